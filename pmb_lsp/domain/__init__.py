@@ -1,0 +1,1 @@
+"""Frozen records, errors and redaction. Nothing here does I/O."""

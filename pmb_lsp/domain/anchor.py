@@ -1,0 +1,23 @@
+"""The place in a repository that a memory is about."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+AnchorKind = Literal["file", "line", "symbol", "glob"]
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    kind: AnchorKind
+    path: str  # relative to the checkout's root, with forward slashes; the pattern of a glob
+    symbol: str | None = None
+    line: int | None = None  # from 1, as it was when the anchor was made
+    # Digests that recognise the code again. Never the code itself, which may hold a secret.
+    fingerprint: dict[str, str] | None = None
+
+    def __str__(self) -> str:
+        if self.kind == "symbol":
+            return f"{self.path}::{self.symbol}"
+        if self.kind == "line":
+            return f"{self.path}:{self.line}"
+        return self.path

@@ -1,0 +1,33 @@
+"""An author is `person`, or `agent:` and the agent's name."""
+
+import re
+from collections.abc import Mapping
+
+PERSON = "person"
+
+# Variables that agents set in the shells they run.
+_SHELL_MARKERS = {
+    "CLAUDECODE": "claude-code",
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "GEMINI_CLI": "gemini-cli",
+    "OPENCODE": "opencode",
+    "CURSOR_AGENT": "cursor",
+}
+
+
+def agent(name: str) -> str:
+    """One name for an agent, whether it calls through MCP or from its shell."""
+    slug = re.sub(r"[^\w.]+", "-", name).strip("-").lower().removesuffix("-mcp-client")
+    return f"agent:{slug[:64] or 'unnamed'}"
+
+
+def is_agent(author: str) -> bool:
+    return author.startswith("agent")
+
+
+def author_of_shell(environment: Mapping[str, str]) -> str:
+    for variable, name in _SHELL_MARKERS.items():
+        if environment.get(variable):
+            return agent(name)
+    return agent(environment["AI_AGENT"]) if environment.get("AI_AGENT") else PERSON

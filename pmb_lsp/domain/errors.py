@@ -1,0 +1,21 @@
+"""Failures that a user can act on. Their messages are shown as they are."""
+
+
+class PmbError(Exception):
+    """Something went wrong for a reason that the message names."""
+
+
+class InvalidInputError(PmbError):
+    """The request is malformed, and nothing was changed."""
+
+
+class NotFoundError(PmbError):
+    """The request names something that is not there."""
+
+
+class RefusedError(PmbError):
+    """The request would undo a person's decision."""
+
+
+class UnavailableError(PmbError):
+    """The engine, the store or the model cannot be used."""

@@ -1,0 +1,98 @@
+"""What is remembered."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.times import DAY
+
+Kind = Literal[
+    "lesson",
+    "failure",
+    "decision",
+    "fact",
+    "preference",
+    "summary",
+    "activity",
+    "goal",
+    "plan",
+    "milestone",
+    "keyed_fact",
+]
+Scope = Literal["project", "user"]
+State = Literal["live", "forgotten", "superseded"]
+
+LESSON_KINDS = ("lesson", "failure")
+GOAL_KINDS = ("goal", "plan")
+EVENT_KINDS = ("activity", "milestone", "summary")
+OPEN_STATUSES = ("pending", "in_progress", "blocked")
+GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Draft:
+    """A memory before it is stored."""
+
+    kind: Kind
+    content: str
+    occurred_at: float
+    scope: Scope = "project"
+    anchor: Anchor | None = None
+    pinned: bool = False
+    importance: float = 0.5
+    session: str | None = None
+    parent_id: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> str:
+        """A digest that exact duplicates share. The values of one keyed fact share it too."""
+        if self.kind == "keyed_fact":
+            return key_identity(self.details["subject"], self.details["attribute"])
+        # The same event on another day happened again.
+        day = int(self.occurred_at // DAY) if self.kind in EVENT_KINDS else None
+        text = " ".join(redact(self.content).split())
+        chain = redact(self.details.get("chain_name", ""))
+        return _digest(self.kind, text, str(self.anchor or ""), self.parent_id, chain, day)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Memory(Draft):
+    """A stored memory as one of its revisions describes it, usually the newest."""
+
+    id: str
+    author: str
+    state: State = "live"
+    revision: int = 1
+    wording: int = 1  # the revision that last changed the text
+    action: str = "record"
+    reason: str | None = None
+    revised_by: str
+    revised_at: float
+
+    @property
+    def is_lesson(self) -> bool:
+        return self.kind in LESSON_KINDS
+
+    @property
+    def is_open_goal(self) -> bool:
+        return self.kind in GOAL_KINDS and self.details["status"] in OPEN_STATUSES
+
+
+def fact_key(subject: str, attribute: str) -> str:
+    return "::".join(" ".join(redact(part).casefold().split()) for part in (subject, attribute))
+
+
+def key_identity(subject: str, attribute: str) -> str:
+    return _digest("keyed_fact", fact_key(subject, attribute))
+
+
+def keyed_content(subject: str, attribute: str, value: str) -> str:
+    return f"{subject} {attribute}: {value}"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()

@@ -1,0 +1,25 @@
+"""The user's folders. Memory and models live apart, so a fresh home downloads nothing."""
+
+import os
+from pathlib import Path
+
+
+def home_folder() -> Path:
+    if override := os.environ.get("PMB_LSP_HOME"):
+        return Path(override).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_data_path("pmb-lsp", appauthor=False)
+
+
+def cache_folder() -> Path:
+    if override := os.environ.get("PMB_LSP_CACHE"):
+        return Path(override).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("pmb-lsp", appauthor=False)
+
+
+def child_environment() -> dict[str, str]:
+    """This environment for a child in another folder, where a relative home would mean something else."""
+    return {**os.environ, "PMB_LSP_HOME": str(home_folder()), "PMB_LSP_CACHE": str(cache_folder())}

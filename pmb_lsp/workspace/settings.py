@@ -1,0 +1,118 @@
+"""Typed settings, from TOML files in the home. A repository's own files can set nothing."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields
+from pathlib import Path
+from typing import Any, cast
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.workspace.files import decode, write_atomically
+from pmb_lsp.workspace.registry import StoreFolder
+
+Value = bool | int | str
+
+
+def _setting(default: Value, meaning: str, allowed: range | tuple[str, ...] | None = None) -> Any:
+    return field(default=default, metadata={"meaning": meaning, "allowed": allowed})
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """A field's first underscore is its key's dot: `model_name` is `model.name`."""
+
+    model_enabled: bool = _setting(True, "Search by meaning as well as by words; false downloads nothing")
+    model_name: str = _setting(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "The embedding model: a name on the Hugging Face hub, or a folder's absolute path",
+    )
+    model_backend: str = _setting(
+        "onnx", "What runs the model: onnx, or torch, which needs the torch extra", ("onnx", "torch")
+    )
+    prepare_max_lessons: int = _setting(3, "The most lessons that one `prepare` gives an agent", range(21))
+    turn_idle_seconds: int = _setting(
+        1800, "Quiet time after which an agent's turn takes no more outcomes", range(1, 86_401)
+    )
+    engine_idle_seconds: int = _setting(
+        600, "Time with no client and no job after which the engine exits", range(1, 604_801)
+    )
+
+
+SETTINGS: dict[str, Field[Any]] = {spec.name.replace("_", ".", 1): spec for spec in fields(Settings)}
+
+
+def load_settings(store: StoreFolder) -> Settings:
+    values = {**read_settings(store.user_settings), **read_settings(store.settings)}
+    return Settings(**{SETTINGS[key].name: value for key, value in values.items()})
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        return {key: _checked(key, value) for key, value in _flatten(tomllib.loads(_read_toml(path)))}
+    except (tomllib.TOMLDecodeError, InvalidInputError) as error:
+        raise InvalidInputError(f"{path}: {error}") from error
+
+
+def write_setting(path: Path, key: str, value: Value | None) -> None:
+    """Set one key, or remove it with None, keeping the file's comments."""
+    import tomlkit
+
+    try:
+        document = tomlkit.parse(_read_toml(path))
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise InvalidInputError(f"{path}: {error}") from error
+    section, _, name = key.partition(".")
+    table = document.get(section, {})
+    if not isinstance(table, Mapping):
+        raise InvalidInputError(f"{path}: {section} must be a table, written [{section}]")
+    if value is not None:
+        document.setdefault(section, tomlkit.table())[name] = value
+    elif name in table:
+        del document[section][name]
+    else:
+        require_key(key)
+    write_atomically(path, tomlkit.dumps(document))
+
+
+def parse_value(key: str, text: str) -> Value:
+    """A value as typed on a command line."""
+    expected = type(require_key(key).default)
+    if expected is bool and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    return _checked(key, int(text) if expected is int and text.isdecimal() else text)
+
+
+def require_key(key: str) -> Field[Any]:
+    if key in SETTINGS:
+        return SETTINGS[key]
+    close = difflib.get_close_matches(key, SETTINGS, n=1)
+    hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(SETTINGS)}"
+    raise InvalidInputError(f"unknown setting {key!r}; {hint}")
+
+
+def _checked(key: str, value: Any) -> Value:
+    spec = require_key(key)
+    allowed = spec.metadata["allowed"]
+    if type(value) is type(spec.default) and value != "" and (allowed is None or value in allowed):
+        return cast(Value, value)
+    if isinstance(allowed, range):
+        expected = f"a whole number from {allowed.start} to {allowed[-1]}"
+    elif allowed:
+        expected = " or ".join(allowed)
+    else:
+        expected = "true or false" if isinstance(spec.default, bool) else "text"
+    raise InvalidInputError(f"{key} must be {expected}, not {value!r}")
+
+
+def _read_toml(path: Path) -> str:
+    text = decode(path.read_bytes()) if path.exists() else ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
