@@ -1,0 +1,1 @@
+"""Reads how a finished command went. No model is involved, and doubt is `unknown`."""

@@ -1,0 +1,76 @@
+"""Whether a finished command was a check, and whether it passed."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from pmb_lsp.domain.evidence import Check, Result
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.outcomes.runners import Runner, find_runner
+from pmb_lsp.outcomes.shell import Step, steps
+
+# How much of the end of its output a client reports, and how much of that is stored.
+REPORTED_OUTPUT = 64_000
+_STORED_OUTPUT = 2_000
+MAX_COMMAND_LENGTH = 8_000
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
+_RUNS_NOTHING = re.compile(
+    r"--(?:version|help|co|collect-?only|fixtures|markers|setup-(?:only|plan)|no-run|list\w*|dry-run|init)|-[hV]"
+)
+_COSMETIC = re.compile(
+    r"-[qvxs]+|--(?:quiet|verbose|no-header|exitfirst|(?:tb|color|durations)=\S+)|\.|\./\.\.\."
+)
+_INTERRUPTED = re.compile(r"^!+ .*KeyboardInterrupt", re.MULTILINE)
+
+
+def classify(command_line: str, exit_code: int | None, output: str, folder: str = ".") -> Check | None:
+    """None unless the line ran a check. `folder` is where it ran, from the checkout's root."""
+    runs = [(step, *found) for step in steps(command_line) if (found := find_runner(step.command))]
+    runs = [run for run in runs if not any(map(_RUNS_NOTHING.fullmatch, run[3]))]
+    if not runs:
+        return None
+    step, name, runner, arguments = runs[-1]
+    where = posixpath.normpath(posixpath.join(folder, step.folder))
+    selection = " ".join(word for word in [where, *arguments] if not _COSMETIC.fullmatch(word))
+    return Check(runner.kind, name, selection, _result(runner, step, exit_code, _plain(output)))
+
+
+def excerpt(output: str) -> str:
+    """The end of the output. It is redacted before it is cut, so that no half of a secret is left."""
+    return redact(_plain(output))[-_STORED_OUTPUT:]
+
+
+def turn_result(checks: Iterable[Check]) -> Result:
+    """The last run of each check decides. A pass clears a failure only if it ran at least as much."""
+    latest: dict[tuple[str, str], Result] = {}
+    for check in checks:
+        key = (check.runner, check.selection)
+        if check.result == "pass" and not check.selection:
+            latest = {other: result for other, result in latest.items() if other[0] != check.runner}
+        if check.result != "unknown" or latest.get(key) == "pass":
+            latest[key] = check.result
+    if "fail" in latest.values():
+        return "fail"
+    return "pass" if set(latest.values()) == {"pass"} else "unknown"
+
+
+def _result(runner: Runner, step: Step, exit_code: int | None, output: str) -> Result:
+    def says(pattern: str | None) -> bool:
+        return bool(pattern and re.search(pattern, output, re.MULTILINE))
+
+    if says(runner.failed):
+        return "fail"
+    if _INTERRUPTED.search(output):
+        return "unknown"
+    if exit_code is None or not step.exit_code_is_own:
+        return "pass" if says(runner.passed) and not exit_code else "unknown"
+    if exit_code == 0:
+        return "pass" if runner.passed is None or says(runner.passed) else "unknown"
+    # A runner that prints a summary and printed none may never have started.
+    started = runner.passed is None or says(runner.passed)
+    return "fail" if step.alone and started and exit_code in runner.failing_exit_codes else "unknown"
+
+
+def _plain(output: str) -> str:
+    return _ESCAPE.sub("", output[-2 * REPORTED_OUTPUT :]).replace("\r\n", "\n").replace("\r", "\n")

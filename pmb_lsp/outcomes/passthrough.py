@@ -1,0 +1,89 @@
+"""Runs a command as if nothing stood between it and the terminal, keeping the end of its output."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
+
+_NOT_FOUND, _NOT_RUNNABLE, _KILLED_BY_SIGNAL = 127, 126, 128
+# A daemon that the command left behind can hold its output open for ever.
+_LINGER_SECONDS = 0.5
+_POLL_SECONDS = 0.01
+_CHUNK_BYTES = 65_536
+
+
+def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
+    """The exit code, as a shell would give it, and the tail of stdout and stderr."""
+    tail = bytearray()
+    copiers = [_Copier(stream.fileno(), tail) for stream in (sys.stdout, sys.stderr)]
+    try:
+        child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[1].inlet)
+    except OSError as error:
+        print(f"pmb-lsp: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        return (_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE), ""
+    for copier in copiers:
+        os.close(copier.inlet)
+        copier.start()
+    # The terminal sends Ctrl-C to the child itself; a request to end reaches only this process.
+    interrupt = signal.signal(signal.SIGINT, lambda *_: None)
+    terminate = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    exit_code = child.wait()
+    signal.signal(signal.SIGINT, interrupt)
+    signal.signal(signal.SIGTERM, terminate)
+    for copier in copiers:
+        copier.finish()
+    return (_KILLED_BY_SIGNAL - exit_code if exit_code < 0 else exit_code), tail.decode(errors="replace")
+
+
+class _Copier(threading.Thread):
+    def __init__(self, destination: int, tail: bytearray) -> None:
+        super().__init__(daemon=True)
+        self._outlet, self.inlet = _terminal_like(destination) if os.isatty(destination) else os.pipe()
+        self._destination = destination
+        self._tail = tail
+        self._writing = False
+        self._copied = 0
+
+    def run(self) -> None:
+        try:
+            while chunk := os.read(self._outlet, _CHUNK_BYTES):
+                self._tail.extend(chunk)
+                del self._tail[:-REPORTED_OUTPUT]
+                self._copied += len(chunk)
+                self._writing = True
+                while chunk:
+                    chunk = chunk[os.write(self._destination, chunk) :]
+                self._writing = False
+        except OSError as error:
+            # EIO is how a pseudo-terminal ends. After EPIPE, closing passes the news on to the command.
+            if error.errno not in (errno.EIO, errno.EPIPE):
+                raise
+        finally:
+            os.close(self._outlet)
+
+    def finish(self) -> None:
+        """Wait for what the command wrote, however slowly it is read, but not for what it left running."""
+        limit = self._copied + 32 * _CHUNK_BYTES  # more than any pipe holds
+        waited = 0.0
+        while self.is_alive() and waited < _LINGER_SECONDS and self._copied < limit:
+            self.join(_POLL_SECONDS)
+            waited += 0 if self._writing else _POLL_SECONDS
+
+
+def _terminal_like(terminal: int) -> tuple[int, int]:
+    """A pseudo-terminal, so that the command keeps its colours and its width."""
+    if sys.platform == "win32":
+        return os.pipe()
+    import termios
+    import tty
+
+    outlet, inlet = os.openpty()
+    tty.setraw(inlet)
+    termios.tcsetwinsize(inlet, termios.tcgetwinsize(terminal))
+    return outlet, inlet

@@ -1,0 +1,1 @@
+"""Finding memories: words, vectors and shared entities, fused by rank."""

@@ -1,0 +1,55 @@
+"""Searches a repository's Markdown. The corpus lives for one query, which is what rank-bm25 suits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from rank_bm25 import BM25Plus
+
+from pmb_lsp.domain.text import split_lines
+from pmb_lsp.recall.words import terms
+from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.files import read_source
+
+MAX_PASSAGES = 20_000
+_PASSAGE_LENGTH = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    path: str
+    line: int
+    text: str
+
+
+def search_markdown(checkout: Checkout, query: str, limit: int) -> list[tuple[Passage, float]]:
+    passages = list(islice(_passages(checkout), MAX_PASSAGES))
+    corpus = [terms(passage.text) for passage in passages]
+    if not any(corpus):
+        return []
+    scores = BM25Plus(corpus, delta=0).get_scores(set(terms(query)))
+    best = sorted(zip(passages, scores.tolist(), strict=True), key=lambda pair: -pair[1])[:limit]
+    return [(passage, score) for passage, score in best if score > 0]
+
+
+def _passages(checkout: Checkout) -> Iterator[Passage]:
+    listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.md")
+    paths = [file.name for file in checkout.root.glob("*.md")] if listed is None else listed.split("\0")[:-1]
+    for path in sorted(set(paths)):
+        if checkout.relative(checkout.root / path) and (text := read_source(checkout.root / path)):
+            yield from _split(path, text)
+
+
+def _split(path: str, text: str) -> Iterator[Passage]:
+    """A passage ends before a heading, or at the first blank line once it is long enough."""
+    first, body = 1, ""
+    for number, line in enumerate(split_lines(text), 1):
+        if body and (line.startswith("#") or (not line.strip() and len(body) > _PASSAGE_LENGTH)):
+            yield Passage(path, first, body.strip())
+            body = ""
+        if not body:
+            first = number
+        if body or line.strip():
+            body += line.rstrip() + "\n"
+    if body:
+        yield Passage(path, first, body.strip())

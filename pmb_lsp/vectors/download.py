@@ -1,0 +1,89 @@
+"""The child process behind `Model.fetch`, and the only code that uses the network."""
+
+import os
+import shutil
+import sys
+import threading
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+from tqdm import tqdm
+
+from pmb_lsp.domain.errors import PmbError, UnavailableError
+from pmb_lsp.domain.text import headline
+from pmb_lsp.vectors.model import Model
+
+_Bar = tqdm[Any] if TYPE_CHECKING else tqdm
+_WEIGHTS = "model.safetensors"
+
+
+def prepare(model: Model) -> None:
+    with FileLock(model.folder.with_suffix(".lock")):
+        if model.folder.is_dir():
+            return
+        draft = model.folder.with_suffix(".partial")
+        if draft.exists():
+            shutil.rmtree(draft)
+        draft.mkdir()
+        model.progress_file.unlink(missing_ok=True)
+        if model.backend == "torch":
+            _save_for_torch(model, draft)
+        else:
+            from pmb_lsp.vectors.onnx_build import build
+
+            build(lambda name: _model_file(model, name), draft)
+        draft.rename(model.folder)
+        model.progress_file.unlink(missing_ok=True)
+
+
+def _save_for_torch(model: Model, folder: Path) -> None:
+    if not find_spec("sentence_transformers"):
+        raise UnavailableError("the torch back end is not installed; install pmb-lsp with its `torch` extra")
+    from sentence_transformers import SentenceTransformer
+
+    with suppress(FileNotFoundError):  # only for the progress bar; other layouts load without it
+        _model_file(model, _WEIGHTS)
+    SentenceTransformer(model.name, device="cpu").save(str(folder), create_model_card=False)
+
+
+def _model_file(model: Model, name: str) -> Path:
+    if Path(model.name).is_absolute():
+        return (Path(model.name) / name).resolve(strict=True)
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    class SharedProgress(_Bar):  # type: ignore[misc, valid-type]
+        def display(self, *_: object, **__: object) -> None:
+            if self.total:
+                model.progress_file.write_text(f"{int(self.n)} {int(self.total)}")
+
+    try:
+        return Path(
+            hf_hub_download(model.name, name, tqdm_class=SharedProgress if name == _WEIGHTS else None)
+        )
+    except LocalEntryNotFoundError as error:
+        raise FileNotFoundError(
+            f"the model hub did not deliver {name} ({error.__cause__ or error})"
+        ) from error
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end closes
+    os._exit(1)
+
+
+def main() -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        prepare(Model(*sys.argv[1:]))
+    except Exception as error:  # noqa: BLE001 - the parent reports what is printed here
+        print(headline(str(error) if isinstance(error, PmbError | OSError) else repr(error), 400))
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

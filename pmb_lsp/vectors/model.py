@@ -1,0 +1,78 @@
+"""A model's place in the user's cache, and fetching it there."""
+
+import hashlib
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.workspace.files import private_folder
+from pmb_lsp.workspace.home import cache_folder, child_environment
+from pmb_lsp.workspace.settings import Settings
+
+ModelState = Literal["off", "idle", "downloading", "loading", "ready", "failed"]
+
+# Raise this when a back end's files or vectors change: caches and indexes are then rebuilt.
+_BUILD_FORMAT = 1
+_PROGRESS_SECONDS = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    backend: str
+
+    @classmethod
+    def chosen_in(cls, settings: Settings) -> "Model | None":
+        return cls(settings.model_name, settings.model_backend) if settings.model_enabled else None
+
+    @property
+    def key(self) -> str:
+        """Vectors are comparable only under one key."""
+        return f"{self.backend}-{_BUILD_FORMAT}-{hashlib.sha256(self.name.encode()).hexdigest()[:12]}"
+
+    @property
+    def folder(self) -> Path:
+        """Appears whole, by a rename, when the model is ready."""
+        return cache_folder() / "models" / self.key
+
+    @property
+    def progress_file(self) -> Path:
+        """Whoever downloads writes here, so that everyone who waits can show progress."""
+        return self.folder.with_suffix(".progress")
+
+    def fetch(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
+        """Download and prepare the model unless it is cached. Progress is in bytes."""
+        if self.folder.is_dir():
+            return
+        # A child process, as preparing takes a gigabyte that would otherwise stay with the caller.
+        with subprocess.Popen(
+            [sys.executable, "-P", "-m", "pmb_lsp.vectors.download", self.name, self.backend],
+            cwd=private_folder(self.folder.parent),
+            env=child_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as child:
+            while not _finished(child):
+                with suppress(FileNotFoundError, ValueError):  # not begun, or caught in mid-write
+                    done, total = map(int, self.progress_file.read_text().split())
+                    on_progress(done, total)
+            assert child.stdout is not None
+            reason = child.stdout.read().decode(errors="replace").strip()
+        if child.returncode != 0:
+            raise UnavailableError(
+                f"could not get the model {self.name}: {reason or f'exit code {child.returncode}'}"
+            )
+
+
+def _finished(child: subprocess.Popen[bytes]) -> bool:
+    try:
+        child.wait(_PROGRESS_SECONDS)
+    except subprocess.TimeoutExpired:
+        return False
+    return True

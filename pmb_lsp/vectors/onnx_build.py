@@ -1,0 +1,114 @@
+"""Builds a quantised ONNX encoder from a BERT's safetensors weights, without torch."""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import load_file
+
+from pmb_lsp.domain.errors import UnavailableError
+
+_RUNTIME_OPS = "com.microsoft"
+_Array = NDArray[Any]
+
+
+def build(model_file: Callable[[str], Path], folder: Path) -> None:
+    config, pooling, limits = (
+        json.loads(model_file(name).read_bytes())
+        for name in ("config.json", "1_Pooling/config.json", "sentence_bert_config.json")
+    )
+    modules = {
+        module["type"].rpartition(".")[2] for module in json.loads(model_file("modules.json").read_bytes())
+    }
+    if not (
+        (config["model_type"], config.get("hidden_act")) == ("bert", "gelu")
+        and config.get("vocab_size") in range(250_002, 250_100)  # the XLM-R vocabulary
+        and pooling.get("pooling_mode_mean_tokens")
+        and modules <= {"Transformer", "Pooling", "Normalize"}
+    ):
+        raise UnavailableError(
+            "the onnx back end runs only mean-pooled BERT models with the XLM-R vocabulary; "
+            "for this one, run `pmb-lsp config set model.backend torch`"
+        )
+    shutil.copyfile(model_file("sentencepiece.bpe.model"), folder / "pieces.model")
+    weights = load_file(model_file("model.safetensors"))
+
+    # The word table is four fifths of the model. Kept out of the graph, only rows in use are read.
+    words, word_scales = _quantise(weights["embeddings.word_embeddings.weight"])
+    np.save(folder / "words.npy", words)
+    np.save(folder / "word_scales.npy", word_scales)
+    positions = weights["embeddings.position_embeddings.weight"][: limits["max_seq_length"]]
+    np.save(folder / "positions.npy", positions + weights["embeddings.token_type_embeddings.weight"][0])
+    onnx.save(_Encoder(weights, config).model(), folder / "encoder.onnx")
+
+
+def _quantise(matrix: _Array) -> tuple[_Array, _Array]:
+    """Eight bits a weight, with a scale for each row."""
+    scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127).astype(np.float32)
+    return np.round(matrix / scales[:, None]).astype(np.int8), scales
+
+
+class _Encoder:
+    """BERT's layers, from one text's input embeddings to its token vectors."""
+
+    def __init__(self, weights: dict[str, _Array], config: dict[str, Any]) -> None:
+        self._weights = weights
+        self._config = config
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+
+    def model(self) -> onnx.ModelProto:
+        hidden = self._normalise("embeddings", "embeddings.LayerNorm")
+        for number in range(self._config["num_hidden_layers"]):
+            hidden = self._layer(hidden, f"encoder.layer.{number}")
+        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
+        source, sink = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("embeddings", hidden)
+        )
+        graph = helper.make_graph(self._nodes, "bert", [source], [sink], self._constants)
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_OPS, 1)]
+        return helper.make_model(graph, opset_imports=operators, ir_version=8)
+
+    def _layer(self, hidden: str, name: str) -> str:
+        heads = (self._dense(hidden, f"{name}.attention.self.{part}") for part in ("query", "key", "value"))
+        attended = self._node(
+            "MultiHeadAttention", *heads, domain=_RUNTIME_OPS, num_heads=self._config["num_attention_heads"]
+        )
+        hidden = self._node("Add", hidden, self._dense(attended, f"{name}.attention.output.dense"))
+        hidden = self._normalise(hidden, f"{name}.attention.output.LayerNorm")
+        widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME_OPS)
+        # GELU's outliers do not survive eight bits: quantising here takes some cosines below 0.99.
+        hidden = self._node("Add", hidden, self._exact_dense(widened, f"{name}.output.dense"))
+        return self._normalise(hidden, f"{name}.output.LayerNorm")
+
+    def _dense(self, source: str, name: str) -> str:
+        matrix, scales = _quantise(self._weights[f"{name}.weight"])
+        # Unsigned weights: signed ones overflow on x86 processors without VNNI, and ruin the vectors.
+        unsigned = (matrix.T.astype(np.int16) + 128).astype(np.uint8)
+        zeros = np.full(len(scales), 128, np.uint8)
+        constants = map(self._constant, (unsigned, scales, zeros, self._weights[f"{name}.bias"]))
+        return self._node("DynamicQuantizeMatMul", source, *constants, domain=_RUNTIME_OPS)
+
+    def _exact_dense(self, source: str, name: str) -> str:
+        product = self._node("MatMul", source, self._constant(self._weights[f"{name}.weight"].T))
+        return self._node("Add", product, self._constant(self._weights[f"{name}.bias"]))
+
+    def _normalise(self, source: str, name: str) -> str:
+        gain, bias = (self._constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
+        return self._node("LayerNormalization", source, gain, bias, epsilon=self._config["layer_norm_eps"])
+
+    def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"node{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def _constant(self, value: _Array) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
+        return name
