@@ -1,0 +1,3 @@
+from pmb_lsp.cli import main
+
+main()

@@ -1,0 +1,72 @@
+"""What the commands share: their options, their way to the engine, and their output."""
+
+import json
+import os
+import shutil
+import socket
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+from pmb_lsp.domain.author import PERSON, author_of_shell
+from pmb_lsp.domain.text import headline, printable
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.rpc.views import MemoryView
+from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.registry import StoreFolder
+
+_Data = TypeVar("_Data")
+
+workspace_option = click.option(
+    "--workspace",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    metavar="DIR",
+    help="A folder of the repository (default: this one).",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+id_argument = click.argument("memory_id", metavar="ID")
+
+
+def connector_for(checkout: Checkout, author: str = PERSON, conversation: str | None = None) -> Connector:
+    return Connector(checkout, _in_process, author, conversation)
+
+
+def engine_api(workspace: Path) -> Api:
+    connector = connector_for(find_checkout(workspace), author_of_shell(os.environ))
+    return Client(lambda: connector.connect("api")).api
+
+
+def report(data: _Data, as_json: bool, describe: Callable[[_Data], Iterable[str]]) -> None:
+    if as_json:
+        click.echo(json.dumps(data, indent=2))
+    else:
+        for line in describe(data):
+            click.echo(printable(line))
+
+
+def warn(message: str) -> None:
+    click.secho(printable(message), err=True, fg="yellow")
+
+
+def one_line(text: str, indent: int = 2) -> str:
+    return " " * indent + headline(text, max(40, shutil.get_terminal_size((160, 24)).columns - indent))
+
+
+def entry(memory: MemoryView) -> list[str]:
+    traits = [memory["kind"], memory["author"], memory["anchor"], memory["pinned"] and "pinned"]
+    traits += [memory["scope"] == "user" and "user-wide", memory["state"] != "live" and memory["state"]]
+    return [
+        f"{memory['id']}  {' · '.join(str(trait) for trait in traits if trait)}",
+        one_line(memory["content"]),
+    ]
+
+
+def _in_process(store: StoreFolder) -> socket.socket:
+    from pmb_lsp.daemon.in_process import connect
+
+    return connect(store)

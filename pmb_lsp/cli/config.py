@@ -1,0 +1,64 @@
+"""The `config` command."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pmb_lsp.cli.common import json_option, report, workspace_option
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import open_store
+from pmb_lsp.workspace.settings import SETTINGS, parse_value, read_settings, require_key, write_setting
+
+_OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY"]}
+
+
+@click.command()
+@click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
+@click.argument("operands", nargs=-1, metavar="[KEY] [VALUE]")
+@click.option("--project", is_flag=True, help="Change it for this repository only.")
+@workspace_option
+@json_option
+def config(action: str, operands: tuple[str, ...], project: bool, workspace: Path, as_json: bool) -> None:
+    """Show or change settings. They are kept outside the repository.
+
+    \b
+    Examples:
+      pmb-lsp config
+      pmb-lsp config set model.enabled false
+      pmb-lsp config set prepare.max_lessons 5 --project
+      pmb-lsp config unset model.enabled
+    """
+    if len(operands) != len(_OPERANDS[action]):
+        raise click.UsageError(f"write it as: pmb-lsp config {' '.join([action, *_OPERANDS[action]])}")
+    store = open_store(home_folder(), find_checkout(workspace))
+    files = {"user": store.user_settings, "project": store.settings}
+    if action in ("set", "unset"):
+        value = parse_value(*operands) if action == "set" else None
+        write_setting(files["project" if project else "user"], operands[0], value)
+    if action == "get":
+        require_key(operands[0])
+
+    values: dict[str, Any] = {key: spec.default for key, spec in SETTINGS.items()}
+    origins = dict.fromkeys(SETTINGS, "default")
+    for origin, path in files.items():
+        for key, setting in read_settings(path).items():
+            values[key], origins[key] = setting, origin
+
+    def describe(chosen: dict[str, Any]) -> Iterator[str]:
+        for key, setting in chosen.items():
+            if action == "list":
+                yield f"# {SETTINGS[key].metadata['meaning']}"
+            text = json.dumps(setting, ensure_ascii=False)
+            yield text.strip('"') if action == "get" else f"{key} = {text}  # {origins[key]}"
+        if action == "list":
+            yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))
+
+    report(
+        {key: value for key, value in values.items() if key in operands[:1] or not operands},
+        as_json,
+        describe,
+    )

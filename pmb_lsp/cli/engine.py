@@ -1,0 +1,138 @@
+"""Commands about the engine and its indexes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import connector_for, engine_api, json_option, report, workspace_option
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.views import Status
+from pmb_lsp.vectors.model import Model
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import load_settings
+
+_POLL_SECONDS = 0.05
+
+
+@click.command()
+@workspace_option
+@json_option
+def status(workspace: Path, as_json: bool) -> None:
+    """Show the engine, the store and the state of search.
+
+    \b
+    Example:
+      pmb-lsp status --json
+    """
+    report(engine_api(workspace).admin.status(), as_json, _describe)
+
+
+@click.command()
+@workspace_option
+@json_option
+def warmup(workspace: Path, as_json: bool) -> None:
+    """Get the model, and wait until every memory is indexed.
+
+    The first run downloads about 480 MB, once for all your repositories.
+
+    \b
+    Example:
+      pmb-lsp warmup
+    """
+    api = engine_api(workspace)
+    _fetch_model(api)
+    report(_await_index(api), as_json, _describe)
+
+
+@click.command()
+@workspace_option
+@json_option
+def reindex(workspace: Path, as_json: bool) -> None:
+    """Rebuild the vector index from the store. Search answers meanwhile.
+
+    \b
+    Example:
+      pmb-lsp reindex
+    """
+    api = engine_api(workspace)
+    _fetch_model(api)
+    api.admin.reindex()
+    report(_await_index(api), as_json, _describe)
+
+
+@click.command()
+@workspace_option
+@json_option
+def stop(workspace: Path, as_json: bool) -> None:
+    """Stop the engine. It starts again when it is next needed.
+
+    \b
+    Example:
+      pmb-lsp stop
+    """
+    stopped = connector_for(find_checkout(workspace)).stop_engine()
+    report({"stopped": stopped}, as_json, lambda _: ["Stopped." if stopped else "No engine was running."])
+
+
+def _describe(status: Status) -> Iterator[str]:
+    engine = "inside this command" if status["in_process"] else f"process {status['pid']}"
+    backlog = f" ({status['unindexed']:,} still to index)" if status["unindexed"] else ""
+    yield f"Workspace  {status['workspace']}"
+    yield f"Store      {status['store']}"
+    yield f"Engine     {engine}, version {status['version']}"
+    yield f"Memories   {status['memories']:,}"
+    yield f"Search     {f'by words and meaning{backlog}' if status['semantic'] else 'by words'}"
+    if status["notice"]:
+        yield status["notice"]
+
+
+def _fetch_model(api: Api) -> None:
+    """Here rather than in the engine, which may have been started without this shell's proxies."""
+    if model := Model.chosen_in(load_settings(StoreFolder(Path(api.admin.status()["store"])))):
+        try:
+            with _progress_bar("Downloading the model", "B") as show:
+                model.fetch(show)
+        except UnavailableError as error:
+            raise UnavailableError(f"{error}. Everything still works, searching by words only.") from error
+
+
+def _await_index(api: Api) -> Status:
+    api.admin.warm()
+    most = 0
+    with _progress_bar("Indexing", " memories") as show:
+        while True:
+            status = api.admin.status()
+            if status["model"] == "failed":
+                raise UnavailableError(status["notice"])
+            if status["model"] == "off" or (status["semantic"] and not status["unindexed"]):
+                show(most, most)
+                return status
+            if status["model"] == "idle":  # a new engine has taken over
+                api.admin.warm()
+            most = max(most, status["unindexed"])
+            show(most - status["unindexed"], most)
+            time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def _progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on stderr, which appears only once there is something to wait for."""
+    from tqdm import tqdm
+
+    in_bytes = unit == "B"
+    # A download is worth a few lines in a log; indexing is shown only on a terminal.
+    with tqdm(
+        desc=title, unit=unit, unit_scale=in_bytes, delay=0.5, disable=False if in_bytes else None
+    ) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            if done > bar.n:
+                bar.update(done - bar.n)
+
+        yield show

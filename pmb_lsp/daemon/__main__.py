@@ -1,0 +1,40 @@
+"""Runs one repository's engine: `python -m pmb_lsp.daemon STORE CHECKOUT`. Front ends do this on demand."""
+
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from filelock import FileLock, Timeout
+
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.rpc.launcher import EXIT_LOST_ELECTION, EXIT_NO_SOCKETS, EXIT_REFUSED
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.registry import StoreFolder
+
+# Long enough that the losers of an election are not restarted in a tight loop while the winner starts.
+_ELECTION_SECONDS = 2
+
+
+def main() -> NoReturn:
+    os.umask(0o077)
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")  # their idle threads spin
+    store = StoreFolder(Path(sys.argv[1]))
+    lock = FileLock(store.lock)  # held until the process ends, however it ends
+    try:
+        lock.acquire(_ELECTION_SECONDS)
+    except Timeout:
+        sys.exit(EXIT_LOST_ELECTION)
+
+    from pmb_lsp.daemon.lifetime import run_engine
+    from pmb_lsp.daemon.listener import SocketsForbiddenError
+
+    try:
+        run_engine(store, find_checkout(Path(sys.argv[2])))
+    except (PmbError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(EXIT_NO_SOCKETS if isinstance(error, SocketsForbiddenError) else EXIT_REFUSED)
+
+
+main()

@@ -1,0 +1,77 @@
+"""Serves each connection on a thread of its own."""
+
+import hmac
+import itertools
+import logging
+import socket
+import threading
+import time
+from pathlib import Path
+
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.session import Session
+from pmb_lsp.rpc.dispatch import answer
+from pmb_lsp.rpc.wire import Channel, Hello, failure
+from pmb_lsp.workspace.checkout import find_checkout
+
+log = logging.getLogger(__name__)
+
+
+class Host:
+    def __init__(self, engine: Engine, token: str) -> None:
+        self.stop_requested = threading.Event()
+        self._engine = engine
+        self._token = token
+        self._numbers = itertools.count()
+        self._connections: set[int] = set()
+        self._last_left = time.monotonic()
+
+    @property
+    def seconds_alone(self) -> float:
+        return 0 if self._connections else time.monotonic() - self._last_left
+
+    def admit(self, connection: socket.socket) -> None:
+        number = next(self._numbers)
+        self._connections.add(number)
+        threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True).start()
+
+    def _attend(self, channel: Channel, number: int) -> None:
+        try:
+            self._converse(channel, channel.receive(), number)
+        except ConnectionError:
+            log.debug("client %d left", number)
+        except Exception:  # a failure is contained to its connection
+            log.exception("client %d was dropped", number)
+        finally:
+            self._last_left = time.monotonic()
+            self._connections.discard(number)
+            channel.close()
+
+    def _converse(self, channel: Channel, hello: Hello, number: int) -> None:
+        if not hmac.compare_digest(hello["token"], self._token):
+            return  # a stale address, to the client; it reads the file again
+        if hello["purpose"] == "stop":
+            channel.send({"result": None})
+            self.stop_requested.set()
+            channel.receive_line()  # the connection's end tells the client that the process has gone
+            return
+        try:
+            checkout = find_checkout(Path(hello["checkout"]))
+        except PmbError as error:
+            channel.send(failure(error))
+            return
+        channel.send({"result": None})
+        session = Session(self._engine, Caller(number, checkout, hello["author"], hello["conversation"]))
+        try:
+            if hello["purpose"] == "mcp":
+                from pmb_lsp.mcp.server import serve_connection
+
+                serve_connection(channel.socket, session.api)
+                return
+            while True:
+                request = channel.receive()
+                channel.send(answer(session.api(request["key"]), request))
+        finally:
+            session.close()

@@ -1,0 +1,76 @@
+"""An elected engine, from listening to leaving."""
+
+import faulthandler
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from typing import NoReturn
+
+from pmb_lsp import __version__
+from pmb_lsp.daemon.host import Host
+from pmb_lsp.daemon.listener import listen, withdraw
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.rpc.address import Address
+from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.logs import log_to_file
+from pmb_lsp.workspace.registry import StoreFolder, note_root_commits
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+
+
+def run_engine(store: StoreFolder, checkout: Checkout) -> NoReturn:
+    log_to_file(store.log)
+    listener, address = listen(store)
+    engine = Engine(store, elected=True)
+    host = Host(engine, address.token)
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
+    note_root_commits(store, checkout)
+    address.publish(store.address)
+    threading.Thread(target=_accept, args=[listener, host], daemon=True).start()
+    log.info("engine %s serves %s", __version__, checkout.repository)
+
+    # Nobody reads stderr from here on. A native crash leaves its stack, which holds no values, in the log.
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    faulthandler.enable(os.open(store.log, os.O_WRONLY | os.O_APPEND))
+    try:
+        reason = _tend(engine, host, address)
+        log.info("engine exits: %s", reason)
+        if Address.read(store.address) == address:
+            withdraw(store)
+        note_root_commits(store, checkout)
+        engine.close()
+    except Exception:  # the process's boundary
+        log.exception("engine failed")
+    os._exit(0)  # a finaliser or a download must not keep the lock
+
+
+def _accept(listener: socket.socket, host: Host) -> None:
+    while True:
+        try:
+            host.admit(listener.accept()[0])
+        except OSError:  # out of file descriptors, say; clients that leave will free some
+            log.exception("a connection was not accepted")
+            time.sleep(_TICK_SECONDS)
+
+
+def _tend(engine: Engine, host: Host, address: Address) -> str:
+    """Take in outside changes until there is a reason to exit, and return that."""
+    engine.want_model()
+    while not host.stop_requested.wait(_TICK_SECONDS):
+        # With its folder deleted, the lock no longer keeps a second engine out.
+        if Address.read(engine.store.address) != address:
+            return "its address file was removed"
+        if host.seconds_alone > engine.settings.engine_idle_seconds and not engine.vectors.busy:
+            return "idle"
+        try:
+            engine.reload_settings()
+        except PmbError as error:
+            log.warning("%s", error)
+    return "asked to stop"

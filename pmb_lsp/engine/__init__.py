@@ -1,0 +1,1 @@
+"""The use cases, as small services around one shared `Engine`."""

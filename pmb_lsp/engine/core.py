@@ -1,0 +1,132 @@
+"""The state that all of a repository's clients share, behind one lock."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Scope
+from pmb_lsp.engine.catalog import Catalog
+from pmb_lsp.engine.ledger import Ledger
+from pmb_lsp.engine.sources import Sources
+from pmb_lsp.recall.search import SearchIndex
+from pmb_lsp.store.database import Database
+from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.surfacings import SurfacingTable
+from pmb_lsp.store.turns import TurnTable
+from pmb_lsp.vectors.index import VectorIndex
+from pmb_lsp.vectors.model import Model
+from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import load_settings
+
+_Answer = TypeVar("_Answer")
+
+
+class Changes:
+    """Counts what editors may need to redraw for."""
+
+    def __init__(self) -> None:
+        self._condition = threading.Condition()
+        self._count = 0
+
+    def announce(self) -> None:
+        with self._condition:
+            self._count += 1
+            self._condition.notify_all()
+
+    def wait(self, since: int, timeout: float) -> int:
+        with self._condition:
+            self._condition.wait_for(lambda: self._count != since, timeout)
+            return self._count
+
+
+class Engine:
+    """An engine that is not `elected` runs inside a sandboxed front end, and leaves the vectors alone."""
+
+    def __init__(self, store: StoreFolder, *, elected: bool, may_migrate: bool = True) -> None:
+        self.store = store
+        self.elected = elected
+        self.settings = load_settings(store)
+        self.settings_error: str | None = None
+        self._lock = threading.RLock()
+        project = Database(store.database, may_migrate=may_migrate)
+        self.tables: dict[Scope, MemoryTable] = {
+            "project": MemoryTable(project),
+            "user": MemoryTable(Database(store.user_database)),
+        }
+        self.turns = TurnTable(project)
+        self.surfacings = SurfacingTable(project)
+        self.ledger = Ledger(self.turns, self.surfacings)
+        self.catalog = Catalog()
+        self.sources = Sources()
+        self.changes = Changes()
+        self.index = SearchIndex()
+        self.vectors = self._new_vector_index()
+        if elected:
+            self.turns.cut_short()
+        for table in self.tables.values():
+            table.database.drop_old_receipts()
+            self._catch_up(table)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the state still, with whatever other processes have committed taken in."""
+        with self._lock:
+            for table in self.tables.values():
+                if table.database.changed_elsewhere():
+                    self._catch_up(table)
+            yield
+
+    def commit(self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project") -> _Answer:
+        """Run a write once for its key. On return it is durable, findable by words, and announced."""
+        with self._lock:
+            answer = self.tables[scope].database.once(key, write)
+            self._catch_up(self.tables[scope])
+            self.want_model()
+            return answer
+
+    def cosines(self, text: str) -> dict[str, float] | None:
+        """Call this outside the lock: it runs the model."""
+        with self.locked():
+            vectors = self.vectors
+        return vectors.cosines(text)
+
+    def reload_settings(self) -> None:
+        """A broken file leaves the running settings in force, and `status` says so."""
+        with self.locked():
+            try:
+                self.settings, self.settings_error = load_settings(self.store), None
+            except (InvalidInputError, OSError) as error:
+                self.settings_error = f"The settings were not reloaded: {error}"
+            if self.vectors.model != self._chosen_model():
+                self.vectors.close()
+                self.vectors = self._new_vector_index()
+                for memory in self.catalog.select():
+                    self.vectors.track(memory)
+            self.want_model()
+
+    def want_model(self) -> None:
+        """A repository with no memories pays for no model, neither the download nor the memory."""
+        if self.catalog.live_count:
+            self.vectors.start()
+
+    def close(self) -> None:
+        """Wait for the write in hand, and keep the lock so that none follows."""
+        self._lock.acquire()
+        self.vectors.close()
+        for table in self.tables.values():
+            table.database.close()
+
+    def _catch_up(self, table: MemoryTable) -> None:
+        for memory in table.read_changes():
+            for follower in (self.catalog, self.index, self.vectors):
+                follower.track(memory)
+        self.ledger.invalidate()
+        self.changes.announce()
+
+    def _chosen_model(self) -> Model | None:
+        return Model.chosen_in(self.settings) if self.elected else None
+
+    def _new_vector_index(self) -> VectorIndex:
+        return VectorIndex(self._chosen_model(), self.store.vectors, self.changes.announce)

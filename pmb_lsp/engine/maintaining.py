@@ -1,0 +1,41 @@
+"""The engine's own health."""
+
+import os
+
+from pmb_lsp import __version__
+from pmb_lsp.engine.presenting import words_only_notice
+from pmb_lsp.engine.service import Service
+from pmb_lsp.rpc.views import Status
+
+
+class Maintaining(Service):
+    def status(self) -> Status:
+        engine = self.engine
+        engine.reload_settings()
+        with engine.locked():
+            return {
+                "pid": os.getpid(),
+                "version": __version__,
+                "memories": engine.catalog.live_count,
+                "semantic": engine.vectors.state == "ready",
+                "model": engine.vectors.state,
+                "notice": engine.settings_error or words_only_notice(engine),
+                "unindexed": engine.vectors.backlog,
+                "workspace": str(self.caller.checkout.root),
+                "store": str(engine.store.path),
+                "in_process": not engine.elected,
+            }
+
+    def warm(self) -> None:
+        self.engine.reload_settings()
+        self.engine.vectors.start(retry=True)
+
+    def reindex(self) -> None:
+        """Only the vectors outlive the engine; the other indexes are rebuilt at each start."""
+        self.engine.reload_settings()
+        self.engine.vectors.rebuild()
+
+    def damage(self) -> list[str]:
+        with self.engine.locked():
+            databases = [table.database for table in self.engine.tables.values()]
+            return [f"{database.path}: {fault}" for database in databases for fault in database.damage()]

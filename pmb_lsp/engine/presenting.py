@@ -1,0 +1,50 @@
+"""Memories in the shapes that clients are given."""
+
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.rpc.views import GoalView, MemoryView
+
+_GOAL_TITLE_LENGTH = 1_000
+
+
+def memory_view(memory: Memory) -> MemoryView:
+    return {
+        "id": memory.id,
+        "content": memory.content,
+        "kind": memory.kind,
+        "author": memory.author,
+        "scope": memory.scope,
+        "state": memory.state,
+        "anchor": str(memory.anchor) if memory.anchor else None,
+        "pinned": memory.pinned,
+        "importance": memory.importance,
+        "session": memory.session,
+        "timestamp": memory.occurred_at,
+        "parent_id": memory.parent_id,
+        "details": memory.details,
+        "revision": memory.revision,
+    }
+
+
+def goal_view(goal: Memory) -> GoalView:
+    return {
+        "ulid": goal.id,
+        "title": clip(goal.content, _GOAL_TITLE_LENGTH),
+        "status": goal.details["status"],
+        "progress": goal.details["progress"],
+        "due_at": goal.details["due_at"],
+    }
+
+
+def words_only_notice(engine: Engine) -> str | None:
+    """Why search is by words alone, if it is."""
+    reasons = {
+        "off": "model.enabled is false" if engine.elected else "a sandbox keeps the engine out of reach",
+        "idle": "the model has not been loaded yet",
+        "downloading": "the model is being downloaded (`pmb-lsp warmup` shows progress)",
+        "loading": "the model is still loading",
+        "failed": f"{engine.vectors.failure}. `pmb-lsp warmup` tries again",
+    }
+    reason = reasons.get(engine.vectors.state)
+    return reason and f"Searching by words only: {reason}."

@@ -1,0 +1,131 @@
+"""Writing new memories."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypedDict
+
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
+from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
+from pmb_lsp.domain.memory import GOAL_KINDS, Draft, Memory, fact_key
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.last_word import require_may_change
+from pmb_lsp.engine.presenting import memory_view
+from pmb_lsp.engine.service import Service
+from pmb_lsp.rpc.views import BatchResult, ItemError, KeyedFactResult, MemoryView
+from pmb_lsp.store.memories import MemoryTable
+
+
+class _Stored(TypedDict, total=False):
+    id: str
+    superseded: list[str]
+    error: str
+
+
+class Recording(Service):
+    def record(self, *, items: list[Any]) -> BatchResult:
+        if len(items) > MAX_BATCH_ITEMS:
+            raise InvalidInputError(
+                f"the batch has {len(items):,} items, and the limit is {MAX_BATCH_ITEMS:,}"
+            )
+        results: dict[int, _Stored] = {}
+        valid: dict[int, Item] = {}
+        for index, raw in enumerate(items):
+            try:
+                valid[index] = self._read(raw)
+            except PmbError as error:
+                results[index] = {"error": str(error)}
+        for scope in self.engine.tables:
+            if batch := {index: item for index, item in valid.items() if item.draft.scope == scope}:
+                results.update(self.engine.commit(self.caller.key, partial(self._store_all, batch), scope))
+        ordered = [results[index] for index in range(len(items))]
+        errors = [
+            ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each
+        ]
+        ids = [each.get("id") for each in ordered]
+        return {"ok": not errors, "n": len(items) - len(errors), "ids": ids, "errors": errors}
+
+    def remember(self, *, text: str, anchor: str | None, scope: str) -> MemoryView:
+        content = require_text(text, "the text")
+        stored = self._store_one({"type": "lesson", "content": content, "anchor": anchor, "scope": scope})
+        with self.engine.locked():
+            return memory_view(self.engine.catalog.get(stored["id"]))
+
+    def record_keyed_fact(
+        self, *, subject: str, attribute: str, value: str | float, importance: float | None
+    ) -> KeyedFactResult:
+        key = {"subject": subject, "attribute": attribute}
+        stored = self._store_one({"type": "keyed_fact", **key, "value": value, "importance": importance})
+        return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
+
+    def _read(self, raw: object) -> Item:
+        return read_item(raw, self._resolve_anchor, self.caller.conversation)
+
+    def _store_one(self, raw: object) -> _Stored:
+        item = self._read(raw)
+        return self.engine.commit(self.caller.key, partial(self._store, item), item.draft.scope)
+
+    def _store_all(self, batch: dict[int, Item]) -> list[tuple[int, _Stored]]:
+        results: list[tuple[int, _Stored]] = []
+        for index, item in batch.items():
+            try:
+                results.append((index, self._store(item)))
+            except RefusedError as error:
+                results.append((index, {"error": str(error)}))
+        return results
+
+    def _store(self, item: Item) -> _Stored:
+        draft, table = item.draft, self.engine.tables[item.draft.scope]
+        if draft.kind == "keyed_fact":
+            return self._store_value(table, draft)
+        memory = self._duplicate(table, draft)
+        subfacts = list(dict.fromkeys(item.subfacts))
+        if memory:  # any refusal comes before the first write, so that an item is stored whole or not at all
+            subfacts = [
+                text
+                for text in subfacts
+                if not self._duplicate(table, replace(draft, content=text, parent_id=memory.id))
+            ]
+        memory = memory or table.add(draft, self.caller.author)
+        if draft.pinned and not memory.pinned and memory.revised_by == self.caller.author:
+            table.revise(memory, "pin", self.caller.author, pinned=True)
+        for text in subfacts:
+            table.add(replace(draft, content=text, parent_id=memory.id), self.caller.author)
+        return {"id": memory.id}
+
+    def _duplicate(self, table: MemoryTable, draft: Draft) -> Memory | None:
+        identity = draft.identity
+        known = table.ever_identical(identity)
+        for memory in known:
+            reopened = draft.kind in GOAL_KINDS and draft.details["status"] != memory.details["status"]
+            if (
+                memory.state == "live"
+                and memory.identity == identity
+                and (memory.is_open_goal or not reopened)
+            ):
+                return memory
+        for memory in known:
+            if memory.state != "live" or memory.identity != identity:
+                require_may_change(table, memory, self.caller.author, "bring back the text that it had")
+        return None
+
+    def _store_value(self, table: MemoryTable, draft: Draft) -> _Stored:
+        """One value is live. A value dated before it goes straight into the key's past."""
+        known, author = table.ever_identical(draft.identity), self.caller.author
+        value = redact(draft.details["value"])
+        live = next((memory for memory in known if memory.state == "live"), None)
+        for memory in known:
+            if memory.details["value"] == value and (
+                memory is live or memory.occurred_at == draft.occurred_at
+            ):
+                return {"id": memory.id, "superseded": []}
+            if memory.details["value"] == value and memory.state == "forgotten":
+                require_may_change(table, memory, author, "bring back the value that it had")
+        if live and draft.occurred_at < live.occurred_at:
+            past = table.add(draft, author)
+            table.revise(past, "supersede", author, state="superseded")
+            return {"id": past.id, "superseded": []}
+        if live:
+            require_may_change(table, live, author, "replace its value")
+            table.revise(live, "supersede", author, state="superseded")
+        return {"id": table.add(draft, author).id, "superseded": [live.id] if live else []}

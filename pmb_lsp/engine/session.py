@@ -1,0 +1,41 @@
+"""One client's stay with the engine."""
+
+from dataclasses import replace
+
+from pmb_lsp.engine.annotating import Annotating
+from pmb_lsp.engine.briefing import Briefing
+from pmb_lsp.engine.browsing import Browsing
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.correcting import Correcting
+from pmb_lsp.engine.maintaining import Maintaining
+from pmb_lsp.engine.observing import Observing
+from pmb_lsp.engine.recording import Recording
+from pmb_lsp.engine.searching import Searching
+from pmb_lsp.engine.service import Caller
+from pmb_lsp.rpc.api import Api
+
+
+class Session:
+    def __init__(self, engine: Engine, caller: Caller) -> None:
+        self._engine = engine
+        self._caller = caller
+
+    def api(self, key: str | None, author: str | None = None) -> Api:
+        """The services, bound to one request."""
+        context = (self._engine, replace(self._caller, key=key, author=author or self._caller.author))
+        return Api(
+            memories=Recording(*context),
+            corrections=Correcting(*context),
+            browsing=Browsing(*context),
+            search=Searching(*context),
+            briefing=Briefing(*context),
+            evidence=Observing(*context),
+            editor=Annotating(*context),
+            admin=Maintaining(*context),
+        )
+
+    def close(self) -> None:
+        with self._engine.locked():
+            self._engine.sources.disconnect(self._caller.connection)
+            if self._caller.conversation:
+                self._engine.turns.end(self._caller.conversation, "disconnect")

@@ -1,0 +1,1 @@
+"""The language server. It only translates: what to show is decided in the engine."""

@@ -1,0 +1,119 @@
+"""The language server's connection to one checkout's engine."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from pmb_lsp.domain.errors import PmbError, UnavailableError
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.rpc.views import Change
+from pmb_lsp.rpc.wire import Channel
+
+log = logging.getLogger(__name__)
+
+_Answer = TypeVar("_Answer")
+
+_LOOK_FOR_ENGINE_SECONDS = 0.5
+# An engine that cannot start is not tried again for every keystroke.
+_RETRY_SECONDS = 3
+
+
+class EngineLink:
+    """Calls run in order on a thread of this link's own, so a slow engine holds up no other folder."""
+
+    def __init__(self, connector: Connector, on_change: Callable[["EngineLink"], None]) -> None:
+        self.connector = connector
+        self.checkout = connector.checkout
+        self.missing_model: tuple[str, str] | None = None
+        self._on_change = on_change
+        self._calls = ThreadPoolExecutor(max_workers=1)
+        self._client = Client(self._connect, self._resend_buffers)
+        self._buffers: dict[str, str] = {}
+        self._unsent: set[str] = set()
+        self._failure: tuple[float, UnavailableError] | None = None
+        self._closed = False
+        self._engine_started = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    @property
+    def has_buffers(self) -> bool:
+        return bool(self._buffers)
+
+    async def call(self, action: Callable[[Api], _Answer]) -> _Answer:
+        """Run an action once the engine has this editor's text."""
+        return await asyncio.get_running_loop().run_in_executor(self._calls, self._run, action)
+
+    def set_buffer(self, path: str, text: str | None) -> None:
+        if text is None:
+            self._buffers.pop(path, None)
+        else:
+            self._buffers[path] = text
+        self._unsent.add(path)
+        self._calls.submit(self._send_quietly)
+
+    def close(self) -> None:
+        self._closed = True
+        self._calls.submit(self._client.close)
+        self._calls.shutdown(wait=False)
+
+    def _run(self, action: Callable[[Api], _Answer]) -> _Answer:
+        self._send_buffers()
+        return action(self._client.api)
+
+    def _send_buffers(self) -> None:
+        while self._unsent:
+            path = self._unsent.pop()
+            self._client.api.editor.set_buffer(path=path, text=self._buffers.get(path))
+
+    def _send_quietly(self) -> None:
+        try:
+            self._send_buffers()
+        except PmbError as error:  # the next request meets it too, and tells the user
+            log.info("%s", error)
+
+    def _resend_buffers(self) -> None:
+        self._unsent.update(list(self._buffers))
+        self._send_buffers()
+
+    def _connect(self) -> Channel:
+        if self._failure and time.monotonic() < self._failure[0]:
+            raise self._failure[1]
+        try:
+            channel = self.connector.connect("api")
+        except UnavailableError as error:
+            self._failure = (time.monotonic() + _RETRY_SECONDS, error)
+            raise
+        self._engine_started.set()
+        return channel
+
+    def _watch(self) -> None:
+        """Never starts an engine: whoever changes something will, so `pmb-lsp stop` can stick."""
+        while not self._closed:
+            try:
+                if channel := self.connector.connect_if_running("api"):
+                    self._follow(channel)
+            except (PmbError, OSError) as error:
+                log.info("lost sight of the engine: %s", error)
+            self._engine_started.wait(_LOOK_FOR_ENGINE_SECONDS)
+            self._engine_started.clear()
+
+    def _follow(self, channel: Channel) -> None:
+        seen = -1
+        with channel:
+            while not self._closed:
+                latest: Change = channel.call("editor.wait_for_change", {"since": seen})
+                if self._closed:
+                    return
+                if seen == -1:  # a new engine has not seen this editor's text
+                    self._unsent.update(list(self._buffers))
+                    self._calls.submit(self._send_quietly)
+                if latest["count"] != seen:
+                    self.missing_model = latest["missing_model"]
+                    self._on_change(self)
+                seen = latest["count"]

@@ -1,0 +1,142 @@
+"""The language server's state, and how it follows the editor's documents and folders."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from pmb_lsp import __version__
+from pmb_lsp.lsp.documents import Document, path_of
+from pmb_lsp.lsp.folders import Folders
+from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.model_download import ModelDownload
+from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.workspace.checkout import Checkout
+
+log = logging.getLogger(__name__)
+
+_REFRESH_DELAY_SECONDS = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class OpenFile:
+    document: Document
+    link: EngineLink
+    path: str  # from the checkout's root
+
+
+class MemoryServer(LanguageServer):
+    def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
+        super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
+        self.folders = Folders(connector_for, self._on_engine_change)
+        self.options: dict[str, Any] = {}
+        self.loop: asyncio.AbstractEventLoop | None = None
+        self._documents: dict[Path, Document] = {}
+        self._files: dict[Path, OpenFile] = {}
+        self._paths: dict[str, Path] = {}  # by URI, to spare each request a walk of symlinks
+        self._changed: set[EngineLink] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._told: set[str] = set()
+        self._download = ModelDownload(self, self.tell_once)
+
+    def supports(self, capability: str) -> Any:
+        """What the client declared at a dotted path, or None."""
+        return reduce(
+            lambda found, name: getattr(found, name, None), capability.split("."), self.client_capabilities
+        )
+
+    def open_file(self, uri: str) -> OpenFile | None:
+        path = self._paths.get(uri) or path_of(uri)
+        return self._files.get(path) if path else None
+
+    def opened(self, item: types.TextDocumentItem) -> None:
+        if path := path_of(item.uri):
+            self._paths[item.uri] = path
+            self._documents[path] = Document(item.uri, item.text, self.workspace.position_codec)
+            self._attach(path)
+
+    def changed(self, params: types.DidChangeTextDocumentParams) -> None:
+        path = self._paths.get(params.text_document.uri) or path_of(params.text_document.uri)
+        if path and (document := self._documents.get(path)):
+            for change in params.content_changes:
+                document.apply(change)
+            if file := self._files.get(path):
+                file.link.set_buffer(file.path, document.text)
+
+    def closed(self, uri: str) -> None:
+        if path := self._paths.pop(uri, None) or path_of(uri):
+            self._documents.pop(path, None)
+            if file := self._files.pop(path, None):
+                file.link.set_buffer(file.path, None)
+                self.folders.close_unused()
+
+    def add_folder(self, folder: Path | None) -> None:
+        self.folders.add(folder)
+        for path in self._documents.keys() - self._files.keys():
+            self._attach(path)
+
+    def tell_once(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self.window_show_message(
+                types.ShowMessageParams(types.MessageType.Warning, f"pmb-lsp: {message}")
+            )
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        def finished(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and task.exception():
+                log.warning("background work failed", exc_info=task.exception())
+
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(finished)
+
+    def _attach(self, path: Path) -> None:
+        if (link := self.folders.link_for(path)) and (relative := link.checkout.relative(path)):
+            self._files[path] = OpenFile(self._documents[path], link, relative)
+            link.set_buffer(relative, self._documents[path].text)
+
+    def _on_engine_change(self, link: EngineLink) -> None:
+        if self.loop and not self.loop.is_closed():
+            self.loop.call_soon_threadsafe(self._note_change, link)
+
+    def _note_change(self, link: EngineLink) -> None:
+        if not self._changed:
+            self.in_background(self._refresh())
+        self._changed.add(link)
+
+    async def _refresh(self) -> None:
+        await asyncio.sleep(_REFRESH_DELAY_SECONDS)  # a burst of writes needs one redraw
+        changed, self._changed = self._changed, set()
+        for link in changed.intersection(self.folders.links):
+            self.in_background(self._download.help_if_needed(link))
+        if self.options.get("changeNotifications"):
+            self.protocol.notify("pmb/changed", {})
+        if self.supports("workspace.code_lens.refresh_support"):
+            await self.workspace_code_lens_refresh_async(None)
+
+
+class _Protocol(LanguageServerProtocol):
+    """Sends document events to our `Document` instead of pygls's."""
+
+    _server: MemoryServer
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self._server.opened(params.text_document)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._server.changed(params)
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.closed(params.text_document.uri)

@@ -1,0 +1,131 @@
+"""Serves the tools with the official SDK, over one of the engine's connections."""
+
+import asyncio
+import inspect
+import json
+import socket
+from collections.abc import AsyncIterator, Callable
+from typing import Any, cast
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+from pydantic import BaseModel, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from pmb_lsp import __version__
+from pmb_lsp.domain.author import agent
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.domain.text import well_formed
+from pmb_lsp.mcp.tools import INSTRUCTIONS, READING_TOOLS, WRITING_TOOLS, Tool
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.dispatch import explained
+from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
+
+# From a request's idempotency key and author.
+BindApi = Callable[[str | None, str], Api]
+
+
+class _Untitled(GenerateJsonSchema):
+    """Titles repeat the names, and every word of a schema costs the agent context."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _arguments_model(tool: Tool) -> type[BaseModel]:
+    _, *parameters = inspect.signature(tool).parameters.values()
+    fields: dict[str, Any] = {
+        p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+    }
+    return create_model(tool.__name__, **fields)
+
+
+_TOOLS = {tool.__name__: (tool, _arguments_model(tool)) for tool in [*READING_TOOLS, *WRITING_TOOLS]}
+_LISTING = [
+    types.Tool(
+        name=name,
+        description=" ".join((tool.__doc__ or "").split()),
+        input_schema=model.model_json_schema(schema_generator=_Untitled),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool in READING_TOOLS, destructive_hint=False, open_world_hint=False
+        ),
+    )
+    for name, (tool, model) in _TOOLS.items()
+]
+
+
+def serve_connection(connection: socket.socket, bind: BindApi) -> None:
+    asyncio.run(_serve(connection.dup(), bind))
+
+
+async def _serve(connection: socket.socket, bind: BindApi) -> None:
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=_LISTING)
+
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        client = context.session.client_params
+        key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
+        return _call(bind(key, agent(client.client_info.name if client else "")), call)
+
+    server = Server(
+        "pmb-lsp",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    lines: Any = _SocketLines(*await asyncio.open_connection(sock=connection, limit=MAX_MESSAGE_BYTES))
+    try:
+        async with stdio_server(lines, lines) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    except* ConnectionError as gone:
+        raise ConnectionError("the agent left") from gone
+    finally:
+        lines.close()
+
+
+def _call(api: Api, call: types.CallToolRequestParams) -> types.CallToolResult:
+    try:
+        text, failed = json.dumps(_run(api, call.name, call.arguments or {}), ensure_ascii=False), False
+    except Exception as error:  # noqa: BLE001 - a failure is contained to its call
+        text, failed = str(explained(error)), True
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=well_formed(text))], is_error=failed
+    )
+
+
+def _run(api: Api, name: str, arguments: dict[str, Any]) -> object:
+    if name not in _TOOLS:
+        raise NotFoundError(f"unknown tool {name}; the tools are {', '.join(_TOOLS)}")
+    tool, model = _TOOLS[name]
+    try:
+        checked = model.model_validate({key: value for key, value in arguments.items() if value is not None})
+    except ValidationError as error:
+        faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        raise InvalidInputError("; ".join(faults)) from error
+    return tool(api, **dict(checked))
+
+
+class _SocketLines:
+    """A socket in the shape of the text files that the SDK's stdio transport reads and writes."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self._reader:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
+
+    async def flush(self) -> None:
+        await self._writer.drain()
+
+    def close(self) -> None:
+        self._writer.close()

@@ -1,0 +1,1 @@
+"""The typed boundary between front ends and the engine. Its formats only grow."""

@@ -1,0 +1,42 @@
+"""Where a running engine listens, as published in a file beside its lock."""
+
+import json
+import socket
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pmb_lsp.workspace.files import write_atomically
+
+LOOPBACK = "127.0.0.1"
+_CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    pid: int
+    version: str
+    token: str  # proves that a client can read this user's files, which a loopback port alone does not
+    path: str | None = None
+    port: int | None = None
+
+    @classmethod
+    def read(cls, file: Path) -> "Address | None":
+        """None if no engine has published one. Fields from later versions are passed over."""
+        try:
+            fields = json.loads(file.read_bytes())
+            return cls(fields["pid"], fields["version"], fields["token"], fields["path"], fields["port"])
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return None
+
+    def publish(self, file: Path) -> None:
+        write_atomically(file, json.dumps(asdict(self)))
+
+    def dial(self) -> socket.socket:
+        connection = socket.socket(socket.AF_UNIX if self.path else socket.AF_INET)
+        try:
+            connection.settimeout(_CONNECT_SECONDS)
+            connection.connect(self.path or (LOOPBACK, self.port))
+        except OSError:
+            connection.close()
+            raise
+        return connection

@@ -1,0 +1,37 @@
+"""The engine's side of a call."""
+
+import logging
+from typing import Any, get_type_hints
+
+from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.wire import failure
+
+log = logging.getLogger(__name__)
+
+_METHODS = {
+    f"{service}.{method}": (service, method)
+    for service, protocol in get_type_hints(Api).items()
+    for method in vars(protocol)
+    if not method.startswith("_")
+}
+
+
+def answer(api: Api, request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        if request["method"] not in _METHODS:
+            raise InvalidInputError(f"this engine has no method {request['method']}")
+        service, method = _METHODS[request["method"]]
+        return {"result": getattr(getattr(api, service), method)(**request["arguments"])}
+    except Exception as error:  # noqa: BLE001 - a failure is contained to its request
+        return failure(explained(error))
+
+
+def explained(error: Exception) -> PmbError:
+    """The error to show for a failed request. An unforeseen one is logged."""
+    if isinstance(error, PmbError):
+        return error
+    log.error("a request failed", exc_info=error)
+    return PmbError(
+        f"internal error ({type(error).__name__}); `pmb-lsp doctor` names the log with the details"
+    )

@@ -1,0 +1,90 @@
+"""The home's record of the newest working install, through which every engine is started."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import threading
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pmb_lsp import __version__
+from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.files import write_atomically
+from pmb_lsp.workspace.home import child_environment
+from pmb_lsp.workspace.registry import StoreFolder
+
+# How a starting engine ends, where it does not stay.
+EXIT_LOST_ELECTION = 0
+EXIT_REFUSED = 3
+EXIT_NO_SOCKETS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Install:
+    python: str
+    version: str
+
+
+THIS_INSTALL = Install(sys.executable, __version__)
+
+
+def is_newer(version: str, than: str) -> bool:
+    return [*map(int, re.findall(r"\d+", version)[:3])] > [*map(int, re.findall(r"\d+", than)[:3])]
+
+
+def launcher_path(home: Path) -> Path:
+    """A command that stays put through upgrades, for agents' configs."""
+    return home / "bin" / ("pmb-lsp.cmd" if os.name == "nt" else "pmb-lsp")
+
+
+def newest_install(home: Path) -> Install:
+    """The recorded install if it is newer than this one and still there. Else this one, now recorded."""
+    try:
+        fields = json.loads((home / "install.json").read_bytes())
+        recorded = Install(fields["python"], fields["version"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        recorded = None
+    if recorded and is_newer(recorded.version, __version__) and Path(recorded.python).exists():
+        return recorded
+    if recorded != THIS_INSTALL:
+        record_this_install(home)
+    return THIS_INSTALL
+
+
+def record_this_install(home: Path) -> None:
+    if os.name == "nt":
+        script = f'@"{sys.executable}" -P -m pmb_lsp %*\r\n'
+    else:
+        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m pmb_lsp "$@"\n'
+    write_atomically(launcher_path(home), script, mode=0o700)
+    write_atomically(home / "install.json", json.dumps(asdict(THIS_INSTALL)))
+
+
+class EngineStart:
+    """An engine being started. It outlives the front end that starts it."""
+
+    def __init__(self, install: Install, store: StoreFolder, checkout: Checkout) -> None:
+        self.install = install
+        self.exit_code: int | None = None
+        self.last_words = ""
+        # -P and the folder keep a repository's own modules off the import path.
+        process = subprocess.Popen(
+            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path, checkout.root],
+            cwd=store.home,
+            env=child_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
+            | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        threading.Thread(target=self._reap, args=[process], daemon=True).start()
+
+    def _reap(self, process: subprocess.Popen[bytes]) -> None:
+        lines = process.communicate()[1].decode(errors="replace").strip().splitlines()
+        self.last_words = lines[-1] if lines else f"exit code {process.returncode}"
+        self.exit_code = process.returncode

@@ -1,0 +1,195 @@
+"""The JSON shapes that the engine answers with. Front ends pass most of them on, so they are public."""
+
+from typing import Any, NotRequired, TypedDict
+
+from pmb_lsp.vectors.model import ModelState
+
+
+class MemoryView(TypedDict):
+    id: str
+    content: str
+    kind: str
+    author: str
+    scope: str
+    state: str
+    anchor: str | None
+    pinned: bool
+    importance: float
+    session: str | None
+    timestamp: float
+    parent_id: str | None
+    details: dict[str, Any]
+    revision: int
+
+
+class MemoryDetail(MemoryView):
+    stale: str | None
+    evidence: list[str]
+
+
+class RevisionView(MemoryView):
+    action: str
+    reason: str | None
+    revised_by: str
+    revised_at: float
+
+
+class ReviewEntry(MemoryView):
+    reasons: list[str]
+
+
+class ItemError(TypedDict):
+    index: int
+    error: str
+
+
+class BatchResult(TypedDict):
+    ok: bool
+    n: int
+    ids: list[str | None]
+    errors: list[ItemError]
+
+
+class KeyedFactResult(TypedDict):
+    new_ulid: str
+    superseded_ulids: list[str]
+    key: str
+
+
+class KeyedFactView(TypedDict):
+    key: str
+    value: str | None
+    ulid: str | None
+    valid_from: float | None
+    valid_to: float | None
+
+
+class GoalView(TypedDict):
+    ulid: str
+    title: str
+    status: str
+    progress: int
+    due_at: float | None
+
+
+class Note(TypedDict):
+    """A memory as an agent is given it."""
+
+    ulid: str
+    content: str
+    kind: str
+    author: str
+    anchor: NotRequired[str]
+    stale: NotRequired[str]
+    truncated: NotRequired[bool]
+    surface_id: NotRequired[int]
+
+
+class RecallResult(TypedDict):
+    ulid: str
+    event_type: str
+    content: str
+    metadata: dict[str, Any]
+    timestamp: float
+    score: float
+    signals: dict[str, float]
+    surface_id: NotRequired[int]
+
+
+class Recalled(TypedDict):
+    results: list[RecallResult]
+    confidence: float
+    semantic: bool
+    notice: NotRequired[str]
+
+
+class Prepared(TypedDict):
+    lessons: list[Note]
+    project_context: list[Note]
+    recent_activity: list[Note]
+    open_goals: list[GoalView]
+    notice: NotRequired[str]
+
+
+class SessionBrief(TypedDict):
+    decisions: list[Note]
+    done: list[Note]
+    lessons: list[Note]
+    failures: list[Note]
+    goals: list[GoalView]
+
+
+class ProjectOverview(TypedDict):
+    key_facts: list[Note]
+    lessons: list[Note]
+    decisions: list[Note]
+    open_goals: list[GoalView]
+
+
+class PassageView(TypedDict):
+    source: str
+    path: str
+    line: int
+    content: str
+    score: float
+
+
+class LessonImpact(TypedDict):
+    lesson_ulid: str
+    content: str
+    n: int
+    success_rate: float | None
+    ci_low: float
+    ci_high: float
+    lift: float | None
+    verdict: str
+    n_followed: int
+    n_ignored: int
+    followed_success_rate: float | None
+    ignored_success_rate: float | None
+    followed_lift: float | None
+    causal_verdict: str
+    summary: str
+
+
+class Impact(TypedDict):
+    window_days: float
+    n_outcome_turns: int
+    n_baseline_turns: int
+    baseline_success_rate: float | None
+    min_n: int
+    signal_sufficiency: str
+    trustworthy: bool
+    caveat: str
+    lessons: list[LessonImpact]
+
+
+class Annotation(TypedDict):
+    """A memory on a file. Each span is a line from 0, and a start and an end in code points."""
+
+    id: str
+    kind: str
+    is_lesson: bool
+    headline: str
+    summary: str | None
+    pinned: bool
+    stale: str | None
+    spans: list[tuple[int, int, int]]
+
+
+class Change(TypedDict):
+    count: int
+    missing_model: tuple[str, str] | None  # its name and back end, while the engine wants it and lacks it
+
+
+class Status(TypedDict):
+    pid: int
+    version: str
+    memories: int
+    semantic: bool
+    model: ModelState
+    notice: str | None
+    unindexed: int
+    workspace: str
+    store: str
+    in_process: bool
