@@ -125,7 +125,9 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
 @workspace_option
 @json_option
 def review(workspace: Path, as_json: bool) -> None:
-    """List what deserves a look: stale, harmful, ignored, or new from an agent.
+    """List what deserves a look.
+
+    That is what is stale, harmful or often ignored, and what agents wrote in the last week.
 
     \b
     Example:

@@ -18,6 +18,8 @@ def summary(evidence: Evidence) -> str:
 
 
 def explanation(evidence: Evidence) -> list[str]:
+    if not (evidence.shown or evidence.followed or evidence.ignored):
+        return ["No agent has been shown it yet, so there is no evidence either way."]
     lines = [
         f"Shown to agents {count(evidence.shown, 'time')}: "
         f"followed {evidence.followed}, ignored {evidence.ignored}."
@@ -40,7 +42,7 @@ def _rate(tally: Tally) -> str:
 def _reason(evidence: Evidence) -> str:
     if evidence.verdict == "insufficient":
         missing = count(MIN_N - evidence.when_shown.n, "more conversation")
-        return f"It needs at least {missing} in which it is shown, as now worded, and a check runs."
+        return f"It needs at least {missing} that get this wording and run a check."
     if evidence.baseline.n < MIN_N:
         missing = count(MIN_N - evidence.baseline.n, "more conversation")
         return f"It needs at least {missing} with no lesson to compare with."

@@ -78,14 +78,14 @@ _ON_A_REPOSITORY: dict[str, Callable[[Api, _Argument], object]] = {
 
 def register_commands(server: MemoryServer) -> None:
     for name in [*_ON_A_MEMORY, *_ON_A_REPOSITORY, "pmb.open"]:
-        server.command(name)(_handler(server, name))
+        server.command(name)(_handler(name))
 
 
-def _handler(server: MemoryServer, name: str) -> Callable[..., Awaitable[object]]:
-    async def handle(*arguments: object) -> object:
+def _handler(name: str) -> Callable[..., Awaitable[object]]:
+    async def handle(ls: MemoryServer, *arguments: object) -> object:  # pygls fills in `ls`
         try:
             # Lua writes an empty object as an empty array.
-            return await _execute(server, name, _Argument(arguments[0] or {} if arguments else {}))
+            return await _execute(ls, name, _Argument(arguments[0] or {} if arguments else {}))
         except PmbError as error:
             raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from error
 

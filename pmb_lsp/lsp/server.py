@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +47,10 @@ class MemoryServer(LanguageServer):
 
     def supports(self, capability: str) -> Any:
         """What the client declared at a dotted path, or None."""
-        return reduce(
-            lambda found, name: getattr(found, name, None), capability.split("."), self.client_capabilities
-        )
+        found: Any = self.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return found
 
     def open_file(self, uri: str) -> OpenFile | None:
         path = self._paths.get(uri) or path_of(uri)

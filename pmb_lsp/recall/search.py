@@ -11,7 +11,7 @@ from pmb_lsp.recall.words import terms
 
 MAX_QUERY_LENGTH = 8_000
 # Below this relevance a memory is not volunteered: a loose match does an agent more harm than silence.
-RELEVANT = 0.45
+RELEVANT = 0.4
 # Below this it is left out even for someone who asked for lessons.
 PLAUSIBLE = 0.3
 

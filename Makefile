@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := $(CURDIR)/.cache/tools
+# Your own Neovim, else the two supported versions from conda-forge. Name others with NVIM_BINARIES="a b".
+NVIM_BINARIES ?= $(or $(shell command -v nvim),$(TOOLS)/nvim-0.11/bin/nvim $(TOOLS)/nvim-0.12/bin/nvim)
+
+.PHONY: demo test test-editors test-torch lint lint-lua format bench
+
+demo: .venv/installed
+	@$(BIN)/python -m tests.story.demo
+
+test: .venv/installed
+	$(BIN)/pytest -n 2 -q
+
+test-editors: .venv/installed $(filter $(TOOLS)/%,$(NVIM_BINARIES))
+	NVIM_BINARIES="$(NVIM_BINARIES)" $(BIN)/pytest -m editors -v tests/editors
+
+# Holds the default back end to sentence-transformers. It has its own environment: torch takes gigabytes.
+test-torch: .venv-torch/installed
+	.venv-torch/bin/pytest -m torch -v tests/test_torch_backend.py
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lint-lua: $(TOOLS)/lua/bin/selene
+	cd editors/neovim && $(TOOLS)/lua/bin/selene . && $(TOOLS)/lua/bin/stylua --check .
+
+format: .venv/installed
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+bench: .venv/installed
+	$(BIN)/python -m bench.speed
+
+.venv/installed: EXTRAS := dev
+.venv-torch/installed: EXTRAS := dev,torch
+.venv/installed .venv-torch/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
+	@echo "Installing into $(@D); this takes a minute or two."
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
+	@touch $@
+
+define from_conda_forge
+	@command -v micromamba >/dev/null || { echo "This needs $(1), or micromamba to install it." >&2; exit 1; }
+	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create --quiet --yes --override-channels -c conda-forge -p $(patsubst %/bin,%,$(@D)) $(2)
+endef
+
+$(TOOLS)/nvim-%/bin/nvim:
+	$(call from_conda_forge,Neovim 0.11 or later on PATH,nvim=$*)
+
+$(TOOLS)/lua/bin/selene:
+	$(call from_conda_forge,selene and stylua,selene=0.29 stylua=2.5)

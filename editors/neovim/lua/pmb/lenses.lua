@@ -1,0 +1,101 @@
+--- Keeps this server's lenses on screen, without turning on those of any other.
+local M = {}
+
+local namespace = vim.api.nvim_create_namespace("pmb.lenses")
+local TYPING_PAUSE_MS = 150
+
+---@type table<integer, table<integer, lsp.CodeLens[]>> by buffer and row
+local known = {}
+
+local function draw(buffer)
+  for row, lenses in pairs(known[buffer]) do
+    local indent = (" "):rep(vim.api.nvim_buf_call(buffer, function()
+      return vim.fn.indent(row + 1)
+    end))
+    local lines = vim.tbl_map(function(lens)
+      return { { indent .. lens.command.title, "LspCodeLens" } }
+    end, lenses)
+    vim.api.nvim_buf_set_extmark(buffer, namespace, row, 0, { virt_lines = lines, virt_lines_above = true })
+  end
+  -- Lines above the first stay out of sight until the window is scrolled onto them.
+  for _, window in ipairs(known[buffer][0] and vim.fn.win_findbuf(buffer) or {}) do
+    vim.api.nvim_win_call(window, function()
+      if vim.fn.line("w0") == 1 then
+        vim.fn.winrestview({ topfill = #known[buffer][0] })
+      end
+    end)
+  end
+end
+
+local function refresh(client, buffer, memory_changed)
+  local tick = vim.b[buffer].changedtick
+  local params = { textDocument = vim.lsp.util.make_text_document_params(buffer) }
+  client:request("textDocument/codeLens", params, function(err, lenses, context)
+    if err or not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
+      return -- the edit that outdated this answer asks again
+    end
+    known[buffer] = {}
+    for _, lens in ipairs(lenses) do
+      local row = lens.range.start.line
+      known[buffer][row] = vim.list_extend(known[buffer][row] or {}, { lens })
+    end
+    vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+    local builtin = vim.lsp.codelens
+    if not builtin.enable then -- 0.11 draws what it is handed
+      builtin.on_codelens(err, lenses, context)
+    elseif not builtin.is_enabled({ bufnr = buffer }) then -- 0.12 draws all servers' lenses or none
+      draw(buffer)
+    elseif memory_changed then
+      builtin.enable(false, { bufnr = buffer })
+      builtin.enable(true, { bufnr = buffer })
+    end
+  end, buffer)
+end
+
+function M.refresh_all(client_id)
+  local client = vim.lsp.get_client_by_id(client_id)
+  for buffer in pairs(client and client.attached_buffers or {}) do
+    refresh(client, buffer, true)
+  end
+end
+
+function M.attach(client, buffer)
+  local edits = 0
+  local function is_attached()
+    return vim.api.nvim_buf_is_loaded(buffer) and vim.lsp.buf_is_attached(buffer, client.id)
+  end
+  local function on_edit()
+    edits = edits + 1
+    local edit = edits
+    vim.defer_fn(function()
+      if edit == edits and is_attached() then
+        refresh(client, buffer)
+      end
+    end, TYPING_PAUSE_MS)
+    return client:is_stopped()
+  end
+  vim.api.nvim_buf_attach(buffer, false, { on_lines = on_edit, on_reload = on_edit })
+  vim.api.nvim_create_autocmd("LspDetach", {
+    buffer = buffer,
+    callback = function(event)
+      if event.data.client_id == client.id then
+        known[buffer] = nil
+        vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+        return true
+      end
+    end,
+  })
+  refresh(client, buffer)
+end
+
+--- The ids of the memories on the cursor's line.
+function M.ids_at_cursor()
+  local ids = {}
+  for _, lens in ipairs(vim.tbl_get(known, vim.api.nvim_get_current_buf(), vim.fn.line(".") - 1) or {}) do
+    local about = lens.command.arguments[1]
+    vim.list_extend(ids, about.ids or { about.id })
+  end
+  return ids
+end
+
+return M

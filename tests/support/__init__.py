@@ -1,0 +1,1 @@
+"""Real clients of the real processes, shared by the tests, the demo and the benchmarks."""

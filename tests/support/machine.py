@@ -1,0 +1,176 @@
+"""A user's machine in a scratch folder: a home, projects, and the processes started in them."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.agent import BareAgent, SdkAgent
+from tests.support.editor import Editor
+from tests.support.jsonrpc import DEADLINE
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+SAMPLE = REPOSITORY / "tests" / "story" / "sample"
+PMB_LSP = str(Path(sys.executable).with_name("pmb-lsp"))
+MODEL_CACHE = {
+    "PMB_LSP_CACHE": str(REPOSITORY / ".cache" / "pmb-lsp"),
+    "HF_HOME": str(REPOSITORY / ".cache" / "huggingface"),
+}
+# What would make a test's command an agent's, or lead it out of its scratch folder.
+_NOT_INHERITED = (
+    "CLAUDECODE",
+    "CODEX_",
+    "GEMINI_CLI",
+    "OPENCODE",
+    "CURSOR_AGENT",
+    "AI_AGENT",
+    "GIT_",
+    "XDG_",
+    "PYTEST_",
+)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + DEADLINE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Machine:
+    def __init__(self, folder, *, model=False, own_cache=False):
+        """With `own_cache`, models go where the product normally keeps them."""
+        self.folder = folder.resolve()
+        self.home = self.folder / "home"
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+        self.env |= {"PMB_LSP_HOME": str(self.home), "PYTHONDONTWRITEBYTECODE": "1"}
+        if own_cache:
+            self.env |= {name: value for name, value in os.environ.items() if name == "XDG_CACHE_HOME"}
+        else:
+            self.env |= {"HOME": str(self.folder / "user"), **MODEL_CACHE}
+        self.clients = []
+        self.home.mkdir(parents=True, mode=0o700)
+        if not model:
+            (self.home / "config.toml").write_text("[model]\nenabled = false\n")
+
+    def project(self, name="ledgerly", *, git=True):
+        project = Project(self, self.folder / name)
+        shutil.copytree(SAMPLE, project.root, ignore=shutil.ignore_patterns("__pycache__", ".*_cache"))
+        if git:
+            project.git("init", "-q")
+            project.git("add", ".")
+            project.git("commit", "-qm", f"Start {name}")
+        return project
+
+    def engines(self):
+        """The engines of this machine's home, and no others."""
+        return [
+            process
+            for process in psutil.process_iter(["cmdline"])
+            if "pmb_lsp.daemon" in (arguments := process.info["cmdline"] or [])
+            and any(argument.startswith(f"{self.folder}/") for argument in arguments)
+        ]
+
+    def close(self):
+        for client in self.clients:
+            client.close()
+        for engine in self.engines():
+            with suppress(psutil.NoSuchProcess):  # it may be leaving already
+                engine.terminate()
+                eventually(lambda pid=engine.pid: is_gone(pid))
+
+
+class Project:
+    def __init__(self, machine, root):
+        self.machine = machine
+        self.root = root
+
+    def at(self, folder):
+        return Project(self.machine, self.root / folder)
+
+    def write(self, path, text):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def git(self, *arguments):
+        identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        return subprocess.check_output(
+            ["git", *identity, *arguments], cwd=self.root, env=self.machine.env, text=True
+        )
+
+    def run(self, *arguments, env=None, **options):
+        options = {"capture_output": True, "text": True, "timeout": 1800} | options
+        return subprocess.run(
+            [PMB_LSP, *arguments], cwd=self.root, env=self.machine.env | (env or {}), **options
+        )
+
+    def ask(self, *arguments, env=None):
+        finished = self.run(*arguments, "--json", env=env)
+        assert finished.returncode == 0, finished.stderr
+        return json.loads(finished.stdout)
+
+    def refusal(self, *arguments, env=None):
+        finished = self.run(*arguments, env=env)
+        assert finished.returncode != 0, finished.stdout
+        assert "Traceback" not in finished.stderr, finished.stderr
+        return finished.stderr
+
+    def remember(self, text, anchor=None):
+        return self.ask("remember", text, *(["--at", anchor] if anchor else []))["id"]
+
+    def contents(self):
+        return [memory["content"] for memory in self.ask("list")]
+
+    def pytest(self):
+        return self.run("run", "--", sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+
+    def agent(self, name="test-agent", **options):
+        return self._client(BareAgent([PMB_LSP, "mcp"], self.machine.env, self.root, name, **options))
+
+    def sdk_agent(self, name="test-agent", **options):
+        return self._client(SdkAgent([PMB_LSP, "mcp"], self.machine.env, self.root, name, **options))
+
+    def editor(self, *other_projects, **options):
+        folders = [project.root for project in (self, *other_projects)]
+        return self._client(Editor([PMB_LSP, "serve"], self.machine.env, folders, **options))
+
+    @property
+    def store(self):
+        return Path(self.ask("status")["store"])
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.store / "memory.sqlite")) as connection:
+            return connection.execute(sql).fetchall()
+
+    def kill_engine(self, pid=None):
+        pid = pid or self.ask("status")["pid"]
+        os.kill(pid, signal.SIGKILL)
+        eventually(lambda: is_gone(pid))
+        return pid
+
+    def _client(self, client):
+        self.machine.clients.append(client)
+        return client
