@@ -1,12 +1,12 @@
 """Turns an anchor as someone wrote it into one that is known to exist."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rank_bm25 import BM25Plus
 from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
 
 from pmb_lsp.code.definitions import find_definition
 from pmb_lsp.code.placement import GLOB_FLAGS, line_fingerprint
@@ -49,7 +49,7 @@ class AnchorResolver:
         raise self._no_file(path)
 
     def _inside(self, written: str) -> str:
-        path = self._checkout.relative(Path(written.replace("\\", "/")).expanduser())
+        path = self._checkout.relative(Path(written.replace("\\", "/")))
         if path is None:
             raise InvalidInputError(f"the anchor {written} is outside the repository {self._checkout.root}")
         return path
@@ -66,14 +66,13 @@ class AnchorResolver:
         return NotFoundError(f"unknown anchor: there is no file {path} in {self._checkout.root}")
 
     def _glob(self, pattern: str) -> Anchor:
-        from wcmatch._wcparse import PatternLimitException
-
         try:
-            matches = glob.iglob(pattern, flags=GLOB_FLAGS, root_dir=os.fspath(self._checkout.root))
-            if next(matches, None) is None:
-                raise NotFoundError(f"unknown anchor: the glob {pattern} matches no file")
+            match = next(glob.iglob(pattern, flags=GLOB_FLAGS, root_dir=self._checkout.root), None)
         except PatternLimitException as error:
             raise InvalidInputError(f"the glob {pattern} has too many alternatives") from error
+        if match is None:
+            raise NotFoundError(f"unknown anchor: the glob {pattern} matches no file")
+        self._inside(str(Path(match).parent))  # braces can hide a way out
         return Anchor("glob", pattern)
 
     def _line(self, source: Source, number: int) -> Anchor:

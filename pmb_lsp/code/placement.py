@@ -51,7 +51,7 @@ def _place_symbol(name: str, source: Source) -> Placement:
         return Placement(
             [each.span for each in symbols], range(symbols[0].lines.start, symbols[-1].lines.stop)
         )
-    if span := _unparsed_definition(name, source):
+    if source.is_half_typed and (span := _unparsed_definition(name, source)):
         return _on_one_line(span)
     return _stale(source, f"{name} is no longer in this file")
 

@@ -69,12 +69,19 @@ class Source:
         return dict(found)
 
     @cached_property
+    def _root(self) -> tree_sitter.Node:
+        return tree_sitter.Parser(_PYTHON).parse("\n".join(self.lines).encode()).root_node
+
+    @property
+    def is_half_typed(self) -> bool:
+        return self._root.has_error
+
+    @cached_property
     def symbols(self) -> dict[str, list[Symbol]]:
         """Classes, functions, and module and class variables. Overloads and setters share a name."""
         if not self.is_python:
             return {}
-        tree = tree_sitter.Parser(_PYTHON).parse("\n".join(self.lines).encode())
-        matches = tree_sitter.QueryCursor(_DEFINITIONS).matches(tree.root_node)
+        matches = tree_sitter.QueryCursor(_DEFINITIONS).matches(self._root)
         definitions = [(captures["name"][0], captures["definition"][0]) for _, captures in matches]
         found = defaultdict(list)
         enclosing: list[tuple[str, int]] = []

@@ -1,4 +1,4 @@
-"""Runs one repository's engine: `python -m pmb_lsp.daemon STORE CHECKOUT`. Front ends do this on demand."""
+"""Runs one repository's engine: `python -m pmb_lsp.daemon STORE`. Front ends do this on demand."""
 
 import os
 import sys
@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.rpc.launcher import EXIT_LOST_ELECTION, EXIT_NO_SOCKETS, EXIT_REFUSED
-from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 
 # Long enough that the losers of an election are not restarted in a tight loop while the winner starts.
@@ -31,7 +30,7 @@ def main() -> NoReturn:
     from pmb_lsp.daemon.listener import SocketsForbiddenError
 
     try:
-        run_engine(store, find_checkout(Path(sys.argv[2])))
+        run_engine(store)
     except (PmbError, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_NO_SOCKETS if isinstance(error, SocketsForbiddenError) else EXIT_REFUSED)

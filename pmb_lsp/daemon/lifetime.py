@@ -16,25 +16,25 @@ from pmb_lsp.daemon.listener import listen, withdraw
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.logs import log_to_file
-from pmb_lsp.workspace.registry import StoreFolder, note_root_commits
+from pmb_lsp.workspace.registry import StoreFolder
 
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 
 
-def run_engine(store: StoreFolder, checkout: Checkout) -> NoReturn:
+def run_engine(
+    store: StoreFolder,
+) -> NoReturn:
     log_to_file(store.log)
     listener, address = listen(store)
     engine = Engine(store, elected=True)
     host = Host(engine, address.token)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
-    note_root_commits(store, checkout)
     address.publish(store.address)
     threading.Thread(target=_accept, args=[listener, host], daemon=True).start()
-    log.info("engine %s serves %s", __version__, checkout.repository)
+    log.info("engine %s started", __version__)
 
     # Nobody reads stderr from here on. A native crash leaves its stack, which holds no values, in the log.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
@@ -44,7 +44,6 @@ def run_engine(store: StoreFolder, checkout: Checkout) -> NoReturn:
         log.info("engine exits: %s", reason)
         if Address.read(store.address) == address:
             withdraw(store)
-        note_root_commits(store, checkout)
         engine.close()
     except Exception:  # the process's boundary
         log.exception("engine failed")
@@ -71,6 +70,7 @@ def _tend(engine: Engine, host: Host, address: Address) -> str:
             return "idle"
         try:
             engine.reload_settings()
+            engine.end_idle_turns()
         except PmbError as error:
             log.warning("%s", error)
     return "asked to stop"

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_content
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_body
 from pmb_lsp.domain.text import headline, require_text
 from pmb_lsp.domain.times import parse_moment
 
@@ -77,9 +77,8 @@ def _read_body(item_type: Any, fields: Mapping[str, Any]) -> tuple[Kind, str, di
     if item_type == "milestone":
         return "milestone", _text(fields, "title"), {"chain_name": _name(fields, "chain_name")}
     if item_type == "keyed_fact":
-        key = {"subject": _name(fields, "subject"), "attribute": _name(fields, "attribute")}
-        value = _text(fields, "value")
-        return "keyed_fact", keyed_content(**key, value=value), {**key, "value": value}
+        key = (_name(fields, "subject"), _name(fields, "attribute"))
+        return "keyed_fact", *keyed_body(*key, _text(fields, "value"))
     if item_type in GOAL_KINDS:
         status = require_choice(fields.get("status", "pending"), "status", GOAL_STATUSES)
         due_at = parse_moment(fields["due_at"], "due_at") if "due_at" in fields else None

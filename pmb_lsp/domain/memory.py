@@ -90,8 +90,11 @@ def key_identity(subject: str, attribute: str) -> str:
     return _digest("keyed_fact", fact_key(subject, attribute))
 
 
-def keyed_content(subject: str, attribute: str, value: str) -> str:
-    return f"{subject} {attribute}: {value}"
+def keyed_body(subject: str, attribute: str, value: str) -> tuple[str, dict[str, Any]]:
+    """A keyed fact's text and details, redacted together: the key may be what marks the value a secret."""
+    label = redact(f"{subject} {attribute}: ")
+    content = redact(label + value)
+    return content, {"subject": subject, "attribute": attribute, "value": content.removeprefix(label)}
 
 
 def _digest(*parts: object) -> str:

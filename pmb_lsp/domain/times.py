@@ -7,17 +7,18 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import headline
 
 DAY = 86_400
-_LATEST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=UTC).timestamp() for year in (1000, 9999))
 
 
 def parse_moment(value: object, name: str) -> float:
     """Read ISO 8601 (UTC unless it names a zone) or epoch seconds."""
-    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _LATEST:
-        return float(value)
+    seconds = value
     if isinstance(value, str):
         with suppress(ValueError):  # reported below
             moment = datetime.fromisoformat(value.strip())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if isinstance(seconds, int | float) and not isinstance(seconds, bool) and _EARLIEST <= seconds < _LATEST:
+        return float(seconds)
     raise InvalidInputError(
         f"{name} must be an ISO 8601 time such as 2026-03-01T09:30:00Z, or epoch seconds; "
         f"got {headline(repr(value), 40)}"

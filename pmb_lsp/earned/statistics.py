@@ -31,7 +31,7 @@ class Tally:
         centre = self.passed + _Z_95**2 / 2
         spread = _Z_95 * math.sqrt(self.passed * (self.n - self.passed) / self.n + _Z_95**2 / 4)
         low, high = ((centre + sign * spread) / (self.n + _Z_95**2) for sign in (-1, 1))
-        return max(0.0, low), min(1.0, high)
+        return (low if self.passed else 0.0), (high if self.passed < self.n else 1.0)
 
 
 def lift(group: Tally, other: Tally) -> float | None:

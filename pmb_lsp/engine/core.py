@@ -111,6 +111,10 @@ class Engine:
         if self.catalog.live_count:
             self.vectors.start()
 
+    def end_idle_turns(self) -> None:
+        with self._lock:
+            self.turns.end_idle(self.settings.turn_idle_seconds)
+
     def close(self) -> None:
         """Wait for the write in hand, and keep the lock so that none follows."""
         self._lock.acquire()

@@ -5,7 +5,7 @@ from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, keyed_content
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.last_word import require_may_change
 from pmb_lsp.engine.presenting import goal_view, memory_view
@@ -95,6 +95,7 @@ def _reworded(memory: Memory, text: str) -> _Changes:
     if memory.kind != "keyed_fact":
         return {"content": text}
     # The key stays. The new text may be the value alone, or the whole line as it was shown.
-    key = (memory.details["subject"], memory.details["attribute"])
-    value = require_text(text.removeprefix(keyed_content(*key, "")), "the value")
-    return {"content": keyed_content(*key, value), "details": {**memory.details, "value": value}}
+    subject, attribute, old = (memory.details[name] for name in ("subject", "attribute", "value"))
+    value = require_text(text.removeprefix(memory.content.removesuffix(old)), "the value")
+    content, details = keyed_body(subject, attribute, value)
+    return {"content": content, "details": memory.details | details}

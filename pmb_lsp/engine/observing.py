@@ -58,7 +58,7 @@ class Observing(Service):
         turns, checkout = self.engine.turns, str(self.caller.checkout.root)
 
         def write() -> None:
-            turns.end_idle(self.engine.settings.turn_idle_seconds)
+            self.engine.end_idle_turns()
             open_turns = turns.open_in_checkout(checkout)
             owner = open_turns[0] if len(open_turns) == 1 else None
             turns.add_outcome(

@@ -7,7 +7,6 @@ from typing import Any, TypedDict
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
 from pmb_lsp.domain.memory import GOAL_KINDS, Draft, Memory, fact_key
-from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.last_word import require_may_change
 from pmb_lsp.engine.presenting import memory_view
@@ -112,7 +111,7 @@ class Recording(Service):
     def _store_value(self, table: MemoryTable, draft: Draft) -> _Stored:
         """One value is live. A value dated before it goes straight into the key's past."""
         known, author = table.ever_identical(draft.identity), self.caller.author
-        value = redact(draft.details["value"])
+        value = draft.details["value"]
         live = next((memory for memory in known if memory.state == "live"), None)
         for memory in known:
             if memory.details["value"] == value and (

@@ -36,7 +36,7 @@ class Serving(Service):
             return {}
 
         def write() -> dict[str, int]:
-            engine.turns.end_idle(engine.settings.turn_idle_seconds)
+            engine.end_idle_turns()
             if new_turn:
                 engine.turns.begin(conversation, self.caller.author, str(self.caller.checkout.root))
             if turn_id := engine.turns.open_in_conversation(conversation):

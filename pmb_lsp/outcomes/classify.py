@@ -21,19 +21,21 @@ _RUNS_NOTHING = re.compile(
 _COSMETIC = re.compile(
     r"-[qvxs]+|--(?:quiet|verbose|no-header|exitfirst|(?:tb|color|durations)=\S+)|\.|\./\.\.\."
 )
+_WORST_FIRST = ("fail", "unknown", "pass")
 _INTERRUPTED = re.compile(r"^!+ .*KeyboardInterrupt", re.MULTILINE)
 
 
 def classify(command_line: str, exit_code: int | None, output: str, folder: str = ".") -> Check | None:
     """None unless the line ran a check. `folder` is where it ran, from the checkout's root."""
-    runs = [(step, *found) for step in steps(command_line) if (found := find_runner(step.command))]
-    runs = [run for run in runs if not any(map(_RUNS_NOTHING.fullmatch, run[3]))]
-    if not runs:
-        return None
-    step, name, runner, arguments = runs[-1]
-    where = posixpath.normpath(posixpath.join(folder, step.folder))
-    selection = " ".join(word for word in [where, *arguments] if not _COSMETIC.fullmatch(word))
-    return Check(runner.kind, name, selection, _result(runner, step, exit_code, _plain(output)))
+    plain, checks = _plain(output), []
+    for step in steps(command_line):
+        name, runner, arguments = find_runner(step.command) or ("", None, [])
+        if runner and not any(map(_RUNS_NOTHING.fullmatch, arguments)):
+            where = posixpath.normpath(posixpath.join(folder, step.folder))
+            selection = " ".join(word for word in [where, *arguments] if not _COSMETIC.fullmatch(word))
+            checks.append(Check(runner.kind, name, selection, _result(runner, step, exit_code, plain)))
+    # Of several on one line the worst speaks for it, and of equals the last.
+    return min(reversed(checks), key=lambda check: _WORST_FIRST.index(check.result), default=None)
 
 
 def excerpt(output: str) -> str:

@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
@@ -23,22 +25,36 @@ def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
     tail = bytearray()
     copiers = [_Copier(stream.fileno(), tail) for stream in (sys.stdout, sys.stderr)]
     try:
-        child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[1].inlet)
+        with _holding_signals() as received:
+            child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[1].inlet)
+            for copier in copiers:
+                os.close(copier.inlet)
+                copier.start()
+            while (exit_code := child.poll()) is None:
+                # The terminal sends Ctrl-C to the child itself; a request to end reaches only this process.
+                if received and received.pop() == signal.SIGTERM:
+                    child.terminate()
+                time.sleep(_POLL_SECONDS)
     except OSError as error:
         print(f"pmb-lsp: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
         return (_NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE), ""
     for copier in copiers:
-        os.close(copier.inlet)
-        copier.start()
-    # The terminal sends Ctrl-C to the child itself; a request to end reaches only this process.
-    interrupt = signal.signal(signal.SIGINT, lambda *_: None)
-    terminate = signal.signal(signal.SIGTERM, lambda *_: child.terminate())
-    exit_code = child.wait()
-    signal.signal(signal.SIGINT, interrupt)
-    signal.signal(signal.SIGTERM, terminate)
-    for copier in copiers:
         copier.finish()
     return (_KILLED_BY_SIGNAL - exit_code if exit_code < 0 else exit_code), tail.decode(errors="replace")
+
+
+@contextmanager
+def _holding_signals() -> Iterator[list[int]]:
+    received: list[int] = []
+    usual = {
+        each: signal.signal(each, lambda number, _: received.append(number))
+        for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield received
+    finally:
+        for each, handler in usual.items():
+            signal.signal(each, handler)
 
 
 class _Copier(threading.Thread):

@@ -23,11 +23,14 @@ RUNNERS = {
     "pytest": Runner(
         "test",
         r"py\.?test",
-        passed=rf"^(=+ )?[1-9]\d* passed{_PYTEST_END}",
-        failed=rf"^(=+ )?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b{_PYTEST_END}",
+        # With -qq there is no summary line, only the dots and the list of failures.
+        passed=rf"^(=+ )?[1-9]\d* passed{_PYTEST_END}|^[sx]*\.[.sx]* +\[100%\]$",
+        failed=rf"^(=+ )?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b{_PYTEST_END}|^(FAILED|ERROR) \S+\.py\b",
         failing_exit_codes=range(1, 2),
     ),
-    "unittest": Runner("test", r"unittest|manage\.py test", passed=r"^OK\b", failed=r"^FAILED \("),
+    "unittest": Runner(
+        "test", r"unittest|manage\.py test", passed=r"^Ran [1-9].*\n\nOK\b", failed=r"^FAILED \("
+    ),
     "cargo test": Runner(
         "test", r"cargo test", passed=r"^test result: ok\. [1-9]", failed=r"^test result: FAILED"
     ),
@@ -42,7 +45,7 @@ RUNNERS = {
         failed=r"^ +(Tests|Test Files) .* failed",
     ),
     "test script": Runner("test", rf"{_PACKAGE_SCRIPT} test"),
-    "make test": Runner("test", r"make (test|check)"),
+    "make test": Runner("test", r"make (test|check)(?!.* -[nqi]\b)"),
     "cargo build": Runner("build", r"cargo (build|check)"),
     "go build": Runner("build", r"go build"),
     "tsc": Runner("build", r"tsc"),

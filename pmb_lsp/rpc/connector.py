@@ -57,7 +57,7 @@ class Connector:
             if channel := self._reach_current(store, purpose):
                 return channel
             if start is None or start.exit_code is not None:
-                start = launcher.EngineStart(_next_install(store, start), store, self.checkout)
+                start = launcher.EngineStart(_next_install(store, start), store)
             time.sleep(_POLL_SECONDS)
         raise UnavailableError(f"the engine did not answer in {_START_SECONDS} seconds; see {store.log}")
 

@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pmb_lsp import __version__
-from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import child_environment
 from pmb_lsp.workspace.registry import StoreFolder
@@ -66,13 +65,13 @@ def record_this_install(home: Path) -> None:
 class EngineStart:
     """An engine being started. It outlives the front end that starts it."""
 
-    def __init__(self, install: Install, store: StoreFolder, checkout: Checkout) -> None:
+    def __init__(self, install: Install, store: StoreFolder) -> None:
         self.install = install
         self.exit_code: int | None = None
         self.last_words = ""
         # -P and the folder keep a repository's own modules off the import path.
         process = subprocess.Popen(
-            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path, checkout.root],
+            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path],
             cwd=store.home,
             env=child_environment(),
             stdin=subprocess.DEVNULL,

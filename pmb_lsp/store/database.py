@@ -96,7 +96,8 @@ class Database:
             self.execute("PRAGMA journal_mode = WAL")
             for number in range(self._format(), len(MIGRATIONS)):
                 script = MIGRATIONS[number].read_text(encoding="utf-8")
-                self._connection.executescript(f"BEGIN; {script} PRAGMA user_version = {number + 1}; COMMIT;")
+                with self._connection:  # rolls back a script that fails
+                    self._connection.executescript(f"BEGIN;\n{script}\nPRAGMA user_version = {number + 1};")
 
     def _pragma(self, name: str) -> int:
         return int(self.execute(f"PRAGMA {name}")[0][0])

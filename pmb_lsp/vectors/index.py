@@ -128,7 +128,7 @@ class VectorIndex:
                     self._pending[memory.id] = memory
                 else:
                     self._matrix.put(memory.id, vector)
-            self._unsaved = dict.fromkeys(saved)
+            self._unsaved, self._saving = dict.fromkeys(saved), False
 
     def _work(self, encoder: Encoder, table: VectorTable) -> None:
         with self._changed:

@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import warnings
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
@@ -12,6 +13,8 @@ log = logging.getLogger(__name__)
 
 # Each write leaves a fragment and a version behind.
 _MAX_VERSIONS = 16
+# LanceDB warns that dropping every old version breaks other readers. There are none.
+warnings.filterwarnings("ignore", message=r"optimize\(cleanup_older_than=0\)")
 
 
 class VectorTable:

@@ -44,6 +44,8 @@ def find_git_checkout(folder: Path) -> Checkout | None:
 
 
 def root_commits(checkout: Checkout) -> list[str]:
+    if not (checkout.root / ".git").exists():
+        return []
     return sorted((git(checkout, "rev-list", "--max-parents=0", "HEAD") or "").split())
 
 

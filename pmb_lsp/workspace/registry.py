@@ -67,13 +67,17 @@ class _Label:
 
 
 def find_store(home: Path, checkout: Checkout) -> StoreFolder | None:
-    return next((label.store for label in _labels(home) if label.repository == checkout.repository), None)
+    label = _find_label(home, checkout)
+    return label.store if label else None
 
 
 def open_store(home: Path, checkout: Checkout) -> StoreFolder:
     """The repository's store: the one it has, the one it had before it moved, or a new one."""
-    if store := find_store(home, checkout):
-        return store
+    if label := _find_label(home, checkout):
+        # A repository may get its first commit after its store, and needs it to be found after a move.
+        if not label.root_commits and (commits := root_commits(checkout)):
+            _write_label(label.store, checkout, commits)
+        return label.store
     from filelock import FileLock
 
     with FileLock(private_folder(home) / "registry.lock"):
@@ -90,11 +94,8 @@ def open_store(home: Path, checkout: Checkout) -> StoreFolder:
         return store
 
 
-def note_root_commits(store: StoreFolder, checkout: Checkout) -> None:
-    """A repository may get its first commit after its store, and needs it to be found after a move."""
-    label = _read_label(store)
-    if label and not label.root_commits and (commits := root_commits(checkout)):
-        _write_label(store, checkout, commits)
+def _find_label(home: Path, checkout: Checkout) -> _Label | None:
+    return next((label for label in _labels(home) if label.repository == checkout.repository), None)
 
 
 def _labels(home: Path) -> list[_Label]:

@@ -24,9 +24,8 @@ def main():
         machine.close()
     plugin = shlex.quote(f"lua vim.opt.rtp:prepend([[{REPOSITORY / 'editors' / 'neovim'}]])")
     print("\nSee it in Neovim 0.11 or later (K on to_cents for the hover, :Pmb for its menu):\n")
-    print(
-        f"  PMB_LSP_HOME={shlex.quote(str(machine.home))} nvim --cmd {plugin} {shlex.quote(str(project.root / FILE))}"
-    )
+    home, file = shlex.quote(str(machine.home)), shlex.quote(str(project.root / FILE))
+    print(f"  PMB_LSP_HOME={home} nvim --cmd {plugin} {file}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ def play(project, editor, say, *, semantic=True):
     say.step("2. The editor, which has that file open, is told to refresh")
     [(line, title)] = editor.wait_for_lenses(bool)
     assert (line, title) == (LINE, f"💡 {LESSON} · not shown yet"), (line, title)
-    assert LESSON in (hover := editor.hover(LINE, 6))
+    hover = editor.hover(LINE, 6)
+    assert LESSON in hover, hover
     say.lens(title)
     say.hover(hover)
 
@@ -46,7 +47,8 @@ def play(project, editor, say, *, semantic=True):
     say.step("5. The lens shows the evidence, and claims no more than it has")
     earned = [(LINE, f"💡 {LESSON} · followed 1/1 · insufficient")]
     editor.wait_for_lenses(lambda lenses: lenses == earned)
-    assert "1 of 1 conversation (95% Wilson interval 21% to 100%)" in (hover := editor.hover(LINE, 6)), hover
+    hover = editor.hover(LINE, 6)
+    assert "1 of 1 conversation (95% Wilson interval 21% to 100%)" in hover, hover
     say.lens(earned[0][1])
     say.hover(hover)
     editor.forget(lesson_id)

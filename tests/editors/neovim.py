@@ -1,0 +1,114 @@
+"""A real Neovim with the plugin, driven by keys and read from its screen."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pynvim
+
+from tests.support.machine import REPOSITORY, eventually
+
+PLUGIN = REPOSITORY / "editors" / "neovim"
+_READ_SCREEN = """
+vim.cmd("redraw!")
+local rows = {}
+for row = 1, vim.o.lines do
+  local cells = {}
+  for column = 1, vim.o.columns do
+    cells[column] = vim.fn.screenstring(row, column)
+  end
+  rows[row] = table.concat(cells)
+end
+return rows
+"""
+# Answers menus and prompts from a queue, as a picker plugin would replace them.
+_SCRIPTED_USER = """
+_G.replies, _G.told = {}, {}
+vim.notify = function(message) table.insert(told, message) end
+vim.ui.input = function(_, answer) answer(table.remove(replies, 1)) end
+vim.ui.select = function(items, options, answer)
+  local wanted = table.remove(replies, 1)
+  for _, item in ipairs(items) do
+    if options.format_item(item):find(wanted, 1, true) then return answer(item) end
+  end
+  error("no choice matches " .. wanted)
+end
+"""
+
+
+class Neovim:
+    def __init__(self, binary, project):
+        address = project.machine.folder / "nvim.sock"
+        path = f"{Path(sys.executable).parent}:{project.machine.env['PATH']}"
+        self._process = subprocess.Popen(
+            [
+                binary,
+                "--clean",
+                "-n",
+                "--headless",
+                "--listen",
+                address,
+                "--cmd",
+                f"lua vim.opt.rtp:prepend([[{PLUGIN}]])",
+            ],
+            cwd=project.root,
+            env=project.machine.env | {"PATH": path},
+            stdin=subprocess.DEVNULL,
+        )
+        project.machine.clients.append(self)
+        eventually(address.exists)
+        self.nvim = pynvim.attach("socket", path=str(address))
+        self.nvim.command("set columns=200 lines=40 cmdheight=5")
+        self.nvim.exec_lua(_SCRIPTED_USER)
+
+    def close(self):
+        self.nvim.close()
+        self._process.terminate()
+        self._process.wait()
+
+    def open(self, path):
+        self.nvim.command(f"edit {path}")
+        self.nvim.command("setlocal number numberwidth=4")
+        eventually(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ name = 'pmb', bufnr = 0 })"))
+
+    def do(self, keys, *replies, line=None):
+        self.nvim.exec_lua("replies = ...", list(replies))
+        if line is not None:
+            self.nvim.current.window.cursor = (line + 1, 0)
+        self.nvim.feedkeys(self.nvim.replace_termcodes(keys), "tx")
+
+    def screen(self):
+        return [row.rstrip() for row in self.nvim.exec_lua(_READ_SCREEN)]
+
+    def told(self):
+        return self.nvim.exec_lua("return told")
+
+    def lenses(self):
+        """Each lens with its line from 0. It is drawn at the line's end in 0.11, and above it in 0.12."""
+        found, waiting = [], []
+        for row in self.screen():
+            waiting += [title.strip(" |") for title in re.findall("[💡📌][^💡📌]*", row)]
+            if number := re.match(r" *(\d+)( |$)", row):
+                found += [(int(number[1]) - 1, title) for title in waiting]
+                waiting = []
+        return found
+
+    def wait_for_lenses(self, condition):
+        return eventually(lambda: condition(lenses := self.lenses()) and [lenses])[0]
+
+    def hover(self, line, character):
+        self.nvim.current.window.cursor = (line + 1, character)
+        self.do("K")
+        [popup] = eventually(
+            lambda: [each for each in self.nvim.windows if each.api.get_config()["relative"]]
+        )
+        text = "\n".join(popup.buffer[:])
+        popup.api.close(True)
+        return text
+
+    def forget(self, _lesson_id):
+        self.do(":Pmb forget<CR>")
+
+    def restore(self, _lesson_id):
+        self.do(":Pmb restore<CR>", "Never use float")

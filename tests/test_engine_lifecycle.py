@@ -1,0 +1,323 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from pmb_lsp import __version__
+from tests.support.machine import PMB_LSP, REPOSITORY, Machine, eventually, is_gone
+
+MONEY = "ledgerly/money.py"
+
+
+def on_startup(machine, code):
+    """The environment in which every Python process runs this code first."""
+    folder = machine.folder / "startup"
+    folder.mkdir()
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(folder)}
+
+
+def install_of_version(machine, version):
+    """A second install: a copy of the package, behind an interpreter of its own."""
+    folder = machine.folder / version
+    shutil.copytree(REPOSITORY / "pmb_lsp", folder / "pmb_lsp")
+    (folder / "pmb_lsp" / "__init__.py").write_text(f"__version__ = {version!r}\n")
+    python = folder / "python"
+    (folder / "sitecustomize.py").write_text(f"import sys\nsys.executable = {str(python)!r}\n")
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="{folder}" exec "{sys.executable}" "$@"\n')
+    python.chmod(0o700)
+    return python
+
+
+def status_from(python, project):
+    command = [python, "-m", "pmb_lsp", "status", "--json"]
+    return json.loads(subprocess.check_output(command, cwd=project.root, env=project.machine.env))
+
+
+def test_clients_that_start_together_elect_one_engine(project, machine):
+    with ThreadPoolExecutor(6) as pool:
+        pids = set(pool.map(lambda _: project.ask("status")["pid"], range(6)))
+
+    assert len(pids) == 1
+    eventually(lambda: {engine.pid for engine in machine.engines()} == pids)
+
+
+def test_an_idle_engine_exits_but_not_while_it_has_a_client(project):
+    project.ask("config", "set", "engine.idle_seconds", "1")
+    agent = project.agent()
+    pid = project.ask("status")["pid"]
+    with pytest.raises(psutil.TimeoutExpired):
+        psutil.Process(pid).wait(2.5)
+
+    agent.close()
+
+    eventually(lambda: is_gone(pid))
+
+
+def test_stop_ends_the_engine_and_an_open_editor_does_not_bring_it_back(project, machine):
+    editor = project.editor()
+    editor.open(MONEY)
+    editor.lenses(MONEY)
+    pid = project.ask("status")["pid"]
+
+    assert project.ask("stop") == {"stopped": True}
+
+    eventually(lambda: is_gone(pid))
+    assert project.ask("stop") == {"stopped": False}
+    assert machine.engines() == []
+
+
+def test_an_engine_whose_home_is_deleted_exits(project, machine):
+    pid = project.ask("status")["pid"]
+
+    shutil.rmtree(machine.home)
+
+    eventually(lambda: is_gone(pid))
+
+
+CLIENT = """
+import os, subprocess, sys, time
+reading, writing = os.pipe()
+server = subprocess.Popen(sys.argv[2:], stdin=reading, stdout=subprocess.PIPE)
+holder = subprocess.Popen(["sleep", "600"], pass_fds=[writing] if sys.argv[1] == "held" else [])
+body = b'{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{},"processId":null}}'
+framed = b"Content-Length: %d\\r\\n\\r\\n%s" % (len(body), body)
+os.write(writing, framed if "serve" in sys.argv[-1] else body + b"\\n")
+server.stdout.readline()
+print(server.pid, holder.pid, flush=True)
+time.sleep(600)
+"""
+
+
+@pytest.mark.parametrize("front_end", ["serve", "mcp"])
+@pytest.mark.parametrize(("pipe", "through_a_shell"), [("closed", False), ("held", False), ("held", True)])
+def test_a_front_end_exits_when_its_client_dies(project, front_end, pipe, through_a_shell):
+    command = ["sh", "-c", f"{PMB_LSP} {front_end}; true"] if through_a_shell else [PMB_LSP, front_end]
+    with subprocess.Popen(
+        [sys.executable, "-c", CLIENT, pipe, *command],
+        cwd=project.root,
+        env=project.machine.env,
+        stdout=subprocess.PIPE,
+    ) as client:
+        server, holder = map(int, client.stdout.readline().split())
+        client.kill()
+    try:
+        eventually(lambda: is_gone(server))
+    finally:
+        os.kill(holder, signal.SIGKILL)
+
+
+def test_a_write_survives_a_kill_with_the_embedder_broken(project):
+    project.ask("config", "set", "model.name", str(project.root / "no-model-here"))
+    project.ask("config", "unset", "model.enabled")
+    agent = project.agent()
+    pid = project.ask("status")["pid"]
+
+    lesson_id = agent.record("Deploys need the VPN")
+    project.kill_engine(pid)
+
+    best = project.ask("recall", "vpn")["results"][0]
+    assert (best["ulid"], best["signals"]["bm25"] > 0) == (lesson_id, True)
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_editor_and_agent_carry_on_after_a_kill(project, mode):
+    editor, agent = project.editor(), project.sdk_agent("claude-code", mode=mode)
+    editor.open(MONEY, "\n\ndef unsaved(): ...\n")
+    editor.lenses(MONEY)
+    agent.record("First", anchor=f"{MONEY}::unsaved")
+
+    project.kill_engine()
+    editor.drain()
+    agent.record("Second", anchor=MONEY)
+
+    titles = editor.titles_once(MONEY, lambda titles: len(titles) == 2)
+    assert titles == [(0, "💡 Second · not shown yet"), (2, "💡 First · not shown yet")]
+    assert {memory["author"] for memory in project.ask("list")} == {"agent:claude-code"}
+
+
+DIE_AFTER_THE_COMMIT = """
+import os, sys
+if "pmb_lsp.daemon" in sys.orig_argv and not os.path.exists("died"):
+    from pmb_lsp.engine.core import Engine
+    commit = Engine.commit
+    def commit_and_die(*arguments):
+        commit(*arguments)
+        open("died", "w").close()
+        os._exit(1)
+    Engine.commit = commit_and_die
+"""
+
+
+def test_a_write_whose_reply_was_lost_is_answered_and_not_repeated(project, machine):
+    goal = project.agent().record(None, type="goal", title="Ship it")
+    project.ask("stop")
+    machine.env |= on_startup(machine, DIE_AFTER_THE_COMMIT)
+
+    project.agent().call("update_goal", goal_ulid=goal, note="from the agent")
+    assert (machine.home / "died").exists()
+    project.ask("stop")
+    (machine.home / "died").unlink()
+    project.ask("edit", goal, "--text", "Ship it soon", "--why", "from the person")
+
+    assert (machine.home / "died").exists()
+    assert [each["reason"] for each in project.ask("history", goal)] == [
+        None,
+        "from the agent",
+        "from the person",
+    ]
+
+
+def test_eight_writers_lose_nothing_even_when_the_engine_dies_among_them(project):
+    agents = [project.agent(f"writer-{number}") for number in range(8)]
+    pid = project.ask("status")["pid"]
+
+    def write(number):
+        written = {}
+        for item in range(25):
+            if (number, item) == (0, 12):
+                os.kill(pid, signal.SIGKILL)
+            text = f"Fact {item} from writer {number}"
+            written[agents[number].record(text, type="fact")] = text
+        return written
+
+    with ThreadPoolExecutor(8) as pool:
+        acknowledged = {key: text for written in pool.map(write, range(8)) for key, text in written.items()}
+
+    assert len(acknowledged) == 200
+    assert {memory["id"]: memory["content"] for memory in project.ask("list")} == acknowledged
+    assert project.ask("doctor")["ok"]
+
+
+NOISY_LIBRARY = """
+import os, sys
+def noise(event, arguments):
+    if event == "socket.connect":
+        print("a library's print", flush=True)
+        os.write(1, b"native output\\n")
+sys.addaudithook(noise)
+"""
+
+
+def test_stray_output_misses_the_protocol_streams(project, machine, tmp_path):
+    machine.env |= on_startup(machine, NOISY_LIBRARY)
+    logs = [tmp_path / "mcp.log", tmp_path / "lsp.log"]
+    with logs[0].open("wb") as agent_log, logs[1].open("wb") as editor_log:
+        project.agent(stderr=agent_log).record("Quiet", anchor=MONEY)
+        editor = project.editor(stderr=editor_log)
+        editor.open(MONEY)
+
+        assert editor.titles(MONEY) == [(0, "💡 Quiet · not shown yet")]
+    for log in logs:
+        assert "a library's print" in log.read_text()
+        assert "native output" in log.read_text()
+
+
+SANDBOX = """
+import sys
+def forbid(event, arguments):
+    if event in ("socket.connect", "socket.bind"):
+        raise PermissionError(1, "Operation not permitted")
+sys.addaudithook(forbid)
+"""
+
+
+def test_in_a_sandbox_without_sockets_the_engine_runs_in_process(project, machine):
+    sandbox = on_startup(machine, SANDBOX)
+    assert project.ask("status", env=sandbox)["in_process"]
+    project.ask("remember", "Written with no engine", env=sandbox)
+    editor = project.editor()
+    editor.open(MONEY)
+    editor.lenses(MONEY)
+
+    project.ask("remember", "Written beside the engine", "--at", MONEY, env=sandbox)
+
+    assert editor.titles_once(MONEY, bool) == [(0, "💡 Written beside the engine · not shown yet")]
+    assert len(project.contents()) == 2
+
+
+def test_without_unix_sockets_the_engine_listens_on_loopback_for_its_token(project, machine):
+    machine.env |= on_startup(machine, "import socket, asyncio\ndel socket.AF_UNIX\n")
+    project.remember("Reached over loopback")
+    address = json.loads((project.store / "engine.json").read_text())
+
+    with socket.create_connection(("127.0.0.1", address["port"])) as connection:
+        connection.sendall(b'{"token": "wrong", "purpose": "stop"}\n')
+        assert connection.recv(100) == b""
+
+    assert project.ask("status")["pid"] == address["pid"]
+
+
+def test_a_newer_install_takes_over_and_an_older_one_does_not_take_back(project, machine):
+    agent = project.agent()
+    old_pid = project.ask("status")["pid"]
+    newer = install_of_version(machine, "99.0.0")
+
+    new = status_from(newer, project)
+
+    assert new["version"] == "99.0.0"
+    eventually(lambda: is_gone(old_pid))
+    agent.record("Written through the older relay")
+    assert project.ask("status")["pid"] == new["pid"]
+    project.ask("stop")
+    assert project.ask("status")["version"] == "99.0.0"
+    launched = subprocess.check_output([machine.home / "bin" / "pmb-lsp", "--version"], text=True)
+    assert launched == "pmb-lsp 99.0.0\n"
+
+
+@pytest.mark.parametrize("damage", ["python", "pmb_lsp/engine/core.py"])
+def test_a_newer_install_that_broke_is_passed_over(project, machine, damage):
+    newer = install_of_version(machine, "99.0.0")
+    status_from(newer, project)
+    project.ask("stop")
+
+    (newer.parent / damage).unlink()
+
+    assert project.ask("status")["version"] == __version__
+
+
+def test_a_long_home_and_a_stripped_environment_reach_the_same_engine(tmp_path):
+    machine = Machine(tmp_path / ("long" * 40))
+    try:
+        project = machine.project()
+        status = project.ask("status", env={"TMPDIR": str(machine.folder)})
+        socket_path = Path(json.loads((project.store / "engine.json").read_text())["path"])
+        assert stat.S_IMODE(socket_path.parent.stat().st_mode) == 0o700
+        machine.env = {"PMB_LSP_HOME": str(machine.home), "HOME": machine.env["HOME"]}
+
+        assert project.ask("status")["pid"] == status["pid"]
+    finally:
+        machine.close()
+    assert not socket_path.parent.exists()
+
+
+def test_the_store_and_its_socket_are_the_users_alone(project):
+    project.remember("Private")
+
+    files = [project.store, *project.store.iterdir(), project.machine.home / "user.sqlite"]
+
+    assert [file.name for file in files if file.stat().st_mode & 0o077] == []
+
+
+def test_nothing_in_a_repository_is_run(project):
+    trap = f"open({str(project.root / 'ran')!r}, 'w')\n"
+    for module in ("pmb_lsp/__init__.py", "filelock.py", "json.py", "gi.py", "setup.py", "conftest.py"):
+        project.write(module, trap)
+    project.write("venv/bin/python", f"#!/bin/sh\ntouch {project.root}/ran\n")
+    (project.root / "venv/bin/python").chmod(0o700)
+    project.write(".jedi/project.json", json.dumps([1, {"path": ".", "environment_path": "venv"}]))
+    project.write("api.py", "import gi\nfrom ledgerly.money import to_cents\n")
+
+    project.remember("Follows the import", "api.py::to_cents")
+    project.refusal("remember", "Leads nowhere", "--at", "api.py::gi.anything")
+
+    assert not (project.root / "ran").exists()
