@@ -24,7 +24,7 @@ def best(project, query):
 
 def saved_vectors(project):
     [table] = (project.store / "vectors").glob("*.lance")
-    return lancedb.connect(table.parent).open_table(table.stem).count_rows()
+    return lancedb.connect(table.parent).open_table(table.stem).to_arrow().num_rows
 
 
 @pytest.fixture
@@ -112,13 +112,14 @@ def test_a_lost_index_is_rebuilt_from_the_store(stocked, fault):
     assert saved_vectors(stocked) == 4
 
 
-def test_warmup_rebuilds_an_index_deleted_under_a_running_engine(stocked):
+def test_search_outlives_its_index_and_the_next_engine_rebuilds_it(stocked):
     shutil.rmtree(stocked.store / "vectors")
 
-    stocked.remember("Feed the cat every morning")
-    eventually(lambda: stocked.ask("status")["model"] == "failed")
+    lesson = stocked.remember("Feed the cat every morning")
 
-    assert stocked.ask("warmup")["semantic"]
+    assert best(stocked, "кошка")["ulid"] == lesson
+    stocked.ask("stop")
+    stocked.ask("warmup")
     assert saved_vectors(stocked) == 5
 
 

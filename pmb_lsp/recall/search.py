@@ -15,6 +15,7 @@ RELEVANT = 0.4
 # Below this it is left out even for someone who asked for lessons.
 PLAUSIBLE = 0.3
 
+_FULL_COVERAGE = 0.4
 _VECTOR_WEIGHT = 0.5
 _GRAPH_WEIGHT = 0.1
 
@@ -53,7 +54,7 @@ class SearchIndex:
         # A few accidental matches, as in a query in another language, must not get a full vote.
         coverage = max(words.scores.values(), default=0) / (words.full_score or 1)
         rankings = {
-            "bm25": Ranking(words.scores, min(1, 2 * coverage)),
+            "bm25": Ranking(words.scores, min(1, (coverage / _FULL_COVERAGE) ** 2)),
             "vector": Ranking(cosines or {}, _VECTOR_WEIGHT if cosines else 0),
             "graph": Ranking(neighbours, _GRAPH_WEIGHT * min(1, max(neighbours.values(), default=0))),
         }

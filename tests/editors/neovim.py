@@ -85,7 +85,7 @@ class Neovim:
         return self.nvim.exec_lua("return told")
 
     def lenses(self):
-        """Each lens with its line from 0. It is drawn at the line's end in 0.11, and above it in 0.12."""
+        """Each lens with its line from 0. A lens is drawn above its line."""
         found, waiting = [], []
         for row in self.screen():
             waiting += [title.strip(" |") for title in re.findall("[💡📌][^💡📌]*", row)]

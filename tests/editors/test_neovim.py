@@ -30,10 +30,10 @@ def test_the_main_job_in_neovim(semantic_project, neovim):
 
 @pytest.mark.parametrize("builtin_lenses", [False, True])
 def test_a_lens_follows_typing_and_still_refreshes_afterwards(project, neovim, builtin_lenses):
-    if builtin_lenses:
-        neovim.nvim.exec_lua("if vim.lsp.codelens.enable then vim.lsp.codelens.enable(true) end")
     lesson = project.remember("Mind the cents", TO_CENTS)
     neovim.open(FILE)
+    if builtin_lenses:
+        neovim.nvim.exec_lua("(vim.lsp.codelens.enable or vim.lsp.codelens.refresh)()")
     assert shows(neovim, (LINE, "💡 Mind the cents · not shown yet"))
 
     neovim.do("ggO# 💸<CR>x = 1<Esc>")

@@ -1,4 +1,5 @@
---- Keeps this server's lenses on screen, without turning on those of any other.
+--- Draws this server's lenses above their lines. Neovim's own display would turn on every other
+--- server's too in 0.12, and in 0.11 it runs off the end of the line before the verdict.
 local M = {}
 
 local namespace = vim.api.nvim_create_namespace("pmb.lenses")
@@ -30,7 +31,7 @@ end
 local function refresh(client, buffer, memory_changed)
   local tick = vim.b[buffer].changedtick
   local params = { textDocument = vim.lsp.util.make_text_document_params(buffer) }
-  client:request("textDocument/codeLens", params, function(err, lenses, context)
+  client:request("textDocument/codeLens", params, function(err, lenses)
     if err or not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
       return -- the edit that outdated this answer asks again
     end
@@ -41,15 +42,31 @@ local function refresh(client, buffer, memory_changed)
     end
     vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
     local builtin = vim.lsp.codelens
-    if not builtin.enable then -- 0.11 draws what it is handed
-      builtin.on_codelens(err, lenses, context)
-    elseif not builtin.is_enabled({ bufnr = buffer }) then -- 0.12 draws all servers' lenses or none
+    if not builtin.enable then
+      builtin.save(lenses, buffer, client.id) -- for vim.lsp.codelens.run()
+      draw(buffer)
+    elseif not builtin.is_enabled({ bufnr = buffer }) then
       draw(buffer)
     elseif memory_changed then
       builtin.enable(false, { bufnr = buffer })
       builtin.enable(true, { bufnr = buffer })
     end
   end, buffer)
+end
+
+--- In 0.11, a user's own vim.lsp.codelens.refresh() would show our lenses again.
+local function hide_second_copy(client, buffer)
+  vim.api.nvim_create_autocmd("LspRequest", {
+    buffer = buffer,
+    callback = function(event)
+      if event.data.client_id == client.id and event.data.request.method == "textDocument/codeLens" then
+        vim.schedule(function()
+          vim.lsp.codelens.display({}, buffer, client.id)
+        end)
+      end
+      return client:is_stopped()
+    end,
+  })
 end
 
 function M.refresh_all(client_id)
@@ -75,6 +92,9 @@ function M.attach(client, buffer)
     return client:is_stopped()
   end
   vim.api.nvim_buf_attach(buffer, false, { on_lines = on_edit, on_reload = on_edit })
+  if not vim.lsp.codelens.enable then
+    hide_second_copy(client, buffer)
+  end
   vim.api.nvim_create_autocmd("LspDetach", {
     buffer = buffer,
     callback = function(event)
