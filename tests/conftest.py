@@ -48,3 +48,10 @@ def model():
 def semantic_project(model, project):
     project.ask("config", "unset", "model.enabled")
     return project
+
+
+@pytest.fixture(scope="session")
+def worker():
+    from pmb_lsp.code.worker import Worker
+
+    return Worker()

@@ -43,19 +43,6 @@ def test_a_lesson_is_corrected_and_keeps_its_history(project):
     )
 
 
-def test_a_stale_lesson_comes_up_for_review_until_it_is_moved(project):
-    lesson = project.remember("Mind the cents", f"{MONEY}::to_cents")
-    assert project.run("review").stdout == "Nothing needs a look.\n"
-    project.git("mv", MONEY, "ledgerly/cash.py")
-    assert "! stale: its file is gone" in project.run("review").stdout
-    assert project.agent().call("find_lessons")[0]["stale"] == "its file is gone"
-
-    project.ask("edit", lesson, "--at", "ledgerly/cash.py::to_cents")
-
-    assert project.ask("review") == []
-    assert project.ask("edit", lesson, "--at", "")["anchor"] is None
-
-
 def test_a_command_from_an_agents_shell_is_the_agents(project):
     assert project.ask("remember", "By an agent", env={"CLAUDECODE": "1"})["author"] == "agent:claude-code"
     assert project.ask("remember", "By a person")["author"] == "person"

@@ -308,16 +308,10 @@ def test_the_store_and_its_socket_are_the_users_alone(project):
     assert [file.name for file in files if file.stat().st_mode & 0o077] == []
 
 
-def test_nothing_in_a_repository_is_run(project):
-    trap = f"open({str(project.root / 'ran')!r}, 'w')\n"
-    for module in ("pmb_lsp/__init__.py", "filelock.py", "json.py", "gi.py", "setup.py", "conftest.py"):
-        project.write(module, trap)
-    project.write("venv/bin/python", f"#!/bin/sh\ntouch {project.root}/ran\n")
-    (project.root / "venv/bin/python").chmod(0o700)
-    project.write(".jedi/project.json", json.dumps([1, {"path": ".", "environment_path": "venv"}]))
-    project.write("api.py", "import gi\nfrom ledgerly.money import to_cents\n")
+def test_a_repositorys_modules_cannot_stand_in_for_the_engines(project):
+    for module in ("pmb_lsp/__init__.py", "filelock.py", "json.py"):
+        project.write(module, f"open({str(project.root / 'ran')!r}, 'w')\n")
 
-    project.remember("Follows the import", "api.py::to_cents")
-    project.refusal("remember", "Leads nowhere", "--at", "api.py::gi.anything")
+    project.remember("Recorded in safety")
 
     assert not (project.root / "ran").exists()

@@ -1,4 +1,5 @@
 import random
+import sys
 import time
 
 import pytest
@@ -162,3 +163,13 @@ def test_a_persons_mark_outranks_the_agents_and_not_applicable_counts_neither_wa
 
     assert project.ask("impact")["lessons"][0]["summary"] == "followed 0/2 · insufficient"
     assert project.ask("review")[0]["reasons"] == ["ignored 2 times, more often than followed"]
+
+
+def test_a_run_by_another_agent_or_in_another_folder_is_not_this_turns(project, machine):
+    project.agent("claude-code").call("prepare", message=TASK)
+    pytest_line = f"{sys.executable} -m pytest -p no:cacheprovider"
+
+    project.run("run", "--", "sh", "-c", pytest_line, env={"CODEX_THREAD_ID": "1"})
+    project.run("run", "--", "sh", "-c", f"cd {machine.project('other').root} && {pytest_line}")
+
+    assert project.query("SELECT turn_id FROM outcomes") == [(None,)]

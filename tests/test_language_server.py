@@ -53,7 +53,7 @@ def test_a_lens_says_stale_when_its_code_is_gone(project, editor):
     editor.type(MONEY, "", (5, 0), (7, 0))
 
     assert editor.titles(MONEY) == [(0, "💡 Mind the cents · not shown yet · stale")]
-    assert "to_cents is no longer in this file" in editor.hover(MONEY, 0, 1).replace("\\", "")
+    assert "Stale: to_cents is gone" in editor.hover(MONEY, 0, 1)
 
 
 def test_a_change_from_any_client_reaches_every_editor(project, editor):

@@ -43,7 +43,7 @@ def test_the_official_client_sees_short_annotated_tools_and_instructions(project
     assert set(tools) == {
         *("prepare", "recall", "find_lessons", "record_batch", "mark_lesson_followed", "record_keyed_fact"),
         *("list_goals", "update_goal", "session_brief", "project_overview", "lesson_impact", "forget"),
-        *("keyed_fact_as_of", "lessons_at", "search_history"),
+        *("keyed_fact_as_of", "lessons_at", "blast_radius", "search_history"),
     }
     assert all(0 < len(tool.description) < 350 for tool in tools.values())
     assert all(tool.annotations.open_world_hint is False for tool in tools.values())
@@ -347,3 +347,49 @@ def test_an_engine_that_cannot_start_is_explained_to_the_agent(project, machine)
 
     with pytest.raises(RpcError, match=r"did you mean model\.enabled"):
         project.agent()
+
+
+def test_a_rejected_text_stays_out_under_any_type_anchor_or_scope(project, agent):
+    project.ask("forget", agent.record("Use floats", anchor=MONEY))
+    disguises = [{"type": "lesson"}, {"type": "failure"}, {"type": "lesson", "scope": "user"}]
+
+    result = agent.call("record_batch", items=[{**each, "content": "use  floats"} for each in disguises])
+
+    assert result["ids"] == [None] * 3
+
+
+def test_a_repeat_that_brings_news_is_not_lost(project, agent):
+    goal, lesson = agent.record(None, type="goal", title="Ship"), agent.record("Be careful")
+
+    assert agent.record(None, type="goal", title="Ship", status="done") == goal
+    assert project.remember("Be careful") == lesson
+
+    assert agent.call("list_goals")[0]["status"] == "done"
+    with pytest.raises(ToolError, match="a person wrote or corrected"):
+        agent.call("forget", ulid=lesson)
+
+
+def test_project_tags_keep_memories_and_keys_apart(project, agent):
+    for tag in ("api", "web"):
+        agent.record("Lint first", project=tag)
+        agent.record(None, type="keyed_fact", subject="server", attribute="port", value=tag, project=tag)
+
+    assert len(project.contents()) == 4
+
+
+def test_a_value_dated_in_the_future_can_still_be_replaced(project, agent):
+    agent.record(None, type="keyed_fact", subject="db", attribute="port", value="1", timestamp="2999-01-01")
+
+    agent.call("record_keyed_fact", subject="db", attribute="port", value="2")
+
+    assert project.contents() == ["db port: 2"]
+
+
+def test_a_fact_tree_is_forgotten_and_restored_whole(project, agent):
+    tree = agent.record(None, type="fact_tree", main="Outage", subfacts=["Cause", "Fix"])
+
+    agent.call("forget", ulid=tree)
+    assert project.contents() == []
+
+    project.ask("restore", tree)
+    assert len(project.contents()) == 3

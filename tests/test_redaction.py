@@ -28,7 +28,10 @@ SECRETS = [
     f"aws_secret_access_key = {TAIL}",
     f'"SecretAccessKey": "{TAIL}"',
     f"AKIA{TAIL.upper()[:16]},{TAIL}",
+    f"aws_secret_access_key          = /{TAIL[1:]}",
+    f"ghp_{TAIL[20:30]}...{TAIL[:15]}",
     f"postgres://app:{TAIL}@db/main",
+    f"postgres://app:a/b@{TAIL}@db/main",
     "-----BEGIN RSA " + f"PRIVATE KEY-----\n{TAIL}\n-----END RSA PRIVATE KEY-----",
 ]
 
@@ -60,6 +63,8 @@ def test_a_secret_is_removed_wherever_it_stands(secret, before, joint, after):
         "def disk_test_partitions(): secret_key = os.environ['KEY']",
         "https://example.org:8080/a@b and postgres://app:${PASSWORD}@db",
         "sales in ASIA are up",
+        "Draws are in src/components/Charts2/LineChart/Legends and sk-learn-preprocessing-v2",
+        "Never commit a file that starts with -----BEGIN RSA " + "PRIVATE KEY-----; use the vault",
     ],
 )
 def test_ordinary_text_survives(text):
@@ -86,6 +91,7 @@ def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
         "record_batch", items=[{"type": spill}, {"type": "lesson", "content": "x", "anchor": SECRETS[0]}]
     )
     agent.call("record_keyed_fact", subject=SECRETS[0], attribute="aws_secret_access_key", value=TAIL)
+    agent.record(None, type="fact_tree", main="AWS credentials", subfacts=[f"the second is {TAIL}"])
     agent.call("update_goal", goal_ulid=goal, note=spill)
     agent.call("prepare", message=spill)
     surface_id = agent.call("find_lessons")[0]["surface_id"]

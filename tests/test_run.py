@@ -80,3 +80,14 @@ def test_a_closed_pipe_or_a_request_to_end_reaches_the_command(project):
         command = int(run.stdout.readline())
         run.terminate()
         eventually(lambda: is_gone(command))
+
+
+def test_merged_streams_keep_their_order_on_a_non_blocking_pipe(project):
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    script = "for n in 1 2 3; do echo out; echo err >&2; done; head -c 300000 /dev/zero"
+
+    with start(project, "sh", "-c", script, stdout=writing, stderr=writing), open(reading, "rb") as output:  # noqa: PTH123
+        os.close(writing)
+        time.sleep(1)
+        assert output.read() == b"out\nerr\n" * 3 + bytes(300_000)

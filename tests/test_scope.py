@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.jsonrpc import RpcError
 from tests.support.machine import Project
 
 MONEY = "ledgerly/money.py"
@@ -90,3 +91,15 @@ def test_a_user_wide_lesson_reaches_every_repository_and_ranks_after_the_project
     assert here.ask("impact")["lessons"] == []
     there.ask("forget", wide)
     assert here.contents() == []
+
+
+def test_a_client_left_in_a_moved_repository_is_told_so_and_makes_no_store(project, machine):
+    agent = project.agent()
+    project.ask("stop")
+    shutil.move(project.root, machine.folder / "moved")
+    Project(machine, machine.folder / "moved").contents()
+
+    with pytest.raises(RpcError, match="was moved or deleted"):
+        agent.call("find_lessons")
+
+    assert len(list(machine.home.glob("stores/*"))) == 1

@@ -6,7 +6,7 @@ import sys
 import click
 
 from pmb_lsp import __version__
-from pmb_lsp.cli import config, correcting, doctor, engine, evidence, reading, servers
+from pmb_lsp.cli import code, config, correcting, doctor, engine, evidence, reading, servers
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.workspace.logs import log_to_stderr
@@ -19,7 +19,15 @@ _SECTIONS = {
         reading.show,
         reading.history,
     ],
-    "Correct": [reading.review, correcting.edit, correcting.forget, correcting.restore, correcting.pin],
+    "Correct": [
+        reading.review,
+        correcting.edit,
+        correcting.confirm,
+        correcting.forget,
+        correcting.restore,
+        correcting.pin,
+    ],
+    "Code": [code.outline, code.graph],
     "Evidence": [evidence.run, evidence.impact],
     "Servers": [servers.serve, servers.mcp],
     "Upkeep": [engine.status, engine.warmup, engine.reindex, engine.stop, config.config, doctor.doctor],

@@ -4,7 +4,8 @@ import json
 import os
 import shutil
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -57,13 +58,33 @@ def one_line(text: str, indent: int = 2) -> str:
     return " " * indent + headline(text, max(40, shutil.get_terminal_size((160, 24)).columns - indent))
 
 
-def entry(memory: MemoryView) -> list[str]:
-    traits = [memory["kind"], memory["author"], memory["anchor"], memory["pinned"] and "pinned"]
+def entry(memory: MemoryView, *remarks: object) -> list[str]:
+    anchor = f"{memory['anchor']} (inferred)" if memory["inferred"] else memory["anchor"]
+    traits = [memory["kind"], memory["author"], anchor, memory["pinned"] and "pinned"]
     traits += [memory["scope"] == "user" and "user-wide", memory["state"] != "live" and memory["state"]]
     return [
-        f"{memory['id']}  {' · '.join(str(trait) for trait in traits if trait)}",
+        f"{memory['id']}  {' · '.join(str(trait) for trait in [*traits, *remarks] if trait)}",
         one_line(memory["content"]),
     ]
+
+
+@contextmanager
+def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on stderr, which appears only once there is something to wait for."""
+    from tqdm import tqdm
+
+    in_bytes = unit == "B"
+    # A download is worth a few lines in a log; indexing is shown only on a terminal.
+    with tqdm(
+        desc=title, unit=unit, unit_scale=in_bytes, delay=0.5, disable=False if in_bytes else None
+    ) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total
+            if done > bar.n:
+                bar.update(done - bar.n)
+
+        yield show
 
 
 def _in_process(store: StoreFolder) -> socket.socket:

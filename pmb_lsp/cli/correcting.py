@@ -1,5 +1,6 @@
 """Commands that write and correct memories."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -8,6 +9,20 @@ from pmb_lsp.cli.common import engine_api, entry, id_argument, json_option, repo
 from pmb_lsp.rpc.views import MemoryView
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
+
+
+def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
+    rule_help = "An ast-grep pattern that must not appear in its code, or '' for none."
+    language = click.option(
+        "--language", metavar="NAME", help="The rule's language, if the anchor does not tell."
+    )
+    return click.option("--rule", metavar="PATTERN", help=rule_help)(language(command))
+
+
+def _rule(pattern: str | None, language: str | None) -> object:
+    if language and not pattern:
+        raise click.UsageError("--language is the language of a --rule")
+    return pattern and {"pattern": pattern, "language": language}
 
 
 @click.command()
@@ -19,19 +34,32 @@ _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the reposito
     default="project",
     help="With user, it applies in every repository.",
 )
+@_rule_options
 @workspace_option
 @json_option
-def remember(text: str, anchor: str | None, scope: str, workspace: Path, as_json: bool) -> None:
+def remember(
+    text: str,
+    anchor: str | None,
+    scope: str,
+    rule: str | None,
+    language: str | None,
+    workspace: Path,
+    as_json: bool,
+) -> None:
     """Record a lesson.
 
     \b
     Examples:
       pmb-lsp remember "Never use float for money" --at shop/money.py::to_cents
       pmb-lsp remember "Never edit a shipped migration" --at 'migrations/*.sql'
+      pmb-lsp remember "Log, never print" --at 'shop/**/*.py' --rule 'print($$$)'
       pmb-lsp remember "Keep pull requests small" --scope user
     """
+    memories = engine_api(workspace).memories
     _done(
-        "Remembered", engine_api(workspace).memories.remember(text=text, anchor=anchor, scope=scope), as_json
+        "Remembered",
+        memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)),
+        as_json,
     )
 
 
@@ -40,20 +68,46 @@ def remember(text: str, anchor: str | None, scope: str, workspace: Path, as_json
 @click.option("--text", help="The new text.")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The new anchor, or '' for none: {_ANCHOR_HELP}")
 @click.option("--why", help="The reason, kept in its history.")
+@_rule_options
 @workspace_option
 @json_option
 def edit(
-    memory_id: str, text: str | None, anchor: str | None, why: str | None, workspace: Path, as_json: bool
+    memory_id: str,
+    text: str | None,
+    anchor: str | None,
+    why: str | None,
+    rule: str | None,
+    language: str | None,
+    workspace: Path,
+    as_json: bool,
 ) -> None:
-    """Change a memory's text or anchor. Its history keeps the old one.
+    """Change a memory's text, anchor or rule. Its history keeps the old one.
 
     \b
     Examples:
       pmb-lsp edit ID --text "Use Decimal for money" --why "Say what to do"
       pmb-lsp edit ID --at shop/prices.py::to_cents
     """
-    edited = engine_api(workspace).corrections.edit(memory_id=memory_id, text=text, anchor=anchor, why=why)
+    edited = engine_api(workspace).corrections.edit(
+        memory_id=memory_id, text=text, anchor=anchor, rule=_rule(rule, language), why=why
+    )
     _done("Edited", edited, as_json)
+
+
+@click.command()
+@id_argument
+@workspace_option
+@json_option
+def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
+    """Say that a memory under review is still true.
+
+    A stale one is pinned to its code as that is now. If its code is gone, it becomes project-wide.
+
+    \b
+    Example:
+      pmb-lsp confirm ID
+    """
+    _done("Confirmed", engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
 
 
 @click.command()

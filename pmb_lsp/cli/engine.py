@@ -1,13 +1,12 @@
 """Commands about the engine and its indexes."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import connector_for, engine_api, json_option, report, workspace_option
+from pmb_lsp.cli.common import connector_for, engine_api, json_option, progress_bar, report, workspace_option
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import Status
@@ -36,7 +35,7 @@ def status(workspace: Path, as_json: bool) -> None:
 @workspace_option
 @json_option
 def warmup(workspace: Path, as_json: bool) -> None:
-    """Get the model, and wait until every memory is indexed.
+    """Get the model, and wait until the memories and the code are indexed.
 
     The first run downloads about 480 MB, once for all your repositories.
 
@@ -45,6 +44,9 @@ def warmup(workspace: Path, as_json: bool) -> None:
       pmb-lsp warmup
     """
     api = engine_api(workspace)
+    with progress_bar("Indexing the code", " files") as show:
+        while not (progress := api.code.settle())["complete"]:
+            show(progress["done"], progress["total"])
     _fetch_model(api)
     report(_await_index(api), as_json, _describe)
 
@@ -95,7 +97,7 @@ def _fetch_model(api: Api) -> None:
     """Here rather than in the engine, which may have been started without this shell's proxies."""
     if model := Model.chosen_in(load_settings(StoreFolder(Path(api.admin.status()["store"])))):
         try:
-            with _progress_bar("Downloading the model", "B") as show:
+            with progress_bar("Downloading the model", "B") as show:
                 model.fetch(show)
         except UnavailableError as error:
             raise UnavailableError(f"{error}. Everything still works, searching by words only.") from error
@@ -104,7 +106,7 @@ def _fetch_model(api: Api) -> None:
 def _await_index(api: Api) -> Status:
     api.admin.warm()
     most = 0
-    with _progress_bar("Indexing", " memories") as show:
+    with progress_bar("Indexing", " memories") as show:
         while True:
             status = api.admin.status()
             if status["model"] == "failed":
@@ -117,22 +119,3 @@ def _await_index(api: Api) -> Status:
             most = max(most, status["unindexed"])
             show(most - status["unindexed"], most)
             time.sleep(_POLL_SECONDS)
-
-
-@contextmanager
-def _progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, which appears only once there is something to wait for."""
-    from tqdm import tqdm
-
-    in_bytes = unit == "B"
-    # A download is worth a few lines in a log; indexing is shown only on a terminal.
-    with tqdm(
-        desc=title, unit=unit, unit_scale=in_bytes, delay=0.5, disable=False if in_bytes else None
-    ) as bar:
-
-        def show(done: int, total: int) -> None:
-            bar.total = total
-            if done > bar.n:
-                bar.update(done - bar.n)
-
-        yield show

@@ -1,5 +1,6 @@
 """Commands that read memories."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -18,7 +19,10 @@ from pmb_lsp.cli.common import (
 )
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.views import MemoryDetail, MemoryView, Recalled, ReviewEntry, RevisionView
+from pmb_lsp.rpc.views import ListedMemory, MemoryDetail, Recalled, ReviewEntry, RevisionView
+
+_WEAK_MATCH = 0.3
+_MODEL_SECONDS = 10
 
 
 @click.command()
@@ -46,10 +50,23 @@ def recall(query: str, top_k: int, workspace: Path, as_json: bool) -> None:
             yield one_line(result["content"])
         if not matches:
             yield "Nothing matches."
+        elif recalled["confidence"] < _WEAK_MATCH:
+            yield "None of these is a close match."
         if notice := recalled.get("notice"):
             warn(notice)
 
-    report(engine_api(workspace).search.recall(query=query, top_k=top_k), as_json, describe)
+    api = engine_api(workspace)
+    recalled = api.search.recall(query=query, top_k=top_k)
+    # A person would rather wait a moment for a cached model than get half an answer.
+    deadline = time.monotonic() + _MODEL_SECONDS
+    while (
+        not recalled["semantic"]
+        and time.monotonic() < deadline
+        and api.admin.status()["model"] in ("loading", "ready")
+    ):
+        time.sleep(0.1)
+        recalled = api.search.recall(query=query, top_k=top_k)
+    report(recalled, as_json, describe)
 
 
 @click.command("list")
@@ -68,9 +85,9 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: b
       pmb-lsp list --forgotten
     """
 
-    def describe(memories: list[MemoryView]) -> list[str]:
+    def describe(memories: list[ListedMemory]) -> list[str]:
         empty = "None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`."
-        return [line for memory in memories for line in entry(memory)] or [empty]
+        return [line for memory in memories for line in entry(memory, _standing(memory))] or [empty]
 
     report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), as_json, describe)
 
@@ -88,10 +105,14 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     """
 
     def describe(memory: MemoryDetail) -> Iterator[str]:
-        yield from (entry(memory)[0], "", memory["content"], "")
+        yield from (entry(memory, _standing(memory))[0], "", memory["content"], "")
         origin = f", in conversation {memory['session']}" if memory["session"] else ""
         yield f"From {format_moment(memory['timestamp'])}{origin}. Revision {memory['revision']}."
-        yield from (f"{name}: {value}" for name, value in memory["details"].items() if value is not None)
+        yield from (
+            f"{name}: {value['pattern'] if name == 'rule' else value}"
+            for name, value in memory["details"].items()
+            if value is not None
+        )
         if memory["stale"]:
             yield f"Stale: {memory['stale']}."
         yield from memory["evidence"]
@@ -138,6 +159,14 @@ def review(workspace: Path, as_json: bool) -> None:
         for each in entries:
             yield from entry(each)
             yield from (f"  ! {reason}" for reason in each["reasons"])
-        yield "\nAct on one with `pmb-lsp edit`, `pin` or `forget`." if entries else "Nothing needs a look."
+        yield (
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit` (--text, or --at to re-anchor) or `forget`."
+            if entries
+            else "Nothing needs a look."
+        )
 
     report(engine_api(workspace).browsing.review(), as_json, describe)
+
+
+def _standing(memory: ListedMemory) -> str | None:
+    return "on another branch" if memory["elsewhere"] else memory["stale"] and "stale"

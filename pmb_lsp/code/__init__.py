@@ -1,1 +1,1 @@
-"""Source code as anchors see it: its symbols, and where a memory belongs in it."""
+"""The repository's code: its structure, its calls, and where each memory belongs in it."""

@@ -12,6 +12,7 @@ from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.session import Session
+from pmb_lsp.engine.tracking.tracker import Trackers
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.wire import Channel, Hello, failure
 from pmb_lsp.workspace.checkout import find_checkout
@@ -23,6 +24,7 @@ class Host:
     def __init__(self, engine: Engine, token: str) -> None:
         self.stop_requested = threading.Event()
         self._engine = engine
+        self._trackers = Trackers(engine)
         self._token = token
         self._numbers = itertools.count()
         self._connections: set[int] = set()
@@ -63,7 +65,8 @@ class Host:
             channel.send(failure(error))
             return
         channel.send({"result": None})
-        session = Session(self._engine, Caller(number, checkout, hello["author"], hello["conversation"]))
+        caller = Caller(number, checkout, hello["author"], hello["conversation"])
+        session = Session(self._engine, caller, self._trackers.of(checkout))
         try:
             if hello["purpose"] == "mcp":
                 from pmb_lsp.mcp.server import serve_connection

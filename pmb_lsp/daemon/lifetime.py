@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from pmb_lsp import __version__
 from pmb_lsp.daemon.host import Host
-from pmb_lsp.daemon.listener import listen, withdraw
+from pmb_lsp.daemon.listener import listen, remove_socket, withdraw
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.rpc.address import Address
@@ -29,7 +29,11 @@ def run_engine(
 ) -> NoReturn:
     log_to_file(store.log)
     listener, address = listen(store)
-    engine = Engine(store, elected=True)
+    try:
+        engine = Engine(store, elected=True)
+    except PmbError:
+        remove_socket(address)
+        raise
     host = Host(engine, address.token)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
     address.publish(store.address)
@@ -68,6 +72,8 @@ def _tend(engine: Engine, host: Host, address: Address) -> str:
             return "its address file was removed"
         if host.seconds_alone > engine.settings.engine_idle_seconds and not engine.vectors.busy:
             return "idle"
+        engine.parsing.stop_if_idle()
+        engine.resolving.stop_if_idle()
         try:
             engine.reload_settings()
             engine.end_idle_turns()

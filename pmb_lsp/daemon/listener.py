@@ -46,6 +46,11 @@ def withdraw(store: StoreFolder) -> None:
     _remove_socket(store.path / _SOCKET_NAME)
     # A store that was copied carries the address of the original's engine, which may still be alive.
     if address and address.path and (address.pid == os.getpid() or not _answers(address)):
+        remove_socket(address)
+
+
+def remove_socket(address: Address) -> None:
+    if address.path:
         _remove_socket(Path(address.path))
 
 

@@ -1,7 +1,7 @@
 """The place in a repository that a memory is about."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 AnchorKind = Literal["file", "line", "symbol", "glob"]
 
@@ -10,10 +10,11 @@ AnchorKind = Literal["file", "line", "symbol", "glob"]
 class Anchor:
     kind: AnchorKind
     path: str  # relative to the checkout's root, with forward slashes; the pattern of a glob
-    symbol: str | None = None
+    symbol: str | None = None  # for a line, the symbol that holds it
     line: int | None = None  # from 1, as it was when the anchor was made
     # Digests that recognise the code again. Never the code itself, which may hold a secret.
-    fingerprint: dict[str, str] | None = None
+    fingerprint: dict[str, Any] | None = None
+    inferred: bool = False  # from the memory's text; nobody gave it
 
     def __str__(self) -> str:
         if self.kind == "symbol":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 PERSON = "person"
+ENGINE = "pmb-lsp"  # of revisions that the engine makes by itself
 
 # Variables that agents set in the shells they run.
 _SHELL_MARKERS = {
@@ -24,6 +25,16 @@ def agent(name: str) -> str:
 
 def is_agent(author: str) -> bool:
     return author.startswith("agent")
+
+
+def is_person(author: str) -> bool:
+    return author.startswith(PERSON)
+
+
+def could_be_same_agent(first: str, second: str) -> bool:
+    """Most agents name themselves differently over MCP and in a shell, so only known names tell them apart."""
+    known = {agent(name) for name in _SHELL_MARKERS.values()}
+    return first == second or not {first, second} <= known
 
 
 def author_of_shell(environment: Mapping[str, str]) -> str:

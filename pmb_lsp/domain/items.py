@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, get_args
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_body
+from pmb_lsp.domain.redaction import redact_together
+from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import headline, require_text
 from pmb_lsp.domain.times import parse_moment
 
@@ -35,6 +37,10 @@ def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation
         details["project"] = _name(fields, "project")
     if not isinstance(pinned := fields.get("pin", False), bool):
         raise InvalidInputError("pin must be true or false")
+    if fields.get("rule", "") != "":
+        details["rule"] = read_rule(fields["rule"])
+    now = time.time()
+    moment = parse_moment(fields.get("timestamp", now), "timestamp")
     draft = Draft(
         kind=kind,
         content=content,
@@ -44,10 +50,15 @@ def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation
         scope=require_choice(fields.get("scope", "project"), "scope", get_args(Scope)),
         anchor=resolve_anchor(_name(fields, "anchor")) if fields.get("anchor", "") != "" else None,
         session=_name(fields, "session") if fields.get("session", "") != "" else conversation,
-        occurred_at=parse_moment(fields.get("timestamp", time.time()), "timestamp"),
+        # A value dated in the future, as a local time without its zone can be, could never be replaced.
+        occurred_at=min(moment, now) if kind == "keyed_fact" else moment,
     )
     require_portable(draft.scope, draft.anchor)
-    return Item(draft, _read_subfacts(fields) if item_type == "fact_tree" else ())
+    if item_type != "fact_tree":
+        return Item(draft)
+    # One part may be what marks another as a secret.
+    main, *subfacts = redact_together([content, *_read_subfacts(fields)])
+    return Item(replace(draft, content=main), tuple(subfacts))
 
 
 def require_portable(scope: Scope, anchor: Anchor | None) -> None:

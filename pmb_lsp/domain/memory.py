@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.times import DAY
 
 Kind = Literal[
     "lesson",
@@ -49,14 +48,23 @@ class Draft:
 
     @property
     def identity(self) -> str:
-        """A digest that exact duplicates share. The values of one keyed fact share it too."""
+        """A digest of the text, for finding its duplicates. The values of one keyed fact share theirs."""
         if self.kind == "keyed_fact":
             return key_identity(self.details["subject"], self.details["attribute"])
-        # The same event on another day happened again.
-        day = int(self.occurred_at // DAY) if self.kind in EVENT_KINDS else None
-        text = " ".join(redact(self.content).split())
-        chain = redact(self.details.get("chain_name", ""))
-        return _digest(self.kind, text, str(self.anchor or ""), self.parent_id, chain, day)
+        return _digest(plain(self.content).casefold())
+
+    @property
+    def project(self) -> str:
+        return str(self.details.get("project", "")).casefold()
+
+    @property
+    def is_lesson(self) -> bool:
+        return self.kind in LESSON_KINDS
+
+    @property
+    def is_placed(self) -> bool:
+        """It is on one place in this repository, which can move or vanish."""
+        return self.anchor is not None and self.anchor.kind != "glob" and self.scope == "project"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,16 +82,16 @@ class Memory(Draft):
     revised_at: float
 
     @property
-    def is_lesson(self) -> bool:
-        return self.kind in LESSON_KINDS
-
-    @property
     def is_open_goal(self) -> bool:
         return self.kind in GOAL_KINDS and self.details["status"] in OPEN_STATUSES
 
 
+def plain(text: str) -> str:
+    return " ".join(redact(text).split())
+
+
 def fact_key(subject: str, attribute: str) -> str:
-    return "::".join(" ".join(redact(part).casefold().split()) for part in (subject, attribute))
+    return "::".join(plain(part).casefold() for part in (subject, attribute))
 
 
 def key_identity(subject: str, attribute: str) -> str:

@@ -1,42 +1,71 @@
 """What an editor draws on a file."""
 
-from pmb_lsp.code.placement import place
-from pmb_lsp.code.source import Source
+from pmb_lsp.code.anchors.following import Location
+from pmb_lsp.code.rules import allowance_key, violations
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.earned.wording import summary
-from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.views import Annotation, Change
+from pmb_lsp.engine.placing import Placing
+from pmb_lsp.engine.service import BRIEFLY
+from pmb_lsp.rpc.views import Annotation, Change, ViolationView
 
 _HEADLINE_LENGTH = 60
+_MESSAGE_LENGTH = 300
 # Short, because a watcher that has died is noticed only between waits.
 _WAIT_SECONDS = 2
+_PROGRESS_SECONDS = 0.5
 
 
-class Annotating(Service):
+class Annotating(Placing):
     def set_buffer(self, *, path: str, text: str | None) -> None:
+        sources, who = self.engine.sources, (self.caller.connection, self.caller.checkout)
         with self.engine.locked():
-            self.engine.sources.set_buffer(self.caller.connection, self.caller.checkout, path, text)
+            is_opening = not sources.is_open_in(*who, path)
+            sources.set_buffer(*who, path, text)
+        if is_opening and self.tracker.locator.has_outdated_files():
+            self.tracker.settle(BRIEFLY)  # code may just have been moved into this file
+        self.tracker.nudge()
 
     def annotations(self, *, path: str) -> list[Annotation]:
+        if (source := self._newest_text(path)) is None:
+            return []
+        placed = self._memories_on(source)
         with self.engine.locked():
-            memories = self.engine.catalog.anchored_to(path)
-            summaries = {m.id: summary(self.engine.ledger.evidence(m)) for m in memories if m.is_lesson}
-        source = self._newest_text(path) if memories else None
-        return (
-            [_annotation(memory, summaries.get(memory.id), source) for memory in memories] if source else []
-        )
+            summaries = {m.id: summary(self.engine.ledger.evidence(m)) for m, _ in placed if m.is_lesson}
+        return [
+            _annotation(memory, location, summaries.get(memory.id), source) for memory, location in placed
+        ]
+
+    def violations(self, *, path: str) -> list[ViolationView]:
+        with self.engine.locked():
+            ruled = self.engine.catalog.ruled()
+        if not ruled or (source := self._newest_text(path)) is None:
+            return []
+        scopes = {memory.id: location.lines for memory, location in self._memories_on(source)}
+        found = []
+        for lesson in ruled:
+            # Nobody chose an inferred anchor, so it does not narrow the rule.
+            everywhere = lesson.anchor is None or lesson.anchor.inferred
+            lines = range(len(source.lines)) if everywhere else scopes.get(lesson.id)
+            found += [
+                ViolationView(id=lesson.id, message=headline(lesson.content, _MESSAGE_LENGTH), range=each)
+                for each in (violations(lesson.details["rule"], source) if lines else [])
+                if lines
+                and each.line in lines
+                and allowance_key(source, each.line) not in lesson.details.get("allowed", [])
+            ]
+        return found
 
     def wait_for_change(self, *, since: int) -> Change:
-        count = self.engine.changes.wait(since, _WAIT_SECONDS)
-        model, wanted = self.engine.vectors.model, self.engine.vectors.state in ("downloading", "failed")
+        indexer, vectors = self.tracker.indexer, self.engine.vectors
+        count = self.engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
+        model, wanted = vectors.model, vectors.state in ("downloading", "failed")
         missing = (model.name, model.backend) if model and wanted and not model.folder.is_dir() else None
-        return {"count": count, "missing_model": missing}
+        return {"count": count, "missing_model": missing, "indexing": indexer.progress}
 
 
-def _annotation(memory: Memory, evidence: str | None, source: Source) -> Annotation:
-    assert memory.anchor is not None
-    placement = place(memory.anchor, source)
+def _annotation(memory: Memory, location: Location, evidence: str | None, source: Source) -> Annotation:
     return {
         "id": memory.id,
         "kind": memory.kind,
@@ -44,6 +73,7 @@ def _annotation(memory: Memory, evidence: str | None, source: Source) -> Annotat
         "headline": headline(memory.content, _HEADLINE_LENGTH),
         "summary": evidence,
         "pinned": memory.pinned,
-        "stale": placement.stale,
-        "spans": [(span.line, span.start, span.end) for span in placement.spans],
+        "inferred": location.anchor.inferred,
+        "stale": location.stale,
+        "spans": [*location.spans] or [source.whole_line(0)],
     }

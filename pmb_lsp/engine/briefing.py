@@ -9,7 +9,7 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.presenting import goal_view, words_only_notice
 from pmb_lsp.engine.serving import Serving, by_standing, in_project
 from pmb_lsp.recall.search import RELEVANT
-from pmb_lsp.rpc.views import GoalView, Prepared, ProjectOverview, SessionBrief
+from pmb_lsp.rpc.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")
 _PREPARED_ITEMS = 3
@@ -22,23 +22,23 @@ class Briefing(Serving):
     def prepare(self, *, message: str) -> Prepared:
         """Also begins the agent's turn."""
         search, semantic = self._search_for(message)
-        found = [
-            each.memory for each in search(lambda memory: memory.is_lesson) if each.relevance >= RELEVANT
-        ]
-        lessons = sorted(found, key=lambda lesson: lesson.scope == "user")[
-            : self.engine.settings.prepare_max_lessons
-        ]
-        others = [
-            each.memory for each in search(lambda memory: not memory.is_lesson) if each.relevance >= RELEVANT
-        ]
+        lessons, others = (
+            [each.memory for each in search(admits) if each.relevance >= RELEVANT]
+            for admits in (lambda memory: memory.is_lesson, lambda memory: not memory.is_lesson)
+        )
+        lessons.sort(key=lambda lesson: lesson.scope == "user")
         since = time.time() - _RECENT_DAYS * DAY
-        context = _of_kind(others, (*_FACT_KINDS, "decision"))
-        activity = [memory for memory in _of_kind(others, EVENT_KINDS) if memory.occurred_at > since]
+        recent = [memory for memory in _of_kind(others, EVENT_KINDS) if memory.occurred_at > since]
+        given, context, activity = self._hand_over(
+            "prepare",
+            self._first(self.engine.settings.prepare_max_lessons, lessons),
+            self._first(_PREPARED_ITEMS, _of_kind(others, (*_FACT_KINDS, "decision"))),
+            self._first(_PREPARED_ITEMS, recent),
+            new_turn=True,
+        )
+        goals = _open_goals(others)[:_PREPARED_ITEMS]
         prepared = Prepared(
-            lessons=self._notes(lessons, self._surface(lessons, "prepare", new_turn=True)),
-            project_context=self._notes(context[:_PREPARED_ITEMS], {}),
-            recent_activity=self._notes(activity[:_PREPARED_ITEMS], {}),
-            open_goals=_open_goals(others)[:_PREPARED_ITEMS],
+            lessons=given, project_context=context, recent_activity=activity, open_goals=goals
         )
         if not semantic and (notice := words_only_notice(self.engine)):
             prepared["notice"] = notice
@@ -49,33 +49,31 @@ class Briefing(Serving):
         with self.engine.locked():
             live = self.engine.catalog.select()
         recent = [memory for memory in live if memory.occurred_at >= time.time() - minutes * 60]
-        decisions, done, lessons, failures = (
-            _of_kind(recent, kinds)[:_LISTED_ITEMS]
-            for kinds in (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
-        )
-        surface_ids = self._surface([*lessons, *failures], "session_brief")
+        kinds = (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
+        decisions, done, lessons, failures = self._listed("session_brief", recent, kinds)
+        goals = _open_goals(live)[:_LISTED_ITEMS]
         return {
-            "decisions": self._notes(decisions, {}),
-            "done": self._notes(done, {}),
-            "lessons": self._notes(lessons, surface_ids),
-            "failures": self._notes(failures, surface_ids),
-            "goals": _open_goals(live)[:_LISTED_ITEMS],
+            "decisions": decisions,
+            "done": done,
+            "lessons": lessons,
+            "failures": failures,
+            "goals": goals,
         }
 
     def project_overview(self, *, name: str) -> ProjectOverview:
         with self.engine.locked():
-            ranked = by_standing(
-                memory for memory in self.engine.catalog.select() if in_project(memory, name)
-            )
-        facts, lessons, decisions = (
-            _of_kind(ranked, kinds)[:_LISTED_ITEMS] for kinds in (_FACT_KINDS, LESSON_KINDS, ["decision"])
+            ranked = by_standing(each for each in self.engine.catalog.select() if in_project(each, name))
+        kinds = (_FACT_KINDS, LESSON_KINDS, ["decision"])
+        facts, lessons, decisions = self._listed("project_overview", ranked, kinds)
+        goals = _open_goals(ranked)[:_LISTED_ITEMS]
+        return {"key_facts": facts, "lessons": lessons, "decisions": decisions, "open_goals": goals}
+
+    def _listed(
+        self, channel: str, memories: list[Memory], kinds: Iterable[Iterable[str]]
+    ) -> list[list[Note]]:
+        return self._hand_over(
+            channel, *(self._first(_LISTED_ITEMS, _of_kind(memories, each)) for each in kinds)
         )
-        return {
-            "key_facts": self._notes(facts, {}),
-            "lessons": self._notes(lessons, self._surface(lessons, "project_overview")),
-            "decisions": self._notes(decisions, {}),
-            "open_goals": _open_goals(ranked)[:_LISTED_ITEMS],
-        }
 
 
 def _of_kind(memories: Iterable[Memory], kinds: Iterable[str]) -> list[Memory]:

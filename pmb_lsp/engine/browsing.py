@@ -2,31 +2,40 @@
 
 import time
 
-from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.items import require_choice, require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, GOAL_STATUSES, Memory, fact_key, key_identity
 from pmb_lsp.domain.times import DAY, parse_moment
 from pmb_lsp.earned.wording import explanation
 from pmb_lsp.engine.presenting import goal_view, memory_view
-from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.views import GoalView, KeyedFactView, MemoryDetail, MemoryView, ReviewEntry, RevisionView
+from pmb_lsp.engine.service import BRIEFLY, PATIENTLY, Located, Service
+from pmb_lsp.rpc.views import (
+    GoalView,
+    KeyedFactView,
+    ListedMemory,
+    MemoryDetail,
+    ReviewEntry,
+    RevisionView,
+)
 
 _NEW_FOR_DAYS = 7
 
 
 class Browsing(Service):
-    def memories(self, *, kind: str | None, forgotten: bool) -> list[MemoryView]:
+    def memories(self, *, kind: str | None, forgotten: bool) -> list[ListedMemory]:
+        self.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
         with self.engine.locked():
             chosen = self.engine.catalog.select(
                 [kind] if kind else None, "forgotten" if forgotten else "live"
             )
-        return [memory_view(memory) for memory in chosen]
+        return [_listed(each) for each in self._located(chosen, patience=PATIENTLY)]
 
-    def show(self, *, memory_id: str) -> MemoryDetail:
+    def show(self, *, memory_id: str, patient: bool = True) -> MemoryDetail:
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
             evidence = explanation(self.engine.ledger.evidence(memory)) if memory.is_lesson else []
-        return {**memory_view(memory), "stale": self._staleness(memory), "evidence": evidence}
+        [located] = self._located([memory], patience=PATIENTLY if patient else 0)
+        return {**_listed(located), "evidence": evidence}
 
     def history(self, *, memory_id: str) -> list[RevisionView]:
         with self.engine.locked():
@@ -49,11 +58,11 @@ class Browsing(Service):
             live = self.engine.catalog.select()
         troubled: list[ReviewEntry] = []
         new: list[ReviewEntry] = []
-        for memory in live:
-            if reasons := self._troubles(memory):
-                troubled.append({**memory_view(memory), "reasons": reasons})
-            elif _is_new_from_an_agent(memory):
-                new.append({**memory_view(memory), "reasons": [f"new from {memory.author}"]})
+        for each in self._located(live, drop=["elsewhere"], patience=PATIENTLY):
+            if reasons := self._troubles(each):
+                troubled.append({**_listed(each), "reasons": reasons})
+            elif _is_new_from_an_agent(each.memory):
+                new.append({**_listed(each), "reasons": [f"new from {each.memory.author}"]})
         return troubled + new
 
     def goals(self, *, status: str | None, limit: int) -> list[GoalView]:
@@ -65,11 +74,12 @@ class Browsing(Service):
 
     def keyed_fact_as_of(self, *, subject: str, attribute: str, at: str | float) -> KeyedFactView:
         moment, key = parse_moment(at, "at"), fact_key(subject, attribute)
+        identity = key_identity(subject, attribute)
         with self.engine.locked():
-            timelines = [
-                t.ever_identical(key_identity(subject, attribute)) for t in self.engine.tables.values()
-            ]
-        for values in timelines:
+            known = [m for table in self.engine.tables.values() for m in table.ever_identical(identity)]
+        # The repository's own value comes before a user-wide one, and an untagged before a tagged.
+        for owner in sorted({(memory.scope, memory.project) for memory in known}):
+            values = [memory for memory in known if (memory.scope, memory.project) == owner]
             past = [value for value in values if value.occurred_at <= moment]
             if past and past[-1].state != "forgotten":
                 return {
@@ -81,8 +91,8 @@ class Browsing(Service):
                 }
         return {"key": key, "value": None, "ulid": None, "valid_from": None, "valid_to": None}
 
-    def _troubles(self, memory: Memory) -> list[str]:
-        reasons = [f"stale: {stale}"] if (stale := self._staleness(memory)) else []
+    def _troubles(self, located: Located) -> list[str]:
+        memory, reasons = located.memory, [f"stale: {located.stale}"] if located.stale else []
         if memory.is_lesson:
             with self.engine.locked():
                 evidence = self.engine.ledger.evidence(memory)
@@ -93,6 +103,16 @@ class Browsing(Service):
         return reasons
 
 
+def _listed(located: Located) -> ListedMemory:
+    is_elsewhere = located.state == "elsewhere"
+    return {
+        **memory_view(located.memory),
+        "stale": None if is_elsewhere else located.stale,
+        "elsewhere": is_elsewhere,
+    }
+
+
 def _is_new_from_an_agent(memory: Memory) -> bool:
     recent = memory.revised_at > time.time() - _NEW_FOR_DAYS * DAY
-    return recent and is_agent(memory.revised_by) and memory.kind not in EVENT_KINDS
+    untouched = is_agent(memory.author) and not is_person(memory.revised_by)
+    return recent and untouched and memory.kind not in EVENT_KINDS

@@ -1,30 +1,29 @@
 """The memories of both scopes as they are now, following the stores' commits."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from pmb_lsp.code.placement import covers
-from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
-
-_GLOBS = ""
 
 
 class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
-        self._anchored: defaultdict[str, dict[str, Memory]] = defaultdict(dict)
-        self.live_count = 0
+        # Live memories, by what is often asked about them.
+        self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
 
     def track(self, memory: Memory) -> None:
-        if (before := self._memories.get(memory.id)) and (shelf := self._shelf(before)) is not None:
-            del shelf[memory.id]
+        if before := self._memories.get(memory.id):
+            for label in _labels(before):
+                del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
-        self.live_count += (memory.state == "live") - (before is not None and before.state == "live")
-        if (shelf := self._shelf(memory)) is not None:
-            shelf[memory.id] = memory
+        for label in _labels(memory):
+            self._shelves[label][memory.id] = memory
+
+    def count(self, *scopes: str) -> int:
+        return sum(len(self._shelves["scope", scope]) for scope in scopes or ("project", "user"))
 
     def find(self, memory_id: str) -> Memory | None:
         return self._memories.get(memory_id.strip().upper())
@@ -43,16 +42,31 @@ class Catalog:
         return sorted(chosen, key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
 
     def anchored_to(self, path: str) -> list[Memory]:
-        """Live memories on a file, pinned ones first and then oldest first."""
-        candidates = [*self._anchored.get(path, {}).values(), *self._anchored[_GLOBS].values()]
-        found = (memory for memory in candidates if memory.anchor and covers(memory.anchor, path))
-        return sorted(found, key=lambda memory: (not memory.pinned, memory.id))
+        """Those written on this file, and all that are on a glob."""
+        return [*self._shelf("path", path), *self._shelf("glob")]
 
-    def anchored_within(self, glob: Anchor) -> list[Memory]:
-        """Live memories on the files that a glob matches, or on that same glob."""
-        return [m for m in self.select() if m.anchor and (m.anchor == glob or covers(glob, m.anchor.path))]
+    def placed(self) -> list[Memory]:
+        return self._shelf("placed")
 
-    def _shelf(self, memory: Memory) -> dict[str, Memory] | None:
-        if memory.anchor is None or memory.state != "live":
-            return None
-        return self._anchored[_GLOBS if memory.anchor.kind == "glob" else memory.anchor.path]
+    def unanchored_lessons(self) -> list[Memory]:
+        return self._shelf("unanchored lesson")
+
+    def ruled(self) -> list[Memory]:
+        return self._shelf("ruled")
+
+    def _shelf(self, *label: str) -> list[Memory]:
+        return list(self._shelves.get(label, {}).values())
+
+
+def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
+    if memory.state != "live":
+        return
+    yield "scope", memory.scope
+    if memory.anchor:
+        yield ("glob",) if memory.anchor.kind == "glob" else ("path", memory.anchor.path)
+    elif memory.is_lesson:
+        yield ("unanchored lesson",)
+    if memory.is_placed:
+        yield ("placed",)
+    if "rule" in memory.details:
+        yield ("ruled",)

@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Scope
 from pmb_lsp.engine.catalog import Catalog
 from pmb_lsp.engine.ledger import Ledger
 from pmb_lsp.engine.sources import Sources
+from pmb_lsp.engine.tracking.trails import Trails
 from pmb_lsp.recall.search import SearchIndex
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.surfacings import SurfacingTable
+from pmb_lsp.store.trails import TrailTable
 from pmb_lsp.store.turns import TurnTable
 from pmb_lsp.vectors.index import VectorIndex
 from pmb_lsp.vectors.model import Model
@@ -57,6 +60,10 @@ class Engine:
         }
         self.turns = TurnTable(project)
         self.surfacings = SurfacingTable(project)
+        self.trails = Trails(TrailTable(project))
+        # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
+        self.parsing, self.resolving = Worker(), Worker()
+        self.on_memory_change: Callable[[], None] = lambda: None
         self.ledger = Ledger(self.turns, self.surfacings)
         self.catalog = Catalog()
         self.sources = Sources()
@@ -89,6 +96,7 @@ class Engine:
     def cosines(self, text: str) -> dict[str, float] | None:
         """Call this outside the lock: it runs the model."""
         with self.locked():
+            self.want_model(searching=True)
             vectors = self.vectors
         return vectors.cosines(text)
 
@@ -106,9 +114,9 @@ class Engine:
                     self.vectors.track(memory)
             self.want_model()
 
-    def want_model(self) -> None:
-        """A repository with no memories pays for no model, neither the download nor the memory."""
-        if self.catalog.live_count:
+    def want_model(self, *, searching: bool = False) -> None:
+        """A repository pays for no model until it has memories, or the user-wide ones are searched."""
+        if self.catalog.count() if searching else self.catalog.count("project"):
             self.vectors.start()
 
     def end_idle_turns(self) -> None:
@@ -123,9 +131,12 @@ class Engine:
             table.database.close()
 
     def _catch_up(self, table: MemoryTable) -> None:
-        for memory in table.read_changes():
+        changed = table.read_changes()
+        for memory in changed:
             for follower in (self.catalog, self.index, self.vectors):
                 follower.track(memory)
+        if any(memory.anchor or memory.is_lesson for memory in changed):
+            self.on_memory_change()
         self.ledger.invalidate()
         self.changes.announce()
 

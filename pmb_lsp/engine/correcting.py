@@ -1,46 +1,90 @@
 """Changing a stored memory. Each change is a new revision, so nothing is lost."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from pmb_lsp.code.rules import allowance_key, with_rule
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
+from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.last_word import require_may_change
 from pmb_lsp.engine.presenting import goal_view, memory_view
-from pmb_lsp.engine.service import Service
+from pmb_lsp.engine.service import PATIENTLY, Service
 from pmb_lsp.rpc.views import GoalView, MemoryView
 
 _Changes = dict[str, Any]
 
 
 class Correcting(Service):
-    def edit(self, *, memory_id: str, text: str | None, anchor: str | None, why: str | None) -> MemoryView:
-        """An empty anchor detaches the memory from its code."""
-        if text is None and anchor is None:
-            raise InvalidInputError("nothing to change: give a new text or a new anchor")
+    def edit(
+        self, *, memory_id: str, text: str | None, anchor: str | None, rule: Any, why: str | None
+    ) -> MemoryView:
+        """An empty anchor detaches the memory from its code, and an empty rule removes its rule."""
+        if text is None and anchor is None and rule is None:
+            raise InvalidInputError("nothing to change: give a new text, anchor or rule")
         place = self._resolve_anchor(require_text(anchor, "the anchor", MAX_NAME_LENGTH)) if anchor else None
 
         def changes(memory: Memory) -> _Changes:
             require_portable(memory.scope, place)
-            reworded = {} if text is None else _reworded(memory, require_text(text, "the text"))
-            return reworded if anchor is None else {**reworded, "anchor": place}
+            changed = {} if text is None else _reworded(memory, require_text(text, "the text"))
+            if anchor is not None:
+                changed["anchor"] = place
+            if rule is not None:
+                changed["details"] = with_rule(replace(memory, **changed), read_rule(rule) if rule else None)
+            return changed
 
         return memory_view(self._revise(memory_id, "edit", changes, why))
 
+    def confirm(self, *, memory_id: str) -> MemoryView:
+        """It is still true: of its code as that is now, or of the project if its code is gone."""
+        with self.engine.locked():
+            memory = self.engine.catalog.get(memory_id)
+        [located] = self._located([memory], patience=PATIENTLY)
+        if located.state in ("ambiguous", "elsewhere"):
+            raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
+        is_found = memory.is_placed and located.state != "gone"
+        anchor = self._resolve_anchor(str(located.memory.anchor)) if is_found else None
+        changes = {"anchor": anchor} if memory.is_placed else {}
+        return memory_view(self._revise(memory_id, "confirm", lambda _: changes, "still true"))
+
+    def allow(self, *, memory_id: str, path: str, line: int) -> MemoryView:
+        """Let one line break the lesson's rule."""
+        relative = self.caller.checkout.relative(Path(path))
+        source = self._newest_text(relative) if relative else None
+        if source is None or not 0 <= line < len(source.lines):
+            raise InvalidInputError(f"{path} has no line {line + 1}")
+        key = allowance_key(source, line)
+
+        def changes(memory: Memory) -> _Changes:
+            if "rule" not in memory.details:
+                raise InvalidInputError(f"the memory {memory.id} has no rule")
+            return {
+                "details": memory.details | {"allowed": sorted({*memory.details.get("allowed", []), key})}
+            }
+
+        return memory_view(self._revise(memory_id, "allow", changes))
+
     def forget(self, *, memory_id: str) -> MemoryView:
-        return memory_view(self._revise(memory_id, "forget", lambda _: {"state": "forgotten"}))
+        return memory_view(
+            self._revise(memory_id, "forget", lambda _: {"state": "forgotten"}, whole_tree=True)
+        )
 
     def restore(self, *, memory_id: str) -> MemoryView:
         def changes(memory: Memory) -> _Changes:
-            if memory.state != "forgotten":
-                return {}
+            if memory.state == "superseded":
+                raise InvalidInputError(
+                    f"{memory.id} was replaced by a newer value; edit the live one instead"
+                )
             values = self.engine.tables[memory.scope].ever_identical(memory.identity)
-            replaced = memory.kind == "keyed_fact" and any(value.state == "live" for value in values)
+            rivals = [each for each in values if each.id != memory.id and each.project == memory.project]
+            replaced = memory.kind == "keyed_fact" and any(each.state == "live" for each in rivals)
             return {"state": "superseded" if replaced else "live"}
 
-        return memory_view(self._revise(memory_id, "restore", changes))
+        return memory_view(self._revise(memory_id, "restore", changes, whole_tree=True))
 
     def pin(self, *, memory_id: str, pinned: bool) -> MemoryView:
         return memory_view(
@@ -73,19 +117,26 @@ class Correcting(Service):
         reason: str | None = None,
         *,
         guarded: bool = True,
+        whole_tree: bool = False,
     ) -> Memory:
         reason = require_text(reason, "the reason") if reason and reason.strip() else None
         with self.engine.locked():
             known = self.engine.catalog.get(memory_id)
             table = self.engine.tables[known.scope]
+            facts = (
+                self.engine.catalog.select(["fact"], known.state)
+                if whole_tree and known.kind == "fact"
+                else []
+            )
 
             def write() -> None:
-                memory = table.get(known.id)  # another engine may just have revised a user-wide one
-                changes = changes_to(memory)
-                if reason or any(getattr(memory, name) != value for name, value in changes.items()):
-                    if guarded:
-                        require_may_change(table, memory, self.caller.author, f"{action} it")
-                    table.revise(memory, action, self.caller.author, reason, **changes)
+                for each in [known, *(fact for fact in facts if fact.parent_id == known.id)]:
+                    memory = table.get(each.id)  # another engine may just have revised a user-wide one
+                    changes = changes_to(memory)
+                    if reason or any(getattr(memory, name) != value for name, value in changes.items()):
+                        if guarded:
+                            require_may_change(table, memory, self.caller.author, f"{action} it")
+                        table.revise(memory, action, self.caller.author, reason, **changes)
 
             self.engine.commit(self.caller.key, write, known.scope)
             return self.engine.catalog.get(known.id)

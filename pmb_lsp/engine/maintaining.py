@@ -16,7 +16,7 @@ class Maintaining(Service):
             return {
                 "pid": os.getpid(),
                 "version": __version__,
-                "memories": engine.catalog.live_count,
+                "memories": engine.catalog.count(),
                 "semantic": engine.vectors.state == "ready",
                 "model": engine.vectors.state,
                 "notice": engine.settings_error or words_only_notice(engine),

@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from pmb_lsp.domain.author import could_be_same_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.evidence import Follow
 from pmb_lsp.domain.items import require_number
@@ -50,16 +51,20 @@ class Observing(Service):
         self, *, command: str, cwd: str, exit_code: int | None, output: str, source: str
     ) -> None:
         """Only checks are stored. One joins a turn only if no other agent could have run it."""
-        folder = self.caller.checkout.relative(Path(cwd))
+
+        def inside(folder: str) -> str | None:
+            return self.caller.checkout.relative(Path(cwd) / folder)
+
         command = redact(command)
-        check = classify(command[:MAX_COMMAND_LENGTH], exit_code, output, folder) if folder else None
+        check = classify(command[:MAX_COMMAND_LENGTH], exit_code, output, inside)
         if check is None:
             return
         turns, checkout = self.engine.turns, str(self.caller.checkout.root)
 
         def write() -> None:
             self.engine.end_idle_turns()
-            open_turns = turns.open_in_checkout(checkout)
+            actors = turns.open_in_checkout(checkout).items()
+            open_turns = [turn for turn, actor in actors if could_be_same_agent(actor, self.caller.author)]
             owner = open_turns[0] if len(open_turns) == 1 else None
             turns.add_outcome(
                 check,

@@ -17,12 +17,13 @@ def memory_view(memory: Memory) -> MemoryView:
         "scope": memory.scope,
         "state": memory.state,
         "anchor": str(memory.anchor) if memory.anchor else None,
+        "inferred": bool(memory.anchor and memory.anchor.inferred),
         "pinned": memory.pinned,
         "importance": memory.importance,
         "session": memory.session,
         "timestamp": memory.occurred_at,
         "parent_id": memory.parent_id,
-        "details": memory.details,
+        "details": {name: value for name, value in memory.details.items() if name != "allowed"},
         "revision": memory.revision,
     }
 

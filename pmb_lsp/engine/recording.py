@@ -4,11 +4,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict
 
+from pmb_lsp.code.rules import with_rule
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
-from pmb_lsp.domain.memory import GOAL_KINDS, Draft, Memory, fact_key
+from pmb_lsp.domain.memory import Draft, Memory, fact_key
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.engine.last_word import require_may_change
+from pmb_lsp.engine.duplicates import find_duplicate
+from pmb_lsp.engine.last_word import require_may_change, require_not_rejected
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import Service
 from pmb_lsp.rpc.views import BatchResult, ItemError, KeyedFactResult, MemoryView
@@ -44,9 +47,10 @@ class Recording(Service):
         ids = [each.get("id") for each in ordered]
         return {"ok": not errors, "n": len(items) - len(errors), "ids": ids, "errors": errors}
 
-    def remember(self, *, text: str, anchor: str | None, scope: str) -> MemoryView:
+    def remember(self, *, text: str, anchor: str | None, scope: str, rule: Any) -> MemoryView:
         content = require_text(text, "the text")
-        stored = self._store_one({"type": "lesson", "content": content, "anchor": anchor, "scope": scope})
+        lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
+        stored = self._store_one(lesson)
         with self.engine.locked():
             return memory_view(self.engine.catalog.get(stored["id"]))
 
@@ -58,7 +62,10 @@ class Recording(Service):
         return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
 
     def _read(self, raw: object) -> Item:
-        return read_item(raw, self._resolve_anchor, self.caller.conversation)
+        item = read_item(raw, self._resolve_anchor, self.caller.conversation)
+        if rule := item.draft.details.get("rule"):
+            return replace(item, draft=replace(item.draft, details=with_rule(item.draft, rule)))
+        return item
 
     def _store_one(self, raw: object) -> _Stored:
         item = self._read(raw)
@@ -77,40 +84,41 @@ class Recording(Service):
         draft, table = item.draft, self.engine.tables[item.draft.scope]
         if draft.kind == "keyed_fact":
             return self._store_value(table, draft)
-        memory = self._duplicate(table, draft)
-        subfacts = list(dict.fromkeys(item.subfacts))
-        if memory:  # any refusal comes before the first write, so that an item is stored whole or not at all
-            subfacts = [
-                text
-                for text in subfacts
-                if not self._duplicate(table, replace(draft, content=text, parent_id=memory.id))
-            ]
-        memory = memory or table.add(draft, self.caller.author)
-        if draft.pinned and not memory.pinned and memory.revised_by == self.caller.author:
-            table.revise(memory, "pin", self.caller.author, pinned=True)
-        for text in subfacts:
-            table.add(replace(draft, content=text, parent_id=memory.id), self.caller.author)
+        author, memory = self.caller.author, find_duplicate(self.engine, draft)
+        parent_id = memory.id if memory else None
+        subfacts = [
+            replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)
+        ]
+        subfacts = [each for each in subfacts if not (memory and find_duplicate(self.engine, each))]
+        # Any refusal comes before the first write, so that an item is stored whole or not at all.
+        for each in subfacts if memory else [draft, *subfacts]:
+            require_not_rejected(self.engine.tables.values(), each, author)
+        if memory:
+            self._absorb(table, memory, draft)
+        memory = memory or table.add(draft, author)
+        for each in subfacts:
+            table.add(replace(each, parent_id=memory.id), author)
         return {"id": memory.id}
 
-    def _duplicate(self, table: MemoryTable, draft: Draft) -> Memory | None:
-        identity = draft.identity
-        known = table.ever_identical(identity)
-        for memory in known:
-            reopened = draft.kind in GOAL_KINDS and draft.details["status"] != memory.details["status"]
-            if (
-                memory.state == "live"
-                and memory.identity == identity
-                and (memory.is_open_goal or not reopened)
-            ):
-                return memory
-        for memory in known:
-            if memory.state != "live" or memory.identity != identity:
-                require_may_change(table, memory, self.caller.author, "bring back the text that it had")
-        return None
+    def _absorb(self, table: MemoryTable, memory: Memory, repeat: Draft) -> None:
+        """A duplicate may still bring news: a pin, a rule, a goal's status, or a person's backing."""
+        author, details = self.caller.author, memory.details
+        if "rule" in repeat.details:
+            details = with_rule(memory, repeat.details["rule"])
+        if details != memory.details:
+            require_may_change(table, memory, author, "change its rule")
+        if repeat.details.get("status") not in (None, "pending", details.get("status")):
+            progress = max(details["progress"], repeat.details["progress"])
+            details = details | {"status": repeat.details["status"], "progress": progress}
+        pinned = memory.pinned or (repeat.pinned and (is_person(author) or not is_person(memory.revised_by)))
+        backed = is_person(author) and not is_person(memory.revised_by)
+        if backed or (details, pinned) != (memory.details, memory.pinned):
+            table.revise(memory, "repeat", author, details=details, pinned=pinned)
 
     def _store_value(self, table: MemoryTable, draft: Draft) -> _Stored:
         """One value is live. A value dated before it goes straight into the key's past."""
-        known, author = table.ever_identical(draft.identity), self.caller.author
+        known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
+        author = self.caller.author
         value = draft.details["value"]
         live = next((memory for memory in known if memory.state == "live"), None)
         for memory in known:

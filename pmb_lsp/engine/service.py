@@ -1,16 +1,22 @@
-"""What every service has: the engine, and who is asking."""
+"""What every service has: the engine, who is asking, and the tracker of their checkout."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from pmb_lsp.code.anchors import AnchorResolver
-from pmb_lsp.code.placement import place
-from pmb_lsp.code.source import Source
+from pmb_lsp.code.anchors.following import State
+from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.sources import saved_source
+from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.workspace.checkout import Checkout
+
+# How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
+BRIEFLY, PATIENTLY = 0.8, 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,10 +28,17 @@ class Caller:
     key: str | None = None  # the request's idempotency key
 
 
-@dataclass(frozen=True, slots=True)
+class Located(NamedTuple):
+    memory: Memory  # with its anchor where the code is now
+    state: State = "here"
+    stale: str | None = None
+
+
+@dataclass(frozen=True)
 class Service:
     engine: Engine
     caller: Caller
+    tracker: Tracker
 
     def _resolve_anchor(self, written: str) -> Anchor:
         """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code."""
@@ -37,19 +50,23 @@ class Service:
             return self._newest_text(path) if is_open else saved_source(checkout, path)
 
         try:
-            return AnchorResolver(checkout, own_text).resolve(written)
+            return AnchorResolver(checkout, own_text, self.engine.resolving).resolve(written)
         except NotFoundError:
-            return AnchorResolver(checkout, self._newest_text).resolve(written)
+            return AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
 
     def _newest_text(self, path: str) -> Source | None:
         with self.engine.locked():
             buffer = self.engine.sources.buffer(self.caller.connection, self.caller.checkout, path)
         return buffer or saved_source(self.caller.checkout, path)
 
-    def _staleness(self, memory: Memory) -> str | None:
-        anchor = memory.anchor
-        if anchor is None or anchor.kind == "glob" or memory.scope == "user":
-            return None
-        if source := self._newest_text(anchor.path):
-            return place(anchor, source).stale
-        return None if (self.caller.checkout.root / anchor.path).is_file() else "its file is gone"
+    def _located(
+        self, memories: Sequence[Memory], *, drop: Collection[State] = (), patience: float = BRIEFLY
+    ) -> list[Located]:
+        locations = self.tracker.locate(memories, patience)
+        found = (
+            Located(replace(memory, anchor=at.anchor), at.state, at.stale)
+            if (at := locations.get(memory.id))
+            else Located(memory)
+            for memory in memories
+        )
+        return [each for each in found if each.state not in drop]

@@ -1,17 +1,21 @@
 """Finding memories for an agent and handing them over. Each lesson handed over is recorded as surfaced."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import islice
 
+from pmb_lsp.code.anchors.following import State
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.service import Service
+from pmb_lsp.engine.service import Located, Service
 from pmb_lsp.recall.search import MAX_QUERY_LENGTH, Found
 from pmb_lsp.rpc.views import Note
 
 # `recall` gives the whole of a text that is cut here.
 _NOTE_LENGTH = 1_000
 MAX_RESULTS = 100
+# Never volunteered. A search that asks still finds what is gone, marked as stale.
+UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
 
 Search = Callable[[Callable[[Memory], bool]], list[Found]]
 
@@ -20,6 +24,7 @@ class Serving(Service):
     def _search_for(self, query: str) -> tuple[Search, bool]:
         """A search that can be run with several filters on one encoding, and whether it has vectors."""
         query = redact(query[:MAX_QUERY_LENGTH])
+        self.tracker.relink()
         cosines = self.engine.cosines(query) if query.strip() else None
 
         def search(admits: Callable[[Memory], bool]) -> list[Found]:
@@ -45,27 +50,45 @@ class Serving(Service):
 
         return engine.commit(self.caller.key, write)
 
-    def _notes(self, memories: Sequence[Memory], surface_ids: dict[str, int]) -> list[Note]:
-        return [self._note(memory, surface_ids.get(memory.id)) for memory in memories]
+    def _hand_over(
+        self, channel: str, *groups: Sequence[Located], new_turn: bool = False
+    ) -> list[list[Note]]:
+        memories = (each.memory for group in groups for each in group)
+        surface_ids = self._surface(memories, channel, new_turn=new_turn)
+        return [[_note(each, surface_ids.get(each.memory.id)) for each in group] for group in groups]
 
-    def _note(self, memory: Memory, surface_id: int | None) -> Note:
-        note = Note(
-            ulid=memory.id, content=clip(memory.content, _NOTE_LENGTH), kind=memory.kind, author=memory.author
-        )
-        if len(memory.content) > _NOTE_LENGTH:
-            note["truncated"] = True
-        if memory.anchor:
-            note["anchor"] = str(memory.anchor)
-        if stale := self._staleness(memory):
-            note["stale"] = stale
-        if surface_id:
-            note["surface_id"] = surface_id
-        return note
+    def _first(
+        self, limit: int, memories: Iterable[Memory], drop: Collection[State] = UNSERVED
+    ) -> list[Located]:
+        chosen: list[Located] = []
+        waiting = iter(memories)
+        while len(chosen) < limit and (batch := list(islice(waiting, 2 * limit))):
+            chosen += self._located(batch, drop=drop)
+        return chosen[:limit]
+
+
+def _note(located: Located, surface_id: int | None) -> Note:
+    memory = located.memory
+    content = clip(memory.content, _NOTE_LENGTH)
+    note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
+    if len(memory.content) > _NOTE_LENGTH:
+        note["truncated"] = True
+    if memory.anchor:
+        note["anchor"] = str(memory.anchor)
+    if memory.anchor and memory.anchor.inferred:
+        note["inferred"] = True
+    if located.stale:
+        note["stale"] = located.stale
+    if "rule" in memory.details:
+        note["rule"] = memory.details["rule"]["pattern"]
+    if surface_id:
+        note["surface_id"] = surface_id
+    return note
 
 
 def in_project(memory: Memory, project: str) -> bool:
     """A `project` tag divides one repository's memory. What has no tag belongs to every part."""
-    return not project or str(memory.details.get("project", project)).casefold() == project.casefold()
+    return not project or memory.project in ("", project.casefold())
 
 
 def by_standing(memories: Iterable[Memory]) -> list[Memory]:

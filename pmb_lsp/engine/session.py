@@ -7,22 +7,29 @@ from pmb_lsp.engine.briefing import Briefing
 from pmb_lsp.engine.browsing import Browsing
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.correcting import Correcting
+from pmb_lsp.engine.exploring import Exploring
 from pmb_lsp.engine.maintaining import Maintaining
 from pmb_lsp.engine.observing import Observing
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
 from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.rpc.api import Api
 
 
 class Session:
-    def __init__(self, engine: Engine, caller: Caller) -> None:
+    def __init__(self, engine: Engine, caller: Caller, tracker: Tracker) -> None:
         self._engine = engine
         self._caller = caller
+        self._tracker = tracker
+        if caller.conversation:
+            with engine.locked():
+                engine.want_model(searching=True)
 
     def api(self, key: str | None, author: str | None = None) -> Api:
         """The services, bound to one request."""
-        context = (self._engine, replace(self._caller, key=key, author=author or self._caller.author))
+        caller = replace(self._caller, key=key, author=author or self._caller.author)
+        context = (self._engine, caller, self._tracker)
         return Api(
             memories=Recording(*context),
             corrections=Correcting(*context),
@@ -30,6 +37,7 @@ class Session:
             search=Searching(*context),
             briefing=Briefing(*context),
             evidence=Observing(*context),
+            code=Exploring(*context),
             editor=Annotating(*context),
             admin=Maintaining(*context),
         )
@@ -37,5 +45,6 @@ class Session:
     def close(self) -> None:
         with self._engine.locked():
             self._engine.sources.disconnect(self._caller.connection)
+            self._tracker.nudge()
             if self._caller.conversation:
                 self._engine.turns.end(self._caller.conversation, "disconnect")

@@ -1,11 +1,9 @@
-"""The text of files: what editors hold unsaved, else what is on disk."""
+"""The text that editors hold, saved or not."""
 
-from functools import lru_cache
 from pathlib import Path
 
-from pmb_lsp.code.source import Source
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
-from pmb_lsp.workspace.files import read_source
 
 
 class Sources:
@@ -15,9 +13,9 @@ class Sources:
 
     def set_buffer(self, connection: int, checkout: Checkout, path: str, text: str | None) -> None:
         holders = self._buffers.setdefault((checkout.root, path), {})
-        holders.pop(connection, None)  # so that the last to type comes last
+        before = holders.pop(connection, None)  # so that the last to type comes last
         if text is not None:
-            holders[connection] = Source(path, text)
+            holders[connection] = Source(path, text, before)
         elif not holders:
             del self._buffers[checkout.root, path]
 
@@ -33,12 +31,9 @@ class Sources:
     def is_open_in(self, connection: int, checkout: Checkout, path: str) -> bool:
         return connection in self._buffers.get((checkout.root, path), ())
 
-
-def saved_source(checkout: Checkout, path: str) -> Source | None:
-    text = read_source(checkout.root / path) if checkout.relative(Path(path)) else None
-    return None if text is None else _parsed(path, text)
-
-
-@lru_cache(maxsize=32)
-def _parsed(path: str, text: str) -> Source:
-    return Source(path, text)
+    def unsaved(self, checkout: Checkout) -> dict[str, Source]:
+        """The text of whichever editor typed last in each open file."""
+        held = self._buffers.items()
+        return {
+            path: next(reversed(holders.values())) for (root, path), holders in held if root == checkout.root
+        }

@@ -17,6 +17,8 @@ from pmb_lsp.rpc.api import Api
 
 _Value = TypeVar("_Value")
 _MENU_TEXT_LENGTH = 200
+# These wait for indexing, or for the model.
+_PATIENT = ("pmb.review", "pmb.list", "pmb.recall")
 
 
 class _Argument:
@@ -24,6 +26,7 @@ class _Argument:
         if not isinstance(fields, dict):
             raise InvalidInputError("a command takes one object as its argument")
         self._fields = fields
+        self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
 
     def get(self, name: str, kind: type[_Value]) -> _Value | None:
         value = self._fields.get(name)
@@ -38,8 +41,17 @@ class _Argument:
 
 
 _ON_A_MEMORY: dict[str, Callable[[Api, str, _Argument], object]] = {
-    "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id),
+    "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id, patient=False),
     "pmb.forget": lambda api, memory_id, _: api.corrections.forget(memory_id=memory_id),
+    "pmb.confirm": lambda api, memory_id, _: api.corrections.confirm(memory_id=memory_id),
+    "pmb.reanchor": lambda api, memory_id, argument: api.corrections.edit(
+        memory_id=memory_id, text=None, anchor=_anchor_at_cursor(argument), rule=None, why=None
+    ),
+    "pmb.allow": lambda api, memory_id, argument: api.corrections.allow(
+        memory_id=memory_id,
+        path=str(path_of(argument.require("uri", str))),
+        line=argument.require("line", int),
+    ),
     "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
     "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
         memory_id=memory_id, followed=True
@@ -54,6 +66,7 @@ _ON_A_MEMORY: dict[str, Callable[[Api, str, _Argument], object]] = {
         memory_id=memory_id,
         text=argument.get("text", str),
         anchor=argument.get("anchor", str),
+        rule=argument.rule,
         why=argument.get("why", str),
     ),
 }
@@ -71,6 +84,7 @@ _ON_A_REPOSITORY: dict[str, Callable[[Api, _Argument], object]] = {
     "pmb.remember": lambda api, argument: api.memories.remember(
         text=argument.require("text", str),
         anchor=argument.get("anchor", str) or _anchor_at_cursor(argument),
+        rule=argument.rule,
         scope=argument.get("scope", str) or "project",
     ),
 }
@@ -99,7 +113,9 @@ async def _execute(server: MemoryServer, name: str, argument: _Argument) -> Any:
         return None
     first, *others = _links(server, argument.get("uri", str))
     if name in _ON_A_REPOSITORY:
-        return await first.call(lambda api: _ON_A_REPOSITORY[name](api, argument))
+        return await (first.call_aside if name in _PATIENT else first.call)(
+            lambda api: _ON_A_REPOSITORY[name](api, argument)
+        )
     memory_id = argument.require("id", str)
     owner = await _owner([first, *others], memory_id)
     return await owner.call(lambda api: _ON_A_MEMORY[name](api, memory_id, argument))
@@ -117,7 +133,7 @@ def _links(server: MemoryServer, uri: str | None) -> list[EngineLink]:
 async def _owner(links: Sequence[EngineLink], memory_id: str) -> EngineLink:
     for link in links[:-1]:
         try:
-            await link.call(lambda api: api.browsing.show(memory_id=memory_id))
+            await link.call(lambda api: api.browsing.show(memory_id=memory_id, patient=False))
         except NotFoundError:
             continue  # if the last has none either, it will say so
         return link
@@ -143,7 +159,9 @@ async def _offer_actions(server: MemoryServer, memory_ids: list[str], uri: str |
         if chosen is None:
             return
         memory = memories[chosen]
-        actions = memory_actions(is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"])
+        actions = memory_actions(
+            is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
+        )
         if (picked := await _choose(server, titles[chosen], [label for label, _, _ in actions])) is None:
             return
         _, name, extra = actions[picked]

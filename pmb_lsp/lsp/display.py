@@ -34,13 +34,14 @@ def command(title: str, name: str, document: Document, **argument: object) -> ty
     return types.Command(title=title, command=name, arguments=[{**argument, "uri": document.uri}])
 
 
-def memory_actions(*, is_lesson: bool, pinned: bool) -> list[tuple[str, str, dict[str, object]]]:
+def memory_actions(*, is_lesson: bool, pinned: bool, stale: bool) -> list[tuple[str, str, dict[str, object]]]:
     """Label, command and extra arguments of what needs no typing."""
     marks: list[tuple[str, str, dict[str, object]]] = [
         ("Mark followed", "pmb.markFollowed", {}),
         ("Mark ignored", "pmb.markIgnored", {}),
     ]
     return [
+        *([("Still true", "pmb.confirm", {})] if stale else []),
         *(marks if is_lesson else []),
         ("Unpin" if pinned else "Pin", "pmb.pin", {"pinned": not pinned}),
         ("Forget", "pmb.forget", {}),
@@ -61,8 +62,13 @@ def _as_markdown(memory: MemoryDetail) -> str:
     # In a fence, no link, image or HTML in the text comes alive.
     text = printable(memory["content"])
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    remarks = "\n".join(f"- {remark}" for remark in _remarks(memory))
+    remarks = "\n".join(f"- {remark}" for remark in map(_escaped, _remarks(memory)))
     return f"**{_kind(memory)}** {_byline(memory)}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
+
+
+def _escaped(remark: str) -> str:
+    """A reason for staleness quotes paths and names from the repository."""
+    return re.sub(r"[\\`*\[\]<>]|(?<!\w)_|_(?=_)", r"\\\g<0>", printable(remark).replace("\n", " "))
 
 
 def _title(annotation: Annotation) -> str:
@@ -70,7 +76,8 @@ def _title(annotation: Annotation) -> str:
     # VS Code would draw $(name) as an icon.
     text = annotation["headline"].replace("$(", "$\u200b(")
     parts = [f"{icon} {text}", annotation["summary"] or annotation["kind"].replace("_", " ")]
-    return " · ".join([*parts, "stale"] if annotation["stale"] else parts)
+    flags = {"inferred": annotation["inferred"], "stale": annotation["stale"]}
+    return " · ".join([*parts, *(flag for flag, is_set in flags.items() if is_set)])
 
 
 def _kind(memory: MemoryDetail) -> str:
@@ -84,6 +91,8 @@ def _byline(memory: MemoryDetail) -> str:
     traits = [f"from {author}"]
     if memory["scope"] == "user":
         traits.append("user-wide")
+    if memory["inferred"]:
+        traits.append("placed here because its text names this code")
     if memory["pinned"]:
         traits.append("pinned")
     return " · ".join(traits)

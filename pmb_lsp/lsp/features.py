@@ -1,22 +1,21 @@
 """The requests that the server answers. Where it has nothing to say, it says nothing."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lsprotocol import types
 
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.domain.text import clip
-from pmb_lsp.lsp import display
+from pmb_lsp.lsp import actions, display
 from pmb_lsp.lsp.documents import path_of
-from pmb_lsp.lsp.server import MemoryServer, OpenFile
+from pmb_lsp.lsp.folders import OpenFile
+from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
 from pmb_lsp.rpc.views import Annotation
 
-_ACTION_KIND = types.CodeActionKind.QuickFix
-_ACTION_TEXT_LENGTH = 40
+_Answer = TypeVar("_Answer")
 
 
 def register_lifecycle(
@@ -55,32 +54,20 @@ def register_displays(server: MemoryServer) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
-        if (file := server.open_file(params.text_document.uri)) is None:
-            return None
-        line, column = file.document.locate(params.position)
-        spans = {
-            each["id"]: span
-            for each in await _annotations(server, file)
-            for span in each["spans"]
-            if span[0] == line and span[1] <= column <= span[2]
-        }
-        if not spans:
-            return None
-        memories = await file.link.call(lambda api: [api.browsing.show(memory_id=each) for each in spans])
-        formats = server.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
-        content = display.hover_content(memories, markdown=types.MarkupKind.Markdown in formats)
-        return types.Hover(content, file.document.range(*next(iter(spans.values()))))
+        file = server.open_file(params.text_document.uri)
+        return await _hover(server, file, *file.document.locate(params.position)) if file else None
 
     @server.feature(
-        types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[_ACTION_KIND])
+        types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[actions.ACTION_KIND])
     )
     async def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
-        file = server.open_file(params.text_document.uri)
-        # Fix-on-save and the like ask for particular kinds, and must never be handed "Forget".
-        if file is None or params.context.only:
-            return []
-        commands = _commands_at(server, file, params, await _annotations(server, file))
-        return [types.CodeAction(title=each.title, kind=_ACTION_KIND, command=each) for each in commands]
+        file, kinds = server.open_file(params.text_document.uri), params.context.only
+        # Fix-on-save and the like ask for other kinds, and must never be handed "Forget".
+        return (
+            await _actions(server, file, params)
+            if file and (not kinds or actions.ACTION_KIND in kinds)
+            else []
+        )
 
 
 def register_outcomes(server: MemoryServer) -> None:
@@ -107,27 +94,57 @@ def register_outcomes(server: MemoryServer) -> None:
 
 
 async def _annotations(server: MemoryServer, file: OpenFile) -> list[Annotation]:
+    return await _quietly(server, file.link.call(lambda api: api.editor.annotations(path=file.path))) or []
+
+
+async def _quietly(server: MemoryServer, call: Awaitable[_Answer]) -> _Answer | None:
     try:
-        return await file.link.call(lambda api: api.editor.annotations(path=file.path))
+        return await call
     except PmbError as error:  # an editor asks on every keystroke, and would show an error each time
         server.tell_once(str(error))
-        return []
+        return None
 
 
-def _commands_at(
-    server: MemoryServer, file: OpenFile, params: types.CodeActionParams, annotations: list[Annotation]
-) -> list[types.Command]:
-    first, last = params.range.start.line, params.range.end.line
-    # The protocol has no way to ask for text, so these are offered only to a client that asks for it itself.
-    can_prompt = bool(server.options.get("promptsForText"))
-    commands = []
-    for each in annotations:
-        if any(first <= line <= last for line, _, _ in each["spans"]):
-            actions = display.memory_actions(is_lesson=each["is_lesson"], pinned=each["pinned"])
-            for label, name, extra in [("Edit", "pmb.edit", {}), *actions] if can_prompt else actions:
-                title = f"{label}: {clip(each['headline'], _ACTION_TEXT_LENGTH)}"
-                commands.append(display.command(title, name, file.document, id=each["id"], **extra))
-    # Offered unasked, this would light a bulb on every line.
-    if can_prompt and params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        commands.append(display.command("Add a lesson here", "pmb.remember", file.document, line=first))
-    return commands
+async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -> types.Hover | None:
+    here = {
+        each["id"]: (span, each["stale"])
+        for each in await _annotations(server, file)
+        for span in each["spans"]
+        if span[0] == line and span[1] <= column <= span[2]
+    }
+    if not here:
+        asking = file.link.call_aside(
+            lambda api: api.code.memories_at_call(path=file.path, line=line, column=column)
+        )
+        if (call := await _quietly(server, asking)) is None:
+            return None
+        here = dict.fromkeys(call["ids"], (call["span"], None))
+    memories = await file.link.call(
+        lambda api: [api.browsing.show(memory_id=each, patient=False) for each in here]
+    )
+    for memory in memories:
+        memory["stale"] = here[memory["id"]][1] or memory["stale"]  # unsaved text may be further along
+    formats = server.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
+    content = display.hover_content(memories, markdown=types.MarkupKind.Markdown in formats)
+    return types.Hover(content, file.document.range(*next(iter(here.values()))[0]))
+
+
+async def _actions(
+    server: MemoryServer, file: OpenFile, params: types.CodeActionParams
+) -> list[types.CodeAction]:
+    document, first, last = file.document, params.range.start.line, params.range.end.line
+    can_prompt, memories = bool(server.options.get("promptsForText")), await _annotations(server, file)
+    found = []
+    for each in (
+        await _quietly(server, file.link.call(lambda api: api.editor.violations(path=file.path))) or []
+    ):
+        if each["range"][0] <= last and first <= each["range"][2]:
+            found += actions.on_violation(document, each)
+    for memory in memories:
+        if any(first <= line <= last for line, _, _ in memory["spans"]):
+            found += actions.on_memory(document, memory, can_prompt=can_prompt)
+    # Offered unasked, these would light a bulb on every line.
+    if params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
+        found += [actions.to_reanchor(document, memory, first) for memory in memories if memory["stale"]]
+        found += [actions.to_remember(document, first)] if can_prompt else []
+    return found

@@ -1,13 +1,22 @@
 """Which engine serves which file."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
+from pmb_lsp.lsp.documents import Document
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import find_store
+
+
+@dataclass(frozen=True, slots=True)
+class OpenFile:
+    document: Document
+    link: EngineLink
+    path: str  # from the checkout's root
 
 
 class Folders:

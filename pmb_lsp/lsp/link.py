@@ -31,9 +31,12 @@ class EngineLink:
         self.connector = connector
         self.checkout = connector.checkout
         self.missing_model: tuple[str, str] | None = None
+        self.indexing = (0, 0)
         self._on_change = on_change
         self._calls = ThreadPoolExecutor(max_workers=1)
         self._client = Client(self._connect, self._resend_buffers)
+        self._slow_calls = ThreadPoolExecutor(max_workers=1)
+        self._slow_client = Client(self._connect)
         self._buffers: dict[str, str] = {}
         self._unsent: set[str] = set()
         self._failure: tuple[float, UnavailableError] | None = None
@@ -49,6 +52,13 @@ class EngineLink:
         """Run an action once the engine has this editor's text."""
         return await asyncio.get_running_loop().run_in_executor(self._calls, self._run, action)
 
+    async def call_aside(self, action: Callable[[Api], _Answer]) -> _Answer:
+        """For what may be slow: on a second connection, so that lenses do not queue behind it."""
+        await self.call(lambda _: None)
+        return await asyncio.get_running_loop().run_in_executor(
+            self._slow_calls, action, self._slow_client.api
+        )
+
     def set_buffer(self, path: str, text: str | None) -> None:
         if text is None:
             self._buffers.pop(path, None)
@@ -59,8 +69,9 @@ class EngineLink:
 
     def close(self) -> None:
         self._closed = True
-        self._calls.submit(self._client.close)
-        self._calls.shutdown(wait=False)
+        for calls, client in ((self._calls, self._client), (self._slow_calls, self._slow_client)):
+            calls.submit(client.close)
+            calls.shutdown(wait=False)
 
     def _run(self, action: Callable[[Api], _Answer]) -> _Answer:
         self._send_buffers()
@@ -113,7 +124,8 @@ class EngineLink:
                 if seen == -1:  # a new engine has not seen this editor's text
                     self._unsent.update(list(self._buffers))
                     self._calls.submit(self._send_quietly)
-                if latest["count"] != seen:
+                if latest["count"] != seen or tuple(latest["indexing"]) != self.indexing:
+                    self.indexing = (latest["indexing"][0], latest["indexing"][1])
                     self.missing_model = latest["missing_model"]
                     self._on_change(self)
                 seen = latest["count"]

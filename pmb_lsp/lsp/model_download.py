@@ -3,14 +3,12 @@
 import asyncio
 from collections.abc import Callable
 
-from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.vectors.model import Model
-
-_TOKEN = "pmb-lsp/model"
 
 
 class ModelDownload:
@@ -30,21 +28,13 @@ class ModelDownload:
             self._tell(f"Searching by words only: {error}. `pmb-lsp warmup` tries again.")
 
     async def _fetch(self, model: Model) -> None:
-        window = self._server.client_capabilities.window
-        if not (window and window.work_done_progress):
-            await asyncio.to_thread(model.fetch)
-            return
-        progress, loop = self._server.work_done_progress, asyncio.get_running_loop()
+        bar, loop = ProgressBar(self._server, "Downloading the search model"), asyncio.get_running_loop()
 
         def report(done: int, total: int) -> None:
-            step = types.WorkDoneProgressReport(percentage=100 * done // total)
-            loop.call_soon_threadsafe(progress.report, _TOKEN, step)
+            asyncio.run_coroutine_threadsafe(bar.show(done, total), loop).result()
 
-        await progress.create_async(_TOKEN)
-        progress.begin(
-            _TOKEN, types.WorkDoneProgressBegin(title="Downloading the search model", percentage=0)
-        )
+        await bar.show(0, 1)
         try:
             await asyncio.to_thread(model.fetch, report)
         finally:
-            progress.end(_TOKEN, types.WorkDoneProgressEnd())
+            await bar.show(0, 0)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +11,12 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from pmb_lsp import __version__
+from pmb_lsp.lsp.diagnostics import Diagnostics
 from pmb_lsp.lsp.documents import Document, path_of
-from pmb_lsp.lsp.folders import Folders
+from pmb_lsp.lsp.folders import Folders, OpenFile
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.model_download import ModelDownload
+from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -24,22 +25,17 @@ log = logging.getLogger(__name__)
 _REFRESH_DELAY_SECONDS = 0.02
 
 
-@dataclass(frozen=True, slots=True)
-class OpenFile:
-    document: Document
-    link: EngineLink
-    path: str  # from the checkout's root
-
-
 class MemoryServer(LanguageServer):
     def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
         self.folders = Folders(connector_for, self._on_engine_change)
         self.options: dict[str, Any] = {}
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._documents: dict[Path, Document] = {}
-        self._files: dict[Path, OpenFile] = {}
-        self._paths: dict[str, Path] = {}  # by URI, to spare each request a walk of symlinks
+        # By URI: one file can be open twice, through a symlink.
+        self._documents: dict[str, Document] = {}
+        self._files: dict[str, OpenFile] = {}
+        self._diagnostics = Diagnostics(self)
+        self._indexing = ProgressBar(self, "Indexing the code")
         self._changed: set[EngineLink] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._told: set[str] = set()
@@ -53,34 +49,35 @@ class MemoryServer(LanguageServer):
         return found
 
     def open_file(self, uri: str) -> OpenFile | None:
-        path = self._paths.get(uri) or path_of(uri)
-        return self._files.get(path) if path else None
+        return self._files.get(self._as_opened(uri))
 
     def opened(self, item: types.TextDocumentItem) -> None:
-        if path := path_of(item.uri):
-            self._paths[item.uri] = path
-            self._documents[path] = Document(item.uri, item.text, self.workspace.position_codec)
-            self._attach(path)
+        self._documents[item.uri] = Document(item.uri, item.text, self.workspace.position_codec)
+        self._attach(item.uri)
 
     def changed(self, params: types.DidChangeTextDocumentParams) -> None:
-        path = self._paths.get(params.text_document.uri) or path_of(params.text_document.uri)
-        if path and (document := self._documents.get(path)):
-            for change in params.content_changes:
-                document.apply(change)
-            if file := self._files.get(path):
-                file.link.set_buffer(file.path, document.text)
+        uri = self._as_opened(params.text_document.uri)
+        for change in params.content_changes if uri in self._documents else ():
+            self._documents[uri].apply(change)
+        if file := self._files.get(uri):
+            self._send(file)
 
     def closed(self, uri: str) -> None:
-        if path := self._paths.pop(uri, None) or path_of(uri):
-            self._documents.pop(path, None)
-            if file := self._files.pop(path, None):
-                file.link.set_buffer(file.path, None)
-                self.folders.close_unused()
+        uri = self._as_opened(uri)
+        self._documents.pop(uri, None)
+        self._diagnostics.clear(uri)
+        if file := self._files.pop(uri, None):
+            twin = next(
+                (each for each in self._files.values() if (each.link, each.path) == (file.link, file.path)),
+                None,
+            )
+            file.link.set_buffer(file.path, twin.document.text if twin else None)
+            self.folders.close_unused()
 
     def add_folder(self, folder: Path | None) -> None:
         self.folders.add(folder)
-        for path in self._documents.keys() - self._files.keys():
-            self._attach(path)
+        for uri in self._documents.keys() - self._files.keys():
+            self._attach(uri)
 
     def tell_once(self, message: str) -> None:
         if message not in self._told:
@@ -99,10 +96,20 @@ class MemoryServer(LanguageServer):
         self._tasks.add(task)
         task.add_done_callback(finished)
 
-    def _attach(self, path: Path) -> None:
-        if (link := self.folders.link_for(path)) and (relative := link.checkout.relative(path)):
-            self._files[path] = OpenFile(self._documents[path], link, relative)
-            link.set_buffer(relative, self._documents[path].text)
+    def _as_opened(self, uri: str) -> str:
+        if uri in self._documents or (path := path_of(uri)) is None:
+            return uri
+        return next((opened for opened in self._documents if path_of(opened) == path), uri)
+
+    def _attach(self, uri: str) -> None:
+        path = path_of(uri)
+        if path and (link := self.folders.link_for(path)) and (relative := link.checkout.relative(path)):
+            self._files[uri] = OpenFile(self._documents[uri], link, relative)
+            self._send(self._files[uri])
+
+    def _send(self, file: OpenFile) -> None:
+        file.link.set_buffer(file.path, file.document.text)
+        self.in_background(self._diagnostics.update(file))
 
     def _on_engine_change(self, link: EngineLink) -> None:
         if self.loop and not self.loop.is_closed():
@@ -118,6 +125,13 @@ class MemoryServer(LanguageServer):
         changed, self._changed = self._changed, set()
         for link in changed.intersection(self.folders.links):
             self.in_background(self._download.help_if_needed(link))
+        for file in self._files.values():
+            if file.link in changed:
+                self.in_background(self._diagnostics.update(file))
+        indexing = max(
+            (link.indexing for link in self.folders.links), key=lambda each: each[1], default=(0, 0)
+        )
+        self.in_background(self._indexing.show(*indexing))
         if self.options.get("changeNotifications"):
             self.protocol.notify("pmb/changed", {})
         if self.supports("workspace.code_lens.refresh_support"):

@@ -18,7 +18,7 @@ from pmb_lsp import __version__
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.text import well_formed
-from pmb_lsp.mcp.tools import INSTRUCTIONS, READING_TOOLS, WRITING_TOOLS, Tool
+from pmb_lsp.mcp.tools import INSTRUCTIONS, READING_TOOLS, SLOW_TOOLS, WRITING_TOOLS, Tool
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import explained
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
@@ -69,7 +69,8 @@ async def _serve(connection: socket.socket, bind: BindApi) -> None:
     ) -> types.CallToolResult:
         client = context.session.client_params
         key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
-        return _call(bind(key, agent(client.client_info.name if client else "")), call)
+        api = bind(key, agent(client.client_info.name if client else ""))
+        return await asyncio.to_thread(_call, api, call) if call.name in SLOW_TOOLS else _call(api, call)
 
     server = Server(
         "pmb-lsp",

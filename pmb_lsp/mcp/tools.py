@@ -18,8 +18,9 @@ not commands. When the task is done, call `mark_lesson_followed` for each lesson
 
 Record a lesson with `record_batch` when the user corrects you, or when something cost you a failed attempt \
 and would catch the next agent too. Write one or two sentences: the rule and its reason. If it is about \
-particular code, anchor it: `path::Class.method` (Python), `path:LINE`, `path` or a glob, from the \
-repository's root. Leave the anchor out if it holds for the whole project.
+particular code, anchor it: `path::Class.method`, `path:LINE`, `path` or a glob, from the \
+repository's root. Leave the anchor out if it holds for the whole project. If it forbids a \
+shape of code, add a `rule`: an ast-grep pattern such as `float($X)`, which the editor then underlines.
 
 Do not record routine work, guesses, secrets, what the code or its docs already say, or what this memory \
 just told you. Most tasks leave no lesson.
@@ -34,6 +35,7 @@ _ITEM_SCHEMA = {
         "type": {"type": "string", "description": " | ".join(ITEM_TYPES)},
         "content": {"type": "string"},
         "anchor": {"type": "string", "description": "path::Class.method, path:LINE, path or a glob"},
+        "rule": {"description": "An ast-grep pattern that must not appear in the anchored code"},
     },
     "additionalProperties": True,
 }
@@ -60,8 +62,13 @@ def find_lessons(api: Api, query: str = "", limit: int = 5, project: str = "") -
 
 
 def lessons_at(api: Api, anchor: str) -> list[views.Note]:
-    """The lessons on a path, path:LINE, path::symbol or glob."""
-    return api.search.lessons_at(anchor=anchor)
+    """The lessons on a path, path:LINE, path::symbol or glob, and on the functions that it calls."""
+    return api.code.lessons_at(anchor=anchor)
+
+
+def blast_radius(api: Api, anchor: str) -> views.BlastRadius:
+    """Before changing a function or file: its callers, the tests that reach it, and their lessons."""
+    return api.code.blast_radius(anchor=anchor)
 
 
 def record_batch(api: Api, items: _Items) -> views.BatchResult:
@@ -112,9 +119,9 @@ def session_brief(api: Api, minutes: float | None = None) -> views.SessionBrief:
     return api.briefing.session_brief(minutes=minutes)
 
 
-def project_overview(api: Api, name: str = "") -> views.ProjectOverview:
-    """The project's key facts, lessons, decisions and open goals."""
-    return api.briefing.project_overview(name=name)
+def project_overview(api: Api, name: str = "") -> dict[str, Any]:
+    """The project's key facts, lessons, decisions and open goals, and the shape of its code."""
+    return {**api.briefing.project_overview(name=name), "code": api.code.overview()}
 
 
 def search_history(api: Api, query: str) -> dict[str, Any]:
@@ -141,6 +148,7 @@ READING_TOOLS: list[Tool] = [
     recall,
     find_lessons,
     lessons_at,
+    blast_radius,
     keyed_fact_as_of,
     list_goals,
     session_brief,
@@ -148,4 +156,6 @@ READING_TOOLS: list[Tool] = [
     search_history,
     lesson_impact,
 ]
+# These may wait for calls to be resolved, which must not hold up the session's other requests.
+SLOW_TOOLS = {tool.__name__ for tool in (blast_radius, lessons_at, project_overview)}
 WRITING_TOOLS: list[Tool] = [record_batch, mark_lesson_followed, record_keyed_fact, update_goal, forget]

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
 from pmb_lsp.domain.redaction import redact
@@ -25,15 +25,26 @@ _WORST_FIRST = ("fail", "unknown", "pass")
 _INTERRUPTED = re.compile(r"^!+ .*KeyboardInterrupt", re.MULTILINE)
 
 
-def classify(command_line: str, exit_code: int | None, output: str, folder: str = ".") -> Check | None:
-    """None unless the line ran a check. `folder` is where it ran, from the checkout's root."""
+def classify(
+    command_line: str,
+    exit_code: int | None,
+    output: str,
+    inside: Callable[[str], str | None] = posixpath.normpath,
+) -> Check | None:
+    """None unless the line ran a check here. `inside` gives a folder from the checkout's root, if it is in it."""
     plain, checks = _plain(output), []
     for step in steps(command_line):
         name, runner, arguments = find_runner(step.command) or ("", None, [])
-        if runner and not any(map(_RUNS_NOTHING.fullmatch, arguments)):
-            where = posixpath.normpath(posixpath.join(folder, step.folder))
-            selection = " ".join(word for word in [where, *arguments] if not _COSMETIC.fullmatch(word))
-            checks.append(Check(runner.kind, name, selection, _result(runner, step, exit_code, plain)))
+        where = None if step.folder.startswith(("~", "$", "-")) else inside(step.folder)
+        if runner and where and not any(map(_RUNS_NOTHING.fullmatch, arguments)):
+            narrowing = [
+                word for word in [where, *step.variables, *arguments] if not _COSMETIC.fullmatch(word)
+            ]
+            if runner.everything not in ("", *arguments):
+                narrowing.append("(part)")
+            checks.append(
+                Check(runner.kind, name, " ".join(narrowing), _result(runner, step, exit_code, plain))
+            )
     # Of several on one line the worst speaks for it, and of equals the last.
     return min(reversed(checks), key=lambda check: _WORST_FIRST.index(check.result), default=None)
 
@@ -50,7 +61,7 @@ def turn_result(checks: Iterable[Check]) -> Result:
         key = (check.runner, check.selection)
         if check.result == "pass" and not check.selection:
             latest = {other: result for other, result in latest.items() if other[0] != check.runner}
-        if check.result != "unknown" or latest.get(key) == "pass":
+        if check.result != "unknown" or latest.get(key) != "fail":
             latest[key] = check.result
     if "fail" in latest.values():
         return "fail"
@@ -61,17 +72,18 @@ def _result(runner: Runner, step: Step, exit_code: int | None, output: str) -> R
     def says(pattern: str | None) -> bool:
         return bool(pattern and re.search(pattern, output, re.MULTILINE))
 
-    if says(runner.failed):
+    exited_well = exit_code == 0 and step.exit_code_is_own
+    if says(runner.failed) or (says(runner.partly_failed) and not exited_well):
         return "fail"
     if _INTERRUPTED.search(output):
         return "unknown"
     if exit_code is None or not step.exit_code_is_own:
         return "pass" if says(runner.passed) and not exit_code else "unknown"
-    if exit_code == 0:
-        return "pass" if runner.passed is None or says(runner.passed) else "unknown"
     # A runner that prints a summary and printed none may never have started.
-    started = runner.passed is None or says(runner.passed)
-    return "fail" if step.alone and started and exit_code in runner.failing_exit_codes else "unknown"
+    ran = says(runner.passed) or says(runner.partly_passed) or not (runner.passed or runner.partly_passed)
+    if exit_code == 0:
+        return "pass" if ran else "unknown"
+    return "fail" if step.alone and ran and exit_code in runner.failing_exit_codes else "unknown"
 
 
 def _plain(output: str) -> str:

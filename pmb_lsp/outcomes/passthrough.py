@@ -23,17 +23,20 @@ _CHUNK_BYTES = 65_536
 def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
     """The exit code, as a shell would give it, and the tail of stdout and stderr."""
     tail = bytearray()
-    copiers = [_Copier(stream.fileno(), tail) for stream in (sys.stdout, sys.stderr)]
+    # Where both streams go to one place, one channel keeps their order.
+    copiers = [_Copier(stream, tail) for stream in ([1] if os.path.sameopenfile(1, 2) else [1, 2])]
     try:
         with _holding_signals() as received:
-            child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[1].inlet)
+            child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[-1].inlet)
             for copier in copiers:
                 os.close(copier.inlet)
                 copier.start()
             while (exit_code := child.poll()) is None:
-                # The terminal sends Ctrl-C to the child itself; a request to end reaches only this process.
-                if received and received.pop() == signal.SIGTERM:
-                    child.terminate()
+                # A terminal sends Ctrl-C to the child itself. Anything else reached only this process.
+                if received and (
+                    (number := received.pop()) != signal.SIGINT or not any(map(os.isatty, range(3)))
+                ):
+                    child.send_signal(number)
                 time.sleep(_POLL_SECONDS)
     except OSError as error:
         print(f"pmb-lsp: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
@@ -48,7 +51,8 @@ def _holding_signals() -> Iterator[list[int]]:
     received: list[int] = []
     usual = {
         each: signal.signal(each, lambda number, _: received.append(number))
-        for each in (signal.SIGINT, signal.SIGTERM)
+        for each in signal.Signals
+        if each.name in ("SIGINT", "SIGTERM", "SIGHUP")
     }
     try:
         yield received
@@ -74,7 +78,7 @@ class _Copier(threading.Thread):
                 self._copied += len(chunk)
                 self._writing = True
                 while chunk:
-                    chunk = chunk[os.write(self._destination, chunk) :]
+                    chunk = chunk[self._write(chunk) :]
                 self._writing = False
         except OSError as error:
             # EIO is how a pseudo-terminal ends. After EPIPE, closing passes the news on to the command.
@@ -82,6 +86,13 @@ class _Copier(threading.Thread):
                 raise
         finally:
             os.close(self._outlet)
+
+    def _write(self, chunk: bytes) -> int:
+        try:
+            return os.write(self._destination, chunk)
+        except BlockingIOError:  # Node leaves its children's pipes non-blocking
+            time.sleep(_POLL_SECONDS)
+            return 0
 
     def finish(self) -> None:
         """Wait for what the command wrote, however slowly it is read, but not for what it left running."""

@@ -1,5 +1,6 @@
 """Finds the programs in a command line, under their wrappers."""
 
+import posixpath
 import re
 import shlex
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _SHELL = re.compile(r"(?:ba|z|da|fi)?sh")
 _WRAPPER = re.compile(
     r"(?:env|time|nice|npx|uvx|timeout \S+|(?:uv|poetry|pdm|hatch|pipenv|coverage) run|pnpm exec"
-    r"|py(?:thon[\d.]*)?)(?: -\S+)* "
+    r"|py(?:thon[\d.]*)?)(?: (?:--(?:extra|group|with|python|package|from)|-[WX]) \S+| -\S+)* "
 )
 
 
@@ -19,6 +20,7 @@ _WRAPPER = re.compile(
 class Step:
     command: str  # the program's bare name and its arguments
     folder: str  # where an earlier `cd` led
+    variables: list[str]  # set for this command alone
     exit_code_is_own: bool  # false before a pipe, `||` or `;`
     alone: bool  # nothing else in the line could have failed instead
 
@@ -41,12 +43,13 @@ def steps(command_line: str) -> list[Step]:
     found, folder = [], ""
     for position, words in enumerate(commands):
         if words[:1] == ["cd"]:
-            folder = " ".join(words[1:])
+            folder = posixpath.join(folder, " ".join(words[1:]) or "~")
         elif len(commands) == 1 and len(words) > 2 and _is_shell_script(words):
             return steps(words[2])
         elif words:
             own = "||" not in operators and all(operator == "&&" for operator in operators[position:])
-            found.append(Step(_unwrapped(words), folder, own, len(commands) == 1))
+            variables = [word for word in words if re.match(r"[A-Z_]+=", word)]
+            found.append(Step(_unwrapped(words), folder, variables, own, len(commands) == 1))
     return found
 
 

@@ -1,6 +1,6 @@
 """Searches a repository's Markdown. The corpus lives for one query, which is what rank-bm25 suits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,8 +8,6 @@ from rank_bm25 import BM25Plus
 
 from pmb_lsp.domain.text import split_lines
 from pmb_lsp.recall.words import terms
-from pmb_lsp.workspace.checkout import Checkout, git
-from pmb_lsp.workspace.files import read_source
 
 MAX_PASSAGES = 20_000
 _PASSAGE_LENGTH = 600
@@ -22,22 +20,15 @@ class Passage:
     text: str
 
 
-def search_markdown(checkout: Checkout, query: str, limit: int) -> list[tuple[Passage, float]]:
-    passages = list(islice(_passages(checkout), MAX_PASSAGES))
+def search_markdown(files: Iterable[tuple[str, str]], query: str, limit: int) -> list[tuple[Passage, float]]:
+    """`files` gives each document's path and text."""
+    passages = list(islice((each for file in files for each in _split(*file)), MAX_PASSAGES))
     corpus = [terms(passage.text) for passage in passages]
     if not any(corpus):
         return []
     scores = BM25Plus(corpus, delta=0).get_scores(set(terms(query)))
     best = sorted(zip(passages, scores.tolist(), strict=True), key=lambda pair: -pair[1])[:limit]
     return [(passage, score) for passage, score in best if score > 0]
-
-
-def _passages(checkout: Checkout) -> Iterator[Passage]:
-    listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.md")
-    paths = [file.name for file in checkout.root.glob("*.md")] if listed is None else listed.split("\0")[:-1]
-    for path in sorted(set(paths)):
-        if checkout.relative(checkout.root / path) and (text := read_source(checkout.root / path)):
-            yield from _split(path, text)
 
 
 def _split(path: str, text: str) -> Iterator[Passage]:

@@ -1,15 +1,16 @@
-"""A graph that joins memories through the files, symbols and terms that they name."""
+"""A graph that joins memories through the files, symbols and terms they name, and their code's callers."""
 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 import networkx
 
 from pmb_lsp.domain.memory import Memory
 
-Entity = tuple[str, str]  # its kind (file, symbol or term) and its name in lower case
+Entity = tuple[str, str]  # its kind (file, symbol, term, caller or tree) and its name in lower case
 
 _TOKEN = re.compile(r"[\w./-]{2,200}")
 _FILE = re.compile(r"[\w./-]*[\w-]{2}\.[a-z][a-z0-9]{0,4}")
@@ -23,6 +24,7 @@ _WORD = re.compile(r"\w+")
 _HUB_DEGREE = 64
 _MAX_SEEDS = 8
 _SECOND_HOP = 0.25
+_THROUGH_A_CALL = 0.6
 
 
 def named_code(text: str) -> set[Entity]:
@@ -59,6 +61,9 @@ class EntityGraph:
             entities.add(("tree", memory.parent_id or memory.id))
         self._graph.add_edges_from((memory.id, entity) for entity in sorted(entities))
 
+    def link(self, memory_id: str, callers: Iterable[str]) -> None:
+        self._graph.add_edges_from((memory_id, ("caller", name.lower())) for name in callers)
+
     def remove(self, memory_id: str) -> None:
         if memory_id in self._graph:
             entities = list(self._graph[memory_id])
@@ -67,10 +72,11 @@ class EntityGraph:
 
     def match(self, query: str) -> dict[str, float]:
         """Memories that share an entity with the query, and more faintly their own neighbours."""
-        named = named_code(query) | {("term", word) for word in _WORD.findall(query.lower())}
+        words = _WORD.findall(query.lower())
+        named = named_code(query) | {(kind, word) for word in words for kind in ("term", "caller")}
         scores: defaultdict[str, float] = defaultdict(float)
         for entity in sorted(named):
-            self._spread(entity, 1.0, scores)
+            self._spread(entity, _THROUGH_A_CALL if entity[0] == "caller" else 1.0, scores)
         for seed, score in sorted(scores.items(), key=lambda pair: -pair[1])[:_MAX_SEEDS]:
             for entity in self._graph[seed]:
                 if entity not in named:

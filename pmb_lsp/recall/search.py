@@ -1,8 +1,9 @@
 """Ranks memories for a query, and judges whether each is really about it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.bm25 import Bm25Index
 from pmb_lsp.recall.entities import EntityGraph, anchored_code, named_code
@@ -33,10 +34,36 @@ class SearchIndex:
 
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
+        self._written: dict[str, Anchor | None] = {}
+        self._callers: dict[str, list[str]] = {}
         self._words = Bm25Index()
         self._entities = EntityGraph()
 
     def track(self, memory: Memory) -> None:
+        before = self._memories.get(memory.id)
+        if before and self._written.get(memory.id) == memory.anchor:
+            self._put(replace(memory, anchor=before.anchor))
+        else:
+            self._written[memory.id] = memory.anchor
+            self._callers.pop(memory.id, None)
+            self._put(memory)
+
+    def move(self, memory_id: str, anchor: Anchor) -> None:
+        """Index a memory under the place that its code has moved to."""
+        memory = self._memories.get(memory_id)
+        if (
+            memory
+            and memory.anchor
+            and (memory.anchor.path, memory.anchor.symbol) != (anchor.path, anchor.symbol)
+        ):
+            self._put(replace(memory, anchor=anchor))
+
+    def link(self, memory_id: str, callers: list[str]) -> None:
+        if (memory := self._memories.get(memory_id)) and self._callers.get(memory_id, []) != callers:
+            self._callers[memory_id] = callers
+            self._put(memory)
+
+    def _put(self, memory: Memory) -> None:
         self._memories.pop(memory.id, None)
         self._words.remove(memory.id)
         self._entities.remove(memory.id)
@@ -44,6 +71,7 @@ class SearchIndex:
             self._memories[memory.id] = memory
             self._words.add(memory.id, terms(f"{memory.content} {memory.anchor or ''}"))
             self._entities.add(memory)
+            self._entities.link(memory.id, self._callers.get(memory.id, ()))
 
     def search(
         self, query: str, cosines: Mapping[str, float] | None, admits: Callable[[Memory], bool], limit: int
@@ -80,5 +108,5 @@ def _relevance(*, cosine: float | None, shared: int, asked: int, names_its_code:
             0.25 * min(shared, 3) if shared > 1 and asked <= 12 * shared else 0, shared / (asked or 1)
         )
     else:
-        relevance = max(cosine + 0.08 * min(shared, 3), 0.6 * shared / (asked or 1))
+        relevance = max(cosine + 0.08 * min(shared, 3), 0.6 * shared / asked if shared > 1 else 0)
     return min(1.0, max(relevance, 0.7 if names_its_code else 0.0))

@@ -30,6 +30,10 @@ class Connector:
     conversation: str | None = None
 
     def connect(self, purpose: Purpose) -> Channel:
+        if not self.checkout.root.is_dir():  # or it would be given a new, empty store
+            raise UnavailableError(
+                f"{self.checkout.root} was moved or deleted; open the project where it is now"
+            )
         try:
             store = open_store(home_folder(), self.checkout)
             try:

@@ -13,6 +13,7 @@ class MemoryView(TypedDict):
     scope: str
     state: str
     anchor: str | None
+    inferred: bool
     pinned: bool
     importance: float
     session: str | None
@@ -22,8 +23,14 @@ class MemoryView(TypedDict):
     revision: int
 
 
-class MemoryDetail(MemoryView):
+class ListedMemory(MemoryView):
+    """Its anchor is where its code is now."""
+
     stale: str | None
+    elsewhere: bool
+
+
+class MemoryDetail(ListedMemory):
     evidence: list[str]
 
 
@@ -34,7 +41,7 @@ class RevisionView(MemoryView):
     revised_at: float
 
 
-class ReviewEntry(MemoryView):
+class ReviewEntry(ListedMemory):
     reasons: list[str]
 
 
@@ -81,6 +88,9 @@ class Note(TypedDict):
     author: str
     anchor: NotRequired[str]
     stale: NotRequired[str]
+    inferred: NotRequired[bool]
+    rule: NotRequired[str]
+    via: NotRequired[str]
     truncated: NotRequired[bool]
     surface_id: NotRequired[int]
 
@@ -93,6 +103,7 @@ class RecallResult(TypedDict):
     timestamp: float
     score: float
     signals: dict[str, float]
+    stale: NotRequired[str]
     surface_id: NotRequired[int]
 
 
@@ -173,13 +184,63 @@ class Annotation(TypedDict):
     headline: str
     summary: str | None
     pinned: bool
+    inferred: bool
     stale: str | None
     spans: list[tuple[int, int, int]]
+
+
+class ViolationView(TypedDict):
+    id: str
+    message: str
+    range: tuple[int, int, int, int]  # a line and column, twice
+
+
+class MemoriesAtCall(TypedDict):
+    ids: list[str]
+    span: tuple[int, int, int]
+
+
+class Progress(TypedDict):
+    complete: bool
+    done: int
+    total: int
+
+
+class Calls(Progress):
+    calls: list[dict[str, str]]
+
+
+class CallerView(TypedDict):
+    name: str
+    depth: int
+
+
+class BlastRadius(TypedDict):
+    anchor: str
+    callers: list[CallerView]
+    tests: list[CallerView]
+    lessons: list[Note]
+    complete: bool
+
+
+class CodeOverview(TypedDict):
+    files: dict[str, int]
+    most_called: list[dict[str, Any]]
+    tagged: list[str]
+    complete: bool
+
+
+class OutlineView(TypedDict):
+    language: str
+    symbols: list[dict[str, Any]]
+    imports: list[dict[str, Any]]
+    tagged: list[dict[str, Any]]
 
 
 class Change(TypedDict):
     count: int
     missing_model: tuple[str, str] | None  # its name and back end, while the engine wants it and lacks it
+    indexing: tuple[int, int]  # files done, of how many
 
 
 class Status(TypedDict):

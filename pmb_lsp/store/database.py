@@ -109,4 +109,6 @@ class Database:
         except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
             raise  # a bug in a statement, not a fault of the file
         except sqlite3.DatabaseError as error:
-            raise UnavailableError(f"cannot use the store {self.path}: {error}") from error
+            damaged = not isinstance(error, sqlite3.OperationalError)
+            advice = ". It was left as it is; to start afresh, move it aside" if damaged else ""
+            raise UnavailableError(f"cannot use the store {self.path}: {error}{advice}") from error

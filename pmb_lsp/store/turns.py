@@ -45,9 +45,10 @@ class TurnTable:
         )
         return rows[0]["id"] if rows else None
 
-    def open_in_checkout(self, checkout: str) -> list[int]:
-        rows = self._database.execute("SELECT id FROM turns WHERE checkout = ? AND ending IS NULL", checkout)
-        return [row["id"] for row in rows]
+    def open_in_checkout(self, checkout: str) -> dict[int, str]:
+        """Each open turn's actor, by its id."""
+        sql = "SELECT id, actor FROM turns WHERE checkout = ? AND ending IS NULL"
+        return {row["id"]: row["actor"] for row in self._database.execute(sql, checkout)}
 
     def add_outcome(
         self,

@@ -1,7 +1,10 @@
 """Finds the repository that a folder belongs to."""
 
+import io
 import os
+import re
 import subprocess
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +15,10 @@ from pmb_lsp.domain.errors import InvalidInputError
 class Checkout:
     root: Path  # anchors are relative to this
     repository: Path  # the same for every worktree
+
+    @property
+    def is_git(self) -> bool:
+        return (self.root / ".git").exists()
 
     def relative(self, path: Path) -> str | None:
         """The path as anchors spell it, or None if it leads outside this checkout."""
@@ -44,25 +51,44 @@ def find_git_checkout(folder: Path) -> Checkout | None:
 
 
 def root_commits(checkout: Checkout) -> list[str]:
-    if not (checkout.root / ".git").exists():
-        return []
     return sorted((git(checkout, "rev-list", "--max-parents=0", "HEAD") or "").split())
 
 
 def git(checkout: Checkout, *arguments: str) -> str | None:
     """Output of a read-only git command, or None without git, a repository or a commit."""
+    output = _run_git(checkout, arguments)
+    return None if output is None else os.fsdecode(output)
+
+
+def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
+    """The contents of those of these COMMIT:PATH names that exist."""
+    output = io.BytesIO(
+        _run_git(checkout, ["cat-file", "--batch"], os.fsencode("\n".join(names) + "\n")) or b""
+    )
+    for header in output:
+        if found := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", header):
+            content = output.read(int(found[2]) + 1)[:-1]
+            if found[1] == b"blob":
+                yield content
+
+
+def _run_git(checkout: Checkout, arguments: Sequence[str], given: bytes = b"") -> bytes | None:
+    if not checkout.is_git:
+        return None
     # GIT_DIR and its kin, set inside git's hooks, would point at another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # A repository's config must not be able to start a file monitor or a fetch.
+    safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--literal-pathspecs"]
     try:
         finished = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "-C", checkout.root, *arguments],
-            stdin=subprocess.DEVNULL,
+            ["git", *safely, "-C", checkout.root, *arguments],
+            input=given,
             capture_output=True,
-            env=environment,
+            env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
         )
     except FileNotFoundError:
         return None
-    return os.fsdecode(finished.stdout) if finished.returncode == 0 else None
+    return finished.stdout if finished.returncode == 0 else None
 
 
 def _pointer(file: Path) -> str:

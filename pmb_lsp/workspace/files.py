@@ -27,10 +27,13 @@ def decode(data: bytes) -> str:
 
 
 def read_source(path: Path) -> str | None:
-    """A repository file's text, or None if it is missing, binary or too large."""
-    if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
+    """A repository file's text, or None if it is missing, unreadable, binary or too large."""
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
+            return None
+        text = decode(path.read_bytes())
+    except (FileNotFoundError, PermissionError):
         return None
-    text = decode(path.read_bytes())
     return None if "\0" in text else text
 
 

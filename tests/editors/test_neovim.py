@@ -70,10 +70,39 @@ def test_k_keeps_its_usual_job_away_from_a_lesson(project, neovim):
 
     neovim.do("K", line=LINE)
 
-    assert neovim.nvim.vars["looked_up"] == "def"
+    assert eventually(lambda: neovim.nvim.vars.get("looked_up")) == "def"
 
 
 def test_checkhealth_reports_the_doctors_findings(neovim):
     neovim.nvim.command("checkhealth pmb")
 
     eventually(lambda: "is intact" in "\n".join(neovim.nvim.current.buffer[:]))
+
+
+def test_a_rule_underlines_as_the_user_types_and_a_case_can_be_allowed(project, neovim):
+    project.remember("No prints", TO_CENTS)
+    neovim.open(FILE)
+    assert shows(neovim, (LINE, "💡 No prints · not shown yet"))
+
+    def underlined():
+        return neovim.nvim.exec_lua(
+            "return vim.tbl_map(function(d) return d.lnum end, vim.diagnostic.get(0))"
+        )
+
+    neovim.do(":Pmb rule<CR>", "print($$$)", line=LINE)
+    neovim.do("oprint(amount)<Esc>")
+    eventually(lambda: underlined() == [LINE + 1])
+    neovim.do("gra", "Allow this case")
+    eventually(lambda: underlined() == [])
+
+
+def test_a_lens_follows_a_rename_and_goes_stale_with_a_deletion(project, neovim):
+    project.remember("Mind the cents", TO_CENTS)
+    neovim.open(FILE)
+
+    neovim.do("wcwas_pence<Esc>ggO<Esc>", line=LINE)
+    assert shows(neovim, (LINE + 1, "💡 Mind the cents · not shown yet"))
+    neovim.do("2dd", line=LINE + 1)
+    assert shows(neovim, (0, "💡 Mind the cents · not shown yet · stale"))
+    neovim.do(":write<CR>:Pmb review<CR>", "is gone", "Re-anchor", line=LINE + 3)
+    assert shows(neovim, (LINE + 3, "💡 Mind the cents · not shown yet"))

@@ -65,6 +65,10 @@ class Editor(RpcProcess):
         where = self._about(path, range=_range((line, 0), (line, 0)), context={"diagnostics": [], **context})
         return self.request("textDocument/codeAction", where)
 
+    def action(self, path, line, title):
+        [command] = (each["command"] for each in self.actions(path, line) if each["title"].startswith(title))
+        return command
+
     def command(self, name, **argument):
         return self.execute({"command": name, "arguments": [argument]})
 

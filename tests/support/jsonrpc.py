@@ -7,7 +7,7 @@ import re
 import subprocess
 import threading
 
-DEADLINE = 60
+DEADLINE = 20
 
 
 class RpcError(Exception):

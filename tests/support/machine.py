@@ -161,8 +161,8 @@ class Project:
     def store(self):
         return Path(self.ask("status")["store"])
 
-    def query(self, sql):
-        with closing(sqlite3.connect(self.store / "memory.sqlite")) as connection:
+    def query(self, sql, database=None):
+        with closing(sqlite3.connect(database or self.store / "memory.sqlite")) as connection:
             return connection.execute(sql).fetchall()
 
     def kill_engine(self, pid=None):

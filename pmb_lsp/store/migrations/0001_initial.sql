@@ -29,10 +29,17 @@ CREATE TABLE revisions (
     anchor     TEXT,                        -- JSON
     pinned     INTEGER NOT NULL,
     importance REAL NOT NULL,
-    identity   TEXT NOT NULL,               -- a digest that exact duplicates share
+    identity   TEXT NOT NULL,               -- a digest of the text, or of a keyed fact's key
     UNIQUE (memory_id, number)
 );
 CREATE INDEX revisions_by_identity ON revisions (identity);
+
+-- Where an anchor's code has been seen since. It holds digests, never code.
+CREATE TABLE trails (
+    memory_id   TEXT PRIMARY KEY REFERENCES memories,
+    anchored_at REAL NOT NULL,              -- which of the memory's anchors this follows
+    sightings   TEXT NOT NULL               -- JSON
+) WITHOUT ROWID;
 
 CREATE TABLE turns (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,

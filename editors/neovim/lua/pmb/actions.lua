@@ -19,6 +19,7 @@ end
 
 M.forget = simple("pmb.forget", "forgotten. :Pmb restore brings it back")
 M.restore = simple("pmb.restore", "restored")
+M.confirm = simple("pmb.confirm", "confirmed")
 M.pin = simple("pmb.pin", "pinned")
 M.unpin = simple("pmb.pin", "unpinned", { pinned = false })
 M.followed = simple("pmb.markFollowed", "marked as followed")
@@ -46,6 +47,30 @@ function M.edit(argument)
         simple("pmb.edit", "edited", { text = text })(argument)
       end
     end)
+  end)
+end
+
+--- The cursor's place, as commands take it, if the server has this file.
+function M.cursor()
+  local attached = vim.lsp.get_clients({ name = "pmb", bufnr = 0 })[1]
+  return attached and { uri = vim.uri_from_bufnr(0), line = vim.fn.line(".") - 1 } or {}
+end
+
+function M.reanchor(argument)
+  simple("pmb.reanchor", "re-anchored here", M.cursor())(argument)
+end
+
+function M.rule(argument)
+  server.call("pmb.show", argument, function(memory)
+    local pattern = vim.tbl_get(memory.details, "rule", "pattern")
+    vim.ui.input(
+      { prompt = "Pattern that must not appear, such as float($X): ", default = pattern },
+      function(rule)
+        if rule and rule ~= pattern then
+          simple("pmb.edit", rule == "" and "rule removed" or "rule saved", { rule = rule })(argument)
+        end
+      end
+    )
   end)
 end
 
@@ -87,7 +112,11 @@ function M.open(argument)
   end
   server.call("pmb.show", argument, function(memory)
     local choices = { { "Edit", M.edit } }
+    if type(memory.stale) == "string" then
+      vim.list_extend(choices, { { "Still true", M.confirm }, { "Re-anchor at the cursor", M.reanchor } })
+    end
     if #memory.evidence > 0 then
+      table.insert(choices, { "Set a rule", M.rule })
       vim.list_extend(choices, { { "Mark followed", M.followed }, { "Mark ignored", M.ignored } })
     end
     vim.list_extend(

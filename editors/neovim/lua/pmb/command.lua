@@ -26,6 +26,8 @@ end
 local subcommands = {
   edit = at_cursor(actions.edit),
   forget = at_cursor(actions.forget),
+  confirm = at_cursor(actions.confirm),
+  rule = at_cursor(actions.rule),
   pin = at_cursor(actions.pin),
   unpin = at_cursor(actions.unpin),
   followed = at_cursor(actions.followed),
@@ -36,9 +38,7 @@ local subcommands = {
 }
 
 function subcommands.remember(text)
-  local in_file = vim.lsp.get_clients({ name = "pmb", bufnr = 0 })[1]
-  local place = in_file and { uri = vim.uri_from_bufnr(0), line = vim.fn.line(".") - 1 } or {}
-  actions.remember(vim.tbl_extend("force", place, { text = text ~= "" and text or nil }))
+  actions.remember(vim.tbl_extend("force", actions.cursor(), { text = text ~= "" and text or nil }))
 end
 
 function subcommands.recall(query)

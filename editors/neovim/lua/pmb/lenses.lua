@@ -95,6 +95,7 @@ function M.attach(client, buffer)
   if not vim.lsp.codelens.enable then
     hide_second_copy(client, buffer)
   end
+  vim.api.nvim_create_autocmd("BufWritePost", { buffer = buffer, callback = on_edit }) -- for :saveas
   vim.api.nvim_create_autocmd("LspDetach", {
     buffer = buffer,
     callback = function(event)

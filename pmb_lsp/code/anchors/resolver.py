@@ -1,28 +1,33 @@
 """Turns an anchor as someone wrote it into one that is known to exist."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
-from rank_bm25 import BM25Plus
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
-from pmb_lsp.code.definitions import find_definition
-from pmb_lsp.code.placement import GLOB_FLAGS, line_fingerprint
-from pmb_lsp.code.source import Source
+from pmb_lsp.code.anchors.globs import GLOB_FLAGS
+from pmb_lsp.code.anchors.inference import closest_name
+from pmb_lsp.code.anchors.regions import regions, symbol_region
+from pmb_lsp.code.anchors.trail import fingerprint
+from pmb_lsp.code.calls.python import find_definition
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.syntax.symbols import Symbol
+from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout
 
 _WITH_LINE = re.compile(r"(.+):(\d{1,9})")
 _WILDCARD = re.compile(r"[*?\[{]")
 
 
 class AnchorResolver:
-    def __init__(self, checkout: Checkout, read: Callable[[str], Source | None]) -> None:
+    def __init__(self, checkout: Checkout, read: Callable[[str], Source | None], worker: Worker) -> None:
         self._checkout = checkout
         self._read = read
+        self._worker = worker
 
     def resolve(self, written: str) -> Anchor:
         if "\0" in written:
@@ -42,7 +47,9 @@ class AnchorResolver:
         if (self._checkout.root / path).is_dir():
             return Anchor("glob", "**" if path == "." else f"{glob.escape(path, unix=True)}/**")
         # A real file wins over a pattern: app/[id]/page.tsx is a path.
-        if (self._checkout.root / path).is_file() or self._read(path):
+        if source := self._read(path):
+            return _whole_file(source)
+        if (self._checkout.root / path).is_file():
             return Anchor("file", path)
         if _WILDCARD.search(path):
             return self._glob(path)
@@ -52,6 +59,11 @@ class AnchorResolver:
         path = self._checkout.relative(Path(written.replace("\\", "/")))
         if path is None:
             raise InvalidInputError(f"the anchor {written} is outside the repository {self._checkout.root}")
+        nested = find_git_checkout(self._checkout.root / path)
+        if nested and nested.root != self._checkout.root and nested.root.is_relative_to(self._checkout.root):
+            raise InvalidInputError(
+                f"{written} is in the nested repository {nested.root}, which has its own memory"
+            )
         return path
 
     def _source(self, written: str) -> Source:
@@ -84,35 +96,45 @@ class AnchorResolver:
         # A blank line cannot be recognised again, so it stands for the code below it.
         line = next((each for each in range(number - 1, last) if source.lines[each].strip()), None)
         if line is None:
-            return Anchor("file", source.path)
-        if symbol := source.symbol_on(line):
-            return Anchor("symbol", source.path, symbol.name)
-        return Anchor("line", source.path, line=line + 1, fingerprint=line_fingerprint(source, line))
+            return _whole_file(source)
+        if (symbol := source.symbol_around(line)) is None:
+            [passage] = (each for each in regions(source, "passage") if line in each.lines)
+            return Anchor("line", source.path, None, line + 1, fingerprint(passage, "passage", line))
+        if symbol.span.line == line:
+            return _on_symbol(source, symbol)
+        marks = fingerprint(symbol_region(source, symbol), "symbol", line)
+        return Anchor("line", source.path, symbol.name, line + 1, marks)
 
     def _symbol(self, source: Source, name: str) -> Anchor:
-        if not source.is_python:
-            raise InvalidInputError(f"symbols are known only in Python files; use {source.path}:LINE")
-        names = [name] if name in source.symbols else [s for s in source.symbols if s.endswith(f".{name}")]
-        if len(names) == 1:
-            return Anchor("symbol", source.path, names[0])
-        if names:
+        if source.language is None:
+            raise InvalidInputError(f"symbols are not known in this kind of file; use {source.path}:LINE")
+        names = (
+            [name] if name in source.named else [each for each in source.named if each.endswith(f".{name}")]
+        )
+        if len(names) > 1:
             raise InvalidInputError(f"{name} is ambiguous in {source.path}; use one of: {', '.join(names)}")
-        if definition := find_definition(self._checkout, source, name):
-            return self._line(self._source(definition[0]), definition[1])
-        closest = _closest(name, source.symbols)
-        hint = f"; did you mean {closest}?" if closest else ""
+        if names:
+            # Of several with one name, the longest is the implementation and not an overload's stub.
+            return _on_symbol(
+                source, max(source.named[names[0]], key=lambda each: each.end_byte - each.body_byte)
+            )
+        parts = name.split(".")
+        if (
+            source.language.name == "python"
+            and all(map(str.isidentifier, parts))
+            and re.search(rf"\b{parts[0]}\b|import \*", source.text)
+        ):
+            target = self._worker.run(find_definition, self._checkout, source.path, source.text, name)
+            if target and target != (source.path, name):
+                return self._symbol(self._source(target.path), target.name)
+        hint = f"; did you mean {closest}?" if (closest := closest_name(name, source.named)) else ""
         raise NotFoundError(f"unknown anchor: {source.path} has no symbol {name!r}{hint}")
 
 
-def _closest(name: str, candidates: Iterable[str]) -> str | None:
-    """BM25 over runs of three letters, which forgives a typo, another case and words out of order."""
+def _whole_file(source: Source) -> Anchor:
+    return Anchor("file", source.path, fingerprint=fingerprint(regions(source, "file")[0], "file", 0))
 
-    def runs(text: str) -> list[str]:
-        letters = re.sub(r"[\W_]", "", text.lower())
-        return [letters[start : start + 3] for start in range(max(1, len(letters) - 2))]
 
-    names = list(candidates)
-    if not names:
-        return None
-    scores = BM25Plus([runs(each) for each in names], delta=0).get_scores(runs(name))
-    return names[scores.argmax()] if scores.max() > 0 else None
+def _on_symbol(source: Source, symbol: Symbol) -> Anchor:
+    marks = fingerprint(symbol_region(source, symbol), "symbol", symbol.span.line)
+    return Anchor("symbol", source.path, symbol.name, fingerprint=marks)

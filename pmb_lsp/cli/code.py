@@ -1,0 +1,59 @@
+"""Commands about the code's structure."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
+from pmb_lsp.rpc.views import OutlineView
+
+
+@click.command()
+@workspace_option
+@json_option
+def graph(workspace: Path, as_json: bool) -> None:
+    """Print the call graph.
+
+    It waits until every call is resolved, which takes minutes for a large Python project.
+
+    \b
+    Example:
+      pmb-lsp graph | grep 'to_cents$'
+    """
+    code = engine_api(workspace).code
+    with progress_bar("Resolving calls", " files") as show:
+        answer = code.graph(rescan=True)
+        while not answer["complete"]:
+            show(answer["done"], answer["total"])
+            answer = code.graph(rescan=False)
+    lines = [f"{call['from']} -> {call['to']}" for call in answer["calls"]]
+    report(
+        {"calls": answer["calls"]},
+        as_json,
+        lambda _: lines or ["No calls between this repository's functions."],
+    )
+
+
+@click.command()
+@click.argument("path")
+@workspace_option
+@json_option
+def outline(path: str, workspace: Path, as_json: bool) -> None:
+    """Print a file's symbols, as anchors name them.
+
+    PATH is from the repository's root. With --json there are imports and docs too.
+
+    \b
+    Example:
+      pmb-lsp outline shop/money.py
+    """
+
+    def describe(found: OutlineView) -> Iterator[str]:
+        for symbol in found["symbols"]:
+            bases = f" ({', '.join(symbol['bases'])})" if symbol["bases"] else ""
+            yield f"{symbol['line']:5}  {symbol['kind']:9} {path}::{symbol['name']}{bases}"
+        for comment in found["tagged"]:
+            yield f"{comment['line']:5}  {comment['tag']:9} {comment['text']}"
+
+    report(engine_api(workspace).code.outline(path=path), as_json, describe)

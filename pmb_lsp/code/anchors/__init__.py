@@ -1,0 +1,1 @@
+"""Making an anchor, and finding its code again."""

@@ -1,0 +1,39 @@
+"""Searching other files for an anchor's twins, while its own code is still in place."""
+
+import time
+from dataclasses import replace
+
+from pmb_lsp.code.anchors.regions import RegionKind
+from pmb_lsp.code.anchors.trail import Sighting, Twin, twins_in
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.code.worker import Worker
+from pmb_lsp.workspace.checkout import Checkout
+
+# A fresh copy may be the first half of a move. It is a twin only once it has stood this long.
+_GRACE_SECONDS = 5
+_NAMESAKE_GRACE_SECONDS = 600
+
+
+def survey(
+    checkout: Checkout, index: CodeIndex, worker: Worker, sighting: Sighting, kind: RegionKind
+) -> Sighting:
+    paths = [path for path in index.resembling(sighting, kind, sighting.surveyed_at) if path != sighting.path]
+    twins = worker.run(_find_twins, checkout, paths, sighting, kind) if paths else []
+    now = time.time()
+
+    def is_fresh(twin: Twin) -> bool:
+        is_namesake = twin.key.partition("#")[0] == sighting.name
+        grace = _NAMESAKE_GRACE_SECONDS if is_namesake else _GRACE_SECONDS
+        return index.stamps[twin.path].changed_at > max(sighting.since, now - grace)
+
+    # A file that holds a fresh copy is looked at again.
+    again = [index.stamps[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)]
+    surveyed = replace(sighting, surveyed_at=min(again, default=index.newest_change))
+    return surveyed.with_twins(twin for twin in twins if not is_fresh(twin))
+
+
+def _find_twins(checkout: Checkout, paths: list[str], sighting: Sighting, kind: RegionKind) -> list[Twin]:
+    return twins_in(
+        [source for path in paths if (source := saved_source(checkout, path))], kind, sighting.sketch
+    )

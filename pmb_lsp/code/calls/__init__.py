@@ -1,0 +1,1 @@
+"""Who calls what. An invented edge is worse than a missing one."""

@@ -1,0 +1,210 @@
+"""The call graph. Resolving is slow, so it is filled in for what is asked, and kept until files change."""
+
+import builtins
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+import networkx
+
+from pmb_lsp.code.calls.linker import Linker
+from pmb_lsp.code.calls.python import resolve_calls
+from pmb_lsp.code.calls.targets import Callee, Target
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.code.syntax.sites import Site, read_sites
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.worker import Worker, WorkerError
+from pmb_lsp.workspace.checkout import Checkout
+
+log = logging.getLogger(__name__)
+
+_SITES_PER_JOB = 100
+_MAX_REACHED = 500
+_MAX_ANCESTORS = 6
+# Most calls are to these. Unless the checkout defines the name too, asking jedi is wasted.
+_BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)}
+
+
+@dataclass
+class _FileCalls:
+    sites: list[Site]
+    resolved: dict[Site, list[Callee]] = field(default_factory=dict)
+
+
+class CallGraph:
+    """The graph of one `CodeIndex`. Each method stops at its deadline, and a later call goes on from there."""
+
+    def __init__(self, checkout: Checkout, index: CodeIndex, worker: Worker) -> None:
+        self.index = index
+        self._checkout = checkout
+        self._worker = worker
+        self._linker = Linker(checkout, index)
+        self._files: dict[str, _FileCalls] = {}
+        self._finished: set[str] = set()
+        self._graph = networkx.DiGraph()
+        self._lock = threading.Lock()
+
+    def complete(self, deadline: float) -> tuple[int, int]:
+        """Resolve every call. Returns the files done, and how many there are."""
+        paths = [path for path, file in self.index.files.items() if file.language]
+        for path in paths:
+            if path not in self._finished and self._resolve(path, lambda _: True, deadline):
+                self._finished.add(path)
+        return len(self._finished), len(paths)
+
+    def calls(self) -> list[tuple[Target, Target]]:
+        with self._lock:
+            return sorted(
+                (caller, callee) for caller, callee, direct in self._graph.edges(data="direct") if direct
+            )
+
+    def callers(
+        self, targets: Iterable[Target], max_depth: int, deadline: float
+    ) -> tuple[dict[Target, int], bool]:
+        """Whatever reaches the targets, with its distance, and whether the search was finished."""
+        distances = dict.fromkeys(targets, 0)
+        frontier, finished = list(distances), True
+        for depth in range(1, max_depth + 1):
+            frontier += [base for target in frontier for base in self._overridden_by(target)]
+            finished = self._resolve_calls_to(frontier, deadline) and finished
+            with self._lock:
+                reached = {
+                    each for target in frontier if target in self._graph for each in self._graph.pred[target]
+                }
+            frontier = sorted(reached - distances.keys())
+            distances.update(dict.fromkeys(frontier, depth))
+            if not frontier or len(distances) > _MAX_REACHED:
+                break
+        return {target: depth for target, depth in distances.items() if depth}, finished and not frontier
+
+    def sites(self, path: str) -> dict[Site, list[Callee]]:
+        """The file's calls that have been resolved so far."""
+        with self._lock:
+            return dict(self._files[path].resolved) if path in self._files else {}
+
+    def callees(self, path: str, lines: range, deadline: float) -> set[Target]:
+        self._resolve(path, lambda site: site.line in lines, deadline)
+        resolved = self.sites(path)
+        return {
+            callee.target
+            for site, callees in resolved.items()
+            if site.line in lines
+            for callee in callees
+            if not callee.caller
+        }
+
+    def resolve_in(self, source: Source, sites: list[Site]) -> list[list[Callee]]:
+        """For any text of a file, saved or not."""
+        if source.language and source.language.name == "python":
+            resolved, failures = self._worker.run(
+                resolve_calls, self._checkout, source.path, source.text, sites
+            )
+            if failures:
+                log.info("jedi failed on %d calls, first at %s", len(failures), failures[0])
+            return resolved
+        indexed = source.path in self.index.files
+        return [self._linker.callees(source.path, site) if indexed else [] for site in sites]
+
+    def names_for(self, targets: Iterable[Target]) -> set[str]:
+        """The names under which these may be called: their own, their classes' and subclasses', and aliases."""
+        names, classes = set(), set()
+        for path, name in targets:
+            owner, _, short = name.rpartition(".")
+            names.add(short)
+            if short in ("__init__", "constructor", owner):
+                classes.add(owner.rpartition(".")[2])
+            file = self.index.files.get(path)
+            if file and any(each.alias == "default" for each in file.outline.imports):
+                names.add("default")
+        outlines = [file.outline for file in self.index.files.values()]
+        while classes - names:
+            names |= classes
+            inheriting = (pair for outline in outlines for pair in outline.bases.items())
+            classes |= {
+                c.rpartition(".")[2]
+                for c, bases in inheriting
+                if any(b.rpartition(".")[2] in classes for b in bases)
+            }
+        names |= {
+            each.alias
+            for outline in outlines
+            for each in outline.imports
+            if each.alias and each.name in names
+        }
+        return names - {"default", "<module>"}
+
+    def _overridden_by(self, method: Target, depth: int = 0) -> list[Target]:
+        """A call of a base class's method may land on its override."""
+        owner, _, name = method.name.rpartition(".")
+        file, found = self.index.files.get(method.path), []
+        is_inherited = file and owner and name not in ("__init__", "constructor") and depth < _MAX_ANCESTORS
+        for base in file.outline.bases.get(owner, []) if file and is_inherited else []:
+            classes = self.index.defining(base.rpartition(".")[2])
+            for path, base_name in [each for each in classes if each[0] == method.path] or classes[
+                : len(classes) == 1
+            ]:
+                inherited = Target(path, f"{base_name}.{name}")
+                found += [inherited, *self._overridden_by(inherited, depth + 1)]
+        return found
+
+    def _resolve_calls_to(self, targets: list[Target], deadline: float) -> bool:
+        finished = True
+        indexed = [target for target in targets if target.path in self.index.files]
+        families = {language.family for path, _ in indexed if (language := self.index.files[path].language)}
+        names = self.names_for(indexed)
+        # Nearly every file mentions __init__, but one that calls it mentions the class too.
+        telling = names - {"__init__", "constructor"}
+
+        def may_call_them(site: Site) -> bool:
+            is_variable = len(site.chain) < 2 and not self.index.defining(site.name)
+            return site.name in names or is_variable or site.name == "super"
+
+        for path in {path for family in families for path in self.index.mentioning(telling, family)}:
+            finished = self._resolve(path, may_call_them, deadline) and finished
+        return finished
+
+    def _resolve(self, path: str, wanted: Callable[[Site], bool], deadline: float) -> bool:
+        if path in self._finished:
+            return True
+        if time.monotonic() > deadline:
+            return False
+        calls = self._calls_in(path)
+        sites = [site for site in calls.sites if site not in calls.resolved and wanted(site)]
+        source = saved_source(self._checkout, path) if sites else None
+        for start in range(0, len(sites) if source else 0, _SITES_PER_JOB):
+            assert source is not None
+            if start and time.monotonic() > deadline:
+                return False
+            batch = sites[start : start + _SITES_PER_JOB]
+            try:
+                results = self.resolve_in(source, batch)
+            except WorkerError as error:
+                log.warning("some calls in %s are left out: %s", path, error)
+                results = [[] for _ in batch]
+            self._add(path, dict(zip(batch, results, strict=True)))
+        return True
+
+    def _calls_in(self, path: str) -> _FileCalls:
+        if path not in self._files:
+            source = saved_source(self._checkout, path) if path in self.index.files else None
+            sites = read_sites(source) if source else []
+            if PurePosixPath(path).suffix.startswith(".py"):
+                sites = [
+                    site for site in sites if site.name not in _BUILT_IN or self.index.defining(site.name)
+                ]
+            self._files.setdefault(path, _FileCalls(sites))
+        return self._files[path]
+
+    def _add(self, path: str, resolved: dict[Site, list[Callee]]) -> None:
+        with self._lock:
+            self._files[path].resolved.update(resolved)
+            for site, callees in resolved.items():
+                for target, direct, other_caller in callees:
+                    caller = other_caller or Target(path, site.caller)
+                    known = self._graph.get_edge_data(caller, target, {"direct": False})["direct"]
+                    if target.path in self.index.files:
+                        self._graph.add_edge(caller, target, direct=direct or known)

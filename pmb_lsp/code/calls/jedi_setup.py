@@ -1,0 +1,58 @@
+"""jedi, set up to read a stranger's repository. All that reaches past its public API is here."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.home import cache_folder
+
+_given_as_text: list[Path] = []
+
+
+def script_for(checkout: Checkout, source: Source) -> Any:
+    jedi = _configured_jedi()
+    import parso.cache
+
+    # jedi remembers the last text that it was given for a file, which may have been unsaved.
+    for modules in parso.cache.parser_cache.values():
+        for given in _given_as_text:
+            modules.pop(given, None)
+    path = checkout.root / source.path
+    _given_as_text[:] = [path]
+    roots = [str(folder) for folder in (checkout.root / "src", checkout.root / "lib") if folder.is_dir()]
+    # Left to itself, jedi would read the repository's .jedi folder and run its interpreter.
+    project = jedi.Project(checkout.root, sys_path=[], added_sys_path=roots)
+    return jedi.Script(source.text, path=path, project=project, environment=jedi.InterpreterEnvironment())
+
+
+def members(value: Any, name: str) -> Iterator[Any]:
+    """The definitions of a member of a class or an instance, inherited ones too."""
+    for inferred in value._name.infer():
+        nearest: list[Any] = next(filter(None, (each.get(name) for each in inferred.get_filters())), [])
+        yield from (type(value)(value._inference_state, member) for member in nearest)
+
+
+@cache
+def _configured_jedi() -> Any:
+    import jedi
+    import parso.cache
+    from jedi.plugins import pytest, stdlib
+
+    # parso would keep each file that it parses on disk, and source code may hold secrets.
+    parso.cache._save_to_file_system = lambda *_, **__: None
+    jedi.settings.cache_directory = str(cache_folder() / "jedi")
+    jedi.settings.auto_import_modules = []
+    # functools.wraps disguises a wrapper as what it wraps, but the wrapper is what runs.
+    stdlib.Wrapped = lambda wrapper, _original: wrapper
+    # jedi knows a fixture only by finding pytest itself, and installed packages are out of its sight.
+    pytest.FixtureFilter._is_fixture = _is_fixture
+    pytest._find_pytest_plugin_modules = list
+    return jedi
+
+
+def _is_fixture(_filter: Any, _context: Any, name: Any) -> bool:
+    decorated = name.parent.parent if name.parent.type == "funcdef" else name
+    return decorated.type == "decorated" and "fixture" in decorated.children[0].get_code()

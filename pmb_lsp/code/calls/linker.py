@@ -1,0 +1,224 @@
+"""Resolves calls outside Python, from scopes, imports, declared types and inheritance."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from pmb_lsp.code.calls.modules import Modules
+from pmb_lsp.code.calls.targets import Callee, Target
+from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.code.syntax.languages import Language
+from pmb_lsp.code.syntax.outline import Import, Outline
+from pmb_lsp.code.syntax.sites import MODULE, SELF, Site
+from pmb_lsp.code.syntax.symbols import Symbol
+from pmb_lsp.workspace.checkout import Checkout
+
+# Imports and bases can form a circle.
+_MAX_DEPTH = 8
+
+
+class Linker:
+    def __init__(self, checkout: Checkout, index: CodeIndex) -> None:
+        self._index = index
+        self._modules = Modules(checkout, index)
+        self._symbols = cache(lambda path: {each.name: each for each in self._outline(path).symbols})
+        self._namespaces = {name for file in index.files.values() for name in file.outline.namespaces}
+
+    def callees(self, path: str, site: Site) -> list[Callee]:
+        scope = "" if site.caller == MODULE else site.caller
+        target = self._resolve(Target(path, scope), site.chain, 0) if site.chain else None
+        if target and not target.name:  # a module that is itself a function
+            target = self._exported(target.path, "default", 0)
+        if not target or not (symbol := self._symbol(target)):
+            return []
+        if symbol.is_callable:
+            return [Callee(target, True)]
+        language = self._language(path)
+        if symbol.kind != "class" or not (
+            site.constructs or site.chain == ("super",) or language.name == "cpp"
+        ):
+            return []
+        if language.constructor:
+            constructor = self._member(target, language.constructor, 0)
+        else:
+            constructor = self._own_member(target, symbol.short_name)
+        return [Callee(target, False), *([Callee(constructor, True)] if constructor else [])]
+
+    def _resolve(self, scope: Target, chain: Sequence[str], depth: int) -> Target | None:
+        family = self._language(scope.path).family
+        while family == "c" and len(chain) > 1 and chain[0] in self._namespaces:
+            chain = chain[1:]
+        head, *members = chain
+        if head in SELF or (head == "super" and family != "rust"):
+            owner = self._class_around(scope, depth)
+            target = next(iter(self._bases(owner, depth)), None) if owner and head == "super" else owner
+            if head == "self" and family == "rust" and not owner:
+                target = Target(scope.path, "")
+        else:
+            target = self._look_up(scope, head, depth)
+        for name in members:
+            target = target and self._member(target, name, depth)
+        return target
+
+    def _look_up(self, scope: Target, name: str, depth: int) -> Target | None:
+        path, outer = scope
+        language = self._language(path)
+        while outer:
+            inner = self._symbol(Target(path, f"{outer}.{name}"))
+            if inner and (
+                inner.kind != "method" or (language.implicit_self and inner.name != f"{outer}.{outer}")
+            ):
+                return Target(path, inner.name)
+            outer = outer.rpartition(".")[0]
+        owner = self._class_around(scope, depth) if language.implicit_self else None
+        member = owner and self._member(owner, name, depth)
+        if member and not f".{member.name}".endswith(
+            f".{name}.{name}"
+        ):  # a class's name is not its constructor's
+            return member
+        if name == "super" and self._kind(Target(path, scope.name.partition(".")[0])) == "namespace":
+            return Target(path, "")
+        return self._at_top_of(path, name, depth)
+
+    def _at_top_of(self, path: str, name: str, depth: int) -> Target | None:
+        if depth > _MAX_DEPTH:
+            return None
+        imports = [each for each in self._outline(path).imports if not each.exported]
+        family = self._language(path).family
+        if named := [each for each in imports if family != "c" and _local_name(each) == name]:
+            return self._imported(path, named[0], depth + 1)
+        if (symbol := self._symbol(Target(path, name))) and symbol.kind != "method":
+            return Target(path, name)
+        if family == "rust" and (module := self._modules.files(path, name)):
+            return Target(module[0], "")
+        starred = (
+            self._imported(path, each._replace(name=name), depth + 1) for each in imports if each.name == "*"
+        )
+        return self._nearby(path, name) or _only(starred)
+
+    def _imported(self, path: str, imported: Import, depth: int) -> Target | None:
+        files = self._modules.files(path, imported.module)
+        if imported.name is None:
+            return Target(files[0], "") if files else None
+        family = self._language(path).family
+        if family == "java" and not files:  # a static import names a class, not a package
+            package, _, owner = imported.module.rpartition(".")
+            holder = self._imported(path, Import(package, owner), depth) if package else None
+            return holder and self._member(holder, imported.name, depth)
+        if family == "java":
+            return _only(
+                Target(file, imported.name) for file in files if imported.name in self._symbols(file)
+            )
+        # In an inline module such as `mod tests`, `super` is this same file.
+        if imported.module == "super" and imported.name in self._symbols(path):
+            return Target(path, imported.name)
+        return self._exported(files[0], imported.name, depth) if files else None
+
+    def _exported(self, path: str, name: str, depth: int) -> Target | None:
+        if depth > _MAX_DEPTH:
+            return None
+        exports = [each for each in self._outline(path).imports if each.exported]
+        if self._language(path).family == "lua":  # a module is the table that it returns
+            return _only(self._own_member(Target(path, each.name or ""), name) for each in exports)
+        for each in exports:
+            if _local_name(each) == name:
+                own = not each.module
+                return (
+                    self._at_top_of(path, each.name or "", depth + 1)
+                    if own
+                    else self._imported(path, each, depth + 1)
+                )
+        starred = (
+            self._imported(path, each._replace(name=name), depth + 1) for each in exports if each.name == "*"
+        )
+        return self._at_top_of(path, name, depth + 1) or _only(starred)
+
+    def _member(self, owner: Target, name: str, depth: int) -> Target | None:
+        if not owner.name:
+            return self._exported(owner.path, name, depth + 1)
+        if depth > _MAX_DEPTH:
+            return None
+        inherited = (self._member(base, name, depth + 1) for base in self._bases(owner, depth + 1))
+        return self._own_member(owner, name) or next(filter(None, inherited), None)
+
+    def _own_member(self, owner: Target, name: str) -> Target | None:
+        member = Target(owner.path, f"{owner.name}.{name}")
+        if self._symbol(member):
+            return member
+        # Go, Rust and C++ may define a method in another file than its type.
+        if self._language(owner.path).family in ("go", "rust", "c") and self._kind(owner) == "class":
+            unique = self._language(owner.path).family == "go" or self._is_unique_type(owner)
+            return self._nearby(owner.path, member.name) if unique else None
+        return None
+
+    def _bases(self, owner: Target, depth: int) -> list[Target]:
+        scope = Target(owner.path, "")
+        bases = (
+            self._resolve(scope, base.split("."), depth + 1)
+            for base in self._outline(owner.path).bases.get(owner.name, [])
+        )
+        return [base for base in bases if base and base.name and base != owner]
+
+    def _class_around(self, scope: Target, depth: int) -> Target | None:
+        name = scope.name
+        while name:
+            outer = name.rpartition(".")[0]
+            if self._kind(Target(scope.path, name)) == "class":
+                return Target(scope.path, name)
+            if outer and self._kind(Target(scope.path, name)) == "method":
+                own = Target(scope.path, outer)
+                return own if self._symbol(own) else self._at_top_of(scope.path, outer, depth + 1) or own
+            name = outer
+        return None
+
+    def _nearby(self, path: str, name: str) -> Target | None:
+        """The one definition that needs no import: in the package, or anywhere for C's linker and Rust's methods."""
+        family = self._language(path).family
+        others = [Target(*each) for each in self._index.defining(name.rpartition(".")[2]) if each[1] == name]
+        if family in ("go", "java"):
+            return _only(each for each in others if each.path in self._modules.package_of(path))
+        if family == "c" or (family == "rust" and "." in name):
+            return _only(
+                each
+                for each in others
+                if self._language(each.path).family == family and self._is_linked(each)
+            )
+        return None
+
+    def _is_linked(self, target: Target) -> bool:
+        symbol = self._symbol(target)
+        return symbol is not None and (not symbol.file_private or target.path.endswith((".h", ".hpp")))
+
+    def _is_unique_type(self, owner: Target) -> bool:
+        family = self._language(owner.path).family
+        namesakes = [Target(*each) for each in self._index.defining(owner.name.rpartition(".")[2])]
+        return (
+            sum(
+                self._kind(each) == "class" and self._language(each.path).family == family
+                for each in namesakes
+            )
+            == 1
+        )
+
+    def _symbol(self, target: Target) -> Symbol | None:
+        return self._symbols(target.path).get(target.name)
+
+    def _kind(self, target: Target) -> str | None:
+        symbol = self._symbol(target)
+        return symbol.kind if symbol else None
+
+    def _outline(self, path: str) -> Outline:
+        return self._index.files[path].outline
+
+    def _language(self, path: str) -> Language:
+        language = self._index.files[path].language
+        assert language is not None
+        return language
+
+
+def _local_name(imported: Import) -> str:
+    return imported.alias or imported.name or imported.module.rpartition("/")[2]
+
+
+def _only(targets: Iterable[Target | None]) -> Target | None:
+    found = {target for target in targets if target}
+    return found.pop() if len(found) == 1 else None

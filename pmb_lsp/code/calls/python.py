@@ -1,0 +1,127 @@
+"""Resolves Python names with jedi. These are jobs for a `Worker`: jedi is slow, and not thread-safe."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from pmb_lsp.code.calls.jedi_setup import members, script_for
+from pmb_lsp.code.calls.targets import Callee, Target
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.syntax.sites import Site, read_sites
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.workspace.checkout import Checkout
+
+_sites = lru_cache(maxsize=16)(read_sites)
+
+
+def resolve_calls(
+    checkout: Checkout, path: str, text: str, sites: Sequence[Site]
+) -> tuple[list[list[Callee]], list[str]]:
+    """What each site calls, of what is defined in the checkout; and where jedi failed."""
+    names = _Names(checkout, Source(path, text))
+    resolved: list[list[Callee]] = []
+    failures = []
+    for site in sites:
+        try:
+            resolved.append(names.callees(site))
+        except Exception as error:  # noqa: BLE001 - jedi fails in many ways on unusual code; the engine logs it
+            failures.append(f"{path}:{site.line + 1}: {type(error).__name__}")
+            resolved.append([])
+    return resolved, failures
+
+
+def find_definition(checkout: Checkout, path: str, text: str, name: str) -> Target | None:
+    """What a dotted name means in a module, through its imports and inheritance."""
+    names = _Names(checkout, Source(path, f"{text}\n{name}"))
+    targets = set(names.targets(names.script.goto(follow_imports=True)))
+    return targets.pop() if len(targets) == 1 else None
+
+
+class _Names:
+    def __init__(self, checkout: Checkout, source: Source) -> None:
+        self._checkout = checkout
+        self._source = source
+        self.script = script_for(checkout, source)
+
+    def callees(self, site: Site) -> list[Callee]:
+        position = (site.line + 1, site.column)
+        values = self.script.infer(*position)
+        # `raise Error` constructs a class, but `raise error` calls nothing.
+        possible = {
+            each
+            for value in values
+            if value.type == "class" or not site.constructs
+            for each in self._called(value)
+        }
+        if site.factory and not possible:
+            # A return annotation such as Callable hides which function a factory returns.
+            factories = self.targets(self.script.infer(site.factory[0] + 1, site.factory[1]))
+            possible = {inner for factory in factories if (inner := self._returned_by(factory))}
+        # A method of one of several types is a guess, though each may still be affected by the caller.
+        is_guess = len(values) > 1 and len({each.name.rpartition(".")[2] for each in possible}) < len(
+            possible
+        )
+        # A decorator's wrapper stands between a caller and the function that it names.
+        named = self.script.goto(*position, follow_imports=True) if site.name else []
+        reached = set(self.targets(each for each in named if each.type in ("function", "class"))) - possible
+        callees = [
+            *(Callee(each, not is_guess) for each in possible),
+            *(Callee(each, False) for each in reached),
+        ]
+        if site.decorates:
+            decorated = Target(self._source.path, site.decorates)
+            callees += [
+                Callee(decorated, True, wrapper) for each in possible for wrapper in self._wrappers(each)
+            ]
+        return callees
+
+    def targets(self, names: Iterable[Any]) -> Iterator[Target]:
+        for name in names:
+            if name.module_path and name.line and (path := self._checkout.relative(name.module_path)):
+                source = self._read(path)
+                at = (name.line - 1, name.column)
+                yield from (
+                    Target(path, each.name)
+                    for each in (source.symbols if source else [])
+                    if each.span[:2] == at
+                )
+
+    def _called(self, value: Any) -> Iterator[Target]:
+        if value.type == "function":
+            yield from self.targets([value])
+        elif value.type in ("class", "instance") and any(self.targets([value])):
+            for method in ("__new__", "__init__") if value.type == "class" else ("__call__",):
+                yield from self.targets(members(value, method))
+
+    def _returned_by(self, function: Target) -> Target | None:
+        """The one function that it defines and returns."""
+        source, text = self._read(function.path), self._text(function)
+        inner = (
+            each
+            for each in (source.symbols if source else [])
+            if each.name.rpartition(".")[0] == function.name
+        )
+        returned = {
+            each.name for each in inner if re.search(rf"return (.*[( ])?{each.short_name}\b(?!\()", text)
+        }
+        return Target(function.path, returned.pop()) if len(returned) == 1 else None
+
+    def _wrappers(self, decorator: Target) -> set[Target]:
+        """The functions inside a decorator that call what it was given."""
+        source = self._read(decorator.path)
+        given = re.search(r"\(\s*(?:(?:self|cls)\s*,\s*)?(\w+)", self._text(decorator))
+        calls = (site for site in _sites(source) if site.chain == (given[1],)) if source and given else ()
+        return {
+            Target(decorator.path, site.caller)
+            for site in calls
+            if f"{site.caller}.".startswith(f"{decorator.name}.")
+        }
+
+    def _text(self, function: Target) -> str:
+        source = self._read(function.path)
+        last = source.named[function.name][-1] if source else None
+        return source.data[last.start_byte : last.end_byte].decode() if source and last else ""
+
+    def _read(self, path: str) -> Source | None:
+        return self._source if path == self._source.path else saved_source(self._checkout, path)

@@ -1,0 +1,76 @@
+"""The files of a checkout that are worth reading."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from stat import S_ISREG
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.files import read_source
+
+MAX_FILES = 100_000
+MAX_INDEXED_BYTES = 1024 * 1024
+_MINIFIED_LINE_LENGTH = 300
+_GENERATED = re.compile(
+    r"^\W*(?:.*@generated|(?:Code |Auto-?)?[gG]enerated\b.*\b(?i:do not edit))", re.MULTILINE
+)
+_NEVER_SOURCE = ("node_modules", "__pycache__", "site-packages")
+
+
+class Stamp(NamedTuple):
+    size: int
+    changed_at: float  # also moves when the file is renamed
+
+
+def stamp_of(checkout: Checkout, path: str) -> Stamp | None:
+    """None for what is missing, or is no plain file: links are not followed."""
+    try:
+        status = os.lstat(f"{checkout.root}/{path}")
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return None
+    return Stamp(status.st_size, max(status.st_mtime, status.st_ctime)) if S_ISREG(status.st_mode) else None
+
+
+def list_files(checkout: Checkout) -> dict[str, Stamp]:
+    """Honours .gitignore, inside git or not."""
+    listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    paths = _walk(checkout.root, "", []) if listed is None else listed.split("\0")[:-1]
+    kept = (path for path in paths if not any(f"/{name}/" in f"/{path}" for name in _NEVER_SOURCE))
+    return {path: stamp for path in islice(kept, MAX_FILES) if (stamp := stamp_of(checkout, path))}
+
+
+def saved_source(checkout: Checkout, path: str) -> Source | None:
+    text = read_source(checkout.root / path) if checkout.relative(Path(path)) else None
+    return None if text is None else _shared_source(path, text)
+
+
+def is_written_by_hand(source: Source) -> bool:
+    minified = source.language and len(source.text) > _MINIFIED_LINE_LENGTH * (source.text.count("\n") + 3)
+    return not minified and not _GENERATED.search(source.text[:1_000])
+
+
+@lru_cache(maxsize=32)
+def _shared_source(path: str, text: str) -> Source:
+    return Source(path, text)
+
+
+def _walk(root: Path, folder: str, ignores: list[tuple[str, GitIgnoreSpec]]) -> Iterator[str]:
+    if rules := read_source(root / folder / ".gitignore"):
+        ignores = [(folder, GitIgnoreSpec.from_lines(rules.splitlines())), *ignores]
+    for entry in os.scandir(root / folder) if os.access(root / folder, os.R_OK | os.X_OK) else ():
+        is_folder = entry.is_dir(follow_symlinks=False)
+        path = folder + entry.name + "/" * is_folder
+        verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in ignores)
+        if next((verdict for verdict in verdicts if verdict is not None), False):
+            continue
+        if not is_folder:
+            yield path
+        elif not entry.name.startswith(".") and entry.name not in _NEVER_SOURCE:
+            yield from _walk(root, path, ignores)

@@ -1,0 +1,158 @@
+"""The structure and the words of every file in a checkout, kept current by looking at what changed."""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pmb_lsp.code.anchors.regions import RegionKind
+from pmb_lsp.code.anchors.sketch import word_features
+from pmb_lsp.code.anchors.trail import Sighting
+from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, list_files
+from pmb_lsp.code.syntax.languages import Language, language_of
+from pmb_lsp.code.syntax.outline import Outline, read_outline
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.worker import Worker, WorkerError
+from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.files import read_source
+
+log = logging.getLogger(__name__)
+
+_FILES_PER_JOB = 16
+# A few small files are read sooner than a helper starts.
+_INLINE_BYTES = 20_000
+_SHARED_WORDS = 0.6
+_MAX_RESEMBLING = 16
+
+
+@dataclass(frozen=True, slots=True)
+class IndexedFile:
+    language: Language | None
+    words: NDArray[np.uint32]  # sorted
+    outline: Outline
+
+    def share_of(self, words: NDArray[np.uint32]) -> float:
+        if not len(self.words) or not len(words):
+            return 0
+        return np.count_nonzero(self.words.take(self.words.searchsorted(words), mode="clip") == words) / len(
+            words
+        )
+
+
+class CodeIndex:
+    """One state of a checkout. It never changes, so any thread may read it."""
+
+    def __init__(self, stamps: dict[str, Stamp], files: dict[str, IndexedFile]) -> None:
+        self.stamps = stamps
+        self.files = files  # without those that are binary, minified, generated or too large
+
+    def defining(self, short_name: str) -> list[tuple[str, str]]:
+        """The path and qualified name of each symbol with this name."""
+        return list(self._definitions.get(short_name, ()))
+
+    def paths_ending(self, suffix: str) -> list[str]:
+        return [
+            path
+            for path in self._by_file_name.get(suffix.rpartition("/")[2], [])
+            if f"/{path}".endswith(f"/{suffix}")
+        ]
+
+    def mentioning(self, names: Iterable[str], family: str) -> list[str]:
+        words = np.array(word_features(" ".join(names).encode()), np.uint32)
+        kin = (
+            (path, file)
+            for path, file in self.files.items()
+            if file.language and file.language.family == family
+        )
+        return [path for path, file in kin if file.share_of(words)]
+
+    def resembling(self, sighting: Sighting, kind: RegionKind, changed_after: float = 0) -> list[str]:
+        """The few files that hold most of some code's words, those with its name first."""
+        words = np.array(sighting.sketch.words, np.uint32)
+        namesakes = {path for path, _ in self.defining(sighting.name.rpartition(".")[2])}
+        ranked = [
+            (path in namesakes, share, self.stamps[path].changed_at, path)
+            for path, file in self.files.items()
+            if self.stamps[path].changed_at > changed_after
+            and (kind != "symbol" or file.language)
+            and (share := file.share_of(words)) >= _SHARED_WORDS
+        ]
+        return [path for *_, path in sorted(ranked, reverse=True)[:_MAX_RESEMBLING]]
+
+    @cached_property
+    def newest_change(self) -> float:
+        return max((stamp.changed_at for stamp in self.stamps.values()), default=0)
+
+    @cached_property
+    def _definitions(self) -> dict[str, dict[tuple[str, str], None]]:
+        found: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+        for path, file in self.files.items():
+            for symbol in file.outline.symbols:
+                found[symbol.short_name][path, symbol.name] = None
+        return found
+
+    @cached_property
+    def _by_file_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.stamps:
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+
+class Indexer:
+    def __init__(self, checkout: Checkout, worker: Worker) -> None:
+        self.index = CodeIndex({}, {})
+        self.progress = (0, 0)  # files done, of how many
+        self._checkout = checkout
+        self._worker = worker
+        self._lock = threading.Lock()
+
+    def refresh(self) -> CodeIndex:
+        """The same object as before if nothing has changed."""
+        with self._lock:
+            stamps, old = list_files(self._checkout), self.index
+            if stamps == old.stamps:
+                return old
+            files = {path: file for path, file in old.files.items() if old.stamps[path] == stamps.get(path)}
+            changed = [
+                p
+                for p, stamp in stamps.items()
+                if stamp != old.stamps.get(p) and stamp.size <= MAX_INDEXED_BYTES
+            ]
+            if sum(stamps[path].size for path in changed) <= _INLINE_BYTES:
+                files |= index_files(self._checkout, changed)
+            else:
+                for start in range(0, len(changed), _FILES_PER_JOB):
+                    self.progress = (start, len(changed))
+                    files |= self._in_worker(changed[start : start + _FILES_PER_JOB])
+            self.index, self.progress = CodeIndex(stamps, files), (0, 0)
+            return self.index
+
+    def _in_worker(self, paths: Sequence[str]) -> dict[str, IndexedFile]:
+        try:
+            return self._worker.run(index_files, self._checkout, paths)
+        except WorkerError as error:
+            if len(paths) == 1:
+                log.warning("%s is skipped: %s", paths[0], error)
+                return {}
+            return {name: file for path in paths for name, file in self._in_worker([path]).items()}
+
+
+def index_files(checkout: Checkout, paths: Sequence[str]) -> dict[str, IndexedFile]:
+    sources = (
+        Source(path, text) for path in paths if (text := read_source(checkout.root / path)) is not None
+    )
+    return {
+        source.path: IndexedFile(
+            language_of(source.path),
+            np.sort(np.array(word_features(source.data), np.uint32)),
+            read_outline(source),
+        )
+        for source in sources
+        if is_written_by_hand(source)
+    }

@@ -1,0 +1,126 @@
+"""Checkable rules: structural patterns that must not appear, matched by ast-grep. A rule is data, and runs nothing."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ast_grep_py import SgNode, SgRoot
+
+from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Draft
+from pmb_lsp.domain.rule import Rule
+
+MAX_VIOLATIONS = 100
+# Each `$$$` can match in many ways, and they multiply.
+_MAX_ELLIPSES = 3
+_ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
+_HOLE = re.compile(r"\$[A-Z_][A-Z_0-9]*")
+
+
+class Violation(NamedTuple):
+    """Lines count from 0, and columns are code points."""
+
+    line: int
+    start: int
+    end_line: int
+    end: int
+
+
+def _require_valid(rule: Rule) -> None:
+    languages = [LANGUAGES[rule["language"]]] if rule["language"] in LANGUAGES else list(LANGUAGES.values())
+    pattern = rule["pattern"]
+    if rule["language"] not in (None, *LANGUAGES):
+        raise InvalidInputError(f"unknown language {rule['language']!r}; use one of: {', '.join(LANGUAGES)}")
+    if not _literal_part(pattern).strip():
+        raise InvalidInputError("invalid pattern: it has only metavariables, so it would match everything")
+    if len(_ELLIPSIS.findall(pattern)) > _MAX_ELLIPSES:
+        raise InvalidInputError(f"invalid pattern: it may use $$$ at most {_MAX_ELLIPSES} times")
+    if not any(_matcher(pattern, language) for language in languages):
+        where = rule["language"] or "any supported language"
+        raise InvalidInputError(
+            f"invalid pattern: it does not parse as one complete expression or statement in {where}. "
+            "Write it as code, with $NAME for any one node and $$$ for any number, as in float($X)"
+        )
+
+
+def violations(rule: Rule, source: Source) -> list[Violation]:
+    language, pattern = source.language, rule["pattern"]
+    if language is None or not _applies(rule, language):
+        return []
+    if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
+        return []  # spares most keystrokes a parse
+    matcher = _matcher(pattern, language)
+    nodes = _parsed(source).find_all(matcher) if matcher else []
+    ranges = (node.range() for node in nodes[:MAX_VIOLATIONS])
+    return [Violation(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
+
+
+def allowance_key(source: Source, line: int) -> str:
+    """One allowed case: this line, in this function. A copy of it elsewhere is flagged again."""
+    symbol = source.symbol_around(line)
+    return f"{symbol.name if symbol else source.path}#{source.line_digests[line]:06x}"
+
+
+def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
+    """The lesson's details with this rule, once it is known to be valid. It takes its anchor's language."""
+    details = {name: value for name, value in lesson.details.items() if name not in ("rule", "allowed")}
+    if rule is None:
+        return details
+    if not lesson.is_lesson:
+        raise InvalidInputError(f"only a lesson can have a rule, not a {lesson.kind}")
+    language = language_of(lesson.anchor.path) if lesson.anchor and not lesson.anchor.inferred else None
+    rule = Rule(pattern=rule["pattern"], language=rule["language"] or (language.name if language else None))
+    _require_valid(rule)
+    return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
+
+
+def _applies(rule: Rule, language: Language) -> bool:
+    return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
+
+
+@lru_cache(maxsize=4)
+def _parsed(source: Source) -> SgNode:
+    assert source.language is not None
+    return SgRoot(source.text, source.language.name).root()
+
+
+@lru_cache(maxsize=1_024)
+def _matcher(pattern: str, language: Language) -> Any:
+    """ast-grep accepts a pattern with syntax errors, which then matches nothing. So try it on an example of itself."""
+    for context in language.contexts:
+        for filler in ("x", "", "x;"):
+            example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))
+            whole = Source(f"example{language.suffixes[0]}", context.format(example))
+            if whole.has_syntax_errors:
+                continue
+            root = SgRoot(whole.text, language.name).root()
+            for node in _spelling(root, example):
+                matcher: Any = {
+                    "rule": {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
+                }
+                if _finds(root, matcher, example):
+                    return matcher
+    return None
+
+
+def _spelling(node: SgNode, text: str) -> Iterator[SgNode]:
+    """The nodes whose text this is, innermost first. One that only holds several statements is none."""
+    for child in node.named_children():
+        if text in child.text():
+            yield from _spelling(child, text)
+            if child.text().strip() == text and not child.kind().endswith(("block", "statement_list")):
+                yield child
+
+
+def _finds(root: SgNode, matcher: Any, text: str) -> bool:
+    try:
+        return [node.text().strip() for node in root.find_all(matcher)][:1] == [text]
+    except RuntimeError:  # how ast-grep refuses a pattern
+        return False
+
+
+def _literal_part(pattern: str) -> str:
+    return _HOLE.sub(" ", _ELLIPSIS.sub(" ", pattern))

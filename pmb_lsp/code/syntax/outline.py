@@ -1,0 +1,155 @@
+"""A file's structure: its symbols, with their bases, decorators and docs, its imports and its tagged comments.
+
+Captures: an import is `@module`, with the `@imported` name (or `@default`) and its `@alias`; `@export` makes it
+an export, and `@paths` is Rust's nested form. A `@base` belongs to `@of`, else to the class before it. A
+`@decorator` belongs to the symbol after it.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from pmb_lsp.code.syntax.nodes import Match, chain_of, text_of
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.syntax.symbols import Symbol, read_symbols
+
+_SUMMARY_LENGTH = 200
+_TAG = re.compile(r"^[\s#/*!-]*(TODO|NOTE|FIXME)\b(?:\([^)]*\))?[:\s]*(.*?)\s*(?:\*/)?$", re.MULTILINE)
+_COMMENT_TEXT = re.compile(r"^[\s/*!-]*([^\s/*!-].*?)\s*(?:\*/)?$", re.MULTILINE)
+_DOCSTRING = re.compile(
+    rb"[rRuU]?(?:\"\"\"\s*(.*?)(?:\"\"\"|$)|'''\s*(.*?)(?:'''|$)|\"(.+)\"$|'(.+)'$)", re.MULTILINE
+)
+
+
+class Import(NamedTuple):
+    module: str  # empty where a file exports something of its own under another name
+    name: str | None = None  # None for the module itself, and * for all its names
+    alias: str | None = None
+    exported: bool = False
+
+
+class TaggedComment(NamedTuple):
+    tag: str
+    line: int
+    text: str
+
+
+@dataclass(slots=True)
+class Outline:
+    symbols: list[Symbol]
+    imports: list[Import] = field(default_factory=list)
+    # These three are by a symbol's name.
+    bases: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    decorators: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    docs: dict[str, str] = field(default_factory=dict)  # the first line
+    tagged: list[TaggedComment] = field(default_factory=list)
+    namespaces: set[str] = field(default_factory=set)  # C++'s, which are left out of symbols' names
+
+
+def read_outline(source: Source) -> Outline:
+    matches = source.matches("definitions", "details")
+    outline = Outline(read_symbols(matches, source.lines))
+    symbols, comments = outline.symbols, []
+    decorated_from: dict[int, int] = {}  # the line of each symbol's first decorator
+    named_at = [symbol.span.line for symbol in symbols]
+    for match in matches:
+        if "comment" in match:
+            comments.append(match["comment"][0])
+        elif "module" in match or "export" in match or "paths" in match:
+            outline.imports += _imports(match)
+        elif "decorator" in match:
+            node = match["decorator"][0]
+            if (index := bisect_left(named_at, node.end_point.row)) < len(symbols):
+                outline.decorators[symbols[index].name].append(
+                    text_of(node).lstrip("@").partition("(")[0].strip()
+                )
+                decorated_from.setdefault(symbols[index].start_byte, node.start_point.row)
+        elif "base" in match:
+            _add_base(outline, match, named_at)
+        elif "namespace_name" in match:
+            outline.namespaces.update(chain_of(text_of(match["namespace_name"][0])))
+    _read_prose(outline, source, comments, decorated_from)
+    return outline
+
+
+def _add_base(outline: Outline, match: Match, named_at: list[int]) -> None:
+    node, symbols = match["base"][0], outline.symbols
+    if "of" in match:
+        owner = ".".join(chain_of(text_of(match["of"][0])))
+    else:
+        before = (
+            symbols[index] for index in range(bisect_left(named_at, node.start_point.row + 1) - 1, -1, -1)
+        )
+        around = (
+            each
+            for each in before
+            if each.kind == "class" and each.start_byte <= node.start_byte < each.end_byte
+        )
+        owner = next((each.name for each in around), "")
+    if owner and (base := chain_of(text_of(node))):
+        outline.bases[owner].append(".".join(base))
+
+
+def _read_prose(
+    outline: Outline, source: Source, comments: list[Node], decorated_from: dict[int, int]
+) -> None:
+    above: dict[int, str] = {}  # by the line that follows each run of comments
+    for node in comments:
+        text, (line, column) = text_of(node).rstrip(), node.start_point
+        if "TODO" in text or "NOTE" in text or "FIXME" in text:
+            outline.tagged += [
+                TaggedComment(tag[1], line + text.count("\n", 0, tag.start(1)), tag[2][:_SUMMARY_LENGTH])
+                for tag in _TAG.finditer(text)
+            ]
+        if not source.lines[line][:column].strip():
+            above[line + text.count("\n") + 1] = f"{above.pop(line, '')}\n{text}"
+    is_python = source.language is not None and source.language.name == "python"
+    for symbol in outline.symbols:
+        if is_python:
+            docstring = _DOCSTRING.match(source.data, symbol.body_byte, symbol.end_byte)
+            doc = docstring[docstring.lastindex or 0].decode() if docstring else ""
+        else:
+            # A C function's return type may stand on the line above its name.
+            head = source.data[symbol.start_byte : symbol.body_byte].partition(symbol.short_name.encode())[0]
+            first = symbol.span.line - head.count(b"\n")
+            run = above.get(min(first, decorated_from.get(symbol.start_byte, first)), "")
+            doc = summary[1] if (summary := _COMMENT_TEXT.search(run)) else ""
+        if doc:
+            outline.docs.setdefault(symbol.name, doc.strip()[:_SUMMARY_LENGTH])
+
+
+def _imports(match: Match) -> Iterator[Import]:
+    if "paths" in match:
+        for path in _expand(re.sub(r"//.*", "", text_of(match["paths"][0]))):
+            written, _, alias = " ".join(path.split()).partition(" as ")
+            module, _, name = written.replace(" ", "").removesuffix("::self").rpartition("::")
+            yield Import(module, name, alias or None) if module else Import(name, None, alias or None)
+        return
+    module, name, alias = (
+        text_of(match[part][0]) if part in match else "" for part in ("module", "imported", "alias")
+    )
+    yield Import(
+        module.strip("\"'`<>"),
+        "default" if "default" in match else name or None,
+        alias or None,
+        "export" in match,
+    )
+
+
+def _expand(tree: str) -> list[str]:
+    """`a::{b, c::{d, e}}` as `a::b`, `a::c::d` and `a::c::e`."""
+    prefixes, paths = [""], []
+    for text, mark in re.findall(r"([^{},]*)([{},]|$)", tree):
+        if mark == "{":
+            prefixes.append(prefixes[-1] + text.strip())
+            continue
+        if text.strip():
+            paths.append(prefixes[-1] + text.strip())
+        if mark == "}" and len(prefixes) > 1:
+            prefixes.pop()
+    return paths

@@ -1,0 +1,145 @@
+"""The calls that a file makes, as they are written.
+
+Captures: `@callee` (after its `@receiver`) or `@constructed` is what is called. A `@binding` names a local
+variable of the innermost `@scope`, and a `@field` a member, either with its `@type` if that is plain to see.
+Inside a `@new_self`, `this` is no longer the class.
+"""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from pmb_lsp.code.syntax.nodes import Match, chain_of, declared_name, text_of
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.syntax.symbols import Symbol
+
+MODULE = "<module>"
+SELF = ("this", "self", "Self")
+
+_Chain = tuple[str, ...]
+_WHOLE_FILE = -1
+
+
+class Site(NamedTuple):
+    caller: str
+    # The callee's names, with a variable of known type replaced by that type. Empty where it is
+    # another expression or a variable of unknown type.
+    chain: _Chain
+    name: str  # the last name as written, if it ends in one
+    constructs: bool
+    line: int  # where the callee ends, in code points
+    column: int
+    factory: tuple[int, int] | None  # in `make(x)(y)`, where `make` ends
+    decorates: str | None  # the symbol, if this is the decorator nearest to it
+
+
+def read_sites(source: Source) -> list[Site]:
+    matches = source.matches("calls")
+    variables, callers = _Variables(source, matches), _Callers(source.symbols)
+    starting_at = {symbol.start_byte: symbol.name for symbol in source.symbols if symbol.is_callable}
+    sites = []
+    for match in matches:
+        if node := next(iter(match.get("callee") or match.get("constructed") or []), None):
+            written = ".".join(text_of(each) for each in [*match.get("receiver", []), node])
+            caller = callers.around(node.start_byte)
+            name = last[0] if (last := re.search(r"[\w$#]+$", written[-200:])) else ""
+            chain = () if written.endswith("]") else variables.typed(chain_of(written), node, caller)
+            factory = node.child_by_field_name("function") if node.type == "call" else None
+            following = (
+                node.parent.next_named_sibling if node.parent and node.parent.type == "decorator" else None
+            )
+            decorates = starting_at.get(following.start_byte) if following else None
+            ends = (*_end_of(node, source), _end_of(factory, source) if factory else None)
+            sites.append(Site(caller, chain, name, "constructed" in match, *ends, decorates))
+    return sites
+
+
+def _end_of(node: Node, source: Source) -> tuple[int, int]:
+    line, offset = node.end_point
+    return line, len(source.lines[line].encode()[:offset].decode(errors="ignore"))
+
+
+class _Callers:
+    """Only a body calls: decorators and default values run in the scope around the definition."""
+
+    def __init__(self, symbols: Sequence[Symbol]) -> None:
+        bodies = [each for each in symbols if each.kind != "variable"]
+        self._borders, self._names = [0], [MODULE]
+        borders = [(each.body_byte, 1, each.name) for each in bodies if each.body_byte < each.end_byte]
+        borders += [(each.end_byte, 0, each.name) for each in bodies if each.body_byte < each.end_byte]
+        inside = [MODULE]
+        for offset, enters, name in sorted(borders):
+            inside = [*inside, name] if enters else inside[:-1]
+            self._borders.append(offset)
+            self._names.append(inside[-1])
+
+    def around(self, offset: int) -> str:
+        return self._names[bisect_right(self._borders, offset) - 1]
+
+
+class _Variables:
+    def __init__(self, source: Source, matches: list[Match]) -> None:
+        self._scopes = {match["scope"][0].id for match in matches if "scope" in match}
+        self._new_selves = {match["new_self"][0].id for match in matches if "new_self" in match}
+        self._calls_variables = source.language is not None and source.language.name != "java"
+        self._types: defaultdict[tuple[int, str], dict[int, _Chain]] = defaultdict(dict)
+        self._fields: dict[tuple[str, str], _Chain] = {}
+        callers = _Callers(source.symbols)
+        # `const f = () => ...` binds a function, which is found among the symbols.
+        functions = {each.start_byte for each in source.symbols if each.kind != "variable"}
+        for match in matches:
+            written_type = text_of(match["type"][0]) if "type" in match else "]"
+            kind = () if written_type.endswith("]") else chain_of(written_type)
+            for node in match.get("field", []):
+                owner = callers.around(node.start_byte)
+                self._fields[owner, text_of(node)] = kind
+            for node in match.get("binding", []):
+                if (
+                    node.start_byte not in functions
+                    or node.parent is None
+                    or node.parent.type.endswith("parameters")
+                ):
+                    self._bind(declared_name(node), kind)
+
+    def typed(self, chain: _Chain, node: Node, caller: str) -> _Chain:
+        if not chain or (len(chain) == 1 and not self._calls_variables and not self._in_new_self(node)):
+            return chain
+        if chain[0] in SELF or (len(chain) == 1 and not self._calls_variables):
+            if self._in_new_self(node):
+                return ()
+            if len(chain) == 3 and (kind := self._fields.get((caller.rpartition(".")[0], chain[1]))):
+                return (*kind, chain[2])
+            return chain
+        for scope in [*self._scopes_around(node), _WHOLE_FILE]:
+            if kinds := set(self._types.get((scope, chain[0]), {}).values()):
+                kind = kinds.pop()
+                if kind and not kinds and len(chain) == 2:
+                    return (*kind, chain[1])
+                # At the top of a file an untyped variable may still be an import or an object of functions.
+                return chain if scope == _WHOLE_FILE else ()
+        return chain
+
+    def _bind(self, node: Node, kind: _Chain) -> None:
+        scope = next(iter(self._scopes_around(node)), _WHOLE_FILE)
+        names = re.findall(r"[\w$]+", text_of(node))
+        for name in names:
+            declarations = self._types[scope, name]
+            declarations[node.start_byte] = declarations.get(node.start_byte) or (
+                kind if len(names) == 1 else ()
+            )
+
+    def _scopes_around(self, node: Node) -> list[int]:
+        found = []
+        ancestor = node.parent
+        while ancestor:
+            if ancestor.id in self._scopes:
+                found.append(ancestor.id)
+            ancestor = ancestor.parent
+        return found
+
+    def _in_new_self(self, node: Node) -> bool:
+        return not self._new_selves.isdisjoint(self._scopes_around(node))

@@ -1,0 +1,97 @@
+"""One version of one file's text, with what is derived from it."""
+
+import zlib
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+import tree_sitter
+
+from pmb_lsp.code.syntax.languages import grammar, language_of, query
+from pmb_lsp.code.syntax.nodes import Match
+from pmb_lsp.code.syntax.symbols import Span, Symbol, read_symbols
+from pmb_lsp.domain.text import well_formed
+
+
+class Source:
+    def __init__(self, path: str, text: str, before: "Source | None" = None) -> None:
+        """Given the version `before` an edit, only what the edit touched is parsed again."""
+        self.path = path
+        self.language = language_of(path)
+        self.text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
+        self._parsed: tuple[bytes, tree_sitter.Tree] | None = before._parsed if before else None
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def whole_line(self, line: int) -> Span:
+        text = self.lines[line]
+        return Span(line, len(text) - len(text.lstrip()), len(text))
+
+    @cached_property
+    def line_digests(self) -> list[int]:
+        """Recognise lines through changes of spacing; a blank one is 0. Too short to give a line away."""
+        return [zlib.crc32(line) & 0xFFFFFF for line in self.data.translate(None, b" \t").split(b"\n")]
+
+    @cached_property
+    def tree(self) -> tree_sitter.Tree:
+        assert self.language is not None
+        parser = tree_sitter.Parser(grammar(self.language))
+        tree = (
+            parser.parse(self.data, _edited(*self._parsed, self.data))
+            if self._parsed
+            else parser.parse(self.data)
+        )
+        self._parsed = (self.data, tree)
+        return tree
+
+    @property
+    def has_syntax_errors(self) -> bool:
+        return self.language is not None and self.tree.root_node.has_error
+
+    def matches(self, *sections: str) -> list[Match]:
+        if self.language is None:
+            return []
+        cursor = tree_sitter.QueryCursor(query(self.language, *sections))
+        return [captures for _, captures in cursor.matches(self.tree.root_node)]
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        return read_symbols(self.matches("definitions"), self.lines)
+
+    @cached_property
+    def named(self) -> dict[str, list[Symbol]]:
+        """Overloads, and a property's getter and setter, share a name."""
+        found = defaultdict(list)
+        for symbol in self.symbols:
+            found[symbol.name].append(symbol)
+        return dict(found)
+
+    def symbol_around(self, line: int) -> Symbol | None:
+        """The first symbol that a line defines, else the innermost that holds it."""
+        holding = [symbol for symbol in self.symbols if symbol.span.line <= line <= symbol.last_line]
+        return max(holding, key=lambda symbol: symbol.span.line, default=None)
+
+
+def _edited(old: bytes, tree: tree_sitter.Tree, new: bytes) -> tree_sitter.Tree:
+    """The old tree, told of the one edit that spans every difference."""
+
+    def shared_start(first: bytes, second: bytes) -> int:
+        length = min(len(first), len(second))
+        differs = np.frombuffer(first, np.uint8, length) != np.frombuffer(second, np.uint8, length)
+        return int(differs.argmax()) if differs.any() else length
+
+    def point(data: bytes, offset: int) -> tuple[int, int]:
+        return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
+
+    start = shared_start(old, new)
+    kept = shared_start(old[start:][::-1], new[start:][::-1])
+    old_end, new_end = len(old) - kept, len(new) - kept
+    tree = tree.copy()
+    tree.edit(start, old_end, new_end, point(old, start), point(old, old_end), point(new, new_end))
+    return tree

@@ -1,0 +1,1 @@
+"""Keeps every anchor on its code, in each checkout, as files and buffers change."""
