@@ -3,6 +3,7 @@ BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
 # Your own Neovim, else the two supported versions from conda-forge. Name others with NVIM_BINARIES="a b".
 NVIM_BINARIES ?= $(or $(shell command -v nvim),$(TOOLS)/nvim-0.11/bin/nvim $(TOOLS)/nvim-0.12/bin/nvim)
+BENCHMARKS ?= speed indexing anchors calls
 
 .PHONY: demo test test-editors test-torch lint lint-lua format bench
 
@@ -33,7 +34,7 @@ format: .venv/installed
 	$(BIN)/ruff format .
 
 bench: .venv/installed
-	$(BIN)/python -m bench.speed
+	for each in $(BENCHMARKS); do $(BIN)/python -m bench.$$each && echo || exit; done
 
 .venv/installed: EXTRAS := dev
 .venv-torch/installed: EXTRAS := dev,torch

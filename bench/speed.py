@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from bench.corpus import LESSONS_PER_MODULE, sentences, stock
-from bench.timing import medians, milliseconds, samples
+from bench.timing import TABLE_HEAD, medians, milliseconds, row, samples
 from pmb_lsp.vectors.encoders import load_encoder
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.settings import Settings
@@ -23,12 +23,6 @@ MEMORIES = 1_000
 ROUNDS = 300
 FILE = "app/module_0.py"
 EMPTY_SERVER = [sys.executable, str(Path(__file__).with_name("empty_server.py"))]
-
-
-def row(what: str, time: float, floor: str, floor_time: float, target: float | None = None) -> None:
-    ratio = time / floor_time
-    verdict = f"under {target:g}: {'met' if ratio < target else 'MISSED'}" if target else ""
-    print(f"| {what} | {time:.2f} | {floor} | {floor_time:.2f} | {ratio:.1f} | {verdict} |", flush=True)
 
 
 def empty_editor(project: Project) -> Editor:
@@ -127,7 +121,7 @@ def main() -> None:
             assert project.ask("warmup")["memories"] == MEMORIES
             hardware = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
             print(f"{hardware}, Python {platform.python_version()}\n")
-            print("| What | ms | Against | ms | Ratio | Target |\n|---|--:|---|--:|--:|---|")
+            print(TABLE_HEAD)
             starts(project)
             lenses(project)
             searches(agent)

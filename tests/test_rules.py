@@ -58,7 +58,7 @@ def test_a_pattern_matches_code_and_not_comments_or_strings(path, pattern, code)
     [
         ("float(", "does not parse"),
         ({"pattern": "a()\nb()", "language": "python"}, "one complete expression or statement in python"),
-        ({"pattern": "$X as any", "language": "python"}, "does not parse"),
+        ({"pattern": "$X === $Y", "language": "python"}, "does not parse"),
         ("$X", "would match everything"),
         ("f($$$A, $$$B, $$$C, $$$D)", "at most 3"),
         (" ", "is empty"),

@@ -64,7 +64,8 @@ def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, fault)
 
 
 def test_a_memorys_text_is_in_its_revisions_and_in_no_other_table(project, agent):
-    agent.record("Quokkas need shade")
+    agent.record("Quokkas need shade", anchor="ledgerly/money.py::to_cents")
+    project.ask("warmup")
     [given] = agent.call("prepare", message="Quokkas need shade")["lessons"]
     agent.call("mark_lesson_followed", surface_id=given["surface_id"])
     project.pytest()

@@ -53,7 +53,8 @@ def saved_source(checkout: Checkout, path: str) -> Source | None:
 
 def is_written_by_hand(source: Source) -> bool:
     minified = source.language and len(source.text) > _MINIFIED_LINE_LENGTH * (source.text.count("\n") + 3)
-    return not minified and not _GENERATED.search(source.text[:1_000])
+    top = source.text[:1_000]
+    return not minified and not ("enerated" in top and _GENERATED.search(top))
 
 
 @lru_cache(maxsize=32)

@@ -23,7 +23,7 @@ from pmb_lsp.workspace.files import read_source
 
 log = logging.getLogger(__name__)
 
-_FILES_PER_JOB = 16
+_FILES_PER_JOB = 48
 # A few small files are read sooner than a helper starts.
 _INLINE_BYTES = 20_000
 _SHARED_WORDS = 0.6

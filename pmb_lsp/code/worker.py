@@ -1,5 +1,6 @@
 """A helper process for parsing and jedi, so that neither can slow the engine's answers or crash it."""
 
+import gc
 import logging
 import os
 import pickle
@@ -88,6 +89,7 @@ def _serve() -> None:
     os.dup2(2, 1)
     if hasattr(os, "nice"):
         os.nice(10)
+    gc.set_threshold(50_000)  # syntax trees are many small objects, and few are garbage
     jobs: queue.Queue[Any] = queue.Queue()
 
     def listen() -> None:

@@ -59,7 +59,9 @@ class Placing(Service):
         )
 
     def _in_this_checkout(self, memory: Memory, seen: Location, path: str) -> Location | None:
-        known = None if seen.intact else self.tracker.locator.known(memory)
+        if seen.intact:
+            return seen
+        known = self.tracker.locator.known(memory)
         location = (
             seen if known is None or (known.live.is_found and known.live.anchor.path == path) else known.live
         )

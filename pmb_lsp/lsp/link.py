@@ -80,7 +80,11 @@ class EngineLink:
     def _send_buffers(self) -> None:
         while self._unsent:
             path = self._unsent.pop()
-            self._client.api.editor.set_buffer(path=path, text=self._buffers.get(path))
+            text = self._buffers.get(path)
+            self._client.api.editor.set_buffer(path=path, text=text)
+            # Connecting resends the newest text first, which this older one has then replaced.
+            if self._buffers.get(path) is not text:
+                self._unsent.add(path)
 
     def _send_quietly(self) -> None:
         try:

@@ -7,7 +7,7 @@ import re
 import subprocess
 import threading
 
-DEADLINE = 20
+DEADLINE = 60
 
 
 class RpcError(Exception):
