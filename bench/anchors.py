@@ -12,11 +12,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.refactorings import NEW_NEIGHBOUR, REFACTORINGS, Files, Function, definitions, delete, neighbour_of
-from pmb_lsp.code.anchors.checkout_files import CheckoutFiles
 from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.anchors.survey import survey
 from pmb_lsp.code.anchors.trail import Trail, first_trail
+from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.worker import Worker
@@ -98,7 +98,7 @@ def seeded(package: Path, bench: Workbench) -> Iterator[tuple[str, str]]:
 
 
 def history(bench: Workbench) -> Iterator[tuple[str, str]]:
-    """Real commits. The truth is the function of the same name, else the one new function with the same body."""
+    """Real commits. The truth is the function of the same name, else the one new one with the same body."""
 
     def git(*arguments: str) -> list[str]:
         return subprocess.check_output(["git", *arguments], cwd=REPOSITORY, text=True).split()
@@ -147,10 +147,9 @@ def main() -> None:
         print(f"| {name} | {tally.total()} | {tally['right']} | {tally['stale']} | {tally['wrong']} |")
     kept = sum((tally for name, tally in tallies.items() if not name.startswith("Deleted")), Counter())
     everything = sum(tallies.values(), Counter())
+    wrong = everything["wrong"] / everything.total()
     print(f"\nFollowed: {kept['right'] / kept.total():.1%} of {kept.total()} (target: 95% or more).")
-    print(
-        f"On other code: {everything['wrong'] / everything.total():.2%} of {everything.total()} (target: 0.5% or less)."
-    )
+    print(f"On other code: {wrong:.2%} of {everything.total()} (target: 0.5% or less).")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A pytest plugin that writes down the lines that ran and the calls that were made, under the working folder."""
+"""A pytest plugin that writes down the lines run and the calls made under the working folder."""
 
 import dis
 import json

@@ -32,9 +32,8 @@ def scores(found: set[str], true: set[str]) -> str:
 
 
 def labelled(worker: Worker) -> None:
-    print(
-        "Precision / recall / F1 (labels)\n\n| Language | Symbols | Other structure | Calls |\n|---|---|---|---|"
-    )
+    print("Precision / recall / F1 (labels)\n")
+    print("| Language | Symbols | Other structure | Calls |\n|---|---|---|---|")
     for language in LANGUAGES:
         with tempfile.TemporaryDirectory() as folder:
             results = compare(language, Path(folder), worker)

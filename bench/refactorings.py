@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 Files = dict[str, str]
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
-# The hardest trap: the function above it is written only as this one is deleted, so was never seen as its twin.
+# The hardest trap: the function above it is written only as this one is deleted, so is no known twin.
 NEW_NEIGHBOUR = "Deleted, neighbour added"
 _NEW_NAME = "carry_out_the_task"
 

@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from pmb_lsp.code.anchors.checkout_files import CheckoutFiles
 from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.regions import region_kind
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.anchors.survey import survey
 from pmb_lsp.code.anchors.trail import first_trail
+from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.workspace.checkout import find_checkout
@@ -107,7 +107,10 @@ REFORMATTED = """def to_cents( <<
         {"a.py": function(mark=" <<"), "b.py": function()},
         {"a.py": function(mark=" <<", body=BODY + "".join(f"    step_{n}({n})\n" for n in range(40)))},
     ],
-    ids="shifted reformatted renamed renamed+edited moved moved+renamed into-class file-renamed shim swapped copied grown".split(),  # noqa: SIM905
+    ids=[
+        *("shifted", "reformatted", "renamed", "renamed+edited", "moved", "moved+renamed", "into-class"),
+        *("file-renamed", "shim", "swapped", "copied", "grown"),
+    ],
 )
 def test_a_lesson_follows_its_function(check, after, surveyed):
     check(BEFORE, after, surveyed=surveyed)
@@ -171,7 +174,7 @@ def test_twins_do_not_stop_a_folders_rename(check):
     [
         (
             "a.ts",
-            "export const NAME = (amount: number) => { <<\n  return Math.round(amount * RATE) + fee(amount);\n};\n",
+            "export const NAME = (amount: number) => { <<\n  return round(amount * RATE) + FEE;\n};\n",
         ),
         (
             "a.tsx",
@@ -184,7 +187,7 @@ def test_twins_do_not_stop_a_folders_rename(check):
         ),
         (
             "a.rs",
-            "impl Cart {\n    fn NAME(&self, n: i64) -> i64 { <<\n        round(n * self.rate) + 1\n    }\n}\n",
+            "impl Cart {\n    fn NAME(&self, n: i64) -> i64 { <<\n        round(n * self.rate)\n    }\n}\n",
         ),
         ("A.java", "class A {\n  int NAME(int amount) { <<\n    return round(amount * this.rate);\n  }\n}\n"),
         ("a.c", "static int *NAME(int amount) { <<\n  return lookup(amount * RATE, table);\n}\n"),
@@ -272,9 +275,7 @@ PASSAGE = "Deploy only from a tagged commit, <<\nand never on a Friday afternoon
     [
         ({"ops.md": f"New.\n\nMore.\n{PASSAGE}"}, "here"),
         (
-            {
-                "ops.md": "Deploy only from a <<\ntagged commit, and never on a Friday\nafternoon or evening.\n"
-            },
+            {"ops.md": "Deploy only from a <<\ntagged commit, and never on a Friday\nafternoon or so.\n"},
             "here",
         ),
         ({"ops.md": "# Ops\n", "release.md": f"# Release\n\n{PASSAGE}"}, "here"),

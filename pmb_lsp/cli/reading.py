@@ -160,7 +160,7 @@ def review(workspace: Path, as_json: bool) -> None:
             yield from entry(each)
             yield from (f"  ! {reason}" for reason in each["reasons"])
         yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit` (--text, or --at to re-anchor) or `forget`."
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit --text`, `edit --at` or `forget`."
             if entries
             else "Nothing needs a look."
         )

@@ -1,4 +1,4 @@
-"""Checkable rules: structural patterns that must not appear, matched by ast-grep. A rule is data, and runs nothing."""
+"""Checkable rules: patterns that must not appear, matched by ast-grep. A rule is data, and runs nothing."""
 
 import re
 from collections.abc import Iterator
@@ -89,7 +89,7 @@ def _parsed(source: Source) -> SgNode:
 
 @lru_cache(maxsize=1_024)
 def _matcher(pattern: str, language: Language) -> Any:
-    """ast-grep accepts a pattern with syntax errors, which then matches nothing. So try it on an example of itself."""
+    """ast-grep accepts a broken pattern, which then matches nothing. So try it on an example of itself."""
     for context in language.contexts:
         for filler in ("x", "", "x;"):
             example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))

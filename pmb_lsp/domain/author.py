@@ -32,7 +32,7 @@ def is_person(author: str) -> bool:
 
 
 def could_be_same_agent(first: str, second: str) -> bool:
-    """Most agents name themselves differently over MCP and in a shell, so only known names tell them apart."""
+    """An agent may have one name over MCP and another in a shell, so only known names tell two apart."""
     known = {agent(name) for name in _SHELL_MARKERS.values()}
     return first == second or not {first, second} <= known
 

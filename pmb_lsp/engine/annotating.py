@@ -1,6 +1,6 @@
 """What an editor draws on a file."""
 
-from pmb_lsp.code.anchors.following import Location
+from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.rules import allowance_key, violations
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory

@@ -2,8 +2,10 @@
 
 from weakref import WeakKeyDictionary
 
-from pmb_lsp.code.anchors.following import Location, OneFile, follow
+from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.globs import covers
+from pmb_lsp.code.anchors.location import Location
+from pmb_lsp.code.anchors.views import OneFile
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.service import BRIEFLY, Service

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pmb_lsp.code.anchors.following import State
+from pmb_lsp.code.anchors.location import State
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source

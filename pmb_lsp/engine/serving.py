@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 
-from pmb_lsp.code.anchors.following import State
+from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip

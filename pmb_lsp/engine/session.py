@@ -10,6 +10,7 @@ from pmb_lsp.engine.correcting import Correcting
 from pmb_lsp.engine.exploring import Exploring
 from pmb_lsp.engine.maintaining import Maintaining
 from pmb_lsp.engine.observing import Observing
+from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
 from pmb_lsp.engine.service import Caller
@@ -38,6 +39,7 @@ class Session:
             briefing=Briefing(*context),
             evidence=Observing(*context),
             code=Exploring(*context),
+            reach=Reaching(*context),
             editor=Annotating(*context),
             admin=Maintaining(*context),
         )

@@ -24,7 +24,7 @@ def on_violation(document: Document, violation: ViolationView) -> list[types.Cod
 
 
 def on_memory(document: Document, memory: Annotation, *, can_prompt: bool) -> list[types.CodeAction]:
-    """The protocol has no way to ask for text, so editing is offered only to a client that asks for it itself."""
+    """The protocol cannot ask for text, so editing is offered only to a client that asks for it itself."""
     choices = display.memory_actions(
         is_lesson=memory["is_lesson"], pinned=memory["pinned"], stale=bool(memory["stale"])
     )

@@ -114,7 +114,7 @@ async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -
     }
     if not here:
         asking = file.link.call_aside(
-            lambda api: api.code.memories_at_call(path=file.path, line=line, column=column)
+            lambda api: api.reach.memories_at_call(path=file.path, line=line, column=column)
         )
         if (call := await _quietly(server, asking)) is None:
             return None

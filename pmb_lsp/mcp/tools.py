@@ -63,12 +63,12 @@ def find_lessons(api: Api, query: str = "", limit: int = 5, project: str = "") -
 
 def lessons_at(api: Api, anchor: str) -> list[views.Note]:
     """The lessons on a path, path:LINE, path::symbol or glob, and on the functions that it calls."""
-    return api.code.lessons_at(anchor=anchor)
+    return api.reach.lessons_at(anchor=anchor)
 
 
 def blast_radius(api: Api, anchor: str) -> views.BlastRadius:
     """Before changing a function or file: its callers, the tests that reach it, and their lessons."""
-    return api.code.blast_radius(anchor=anchor)
+    return api.reach.blast_radius(anchor=anchor)
 
 
 def record_batch(api: Api, items: _Items) -> views.BatchResult:

@@ -31,7 +31,7 @@ def classify(
     output: str,
     inside: Callable[[str], str | None] = posixpath.normpath,
 ) -> Check | None:
-    """None unless the line ran a check here. `inside` gives a folder from the checkout's root, if it is in it."""
+    """None unless the line ran a check here. `inside` gives a folder's path in the checkout, or None."""
     plain, checks = _plain(output), []
     for step in steps(command_line):
         name, runner, arguments = find_runner(step.command) or ("", None, [])

@@ -18,8 +18,8 @@ _CYRILLIC = re.compile("[а-яё]")
 _STOP_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being but by can could did do does for
     from had has have he her here him his how i if in into is it its just let me my no not of on or our
-    please s she should so some t than that the their them then there these they this those to too us use was we
-    were what when where which while who why will with would you your""".split()  # noqa: SIM905
+    please s she should so some t than that the their them then there these they this those to too us use was
+    we were what when where which while who why will with would you your""".split()  # noqa: SIM905
 )
 _STEMMERS = {language: Stemmer.Stemmer(language, 0) for language in ("english", "russian")}
 _STEMMER_LOCK = threading.Lock()

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pmb_lsp.code.anchors.following import OneFile, follow
+from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.trail import Trail
+from pmb_lsp.code.anchors.views import OneFile
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs

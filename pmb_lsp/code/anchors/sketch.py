@@ -76,7 +76,7 @@ def _features(text: bytes, own_name: bytes) -> frozenset[int]:
 
 
 def _overlap(first: frozenset[int], second: frozenset[int]) -> tuple[int, int, int]:
-    """Sizes of the intersection and of each. A full set keeps its smallest hashes, which are a fair sample."""
+    """Sizes of the intersection and of each. A full set keeps its smallest hashes: a fair sample."""
     limits = [max(each) for each in (first, second) if len(each) == _MAX_FEATURES]
     if limits:
         limit = min(limits)

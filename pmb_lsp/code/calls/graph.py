@@ -36,7 +36,7 @@ class _FileCalls:
 
 
 class CallGraph:
-    """The graph of one `CodeIndex`. Each method stops at its deadline, and a later call goes on from there."""
+    """The graph of one `CodeIndex`. A method stops at its deadline, and a later call goes on."""
 
     def __init__(self, checkout: Checkout, index: CodeIndex, worker: Worker) -> None:
         self.index = index
@@ -110,7 +110,7 @@ class CallGraph:
         return [self._linker.callees(source.path, site) if indexed else [] for site in sites]
 
     def names_for(self, targets: Iterable[Target]) -> set[str]:
-        """The names under which these may be called: their own, their classes' and subclasses', and aliases."""
+        """The names that may call these: their own, their classes' and subclasses', and aliases."""
         names, classes = set(), set()
         for path, name in targets:
             owner, _, short = name.rpartition(".")

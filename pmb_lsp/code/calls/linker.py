@@ -171,7 +171,7 @@ class Linker:
         return None
 
     def _nearby(self, path: str, name: str) -> Target | None:
-        """The one definition that needs no import: in the package, or anywhere for C's linker and Rust's methods."""
+        """The one definition that needs no import: in the package, or anywhere for C and Rust's methods."""
         family = self._language(path).family
         others = [Target(*each) for each in self._index.defining(name.rpartition(".")[2]) if each[1] == name]
         if family in ("go", "java"):

@@ -1,8 +1,8 @@
-"""A file's structure: its symbols, with their bases, decorators and docs, its imports and its tagged comments.
+"""A file's structure: symbols with their bases, decorators and docs; imports; and tagged comments.
 
-Captures: an import is `@module`, with the `@imported` name (or `@default`) and its `@alias`; `@export` makes it
-an export, and `@paths` is Rust's nested form. A `@base` belongs to `@of`, else to the class before it. A
-`@decorator` belongs to the symbol after it.
+Captures: an import is `@module`, with the `@imported` name (or `@default`) and its `@alias`. `@export` makes
+it an export, and `@paths` is Rust's nested form. A `@base` belongs to `@of`, else to the class around it.
+A `@decorator` belongs to the symbol after it.
 """
 
 import re

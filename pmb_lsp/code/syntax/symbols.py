@@ -1,8 +1,8 @@
 """The classes, functions and variables that a file defines.
 
-Captures: the definition is `@class`, `@function`, `@method`, `@variable` or `@namespace`; a `@qualifier` only
-lends its name to what is inside it. The name is `@name`, the name in `@declarator`, or the node's `name` field.
-`@owner` is a method's type where the method stands outside it, and `@value` holds the body of an assignment.
+Captures: the definition is `@class`, `@function`, `@method`, `@variable` or `@namespace`; a `@qualifier`
+only lends its name to what is inside it. The name is `@name`, the name in `@declarator`, or the node's `name`
+field. `@owner` is the type of a method that stands outside it, and `@value` holds an assignment's body.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pmb_lsp.code.anchors.branches import is_elsewhere
-from pmb_lsp.code.anchors.checkout_files import CheckoutFiles
-from pmb_lsp.code.anchors.following import Location, follow
+from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.anchors.trail import Trail, extended
+from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import Stamp, stamp_of
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.source import Source

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from pmb_lsp.code.anchors.following import Location
+from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.domain.memory import Memory

@@ -1,7 +1,8 @@
-"""A checkout's files, as `follow` looks through them."""
+"""The files through which an anchor is followed: a whole checkout's, or just one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from pmb_lsp.code.anchors.regions import RegionKind
 from pmb_lsp.code.anchors.trail import Sighting
@@ -9,6 +10,32 @@ from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
+
+
+class Files(Protocol):
+    def source(self, path: str) -> Source | None: ...
+    def exists(self, path: str) -> bool: ...
+    def changed_at(self, path: str) -> float: ...
+    def resembling(self, sighting: Sighting, kind: RegionKind) -> Iterable[str]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class OneFile:
+    """Files of which only one is known."""
+
+    only: Source
+
+    def source(self, path: str) -> Source | None:
+        return self.only if path == self.only.path else None
+
+    def exists(self, path: str) -> bool:
+        return path == self.only.path
+
+    def changed_at(self, path: str) -> float:
+        return float("inf")
+
+    def resembling(self, sighting: Sighting, kind: RegionKind) -> Iterable[str]:
+        return [self.only.path]
 
 
 @dataclass(frozen=True, slots=True)
