@@ -26,13 +26,10 @@ from tests.support.machine import REPOSITORY
 
 STANDARD, INSTALLED = (Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib"))
 # The thresholds were set on the first group, and are reported on the second.
-TUNING = [STANDARD / "email", STANDARD / "asyncio", INSTALLED / "click"]
+TUNING = [*(STANDARD / name for name in ("email", "asyncio", "multiprocessing", "xml")), INSTALLED / "click"]
 REPORTED = [
-    STANDARD / "multiprocessing",
-    STANDARD / "importlib",
-    STANDARD / "xml",
-    INSTALLED / "pygls",
-    INSTALLED / "tomlkit",
+    *(STANDARD / name for name in ("http", "urllib", "logging")),
+    *(INSTALLED / name for name in ("starlette", "parso")),
 ]
 TRIALS = 20
 HISTORY_COMMITS = 20

@@ -46,7 +46,7 @@ def _needed_likeness(last: Sighting, region: Region) -> float:
     if same_name and (last.name or in_same_file):
         usual, slight = 0.5, 0.6
     elif in_same_file:
-        usual, slight = 0.7, 0.9
+        usual, slight = 0.8, 0.9
     else:
         usual, slight = 0.8, 1.0 if size > _STUB_BODY else float("inf")
     return slight if size < _SLIGHT_BODY else usual

@@ -14,6 +14,7 @@ from itertools import pairwise
 MAX_SKETCHED_BYTES = 20_000
 _MAX_FEATURES = 256
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^]")
+_PARAMETER = re.compile(rb"[(,]\s*\**([a-z_]\w*)(?=\s*[,:=)])")
 _NOT_WORD = bytes(
     byte if byte >= 0x80 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
 )
@@ -56,20 +57,25 @@ class Sketch:
 
 @lru_cache(maxsize=4_096)
 def sketch_of(head: bytes, body: bytes, own_name: bytes = b"", prose: str | None = None) -> Sketch:
-    """Its own name is left out, so that a rename changes nothing."""
+    """A function's own name and its parameters' names are left out, so that renaming them changes little."""
+    parameters = frozenset(_PARAMETER.findall(head)) - {b"self", b"cls"}
     if prose:
         pattern = re.compile(prose.encode(), re.MULTILINE)
         head += b" ".join(comment[0] for comment in pattern.finditer(b"\n" + body))
         body = pattern.sub(b" ", body)
-    return Sketch(_features(body, own_name), _features(head, own_name))
+    if own_name:
+        # Another object's member of the same name stays: it is often all that tells two wrappers apart.
+        head = head.replace(own_name, b" ", 1)
+        body = re.sub(rb"(?:(?<![\w.])|(?<=self\.)|(?<=this\.))" + re.escape(own_name) + rb"\b", b" ", body)
+    return Sketch(_features(body, parameters), _features(head, frozenset()))
 
 
 def word_features(data: bytes) -> list[int]:
     return [zlib.crc32(word) & _WORD_BITS for word in set(data.translate(_NOT_WORD).split())]
 
 
-def _features(text: bytes, own_name: bytes) -> frozenset[int]:
-    tokens = [token for token in _TOKEN.findall(text) if token != own_name]
+def _features(text: bytes, parameters: frozenset[bytes]) -> frozenset[int]:
+    tokens = [b"$" if token in parameters else token for token in _TOKEN.findall(text)]
     features = set(word_features(b" ".join(tokens)))
     features.update(zlib.crc32(b" ".join(pair)) & _WORD_BITS | 1 for pair in pairwise(tokens))
     return frozenset(heapq.nsmallest(_MAX_FEATURES, features))
