@@ -111,11 +111,11 @@ def against_a_trace(requirement: str, worker: Worker) -> tuple[set[Edge], set[Ed
         if (path, s.span.line) in lazy_lines
     }
     claimed = {
-        (path, site.caller, *callee.target)
+        (*(callee.caller or (path, site.caller)), *callee.target)
         for path in files
         for site, callees in graph.sites(path).items()
         for callee in callees
-        if callee.direct and not callee.caller and (path, site.line + 1) in ran and callee.target not in lazy
+        if callee.direct and (path, site.line + 1) in ran and callee.target not in lazy
     }
     made = {edge for edge, explicit in calls.items() if explicit and edge[2:] not in lazy}
     invented, missed = claimed - calls.keys(), made - {(*caller, *callee) for caller, callee in graph.calls()}

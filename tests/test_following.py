@@ -290,3 +290,33 @@ def test_a_file_is_followed_when_it_is_renamed(check):
     text = "name: build <<\non: push\njobs:\n  test:\n    runs-on: linux\n"
 
     check({"ci.yml": text}, {"flows/build.yml": text + "    timeout: 5\n"}, written="ci.yml")
+
+
+def test_a_deleted_overload_is_gone_though_its_name_remains(check):
+    impl = "impl {} for A {{\n  fn fmt(&self, f: &mut Formatter) -> Result {{{}\n    write!(f, {}) }}\n}}\n"
+    display, debug = (
+        impl.format("Display", " <<", '"{}", self.0'),
+        impl.format("Debug", "", '"A({:?})", self.0'),
+    )
+
+    check({"a.rs": display + debug}, {"a.rs": debug}, "gone")
+
+
+SETTINGS = "cache:\n  size: 10\n{}\ndb:\n  host: local\n{}  pool: 5\n"
+
+
+@pytest.mark.parametrize(
+    ("after", "state"),
+    [
+        (SETTINGS.format("  timeout: 30\n", "  timeout: 60 <<\n"), "here"),
+        (SETTINGS.format("  timeout: 30\n", "").replace("db:", "db: <<"), "changed"),
+    ],
+)
+def test_a_setting_keeps_its_lesson_when_edited_and_never_gives_it_to_another(check, after, state):
+    check({"a.yml": SETTINGS.format("", "  timeout: 30 <<\n")}, {"a.yml": after}, state)
+
+
+def test_one_of_two_equal_lines_survives_a_new_neighbour(check):
+    code = "def f():\n    a()\n    commit() <<\n{}    b()\n    commit()\n"
+
+    check({"a.py": code.format("")}, {"a.py": code.format("    # why\n")})

@@ -195,3 +195,62 @@ def test_the_editor_is_shown_the_progress_of_a_long_indexing(project, lesson):
     begun = editor.expect("$/progress")["value"]
     assert (begun["kind"], begun["title"]) == ("begin", "Indexing the code")
     eventually(lambda: editor.expect("$/progress")["value"]["kind"] == "end")
+
+
+def test_another_branchs_lookalike_does_not_take_the_lesson(project):
+    migration = "def up(db):\n    db.begin()\n    db.execute('create table {} (id int)')\n    db.commit()\n"
+    start = project.git("rev-parse", "HEAD").strip()
+    for name in ("users", "orders"):
+        project.git("switch", "-qc", name, start)
+        project.write(f"{name}.py", migration.format(name))
+        project.git("add", ".")
+        project.git("commit", "-qm", name)
+        if name == "users":
+            lesson = project.remember("Mind the cents", "users.py::up")
+
+    assert project.ask("show", lesson)["elsewhere"]
+    project.git("merge", "-q", "--no-edit", "users")
+    assert standing(project, lesson) == ("users.py::up", None)
+
+
+def test_code_in_any_stash_is_elsewhere(project):
+    rewrite(project, FUNCTION.replace("    return", "    check(amount)\n    return"))
+    project.remember("Mind the cents", f"{MONEY}:7")
+
+    project.git("stash", "-q")
+    project.write("pytest.ini", "")
+    project.git("stash", "-q")
+
+    assert project.ask("review") == []
+
+
+def test_after_a_committed_deletion_only_the_same_code_gets_the_lesson_back(project, lesson):
+    rewrite(project, "")
+    project.git("commit", "-qam", "Delete")
+    assert "is gone" in standing(project, lesson)[1]
+
+    project.write(PRICES, FUNCTION.replace("100", "1000"))
+    assert "is gone" in standing(project, lesson)[1]
+
+    project.write(PRICES, FUNCTION)
+    assert standing(project, lesson) == (f"{PRICES}::to_cents", None)
+
+
+def test_a_committed_twin_is_known_even_if_the_code_goes_at_once(project, agent):
+    project.write(PRICES, FUNCTION)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Twin")
+
+    lesson = agent.record("Mind the cents", anchor=f"{MONEY}::to_cents")
+    rewrite(project, "")
+    project.write(PRICES, FUNCTION + "# touched\n")
+
+    assert standing(project, lesson)[1] == f"to_cents is gone, though a copy was seen at {PRICES}::to_cents"
+
+
+def test_a_glob_that_no_longer_matches_comes_up_for_review(project):
+    project.remember("Mind the cents", "ledgerly/")
+
+    project.git("mv", "ledgerly", "core")
+
+    assert project.ask("review")[0]["reasons"] == ["stale: its glob matches no file"]

@@ -13,7 +13,6 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.rule import Rule
 
-MAX_VIOLATIONS = 100
 # Each `$$$` can match in many ways, and they multiply.
 _MAX_ELLIPSES = 3
 _ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
@@ -54,7 +53,7 @@ def violations(rule: Rule, source: Source) -> list[Violation]:
         return []  # spares most keystrokes a parse
     matcher = _matcher(pattern, language)
     nodes = _parsed(source).find_all(matcher) if matcher else []
-    ranges = (node.range() for node in nodes[:MAX_VIOLATIONS])
+    ranges = (node.range() for node in nodes)
     return [Violation(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
 
 
@@ -62,6 +61,10 @@ def allowance_key(source: Source, line: int) -> str:
     """One allowed case: this line, in this function. A copy of it elsewhere is flagged again."""
     symbol = source.symbol_around(line)
     return f"{symbol.name if symbol else source.path}#{source.line_digests[line]:06x}"
+
+
+def is_allowed(lesson: Draft, source: Source, line: int) -> bool:
+    return "allowed" in lesson.details and allowance_key(source, line) in lesson.details["allowed"]
 
 
 def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
@@ -90,20 +93,26 @@ def _parsed(source: Source) -> SgNode:
 @lru_cache(maxsize=1_024)
 def _matcher(pattern: str, language: Language) -> Any:
     """ast-grep accepts a broken pattern, which then matches nothing. So try it on an example of itself."""
-    for context in language.contexts:
-        for filler in ("x", "", "x;"):
-            example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))
-            whole = Source(f"example{language.suffixes[0]}", context.format(example))
-            if whole.has_syntax_errors:
-                continue
-            root = SgRoot(whole.text, language.name).root()
-            for node in _spelling(root, example):
-                matcher: Any = {
-                    "rule": {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
-                }
-                if _finds(root, matcher, example):
-                    return matcher
+    for written in (pattern, f"{pattern};"):
+        # `shell=True` is an assignment or an argument, depending on where it stands. Both are meant.
+        readings = dict(
+            reading for context in language.contexts for reading in _readings(written, context, language)
+        )
+        if readings:
+            return {"rule": {"any": list(readings.values())}}
     return None
+
+
+def _readings(pattern: str, context: str, language: Language) -> list[tuple[str, Any]]:
+    for filler in ("x", "", "x;"):
+        example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))
+        whole = Source(f"example{language.suffixes[0]}", context.format(example))
+        root = None if whole.has_syntax_errors else SgRoot(whole.text, language.name).root()
+        for node in _spelling(root, example) if root else ():
+            rule = {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
+            if root and _finds(root, {"rule": rule}, example):
+                return [(node.kind(), rule)]
+    return []
 
 
 def _spelling(node: SgNode, text: str) -> Iterator[SgNode]:

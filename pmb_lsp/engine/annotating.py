@@ -1,7 +1,9 @@
 """What an editor draws on a file."""
 
+from itertools import islice
+
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.rules import allowance_key, violations
+from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
@@ -12,6 +14,7 @@ from pmb_lsp.rpc.views import Annotation, Change, ViolationView
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300
+_MAX_VIOLATIONS = 100  # of one rule in one file
 # Short, because a watcher that has died is noticed only between waits.
 _WAIT_SECONDS = 2
 _PROGRESS_SECONDS = 0.5
@@ -48,12 +51,16 @@ class Annotating(Placing):
             # Nobody chose an inferred anchor, so it does not narrow the rule.
             everywhere = lesson.anchor is None or lesson.anchor.inferred
             lines = range(len(source.lines)) if everywhere else scopes.get(lesson.id)
+            broken = violations(lesson.details["rule"], source) if lines else []
+            flagged = (
+                each
+                for each in broken
+                if lines and each.line in lines and not is_allowed(lesson, source, each.line)
+            )
+            message = headline(lesson.content, _MESSAGE_LENGTH)
             found += [
-                ViolationView(id=lesson.id, message=headline(lesson.content, _MESSAGE_LENGTH), range=each)
-                for each in (violations(lesson.details["rule"], source) if lines else [])
-                if lines
-                and each.line in lines
-                and allowance_key(source, each.line) not in lesson.details.get("allowed", [])
+                ViolationView(id=lesson.id, message=message, range=each)
+                for each in islice(flagged, _MAX_VIOLATIONS)
             ]
         return found
 

@@ -2,6 +2,7 @@
 
 import time
 
+from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.items import require_choice, require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, GOAL_STATUSES, Memory, fact_key, key_identity
@@ -93,6 +94,9 @@ class Browsing(Service):
 
     def _troubles(self, located: Located) -> list[str]:
         memory, reasons = located.memory, [f"stale: {located.stale}"] if located.stale else []
+        glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
+        if glob and not first_match(self.caller.checkout, glob.path):
+            reasons.append("stale: its glob matches no file")
         if memory.is_lesson:
             with self.engine.locked():
                 evidence = self.engine.ledger.evidence(memory)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from pmb_lsp.code.anchors.location import State
@@ -13,7 +14,7 @@ from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.tracking.tracker import Tracker
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, git
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
 BRIEFLY, PATIENTLY = 0.8, 30
@@ -50,9 +51,14 @@ class Service:
             return self._newest_text(path) if is_open else saved_source(checkout, path)
 
         try:
-            return AnchorResolver(checkout, own_text, self.engine.resolving).resolve(written)
+            anchor = AnchorResolver(checkout, own_text, self.engine.resolving).resolve(written)
         except NotFoundError:
-            return AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
+            anchor = AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
+        return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
+
+    @cached_property
+    def _head(self) -> str:
+        return (git(self.caller.checkout, "rev-parse", "HEAD") or "").strip()
 
     def _newest_text(self, path: str) -> Source | None:
         with self.engine.locked():

@@ -1,9 +1,10 @@
 """Tells code that is on another branch or worktree from code that was deleted."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.location import State
 from pmb_lsp.code.anchors.trail import Trail
 from pmb_lsp.code.anchors.views import OneFile
 from pmb_lsp.code.syntax.source import Source
@@ -14,26 +15,38 @@ from pmb_lsp.workspace.files import decode, read_source
 _MAX_VERSIONS = 50
 
 
-def is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail) -> bool:
-    """It exists somewhere else, and this checkout's history never had it. If it had, it was deleted here."""
+def is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail, states: Collection[State]) -> bool:
+    """It is in one of these states somewhere else, and never was in this checkout's history."""
     paths = list(dict.fromkeys(sighting.path for sighting in trail))
 
     def holds_it(source: Source) -> bool:
-        return follow(anchor, trail, OneFile(source))[0].is_found
+        return follow(anchor, trail, OneFile(source))[0].state in states
 
     newest_first = ("--sort=-committerdate", f"--count={_MAX_VERSIONS}", "--format=%(objectname)")
-    tips = (
-        git(checkout, "for-each-ref", *newest_first, "refs/heads", "refs/remotes", "refs/stash") or ""
-    ).split()
+    tips = (git(checkout, "for-each-ref", *newest_first, "refs/heads", "refs/remotes") or "").split()
+    stashes = (git(checkout, "rev-list", "--walk-reflogs", f"-{_MAX_VERSIONS}", "refs/stash") or "").split()
     # Untracked files are in a stash's third parent.
-    others = _versions(checkout, [*tips, "refs/stash^3"], paths)
+    others = versions(checkout, [*tips, *stashes, *(f"{stash}^3" for stash in stashes)], paths)
     if not any(map(holds_it, others)) and not any(map(holds_it, _in_other_worktrees(checkout, paths))):
         return False
     past = (git(checkout, "rev-list", f"--max-count={_MAX_VERSIONS}", "HEAD", "--", *paths) or "").split()
-    return not any(map(holds_it, _versions(checkout, past, paths)))
+    return not any(map(holds_it, versions(checkout, past, paths)))
 
 
-def _versions(checkout: Checkout, commits: list[str], paths: list[str]) -> Iterator[Source]:
+def deletion_is_committed(checkout: Checkout, anchor: Anchor, trail: Trail) -> bool:
+    """HEAD lacks it and an earlier commit had it. Until then, it may be on its way to another file."""
+    path = trail[-1].path
+    past = (git(checkout, "rev-list", f"--max-count={_MAX_VERSIONS}", "HEAD", "--", path) or "").split()
+
+    def holds_it(commits: list[str]) -> bool:
+        return any(
+            follow(anchor, trail, OneFile(each))[0].is_found for each in versions(checkout, commits, [path])
+        )
+
+    return not holds_it(["HEAD"]) and holds_it(past)
+
+
+def versions(checkout: Checkout, commits: list[str], paths: list[str]) -> Iterator[Source]:
     for path in paths:
         for blob in dict.fromkeys(git_blobs(checkout, [f"{commit}:{path}" for commit in commits])):
             yield Source(path, decode(blob))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from rank_bm25 import BM25Plus
 
 from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.code.syntax.languages import BUILT_IN_NAMES
 
 _TOKEN = re.compile(r"(`?)([\w$./:-]+)(\(\)|\()?")
 # Plain words are prose, even when a function has that name. These are not.
@@ -26,7 +27,7 @@ def mentions(text: str) -> list[str]:
 
 
 def infer_anchor(text: str, index: CodeIndex) -> str | None:
-    named = [places for mention in mentions(text) if (places := _places(mention, index))]
+    named = [places for mention in mentions(text) if (places := _meant(mention, text, index))]
     files = [{path for path, _ in places} for places in named if not places[0][1]]
     symbols = [places for places in named if places[0][1]]
     if symbols:
@@ -43,6 +44,18 @@ def infer_anchor(text: str, index: CodeIndex) -> str | None:
         candidates = [(path, "") for path in sorted(set.intersection(*files))] if files else []
     best = _clear_winner(text, candidates)
     return best and "::".join(filter(None, best))
+
+
+def _meant(mention: str, text: str, index: CodeIndex) -> list[_Place]:
+    """A plain word such as `open` or `commit` means a method only if its class is named too."""
+    if not re.fullmatch("[a-z]+", mention):
+        return _places(mention, index)
+    words = set(re.findall(r"\w+", text))
+    return [
+        (path, name)
+        for path, name in _places(mention, index)
+        if (name.rpartition(".")[0] in words if "." in name else mention not in BUILT_IN_NAMES)
+    ]
 
 
 def _places(mention: str, index: CodeIndex) -> list[_Place]:

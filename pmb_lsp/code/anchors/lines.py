@@ -3,7 +3,7 @@
 import re
 import zlib
 from bisect import bisect_right
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypedDict
 
 from pmb_lsp.code.anchors.sketch import MAX_SKETCHED_BYTES, Sketch, sketch_of
@@ -11,13 +11,13 @@ from pmb_lsp.code.syntax.source import Source
 
 _FORMATTING = re.compile(rb"[\s'\"(),;]")
 _DISTINCTIVE_BYTES = 12
-_EDITED_LIKENESS = 0.4
+_EDITED_LIKENESS = 0.3
 
 
 class LineMark(TypedDict):
     digest: int
     neighbours: list[int]  # the digests of the lines with text before and after it
-    alone: bool  # no other line of its region was the same
+    copies: int  # how many lines of its region were the same
     bare: list[int]  # the length and digest of its text without what a formatter changes
     sketch: str
 
@@ -27,33 +27,52 @@ def mark_line(source: Source, line: int, region: range) -> LineMark:
     return LineMark(
         digest=source.line_digests[line],
         neighbours=_neighbours(source, line),
-        alone=len(_same_lines(source.line_digests[line], source, region)) == 1,
+        copies=len(_same_lines(source.line_digests[line], source, region)),
         bare=[len(bare), zlib.crc32(bare) & 0xFFFFFF],
         sketch=str(_sketch(source, line)),
     )
 
 
 def find_unchanged(mark: LineMark, source: Source, region: range) -> int | None:
-    """A line that had or has twins is itself only where its neighbours are too."""
+    """Among lines that are the same, only its neighbours tell which it is."""
     same = _same_lines(mark["digest"], source, region)
-    if len(same) > 1 or not mark["alone"]:
-        same = [line for line in same if _neighbours(source, line) == mark["neighbours"]]
-    return same[0] if len(same) == 1 else None
+    if len(same) == mark["copies"] == 1:
+        return same[0]
+    # If one of the copies has gone, it may have been this one, so then both neighbours must agree.
+    needed = 1 if len(same) >= mark["copies"] else 2
+    agreeing = sorted((shared_neighbours(mark, source, line), line) for line in same)
+    is_clear = (
+        agreeing and agreeing[-1][0] >= needed and (len(same) == 1 or agreeing[-1][0] > agreeing[-2][0])
+    )
+    return agreeing[-1][1] if is_clear else None
+
+
+def find_in_place(mark: LineMark, source: Source, region: range) -> int | None:
+    """The line, even if edited, between the same neighbours."""
+    digests, before = source.line_digests, mark["neighbours"][0]
+    written = [line for line in range(max(region.start - 1, 0), region.stop) if digests[line]]
+    following = [after for line, after in pairwise(written) if digests[line] == before] + written[:2]
+    found = {
+        line
+        for line in following
+        if line in region
+        and shared_neighbours(mark, source, line) == 2
+        and _sketch(source, line).likeness(Sketch.read(mark["sketch"])) >= _EDITED_LIKENESS
+    }
+    return found.pop() if len(found) == 1 else None
 
 
 def find_line(mark: LineMark, source: Source, region: range) -> int | None:
-    """The line unchanged, else rewrapped, else edited between the same neighbours."""
-    if (line := find_unchanged(mark, source, region)) is not None:
-        return line
-    found = _rewrapped(mark, source, region) if mark["alone"] else []
-    found = found or [
-        line
-        for line in region
-        if source.line_digests[line]
-        and _neighbours(source, line) == mark["neighbours"]
-        and _sketch(source, line).likeness(Sketch.read(mark["sketch"])) >= _EDITED_LIKENESS
-    ]
+    """The line in its place, else unchanged, else rewrapped."""
+    for find in (find_in_place, find_unchanged):
+        if (line := find(mark, source, region)) is not None:
+            return line
+    found = _rewrapped(mark, source, region) if mark["copies"] == 1 else []
     return found[0] if len(found) == 1 else None
+
+
+def shared_neighbours(mark: LineMark, source: Source, line: int) -> int:
+    return sum(now == then for now, then in zip(_neighbours(source, line), mark["neighbours"], strict=True))
 
 
 def _same_lines(digest: int, source: Source, region: range) -> list[int]:

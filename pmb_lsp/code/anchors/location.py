@@ -13,6 +13,8 @@ from pmb_lsp.domain.anchor import Anchor
 
 State = Literal["here", "changed", "ambiguous", "gone", "elsewhere"]
 
+_COPY_LIKENESS = 0.95
+
 
 @dataclass(frozen=True, slots=True)
 class Location:
@@ -34,9 +36,8 @@ def location_in(anchor: Anchor, region: Region) -> Location:
     if anchor.kind == "line" and anchor.fingerprint:
         if (line := find_line(anchor.fingerprint["line"], source, region.lines)) is not None:
             return location_on_line(here, source, line)
-        stale = "its line was changed or removed" if region.symbol else None
         here = replace(here, line=region.span.line + 1)
-        return Location("changed" if stale else "here", here, (region.span,), region.lines, stale)
+        return Location("changed", here, (region.span,), region.lines, "its line was changed or removed")
     if region.symbol is None:
         return Location("here", here, (region.span,), region.lines)
     spans = tuple(dict.fromkeys([region.span, *(each.span for each in source.named[region.name])]))
@@ -60,4 +61,10 @@ def lost_location(anchor: Anchor, last: Sighting, rivals: list[Region], files: F
             "ambiguous", seen, stale=f"its code cannot be told from code like it: see {', '.join(places)}"
         )
     what = "its file" if not files.exists(last.path) else last.name if anchor.symbol else "its passage"
-    return Location("gone", seen, stale=f"{what} is gone")
+    copies = (twin for twin in last.twins if twin.likeness >= _COPY_LIKENESS and files.exists(twin.path))
+    copy = next(
+        (f"{twin.path}::{twin.key}" for twin in copies if anchor.symbol and "#" not in twin.key), None
+    )
+    return Location(
+        "gone", seen, stale=f"{what} is gone" + (f", though a copy was seen at {copy}" if copy else "")
+    )

@@ -30,7 +30,11 @@ def lookalikes(kind: RegionKind, trail: Trail, files: Files) -> list[Candidate]:
         for region in regions(source, kind) if source else []:
             likeness = last.sketch.likeness(region.sketch)
             alike = likeness >= _needed_likeness(last, region)
-            if alike and (path, region.key) not in twins and _may_be_new(last, region, files):
+            if (
+                alike
+                and twins.isdisjoint({(path, region.key), (path, region.content_key)})
+                and _may_be_new(last, region, files)
+            ):
                 found.append(Candidate(region, likeness, likeness + _kinship(last.path, last.name, region)))
     found.sort(key=lambda each: -each.score)
     # A class that holds little but the best candidate resembles it, and is no rival.
@@ -43,8 +47,12 @@ def _needed_likeness(last: Sighting, region: Region) -> float:
     in_same_file = region.source.path == last.path
     same_name = region.name == last.name or (region.symbol is not None and region.symbol.short_name == short)
     size = len(last.sketch.body)
-    if same_name and (last.name or in_same_file):
+    if last.buried:
+        usual, slight = 0.98, 1.0
+    elif same_name and (in_same_file or region.name == last.name != ""):
         usual, slight = 0.5, 0.6
+    elif same_name and last.name:
+        usual, slight = 0.65, 0.7
     elif in_same_file:
         usual, slight = 0.8, 0.9
     else:

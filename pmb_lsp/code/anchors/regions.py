@@ -31,6 +31,10 @@ class Region:
         """Tells it from the other regions of its file: by name where that is enough, else by content."""
         if self.name and (self.symbol is None or len(self.source.named[self.name]) == 1):
             return self.name
+        return self.content_key
+
+    @property
+    def content_key(self) -> str:
         return f"{self.name}#{zlib.crc32(str(self.sketch).encode()):x}"
 
     def overlaps(self, other: "Region") -> bool:

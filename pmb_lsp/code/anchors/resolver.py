@@ -7,7 +7,7 @@ from pathlib import Path
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
-from pmb_lsp.code.anchors.globs import GLOB_FLAGS
+from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.inference import closest_name
 from pmb_lsp.code.anchors.regions import regions, symbol_region
 from pmb_lsp.code.anchors.trail import fingerprint
@@ -79,7 +79,7 @@ class AnchorResolver:
 
     def _glob(self, pattern: str) -> Anchor:
         try:
-            match = next(glob.iglob(pattern, flags=GLOB_FLAGS, root_dir=self._checkout.root), None)
+            match = first_match(self._checkout, pattern)
         except PatternLimitException as error:
             raise InvalidInputError(f"the glob {pattern} has too many alternatives") from error
         if match is None:

@@ -35,12 +35,21 @@ class Sighting:
     since: float
     twins: tuple[Twin, ...]
     surveyed_at: float = 0  # other files were searched for twins as they were then
+    buried: bool = False  # its deletion was committed
 
     @classmethod
     def read(cls, fields: dict[str, Any]) -> "Sighting":
         twins = tuple(Twin(*twin) for twin in fields["twins"])
         sketch = Sketch.read(fields["sketch"])
-        return cls(fields["path"], fields["name"], sketch, fields["since"], twins, fields["surveyed_at"])
+        return cls(
+            fields["path"],
+            fields["name"],
+            sketch,
+            fields["since"],
+            twins,
+            fields["surveyed_at"],
+            fields["buried"],
+        )
 
     def written(self) -> dict[str, Any]:
         return {
@@ -50,6 +59,7 @@ class Sighting:
             "since": self.since,
             "twins": [list(twin) for twin in self.twins],
             "surveyed_at": self.surveyed_at,
+            "buried": self.buried,
         }
 
     def with_twins(self, twins: Iterable[Twin]) -> "Sighting":
@@ -89,16 +99,19 @@ def extended(trail: Trail, anchor: Anchor, region: Region) -> Trail:
 
 
 def twins_in(
-    sources: Sequence[Source], kind: RegionKind, sketch: Sketch, but: range | None = None
+    sources: Sequence[Source], kind: RegionKind, sketch: Sketch, but: Region | None = None
 ) -> list[Twin]:
+    """Given the region itself as `but`, its overloads are twins however unlike they are."""
     return [
         Twin(source.path, region.key, round(likeness, 2))
         for source in sources
         for region in regions(source, kind)
-        if region.lines != but and (likeness := sketch.likeness(region.sketch)) >= TWIN_LIKENESS
+        for likeness in [sketch.likeness(region.sketch)]
+        if not (but and region.lines == but.lines)
+        and (likeness >= TWIN_LIKENESS or (but and but.symbol and region.name == but.name))
     ]
 
 
 def _sight(region: Region, kind: RegionKind) -> Sighting:
     sighting = Sighting(region.source.path, region.name, region.sketch, time.time(), ())
-    return sighting.with_twins(twins_in([region.source], kind, region.sketch, but=region.lines))
+    return sighting.with_twins(twins_in([region.source], kind, region.sketch, but=region))

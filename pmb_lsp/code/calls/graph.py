@@ -1,12 +1,10 @@
 """The call graph. Resolving is slow, so it is filled in for what is asked, and kept until files change."""
 
-import builtins
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 
 import networkx
 
@@ -15,6 +13,7 @@ from pmb_lsp.code.calls.python import resolve_calls
 from pmb_lsp.code.calls.targets import Callee, Target
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.code.syntax.languages import BUILT_IN_NAMES
 from pmb_lsp.code.syntax.sites import Site, read_sites
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.worker import Worker, WorkerError
@@ -25,8 +24,6 @@ log = logging.getLogger(__name__)
 _SITES_PER_JOB = 100
 _MAX_REACHED = 500
 _MAX_ANCESTORS = 6
-# Most calls are to these. Unless the checkout defines the name too, asking jedi is wasted.
-_BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)}
 
 
 @dataclass
@@ -192,12 +189,14 @@ class CallGraph:
         if path not in self._files:
             source = saved_source(self._checkout, path) if path in self.index.files else None
             sites = read_sites(source) if source else []
-            if PurePosixPath(path).suffix.startswith(".py"):
-                sites = [
-                    site for site in sites if site.name not in _BUILT_IN or self.index.defining(site.name)
-                ]
+            if source and source.language and source.language.name == "python":
+                sites = [site for site in sites if self._is_worth_resolving(site)]
             self._files.setdefault(path, _FileCalls(sites))
         return self._files[path]
+
+    def _is_worth_resolving(self, site: Site) -> bool:
+        """Most calls are to built-ins and most arguments are data, and jedi is slow to say so."""
+        return bool(self.index.defining(site.name)) or not (site.is_passed or site.name in BUILT_IN_NAMES)
 
     def _add(self, path: str, resolved: dict[Site, list[Callee]]) -> None:
         with self._lock:

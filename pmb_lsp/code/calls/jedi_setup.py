@@ -22,9 +22,12 @@ def script_for(checkout: Checkout, source: Source) -> Any:
             modules.pop(given, None)
     path = checkout.root / source.path
     _given_as_text[:] = [path]
-    roots = [str(folder) for folder in (checkout.root / "src", checkout.root / "lib") if folder.is_dir()]
+    # Any folder above the file may be on its import path, and so may its src, but not a package's own.
+    above = [folder for folder in path.parents if folder.is_relative_to(checkout.root)]
+    bases = [folder for folder in above if not (folder / "__init__.py").exists()] or [checkout.root.parent]
+    roots = [str(each) for base in bases for each in (base, base / "src", base / "lib") if each.is_dir()]
     # Left to itself, jedi would read the repository's .jedi folder and run its interpreter.
-    project = jedi.Project(checkout.root, sys_path=[], added_sys_path=roots)
+    project = jedi.Project(checkout.root, sys_path=roots, smart_sys_path=False)
     return jedi.Script(source.text, path=path, project=project, environment=jedi.InterpreterEnvironment())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from pmb_lsp.code.calls.modules import Modules
-from pmb_lsp.code.calls.targets import Callee, Target
+from pmb_lsp.code.calls.targets import Callee, Target, is_test
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.languages import Language
 from pmb_lsp.code.syntax.outline import Import, Outline
@@ -176,6 +176,8 @@ class Linker:
         others = [Target(*each) for each in self._index.defining(name.rpartition(".")[2]) if each[1] == name]
         if family in ("go", "java"):
             return _only(each for each in others if each.path in self._modules.package_of(path))
+        # A test's stand-in for a library function is not what the product calls.
+        others = [each for each in others if is_test(Target(path, "")) or not is_test(each)]
         if family == "c" or (family == "rust" and "." in name):
             return _only(
                 each

@@ -47,6 +47,8 @@ class _Names:
     def callees(self, site: Site) -> list[Callee]:
         position = (site.line + 1, site.column)
         values = self.script.infer(*position)
+        if site.is_passed:
+            return self._handed_on(site, values)
         # `raise Error` constructs a class, but `raise error` calls nothing.
         possible = {
             each
@@ -64,6 +66,10 @@ class _Names:
         )
         # A decorator's wrapper stands between a caller and the function that it names.
         named = self.script.goto(*position, follow_imports=True) if site.name else []
+        # A decorator from outside the checkout, such as lru_cache, hides the function from inference.
+        possible = possible or set(
+            self.targets(each for each in named if each.type == "function" and not site.constructs)
+        )
         reached = set(self.targets(each for each in named if each.type in ("function", "class"))) - possible
         callees = [
             *(Callee(each, not is_guess) for each in possible),
@@ -94,6 +100,19 @@ class _Names:
             for method in ("__new__", "__init__") if value.type == "class" else ("__call__",):
                 yield from self.targets(members(value, method))
 
+    def _handed_on(self, site: Site, values: list[Any]) -> list[Callee]:
+        """A function given as an argument is called by the callee, if that calls the parameter."""
+        functions = set(self.targets(value for value in values if value.type == "function"))
+        signatures = self.script.get_signatures(site.line + 1, site.column) if functions else []
+        callers = {
+            caller
+            for signature in signatures
+            if signature.index is not None
+            for callee in self.targets([signature])
+            for caller in self._callers_of(signature.params[signature.index].name, callee)
+        }
+        return [Callee(each, caller is not None, caller) for each in functions for caller in (None, *callers)]
+
     def _returned_by(self, function: Target) -> Target | None:
         """The one function that it defines and returns."""
         source, text = self._read(function.path), self._text(function)
@@ -109,13 +128,20 @@ class _Names:
 
     def _wrappers(self, decorator: Target) -> set[Target]:
         """The functions inside a decorator that call what it was given."""
-        source = self._read(decorator.path)
         given = re.search(r"\(\s*(?:(?:self|cls)\s*,\s*)?(\w+)", self._text(decorator))
-        calls = (site for site in _sites(source) if site.chain == (given[1],)) if source and given else ()
+        return self._callers_of(given[1], decorator) if given else set()
+
+    def _callers_of(self, parameter: str, function: Target) -> set[Target]:
+        source = self._read(function.path)
+        calls = (
+            site
+            for site in (_sites(source) if source else [])
+            if site.chain == (parameter,) and not site.is_passed
+        )
         return {
-            Target(decorator.path, site.caller)
+            Target(function.path, site.caller)
             for site in calls
-            if f"{site.caller}.".startswith(f"{decorator.name}.")
+            if f"{site.caller}.".startswith(f"{function.name}.")
         }
 
     def _text(self, function: Target) -> str:

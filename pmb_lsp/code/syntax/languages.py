@@ -4,6 +4,7 @@ A query file has three sections, each opened by `;; NAME`: `definitions` (read b
 (read by `outline`) and `calls` (read by `sites`). Those modules say what each capture means.
 """
 
+import builtins
 import importlib
 import re
 from dataclasses import dataclass
@@ -11,6 +12,9 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 import tree_sitter
+
+# Python's, most of which other languages have too.
+BUILT_IN_NAMES = frozenset(name for kind in (builtins, str, list, dict, set) for name in dir(kind))
 
 _QUERIES = Path(__file__).parent / "queries"
 _SLASHED = r"//.*|/\*[\s\S]*?\*/"
@@ -27,7 +31,7 @@ class Language:
     constructor: str | None = None  # the method that constructing a class calls, if not the class's own name
     implicit_self: bool = False  # a method calls its siblings by their bare names
     # Surroundings in which a fragment of code is a whole file.
-    contexts: tuple[str, ...] = ("{}", "class C {{\n{}\n}}")
+    contexts: tuple[str, ...] = ("{}", "try {{}} {}", "class C {{\n{}\n}}", "let x: {}", "<x {} />")
 
 
 def _ecmascript(name: str, suffixes: tuple[str, ...], dialect: str) -> Language:
@@ -44,12 +48,12 @@ LANGUAGES = {
             ("python",),
             prose=r"#.*|^\s*[rR]?(\"\"\"|''')[\s\S]*?\1",
             constructor="__init__",
-            contexts=("{}", "try:\n    x\n{}", "{}\ndef f(): x"),
+            contexts=("{}", "try:\n    x\n{}", "{}\ndef f(): x", "f({})"),
         ),
         _ecmascript("javascript", (".js", ".jsx", ".mjs", ".cjs"), "javascript"),
         _ecmascript("typescript", (".ts", ".mts", ".cts"), "typescript"),
         _ecmascript("tsx", (".tsx",), "typescript"),
-        Language("go", (".go",), "go", ("go",), contexts=("func f() {{\n{}\n}}", "{}\n")),
+        Language("go", (".go",), "go", ("go",), contexts=("func f() {{\n{}\n}}", "{}\n", "var x {}\n")),
         Language("rust", (".rs",), "rust", ("rust",), contexts=("fn f() {{\n{}\n}}",)),
         Language(
             "java",
@@ -57,9 +61,9 @@ LANGUAGES = {
             "java",
             ("java",),
             implicit_self=True,
-            contexts=("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}"),
+            contexts=("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}", "{} class C {{}}"),
         ),
-        Language("c", (".c",), "c", ("c",), contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n")),
+        Language("c", (".c",), "c", ("c",), contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n", "var x {}\n")),
         # A .h file may be either, and the C++ grammar reads nearly all C.
         Language(
             "cpp",

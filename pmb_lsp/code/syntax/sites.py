@@ -1,15 +1,15 @@
 """The calls that a file makes, as they are written.
 
-Captures: `@callee` (after its `@receiver`) or `@constructed` is what is called. A `@binding` names a local
-variable of the innermost `@scope`, and a `@field` a member, either with its `@type` if that is plain to see.
-Inside a `@new_self`, `this` is no longer the class.
+Captures: `@callee` (after its `@receiver`) or `@constructed` is what is called, and `@passed` is an
+argument. A `@binding` names a local variable of the innermost `@scope`, and a `@field` a member, either
+with its `@type` if that is plain to see. Inside a `@new_self`, `this` is no longer the class.
 """
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from tree_sitter import Node
 
@@ -21,7 +21,9 @@ MODULE = "<module>"
 SELF = ("this", "self", "Self")
 
 _Chain = tuple[str, ...]
+_Label = TypeVar("_Label")
 _WHOLE_FILE = -1
+_LONGEST_CHAIN = 300
 
 
 class Site(NamedTuple):
@@ -35,6 +37,7 @@ class Site(NamedTuple):
     column: int
     factory: tuple[int, int] | None  # in `make(x)(y)`, where `make` ends
     decorates: str | None  # the symbol, if this is the decorator nearest to it
+    is_passed: bool  # an argument, which may be a function for the callee to call
 
 
 def read_sites(source: Source) -> list[Site]:
@@ -43,18 +46,23 @@ def read_sites(source: Source) -> list[Site]:
     starting_at = {symbol.start_byte: symbol.name for symbol in source.symbols if symbol.is_callable}
     sites = []
     for match in matches:
-        if node := next(iter(match.get("callee") or match.get("constructed") or []), None):
+        if node := next(
+            iter(match.get("callee") or match.get("constructed") or match.get("passed") or []), None
+        ):
             written = ".".join(text_of(each) for each in [*match.get("receiver", []), node])
             caller = callers.around(node.start_byte)
             name = last[0] if (last := re.search(r"[\w$#]+$", written[-200:])) else ""
-            chain = () if written.endswith("]") else variables.typed(chain_of(written), node, caller)
+            is_plain = len(written) < _LONGEST_CHAIN and not written.endswith("]")
+            chain = variables.typed(chain_of(written), node, caller) if is_plain else ()
             factory = node.child_by_field_name("function") if node.type == "call" else None
             following = (
                 node.parent.next_named_sibling if node.parent and node.parent.type == "decorator" else None
             )
             decorates = starting_at.get(following.start_byte) if following else None
             ends = (*_end_of(node, source), _end_of(factory, source) if factory else None)
-            sites.append(Site(caller, chain, name, "constructed" in match, *ends, decorates))
+            sites.append(
+                Site(caller, chain, name, "constructed" in match, *ends, decorates, "passed" in match)
+            )
     return sites
 
 
@@ -63,27 +71,41 @@ def _end_of(node: Node, source: Source) -> tuple[int, int]:
     return line, len(source.lines[line].encode()[:offset].decode(errors="ignore"))
 
 
+class _Nesting(Generic[_Label]):
+    """Which of some nested ranges hold an offset. Walking up the tree instead is quadratic in its depth."""
+
+    def __init__(self, ranges: Iterable[tuple[int, int, _Label]]) -> None:
+        borders = [
+            border
+            for start, end, label in ranges
+            if start < end
+            for border in ((start, -end, label), (end, -float("inf"), None))
+        ]
+        self._offsets = [0]
+        self._inside: list[list[_Label]] = [[]]
+        for offset, _, label in sorted(borders, key=lambda border: border[:2]):
+            self._offsets.append(offset)
+            self._inside.append(self._inside[-1][1:] if label is None else [label, *self._inside[-1]])
+
+    def around(self, offset: int) -> list[_Label]:
+        """Innermost first."""
+        return self._inside[bisect_right(self._offsets, offset) - 1]
+
+
 class _Callers:
     """Only a body calls: decorators and default values run in the scope around the definition."""
 
     def __init__(self, symbols: Sequence[Symbol]) -> None:
-        bodies = [each for each in symbols if each.kind != "variable"]
-        self._borders, self._names = [0], [MODULE]
-        borders = [(each.body_byte, 1, each.name) for each in bodies if each.body_byte < each.end_byte]
-        borders += [(each.end_byte, 0, each.name) for each in bodies if each.body_byte < each.end_byte]
-        inside = [MODULE]
-        for offset, enters, name in sorted(borders):
-            inside = [*inside, name] if enters else inside[:-1]
-            self._borders.append(offset)
-            self._names.append(inside[-1])
+        self._bodies = _Nesting((s.body_byte, s.end_byte, s.name) for s in symbols if s.kind != "variable")
 
     def around(self, offset: int) -> str:
-        return self._names[bisect_right(self._borders, offset) - 1]
+        return next(iter(self._bodies.around(offset)), MODULE)
 
 
 class _Variables:
     def __init__(self, source: Source, matches: list[Match]) -> None:
-        self._scopes = {match["scope"][0].id for match in matches if "scope" in match}
+        scopes = {match["scope"][0].id: match["scope"][0] for match in matches if "scope" in match}
+        self._scopes = _Nesting((each.start_byte, each.end_byte, key) for key, each in scopes.items())
         self._new_selves = {match["new_self"][0].id for match in matches if "new_self" in match}
         self._calls_variables = source.language is not None and source.language.name != "java"
         self._types: defaultdict[tuple[int, str], dict[int, _Chain]] = defaultdict(dict)
@@ -133,13 +155,7 @@ class _Variables:
             )
 
     def _scopes_around(self, node: Node) -> list[int]:
-        found = []
-        ancestor = node.parent
-        while ancestor:
-            if ancestor.id in self._scopes:
-                found.append(ancestor.id)
-            ancestor = ancestor.parent
-        return found
+        return self._scopes.around(node.start_byte)
 
     def _in_new_self(self, node: Node) -> bool:
         return not self._new_selves.isdisjoint(self._scopes_around(node))

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from pmb_lsp.code.anchors.branches import is_elsewhere
 from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.in_checkout import follow_in_checkout
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.anchors.trail import Trail, extended
+from pmb_lsp.code.anchors.trail import Trail
 from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import Stamp, stamp_of
 from pmb_lsp.code.index import CodeIndex
@@ -89,21 +89,13 @@ class Locator:
         unchanged = known and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp
         if known and unchanged and (known.saved.intact or known.surroundings == surroundings):
             return known
-        anchor, trail, started = memory.anchor, self._trail(memory), time.time()
+        anchor, started = memory.anchor, time.time()
         assert anchor is not None
-        location, region = follow(anchor, trail, CheckoutFiles(self._checkout, index))
-        # On a branch that never had the code, a lookalike of another name is no rename.
-        doubtful = not location.is_found or (region and all(region.name != each.name for each in trail))
-        if doubtful and is_elsewhere(self._checkout, anchor, trail):
-            location = Location(
-                "elsewhere",
-                replace(anchor, path=trail[-1].path),
-                stale="its code is on another branch or worktree",
-            )
-        elif region:
-            longer = extended(trail, anchor, region)
-            with self._engine.locked():
-                self._engine.trails.save(memory, longer)
+        location, trail = follow_in_checkout(
+            anchor, self._trail(memory), CheckoutFiles(self._checkout, index)
+        )
+        with self._engine.locked():
+            self._engine.trails.save(memory, trail)
         stamp = stamp_of(self._checkout, location.anchor.path)
         # A file written while it was being read must be read again.
         return Whereabouts(

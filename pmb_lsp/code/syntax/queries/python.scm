@@ -16,4 +16,6 @@
 ;; calls
 (call function: (_) @callee)
 (decorator (_) @callee)
+(argument_list [(identifier) (attribute)] @passed)
+(keyword_argument value: [(identifier) (attribute)] @passed)
 (raise_statement . [(identifier) (attribute)] @constructed)
