@@ -107,7 +107,8 @@ def _checked(key: str, value: Any) -> Value:
 
 def _read_toml(path: Path) -> str:
     text = decode(path.read_bytes()) if path.exists() else ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # Text pasted from a page may have no-break spaces, which look right and are not TOML.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

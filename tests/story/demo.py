@@ -24,8 +24,10 @@ def main():
         machine.close()
     plugin = shlex.quote(f"lua vim.opt.rtp:prepend([[{REPOSITORY / 'editors' / 'neovim'}]])")
     print("\nSee it in Neovim 0.11 or later (K on to_cents for the hover, :Pmb for its menu):\n")
+    installed = max(REPOSITORY.glob(".cache/tools/nvim-*/bin/nvim"), default=None)  # by `make test-editors`
+    nvim = shlex.quote(str(installed)) if installed and not shutil.which("nvim") else "nvim"
     home, file = shlex.quote(str(machine.home)), shlex.quote(str(project.root / FILE))
-    print(f"  PMB_LSP_HOME={home} nvim --cmd {plugin} {file}")
+    print(f"  PMB_LSP_HOME={home} {nvim} --cmd {plugin} {file}")
 
 
 if __name__ == "__main__":
