@@ -18,7 +18,7 @@ from tests.support.labelled import ASPECTS, LANGUAGES, compare
 from tests.support.machine import MODEL_CACHE, REPOSITORY
 
 # Source releases, which come with their tests.
-PACKAGES = ("click==8.1.8", "tomlkit==0.13.2", "jinja2==3.1.6")
+PACKAGES = ("click==8.1.8", "tomlkit==0.13.2", "jinja2==3.1.6", "pyjwt==2.10.1")
 DOWNLOADS = REPOSITORY / ".cache" / "bench"
 
 Edge = tuple[str, str, str, str]

@@ -77,6 +77,7 @@ class Neovim:
         if line is not None:
             self.nvim.current.window.cursor = (line + 1, 0)
         self.nvim.feedkeys(self.nvim.replace_termcodes(keys), "tx")
+        eventually(lambda: self.nvim.exec_lua("return #replies == 0"))
 
     def screen(self):
         return [row.rstrip() for row in self.nvim.exec_lua(_READ_SCREEN)]

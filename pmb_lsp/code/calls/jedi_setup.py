@@ -42,6 +42,7 @@ def members(value: Any, name: str) -> Iterator[Any]:
 def _configured_jedi() -> Any:
     import jedi
     import parso.cache
+    from jedi.inference.cache import inference_state_method_cache
     from jedi.plugins import pytest, stdlib
 
     # parso would keep each file that it parses on disk, and source code may hold secrets.
@@ -53,6 +54,11 @@ def _configured_jedi() -> Any:
     # jedi knows a fixture only by finding pytest itself, and installed packages are out of its sight.
     pytest.FixtureFilter._is_fixture = _is_fixture
     pytest._find_pytest_plugin_modules = list
+    # jedi caches this generator itself, so that it is empty after the first fixture of a file.
+    modules = pytest._iter_pytest_modules
+    pytest._iter_pytest_modules = inference_state_method_cache()(
+        lambda *a, **named: list(modules(*a, **named))
+    )
     return jedi
 
 
