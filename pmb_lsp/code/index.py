@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -105,11 +105,14 @@ class CodeIndex:
 
 
 class Indexer:
-    def __init__(self, checkout: Checkout, worker: Worker) -> None:
+    def __init__(
+        self, checkout: Checkout, worker: Worker, on_long_job: Callable[[], None] = lambda: None
+    ) -> None:
         self.index = CodeIndex({}, {})
         self.progress = (0, 0)  # files done, of how many
         self._checkout = checkout
         self._worker = worker
+        self._on_long_job = on_long_job
         self._lock = threading.Lock()
 
     def refresh(self) -> CodeIndex:
@@ -128,7 +131,9 @@ class Indexer:
                 files |= index_files(self._checkout, changed)
             else:
                 for start in range(0, len(changed), _FILES_PER_JOB):
-                    self.progress = (start, len(changed))
+                    self.progress = (start, len(changed)) if start else (0, 0)  # one job is not worth a bar
+                    if start == _FILES_PER_JOB:
+                        self._on_long_job()
                     files |= self._in_worker(changed[start : start + _FILES_PER_JOB])
             self.index, self.progress = CodeIndex(stamps, files), (0, 0)
             return self.index

@@ -33,7 +33,7 @@ _LONG_INDEXING = 200
 
 class Tracker:
     def __init__(self, engine: Engine, checkout: Checkout) -> None:
-        self.indexer = Indexer(checkout, engine.parsing)
+        self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
         self.locator = Locator(engine, checkout)
         self._engine = engine
         self._checkout = checkout
