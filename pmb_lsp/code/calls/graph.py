@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 import networkx
 
@@ -156,12 +157,15 @@ class CallGraph:
         # Nearly every file mentions __init__, but one that calls it mentions the class too.
         telling = names - {"__init__", "constructor"}
 
-        def may_call_them(site: Site) -> bool:
-            is_variable = len(site.chain) < 2 and not self.index.defining(site.name)
-            return site.name in names or is_variable or site.name == "super"
+        def may_call_them(imported: set[str | None], site: Site) -> bool:
+            if site.name in names or site.name == "super" or not site.name:
+                return True
+            # A bare name that is neither defined nor imported is a variable, and could hold anything.
+            return len(site.chain) == 1 and site.name not in imported and not self.index.defining(site.name)
 
         for path in {path for family in families for path in self.index.mentioning(telling, family)}:
-            finished = self._resolve(path, may_call_them, deadline) and finished
+            imported = {each.alias or each.name for each in self.index.files[path].outline.imports}
+            finished = self._resolve(path, partial(may_call_them, imported), deadline) and finished
         return finished
 
     def _resolve(self, path: str, wanted: Callable[[Site], bool], deadline: float) -> bool:
