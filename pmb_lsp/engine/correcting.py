@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from pmb_lsp.code.rules import allowance_key, with_rule
@@ -53,8 +52,7 @@ class Correcting(Service):
 
     def allow(self, *, memory_id: str, path: str, line: int) -> MemoryView:
         """Let one line break the lesson's rule."""
-        relative = self.caller.checkout.relative(Path(path))
-        source = self._newest_text(relative) if relative else None
+        source = self._text_at(path)
         if source is None or not 0 <= line < len(source.lines):
             raise InvalidInputError(f"{path} has no line {line + 1}")
         key = allowance_key(source, line)

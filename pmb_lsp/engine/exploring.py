@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter
-from pathlib import Path
 
 from pmb_lsp.code.calls.targets import is_test
 from pmb_lsp.code.syntax.outline import read_outline
@@ -48,8 +47,7 @@ class Exploring(Service):
         return {"complete": done == total, "done": done, "total": total, "calls": calls}
 
     def outline(self, *, path: str) -> OutlineView:
-        relative = self.caller.checkout.relative(Path(path))
-        source = self._newest_text(relative) if relative else None
+        source = self._text_at(path)
         if source is None or source.language is None:
             raise InvalidInputError(f"{path} is not a source file of this repository in a supported language")
         outline = read_outline(source)

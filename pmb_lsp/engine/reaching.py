@@ -14,7 +14,7 @@ from pmb_lsp.domain.items import MAX_NAME_LENGTH
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.placing import Placing
-from pmb_lsp.engine.serving import MAX_RESULTS, Serving
+from pmb_lsp.engine.serving import MAX_RESULTS, UNSERVED, Serving
 from pmb_lsp.rpc.views import (
     BlastRadius,
     CallerView,
@@ -37,9 +37,6 @@ class Reaching(Serving, Placing):
         reached = sorted(distances, key=lambda each: (distances[each], each))
         tests = [each for each in reached if is_test(each)]
         callers = [each for each in reached if not is_test(each)]
-        via = {memory.id: (memory, "") for memory in self._lessons_on(asked)}
-        for memory, target in self._lessons_on_symbols(reached):
-            via.setdefault(memory.id, (memory, f"on {target}, which reaches it"))
 
         def listed(found: list[Target]) -> list[CallerView]:
             return [{"name": str(each), "depth": distances[each]} for each in found[:_MAX_LISTED]]
@@ -48,21 +45,18 @@ class Reaching(Serving, Placing):
             "anchor": str(asked),
             "callers": listed(callers),
             "tests": listed(tests),
-            "lessons": self._lesson_notes(via, "blast_radius"),
+            "lessons": self._lesson_notes("blast_radius", asked, reached, "reaches it"),
             "complete": complete and max(len(callers), len(tests)) <= _MAX_LISTED,
         }
 
     def lessons_at(self, *, anchor: str) -> list[Note]:
         asked = self._asked(anchor)
         self.tracker.settle(_LOOKUP_SECONDS)
-        via = {memory.id: (memory, "") for memory in self._lessons_on(asked)}
+        called: set[Target] = set()
         if asked.kind in ("symbol", "line") and self.tracker.locator.count:
-            called = self.tracker.graph().callees(
-                asked.path, self._lines_of(asked), time.monotonic() + _LOOKUP_SECONDS
-            )
-            for memory, target in self._lessons_on_symbols(sorted(called)):
-                via.setdefault(memory.id, (memory, f"on {target}, which this calls"))
-        return self._lesson_notes(via, "lessons_at")
+            deadline = time.monotonic() + _LOOKUP_SECONDS
+            called = self.tracker.graph().callees(asked.path, self._lines_of(asked), deadline)
+        return self._lesson_notes("lessons_at", asked, sorted(called), "this calls")
 
     def memories_at_call(self, *, path: str, line: int, column: int) -> MemoriesAtCall | None:
         source, graph, anchored = self._newest_text(path), self.tracker.graph(), self._anchored_symbols()
@@ -116,7 +110,7 @@ class Reaching(Serving, Placing):
             lessons = [
                 memory for memory in self.engine.catalog.select() if memory.is_lesson and memory.anchor
             ]
-        located = self._located(lessons, drop=("gone", "elsewhere"))
+        located = self._located(lessons, drop=UNSERVED)
         return [m for m, *_ in located if m.anchor and (m.anchor == asked or covers(asked, m.anchor.path))]
 
     def _anchored_symbols(self) -> dict[Target, list[Memory]]:
@@ -129,13 +123,14 @@ class Reaching(Serving, Placing):
                 found.setdefault(Target(known.best.anchor.path, symbol), []).append(memory)
         return found
 
-    def _lessons_on_symbols(self, targets: list[Target]) -> list[tuple[Memory, Target]]:
+    def _lesson_notes(self, channel: str, asked: Anchor, related: list[Target], relation: str) -> list[Note]:
+        """The lessons on the asked code, then those on related symbols, which say how they got here."""
+        via = {memory.id: (memory, "") for memory in self._lessons_on(asked)}
         anchored = self._anchored_symbols()
-        return [
-            (memory, target) for target in targets for memory in anchored.get(target, []) if memory.is_lesson
-        ]
-
-    def _lesson_notes(self, via: dict[str, tuple[Memory, str]], channel: str) -> list[Note]:
+        for target in related:
+            for memory in anchored.get(target, []):
+                if memory.is_lesson:
+                    via.setdefault(memory.id, (memory, f"on {target}, which {relation}"))
         [notes] = self._hand_over(
             channel, self._located([memory for memory, _ in via.values()][:MAX_RESULTS])
         )

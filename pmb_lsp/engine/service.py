@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.code.anchors.location import State
@@ -53,6 +54,9 @@ class Service:
         try:
             anchor = AnchorResolver(checkout, own_text, self.engine.resolving).resolve(written)
         except NotFoundError:
+            with self.engine.locked():
+                if not self.engine.sources.unsaved(checkout):
+                    raise
             anchor = AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
         return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
 
@@ -64,6 +68,11 @@ class Service:
         with self.engine.locked():
             buffer = self.engine.sources.buffer(self.caller.connection, self.caller.checkout, path)
         return buffer or saved_source(self.caller.checkout, path)
+
+    def _text_at(self, written: str) -> Source | None:
+        """For a path as a client wrote it, which may be absolute or lead outside."""
+        path = self.caller.checkout.relative(Path(written))
+        return self._newest_text(path) if path else None
 
     def _located(
         self, memories: Sequence[Memory], *, drop: Collection[State] = (), patience: float = BRIEFLY

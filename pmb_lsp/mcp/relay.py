@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from pmb_lsp.domain.errors import PmbError, UnavailableError
 from pmb_lsp.domain.text import well_formed
-from pmb_lsp.rpc.client import MAX_ATTEMPTS
+from pmb_lsp.rpc.client import KEEPS_STOPPING, MAX_ATTEMPTS
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY, Channel, encode
 
 log = logging.getLogger(__name__)
@@ -107,7 +107,7 @@ class Relay:
                 channel.close()
             else:
                 return channel
-        raise UnavailableError("the engine keeps stopping; `pmb-lsp doctor` may say why")
+        raise UnavailableError(KEEPS_STOPPING)
 
     def _pump(self, channel: Channel) -> None:
         while line := _receive(channel):

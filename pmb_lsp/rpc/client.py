@@ -11,6 +11,7 @@ from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.wire import Channel
 
 MAX_ATTEMPTS = 5
+KEEPS_STOPPING = "the engine keeps stopping; `pmb-lsp doctor` may say why"
 _REPLY_SECONDS = 120
 
 
@@ -40,7 +41,7 @@ class Client:
             except TimeoutError as error:
                 self.close()
                 raise UnavailableError(f"the engine did not answer in {_REPLY_SECONDS} seconds") from error
-        raise UnavailableError("the engine keeps stopping; `pmb-lsp doctor` may say why")
+        raise UnavailableError(KEEPS_STOPPING)
 
     def _open(self) -> Channel:
         self._channel = self._connect()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pmb_lsp.code.anchors.branches import deletion_is_committed, is_elsewhere, versions
 from pmb_lsp.code.anchors.following import follow
-from pmb_lsp.code.anchors.location import Location, State
+from pmb_lsp.code.anchors.location import FOUND, Location, State
 from pmb_lsp.code.anchors.regions import Region, region_kind
 from pmb_lsp.code.anchors.trail import Trail, extended, twins_in
 from pmb_lsp.code.anchors.views import CheckoutFiles
@@ -19,7 +19,7 @@ def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tu
         location, region = follow(anchor, trail, files)
     # On a branch that never had the code, a lookalike is no move, and a difference is no rewrite.
     has_moved = region and all((each.path, each.name) != (region.source.path, region.name) for each in trail)
-    states: list[State] = ["here"] if location.state == "changed" else ["here", "changed"]
+    states: tuple[State, ...] = ("here",) if location.state == "changed" else FOUND
     if (has_moved or location.state != "here") and is_elsewhere(files.checkout, anchor, trail, states):
         seen = replace(anchor, path=trail[-1].path)
         return Location("elsewhere", seen, stale="its code is on another branch or worktree"), trail

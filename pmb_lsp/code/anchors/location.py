@@ -12,6 +12,7 @@ from pmb_lsp.code.syntax.symbols import Span
 from pmb_lsp.domain.anchor import Anchor
 
 State = Literal["here", "changed", "ambiguous", "gone", "elsewhere"]
+FOUND: tuple[State, ...] = ("here", "changed")
 
 _COPY_LIKENESS = 0.95
 
@@ -27,7 +28,7 @@ class Location:
 
     @property
     def is_found(self) -> bool:
-        return self.state in ("here", "changed")
+        return self.state in FOUND
 
 
 def location_in(anchor: Anchor, region: Region) -> Location:

@@ -16,6 +16,11 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def column_of(line: str, byte_offset: int) -> int:
+    """tree-sitter's column, which counts bytes, in code points."""
+    return byte_offset if line.isascii() else len(line.encode()[:byte_offset].decode(errors="ignore"))
+
+
 def chain_of(written: str) -> tuple[str, ...]:
     """`a.b`, `a::b<T>` or `*a->b` as its names. Empty for an expression that is more than names."""
     written, removed = _POINTER.sub("", written), 1

@@ -13,7 +13,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from tree_sitter import Node
 
-from pmb_lsp.code.syntax.nodes import Match, chain_of, declared_name, text_of
+from pmb_lsp.code.syntax.nodes import Match, chain_of, column_of, declared_name, text_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Symbol
 
@@ -42,7 +42,8 @@ class Site(NamedTuple):
 
 def read_sites(source: Source) -> list[Site]:
     matches = source.matches("calls")
-    variables, callers = _Variables(source, matches), _Callers(source.symbols)
+    callers = _Callers(source.symbols)
+    variables = _Variables(source, matches, callers)
     starting_at = {symbol.start_byte: symbol.name for symbol in source.symbols if symbol.is_callable}
     sites = []
     for match in matches:
@@ -68,7 +69,7 @@ def read_sites(source: Source) -> list[Site]:
 
 def _end_of(node: Node, source: Source) -> tuple[int, int]:
     line, offset = node.end_point
-    return line, len(source.lines[line].encode()[:offset].decode(errors="ignore"))
+    return line, column_of(source.lines[line], offset)
 
 
 class _Nesting(Generic[_Label]):
@@ -103,14 +104,13 @@ class _Callers:
 
 
 class _Variables:
-    def __init__(self, source: Source, matches: list[Match]) -> None:
+    def __init__(self, source: Source, matches: list[Match], callers: _Callers) -> None:
         scopes = {match["scope"][0].id: match["scope"][0] for match in matches if "scope" in match}
         self._scopes = _Nesting((each.start_byte, each.end_byte, key) for key, each in scopes.items())
         self._new_selves = {match["new_self"][0].id for match in matches if "new_self" in match}
         self._calls_variables = source.language is not None and source.language.name != "java"
         self._types: defaultdict[tuple[int, str], dict[int, _Chain]] = defaultdict(dict)
         self._fields: dict[tuple[str, str], _Chain] = {}
-        callers = _Callers(source.symbols)
         # `const f = () => ...` binds a function, which is found among the symbols.
         functions = {each.start_byte for each in source.symbols if each.kind != "variable"}
         for match in matches:
@@ -128,7 +128,7 @@ class _Variables:
                     self._bind(declared_name(node), kind)
 
     def typed(self, chain: _Chain, node: Node, caller: str) -> _Chain:
-        if not chain or (len(chain) == 1 and not self._calls_variables and not self._in_new_self(node)):
+        if not chain:
             return chain
         if chain[0] in SELF or (len(chain) == 1 and not self._calls_variables):
             if self._in_new_self(node):

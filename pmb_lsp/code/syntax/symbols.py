@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from pmb_lsp.code.syntax.nodes import Match, chain_of, declared_name, text_of
+from pmb_lsp.code.syntax.nodes import Match, chain_of, column_of, declared_name, text_of
 
 # Where two patterns match one name, the earlier kind wins.
 _KINDS = ("function", "method", "class", "namespace", "qualifier", "variable")
@@ -103,7 +103,4 @@ def _span(name: Node, lines: Sequence[str]) -> Span:
         name = name.named_children[-1]
     line, start = name.start_point
     end = start + name.end_byte - name.start_byte
-    if not lines[line].isascii():
-        encoded = lines[line].encode()
-        start, end = (len(encoded[:offset].decode(errors="ignore")) for offset in (start, end))
-    return Span(line, start, end)
+    return Span(line, column_of(lines[line], start), column_of(lines[line], end))

@@ -148,8 +148,9 @@ class Tracker:
     def _look(self, rescan: bool) -> list[Memory]:
         engine = self._engine
         with engine.locked():
-            homeless = [lesson for lesson in engine.catalog.unanchored_lessons() if may_name_code(lesson)]
-            needs_index = self._index_wanted or homeless or engine.catalog.placed()
+            unanchored, placed = engine.catalog.unanchored_lessons(), engine.catalog.placed()
+        homeless = [lesson for lesson in unanchored if may_name_code(lesson)]
+        needs_index = self._index_wanted or homeless or placed
         if not self._checkout.root.is_dir():
             return []
         if needs_index and (rescan or not self.indexer.index.stamps):
