@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
-# Your own Neovim, else the two supported versions from conda-forge. Name others with NVIM_BINARIES="a b".
-NVIM_BINARIES ?= $(or $(shell command -v nvim),$(TOOLS)/nvim-0.11/bin/nvim $(TOOLS)/nvim-0.12/bin/nvim)
+EDITORS ?= neovim vscode zed
 BENCHMARKS ?= speed indexing anchors calls
 
-.PHONY: demo test test-editors test-torch lint lint-lua format bench
+.PHONY: demo test test-editors test-torch lint lint-editors format bench
 
 demo: .venv/installed
 	@$(BIN)/python -m tests.story.demo
@@ -13,8 +12,11 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest -n 2 -q
 
-test-editors: .venv/installed $(filter $(TOOLS)/%,$(NVIM_BINARIES))
-	NVIM_BINARIES="$(NVIM_BINARIES)" $(BIN)/pytest -m editors -v tests/editors
+# Name some with EDITORS="neovim vscode". Each editor's build.mk gets it, and builds its extension.
+test-editors: .venv/installed $(EDITORS:%=ready-%)
+	$(BIN)/pytest -m editors -v $(EDITORS:%=tests/editors/%)
+
+lint-editors: $(EDITORS:%=lint-%)
 
 # Holds the default back end to sentence-transformers. It has its own environment: torch takes gigabytes.
 test-torch: .venv-torch/installed
@@ -25,9 +27,6 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-lint-lua: $(TOOLS)/lua/bin/selene
-	cd editors/neovim && $(TOOLS)/lua/bin/selene . && $(TOOLS)/lua/bin/stylua --check .
 
 format: .venv/installed
 	$(BIN)/ruff check --fix .
@@ -50,8 +49,4 @@ define from_conda_forge
 	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create --quiet --yes --override-channels -c conda-forge -p $(patsubst %/bin,%,$(@D)) $(2)
 endef
 
-$(TOOLS)/nvim-%/bin/nvim:
-	$(call from_conda_forge,Neovim 0.11 or later on PATH,nvim=$*)
-
-$(TOOLS)/lua/bin/selene:
-	$(call from_conda_forge,selene and stylua,selene=0.29 stylua=2.5)
+include $(wildcard editors/*/build.mk tests/agents/build.mk)

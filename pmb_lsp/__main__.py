@@ -1,3 +1,11 @@
-from pmb_lsp.cli import main
+"""The `pmb-lsp` program."""
 
-main()
+
+def main() -> None:
+    from pmb_lsp import cli
+
+    cli.main()
+
+
+if __name__ == "__main__":
+    main()

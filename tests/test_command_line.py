@@ -7,13 +7,15 @@ from pmb_lsp.cli import command_line
 MONEY = "ledgerly/money.py"
 
 
-@pytest.mark.parametrize("name", command_line.commands)
+@pytest.mark.parametrize("name", command_line.list_commands(None))
 def test_every_command_has_an_example_and_takes_a_workspace(name):
     text = CliRunner().invoke(command_line, [name, "--help"]).output
 
     assert "Example" in text
     assert "--workspace DIR" in text
-    assert ("--json" in text.split("Options:")[1]) == (name not in ("serve", "mcp", "run"))
+    assert ("--json" in text.split("Options:")[1]) == (
+        name not in ("serve", "mcp", "hook", "run", "shell-init", "pick")
+    )
 
 
 def test_version(project):

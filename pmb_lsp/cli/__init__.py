@@ -2,43 +2,78 @@
 
 import io
 import sys
+from importlib import import_module
 
 import click
 
 from pmb_lsp import __version__
-from pmb_lsp.cli import code, config, correcting, doctor, engine, evidence, reading, servers
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.workspace.logs import log_to_stderr
 
+# Each command's module is imported only when it is run. Its function has its name, unless one is given.
 _SECTIONS = {
-    "Remember and find": [
-        correcting.remember,
-        reading.recall,
-        reading.list_memories,
-        reading.show,
-        reading.history,
-    ],
-    "Correct": [
-        reading.review,
-        correcting.edit,
-        correcting.confirm,
-        correcting.forget,
-        correcting.restore,
-        correcting.pin,
-    ],
-    "Code": [code.outline, code.graph],
-    "Evidence": [evidence.run, evidence.impact],
-    "Servers": [servers.serve, servers.mcp],
-    "Upkeep": [engine.status, engine.warmup, engine.reindex, engine.stop, config.config, doctor.doctor],
+    "Set up": {
+        "setup": "wiring",
+        "connect": "wiring",
+        "disconnect": "wiring",
+        "shell-init": "shell",
+        "import": "history:import_path",
+    },
+    "Remember and find": {
+        "remember": "correcting",
+        "recall": "reading",
+        "list": "reading:list_memories",
+        "show": "reading",
+        "history": "reading",
+        "search-history": "history",
+        "handoff": "telling",
+        "told": "telling",
+    },
+    "Correct": {
+        "review": "reading",
+        "edit": "correcting",
+        "confirm": "correcting",
+        "forget": "correcting",
+        "forget-auto": "correcting",
+        "restore": "correcting",
+        "pin": "correcting",
+        "pick": "picking",
+    },
+    "Code": {"outline": "code", "graph": "code"},
+    "Evidence": {"run": "checks", "classify": "checks", "impact": "evidence", "trial": "evidence"},
+    "Servers": {"serve": "servers", "mcp": "servers", "hook": "hook"},
+    "Upkeep": {
+        "status": "engine",
+        "warmup": "engine",
+        "reindex": "engine",
+        "stop": "engine",
+        "config": "config",
+        "doctor": "doctor",
+    },
 }
+_COMMANDS = {name: place for commands in _SECTIONS.values() for name, place in commands.items()}
+
+
+def _load(name: str) -> click.Command:
+    module, _, function = _COMMANDS[name].partition(":")
+    command: click.Command = getattr(
+        import_module(f"pmb_lsp.cli.{module}"), function or name.replace("-", "_")
+    )
+    return command
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in _SECTIONS.items():
+        for title, names in _SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{each.name:8}", each.get_short_help_str(70)) for each in commands])
+                formatter.write_dl([(f"{name:14}", _load(name).get_short_help_str(70)) for name in names])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -51,7 +86,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="pmb-lsp", message="%(prog)s %(version)s")

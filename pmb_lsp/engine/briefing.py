@@ -8,7 +8,6 @@ from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.presenting import goal_view, words_only_notice
 from pmb_lsp.engine.serving import Serving, by_standing, in_project
-from pmb_lsp.recall.search import RELEVANT
 from pmb_lsp.rpc.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")
@@ -21,11 +20,8 @@ _SESSION_MINUTES = 24 * 60
 class Briefing(Serving):
     def prepare(self, *, message: str) -> Prepared:
         """Also begins the agent's turn."""
-        search, semantic = self._search_for(message)
-        lessons, others = (
-            [each.memory for each in search(admits) if each.relevance >= RELEVANT]
-            for admits in (lambda memory: memory.is_lesson, lambda memory: not memory.is_lesson)
-        )
+        relevant = self._relevant_to(message)
+        lessons, others = ([each.memory for each in group] for group in (relevant.lessons, relevant.others))
         lessons.sort(key=lambda lesson: lesson.scope == "user")
         since = time.time() - _RECENT_DAYS * DAY
         recent = [memory for memory in _of_kind(others, EVENT_KINDS) if memory.occurred_at > since]
@@ -40,7 +36,7 @@ class Briefing(Serving):
         prepared = Prepared(
             lessons=given, project_context=context, recent_activity=activity, open_goals=goals
         )
-        if not semantic and (notice := words_only_notice(self.engine)):
+        if not relevant.semantic and (notice := words_only_notice(self.engine)):
             prepared["notice"] = notice
         return prepared
 

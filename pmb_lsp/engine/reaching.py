@@ -13,8 +13,9 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.engine.placing import Placing
-from pmb_lsp.engine.serving import MAX_RESULTS, UNSERVED, Serving
+from pmb_lsp.engine.serving import UNSERVED, Serving
 from pmb_lsp.rpc.views import (
     BlastRadius,
     CallerView,

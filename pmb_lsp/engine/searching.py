@@ -1,21 +1,15 @@
 """Answering a question that someone asks."""
 
-from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS
-from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.engine.presenting import memory_view, words_only_notice
 from pmb_lsp.engine.service import Located
-from pmb_lsp.engine.serving import MAX_RESULTS, Serving, by_standing, in_project
-from pmb_lsp.recall.documents import search_markdown
+from pmb_lsp.engine.serving import Serving, by_standing, in_project
 from pmb_lsp.recall.fusion import SIGNALS
-from pmb_lsp.recall.search import MAX_QUERY_LENGTH, PLAUSIBLE, Found
-from pmb_lsp.rpc.views import Note, PassageView, Recalled, RecallResult
-from pmb_lsp.workspace.files import read_source
+from pmb_lsp.recall.search import PLAUSIBLE, Found
+from pmb_lsp.rpc.views import Note, Recalled, RecallResult
 
-_MAX_PASSAGES = 5
-_PASSAGE_LENGTH = 1_500
 _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")
 
 
@@ -52,21 +46,6 @@ class Searching(Serving):
                     m for m in self.engine.catalog.select(LESSON_KINDS) if in_project(m, project)
                 )
         return self._hand_over("find_lessons", self._first(limit, lessons, drop=["elsewhere"]))[0]
-
-    def search_history(self, *, query: str) -> list[PassageView]:
-        checkout = self.caller.checkout
-        paths = sorted(path for path in list_files(checkout) if path.endswith(".md"))
-        documents = ((path, text) for path in paths if (text := read_source(checkout.root / path)))
-        return [
-            {
-                "source": "markdown",
-                "path": passage.path,
-                "line": passage.line,
-                "content": clip(redact(passage.text), _PASSAGE_LENGTH),
-                "score": round(score, 3),
-            }
-            for passage, score in search_markdown(documents, query[:MAX_QUERY_LENGTH], _MAX_PASSAGES)
-        ]
 
     def _unmatched(self, found: list[Found], project: str) -> list[Found]:
         """The newest of the rest, with a score of 0: recall always fills its `top_k`."""

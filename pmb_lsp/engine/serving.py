@@ -1,38 +1,22 @@
-"""Finding memories for an agent and handing them over. Each lesson handed over is recorded as surfaced."""
+"""Handing memories to an agent. Each lesson handed over is recorded as surfaced."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.service import Located, Service
-from pmb_lsp.recall.search import MAX_QUERY_LENGTH, Found
+from pmb_lsp.engine.finding import Finding
+from pmb_lsp.engine.service import Located
 from pmb_lsp.rpc.views import Note
 
 # `recall` gives the whole of a text that is cut here.
 _NOTE_LENGTH = 1_000
-MAX_RESULTS = 100
 # Never volunteered. A search that asks still finds what is gone, marked as stale.
 UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
 
-Search = Callable[[Callable[[Memory], bool]], list[Found]]
 
-
-class Serving(Service):
-    def _search_for(self, query: str) -> tuple[Search, bool]:
-        """A search that can be run with several filters on one encoding, and whether it has vectors."""
-        query = redact(query[:MAX_QUERY_LENGTH])
-        self.tracker.relink()
-        cosines = self.engine.cosines(query) if query.strip() else None
-
-        def search(admits: Callable[[Memory], bool]) -> list[Found]:
-            with self.engine.locked():
-                return self.engine.index.search(query, cosines, admits, MAX_RESULTS)
-
-        return search, cosines is not None or self.engine.vectors.state == "ready"
-
+class Serving(Finding):
     def _surface(self, memories: Iterable[Memory], channel: str, *, new_turn: bool = False) -> dict[str, int]:
         """Surface ids by memory. A person who browses has no conversation, and surfaces nothing."""
         engine, conversation = self.engine, self.caller.conversation

@@ -8,6 +8,8 @@ from pmb_lsp.engine.browsing import Browsing
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.correcting import Correcting
 from pmb_lsp.engine.exploring import Exploring
+from pmb_lsp.engine.history.service import History
+from pmb_lsp.engine.lifecycle.service import Lifecycle
 from pmb_lsp.engine.maintaining import Maintaining
 from pmb_lsp.engine.observing import Observing
 from pmb_lsp.engine.reaching import Reaching
@@ -42,6 +44,8 @@ class Session:
             reach=Reaching(*context),
             editor=Annotating(*context),
             admin=Maintaining(*context),
+            lifecycle=Lifecycle(*context),
+            history=History(*context),
         )
 
     def close(self) -> None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pmb_lsp.lsp.commands import register_commands
-from pmb_lsp.lsp.features import register_displays, register_lifecycle, register_outcomes
+from pmb_lsp.lsp.features import register_displays, register_lifecycle
+from pmb_lsp.lsp.outcomes import register_outcomes
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from pmb_lsp.rpc import views
+from pmb_lsp.rpc.events import LifecycleApi
+from pmb_lsp.rpc.history import HistoryApi
 
 
 class MemoriesApi(Protocol):
@@ -40,7 +42,6 @@ class BrowsingApi(Protocol):
 class SearchApi(Protocol):
     def recall(self, *, query: str, top_k: int, project: str = "") -> views.Recalled: ...
     def find_lessons(self, *, query: str, limit: int, project: str) -> list[views.Note]: ...
-    def search_history(self, *, query: str) -> list[views.PassageView]: ...
 
 
 class BriefingApi(Protocol):
@@ -99,3 +100,5 @@ class Api:
     reach: ReachApi
     editor: EditorApi
     admin: AdminApi
+    lifecycle: LifecycleApi
+    history: HistoryApi

@@ -137,14 +137,6 @@ class ProjectOverview(TypedDict):
     open_goals: list[GoalView]
 
 
-class PassageView(TypedDict):
-    source: str
-    path: str
-    line: int
-    content: str
-    score: float
-
-
 class LessonImpact(TypedDict):
     lesson_ulid: str
     content: str

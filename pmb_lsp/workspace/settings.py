@@ -31,6 +31,11 @@ class Settings:
         "onnx", "What runs the model: onnx, or torch, which needs the torch extra", ("onnx", "torch")
     )
     prepare_max_lessons: int = _setting(3, "The most lessons that one `prepare` gives an agent", range(21))
+    inject_max_tokens: int = _setting(
+        600, "About the most tokens that a hook adds to a prompt; 0 adds none", range(2_001)
+    )
+    autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
+    corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
     turn_idle_seconds: int = _setting(
         1800, "Quiet time after which an agent's turn takes no more outcomes", range(1, 86_401)
     )

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.editors.neovim import Neovim
+from tests.editors.neovim.driver import Neovim
 from tests.story.play import FILE, LINE, Narrator, play
 from tests.support.machine import eventually
 

@@ -1,0 +1,1 @@
+"""Coding agents: their lifecycle hooks, and the files that wire memory into them."""

@@ -1,0 +1,1 @@
+"""Past conversations and imports, which are kept apart from memory."""

@@ -1,0 +1,1 @@
+"""Reading what other tools and people wrote: transcripts, rules files and reviews."""

@@ -1,0 +1,31 @@
+"""Takes in the commands that an editor saw finish."""
+
+from pathlib import Path
+from typing import Any
+
+from pmb_lsp.lsp.documents import path_of
+from pmb_lsp.lsp.server import MemoryServer
+from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
+
+
+def register_outcomes(server: MemoryServer) -> None:
+    @server.feature("pmb/commandFinished")
+    async def command_finished(params: Any) -> None:
+        command, cwd, exit_code, output = (
+            getattr(params, name, None) for name in ("command", "cwd", "exitCode", "output")
+        )
+        if not (isinstance(command, str) and isinstance(cwd, str | None) and isinstance(output, str | None)):
+            server.tell_once("pmb/commandFinished needs a command, a cwd and an output that are text")
+            return
+        only_root = server.folders.links[0].checkout.root if len(server.folders.links) == 1 else None
+        folder = (path_of(cwd) or Path(cwd).resolve()) if cwd else only_root
+        if folder and (link := server.folders.link_for(folder)):
+            await link.call(
+                lambda api: api.evidence.report_command(
+                    command=command,
+                    cwd=str(folder),
+                    exit_code=exit_code if type(exit_code) is int and abs(exit_code) < 2**32 else None,
+                    output=(output or "")[-REPORTED_OUTPUT:],
+                    source="editor",
+                )
+            )

@@ -1,0 +1,51 @@
+"""What an agent's lifecycle hooks report, in words that are the same for every agent.
+
+Events are also spooled to disk, where a later version may find them, so this format only grows.
+"""
+
+from typing import Literal, NotRequired, Protocol, TypedDict
+
+EventKind = Literal[
+    "start",  # a conversation begins, is resumed or is cleared
+    "compacted",  # its earlier turns have been replaced by a summary
+    "prompt",  # the person has spoken: a turn begins
+    "read",  # the agent has read files
+    "edit",  # it has written files
+    "command",  # a shell command has finished
+    "web",  # it has read from the web
+    "memory_call",  # it is about to call one of our MCP tools
+    "stop",  # the turn is over
+    "end",  # the conversation is over
+]
+
+
+class Event(TypedDict):
+    id: str  # the same when one event is delivered twice, and for no two events
+    kind: EventKind
+    agent: str  # its name, without `agent:`
+    conversation: str  # the agent's own id for it
+    at: float
+    cwd: str
+    room: int  # how many characters of a reply reach the model; 0 if none do, or if it comes late
+    turn: NotRequired[str]  # the agent's own id for the turn
+    transcript: NotRequired[str]
+    prompt: NotRequired[str]
+    paths: NotRequired[list[str]]  # absolute, or from `cwd`
+    command: NotRequired[str]
+    exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running
+    output: NotRequired[str | None]  # its end; None if the agent does not tell
+    finished: NotRequired[bool]  # false if it was interrupted, timed out or went to the background
+    seconds: NotRequired[float]
+    tool: NotRequired[str]  # of a memory call, without the agent's prefix
+
+
+class Injection(TypedDict):
+    id: int
+    text: str
+
+
+class LifecycleApi(Protocol):
+    def observe(self, *, event: Event) -> Injection | None: ...
+
+    def delivered(self, *, injection_id: int) -> None:
+        """Only what the agent was really handed counts as shown."""
