@@ -18,7 +18,7 @@ _OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY
 
 @click.command()
 @click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
-@click.argument("operands", nargs=-1, metavar="[KEY] [VALUE]")
+@click.argument("operands", nargs=-1, metavar="[KEY] [VALUE]...")
 @click.option("--project", is_flag=True, help="Change it for this repository only.")
 @workspace_option
 @json_option
@@ -30,9 +30,10 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
       pmb-lsp config
       pmb-lsp config set model.enabled false
       pmb-lsp config set prepare.max_lessons 5 --project
+      pmb-lsp config set checks.test "./ci/verify" "bazel test" --project
       pmb-lsp config unset model.enabled
     """
-    if len(operands) != len(_OPERANDS[action]):
+    if len(operands[:2] if action == "set" else operands) != len(_OPERANDS[action]):
         raise click.UsageError(f"write it as: pmb-lsp config {' '.join([action, *_OPERANDS[action]])}")
     store = open_store(home_folder(), find_checkout(workspace))
     files = {"user": store.user_settings, "project": store.settings}

@@ -5,16 +5,15 @@ import re
 from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
-from pmb_lsp.domain.redaction import redact
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, plain
+from pmb_lsp.outcomes.own import NO_OWN_CHECKS, OwnChecks
 from pmb_lsp.outcomes.runners import Runner, find_runner
 from pmb_lsp.outcomes.shell import Step, steps
 
-# How much of the end of its output a client reports, and how much of that is stored.
-REPORTED_OUTPUT = 64_000
-_STORED_OUTPUT = 2_000
+__all__ = ["MAX_COMMAND_LENGTH", "REPORTED_OUTPUT", "checks_in", "classify", "excerpt", "turn_result"]
+
 MAX_COMMAND_LENGTH = 8_000
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 _RUNS_NOTHING = re.compile(
     r"--(?:version|help|co|collect-?only|fixtures|markers|setup-(?:only|plan)|no-run|list\w*|dry-run|init)|-[hV]"
 )
@@ -31,8 +30,22 @@ def classify(
     output: str,
     inside: Callable[[str], str | None] = posixpath.normpath,
 ) -> Check | None:
-    """None unless the line ran a check here. `inside` gives a folder's path in the checkout, or None."""
-    plain, checks = _plain(output), []
+    """Of several checks on one line the worst speaks for it, and of equals the last."""
+    checks = [] if "pmb-lsp" in command_line else checks_in(command_line, exit_code, output, inside=inside)
+    return min(reversed(checks), key=lambda check: _WORST_FIRST.index(check.result), default=None)
+
+
+def checks_in(
+    command_line: str,
+    exit_code: int | None,
+    output: str | None,
+    *,
+    inside: Callable[[str], str | None] = posixpath.normpath,
+    own: OwnChecks = NO_OWN_CHECKS,
+    finished: bool = True,
+) -> list[Check]:
+    """The checks that the line ran here. `inside` gives a folder's path in the checkout, or None."""
+    text, checks = plain(output or ""), []
     for step in steps(command_line):
         name, runner, arguments = find_runner(step.command) or ("", None, [])
         where = None if step.folder.startswith(("~", "$", "-")) else inside(step.folder)
@@ -43,15 +56,14 @@ def classify(
             if runner.everything not in ("", *arguments):
                 narrowing.append("(part)")
             checks.append(
-                Check(runner.kind, name, " ".join(narrowing), _result(runner, step, exit_code, plain))
+                Check(
+                    runner.kind,
+                    name,
+                    " ".join(narrowing),
+                    _result(runner, step, exit_code, text) if finished else "unknown",
+                )
             )
-    # Of several on one line the worst speaks for it, and of equals the last.
-    return min(reversed(checks), key=lambda check: _WORST_FIRST.index(check.result), default=None)
-
-
-def excerpt(output: str) -> str:
-    """The end of the output. It is redacted before it is cut, so that no half of a secret is left."""
-    return redact(_plain(output))[-_STORED_OUTPUT:]
+    return checks
 
 
 def turn_result(checks: Iterable[Check]) -> Result:
@@ -84,7 +96,3 @@ def _result(runner: Runner, step: Step, exit_code: int | None, output: str) -> R
     if exit_code == 0:
         return "pass" if ran else "unknown"
     return "fail" if step.alone and ran and exit_code in runner.failing_exit_codes else "unknown"
-
-
-def _plain(output: str) -> str:
-    return _ESCAPE.sub("", output[-2 * REPORTED_OUTPUT :]).replace("\r\n", "\n").replace("\r", "\n")

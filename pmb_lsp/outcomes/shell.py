@@ -11,7 +11,7 @@ _REDIRECTION = re.compile(r"(?<!\S)(?:\d*|&)>>?(?:&\d+|\s*[^\s|&;]+)")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _SHELL = re.compile(r"(?:ba|z|da|fi)?sh")
 _WRAPPER = re.compile(
-    r"(?:env|time|nice|npx|uvx|timeout \S+|(?:uv|poetry|pdm|hatch|pipenv|coverage) run|pnpm exec"
+    r"(?:pmb-lsp run|env|time|nice|npx|uvx|timeout \S+|(?:uv|poetry|pdm|hatch|pipenv|coverage) run|pnpm exec"
     r"|py(?:thon[\d.]*)?)(?: (?:--(?:extra|group|with|python|package|from)|-[WX]) \S+| -\S+)* "
 )
 

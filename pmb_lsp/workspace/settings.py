@@ -11,7 +11,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.files import decode, write_atomically
 from pmb_lsp.workspace.registry import StoreFolder
 
-Value = bool | int | str
+Value = bool | int | str | tuple[str, ...]
 
 
 def _setting(default: Value, meaning: str, allowed: range | tuple[str, ...] | None = None) -> Any:
@@ -36,6 +36,11 @@ class Settings:
     )
     autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
     corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
+    checks_test: tuple[str, ...] = _setting((), "Your own test commands: how each starts, or a glob")
+    checks_build: tuple[str, ...] = _setting((), "Your own build commands")
+    checks_lint: tuple[str, ...] = _setting((), "Your own lint commands")
+    checks_deploy: tuple[str, ...] = _setting((), "Your own deploy commands")
+    checks_reports: tuple[str, ...] = _setting((), "Globs for JUnit XML reports outside the usual places")
     turn_idle_seconds: int = _setting(
         1800, "Quiet time after which an agent's turn takes no more outcomes", range(1, 86_401)
     )
@@ -72,7 +77,9 @@ def write_setting(path: Path, key: str, value: Value | None) -> None:
     if not isinstance(table, Mapping):
         raise InvalidInputError(f"{path}: {section} must be a table, written [{section}]")
     if value is not None:
-        document.setdefault(section, tomlkit.table())[name] = value
+        document.setdefault(section, tomlkit.table())[name] = (
+            list(value) if isinstance(value, tuple) else value
+        )
     elif name in table:
         del document[section][name]
     else:
@@ -80,9 +87,13 @@ def write_setting(path: Path, key: str, value: Value | None) -> None:
     write_atomically(path, tomlkit.dumps(document))
 
 
-def parse_value(key: str, text: str) -> Value:
-    """A value as typed on a command line."""
+def parse_value(key: str, text: str, *more: str) -> Value:
+    """A value as typed on a command line. A list is one argument for each item, or is written as in TOML."""
     expected = type(require_key(key).default)
+    if expected is tuple:
+        return _checked(key, [text, *more] if more or not text.startswith("[") else _parse_list(key, text))
+    if more:
+        raise InvalidInputError(f"{key} takes one value; put quotes around one that has spaces")
     if expected is bool and text.lower() in ("true", "false"):
         return text.lower() == "true"
     return _checked(key, int(text) if expected is int and text.isdecimal() else text)
@@ -96,8 +107,20 @@ def require_key(key: str) -> Field[Any]:
     raise InvalidInputError(f"unknown setting {key!r}; {hint}")
 
 
+def _parse_list(key: str, text: str) -> Any:
+    try:
+        return tomllib.loads(f"items = {text}")["items"]
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInputError(f'{key} must be a list such as ["one", "two"], not {text}') from error
+
+
 def _checked(key: str, value: Any) -> Value:
     spec = require_key(key)
+    if isinstance(spec.default, tuple):
+        items = value if isinstance(value, list) else [value]
+        if all(isinstance(item, str) and item.strip() for item in items):
+            return tuple(item.strip() for item in items)
+        raise InvalidInputError(f"{key} must be a list of texts, none of them empty, not {value!r}")
     allowed = spec.metadata["allowed"]
     if type(value) is type(spec.default) and value != "" and (allowed is None or value in allowed):
         return cast(Value, value)

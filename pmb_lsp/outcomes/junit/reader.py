@@ -1,0 +1,98 @@
+"""Reads one JUnit XML report."""
+
+import math
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from pmb_lsp.workspace.files import decode
+
+_ROOTS = ("testsuites", "testsuite")
+_NOT_RUN = ("skipped", "notrun", "disabled")
+_MAX_MESSAGES = 20
+
+
+@dataclass(slots=True)
+class Tests:
+    """What a report says, by test name."""
+
+    passed: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    messages: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    complete: bool = True  # false when part of the run cannot be read, or was cut off
+
+    def add(self, other: "Tests") -> None:
+        self.passed |= other.passed
+        self.failed |= other.failed
+        self.messages += other.messages
+        self.seconds += other.seconds
+        self.complete &= other.complete
+
+
+def read_report(content: bytes) -> Tests:
+    """XML of another kind holds no tests. Broken XML holds none either, and is not complete."""
+    reader, parser = _Reader(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
+    parser.EntityDeclHandler = _refuse_entities
+    try:
+        parser.Parse(decode(content).lstrip(), True)
+    except _OtherXmlError:
+        return Tests()
+    except expat.ExpatError:
+        return Tests(complete=False)
+    return reader.tests
+
+
+class _OtherXmlError(Exception):
+    pass
+
+
+def _refuse_entities(*_: object) -> None:
+    raise expat.ExpatError("no runner declares entities, and they can expand without end")
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.tests = Tests()
+        self._started = False
+        self._suite = ""
+        self._suite_failed = False
+        self._case: str | None = None
+        self._skipped = False
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self._started and tag not in _ROOTS:
+            raise _OtherXmlError
+        self._started = True
+        if tag in _ROOTS:
+            self._suite = attributes.get("name", "")
+            self._suite_failed |= any(_number(attributes.get(key)) for key in ("failures", "errors"))
+        elif tag == "testcase":
+            self._case = f"{attributes.get('classname') or self._suite} {attributes.get('name', '')}".strip()
+            self._skipped = attributes.get("status") in _NOT_RUN
+            self.tests.seconds += _number(attributes.get("time"))
+            # An interrupted pytest leaves a test with no name.
+            self.tests.complete &= "name" in attributes
+        elif tag == "skipped":
+            self._skipped = True
+        elif tag in ("failure", "error"):
+            self.tests.failed.add(self._case or self._suite)
+            if len(self.tests.messages) < _MAX_MESSAGES:
+                said = ": ".join(filter(None, map(attributes.get, ("type", "message"))))
+                self.tests.messages.append(f"FAILED {self._case or self._suite}\n{said[:500]}".strip())
+
+    def end(self, tag: str) -> None:
+        if tag == "testcase":
+            if self._case and not self._skipped and self._case not in self.tests.failed:
+                self.tests.passed.add(self._case)
+            self._case = None
+        elif tag in _ROOTS and self._suite_failed and not self.tests.failed:
+            self.tests.failed.add(self._suite)
+
+
+def _number(text: str | None) -> float:
+    try:
+        number = float((text or "").replace(",", ""))
+    except ValueError:
+        return 0.0
+    return number if math.isfinite(number) and number > 0 else 0.0

@@ -1,0 +1,21 @@
+"""A command's output as plain, bounded text."""
+
+import re
+
+from pmb_lsp.domain.redaction import redact
+
+# How much of the end of its output a client reports, and how much of that is stored.
+REPORTED_OUTPUT = 64_000
+_STORED_OUTPUT = 2_000
+
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
+
+
+def plain(output: str) -> str:
+    """The end of the output, without colours, and with one kind of line end."""
+    return _ESCAPE.sub("", output[-2 * REPORTED_OUTPUT :]).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def excerpt(output: str) -> str:
+    """The end of the output. It is redacted before it is cut, so that no half of a secret is left."""
+    return redact(plain(output))[-_STORED_OUTPUT:]
