@@ -30,6 +30,18 @@ class Settings:
     model_backend: str = _setting(
         "onnx", "What runs the model: onnx, or torch, which needs the torch extra", ("onnx", "torch")
     )
+    recall_fusion: str = _setting(
+        "scores",
+        "How recall joins words, meaning and links: scores, or ranks for reciprocal rank fusion",
+        ("scores", "ranks"),
+    )
+    recall_rerank: bool = _setting(
+        False,
+        "Reorder recall's best results with a cross-encoder: slower, English only, and a 90 MB download",
+    )
+    activity_archive_days: int = _setting(
+        0, "Age at which unpinned activity is archived; 0 archives none", range(36_501)
+    )
     prepare_max_lessons: int = _setting(3, "The most lessons that one `prepare` gives an agent", range(21))
     inject_max_tokens: int = _setting(
         600, "About the most tokens that a hook adds to a prompt; 0 adds none", range(2_001)
