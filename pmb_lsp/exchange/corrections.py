@@ -1,0 +1,81 @@
+"""Finds the lasting part of a person's correction, by its wording alone. In doubt, there is none."""
+
+import re
+
+from pmb_lsp.exchange import cues
+from pmb_lsp.exchange.wrappers import own_words
+
+_MAX_LENGTH, _MAX_LINES = 700, 6
+_MAX_NOTE_LENGTH = 320
+_MIN_SUBSTANCE = 3  # letters
+
+_PASTED = re.compile(
+    r"```|~~~|\[Pasted |\A[\"“«'][^\n]*[\"”»']\Z|\A/\w"
+    r"|^(?:\s*[>#$|{}<]|\s*//|\s*/?\*[*/]|\t| {4}|@@|[-+]{3} |diff |Traceback|\s*at \S+ \(|E {2,})"
+    r"|^\W{0,3}(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|(?i:error|warning|warn|fatal|hint|info|debug|help)[:\]])"
+    r"|^\S+:\d+[:(]|^\s*\d+:\d+\s|\b\w+(?:Error|Exception|Warning):|^(?:User|Assistant|Human|System):|[;{]\r?$",
+    re.MULTILINE,
+)
+_CITED = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|«[^»\n]*»|「[^」\n]*」|(?<!\w)'[^'\n]*'(?!\w)")
+_SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
+
+
+def durable_note(prompt: str) -> str | None:
+    """The person's own words, if they state a rule that will still hold tomorrow."""
+    text = own_words(prompt)
+    if len(text) > _MAX_LENGTH or text.count("\n") >= _MAX_LINES or _PASTED.search(text):
+        return None
+    said, plain = _sentences(text)
+    kept: list[int] = []
+    for index, sentence in enumerate(plain):
+        if cues.FOR_THE_MOMENT.search(sentence) or cues.UNSURE.search(sentence):
+            continue
+        if _is_rule(sentence, plain[:index], plain[index + 1 :]):
+            if cues.POINTS_BACK.search(sentence) and index and index - 1 not in kept:
+                kept.append(index - 1)
+            kept.append(index)
+        elif index - 1 in kept and cues.SEQUEL.search(sentence):
+            kept.append(index)
+    note = " ".join(said[index] for index in kept)
+    substance = cues.FILLER.sub("", " ".join(plain[index] for index in kept))
+    return note if len(substance) >= _MIN_SUBSTANCE and len(note) <= _MAX_NOTE_LENGTH else None
+
+
+def _sentences(text: str) -> tuple[list[str], list[str]]:
+    """Each as it was written, and as cues see it: in lower case, with code and quotations blanked."""
+    blanked = _CITED.sub(lambda cited: "x" * len(cited[0]), text).replace("’", "'")
+    said, plain = [], []
+    for sentence in _SENTENCE.finditer(blanked):
+        opening = cues.OPENING.match(blanked, *sentence.span())
+        start, end = opening.end() if opening else sentence.start(), sentence.end()
+        if words := text[start:end].strip():
+            said.append(words)
+            plain.append(" ".join(blanked[start:end].lower().split()))
+    return said, plain
+
+
+def _is_rule(sentence: str, before: list[str], after: list[str]) -> bool:
+    # After a task, even "always" describes what is to be built.
+    if any(cues.REPORTED.search(each) or cues.TASK.match(each) for each in [*before, sentence]):
+        return bool(cues.OUTLASTING.search(sentence))
+    if cues.OUTLASTING.search(sentence) or cues.STANDING.search(sentence):
+        return True
+    if any(cues.FOR_THE_MOMENT.search(each) or cues.TASK.match(each) for each in [*before, *after]):
+        return False
+    if cues.AVOIDANCE.match(sentence) or cues.SUBSTITUTION.fullmatch(sentence):
+        return not re.search(r"\b(?:here|there|for (?:this|that|the))\b", sentence)
+    return _forbids_a_practice(sentence, after)
+
+
+def _forbids_a_practice(sentence: str, after: list[str]) -> bool:
+    prohibition = cues.PROHIBITION.match(sentence)
+    if not prohibition or cues.NO_PRACTICE.fullmatch(prohibition[1]):
+        return False
+    verb, what = prohibition.groups()
+    if any(cues.REASON.search(each) for each in [what, *after[:1]]):
+        return True
+    if re.search(r"\b(?:here|there|just|now)\b", what):
+        return False
+    if cues.PRACTICES.fullmatch(verb):
+        return not re.match(r"(?:it|them|(?:that|this|those|these)(?: \S+)?)(?:[,.!]|$)", what)
+    return not cues.PARTICULAR.search(what)

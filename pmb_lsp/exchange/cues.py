@@ -1,0 +1,166 @@
+"""The turns of phrase that mark a standing rule, and those that limit one to the moment.
+
+They are matched against lower-cased sentences. "Always" and "never" count only in the shape of an order,
+since "it always fails" reports a fault.
+"""
+
+import re
+
+
+def _any_of(*phrases: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"(?:{phrase})" for phrase in phrases))
+
+
+def _words(*alternatives: str) -> str:
+    return rf"\b(?:{'|'.join(alternatives)})\b"
+
+
+_CLAUSE = r"(?:^|[,;:] |\s[-–—]+\s|—)(?:(?:and|but|so|also|please|pls|just) )*"
+_DO_NOT = r"(?:do not|don'?t)"
+_NOT_AN_ORDER = (
+    r"(?!(?:mind|the|an?|been|seen|had|heard|thought|knew|got|saw|said|told|was|is|so|good|nice|happy|glad"
+    r"|true|false|null|none|empty|fun|ending|gonna|on|at|in|with|same|\w+[^e\W]ed|\w+[^su\W]s|\w{3,}ing)\b)"
+)
+_HABITS = r"(?:use|write|put|keep|name|store|prefer|allow|avoid|commit|import|mock|log|call|raise|throw|pin)"
+
+# A verdict on the work, which carries no rule and is left off the front of one.
+OPENING = re.compile(
+    r"(?:(?:no+|nope|wait|stop|wrong|ugh|hm+|ok(?:ay)?|again|also|actually|but|and|hey|nit|thanks"
+    r"|(?:that|this)(?:['’]s| is) (?:wrong|not right)|nein|falsch|non|não|нет|стоп|不对|不行|不|いや|違う)"
+    r"(?:\s*[,.!:;，。、！]+|\s+[-–—]+\s)\s*)*",
+    re.IGNORECASE,
+)
+
+# The person says outright that it holds beyond this task.
+OUTLASTING = _any_of(
+    _words(
+        "from now on|going forward|from here on|as a (?:general )?rule|for future reference",
+        "ab (?:jetzt|sofort)|von (?:nun|jetzt) an|in zukunft|(?:zu)?künftig",
+        "a partir de (?:ahora|agora)|de (?:ahora|agora) e[nm] (?:adelante|diante)|daqui pa?ra frente",
+        "désormais|dorénavant|à l'avenir|à partir de maintenant|впредь|отныне|на будущее|в дальнейшем",
+    ),
+    rf"{_CLAUSE}(?:next time|in (?:the )?future),? (?!(?:we|i|it|the|this|that|there)\b)",
+)
+
+STANDING = _any_of(
+    rf"{_CLAUSE}(?:never|always|{_DO_NOT} ever)(?:,? ever)? {_NOT_AN_ORDER}[a-z]",
+    _words("(?:must|should|shall|(?:has|have|needs?) to) (?:always|never)|(?:mustn't|shouldn't) ever"),
+    rf"\bwe (?:always|never|only|{_DO_NOT}(?: ever)?) {_HABITS}\b|{_CLAUSE}we (?:prefer|avoid)\b",
+    rf"\bwe (?:always|never) (?!get|see|have|hit|end|need){_NOT_AN_ORDER}\w",
+    rf"\b(?:we|(?:this|our) (?:repo|project|codebase|team)) {_HABITS}s?\b.*"
+    + _words(
+        "not|never|instead of|rather than|everywhere|in this (?:repo|project|codebase)|for (?:all|every)"
+    ),
+    rf"^in this (?:repo|repository|project|codebase),? (?:we )?(?:{_HABITS}|{_DO_NOT}|.*\b(?:must"
+    r"|go|live))\b",
+    _words("(?:our|the) (?:convention|policy|house style)(?: here)? is|by convention"),
+    rf"{_CLAUSE}(?:stop|quit) (?!trying|working|running|thinking|everything|\w+ing (?:the|this"
+    r"|that)\b)\w+ing\b",
+    r"\bi(?:'ve| have)? (?:already )?(?:told you|keep telling you)(?: \w+)?[,:]? (?:not to"
+    rf"|to never|{_DO_NOT})",
+    rf"{_CLAUSE}i (?:always )?prefer (?!the\b|this|that|it\b|your|option).* (?:over|to|rather than) ",
+    # German
+    r"(?:^|, )(?:bitte )?(?:verwende|benutze?|nutze?|schreibe?|nimm|mache?|füge|lege?|ändere"
+    r"|committe|setze?)\b"
+    r".*\b(?:immer|nie|niemals)\b(?! noch| wieder)",
+    r"^(?:bitte (?:immer|nie)|niemals)\b|\bwir (?:verwenden|benutzen|nutzen)\b.*\b(?:immer|nie"
+    r"|kein\w*|nicht)\b",
+    r"\b(?:muss|müssen|darf|dürfen|soll|sollen)\b.*\b(?:immer|nie|niemals)\b(?! noch| wieder)",
+    # Spanish and Portuguese
+    r"(?:^|, )(?:por favor,? )?(?:nunca|jamás|jamais) (?:uses?|hagas|faça|pongas|coloque|escribas|escreva"
+    r"|edites?|modifiques?|guardes?|subas?|añadas|adicione|toques|borres|altere)\b",
+    r"(?:^|, )(?:por favor,? )?(?:(?:usa|use|utiliza|escribe|escreva|pon|añade|ejecuta|rode) s(?:i)?empre"
+    r"|sempre (?:use|escreva|rode|coloque|adicione)|(?:no uses|não use) (?!es[aeost]|is[st]o|el |la |[oa] ))",
+    _words(
+        "(?:siempre|sempre|nunca|no|não) usamos|(?:siempre|sempre|nunca) de[bv]e[nms]?"
+        "|de[bv]e[nm]? \\w* ?si?empre"
+    ),
+    # French
+    _words("(?:doit|doivent|faut) (?:toujours|jamais)"),
+    r"(?:^|, )(?:ne |n')(?!marche|fonctionne)\w+ (?:plus )?jamais\b|\bon n'utilise (?:pas|jamais)\b",
+    r"(?:^|, )(?:utilise[sz]?|écris|écrivez|mets|mettez|ajoutez?|lancez?) toujours\b",
+    # Russian
+    _words("мы (?:не |никогда не |всегда )использу\\w+"),
+    r"\b(?:никогда(?: больше)? не|всегда|больше не) \w+(?:й|йте|ите|ши|ди|ви|ь(?<!сь)(?<!шь))\b",
+    r"^не (?:используй|хардкодь)(?:те)? (?!эт|его|её)|\b(?:всегда|никогда не) долж\w+",
+    # Chinese and Japanese
+    "(?:以后|今后|从现在(?:开始|起))(?!再|可能|会).{0,12}(?:不要|别|都|请|必须|一律|要)|永远不要|永远别|绝对不要|一律|禁止使用",
+    "(?:始终|总是要|统一)(?:使用|用)|(?:我们|项目).{0,6}(?:不用|不使用|只用)|^(?:请)?不要(?:再)?(?:使用|用)(?!这|那|它)",
+    "(?:今後|これから|次から|常に|必ず|絶対に|二度と).*(?:ください|ないで|こと|して|使って)[。！]?$|は禁止",
+)
+
+# A plain "don't" or "use this, not that" is a rule only when it is about a practice, not about one thing.
+PROHIBITION = re.compile(rf"(?:please |pls )?(?:{_DO_NOT}|(?:you|we) (?:must|should)(?: not|n't)) (\S+) (.+)")
+AVOIDANCE = re.compile(
+    r"(?:please )?(?:avoid|no more) (?!th(?:e|is|at)\b)|(?:please )?prefer .* (?:over|to) "
+)
+SUBSTITUTION = re.compile(
+    r"(?:please )?use (?!(?:the|an?|this|that|my|your|option|version|port|line)\b)[^\d]+"
+    r"(?:,? not| instead of| rather than) (?!(?:the|an?|this|that)\b)[^\d]+"
+)
+PRACTICES = re.compile(
+    r"use|hard-?code|mock|swallow|catch|suppress|silence|disable|replace|log|import|inline|cast|store|put"
+    r"|abbreviate|expose|rely|depend|mutate|call|throw|raise|concatenate|nest|force-push|introduce|bypass"
+)
+NO_PRACTICE = re.compile(
+    r"worry|bother|know|think|care|understand|see|mind|like|want|need|have|get|forget|be|do|go|stop|wait|ask"
+    r"|tell|explain|start|implement|fix|try|overthink|waste|spend|apologi[sz]e|give|panic"
+    r"|remember|really|even"
+)
+PARTICULAR = _any_of(
+    r"^(?:the|this|that|these|those|it|them|my|your|any|anything|more|another|an?|to|in|on|up)\b",
+    r"^\S+$",
+    r"\d",
+)
+REASON = _any_of(
+    _words("because|since|otherwise|by hand|manually|directly|instead"),
+    r"\b(?:it's|it is|they're|they are|is|are) (?:auto-?)?(?:generated|vendored|deprecated|frozen|public)",
+)
+
+# What follows a rule and belongs to it: its reason, or what to do instead.
+SEQUEL = _any_of(
+    r"^(?:it|they|because|otherwise|we|our|use|prefer|instead)\b|\binstead\b",
+    r"^(?:verwende|nutze|usa|use|utilise|используй)\b",
+)
+FOR_THE_MOMENT = _any_of(
+    _words(
+        "for now|right now|just now|yet|this time|this once|today|tonight|tomorrow|at the moment"
+        "|for the moment",
+        "until|temporarily|for a (?:sec|second|minute|moment)|i'll|i will|let me|later|never ?mind|anymore",
+        "(?:in|for|on) this (?:one|pr|commit|task|case|run|step|session|chat|branch|change|round"
+        "|demo|answer)",
+        "while (?:i|we|you)|line \\d+",
+        "vorerst|erst ?mal|diesmal|heute|noch nicht|por ahora|esta vez|hoy|todavía|por enquanto"
+        "|desta vez|hoje",
+        "pour l'instant|pour le moment|cette fois|aujourd'hui|пока|сейчас|сегодня|в этот раз",
+    ),
+    "暂时|这次|今天|先不|先别|今回|今日|とりあえず|一旦",
+)
+UNSURE = _any_of(
+    _words("maybe|perhaps|probably|might|not sure|i wonder|i guess|i thought|what if|whether|kidding|lol"),
+    r"^(?:why|how|what|should|shouldn't|can|could|would|is|are|does|did|do (?:we|you|i))\b",
+    r"[?？¿]|[吗呢][。]?$|ですか",
+)
+# Somebody else's words, or what a feature is to do.
+REPORTED = _any_of(
+    _words("says?|said|reads|according to|quote|translate|reword|rephrase|proofread|summari[sz]e"),
+    _words("but (?:it|they|i|now)|expected|acceptance criteria|requirements?:"),
+)
+TASK = re.compile(
+    r"(?:(?:now|next|then|please|also|ok|okay|and|let's),? )*(?:add|implement|create|build|write|make|fix"
+    r"|refactor|update|change|rename|generate|migrate|convert|set up|investigate|find|check|review|look|debug"
+    r"|i (?:need|want)|we need|can you|could you)\b"
+)
+POINTS_BACK = _any_of(
+    r"\b(?:do(?:ing)?|use|touch|change|edit) (?:that|this|it|them|those)\b(?! \w{4,}\b(?<!again))"
+)
+# Words that name nothing: a rule needs more than these.
+FILLER = _any_of(
+    _words(
+        "never|always|ever|again|do|doing|don'?t|not|that|this|it|them|those|please|stop|from|now|on"
+        "|use|the|a",
+        "be|more|careful|next|time|going|forward|i|you|told|to|like|so|better|try|harder|give|up"
+        "|touch|change",
+    ),
+    r"\W",
+)

@@ -1,0 +1,71 @@
+"""Which files hold rules for agents, and which agent loads which."""
+
+import os
+import re
+from pathlib import Path, PurePosixPath
+
+from pmb_lsp.workspace.files import read_source
+
+_ZED = (
+    *(".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
+    *("AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+)
+_COPILOT = [("AGENTS.md",), ("CLAUDE.md",), (".github/copilot-instructions.md",), (".github/instructions/",)]
+_WINDSURF = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
+# Of each group, an agent loads the first that exists. A name that ends in a slash is a folder of rules.
+_LOADED: dict[str, list[tuple[str, ...]]] = {
+    "claude-code": [
+        ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        (".claude/CLAUDE.md",),
+        ("CLAUDE.local.md",),
+        (".claude/rules/",),
+    ],
+    "codex": [("AGENTS.override.md", "AGENTS.md")],
+    "gemini": [("GEMINI.md",)],
+    "opencode": [("AGENTS.md", "CLAUDE.md")],
+    "cursor": [("AGENTS.md",), (".cursorrules",), (".cursor/rules/",)],
+    "vscode": _COPILOT,
+    "visual-studio-code": _COPILOT,
+    "copilot": _COPILOT,
+    "zed": [_ZED],
+    "windsurf": _WINDSURF,
+    "devin": _WINDSURF,
+    "continue": [(".continue/rules/",)],
+    "kiro": [("AGENTS.md",), (".kiro/steering/",)],
+}
+_INCLUDE = re.compile(r"(?<!\S)@([\w./-]*\w)")
+_MAX_INCLUDE_DEPTH = 5
+
+
+def is_loaded_by(agent: str, path: str, root: Path) -> bool:
+    """Whether the agent reads this file by itself. `path` is from the checkout's root."""
+    file = _real(root / path)
+    if not file.is_file():
+        return False
+    folders = [root / folder for folder in PurePosixPath(path).parents]
+    # An agent also loads the rules of a subfolder when it works there.
+    return any(file in loaded_files(agent, folder) for folder in folders)
+
+
+def loaded_files(agent: str, folder: Path) -> set[Path]:
+    """The files in a folder that the agent loads, with links and `@FILE` includes followed."""
+    family = next((name for name in _LOADED if agent.startswith(name)), "")
+    files: set[Path] = set()
+    for group in _LOADED.get(family, [("AGENTS.md",)]):
+        first = next((folder / name for name in group if (folder / name).exists()), None)
+        if first:
+            files |= set(map(_real, first.rglob("*.md*") if first.is_dir() else [first]))
+    newest = files
+    for _ in range(_MAX_INCLUDE_DEPTH if family in ("claude-code", "gemini") else 0):
+        newest = {included for file in newest for included in _included_by(file)} - files
+        files = files | newest
+    return files
+
+
+def _included_by(file: Path) -> list[Path]:
+    named = (_real(file.parent / name[:200]) for name in _INCLUDE.findall(read_source(file) or ""))
+    return [path for path in named if path.is_file()]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
