@@ -109,7 +109,9 @@ def test_it_leaves_the_languages_own_server_alone(project, editor):
         name for name, offered in editor.capabilities.items() if name.endswith("Provider") and offered
     }
 
-    assert providers == {"codeLensProvider", "hoverProvider", "codeActionProvider", "executeCommandProvider"}
+    assert providers == {
+        f"{name}Provider" for name in ("codeLens", "inlayHint", "hover", "codeAction", "executeCommand")
+    }
     assert [editor.hover(MONEY, *at) for at in [(5, 1), (5, 15), (6, 6), (999, 0)]] == [None] * 4
     assert editor.actions(MONEY, 6) == []
     assert editor.actions(MONEY, 5, only=["source.fixAll"]) == []

@@ -1,40 +1,41 @@
-"""Underlines code that breaks a lesson's rule, as the user types."""
+"""Underlines, as the user types, code that breaks a rule and, where hints are on, code with a memory."""
 
 import asyncio
-import logging
+from collections.abc import Callable
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.lsp import display
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.lsp.folders import OpenFile
+from pmb_lsp.lsp.preferences import Preferences
 from pmb_lsp.rpc.views import ViolationView
-
-log = logging.getLogger(__name__)
 
 _TYPING_PAUSE_SECONDS = 0.15
 
 
 class Diagnostics:
-    def __init__(self, server: LanguageServer) -> None:
+    def __init__(self, server: LanguageServer, tell: Callable[[str], None]) -> None:
         self._server = server
+        self._tell = tell
         self._latest: dict[str, object] = {}
         self._shown: set[str] = set()
 
-    async def update(self, file: OpenFile) -> None:
+    async def update(self, file: OpenFile, preferences: Preferences) -> None:
         uri, mine = file.document.uri, object()
         self._latest[uri] = mine
         await asyncio.sleep(_TYPING_PAUSE_SECONDS)
         if self._latest.get(uri) is not mine:
             return
         try:
-            found = await file.link.call(lambda api: api.editor.violations(path=file.path))
-        except PmbError as error:  # the lens request meets it too, and tells the user
-            log.info("%s", error)
+            found = await _diagnostics(file, preferences)
+        except PmbError as error:
+            self._tell(str(error))
             return
         if self._latest.get(uri) is mine:  # else the text has changed again
-            self._publish(uri, [diagnostic(file.document, each) for each in found])
+            self._publish(uri, found)
 
     def clear(self, uri: str) -> None:
         self._latest.pop(uri, None)
@@ -46,12 +47,23 @@ class Diagnostics:
         (self._shown.add if diagnostics else self._shown.discard)(uri)
 
 
+async def _diagnostics(file: OpenFile, preferences: Preferences) -> list[types.Diagnostic]:
+    found = []
+    if preferences.rules:
+        violations = await file.link.call(lambda api: api.editor.violations(path=file.path))
+        found += [diagnostic(file.document, each) for each in violations]
+    if preferences.hints:
+        annotations = await file.link.call(lambda api: api.editor.annotations(path=file.path))
+        found += display.hints(file.document, annotations)
+    return found
+
+
 def diagnostic(document: Document, violation: ViolationView) -> types.Diagnostic:
     line, start, end_line, end = violation["range"]
     return types.Diagnostic(
         range=types.Range(document.range(line, start, start).start, document.range(end_line, end, end).end),
         message=f'Breaks the lesson "{violation["message"]}"',
         severity=types.DiagnosticSeverity.Warning,
-        source="pmb-lsp",
+        source=display.SOURCE,
         data={"id": violation["id"]},
     )

@@ -1,33 +1,45 @@
-"""Lenses, hovers and the actions on a memory, as the protocol's objects."""
+"""Memories on their lines: as lenses, or as hints for a client that draws no lenses."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from lsprotocol import types
 
-from pmb_lsp.domain.text import printable
 from pmb_lsp.lsp.documents import Document
-from pmb_lsp.rpc.views import Annotation, MemoryDetail
+from pmb_lsp.rpc.views import Annotation
 
-_LENSES_PER_LINE = 3
+SOURCE = "pmb-lsp"
+_LABELS_PER_LINE = 3
+
+
+class _Label(NamedTuple):
+    title: str
+    about: dict[str, object]  # the argument of pmb.open
+    span: tuple[int, int, int]
 
 
 def lenses(document: Document, annotations: Sequence[Annotation]) -> list[types.CodeLens]:
-    by_line = defaultdict(list)
-    for annotation in annotations:
-        by_line[annotation["spans"][0][0]].append(annotation)
-    found = []
-    for _, group in sorted(by_line.items()):
-        shown, folded = group[:_LENSES_PER_LINE], group[_LENSES_PER_LINE:]
-        entries: list[tuple[str, dict[str, object]]] = [(_title(each), {"id": each["id"]}) for each in shown]
-        if folded:
-            entries.append((f"+{len(folded)} more", {"ids": [each["id"] for each in folded]}))
-        place = document.range(*group[0]["spans"][0])
-        found += [
-            types.CodeLens(place, command(title, "pmb.open", document, **about)) for title, about in entries
-        ]
-    return found
+    return [
+        types.CodeLens(document.range(*label.span), command(label.title, "pmb.open", document, **label.about))
+        for label in _labels(annotations)
+    ]
+
+
+def hints(document: Document, annotations: Sequence[Annotation]) -> list[types.Diagnostic]:
+    return [
+        types.Diagnostic(
+            document.range(*label.span), label.title, severity=types.DiagnosticSeverity.Hint, source=SOURCE
+        )
+        for label in _labels(annotations)
+    ]
+
+
+def inlay_hints(document: Document, annotations: Sequence[Annotation]) -> list[types.InlayHint]:
+    return [
+        types.InlayHint(document.end_of_line(label.span[0]), label.title, padding_left=True)
+        for label in _labels(annotations)
+    ]
 
 
 def command(title: str, name: str, document: Document, **argument: object) -> types.Command:
@@ -48,27 +60,26 @@ def memory_actions(*, is_lesson: bool, pinned: bool, stale: bool) -> list[tuple[
     ]
 
 
-def hover_content(memories: Sequence[MemoryDetail], *, markdown: bool) -> types.MarkupContent:
-    if markdown:
-        return types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(map(_as_markdown, memories)))
-    return types.MarkupContent(types.MarkupKind.PlainText, "\n\n".join(map(as_plain_text, memories)))
+def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:
+    on_file, by_line = [], defaultdict(list)
+    for annotation in annotations:
+        # A lesson whose code is gone also stands on line 0, but under its own title.
+        (on_file if annotation.get("whole_file") else by_line[annotation["spans"][0][0]]).append(annotation)
+    if on_file:
+        yield _shared_label(on_file)
+    for _, group in sorted(by_line.items()):
+        span, shown, folded = group[0]["spans"][0], group[:_LABELS_PER_LINE], group[_LABELS_PER_LINE:]
+        yield from (_Label(_title(each), {"id": each["id"]}, span) for each in shown)
+        if folded:
+            yield _Label(f"+{len(folded)} more", {"ids": [each["id"] for each in folded]}, span)
 
 
-def as_plain_text(memory: MemoryDetail) -> str:
-    return printable("\n".join([f"{_kind(memory)} {_byline(memory)}", memory["content"], *_remarks(memory)]))
-
-
-def _as_markdown(memory: MemoryDetail) -> str:
-    # In a fence, no link, image or HTML in the text comes alive.
-    text = printable(memory["content"])
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    remarks = "\n".join(f"- {remark}" for remark in map(_escaped, _remarks(memory)))
-    return f"**{_kind(memory)}** {_byline(memory)}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
-
-
-def _escaped(remark: str) -> str:
-    """A reason for staleness quotes paths and names from the repository."""
-    return re.sub(r"[\\`*\[\]<>]|(?<!\w)_|_(?=_)", r"\\\g<0>", printable(remark).replace("\n", " "))
+def _shared_label(on_file: Sequence[Annotation]) -> _Label:
+    first, *others = on_file
+    about: dict[str, object] = {"ids": [each["id"] for each in on_file]}
+    if others:
+        return _Label(f"{_title(first)} · +{len(others)} more on this file", about, first["spans"][0])
+    return _Label(_title(first), {"id": first["id"], **about}, first["spans"][0])
 
 
 def _title(annotation: Annotation) -> str:
@@ -78,25 +89,3 @@ def _title(annotation: Annotation) -> str:
     parts = [f"{icon} {text}", annotation["summary"] or annotation["kind"].replace("_", " ")]
     flags = {"inferred": annotation["inferred"], "stale": annotation["stale"]}
     return " · ".join([*parts, *(flag for flag, is_set in flags.items() if is_set)])
-
-
-def _kind(memory: MemoryDetail) -> str:
-    return memory["kind"].replace("_", " ").capitalize()
-
-
-def _byline(memory: MemoryDetail) -> str:
-    author = (
-        memory["author"].removeprefix("agent:") + " (agent)" if memory["author"] != "person" else "a person"
-    )
-    traits = [f"from {author}"]
-    if memory["scope"] == "user":
-        traits.append("user-wide")
-    if memory["inferred"]:
-        traits.append("placed here because its text names this code")
-    if memory["pinned"]:
-        traits.append("pinned")
-    return " · ".join(traits)
-
-
-def _remarks(memory: MemoryDetail) -> list[str]:
-    return [f"Stale: {memory['stale']}.", *memory["evidence"]] if memory["stale"] else memory["evidence"]

@@ -50,6 +50,10 @@ class Document:
         inside = types.Position(0, position.character)
         return position.line, self._codec.position_from_client_units([text], inside).character
 
+    def end_of_line(self, line: int) -> types.Position:
+        text = self._lines[line].rstrip("\r\n") if line < len(self._lines) else ""
+        return types.Position(line, self._codec.client_num_units(text))
+
     def range(self, line: int, start: int, end: int) -> types.Range:
         text = self._lines[line] if line < len(self._lines) else ""
         first, last = (types.Position(line, self._codec.client_num_units(text[:at])) for at in (start, end))

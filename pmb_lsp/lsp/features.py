@@ -1,6 +1,5 @@
 """The requests that the server answers. Where it has nothing to say, it says nothing."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
@@ -8,11 +7,11 @@ from typing import TypeVar
 from lsprotocol import types
 
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.lsp import actions, display
+from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.folders import OpenFile
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc.views import Annotation
+from pmb_lsp.rpc.views import Annotation, ViolationView
 
 _Answer = TypeVar("_Answer")
 
@@ -24,9 +23,7 @@ def register_lifecycle(
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
-        server.loop = asyncio.get_running_loop()
-        if isinstance(params.initialization_options, dict):
-            server.options = params.initialization_options
+        server.greeted(params)
         if params.process_id:
             watch_client(params.process_id)
         uris = [folder.uri for folder in params.workspace_folders or []] or [server.workspace.root_uri]
@@ -34,8 +31,15 @@ def register_lifecycle(
 
     @server.feature(types.INITIALIZED)
     def initialized(_: types.InitializedParams) -> None:
+        server.configure()
         for folder in folders:
             server.add_folder(folder)
+
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
+        ours = params.settings.get("pmb") if isinstance(params.settings, dict) else None
+        if ours is not None:
+            server.configure(ours.get("display") if isinstance(ours, dict) else None)
 
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
     def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
@@ -49,12 +53,24 @@ def register_displays(server: MemoryServer) -> None:
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS, types.CodeLensOptions(resolve_provider=False))
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
         file = server.open_file(params.text_document.uri)
-        return display.lenses(file.document, await _annotations(server, file)) if file else []
+        if not (file and server.preferences.lenses):
+            return []
+        return display.lenses(file.document, await _annotations(server, file))
+
+    @server.feature(types.TEXT_DOCUMENT_INLAY_HINT, types.InlayHintOptions(resolve_provider=False))
+    async def inlay_hint(params: types.InlayHintParams) -> list[types.InlayHint]:
+        file = server.open_file(params.text_document.uri)
+        if not (file and server.preferences.inlay_hints):
+            return []
+        hints = display.inlay_hints(file.document, await _annotations(server, file))
+        return [hint for hint in hints if params.range.start <= hint.position <= params.range.end]
 
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
         file = server.open_file(params.text_document.uri)
-        return await _hover(server, file, *file.document.locate(params.position)) if file else None
+        if not (file and server.preferences.hovers):
+            return None
+        return await _quietly(server, _hover(server, file, *file.document.locate(params.position)))
 
     @server.feature(
         types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[actions.ACTION_KIND])
@@ -71,6 +87,12 @@ def register_displays(server: MemoryServer) -> None:
 
 async def _annotations(server: MemoryServer, file: OpenFile) -> list[Annotation]:
     return await _quietly(server, file.link.call(lambda api: api.editor.annotations(path=file.path))) or []
+
+
+async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationView]:
+    if not server.preferences.rules:
+        return []
+    return await _quietly(server, file.link.call(lambda api: api.editor.violations(path=file.path))) or []
 
 
 async def _quietly(server: MemoryServer, call: Awaitable[_Answer]) -> _Answer | None:
@@ -101,7 +123,12 @@ async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -
     for memory in memories:
         memory["stale"] = here[memory["id"]][1] or memory["stale"]  # unsaved text may be further along
     formats = server.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
-    content = display.hover_content(memories, markdown=types.MarkupKind.Markdown in formats)
+    commands_on = file.document.uri if server.options.get("hoverCommands") else None
+    content = (
+        hovers.as_markdown(memories, commands_on=commands_on)
+        if types.MarkupKind.Markdown in formats
+        else hovers.as_plain_text(memories)
+    )
     return types.Hover(content, file.document.range(*next(iter(here.values()))[0]))
 
 
@@ -111,9 +138,7 @@ async def _actions(
     document, first, last = file.document, params.range.start.line, params.range.end.line
     can_prompt, memories = bool(server.options.get("promptsForText")), await _annotations(server, file)
     found = []
-    for each in (
-        await _quietly(server, file.link.call(lambda api: api.editor.violations(path=file.path))) or []
-    ):
+    for each in await _violations(server, file):
         if each["range"][0] <= last and first <= each["range"][2]:
             found += actions.on_violation(document, each)
     for memory in memories:

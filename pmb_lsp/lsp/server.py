@@ -16,6 +16,7 @@ from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import Folders, OpenFile
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.model_download import ModelDownload
+from pmb_lsp.lsp.preferences import Preferences
 from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
@@ -30,14 +31,16 @@ class MemoryServer(LanguageServer):
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
         self.folders = Folders(connector_for, self._on_engine_change)
         self.options: dict[str, Any] = {}
+        self.preferences = self._defaults = Preferences()
         self.loop: asyncio.AbstractEventLoop | None = None
         # By URI: one file can be open twice, through a symlink.
         self._documents: dict[str, Document] = {}
         self._files: dict[str, OpenFile] = {}
-        self._diagnostics = Diagnostics(self)
+        self._diagnostics = Diagnostics(self, self.tell_once)
         self._indexing = ProgressBar(self, "Indexing the code")
         self._changed: set[EngineLink] = set()
         self._tasks: set[asyncio.Task[None]] = set()
+        self._has_inlay_hints = False
         self._told: set[str] = set()
         self._download = ModelDownload(self, self.tell_once)
 
@@ -47,6 +50,20 @@ class MemoryServer(LanguageServer):
         for name in capability.split("."):
             found = getattr(found, name, None)
         return found
+
+    def greeted(self, params: types.InitializeParams) -> None:
+        self.loop = asyncio.get_running_loop()
+        if isinstance(params.initialization_options, dict):
+            self.options = params.initialization_options
+        self._defaults = Preferences.suiting(params.client_info.name if params.client_info else "")
+
+    def configure(self, display: object = None) -> None:
+        """Settings lie over the initialization options, so one that is removed falls back to them."""
+        initial = self._defaults.overridden_by(self.options.get("display"), self.tell_once)
+        before, self.preferences = self.preferences, initial.overridden_by(display, self.tell_once)
+        if self.preferences != before:
+            for link in self.folders.links:
+                self._note_change(link)
 
     def open_file(self, uri: str) -> OpenFile | None:
         return self._files.get(self._as_opened(uri))
@@ -109,7 +126,7 @@ class MemoryServer(LanguageServer):
 
     def _send(self, file: OpenFile) -> None:
         file.link.set_buffer(file.path, file.document.text)
-        self.in_background(self._diagnostics.update(file))
+        self.in_background(self._diagnostics.update(file, self.preferences))
 
     def _on_engine_change(self, link: EngineLink) -> None:
         if self.loop and not self.loop.is_closed():
@@ -127,7 +144,7 @@ class MemoryServer(LanguageServer):
             self.in_background(self._download.help_if_needed(link))
         for file in self._files.values():
             if file.link in changed:
-                self.in_background(self._diagnostics.update(file))
+                self.in_background(self._diagnostics.update(file, self.preferences))
         indexing = max(
             (link.indexing for link in self.folders.links), key=lambda each: each[1], default=(0, 0)
         )
@@ -135,7 +152,12 @@ class MemoryServer(LanguageServer):
         if self.options.get("changeNotifications"):
             self.protocol.notify("pmb/changed", {})
         if self.supports("workspace.code_lens.refresh_support"):
-            await self.workspace_code_lens_refresh_async(None)
+            self.workspace_code_lens_refresh(None)
+        had_inlay_hints, self._has_inlay_hints = self._has_inlay_hints, self.preferences.inlay_hints
+        if (had_inlay_hints or self._has_inlay_hints) and self.supports(
+            "workspace.inlay_hint.refresh_support"
+        ):
+            self.workspace_inlay_hint_refresh(None)
 
 
 class _Protocol(LanguageServerProtocol):

@@ -1,0 +1,77 @@
+"""The text of a hover. A memory's own words never come alive in it."""
+
+import json
+import re
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from lsprotocol import types
+
+from pmb_lsp.domain.memory import LESSON_KINDS
+from pmb_lsp.domain.text import printable
+from pmb_lsp.lsp.display import memory_actions
+from pmb_lsp.rpc.views import MemoryDetail
+
+
+def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
+    texts = ("\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *_remarks(m)]) for m in memories)
+    return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
+
+
+def as_markdown(memories: Sequence[MemoryDetail], *, commands_on: str | None) -> types.MarkupContent:
+    """With the URI of a file, each memory ends with links that run commands."""
+    texts = (
+        f"{_described(memory)}\n\n{_links(memory, commands_on)}" if commands_on else _described(memory)
+        for memory in memories
+    )
+    return types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(texts))
+
+
+def _links(memory: MemoryDetail, uri: str) -> str:
+    def link(label: str, name: str, extra: dict[str, object]) -> str:
+        arguments = json.dumps([{"id": memory["id"], "uri": uri, **extra}])
+        return f"[{label}](command:{name}?{quote(arguments, safe='')})"
+
+    actions = memory_actions(
+        is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
+    )
+    if memory["session"]:
+        actions.append(("Origin", "pmb.origin", {}))
+    return " · ".join(link(*action) for action in [("Edit", "pmb.edit", {}), *actions])
+
+
+def _described(memory: MemoryDetail) -> str:
+    # In a fence, no link, image or HTML in the text comes alive.
+    text = printable(memory["content"])
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    remarks = "\n".join(f"- {remark}" for remark in map(_escaped, _remarks(memory)))
+    return (
+        f"**{_kind(memory)}** {_escaped(_byline(memory))}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
+    )
+
+
+def _escaped(remark: str) -> str:
+    """A reason for staleness quotes paths and names from the repository."""
+    return re.sub(r"[\\`*\[\]<>]|(?<!\w)_|_(?=_)", r"\\\g<0>", printable(remark).replace("\n", " "))
+
+
+def _kind(memory: MemoryDetail) -> str:
+    return memory["kind"].replace("_", " ").capitalize()
+
+
+def _byline(memory: MemoryDetail) -> str:
+    author = (
+        memory["author"].removeprefix("agent:") + " (agent)" if memory["author"] != "person" else "a person"
+    )
+    traits = [f"from {author}"]
+    if memory["scope"] == "user":
+        traits.append("user-wide")
+    if memory["inferred"]:
+        traits.append("placed here because its text names this code")
+    if memory["pinned"]:
+        traits.append("pinned")
+    return " · ".join(traits)
+
+
+def _remarks(memory: MemoryDetail) -> list[str]:
+    return [f"Stale: {memory['stale']}.", *memory["evidence"]] if memory["stale"] else memory["evidence"]
