@@ -22,7 +22,7 @@ _SECTIONS = {
     },
     "Remember and find": {
         "remember": "correcting",
-        "recall": "reading",
+        "recall": "searching",
         "list": "reading:list_memories",
         "show": "reading",
         "history": "reading",

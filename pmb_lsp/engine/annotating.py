@@ -81,6 +81,7 @@ def _annotation(memory: Memory, location: Location, evidence: str | None, source
         "summary": evidence,
         "pinned": memory.pinned,
         "inferred": location.anchor.inferred,
+        "whole_file": location.anchor.kind in ("file", "glob"),
         "stale": location.stale,
         "spans": [*location.spans] or [source.whole_line(0)],
     }

@@ -48,14 +48,21 @@ class Observing(Service):
         self.engine.commit(self.caller.key, write)
 
     def report_command(
-        self, *, command: str, cwd: str, exit_code: int | None, output: str, source: str
+        self,
+        *,
+        command: str,
+        cwd: str,
+        exit_code: int | None,
+        output: str | None,
+        source: str,
+        seconds: float | None = None,
     ) -> None:
         """Only checks are stored. One joins a turn only if no other agent could have run it."""
 
         def inside(folder: str) -> str | None:
             return self.caller.checkout.relative(Path(cwd) / folder)
 
-        command = redact(command)
+        command, output = redact(command), output or ""
         check = classify(command[:MAX_COMMAND_LENGTH], exit_code, output, inside)
         if check is None:
             return

@@ -56,7 +56,14 @@ class EvidenceApi(Protocol):
     ) -> None: ...
     def mark_lesson(self, *, memory_id: str, followed: bool) -> None: ...
     def report_command(
-        self, *, command: str, cwd: str, exit_code: int | None, output: str, source: str
+        self,
+        *,
+        command: str,
+        cwd: str,
+        exit_code: int | None,
+        output: str | None,
+        source: str,
+        seconds: float | None = None,
     ) -> None: ...
     def impact(self, *, window_days: float) -> views.Impact: ...
 

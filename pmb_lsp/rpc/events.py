@@ -41,7 +41,8 @@ class Event(TypedDict):
 
 class Injection(TypedDict):
     id: int
-    text: str
+    text: str  # for the model; may be empty
+    notice: NotRequired[str]  # for the person, where the agent can show one
 
 
 class LifecycleApi(Protocol):

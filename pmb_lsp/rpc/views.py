@@ -177,6 +177,7 @@ class Annotation(TypedDict):
     summary: str | None
     pinned: bool
     inferred: bool
+    whole_file: bool  # it is on the file or a glob, not on a place in it
     stale: str | None
     spans: list[tuple[int, int, int]]
 
