@@ -1,7 +1,15 @@
 """The `pmb-lsp` program."""
 
+import sys
+
 
 def main() -> None:
+    # A hook has no time for click, whose exit code for bad usage would also block the agent.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from pmb_lsp.agents.hooks.process import run
+
+        run(sys.argv[2:])
+
     from pmb_lsp import cli
 
     cli.main()

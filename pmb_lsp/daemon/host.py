@@ -8,14 +8,16 @@ import threading
 import time
 from pathlib import Path
 
+from pmb_lsp.daemon.backlog import Backlog
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.session import Session
 from pmb_lsp.engine.tracking.tracker import Trackers
 from pmb_lsp.rpc.dispatch import answer
-from pmb_lsp.rpc.wire import Channel, Hello, failure
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.rpc.hello import Hello
+from pmb_lsp.rpc.wire import Channel, failure
+from pmb_lsp.workspace.checkout import Checkout, find_checkout
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ class Host:
         self._numbers = itertools.count()
         self._connections: set[int] = set()
         self._last_left = time.monotonic()
+        self.backlog = Backlog(engine.store.spool, self._session_for_backlog)
 
     @property
     def seconds_alone(self) -> float:
@@ -38,6 +41,10 @@ class Host:
         number = next(self._numbers)
         self._connections.add(number)
         threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True).start()
+
+    def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
+        caller = Caller(next(self._numbers), checkout, author, None)
+        return Session(self._engine, caller, self._trackers.of(checkout))
 
     def _attend(self, channel: Channel, number: int) -> None:
         try:
@@ -65,6 +72,8 @@ class Host:
             channel.send(failure(error))
             return
         channel.send({"result": None})
+        if self._token:  # else this is a front end's own engine, which may be gone in a moment
+            self.backlog.drain()
         caller = Caller(number, checkout, hello["author"], hello["conversation"])
         session = Session(self._engine, caller, self._trackers.of(checkout))
         try:

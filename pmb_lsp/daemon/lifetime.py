@@ -67,6 +67,7 @@ def _tend(engine: Engine, host: Host, address: Address) -> str:
     """Take in outside changes until there is a reason to exit, and return that."""
     engine.want_model()
     while not host.stop_requested.wait(_TICK_SECONDS):
+        host.backlog.drain()
         # With its folder deleted, the lock no longer keeps a second engine out.
         if Address.read(engine.store.address) != address:
             return "its address file was removed"

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from pmb_lsp import __version__
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.rpc.address import LOOPBACK, Address
+from pmb_lsp.rpc.address import Address
+from pmb_lsp.rpc.wire import LOOPBACK
 from pmb_lsp.workspace.registry import StoreFolder
 
 _MAX_SOCKET_PATH_BYTES = 100

@@ -5,9 +5,9 @@ import socket
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from pmb_lsp.rpc.wire import dial
 from pmb_lsp.workspace.files import write_atomically
 
-LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 10
 
 
@@ -32,11 +32,4 @@ class Address:
         write_atomically(file, json.dumps(asdict(self)))
 
     def dial(self) -> socket.socket:
-        connection = socket.socket(socket.AF_UNIX if self.path else socket.AF_INET)
-        try:
-            connection.settimeout(_CONNECT_SECONDS)
-            connection.connect(self.path or (LOOPBACK, self.port))
-        except OSError:
-            connection.close()
-            raise
-        return connection
+        return dial(self.path, self.port, _CONNECT_SECONDS)

@@ -10,7 +10,8 @@ from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc import launcher
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.rpc.wire import Channel, Hello, Purpose, result_of
+from pmb_lsp.rpc.hello import Hello, Purpose
+from pmb_lsp.rpc.wire import Channel, is_newer, result_of
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, find_store, open_store
@@ -68,7 +69,7 @@ class Connector:
     def _reach_current(self, store: StoreFolder, purpose: Purpose) -> Channel | None:
         if (address := Address.read(store.address)) is None:
             return None
-        if not launcher.is_newer(launcher.THIS_INSTALL.version, address.version):
+        if not is_newer(launcher.THIS_INSTALL.version, address.version):
             return self._reach(address, purpose)
         # Recorded first, so that the old engine's other clients bring up the new one too.
         launcher.newest_install(store.home)

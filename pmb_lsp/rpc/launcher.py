@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pmb_lsp import __version__
+from pmb_lsp.rpc.wire import is_newer
 from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import child_environment
 from pmb_lsp.workspace.registry import StoreFolder
@@ -19,6 +19,8 @@ from pmb_lsp.workspace.registry import StoreFolder
 EXIT_LOST_ELECTION = 0
 EXIT_REFUSED = 3
 EXIT_NO_SOCKETS = 4
+# Not `-m pmb_lsp`, whose imports would add to every hook.
+_PROGRAM = "from pmb_lsp.__main__ import main; main()"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +30,6 @@ class Install:
 
 
 THIS_INSTALL = Install(sys.executable, __version__)
-
-
-def is_newer(version: str, than: str) -> bool:
-    return [*map(int, re.findall(r"\d+", version)[:3])] > [*map(int, re.findall(r"\d+", than)[:3])]
 
 
 def launcher_path(home: Path) -> Path:
@@ -48,16 +46,23 @@ def newest_install(home: Path) -> Install:
         recorded = None
     if recorded and is_newer(recorded.version, __version__) and Path(recorded.python).exists():
         return recorded
-    if recorded != THIS_INSTALL:
+    if recorded != THIS_INSTALL or not launcher_path(home).exists():
         record_this_install(home)
     return THIS_INSTALL
 
 
 def record_this_install(home: Path) -> None:
+    """The launcher names its home, since some agents hide the user's environment from what they run."""
     if os.name == "nt":
-        script = f'@"{sys.executable}" -P -m pmb_lsp %*\r\n'
+        script = (
+            '@setlocal\r\n@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."\r\n'
+            f'@"{sys.executable}" -P -c "{_PROGRAM}" %*\r\n'
+        )
     else:
-        script = f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m pmb_lsp "$@"\n'
+        script = (
+            f'#!/bin/sh\n[ -n "$PMB_LSP_HOME" ] || export PMB_LSP_HOME={shlex.quote(str(home))}\n'
+            f'exec {shlex.quote(sys.executable)} -P -c "{_PROGRAM}" "$@"\n'
+        )
     write_atomically(launcher_path(home), script, mode=0o700)
     write_atomically(home / "install.json", json.dumps(asdict(THIS_INSTALL)))
 

@@ -1,28 +1,22 @@
-"""One JSON message a line, over a socket.
+"""One JSON message a line, over a socket. Hooks import this, so it imports little."""
 
-A connection opens with a `Hello`, which says what follows: API calls, an MCP session, or a request to stop.
-"""
+from __future__ import annotations
 
 import json
+import re
 import socket
 from contextlib import suppress
-from typing import Any, Literal, TypedDict
 
 from pmb_lsp.domain import errors
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+LOOPBACK = "127.0.0.1"
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024
 # Where the relay puts a tool call's idempotency key, inside `_meta`.
 MCP_KEY = "pmb-lsp/key"
-
-Purpose = Literal["api", "mcp", "stop"]
-
-
-class Hello(TypedDict):
-    token: str
-    purpose: Purpose
-    checkout: str
-    author: str
-    conversation: str | None
 
 
 class Channel:
@@ -30,7 +24,7 @@ class Channel:
         self.socket = connection
         self._reader = connection.makefile("rb")
 
-    def __enter__(self) -> "Channel":
+    def __enter__(self) -> Channel:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -57,6 +51,21 @@ class Channel:
             self.socket.shutdown(socket.SHUT_RDWR)
         self._reader.close()
         self.socket.close()
+
+
+def dial(path: str | None, port: int | None, seconds: float) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX if path else socket.AF_INET)
+    try:
+        connection.settimeout(seconds)
+        connection.connect(path or (LOOPBACK, port))
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def is_newer(version: str, than: str) -> bool:
+    return [*map(int, re.findall(r"\d+", version)[:3])] > [*map(int, re.findall(r"\d+", than)[:3])]
 
 
 def encode(message: object) -> bytes:

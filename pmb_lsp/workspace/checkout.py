@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.workspace.places import git_roots
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,19 +36,8 @@ def find_checkout(folder: Path) -> Checkout:
 
 
 def find_git_checkout(folder: Path) -> Checkout | None:
-    """Reads git's own pointer files: quicker than running git, and it needs none installed."""
-    for root in (folder, *folder.parents):
-        git_folder = root / ".git"
-        if git_folder.is_file():
-            git_folder = root / _pointer(git_folder).removeprefix("gitdir: ")
-        if not (git_folder / "HEAD").exists():
-            continue
-        if (git_folder / "commondir").is_file():
-            git_folder /= _pointer(git_folder / "commondir")
-        common = git_folder.resolve()
-        # Named by its folder, so that a project keeps its memory through `git init`.
-        return Checkout(root, common.parent if common.name == ".git" else common)
-    return None
+    roots = git_roots(str(folder))
+    return Checkout(*map(Path, roots)) if roots else None
 
 
 def root_commits(checkout: Checkout) -> list[str]:
@@ -89,7 +79,3 @@ def _run_git(checkout: Checkout, arguments: Sequence[str], given: bytes = b"") -
     except FileNotFoundError:
         return None
     return finished.stdout if finished.returncode == 0 else None
-
-
-def _pointer(file: Path) -> str:
-    return os.fsdecode(file.read_bytes()).strip()

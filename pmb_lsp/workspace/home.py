@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 
+from pmb_lsp.workspace import places
+
 
 def home_folder() -> Path:
-    if override := os.environ.get("PMB_LSP_HOME"):
-        return Path(override).expanduser().resolve()
-    import platformdirs
-
-    return platformdirs.user_data_path("pmb-lsp", appauthor=False)
+    return Path(places.home())
 
 
 def cache_folder() -> Path:

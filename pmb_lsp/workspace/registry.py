@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.files import private_folder, write_atomically
+from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class StoreFolder:
 
     @property
     def address(self) -> Path:
-        return self.path / "engine.json"
+        return self.path / ADDRESS_FILE
 
     @property
     def log(self) -> Path:
@@ -56,7 +57,11 @@ class StoreFolder:
 
     @property
     def label(self) -> Path:
-        return self.path / "repository.json"
+        return self.path / LABEL_FILE
+
+    @property
+    def spool(self) -> Path:
+        return self.path / "spool"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +94,7 @@ def open_store(home: Path, checkout: Checkout) -> StoreFolder:
             for label in _labels(home)
             if set(commits) & set(label.root_commits) and not label.repository.exists()
         )
-        store = next(abandoned, StoreFolder(home / "stores" / os.urandom(8).hex()))
+        store = next(abandoned, StoreFolder(home / STORES / os.urandom(8).hex()))
         _write_label(store, checkout, commits)
         return store
 
@@ -99,7 +104,7 @@ def _find_label(home: Path, checkout: Checkout) -> _Label | None:
 
 
 def _labels(home: Path) -> list[_Label]:
-    stores = (StoreFolder(file.parent) for file in sorted(home.glob("stores/*/repository.json")))
+    stores = (StoreFolder(file.parent) for file in sorted(home.glob(f"{STORES}/*/{LABEL_FILE}")))
     return [label for store in stores if (label := _read_label(store))]
 
 

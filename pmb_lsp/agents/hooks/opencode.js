@@ -1,5 +1,6 @@
 // Passes opencode's lifecycle to pmb-lsp. Written by `pmb-lsp connect opencode`, which overwrites changes.
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 
 const COMMAND = __COMMAND__;
 const TIMEOUT_MS = 10000;
@@ -57,12 +58,12 @@ export const PmbMemory = async ({ directory }) => {
     },
 
     "tool.execute.before": async (input) => {
-      if (input.tool.startsWith("pmb_")) await report("tool.execute.before", input.sessionID, { input });
+      if (input.tool.startsWith("pmb_")) await report("tool.execute.before", input.sessionID, { input, call: randomUUID() });
     },
 
     "tool.execute.after": async (input, output) => {
       if (!REPORTED_TOOLS.test(input.tool) || !output) return;
-      const text = await report("tool.execute.after", input.sessionID, { input, output });
+      const text = await report("tool.execute.after", input.sessionID, { input, output, call: randomUUID() });
       if (text) output.output += `\n\n${text}`;
     },
 

@@ -1,0 +1,76 @@
+"""Cursor, by its documentation."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from pmb_lsp.agents.hooks.dialects.base import Dialect, as_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.rpc.events import EventKind
+
+
+class Cursor(Dialect):
+    agent = "cursor"
+    moments = {
+        "sessionStart": "start",
+        "preCompact": "compacted",
+        "beforeSubmitPrompt": "prompt",
+        "stop": "stop",
+        "sessionEnd": "end",
+    }
+    before_tool = ()  # its answer to these is a permission, which is not ours to give
+    after_tool = ("postToolUse", "postToolUseFailure")
+    # It does not wait for sessionStart's reply, and documents no context for a prompt.
+    heard = ("postToolUse",)
+    tools = {
+        "Shell": "command",
+        "Read": "read",
+        "Write": "edit",
+        "Edit": "edit",
+        "StrReplace": "edit",
+        "Delete": "edit",
+        "WebFetch": "web",
+        "WebSearch": "web",
+    }
+    prompt_event = "postToolUse"
+
+    def workspace(self) -> str:
+        """The user's own hooks run in ~/.cursor. Of several folders the first has the conversation."""
+        roots = [root.lstrip("/") if os.name == "nt" else root for root in self.get("workspace_roots") or ()]
+        return next(filter(os.path.isdir, roots), None) or super().workspace()
+
+    def reply(self, text: str) -> str:
+        return json.dumps({"additional_context": text})
+
+    def silence(self) -> str:
+        return json.dumps({"continue": True} if self.name == "beforeSubmitPrompt" else {})
+
+    def conversation(self) -> str:
+        return self.text("conversation_id", "session_id")
+
+    def turn(self) -> str:
+        return self.text("generation_id")
+
+    def occasion(self, kind: EventKind) -> str:
+        return (
+            f"{self.turn()}:{self.get('loop_count')}"
+            if kind == "stop" and self.turn()
+            else super().occasion(kind)
+        )
+
+    def paths(self) -> list[str]:
+        return [] if self.name == "postToolUseFailure" else super().paths()
+
+    def command(self) -> dict[str, Any]:
+        folder = self.arguments().get("working_directory")
+        if self.name == "postToolUseFailure":
+            finished = self.text("failure_type") == "error" and not self.get("is_interrupt")
+            return self.ran(None, self.text("error_message"), finished=finished, folder=folder)
+        result = as_object(self.get("tool_output"))
+        streams = [str(result[key]) for key in ("output", "stdout", "stderr") if result.get(key)]
+        return self.ran(result.get("exitCode"), "\n".join(streams) if result else None, folder=folder)

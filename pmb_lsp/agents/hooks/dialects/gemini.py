@@ -1,0 +1,67 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+import re
+
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.hooks.dialects.base import Meaning
+
+# What follows a command's output. Only the very end counts: the output may hold such lines too.
+_ENDING = (
+    r"(?:\nExit Code: (?P<code>-?\d+))?(?P<cut_short>\nSignal: .*)?(?:\nBackground PIDs: .*)?"
+    r"\nProcess Group PGID: \d+\Z"
+)
+_ENDING_LENGTH = 1_000
+
+
+class Gemini(Dialect):
+    agent = "gemini-cli"
+    moments = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    }
+    before_tool = ("BeforeTool",)
+    after_tool = ("AfterTool",)
+    heard = ("SessionStart", "BeforeAgent", "AfterTool")
+    tools = {
+        "run_shell_command": "command",
+        "read_file": "read",
+        "replace": "edit",
+        "write_file": "edit",
+        "web_fetch": "web",
+        "google_web_search": "web",
+    }
+    memory_prefix = "mcp_pmb_"
+    prompt_event = "BeforeAgent"
+
+    def meaning(self) -> Meaning | None:
+        # With `auto` it fires before every request, whether or not anything is compressed.
+        if self.name == "PreCompress" and self.text("trigger") == "manual":
+            return "compacted", {}
+        return super().meaning()
+
+    def prompt(self) -> str:
+        return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", super().prompt())
+
+    def paths(self) -> list[str]:
+        return [] if self.get("tool_response.error") else super().paths()
+
+    def command(self) -> dict[str, Any]:
+        told = self.text("tool_response.llmContent")
+        told = told.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+        folder = self.get("tool_input.dir_path")
+        ending = re.compile(_ENDING).search(told, max(0, len(told) - _ENDING_LENGTH))
+        if not ending or not told.startswith("Output: "):  # cancelled, timed out, or in the background
+            return self.ran(None, told, finished=False, folder=folder)
+        output = told[len("Output: ") : ending.start()]
+        finished = not (ending["cut_short"] or self.get("tool_response.error"))
+        exit_code = int(ending["code"] or 0)
+        return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished, folder=folder)

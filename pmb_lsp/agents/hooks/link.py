@@ -1,0 +1,77 @@
+"""A hook's connection to an engine that is up. Each wait ends at one deadline."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from pmb_lsp import __version__
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.rpc.wire import Channel, dial, is_newer, result_of
+from pmb_lsp.workspace import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.rpc.events import Event, Injection
+    from pmb_lsp.rpc.hello import Hello, Purpose
+
+
+class Link:
+    def __init__(self, folder: str, agent: str, deadline: float) -> None:
+        if not os.path.isdir(folder):
+            raise InvalidInputError(f"the workspace {folder} is not a folder")
+        folder = os.path.realpath(folder)
+        self.root, self.repository = places.git_roots(folder) or (folder, folder)
+        self.has_engine = False
+        self._author = f"agent:{agent}"
+        self._deadline = deadline
+        self._channel: Channel
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def connect(self) -> None:
+        """Raises TimeoutError if the engine is too slow, and another OSError if one must be started."""
+        address = places.address_of_engine(self.repository)
+        if address is None:
+            raise ConnectionError("no engine is running")
+        if address["version"] != __version__ and is_newer(__version__, str(address["version"])):
+            self._greet(address, "stop")
+            raise ConnectionError("an older engine is leaving")
+        try:
+            self._greet(address, "api")
+        except TimeoutError:
+            self.has_engine = True
+            raise
+        self.has_engine = True
+
+    def observe(self, event: Event) -> Injection | None:
+        self.connect()
+        self._channel.socket.settimeout(self._patience())
+        injection: Injection | None = self._channel.call("lifecycle.observe", {"event": event})
+        return injection
+
+    def delivered(self, injection_id: int) -> None:
+        """The engine reads this even if the hook's time runs out before the answer."""
+        self._channel.socket.settimeout(None)
+        self._channel.call("lifecycle.delivered", {"injection_id": injection_id})
+
+    def _greet(self, address: dict[str, Any], purpose: Purpose) -> None:
+        self._channel = Channel(dial(address["path"], address["port"], self._patience()))
+        hello: Hello = {
+            "token": address["token"],
+            "purpose": purpose,
+            "checkout": self.root,
+            "author": self._author,
+            "conversation": None,
+        }
+        self._channel.send(hello)
+        result_of(self._channel.receive())
+
+    def _patience(self) -> float:
+        if (seconds := self.seconds_left) <= 0:
+            raise TimeoutError("the engine did not answer in time")
+        return seconds

@@ -1,0 +1,117 @@
+"""One run of a hook: its arguments, its deadline, and the way from stdin to the engine and back."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+
+from pmb_lsp.agents.hooks.dialects import dialect_for
+from pmb_lsp.agents.hooks.link import Link
+from pmb_lsp.domain.errors import UnavailableError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+    from pmb_lsp.agents.hooks.dialects.base import Dialect
+    from pmb_lsp.rpc.events import Event
+
+_SECONDS = 1.0
+_PROBE_SECONDS = 60.0
+# Shares of that time: for the engine to answer, and for all. The rest is for a slow start and the exit.
+_WAITING, _WORKING = 0.6, 0.88
+_MAX_PAYLOAD_BYTES = 64 * 1024 * 1024  # more could not be parsed in time
+
+
+def run(arguments: list[str]) -> NoReturn:
+    try:
+        began = time.monotonic() - time.process_time()
+        nonce = os.environ.get("PMB_LSP_PROBE")
+        seconds = _PROBE_SECONDS if nonce else float(os.environ.get("PMB_LSP_HOOK_SECONDS") or _SECONDS)
+        _thread.start_new_thread(_exit_at, (began + seconds * _WORKING,))
+        agent, workspace = _parse(arguments)
+        dialect = dialect_for(agent, {} if nonce else _read_payload())
+        link = Link(workspace or dialect.workspace(), dialect.agent, began + seconds * _WAITING)
+        if nonce:
+            _probe(link, dialect, nonce)
+        elif event := dialect.event(link.root):
+            _report(link, dialect, event)
+        else:
+            _write(dialect.silence())
+    except Exception as error:  # noqa: BLE001 - the process's boundary
+        _complain(error)
+    finally:
+        os._exit(0)
+
+
+def _report(link: Link, dialect: Dialect, event: Event) -> None:
+    try:
+        injection = link.observe(event)
+    except (OSError, UnavailableError):
+        from pmb_lsp.agents.hooks.fallback import observe_or_spool
+
+        injection = observe_or_spool(link, event)
+    if injection and 0 < len(injection["text"]) <= event["room"]:
+        _write(dialect.reply(injection["text"]))
+        link.delivered(injection["id"])
+    else:
+        _write(dialect.silence())
+
+
+def _probe(link: Link, dialect: Dialect, nonce: str) -> None:
+    from pmb_lsp.agents.hooks.fallback import require_engine
+
+    require_engine(link)
+    _write(dialect.reply(nonce))
+
+
+def _parse(arguments: list[str]) -> tuple[str, str | None]:
+    words = [part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    match words:
+        case [agent]:
+            return agent, None
+        case [agent, "--workspace", folder] | ["--workspace", folder, agent]:
+            return agent, folder
+    raise ValueError("usage: pmb-lsp hook AGENT [--workspace DIR]")
+
+
+def _read_payload() -> dict[str, Any]:
+    """Stops at the end of the JSON object, since some agents never close stdin."""
+    data = bytearray()
+    while len(data) < _MAX_PAYLOAD_BYTES and (chunk := os.read(0, 1 << 20)):
+        data += chunk
+        # A full buffer, whose size is a multiple of this, ends in a brace only by chance.
+        if len(data) % 4096 and chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError):  # more is to come
+                return _decoded(data)
+    return _decoded(data)
+
+
+def _decoded(data: bytearray) -> dict[str, Any]:
+    try:
+        payload = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
+    except ValueError as error:
+        raise ValueError(f"stdin is not an event in JSON: {error}") from error
+    if not isinstance(payload, dict):
+        raise ValueError("stdin is not an event: it must be a JSON object")
+    return payload
+
+
+def _write(reply: str) -> None:
+    sys.stdout.buffer.write(reply.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def _complain(error: Exception) -> None:
+    from pmb_lsp.domain.redaction import redact
+
+    print(f"pmb-lsp hook: {redact(str(error))}", file=sys.stderr, flush=True)
+
+
+def _exit_at(moment: float) -> None:
+    time.sleep(max(0, moment - time.monotonic()))
+    os._exit(0)

@@ -1,0 +1,29 @@
+"""The help of `hook`. The program itself goes straight to `agents.hooks`, without click."""
+
+from pathlib import Path
+
+import click
+
+from pmb_lsp.agents.hooks.dialects import AGENTS
+from pmb_lsp.agents.hooks.process import run
+
+
+@click.command(epilog=f"AGENT is one of {', '.join(AGENTS)}.")
+@click.argument("agent")
+@click.option(
+    "--workspace",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="A folder of the repository (default: the one that the event names, else this one).",
+)
+def hook(agent: str, workspace: Path | None) -> None:
+    """Take one lifecycle event from an agent, on stdin.
+
+    The event and the reply are in that agent's own format. Agents run this once `connect` has wired them.
+    It exits with 0 within a second, whatever happens.
+
+    \b
+    Example:
+      pmb-lsp hook claude-code < event.json
+    """
+    run([agent, *(["--workspace", str(workspace)] if workspace else [])])
