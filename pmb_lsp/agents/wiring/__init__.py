@@ -1,0 +1,1 @@
+"""Puts pmb-lsp into agents' own config files, takes it out again, and checks it."""

@@ -1,0 +1,77 @@
+"""What could keep wiring from working as its user expects."""
+
+import json
+import shutil
+from collections.abc import Iterator
+
+from pmb_lsp.agents.wiring.invocation import PROGRAM, SHARED, personal
+from pmb_lsp.agents.wiring.parts import SERVER_NAME, Server
+from pmb_lsp.agents.wiring.sites import Site, sites_of, wired_sites
+from pmb_lsp.agents.wiring.table import Agent
+from pmb_lsp.agents.wiring.text_file import TextFile
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.workspace.checkout import Checkout
+
+
+def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: bool) -> Iterator[str]:
+    yield from dict.fromkeys(problem for site in sites if (problem := unreadable(agent, site)))
+    for site in _taken(agent, checkout if user else None):
+        winner = "that one" if user else "pmb-lsp"
+        yield f'{site.path} has another MCP server named "{SERVER_NAME}". In this project, {winner} is used.'
+    if user:
+        if any(site.place.part.role == "hooks" for site in wired_sites(agent, checkout)):
+            yield twice(agent)
+    elif not shutil.which(PROGRAM):
+        yield not_on_path(agent)
+    elif "PMB_LSP_HOME" in personal().environment and any(site.how == SHARED for site in sites):
+        yield (
+            "Your memory is not in its default folder, and a file that a team may commit cannot name yours. "
+            f"Start {agent.title} with the same environment, or run `pmb-lsp connect {agent.name} --user`."
+        )
+
+
+def on_disconnecting(agent: Agent, checkout: Checkout, *, user: bool) -> Iterator[str]:
+    for site in _taken(agent, None if user else checkout):
+        yield f'The MCP server named "{SERVER_NAME}" in {site.path} is not pmb-lsp, so it stays.'
+    if wired_sites(agent, checkout if user else None):
+        where, flag = ("in this project", "") if user else ("for all your projects", " --user")
+        yield f"{agent.title} is still connected {where}: `pmb-lsp disconnect {agent.name}{flag}` ends that."
+
+
+def not_on_path(agent: Agent) -> str:
+    return (
+        f"`{PROGRAM}` is not on your PATH, so {agent.title} cannot start it: a file that a team may commit "
+        f"has only that name. Put it on the PATH, or run `pmb-lsp connect {agent.name} --user`."
+    )
+
+
+def twice(agent: Agent) -> str:
+    return (
+        f"{agent.title} has our hooks in both your files and this project's, so it may run them twice. "
+        f"`pmb-lsp disconnect {agent.name}` leaves only yours."
+    )
+
+
+def unreadable(agent: Agent, site: Site) -> str | None:
+    """We keep a file as it was saved, even where its agent is less forgiving."""
+    file = TextFile.read(site.path)
+    if file.encoding != "utf-8":
+        return (
+            f"{site.path} is saved as {file.encoding.upper()}. Save it as UTF-8 for {agent.title} to read it."
+        )
+    if site.place.plain and file.text and file.text.strip():
+        try:
+            json.loads(file.text)
+        except json.JSONDecodeError as error:
+            return f"{agent.title} ignores {site.path} for the comment or spare comma at line {error.lineno}."
+    return None
+
+
+def _taken(agent: Agent, checkout: Checkout | None) -> list[Site]:
+    def is_taken(site: Site) -> bool:
+        try:
+            return isinstance(site.place.part, Server) and site.place.part.is_taken(site.text)
+        except PmbError:  # the agent cannot read it either
+            return False
+
+    return list(filter(is_taken, sites_of(agent, checkout)))

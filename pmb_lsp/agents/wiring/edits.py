@@ -1,0 +1,116 @@
+"""Changes to several files, which are shown as a diff or made all together."""
+
+import difflib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pmb_lsp.agents.wiring import receipts
+from pmb_lsp.agents.wiring.invocation import Invocation
+from pmb_lsp.agents.wiring.parts import Part
+from pmb_lsp.agents.wiring.sites import naming
+from pmb_lsp.agents.wiring.text_file import TextFile
+from pmb_lsp.domain.errors import RefusedError
+
+
+@dataclass(slots=True)
+class Edit:
+    path: Path  # as the agent knows it
+    file: TextFile
+    text: str | None
+    added: list[Part] = field(default_factory=list)
+
+    @property
+    def action(self) -> Literal["create", "change", "remove"]:
+        return "create" if self.file.text is None else "remove" if self.text is None else "change"
+
+    @property
+    def diff(self) -> str:
+        # No lines of context: those around ours may hold another server's key.
+        old, new = ((text or "").splitlines() for text in (self.file.text, self.text))
+        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
+
+    def without_ours(self, text: str) -> str:
+        for part in self.added:
+            text = part.remove(text)
+        return text
+
+
+class Edits:
+    def __init__(self) -> None:
+        self._edits: dict[str, Edit] = {}
+
+    def __iter__(self) -> Iterator[Edit]:
+        return (edit for edit in self._edits.values() if edit.text != edit.file.text)
+
+    def text_of(self, path: Path) -> str:
+        with naming(path):
+            return self._edit(path).text or ""
+
+    def add(self, path: Path, part: Part, how: Invocation) -> None:
+        self._change(path, lambda text: part.add(text, how)).added.append(part)
+
+    def remove(self, path: Path, part: Part) -> None:
+        self._change(path, part.remove)
+
+    def restore_originals(self) -> None:
+        """After the last removal."""
+        for edit in self:
+            if not edit.added:
+                edit.text = receipts.restored(edit.file.path, edit.text or "")
+
+    def apply(self, keep_folders: set[Path]) -> None:
+        for edit in self:
+            _require_writable(edit)
+        with ExitStack() as undo:
+            for edit in self:
+                _write_receipts(edit)
+                undo.callback(_put_back, edit, keep_folders)
+                with naming(edit.path):
+                    edit.file.replace_with(edit.file.encode(edit.text))
+            undo.pop_all()
+        for edit in self:
+            if not edit.added:
+                receipts.discard(edit.file.path)
+            if edit.text is None:
+                receipts.remove_emptied_folders(edit.file.path, keep_folders)
+
+    def _change(self, path: Path, change: Callable[[str], str]) -> Edit:
+        with naming(path):
+            edit = self._edit(path)
+            if (changed := change(edit.text or "")) != (edit.text or ""):
+                edit.text = changed
+        return edit
+
+    def _edit(self, path: Path) -> Edit:
+        if (real := os.path.realpath(path)) not in self._edits:
+            file = TextFile.read(path)
+            self._edits[real] = Edit(path, file, file.text)
+        return self._edits[real]
+
+
+def _require_writable(edit: Edit) -> None:
+    with naming(edit.path):
+        if TextFile.read(edit.path).data != edit.file.data:
+            raise RefusedError("another program has just changed it; try again")
+        if edit.file.mode is not None and not edit.file.mode & 0o222:
+            raise RefusedError("it is read-only")
+
+
+def _write_receipts(edit: Edit) -> None:
+    path, original = edit.file.path, edit.file.text
+    if original is None:
+        receipts.discard(path)
+        receipts.note_empty_folder(path)
+    elif edit.added and edit.without_ours(original) == original:  # else the first connection's receipt holds
+        receipts.note_original(path, original, edit.without_ours(edit.text or ""))
+
+
+def _put_back(edit: Edit, keep_folders: set[Path]) -> None:
+    if TextFile.read(edit.path).data != edit.file.data:
+        edit.file.replace_with(edit.file.data)
+    if edit.file.data is None:
+        receipts.remove_emptied_folders(edit.file.path, keep_folders)

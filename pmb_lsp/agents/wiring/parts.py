@@ -1,0 +1,180 @@
+"""What can be put into an agent's file. Each kind edits text, and knows nothing of disks."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Protocol
+
+from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS, Subscription
+from pmb_lsp.agents.wiring import jsonc, toml_tables
+from pmb_lsp.agents.wiring.invocation import Invocation, names_our_program, runs_our_hook
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+
+SERVER_NAME = "pmb"
+
+Role = Literal["tools", "hooks", "rules"]
+Entry = dict[str, Any]
+
+
+class Part(Protocol):
+    @property
+    def role(self) -> Role: ...
+    def is_in(self, text: str) -> bool: ...
+    def add(self, text: str, how: Invocation) -> str: ...
+    def remove(self, text: str) -> str: ...
+
+
+class _Syntax(Protocol):
+    def get(self, text: str, keys: tuple[str, ...]) -> Any: ...
+    def put(self, text: str, keys: tuple[str, ...], value: Any) -> str: ...
+    def remove(self, text: str, keys: tuple[str, ...]) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Server:
+    """The MCP server's entry. Settings that the user has added to it are kept."""
+
+    table: str
+    entry: Callable[[Invocation], Entry]
+    toml: bool = False
+    role: ClassVar[Role] = "tools"
+
+    def is_in(self, text: str) -> bool:
+        found = self._found(text)
+        words = [found.get(key) for key in ("command", "args")] if isinstance(found, dict) else []
+        return names_our_program(word for each in words for word in _as_list(each))
+
+    def is_taken(self, text: str) -> bool:
+        return self._found(text) is not None and not self.is_in(text)
+
+    def add(self, text: str, how: Invocation) -> str:
+        if self.is_taken(text):
+            raise RefusedError(
+                f'it has another MCP server named "{SERVER_NAME}" (pmb-ai uses that name too). '
+                "Rename or remove that entry, then connect again"
+            )
+        found = self._found(text)
+        wanted = _merged(found, self.entry(how))
+        return text if wanted == found else self._syntax.put(text, (self.table, SERVER_NAME), wanted)
+
+    def remove(self, text: str) -> str:
+        return self._syntax.remove(text, (self.table, SERVER_NAME)) if self.is_in(text) else text
+
+    def is_exactly(self, text: str, how: Invocation) -> bool:
+        return bool(self._found(text) == self.entry(how))
+
+    @property
+    def _syntax(self) -> _Syntax:
+        return toml_tables if self.toml else jsonc
+
+    def _found(self, text: str) -> Any:
+        return self._syntax.get(text, (self.table, SERVER_NAME))
+
+
+@dataclass(frozen=True, slots=True)
+class Hooks:
+    """Our entries in lists of hooks by event, which other tools share."""
+
+    agent: str
+    entry: Callable[[Subscription, str], Entry]
+    system: str = ""  # where the agent has two hook systems
+    under: tuple[str, ...] = ("hooks",)
+    version: int | None = None
+    role: ClassVar[Role] = "hooks"
+
+    def is_in(self, text: str) -> bool:
+        return any(self._ours(text))
+
+    def add(self, text: str, how: Invocation) -> str:
+        line = how.shell_line("hook", self.agent)
+        wanted = [(each.event, self.entry(each, line)) for each in SUBSCRIPTIONS[self.system or self.agent]]
+        found = [(event, entry) for event, _, entry in self._ours(text)]
+        if len(found) == len(wanted) and all(each in found for each in wanted):
+            return text
+        text = self.remove(text)
+        if self.version and "version" not in jsonc.load(text):
+            text = jsonc.put(text, ["version"], self.version)
+        for event, entry in wanted:
+            others = _as_list(jsonc.get(text, (*self.under, event)))
+            text = jsonc.put(text, (*self.under, event, len(others)), entry)
+        return text
+
+    def remove(self, text: str) -> str:
+        ours = list(self._ours(text))
+        for event, position, _ in reversed(ours):
+            text = jsonc.remove(text, (*self.under, event, *position))
+        return "" if ours and self.version and jsonc.load(text) == {"version": self.version} else text
+
+    def _ours(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], Entry]]:
+        """Each with its event, and its position in that event's list."""
+        events = jsonc.get(text, self.under)
+        for event, entries in events.items() if isinstance(events, dict) else ():
+            for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+                group = _as_list(entry.get("hooks", entry)) if isinstance(entry, dict) else []
+                ours = [isinstance(each, dict) and runs_our_hook(each.get("command")) for each in group]
+                if ours and all(ours):
+                    yield event, (index,), entry
+                else:  # the user has put hooks of their own beside ours
+                    for inner in (inner for inner, is_ours in enumerate(ours) if is_ours):
+                        yield event, (index, "hooks", inner), entry | {"hooks": [group[inner]]}
+
+
+@dataclass(frozen=True, slots=True)
+class OwnFile:
+    """A file that is named after us and holds nothing else."""
+
+    role: Role
+    content: Callable[[Invocation], str]
+
+    def is_in(self, text: str) -> bool:
+        return "pmb-lsp" in text
+
+    def add(self, text: str, how: Invocation) -> str:
+        if text.strip() and not self.is_in(text):
+            raise RefusedError("it is not pmb-lsp's. Rename it, then connect again")
+        return self.content(how)
+
+    def remove(self, text: str) -> str:
+        return "" if self.is_in(text) else text
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Lines between two marks, at the end of a file that is otherwise the user's."""
+
+    body: str
+    begin: str = "<!-- pmb-lsp:begin -->"
+    end: str = "<!-- pmb-lsp:end -->"
+    role: ClassVar[Role] = "rules"
+
+    def is_in(self, text: str) -> bool:
+        return self._match(text) is not None
+
+    def lines_in(self, text: str) -> list[str]:
+        return found["body"].strip().splitlines() if (found := self._match(text)) else []
+
+    def add(self, text: str, how: Invocation) -> str:
+        if found := self._match(text):
+            return f"{text[: found.start('body')]}\n{self.body}\n{text[found.end('body') :]}"
+        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+        return f"{text}{gap}{self.begin}\n{self.body}\n{self.end}\n"
+
+    def remove(self, text: str) -> str:
+        return text[: found.start()] + text[found.end() :] if (found := self._match(text)) else text
+
+    def _match(self, text: str) -> re.Match[str] | None:
+        begin, end = re.escape(self.begin), re.escape(self.end)
+        marks = re.findall(rf"^(?:{begin}|{end})(?=\r?$)", text, re.MULTILINE)
+        if marks not in ([], [self.begin, self.end]):
+            raise InvalidInputError(f"it must have one line {self.begin} and then one line {self.end}")
+        return re.search(rf"(?ms)(?:^\n)?^{begin}(?P<body>\r?\n.*?)^{end}\r?$\n?", text)
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _merged(found: Any, wanted: Any) -> Any:
+    if not (isinstance(found, dict) and isinstance(wanted, dict)):
+        return wanted
+    return found | {key: _merged(found.get(key), value) for key, value in wanted.items()}

@@ -1,0 +1,109 @@
+"""Finds an agent's files on this machine, and decides how each may name pmb-lsp."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
+from pmb_lsp.agents.wiring.table import Agent, Place, user_path
+from pmb_lsp.agents.wiring.text_file import TextFile
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    place: Place
+    checkout: Checkout | None  # None for the user's own files
+
+    @property
+    def paths(self) -> list[Path]:
+        """The file that the agent reads, and then the others that it would read if that one went."""
+        found = [path for path in map(self._path, self.place.candidates) if path.is_file()]
+        return found or [self._path(self.place.path)]
+
+    @property
+    def path(self) -> Path:
+        return self.paths[0]
+
+    @property
+    def how(self) -> Invocation:
+        return personal() if not self.checkout or (self.place.private and not self.is_tracked) else SHARED
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether git tracks the file, or the one that it links to."""
+        return self._tracks(self.path) or self._tracks(Path(os.path.realpath(self.path)))
+
+    @property
+    def text(self) -> str:
+        with naming(self.path):
+            return TextFile.read(self.path).text or ""
+
+    @property
+    def is_wired(self) -> bool:
+        text = self.text
+        with naming(self.path):
+            return self.place.part.is_in(text)
+
+    def refuse_way_out(self, path: Path) -> None:
+        """A user may link a file to their dotfiles, but a cloned repository may not aim our writes."""
+        if not self.checkout:
+            return
+        for step in (path, *path.parents):
+            inside = self.checkout.relative(step)
+            if step.is_symlink() and (inside is None or ".git" in inside.split("/")) and self._tracks(step):
+                raise RefusedError("the repository links it to a file that is not one of its own")
+
+    def _tracks(self, path: Path) -> bool:
+        if not self.checkout or not path.is_relative_to(self.checkout.root):
+            return False
+        name = path.relative_to(self.checkout.root).as_posix()
+        return name in (git(self.checkout, "ls-files", "-z", "--", name) or "").split("\0")
+
+    def _path(self, name: str) -> Path:
+        return self.checkout.root / name if self.checkout else user_path(name)
+
+
+def sites_of(agent: Agent, checkout: Checkout | None) -> list[Site]:
+    return [Site(place, checkout) for place in (agent.project if checkout else agent.user)]
+
+
+def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
+    """A file that cannot be read connects nothing. Connecting it, and `doctor`, say what is wrong."""
+
+    def is_wired(site: Site) -> bool:
+        try:
+            return site.is_wired
+        except PmbError:
+            return False
+
+    return list(filter(is_wired, sites_of(agent, checkout)))
+
+
+def worktrees(checkout: Checkout) -> list[Checkout]:
+    """This checkout first, then the repository's others that still exist."""
+    listed = (git(checkout, "worktree", "list", "--porcelain") or "").split("\n")
+    roots = [
+        Path(line.removeprefix("worktree ")).resolve() for line in listed if line.startswith("worktree ")
+    ]
+    others = [Checkout(root, checkout.repository) for root in roots if root != checkout.root]
+    return [checkout, *(each for each in others if find_git_checkout(each.root) == each)]
+
+
+def exclude_file(checkout: Checkout) -> Path | None:
+    """Git's list of files to ignore that is this clone's alone, and that all its worktrees share."""
+    found = git(checkout, "rev-parse", "--git-path", "info/exclude")
+    return checkout.root / found.removesuffix("\n") if found else None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PmbError as error:
+        raise type(error)(f"{path}: {error}") from error
+    except OSError as error:
+        raise InvalidInputError(f"{path}: {error.strerror or error}") from error

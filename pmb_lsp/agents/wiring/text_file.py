@@ -1,0 +1,81 @@
+"""Someone else's text file, which is written back the way that it was saved."""
+
+import codecs
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from pmb_lsp.domain.errors import InvalidInputError
+
+# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
+_MARKS = {
+    "utf-32-le": codecs.BOM_UTF32_LE,
+    "utf-32-be": codecs.BOM_UTF32_BE,
+    "utf-16-le": codecs.BOM_UTF16_LE,
+    "utf-16-be": codecs.BOM_UTF16_BE,
+    "utf-8": codecs.BOM_UTF8,
+}
+_LARGEST_BYTES = 64 * 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    path: Path  # with links followed, so that writing keeps them
+    data: bytes | None  # None if there is no such file
+    text: str | None = None  # with its lines ending in \n, unless their ends are mixed
+    mode: int | None = None
+    encoding: str = "utf-8"
+    mark: bytes = b""
+    line_end: str = "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        path = Path(os.path.realpath(path))
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return cls(path, None)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_BYTES:
+            raise InvalidInputError("it is not a text file of at most 64 MB")
+        data = path.read_bytes()
+        encoding, mark = next((each for each in _MARKS.items() if data.startswith(each[1])), ("utf-8", b""))
+        try:
+            # Bytes of a legacy encoding pass through as they are.
+            text = data.removeprefix(mark).decode(encoding, "surrogateescape")
+        except UnicodeDecodeError as error:
+            raise InvalidInputError(f"it is not valid {encoding.upper()}") from error
+        if "\0" in text:
+            raise InvalidInputError("it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+        line_end = _line_end(text)
+        return cls(path, data, text.replace(line_end, "\n"), status.st_mode, encoding, mark, line_end)
+
+    def encode(self, text: str | None) -> bytes | None:
+        if text is None:
+            return None
+        return self.mark + text.replace("\n", self.line_end).encode(self.encoding, "surrogateescape")
+
+    def replace_with(self, data: bytes | None) -> None:
+        """Whole or not at all. None removes the file."""
+        if data is None:
+            self.path.unlink(missing_ok=True)
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
+        mode = 0o666 if self.mode is None else stat.S_IMODE(self.mode)
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if self.mode is not None:
+                draft.chmod(mode)  # the umask may have narrowed it
+            draft.replace(self.path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _line_end(text: str) -> str:
+    if "\n" not in text:
+        return "\r" if "\r" in text else "\n"
+    return "\r\n" if text.count("\r\n") == text.count("\n") else "\n"
