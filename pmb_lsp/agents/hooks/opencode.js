@@ -7,7 +7,7 @@ const TIMEOUT_MS = 10000;
 const REPORTED_TOOLS = /^(bash|read|edit|multiedit|write|apply_patch|webfetch|websearch)$/;
 const REPORTED_EVENTS = /^session\.(created|compacted|idle|deleted)$/;
 
-// Resolves to the text for the model, if any. Memory that is missing or broken never fails a turn.
+// Resolves to the hook's reply. Memory that is missing or broken never fails a turn.
 function runHook(payload) {
   return new Promise((resolve) => {
     const [program, ...words] = COMMAND;
@@ -24,18 +24,20 @@ function runHook(payload) {
     child.stdin.on("error", () => resolve(""));
     child.stdin.end(JSON.stringify(payload));
   })
-    .then((reply) => reply && JSON.parse(reply).hookSpecificOutput.additionalContext)
-    .catch(() => "");
+    .then((reply) => JSON.parse(reply || "{}"))
+    .catch(() => ({}));
 }
 
-export const PmbMemory = async ({ directory }) => {
+export const PmbMemory = async ({ client, directory }) => {
   const roots = new Map(); // of subagents' sessions
   let last = Promise.resolve();
 
   // opencode does not wait for its events' handlers, so the order is kept here.
-  function report(name, session, details) {
+  async function report(name, session, details) {
     const payload = { hook_event_name: name, cwd: directory, root_session: roots.get(session), ...details };
-    return (last = last.then(() => runHook(payload)));
+    const { hookSpecificOutput, systemMessage: message } = await (last = last.then(() => runHook(payload)));
+    if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+    return hookSpecificOutput?.additionalContext;
   }
 
   return {

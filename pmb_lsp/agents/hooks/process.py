@@ -41,7 +41,7 @@ def run(arguments: list[str]) -> NoReturn:
         elif event := dialect.event(link.root):
             _report(link, dialect, event)
         else:
-            _write(dialect.silence())
+            _write(dialect.reply())
     except Exception as error:  # noqa: BLE001 - the process's boundary
         _complain(error)
     finally:
@@ -55,11 +55,11 @@ def _report(link: Link, dialect: Dialect, event: Event) -> None:
         from pmb_lsp.agents.hooks.fallback import observe_or_spool
 
         injection = observe_or_spool(link, event)
-    if injection and 0 < len(injection["text"]) <= event["room"]:
-        _write(dialect.reply(injection["text"]))
+    if injection and len(injection["text"]) <= event["room"]:
+        _write(dialect.reply(injection["text"], injection.get("notice", "")))
         link.delivered(injection["id"])
     else:
-        _write(dialect.silence())
+        _write(dialect.reply())
 
 
 def _probe(link: Link, dialect: Dialect, nonce: str) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import time
 import zlib
 
+from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of, paths_in, paths_in_patch
 from pmb_lsp.domain.framing import without_injections
+from pmb_lsp.workspace.places import git_roots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +21,7 @@ if TYPE_CHECKING:
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]
 
-# As much as the engine reads of each.
-_MAX_OUTPUT, _MAX_PROMPT, _MAX_PATHS = 64_000, 64_000, 200
-_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+_MAX_PROMPT, _MAX_PATHS = 64_000, 200
 
 
 class Dialect:
@@ -48,17 +46,27 @@ class Dialect:
         self.name = self.text("hook_event_name", "hookEventName") or self.prompt_event
 
     def workspace(self) -> str:
-        return folder if os.path.isdir(folder := self.text("cwd")) else "."
+        """`cwd` may follow the agent's shell into a submodule, say, while the conversation stays behind."""
+        folder = os.path.realpath(cwd if os.path.isdir(cwd := self.text("cwd")) else ".")
+        project = self.project(folder)
+        if project == folder or not os.path.isdir(project):
+            return folder
+        inner, outer = git_roots(folder), git_roots(os.path.realpath(project))
+        return folder if inner and outer and inner[1] == outer[1] else project
+
+    def project(self, folder: str) -> str:
+        """Where the conversation began."""
+        return folder
 
     def event(self, root: str) -> Event | None:
         """None if the payload tells of nothing that memory needs."""
         if not (conversation := self.conversation()) or not (meaning := self.meaning()):
             return None
         kind, details = meaning
-        # A subagent's context is not its parent's, who would never be given what it was shown.
+        # A subagent's work is part of its parent's turn, but what it is told never reaches the parent.
         if self.is_subagent() and kind not in ("read", "edit", "command", "web", "memory_call"):
             return None
-        is_heard = self.name in self.heard and (kind == "edit" or not self.is_subagent())
+        is_heard = self.name in self.heard and not self.is_subagent()
         cwd = self.text("cwd") if os.path.isdir(self.text("cwd")) else root
         event: Event = {
             "id": f"{self.agent}:{conversation}:{kind}:{self.occasion(kind)}",
@@ -76,11 +84,11 @@ class Dialect:
         event.update({key: value for key, value in known.items() if value} | details)  # type: ignore[typeddict-item]
         return event
 
-    def reply(self, text: str) -> str:
-        return json.dumps({"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}})
-
-    def silence(self) -> str:
-        return ""
+    def reply(self, text: str = "", notice: str = "") -> str:
+        """The text is for the model and the notice for the person. Codex refuses any further key."""
+        context = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+        fields = {**(context if text else {}), **({"systemMessage": notice} if notice else {})}
+        return json.dumps(fields) if fields else ""
 
     def conversation(self) -> str:
         return self.text("session_id", "sessionId")
@@ -109,8 +117,8 @@ class Dialect:
 
     def meaning(self) -> Meaning | None:
         if self.name in self.before_tool:
-            _, ours, tool = self.tool().partition(self.memory_prefix)
-            return ("memory_call", {"tool": tool}) if ours and self.tool().startswith(ours) else None
+            tool = self.tool().removeprefix(self.memory_prefix)
+            return ("memory_call", {"tool": tool}) if tool != self.tool() else None
         kind = self.tools.get(self.tool()) if self.name in self.after_tool else self.moments.get(self.name)
         match kind:
             case "start" if self.text("source") == "compact":
@@ -137,7 +145,7 @@ class Dialect:
         if named := paths_in(arguments):
             return named
         patch = next((arguments[key] for key in ("command", "input", "patchText") if key in arguments), "")
-        return list(dict.fromkeys(re.findall(_PATCHED_FILE, str(patch))))
+        return paths_in_patch(str(patch))
 
     def command_line(self) -> str:
         return str(self.arguments().get("command") or "")
@@ -152,7 +160,7 @@ class Dialect:
         return {
             "command": self.command_line(),
             "exit_code": exit_code if finished and type(exit_code) is int else None,
-            "output": output and _end_of(output),
+            "output": output and end_of(output),
             "finished": finished,
             "folder": folder if isinstance(folder, str) else "",
         }
@@ -167,29 +175,3 @@ class Dialect:
     def text(self, *paths: str) -> str:
         """The first string among these paths."""
         return next((value for value in map(self.get, paths) if value and isinstance(value, str)), "")
-
-
-def as_object(value: object) -> dict[str, Any]:
-    """Some agents send an object as a string of JSON."""
-    if isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            return {}
-    return value if isinstance(value, dict) else {}
-
-
-def paths_in(value: object) -> list[str]:
-    return [path for path in map(as_object(value).get, _PATH_KEYS) if path and isinstance(path, str)][:1]
-
-
-def number_in(pattern: str, text: str) -> int | None:
-    found = re.search(pattern, text)
-    return int(found[1]) if found else None
-
-
-def _end_of(output: str) -> str:
-    """Cut between words, since half a secret would get past redaction."""
-    if len(output) <= _MAX_OUTPUT:
-        return output
-    return "".join(output[-_MAX_OUTPUT:].split(maxsplit=1)[1:])

@@ -5,12 +5,21 @@ from __future__ import annotations
 import os
 import re
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect, number_in
-from pmb_lsp.workspace.places import git_roots
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.reading import end_of_file, number_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from pmb_lsp.agents.hooks.dialects.base import Meaning
+
+_SIGNS_OF_NO_END = (
+    "is_interrupt",
+    "tool_response.interrupted",
+    "tool_input.run_in_background",
+    "tool_response.backgroundTaskId",  # also after a timeout
+)
 
 
 class ClaudeCode(Dialect):
@@ -29,51 +38,45 @@ class ClaudeCode(Dialect):
         "WebSearch": "web",
     }
 
-    def workspace(self) -> str:
-        """`cwd` follows the agent's shell, perhaps into a submodule, and the conversation stays behind."""
-        folder = os.path.realpath(super().workspace())
+    def project(self, folder: str) -> str:
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
-        if not folder.startswith(project + os.sep):
-            return folder
-        inner, outer = git_roots(folder), git_roots(project)
-        return folder if inner and outer and inner[1] == outer[1] else project
+        return project if folder.startswith(project + os.sep) else folder
 
-    def prompt(self) -> str:
-        """The end of a background task begins a turn too, in words that are not the person's."""
-        return "" if (prompt := super().prompt()).lstrip().startswith("<task-notification>") else prompt
+    def meaning(self) -> Meaning | None:
+        # The end of a background task comes as a prompt, even in the middle of a turn.
+        return None if self.prompt().startswith("<task-notification>") else super().meaning()
 
     def paths(self) -> list[str]:
         return [] if self.name == "PostToolUseFailure" else super().paths()
 
+    def command_line(self) -> str:
+        """After `cd api && pytest` has succeeded, `cwd` is already `api`, so the `cd` must not count again."""
+        line = super().command_line()
+        moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
+        stayed = self.name != "PostToolUse" or self.is_subagent() or self._is_cut_short()
+        if not moved or stayed or "cwd was reset" in self.text("tool_response.stderr"):
+            return line
+        folder = os.path.normpath(moved[2])
+        is_there = folder.startswith("..") or self.text("cwd").endswith(os.sep + folder)
+        return line[moved.end() :] if is_there else line
+
     def command(self) -> dict[str, Any]:
         if self.name == "PostToolUseFailure":
             error = self.text("error")
-            exit_code = number_in(r"\AExit code (\d+)", error)
+            exit_code = number_in(r"\AExit code (\d+)", error)  # none if it was refused, or never started
             output = error if exit_code is None else error.partition("\n")[2]
-            # Without a code it was refused, or never started.
-            cut_short = (
-                exit_code is None or self.get("is_interrupt") or output.startswith("Command timed out")
-            )
+            finished = exit_code is not None and not output.startswith("Command timed out")
         else:
             # Some failing codes count as a success here, such as grep's for no match.
-            exit_code = None if self.get("tool_response.returnCodeInterpretation") else 0
-            streams = (self.text("tool_response.stdout", "tool_response"), self.text("tool_response.stderr"))
-            output = "\n".join(filter(None, streams))
-            signs = (
-                "tool_input.run_in_background",
-                "tool_response.backgroundTaskId",
-                "tool_response.interrupted",
-            )
-            cut_short = any(map(self.get, signs))
-        details = self.ran(exit_code, output, finished=not cut_short, folder=self._starting_folder())
+            exit_code, finished = None if self.get("tool_response.returnCodeInterpretation") else 0, True
+            # Of a long output the payload has only the start, and a runner's summary is at the end.
+            stdout = end_of_file(self.text("tool_response.persistedOutputPath"))
+            stdout = stdout or self.text("tool_response.stdout", "tool_response")
+            output = "\n".join(filter(None, [stdout, self.text("tool_response.stderr")]))
+        details = self.ran(exit_code, output, finished=finished and not self._is_cut_short())
         if isinstance(milliseconds := self.get("duration_ms"), int | float):
             details["seconds"] = milliseconds / 1000
         return details
 
-    def _starting_folder(self) -> str:
-        """After `cd api && pytest`, `cwd` is already `api`."""
-        moved = re.match(r"""\s*cd\s+["']?([\w.][\w./ -]*?)["']?\s*(?:&&|;|\n)""", self.command_line())
-        cwd = self.text("cwd")
-        if moved and not os.path.isdir(os.path.join(cwd, moved[1])):
-            return cwd.removesuffix(os.sep + os.path.normpath(moved[1]))
-        return ""
+    def _is_cut_short(self) -> bool:
+        return any(map(self.get, _SIGNS_OF_NO_END))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect, as_object
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.reading import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,11 +45,10 @@ class Cursor(Dialect):
         roots = [root.lstrip("/") if os.name == "nt" else root for root in self.get("workspace_roots") or ()]
         return next(filter(os.path.isdir, roots), None) or super().workspace()
 
-    def reply(self, text: str) -> str:
-        return json.dumps({"additional_context": text})
-
-    def silence(self) -> str:
-        return json.dumps({"continue": True} if self.name == "beforeSubmitPrompt" else {})
+    def reply(self, text: str = "", notice: str = "") -> str:
+        if self.name == "beforeSubmitPrompt":
+            return json.dumps({"continue": True})
+        return json.dumps({"additional_context": text} if text else {})
 
     def conversation(self) -> str:
         return self.text("conversation_id", "session_id")

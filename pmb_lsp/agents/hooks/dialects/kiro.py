@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect, number_in, paths_in
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.reading import number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class Kiro(Dialect):
         super().__init__(payload)
         self.name = self.name[:1].upper() + self.name[1:]  # older versions write `userPromptSubmit`
 
-    def reply(self, text: str) -> str:
+    def reply(self, text: str = "", notice: str = "") -> str:
         return text
 
     def prompt(self) -> str:

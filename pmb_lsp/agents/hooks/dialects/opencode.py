@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect, as_object
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,4 +68,5 @@ class Opencode(Dialect):
     def command(self) -> dict[str, Any]:
         exit_code = self.get("output.metadata.exit")  # null after a timeout or an abort
         folder = self.get("input.args.workdir")
-        return self.ran(exit_code, self.text("output.output"), finished=exit_code is not None, folder=folder)
+        output = end_of_file(self.text("output.metadata.outputPath")) or self.text("output.output")
+        return self.ran(exit_code, output, finished=exit_code is not None, folder=folder)

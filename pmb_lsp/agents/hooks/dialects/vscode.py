@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect, number_in, paths_in
+from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.reading import number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
