@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from pmb_lsp.domain.memory import Memory, plain
+from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.workspace.files import read_source
 
 _ZED = (
@@ -33,8 +36,37 @@ _LOADED: dict[str, list[tuple[str, ...]]] = {
     "continue": [(".continue/rules/",)],
     "kiro": [("AGENTS.md",), (".kiro/steering/",)],
 }
+_NAMES = {name for groups in _LOADED.values() for group in groups for name in group}
+_RULES_PATH = re.compile(
+    "(?P<folder>(?:.*?/)??)(?:{})".format(
+        "|".join(re.escape(name) + (r".+\.mdc?" if name.endswith("/") else "") for name in sorted(_NAMES))
+    )
+)
 _INCLUDE = re.compile(r"(?<!\S)@([\w./-]*\w)")
 _MAX_INCLUDE_DEPTH = 5
+
+
+def governed_folder(path: str) -> str | None:
+    """The folder that a rules file is about, with its slash; "" for the root. None for any other file."""
+    match = _RULES_PATH.fullmatch(path)
+    return match["folder"] if match else None
+
+
+def find_rules_files(root: Path, listed: Iterable[str]) -> list[str]:
+    """Among the `listed` files, and at the root, where they are often ignored by git. Links are left out."""
+    at_root = (root.glob(f"{name}**/*.md*" if name.endswith("/") else name) for name in _NAMES)
+    paths = {*listed, *(file.relative_to(root).as_posix() for files in at_root for file in files)}
+    named = (path for path in paths if governed_folder(path) is not None)
+    files = (path for path in named if _real(root / path) == root / path and (root / path).is_file())
+    return sorted(files, key=lambda path: (path.count("/"), path != "AGENTS.md", path))
+
+
+def already_has(agent: str, memory: Memory, root: Path) -> bool:
+    """Whether this is an imported rule that the agent reads anyway, in that file or in one of its own."""
+    if not (path := memory.details.get("rules_file")) or memory.wording > 1:
+        return False
+    texts = (read_source(file) or "" for file in loaded_files(agent, root))
+    return is_loaded_by(agent, path, root) or any(plain(memory.content) in read_rules(t).texts for t in texts)
 
 
 def is_loaded_by(agent: str, path: str, root: Path) -> bool:

@@ -6,11 +6,12 @@ from itertools import islice
 
 from rank_bm25 import BM25Plus
 
-from pmb_lsp.domain.text import split_lines
+from pmb_lsp.domain.text import clip, split_lines
 from pmb_lsp.recall.words import terms
 
 MAX_PASSAGES = 20_000
 _PASSAGE_LENGTH = 600
+_STRETCH = 800
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,15 @@ def search_markdown(files: Iterable[tuple[str, str]], query: str, limit: int) ->
     scores = BM25Plus(corpus, delta=0).get_scores(set(terms(query)))
     best = sorted(zip(passages, scores.tolist(), strict=True), key=lambda pair: -pair[1])[:limit]
     return [(passage, score) for passage, score in best if score > 0]
+
+
+def best_stretch(text: str, wanted: list[str]) -> str:
+    """As much of a long text as is worth showing, from where most of the wanted terms are."""
+    starts = range(0, max(1, len(text) - _STRETCH // 4), _STRETCH // 4)
+    start = max(starts, key=lambda at: len({*wanted} & {*terms(text[at : at + _STRETCH // 2])}))
+    if start == 0 or len(text) <= _STRETCH:
+        return clip(text, _STRETCH)
+    return "…" + clip(text[max(text.rfind(" ", start - 40, start) + 1, start - 40) :], _STRETCH)
 
 
 def _split(path: str, text: str) -> Iterator[Passage]:

@@ -7,6 +7,8 @@ from typing import NotRequired, Protocol, TypedDict
 
 from pmb_lsp.domain.text import count
 
+RULES = "rules"  # the format of a rules file
+
 # The engine may have been started without these, so each request carries the caller's.
 _HOME_OVERRIDES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME")
 _SOURCES_PER_STEP = 50
@@ -100,7 +102,7 @@ def empty_report() -> ImportReport:
 def describe_sources(sources: list[ImportSource]) -> str:
     """Such as "12 conversations and 1 rules file"."""
     formats = [source["format"] for source in sources]
-    rules, reviews = formats.count("rules"), formats.count("reviews")
+    rules, reviews = formats.count(RULES), formats.count("reviews")
     numbers = {"conversation": len(formats) - rules - reviews, "rules file": rules, "review file": reviews}
     return " and ".join(count(number, noun) for noun, number in numbers.items() if number)
 

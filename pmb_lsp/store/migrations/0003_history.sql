@@ -1,6 +1,6 @@
 -- Past conversations. They are searched on request and never injected.
 
-CREATE TABLE conversations (
+CREATE TABLE transcripts (
     id         TEXT PRIMARY KEY,            -- the agent's own id, which is a memory's session
     agent      TEXT NOT NULL,
     transcript TEXT NOT NULL                -- the file that holds it, or once did
@@ -8,7 +8,7 @@ CREATE TABLE conversations (
 
 CREATE TABLE messages (
     id           INTEGER PRIMARY KEY,
-    conversation TEXT NOT NULL REFERENCES conversations,
+    conversation TEXT NOT NULL REFERENCES transcripts,
     key          TEXT NOT NULL,             -- its id in the transcript
     speaker      TEXT NOT NULL,             -- 'person', 'person:LOGIN', 'agent', or 'tool' for a call
     at           REAL NOT NULL,

@@ -1,0 +1,178 @@
+"""Imports in steps. Each write can be made again without effect, which is all that resuming needs."""
+
+import hashlib
+import time
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.history.commented_code import locate_comment
+from pmb_lsp.engine.history.finding import find_at, find_usual
+from pmb_lsp.engine.history.rules import drafts_from, follow_rules_files, imported_rules, is_retired, revive
+from pmb_lsp.engine.service import Service
+from pmb_lsp.exchange.formats import FORMATS
+from pmb_lsp.exchange.reading import Conversation, Message, Note, Part
+from pmb_lsp.recall.words import terms
+from pmb_lsp.rpc.history import RULES, ImportedLesson, ImportReport, ImportSource, empty_report
+from pmb_lsp.store.history import HistoryTable
+from pmb_lsp.workspace.files import read_source
+
+_STEP_SECONDS = 0.3
+_MESSAGES_PER_COMMIT = 100  # few enough that a hook never waits long for the lock
+
+
+class Importing(Service):
+    def find_imports(self, *, path: str | None, homes: dict[str, str]) -> list[ImportSource]:
+        checkout = self.caller.checkout
+        found, rules = find_at(checkout, Path(path)) if path else find_usual(checkout, homes)
+        if not path:  # a rules file that is gone still has lessons to retire
+            named = (m.details["rules_file"] for m in imported_rules(self.engine) if not is_retired(m))
+            rules += [checkout.root / name for name in dict.fromkeys(named) if not Path(name).is_absolute()]
+        with self.engine.locked():
+            stamps = self._history.stamps()
+        parts = [(RULES, Part(file)) for file in dict.fromkeys(rules)]
+        return [
+            ImportSource(
+                format=name,
+                path=str(part.path),
+                part=part.name,
+                changed=(known := stamps.get(_label(part))) is None or known != _stamp(name, part),
+            )
+            for name, part in parts + [(format_.name, part) for format_, part in found]
+        ]
+
+    def import_step(self, *, sources: list[ImportSource], dry_run: bool) -> ImportReport:
+        report, deadline = empty_report(), time.monotonic() + _STEP_SECONDS
+        for source in sources:
+            try:
+                self._import(source, report, dry_run)
+            except OSError as error:
+                report["problems"].append(f"cannot read {source['path']}: {error.strerror}")
+            except InvalidInputError as error:
+                report["problems"].append(str(error))
+            report["sources"] += 1
+            if time.monotonic() > deadline:
+                break
+        return report
+
+    @cached_property
+    def _history(self) -> HistoryTable:
+        return HistoryTable(self.engine.tables["project"].database)
+
+    def _import(self, source: ImportSource, report: ImportReport, dry_run: bool) -> None:
+        if not source["changed"] and source["format"] != RULES:
+            return
+        part = Part(Path(source["path"]), source["part"])
+        stamp = _stamp(source["format"], part)  # first, so that what is added meanwhile counts as new
+        if source["format"] == RULES:
+            self._import_rules(part.path, report, dry_run)
+        else:
+            self._import_conversations(source["format"], part, report, dry_run)
+        if source["changed"] and not dry_run:
+            with self.engine.locked():
+                self._history.note_import(_label(part), stamp)
+
+    def _import_rules(self, file: Path, report: ImportReport, dry_run: bool) -> None:
+        checkout = self.caller.checkout
+        if file.exists() and read_source(file) is None:
+            raise InvalidInputError(f"cannot read {file}: it is unreadable, binary or larger than 2 MB")
+        retired = follow_rules_files(self.engine, checkout, dry_run=dry_run)
+        report["retired"] += [_view(m, m.id, m.author, m.details["rules_file"]) for m in retired]
+        path = checkout.relative(file) or file.as_posix()
+        drafts = drafts_from(checkout.root, path)
+        anchor = self._glob_anchor(drafts[0].details.get("glob")) if drafts else None
+        for draft in drafts:
+            self._keep(replace(draft, anchor=anchor), self.caller.author, path, report, dry_run)
+
+    def _import_conversations(self, name: str, part: Part, report: ImportReport, dry_run: bool) -> None:
+        reading = FORMATS[name].read(part)
+        report["skipped"] += reading.skipped
+        for conversation in reading.conversations:
+            with self.engine.locked():
+                known = self._history.keys_of(conversation.id)
+            # Lessons go first: once its message is stored, a note is not looked at again.
+            for note in reading.notes:
+                if note.conversation == conversation.id and note.said.key not in known:
+                    self._keep(self._draft(note), note.said.speaker, str(part.path), report, dry_run)
+            new = [message for message in conversation.messages if message.key not in known]
+            for start in range(0, 0 if dry_run else len(new), _MESSAGES_PER_COMMIT):
+                self._store(conversation, part, new[start : start + _MESSAGES_PER_COMMIT])
+            report["conversations"] += bool(new)
+            report["messages"] += len(new)
+
+    def _store(self, conversation: Conversation, part: Part, messages: list[Message]) -> None:
+        indexed = [(message, terms(message.text)) for message in messages]
+        # No memory changes, so this is no `engine.commit`, which would have every editor redraw.
+        with self.engine.locked(), self.engine.tables["project"].database.transaction():
+            self._history.note_transcript(conversation.id, conversation.agent, str(part.path))
+            for message, words in indexed:
+                self._history.add(conversation.id, message, words)
+
+    def _draft(self, note: Note) -> Draft:
+        return Draft(
+            kind="lesson",
+            content=note.content,
+            occurred_at=min(note.said.at or time.time(), time.time()),
+            anchor=self._commented_code(note),
+            session=note.conversation,
+            details={"source": note.source},
+        )
+
+    def _commented_code(self, note: Note) -> Anchor | None:
+        is_path = note.path and note.path.isprintable()
+        if not (source := saved_source(self.caller.checkout, note.path) if is_path else None):
+            return None
+        try:
+            return self._resolve_anchor(locate_comment(source, note.hunk))
+        except (NotFoundError, InvalidInputError):
+            return None  # in a nested repository, or changed just now
+
+    def _glob_anchor(self, pattern: str | None) -> Anchor | None:
+        try:
+            return self._resolve_anchor(pattern) if pattern else None
+        except NotFoundError:
+            return Anchor("glob", str(pattern))  # such files may come
+
+    def _keep(self, draft: Draft, author: str, path: str, report: ImportReport, dry_run: bool) -> None:
+        with self.engine.locked():
+            twins = [m for table in self.engine.tables.values() for m in table.ever_identical(draft.identity)]
+            if any(_stands_in_for(twin, draft) for twin in twins):
+                return
+            stored = None if dry_run else self.engine.commit(None, partial(self._add, draft, author, twins))
+        report["lessons"].append(_view(draft, stored, author, path))
+
+    def _add(self, draft: Draft, author: str, twins: list[Memory]) -> str:
+        for twin in twins:
+            if "rules_file" in draft.details and twin.details.get("glob") == draft.details.get("glob"):
+                revive(self.engine, twin, draft.details["rules_file"])
+                return twin.id
+        return self.engine.tables["project"].add(draft, author).id
+
+
+def _stands_in_for(twin: Memory, draft: Draft) -> bool:
+    """Whether a memory that has, or had, the same words makes this one a repeat or an undoing."""
+    if is_retired(twin):
+        return False
+    is_rejected = twin.state != "live" or twin.identity != draft.identity
+    is_for_other_files = "glob" in twin.details and twin.details["glob"] != draft.details.get("glob")
+    return is_rejected or not is_for_other_files
+
+
+def _label(part: Part) -> str:
+    return redact(f"{part.path}#{part.name}")
+
+
+def _stamp(name: str, part: Part) -> str:
+    if name == RULES:
+        return hashlib.blake2b((read_source(part.path) or "").encode(), digest_size=16).hexdigest()
+    return FORMATS[name].stamp(part)
+
+
+def _view(draft: Draft, memory_id: str | None, author: str, path: str) -> ImportedLesson:
+    anchor = str(draft.anchor) if draft.anchor else None
+    return {"id": memory_id, "content": draft.content, "author": author, "anchor": anchor, "path": path}

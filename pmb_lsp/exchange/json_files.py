@@ -1,0 +1,86 @@
+"""Reads JSON records from a file however it was saved, and goes on past those that are broken."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.exchange.reading import Record
+from pmb_lsp.workspace.files import decode, read_source
+
+_HEAD_RECORDS = 50
+_DECODER = json.JSONDecoder(strict=False)
+_SPACE = re.compile(r"\s*")
+_SPREAD_OUT = re.compile(r"\[\s*(?:[\[{\]]|$)|\{\s*$")
+_MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, InvalidInputError)
+
+
+def head(path: Path) -> Iterator[Record]:
+    """The first few records, by which a format is known."""
+    return (record for record in islice(_records(path), _HEAD_RECORDS) if record is not None)
+
+
+def feed(path: Path, take: Callable[[Record], None]) -> int:
+    """Hand each record over, and count those that are broken or that `take` cannot read."""
+    return sum(record is None or not is_taken(take, record) for record in _records(path))
+
+
+def is_taken(take: Callable[[Any], None], record: Any) -> bool:
+    """No agent promises its records' shape, so one that surprises its reader costs only itself."""
+    try:
+        take(record)
+    except _MISSHAPEN:
+        return False
+    return True
+
+
+def why_unreadable(path: Path) -> str | None:
+    """What is wrong with a file that no format knows, if it is empty or is JSON that does not parse."""
+    text = read_source(path)
+    if text is not None and text.strip() in ("", "[]"):
+        return "it is empty"
+    if text and re.match(r'\s*(?:\[\s*)*\{\s*"', text):
+        try:
+            _DECODER.raw_decode(text, len(text) - len(text.lstrip()))
+        except json.JSONDecodeError as error:
+            return f"its JSON is broken or cut short at line {error.lineno} ({error.msg})"
+    return None
+
+
+def _records(path: Path) -> Iterator[Record | None]:
+    lines = (line for line in _lines(path) if line.strip())
+    first = next(lines, "")
+    texts = chain([first], lines)
+    for text in ["".join(texts)] if _SPREAD_OUT.match(first.lstrip()) else texts:
+        for value in _values(text):
+            yield from _flattened(value)
+
+
+def _lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield from decode(file.read()).split("\n")
+        else:
+            yield from map(decode, file)
+
+
+def _values(text: str) -> Iterator[Any]:
+    """Pages of an API's answer are saved one after another. What is broken gives None."""
+    position = 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        try:
+            value, position = _DECODER.raw_decode(text, space.end())
+        except (ValueError, RecursionError):
+            yield None
+            return
+        yield value
+
+
+def _flattened(value: Any) -> Iterator[Record | None]:
+    for page in value if isinstance(value, list) else [value]:
+        for record in page if isinstance(page, list) else [page]:
+            yield record if isinstance(record, dict) else None

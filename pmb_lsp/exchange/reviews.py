@@ -1,0 +1,75 @@
+"""A pull request's reviews and review comments, as GitHub's API or `gh` gives them."""
+
+import re
+from pathlib import Path
+
+from pmb_lsp.domain.author import PERSON
+from pmb_lsp.exchange.corrections import durable_note
+from pmb_lsp.exchange.json_files import feed, head, is_taken
+from pmb_lsp.exchange.reading import Format, Note, Part, Reading, Record
+from pmb_lsp.exchange.transcripts.dialogue import Dialogue
+
+_STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")
+_ASKS_NOTHING = ("APPROVED", "DISMISSED", "PENDING")
+_TIMES = ("created_at", "submitted_at", "createdAt", "submittedAt")
+# `gh` drops the mark of a bot from its name.
+_BOT = re.compile(
+    r".*(?:\[bot\]|[-_]bot)|copilot(?:-.*)?|github-actions|coderabbitai|dependabot", re.IGNORECASE
+)
+_NOT_PROSE = re.compile(r"(?s:```.*?(?:```|\Z)|<!--.*?(?:-->|\Z))|^[ \t]*>.*", re.MULTILINE)
+_NEXT_POINT = re.compile(r"\n\s*\n|^[ \t]*(?:[-*+]|\d+\.)[ \t]+", re.MULTILINE)
+
+
+def _entries(record: Record) -> list[Record]:
+    """Itself, or what it holds if it gathers a pull request's reviews and comments."""
+    lists = [found for name in ("reviews", "comments") if isinstance(found := record.get(name), list)]
+    return [each for found in lists for each in found if isinstance(each, dict)] if lists else [record]
+
+
+def _is_review(entry: Record) -> bool:
+    return "body" in entry and (entry.get("state") in _STATES or "path" in entry)
+
+
+def _parts_of(path: Path) -> list[Part]:
+    return [Part(path)] if any(_is_review(each) for record in head(path) for each in _entries(record)) else []
+
+
+def _read(part: Part) -> Reading:
+    entries: list[Record] = []
+    reading = Reading(skipped=feed(part.path, lambda record: entries.extend(_entries(record))))
+    settled = [entry.get("id") for entry in entries if entry.get("state") in _ASKS_NOTHING and "id" in entry]
+    dialogues: dict[str, Dialogue] = {}
+
+    def take(entry: Record) -> None:
+        user = entry.get("user") or entry.get("author") or {}
+        login = user.get("login") or "ghost"  # GitHub's name for a deleted account
+        if user.get("type") == "Bot" or _BOT.fullmatch(login):
+            return
+        address = entry.get("html_url") or entry.get("pull_request_url") or part.path.name
+        request = address.partition("#")[0]
+        dialogue = dialogues.setdefault(request, Dialogue("github", request))
+        at = next((entry[name] for name in _TIMES if entry.get(name)), part.path.stat().st_mtime)
+        said = dialogue.say(entry.get("id"), f"{PERSON}:{login[:64]}", at, entry["body"] or "")
+        if said and _requests_changes(entry) and entry.get("pull_request_review_id") not in settled:
+            reading.notes += [
+                Note(note, "review", request, said, *_place(entry))
+                for point in _NEXT_POINT.split(_NOT_PROSE.sub("", said.text))
+                if (note := durable_note(point))
+            ]
+
+    reading.skipped += sum(not is_taken(take, entry) for entry in entries)
+    reading.conversations = [each for dialogue in dialogues.values() for each in dialogue.conversations()]
+    return reading
+
+
+def _requests_changes(entry: Record) -> bool:
+    """A reply is as often the author's defence as the reviewer's request."""
+    return entry.get("state") == "CHANGES_REQUESTED" or ("path" in entry and not entry.get("in_reply_to_id"))
+
+
+def _place(entry: Record) -> tuple[str, str]:
+    hunk = "" if entry.get("subject_type") == "file" else entry.get("diff_hunk")
+    return str(entry.get("path") or ""), str(hunk or "")
+
+
+FORMAT = Format(name="reviews", parts_of=_parts_of, read=_read)

@@ -1,0 +1,1 @@
+"""One reader for each agent's record of its conversations."""

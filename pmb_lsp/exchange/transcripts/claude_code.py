@@ -1,0 +1,54 @@
+"""Claude Code keeps a file of JSON lines for each conversation."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+from pmb_lsp.domain.author import PERSON
+from pmb_lsp.exchange.json_files import feed, head
+from pmb_lsp.exchange.reading import AGENT, Format, Part, Reading, Record
+from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
+
+_SPEAKERS = {"user": PERSON, "assistant": AGENT}
+_HOUSEKEEPING = re.compile(
+    r"attachment|system|summary|progress|mode|permission-mode|queue-operation|last-prompt|tools-used"
+    r"|call-started|cost-state|atis-latch|api-request.*|file-history-.*|.*-title"
+)
+# Nobody's own words: a subagent's exchange, a hook's feedback, a summary.
+_NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
+# The reason that a person types when they reject a tool call comes back as its result.
+_REJECTION = re.compile(
+    r"The user doesn't want to proceed [^\n]* the user said:\s(.*?)(?:\n\nNote: The user's .*)?", re.DOTALL
+)
+
+
+def _usual_files(homes: Mapping[str, str]) -> Iterable[Path]:
+    return Path(homes.get("CLAUDE_CONFIG_DIR") or Path(homes["HOME"], ".claude")).glob("projects/*/*.jsonl")
+
+
+def _parts_of(path: Path) -> list[Part]:
+    first = next((record for record in head(path) if {"sessionId", "uuid", "type"} <= record.keys()), None)
+    return [Part(path, folder=first.get("cwd"))] if first else []
+
+
+def _read(part: Part) -> Reading:
+    dialogue = Dialogue(FORMAT.name, part.path.stem)
+    return dialogue.reading(feed(part.path, partial(_take, dialogue)))
+
+
+def _take(dialogue: Dialogue, record: Record) -> None:
+    if _HOUSEKEEPING.fullmatch(record["type"]) or any(map(record.get, _NOT_SAID)):
+        return
+    speaker, content = _SPEAKERS[record["type"]], record["message"]["content"]
+    key, at = record.get("uuid"), record.get("timestamp")
+    dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
+    dialogue.say(key, speaker, at, text_of(content))
+    for block in content if isinstance(content, list) else ():
+        if block["type"] == "tool_use":
+            dialogue.call(block.get("id"), at, block["name"], block.get("input"))
+        elif block.get("is_error") and (reason := _REJECTION.fullmatch(text_of(block.get("content")))):
+            dialogue.say(key, PERSON, at, reason[1])
+
+
+FORMAT = Format(name="claude-code", parts_of=_parts_of, read=_read, usual_files=_usual_files)

@@ -1,0 +1,62 @@
+"""Collects what was said in one conversation, and the corrections in it."""
+
+import hashlib
+from typing import Any
+
+from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import clip, headline
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.exchange.corrections import durable_note
+from pmb_lsp.exchange.reading import TOOL, Conversation, Message, Note, Reading
+from pmb_lsp.exchange.wrappers import own_words
+
+_MESSAGE_LENGTH = 16_000
+_CALL_LENGTH = 200
+_SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url")
+
+
+class Dialogue:
+    def __init__(self, agent: str, conversation: str = "") -> None:
+        self.agent = agent
+        self.conversation = conversation
+        self._messages: dict[str, Message] = {}
+        self._at = 0.0
+
+    def say(self, key: object, speaker: str, at: object, text: str) -> Message | None:
+        """A later record with the same key replaces the earlier one."""
+        self._at = self._at if at is None else parse_moment(at, "timestamp")
+        # Redacted before it is cut, since half a key is no longer recognised.
+        if not (words := clip(redact(own_words(text)), _MESSAGE_LENGTH)):
+            return None
+        name = redact(str(key or hashlib.blake2b(f"{at}{words}".encode(), digest_size=12).hexdigest()))
+        self._messages[name] = Message(name, speaker, self._at, words)
+        return self._messages[name]
+
+    def call(self, key: object, at: object, tool: str, arguments: Any) -> None:
+        """Only what a tool was used on is kept. Its output is bulky, and holds what was injected."""
+        given = arguments if isinstance(arguments, dict) else {}
+        subject = next((given[name] for name in _SUBJECTS if isinstance(given.get(name), str)), "")
+        self.say(key, TOOL, at, headline(redact(f"{tool} {own_words(subject)}"), _CALL_LENGTH))
+
+    def conversations(self) -> list[Conversation]:
+        messages = list(self._messages.values())
+        return [Conversation(self.conversation, self.agent, messages)] if messages else []
+
+    def reading(self, skipped: int) -> Reading:
+        messages = list(self._messages.values())
+        # What comes before the agent has done anything is a task, and corrects nothing.
+        first_work = next((at for at, each in enumerate(messages) if each.speaker != PERSON), len(messages))
+        notes = [
+            Note(note, "correction", self.conversation, said)
+            for said in messages[first_work:]
+            if said.speaker == PERSON and (note := durable_note(said.text))
+        ]
+        return Reading(self.conversations(), notes, skipped)
+
+
+def text_of(content: Any) -> str:
+    """Content is a text, or a list of blocks of which some have one."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(block["text"] for block in content or () if "text" in block and not block.get("thought"))

@@ -1,0 +1,54 @@
+"""Reads SQLite files that other programs own, and never writes to them."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pmb_lsp.domain.errors import InvalidInputError
+
+_MAGIC = b"SQLite format 3\0"
+
+
+@contextmanager
+def read_only(path: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            yield connection
+    except sqlite3.DatabaseError as error:
+        raise InvalidInputError(f"cannot read {path}: {error}") from error
+
+
+def table_names(path: Path) -> set[str]:
+    """None, if it is no SQLite file."""
+    with path.open("rb") as file:
+        if file.read(len(_MAGIC)) != _MAGIC:
+            return set()
+    return {name for (name,) in _select(path, "SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def opencode_sessions(path: Path) -> list[tuple[str, str]]:
+    """The id and folder of each, but for those of subagents."""
+    return _select(path, "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY id DESC")
+
+
+def opencode_stamp(path: Path, session: str) -> str:
+    return str(_select(path, "SELECT count(*), max(time_updated) FROM part WHERE session_id = ?", session)[0])
+
+
+def opencode_parts(path: Path, session: str) -> list[tuple[str, int, str, str]]:
+    """The id and time of each, with its message's JSON and its own."""
+    return _select(
+        path,
+        "SELECT part.id, part.time_created, message.data, part.data"
+        " FROM part JOIN message ON message.id = message_id"
+        " WHERE part.session_id = ? ORDER BY part.time_created, part.id",
+        session,
+    )
+
+
+def _select(path: Path, sql: str, *values: object) -> list[Any]:
+    with read_only(path) as connection:
+        return connection.execute(sql, values).fetchall()
