@@ -39,11 +39,11 @@ class Dialect:
     heard: tuple[str, ...] = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
     tools: Mapping[str, EventKind] = {}
     memory_prefix = "mcp__pmb__"
-    prompt_event = "UserPromptSubmit"
+    probed = "UserPromptSubmit"  # the event that a probe, which has no payload, is answered as
 
     def __init__(self, payload: dict[str, Any]) -> None:
         self.payload = payload
-        self.name = self.text("hook_event_name", "hookEventName") or self.prompt_event
+        self.name = self.text("hook_event_name", "hookEventName") if payload else self.probed
 
     def workspace(self) -> str:
         """`cwd` may follow the agent's shell into a submodule, say, while the conversation stays behind."""

@@ -38,7 +38,7 @@ class Cursor(Dialect):
         "WebFetch": "web",
         "WebSearch": "web",
     }
-    prompt_event = "postToolUse"
+    probed = "postToolUse"
 
     def workspace(self) -> str:
         """The user's own hooks run in ~/.cursor. Of several folders the first has the conversation."""

@@ -40,7 +40,7 @@ class Gemini(Dialect):
         "google_web_search": "web",
     }
     memory_prefix = "mcp_pmb_"
-    prompt_event = "BeforeAgent"
+    probed = "BeforeAgent"
 
     def meaning(self) -> Meaning | None:
         # With `auto` it fires before every request, whether or not anything is compressed.

@@ -35,7 +35,7 @@ class Opencode(Dialect):
         "websearch": "web",
     }
     memory_prefix = "pmb_"
-    prompt_event = "chat.message"
+    probed = "chat.message"
 
     def conversation(self) -> str:
         return self.text("root_session", "input.sessionID", "event.properties.sessionID")

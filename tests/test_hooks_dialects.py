@@ -1,0 +1,291 @@
+"""Agents' payloads as events. Those in hook_samples/ were captured from the real agents."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from pmb_lsp.agents.hooks.dialects import dialect_for
+from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS
+from pmb_lsp.domain.author import agent as author
+from pmb_lsp.domain.framing import framed
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT
+
+SAMPLES = Path(__file__).with_name("hook_samples")
+FAILING = "echo partial; echo boom >&2; exit 3"
+APP = "/home/dev/project/app.py"
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_agent(monkeypatch):
+    for variable in ("CLAUDE_PROJECT_DIR", "DEVIN_PROJECT_DIR", "USER_PROMPT"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+def captured(agent):
+    payloads = [json.loads(line) for line in (SAMPLES / f"{agent}.jsonl").read_text().splitlines()]
+    transcript = {"transcript_path": str(SAMPLES / "codex-transcript.jsonl")} if agent == "codex" else {}
+    return [payload | transcript for payload in payloads]
+
+
+def translate(agent, payload):
+    return dialect_for(agent, payload).event("/project")
+
+
+def gist(event):
+    told = (event[key] for key in ("prompt", "paths", "tool", "command", "exit_code") if key in event)
+    return (event["kind"], *told)
+
+
+def shell(agent, event="PostToolUse", command="pytest", tool="Bash", **fields):
+    payload = {"session_id": "s", "hook_event_name": event, "tool_name": tool, "tool_use_id": "t"}
+    return translate(agent, payload | {"tool_input": {"command": command}} | fields)
+
+
+OPENING = [
+    ("start",),
+    ("prompt", "Fix the bug in app.py"),
+    ("command", "echo hello", 0),
+    ("command", FAILING, 3),
+]
+RECALL, STOP, END = ("memory_call", "recall"), ("stop",), ("end",)
+EDITS = [("edit", [APP]), ("edit", ["/home/dev/project/new.py"])]
+STORIES = {
+    "claude-code": [
+        *[
+            *OPENING,
+            ("command", "grep nomatch app.py", None),
+            ("read", [APP]),
+            *EDITS,
+            RECALL,
+            STOP,
+            STOP,
+            END,
+        ],
+        *[("start",), ("compacted",), END],
+        *[("start",), ("prompt", "Carry on"), STOP, STOP, END],
+    ],
+    "codex": [*OPENING, ("edit", ["app.py"]), RECALL, STOP, STOP, END],
+    "gemini": [*OPENING, *EDITS, RECALL, STOP, ("prompt", "MARK_AfterAgent_"), STOP, END],
+    "opencode": [*OPENING, ("read", [APP]), ("edit", [APP]), RECALL, STOP],
+}
+
+
+@pytest.mark.parametrize("agent", STORIES)
+def test_a_captured_conversation_is_told_in_neutral_events(agent):
+    events = [event for payload in captured(agent) if (event := translate(agent, payload))]
+    assert [gist(event) for event in events] == STORIES[agent]
+    assert events[3]["output"].strip() == "partial\nboom"
+    assert len({event["id"] for event in events}) == len(events)
+    assert len({event["conversation"] for event in events}) == 1
+    mcp_name = {"codex": "codex-mcp-client", "gemini": "gemini-cli-mcp-client"}.get(agent, agent)
+    assert {author(event["agent"]) for event in events} == {author(mcp_name)}
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini"])
+def test_the_subscriptions_let_through_all_that_means_something(agent):
+    for payload in captured(agent):
+        if translate(agent, payload):
+            assert any(
+                event == payload["hook_event_name"]
+                and re.fullmatch(matcher or ".*", payload.get("tool_name", ""))
+                for event, matcher, _ in SUBSCRIPTIONS[agent]
+            ), payload
+
+
+@pytest.mark.parametrize(
+    ("agent", "heard"),
+    [
+        ("claude-code", {"start", "compacted", "prompt", "command", "read", "edit", "memory_call"}),
+        ("codex", {"start", "prompt", "command", "edit", "memory_call"}),
+        ("gemini", {"start", "prompt", "command", "edit"}),
+        ("opencode", {"prompt", "command", "read", "edit"}),
+    ],
+)
+def test_there_is_room_only_where_the_model_gets_the_reply(agent, heard):
+    events = filter(None, (translate(agent, payload) for payload in captured(agent)))
+    assert {event["kind"] for event in events if event["room"]} == heard
+
+
+@pytest.mark.parametrize("agent", STORIES)
+def test_an_event_that_comes_twice_has_one_id(agent):
+    for payload in captured(agent):
+        if (event := translate(agent, payload)) and payload.get("source") != "resume":
+            assert translate(agent, payload)["id"] == event["id"]
+
+
+def test_equal_prompts_and_equal_commands_stay_apart():
+    prompt = {"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": "again"}
+    variants = [{}, {}, {"prompt_id": "1"}, {"prompt_id": "2"}, {"prompt_id": "2", "prompt": "and this"}]
+    assert len({translate("claude-code", prompt | each)["id"] for each in variants}) == len(variants)
+    assert shell("claude-code", tool_use_id="1")["id"] != shell("claude-code", tool_use_id="2")["id"]
+
+
+def test_two_compactions_in_one_turn_stay_apart(tmp_path):
+    transcript = tmp_path / "transcript"
+    payload = {"session_id": "s", "prompt_id": "1", "hook_event_name": "SessionStart", "source": "compact"}
+    ids = set()
+    for text in ("one\n", "one\ntwo\n"):
+        transcript.write_text(text)
+        ids.add(translate("claude-code", payload | {"transcript_path": str(transcript)})["id"])
+    assert len(ids) == 2
+
+
+def test_a_prompt_holds_only_the_persons_words():
+    ours = framed(["- Never use float"])
+    prompt = {"session_id": "s", "hook_event_name": "UserPromptSubmit"}
+    assert translate("codex", prompt | {"prompt": f"{ours}\nFix it"})["prompt"] == "Fix it"
+    assert translate("claude-code", prompt | {"prompt": "<task-notification>\n<task-id>1"}) is None
+    parts = [{"text": '"say \\"hi\\""'}, {"text": "a file", "synthetic": True}]
+    message = {"hook_event_name": "chat.message", "input": {"sessionID": "s"}, "output": {"parts": parts}}
+    assert translate("opencode", message)["prompt"] == 'say "hi"'
+
+
+def gemini_shell(told):
+    response = {"llmContent": f"<untrusted_context>\n{told}\n</untrusted_context>"}
+    return shell("gemini", "AfterTool", tool="run_shell_command", tool_response=response)
+
+
+def test_a_command_that_did_not_end_has_no_exit_code():
+    ran = {"tool": "bash", "sessionID": "s", "args": {"command": "pytest"}}
+    timed_out = {"output": "1 passed", "metadata": {"exit": None}}
+    for event in (
+        shell("claude-code", tool_response={"stdout": "1 passed", "interrupted": True}),
+        shell("claude-code", tool_response={"stdout": "1 passed", "backgroundTaskId": "b"}),
+        shell("claude-code", tool_input={"command": "pytest", "run_in_background": True}),
+        shell("claude-code", "PostToolUseFailure", error="Exit code 137\n", is_interrupt=True),
+        shell("claude-code", "PostToolUseFailure", error="Exit code 143\nCommand timed out after 2m 0s"),
+        shell("claude-code", "PostToolUseFailure", error="Permission was denied"),
+        gemini_shell("Command moved to background (PID: 7). Output hidden. Press Ctrl+B to view."),
+        gemini_shell("Output: 1 passed\nSignal: 15\nProcess Group PGID: 7"),
+        translate("opencode", {"hook_event_name": "tool.execute.after", "input": ran, "output": timed_out}),
+    ):
+        assert (event["exit_code"], event["finished"]) == (None, False), event
+
+
+def test_an_exit_code_is_not_taken_from_the_output_or_from_another_command(tmp_path):
+    assert gemini_shell("Output: Exit Code: 3\nok\nProcess Group PGID: 7")["exit_code"] == 0
+    torn = tmp_path / "torn.jsonl"
+    torn.write_bytes((SAMPLES / "codex-transcript.jsonl").read_bytes()[:-30])
+    for transcript, call in (
+        (torn, "call_2"),
+        (torn, "call_"),
+        (tmp_path / "none", "call_1"),
+        (tmp_path, "call_1"),
+    ):
+        assert shell("codex", transcript_path=str(transcript), tool_use_id=call)["exit_code"] is None
+
+
+def test_of_a_long_output_the_end_is_kept(tmp_path):
+    output = "sk-ant-" + "a" * REPORTED_OUTPUT + "\n1 failed"
+    (tmp_path / "saved").write_text(output)
+    for response in ({"stdout": output}, {"stdout": "start", "persistedOutputPath": str(tmp_path / "saved")}):
+        assert shell("claude-code", tool_response=response)["output"] == "1 failed"
+
+
+def test_a_cd_that_claude_code_has_already_followed_does_not_count_twice(tmp_path):
+    (api := tmp_path / "api").mkdir()
+    assert shell("claude-code", command="cd api && pytest", cwd=str(api))["command"] == "pytest"
+    assert shell("claude-code", command="cd .. && pytest", cwd=str(tmp_path))["command"] == "pytest"
+    failed = shell(
+        "claude-code", "PostToolUseFailure", "cd api && pytest", cwd=str(tmp_path), error="Exit code 1"
+    )
+    assert failed["command"] == "cd api && pytest"
+
+
+def test_a_conversation_stays_with_its_project_when_the_shell_wanders(project, monkeypatch):
+    project.git("init", "-q", "vendored")
+    project.git("worktree", "add", "-q", "trees/one")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
+    project.write("rollout", json.dumps({"payload": {"cwd": str(project.root)}}))
+    payload = {"tool_name": "Bash", "transcript_path": str(project.root / "rollout")}
+    for agent in ("claude-code", "codex"):
+        for cwd, workspace in (("vendored", "."), ("trees/one", "trees/one")):
+            dialect = dialect_for(agent, payload | {"cwd": str(project.root / cwd)})
+            assert Path(dialect.workspace()) == project.root / workspace
+
+
+def test_a_subagent_works_for_its_parents_turn_and_is_told_nothing():
+    event = shell("claude-code", agent_id="a1")
+    assert (event["conversation"], event["room"]) == ("s", 0)
+    idle = {"hook_event_name": "event:session.idle", "event": {"properties": {"sessionID": "child"}}}
+    assert translate("opencode", idle)
+    assert translate("opencode", idle | {"root_session": "parent"}) is None
+
+
+def test_other_agents_that_run_claude_codes_hooks_are_known_for_who_they_are(tmp_path):
+    payload = {
+        "cursor_version": "3.20",
+        "conversation_id": "c",
+        "hook_event_name": "postToolUse",
+        "workspace_roots": [str(tmp_path)],
+        "user_email": "someone@example.invalid",
+        "tool_name": "Shell",
+        "tool_use_id": "t",
+        "tool_input": {"command": "pytest"},
+        "tool_output": json.dumps({"exitCode": 1, "stdout": "1 failed"}),
+    }
+    event = translate("claude-code", payload)
+    assert (event["agent"], event["exit_code"], event["output"]) == ("cursor", 1, "1 failed")
+    assert event["id"] == translate("cursor", payload)["id"]
+    assert "example.invalid" not in json.dumps(event)
+    assert dialect_for("claude-code", payload).workspace() == str(tmp_path)
+    assert dialect_for("claude-code", {"transcript_path": "/s/GitHub.copilot-chat/t.jsonl"}).agent == "vscode"
+
+
+def tool(name, event="PostToolUse", response=None, **arguments):
+    return {"hook_event_name": event, "tool_name": name, "tool_input": arguments, "tool_response": response}
+
+
+def action(name, **details):
+    return {"agent_action_name": name, "trajectory_id": "s", "tool_info": details}
+
+
+@pytest.mark.parametrize(
+    ("agent", "payload", "expected"),
+    [
+        ("claude-code", tool("WebFetch"), ("web",)),
+        ("claude-code", tool("mcp__other__recall", "PreToolUse"), None),
+        ("claude-code", tool("Edit", "PostToolUseFailure", file_path="a.py"), None),
+        ("claude-code", {"hook_event_name": "SubagentStop"}, None),
+        ("claude-code", {"prompt": "no event is named"}, None),
+        ("gemini-cli", {"hook_event_name": "PreCompress", "trigger": "manual"}, ("compacted",)),
+        ("gemini", tool("replace", "AfterTool", {"error": {"type": "no_match"}}, file_path="a.py"), None),
+        (
+            "codex",
+            tool("apply_patch", command="*** Update File: a b\r\n*** Move to: c\n+x"),
+            ("edit", ["a b", "c"]),
+        ),
+        ("cursor", {"hook_event_name": "beforeSubmitPrompt", "prompt": "hi"}, ("prompt", "hi")),
+        ("cursor", tool("Write", "postToolUse", file_path="a.py"), ("edit", ["a.py"])),
+        ("cursor", tool("Shell", "postToolUseFailure", command="make"), ("command", "make", None)),
+        ("vscode", tool("run_in_terminal", response="ok", command="make"), ("command", "make", None)),
+        ("vscode", tool("multi_replace_string_in_file", replacements=[{"filePath": "a"}]), ("edit", ["a"])),
+        ("vscode", tool("mcp_pmb_prepare", "PreToolUse"), ("memory_call", "prepare")),
+        ("windsurf", action("pre_user_prompt", user_prompt="hi"), ("prompt", "hi")),
+        ("windsurf", action("post_run_command", command_line="make"), ("command", "make", None)),
+        ("windsurf", action("post_write_code", file_path="a.py"), ("edit", ["a.py"])),
+        ("windsurf", action("pre_mcp_tool_use", mcp_server_name="pmb", mcp_tool_name="recall"), RECALL),
+        ("windsurf", tool("exec", response={"output": "ok"}, command="make"), ("command", "make", None)),
+        ("kiro", {"hook_event_name": "agentSpawn"}, ("start",)),
+        ("kiro", tool("execute_bash", response="no\nExit Code: 2", command="make"), ("command", "make", 2)),
+        ("kiro", tool("fs_read", "postToolUse", operations=[{"path": "a.py"}]), ("read", ["a.py"])),
+    ],
+)
+def test_payloads_as_documented(agent, payload, expected):
+    event = translate(agent, {"session_id": "s"} | payload)
+    assert (event and gist(event)) == expected
+
+
+def test_a_reply_has_its_agents_shape():
+    def reply(agent, event, *texts):
+        return dialect_for(agent, {"hook_event_name": event}).reply(*texts)
+
+    context = {"hookSpecificOutput": {"hookEventName": "AfterTool", "additionalContext": "é"}}
+    assert json.loads(reply("gemini", "AfterTool", "é")) == context
+    assert json.loads(reply("codex", "Stop", "", "Kept")) == {"systemMessage": "Kept"}
+    assert json.loads(reply("cursor", "postToolUse", "é", "Kept")) == {"additional_context": "é"}
+    assert json.loads(reply("cursor", "beforeSubmitPrompt")) == {"continue": True}
+    assert reply("kiro", "UserPromptSubmit", "é", "Kept") == "é"
+    assert reply("claude-code", "Stop") == ""
