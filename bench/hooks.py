@@ -4,15 +4,17 @@ import compileall
 import itertools
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pmb_lsp
 from bench.corpus import sentences
-from bench.timing import TABLE_HEAD, medians, row
+from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.rpc.launcher import launcher_path
 from tests.support.machine import MODEL_CACHE, Machine, Project
 
@@ -58,6 +60,30 @@ def measure(project: Project) -> None:
         row(what, time, FLOOR, bare, target=2.5 if "prompt" in what.lower() else None)
 
 
+def measure_faults(project: Project) -> None:
+    """The longest of a few runs of each kind of event, with the engine stopped and then frozen."""
+    command = [str(launcher_path(project.machine.home)), "hook", "claude-code"]
+    payloads = [
+        {"hook_event_name": "UserPromptSubmit", "prompt": "Fix the rounding"},
+        {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "pytest"}},
+    ]
+
+    def longest(prepare: Callable[[], object]) -> float:
+        times = []
+        for payload in payloads * 3:
+            prepare()
+            times.append(milliseconds(partial(process, project, command, payload | {"session_id": "faults"})))
+        return max(times)
+
+    stopped = longest(lambda: (project.ask("status"), project.ask("stop")))
+    pid = project.ask("status")["pid"]
+    try:
+        frozen = longest(lambda: os.kill(pid, signal.SIGSTOP))
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    print(f"\nLongest run: {stopped:.0f} ms with the engine stopped, {frozen:.0f} ms with it frozen.")
+
+
 def main() -> None:
     os.environ.update(MODEL_CACHE)
     compileall.compile_dir(Path(pmb_lsp.__file__).parent, quiet=1)  # as an installer would have
@@ -72,6 +98,7 @@ def main() -> None:
             project.remember(LESSON, "ledgerly/money.py::to_cents")
             assert project.ask("warmup")["memories"] == LESSONS
             measure(project)
+            measure_faults(project)
         finally:
             machine.close()
 

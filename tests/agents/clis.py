@@ -29,14 +29,15 @@ class Cli:
         self.project = project
         self.home = Path(project.machine.env["HOME"])
         self.home.mkdir(exist_ok=True)
+        folders = [Path(PMB_LSP).parent, Path(shutil.which("node")).parent, "/usr/bin", "/bin"]
+        self.path = os.pathsep.join(map(str, folders))
 
     def converse(self, prompt, calls):
         """The body of each request to the model, as text."""
         machine = self.project.machine
-        folders = [Path(PMB_LSP).parent, Path(shutil.which("node")).parent, "/usr/bin", "/bin"]
         env = {
             "HOME": str(self.home),
-            "PATH": os.pathsep.join(map(str, folders)),
+            "PATH": self.path,
             "PWD": str(self.project.root),
             "LANG": "C.UTF-8",
             "TERM": "dumb",
