@@ -112,3 +112,17 @@ def test_a_hover_ends_with_commands_only_for_a_client_that_asks(project):
     name, arguments = links["Pin"]
     pinned = linking.execute({"command": name, "arguments": json.loads(unquote(arguments))})
     assert (pinned["id"], pinned["pinned"]) == (lesson, True)
+
+
+def test_lessons_on_a_file_or_glob_share_one_lens(project):
+    editor = project.editor()
+    editor.open(MONEY)
+    ids = [
+        editor.command("pmb.remember", text=text, anchor=anchor)["id"]
+        for text, anchor in [("Whole file", MONEY), ("All code", "**/*.py"), ("First line", f"{MONEY}:1")]
+    ]
+
+    shared, own = (lens["command"] for lens in editor.lenses(MONEY))
+
+    assert shared["title"] == "💡 Whole file · not shown yet · +1 more on this file"
+    assert (shared["arguments"][0]["ids"], own["arguments"][0]["id"]) == (ids[:2], ids[2])

@@ -29,9 +29,13 @@ def on_memory(document: Document, memory: Annotation, *, can_prompt: bool) -> li
         is_lesson=memory["is_lesson"], pinned=memory["pinned"], stale=bool(memory["stale"])
     )
     text = clip(memory["headline"], _TEXT_LENGTH)
+    if can_prompt:
+        choices.insert(0, ("Edit", "pmb.edit", {}))
+    else:  # such a client has no undo of its own either
+        next(extra for _, name, extra in choices if name == "pmb.forget")["offerUndo"] = True
     return [
         _action(display.command(f"{label}: {text}", name, document, id=memory["id"], **extra))
-        for label, name, extra in ([("Edit", "pmb.edit", {}), *choices] if can_prompt else choices)
+        for label, name, extra in choices
     ]
 
 

@@ -63,8 +63,7 @@ def memory_actions(*, is_lesson: bool, pinned: bool, stale: bool) -> list[tuple[
 def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:
     on_file, by_line = [], defaultdict(list)
     for annotation in annotations:
-        # A lesson whose code is gone also stands on line 0, but under its own title.
-        (on_file if annotation.get("whole_file") else by_line[annotation["spans"][0][0]]).append(annotation)
+        (on_file if annotation["whole_file"] else by_line[annotation["spans"][0][0]]).append(annotation)
     if on_file:
         yield _shared_label(on_file)
     for _, group in sorted(by_line.items()):

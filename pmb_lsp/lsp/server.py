@@ -29,9 +29,10 @@ _REFRESH_DELAY_SECONDS = 0.02
 class MemoryServer(LanguageServer):
     def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
-        self.folders = Folders(connector_for, self._on_engine_change)
+        self.folders = Folders(connector_for, self._heard_from_engine)
         self.options: dict[str, Any] = {}
         self.preferences = self._defaults = Preferences()
+        self.on_engine_change: list[Callable[[EngineLink], Coroutine[Any, Any, None]]] = []
         self.loop: asyncio.AbstractEventLoop | None = None
         # By URI: one file can be open twice, through a symlink.
         self._documents: dict[str, Document] = {}
@@ -128,7 +129,7 @@ class MemoryServer(LanguageServer):
         file.link.set_buffer(file.path, file.document.text)
         self.in_background(self._diagnostics.update(file, self.preferences))
 
-    def _on_engine_change(self, link: EngineLink) -> None:
+    def _heard_from_engine(self, link: EngineLink) -> None:
         if self.loop and not self.loop.is_closed():
             self.loop.call_soon_threadsafe(self._note_change, link)
 
@@ -141,7 +142,8 @@ class MemoryServer(LanguageServer):
         await asyncio.sleep(_REFRESH_DELAY_SECONDS)  # a burst of writes needs one redraw
         changed, self._changed = self._changed, set()
         for link in changed.intersection(self.folders.links):
-            self.in_background(self._download.help_if_needed(link))
+            for react in (self._download.help_if_needed, *self.on_engine_change):
+                self.in_background(react(link))
         for file in self._files.values():
             if file.link in changed:
                 self.in_background(self._diagnostics.update(file, self.preferences))
