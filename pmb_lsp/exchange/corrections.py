@@ -28,7 +28,8 @@ def durable_note(prompt: str) -> str | None:
     said, plain = _sentences(text)
     kept: list[int] = []
     for index, sentence in enumerate(plain):
-        if cues.FOR_THE_MOMENT.search(sentence) or cues.UNSURE.search(sentence):
+        # What ends in a colon only leads up to something else.
+        if cues.FOR_THE_MOMENT.search(sentence) or cues.UNSURE.search(sentence) or sentence.endswith(":"):
             continue
         if _is_rule(sentence, plain[:index], plain[index + 1 :]):
             if cues.POINTS_BACK.search(sentence) and index and index - 1 not in kept:
@@ -55,15 +56,20 @@ def _sentences(text: str) -> tuple[list[str], list[str]]:
 
 
 def _is_rule(sentence: str, before: list[str], after: list[str]) -> bool:
-    # After a task, even "always" describes what is to be built.
-    if any(cues.REPORTED.search(each) or cues.TASK.match(each) for each in [*before, sentence]):
-        return bool(cues.OUTLASTING.search(sentence))
-    if cues.OUTLASTING.search(sentence) or cues.STANDING.search(sentence):
+    so_far = [*before, sentence]
+    if any(map(cues.REPORTED.search, so_far)):
+        return False
+    if cues.OUTLASTING.search(sentence):
+        return True
+    # After a task, even "always" describes what is to be built; after praise, what was done.
+    if any(map(cues.TASK.match, so_far)) or cues.APPROVAL.match(" ".join(so_far)):
+        return False
+    if cues.STANDING.search(sentence):
         return True
     if any(cues.FOR_THE_MOMENT.search(each) or cues.TASK.match(each) for each in [*before, *after]):
         return False
     if cues.AVOIDANCE.match(sentence) or cues.SUBSTITUTION.fullmatch(sentence):
-        return not re.search(r"\b(?:here|there|for (?:this|that|the))\b", sentence)
+        return not cues.A_VALUE.search(sentence)
     return _forbids_a_practice(sentence, after)
 
 
@@ -72,10 +78,7 @@ def _forbids_a_practice(sentence: str, after: list[str]) -> bool:
     if not prohibition or cues.NO_PRACTICE.fullmatch(prohibition[1]):
         return False
     verb, what = prohibition.groups()
-    if any(cues.REASON.search(each) for each in [what, *after[:1]]):
+    if any(map(cues.REASON.search, [what, *after[:1]])):
         return True
-    if re.search(r"\b(?:here|there|just|now)\b", what):
-        return False
-    if cues.PRACTICES.fullmatch(verb):
-        return not re.match(r"(?:it|them|(?:that|this|those|these)(?: \S+)?)(?:[,.!]|$)", what)
-    return not cues.PARTICULAR.search(what)
+    is_general = cues.PRACTICES.fullmatch(verb) or cues.A_KIND_OF_THING.match(what)
+    return bool(is_general) and not cues.ONE_THING.match(what)

@@ -19,13 +19,15 @@ _CLAUSE = r"(?:^|[,;:] |\s[-–—]+\s|—)(?:(?:and|but|so|also|please|pls|just
 _DO_NOT = r"(?:do not|don'?t)"
 _NOT_AN_ORDER = (
     r"(?!(?:mind|the|an?|been|seen|had|heard|thought|knew|got|saw|said|told|was|is|so|good|nice|happy|glad"
-    r"|true|false|null|none|empty|fun|ending|gonna|on|at|in|with|same|\w+[^e\W]ed|\w+[^su\W]s|\w{3,}ing)\b)"
+    r"|true|false|null|none|empty|fun|ending|gonna|on|at|in|as|with|same|getting"
+    r"|get an?|have|\w+[^e\W]ed|\w+[^su\W]s|\w{3,}ing)\b)"
 )
 _HABITS = r"(?:use|write|put|keep|name|store|prefer|allow|avoid|commit|import|mock|log|call|raise|throw|pin)"
 
 # A verdict on the work, which carries no rule and is left off the front of one.
 OPENING = re.compile(
     r"(?:(?:no+|nope|wait|stop|wrong|ugh|hm+|ok(?:ay)?|again|also|actually|but|and|hey|nit|thanks"
+    r"|rejected|(?:changes )?requested(?: changes)?|requesting changes|remember|note|important|please"
     r"|(?:that|this)(?:['’]s| is) (?:wrong|not right)|nein|falsch|non|não|нет|стоп|不对|不行|不|いや|違う)"
     r"(?:\s*[,.!:;，。、！]+|\s+[-–—]+\s)\s*)*",
     re.IGNORECASE,
@@ -34,7 +36,7 @@ OPENING = re.compile(
 # The person says outright that it holds beyond this task.
 OUTLASTING = _any_of(
     _words(
-        "from now on|going forward|from here on|as a (?:general )?rule|for future reference",
+        "from now on|going forward(?! with)|from here on|as a (?:general )?rule|for future reference",
         "ab (?:jetzt|sofort)|von (?:nun|jetzt) an|in zukunft|(?:zu)?künftig",
         "a partir de (?:ahora|agora)|de (?:ahora|agora) e[nm] (?:adelante|diante)|daqui pa?ra frente",
         "désormais|dorénavant|à l'avenir|à partir de maintenant|впредь|отныне|на будущее|в дальнейшем",
@@ -44,22 +46,29 @@ OUTLASTING = _any_of(
 
 STANDING = _any_of(
     rf"{_CLAUSE}(?:never|always|{_DO_NOT} ever)(?:,? ever)? {_NOT_AN_ORDER}[a-z]",
-    _words("(?:must|should|shall|(?:has|have|needs?) to) (?:always|never)|(?:mustn't|shouldn't) ever"),
+    r"^(?!(?:if|when|however)\b).*(?<!\bthat )(?<!\bwhich )(?<!\bthis )(?<!\bit )(?<!\bthey )"
+    r"\b(?:(?:must|should|(?:has|have|needs?) to) (?:always|never)|(?:mustn't"
+    r"|shouldn't) ever) (?!have \w+e[dn])",
     rf"\bwe (?:always|never|only|{_DO_NOT}(?: ever)?) {_HABITS}\b|{_CLAUSE}we (?:prefer|avoid)\b",
-    rf"\bwe (?:always|never) (?!get|see|have|hit|end|need){_NOT_AN_ORDER}\w",
-    rf"\b(?:we|(?:this|our) (?:repo|project|codebase|team)) {_HABITS}s?\b.*"
+    rf"{_CLAUSE}we (?:always|never) (?!get|see|have|hit|end|need){_NOT_AN_ORDER}\w",
+    rf"{_CLAUSE}(?:we|(?:this|our) (?:repo|project|codebase|team)) {_HABITS}s?\b.*"
     + _words(
         "not|never|instead of|rather than|everywhere|in this (?:repo|project|codebase)|for (?:all|every)"
     ),
     rf"^in this (?:repo|repository|project|codebase),? (?:we )?(?:{_HABITS}|{_DO_NOT}|.*\b(?:must"
     r"|go|live))\b",
     _words("(?:our|the) (?:convention|policy|house style)(?: here)? is|by convention"),
-    rf"{_CLAUSE}(?:stop|quit) (?!trying|working|running|thinking|everything|\w+ing (?:the|this"
+    rf"{_CLAUSE}(?:stop|quit) (?!(?:try|work|runn|think|everyth|explain|talk)ing|\w+ing (?:the|this"
     r"|that)\b)\w+ing\b",
     r"\bi(?:'ve| have)? (?:already )?(?:told you|keep telling you)(?: \w+)?[,:]? (?:not to"
     rf"|to never|{_DO_NOT})",
     rf"{_CLAUSE}i (?:always )?prefer (?!the\b|this|that|it\b|your|option).* (?:over|to|rather than) ",
+    r"^(?:all|every|each|any new) (?!(?:of )?(?:the|these|those|tests)\b).*\b(?:must|belongs?"
+    r"|go(?:es)? in)\b",
+    r"^(?:\w+ )?(?!this|its)\w{3,}s (?:must|(?:should|may)(?: not|n't))\b",
+    r"^make sure (?:you|to) (?:always|never) |^no \w.*, ever\b",
     # German
+    r"^(?:bitte )?keine? .* (?:verwenden|benutzen|nutzen)\b",
     r"(?:^|, )(?:bitte )?(?:verwende|benutze?|nutze?|schreibe?|nimm|mache?|füge|lege?|ändere"
     r"|committe|setze?)\b"
     r".*\b(?:immer|nie|niemals)\b(?! noch| wieder)",
@@ -84,7 +93,8 @@ STANDING = _any_of(
     r"\b(?:никогда(?: больше)? не|всегда|больше не) \w+(?:й|йте|ите|ши|ди|ви|ь(?<!сь)(?<!шь))\b",
     r"^не (?:используй|хардкодь)(?:те)? (?!эт|его|её)|\b(?:всегда|никогда не) долж\w+",
     # Chinese and Japanese
-    "(?:以后|今后|从现在(?:开始|起))(?!再|可能|会).{0,12}(?:不要|别|都|请|必须|一律|要)|永远不要|永远别|绝对不要|一律|禁止使用",
+    "(?:以后|今后|从现在(?:开始|起))(?!再|可能|会).{0,12}(?:不要|别|都|请|必须|一律|要)|永远不要|永远别|绝对不要|一律|禁止使用"
+    "|不要.{0,10}硬编码",
     "(?:始终|总是要|统一)(?:使用|用)|(?:我们|项目).{0,6}(?:不用|不使用|只用)|^(?:请)?不要(?:再)?(?:使用|用)(?!这|那|它)",
     "(?:今後|これから|次から|常に|必ず|絶対に|二度と).*(?:ください|ないで|こと|して|使って)[。！]?$|は禁止",
 )
@@ -92,10 +102,10 @@ STANDING = _any_of(
 # A plain "don't" or "use this, not that" is a rule only when it is about a practice, not about one thing.
 PROHIBITION = re.compile(rf"(?:please |pls )?(?:{_DO_NOT}|(?:you|we) (?:must|should)(?: not|n't)) (\S+) (.+)")
 AVOIDANCE = re.compile(
-    r"(?:please )?(?:avoid|no more) (?!th(?:e|is|at)\b)|(?:please )?prefer .* (?:over|to) "
+    r"(?:please )?(?:avoid|no more) (?!.*\b(?:the|this|that|these)\b)|(?:please )?prefer .* (?:over|to) "
 )
 SUBSTITUTION = re.compile(
-    r"(?:please )?use (?!(?:the|an?|this|that|my|your|option|version|port|line)\b)[^\d]+"
+    r"(?:please )?use (?!(?:an?|this|that|my|your|option|version|port|line)\b)[^\d]+"
     r"(?:,? not| instead of| rather than) (?!(?:the|an?|this|that)\b)[^\d]+"
 )
 PRACTICES = re.compile(
@@ -104,16 +114,23 @@ PRACTICES = re.compile(
 )
 NO_PRACTICE = re.compile(
     r"worry|bother|know|think|care|understand|see|mind|like|want|need|have|get|forget|be|do|go|stop|wait|ask"
-    r"|tell|explain|start|implement|fix|try|overthink|waste|spend|apologi[sz]e|give|panic"
+    r"|reply|answer|respond|tell|explain|start|implement|fix|try|overthink|waste|spend"
+    r"|apologi[sz]e|give|panic"
     r"|remember|really|even"
 )
-PARTICULAR = _any_of(
-    r"^(?:the|this|that|these|those|it|them|my|your|any|anything|more|another|an?|to|in|on|up)\b",
-    r"^\S+$",
-    r"\d",
+# "Comments", but not "the comment" or "these comments".
+A_KIND_OF_THING = re.compile(
+    r"(?!(?:the|this|that|these|those|it|them|my|your|any|more|an?|to|in|on|up)\b)(?:\w+ )?\w{3,}s(?<!ss) \w"
+)
+ONE_THING = re.compile(
+    r"(?:it|them|in|on|out|that)\b|(?:this|those|these)(?: \S+)?(?:[,.!]|$)|this (?:in|for|on|with)\b"
+    r"|.*\b(?:here|there|just|now)\b"
+)
+A_VALUE = re.compile(
+    r"\b(?:here|there|for (?:this|that|the)|red|green|blue|black|white|gr[ae]y|left|right)\b"
 )
 REASON = _any_of(
-    _words("because|since|otherwise|by hand|manually|directly|instead"),
+    _words("because|since|otherwise|by hand|manually|directly|public|without (?:asking|checking|my)"),
     r"\b(?:it's|it is|they're|they are|is|are) (?:auto-?)?(?:generated|vendored|deprecated|frozen|public)",
 )
 
@@ -129,7 +146,7 @@ FOR_THE_MOMENT = _any_of(
         "until|temporarily|for a (?:sec|second|minute|moment)|i'll|i will|let me|later|never ?mind|anymore",
         "(?:in|for|on) this (?:one|pr|commit|task|case|run|step|session|chat|branch|change|round"
         "|demo|answer)",
-        "while (?:i|we|you)|line \\d+",
+        "while (?:i|we|you)|line \\d+|i'm|i am|still|for (?:this|that)(?=\\W*$)|just do it",
         "vorerst|erst ?mal|diesmal|heute|noch nicht|por ahora|esta vez|hoy|todavía|por enquanto"
         "|desta vez|hoje",
         "pour l'instant|pour le moment|cette fois|aujourd'hui|пока|сейчас|сегодня|в этот раз",
@@ -150,6 +167,10 @@ TASK = re.compile(
     r"(?:(?:now|next|then|please|also|ok|okay|and|let's),? )*(?:add|implement|create|build|write|make|fix"
     r"|refactor|update|change|rename|generate|migrate|convert|set up|investigate|find|check|review|look|debug"
     r"|i (?:need|want)|we need|can you|could you)\b"
+    r"(?! sure\b| (?:it|that|this)(?: back)?(?:[.,!]|$))"
+)
+APPROVAL = re.compile(
+    r"(?:perfect|great|lgtm|looks (?:good|great)|approved|nice|good (?:job|work)|exactly)\b(?!.*\bbut\b)"
 )
 POINTS_BACK = _any_of(
     r"\b(?:do(?:ing)?|use|touch|change|edit) (?:that|this|it|them|those)\b(?! \w{4,}\b(?<!again))"

@@ -36,12 +36,13 @@ _ORDER = re.compile(
 )
 _OBLIGATION = re.compile(
     r"\b(?:must|shall|should|do not|don't|forbidden|prohibited|not allowed|mandatory|make sure)\b"
-    r"|(?:^\W*|[:,;] )(?:never|always|avoid|prefer|only use)\b|\b(?:are|is) (?:always|never|required|banned)\b"
+    r"|(?:^\W*|[:,;] )(?:never|always|avoid|prefer|only use)\b"
+    r"|\b(?:are|is) (?:always|never|required|banned)\b"
     r"|\b(?:muss|müssen|immer|niemals|keine?|verwende|debe|deben|deve|siempre|sempre|nunca|doit"
     r"|doivent|toujours|jamais|всегда|никогда|нельзя|долж\w+|использ(?:уй|овать)\w*)\b"
     r"|必须|不要|禁止|不得|应该|必ず|こと。?$|ください"
 )
-_ABOUT_ITSELF = re.compile(r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that)|\?$")
+_ABOUT_ITSELF = re.compile(r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that)|\?$|\b(?:agents|claude|gemini)\.md")
 _DEFINITION = re.compile(r"\W*x+\W*(?:[-–—:] |$)")  # `src/`: what is in it
 _RULE_HEADING = re.compile(
     r"rule|convention|guideline|style|standard|practice|principle|constraint|regel|regla|regra|règle|правил"
