@@ -42,7 +42,9 @@ _OBLIGATION = re.compile(
     r"|doivent|toujours|jamais|всегда|никогда|нельзя|долж\w+|использ(?:уй|овать)\w*)\b"
     r"|必须|不要|禁止|不得|应该|必ず|こと。?$|ください"
 )
-_ABOUT_ITSELF = re.compile(r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that)|\?$|\b(?:agents|claude|gemini)\.md")
+_ABOUT_ITSELF = re.compile(
+    r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that)|\?$|\b(?:agents|claude|gemini)\.md"
+)
 _DEFINITION = re.compile(r"\W*x+\W*(?:[-–—:] |$)")  # `src/`: what is in it
 _RULE_HEADING = re.compile(
     r"rule|convention|guideline|style|standard|practice|principle|constraint|regel|regla|regra|règle|правил"

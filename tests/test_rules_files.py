@@ -1,0 +1,137 @@
+import pytest
+
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.exchange.rules import read_rules
+from pmb_lsp.exchange.rules_files import already_has, is_loaded_by
+
+GUIDE = """\
+# Guide
+
+This file gives guidance to agents, who should read it first. Ledgerly is a small bookkeeping service.
+Amounts cross many systems. Never use float for
+money. It loses cents.
+
+## Layout
+
+- `ledgerly/` - the package
+- Tests are in `tests/`
+
+## Setup
+
+1. Clone the repository
+2. Run `make install`
+
+Run the tests with:
+
+```sh
+make test
+```
+
+```python
+# Never import this example
+x = 1
+```
+
+| Command | Use it to |
+|---|---|
+| `make` | Always build |
+
+## Code style
+
+- **Imports**: absolute, sorted by ruff
+- Keep `**/*.py` under
+  200 lines
+- Errors
+  - Raise `LedgerError` for bad input
+
+### Don't
+
+- Commit generated files
+
+## Tests
+
+When writing a test:
+
+- one behaviour for each
+
+<!-- Always hidden -->
+<!-- pmb-lsp:begin -->
+- Always call `prepare` first
+<!-- pmb-lsp:end -->
+
+Prefer fakes to mocks
+Avoid sleeping
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
+    assert read_rules(GUIDE.replace("\n", line_end)).texts == (
+        "Never use float for money. It loses cents.",
+        "Run the tests with: `make test`",
+        "Imports: absolute, sorted by ruff",
+        "Keep `**/*.py` under 200 lines",
+        "Raise `LedgerError` for bad input",
+        "Don't: Commit generated files",
+        "When writing a test: one behaviour for each",
+        "Prefer fakes to mocks",
+        "Avoid sleeping",
+    )
+
+
+@pytest.mark.parametrize(
+    ("front", "globs"),
+    [
+        ("globs: *.ts,src/**/*.{js,jsx}\nalwaysApply: false", ("*.ts", "src/**/*.{js,jsx}")),
+        ('globs: ["*.ts", "app/[id]/*"]', ("*.ts", "app/[id]/*")),
+        ("paths:\n  - 'a/*.py'\n  - b/**", ("a/*.py", "b/**")),
+        ("globs: *.ts\nalwaysApply: true", ()),
+        ("globs:\ndescription: Always read this", ()),
+    ],
+)
+def test_front_matter_limits_rules_to_files(front, globs):
+    assert read_rules(f"---\n{front}\n---\n- Never use any\n") == (("Never use any",), globs)
+
+
+@pytest.mark.parametrize(
+    ("files", "agent", "path", "loaded"),
+    [
+        ({}, "claude-code", "AGENTS.md", True),
+        ({"CLAUDE.md": ""}, "claude-code", "AGENTS.md", False),
+        ({"CLAUDE.md": "@docs/a.md", "docs/a.md": "@../AGENTS.md @a.md"}, "claude-code", "AGENTS.md", True),
+        ({"CLAUDE.md": ""}, "opencode", "CLAUDE.md", False),
+        ({"AGENTS.override.md": ""}, "codex", "AGENTS.md", False),
+        ({}, "gemini-cli", "AGENTS.md", False),
+        ({".cursorrules": ""}, "zed", "AGENTS.md", False),
+        ({".cursorrules": ""}, "zed", ".cursorrules", True),
+        ({".cursor/rules/a.mdc": ""}, "cursor", ".cursor/rules/a.mdc", True),
+        ({".cursor/rules/a.mdc": ""}, "codex", ".cursor/rules/a.mdc", False),
+        ({"web/AGENTS.md": ""}, "codex", "web/AGENTS.md", True),
+        ({}, "something-new", "AGENTS.md", True),
+        ({}, "claude-code", "CLAUDE.md", False),
+    ],
+)
+def test_which_agent_loads_which_file(tmp_path, files, agent, path, loaded):
+    for name, text in {"AGENTS.md": "", **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    assert is_loaded_by(agent, path, tmp_path) is loaded
+
+
+def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_path):
+    (tmp_path / "AGENTS.md").write_text("- Never use eval\n- Never use exec\n")
+    (tmp_path / "CLAUDE.md").write_text("Never use eval")
+    (tmp_path / "GEMINI.md").symlink_to("AGENTS.md")
+
+    def has(agent, content, **fields):
+        stored = {"id": "1", "author": "person", "revised_by": "person", "revised_at": 0, "occurred_at": 0}
+        lesson = Memory(
+            kind="lesson", content=content, details={"rules_file": "AGENTS.md"}, **stored, **fields
+        )
+        return already_has(agent, lesson, tmp_path)
+
+    assert has("claude-code", "Never use eval")
+    assert not has("claude-code", "Never use exec")
+    assert has("gemini-cli", "Never use exec")
+    assert not has("codex", "Never use exec, as a person reworded it", wording=2)
