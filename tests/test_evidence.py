@@ -1,12 +1,8 @@
-import random
 import sys
 import time
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from pmb_lsp.earned.statistics import Tally, direction
 from tests.support.machine import Project, eventually
 
 MONEY = "ledgerly/money.py"
@@ -32,36 +28,6 @@ def converse(project, editor, message, *, passed, followed=None):
     agent.close()
 
 
-@pytest.mark.parametrize(
-    ("passed", "n", "low", "high"), [(1, 1, 0.2065, 1), (0, 10, 0, 0.2775), (81, 263, 0.2553, 0.3662)]
-)
-def test_wilson_intervals_match_known_values(passed, n, low, high):
-    assert Tally(passed, n).interval == pytest.approx((low, high), abs=0.0001)
-
-
-@given(st.lists(st.booleans(), min_size=1), st.lists(st.booleans()))
-def test_an_interval_holds_its_rate_and_a_comparison_is_symmetric(first, second):
-    tally, other = Tally.of(first), Tally.of(second)
-
-    assert 0 <= tally.interval[0] <= tally.rate <= tally.interval[1] <= 1
-    assert direction(tally, other) == -direction(other, tally)
-
-
-def test_looking_after_every_turn_seldom_gives_noise_a_verdict():
-    chance = random.Random(7)
-
-    def gets_a_verdict(rates):
-        passed = [0, 0]
-        for n in range(1, 201):
-            passed = [total + (chance.random() < rate) for total, rate in zip(passed, rates, strict=True)]
-            if direction(Tally(passed[0], n), Tally(passed[1], n)):
-                return True
-        return False
-
-    assert sum(gets_a_verdict([0.6, 0.6]) for _ in range(200)) <= 10
-    assert sum(gets_a_verdict([0.9, 0.4]) for _ in range(20)) == 20
-
-
 def test_a_lesson_earns_a_verdict_and_rewording_it_starts_again(project):
     editor = project.editor()
     lesson = project.remember("Skip invoice rounding", f"{MONEY}::to_cents")
@@ -69,6 +35,7 @@ def test_a_lesson_earns_a_verdict_and_rewording_it_starts_again(project):
         converse(project, editor, TASK, passed=False, followed=True)
         converse(project, editor, "something else", passed=True)
 
+    eventually(lambda: project.query("SELECT id FROM turns WHERE ending IS NULL") == [])
     impact = project.ask("impact")
 
     assert impact == project.agent().call("lesson_impact")
@@ -88,6 +55,8 @@ def test_a_lesson_earns_a_verdict_and_rewording_it_starts_again(project):
     assert project.ask("review")[0]["reasons"] == ["harmful: checks pass less often when it is shown"]
     [narrow] = project.agent().call("lesson_impact", window_days=0)["lessons"]
     assert (narrow["n"], narrow["verdict"]) == (0, "harmful")
+    project.ask("edit", lesson, "--text", "Skip  invoice rounding.")
+    assert project.impact_of(lesson)["verdict"] == "harmful"
     project.ask("edit", lesson, "--text", "Keep invoice rounding")
     assert project.ask("impact")["lessons"][0]["summary"] == "followed 7/7 · insufficient"
 
@@ -162,7 +131,7 @@ def test_a_persons_mark_outranks_the_agents_and_not_applicable_counts_neither_wa
         agent.call("mark_lesson_followed", surface_id=surface_id)
 
     assert project.ask("impact")["lessons"][0]["summary"] == "followed 0/2 · insufficient"
-    assert project.ask("review")[0]["reasons"] == ["ignored 2 times, more often than followed"]
+    assert project.ask("review")[0]["reasons"] == ["DEAD: ignored 2 of 2 times, yet may be needed"]
 
 
 def test_a_run_by_another_agent_or_in_another_folder_is_not_this_turns(project, machine):

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, entry, id_argument, json_option, report, workspace_option
+from pmb_lsp.domain.text import count
 from pmb_lsp.rpc.views import MemoryView
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
@@ -123,6 +124,23 @@ def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
     """
     forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
     _done("Forgot", forgotten, as_json, f"To undo: pmb-lsp restore {forgotten['id']}")
+
+
+@click.command("forget-auto")
+@workspace_option
+@json_option
+def forget_auto(workspace: Path, as_json: bool) -> None:
+    """Forget the entries that were written for agents that recorded nothing.
+
+    Those that you pinned or edited stay. To have none written, set autowrite.enabled to false.
+
+    \b
+    Example:
+      pmb-lsp forget-auto
+    """
+    ids = [memory["id"] for memory in engine_api(workspace).corrections.forget_auto()]
+    message = f"Forgot {count(len(ids), 'entry', 'entries')}. `pmb-lsp list --forgotten` shows them."
+    report({"n": len(ids), "ids": ids}, as_json, lambda _: [message if ids else "There are none."])
 
 
 @click.command()

@@ -1,13 +1,11 @@
-"""Commands that gather and report evidence."""
+"""Commands about whether lessons help."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, one_line, report, workspace_option
-from pmb_lsp.domain.text import count
-from pmb_lsp.rpc.views import Impact
+from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
+from pmb_lsp.rpc.impact import TrialView, describe_impact, describe_trial
 
 
 @click.command()
@@ -23,28 +21,35 @@ def impact(window_days: int, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp impact --window-days 90
     """
-    report(engine_api(workspace).evidence.impact(window_days=window_days), as_json, _describe)
+    report(engine_api(workspace).evidence.impact(window_days=window_days), as_json, describe_impact)
 
 
-def _describe(impact: Impact) -> Iterator[str]:
-    rate = impact["baseline_success_rate"]
-    turns = count(impact["n_outcome_turns"], "agent turn")
-    yield (
-        f"Last {impact['window_days']:g} days: {turns} with an outcome, "
-        f"{impact['n_baseline_turns']} in the baseline{'' if rate is None else f' ({rate:.0%} passed)'}. "
-        f"Signal: {impact['signal_sufficiency']}."
-    )
-    for lesson in impact["lessons"]:
-        yield f"\n{lesson['lesson_ulid']}  {lesson['summary']}"
-        yield one_line(lesson["content"])
-        if lesson["success_rate"] is not None:
-            lift = "" if lesson["lift"] is None else f", {100 * lesson['lift']:+.0f} points on the baseline"
-            yield (
-                f"  passed {lesson['success_rate']:.0%} of {lesson['n']} "
-                f"(95% Wilson interval {lesson['ci_low']:.0%} to {lesson['ci_high']:.0%}){lift}"
-            )
-    yield "\n" + (
-        click.wrap_text(impact["caveat"], 100)
-        if impact["lessons"]
-        else "No agent has been shown a lesson yet."
-    )
+@click.command()
+@click.argument("action", type=click.Choice(["list", "start", "stop"]), default="list")
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--all", "whole", is_flag=True, help="Memory as a whole, which gathers evidence far sooner.")
+@workspace_option
+@json_option
+def trial(action: str, memory_id: str | None, whole: bool, workspace: Path, as_json: bool) -> None:
+    """Find out whether a lesson, or memory as a whole, causes success.
+
+    While a trial runs, a coin decides for each conversation whether it is withheld. Pinned lessons never are.
+
+    \b
+    Examples:
+      pmb-lsp trial start --all
+      pmb-lsp trial start ID
+      pmb-lsp trial
+      pmb-lsp trial stop ID
+    """
+    if (action == "list") + (memory_id is not None) + whole != 1:
+        raise click.UsageError("write it as: pmb-lsp trial, or pmb-lsp trial start|stop ID|--all")
+
+    def describe(trials: list[TrialView]) -> list[str]:
+        return [line for each in trials for line in describe_trial(each)] or ["No trial has been started."]
+
+    evidence = engine_api(workspace).evidence
+    if action == "list":
+        report(evidence.trials(), as_json, describe)
+    else:
+        report(evidence.set_trial(memory_id=memory_id, running=action == "start"), as_json, describe_trial)

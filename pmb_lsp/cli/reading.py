@@ -47,7 +47,7 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: b
 @workspace_option
 @json_option
 def show(memory_id: str, workspace: Path, as_json: bool) -> None:
-    """Show one memory in full, with its evidence.
+    """Show one memory in full, with its evidence and the talk that it came from.
 
     \b
     Example:
@@ -66,8 +66,13 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
         if memory["stale"]:
             yield f"Stale: {memory['stale']}."
         yield from memory["evidence"]
+        if said:
+            yield f"\nAround then, in {said['agent']}:"
+            yield from (f"  │ {line}" for line in said["text"].split("\n"))
 
-    report(engine_api(workspace).browsing.show(memory_id=memory_id), as_json, describe)
+    api = engine_api(workspace)
+    found, said = api.browsing.show(memory_id=memory_id), api.history.origin(memory_id=memory_id)
+    report({**found, "origin": said}, as_json, lambda _: describe(found))
 
 
 @click.command()
@@ -98,7 +103,8 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
 def review(workspace: Path, as_json: bool) -> None:
     """List what deserves a look.
 
-    That is what is stale, harmful or often ignored, and what agents wrote in the last week.
+    That is what is harmful, often ignored or stale, what is often followed and could be pinned, and what
+    agents wrote in the last week.
 
     \b
     Example:
@@ -109,8 +115,9 @@ def review(workspace: Path, as_json: bool) -> None:
         for each in entries:
             yield from entry(each)
             yield from (f"  ! {reason}" for reason in each["reasons"])
+            yield f"  → {' · '.join(action['label'].lower() for action in each['actions'])}"
         yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit --text`, `edit --at` or `forget`."
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `pin`, `trial start` or `forget`."
             if entries
             else "Nothing needs a look."
         )

@@ -47,7 +47,7 @@ def _require_valid(rule: Rule) -> None:
 
 def violations(rule: Rule, source: Source) -> list[Violation]:
     language, pattern = source.language, rule["pattern"]
-    if language is None or not _applies(rule, language):
+    if language is None or not applies_to(rule, source):
         return []
     if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
         return []  # spares most keystrokes a parse
@@ -80,8 +80,10 @@ def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
     return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
 
 
-def _applies(rule: Rule, language: Language) -> bool:
-    return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
+def applies_to(rule: Rule, source: Source) -> bool:
+    if source.language is None:
+        return False
+    return rule["language"] is None or LANGUAGES[rule["language"]].family == source.language.family
 
 
 @lru_cache(maxsize=4)

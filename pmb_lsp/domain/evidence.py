@@ -1,11 +1,18 @@
 """What was observed about lessons: where they were shown, and how the work went."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 CheckKind = Literal["test", "build", "lint", "deploy"]
 Result = Literal["pass", "fail", "unknown"]
 Follow = Literal["followed", "ignored", "not_applicable"]
+MarkSource = Literal["person", "rule", "agent", "inference"]  # the most trusted first
+
+# The subject of what concerns no one lesson: the baseline, and a trial of all memory.
+ALL_MEMORY = ""
+# Channels that show nothing to an agent: a person's mark on its own, and an edit of the lesson's code.
+MARKED, EDITED = "editor", "edited"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,21 +26,98 @@ class Check:
 
 
 @dataclass(frozen=True, slots=True)
-class Surfacing:
-    """One showing of a lesson, with the first turn from then on whose result is known."""
+class Run:
+    """A check as one source reported it."""
 
-    id: int
-    revision: int
-    conversation: str | None
-    at: float
-    follow: Follow | None
-    judged_turn: int | None
-    passed: bool | None
+    check: Check
+    source: str
+    command: str
+    exit_code: int | None
+    excerpt: str | None  # None if the source sees no output
+    at: float  # when it finished
+    seconds: float | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class JudgedTurn:
+class Turn:
+    id: int
     conversation: str
+    actor: str
     started_at: float
-    passed: bool
-    had_lesson: bool
+    ended_at: float | None
+    result: Result  # unknown too if there is a doubt about it
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    status: Follow
+    source: MarkSource
+    turn_id: int | None = None  # the turn that a rule or an inference judged
+
+
+@dataclass(frozen=True, slots=True)
+class Surfacing:
+    """One showing of a lesson, with its marks in the order that they were made."""
+
+    id: int
+    memory_id: str
+    wording: int
+    channel: str
+    turn_id: int | None
+    at: float
+    until: float | None = None  # when its conversation compacted
+    marks: tuple[Mark, ...] = ()
+
+    def is_present_in(self, turn: Turn) -> bool:
+        outlasts = self.until is None or self.until > turn.started_at
+        return self.turn_id == turn.id or (self.at <= turn.started_at and outlasts)
+
+
+@dataclass(frozen=True, slots=True)
+class Draw:
+    """A conversation's lot in a trial."""
+
+    subject: str
+    wording: int
+    withheld: bool
+    turn_id: int | None
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Catch:
+    """A line that broke a lesson's rule."""
+
+    memory_id: str
+    wording: int
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """All that was observed in one conversation, oldest first."""
+
+    turns: Sequence[Turn]
+    surfacings: Sequence[Surfacing] = ()
+    draws: Sequence[Draw] = ()
+    catches: Sequence[Catch] = ()
+
+
+class Finding(NamedTuple):
+    """One yes or no that a conversation adds to a subject's totals."""
+
+    subject: str
+    wording: int
+    measure: str
+    final: bool  # false while its turn is open, and it may still change
+    positive: bool
+    at: float
+
+
+class Total(NamedTuple):
+    wording: int
+    measure: str
+    final: bool
+    positive: int
+    n: int

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact_together
 from pmb_lsp.domain.rule import read_rule
@@ -110,7 +111,10 @@ def _read_subfacts(fields: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _text(fields: Mapping[str, Any], name: str) -> str:
-    return require_text(_spelled(fields.get(name)) if name == "value" else fields.get(name), name)
+    text = require_text(_spelled(fields.get(name)) if name == "value" else fields.get(name), name)
+    if not (own := without_injections(text).strip()):
+        raise InvalidInputError(f"{name} only repeats notes that this memory gave, so it was not stored")
+    return own
 
 
 def _name(fields: Mapping[str, Any], name: str) -> str:

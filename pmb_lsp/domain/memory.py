@@ -29,6 +29,8 @@ GOAL_KINDS = ("goal", "plan")
 EVENT_KINDS = ("activity", "milestone", "summary")
 OPEN_STATUSES = ("pending", "in_progress", "blocked")
 GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
+# The `source` in the details of what nobody asked to have recorded.
+AUTOWRITE, CORRECTION = "autowrite", "correction"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,65 +1,82 @@
-"""One lesson's record: how often it was shown and followed, and how those conversations went."""
+"""One lesson's record, and the verdicts that it supports."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar, get_args
 
-from pmb_lsp.domain.evidence import JudgedTurn, Surfacing
-from pmb_lsp.earned.statistics import MIN_N, Tally, direction
+from pmb_lsp.domain.evidence import MarkSource, Total
+from pmb_lsp.earned.statistics import MIN_N, Tally, direction, randomised_direction
 
 Verdict = Literal["useful", "harmful", "unverified", "insufficient"]
-FollowVerdict = Literal["helps", "hurts", "inconclusive", "insufficient"]
+Effect = Literal["helps", "hurts", "inconclusive", "insufficient"]
+FollowStatus = Literal["USEFUL", "DEAD", "UNVERIFIED"]
+
+_Word = TypeVar("_Word")
+_VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+_EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
 _THIN_SIGNAL = 20
 _ENOUGH_SIGNAL = 50
 
 
 @dataclass(frozen=True, slots=True)
+class Totals:
+    """A subject's findings, added up. See `findings.py` for the measures."""
+
+    rows: Sequence[Total]
+
+    def tally(self, *measures: str, final: bool = False) -> Tally:
+        rows = [row for row in self.rows if row.measure in measures and row.final >= final]
+        return Tally(sum(row.positive for row in rows), sum(row.n for row in rows))
+
+    def since(self, wording: int) -> "Totals":
+        return Totals([row for row in self.rows if row.wording >= wording])
+
+    @property
+    def follow_through(self) -> Tally:
+        """Followed, of those followed or ignored."""
+        return self.tally(*(f"by_{source}" for source in get_args(MarkSource)))
+
+    @property
+    def trial_verdict(self) -> Effect:
+        given, withheld = self.tally("given"), self.tally("withheld")
+        return _word(_EFFECTS, min(given.n, withheld.n), randomised_direction(given, withheld))
+
+
+@dataclass(frozen=True, slots=True)
 class Evidence:
-    shown: int
-    followed: int
-    ignored: int
-    when_shown: Tally
-    when_followed: Tally
-    when_ignored: Tally
-    baseline: Tally
+    """A turn that is still open is in the figures, but waits for its end to move a verdict."""
+
+    lifetime: Totals
+    current: Totals  # since its meaning was last edited
+    project: Totals  # with the baseline
+    on_trial: bool = False
 
     @property
     def verdict(self) -> Verdict:
-        if self.when_shown.n < MIN_N:
-            return "insufficient"
-        verdicts: dict[int, Verdict] = {1: "useful", -1: "harmful", 0: "unverified"}
-        return verdicts[direction(self.when_shown, self.baseline)]
+        apart = direction(self.current.tally("with", final=True), self.project.tally("baseline", final=True))
+        return _word(_VERDICTS, self.current.tally("with").n, apart)
 
     @property
-    def follow_verdict(self) -> FollowVerdict:
-        if min(self.when_followed.n, self.when_ignored.n) < MIN_N:
-            return "insufficient"
-        verdicts: dict[int, FollowVerdict] = {1: "helps", -1: "hurts", 0: "inconclusive"}
-        return verdicts[direction(self.when_followed, self.when_ignored)]
+    def follow_verdict(self) -> Effect:
+        arms = ("followed", "ignored")
+        apart = direction(*(self.current.tally(arm, final=True) for arm in arms))
+        return _word(_EFFECTS, min(self.current.tally(arm).n for arm in arms), apart)
 
+    @property
+    def follow_status(self) -> FollowStatus:
+        """Where it was both followed and ignored twice, the more frequent decides, and a tie is neither."""
+        marked = self.current.follow_through
+        followed, ignored = marked.passed, marked.n - marked.passed
+        if max(followed, ignored) < 2 or followed == ignored:
+            return "UNVERIFIED"
+        return "USEFUL" if followed > ignored else "DEAD"
 
-def weigh(surfacings: Sequence[Surfacing], wording: int, baseline: Tally) -> Evidence:
-    """Follow counts span the lesson's life; outcomes count only for its present words."""
-    observed = _one_per_conversation(each for each in surfacings if each.revision >= wording)
-    return Evidence(
-        shown=sum(each.conversation is not None for each in surfacings),
-        followed=sum(each.follow == "followed" for each in surfacings),
-        ignored=sum(each.follow == "ignored" for each in surfacings),
-        when_shown=Tally.of(each.passed for each in observed),
-        when_followed=Tally.of(each.passed for each in observed if each.follow == "followed"),
-        when_ignored=Tally.of(each.passed for each in observed if each.follow == "ignored"),
-        baseline=baseline,
-    )
-
-
-def baseline_of(turns: Iterable[JudgedTurn]) -> Tally:
-    """Each conversation's first judged turn, if no lesson had been shown by then."""
-    first: dict[str, bool] = {}
-    for turn in turns:
-        if not turn.had_lesson:
-            first.setdefault(turn.conversation, turn.passed)
-    return Tally.of(first.values())
+    @property
+    def is_harmful(self) -> bool:
+        """A trial's word outranks an observation."""
+        tried = self.current.trial_verdict
+        return tried == "hurts" or (tried != "helps" and self.verdict == "harmful")
 
 
 def signal_sufficiency(outcome_turns: int, baseline_turns: int) -> str:
@@ -68,12 +85,6 @@ def signal_sufficiency(outcome_turns: int, baseline_turns: int) -> str:
     return "thin" if outcome_turns < _ENOUGH_SIGNAL else "ok"
 
 
-def _one_per_conversation(surfacings: Iterable[Surfacing]) -> list[Surfacing]:
-    """Turns of one conversation are not independent, so only its first judged turn counts."""
-    chosen: dict[str | None, Surfacing] = {}
-    for each in surfacings:
-        if each.judged_turn is not None:
-            first = chosen.setdefault(each.conversation, each)
-            if each.follow and each.judged_turn == first.judged_turn:
-                chosen[each.conversation] = each
-    return list(chosen.values())
+def _word(words: Sequence[_Word], n: int, apart: int) -> _Word:
+    better, worse, undecided, too_few = words
+    return too_few if n < MIN_N else {1: better, -1: worse, 0: undecided}[apart]

@@ -1,23 +1,25 @@
 """Success rates, their intervals, and when two of them can be said to differ."""
 
 import math
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 MIN_N = 5
 _Z_95 = 1.959964
-_FALSE_ALARM_RATE = 0.05
+FALSE_ALARM_RATE = 0.05
+WITHHOLDING_PROBABILITY = 0.5  # the randomised e-value is written for a fair coin
+_LOG_THRESHOLD = -math.log(FALSE_ALARM_RATE)
+# Any priors keep the error rate. These only decide which effects are found soonest.
+_BETA_PRIORS = (1, 2)
+_LOG_ODDS_RATIOS = (0.7, 1.4, 2.8)
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
     passed: int
     n: int
-
-    @classmethod
-    def of(cls, results: Iterable[bool | None]) -> "Tally":
-        known = [result for result in results if result is not None]
-        return cls(sum(known), len(known))
 
     @property
     def rate(self) -> float | None:
@@ -38,23 +40,73 @@ def lift(group: Tally, other: Tally) -> float | None:
     return None if group.rate is None or other.rate is None else group.rate - other.rate
 
 
+def wilson_direction(group: Tally, other: Tally) -> int:
+    """1 or -1 if the group's interval is wholly above or below the other's, else 0."""
+    if min(group.n, other.n) < MIN_N:
+        return 0
+    (low, high), (other_low, other_high) = group.interval, other.interval
+    return (low > other_high) - (high < other_low)
+
+
 def direction(group: Tally, other: Tally) -> int:
     """1 or -1 if the group passes more or less often beyond reasonable doubt, else 0.
 
     A lens is read after every turn, and intervals alone would part by chance at one look or another.
     So the e-value must agree, which holds its error rate however often it is looked at.
     """
-    if min(group.n, other.n) < MIN_N or _log_e_value(group, other) < -math.log(_FALSE_ALARM_RATE):
+    apart = wilson_direction(group, other)
+    return apart if apart and _log_e_value(group, other) >= _LOG_THRESHOLD else 0
+
+
+def randomised_direction(given: Tally, withheld: Tally) -> int:
+    """As `direction`, for groups that a fair coin has filled."""
+    if min(given.n, withheld.n) < MIN_N or _log_randomised_e_value(given, withheld) < _LOG_THRESHOLD:
         return 0
-    (low, high), (other_low, other_high) = group.interval, other.interval
-    return (low > other_high) - (high < other_low)
+    difference = lift(given, withheld) or 0
+    return (difference > 0) - (difference < 0)
 
 
 def _log_e_value(first: Tally, second: Tally) -> float:
-    """Two separate rates with uniform priors, against the one shared rate that fits best."""
-    separate = sum(
-        math.lgamma(arm.passed + 1) + math.lgamma(arm.n - arm.passed + 1) - math.lgamma(arm.n + 2)
-        for arm in (first, second)
+    """Two separate rates, against the one shared rate that fits best, since the baseline's is not known.
+
+    The best fit is at least as likely as the true rate, which puts this below a martingale.
+    """
+    separate = _log_mean(
+        sum(_log_beta(arm.passed + a, arm.n - arm.passed + a) - _log_beta(a, a) for arm in (first, second))
+        for a in _BETA_PRIORS
     )
     passed, n = first.passed + second.passed, first.n + second.n
     return separate - sum(times * math.log(times / n) for times in (passed, n - passed) if times)
+
+
+def _log_randomised_e_value(given: Tally, withheld: Tally) -> float:
+    """Bets on each conversation's lot, knowing its result. With no effect the lot is still a fair coin.
+
+    That needs no shared rate, so it finds an effect sooner, and holds when the rate drifts.
+    """
+    counts = (given.passed, given.n - given.passed, withheld.passed, withheld.n - withheld.passed)
+    return _log_mean(sum(map(operator.mul, counts, winnings)) for winnings in _bets())
+
+
+@cache
+def _bets() -> list[list[float]]:
+    """For each guess at the two rates, the log of what a stake returns in each of the four cases."""
+    centres = [math.log(step / (20 - step)) for step in range(1, 20)]
+    shifts = [sign * effect / 2 for effect in _LOG_ODDS_RATIOS for sign in (1, -1)]
+    guesses = (
+        [1 / (1 + math.exp(each - c)) for each in (shift, -shift)] for c in centres for shift in shifts
+    )
+    return [
+        [math.log(2 * own / (own + rival)) for own, rival in ((p, q), (1 - p, 1 - q), (q, p), (1 - q, 1 - p))]
+        for p, q in guesses
+    ]
+
+
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+def _log_mean(logs: Iterable[float]) -> float:
+    values = list(logs)
+    top = max(values)
+    return top + math.log(sum(math.exp(each - top) for each in values) / len(values))

@@ -1,34 +1,106 @@
-"""The evidence in words, the same in every editor and in the terminal."""
+"""The evidence in words, the same in every editor and in the terminal. Only a trial is worded as a cause."""
+
+from collections.abc import Iterator
 
 from pmb_lsp.domain.text import count
-from pmb_lsp.earned.evidence import Evidence
-from pmb_lsp.earned.statistics import MIN_N, Tally
+from pmb_lsp.earned.evidence import Evidence, Totals
+from pmb_lsp.earned.statistics import FALSE_ALARM_RATE, MIN_N, Tally
 
-CAVEAT = (
-    "These are observations, not causes: a lesson may surface on harder or easier work than the baseline, "
-    "and agents report their own follow-through. Each conversation counts once for a lesson. "
-    "Of lessons with no effect, up to 1 in 20 may still get a verdict."
-)
+_SOURCES = {"person": "your mark", "rule": "its rule", "agent": "the agent's word", "inference": "inference"}
+_FOLLOW_VERDICTS = {
+    "helps": "Checks pass more often when it is followed than when it is ignored. That too is only observed.",
+    "hurts": "Checks pass less often when it is followed than when it is ignored. That too is only observed.",
+}
+_TRIAL_VERDICTS = {
+    "helps": "It helps.",
+    "hurts": "It hurts.",
+    "inconclusive": "The difference so far could be chance.",
+    "insufficient": f"It needs at least {MIN_N} of each.",
+}
+
+
+def caveat(lessons: int) -> str:
+    return (
+        "Outside a trial these are observations, and confounded: a lesson may surface on harder or easier "
+        "work than the baseline, and an agent may report that it followed one once it has seen the result. "
+        "Each conversation counts once for a lesson. A lesson with no effect has at most a 1 in "
+        f"{1 / FALSE_ALARM_RATE:.0f} chance of ever getting a verdict, so expect up to "
+        f"{lessons * FALSE_ALARM_RATE:.2g} false verdicts among the "
+        f"{count(lessons, 'lesson')} with enough data."
+    )
 
 
 def summary(evidence: Evidence) -> str:
-    if marked := evidence.followed + evidence.ignored:
-        return f"followed {evidence.followed}/{marked} · {evidence.verdict}"
-    return f"shown {evidence.shown}× · {evidence.verdict}" if evidence.shown else "not shown yet"
+    """For a lens. It leads with what is known from the first day."""
+    life, tried = evidence.lifetime, evidence.current.trial_verdict
+    marked, shown, caught = life.follow_through, life.tally("shown").n, life.tally("caught").n
+    parts = [f"followed {marked.passed}/{marked.n}" if marked.n else f"shown {shown}×"]
+    if not (marked.n or shown):
+        parts = ["not shown yet"]
+    if caught:
+        parts.append(f"caught {caught}×")
+    if tried in ("helps", "hurts"):
+        parts.append(f"{tried} (trial)")
+    elif evidence.on_trial:
+        parts.append("on trial")
+    elif marked.n or shown:
+        parts.append(evidence.verdict)
+    return " · ".join(parts)
 
 
 def explanation(evidence: Evidence) -> list[str]:
-    if not (evidence.shown or evidence.followed or evidence.ignored):
-        return ["No agent has been shown it yet, so there is no evidence either way."]
-    lines = [
-        f"Shown to agents {count(evidence.shown, 'time')}: "
-        f"followed {evidence.followed}, ignored {evidence.ignored}."
+    """For a hover."""
+    lines = [*_use(evidence), *_observed(evidence)] or [
+        "No agent has been shown it yet, so there is no evidence either way."
     ]
-    if evidence.when_shown.n:
-        lines.append(f"With it, {_rate(evidence.when_shown)}.")
-        if evidence.baseline.n:
-            lines.append(f"With no lesson, {_rate(evidence.baseline)}.")
-    return [*lines, f"Verdict: {evidence.verdict}. {_reason(evidence)}"]
+    if evidence.on_trial or evidence.current.tally("given", "withheld").n:
+        lines.append(f"Randomised trial: {trial_result(evidence.current)}")
+    if (edited := evidence.current.tally("edited")).n:
+        lines.append(
+            f"In the editor: checks passed after {edited.passed} of {count(edited.n, 'edit')} of its code. "
+            "That is kept apart from agents' turns."
+        )
+    return lines
+
+
+def trial_result(totals: Totals) -> str:
+    given, withheld = totals.tally("given"), totals.tally("withheld")
+    return (
+        f"a verified success in {given.passed} of {count(given.n, 'conversation')} that got it, and in "
+        f"{withheld.passed} of {withheld.n} that did not. {_TRIAL_VERDICTS[totals.trial_verdict]}"
+    )
+
+
+def _use(evidence: Evidence) -> Iterator[str]:
+    life = evidence.lifetime
+    marked, shown, inapplicable = life.follow_through, life.tally("shown").n, life.tally("not_applicable").n
+    if shown or marked.n:
+        sources = [f"{n} by {name}" for each, name in _SOURCES.items() if (n := life.tally(f"by_{each}").n)]
+        yield (
+            f"Shown to agents {count(shown, 'time')}: "
+            f"followed {marked.passed}, ignored {marked.n - marked.passed}"
+            + (f" ({', '.join(sources)})" if sources else "")
+            + (f", not applicable {inapplicable}." if inapplicable else ".")
+        )
+    if caught := life.tally("caught").n:
+        yield f"Its rule caught {count(caught, 'line')} that agents wrote."
+    if evidence.follow_status == "USEFUL":
+        yield "Follow status: USEFUL, as it is mostly followed."
+    if evidence.follow_status == "DEAD":
+        yield "Follow status: DEAD, as it is mostly ignored. It may need other words, or a checkable rule."
+
+
+def _observed(evidence: Evidence) -> Iterator[str]:
+    if not (evidence.lifetime.tally("shown").n or evidence.lifetime.follow_through.n):
+        return
+    with_it, baseline = evidence.current.tally("with"), evidence.project.tally("baseline")
+    if with_it.n:
+        yield f"With it, {_rate(with_it)}."
+    if with_it.n and baseline.n:
+        yield f"With no lesson, {_rate(baseline)}."
+    yield f"Verdict: {evidence.verdict}. {_reason(evidence, with_it, baseline)}"
+    if compared := _FOLLOW_VERDICTS.get(evidence.follow_verdict):
+        yield compared
 
 
 def _rate(tally: Tally) -> str:
@@ -39,14 +111,16 @@ def _rate(tally: Tally) -> str:
     )
 
 
-def _reason(evidence: Evidence) -> str:
-    if evidence.verdict == "insufficient":
-        missing = count(MIN_N - evidence.when_shown.n, "more conversation")
-        return f"It needs at least {missing} that get this wording and run a check."
-    if evidence.baseline.n < MIN_N:
-        missing = count(MIN_N - evidence.baseline.n, "more conversation")
+def _reason(evidence: Evidence, with_it: Tally, baseline: Tally) -> str:
+    if with_it.n < MIN_N:
+        missing = count(MIN_N - with_it.n, "more conversation")
+        return f"It needs at least {missing} with this wording and a check."
+    if baseline.n < MIN_N:
+        missing = count(MIN_N - baseline.n, "more conversation")
         return f"It needs at least {missing} with no lesson to compare with."
     if evidence.verdict == "unverified":
-        return "The difference so far could be chance."
+        return (
+            "The difference so far could be chance. Even a large one takes dozens of conversations to show."
+        )
     more_or_less = "more" if evidence.verdict == "useful" else "less"
-    return f"Checks pass {more_or_less} often when it is shown. That is observed, not proven to be the cause."
+    return f"Checks pass {more_or_less} often when it is shown. That is observed; only a trial shows a cause."

@@ -3,40 +3,49 @@
 import time
 
 from pmb_lsp.code.anchors.globs import first_match
-from pmb_lsp.domain.author import is_agent, is_person
+from pmb_lsp.code.anchors.location import FOUND
 from pmb_lsp.domain.items import require_choice, require_number
-from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, GOAL_STATUSES, Memory, fact_key, key_identity
-from pmb_lsp.domain.times import DAY, parse_moment
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.earned.findings import deciding_mark
 from pmb_lsp.earned.wording import explanation
+from pmb_lsp.engine.placing import Placing
 from pmb_lsp.engine.presenting import goal_view, memory_view
-from pmb_lsp.engine.service import BRIEFLY, PATIENTLY, Located, Service
+from pmb_lsp.engine.reviewing import Reviewing
+from pmb_lsp.engine.service import BRIEFLY, PATIENTLY
 from pmb_lsp.rpc.views import (
     GoalView,
     KeyedFactView,
     ListedMemory,
     MemoryDetail,
-    ReviewEntry,
+    MemoryView,
+    Place,
     RevisionView,
+    ToldLesson,
+    ToldView,
 )
+from pmb_lsp.store.conversations import ToldMemory
 
-_NEW_FOR_DAYS = 7
+_JUST_NOW_SECONDS = 30
+_AFTER_WEB = "The agent wrote this after reading from the web, so it may repeat a stranger's words."
 
 
-class Browsing(Service):
+class Browsing(Reviewing, Placing):
     def memories(self, *, kind: str | None, forgotten: bool) -> list[ListedMemory]:
         self.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
         with self.engine.locked():
             chosen = self.engine.catalog.select(
                 [kind] if kind else None, "forgotten" if forgotten else "live"
             )
-        return [_listed(each) for each in self._located(chosen, patience=PATIENTLY)]
+        return [self._listed(each) for each in self._located(chosen, patience=PATIENTLY)]
 
     def show(self, *, memory_id: str, patient: bool = True) -> MemoryDetail:
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
             evidence = explanation(self.engine.ledger.evidence(memory)) if memory.is_lesson else []
         [located] = self._located([memory], patience=PATIENTLY if patient else 0)
-        return {**_listed(located), "evidence": evidence}
+        warnings = [_AFTER_WEB] if memory.details.get("after_web") else []
+        return {**self._listed(located), "evidence": warnings + evidence}
 
     def history(self, *, memory_id: str) -> list[RevisionView]:
         with self.engine.locked():
@@ -53,18 +62,46 @@ class Browsing(Service):
             for each in revisions
         ]
 
-    def review(self) -> list[ReviewEntry]:
-        """What deserves a person's look: trouble first, then what agents wrote lately."""
+    def locate(self, *, memory_id: str) -> Place | None:
         with self.engine.locked():
-            live = self.engine.catalog.select()
-        troubled: list[ReviewEntry] = []
-        new: list[ReviewEntry] = []
-        for each in self._located(live, drop=["elsewhere"], patience=PATIENTLY):
-            if reasons := self._troubles(each):
-                troubled.append({**_listed(each), "reasons": reasons})
-            elif _is_new_from_an_agent(each.memory):
-                new.append({**_listed(each), "reasons": [f"new from {each.memory.author}"]})
-        return troubled + new
+            memory = self.engine.catalog.get(memory_id)
+        [(here, state, _)] = self._located([memory], patience=PATIENTLY)
+        if here.anchor is None or state not in FOUND:
+            return None
+        checkout = self.caller.checkout
+        path = first_match(checkout, here.anchor.path) if here.anchor.kind == "glob" else here.anchor.path
+        if not (path and (source := self._newest_text(path))):
+            return None
+        lines = (
+            at.spans[0].line for each, at in self._memories_on(source) if each.id == memory.id and at.spans
+        )
+        return {"path": str(checkout.root / path), "line": next(lines, 0)}
+
+    def told(self, *, limit: int) -> list[ToldView]:
+        with self.engine.locked():
+            newest = self.engine.records.injections.newest(int(require_number(limit, "limit", 1, 200)))
+            return [
+                {
+                    "id": each.id,
+                    "agent": each.agent.removeprefix("agent:"),
+                    "conversation": each.conversation,
+                    "at": each.at,
+                    "channel": each.channel,
+                    "text": each.text,
+                    "lessons": [*filter(None, map(self._told_lesson, each.memories))],
+                }
+                for each in newest
+            ]
+
+    def just_kept(self) -> list[MemoryView]:
+        """The corrections that have become lessons in the last moments, for editors to offer an undo."""
+        with self.engine.locked():
+            recent = (each for at, each in self.engine.workbench.kept if at > time.time() - _JUST_NOW_SECONDS)
+            return [
+                memory_view(m)
+                for each in recent
+                if (m := self.engine.catalog.find(each)) and m.state == "live"
+            ]
 
     def goals(self, *, status: str | None, limit: int) -> list[GoalView]:
         require_number(limit, "limit", 1, 1_000_000)
@@ -92,31 +129,15 @@ class Browsing(Service):
                 }
         return {"key": key, "value": None, "ulid": None, "valid_from": None, "valid_to": None}
 
-    def _troubles(self, located: Located) -> list[str]:
-        memory, reasons = located.memory, [f"stale: {located.stale}"] if located.stale else []
-        glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
-        if glob and not first_match(self.caller.checkout, glob.path):
-            reasons.append("stale: its glob matches no file")
-        if memory.is_lesson:
-            with self.engine.locked():
-                evidence = self.engine.ledger.evidence(memory)
-            if evidence.verdict == "harmful":
-                reasons.append("harmful: checks pass less often when it is shown")
-            if evidence.ignored >= max(2, evidence.followed + 1):
-                reasons.append(f"ignored {evidence.ignored} times, more often than followed")
-        return reasons
-
-
-def _listed(located: Located) -> ListedMemory:
-    is_elsewhere = located.state == "elsewhere"
-    return {
-        **memory_view(located.memory),
-        "stale": None if is_elsewhere else located.stale,
-        "elsewhere": is_elsewhere,
-    }
-
-
-def _is_new_from_an_agent(memory: Memory) -> bool:
-    recent = memory.revised_at > time.time() - _NEW_FOR_DAYS * DAY
-    untouched = is_agent(memory.author) and not is_person(memory.revised_by)
-    return recent and untouched and memory.kind not in EVENT_KINDS
+    def _told_lesson(self, told: ToldMemory) -> ToldLesson | None:
+        if (memory := self.engine.catalog.find(told["id"])) is None:
+            return None
+        mark = deciding_mark(self.engine.records.surfacings.marks(told["surface_id"] or 0))
+        return {
+            "id": memory.id,
+            "content": memory.content,
+            "why": told["why"],
+            "state": memory.state,
+            "follow": mark.status if mark else None,
+            "follow_source": mark.source if mark else None,
+        }

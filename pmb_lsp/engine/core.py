@@ -9,15 +9,15 @@ from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Scope
 from pmb_lsp.engine.catalog import Catalog
+from pmb_lsp.engine.evidence.workbench import Workbench
 from pmb_lsp.engine.ledger import Ledger
 from pmb_lsp.engine.sources import Sources
 from pmb_lsp.engine.tracking.trails import Trails
 from pmb_lsp.recall.search import SearchIndex
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.surfacings import SurfacingTable
+from pmb_lsp.store.records import Records
 from pmb_lsp.store.trails import TrailTable
-from pmb_lsp.store.turns import TurnTable
 from pmb_lsp.vectors.index import VectorIndex
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.registry import StoreFolder
@@ -58,20 +58,21 @@ class Engine:
             "project": MemoryTable(project),
             "user": MemoryTable(Database(store.user_database)),
         }
-        self.turns = TurnTable(project)
-        self.surfacings = SurfacingTable(project)
+        self.records = Records(project)
         self.trails = Trails(TrailTable(project))
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
-        self.ledger = Ledger(self.turns, self.surfacings)
+        self.ledger = Ledger(self.records)
+        self.workbench = Workbench()
         self.catalog = Catalog()
         self.sources = Sources()
         self.changes = Changes()
         self.index = SearchIndex()
         self.vectors = self._new_vector_index()
         if elected:
-            self.turns.cut_short()
+            self.records.turns.cut_short()
+            project.once(None, self.ledger.settle)
         for table in self.tables.values():
             table.database.drop_old_receipts()
             self._catch_up(table)
@@ -87,8 +88,15 @@ class Engine:
 
     def commit(self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project") -> _Answer:
         """Run a write once for its key. On return it is durable, findable by words, and announced."""
+
+        def write_and_settle() -> _Answer:
+            answer = write()
+            if scope == "project":
+                self.ledger.settle()
+            return answer
+
         with self._lock:
-            answer = self.tables[scope].database.once(key, write)
+            answer = self.tables[scope].database.once(key, write_and_settle)
             self._catch_up(self.tables[scope])
             self.want_model()
             return answer
@@ -120,8 +128,10 @@ class Engine:
             self.vectors.start()
 
     def end_idle_turns(self) -> None:
+        turns, seconds = self.records.turns, self.settings.turn_idle_seconds
         with self._lock:
-            self.turns.end_idle(self.settings.turn_idle_seconds)
+            if turns.any_idle(seconds):
+                self.commit(None, lambda: turns.end_idle(seconds))
 
     def close(self) -> None:
         """Wait for the write in hand, and keep the lock so that none follows."""

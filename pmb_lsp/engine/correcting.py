@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from pmb_lsp.code.rules import allowance_key, with_rule
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
+from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.last_word import require_may_change
@@ -70,6 +71,25 @@ class Correcting(Service):
         return memory_view(
             self._revise(memory_id, "forget", lambda _: {"state": "forgotten"}, whole_tree=True)
         )
+
+    def forget_auto(self) -> list[MemoryView]:
+        """Take back the journal's own entries, but for those that a person has since pinned or changed."""
+        table = self.engine.tables["project"]
+
+        def write() -> list[str]:
+            written = (
+                m for m in self.engine.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE
+            )
+            untouched = [memory for memory in written if not (memory.pinned or is_person(memory.revised_by))]
+            for memory in untouched:
+                table.revise(memory, "forget", self.caller.author, "forget-auto", state="forgotten")
+            return [memory.id for memory in untouched]
+
+        with self.engine.locked():
+            return [
+                memory_view(self.engine.catalog.get(each))
+                for each in self.engine.commit(self.caller.key, write)
+            ]
 
     def restore(self, *, memory_id: str) -> MemoryView:
         def changes(memory: Memory) -> _Changes:

@@ -1,25 +1,39 @@
-"""Each lesson's evidence, kept until the store changes, because a lens asks on every keystroke."""
+"""Keeps the totals of the evidence current, and each lesson's at hand: a lens asks on every keystroke."""
 
+from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.evidence import Evidence, baseline_of, weigh
-from pmb_lsp.earned.statistics import Tally
-from pmb_lsp.store.surfacings import SurfacingTable
-from pmb_lsp.store.turns import TurnTable
+from pmb_lsp.earned.evidence import Evidence, Totals
+from pmb_lsp.earned.findings import findings_of
+from pmb_lsp.store.records import Records
 
 
 class Ledger:
-    def __init__(self, turns: TurnTable, surfacings: SurfacingTable) -> None:
-        self._turns = turns
-        self._surfacings = surfacings
-        self._baseline: Tally | None = None
-        self._evidence: dict[str, Evidence] = {}
+    def __init__(self, records: Records) -> None:
+        self._records = records
+        self._totals: dict[str, Totals] = {}
+        self._trials: dict[str, bool] | None = None
+
+    @property
+    def trials(self) -> dict[str, bool]:
+        """Whether each subject's trial is still running."""
+        if self._trials is None:
+            self._trials = self._records.trials.all()
+        return self._trials
+
+    def totals(self, subject: str) -> Totals:
+        if subject not in self._totals:
+            self._totals[subject] = Totals(self._records.findings.totals(subject))
+        return self._totals[subject]
 
     def evidence(self, lesson: Memory) -> Evidence:
-        if lesson.id not in self._evidence:
-            self._baseline = self._baseline or baseline_of(self._turns.judged())
-            self._evidence[lesson.id] = weigh(self._surfacings.of(lesson.id), lesson.wording, self._baseline)
-        return self._evidence[lesson.id]
+        lifetime, on_trial = self.totals(lesson.id), self.trials.get(lesson.id, False) and not lesson.pinned
+        return Evidence(lifetime, lifetime.since(lesson.wording), self.totals(ALL_MEMORY), on_trial)
+
+    def settle(self) -> None:
+        """Call this at the end of each transaction."""
+        for conversation in self._records.findings.take_unsettled():
+            self._records.findings.replace(conversation, findings_of(self._records.of(conversation)))
 
     def invalidate(self) -> None:
-        self._baseline = None
-        self._evidence.clear()
+        self._totals.clear()
+        self._trials = None

@@ -13,6 +13,7 @@ from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.duplicates import find_duplicate
 from pmb_lsp.engine.last_word import require_may_change, require_not_rejected
 from pmb_lsp.engine.presenting import memory_view
+from pmb_lsp.engine.read_first import WARNING, ReadFirst
 from pmb_lsp.engine.service import Service
 from pmb_lsp.rpc.views import BatchResult, ItemError, KeyedFactResult, MemoryView
 from pmb_lsp.store.memories import MemoryTable
@@ -37,6 +38,8 @@ class Recording(Service):
                 valid[index] = self._read(raw)
             except PmbError as error:
                 results[index] = {"error": str(error)}
+        reader = ReadFirst(self.engine, replace(self.caller, key=None), self.tracker)
+        missed = reader.missed([item.draft for item in valid.values()])
         for scope in self.engine.tables:
             if batch := {index: item for index, item in valid.items() if item.draft.scope == scope}:
                 results.update(self.engine.commit(self.caller.key, partial(self._store_all, batch), scope))
@@ -45,7 +48,8 @@ class Recording(Service):
             ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each
         ]
         ids = [each.get("id") for each in ordered]
-        return {"ok": not errors, "n": len(items) - len(errors), "ids": ids, "errors": errors}
+        result = BatchResult(ok=not errors, n=len(items) - len(errors), ids=ids, errors=errors)
+        return result if missed is None else {"warning": WARNING, "missed": missed, **result}
 
     def remember(self, *, text: str, anchor: str | None, scope: str, rule: Any) -> MemoryView:
         content = require_text(text, "the text")
@@ -63,9 +67,16 @@ class Recording(Service):
 
     def _read(self, raw: object) -> Item:
         item = read_item(raw, self._resolve_anchor, self.caller.conversation)
-        if rule := item.draft.details.get("rule"):
-            return replace(item, draft=replace(item.draft, details=with_rule(item.draft, rule)))
-        return item
+        rule = item.draft.details.get("rule")
+        details = with_rule(item.draft, rule) if rule else item.draft.details
+        if conversation := self.caller.conversation:
+            records = self.engine.records
+            with self.engine.locked():
+                if records.conversations.has(conversation, "read_web"):
+                    details = details | {"after_web": True}
+                if (turn := records.turns.open_in(conversation)) and turn.id in self.engine.workbench.turns:
+                    self.engine.workbench.turns[turn.id].recorded = True
+        return replace(item, draft=replace(item.draft, details=details))
 
     def _store_one(self, raw: object) -> _Stored:
         item = self._read(raw)

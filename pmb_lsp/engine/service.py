@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 from pmb_lsp.code.anchors.location import State
 from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError
+from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.evidence.workbench import Work
 from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.workspace.checkout import Checkout, git
 
@@ -26,8 +30,9 @@ class Caller:
     connection: int
     checkout: Checkout
     author: str
-    conversation: str | None  # only an agent's MCP session has one
+    conversation: str | None  # only an agent has one
     key: str | None = None  # the request's idempotency key
+    rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
 
 
 class Located(NamedTuple):
@@ -59,6 +64,24 @@ class Service:
                     raise
             anchor = AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
         return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
+
+    @property
+    def _root(self) -> str:
+        return str(self.caller.checkout.root)
+
+    def _agent_turns_at(self, moment: float) -> list[Turn]:
+        with self.engine.locked():
+            return [
+                turn for turn in self.engine.records.turns.open_at(self._root, moment) if is_agent(turn.actor)
+            ]
+
+    def _work_in(self, turn_id: int, moment: float) -> Work:
+        """What is known of an open turn. Its changes are counted from the first call."""
+        checkout = self.caller.checkout
+        with self.engine.locked():
+            if turn_id not in (works := self.engine.workbench.turns):
+                works[turn_id] = Work(checkout.root, Snapshot(checkout, moment))
+            return works[turn_id]
 
     @cached_property
     def _head(self) -> str:

@@ -1,45 +1,103 @@
 """Handing memories to an agent. Each lesson handed over is recorded as surfaced."""
 
-from collections.abc import Collection, Iterable, Sequence
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypedDict
 
 from pmb_lsp.code.anchors.location import State
+from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.evidence.lots import on_trial, withheld_from
 from pmb_lsp.engine.finding import Finding
 from pmb_lsp.engine.service import Located
+from pmb_lsp.exchange.rules_files import already_has
 from pmb_lsp.rpc.views import Note
 
 # `recall` gives the whole of a text that is cut here.
 _NOTE_LENGTH = 1_000
 # Never volunteered. A search that asks still finds what is gone, marked as stale.
 UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
+# A trial withholds only what is volunteered.
+_ASKED_FOR = ("recall", "find_lessons", "lessons_at")
+
+
+class Handed(TypedDict):
+    surface_ids: dict[str, int]
+    withheld: list[str]  # by a trial
 
 
 class Serving(Finding):
-    def _surface(self, memories: Iterable[Memory], channel: str, *, new_turn: bool = False) -> dict[str, int]:
-        """Surface ids by memory. A person who browses has no conversation, and surfaces nothing."""
-        engine, conversation = self.engine, self.caller.conversation
-        lessons = [memory for memory in memories if memory.is_lesson]
-        if conversation is None or not (lessons or new_turn):
-            return {}
+    def _surface(self, memories: Iterable[Memory], channel: str) -> dict[str, int]:
+        """Surface ids by memory, for what was asked for."""
+        return self._record_showing(list(memories), channel)["surface_ids"]
 
-        def write() -> dict[str, int]:
-            engine.end_idle_turns()
-            if new_turn:
-                engine.turns.begin(conversation, self.caller.author, str(self.caller.checkout.root))
-            if turn_id := engine.turns.open_in_conversation(conversation):
-                engine.turns.touch(turn_id)
-            return {each.id: engine.surfacings.add(each, channel, conversation, turn_id) for each in lessons}
+    def _hand_over(self, channel: str, *groups: Sequence[Located]) -> list[list[Note]]:
+        handed = self._record_showing([each.memory for group in groups for each in group], channel)
+        return [
+            [
+                _note(each, handed["surface_ids"].get(each.memory.id))
+                for each in group
+                if each.memory.id not in handed["withheld"]
+            ]
+            for group in groups
+        ]
 
-        return engine.commit(self.caller.key, write)
+    def _record_showing(self, memories: Sequence[Memory], channel: str) -> Handed:
+        """A person who browses has no conversation, and surfaces nothing."""
+        conversation, records = self.caller.conversation, self.engine.records
+        lessons = any(memory.is_lesson for memory in memories)
+        with self.engine.locked():
+            is_news = lessons or self.engine.ledger.trials
+            if conversation is None or not (
+                is_news or not records.conversations.has(conversation, "informed")
+            ):
+                return Handed(surface_ids={}, withheld=[])
+            self.engine.end_idle_turns()
+            handed = self.engine.commit(self.caller.key, lambda: self._show(conversation, memories, channel))
+            turn = records.turns.open_in(conversation)
+        if turn and handed["surface_ids"]:
+            self._watch_for(turn.id, memories)
+        return handed
 
-    def _hand_over(
-        self, channel: str, *groups: Sequence[Located], new_turn: bool = False
-    ) -> list[list[Note]]:
-        memories = (each.memory for group in groups for each in group)
-        surface_ids = self._surface(memories, channel, new_turn=new_turn)
-        return [[_note(each, surface_ids.get(each.memory.id)) for each in group] for group in groups]
+    def _show(
+        self, conversation: str, memories: Sequence[Memory], channel: str, *, pending: bool = False
+    ) -> Handed:
+        """In a transaction."""
+        records, rivals = self.engine.records, self.caller.rival_turns
+        turn_id = turn.id if (turn := records.turns.open_in(conversation)) else None
+        if turn_id:
+            records.turns.touch(turn_id)
+        if not pending:
+            records.conversations.set(conversation, "informed")
+        withheld = []
+        if channel not in _ASKED_FOR:
+            withheld = (
+                on_trial(records, memories)
+                if rivals
+                else withheld_from(records, conversation, turn_id, memories)
+            )
+        lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
+        for rival in rivals if lessons else ():
+            records.turns.doubt(rival, "unclear_lessons")
+        ids = {
+            each.id: records.surfacings.add(each, channel, conversation, turn_id, pending=pending)
+            for each in lessons
+        }
+        return Handed(surface_ids=ids, withheld=withheld)
+
+    def _watch_for(self, turn_id: int, lessons: Sequence[Memory]) -> None:
+        """Begin to note the turn's changes, if one of these could be judged by them."""
+        if any(each.anchor or "rule" in each.details or "`" in each.content for each in lessons):
+            snapshot = self._work_in(turn_id, time.time()).snapshot
+            if any("rule" in each.details for each in lessons):
+                snapshot.wait()
+
+    def _unknown_to_agent(self, memories: Iterable[Memory]) -> Iterator[Memory]:
+        """Leaves out the rules that this agent loads from their file anyway."""
+        agent, root = self.caller.author.removeprefix("agent:"), self.caller.checkout.root
+        return (memory for memory in memories if not already_has(agent, memory, root))
 
     def _first(
         self, limit: int, memories: Iterable[Memory], drop: Collection[State] = UNSERVED
@@ -53,7 +111,7 @@ class Serving(Finding):
 
 def _note(located: Located, surface_id: int | None) -> Note:
     memory = located.memory
-    content = clip(memory.content, _NOTE_LENGTH)
+    content = visible(clip(memory.content, _NOTE_LENGTH))
     note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
     if len(memory.content) > _NOTE_LENGTH:
         note["truncated"] = True
@@ -61,6 +119,8 @@ def _note(located: Located, surface_id: int | None) -> Note:
         note["anchor"] = str(memory.anchor)
     if memory.anchor and memory.anchor.inferred:
         note["inferred"] = True
+    if memory.details.get("after_web"):
+        note["after_web"] = True
     if located.stale:
         note["stale"] = located.stale
     if "rule" in memory.details:

@@ -1,17 +1,21 @@
 """One client's stay with the engine."""
 
+import time
 from dataclasses import replace
 
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.engine.annotating import Annotating
 from pmb_lsp.engine.briefing import Briefing
 from pmb_lsp.engine.browsing import Browsing
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.correcting import Correcting
+from pmb_lsp.engine.evidence.linking import Link
+from pmb_lsp.engine.evidence.service import Observing
+from pmb_lsp.engine.evidence.watching import Watching
 from pmb_lsp.engine.exploring import Exploring
 from pmb_lsp.engine.history.service import History
 from pmb_lsp.engine.lifecycle.service import Lifecycle
 from pmb_lsp.engine.maintaining import Maintaining
-from pmb_lsp.engine.observing import Observing
 from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
@@ -25,6 +29,9 @@ class Session:
         self._engine = engine
         self._caller = caller
         self._tracker = tracker
+        self._link = Link(engine)
+        self._watching = Watching(engine, caller, tracker)
+        self._watching.start()
         if caller.conversation:
             with engine.locked():
                 engine.want_model(searching=True)
@@ -32,7 +39,11 @@ class Session:
     def api(self, key: str | None, author: str | None = None) -> Api:
         """The services, bound to one request."""
         caller = replace(self._caller, key=key, author=author or self._caller.author)
-        context = (self._engine, caller, self._tracker)
+        context = (
+            self._engine,
+            self._link.resolve(caller) if is_agent(caller.author) else caller,
+            self._tracker,
+        )
         return Api(
             memories=Recording(*context),
             corrections=Correcting(*context),
@@ -52,5 +63,7 @@ class Session:
         with self._engine.locked():
             self._engine.sources.disconnect(self._caller.connection)
             self._tracker.nudge()
-            if self._caller.conversation:
-                self._engine.turns.end(self._caller.conversation, "disconnect")
+        if conversation := self._caller.conversation:
+            turns = self._engine.records.turns
+            self._engine.commit(None, lambda: turns.end(conversation, "disconnect", time.time()))
+            self._watching.conclude_ended_turns()

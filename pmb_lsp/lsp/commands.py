@@ -1,6 +1,7 @@
 """The `pmb.*` commands. Each takes one object, and answers with JSON."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -8,17 +9,20 @@ from pygls.exceptions import JsonRpcException
 
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.memory import LESSON_KINDS
-from pmb_lsp.domain.text import headline
+from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.lsp.display import memory_actions
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.server import MemoryServer
+from pmb_lsp.lsp.undo import KeptCorrections, choose, offer_undo
 from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.impact import describe_impact
+from pmb_lsp.rpc.views import Place
 
 _Value = TypeVar("_Value")
 _MENU_TEXT_LENGTH = 200
 # These wait for indexing, or for the model.
-_PATIENT = ("pmb.review", "pmb.list", "pmb.recall")
+_PATIENT = ("pmb.review", "pmb.list", "pmb.recall", "pmb.locate", "pmb.origin")
 
 
 class _Argument:
@@ -27,6 +31,7 @@ class _Argument:
             raise InvalidInputError("a command takes one object as its argument")
         self._fields = fields
         self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
+        self.is_user_wide = fields.get("scope") == "user"
 
     def get(self, name: str, kind: type[_Value]) -> _Value | None:
         value = self._fields.get(name)
@@ -52,6 +57,8 @@ _ON_A_MEMORY: dict[str, Callable[[Api, str, _Argument], object]] = {
         path=str(path_of(argument.require("uri", str))),
         line=argument.require("line", int),
     ),
+    "pmb.locate": lambda api, memory_id, _: _as_uri(api.browsing.locate(memory_id=memory_id)),
+    "pmb.origin": lambda api, memory_id, _: api.history.origin(memory_id=memory_id),
     "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
     "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
         memory_id=memory_id, followed=True
@@ -81,9 +88,20 @@ _ON_A_REPOSITORY: dict[str, Callable[[Api, _Argument], object]] = {
     "pmb.impact": lambda api, argument: api.evidence.impact(
         window_days=argument.get("windowDays", int) or 30
     ),
+    "pmb.report": lambda api, argument: {
+        "text": printable(
+            "\n".join(describe_impact(api.evidence.impact(window_days=argument.get("windowDays", int) or 30)))
+        )
+    },
+    "pmb.told": lambda api, argument: api.browsing.told(limit=argument.get("limit", int) or 20),
+    "pmb.status": lambda api, _: api.admin.status(),
+    "pmb.trial": lambda api, argument: api.evidence.set_trial(
+        memory_id=argument.get("id", str), running=argument.require("on", bool)
+    ),
     "pmb.remember": lambda api, argument: api.memories.remember(
         text=argument.require("text", str),
-        anchor=argument.get("anchor", str) or _anchor_at_cursor(argument),
+        anchor=argument.get("anchor", str)
+        or (None if argument.is_user_wide else _anchor_at_cursor(argument)),
         rule=argument.rule,
         scope=argument.get("scope", str) or "project",
     ),
@@ -91,6 +109,7 @@ _ON_A_REPOSITORY: dict[str, Callable[[Api, _Argument], object]] = {
 
 
 def register_commands(server: MemoryServer) -> None:
+    server.on_engine_change.append(KeptCorrections(server).announce)
     for name in [*_ON_A_MEMORY, *_ON_A_REPOSITORY, "pmb.open"]:
         server.command(name)(_handler(name))
 
@@ -111,14 +130,21 @@ async def _execute(server: MemoryServer, name: str, argument: _Argument) -> Any:
         memory_ids = argument.get("ids", list) or [argument.require("id", str)]
         server.in_background(_offer_actions(server, memory_ids, argument.get("uri", str)))
         return None
-    first, *others = _links(server, argument.get("uri", str))
+    first, *others = _links(server, None if argument.is_user_wide else argument.get("uri", str))
     if name in _ON_A_REPOSITORY:
+        if memory_id := argument.get("id", str):
+            first = await _owner([first, *others], memory_id)
         return await (first.call_aside if name in _PATIENT else first.call)(
             lambda api: _ON_A_REPOSITORY[name](api, argument)
         )
     memory_id = argument.require("id", str)
     owner = await _owner([first, *others], memory_id)
-    return await owner.call(lambda api: _ON_A_MEMORY[name](api, memory_id, argument))
+    answer: Any = await (owner.call_aside if name in _PATIENT else owner.call)(
+        lambda api: _ON_A_MEMORY[name](api, memory_id, argument)
+    )
+    if name == "pmb.forget" and argument.get("offerUndo", bool):
+        server.in_background(offer_undo(server, owner, "Forgotten", answer))
+    return answer
 
 
 def _links(server: MemoryServer, uri: str | None) -> list[EngineLink]:
@@ -140,6 +166,10 @@ async def _owner(links: Sequence[EngineLink], memory_id: str) -> EngineLink:
     return links[-1]
 
 
+def _as_uri(place: Place | None) -> dict[str, object] | None:
+    return {"uri": Path(place["path"]).as_uri(), "line": place["line"]} if place else None
+
+
 def _anchor_at_cursor(argument: _Argument) -> str | None:
     if (line := argument.get("line", int)) is None:
         return None
@@ -155,28 +185,16 @@ async def _offer_actions(server: MemoryServer, memory_ids: list[str], uri: str |
     try:
         memories = [await run("pmb.show", memory_id) for memory_id in memory_ids]
         titles = [headline(memory["content"], _MENU_TEXT_LENGTH) for memory in memories]
-        chosen = await _choose(server, "Which one?", titles) if len(memories) > 1 else 0
+        chosen = await choose(server, "Which one?", titles) if len(memories) > 1 else 0
         if chosen is None:
             return
         memory = memories[chosen]
         actions = memory_actions(
             is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
         )
-        if (picked := await _choose(server, titles[chosen], [label for label, _, _ in actions])) is None:
+        if (picked := await choose(server, titles[chosen], [label for label, _, _ in actions])) is None:
             return
         _, name, extra = actions[picked]
-        await run(name, memory["id"], **extra)
-        if name == "pmb.forget" and await _choose(server, f"Forgotten: {titles[chosen]}", ["Undo"]) == 0:
-            await run("pmb.restore", memory["id"])
+        await run(name, memory["id"], **extra | {"offerUndo": True})
     except PmbError as error:
         server.window_show_message(types.ShowMessageParams(types.MessageType.Error, f"pmb-lsp: {error}"))
-
-
-async def _choose(server: MemoryServer, message: str, labels: list[str]) -> int | None:
-    # VS Code makes [text](target) in a message a live link.
-    inert = message.replace("](", "]\u200b(")
-    actions = [types.MessageActionItem(label) for label in labels]
-    reply = await server.window_show_message_request_async(
-        types.ShowMessageRequestParams(types.MessageType.Info, inert, actions)
-    )
-    return labels.index(reply.title) if reply and reply.title in labels else None

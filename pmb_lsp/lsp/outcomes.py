@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import Any
 
+from pmb_lsp.domain.times import DAY
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT
 
 
 def register_outcomes(server: MemoryServer) -> None:
     @server.feature("pmb/commandFinished")
     async def command_finished(params: Any) -> None:
-        command, cwd, exit_code, output = (
-            getattr(params, name, None) for name in ("command", "cwd", "exitCode", "output")
+        command, cwd, exit_code, output, seconds = (
+            getattr(params, name, None) for name in ("command", "cwd", "exitCode", "output", "seconds")
         )
         if not (isinstance(command, str) and isinstance(cwd, str | None) and isinstance(output, str | None)):
             server.tell_once("pmb/commandFinished needs a command, a cwd and an output that are text")
@@ -25,7 +26,8 @@ def register_outcomes(server: MemoryServer) -> None:
                     command=command,
                     cwd=str(folder),
                     exit_code=exit_code if type(exit_code) is int and abs(exit_code) < 2**32 else None,
-                    output=(output or "")[-REPORTED_OUTPUT:],
+                    output=output and output[-REPORTED_OUTPUT:],
+                    seconds=seconds if isinstance(seconds, int | float) and 0 <= seconds <= DAY else None,
                     source="editor",
                 )
             )

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, WithJsonSchema
 from pmb_lsp.domain.items import ITEM_TYPES
 from pmb_lsp.rpc import views
 from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.impact import Impact
 
 INSTRUCTIONS = """\
 This is the project's memory, shared with the user, who sees each anchored lesson in the editor.
@@ -25,7 +26,8 @@ shape of code, add a `rule`: an ast-grep pattern such as `float($X)`, which the 
 Do not record routine work, guesses, secrets, what the code or its docs already say, or what this memory \
 just told you. Most tasks leave no lesson.
 
-Run tests as `pmb-lsp run -- COMMAND`, so that their results count as evidence.\
+Unless notes reach you by themselves, through hooks, run tests as `pmb-lsp run -- COMMAND`, so that \
+their results count as evidence.\
 """
 
 # Loose on purpose: the engine judges each item, so that one bad item does not lose its batch.
@@ -129,7 +131,7 @@ def search_history(api: Api, query: str) -> dict[str, Any]:
     return {"results": api.history.search_history(query=query)}
 
 
-def lesson_impact(api: Api, window_days: float = 30) -> views.Impact:
+def lesson_impact(api: Api, window_days: float = 30) -> Impact:
     """How often checks passed with and without each lesson."""
     return api.evidence.impact(window_days=window_days)
 

@@ -28,6 +28,8 @@ class ListedMemory(MemoryView):
 
     stale: str | None
     elsewhere: bool
+    summary: str | None  # a lesson's evidence, as on its lens
+    status: str | None  # of a lesson: stale, harmful, dead, useful or unverified
 
 
 class MemoryDetail(ListedMemory):
@@ -41,8 +43,16 @@ class RevisionView(MemoryView):
     revised_at: float
 
 
+class ReviewAction(TypedDict):
+    label: str
+    command: str  # of the language server
+    argument: dict[str, Any]
+    asks: NotRequired[str]  # the field that the person must type
+
+
 class ReviewEntry(ListedMemory):
     reasons: list[str]
+    actions: list[ReviewAction]
 
 
 class ItemError(TypedDict):
@@ -51,6 +61,8 @@ class ItemError(TypedDict):
 
 
 class BatchResult(TypedDict):
+    warning: NotRequired[str]
+    missed: NotRequired["list[Note]"]
     ok: bool
     n: int
     ids: list[str | None]
@@ -89,6 +101,7 @@ class Note(TypedDict):
     anchor: NotRequired[str]
     stale: NotRequired[str]
     inferred: NotRequired[bool]
+    after_web: NotRequired[bool]
     rule: NotRequired[str]
     via: NotRequired[str]
     truncated: NotRequired[bool]
@@ -137,34 +150,30 @@ class ProjectOverview(TypedDict):
     open_goals: list[GoalView]
 
 
-class LessonImpact(TypedDict):
-    lesson_ulid: str
+class ToldLesson(TypedDict):
+    id: str
     content: str
-    n: int
-    success_rate: float | None
-    ci_low: float
-    ci_high: float
-    lift: float | None
-    verdict: str
-    n_followed: int
-    n_ignored: int
-    followed_success_rate: float | None
-    ignored_success_rate: float | None
-    followed_lift: float | None
-    causal_verdict: str
-    summary: str
+    why: str
+    state: str
+    follow: str | None
+    follow_source: str | None
 
 
-class Impact(TypedDict):
-    window_days: float
-    n_outcome_turns: int
-    n_baseline_turns: int
-    baseline_success_rate: float | None
-    min_n: int
-    signal_sufficiency: str
-    trustworthy: bool
-    caveat: str
-    lessons: list[LessonImpact]
+class ToldView(TypedDict):
+    """What an agent was handed at one moment."""
+
+    id: int
+    agent: str
+    conversation: str
+    at: float
+    channel: str
+    text: str
+    lessons: list[ToldLesson]
+
+
+class Place(TypedDict):
+    path: str  # absolute
+    line: int  # from 0
 
 
 class Annotation(TypedDict):

@@ -37,7 +37,7 @@ class MemoryTable:
 
     def revise(self, memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> None:
         number = memory.revision + 1
-        if changes.get("content", memory.content) != memory.content:
+        if _meaning(changes.get("content", memory.content)) != _meaning(memory.content):
             changes["wording"] = number
         changes.update(revision=number, action=action, reason=reason, revised_by=by, revised_at=time.time())
         self._add_revision(replace(memory, **changes))
@@ -78,6 +78,11 @@ class MemoryTable:
 
     def _select(self, sql: str, *values: Any) -> list[Memory]:
         return [_memory(row) for row in self.database.execute(sql, *values)]
+
+
+def _meaning(text: str) -> str:
+    """Spacing and a closing full stop change no meaning. Anything else may."""
+    return " ".join(text.split()).rstrip(".")
 
 
 def _memory(row: sqlite3.Row) -> Memory:

@@ -1,65 +1,116 @@
-"""The showings of lessons, and the marks that say whether each was followed."""
+"""The showings of lessons, and what says whether each was followed."""
 
 import time
+from typing import Any
 
-from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.evidence import Follow, Surfacing
+from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Mark, Surfacing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.database import Database
 
 _LARGEST_ID = 2**63 - 1
+# Hooks of parallel tool calls overlap. After this long, a reply that was not confirmed was not sent.
+_DELIVERY_SECONDS = 1
 
 
 class SurfacingTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, lesson: Memory, channel: str, conversation: str | None, turn_id: int | None) -> int:
+    def add(
+        self, lesson: Memory, channel: str, conversation: str, turn_id: int | None, *, pending: bool = False
+    ) -> int:
         """Showing the same words again in one turn is the same surfacing."""
         rows = self._database.execute(
-            "SELECT id FROM surfacings WHERE conversation = ? AND turn_id IS ? AND memory_id = ?"
-            " AND revision >= ?",
-            *(conversation, turn_id, lesson.id, lesson.wording),
+            "UPDATE surfacings SET pending = pending AND ?, until = NULL"
+            " WHERE conversation = ? AND turn_id IS ? AND memory_id = ? AND wording = ?"
+            " AND (turn_id IS NOT NULL OR until IS NULL) RETURNING id",
+            *(pending, conversation, turn_id, lesson.id, lesson.wording),
         ) or self._database.execute(
-            "INSERT INTO surfacings (memory_id, revision, conversation, turn_id, channel, at)"
-            " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-            *(lesson.id, lesson.revision, conversation, turn_id, channel, time.time()),
+            "INSERT INTO surfacings"
+            " (memory_id, revision, wording, conversation, turn_id, channel, pending, at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *(
+                lesson.id,
+                lesson.revision,
+                lesson.wording,
+                conversation,
+                turn_id,
+                channel,
+                pending,
+                time.time(),
+            ),
         )
         return int(rows[0]["id"])
 
-    def exists(self, surfacing_id: int) -> bool:
-        return 0 < surfacing_id <= _LARGEST_ID and bool(
-            self._database.execute("SELECT 1 FROM surfacings WHERE id = ?", surfacing_id)
-        )
+    def confirm(self, surfacing_id: int) -> bool:
+        """It has reached its agent. False if there is no such surfacing."""
+        sql = "UPDATE surfacings SET pending = 0 WHERE id = ? RETURNING id"
+        return 0 < surfacing_id <= _LARGEST_ID and bool(self._database.execute(sql, surfacing_id))
 
-    def latest(self, memory_id: str) -> int | None:
-        rows = self._database.execute("SELECT max(id) AS id FROM surfacings WHERE memory_id = ?", memory_id)
-        return rows[0]["id"] and int(rows[0]["id"])
+    def compact(self, conversation: str, at: float) -> None:
+        sql = "UPDATE surfacings SET until = ? WHERE conversation = ? AND until IS NULL AND at <= ?"
+        self._database.execute(sql, at, conversation, at)
 
-    def mark(self, surfacing_id: int, status: Follow, author: str, note: str | None) -> None:
-        self._database.execute(
-            "INSERT INTO follow_marks (surfacing_id, status, source, author, note, at)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            *(surfacing_id, status, "agent" if is_agent(author) else "person", author, note, time.time()),
-        )
-
-    def surfaced_ids(self) -> list[str]:
-        return [row[0] for row in self._database.execute("SELECT DISTINCT memory_id FROM surfacings")]
-
-    def of(self, memory_id: str) -> list[Surfacing]:
-        """Oldest first. A person's mark outranks an agent's, and a later mark an earlier one."""
+    def present_in(self, conversation: str) -> set[tuple[str, int]]:
+        """The id and wording of each lesson that is in the agent's context, or on its way there."""
         rows = self._database.execute(
-            """
-            SELECT s.id, s.revision, s.conversation, s.at, (
-                SELECT status FROM follow_marks WHERE surfacing_id = s.id
-                ORDER BY source = 'person' DESC, id DESC LIMIT 1
-            ), judged.id, judged.result = 'pass'
-            FROM surfacings s LEFT JOIN turns judged ON judged.id = (
-                SELECT min(t.id) FROM turns t
-                WHERE t.conversation = s.conversation AND (t.id = s.turn_id OR t.started_at >= s.at)
-                  AND t.result != 'unknown' AND t.doubt IS NULL)
-            WHERE s.memory_id = ? ORDER BY s.id
-            """,
+            "SELECT memory_id, wording FROM surfacings"
+            " WHERE conversation = ? AND until IS NULL AND (NOT pending OR at > ?)",
+            *(conversation, time.time() - _DELIVERY_SECONDS),
+        )
+        return {(row[0], row[1]) for row in rows}
+
+    def latest(self, lesson: Memory) -> int | None:
+        rows = self._database.execute(
+            "SELECT id FROM surfacings WHERE memory_id = ? AND wording = ? AND NOT pending AND channel != ?"
+            " ORDER BY id DESC LIMIT 1",
+            *(lesson.id, lesson.wording, EDITED),
+        )
+        return rows[0]["id"] if rows else None
+
+    def stand_in(self, lesson: Memory) -> int:
+        """Something for a person to mark, when no agent has seen the lesson."""
+        return self.add(lesson, MARKED, f"editor-{lesson.id}", None)
+
+    def mark(self, surfacing_id: int, mark: Mark, author: str, note: str | None = None) -> None:
+        self._database.execute(
+            "INSERT INTO follow_marks (surfacing_id, status, source, turn_id, author, note, at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(surfacing_id, mark.status, mark.source, mark.turn_id, author, note, time.time()),
+        )
+
+    def marks(self, surfacing_id: int) -> tuple[Mark, ...]:
+        sql = "SELECT status, source, turn_id FROM follow_marks WHERE surfacing_id = ? ORDER BY id"
+        return tuple(Mark(*row) for row in self._database.execute(sql, surfacing_id))
+
+    def last_marked(self, memory_id: str) -> float:
+        rows = self._database.execute(
+            "SELECT coalesce(max(m.at), 0) FROM surfacings s JOIN follow_marks m ON surfacing_id = s.id"
+            " WHERE memory_id = ? AND status != 'not_applicable'",
             memory_id,
         )
-        return [Surfacing(*row) for row in rows]
+        return float(rows[0][0])
+
+    def of(self, conversation: str) -> list[Surfacing]:
+        rows = self._database.execute(
+            "SELECT id, memory_id, wording, channel, turn_id, at, until FROM surfacings"
+            " WHERE conversation = ? AND NOT pending ORDER BY id",
+            conversation,
+        )
+        fields: list[list[Any]] = [[*row, self.marks(row["id"])] for row in rows]
+        return [Surfacing(*each) for each in fields]
+
+    def catch(self, conversation: str, lesson: Memory, place: str) -> None:
+        self._database.execute(
+            "INSERT INTO catches VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            *(conversation, lesson.id, place, lesson.wording, time.time()),
+        )
+
+    def caught(self, conversation: str) -> set[tuple[str, str]]:
+        """The lesson and the place of each."""
+        sql = "SELECT memory_id, place FROM catches WHERE conversation = ?"
+        return {(row[0], row[1]) for row in self._database.execute(sql, conversation)}
+
+    def catches(self, conversation: str) -> list[Catch]:
+        sql = "SELECT memory_id, wording, at FROM catches WHERE conversation = ?"
+        return [Catch(*row) for row in self._database.execute(sql, conversation)]

@@ -1,90 +1,122 @@
-"""Turns and the outcomes that belong to them."""
+"""Turns: from a prompt to a stop, or from edits in an editor to the next run."""
 
 import time
+from typing import Any
 
-from pmb_lsp.domain.evidence import Check, JudgedTurn, Result
+from pmb_lsp.domain.evidence import Result, Turn
 from pmb_lsp.store.database import Database
+
+_TURNS = """
+    SELECT id, conversation, actor, started_at, ended_at,
+           iif(doubt IS NULL AND NOT EXISTS (SELECT 1 FROM contests WHERE turn_id = id), result, 'unknown')
+    FROM turns
+"""
+_HOOKED = "EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND hooked)"
+# A hooked turn that no stop ended was interrupted, or lost events.
+_UNLESS_STOPPED = f"doubt = coalesce(doubt, iif({_HOOKED}, 'no_stop', NULL))"
 
 
 class TurnTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def begin(self, conversation: str, actor: str, checkout: str) -> None:
-        self.end(conversation, "next_turn")
-        now = time.time()
-        self._database.execute(
-            "INSERT INTO turns (conversation, actor, checkout, started_at, active_at) VALUES (?, ?, ?, ?, ?)",
-            *(conversation, actor, checkout, now, now),
+    def begin(
+        self, conversation: str, actor: str, checkout: str, at: float, agent_turn: str | None = None
+    ) -> int:
+        self.end(conversation, "next_turn", at)
+        rows = self._database.execute(
+            "INSERT INTO turns (conversation, actor, checkout, started_at, active_at, agent_turn)"
+            " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+            *(conversation, actor, checkout, at, at, agent_turn),
         )
+        return int(rows[0]["id"])
 
     def touch(self, turn_id: int) -> None:
         self._database.execute("UPDATE turns SET active_at = ? WHERE id = ?", time.time(), turn_id)
 
-    def end(self, conversation: str, ending: str) -> None:
+    def stop(self, turn_id: int, at: float) -> None:
+        """Also for a stop that comes late, after the turn was given up on."""
         self._database.execute(
-            "UPDATE turns SET ending = ? WHERE conversation = ? AND ending IS NULL", ending, conversation
+            "UPDATE turns SET ending = 'stop', ended_at = coalesce(ended_at, ?),"
+            " doubt = nullif(doubt, 'no_stop') WHERE id = ?",
+            *(at, turn_id),
         )
+
+    def end(self, conversation: str, ending: str, at: float) -> None:
+        self._database.execute(
+            f"UPDATE turns SET ending = ?, ended_at = ?, {_UNLESS_STOPPED}"
+            " WHERE conversation = ? AND ending IS NULL",
+            *(ending, at, conversation),
+        )
+
+    def any_idle(self, idle_seconds: float) -> bool:
+        sql = "SELECT 1 FROM turns WHERE ending IS NULL AND active_at < ?"
+        return bool(self._database.execute(sql, time.time() - idle_seconds))
 
     def end_idle(self, idle_seconds: float) -> None:
         self._database.execute(
-            "UPDATE turns SET ending = 'idle' WHERE ending IS NULL AND active_at < ?",
-            time.time() - idle_seconds,
+            f"UPDATE turns SET ending = 'idle', ended_at = active_at + ?, {_UNLESS_STOPPED}"
+            " WHERE ending IS NULL AND active_at < ?",
+            *(idle_seconds, time.time() - idle_seconds),
         )
 
     def cut_short(self) -> None:
-        """Turns that a dead engine left open may have had outcomes that nobody saw."""
-        self._database.execute("UPDATE turns SET ending = 'cut', doubt = 'cut_short' WHERE ending IS NULL")
+        """Turns that a dead engine left open may have had outcomes that nobody saw. Hooks spool theirs."""
+        self._database.execute(
+            "UPDATE turns SET ending = 'cut', ended_at = active_at, doubt = 'cut_short'"
+            f" WHERE ending IS NULL AND NOT {_HOOKED}"
+        )
 
     def doubt(self, turn_id: int, reason: str) -> None:
         self._database.execute("UPDATE turns SET doubt = ? WHERE id = ?", reason, turn_id)
 
-    def open_in_conversation(self, conversation: str) -> int | None:
-        rows = self._database.execute(
-            "SELECT id FROM turns WHERE conversation = ? AND ending IS NULL", conversation
+    def adopt(self, conversation: str, agent_turn: str | None) -> bool:
+        """Whether this prompt is that of a turn whose other events overtook it, which is now whole."""
+        return bool(
+            self._database.execute(
+                "UPDATE turns SET doubt = NULL WHERE conversation = ? AND agent_turn = ?"
+                " AND doubt = 'no_prompt' RETURNING id",
+                *(conversation, agent_turn),
+            )
         )
-        return rows[0]["id"] if rows else None
-
-    def open_in_checkout(self, checkout: str) -> dict[int, str]:
-        """Each open turn's actor, by its id."""
-        sql = "SELECT id, actor FROM turns WHERE checkout = ? AND ending IS NULL"
-        return {row["id"]: row["actor"] for row in self._database.execute(sql, checkout)}
-
-    def add_outcome(
-        self,
-        check: Check,
-        *,
-        turn_id: int | None,
-        checkout: str,
-        source: str,
-        command: str,
-        exit_code: int | None,
-        excerpt: str,
-    ) -> None:
-        self._database.execute(
-            "INSERT INTO outcomes (turn_id, checkout, source, command, exit_code, excerpt, kind, runner,"
-            " selection, result, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(turn_id, checkout, source, command, exit_code, excerpt),
-            *(check.kind, check.runner, check.selection, check.result, time.time()),
-        )
-
-    def checks(self, turn_id: int) -> list[Check]:
-        rows = self._database.execute(
-            "SELECT kind, runner, selection, result FROM outcomes WHERE turn_id = ? ORDER BY id", turn_id
-        )
-        return [Check(*row) for row in rows]
 
     def set_result(self, turn_id: int, result: Result) -> None:
         self._database.execute("UPDATE turns SET result = ? WHERE id = ?", result, turn_id)
 
-    def judged(self) -> list[JudgedTurn]:
-        """Turns with a known result. A lesson shown earlier in the conversation is still present."""
-        rows = self._database.execute(
-            """
-            SELECT conversation, started_at, result = 'pass', EXISTS (
-                SELECT 1 FROM surfacings s
-                WHERE s.conversation = t.conversation AND (s.turn_id = t.id OR s.at <= t.started_at))
-            FROM turns t WHERE result != 'unknown' AND doubt IS NULL ORDER BY id
-            """
-        )
-        return [JudgedTurn(row[0], row[1], bool(row[2]), bool(row[3])) for row in rows]
+    def get(self, turn_id: int) -> Turn:
+        return self._select("WHERE id = ?", turn_id)[0]
+
+    def of(self, conversation: str) -> list[Turn]:
+        return self._select("WHERE conversation = ? ORDER BY id", conversation)
+
+    def open_in(self, conversation: str) -> Turn | None:
+        last = self._last("conversation = ?", conversation)
+        return last if last and last.ended_at is None else None
+
+    def find(self, conversation: str, agent_turn: str | None, at: float) -> Turn | None:
+        """The turn that an event belongs to: by the agent's id for it, else by its time."""
+        if agent_turn:
+            return self._last("conversation = ? AND agent_turn = ?", conversation, agent_turn)
+        return self._last("conversation = ? AND started_at <= ?", conversation, at)
+
+    def open_at(self, checkout: str, moment: float) -> list[Turn]:
+        return [turn for turn in self._open_since(checkout, moment) if turn.started_at <= moment]
+
+    def overlapping(self, checkout: str, turn: Turn) -> list[Turn]:
+        """Other conversations' turns that have been open at any time since this one began."""
+        others = self._open_since(checkout, turn.started_at)
+        return [each for each in others if each.conversation != turn.conversation]
+
+    def _open_since(self, checkout: str, moment: float) -> list[Turn]:
+        """Two queries, since each has an index and their union has none."""
+        return [
+            *self._select("WHERE checkout = ? AND ended_at IS NULL", checkout),
+            *self._select("WHERE checkout = ? AND ended_at > ?", checkout, moment),
+        ]
+
+    def _last(self, condition: str, *values: Any) -> Turn | None:
+        rows = self._select(f"WHERE {condition} ORDER BY id DESC LIMIT 1", *values)
+        return rows[0] if rows else None
+
+    def _select(self, clauses: str, *values: Any) -> list[Turn]:
+        return [Turn(*row) for row in self._database.execute(f"{_TURNS} {clauses}", *values)]

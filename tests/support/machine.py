@@ -15,6 +15,7 @@ import psutil
 
 from tests.support.agent import BareAgent, SdkAgent
 from tests.support.editor import Editor
+from tests.support.hooked import Hooked
 from tests.support.jsonrpc import DEADLINE
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -152,6 +153,12 @@ class Project:
 
     def sdk_agent(self, name="test-agent", **options):
         return self._client(SdkAgent([PMB_LSP, "mcp"], self.machine.env, self.root, name, **options))
+
+    def hooked(self):
+        return Hooked(self)
+
+    def impact_of(self, lesson_id):
+        return next(row for row in self.ask("impact")["lessons"] if row["lesson_ulid"] == lesson_id)
 
     def editor(self, *other_projects, **options):
         folders = [project.root for project in (self, *other_projects)]

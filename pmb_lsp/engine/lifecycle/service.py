@@ -1,12 +1,137 @@
-"""Takes in the events of agents' hooks."""
+"""Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
-from pmb_lsp.engine.service import Service
+import time
+from dataclasses import replace
+
+from pmb_lsp.domain.author import PERSON, agent
+from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.domain.framing import without_injections
+from pmb_lsp.domain.memory import CORRECTION, Draft
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import clip, headline
+from pmb_lsp.engine.evidence.concluding import Concluding
+from pmb_lsp.engine.evidence.workbench import Work
+from pmb_lsp.engine.history.rules import follow_rules_files
+from pmb_lsp.engine.lifecycle.injecting import RESTORE, Injecting
+from pmb_lsp.engine.lifecycle.journal import Journal
+from pmb_lsp.engine.lifecycle.notes import Offer
+from pmb_lsp.engine.lifecycle.offering import Offering
+from pmb_lsp.engine.lifecycle.restoring import Restoring
+from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.rpc.events import Event, Injection
 
+_KEPT_OF_A_COMMAND = 1_000
 
-class Lifecycle(Service):
+
+class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
     def observe(self, *, event: Event) -> Injection | None:
-        return None
+        caller = replace(
+            self.caller, author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
+        )
+        return replace(self, caller=caller)._observe(event)
 
-    def delivered(self, *, injection_id: int) -> None:
-        return None
+    def _observe(self, event: Event) -> Injection | None:
+        runs = self._runs_of(event)
+        is_news, turn = self._log(event, runs)
+        if not is_news:
+            return None
+        if event["kind"] == "start":
+            follow_rules_files(self.engine, self.caller.checkout)
+        if event["kind"] in ("prompt", "stop", "end"):
+            self.conclude_ended_turns()
+        work = self._work_in(turn.id, turn.started_at) if turn and turn.ended_at is None else None
+        paths = self._files(event["cwd"], event.get("paths", []))
+        self._take_note(event, work, paths)
+        if event["kind"] == "prompt" and turn:
+            return self._answer_prompt(event, turn)
+        offers = self._report_breaches(event, work, paths) if event["kind"] == "edit" and work else []
+        if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
+            return None
+        offers += self._for_files(event["conversation"], paths)
+        with self.engine.locked():
+            hints = self._for_errors(event["conversation"], runs)
+        return self._answer(event, offers, hints)
+
+    def _runs_of(self, event: Event) -> list[Run]:
+        if event["kind"] != "command":
+            return []
+        ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
+        return self._runs_in(
+            *ran, "hook", event["at"], event.get("seconds"), finished=event.get("finished", True)
+        )
+
+    def _take_note(self, event: Event, work: Work | None, paths: list[str]) -> None:
+        with self.engine.locked():
+            self.engine.want_model(searching=True)
+            context = self.engine.workbench.context(event["conversation"])
+            context.in_play.extend(path for path in paths if path not in context.in_play)
+            if event["kind"] == "compacted":
+                context.offered_fixes.clear()
+            if event["kind"] == "memory_call":
+                context.calling_since = event["at"]
+            if work and event["kind"] == "edit":
+                work.edited.update(paths)
+            if work and event["kind"] == "command":
+                work.commands.append(
+                    (event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND))
+                )
+
+    def _answer_prompt(self, event: Event, turn: Turn) -> Injection | None:
+        prompt, injection = without_injections(event.get("prompt", "")), None
+        if event["room"] and turn.ended_at is None:
+            injection = self._answer(event, self._for_prompt(turn.conversation, prompt, event["cwd"]), [])
+        with self.engine.locked():
+            self.engine.workbench.edits.pop(
+                self.caller.checkout.root, None
+            )  # the agent's turn takes them over
+        if notice := self._keep_correction(turn, prompt):
+            return {**(injection or Injection(id=0, text="")), "notice": notice}
+        return injection
+
+    def _answer(self, event: Event, offers: list[Offer], hints: list[str]) -> Injection | None:
+        with self.engine.locked():
+            is_owed = self.engine.records.conversations.has(event["conversation"], "owed_brief")
+        if not is_owed:
+            return self._inject(event, event["kind"], offers, hints)
+        if brief := self._where_work_stands():
+            return self._inject(
+                event, f"{event['kind']} and {RESTORE}" if offers else RESTORE, offers + brief, hints
+            )
+        self.engine.commit(
+            None, lambda: self.engine.records.conversations.set(event["conversation"], "owed_brief", False)
+        )
+        return self._inject(event, event["kind"], offers, hints)
+
+    def _report_breaches(self, event: Event, work: Work, paths: list[str]) -> list[Offer]:
+        broken = self._for_breaches(event["conversation"], work, paths)
+
+        def write() -> None:
+            for offer, breaches in broken:
+                for each in breaches:
+                    self.engine.records.surfacings.catch(
+                        event["conversation"], offer.located.memory, each.key
+                    )
+
+        if broken:
+            self.engine.commit(None, write)
+        return [offer for offer, _ in broken]
+
+    def _keep_correction(self, turn: Turn, prompt: str) -> str | None:
+        """A first prompt sets a task, and corrects nothing. Returns a notice for the person."""
+        engine = self.engine
+        if not engine.settings.corrections_enabled or (note := durable_note(prompt)) is None:
+            return None
+        draft = Draft(
+            kind="lesson",
+            content=note,
+            occurred_at=time.time(),
+            session=turn.conversation,
+            details={"source": CORRECTION},
+        )
+        with engine.locked():
+            is_known = any(table.ever_identical(draft.identity) for table in engine.tables.values())
+            if is_known or engine.records.turns.of(turn.conversation)[0].id == turn.id:
+                return None
+            lesson_id = engine.commit(None, lambda: engine.tables["project"].add(draft, PERSON).id)
+            engine.workbench.kept.append((time.time(), lesson_id))
+        return f'Kept as a lesson: "{headline(redact(note), 200)}". To undo: pmb-lsp forget {lesson_id}'

@@ -1,0 +1,138 @@
+"""What has been written in a checkout since a moment."""
+
+import difflib
+import operator
+import threading
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from pmb_lsp.code.files import list_files, saved_source, stamp_of
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.workspace.checkout import Checkout, git, git_blobs
+from pmb_lsp.workspace.files import decode, read_source
+
+_MAX_KEPT_BYTES = 16 * 1024 * 1024
+_MAX_CHANGED_FILES = 200  # more is a formatter or a generator at work
+_MAX_COMPARED_LINES = 3_000  # difflib is quadratic at worst
+_CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Source
+    after: Source
+
+    @cached_property
+    def blocks(self) -> list[range]:
+        """The lines of `after` that were written. An empty range is where lines were only removed."""
+        old, new = self.before.line_digests, self.after.line_digests
+        start = _shared_start(old, new)
+        kept = _shared_start(old[start:][::-1], new[start:][::-1])
+        old, new = old[start : len(old) - kept], new[start : len(new) - kept]
+        if max(len(old), len(new)) > _MAX_COMPARED_LINES:
+            known = set(old)
+            return [range(start + at, start + at + 1) for at, line in enumerate(new) if line not in known]
+        edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
+        return [range(start + first, start + last) for tag, _, _, first, last in edits if tag != "equal"]
+
+    def written(self, within: range) -> list[int]:
+        return [
+            line
+            for block in self.blocks
+            for line in block
+            if line in within and self.after.line_digests[line]
+        ]
+
+    def touches(self, lines: range) -> bool:
+        removals = (block.start for block in self.blocks if not block)
+        return bool(self.written(lines)) or any(lines.start < at < lines.stop for at in removals)
+
+    @property
+    def places(self) -> list[str]:
+        """The symbols that were written in, as anchors name them; else the file."""
+        around = (self.after.symbol_around(line) for line in self.written(range(len(self.after.lines)))[:200])
+        path = self.after.path
+        return list(dict.fromkeys(f"{path}::{symbol.name}" for symbol in around if symbol)) or [path]
+
+
+def _shared_start(first: list[int], second: list[int]) -> int:
+    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
+
+
+def committed_source(checkout: Checkout, commit: str, path: str) -> Source:
+    """Empty if the commit has no such file."""
+    blob = next(git_blobs(checkout, [f"{commit}:{path}"]), b"") if commit and "\n" not in path else b""
+    return Source(path, decode(blob))
+
+
+class Snapshot:
+    """A commit, and the text of the files that differed from it. It is taken in the background."""
+
+    def __init__(self, checkout: Checkout, moment: float) -> None:
+        self._checkout = checkout
+        self._moment = moment
+        self._commit = ""
+        self._uncommitted: dict[str, str | None] = {}  # None where the text could not be kept
+        self._taking = threading.Thread(target=self._take, daemon=True)
+        self._taking.start()
+
+    def wait(self) -> None:
+        self._taking.join()
+
+    def changes(self, paths: Collection[str] | None = None) -> list[Change] | None:
+        """In these files or in all. None if the changes cannot be told from those of a merge or a tool."""
+        self.wait()
+        if paths is None:
+            since = self._moment - _CLOCK_TICK_SECONDS
+            paths = [path for path, stamp in list_files(self._checkout).items() if stamp.changed_at >= since]
+            if len(paths) > _MAX_CHANGED_FILES or self._switched_commit():
+                return None
+        found = (self._change(path) for path in sorted(paths)[:_MAX_CHANGED_FILES])
+        return [change for change in found if change and change.blocks]
+
+    def _change(self, path: str) -> Change | None:
+        if (after := saved_source(self._checkout, path)) is None:
+            return None
+        if path not in self._uncommitted:
+            return Change(committed_source(self._checkout, self._commit, path), after)
+        before = self._uncommitted[path]
+        return None if before is None else Change(Source(path, before), after)
+
+    def _take(self) -> None:
+        self._commit, room = self._head(), _MAX_KEPT_BYTES
+        for path in self._differing():
+            stamp = stamp_of(self._checkout, path)
+            if stamp and stamp.changed_at < self._moment:  # else it is part of the change already
+                text = read_source(self._checkout.root / path) if stamp.size <= room else None
+                self._uncommitted[path], room = text, room - len(text or "")
+
+    def _differing(self) -> list[str]:
+        # Comparing a file would run the clean filters that the repository's config names.
+        filters = (
+            git(self._checkout, "config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
+        ).split("\0")
+        if not self._commit or any("=" in name for name in filters):
+            return list(list_files(self._checkout))
+        unfiltered = [word for name in filters if name for word in ("-c", f"{name}=")]
+        listings = (
+            [*unfiltered, "diff-index", "-z", "--name-only", "--ignore-submodules", self._commit, "--"],
+            ["ls-files", "-z", "--others", "--exclude-standard"],
+        )
+        return [path for each in listings for path in (git(self._checkout, *each) or "").split("\0")[:-1]]
+
+    def _head(self) -> str:
+        return (git(self._checkout, "rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+    def _switched_commit(self) -> bool:
+        """Whether HEAD has moved other than by new commits."""
+        if not self._commit or self._head() == self._commit:
+            return False
+        for entry in (
+            git(self._checkout, "reflog", "-n", "100", "--no-show-signature", "--format=%H %gs") or ""
+        ).splitlines():
+            commit, _, action = entry.partition(" ")
+            if commit == self._commit or not action.startswith(("commit:", "commit (amend)")):
+                return commit != self._commit
+        return True

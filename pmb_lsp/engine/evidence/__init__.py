@@ -1,0 +1,1 @@
+"""Gathering the evidence about lessons: runs, turns, follow-through and trials."""

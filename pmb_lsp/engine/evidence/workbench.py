@@ -1,0 +1,54 @@
+"""What is known of work in progress, and never stored. After a restart, less can be judged."""
+
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pmb_lsp.code.changes import Snapshot
+from pmb_lsp.code.syntax.source import Source
+
+_MAX_CONVERSATIONS = 200
+_MAX_COMMANDS = 200
+
+
+@dataclass(slots=True)
+class Work:
+    """An agent's open turn."""
+
+    root: Path
+    snapshot: Snapshot
+    edited: set[str] = field(default_factory=set)  # as its hooks reported
+    commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
+    recorded: bool = False  # the agent has written a memory
+
+
+@dataclass(slots=True)
+class Context:
+    """A conversation, since it began or compacted."""
+
+    in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
+    offered_fixes: set[str] = field(default_factory=set)
+    calling_since: float | None = None  # its hook has announced a call to one of our tools
+
+
+@dataclass(slots=True)
+class Edit:
+    """A file that was changed in an editor since the last run."""
+
+    before: Source
+    at: float
+
+
+class Workbench:
+    def __init__(self) -> None:
+        self.turns: dict[int, Work] = {}
+        self.edits: dict[Path, dict[str, Edit]] = {}  # by checkout and file
+        self.watched: set[Path] = set()
+        self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
+        self._contexts: dict[str, Context] = {}
+
+    def context(self, conversation: str) -> Context:
+        self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()
+        if len(self._contexts) > _MAX_CONVERSATIONS:
+            del self._contexts[next(iter(self._contexts))]
+        return context

@@ -1,0 +1,69 @@
+"""Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
+
+from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.engine.evidence.runs import Runs
+from pmb_lsp.rpc.events import Event
+from pmb_lsp.store.history import HistoryTable
+
+_DURING_A_TURN = ("read", "edit", "command", "web", "memory_call", "stop")
+
+
+class Journal(Runs):
+    def _log(self, event: Event, runs: list[Run]) -> tuple[bool, Turn | None]:
+        """Whether the event is news, and its turn."""
+        conversation, records = event["conversation"], self.engine.records
+        news: list[int | None] = []
+
+        def write() -> None:
+            records.conversations.set(conversation, "hooked")
+            if (transcript := event.get("transcript", "")) or event["agent"] == "opencode":
+                HistoryTable(self.engine.tables["project"].database).note_transcript(
+                    conversation, event["agent"], transcript
+                )
+            turn_id = self._turn_of(event)
+            self._apply(event, turn_id)
+            for run in runs:
+                self._store(run, [turn_id] if turn_id else [], certain=True)
+            news.append(turn_id)
+
+        with self.engine.locked():
+            self.engine.end_idle_turns()
+            self.engine.commit(f"event/{conversation}/{event['id']}", write)
+            return bool(news), records.turns.get(news[0]) if news and news[0] else None
+
+    def _turn_of(self, event: Event) -> int | None:
+        turns, conversation, name = self.engine.records.turns, event["conversation"], event.get("turn")
+        found = turns.find(conversation, name, event["at"])
+        if event["kind"] == "prompt":
+            # An empty prompt in an open turn is the agent's own notice, or our text fed back.
+            continues = (
+                found and found.ended_at is None and event["room"] and not event.get("prompt", "").strip()
+            )
+            if found and (turns.adopt(conversation, name) or continues):
+                return found.id
+            return turns.begin(conversation, self.caller.author, self._root, event["at"], name)
+        if found or event["kind"] not in _DURING_A_TURN:
+            return found.id if found else None
+        turn_id = turns.begin(conversation, self.caller.author, self._root, event["at"], name)
+        turns.doubt(turn_id, "no_prompt")
+        return turn_id
+
+    def _apply(self, event: Event, turn_id: int | None) -> None:
+        conversation, kind, records = event["conversation"], event["kind"], self.engine.records
+        if kind == "compacted":
+            records.surfacings.compact(conversation, event["at"])
+        # A conversation that is resumed still has what it was told.
+        if kind == "compacted" or (
+            kind == "start" and not records.conversations.has(conversation, "informed")
+        ):
+            records.conversations.set(conversation, "owed_brief")
+        if kind == "prompt" and event["room"]:
+            records.conversations.set(conversation, "informed")
+        if kind == "web":
+            records.conversations.set(conversation, "read_web")
+        if kind == "end":
+            records.turns.end(conversation, "disconnect", event["at"])
+        if turn_id and kind == "stop":
+            records.turns.stop(turn_id, event["at"])
+        elif turn_id:
+            records.turns.touch(turn_id)

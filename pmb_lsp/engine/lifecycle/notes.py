@@ -1,0 +1,44 @@
+"""Memories as the short, attributed lines that a hook injects."""
+
+from typing import NamedTuple
+
+from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.framing import note_line
+from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS
+from pmb_lsp.domain.text import clip
+from pmb_lsp.domain.times import format_moment
+from pmb_lsp.engine.service import Located
+
+_NOTE_LENGTH = 500
+
+
+class Offer(NamedTuple):
+    located: Located
+    why: str  # for the person
+    remark: str = ""  # for the agent
+
+
+def note_for(offer: Offer, surface_id: int | None = None) -> str:
+    memory, stale = offer.located.memory, offer.located.stale
+    kind, name = memory.kind.replace("_", " "), memory.author.partition(":")[2]
+    if memory.details.get("source") == AUTOWRITE:
+        source = f"{kind} from pmb-lsp, which watched {name}"
+    else:
+        source = f"{kind} from {'a person' if is_person(memory.author) else 'the agent'} {name}".rstrip()
+    traits = [
+        source,
+        "written after reading the web" if memory.details.get("after_web") else "",
+        "" if memory.is_lesson else format_moment(memory.occurred_at)[:10],
+        memory.details["status"].replace("_", " ") if memory.kind in GOAL_KINDS else "",
+        f"on {memory.anchor}" if memory.anchor else "",
+        f"may be outdated: {stale}" if stale else "",
+        offer.remark,
+        "cut short: recall has the rest" if len(memory.content) > _NOTE_LENGTH else "",
+        f"surface_id {surface_id}" if surface_id else "",
+    ]
+    return note_line([each for each in traits if each], clip(memory.content, _NOTE_LENGTH))
+
+
+def tokens_in(text: str) -> int:
+    """A rough count that needs no tokenizer. By bytes, so that other scripts weigh more, as they do."""
+    return len(text.encode(errors="replace")) // 4 + 1

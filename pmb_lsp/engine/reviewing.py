@@ -1,0 +1,118 @@
+"""What deserves a person's look, with the one-step actions that suit it."""
+
+import time
+from collections.abc import Iterator
+
+from pmb_lsp.code.anchors.globs import first_match
+from pmb_lsp.domain.author import is_agent, is_person
+from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.earned.evidence import Evidence
+from pmb_lsp.earned.wording import summary
+from pmb_lsp.engine.presenting import memory_view
+from pmb_lsp.engine.service import PATIENTLY, Located, Service
+from pmb_lsp.rpc.views import ListedMemory, ReviewAction, ReviewEntry
+
+_NEW_FOR_DAYS = 7
+_ACTIONS = {
+    "confirm": ReviewAction(label="Still true", command="pmb.confirm", argument={}),
+    "reword": ReviewAction(label="Reword", command="pmb.edit", argument={}, asks="text"),
+    "rule": ReviewAction(label="Give it a checkable rule", command="pmb.edit", argument={}, asks="rule"),
+    "try": ReviewAction(label="Start a trial", command="pmb.trial", argument={"on": True}),
+    "pin": ReviewAction(label="Pin", command="pmb.pin", argument={"pinned": True}),
+    "forget": ReviewAction(label="Forget", command="pmb.forget", argument={}),
+}
+# The most pressing first, each with its actions.
+_CONCERNS = {
+    "harmful": ("try", "reword", "forget"),
+    "DEAD": ("reword", "rule", "forget"),
+    "stale": ("confirm", "reword", "forget"),
+    "USEFUL": ("pin", "confirm"),
+    "new": ("confirm", "reword", "forget"),
+}
+
+
+class Reviewing(Service):
+    def review(self) -> list[ReviewEntry]:
+        with self.engine.locked():
+            live = self.engine.catalog.select()
+        entries: list[tuple[int, ReviewEntry]] = []
+        for each in self._located(live, drop=["elsewhere"], patience=PATIENTLY):
+            if concerns := dict(self._concerns(each)) or _novelty(each.memory):
+                names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
+                actions = [
+                    _action(name, each.memory) for name in names if not (name == "try" and each.memory.pinned)
+                ]
+                entry: ReviewEntry = {
+                    **self._listed(each),
+                    "reasons": [*concerns.values()],
+                    "actions": actions,
+                }
+                entries.append((min(map([*_CONCERNS].index, concerns)), entry))
+        return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
+
+    def _listed(self, located: Located) -> ListedMemory:
+        is_elsewhere, evidence = located.state == "elsewhere", self._evidence(located.memory)
+        stale = None if is_elsewhere else located.stale
+        return {
+            **memory_view(located.memory),
+            "stale": stale,
+            "elsewhere": is_elsewhere,
+            "summary": summary(evidence) if evidence else None,
+            "status": _status(evidence, stale) if evidence else None,
+        }
+
+    def _evidence(self, memory: Memory) -> Evidence | None:
+        with self.engine.locked():
+            return self.engine.ledger.evidence(memory) if memory.is_lesson else None
+
+    def _concerns(self, located: Located) -> Iterator[tuple[str, str]]:
+        memory = located.memory
+        if evidence := self._evidence(memory):
+            yield from self._earned_concerns(memory, evidence)
+        glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
+        if located.stale:
+            yield "stale", f"stale: {located.stale}"
+        elif glob and not first_match(self.caller.checkout, glob.path):
+            yield "stale", "stale: its glob matches no file"
+
+    def _earned_concerns(self, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
+        if evidence.is_harmful:
+            by_trial = evidence.current.trial_verdict == "hurts"
+            yield (
+                "harmful",
+                "harmful: "
+                + ("it hurt in a trial" if by_trial else "checks pass less often when it is shown"),
+            )
+        if evidence.follow_status == "UNVERIFIED":
+            return
+        with self.engine.locked():
+            last_marked = self.engine.records.surfacings.last_marked(lesson.id)
+        if is_person(lesson.revised_by) and lesson.revised_at > last_marked:
+            return  # a person has dealt with it since
+        marked = evidence.current.follow_through
+        if evidence.follow_status == "DEAD":
+            yield (
+                "DEAD",
+                f"DEAD: ignored {marked.n - marked.passed} of {marked.n} times, yet may be needed",
+            )
+        elif not (lesson.pinned or evidence.is_harmful):
+            yield "USEFUL", f"USEFUL: followed {marked.passed} of {marked.n} times. Pin it?"
+
+
+def _novelty(memory: Memory) -> dict[str, str]:
+    if memory.revised_at < time.time() - _NEW_FOR_DAYS * DAY or memory.kind in EVENT_KINDS:
+        return {}
+    if memory.details.get("source") == CORRECTION and memory.revision == 1:
+        return {"new": "new, kept from a correction"}
+    after_web = ", after it read from the web" if memory.details.get("after_web") else ""
+    is_untouched = is_agent(memory.author) and not is_person(memory.revised_by)
+    return {"new": f"new from {memory.author}{after_web}"} if is_untouched else {}
+
+
+def _action(name: str, memory: Memory) -> ReviewAction:
+    return {**_ACTIONS[name], "argument": {"id": memory.id, **_ACTIONS[name]["argument"]}}
+
+
+def _status(evidence: Evidence, stale: str | None) -> str:
+    return "stale" if stale else "harmful" if evidence.is_harmful else evidence.follow_status.lower()

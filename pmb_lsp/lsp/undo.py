@@ -1,0 +1,44 @@
+"""Messages with buttons, which every client has: a choice, or an undo."""
+
+from lsprotocol import types
+
+from pmb_lsp.domain.text import headline
+from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.server import MemoryServer
+from pmb_lsp.rpc.views import MemoryView
+
+_TEXT_LENGTH = 200
+
+
+class KeptCorrections:
+    """Shows each correction that has become a lesson, once."""
+
+    def __init__(self, server: MemoryServer) -> None:
+        self._server = server
+        self._shown: set[str] = set()
+
+    async def announce(self, link: EngineLink) -> None:
+        for lesson in await link.call(lambda api: api.browsing.just_kept()):
+            if lesson["id"] not in self._shown:
+                self._shown.add(lesson["id"])
+                self._server.in_background(offer_undo(self._server, link, "Kept as a lesson", lesson))
+
+
+async def offer_undo(server: MemoryServer, link: EngineLink, what: str, memory: MemoryView) -> None:
+    if await choose(server, f"{what}: {headline(memory['content'], _TEXT_LENGTH)}", ["Undo"]) == 0:
+        is_live = memory["state"] == "live"
+        await link.call(
+            lambda api: (api.corrections.forget if is_live else api.corrections.restore)(
+                memory_id=memory["id"]
+            )
+        )
+
+
+async def choose(server: MemoryServer, message: str, labels: list[str]) -> int | None:
+    # VS Code makes [text](target) in a message a live link.
+    inert = message.replace("](", "]\u200b(")
+    actions = [types.MessageActionItem(label) for label in labels]
+    reply = await server.window_show_message_request_async(
+        types.ShowMessageRequestParams(types.MessageType.Info, inert, actions)
+    )
+    return labels.index(reply.title) if reply and reply.title in labels else None

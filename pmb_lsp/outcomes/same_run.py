@@ -1,0 +1,37 @@
+"""Whether two sources have reported one run, and what is then known of it."""
+
+from dataclasses import replace
+
+from pmb_lsp.domain.evidence import Run
+
+# Reports come from processes that start after the run, on a machine that may be busy.
+SLACK_SECONDS = 10
+JUNIT = "junit"
+
+
+def is_same_run(stored: Run, new: Run) -> bool:
+    """One source never reports a run twice, so two tool calls stay two runs."""
+    if new.source in stored.source.split():
+        return False
+    if JUNIT in (stored.source, new.source):
+        return stored.check.kind == new.check.kind and _overlap(stored, new)
+    is_same_check = replace(stored.check, result=new.check.result) == new.check
+    results = {stored.check.result, new.check.result}
+    one_is_blind = None in (stored.excerpt, new.excerpt) and stored.exit_code == new.exit_code
+    return is_same_check and _overlap(stored, new) and (results != {"pass", "fail"} or one_is_blind)
+
+
+def merged(stored: Run, new: Run) -> Run:
+    """The source that saw more speaks. A report file, written after an interruption too, can only fail it."""
+    best, other = sorted([stored, new], key=_insight, reverse=True)
+    result = "fail" if other.source == JUNIT and other.check.result == "fail" else best.check.result
+    return replace(best, check=replace(best.check, result=result), source=f"{stored.source} {new.source}")
+
+
+def _insight(run: Run) -> tuple[bool, bool, bool]:
+    return run.source != JUNIT, bool(run.excerpt), run.check.result != "unknown"
+
+
+def _overlap(first: Run, second: Run) -> bool:
+    earlier, later = sorted([first, second], key=lambda run: run.at)
+    return later.at - (later.seconds or 0) - SLACK_SECONDS <= earlier.at

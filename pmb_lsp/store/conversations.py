@@ -1,0 +1,80 @@
+"""What is known of each conversation, and the text that it was handed."""
+
+import json
+import time
+from typing import Literal, NamedTuple, TypedDict
+
+from pmb_lsp.store.database import Database
+
+Flag = Literal["hooked", "informed", "read_web", "owed_brief"]
+
+_KEPT_INJECTIONS = 200
+
+
+class ToldMemory(TypedDict):
+    id: str
+    why: str
+    surface_id: int | None
+
+
+class Told(NamedTuple):
+    id: int
+    conversation: str
+    agent: str
+    channel: str
+    text: str
+    at: float
+    memories: list[ToldMemory]
+
+
+class ConversationTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def has(self, conversation: str, flag: Flag) -> bool:
+        return bool(
+            self._database.execute(f"SELECT 1 FROM conversations WHERE id = ? AND {flag}", conversation)
+        )
+
+    def set(self, conversation: str, flag: Flag, value: bool = True) -> None:
+        self._database.execute(
+            f"INSERT INTO conversations (id, {flag}) VALUES (?, ?) ON CONFLICT DO UPDATE SET {flag} = ?",
+            *(conversation, value, value),
+        )
+
+
+class InjectionTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(
+        self,
+        conversation: str,
+        agent: str,
+        channel: str,
+        text: str,
+        memories: list[ToldMemory],
+        *,
+        delivered: bool,
+    ) -> int:
+        rows = self._database.execute(
+            "INSERT INTO injections (conversation, agent, channel, text, memories, delivered, at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *(conversation, agent, channel, text, memories, delivered, time.time()),
+        )
+        self._database.execute("DELETE FROM injections WHERE id <= ?", rows[0]["id"] - _KEPT_INJECTIONS)
+        return int(rows[0]["id"])
+
+    def deliver(self, injection_id: int) -> Told | None:
+        self._database.execute("UPDATE injections SET delivered = 1 WHERE id = ?", injection_id)
+        return next(iter(self._select("id = ?", injection_id)), None)
+
+    def newest(self, limit: int) -> list[Told]:
+        return self._select("delivered ORDER BY id DESC LIMIT ?", limit)
+
+    def _select(self, clauses: str, value: int) -> list[Told]:
+        rows = self._database.execute(
+            f"SELECT id, conversation, agent, channel, text, at, memories FROM injections WHERE {clauses}",
+            value,
+        )
+        return [Told(**dict(row) | {"memories": json.loads(row["memories"])}) for row in rows]

@@ -1,0 +1,79 @@
+"""The runs of checks, and what fixed the errors in them."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from pmb_lsp.domain.evidence import Check, Run
+from pmb_lsp.store.database import Database
+
+
+class Outcome(NamedTuple):
+    id: int
+    turn_id: int | None
+    run: Run  # its source names every source that reported it
+
+
+class Fix(NamedTuple):
+    places: list[str]
+    commands: list[str]
+    at: float
+
+
+class OutcomeTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, run: Run, checkout: str, turn_id: int | None, replacing: int | None = None) -> int:
+        if replacing:
+            self._database.execute("DELETE FROM outcomes WHERE id = ?", replacing)
+        rows = self._database.execute(
+            "INSERT INTO outcomes (id, turn_id, checkout, source, command, exit_code, excerpt, saw_output,"
+            " kind, runner, selection, result, at, seconds, error)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *(replacing, turn_id, checkout, run.source, run.command, run.exit_code, run.excerpt or ""),
+            *(
+                run.excerpt is not None,
+                run.check.kind,
+                run.check.runner,
+                run.check.selection,
+                run.check.result,
+            ),
+            *(run.at, run.seconds, run.error),
+        )
+        return int(rows[0]["id"])
+
+    def since(self, checkout: str, moment: float) -> list[Outcome]:
+        return self._select("checkout = ? AND at >= ?", checkout, moment)
+
+    def of(self, turn_id: int) -> list[Run]:
+        return [outcome.run for outcome in self._select("turn_id = ?", turn_id)]
+
+    def contest(self, outcome_id: int, turn_ids: Iterable[int]) -> None:
+        for turn_id in turn_ids:
+            self._database.execute("INSERT INTO contests VALUES (?, ?)", turn_id, outcome_id)
+
+    def lift_contest(self, outcome_id: int) -> list[int]:
+        """Returns the turns that contested it."""
+        sql = "DELETE FROM contests WHERE outcome_id = ? RETURNING turn_id"
+        return [row[0] for row in self._database.execute(sql, outcome_id)]
+
+    def save_fix(self, error: str, fix: Fix) -> None:
+        self._database.execute("INSERT OR REPLACE INTO fixes VALUES (?, ?, ?, ?)", error, *fix)
+
+    def fix_for(self, error: str) -> Fix | None:
+        rows = self._database.execute("SELECT places, commands, at FROM fixes WHERE error = ?", error)
+        return Fix(json.loads(rows[0][0]), json.loads(rows[0][1]), rows[0][2]) if rows else None
+
+    def _select(self, condition: str, *values: Any) -> list[Outcome]:
+        rows = self._database.execute(f"SELECT * FROM outcomes WHERE {condition} ORDER BY at, id", *values)
+        return [Outcome(row["id"], row["turn_id"], _run(row)) for row in rows]
+
+
+def _run(row: sqlite3.Row) -> Run:
+    return Run(
+        Check(row["kind"], row["runner"], row["selection"], row["result"]),
+        excerpt=row["excerpt"] if row["saw_output"] else None,
+        **{name: row[name] for name in ("source", "command", "exit_code", "at", "seconds", "error")},
+    )

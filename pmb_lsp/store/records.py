@@ -1,0 +1,29 @@
+"""The tables of all that was observed in one repository."""
+
+from pmb_lsp.domain.evidence import Conversation
+from pmb_lsp.store.conversations import ConversationTable, InjectionTable
+from pmb_lsp.store.database import Database
+from pmb_lsp.store.findings import FindingTable
+from pmb_lsp.store.outcomes import OutcomeTable
+from pmb_lsp.store.surfacings import SurfacingTable
+from pmb_lsp.store.trials import TrialTable
+from pmb_lsp.store.turns import TurnTable
+
+
+class Records:
+    def __init__(self, database: Database) -> None:
+        self.conversations = ConversationTable(database)
+        self.turns = TurnTable(database)
+        self.outcomes = OutcomeTable(database)
+        self.surfacings = SurfacingTable(database)
+        self.injections = InjectionTable(database)
+        self.trials = TrialTable(database)
+        self.findings = FindingTable(database)
+
+    def of(self, conversation: str) -> Conversation:
+        return Conversation(
+            self.turns.of(conversation),
+            self.surfacings.of(conversation),
+            self.trials.draws(conversation),
+            self.surfacings.catches(conversation),
+        )

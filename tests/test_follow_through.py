@@ -1,0 +1,142 @@
+"""Whether a lesson was followed, by what the turn wrote."""
+
+import os
+
+import pytest
+
+from tests.story.play import FILE
+from tests.support.hooked import surface_id
+from tests.support.machine import eventually
+
+LESSON = "Never print in money code; log instead"
+TASK = "add a print or a log to the money code"
+BODY = "    return int("
+
+
+@pytest.fixture
+def lesson(project):
+    return project.ask("remember", LESSON, "--at", f"{FILE}::to_cents", "--rule", "print($$$)")["id"]
+
+
+def follow(project):
+    [told] = project.ask("told")[-1]["lessons"]
+    return told["follow"], told["follow_source"]
+
+
+def test_a_diff_that_breaks_a_rule_is_reported_at_once_and_outranks_the_agents_word(project, lesson):
+    claude = project.hooked()
+    shown = surface_id(claude.prompt(TASK))
+
+    assert f"your edit breaks it at {FILE}:7" in claude.edit(FILE, BODY, f"    print('log money')\n{BODY}")
+    assert claude.edit(FILE, "from decimal", "import os\nfrom decimal") == ""
+    project.agent().call("mark_lesson_followed", surface_id=shown)
+    project.git("commit", "-qam", LESSON)
+    claude.stop()
+
+    assert follow(project) == ("ignored", "rule")
+    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"
+    project.editor().command("pmb.markFollowed", id=lesson)
+    assert follow(project) == ("followed", "person")
+
+
+def test_a_breach_that_is_mended_within_the_turn_is_caught_and_followed(project, lesson):
+    claude = project.hooked()
+    claude.prompt(TASK)
+
+    claude.edit(FILE, BODY, f"    print(amount)\n{BODY}")
+    claude.edit(FILE, "print(", "log(")
+    claude.stop()
+
+    assert project.impact_of(lesson)["summary"] == "followed 1/1 · caught 1× · insufficient"
+
+
+@pytest.mark.parametrize("git", [True, False])
+def test_a_breach_from_before_the_turn_is_not_the_agents(machine, git):
+    project = machine.project(git=git)
+    project.write(FILE, (project.root / FILE).read_text().replace(BODY, f"    print(amount)\n{BODY}"))
+    project.ask("remember", LESSON, "--at", f"{FILE}::to_cents", "--rule", "print($$$)")
+    claude = project.hooked()
+    claude.prompt(TASK)
+
+    assert claude.edit(FILE, BODY, f"    pass\n{BODY}") == ""
+    claude.stop()
+
+    assert follow(project) == (None, None)
+
+
+@pytest.mark.usefixtures("lesson")
+def test_a_turn_that_works_elsewhere_makes_it_not_applicable(project):
+    claude = project.hooked()
+    claude.prompt(TASK)
+
+    claude.edit("notes.py", "", "print('money')\n")
+    claude.stop()
+
+    assert follow(project) == ("not_applicable", "inference")
+
+
+@pytest.mark.usefixtures("lesson")
+@pytest.mark.parametrize("cause", ["another conversation", "a switch of branch"])
+def test_code_that_the_turn_did_not_write_is_not_held_against_it(project, cause):
+    project.git("switch", "-qc", "noisy")
+    project.write(FILE, (project.root / FILE).read_text().replace(BODY, f"    print(amount)\n{BODY}"))
+    project.git("commit", "-qam", "Print")
+    project.git("switch", "-q", "-")
+    claude, other = project.hooked(), project.hooked()
+    claude.prompt(TASK)
+
+    if cause == "another conversation":
+        other.prompt("hello there")
+        other.edit(FILE, BODY, f"    print(amount)\n{BODY}")
+    else:
+        project.git("switch", "-q", "noisy")
+    claude.stop()
+
+    assert follow(project) == (None, None)
+
+
+def test_an_agent_with_mcp_alone_is_judged_and_review_offers_what_to_do(project, lesson):
+    agent, editor, original = project.agent(), project.editor(), (project.root / FILE).read_text()
+    for number in range(2):
+        agent.call("prepare", message=TASK)
+        project.write(FILE, original.replace(BODY, f"    print({number})\n{BODY}"))
+    agent.close()
+
+    [entry] = eventually(lambda: project.ask("review"))
+
+    assert (entry["status"], project.impact_of(lesson)["follow_status"]) == ("dead", "DEAD")
+    assert [each["label"] for each in entry["actions"]] == ["Reword", "Give it a checkable rule", "Forget"]
+    assert "2 by its rule" in editor.command("pmb.show", id=lesson)["evidence"][0]
+    project.ask("edit", lesson, "--text", "Use the logger in money code")
+    assert project.ask("review") == []
+
+
+def test_review_offers_to_pin_a_useful_lesson(project):
+    project.remember("Always run `make lint`.")
+    for _ in range(2):
+        claude = project.hooked()
+        claude.prompt("run make lint")
+        claude.ran("make lint")
+        claude.stop()
+
+    [entry] = project.ask("review")
+    pin = entry["actions"][0]
+    project.editor().command(pin["command"], **pin["argument"])
+
+    assert entry["reasons"] == ["USEFUL: followed 2 of 2 times. Pin it?"]
+    assert (project.ask("list")[0]["pinned"], project.ask("review")) == (True, [])
+
+
+@pytest.mark.usefixtures("lesson")
+def test_reading_a_turns_changes_runs_no_filter_of_the_repository(project):
+    project.write(".gitattributes", "*.py filter=own\n")
+    project.git("add", ".")
+    project.git("config", "filter.own.clean", "touch ran; cat")
+    # A file as new as the index is compared by its content.
+    os.utime(project.root / ".git" / "index", (0, (project.root / FILE).stat().st_mtime - 5))
+    claude = project.hooked()
+
+    claude.prompt(TASK)
+    assert "breaks it" in claude.edit(FILE, BODY, f"    print(amount)\n{BODY}")
+
+    assert not (project.root / "ran").exists()
