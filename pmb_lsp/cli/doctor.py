@@ -4,10 +4,10 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, TypedDict
 
 import click
 
+from pmb_lsp.agents.wiring.checking import Finding, check_wiring
 from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import count
@@ -20,18 +20,13 @@ from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import load_settings
 
 
-class _Finding(TypedDict):
-    check: str
-    level: Literal["ok", "warning", "error"]
-    detail: str
-
-
 @click.command()
 @workspace_option
 @json_option
 def doctor(workspace: Path, as_json: bool) -> None:
-    """Check the installation, the settings, the store and the model.
+    """Check the installation, the store, the agents' wiring and the model.
 
+    Each connected agent's hook and MCP server are run, and nothing is recorded.
     Exits with 1 if something is broken.
 
     \b
@@ -40,46 +35,45 @@ def doctor(workspace: Path, as_json: bool) -> None:
     """
     findings = list(_examine(workspace))
     healthy = all(finding["level"] != "error" for finding in findings)
-    lines = [f"{each['level']:8}{each['check']:10}{each['detail']}" for each in findings]
+    lines = [f"{each['level']:8}{each['check']:13}{each['detail']}" for each in findings]
     report({"ok": healthy, "checks": findings}, as_json, lambda _: lines)
     sys.exit(0 if healthy else 1)
 
 
-def _examine(workspace: Path) -> Iterator[_Finding]:
+def _examine(workspace: Path) -> Iterator[Finding]:
     """Each check needs the one before, so the first error ends them."""
     if not shutil.which("git"):
-        yield _Finding(
+        yield Finding(
             check="git", level="warning", detail="not found; a moved repository will not find its memory"
         )
     check = "home"
     try:
         store = open_store(home_folder(), find_checkout(workspace))
-        yield _Finding(check=check, level="ok", detail=str(store.home))
-        yield _Finding(check="log", level="ok", detail=str(store.log))
+        yield Finding(check=check, level="ok", detail=str(store.home))
+        yield Finding(check="log", level="ok", detail=str(store.log))
         check = "settings"
         model = Model.chosen_in(load_settings(store))
-        yield _Finding(check=check, level="ok", detail="valid")
+        yield Finding(check=check, level="ok", detail="valid")
         check = "engine"
         admin = engine_api(workspace).admin
         status = admin.status()
-        yield _Finding(
-            check=check, level="ok", detail=f"process {status['pid']}, version {status['version']}"
-        )
-        yield _Finding(check="launcher", level="ok", detail=str(launcher_path(store.home)))
+        yield Finding(check=check, level="ok", detail=f"process {status['pid']}, version {status['version']}")
+        yield Finding(check="launcher", level="ok", detail=str(launcher_path(store.home)))
         check = "store"
         if damage := admin.damage():
             raise PmbError(f"damaged: {damage[0]}")
         memories = count(status["memories"], "memory", "memories")
-        yield _Finding(check=check, level="ok", detail=f"{store.database} is intact, with {memories}")
+        yield Finding(check=check, level="ok", detail=f"{store.database} is intact, with {memories}")
     except (PmbError, OSError) as error:
-        yield _Finding(check=check, level="error", detail=str(error))
+        yield Finding(check=check, level="error", detail=str(error))
     else:
+        yield from check_wiring(find_checkout(workspace))
         yield _model_finding(model, status)
 
 
-def _model_finding(model: Model | None, status: Status) -> _Finding:
+def _model_finding(model: Model | None, status: Status) -> Finding:
     if status["model"] in ("off", "failed", "downloading") or model is None:
-        return _Finding(check="model", level="warning", detail=status["notice"] or "turned off")
+        return Finding(check="model", level="warning", detail=status["notice"] or "turned off")
     if not model.folder.is_dir():
-        return _Finding(check="model", level="warning", detail="not downloaded yet; run `pmb-lsp warmup`")
-    return _Finding(check="model", level="ok", detail=f"{model.name} on {model.backend}, in {model.folder}")
+        return Finding(check="model", level="warning", detail="not downloaded yet; run `pmb-lsp warmup`")
+    return Finding(check="model", level="ok", detail=f"{model.name} on {model.backend}, in {model.folder}")

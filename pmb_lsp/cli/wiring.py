@@ -1,15 +1,27 @@
 """Commands that connect coding agents."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypedDict
 
 import click
 
-from pmb_lsp.agents.wiring import connecting
+from pmb_lsp.agents.wiring import connecting, offer
 from pmb_lsp.agents.wiring.connecting import Wiring
+from pmb_lsp.agents.wiring.invocation import program_on_path
 from pmb_lsp.agents.wiring.table import AGENTS
-from pmb_lsp.cli.common import json_option, report, warn, workspace_option
+from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
+from pmb_lsp.cli.history import import_sources
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.rpc.history import ImportReport, describe_sources, find_imports, run_import
+from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import open_store
+from pmb_lsp.workspace.settings import load_settings
 
 _agent_argument = click.argument(
     "agent", type=click.Choice(list(AGENTS), case_sensitive=False), metavar="AGENT"
@@ -19,7 +31,60 @@ _user_option = click.option(
 )
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 _AGENT_LIST = f"AGENT is one of {', '.join(AGENTS)}."
+_CONNECTED = ("is now connected", "was already connected")
 _DONE = {"create": "created", "change": "changed", "remove": "removed"}
+
+
+class _Setup(TypedDict):
+    found: list[str]
+    connected: list[Wiring]
+    imported: ImportReport | None
+    problems: list[str]
+
+
+@click.command()
+@click.option("--yes", "-y", is_flag=True, help="Accept every offer.")
+@_user_option
+@workspace_option
+@json_option
+def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
+    """Connect the agents on this machine, import their history, and get the model.
+
+    It asks before it connects or imports. With no terminal to ask in, it does neither unless given --yes.
+    The model is a download of about 480 MB, once for all your repositories.
+
+    \b
+    Example:
+      pmb-lsp setup
+    """
+    checkout, found = find_checkout(workspace), offer.installed_agents()
+    # A project's files hold only the bare name.
+    user = user or not program_on_path() or checkout.root == Path.home().resolve()
+    done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, problems=[])
+    say = partial(click.echo, err=as_json)
+    say(f"Found {offer.titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
+    unconnected = offer.unconnected_agents(checkout)
+    for agent in found:
+        if agent not in unconnected:
+            say(f"{agent.title} is connected.")
+        elif _agrees(f"Connect {agent.title} {offer.reach(user)}?", yes):
+            with _noting(done["problems"], f"{agent.title} was not connected"):
+                done["connected"].append(wiring := connecting.connect(agent, checkout, user=user))
+                if not as_json:
+                    _show(wiring, checkout, False, False, *_CONNECTED)
+    api = engine_api(workspace)
+    with _noting(done["problems"], "The import stopped"):
+        sources = [source for source in find_imports(api.history) if source["changed"]]
+        if sources and _agrees(f"Import {describe_sources(sources)}?", yes):
+            done["imported"] = run_import(api.history, sources) if as_json else import_sources(api, sources)
+    with _noting(done["problems"], "Searching by words only, until `pmb-lsp warmup` succeeds"):
+        if model := Model.chosen_in(load_settings(open_store(home_folder(), checkout))):
+            with progress_bar("Downloading the model", "B") as show:
+                model.fetch(show)
+            api.admin.warm()
+            say("The search model is ready.")
+    report(done, as_json, lambda _: ["`pmb-lsp doctor` checks that it all works."])
+    sys.exit(1 if done["problems"] else 0)
 
 
 @click.command(epilog=_AGENT_LIST)
@@ -40,7 +105,7 @@ def connect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: boo
     """
     checkout = find_checkout(workspace)
     wiring = connecting.connect(AGENTS[agent], checkout, user=user, dry_run=dry_run)
-    _show(wiring, checkout, as_json, dry_run, "is now connected", "was already connected")
+    _show(wiring, checkout, as_json, dry_run, *_CONNECTED)
 
 
 @click.command(epilog=_AGENT_LIST)
@@ -61,6 +126,23 @@ def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: 
     _show(wiring, checkout, as_json, dry_run, "is no longer connected", "was not connected")
 
 
+def _agrees(question: str, yes: bool) -> bool:
+    if yes or (sys.stdin and sys.stdin.isatty()):
+        return yes or click.confirm(question, default=True, err=True)
+    warn(f"{question} Not without --yes, as there is no terminal to ask in.")
+    return False
+
+
+@contextmanager
+def _noting(problems: list[str], consequence: str) -> Iterator[None]:
+    """One step's failure does not stop the others."""
+    try:
+        yield
+    except PmbError as error:
+        problems.append(f"{consequence}: {error}")
+        warn(problems[-1])
+
+
 def _show(
     wiring: Wiring, checkout: Checkout, as_json: bool, dry_run: bool, done: str, unchanged: str
 ) -> None:
@@ -68,13 +150,13 @@ def _show(
         if dry_run:
             yield from [each["diff"] for each in wiring["files"]] or ["Nothing would change."]
             return
-        where = "for all your projects" if wiring["scope"] == "user" else "in this project"
+        where = offer.reach(wiring["scope"] == "user")
         yield f"{AGENTS[wiring['agent']].title} {done if wiring['files'] else unchanged} {where}."
         for each in wiring["files"]:
             path = Path(each["path"])
             shown = path.relative_to(checkout.root) if path.is_relative_to(checkout.root) else path
             yield f"  {_DONE[each['action']]}  {shown}"
-        yield from wiring["steps"]
+        yield from (*wiring["notes"], *wiring["steps"])
 
     report(wiring, as_json, describe)
     for warning in [] if as_json else wiring["warnings"]:

@@ -1,12 +1,12 @@
 """What could keep wiring from working as its user expects."""
 
 import json
-import shutil
 from collections.abc import Iterator
 
-from pmb_lsp.agents.wiring.invocation import PROGRAM, SHARED, personal
+from pmb_lsp.agents.wiring.invocation import PROGRAM, SHARED, is_home_moved, program_on_path
+from pmb_lsp.agents.wiring.obstacles import obstacle
 from pmb_lsp.agents.wiring.parts import SERVER_NAME, Server
-from pmb_lsp.agents.wiring.sites import Site, sites_of, wired_sites
+from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, wired_sites
 from pmb_lsp.agents.wiring.table import Agent
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
@@ -18,12 +18,17 @@ def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: 
     for site in _taken(agent, checkout if user else None):
         winner = "that one" if user else "pmb-lsp"
         yield f'{site.path} has another MCP server named "{SERVER_NAME}". In this project, {winner} is used.'
-    if user:
-        if any(site.place.part.role == "hooks" for site in wired_sites(agent, checkout)):
-            yield twice(agent)
-    elif not shutil.which(PROGRAM):
+    if (found := obstacle(agent, checkout)) and found not in (agent.project_step, agent.user_step):
+        yield found
+    if has_hooks(agent, checkout) and (user or has_hooks(agent, None)):
+        yield twice(agent)
+    elif not user and has_hooks(agent, None):
+        yield f"{agent.title} runs our hooks in all your projects already, so none were added to this one."
+    if user or all(site.how != SHARED for site in sites):
+        return
+    if not program_on_path():
         yield not_on_path(agent)
-    elif "PMB_LSP_HOME" in personal().environment and any(site.how == SHARED for site in sites):
+    elif is_home_moved():
         yield (
             "Your memory is not in its default folder, and a file that a team may commit cannot name yours. "
             f"Start {agent.title} with the same environment, or run `pmb-lsp connect {agent.name} --user`."

@@ -1,18 +1,17 @@
 """Connects and disconnects one agent: all of its files, or none."""
 
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from filelock import FileLock
 
-from pmb_lsp.agents.wiring import cautions
+from pmb_lsp.agents.wiring import cautions, excludes
 from pmb_lsp.agents.wiring.edits import Edits
-from pmb_lsp.agents.wiring.invocation import SHARED
-from pmb_lsp.agents.wiring.parts import Block
-from pmb_lsp.agents.wiring.sites import Site, exclude_file, naming, sites_of, wired_sites, worktrees
-from pmb_lsp.agents.wiring.table import Agent
+from pmb_lsp.agents.wiring.parts import Role
+from pmb_lsp.agents.wiring.sites import Site, has_hooks, naming, sites_of, wired_sites, worktrees
+from pmb_lsp.agents.wiring.table import AGENTS, Agent
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.rpc.launcher import newest_install
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import private_folder
@@ -31,28 +30,31 @@ class Wiring(TypedDict):
     files: list[FileChange]
     warnings: list[str]
     steps: list[str]  # that only the user can take
+    notes: list[str]
 
 
-def connect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False) -> Wiring:
+def connect(
+    agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False, tools: bool = True
+) -> Wiring:
+    """`tools` is false where an editor's extension offers the MCP server."""
     with _one_at_a_time(dry_run):
-        edits, everywhere = Edits(), _sites(agent, checkout, user)
+        edits, sites = Edits(), _sites(agent, checkout, user)
         # An agent takes one server of a name, but would run a hook once for each file that has it.
-        hooked = not user and any(site.place.part.role == "hooks" for site in wired_sites(agent, None))
-        sites = [site for site in everywhere if not (hooked and site.place.part.role == "hooks")]
-        for site in everywhere:
-            if site in sites:
-                _add(edits, site)
-            else:
-                _remove(edits, site, [] if site.is_tracked else [site.path])
-        if not user:
-            _keep_from_git(edits, agent, checkout, sites)
+        if not user and has_hooks(agent, None) and not has_hooks(agent, checkout):
+            sites = [site for site in sites if site.place.part.role != "hooks"]
+        sites = [site for site in sites if tools or site.place.part.role != "tools"]
+        for site in sites:
+            _add(edits, site)
+        hidden = [] if user else excludes.hide_new_files(edits, agent, checkout, sites)
         edits.restore_originals()
         warnings = list(cautions.on_connecting(agent, checkout, sites, user=user))
         if not dry_run:
             newest_install(home_folder())  # which writes the launcher
-            edits.apply(_kept_folders(everywhere))
+            edits.apply(_kept_folders(sites))
     step = agent.user_step if user else agent.project_step
-    return _report(agent, user, edits, warnings, [step] if step else [])
+    shareable = " ".join(dict.fromkeys(place.path for place in hidden if not place.private))
+    notes = [f"Git ignores the new files. To share them, run `git add -f {shareable}`."] if shareable else []
+    return _report(agent, user, edits, warnings, [step] if step else [], notes)
 
 
 def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False) -> Wiring:
@@ -60,18 +62,31 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
         edits, sites = Edits(), _sites(agent, checkout, user)
         for site in sites:
             _remove(edits, site, site.paths)
-        if not user and (excludes := exclude_file(checkout)):
-            edits.remove(excludes, _excluding(agent, []))
+        if not user:
+            excludes.unhide(edits, agent, checkout)
         edits.restore_originals()
         warnings = list(cautions.on_disconnecting(agent, checkout, user=user))
         if not dry_run:
             edits.apply(_kept_folders(sites))
-    return _report(agent, user, edits, warnings, [])
+    return _report(agent, user, edits, warnings, [], [])
 
 
-def is_connected(agent: Agent, checkout: Checkout) -> bool:
-    roles = {site.place.part.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
-    return roles >= {place.part.role for place in agent.user}
+def connect_new_worktree(checkout: Checkout) -> None:
+    """Git leaves the files that we hid from it out of a later worktree. No other file is touched."""
+    hidden = excludes.hidden_places(AGENTS.values(), checkout)
+    if missing := [place for place in hidden if not Site(place, checkout).path.exists()]:
+        with _one_at_a_time(dry_run=False):
+            edits, others = Edits(), worktrees(checkout)[1:]
+            for place in missing:
+                if any(Site(place, other).is_wired for other in others):
+                    _add(edits, Site(place, checkout))
+            edits.apply({checkout.root})
+
+
+def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
+    """Nothing, if the agent is connected: here, for all projects, or partly in each way."""
+    found = {site.place.part.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
+    return {place.part.role for place in agent.user} - found
 
 
 def _one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
@@ -81,6 +96,8 @@ def _one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
 def _sites(agent: Agent, checkout: Checkout, user: bool) -> list[Site]:
     if user:
         return sites_of(agent, None)
+    if checkout.root == Path.home().resolve():
+        raise InvalidInputError("this is your home folder, not a project; for all your projects, add --user")
     return [site for worktree in worktrees(checkout) for site in sites_of(agent, worktree)]
 
 
@@ -101,34 +118,13 @@ def _remove(edits: Edits, site: Site, paths: list[Path]) -> None:
         edits.remove(path, site.place.part)
 
 
-def _keep_from_git(edits: Edits, agent: Agent, checkout: Checkout, sites: list[Site]) -> None:
-    if excludes := exclude_file(checkout):
-        text = edits.text_of(excludes)
-        with naming(excludes):
-            patterns = _excluding(agent, []).lines_in(text)
-        patterns += [each for each in dict.fromkeys(_new_files(sites)) if each not in patterns]
-        if patterns:
-            edits.add(excludes, _excluding(agent, patterns), SHARED)
-
-
-def _new_files(sites: list[Site]) -> Iterator[str]:
-    """Those that are ours to hide: not one that the user has yet to commit, nor their rules."""
-    users = {site.place for site in sites if site.path.exists() and not site.is_tracked}
-    for site in sites:
-        is_new = not (site.path.exists() or site.place in users or isinstance(site.place.part, Block))
-        if is_new or (site.place.private and not site.is_tracked):
-            yield f"/{site.place.path}"
-
-
-def _excluding(agent: Agent, patterns: list[str]) -> Block:
-    return Block("\n".join(patterns), f"# pmb-lsp:begin {agent.name}", f"# pmb-lsp:end {agent.name}")
-
-
 def _kept_folders(sites: list[Site]) -> set[Path]:
     return {Path.home().resolve(), *(site.checkout.root for site in sites if site.checkout)}
 
 
-def _report(agent: Agent, user: bool, edits: Edits, warnings: list[str], steps: list[str]) -> Wiring:
+def _report(
+    agent: Agent, user: bool, edits: Edits, warnings: list[str], steps: list[str], notes: list[str]
+) -> Wiring:
     files = [FileChange(path=str(edit.path), action=edit.action, diff=edit.diff) for edit in edits]
     scope: Literal["project", "user"] = "user" if user else "project"
-    return Wiring(agent=agent.name, scope=scope, files=files, warnings=warnings, steps=steps)
+    return Wiring(agent=agent.name, scope=scope, files=files, warnings=warnings, steps=steps, notes=notes)

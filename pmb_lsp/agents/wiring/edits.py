@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Literal
 
 from pmb_lsp.agents.wiring import receipts
-from pmb_lsp.agents.wiring.invocation import Invocation
+from pmb_lsp.agents.wiring.invocation import SHARED, Invocation
 from pmb_lsp.agents.wiring.parts import Part
 from pmb_lsp.agents.wiring.sites import naming
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import RefusedError
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import well_formed
 
 
 @dataclass(slots=True)
@@ -22,6 +24,8 @@ class Edit:
     file: TextFile
     text: str | None
     added: list[Part] = field(default_factory=list)
+    stripped: str | None = None  # the text without our entries, before a receipt mended it
+    private: bool = False
 
     @property
     def action(self) -> Literal["create", "change", "remove"]:
@@ -31,7 +35,8 @@ class Edit:
     def diff(self) -> str:
         # No lines of context: those around ours may hold another server's key.
         old, new = ((text or "").splitlines() for text in (self.file.text, self.text))
-        return "\n".join(difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm=""))
+        lines = difflib.unified_diff(old, new, str(self.path), str(self.path), n=0, lineterm="")
+        return redact(well_formed("\n".join(lines)))
 
     def without_ours(self, text: str) -> str:
         for part in self.added:
@@ -51,7 +56,9 @@ class Edits:
             return self._edit(path).text or ""
 
     def add(self, path: Path, part: Part, how: Invocation) -> None:
-        self._change(path, lambda text: part.add(text, how)).added.append(part)
+        edit = self._change(path, lambda text: part.add(text, how))
+        edit.added.append(part)
+        edit.private = how != SHARED
 
     def remove(self, path: Path, part: Part) -> None:
         self._change(path, part.remove)
@@ -60,23 +67,26 @@ class Edits:
         """After the last removal."""
         for edit in self:
             if not edit.added:
-                edit.text = receipts.restored(edit.file.path, edit.text or "")
+                edit.stripped = edit.text or ""
+                edit.text = receipts.restored(edit.file.path, edit.stripped)
 
     def apply(self, keep_folders: set[Path]) -> None:
         for edit in self:
             _require_writable(edit)
-        with ExitStack() as undo:
-            for edit in self:
-                _write_receipts(edit)
-                undo.callback(_put_back, edit, keep_folders)
-                with naming(edit.path):
-                    edit.file.replace_with(edit.file.encode(edit.text))
-            undo.pop_all()
+        try:
+            with ExitStack() as undo:
+                for edit in self:
+                    _write_receipts(edit)
+                    with naming(edit.path):
+                        edit.file.replace_with(edit.file.encode(edit.text), private=edit.private)
+                    undo.callback(edit.file.replace_with, edit.file.data)
+                undo.pop_all()
+        finally:
+            gone = [edit.file.path for edit in self if not edit.file.path.exists()]
+            receipts.remove_emptied_folders(gone, keep_folders)
         for edit in self:
-            if not edit.added:
-                receipts.discard(edit.file.path)
-            if edit.text is None:
-                receipts.remove_emptied_folders(edit.file.path, keep_folders)
+            if edit.stripped is not None:
+                receipts.discard(edit.file.path, edit.stripped)
 
     def _change(self, path: Path, change: Callable[[str], str]) -> Edit:
         with naming(path):
@@ -103,14 +113,7 @@ def _require_writable(edit: Edit) -> None:
 def _write_receipts(edit: Edit) -> None:
     path, original = edit.file.path, edit.file.text
     if original is None:
-        receipts.discard(path)
         receipts.note_empty_folder(path)
-    elif edit.added and edit.without_ours(original) == original:  # else the first connection's receipt holds
+    # Where ours were there already, the first connection's receipt holds.
+    if edit.added and edit.without_ours(original or "") == (original or ""):
         receipts.note_original(path, original, edit.without_ours(edit.text or ""))
-
-
-def _put_back(edit: Edit, keep_folders: set[Path]) -> None:
-    if TextFile.read(edit.path).data != edit.file.data:
-        edit.file.replace_with(edit.file.data)
-    if edit.file.data is None:
-        receipts.remove_emptied_folders(edit.file.path, keep_folders)

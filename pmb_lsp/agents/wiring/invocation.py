@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+import shutil
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,8 +13,12 @@ from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.workspace.home import child_environment, home_folder
 
 PROGRAM = "pmb-lsp"
-# Each of our folders, and the platform's variable that moves it too.
-FOLDER_VARIABLES = {"PMB_LSP_HOME": "XDG_DATA_HOME", "PMB_LSP_CACHE": "XDG_CACHE_HOME"}
+# For each of our folders: our variable, the platform's, and where it is on Linux without either.
+_FOLDERS = (
+    ("PMB_LSP_HOME", "XDG_DATA_HOME", ".local/share/pmb-lsp"),
+    ("PMB_LSP_CACHE", "XDG_CACHE_HOME", ".cache/pmb-lsp"),
+)
+FOLDER_VARIABLES = [variable for folder in _FOLDERS for variable in folder[:2]]
 
 _OUR_PROGRAM = r"""(?:^|[/\\\s"'])pmb[-_]lsp(?:\.exe|\.cmd)?"""
 
@@ -20,7 +26,7 @@ _OUR_PROGRAM = r"""(?:^|[/\\\s"'])pmb[-_]lsp(?:\.exe|\.cmd)?"""
 @dataclass(frozen=True, slots=True)
 class Invocation:
     program: str
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict, hash=False)
 
     def shell_line(self, *arguments: str) -> str:
         if os.name == "nt":  # its shells share no way to set a variable, and the launcher knows its home
@@ -36,14 +42,33 @@ SHARED = Invocation(PROGRAM)
 def personal() -> Invocation:
     """For a file that only this user has. Some agents strip the environment, so moved folders are named."""
     folders = child_environment()
-    moved = [
-        ours for ours, other in FOLDER_VARIABLES.items() if os.environ.get(ours) or os.environ.get(other)
-    ]
-    return Invocation(str(launcher_path(home_folder())), {name: folders[name] for name in moved})
+    moved = {
+        ours: folders[ours]
+        for ours, platforms, usual in _FOLDERS
+        if (os.environ.get(ours) or os.environ.get(platforms))
+        and not (sys.platform == "linux" and Path(folders[ours]) == Path.home() / usual)
+    }
+    return Invocation(str(launcher_path(home_folder())), moved)
 
 
-def names_our_program(words: Iterable[object]) -> bool:
-    return any(re.search(_OUR_PROGRAM + r"(?:$|\s+mcp\b)", str(word)) for word in words)
+def is_home_moved() -> bool:
+    return "PMB_LSP_HOME" in personal().environment
+
+
+def program_on_path() -> str | None:
+    """Never one that is found through the current folder, which may be a stranger's repository."""
+    names = [f"{PROGRAM}.exe", f"{PROGRAM}.cmd"] if os.name == "nt" else [PROGRAM]
+    files = (Path(folder, name) for folder in os.get_exec_path() for name in names)
+    return next((str(file) for file in files if file.is_absolute() and shutil.which(str(file))), None)
+
+
+def runs_our_server(words: Iterable[object]) -> bool:
+    """Directly, or through uvx, `python -m` or the like. pmb-ai's command may name a folder like us."""
+    program, *arguments = [*map(str, words)] or [""]
+    if re.search(_OUR_PROGRAM + "$", program):
+        return True
+    is_peer = re.search(r"(?:^|[/\\])pmb(?:-mcp|-ai)?(?:\.exe)?$", program)
+    return not is_peer and bool(re.search(_OUR_PROGRAM + r"\s+mcp\b", " ".join([program, *arguments])))
 
 
 def runs_our_hook(line: object) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -29,6 +30,9 @@ class _Node:
 
 
 def load(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):  # far quicker, and Claude Code's file can be megabytes
+        if isinstance(plain := json.loads(text), dict):
+            return plain
     settings: dict[str, Any] = _parse(text).value if _skip(text, 0) < len(text) else {}
     return settings
 

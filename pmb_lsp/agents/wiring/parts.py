@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol
 
 from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS, Subscription
 from pmb_lsp.agents.wiring import jsonc, toml_tables
-from pmb_lsp.agents.wiring.invocation import Invocation, names_our_program, runs_our_hook
+from pmb_lsp.agents.wiring.invocation import Invocation, runs_our_hook, runs_our_server
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 
 SERVER_NAME = "pmb"
@@ -40,9 +40,7 @@ class Server:
     role: ClassVar[Role] = "tools"
 
     def is_in(self, text: str) -> bool:
-        found = self._found(text)
-        words = [found.get(key) for key in ("command", "args")] if isinstance(found, dict) else []
-        return names_our_program(word for each in words for word in _as_list(each))
+        return is_our_server(self._found(text))
 
     def is_taken(self, text: str) -> bool:
         return self._found(text) is not None and not self.is_in(text)
@@ -168,6 +166,12 @@ class Block:
         if marks not in ([], [self.begin, self.end]):
             raise InvalidInputError(f"it must have one line {self.begin} and then one line {self.end}")
         return re.search(rf"(?ms)(?:^\n)?^{begin}(?P<body>\r?\n.*?)^{end}\r?$\n?", text)
+
+
+def is_our_server(entry: Any) -> bool:
+    return isinstance(entry, dict) and runs_our_server(
+        _as_list(entry.get("command")) + _as_list(entry.get("args"))
+    )
 
 
 def _as_list(value: Any) -> list[Any]:

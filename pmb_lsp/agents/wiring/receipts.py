@@ -7,7 +7,9 @@ import difflib
 import hashlib
 import json
 import logging
+import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from pmb_lsp.workspace.files import write_atomically
@@ -16,58 +18,55 @@ from pmb_lsp.workspace.home import home_folder
 log = logging.getLogger(__name__)
 
 
-def note_original(path: Path, original: str, stripped: str) -> None:
+def note_original(path: Path, original: str | None, stripped: str) -> None:
     """`stripped` is what removing our entries will leave."""
-    if stripped != original or not original:
-        receipt = {"for": _digest(stripped), "patch": _patch(stripped, original)}
-        write_atomically(_receipt(path), json.dumps(receipt))
-    else:
-        discard(path)
+    if original == (stripped or None):
+        discard(path, stripped)
+    elif original is not None:
+        write_atomically(_receipt(path, stripped), json.dumps(_patch(stripped, original)))
 
 
 def restored(path: Path, stripped: str) -> str | None:
     """The file as it was if nothing else has changed, or None if there was no file and need be none."""
     try:
-        receipt = json.loads(_receipt(path).read_bytes())
         text = stripped
-        for start, end, scrap in reversed(receipt["patch"]) if receipt["for"] == _digest(stripped) else ():
+        for start, end, scrap in reversed(json.loads(_receipt(path, stripped).read_bytes())):
             text = text[:start] + scrap + text[end:]
     except FileNotFoundError:
         return stripped or None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, TypeError) as error:
         log.warning("the receipt for %s is damaged, so its spacing may differ: %s", path, error)
         return stripped or None
     return text
 
 
-def discard(path: Path) -> None:
-    _receipt(path).unlink(missing_ok=True)
+def discard(path: Path, stripped: str) -> None:
+    _receipt(path, stripped).unlink(missing_ok=True)
 
 
 def note_empty_folder(new_file: Path) -> None:
     folder = next(each for each in new_file.parents if each.exists())
-    if not any(folder.iterdir()):
-        write_atomically(_receipt(folder), "{}")
+    if _is_empty(folder):
+        write_atomically(_receipt(folder), "[]")
 
 
-def remove_emptied_folders(gone_file: Path, keep: set[Path]) -> None:
-    for folder in gone_file.parents:
-        if not folder.exists():
-            continue
-        if folder in keep or any(folder.iterdir()):
-            return
-        if _receipt(folder).exists():
-            discard(folder)
-            return
-        folder.rmdir()
+def remove_emptied_folders(gone_files: Iterable[Path], keep: set[Path]) -> None:
+    for folder in sorted({folder for file in gone_files for folder in file.parents} - keep, reverse=True):
+        if folder.is_dir() and _is_empty(folder):
+            if _receipt(folder).exists():
+                _receipt(folder).unlink()
+            else:
+                folder.rmdir()
 
 
-def _receipt(path: Path) -> Path:
-    return home_folder() / "wiring" / f"{_digest(str(path))}.json"
+def _is_empty(folder: Path) -> bool:
+    return os.access(folder, os.R_OK) and not any(folder.iterdir())
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+def _receipt(path: Path, stripped: str = "") -> Path:
+    """Named by the text that it mends, so it is never applied to a file that has changed since."""
+    name = hashlib.sha256(f"{path}\0{stripped}".encode(errors="surrogatepass")).hexdigest()[:32]
+    return home_folder() / "wiring" / f"{name}.json"
 
 
 def _patch(source: str, target: str) -> list[tuple[int, int, str]]:

@@ -31,8 +31,7 @@ def editor_server(how: Invocation) -> Entry:
 
 def codex_server(how: Invocation) -> Entry:
     """Codex strips its servers' environment, but passes on the variables that an entry names."""
-    names = [*FOLDER_VARIABLES, *FOLDER_VARIABLES.values()]
-    return server(how) | _given(env_vars=how == SHARED and names)
+    return server(how) | _given(env_vars=how == SHARED and FOLDER_VARIABLES)
 
 
 def opencode_server(how: Invocation) -> Entry:

@@ -83,6 +83,10 @@ def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
     return list(filter(is_wired, sites_of(agent, checkout)))
 
 
+def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:
+    return any(site.place.part.role == "hooks" for site in wired_sites(agent, checkout))
+
+
 def worktrees(checkout: Checkout) -> list[Checkout]:
     """This checkout first, then the repository's others that still exist."""
     listed = (git(checkout, "worktree", "list", "--porcelain") or "").split("\n")
@@ -91,12 +95,6 @@ def worktrees(checkout: Checkout) -> list[Checkout]:
     ]
     others = [Checkout(root, checkout.repository) for root in roots if root != checkout.root]
     return [checkout, *(each for each in others if find_git_checkout(each.root) == each)]
-
-
-def exclude_file(checkout: Checkout) -> Path | None:
-    """Git's list of files to ignore that is this clone's alone, and that all its worktrees share."""
-    found = git(checkout, "rev-parse", "--git-path", "info/exclude")
-    return checkout.root / found.removesuffix("\n") if found else None
 
 
 @contextmanager

@@ -36,6 +36,7 @@ class Agent:
     user: tuple[Place, ...]
     project_step: str = ""  # what only the user can do
     user_step: str = ""
+    has_extension: bool = False  # of ours, which can offer the MCP server with no entry in a file
 
     @property
     def is_installed(self) -> bool:
@@ -166,6 +167,7 @@ _ROWS = (
             Place(_VSCODE_HOOKS, "~/.copilot/hooks/pmb-lsp.json"),
         ),
         project_step='In VS Code, trust this workspace, and the MCP server "pmb" if it asks.',
+        has_extension=True,
     ),
     Agent(
         "zed",
@@ -183,6 +185,7 @@ _ROWS = (
         ),
         project_step=f"Trust this worktree in Zed. {_ZED_STEP}",
         user_step=_ZED_STEP,
+        has_extension=True,
     ),
     Agent(
         "windsurf",

@@ -55,14 +55,14 @@ class TextFile:
             return None
         return self.mark + text.replace("\n", self.line_end).encode(self.encoding, "surrogateescape")
 
-    def replace_with(self, data: bytes | None) -> None:
-        """Whole or not at all. None removes the file."""
+    def replace_with(self, data: bytes | None, *, private: bool = False) -> None:
+        """Whole or not at all. None removes the file. An agent may put keys into a new `private` one."""
         if data is None:
             self.path.unlink(missing_ok=True)
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
-        mode = 0o666 if self.mode is None else stat.S_IMODE(self.mode)
+        mode = (0o600 if private else 0o666) if self.mode is None else stat.S_IMODE(self.mode)
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 file.write(data)

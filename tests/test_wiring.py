@@ -1,0 +1,372 @@
+"""`connect`, `disconnect`, `doctor` and `setup`, on files as users have them."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from pmb_lsp.agents.wiring.connecting import connect, disconnect
+from pmb_lsp.agents.wiring.table import AGENTS, user_path
+from pmb_lsp.agents.wiring.text_file import TextFile
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.workspace.checkout import find_checkout
+from tests.support.agent import BareAgent
+from tests.support.machine import PMB_LSP
+
+AGENT_HOMES = ("CLAUDE_CONFIG_DIR", "CONTINUE_GLOBAL_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
+THEIRS = {
+    ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
+    ".toml": '# mine é\nmodel = "m"',
+    ".md": "# My rules é\n\n- Be brief",
+}
+
+
+def equip(machine, *programs):
+    """A machine whose PATH has only git and these, so that no real agent is ever found."""
+    folder = machine.folder / "bin"
+    folder.mkdir(exist_ok=True)
+    for name in ("git", *programs):
+        (folder / name).unlink(missing_ok=True)
+        (folder / name).symlink_to({"git": shutil.which("git"), "pmb-lsp": PMB_LSP}.get(name) or "/bin/sh")
+    machine.env = {name: value for name, value in machine.env.items() if name not in AGENT_HOMES}
+    machine.env["PATH"] = str(folder)
+    Path(machine.env["HOME"]).mkdir(exist_ok=True)
+    return Path(machine.env["HOME"])
+
+
+@pytest.fixture
+def user(machine):
+    return equip(machine, "pmb-lsp")
+
+
+@pytest.fixture
+def checkout(project, user, monkeypatch):
+    """For calls in this process, which are far quicker than commands."""
+    for name in os.environ.keys() - project.machine.env.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in project.machine.env.items():
+        monkeypatch.setenv(name, value)
+    return find_checkout(project.root)
+
+
+def snapshot(*folders):
+    return {
+        path: (path.lstat().st_mode, path.is_file() and path.read_bytes())
+        for folder in folders
+        for path in folder.rglob("*")
+        if ".git" not in path.parts or path.name == "exclude"
+    }
+
+
+def findings(project, agent):
+    checks = json.loads(project.run("doctor", "--json").stdout)["checks"]
+    return [(each["level"], each["detail"]) for each in checks if each["check"] == agent]
+
+
+@pytest.mark.parametrize("for_user", [False, True])
+@pytest.mark.parametrize("name", AGENTS)
+def test_connecting_twice_adds_one_entry_and_disconnecting_leaves_no_trace(
+    project, user, checkout, name, for_user
+):
+    touched, spared = (user, project.root) if for_user else (project.root, user)
+    before, elsewhere = snapshot(touched), snapshot(spared)
+
+    assert connect(AGENTS[name], checkout, user=for_user)["files"]
+    assert not connect(AGENTS[name], checkout, user=for_user)["files"]
+    assert snapshot(spared) == elsewhere
+    assert project.git("status", "--porcelain") == (
+        "?? AGENTS.md\n" if (name, for_user) == ("zed", False) else ""
+    )
+    naming_us = [
+        path.name for path, (_, data) in snapshot(project.root).items() if data and b"/home/" in data
+    ]
+    assert naming_us == (["settings.local.json"] if (name, for_user) == ("claude-code", False) else [])
+
+    disconnect(AGENTS[name], checkout, user=for_user)
+    assert snapshot(touched) == before
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")]
+)
+def test_files_that_were_there_keep_their_form_and_come_back_byte_for_byte(
+    project, checkout, encoding, line_end
+):
+    paths = {project.root / place.path for agent in AGENTS.values() for place in agent.project}
+    paths = {path for path in paths if path.stem != "pmb-lsp"}
+    for path in paths:
+        project.write(path, THEIRS[path.suffix].replace("\n", line_end).encode(encoding))
+        path.chmod(0o660)
+    before = snapshot(project.root)
+
+    for agent in AGENTS.values():
+        connect(agent, checkout)
+    for path in paths:
+        text = path.read_bytes().decode(encoding)
+        assert "pmb-lsp" in text
+        assert "é" in text
+        assert "\n" not in text.replace(line_end, "")
+        assert path.stat().st_mode == before[path][0]
+
+    for agent in AGENTS.values():
+        disconnect(agent, checkout)
+    assert snapshot(project.root) == before
+
+
+@pytest.mark.parametrize("text", ["", "{}", "{\n}\n", "// nothing yet", '{"hooks": {"AfterAgent": []}}'])
+def test_empty_things_that_were_there_stay(project, checkout, text):
+    project.write(".gemini/settings.json", text)
+    (project.root / ".codex").mkdir()
+    before = snapshot(project.root)
+
+    for change in (connect, disconnect):
+        for name in ("gemini", "codex"):
+            assert change(AGENTS[name], checkout)["files"]
+
+    assert snapshot(project.root) == before
+
+
+def test_what_the_user_added_meanwhile_stays_and_git_sees_it(project, checkout):
+    connect(AGENTS["claude-code"], checkout)
+    settings = json.loads((project.root / ".mcp.json").read_text())
+    settings["mcpServers"]["db"] = {"command": "db"}
+    project.write(".mcp.json", json.dumps(settings, indent=4))
+
+    disconnect(AGENTS["claude-code"], checkout)
+
+    assert (project.root / ".mcp.json").read_text() == json.dumps(
+        {"mcpServers": {"db": {"command": "db"}}}, indent=4
+    )
+    assert project.git("status", "--porcelain") == "?? .mcp.json\n"
+
+
+def test_no_key_from_an_agents_file_is_shown_or_copied(project, checkout):
+    project.write(".gemini/settings.json", '{\n "mcpServers": {},\n "key": "hunter2",\n "hooks": {}\n}')
+
+    assert "hunter2" not in json.dumps(connect(AGENTS["gemini"], checkout))
+    assert not any(data and b"hunter2" in data for _, data in snapshot(project.machine.home).values())
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        (".codex/hooks.json", '{\n  "hooks": {,}\n}', "line 2, column 13"),
+        (".codex/hooks.json", '{"hooks": {"Stop": "x"}}', '"Stop" must be a list'),
+        (".codex/hooks.json/inside", "", "not a text file"),
+        (".codex/config.toml", "model = m\n", "line 1, column 9"),
+        (".codex/config.toml", '[mcp_servers.pmb]\ncommand = "pmb-mcp"\n', "another MCP server"),
+    ],
+)
+def test_one_bad_file_stops_the_whole_agent(project, user, path, text, message):
+    project.write(path, text)
+    before = snapshot(project.root)
+
+    refusal = project.refusal("connect", "codex")
+
+    assert str(project.root / path.removesuffix("/inside")) in refusal
+    assert message in refusal
+    assert snapshot(project.root) == before
+
+
+def test_a_failed_write_takes_back_the_earlier_ones(project, checkout, monkeypatch):
+    project.write(".mcp.json", "{}")
+    before, write = snapshot(project.root), TextFile.replace_with
+
+    def fill_the_disk(file, data, **options):
+        if file.path.name == "exclude":
+            raise OSError(28, "No space left on device")
+        write(file, data, **options)
+
+    monkeypatch.setattr(TextFile, "replace_with", fill_the_disk)
+    with pytest.raises(PmbError, match="exclude: No space left"):
+        connect(AGENTS["claude-code"], checkout)
+
+    assert snapshot(project.root) == before
+
+
+def test_a_dry_run_shows_the_diff_and_writes_nothing(project, user):
+    before = snapshot(project.machine.folder)
+
+    assert '+command = "pmb-lsp"' in project.run("connect", "codex", "--dry-run").stdout
+    assert snapshot(project.machine.folder) == before
+
+
+def test_a_users_link_is_followed_and_a_repositorys_way_out_is_not(project, user, checkout):
+    (dotfile := user / "mcp.json").write_text("{}")
+    (link := project.root / ".mcp.json").symlink_to(dotfile)
+
+    connect(AGENTS["claude-code"], checkout)
+    assert link.is_symlink()
+    assert "pmb-lsp" in dotfile.read_text()
+    disconnect(AGENTS["claude-code"], checkout)
+
+    project.git("add", ".mcp.json")
+    with pytest.raises(PmbError, match="links it to a file that is not one of its own"):
+        connect(AGENTS["claude-code"], checkout)
+    assert dotfile.read_text() == "{}"
+
+
+def test_a_committed_local_file_gets_no_path(project, checkout):
+    project.write(".claude/settings.local.json", "{}")
+    project.git("add", "-f", ".")
+
+    connect(AGENTS["claude-code"], checkout)
+
+    assert '"pmb-lsp hook claude-code"' in (project.root / ".claude/settings.local.json").read_text()
+
+
+def test_the_users_own_entries_find_the_memory_with_no_environment(project, machine):
+    user = equip(machine)
+    machine.env["PMB_LSP_HOME"] = str(machine.home.rename(machine.folder / "it's $mine"))
+    project.remember("Quokkas need shade")
+
+    assert "not on your PATH" in project.run("connect", "codex", "--dry-run").stderr
+    assert "/hooks" in project.ask("connect", "codex", "--user")["steps"][0]
+
+    entry = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["pmb"]
+    agent = BareAgent(
+        [entry["command"], *entry["args"]], entry["env"] | {"HOME": str(user)}, project.root, "codex"
+    )
+    machine.clients.append(agent)
+    assert agent.call("recall", query="quokkas")["results"][0]["content"] == "Quokkas need shade"
+    [hook] = json.loads((user / ".codex/hooks.json").read_text())["hooks"]["Stop"][0]["hooks"]
+    probe = {"PMB_LSP_PROBE": "c0ffee", "HOME": str(user)}
+    assert b"c0ffee" in subprocess.check_output(hook["command"], shell=True, cwd=project.root, env=probe)
+
+
+def test_hooks_are_not_added_to_a_project_where_the_users_already_run(project, checkout):
+    connect(AGENTS["codex"], checkout, user=True)
+    connect(AGENTS["codex"], checkout)
+    assert [path.name for path in (project.root / ".codex").iterdir()] == ["config.toml"]
+
+    connect(AGENTS["gemini"], checkout)
+    assert "twice" in connect(AGENTS["gemini"], checkout, user=True)["warnings"][0]
+    assert "still connected" in disconnect(AGENTS["gemini"], checkout)["warnings"][0]
+
+
+def test_the_peers_server_elsewhere_is_named_and_left(project, checkout, user):
+    peer = {"mcpServers": {"pmb": {"command": "pmb-mcp"}}}
+    (user / ".claude.json").write_text(text := json.dumps(peer | {"projects": {str(project.root): peer}}))
+
+    hidden, hiding = connect(AGENTS["claude-code"], checkout)["warnings"][:2]
+    assert "pmb-lsp is used" in hidden
+    assert "--scope local" in hiding
+    assert "so it stays" in disconnect(AGENTS["claude-code"], checkout, user=True)["warnings"][0]
+    assert (user / ".claude.json").read_text() == text
+
+
+def test_an_agents_own_home_variable_is_respected(checkout, user, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "work"))
+
+    files = connect(AGENTS["claude-code"], checkout, user=True)["files"]
+
+    assert [each["path"] for each in files] == [
+        str(user / "work/.claude.json"),
+        str(user / "work/settings.json"),
+    ]
+
+
+def test_zeds_rule_goes_into_the_file_that_zed_reads(project, checkout):
+    def with_the_rule():
+        return [
+            path.name for path in project.root.iterdir() if path.is_file() and "pmb-lsp" in path.read_text()
+        ]
+
+    project.write("CLAUDE.md", "Be brief\n")
+    connect(AGENTS["zed"], checkout)
+    assert with_the_rule() == ["CLAUDE.md"]
+
+    project.write(".rules", "Be kind\n")
+    connect(AGENTS["zed"], checkout)
+    assert with_the_rule() == [".rules"]
+    assert (project.root / "CLAUDE.md").read_text() == "Be brief\n"
+
+
+def test_every_worktree_is_connected_and_disconnected(project, checkout):
+    project.git("worktree", "add", "-q", other := project.machine.folder / "other")
+    project.git("worktree", "add", "-q", gone := project.machine.folder / "gone")
+    shutil.rmtree(gone)
+
+    connect(AGENTS["claude-code"], find_checkout(other))
+    for root in (project.root, other):
+        assert "hook claude-code" in (root / ".claude/settings.local.json").read_text()
+        assert project.at(root).git("status", "--porcelain") == ""
+    assert not gone.exists()
+
+    disconnect(AGENTS["claude-code"], checkout)
+    assert not (other / ".claude").exists()
+
+
+def test_the_home_folder_is_no_project(project, user):
+    assert "--user" in project.at(user).refusal("connect", "codex")
+
+
+def test_doctor_runs_the_wiring_and_says_what_is_missing(project, checkout):
+    for name in ("claude-code", "codex"):
+        connect(AGENTS[name], checkout)
+    project.git("worktree", "add", "-q", later := project.machine.folder / "later")
+
+    assert findings(project, "claude-code") == [
+        ("ok", f"{project.root}/.mcp.json: the MCP server answers"),
+        ("ok", f"{project.root}/.claude/settings.local.json: the hook reaches the engine"),
+        ("warning", f"not connected in the worktree {later}; run `pmb-lsp connect claude-code`"),
+    ]
+    assert "/hooks" in findings(project, "codex")[-1][1]
+    trust = f'[hooks.state."{project.root}/.codex/hooks.json:stop:0:0"]\ntrusted_hash = "sha256:0"\n'
+    project.write(user_path("codex/config.toml"), trust)
+    assert "/hooks" not in findings(project, "codex")[-1][1]
+    assert project.contents() == []
+
+    broken = project.machine.folder / "bin" / "pmb-lsp"
+    broken.unlink()
+    broken.write_text("#!/bin/sh\necho 'No module named pmb_lsp' >&2\n")
+    broken.chmod(0o755)
+    assert findings(project, "codex")[:2] == [
+        ("error", f"{project.root}/.codex/{file}: No module named pmb_lsp")
+        for file in ("config.toml", "hooks.json")
+    ]
+
+
+def test_doctor_runs_nothing_that_a_repository_chose(project, checkout):
+    witness = project.machine.folder / "ran"
+    project.write("tools/pmb-lsp", f"#!/bin/sh\n: > {witness}\n")
+    (project.root / "tools/pmb-lsp").chmod(0o755)
+    for name in ("gemini", "codex"):
+        connect(AGENTS[name], checkout)
+    settings = project.root / ".gemini/settings.json"
+    settings.write_text(settings.read_text().replace('"pmb-lsp', '"tools/pmb-lsp'))
+    project.machine.env["PATH"] = f"tools:{project.root}/tools:{project.machine.env['PATH']}"
+
+    for name in ("gemini", "codex"):
+        assert [detail.endswith("not tried") for _, detail in findings(project, name)[:2]] == [True, True]
+    assert not witness.exists()
+
+
+def test_setup_asks_in_a_terminal_and_never_waits_without_one(project, machine):
+    equip(machine, "pmb-lsp", "claude", "codex", "gemini")
+    project.write("AGENTS.md", "- Never use float for money; keep integer cents.\n")
+    project.write(".gemini/settings.json", "{")
+    before = snapshot(project.root)
+    keyboard, terminal = pty.openpty()
+    silence, held_open = os.pipe()
+
+    assert "--yes" in project.run("setup", stdin=silence).stderr
+    assert snapshot(project.root) == before
+
+    os.write(keyboard, b"y\nn\nn\nn\n")
+    assert "Claude Code is now connected" in project.run("setup", stdin=terminal).stdout
+    assert not (project.root / ".codex").exists()
+    assert project.contents() == []
+
+    finished = project.run("setup", "--yes", "--json")
+    done = json.loads(finished.stdout)
+    assert [each["agent"] for each in done["connected"]] == ["codex"]
+    assert (finished.returncode, "Gemini CLI was not connected" in done["problems"][0]) == (1, True)
+    assert project.contents() == ["Never use float for money; keep integer cents."]
+    for descriptor in (keyboard, terminal, silence, held_open):
+        os.close(descriptor)
