@@ -1,5 +1,6 @@
 """Puts the language server together and runs it."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +12,25 @@ from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 
+# Lets the first lenses go ahead, and outlasts a server that Zed starts only to restart it.
+_WELCOME_DELAY_SECONDS = 1
+
+
+class _WelcomingServer(MemoryServer):
+    _one_question_at_a_time = asyncio.Lock()
+
+    def add_folder(self, folder: Path | None) -> None:
+        super().add_folder(folder)
+        if folder and (link := self.folders.link_for(folder)):
+            self.in_background(self._welcome(link.connector))
+
+    async def _welcome(self, connector: Connector) -> None:
+        await asyncio.sleep(_WELCOME_DELAY_SECONDS)
+        from pmb_lsp.lsp.first_start import welcome
+
+        async with self._one_question_at_a_time:
+            await welcome(self, connector)
+
 
 def serve(
     streams: tuple[BinaryIO, BinaryIO],
@@ -18,7 +38,7 @@ def serve(
     default_folder: Path,
     watch_client: Callable[[int], None],
 ) -> None:
-    server = MemoryServer(connector_for)
+    server = _WelcomingServer(connector_for)
     register_lifecycle(server, default_folder, watch_client)
     register_displays(server)
     register_outcomes(server)

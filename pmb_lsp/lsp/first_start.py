@@ -1,0 +1,140 @@
+"""Offers, once for each repository, to connect the agents on this machine and to import their history."""
+
+import asyncio
+import json
+import logging
+import threading
+import time
+from contextlib import closing
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from lsprotocol import types
+
+from pmb_lsp.agents.wiring import offer
+from pmb_lsp.agents.wiring.connecting import connect, connect_new_worktree
+from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
+from pmb_lsp.agents.wiring.table import Agent
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.text import printable
+from pmb_lsp.lsp.progress import ProgressBar
+from pmb_lsp.lsp.server import MemoryServer
+from pmb_lsp.rpc import history
+from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.files import write_atomically
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import open_store
+
+log = logging.getLogger(__name__)
+
+_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER = "Connect and import", "Connect", "Not now", "Never"
+_NOT_NOW_SECONDS = 7 * 24 * 3600
+
+
+async def welcome(server: MemoryServer, connector: Connector) -> None:
+    checkout = connector.checkout
+    if not checkout.is_git or checkout.root == Path.home().resolve():  # any folder may be opened in passing
+        return
+    try:
+        await asyncio.to_thread(connect_new_worktree, checkout)
+        if server.options.get("firstStart") is False:
+            return
+        record = (await asyncio.to_thread(open_store, home_folder(), checkout)).path / "first_start.json"
+        # Held while the question is open: other windows keep quiet, and a closed one leaves it to be asked.
+        with FileLock(record.with_suffix(".lock"), blocking=False):
+            if _is_due(record):
+                with closing(Client(lambda: connector.connect("api"))) as client:
+                    await _FirstStart(server, checkout, client, record).run()
+    except Timeout:
+        log.info("another window is asking about %s", checkout.root)
+    except (PmbError, OSError) as error:  # what stops the engine is told by the first request that needs it
+        log.warning("no offer to connect agents in %s: %s", checkout.root, error)
+
+
+def _is_due(record: Path) -> bool:
+    try:
+        asked = json.loads(record.read_bytes())
+        return bool(asked["answer"] == _NOT_NOW and abs(time.time() - asked["at"]) > _NOT_NOW_SECONDS)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return True
+
+
+class _FirstStart:
+    def __init__(self, server: MemoryServer, checkout: Checkout, client: Client, record: Path) -> None:
+        self._server = server
+        self._checkout = checkout
+        self._history = client.api.history
+        self._record = record
+        self._has_tools = server.options.get("providesMcp")
+        # A project's files hold only the bare name, which finds no private install and no moved home.
+        self._user = not program_on_path() or is_home_moved()
+
+    async def run(self) -> None:
+        if not (agents := await asyncio.to_thread(offer.unconnected_agents, self._checkout, self._has_tools)):
+            return
+        found = await asyncio.to_thread(history.find_imports, self._history)
+        sources = [source for source in found if source["changed"]]
+        answer = await self._ask(agents, sources)
+        write_atomically(self._record, json.dumps({"answer": answer, "at": time.time()}))
+        if answer in (_CONNECT, _WITH_IMPORT):
+            news, problems = await asyncio.to_thread(self._connect, agents)
+            if answer == _WITH_IMPORT:
+                try:
+                    report = await self._import(sources)
+                    news.append(f"Imported {history.describe_report(report)}.")
+                    problems += [f"Not imported: {problem}." for problem in report["problems"][:3]]
+                except PmbError as error:
+                    problems.append(f"The import stopped: {error}. `pmb-lsp import` resumes it.")
+            kind = types.MessageType.Warning if problems else types.MessageType.Info
+            self._server.window_show_message(types.ShowMessageParams(kind, _message(*news, *problems)))
+
+    async def _ask(self, agents: list[Agent], sources: list[history.ImportSource]) -> str:
+        name = self._checkout.root.name
+        files = "your own agent settings, for all projects" if self._user else "this project's agent settings"
+        question = _message(
+            f"Connect {offer.titles(agents)} to the memory of {name}? This edits {files}.",
+            f"It can also import {history.describe_sources(sources)}." if sources else "",
+        )
+        choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if sources else 1 :]
+        actions = [types.MessageActionItem(title) for title in choices]
+        reply = await self._server.window_show_message_request_async(
+            types.ShowMessageRequestParams(types.MessageType.Info, question, actions)
+        )
+        return reply.title if reply and reply.title in choices else _NOT_NOW
+
+    def _connect(self, agents: list[Agent]) -> tuple[list[str], list[str]]:
+        connected, steps, problems = [], [], []
+        for agent in agents:
+            tools = agent.name != self._has_tools
+            try:
+                wiring = connect(agent, self._checkout, user=self._user, tools=tools)
+            except (PmbError, OSError) as error:
+                problems.append(f"{agent.title} was not connected: {error}.")
+            else:
+                connected.append(agent)
+                steps += wiring["steps"] if tools else []
+                problems += wiring["warnings"]
+        return [f"Connected {offer.titles(connected)}.", *steps] if connected else [], problems
+
+    async def _import(self, sources: list[history.ImportSource]) -> history.ImportReport:
+        bar, loop = ProgressBar(self._server, "Importing past conversations"), asyncio.get_running_loop()
+        abandoned = threading.Event()
+
+        def show(done: int, total: int) -> None:
+            if abandoned.is_set():  # or this thread would keep the server alive after its editor
+                raise asyncio.CancelledError
+            asyncio.run_coroutine_threadsafe(bar.show(done, total), loop)
+
+        await bar.show(0, len(sources))
+        try:
+            return await asyncio.to_thread(history.run_import, self._history, sources, show)
+        finally:
+            abandoned.set()
+            await bar.show(0, 0)
+
+
+def _message(*sentences: str) -> str:
+    """A folder's name or a file's error must not become a link."""
+    return printable(" ".join(["pmb-lsp:", *filter(None, sentences)])).replace("](", "]\u200b(")
