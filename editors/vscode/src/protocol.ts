@@ -1,0 +1,73 @@
+/** What the server answers, as far as this client reads it. See docs/editors.md. */
+
+export type Status = "stale" | "harmful" | "dead" | "useful" | "unverified";
+
+/** A memory, and a file or folder of its repository. */
+export interface Target {
+  id: string;
+  uri?: string;
+}
+
+export interface Memory {
+  id: string;
+  content: string;
+  kind: string;
+  author: string;
+  scope: "project" | "user";
+  state: string;
+  anchor: string | null;
+  pinned: boolean;
+  revision: number;
+  session: string | null;
+  stale: string | null;
+  summary: string | null;
+  status: Status | null;
+}
+
+export interface MemoryDetail extends Memory {
+  evidence: string[];
+}
+
+export interface Action {
+  label: string;
+  command: string;
+  argument?: object;
+  asks?: "text" | "rule" | null;
+}
+
+export interface ReviewEntry extends Memory {
+  reasons: string[];
+  actions: Action[];
+}
+
+export interface Recalled {
+  results: { ulid: string; content: string; event_type: string }[];
+}
+
+export interface ToldLesson {
+  id: string;
+  content: string;
+  why: string | null;
+  state: "live" | "forgotten";
+  follow: "followed" | "ignored" | "not_applicable" | null;
+}
+
+export interface Turn {
+  id: number;
+  agent: string;
+  at: number;
+  channel: string;
+  text: string;
+  lessons: ToldLesson[];
+}
+
+export interface FinishedCommand {
+  command: string;
+  cwd: string | null;
+  exitCode: number | null;
+  output: string | null;
+  seconds: number;
+}
+
+/** An answer, with the workspace folder that gave it. */
+export type InFolder<Answer> = Answer & { uri?: string };

@@ -1,0 +1,102 @@
+/** The side view: lessons by status. */
+
+import * as vscode from "vscode";
+
+import type { InFolder, Memory, Target } from "../protocol";
+import type { Server } from "../server/server";
+import { headline, messageOf } from "../text";
+import { authorOf, kindOf, placeOf } from "./actions";
+import { distinct, folderName, gather } from "./folders";
+import { onChange } from "./refreshing";
+
+const TOOLTIP_LENGTH = 1000;
+const GROUPS = {
+  harmful: { label: "Harmful", icon: "error", colour: "list.errorForeground", isOpen: true },
+  stale: { label: "Stale", icon: "warning", colour: "list.warningForeground", isOpen: true },
+  dead: { label: "Dead", icon: "circle-slash", colour: "disabledForeground", isOpen: true },
+  useful: { label: "Useful", icon: "pass", colour: "testing.iconPassed", isOpen: true },
+  unverified: { label: "Unverified", icon: "lightbulb", colour: "icon.foreground", isOpen: true },
+  other: { label: "Other memories", icon: "note", colour: "icon.foreground", isOpen: false },
+  forgotten: { label: "Forgotten", icon: "trash", colour: "disabledForeground", isOpen: false },
+};
+
+type GroupName = keyof typeof GROUPS;
+type Leaf = Target & { memory: Memory };
+type Node = Leaf | { name: GroupName; leaves: Leaf[] };
+
+export function showLessonTree(server: Server): vscode.Disposable[] {
+  const changed = new vscode.EventEmitter<void>();
+  const view = vscode.window.createTreeView<Node>("pmb.lessons", {
+    treeDataProvider: {
+      onDidChangeTreeData: changed.event,
+      getTreeItem: (node) => ("leaves" in node ? groupItem(node.name, node.leaves) : leafItem(node)),
+      getChildren: (node) => (node ? ("leaves" in node ? node.leaves : []) : groups()),
+    },
+  });
+
+  /** VS Code asks only while the view is visible. */
+  async function groups(): Promise<Node[]> {
+    try {
+      const memories = server.state === "running" ? await everyMemory(server) : [];
+      view.message = undefined;
+      return (Object.keys(GROUPS) as GroupName[]).flatMap((name) => {
+        const members = memories.filter((memory) => groupOf(memory) === name);
+        const leaves = members.map((memory) => ({ id: memory.id, uri: memory.uri, memory }));
+        return leaves.length ? [{ name, leaves }] : [];
+      });
+    } catch (error) {
+      view.message = `The lessons cannot be read: ${headline(messageOf(error), 300)}`;
+      return [];
+    }
+  }
+
+  const redraw = () => changed.fire();
+  return [view, changed, onChange(server, redraw), vscode.workspace.onDidChangeWorkspaceFolders(redraw)];
+}
+
+async function everyMemory(server: Server): Promise<InFolder<Memory>[]> {
+  const lists = [false, true].map((forgotten) => gather<Memory>(server, "pmb.list", { forgotten }));
+  return distinct((await Promise.all(lists)).flat(), (memory) => memory.id);
+}
+
+function groupOf({ state, status }: Memory): GroupName {
+  if (state === "forgotten") return state;
+  return status && status in GROUPS ? status : "other";
+}
+
+function groupItem(name: GroupName, leaves: Leaf[]): vscode.TreeItem {
+  const { label, isOpen } = GROUPS[name];
+  const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
+  return {
+    id: name,
+    label,
+    description: String(leaves.length),
+    collapsibleState: isOpen ? Expanded : Collapsed,
+  };
+}
+
+function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
+  const { icon, colour } = GROUPS[groupOf(memory)];
+  const place = [memory.scope === "project" && folderName(uri), placeOf(memory)].filter(Boolean).join(" · ");
+  const facts = [`From ${authorOf(memory)} · ${place}`, memory.summary ?? kindOf(memory), memory.stale];
+  const traits = [
+    "live",
+    memory.pinned ? "pinned" : "loose",
+    memory.stale && "stale",
+    memory.status && "lesson",
+  ];
+  const isForgotten = memory.state === "forgotten";
+  return {
+    id,
+    label: headline(memory.content),
+    description: headline(place),
+    tooltip: [
+      headline(memory.content, TOOLTIP_LENGTH),
+      "",
+      ...facts.flatMap((fact) => (fact ? headline(fact) : [])),
+    ].join("\n"),
+    iconPath: new vscode.ThemeIcon(memory.pinned ? "pinned" : icon, new vscode.ThemeColor(colour)),
+    contextValue: isForgotten ? "forgotten" : traits.filter(Boolean).join(" "),
+    command: { title: "Open", command: isForgotten ? "pmb.show" : "pmb.locate", arguments: [{ id, uri }] },
+  };
+}
