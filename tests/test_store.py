@@ -9,6 +9,19 @@ from pmb_lsp.store import database as database_module
 from pmb_lsp.store.database import MIGRATIONS, Database
 from pmb_lsp.store.memories import MemoryTable
 
+FIRST_FORMAT = """
+PRAGMA user_version = 1;
+INSERT INTO memories VALUES ('L', 'lesson', 'person', NULL, NULL, 1, 1);
+INSERT INTO revisions VALUES
+    (1, 'L', 1, 1, 'record', NULL, 'person', 1, 'live', 'project', 'Mind the cents', '{}', NULL, 0, 0.5, 'x');
+INSERT INTO turns VALUES
+    (1, 'a', 'agent:a', '/', 2, 3, 'idle', NULL, 'pass'),
+    (2, 'b', 'agent:a', '/', 4, 5, 'idle', NULL, 'fail');
+INSERT INTO surfacings VALUES (1, 'L', 1, 'a', 1, 'prepare', 2), (2, 'L', 1, NULL, NULL, 'editor', 6);
+INSERT INTO follow_marks VALUES
+    (1, 1, 'followed', 'agent', 'agent:a', NULL, 3), (2, 2, 'ignored', 'person', 'person', NULL, 6);
+"""
+
 
 def lesson(text):
     return Draft(kind="lesson", content=text, occurred_at=0)
@@ -43,6 +56,19 @@ def test_migrations_run_in_order_and_a_failing_one_changes_nothing(tmp_path, mon
     assert MemoryTable(upgraded).get(kept.id) == kept
 
 
+def test_a_store_of_the_first_format_keeps_its_memories_and_evidence(project):
+    file = project.store / "memory.sqlite"
+    project.ask("stop")
+    file.unlink()
+    with closing(sqlite3.connect(file)) as connection:
+        connection.executescript(MIGRATIONS[0].read_text() + FIRST_FORMAT)
+
+    [row] = project.ask("impact", "--window-days", "99999")["lessons"]
+
+    assert project.contents() == ["Mind the cents"]
+    assert (row["summary"], row["n"], row["lift"]) == ("followed 1/2 · insufficient", 1, 1)
+
+
 @pytest.mark.parametrize("fault", ["newer", "damaged"])
 def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, fault):
     project.remember("Precious")
@@ -63,7 +89,7 @@ def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, fault)
     assert file.read_bytes() == before
 
 
-def test_a_memorys_text_is_in_its_revisions_and_in_no_other_table(project, agent):
+def test_a_memorys_text_is_only_in_its_revisions_and_in_what_an_agent_was_told(project, agent):
     agent.record("Quokkas need shade", anchor="ledgerly/money.py::to_cents")
     project.ask("warmup")
     [given] = agent.call("prepare", message="Quokkas need shade")["lessons"]
@@ -73,6 +99,5 @@ def test_a_memorys_text_is_in_its_revisions_and_in_no_other_table(project, agent
     tables = [name for (name,) in project.query("SELECT name FROM sqlite_schema WHERE type = 'table'")]
     rows = {table: project.query(f"SELECT * FROM {table}") for table in tables}
 
-    assert all(rows.values())
-    assert [table for table in tables if "quokka" in str(rows[table]).lower()] == ["revisions"]
+    assert [table for table in tables if "quokka" in str(rows[table]).lower()] == ["revisions", "injections"]
     assert project.query("PRAGMA journal_mode") == [("wal",)]

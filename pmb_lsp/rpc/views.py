@@ -116,6 +116,8 @@ class RecallResult(TypedDict):
     timestamp: float
     score: float
     signals: dict[str, float]
+    confidence: NotRequired[float]
+    why: NotRequired[str]
     stale: NotRequired[str]
     surface_id: NotRequired[int]
 
@@ -124,6 +126,7 @@ class Recalled(TypedDict):
     results: list[RecallResult]
     confidence: float
     semantic: bool
+    reranked: NotRequired[bool]
     notice: NotRequired[str]
 
 

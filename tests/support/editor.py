@@ -24,7 +24,7 @@ class Editor(RpcProcess):
             {
                 "processId": os.getpid(),
                 "capabilities": capabilities or declared,
-                "initializationOptions": options,
+                "initializationOptions": {"firstStart": False} | (options or {}),
                 "workspaceFolders": [{"uri": folder.as_uri(), "name": folder.name} for folder in folders],
             },
         )["capabilities"]

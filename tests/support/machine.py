@@ -27,7 +27,8 @@ MODEL_CACHE = {
 }
 # What would make a test's command an agent's, or lead it out of its scratch folder.
 _NOT_INHERITED = (
-    "CLAUDECODE",
+    "CLAUDE",
+    "CONTINUE_GLOBAL_DIR",
     "CODEX_",
     "GEMINI_CLI",
     "OPENCODE",
