@@ -1,5 +1,6 @@
 """`pmb-lsp run` must be invisible to whatever calls it."""
 
+import json
 import os
 import signal
 import subprocess
@@ -91,3 +92,19 @@ def test_merged_streams_keep_their_order_on_a_non_blocking_pipe(project):
         os.close(writing)
         time.sleep(1)
         assert output.read() == b"out\nerr\n" * 3 + bytes(300_000)
+
+
+def test_a_stuck_engine_does_not_keep_the_caller_waiting(project):
+    assert project.run("config", "set", "checks.lint", "sh -c", "./other", "--project").returncode == 0
+    project.run("run", "--", "sh", "-c", "exit 1")
+    assert project.query("SELECT kind, result FROM outcomes") == [("lint", "fail")]
+    engine = json.loads(project.run("status", "--json").stdout)["pid"]
+
+    os.kill(engine, signal.SIGSTOP)
+    try:
+        finished = project.run("run", "--", "sh", "-c", "echo checked; exit 3")
+    finally:
+        os.kill(engine, signal.SIGCONT)
+
+    assert (finished.returncode, finished.stdout) == (3, "checked\n")
+    assert "the outcome was not recorded" in finished.stderr

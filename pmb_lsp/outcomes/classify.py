@@ -1,38 +1,26 @@
-"""Whether a finished command was a check, and whether it passed."""
+"""Which checks a finished command line ran, and whether they passed."""
 
+import os
 import posixpath
-import re
 from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
-from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, plain
+from pmb_lsp.outcomes.attribution import Run, result_among
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, readable
 from pmb_lsp.outcomes.own import NO_OWN_CHECKS, OwnChecks
-from pmb_lsp.outcomes.runners import Runner, find_runner
-from pmb_lsp.outcomes.shell import Step, steps
+from pmb_lsp.outcomes.runners import checks_nothing, find_runner
+from pmb_lsp.outcomes.selection import covers, selection_of
+from pmb_lsp.outcomes.shell import steps
+from pmb_lsp.outcomes.sight import sight_of
 
 __all__ = ["MAX_COMMAND_LENGTH", "REPORTED_OUTPUT", "checks_in", "classify", "excerpt", "turn_result"]
 
 MAX_COMMAND_LENGTH = 8_000
+_MAX_CHECKS = 24  # on one line; with more, nothing is concluded
+_ECHOED_WITHIN_LINES = 6
 
-_RUNS_NOTHING = re.compile(
-    r"--(?:version|help|co|collect-?only|fixtures|markers|setup-(?:only|plan)|no-run|list\w*|dry-run|init)|-[hV]"
-)
-_COSMETIC = re.compile(
-    r"-[qvxs]+|--(?:quiet|verbose|no-header|exitfirst|(?:tb|color|durations)=\S+)|\.|\./\.\.\."
-)
-_WORST_FIRST = ("fail", "unknown", "pass")
-_INTERRUPTED = re.compile(r"^!+ .*KeyboardInterrupt", re.MULTILINE)
-
-
-def classify(
-    command_line: str,
-    exit_code: int | None,
-    output: str,
-    inside: Callable[[str], str | None] = posixpath.normpath,
-) -> Check | None:
-    """Of several checks on one line the worst speaks for it, and of equals the last."""
-    checks = [] if "pmb-lsp" in command_line else checks_in(command_line, exit_code, output, inside=inside)
-    return min(reversed(checks), key=lambda check: _WORST_FIRST.index(check.result), default=None)
+# Gives a path as the checkout spells it, or None if it is outside.
+Inside = Callable[[str], str | None]
 
 
 def checks_in(
@@ -40,59 +28,103 @@ def checks_in(
     exit_code: int | None,
     output: str | None,
     *,
-    inside: Callable[[str], str | None] = posixpath.normpath,
+    inside: Inside | None = None,
     own: OwnChecks = NO_OWN_CHECKS,
     finished: bool = True,
 ) -> list[Check]:
-    """The checks that the line ran here. `inside` gives a folder's path in the checkout, or None."""
-    text, checks = plain(output or ""), []
-    for step in steps(command_line):
-        name, runner, arguments = find_runner(step.command) or ("", None, [])
-        where = None if step.folder.startswith(("~", "$", "-")) else inside(step.folder)
-        if runner and where and not any(map(_RUNS_NOTHING.fullmatch, arguments)):
-            narrowing = [
-                word for word in [where, *step.variables, *arguments] if not _COSMETIC.fullmatch(word)
-            ]
-            if runner.everything not in ("", *arguments):
-                narrowing.append("(part)")
-            checks.append(
-                Check(
-                    runner.kind,
-                    name,
-                    " ".join(narrowing),
-                    _result(runner, step, exit_code, text) if finished else "unknown",
-                )
-            )
+    """The checks that the line ran, in order. `output` is None if it was not captured.
+
+    With `inside`, those that ran outside the checkout, or in a folder that a variable names, are left out.
+    """
+    runs = _runs(command_line, exit_code, None if output is None else readable(output), inside, own)
+    checks, broken_chains = [], set()
+    for run in runs:
+        if run.step.in_chain in broken_chains:
+            continue
+        result = result_among(run, runs) if finished and len(runs) <= _MAX_CHECKS else "unknown"
+        if result == "fail" and run.sight.exit_code != 0:
+            broken_chains.add(run.step.chain)
+        if run.is_here and not (run.runner.guessed and (result == "unknown" or output is None)):
+            checks.append(Check(run.runner.kind, run.runner.name, run.selection, result))
+            if result == "pass" and len(runs) == 1:
+                checks += _behind(run)
     return checks
 
 
+def classify(
+    command_line: str,
+    exit_code: int | None,
+    output: str | None,
+    inside: Inside | None = None,
+    own: OwnChecks = NO_OWN_CHECKS,
+) -> Check | None:
+    """The check that speaks for a line: a failure, else its tests, else the least certain of the rest."""
+    return min(
+        reversed(_standing(checks_in(command_line, exit_code, output, inside=inside, own=own))),
+        key=lambda check: (check.result != "fail", check.kind != "test", check.result == "pass"),
+        default=None,
+    )
+
+
 def turn_result(checks: Iterable[Check]) -> Result:
-    """The last run of each check decides. A pass clears a failure only if it ran at least as much."""
-    latest: dict[tuple[str, str], Result] = {}
+    results = {check.result for check in _standing(checks)}
+    return "fail" if "fail" in results else "pass" if results == {"pass"} else "unknown"
+
+
+def _standing(checks: Iterable[Check]) -> list[Check]:
+    """The last run of each check. Only a pass that ran at least as much clears a failure."""
+    standing: list[Check] = []
     for check in checks:
-        key = (check.runner, check.selection)
-        if check.result == "pass" and not check.selection:
-            latest = {other: result for other, result in latest.items() if other[0] != check.runner}
-        if check.result != "unknown" or latest.get(key) != "fail":
-            latest[key] = check.result
-    if "fail" in latest.values():
-        return "fail"
-    return "pass" if set(latest.values()) == {"pass"} else "unknown"
+        standing = [*(earlier for earlier in standing if not _replaces(check, earlier)), check]
+    return standing
 
 
-def _result(runner: Runner, step: Step, exit_code: int | None, output: str) -> Result:
-    def says(pattern: str | None) -> bool:
-        return bool(pattern and re.search(pattern, output, re.MULTILINE))
+def _replaces(check: Check, earlier: Check) -> bool:
+    if (check.kind, check.runner) != (earlier.kind, earlier.runner):
+        return False
+    if check.result == "pass":
+        return covers(check.selection, earlier.selection)
+    return check.selection == earlier.selection and (check.result == "fail" or earlier.result != "fail")
 
-    exited_well = exit_code == 0 and step.exit_code_is_own
-    if says(runner.failed) or (says(runner.partly_failed) and not exited_well):
-        return "fail"
-    if _INTERRUPTED.search(output):
-        return "unknown"
-    if exit_code is None or not step.exit_code_is_own:
-        return "pass" if says(runner.passed) and not exit_code else "unknown"
-    # A runner that prints a summary and printed none may never have started.
-    ran = says(runner.passed) or says(runner.partly_passed) or not (runner.passed or runner.partly_passed)
-    if exit_code == 0:
-        return "pass" if ran else "unknown"
-    return "fail" if step.alone and ran and exit_code in runner.failing_exit_codes else "unknown"
+
+def _runs(
+    line: str, exit_code: int | None, output: str | None, inside: Inside | None, own: OwnChecks
+) -> list[Run]:
+    found = steps(line.replace("\0", ""))
+    runs: list[Run] = []
+    for at, step in enumerate(found):
+        runner, arguments = own.find(step.program) or find_runner(step.program.words) or (None, [])
+        if runner is None or checks_nothing(runner, arguments) or len(runs) > _MAX_CHECKS:
+            continue
+        folder = _folder(step.folder, inside)
+        if inside and folder == ".":
+            arguments = [(word.startswith("/") and inside(word)) or word for word in arguments]
+        selection = selection_of(runner, folder or ".", step.program.variables, arguments)
+        runs.append(Run(step, runner, selection, sight_of(at, found, exit_code, output), bool(folder)))
+    return runs
+
+
+def _behind(script: Run) -> list[Check]:
+    """The test runner that a passing script says it ran, as make and npm do, if that one passed too."""
+    words, output = script.selection.split(), script.sight.output or ""
+    at_the_root = len(words) == 1 and words[0].startswith("+")
+    if not (script.runner.wraps and script.runner.kind == "test" and at_the_root):
+        return []
+    if "Entering directory" in output or output.count("\n> ") > 2:  # it went on to other folders
+        return []
+    found = []
+    for line in output.split("\n")[:_ECHOED_WITHIN_LINES]:
+        runs = _runs(line.removeprefix("> ").removeprefix("$ "), None, output, None, NO_OWN_CHECKS)
+        found += [
+            Check("test", run.runner.name, run.selection, "pass")
+            for run in runs
+            if run.runner.kind == "test" and not run.runner.wraps and result_among(run, runs) == "pass"
+        ]
+    return found
+
+
+def _folder(written: str, inside: Inside | None) -> str | None:
+    if inside is None:
+        return posixpath.normpath(written)
+    folder = os.path.expanduser(written or ".")  # noqa: PTH111
+    return None if folder.startswith("~") or "$" in folder or "`" in folder else inside(folder)

@@ -7,6 +7,7 @@ from pmb_lsp.domain.redaction import redact
 # How much of the end of its output a client reports, and how much of that is stored.
 REPORTED_OUTPUT = 64_000
 _STORED_OUTPUT = 2_000
+_LONGEST_LINE = 500
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 
@@ -14,6 +15,11 @@ _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|
 def plain(output: str) -> str:
     """The end of the output, without colours, and with one kind of line end."""
     return _ESCAPE.sub("", output[-2 * REPORTED_OUTPUT :]).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def readable(output: str) -> str:
+    """Plain text with long lines cut short, so that no pattern for a line can take long."""
+    return "\n".join(line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
 
 
 def excerpt(output: str) -> str:

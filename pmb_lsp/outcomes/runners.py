@@ -1,80 +1,157 @@
-"""The commands that count as checks. To add one, add a row."""
+"""The commands that count as checks. To add one, add a row; the first that fits is used."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from pmb_lsp.domain.evidence import CheckKind
+from pmb_lsp.outcomes import summaries as says
+from pmb_lsp.outcomes.summaries import Summary
 
 
 @dataclass(frozen=True, slots=True)
 class Runner:
     kind: CheckKind
     command: str  # a pattern for the start of the command, once wrappers are removed
-    # Patterns for lines of the runner's own summary. Where `passed` is set, no pass counts without it.
-    passed: str | None = None
-    failed: str | None = None
-    # Lines that only some of the run printed. They count when the exit code agrees, and cut output cannot.
-    partly_passed: str | None = None
-    partly_failed: str | None = None
-    failing_exit_codes: range = range(1, 124)  # from 124 up, it timed out, never started or was killed
-    everything: str = ""  # the argument without which it checks only a part
+    summary: Summary = says.NOTHING
+    name: str = ""  # for a command with several spellings; otherwise it is named as it was written
+    # `paths` and `names` narrow a run, and a folder narrows it as a path does. Each of `goals` adds work.
+    operands: Literal["paths", "names", "goals"] = "goals"
+    failing: range = range(1, 124)  # exit codes; from 124 up, it timed out, never started or was killed
+    not_with: str = ""  # a pattern for arguments with which it checks nothing
+    wraps: bool = False  # it runs other tools, whose summaries count too
+    guessed: bool = False  # only a summary can show that it was a check
 
 
-_PYTEST_END = r".* in \d+(\.\d+)?s\b"
-_PACKAGE_SCRIPT = r"(npm|pnpm|yarn|bun)( run)?"
-_ONLY_1 = range(1, 2)
+_1 = range(1, 2)
+_CARGO = r"cargo(?: \+\S+)?"
+_SKIPS_TESTS = r"(?=.* (?:-DskipTests|-Dmaven\.test\.skip|(?:-x|--exclude-task) test)(?:=true)?(?: |$))"
+_QUIET = r"(?=.* (?:-q|--quiet)(?: |$))"  # success then prints nothing, as a script's may
+_MAVEN_TESTS, _GRADLE_TESTS = r"test|verify|integration-test", r"check|test|[a-z]\w{0,40}Test"
+_PYTEST = Runner("test", r"py\.?test(?:-3)?", says.PYTEST, "pytest", "paths", _1)
+_COVERAGE_GATE = replace(says.PYTEST, confirmed="Required test coverage")
 
-RUNNERS = {
-    "pytest": Runner(
-        "test",
-        r"py\.?test",
-        passed=rf"^(=+ )?[1-9]\d* passed{_PYTEST_END}",
-        failed=rf"^(=+ )?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b{_PYTEST_END}|^FAIL Required test coverage",
-        # With -qq there is no summary line, only the dots and the list of failures.
-        partly_passed=r"^[sx]*\.[.sx]* +\[100%\]$",
-        partly_failed=r"^(FAILED|ERROR) \S+\.py\b|^=+ FAILURES =+$",
-        failing_exit_codes=_ONLY_1,
-    ),
-    "unittest": Runner(
-        "test",
-        r"unittest|manage\.py test",
-        passed=r"^Ran ([1-9]\d*) .*\n\nOK(?! \(skipped=\1\))",
-        failed=r"^FAILED \(",
-    ),
-    "cargo test": Runner(
-        "test", r"cargo test", partly_passed=r"^test result: ok\. [1-9]", failed=r"^test result: FAILED"
-    ),
-    "go test": Runner(
-        "test", r"go test", partly_passed=r"^ok\s(?!.*no tests to run)", failed=r"^FAIL\t", everything="./..."
-    ),
-    "jest": Runner(
-        "test", r"jest", passed=r"^Tests:.* [1-9]\d* passed", failed=r"^(Tests|Test Suites):.* failed"
-    ),
-    "vitest": Runner(
-        "test",
-        r"vitest( run)?",
-        passed=r"^ +Tests +[1-9]\d* passed",
-        failed=r"^ +(Tests|Test Files) .* failed",
-    ),
-    "cargo build": Runner("build", r"cargo (build|check)"),
-    "go build": Runner("build", r"go build", everything="./..."),
-    "tsc": Runner("build", r"tsc(?! -v$)"),
-    "build script": Runner("build", rf"{_PACKAGE_SCRIPT} build"),
-    "ruff": Runner("lint", r"ruff check(?!.* --exit-zero)", failing_exit_codes=_ONLY_1),
-    "mypy": Runner("lint", r"mypy", failing_exit_codes=_ONLY_1),
-    "eslint": Runner("lint", r"eslint(?! -v$)", failing_exit_codes=_ONLY_1),
+# A script is known by its name: `npm run test:unit`, `make -C api lint`, `./scripts/deploy.sh`.
+_SCRIPT_NAMES: dict[CheckKind, str] = {
+    "deploy": r"deploy|publish",
+    "test": r"tests?|e2e|(?:unit|integration)[-_]?tests?",
+    "lint": r"lint|type-?check|check-types|vet",
+    "build": r"build|compile",
 }
-# A script may run any of those, and lose its exit code on the way.
-_ANY_FAILED = "|".join(runner.failed for runner in RUNNERS.values() if runner.failed)
-RUNNERS |= {
-    "test script": Runner("test", rf"{_PACKAGE_SCRIPT} test", failed=_ANY_FAILED),
-    "make test": Runner("test", r"make (test|check)(?!.* (-[nqi]|--ignore-errors)\b)", failed=_ANY_FAILED),
-}
+_VARIANT = r"(?:[-_:](?!(?:watch|clean|setup|data|deps|db|env|install|update|ui)\b)[a-z\d]+){0,3}"
+_TASK_RUNNER = r"g?make|just|task|rake|poe|(?:mise|pdm|hatch|pixi) run|deno task|(?:turbo|nx)(?: run)?"
+_MAKES_NOTHING = r"-[nqtpiv]|--(?:just-print|question|touch|ignore-errors|show|summary)"
 
 
-def find_runner(command: str) -> tuple[str, Runner, list[str]] | None:
-    """The runner that a command starts, by name, and the arguments that follow."""
-    for name, runner in RUNNERS.items():
+def _maven(kind: CheckKind, goals: str, summary: Summary, also: str = "") -> Runner:
+    return Runner(kind, rf"mvn[wd]?(?=.* (?:{goals})(?: |$)){also}", summary, "maven")
+
+
+def _gradle(kind: CheckKind, tasks: str, summary: Summary, also: str = "") -> Runner:
+    command = rf"gradlew?(?=.*(?<!-x) (?:\S*:)?(?:{tasks})(?: |$)){also}"
+    return Runner(kind, command, summary, "gradle", not_with="-m|help")
+
+
+def _task(kind: CheckKind, names: str) -> Runner:
+    command = rf"(?:{_TASK_RUNNER})(?=.*(?<!-[Cf]) (?:{names})(?: |$))"
+    return Runner(kind, command, says.SCRIPT, not_with=_MAKES_NOTHING, wraps=True)
+
+
+def _package_script(kind: CheckKind, names: str) -> Runner:
+    options = r"(?: (?:--prefix|--filter|--cwd|--dir|-[CFw]|workspace) \S+| -\S+){0,5}"
+    command = rf"(?:npm|pnpm|yarn|bun)(?={options}(?: run| run-script)?(?: -\S+){{0,3}} (?:{names})(?: |$))"
+    return Runner(kind, command, says.PACKAGE_SCRIPT, "package script", wraps=True)
+
+
+# fmt: off
+RUNNERS = [
+    replace(_PYTEST, command=r"py\.?test(?=.* --cov-fail-under)", summary=_COVERAGE_GATE),
+    _PYTEST,
+    Runner("test", r"unittest(?: discover)?|nose2|nosetests", says.UNITTEST, "unittest", "names", _1),
+    Runner("test", r"(?:manage\.py|django|django-admin(?:\.py)?) test", says.UNITTEST, "django", "names", _1),
+    Runner("lint", r"tox(?= -e (?:lint|type|mypy)\w*$)", says.TOX, wraps=True),
+    Runner("test", r"tox(?: run| r)?", says.TOX, "tox", not_with=r"-[la]v?|list|config|devenv|--notest",
+           wraps=True),
+    Runner("test", r"nox", says.NOX, not_with=r"-l|--install-only", wraps=True),
+    Runner("test", r"jest|react-scripts test", says.JEST, "jest", "paths", _1, "--showConfig|--clearCache"),
+    Runner("test", r"vitest(?: run)?", says.VITEST, "vitest", "paths", _1, "list|init|bench"),
+    Runner("test", r"mocha", says.MOCHA, operands="names"),
+    Runner("test", r"(?:node|tsx)(?=.* --test(?: |$))", says.NODE, "node", "paths", _1),
+    Runner("test", rf"{_CARGO} (?:test|t)", says.CARGO_TEST, "cargo test", "names"),
+    Runner("test", rf"{_CARGO} nextest (?:run|r)", says.NEXTEST, "nextest", "names", range(100, 102)),
+    Runner("test", r"go test", says.GO_TEST, "", "paths", _1, r"-c|-list(?:=.*)?|-n"),
+    Runner("test", r"ctest", says.CTEST, not_with="-N"),
+    Runner("test", r"rspec", says.RSPEC, "", "names", _1),
+
+    _maven("deploy", "deploy", says.MAVEN),
+    _maven("build", "package|verify|install", says.MAVEN, _SKIPS_TESTS),
+    replace(_maven("test", _MAVEN_TESTS, says.SCRIPT, _QUIET), wraps=True),
+    _maven("test", _MAVEN_TESTS, says.SUREFIRE),
+    _maven("build", "package|install|compile|test-compile", says.MAVEN),
+    _gradle("build", "build|check", says.GRADLE, _SKIPS_TESTS),
+    replace(_gradle("test", _GRADLE_TESTS, says.SCRIPT, _QUIET), wraps=True),
+    _gradle("test", _GRADLE_TESTS, says.GRADLE_TEST),
+    _gradle("build", r"build|jar|classes|(?:assemble|compile)\w*", says.GRADLE),
+
+    Runner("build", rf"{_CARGO} (?:build|b)", says.RUSTC, "cargo build"),
+    Runner("build", rf"{_CARGO} (?:check|c)", says.RUSTC, "cargo check"),
+    Runner("build", r"go build", says.GO, "", "paths", not_with="-n"),
+    Runner("build", r"(?:vue-)?tsc", says.TSC, not_with=r"-v|-w|--showConfig|--clean"),
+    Runner("build", r"(?:vite|next|astro|nuxt|ng|uv|poetry|hatch|dotnet) build|webpack(?! serve)"),
+    Runner("build", r"cmake --build|ninja", not_with="-t|-n|clean"),
+    Runner("build", r"(?:docker|podman)(?: buildx| compose)? build"),
+
+    Runner("lint", r"ruff check", says.RUFF, "ruff", "paths", _1, r"--show-(?:files|settings)|--fix-only"),
+    Runner("lint", r"(?:ruff format|black|prettier|cargo fmt)(?=.* --check(?: |$))", failing=_1),
+    Runner("lint", r"mypy", says.MYPY, "", "paths", _1),
+    Runner("lint", r"(?:based)?pyright", says.PYRIGHT, "", "paths", _1),
+    Runner("lint", r"flake8", Summary(some_failed=says.RUFF.some_failed), "", "paths", _1),
+    Runner("lint", r"pylint", failing=range(1, 32)),
+    Runner("lint", r"eslint", says.ESLINT, "", "paths", _1, "-v|--print-config|--env-info"),
+    Runner("lint", rf"{_CARGO} clippy", says.RUSTC, "clippy"),
+    Runner("lint", r"go vet|golangci-lint run", says.GO, "", "paths", _1),
+    Runner("lint", r"pre[-_]commit run|shellcheck", failing=_1),
+
+    Runner("deploy", r"(?:terraform|tofu)(?: -chdir=\S+)? apply", says.TERRAFORM),
+    Runner("deploy", r"kubectl(?=.* (?:apply|rollout status)(?: |$))", not_with="view-last-applied"),
+    Runner("deploy", r"helm (?:install|upgrade)|pulumi up|railway up|(?:docker|podman) push"),
+    Runner("deploy", r"ansible-playbook", not_with="--check|-C|--syntax-check"),
+    Runner("deploy", r"(?:npm|pnpm|yarn|cargo|uv|poetry) publish|twine upload"),
+    Runner("deploy", r"(?:fly|flyctl|vercel|netlify|firebase|serverless|sls|cdk|sam|kamal|eb) deploy"),
+    Runner("deploy", r"(?:wrangler(?: pages)?|gcloud (?:app|run|functions)|aws cloudformation) deploy"),
+    Runner("deploy", r"vercel(?= --prod)|git push heroku"),
+
+    Runner("test", r"run[-_]?tests?\.py|setup\.py test|bin/(?:doc)?test", says.PYTHON_SCRIPT, "", "names", _1,
+           wraps=True),
+    Runner("test", r"(?:\w+\.)*(?:test_\w+|\w+_tests?)(?:\.py)?|tests?\.py", says.UNITTEST, "", "names", _1,
+           guessed=True),
+    *(_package_script(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),
+    *(_task(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),
+    Runner("test", r"npm t|(?:hatch|deno|dotnet|swift|mix) test", says.PACKAGE_SCRIPT, wraps=True),
+    _task("test", "check"),
+    replace(_task("build", ""), command=r"g?make(?=(?: -[Cfj] [^-]\S*| -\S+| \w+=\S*| all){0,8}$)"),
+    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.sh", says.SCRIPT, wraps=True)
+      for kind, names in _SCRIPT_NAMES.items()),
+]
+# fmt: on
+
+_RUNS_NOTHING = re.compile(
+    r"--(?:version|help|co|collect-?only|fixtures[\w-]*|markers|cache-show|setup-(?:only|plan)|no-run"
+    r"|list(?:[A-Z-][\w-]*)?|dry-?run(?:=.*)?|init|exit-zero|watch(?:All)?)|-[hV]|-version"
+)
+
+
+def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
+    """The runner that a command starts, with its name filled in, and the arguments that follow."""
+    # Within an argument, a space must not look like the start of another.
+    command = " ".join(re.sub(r"\s", "_", word) for word in words)
+    for runner in RUNNERS:
         if match := re.match(rf"(?:{runner.command})(?= |$)", command):
-            return name, runner, command[match.end() :].split()
+            return replace(runner, name=runner.name or match[0]), words[match[0].count(" ") + 1 :]
     return None
+
+
+def checks_nothing(runner: Runner, arguments: list[str]) -> bool:
+    return any(
+        _RUNS_NOTHING.fullmatch(word) or (word and re.fullmatch(runner.not_with, word)) for word in arguments
+    )

@@ -1,3 +1,101 @@
-"""What narrowed a run."""
+"""What a run covered, written so that two runs can be compared."""
+
+import posixpath
+import re
+import shlex
+
+from pmb_lsp.outcomes.runners import Runner
 
 PART = "(part)"  # marks a run that covered less than its arguments suggest
+
+# These change how a run looks or how fast it goes, and not what it checks.
+_COSMETIC = re.compile(
+    r"-[qvxsl]+|-r[a-zA-Z]{0,8}|-[Bb]|-ntp|-[nj](?:\d+|auto)|--|--(?:quiet|verbose|silent|no-header|no-summary"
+    r"|exitfirst|showlocals|disable-(?:pytest-)?warnings|no-?colors?|colors|pretty|no-?capture|no-fail-fast|failfast|bail"
+    r"|keepdb|no-?input|runInBand|ci|run|test|batch-mode|offline|no-daemon|stacktrace|info|fix|no-cov|no-coverage"
+    r"|watch(?:All)?=false|tb|color|durations|maxfail|capture|verbosity|parallel|reporter|console|timeout"
+    r"|junit-?xml|output-format|cov-report|test-threads)(?:=.*)?|-(?:[vnj]|count|timeout)=.*|-p=no:.*",
+)
+_NARROWING = re.compile(
+    r"(?:-[kmtg]|-run|-Dtest|--(?:lf|last-failed|sw|deselect|ignore|tests|grep|lib|doc|exact|tag|onlyChanged"
+    r"|testNamePattern|testPathPatterns?|test-name-pattern)|PYTEST_ADDOPTS)(?:=.*)?|--test=.*|\(part\)",
+    re.DOTALL,
+)
+_TAKES_A_VALUE = re.compile(
+    r"-[kmtgpcCfFweWo]|-(?:run|count|timeout|pl)|--(?:tb|color|durations|maxfail|reporter|junit-?xml|deselect|ignore"
+    r"|tests|grep|tag|testNamePattern|testPathPatterns?|test-name-pattern|settings|features|package|prefix"
+    r"|filter|config|project|output-format|cov-report)"
+)
+_TAKES_A_NUMBER = re.compile(r"-[vnj]|--(?:verbosity|parallel|timeout|test-threads)")
+_COSMETIC_VARIABLE = re.compile(
+    r"(?:CI|TERM|LANG|LC_ALL|COLUMNS|PATH|PYTHON[A-Z]+|RUST_(?:BACKTRACE|LOG)|\w*COLORS?)="
+)
+_NO_GOAL = ("run", "run-script", "clean")
+
+
+def selection_of(runner: Runner, folder: str, variables: list[str], arguments: list[str]) -> str:
+    """Empty for a whole run. Otherwise what it ran, then its options as `-k=value` and goals as `+goal`."""
+    targets, options = set(), {word for word in variables if not _COSMETIC_VARIABLE.match(word)}
+    for word in _joined(arguments, runner):
+        if word.startswith("-"):
+            options.update([] if _COSMETIC.fullmatch(word) else [word])
+        elif runner.operands == "paths":
+            targets.add(posixpath.normpath(posixpath.join(folder, word)))
+        elif runner.operands == "names" or re.fullmatch(r"[^=]*\.\w+", word):
+            targets.add(posixpath.normpath(word))
+        elif word not in _NO_GOAL:
+            options.add(f"+{word}")
+    if runner.operands != "paths":
+        options.update([] if folder == "." else [f"@{folder}"])
+    elif runner.name.startswith("go"):  # to Go, a folder is one package, and `...` is all below it
+        targets = {
+            each.removesuffix("...") or "." if each.endswith("...") else f"{each}/*.go"
+            for each in targets or [folder]
+        }
+        targets = set(map(posixpath.normpath, targets))
+    elif not targets:
+        targets.add(folder)
+    return shlex.join([*([] if "." in targets else sorted(targets)), *sorted(options)])
+
+
+def covers(wide: str, narrow: str) -> bool:
+    """Whether one run surely checked all that another did. An unfamiliar option may add work or drop it."""
+    if wide == narrow:
+        return True
+    (wide_targets, wide_options), (targets, options) = _parts(wide), _parts(narrow)
+    if not (wide_options <= options and all(map(_NARROWING.fullmatch, options - wide_options))):
+        return False
+    within = tuple(target + joint for target in wide_targets for joint in ("/", "::", ".", "["))
+    return not wide_targets or (
+        bool(targets) and all(each.startswith(within) for each in targets - wide_targets)
+    )
+
+
+def is_filtered(selection: str, runner: Runner) -> bool:
+    """Whether it chose tests by name, and so may have matched none."""
+    targets, options = _parts(selection)
+    return (runner.operands == "names" and bool(targets)) or any(map(_NARROWING.fullmatch, options))
+
+
+def _parts(selection: str) -> tuple[set[str], set[str]]:
+    try:
+        words = set(shlex.split(selection))
+    except ValueError:  # redaction can take a closing quote with it
+        return set(), {selection}
+    options = {word for word in words if word == PART or re.match(r"[-+@]|\w+=", word)}
+    return words - options, options
+
+
+def _joined(arguments: list[str], runner: Runner) -> list[str]:
+    words: list[str] = []
+    for word in arguments:
+        option = words[-1] if words and not word.startswith("-") else ""
+        if (
+            _TAKES_A_VALUE.fullmatch(option)
+            or (_TAKES_A_NUMBER.fullmatch(option) and re.fullmatch(r"\d+|auto", word))
+            or (runner.name, option) in (("gradle", "-x"), ("cargo test", "--test"))
+        ):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words

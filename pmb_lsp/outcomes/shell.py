@@ -1,73 +1,140 @@
-"""Finds the programs in a command line, under their wrappers."""
+"""The programs that a command line runs, each with what the line's exit code and output say about it."""
 
 import posixpath
 import re
-import shlex
-from dataclasses import dataclass
-from pathlib import PureWindowsPath
+from dataclasses import dataclass, replace
 
-_OPERATOR = re.compile(r"[|&;()\n]+")
-_REDIRECTION = re.compile(r"(?<!\S)(?:\d*|&)>>?(?:&\d+|\s*[^\s|&;]+)")
-_ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
-_SHELL = re.compile(r"(?:ba|z|da|fi)?sh")
-_WRAPPER = re.compile(
-    r"(?:pmb-lsp run|env|time|nice|npx|uvx|timeout \S+|(?:uv|poetry|pdm|hatch|pipenv|coverage) run|pnpm exec"
-    r"|py(?:thon[\d.]*)?)(?: (?:--(?:extra|group|with|python|package|from)|-[WX]) \S+| -\S+)* "
-)
+from pmb_lsp.outcomes.syntax import Command, Pipeline, ShellSyntaxError, parse
+from pmb_lsp.outcomes.wrappers import Program, unwrap
+
+_SHELL = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|powershell")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|-Command")
+_LOOPS = ("for", "while", "until")
+# These fail seldom, and say so when they do.
+_HARMLESS = ("cd", "pushd", "popd", "echo", "printf", "export", "unset", "source", ".", "set", "true", "pwd")
+_READS_ALL = ("tail", "tee", "cat")
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    command: str  # the program's bare name and its arguments
-    folder: str  # where an earlier `cd` led
-    variables: list[str]  # set for this command alone
-    exit_code_is_own: bool  # false before a pipe, `||` or `;`
-    alone: bool  # nothing else in the line could have failed instead
+    program: Program
+    folder: str = ""  # where `cd` had led
+    owns_success: bool = True  # if the line exited with 0, so did this
+    owns_failure: bool = True  # if it did not, this is why, unless the shell complained
+    alone: bool = True  # nothing else could have failed instead
+    filters: tuple[list[str], ...] = ()  # the commands that its output is piped through
+    stdout_file: str = ""
+    drops_stderr: bool = False
+    background: bool = False
+    repeated: bool = False
+    piped_into: bool = False
+    chain: int | None = None  # the later steps of this `&&` chain ran only if this one succeeded
+    in_chain: int | None = None
+    ends_its_chain: bool = False  # and is all that could fail in it, so that a `$?` next is its own
 
 
 def steps(command_line: str) -> list[Step]:
-    lexer = shlex.shlex(_REDIRECTION.sub("", command_line.strip()), posix=True, punctuation_chars="|&;()\n")
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
+    walk = _Walk()
     try:
-        tokens = list(lexer)
-    except ValueError:  # an unclosed quote: no shell ran this
+        walk.block(parse(command_line), Step(Program([])))
+    except (ShellSyntaxError, RecursionError):  # no shell ran this
         return []
-    commands: list[list[str]] = [[]]
-    operators = []
-    for token in tokens:
-        if _OPERATOR.fullmatch(token):
-            commands.append([])
-            operators.append(token)
-        else:
-            commands[-1].append(token)
-    found, folder = [], ""
-    for position, words in enumerate(commands):
-        if words[:1] == ["cd"]:
-            folder = posixpath.join(folder, " ".join(words[1:]) or "~")
-        elif len(commands) == 1 and len(words) > 2 and _is_shell_script(words):
-            return steps(words[2])
-        elif words:
-            own = "||" not in operators and all(operator == "&&" for operator in operators[position:])
-            variables = [word for word in words if re.match(r"[A-Z_]+=", word)]
-            found.append(Step(_unwrapped(words), folder, variables, own, len(commands) == 1))
-    return found
+    return walk.steps
 
 
-def _is_shell_script(words: list[str]) -> bool:
-    return bool(_SHELL.fullmatch(_bare_name(words[0])) and re.fullmatch(r"-\w*c", words[1]))
+class _Walk:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self._pipefail = False
+        self._folder = ""
+        self._pushed: list[str] = []
+        self._chains = 0
+
+    def block(self, pipelines: list[Pipeline], outer: Step) -> None:
+        """A chain is the pipelines that `&&` and `||` join."""
+        chain: list[Pipeline] = []
+        for pipeline in pipelines:
+            chain.append(pipeline)
+            last = pipeline is pipelines[-1]
+            if last or pipeline.then in (";", "&"):
+                background = outer.background or pipeline.then == "&"
+                self._chain(chain, _masked(replace(outer, background=background), not last or background))
+                chain = []
+
+    def _chain(self, chain: list[Pipeline], outer: Step) -> None:
+        self._chains += 1
+        number, joints = self._chains, [pipeline.then for pipeline in chain[:-1]]
+        risky = [pipeline for pipeline in chain if not _is_harmless(pipeline)]
+        last_or = max((at for at, joint in enumerate(joints) if joint == "||"), default=-2)
+        for at, pipeline in enumerate(chain):
+            step = replace(
+                outer,
+                owns_failure=outer.owns_failure and len(risky) == 1 and last_or < 0,
+                alone=outer.alone and len(chain) == 1,
+                chain=number if at > last_or + 1 else None,
+                in_chain=number,
+                ends_its_chain=pipeline is chain[-1] and len(risky) == 1 and last_or < 0,
+            )
+            self._pipeline(pipeline.commands, _masked(step, at <= last_or + 1))
+
+    def _pipeline(self, commands: list[Command], outer: Step) -> None:
+        negated = commands[0].words[:1] == ["!"]
+        for at, command in enumerate(commands):
+            filters = tuple(later.words for later in commands[at + 1 :])
+            step = replace(outer, filters=filters + outer.filters, piped_into=at > 0)
+            if negated or (filters and not self._pipefail):
+                step = replace(
+                    _masked(step, True), chain=None, ends_its_chain=step.ends_its_chain and not negated
+                )
+            elif at or any("".join(words[:1]) not in _READS_ALL for words in filters):
+                step = replace(step, owns_failure=False)
+            self._command(command, _redirected(step, command))
+
+    def _command(self, command: Command, step: Step) -> None:
+        program = unwrap(command.words[1:] if command.words[:1] == ["!"] else command.words)
+        name, *arguments = program.words or [""]
+        script = next(
+            (at + 1 for at, word in enumerate(arguments[:-1]) if _SCRIPT_FOLLOWS.fullmatch(word)), 0
+        )
+        program.timed |= step.program.timed
+        step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
+        if command.opener in ("if", *_LOOPS):
+            self.block(command.body, replace(_masked(step, True), repeated=command.opener in _LOOPS))
+        elif command.opener == "{":
+            self.block(command.body, step)
+        elif command.opener or (script and _SHELL.fullmatch(name)):
+            before, self._folder = (self._folder, self._pipefail), step.folder
+            self._pipefail = (self._pipefail and bool(command.opener)) or "pipefail" in arguments[:script]
+            self.block(command.body or parse("".join(arguments[script : script + 1])), step)
+            self._folder, self._pipefail = before
+        elif name:
+            self._follow_builtin(name, arguments)
+            self.steps.append(step)
+
+    def _follow_builtin(self, name: str, arguments: list[str]) -> None:
+        if name == "set" and "pipefail" in arguments:
+            self._pipefail = arguments[0].startswith("-")
+        elif name == "popd" or (name == "cd" and arguments == ["-"]):
+            self._folder = self._pushed.pop() if self._pushed else "~"
+        elif name in ("cd", "pushd"):
+            self._pushed.append(self._folder)
+            target = "".join(arguments[-1:]) or "~"
+            self._folder = target if target.startswith(("~", "$")) else posixpath.join(self._folder, target)
 
 
-def _unwrapped(words: list[str]) -> str:
-    while words:
-        if _ASSIGNMENT.fullmatch(words[0]):
-            words = words[1:]
-            continue
-        command = " ".join([_bare_name(words[0]), *words[1:]])
-        if not (wrapper := _WRAPPER.match(command)):
-            return command
-        words = command[wrapper.end() :].split()
-    return ""
+def _masked(step: Step, masked: bool) -> Step:
+    return replace(step, owns_success=False, owns_failure=False) if masked else step
 
 
-def _bare_name(program: str) -> str:
-    return PureWindowsPath(program).name.removesuffix(".exe").removesuffix(".cmd")
+def _is_harmless(pipeline: Pipeline) -> bool:
+    words = pipeline.commands[0].words
+    return len(pipeline.commands) == 1 and bool(words) and (words[0] in _HARMLESS or "activate" in words[1:2])
+
+
+def _redirected(step: Step, command: Command) -> Step:
+    for operator, target in command.redirections:
+        if operator in (">", ">>", ">|", "1>", "1>>", "&>", "&>>") and not target.startswith("/dev/std"):
+            step = replace(step, stdout_file=target)
+        elif operator in ("2>", "2>>"):
+            step = replace(step, drops_stderr=True)
+    return step

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import decode, write_atomically
-from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import StoreFolder, find_store
 
 Value = bool | int | str | tuple[str, ...]
 
@@ -65,7 +67,17 @@ SETTINGS: dict[str, Field[Any]] = {spec.name.replace("_", ".", 1): spec for spec
 
 
 def load_settings(store: StoreFolder) -> Settings:
-    values = {**read_settings(store.user_settings), **read_settings(store.settings)}
+    return _merged(store.user_settings, store.settings)
+
+
+def settings_for(checkout: Checkout) -> Settings:
+    """For a command that must not create a store."""
+    store = find_store(home_folder(), checkout)
+    return load_settings(store) if store else _merged(home_folder() / "config.toml")
+
+
+def _merged(*paths: Path) -> Settings:
+    values = {key: value for path in paths for key, value in read_settings(path).items()}
     return Settings(**{SETTINGS[key].name: value for key, value in values.items()})
 
 

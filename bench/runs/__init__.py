@@ -1,0 +1,1 @@
+"""Captures real runs of real tools, each labelled by how it was set up."""

@@ -1,0 +1,112 @@
+"""How much of one program's work a command line lets us see."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pmb_lsp.outcomes.shell import Step
+
+# `end`: the output's end is there. `lines`: chosen lines are. `start`: the end was cut off.
+# `altered`: what is there may not be its words.
+View = Literal["all", "end", "lines", "start", "altered", "nothing"]
+
+_WORST_FIRST: tuple[View, ...] = ("nothing", "altered", "start", "lines", "end", "all")
+_READERS = ("cat", "tail", "head", "grep", "egrep", "rg", "sed", "less", "awk", "wc")
+_SAVED_OUTPUT = re.compile(r".*\.(?:log|out)|.*(?:log|out|output|results?)\.txt")
+_LINE_COUNT = re.compile(r"(?:head|tail)(?: -(?:n ?|-lines[= ])?(\d{1,9}))?(?: [^-]\S*)?")
+_NUMBERS_LINES = re.compile(r"(?:e?grep|rg) (?:.* )?-[a-zA-Z]{0,8}n")
+_EXIT_CODE = re.compile(r"\$\?|\$\{\?\}")
+_PIPED_EXIT_CODE = re.compile(r"\$\{PIPESTATUS\[0\]\}")
+_SHORTEST_SAFE_TAIL = 200  # bytes; fewer may begin within a summary, after its "1 failed,"
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    output: str | None  # None when it was not captured
+    view: View
+    exit_code: int | None  # the program's own, if that is known
+    line_exit_code: int | None
+
+    @property
+    def has_end(self) -> bool:
+        return self.view in ("all", "end")
+
+
+def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | None) -> Sight:
+    step = steps[at]
+    owned = step.owns_failure and (step.alone or output is not None) if exit_code else step.owns_success
+    own_exit_code = exit_code if owned else None
+    if output is None:
+        return Sight(None, "nothing", own_exit_code, exit_code)
+    if own_exit_code is None:
+        own_exit_code = _echoed_exit_code(step, steps[at + 1 + len(step.filters) :], output)
+    view = _view(step, steps, at, output)
+    if any(_NUMBERS_LINES.match(" ".join(each.program.words)) for each in steps[at:]):
+        output = re.sub(r"(?m)^\d+[:-]", "", output)
+    return Sight("" if view == "nothing" else _without_echoes(output, steps), view, own_exit_code, exit_code)
+
+
+def _view(step: Step, steps: list[Step], at: int, output: str) -> View:
+    written = {each.stdout_file for each in steps}
+    written.update(word for each in steps if each.program.words[0] == "tee" for word in each.program.words)
+    readers = [each for each in steps if each.program.words[0] in _READERS and not each.piped_into]
+    printed = {word for each in readers if not each.stdout_file for word in each.program.words[1:]}
+    if any(map(_SAVED_OUTPUT.fullmatch, printed - written)):  # it may hold an earlier run's summary
+        return "nothing" if step.stdout_file else "altered"
+    filters = step.filters
+    if step.stdout_file:
+        later = [
+            each for each in steps[at + 1 :] if each in readers and step.stdout_file in each.program.words
+        ]
+        if later:
+            filters += (later[-1].program.words, *later[-1].filters)
+        elif output.strip():  # what is left is its stderr, or another program's
+            return "lines"
+        else:
+            return "nothing"
+    views = [_through(words, output, words is filters[-1]) for words in filters]
+    return min([*views, "lines" if step.drops_stderr else "all"], key=_WORST_FIRST.index)
+
+
+def _through(words: list[str], output: str, is_last: bool) -> View:
+    name, text = "".join(words[:1]), " ".join(words)
+    limit = _LINE_COUNT.fullmatch(text)
+    if limit and is_last and output.count("\n") + 1 < int(limit[1] or 10):
+        return "all"
+    if name == "tail":
+        size = re.search(r" -c ?(\d{1,9})\b", text)
+        return "altered" if size and int(size[1]) < _SHORTEST_SAFE_TAIL else "end"
+    if name in ("tee", "cat", "less", "more"):
+        return "all"
+    if name in ("head", "sed"):
+        return "start"
+    only_matches = name.endswith(("grep", "rg")) and re.search(
+        r" (?:-[a-zA-Z]*o[a-zA-Z]*|--only-matching) ", text
+    )
+    return "altered" if only_matches or name in ("cut", "awk") else "lines"
+
+
+def _without_echoes(output: str, steps: list[Step]) -> str:
+    """What the line itself prints is no runner's word."""
+    echoed = {
+        line.strip()
+        for step in steps
+        if step.program.words[0] in ("echo", "printf")
+        for line in re.split(r"\n|\\n", _echoed(step))
+    } - {""}
+    return "\n".join(line for line in output.split("\n") if line.strip() not in echoed) if echoed else output
+
+
+def _echoed_exit_code(step: Step, later: list[Step], output: str) -> int | None:
+    """The exit code that `; echo $?` printed."""
+    if not later or later[0].program.words[0] != "echo" or later[0].stdout_file or not step.ends_its_chain:
+        return None
+    around = (_PIPED_EXIT_CODE if step.filters else _EXIT_CODE).split(_echoed(later[0]))
+    if len(around) != 2 or "$" in "".join(around):
+        return None
+    codes = re.findall(rf"^{re.escape(around[0])}(\d{{1,3}}){re.escape(around[1])}$", output, re.MULTILINE)
+    return int(codes[0]) if len(codes) == 1 else None
+
+
+def _echoed(step: Step) -> str:
+    return " ".join(word for word in step.program.words[1:] if word not in ("-e", "-n"))

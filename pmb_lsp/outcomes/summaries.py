@@ -1,0 +1,229 @@
+"""What each tool prints about how its run went. Patterns match from the start of a line."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    passed: str = ""
+    failed: str = ""
+    empty: str = ""  # it ended without checking anything
+    # Lines from the middle of a run, which speak only when its summary is missing.
+    progress: str = ""
+    some_failed: str = ""
+    started: str = ""  # after the last summary, this shows a run that did not end
+    interrupted: str = ""  # outranks the failures that an interruption itself causes
+    spoiled: str = ""  # a failure that the summary leaves out
+    confirmed: str = ""  # where the output was cut and the exit code masked, a pass needs this too
+    piecemeal: bool = False  # it reports part by part, so that a masked pass needs the output's end
+    fails_if_empty: bool = False  # so that exit code 0 shows that a filter matched some test
+    needs_inner: bool = False  # a script whose exit code counts only beside some runner's words
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"^(?:{pattern}).*", re.MULTILINE)
+
+
+def positions(pattern: str, output: str) -> list[int]:
+    """Where each line that fits the pattern ends."""
+    return [line.end() for line in _compiled(pattern).finditer(output)] if pattern else []
+
+
+INTERRUPTED = (
+    r"!+ .*KeyboardInterrupt|KeyboardInterrupt$|\^C|(?:\S+: line \d+: +\d+ )?(?:Terminated|Killed)(?:$|  )"
+    r"|<?\w{0,9}>?Command (?:timed out|(?:is )?running in (?:the )?background)"
+)
+NEVER_STARTED = "|".join(
+    [
+        r".{0,200}(?:: command not found|: not found$| is not recognized as )",
+        r"\S+: (?:line )?(?:\d+: )?(?:cd|source): ",
+        r"\S*sh: .*: (?:No such file or directory|Permission denied)$",
+        r"\S*python[\d.]*: (?:No module named|can't open)",
+        r"g?make\S*: \*\*\* (?:No rule to make target '[^']*'\.|No targets|.* Error 12[67]$)",
+        r"npm (?:error|ERR!) (?:Missing script|code E(?:NOENT|404)|could not determine executable)",
+        r"Error: no test specified",
+        r".{0,40}(?:ERR_PNPM_NO_SCRIPT|Command \S+ not found|does not contain recipe)",
+        r"error: (?:could not find `Cargo.toml`|no such command|unexpected argument|Failed to spawn)",
+    ]
+)
+
+NOTHING = Summary()
+_COUNTS = r"(?:\d+ [a-z][a-z ]{1,20}, ){0,9}"
+_PYTEST_TIME = r"(?:, \d+ [a-z][a-z ]{1,20}){0,9}(?: in \d+(?:\.\d+)?(?:s| seconds)\b|$)"
+PYTEST = Summary(
+    passed=rf"(?:=+ )?[1-9]\d* passed(?![^\n]{{0,200}}\d errors?\b){_PYTEST_TIME}",
+    failed=rf"(?:=+ )?{_COUNTS}[1-9]\d* (?:failed|errors?){_PYTEST_TIME}",
+    empty=rf"(?:=+ )?(?:no tests ran|\d+ (?:skipped|deselected|xfailed|xpassed|warnings?)){_PYTEST_TIME}",
+    progress=r"(?:\S+\.py )?[sx]*[.FE][.sxFE]* +\[ *\d+%\]$|\S+\.py [sx]*[.FE][.sxFE]*$"
+    r"|\S+\.py::\S+ PASSED|PASSED \S+\.py::",
+    some_failed=r"(?:FAILED|ERROR) \S+\.py\b|=+ (?:FAILURES|ERRORS) =|\S+\.py::\S+ (?:FAILED|ERROR)\b"
+    r"|!+ Interrupted: \d+ errors? during collection",
+    started=r"=+ test session starts =",
+    spoiled=r"FAIL Required test coverage|ERROR: Coverage failure",
+    fails_if_empty=True,
+)
+_RAN = r"Ran (?P<{}>[1-9]\d*) tests? in .*\n(?:.*\n){{0,3}}?"
+UNITTEST = Summary(
+    passed=_RAN.format("run") + r"OK(?! \(skipped=(?P=run)\))(?: \(.*\))?$"
+    r"|(?<!s\n\n)OK\nDestroying test database",
+    failed=r"FAILED \((?:failures|errors|unexpected successes|skipped|expected failures)=",
+    empty=r"Ran 0 tests in |Ran (\d+) tests? in .*\n+OK \(skipped=\1\)",
+    progress=r"test\w* \([\w.]+\) \.\.\. ok$",
+    some_failed=r"(?:FAIL|ERROR): \w+ \([\w.]+\)|test\w* \([\w.]+\) \.\.\. (?:FAIL|ERROR)$",
+)
+SYMPY = Summary(
+    passed=r"[= ]*tests finished: [1-9]\d* passed,(?!.*(?:failed|exceptions))",
+    failed=r"[= ]*tests finished: .*\d (?:failed|exceptions)",
+    empty=r"[= ]*tests finished: 0 passed, (?!.*(?:failed|exceptions))",
+    spoiled=r"DO \*NOT\* COMMIT!",
+)
+TOX = Summary(
+    passed=r" +congratulations :\)",
+    failed=r" +evaluation failed :\(|ERROR: +\S+ commands failed",
+    some_failed=r" *\S+: FAIL code \d",
+)
+NOX = Summary(
+    passed=r"nox > Session \S+ was successful",
+    spoiled=r"nox > (?:Session \S+ failed|\* \S+: failed)",
+    interrupted=r"nox > Session \S+ interrupted",
+    piecemeal=True,
+)
+JEST = Summary(
+    passed=r"Tests: +(?:\d+ (?:skipped|todo), )*[1-9]\d* passed",
+    failed=r"Tests: +[1-9]\d* failed",
+    empty=r"No tests found|Tests: +(?:\d+ (?:skipped|todo), )*\d+ total",
+    progress=r" ?PASS +\S+\.[cm]?[jt]sx?\b",
+    some_failed=r" ?FAIL +\S+\.[cm]?[jt]sx?\b",
+    spoiled=r"Test Suites: +[1-9]\d* failed|Jest: .*threshold",
+    confirmed=r"Test Suites: ",
+)
+VITEST = Summary(
+    passed=r" *Tests  [1-9]\d* passed",
+    failed=r" *Tests  [1-9]\d* failed",
+    empty=r"No test files found| *Tests  (?:no tests|\d+ (?:skipped|todo))",
+    some_failed=r" FAIL  \S|⎯+ Failed (?:Tests|Suites) \d| ❯ \S+ \(.*\d failed",
+    spoiled=r" *Test Files  [1-9]\d* failed| +Errors  [1-9]\d* error|ERROR: Coverage for",
+    confirmed=r" *Test Files  ",
+)
+NODE = Summary(
+    passed=r"[#ℹ] pass [1-9]\d*\n[#ℹ] fail 0$",
+    failed=r"[#ℹ] fail [1-9]",
+    empty=r"[#ℹ] pass 0\n[#ℹ] fail 0$",
+    some_failed=r"not ok \d+ - (?!.*# TODO)|✖ failing tests:",
+    interrupted=r"[#ℹ] fail 0\n[#ℹ] cancelled [1-9]",
+)
+MOCHA = Summary(passed=r"  [1-9]\d* passing \(", empty=r"  0 passing \(", spoiled=r"  [1-9]\d* failing$")
+RUSTC = Summary(passed=r" +Finished \S+ (?:profile|\[)", spoiled=r"error: could not compile|error\[E\d+\]")
+CARGO_TEST = Summary(
+    passed=r"test result: ok\. [1-9]",
+    empty=r"test result: ok\. 0 passed",
+    started=r"running \d+ tests?$",
+    spoiled=r"test result: FAILED|test \S+ \.\.\. FAILED|error: (?:(?:doc)?test failed|\d+ targets? failed)"
+    f"|{RUSTC.spoiled}",
+    interrupted=r" +process didn't exit successfully.*SIG(?:INT|TERM|KILL)",
+    piecemeal=True,
+)
+NEXTEST = Summary(
+    passed=r" +Summary \[[^\]\n]+\] \d+ tests? run: [1-9]\d* passed(?!.*(?:failed|timed out))",
+    failed=r" +Summary \[[^\]\n]+\] .*\d (?:failed|timed out)",
+    empty=r" +Summary \[[^\]\n]+\] 0 tests run",
+    some_failed=r" +FAIL \[|error: test run failed",
+    interrupted=r" +Cancell?ing due to (?:interrupt|signal)",
+    spoiled=RUSTC.spoiled,
+)
+_GO_ERROR = r"(?:vet: )?\S+\.go:\d+:\d+: "
+GO_TEST = Summary(
+    passed=r"ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*\[no tests to run\])",
+    empty=r"ok\s.*\[no tests to run\]|\?\s.*\[no test files\]",
+    spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: ",
+    interrupted=r"signal: (?:interrupt|terminated|killed)$|panic: test timed out",
+    piecemeal=True,
+)
+GO = Summary(spoiled=_GO_ERROR, empty=r"go: warning: .* matched no packages|no Go files in ")
+MAVEN = Summary(
+    passed=r"\[INFO\] BUILD SUCCESS",
+    spoiled=r"\[INFO\] BUILD FAILURE|\[ERROR\] (?:Failed to execute goal|COMPILATION ERROR"
+    r"|To see the full stack|\[Help 1\])",
+)
+_TESTS_RAN = r"(?:\[\w+\] )?Tests run: ([1-9]\d*), Failures: 0, Errors: 0, Skipped: (?!\1\b)"
+SUREFIRE = Summary(
+    passed=MAVEN.passed,
+    # Its heading stands for an empty run until a line of progress shows otherwise.
+    empty=r"(?:\[\w+\] )?(?:--- \S*surefire|No tests to run|Tests are skipped|Tests run: )",
+    progress=_TESTS_RAN,
+    confirmed=_TESTS_RAN,
+    spoiled=rf"(?:\[\w+\] )?Tests run: \d+, Failures: (?:[1-9]|0, Errors: [1-9])|{MAVEN.spoiled}",
+)
+GRADLE = Summary(passed=r"BUILD SUCCESSFUL", spoiled=r"BUILD FAILED|FAILURE: Build |> Task \S+ FAILED")
+GRADLE_TEST = Summary(
+    passed=GRADLE.passed,
+    empty=r"> Task \S*:test (?:NO-SOURCE|SKIPPED)",
+    progress=r"> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$",
+    spoiled=rf"\d+ tests? completed, [1-9]\d* failed|{GRADLE.spoiled}",
+)
+CTEST = Summary(
+    passed=r"100% tests passed, 0 ", failed=r"\d+% tests passed, [1-9]", empty=r"No tests were found"
+)
+RSPEC = Summary(
+    passed=r"([1-9]\d*) examples?, 0 failures(?!, \1 pending|.*error)",
+    failed=r"\d+ examples?, (?:[1-9]\d* failure|0 failures, .*error)",
+    empty=r"0 examples, 0 failures$",
+)
+TSC = Summary(
+    spoiled=r"(?:\S+(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+:|Found [1-9]\d* errors?(?: in \S|\.$)"
+)
+RUFF = Summary(
+    passed=r"All checks passed!|Found \d+ errors? \(\d+ fixed, 0 remaining\)",
+    failed=r"Found \d+ errors?(?:\.$| \(\d+ fixed, [1-9])",
+    some_failed=r"\[\*\] \d+ fixable with|No fixes available|(?:\S+:\d+:\d+: )?[A-Z]{1,4}\d{3,4} \S",
+    interrupted=r"warning: No Python files found",  # after which it says that all passed
+    piecemeal=True,  # and a filter may have hidden that warning
+)
+MYPY = Summary(
+    passed=r"Success: no issues found",
+    failed=r"Found \d+ errors? in \d+ files? \(",
+    some_failed=r"\S+\.pyi?:\d+:(?:\d+:)? error: ",
+)
+PYRIGHT = Summary(passed=r"0 errors, \d+ warning", failed=r"[1-9]\d* errors?, \d+ warning")
+ESLINT = Summary(
+    passed=r"✖ \d+ problems? \(0 errors",
+    failed=r"✖ \d+ problems? \([1-9]",
+    some_failed=r" +\d+:\d+ +error  ",
+    spoiled=r"ESLint found too many warnings",
+)
+TERRAFORM = Summary(
+    passed=r"Apply complete!", spoiled=r"(?:│ )?Error: ", interrupted=r"Apply cancelled|Interrupt received"
+)
+# What make, just and the package managers say when something that they ran has failed.
+PACKAGE_SCRIPT = Summary(
+    spoiled=r"g?make(?:\[\d+\])?: \*\*\* \[.*\] Error (?!12[67])\d+$|error: [Rr]ecipe \S+ failed"
+    r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)| ?ELIFECYCLE |error Command failed with exit code",
+    empty=r"g?make: (?:Nothing to be done for |(?=.* is up to date)).(?:test|check|lint|deploy)",
+    interrupted=r"g?make(?:\[\d+\])?: \*\*\* .*(?:Interrupt|Terminated|Killed)$",
+)
+
+SCRIPT = replace(PACKAGE_SCRIPT, piecemeal=True)
+PYTHON_SCRIPT = Summary(needs_inner=True)
+
+# A script may run any of these.
+OF_TESTS = (
+    PYTEST,
+    UNITTEST,
+    SYMPY,
+    TOX,
+    JEST,
+    VITEST,
+    NODE,
+    MOCHA,
+    CARGO_TEST,
+    NEXTEST,
+    GO_TEST,
+    SUREFIRE,
+    GRADLE_TEST,
+    CTEST,
+    RSPEC,
+)
+OF_OTHERS = (RUSTC, MAVEN, GRADLE, TSC, RUFF, MYPY, PYRIGHT, ESLINT)
