@@ -59,6 +59,8 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
         ("pytest -qq", 1, "F.  [100%]\n", "test fail"),
         ("pytest -s", 0, f"ERROR views.py boom\n{GREEN}", "test pass"),
         ("pytest; git diff --exit-code", 1, GREEN, "test pass"),
+        ("python -m unittest && echo OK", 0, f"{OK}OK\n", "test pass"),
+        ("go test ./...", 0, "ok      app     0.1s\n", "test pass"),
         ("make test", 0, RED, "test fail"),
         ("timeout 9 jest", 124, JEST_RED, "test fail"),
         ("npx tsc > log; echo $?", 0, "0\n", "build pass"),
@@ -71,6 +73,7 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
         ("pytest | head -3", 0, f"==== FAILURES ====\n{GREEN}", "test fail"),
         ("pytest -s | tail", 0, f"{GREEN}== test session starts ==\n", "test unknown"),
         ("pytest > new.log; cat old.log", 0, GREEN, "test unknown"),
+        ("pytest > log; python show.py", 0, GREEN, "test unknown"),
         ("cat old.log; pytest | head -0", 0, GREEN, "test unknown"),
         ("jest 2>&1 | grep Tests:", 0, "Tests:       2 passed, 2 total\n", "test unknown"),
         ("go test ./... | head -1", 0, "ok  \tapp\t0.1s\n", "test unknown"),
@@ -230,7 +233,7 @@ def test_huge_and_binary_text_ends_and_never_passes():
         junk = piece * (200_000 // len(piece))
 
         assert classify("make test | tail", 0, junk).result == "unknown"
-        assert "pass" not in read(f"make test | tail {junk[:20_000]}", 1, "")
+        assert "pass" not in read(f"make test | tail {junk}", 1, "")
         signature(junk)
 
 

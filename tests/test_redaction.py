@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmb_lsp.domain.redaction import redact, redact_value
-from pmb_lsp.outcomes.classify import excerpt
+from pmb_lsp.outcomes.output import excerpt
 from tests.support.machine import eventually
 
 # Invented, and joined here so that no scanner takes this file for a leak.

@@ -95,14 +95,15 @@ def test_merged_streams_keep_their_order_on_a_non_blocking_pipe(project):
 
 
 def test_a_stuck_engine_does_not_keep_the_caller_waiting(project):
-    assert project.run("config", "set", "checks.lint", "sh -c", "./other", "--project").returncode == 0
-    project.run("run", "--", "sh", "-c", "exit 1")
+    assert project.run("config", "set", "checks.lint", "./other", "verify", "--project").returncode == 0
+    project.write("verify", "echo checked; exit 3")
+    project.run("run", "--", "sh", "verify")
     assert project.query("SELECT kind, result FROM outcomes") == [("lint", "fail")]
     engine = json.loads(project.run("status", "--json").stdout)["pid"]
 
     os.kill(engine, signal.SIGSTOP)
     try:
-        finished = project.run("run", "--", "sh", "-c", "echo checked; exit 3")
+        finished = project.run("run", "--", "sh", "verify")
     finally:
         os.kill(engine, signal.SIGCONT)
 

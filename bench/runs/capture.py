@@ -76,6 +76,7 @@ def scrub(text: str, folder: Path) -> str:
         "/opt/tools",
         text,
     )
+    text = re.sub(r"\.\./[\w./-]*?(?=node_modules/)", "", text)
     text = re.sub(r"https?://[\w.:@-]+", "https://example.org", text).replace(f"-of-{getpass.getuser()}", "")
     half = LONGEST_OUTPUT // 2
     return text if len(text) <= LONGEST_OUTPUT else f"{text[:half]}\n[output truncated]\n{text[-half:]}"

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
 from pmb_lsp.outcomes.attribution import Run, result_among
-from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, readable
+from pmb_lsp.outcomes.output import readable
 from pmb_lsp.outcomes.own import NO_OWN_CHECKS, OwnChecks
 from pmb_lsp.outcomes.runners import checks_nothing, find_runner
 from pmb_lsp.outcomes.selection import covers, selection_of
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.sight import sight_of
-
-__all__ = ["MAX_COMMAND_LENGTH", "REPORTED_OUTPUT", "checks_in", "classify", "excerpt", "turn_result"]
 
 MAX_COMMAND_LENGTH = 8_000
 _MAX_CHECKS = 24  # on one line; with more, nothing is concluded

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from pmb_lsp.outcomes.classify import REPORTED_OUTPUT
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT
 
 _NOT_FOUND, _NOT_RUNNABLE, _KILLED_BY_SIGNAL = 127, 126, 128
 # A daemon that the command left behind can hold its output open for ever.

@@ -8,12 +8,29 @@ from pmb_lsp.domain.evidence import Result
 from pmb_lsp.outcomes.runners import Runner
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.outcomes.sight import Sight
-from pmb_lsp.outcomes.summaries import INTERRUPTED, NEVER_STARTED, Summary, positions
+from pmb_lsp.outcomes.summaries import Summary, positions
 
 # `begun`: some tests ran, and nothing says how all of them went.
 Said = Literal["pass", "fail", "empty", "interrupted", "begun"]
 
 _KILLED = re.compile(r"-\d+|124|129|130|137|143|3221225786")  # the last is Ctrl-C on Windows
+_INTERRUPTED = (
+    r"!+ .*KeyboardInterrupt|KeyboardInterrupt$|\^C|(?:\S+: line \d+: +\d+ )?(?:Terminated|Killed)(?:$|  )"
+    r"|<?\w{0,9}>?Command (?:timed out|(?:is )?running in (?:the )?background)"
+)
+_NEVER_STARTED = "|".join(
+    [
+        r".{0,200}(?:: command not found|: not found$| is not recognized as )",
+        r"\S+: (?:line )?(?:\d+: )?(?:cd|source): ",
+        r"\S*sh: .*: (?:No such file or directory|Permission denied)$",
+        r"\S*python[\d.]*: (?:No module named|can't open)",
+        r"g?make\S*: \*\*\* (?:No rule to make target '[^']*'\.|No targets|.* Error 12[67]$)",
+        r"npm (?:error|ERR!) (?:Missing script|code E(?:NOENT|404)|could not determine executable)",
+        r"Error: no test specified",
+        r".{0,40}(?:ERR_PNPM_NO_SCRIPT|Command \S+ not found|does not contain recipe)",
+        r"error: (?:could not find `Cargo.toml`|no such command|unexpected argument|Failed to spawn)",
+    ]
+)
 
 
 def endings(summary: Summary, output: str) -> list[tuple[int, Said]]:
@@ -112,9 +129,9 @@ def _masked_run_passed(
 def _was_cut_off(step: Step, sight: Sight) -> bool:
     exit_code = sight.line_exit_code if sight.exit_code is None else sight.exit_code
     return step.background or bool(
-        _KILLED.fullmatch(str(exit_code)) or positions(INTERRUPTED, sight.output or "")
+        _KILLED.fullmatch(str(exit_code)) or positions(_INTERRUPTED, sight.output or "")
     )
 
 
 def _never_started(sight: Sight) -> bool:
-    return bool(positions(NEVER_STARTED, sight.output or ""))
+    return bool(positions(_NEVER_STARTED, sight.output or ""))

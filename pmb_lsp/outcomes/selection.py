@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import zlib
 
 from pmb_lsp.outcomes.runners import Runner
 
@@ -30,6 +31,7 @@ _TAKES_A_NUMBER = re.compile(r"-[vnj]|--(?:verbosity|parallel|timeout|test-threa
 _COSMETIC_VARIABLE = re.compile(
     r"(?:CI|TERM|LANG|LC_ALL|COLUMNS|PATH|PYTHON[A-Z]+|RUST_(?:BACKTRACE|LOG)|\w*COLORS?)="
 )
+_MAX_LENGTH = 4_000
 _NO_GOAL = ("run", "run-script", "clean")
 
 
@@ -55,7 +57,10 @@ def selection_of(runner: Runner, folder: str, variables: list[str], arguments: l
         targets = set(map(posixpath.normpath, targets))
     elif not targets:
         targets.add(folder)
-    return shlex.join([*([] if "." in targets else sorted(targets)), *sorted(options)])
+    selection = shlex.join([*([] if "." in targets else sorted(targets)), *sorted(options)])
+    if len(selection) > _MAX_LENGTH:  # then only the same run again covers it
+        return f"+{zlib.crc32(selection.encode(errors='replace')):x}"
+    return selection
 
 
 def covers(wide: str, narrow: str) -> bool:

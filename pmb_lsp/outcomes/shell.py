@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from pmb_lsp.outcomes.syntax import Command, Pipeline, ShellSyntaxError, parse
 from pmb_lsp.outcomes.wrappers import Program, unwrap
@@ -24,7 +25,7 @@ class Step:
     alone: bool = True  # nothing else could have failed instead
     filters: tuple[list[str], ...] = ()  # the commands that its output is piped through
     stdout_file: str = ""
-    drops_stderr: bool = False
+    stderr: Literal["shown", "with stdout", "dropped"] = "shown"
     background: bool = False
     repeated: bool = False
     piped_into: bool = False
@@ -37,7 +38,7 @@ def steps(command_line: str) -> list[Step]:
     walk = _Walk()
     try:
         walk.block(parse(command_line), Step(Program([])))
-    except (ShellSyntaxError, RecursionError):  # no shell ran this
+    except (ShellSyntaxError, RecursionError):  # no shell ran this, or it is beyond us
         return []
     return walk.steps
 
@@ -135,6 +136,8 @@ def _redirected(step: Step, command: Command) -> Step:
     for operator, target in command.redirections:
         if operator in (">", ">>", ">|", "1>", "1>>", "&>", "&>>") and not target.startswith("/dev/std"):
             step = replace(step, stdout_file=target)
-        elif operator in ("2>", "2>>"):
-            step = replace(step, drops_stderr=True)
+        if operator in ("2>", "2>>"):
+            step = replace(step, stderr="dropped")
+        elif operator.startswith("&") or (operator, target) == ("2>&", "1"):
+            step = replace(step, stderr="with stdout")
     return step

@@ -17,6 +17,7 @@ _LINE_COUNT = re.compile(r"(?:head|tail)(?: -(?:n ?|-lines[= ])?(\d{1,9}))?(?: [
 _NUMBERS_LINES = re.compile(r"(?:e?grep|rg) (?:.* )?-[a-zA-Z]{0,8}n")
 _EXIT_CODE = re.compile(r"\$\?|\$\{\?\}")
 _PIPED_EXIT_CODE = re.compile(r"\$\{PIPESTATUS\[0\]\}")
+_MAX_ECHOED_LINES = 20
 _SHORTEST_SAFE_TAIL = 200  # bytes; fewer may begin within a summary, after its "1 failed,"
 
 
@@ -60,16 +61,14 @@ def _view(step: Step, steps: list[Step], at: int, output: str) -> View:
         ]
         if later:
             filters += (later[-1].program.words, *later[-1].filters)
-        elif output.strip():  # what is left is its stderr, or another program's
-            return "lines"
-        else:
-            return "nothing"
+        else:  # what is left is its stderr, or another program's
+            return "altered" if step.stderr == "shown" else "nothing"
     views = [_through(words, output, words is filters[-1]) for words in filters]
-    return min([*views, "lines" if step.drops_stderr else "all"], key=_WORST_FIRST.index)
+    return min([*views, "lines" if step.stderr == "dropped" else "all"], key=_WORST_FIRST.index)
 
 
 def _through(words: list[str], output: str, is_last: bool) -> View:
-    name, text = "".join(words[:1]), " ".join(words)
+    name, text = "".join(words[:1]), " ".join(words)[:500]
     limit = _LINE_COUNT.fullmatch(text)
     if limit and is_last and output.count("\n") + 1 < int(limit[1] or 10):
         return "all"
@@ -88,13 +87,12 @@ def _through(words: list[str], output: str, is_last: bool) -> View:
 
 def _without_echoes(output: str, steps: list[Step]) -> str:
     """What the line itself prints is no runner's word."""
-    echoed = {
-        line.strip()
-        for step in steps
-        if step.program.words[0] in ("echo", "printf")
-        for line in re.split(r"\n|\\n", _echoed(step))
-    } - {""}
-    return "\n".join(line for line in output.split("\n") if line.strip() not in echoed) if echoed else output
+    lines = output.split("\n")[::-1]
+    for step in steps:
+        for echoed in re.split(r"\n|\\n", _echoed(step))[:_MAX_ECHOED_LINES]:
+            if step.program.words[0] in ("echo", "printf") and echoed and echoed.rstrip() in lines:
+                lines.remove(echoed.rstrip())  # once: `&& echo OK` leaves unittest's own
+    return "\n".join(reversed(lines))
 
 
 def _echoed_exit_code(step: Step, later: list[Step], output: str) -> int | None:

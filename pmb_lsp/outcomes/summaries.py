@@ -32,24 +32,6 @@ def positions(pattern: str, output: str) -> list[int]:
     return [line.end() for line in _compiled(pattern).finditer(output)] if pattern else []
 
 
-INTERRUPTED = (
-    r"!+ .*KeyboardInterrupt|KeyboardInterrupt$|\^C|(?:\S+: line \d+: +\d+ )?(?:Terminated|Killed)(?:$|  )"
-    r"|<?\w{0,9}>?Command (?:timed out|(?:is )?running in (?:the )?background)"
-)
-NEVER_STARTED = "|".join(
-    [
-        r".{0,200}(?:: command not found|: not found$| is not recognized as )",
-        r"\S+: (?:line )?(?:\d+: )?(?:cd|source): ",
-        r"\S*sh: .*: (?:No such file or directory|Permission denied)$",
-        r"\S*python[\d.]*: (?:No module named|can't open)",
-        r"g?make\S*: \*\*\* (?:No rule to make target '[^']*'\.|No targets|.* Error 12[67]$)",
-        r"npm (?:error|ERR!) (?:Missing script|code E(?:NOENT|404)|could not determine executable)",
-        r"Error: no test specified",
-        r".{0,40}(?:ERR_PNPM_NO_SCRIPT|Command \S+ not found|does not contain recipe)",
-        r"error: (?:could not find `Cargo.toml`|no such command|unexpected argument|Failed to spawn)",
-    ]
-)
-
 NOTHING = Summary()
 _COUNTS = r"(?:\d+ [a-z][a-z ]{1,20}, ){0,9}"
 _PYTEST_TIME = r"(?:, \d+ [a-z][a-z ]{1,20}){0,9}(?: in \d+(?:\.\d+)?(?:s| seconds)\b|$)"

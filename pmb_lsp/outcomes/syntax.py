@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _MAX_DEPTH = 20
+_MAX_TOKENS = 2_000
 _TOKEN = re.compile(
     r"""(?:[ \t\r]|\\\r?\n|\#[^\n]*)++
     |(?P<redirection>(?:\d|&)?(?:>>|>\||>&|>|<<<|<<-?|<&|<)(?!\())
@@ -69,7 +70,9 @@ def _block(tokens: Iterator[tuple[str, str]], closer: str, depth: int) -> list[P
 def _tokens(line: str) -> Iterator[tuple[str, str]]:
     """Each token's kind and text. Comments and the text of here-documents are left out."""
     position, previous, delimiters = 0, "", []
-    while position < len(line):
+    for _ in range(_MAX_TOKENS):
+        if position == len(line):
+            return
         if not (token := _TOKEN.match(line, position)):
             raise ShellSyntaxError("a quote is not closed")
         position = token.end()
@@ -82,6 +85,7 @@ def _tokens(line: str) -> Iterator[tuple[str, str]]:
         while previous == "\n" and delimiters:
             end = re.compile(rf"^\t*{re.escape(delimiters.pop(0))}\r?$", re.MULTILINE).search(line, position)
             position = end.end() if end else len(line)
+    raise ShellSyntaxError("too long to be worth reading")
 
 
 def _unquoted(word: str) -> str:
