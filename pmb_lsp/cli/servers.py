@@ -1,6 +1,7 @@
 """The two servers on stdio."""
 
 import os
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -31,9 +32,14 @@ def serve(workspace: Path) -> None:
     os._exit(0)  # a thread may be waiting for an engine or a download
 
 
+def _numbers(_context: object, _option: object, text: str | None) -> list[int] | None:
+    return None if text is None else [click.INT(number) for number in text.split(",") if number]
+
+
 @click.command()
 @workspace_option
-def mcp(workspace: Path) -> None:
+@click.option("--zed-worktrees", hidden=True, callback=_numbers)  # from Zed's extension, which knows no folder
+def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
     """Run the MCP server on stdio, for an agent.
 
     \b
@@ -44,6 +50,14 @@ def mcp(workspace: Path) -> None:
     exit_with(os.getppid())
     from pmb_lsp.mcp.relay import Relay
 
-    connector = connector_for(find_checkout(workspace), agent(""), conversation=f"mcp-{os.urandom(8).hex()}")
-    Relay(lambda: connector.connect("mcp"), sink).run(source)
+    connector_to = partial(connector_for, author=agent(""), conversation=f"mcp-{os.urandom(8).hex()}")
+    if zed_worktrees is None:
+        connect = partial(connector_to(find_checkout(workspace)).connect, "mcp")
+    else:
+        from pmb_lsp.mcp.unbound import connect_when_known
+        from pmb_lsp.workspace.zed_windows import checkout_of_window
+
+        # Cached, so that a session never changes its repository.
+        connect = partial(connect_when_known, cache(lambda: connector_to(checkout_of_window(zed_worktrees))))
+    Relay(connect, sink).run(source)
     os._exit(0)

@@ -34,6 +34,10 @@ def register_lifecycle(
         server.configure()
         for folder in folders:
             server.add_folder(folder)
+        if isinstance(extension := server.options.get("zed"), dict):
+            from pmb_lsp.lsp.zed.greeting import greet_zed
+
+            server.in_background(greet_zed(server, extension, folders[0]))
 
     @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
     def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
