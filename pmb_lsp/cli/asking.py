@@ -36,7 +36,10 @@ def choose(
     everything = shown = [(option, printable(describe(option))) for option in options]
     while True:
         for number, (_, text) in enumerate(shown[:_SHOWN], start=1):
-            click.echo(f"{click.style(f'{number:>2}', bold=True)}  {text}")
+            first, *details = text.split("\n")
+            click.echo(f"{click.style(f'{number:>2}', bold=True)}  {first}")
+            for line in details:
+                click.secho(line, dim=True)
         if len(shown) > _SHOWN:
             click.secho(f"    and {len(shown) - _SHOWN:,} more: type words to narrow the list", dim=True)
         answer = ask_text(f"{question} [Enter: {'none' if optional else '1'}]")

@@ -1,0 +1,121 @@
+"""Real Zed with the built extension, on a virtual screen that is typed at and read."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.editors.zed.model import Model
+from tests.editors.zed.screen import Screen
+from tests.support.machine import PMB_LSP, REPOSITORY
+
+EXTENSION = REPOSITORY / "editors" / "zed"
+WASM = EXTENSION / "target" / "wasm32-unknown-unknown" / "release" / "pmb_zed.wasm"
+BINARY = Path(os.environ.get("ZED_BINARY", REPOSITORY / ".cache/tools/zed/lib/zed/zed-editor"))
+# Zed's command lies in bin, beside lib/zed or libexec.
+COMMANDS = next((each / "bin" for each in BINARY.parents if (each / "bin" / "zed").exists()), BINARY.parent)
+SYSTEM = ["/usr/bin", "/bin"]
+
+
+class Zed:
+    def __init__(self, machine):
+        self.screen = Screen(machine.folder)
+        self.model = Model()
+        self.process = None
+        self._folder = machine.folder
+        user = Path(machine.env["HOME"])
+        self.config = user / ".config" / "zed"
+        self.env = machine.env | {
+            "DISPLAY": self.screen.display,
+            "WAYLAND_DISPLAY": "",
+            "SHELL": "/bin/sh",
+            "ZED_ALLOW_ROOT": "true",
+            "ZED_ALLOW_EMULATED_GPU": "1",
+            "MOCK_API_KEY": "made-up",
+            "VK_ICD_FILENAMES": str(next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))),
+        }
+        installed = user / ".local/share/zed/extensions/installed/pmb"
+        for folder in (installed, self.config):
+            folder.mkdir(parents=True)
+        shutil.copy(EXTENSION / "extension.toml", installed)
+        shutil.copy(WASM, installed / "extension.wasm")
+        self.configure()
+        self.set_path(Path(PMB_LSP).parent, COMMANDS, *SYSTEM)
+
+    def set_path(self, *folders):
+        """In the profile too: Zed asks a login shell, which sets its own."""
+        self.env["PATH"] = os.pathsep.join(map(str, folders))
+        (Path(self.env["HOME"]) / ".profile").write_text(f"export PATH='{self.env['PATH']}'\n")
+
+    def configure(self, **more):
+        models = [{"name": "mock", "max_tokens": 200_000}]
+        settings = {
+            "session": {"trust_all_worktrees": True},
+            "telemetry": {"diagnostics": False, "metrics": False},
+            "auto_update": False,
+            "auto_install_extensions": {"html": False},
+            "proxy": self.model.url,
+            "languages": {"Python": {"language_servers": ["pmb-lsp"]}},
+            "language_models": {
+                "openai_compatible": {"Mock": {"api_url": self.model.url, "available_models": models}}
+            },
+            "agent": {
+                "default_model": {"provider": "Mock", "model": "mock"},
+                "tool_permissions": {"default": "allow"},
+            },
+            # Each frame is drawn by the CPU, and large, plain letters are read best.
+            "cursor_blink": False,
+            "terminal": {"blinking": "off"},
+            "theme": "One Light",
+            "buffer_font_features": {"calt": False},
+            "project_panel": {"starts_open": False},
+            "git": {"inline_blame": {"enabled": False}},
+        }
+        (self.config / "settings.json").write_text(json.dumps(settings | more))
+
+    def start(self, *paths, cwd):
+        with (self._folder / "zed.log").open("w") as log:
+            self.process = subprocess.Popen([BINARY, *paths], cwd=cwd, env=self.env, stdout=log, stderr=log)
+
+    def open_window(self, *paths):
+        subprocess.run([COMMANDS / "zed", "--new", *paths], env=self.env, check=True, timeout=300)
+
+    def go_to(self, row, column):
+        self.screen.press("ctrl+g")
+        self.screen.wait_for("current line")
+        self.screen.enter(f"{row}:{column}")
+        self.screen.wait_until_gone("current line")
+
+    def command(self, name):
+        self.screen.press("ctrl+shift+p")
+        self.screen.wait_for("execute a command")
+        self._take_first(name)
+
+    def task(self, name):
+        self.command("task: spawn")
+        self.screen.wait_for("find a task")
+        self._take_first(f"pmb: {name}")
+
+    def ask_agent(self, tool, **arguments):
+        """What the tool answers when Zed's own agent calls it."""
+        self.model.call = (tool, arguments)
+        self.command("agent: new thread")
+        self.screen.wait_for("message the")
+        self.screen.enter("Go on")
+        result = self.model.result()
+        self.screen.wait_until_gone("message the", after=["ctrl+alt+b"])
+        return result
+
+    def close(self):
+        if self.process:
+            self.screen.photograph("last")
+            self.process.kill()
+            self.process.wait()
+        self.model.close()
+        self.screen.close()
+
+    def _take_first(self, query):
+        self.screen.type(query)
+        self.screen.wait_for(query, times=2)  # as typed, and in the list
+        self.screen.press("Return")

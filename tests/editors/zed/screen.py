@@ -1,0 +1,92 @@
+"""A virtual X screen: its keyboard, its mouse, and its text by OCR."""
+
+import csv
+import os
+import re
+import subprocess
+import time
+
+PATIENCE = 180
+_ZOOM = 2  # tesseract wants letters larger than a screen's
+
+
+def _letters(text):
+    """OCR is unsure of spaces and punctuation."""
+    return re.sub("[^a-z0-9]", "", text.lower())
+
+
+class Screen:
+    def __init__(self, folder):
+        self._folder = folder
+        # With Composite, photographs are black.
+        options = ["-screen", "0", "1100x680x24", "-nolisten", "tcp", "-extension", "Composite"]
+        self._server = subprocess.Popen(["Xvfb", "-displayfd", "1", *options], stdout=subprocess.PIPE)
+        self.display = f":{int(self._server.stdout.readline())}"
+        self._env = os.environ | {"DISPLAY": self.display, "OMP_THREAD_LIMIT": "1"}
+        self._last = (None, [])
+
+    def press(self, *keys):
+        self._run("xdotool", "key", *keys)
+
+    def type(self, text):
+        self._run("xdotool", "type", "--", text)
+
+    def enter(self, text=""):
+        self.type(text)
+        self.press("Return")
+
+    def point_at(self, text):
+        x, y = self.wait_for(text)
+        self._run("xdotool", "mousemove", str(x), str(y))
+
+    def click(self, text):
+        self.point_at(text)
+        self._run("xdotool", "click", "1")
+
+    def wait_for(self, text, times=1):
+        """The place of its last occurrence."""
+        self._wait(lambda: len(self.find(text)) >= times, f"{text!r} never showed")
+        return self._places(text)[-1]
+
+    def wait_until_gone(self, text):
+        self._wait(lambda: not self.find(text), f"{text!r} stayed")
+
+    def find(self, text):
+        picture = self._run("import", "-silent", "-window", "root", "-depth", "8", "pgm:-")
+        if picture != self._last[0]:
+            self._last = (picture, self._read(picture))
+        return self._places(text)
+
+    def photograph(self, name):
+        self._run("import", "-silent", "-window", "root", path := self._folder / f"{name}.png")
+        return path
+
+    def close(self):
+        self._server.terminate()
+        self._server.communicate()
+
+    def _wait(self, condition, failure):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            words = " ".join(word for word, _ in self._last[1])
+            assert time.monotonic() < deadline, f"{failure}; see {self.photograph('failure')}: {words}"
+            time.sleep(0.3)
+
+    def _places(self, text):
+        letters = [(letter, place) for word, place in self._last[1] for letter in _letters(word)]
+        page = "".join(letter for letter, _ in letters)
+        return [letters[match.start()][1] for match in re.finditer(_letters(text), page)]
+
+    def _read(self, picture):
+        # A threshold that adapts finds grey text on grey as well as black on white.
+        clear = self._run("convert", "-", "-resize", f"{_ZOOM}00%", "-lat", "25x25-8%", "pgm:-", given=picture)
+        table = self._run("tesseract", "-", "-", "--psm", "11", "-c", "tessedit_do_invert=0", "tsv", given=clear)
+        rows = csv.DictReader(table.decode().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+        return [(row["text"], (_middle(row, "left", "width"), _middle(row, "top", "height"))) for row in rows]
+
+    def _run(self, *command, given=None):
+        return subprocess.run(command, env=self._env, input=given, capture_output=True, check=True).stdout
+
+
+def _middle(row, start, size):
+    return (int(row[start]) + int(row[size]) // 2) // _ZOOM
