@@ -65,7 +65,9 @@ class Picker:
         self._pin(self._one_of("Pin or unpin", self._nearest_first()))
 
     def mark(self) -> None:
-        lesson = self._one_of("Mark", [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS])
+        lesson = self._one_of(
+            "Mark", [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
+        )
         self._mark(lesson, followed=choose("It was", ["followed", "ignored"]) == "followed")
 
     def jump(self) -> None:
@@ -80,18 +82,26 @@ class Picker:
 
     def told(self) -> None:
         turns = self.api.browsing.told(limit=self.RECENT_TURNS)
-        self._open_one_of([each["id"] for turn in turns for each in turn["lessons"] if each["state"] == "live"])
+        self._open_one_of(
+            [each["id"] for turn in turns for each in turn["lessons"] if each["state"] == "live"]
+        )
 
     def review(self) -> None:
         while entries := self.api.browsing.review():
             entry = choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
-            self._open(entry["id"], {"Still true": self._confirm})
+            # Rewording, pinning and forgetting are in every menu.
+            further = {("pmb.confirm", None): self._confirm, ("pmb.trial", None): self._start_trial}
+            further["pmb.edit", "rule"] = self._give_rule
+            suited = {(each["command"], each.get("asks")): each["label"] for each in entry["actions"]}
+            self._open(entry["id"], {label: further[key] for key, label in suited.items() if key in further})
             click.echo()
         click.echo("Nothing needs a look.")
 
     def _nearest_first(self) -> list[ListedMemory]:
         """Those at or above the cursor, the rest of its file, then all others, lessons before the rest."""
-        live = [m for m in self.api.browsing.memories(kind=None, forgotten=False) if m["kind"] not in EVENT_KINDS]
+        live = [
+            m for m in self.api.browsing.memories(kind=None, forgotten=False) if m["kind"] not in EVENT_KINDS
+        ]
         live.sort(key=lambda memory: memory["kind"] not in LESSON_KINDS)
         if not self.cursor:
             return live
@@ -100,7 +110,9 @@ class Picker:
             for each in self.api.editor.annotations(path=self.cursor.path)
         }
         near = sorted(lines_above, key=lambda each: (lines_above[each] < 0, abs(lines_above[each])))
-        return sorted(live, key=lambda memory: near.index(memory["id"]) if memory["id"] in near else len(near))
+        return sorted(
+            live, key=lambda memory: near.index(memory["id"]) if memory["id"] in near else len(near)
+        )
 
     def _one_of(self, verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
         if not memories:
@@ -150,6 +162,15 @@ class Picker:
     def _confirm(self, memory: ListedMemory) -> None:
         self.api.corrections.confirm(memory_id=memory["id"])
         click.echo("Confirmed.")
+
+    def _give_rule(self, lesson: ListedMemory) -> None:
+        pattern = require_text(ask_text("An ast-grep pattern that must not appear"), "the pattern")
+        self.api.corrections.edit(memory_id=lesson["id"], text=None, anchor=None, rule=pattern, why=None)
+        click.echo("Edited.")
+
+    def _start_trial(self, lesson: ListedMemory) -> None:
+        self.api.evidence.set_trial(memory_id=lesson["id"], running=True)
+        click.echo("The trial has started.")
 
     def _jump(self, memory: ListedMemory) -> None:
         if (place := self.api.browsing.locate(memory_id=memory["id"])) is None:

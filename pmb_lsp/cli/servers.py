@@ -38,7 +38,9 @@ def _numbers(_context: object, _option: object, text: str | None) -> list[int] |
 
 @click.command()
 @workspace_option
-@click.option("--zed-worktrees", hidden=True, callback=_numbers)  # from Zed's extension, which knows no folder
+@click.option(
+    "--zed-worktrees", hidden=True, callback=_numbers
+)  # from Zed's extension, which knows no folder
 def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
     """Run the MCP server on stdio, for an agent.
 

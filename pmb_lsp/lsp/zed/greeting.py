@@ -57,4 +57,6 @@ async def _offer_tasks(server: MemoryServer, declined: Path) -> None:
             done = 'Added. Run "task: spawn" and type "pmb".'
             server.window_show_message(types.ShowMessageParams(types.MessageType.Info, done))
     except (PmbError, OSError) as error:
-        server.tell_once(f"No tasks were added to {path}: {error}. Fix that, and restart the language server.")
+        server.tell_once(
+            f"No tasks were added to {path}: {error}. Fix that, and restart the language server."
+        )

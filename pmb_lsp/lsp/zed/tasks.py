@@ -30,8 +30,8 @@ _STAYING = {
     "impact report": "impact",
     "run tests": "pick test",
 }
-# The editor of JSON wants an object, and takes its indentation from that line.
-_OPENING, _ENDING = '  {"tasks": ', "\n}"
+# jsonc edits only an object, and indents like its last key.
+_OPENING, _ENDING = '{"tasks": ', '\n  ,"last": 0}'
 
 
 def tasks_file() -> Path:

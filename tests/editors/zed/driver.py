@@ -16,6 +16,7 @@ BINARY = Path(os.environ.get("ZED_BINARY", REPOSITORY / ".cache/tools/zed/lib/ze
 # Zed's command lies in bin, beside lib/zed or libexec.
 COMMANDS = next((each / "bin" for each in BINARY.parents if (each / "bin" / "zed").exists()), BINARY.parent)
 SYSTEM = ["/usr/bin", "/bin"]
+_NOT_INHERITED = ("WAYLAND_", "ZED_", "PYENV_", "DBUS_")
 
 
 class Zed:
@@ -26,9 +27,10 @@ class Zed:
         self._folder = machine.folder
         user = Path(machine.env["HOME"])
         self.config = user / ".config" / "zed"
-        self.env = machine.env | {
+        self.env = {name: value for name, value in machine.env.items() if not name.startswith(_NOT_INHERITED)}
+        self.env |= {
             "DISPLAY": self.screen.display,
-            "WAYLAND_DISPLAY": "",
+            "RUST_LIB_BACKTRACE": "0",  # or each logged error holds up the window for seconds
             "SHELL": "/bin/sh",
             "ZED_ALLOW_ROOT": "true",
             "ZED_ALLOW_EMULATED_GPU": "1",
@@ -57,12 +59,16 @@ class Zed:
             "auto_install_extensions": {"html": False},
             "proxy": self.model.url,
             "languages": {"Python": {"language_servers": ["pmb-lsp"]}},
+            "lsp": {"pmb-lsp": {"initialization_options": {"firstStart": False}}},
+            "jupyter": {"enabled": False},
+            "edit_predictions": {"provider": "none"},
             "language_models": {
                 "openai_compatible": {"Mock": {"api_url": self.model.url, "available_models": models}}
             },
             "agent": {
                 "default_model": {"provider": "Mock", "model": "mock"},
                 "tool_permissions": {"default": "allow"},
+                "notify_when_agent_waiting": "never",
             },
             # Each frame is drawn by the CPU, and large, plain letters are read best.
             "cursor_blink": False,
@@ -81,30 +87,24 @@ class Zed:
     def open_window(self, *paths):
         subprocess.run([COMMANDS / "zed", "--new", *paths], env=self.env, check=True, timeout=300)
 
-    def go_to(self, row, column):
-        self.screen.press("ctrl+g")
-        self.screen.wait_for("current line")
-        self.screen.enter(f"{row}:{column}")
-        self.screen.wait_until_gone("current line")
-
-    def command(self, name):
+    def command(self, query, name):
         self.screen.press("ctrl+shift+p")
-        self.screen.wait_for("execute a command")
-        self._take_first(name)
+        self._choose(query, name)
 
-    def task(self, name):
-        self.command("task: spawn")
-        self.screen.wait_for("find a task")
-        self._take_first(f"pmb: {name}")
+    def task(self, query, name):
+        self.screen.press("alt+shift+t")
+        self.screen.wait_for("run a command")
+        self._choose(query, f"pmb: {name}")
 
     def ask_agent(self, tool, **arguments):
         """What the tool answers when Zed's own agent calls it."""
         self.model.call = (tool, arguments)
-        self.command("agent: new thread")
-        self.screen.wait_for("message the")
-        self.screen.enter("Go on")
+        self.screen.press("ctrl+shift+question")
+        self.screen.wait_for("to include context")
+        self.screen.enter("?")
         result = self.model.result()
-        self.screen.wait_until_gone("message the", after=["ctrl+alt+b"])
+        self.screen.press("ctrl+alt+b")
+        self.screen.wait_until_gone("to include context")
         return result
 
     def close(self):
@@ -115,7 +115,10 @@ class Zed:
         self.model.close()
         self.screen.close()
 
-    def _take_first(self, query):
+    def _choose(self, query, name):
+        """Each key costs a frame, so the query is short. The list must stand still before the click."""
         self.screen.type(query)
-        self.screen.wait_for(query, times=2)  # as typed, and in the list
-        self.screen.press("Return")
+        places = [None, self.screen.wait_for(name)]
+        while places[-1] != places[-2]:
+            places.append(self.screen.wait_for(name))
+        self.screen.click(name)

@@ -5,7 +5,7 @@ import queue
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.jsonrpc import DEADLINE
+from tests.editors.zed.screen import PATIENCE
 
 
 class Model(ThreadingHTTPServer):
@@ -19,21 +19,28 @@ class Model(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def result(self):
-        return self._results.get(timeout=3 * DEADLINE)
+        return self._results.get(timeout=PATIENCE)
 
     def reply(self, request):
         last, tools = request["messages"][-1], [each["function"]["name"] for each in request.get("tools", [])]
         if not tools:  # Zed wants a title for the thread
             return {"content": "Lessons"}, "stop"
         if last["role"] == "tool":
-            self._results.put(last["content"] if isinstance(last["content"], str) else last["content"][0]["text"])
+            self._results.put(
+                last["content"] if isinstance(last["content"], str) else last["content"][0]["text"]
+            )
             return {"content": "Done."}, "stop"
         name, arguments = self.call
         if name not in tools:
             self._results.put(f"there is no tool {name}")
             return {"content": "I have no such tool."}, "stop"
         function = {"name": name, "arguments": json.dumps(arguments)}
-        call = {"index": 0, "id": f"call_{len(request['messages'])}", "type": "function", "function": function}
+        call = {
+            "index": 0,
+            "id": f"call_{len(request['messages'])}",
+            "type": "function",
+            "function": function,
+        }
         return {"tool_calls": [call]}, "tool_calls"
 
     def close(self):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import time
 
-PATIENCE = 180
+PATIENCE = 240
 _ZOOM = 2  # tesseract wants letters larger than a screen's
 
 
@@ -19,7 +19,7 @@ class Screen:
     def __init__(self, folder):
         self._folder = folder
         # With Composite, photographs are black.
-        options = ["-screen", "0", "1100x680x24", "-nolisten", "tcp", "-extension", "Composite"]
+        options = ["-screen", "0", "1000x620x24", "-noreset", "-nolisten", "tcp", "-extension", "Composite"]
         self._server = subprocess.Popen(["Xvfb", "-displayfd", "1", *options], stdout=subprocess.PIPE)
         self.display = f":{int(self._server.stdout.readline())}"
         self._env = os.environ | {"DISPLAY": self.display, "OMP_THREAD_LIMIT": "1"}
@@ -37,15 +37,15 @@ class Screen:
 
     def point_at(self, text):
         x, y = self.wait_for(text)
-        self._run("xdotool", "mousemove", str(x), str(y))
+        self._run("xdotool", "mousemove", str(round(x / _ZOOM)), str(round(y / _ZOOM)))
 
     def click(self, text):
         self.point_at(text)
         self._run("xdotool", "click", "1")
 
-    def wait_for(self, text, times=1):
-        """The place of its last occurrence."""
-        self._wait(lambda: len(self.find(text)) >= times, f"{text!r} never showed")
+    def wait_for(self, text):
+        """Where its last occurrence begins."""
+        self._wait(lambda: self.find(text), f"{text!r} never showed")
         return self._places(text)[-1]
 
     def wait_until_gone(self, text):
@@ -73,20 +73,29 @@ class Screen:
             time.sleep(0.3)
 
     def _places(self, text):
-        letters = [(letter, place) for word, place in self._last[1] for letter in _letters(word)]
+        letters = [
+            (letter, (left + (index + 0.5) * width / len(word), middle))
+            for word, (left, width, middle) in self._last[1]
+            for index, character in enumerate(word)
+            for letter in _letters(character)
+        ]
         page = "".join(letter for letter, _ in letters)
         return [letters[match.start()][1] for match in re.finditer(_letters(text), page)]
 
     def _read(self, picture):
         # A threshold that adapts finds grey text on grey as well as black on white.
-        clear = self._run("convert", "-", "-resize", f"{_ZOOM}00%", "-lat", "25x25-8%", "pgm:-", given=picture)
-        table = self._run("tesseract", "-", "-", "--psm", "11", "-c", "tessedit_do_invert=0", "tsv", given=clear)
+        clear = self._run(
+            "convert", "-", "-resize", f"{_ZOOM}00%", "-lat", "25x25-8%", "pgm:-", given=picture
+        )
+        table = self._run(
+            "tesseract", "-", "-", "--psm", "11", "-c", "tessedit_do_invert=0", "tsv", given=clear
+        )
         rows = csv.DictReader(table.decode().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
-        return [(row["text"], (_middle(row, "left", "width"), _middle(row, "top", "height"))) for row in rows]
+        return [(row["text"], _box(row)) for row in rows]
 
     def _run(self, *command, given=None):
         return subprocess.run(command, env=self._env, input=given, capture_output=True, check=True).stdout
 
 
-def _middle(row, start, size):
-    return (int(row[start]) + int(row[size]) // 2) // _ZOOM
+def _box(row):
+    return int(row["left"]), int(row["width"]), int(row["top"]) + int(row["height"]) / 2

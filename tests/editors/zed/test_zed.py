@@ -1,0 +1,128 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.editors.zed.driver import SYSTEM, Zed
+from tests.story.play import FILE, IN_SHARED_WORDS, LESSON, LINE
+
+pytestmark = [pytest.mark.editors, pytest.mark.timeout(2400)]
+
+TO_CENTS = f"{FILE}::to_cents"
+
+
+@pytest.fixture
+def zed(machine):
+    zed = Zed(machine)
+    yield zed
+    zed.close()
+
+
+def record(zed, content):
+    return zed.ask_agent("record_batch", items=[{"type": "lesson", "content": content, "anchor": TO_CENTS}])
+
+
+def test_the_story_in_zed(project, zed):
+    screen = zed.screen
+    zed.start(project.root, f"{project.root / FILE}:{LINE + 1}", cwd=project.root)
+    screen.wait_for("Never ask again")
+    screen.click("Add tasks")
+    screen.wait_for("task: spawn")
+
+    # Zed's own agent records a lesson, which appears with no reload.
+    assert json.loads(record(zed, LESSON))["ok"]
+    screen.point_at("cents(amount")
+    screen.wait_for("Lesson from zed (agent)")
+    screen.wait_for("Decimal not shown yet")
+
+    # Another agent follows it, and the tests are run from a task.
+    agent = project.agent()
+    [given] = agent.call("prepare", message=IN_SHARED_WORDS)["lessons"]
+    agent.call("mark_lesson_followed", surface_id=given["surface_id"])
+    project.write(FILE, (project.root / FILE).read_text().replace("float(amount)", "Decimal(amount)"))
+    zed.task("tests", "run tests")
+    screen.wait_for("Command: pytest")
+    screen.enter()
+    screen.wait_for("finished successfully")
+    assert project.query("SELECT command, result FROM outcomes") == [("pytest", "pass")]
+    agent.close()
+    screen.press("ctrl+j")
+    screen.wait_until_gone("finished successfully")
+    screen.point_at("cents(amount")
+    screen.wait_for("1 of 1 conversation")
+
+    # Inline text is one setting away.
+    zed.configure(inlay_hints={"enabled": True})
+    screen.photograph("hover")
+    screen.point_at("import Decimal")
+    screen.wait_until_gone("1 of 1 conversation")
+    screen.wait_for("parse amounts with Decimal")
+
+    zed.task("edit", "edit a lesson")
+    screen.wait_for("Edit [Enter")
+    screen.enter()
+    screen.wait_for("Text: Never use")
+    screen.press("ctrl+u")
+    screen.enter("Count cents")
+    screen.wait_until_gone("Text:")
+    screen.wait_for("Count cents followed")
+    assert project.contents() == ["Count cents"]
+
+    screen.click("cents(amount")
+    screen.press("ctrl+period")
+    screen.click("Forget: Count cents")
+    screen.wait_for("Forgotten: Count cents")
+    screen.wait_until_gone("Count cents followed")
+    assert project.contents() == []
+    screen.click("Undo")
+    screen.wait_for("Count cents followed")
+    assert project.contents() == ["Count cents"]
+
+
+def test_each_windows_agent_in_zed_reaches_its_own_project(machine, zed):
+    launched_from, first, second = (machine.project(name) for name in ("elsewhere", "first", "second"))
+    second.write("only_here.py", "def unmistakable(): ...\n")
+
+    # A lone file gives Zed no folder for the server, and Zed's own is another repository.
+    zed.start(first.root / FILE, cwd=launched_from.root)
+    zed.screen.click("Never ask again")
+    assert json.loads(record(zed, "For the first"))["ok"]
+    zed.open_window(second.root, second.root / "only_here.py")
+    zed.screen.wait_for("unmistakable")
+    assert json.loads(record(zed, "For the second"))["ok"]
+
+    assert [each.contents() for each in (launched_from, first, second)] == [
+        [],
+        ["For the first"],
+        ["For the second"],
+    ]
+    assert not (zed.config / "tasks.json").exists()
+
+
+def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(project, zed, tmp_path):
+    project.remember("Mind the cents", TO_CENTS)
+    programs = tmp_path / "programs"
+    programs.mkdir()
+    for folder in SYSTEM:
+        for program in Path(folder).iterdir():
+            if not (program.name.startswith(("py", "uv", "pmb")) or (programs / program.name).is_symlink()):
+                (programs / program.name).symlink_to(program)
+    zed.set_path(programs)
+    # pip finds the dependencies here, so it fetches only what builds the server.
+    zed.env["PYTHONPATH"] = str(Path(psutil.__file__).parents[1])
+    zed.configure(inlay_hints={"enabled": True})
+    zed.start(project.root, project.root / FILE, cwd=project.root)
+
+    zed.screen.click("Failed to run pmb-lsp")
+    zed.screen.wait_for("needs Python 3.11 or later")
+    zed.screen.wait_for("uv tool install")
+    (programs / "python3").symlink_to(os.path.realpath(sys.executable))
+    zed.screen.click("money.py")
+    zed.command("restart lang", "editor: restart language server")
+
+    zed.screen.wait_for("Mind the cents")
+    started = [each.cmdline() for each in psutil.Process(zed.process.pid).children()]
+    assert any(f"{project.machine.home}/zed/server-" in line[0] for line in started if "serve" in line)
