@@ -17,7 +17,7 @@ def stock(project: Project, conversations: int) -> tuple[float, float]:
     """The times of the first import and of the second."""
     said, home = sentences(seed=1), Path(project.machine.env["HOME"])
     for number in range(conversations):
-        messages = (" ".join(islice(said, 3)) for _ in range(MESSAGES_EACH))
+        messages = (" ".join(islice(said, 3)).replace("Always", "Did you") for _ in range(MESSAGES_EACH))
         converse(home, project.root, f"{project.root.name}{number}", *messages)
     project.ask("status")
     return milliseconds(lambda: project.ask("import")), milliseconds(lambda: project.ask("import"))

@@ -37,6 +37,8 @@ def test_a_lasting_rule_is_kept_in_the_persons_words(prompt, note):
         "Always fails on CI",
         "Add a retry helper. The delay should never exceed a minute.",
         "The README says: never run migrations by hand",
+        "From the style guide:\nAlways use tabs.",
+        "Never use globals. Is that right?",
         "> Always use tabs",
         '"Always write tests first."',
         "warning: never use `unwrap` in production code",

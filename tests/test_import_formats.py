@@ -39,7 +39,7 @@ def test_a_real_transcript_gives_the_dialogue_without_output_or_injections(tmp_p
 def test_broken_lines_are_counted_and_the_rest_is_read(tmp_path, agent, encoding):
     path = place_sample(agent, tmp_path, tmp_path)
     clean, lines = said(read(path)), path.read_text().splitlines()
-    junk = ["not JSON", "7", '{"type": "unheard-of"}', '{"type": "user", "message": 3}', "[" * 100_000]
+    junk = ["{", "not JSON", '{"type": "unheard-of"}', '{"type": "user", "message": 3}', "[" * 100_000]
     path.write_bytes(
         "\r\n".join([junk[0], *lines[:3], "", *junk[1:], *lines[3:], lines[1][:40]]).encode(encoding)
     )

@@ -26,6 +26,8 @@ def durable_note(prompt: str) -> str | None:
     if len(text) > _MAX_LENGTH or text.count("\n") >= _MAX_LINES or _PASTED.search(text):
         return None
     said, plain = _sentences(text)
+    if plain and cues.ASKS_ABOUT.match(plain[-1]):
+        return None
     kept: list[int] = []
     for index, sentence in enumerate(plain):
         # What ends in a colon only leads up to something else.

@@ -22,6 +22,7 @@ _NOT_AN_ORDER = (
     r"|true|false|null|none|empty|fun|ending|gonna|on|at|in|as|with|same|getting"
     r"|get an?|have|\w+[^e\W]ed|\w+[^su\W]s|\w{3,}ing)\b)"
 )
+_PROJECT = r"(?:repo|repository|project|codebase|team)"
 _HABITS = r"(?:use|write|put|keep|name|store|prefer|allow|avoid|commit|import|mock|log|call|raise|throw|pin)"
 
 # A verdict on the work, which carries no rule and is left off the front of one.
@@ -41,31 +42,27 @@ OUTLASTING = _any_of(
         "a partir de (?:ahora|agora)|de (?:ahora|agora) e[nm] (?:adelante|diante)|daqui pa?ra frente",
         "désormais|dorénavant|à l'avenir|à partir de maintenant|впредь|отныне|на будущее|в дальнейшем",
     ),
-    rf"{_CLAUSE}(?:next time|in (?:the )?future),? (?!(?:we|i|it|the|this|that|there)\b)",
+    rf"{_CLAUSE}(?:next time|in (?:the )?future),? (?!(?:we|i|it|the|this|that|there|is|will)\b)",
 )
 
 STANDING = _any_of(
     rf"{_CLAUSE}(?:never|always|{_DO_NOT} ever)(?:,? ever)? {_NOT_AN_ORDER}[a-z]",
+    # "It should never happen" is an expectation, so the subject must be named.
     r"^(?!(?:if|when|however)\b).*(?<!\bthat )(?<!\bwhich )(?<!\bthis )(?<!\bit )(?<!\bthey )"
-    r"\b(?:(?:must|should|(?:has|have|needs?) to) (?:always|never)|(?:mustn't"
-    r"|shouldn't) ever) (?!have \w+e[dn])",
+    r"\b(?:must|should|(?:has|have|needs?) to) (?:always|never) (?!have \w+e[dn])",
+    r"^(?:\w+ )?(?!this|its)\w{3,}s (?:must|(?:should|may)(?: not|n't))\b",
+    r"^(?:all|every|each|any new) (?!(?:of )?(?:the|these|those|tests)\b).*"
+    r"\b(?:must|belongs?|go(?:es)? in)\b",
     rf"\bwe (?:always|never|only|{_DO_NOT}(?: ever)?) {_HABITS}\b|{_CLAUSE}we (?:prefer|avoid)\b",
     rf"{_CLAUSE}we (?:always|never) (?!get|see|have|hit|end|need){_NOT_AN_ORDER}\w",
-    rf"{_CLAUSE}(?:we|(?:this|our) (?:repo|project|codebase|team)) {_HABITS}s?\b.*"
-    + _words(
-        "not|never|instead of|rather than|everywhere|in this (?:repo|project|codebase)|for (?:all|every)"
-    ),
-    rf"^in this (?:repo|repository|project|codebase),? (?:we )?(?:{_HABITS}|{_DO_NOT}|.*\b(?:must"
-    r"|go|live))\b",
+    rf"{_CLAUSE}(?:we|(?:this|our) {_PROJECT}) {_HABITS}s?\b.*"
+    + _words(f"not(?! sure)|never|instead of|rather than|everywhere|in this {_PROJECT}|for (?:all|every)"),
+    rf"^in this {_PROJECT},? (?!wh|how|do\b|is\b)(?:we )?(?:{_HABITS}|{_DO_NOT}|.*\b(?:must|go|live))\b",
     _words("(?:our|the) (?:convention|policy|house style)(?: here)? is|by convention"),
-    rf"{_CLAUSE}(?:stop|quit) (?!(?:try|work|runn|think|everyth|explain|talk)ing|\w+ing (?:the|this"
-    r"|that)\b)\w+ing\b",
-    r"\bi(?:'ve| have)? (?:already )?(?:told you|keep telling you)(?: \w+)?[,:]? (?:not to"
-    rf"|to never|{_DO_NOT})",
+    rf"{_CLAUSE}(?:stop|quit) (?!(?:try|work|runn|think|everyth|explain|talk)ing)"
+    r"\w+ing\b(?! th(?:e|is|at)\b)",
+    rf"\b(?:told|keep telling) you(?: \w+)?[,:]? (?:not to|to never|{_DO_NOT})",
     rf"{_CLAUSE}i (?:always )?prefer (?!the\b|this|that|it\b|your|option).* (?:over|to|rather than) ",
-    r"^(?:all|every|each|any new) (?!(?:of )?(?:the|these|those|tests)\b).*\b(?:must|belongs?"
-    r"|go(?:es)? in)\b",
-    r"^(?:\w+ )?(?!this|its)\w{3,}s (?:must|(?:should|may)(?: not|n't))\b",
     r"^make sure (?:you|to) (?:always|never) |^no \w.*, ever\b",
     # German
     r"^(?:bitte )?keine? .* (?:verwenden|benutzen|nutzen)\b",
@@ -114,20 +111,19 @@ PRACTICES = re.compile(
 )
 NO_PRACTICE = re.compile(
     r"worry|bother|know|think|care|understand|see|mind|like|want|need|have|get|forget|be|do|go|stop|wait|ask"
-    r"|reply|answer|respond|tell|explain|start|implement|fix|try|overthink|waste|spend"
-    r"|apologi[sz]e|give|panic"
-    r"|remember|really|even"
+    r"|reply|answer|respond|tell|explain|start|implement|fix|try|overthink|waste|spend|apologi[sz]e|give"
+    r"|panic|remember|really|even"
 )
 # "Comments", but not "the comment" or "these comments".
 A_KIND_OF_THING = re.compile(
     r"(?!(?:the|this|that|these|those|it|them|my|your|any|more|an?|to|in|on|up)\b)(?:\w+ )?\w{3,}s(?<!ss) \w"
 )
 ONE_THING = re.compile(
-    r"(?:it|them|in|on|out|that)\b|(?:this|those|these)(?: \S+)?(?:[,.!]|$)|this (?:in|for|on|with)\b"
+    r"(?:it|them|in|on|out|that|my|your)\b|(?:this|those|these)(?: \S+)?(?:[,.!]|$)|this (?:in|for|on|with)\b"
     r"|.*\b(?:here|there|just|now)\b"
 )
 A_VALUE = re.compile(
-    r"\b(?:here|there|for (?:this|that|the)|red|green|blue|black|white|gr[ae]y|left|right)\b"
+    r"\b(?:here|there|for (?:this|that|the)|red|green|blue|black|white|gr[ae]y|left|right|\w+day)\b"
 )
 REASON = _any_of(
     _words("because|since|otherwise|by hand|manually|directly|public|without (?:asking|checking|my)"),
@@ -160,7 +156,9 @@ UNSURE = _any_of(
 )
 # Somebody else's words, or what a feature is to do.
 REPORTED = _any_of(
-    _words("says?|said|reads|according to|quote|translate|reword|rephrase|proofread|summari[sz]e"),
+    _words("says?|said|reads|writes|wrote|told me|according to|here(?:'s| is| are)|(?:should|must) be(?=:)"),
+    _words("quote|translate|reword|rephrase|proofread|summari[sz]e"),
+    r"^(?:from|per) .*:|^(?!.*\b(?:things|rules|notes|changes|problems|issues)\b).*:$",
     _words("but (?:it|they|i|now)|expected|acceptance criteria|requirements?:"),
 )
 TASK = re.compile(
@@ -169,6 +167,8 @@ TASK = re.compile(
     r"|i (?:need|want)|we need|can you|could you)\b"
     r"(?! sure\b| (?:it|that|this)(?: back)?(?:[.,!]|$))"
 )
+# A question at the end asks about what came before, unless it asks for the work again.
+ASKS_ABOUT = re.compile(r"(?!(?:can|could|would|will) you|(?:ok|okay|got it|understood|clear)\W*$).*[?？]$")
 APPROVAL = re.compile(
     r"(?:perfect|great|lgtm|looks (?:good|great)|approved|nice|good (?:job|work)|exactly)\b(?!.*\bbut\b)"
 )

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
@@ -29,11 +29,11 @@ def recognise(file: Path, formats: Iterable[Format] = FORMATS.values()) -> list[
 def usual_parts(homes: Mapping[str, str]) -> Iterator[Found]:
     """What the agents keep, of every project."""
     for each in FORMATS.values():
-        yield from _search(each.usual_files(homes), lambda file, known=each: recognise(file, [known]))
+        yield from _search(each.usual_files(homes), [each])
 
 
 def parts_among(files: Iterable[Path]) -> Iterator[Found]:
-    return _search((file for file in files if file.suffix in _DATA_SUFFIXES), recognise)
+    return _search((file for file in files if file.suffix in _DATA_SUFFIXES), FORMATS.values())
 
 
 def files_in(folder: Path) -> Iterator[Path]:
@@ -42,9 +42,9 @@ def files_in(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names)
 
 
-def _search(files: Iterable[Path], parts_of: Callable[[Path], list[Found]]) -> Iterator[Found]:
+def _search(files: Iterable[Path], formats: Iterable[Format]) -> Iterator[Found]:
     for file in sorted(files):
         try:
-            yield from parts_of(file) if file.is_file() else ()
+            yield from recognise(file, formats) if file.is_file() else ()
         except (OSError, InvalidInputError) as error:
             log.warning("a file was passed over in the search for imports: %s", error)

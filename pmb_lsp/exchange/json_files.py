@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange.reading import Record
 from pmb_lsp.workspace.files import decode, read_source
 
-_HEAD_RECORDS = 50
+_HEAD_RECORDS = 500
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 _SPREAD_OUT = re.compile(r"\[\s*(?:[\[{\]]|$)|\{\s*$")
@@ -54,8 +54,13 @@ def why_unreadable(path: Path) -> str | None:
 def _records(path: Path) -> Iterator[Record | None]:
     lines = (line for line in _lines(path) if line.strip())
     first = next(lines, "")
-    texts = chain([first], lines)
-    for text in ["".join(texts)] if _SPREAD_OUT.match(first.lstrip()) else texts:
+    texts: Iterable[str] = chain([first], lines)
+    if _SPREAD_OUT.match(first.lstrip()) and None in _values(first):
+        texts = list(texts)
+        # Else it is only the first line that is torn.
+        if next(_values(whole := "".join(texts))) is not None:
+            texts = [whole]
+    for text in texts:
         for value in _values(text):
             yield from _flattened(value)
 

@@ -42,8 +42,9 @@ _OBLIGATION = re.compile(
     r"|doivent|toujours|jamais|всегда|никогда|нельзя|долж\w+|использ(?:уй|овать)\w*)\b"
     r"|必须|不要|禁止|不得|应该|必ず|こと。?$|ください"
 )
-_ABOUT_ITSELF = re.compile(
-    r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that)|\?$|\b(?:agents|claude|gemini)\.md"
+_NO_RULE = re.compile(
+    r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that|(?:for )?example\b)"
+    r"|\?$|\b(?:agents|claude|gemini)\.md"
 )
 _DEFINITION = re.compile(r"\W*x+\W*(?:[-–—:] |$)")  # `src/`: what is in it
 _RULE_HEADING = re.compile(
@@ -122,10 +123,15 @@ def _rules_in_list(items: SyntaxTreeNode, lead: str, among_rules: bool) -> Itera
         # A numbered list is mostly a procedure, whose steps mean little apart.
         is_step = items.type == "ordered_list" and not among_rules
         if text and not introduces and (lead or _is_listed_rule(text, among_rules, is_step)):
-            yield f"{lead} {text}"
+            is_long = len(text) > _MAX_RULE_LENGTH
+            yield from (
+                f"{lead} {each}" for each in (_rules_in_prose(_sentences(text)) if is_long else [text])
+            )
         for child in inner:
-            binds = introduces and (_qualifies(text) or _is_rule(text))
-            yield from _rules_in_list(child, f"{lead} {text.rstrip(':')}:" if binds else lead, among_rules)
+            binds = introduces and (lead or _qualifies(text) or _is_rule(text))
+            inner_lead = f"{lead} {text.rstrip(':')}:" if binds else lead
+            # What stands under a rule is mostly its explanation.
+            yield from _rules_in_list(child, inner_lead, among_rules and introduces)
 
 
 def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:
@@ -145,7 +151,8 @@ def _is_rule(sentence: str) -> bool:
 
 
 def _is_substantial(shape: str) -> bool:
-    return (" " in shape or not shape.isascii()) and not _ABOUT_ITSELF.search(shape)
+    is_a_sentence = (" " in shape or not shape.isascii()) and len(shape) <= _MAX_RULE_LENGTH
+    return is_a_sentence and not _NO_RULE.search(shape)
 
 
 def _qualifies(text: str) -> bool:

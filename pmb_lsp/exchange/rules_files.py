@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from pmb_lsp.domain.memory import Memory, plain
@@ -16,7 +16,7 @@ _ZED = (
 _COPILOT = [("AGENTS.md",), ("CLAUDE.md",), (".github/copilot-instructions.md",), (".github/instructions/",)]
 _WINDSURF = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
 # Of each group, an agent loads the first that exists. A name that ends in a slash is a folder of rules.
-_LOADED: dict[str, list[tuple[str, ...]]] = {
+_LOADED: dict[str, Sequence[tuple[str, ...]]] = {
     "claude-code": [
         ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
         (".claude/CLAUDE.md",),

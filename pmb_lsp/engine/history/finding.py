@@ -29,7 +29,8 @@ def worktrees(checkout: Checkout) -> list[Path]:
 
 def find_usual(checkout: Checkout, homes: Mapping[str, str]) -> tuple[list[Found], list[Path]]:
     """This repository's transcripts, and its rules files."""
-    rules = [checkout.root / path for path in find_rules_files(checkout.root, list_files(checkout))]
+    files = (checkout.root / path for path in find_rules_files(checkout.root, list_files(checkout)))
+    rules = [file for file in files if (text := read_source(file)) is None or read_rules(text).texts]
     return _held_here(checkout, usual_parts(homes), in_doubt=False), rules
 
 

@@ -19,7 +19,8 @@ _HOUSEKEEPING = re.compile(
 _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
 # The reason that a person types when they reject a tool call comes back as its result.
 _REJECTION = re.compile(
-    r"The user doesn't want to proceed [^\n]* the user said:\s(.*?)(?:\n\nNote: The user's .*)?", re.DOTALL
+    r"The user doesn't want to proceed [^\n]* the user said:\s(?!The user )(.*?)(?:\n\nNote: The user's .*)?",
+    re.DOTALL,
 )
 
 
@@ -28,7 +29,8 @@ def _usual_files(homes: Mapping[str, str]) -> Iterable[Path]:
 
 
 def _parts_of(path: Path) -> list[Part]:
-    first = next((record for record in head(path) if {"sessionId", "uuid", "type"} <= record.keys()), None)
+    spoken = (record for record in head(path) if record.get("type") in [*_SPEAKERS])
+    first = next((record for record in spoken if isinstance(record.get("message"), dict)), None)
     return [Part(path, folder=first.get("cwd"))] if first else []
 
 
