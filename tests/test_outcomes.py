@@ -83,6 +83,8 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
         ("npm test", 0, "Command running in background with ID: 7\n", "test unknown"),
         ("tsc | tail; echo $?", 0, "0\n", "build unknown"),
         ("test -d dist || npm run build", 0, "", "build unknown"),
+        ("(tsc | tail); echo ${PIPESTATUS[0]}", 0, "0\n", "build unknown"),
+        ("test -f tsconfig.json || exit 0; tsc", 0, "", "build unknown"),
         ("! tsc", 0, "", "build unknown"),
         ("npm run build &", 0, "", "build unknown"),
         # What could be taken for a failure

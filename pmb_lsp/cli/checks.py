@@ -111,7 +111,7 @@ def classify(workspace: Path) -> None:
 
     \b
     Example:
-      echo '{"command": "pytest | tail -1", "exit_code": 0, "output": "1 failed in 0.2s"}' | pmb-lsp classify
+      echo '{"command": "tsc", "exit_code": 2}' | pmb-lsp classify
     """
     own = own_checks(settings_for(find_checkout(workspace)))
     all_read = True

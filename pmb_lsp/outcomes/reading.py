@@ -54,20 +54,15 @@ def said_by(summary: Summary, sight: Sight, several_runs: bool = False) -> Said 
     results = {said for _, said in (found if several_runs or summary.piecemeal else found[-1:] * ended)}
     if shows(summary.spoiled) or "fail" in results:
         return "fail"
-    exited_well = sight.exit_code == 0
-    saw_the_end = sight.has_end
-    if not exited_well and not (ended and saw_the_end) and shows(summary.some_failed):
+    if sight.exit_code != 0 and not (ended and sight.has_end) and shows(summary.some_failed):
         return "fail"
     # Maven and Gradle report success after saying that there were no tests.
     if summary.progress and any(said == "empty" for _, said in found) and not shows(summary.progress):
         return "empty"
     if "pass" in results:
-        whole = ended and sight.view != "altered" and (saw_the_end or not summary.piecemeal)
-        return (
-            "pass"
-            if whole and (sight.view == "all" or not summary.confirmed or shows(summary.confirmed))
-            else "begun"
-        )
+        whole = ended and sight.view != "altered" and (sight.has_end or not summary.piecemeal)
+        confirmed = sight.view == "all" or not summary.confirmed or shows(summary.confirmed)
+        return "pass" if whole and confirmed else "begun"
     if results:
         return "empty"
     return "begun" if shows(summary.progress) else None
@@ -106,9 +101,8 @@ def result_of(
 def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -> Result:
     """Where no output was captured."""
     if exit_code == 0:
-        return (
-            "unknown" if filtered and runner.kind == "test" and not runner.summary.fails_if_empty else "pass"
-        )
+        may_be_empty = filtered and runner.kind == "test" and not runner.summary.fails_if_empty
+        return "unknown" if may_be_empty else "pass"
     return "fail" if exit_code in runner.failing else "unknown"
 
 
@@ -117,7 +111,7 @@ def _masked_run_passed(
 ) -> bool:
     if runner.summary.passed:  # a timeout between two parts leaves no trace
         return own == "pass" and not (runner.summary.piecemeal and step.program.timed)
-    # A script may go on after a runner's summary. One of several commands says so at its end if that fails.
+    # A script may go on after a runner's summary. If make or its kin then fail, they say so last.
     saw_enough = (
         sight.has_end
         or runner.summary.needs_inner

@@ -30,6 +30,7 @@ class Step:
     repeated: bool = False
     piped_into: bool = False
     chain: int | None = None  # the later steps of this `&&` chain ran only if this one succeeded
+    depth: int = 0  # of blocks around it
     in_chain: int | None = None
     ends_its_chain: bool = False  # and is all that could fail in it, so that a `$?` next is its own
 
@@ -54,6 +55,7 @@ class _Walk:
     def block(self, pipelines: list[Pipeline], outer: Step) -> None:
         """A chain is the pipelines that `&&` and `||` join."""
         chain: list[Pipeline] = []
+        outer = replace(outer, depth=outer.depth + 1)
         for pipeline in pipelines:
             chain.append(pipeline)
             last = pipeline is pipelines[-1]

@@ -15,6 +15,7 @@ _READERS = ("cat", "tail", "head", "grep", "egrep", "rg", "sed", "less", "awk", 
 _SAVED_OUTPUT = re.compile(r".*\.(?:log|out)|.*(?:log|out|output|results?)\.txt")
 _LINE_COUNT = re.compile(r"(?:head|tail)(?: -(?:n ?|-lines[= ])?(\d{1,9}))?(?: [^-]\S*)?")
 _NUMBERS_LINES = re.compile(r"(?:e?grep|rg) (?:.* )?-[a-zA-Z]{0,8}n")
+_CUTS_LINES = re.compile(r"(?:cut|awk) |(?:e?grep|rg) (?:.* )?(?:-[a-zA-Z]*o[a-zA-Z]*|--only-matching) ")
 _EXIT_CODE = re.compile(r"\$\?|\$\{\?\}")
 _PIPED_EXIT_CODE = re.compile(r"\$\{PIPESTATUS\[0\]\}")
 _MAX_ECHOED_LINES = 20
@@ -36,7 +37,8 @@ class Sight:
 def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | None) -> Sight:
     step = steps[at]
     owned = step.owns_failure and (step.alone or output is not None) if exit_code else step.owns_success
-    own_exit_code = exit_code if owned else None
+    left_early = any(each.program.words in (["exit"], ["exit", str(exit_code)]) for each in steps[:at])
+    own_exit_code = exit_code if owned and not left_early else None
     if output is None:
         return Sight(None, "nothing", own_exit_code, exit_code)
     if own_exit_code is None:
@@ -79,10 +81,7 @@ def _through(words: list[str], output: str, is_last: bool) -> View:
         return "all"
     if name in ("head", "sed"):
         return "start"
-    only_matches = name.endswith(("grep", "rg")) and re.search(
-        r" (?:-[a-zA-Z]*o[a-zA-Z]*|--only-matching) ", text
-    )
-    return "altered" if only_matches or name in ("cut", "awk") else "lines"
+    return "altered" if _CUTS_LINES.match(text) else "lines"
 
 
 def _without_echoes(output: str, steps: list[Step]) -> str:
@@ -97,7 +96,9 @@ def _without_echoes(output: str, steps: list[Step]) -> str:
 
 def _echoed_exit_code(step: Step, later: list[Step], output: str) -> int | None:
     """The exit code that `; echo $?` printed."""
-    if not later or later[0].program.words[0] != "echo" or later[0].stdout_file or not step.ends_its_chain:
+    if not (later and later[0].program.words[0] == "echo" and later[0].depth == step.depth):
+        return None
+    if later[0].stdout_file or step.piped_into or not step.ends_its_chain:
         return None
     around = (_PIPED_EXIT_CODE if step.filters else _EXIT_CODE).split(_echoed(later[0]))
     if len(around) != 2 or "$" in "".join(around):

@@ -121,7 +121,7 @@ GO_TEST = Summary(
     passed=r"ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*\[no tests to run\])",
     empty=r"ok\s.*\[no tests to run\]|\?\s.*\[no test files\]",
     spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: ",
-    interrupted=r"signal: (?:interrupt|terminated|killed)$|panic: test timed out",
+    interrupted=r"signal: (?:interrupt|terminated|killed)$",
     piecemeal=True,
 )
 GO = Summary(spoiled=_GO_ERROR, empty=r"go: warning: .* matched no packages|no Go files in ")

@@ -40,6 +40,8 @@ def read_report(content: bytes) -> Tests:
         return Tests()
     except expat.ExpatError:
         return Tests(complete=False)
+    if reader.counts_failures and not reader.tests.failed:
+        reader.tests.failed.add("(outside any test)")
     return reader.tests
 
 
@@ -56,7 +58,7 @@ class _Reader:
         self.tests = Tests()
         self._started = False
         self._suite = ""
-        self._suite_failed = False
+        self.counts_failures = False
         self._case: str | None = None
         self._skipped = False
 
@@ -66,7 +68,7 @@ class _Reader:
         self._started = True
         if tag in _ROOTS:
             self._suite = attributes.get("name", "")
-            self._suite_failed |= any(_number(attributes.get(key)) for key in ("failures", "errors"))
+            self.counts_failures |= any(_number(attributes.get(key)) for key in ("failures", "errors"))
         elif tag == "testcase":
             self._case = f"{attributes.get('classname') or self._suite} {attributes.get('name', '')}".strip()
             self._skipped = attributes.get("status") in _NOT_RUN
@@ -86,8 +88,6 @@ class _Reader:
             if self._case and not self._skipped and self._case not in self.tests.failed:
                 self.tests.passed.add(self._case)
             self._case = None
-        elif tag in _ROOTS and self._suite_failed and not self.tests.failed:
-            self.tests.failed.add(self._suite)
 
 
 def _number(text: str | None) -> float:
