@@ -53,6 +53,7 @@ def test_only_what_fits_the_budget_is_injected_or_counted(project):
 
 def test_a_files_lessons_arrive_when_it_is_named_or_first_touched(project):
     project.remember(LESSON, f"{FILE}::to_cents")
+    project.write("migrations/0.sql", "")
     project.remember("Shipped migrations are frozen", "migrations/*.sql")
     claude = project.hooked()
 

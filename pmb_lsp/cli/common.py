@@ -68,6 +68,11 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     ]
 
 
+def report_change(verb: str, memory: MemoryView, as_json: bool, *advice: str) -> None:
+    heading, text = entry(memory)
+    report(memory, as_json, lambda _: [f"{verb} {heading}", text, *advice])
+
+
 @contextmanager
 def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on stderr, which appears only once there is something to wait for."""

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, entry, id_argument, json_option, report, workspace_option
-from pmb_lsp.domain.text import count
-from pmb_lsp.rpc.views import MemoryView
+from pmb_lsp.cli.common import engine_api, id_argument, json_option, report_change, workspace_option
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
 
@@ -57,7 +55,7 @@ def remember(
       pmb-lsp remember "Keep pull requests small" --scope user
     """
     memories = engine_api(workspace).memories
-    _done(
+    report_change(
         "Remembered",
         memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)),
         as_json,
@@ -69,6 +67,9 @@ def remember(
 @click.option("--text", help="The new text.")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The new anchor, or '' for none: {_ANCHOR_HELP}")
 @click.option("--why", help="The reason, kept in its history.")
+@click.option(
+    "--scope", type=click.Choice(["project", "user"]), help="Move it to this repository, or to all."
+)
 @_rule_options
 @workspace_option
 @json_option
@@ -77,22 +78,29 @@ def edit(
     text: str | None,
     anchor: str | None,
     why: str | None,
+    scope: str | None,
     rule: str | None,
     language: str | None,
     workspace: Path,
     as_json: bool,
 ) -> None:
-    """Change a memory's text, anchor or rule. Its history keeps the old one.
+    """Change a memory's text, anchor, rule or scope. Its history keeps the old one.
 
     \b
     Examples:
       pmb-lsp edit ID --text "Use Decimal for money" --why "Say what to do"
       pmb-lsp edit ID --at shop/prices.py::to_cents
+      pmb-lsp edit ID --at '' --scope user
     """
-    edited = engine_api(workspace).corrections.edit(
-        memory_id=memory_id, text=text, anchor=anchor, rule=_rule(rule, language), why=why
-    )
-    _done("Edited", edited, as_json)
+    corrections, new_rule = engine_api(workspace).corrections, _rule(rule, language)
+    # An anchor is set in the project's scope, where any kind is allowed.
+    if scope == "project":
+        edited = corrections.move(memory_id=memory_id, scope=scope)
+    if not scope or (text, anchor, new_rule) != (None, None, None):
+        edited = corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
+    if scope == "user":
+        edited = corrections.move(memory_id=memory_id, scope=scope)
+    report_change("Edited", edited, as_json)
 
 
 @click.command()
@@ -108,54 +116,7 @@ def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp confirm ID
     """
-    _done("Confirmed", engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
-
-
-@click.command()
-@id_argument
-@workspace_option
-@json_option
-def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
-    """Hide a memory from agents and editors. `restore` undoes this.
-
-    \b
-    Example:
-      pmb-lsp forget ID
-    """
-    forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    _done("Forgot", forgotten, as_json, f"To undo: pmb-lsp restore {forgotten['id']}")
-
-
-@click.command("forget-auto")
-@workspace_option
-@json_option
-def forget_auto(workspace: Path, as_json: bool) -> None:
-    """Forget the entries that were written for agents that recorded nothing.
-
-    Those that you pinned or edited stay. To have none written, set autowrite.enabled to false.
-
-    \b
-    Example:
-      pmb-lsp forget-auto
-    """
-    ids = [memory["id"] for memory in engine_api(workspace).corrections.forget_auto()]
-    message = f"Forgot {count(len(ids), 'entry', 'entries')}. `pmb-lsp list --forgotten` shows them."
-    report({"n": len(ids), "ids": ids}, as_json, lambda _: [message if ids else "There are none."])
-
-
-@click.command()
-@id_argument
-@workspace_option
-@json_option
-def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
-    """Bring back a forgotten memory.
-
-    \b
-    Example:
-      pmb-lsp list --forgotten
-      pmb-lsp restore ID
-    """
-    _done("Restored", engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
+    report_change("Confirmed", engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
 
 
 @click.command()
@@ -172,9 +133,32 @@ def pin(memory_id: str, off: bool, workspace: Path, as_json: bool) -> None:
       pmb-lsp pin ID --off
     """
     pinned = engine_api(workspace).corrections.pin(memory_id=memory_id, pinned=not off)
-    _done("Unpinned" if off else "Pinned", pinned, as_json)
+    report_change("Unpinned" if off else "Pinned", pinned, as_json)
 
 
-def _done(verb: str, memory: MemoryView, as_json: bool, *advice: str) -> None:
-    heading, text = entry(memory)
-    report(memory, as_json, lambda _: [f"{verb} {heading}", text, *advice])
+@click.command()
+@id_argument
+@workspace_option
+@json_option
+def accept(memory_id: str, workspace: Path, as_json: bool) -> None:
+    """Make the change that an agent has proposed. `confirm` declines it.
+
+    \b
+    Example:
+      pmb-lsp accept ID
+    """
+    report_change("Accepted", engine_api(workspace).corrections.accept(memory_id=memory_id), as_json)
+
+
+@click.command()
+@id_argument
+@workspace_option
+@json_option
+def undo(memory_id: str, workspace: Path, as_json: bool) -> None:
+    """Take back the last change to a memory.
+
+    \b
+    Example:
+      pmb-lsp undo ID
+    """
+    report_change("Undone", engine_api(workspace).corrections.undo(memory_id=memory_id), as_json)

@@ -117,7 +117,8 @@ def review(workspace: Path, as_json: bool) -> None:
             yield from (f"  ! {reason}" for reason in each["reasons"])
             yield f"  → {' · '.join(action['label'].lower() for action in each['actions'])}"
         yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `pin`, `trial start` or `forget`."
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial start` or "
+            "`forget`. `undo` takes it back."
             if entries
             else "Nothing needs a look."
         )

@@ -22,7 +22,8 @@ Kind = Literal[
     "keyed_fact",
 ]
 Scope = Literal["project", "user"]
-State = Literal["live", "forgotten", "superseded"]
+# A memory that is deleted, or moved to the other scope, leaves an empty one in its place.
+State = Literal["live", "forgotten", "superseded", "archived", "merged", "deleted", "moved"]
 
 LESSON_KINDS = ("lesson", "failure")
 GOAL_KINDS = ("goal", "plan")
@@ -53,7 +54,7 @@ class Draft:
         """A digest of the text, for finding its duplicates. The values of one keyed fact share theirs."""
         if self.kind == "keyed_fact":
             return key_identity(self.details["subject"], self.details["attribute"])
-        return _digest(plain(self.content).casefold())
+        return text_identity(self.content)
 
     @property
     def project(self) -> str:
@@ -90,6 +91,10 @@ class Memory(Draft):
 
 def plain(text: str) -> str:
     return " ".join(redact(text).split())
+
+
+def text_identity(text: str) -> str:
+    return _digest(plain(text).casefold())
 
 
 def fact_key(subject: str, attribute: str) -> str:

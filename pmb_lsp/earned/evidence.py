@@ -29,8 +29,8 @@ class Totals:
         rows = [row for row in self.rows if row.measure in measures and row.final >= final]
         return Tally(sum(row.positive for row in rows), sum(row.n for row in rows))
 
-    def since(self, wording: int) -> "Totals":
-        return Totals([row for row in self.rows if row.wording >= wording])
+    def of_wording(self, wording: int) -> "Totals":
+        return Totals([row for row in self.rows if row.wording == wording])
 
     @property
     def follow_through(self) -> Tally:

@@ -11,15 +11,16 @@ from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.erasing import Erasing
 from pmb_lsp.engine.last_word import require_may_change
 from pmb_lsp.engine.presenting import goal_view, memory_view
-from pmb_lsp.engine.service import PATIENTLY, Service
+from pmb_lsp.engine.service import PATIENTLY
 from pmb_lsp.rpc.views import GoalView, MemoryView
 
 _Changes = dict[str, Any]
 
 
-class Correcting(Service):
+class Correcting(Erasing):
     def edit(
         self, *, memory_id: str, text: str | None, anchor: str | None, rule: Any, why: str | None
     ) -> MemoryView:
@@ -108,6 +109,23 @@ class Correcting(Service):
         return memory_view(
             self._revise(memory_id, "pin" if pinned else "unpin", lambda _: {"pinned": pinned})
         )
+
+    def undo(self, *, memory_id: str) -> MemoryView:
+        """Go back one revision. A text that returns gets its evidence back."""
+        with self.engine.locked():
+            memory = self.engine.catalog.get(memory_id)
+            revisions = self.engine.tables[memory.scope].history(memory.id)
+        if len(revisions) < 2:
+            raise InvalidInputError(f"{memory.id} has not been changed; to take it back, forget it")
+        before = revisions[-2]
+        if before.scope != memory.scope:
+            return self.move(memory_id=memory.id, scope=before.scope)
+        if before.state != memory.state:
+            return (self.restore if before.state == "live" else self.forget)(memory_id=memory.id)
+        changes = {
+            name: getattr(before, name) for name in ("content", "wording", "details", "anchor", "pinned")
+        }
+        return memory_view(self._revise(memory.id, "undo", lambda _: changes, f"of the {memory.action}"))
 
     def update_goal(
         self, *, memory_id: str, status: str | None, progress: int | None, note: str | None

@@ -12,7 +12,7 @@ def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt:
     if is_agent(author) and any(is_person(each.revised_by) for each in table.history(memory.id)):
         raise RefusedError(
             f"a person wrote or corrected the memory {memory.id}, so an agent cannot {attempt}; "
-            "tell the user if it looks wrong"
+            "if it looks wrong, tell the user or use the tool `propose`"
         )
 
 

@@ -27,7 +27,7 @@ class Ledger:
 
     def evidence(self, lesson: Memory) -> Evidence:
         lifetime, on_trial = self.totals(lesson.id), self.trials.get(lesson.id, False) and not lesson.pinned
-        return Evidence(lifetime, lifetime.since(lesson.wording), self.totals(ALL_MEMORY), on_trial)
+        return Evidence(lifetime, lifetime.of_wording(lesson.wording), self.totals(ALL_MEMORY), on_trial)
 
     def settle(self) -> None:
         """Call this at the end of each transaction."""

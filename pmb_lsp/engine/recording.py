@@ -8,7 +8,7 @@ from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
-from pmb_lsp.domain.memory import Draft, Memory, fact_key
+from pmb_lsp.domain.memory import Draft, Memory, fact_key, text_identity
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.duplicates import find_duplicate
 from pmb_lsp.engine.last_word import require_may_change, require_not_rejected
@@ -131,6 +131,9 @@ class Recording(Service):
         known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
         author = self.caller.author
         value = draft.details["value"]
+        for erased in table.ever_identical(text_identity(draft.content)):
+            if erased.state == "deleted":
+                require_may_change(table, erased, author, "bring back the value that it had")
         live = next((memory for memory in known if memory.state == "live"), None)
         for memory in known:
             if memory.details["value"] == value and (

@@ -6,25 +6,31 @@ from collections.abc import Iterator
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
+from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.earned.evidence import Evidence
 from pmb_lsp.earned.wording import summary
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import PATIENTLY, Located, Service
 from pmb_lsp.rpc.views import ListedMemory, ReviewAction, ReviewEntry
+from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7
+_PROPOSAL_LENGTH = 1_000
 _ACTIONS = {
     "confirm": ReviewAction(label="Still true", command="pmb.confirm", argument={}),
     "reword": ReviewAction(label="Reword", command="pmb.edit", argument={}, asks="text"),
     "rule": ReviewAction(label="Give it a checkable rule", command="pmb.edit", argument={}, asks="rule"),
     "try": ReviewAction(label="Start a trial", command="pmb.trial", argument={"on": True}),
     "pin": ReviewAction(label="Pin", command="pmb.pin", argument={"pinned": True}),
+    "accept": ReviewAction(label="Accept the proposal", command="pmb.accept", argument={}),
+    "decline": ReviewAction(label="Keep it as it is", command="pmb.confirm", argument={}),
     "forget": ReviewAction(label="Forget", command="pmb.forget", argument={}),
 }
 # The most pressing first, each with its actions.
 _CONCERNS = {
     "harmful": ("try", "reword", "forget"),
+    "proposed": ("accept", "decline"),
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
     "USEFUL": ("pin", "confirm"),
@@ -35,10 +41,20 @@ _CONCERNS = {
 class Reviewing(Service):
     def review(self) -> list[ReviewEntry]:
         with self.engine.locked():
-            live = self.engine.catalog.select()
+            catalog, waiting = self.engine.catalog, self.engine.records.proposals.all()
+            proposed = {
+                m.id: m
+                for key, each in waiting.items()
+                if (m := catalog.find(key)) and m.revision == each.revision
+            }
+            memories = [
+                *catalog.select(),
+                *(memory for memory in proposed.values() if memory.state != "live"),
+            ]
         entries: list[tuple[int, ReviewEntry]] = []
-        for each in self._located(live, drop=["elsewhere"], patience=PATIENTLY):
-            if concerns := dict(self._concerns(each)) or _novelty(each.memory):
+        for each in self._located(memories, drop=["elsewhere"], patience=PATIENTLY):
+            asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
+            if concerns := asked | dict(self._concerns(each)) or _novelty(each.memory):
                 names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
                 actions = [
                     _action(name, each.memory) for name in names if not (name == "try" and each.memory.pinned)
@@ -88,7 +104,7 @@ class Reviewing(Service):
             return
         with self.engine.locked():
             last_marked = self.engine.records.surfacings.last_marked(lesson.id)
-        if is_person(lesson.revised_by) and lesson.revised_at > last_marked:
+        if _has_been_seen_to(lesson) and lesson.revised_at > last_marked:
             return  # a person has dealt with it since
         marked = evidence.current.follow_through
         if evidence.follow_status == "DEAD":
@@ -106,8 +122,17 @@ def _novelty(memory: Memory) -> dict[str, str]:
     if memory.details.get("source") == CORRECTION and memory.revision == 1:
         return {"new": "new, kept from a correction"}
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
-    is_untouched = is_agent(memory.author) and not is_person(memory.revised_by)
+    is_untouched = is_agent(memory.author) and not _has_been_seen_to(memory)
     return {"new": f"new from {memory.author}{after_web}"} if is_untouched else {}
+
+
+def _has_been_seen_to(memory: Memory) -> bool:
+    return is_person(memory.revised_by) and memory.action != "undo"
+
+
+def _proposed(proposal: Proposal) -> str:
+    change = "to forget it" if proposal.text is None else f'"{headline(proposal.text, _PROPOSAL_LENGTH)}"'
+    return f"{proposal.author} proposes {change}, because: {headline(proposal.why, _PROPOSAL_LENGTH)}"
 
 
 def _action(name: str, memory: Memory) -> ReviewAction:

@@ -8,19 +8,23 @@ from pmb_lsp.engine.annotating import Annotating
 from pmb_lsp.engine.briefing import Briefing
 from pmb_lsp.engine.browsing import Browsing
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.correcting import Correcting
 from pmb_lsp.engine.evidence.linking import Link
 from pmb_lsp.engine.evidence.service import Observing
 from pmb_lsp.engine.evidence.watching import Watching
 from pmb_lsp.engine.exploring import Exploring
 from pmb_lsp.engine.history.service import History
+from pmb_lsp.engine.insight.service import Insight
 from pmb_lsp.engine.lifecycle.service import Lifecycle
 from pmb_lsp.engine.maintaining import Maintaining
+from pmb_lsp.engine.pairs.service import Pairs
+from pmb_lsp.engine.proposing import Proposing
 from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
 from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.team.service import Team
 from pmb_lsp.engine.tracking.tracker import Tracker
+from pmb_lsp.engine.transfer.service import Transfer
 from pmb_lsp.rpc.api import Api
 
 
@@ -46,7 +50,7 @@ class Session:
         )
         return Api(
             memories=Recording(*context),
-            corrections=Correcting(*context),
+            corrections=Proposing(*context),
             browsing=Browsing(*context),
             search=Searching(*context),
             briefing=Briefing(*context),
@@ -57,6 +61,10 @@ class Session:
             admin=Maintaining(*context),
             lifecycle=Lifecycle(*context),
             history=History(*context),
+            pairs=Pairs(*context),
+            transfer=Transfer(*context),
+            team=Team(*context),
+            insight=Insight(*context),
         )
 
     def close(self) -> None:

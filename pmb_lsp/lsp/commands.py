@@ -59,6 +59,12 @@ _ON_A_MEMORY: dict[str, Callable[[Api, str, _Argument], object]] = {
     ),
     "pmb.locate": lambda api, memory_id, _: _as_uri(api.browsing.locate(memory_id=memory_id)),
     "pmb.origin": lambda api, memory_id, _: api.history.origin(memory_id=memory_id),
+    "pmb.undo": lambda api, memory_id, _: api.corrections.undo(memory_id=memory_id),
+    "pmb.accept": lambda api, memory_id, _: api.corrections.accept(memory_id=memory_id),
+    "pmb.history": lambda api, memory_id, _: api.browsing.history(memory_id=memory_id),
+    "pmb.move": lambda api, memory_id, argument: api.corrections.move(
+        memory_id=memory_id, scope=argument.require("scope", str)
+    ),
     "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
     "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
         memory_id=memory_id, followed=True

@@ -142,6 +142,12 @@ def forget(api: Api, ulid: str) -> dict[str, Any]:
     return {"ok": True}
 
 
+def propose(api: Api, ulid: str, why: str, text: str = "") -> dict[str, Any]:
+    """Ask the user to reword a memory that you may not change, or with no text to forget it."""
+    api.corrections.propose(memory_id=ulid, text=text or None, why=why)
+    return {"ok": True}
+
+
 Tool = Callable[..., object]
 
 # Reading leaves a trace, a surfacing, but changes no memory. No write destroys anything.
@@ -160,4 +166,11 @@ READING_TOOLS: list[Tool] = [
 ]
 # These may wait for calls to be resolved, which must not hold up the session's other requests.
 SLOW_TOOLS = {tool.__name__ for tool in (blast_radius, lessons_at, project_overview)}
-WRITING_TOOLS: list[Tool] = [record_batch, mark_lesson_followed, record_keyed_fact, update_goal, forget]
+WRITING_TOOLS: list[Tool] = [
+    record_batch,
+    mark_lesson_followed,
+    record_keyed_fact,
+    update_goal,
+    forget,
+    propose,
+]

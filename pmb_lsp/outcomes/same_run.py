@@ -15,7 +15,13 @@ def is_same_run(stored: Run, new: Run) -> bool:
         return False
     if JUNIT in (stored.source, new.source):
         return stored.check.kind == new.check.kind and _overlap(stored, new)
-    is_same_check = replace(stored.check, result=new.check.result) == new.check
+    # `pmb-lsp run` sees globs and variables expanded, where the line around it has them as typed.
+    is_wrapped = any(
+        "run" in a.source.split() and "pmb-lsp" in b.command for a, b in [(stored, new), (new, stored)]
+    )
+    is_same_check = stored.check.runner == new.check.runner and (
+        is_wrapped or stored.check.selection == new.check.selection
+    )
     results = {stored.check.result, new.check.result}
     one_is_blind = None in (stored.excerpt, new.excerpt) and stored.exit_code == new.exit_code
     return is_same_check and _overlap(stored, new) and (results != {"pass", "fail"} or one_is_blind)

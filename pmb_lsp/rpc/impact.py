@@ -82,7 +82,8 @@ def describe_impact(impact: Impact) -> Iterator[str]:
 
 def describe_trial(trial: TrialView) -> Iterator[str]:
     subject = trial["lesson_ulid"] or "memory as a whole"
-    yield f"Randomised trial of {subject}: {'running' if trial['running'] else 'stopped'}"
+    state = "running" if trial["running"] else "stopped"
+    yield f"Randomised trial of {subject}: {state} · {trial['verdict']}"
     if trial["content"]:
         yield f"  {headline(trial['content'], _WIDTH - 2)}"
     yield from textwrap.wrap(

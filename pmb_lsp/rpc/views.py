@@ -55,6 +55,11 @@ class ReviewEntry(ListedMemory):
     actions: list[ReviewAction]
 
 
+class Deleted(TypedDict):
+    ids: list[str]  # with its subfacts
+    unreachable: list[str]  # where copies may remain
+
+
 class ItemError(TypedDict):
     index: int
     error: str

@@ -75,6 +75,14 @@ class Database:
         seen, self._data_version = self._data_version, self._pragma("data_version")
         return seen != self._data_version
 
+    def empty_log(self) -> bool:
+        """Drop the old pages in the write-ahead log. False if another process is still reading them."""
+        return not self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+
+    def backups(self) -> list[Path]:
+        """Those that were taken before migrations."""
+        return sorted(self.path.parent.glob(f"{self.path.stem}.format-*.backup"))
+
     def damage(self) -> list[str]:
         return [row[0] for row in self.execute("PRAGMA integrity_check") if row[0] != "ok"]
 
@@ -94,7 +102,12 @@ class Database:
         # Every engine opens the user-wide file, so the engine's own lock is not enough.
         with FileLock(f"{self.path}.lock"), self._explained():
             self.execute("PRAGMA journal_mode = WAL")
-            for number in range(self._format(), len(MIGRATIONS)):
+            if 0 < (found := self._format()) < len(MIGRATIONS):
+                backup = self.path.with_suffix(f".format-{found}.backup")
+                backup.unlink(missing_ok=True)
+                backup.touch(mode=0o600)
+                self._connection.execute("VACUUM INTO ?", [str(backup)])
+            for number in range(found, len(MIGRATIONS)):
                 script = MIGRATIONS[number].read_text(encoding="utf-8")
                 with self._connection:  # rolls back a script that fails
                     self._connection.executescript(f"BEGIN;\n{script}\nPRAGMA user_version = {number + 1};")

@@ -1,15 +1,18 @@
 """Memories and their revisions."""
 
+import hashlib
 import json
 import sqlite3
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
+from functools import cached_property
 from typing import Any
 
 from ulid import ULID
 
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.memory import Draft, Memory, State, text_identity
 from pmb_lsp.store.database import Database
 
 _REVISIONS = """
@@ -38,7 +41,7 @@ class MemoryTable:
     def revise(self, memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> None:
         number = memory.revision + 1
         if _meaning(changes.get("content", memory.content)) != _meaning(memory.content):
-            changes["wording"] = number
+            changes.setdefault("wording", number)
         changes.update(revision=number, action=action, reason=reason, revised_by=by, revised_at=time.time())
         self._add_revision(replace(memory, **changes))
         self.database.execute("UPDATE memories SET revision = ? WHERE id = ?", number, memory.id)
@@ -52,9 +55,50 @@ class MemoryTable:
     def ever_identical(self, identity: str) -> list[Memory]:
         """Memories that have or once had this identity, as they are now, in order of occurrence."""
         return self._select(
-            f"{_CURRENT} WHERE id IN (SELECT memory_id FROM revisions WHERE identity = ?)"
+            f"{_CURRENT} WHERE id IN (SELECT memory_id FROM revisions WHERE identity IN (?, ?))"
             " ORDER BY occurred_at, id",
-            identity,
+            *(identity, self._keyed(identity)),
+        )
+
+    def adopt(self, revisions: Sequence[Memory]) -> None:
+        """Store a memory that was made elsewhere, with its whole history, in place of any with its id."""
+        memory = revisions[-1]
+        self._clear(memory.id)
+        self.database.execute(
+            "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET kind = excluded.kind, author = excluded.author, session = excluded.session,"
+            " revision = excluded.revision",
+            *(memory.id, memory.kind, memory.author, memory.session, memory.parent_id),
+            *(memory.occurred_at, memory.revision),
+        )
+        for revision in revisions:
+            self._add_revision(revision)
+
+    def erase(self, memory: Memory, state: State, by: str) -> None:
+        """Leave an empty memory, from which indexes and other engines learn that this one has gone.
+
+        A deleted one is still found by `ever_identical`, through a keyed digest of each text that it had.
+        """
+        texts = {text_identity(each.content) for each in self.history(memory.id)}
+        digests = [self._keyed(each) for each in texts] if state == "deleted" else [""]
+        self._clear(memory.id)
+        blank = Memory(
+            id=memory.id,
+            kind="fact",
+            content="",
+            author=by,
+            scope=memory.scope,
+            occurred_at=memory.occurred_at,
+            state=state,
+            action="delete" if state == "deleted" else "move",
+            revised_by=by,
+            revised_at=time.time(),
+        )
+        for number, digest in enumerate(digests, memory.revision + 1):
+            self._add_revision(replace(blank, revision=number), digest)
+        self.database.execute(
+            "UPDATE memories SET kind = ?, author = ?, session = NULL, revision = ? WHERE id = ?",
+            *(blank.kind, by, memory.revision + len(digests), memory.id),
         )
 
     def read_changes(self) -> list[Memory]:
@@ -66,14 +110,26 @@ class MemoryTable:
         self._last_read = newest
         return changed
 
-    def _add_revision(self, memory: Memory) -> None:
+    @cached_property
+    def _key(self) -> bytes:
+        return bytes(self.database.execute("SELECT key FROM erasure_key")[0][0])
+
+    def _keyed(self, identity: str) -> str:
+        return hashlib.blake2b(identity.encode(), key=self._key, digest_size=16).hexdigest()
+
+    def _clear(self, memory_id: str) -> None:
+        for table in ("revisions", "trails"):
+            self.database.execute(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
+
+    def _add_revision(self, memory: Memory, identity: str | None = None) -> None:
         self.database.execute(
             "INSERT INTO revisions (memory_id, number, wording, action, reason, revised_by, revised_at,"
             " state, scope, content, details, anchor, pinned, importance, identity)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(memory.id, memory.revision, memory.wording, memory.action, memory.reason, memory.revised_by),
             *(memory.revised_at, memory.state, memory.scope, memory.content, memory.details),
-            *(memory.anchor and asdict(memory.anchor), memory.pinned, memory.importance, memory.identity),
+            *(memory.anchor and asdict(memory.anchor), memory.pinned, memory.importance),
+            memory.identity if identity is None else identity,
         )
 
     def _select(self, sql: str, *values: Any) -> list[Memory]:

@@ -5,6 +5,7 @@ from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.outcomes import OutcomeTable
+from pmb_lsp.store.proposals import ProposalTable
 from pmb_lsp.store.surfacings import SurfacingTable
 from pmb_lsp.store.trials import TrialTable
 from pmb_lsp.store.turns import TurnTable
@@ -18,6 +19,7 @@ class Records:
         self.surfacings = SurfacingTable(database)
         self.injections = InjectionTable(database)
         self.trials = TrialTable(database)
+        self.proposals = ProposalTable(database)
         self.findings = FindingTable(database)
 
     def of(self, conversation: str) -> Conversation:

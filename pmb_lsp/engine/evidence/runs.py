@@ -69,12 +69,21 @@ class Runs(Placing):
         def inside(folder: str) -> str | None:
             return self.caller.checkout.relative(Path(cwd) / folder)
 
-        line, own = clip(redact(command), MAX_COMMAND_LENGTH), own_checks(self.engine.settings)
+        line, own = redact(command), own_checks(self.engine.settings)
         checks = checks_in(line, exit_code, output, inside=inside, own=own, finished=finished)
         tail = excerpt(output) if checks and output is not None else None
         error = signature(output) if output and any(check.result == "fail" for check in checks) else None
         return [
-            Run(check, source, line, exit_code, tail, at, seconds, error if check.result == "fail" else None)
+            Run(
+                check,
+                source,
+                clip(line, MAX_COMMAND_LENGTH),
+                exit_code,
+                tail,
+                at,
+                seconds,
+                error if check.result == "fail" else None,
+            )
             for check in checks
         ]
 

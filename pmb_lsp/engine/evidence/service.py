@@ -65,7 +65,7 @@ class Observing(Marking, Runs):
 
     def _trial_view(self, subject: str) -> TrialView:
         lesson, ledger = self.engine.catalog.find(subject), self.engine.ledger
-        totals = ledger.totals(subject).since(lesson.wording if lesson else 0)
+        totals = ledger.totals(subject).of_wording(lesson.wording if lesson else 0)
         given, withheld = totals.tally("given"), totals.tally("withheld")
         return {
             "lesson_ulid": subject or None,
@@ -84,7 +84,9 @@ class Observing(Marking, Runs):
     def _impact_of(self, lesson: Memory, since: float, baseline: Tally) -> LessonImpact:
         """The window narrows the figures. Verdicts use all the evidence, so that no window can pick one."""
         whole = self.engine.ledger.evidence(lesson)
-        recent = Totals(self.engine.records.findings.totals_since(lesson.id, since)).since(lesson.wording)
+        recent = Totals(self.engine.records.findings.totals_since(lesson.id, since)).of_wording(
+            lesson.wording
+        )
         with_it, followed, ignored, edited = map(recent.tally, ("with", "followed", "ignored", "edited"))
         (low, high), marked = with_it.interval, recent.follow_through
         return {

@@ -1,0 +1,79 @@
+"""Commands that hide, bring back and erase memories."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
+from pmb_lsp.domain.text import count
+from pmb_lsp.rpc.views import Deleted
+
+
+@click.command()
+@id_argument
+@workspace_option
+@json_option
+def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
+    """Hide a memory from agents and editors. `restore` undoes this.
+
+    \b
+    Example:
+      pmb-lsp forget ID
+    """
+    forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
+    report_change("Forgot", forgotten, as_json, f"To undo: pmb-lsp restore {forgotten['id']}")
+
+
+@click.command("forget-auto")
+@workspace_option
+@json_option
+def forget_auto(workspace: Path, as_json: bool) -> None:
+    """Forget the entries that were written for agents that recorded nothing.
+
+    Those that you pinned or edited stay. To have none written, set autowrite.enabled to false.
+
+    \b
+    Example:
+      pmb-lsp forget-auto
+    """
+    ids = [memory["id"] for memory in engine_api(workspace).corrections.forget_auto()]
+    message = f"Forgot {count(len(ids), 'entry', 'entries')}. `pmb-lsp list --forgotten` shows them."
+    report({"n": len(ids), "ids": ids}, as_json, lambda _: [message if ids else "There are none."])
+
+
+@click.command()
+@id_argument
+@workspace_option
+@json_option
+def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
+    """Bring back a forgotten memory.
+
+    \b
+    Example:
+      pmb-lsp list --forgotten
+      pmb-lsp restore ID
+    """
+    report_change("Restored", engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
+
+
+@click.command()
+@id_argument
+@click.option("--yes", is_flag=True, help="Confirm it: there is no undo.")
+@workspace_option
+@json_option
+def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
+    """Erase a memory and its history for good. `forget` only hides one.
+
+    \b
+    Example:
+      pmb-lsp delete ID --yes
+    """
+    if not yes:
+        raise click.UsageError("this cannot be undone, so it needs --yes. `pmb-lsp forget` can be")
+
+    def describe(deleted: Deleted) -> Iterator[str]:
+        yield f"Erased {', '.join(deleted['ids'])}. Copies may remain in:"
+        yield from (f"  - {place}" for place in deleted["unreachable"])
+
+    report(engine_api(workspace).corrections.delete(memory_id=memory_id), as_json, describe)

@@ -1,0 +1,1 @@
+"""Sharing lessons with a team."""

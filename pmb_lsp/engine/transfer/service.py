@@ -1,0 +1,6 @@
+"""Moving memory in and out."""
+
+from pmb_lsp.engine.service import Service
+
+
+class Transfer(Service): ...

@@ -1,0 +1,6 @@
+"""What the dashboard shows."""
+
+from typing import Protocol
+
+
+class InsightApi(Protocol): ...

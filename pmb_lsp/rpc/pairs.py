@@ -1,0 +1,6 @@
+"""Memories that say nearly the same, or the opposite."""
+
+from typing import Protocol
+
+
+class PairsApi(Protocol): ...

@@ -1,0 +1,6 @@
+"""Sharing lessons with a team."""
+
+from typing import Protocol
+
+
+class TeamApi(Protocol): ...

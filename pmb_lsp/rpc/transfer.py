@@ -1,0 +1,6 @@
+"""Moving memory in and out."""
+
+from typing import Protocol
+
+
+class TransferApi(Protocol): ...

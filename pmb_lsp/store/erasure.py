@@ -1,0 +1,42 @@
+"""Removes the copies of a deleted memory's text that a store holds outside its revisions."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from pmb_lsp.store.database import Database
+from pmb_lsp.store.foreign import read_only
+
+_GONE = "[deleted]"
+# A shorter text would be found in messages and output that have nothing to do with it.
+_MIN_QUOTED_LENGTH = 12
+
+
+def erase_traces(
+    database: Database, memory_id: str, texts: Collection[str], terms: Callable[[str], list[str]]
+) -> None:
+    """In a transaction. `terms` is how the history's index splits a message."""
+    shown = "SELECT id FROM surfacings WHERE memory_id = ?"
+    database.execute(f"UPDATE follow_marks SET note = NULL WHERE surfacing_id IN ({shown})", memory_id)
+    database.execute("DELETE FROM injections WHERE instr(memories, ?)", memory_id)
+    database.execute("DELETE FROM proposals WHERE memory_id = ?", memory_id)
+    for text in (each for each in texts if len(each) >= _MIN_QUOTED_LENGTH):
+        for column in ("excerpt", "command", "error"):
+            sql = f"UPDATE outcomes SET {column} = replace({column}, ?, ?) WHERE instr({column}, ?)"
+            database.execute(sql, text, _GONE, text)
+        quoting = database.execute("SELECT id, text FROM messages WHERE instr(text, ?)", text)
+        for number, message in quoting:
+            rest = message.replace(text, _GONE)
+            database.execute("UPDATE messages SET text = ? WHERE id = ?", rest, number)
+            sql = "INSERT INTO message_terms (message_terms, rowid, terms) VALUES (?, ?, ?)"
+            database.execute(sql, "delete", number, " ".join(terms(message)))
+            database.execute(sql, None, number, " ".join(terms(rest)))
+        if quoting:  # until its segments are merged, the index keeps what was deleted from it
+            database.execute("INSERT INTO message_terms (message_terms) VALUES ('optimize')")
+
+
+def backups_holding(database: Database, memory_id: str) -> Iterator[Path]:
+    for backup in database.backups():
+        with read_only(backup) as connection:
+            holds = connection.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id]).fetchone()
+        if holds:
+            yield backup
