@@ -2,13 +2,11 @@
 
 import json
 import queue
-import tomllib
 from pathlib import Path
 
-from tests.support.agent import BareAgent
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import eventually
-from tests.test_wiring import equip, snapshot
+from tests.support.wiring import codex_with_its_users_entry, equip, snapshot
 
 QUESTION, NEWS = "window/showMessageRequest", "window/showMessage"
 MONEY = "ledgerly/money.py"
@@ -68,11 +66,7 @@ def test_a_private_install_goes_from_an_empty_home_to_a_first_lens(project, mach
     )
     assert snapshot(project.root) == before
 
-    entry = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["pmb"]
-    agent = BareAgent(
-        [entry["command"], *entry["args"]], entry["env"] | {"HOME": str(user)}, project.root, "codex"
-    )
-    machine.clients.append(agent)
+    agent = codex_with_its_users_entry(project)
     assert "integer cents" in agent.call("recall", query="money")["results"][0]["content"]
     agent.record("Round half to even", anchor=f"{MONEY}::to_cents")
     assert editor.titles_once(MONEY, lambda titles: "Round half to even" in str(titles))
@@ -138,3 +132,15 @@ def test_nothing_is_asked_where_all_is_connected_or_outside_a_repository(project
 
     assert is_left_alone(project)
     assert is_left_alone(machine.project("downloads", git=False))
+
+
+def test_nothing_is_asked_where_no_agent_is_installed(project, machine):
+    equip(machine)
+    sentinel = machine.project("sentinel")
+    sentinel.ask("connect", "kiro")
+    sentinel.git("worktree", "add", "-q", later := machine.folder / "later")
+
+    person = Person(project, sentinel.at(later))
+
+    eventually((later / ".kiro").exists)  # so the first folder has had its turn
+    assert person.questions.empty()

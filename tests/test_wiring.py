@@ -5,8 +5,6 @@ import os
 import pty
 import shutil
 import subprocess
-import tomllib
-from pathlib import Path
 
 import pytest
 
@@ -15,28 +13,13 @@ from pmb_lsp.agents.wiring.table import AGENTS, user_path
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import find_checkout
-from tests.support.agent import BareAgent
-from tests.support.machine import PMB_LSP
+from tests.support.wiring import codex_with_its_users_entry, equip, snapshot
 
-AGENT_HOMES = ("CLAUDE_CONFIG_DIR", "CONTINUE_GLOBAL_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
 THEIRS = {
     ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
     ".toml": '# mine é\nmodel = "m"',
     ".md": "# My rules é\n\n- Be brief",
 }
-
-
-def equip(machine, *programs):
-    """A machine whose PATH has only git and these, so that no real agent is ever found."""
-    folder = machine.folder / "bin"
-    folder.mkdir(exist_ok=True)
-    for name in ("git", *programs):
-        (folder / name).unlink(missing_ok=True)
-        (folder / name).symlink_to({"git": shutil.which("git"), "pmb-lsp": PMB_LSP}.get(name) or "/bin/sh")
-    machine.env = {name: value for name, value in machine.env.items() if name not in AGENT_HOMES}
-    machine.env["PATH"] = str(folder)
-    Path(machine.env["HOME"]).mkdir(exist_ok=True)
-    return Path(machine.env["HOME"])
 
 
 @pytest.fixture
@@ -52,15 +35,6 @@ def checkout(project, user, monkeypatch):
     for name, value in project.machine.env.items():
         monkeypatch.setenv(name, value)
     return find_checkout(project.root)
-
-
-def snapshot(*folders):
-    return {
-        path: (path.lstat().st_mode, path.is_file() and path.read_bytes())
-        for folder in folders
-        for path in folder.rglob("*")
-        if ".git" not in path.parts or path.name == "exclude"
-    }
 
 
 def findings(project, agent):
@@ -83,7 +57,9 @@ def test_connecting_twice_adds_one_entry_and_disconnecting_leaves_no_trace(
         "?? AGENTS.md\n" if (name, for_user) == ("zed", False) else ""
     )
     naming_us = [
-        path.name for path, (_, data) in snapshot(project.root).items() if data and b"/home/" in data
+        path.name
+        for path, (_, data) in snapshot(project.root).items()
+        if data and bytes(project.machine.folder) in data
     ]
     assert naming_us == (["settings.local.json"] if (name, for_user) == ("claude-code", False) else [])
 
@@ -173,6 +149,20 @@ def test_one_bad_file_stops_the_whole_agent(project, user, path, text, message):
     assert snapshot(project.root) == before
 
 
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"{} // mine", "comment"),
+        ("{}".encode("utf-8-sig"), "byte order mark"),
+        ("{}".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_a_file_that_its_agent_would_ignore_is_pointed_out(project, checkout, data, cause):
+    project.write(".codex/hooks.json", data)
+
+    assert cause in connect(AGENTS["codex"], checkout)["warnings"][0]
+
+
 def test_a_failed_write_takes_back_the_earlier_ones(project, checkout, monkeypatch):
     project.write(".mcp.json", "{}")
     before, write = snapshot(project.root), TextFile.replace_with
@@ -228,11 +218,7 @@ def test_the_users_own_entries_find_the_memory_with_no_environment(project, mach
     assert "not on your PATH" in project.run("connect", "codex", "--dry-run").stderr
     assert "/hooks" in project.ask("connect", "codex", "--user")["steps"][0]
 
-    entry = tomllib.loads((user / ".codex/config.toml").read_text())["mcp_servers"]["pmb"]
-    agent = BareAgent(
-        [entry["command"], *entry["args"]], entry["env"] | {"HOME": str(user)}, project.root, "codex"
-    )
-    machine.clients.append(agent)
+    agent = codex_with_its_users_entry(project)
     assert agent.call("recall", query="quokkas")["results"][0]["content"] == "Quokkas need shade"
     [hook] = json.loads((user / ".codex/hooks.json").read_text())["hooks"]["Stop"][0]["hooks"]
     probe = {"PMB_LSP_PROBE": "c0ffee", "HOME": str(user)}
@@ -370,3 +356,10 @@ def test_setup_asks_in_a_terminal_and_never_waits_without_one(project, machine):
     assert project.contents() == ["Never use float for money; keep integer cents."]
     for descriptor in (keyboard, terminal, silence, held_open):
         os.close(descriptor)
+
+
+def test_setup_gets_the_model_even_with_no_agent(semantic_project, user):
+    assert semantic_project.run("setup").stdout.splitlines()[:2] == [
+        "Found no agent. `pmb-lsp connect --help` lists them.",
+        "The search model is ready.",
+    ]

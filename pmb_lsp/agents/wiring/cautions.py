@@ -64,6 +64,8 @@ def unreadable(agent: Agent, site: Site) -> str | None:
         return (
             f"{site.path} is saved as {file.encoding.upper()}. Save it as UTF-8 for {agent.title} to read it."
         )
+    if site.place.unmarked and file.mark:
+        return f"{agent.title} ignores {site.path} for its byte order mark. Save it as UTF-8 without one."
     if site.place.plain and file.text and file.text.strip():
         try:
             json.loads(file.text)

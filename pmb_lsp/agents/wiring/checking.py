@@ -22,7 +22,8 @@ from pmb_lsp.workspace.checkout import Checkout
 
 Level = Literal["ok", "warning", "error"]
 
-_WORKS = {"tools": "the MCP server answers", "hooks": "the hook reaches the engine", "rules": "has the rule"}
+_NAMES = {"tools": "the MCP server", "hooks": "the hook", "rules": "the rule"}
+_WORKS = {"tools": "answers", "hooks": "reaches the engine", "rules": "is there"}
 
 
 class Finding(TypedDict):
@@ -66,30 +67,28 @@ def _check_agent(agent: Agent, checkout: Checkout) -> Iterator[tuple[Level, str]
 
 def _check_site(agent: Agent, site: Site, checkout: Checkout) -> tuple[Level, str]:
     part, text, how = site.place.part, site.text, site.how
+    subject = f"{site.path}: {_NAMES[part.role]}"
     if problem := cautions.unreadable(agent, site):
         return "error", problem
     with naming(site.path):
         if part.add(text, how) != text:
             again = f"`pmb-lsp connect {agent.name}{'' if site.checkout else ' --user'}`"
-            return (
-                "warning",
-                f"{site.path}: its {part.role} differ from what {again} writes, and were not tried",
-            )
+            return "warning", f"{subject} is not what {again} writes, so it was not tried"
     if isinstance(part, Server) and not part.is_exactly(text, how):
-        return "warning", f"{site.path}: the MCP entry has added settings, so it was not tried"
+        return "warning", f"{subject} has added settings, so it was not tried"
     if part.role == "rules":
-        return "ok", f"{site.path} {_WORKS['rules']}"
+        return "ok", f"{subject} {_WORKS[part.role]}"
     if how == SHARED:
         if not (program := program_on_path()):
             return "error", cautions.not_on_path(agent)
         if _is_the_repositorys(Path(program), checkout):
-            return "warning", f"{site.path} would run {program}, a file in this project, so it was not tried"
+            return "warning", f"{subject} would be {program}, a file in this project, so it was not tried"
         how = Invocation(program)
     if part.role == "tools":
         failure = _probe_server(how, checkout.root)
     else:
         failure = probe_hook(how, agent.name, checkout.root)
-    return ("error", f"{site.path}: {failure}") if failure else ("ok", f"{site.path}: {_WORKS[part.role]}")
+    return ("error", f"{site.path}: {failure}") if failure else ("ok", f"{subject} {_WORKS[part.role]}")
 
 
 _probe_server = cache(probe_server)  # most agents' entries name the same command

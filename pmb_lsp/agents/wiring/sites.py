@@ -21,7 +21,8 @@ class Site:
     @property
     def paths(self) -> list[Path]:
         """The file that the agent reads, and then the others that it would read if that one went."""
-        found = [path for path in map(self._path, self.place.candidates) if path.is_file()]
+        with naming(self._path(self.place.path)):
+            found = [path for path in map(self._path, self.place.candidates) if path.is_file()]
         return found or [self._path(self.place.path)]
 
     @property

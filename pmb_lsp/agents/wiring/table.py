@@ -16,10 +16,11 @@ from pmb_lsp.agents.wiring.parts import Block, Hooks, OwnFile, Part, Server
 class Place:
     part: Part
     path: str  # from the checkout's root; or, for the user, from a folder that `_FOLDERS` names
-    before: tuple[str, ...] = ()  # the agent reads only the first of these that exists, then...
-    after: tuple[str, ...] = ()  # ...`path`, then these
+    before: tuple[str, ...] = ()  # of `before`, `path` and `after`, the first that exists is used
+    after: tuple[str, ...] = ()
     private: bool = False  # by the agent's custom, it is never committed
     plain: bool = False  # the agent ignores the file if it has a comment
+    unmarked: bool = False  # ...or a byte order mark
 
     @property
     def candidates(self) -> tuple[str, ...]:
@@ -61,6 +62,7 @@ _FOLDERS: dict[str, Callable[[], Path]] = {
 
 
 def user_path(path: str) -> Path:
+    """Its first segment is a key of `_FOLDERS`."""
     folder, _, rest = path.partition("/")
     return _FOLDERS[folder]() / rest
 
@@ -88,8 +90,8 @@ _BEFORE_AGENTS_MD = (
     *(".github/copilot-instructions.md", "AGENT.md"),
 )
 _ZED_STEP = (
-    "Zed starts MCP servers in the folder that it was launched from: start it with `zed .` in the project, "
-    "or use the pmb-lsp extension, which has no such limit."
+    "Zed may start an MCP server in the folder that it was launched from, so launch it in the project. "
+    "Its pmb-lsp extension has no such limit."
 )
 
 _ROWS = (
@@ -115,9 +117,12 @@ _ROWS = (
         folders=("codex",),
         project=(
             Place(_CODEX_SERVER, ".codex/config.toml"),
-            Place(_CODEX_HOOKS, ".codex/hooks.json", plain=True),
+            Place(_CODEX_HOOKS, ".codex/hooks.json", plain=True, unmarked=True),
         ),
-        user=(Place(_CODEX_SERVER, "codex/config.toml"), Place(_CODEX_HOOKS, "codex/hooks.json", plain=True)),
+        user=(
+            Place(_CODEX_SERVER, "codex/config.toml"),
+            Place(_CODEX_HOOKS, "codex/hooks.json", plain=True, unmarked=True),
+        ),
         project_step="In Codex, trust this project, then the hooks in /hooks. Until then it skips them.",
         user_step="In Codex, trust the hooks in /hooks. Until then it skips them.",
     ),

@@ -14,7 +14,8 @@ def get(text: str, keys: tuple[str, ...]) -> Any:
     try:
         tables = tomllib.loads(text).get(group, {})
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInputError(str(error)) from error
+        hint = "; it has a no-break space, which TOML does not take for a space" if "\xa0" in text else ""
+        raise InvalidInputError(f"{error}{hint}") from error
     if not isinstance(tables, dict):
         raise InvalidInputError(f"{group} must be a table")
     return tables.get(name)
