@@ -121,6 +121,16 @@ def test_what_the_user_added_meanwhile_stays_and_git_sees_it(project, checkout):
     assert project.git("status", "--porcelain") == "?? .mcp.json\n"
 
 
+def test_a_file_of_ours_goes_even_after_opencode_has_stamped_it(project, checkout):
+    connect(AGENTS["opencode"], checkout)
+    file = project.root / "opencode.json"
+    file.write_text(file.read_text().replace("{", '{\n  "$schema": "https://opencode.ai/config.json",', 1))
+
+    disconnect(AGENTS["opencode"], checkout)
+
+    assert not file.exists()
+
+
 def test_no_key_from_an_agents_file_is_shown_or_copied(project, checkout):
     project.write(".gemini/settings.json", '{\n "mcpServers": {},\n "key": "hunter2",\n "hooks": {}\n}')
 

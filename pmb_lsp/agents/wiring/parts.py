@@ -37,6 +37,7 @@ class Server:
     table: str
     entry: Callable[[Invocation], Entry]
     toml: bool = False
+    schema: str = ""  # which the agent writes into any file that lacks it, ours too
     role: ClassVar[Role] = "tools"
 
     def is_in(self, text: str) -> bool:
@@ -56,7 +57,10 @@ class Server:
         return text if wanted == found else self._syntax.put(text, (self.table, SERVER_NAME), wanted)
 
     def remove(self, text: str) -> str:
-        return self._syntax.remove(text, (self.table, SERVER_NAME)) if self.is_in(text) else text
+        if not self.is_in(text):
+            return text
+        text = self._syntax.remove(text, (self.table, SERVER_NAME))
+        return _without_lone(text, "$schema", self.schema) if self.schema else text
 
     def is_exactly(self, text: str, how: Invocation) -> bool:
         return bool(self._found(text) == self.entry(how))
@@ -101,7 +105,7 @@ class Hooks:
         ours = list(self._ours(text))
         for event, position, _ in reversed(ours):
             text = jsonc.remove(text, (*self.under, event, *position))
-        return "" if ours and self.version and jsonc.load(text) == {"version": self.version} else text
+        return _without_lone(text, "version", self.version) if ours and self.version else text
 
     def _ours(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], Entry]]:
         """Each with its event, and its position in that event's list."""
@@ -172,6 +176,11 @@ def is_our_server(entry: Any) -> bool:
     return isinstance(entry, dict) and runs_our_server(
         _as_list(entry.get("command")) + _as_list(entry.get("args"))
     )
+
+
+def _without_lone(text: str, key: str, value: object) -> str:
+    """A file that holds only a formality is as good as empty, unless it has a comment."""
+    return (jsonc.remove(text, [key]) and text) if jsonc.load(text) == {key: value} else text
 
 
 def _as_list(value: Any) -> list[Any]:
