@@ -13,6 +13,7 @@ from pmb_lsp.exchange.corrections import durable_note
         ("No, use pnpm, not npm.", "use pnpm, not npm."),
         ("Revert that. Never mock the clock. Use the fixture.", "Never mock the clock. Use the fixture."),
         ("You pushed to main. Never do that again.", "You pushed to main. Never do that again."),
+        ("Never use float for\r\nmoney\nthanks", "Never use float for money"),
         ("Why requests? We always use httpx. Fix it.", "We always use httpx."),
         ("Don’t edit gen/api.py, it’s generated", "Don’t edit gen/api.py, it’s generated"),
         ("Never call `x?.y(); z`\r\n", "Never call `x?.y(); z`"),

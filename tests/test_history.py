@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from pmb_lsp.cli.common import connector_for
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.history import HistoryTable
+from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.machine import PMB_LSP, eventually
 from tests.support.transcripts import AGENTS, converse, place_sample
 
@@ -26,9 +28,6 @@ def home(machine):
 
 @pytest.fixture
 def api(project, monkeypatch):
-    from pmb_lsp.cli.common import connector_for
-    from pmb_lsp.workspace.checkout import find_checkout
-
     project.ask("status")
     monkeypatch.setenv("PMB_LSP_HOME", str(project.machine.home))
     client = Client(lambda: connector_for(find_checkout(project.root)).connect("api"))

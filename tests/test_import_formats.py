@@ -78,7 +78,7 @@ def test_only_a_persons_requested_changes_become_notes(tmp_path):
         return {"id": number, "body": body, "user": {"login": login}, **fields}
 
     reviews = [
-        entry(1, "Close.\r\n\r\n- Never log tokens\r\n- Fix the typo", state="CHANGES_REQUESTED"),
+        entry(1, "Close.\r\n\r\n- **Never** log tokens\r\n- Fix the typo", state="CHANGES_REQUESTED"),
         entry(2, "Always use approval", state="APPROVED"),
         entry(3, None, state="COMMENTED"),
     ]

@@ -17,6 +17,7 @@ _PASTED = re.compile(
     re.MULTILINE,
 )
 _CITED = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|«[^»\n]*»|「[^」\n]*」|(?<!\w)'[^'\n]*'(?!\w)")
+_WRAP = re.compile(r"(?:,|\b(?:the|an?|for|to|in|of|on|and|or|with)|.{60}\w)\r?\n(?=[a-z])")
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
 
 
@@ -47,11 +48,12 @@ def durable_note(prompt: str) -> str | None:
 def _sentences(text: str) -> tuple[list[str], list[str]]:
     """Each as it was written, and as cues see it: in lower case, with code and quotations blanked."""
     blanked = _CITED.sub(lambda cited: "x" * len(cited[0]), text).replace("’", "'")
+    blanked = _WRAP.sub(lambda wrap: wrap[0][:-1] + " ", blanked)
     said, plain = [], []
     for sentence in _SENTENCE.finditer(blanked):
         opening = cues.OPENING.match(blanked, *sentence.span())
         start, end = opening.end() if opening else sentence.start(), sentence.end()
-        if words := text[start:end].strip():
+        if words := " ".join(text[start:end].split()):
             said.append(words)
             plain.append(" ".join(blanked[start:end].lower().split()))
     return said, plain

@@ -16,7 +16,10 @@ _TIMES = ("created_at", "submitted_at", "createdAt", "submittedAt")
 _BOT = re.compile(
     r".*(?:\[bot\]|[-_]bot)|copilot(?:-.*)?|github-actions|coderabbitai|dependabot", re.IGNORECASE
 )
-_NOT_PROSE = re.compile(r"(?s:```.*?(?:```|\Z)|<!--.*?(?:-->|\Z))|^[ \t]*>.*", re.MULTILINE)
+_NOT_PROSE = re.compile(
+    r"(?s:```.*?(?:```|\Z)|<!--.*?(?:-->|\Z))|^[ \t]*>.*|(?<!\S)\*\*(?=[A-Z])|(?<=[\w.:!])\*\*(?!\S)",
+    re.MULTILINE,
+)
 _NEXT_POINT = re.compile(r"\n\s*\n|^[ \t]*(?:[-*+]|\d+\.)[ \t]+", re.MULTILINE)
 
 

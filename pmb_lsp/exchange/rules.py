@@ -68,7 +68,7 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
-    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text)))
+    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
     front = match[1] if (match := _FRONT_MATTER.match(text)) else ""
     listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
     body = _SECTION_TAG.sub("", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
