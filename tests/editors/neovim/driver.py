@@ -1,6 +1,7 @@
 """A real Neovim with the plugin, driven by keys and read from its screen."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pynvim
 from tests.support.machine import REPOSITORY, eventually
 
 PLUGIN = REPOSITORY / "editors" / "neovim"
+BIN = Path(sys.executable).parent
 _READ_SCREEN = """
 vim.cmd("redraw!")
 local rows = {}
@@ -25,6 +27,7 @@ return rows
 # Answers menus and prompts from a queue, as a picker plugin would replace them.
 _SCRIPTED_USER = """
 _G.replies, _G.told = {}, {}
+vim.lsp.config("pmb", { init_options = { firstStart = false } })
 vim.notify = function(message) table.insert(told, message) end
 vim.ui.input = function(_, answer) answer(table.remove(replies, 1)) end
 vim.ui.select = function(items, options, answer)
@@ -38,29 +41,27 @@ end
 
 
 class Neovim:
-    def __init__(self, binary, project):
-        address = project.machine.folder / "nvim.sock"
-        path = f"{Path(sys.executable).parent}:{project.machine.env['PATH']}"
+    def __init__(self, binary, project, *, config=None, path=None, init=None, env=None):
+        """`path` is what PATH starts with, and `init` the Lua that loads the plugin."""
+        machine = project.machine
+        address = machine.folder / f"nvim-{len(machine.clients)}.sock"
         self._process = subprocess.Popen(
-            [
-                binary,
-                "--clean",
-                "-n",
-                "--headless",
-                "--listen",
-                address,
-                "--cmd",
-                f"lua vim.opt.rtp:prepend([[{PLUGIN}]])",
-            ],
+            [shutil.which(binary), "--clean", "-n", "--headless", "--listen", address],
             cwd=project.root,
-            env=project.machine.env | {"PATH": path},
+            env=machine.env
+            | {"PATH": path or f"{BIN}:{machine.env['PATH']}", "SHELL": "/bin/bash"}
+            | (env or {}),
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
-        project.machine.clients.append(self)
+        machine.clients.append(self)
         eventually(address.exists)
         self.nvim = pynvim.attach("socket", path=str(address))
         self.nvim.command("set columns=200 lines=40 cmdheight=5")
         self.nvim.exec_lua(_SCRIPTED_USER)
+        self.nvim.vars["pmb"] = config or {}
+        self.nvim.exec_lua(init or f"vim.cmd.source([[{PLUGIN}/plugin/pmb.lua]])")
 
     def close(self):
         self.nvim.close()
@@ -108,8 +109,19 @@ class Neovim:
         popup.api.close(True)
         return text
 
-    def forget(self, _lesson_id):
-        self.do(":Pmb forget<CR>")
+    def shows(self, *lenses):
+        return self.wait_for_lenses(lambda seen: seen == list(lenses)) == list(lenses)
 
-    def restore(self, _lesson_id):
-        self.do(":Pmb restore<CR>", "Never use float")
+    def text(self):
+        return "\n".join(self.nvim.current.buffer[:])
+
+    def wait_for_text(self, words):
+        return eventually(lambda: words in (text := self.text()) and text)
+
+    def status(self):
+        return self.nvim.exec_lua("return require('pmb').status()")
+
+    def rewrite(self, text):
+        """In the buffer that opens for it."""
+        eventually(lambda: self.nvim.current.buffer.options["buftype"] == "acwrite")
+        self.do(f"ggcG{text}<Esc>:wq<CR>")

@@ -1,31 +1,49 @@
-import os
+import shutil
+import sys
 
+import psutil
 import pytest
 
-from tests.editors.neovim.driver import Neovim
-from tests.story.play import FILE, LINE, Narrator, play
+from tests.editors.neovim.driver import PLUGIN, Neovim
+from tests.story.play import FILE, LESSON, LINE
 from tests.support.machine import eventually
 
 pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
+OTHER_SERVER = """
+from pygls.lsp.server import LanguageServer
+server = LanguageServer("python", "1")
+server.feature("textDocument/hover")(lambda params: {"contents": "(str) -> int"})
+server.start_io()
+"""
 
 
-@pytest.fixture(
-    params=os.environ.get("NVIM_BINARIES", "nvim").split(), ids=lambda path: path.split("/")[-3:][0]
-)
-def neovim(request, project):
-    return Neovim(request.param, project)
+def test_the_story_in_neovim(project, neovim):
+    neovim.open(FILE)
+    agent = project.sdk_agent("demo-agent")
 
+    agent.record(LESSON, anchor=TO_CENTS)
+    assert neovim.shows((LINE, f"💡 {LESSON} · not shown yet"))
+    assert neovim.status() == "💡 1"
 
-def shows(neovim, *lenses):
-    return neovim.wait_for_lenses(lambda seen: seen == list(lenses)) == list(lenses)
+    neovim.do(":%s/float(/Decimal(/<CR>:write<CR>:split | terminal pytest -q<CR>")
+    eventually(lambda: project.query("SELECT source, result FROM outcomes") == [("editor", "pass")])
+    neovim.do(":quit<CR>")
+    hover = neovim.hover(LINE, 6)
+    assert LESSON in hover
+    assert "In the editor" in hover
 
+    neovim.do(":Pmb edit<CR>", line=LINE)
+    neovim.rewrite("Keep money in Decimal<CR>at all times")
+    [edited] = neovim.wait_for_lenses(lambda seen: seen and "Keep money in Decimal" in seen[0][1])
+    assert project.contents() == ["Keep money in Decimal\nat all times"]
 
-def test_the_main_job_in_neovim(semantic_project, neovim):
-    play(semantic_project, neovim, Narrator())
-
-    assert neovim.told() == ["pmb: forgotten. :Pmb restore brings it back", "pmb: restored"]
+    neovim.do(":Pmb forget<CR>", line=LINE)
+    assert neovim.shows()
+    neovim.do(":Pmb undo<CR>")
+    assert neovim.shows(edited)
+    assert neovim.told() == ["pmb: edited", "pmb: forgotten. :Pmb undo brings it back", "pmb: restored"]
 
 
 @pytest.mark.parametrize("builtin_lenses", [False, True])
@@ -34,14 +52,14 @@ def test_a_lens_follows_typing_and_still_refreshes_afterwards(project, neovim, b
     neovim.open(FILE)
     if builtin_lenses:
         neovim.nvim.exec_lua("(vim.lsp.codelens.enable or vim.lsp.codelens.refresh)()")
-    assert shows(neovim, (LINE, "💡 Mind the cents · not shown yet"))
+    assert neovim.shows((LINE, "💡 Mind the cents · not shown yet"))
 
     neovim.do("ggO# 💸<CR>x = 1<Esc>")
-    assert shows(neovim, (LINE + 2, "💡 Mind the cents · not shown yet"))
+    assert neovim.shows((LINE + 2, "💡 Mind the cents · not shown yet"))
     project.kill_engine()
     project.ask("edit", lesson, "--text", "Changed elsewhere")
 
-    assert shows(neovim, (LINE + 2, "💡 Changed elsewhere · not shown yet"))
+    assert neovim.shows((LINE + 2, "💡 Changed elsewhere · not shown yet"))
 
 
 def test_a_user_adds_edits_marks_and_pins_a_lesson(project, neovim):
@@ -50,16 +68,17 @@ def test_a_user_adds_edits_marks_and_pins_a_lesson(project, neovim):
     neovim.open(FILE)
 
     neovim.do(":Pmb remember Mind the cents<CR>", line=LINE)
-    assert shows(neovim, whole_file, (LINE, "💡 Mind the cents · not shown yet"))
-    neovim.do("gra", "Edit: Mind", "Count the pennies")
-    assert shows(neovim, whole_file, (LINE, "💡 Count the pennies · not shown yet"))
-    neovim.do(":Pmb<CR>", "Mark followed")
-    assert shows(neovim, whole_file, (LINE, "💡 Count the pennies · followed 1/1 · insufficient"))
+    assert neovim.shows(whole_file, (LINE, "💡 Mind the cents · not shown yet"))
+    neovim.do("gra", "Edit: Mind")
+    neovim.rewrite("Count the pennies")
+    assert neovim.shows(whole_file, (LINE, "💡 Count the pennies · not shown yet"))
+    neovim.do(":Pmb<CR>", "Mark followed", line=LINE)
+    assert neovim.shows(whole_file, (LINE, "💡 Count the pennies · followed 1/1 · insufficient"))
     neovim.do(":Pmb recall penny<CR>", "Count the pennies", "Pin", line=2)
-    assert shows(neovim, whole_file, (LINE, "📌 Count the pennies · followed 1/1 · insufficient"))
+    assert neovim.shows(whole_file, (LINE, "📌 Count the pennies · followed 1/1 · insufficient"))
 
     neovim.do(":Pmb impact<CR>")
-    eventually(lambda: any("Signal: insufficient" in row for row in neovim.screen()))
+    neovim.wait_for_text("Count the pennies")
     assert project.ask("list")[0]["anchor"] == TO_CENTS
 
 
@@ -76,13 +95,13 @@ def test_k_keeps_its_usual_job_away_from_a_lesson(project, neovim):
 def test_checkhealth_reports_the_doctors_findings(neovim):
     neovim.nvim.command("checkhealth pmb")
 
-    eventually(lambda: "is intact" in "\n".join(neovim.nvim.current.buffer[:]))
+    assert "(on PATH)" in neovim.wait_for_text("is intact")
 
 
 def test_a_rule_underlines_as_the_user_types_and_a_case_can_be_allowed(project, neovim):
     project.remember("No prints", TO_CENTS)
     neovim.open(FILE)
-    assert shows(neovim, (LINE, "💡 No prints · not shown yet"))
+    assert neovim.shows((LINE, "💡 No prints · not shown yet"))
 
     def underlined():
         return neovim.nvim.exec_lua(
@@ -101,8 +120,114 @@ def test_a_lens_follows_a_rename_and_goes_stale_with_a_deletion(project, neovim)
     neovim.open(FILE)
 
     neovim.do("wcwas_pence<Esc>ggO<Esc>", line=LINE)
-    assert shows(neovim, (LINE + 1, "💡 Mind the cents · not shown yet"))
+    assert neovim.shows((LINE + 1, "💡 Mind the cents · not shown yet"))
     neovim.do("2dd", line=LINE + 1)
-    assert shows(neovim, (0, "💡 Mind the cents · not shown yet · stale"))
+    assert neovim.shows((0, "💡 Mind the cents · not shown yet · stale"))
     neovim.do(":write<CR>:Pmb review<CR>", "is gone", "Re-anchor", line=LINE + 3)
-    assert shows(neovim, (LINE + 3, "💡 Mind the cents · not shown yet"))
+    assert neovim.shows((LINE + 3, "💡 Mind the cents · not shown yet"))
+
+
+def test_what_the_agent_was_told_can_be_read_and_corrected(project, neovim, agent):
+    text = "Money amounts need Decimal <b>[x](command:y)</b>\nvim: set shiftwidth=7 :"
+    project.remember(text, TO_CENTS)
+    agent.call("prepare", message="Money amounts need Decimal, please fix that")
+
+    neovim.do(":Pmb told<CR>")  # with no file open
+    assert "<b>[x](command:y)</b>" in neovim.wait_for_text("why: ")
+    neovim.do("d", line=3)
+    neovim.wait_for_text("· forgotten")
+    neovim.do("u")
+    eventually(lambda: "· forgotten" not in neovim.text())
+    neovim.do("gd")
+    neovim.wait_for_text("def to_cents")
+    assert neovim.nvim.current.window.cursor[0] == LINE + 1
+
+    neovim.do(":Pmb edit<CR>")
+    eventually(lambda: neovim.text() == text)
+    neovim.do(":doautocmd BufRead<CR>")
+    assert neovim.nvim.current.buffer.options["shiftwidth"] != 7
+    neovim.rewrite("")
+    assert neovim.nvim.current.buffer.options["modified"], "a refused text stays open"
+    assert project.contents() == [text]
+
+
+def test_lists_reach_every_memory_from_anywhere(project, neovim):
+    neovim.open(FILE)
+    neovim.do(f":{LINE + 1},{LINE + 2}Pmb remember<CR>", "Mind the cents")
+    neovim.do(":Pmb remember-project Deploy on Mondays<CR>")
+    eventually(lambda: len(neovim.told()) == 2)
+
+    neovim.do(":Pmb forget<CR>", "Deploy on Mondays", line=1)
+    eventually(lambda: len(neovim.told()) == 3)
+    neovim.do(":Pmb restore<CR>", "Deploy on Mondays")
+    neovim.do(":Pmb trial start<CR>", line=LINE)
+    eventually(lambda: "trial started" in neovim.told()[-1])
+    neovim.do(":Pmb origin<CR>")
+    eventually(lambda: "no conversation" in neovim.told()[-1])
+    neovim.do(":Pmb quickfix<CR>")
+
+    assert neovim.wait_for_text("Mind the cents").startswith(f"{FILE}|{LINE + 1}|")
+    assert sorted(project.contents()) == ["Deploy on Mondays", "Mind the cents"]
+    assert neovim.nvim.funcs.getcompletion("Pmb trial sta", "cmdline") == ["start", "start-all"]
+
+
+def test_displays_can_be_switched_and_a_wrong_setting_is_named(project, binary):
+    project.remember("Mind the cents", TO_CENTS)
+    neovim = Neovim(binary, project, config={"display": {"lenses": False, "lens": True}})
+    neovim.open(FILE)
+
+    neovim.do(":Pmb pin<CR>", line=LINE)
+    eventually(lambda: len(neovim.told()) == 2)
+    assert neovim.told()[0].startswith("pmb: vim.g.pmb.display.lens is not a setting")
+    assert neovim.lenses() == []
+    neovim.do(":Pmb toggle lenses<CR>")
+    assert neovim.shows((LINE, "📌 Mind the cents · not shown yet"))
+    neovim.do(":Pmb toggle lenses<CR>")
+    assert neovim.shows()
+
+
+def test_the_languages_own_hover_stays(project, neovim):
+    project.remember("Mind the cents", TO_CENTS)
+    project.write("server.py", OTHER_SERVER)
+    neovim.open(FILE)
+    neovim.nvim.exec_lua("vim.lsp.start({ name = 'python', cmd = ... })", [sys.executable, "server.py"])
+    eventually(lambda: neovim.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 }) == 2"))
+
+    hover = neovim.hover(LINE, 6)
+
+    assert "Mind the cents" in hover
+    assert "(str) -> int" in hover
+
+
+def test_two_repositories_a_stray_file_and_a_killed_server(machine, project, neovim):
+    other = machine.project("other")
+    project.remember("Ours", TO_CENTS)
+    other.remember("Theirs", TO_CENTS)
+    (machine.folder / "stray.py").write_text("x = 1\n")
+
+    neovim.open(other.root / FILE)
+    assert neovim.shows((LINE, "💡 Theirs · not shown yet"))
+    neovim.open(FILE)
+    assert neovim.shows((LINE, "💡 Ours · not shown yet"))
+    for server in psutil.Process(neovim.nvim.funcs.getpid()).children():
+        server.kill()
+    project.remember("About the file", FILE)
+    neovim.wait_for_lenses(lambda seen: len(seen) == 2)
+    neovim.do(":Pmb restart<CR>")
+    project.remember("On the other one", f"{FILE}::format_cents")
+    neovim.wait_for_lenses(lambda seen: len(seen) == 3)
+
+    neovim.do(f":edit {machine.folder}/stray.py<CR>:Pmb remember-user Be brief<CR>")
+    eventually(lambda: neovim.told()[-1:] == ["pmb: remembered for all your projects"])
+    assert "Be brief" in other.contents()
+
+
+def test_the_help_has_its_tags_and_every_subcommand(neovim, tmp_path):
+    manual = shutil.copytree(PLUGIN / "doc", tmp_path / "doc")
+
+    neovim.nvim.command(f"helptags {manual}")
+    neovim.nvim.command("help :Pmb")
+
+    assert (manual / "tags").read_text() == (PLUGIN / "doc" / "tags").read_text()
+    for name in neovim.nvim.funcs.getcompletion("Pmb ", "cmdline"):
+        assert f"*:Pmb-{name}*" in neovim.text()

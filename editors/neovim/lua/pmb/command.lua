@@ -1,93 +1,209 @@
---- The :Pmb command.
+--- The :Pmb command. A subcommand takes the rest of the line, and the first line of the range.
 local actions = require("pmb.actions")
-local lenses = require("pmb.lenses")
+local config = require("pmb.config")
+local menus = require("pmb.menus")
+local pages = require("pmb.pages")
 local server = require("pmb.server")
+local ui = require("pmb.ui")
 
 local M = {}
 
-local function at_cursor(action)
-  return function()
-    local ids = lenses.ids_at_cursor()
-    if #ids == 0 then
-      return server.say("no lesson on this line. Try :Pmb list or :Pmb remember")
-    end
-    actions.with_one({ ids = ids }, action)
-  end
-end
+local NOTHING_YET = "nothing is remembered here yet. :Pmb remember adds a lesson"
 
-local function from_list(command, argument, prompt, action)
+local function from_list(command, argument, prompt, if_empty, action)
   return function()
+    local uri = server.here()
     server.call(command, argument, function(memories)
-      actions.pick(prompt, memories, action)
+      if #memories == 0 then
+        return ui.say(if_empty)
+      end
+      menus.pick(prompt, memories, uri, action)
     end)
   end
 end
 
+--- Code actions name a line's memories even where lenses are off, or behind the typing.
+local function with_ids_at_cursor(use)
+  local client = vim.lsp.get_clients({ name = "pmb", bufnr = 0 })[1]
+  if not client then
+    return use({})
+  end
+  local params = vim.lsp.util.make_range_params(0, client.offset_encoding)
+  params.context = { diagnostics = {} }
+  client:request("textDocument/codeAction", params, function(_, offered)
+    local ids = {}
+    for _, action in ipairs(offered or {}) do
+      local id = action.command.command ~= "pmb.reanchor" and action.command.arguments[1].id
+      if id and not vim.list_contains(ids, id) then
+        table.insert(ids, id)
+      end
+    end
+    use(ids)
+  end, 0)
+end
+
+--- Act on the memory on this line. If there is none, the user picks one.
+local function on_one(verb, action)
+  return function()
+    local uri = server.here()
+    with_ids_at_cursor(function(ids)
+      if #ids > 0 then
+        return menus.with_one(ids, uri, action)
+      end
+      from_list("pmb.list", {}, verb .. " which memory?", NOTHING_YET, action)()
+    end)
+  end
+end
+
+local function remember(place_of)
+  return function(text, line)
+    actions.remember(vim.tbl_extend("force", place_of(line), { text = text ~= "" and text or nil }))
+  end
+end
+
 local subcommands = {
-  edit = at_cursor(actions.edit),
-  forget = at_cursor(actions.forget),
-  confirm = at_cursor(actions.confirm),
-  rule = at_cursor(actions.rule),
-  pin = at_cursor(actions.pin),
-  unpin = at_cursor(actions.unpin),
-  followed = at_cursor(actions.followed),
-  ignored = at_cursor(actions.ignored),
-  list = from_list("pmb.list", {}, "Memories", actions.open),
-  review = from_list("pmb.review", {}, "Worth a look", actions.open),
-  restore = from_list("pmb.list", { forgotten = true }, "Restore", actions.restore),
+  show = on_one("Show", pages.show),
+  edit = on_one("Edit", actions.edit),
+  forget = on_one("Forget", actions.forget),
+  confirm = on_one("Confirm", actions.confirm),
+  rule = on_one("Set a rule for", actions.rule),
+  pin = on_one("Pin", actions.pin),
+  unpin = on_one("Unpin", actions.unpin),
+  followed = on_one("Mark as followed", actions.followed),
+  ignored = on_one("Mark as ignored", actions.ignored),
+  origin = on_one("Trace", pages.origin),
+  jump = from_list("pmb.list", {}, "Go to the code of", NOTHING_YET, actions.jump),
+  list = from_list("pmb.list", {}, "Memories", NOTHING_YET, menus.open),
+  review = from_list("pmb.review", {}, "Worth a look", "nothing needs a look", menus.review),
+  restore = from_list("pmb.list", { forgotten = true }, "Restore", "nothing is forgotten", actions.restore),
+  undo = actions.undo,
+  restart = server.restart,
+  remember = remember(actions.place),
+  ["remember-project"] = remember(function()
+    return { uri = server.here() }
+  end),
+  ["remember-user"] = remember(function()
+    return { scope = "user" }
+  end),
 }
 
-function subcommands.remember(text)
-  actions.remember(vim.tbl_extend("force", actions.cursor(), { text = text ~= "" and text or nil }))
+-- Subcommands that take one of a few words.
+local choices = {
+  toggle = {},
+  trial = {
+    start = on_one("Try", actions.start_trial),
+    stop = on_one("Stop trying", actions.stop_trial),
+    ["start-all"] = function()
+      actions.start_trial({})
+    end,
+    ["stop-all"] = function()
+      actions.stop_trial({})
+    end,
+  },
+}
+
+for name in pairs(config.defaults.display) do
+  choices.toggle[name] = function()
+    ui.say(name:gsub("_", " ") .. (config.toggle(name) and " on" or " off"))
+    local settings = { pmb = { display = config.display() } }
+    for _, client in ipairs(server.clients()) do
+      client:notify("workspace/didChangeConfiguration", { settings = settings })
+      require("pmb.lenses").refresh_all(client.id)
+    end
+  end
+end
+
+local function names(options, lead)
+  local matching = vim.tbl_filter(function(name)
+    return vim.startswith(name, lead or "")
+  end, vim.tbl_keys(options))
+  table.sort(matching)
+  return matching
+end
+
+for name, options in pairs(choices) do
+  subcommands[name] = function(word)
+    if not options[word] then
+      return ui.say(("use :Pmb %s %s"):format(name, table.concat(names(options), "|")), vim.log.levels.ERROR)
+    end
+    options[word]()
+  end
 end
 
 function subcommands.recall(query)
-  server.call("pmb.recall", { query = query }, function(recalled)
-    local matches = vim.tbl_filter(function(result)
-      return query == "" or result.score > 0
-    end, recalled.results)
-    actions.pick(recalled.semantic and "Recalled" or "Recalled by words only", matches, actions.open)
+  local uri = server.here()
+  local function search(words)
+    if not words or vim.trim(words) == "" then
+      return
+    end
+    server.call("pmb.recall", { query = words, uri = uri }, function(recalled)
+      local matches = vim.tbl_filter(function(result)
+        return result.score > 0
+      end, recalled.results)
+      if #matches == 0 then
+        return ui.say("nothing matches")
+      end
+      menus.pick(recalled.semantic and "Recalled" or "Recalled by words only", matches, uri, menus.open)
+    end)
+  end
+  if query == "" then
+    return vim.ui.input({ prompt = "Search memory: " }, search)
+  end
+  search(query)
+end
+
+function subcommands.quickfix()
+  local uri = server.here()
+  server.call("pmb.list", {}, function(memories)
+    local anchored = vim.tbl_filter(function(memory)
+      return memory.anchor
+    end, memories)
+    if #anchored == 0 then
+      return ui.say("no memory is on code yet. :Pmb list shows the others")
+    end
+    local ids = vim.tbl_map(function(memory)
+      return memory.id
+    end, anchored)
+    menus.ask_each("pmb.locate", ids, uri, function(places)
+      local items = {}
+      for index, place in ipairs(places) do
+        items[index] = place and { filename = vim.uri_to_fname(place.uri), lnum = place.line + 1 } or {}
+        items[index].text = menus.label(anchored[index])
+      end
+      vim.fn.setqflist({}, " ", { title = "Memories", items = items })
+      vim.cmd("botright copen")
+    end)
   end)
+end
+
+function subcommands.told()
+  pages.told(server.here())
 end
 
 function subcommands.impact()
-  server.call("pmb.impact", {}, function(impact)
-    local lines = {
-      ("%d agent turns with an outcome. Signal: %s."):format(
-        impact.n_outcome_turns,
-        impact.signal_sufficiency
-      ),
-      "",
-    }
-    for _, lesson in ipairs(impact.lessons) do
-      table.insert(lines, actions.headline(lesson.content) .. " · " .. lesson.summary)
-    end
-    vim.lsp.util.open_floating_preview(
-      vim.list_extend(lines, { "", impact.caveat }),
-      "text",
-      { max_width = 100 }
-    )
-  end)
+  pages.impact(server.here())
 end
 
-function M.run(line)
-  local name, rest = line:match("^%s*(%S*)%s*(.*)$")
-  local subcommand = name == "" and at_cursor(actions.open) or subcommands[name]
-  if not subcommand then
-    return server.say("use one of: " .. table.concat(M.complete("", "Pmb "), ", "), vim.log.levels.ERROR)
+function subcommands.install()
+  local path, source = require("pmb.executable").find()
+  if source ~= "private install" then
+    return ui.say(("nothing to install: the server is %s (%s)"):format(path, source))
   end
-  subcommand(rest)
+  require("pmb.install").again(server.restart)
+end
+
+function M.run(call)
+  local name, rest = vim.trim(call.args):match("^(%S*)%s*(.*)$")
+  local subcommand = name == "" and on_one("Open", menus.open) or subcommands[name]
+  if not subcommand then
+    return ui.say(("%s is no subcommand. See :help :Pmb"):format(name), vim.log.levels.ERROR)
+  end
+  subcommand(rest, call.line1)
 end
 
 function M.complete(lead, line)
-  if line:match("Pmb%s+%S+%s") then
-    return {}
-  end
-  local names = vim.tbl_filter(function(name)
-    return vim.startswith(name, lead)
-  end, vim.tbl_keys(subcommands))
-  table.sort(names)
-  return names
+  local name, rest = line:match("Pmb?%s+(%S+)%s+(.*)$")
+  return names(not name and subcommands or rest == lead and choices[name] or {}, lead)
 end
 
 return M

@@ -1,7 +1,5 @@
 local M = {}
 
-local ANSWER_MS = 2000
-
 --- Neovim maps K to hover once any server attaches. With only this one attached, that would cost
 --- the user 'keywordprg' (man, pydoc) wherever there is no lesson.
 function M.keep_keyword_lookup(buffer)
@@ -13,14 +11,22 @@ function M.keep_keyword_lookup(buffer)
   end
   vim.keymap.set("n", "K", function()
     local clients = vim.lsp.get_clients({ bufnr = buffer, method = "textDocument/hover" })
-    local only_ours = #clients == 1 and clients[1].name == "pmb" and clients[1]
-    local position = only_ours and vim.lsp.util.make_position_params(0, only_ours.offset_encoding)
-    local answer = only_ours and only_ours:request_sync("textDocument/hover", position, ANSWER_MS, buffer)
-    if #clients == 0 or (answer and not answer.result) then
-      vim.api.nvim_feedkeys((vim.v.count > 0 and vim.v.count or "") .. "K", "ni", false)
-    else
-      vim.lsp.buf.hover()
+    local keys, cursor = (vim.v.count > 0 and vim.v.count or "") .. "K", vim.fn.getcurpos()
+    if #clients == 0 then
+      return vim.api.nvim_feedkeys(keys, "ni", false)
+    elseif #clients > 1 or clients[1].name ~= "pmb" then
+      return vim.lsp.buf.hover() -- which shows every server's
     end
+    local position = vim.lsp.util.make_position_params(0, clients[1].offset_encoding)
+    clients[1]:request("textDocument/hover", position, function(_, hover)
+      local has_stayed = vim.api.nvim_get_current_buf() == buffer
+        and vim.deep_equal(cursor, vim.fn.getcurpos())
+      if has_stayed and hover then
+        vim.lsp.buf.hover()
+      elseif has_stayed and vim.fn.mode(true) == "n" then
+        vim.api.nvim_feedkeys(keys, "ni", false)
+      end
+    end, buffer)
   end, { buffer = buffer, desc = "Hover, or look up the keyword" })
 end
 

@@ -36,11 +36,12 @@ local function refresh(client, buffer, memory_changed)
       return -- the edit that outdated this answer asks again
     end
     known[buffer] = {}
-    for _, lens in ipairs(lenses) do
+    for _, lens in ipairs(lenses or {}) do
       local row = lens.range.start.line
       known[buffer][row] = vim.list_extend(known[buffer][row] or {}, { lens })
     end
     vim.api.nvim_buf_clear_namespace(buffer, namespace, 0, -1)
+    vim.cmd.redrawstatus({ bang = true })
     local builtin = vim.lsp.codelens
     if not builtin.enable then
       builtin.save(lenses, buffer, client.id) -- for vim.lsp.codelens.run()
@@ -109,14 +110,16 @@ function M.attach(client, buffer)
   refresh(client, buffer)
 end
 
---- The ids of the memories on the cursor's line.
-function M.ids_at_cursor()
-  local ids = {}
-  for _, lens in ipairs(vim.tbl_get(known, vim.api.nvim_get_current_buf(), vim.fn.line(".") - 1) or {}) do
-    local about = lens.command.arguments[1]
-    vim.list_extend(ids, about.ids or { about.id })
+--- How many memories the buffer's lenses stand for.
+function M.count(buffer)
+  local count = 0
+  for _, lenses in pairs(known[buffer] or {}) do
+    for _, lens in ipairs(lenses) do
+      local ids = lens.command.arguments[1].ids
+      count = count + (ids and #ids or 1)
+    end
   end
-  return ids
+  return count
 end
 
 return M

@@ -1,50 +1,144 @@
---- Finding the server, and calling it.
+--- Starting the server, keeping it running, and calling it.
+local ui = require("pmb.ui")
+
 local M = {}
 
-local checkout = vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p:h:h:h:h:h")
+local RESTARTS, RESTART_WINDOW_SECONDS = 3, 180
+local crashes = {}
 
---- `pmb-lsp` on PATH, else the one that `make demo` installed beside this plugin.
-function M.executable()
-  local beside = vim.fs.joinpath(checkout, ".venv", "bin", "pmb-lsp")
-  return vim.fn.executable("pmb-lsp") == 0 and vim.fn.executable(beside) == 1 and beside or "pmb-lsp"
+local function root_of_folder(folder)
+  local cwd = vim.fn.getcwd()
+  local is_in_cwd = cwd ~= vim.uv.os_homedir() and cwd ~= vim.fs.dirname(cwd) and vim.fs.relpath(cwd, folder)
+  return vim.fs.root(folder, ".git") or is_in_cwd and cwd or nil
 end
 
 --- The file's git checkout, else the working directory if the file is in it.
-function M.find_root(buffer, on_root)
-  local path, cwd = vim.api.nvim_buf_get_name(buffer), vim.fn.getcwd()
-  if path == "" or path:match("^%w+://") then
-    return
-  end
-  local root = vim.fs.root(path, ".git") or (cwd ~= vim.uv.os_homedir() and vim.fs.relpath(cwd, path) and cwd)
-  if root then
-    on_root(root)
+function M.root_of(buffer)
+  local path = vim.api.nvim_buf_get_name(buffer)
+  if vim.bo[buffer].buftype == "" and path ~= "" and not path:match("^%w+://") then
+    return root_of_folder(vim.fs.dirname(path))
   end
 end
 
-function M.say(message, level)
-  vim.notify("pmb: " .. message, level or vim.log.levels.INFO)
+function M.clients()
+  return vim.tbl_filter(function(client)
+    return not client:is_stopped()
+  end, vim.lsp.get_clients({ name = "pmb" }))
+end
+
+--- The repository that a command typed here is about, as a URI.
+function M.here()
+  local root = M.root_of(0) or root_of_folder(vim.fn.getcwd())
+  return vim.b.pmb_uri or root and vim.uri_from_fname(root)
+end
+
+local function client_for(uri)
+  local path, best = uri and vim.uri_to_fname(uri), nil
+  for _, client in ipairs(M.clients()) do
+    local root = client.root_dir or ""
+    local fits = not path or root ~= "" and vim.fs.relpath(root, path)
+    best = fits and (not best or #root > #(best.root_dir or "")) and client or best
+  end
+  return best
+end
+
+--- A command works with no file open, too.
+local function with_client(uri, use)
+  local running = client_for(uri)
+  if running then
+    return use(running)
+  end
+  require("pmb.executable").when_ready(function()
+    local config = vim.deepcopy(vim.lsp.config.pmb)
+    config.root_dir = uri and root_of_folder(vim.uri_to_fname(uri))
+    local id = vim.lsp.start(config, { attach = false })
+    local function use_once_started()
+      local client = id and vim.lsp.get_client_by_id(id)
+      if client and client.initialized then
+        use(client)
+      elseif client then
+        vim.defer_fn(use_once_started, 50)
+      end
+    end
+    use_once_started()
+  end, true)
+end
+
+local function without_nulls(value)
+  for key, each in pairs(type(value) == "table" and value or {}) do
+    value[key] = without_nulls(each)
+  end
+  if value ~= vim.NIL then
+    return value
+  end
 end
 
 --- Run a `pmb.*` command. `argument.uri` picks the repository, and defaults to the current buffer's.
-function M.call(name, argument, on_result)
-  local buffer = argument.uri and vim.uri_to_bufnr(argument.uri) or 0
-  local client = vim.lsp.get_clients({ name = "pmb", bufnr = buffer })[1]
-    or vim.lsp.get_clients({ name = "pmb" })[1]
-  if not client then
-    return M.say("not running here. Open a file of a project, or see :checkhealth pmb", vim.log.levels.WARN)
-  end
-  argument = vim.tbl_extend("keep", argument, { uri = vim.uri_from_fname(client.root_dir) })
-  client:request(
-    "workspace/executeCommand",
-    { command = name, arguments = { argument } },
-    function(err, result)
-      if err then
-        M.say(err.message, vim.log.levels.ERROR)
-      else
-        on_result(result)
+---@param on_error? fun() called after the error has been shown
+function M.call(name, argument, on_result, on_error)
+  argument = vim.tbl_extend("keep", argument, { uri = M.here() })
+  with_client(argument.uri, function(client)
+    client:request(
+      "workspace/executeCommand",
+      { command = name, arguments = { argument } },
+      function(err, result)
+        if not err then
+          return on_result(without_nulls(result))
+        end
+        ui.say(ui.headline(err.message, 300), vim.log.levels.ERROR)
+        if on_error then
+          on_error()
+        end
       end
+    )
+  end)
+end
+
+local function attach_open_buffers()
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    local root = vim.api.nvim_buf_is_loaded(buffer) and M.root_of(buffer)
+    if root then
+      require("pmb.executable").when_ready(function()
+        local config = vim.tbl_extend("force", vim.deepcopy(vim.lsp.config.pmb), { root_dir = root })
+        vim.lsp.start(config, { bufnr = buffer })
+      end)
     end
-  )
+  end
+end
+
+function M.restart()
+  crashes = {}
+  for _, client in ipairs(M.clients()) do
+    client:stop()
+  end
+  local function start_once_stopped()
+    if #vim.lsp.get_clients({ name = "pmb" }) > 0 then
+      return vim.defer_fn(start_once_stopped, 50)
+    end
+    attach_open_buffers()
+  end
+  start_once_stopped()
+end
+
+function M.on_init(client)
+  ui.set_state(nil)
+  local ours, theirs = require("pmb.install").version(), vim.tbl_get(client, "server_info", "version")
+  if ours and theirs ~= ours then
+    ui.warn_once(("the server is %s but the plugin is %s. See :help pmb-version"):format(theirs, ours))
+  end
+end
+
+function M.on_exit(code, signal)
+  local was_stopped = code == 0 and (signal == 0 or signal == vim.uv.constants.SIGTERM)
+  if was_stopped or vim.v.exiting ~= vim.NIL then
+    return
+  end
+  table.insert(crashes, os.time())
+  if os.time() - (crashes[#crashes - RESTARTS] or 0) > RESTART_WINDOW_SECONDS then
+    return vim.defer_fn(attach_open_buffers, 200)
+  end
+  ui.set_state("stopped")
+  ui.warn_once("the server keeps stopping. See :checkhealth pmb, then :Pmb restart")
 end
 
 return M

@@ -1,0 +1,57 @@
+--- Editing a memory's text in a buffer.
+local server = require("pmb.server")
+local ui = require("pmb.ui")
+
+local M = {}
+
+local SAVE_MS = 5000
+
+local function save(buffer, id, uri)
+  local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
+  local tick, answered = vim.b[buffer].changedtick, false
+  server.call("pmb.edit", { id = id, uri = uri, text = text }, function()
+    answered = true
+    if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
+      vim.bo[buffer].modified = false
+    end
+    ui.say("edited")
+    vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
+  end, function()
+    answered = true
+  end)
+  -- Like any write, this one waits, so that :wq cannot close a text that was refused.
+  local in_time = vim.wait(SAVE_MS, function()
+    return answered
+  end, 5)
+  if not in_time then
+    ui.say("not saved yet: the server has not answered", vim.log.levels.WARN)
+  end
+end
+
+function M.open(memory, uri)
+  local lines = ui.lines(memory.content)
+  local buffer = ui.open_buffer("pmb://" .. memory.id, #lines + 5)
+  if vim.bo[buffer].buftype == "acwrite" then
+    return -- it is being edited already
+  end
+  vim.b[buffer].pmb_uri = uri
+  vim.wo[0][0].winbar = "%#Comment#:w saves, :q closes. A change of meaning starts its evidence afresh."
+  local function load()
+    local undolevels = vim.bo[buffer].undolevels
+    vim.bo[buffer].undolevels = -1 -- or one undo too many would empty it
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+    vim.bo[buffer].undolevels = undolevels
+    vim.bo[buffer].modified = false
+  end
+  vim.bo[buffer].buftype = "acwrite"
+  load()
+  vim.api.nvim_create_autocmd("BufReadCmd", { buffer = buffer, callback = load })
+  vim.api.nvim_create_autocmd("BufWriteCmd", {
+    buffer = buffer,
+    callback = function()
+      save(buffer, memory.id, uri)
+    end,
+  })
+end
+
+return M

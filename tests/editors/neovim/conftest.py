@@ -1,0 +1,19 @@
+import os
+
+import pytest
+
+from tests.editors.neovim.driver import Neovim
+
+BINARIES = os.environ.get("NVIM_BINARIES", "nvim").split()
+
+
+@pytest.fixture(params=BINARIES, ids=lambda path: path.split("/")[-3:][0])
+def binary(request):
+    return request.param
+
+
+@pytest.fixture
+def neovim(binary, project):
+    neovim = Neovim(binary, project)
+    yield neovim
+    assert "stack traceback" not in neovim.nvim.command_output("messages")
