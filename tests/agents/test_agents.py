@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from tests.agents.clis import CLIS
-from tests.support.machine import eventually
 
 pytestmark = pytest.mark.agents
 
@@ -55,4 +54,6 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
     assert project.query("SELECT actor, ending, result FROM turns") == [(cli.author, "stop", "pass")]
     [lesson] = project.ask("impact")["lessons"]
     assert (lesson["content"], lesson["n"], lesson["success_rate"]) == (RELEVANT, 1, 1)
-    eventually(lambda: "1/1" in editor.titles(MONEY)[0][1])
+    [(line, title)] = editor.titles(MONEY)
+    assert "shown 1×" in title
+    assert "checks passed in 1 of 1 conversation" in editor.hover(MONEY, line, len("def to_"))

@@ -50,7 +50,7 @@ class ClaudeCode(Dialect):
         return [] if self.name == "PostToolUseFailure" else super().paths()
 
     def command_line(self) -> str:
-        """After `cd api && pytest` has succeeded, `cwd` is already `api`, so the `cd` must not count again."""
+        """After `cd api && pytest` has succeeded, `cwd` is already `api`: the `cd` must not count again."""
         line = super().command_line()
         moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
         stayed = self.name != "PostToolUse" or self.is_subagent() or self._is_cut_short()
