@@ -20,6 +20,7 @@ class Backlog:
         self._folder = folder
         self._open_session = open_session
         self._draining = threading.Lock()
+        self._obstacle = ""
 
     def drain(self) -> None:
         """Returns once the spool is empty, whichever thread empties it, so that nothing newer overtakes."""
@@ -28,7 +29,9 @@ class Backlog:
                 for spooled in spool.take(self._folder):
                     self._replay(spooled)
             except (UnavailableError, OSError) as error:
-                log.warning("spooled events must wait: %s", error)
+                if str(error) != self._obstacle:  # this is tried twice a second
+                    log.warning("spooled events must wait: %s", error)
+                self._obstacle = str(error)
 
     def _replay(self, spooled: spool.Spooled) -> None:
         try:

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
+from pmb_lsp.outcomes.classify import checks_in
+from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
 from pmb_lsp.rpc import launcher, spool
 from pmb_lsp.rpc.events import Event, Injection
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store
+from pmb_lsp.workspace.settings import load_settings
 
 _POLL_SECONDS = 0.01
 # Memory matters most here, and waiting also gives the engine a start on the events that follow.
@@ -19,12 +22,13 @@ _WORTH_WAITING = ("start", "compacted", "prompt")
 
 def observe_or_spool(link: Link, event: Event) -> Injection | None:
     store = _store(link)
-    if event["kind"] not in _WORTH_WAITING or not event["room"]:
+    if link.has_engine or event["kind"] not in _WORTH_WAITING or not event["room"]:
         _spool(store, link, event)
-        _start(store, link)
+        if not link.has_engine:
+            _start(store)
         return None
     try:
-        _await_engine(link, _start(store, link))
+        _await_engine(link, _start(store))
         return link.observe(event)
     except (OSError, UnavailableError):
         _spool(store, link, event)
@@ -35,24 +39,22 @@ def require_engine(link: Link) -> None:
     try:
         link.connect()
     except (ConnectionError, FileNotFoundError):
-        _await_engine(link, _start(_store(link), link))
+        _await_engine(link, _start(_store(link)))
 
 
 def _store(link: Link) -> StoreFolder:
     return open_store(home_folder(), Checkout(Path(link.root), Path(link.repository)))
 
 
-def _start(store: StoreFolder, link: Link) -> launcher.EngineStart | None:
-    if link.has_engine:  # which is only slow
-        return None
+def _start(store: StoreFolder) -> launcher.EngineStart:
     return launcher.EngineStart(launcher.newest_install(store.home), store)
 
 
-def _await_engine(link: Link, start: launcher.EngineStart | None) -> None:
+def _await_engine(link: Link, start: launcher.EngineStart) -> None:
     while True:
         with suppress(ConnectionError, FileNotFoundError):  # it is not listening yet
             return link.connect()
-        if start and start.exit_code:
+        if start.exit_code:
             raise UnavailableError(f"the engine could not start: {start.last_words}")
         if link.seconds_left <= 0:
             raise TimeoutError("the engine did not start in time")
@@ -69,12 +71,8 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
 
 
 def _is_check(store: StoreFolder, event: Event) -> bool:
-    from pmb_lsp.outcomes.classify import checks_in
-    from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
-    from pmb_lsp.workspace.settings import load_settings
-
     try:
         own = own_checks(load_settings(store))
     except InvalidInputError:  # broken settings, which may be why the engine is down
         own = NO_OWN_CHECKS
-    return bool(checks_in(event["command"], None, "", own=own))
+    return bool(checks_in(event["command"], event["exit_code"], event["output"], own=own))

@@ -24,7 +24,7 @@ class Link:
             raise InvalidInputError(f"the workspace {folder} is not a folder")
         folder = os.path.realpath(folder)
         self.root, self.repository = places.git_roots(folder) or (folder, folder)
-        self.has_engine = False
+        self.has_engine = False  # even one that is too slow, or fails
         self._author = f"agent:{agent}"
         self._deadline = deadline
         self._channel: Channel

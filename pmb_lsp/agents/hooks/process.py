@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _SECONDS = 1.0
 _PROBE_SECONDS = 60.0
-# Shares of that time: for the engine to answer, and for all. The rest is for a slow start and the exit.
-_WAITING, _WORKING = 0.6, 0.88
+# Shares of that time: when to get ready to spool, to give up on the engine, and to exit.
+_DOUBT, _GIVE_UP, _EXIT = 0.25, 0.76, 0.9
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024  # more could not be parsed in time
 
 
@@ -32,10 +32,11 @@ def run(arguments: list[str]) -> NoReturn:
         began = time.monotonic() - time.process_time()
         nonce = os.environ.get("PMB_LSP_PROBE")
         seconds = _PROBE_SECONDS if nonce else float(os.environ.get("PMB_LSP_HOOK_SECONDS") or _SECONDS)
-        _thread.start_new_thread(_exit_at, (began + seconds * _WORKING,))
+        _thread.start_new_thread(_exit_at, (began + seconds * _EXIT,))
+        _thread.start_new_thread(_load_fallback_at, (began + seconds * _DOUBT,))
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
-        link = Link(workspace or dialect.workspace(), dialect.agent, began + seconds * _WAITING)
+        link = Link(workspace or dialect.workspace(), dialect.agent, began + seconds * _GIVE_UP)
         if nonce:
             _probe(link, dialect, nonce)
         elif event := dialect.event(link.root):
@@ -110,6 +111,12 @@ def _complain(error: Exception) -> None:
     from pmb_lsp.domain.redaction import redact
 
     print(f"pmb-lsp hook: {redact(str(error))}", file=sys.stderr, flush=True)
+
+
+def _load_fallback_at(moment: float) -> None:
+    """While a slow engine is awaited, since there would be no time for it afterwards."""
+    time.sleep(max(0, moment - time.monotonic()))
+    import pmb_lsp.agents.hooks.fallback  # noqa: F401
 
 
 def _exit_at(moment: float) -> None:

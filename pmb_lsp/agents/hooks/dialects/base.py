@@ -8,7 +8,6 @@ import time
 import zlib
 
 from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of, paths_in, paths_in_patch
-from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.workspace.places import git_roots
 
 TYPE_CHECKING = False
@@ -124,7 +123,7 @@ class Dialect:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
             case "prompt":
-                return kind, {"prompt": without_injections(self.prompt()).strip()[:_MAX_PROMPT]}
+                return kind, {"prompt": _own_words(self.prompt())}
             case "command":
                 return (kind, self.command()) if self.command_line() else None
             case "read" | "edit":
@@ -175,3 +174,11 @@ class Dialect:
     def text(self, *paths: str) -> str:
         """The first string among these paths."""
         return next((value for value in map(self.get, paths) if value and isinstance(value, str)), "")
+
+
+def _own_words(prompt: str) -> str:
+    if "pmb" in prompt:  # seldom, and the patterns take a while to compile
+        from pmb_lsp.domain.framing import without_injections
+
+        prompt = without_injections(prompt)
+    return prompt.strip()[:_MAX_PROMPT]
