@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,43 +7,45 @@ from rank_bm25 import BM25Plus
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.bm25 import K1, B, Bm25Index
-from pmb_lsp.recall.search import SearchIndex
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.recall.query import Query
+from pmb_lsp.recall.search import Search
+from pmb_lsp.vectors.meaning import Closeness
 
 WORDS = st.lists(st.sampled_from("abcdef"), min_size=1, max_size=8)
 
 
 def memory(text, **fields):
-    return Memory(
-        id=text,
-        kind="lesson",
-        content=text,
-        occurred_at=0,
-        author="person",
-        revised_by="person",
-        revised_at=0,
-        **fields,
-    )
+    usual = {"id": text, "kind": "lesson", "occurred_at": 0, "author": "person", "revised_by": "person"}
+    return Memory(content=text, revised_at=0, **usual | fields)
 
 
-def search(memories, query, cosines=None):
+def indexed(memories):
     index = SearchIndex()
     for each in memories:
         index.track(memory(each) if isinstance(each, str) else each)
-    return index.search(query, cosines, lambda _: True, 10)
+    return index
+
+
+def search(memories, query, cosines=None, fusion="scores"):
+    closeness = cosines and Closeness(np.array(list(cosines.values()), np.float32))
+    found = Search(indexed(memories), Query(query), closeness, Fusion(fusion)).best(10, lambda _: True)
+    return [each for each in found if each.score]
 
 
 @given(st.lists(WORDS, min_size=1, max_size=8), WORDS, WORDS)
 def test_bm25_scores_as_rank_bm25_does_even_after_a_removal(corpus, removed, query):
     index = Bm25Index()
-    index.add("removed", removed)
-    for number, words in enumerate(corpus):
-        index.add(str(number), words)
-    index.remove("removed")
+    gone = index.add(removed)
+    slots = [index.add(corpus[0])]
+    index.remove(gone)
+    slots += map(index.add, corpus[1:])
 
-    scores = index.match(query).scores
+    scores = index.scores(dict.fromkeys(query, 1))
 
     reference = BM25Plus(corpus, k1=K1, b=B, delta=0).get_scores(set(query))
-    assert [scores.get(str(number), 0) for number in range(len(corpus))] == pytest.approx(list(reference))
+    assert list(scores[slots]) == pytest.approx(list(reference))
 
 
 @pytest.mark.parametrize(
@@ -77,9 +80,12 @@ def test_a_forgotten_memory_leaves_every_signal():
     assert search([text, memory(text, state="forgotten")], "to_cents Stripe", {text: 0.9}) == []
 
 
-def test_an_accidental_word_does_not_outvote_the_meaning():
+@pytest.mark.parametrize("fusion", ["scores", "ranks"])
+def test_an_accidental_word_does_not_outvote_the_meaning(fusion):
     cosines = {"Store timestamps in UTC": 0.6, "Wrap lines": 0.2, "Use tabs": 0.1, "Let the worker die": 0.05}
 
-    found = search(cosines, "wie wird die Uhrzeit einer neuen Rechnung hier eigentlich gespeichert", cosines)
+    found = search(
+        cosines, "wie wird die Uhrzeit einer neuen Rechnung hier eigentlich gespeichert", cosines, fusion
+    )
 
     assert found[0].memory.content == "Store timestamps in UTC"

@@ -7,6 +7,7 @@ import lancedb
 import numpy as np
 import pytest
 
+from pmb_lsp.vectors import lance_job
 from pmb_lsp.vectors.table import VectorTable
 from tests.support.machine import eventually
 
@@ -68,9 +69,10 @@ def test_prepare_goes_by_meaning_and_stays_silent_off_topic(stocked):
         return [lesson["content"] for lesson in agent.call("prepare", message=message)["lessons"]]
 
     assert given("which time zone should saved dates have?") == [LESSONS[1]]
-    assert [given(message) for message in ("thanks", "center the login button", "bump the version")] == [
-        []
-    ] * 3
+    assert given("не записывай адреса электронной почты клиентов в журнал") == [LESSONS[2]]
+    agent.record("Kiitos, paljon: these two Finnish words end each support reply")
+    for message in ("thanks", "kiitos paljon", "center the login button", "bump the version"):
+        assert given(message) == []
 
 
 def test_vectors_follow_edits_and_forgetting(stocked):
@@ -88,10 +90,11 @@ def test_saved_vectors_are_loaded_and_reindex_computes_them_again(stocked):
     [folder] = (stocked.store / "vectors").glob("*.lance")
     stocked.ask("stop")
     table = lancedb.connect(folder.parent).open_table(folder.stem)
-    table.update(values={"vector": [0.0] * 384})
+    rows = table.to_arrow()
+    table.add(rows.set_column(1, "vector", rows["vector"].take([1, 2, 3, 0])), mode="overwrite")
 
     stocked.ask("warmup")
-    assert stocked.ask("recall", "деньги и числа с плавающей запятой")["confidence"] == 0
+    assert best(stocked, "деньги и числа с плавающей запятой")["content"] != LESSONS[0]
     stocked.ask("reindex")
 
     assert best(stocked, "деньги и числа с плавающей запятой")["content"] == LESSONS[0]
@@ -185,14 +188,40 @@ def test_a_model_that_the_default_back_end_cannot_run_is_refused_with_the_way_ou
     assert "model.backend torch" in message
 
 
-def test_single_writes_do_not_pile_up_files_and_another_models_vectors_are_dropped(tmp_path):
-    table = VectorTable(tmp_path / "vectors", "first", 8)
-    table.load()
+def test_single_writes_do_not_pile_up_files(tmp_path):
+    folder = tmp_path / "vectors"
 
     for number in range(100):
-        table.save({f"key{number}": np.full(8, number, np.float32)})
+        rows = np.full((2, 8), number, np.float16)
+        lance_job.write(folder, "first", "append" if number else "anew", set(), [f"key{number}"] * 2, rows)
 
-    assert len(list((tmp_path / "vectors").rglob("*"))) < 70
-    assert VectorTable(tmp_path / "vectors", "first", 8).load()["key42"][0] == 42
-    assert VectorTable(tmp_path / "vectors", "second", 4).load() == {}
-    assert not (tmp_path / "vectors" / "first.lance").exists()
+    assert len(list(folder.rglob("*"))) < 70
+    assert VectorTable(folder, "first").load()["key42"].tolist() == [[42] * 8] * 2
+
+
+def test_a_scrubbed_vector_and_another_models_leave_no_file(tmp_path):
+    folder, vectors = tmp_path / "vectors", np.random.default_rng(0).random((30, 1, 64), np.float32)
+    lance_job.write(folder, "first", "anew", set(), ["key"], np.ones((1, 4), np.float16))
+    table = VectorTable(folder, "second")
+    assert table.load() == {}
+
+    def is_on_disk(vector):
+        files = (file for file in folder.rglob("*") if file.is_file())
+        return any(vector.astype(np.float16).tobytes() in file.read_bytes() for file in files)
+
+    table.save({f"key{number}": vector for number, vector in enumerate(vectors)})
+    table.save({"key0": None}, scrub=True)
+
+    assert (is_on_disk(vectors[0]), is_on_disk(vectors[1])) == (False, True)
+    assert not (folder / "first.lance").exists()
+
+
+def test_search_by_meaning_survives_a_lancedb_that_crashes_on_import(semantic_project, machine):
+    (machine.folder / "lancedb.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGILL)\n")
+    semantic_project.ask("stop")
+    machine.env["PYTHONPATH"] = str(machine.folder)
+    lesson = semantic_project.remember(LESSONS[0])
+
+    assert "LanceDB crashed" in semantic_project.ask("warmup")["notice"]
+    assert best(semantic_project, "деньги")["signals"]["vector"] == 1
+    assert semantic_project.ask("recall", "money")["results"][0]["ulid"] == lesson

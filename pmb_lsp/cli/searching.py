@@ -16,7 +16,7 @@ from pmb_lsp.cli.common import (
 )
 from pmb_lsp.rpc.views import Recalled
 
-_WEAK_MATCH = 0.3
+_WEAK_MATCH = 0.1
 _MODEL_SECONDS = 10
 
 

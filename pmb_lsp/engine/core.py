@@ -13,12 +13,13 @@ from pmb_lsp.engine.evidence.workbench import Workbench
 from pmb_lsp.engine.ledger import Ledger
 from pmb_lsp.engine.sources import Sources
 from pmb_lsp.engine.tracking.trails import Trails
-from pmb_lsp.recall.search import SearchIndex
+from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.records import Records
 from pmb_lsp.store.trails import TrailTable
 from pmb_lsp.vectors.index import VectorIndex
+from pmb_lsp.vectors.meaning import Closeness
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import load_settings
@@ -63,6 +64,8 @@ class Engine:
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
+        # Called on the vectors' thread, with no lock held. `close` waits for that thread with the lock.
+        self.on_embedded: Callable[[list[str]], None] = lambda ids: None
         self.ledger = Ledger(self.records)
         self.workbench = Workbench()
         self.catalog = Catalog()
@@ -101,12 +104,12 @@ class Engine:
             self.want_model()
             return answer
 
-    def cosines(self, text: str) -> dict[str, float] | None:
+    def closeness(self, text: str) -> Closeness | None:
         """Call this outside the lock: it runs the model."""
         with self.locked():
             self.want_model(searching=True)
             vectors = self.vectors
-        return vectors.cosines(text)
+        return vectors.closeness(text)
 
     def reload_settings(self) -> None:
         """A broken file leaves the running settings in force, and `status` says so."""
@@ -154,4 +157,8 @@ class Engine:
         return Model.chosen_in(self.settings) if self.elected else None
 
     def _new_vector_index(self) -> VectorIndex:
-        return VectorIndex(self._chosen_model(), self.store.vectors, self.changes.announce)
+        vectors = VectorIndex(
+            self._chosen_model(), self.store.vectors, self.index.rows, self.changes.announce
+        )
+        vectors.on_embedded = lambda ids: self.on_embedded(ids)
+        return vectors

@@ -1,16 +1,16 @@
 """Finding the memories that bear on a query or a prompt."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.service import Service
-from pmb_lsp.recall.search import MAX_QUERY_LENGTH, RELEVANT, Found
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.search import Found, Search
 
 MAX_RESULTS = 100
-
-Search = Callable[[Callable[[Memory], bool]], list[Found]]
 
 
 class Relevant(NamedTuple):
@@ -22,22 +22,19 @@ class Relevant(NamedTuple):
 
 
 class Finding(Service):
-    def _search_for(self, query: str) -> tuple[Search, bool]:
-        """A search that can be run with several filters on one encoding, and whether it has vectors."""
-        query = redact(query[:MAX_QUERY_LENGTH])
+    @contextmanager
+    def _searching(self, query: Query, to_encode: str) -> Iterator[tuple[Search, bool]]:
+        """The search, under the engine's lock, and whether the model is there for it."""
+        engine = self.engine
         self.tracker.relink()
-        cosines = self.engine.cosines(query) if query.strip() else None
+        closeness = engine.closeness(to_encode) if to_encode.strip() else None
+        with engine.locked():
+            search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion))
+            yield search, closeness is not None or (not to_encode.strip() and engine.vectors.state == "ready")
 
-        def search(admits: Callable[[Memory], bool]) -> list[Found]:
-            with self.engine.locked():
-                return self.engine.index.search(query, cosines, admits, MAX_RESULTS)
-
-        return search, cosines is not None or self.engine.vectors.state == "ready"
-
-    def _relevant_to(self, prompt: str) -> Relevant:
-        search, semantic = self._search_for(prompt)
-        lessons, others = (
-            [each for each in search(admits) if each.relevance >= RELEVANT]
-            for admits in (lambda memory: memory.is_lesson, lambda memory: not memory.is_lesson)
-        )
-        return Relevant(lessons, others, semantic)
+    def _relevant_to(self, prompt: str, favoured: Collection[str] = ()) -> Relevant:
+        """`favoured` are the ids of lessons on the files in play, which need less evidence."""
+        query = Query.in_prompt(redact(within_limit(prompt)))
+        with self._searching(query, query.gist if query.substance else "") as (search, semantic):
+            lessons = search.relevant(lessons=True, favoured=favoured)
+            return Relevant(lessons, search.relevant(lessons=False), semantic)

@@ -19,7 +19,10 @@ class Maintaining(Service):
                 "memories": engine.catalog.count(),
                 "semantic": engine.vectors.state == "ready",
                 "model": engine.vectors.state,
-                "notice": engine.settings_error or words_only_notice(engine),
+                "notice": engine.settings_error
+                or words_only_notice(engine)
+                or engine.vectors.trouble
+                or None,
                 "unindexed": engine.vectors.backlog,
                 "workspace": str(self.caller.checkout.root),
                 "store": str(engine.store.path),

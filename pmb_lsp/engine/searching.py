@@ -1,25 +1,28 @@
 """Answering a question that someone asks."""
 
+from contextlib import AbstractContextManager
+
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS
+from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.engine.presenting import memory_view, words_only_notice
 from pmb_lsp.engine.service import Located
 from pmb_lsp.engine.serving import Serving, by_standing, in_project
-from pmb_lsp.recall.fusion import SIGNALS
-from pmb_lsp.recall.search import PLAUSIBLE, Found
+from pmb_lsp.recall.confidence import PLAUSIBLE
+from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.search import Found, Search
 from pmb_lsp.rpc.views import Note, Recalled, RecallResult
 
+_SPARE = 20  # in place of those whose code is on another branch
 _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")
 
 
 class Searching(Serving):
     def recall(self, *, query: str, top_k: int, project: str = "") -> Recalled:
         top_k = _bounded(top_k, "top_k")
-        search, semantic = self._search_for(query)
-        found = search(lambda memory: in_project(memory, project))
-        if len(found) < top_k:
-            found += self._unmatched(found, project)
+        with self._asking(query) as (search, semantic):
+            found = search.best(top_k + _SPARE, lambda memory: in_project(memory, project))
         scored = {each.memory.id: each for each in found}
         chosen = self._first(top_k, (each.memory for each in found), drop=["elsewhere"])
         surface_ids = self._surface((each.memory for each in chosen), "recall")
@@ -37,9 +40,9 @@ class Searching(Serving):
     def find_lessons(self, *, query: str, limit: int, project: str) -> list[Note]:
         limit = _bounded(limit, "limit")
         if query.strip():
-            search, _ = self._search_for(query)
-            found = search(lambda memory: memory.is_lesson and in_project(memory, project))
-            lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.signals["bm25"]]
+            with self._asking(query) as (search, _):
+                found = search.best(limit + _SPARE, lambda each: in_project(each, project), lessons_only=True)
+            lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
         else:
             with self.engine.locked():
                 lessons = by_standing(
@@ -47,12 +50,9 @@ class Searching(Serving):
                 )
         return self._hand_over("find_lessons", self._first(limit, lessons, drop=["elsewhere"]))[0]
 
-    def _unmatched(self, found: list[Found], project: str) -> list[Found]:
-        """The newest of the rest, with a score of 0: recall always fills its `top_k`."""
-        taken = {each.memory.id for each in found}
-        with self.engine.locked():
-            rest = [m for m in self.engine.catalog.select() if m.id not in taken and in_project(m, project)]
-        return [Found(memory, 0.0, dict.fromkeys(SIGNALS, 0.0), 0.0) for memory in rest[:MAX_RESULTS]]
+    def _asking(self, question: str) -> AbstractContextManager[tuple[Search, bool]]:
+        query = Query(redact(within_limit(question)))
+        return self._searching(query, query.text)
 
 
 def _bounded(limit: int, name: str) -> int:
@@ -69,6 +69,8 @@ def _result(located: Located, found: Found, surface_id: int | None) -> RecallRes
         timestamp=view["timestamp"],
         score=round(found.score, 4),
         signals={signal: round(share, 3) for signal, share in found.signals.items()},
+        confidence=round(found.relevance, 3),
+        why=found.why,
     )
     if located.stale:
         result["stale"] = located.stale

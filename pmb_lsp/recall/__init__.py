@@ -1,1 +1,1 @@
-"""Finding memories: words, vectors and shared entities, fused by rank."""
+"""Finding memories: words, vectors and shared entities, and how sure each match is."""

@@ -1,58 +1,76 @@
 """BM25 from postings that are kept current, so that a query costs only its own terms."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from array import array
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 K1 = 1.2
 B = 0.75
 
-
-@dataclass(frozen=True, slots=True)
-class WordMatch:
-    scores: dict[str, float]
-    # What a text of average length would score by holding each of the query's terms once.
-    full_score: float
+Scores = NDArray[np.float64]
 
 
 class Bm25Index:
+    """Each text has a slot, which a later text may take once it is removed."""
+
     def __init__(self) -> None:
-        self._postings: dict[str, dict[str, int]] = {}
-        self._terms: dict[str, tuple[str, ...]] = {}
-        self._lengths: dict[str, int] = {}
+        self._postings: dict[str, array[int]] = {}  # slot, occurrences, slot, occurrences, ...
+        self._terms: list[tuple[str, ...]] = []
+        self._lengths = array("i")
+        self._free: list[int] = []
         self._total_length = 0
 
-    def add(self, key: str, terms: Sequence[str]) -> None:
-        counts = Counter(terms)
+    def __len__(self) -> int:
+        return len(self._terms) - len(self._free)
+
+    def add(self, terms: Sequence[str]) -> int:
+        if not self._free:
+            self._free.append(len(self._terms))
+            self._terms.append(())
+            self._lengths.append(0)
+        slot, counts = self._free.pop(), Counter(terms)
         for term, occurrences in counts.items():
-            self._postings.setdefault(term, {})[key] = occurrences
-        self._terms[key], self._lengths[key] = tuple(counts), len(terms)
+            if (postings := self._postings.get(term)) is None:
+                postings = self._postings[term] = array("i")
+            postings.extend((slot, occurrences))
+        self._terms[slot], self._lengths[slot] = tuple(counts), len(terms)
         self._total_length += len(terms)
+        return slot
 
-    def remove(self, key: str) -> None:
-        self._total_length -= self._lengths.pop(key, 0)
-        for term in self._terms.pop(key, ()):
-            del self._postings[term][key]
-            if not self._postings[term]:
+    def remove(self, slot: int) -> None:
+        for term in self._terms[slot]:
+            postings = self._postings[term]
+            place = 2 * int(np.argmax(np.array(postings)[::2] == slot))
+            del postings[place : place + 2]
+            if not postings:
                 del self._postings[term]
+        self._total_length -= self._lengths[slot]
+        self._terms[slot] = ()
+        self._free.append(slot)
 
-    def match(self, query: Iterable[str]) -> WordMatch:
-        scores: defaultdict[str, float] = defaultdict(float)
-        full_score = 0.0
-        per_term = B * len(self._lengths) / (self._total_length or 1)
-        for term in dict.fromkeys(query):
-            postings = self._postings.get(term, {})
-            weight = self._rarity(max(1, len(postings)))
-            full_score += weight
-            for key, occurrences in postings.items():
-                saturation = K1 * (1 - B + per_term * self._lengths[key])
-                scores[key] += weight * occurrences * (K1 + 1) / (occurrences + saturation)
-        return WordMatch(dict(scores), full_score)
+    def terms_of(self, slot: int) -> tuple[str, ...]:
+        return self._terms[slot]
 
-    def shared_terms(self, key: str, query: set[str]) -> int:
-        return sum(key in self._postings.get(term, ()) for term in query)
+    def holders(self, term: str) -> int:
+        return len(self._postings.get(term, ())) // 2
 
-    def _rarity(self, holders: int) -> float:
-        # Okapi's weight is zero or less in a store of one or two memories; this one stays positive.
-        return math.log((len(self._lengths) + 1) / holders)
+    def scores(self, query: Mapping[str, float]) -> Scores:
+        """By slot. The query gives each term's weight."""
+        known = [term for term in query if term in self._postings]
+        if not known:
+            return np.zeros(len(self._terms))
+        holders = [self.holders(term) for term in known]
+        # Okapi's rarity is zero or less in a store of one or two memories; this one stays positive.
+        weights = [
+            query[term] * (K1 + 1) * math.log((len(self) + 1) / count)
+            for term, count in zip(known, holders, strict=True)
+        ]
+        postings = np.frombuffer(b"".join(self._postings[term] for term in known), np.intc)
+        slots, occurrences = postings[::2].astype(np.intp), postings[1::2]
+        saturation = K1 * (1 - B) + np.array(self._lengths) * (K1 * B * len(self) / self._total_length)
+        gains = occurrences / (occurrences + saturation[slots]) * np.repeat(weights, holders)
+        return np.bincount(slots, gains, len(self._terms)).astype(np.float64, copy=False)

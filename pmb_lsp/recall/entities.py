@@ -53,29 +53,36 @@ def anchored_code(memory: Memory) -> set[Entity]:
 class EntityGraph:
     def __init__(self) -> None:
         self._graph = networkx.Graph()
+        self._known: set[str] = set()  # most memories name nothing, and get no node
 
     def add(self, memory: Memory) -> None:
         named_terms = {("term", term.lower()) for term in _TERM.findall(memory.content)}
         entities = named_code(memory.content) | anchored_code(memory) | named_terms
-        if memory.parent_id or memory.kind == "fact":
-            entities.add(("tree", memory.parent_id or memory.id))
+        if memory.parent_id:
+            entities.add(("tree", memory.parent_id))
+        if memory.parent_id in self._known:
+            self._graph.add_edge(memory.parent_id, ("tree", memory.parent_id))
+        if ("tree", memory.id) in self._graph:
+            entities.add(("tree", memory.id))
+        self._known.add(memory.id)
         self._graph.add_edges_from((memory.id, entity) for entity in sorted(entities))
 
     def link(self, memory_id: str, callers: Iterable[str]) -> None:
         self._graph.add_edges_from((memory_id, ("caller", name.lower())) for name in callers)
 
     def remove(self, memory_id: str) -> None:
+        self._known.discard(memory_id)
         if memory_id in self._graph:
             entities = list(self._graph[memory_id])
             self._graph.remove_node(memory_id)
             self._graph.remove_nodes_from([entity for entity in entities if not self._graph[entity]])
 
-    def match(self, query: str) -> dict[str, float]:
+    def match(self, query: str, code: set[Entity]) -> dict[str, float]:
         """Memories that share an entity with the query, and more faintly their own neighbours."""
         words = _WORD.findall(query.lower())
-        named = named_code(query) | {(kind, word) for word in words for kind in ("term", "caller")}
+        named = code | {(kind, word) for word in words for kind in ("term", "caller")}
         scores: defaultdict[str, float] = defaultdict(float)
-        for entity in sorted(named):
+        for entity in sorted(each for each in named if each in self._graph):
             self._spread(entity, _THROUGH_A_CALL if entity[0] == "caller" else 1.0, scores)
         for seed, score in sorted(scores.items(), key=lambda pair: -pair[1])[:_MAX_SEEDS]:
             for entity in self._graph[seed]:

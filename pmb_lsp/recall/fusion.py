@@ -1,44 +1,61 @@
-"""Reciprocal rank fusion, with each list weighted by its evidence."""
+"""Joins the signals: by their scores, or by reciprocal rank."""
 
-import heapq
-from collections import defaultdict
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pmb_lsp.recall.bm25 import Scores
+
 SIGNALS = ("bm25", "vector", "graph")
+
 # Far below the customary 60, which lets a memory that is mediocre twice beat the best match of either list.
 _RANK_OFFSET = 5
 _DEPTH = 100
+# The BM25 score at which the best match gets half of the words' vote. In another language a few words match
+# by accident, and must not get a full one.
+_HALF_VOTE = 6.0
 
 
 @dataclass(frozen=True, slots=True)
-class Ranking:
-    scores: Mapping[str, float]
-    weight: float
+class Fusion:
+    method: str = "scores"  # or "ranks"
+    words: float = 1.0
+    meaning: float = 2.2
+    entities: float = 0.15
+    # Shares of the word score of a memory's neighbours in its conversation, and of the best there.
+    previous: float = 0.55
+    before_previous: float = 0.4
+    following: float = 0.15
+    conversation: float = 0.7
+
+    def votes(self, words: Scores, cosines: Scores | None, entities: Scores, context: Scores) -> list[Scores]:
+        """One array for each of SIGNALS, whose sum is at most 1."""
+        scale = self.words / (words.max(initial=0) + _HALF_VOTE)
+        bm25, graph = words * scale, context * scale + self.entities * np.minimum(entities, 1)
+        vector = np.zeros_like(words)
+        if cosines is not None:
+            vector = self.meaning * np.maximum(cosines, 0)
+            if bm25.any():  # a memory that awaits its vector must not lose for it
+                bm25 = np.where(np.isinf(cosines), bm25 * (1 + vector.max() / bm25.max()), bm25)
+        votes = [bm25, vector, graph]
+        if self.method == "ranks":
+            votes = [_by_rank(each) for each in votes]
+        most = max(
+            self.words + (0 if cosines is None else self.meaning), sum(votes, words * 0).max(initial=0)
+        )
+        return [each / (most or 1) for each in votes]
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
-    id: str
-    score: float
-    signals: dict[str, float]  # each signal's share of the score
+def best_first(scores: Scores, depth: int) -> NDArray[np.intp]:
+    top = np.argpartition(-scores, depth)[:depth] if depth < len(scores) else np.arange(len(scores))
+    return top[np.argsort(-scores[top], kind="stable")]
 
 
-def fuse(rankings: Mapping[str, Ranking], admits: Callable[[str], bool]) -> list[Hit]:
-    """Best first. A memory that tops every list scores 1."""
-    total_weight = sum(ranking.weight for ranking in rankings.values())
-    votes: defaultdict[str, dict[str, float]] = defaultdict(lambda: dict.fromkeys(SIGNALS, 0.0))
-    for signal, ranking in rankings.items():
-        if ranking.weight <= 0:
-            continue
-        scores = ranking.scores
-        rank, previous = 0, None
-        for place, key in enumerate(heapq.nlargest(_DEPTH, filter(admits, scores), key=scores.__getitem__)):
-            if scores[key] != previous:  # equal scores get equal votes
-                rank, previous = place, scores[key]
-            votes[key][signal] = ranking.weight / total_weight * _RANK_OFFSET / (_RANK_OFFSET + rank)
-    hits = []
-    for key, by_signal in votes.items():
-        score = sum(by_signal.values())
-        hits.append(Hit(key, score, {signal: vote / score for signal, vote in by_signal.items()}))
-    return sorted(hits, key=lambda hit: -hit.score)
+def _by_rank(scores: Scores) -> Scores:
+    """The list's evidence, which is its best score, falling with each rank. Equal scores get equal votes."""
+    top = best_first(scores, _DEPTH)
+    top = top[scores[top] > 0]
+    votes, ranks = np.zeros_like(scores), np.searchsorted(-scores[top], -scores[top])
+    votes[top] = scores.max(initial=0) * _RANK_OFFSET / (_RANK_OFFSET + ranks)
+    return votes

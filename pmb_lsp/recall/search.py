@@ -1,112 +1,152 @@
 """Ranks memories for a query, and judges whether each is really about it."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
 
-from pmb_lsp.domain.anchor import Anchor
+import numpy as np
+from numpy.typing import NDArray
+
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.bm25 import Bm25Index
-from pmb_lsp.recall.entities import EntityGraph, anchored_code, named_code
-from pmb_lsp.recall.fusion import Ranking, fuse
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.ageing import freshness
+from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, WITH_MODEL, Evidence, Judge, probability
+from pmb_lsp.recall.copies import without_copies
+from pmb_lsp.recall.entities import anchored_code
+from pmb_lsp.recall.fusion import SIGNALS, Fusion, best_first
+from pmb_lsp.recall.index import GONE, LESSON, OTHER, SearchIndex
+from pmb_lsp.recall.query import MAX_QUERY_LENGTH, Query
+from pmb_lsp.recall.reasons import Reasons
+from pmb_lsp.recall.vocabulary import reads_as_english
+from pmb_lsp.vectors.meaning import Closeness
 
-MAX_QUERY_LENGTH = 8_000
-# Below this relevance a memory is not volunteered: a loose match does an agent more harm than silence.
-RELEVANT = 0.4
-# Below this it is left out even for someone who asked for lessons.
-PLAUSIBLE = 0.3
+__all__ = ["MAX_QUERY_LENGTH", "Found", "Search"]
 
-_FULL_COVERAGE = 0.4
-_VECTOR_WEIGHT = 0.5
-_GRAPH_WEIGHT = 0.1
+# In log-odds.
+_FAVOUR = 2.0
+_ERROR_HANDICAP = -0.5
+_NAMES_ITS_CODE = 0.7
+# The search for what to volunteer ends after this many misses in a row, or this many memories.
+_PATIENCE, _MAX_JUDGED = 8, 128
+# Beside a sure lesson, a doubtful one is mostly noise.
+_SHARE_OF_BEST = 0.4
+_NEWER_WINS_TIES = 1e-18
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
     memory: Memory
     score: float
-    signals: dict[str, float]
-    relevance: float  # from 0 to 1, and unlike the score comparable between queries
+    signals: dict[str, float]  # each signal's share of the score
+    relevance: float  # the chance that it is about the query; unlike the score, comparable between queries
+    reasons: Reasons
+
+    @property
+    def why(self) -> str:
+        return self.reasons.in_words(self.memory)
 
 
-class SearchIndex:
-    """The live memories, by their words and entities."""
+class Search:
+    """One query's scores. Make it and use it while the index is held still."""
 
-    def __init__(self) -> None:
-        self._memories: dict[str, Memory] = {}
-        self._written: dict[str, Anchor | None] = {}
-        self._callers: dict[str, list[str]] = {}
-        self._words = Bm25Index()
-        self._entities = EntityGraph()
+    def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
+        self._index, self._query = index, query
+        self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
+        self._groups = np.array(index.groups)
+        self._rivals = {group: np.count_nonzero(self._groups == group) for group in (LESSON, OTHER)}
+        size = len(self._groups)
 
-    def track(self, memory: Memory) -> None:
-        before = self._memories.get(memory.id)
-        if before and self._written.get(memory.id) == memory.anchor:
-            self._put(replace(memory, anchor=before.anchor))
-        else:
-            self._written[memory.id] = memory.anchor
-            self._callers.pop(memory.id, None)
-            self._put(memory)
-
-    def move(self, memory_id: str, anchor: Anchor) -> None:
-        """Index a memory under the place that its code has moved to."""
-        memory = self._memories.get(memory_id)
-        if (
-            memory
-            and memory.anchor
-            and (memory.anchor.path, memory.anchor.symbol) != (anchor.path, anchor.symbol)
-        ):
-            self._put(replace(memory, anchor=anchor))
-
-    def link(self, memory_id: str, callers: list[str]) -> None:
-        if (memory := self._memories.get(memory_id)) and self._callers.get(memory_id, []) != callers:
-            self._callers[memory_id] = callers
-            self._put(memory)
-
-    def _put(self, memory: Memory) -> None:
-        self._memories.pop(memory.id, None)
-        self._words.remove(memory.id)
-        self._entities.remove(memory.id)
-        if memory.state == "live":
-            self._memories[memory.id] = memory
-            self._words.add(memory.id, terms(f"{memory.content} {memory.anchor or ''}"))
-            self._entities.add(memory)
-            self._entities.link(memory.id, self._callers.get(memory.id, ()))
-
-    def search(
-        self, query: str, cosines: Mapping[str, float] | None, admits: Callable[[Memory], bool], limit: int
-    ) -> list[Found]:
-        query_terms = terms(query)
-        words = self._words.match(query_terms)
-        neighbours = self._entities.match(query)
-        # A few accidental matches, as in a query in another language, must not get a full vote.
-        coverage = max(words.scores.values(), default=0) / (words.full_score or 1)
-        rankings = {
-            "bm25": Ranking(words.scores, min(1, (coverage / _FULL_COVERAGE) ** 2)),
-            "vector": Ranking(cosines or {}, _VECTOR_WEIGHT if cosines else 0),
-            "graph": Ranking(neighbours, _GRAPH_WEIGHT * min(1, max(neighbours.values(), default=0))),
-        }
-        hits = fuse(rankings, lambda key: key in self._memories and admits(self._memories[key]))
-        code, distinct_terms = named_code(query), set(query_terms)
-        found = []
-        for hit in hits[:limit]:
-            memory = self._memories[hit.id]
-            relevance = _relevance(
-                cosine=(cosines or {}).get(hit.id),
-                shared=self._words.shared_terms(hit.id, distinct_terms),
-                asked=len(distinct_terms),
-                names_its_code=bool(code & anchored_code(memory)),
-            )
-            found.append(Found(memory, hit.score, hit.signals, relevance))
-        return found
-
-
-def _relevance(*, cosine: float | None, shared: int, asked: int, names_its_code: bool) -> float:
-    if cosine is None:
-        # Words alone: one shared word is chance, unless it is half of the query.
-        relevance = max(
-            0.25 * min(shared, 3) if shared > 1 and asked <= 12 * shared else 0, shared / (asked or 1)
+        words, self._by_stretch = index.words.scores(query.weights, size)
+        self._cosines = None
+        if closeness:
+            self._cosines = np.full(size, -np.inf)
+            self._cosines[: len(closeness.cosines)] = closeness.cosines
+        self._entities = np.zeros(size)
+        for memory_id, score in index.entities.match(query.text, query.code).items():
+            self._entities[index.rows.of(memory_id)] = score
+        self._votes = fusion.votes(
+            words, self._cosines, self._entities, index.conversations.lend(words, fusion)
         )
-    else:
-        relevance = max(cosine + 0.08 * min(shared, 3), 0.6 * shared / asked if shared > 1 else 0)
-    return min(1.0, max(relevance, 0.7 if names_its_code else 0.0))
+
+        times, paces = np.array(index.times), np.array(index.paces)
+        fading, self._freshness = np.flatnonzero(paces), np.ones(size)
+        self._freshness[fading] = freshness((time.time() - times[fading]) * paces[fading])
+        self._scores = sum(self._votes) * self._freshness
+        self._order = self._scores + times * _NEWER_WINS_TIES
+        foreign = not reads_as_english(query.text, query.terms)
+        self._judge = Judge(query.terms, index.words.bm25, foreign=foreign)
+        self._error_judges = [Judge(line, index.words.bm25) for line in query.errors]
+
+    def best(
+        self, limit: int, admits: Callable[[Memory], bool], *, lessons_only: bool = False
+    ) -> list[Found]:
+        """Whatever matches nothing comes last, newest first, with a score of 0."""
+        rows = self._ranked(self._groups == LESSON if lessons_only else self._groups != GONE)
+        return list(
+            map(self._found, islice((row for row in rows if admits(self._index.memories[row])), limit))
+        )
+
+    def relevant(self, *, lessons: bool, favoured: Collection[str] = ()) -> list[Found]:
+        """What may be volunteered, surest first. The `favoured` need less evidence."""
+        if self._small_talk:
+            return []
+        group, misses = LESSON if lessons else OTHER, 0
+        rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
+        judged = {row: self._found(row, _FAVOUR) for row in rows if self._groups[row] == group}
+        for row in islice(self._ranked(self._groups == group), _MAX_JUDGED):
+            judged[row] = found = judged.get(row) or self._found(row)
+            misses = 0 if found.relevance >= RELEVANT else misses + 1
+            if misses == _PATIENCE:
+                break
+        surest = sorted(judged.values(), key=lambda each: -each.relevance)
+        bar = max(RELEVANT, _SHARE_OF_BEST * surest[0].relevance) if surest else 1
+        passed = {
+            each.memory.id: each
+            for each in surest
+            if each.relevance >= (RELEVANT if each.memory.id in favoured else bar)
+        }
+        return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
+
+    def evidence(self, row: int) -> Evidence:
+        held = self._index.words.best_terms(row, self._by_stretch)
+        return self._judge.evidence(held, self._cosine(row), self._rivals[self._groups[row]])
+
+    def _cosine(self, row: int) -> float | None:
+        return None if self._cosines is None or self._cosines[row] == -np.inf else float(self._cosines[row])
+
+    def _ranked(self, wanted: NDArray[np.bool_]) -> Iterator[int]:
+        rows = np.flatnonzero(wanted)
+        order = self._order[rows]
+        first = rows[best_first(order, _MAX_JUDGED)].tolist()
+        yield from first
+        if len(rows) > len(first):  # seldom needed
+            seen = set(first)
+            yield from (row for row in rows[best_first(order, len(rows))].tolist() if row not in seen)
+
+    def _found(self, row: int, head_start: float = 0.0) -> Found:
+        memory, votes = self._index.memories[row], [float(each[row]) for each in self._votes]
+        total, held = sum(votes), self._index.words.best_terms(row, self._by_stretch)
+        evidence = self.evidence(row)
+        weights = BY_WORDS if self._cosine(row) is None else WITH_MODEL
+        relevance, judge = probability(evidence, weights, head_start), self._judge
+        for other in self._error_judges:
+            in_error = other.evidence(held, None, self._rivals[self._groups[row]])
+            by_error = probability(in_error, BY_WORDS, head_start + _ERROR_HANDICAP)
+            if by_error > relevance and len(other.shared(held)[0]) > 1:
+                relevance, judge = by_error, other
+        names_its_code = bool(self._query.code & anchored_code(memory))
+        relevance = max(relevance, _NAMES_ITS_CODE * names_its_code) * float(self._freshness[row])
+        words, topics = judge.shared(held)
+        reasons = Reasons(
+            words=words,
+            topics=topics,
+            cosine=evidence.cosine,
+            names_its_code=names_its_code,
+            in_error=judge is not self._judge,
+            favoured=head_start > 0,
+            linked=bool(self._entities[row]),
+            beside_a_match=votes[-1] > 0 and not self._entities[row],
+            faded=1 - float(self._freshness[row]),
+        )
+        signals = {signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)}
+        return Found(memory, float(self._scores[row]), signals, relevance if total else 0.0, reasons)

@@ -36,13 +36,18 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def is_english(text: str) -> bool:
+    """A guess from its small words, leaving out the shortest, which other languages have too."""
+    return any(len(word) > 2 and word in _STOP_WORDS for word in text.casefold().split())
+
+
 @lru_cache(maxsize=50_000)
 def _word_terms(word: str) -> tuple[str, ...]:
     parts = [part.casefold() for part in _WORD_BREAK.split(word) if part]
     words = [*parts, "".join(parts)] if len(parts) > 1 else parts
-    return tuple(sys.intern(_stem(each)) for each in words if each not in _STOP_WORDS)
+    return tuple(sys.intern(stem(each)) for each in words if each not in _STOP_WORDS)
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _STEMMER_LOCK:
         return str(_STEMMERS["russian" if _CYRILLIC.match(word) else "english"].stemWord(word))

@@ -5,55 +5,71 @@ There is no job queue to lose: what the store has and the table lacks is the wor
 
 import logging
 import threading
+from collections import OrderedDict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.vectors.encoders import Encoder, Vector, load_encoder
+from pmb_lsp.vectors.encoders import Vector, load_encoder
 from pmb_lsp.vectors.matrix import VectorMatrix
+from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.model import Model, ModelState
+from pmb_lsp.vectors.passages import passages
+from pmb_lsp.vectors.rows import Rows
+from pmb_lsp.vectors.saving import Saver
 from pmb_lsp.vectors.table import VectorTable
 
 log = logging.getLogger(__name__)
 
-_SAVE_AFTER_VECTORS = 512
-_SAVE_AFTER_QUIET_SECONDS = 0.5
+_QUIET_SECONDS = 0.5
 # A query waits this long for a few fresh memories, so that what was just written is found by meaning.
 _CATCH_UP_SECONDS = 0.3
 _CATCH_UP_BACKLOG = 16
+# Before each passage the worker gives way to queries, but no longer than this: they must not starve it.
+_GIVE_WAY_SECONDS = 0.02
 
 
 class VectorIndex:
-    def __init__(self, model: Model | None, folder: Path, on_state: Callable[[], None]) -> None:
+    def __init__(self, model: Model | None, folder: Path, rows: Rows, on_state: Callable[[], None]) -> None:
         self.model = model
         self.state: ModelState = "idle" if model else "off"
         self.failure = ""
-        self._folder = folder
+        self.on_embedded: Callable[[list[str]], None] = lambda ids: None
+        self._rows = rows
         self._on_state = on_state
         self._changed = threading.Condition()
-        self._encoder: Encoder | None = None
+        self._meaning: Meaning | None = None
         self._matrix = VectorMatrix()
+        self._saver = Saver(VectorTable(folder, model.key if model else ""))
         self._live: dict[str, Memory] = {}
-        self._pending: dict[str, Memory] = {}
-        self._unsaved: dict[str, Vector | None] = {}
-        self._saving = self._rebuilding = self._closing = False
+        self._pending: OrderedDict[str, Memory] = OrderedDict()
+        self._queries = 0
+        self._rebuilding = self._closing = False
         self._worker: threading.Thread | None = None
 
     @property
     def backlog(self) -> int:
-        """Memories whose vector is not yet computed and saved."""
+        """Memories whose vectors are not yet computed, and at least one while a save is awaited."""
         with self._changed:
-            waiting = len(self._pending) + len(self._unsaved)
-            return max(waiting, int(self._saving or self._rebuilding)) if self.model else 0
+            return max(len(self._pending), int(self._saver.busy or self._rebuilding)) if self.model else 0
 
     @property
     def busy(self) -> bool:
         return self.state in ("downloading", "loading") or (self.state == "ready" and self.backlog > 0)
 
+    @property
+    def trouble(self) -> str:
+        """Why the vectors cannot be kept on disk, if so."""
+        return self._saver.trouble
+
     def track(self, memory: Memory) -> None:
         with self._changed:
             before = self._live.pop(memory.id, None)
+            row = self._rows.of(memory.id)
             if memory.state == "live":
                 self._live[memory.id] = memory
                 if before and before.wording == memory.wording:
@@ -61,37 +77,61 @@ class VectorIndex:
                 self._pending[memory.id] = memory
             else:
                 self._pending.pop(memory.id, None)
+            if str(memory.state) == "deleted" and self.state != "idle":
+                self._saver.scrub()
             if before:
-                self._matrix.remove(memory.id)
-                self._unsaved[_key(before)] = None
+                self._matrix.remove(row)
+                self._saver.remove([_key(before)])
             self._changed.notify_all()
 
     def start(self, *, retry: bool = False) -> None:
-        """Load the model in the background. After a failure, only an explicit retry tries again."""
+        """Load the model in the background. A `retry` also follows a failure, and saves all it can."""
         with self._changed:
             if self.model and (self.state == "idle" or (retry and self.state == "failed")):
                 self.state = "loading" if self.model.folder.is_dir() else "downloading"
                 self._worker = threading.Thread(target=self._run, args=[self.model], daemon=True)
                 self._worker.start()
+            if retry:
+                self._saver.hurry()
+                self._changed.notify_all()
 
     def rebuild(self) -> None:
         with self._changed:
             self._rebuilding = True
-            self._changed.notify_all()
         self.start(retry=True)
 
-    def cosines(self, text: str) -> dict[str, float] | None:
-        """Each memory's cosine with the text, or None while only words can answer."""
-        if (encoder := self._encoder) is None:
+    def closeness(self, text: str) -> Closeness | None:
+        """None while only words can answer."""
+        if (meaning := self._meaning) is None:
             return None
-        query = encoder(text)
         with self._changed:
-            if len(self._pending) <= _CATCH_UP_BACKLOG:
+            self._queries += 1
+        try:
+            query = meaning.centred(meaning.encode(text))
+        finally:
+            with self._changed:
+                self._queries -= 1
+                if self._pending:
+                    self._changed.notify_all()
+        with self._changed:
+            if len(self._pending) <= _CATCH_UP_BACKLOG and not self._saver.saving:
                 self._changed.wait_for(lambda: not self._pending, _CATCH_UP_SECONDS)
-            return self._matrix.cosines(query)
+            return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query))
+
+    def nearest(self, memory_id: str, limit: int) -> list[tuple[str, float]]:
+        """Other memories, by their cosine with this one's start. None, if it has no vector yet."""
+        with self._changed:
+            row = self._rows.find(memory_id)
+            if row is None or (vector := self._matrix.first_vector(row)) is None:
+                return []
+            cosines = self._matrix.cosines(vector)
+        cosines[row] = -np.inf
+        top = np.argpartition(-cosines, min(limit, len(cosines) - 1))[:limit]
+        found = [(self._rows.ids[each], float(cosines[each])) for each in top if cosines[each] > -np.inf]
+        return sorted(found, key=lambda pair: -pair[1])
 
     def close(self) -> None:
-        """Save what is computed and stop. A download in progress is not waited for."""
+        """Save what is worth it and stop. A download in progress is not waited for."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()
@@ -104,66 +144,73 @@ class VectorIndex:
             self._on_state()
             model.fetch()
             self.state = "loading"
-            encoder = load_encoder(model)
-            table = VectorTable(self._folder, model.key, len(encoder("")))
+            with ThreadPoolExecutor(1) as beside:
+                saved = beside.submit(self._saver.load)
+                meaning = Meaning(load_encoder(model))
             if self._closing:
                 return
-            self._adopt(table.load())
-            self._encoder, self.state = encoder, "ready"
+            self._adopt(meaning, saved.result())
+            del saved
+            self._meaning, self.state = meaning, "ready"
             self._on_state()
             while not self._closing:
-                self._work(encoder, table)
-            self._save(table)
+                self._work(meaning)
+            if self._saver.due:
+                self._saver.save()
         except Exception as error:  # the job's boundary: recall goes on by words, and says why
             log.exception("search by meaning is unavailable")
             self.failure = str(error) if isinstance(error, PmbError) else repr(error)
-            self._encoder, self.state = None, "failed"
+            self._meaning, self.state = None, "failed"
             self._on_state()
 
-    def _adopt(self, saved: dict[str, Vector]) -> None:
+    def _adopt(self, meaning: Meaning, saved: dict[str, Vector]) -> None:
         with self._changed:
-            self._pending = {}
+            self._pending.clear()
             for memory in self._live.values():
-                if (vector := saved.pop(_key(memory), None)) is None:
+                if (vectors := saved.pop(_key(memory), None)) is None:
                     self._pending[memory.id] = memory
                 else:
-                    self._matrix.put(memory.id, vector)
-            self._unsaved, self._saving = dict.fromkeys(saved), False
+                    self._matrix.put(self._rows.of(memory.id), meaning.centred(vectors))
+            if saved:  # some may have been erased while the table was closed
+                self._saver.remove(saved)
+                self._saver.scrub()
 
-    def _work(self, encoder: Encoder, table: VectorTable) -> None:
+    def _work(self, meaning: Meaning) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: self._is_needed() or self._unsaved)
-            self._changed.wait_for(self._is_needed, _SAVE_AFTER_QUIET_SECONDS)
-            memory = next(iter(self._pending.values()), None)
-        if self._rebuilding:
-            table.clear()
-            with self._changed:  # the matrix goes on answering until each row is replaced
-                self._pending, self._unsaved, self._rebuilding = dict(self._live), {}, False
-        elif memory is None or len(self._unsaved) >= _SAVE_AFTER_VECTORS:
-            self._save(table)
-        else:
-            self._accept(memory, encoder(memory.content))
+            self._changed.wait_for(lambda: self._is_needed() or self._saver.due)
+            self._changed.wait_for(lambda: self._is_needed() or self._saver.busy, _QUIET_SECONDS)
+            if self._rebuilding:  # the matrix goes on answering until each row is replaced
+                self._saver.start_over()
+                self._pending, self._rebuilding = OrderedDict(self._live), False
+            memory = next(
+                reversed(self._pending.values()), None
+            )  # the newest is the likeliest to be asked for
+        if memory and not self._saver.overdue:
+            self._embed(meaning, memory)
+        elif self._saver.due and not self._saver.save():
+            self._rebuilding = True
 
     def _is_needed(self) -> bool:
         return bool(self._pending) or self._rebuilding or self._closing
 
-    def _accept(self, memory: Memory, vector: Vector) -> None:
+    def _embed(self, meaning: Meaning, memory: Memory) -> None:
+        encoded = []
+        for passage in passages(memory.content):
+            with self._changed:
+                self._changed.wait_for(lambda: not self._queries, _GIVE_WAY_SECONDS)
+            if self._closing:
+                return
+            encoded.append(meaning.encode(passage))
+        vectors = np.array(encoded)
         with self._changed:
             if self._pending.get(memory.id) is memory:  # else it changed while it was being encoded
                 del self._pending[memory.id]
-                self._matrix.put(memory.id, vector)
+                self._matrix.put(self._rows.of(memory.id), meaning.centred(vectors))
                 # A user-wide memory leaves no trace in one repository's files.
                 if memory.scope == "project":
-                    self._unsaved[_key(memory)] = vector
+                    self._saver.add(_key(memory), vectors)
                 self._changed.notify_all()
-
-    def _save(self, table: VectorTable) -> None:
-        with self._changed:
-            changes, self._unsaved = self._unsaved, {}
-            self._saving = bool(changes)
-        if changes:
-            table.save(changes)
-            self._saving = False
+        self.on_embedded([memory.id])
 
 
 def _key(memory: Memory) -> str:

@@ -1,34 +1,53 @@
 """The vectors in memory, where one product answers a query sooner than LanceDB's flat search."""
 
+from array import array
+
 import numpy as np
 
 from pmb_lsp.vectors.encoders import Vector
 
+# The matrix grows by blocks, so growing never copies it.
+_BLOCK = 4096
+
 
 class VectorMatrix:
+    """Each memory's row owns a slot for each of its passages."""
+
     def __init__(self) -> None:
-        self._ids: list[str] = []
-        self._rows: dict[str, int] = {}
-        self._matrix = np.empty((0, 0), np.float32)
+        self._blocks: list[Vector] = []
+        self._owners = array("i")  # -1 in a free slot
+        self._slots: dict[int, tuple[int, ...]] = {}
+        self._free: list[int] = []
 
-    def put(self, memory_id: str, vector: Vector) -> None:
-        row = self._rows.setdefault(memory_id, len(self._ids))
-        if row == len(self._ids):
-            self._ids.append(memory_id)
-        if row == len(self._matrix):
-            self._matrix = np.resize(self._matrix, (max(64, 2 * row), len(vector)))
-        self._matrix[row] = vector
+    def put(self, row: int, vectors: Vector) -> None:
+        self.remove(row)
+        self._slots[row] = tuple(self._store(row, vector) for vector in vectors)
 
-    def remove(self, memory_id: str) -> None:
-        row = self._rows.pop(memory_id, None)
-        if row is None:
-            return
-        last = self._ids.pop()
-        if last != memory_id:
-            self._ids[row], self._rows[last] = last, row
-            self._matrix[row] = self._matrix[len(self._ids)]
+    def remove(self, row: int) -> None:
+        for slot in self._slots.pop(row, ()):
+            self._owners[slot] = -1
+            self._free.append(slot)
 
-    def cosines(self, query: Vector) -> dict[str, float]:
-        if not self._ids:
-            return {}
-        return dict(zip(self._ids, (self._matrix[: len(self._ids)] @ query).tolist(), strict=True))
+    def first_vector(self, row: int) -> Vector | None:
+        slots = self._slots.get(row)
+        return self._blocks[slots[0] // _BLOCK][slots[0] % _BLOCK] if slots else None
+
+    def cosines(self, query: Vector) -> Vector:
+        """By row, with its best passage. A row without vectors has minus infinity, or lies past the end."""
+        owners = np.array(self._owners)
+        best = np.full(owners.max(initial=-1) + 2, -np.inf, np.float32)  # free slots fall on the extra one
+        for start, block in zip(range(0, len(owners), _BLOCK), self._blocks, strict=True):
+            rows = owners[start : start + _BLOCK]
+            np.maximum.at(best, rows, block[: len(rows)] @ query)
+        return best[:-1]
+
+    def _store(self, row: int, vector: Vector) -> int:
+        if not self._free:
+            if len(self._owners) % _BLOCK == 0:
+                self._blocks.append(np.empty((_BLOCK, len(vector)), np.float32))
+            self._free.append(len(self._owners))
+            self._owners.append(-1)
+        slot = self._free.pop()
+        self._owners[slot] = row
+        self._blocks[slot // _BLOCK][slot % _BLOCK] = vector
+        return slot

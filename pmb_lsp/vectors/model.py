@@ -17,7 +17,7 @@ from pmb_lsp.workspace.settings import Settings
 ModelState = Literal["off", "idle", "downloading", "loading", "ready", "failed"]
 
 # Raise this when a back end's files or vectors change: caches and indexes are then rebuilt.
-_BUILD_FORMAT = 1
+_BUILD_FORMAT = 2
 _PROGRESS_SECONDS = 0.2
 
 

@@ -15,6 +15,9 @@ from safetensors.numpy import load_file
 from pmb_lsp.domain.errors import UnavailableError
 
 _RUNTIME_OPS = "com.microsoft"
+# Without VNNI, x86 adds two products of bytes in 16 bits. Larger weights overflow, and ruin the vectors.
+_LARGEST_WEIGHT = 64
+_GELU_DIP = 0.17  # how far below zero it goes
 _Array = NDArray[Any]
 
 
@@ -48,9 +51,9 @@ def build(model_file: Callable[[str], Path], folder: Path) -> None:
     onnx.save(_Encoder(weights, config).model(), folder / "encoder.onnx")
 
 
-def _quantise(matrix: _Array) -> tuple[_Array, _Array]:
-    """Eight bits a weight, with a scale for each row."""
-    scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-12) / 127).astype(np.float32)
+def _quantise(matrix: _Array, largest: int = 127) -> tuple[_Array, _Array]:
+    """A byte a weight, with a scale for each row."""
+    scales = (np.maximum(np.abs(matrix).max(axis=1), 1e-12) / largest).astype(np.float32)
     return np.round(matrix / scales[:, None]).astype(np.int8), scales
 
 
@@ -83,21 +86,23 @@ class _Encoder:
         hidden = self._node("Add", hidden, self._dense(attended, f"{name}.attention.output.dense"))
         hidden = self._normalise(hidden, f"{name}.attention.output.LayerNorm")
         widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME_OPS)
-        # GELU's outliers do not survive eight bits: quantising here takes some cosines below 0.99.
-        hidden = self._node("Add", hidden, self._exact_dense(widened, f"{name}.output.dense"))
+        hidden = self._node("Add", hidden, self._levelled_dense(widened, f"{name}.output.dense"))
         return self._normalise(hidden, f"{name}.output.LayerNorm")
 
     def _dense(self, source: str, name: str) -> str:
-        matrix, scales = _quantise(self._weights[f"{name}.weight"])
-        # Unsigned weights: signed ones overflow on x86 processors without VNNI, and ruin the vectors.
-        unsigned = (matrix.T.astype(np.int16) + 128).astype(np.uint8)
-        zeros = np.full(len(scales), 128, np.uint8)
-        constants = map(self._constant, (unsigned, scales, zeros, self._weights[f"{name}.bias"]))
-        return self._node("DynamicQuantizeMatMul", source, *constants, domain=_RUNTIME_OPS)
+        return self._product(source, name, self._constant(self._weights[f"{name}.bias"]))
 
-    def _exact_dense(self, source: str, name: str) -> str:
-        product = self._node("MatMul", source, self._constant(self._weights[f"{name}.weight"].T))
+    def _levelled_dense(self, source: str, name: str) -> str:
+        """For GELU's output. Each token is scaled alone, or one token's outlier would flatten the others."""
+        peak = self._node("ReduceMax", source, axes=[-1])
+        scale = self._node("Max", peak, self._constant(np.array([_GELU_DIP], np.float32)))
+        product = self._node("Mul", self._product(self._node("Div", source, scale), name), scale)
         return self._node("Add", product, self._constant(self._weights[f"{name}.bias"]))
+
+    def _product(self, source: str, name: str, *bias: str) -> str:
+        matrix, scales = _quantise(self._weights[f"{name}.weight"], _LARGEST_WEIGHT)
+        constants = map(self._constant, (matrix.T, scales, np.zeros(len(scales), np.int8)))
+        return self._node("DynamicQuantizeMatMul", source, *constants, *bias, domain=_RUNTIME_OPS)
 
     def _normalise(self, source: str, name: str) -> str:
         gain, bias = (self._constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))

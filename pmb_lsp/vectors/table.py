@@ -1,75 +1,84 @@
-"""The durable copy of the vectors, in LanceDB. Only the engine that holds the lock opens it."""
+"""The durable copy of the vectors, in LanceDB. Only the engine that holds the lock opens it.
 
-import logging
-import shutil
-import warnings
+Each use is a short-lived child process. LanceDB's import takes over 100 MB, and kills the process on a
+processor that lacks the instructions it was built for.
+"""
+
+import pickle
+import subprocess
+import sys
 from collections.abc import Mapping
-from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.encoders import Vector
 
-log = logging.getLogger(__name__)
-
-# Each write leaves a fragment and a version behind.
-_MAX_VERSIONS = 16
-# LanceDB warns that dropping every old version breaks other readers. There are none.
-warnings.filterwarnings("ignore", message=r"optimize\(cleanup_older_than=0\)")
+_JOB_SECONDS = 600
 
 
 class VectorTable:
-    """One model's vectors by key. Another model's, or damaged ones, are dropped on opening."""
+    """One model's vectors: under each key, one for each passage. Another model's are dropped."""
 
-    def __init__(self, folder: Path, model_key: str, dimensions: int) -> None:
-        import pyarrow
-
+    def __init__(self, folder: Path, model_key: str) -> None:
         self._folder = folder
         self._model_key = model_key
-        self._dimensions = dimensions
-        self._schema = pyarrow.schema(
-            [("key", pyarrow.string()), ("vector", pyarrow.list_(pyarrow.float32(), dimensions))]
-        )
         self._keys: set[str] = set()
 
-    def load(self) -> dict[str, Vector]:
-        import lancedb
+    def __contains__(self, key: str) -> bool:
+        return key in self._keys
 
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def load(self) -> dict[str, Vector]:
+        """Nothing, if the table is missing or damaged."""
+        self._keys = set()
         if not (self._folder / f"{self._model_key}.lance").is_dir():
-            self.clear()
             return {}
-        try:
-            self._table = lancedb.connect(self._folder).open_table(self._model_key)
-            rows = self._table.to_arrow()
-        except Exception:  # LanceDB has no one type for a damaged file
-            log.exception("the vector index is damaged, and is being rebuilt")
-            self.clear()
-            return {}
-        vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(-1, self._dimensions)
-        loaded = dict(zip(rows["key"].to_pylist(), vectors, strict=True))
-        self._keys = set(loaded)
-        return loaded
+        keys, vectors = self._in_child("read")
+        places: dict[str, list[int]] = {}
+        for place, key in enumerate(keys):
+            places.setdefault(key, []).append(place)
+        self._keys = set(places)
+        return {key: vectors[each] for key, each in places.items()}
 
     def clear(self) -> None:
-        import lancedb
-
-        if self._folder.exists():
-            shutil.rmtree(self._folder)
-        self._table = lancedb.connect(self._folder).create_table(self._model_key, schema=self._schema)
+        """The files go with the next `save`."""
         self._keys = set()
 
-    def save(self, changes: Mapping[str, Vector | None]) -> None:
-        """Add the vectors given, and remove the keys that map to None."""
-        import pyarrow
+    def save(self, changes: Mapping[str, Vector | None], *, scrub: bool = False) -> bool:
+        """Add the vectors given, and remove the keys that map to None. Whether that changed anything."""
+        removed = {key for key, vectors in changes.items() if vectors is None and key in self}
+        added = {key: vectors for key, vectors in changes.items() if vectors is not None and key not in self}
+        if changed := bool(removed or added or (scrub and self._keys)):
+            keys = [key for key, vectors in added.items() for _ in vectors]
+            rows = np.concatenate(list(added.values()), dtype=np.float16) if added else None
+            self._in_child(
+                "write", "anew" if not self._keys else "scrub" if scrub else "append", removed, keys, rows
+            )
+            self._keys -= removed
+            self._keys.update(added)
+        return changed
 
-        removed = {key for key, vector in changes.items() if vector is None and key in self._keys}
-        added = {
-            key: vector for key, vector in changes.items() if vector is not None and key not in self._keys
-        }
-        if removed:
-            self._table.delete(f"key IN ({', '.join(map(repr, removed))})")
-        if added:
-            self._table.add(pyarrow.table([list(added), list(added.values())], schema=self._schema))
-        self._keys -= removed
-        self._keys.update(added)
-        if len(self._table.list_versions()) > _MAX_VERSIONS:
-            self._table.optimize(cleanup_older_than=timedelta(0))
+    def _in_child(self, job: str, *arguments: object) -> Any:
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-m", "pmb_lsp.vectors.lance_job"],
+                cwd=sys.prefix,
+                input=pickle.dumps((job, self._folder, self._model_key, *arguments)),
+                capture_output=True,
+                timeout=_JOB_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise UnavailableError(f"LanceDB could not be run ({error})") from error
+        if child.returncode < 0:
+            raise UnavailableError(f"LanceDB crashed with signal {-child.returncode}")
+        if child.returncode:
+            last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise UnavailableError(f"LanceDB failed ({headline(last_line, 200) or child.returncode})")
+        return pickle.loads(child.stdout)

@@ -1,0 +1,37 @@
+"""The model-labelled lessons and prompts in bench/prompts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+_FOLDER = Path(__file__).with_name("prompts")
+_LOG_REPEATS = 8
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    language: str
+    lesson: str | None  # None when it is off topic
+
+
+def read_prompts(name: str) -> tuple[list[str], list[Prompt]]:
+    """A line `= text` is a lesson, and the prompts under it are about it. Those under a bare `=` are not."""
+    lessons, prompts, lesson = [], [], None
+    for line in (_FOLDER / f"{name}.txt").read_text(encoding="utf-8").splitlines():
+        head, _, text = line.partition(" ")
+        if head == "=":
+            lesson = text or None
+            lessons += [text] if text else []
+        elif head != "#":
+            prompts.append(Prompt(text, head, lesson))
+    return lessons, prompts
+
+
+def with_logs(prompts: list[Prompt]) -> list[Prompt]:
+    """Each prompt above or below some forty lines of an unrelated log."""
+    logs = (_FOLDER / "logs.txt").read_text(encoding="utf-8").strip().split("\n\n")
+    pasted = []
+    for number, prompt in enumerate(prompts):
+        parts = [prompt.text, *[logs[number % len(logs)]] * _LOG_REPEATS]
+        pasted.append(Prompt("\n".join(parts[:: -1 if number % 2 else 1]), prompt.language, prompt.lesson))
+    return pasted

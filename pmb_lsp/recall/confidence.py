@@ -1,0 +1,76 @@
+"""How likely it is that a memory is about what was asked. `python -m bench.gate --fit` gives the weights."""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from pmb_lsp.recall.bm25 import Bm25Index
+from pmb_lsp.recall.vocabulary import telling, topics_of
+
+# Below this a memory is not volunteered: a loose match does an agent more harm than silence.
+RELEVANT = 0.2
+# Below this it is left out even for someone who asked for lessons.
+PLAUSIBLE = 0.05
+
+# A long text shares words with anything, so past this many telling ones each counts for less.
+_SHORT_QUERY = 12
+_USUAL_TERMS, _USUAL_RIVALS = 10, 36
+# As if a small store held this many more memories, so that its rarities are not extreme.
+_UNSEEN = 11
+
+
+class Evidence(NamedTuple):
+    cosine: float
+    foreign_cosine: float  # again, if the query is not in English: sharing no word then says little
+    words: float  # the words shared, by how telling and rare they are
+    topic: float  # the rarest topic shared
+    length: float  # of the memory
+    rivals: float  # the more memories, the more chance matches
+    constant: float = 1.0
+
+
+WITH_MODEL = Evidence(
+    cosine=8.6, foreign_cosine=3.3, words=2.7, topic=2.4, length=-1.4, rivals=-0.45, constant=-6.9
+)
+BY_WORDS = Evidence(
+    cosine=0, foreign_cosine=0, words=4.2, topic=2.8, length=-1.9, rivals=-0.55, constant=-4.8
+)
+
+
+class Judge:
+    """Weighs memories against one query."""
+
+    def __init__(self, terms: Sequence[str], index: Bm25Index, *, foreign: bool = False) -> None:
+        self._foreign = foreign
+        self._index = index
+        self._telling = {term: worth for term in terms if (worth := telling(term))}
+        self._topics = set(topics_of(terms))
+        self._dilution = math.sqrt(_SHORT_QUERY / max(_SHORT_QUERY, sum(self._telling.values())))
+
+    def shared(self, held: Collection[str]) -> tuple[list[str], list[str]]:
+        """The words and the topics that the query has in common with a memory's terms."""
+        return [t for t in held if t in self._telling], [t for t in held if t in self._topics]
+
+    def evidence(self, held: Collection[str], cosine: float | None, rivals: int) -> Evidence:
+        words, topics = self.shared(held)
+        own = [term for term in held if term[0] not in "#@"]
+        # Fifty copies of a rule make all its words common, so rarity is judged beside its rarer words.
+        copies = sorted(map(self._index.holders, own))[len(own) // 3] if own and (words or topics) else 1
+        size = len(self._index) + _UNSEEN
+
+        def rarity(term: str) -> float:
+            return 1 - math.log(max(1, self._index.holders(term) / copies)) / math.log(size)
+
+        return Evidence(
+            cosine=cosine or 0,
+            foreign_cosine=(cosine or 0) * self._foreign,
+            words=math.log1p(self._dilution * sum(self._telling[word] * rarity(word) for word in words)),
+            topic=self._dilution * max(map(rarity, topics), default=0),
+            length=math.log(max(len(own) / _USUAL_TERMS, 0.6)),
+            rivals=math.log(max(rivals / _USUAL_RIVALS, 0.25)),
+        )
+
+
+def probability(evidence: Evidence, weights: Evidence, head_start: float = 0.0) -> float:
+    odds = head_start + sum(each * weight for each, weight in zip(evidence, weights, strict=True))
+    return 1 / (1 + math.exp(-odds))

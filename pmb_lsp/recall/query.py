@@ -1,0 +1,99 @@
+"""A question or a prompt, taken apart for searching."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from pmb_lsp.recall.entities import Entity, named_code
+from pmb_lsp.recall.vocabulary import telling, topics_of
+from pmb_lsp.recall.words import terms
+
+MAX_QUERY_LENGTH = 8_000
+
+# The model's time grows with its input, and a prompt waits for it.
+_GIST_LENGTH = 280
+_MAX_ERRORS = 3
+_TOPIC_WEIGHT = 0.25
+_ERROR_WEIGHT = 0.5
+_REPEATS = 2  # BM25's k3: how slowly a repeated word of the query stops counting
+
+_ERROR = re.compile(
+    r"(?:Error|Exception)\b|\b(?:ERROR|FATAL|FAILED|ERR!)|\b(?:error|fatal|panic)(?::|\[| [A-Z]+\d)"
+)
+_OUTPUT = re.compile(
+    r"^(?:\s{2}|\t|\[|\$ |E  |at \S+ ?\(|Traceback \(|npm |\d+\s{2}"
+    r"|[\w.]*(?:[Ee]rror|Exception|warning|fatal):)"
+    r"|\d\d:\d\d:\d\d|^\S+:\d+[:(]|^\W*(?:INFO|DEBUG|WARN|WARNING|ERROR|FATAL|FAILED|PASSED)\b|[{};]$"
+)
+_LETTERS = re.compile(r"[^\W\d_]")
+
+
+class Query:
+    def __init__(self, text: str, errors: Iterable[str] = (), *, by_topic: bool = False) -> None:
+        """`errors` are lines of a log that came with it. `by_topic` finds what shares only a topic, too."""
+        self._by_topic = by_topic
+        self.text = text
+        self.terms = terms(text)
+        self.errors = [terms(line) for line in errors]
+
+    @classmethod
+    def in_prompt(cls, prompt: str) -> "Query":
+        """What was asked, without the logs and code pasted around it."""
+        lines = prompt.strip().splitlines()
+        if len(lines) < 2:
+            return cls(prompt, by_topic=True)
+        asked, pasted, fenced = [], [], False
+        for line in lines:
+            fenced ^= line.lstrip().startswith("```")
+            (pasted if fenced or not _is_prose(line) else asked).append(line)
+        errors = [line[:_GIST_LENGTH] for line in dict.fromkeys(pasted) if _ERROR.search(line)][-_MAX_ERRORS:]
+        query = cls("\n".join(dict.fromkeys(asked)), errors, by_topic=True)
+        if any(map(telling, query.terms)) and (query.substance >= 1 or not pasted):
+            return query
+        # "Why does this fail?" has its subject in what was pasted.
+        return cls("\n".join(dict.fromkeys([*asked, *(errors or pasted)])), by_topic=True)
+
+    @property
+    def gist(self) -> str:
+        """The start and the end, which is where people say what they want."""
+        if len(self.text) <= _GIST_LENGTH:
+            return self.text
+        return f"{self.text[: _GIST_LENGTH * 2 // 3]} {self.text[-_GIST_LENGTH // 3 :]}"
+
+    @cached_property
+    def substance(self) -> float:
+        """About how many words say something."""
+        return sum(map(telling, set(self.terms)))
+
+    @cached_property
+    def code(self) -> set[Entity]:
+        return named_code(self.text)
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """For BM25."""
+        weights = {term: _ERROR_WEIGHT * _worth(term) for line in self.errors for term in line}
+        weights |= dict.fromkeys(topics_of(self.terms) if self._by_topic else (), _TOPIC_WEIGHT)
+        for term, count in Counter(self.terms).items():
+            weights[term] = _worth(term) * count * (_REPEATS + 1) / (count + _REPEATS)
+            weights[f"@{term}"] = 1.0
+        return weights
+
+
+def within_limit(text: str) -> str:
+    """A long text's start and end."""
+    if len(text) <= MAX_QUERY_LENGTH:
+        return text
+    start, end = text[: MAX_QUERY_LENGTH // 2], text[-MAX_QUERY_LENGTH // 2 :]
+    # Half a line of a log would read as prose.
+    return "\n".join([start, end.partition("\n")[2].strip() or end])
+
+
+def _worth(term: str) -> float:
+    return 0.3 + 0.7 * telling(term)
+
+
+def _is_prose(line: str) -> bool:
+    marks = "".join(line.split())
+    return len(_LETTERS.findall(marks)) > len(marks) / 2 and not _OUTPUT.search(line[:_GIST_LENGTH])

@@ -1,0 +1,50 @@
+"""Why a memory was found, in a few plain words."""
+
+import re
+from typing import NamedTuple
+
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.recall.words import terms
+
+_CLOSE, _SOMEWHAT_CLOSE = 0.45, 0.25
+_NOTICEABLE_FADE = 0.1
+_MAX_WORDS = 3
+_SHOWN_LENGTH = 2_000
+_WORD = re.compile(r"[^\s,;:()\[\]{}\"“”`，。、]+")
+
+
+class Reasons(NamedTuple):
+    words: list[str]  # the stems that it shares with the query
+    topics: list[str]
+    cosine: float
+    names_its_code: bool
+    in_error: bool  # the words are in a pasted error
+    favoured: bool
+    linked: bool
+    beside_a_match: bool
+    faded: float
+
+    def in_words(self, memory: Memory) -> str:
+        """It quotes the memory and never the query, so it is safe to store."""
+        spelt = ", ".join(f'"{word}"' for word in _spellings(self.words, memory))
+        said = {
+            "on code that was named": self.names_its_code,
+            "on a file in play": self.favoured,
+            f"shares {spelt}{' with the pasted error' if self.in_error else ''}": spelt,
+            "close in meaning": self.cosine >= _CLOSE,
+            "related in meaning": _SOMEWHAT_CLOSE <= self.cosine < _CLOSE,
+            f"also about {self.topics[0][1:] if self.topics else ''}": self.topics and not spelt,
+            "linked by a name or a call": self.linked and not (spelt or self.names_its_code),
+            "from the same conversation as a match": self.beside_a_match and not spelt,
+        }
+        reasons = "; ".join(reason for reason, holds in said.items() if holds) or "no clear match"
+        return reasons + ("; faded with age" if self.faded > _NOTICEABLE_FADE else "")
+
+
+def _spellings(stems: list[str], memory: Memory) -> list[str]:
+    """Each stem as the memory writes it, where that is a short word."""
+    written: dict[str, str] = {}
+    for word in _WORD.findall(f"{memory.content[:_SHOWN_LENGTH]} {memory.anchor or ''}") if stems else ():
+        for stem in terms(word):
+            written.setdefault(stem, word.strip(".!?'") if len(word) < 30 and word.isascii() else stem)
+    return list(dict.fromkeys(written.get(stem, stem) for stem in stems))[:_MAX_WORDS]

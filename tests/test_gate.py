@@ -1,0 +1,93 @@
+"""What is volunteered for a prompt, by words alone. tests/test_vectors.py has the same with the model."""
+
+import pytest
+
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.search import Search
+from tests.test_search import indexed, memory
+
+MONEY = "Never use float for money"
+RESET = "ConnectionResetError from the broker means that the heartbeat is too slow"
+LESSONS = [MONEY, RESET, "Store every timestamp in UTC", "Reply OK, with thanks", "Sag immer danke schön"]
+LOG = "2025-03-04 10:15:02 INFO timestamp=17 zone=UTC stored\n" * 2_000
+
+
+def volunteered(prompt, lessons=LESSONS, **options):
+    search = Search(indexed(lessons), Query.in_prompt(within_limit(prompt)), None, Fusion())
+    return search.relevant(lessons=True, **options)
+
+
+def given(*arguments, **options):
+    return [found.memory.content for found in volunteered(*arguments, **options)]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["", "ok", "OK, thanks!", "danke schön", "👍", "add a new file to the code"]
+)
+def test_small_talk_and_empty_words_get_nothing(prompt):
+    assert given(prompt, favoured=LESSONS) == []
+
+
+@pytest.mark.parametrize(
+    "layout", ["{asked}\n{log}", "{log}\n{asked}", "{asked}\n```\nstore the timestamp\n```"]
+)
+def test_a_pasted_log_neither_hides_the_request_nor_makes_one(layout):
+    assert given(layout.format(asked="keep the money in a float", log=LOG)) == [MONEY]
+
+
+@pytest.mark.parametrize("asked", ["why?", "the nightly import stopped halfway through"])
+def test_a_pasted_error_finds_its_lesson(asked):
+    trace = (
+        'Traceback (most recent call last):\n  File "a.py", line 3\nConnectionResetError: broker went away'
+    )
+
+    assert given(f"{asked}\n{trace}") == [RESET]
+
+
+def test_each_match_says_why():
+    anchored = memory("Round half to even", anchor=Anchor("symbol", "a.py", "to_units"))
+
+    assert volunteered("are floats fine for prices?")[0].why == 'shares "float"'
+    assert volunteered("speed up to_units", [anchored])[0].why.startswith("on code that was named")
+
+
+def test_a_lesson_on_a_file_in_play_needs_less_evidence():
+    prompt, short = "inline this function into the parser", "Keep each function short"
+
+    assert given(prompt, [MONEY, short]) == []
+    assert given(prompt, [MONEY, short], favoured=[MONEY, short]) == [short]
+
+
+def test_fifty_copies_take_one_slot_and_hide_no_other_number_or_negation():
+    rule = "retry the tax service 3 times on a timeout"
+    starts = ["", "Always ", "Note: ", "Careful, ", "We "]
+    ends = ["", ".", "!", " again", " here", " today", " in checkout", ", please", " as agreed", " too"]
+    copies = [start + rule + end for start in starts for end in ends]
+    others = [rule.replace("3", "5"), f"Do not {rule}", "Checkout must show a spinner"]
+
+    found = given("the tax service hit a timeout, add a retry and a spinner to checkout", [*copies, *others])
+
+    assert len([text for text in found if text in copies]) == 1
+    assert set(others) <= set(found)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Indent Makefiles with tabs, not spaces", "Indent Makefiles with spaces, not tabs"),
+        ("Indent generated Makefiles with tabs", "Indent generated Makefiles with spaces"),
+    ],
+)
+def test_two_lessons_that_disagree_are_both_given(pair):
+    assert set(given("how do I indent Makefiles?", pair)) == set(pair)
+
+
+def test_the_same_match_is_less_sure_among_more_memories():
+    [few], [many] = (
+        volunteered("float or decimal for money?", [MONEY, *(f"Filler w{n}x" for n in range(size))])
+        for size in (20, 2_000)
+    )
+
+    assert few.relevance > many.relevance
