@@ -31,7 +31,7 @@ def main() -> None:
             stock(small, 5)
             first, second = stock(large, 500)
             print(TABLE_HEAD)
-            row("Second import of 100,000 messages", second, "The first", first)
+            row("First import of 100,000 messages", first, "The second", second)
             many, few, query = large.agent(), small.agent(), sentences(seed=2)
             times = medians(
                 ROUNDS,

@@ -10,8 +10,6 @@ import pytest
 from pmb_lsp.cli.common import connector_for
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.rpc.client import Client
-from pmb_lsp.store.database import Database
-from pmb_lsp.store.history import HistoryTable
 from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.machine import PMB_LSP, eventually
 from tests.support.transcripts import AGENTS, converse, place_sample
@@ -190,15 +188,34 @@ def test_a_memory_leads_back_to_the_words_around_it(project, api, home):
     ]
     assert len(lines) == 7
 
-    # A conversation that was never imported is read from its transcript.
-    path = converse(home, project.root, "live", f"Deploy with {SECRET}", "x" * 9_000, start=time.time() - 600)
-    database = Database(project.store / "memory.sqlite")
-    HistoryTable(database).note_transcript("live", "claude-code", str(path))
-    database.close()
-    [fact] = api.memories.record(items=[{"type": "fact", "content": "Deployed", "session": "live"}])["ids"]
 
-    text = api.history.origin(memory_id=fact)["text"]
-    assert text.startswith("person: Deploy with [REDACTED")
-    assert len(text) < 1_000
+def test_a_live_correction_leads_back_through_the_transcript_that_its_hook_named(project, home):
+    hooked, correction = project.hooked(), "Never deploy on a Friday"
+    said = (f"Deploy with {SECRET}", "x" * 9_000, correction)
+    path = converse(home, project.root, hooked.id, *said, start=time.time() - 120)
+    hooked.event("SessionStart", source="startup", transcript_path=str(path))
+    hooked.whole_turn(said[0], passed=True)
+    hooked.prompt(correction)
+    [lesson] = project.ask("list", "--kind", "lesson")
+
+    shown = project.run("show", lesson["id"]).stdout
+
+    assert "person: Deploy with [REDACTED" in shown
+    assert f"person: {correction}" in shown
+    assert len(shown) < 2_000
     path.unlink()
-    assert api.history.origin(memory_id=fact) is None
+    assert "person: Deploy" not in project.run("show", lesson["id"], check=True).stdout
+
+
+def test_a_rule_is_told_only_to_an_agent_that_lacks_it_and_only_while_it_stands(project, home):
+    rule, task = "Never use float for money amounts", "Change how money amounts use float"
+    project.write("AGENTS.md", rule)
+    project.ask("import")
+    assert rule not in project.hooked().prompt(task)
+
+    project.write("CLAUDE.md", "This hides the other file.")
+    assert rule in project.hooked().prompt(task)
+
+    project.write("AGENTS.md", "")
+    project.hooked().start()
+    assert project.contents() == []

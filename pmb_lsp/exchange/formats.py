@@ -12,13 +12,14 @@ from pmb_lsp.exchange.transcripts import claude_code, codex, gemini, opencode
 
 log = logging.getLogger(__name__)
 
-FORMATS = {reader.FORMAT.name: reader.FORMAT for reader in (opencode, claude_code, codex, gemini, reviews)}
+_KNOWN = (opencode.FORMAT, claude_code.FORMAT, codex.FORMAT, gemini.FORMAT, reviews.FORMAT)
+FORMATS = {each.name: each for each in _KNOWN}
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".db", ".sqlite")
 
 Found = tuple[Format, Part]
 
 
-def recognise(file: Path, formats: Iterable[Format] = FORMATS.values()) -> list[Found]:
+def recognise(file: Path, formats: Iterable[Format] = _KNOWN) -> list[Found]:
     """By its content alone."""
     for each in formats:
         if parts := each.parts_of(file):
@@ -28,12 +29,12 @@ def recognise(file: Path, formats: Iterable[Format] = FORMATS.values()) -> list[
 
 def usual_parts(homes: Mapping[str, str]) -> Iterator[Found]:
     """What the agents keep, of every project."""
-    for each in FORMATS.values():
+    for each in _KNOWN:
         yield from _search(each.usual_files(homes), [each])
 
 
 def parts_among(files: Iterable[Path]) -> Iterator[Found]:
-    return _search((file for file in files if file.suffix in _DATA_SUFFIXES), FORMATS.values())
+    return _search((file for file in files if file.suffix in _DATA_SUFFIXES), _KNOWN)
 
 
 def files_in(folder: Path) -> Iterator[Path]:

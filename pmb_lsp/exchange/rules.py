@@ -29,6 +29,7 @@ _VERBS = (
     "use|prefer|avoid|keep|write|run|add|put|place|follow|make|ensure|name|check|test|validate|handle|document"
     "|include|import|return|raise|throw|log|wrap|store|define|favou?r|update|commit|call|pass|declare|treat|ask"
     "|format|limit|sort|split|mock|pin|prefix|indent|export|remove|delete|leave|stick|organi[sz]e|match|mark"
+    "|edit|install|annotate|inject|expose|catch|escape"
 )
 _ORDER = re.compile(
     rf"(?:^\W*|: |^(?:when|if|for|before|after|in)\b[^,]*, )(?:please )?"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
-from pmb_lsp.domain.memory import Memory, plain
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.workspace.files import read_source
 
@@ -65,8 +65,9 @@ def already_has(agent: str, memory: Memory, root: Path) -> bool:
     """Whether this is an imported rule that the agent reads anyway, in that file or in one of its own."""
     if not (path := memory.details.get("rules_file")) or memory.wording > 1:
         return False
-    texts = (read_source(file) or "" for file in loaded_files(agent, root))
-    return is_loaded_by(agent, path, root) or any(plain(memory.content) in read_rules(t).texts for t in texts)
+    return is_loaded_by(agent, path, root) or any(
+        memory.content in read_rules(read_source(file) or "").texts for file in loaded_files(agent, root)
+    )
 
 
 def is_loaded_by(agent: str, path: str, root: Path) -> bool:

@@ -22,7 +22,7 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def table_names(path: Path) -> set[str]:
-    """None, if it is no SQLite file."""
+    """Empty if it is no SQLite file."""
     with path.open("rb") as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             return set()

@@ -49,7 +49,7 @@ def _take(dialogue: Dialogue, older: Dialogue, record: Record) -> None:
     if record["type"] in _HOUSEKEEPING:
         return
     if record["type"] != "event_msg":
-        raise LookupError(record["type"])
+        raise LookupError(record["type"])  # counted as skipped
     event, at = record["payload"], record.get("timestamp")
     if event["type"] in _OLDER_SPEAKERS:
         older.say(None, _OLDER_SPEAKERS[event["type"]], at, event["message"])

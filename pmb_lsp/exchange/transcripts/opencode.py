@@ -42,7 +42,7 @@ def _take(dialogue: Dialogue, row: tuple[str, int, str, str]) -> None:
     if piece["type"] == "tool":
         dialogue.call(key, at, piece["tool"], piece["state"].get("input"))
     elif piece["type"] != "text":
-        raise LookupError(piece["type"])
+        raise LookupError(piece["type"])  # counted as skipped
     elif "time" not in piece or "end" in piece["time"]:  # else it is still being written
         dialogue.say(key, _SPEAKERS[message["role"]], at, _unquoted(piece["text"]))
 
