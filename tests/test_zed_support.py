@@ -42,7 +42,7 @@ def test_the_agent_is_refused_until_the_language_server_names_its_worktree(machi
     machine.clients.append(agent)
 
     assert "record_batch" in [tool["name"] for tool in agent.request("tools/list")["tools"]]
-    with pytest.raises(ToolError, match="open one of its source files"):
+    with pytest.raises(ToolError, match="open a source file"):
         agent.record("Too early")
 
     options = {"zed": {"version": __version__, "worktree": 7}, "firstStart": False}

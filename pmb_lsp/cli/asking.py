@@ -32,7 +32,7 @@ def choose(
     *,
     optional: bool = False,
 ) -> _Option:
-    """By number, or by words that narrow the list. Enter takes the first, or if `optional`, ends the command."""
+    """By number, or by words that narrow the list. Enter takes the first, or if `optional`, exits."""
     everything = shown = [(option, printable(describe(option))) for option in options]
     while True:
         for number, (_, text) in enumerate(shown[:_SHOWN], start=1):

@@ -39,12 +39,6 @@ def register_lifecycle(
 
             server.in_background(greet_zed(server, extension, folders[0]))
 
-    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
-    def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
-        ours = params.settings.get("pmb") if isinstance(params.settings, dict) else None
-        if ours is not None:
-            server.configure(ours.get("display") if isinstance(ours, dict) else None)
-
     @server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
     def folders_changed(params: types.DidChangeWorkspaceFoldersParams) -> None:
         for folder in params.event.removed:
@@ -54,6 +48,12 @@ def register_lifecycle(
 
 
 def register_displays(server: MemoryServer) -> None:
+    @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def configuration_changed(params: types.DidChangeConfigurationParams) -> None:
+        ours = params.settings.get("pmb") if isinstance(params.settings, dict) else None
+        if ours is not None:
+            server.configure(ours.get("display") if isinstance(ours, dict) else None)
+
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS, types.CodeLensOptions(resolve_provider=False))
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
         file = server.open_file(params.text_document.uri)

@@ -16,7 +16,7 @@ from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import home_folder
 
 _UNKNOWN = "pmb-lsp cannot tell which project this window of Zed has open"
-_OPEN_A_FILE = f"{_UNKNOWN}. Ask the user to open one of its source files, then call again."
+_OPEN_A_FILE = f"{_UNKNOWN}. Ask the user to open a source file of its first folder, then call again."
 _RESTART = f"{_UNKNOWN}. Ask the user to turn the pmb server off and on in the agent panel's settings."
 
 
@@ -37,8 +37,8 @@ def checkout_of_window(worktrees: Sequence[int]) -> Checkout:
         return find_checkout(Path.cwd())
     for worktree in worktrees:
         if (root := _noted(zed, worktree)) is None:
-            continue
-        # A worktree can be a single file.
+            break  # a later folder must not stand in for it
+        # A worktree can be a single file, and outside any repository.
         if checkout := find_checkout(root) if root.is_dir() else find_git_checkout(root):
             return checkout
     raise UnavailableError(_OPEN_A_FILE if worktrees else _RESTART)

@@ -45,11 +45,11 @@ class Screen:
 
     def wait_for(self, text):
         """Where its last occurrence begins."""
-        self._wait(lambda: self.find(text), f"{text!r} never showed")
+        self.wait_until(lambda: self.find(text), f"{text!r} never showed")
         return self._places(text)[-1]
 
     def wait_until_gone(self, text):
-        self._wait(lambda: not self.find(text), f"{text!r} stayed")
+        self.wait_until(lambda: not self.find(text), f"{text!r} stayed")
 
     def find(self, text):
         picture = self._run("import", "-silent", "-window", "root", "-depth", "8", "pgm:-")
@@ -65,7 +65,7 @@ class Screen:
         self._server.terminate()
         self._server.communicate()
 
-    def _wait(self, condition, failure):
+    def wait_until(self, condition, failure):
         deadline = time.monotonic() + PATIENCE
         while not condition():
             words = " ".join(word for word, _ in self._last[1])

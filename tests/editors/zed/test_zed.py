@@ -30,7 +30,7 @@ def test_the_story_in_zed(project, zed):
     zed.start(project.root, f"{project.root / FILE}:{LINE + 1}", cwd=project.root)
     screen.wait_for("Never ask again")
     screen.click("Add tasks")
-    screen.wait_for("task: spawn")
+    screen.wait_until((zed.config / "tasks.json").exists, "no tasks were added")
 
     # Zed's own agent records a lesson, which appears with no reload.
     assert json.loads(record(zed, LESSON))["ok"]
