@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
-EDITORS ?= neovim vscode zed
+EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= speed indexing anchors calls
 
-.PHONY: demo test test-editors test-torch lint lint-editors format bench
+.PHONY: demo test test-editors test-torch lint lint-editors references format bench
 
 demo: .venv/installed
 	@$(BIN)/python -m tests.story.demo
@@ -28,6 +28,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+references: .venv/installed
+	$(BIN)/python -m tests.support.references
+
 format: .venv/installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
@@ -49,4 +52,4 @@ define from_conda_forge
 	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create --quiet --yes --override-channels -c conda-forge -p $(patsubst %/bin,%,$(@D)) $(2)
 endef
 
-include $(wildcard editors/*/build.mk tests/agents/build.mk)
+include $(wildcard editors/*/build.mk tests/editors/*/build.mk tests/agents/build.mk)

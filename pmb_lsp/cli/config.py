@@ -11,7 +11,14 @@ from pmb_lsp.cli.common import json_option, report, workspace_option
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
-from pmb_lsp.workspace.settings import SETTINGS, parse_value, read_settings, require_key, write_setting
+from pmb_lsp.workspace.settings import (
+    ADVANCED,
+    SETTINGS,
+    parse_value,
+    read_settings,
+    require_key,
+    write_setting,
+)
 
 _OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY"]}
 
@@ -50,7 +57,10 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
             values[key], origins[key] = setting, origin
 
     def describe(chosen: dict[str, Any]) -> Iterator[str]:
-        for key, setting in chosen.items():
+        keys = sorted(chosen, key=lambda key: key in ADVANCED)
+        for key, setting in ((key, chosen[key]) for key in keys):
+            if action == "list" and key == next(each for each in keys if each in ADVANCED):
+                yield "\n# Advanced\n"
             if action == "list":
                 yield f"# {SETTINGS[key].metadata['meaning']}"
             text = json.dumps(setting, ensure_ascii=False)

@@ -72,7 +72,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
 
 
 def _model_finding(model: Model | None, status: Status) -> Finding:
-    if status["model"] in ("off", "failed", "downloading") or model is None:
+    has_trouble = status["model"] == "ready" and status["notice"]
+    if status["model"] in ("off", "failed", "downloading") or has_trouble or model is None:
         return Finding(check="model", level="warning", detail=status["notice"] or "turned off")
     if not model.folder.is_dir():
         return Finding(check="model", level="warning", detail="not downloaded yet; run `pmb-lsp warmup`")

@@ -38,6 +38,8 @@ def without_injections(text: str) -> str:
 
 def visible(text: str) -> str:
     """The text without characters that a model reads and a person does not see."""
+    if text.isascii() and text.isprintable():
+        return text
     kept = [" "]
     for character in _BLANK_LOOKING.sub("", text):
         if character in _NEEDED:

@@ -44,7 +44,7 @@ class Briefing(Restoring, Concluding):
         )
         if not relevant.semantic and (notice := words_only_notice(self.engine)):
             prepared["notice"] = notice
-        self._keep_told(prepared, {each.memory.id: "it matches the prompt" for each in relevant.lessons})
+        self._keep_told(prepared, {each.memory.id: each.why for each in relevant.lessons})
         return prepared
 
     def handoff(self) -> str:

@@ -41,20 +41,23 @@ _CONCERNS = {
 class Reviewing(Service):
     def review(self) -> list[ReviewEntry]:
         with self.engine.locked():
+            live = self.engine.catalog.select()
+        return self._review_of(live)
+
+    def _review_of(self, live: list[Memory]) -> list[ReviewEntry]:
+        """Of these, and of any other that has a proposal."""
+        with self.engine.locked():
             catalog, waiting = self.engine.catalog, self.engine.records.proposals.all()
             proposed = {
                 m.id: m
                 for key, each in waiting.items()
                 if (m := catalog.find(key)) and m.revision == each.revision
             }
-            memories = [
-                *catalog.select(),
-                *(memory for memory in proposed.values() if memory.state != "live"),
-            ]
+        memories = list(({memory.id: memory for memory in live} | proposed).values())
         entries: list[tuple[int, ReviewEntry]] = []
         for each in self._located(memories, drop=["elsewhere"], patience=PATIENTLY):
             asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
-            if concerns := asked | dict(self._concerns(each)) or _novelty(each.memory):
+            if concerns := asked | dict(self._concerns(each)) or novelty(each.memory):
                 names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
                 actions = [
                     _action(name, each.memory) for name in names if not (name == "try" and each.memory.pinned)
@@ -116,7 +119,7 @@ class Reviewing(Service):
             yield "USEFUL", f"USEFUL: followed {marked.passed} of {marked.n} times. Pin it?"
 
 
-def _novelty(memory: Memory) -> dict[str, str]:
+def novelty(memory: Memory) -> dict[str, str]:
     if memory.revised_at < time.time() - _NEW_FOR_DAYS * DAY or memory.kind in EVENT_KINDS:
         return {}
     if memory.details.get("source") == CORRECTION and memory.revision == 1:

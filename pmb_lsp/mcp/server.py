@@ -43,7 +43,7 @@ def _arguments_model(tool: Tool) -> type[BaseModel]:
 
 
 _TOOLS = {tool.__name__: (tool, _arguments_model(tool)) for tool in [*READING_TOOLS, *WRITING_TOOLS]}
-_LISTING = [
+LISTING = [
     types.Tool(
         name=name,
         description=" ".join((tool.__doc__ or "").split()),
@@ -62,7 +62,7 @@ def serve_connection(connection: socket.socket, bind: BindApi) -> None:
 
 async def _serve(connection: socket.socket, bind: BindApi) -> None:
     async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=_LISTING)
+        return types.ListToolsResult(tools=LISTING)
 
     async def call_tool(
         context: ServerRequestContext[Any], call: types.CallToolRequestParams

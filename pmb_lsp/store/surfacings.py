@@ -1,7 +1,7 @@
 """The showings of lessons, and what says whether each was followed."""
 
 import time
-from typing import Any
+from collections import defaultdict
 
 from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Mark, Surfacing
 from pmb_lsp.domain.memory import Memory
@@ -92,13 +92,19 @@ class SurfacingTable:
         return float(rows[0][0])
 
     def of(self, conversation: str) -> list[Surfacing]:
+        marks = defaultdict(list)
+        for surfacing_id, *mark in self._database.execute(
+            "SELECT s.id, status, source, m.turn_id FROM surfacings s"
+            " JOIN follow_marks m ON surfacing_id = s.id WHERE conversation = ? ORDER BY m.id",
+            conversation,
+        ):
+            marks[surfacing_id].append(Mark(*mark))
         rows = self._database.execute(
             "SELECT id, memory_id, wording, channel, turn_id, at, until FROM surfacings"
             " WHERE conversation = ? AND NOT pending ORDER BY id",
             conversation,
         )
-        fields: list[list[Any]] = [[*row, self.marks(row["id"])] for row in rows]
-        return [Surfacing(*each) for each in fields]
+        return [Surfacing(**dict(row), marks=tuple(marks[row["id"]])) for row in rows]
 
     def catch(self, conversation: str, lesson: Memory, place: str) -> None:
         self._database.execute(

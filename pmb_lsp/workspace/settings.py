@@ -50,6 +50,9 @@ class Settings:
     )
     autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
     corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
+    vault_folder: str = _setting(
+        "", "Keep an Obsidian vault current in this folder: absolute, or from the repository's root"
+    )
     checks_test: tuple[str, ...] = _setting((), "Your own test commands: how each starts, or a glob")
     checks_build: tuple[str, ...] = _setting((), "Your own build commands")
     checks_lint: tuple[str, ...] = _setting((), "Your own lint commands")
@@ -64,6 +67,16 @@ class Settings:
 
 
 SETTINGS: dict[str, Field[Any]] = {spec.name.replace("_", ".", 1): spec for spec in fields(Settings)}
+# Few users need these, so they are listed apart.
+ADVANCED = (
+    "model.name",
+    "model.backend",
+    "recall.fusion",
+    "recall.rerank",
+    "checks.reports",
+    "turn.idle_seconds",
+    "engine.idle_seconds",
+)
 
 
 def load_settings(store: StoreFolder) -> Settings:
@@ -146,7 +159,11 @@ def _checked(key: str, value: Any) -> Value:
             return tuple(item.strip() for item in items)
         raise InvalidInputError(f"{key} must be a list of texts, none of them empty, not {value!r}")
     allowed = spec.metadata["allowed"]
-    if type(value) is type(spec.default) and value != "" and (allowed is None or value in allowed):
+    if (
+        type(value) is type(spec.default)
+        and (value != "" or spec.default == "")
+        and (allowed is None or value in allowed)
+    ):
         return cast(Value, value)
     if isinstance(allowed, range):
         expected = f"a whole number from {allowed.start} to {allowed[-1]}"

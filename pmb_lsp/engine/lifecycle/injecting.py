@@ -34,12 +34,11 @@ class Injecting(Serving):
         conversation, records = event["conversation"], self.engine.records
         fitting: list[Offer] = []
         hints = [hint for hint in hints if self._fits(event, [hint])][:1]
+        widest = list(hints)
         for offer in offers:
             is_repeat = any(each.located.memory.id == offer.located.memory.id for each in fitting)
-            if not is_repeat and self._fits(
-                event, [*hints, *(note_for(each, _WIDEST_SURFACE_ID) for each in [*fitting, offer])]
-            ):
-                fitting.append(offer)
+            if not is_repeat and self._fits(event, longer := [*widest, note_for(offer, _WIDEST_SURFACE_ID)]):
+                fitting, widest = [*fitting, offer], longer
 
         def write() -> Injection | None:
             handed = self._show(

@@ -28,8 +28,8 @@ class Offering(Serving, Judging):
         with self.engine.locked():
             in_play = [*bench.context(conversation).in_play, *list(bench.edits.get(root, {}))[-_MAX_FILES:]]
         favoured = {lesson.id for path in in_play for lesson in self._lessons_on_file(path)}
-        found = self._relevant_to(prompt)  # TEMP
-        reasons = {each.memory.id: (each.memory, "it matches the prompt") for each in found.lessons}
+        found = self._relevant_to(prompt, favoured)
+        reasons = {each.memory.id: (each.memory, each.why) for each in found.lessons}
         for path in named:
             for lesson in self._lessons_on_file(path):
                 reasons.setdefault(lesson.id, (lesson, f"the prompt names {path}"))

@@ -1,0 +1,96 @@
+"""The `pmb.*` commands by name, as review's entries and the editors give them. Each takes one object."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.text import printable
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.impact import describe_impact
+
+_Value = TypeVar("_Value")
+
+
+class Argument:
+    def __init__(self, fields: object) -> None:
+        if not isinstance(fields, dict):
+            raise InvalidInputError("a command takes one object as its argument")
+        self._fields = fields
+        self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
+        self.is_user_wide = fields.get("scope") == "user"
+
+    def get(self, name: str, kind: type[_Value]) -> _Value | None:
+        value = self._fields.get(name)
+        if value is not None and type(value) is not kind:
+            raise InvalidInputError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+        return value
+
+    def require(self, name: str, kind: type[_Value]) -> _Value:
+        if (value := self.get(name, kind)) is None:
+            raise InvalidInputError(f"{name} is missing")
+        return value
+
+
+ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
+    "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id, patient=False),
+    "pmb.forget": lambda api, memory_id, _: api.corrections.forget(memory_id=memory_id),
+    "pmb.confirm": lambda api, memory_id, _: api.corrections.confirm(memory_id=memory_id),
+    "pmb.origin": lambda api, memory_id, _: api.history.origin(memory_id=memory_id),
+    "pmb.undo": lambda api, memory_id, _: api.corrections.undo(memory_id=memory_id),
+    "pmb.accept": lambda api, memory_id, _: api.corrections.accept(memory_id=memory_id),
+    "pmb.history": lambda api, memory_id, _: api.browsing.history(memory_id=memory_id),
+    "pmb.move": lambda api, memory_id, argument: api.corrections.move(
+        memory_id=memory_id, scope=argument.require("scope", str)
+    ),
+    "pmb.share": lambda api, memory_id, argument: api.team.share(
+        memory_id=memory_id, shared=argument.get("shared", bool) is not False
+    ),
+    "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
+    "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
+        memory_id=memory_id, followed=True
+    ),
+    "pmb.markIgnored": lambda api, memory_id, _: api.evidence.mark_lesson(
+        memory_id=memory_id, followed=False
+    ),
+    "pmb.pin": lambda api, memory_id, argument: api.corrections.pin(
+        memory_id=memory_id, pinned=argument.get("pinned", bool) is not False
+    ),
+    "pmb.edit": lambda api, memory_id, argument: api.corrections.edit(
+        memory_id=memory_id,
+        text=argument.get("text", str),
+        anchor=argument.get("anchor", str),
+        rule=argument.rule,
+        why=argument.get("why", str),
+    ),
+}
+ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
+    "pmb.review": lambda api, _: api.browsing.review(),
+    "pmb.list": lambda api, argument: api.browsing.memories(
+        kind=argument.get("kind", str), forgotten=bool(argument.get("forgotten", bool))
+    ),
+    "pmb.recall": lambda api, argument: api.search.recall(
+        query=argument.require("query", str), top_k=argument.get("topK", int) or 10
+    ),
+    "pmb.impact": lambda api, argument: api.evidence.impact(
+        window_days=argument.get("windowDays", int) or 30
+    ),
+    "pmb.report": lambda api, argument: {
+        "text": printable(
+            "\n".join(describe_impact(api.evidence.impact(window_days=argument.get("windowDays", int) or 30)))
+        )
+    },
+    "pmb.told": lambda api, argument: api.browsing.told(limit=argument.get("limit", int) or 20),
+    "pmb.status": lambda api, _: api.admin.status(),
+    "pmb.trial": lambda api, argument: api.evidence.set_trial(
+        memory_id=argument.get("id", str), running=argument.require("on", bool)
+    ),
+}
+
+
+def perform(api: Api, name: str, fields: object) -> object:
+    argument = Argument(fields)
+    if name in ON_A_MEMORY:
+        return ON_A_MEMORY[name](api, argument.require("id", str), argument)
+    if name in ON_A_REPOSITORY:
+        return ON_A_REPOSITORY[name](api, argument)
+    raise InvalidInputError(f"unknown command {name}")
