@@ -21,13 +21,7 @@ interface McpApi {
 
 const { McpStdioServerDefinition: Definition, lm } = vscode as McpApi;
 
-/** Forks may have the API, but an agent that pays it no heed. The server offers to connect theirs. */
-export function takesMcpServers(): boolean {
-  return (
-    Boolean(Definition && lm?.registerMcpServerDefinitionProvider) &&
-    !/cursor|windsurf|kiro/i.test(vscode.env.appName)
-  );
-}
+export const TAKES_MCP_SERVERS = Boolean(Definition && lm?.registerMcpServerDefinitionProvider);
 
 export function offerMcpServers(server: Server): vscode.Disposable[] {
   if (!Definition || !lm?.registerMcpServerDefinitionProvider) {

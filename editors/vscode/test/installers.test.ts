@@ -16,6 +16,7 @@ const PIP_SETTINGS = [
 void test("uv is given pip's settings, in pip's order of precedence", () => {
   assert.deepEqual(uvEnvironment({}, PIP_SETTINGS), {
     UV_NATIVE_TLS: "true",
+    UV_SYSTEM_CERTS: "true",
     UV_DEFAULT_INDEX: "https://from-the-environment.invalid",
     UV_EXTRA_INDEX_URL: "https://a.invalid https://b.invalid",
     SSL_CERT_FILE: String.raw`C:\new\ca.pem`,
@@ -34,6 +35,7 @@ void test("uv's own variables come first", () => {
 void test("the cause of a failure is the last error, else the first line", () => {
   assert.equal(causeIn("Collecting a\nERROR: first\nERROR: No space left.\n[notice] x"), "No space left");
   assert.equal(causeIn("error: Failed to fetch\n  Caused by: Connection refused\n"), "Connection refused");
+  assert.equal(causeIn("  cause: Because a was not found and b needs a, b fails."), "a was not found");
   assert.equal(causeIn("\nensurepip is missing\nmore"), "ensurepip is missing");
 });
 

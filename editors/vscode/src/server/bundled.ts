@@ -92,13 +92,13 @@ async function install(
   await remove(environment); // what an interrupted install left
   for (const { program, args, env, advice } of await installSteps(environment, wheel, around)) {
     log.info(`Running ${program} ${args.join(" ")}`);
-    const { ok, output } = await run(program, args, { ...around, env }, (text) => {
-      log.info(text.trimEnd());
-      const doing = /^(Collecting|Downloading|Installing) [\w.-]+/m.exec(text);
+    const { ok, output } = await run(program, args, { ...around, env }, (line) => {
+      log.info(line);
+      const doing = /^(Collecting|Downloading|Installing) [\w.-]+/.exec(line);
       if (doing) report(doing[0].replace("collected", "packages").toLowerCase());
     });
     if (around.signal?.aborted) throw new Problem(CANCELLED);
-    if (!ok) throw new Problem(`PMB could not install its server: ${headline(causeIn(output))}. ${advice}`);
+    if (!ok) throw new Problem(`PMB could not install its server (${headline(causeIn(output))}). ${advice}`);
   }
   await writeFile(path.join(environment, FINISHED_MARK), "");
 

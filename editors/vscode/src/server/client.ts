@@ -12,7 +12,7 @@ import {
   State,
 } from "vscode-languageclient/node";
 
-import { takesMcpServers } from "../mcp";
+import { TAKES_MCP_SERVERS } from "../mcp";
 import { Excerpt } from "../runs/excerpt";
 import { messageOf } from "../text";
 import type { Launch } from "./launch";
@@ -44,7 +44,7 @@ export class Client extends LanguageClient {
         promptsForText: true,
         changeNotifications: true,
         hoverCommands: true,
-        providesMcp: takesMcpServers() ? "vscode" : undefined,
+        providesMcp: TAKES_MCP_SERVERS ? "vscode" : undefined,
         display: displaySettings(),
       },
       // Whoever waits on `ended` restarts the server, and tells the user once.

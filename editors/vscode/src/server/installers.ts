@@ -65,7 +65,8 @@ export async function installSteps(
 
 /** Carries what `pip config list` printed over to uv, where uv's own variables say nothing. */
 export function uvEnvironment(env: NodeJS.ProcessEnv, pipSettings: string): NodeJS.ProcessEnv {
-  const carried: NodeJS.ProcessEnv = { UV_NATIVE_TLS: "true" }; // the system's certificates
+  // The system's certificates, under the setting's old name and its new one.
+  const carried: NodeJS.ProcessEnv = { UV_NATIVE_TLS: "true", UV_SYSTEM_CERTS: "true" };
   for (const section of ["global", "install", ":env:"]) {
     for (const [, name = "", value = ""] of pipSettings.matchAll(
       RegExp(`^${section}\\.(.+?)='(.+)'$`, "gm"),
@@ -84,7 +85,9 @@ export function uvEnvironment(env: NodeJS.ProcessEnv, pipSettings: string): Node
 export function causeIn(output: string): string {
   const lines = output.split("\n").flatMap((line) => line.trim() || []);
   const cause = lines.findLast((line) => /^(error\b|caused by|cause:|×|╰─▶)/i.test(line)) ?? lines[0];
-  return (cause ?? "it printed nothing").replace(/^(error:?|caused by:|cause:|×|╰─▶)\s*|\.$/gi, "");
+  return (cause ?? "it printed nothing")
+    .replace(/^(error:?|caused by:|cause:|×|╰─▶)\s*|\.$/gi, "")
+    .replace(/^Because (.+?) and .*/, "$1"); // uv goes on to a proof
 }
 
 async function findPython(around: Surroundings): Promise<string | undefined> {

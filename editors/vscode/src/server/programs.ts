@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { access, constants, stat } from "node:fs/promises";
 import * as path from "node:path";
+import { createInterface } from "node:readline";
 
 import { Excerpt } from "../runs/excerpt";
 
@@ -43,16 +44,16 @@ export function run(
   program: string,
   args: string[],
   surroundings: Surroundings,
-  onOutput?: (text: string) => void,
+  onLine?: (line: string) => void,
 ): Promise<Finished> {
   return new Promise((resolve) => {
     const output = new Excerpt();
     const child = spawn(program, args, { ...surroundings, stdio: "pipe", windowsHide: true });
     child.stdin.end(); // so that a prompt for a password fails instead of waiting
     for (const stream of [child.stdout, child.stderr]) {
-      stream.setEncoding("utf8").on("data", (text: string) => {
-        output.add(text);
-        onOutput?.(text);
+      createInterface(stream).on("line", (line) => {
+        output.add(`${line}\n`);
+        onLine?.(line);
       });
     }
     child.on("error", (error) => resolve({ ok: false, output: error.message }));

@@ -44,7 +44,7 @@ function section(turn: ShownTurn, index: number): string {
 function item({ id, content, why, state, follow }: ToldLesson, uri: string | undefined): string {
   const query = escapeHtml(encodeURIComponent(JSON.stringify([{ id, uri }])));
   const link = (label: string, command: string) => `<a href="command:pmb.${command}?${query}">${label}</a>`;
-  const isLive = state === "live";
+  const isLive = state !== "forgotten";
   const links = isLive
     ? [link("Edit", "edit"), link("Forget", "forget"), link("Go to", "locate")]
     : [link("Restore", "restore")];

@@ -1,0 +1,108 @@
+"""VS Code, as code-server, on a scratch machine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.machine import REPOSITORY, eventually
+
+CODE_SERVER = shutil.which(os.environ.get("CODE_SERVER", "code-server"))
+VSIX = REPOSITORY / "editors" / "vscode" / "pmb-lsp.vsix"
+PROBE = Path(__file__).with_name("probe")
+# All that is on the editor's PATH until a test adds more: no Python, no uv and no pmb-lsp.
+_TOOLS = "bash sh git node cat dirname env id ps readlink realpath sed sleep uname".split()  # noqa: SIM905
+_SETTINGS = {
+    "chat.disableAIFeatures": False,
+    "editor.minimap.enabled": False,
+    "git.enabled": False,
+    "remote.autoForwardPorts": False,
+    "security.workspace.trust.startupPrompt": "never",
+    "terminal.integrated.defaultProfile.linux": "bash",
+    "terminal.integrated.enablePersistentSessions": False,
+    "terminal.integrated.gpuAcceleration": "off",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.reduceMotion": "on",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+}
+
+
+def install_extensions(machine):
+    """The built package, as a user installs it, and the probe."""
+    assert CODE_SERVER, "code-server is missing: run make test-editors EDITORS=vscode"
+    folder = machine.folder / "extensions"
+    shutil.copytree(PROBE, folder / "test.probe-1.0.0")
+    editor = CodeServer(machine, folder)
+    subprocess.run([*editor.command, "--install-extension", VSIX], env=editor.env, check=True)
+    return folder
+
+
+class CodeServer:
+    def __init__(self, machine, extensions):
+        self.machine = machine
+        self.bin = machine.folder / "bin"
+        self.data = machine.folder / "vscode"
+        self.command = [CODE_SERVER, "--user-data-dir", self.data, "--extensions-dir", extensions]
+        # VSCODE_CLI keeps it from taking PATH from a login shell.
+        self.env = machine.env | {"PATH": str(self.bin), "EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"}
+        self.bin.mkdir()
+        Path(machine.env["HOME"]).mkdir()
+        searched = os.pathsep.join([str(Path(CODE_SERVER).parent), os.environ["PATH"]])
+        for tool in filter(None, (shutil.which(name, path=searched) for name in _TOOLS)):
+            self.put_on_path(tool)
+        self.configure({})
+
+    def put_on_path(self, program, name=None):
+        (self.bin / (name or Path(program).name)).symlink_to(program)
+
+    def configure(self, settings):
+        """Replaces the user's settings. In a remote window, those of the machine are apart."""
+        for scope, values in (("User", _SETTINGS | settings), ("Machine", settings)):
+            (self.data / scope).mkdir(parents=True, exist_ok=True)
+            (self.data / scope / "settings.json").write_text(json.dumps(values))
+
+    def start(self, *, trusting=True):
+        flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
+        flags += ["--disable-workspace-trust"] if trusting else []
+        log = self.machine.folder / "code-server.log"
+        with log.open("w") as output:
+            self.process = psutil.Popen(
+                [*self.command, *flags], env=self.env, cwd=self.data, stdout=output, stderr=output
+            )
+        self.url = eventually(lambda: re.search(r"listening on (http://\S+/)", log.read_text()))[1]
+        self.machine.clients.append(self)
+        return self
+
+    def running(self, *last_arguments):
+        return self._descendants(lambda arguments: tuple(arguments[-len(last_arguments) :]) == last_arguments)
+
+    def log(self):
+        """The extension's, from every window."""
+        return "".join(file.read_text() for file in self.data.glob("logs/**/PMB.log"))
+
+    def end_windows(self):
+        """A closed tab's extension host and terminals would wait hours for it to come back."""
+        _end(self._descendants(lambda arguments: "--type=extensionHost" in arguments))
+
+    def close(self):
+        _end([*self._descendants(lambda arguments: "pmb_lsp.daemon" not in arguments), self.process])
+
+    def _descendants(self, matches):
+        found = []
+        for process in self.process.children(recursive=True):
+            with suppress(psutil.Error):  # it has ended meanwhile
+                found += [process] if matches(process.cmdline()) else []
+        return found
+
+
+def _end(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(processes, timeout=1)

@@ -1,0 +1,49 @@
+"""Tasks and terminal commands as outcomes."""
+
+import json
+
+import pytest
+
+from tests.support.machine import eventually
+
+pytestmark = pytest.mark.editors
+
+TASKS = {
+    "in a shell": {"type": "shell", "command": "pytest -q ${config:sample.tests}"},
+    "as a process": {
+        "type": "process",
+        "command": "pytest",
+        "args": ["-q", "-k", "two and places"],
+        "options": {"cwd": "${workspaceFolder}/tests"},
+    },
+}
+NOISY_TEST = "def test_noise():\n    for _ in range(20_000):\n        print('x' * 99)\n"
+
+
+def test_each_task_and_terminal_command_counts_once(project, open_window):
+    tasks = [{"label": label, "problemMatcher": [], **task} for label, task in TASKS.items()]
+    project.write(".vscode/tasks.json", json.dumps({"version": "2.0.0", "tasks": tasks}))
+    project.write(".vscode/settings.json", json.dumps({"sample.tests": "tests"}))
+    project.write("noise.py", NOISY_TEST)
+    window = open_window().ready()
+    database = project.store / "memory.sqlite"
+
+    def outcomes(at_least):
+        found = project.query("SELECT command, result, excerpt FROM outcomes ORDER BY id", database)
+        return len(found) >= at_least and found
+
+    for number, label in enumerate([*TASKS, "in a shell"], 1):
+        window.run_task(label)
+        eventually(lambda number=number: outcomes(number))
+    window.open_terminal()
+    window.type_line("echo no check")
+    window.type_line("pytest -qs noise.py")
+
+    found = eventually(lambda: (found := outcomes(4)) and "noise" in found[-1][0] and found)
+    assert [(command, result) for command, result, _ in found] == [
+        ("pytest -q tests", "fail"),
+        ("pytest -q -k 'two and places'", "pass"),
+        ("pytest -q tests", "fail"),
+        ("pytest -qs noise.py", "pass"),
+    ]
+    assert all("1 passed" in excerpt for _, _, excerpt in found), found

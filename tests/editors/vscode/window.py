@@ -1,0 +1,110 @@
+"""A VS Code window, used through its screen and keyboard."""
+
+import json
+import re
+from urllib.parse import urlencode, urlsplit
+
+from playwright.sync_api import expect
+
+from tests.support.jsonrpc import DEADLINE
+from tests.support.machine import eventually
+
+START_SECONDS = 3 * DEADLINE
+
+expect.set_options(timeout=DEADLINE * 1000)
+
+
+class Window:
+    def __init__(self, context, editor, *, folder=None, workspace=None, file=None):
+        self.page = page = context.new_page()
+        page.set_default_timeout(DEADLINE * 1000)
+        self.lenses = page.locator(".codelens-decoration a:visible")
+        self.messages = page.locator(".notification-toast .notification-list-item-message")
+        self.picker = page.locator(".quick-input-widget")
+        self.rows = self.picker.locator(".quick-input-list .monaco-list-row")
+        self.status = page.locator(".statusbar-item[id$='pmb.told']")
+        self.tree = page.locator(".sidebar .tree-explorer-viewlet-tree-view .monaco-list-row")
+        self.text = page.locator(".editor-group-container.active .view-lines")
+        self.told = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+
+        query = {"folder": folder} if folder else {"workspace": workspace} if workspace else {"ew": "true"}
+        if file:
+            query["payload"] = json.dumps(
+                [["openFile", f"vscode-remote://{urlsplit(editor.url).netloc}{file}"]]
+            )
+        page.goto(f"{editor.url}?{urlencode(query)}", wait_until="commit")
+        page.locator(".monaco-workbench .statusbar").wait_for(timeout=START_SECONDS * 1000)
+
+    def ready(self):
+        expect(self.status.locator(".codicon-lightbulb")).to_be_visible(timeout=START_SECONDS * 1000)
+        return self
+
+    def command(self, title):
+        self.page.keyboard.press("F1")
+        self.picker.locator("input").fill(f">{title}")
+        self.rows.filter(has=self.page.get_by_text(title, exact=True)).first.click()
+
+    def choose(self, label):
+        self.rows.filter(has_text=label).first.click()
+
+    def answer(self, title, text):
+        expect(self.picker.locator(".quick-input-title")).to_contain_text(title)
+        self.picker.locator("input").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def press(self, button):
+        self.page.locator(".notification-toast").get_by_role("button", name=button, exact=True).click()
+
+    def every_message(self):
+        """Also those that have faded from the screen."""
+        bell, center = (
+            self.page.locator("[id='status.notifications']"),
+            self.page.locator(".notifications-center"),
+        )
+        bell.click()
+        expect(center).to_be_visible()
+        messages = center.locator(".notification-list-item-message").all_inner_texts()
+        bell.click()
+        return messages
+
+    def word(self, word):
+        return self.text.get_by_text(word, exact=True).first
+
+    def hover(self, word):
+        """The editor draws a hover only when the pointer comes to rest, so it may need a second try."""
+        hover = self.page.locator(".monaco-resizable-hover .monaco-hover:visible")
+
+        def appears():
+            self.page.mouse.move(0, 0)
+            self.word(word).hover()
+            return any(
+                self.page.wait_for_timeout(250) or "Forget" in "".join(hover.all_inner_texts())
+                for _ in range(20)
+            )
+
+        eventually(appears)
+        return hover
+
+    def line_below(self, lens):
+        top = lens.bounding_box()["y"]
+        lines = [(line.bounding_box()["y"], line) for line in self.text.locator(".view-line").all()]
+        return min((each for each in lines if each[0] > top), key=lambda each: each[0])[1]
+
+    def show_side_view(self):
+        self.page.locator(".activitybar").get_by_label("PMB", exact=True).first.click()
+
+    def act_on(self, row, button):
+        row.hover()
+        row.get_by_label(re.compile(f"^{button}")).last.click()
+
+    def open_terminal(self):
+        self.page.keyboard.press("Control+Shift+Backquote")
+        expect(self.page.locator(".terminal-command-decoration").first).to_be_attached()  # shell integration
+
+    def type_line(self, line):
+        self.page.keyboard.type(line)
+        self.page.keyboard.press("Enter")
+
+    def run_task(self, label):
+        self.command("Tasks: Run Task")
+        self.choose(label)
