@@ -1,5 +1,6 @@
 """A real Neovim with the plugin, driven by keys and read from its screen."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -40,13 +41,20 @@ end
 """
 
 
+def sourcing(checkout):
+    return f"dofile([[{checkout}/editors/neovim/plugin/pmb.lua]])"
+
+
 class Neovim:
     def __init__(self, binary, project, *, config=None, path=None, init=None, env=None):
         """`path` is what PATH starts with, and `init` the Lua that loads the plugin."""
         machine = project.machine
         address = machine.folder / f"nvim-{len(machine.clients)}.sock"
+        init_file = address.with_suffix(".lua")
+        settings = f"vim.g.pmb = vim.json.decode([[{json.dumps(config or {})}]])"
+        init_file.write_text("\n".join([_SCRIPTED_USER, settings, init or sourcing(REPOSITORY)]))
         self._process = subprocess.Popen(
-            [shutil.which(binary), "--clean", "-n", "--headless", "--listen", address],
+            [shutil.which(binary), "-u", init_file, "-i", "NONE", "-n", "--headless", "--listen", address],
             cwd=project.root,
             env=machine.env
             | {"PATH": path or f"{BIN}:{machine.env['PATH']}", "SHELL": "/bin/bash"}
@@ -58,10 +66,8 @@ class Neovim:
         machine.clients.append(self)
         eventually(address.exists)
         self.nvim = pynvim.attach("socket", path=str(address))
+        eventually(lambda: self.nvim.vvars["vim_did_enter"])
         self.nvim.command("set columns=200 lines=40 cmdheight=5")
-        self.nvim.exec_lua(_SCRIPTED_USER)
-        self.nvim.vars["pmb"] = config or {}
-        self.nvim.exec_lua(init or f"vim.cmd.source([[{PLUGIN}/plugin/pmb.lua]])")
 
     def close(self):
         self.nvim.close()

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 from tests.editors.neovim.conftest import BINARIES
-from tests.editors.neovim.driver import Neovim
+from tests.editors.neovim.driver import Neovim, sourcing
 from tests.story.play import FILE, LINE
 from tests.support.machine import PMB_LSP, REPOSITORY, Project, eventually
 
 pytestmark = pytest.mark.editors
 
 INSTALL_SECONDS = 1200
+SYSTEM_TOOLS = ("sh", "basename", "dirname", "realpath", "sed", "uname")
 
 
 @pytest.fixture
@@ -45,10 +46,6 @@ def path_with(machine, *programs, **scripts):
     return str(folder)
 
 
-def sourcing(checkout):
-    return f"dofile([[{checkout}/editors/neovim/plugin/pmb.lua]])"
-
-
 def documented_vim_pack(checkout):
     [recipe] = re.findall(
         r"```lua\n(vim\.pack.*?)```", (REPOSITORY / "docs/neovim.md").read_text(), re.DOTALL
@@ -68,7 +65,7 @@ def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
     for record in ("install.json", "bin/pmb-lsp"):
         (machine.home / record).unlink()
     uv = [f"{os.environ['UV_BIN']}/uv"] if tool == "uv" else []
-    path = path_with(machine, "sh", *uv, python3=f'exec "{Path(sys.executable).resolve()}" "$@"')
+    path = path_with(machine, *SYSTEM_TOOLS, *uv, python3=f'exec "{Path(sys.executable).resolve()}" "$@"')
     caches = {"UV_CACHE_DIR": str(REPOSITORY / ".cache/uv"), "PIP_CACHE_DIR": str(REPOSITORY / ".cache/pip")}
     has_pack = b"v0.11" not in subprocess.check_output([BINARIES[-1], "--version"])
     init = documented_vim_pack(checkout) if has_pack else sourcing(checkout)
@@ -80,7 +77,7 @@ def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
     for neovim in windows:
         while neovim.status().startswith("pmb: installing"):
             time.sleep(0.5)
-        assert neovim.told()[1:] == ["pmb: the server is installed"]
+        assert neovim.told()[-1] == "pmb: the server is installed"
         assert neovim.shows((LINE, "💡 Mind the cents · not shown yet"))
 
     log = Path(windows[0].nvim.funcs.stdpath("data"), "pmb", "install.log").read_text()

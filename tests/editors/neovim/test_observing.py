@@ -21,6 +21,7 @@ end
 MARKING_BASH = r"""
 PS1='\[\e]133;D;$?\a\e]133;A\a\]💸 ready> \[\e]133;B\a\]'
 PS0='\e]133;C\a'
+seq 100  # a full scrollback moves the lines
 """
 
 
@@ -98,7 +99,7 @@ def test_a_shell_that_marks_its_commands_reports_each_with_its_own_output(
         neovim.nvim.api.chan_send(neovim.nvim.current.buffer.options["channel"], line)
         return next_report()
 
-    assert gist(enter("cd tests; seq 100; echo 1 passed\r")) == ("cd tests; seq 100; echo 1 passed", 0)
+    assert gist(enter("cd tests; seq 9; echo 1 passed\r")) == ("cd tests; seq 9; echo 1 passed", 0)
     long_line = f"echo {'x' * 250} >/dev/null; echo only this; false"
     report = enter(f"\r{long_line}\r")
 

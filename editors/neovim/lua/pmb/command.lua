@@ -153,27 +153,7 @@ function subcommands.recall(query)
 end
 
 function subcommands.quickfix()
-  local uri = server.here()
-  server.call("pmb.list", {}, function(memories)
-    local anchored = vim.tbl_filter(function(memory)
-      return memory.anchor
-    end, memories)
-    if #anchored == 0 then
-      return ui.say("no memory is on code yet. :Pmb list shows the others")
-    end
-    local ids = vim.tbl_map(function(memory)
-      return memory.id
-    end, anchored)
-    menus.ask_each("pmb.locate", ids, uri, function(places)
-      local items = {}
-      for index, place in ipairs(places) do
-        items[index] = place and { filename = vim.uri_to_fname(place.uri), lnum = place.line + 1 } or {}
-        items[index].text = menus.label(anchored[index])
-      end
-      vim.fn.setqflist({}, " ", { title = "Memories", items = items })
-      vim.cmd("botright copen")
-    end)
-  end)
+  require("pmb.quickfix").open(server.here())
 end
 
 function subcommands.told()

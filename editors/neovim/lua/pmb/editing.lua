@@ -30,7 +30,7 @@ end
 
 function M.open(memory, uri)
   local lines = ui.lines(memory.content)
-  local buffer = ui.open_buffer("pmb://" .. memory.id, #lines + 5)
+  local buffer = ui.open_buffer("pmb://" .. memory.id)
   if vim.bo[buffer].buftype == "acwrite" then
     return -- it is being edited already
   end
@@ -45,6 +45,7 @@ function M.open(memory, uri)
   end
   vim.bo[buffer].buftype = "acwrite"
   load()
+  ui.fit(5)
   vim.api.nvim_create_autocmd("BufReadCmd", { buffer = buffer, callback = load })
   vim.api.nvim_create_autocmd("BufWriteCmd", {
     buffer = buffer,

@@ -149,7 +149,7 @@ function M.start(on_installed)
   end
   waiting, M.failure = { on_installed }, nil
   vim.schedule(coroutine.wrap(function()
-    ui.say("installing the server in the background; it takes a minute or two")
+    ui.say("installing the server in the background; it can take a few minutes")
     ui.set_state("installing")
     local finished, failure = pcall(function()
       vim.fn.mkdir(folder, "p")

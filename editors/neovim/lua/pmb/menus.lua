@@ -18,7 +18,8 @@ function M.label(memory)
 end
 
 local function label_with_place(memory)
-  return M.label(memory) .. (memory.anchor and " · " .. ui.headline(memory.anchor) or "")
+  local place = memory.anchor and memory.anchor:match("::(.+)") or memory.anchor
+  return M.label(memory) .. (place and " · " .. ui.headline(place, 40) or "")
 end
 
 --- Call `action` with the argument for the memory that the user picks, and with that memory.

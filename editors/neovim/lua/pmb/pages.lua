@@ -61,7 +61,8 @@ local function told_rows(turns)
         { "   " .. ui.headline(table.concat(remarks, " · "), 300), "Comment", lesson.id },
       })
     end
-    ui.append(rows, turn.text, "   │ ")
+    ui.append(rows, "   The exact text:", "", "Comment")
+    ui.append(rows, turn.text, "     ")
   end
   return rows
 end

@@ -46,7 +46,7 @@ end
 
 --- Show the buffer of this name in a split, making it if there is none.
 ---@return integer buffer
-function M.open_buffer(name, height)
+function M.open_buffer(name)
   local buffer = vim.iter(vim.api.nvim_list_bufs()):find(function(each)
     return vim.api.nvim_buf_get_name(each) == name
   end)
@@ -57,12 +57,18 @@ function M.open_buffer(name, height)
     vim.bo[buffer].modeline = false
   end
   if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
-    height = math.min(height, math.floor(vim.o.lines / 2))
-    vim.api.nvim_open_win(buffer, true, { split = "below", win = -1, height = height })
+    vim.api.nvim_open_win(buffer, true, { split = "below", win = -1 })
     vim.cmd("setlocal wrap linebreak breakindent nonumber norelativenumber nofoldenable conceallevel=0")
+    vim.wo[0][0].signcolumn = "no"
     vim.bo[buffer].filetype = "pmb"
   end
   return buffer
+end
+
+--- Make the current window as high as its text, up to half the screen.
+function M.fit(spare_lines)
+  local height = vim.api.nvim_win_text_height(0, {}).all + spare_lines
+  vim.api.nvim_win_set_height(0, math.min(height, math.floor(vim.o.lines / 2)))
 end
 
 ---@param rows { [1]: string, [2]: string? }[] each line, with its highlight group
@@ -82,8 +88,9 @@ end
 --- A read-only page, which q closes.
 ---@return integer buffer
 function M.page(name, rows)
-  local buffer = M.open_buffer("pmb://" .. name, #rows + 3)
+  local buffer = M.open_buffer("pmb://" .. name)
   M.fill(buffer, rows)
+  M.fit(1)
   vim.keymap.set("n", "q", "<Cmd>bwipeout<CR>", { buffer = buffer, nowait = true, desc = "Close" })
   return buffer
 end
