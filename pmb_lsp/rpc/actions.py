@@ -45,6 +45,12 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
     "pmb.share": lambda api, memory_id, argument: api.team.share(
         memory_id=memory_id, shared=argument.get("shared", bool) is not False
     ),
+    "pmb.merge": lambda api, memory_id, argument: api.pairs.merge(
+        memory_id=memory_id, into=argument.require("into", str)
+    ),
+    "pmb.keepApart": lambda api, memory_id, argument: api.pairs.keep_apart(
+        memory_id=memory_id, other=argument.require("other", str)
+    ),
     "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
     "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
         memory_id=memory_id, followed=True

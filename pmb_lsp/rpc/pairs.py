@@ -1,6 +1,45 @@
 """Memories that say nearly the same, or the opposite."""
 
-from typing import Protocol
+from typing import Literal, Protocol, TypedDict
+
+from pmb_lsp.rpc.views import MemoryView, ReviewAction
+
+# "revived": an agent's text resembles one that a person forgot or corrected.
+PairKind = Literal["revived", "conflict", "duplicate"]
 
 
-class PairsApi(Protocol): ...
+class PairView(TypedDict):
+    kind: PairKind
+    memory: MemoryView  # the one that a merge would archive
+    other: MemoryView
+    cosine: float
+    why: str  # it was not merged
+    actions: list[ReviewAction]
+
+
+class WaitingPairs(TypedDict):
+    pairs: list[PairView]  # the most pressing first
+    total: int
+    unchecked: int  # memories that have yet to be compared
+    notice: str | None  # why none can be, if so
+
+
+class MergeView(TypedDict):
+    memory: MemoryView  # the archived one
+    into: MemoryView
+    by: str
+    why: str
+    at: float
+    actions: list[ReviewAction]
+
+
+class Merges(TypedDict):
+    merges: list[MergeView]  # the newest first
+    total: int
+
+
+class PairsApi(Protocol):
+    def waiting(self, *, offset: int, limit: int) -> WaitingPairs: ...
+    def merges(self, *, offset: int, limit: int) -> Merges: ...
+    def merge(self, *, memory_id: str, into: str, why: str | None = None) -> MemoryView: ...
+    def keep_apart(self, *, memory_id: str, other: str, why: str | None = None) -> MemoryView: ...
