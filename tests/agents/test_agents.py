@@ -12,6 +12,7 @@ pytestmark = pytest.mark.agents
 MONEY = "ledgerly/money.py"
 RELEVANT = "Never use float for money: parse amounts with Decimal"
 UNRELATED = "Tag Docker images with the commit hash before pushing them to the registry"
+ON_A_FILE = "The night shift reads this file by hand, so leave its lines in order"
 FACT = "The accountant closes the books on the third Tuesday"
 PROMPT = "A price of 19.99 becomes 1998 cents. Fix how money amounts are converted."
 TESTS = f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
@@ -27,8 +28,10 @@ def cli(request, semantic_project):
 
 
 def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
-    project.remember(RELEVANT, f"{MONEY}::to_cents")
+    lesson_id = project.remember(RELEVANT, f"{MONEY}::to_cents")
     project.remember(UNRELATED)
+    project.write("rota.txt", "Monday\n")
+    project.remember(ON_A_FILE, "rota.txt")
     project.ask("warmup")
     editor = project.editor(options={"firstStart": False})
     editor.open(MONEY)
@@ -40,6 +43,7 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
             cli.shell(TESTS),
             cli.memory("prepare", message=PROMPT),
             *cli.edit(str(project.root / MONEY), BROKEN, FIXED),
+            *cli.edit(str(project.root / "rota.txt"), "Monday", "Friday"),
             cli.shell(TESTS),
             cli.memory("record_batch", items=[{"type": "fact", "content": FACT}]),
         ],
@@ -47,13 +51,14 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
 
     assert requests[0].count(RELEVANT) == 1
     assert UNRELATED not in "".join(requests)
+    assert (requests[0].count(ON_A_FILE), requests[-1].count(ON_A_FILE)) == (0, 1)
     [fact] = (memory for memory in project.ask("list") if memory["content"] == FACT)
     assert fact["author"] == cli.author
     assert fact["id"] in requests[-1]
     assert project.query("SELECT result FROM outcomes ORDER BY id") == [("fail",), ("pass",)]
     assert project.query("SELECT actor, ending, result FROM turns") == [(cli.author, "stop", "pass")]
-    [lesson] = project.ask("impact")["lessons"]
-    assert (lesson["content"], lesson["n"], lesson["success_rate"]) == (RELEVANT, 1, 1)
+    lesson = project.impact_of(lesson_id)
+    assert (lesson["n"], lesson["success_rate"]) == (1, 1)
     [(line, title)] = editor.titles(MONEY)
     assert "shown 1×" in title
     assert "checks passed in 1 of 1 conversation" in editor.hover(MONEY, line, len("def to_"))
