@@ -16,13 +16,15 @@ import pmb_lsp
 from bench.corpus import sentences
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.rpc.launcher import launcher_path
-from tests.support.machine import MODEL_CACHE, Machine, Project
+from tests.support.machine import MODEL_CACHE, Machine, Project, eventually
 
 LESSONS = 48
 ROUNDS = 100
+COLD_STARTS = 5
 BARE = [sys.executable, "-c", "import json, socket"]
 FLOOR = '`python -c "import json, socket"`'
 LESSON = "Never use float for money; keep amounts as integer cents"
+PROMPT = "Fix how money amounts are converted from float to cents"
 
 
 def process(project: Project, command: list[str], payload: object = None) -> bytes:
@@ -41,7 +43,7 @@ def measure(project: Project) -> None:
 
     def served() -> None:
         # A new conversation and new words each time, so that nothing is skipped or comes from a cache.
-        prompt = f"Invoice {next(numbers)} loses a cent: fix how money amounts are converted from float"
+        prompt = f"{PROMPT}, as on invoice {next(numbers)}"
         assert LESSON.encode() in hook("UserPromptSubmit", next(numbers), prompt=prompt)
 
     def tool(name: str, **arguments: str) -> None:
@@ -50,7 +52,7 @@ def measure(project: Project) -> None:
 
     actions: dict[str, Callable[[], object]] = {
         "Prompt that is given a lesson": served,
-        "Further prompt in a conversation": lambda: hook("UserPromptSubmit", prompt=next(others)),
+        "Prompt in a conversation of 100 turns": lambda: hook("UserPromptSubmit", prompt=next(others)),
         "After a test run": lambda: tool("Bash", command="pytest -q"),
         "After an edit": lambda: tool("Edit", file_path="ledgerly/money.py"),
     }
@@ -75,13 +77,26 @@ def measure_faults(project: Project) -> None:
             times.append(milliseconds(partial(process, project, command, payload | {"session_id": "faults"})))
         return max(times)
 
-    stopped = longest(lambda: (project.ask("status"), project.ask("stop")))
+    def stop_engine() -> None:
+        project.ask("status")  # one may be starting
+        project.ask("stop")
+        eventually(lambda: not project.machine.engines())
+
+    def is_served_cold(session: str) -> bool:
+        stop_engine()
+        process(project, command, {"hook_event_name": "SessionStart", "session_id": f"cold-{session}"})
+        payload = {"hook_event_name": "UserPromptSubmit", "session_id": f"cold-{session}", "prompt": PROMPT}
+        return LESSON.encode() in process(project, command, payload)
+
+    stopped = longest(stop_engine)
+    served = sum(is_served_cold(str(number)) for number in range(COLD_STARTS))
     pid = project.ask("status")["pid"]
     try:
         frozen = longest(lambda: os.kill(pid, signal.SIGSTOP))
     finally:
         os.kill(pid, signal.SIGCONT)
     print(f"\nLongest run: {stopped:.0f} ms with the engine stopped, {frozen:.0f} ms with it frozen.")
+    print(f"A prompt right after a cold start got its lesson {served} times of {COLD_STARTS}.")
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from pmb_lsp.rpc import spool
 from pmb_lsp.workspace.home import home_folder
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import PMB_LSP, eventually
+from tests.test_engine_lifecycle import install_of_version
 
 LESSON = "Never use float for money; convert amounts to cents with Decimal"
 PROMPT = "Fix how money amounts are converted to cents: it uses float"
@@ -156,6 +157,17 @@ def test_a_dead_engine_is_replaced_and_the_new_one_passes_over_a_torn_event(proj
     assert outcomes(project) == [("fail",)]
 
 
+def test_a_newer_hook_replaces_an_older_engine(project, machine):
+    project.remember(LESSON)
+    command = [install_of_version(machine, "99.0.0"), "-m", "pmb_lsp", "hook", "kiro"]
+    env = machine.env | {"PMB_LSP_HOOK_SECONDS": str(DEADLINE)}
+
+    reply = subprocess.check_output(command, input=json.dumps(prompt()), text=True, cwd=project.root, env=env)
+
+    assert LESSON in reply
+    assert project.ask("status")["version"] == "99.0.0"
+
+
 def test_events_outlast_a_damaged_store(project, machine):
     database = project.store / "memory.sqlite"
     project.ask("stop")
@@ -169,6 +181,17 @@ def test_events_outlast_a_damaged_store(project, machine):
     eventually(lambda: not machine.engines())
     database.write_bytes(sound)
     assert project.query("SELECT result FROM turns") == [("pass",)]
+
+
+def test_a_spooled_event_is_bounded(project, machine):
+    (machine.home / "config.toml").write_text("broken, so that no engine starts")
+
+    hook(project, ran("cat > a <<EOF\n" + "line\n" * 50_000 + "EOF\npytest", "line\n" * 50_000))
+
+    [kept] = spooled(machine)
+    assert kept["command"].endswith("pytest")
+    assert len(kept["command"] + kept["output"]) <= 128_000
+    assert not kept["finished"]
 
 
 def test_events_outlast_a_locked_store(project):

@@ -46,25 +46,32 @@ def newest_install(home: Path) -> Install:
         recorded = None
     if recorded and is_newer(recorded.version, __version__) and Path(recorded.python).exists():
         return recorded
-    if recorded != THIS_INSTALL or not launcher_path(home).exists():
+    if recorded != THIS_INSTALL or not _has_launcher(home):
         record_this_install(home)
     return THIS_INSTALL
 
 
 def record_this_install(home: Path) -> None:
-    """The launcher names its home, since some agents hide the user's environment from what they run."""
+    write_atomically(launcher_path(home), _script(home), mode=0o700)
+    write_atomically(home / "install.json", json.dumps(asdict(THIS_INSTALL)))
+
+
+def _has_launcher(home: Path) -> bool:
+    """A home that was moved has one that names its old place."""
+    return launcher_path(home).exists() and launcher_path(home).read_bytes() == _script(home).encode()
+
+
+def _script(home: Path) -> str:
+    """It names its home, since some agents hide the user's environment from what they run."""
     if os.name == "nt":
-        script = (
+        return (
             '@setlocal\r\n@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."\r\n'
             f'@"{sys.executable}" -P -c "{_PROGRAM}" %*\r\n'
         )
-    else:
-        script = (
-            f'#!/bin/sh\n[ -n "$PMB_LSP_HOME" ] || export PMB_LSP_HOME={shlex.quote(str(home))}\n'
-            f'exec {shlex.quote(sys.executable)} -P -c "{_PROGRAM}" "$@"\n'
-        )
-    write_atomically(launcher_path(home), script, mode=0o700)
-    write_atomically(home / "install.json", json.dumps(asdict(THIS_INSTALL)))
+    return (
+        f'#!/bin/sh\n[ -n "$PMB_LSP_HOME" ] || export PMB_LSP_HOME={shlex.quote(str(home))}\n'
+        f'exec {shlex.quote(sys.executable)} -P -c "{_PROGRAM}" "$@"\n'
+    )
 
 
 class EngineStart:

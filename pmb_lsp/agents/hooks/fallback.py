@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT, end_of
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
 from pmb_lsp.outcomes.classify import checks_in
@@ -66,6 +67,8 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
     kept["room"] = 0
     if event["kind"] == "prompt":
         kept["prompt"] = ""
+    if len(command := event.get("command", "")) > MAX_OUTPUT:
+        kept["command"], kept["finished"] = end_of(command), False  # part of a line proves nothing
     if event["kind"] != "command" or _is_check(store, event):
         spool.put(store.spool, {"checkout": link.root, "event": kept})
 
