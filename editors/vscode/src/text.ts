@@ -14,6 +14,11 @@ export function headline(text: string, length = HEADLINE_LENGTH): string {
   return inert(characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : line);
 }
 
+/** Those of the facts that apply, on one line. */
+export function listed(...facts: (string | false | null | undefined)[]): string {
+  return headline(facts.filter(Boolean).join(" · "));
+}
+
 export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

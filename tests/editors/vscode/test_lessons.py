@@ -139,7 +139,7 @@ def test_the_side_view_groups_lessons_and_leads_to_their_code(project, open_wind
     project.remember(LESSON, TO_CENTS)
     project.agent().record("We bill monthly", type="fact")
     project.write("old.py", "")
-    expect(window.tree).to_contain_text(["Stale", "Gone", "Unverified", LESSON, "Other memories"])
+    expect(window.tree).to_contain_text(["Stale", "Gone", "Too early to say", LESSON, "Other memories"])
 
     lesson = window.tree.filter(has_text=LESSON)
     lesson.click(position={"x": 60, "y": 10})
@@ -156,7 +156,7 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
     window = open_window().ready()
 
     project.agent("demo-agent").call("prepare", message=IN_SHARED_WORDS)
-    expect(window.status).to_have_text("1 lesson")
+    expect(window.status).to_have_text("Told 1 lesson")
     window.status.click()
 
     [turn] = project.ask("told")
@@ -174,7 +174,7 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
 def test_a_hostile_lesson_stays_text_everywhere(project, open_window):
     def assert_inert(widget):
         expect(widget).to_contain_text(re.compile(r"\[a\].?\(command:pmb.restart\) \$.?\(bug\)"))
-        live = widget.locator("img, .codicon-bug, [data-href*='restart'], [href*='restart']")
+        live = widget.locator("img, .detected-link, .codicon-bug, [data-href*='restart'], [href*='restart']")
         assert live.count() == 0
 
     agent = project.agent("[e](command:pmb.restart)")

@@ -1,7 +1,7 @@
 /** Installs the wheel that the extension carries. The project is on no index, so it is never asked for by name. */
 
 import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import * as path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 
@@ -88,7 +88,6 @@ async function install(
   report: Report,
   log: vscode.LogOutputChannel,
 ): Promise<void> {
-  const remove = (folder: string) => rm(folder, { recursive: true, force: true });
   await remove(environment); // what an interrupted install left
   for (const { program, args, env, advice } of await installSteps(environment, wheel, around)) {
     log.info(`Running ${program} ${args.join(" ")}`);
@@ -101,10 +100,18 @@ async function install(
     if (!ok) throw new Problem(`PMB could not install its server (${headline(causeIn(output))}). ${advice}`);
   }
   await writeFile(path.join(environment, FINISHED_MARK), "");
+  await removeOld(path.dirname(environment)).catch((error: unknown) => log.warn(String(error)));
+}
 
-  // Each earlier version's environment takes hundreds of megabytes.
-  const parent = path.dirname(environment);
-  for (const old of (await readdir(parent)).filter((each) => each !== path.basename(environment))) {
-    await remove(path.join(parent, old)).catch((error: unknown) => log.warn(`Kept ${old}: ${String(error)}`));
-  }
+/** Each takes hundreds of megabytes. The one before the newest stays, as an engine may still run from it. */
+async function removeOld(parent: string): Promise<void> {
+  const folders = (await readdir(parent)).map((name) => path.join(parent, name));
+  const dated = await Promise.all(
+    folders.map(async (folder) => ({ folder, at: (await stat(folder)).mtimeMs })),
+  );
+  for (const { folder } of dated.sort((a, b) => b.at - a.at).slice(2)) await remove(folder);
+}
+
+function remove(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true });
 }

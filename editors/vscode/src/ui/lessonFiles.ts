@@ -8,7 +8,7 @@ import type { Server } from "../server/server";
 export const LESSON_SCHEME = "pmb-lesson";
 
 export function lessonFile({ id, uri }: Target): vscode.Uri {
-  return vscode.Uri.from({ scheme: LESSON_SCHEME, path: `/${id}/Lesson.txt`, query: uri });
+  return vscode.Uri.from({ scheme: LESSON_SCHEME, path: `/${id}/Lesson`, query: uri });
 }
 
 export function serveLessonFiles(server: Server): vscode.Disposable {

@@ -21,9 +21,12 @@ export class Pages implements vscode.TextDocumentContentProvider {
     const uri = vscode.Uri.from({ scheme: SCHEME, path: title });
     this.texts.set(title, text);
     this.changed.fire(uri);
-    const document = await vscode.workspace.openTextDocument(uri);
-    await vscode.window.showTextDocument(
-      await vscode.languages.setTextDocumentLanguage(document, "plaintext"),
-    );
+    await showAsProse(uri);
   }
+}
+
+/** In a language of its own, which wraps lines and makes no links. */
+export async function showAsProse(uri: vscode.Uri): Promise<void> {
+  const document = await vscode.workspace.openTextDocument(uri);
+  await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, "pmb-text"));
 }

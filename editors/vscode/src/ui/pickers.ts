@@ -5,7 +5,7 @@ import { CodeLensRequest } from "vscode-languageclient/node";
 
 import type { InFolder, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline } from "../text";
+import { headline, listed } from "../text";
 import { kindOf, placeOf } from "./actions";
 import { inform } from "./feedback";
 import { folderName, gather } from "./folders";
@@ -15,13 +15,12 @@ export interface Row extends vscode.QuickPickItem {
   target: Target;
 }
 
-export function rowOf(memory: InFolder<Memory>): Row {
+export function rowOf(memory: InFolder<Memory>, remark = memory.summary ?? kindOf(memory)): Row {
   const folder = memory.scope === "project" ? folderName(memory.uri) : undefined;
-  const facts = [folder, placeOf(memory), memory.summary ?? kindOf(memory), memory.stale && "stale"];
   return {
     target: { id: memory.id, uri: memory.uri },
     label: headline(memory.content),
-    detail: headline(facts.filter(Boolean).join(" · ")),
+    detail: listed(remark, folder, placeOf(memory)),
   };
 }
 
@@ -53,8 +52,8 @@ export async function pickAmong(server: Server, ids: string[], uri?: string): Pr
 }
 
 async function pick(memories: InFolder<Memory>[], placeHolder: string): Promise<Target | undefined> {
-  return (await vscode.window.showQuickPick(memories.map(rowOf), { placeHolder, matchOnDetail: true }))
-    ?.target;
+  const rows = memories.map((memory) => rowOf(memory));
+  return (await vscode.window.showQuickPick(rows, { placeHolder, matchOnDetail: true }))?.target;
 }
 
 /** The memories of the nearest lens at or above the cursor. */

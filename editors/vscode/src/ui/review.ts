@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import type { Action, ReviewEntry } from "../protocol";
 import type { Server } from "../server/server";
-import { count, headline } from "../text";
+import { count } from "../text";
 import { type Actions, iconOf } from "./actions";
 import { guarded, inform } from "./feedback";
 import { gather } from "./folders";
@@ -29,11 +29,10 @@ export async function review(server: Server, actions: Actions, isResumed = false
     });
     picker.busy = false;
     picker.title = `Review: ${count(entries.length, "item")}`;
-    picker.items = entries.map((entry) => {
-      const row = rowOf(entry);
-      const detail = `${headline(entry.reasons.join("; "))} · ${row.detail ?? ""}`;
-      return { ...row, detail, buttons: entry.actions.map(buttonFor) };
-    });
+    picker.items = entries.map((entry) => ({
+      ...rowOf(entry, entry.reasons.join("; ")),
+      buttons: entry.actions.map(buttonFor),
+    }));
     if (entries.length) return;
     picker.dispose();
     if (!isResumed) inform("Nothing needs review.");

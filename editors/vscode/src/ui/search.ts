@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import type { Recalled } from "../protocol";
 import type { Server } from "../server/server";
-import { headline } from "../text";
+import { headline, listed } from "../text";
 import { type Actions, kindOf } from "./actions";
 import { guarded } from "./feedback";
 import { askEachFolder, distinct, folderName } from "./folders";
@@ -52,7 +52,7 @@ async function recall(server: Server, query: string): Promise<Row[]> {
   return distinct(ranked, (result) => result.ulid).map(({ ulid, uri, content, event_type }) => ({
     target: { id: ulid, uri },
     label: headline(content),
-    description: headline([kindOf({ kind: event_type }), folderName(uri)].filter(Boolean).join(" · ")),
+    description: listed(kindOf({ kind: event_type }), folderName(uri)),
     alwaysShow: true, // a match in meaning may share no letter with the query
   }));
 }

@@ -77,7 +77,7 @@ export class Told implements vscode.Disposable {
       starting: ["$(loading~spin) PMB", "Starting the server", "pmb.showLog"],
       stopped: ["$(warning) PMB", "The server is not running. Click to try again", "pmb.restart"],
       running: latest
-        ? [`$(lightbulb) ${lessons}`, `PMB last told ${headline(latest.agent)} ${lessons}`, "pmb.told"]
+        ? [`$(lightbulb) Told ${lessons}`, `PMB last told ${headline(latest.agent)} ${lessons}`, "pmb.told"]
         : ["$(lightbulb) PMB", "No agent has been told anything yet", "pmb.told"],
     } satisfies Record<string, [string, string, string]>;
     [this.item.text, this.item.tooltip, this.item.command] = looks[this.server.state];

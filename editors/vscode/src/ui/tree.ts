@@ -4,18 +4,19 @@ import * as vscode from "vscode";
 
 import type { InFolder, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline, messageOf } from "../text";
+import { headline, listed, messageOf } from "../text";
 import { authorOf, kindOf, placeOf } from "./actions";
 import { distinct, folderName, gather } from "./folders";
 import { onChange } from "./refreshing";
 
 const TOOLTIP_LENGTH = 1000;
+// "useful" and "dead" speak of follow-through. Under those names they would pass for a verdict.
 const GROUPS = {
   harmful: { label: "Harmful", icon: "error", colour: "list.errorForeground", isOpen: true },
   stale: { label: "Stale", icon: "warning", colour: "list.warningForeground", isOpen: true },
-  dead: { label: "Dead", icon: "circle-slash", colour: "disabledForeground", isOpen: true },
-  useful: { label: "Useful", icon: "pass", colour: "testing.iconPassed", isOpen: true },
-  unverified: { label: "Unverified", icon: "lightbulb", colour: "icon.foreground", isOpen: true },
+  dead: { label: "Mostly ignored", icon: "thumbsdown", colour: "icon.foreground", isOpen: true },
+  useful: { label: "Mostly followed", icon: "thumbsup", colour: "icon.foreground", isOpen: true },
+  unverified: { label: "Too early to say", icon: "lightbulb", colour: "icon.foreground", isOpen: true },
   other: { label: "Other memories", icon: "note", colour: "icon.foreground", isOpen: false },
   forgotten: { label: "Forgotten", icon: "trash", colour: "disabledForeground", isOpen: false },
 };
@@ -77,8 +78,13 @@ function groupItem(name: GroupName, leaves: Leaf[]): vscode.TreeItem {
 
 function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
   const { icon, colour } = GROUPS[groupOf(memory)];
-  const place = [memory.scope === "project" && folderName(uri), placeOf(memory)].filter(Boolean).join(" · ");
-  const facts = [`From ${authorOf(memory)} · ${place}`, memory.summary ?? kindOf(memory), memory.stale];
+  const folder = memory.scope === "project" && folderName(uri);
+  const symbolOrFile = memory.anchor?.split(/::|\//).at(-1);
+  const facts = [
+    `From ${authorOf(memory)} · ${placeOf(memory)}`,
+    memory.summary ?? kindOf(memory),
+    memory.stale && `Stale: ${memory.stale}`,
+  ];
   const traits = [
     "live",
     memory.pinned ? "pinned" : "loose",
@@ -89,7 +95,7 @@ function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
   return {
     id,
     label: headline(memory.content),
-    description: headline(place),
+    description: listed(folder, symbolOrFile),
     tooltip: [
       headline(memory.content, TOOLTIP_LENGTH),
       "",

@@ -8,6 +8,7 @@ import { headline, messageOf } from "../text";
 import { flash } from "./feedback";
 import { chooseFolder, folders } from "./folders";
 import { lessonFile } from "./lessonFiles";
+import { showAsProse } from "./pages";
 
 const INPUT_BOX_LENGTH = 300;
 
@@ -54,8 +55,7 @@ export async function editText(server: Server, target: Target): Promise<void> {
   const { content } = await server.execute<Memory>("pmb.show", target);
   // An input box would drop the line breaks.
   if (/[\r\n]/.test(content) || content.length > INPUT_BOX_LENGTH) {
-    await vscode.window.showTextDocument(lessonFile(target), { preview: false });
-    return;
+    return showAsProse(lessonFile(target));
   }
   await ask({ title: "Edit the lesson", value: content }, async (text) => {
     if (text !== content) await server.execute("pmb.edit", { ...target, text });
