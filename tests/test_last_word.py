@@ -115,7 +115,8 @@ def test_a_migration_takes_a_backup_which_delete_then_removes(machine, project):
     with closing(sqlite3.connect(file.with_name("old"))) as old:
         old.executescript(f"{MIGRATIONS[0].read_text()}; PRAGMA user_version = 1; ATTACH '{file}' AS new;")
         old.executescript(
-            "INSERT INTO memories SELECT * FROM new.memories; INSERT INTO revisions SELECT * FROM new.revisions"
+            "INSERT INTO memories SELECT * FROM new.memories;"
+            "INSERT INTO revisions SELECT * FROM new.revisions"
         )
     file.with_name("old").replace(file)
 

@@ -21,6 +21,7 @@ PREFIXES = [
     "ghp_",
     "ghs_",
     "github_pat_",
+    *"glpat- xoxb- AIza npm_ pypi-Ag hf_ dckr_pat_ gsk_ hvs. shpat_ cio".split(),  # noqa: SIM905
 ]
 SECRETS = [
     *(prefix + TAIL for prefix in PREFIXES),
@@ -33,6 +34,24 @@ SECRETS = [
     f"postgres://app:{TAIL}@db/main",
     f"postgres://app:a/b@{TAIL}@db/main",
     "-----BEGIN RSA " + f"PRIVATE KEY-----\n{TAIL}\n-----END RSA PRIVATE KEY-----",
+    f"\n{TAIL}\n-----END RSA PRIVATE KEY-----",
+    f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{TAIL}",
+    f"SG.{TAIL[:22]}.{TAIL}",
+    f"https://hooks.slack.com/services/T0/B0/{TAIL}",
+    f"Authorization: Basic {TAIL}==",
+    f'{{"authorization": "Bearer {TAIL}"}}',
+    f" Cookie: session={TAIL}",
+    f" curl -u admin:{TAIL[:14]} host",
+    f" mysql -h db -p{TAIL[:14]}",
+    f" --api-key {TAIL}",
+    f" --db-password={TAIL[:14]}",
+    f"DB_PASSWORD={TAIL[:14]}",
+    f"password: {TAIL[:14]}",
+    f"the password is {TAIL[:14]}",
+    f'password = "correct horse {TAIL[:14]}"',
+    f'{{\\"clientSecret\\": \\"{TAIL}\\"}}',
+    f"https://api.example.org/v1?access_token={TAIL}",
+    f"_authToken={TAIL}",
 ]
 
 
@@ -63,12 +82,50 @@ def test_a_secret_is_removed_wherever_it_stands(secret, before, joint, after):
         "def disk_test_partitions(): secret_key = os.environ['KEY']",
         "https://example.org:8080/a@b and postgres://app:${PASSWORD}@db",
         "sales in ASIA are up",
+        "npm_config_cache, npm_lifecycle_event and hf_hub_download",
+        "def log_in(password: str, token: Token | None = None): self.token = token; api_key=settings.api_key",
+        "token = lexer.next_token(); if token == 'if': max_tokens=4096; secret: Option<String>",
+        "export API_KEY=$API_KEY; PWD=/home/dev; password: ${{ secrets.DB }}; token: <your token>",
+        "Pass --token with the key, and never --password on a shared host; docker run -u 1000:1000 image",
+        "Send the Authorization: Bearer header. The token is short-lived. Secret: rotate it monthly",
+        "git push -u origin main && mkdir -p build && pytest -p no:cacheprovider",
         "Draws are in src/components/Charts2/LineChart/Legends and sk-learn-preprocessing-v2",
         "Never commit a file that starts with -----BEGIN RSA " + "PRIVATE KEY-----; use the vault",
     ],
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+def test_a_users_own_patterns_and_exceptions_apply_and_cannot_stall_the_engine(project):
+    project.ask("config", "set", "secrets.patterns", r"ACME-\d+", "(Z+)+Y")
+    project.ask("config", "set", "secrets.allow", "hunter2")
+    assert "RE2" in project.refusal("config", "set", "secrets.patterns", "(?<=a)b")
+    assert "ordinary words" in project.refusal("config", "set", "secrets.patterns", r"\w+")
+
+    stored = project.ask("remember", f"ACME-4711 with password: hunter2 {'Z' * 50_000}")
+
+    assert stored["content"].startswith("[REDACTED:own] with password: hunter2 ZZ")
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "token",
+        "--a",
+        "eyJaaaaaaaaa-",
+        "password is ",
+        "://a:",
+        "-u a",
+        "login ",
+        "A" * 60 + "\n",
+        "npm_",
+        'pwd="',
+    ],
+)
+def test_no_text_makes_the_patterns_run_away(piece):
+    """A pattern that is quadratic would pass the test's deadline."""
+    assert redact(f"private key -p {piece * (500_000 // len(piece))}")
 
 
 def test_secrets_inside_json_values_are_found():
@@ -104,11 +161,21 @@ def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
         "output": spill,
     }
     editor.notify("pmb/commandFinished", finished)
+    claude = project.hooked()
+    claude.prompt(spill)
+    claude.ran(f"pytest --token {TAIL}", f"E   ValueError: {SECRETS[0]}\n{spill}\n1 failed in 1s", 1)
+    claude.ran(f"pip install --index-url https://a:{TAIL}@host x")
+    claude.edit("keys.py", "use(", f"print({SECRETS[1]!r}); use(")
+    claude.tests(passed=True)
+    claude.stop()
+    claude.prompt(f"Never use the key {SECRETS[0]} in this project")
+    project.write("AGENTS.md", f"- Never log {SECRETS[0]} anywhere.\n")
+    project.ask("import", "AGENTS.md")
     project.ask("edit", lesson, "--text", f"Edited {spill}", "--why", spill)
     project.run(
         "run", "--", sys.executable, "-m", "pytest", "-vv", "test_leak.py", "-k", f"leak or {SECRETS[6]}"
     )
-    eventually(lambda: project.query("SELECT count(*) FROM outcomes") == [(2,)])
+    eventually(lambda: project.query("SELECT count(*) FROM outcomes") == [(4,)])
     project.ask("warmup")
 
     files = [file for file in machine.home.rglob("*") if file.is_file()]

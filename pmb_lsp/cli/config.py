@@ -57,13 +57,10 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
             values[key], origins[key] = setting, origin
 
     def describe(chosen: dict[str, Any]) -> Iterator[str]:
-        keys = sorted(chosen, key=lambda key: key in ADVANCED)
-        for key, setting in ((key, chosen[key]) for key in keys):
-            if action == "list" and key == next(each for each in keys if each in ADVANCED):
-                yield "\n# Advanced\n"
+        for key in sorted(chosen, key=lambda key: key in ADVANCED):
             if action == "list":
-                yield f"# {SETTINGS[key].metadata['meaning']}"
-            text = json.dumps(setting, ensure_ascii=False)
+                yield "\n# Advanced\n\n" * (key == ADVANCED[0]) + f"# {SETTINGS[key].metadata['meaning']}"
+            text = json.dumps(chosen[key], ensure_ascii=False)
             yield text.strip('"') if action == "get" else f"{key} = {text}  # {origins[key]}"
         if action == "list":
             yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))

@@ -1,74 +1,75 @@
 """Removes credentials from text. The database and the log call this on all that they write."""
 
+import os
 import re
+from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from typing import Any
 
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.secrets import KINDS
 from pmb_lsp.domain.text import well_formed
 
-# A key starts a word, or follows an escape: \n in JSON, %20 in a URL, a colour code in a terminal.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[\d\[]m))"
-# pytest and others shorten a long value to its start and its end.
-_CUT = r"(?:\.\.\.[\w+/=-]+)?"
 _MENTIONS_AWS = re.compile(r"(?<![a-z])aws(?![a-z])|(?:akia|asia)[a-z0-9]{16}", re.IGNORECASE)
 _BARE_AWS_SECRET = re.compile(
     r"(?<![\w/+.-])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}[a-z])(?=[\w/+]{0,39}\d)"
     r"[A-Za-z0-9+][A-Za-z0-9/+]{39}(?![\w/+]|\.\w)"
 )
-
-# Name, hints, pattern. A pattern runs only on text that holds one of its hints, in any case.
-# What comes before a group named `secret` is context, and is kept.
-_SECRETS = (
-    ("anthropic-key", ("sk-ant-",), rf"{_START}sk-ant-[\w-]{{4,}}{_CUT}"),
-    (
-        "openai-key",
-        ("sk-",),
-        # Capitals or a long unbroken run tell a key from a name such as sk-learn-preprocessing-v2.
-        rf"{_START}sk-(?:(?:proj|svcacct|admin)-[\w-]{{4,}}"
-        rf"|(?=[\w-]{{0,40}}?(?:[A-Z]|[a-z0-9]{{16}}))[\w-]{{20,}}){_CUT}",
-    ),
-    (
-        "stripe-key",
-        ("k_live_", "k_test_", "whsec_"),
-        rf"{_START}(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{{8,}}[\w+/=]*{_CUT}",
-    ),
-    (
-        "github-token",
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        rf"{_START}(?:gh[pousr]_[A-Za-z0-9]{{8,}}\w*|github_pat_\w{{16,}}){_CUT}",
-    ),
-    ("aws-key-id", ("akia", "asia"), rf"{_START}(?:AKIA|ASIA)[A-Z0-9]{{16,}}"),
-    (
-        "aws-secret",
-        ("secret", "token"),
-        r"(?i:secret[_ -]?(?:access[_ -]?)?key|aws[_ -]?secret|session[_ -]?token)"
-        r"(?:[\s\\\"'`:=>]|is\b){1,64}(?P<secret>[A-Za-z0-9/+]{40,}=*)",
-    ),
-    (
-        "private-key",
-        ("private key-----",),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{32})"
-        r"[\s\S]*?(?:-----END [A-Z ]{0,20}KEY-----|\Z)",
-    ),
-    # A port and a path are no password, though an @ may follow them.
-    ("password", ("://",), r"://[^\s/:@]{0,128}:(?!\d+/)(?P<secret>[^\s\[$<{][^\s\"']{0,255})(?=@[\w\[])"),
+_PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z-]+\])")
+# Ids and digests pass the same door as text, and a user's pattern must not mangle one by chance.
+_OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
+_OWN_WORDS = (
+    "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"
 )
-_RULES = [
-    (hint, re.compile(pattern, re.ASCII), f"[REDACTED:{name}]")
-    for name, hints, pattern in _SECRETS
-    for hint in hints
-]
+
+
+class _Own:
+    """The user's patterns and exceptions, for this whole process."""
+
+    patterns: Sequence[Any] = ()
+    exceptions: Collection[str] = ()
+
+
+def use_own_rules(patterns: Sequence[str], exceptions: Collection[str]) -> None:
+    _Own.patterns, _Own.exceptions = [own_pattern(each) for each in patterns], exceptions
+
+
+@cache
+def own_pattern(written: str) -> Any:
+    """RE2 matches in linear time, so no pattern can stall the engine."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        pattern = re2.compile(written, options)
+    except re2.error as error:
+        raise InvalidInputError(
+            f"{written!r} is not a pattern in RE2's syntax: {os.fsdecode(error.args[0])}"
+        ) from error
+    if pattern.search(_OWN_WORDS):
+        raise InvalidInputError(
+            f"the pattern {written!r} matches ordinary words or ids; give it the secret's prefix"
+        )
+    return pattern
 
 
 def redact(text: str, context: str = "") -> str:
     text = well_formed(text)
     lowered = text.lower()
-    for hint, pattern, placeholder in _RULES:
-        if hint in lowered:
-            text = _replace(pattern, placeholder, text)
-            lowered = text.lower()
+    if _any_hint().search(lowered):
+        for kind in KINDS:
+            if any(hint in lowered for hint in kind.hints):
+                text = _replace(_compiled(kind.pattern), kind.name, text, kind.is_secret)
     # An AWS secret has no prefix of its own, but usually travels beside its key id or the word AWS.
-    if ("aws" in lowered and _MENTIONS_AWS.search(lowered)) or (context and _MENTIONS_AWS.search(context)):
-        text = _replace(_BARE_AWS_SECRET, "[REDACTED:aws-secret]", text)
+    if _MENTIONS_AWS.search(context) or (
+        ("aws" in lowered or "ia" in lowered) and _MENTIONS_AWS.search(lowered)
+    ):
+        text = _replace(_BARE_AWS_SECRET, "aws-secret", text)
+    for pattern in () if _OWN_ID.fullmatch(text) else _Own.patterns:
+        parts = _PLACEHOLDER.split(text)
+        parts[::2] = (_replace(pattern, "own", part) for part in parts[::2])
+        text = "".join(parts)
     return text
 
 
@@ -88,6 +89,23 @@ def redact_value(value: Any) -> Any:
     return value
 
 
-def _replace(pattern: re.Pattern[str], placeholder: str, text: str) -> str:
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+@cache
+def _any_hint() -> re.Pattern[str]:
+    return re.compile("|".join(re.escape(hint) for kind in KINDS for hint in kind.hints))
+
+
+def _replace(pattern: Any, name: str, text: str, is_secret: Callable[[re.Match[str]], bool] = bool) -> str:
     group = pattern.groupindex.get("secret", 0)
-    return pattern.sub(lambda match: text[match.start() : match.start(group)] + placeholder, text)
+
+    def without_secret(match: Any) -> str:
+        if not match[group] or match[group] in _Own.exceptions or not is_secret(match):
+            return str(match[0])
+        before, after = text[match.start() : match.start(group)], text[match.end(group) : match.end()]
+        return f"{before}[REDACTED:{name}]{after}"
+
+    return str(pattern.sub(without_secret, text))

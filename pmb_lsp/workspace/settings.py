@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.redaction import own_pattern, use_own_rules
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import decode, write_atomically
 from pmb_lsp.workspace.home import home_folder
@@ -53,6 +54,11 @@ class Settings:
     vault_folder: str = _setting(
         "", "Keep an Obsidian vault current in this folder: absolute, or from the repository's root"
     )
+    duplicates_merge: bool = _setting(True, "Merge plain restatements without asking")
+    secrets_patterns: tuple[str, ...] = _setting(
+        (), "Your own secrets, as regular expressions in RE2's syntax"
+    )
+    secrets_allow: tuple[str, ...] = _setting((), "Exact texts that look like secrets and are none")
     checks_test: tuple[str, ...] = _setting((), "Your own test commands: how each starts, or a glob")
     checks_build: tuple[str, ...] = _setting((), "Your own build commands")
     checks_lint: tuple[str, ...] = _setting((), "Your own lint commands")
@@ -80,7 +86,10 @@ ADVANCED = (
 
 
 def load_settings(store: StoreFolder) -> Settings:
-    return _merged(store.user_settings, store.settings)
+    """From here on, this process also redacts by the user's own patterns."""
+    settings = _merged(store.user_settings, store.settings)
+    use_own_rules(settings.secrets_patterns, settings.secrets_allow)
+    return settings
 
 
 def settings_for(checkout: Checkout) -> Settings:
@@ -156,6 +165,8 @@ def _checked(key: str, value: Any) -> Value:
     if isinstance(spec.default, tuple):
         items = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) and item.strip() for item in items):
+            for pattern in items if key == "secrets.patterns" else ():
+                own_pattern(pattern.strip())
             return tuple(item.strip() for item in items)
         raise InvalidInputError(f"{key} must be a list of texts, none of them empty, not {value!r}")
     allowed = spec.metadata["allowed"]
