@@ -122,7 +122,8 @@ KINDS = (
     Kind(
         "private-key",
         ("private key",),
-        r"(?m)^[A-Za-z0-9+/=]{20,80}\r?\n(?:[A-Za-z0-9+/=]{1,80}\r?\n){0,120}+-----END [A-Z ]{0,20}PRIVATE KEY",
+        r"(?m)^[A-Za-z0-9+/=]{20,80}\r?\n(?:[A-Za-z0-9+/=]{1,80}\r?\n){0,120}+"
+        r"-----END [A-Z ]{0,20}PRIVATE KEY",
     ),
     Kind("jwt", ("eyj",), rf"{_START}(?<!-)eyJ[\w-]{{8,}}+\.[\w-]{{4,}}(?:\.[\w-]*)*"),
     Kind(

@@ -36,6 +36,8 @@ class Erasing(Service):
                 return memory_view(memory)
             source, destination = engine.tables[memory.scope], engine.tables[target]
             require_may_change(source, memory, author, "change its scope")
+            if memory.state == "merged":
+                raise InvalidInputError(f"{memory.id} was merged into another memory; move that one")
             anchor = None if memory.anchor and memory.anchor.inferred else memory.anchor
             require_portable(target, anchor)
             if memory.parent_id or self._subfacts(memory):
