@@ -106,14 +106,14 @@ def locomo(part: str, unit: str) -> Iterator[Store]:
         yield Store(f"{sample['sample_id']}-{unit}", items, questions)
 
 
-def xquad(part: str) -> Iterator[Store]:
+def xquad(part: str, first: int = 0) -> Iterator[Store]:
     """Every passage is stored, and every third question is asked in each language."""
     data = _load("xquad")
     asked = _part(range(len(data["passages"])), part, _TUNED_PASSAGES)
     questions = [
         Question(language, question["text"], frozenset([question["passage"]]))
         for language, each in data["questions"].items()
-        for question in each[::3]
+        for question in each[first::3]
         if question["passage"] in asked
     ]
     yield Store("xquad", [{"type": "fact", "content": text} for text in data["passages"]], questions)

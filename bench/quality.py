@@ -7,6 +7,7 @@ import sys
 
 from bench import datasets
 from bench.datasets import MEASURES, Store
+from bench.plots import save_figures
 from bench.systems import CACHE, PEER, Ours, Peer, PlainBm25, System
 
 _DEPTH = 10
@@ -52,8 +53,9 @@ def main() -> None:
         print(datasets.MISSING)
         return
     stores = datasets.stores(options.part)
-    kinds = [PlainBm25, Ours] if options.without_peer else [PlainBm25, Peer, Ours]
+    kinds = [PlainBm25, Ours] if options.without_peer or datasets.QUICK else [PlainBm25, Peer, Ours]
     rates = {kind.name: measure(kind, stores) for kind in kinds}
+    save_figures("quality", rates)
     print(f"| % | Questions | {' | '.join(rates)} | Target |\n|---|--:|{'--:|' * len(rates)}---|")
     for each, *row in zip(MEASURES, *rates.values(), strict=True):
         asked = sum(question.group in each.groups for store in stores for question in store.questions)

@@ -1,3 +1,6 @@
+import time
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -89,3 +92,53 @@ def test_an_accidental_word_does_not_outvote_the_meaning(fusion):
     )
 
     assert found[0].memory.content == "Store timestamps in UTC"
+
+
+def test_a_long_memory_is_scored_by_its_best_stretch():
+    filler = (
+        "Nothing much happened in this part of the day, and nobody had anything to add to it at all.\n" * 20
+    )
+    together = f"{filler}The canary rollout failed.\n{filler}"
+    apart = f"The canary sang.\n{filler}The rollout began.\n{filler}It failed."
+
+    assert search([together, apart], "canary rollout failed")[0].memory.content == together
+
+
+def test_a_date_in_the_query_picks_that_days_memory():
+    days = {"2023-05-08": 1_683_547_200, "2023-06-09": 1_686_312_000, "2024-05-20": 1_716_206_400}
+    notes = [memory("Released the app", id=day, kind="fact", occurred_at=at) for day, at in days.items()]
+
+    assert search(notes, "what was released in May 2023?")[0].memory.id == "2023-05-08"
+
+
+@pytest.mark.parametrize(("written_at", "expected"), [(3_600, 2), (0, 1)])
+def test_only_a_recorded_conversation_lends_a_question_to_its_answer(written_at, expected):
+    texts = ["Which port does staging use?", "It is 8081"]
+    turns = [replace(memory(text, kind="fact", session="chat"), revised_at=written_at) for text in texts]
+
+    found = search([*turns, memory("Unrelated", kind="fact")], "staging port")
+
+    assert [each.memory.content for each in found] == texts[:expected]
+
+
+def test_only_unpinned_activity_fades_and_automatic_entries_fastest():
+    month_old = {"occurred_at": time.time() - 30 * 86_400}
+    kinds = {
+        "fact": {"kind": "fact", "occurred_at": 0},
+        "pinned": {"kind": "activity", "pinned": True, **month_old},
+        "activity": {"kind": "activity", **month_old},
+        "automatic": {"kind": "activity", "details": {"source": "autowrite"}, **month_old},
+    }
+
+    found = search(
+        [memory("Fixed the parser", id=name, **fields) for name, fields in kinds.items()], "parser"
+    )
+
+    scores = {each.memory.id: each.score for each in found}
+    assert scores["fact"] == scores["pinned"] > scores["activity"] > scores["automatic"] > 0
+
+
+def test_a_memory_that_awaits_its_vector_is_not_buried():
+    cosines = {"Retry slowly": 0.5, "Retry at night": 0.4, "Zanzibar needs a retry": -np.inf}
+
+    assert search(cosines, "retry Zanzibar", cosines)[0].memory.content == "Zanzibar needs a retry"

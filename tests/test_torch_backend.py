@@ -1,6 +1,8 @@
 import pytest
 
 from pmb_lsp.vectors.encoders import load_encoder
+from pmb_lsp.vectors.model import RERANKER
+from pmb_lsp.vectors.reranker import CrossEncoder
 
 pytestmark = pytest.mark.torch
 
@@ -52,3 +54,14 @@ def test_switching_to_the_torch_back_end_rebuilds_the_vectors(semantic_project):
     assert project.ask("warmup")["pid"] == pid
     assert project.ask("recall", "деньги и числа с плавающей запятой")["results"][0]["ulid"] == lesson
     assert [table.name[:5] for table in (project.store / "vectors").glob("*.lance")] == ["torch"]
+
+
+def test_the_reranker_gives_sentence_transformers_scores():
+    from sentence_transformers import CrossEncoder as Reference
+
+    RERANKER.fetch()
+    query, texts = "how should amounts of money be stored?", VARIED_TEXT[:8]
+
+    reference = Reference(RERANKER.name, device="cpu").predict([(query, text) for text in texts])
+
+    assert CrossEncoder(RERANKER.folder).scores(query, texts) == pytest.approx(reference.tolist(), abs=0.5)

@@ -14,10 +14,12 @@ from pmb_lsp.cli.common import (
     warn,
     workspace_option,
 )
-from pmb_lsp.rpc.views import Recalled
+from pmb_lsp.domain.text import printable
+from pmb_lsp.rpc.views import Recalled, RecallResult
 
 _WEAK_MATCH = 0.1
 _MODEL_SECONDS = 10
+_SIGNALS = {"bm25": "words", "vector": "meaning", "graph": "links"}
 
 
 @click.command()
@@ -25,9 +27,11 @@ _MODEL_SECONDS = 10
 @click.option(
     "--top-k", "-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."
 )
+@click.option("--explain", is_flag=True, help="Say why each result is there.")
+@click.option("--as-of", metavar="TIME", help="Search memory as it was then, such as 2026-03-01.")
 @workspace_option
 @json_option
-def recall(query: str, top_k: int, workspace: Path, as_json: bool) -> None:
+def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path, as_json: bool) -> None:
     """Search memory by words and by meaning, in any language.
 
     \b
@@ -38,20 +42,21 @@ def recall(query: str, top_k: int, workspace: Path, as_json: bool) -> None:
     def describe(recalled: Recalled) -> Iterator[str]:
         matches = [result for result in recalled["results"] if result["score"] > 0]
         for result in matches:
-            shares = ", ".join(
-                f"{signal} {share:.0%}" for signal, share in result["signals"].items() if share
-            )
-            yield f"{result['ulid']}  {result['event_type']} · score {result['score']:.2f} ({shares})"
+            yield f"{result['ulid']}  {result['event_type']} · score {result['score']:.2f}"
             yield one_line(result["content"])
+            if explain:
+                yield from _explanation(result)
         if not matches:
             yield "Nothing matches."
         elif recalled["confidence"] < _WEAK_MATCH:
             yield "None of these is a close match."
+        if explain and recalled.get("reranked"):
+            yield "The cross-encoder reordered these."
         if notice := recalled.get("notice"):
             warn(notice)
 
     api = engine_api(workspace)
-    recalled = api.search.recall(query=query, top_k=top_k)
+    recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
     # A person would rather wait a moment for a cached model than get half an answer.
     deadline = time.monotonic() + _MODEL_SECONDS
     while (
@@ -60,5 +65,11 @@ def recall(query: str, top_k: int, workspace: Path, as_json: bool) -> None:
         and api.admin.status()["model"] in ("loading", "ready")
     ):
         time.sleep(0.1)
-        recalled = api.search.recall(query=query, top_k=top_k)
+        recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
     report(recalled, as_json, describe)
+
+
+def _explanation(result: RecallResult) -> Iterator[str]:
+    shares = (f"{_SIGNALS[signal]} {share:.0%}" for signal, share in result["signals"].items() if share)
+    yield f"    why: {printable(result['why'])}"
+    yield f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject"

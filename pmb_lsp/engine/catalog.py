@@ -7,12 +7,18 @@ from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
 
+_ERASED = ("deleted", "moved")
+
 
 class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
+
+    def is_ahead_of(self, memory: Memory) -> bool:
+        """A memory that changed its scope is in both files, and the higher revision stands."""
+        return memory.id in self._memories and self._memories[memory.id].revision > memory.revision
 
     def track(self, memory: Memory) -> None:
         if before := self._memories.get(memory.id):
@@ -26,7 +32,8 @@ class Catalog:
         return sum(len(self._shelves["scope", scope]) for scope in scopes or ("project", "user"))
 
     def find(self, memory_id: str) -> Memory | None:
-        return self._memories.get(memory_id.strip().upper())
+        memory = self._memories.get(memory_id.strip().upper())
+        return None if memory is None or memory.state in _ERASED else memory
 
     def get(self, memory_id: str) -> Memory:
         if memory := self.find(memory_id):
@@ -36,10 +43,15 @@ class Catalog:
     def select(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
         """Newest first."""
         wanted = None if kinds is None else set(kinds)
-        chosen = (
-            m for m in self._memories.values() if m.state == state and (wanted is None or m.kind in wanted)
-        )
+        if wanted is not None and state == "live":
+            chosen = [memory for kind in wanted for memory in self._shelf("kind", kind)]
+        else:
+            chosen = [m for m in self.ever() if m.state == state and (wanted is None or m.kind in wanted)]
         return sorted(chosen, key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
+
+    def ever(self) -> list[Memory]:
+        """In any state, unless erased."""
+        return [memory for memory in self._memories.values() if memory.state not in _ERASED]
 
     def anchored_to(self, path: str) -> list[Memory]:
         """Those written on this file, and all that are on a glob."""
@@ -62,6 +74,7 @@ def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
     if memory.state != "live":
         return
     yield "scope", memory.scope
+    yield "kind", memory.kind
     if memory.anchor:
         yield ("glob",) if memory.anchor.kind == "glob" else ("path", memory.anchor.path)
     elif memory.is_lesson:

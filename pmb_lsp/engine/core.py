@@ -1,11 +1,13 @@
 """The state that all of a repository's clients share, behind one lock."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from pmb_lsp.code.worker import Worker
+from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Scope
 from pmb_lsp.engine.catalog import Catalog
@@ -13,16 +15,21 @@ from pmb_lsp.engine.evidence.workbench import Workbench
 from pmb_lsp.engine.ledger import Ledger
 from pmb_lsp.engine.sources import Sources
 from pmb_lsp.engine.tracking.trails import Trails
+from pmb_lsp.recall.ageing import is_due_for_archive
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.store.database import Database
+from pmb_lsp.store.learned_words import LearnedWordTable
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.records import Records
 from pmb_lsp.store.trails import TrailTable
 from pmb_lsp.vectors.index import VectorIndex
 from pmb_lsp.vectors.meaning import Closeness
 from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.reranker import Reranker
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import load_settings
+
+_HOUR = 3_600
 
 _Answer = TypeVar("_Answer")
 
@@ -60,6 +67,7 @@ class Engine:
             "user": MemoryTable(Database(store.user_database)),
         }
         self.records = Records(project)
+        self.learned_words = LearnedWordTable(project)
         self.trails = Trails(TrailTable(project))
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
@@ -73,12 +81,16 @@ class Engine:
         self.changes = Changes()
         self.index = SearchIndex()
         self.vectors = self._new_vector_index()
+        self.reranker = Reranker()
+        self._archived: tuple[int, float] | None = None
         if elected:
             self.records.turns.cut_short()
             project.once(None, self.ledger.settle)
         for table in self.tables.values():
             table.database.drop_old_receipts()
             self._catch_up(table)
+        for learned in self.learned_words.all():
+            self.index.learn(*learned)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -124,11 +136,18 @@ class Engine:
                 for memory in self.catalog.select():
                     self.vectors.track(memory)
             self.want_model()
+            self._archive_old_activity()
 
     def want_model(self, *, searching: bool = False) -> None:
         """A repository pays for no model until it has memories, or the user-wide ones are searched."""
         if self.catalog.count() if searching else self.catalog.count("project"):
             self.vectors.start()
+            if self.reranks:
+                self.reranker.start()
+
+    @property
+    def reranks(self) -> bool:
+        return self.settings.recall_rerank and self.vectors.model is not None
 
     def end_idle_turns(self) -> None:
         turns, seconds = self.records.turns, self.settings.turn_idle_seconds
@@ -143,8 +162,23 @@ class Engine:
         for table in self.tables.values():
             table.database.close()
 
+    def _archive_old_activity(self) -> None:
+        """Once an hour, and when the setting changes. User-wide memories answer to no one repository."""
+        days, now = self.settings.activity_archive_days, time.time()
+        if not (days and self.elected) or self._archived == (days, now // _HOUR):
+            return
+        self._archived = (days, now // _HOUR)
+        activity = (memory for memory in self.catalog.select(["activity"]) if memory.scope == "project")
+
+        def archive() -> None:
+            for memory in (each for each in activity if is_due_for_archive(each, now, days)):
+                why = f"activity.archive_days is {days}"
+                self.tables["project"].revise(memory, "archive", ENGINE, why, state="archived")
+
+        self.commit(None, archive)
+
     def _catch_up(self, table: MemoryTable) -> None:
-        changed = table.read_changes()
+        changed = [memory for memory in table.read_changes() if not self.catalog.is_ahead_of(memory)]
         for memory in changed:
             for follower in (self.catalog, self.index, self.vectors):
                 follower.track(memory)

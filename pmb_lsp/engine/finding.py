@@ -1,14 +1,19 @@
 """Finding the memories that bear on a query or a prompt."""
 
+import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.service import Service
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Found, Search
+
+log = logging.getLogger(__name__)
 
 MAX_RESULTS = 100
 
@@ -31,6 +36,16 @@ class Finding(Service):
         with engine.locked():
             search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion))
             yield search, closeness is not None or (not to_encode.strip() and engine.vectors.state == "ready")
+            if teaching := search.teaching():
+                self._learn(*teaching)
+
+    def _learn(self, memory: Memory, stems: list[str]) -> None:
+        """Not for a user-wide memory, which leaves no trace in one repository's files."""
+        if memory.scope == "project" and (known := self.engine.index.learn(memory.id, memory.wording, stems)):
+            try:
+                self.engine.learned_words.put(memory, known)
+            except UnavailableError as error:  # a full disk must not cost the answer
+                log.warning("%s", error)
 
     def _relevant_to(self, prompt: str, favoured: Collection[str] = ()) -> Relevant:
         """`favoured` are the ids of lessons on the files in play, which need less evidence."""

@@ -3,6 +3,7 @@
 import os
 
 from pmb_lsp import __version__
+from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.presenting import words_only_notice
 from pmb_lsp.engine.service import Service
 from pmb_lsp.rpc.views import Status
@@ -19,11 +20,8 @@ class Maintaining(Service):
                 "memories": engine.catalog.count(),
                 "semantic": engine.vectors.state == "ready",
                 "model": engine.vectors.state,
-                "notice": engine.settings_error
-                or words_only_notice(engine)
-                or engine.vectors.trouble
-                or None,
-                "unindexed": engine.vectors.backlog,
+                "notice": engine.settings_error or words_only_notice(engine) or _trouble(engine),
+                "unindexed": max(engine.vectors.backlog, int(engine.reranker.loading)),
                 "workspace": str(self.caller.checkout.root),
                 "store": str(engine.store.path),
                 "in_process": not engine.elected,
@@ -32,6 +30,8 @@ class Maintaining(Service):
     def warm(self) -> None:
         self.engine.reload_settings()
         self.engine.vectors.start(retry=True)
+        if self.engine.reranks:
+            self.engine.reranker.start(retry=True)
 
     def reindex(self) -> None:
         """Only the vectors outlive the engine; the other indexes are rebuilt at each start."""
@@ -42,3 +42,7 @@ class Maintaining(Service):
         with self.engine.locked():
             databases = [table.database for table in self.engine.tables.values()]
             return [f"{database.path}: {fault}" for database in databases for fault in database.damage()]
+
+
+def _trouble(engine: Engine) -> str | None:
+    return engine.vectors.trouble or (engine.reranks and engine.reranker.failure) or None

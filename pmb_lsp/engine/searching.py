@@ -1,16 +1,21 @@
 """Answering a question that someone asks."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.engine.presenting import memory_view, words_only_notice
 from pmb_lsp.engine.service import Located
 from pmb_lsp.engine.serving import Serving, by_standing, in_project
 from pmb_lsp.recall.confidence import PLAUSIBLE
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.recall.past import closeness_then, live_at
 from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.reranking import RERANK_DEPTH, reranked
 from pmb_lsp.recall.search import Found, Search
 from pmb_lsp.rpc.views import Note, Recalled, RecallResult
 
@@ -19,30 +24,33 @@ _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "sessi
 
 
 class Searching(Serving):
-    def recall(self, *, query: str, top_k: int, project: str = "") -> Recalled:
-        top_k = _bounded(top_k, "top_k")
-        with self._asking(query) as (search, semantic):
-            found = search.best(top_k + _SPARE, lambda memory: in_project(memory, project))
-        scored = {each.memory.id: each for each in found}
-        chosen = self._first(top_k, (each.memory for each in found), drop=["elsewhere"])
+    def recall(
+        self, *, query: str, top_k: int, project: str = "", as_of: str | float | None = None
+    ) -> Recalled:
+        top_k, asked = _bounded(top_k, "top_k"), _query(query)
+        if as_of not in (None, ""):
+            return self._recall_past(asked, top_k, project, parse_moment(as_of, "as_of"))
+        reranker = self.engine.reranker.model if self.engine.reranks else None
+        with self._searching(asked, asked.text) as (search, semantic):
+            wanted = max(top_k, RERANK_DEPTH if reranker else 0)
+            found = _enough(wanted, search.best(wanted + _SPARE, lambda each: in_project(each, project)))
+        reordered = reranked(asked, found, reranker) if reranker else None
+        scored = {each.memory.id: each for each in reordered or found}
+        chosen = self._first(top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
         surface_ids = self._surface((each.memory for each in chosen), "recall")
-        recalled = Recalled(
-            results=[
-                _result(each, scored[each.memory.id], surface_ids.get(each.memory.id)) for each in chosen
-            ],
-            confidence=round(max((scored[each.memory.id].relevance for each in chosen), default=0), 3),
-            semantic=semantic,
-        )
-        if not semantic and (notice := words_only_notice(self.engine)):
-            recalled["notice"] = notice
+        results = [_result(each, scored[each.memory.id], surface_ids.get(each.memory.id)) for each in chosen]
+        recalled = self._recalled(results, semantic)
+        if self.engine.reranks:
+            recalled["reranked"] = bool(reordered)
         return recalled
 
     def find_lessons(self, *, query: str, limit: int, project: str) -> list[Note]:
         limit = _bounded(limit, "limit")
         if query.strip():
-            with self._asking(query) as (search, _):
+            asked = _query(query)
+            with self._searching(asked, asked.text) as (search, _):
                 found = search.best(limit + _SPARE, lambda each: in_project(each, project), lessons_only=True)
-            lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
+                lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
         else:
             with self.engine.locked():
                 lessons = by_standing(
@@ -50,9 +58,41 @@ class Searching(Serving):
                 )
         return self._hand_over("find_lessons", self._first(limit, lessons, drop=["elsewhere"]))[0]
 
-    def _asking(self, question: str) -> AbstractContextManager[tuple[Search, bool]]:
-        query = Query(redact(within_limit(question)))
-        return self._searching(query, query.text)
+    def _recall_past(self, query: Query, top_k: int, project: str, moment: float) -> Recalled:
+        """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
+        engine, past = self.engine, SearchIndex()
+        with engine.locked():
+            memories = live_at(moment, engine.catalog.ever(), lambda m: engine.tables[m.scope].history(m.id))
+        for memory in memories:
+            past.track(memory)
+        if closeness := engine.closeness(query.text):
+            with engine.locked():
+                closeness = closeness_then(closeness, engine.index, past)
+        search = Search(past, query, closeness, Fusion(engine.settings.recall_fusion))
+        found = search.best(top_k, lambda memory: in_project(memory, project))
+        return self._recalled([_result(Located(each.memory), each, None) for each in found], bool(closeness))
+
+    def _recalled(self, results: list[RecallResult], semantic: bool) -> Recalled:
+        confidence = max((each["confidence"] for each in results), default=0.0)
+        recalled = Recalled(results=results, confidence=confidence, semantic=semantic)
+        if not semantic and (notice := words_only_notice(self.engine)):
+            recalled["notice"] = notice
+        return recalled
+
+
+def _query(question: str) -> Query:
+    return Query(redact(within_limit(question)))
+
+
+def _enough(wanted: int, found: Iterable[Found]) -> list[Found]:
+    """Any that is placed on code may prove to be on another branch, so it does not count."""
+    taken = []
+    for each in found:
+        taken.append(each)
+        wanted -= not each.memory.is_placed
+        if not wanted:
+            break
+    return taken
 
 
 def _bounded(limit: int, name: str) -> int:

@@ -50,14 +50,18 @@ def anchored_code(memory: Memory) -> set[Entity]:
     return {("file", PurePosixPath(anchor.path).name.lower()), *symbols}
 
 
+def entities_of(memory: Memory) -> set[Entity]:
+    named_terms = {("term", term.lower()) for term in _TERM.findall(memory.content)}
+    return named_code(memory.content) | anchored_code(memory) | named_terms
+
+
 class EntityGraph:
     def __init__(self) -> None:
         self._graph = networkx.Graph()
         self._known: set[str] = set()  # most memories name nothing, and get no node
 
     def add(self, memory: Memory) -> None:
-        named_terms = {("term", term.lower()) for term in _TERM.findall(memory.content)}
-        entities = named_code(memory.content) | anchored_code(memory) | named_terms
+        entities = entities_of(memory)
         if memory.parent_id:
             entities.add(("tree", memory.parent_id))
         if memory.parent_id in self._known:

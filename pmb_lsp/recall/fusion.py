@@ -24,10 +24,10 @@ class Fusion:
     meaning: float = 2.2
     entities: float = 0.15
     # Shares of the word score of a memory's neighbours in its conversation, and of the best there.
-    previous: float = 0.55
-    before_previous: float = 0.4
-    following: float = 0.15
-    conversation: float = 0.7
+    previous: float = 0.38
+    before_previous: float = 0.28
+    following: float = 0.1
+    conversation: float = 0.45
 
     def votes(self, words: Scores, cosines: Scores | None, entities: Scores, context: Scores) -> list[Scores]:
         """One array for each of SIGNALS, whose sum is at most 1."""

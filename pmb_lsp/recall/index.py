@@ -12,6 +12,7 @@ from pmb_lsp.recall.wording import WordIndex, stretches
 from pmb_lsp.vectors.rows import Rows
 
 GONE, LESSON, OTHER = range(3)
+_MAX_LEARNED = 96
 
 
 class SearchIndex:
@@ -20,6 +21,7 @@ class SearchIndex:
     def __init__(self) -> None:
         self.rows = Rows()
         self.words = WordIndex()
+        self.learned = WordIndex()  # other words that have led to each memory
         self.entities = EntityGraph()
         self.conversations = Conversations()
         # By row.
@@ -53,6 +55,19 @@ class SearchIndex:
             self._callers[memory_id] = callers
             self._put(memory)
 
+    def learn(self, memory_id: str, wording: int, stems: list[str]) -> list[str] | None:
+        """Let these stems find this wording of a memory. Returns all that it has, if any was new."""
+        memory = self._live(memory_id)
+        if memory is None or memory.wording != wording:
+            return None
+        row = self.rows.of(memory_id)
+        known = self.learned.terms_of(row)
+        if not (new := [stem for stem in stems if stem not in known]):
+            return None
+        kept = [*known, *new][-_MAX_LEARNED:]
+        self.learned.put(row, [kept])
+        return kept
+
     def _live(self, memory_id: str) -> Memory | None:
         row = self.rows.find(memory_id)
         return None if row is None or self.groups[row] == GONE else self.memories[row]
@@ -64,6 +79,8 @@ class SearchIndex:
             for column in (self.groups, self.times, self.paces):
                 column.append(0)
             self.conversations.append(conversation_of(memory))
+        if memory.state != "live" or memory.wording != self.memories[row].wording:
+            self.learned.remove(row)
         self.memories[row], self.groups[row] = memory, GONE
         self.words.remove(row)
         self.entities.remove(memory.id)

@@ -43,7 +43,9 @@ class Query:
         lines = prompt.strip().splitlines()
         if len(lines) < 2:
             return cls(prompt, by_topic=True)
-        asked, pasted, fenced = [], [], False
+        asked: list[str] = []
+        pasted: list[str] = []
+        fenced = False
         for line in lines:
             fenced ^= line.lstrip().startswith("```")
             (pasted if fenced or not _is_prose(line) else asked).append(line)

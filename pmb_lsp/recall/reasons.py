@@ -15,10 +15,10 @@ _WORD = re.compile(r"[^\s,;:()\[\]{}\"“”`，。、]+")
 
 class Reasons(NamedTuple):
     words: list[str]  # the stems that it shares with the query
+    source: str  # of those words: the query, a pasted error, or what was learned
     topics: list[str]
     cosine: float
     names_its_code: bool
-    in_error: bool  # the words are in a pasted error
     favoured: bool
     linked: bool
     beside_a_match: bool
@@ -26,11 +26,13 @@ class Reasons(NamedTuple):
 
     def in_words(self, memory: Memory) -> str:
         """It quotes the memory and never the query, so it is safe to store."""
-        spelt = ", ".join(f'"{word}"' for word in _spellings(self.words, memory))
+        learned = self.source == "learned"
+        spelt = ", ".join(f'"{word}"' for word in _spellings([] if learned else self.words, memory))
         said = {
             "on code that was named": self.names_its_code,
             "on a file in play": self.favoured,
-            f"shares {spelt}{' with the pasted error' if self.in_error else ''}": spelt,
+            f"shares {spelt}{' with the pasted error' if self.source == 'error' else ''}": spelt,
+            "these words led to it before": learned,
             "close in meaning": self.cosine >= _CLOSE,
             "related in meaning": _SOMEWHAT_CLOSE <= self.cosine < _CLOSE,
             f"also about {self.topics[0][1:] if self.topics else ''}": self.topics and not spelt,

@@ -1,5 +1,6 @@
 """Ranks memories for a query, and judges whether each is really about it."""
 
+import re
 import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -17,20 +18,23 @@ from pmb_lsp.recall.fusion import SIGNALS, Fusion, best_first
 from pmb_lsp.recall.index import GONE, LESSON, OTHER, SearchIndex
 from pmb_lsp.recall.query import MAX_QUERY_LENGTH, Query
 from pmb_lsp.recall.reasons import Reasons
-from pmb_lsp.recall.vocabulary import reads_as_english
+from pmb_lsp.recall.vocabulary import reads_as_english, telling
 from pmb_lsp.vectors.meaning import Closeness
 
 __all__ = ["MAX_QUERY_LENGTH", "Found", "Search"]
 
 # In log-odds.
 _FAVOUR = 2.0
-_ERROR_HANDICAP = -0.5
+_HANDICAP = -0.5
 _NAMES_ITS_CODE = 0.7
 # The search for what to volunteer ends after this many misses in a row, or this many memories.
 _PATIENCE, _MAX_JUDGED = 8, 128
 # Beside a sure lesson, a doubtful one is mostly noise.
 _SHARE_OF_BEST = 0.4
 _NEWER_WINS_TIES = 1e-18
+_SURE_COSINE = 0.45
+_LEARNED_SHARE = 0.7
+_IS_WORD = re.compile(r"\D{2,20}").fullmatch
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +44,7 @@ class Found:
     signals: dict[str, float]  # each signal's share of the score
     relevance: float  # the chance that it is about the query; unlike the score, comparable between queries
     reasons: Reasons
+    stretch: int  # the first of the two passages whose words match best
 
     @property
     def why(self) -> str:
@@ -53,7 +58,7 @@ class Search:
         self._index, self._query = index, query
         self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
         self._groups = np.array(index.groups)
-        self._rivals = {group: np.count_nonzero(self._groups == group) for group in (LESSON, OTHER)}
+        self._rivals = {group: int(np.count_nonzero(self._groups == group)) for group in (LESSON, OTHER)}
         size = len(self._groups)
 
         words, self._by_stretch = index.words.scores(query.weights, size)
@@ -61,6 +66,8 @@ class Search:
         if closeness:
             self._cosines = np.full(size, -np.inf)
             self._cosines[: len(closeness.cosines)] = closeness.cosines
+        else:
+            words += _LEARNED_SHARE * index.learned.scores(query.weights, size)[0]
         self._entities = np.zeros(size)
         for memory_id, score in index.entities.match(query.text, query.code).items():
             self._entities[index.rows.of(memory_id)] = score
@@ -79,12 +86,24 @@ class Search:
 
     def best(
         self, limit: int, admits: Callable[[Memory], bool], *, lessons_only: bool = False
-    ) -> list[Found]:
+    ) -> Iterator[Found]:
         """Whatever matches nothing comes last, newest first, with a score of 0."""
         rows = self._ranked(self._groups == LESSON if lessons_only else self._groups != GONE)
-        return list(
-            map(self._found, islice((row for row in rows if admits(self._index.memories[row])), limit))
-        )
+        return map(self._found, islice((row for row in rows if admits(self._index.memories[row])), limit))
+
+    def ranked(self, limit: int) -> list[Memory]:
+        return [self._index.memories[row] for row in islice(self._ranked(self._groups != GONE), limit)]
+
+    def teaching(self) -> tuple[Memory, list[str]] | None:
+        """The memory that the model is sure was meant, and the query's stems that no memory has."""
+        if self._cosines is None or self._small_talk or self._query.gist != self._query.text:
+            return None
+        row, holders = int(self._scores.argmax()), self._index.words.bm25.holders
+        if self._groups[row] == GONE or self._cosines[row] < _SURE_COSINE:
+            return None
+        # Nothing with a digit is kept: it is an id or a secret sooner than a word.
+        stems = [t for t in dict.fromkeys(self._query.terms) if telling(t) and _IS_WORD(t) and not holders(t)]
+        return self._index.memories[row], stems
 
     def relevant(self, *, lessons: bool, favoured: Collection[str] = ()) -> list[Found]:
         """What may be volunteered, surest first. The `favoured` need less evidence."""
@@ -108,8 +127,7 @@ class Search:
         return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
 
     def evidence(self, row: int) -> Evidence:
-        held = self._index.words.best_terms(row, self._by_stretch)
-        return self._judge.evidence(held, self._cosine(row), self._rivals[self._groups[row]])
+        return self._judge.evidence(self._held(row), self._cosine(row), self._rivals[self._groups[row]])
 
     def _cosine(self, row: int) -> float | None:
         return None if self._cosines is None or self._cosines[row] == -np.inf else float(self._cosines[row])
@@ -123,30 +141,44 @@ class Search:
             seen = set(first)
             yield from (row for row in rows[best_first(order, len(rows))].tolist() if row not in seen)
 
+    def _held(self, row: int) -> tuple[str, ...]:
+        return self._index.words.terms_of(row, self._index.words.best_stretch(row, self._by_stretch))
+
     def _found(self, row: int, head_start: float = 0.0) -> Found:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._votes]
-        total, held = sum(votes), self._index.words.best_terms(row, self._by_stretch)
-        evidence = self.evidence(row)
-        weights = BY_WORDS if self._cosine(row) is None else WITH_MODEL
-        relevance, judge = probability(evidence, weights, head_start), self._judge
-        for other in self._error_judges:
-            in_error = other.evidence(held, None, self._rivals[self._groups[row]])
-            by_error = probability(in_error, BY_WORDS, head_start + _ERROR_HANDICAP)
-            if by_error > relevance and len(other.shared(held)[0]) > 1:
-                relevance, judge = by_error, other
+        total, evidence, fresh = sum(votes), self.evidence(row), float(self._freshness[row])
+        relevance = probability(evidence, BY_WORDS if self._cosine(row) is None else WITH_MODEL, head_start)
+        (words, topics), source = self._judge.shared(self._held(row)), "query"
+        for name, judge, held, least in self._side_doors(row):
+            if len(shared := judge.shared(held)[0]) >= least:
+                weaker = judge.evidence(held, None, self._rivals[self._groups[row]])
+                if (chance := probability(weaker, BY_WORDS, head_start + _HANDICAP)) > relevance:
+                    relevance, words, source = chance, shared, name
         names_its_code = bool(self._query.code & anchored_code(memory))
-        relevance = max(relevance, _NAMES_ITS_CODE * names_its_code) * float(self._freshness[row])
-        words, topics = judge.shared(held)
         reasons = Reasons(
             words=words,
+            source=source,
             topics=topics,
             cosine=evidence.cosine,
             names_its_code=names_its_code,
-            in_error=judge is not self._judge,
             favoured=head_start > 0,
             linked=bool(self._entities[row]),
             beside_a_match=votes[-1] > 0 and not self._entities[row],
-            faded=1 - float(self._freshness[row]),
+            faded=1 - fresh,
         )
-        signals = {signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)}
-        return Found(memory, float(self._scores[row]), signals, relevance if total else 0.0, reasons)
+        return Found(
+            memory=memory,
+            score=float(self._scores[row]),
+            signals={signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)},
+            relevance=max(relevance, _NAMES_ITS_CODE * names_its_code) * fresh if total else 0.0,
+            reasons=reasons,
+            stretch=self._index.words.best_stretch(row, self._by_stretch),
+        )
+
+    def _side_doors(self, row: int) -> Iterator[tuple[str, Judge, tuple[str, ...], float]]:
+        """Weaker ways to match: each with its judge, the memory's terms, and how many must be shared."""
+        for judge in self._error_judges:
+            yield "error", judge, self._held(row), 2
+        if self._cosines is None and (learned := self._index.learned.terms_of(row)):
+            judge = Judge(self._query.terms, self._index.learned.bm25)
+            yield "learned", judge, learned, max(2, self._query.substance / 2)

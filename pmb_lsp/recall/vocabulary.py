@@ -22,7 +22,7 @@ _GRAMMAR = """
     der die das den dem des ein eine einen einem einer und oder nicht nie immer ist sind wird werden soll mit
     für von zu zur zum im auf aus bei nach wie wenn dass sich es el la los las un una del de en que por para
     con se al y o lo le les une du et ou dans sur pour pas ne est au aux ce cette il di per che della da
-    os um uma não em na com и в во не на с со что как по для из к у о это при от или
+    os um uma não em na com и в во не на с со что как по для из к у о это при от или ли же бы можно нужно надо
 """
 # What any programmer's request is made of.
 _TRADE = """

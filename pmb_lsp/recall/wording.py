@@ -42,9 +42,12 @@ class WordIndex:
         np.maximum.at(by_row, np.array(self._owners), by_stretch)
         return by_row, by_stretch
 
-    def best_terms(self, row: int, by_stretch: Scores) -> tuple[str, ...]:
+    def best_stretch(self, row: int, by_stretch: Scores) -> int:
         slots = self._slots[row]
-        return self.bm25.terms_of(slots[0] if len(slots) == 1 else max(slots, key=by_stretch.__getitem__))
+        return 0 if len(slots) == 1 else int(by_stretch[list(slots)].argmax())
+
+    def terms_of(self, row: int, stretch: int = 0) -> tuple[str, ...]:
+        return self.bm25.terms_of(self._slots[row][stretch]) if row in self._slots else ()
 
 
 def stretches(memory: Memory) -> list[list[str]]:

@@ -21,6 +21,7 @@ _STOP_WORDS = frozenset(
     please s she should so some t than that the their them then there these they this those to too us use was
     we were what when where which while who why will with would you your""".split()  # noqa: SIM905
 )
+_ONLY_ENGLISH = {word for word in _STOP_WORDS if len(word) > 2} - {"also", "has", "her", "was", "will"}
 _STEMMERS = {language: Stemmer.Stemmer(language, 0) for language in ("english", "russian")}
 _STEMMER_LOCK = threading.Lock()
 
@@ -37,8 +38,8 @@ def terms(text: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    """A guess from its small words, leaving out the shortest, which other languages have too."""
-    return any(len(word) > 2 and word in _STOP_WORDS for word in text.casefold().split())
+    """A guess from its small words."""
+    return not _ONLY_ENGLISH.isdisjoint(text.casefold().split())
 
 
 @lru_cache(maxsize=50_000)

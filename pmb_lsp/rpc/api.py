@@ -54,7 +54,9 @@ class BrowsingApi(Protocol):
 
 
 class SearchApi(Protocol):
-    def recall(self, *, query: str, top_k: int, project: str = "") -> views.Recalled: ...
+    def recall(
+        self, *, query: str, top_k: int, project: str = "", as_of: str | float | None = None
+    ) -> views.Recalled: ...
     def find_lessons(self, *, query: str, limit: int, project: str) -> list[views.Note]: ...
 
 

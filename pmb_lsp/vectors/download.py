@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from pmb_lsp.domain.errors import PmbError, UnavailableError
 from pmb_lsp.domain.text import headline
-from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.encoders import OnnxBert
+from pmb_lsp.vectors.model import RERANKER, Model
 
 _Bar = tqdm[Any] if TYPE_CHECKING else tqdm
 _WEIGHTS = "model.safetensors"
@@ -32,9 +33,10 @@ def prepare(model: Model) -> None:
         if model.backend == "torch":
             _save_for_torch(model, draft)
         else:
-            from pmb_lsp.vectors.onnx_build import build
+            from pmb_lsp.vectors.onnx_build import build, build_reranker
 
-            build(lambda name: _model_file(model, name), draft)
+            (build_reranker if model == RERANKER else build)(lambda name: _model_file(model, name), draft)
+            OnnxBert(draft)([0])  # if the runtime crashes on this processor, let it be here
         draft.rename(model.folder)
         model.progress_file.unlink(missing_ok=True)
 

@@ -4,11 +4,15 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmb_lsp.vectors.model import Model
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 Vector = NDArray[np.float32]
 Encoder = Callable[[str], Vector]
@@ -23,14 +27,22 @@ def load_encoder(model: Model) -> Encoder:
     return TorchEncoder(model.folder) if model.backend == "torch" else OnnxEncoder(model.folder)
 
 
-class OnnxEncoder:
-    """Encodes one text at a time: quantised activations would make a vector depend on its batch."""
+def load_tokenizer(folder: Path, max_tokens: int) -> "Tokenizer":
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(max_tokens)
+    return tokenizer
+
+
+class OnnxBert:
+    """Runs one text at a time: quantised activations would make a vector depend on its batch."""
 
     def __init__(self, folder: Path) -> None:
         # onnxruntime's official builds report usage unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
-        from sentencepiece import SentencePieceProcessor
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -38,17 +50,38 @@ class OnnxEncoder:
         self._session = onnxruntime.InferenceSession(
             folder / "encoder.onnx", options, providers=["CPUExecutionProvider"]
         )
-        self._pieces = SentencePieceProcessor(model_file=str(folder / "pieces.model"))
         self._words = np.load(folder / "words.npy", mmap_mode="r")
         self._word_scales = np.load(folder / "word_scales.npy")
         self._positions = np.load(folder / "positions.npy")
+        self.max_tokens = len(self._positions)
+
+    def __call__(self, ids: list[int], added: Vector | float = 0) -> Vector:
+        """A vector for each token."""
+        embeddings = self._words[ids] * self._word_scales[ids, None] + self._positions[: len(ids)] + added
+        return np.asarray(self._session.run(None, {"embeddings": embeddings[None]})[0][0])
+
+
+class OnnxEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._bert = OnnxBert(folder)
+        self._ids: Callable[[str], list[int]]
+        # For XLM-R's vocabulary, SentencePiece needs a quarter of the memory that `tokenizers` does.
+        if (folder / "pieces.model").exists():
+            from sentencepiece import SentencePieceProcessor
+
+            self._pieces = SentencePieceProcessor(model_file=str(folder / "pieces.model"))
+            self._ids = self._xlm_ids
+        else:
+            tokenizer = load_tokenizer(folder, self._bert.max_tokens)
+            self._ids = lambda text: tokenizer.encode(text).ids
 
     def __call__(self, text: str) -> Vector:
-        pieces = self._pieces.encode(text[:_MAX_CHARACTERS])[: len(self._positions) - 2]
-        ids = [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
-        embeddings = self._words[ids] * self._word_scales[ids, None] + self._positions[: len(ids)]
-        pooled = self._session.run(None, {"embeddings": embeddings[None]})[0][0].mean(axis=0)
+        pooled = self._bert(self._ids(text[:_MAX_CHARACTERS])).mean(axis=0)
         return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
+
+    def _xlm_ids(self, text: str) -> list[int]:
+        pieces = self._pieces.encode(text)[: self._bert.max_tokens - 2]
+        return [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
 
 
 class TorchEncoder:

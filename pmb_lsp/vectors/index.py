@@ -72,12 +72,12 @@ class VectorIndex:
             row = self._rows.of(memory.id)
             if memory.state == "live":
                 self._live[memory.id] = memory
-                if before and before.wording == memory.wording:
+                if before and (before.wording, before.scope) == (memory.wording, memory.scope):
                     return
                 self._pending[memory.id] = memory
             else:
                 self._pending.pop(memory.id, None)
-            if str(memory.state) == "deleted" and self.state != "idle":
+            if memory.state == "deleted" and self.state != "idle":
                 self._saver.scrub()
             if before:
                 self._matrix.remove(row)
@@ -119,7 +119,7 @@ class VectorIndex:
             return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query))
 
     def nearest(self, memory_id: str, limit: int) -> list[tuple[str, float]]:
-        """Other memories, by their cosine with this one's start. None, if it has no vector yet."""
+        """Other memories, by their cosine with this one's start. Empty, if it has no vector yet."""
         with self._changed:
             row = self._rows.find(memory_id)
             if row is None or (vector := self._matrix.first_vector(row)) is None:

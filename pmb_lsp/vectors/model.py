@@ -70,6 +70,9 @@ class Model:
             )
 
 
+RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "rerank")
+
+
 def _finished(child: subprocess.Popen[bytes]) -> bool:
     try:
         child.wait(_PROGRESS_SECONDS)

@@ -17,6 +17,7 @@ from pmb_lsp.domain.errors import UnavailableError
 _RUNTIME_OPS = "com.microsoft"
 # Without VNNI, x86 adds two products of bytes in 16 bits. Larger weights overflow, and ruin the vectors.
 _LARGEST_WEIGHT = 64
+_XLM_VOCABULARY = range(250_002, 250_100)
 _GELU_DIP = 0.17  # how far below zero it goes
 _Array = NDArray[Any]
 
@@ -31,22 +32,45 @@ def build(model_file: Callable[[str], Path], folder: Path) -> None:
     }
     if not (
         (config["model_type"], config.get("hidden_act")) == ("bert", "gelu")
-        and config.get("vocab_size") in range(250_002, 250_100)  # the XLM-R vocabulary
-        and pooling.get("pooling_mode_mean_tokens")
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and pooling.get("pooling_mode_mean_tokens", pooling.get("pooling_mode") == "mean")
         and modules <= {"Transformer", "Pooling", "Normalize"}
     ):
         raise UnavailableError(
-            "the onnx back end runs only mean-pooled BERT models with the XLM-R vocabulary; "
+            "the onnx back end runs only mean-pooled BERT models; "
             "for this one, run `pmb-lsp config set model.backend torch`"
         )
-    shutil.copyfile(model_file("sentencepiece.bpe.model"), folder / "pieces.model")
-    weights = load_file(model_file("model.safetensors"))
+    if config["vocab_size"] in _XLM_VOCABULARY:
+        shutil.copyfile(model_file("sentencepiece.bpe.model"), folder / "pieces.model")
+    else:
+        shutil.copyfile(model_file("tokenizer.json"), folder / "tokenizer.json")
+    _save_bert(_read_weights(model_file), config, limits.get("max_seq_length"), folder)
 
-    # The word table is four fifths of the model. Kept out of the graph, only rows in use are read.
+
+def build_reranker(model_file: Callable[[str], Path], folder: Path) -> None:
+    shutil.copyfile(model_file("tokenizer.json"), folder / "tokenizer.json")
+    weights = _read_weights(model_file)
+    _save_bert(weights, json.loads(model_file("config.json").read_bytes()), None, folder)
+    first_text, second_text = weights["embeddings.token_type_embeddings.weight"]
+    head: dict[str, Any] = {
+        name: w for name, w in weights.items() if name.startswith(("pooler", "classifier"))
+    }
+    np.savez(folder / "head.npz", second_text=second_text - first_text, **head)
+
+
+def _read_weights(model_file: Callable[[str], Path]) -> dict[str, _Array]:
+    weights = load_file(model_file("model.safetensors"))
+    return {name.removeprefix("bert."): each.astype(np.float32, copy=False) for name, each in weights.items()}
+
+
+def _save_bert(
+    weights: dict[str, _Array], config: dict[str, Any], max_tokens: int | None, folder: Path
+) -> None:
+    # The word table is up to four fifths of a model. Kept out of the graph, only rows in use are read.
     words, word_scales = _quantise(weights["embeddings.word_embeddings.weight"])
     np.save(folder / "words.npy", words)
     np.save(folder / "word_scales.npy", word_scales)
-    positions = weights["embeddings.position_embeddings.weight"][: limits["max_seq_length"]]
+    positions = weights["embeddings.position_embeddings.weight"][:max_tokens]
     np.save(folder / "positions.npy", positions + weights["embeddings.token_type_embeddings.weight"][0])
     onnx.save(_Encoder(weights, config).model(), folder / "encoder.onnx")
 
