@@ -17,6 +17,7 @@ export interface Memory {
   state: string;
   anchor: string | null;
   pinned: boolean;
+  shared?: boolean;
   revision: number;
   session: string | null;
   stale: string | null;
@@ -28,10 +29,17 @@ export interface MemoryDetail extends Memory {
   evidence: string[];
 }
 
+export interface Revision extends Memory {
+  action: string;
+  reason: string | null;
+  revised_by: string;
+  revised_at: number;
+}
+
 export interface Action {
   label: string;
   command: string;
-  argument?: object;
+  argument?: { id?: string } & Record<string, unknown>;
   asks?: "text" | "rule" | null;
 }
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.story.play import FILE, IN_SHARED_WORDS, LESSON
 from tests.support.machine import eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
 
 TO_CENTS = f"{FILE}::to_cents"
 HOSTILE = (
@@ -77,7 +77,7 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, open_window):
     window.page.keyboard.press("Enter")
     expect(lens).to_contain_text("followed 0/1")
     window.command("PMB: Search Memory")
-    window.page.keyboard.type("which places are shown")
+    window.picker.get_by_placeholder("Search the memory").fill("which places are shown")
     window.choose("Show two places")
     window.choose("Pin")
     expect(lens).to_contain_text("📌 Show two places")
@@ -93,6 +93,25 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, open_window):
     window.command("PMB: Show Impact Report")
     expect(window.text).to_contain_text("insufficient")
     assert window.every_message() == []
+
+
+def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, open_window):
+    lesson = project.remember("Ship on Fridays")
+    project.ask("edit", lesson, "--text", "Ship daily", "--why", "less risk")
+    window = open_window().ready()
+
+    def choose(action):
+        window.command("PMB: Open Lesson")
+        window.choose("Ship daily")
+        window.choose(action)
+
+    choose("Use in all my projects")
+    eventually(lambda: project.ask("show", lesson)["scope"] == "user")
+    window.press("Undo")
+    eventually(lambda: project.ask("show", lesson)["scope"] == "project")
+    choose("Show its history")
+
+    expect(window.text).to_contain_text(re.compile(r"Ship\son\sFridays.*less\srisk.*Ship\sdaily"))
 
 
 def test_each_display_can_be_turned_off(project, editor, open_window):
@@ -173,7 +192,7 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
 
 def test_a_hostile_lesson_stays_text_everywhere(project, open_window):
     def assert_inert(widget):
-        expect(widget).to_contain_text(re.compile(r"\[a\].?\(command:pmb.restart\) \$.?\(bug\)"))
+        expect(widget).to_contain_text(re.compile(r"\[a\].?\(command:pmb.restart\)\s\$.?\(bug\)"))
         live = widget.locator("img, .detected-link, .codicon-bug, [data-href*='restart'], [href*='restart']")
         assert live.count() == 0
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.machine import eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
 
 TASKS = {
     "in a shell": {"type": "shell", "command": "pytest -q ${config:sample.tests}"},

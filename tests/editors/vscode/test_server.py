@@ -16,7 +16,7 @@ from tests.editors.vscode.window import START_SECONDS
 from tests.story.play import FILE
 from tests.support.machine import PMB_LSP, eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
 
 INSTALL_SECONDS = 900
 OLDER_SERVER = "import pmb_lsp; pmb_lsp.__version__ = '0.0.1'; from pmb_lsp.cli import main; main()"

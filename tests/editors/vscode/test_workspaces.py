@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.story.play import FILE
 from tests.support.machine import eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
 
 TO_CENTS = f"{FILE}::to_cents"
 

@@ -2,36 +2,24 @@
 
 import * as vscode from "vscode";
 
-import type { Action, Memory, MemoryDetail, Target } from "../protocol";
+import type { Action, Memory, MemoryDetail, Revision, Target } from "../protocol";
 import type { Server } from "../server/server";
 import { headline } from "../text";
 import { flash, guarded, inform } from "./feedback";
+import { iconOf, menuOf } from "./menu";
 import type { Pages } from "./pages";
+import { describeRevision, kindOf, nameOf, placeOf } from "./wording";
 import { editRule, editText } from "./writing";
 
+// These say so in the status bar. Any other change gets a notification, with Undo.
 const DONE: Partial<Record<string, string>> = {
   "pmb.markFollowed": "Marked followed",
   "pmb.markIgnored": "Marked ignored",
   "pmb.confirm": "Confirmed",
   "pmb.restore": "Restored",
+  "pmb.pin": "Done",
+  "pmb.undo": "Undone",
 };
-const ICONS: Partial<Record<string, string>> = {
-  "pmb.locate": "go-to-file",
-  "pmb.confirm": "check",
-  "pmb.edit": "edit",
-  "pmb.markFollowed": "thumbsup",
-  "pmb.markIgnored": "thumbsdown",
-  "pmb.pin": "pin",
-  "pmb.show": "output",
-  "pmb.origin": "comment-discussion",
-  "pmb.trial": "beaker",
-  "pmb.forget": "trash",
-  "pmb.restore": "discard",
-};
-
-export function iconOf({ command, asks }: Action): string {
-  return asks === "rule" ? "law" : (ICONS[command] ?? "play");
-}
 
 export class Actions {
   constructor(
@@ -39,7 +27,9 @@ export class Actions {
     private readonly pages: Pages,
   ) {}
 
-  async perform({ command, argument, asks }: Omit<Action, "label">, target: Target): Promise<void> {
+  async perform({ command, argument, asks }: Omit<Action, "label">, on: Target): Promise<void> {
+    // A review entry about a pair may act on either of the two.
+    const target = { id: argument?.id ?? on.id, uri: on.uri };
     switch (command) {
       case "pmb.open":
         return this.offerMenu(target);
@@ -51,11 +41,15 @@ export class Actions {
         return this.goToCode(target);
       case "pmb.show":
         return this.showInFull(target);
+      case "pmb.history":
+        return this.showHistory(target);
       case "pmb.origin":
         return this.showOrigin(target);
     }
-    await this.server.execute(command, { ...target, ...argument });
-    flash(DONE[command] ?? "Done");
+    const before = await this.server.execute<Memory>("pmb.show", target);
+    const after = await this.server.execute<Partial<Memory> | null>(command, { ...argument, ...target });
+    if (DONE[command] || (after?.revision ?? 0) <= before.revision) flash(DONE[command] ?? "Done");
+    else this.offerUndo(`Changed: ${headline(before.content, 60)}`, "pmb.undo", target);
   }
 
   private async offerMenu(target: Target): Promise<void> {
@@ -67,10 +61,13 @@ export class Actions {
 
   private async forget(target: Target): Promise<void> {
     const { content } = await this.server.execute<Memory>("pmb.forget", target);
+    this.offerUndo(`Forgotten: ${headline(content, 60)}`, "pmb.restore", target);
+  }
+
+  private offerUndo(message: string, command: string, target: Target): void {
     void guarded(async () => {
-      if (await vscode.window.showInformationMessage(`Forgotten: ${headline(content, 60)}`, "Undo")) {
-        await this.perform({ command: "pmb.restore" }, target);
-      }
+      if (await vscode.window.showInformationMessage(message, "Undo"))
+        await this.perform({ command }, target);
     });
   }
 
@@ -84,9 +81,14 @@ export class Actions {
 
   private async showInFull(target: Target): Promise<void> {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", target);
-    const facts = [`A ${kindOf(memory)} from ${authorOf(memory)} · ${placeOf(memory)}`];
+    const facts = [`A ${kindOf(memory)} from ${nameOf(memory.author)} · ${placeOf(memory)}`];
     if (memory.stale) facts.push(`Stale: ${memory.stale}.`);
     await this.pages.show("Memory", [memory.content, "", ...facts, ...memory.evidence].join("\n"));
+  }
+
+  private async showHistory(target: Target): Promise<void> {
+    const revisions = await this.server.execute<Revision[]>("pmb.history", target);
+    await this.pages.show("History", revisions.map(describeRevision).join("\n\n"));
   }
 
   private async showOrigin(target: Target): Promise<void> {
@@ -94,33 +96,4 @@ export class Actions {
     if (origin) await this.pages.show("Origin", `From a conversation with ${origin.agent}\n\n${origin.text}`);
     else inform("No conversation is on record for this memory.");
   }
-}
-
-export function kindOf(memory: Pick<Memory, "kind">): string {
-  return memory.kind.replaceAll("_", " ");
-}
-
-export function authorOf(memory: Memory): string {
-  return memory.author.startsWith("person") ? "a person" : memory.author.replace(/^agent:/, "");
-}
-
-export function placeOf(memory: Memory): string {
-  return memory.scope === "user" ? "all projects" : (memory.anchor ?? "whole project");
-}
-
-function menuOf(memory: Memory): Action[] {
-  const { pinned, status, anchor } = memory;
-  const offers: [unknown, Action][] = [
-    [memory.stale, { label: "Still true", command: "pmb.confirm" }],
-    [true, { label: "Edit", command: "pmb.edit" }],
-    [status, { label: "Mark followed", command: "pmb.markFollowed" }],
-    [status, { label: "Mark ignored", command: "pmb.markIgnored" }],
-    [true, { label: pinned ? "Unpin" : "Pin", command: "pmb.pin", argument: { pinned: !pinned } }],
-    [status, { label: "Add a rule", command: "pmb.edit", asks: "rule" }],
-    [anchor, { label: "Go to its code", command: "pmb.locate" }],
-    [true, { label: "Show it in full", command: "pmb.show" }],
-    [memory.session, { label: "Show where it came from", command: "pmb.origin" }],
-    [true, { label: "Forget", command: "pmb.forget" }],
-  ];
-  return offers.flatMap(([applies, action]) => (applies ? [action] : []));
 }

@@ -6,9 +6,9 @@ import { CodeLensRequest } from "vscode-languageclient/node";
 import type { InFolder, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed } from "../text";
-import { kindOf, placeOf } from "./actions";
 import { inform } from "./feedback";
 import { folderName, gather } from "./folders";
+import { kindOf, placeOf } from "./wording";
 import { placeOfCursor } from "./writing";
 
 export interface Row extends vscode.QuickPickItem {

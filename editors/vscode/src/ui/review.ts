@@ -5,10 +5,11 @@ import * as vscode from "vscode";
 import type { Action, ReviewEntry } from "../protocol";
 import type { Server } from "../server/server";
 import { count } from "../text";
-import { type Actions, iconOf } from "./actions";
+import type { Actions } from "./actions";
 import { guarded, inform } from "./feedback";
 import { gather } from "./folders";
 import { LESSON_SCHEME } from "./lessonFiles";
+import { iconOf } from "./menu";
 import { type Row, rowOf } from "./pickers";
 
 interface ActionButton extends vscode.QuickInputButton {

@@ -5,10 +5,11 @@ import * as vscode from "vscode";
 import type { Recalled } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed } from "../text";
-import { type Actions, kindOf } from "./actions";
+import type { Actions } from "./actions";
 import { guarded } from "./feedback";
 import { askEachFolder, distinct, folderName } from "./folders";
 import type { Row } from "./pickers";
+import { kindOf } from "./wording";
 
 const TYPING_PAUSE_MS = 200;
 

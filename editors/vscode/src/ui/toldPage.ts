@@ -2,6 +2,7 @@
 
 import type { InFolder, ToldLesson, Turn } from "../protocol";
 import { escapeHtml } from "../text";
+import { timeOf } from "./wording";
 
 export const PAGE_COMMANDS = ["pmb.edit", "pmb.forget", "pmb.restore", "pmb.locate"];
 
@@ -30,12 +31,8 @@ export function toldPage(turns: ShownTurn[]): string {
 }
 
 function section(turn: ShownTurn, index: number): string {
-  const when = new Date(turn.at * 1000).toLocaleString(undefined, {
-    dateStyle: "medium",
-    timeStyle: "short",
-  });
   return `<section>
-    <h2>${escapeHtml(turn.agent)} ${remarks(when, turn.channel, turn.folder)}</h2>
+    <h2>${escapeHtml(turn.agent)} ${remarks(timeOf(turn.at), turn.channel, turn.folder)}</h2>
     <ul>${turn.lessons.map((lesson) => item(lesson, turn.uri)).join("")}</ul>
     <details${index ? "" : " open"}><summary><small>The exact text</small></summary>
     <pre>\n${escapeHtml(turn.text)}</pre></details></section>`;
