@@ -21,6 +21,7 @@ from pmb_lsp.domain.text import well_formed
 from pmb_lsp.mcp.tools import INSTRUCTIONS, READING_TOOLS, SLOW_TOOLS, WRITING_TOOLS, Tool
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import explained
+from pmb_lsp.rpc.timings import timed
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
 
 # From a request's idempotency key and author.
@@ -108,7 +109,8 @@ def _run(api: Api, name: str, arguments: dict[str, Any]) -> object:
     except ValidationError as error:
         faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
         raise InvalidInputError("; ".join(faults)) from error
-    return tool(api, **dict(checked))
+    with timed(f"mcp.{name}"):
+        return tool(api, **dict(checked))
 
 
 class _SocketLines:

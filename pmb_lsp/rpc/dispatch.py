@@ -5,6 +5,7 @@ from typing import Any, get_type_hints
 
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.timings import timed
 from pmb_lsp.rpc.wire import failure
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,8 @@ def answer(api: Api, request: dict[str, Any]) -> dict[str, Any]:
         if request["method"] not in _METHODS:
             raise InvalidInputError(f"this engine has no method {request['method']}")
         service, method = _METHODS[request["method"]]
-        return {"result": getattr(getattr(api, service), method)(**request["arguments"])}
+        with timed(request["method"]):
+            return {"result": getattr(getattr(api, service), method)(**request["arguments"])}
     except Exception as error:  # noqa: BLE001 - a failure is contained to its request
         return failure(explained(error))
 

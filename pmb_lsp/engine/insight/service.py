@@ -1,6 +1,125 @@
 """What the dashboard shows."""
 
-from pmb_lsp.engine.service import Service
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+from itertools import chain, islice
+
+from pmb_lsp.domain.evidence import ALL_MEMORY
+from pmb_lsp.domain.items import require_choice
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.earned.evidence import signal_sufficiency
+from pmb_lsp.earned.statistics import Tally
+from pmb_lsp.earned.wording import caveat
+from pmb_lsp.engine.evidence.service import Observing
+from pmb_lsp.engine.insight.neighbourhood import around
+from pmb_lsp.engine.insight.shelves import BROWSABLE, BY_KIND, Shelves, naming, shelves_of
+from pmb_lsp.engine.reviewing import Reviewing, novelty
+from pmb_lsp.rpc.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
+from pmb_lsp.rpc.timings import latencies
+from pmb_lsp.rpc.views import ListedMemory, ReviewEntry
+from pmb_lsp.store.insight import most_observed
+
+_DAYS = 30
+_BESIDE_THE_MAP = 6
 
 
-class Insight(Service): ...
+class Insight(Reviewing, Observing):
+    def summary(self) -> Summary:
+        with shelves_of(self.engine).current() as shelves:
+            counts, days = _counts(shelves), [_day(shelves, ago) for ago in reversed(range(_DAYS))]
+        with self.engine.locked():
+            turns, baseline = map(self.engine.ledger.totals(ALL_MEMORY).tally, ("turn", "baseline"))
+        return {
+            "counts": counts,
+            "days": days,
+            "turns": _rate(turns),
+            "baseline": _rate(baseline),
+            "signal": signal_sufficiency(turns.n, baseline.n),
+            "trials": self.trials(),
+        }
+
+    def shelf(self, *, name: str, offset: int, limit: int) -> Shelf:
+        require_choice(name, "the shelf", BROWSABLE)
+        with shelves_of(self.engine).current() as shelves:
+            memories, counts = [*islice(shelves.newest(name, offset), limit)], _counts(shelves)
+        return {"memories": self._all_listed(memories), "counts": counts}
+
+    def lessons(self, *, offset: int, limit: int) -> Lessons:
+        """The best observed first, then the newest. The figures are of all time, as verdicts are."""
+        observed = {memory.id: memory for memory in self._observed()}
+        with shelves_of(self.engine).current() as shelves:
+            others = (each for each in shelves.newest("lessons") if each.id not in observed)
+            chosen = [*islice(chain(observed.values(), others), offset, offset + limit)]
+            total = shelves.count("lessons")
+        listed = self._all_listed(chosen)
+        with self.engine.locked():
+            baseline = self.engine.ledger.totals(ALL_MEMORY).tally("baseline")
+            impacts = [self._impact_of(each, 0, baseline) for each in chosen]
+        return {
+            "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
+            "total": total,
+            "caveat": caveat(sum(each["verdict"] != "insufficient" for each in impacts)),
+        }
+
+    def to_review(self, *, offset: int, limit: int) -> list[ReviewEntry]:
+        """A slice of `review`. What is merely new comes last there, so only the first of those are read."""
+        suspects = {memory.id: memory for memory in self._observed()}
+        with shelves_of(self.engine).current() as shelves:
+            suspects |= {memory.id: memory for memory in shelves.newest("anchored")}
+            new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(each))
+            memories = [*suspects.values(), *islice(new, offset + limit)]
+        memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
+        return self._review_of(memories)[offset : offset + limit]
+
+    def neighbourhood(self, *, focus: str) -> Neighbourhood:
+        focus = focus.strip().lower()
+        with shelves_of(self.engine).current() as shelves:
+            entities, links = around(shelves, focus)
+            memories = [*islice(shelves.newest(naming(focus) if focus else "mapped"), _BESIDE_THE_MAP)]
+        return {
+            "focus": entities.get(focus),
+            "entities": [*entities.values()],
+            "links": links,
+            "memories": self._all_listed(memories),
+        }
+
+    def measurements(self) -> Measurements:
+        import psutil
+
+        from pmb_lsp.engine.insight.footprint import disk_bytes, helpers_resident_bytes
+
+        process, model = psutil.Process(), self.engine.vectors.model
+        return {
+            "started_at": process.create_time(),
+            "cpu_seconds": sum(process.cpu_times()[:2]),
+            "resident_bytes": process.memory_info().rss,
+            "helpers_resident_bytes": helpers_resident_bytes(process),
+            "disk_bytes": disk_bytes(self.engine.store, model.folder if model else None),
+            "model": model.name if model else None,
+            "code_files": len(self.tracker.indexer.index.files),
+            "latencies": latencies(),
+        }
+
+    def _observed(self) -> list[Memory]:
+        with self.engine.locked():
+            found = map(self.engine.catalog.find, most_observed(self.engine.tables["project"].database))
+            return [each for each in found if each and each.is_lesson and each.state == "live"]
+
+    def _all_listed(self, memories: Iterable[Memory]) -> list[ListedMemory]:
+        return [self._listed(each) for each in self._located([*memories])]
+
+
+def _counts(shelves: Shelves) -> dict[str, int]:
+    return {name: shelves.count(name) for name in BROWSABLE}
+
+
+def _day(shelves: Shelves, ago: int) -> Day:
+    date = datetime.now().astimezone().date() - timedelta(ago)
+    start, end = (datetime.combine(date + timedelta(days), time()).timestamp() for days in (0, 1))
+    counts = {name: shelves.count_between(name, start, end) for name in BY_KIND}
+    return {"date": date.isoformat(), "counts": counts}
+
+
+def _rate(tally: Tally) -> Rate:
+    low, high = tally.interval
+    return {"passed": tally.passed, "n": tally.n, "low": low, "high": high}

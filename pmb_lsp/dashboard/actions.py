@@ -1,0 +1,111 @@
+"""Runs what a button asks for, and says what was done and what would undo it."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NotRequired, TypedDict
+
+from pmb_lsp.dashboard import settings
+from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.domain.text import headline
+from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument
+from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.views import MemoryView
+
+_HEADLINE_LENGTH = 70
+# By the action that a revision records.
+_DONE = {
+    "confirm": "Confirmed",
+    "edit": "Saved",
+    "forget": "Forgotten",
+    "merge": "Merged",
+    "move": "Moved",
+    "pin": "Pinned",
+    "restore": "Restored",
+    "undo": "Undone",
+    "unpin": "Unpinned",
+}
+
+
+class ChangedMeanwhileError(PmbError):
+    """The memory is no longer as the page showed it."""
+
+
+class Done(TypedDict):
+    message: str
+    undo: NotRequired[dict[str, Any]]  # a request
+    go: NotRequired[str]  # where to, when the page's subject is no more
+
+
+def run(api: Api, body: bytes) -> Done:
+    """The body is `{command, argument}`, as in the actions of review's entries."""
+    try:
+        fields = json.loads(body)
+    except ValueError as error:
+        raise InvalidInputError(f"the request is not JSON: {error}") from error
+    command, argument = Argument(fields).require("command", str), Argument(fields.get("argument"))
+    if command in ON_A_MEMORY:
+        return _revise(api, command, argument)
+    if command in _OTHERS:
+        return _OTHERS[command](api, argument)
+    raise InvalidInputError(f"the dashboard has no command {headline(command, 40)!r}")
+
+
+def _revise(api: Api, command: str, argument: Argument) -> Done:
+    """`revision`, if it is given, is the one that the person was looking at."""
+    before = api.browsing.show(memory_id=argument.require("id", str), patient=False)
+    if argument.get("revision", int) not in (None, before["revision"]):
+        advice = "Save again to replace that" if command == "pmb.edit" else "Nothing was done"
+        raise ChangedMeanwhileError(f"It has changed meanwhile, and reads {_quoted(before)}. {advice}.")
+    ON_A_MEMORY[command](api, before["id"], argument)
+    after = api.browsing.history(memory_id=before["id"])[-1]
+    if after["revision"] == before["revision"]:  # an undo would take back an older change
+        return {"message": f"As it was: {_quoted(after)}"}
+    return {
+        "message": f"{_DONE.get(after['action'], 'Done')}: {_quoted(after)}",
+        "undo": _request("pmb.undo", id=after["id"], revision=after["revision"]),
+    }
+
+
+def _remember(api: Api, argument: Argument) -> Done:
+    text, anchor = argument.require("text", str), argument.get("anchor", str)
+    lesson = api.memories.remember(text=text, anchor=anchor, scope="project", rule=None)
+    return {"message": f"Remembered: {_quoted(lesson)}"}
+
+
+def _delete(api: Api, argument: Argument) -> Done:
+    places = "; ".join(api.corrections.delete(memory_id=argument.require("id", str))["unreachable"])
+    return {"message": f"Erased. Copies may remain in: {places}" if places else "Erased.", "go": "timeline"}
+
+
+def _set_trial(api: Api, argument: Argument) -> Done:
+    memory_id, running = argument.get("id", str), argument.require("on", bool)
+    api.evidence.set_trial(memory_id=memory_id, running=running)
+    return {
+        "message": "The trial has started." if running else "The trial has stopped.",
+        "undo": _request("pmb.trial", id=memory_id, on=not running),
+    }
+
+
+def _set(api: Api, argument: Argument) -> Done:
+    scope, key, text = argument.require("scope", str), argument.require("key", str), argument.get("text", str)
+    before = settings.change(api, scope, key, text)
+    return {
+        "message": f"{'Reset' if text is None else 'Saved'} {key}.",
+        "undo": _request("config", scope=scope, key=key, text=before),
+    }
+
+
+_OTHERS: dict[str, Callable[[Api, Argument], Done]] = {
+    "pmb.remember": _remember,
+    "pmb.trial": _set_trial,
+    "delete": _delete,
+    "config": _set,
+}
+
+
+def _request(command: str, **argument: object) -> dict[str, Any]:
+    return {"command": command, "argument": argument}
+
+
+def _quoted(memory: MemoryView) -> str:
+    return f"“{headline(memory['content'], _HEADLINE_LENGTH)}”"

@@ -1,0 +1,75 @@
+"""Templates, and the filters that put values into words. Whatever a template prints is escaped."""
+
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import humanize
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from pmb_lsp.domain.memory import LESSON_KINDS
+from pmb_lsp.domain.text import count, headline, printable, well_formed
+
+_WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_MAX_COMPARED_WORDS = 1_500  # comparing takes quadratic time
+
+
+def render(name: str, context: Mapping[str, Any]) -> str:
+    return well_formed(_TEMPLATES.get_template(f"{name}.html").render(context))
+
+
+def _local(moment: float) -> datetime:
+    return datetime.fromtimestamp(moment, UTC).astimezone()
+
+
+def _day(moment: float) -> str:
+    day = _local(moment)
+    ago = (datetime.now().astimezone().date() - day.date()).days
+    return {0: "Today", 1: "Yesterday"}.get(ago, f"{day:%A}, {day.day} {day:%B %Y}")
+
+
+def _prose(text: str) -> Markup:
+    """The text as it was written, with what stands in backticks set as code."""
+    parts = re.split(r"(`[^`\n]+`)", printable(text))
+    code = Markup("<code><i>`</i>{}<i>`</i></code>")
+    return Markup().join(code.format(part[1:-1]) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _apart_from(text: str, other: str) -> Iterator[tuple[str, bool]]:
+    """The text in pieces, each with whether the other text lacks it."""
+    ours, theirs = (_WORD.findall(printable(each)) for each in (text, other))
+    if max(len(ours), len(theirs)) > _MAX_COMPARED_WORDS:
+        yield printable(text), False
+        return
+    for change, start, end, _, _ in difflib.SequenceMatcher(str.isspace, ours, theirs).get_opcodes():
+        if piece := "".join(ours[start:end]):
+            yield piece, change != "equal"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("pmb_lsp.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.globals["LESSON_KINDS"] = LESSON_KINDS
+_TEMPLATES.filters |= {
+    "ago": lambda moment: humanize.naturaltime(_local(moment)),
+    "apart_from": _apart_from,
+    "counted": count,
+    "day": _day,
+    "duration": humanize.naturaldelta,
+    "headline": headline,
+    "local": _local,
+    "ms": lambda time: f"{time:,.0f}" if time >= 100 else f"{time:.1f}" if time >= 1 else f"{time:.2f}",
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "printable": printable,
+    "prose": _prose,
+    "size": humanize.naturalsize,
+}

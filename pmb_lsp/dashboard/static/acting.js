@@ -1,0 +1,131 @@
+// Buttons and forms carry a command and its argument. The server answers with a message, and a way to undo it.
+import { all, around, the } from "./dom.js";
+import { redraw } from "./live.js";
+
+/** @typedef {{ command: string, argument: Record<string, unknown> }} Request */
+/** @typedef {{ message: string, undo?: Request, go?: string, status?: number }} Answer */
+
+const TOAST_MS = 15_000;
+const CHANGED_MEANWHILE = 409;
+const CARRIED = "message"; // to the next page
+
+/** @type {Request | undefined} */
+let undo;
+let hiding = 0;
+let sending = false;
+
+export function listen() {
+  document.addEventListener("click", (event) => {
+    const button = around(event.target, "button");
+    if (button?.dataset.opens) open(button);
+    else if (button?.dataset.command) void run(requestOf(button));
+    else if (button?.id === "undo" && undo) void run(undo);
+  });
+  document.addEventListener("submit", (event) => {
+    if (!(event.target instanceof HTMLFormElement && event.target.dataset.command)) return;
+    event.preventDefault();
+    void run(requestOf(event.target), event.target);
+  });
+  document.addEventListener("input", (event) => around(event.target, "form")?.classList.add("dirty"));
+  document.addEventListener("reset", (event) => {
+    if (event.target instanceof HTMLFormElement) close(event.target);
+  });
+  const carried = sessionStorage.getItem(CARRIED);
+  sessionStorage.removeItem(CARRIED);
+  if (carried) toast({ message: carried });
+}
+
+/** @param {HTMLElement} button */
+function open(button) {
+  const [form] = all(`form[data-name="${button.dataset.opens ?? ""}"]`, around(button, ".item, main"));
+  if (!form) return;
+  form.hidden = false;
+  const [field] = all("textarea, input, [type=reset]", form);
+  field?.focus();
+  if (field instanceof HTMLTextAreaElement) field.selectionStart = field.value.length;
+}
+
+/** @param {HTMLFormElement} form */
+function close(form) {
+  form.classList.remove("dirty");
+  showError(form, "");
+  if (!form.matches(".editor")) return;
+  around(form, ".item, main")?.focus({ preventScroll: true });
+  form.hidden = true;
+}
+
+/**
+ * @param {HTMLElement} element
+ * @returns {Request}
+ */
+function requestOf(element) {
+  /** @type {Request["argument"]} */
+  const argument = JSON.parse(element.dataset.argument ?? "{}");
+  for (const field of all("[name]", element)) {
+    const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
+    const isWanted = !element.matches(".editor") || (isText && field.value !== field.defaultValue);
+    if (isWanted && (isText || field instanceof HTMLSelectElement)) argument[field.name] = field.value;
+  }
+  return { command: element.dataset.command ?? "", argument };
+}
+
+/**
+ * @param {Request} request
+ * @param {HTMLFormElement} [form]
+ */
+async function run(request, form) {
+  if (sending) return; // a double click
+  sending = true;
+  try {
+    const answer = await send(request);
+    if (answer.status && form) {
+      showError(form, answer.message);
+      if (answer.status === CHANGED_MEANWHILE) {
+        form.dataset.argument = JSON.stringify({
+          ...JSON.parse(form.dataset.argument ?? "{}"),
+          revision: null,
+        });
+      }
+    } else if (answer.go) {
+      sessionStorage.setItem(CARRIED, answer.message);
+      location.assign(answer.go);
+    } else {
+      if (form) close(form);
+      if (!answer.status) await redraw();
+      toast(answer);
+    }
+  } finally {
+    sending = false;
+  }
+}
+
+/**
+ * @param {Request} request
+ * @returns {Promise<Answer>} with a status if it failed
+ */
+async function send(request) {
+  try {
+    const response = await fetch("act", { method: "POST", body: JSON.stringify(request) });
+    return { ...(await response.json()), status: response.ok ? undefined : response.status };
+  } catch {
+    return { message: "The dashboard does not answer. Run `pmb-lsp dashboard` again.", status: 503 };
+  }
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} message
+ */
+function showError(form, message) {
+  for (const place of all(".error", form)) place.textContent = message;
+}
+
+/** @param {Answer} answer */
+function toast(answer) {
+  undo = answer.undo;
+  the("#toast span").textContent = answer.message;
+  the("#toast").classList.toggle("failed", Boolean(answer.status));
+  the("#undo").hidden = !undo;
+  clearTimeout(hiding);
+  if (answer.message) hiding = setTimeout(toast, TOAST_MS, { message: "" });
+}

@@ -1,0 +1,130 @@
+"""The memories sorted onto shelves by time, so that a page or a count costs the same in any store.
+
+They are filled at the dashboard's first request and caught up at each later one, so an engine whose
+dashboard is never opened pays nothing for them.
+"""
+
+import threading
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import NamedTuple
+
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.reviewing import novelty
+from pmb_lsp.recall.entities import Entity, anchored_code, entities_of
+from pmb_lsp.store.insight import newest_revision, revised_after
+
+_SHELF_OF_KIND = {
+    **dict.fromkeys(LESSON_KINDS, "lessons"),
+    **dict.fromkeys(EVENT_KINDS, "journal"),
+    **dict.fromkeys(GOAL_KINDS, "goals"),
+    "decision": "decisions",
+}
+BY_KIND = ("journal", "lessons", "decisions", "facts", "goals")
+BROWSABLE = ("all", *BY_KIND, "forgotten", "archived")
+
+
+class _Shelved(NamedTuple):
+    memory: Memory
+    shelves: tuple[str, ...]
+    entities: tuple[Entity, ...]
+
+
+class Shelves:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._lock = threading.Lock()
+        self._read = dict.fromkeys(engine.tables, 0)
+        self._shelved: dict[str, _Shelved] = {}
+        self._shelves: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
+
+    @contextmanager
+    def current(self) -> Iterator["Shelves"]:
+        """Enter this without the engine's lock: a first filling takes seconds, and must hold up nobody."""
+        with self._lock:
+            changed = self._changes()
+            for memory_id in changed:
+                self._take_down(memory_id)
+            for memory in sorted(filter(None, changed.values()), key=_place):
+                self._put_up(memory)
+            yield self
+
+    def count(self, shelf: str) -> int:
+        return len(self._shelves.get(shelf, ()))
+
+    def count_between(self, shelf: str, start: float, end: float) -> int:
+        places = self._shelves.get(shelf, [])
+        return bisect_left(places, (end,)) - bisect_left(places, (start,))
+
+    def newest(self, shelf: str, offset: int = 0) -> Iterator[Memory]:
+        places = self._shelves.get(shelf, [])
+        return (self._shelved[places[at][1]].memory for at in range(len(places) - 1 - offset, -1, -1))
+
+    def entities(self, memory: Memory) -> tuple[Entity, ...]:
+        return self._shelved[memory.id].entities
+
+    def _changes(self) -> dict[str, Memory | None]:
+        changed = {}
+        with self._engine.locked():
+            newest = {scope: newest_revision(table.database) for scope, table in self._engine.tables.items()}
+            # Again, since another engine may have written to the user-wide file in between.
+            with self._engine.locked():
+                for scope, table in self._engine.tables.items():
+                    for memory_id in revised_after(table.database, self._read[scope]):
+                        changed[memory_id] = self._engine.catalog.find(memory_id)
+        self._read = newest
+        return changed
+
+    def _take_down(self, memory_id: str) -> None:
+        if before := self._shelved.pop(memory_id, None):
+            for shelf in before.shelves:
+                places = self._shelves[shelf]
+                del places[bisect_left(places, _place(before.memory))]
+                if not places:
+                    del self._shelves[shelf]
+
+    def _put_up(self, memory: Memory) -> None:
+        entities = _entities(memory) if memory.state == "live" else ()
+        shelved = self._shelved[memory.id] = _Shelved(memory, (*{*_labels(memory, entities)},), entities)
+        place = _place(memory)
+        for shelf in shelved.shelves:
+            insort(self._shelves[shelf], place)
+
+
+@cache
+def shelves_of(engine: Engine) -> Shelves:
+    return Shelves(engine)
+
+
+def naming(entity_name: str) -> str:
+    """The shelf of the memories that name it."""
+    return f"naming {entity_name}"
+
+
+def _place(memory: Memory) -> tuple[float, str]:
+    return memory.occurred_at, memory.id
+
+
+def _entities(memory: Memory) -> tuple[Entity, ...]:
+    """To recall, test_money.py also names a symbol. On a map that would be a second dot for one thing."""
+    named = entities_of(memory)
+    stems = {("symbol", name.partition(".")[0]) for kind, name in named if kind == "file"}
+    return tuple(sorted(named - (stems - anchored_code(memory))))
+
+
+def _labels(memory: Memory, entities: tuple[Entity, ...]) -> Iterator[str]:
+    if memory.state != "live":
+        yield memory.state
+        return
+    yield from ("all", _SHELF_OF_KIND.get(memory.kind, "facts"))
+    yield from (naming(name) for _, name in entities)
+    if entities:
+        yield "mapped"
+    if memory.anchor:
+        yield "anchored"
+    if novelty(memory):
+        yield "new"

@@ -1,0 +1,43 @@
+"""How long this process took over its latest requests. Only their names are kept, and only in memory."""
+
+import statistics
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pmb_lsp.rpc.insight import Latency
+
+KEPT = 500  # of each name
+
+_lock = threading.Lock()
+_calls: Counter[str] = Counter()
+_latest: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=KEPT))
+
+
+@contextmanager
+def timed(name: str) -> Iterator[None]:
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        with _lock:
+            _calls[name] += 1
+            _latest[name].append((time.perf_counter() - started) * 1000)
+
+
+def latencies() -> list[Latency]:
+    """The most called first."""
+    with _lock:
+        measured = [(name, calls, sorted(_latest[name])) for name, calls in _calls.most_common()]
+    return [
+        Latency(
+            name=name,
+            calls=calls,
+            median_ms=statistics.median(times),
+            p95_ms=times[int(0.95 * len(times))],
+            slowest_ms=times[-1],
+        )
+        for name, calls, times in measured
+    ]
