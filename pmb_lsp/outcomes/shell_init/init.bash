@@ -27,20 +27,30 @@ __pmb_has_new_entry() {
   [[ -n $old && ${old% *} != "${new% *}" && ${old#* } != "${new#* }" ]]
 }
 
+# Whether the command about to run is the prompt's rather than the user's. At the prompt's first, $? and
+# PIPESTATUS are still the user's, and are kept.
+__pmb_is_prompts() {
+  ((__pmb_count == 0)) || [[ -z $__pmb_status ]] || return 0
+  __pmb_read_counters
+  [[ -z $__pmb_old_counters || ${__pmb_old_counters% *} != "${__pmb_counters% *}" ]] || return 0
+  local IFS=';' step=${BASH_COMMAND//[[:blank:]]/}
+  local prompt="${PROMPT_COMMAND[*]-};"
+  prompt=${prompt//[[:blank:]]/}
+  if [[ $prompt == "$step"[![:alnum:]_]* ]]; then
+    __pmb_status=$1 __pmb_last_status=${2##*[!0-9]}
+  else
+    [[ $step == "$__pmb_hook" || ($__pmb_count == 0 && $prompt == *[![:alnum:]_]"$step"[![:alnum:]_]*) ]]
+  fi
+}
+
 # The DEBUG trap. It takes $?, PIPESTATUS and $_, and fails for what an earlier trap should not see.
 __pmb_step() {
   __pmb_before=$1
   # Inside another tool's function it would see only some commands; in key bindings, none are the user's.
   [[ ${#FUNCNAME[@]} == 1 && -z ${COMP_LINE-}${READLINE_POINT-} ]] || return 0
   __pmb_trapped=1
-  ((__pmb_count <= 50)) || return 0 # a long loop, which should not be slowed
-  local IFS=';' step=$BASH_COMMAND
-  local prompt=";${PROMPT_COMMAND[*]-};"
-  if [[ ${prompt//[[:blank:]]/} == *[![:alnum:]_]"${step//[[:blank:]]/}"[![:alnum:]_]* ]]; then
-    # At the prompt's first command, $? is still the user's. Those after our hook are not the first.
-    if [[ -z $__pmb_status ]] && { ((__pmb_count)) || __pmb_has_new_entry; }; then
-      __pmb_status=$1 __pmb_last_status=${2##*[!0-9]}
-    fi
+  local step=$BASH_COMMAND
+  if ((__pmb_count > 50)) || __pmb_is_prompts "$1" "$2"; then # a long loop should not be slowed
     [[ $step != "$__pmb_hook" ]]
     return
   fi

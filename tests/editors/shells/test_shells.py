@@ -122,13 +122,14 @@ def test_bash_takes_operators_and_subshells_from_history(project):
 def test_bash_keeps_the_users_prompt_command_and_trap(project, ours_first):
     theirs = [
         'show() { echo "prompt saw $?"; }',
-        'PROMPT_COMMAND="show; true${PROMPT_COMMAND:+; $PROMPT_COMMAND}; history -a"',
+        'PROMPT_COMMAND="show; eval \\$later${PROMPT_COMMAND:+; $PROMPT_COMMAND}; eval \\$later; history -a"',
+        "later='true 1'",
         """trap '[[ $BASH_COMMAND != ./* ]] || echo "trap saw $BASH_COMMAND"' DEBUG""",
     ]
     listener = Listener("bash", project, *([BASH, *theirs] if ours_first else [*theirs, BASH]))
 
     assert listener.report("./check 6") == ("./check 6", 6)
-    assert listener.report("(./check 8)") == ("(./check 8)", 8)
+    assert listener.report("./check 1 | history -a") == ("./check 1; history -a", 0)
     assert listener.terminal.run("./check 7") == "trap saw ./check 7\nprompt saw 7\n"
 
 
@@ -139,3 +140,20 @@ def test_bash_lives_beside_starship(project, rc_lines):
     for status in (1, 0, 2, 2):
         assert listener.report(f"./check {status}") == (f"./check {status}", status)
     assert "[3 |4 ]" in listener.terminal.run("./check 3 | ./check 4").replace("❌", "")
+
+
+def test_bash_gets_its_trap_back_from_a_tool_that_calls_it_once_a_line(project):
+    """As bash-preexec does, at the first prompt, with the trap that it finds."""
+    tool = """
+        once() { [[ -z $armed ]] || { armed=; eval "$found"; echo "preexec $BASH_COMMAND"; }; }
+        arm() { armed=1; }
+        save() { __bp_last_ret_value=$?; }
+        take_over='eval "set -- $(trap -p DEBUG)"; found=$3; trap once DEBUG; take_over='
+        PROMPT_COMMAND="save; $PROMPT_COMMAND"$'\\n''eval "$take_over"; arm'
+    """
+    listener = Listener("bash", project, BASH, tool)
+
+    assert listener.report("./check 1 || true") == ("./check 1 || true", 0)
+    assert listener.report("./check 2") == ("./check 2", 2)
+    assert listener.report("./check 1 || true") == ("./check 1; true", 0)
+    assert listener.terminal.run("./check 0") == "preexec ./check 0\n"
