@@ -43,7 +43,11 @@ def test_the_story_in_neovim(project, neovim):
     assert neovim.shows()
     neovim.do(":Pmb undo<CR>")
     assert neovim.shows(edited)
-    assert neovim.told() == ["pmb: edited", "pmb: forgotten. :Pmb undo brings it back", "pmb: restored"]
+    assert [message.split(".")[0] for message in neovim.told()] == [
+        "pmb: edited",
+        "pmb: forgotten",
+        "pmb: undone",
+    ]
 
 
 @pytest.mark.parametrize("builtin_lenses", [False, True])
@@ -169,6 +173,26 @@ def test_lists_reach_every_memory_from_anywhere(project, neovim):
     assert neovim.wait_for_text("Mind the cents").startswith(f"{FILE}|{LINE + 1}|")
     assert sorted(project.contents()) == ["Deploy on Mondays", "Mind the cents"]
     assert neovim.nvim.funcs.getcompletion("Pmb trial sta", "cmdline") == ["start", "start-all"]
+
+
+def test_a_review_action_and_a_move_can_be_undone_and_are_in_the_history(project, neovim, agent):
+    agent.record("Deploy on Mondays")
+
+    def memory():
+        [only] = project.ask("list")
+        return only["content"], only["scope"]
+
+    neovim.do(":Pmb review<CR>", "Deploy on Mondays", "Reword")
+    neovim.rewrite("Deploy on Fridays")
+    neovim.do(":Pmb undo<CR>")
+    eventually(lambda: neovim.told()[-1] == "pmb: undone")
+    neovim.do(":Pmb list<CR>", "Deploy on Mondays", "Make it user-wide")
+    eventually(lambda: memory() == ("Deploy on Mondays", "user"))
+    neovim.do(":Pmb undo<CR>")
+    eventually(lambda: memory() == ("Deploy on Mondays", "project"))
+    neovim.do(":Pmb history<CR>", "Deploy on Mondays")
+
+    assert "Deploy on Fridays" in neovim.wait_for_text("· undo ·")
 
 
 def test_displays_can_be_switched_and_a_wrong_setting_is_named(project, binary):

@@ -4,16 +4,35 @@ local ui = require("pmb.ui")
 
 local M = {}
 
-local forgotten = {}
+-- The command that takes each back. The others make no revision, or none worth undoing.
+local UNDONE_BY = {
+  ["pmb.forget"] = "pmb.restore",
+  ["pmb.edit"] = "pmb.undo",
+  ["pmb.reanchor"] = "pmb.undo",
+  ["pmb.move"] = "pmb.undo",
+  ["pmb.accept"] = "pmb.undo",
+  ["pmb.merge"] = "pmb.undo",
+}
 
---- Run a command that changes something, say so, and let open pages catch up.
-function M.change(command, argument, done, on_changed)
+---@type { command: string, id: string, uri: string? }[]
+local undoable = {}
+
+--- Tell of a change that the server has made, and let open pages catch up.
+function M.changed(command, argument, done)
+  -- The server goes back one revision only, so a memory's earlier changes are now out of reach.
+  undoable = vim.tbl_filter(function(change)
+    return change.id ~= argument.id
+  end, undoable)
+  if UNDONE_BY[command] then
+    table.insert(undoable, { command = UNDONE_BY[command], id = argument.id, uri = argument.uri })
+  end
+  ui.say(done .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))
+  vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
+end
+
+function M.change(command, argument, done)
   server.call(command, argument, function()
-    ui.say(done)
-    vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
-    if on_changed then
-      on_changed()
-    end
+    M.changed(command, argument, done)
   end)
 end
 
@@ -23,28 +42,27 @@ local function simple(command, done, extra)
   end
 end
 
+M.forget = simple("pmb.forget", "forgotten")
 M.restore = simple("pmb.restore", "restored")
+M.revert = simple("pmb.undo", "its last change is undone")
 M.confirm = simple("pmb.confirm", "confirmed")
 M.pin = simple("pmb.pin", "pinned")
 M.unpin = simple("pmb.pin", "unpinned", { pinned = false })
 M.followed = simple("pmb.markFollowed", "marked as followed")
 M.ignored = simple("pmb.markIgnored", "marked as ignored")
+M.to_user = simple("pmb.move", "it now applies to all your projects", { scope = "user" })
+M.to_project = simple("pmb.move", "it now applies to this project only", { scope = "project" })
+M.share = simple("pmb.share", "shared with the team", { shared = true })
+M.unshare = simple("pmb.share", "no longer shared", { shared = false })
 M.start_trial = simple("pmb.trial", "trial started: some conversations will go without", { on = true })
 M.stop_trial = simple("pmb.trial", "trial stopped", { on = false })
 
-function M.forget(argument)
-  M.change("pmb.forget", argument, "forgotten. :Pmb undo brings it back", function()
-    table.insert(forgotten, argument)
-  end)
-end
-
 function M.undo()
-  if #forgotten == 0 then
+  local last = table.remove(undoable)
+  if not last then
     return ui.say("nothing to undo. :Pmb restore lists all that is forgotten")
   end
-  M.change("pmb.restore", forgotten[#forgotten], "restored", function()
-    table.remove(forgotten)
-  end)
+  M.change(last.command, { id = last.id, uri = last.uri }, "undone")
 end
 
 function M.remember(argument)

@@ -14,8 +14,7 @@ local function save(buffer, id, uri)
     if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
       vim.bo[buffer].modified = false
     end
-    ui.say("edited")
-    vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
+    require("pmb.actions").changed("pmb.edit", { id = id, uri = uri }, "edited")
   end, function()
     answered = true
   end)

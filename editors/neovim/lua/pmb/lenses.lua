@@ -5,6 +5,9 @@ local M = {}
 local namespace = vim.api.nvim_create_namespace("pmb.lenses")
 local TYPING_PAUSE_MS = 150
 
+-- Not LspCodeLens, which the default colours make too faint to read.
+vim.api.nvim_set_hl(0, "PmbLens", { link = "Comment", default = true })
+
 ---@type table<integer, table<integer, lsp.CodeLens[]>> by buffer and row
 local known = {}
 
@@ -14,7 +17,7 @@ local function draw(buffer)
       return vim.fn.indent(row + 1)
     end))
     local lines = vim.tbl_map(function(lens)
-      return { { indent .. lens.command.title, "LspCodeLens" } }
+      return { { indent .. lens.command.title, "PmbLens" } }
     end, lenses)
     vim.api.nvim_buf_set_extmark(buffer, namespace, row, 0, { virt_lines = lines, virt_lines_above = true })
   end

@@ -95,6 +95,15 @@ function M.open(argument)
       { "See where it came from", pages.origin, memory.session },
       { "Pin", actions.pin, not memory.pinned },
       { "Unpin", actions.unpin, memory.pinned },
+      { "See its history", pages.history, memory.revision > 1 },
+      { "Undo its last change", actions.revert, memory.revision > 1 },
+      {
+        "Make it user-wide",
+        actions.to_user,
+        memory.scope == "project" and (memory.inferred or not memory.anchor),
+      },
+      { "Make it project-only", actions.to_project, memory.scope == "user" },
+      { "Share with the team", actions.share, memory.scope == "project" },
       { "Forget", actions.forget, true },
     }, argument)
   end)

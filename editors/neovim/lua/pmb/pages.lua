@@ -1,4 +1,4 @@
---- What is read rather than picked from: a whole memory, its origin, the report, and what agents were told.
+--- Pages to read: a whole memory, its origin and history, the report, and what agents were told.
 local server = require("pmb.server")
 local ui = require("pmb.ui")
 
@@ -31,6 +31,18 @@ function M.origin(argument)
     end
     local rows = ui.append({}, ("%s, conversation %s"):format(origin.agent, origin.conversation), "", "Title")
     show("origin", ui.append(rows, origin.text), argument.uri)
+  end)
+end
+
+function M.history(argument)
+  server.call("pmb.history", argument, function(revisions)
+    local rows = {}
+    for _, revision in ipairs(revisions) do
+      local when = os.date("%Y-%m-%d %H:%M", math.floor(revision.revised_at))
+      local title = table.concat({ when, revision.action, revision.revised_by, revision.reason }, " · ")
+      ui.append(ui.append(rows, title, "", "Title"), revision.content, "  ")
+    end
+    show("history", rows, argument.uri)
   end)
 end
 
