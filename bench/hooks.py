@@ -112,7 +112,9 @@ def main() -> None:
             )
             project.remember(LESSON, "ledgerly/money.py::to_cents")
             assert project.ask("warmup")["memories"] == LESSONS
+            machine.env["PMB_LSP_HOOK_SECONDS"] = "60"  # or the deadline would hide a slow run
             measure(project)
+            del machine.env["PMB_LSP_HOOK_SECONDS"]
             measure_faults(project)
         finally:
             machine.close()
