@@ -11,6 +11,12 @@ from tests.support.machine import eventually
 pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
+NOTE_THE_QUESTION = """
+local ours = vim.lsp.config.pmb.handlers["window/showMessageRequest"]
+local function noting(...) vim.g.arrived = true; return ours(...) end
+vim.lsp.config("pmb", { handlers = { ["window/showMessageRequest"] = noting } })
+vim.ui.select = function(_, _, answer) vim.g.asked_in = vim.fn.mode(); answer() end
+"""
 OTHER_SERVER = """
 from pygls.lsp.server import LanguageServer
 server = LanguageServer("python", "1")
@@ -244,6 +250,20 @@ def test_two_repositories_a_stray_file_and_a_killed_server(machine, project, neo
     neovim.do(f":edit {machine.folder}/stray.py<CR>:Pmb remember-user Be brief<CR>")
     eventually(lambda: neovim.told()[-1:] == ["pmb: remembered for all your projects"])
     assert "Be brief" in other.contents()
+
+
+def test_the_offer_to_connect_agents_waits_for_a_pause_in_the_typing(machine, project, neovim):
+    (machine.folder / "user" / ".claude").mkdir(parents=True)
+    neovim.nvim.exec_lua("vim.lsp.config('pmb', { init_options = { firstStart = true } })")
+    neovim.nvim.exec_lua(NOTE_THE_QUESTION)
+
+    neovim.nvim.input(f":edit {FILE}<CR>i")
+    eventually(lambda: neovim.nvim.vars.get("arrived"))
+    assert "asked_in" not in neovim.nvim.vars
+    neovim.nvim.input("<Esc>")
+
+    assert eventually(lambda: neovim.nvim.vars.get("asked_in")) == "n"
+    eventually(lambda: list(project.store.glob("first_start.json")))
 
 
 def test_the_help_has_its_tags_and_every_subcommand(neovim, tmp_path):
