@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
-BENCHMARKS ?= speed indexing anchors calls
+BENCHMARKS ?= speed hooks evidence indexing anchors calls outcomes verdicts corrections history secrets \
+	cost quality gate ablation scale duplicates dashboard transfer
 
 .PHONY: demo test test-editors test-torch lint lint-editors references format bench
 

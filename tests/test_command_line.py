@@ -14,7 +14,7 @@ def test_every_command_has_an_example_and_takes_a_workspace(name):
     assert "Example" in text
     assert "--workspace DIR" in text
     assert ("--json" in text.split("Options:")[1]) == (
-        name not in ("serve", "mcp", "hook", "run", "shell-init", "pick")
+        name not in ("serve", "mcp", "hook", "host", "run", "shell-init", "pick")
     )
 
 

@@ -49,6 +49,7 @@ _SECTIONS = {
         "export": "exporting",
         "share": "team",
         "token": "team",
+        "host": "team",
     },
     "Code": {"outline": "code", "graph": "code"},
     "Evidence": {"run": "checks", "classify": "checks", "impact": "evidence", "trial": "evidence"},

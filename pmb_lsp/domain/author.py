@@ -23,6 +23,21 @@ def agent(name: str) -> str:
     return f"agent:{slug[:64] or 'unnamed'}"
 
 
+def remote(token_name: str) -> str:
+    """The author of what arrives over HTTP. No local agent's name has a colon."""
+    return f"agent:remote:{token_name}"
+
+
+def teammate(signature: str) -> str:
+    """The author of a shared file, by the name that it gives. Nothing verifies that."""
+    name = re.sub(r"[^\w.@()' -]+", " ", signature)[:64].strip()
+    return f"{PERSON}:team:{name or 'unnamed'}"
+
+
+def is_teammate(author: str) -> bool:
+    return author.startswith(f"{PERSON}:team:")
+
+
 def is_agent(author: str) -> bool:
     return author.startswith("agent")
 

@@ -10,7 +10,9 @@ _PREAMBLE = (
 )
 # Some agents hand the text back with its angle brackets turned into entities, or cut short.
 _FRAMED = re.compile(rf"(?:<|&lt;){_TAG}\b.*?(?:(?:<|&lt;)/{_TAG}(?:>|&gt;)|\Z)", re.DOTALL)
-_ATTRIBUTION = re.compile(r"\A(?:- )?\[[a-z_ ]+ from (?:a person|the agent|pmb-lsp)\b[^\]\n]*\] ")
+_ATTRIBUTION = re.compile(
+    r"\A(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the agent|pmb-lsp)\b[^\]\n]*\] "
+)
 # What could close this frame or an agent's own, or open one that speaks with more authority.
 _STRUCTURAL = re.compile(
     r"(?:[<＜﹤]|&lt;)(?=\s*[/／|]|\s*(?:pmb|system|hook|user|assistant|human|developer))", re.IGNORECASE

@@ -30,7 +30,7 @@ _PREFIXES = {
     "service-key": (
         "dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ hvs. hvb. dp.pt. dp.st. lin_api_ ntn_ "
         "sntrys_ sntryu_ sbp_ sb_secret_ nfp_ pscale_tkn_ pscale_pw_ PMAK- ATATT sq0atp- sq0csp- "
-        "glsa_ glc_ figd_ tskey- AGE-SECRET-KEY-"
+        "glsa_ glc_ figd_ tskey- pmblsp_ AGE-SECRET-KEY-"
     ),
 }
 _SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")

@@ -27,7 +27,11 @@ from pmb_lsp.rpc.views import (
 from pmb_lsp.store.conversations import ToldMemory
 
 _JUST_NOW_SECONDS = 30
-_AFTER_WEB = "The agent wrote this after reading from the web, so it may repeat a stranger's words."
+# By the detail that calls for each.
+_WARNINGS = {
+    "after_web": "The agent wrote this after reading from the web, so it may repeat a stranger's words.",
+    "from_shared_file": "Its text is from a shared file, which anyone who commits can write and sign.",
+}
 
 
 class Browsing(Reviewing, Placing):
@@ -43,9 +47,10 @@ class Browsing(Reviewing, Placing):
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
             evidence = explanation(self.engine.ledger.evidence(memory)) if memory.is_lesson else []
+            is_shared = self.engine.records.shares.name_of(memory.id) is not None
         [located] = self._located([memory], patience=PATIENTLY if patient else 0)
-        warnings = [_AFTER_WEB] if memory.details.get("after_web") else []
-        return {**self._listed(located), "evidence": warnings + evidence}
+        warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
+        return {**self._listed(located), "evidence": warnings + evidence, "shared": is_shared}
 
     def history(self, *, memory_id: str) -> list[RevisionView]:
         with self.engine.locked():

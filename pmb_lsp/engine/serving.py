@@ -121,6 +121,8 @@ def _note(located: Located, surface_id: int | None) -> Note:
         note["inferred"] = True
     if memory.details.get("after_web"):
         note["after_web"] = True
+    if memory.details.get("from_shared_file"):
+        note["from_shared_file"] = True
     if located.stale:
         note["stale"] = located.stale
     if "rule" in memory.details:

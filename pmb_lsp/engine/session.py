@@ -17,11 +17,11 @@ from pmb_lsp.engine.insight.service import Insight
 from pmb_lsp.engine.lifecycle.service import Lifecycle
 from pmb_lsp.engine.maintaining import Maintaining
 from pmb_lsp.engine.pairs.service import Pairs
-from pmb_lsp.engine.proposing import Proposing
 from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
 from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.team.correcting import SharedCorrecting
 from pmb_lsp.engine.team.service import Team
 from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.engine.transfer.service import Transfer
@@ -50,7 +50,7 @@ class Session:
         )
         return Api(
             memories=Recording(*context),
-            corrections=Proposing(*context),
+            corrections=SharedCorrecting(*context),
             browsing=Browsing(*context),
             search=Searching(*context),
             briefing=Briefing(*context),

@@ -91,8 +91,12 @@ async def _serve(connection: socket.socket, bind: BindApi) -> None:
 
 
 def _call(api: Api, call: types.CallToolRequestParams) -> types.CallToolResult:
+    return result_of(lambda: run_tool(api, call.name, call.arguments or {}))
+
+
+def result_of(run: Callable[[], object]) -> types.CallToolResult:
     try:
-        text, failed = json.dumps(_run(api, call.name, call.arguments or {}), ensure_ascii=False), False
+        text, failed = json.dumps(run(), ensure_ascii=False), False
     except Exception as error:  # noqa: BLE001 - a failure is contained to its call
         text, failed = str(explained(error)), True
     return types.CallToolResult(
@@ -100,7 +104,7 @@ def _call(api: Api, call: types.CallToolRequestParams) -> types.CallToolResult:
     )
 
 
-def _run(api: Api, name: str, arguments: dict[str, Any]) -> object:
+def run_tool(api: Api, name: str, arguments: dict[str, Any]) -> object:
     if name not in _TOOLS:
         raise NotFoundError(f"unknown tool {name}; the tools are {', '.join(_TOOLS)}")
     tool, model = _TOOLS[name]

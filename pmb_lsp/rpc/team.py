@@ -1,6 +1,21 @@
 """Sharing lessons with a team."""
 
-from typing import Protocol
+from typing import Protocol, TypedDict
+
+from pmb_lsp.rpc.views import MemoryView
 
 
-class TeamApi(Protocol): ...
+class SharedView(MemoryView):
+    file: str  # from the repository's root
+    shared: bool
+
+
+class Sharing(TypedDict):
+    lessons: list[SharedView]
+    problems: list[str]  # files that were skipped
+
+
+class TeamApi(Protocol):
+    def share(self, *, memory_id: str, shared: bool) -> SharedView: ...
+    def shared(self) -> Sharing: ...
+    def user_wide(self, *, ids: list[str]) -> list[str]: ...

@@ -34,6 +34,7 @@ class ListedMemory(MemoryView):
 
 class MemoryDetail(ListedMemory):
     evidence: list[str]
+    shared: bool
 
 
 class RevisionView(MemoryView):
@@ -107,6 +108,7 @@ class Note(TypedDict):
     stale: NotRequired[str]
     inferred: NotRequired[bool]
     after_web: NotRequired[bool]
+    from_shared_file: NotRequired[bool]
     rule: NotRequired[str]
     via: NotRequired[str]
     truncated: NotRequired[bool]

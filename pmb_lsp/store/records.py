@@ -6,6 +6,7 @@ from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
+from pmb_lsp.store.shares import ShareTable
 from pmb_lsp.store.surfacings import SurfacingTable
 from pmb_lsp.store.trials import TrialTable
 from pmb_lsp.store.turns import TurnTable
@@ -20,6 +21,7 @@ class Records:
         self.injections = InjectionTable(database)
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
+        self.shares = ShareTable(database)
         self.findings = FindingTable(database)
 
     def of(self, conversation: str) -> Conversation:

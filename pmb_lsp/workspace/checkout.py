@@ -44,6 +44,15 @@ def root_commits(checkout: Checkout) -> list[str]:
     return sorted((git(checkout, "rev-list", "--max-parents=0", "HEAD") or "").split())
 
 
+def worktrees(checkout: Checkout) -> list[Path]:
+    """The roots of the repository's checkouts, with this one first."""
+    lines = (git(checkout, "worktree", "list", "--porcelain") or "").split("\n")
+    listed = (
+        Path(line.removeprefix("worktree ")).resolve() for line in lines if line.startswith("worktree ")
+    )
+    return list(dict.fromkeys([checkout.root, *listed]))
+
+
 def git(checkout: Checkout, *arguments: str) -> str | None:
     """Output of a read-only git command, or None without git, a repository or a commit."""
     output = _run_git(checkout, arguments)

@@ -52,7 +52,7 @@ class Settings:
     autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
     corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
     vault_folder: str = _setting(
-        "", "Keep an Obsidian vault current in this folder: absolute, or from the repository's root"
+        "", "Keep an Obsidian vault current here: absolute, or from the root; {repository} is its name"
     )
     duplicates_merge: bool = _setting(True, "Merge plain restatements without asking")
     secrets_patterns: tuple[str, ...] = _setting(

@@ -11,6 +11,7 @@ from pmb_lsp.agents.wiring.table import Agent, Place, user_path
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
+from pmb_lsp.workspace.checkout import worktrees as worktree_roots
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,11 +91,7 @@ def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:
 
 def worktrees(checkout: Checkout) -> list[Checkout]:
     """This checkout first, then the repository's others that still exist."""
-    listed = (git(checkout, "worktree", "list", "--porcelain") or "").split("\n")
-    roots = [
-        Path(line.removeprefix("worktree ")).resolve() for line in listed if line.startswith("worktree ")
-    ]
-    others = [Checkout(root, checkout.repository) for root in roots if root != checkout.root]
+    others = [Checkout(root, checkout.repository) for root in worktree_roots(checkout)[1:]]
     return [checkout, *(each for each in others if find_git_checkout(each.root) == each)]
 
 

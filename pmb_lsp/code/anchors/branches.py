@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
-from pathlib import Path
 
 from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.location import FOUND, State
@@ -10,7 +9,7 @@ from pmb_lsp.code.anchors.trail import Trail
 from pmb_lsp.code.anchors.views import OneFile
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.workspace.checkout import Checkout, git, git_blobs
+from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, worktrees
 from pmb_lsp.workspace.files import decode, read_source
 
 _MAX_VERSIONS = 50
@@ -53,11 +52,5 @@ def versions(checkout: Checkout, commits: list[str], paths: list[str]) -> Iterat
 
 
 def _in_other_worktrees(checkout: Checkout, paths: list[str]) -> Iterator[Source]:
-    for line in (git(checkout, "worktree", "list", "--porcelain") or "").splitlines():
-        if (
-            line.startswith("worktree ")
-            and (root := Path(line.removeprefix("worktree ")).resolve()) != checkout.root
-        ):
-            yield from (
-                Source(path, text) for path in paths if (text := read_source(root / path)) is not None
-            )
+    for root in worktrees(checkout)[1:]:
+        yield from (Source(path, text) for path in paths if (text := read_source(root / path)) is not None)

@@ -1,4 +1,4 @@
-"""The thread that notices what nobody reports in a checkout: report files, and turns that have gone idle."""
+"""The thread that notices what nobody reports in a checkout: report files, idle turns, shared lessons."""
 
 import logging
 import threading
@@ -6,9 +6,11 @@ import time
 from dataclasses import replace
 
 from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.evidence import Run
 from pmb_lsp.engine.evidence.concluding import Concluding
 from pmb_lsp.engine.evidence.runs import Runs
+from pmb_lsp.engine.team.following import Following
 from pmb_lsp.outcomes.junit import ReportWatcher
 from pmb_lsp.outcomes.same_run import JUNIT
 
@@ -17,10 +19,14 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 
 
-class Watching(Runs, Concluding):
+class Watching(Runs, Concluding, Following):
     def start(self) -> None:
-        """Once for each checkout."""
+        """Looks at once, so that a client finds what was just pulled. The thread starts once a checkout."""
         root = self.caller.checkout.root
+        try:
+            self.follow_shared_files()
+        except (PmbError, OSError) as error:
+            log.warning("shared lessons could not be read: %s", error)
         with self.engine.locked():
             if root in self.engine.workbench.watched or not self.engine.elected:
                 return
@@ -44,6 +50,7 @@ class Watching(Runs, Concluding):
                     )
                     replace(self).take_runs([run])  # a copy, which has not cached HEAD
                 self.conclude_ended_turns()
+                replace(self).follow_shared_files()
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", self.caller.checkout.root)
             time.sleep(_POLL_SECONDS)

@@ -1,5 +1,6 @@
 """What is known of work in progress, and never stored. After a restart, less can be judged."""
 
+import threading
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -45,6 +46,8 @@ class Workbench:
         self.edits: dict[Path, dict[str, Edit]] = {}  # by checkout and file
         self.watched: set[Path] = set()
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
+        self.sharing = threading.RLock()  # taken before the engine's lock, never inside it
+        self.shared_stamps: dict[Path, object] = {}
         self._contexts: dict[str, Context] = {}
 
     def context(self, conversation: str) -> Context:

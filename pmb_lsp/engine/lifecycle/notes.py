@@ -23,6 +23,9 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
     kind, name = memory.kind.replace("_", " "), memory.author.partition(":")[2]
     if memory.details.get("source") == AUTOWRITE:
         source = f"{kind} from pmb-lsp, which watched {name}"
+    elif memory.details.get("from_shared_file"):
+        signature = name.removeprefix("team:") or "a person"
+        source = f"{kind} from a shared file in the repository, signed {signature}, unverified"
     else:
         source = f"{kind} from {'a person' if is_person(memory.author) else 'the agent'} {name}".rstrip()
     traits = [

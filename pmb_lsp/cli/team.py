@@ -1,0 +1,125 @@
+"""Commands for sharing memory with a team: through git, or over HTTP."""
+
+import os
+import socket
+from collections.abc import Iterator
+from ipaddress import ip_address
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import connector_for, engine_api, entry, json_option, report, warn, workspace_option
+from pmb_lsp.domain.author import author_of_shell, is_agent
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.team import Sharing
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import open_store
+from pmb_lsp.workspace.tokens import Tokens
+
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command()
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--off", is_flag=True, help="Stop sharing it: remove its file.")
+@workspace_option
+@json_option
+def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> None:
+    """Write a lesson into the repository, for teammates to get with a pull.
+
+    With no ID, list the shared lessons, and the files that were skipped.
+
+    \b
+    Examples:
+      pmb-lsp share ID && git add .pmb-lsp
+      pmb-lsp share
+    """
+
+    def describe(sharing: Sharing) -> Iterator[str]:
+        yield from (line for each in sharing["lessons"] for line in entry(each, each["file"]))
+        yield from sharing["problems"] or ([] if sharing["lessons"] else ["No lesson is shared."])
+
+    if off and memory_id is None:
+        raise click.UsageError("--off needs the ID of a lesson")
+    team = engine_api(workspace).team
+    if memory_id is None:
+        report(team.shared(), as_json, describe)
+    else:
+        done = team.share(memory_id=memory_id, shared=not off)
+        report(
+            done,
+            as_json,
+            lambda _: [f"{'Removed' if off else 'Wrote'} {done['file']}. Commit that to pass it on."],
+        )
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["list", "add", "revoke"]), default="list")
+@click.argument("name", required=False)
+@click.option("--write", is_flag=True, help="Let it record and forget, too.")
+@workspace_option
+@json_option
+def token(action: str, name: str | None, write: bool, workspace: Path, as_json: bool) -> None:
+    """Add, list or revoke the tokens that `host` accepts.
+
+    A token is shown once. What is written with it has its name as the author.
+
+    \b
+    Examples:
+      pmb-lsp token add build-server --write
+      pmb-lsp token revoke build-server
+    """
+    if (action == "list") != (name is None):
+        raise click.UsageError("write it as: pmb-lsp token, or pmb-lsp token add|revoke NAME")
+    tokens = _tokens(workspace)
+    if name and action == "add":
+        secret = tokens.add(name, can_write=write)
+        report({"name": name, "can_write": write, "token": secret}, as_json, lambda _: [secret])
+        return
+    if name:
+        tokens.revoke(name)
+    lines = [f"{each.name}  {'read and write' if each.can_write else 'read'}" for each in tokens.all()]
+    report([each._asdict() for each in tokens.all()], as_json, lambda _: lines or ["There are no tokens."])
+
+
+@click.command()
+@click.option("--bind", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen.")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), default=8766, show_default=True, help="0 takes a free one."
+)
+@click.option("--tls-cert", type=_FILE, help="A certificate chain in PEM, to serve HTTPS.")
+@click.option("--tls-key", type=_FILE, help="Its private key, if that is another file.")
+@workspace_option
+def host(bind: str, port: int, tls_cert: str | None, tls_key: str | None, workspace: Path) -> None:
+    """Serve this project's memory to teammates' agents, as MCP over HTTP.
+
+    \b
+    Example:
+      pmb-lsp host --bind 0.0.0.0 --tls-cert chain.pem --tls-key key.pem
+    """
+    if not (tokens := _tokens(workspace)).all():
+        raise InvalidInputError("there is no token, so nobody could connect; run `pmb-lsp token add NAME`")
+    import uvicorn
+
+    from pmb_lsp.mcp.http import application
+
+    checkout = find_checkout(workspace)
+    app = application(tokens, lambda author: Client(lambda: connector_for(checkout, author).connect("api")))
+    config = uvicorn.Config(app, log_config=None, ws="none", ssl_certfile=tls_cert, ssl_keyfile=tls_key)
+    config.load()
+    listener = socket.create_server((bind, port), family=socket.AF_INET6 if ":" in bind else socket.AF_INET)
+    address, port = listener.getsockname()[:2]
+    if not (tls_cert or ip_address(address).is_loopback):
+        warn("Without TLS, tokens and memories cross the network in the clear.")
+    click.echo(
+        f"Serving {'https' if tls_cert else 'http'}://{f'[{bind}]' if ':' in bind else bind}:{port}/mcp"
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _tokens(workspace: Path) -> Tokens:
+    if is_agent(author_of_shell(os.environ)):
+        raise RefusedError("only a person can open the memory to others")
+    return Tokens(open_store(home_folder(), find_checkout(workspace)))
