@@ -21,13 +21,13 @@ _HALF_VOTE = 6.0
 class Fusion:
     method: str = "scores"  # or "ranks"
     words: float = 1.0
-    meaning: float = 2.2
-    entities: float = 0.15
+    meaning: float = 1.3
+    entities: float = 0.08
     # Shares of the word score of a memory's neighbours in its conversation, and of the best there.
-    previous: float = 0.38
+    previous: float = 0.36
     before_previous: float = 0.28
-    following: float = 0.1
-    conversation: float = 0.45
+    following: float = 0.2
+    conversation: float = 0.4
 
     def votes(self, words: Scores, cosines: Scores | None, entities: Scores, context: Scores) -> list[Scores]:
         """One array for each of SIGNALS, whose sum is at most 1."""
