@@ -1,0 +1,61 @@
+"""One query's score for every memory, in arrays by row."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from pmb_lsp.recall.ageing import freshness
+from pmb_lsp.recall.fusion import Fusion, best_first
+from pmb_lsp.recall.index import GONE, SearchIndex
+from pmb_lsp.recall.query import Query
+from pmb_lsp.vectors.meaning import Closeness
+
+_LEARNED_SHARE = 0.7
+_NEWER_WINS_TIES = 1e-18
+_SORTED_AT_FIRST = 128
+
+
+class Scoring:
+    def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
+        self._index = index
+        self.groups = np.array(index.groups)
+        size = len(self.groups)
+
+        words, self._by_stretch = index.words.scores(query.weights, size)
+        self.cosines = None
+        if closeness:
+            self.cosines = np.full(size, -np.inf)
+            self.cosines[: len(closeness.cosines)] = closeness.cosines
+        else:
+            words += _LEARNED_SHARE * index.learned.scores(query.weights, size)[0]
+        self.entities = np.zeros(size)
+        for memory_id, score in index.entities.match(query.text, query.code).items():
+            self.entities[index.rows.of(memory_id)] = score
+        self.votes = fusion.votes(words, self.cosines, self.entities, index.conversations.lend(words, fusion))
+
+        times, paces = np.array(index.times), np.array(index.paces)
+        fading, self.freshness = np.flatnonzero(paces), np.ones(size)
+        self.freshness[fading] = freshness((time.time() - times[fading]) * paces[fading])
+        self.scores = sum(self.votes) * self.freshness
+        self._order = self.scores + times * _NEWER_WINS_TIES
+
+    def ranked(self, group: int | None = None) -> Iterator[int]:
+        """The rows of a group, or of all live memories. What matches nothing comes last, newest first."""
+        rows = np.flatnonzero(self.groups != GONE if group is None else self.groups == group)
+        order = self._order[rows]
+        first = rows[best_first(order, _SORTED_AT_FIRST)].tolist()
+        yield from first
+        if len(rows) > len(first):  # seldom reached
+            seen = set(first)
+            yield from (row for row in rows[best_first(order, len(rows))].tolist() if row not in seen)
+
+    def cosine(self, row: int) -> float | None:
+        return None if self.cosines is None or self.cosines[row] == -np.inf else float(self.cosines[row])
+
+    def stretch(self, row: int) -> int:
+        return self._index.words.best_stretch(row, self._by_stretch)
+
+    def terms(self, row: int) -> tuple[str, ...]:
+        """Those of the memory's best stretch."""
+        return self._index.words.terms_of(row, self.stretch(row))
