@@ -1,4 +1,4 @@
-"""`make bench`: speed and memory at 1,000 memories, as clients of the real processes see them."""
+"""Lenses, writes and starts at 1,000 memories, as clients of the real processes see them."""
 
 import os
 import platform
@@ -11,13 +11,10 @@ from pathlib import Path
 import psutil
 
 from bench.corpus import LESSONS_PER_MODULE, sentences, stock
-from bench.timing import TABLE_HEAD, medians, milliseconds, row, samples
-from pmb_lsp.vectors.encoders import load_encoder
-from pmb_lsp.vectors.model import Model
-from pmb_lsp.workspace.settings import Settings
+from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from tests.support.agent import BareAgent
 from tests.support.editor import Editor
-from tests.support.machine import MODEL_CACHE, Machine, Project, eventually
+from tests.support.machine import MODEL_CACHE, Machine, Project
 
 MEMORIES = 1_000
 ROUNDS = 300
@@ -40,22 +37,6 @@ def lenses(project: Project) -> None:
     [typed] = medians(ROUNDS, lambda: (editor.type(FILE, " ", (1, 21)), editor.lenses(FILE)))
     row("Keystroke, then lens request", typed, "Empty pygls request", nothing)
     editor.close()
-
-
-def searches(agent: BareAgent) -> None:
-    model, query = Model.chosen_in(Settings()), sentences(seed=2)
-    assert model is not None
-    encode = load_encoder(model)
-    recalls, prepares, encodings = samples(
-        ROUNDS,
-        lambda: agent.call("recall", query=next(query)),
-        lambda: agent.call("prepare", message=next(query)),
-        lambda: encode(next(query)),
-    )
-    floor = ("Encoding the query", statistics.median(encodings))
-    row("`recall`", statistics.median(recalls), *floor)
-    row("`recall`, 95th percentile", statistics.quantiles(recalls, n=20)[-1], *floor)
-    row("`prepare`", statistics.median(prepares), *floor)
 
 
 def writes(project: Project, agent: BareAgent) -> None:
@@ -83,19 +64,13 @@ def starts(project: Project) -> None:
         empty = milliseconds(lambda: empty_editor(project))
         initialized = milliseconds(project.editor)
         lens = initialized + milliseconds(lambda: first_lens(clients[-1]))
-        model = lens + milliseconds(
-            lambda: eventually(lambda: clients[-1].command("pmb.recall", query="x")["semantic"])
-        )
         for client in clients[-2:]:
             client.close()
-        return empty, initialized, lens, model
+        return empty, initialized, lens
 
-    empty, initialized, lens, model = map(
-        statistics.median, zip(*(cold_start() for _ in range(5)), strict=True)
-    )
+    empty, initialized, lens = map(statistics.median, zip(*(cold_start() for _ in range(5)), strict=True))
     row("`initialize`, engine stopped", initialized, "Empty pygls start", empty)
     row("First lens, engine stopped", lens, "Empty pygls start", empty)
-    row("First answer by meaning, engine stopped", model, "Empty pygls start", empty)
 
 
 def resident_memory(project: Project, agent: BareAgent) -> str:
@@ -124,7 +99,6 @@ def main() -> None:
             print(TABLE_HEAD)
             starts(project)
             lenses(project)
-            searches(agent)
             memory = resident_memory(project, agent)
             writes(project, agent)
             print(f"\nResident memory in MiB: {memory}.")
