@@ -16,7 +16,7 @@ import pmb_lsp
 from bench.corpus import sentences
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.rpc.launcher import launcher_path
-from tests.support.machine import MODEL_CACHE, Machine, Project, eventually
+from tests.support.machine import MODEL_CACHE, Machine, Project
 
 LESSONS = 48
 ROUNDS = 100
@@ -52,7 +52,7 @@ def measure(project: Project) -> None:
 
     actions: dict[str, Callable[[], object]] = {
         "Prompt that is given a lesson": served,
-        "Prompt in a conversation of 100 turns": lambda: hook("UserPromptSubmit", prompt=next(others)),
+        "Further prompt of one conversation": lambda: hook("UserPromptSubmit", prompt=next(others)),
         "After a test run": lambda: tool("Bash", command="pytest -q"),
         "After an edit": lambda: tool("Edit", file_path="ledgerly/money.py"),
     }
@@ -78,9 +78,8 @@ def measure_faults(project: Project) -> None:
         return max(times)
 
     def stop_engine() -> None:
-        project.ask("status")  # one may be starting
-        project.ask("stop")
-        eventually(lambda: not project.machine.engines())
+        while project.machine.engines():  # one that a hook has just started may take the place
+            project.ask("stop")
 
     def is_served_cold(session: str) -> bool:
         stop_engine()
@@ -102,7 +101,7 @@ def measure_faults(project: Project) -> None:
 def main() -> None:
     os.environ.update(MODEL_CACHE)
     compileall.compile_dir(Path(pmb_lsp.__file__).parent, quiet=1)  # as an installer would have
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         machine = Machine(Path(folder), model=True)
         try:
             project = machine.project()
