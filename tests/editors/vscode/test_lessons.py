@@ -175,7 +175,7 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
     window = open_window().ready()
 
     project.agent("demo-agent").call("prepare", message=IN_SHARED_WORDS)
-    expect(window.status).to_have_text("Told 1 lesson")
+    expect(window.status).to_have_text("Told 1 memory")
     window.status.click()
 
     [turn] = project.ask("told")

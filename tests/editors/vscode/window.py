@@ -21,7 +21,7 @@ class Window:
         self.lenses = page.locator(".codelens-decoration a:visible")
         self.messages = page.locator(".notification-toast .notification-list-item-message")
         self.picker = page.locator(".quick-input-widget")
-        self.rows = self.picker.locator(".quick-input-list .monaco-list-row")
+        self.rows = self.picker.locator(".quick-input-list .monaco-list-row:visible")  # old ones linger
         self.status = page.locator(".statusbar-item[id$='pmb.told']")
         self.tree = page.locator(".sidebar .tree-explorer-viewlet-tree-view .monaco-list-row")
         self.text = page.locator(".editor-group-container.active .view-lines")

@@ -11,7 +11,7 @@ import { reportOtherVersion, reportProblem } from "./messages";
 import { Problem } from "./problem";
 
 const MAX_CRASHES = 3;
-const CRASH_WINDOW_MS = 180_000;
+const CRASH_WINDOW_MS = 600_000;
 
 export class Server {
   state: "starting" | "running" | "stopped" = "starting";

@@ -72,12 +72,12 @@ export class Told implements vscode.Disposable {
   }
 
   private drawItem(latest?: Turn): void {
-    const lessons = count(latest?.lessons.length ?? 0, "lesson");
+    const memories = count(latest?.lessons.length ?? 0, "memory", "memories"); // facts are among them
     const looks = {
       starting: ["$(loading~spin) PMB", "Starting the server", "pmb.showLog"],
       stopped: ["$(warning) PMB", "The server is not running. Click to try again", "pmb.restart"],
       running: latest
-        ? [`$(lightbulb) Told ${lessons}`, `PMB last told ${headline(latest.agent)} ${lessons}`, "pmb.told"]
+        ? [`$(lightbulb) Told ${memories}`, `PMB last told ${headline(latest.agent)} ${memories}`, "pmb.told"]
         : ["$(lightbulb) PMB", "No agent has been told anything yet", "pmb.told"],
     } satisfies Record<string, [string, string, string]>;
     [this.item.text, this.item.tooltip, this.item.command] = looks[this.server.state];
