@@ -58,7 +58,7 @@ def test_zed_gets_a_hint_underline_and_inline_text(project, zed):
     assert (hint["message"], hint["severity"]) == (title, 4)
     assert hint["range"] == {"start": {"line": 5, "character": 4}, "end": {"line": 5, "character": 12}}
     assert inlay_hints(zed) == [(5, len(line), title)]
-    assert inlay_hints(zed, 0, 5) == inlay_hints(zed, 6, 99) == []
+    assert zed.lenses(MONEY) == inlay_hints(zed, 0, 5) == inlay_hints(zed, 6, 99) == []
     configure(zed, hints=False, inlayHints=False)
     zed.expect("workspace/inlayHint/refresh")
     assert underlines_once(zed, lambda found: not found) == inlay_hints(zed) == []

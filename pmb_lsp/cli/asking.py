@@ -1,5 +1,7 @@
 """Questions at a terminal."""
 
+import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -10,7 +12,7 @@ from pmb_lsp.domain.text import printable
 
 _Option = TypeVar("_Option")
 
-_SHOWN = 9
+_FEWEST, _MOST = 3, 9
 
 
 def ask_text(question: str, start: str = "") -> str:
@@ -19,6 +21,9 @@ def ask_text(question: str, start: str = "") -> str:
         if sys.stdin.isatty():
             from prompt_toolkit import prompt
 
+            os.environ["PROMPT_TOOLKIT_NO_CPR"] = (
+                "1"  # or it prints a warning when a busy editor answers late
+            )
             return prompt(f"{question}: ", default=start).strip()
         return input(f"{question}: ").strip() or start
     except EOFError as error:
@@ -34,26 +39,25 @@ def choose(
 ) -> _Option:
     """By number, or by words that narrow the list. Enter takes the first, or if `optional`, exits."""
     everything = shown = [(option, printable(describe(option))) for option in options]
+    # An editor's terminal is low, and the best options are the first to scroll away.
+    rows_each = 1 + everything[0][1].count("\n")
+    fitting = max(_FEWEST, min(_MOST, (shutil.get_terminal_size().lines - 3) // rows_each))
     while True:
-        for number, (_, text) in enumerate(shown[:_SHOWN], start=1):
+        for number, (_, text) in enumerate(shown[:fitting], start=1):
             first, *details = text.split("\n")
             click.echo(f"{click.style(f'{number:>2}', bold=True)}  {first}")
             for line in details:
                 click.secho(line, dim=True)
-        if len(shown) > _SHOWN:
-            click.secho(f"    and {len(shown) - _SHOWN:,} more: type words to narrow the list", dim=True)
+        if len(shown) > fitting:
+            click.secho(f"    and {len(shown) - fitting:,} more: type words to narrow the list", dim=True)
         answer = ask_text(f"{question} [Enter: {'none' if optional else '1'}]")
         if not answer and optional:
             raise click.exceptions.Exit
-        if (index := _numbered(answer or "1", len(shown))) is not None:
-            return shown[index][0]
+        numbered = {str(number): option for number, (option, _) in enumerate(shown[:fitting], start=1)}
+        if (answer or "1") in numbered:
+            return numbered[answer or "1"]
         words = answer.casefold().split()
         matches = [each for each in everything if all(word in each[1].casefold() for word in words)]
         if not matches:
             click.secho("None of them has those words.", fg="yellow")
         shown = matches or shown
-
-
-def _numbered(answer: str, count: int) -> int | None:
-    numbers = [str(number) for number in range(1, min(count, _SHOWN) + 1)]
-    return numbers.index(answer) if answer in numbers else None

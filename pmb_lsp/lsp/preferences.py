@@ -23,9 +23,9 @@ class Preferences:
 
     @classmethod
     def suiting(cls, client_name: str) -> Self:
-        """Zed declares lenses but does not draw them, and draws inlay hints only once its user asks."""
+        """Zed only lists lenses in a menu, with outdated titles. It draws inlay hints if its user asks."""
         is_zed = client_name.partition(" ")[0] == "Zed"  # also "Zed Preview" and "Zed Nightly"
-        return cls(hints=is_zed, inlay_hints=is_zed)
+        return cls(lenses=not is_zed, hints=is_zed, inlay_hints=is_zed)
 
     def overridden_by(self, display: object, complain: Callable[[str], None]) -> Self:
         if not display:  # Lua writes an empty object as an empty array

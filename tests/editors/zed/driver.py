@@ -15,6 +15,7 @@ WASM = EXTENSION / "target" / "wasm32-unknown-unknown" / "release" / "pmb_zed.wa
 BINARY = Path(os.environ.get("ZED_BINARY", REPOSITORY / ".cache/tools/zed/lib/zed/zed-editor"))
 # Zed's command lies in bin, beside lib/zed or libexec.
 COMMANDS = next((each / "bin" for each in BINARY.parents if (each / "bin" / "zed").exists()), BINARY.parent)
+RESTART_SERVER = "F6"
 SYSTEM = ["/usr/bin", "/bin"]
 _NOT_INHERITED = ("WAYLAND_", "ZED_", "PYENV_", "DBUS_")
 
@@ -42,6 +43,8 @@ class Zed:
             folder.mkdir(parents=True)
         shutil.copy(EXTENSION / "extension.toml", installed)
         shutil.copy(WASM, installed / "extension.wasm")
+        keys = {RESTART_SERVER.lower(): "editor::RestartLanguageServer"}
+        (self.config / "keymap.json").write_text(json.dumps([{"context": "Editor", "bindings": keys}]))
         self.configure()
         self.set_path(Path(PMB_LSP).parent, COMMANDS, *SYSTEM)
 
@@ -86,10 +89,6 @@ class Zed:
 
     def open_window(self, *paths):
         subprocess.run([COMMANDS / "zed", "--new", *paths], env=self.env, check=True, timeout=300)
-
-    def command(self, query, name):
-        self.screen.press("ctrl+shift+p")
-        self._choose(query, name)
 
     def task(self, query, name):
         self.screen.press("alt+shift+t")

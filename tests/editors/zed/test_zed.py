@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.editors.zed.driver import SYSTEM, Zed
-from tests.story.play import FILE, IN_SHARED_WORDS, LESSON, LINE
+from tests.editors.zed.driver import RESTART_SERVER, SYSTEM, Zed
+from tests.story.play import FILE, LINE
 
 pytestmark = [pytest.mark.editors, pytest.mark.timeout(2400)]
 
@@ -33,14 +33,14 @@ def test_the_story_in_zed(project, zed):
     screen.wait_until((zed.config / "tasks.json").exists, "no tasks were added")
 
     # Zed's own agent records a lesson, which appears with no reload.
-    assert json.loads(record(zed, LESSON))["ok"]
+    assert json.loads(record(zed, "Never use float for money"))["ok"]
     screen.point_at("cents(amount")
     screen.wait_for("Lesson from zed (agent)")
-    screen.wait_for("Decimal not shown yet")
+    screen.wait_for("money not shown yet")
 
     # Another agent follows it, and the tests are run from a task.
     agent = project.agent()
-    [given] = agent.call("prepare", message=IN_SHARED_WORDS)["lessons"]
+    [given] = agent.call("prepare", message="Is float fine for money?")["lessons"]
     agent.call("mark_lesson_followed", surface_id=given["surface_id"])
     project.write(FILE, (project.root / FILE).read_text().replace("float(amount)", "Decimal(amount)"))
     zed.task("tests", "run tests")
@@ -49,17 +49,15 @@ def test_the_story_in_zed(project, zed):
     screen.wait_for("finished successfully")
     assert project.query("SELECT command, result FROM outcomes") == [("pytest", "pass")]
     agent.close()
-    screen.press("ctrl+j")
+    screen.press("ctrl+w")
+
+    # Inline text is one setting away, and the hover has the evidence.
+    zed.configure(inlay_hints={"enabled": True})
+    screen.wait_for("for money followed")
     screen.wait_until_gone("finished successfully")
     screen.point_at("cents(amount")
     screen.wait_for("1 of 1 conversation")
-
-    # Inline text is one setting away.
-    zed.configure(inlay_hints={"enabled": True})
     screen.photograph("hover")
-    screen.point_at("import Decimal")
-    screen.wait_until_gone("1 of 1 conversation")
-    screen.wait_for("parse amounts with Decimal")
 
     zed.task("edit", "edit a lesson")
     screen.wait_for("Edit [Enter")
@@ -67,7 +65,7 @@ def test_the_story_in_zed(project, zed):
     screen.wait_for("Text: Never use")
     screen.press("ctrl+u")
     screen.enter("Count cents")
-    screen.wait_until_gone("Text:")
+    screen.wait_for("def format_cents")  # the terminal has closed by itself
     screen.wait_for("Count cents followed")
     assert project.contents() == ["Count cents"]
 
@@ -116,12 +114,13 @@ def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(pro
     zed.configure(inlay_hints={"enabled": True})
     zed.start(project.root, project.root / FILE, cwd=project.root)
 
-    zed.screen.click("Failed to run pmb-lsp")
-    zed.screen.wait_for("needs Python 3.11 or later")
+    zed.screen.click("Click to show error")
+    zed.screen.wait_for("it needs Python")
     zed.screen.wait_for("uv tool install")
     (programs / "python3").symlink_to(os.path.realpath(sys.executable))
     zed.screen.click("money.py")
-    zed.command("restart lang", "editor: restart language server")
+    zed.screen.wait_for("Amounts of money")
+    zed.screen.press(RESTART_SERVER)
 
     zed.screen.wait_for("Mind the cents")
     started = [each.cmdline() for each in psutil.Process(zed.process.pid).children()]
