@@ -56,6 +56,9 @@ def test_search_review_and_told_lead_to_a_menu(project, agent):
 
     assert "Nothing needs a look" in pick(project, "review", "1", "still", "1").stdout
     assert "Pinned." in pick(project, "search", "float", "1", "pin", "1").stdout
+    assert "pin by person" in pick(project, "search", "float", "1", "history", "1").stdout
+    pick(project, "search", "float", "1", "undo", "1")
+    assert not project.ask("show", lesson)["pinned"]
     assert "Nothing matches" in pick(project, "search", "zebra").stdout
     assert "│" in pick(project, "told", "1", "forget", "1", "").stdout
     assert project.ask("show", lesson)["state"] == "forgotten"

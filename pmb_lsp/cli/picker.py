@@ -6,17 +6,20 @@ import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import click
 
 from pmb_lsp.cli.asking import ask_text, choose
 from pmb_lsp.cli.common import one_line, warn
+from pmb_lsp.cli.reading import history
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
+from pmb_lsp.rpc.actions import perform
 from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.views import ListedMemory
+from pmb_lsp.rpc.views import ListedMemory, ReviewAction
 
 _MARGIN = 4  # of a numbered list
 _RESULTS = 9
@@ -32,6 +35,7 @@ class Picker:
     RECENT_TURNS = 3
 
     api: Api
+    root: Path
     cursor: Cursor | None
 
     def add(self) -> None:
@@ -89,11 +93,7 @@ class Picker:
     def review(self) -> None:
         while entries := self.api.browsing.review():
             entry = choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
-            # Rewording, pinning and forgetting are in every menu.
-            further = {("pmb.confirm", None): self._confirm, ("pmb.trial", None): self._start_trial}
-            further["pmb.edit", "rule"] = self._give_rule
-            suited = {(each["command"], each.get("asks")): each["label"] for each in entry["actions"]}
-            self._open(entry["id"], {label: further[key] for key, label in suited.items() if key in further})
+            self._open(entry["id"], entry["actions"])
             click.echo()
         click.echo("Nothing needs a look.")
 
@@ -122,21 +122,37 @@ class Picker:
     def _open_one_of(self, ids: Sequence[str]) -> bool:
         memories = [self.api.browsing.show(memory_id=each, patient=False) for each in dict.fromkeys(ids)]
         if memories:
-            self._open(choose("Open", memories, _listed, optional=True)["id"], {})
+            self._open(choose("Open", memories, _listed, optional=True)["id"])
         return bool(memories)
 
-    def _open(self, memory_id: str, extra: dict[str, Callable[[ListedMemory], None]]) -> None:
+    def _open(self, memory_id: str, suggested: Sequence[ReviewAction] = ()) -> None:
         memory = self.api.browsing.show(memory_id=memory_id)
         click.secho(printable(f"\n{memory['content']}"), bold=True)
         click.echo(printable("\n".join([f"From {memory['author']}", *memory["evidence"], ""])))
-        actions = {**extra, "Edit": self._edit, "Forget": self._forget}
+        actions: dict[str, Callable[[ListedMemory], None]] = {
+            each["label"]: partial(self._perform, each) for each in suggested
+        }
+        actions |= {"Edit": self._edit, "Forget": self._forget}
         actions["Unpin" if memory["pinned"] else "Pin"] = self._pin
+        if memory["anchor"]:
+            actions["Go to its code"] = self._jump
         if memory["kind"] in LESSON_KINDS:
             actions["Mark followed"] = partial(self._mark, followed=True)
             actions["Mark ignored"] = partial(self._mark, followed=False)
-        if memory["anchor"]:
-            actions["Go to its code"] = self._jump
+        actions["History"] = self._history
+        actions |= {each["label"]: partial(self._perform, each) for each in _rarer_actions(memory)}
         actions[choose("Action", list(actions), optional=True)](memory)
+
+    def _perform(self, action: ReviewAction, memory: ListedMemory) -> None:
+        argument = {"id": memory["id"], **action["argument"]}
+        if field := action.get("asks"):
+            answer = ask_text(field.capitalize(), memory["content"] if field == "text" else "")
+            argument[field] = require_text(answer, f"the {field}")
+        perform(self.api, action["command"], argument)
+        click.echo("Done.")
+
+    def _history(self, memory: ListedMemory) -> None:
+        click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.root)
 
     def _edit(self, memory: ListedMemory) -> None:
         if (text := ask_text("Text", memory["content"])) == memory["content"]:
@@ -159,19 +175,6 @@ class Picker:
         self.api.evidence.mark_lesson(memory_id=lesson["id"], followed=followed)
         click.echo(f"Marked {'followed' if followed else 'ignored'}.")
 
-    def _confirm(self, memory: ListedMemory) -> None:
-        self.api.corrections.confirm(memory_id=memory["id"])
-        click.echo("Confirmed.")
-
-    def _give_rule(self, lesson: ListedMemory) -> None:
-        pattern = require_text(ask_text("An ast-grep pattern that must not appear"), "the pattern")
-        self.api.corrections.edit(memory_id=lesson["id"], text=None, anchor=None, rule=pattern, why=None)
-        click.echo("Edited.")
-
-    def _start_trial(self, lesson: ListedMemory) -> None:
-        self.api.evidence.set_trial(memory_id=lesson["id"], running=True)
-        click.echo("The trial has started.")
-
     def _jump(self, memory: ListedMemory) -> None:
         if (place := self.api.browsing.locate(memory_id=memory["id"])) is None:
             raise NotFoundError(f"its code is not in this checkout: {memory['anchor']}")
@@ -180,6 +183,20 @@ class Picker:
         # Some Linux distributions call Zed's command zeditor, since ZFS has a zed.
         if os.environ.get("ZED_TERM") and (zed := shutil.which("zeditor") or shutil.which("zed")):
             subprocess.run([zed, target], check=False)
+
+
+def _rarer_actions(memory: ListedMemory) -> list[ReviewAction]:
+    undo = ReviewAction(label="Undo its last change", command="pmb.undo", argument={})
+    if memory["scope"] == "user":
+        return [
+            undo,
+            ReviewAction(label="Make project-only", command="pmb.move", argument={"scope": "project"}),
+        ]
+    return [
+        undo,
+        ReviewAction(label="Make user-wide", command="pmb.move", argument={"scope": "user"}),
+        ReviewAction(label="Share with the team", command="pmb.share", argument={}),
+    ]
 
 
 def _listed(memory: ListedMemory, *remarks: str) -> str:

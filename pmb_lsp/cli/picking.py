@@ -59,7 +59,7 @@ def pick(context: click.Context, action: str, at: str | None, workspace: Path) -
     checkout, cursor = _place(workspace, at)
     if action == "told":
         context.invoke(told, limit=Picker.RECENT_TURNS, workspace=checkout.root)
-    _ACTIONS[action](Picker(engine_api(checkout.root), cursor))
+    _ACTIONS[action](Picker(engine_api(checkout.root), checkout.root, cursor))
 
 
 def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:

@@ -60,6 +60,8 @@ class Zed:
             "telemetry": {"diagnostics": False, "metrics": False},
             "auto_update": False,
             "auto_install_extensions": {"html": False},
+            "context_server_timeout": 600,
+            "global_lsp_settings": {"request_timeout": 600},
             "proxy": self.model.url,
             "languages": {"Python": {"language_servers": ["pmb-lsp"]}},
             "lsp": {"pmb-lsp": {"initialization_options": {"firstStart": False}}},
