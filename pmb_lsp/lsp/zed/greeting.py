@@ -18,6 +18,8 @@ from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.zed_windows import note_worktree
 
 _ADD, _NEVER = "Add tasks", "Never ask again"
+# Zed restarts a server once it has found a toolchain, and leaves the first one's question on the screen.
+_SETTLING_SECONDS = 5
 
 
 async def greet_zed(server: MemoryServer, extension: dict[str, Any], root: Path | None) -> None:
@@ -29,6 +31,7 @@ async def greet_zed(server: MemoryServer, extension: dict[str, Any], root: Path 
     try:
         if root and isinstance(worktree := extension.get("worktree"), int):
             await asyncio.to_thread(note_worktree, worktree, root)
+        await asyncio.sleep(_SETTLING_SECONDS)
         folder = private_folder(home_folder() / "zed")
         # Each open folder has a server, and only one of them should ask.
         with FileLock(folder / "asking.lock", blocking=False):

@@ -25,7 +25,7 @@ class Zed:
         self.screen = Screen(machine.folder)
         self.model = Model()
         self.process = None
-        self._folder = machine.folder
+        self.log = machine.folder / "zed.log"
         user = Path(machine.env["HOME"])
         self.config = user / ".config" / "zed"
         self.env = {name: value for name, value in machine.env.items() if not name.startswith(_NOT_INHERITED)}
@@ -86,11 +86,21 @@ class Zed:
         (self.config / "settings.json").write_text(json.dumps(settings | more))
 
     def start(self, *paths, cwd):
-        with (self._folder / "zed.log").open("w") as log:
+        with self.log.open("w") as log:
             self.process = subprocess.Popen([BINARY, *paths], cwd=cwd, env=self.env, stdout=log, stderr=log)
 
     def open_window(self, *paths):
         subprocess.run([COMMANDS / "zed", "--new", *paths], env=self.env, check=True, timeout=300)
+
+    def answer(self, button, *, until):
+        """Zed restarts a server once it has found a Python, so the question may come twice."""
+
+        def is_answered():
+            if is_asked := self.screen.find("Never ask again"):
+                self.screen.click_if_shown(button)
+            return until() and not is_asked
+
+        self.screen.wait_until(is_answered, f"{button!r} had no effect")
 
     def task(self, query, name):
         self.screen.press("alt+shift+t")
@@ -101,11 +111,11 @@ class Zed:
         """What the tool answers when Zed's own agent calls it."""
         self.model.call = (tool, arguments)
         self.screen.press("ctrl+shift+question")
-        self.screen.wait_for("to include context")
+        self.screen.wait_for("the Zed Agent")
         self.screen.enter("?")
         result = self.model.result()
         self.screen.press("ctrl+alt+b")
-        self.screen.wait_until_gone("to include context")
+        self.screen.wait_until_gone("the Zed Agent")
         return result
 
     def close(self):

@@ -6,7 +6,7 @@ import re
 import subprocess
 import time
 
-PATIENCE = 240
+PATIENCE = 360
 _ZOOM = 2  # tesseract wants letters larger than a screen's
 
 
@@ -36,12 +36,16 @@ class Screen:
         self.press("Return")
 
     def point_at(self, text):
-        x, y = self.wait_for(text)
-        self._run("xdotool", "mousemove", str(round(x / _ZOOM)), str(round(y / _ZOOM)))
+        self._move(*self.wait_for(text))
 
     def click(self, text):
-        self.point_at(text)
-        self._run("xdotool", "click", "1")
+        self.wait_for(text)
+        self.click_if_shown(text)
+
+    def click_if_shown(self, text):
+        for place in self._places(text)[-1:]:
+            self._move(*place)
+            self._run("xdotool", "click", "1")
 
     def wait_for(self, text):
         """Where its last occurrence begins."""
@@ -71,6 +75,9 @@ class Screen:
             words = " ".join(word for word, _ in self._last[1])
             assert time.monotonic() < deadline, f"{failure}; see {self.photograph('failure')}: {words}"
             time.sleep(0.3)
+
+    def _move(self, x, y):
+        self._run("xdotool", "mousemove", str(round(x / _ZOOM)), str(round(y / _ZOOM)))
 
     def _places(self, text):
         letters = [

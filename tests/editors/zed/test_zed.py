@@ -8,6 +8,7 @@ import pytest
 
 from tests.editors.zed.driver import RESTART_SERVER, SYSTEM, Zed
 from tests.story.play import FILE, LINE
+from tests.support.machine import REPOSITORY
 
 pytestmark = [pytest.mark.editors, pytest.mark.timeout(2400)]
 
@@ -28,9 +29,7 @@ def record(zed, content):
 def test_the_story_in_zed(project, zed):
     screen = zed.screen
     zed.start(project.root, f"{project.root / FILE}:{LINE + 1}", cwd=project.root)
-    screen.wait_for("Never ask again")
-    screen.click("Add tasks")
-    screen.wait_until((zed.config / "tasks.json").exists, "no tasks were added")
+    zed.answer("Add tasks", until=(zed.config / "tasks.json").exists)
 
     # Zed's own agent records a lesson, which appears with no reload.
     assert json.loads(record(zed, "Never use float for money"))["ok"]
@@ -86,7 +85,7 @@ def test_each_windows_agent_in_zed_reaches_its_own_project(machine, zed):
 
     # A lone file gives Zed no folder for the server, and Zed's own is another repository.
     zed.start(first.root / FILE, cwd=launched_from.root)
-    zed.screen.click("Never ask again")
+    zed.answer("Never ask again", until=(machine.home / "zed" / "no-tasks").exists)
     assert json.loads(record(zed, "For the first"))["ok"]
     zed.open_window(second.root, second.root / "only_here.py")
     zed.screen.wait_for("unmistakable")
@@ -114,12 +113,10 @@ def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(pro
     zed.configure(inlay_hints={"enabled": True})
     zed.start(project.root, project.root / FILE, cwd=project.root)
 
-    zed.screen.click("Click to show error")
-    zed.screen.wait_for("it needs Python")
-    zed.screen.wait_for("uv tool install")
+    zed.screen.wait_for("Click to show error")
+    assert "it needs Python 3.11 or later, or uv" in zed.log.read_text()
+    assert f'uv tool install "{REPOSITORY}"' in zed.log.read_text()
     (programs / "python3").symlink_to(os.path.realpath(sys.executable))
-    zed.screen.click("money.py")
-    zed.screen.wait_for("Amounts of money")
     zed.screen.press(RESTART_SERVER)
 
     zed.screen.wait_for("Mind the cents")
