@@ -1,5 +1,6 @@
 """Commands about what happened before: importing it, and searching it."""
 
+import os
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, one_line, progress_bar, report, warn, workspace_option
+from pmb_lsp.domain.author import author_of_shell
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.rpc.api import Api
@@ -20,6 +22,7 @@ from pmb_lsp.rpc.history import (
     find_imports,
     run_import,
 )
+from pmb_lsp.workspace.checkout import find_checkout
 
 
 @click.command("import")
@@ -28,19 +31,31 @@ from pmb_lsp.rpc.history import (
 @workspace_option
 @json_option
 def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool) -> None:
-    """Import past conversations, rules files or pull-request reviews.
+    """Import memories, past conversations, rules files or reviews.
+
+    PATH is a file or a folder, whose format is recognised: an export, vault or store of pmb-lsp, a store or
+    export of pmb-ai, a Markdown or text list, a transcript, a rules file, or pull-request reviews.
 
     Without PATH: this repository's conversations with Claude Code, Codex, Gemini CLI and opencode, and its
-    rules files. PATH is a file or a folder, whose format is recognised. A second run adds only what is new.
+    rules files. A second run adds only what is new.
 
     \b
     Examples:
       pmb-lsp import --dry-run
-      gh api --paginate 'repos/{owner}/{repo}/pulls/comments' > ~/reviews.json
-      pmb-lsp import ~/reviews.json
+      pmb-lsp import ~/.pmb
+      pmb-lsp import ~/memory.json
     """
+    from pmb_lsp.cli.hauling import import_haul
+    from pmb_lsp.exchange.hauls import read_haul
+
     api = engine_api(workspace)
-    if import_sources(api, find_imports(api.history, path), dry_run=dry_run, as_json=as_json)["problems"]:
+    if path and (haul := read_haul(path, find_checkout(workspace), author_of_shell(os.environ))):
+        problems = import_haul(api.transfer, haul, path, dry_run=dry_run, as_json=as_json)
+    else:
+        problems = import_sources(api, find_imports(api.history, path), dry_run=dry_run, as_json=as_json)[
+            "problems"
+        ]
+    if problems:
         raise SystemExit(1)
 
 

@@ -24,6 +24,7 @@ from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.team.correcting import SharedCorrecting
 from pmb_lsp.engine.team.service import Team
 from pmb_lsp.engine.tracking.tracker import Tracker
+from pmb_lsp.engine.transfer.keeper import keep_vault
 from pmb_lsp.engine.transfer.service import Transfer
 from pmb_lsp.rpc.api import Api
 
@@ -36,6 +37,7 @@ class Session:
         self._link = Link(engine)
         self._watching = Watching(engine, caller, tracker)
         self._watching.start()
+        keep_vault(engine, caller.checkout, tracker)
         if caller.conversation:
             with engine.locked():
                 engine.want_model(searching=True)

@@ -69,11 +69,8 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
-    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
-    front = match[1] if (match := _FRONT_MATTER.match(text)) else ""
+    front, blocks = read_blocks(text)
     listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
-    body = _SECTION_TAG.sub("", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
-    blocks = SyntaxTreeNode(MarkdownIt("commonmark").enable("table").disable("code").parse(body)).children
     found = (plain(rule) for rule in _rules_in(blocks))
     return Rules(
         tuple(dict.fromkeys(rule for rule in found if len(rule) <= _MAX_RULE_LENGTH)),
@@ -81,23 +78,33 @@ def read_rules(text: str) -> Rules:
     )
 
 
+def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
+    """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
+    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
+    front = match[1] if (match := _FRONT_MATTER.match(text)) else ""
+    body = _SECTION_TAG.sub("", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+    return front, SyntaxTreeNode(
+        MarkdownIt("commonmark").enable("table").disable("code").parse(body)
+    ).children
+
+
 def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
     heading = lead = ""
     for block in blocks:
         if block.type == "heading":
-            heading = _text(block).rstrip(":")
-            lead = f"{heading}:" if _qualifies(heading) else ""
+            heading = text_of(block).rstrip(":")
+            lead = f"{heading}:" if qualifies(heading) else ""
         elif block.type == "paragraph":
-            *sentences, last = _sentences(_text(block))
-            introduces = last.endswith((":", "：")) or (_is_label(block) and _qualifies(last))
+            *sentences, last = _sentences(text_of(block))
+            introduces = last.endswith((":", "：")) or (_is_label(block) and qualifies(last))
             yield from _rules_in_prose(sentences if introduces else [*sentences, last])
             if introduces and (command := _command_after(block)) and _is_rule(last):
                 yield f"{last} {command}"
             elif introduces:
-                lead = f"{last.rstrip(':：')}:" if _qualifies(last) or _is_rule(last) else ""
+                lead = f"{last.rstrip(':：')}:" if qualifies(last) or _is_rule(last) else ""
         elif block.type.endswith("_list"):
             yield from _rules_in_list(block, lead, bool(_RULE_HEADING.search(heading)))
-            lead = f"{heading}:" if _qualifies(heading) else ""
+            lead = f"{heading}:" if qualifies(heading) else ""
         elif block.type == "blockquote":
             yield from _rules_in(block.children)
 
@@ -116,7 +123,7 @@ def _rules_in_prose(sentences: list[str]) -> list[str]:
 def _rules_in_list(items: SyntaxTreeNode, lead: str, among_rules: bool) -> Iterator[str]:
     for item in items.children:
         paragraphs = [child for child in item.children if child.type == "paragraph"]
-        text = " ".join(" ".join(map(_text, paragraphs)).split())
+        text = " ".join(" ".join(map(text_of, paragraphs)).split())
         inner = [child for child in item.children if child.type.endswith("_list")]
         if paragraphs and text.endswith(":") and (command := _command_after(paragraphs[-1])):
             text = f"{text} {command}"
@@ -129,7 +136,7 @@ def _rules_in_list(items: SyntaxTreeNode, lead: str, among_rules: bool) -> Itera
                 f"{lead} {each}" for each in (_rules_in_prose(_sentences(text)) if is_long else [text])
             )
         for child in inner:
-            binds = introduces and (lead or _qualifies(text) or _is_rule(text))
+            binds = introduces and (lead or qualifies(text) or _is_rule(text))
             inner_lead = f"{lead} {text.rstrip(':')}:" if binds else lead
             # What stands under a rule is mostly its explanation.
             yield from _rules_in_list(child, inner_lead, among_rules and introduces)
@@ -156,7 +163,7 @@ def _is_substantial(shape: str) -> bool:
     return is_a_sentence and not _NO_RULE.search(shape)
 
 
-def _qualifies(text: str) -> bool:
+def qualifies(text: str) -> bool:
     return bool(_QUALIFYING.search(text)) and not _BOTH_WAYS.search(text)
 
 
@@ -168,7 +175,7 @@ def _shape(text: str) -> str:
     return _CODE.sub("x", text).lower().replace("’", "'")
 
 
-def _text(block: SyntaxTreeNode) -> str:
+def text_of(block: SyntaxTreeNode) -> str:
     return _DECORATION.sub(lambda match: match[1] or match[2] or "", block.children[0].content)
 
 

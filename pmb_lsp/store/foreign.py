@@ -1,7 +1,8 @@
 """Reads SQLite files that other programs own, and never writes to them."""
 
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,37 @@ from typing import Any
 from pmb_lsp.domain.errors import InvalidInputError
 
 _MAGIC = b"SQLite format 3\0"
+_NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
 
 
 @contextmanager
-def read_only(path: Path) -> Iterator[sqlite3.Connection]:
+def read_only(
+    path: Path, opener: Callable[[Path], sqlite3.Connection] = _open
+) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(opener(path)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")
             yield connection
     except sqlite3.DatabaseError as error:
         raise InvalidInputError(f"cannot read {path}: {error}") from error
+
+
+def open_untouched(path: Path) -> sqlite3.Connection:
+    """Even a reader would create a write-ahead log and its index, which only exist while a file is in use."""
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    with path.open("rb") as file:
+        has_log = file.read(19)[18:] == b"\2"
+    if not has_log or Path(f"{path}-shm").exists():
+        return sqlite3.connect(f"{address}&readonly_shm=1", uri=True, timeout=10)
+    if not Path(f"{path}-wal").exists():
+        return sqlite3.connect(f"{address}&immutable=1", uri=True)
+    connection = sqlite3.connect(f"{address}&vfs={_NO_LOCKS}", uri=True)  # a copy, with writes in its log
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return connection
 
 
 def table_names(path: Path) -> set[str]:
@@ -26,7 +48,8 @@ def table_names(path: Path) -> set[str]:
     with path.open("rb") as file:
         if file.read(len(_MAGIC)) != _MAGIC:
             return set()
-    return {name for (name,) in _select(path, "SELECT name FROM sqlite_master WHERE type = 'table'")}
+    with read_only(path, open_untouched) as connection:
+        return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
 
 
 def opencode_sessions(path: Path) -> list[tuple[str, str]]:

@@ -6,7 +6,6 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
-from functools import cached_property
 from typing import Any
 
 from ulid import ULID
@@ -43,8 +42,11 @@ class MemoryTable:
         if _meaning(changes.get("content", memory.content)) != _meaning(memory.content):
             changes.setdefault("wording", number)
         changes.update(revision=number, action=action, reason=reason, revised_by=by, revised_at=time.time())
-        self._add_revision(replace(memory, **changes))
-        self.database.execute("UPDATE memories SET revision = ? WHERE id = ?", number, memory.id)
+        self.append(replace(memory, **changes))
+
+    def append(self, revision: Memory) -> None:
+        self._add_revision(revision)
+        self.database.execute("UPDATE memories SET revision = ? WHERE id = ?", revision.revision, revision.id)
 
     def get(self, memory_id: str) -> Memory:
         return self._select(f"{_CURRENT} WHERE id = ?", memory_id)[0]
@@ -54,10 +56,11 @@ class MemoryTable:
 
     def ever_identical(self, identity: str) -> list[Memory]:
         """Memories that have or once had this identity, as they are now, in order of occurrence."""
+        digests = [identity, *self._keyed(identity)]
         return self._select(
-            f"{_CURRENT} WHERE id IN (SELECT memory_id FROM revisions WHERE identity IN (?, ?))"
-            " ORDER BY occurred_at, id",
-            *(identity, self._keyed(identity)),
+            f"{_CURRENT} WHERE id IN (SELECT memory_id FROM revisions"
+            f" WHERE identity IN ({', '.join('?' * len(digests))})) ORDER BY occurred_at, id",
+            *digests,
         )
 
     def adopt(self, revisions: Sequence[Memory]) -> None:
@@ -80,7 +83,7 @@ class MemoryTable:
         A deleted one is still found by `ever_identical`, through a keyed digest of each text that it had.
         """
         texts = {text_identity(each.content) for each in self.history(memory.id)}
-        digests = [self._keyed(each) for each in texts] if state == "deleted" else [""]
+        digests = [self._keyed(each)[0] for each in texts] if state == "deleted" else [""]
         self._clear(memory.id)
         blank = Memory(
             id=memory.id,
@@ -101,6 +104,18 @@ class MemoryTable:
             *(blank.kind, by, memory.revision + len(digests), memory.id),
         )
 
+    def adopt_deleted(self, blank: Memory, digests: Sequence[str]) -> None:
+        """Store what `erase` left elsewhere."""
+        self.adopt([blank])
+        self._clear(blank.id)
+        for number, digest in enumerate(digests, blank.revision - len(digests) + 1):
+            self._add_revision(replace(blank, revision=number), digest)
+
+    def adopt_key(self, key: bytes) -> bool:
+        """The key of such digests. False if it is known."""
+        sql = "INSERT INTO erasure_key SELECT ? WHERE ? NOT IN (SELECT key FROM erasure_key) RETURNING 1"
+        return bool(self.database.execute(sql, key, key))
+
     def read_changes(self) -> list[Memory]:
         """The memories that were written since the last call, by any process."""
         newest = self.database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0]
@@ -110,12 +125,10 @@ class MemoryTable:
         self._last_read = newest
         return changed
 
-    @cached_property
-    def _key(self) -> bytes:
-        return bytes(self.database.execute("SELECT key FROM erasure_key")[0][0])
-
-    def _keyed(self, identity: str) -> str:
-        return hashlib.blake2b(identity.encode(), key=self._key, digest_size=16).hexdigest()
+    def _keyed(self, identity: str) -> list[str]:
+        """Under this store's own key, and then those that came with imported deletions."""
+        keys = self.database.execute("SELECT key FROM erasure_key ORDER BY rowid")
+        return [hashlib.blake2b(identity.encode(), key=key, digest_size=16).hexdigest() for (key,) in keys]
 
     def _clear(self, memory_id: str) -> None:
         for table in ("revisions", "trails"):

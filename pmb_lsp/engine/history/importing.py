@@ -17,6 +17,7 @@ from pmb_lsp.engine.history.rules import drafts_from, follow_rules_files, import
 from pmb_lsp.engine.service import Service
 from pmb_lsp.exchange.formats import FORMATS
 from pmb_lsp.exchange.reading import Conversation, Message, Note, Part
+from pmb_lsp.exchange.texts import conflict_in
 from pmb_lsp.recall.words import terms
 from pmb_lsp.rpc.history import RULES, ImportedLesson, ImportReport, ImportSource, empty_report
 from pmb_lsp.store.history import HistoryTable
@@ -81,6 +82,8 @@ class Importing(Service):
         checkout = self.caller.checkout
         if file.exists() and read_source(file) is None:
             raise InvalidInputError(f"cannot read {file}: it is unreadable, binary or larger than 2 MB")
+        if conflict := conflict_in(read_source(file) or "", file):
+            raise InvalidInputError(conflict)
         retired = follow_rules_files(self.engine, checkout, dry_run=dry_run)
         report["retired"] += [_view(m, m.id, m.author, m.details["rules_file"]) for m in retired]
         path = checkout.relative(file) or file.as_posix()

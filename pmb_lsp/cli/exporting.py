@@ -1,0 +1,98 @@
+"""The `export` command."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
+from pmb_lsp.domain.text import count
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import open_store
+
+_DEFAULT_VAULT = ".agent-memory"
+_PARTS = {"code": ("Resolving calls", " files"), "memories": ("Writing pages", " pages")}
+_NAMED = 20
+
+
+@click.command()
+@click.option("--format", "form", type=click.Choice(["json", "markdown"]), default="json", show_default=True)
+@click.option(
+    "--out", type=click.Path(allow_dash=True, path_type=Path), help="The file, or the vault's folder."
+)
+@workspace_option
+@json_option
+def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
+    """Write the memory out, as JSON or as an Obsidian vault.
+
+    JSON holds everything, and goes to stdout. A vault holds the live memories and the code's structure, and
+    goes to .agent-memory/ in the repository; a page that you edited there is never overwritten.
+    `pmb-lsp import` reads both.
+
+    \b
+    Examples:
+      pmb-lsp export --out ~/memory.json
+      pmb-lsp export --format markdown --out ~/notes/shop
+    """
+    if form == "markdown":
+        if out == Path("-"):
+            raise click.UsageError("a vault is a folder, so it cannot go to stdout")
+        _export_vault(str(out.expanduser().absolute()) if out else _DEFAULT_VAULT, workspace, as_json)
+        return
+    from pmb_lsp.exchange.archive.files import export_lines
+
+    # Straight from the files: that is one moment's state, needs no lock, and works when no engine will start.
+    store = open_store(home_folder(), find_checkout(workspace))
+    databases = [path for path in (store.database, store.user_database) if path.exists()]
+    with progress_bar("Exporting", " memories") as show:
+        lines = export_lines(databases, show)
+        if out is None or out == Path("-"):
+            sys.stdout.writelines(lines)
+            return
+        file = _write_whole(out.expanduser(), lines)
+    report({"path": str(file)}, as_json, lambda _: [f"Exported to {file}."])
+
+
+def _write_whole(path: Path, lines: Iterable[str]) -> Path:
+    """An earlier export stays until this one is complete."""
+    if path.is_dir():
+        raise click.UsageError(f"{path} is a folder; a JSON export needs a file's name")
+    if path.exists() and not path.is_file():  # such as a pipe
+        with path.open("w", encoding="ascii") as stream:
+            stream.writelines(lines)
+        return path
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".pmb-lsp.{os.getpid()}.draft")
+    try:
+        draft.touch(mode=0o600)
+        with draft.open("w", encoding="ascii", newline="") as file:
+            file.writelines(lines)
+            file.flush()
+            os.fsync(file.fileno())
+        return draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _export_vault(folder: str, workspace: Path, as_json: bool) -> None:
+    transfer = engine_api(workspace).transfer
+    for part, (title, unit) in _PARTS.items():
+        with progress_bar(title, unit) as show:
+            done = transfer.write_vault(folder=folder, part=part, begin=True)
+            while not done["complete"]:
+                show(done["done"], done["total"])
+                done = transfer.write_vault(folder=folder, part=part, begin=False)
+
+    def describe(written: dict[str, Any]) -> Iterator[str]:
+        yield f"{written['path']} has {count(written['pages'], 'page')}. Start at Index.md."
+        if kept := written["kept"]:
+            yield f"Left {count(len(kept), 'page')} alone, as edited there or unknown here:"
+            yield from (f"  {path}" for path in kept[:_NAMED])
+            yield f"`pmb-lsp import {written['path']}` takes them in. Delete one to have it written anew."
+
+    report({"path": done["folder"], "pages": done["pages"], "kept": done["kept"]}, as_json, describe)

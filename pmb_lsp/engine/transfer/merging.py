@@ -1,0 +1,194 @@
+"""What becomes of a memory that was made elsewhere. Nothing here undoes what a person did here."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pmb_lsp.domain.author import is_agent, is_person
+from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.history.rules import is_retired
+from pmb_lsp.rpc.transfer import Outcome
+
+History = Sequence[Memory]  # oldest first
+
+_DELETED = "it was deleted here"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    outcome: Outcome
+    id: str
+    why: str | None = None
+    adopted: History = ()  # a whole history to store
+    appended: Sequence[Memory] = ()  # revisions of memories that are here
+
+
+@dataclass(frozen=True)
+class Merging:
+    """Use it under the engine's lock. It only decides."""
+
+    engine: Engine
+    importer: str
+    kin: Collection[str]
+
+    def history(self, memory_id: str) -> list[Memory]:
+        """One that has changed scope has the higher number in its new file."""
+        histories = (table.history(memory_id) for table in self.engine.tables.values())
+        return max(histories, key=lambda revisions: revisions[-1].revision if revisions else -1)
+
+    def decide(self, theirs: History) -> Decision:
+        head, ours = theirs[-1], self.history(theirs[-1].id)
+        if ours and ours[-1].state == "deleted":
+            return Decision("deleted", head.id, _DELETED)
+        if ours and (ours[-1].state != "moved") and not _is_placeholder(ours, theirs):
+            return self.continued(ours, theirs)
+        if refusal := self._refusal(theirs, is_new=not ours):
+            return refusal
+        if not ours and (twin := self._duplicate(head)):
+            return self._backed(twin, theirs)
+        whole = self._without_deleted(theirs)
+        return self._with_one_value(Decision("updated" if ours else "added", head.id, adopted=whole), whole)
+
+    def continued(self, ours: History, theirs: History) -> Decision:
+        """Both are one memory. Each side may have changed it since they parted."""
+        here, places = ours[-1], {(each.revised_at, each.action): n for n, each in enumerate(ours)}
+        shared = [n for n, each in enumerate(theirs) if (each.revised_at, each.action) in places]
+        new, own = theirs, ours
+        if shared:
+            last = theirs[shared[-1]]
+            new, own = theirs[shared[-1] + 1 :], ours[places[last.revised_at, last.action] + 1 :]
+        if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and _is_same(here, new[-1])):
+            return Decision("unchanged", here.id)
+        if by_a_person(ours if is_agent(self.importer) else own):
+            return Decision("kept", here.id, "a person has changed it here")
+        if own and not by_a_person(new) and here.revised_at > new[-1].revised_at:
+            if _is_same(here, new[-1]):
+                return Decision("unchanged", here.id)
+            return Decision("kept", here.id, "it has changed here since")
+        if new[-1].content != here.content and (refusal := self._refusal(new, is_new=False)):
+            return replace(refusal, outcome="kept", id=here.id)
+        added = _numbered_after(ours, self._without_deleted(new))
+        whole = [*ours, *added]
+        if any(each.scope != here.scope for each in added):
+            return self._with_one_value(Decision("updated", here.id, adopted=whole), whole)
+        return self._with_one_value(Decision("updated", here.id, appended=added), whole)
+
+    def _twins(self, identity: str, memory_id: str) -> list[Memory]:
+        found = (each for table in self.engine.tables.values() for each in table.ever_identical(identity))
+        return [each for each in found if each.id != memory_id and each.state != "moved"]
+
+    def _was_deleted(self, memory: Memory) -> bool:
+        return any(each.state == "deleted" for each in self._twins(text_identity(memory.content), memory.id))
+
+    def _without_deleted(self, theirs: History) -> History:
+        head = theirs[-1]
+        return [each for each in theirs if each.content == head.content or not self._was_deleted(each)]
+
+    def _refusal(self, theirs: History, *, is_new: bool) -> Decision | None:
+        head = theirs[-1]
+        if self._was_deleted(head):
+            return Decision("deleted", head.id, _DELETED)
+        if head.state != "live" or (is_new and self._duplicate(head)):
+            return None
+        for twin in self._twins(head.identity, head.id):
+            if (
+                twin.id in self.kin
+                or is_retired(twin)
+                or not _rejects(twin, past := self.history(twin.id), head)
+            ):
+                continue
+            if by_a_person(past) or not by_a_person(theirs):
+                fate = "corrected" if twin.state == "live" else twin.state
+                return Decision("refused", twin.id, f"its text was {fate} here")
+        return None
+
+    def _duplicate(self, head: Memory) -> Memory | None:
+        twins = self.engine.tables[head.scope].ever_identical(head.identity)
+        return next((each for each in twins if each.id not in self.kin and _repeats(head, each)), None)
+
+    def _backed(self, twin: Memory, theirs: History) -> Decision:
+        """A person's word on an agent's text is news, though the text is not."""
+        if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
+            return Decision("unchanged", twin.id)
+        head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
+        news = {"details": twin.details | head.details} if twin.kind == head.kind else {}
+        backed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, **news)
+        return Decision("updated", twin.id, appended=[backed])
+
+    def _with_one_value(self, decision: Decision, whole: History) -> Decision:
+        """Of a keyed fact's values, the latest is the live one."""
+        head = whole[-1]
+        if head.kind != "keyed_fact" or head.state != "live":
+            return decision
+        values = (each for each in self._twins(head.identity, head.id) if each.state == "live")
+        live = next(
+            (each for each in values if (each.scope, each.project) == (head.scope, head.project)), None
+        )
+        if live is None:
+            return decision
+        if live.occurred_at <= head.occurred_at:
+            if by_a_person(self.history(live.id)) and not by_a_person(whole) and live.id not in self.kin:
+                return Decision("refused", head.id, f"a person gave its key another value here, in {live.id}")
+            head = live
+        past = next_revision(head, "supersede", self.importer, state="superseded")
+        return replace(decision, appended=[*decision.appended, past])
+
+
+def by_a_person(revisions: Iterable[Memory]) -> bool:
+    return any(is_person(each.revised_by) for each in revisions)
+
+
+def next_revision(memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> Memory:
+    step = {"revision": memory.revision + 1, "action": action, "reason": reason}
+    return replace(memory, **step | changes, revised_by=by, revised_at=time.time())
+
+
+def _is_placeholder(ours: History, theirs: History) -> bool:
+    """A vault's page gave this memory, and now its real history has come."""
+    is_bare = len(ours) == 1 and ours[0].action == "import" and theirs[0].action != "import"
+    return is_bare and (ours[0].scope, ours[0].content) == (theirs[-1].scope, theirs[-1].content)
+
+
+def _steps(revisions: History) -> list[tuple[str, str, str, bool]]:
+    return [(each.action, each.state, each.content, each.pinned) for each in revisions]
+
+
+def _is_same(first: Memory, second: Memory) -> bool:
+    traits = [(each.content, each.state, each.pinned, each.details.get("status")) for each in (first, second)]
+    return traits[0] == traits[1]
+
+
+def _rejects(twin: Memory, past: History, head: Memory) -> bool:
+    if head.kind != "keyed_fact":
+        return twin.state != "live" or twin.identity != head.identity
+    had_it = any(each.content == head.content for each in past)
+    return had_it and (twin.state == "forgotten" or twin.content != head.content)
+
+
+def _repeats(head: Memory, twin: Memory) -> bool:
+    if plain(twin.content) != plain(head.content) or head.project not in ("", twin.project):
+        return False
+    if head.kind == "keyed_fact":
+        return twin.occurred_at == head.occurred_at or twin.state == head.state == "live"
+    if head.kind in EVENT_KINDS and twin.occurred_at // DAY != head.occurred_at // DAY:
+        return False
+    is_there = head.anchor is None or head.anchor.inferred or str(head.anchor) == str(twin.anchor)
+    is_alike = twin.is_lesson == head.is_lesson and head.parent_id in (None, twin.parent_id)
+    return is_there and is_alike and twin.state == head.state
+
+
+def _numbered_after(ours: History, new: History) -> list[Memory]:
+    """Their numbers stay where they are free. A wording is the number of the revision that brought it."""
+    wordings = {each.content: each.wording for each in ours}
+    renamed: dict[int, int] = {}
+    numbered = [ours[-1]]
+    for each in new:
+        last = numbered[-1]
+        # Leaving a scope takes a number too, for the empty memory that stays there.
+        number = max(each.revision, last.revision + 1 + (each.scope != last.scope))
+        wording = number if each.wording == each.revision else wordings.get(each.content, each.wording)
+        numbered.append(replace(each, revision=number, wording=renamed.setdefault(each.wording, wording)))
+    return numbered[1:]

@@ -1,0 +1,184 @@
+"""Brings a vault up to date, a moment at a time and outside the engine's lock."""
+
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+from weakref import WeakKeyDictionary
+
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
+from pmb_lsp.domain.memory import Memory, plain
+from pmb_lsp.earned.wording import summary
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.tracking.tracker import Tracker
+from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
+from pmb_lsp.engine.transfer.edits import editable
+from pmb_lsp.engine.transfer.merging import Merging
+from pmb_lsp.exchange.notebook import layout
+from pmb_lsp.exchange.notebook.folder import Folder
+from pmb_lsp.exchange.notebook.layout import CODE, INDEX, SESSIONS, SHELVES
+from pmb_lsp.exchange.notebook.page import Page
+from pmb_lsp.exchange.notebook.reading import editable_of
+from pmb_lsp.rpc.transfer import VaultReport
+from pmb_lsp.workspace.checkout import Checkout
+
+Part = Literal["code", "memories"]
+
+_STEP_SECONDS = 0.5
+_MEMORY_PAGES = (INDEX, SESSIONS, *(shelf for shelf in SHELVES if "/" not in shelf))
+
+_vaults: WeakKeyDictionary[Engine, dict[Path, "Vault"]] = WeakKeyDictionary()
+
+
+def vault_in(engine: Engine, checkout: Checkout, tracker: Tracker, folder: Path) -> "Vault":
+    """A relative folder is in the checkout, where a link may be a stranger's."""
+    if not folder.is_absolute() and ".." not in folder.parts and checkout.relative(folder) is None:
+        raise RefusedError(f"{checkout.root / folder} is a link that leads out of the repository")
+    root = (checkout.root / folder).resolve()
+    with engine.locked():
+        vault = _vaults.setdefault(engine, {}).setdefault(root, Vault(engine, root))
+        vault.source = (checkout, tracker)
+        return vault
+
+
+class Vault:
+    source: tuple[Checkout, Tracker]
+
+    def __init__(self, engine: Engine, root: Path) -> None:
+        self._engine = engine
+        self._folder = Folder(root)
+        self._lock = threading.Lock()
+        self._jobs: dict[Part, Iterator[tuple[int, int]]] = {}
+        self._kept: dict[Part, list[str]] = {"code": [], "memories": []}
+
+    def step(self, part: Part, *, begin: bool) -> VaultReport:
+        with self._lock:
+            if begin or part not in self._jobs:
+                self._kept[part] = []
+                self._jobs[part] = self._write_code() if part == "code" else self._write_memories()
+            job, deadline, progress = self._jobs.pop(part), time.monotonic() + _STEP_SECONDS, (0, 0)
+            try:
+                for progress in job:  # noqa: B007 - the last is reported
+                    if time.monotonic() > deadline:
+                        self._jobs[part] = job
+                        break
+            except OSError as error:
+                place = error.filename or self._folder.root
+                raise UnavailableError(f"cannot write the vault: {place}: {error.strerror}") from error
+            return VaultReport(
+                complete=part not in self._jobs,
+                done=progress[0],
+                total=progress[1],
+                folder=str(self._folder.root),
+                pages=sum(seen.is_ours for seen in self._folder.pages.values()),
+                kept=sorted(path for paths in self._kept.values() for path in paths),
+            )
+
+    def _write_code(self) -> Iterator[tuple[int, int]]:
+        (checkout, tracker), folder = self.source, self._folder
+        folder.claim(checkout)
+        rescan = True
+        while not tracker.settle(_STEP_SECONDS * 2, rescan=rescan, index=True):
+            rescan = False
+            yield 0, tracker.indexer.progress[1]
+        graph = tracker.graph()
+        while (progress := graph.complete(time.monotonic() + _STEP_SECONDS))[0] < progress[1]:
+            yield progress
+        pages = CodePages(graph)
+        yield from (progress for _ in folder.scan([CODE]))
+        self._remove("code", set(folder.under(CODE)) - set(pages.paths.values()))
+        for source, path in pages.paths.items():
+            self._write("code", path, pages.render(source))
+            yield progress
+
+    def _write_memories(self) -> Iterator[tuple[int, int]]:
+        (checkout, _), folder = self.source, self._folder
+        repository = folder.claim(checkout)
+        with self._engine.locked():
+            memories = self._engine.catalog.select()[::-1]
+        yield from ((0, len(memories)) for _ in folder.scan([*_MEMORY_PAGES, CODE]))
+        paths = self._placed(memories)
+        sessions = layout.sessions_of(memories)
+        unwanted = set(folder.under(*_MEMORY_PAGES)) - {INDEX, *sessions, *paths.values()}
+        self._remove("memories", unwanted)
+        session_of = {memory.id: path for path, group in sessions.items() for memory in group}
+        for done, memory in enumerate(memories):
+            if (seen := folder.pages.get(path := paths[memory.id])) is None or seen.is_ours:
+                links = {
+                    "code": self._code_page(memory),
+                    "session": session_of[memory.id],
+                    "part_of": paths.get(memory.parent_id or ""),
+                }
+                text = layout.memory_page(memory, self._evidence(memory), links)
+                self._write("memories", path, text)
+            yield done, len(memories)
+        for path, group in sessions.items():
+            self._write("memories", path, layout.session_page(group, paths))
+            yield len(memories), len(memories)
+        code = sorted(path for path in folder.under(CODE) if folder.pages[path].is_ours)
+        others = {SESSIONS: sorted(sessions, reverse=True), CODE: code}
+        self._write(
+            "memories", INDEX, layout.index_page(checkout.root.name, repository, memories, paths, others)
+        )
+
+    def _placed(self, memories: list[Memory]) -> dict[str, str]:
+        """A page that a person added, renamed or edited stands for its memory."""
+        folder, paths, added = self._folder, {}, {}
+        for path in folder.under(*SHELVES):
+            seen = folder.pages[path]
+            if not seen.is_ours:
+                added[plain(Page.read(folder.root / path).untitled_text)] = path
+            elif seen.memory_id and not seen.is_intact and self._has_absorbed(path, seen.memory_id):
+                folder.release(path)
+            elif seen.memory_id and not seen.is_intact:
+                paths[seen.memory_id] = path
+            if seen.memory_id and seen.is_renamed:
+                paths.setdefault(seen.memory_id, path)
+        return {
+            memory.id: paths.get(memory.id)
+            or (added.get(plain(memory.content)) if added else None)
+            or layout.path_for(memory)
+            for memory in memories
+        }
+
+    def _has_absorbed(self, path: str, memory_id: str) -> bool:
+        """Whether all that was changed on the page is in its memory's history."""
+        page = Page.read(self._folder.root / path)
+        try:
+            if not page.holds_only_editable_changes():
+                return False
+            shown, number = editable_of(page), int(page.fields["revision"])
+        except InvalidInputError:
+            return False  # its front matter is broken, which `import` explains
+        return any(each.revision >= number and editable(each) == shown for each in self._history(memory_id))
+
+    def _history(self, memory_id: str) -> list[Memory]:
+        with self._engine.locked():
+            return Merging(self._engine, ENGINE, ()).history(memory_id)
+
+    def _evidence(self, memory: Memory) -> str | None:
+        if not memory.is_lesson:
+            return None
+        with self._engine.locked():
+            return summary(self._engine.ledger.evidence(memory))
+
+    def _code_page(self, memory: Memory) -> str | None:
+        if not (memory.anchor and memory.is_placed):
+            return None
+        with self._engine.locked():
+            source = self._engine.trails.of(memory)[-1].path
+        return page if (page := pages_for([source])[source]) in self._folder.pages else None
+
+    def _write(self, part: Part, path: str, text: str) -> None:
+        if not self._folder.write(path, text):
+            self._kept[part].append(path)
+
+    def _remove(self, part: Part, paths: set[str]) -> None:
+        """A page whose memory this store never had may be its only copy."""
+        for path in paths:
+            if (seen := self._folder.pages[path]).is_ours:
+                is_spare = seen.is_intact and (not seen.memory_id or self._history(seen.memory_id))
+                if not (is_spare and self._folder.remove(path)):
+                    self._kept[part].append(path)

@@ -1,0 +1,1 @@
+"""The memory as Markdown pages that Obsidian opens as a vault."""

@@ -1,0 +1,106 @@
+"""A page carries its own checksum, so whoever holds the folder can tell what a person has changed."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.exchange.notebook.markup import digest, escaped, scalar, unescaped
+from pmb_lsp.exchange.texts import read_text
+
+EDITABLE = ("pinned", "status")  # beside the text
+
+_PARTS = re.compile(r"\A(\s*(?:[^\n]+\n\s*)??)^---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
+_CHECKSUM = re.compile(r"^checksum: ['\"]?pmb-(\w+)-(\w+)['\"]?[ \t]*\n", re.MULTILINE)
+_ID = re.compile(r"^id: ['\"]?([0-7][0-9A-Z]{25})\b", re.MULTILINE)
+_TITLE = re.compile(r"\A\s*# [^\n]*\n(?=\s*\S)")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every value stays a string
+
+
+class Link(str):
+    """A wikilink that is meant as one."""
+
+
+def render(fields: dict[str, Any], body: str) -> str:
+    known = {name: value for name, value in fields.items() if value is not None}
+    front = "".join(f"{name}: {_written(value)}\n" for name, value in known.items())
+    body = f"\n{body}\n"
+    return f"---\n{front}checksum: pmb-{digest(front + body)}-{_digest_of_fixed(known)}\n---\n{body}"
+
+
+@dataclass(frozen=True)
+class Page:
+    path: Path
+    above: str  # what stands before the front matter
+    front: str
+    body: str
+
+    @classmethod
+    def read(cls, path: Path) -> "Page":
+        return cls.parse(path, read_text(path))
+
+    @classmethod
+    def parse(cls, path: Path, text: str) -> "Page":
+        parts = _PARTS.match(text)
+        if parts and (not parts[1].strip() or _CHECKSUM.search(parts[2])):
+            return cls(path, *parts.groups())
+        return cls(path, "", "", text)
+
+    @property
+    def is_ours(self) -> bool:
+        return bool(_CHECKSUM.search(self.front))
+
+    @property
+    def is_intact(self) -> bool:
+        """As it was written."""
+        found = _CHECKSUM.search(self.front)
+        return bool(
+            found and not self.above and found[1] == digest(_CHECKSUM.sub("", self.front) + self.body)
+        )
+
+    @property
+    def memory_id(self) -> str | None:
+        return found[1] if self.is_ours and (found := _ID.search(self.front)) else None
+
+    @property
+    def text(self) -> str:
+        return unescaped(self.body)
+
+    @property
+    def untitled_text(self) -> str:
+        """Of a page that a person wrote."""
+        return unescaped(_TITLE.sub("", self.body))
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        try:
+            fields = yaml.load(self.front, _LOADER) or {}
+        except yaml.MarkedYAMLError as error:
+            line = self.above.count("\n") + 2 + (error.problem_mark.line if error.problem_mark else 0)
+            raise InvalidInputError(f"{self.path}:{line}: broken front matter: {error.problem}") from error
+        except yaml.YAMLError as error:
+            raise InvalidInputError(f"{self.path}: broken front matter: {error}") from error
+        if not isinstance(fields, dict):
+            raise InvalidInputError(f"{self.path}: its front matter is no list of `name: value` lines")
+        return fields
+
+    def holds_only_editable_changes(self) -> bool:
+        """Then nothing is lost by writing it anew, once its memory has taken them in."""
+        found = _CHECKSUM.search(self.front)
+        is_plain = not self.above.strip() and escaped(self.text) == self.body.strip()
+        return bool(found and is_plain and found[2] == _digest_of_fixed(self.fields))
+
+
+def _written(value: object) -> str:
+    return scalar(value) if isinstance(value, Link) else scalar(value).replace("[[", "[\\x5b")
+
+
+def _digest_of_fixed(fields: dict[str, Any]) -> str:
+    """Of their values, since Obsidian writes all of them anew when one is changed."""
+    fixed = {str(name): str(value) for name, value in fields.items() if name not in (*EDITABLE, "checksum")}
+    return digest(json.dumps(fixed, sort_keys=True))

@@ -1,0 +1,112 @@
+"""Reads a notebook back: the memories on its pages, and what a person has changed or added."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ulid import ULID
+
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.items import require_choice
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, keyed_body
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.exchange.archive.memories import MemoryRecord, new_record
+from pmb_lsp.exchange.archive.schema import Sections, validated
+from pmb_lsp.exchange.notebook.folder import pages_in
+from pmb_lsp.exchange.notebook.layout import INDEX, SHELVES
+from pmb_lsp.exchange.notebook.page import Page
+from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.texts import conflict_in, read_text
+
+_ANCHOR = re.compile(r"(?P<path>.+?)(?:::(?P<symbol>.+)|:(?P<line>\d+))?", re.DOTALL)
+_SAMPLED = 20
+
+
+def is_notebook(folder: Path) -> bool:
+    firsts = (path for name in (INDEX, *SHELVES) for path in islice(pages_in(folder, name), _SAMPLED))
+    return any(Page.read(folder / path).is_ours for path in firsts)
+
+
+def pages_of(folder: Path) -> list[tuple[Path, str]]:
+    """Each file, with the kind that its folder stands for."""
+    return [(folder / path, kinds[0]) for name, kinds in SHELVES.items() for path in pages_in(folder, name)]
+
+
+def read_pages(files: Iterable[tuple[Path, str]], author: str, problems: list[str]) -> Sections:
+    """A record's `page` says which revision its page showed, and whether a person has touched it."""
+    records: dict[str, Record] = {}
+    for file, kind in files:
+        text = read_text(file)
+        if conflict := conflict_in(text, file):
+            problems.append(conflict)
+        elif (page := Page.parse(file, text)).body.strip():
+            record = _record(page, kind, author)
+            if (
+                record["id"] in records
+                and record["page"]["edited"]
+                and records[record["id"]]["page"]["edited"]
+            ):
+                problems.append(f"skipped {file}: it is a copy of {records[record['id']]['page']['path']}")
+            elif record["id"] not in records or record["page"]["edited"]:
+                records[record["id"]] = record
+        elif page.memory_id:
+            problems.append(
+                f"skipped {file}: it has no text; to drop it, run `pmb-lsp forget {page.memory_id}`"
+            )
+    return {"memories": list(records.values())}
+
+
+def editable_of(page: Page) -> dict[str, Any]:
+    fields = page.fields
+    pinned = str(fields.get("pinned") or "false").lower()
+    if pinned not in ("true", "yes", "false", "no"):
+        raise InvalidInputError(f"{page.path}: pinned must be true or false")
+    return {"content": page.text, "pinned": pinned in ("true", "yes"), "status": fields.get("status")}
+
+
+def _record(page: Page, kind: str, author: str) -> Record:
+    fields, edits = page.fields, editable_of(page)
+    own = fields if page.memory_id else {}
+    kind = own.get("kind", kind)
+    try:
+        text = require_text(page.text if own else page.untitled_text, "its text")
+        at = parse_moment(own["created"], "created") if "created" in own else page.path.stat().st_mtime
+        text, details = _body(kind, text, fields)
+        revision = int(str(own.get("revision", 1)))
+    except (InvalidInputError, ValueError) as error:
+        raise InvalidInputError(f"{page.path}: {error}") from error
+    record = new_record(
+        *(page.memory_id or str(ULID()), kind, text, own.get("author", author), at),
+        details=details,
+        pinned=edits["pinned"],
+        scope=own.get("scope", "project"),
+        anchor=_anchor(fields.get("anchor")),
+    )
+    shown = {"path": str(page.path), "revision": revision, "edited": not page.is_intact, "added": not own}
+    return {**validated(MemoryRecord, record, page.path), "page": shown}
+
+
+def _body(kind: str, text: str, fields: Record) -> tuple[str, Record]:
+    details: Record = {"project": fields["project"]} if fields.get("project") else {}
+    if fields.get("rule"):
+        details["rule"] = {"pattern": fields["rule"], "language": None}
+    if kind in GOAL_KINDS:
+        status = require_choice(fields.get("status", "pending"), "status", GOAL_STATUSES)
+        details |= {"status": status, "progress": int(float(str(fields.get("progress", 0)))), "due_at": None}
+    if kind == "keyed_fact":
+        key = [require_text(fields.get(name), name) for name in ("subject", "attribute")]
+        text, keyed = keyed_body(key[0], key[1], text.removeprefix(f"{key[0]} {key[1]}: "))
+        details |= keyed
+    return text, details
+
+
+def _anchor(written: object) -> Record | None:
+    if not (isinstance(written, str) and (parts := _ANCHOR.fullmatch(written))):
+        return None
+    kind = (
+        parts.lastgroup if parts.lastgroup != "path" else "glob" if re.search(r"[*?{]", written) else "file"
+    )
+    return {"kind": kind, **parts.groupdict(), "fingerprint": None, "inferred": False}
