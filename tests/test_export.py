@@ -161,6 +161,22 @@ def test_a_broken_newer_or_forged_export_changes_nothing(project, elsewhere):
     assert files_holding(elsewhere.machine.home, KEY) == []
 
 
+def test_merged_and_shared_lessons_stay_so(project, elsewhere):
+    kept, merged = project.remember(MONEY), project.remember("Money is never a float")
+    project.ask("duplicates", "--merge", merged, kept)
+    project.ask("share", kept)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Share")
+
+    elsewhere.ask("import", saved(project))
+    elsewhere.git("pull", "-q")
+
+    assert [each["id"] for each in elsewhere.ask("list")] == [kept]
+    assert exported(elsewhere)["shares"] == exported(project)["shares"] != []
+    elsewhere.ask("undo", merged)
+    assert len(elsewhere.contents()) == 2
+
+
 def test_a_copied_store_opens_on_another_machine(project, elsewhere, tmp_path):
     lesson = project.remember(MONEY, CENTS)
     project.ask("remember", "Small pull requests", "--scope", "user")

@@ -45,10 +45,9 @@ def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agen
     assert project.ask("import", tmp_path / ".pmb")["added"] == 31
 
     listed = {memory["content"]: memory for memory in project.ask("list")}
-    assert Counter(memory["kind"] for memory in listed.values()) == {
-        **{"lesson": 10, "failure": 2, "decision": 3, "activity": 1, "fact": 6, "goal": 2, "plan": 1},
-        **{"milestone": 1, "preference": 1, "keyed_fact": 2},
-    }
+    assert Counter(memory["kind"] for memory in listed.values()) == Counter(
+        lesson=10, failure=2, decision=3, activity=1, fact=6, goal=2, plan=1, milestone=1, preference=1, keyed_fact=2
+    )
     assert [text for text in listed if listed[text]["pinned"]] == [
         "Do not log customer email addresses; log the customer id instead."
     ]
@@ -111,10 +110,10 @@ TWO = [("lesson", "Café orders are in cents"), ("lesson", "Use pnpm")]
         ("My notes\n\nCafé orders are in cents\nUse pnpm\n", TWO),
         ("\nCafé orders are in cents\n\nUse pnpm\n", TWO),
         (
-            "## Decisions\n- Chose Postgres\n## Never\n- mock the clock in the billing tests\n  - it hides bugs",
+            "## Decisions\n- Chose Postgres\n## Never\n- mock the clock in any test\n  - it hides bugs",
             [
                 ("decision", "Chose Postgres"),
-                ("lesson", "Never: mock the clock in the billing tests\n- it hides bugs"),
+                ("lesson", "Never: mock the clock in any test\n- it hides bugs"),
             ],
         ),
         ("# Guide\n\n- one\n\n## More\n\nA long page of prose is left to the reader of rules files.", None),

@@ -32,7 +32,8 @@ def page_of(vault, memory_id):
 
 
 def rewrite(file, old, new):
-    assert old in (text := file.read_text("utf-8"))
+    text = file.read_text("utf-8")
+    assert old in text
     file.write_text(new.join(text.rsplit(old, 1)), "utf-8")
 
 

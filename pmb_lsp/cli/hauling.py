@@ -31,6 +31,7 @@ _SECTIONS = (
     "deletion_keys",
     "deleted",
     "proposals",
+    "shares",
     "conversations",
     "checks",
     "trials",

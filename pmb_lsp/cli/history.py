@@ -47,14 +47,18 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
     """
     from pmb_lsp.cli.hauling import import_haul
     from pmb_lsp.exchange.hauls import read_haul
+    from pmb_lsp.exchange.stores import is_peer_store_of, peer_databases
 
-    api = engine_api(workspace)
-    if path and (haul := read_haul(path, find_checkout(workspace), author_of_shell(os.environ))):
+    api, checkout = engine_api(workspace), find_checkout(workspace)
+    if path and (haul := read_haul(path, checkout, author_of_shell(os.environ))):
         problems = import_haul(api.transfer, haul, path, dry_run=dry_run, as_json=as_json)
     else:
         problems = import_sources(api, find_imports(api.history, path), dry_run=dry_run, as_json=as_json)[
             "problems"
         ]
+    for database in () if path else peer_databases(Path.home() / ".pmb"):
+        if is_peer_store_of(database, checkout):
+            warn(f"pmb-ai has a memory of this repository too: `pmb-lsp import {database.parent}` takes it.")
     if problems:
         raise SystemExit(1)
 

@@ -63,6 +63,10 @@ class Inbound:
     def fix(self, record: Row) -> bool:
         return bool(self._insert("fixes", record))
 
+    def share(self, record: Row) -> bool:
+        is_shared = self._database.execute("SELECT 1 FROM shares WHERE memory_id = ?", record["memory_id"])
+        return not is_shared and bool(self._insert("shares", record))
+
     def proposal(self, record: Row) -> bool:
         sql = "DELETE FROM proposals WHERE memory_id = ? AND at < ?"
         self._database.execute(sql, record["memory_id"], record["at"])

@@ -50,12 +50,13 @@ def sections(stores: Sequence[Snapshot]) -> dict[str, Iterable[Row]]:
         "deleted": _deleted,
         "deletion_keys": _deletion_keys,
         "proposals": lambda store: store.rows("SELECT * FROM proposals"),
+        "shares": lambda store: _with_lists(store, "shares", "digests"),
         "conversations": _conversations,
         "checks": lambda store: _grouped(store.rows(_CHECKS.format("")), "turn_id")[None],
         "trials": lambda store: store.rows(
             "SELECT nullif(subject, '') AS memory_id, started_at, stopped_at FROM trials"
         ),
-        "fixes": _fixes,
+        "fixes": lambda store: _with_lists(store, "fixes", "places", "commands"),
         "transcripts": _transcripts,
     }
     return {"memories": _memories(stores)} | {
@@ -130,9 +131,9 @@ def _conversations(store: Snapshot) -> Iterator[Row]:
         }
 
 
-def _fixes(store: Snapshot) -> Iterator[Row]:
-    for row in store.rows("SELECT * FROM fixes"):
-        yield row | {name: json.loads(row[name]) for name in ("places", "commands")}
+def _with_lists(store: Snapshot, table: str, *columns: str) -> Iterator[Row]:
+    for row in store.rows(f"SELECT * FROM {table}"):
+        yield row | {name: json.loads(row[name]) for name in columns}
 
 
 def _transcripts(store: Snapshot) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from pmb_lsp.exchange.formats import Found, files_in, parts_among, recognise, us
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, worktrees
 from pmb_lsp.workspace.files import read_source
 
 _PROSE_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
@@ -19,13 +19,6 @@ _KINDS = (
     "a transcript of Claude Code, Codex, Gemini CLI or opencode, a rules file such as AGENTS.md, "
     "or a pull request's reviews as JSON from GitHub's API"
 )
-
-
-def worktrees(checkout: Checkout) -> list[Path]:
-    """Their roots, with this one first."""
-    lines = (git(checkout, "worktree", "list", "--porcelain") or "").splitlines()
-    listed = (Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree "))
-    return list(dict.fromkeys([checkout.root, *listed]))
 
 
 def find_usual(checkout: Checkout, homes: Mapping[str, str]) -> tuple[list[Found], list[Path]]:

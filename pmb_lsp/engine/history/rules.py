@@ -12,10 +12,9 @@ from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.history.finding import worktrees
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, worktrees
 from pmb_lsp.workspace.files import read_source
 
 _RETIRE = "retire"

@@ -121,19 +121,16 @@ class Merging:
     def _with_one_value(self, decision: Decision, whole: History) -> Decision:
         """Of a keyed fact's values, the latest is the live one."""
         head = whole[-1]
-        if head.kind != "keyed_fact" or head.state != "live":
+        values = self._twins(head.identity, head.id) if head.kind == "keyed_fact" else []
+        rivals = (each for each in values if (each.scope, each.project) == (head.scope, head.project))
+        if (live := next((each for each in rivals if each.state == "live"), None)) is None:
             return decision
-        values = (each for each in self._twins(head.identity, head.id) if each.state == "live")
-        live = next(
-            (each for each in values if (each.scope, each.project) == (head.scope, head.project)), None
-        )
-        if live is None:
+        is_later, is_a_persons = live.occurred_at <= head.occurred_at, by_a_person(self.history(live.id))
+        if is_later and live.id not in self.kin and is_a_persons and not by_a_person(whole):
+            return Decision("refused", head.id, f"a person gave its key another value here, in {live.id}")
+        if head.state != "live":
             return decision
-        if live.occurred_at <= head.occurred_at:
-            if by_a_person(self.history(live.id)) and not by_a_person(whole) and live.id not in self.kin:
-                return Decision("refused", head.id, f"a person gave its key another value here, in {live.id}")
-            head = live
-        past = next_revision(head, "supersede", self.importer, state="superseded")
+        past = next_revision(live if is_later else head, "supersede", self.importer, state="superseded")
         return replace(decision, appended=[*decision.appended, past])
 
 

@@ -52,6 +52,7 @@ class Transfer(Taking):
             "deletion_keys": lambda record: tables[record["scope"]].adopt_key(bytes.fromhex(record["key"])),
             "deleted": self._take_deletion,
             "proposals": inbound.proposal,
+            "shares": inbound.share,
             "conversations": inbound.conversation,
             "checks": inbound.check,
             "trials": inbound.trial,

@@ -1,5 +1,6 @@
 """Stores imported memories, a few at a time. Taking one again changes nothing, so an import can resume."""
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -35,7 +36,8 @@ _Batch = list[tuple[Record, History]]
 
 class Taking(Service):
     def take_memories(self, *, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
-        merging = Merging(self.engine, self.caller.author, set(kin))
+        author = self.caller.author
+        merging = Merging(self.engine, author, () if is_agent(author) else set(kin))
         taken: dict[str, Taken] = {}
         batch: _Batch = []
         for record in records:
@@ -114,14 +116,14 @@ class Taking(Service):
         return [*earlier, head]
 
     def _revision(self, record: Record, fields: Record) -> Memory:
-        content, details = redact(fields["content"]), fields["details"]
+        content, details, at = redact(fields["content"]), fields["details"], record["timestamp"]
         if record["kind"] == "keyed_fact":
             content, keyed = keyed_body(details["subject"], details["attribute"], details["value"])
-            details = details | keyed
+            details, at = details | keyed, min(at, time.time())  # a future value could never be replaced
         return Memory(
             **{name: record[name] for name in ("id", "kind", "session", "parent_id")},
             **{name: fields[name] for name in _AS_THEY_ARE},
-            occurred_at=record["timestamp"],
+            occurred_at=at,
             content=content,
             details=details,
             anchor=fields["anchor"] and Anchor(**fields["anchor"]),

@@ -78,6 +78,9 @@ class _Details(TypedDict, total=False):
     allowed: list[str]
     rules_file: Name
     glob: Name
+    merged_into: Id
+    merged_from: list[Id]
+    apart_from: list[Id]
 
 
 class Revision(TypedDict):

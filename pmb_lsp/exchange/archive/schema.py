@@ -41,6 +41,12 @@ class _Proposal(TypedDict):
     at: Moment
 
 
+class _Share(TypedDict):
+    name: Annotated[str, Field(pattern=r"^[^./\\][^/\\\x00]*$")]  # of its file
+    memory_id: Id
+    digests: list[str]
+
+
 class _Check(TypedDict):
     source: Name
     command: str
@@ -152,6 +158,7 @@ class _Export(TypedDict, total=False):
     deleted: list[_Deleted]
     deletion_keys: list[_DeletionKey]
     proposals: list[_Proposal]
+    shares: list[_Share]
     conversations: list[Annotated[_Conversation, AfterValidator(_has_its_turns)]]
     checks: list[_Check]
     trials: list[_Trial]

@@ -75,8 +75,8 @@ def index_page(
     paths: Mapping[str, str],
     others: Mapping[str, Sequence[str]],
 ) -> str:
-    """`others` gives the pages of each further section. Give the oldest memories first."""
-    ordered = sorted(memories[::-1], key=lambda memory: not memory.pinned)
+    """`others` gives the pages of each further section."""
+    ordered = sorted(memories, key=lambda memory: (memory.pinned, memory.occurred_at), reverse=True)
     lines = [
         f"# {escaped(' '.join(title.split()))}",
         "",
