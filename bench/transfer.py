@@ -34,7 +34,9 @@ def an_export(size: int) -> dict[str, object]:
             turn |= {"ending": "stop", "result": "pass", "doubt": None, "checks": []}
             shown = {"memory_id": memory["id"], "revision": 1, "wording": 1, "turn": 0, "channel": "prepare"}
             shown |= {"at": at, "until": None, "marks": []}
-            conversations.append({"id": name, "turns": [turn], "showings": [shown], "catches": [], "draws": []})
+            conversations.append(
+                {"id": name, "turns": [turn], "showings": [shown], "catches": [], "draws": []}
+            )
     return {"format": "pmb-lsp", "version": 1, "memories": memories, "conversations": conversations}
 
 

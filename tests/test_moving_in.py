@@ -46,7 +46,16 @@ def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agen
 
     listed = {memory["content"]: memory for memory in project.ask("list")}
     assert Counter(memory["kind"] for memory in listed.values()) == Counter(
-        lesson=10, failure=2, decision=3, activity=1, fact=6, goal=2, plan=1, milestone=1, preference=1, keyed_fact=2
+        lesson=10,
+        failure=2,
+        decision=3,
+        activity=1,
+        fact=6,
+        goal=2,
+        plan=1,
+        milestone=1,
+        preference=1,
+        keyed_fact=2,
     )
     assert [text for text in listed if listed[text]["pinned"]] == [
         "Do not log customer email addresses; log the customer id instead."

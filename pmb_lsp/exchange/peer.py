@@ -25,7 +25,9 @@ AUTHOR = agent("pmb-ai")  # it seldom says who wrote a memory
 
 _KINDS = {
     **{kind: kind for kind in ("activity", "goal", "milestone", "preference", "summary")},
-    "git": "activity", "goal_update": "activity", "reflection": "summary",
+    "git": "activity",
+    "goal_update": "activity",
+    "reflection": "summary",
 }
 _TYPED_BY_A_PERSON = ("cli-note", "note")
 _LISTED = re.compile(

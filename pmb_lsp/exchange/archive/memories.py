@@ -134,11 +134,28 @@ def new_record(
 ) -> dict[str, Any]:
     """For a format that keeps no history."""
     return {
-        "id": memory_id, "kind": kind, "author": author, "session": None, "parent_id": None,
-        "timestamp": at, "content": content, "state": "live", "scope": "project", "anchor": None,
-        "pinned": False, "importance": 0.5, "details": {}, "revision": 1, "wording": 1,
-        "action": "import", "reason": None, "revised_by": author, "revised_at": at,
-        "earlier": [], "trail": [], **more,
+        "id": memory_id,
+        "kind": kind,
+        "author": author,
+        "session": None,
+        "parent_id": None,
+        "timestamp": at,
+        "content": content,
+        "state": "live",
+        "scope": "project",
+        "anchor": None,
+        "pinned": False,
+        "importance": 0.5,
+        "details": {},
+        "revision": 1,
+        "wording": 1,
+        "action": "import",
+        "reason": None,
+        "revised_by": author,
+        "revised_at": at,
+        "earlier": [],
+        "trail": [],
+        **more,
     }
 
 
