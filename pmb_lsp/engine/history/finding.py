@@ -15,9 +15,8 @@ from pmb_lsp.workspace.files import read_source
 
 _PROSE_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
 _KINDS = (
-    "an export, vault or store of pmb-lsp or pmb-ai, a list, "
     "a transcript of Claude Code, Codex, Gemini CLI or opencode, a rules file such as AGENTS.md, "
-    "or a pull request's reviews as JSON from GitHub's API"
+    "a pull request's reviews as JSON from GitHub's API, a list, or a memory of pmb-lsp or pmb-ai"
 )
 
 
