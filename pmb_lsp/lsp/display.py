@@ -61,7 +61,8 @@ def memory_actions(*, is_lesson: bool, pinned: bool, stale: bool) -> list[tuple[
 
 
 def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:
-    on_file, by_line = [], defaultdict(list)
+    on_file: list[Annotation] = []
+    by_line: defaultdict[int, list[Annotation]] = defaultdict(list)
     for annotation in annotations:
         (on_file if annotation["whole_file"] else by_line[annotation["spans"][0][0]]).append(annotation)
     if on_file:
