@@ -5,16 +5,16 @@ EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= speed hooks evidence indexing anchors calls outcomes verdicts corrections history secrets \
 	cost quality gate ablation scale duplicates dashboard transfer
 
-.PHONY: demo test test-editors test-torch lint lint-editors references format bench
+.PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench
 
-demo: .venv/installed
+demo: compiled
 	@$(BIN)/python -m tests.story.demo
 
-test: .venv/installed
+test: compiled
 	$(BIN)/pytest -n 2 -q
 
 # Name some with EDITORS="neovim vscode". Each editor's build.mk gets it, and builds its extension.
-test-editors: .venv/installed $(EDITORS:%=ready-%)
+test-editors: compiled $(EDITORS:%=ready-%)
 	$(BIN)/pytest -m editors -v $(EDITORS:%=tests/editors/%)
 
 lint-editors: $(EDITORS:%=lint-%)
@@ -36,8 +36,12 @@ format: .venv/installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-bench: .venv/installed
+bench: compiled
 	for each in $(BENCHMARKS); do $(BIN)/python -m bench.$$each && echo || exit; done
+
+# As an install would. Where PYTHONDONTWRITEBYTECODE is set, every process would else compile it anew.
+compiled: .venv/installed
+	@$(BIN)/python -m compileall -q pmb_lsp
 
 .venv/installed: EXTRAS := dev
 .venv-torch/installed: EXTRAS := dev,torch

@@ -149,11 +149,11 @@ def test_a_lasting_correction_is_kept_as_the_persons_and_can_be_undone(project):
     correction = "Do not replace this token with a hex value"
     editor, claude = project.editor(), project.hooked()
     editor.command("pmb.status")
-    claude.whole_turn("Never mind the footer, restyle the header", passed=None)
+    claude.whole_turn("Restyle the header and add a dark theme to it. Never use inline styles.", passed=None)
     claude.whole_turn("Looks good, thanks", passed=None)
 
     claude.whole_turn(correction, passed=None)
-    claude.prompt(correction)
+    assert claude.prompt(correction) == ""
 
     [lesson] = project.ask("list")
     assert (lesson["content"], lesson["author"], lesson["session"]) == (correction, "person", claude.id)
@@ -178,7 +178,7 @@ def test_a_conclusion_written_without_reading_gets_one_warning_with_what_was_mis
 
 
 def test_feeding_our_own_text_back_stores_nothing_and_changes_no_count(project, agent):
-    project.remember(LESSON)
+    project.remember(LESSON, f"{FILE}::to_cents")
     claude = project.hooked()
     injected = claude.whole_turn(TASK, passed=True)
     before = eventually(lambda: (project.ask("impact"), project.ask("list")))
@@ -217,7 +217,9 @@ def test_a_lesson_cannot_close_or_forge_its_frame(project, agent):
     assert without_injections(f"a{injected}b") == "ab"
 
 
-@pytest.mark.parametrize("text", ["List<String> a < b", "می\u200cخواهم", "👩\u200d💻 ❤\ufe0f", "naïve\ttext"])
+@pytest.mark.parametrize(
+    "text", ["Promise<User> </div> n < user_limit", "می\u200cخواهم", "👩\u200d💻 ❤\ufe0f", "naïve\ttext"]
+)
 def test_ordinary_text_stays_as_it_is(text):
     assert visible(text) == text
     assert note_line(["x"], text) == f"- [x] {' '.join(text.split())}"

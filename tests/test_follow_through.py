@@ -140,3 +140,34 @@ def test_reading_a_turns_changes_runs_no_filter_of_the_repository(project):
     assert "breaks it" in claude.edit(FILE, BODY, f"    print(amount)\n{BODY}")
 
     assert not (project.root / "ran").exists()
+
+
+def test_work_after_a_refused_stop_is_still_the_same_turn(project, lesson):
+    claude = project.hooked()
+    claude.prompt(TASK)
+    claude.edit(FILE, BODY, f"    log(amount)\n{BODY}")
+    claude.stop()
+
+    assert "your edit breaks it" in claude.edit(FILE, "log(", "print(")
+    claude.tests(passed=True)
+    claude.event("Stop", stop_hook_active=True)
+
+    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"
+    assert project.ask("impact")["n_outcome_turns"] == 1
+
+
+def test_nobody_is_judged_by_anothers_line_or_by_a_lesson_that_came_too_late(project, lesson):
+    first, second, late = project.hooked(), project.hooked(), project.hooked()
+    first.prompt(TASK)
+    second.prompt(TASK)
+    first.edit(FILE, BODY, f"    print(amount)\n{BODY}")
+    first.stop()
+
+    assert second.edit(FILE, "import Decimal", "import Decimal, Context") == ""
+    second.stop()
+    project.git("checkout", FILE)
+    late.prompt("hello there")
+    assert LESSON in late.edit(FILE, BODY, f"    pass\n{BODY}")
+    late.stop()
+
+    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"

@@ -52,6 +52,9 @@ SECRETS = [
     f'{{\\"clientSecret\\": \\"{TAIL}\\"}}',
     f"https://api.example.org/v1?access_token={TAIL}",
     f"_authToken={TAIL}",
+    f"api_key={TAIL[:14]}.{TAIL[14:]}",
+    f"password={TAIL[:14]}(3)",
+    f" docker login -u a -p {TAIL}",
 ]
 
 
@@ -82,6 +85,9 @@ def test_a_secret_is_removed_wherever_it_stands(secret, before, joint, after):
         "def disk_test_partitions(): secret_key = os.environ['KEY']",
         "https://example.org:8080/a@b and postgres://app:${PASSWORD}@db",
         "sales in ASIA are up",
+        "pytest tests/test_login.py -p no:randomly; after login run mkdir -p build/out",
+        "docker run --name mysql -p 3306:3306 mysql. Design token: color.primary.500",
+        "connect(password=password, token=self.token2, secret=load(path))",
         "npm_config_cache, npm_lifecycle_event and hf_hub_download",
         "def log_in(password: str, token: Token | None = None): self.token = token; api_key=settings.api_key",
         "token = lexer.next_token(); if token == 'if': max_tokens=4096; secret: Option<String>",

@@ -190,3 +190,35 @@ def test_an_agents_edit_that_the_editor_reloads_is_no_editor_turn(project):
     finish(editor, GREEN)
 
     assert project.query("SELECT actor FROM turns") == [("agent:claude-code",)]
+
+
+def test_runs_that_only_look_alike_are_not_merged_into_a_false_result(project):
+    editor, tools, first, second = project.editor(), project.agent(), project.hooked(), project.hooked()
+    tools.call("prepare", message=TASK)
+    finish(editor, GREEN)
+    tools.close()
+    eventually(lambda: project.query("SELECT id FROM turns WHERE ended_at IS NULL") == [])
+
+    first.prompt(TASK)
+    first.tests(passed=True)
+    finish(editor, RED)
+    finish(editor, GREEN)
+    first.tests(passed=False)
+    first.stop()
+    second.prompt(TASK)
+    second.ran("make build API_TOKEN=abc123||true")
+    second.stop()
+
+    assert results(project) == [True, False]
+    assert "abc123" not in str(project.query("SELECT * FROM outcomes"))
+
+
+def test_a_pass_after_a_failing_report_file_is_red_to_green(project):
+    claude = project.hooked()
+    claude.prompt(TASK)
+    project.write("junit.xml", REPORT)
+    eventually(lambda: results(project) == [False])
+
+    claude.tests(passed=True)
+
+    assert results(project) == [True]

@@ -16,7 +16,7 @@ from pmb_lsp.workspace.files import decode, read_source
 _MAX_KEPT_BYTES = 16 * 1024 * 1024
 _MAX_CHANGED_FILES = 200  # more is a formatter or a generator at work
 _MAX_COMPARED_LINES = 3_000  # difflib is quadratic at worst
-_CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
+CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Snapshot:
         """In these files or in all. None if the changes cannot be told from those of a merge or a tool."""
         self.wait()
         if paths is None:
-            since = self._moment - _CLOCK_TICK_SECONDS
+            since = self._moment - CLOCK_TICK_SECONDS
             paths = [path for path, stamp in list_files(self._checkout).items() if stamp.changed_at >= since]
             if len(paths) > _MAX_CHANGED_FILES or self._switched_commit():
                 return None

@@ -10,12 +10,14 @@ _PREAMBLE = (
 )
 # Some agents hand the text back with its angle brackets turned into entities, or cut short.
 _FRAMED = re.compile(rf"(?:<|&lt;){_TAG}\b.*?(?:(?:<|&lt;)/{_TAG}(?:>|&gt;)|\Z)", re.DOTALL)
-_ATTRIBUTION = re.compile(
-    r"\A(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the agent|pmb-lsp)\b[^\]\n]*\] "
+_NOTE = re.compile(
+    r"^[ \t]*(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the agent|pmb-lsp)\b.*\n?", re.MULTILINE
 )
 # What could close this frame or an agent's own, or open one that speaks with more authority.
 _STRUCTURAL = re.compile(
-    r"(?:[<＜﹤]|&lt;)(?=\s*[/／|]|\s*(?:pmb|system|hook|user|assistant|human|developer))", re.IGNORECASE
+    r"(?:[<＜﹤]|&lt;)(?=[|｜]\w+[|｜]"
+    r"|\s*[/／]?\s*(?i:pmb|system[-_>＞]|\w+[-_](?:context|instructions|prompt|reminder))"
+    r"|/?(?:user|assistant|human|developer)[>＞])"
 )
 _BLANK_LOOKING = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]"
@@ -35,7 +37,7 @@ def note_line(source: list[str], text: str) -> str:
 
 
 def without_injections(text: str) -> str:
-    return _ATTRIBUTION.sub("", _FRAMED.sub("", text))
+    return _NOTE.sub("", _FRAMED.sub("", text).replace(_PREAMBLE, ""))
 
 
 def visible(text: str) -> str:

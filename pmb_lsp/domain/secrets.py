@@ -51,6 +51,7 @@ _NO_SECRET = re.compile(
 _CODE = re.compile(
     r"[A-Za-z_][\w.:]*(?:[(\[<].*|(?:\.[A-Za-z_]\w*|::\w+)\W*)|[&!]?[A-Za-z_]+[^\w]*|[iuf]\d+\W*"
 )
+_LOOKS_RANDOM = re.compile(r"[A-Za-z]\d+[A-Za-z]+\d+[A-Za-z]")
 
 
 def _is_assigned_secret(match: re.Match[str]) -> bool:
@@ -61,12 +62,17 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     is_password = name.lower().startswith(("pass", "pwd"))
     if match["quote"]:
         return is_password or (" " not in value and (len(value) >= 16 or not _CODE.fullmatch(value)))
-    if match["sign"] == "=" and name.isupper() and not re.search(r"[(\[]", value) and not value.isupper():
+    head = re.split(r"[(\[<]", value)[0]
+    if _LOOKS_RANDOM.search(head):
         return True
-    is_number = not re.search("[A-Za-z]", value)
-    has_digit = bool(re.search(r"\d", value))
-    if _CODE.fullmatch(value):
+    # With no space around it, `=` is a shell's or a URL's, unless this is a keyword argument.
+    if match["sign"] == "=" and head == value and not value.isupper():
+        is_word = re.fullmatch(r"[A-Za-z]{8,}|[^_]*\d[^_]*", value) and name.lower() not in value.lower()
+        if name.isupper() or (is_password and is_word):
+            return True
+    if _CODE.fullmatch(value) or re.fullmatch(r"[a-z]+(?:[.-][a-z]+)+[.-]\d{1,3}\W*", value):
         return value.isalpha() and len(value) >= 20
+    is_number, has_digit = not re.search("[A-Za-z]", value), bool(re.search(r"\d", value))
     return is_password if is_number else has_digit or not re.fullmatch(r"[A-Za-z/-]+\W*", value)
 
 
@@ -153,8 +159,10 @@ KINDS = (
     Kind(
         "password",
         (" -p", " -a"),
-        rf"(?:(?:mysql\w*|mariadb)\b[^\n|;]{{0,200}}? -p|(?:sshpass|login|mongo\w*)\b[^\n|;]{{0,200}}? -p ?"
-        rf"|redis-cli\b[^\n|;]{{0,200}}? -a ){_VALUE}",
+        r"(?:(?<![\w/.-])(?<!name )(?:(?:mysql\w*|mariadb) (?:[^\n|;&]{0,200}? )?-p"
+        r"|(?:sshpass|(?:docker|podman|az|registry) login|mongo(?:sh|dump|restore)) "
+        r"(?:[^\n|;&]{0,200}? )?-p ?"
+        rf"|redis-cli (?:[^\n|;&]{{0,200}}? )?-a )){_VALUE}",
         _is_given_secret,
     ),
     Kind(

@@ -19,14 +19,14 @@ _TRIAL_VERDICTS = {
 }
 
 
-def caveat(lessons: int) -> str:
+def caveat(comparisons: int) -> str:
     return (
         "Outside a trial these are observations, and confounded: a lesson may surface on harder or easier "
         "work than the baseline, and an agent may report that it followed one once it has seen the result. "
-        "Each conversation counts once for a lesson. A lesson with no effect has at most a 1 in "
-        f"{1 / FALSE_ALARM_RATE:.0f} chance of ever getting a verdict, so expect up to "
-        f"{lessons * FALSE_ALARM_RATE:.2g} false verdicts among the "
-        f"{count(lessons, 'lesson')} with enough data."
+        "Each conversation counts once for a lesson. Where there is no difference, each kind of verdict is "
+        f"still given to at most 1 lesson in {1 / FALSE_ALARM_RATE:.0f}, so expect up to "
+        f"{comparisons * FALSE_ALARM_RATE:.2g} false verdicts among the {count(comparisons, 'comparison')} "
+        "with enough data."
     )
 
 

@@ -1,5 +1,6 @@
 """Memories in the shapes that clients are given."""
 
+from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.core import Engine
@@ -31,7 +32,7 @@ def memory_view(memory: Memory) -> MemoryView:
 def goal_view(goal: Memory) -> GoalView:
     return {
         "ulid": goal.id,
-        "title": clip(goal.content, _GOAL_TITLE_LENGTH),
+        "title": visible(clip(goal.content, _GOAL_TITLE_LENGTH)),
         "status": goal.details["status"],
         "progress": goal.details["progress"],
         "due_at": goal.details["due_at"],

@@ -81,6 +81,7 @@ class Service:
         with self.engine.locked():
             if turn_id not in (works := self.engine.workbench.turns):
                 works[turn_id] = Work(checkout.root, Snapshot(checkout, moment))
+            works[turn_id].concluded = False
             return works[turn_id]
 
     @cached_property

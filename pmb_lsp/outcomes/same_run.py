@@ -1,5 +1,6 @@
 """Whether two sources have reported one run, and what is then known of it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Run
@@ -9,12 +10,28 @@ SLACK_SECONDS = 10
 JUNIT = "junit"
 
 
-def is_same_run(stored: Run, new: Run) -> bool:
+def twin_among(stored: Sequence[Run], new: Run) -> Run | None:
+    """The nearest in time that could be the same run. `stored` is oldest first."""
+    twins = (
+        each
+        for place, each in enumerate(stored)
+        if _is_same_run(each, new) and not any(_overturns(later, each) for later in stored[place + 1 :])
+    )
+    return min(twins, key=lambda each: abs(each.at - new.at), default=None)
+
+
+def _overturns(later: Run, earlier: Run) -> bool:
+    """Merging a new report into the earlier run would then let the later one decide."""
+    return later.check.runner == earlier.check.runner and later.check.result != earlier.check.result
+
+
+def _is_same_run(stored: Run, new: Run) -> bool:
     """One source never reports a run twice, so two tool calls stay two runs."""
     if new.source in stored.source.split():
         return False
+    disagree = {stored.check.result, new.check.result} == {"pass", "fail"}
     if JUNIT in (stored.source, new.source):
-        return stored.check.kind == new.check.kind and _overlap(stored, new)
+        return stored.check.kind == new.check.kind and _overlap(stored, new, 0 if disagree else SLACK_SECONDS)
     # `pmb-lsp run` sees globs and variables expanded, where the line around it has them as typed.
     is_wrapped = any(
         "run" in a.source.split() and "pmb-lsp" in b.command for a, b in [(stored, new), (new, stored)]
@@ -22,9 +39,8 @@ def is_same_run(stored: Run, new: Run) -> bool:
     is_same_check = stored.check.runner == new.check.runner and (
         is_wrapped or stored.check.selection == new.check.selection
     )
-    results = {stored.check.result, new.check.result}
     one_is_blind = None in (stored.excerpt, new.excerpt) and stored.exit_code == new.exit_code
-    return is_same_check and _overlap(stored, new) and (results != {"pass", "fail"} or one_is_blind)
+    return is_same_check and _overlap(stored, new) and (not disagree or one_is_blind)
 
 
 def merged(stored: Run, new: Run) -> Run:
@@ -38,6 +54,6 @@ def _insight(run: Run) -> tuple[bool, bool, bool]:
     return run.source != JUNIT, bool(run.excerpt), run.check.result != "unknown"
 
 
-def _overlap(first: Run, second: Run) -> bool:
+def _overlap(first: Run, second: Run, slack: float = SLACK_SECONDS) -> bool:
     earlier, later = sorted([first, second], key=lambda run: run.at)
-    return later.at - (later.seconds or 0) - SLACK_SECONDS <= earlier.at
+    return later.at - (later.seconds or 0) - slack <= earlier.at

@@ -13,7 +13,7 @@ _TURNS = """
 """
 _HOOKED = "EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND hooked)"
 # A hooked turn that no stop ended was interrupted, or lost events.
-_UNLESS_STOPPED = f"doubt = coalesce(doubt, iif({_HOOKED}, 'no_stop', NULL))"
+_UNLESS_STOPPED = f"doubt = coalesce(doubt, iif(ending IS NULL AND {_HOOKED}, 'no_stop', NULL))"
 
 
 class TurnTable:
@@ -42,21 +42,29 @@ class TurnTable:
             *(at, turn_id),
         )
 
+    def resume(self, turn_id: int) -> None:
+        """Another tool's hook can refuse a stop, and the agent then works on. A second stop is not needed."""
+        self._database.execute(
+            "UPDATE turns SET ended_at = NULL WHERE id = ? AND ending = 'stop'"
+            " AND id = (SELECT max(id) FROM turns later WHERE later.conversation = turns.conversation)",
+            turn_id,
+        )
+
     def end(self, conversation: str, ending: str, at: float) -> None:
         self._database.execute(
             f"UPDATE turns SET ending = ?, ended_at = ?, {_UNLESS_STOPPED}"
-            " WHERE conversation = ? AND ending IS NULL",
+            " WHERE conversation = ? AND ended_at IS NULL",
             *(ending, at, conversation),
         )
 
     def any_idle(self, idle_seconds: float) -> bool:
-        sql = "SELECT 1 FROM turns WHERE ending IS NULL AND active_at < ?"
+        sql = "SELECT 1 FROM turns WHERE ended_at IS NULL AND active_at < ?"
         return bool(self._database.execute(sql, time.time() - idle_seconds))
 
     def end_idle(self, idle_seconds: float) -> None:
         self._database.execute(
             f"UPDATE turns SET ending = 'idle', ended_at = active_at + ?, {_UNLESS_STOPPED}"
-            " WHERE ending IS NULL AND active_at < ?",
+            " WHERE ended_at IS NULL AND active_at < ?",
             *(idle_seconds, time.time() - idle_seconds),
         )
 
@@ -64,7 +72,7 @@ class TurnTable:
         """Turns that a dead engine left open may have had outcomes that nobody saw. Hooks spool theirs."""
         self._database.execute(
             "UPDATE turns SET ending = 'cut', ended_at = active_at, doubt = 'cut_short'"
-            f" WHERE ending IS NULL AND NOT {_HOOKED}"
+            f" WHERE ended_at IS NULL AND NOT {_HOOKED}"
         )
 
     def doubt(self, turn_id: int, reason: str) -> None:

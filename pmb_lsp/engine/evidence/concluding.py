@@ -1,6 +1,6 @@
 """What follows the end of an agent's turn: follow-through, fixes, and a line for the journal."""
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.evidence import Run, Turn
@@ -13,46 +13,47 @@ from pmb_lsp.outcomes.journal import entry_for, may_be_a_fix, repairs
 from pmb_lsp.store.outcomes import Fix
 
 _FIX_ITEMS = 4
+_KEPT_TURNS = 4
 
 
 class Concluding(Judging):
     def conclude_ended_turns(self) -> None:
         """Whatever ended them. Call it outside the lock: it reads files and runs git."""
-        engine, root = self.engine, self.caller.checkout.root
-        with engine.locked():
-            turns = [
-                engine.records.turns.get(each)
-                for each, work in engine.workbench.turns.items()
-                if work.root == root
-            ]
-            ended = [
-                (turn, engine.workbench.turns.pop(turn.id)) for turn in turns if turn.ended_at is not None
-            ]
-        for turn, work in ended:
-            changes = self._changes_of(turn, work)
-            self._judge(turn, work, changes)
-            with engine.locked():
-                runs, is_hooked = (
-                    engine.records.outcomes.of(turn.id),
-                    engine.records.conversations.has(turn.conversation, "hooked"),
-                )
-            self._keep_fixes(work, runs, changes or [])
-            # Without hooks, nothing says that the edits were the agent's.
-            if is_hooked and engine.settings.autowrite_enabled and not work.recorded:
-                self._write_journal(turn, work, runs, changes or [])
+        # Whoever comes second waits, so that a read after a stop sees what follows from it.
+        with self.engine.workbench.concluding:
+            for turn, work in self._take_ended():
+                changes = self._changes_of(turn, work)
+                self._judge(turn, work, changes)
+                with self.engine.locked():
+                    runs = self.engine.records.outcomes.of(turn.id)
+                    is_hooked = self.engine.records.conversations.has(turn.conversation, "hooked")
+                self._keep_fixes(work, runs, changes or [])
+                # Without hooks, nothing says that the edits were the agent's.
+                if is_hooked and self.engine.settings.autowrite_enabled and not work.recorded:
+                    self._write_journal(turn, work, runs, changes or [])
+
+    def _take_ended(self) -> list[tuple[Turn, Work]]:
+        works, ended = self.engine.workbench.turns, []
+        with self.engine.locked():
+            for turn_id in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
+                del works[turn_id]
+            for turn_id, work in works.items():
+                if work.root == self.caller.checkout.root and not work.concluded:
+                    turn = self.engine.records.turns.get(turn_id)
+                    work.concluded = turn.ended_at is not None
+                    ended += [(turn, work)] if work.concluded else []
+        return ended
 
     def _changes_of(self, turn: Turn, work: Work) -> list[Change] | None:
         """Beside another turn, only the files that this one's hooks reported are known to be its own."""
         with self.engine.locked():
             beside = self.engine.records.turns.overlapping(self._root, turn)
-            others = {
-                path
-                for each in beside
-                if (other := self.engine.workbench.turns.get(each.id))
-                for path in other.edited
-            }
         changes = None if beside else work.snapshot.changes()
-        return (work.snapshot.changes(work.edited - others) or None) if changes is None else changes
+        return (
+            (work.snapshot.changes(self._only_its_own(turn, work.edited)) or None)
+            if changes is None
+            else changes
+        )
 
     def _judge(self, turn: Turn, work: Work, changes: list[Change] | None) -> None:
         surfacings, commands = self.engine.records.surfacings, [line for _, line in work.commands]
@@ -70,6 +71,8 @@ class Concluding(Judging):
             (present[each.id], mark)
             for each in lessons
             for mark in self._marks(each, turn.id, changes, commands)
+            # What was written before the lesson arrived cannot have followed it.
+            if mark.status != "followed" or self._acted_since(present[each.id].at, work, changes or [])
         ]
         caught = [
             (each, breach)
@@ -86,6 +89,12 @@ class Concluding(Judging):
 
         if marks:
             self.engine.commit(None, write)
+
+    def _acted_since(self, moment: float, work: Work, changes: list[Change]) -> bool:
+        stamps = (stamp_of(self.caller.checkout, change.after.path) for change in changes)
+        if changes:
+            return any(stamp and stamp.changed_at >= moment - CLOCK_TICK_SECONDS for stamp in stamps)
+        return any(at >= moment for at, _ in work.commands)
 
     def _keep_fixes(self, work: Work, runs: list[Run], changes: list[Change]) -> None:
         fixes = {}
@@ -113,6 +122,7 @@ class Concluding(Judging):
         places = [place for change in changes for place in change.places] + sorted(work.edited - seen)
         if (entry := entry_for(places, runs, turn.result)) is None:
             return
+        work.recorded = True
         draft = Draft(
             kind="activity",
             content=entry.text,

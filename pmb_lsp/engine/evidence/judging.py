@@ -1,12 +1,12 @@
 """Judges follow-through from what a turn wrote and ran."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pmb_lsp.code.changes import Change
 from pmb_lsp.code.rules import allowance_key, applies_to, is_allowed, violations
-from pmb_lsp.domain.evidence import Mark
+from pmb_lsp.domain.evidence import Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.earned.inference import infer_follow
 from pmb_lsp.engine.placing import Placing
@@ -74,6 +74,14 @@ class Judging(Placing):
             yield Mark(inferred, "inference", turn_id)
         elif _is_narrowed(lesson) and changes and not any(self._scope(lesson, each) for each in changes):
             yield Mark("not_applicable", "inference", turn_id)
+
+    def _only_its_own(self, turn: Turn, paths: Iterable[str]) -> list[str]:
+        """Without the files that another conversation has edited since this turn began."""
+        root = self.caller.checkout.root
+        with self.engine.locked():
+            touches = self.engine.workbench.touches
+            shared = {file for at, who, file in touches if at >= turn.started_at and who != turn.conversation}
+        return [path for path in paths if root / path not in shared]
 
     def _scope(self, lesson: Memory, change: Change) -> range:
         if not _is_narrowed(lesson):

@@ -2,11 +2,13 @@
 
 import os
 import time
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pmb_lsp.code.changes import Change, committed_source
 from pmb_lsp.domain.author import PERSON, could_be_same_agent, is_agent
-from pmb_lsp.domain.evidence import EDITED, Run
+from pmb_lsp.domain.evidence import EDITED, Run, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
@@ -15,7 +17,7 @@ from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
 from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.output import excerpt
 from pmb_lsp.outcomes.own import own_checks
-from pmb_lsp.outcomes.same_run import SLACK_SECONDS, is_same_run, merged
+from pmb_lsp.outcomes.same_run import SLACK_SECONDS, merged, twin_among
 from pmb_lsp.store.outcomes import Outcome
 
 _MAX_EDITED_FILES = 50
@@ -42,11 +44,10 @@ class Runs(Placing):
         edited = self._edited_lessons() if any(run.check.result != "unknown" for run in runs) else None
 
         def write() -> None:
-            twins = [self._twin_of(run) for run in runs]
             turns = self._agent_turns_at(runs[0].at)
-            owners = [turn.id for turn in turns if could_be_same_agent(turn.actor, self.caller.author)]
-            if not (turns or any(twins) or is_agent(self.caller.author)) and edited is not None:
-                owners = self._editor_turn(edited, runs[0].at)
+            owners = [turn for turn in turns if could_be_same_agent(turn.actor, self.caller.author)]
+            if not (turns or is_agent(self.caller.author)) and edited is not None:
+                owners = self._editor_turn(edited, runs)
             for run in runs:
                 self._store(run, owners)
 
@@ -69,8 +70,12 @@ class Runs(Placing):
         def inside(folder: str) -> str | None:
             return self.caller.checkout.relative(Path(cwd) / folder)
 
-        line, own = redact(command), own_checks(self.engine.settings)
-        checks = checks_in(line, exit_code, output, inside=inside, own=own, finished=finished)
+        read = partial(checks_in, inside=inside, own=own_checks(self.engine.settings), finished=finished)
+        line, checks = redact(command), read(command, exit_code, output)
+        if line != command:
+            # Redaction can swallow an `||`, so the result is the raw line's. The selection must be safe.
+            safe = {each.runner: each.selection for each in read(line, exit_code, output)}
+            checks = [replace(each, selection=safe.get(each.runner, "(part)")) for each in checks]
         tail = excerpt(output) if checks and output is not None else None
         error = signature(output) if output and any(check.result == "fail" for check in checks) else None
         return [
@@ -87,13 +92,16 @@ class Runs(Placing):
             for check in checks
         ]
 
-    def _store(self, run: Run, owners: list[int], *, certain: bool = False) -> None:
+    def _store(self, run: Run, owners: list[Turn], *, certain: bool = False) -> None:
         """In a transaction. A `certain` owner takes the run from whichever turn another source gave it to."""
-        outcomes, twin = self.engine.records.outcomes, self._twin_of(run)
-        owner = owners[0] if len(owners) == 1 else None
+        outcomes, twin = (
+            self.engine.records.outcomes,
+            self._twin_of(run, min((t.started_at for t in owners), default=0)),
+        )
+        owner = owners[0].id if len(owners) == 1 else None
         if twin is None:
             outcome_id = outcomes.save(run, self._root, owner)
-            outcomes.contest(outcome_id, [] if owner else owners)
+            outcomes.contest(outcome_id, [] if owner else [turn.id for turn in owners])
         else:
             contestants = outcomes.lift_contest(twin.id)
             owner = owner if certain else twin.turn_id
@@ -106,10 +114,14 @@ class Runs(Placing):
                     turn_id, turn_result(r.check for r in outcomes.of(turn_id))
                 )
 
-    def _twin_of(self, run: Run) -> Outcome | None:
-        recent = self.engine.records.outcomes.since(self._root, run.at - (run.seconds or 0) - SLACK_SECONDS)
-        twins = (each for each in recent if is_same_run(each.run, run))
-        return min(twins, key=lambda each: abs(each.run.at - run.at), default=None)
+    def _twin_of(self, run: Run, turn_began: float) -> Outcome | None:
+        """What was stored before both its turn and this run began is another run."""
+        began = run.at - (run.seconds or 0)
+        recent = self.engine.records.outcomes.since(
+            self._root, max(began - SLACK_SECONDS, min(began, turn_began))
+        )
+        twin = twin_among([each.run for each in recent], run)
+        return next((each for each in recent if each.run is twin), None)
 
     def _edited_lessons(self) -> list[Memory] | None:
         """Those whose code was edited in an editor since the last run. None if nothing was edited."""
@@ -126,14 +138,18 @@ class Runs(Placing):
         lessons = [memory for change, (memory, at) in placed if memory.is_lesson and change.touches(at.lines)]
         return lessons if any(change.blocks for change in changes) else None
 
-    def _editor_turn(self, lessons: list[Memory], at: float) -> list[int]:
-        records, conversation = self.engine.records, f"editor-{os.urandom(8).hex()}"
-        if not (edits := self.engine.workbench.edits.pop(self.caller.checkout.root, None)):
-            return []  # another source's report has just taken them
-        turn_id = records.turns.begin(
-            conversation, PERSON, self._root, min(each.at for each in edits.values())
+    def _editor_turn(self, lessons: list[Memory], runs: list[Run]) -> list[Turn]:
+        """None for a run that another source has reported already."""
+        records, edits = self.engine.records, self.engine.workbench.edits.get(self.caller.checkout.root, {})
+        began, conversation = (
+            min((each.at for each in edits.values()), default=None),
+            f"editor-{os.urandom(8).hex()}",
         )
-        records.turns.stop(turn_id, at)
+        if began is None or any(self._twin_of(run, began) for run in runs):
+            return []
+        edits.clear()
+        turn_id = records.turns.begin(conversation, PERSON, self._root, began)
+        records.turns.stop(turn_id, runs[0].at)
         for lesson in lessons:
             records.surfacings.add(lesson, EDITED, conversation, turn_id)
-        return [turn_id]
+        return [records.turns.get(turn_id)]

@@ -29,7 +29,7 @@ class Observing(Marking, Runs):
             ]
             trials = self.trials()
         sufficiency = signal_sufficiency(turns.n, baseline.n)
-        judged = sum(row["verdict"] != "insufficient" for row in lessons)
+        judged = sum(row[each] != "insufficient" for row in lessons for each in ("verdict", "causal_verdict"))
         return {
             "window_days": window_days,
             "n_outcome_turns": turns.n,

@@ -36,7 +36,7 @@ class Watching(Runs, Concluding, Following):
         threading.Thread(target=watching._run, args=[ReportWatcher(root)], daemon=True).start()
 
     def _run(self, reports: ReportWatcher) -> None:
-        while True:
+        while self.caller.checkout.root.is_dir():
             try:
                 for each in reports.poll(self.engine.settings.checks_reports):
                     run = Run(
@@ -54,3 +54,4 @@ class Watching(Runs, Concluding, Following):
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", self.caller.checkout.root)
             time.sleep(_POLL_SECONDS)
+        self.engine.workbench.watched.discard(self.caller.checkout.root)

@@ -14,13 +14,14 @@ _MAX_COMMANDS = 200
 
 @dataclass(slots=True)
 class Work:
-    """An agent's open turn."""
+    """An agent's turn. It is kept for a while after its end, since the agent may be made to go on."""
 
     root: Path
     snapshot: Snapshot
     edited: set[str] = field(default_factory=set)  # as its hooks reported
     commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
-    recorded: bool = False  # the agent has written a memory
+    recorded: bool = False  # the agent has written a memory, or the journal has for it
+    concluded: bool = False
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Context:
 
     in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
     offered_fixes: set[str] = field(default_factory=set)
+    compacted_at: float = 0
     calling_since: float | None = None  # its hook has announced a call to one of our tools
 
 
@@ -44,6 +46,9 @@ class Workbench:
     def __init__(self) -> None:
         self.turns: dict[int, Work] = {}
         self.edits: dict[Path, dict[str, Edit]] = {}  # by checkout and file
+        self.concluding = threading.Lock()  # taken before the engine's lock
+        # When which conversation's hooks reported an edit of which file.
+        self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
         self.watched: set[Path] = set()
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
         self.sharing = threading.RLock()  # taken before the engine's lock, never inside it

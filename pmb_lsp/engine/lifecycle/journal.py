@@ -6,6 +6,7 @@ from pmb_lsp.rpc.events import Event
 from pmb_lsp.store.history import HistoryTable
 
 _DURING_A_TURN = ("read", "edit", "command", "web", "memory_call", "stop")
+_SMALL_TALK_LENGTH = 10
 
 
 class Journal(Runs):
@@ -23,7 +24,7 @@ class Journal(Runs):
             turn_id = self._turn_of(event)
             self._apply(event, turn_id)
             for run in runs:
-                self._store(run, [turn_id] if turn_id else [], certain=True)
+                self._store(run, [records.turns.get(turn_id)] if turn_id else [], certain=True)
             news.append(turn_id)
 
         with self.engine.locked():
@@ -57,7 +58,8 @@ class Journal(Runs):
             kind == "start" and not records.conversations.has(conversation, "informed")
         ):
             records.conversations.set(conversation, "owed_brief")
-        if kind == "prompt" and event["room"]:
+        # Memory is not searched for "ok".
+        if kind == "prompt" and event["room"] and len(event.get("prompt", "")) > _SMALL_TALK_LENGTH:
             records.conversations.set(conversation, "informed")
         if kind == "web":
             records.conversations.set(conversation, "read_web")
@@ -66,4 +68,6 @@ class Journal(Runs):
         if turn_id and kind == "stop":
             records.turns.stop(turn_id, event["at"])
         elif turn_id:
+            if kind in ("edit", "memory_call") and event["room"]:
+                records.turns.resume(turn_id)
             records.turns.touch(turn_id)

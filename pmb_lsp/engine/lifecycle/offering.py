@@ -8,7 +8,7 @@ from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.domain.evidence import Run
 from pmb_lsp.domain.framing import note_line
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import CORRECTION, Memory
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.engine.evidence.judging import Breach, Judging
 from pmb_lsp.engine.evidence.workbench import Work
@@ -111,4 +111,16 @@ class Offering(Serving, Judging):
     def _absent(self, conversation: str, lessons: Iterable[Memory]) -> list[Memory]:
         with self.engine.locked():
             present = self.engine.records.surfacings.present_in(conversation)
-        return [each for each in lessons if (each.id, each.wording) not in present]
+            compacted_at = self.engine.workbench.context(conversation).compacted_at
+        return [
+            each
+            for each in lessons
+            if (each.id, each.wording) not in present
+            # The person said it in this very conversation.
+            and not (
+                each.details.get("source") == CORRECTION
+                and each.session == conversation
+                and each.revised_at > compacted_at
+                and each.revision == 1
+            )
+        ]

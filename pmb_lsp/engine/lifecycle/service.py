@@ -1,29 +1,27 @@
 """Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
-import time
 from dataclasses import replace
 
-from pmb_lsp.domain.author import PERSON, agent
+from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
-from pmb_lsp.domain.memory import CORRECTION, Draft
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.text import clip, headline
+from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.evidence.concluding import Concluding
 from pmb_lsp.engine.evidence.workbench import Work
 from pmb_lsp.engine.history.rules import follow_rules_files
 from pmb_lsp.engine.lifecycle.injecting import RESTORE, Injecting
 from pmb_lsp.engine.lifecycle.journal import Journal
+from pmb_lsp.engine.lifecycle.keeping import Keeping
 from pmb_lsp.engine.lifecycle.notes import Offer
 from pmb_lsp.engine.lifecycle.offering import Offering
 from pmb_lsp.engine.lifecycle.restoring import Restoring
-from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.rpc.events import Event, Injection
 
 _KEPT_OF_A_COMMAND = 1_000
 
 
-class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
+class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
     def observe(self, *, event: Event) -> Injection | None:
         caller = replace(
             self.caller, author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
@@ -44,7 +42,9 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
         self._take_note(event, work, paths)
         if event["kind"] == "prompt" and turn:
             return self._answer_prompt(event, turn)
-        offers = self._report_breaches(event, work, paths) if event["kind"] == "edit" and work else []
+        offers = []
+        if event["kind"] == "edit" and turn and work:
+            offers = self._report_breaches(event, work, self._only_its_own(turn, paths))
         if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
             return None
         offers += self._for_files(event["conversation"], paths)
@@ -67,10 +67,15 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
             context.in_play.extend(path for path in paths if path not in context.in_play)
             if event["kind"] == "compacted":
                 context.offered_fixes.clear()
+                context.compacted_at = event["at"]
             if event["kind"] == "memory_call":
                 context.calling_since = event["at"]
             if work and event["kind"] == "edit":
                 work.edited.update(paths)
+                files = (self.caller.checkout.root / path for path in paths)
+                self.engine.workbench.touches.extend(
+                    (event["at"], event["conversation"], each) for each in files
+                )
             if work and event["kind"] == "command":
                 work.commands.append(
                     (event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND))
@@ -80,10 +85,8 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
         prompt, injection = without_injections(event.get("prompt", "")), None
         if event["room"] and turn.ended_at is None:
             injection = self._answer(event, self._for_prompt(turn.conversation, prompt, event["cwd"]), [])
-        with self.engine.locked():
-            self.engine.workbench.edits.pop(
-                self.caller.checkout.root, None
-            )  # the agent's turn takes them over
+        with self.engine.locked():  # the agent's turn takes over the editor's edits
+            self.engine.workbench.edits.pop(self.caller.checkout.root, None)
         if notice := self._keep_correction(turn, prompt):
             return {**(injection or Injection(id=0, text="")), "notice": notice}
         return injection
@@ -115,23 +118,3 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding):
         if broken:
             self.engine.commit(None, write)
         return [offer for offer, _ in broken]
-
-    def _keep_correction(self, turn: Turn, prompt: str) -> str | None:
-        """A first prompt sets a task, and corrects nothing. Returns a notice for the person."""
-        engine = self.engine
-        if not engine.settings.corrections_enabled or (note := durable_note(prompt)) is None:
-            return None
-        draft = Draft(
-            kind="lesson",
-            content=note,
-            occurred_at=time.time(),
-            session=turn.conversation,
-            details={"source": CORRECTION},
-        )
-        with engine.locked():
-            is_known = any(table.ever_identical(draft.identity) for table in engine.tables.values())
-            if is_known or engine.records.turns.of(turn.conversation)[0].id == turn.id:
-                return None
-            lesson_id = engine.commit(None, lambda: engine.tables["project"].add(draft, PERSON).id)
-            engine.workbench.kept.append((time.time(), lesson_id))
-        return f'Kept as a lesson: "{headline(redact(note), 200)}". To undo: pmb-lsp forget {lesson_id}'

@@ -4,12 +4,13 @@ import logging
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import ENGINE, is_teammate, teammate
+from pmb_lsp.domain.author import ENGINE, PERSON, is_teammate, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.domain.rule import read_rule
@@ -109,7 +110,13 @@ class Following(Service):
 
     def _update(self, memory: Memory, draft: Draft, author: str) -> None:
         changes: dict[str, Any] = {"state": "live"} if _is_retired(memory) else {}
-        if memory.content != draft.content:
+        history = self.engine.tables["project"].history(memory.id)
+        corrected = {
+            old.content
+            for old, new in pairwise(history)
+            if new.revised_by == PERSON and new.content != old.content
+        }
+        if draft.content != memory.content and draft.content not in corrected:
             changes["content"] = draft.content
         if _written(memory.anchor) != _written(draft.anchor):
             changes["anchor"] = draft.anchor

@@ -11,6 +11,8 @@ CREATE TABLE conversations (
 ALTER TABLE turns ADD COLUMN agent_turn TEXT;   -- the agent's own id for it
 ALTER TABLE turns ADD COLUMN ended_at REAL;
 UPDATE turns SET ended_at = active_at WHERE ending IS NOT NULL;
+DROP INDEX open_turns;
+CREATE INDEX open_turns ON turns (active_at) WHERE ended_at IS NULL;
 CREATE INDEX turns_by_end ON turns (checkout, ended_at);
 
 -- The text that an agent was last handed. Only the newest are kept.
@@ -123,7 +125,7 @@ CREATE TRIGGER finding_removed AFTER DELETE ON findings BEGIN
     WHERE (subject, wording, measure, final) = (old.subject, old.wording, old.measure, old.final);
 END;
 
-CREATE TRIGGER turn_changed AFTER UPDATE OF ending, doubt, result, started_at ON turns BEGIN
+CREATE TRIGGER turn_changed AFTER UPDATE OF ended_at, doubt, result, started_at ON turns BEGIN
     INSERT INTO unsettled VALUES (new.conversation) ON CONFLICT DO NOTHING;
 END;
 CREATE TRIGGER surfacing_added AFTER INSERT ON surfacings BEGIN
