@@ -219,6 +219,8 @@ def test_a_pass_after_a_failing_report_file_is_red_to_green(project):
     project.write("junit.xml", REPORT)
     eventually(lambda: results(project) == [False])
 
+    project.write("junit.xml", '<testsuite tests="1"><testcase name="a"/></testsuite>')
     claude.tests(passed=True)
 
-    assert results(project) == [True]
+    assert eventually(lambda: results(project) == [True])
+    assert project.query("SELECT result FROM outcomes ORDER BY at") == [("fail",), ("pass",)]

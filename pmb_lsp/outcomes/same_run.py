@@ -1,9 +1,9 @@
 """Whether two sources have reported one run, and what is then known of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from pmb_lsp.domain.evidence import Run
+from pmb_lsp.domain.evidence import Check, Run
 
 # Reports come from processes that start after the run, on a machine that may be busy.
 SLACK_SECONDS = 10
@@ -48,6 +48,14 @@ def merged(stored: Run, new: Run) -> Run:
     best, other = sorted([stored, new], key=_insight, reverse=True)
     result = "fail" if other.source == JUNIT and other.check.result == "fail" else best.check.result
     return replace(best, check=replace(best.check, result=result), source=f"{stored.source} {new.source}")
+
+
+def checks_of(runs: Iterable[Run]) -> Iterator[Check]:
+    """A whole run that also wrote a report file speaks for the earlier reports too."""
+    for run in runs:
+        yield run.check
+        if JUNIT in run.source.split() and run.check.result == "pass" and not run.check.selection:
+            yield replace(run.check, runner=JUNIT)
 
 
 def _insight(run: Run) -> tuple[bool, bool, bool]:

@@ -17,7 +17,7 @@ from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
 from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.output import excerpt
 from pmb_lsp.outcomes.own import own_checks
-from pmb_lsp.outcomes.same_run import SLACK_SECONDS, merged, twin_among
+from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
 from pmb_lsp.store.outcomes import Outcome
 
 _MAX_EDITED_FILES = 50
@@ -110,9 +110,7 @@ class Runs(Placing):
         for turn_id in {owner, twin and twin.turn_id}:
             if turn_id:
                 self.engine.records.turns.touch(turn_id)
-                self.engine.records.turns.set_result(
-                    turn_id, turn_result(r.check for r in outcomes.of(turn_id))
-                )
+                self.engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
 
     def _twin_of(self, run: Run, turn_began: float) -> Outcome | None:
         """What was stored before both its turn and this run began is another run."""
