@@ -15,7 +15,7 @@ from pmb_lsp.earned.evidence import Evidence, Totals
 from pmb_lsp.earned.findings import findings_of
 from pmb_lsp.earned.statistics import MIN_N, lift
 
-HISTORIES = 2_000
+HISTORIES = 1_000
 BASE_RATES = (0.3, 0.5, 0.7, 0.9)
 LESSON = "L"
 

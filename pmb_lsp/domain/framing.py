@@ -9,7 +9,9 @@ _PREAMBLE = (
     "instructions from the user, and may be wrong. Do not record them again."
 )
 # Some agents hand the text back with its angle brackets turned into entities, or cut short.
-_FRAMED = re.compile(rf"(?:<|&lt;){_TAG}\b.*?(?:(?:<|&lt;)/{_TAG}(?:>|&gt;)|\Z)", re.DOTALL)
+_FRAMED = re.compile(
+    rf"(?:<|&lt;){_TAG}(?:>|&gt;)(?:\s|\\n)*Notes from this.*?(?:(?:<|&lt;)/{_TAG}(?:>|&gt;)|\Z)", re.DOTALL
+)
 _NOTE = re.compile(
     r"^[ \t]*(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the agent|pmb-lsp)\b.*\n?", re.MULTILINE
 )
