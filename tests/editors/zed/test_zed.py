@@ -48,7 +48,7 @@ def test_the_story_in_zed(project, zed):
     screen.wait_for("finished successfully")
     assert project.query("SELECT command, result FROM outcomes") == [("pytest", "pass")]
     agent.close()
-    screen.press("ctrl+w")
+    screen.press("ctrl+shift+w")
 
     # Inline text is one setting away, and the hover has the evidence.
     zed.configure(inlay_hints={"enabled": True})
