@@ -16,7 +16,7 @@ from pmb_lsp.cli.common import (
 )
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.views import ListedMemory, MemoryDetail, ReviewEntry, RevisionView
+from pmb_lsp.rpc.views import ListedMemory, MemoryDetail, MemoryView, ReviewEntry, RevisionView
 
 
 @click.command("list")
@@ -56,8 +56,7 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
 
     def describe(memory: MemoryDetail) -> Iterator[str]:
         yield from (entry(memory, _standing(memory))[0], "", memory["content"], "")
-        origin = f", in conversation {memory['session']}" if memory["session"] else ""
-        yield f"From {format_moment(memory['timestamp'])}{origin}. Revision {memory['revision']}."
+        yield f"From {_source(memory)}. Revision {memory['revision']}."
         yield from (
             f"{name}: {value['pattern'] if name == 'rule' else value}"
             for name, value in memory["details"].items()
@@ -66,13 +65,20 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
         if memory["stale"]:
             yield f"Stale: {memory['stale']}."
         yield from memory["evidence"]
+        for merge in merged:
+            yield from ("\nMerged into it:", *entry(merge["memory"], _source(merge["memory"])))
         if said:
             yield f"\nAround then, in {said['agent']}:"
             yield from (f"  │ {line}" for line in said["text"].split("\n"))
 
     api = engine_api(workspace)
     found, said = api.browsing.show(memory_id=memory_id), api.history.origin(memory_id=memory_id)
-    report({**found, "origin": said}, as_json, lambda _: describe(found))
+    merged = api.pairs.merged_into(memory_id=memory_id)
+    report(
+        {**found, "origin": said, "merged": [each["memory"] for each in merged]},
+        as_json,
+        lambda _: describe(found),
+    )
 
 
 @click.command()
@@ -103,8 +109,8 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
 def review(workspace: Path, as_json: bool) -> None:
     """List what deserves a look.
 
-    That is what is harmful, often ignored or stale, what is often followed and could be pinned, and what
-    agents wrote in the last week.
+    That is what is harmful, often ignored or stale, what conflicts with another memory or nearly repeats
+    it, what is often followed and could be pinned, and what agents wrote in the last week.
 
     \b
     Example:
@@ -117,13 +123,18 @@ def review(workspace: Path, as_json: bool) -> None:
             yield from (f"  ! {reason}" for reason in each["reasons"])
             yield f"  → {' · '.join(action['label'].lower() for action in each['actions'])}"
         yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial start` or "
-            "`forget`. `undo` takes it back."
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial start`, "
+            "`forget` or `duplicates`. `undo` takes it back."
             if entries
             else "Nothing needs a look."
         )
 
     report(engine_api(workspace).browsing.review(), as_json, describe)
+
+
+def _source(memory: MemoryView) -> str:
+    conversation = f", in conversation {memory['session']}" if memory["session"] else ""
+    return format_moment(memory["timestamp"]) + conversation
 
 
 def _standing(memory: ListedMemory) -> str | None:

@@ -13,6 +13,7 @@ from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.erasing import Erasing
 from pmb_lsp.engine.last_word import require_may_change
+from pmb_lsp.engine.pairs.twins import survivor_of, unmerged
 from pmb_lsp.engine.presenting import goal_view, memory_view
 from pmb_lsp.engine.service import PATIENTLY
 from pmb_lsp.rpc.views import GoalView, MemoryView
@@ -69,9 +70,7 @@ class Correcting(Erasing):
         return memory_view(self._revise(memory_id, "allow", changes))
 
     def forget(self, *, memory_id: str) -> MemoryView:
-        return memory_view(
-            self._revise(memory_id, "forget", lambda _: {"state": "forgotten"}, whole_tree=True)
-        )
+        return memory_view(self._revise(memory_id, "forget", _forgotten, whole_tree=True))
 
     def forget_auto(self) -> list[MemoryView]:
         """Take back the journal's own entries, but for those that a person has since pinned or changed."""
@@ -93,17 +92,7 @@ class Correcting(Erasing):
             ]
 
     def restore(self, *, memory_id: str) -> MemoryView:
-        def changes(memory: Memory) -> _Changes:
-            if memory.state == "superseded":
-                raise InvalidInputError(
-                    f"{memory.id} was replaced by a newer value; edit the live one instead"
-                )
-            values = self.engine.tables[memory.scope].ever_identical(memory.identity)
-            rivals = [each for each in values if each.id != memory.id and each.project == memory.project]
-            replaced = memory.kind == "keyed_fact" and any(each.state == "live" for each in rivals)
-            return {"state": "superseded" if replaced else "live"}
-
-        return memory_view(self._revise(memory_id, "restore", changes, whole_tree=True))
+        return memory_view(self._revise(memory_id, "restore", self._restored, whole_tree=True))
 
     def pin(self, *, memory_id: str, pinned: bool) -> MemoryView:
         return memory_view(
@@ -117,15 +106,20 @@ class Correcting(Erasing):
             revisions = self.engine.tables[memory.scope].history(memory.id)
         if len(revisions) < 2:
             raise InvalidInputError(f"{memory.id} has not been changed; to take it back, forget it")
-        before = revisions[-2]
+        before, why = revisions[-2], f"of the {memory.action}"
         if before.scope != memory.scope:
             return self.move(memory_id=memory.id, scope=before.scope)
-        if before.state != memory.state:
-            return (self.restore if before.state == "live" else self.forget)(memory_id=memory.id)
-        changes = {
-            name: getattr(before, name) for name in ("content", "wording", "details", "anchor", "pinned")
-        }
-        return memory_view(self._revise(memory.id, "undo", lambda _: changes, f"of the {memory.action}"))
+        if before.state != memory.state and before.state != "merged":
+            back = self._restored if before.state == "live" else _forgotten
+            return memory_view(self._revise(memory.id, "undo", back, why, whole_tree=True))
+
+        def changes(_: Memory) -> _Changes:
+            if before.state == "merged" and survivor_of(self.engine, before) is None:
+                raise InvalidInputError(f"{memory.id} cannot be merged again: the other memory has changed")
+            names = ("content", "wording", "details", "anchor", "pinned", "state")
+            return {name: getattr(before, name) for name in names}
+
+        return memory_view(self._revise(memory.id, "undo", changes, why))
 
     def update_goal(
         self, *, memory_id: str, status: str | None, progress: int | None, note: str | None
@@ -144,6 +138,14 @@ class Correcting(Erasing):
 
         # Reporting progress undoes nobody's correction.
         return goal_view(self._revise(memory_id, "update", changes, note, guarded=False))
+
+    def _restored(self, memory: Memory) -> _Changes:
+        if memory.state == "superseded":
+            raise InvalidInputError(f"{memory.id} was replaced by a newer value; edit the live one instead")
+        values = self.engine.tables[memory.scope].ever_identical(memory.identity)
+        rivals = [each for each in values if each.id != memory.id and each.project == memory.project]
+        replaced = memory.kind == "keyed_fact" and any(each.state == "live" for each in rivals)
+        return {"state": "superseded" if replaced else "live", "details": unmerged(memory)}
 
     def _revise(
         self,
@@ -176,6 +178,10 @@ class Correcting(Erasing):
 
             self.engine.commit(self.caller.key, write, known.scope)
             return self.engine.catalog.get(known.id)
+
+
+def _forgotten(_: Memory) -> _Changes:
+    return {"state": "forgotten"}
 
 
 def _reworded(memory: Memory, text: str) -> _Changes:

@@ -1,15 +1,36 @@
 """Whether a new item repeats a stored memory."""
 
 from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Draft, Memory, plain
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.pairs.twins import survivor_of
 
 
-def find_duplicate(engine: Engine, draft: Draft) -> Memory | None:
+def find_duplicate(engine: Engine, draft: Draft, author: str) -> Memory | None:
+    """The live memory that has this text, or that a memory with this text was merged into."""
     known = engine.tables[draft.scope].ever_identical(draft.identity)
-    same = (memory for memory in known if memory.state == "live" and _traits(memory) == _traits(draft))
-    return next((m for m in same if _is_on(engine, m, draft.anchor) and not _is_reopened(m, draft)), None)
+    same = [
+        memory
+        for memory in known
+        if memory.state in ("live", "merged")
+        and _traits(memory) == _traits(draft)
+        and _is_on(engine, memory, draft.anchor)
+        and not _is_reopened(memory, draft)
+    ]
+    for memory in sorted(same, key=lambda each: each.state != "live"):
+        if memory.state == "live":
+            return memory
+        survivor = survivor_of(engine, memory)
+        # A person's words are not exchanged for an agent's, unless a person chose that.
+        if (
+            survivor
+            and survivor.scope == draft.scope
+            and (not is_person(author) or is_person(memory.revised_by) or is_person(survivor.author))
+        ):
+            return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
+    return None
 
 
 def _traits(draft: Draft) -> tuple[object, ...]:

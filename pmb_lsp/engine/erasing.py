@@ -3,6 +3,7 @@
 import time
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from pmb_lsp.domain.author import is_agent
@@ -10,6 +11,7 @@ from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableEr
 from pmb_lsp.domain.items import require_choice, require_portable
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.last_word import require_may_change
+from pmb_lsp.engine.pairs.twins import MERGED_INTO, twins_of
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import Service
 from pmb_lsp.recall.words import terms
@@ -59,19 +61,24 @@ class Erasing(Service):
         engine = self.engine
         with engine.locked():
             memory = engine.catalog.get(memory_id)
-            table, doomed = engine.tables[memory.scope], [memory, *self._subfacts(memory)]
-            texts = {each.id: {revision.content for revision in table.history(each.id)} for each in doomed}
+            tree = [memory, *self._subfacts(memory)]
+            doomed = [*tree, *(twin for each in tree for twin in twins_of(engine, each))]
+            texts = {m.id: {each.content for each in engine.tables[m.scope].history(m.id)} for m in doomed}
             own = [each.database for each in engine.tables.values()]
             # Copies go first: once the memory itself is gone, nothing says what to look for.
             missed = [fault for store in self._stores_that_knew(memory) for fault in _erase_in(store, texts)]
             for database in own:
                 _erase_copies(database, texts)
 
-            def write() -> None:
-                for each in doomed:
-                    table.erase(each, "deleted", self.caller.author)
+            def write(scope: Scope) -> None:
+                for each in (each for each in doomed if each.scope == scope):
+                    engine.tables[scope].erase(each, "deleted", self.caller.author)
 
-            engine.commit(None, write, memory.scope)
+            # Its own file goes last, for the same reason.
+            for scope in sorted({each.scope for each in doomed}, key=lambda scope: scope == memory.scope):
+                engine.commit(None, partial(write, scope), scope)
+            if survivor := engine.catalog.find(memory.details.get(MERGED_INTO, "")):
+                missed.append(f"the memory {survivor.id}, which it was merged into")
             missed += [
                 f"{each.path}-wal, while another process reads it" for each in own if not each.empty_log()
             ]

@@ -1,25 +1,72 @@
 """The person has the last word: an agent cannot undo what a person wrote or corrected."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from functools import lru_cache
 
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import RefusedError
-from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.memory import Draft, Memory, text_identity
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.pairs.twins import merged_through, survivor_of
+from pmb_lsp.recall.differences.comparing import difference
+from pmb_lsp.recall.words import terms
 from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.pairs import PairTable, Rejection
+
+# Of each scope, the newest that are known in other words too. Word for word, all are.
+RECENT_REJECTIONS = 200
+
+
+def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
+    revisions = [memory] if memory.revision == 1 else table.history(memory.id)
+    return any(is_person(each.revised_by) for each in revisions)
 
 
 def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt: str) -> None:
-    if is_agent(author) and any(is_person(each.revised_by) for each in table.history(memory.id)):
+    if is_agent(author) and is_a_persons(table, memory):
         raise RefusedError(
             f"a person wrote or corrected the memory {memory.id}, so an agent cannot {attempt}; "
             "if it looks wrong, tell the user or use the tool `propose`"
         )
 
 
-def require_not_rejected(tables: Iterable[MemoryTable], draft: Draft, author: str) -> None:
-    """A text stays rejected under any type, anchor or scope."""
-    identity = draft.identity
-    for table in tables:
-        for memory in table.ever_identical(identity):
-            if memory.state != "live" or memory.identity != identity:
-                require_may_change(table, memory, author, "bring back the text that it had")
+def require_not_rejected(engine: Engine, draft: Draft, author: str) -> None:
+    """A text stays rejected under any type, anchor or scope, and when it is plainly restated."""
+    for memory in _that_lost(engine, draft.content) if is_agent(author) else ():
+        require_may_change(engine.tables[memory.scope], memory, author, "bring back the text that it had")
+
+
+def recent_rejections(engine: Engine) -> dict[Rejection, frozenset[str]]:
+    """Each with its terms."""
+    found: dict[Rejection, frozenset[str]] = {}
+    for table in engine.tables.values():
+        found |= _rejections_up_to(table, PairTable(table.database).last_rejection())
+    return found
+
+
+def has_lost(memory: Memory, text: str) -> bool:
+    """Whether a memory that once said this no longer does."""
+    return memory.state == "forgotten" or difference(memory.content, text) is not None
+
+
+def _that_lost(engine: Engine, text: str) -> Iterator[Memory]:
+    # Of a deleted text there is only a digest, so its closing full stop is tried both ways.
+    identities = {text_identity(each) for each in (text, text.rstrip(".!"), f"{text.rstrip('.!')}.")}
+    known = [m for table in engine.tables.values() for each in identities for m in table.ever_identical(each)]
+    for memory in known:
+        if memory.state == "merged" and memory.identity in identities:
+            yield from () if survivor_of(engine, memory) else merged_through(engine, memory)
+        elif memory.state != "live" or memory.identity not in identities:
+            yield memory
+    rejections = recent_rejections(engine)
+    own = frozenset(terms(text) if rejections else ())
+    for rejection, its in rejections.items():
+        now = engine.catalog.find(rejection.memory_id) if 3 * len(own & its) >= len(own) else None
+        if now and difference(text, rejection.text) is None and has_lost(now, rejection.text):
+            yield now
+
+
+@lru_cache(maxsize=2)
+def _rejections_up_to(table: MemoryTable, _last: int) -> dict[Rejection, frozenset[str]]:
+    rejections = PairTable(table.database).rejections(RECENT_REJECTIONS)
+    return {each: frozenset(terms(each.text)) for each in rejections}

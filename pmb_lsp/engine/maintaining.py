@@ -4,6 +4,7 @@ import os
 
 from pmb_lsp import __version__
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.presenting import words_only_notice
 from pmb_lsp.engine.service import Service
 from pmb_lsp.rpc.views import Status
@@ -21,7 +22,9 @@ class Maintaining(Service):
                 "semantic": engine.vectors.state == "ready",
                 "model": engine.vectors.state,
                 "notice": engine.settings_error or words_only_notice(engine) or _trouble(engine),
-                "unindexed": max(engine.vectors.backlog, int(engine.reranker.loading)),
+                "unindexed": max(
+                    engine.vectors.backlog, int(engine.reranker.loading), checker_of(engine).hurry()
+                ),
                 "workspace": str(self.caller.checkout.root),
                 "store": str(engine.store.path),
                 "in_process": not engine.elected,

@@ -95,15 +95,15 @@ class Recording(Service):
         draft, table = item.draft, self.engine.tables[item.draft.scope]
         if draft.kind == "keyed_fact":
             return self._store_value(table, draft)
-        author, memory = self.caller.author, find_duplicate(self.engine, draft)
+        author, memory = self.caller.author, find_duplicate(self.engine, draft, self.caller.author)
         parent_id = memory.id if memory else None
         subfacts = [
             replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)
         ]
-        subfacts = [each for each in subfacts if not (memory and find_duplicate(self.engine, each))]
+        subfacts = [each for each in subfacts if not (memory and find_duplicate(self.engine, each, author))]
         # Any refusal comes before the first write, so that an item is stored whole or not at all.
         for each in subfacts if memory else [draft, *subfacts]:
-            require_not_rejected(self.engine.tables.values(), each, author)
+            require_not_rejected(self.engine, each, author)
         if memory:
             self._absorb(table, memory, draft)
         memory = memory or table.add(draft, author)

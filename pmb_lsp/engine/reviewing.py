@@ -10,13 +10,18 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.earned.evidence import Evidence
 from pmb_lsp.earned.wording import summary
+from pmb_lsp.engine.pairs.checker import checker_of
+from pmb_lsp.engine.pairs.views import waiting_pairs
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import PATIENTLY, Located, Service
+from pmb_lsp.rpc.pairs import PairView
 from pmb_lsp.rpc.views import ListedMemory, ReviewAction, ReviewEntry
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7
 _PROPOSAL_LENGTH = 1_000
+_OTHER_LENGTH = 200
+_PAIRS = 100  # `duplicates` has the rest
 _ACTIONS = {
     "confirm": ReviewAction(label="Still true", command="pmb.confirm", argument={}),
     "reword": ReviewAction(label="Reword", command="pmb.edit", argument={}, asks="text"),
@@ -31,8 +36,11 @@ _ACTIONS = {
 _CONCERNS = {
     "harmful": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
+    "revived": (),  # a pair brings its own
+    "conflict": (),
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
+    "duplicate": (),
     "USEFUL": ("pin", "confirm"),
     "new": ("confirm", "reword", "forget"),
 }
@@ -40,12 +48,14 @@ _CONCERNS = {
 
 class Reviewing(Service):
     def review(self) -> list[ReviewEntry]:
+        checker_of(self.engine).catch_up()
         with self.engine.locked():
             live = self.engine.catalog.select()
         return self._review_of(live)
 
     def _review_of(self, live: list[Memory]) -> list[ReviewEntry]:
-        """Of these, and of any other that has a proposal."""
+        """Of these, and of any other that has a proposal or is in one of the most pressing pairs."""
+        pairs = {pair["memory"]["id"]: pair for pair in reversed(waiting_pairs(self.engine, 0, _PAIRS))}
         with self.engine.locked():
             catalog, waiting = self.engine.catalog, self.engine.records.proposals.all()
             proposed = {
@@ -53,15 +63,24 @@ class Reviewing(Service):
                 for key, each in waiting.items()
                 if (m := catalog.find(key)) and m.revision == each.revision
             }
-        memories = list(({memory.id: memory for memory in live} | proposed).values())
+            paired = {m.id: m for key in pairs if (m := catalog.find(key)) and m.state == "live"}
+        memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
         entries: list[tuple[int, ReviewEntry]] = []
         for each in self._located(memories, drop=["elsewhere"], patience=PATIENTLY):
             asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
-            if concerns := asked | dict(self._concerns(each)) or novelty(each.memory):
+            concerns = asked | dict(self._concerns(each)) or novelty(each.memory)
+            if pair := pairs.get(each.memory.id):
+                concerns = {pair["kind"]: _paired(pair)} | concerns
+            if concerns:
                 names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
                 actions = [
                     _action(name, each.memory) for name in names if not (name == "try" and each.memory.pinned)
                 ]
+                if pair:
+                    commands = [(action["command"], action["argument"]) for action in pair["actions"]]
+                    actions = pair["actions"] + [
+                        a for a in actions if (a["command"], a["argument"]) not in commands
+                    ]
                 entry: ReviewEntry = {
                     **self._listed(each),
                     "reasons": [*concerns.values()],
@@ -136,6 +155,14 @@ def _has_been_seen_to(memory: Memory) -> bool:
 def _proposed(proposal: Proposal) -> str:
     change = "to forget it" if proposal.text is None else f'"{headline(proposal.text, _PROPOSAL_LENGTH)}"'
     return f"{proposal.author} proposes {change}, because: {headline(proposal.why, _PROPOSAL_LENGTH)}"
+
+
+def _paired(pair: PairView) -> str:
+    other = f'{pair["other"]["id"]}, "{headline(pair["other"]["content"], _OTHER_LENGTH)}"'
+    if pair["kind"] == "revived":
+        return f"brought back? {pair['why']}: {other}"
+    what = "possible conflict with" if pair["kind"] == "conflict" else "near-duplicate of"
+    return f"{what} {other}: {pair['why']}"
 
 
 def _action(name: str, memory: Memory) -> ReviewAction:

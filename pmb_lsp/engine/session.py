@@ -16,6 +16,7 @@ from pmb_lsp.engine.history.service import History
 from pmb_lsp.engine.insight.service import Insight
 from pmb_lsp.engine.lifecycle.service import Lifecycle
 from pmb_lsp.engine.maintaining import Maintaining
+from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.pairs.service import Pairs
 from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
@@ -38,6 +39,7 @@ class Session:
         self._watching = Watching(engine, caller, tracker)
         self._watching.start()
         keep_vault(engine, caller.checkout, tracker)
+        checker_of(engine)
         if caller.conversation:
             with engine.locked():
                 engine.want_model(searching=True)

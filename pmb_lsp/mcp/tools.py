@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import ITEM_TYPES
 from pmb_lsp.rpc import views
 from pmb_lsp.rpc.api import Api
@@ -151,6 +152,24 @@ def propose(api: Api, ulid: str, why: str, text: str = "") -> dict[str, Any]:
     return {"ok": True}
 
 
+def judge_duplicates(api: Api, ulid: str = "", other: str = "", same: bool | None = None) -> dict[str, Any]:
+    """Only when the user asks. Lists similar memories; judge a pair by its ids. same=true merges them."""
+    if ulid or other or same is not None:
+        if not (ulid and other) or same is None:
+            raise InvalidInputError("a verdict needs ulid, other and same; to list the pairs, give none")
+        if same:
+            api.pairs.merge(memory_id=ulid, into=other)
+        else:
+            api.pairs.keep_apart(memory_id=ulid, other=other)
+    pairs = [(pair["memory"], pair["other"]) for pair in api.pairs.to_judge()]
+    return {
+        "pairs": [
+            {"ulid": a["id"], "content": a["content"], "other": b["id"], "other_content": b["content"]}
+            for a, b in pairs
+        ]
+    }
+
+
 Tool = Callable[..., object]
 
 # Reading leaves a trace, a surfacing, but changes no memory. No write destroys anything.
@@ -176,4 +195,5 @@ WRITING_TOOLS: list[Tool] = [
     update_goal,
     forget,
     propose,
+    judge_duplicates,
 ]

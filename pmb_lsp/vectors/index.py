@@ -58,6 +58,12 @@ class VectorIndex:
             return max(len(self._pending), int(self._saver.busy or self._rebuilding)) if self.model else 0
 
     @property
+    def is_complete(self) -> bool:
+        """Every live memory has its vector, whether or not that is saved yet."""
+        with self._changed:
+            return self.state == "ready" and not self._pending
+
+    @property
     def busy(self) -> bool:
         return self.state in ("downloading", "loading") or (self.state == "ready" and self.backlog > 0)
 
@@ -118,17 +124,26 @@ class VectorIndex:
                 self._changed.wait_for(lambda: not self._pending, _CATCH_UP_SECONDS)
             return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query))
 
-    def nearest(self, memory_id: str, limit: int) -> list[tuple[str, float]]:
-        """Other memories, by their cosine with this one's start. Empty, if it has no vector yet."""
+    def plain_vector(self, memory_id: str) -> Vector | None:
+        """The model's own, of the memory's start."""
         with self._changed:
-            row = self._rows.find(memory_id)
-            if row is None or (vector := self._matrix.first_vector(row)) is None:
-                return []
-            cosines = self._matrix.cosines(vector)
-        cosines[row] = -np.inf
-        top = np.argpartition(-cosines, min(limit, len(cosines) - 1))[:limit]
-        found = [(self._rows.ids[each], float(cosines[each])) for each in top if cosines[each] > -np.inf]
-        return sorted(found, key=lambda pair: -pair[1])
+            centred, meaning = self._first_vector(memory_id), self._meaning
+            return None if centred is None or meaning is None else meaning.plain(centred)
+
+    def encode(self, text: str) -> Vector | None:
+        """As `plain_vector` would give it."""
+        return None if (meaning := self._meaning) is None else meaning.encode(passages(text)[0])
+
+    def nearest(self, ids: list[str], limit: int) -> dict[str, list[str]]:
+        """For those that have a vector, the other memories closest to their start. One scan serves all."""
+        with self._changed:
+            known = {each: vector for each in ids if (vector := self._first_vector(each)) is not None}
+            queries = np.array(list(known.values()))
+        found = self._matrix.nearest(queries, limit + 1) if known else []
+        return {
+            own: [other for row in dict.fromkeys(rows) if (other := self._rows.ids[row]) != own]
+            for own, rows in zip(known, found, strict=True)
+        }
 
     def close(self) -> None:
         """Save what is worth it and stop. A download in progress is not waited for."""
@@ -138,6 +153,10 @@ class VectorIndex:
             worker = self._worker if self.state == "ready" else None
         if worker:
             worker.join()
+
+    def _first_vector(self, memory_id: str) -> Vector | None:
+        row = self._rows.find(memory_id)
+        return None if row is None else self._matrix.first_vector(row)
 
     def _run(self, model: Model) -> None:
         try:

@@ -41,6 +41,20 @@ class VectorMatrix:
             np.maximum.at(best, rows, block[: len(rows)] @ query)
         return best[:-1]
 
+    def nearest(self, queries: Vector, limit: int) -> list[list[int]]:
+        """The rows of each query's closest passages. It takes no lock, so a row may be out of date."""
+        owners = np.array(self._owners[:])
+        slots, cosines = [], []
+        for start, block in zip(range(0, len(owners), _BLOCK), self._blocks, strict=False):
+            rows = owners[start : start + _BLOCK]
+            products = queries @ block[: len(rows)].T
+            products[:, rows < 0] = -np.inf
+            best = np.argpartition(products, -min(limit, len(rows)))[:, -limit:]
+            slots.append(best + start)
+            cosines.append(np.take_along_axis(products, best, 1))
+        best = np.take_along_axis(np.hstack(slots), np.argsort(-np.hstack(cosines))[:, :limit], 1)
+        return [[row for row in rows if row >= 0] for rows in owners[best].tolist()]
+
     def _store(self, row: int, vector: Vector) -> int:
         if not self._free:
             if len(self._owners) % _BLOCK == 0:

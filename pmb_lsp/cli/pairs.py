@@ -1,0 +1,82 @@
+"""The command for memories that say nearly the same, or the opposite."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import engine_api, entry, json_option, report, report_change, workspace_option
+from pmb_lsp.domain.text import count
+from pmb_lsp.domain.times import format_moment
+from pmb_lsp.rpc.pairs import Merges, WaitingPairs
+from pmb_lsp.rpc.views import MemoryView
+
+_TITLES = {"revived": "Brought back?", "conflict": "Possible conflict", "duplicate": "Near-duplicate"}
+
+
+@click.command()
+@click.option("--merge", nargs=2, metavar="ID INTO", help="Archive the first memory in favour of the second.")
+@click.option("--keep", nargs=2, metavar="ID OTHER", help="Keep both, and never pair them again.")
+@click.option("--merged", is_flag=True, help="List what was merged instead.")
+@click.option("--limit", type=click.IntRange(1, 1_000_000), default=100, metavar="N", help="List at most N.")
+@workspace_option
+@json_option
+def duplicates(
+    merge: tuple[str, str] | None,
+    keep: tuple[str, str] | None,
+    merged: bool,
+    limit: int,
+    workspace: Path,
+    as_json: bool,
+) -> None:
+    """List near-duplicates and possible conflicts, or decide on a pair.
+
+    \b
+    Examples:
+      pmb-lsp duplicates
+      pmb-lsp duplicates --merge ID INTO
+      pmb-lsp duplicates --keep ID OTHER
+      pmb-lsp duplicates --merged
+    """
+    if sum(map(bool, (merge, keep, merged))) > 1:
+        raise click.UsageError("give only one of --merge, --keep and --merged")
+    pairs = engine_api(workspace).pairs
+    if merge:
+        _report_decision("Merged", pairs.merge(memory_id=merge[0], into=merge[1]), as_json)
+    elif keep:
+        _report_decision("Kept apart", pairs.keep_apart(memory_id=keep[0], other=keep[1]), as_json)
+    elif merged:
+        report(pairs.merges(offset=0, limit=limit), as_json, _describe_merges)
+    else:
+        report(pairs.waiting(offset=0, limit=limit), as_json, _describe_waiting)
+
+
+def _report_decision(verb: str, memory: MemoryView, as_json: bool) -> None:
+    report_change(verb, memory, as_json, f"To undo: pmb-lsp undo {memory['id']}")
+
+
+def _describe_waiting(waiting: WaitingPairs) -> Iterator[str]:
+    for pair in waiting["pairs"]:
+        yield f"{_TITLES[pair['kind']]} (cosine {pair['cosine']:.2f}): {pair['why']}"
+        yield from (*entry(pair["memory"]), *entry(pair["other"]), "")
+    yield from _rest(waiting["total"] - len(waiting["pairs"]))
+    if waiting["pairs"]:
+        yield "Decide with `pmb-lsp duplicates --merge ID INTO`, `--keep ID OTHER`, or `pmb-lsp forget ID`."
+    else:
+        yield "No pair is waiting."
+    if waiting["notice"]:
+        yield waiting["notice"]
+    elif unchecked := waiting["unchecked"]:
+        yield f"Still to compare: {count(unchecked, 'memory', 'memories')}. `pmb-lsp warmup` waits for that."
+
+
+def _describe_merges(merges: Merges) -> Iterator[str]:
+    for merge in merges["merges"]:
+        yield f"{format_moment(merge['at'])}, by {merge['by']}: {merge['why']}"
+        yield from (*entry(merge["memory"]), *entry(merge["into"]), "")
+    yield from _rest(merges["total"] - len(merges["merges"]))
+    yield "`pmb-lsp restore ID` undoes a merge." if merges["merges"] else "Nothing has been merged."
+
+
+def _rest(number: int) -> list[str]:
+    return [f"And {number:,} more, which a higher --limit shows."] if number > 0 else []

@@ -1,0 +1,117 @@
+"""The thread that compares memories once they are written and have their vectors."""
+
+import logging
+import threading
+import time
+from functools import cache
+
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.pairs.finding import verdicts_on
+from pmb_lsp.engine.pairs.judging import Verdict, is_compared
+from pmb_lsp.engine.pairs.twins import archive
+from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.pairs import Pair, PairTable
+
+log = logging.getLogger(__name__)
+
+_BATCH = 64  # they share one scan of the vectors, and one commit
+_POLL_SECONDS = 0.5
+_AFTER_A_FAILURE_SECONDS = 30
+_CATCH_UP_SECONDS, _CATCH_UP_POLL_SECONDS = 5, 0.005
+
+
+class Checker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._wanted = threading.Event()
+        self.failure = ""
+
+    def start(self) -> None:
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def hurry(self) -> int:
+        """Somebody waits for the check. Returns how many memories it has left, and 0 if it cannot run."""
+        self._wanted.set()
+        return self.unchecked() if self._engine.vectors.model and not self.failure else 0
+
+    def unchecked(self) -> int:
+        with self._engine.locked():
+            return sum(PairTable(table.database).count_unchecked() for table in self._engine.tables.values())
+
+    def catch_up(self) -> None:
+        """Wait a moment for the last few writes, but not for an import. Call without the lock."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while (
+            self._engine.vectors.state == "ready"
+            and 0 < self.hurry() <= _BATCH
+            and time.monotonic() < deadline
+        ):
+            time.sleep(_CATCH_UP_POLL_SECONDS)
+
+    def _run(self) -> None:
+        rest = _POLL_SECONDS
+        while True:
+            self._wanted.wait(rest)
+            self._wanted.clear()
+            started = time.monotonic()
+            try:
+                checked = sum(map(self._check_some, self._engine.tables))
+                self.failure = ""
+            except Exception as error:  # the job's boundary
+                log.exception("memories could not be compared")
+                self.failure = f"Memories could not be compared: {error}"
+                time.sleep(_AFTER_A_FAILURE_SECONDS)
+                continue
+            # Unless somebody waits, a long queue gets half of one core.
+            rest = time.monotonic() - started if checked >= _BATCH else _POLL_SECONDS
+
+    def _check_some(self, scope: Scope) -> int:
+        engine, table = self._engine, self._engine.tables[scope]
+        queue = PairTable(table.database)
+        with engine.locked():
+            unchecked = queue.unchecked(_BATCH)
+        with engine.locked():  # anew, to take in whatever another process had put into that queue
+            if not (unchecked and engine.vectors.is_complete):
+                return 0
+            memories = [m for m in map(engine.catalog.find, unchecked) if m and is_compared(m)]
+        verdicts = verdicts_on(engine, memories)
+
+        def write() -> None:
+            for memory_id, sequence in unchecked.items():
+                done = [_apply(engine, table, verdict) for verdict in verdicts.get(memory_id, ())]
+                if all(done):
+                    queue.mark_checked(sequence)
+
+        with engine.locked():
+            if any(verdicts.values()):
+                engine.commit(None, write, scope)
+            else:  # nothing for editors to redraw
+                table.database.once(None, write)
+        return len(unchecked)
+
+
+@cache
+def checker_of(engine: Engine) -> Checker:
+    """Started at the first call. Only an elected engine has vectors."""
+    checker = Checker(engine)
+    if engine.elected:
+        checker.start()
+    return checker
+
+
+def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
+    """False if the memory needs another look: its neighbours have changed, by this merge or meanwhile."""
+    memory, other = verdict.memory, verdict.other
+    if not (_is_current(engine, memory) and _is_current(engine, other)):
+        return False
+    if verdict.kind == "merge":
+        archive(table, memory, other, ENGINE, verdict.why)
+        return False
+    PairTable(table.database).save(Pair(memory.id, other.id, verdict.kind, verdict.cosine, verdict.for_agent))
+    return True
+
+
+def _is_current(engine: Engine, memory: Memory) -> bool:
+    return engine.tables[memory.scope].get(memory.id).revision == memory.revision

@@ -1,0 +1,127 @@
+"""Whether two texts differ, and in what."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from pmb_lsp.domain.text import headline
+from pmb_lsp.recall.differences.arranging import say_the_same
+from pmb_lsp.recall.differences.lexicon import Lexicon, lexicon_for
+from pmb_lsp.recall.differences.light_words import without_use
+from pmb_lsp.recall.differences.reading import Reading, Word, read
+from pmb_lsp.recall.differences.tokens import Token, joined, tokens
+
+Kind = Literal["negation", "number", "antonym", "identifier", "order", "term", "wording"]
+
+_CONTRASTS = [
+    *(("past", other) for other in ("present", "future", "duty", "always")),
+    *(("any", other) for other in ("all", "every")),
+    ("ours", "theirs"),
+]
+_OPPOSING_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "de", "dé", "des", "non", "anti", "a", "не", "nie")
+_SPOT = 2  # words of each text, at most, in a difference that is at one spot
+_LONGEST_MATCHED = 300
+_QUOTED = 40
+
+
+class Difference(NamedTuple):
+    kind: Kind
+    one: str = ""  # the words that only the first text has
+    other: str = ""
+    is_alone: bool = False  # the texts agree in all else
+
+    def __str__(self) -> str:
+        what = {
+            "negation": "a negation",
+            "number": "a number",
+            "antonym": "opposite words",
+            "identifier": "a name",
+            "order": "word order",
+            "term": "one term",
+            "wording": "wording",
+        }[self.kind]
+        quoted = " / ".join(f'"{headline(each, _QUOTED)}"' for each in (self.one, self.other) if each)
+        return f"they differ in {what}" + (f": {quoted}" if quoted else "")
+
+
+@lru_cache(maxsize=1024)
+def difference(one: str, other: str) -> Difference | None:
+    """None only if one text plainly restates the other."""
+    first, second = _tokens(one), _tokens(other)
+    lexicon = lexicon_for([*first, *second])
+    a, b = _reading(one, lexicon), _reading(other, lexicon)
+    if not (a.words and b.words):
+        return None if first == second else Difference("wording")
+    if not say_the_same(a.words, b.words, lexicon):
+        return _name(without_use(a.words), without_use(b.words), lexicon)
+    if _has_small_words_exchanged(first, second, lexicon):
+        return Difference("order", is_alone=True)
+    own, others = a.marks - b.marks, b.marks - a.marks
+    if any((x in own and y in others) or (y in own and x in others) for x, y in _CONTRASTS):
+        return Difference("term", is_alone=True)
+    return None
+
+
+@lru_cache(maxsize=256)
+def _tokens(text: str) -> list[Token]:
+    return tokens(text)
+
+
+@lru_cache(maxsize=256)
+def _reading(text: str, lexicon: Lexicon) -> Reading:
+    return read(_tokens(text), lexicon)
+
+
+def _has_small_words_exchanged(one: list[Token], other: list[Token], lexicon: Lexicon) -> bool:
+    """As in "der A ruft den B" and "den A ruft der B", where articles say who acts."""
+    a, b = ([token.text.lower() for token in each if token.kind == "word"] for each in (one, other))
+    changed = {(x, y) for x, y in zip(a, b, strict=False) if x != y}
+    return (
+        bool(changed)
+        and sorted(a) == sorted(b)
+        and all(lexicon.roles.get((x,)) == ("filler", "") and (y, x) in changed for x, y in changed)
+    )
+
+
+def _name(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
+    own, others = _unmatched(one, other)
+    shared = len(one) - len(own)
+    is_alone = max(len(own), len(others)) <= min(_SPOT, shared)
+    if not own and not others:
+        links = [(a.link, b.link) for a, b in zip(one, other, strict=True) if a.link != b.link]
+        if links and all(map(Word.means, one, other)):
+            return Difference("term", *links[0], is_alone=True)
+        return Difference("order", is_alone=True)
+    if opposites := next(((a, b) for a in own for b in others if _are_opposite(a, b, lexicon)), None):
+        return Difference("antonym", opposites[0].text, opposites[1].text, is_alone)
+    decisive: dict[str, Kind] = {"not": "negation", "number": "number", "name": "identifier"}
+    for word_kind, kind in decisive.items():
+        a, b = ([word for word in each if word.kind == word_kind] for each in (own, others))
+        if a or b:
+            return Difference(kind, _quote(a), _quote(b), is_alone)
+    return Difference("term" if is_alone else "wording", _quote(own), _quote(others), is_alone)
+
+
+def _unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Word]]:
+    """The words that each has and the other lacks; of long texts, those near the first difference."""
+    start = next((at for at, same in enumerate(map(Word.means, one, other)) if not same), None)
+    start = min(len(one), len(other)) if start is None else start
+    own, others = [], other[start : start + _LONGEST_MATCHED]
+    for word in one[start : start + _LONGEST_MATCHED]:
+        if (match := next((at for at, each in enumerate(others) if word.means(each)), None)) is None:
+            own.append(word)
+        else:
+            del others[match]
+    return own, others
+
+
+def _are_opposite(one: Word, other: Word, lexicon: Lexicon) -> bool:
+    return any(
+        any(b.text.lower() == prefix + a.text.lower() for prefix in _OPPOSING_PREFIXES if len(a.text) > 3)
+        or any(not b.senses.isdisjoint(lexicon.opposites.get(sense, ())) for sense in a.senses)
+        for a, b in ((one, other), (other, one))
+    )
+
+
+def _quote(words: Sequence[Word]) -> str:
+    return joined(word.text for word in words)

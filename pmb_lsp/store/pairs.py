@@ -1,0 +1,96 @@
+"""The memories that have yet to be compared, the pairs that wait, and what was merged or rejected."""
+
+from typing import NamedTuple
+
+from pmb_lsp.store.database import Database
+
+# The indexes of the migration repeat these expressions, and serve only while the two agree.
+_BY_URGENCY = "ORDER BY kind = 'duplicate', kind = 'conflict', cosine DESC"
+_REJECTIONS = "FROM revisions WHERE (state = 'forgotten' OR action = 'edit') AND revised_by GLOB 'person*'"
+_MERGED = """
+    FROM revisions INDEXED BY merges CROSS JOIN memories ON id = memory_id AND revision = number
+    WHERE state = 'merged'
+"""
+
+
+class Pair(NamedTuple):
+    memory_id: str
+    other_id: str
+    kind: str
+    cosine: float
+    for_agent: bool
+
+
+class Rejection(NamedTuple):
+    """A text that a person forgot, or replaced with another."""
+
+    memory_id: str
+    text: str
+    at: float
+
+
+class PairTable:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    def unchecked(self, limit: int) -> dict[str, int]:
+        """The oldest, each with the number that `mark_checked` takes."""
+        rows = self._execute("SELECT memory_id, sequence FROM unchecked ORDER BY sequence LIMIT ?", limit)
+        return {row[0]: row[1] for row in rows}
+
+    def count_unchecked(self) -> int:
+        return int(self._execute("SELECT count(*) FROM unchecked")[0][0])
+
+    def mark_checked(self, sequence: int) -> None:
+        """A memory that has been revised meanwhile has a new number, and stays."""
+        self._execute("DELETE FROM unchecked WHERE sequence = ?", sequence)
+
+    def save(self, pair: Pair) -> None:
+        self._execute(
+            "INSERT INTO pairs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+            " SET kind = excluded.kind, cosine = excluded.cosine, for_agent = excluded.for_agent"
+            " WHERE kind != 'revived'",
+            *pair,
+        )
+
+    def between(self, one: str, other: str) -> Pair | None:
+        sql = "SELECT * FROM pairs WHERE memory_id = ? AND other_id = ?"
+        rows = self._execute(sql, one, other) or self._execute(sql, other, one)
+        return Pair(*rows[0]) if rows else None
+
+    def waiting(self, limit: int, *, for_agent: bool) -> list[Pair]:
+        sql = f"SELECT * FROM pairs WHERE for_agent >= ? {_BY_URGENCY} LIMIT ?"
+        return [Pair(*row) for row in self._execute(sql, for_agent, limit)]
+
+    def count_waiting(self) -> int:
+        return int(self._execute("SELECT count(*) FROM pairs")[0][0])
+
+    def merged(self, limit: int) -> list[str]:
+        """The newest first."""
+        return [row[0] for row in self._execute(f"SELECT id {_MERGED} ORDER BY sequence DESC LIMIT ?", limit)]
+
+    def count_merged(self) -> int:
+        return int(self._execute(f"SELECT count(*) {_MERGED}")[0][0])
+
+    def ever_merged_into(self, memory_id: str) -> list[str]:
+        sql = "SELECT DISTINCT memory_id FROM revisions INDEXED BY merges WHERE state = 'merged'"
+        return [
+            row[0]
+            for row in self._execute(f"{sql} AND json_extract(details, '$.merged_into') = ?", memory_id)
+        ]
+
+    def has_subfacts(self, memory_id: str) -> bool:
+        return bool(self._execute("SELECT 1 FROM memories WHERE parent_id = ? LIMIT 1", memory_id))
+
+    def last_rejection(self) -> int:
+        return int(self._execute(f"SELECT coalesce(max(sequence), 0) {_REJECTIONS}")[0][0])
+
+    def rejections(self, limit: int) -> list[Rejection]:
+        """The newest first. The person may since have changed their mind."""
+        sql = f"""
+            SELECT was.memory_id, was.content, now.revised_at
+            FROM (SELECT * {_REJECTIONS} ORDER BY sequence DESC LIMIT ?) AS now
+            JOIN revisions AS was ON was.memory_id = now.memory_id AND was.number = now.number - 1
+            WHERE now.state = 'forgotten' OR was.content != now.content
+        """
+        return [Rejection(*row) for row in self._execute(sql, limit)]
