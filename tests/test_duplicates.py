@@ -146,6 +146,9 @@ def test_an_agent_judges_what_is_queued_and_a_person_decides_the_rest(semantic_p
             eventually(conflicts)
     assert conflicts() == []  # to undo a merge is to say that they differ
     assert {old, new} <= {each["id"] for each in project.ask("list")}
+    project.ask("duplicates", "--merge", new, old)
+    with pytest.raises(ToolError, match="a person"):
+        agent.call("forget", ulid=old)
     assert "two different" in project.refusal("duplicates", "--merge", old, old)
     assert "only live" in project.refusal("duplicates", "--merge", old, same[1])
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.pairs.twins import merged_through, survivor_of
+from pmb_lsp.engine.pairs.twins import MERGED_INTO, merged_through, survivor_of
 from pmb_lsp.recall.differences.comparing import difference
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.memories import MemoryTable
@@ -18,8 +19,11 @@ RECENT_REJECTIONS = 200
 
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
+    """A person wrote it, changed it, or chose it to stand for another."""
     revisions = [memory] if memory.revision == 1 else table.history(memory.id)
-    return any(is_person(each.revised_by) for each in revisions)
+    twins = map(table.get, PairTable(table.database).ever_merged_into(memory.id))
+    merged = (twin for twin in twins if twin.details.get(MERGED_INTO) == memory.id)
+    return any(is_person(each.revised_by) for each in chain(revisions, merged))
 
 
 def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt: str) -> None:

@@ -102,8 +102,9 @@ def survives_first(each: Candidate) -> tuple[list[bool], str]:
 
 
 def contradicts(one: str, other: str) -> bool:
+    """Plainly: among many other changes, a "not" may be just another way to say it."""
     differs = difference(one, other)
-    return differs is not None and differs.kind in _CONTRADICTIONS
+    return differs is not None and differs.is_alone and differs.kind in _CONTRADICTIONS
 
 
 def _is_worth_a_look(differs: Difference | None, cosine: float) -> bool:

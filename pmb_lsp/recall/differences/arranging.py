@@ -9,10 +9,7 @@ from pmb_lsp.recall.differences.light_words import lightened, without_use
 from pmb_lsp.recall.differences.reading import FAINT_LINKS, Word
 
 _LONGEST_MOVE = 60
-_LIKE_LINKS = {
-    frozenset(pair.split())
-    for pair in ("in for", "in to", "in with", "use with", "by with", "of for", "of in", "every in")
-}
+_LIKE_LINKS = {frozenset(pair.split()) for pair in ("in for", "use with", "by with", "of for")}
 
 
 def say_the_same(one: Sequence[Word], other: Sequence[Word], lexicon: Lexicon) -> bool:
@@ -164,9 +161,10 @@ def _role(phrase: list[Word]) -> str:
 
 
 def _fit(one: Word, other: Word) -> bool:
+    if not one.means(other):
+        return False
     links = frozenset((one.link, other.link))
-    # "Keep X short" is "X is short", but not "use X"; "kept for 5 days" is "kept 5 days".
-    optional = FAINT_LINKS | {"kept", "for" if one.kind == "number" else ""}
-    return one.means(other) and (
-        len(links) == 1 or links in _LIKE_LINKS or ("" in links and links <= optional)
-    )
+    if one.kind == "number" and links & {"for", "every"}:  # "kept for 5 days" is "kept 5 days", and no other
+        return len(links) == 1 or links == {"", "for"}
+    # "Keep X short" is "X is short", but not "use X".
+    return len(links) == 1 or links in _LIKE_LINKS or ("" in links and links <= FAINT_LINKS | {"kept"})

@@ -16,6 +16,7 @@ Kind = Literal["negation", "number", "antonym", "identifier", "order", "term", "
 _CONTRASTS = [
     *(("past", other) for other in ("present", "future", "duty", "always")),
     *(("any", other) for other in ("all", "every")),
+    ("present", "future"),
     ("ours", "theirs"),
 ]
 _OPPOSING_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "de", "dé", "des", "non", "anti", "a", "не", "nie")
