@@ -26,6 +26,7 @@ def serve(workspace: Path) -> None:
     """
     streams = claim_stdio()
     exit_with(os.getppid())
+    connector_for(find_checkout(workspace)).wake()  # it starts while pygls is imported
     from pmb_lsp.lsp.serve import serve as run_server
 
     run_server(streams, connector_for, workspace, exit_with)

@@ -49,6 +49,13 @@ class Connector:
         address = store and Address.read(store.address)
         return self._reach(address, purpose) if address else None
 
+    def wake(self) -> None:
+        """Start the engine of a repository that has a memory, without waiting for it."""
+        with suppress(OSError):  # the first request meets it too, and tells the user
+            store = find_store(home_folder(), self.checkout)
+            if store and not store.address.exists():
+                launcher.EngineStart(launcher.newest_install(store.home), store)
+
     def stop_engine(self) -> bool:
         """Ask the engine to finish its work and exit, and wait until it has. False if none runs."""
         if channel := self.connect_if_running("stop"):
