@@ -87,6 +87,7 @@ def test_words_learned_from_the_model_work_without_it_until_the_memory_is_erased
     assert (found["content"], contents(agent, new_question)) == (text, [text])
     project.ask("delete", lesson, "--yes")
     assert project.query("SELECT * FROM learned_words") == []
+    assert not (project.store / "vectors").exists()
 
 
 def test_the_reranker_reorders_english_and_leaves_other_languages_alone(semantic_project):

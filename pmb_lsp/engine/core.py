@@ -1,5 +1,6 @@
 """The state that all of a repository's clients share, behind one lock."""
 
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -179,6 +180,8 @@ class Engine:
 
     def _catch_up(self, table: MemoryTable) -> None:
         changed = [memory for memory in table.read_changes() if not self.catalog.is_ahead_of(memory)]
+        if any(memory.state == "deleted" and self.catalog.find(memory.id) for memory in changed):
+            self._drop_closed_vectors()
         for memory in changed:
             for follower in (self.catalog, self.index, self.vectors):
                 follower.track(memory)
@@ -186,6 +189,11 @@ class Engine:
             self.on_memory_change()
         self.ledger.invalidate()
         self.changes.announce()
+
+    def _drop_closed_vectors(self) -> None:
+        """With no model running to erase one memory's vectors, all of them go."""
+        if self.elected and self.vectors.state in ("off", "idle", "failed") and self.store.vectors.exists():
+            shutil.rmtree(self.store.vectors)
 
     def _chosen_model(self) -> Model | None:
         return Model.chosen_in(self.settings) if self.elected else None

@@ -10,7 +10,7 @@ from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.reranker import CrossEncoder
 
 RERANK_DEPTH = 20
-_SHARE = 0.4  # of the new score; the rest is the old one, which knows dates and conversations
+_SHARE = 0.25  # of the new score; the rest is the old one, which knows dates and conversations
 _TEMPERATURE = 6.0
 _MAX_PIECES_PER_WORD = 1.5
 _WHOLE_WORDS = 1.2

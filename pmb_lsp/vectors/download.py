@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from pmb_lsp.domain.errors import PmbError, UnavailableError
 from pmb_lsp.domain.text import headline
+from pmb_lsp.vectors.child import exit_with_parent
 from pmb_lsp.vectors.encoders import OnnxBert
 from pmb_lsp.vectors.model import RERANKER, Model
 
@@ -72,14 +73,9 @@ def _model_file(model: Model, name: str) -> Path:
         ) from error
 
 
-def _exit_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end closes
-    os._exit(1)
-
-
 def main() -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         prepare(Model(*sys.argv[1:]))
     except Exception as error:  # noqa: BLE001 - the parent reports what is printed here

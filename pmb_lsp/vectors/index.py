@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 _QUIET_SECONDS = 0.5
 # A query waits this long for a few fresh memories, so that what was just written is found by meaning.
 _CATCH_UP_SECONDS = 0.3
-_CATCH_UP_BACKLOG = 16
+_CATCH_UP_BACKLOG = 32
 # Before each passage the worker gives way to queries, but no longer than this: they must not starve it.
 _GIVE_WAY_SECONDS = 0.02
 

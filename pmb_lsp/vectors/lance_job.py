@@ -4,6 +4,7 @@ import os
 import pickle
 import shutil
 import sys
+import threading
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
+
+from pmb_lsp.vectors.child import exit_with_parent
 
 # Each write leaves a fragment and a version behind.
 _MAX_VERSIONS = 8
@@ -59,8 +62,13 @@ def main() -> None:
     os.dup2(2, 1)
     job, folder, *arguments = pickle.load(sys.stdin.buffer)
     run: Any = {"read": read, "write": write}[job]
-    with FileLock(folder.with_suffix(".lock")):  # a killed engine's job may still be running
-        pickle.dump(run(folder, *arguments), reply)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    try:
+        with FileLock(folder.with_suffix(".lock")):  # a killed engine's job may not have noticed yet
+            answer = ("", run(folder, *arguments))
+    except Exception as error:  # noqa: BLE001 - the job's boundary: the engine reports it
+        answer = (repr(error), None)
+    pickle.dump(answer, reply)
     reply.flush()
     os._exit(0)  # the engine waits for the exit, and LanceDB's finalisers are slow
 

@@ -21,6 +21,7 @@ class Saver:
         self._table = table
         self._lock = threading.Lock()
         self._changes: dict[str, Vector | None] = {}
+        self._unsaved = 0  # vectors, of which a long memory has many
         self._urgent = self._scrub = self.saving = False
 
     @property
@@ -29,11 +30,11 @@ class Saver:
 
     @property
     def due(self) -> bool:
-        return self._urgent or len(self._changes) >= _WORTH_SAVING
+        return self._urgent or self._unsaved >= _WORTH_SAVING
 
     @property
     def overdue(self) -> bool:
-        return len(self._changes) >= _OVERDUE
+        return self._unsaved >= _OVERDUE
 
     def load(self) -> dict[str, Vector]:
         try:
@@ -45,6 +46,7 @@ class Saver:
     def add(self, key: str, vectors: Vector) -> None:
         with self._lock:
             self._changes[key] = vectors
+            self._unsaved += len(vectors)
 
     def remove(self, keys: Iterable[str]) -> None:
         with self._lock:
@@ -62,14 +64,14 @@ class Saver:
 
     def start_over(self) -> None:
         with self._lock:
-            self._changes = {}
+            self._changes, self._unsaved = {}, 0
             self._table.clear()
 
     def save(self) -> bool:
         """False if a table that had been working has just been lost, and must be filled again."""
         with self._lock:
             changes, self._changes, self.saving, self._urgent = self._changes, {}, True, False
-            scrub, self._scrub = self._scrub, False
+            scrub, self._scrub, self._unsaved = self._scrub, False, 0
         was_working = len(self._table) > 0 and not self.trouble
         try:
             if self._table.save(changes, scrub=scrub):

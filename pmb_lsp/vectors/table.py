@@ -7,6 +7,7 @@ processor that lacks the instructions it was built for.
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -65,20 +66,27 @@ class VectorTable:
         return changed
 
     def _in_child(self, job: str, *arguments: object) -> Any:
+        command, pipe = [sys.executable, "-P", "-m", "pmb_lsp.vectors.lance_job"], subprocess.PIPE
         try:
-            child = subprocess.run(
-                [sys.executable, "-P", "-m", "pmb_lsp.vectors.lance_job"],
-                cwd=sys.prefix,
-                input=pickle.dumps((job, self._folder, self._model_key, *arguments)),
-                capture_output=True,
-                timeout=_JOB_SECONDS,
-                check=False,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
+            # Its input stays open, as it exits when that closes: it must not outlive the engine.
+            with subprocess.Popen(
+                command, cwd=sys.prefix, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+            ) as child:
+                assert child.stdin is not None
+                assert child.stdout is not None
+                pickle.dump((job, self._folder, self._model_key, *arguments), child.stdin)
+                child.stdin.flush()
+                deadline = threading.Timer(_JOB_SECONDS, child.kill)
+                deadline.start()
+                reply, status = child.stdout.read(), child.wait()
+                deadline.cancel()
+        except OSError as error:
             raise UnavailableError(f"LanceDB could not be run ({error})") from error
-        if child.returncode < 0:
-            raise UnavailableError(f"LanceDB crashed with signal {-child.returncode}")
-        if child.returncode:
-            last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            raise UnavailableError(f"LanceDB failed ({headline(last_line, 200) or child.returncode})")
-        return pickle.loads(child.stdout)
+        if status:
+            raise UnavailableError(
+                f"LanceDB crashed with {f'signal {-status}' if status < 0 else f'code {status}'}"
+            )
+        failure, result = pickle.loads(reply)
+        if failure:
+            raise UnavailableError(f"LanceDB failed ({headline(failure, 200)})")
+        return result
