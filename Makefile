@@ -57,4 +57,7 @@ define from_conda_forge
 	MAMBA_ROOT_PREFIX=$(TOOLS)/mamba micromamba create --quiet --yes --override-channels -c conda-forge -p $(patsubst %/bin,%,$(@D)) $(2)
 endef
 
+$(TOOLS)/uv/bin/uv:
+	$(call from_conda_forge,uv,uv)
+
 include $(wildcard editors/*/build.mk tests/editors/*/build.mk tests/agents/build.mk)

@@ -1,6 +1,6 @@
 # Your own Neovim, else the two supported versions from conda-forge. Name others with NVIM_BINARIES="a b".
 export NVIM_BINARIES ?= $(or $(shell command -v nvim),$(TOOLS)/nvim-0.11/bin/nvim $(TOOLS)/nvim-0.12/bin/nvim)
-export UV_BIN := $(TOOLS)/neovim-uv/bin
+export UV_BIN := $(TOOLS)/uv/bin
 
 .PHONY: ready-neovim lint-neovim
 
@@ -14,6 +14,3 @@ $(TOOLS)/nvim-%/bin/nvim:
 
 $(TOOLS)/lua/bin/selene:
 	$(call from_conda_forge,selene and stylua,selene=0.29 stylua=2.5)
-
-$(UV_BIN)/uv:
-	$(call from_conda_forge,uv,uv)

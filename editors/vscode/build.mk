@@ -30,6 +30,3 @@ $(VSCODE_MODULES): $(VSCODE)/package.json $(VSCODE)/package-lock.json
 
 $(TOOLS)/code-server/bin/code-server:
 	$(call from_conda_forge,code-server on PATH,code-server=4.114)
-
-$(TOOLS)/uv/bin/uv:
-	$(call from_conda_forge,uv on PATH,uv)

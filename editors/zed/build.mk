@@ -8,12 +8,14 @@ ZED_RUST := $(TOOLS)/rust-wasm
 ZED_CARGO = cd editors/zed && PATH="$(ZED_RUST)/bin:$$PATH" \
 	CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER="$$(echo $(ZED_RUST)/lib/rustlib/*/bin/wasm-component-ld)" cargo
 
-.PHONY: ready-zed lint-zed
+.PHONY: build-zed ready-zed lint-zed
 
-ready-zed: $(ZED_RUST)/bin/cargo $(if $(filter $(TOOLS)/%,$(ZED_BINARY)),$(TOOLS)/zed/bin/zed)
+build-zed: $(ZED_RUST)/bin/cargo
+	$(ZED_CARGO) build --quiet --release --target $(ZED_TARGET)
+
+ready-zed: build-zed $(if $(filter $(TOOLS)/%,$(ZED_BINARY)),$(TOOLS)/zed/bin/zed)
 	@for each in Xvfb xdotool tesseract convert; do command -v $$each >/dev/null || { \
 		echo "Zed's tests need $$each: apt-get install" $$(cat editors/zed/debian-packages.txt) >&2; exit 1; }; done
-	$(ZED_CARGO) build --quiet --release --target $(ZED_TARGET)
 
 lint-zed: $(ZED_RUST)/bin/cargo
 	$(ZED_CARGO) fmt --check
