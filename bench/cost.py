@@ -4,12 +4,13 @@ import compileall
 import os
 import statistics
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
 
 from bench.corpus import sentences
 from bench.datasets import QUICK
-from bench.systems import Ours, Peer, PlainBm25, System, resident_mib
+from bench.systems import Ours, Peer, PlainBm25, System, cpu_seconds, resident_mib
 from bench.timing import milliseconds, samples
 from pmb_lsp.vectors.encoders import load_encoder
 from pmb_lsp.vectors.model import Model
@@ -25,6 +26,14 @@ _PAUSE_SECONDS = 0.05
 def memories(count: int) -> list[dict[str, str]]:
     text = sentences(seed=1)
     return [{"type": "lesson" if n < LESSONS else "fact", "content": next(text)} for n in range(count)]
+
+
+def cpu_per_recall(system: System, query: Iterator[str]) -> float:
+    """Unlike the clock, it means the same on a busy machine."""
+    before = cpu_seconds(system)
+    for _ in range(ROUNDS):
+        system.recall(next(query))
+    return 1000 * (cpu_seconds(system) - before) / ROUNDS
 
 
 def cold_start(system: System) -> float:
@@ -71,6 +80,9 @@ def main() -> None:
         compare("`recall`, median ms", [statistics.median(each) for each in recalls], 10)
         compare("`recall`, 95th percentile", [statistics.quantiles(each, n=20)[-1] for each in recalls], 10)
         compare("`prepare`, median ms", [statistics.median(each) for each in prepares], 1)
+        compare(
+            "`recall`, CPU ms in all processes", [cpu_per_recall(each, query) for each in rivals], 10, None
+        )
         compare("Resident MiB, all processes", [resident_mib(system) for system in rivals], 2, None)
         starts = [statistics.median(cold_start(system) for _ in range(STARTS)) for system in rivals]
         compare("Start to first answer by meaning, ms", starts, 4, None)

@@ -32,23 +32,30 @@ class _Essence(NamedTuple):
     decisive: tuple[object, ...]  # numbers, negations and names: two texts that differ here both stand
 
 
-def without_copies(memories: list[Memory]) -> list[Memory]:
-    """In the order given, but one that resembles an earlier one goes last, and a copy is left out."""
-    families: list[list[tuple[Memory, _Essence]]] = []
+def families(memories: list[Memory]) -> list[list[Memory]]:
+    """Each joins the first family whose first member it resembles."""
+    found: list[tuple[_Essence, list[Memory]]] = []
     for memory in memories:
         own = _essence(memory.content)
-        family = next((each for each in families if _are_alike(each[0][1], own)), None)
+        family = next((members for first, members in found if _are_alike(first, own)), None)
         if family is None:
-            families.append(family := [])
-        family.append((memory, own))
-    variants = []
-    for family in families:
-        kept = family[:1]
-        for memory, own in family[1:]:
-            if not any(_is_copy(own, other, crowded=len(family) >= _CROWD) for _, other in kept):
-                kept.append((memory, own))
+            found.append((own, family := []))
+        family.append(memory)
+    return [members for _, members in found]
+
+
+def without_copies(memories: list[Memory]) -> list[Memory]:
+    """In the order given, but one that resembles an earlier one goes last, and a copy is left out."""
+    firsts, variants = [], []
+    for first, *rest in families(memories):
+        firsts.append(first)
+        kept = [_essence(first.content)]
+        for memory in rest:
+            own = _essence(memory.content)
+            if not any(_is_copy(own, other, crowded=1 + len(rest) >= _CROWD) for other in kept):
+                kept.append(own)
                 variants.append(memory)
-    return [family[0][0] for family in families] + variants
+    return firsts + variants
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, WITH_MODEL, Evidence, Judge, probability
-from pmb_lsp.recall.copies import without_copies
+from pmb_lsp.recall.copies import families, without_copies
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
 from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
@@ -23,8 +23,8 @@ __all__ = ["MAX_QUERY_LENGTH", "Found", "Search"]
 
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
 _NAMES_ITS_CODE = 0.7
-# The search for what to volunteer ends after this many misses in a row, or this many memories.
-_PATIENCE, _MAX_JUDGED = 8, 128
+# The search for what to volunteer ends at some misses in a row, or after a batch with enough unlike memories.
+_PATIENCE, _BATCH, _ENOUGH, _MAX_JUDGED = 8, 20, 6, 120
 # Beside a sure lesson, a doubtful one is mostly noise.
 _SHARE_OF_BEST = 0.4
 _SURE_COSINE = 0.45
@@ -86,10 +86,12 @@ class Search:
         group, misses = LESSON if lessons else OTHER, 0
         rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
         judged = {row: self._found(row, _FAVOUR) for row in rows if self._index.groups[row] == group}
-        for row in islice(self._scoring.ranked(group), _MAX_JUDGED):
+        for number, row in enumerate(islice(self._scoring.ranked(group), _MAX_JUDGED), 1):
             judged[row] = found = judged.get(row) or self._found(row)
             misses = 0 if found.relevance >= RELEVANT else misses + 1
             if misses == _PATIENCE:
+                break
+            if number % _BATCH == 0 and len(families([each.memory for each in judged.values()])) >= _ENOUGH:
                 break
         surest = sorted(judged.values(), key=lambda each: -each.relevance)
         bar = max(RELEVANT, _SHARE_OF_BEST * surest[0].relevance) if surest else 1

@@ -49,6 +49,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return tuple(sys.intern(stem(each)) for each in words if each not in _STOP_WORDS)
 
 
+@lru_cache(maxsize=10_000)
 def stem(word: str) -> str:
     with _STEMMER_LOCK:
         return str(_STEMMERS["russian" if _CYRILLIC.match(word) else "english"].stemWord(word))
