@@ -134,6 +134,7 @@ def test_a_persons_edits_are_never_overwritten_and_are_imported(project, tmp_pat
     project.ask("undo", edited)
     assert "Nothing new" in project.run("import", vault).stdout
     assert len(export()) == 3  # the reworded page is in the history now, but the tags are not
+    assert page_of(vault, edited).read_text().endswith(f"{MONEY}\n")
     assert "mine" in files[pinned].read_text()
     assert list((vault / "Decisions").iterdir()) == [vault / "Decisions" / "Mine.md"]
 

@@ -110,8 +110,7 @@ def _summary(done: dict[str, Any], dry_run: bool) -> Iterator[str]:
     news = [
         done["added"] and count(done["added"], "new memory", "new memories"),
         done["updated"] and f"changes to {count(done['updated'], 'memory', 'memories')}",
-        done["evidence"]
-        and f"evidence from {count(done['evidence'], 'conversation or check', 'conversations and checks')}",
+        done["evidence"] and count(done["evidence"], "record of evidence", "records of evidence"),
         done["messages"] and count(done["messages"], "message"),
     ]
     said = ", ".join(filter(None, news))

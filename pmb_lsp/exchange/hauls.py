@@ -31,6 +31,9 @@ Source = Literal["export", "store", "vault", "pmb-ai", "list"]
 
 _LIST_SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
 _JSON_START = re.compile(r'(?:\s*[^\s{\[`~*-][^\n]*\n){0,4}?\s*(?=\{\s*")')  # below a title, if any
+_NO_LIST = re.compile(
+    r"\A\s*(?:\{|\[\s*[\[{\]\"]|<[?!](?!--)|#!)|[\x00-\x08]"
+)  # JSON, XML, a script or binary
 _OURS = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
 _PEERS = re.compile(r'"n_events"\s*:\s*\d')
 _PEERS_TITLE = re.compile(r"^# PMB memory export\b", re.MULTILINE)
@@ -87,9 +90,7 @@ def _from_text(path: Path, author: str) -> Haul | None:
         if not page.memory_id:
             raise InvalidInputError(f"{path} only lists other pages: import the vault's folder")
         return _from_pages([(path, "lesson")], author)
-    is_text = (
-        path.suffix.lower() in _LIST_SUFFIXES and "\0" not in text and not re.match(r"\s*\[\s*[\[{\]]", text)
-    )
+    is_text = path.suffix.lower() in _LIST_SUFFIXES and not _NO_LIST.search(text)
     items = dict.fromkeys(read_list(text)) if is_text else {}
     now, records = time.time(), []
     for number, (kind, item) in enumerate(items, 1):

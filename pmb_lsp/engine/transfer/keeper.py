@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
@@ -19,7 +18,7 @@ _RETRY_SECONDS = 30
 _CODE_SECONDS = 300
 _REST_FACTOR = 10  # it rests this many times as long as it worked
 
-_keepers: WeakKeyDictionary[Engine, threading.Thread] = WeakKeyDictionary()
+_keepers: dict[Engine, threading.Thread] = {}
 
 
 def keep_vault(engine: Engine, checkout: Checkout, tracker: Tracker) -> None:

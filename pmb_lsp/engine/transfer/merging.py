@@ -10,6 +10,7 @@ from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rules import is_retired
+from pmb_lsp.exchange.notebook.reading import FROM_A_VAULT
 from pmb_lsp.rpc.transfer import Outcome
 
 History = Sequence[Memory]  # oldest first
@@ -41,9 +42,11 @@ class Merging:
 
     def decide(self, theirs: History) -> Decision:
         head, ours = theirs[-1], self.history(theirs[-1].id)
+        if ours and ours[-1].state == "moved":  # into a file that has since been lost
+            ours = []
         if ours and ours[-1].state == "deleted":
             return Decision("deleted", head.id, _DELETED)
-        if ours and (ours[-1].state != "moved") and not _is_placeholder(ours, theirs):
+        if ours and (is_agent(self.importer) or not _is_placeholder(ours, theirs)):
             return self.continued(ours, theirs)
         if refusal := self._refusal(theirs, is_new=not ours):
             return refusal
@@ -145,8 +148,13 @@ def next_revision(memory: Memory, action: str, by: str, reason: str | None = Non
 
 def _is_placeholder(ours: History, theirs: History) -> bool:
     """A vault's page gave this memory, and now its real history has come."""
-    is_bare = len(ours) == 1 and ours[0].action == "import" and theirs[0].action != "import"
-    return is_bare and (ours[0].scope, ours[0].content) == (theirs[-1].scope, theirs[-1].content)
+    here, head = ours[-1], theirs[-1]
+    is_bare = len(ours) == 1 and here.reason == FROM_A_VAULT != theirs[0].reason
+    return (
+        is_bare
+        and here.revision <= head.revision
+        and (here.scope, here.content) == (head.scope, head.content)
+    )
 
 
 def _steps(revisions: History) -> list[tuple[str, str, str, bool]]:

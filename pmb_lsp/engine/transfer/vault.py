@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
-from weakref import WeakKeyDictionary
 
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
@@ -29,7 +28,7 @@ Part = Literal["code", "memories"]
 _STEP_SECONDS = 0.5
 _MEMORY_PAGES = (INDEX, SESSIONS, *(shelf for shelf in SHELVES if "/" not in shelf))
 
-_vaults: WeakKeyDictionary[Engine, dict[Path, "Vault"]] = WeakKeyDictionary()
+_vaults: dict[tuple[Engine, Path], "Vault"] = {}
 
 
 def vault_in(engine: Engine, checkout: Checkout, tracker: Tracker, folder: Path) -> "Vault":
@@ -38,7 +37,7 @@ def vault_in(engine: Engine, checkout: Checkout, tracker: Tracker, folder: Path)
         raise RefusedError(f"{checkout.root / folder} is a link that leads out of the repository")
     root = (checkout.root / folder).resolve()
     with engine.locked():
-        vault = _vaults.setdefault(engine, {}).setdefault(root, Vault(engine, root))
+        vault = _vaults.setdefault((engine, root), Vault(engine, root))
         vault.source = (checkout, tracker)
         return vault
 
@@ -134,7 +133,7 @@ class Vault:
                 folder.release(path)
             elif seen.memory_id and not seen.is_intact:
                 paths[seen.memory_id] = path
-            if seen.memory_id and seen.is_renamed:
+            if seen.memory_id and seen.is_renamed and not self._was_named(path, seen.memory_id):
                 paths.setdefault(seen.memory_id, path)
         return {
             memory.id: paths.get(memory.id)
@@ -153,6 +152,9 @@ class Vault:
         except InvalidInputError:
             return False  # its front matter is broken, which `import` explains
         return any(each.revision >= number and editable(each) == shown for each in self._history(memory_id))
+
+    def _was_named(self, path: str, memory_id: str) -> bool:
+        return any(layout.path_for(each) == path for each in self._history(memory_id))
 
     def _history(self, memory_id: str) -> list[Memory]:
         with self._engine.locked():

@@ -24,7 +24,7 @@ class Seen(NamedTuple):
     is_ours: bool
     is_intact: bool
     memory_id: str | None
-    is_renamed: bool  # by a person
+    is_renamed: bool  # its name is not that of its text
 
 
 class Folder:
@@ -34,17 +34,18 @@ class Folder:
 
     def claim(self, checkout: Checkout) -> str:
         """Make the folder, unless it is another repository's. Returns the name that this one goes by."""
-        name = next(iter(root_commits(checkout)), "")[:12] or checkout.root.name
+        names = [*(commit[:12] for commit in root_commits(checkout)), checkout.root.name]
         if (index := self.root / INDEX).is_file() and (page := Page.read(index)).is_ours:
-            if (owner := page.fields.get("repository")) not in (name, checkout.root.name):
+            if (owner := page.fields.get("repository")) not in names:
                 raise RefusedError(
-                    f"{self.root} is the vault of another repository ({owner}); choose another folder"
+                    f"{self.root} is the vault of another repository ({owner}). "
+                    f"Choose another folder, or delete its {INDEX} to take it over"
                 )
         elif not self.root.exists():
             self.root.mkdir(parents=True)
             if checkout.is_git and self.root.is_relative_to(checkout.root):
                 (self.root / ".gitignore").write_text(_IGNORED, encoding="utf-8")
-        return name
+        return names[0]
 
     def under(self, *names: str) -> list[str]:
         folders = tuple(f"{name}/" for name in names)

@@ -33,7 +33,8 @@ def unescaped(body: str) -> str:
 def scalar(value: object) -> str:
     """JSON is YAML, once the characters that YAML forbids are escaped too."""
     if isinstance(value, str) and re.fullmatch(
-        r"[a-z_]{6,}|[0-7][0-9A-Z]{25}(?<!\d{26})|[\d-]{10}T[\d:]{8}Z", value
+        r"(?!(?:true|false|null|yes|no|on|off)$)[a-z_]{2,}|[0-7][0-9A-Z]{25}(?<!\d{26})|[\d-]{10}T[\d:]{8}Z",
+        value,
     ):
         return value
     written = json.dumps(value, ensure_ascii=False)
@@ -43,7 +44,7 @@ def scalar(value: object) -> str:
 
 
 def link(path: str, label: str = "") -> str:
-    shown = " ".join(re.sub(r"[\[\]|<>\\`$%]", " ", headline(label, _LABEL_LENGTH)).split())
+    shown = " ".join(re.sub(r"[\[\]|<>\\$]|%%", " ", headline(label, _LABEL_LENGTH).replace("`", "")).split())
     return f"[[{path.removesuffix('.md')}{shown and '|' + shown}]]"
 
 

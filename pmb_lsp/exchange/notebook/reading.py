@@ -21,6 +21,8 @@ from pmb_lsp.exchange.notebook.page import Page
 from pmb_lsp.exchange.reading import Record
 from pmb_lsp.exchange.texts import conflict_in, read_text
 
+FROM_A_VAULT = "from a vault"
+
 _ANCHOR = re.compile(r"(?P<path>.+?)(?:::(?P<symbol>.+)|:(?P<line>\d+))?", re.DOTALL)
 _SAMPLED = 20
 
@@ -81,6 +83,7 @@ def _record(page: Page, kind: str, author: str) -> Record:
     record = new_record(
         *(page.memory_id or str(ULID()), kind, text, own.get("author", author), at),
         details=details,
+        reason=FROM_A_VAULT,
         pinned=edits["pinned"],
         scope=own.get("scope", "project"),
         anchor=_anchor(fields.get("anchor")),
