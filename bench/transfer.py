@@ -66,13 +66,15 @@ def measure(folder: Path, size: int) -> dict[str, float]:
         vault = ("export", "--format", "markdown", "--out", folder / "vault")
         jobs = {
             "Import of JSON": ("import", file),
-            "The same again": ("import", file),
             "Export of JSON": ("export", "--out", file),
             "Export of a vault": vault,
             "Import of that vault": ("import", folder / "vault"),
         }
+        times = {}
         with waits_of_an_agent(project) as waits:
-            times = {name: milliseconds(lambda job=job: project.ask(*job)) for name, job in jobs.items()}
+            for name, job in jobs.items():
+                times[name] = milliseconds(lambda job=job: project.ask(*job))
+                print(f"{name}, {size:,}: {times[name] / 1000:.1f} s", file=sys.stderr)
         assert project.ask("status")["memories"] == size
         waits.sort()
         return times | {"An agent's call meanwhile, 99th percentile": waits[len(waits) * 99 // 100]}
@@ -81,13 +83,12 @@ def measure(folder: Path, size: int) -> dict[str, float]:
 
 
 def main() -> None:
-    sizes = [*map(int, sys.argv[1:])] or SIZES
     with tempfile.TemporaryDirectory() as folder:
-        small, large = (measure(Path(folder, str(size)), size) for size in sizes)
+        small, large = (measure(Path(folder, str(size)), size) for size in SIZES)
     print(TABLE_HEAD)
     for name in large:
         target = None if "meanwhile" in name else LINEAR
-        row(f"{name}, {sizes[1]:,} memories", large[name], f"{sizes[0]:,}", small[name], target)
+        row(f"{name}, {SIZES[1]:,} memories", large[name], f"{SIZES[0]:,}", small[name], target)
 
 
 if __name__ == "__main__":

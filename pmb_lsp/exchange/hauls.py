@@ -30,12 +30,11 @@ from pmb_lsp.workspace.checkout import Checkout
 Source = Literal["export", "store", "vault", "pmb-ai", "list"]
 
 _LIST_SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
-_JSON_START = re.compile(r'(?:\s*[^\s{\[`~*-][^\n]*\n){0,4}?\s*(?=\{\s*")')  # below a title, if any
-_NO_LIST = re.compile(
-    r"\A\s*(?:\{|\[\s*[\[{\]\"]|<[?!](?!--)|#!)|[\x00-\x08]"
-)  # JSON, XML, a script or binary
+_JSON_START = re.compile(r'(?:\s*[^\s{\[*-][^\n]*\n){0,4}?\s*(?=\{\s*")')  # below a title or a fence
+# JSON, XML, a script or binary
+_NO_LIST = re.compile(r"\A\s*(?:\{|\[\s*[\[{\]\"]|<[?!](?!--)|#!)|[\x00-\x08](?!\x00*$)", re.MULTILINE)
 _OURS = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
-_PEERS = re.compile(r'"n_events"\s*:\s*\d')
+_PEERS = re.compile(r'"n_events"\s*:')
 _PEERS_TITLE = re.compile(r"^# PMB memory export\b", re.MULTILINE)
 
 
@@ -114,7 +113,7 @@ def _from_json(text: str, start: int, path: Path) -> Haul | None:
         raise InvalidInputError(f"cannot import {path}: its JSON is nested too deeply") from error
     if document.get("format") != FORMAT and "n_events" not in document:
         return None  # a transcript that speaks of them
-    if text[end:].strip():
+    if text[end:].strip().strip("`"):
         line = text.count("\n", 0, end) + 1
         raise InvalidInputError(f"cannot import {path}: more follows the end of its JSON at line {line}")
     if "n_events" in document:

@@ -8,6 +8,7 @@ from markdown_it.tree import SyntaxTreeNode
 from pmb_lsp.exchange.rules import qualifies, read_blocks, text_of
 
 _BULLET = re.compile(r"^([ \t]*)[•◦▪‣–—·]\s+", re.MULTILINE)
+_TERMINAL_NOISE = re.compile(r"\x1b\[[\d;]*m|\0")
 _KIND = re.compile(r"\W*(?:\w+ )?(lesson|failure|decision|fact|preference|goal|plan)s\b\W*$", re.IGNORECASE)
 _ENDS = (".", "!", "?", "。", "！", "？")
 _WRAPPED_AT = 60  # a shorter line was ended on purpose
@@ -18,7 +19,7 @@ Item = tuple[str, str]  # its kind and its text
 
 def read_list(text: str) -> list[Item]:
     """Nothing, if it is a document with lists in it rather than a list."""
-    _, blocks = read_blocks(_BULLET.sub(r"\1- ", text))
+    _, blocks = read_blocks(_BULLET.sub(r"\1- ", _TERMINAL_NOISE.sub("", text)))
     paragraphs = [block for block in blocks if block.type == "paragraph"]
     if any(block.type.endswith("_list") for block in blocks):
         items = list(_listed(blocks))

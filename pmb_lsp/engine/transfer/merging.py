@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from pmb_lsp.domain.author import is_agent, is_person
@@ -27,18 +28,23 @@ class Decision:
     appended: Sequence[Memory] = ()  # revisions of memories that are here
 
 
-@dataclass(frozen=True)
+def history_of(engine: Engine, memory_id: str) -> list[Memory]:
+    """One that has changed scope has the higher number in its new file."""
+    histories = (table.history(memory_id) for table in engine.tables.values())
+    return max(histories, key=lambda revisions: revisions[-1].revision if revisions else -1)
+
+
 class Merging:
-    """Use it under the engine's lock. It only decides."""
+    """Decides on one record, under the engine's lock. It writes nothing, so it looks each thing up once."""
 
-    engine: Engine
-    importer: str
-    kin: Collection[str]
-
-    def history(self, memory_id: str) -> list[Memory]:
-        """One that has changed scope has the higher number in its new file."""
-        histories = (table.history(memory_id) for table in self.engine.tables.values())
-        return max(histories, key=lambda revisions: revisions[-1].revision if revisions else -1)
+    def __init__(self, engine: Engine, importer: str, kin: Collection[str]) -> None:
+        self.importer = importer
+        self._kin = kin
+        self.history = cache(partial(history_of, engine))
+        tables = engine.tables.values()
+        self._identical = cache(
+            lambda identity: [m for table in tables for m in table.ever_identical(identity)]
+        )
 
     def decide(self, theirs: History) -> Decision:
         head, ours = theirs[-1], self.history(theirs[-1].id)
@@ -80,8 +86,7 @@ class Merging:
         return self._with_one_value(Decision("updated", here.id, appended=added), whole)
 
     def _twins(self, identity: str, memory_id: str) -> list[Memory]:
-        found = (each for table in self.engine.tables.values() for each in table.ever_identical(identity))
-        return [each for each in found if each.id != memory_id and each.state != "moved"]
+        return [each for each in self._identical(identity) if each.id != memory_id and each.state != "moved"]
 
     def _was_deleted(self, memory: Memory) -> bool:
         return any(each.state == "deleted" for each in self._twins(text_identity(memory.content), memory.id))
@@ -98,7 +103,7 @@ class Merging:
             return None
         for twin in self._twins(head.identity, head.id):
             if (
-                twin.id in self.kin
+                twin.id in self._kin
                 or is_retired(twin)
                 or not _rejects(twin, past := self.history(twin.id), head)
             ):
@@ -109,8 +114,8 @@ class Merging:
         return None
 
     def _duplicate(self, head: Memory) -> Memory | None:
-        twins = self.engine.tables[head.scope].ever_identical(head.identity)
-        return next((each for each in twins if each.id not in self.kin and _repeats(head, each)), None)
+        twins = (each for each in self._twins(head.identity, head.id) if each.scope == head.scope)
+        return next((each for each in twins if each.id not in self._kin and _repeats(head, each)), None)
 
     def _backed(self, twin: Memory, theirs: History) -> Decision:
         """A person's word on an agent's text is news, though the text is not."""
@@ -129,7 +134,7 @@ class Merging:
         if (live := next((each for each in rivals if each.state == "live"), None)) is None:
             return decision
         is_later, is_a_persons = live.occurred_at <= head.occurred_at, by_a_person(self.history(live.id))
-        if is_later and live.id not in self.kin and is_a_persons and not by_a_person(whole):
+        if is_later and live.id not in self._kin and is_a_persons and not by_a_person(whole):
             return Decision("refused", head.id, f"a person gave its key another value here, in {live.id}")
         if head.state != "live":
             return decision

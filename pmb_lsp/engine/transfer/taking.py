@@ -36,8 +36,7 @@ _Batch = list[tuple[Record, History]]
 
 class Taking(Service):
     def take_memories(self, *, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
-        author = self.caller.author
-        merging = Merging(self.engine, author, () if is_agent(author) else set(kin))
+        exempt = set() if is_agent(self.caller.author) else set(kin)
         taken: dict[str, Taken] = {}
         batch: _Batch = []
         for record in records:
@@ -47,18 +46,18 @@ class Taking(Service):
                 taken[record["id"]] = Taken(outcome="refused", id=record["id"], why=str(error), wordings=[])
         with self.engine.locked():
             if dry_run:
-                taken |= {each[0]["id"]: self._decide(merging, *each)[1] for each in batch}
+                taken |= {each[0]["id"]: self._decide(exempt, *each)[1] for each in batch}
             else:
-                self._store(merging, batch, taken)
+                self._store(exempt, batch, taken)
         return [taken[record["id"]] for record in records]
 
-    def _store(self, merging: Merging, batch: _Batch, taken: dict[str, Taken]) -> None:
+    def _store(self, kin: set[str], batch: _Batch, taken: dict[str, Taken]) -> None:
         """A scope's file takes only its own writes. Those for the other wait for its turn."""
         engine, decisions = self.engine, []
 
         def write(scope: Scope) -> None:
             for record, theirs in (each for each in batch if each[0]["scope"] == scope):
-                decision, taken[record["id"]] = self._decide(merging, record, theirs)
+                decision, taken[record["id"]] = self._decide(kin, record, theirs)
                 decisions.append((record, decision))
                 self._apply(decision, scope)
 
@@ -86,12 +85,13 @@ class Taking(Service):
             if revision.scope == scope:
                 table.append(revision)
 
-    def _decide(self, merging: Merging, record: Record, theirs: History) -> tuple[Decision, Taken]:
+    def _decide(self, kin: set[str], record: Record, theirs: History) -> tuple[Decision, Taken]:
+        is_a_persons_page = "page" in record and record["page"]["added"]
+        merging = Merging(self.engine, self.caller.author, () if is_a_persons_page else kin)
         if "page" in record and (ours := merging.history(record["id"])):
             decision = decide_edit(merging, ours, theirs[-1], is_edited=record["page"]["edited"])
         else:
-            is_a_persons_page = "page" in record and record["page"]["added"]
-            decision = (replace(merging, kin=()) if is_a_persons_page else merging).decide(theirs)
+            decision = merging.decide(theirs)
         # Evidence is of a wording, and goes only to the same words here.
         known = decision.adopted or [*merging.history(decision.id), *decision.appended]
         here = {each.content: each.wording for each in known if each.id == decision.id}

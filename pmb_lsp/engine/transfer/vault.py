@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, plain
 from pmb_lsp.earned.wording import summary
@@ -14,7 +13,7 @@ from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.edits import editable
-from pmb_lsp.engine.transfer.merging import Merging
+from pmb_lsp.engine.transfer.merging import history_of
 from pmb_lsp.exchange.notebook import layout
 from pmb_lsp.exchange.notebook.folder import Folder
 from pmb_lsp.exchange.notebook.layout import CODE, INDEX, SESSIONS, SHELVES
@@ -158,7 +157,7 @@ class Vault:
 
     def _history(self, memory_id: str) -> list[Memory]:
         with self._engine.locked():
-            return Merging(self._engine, ENGINE, ()).history(memory_id)
+            return history_of(self._engine, memory_id)
 
     def _evidence(self, memory: Memory) -> str | None:
         if not memory.is_lesson:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pmb_lsp.exchange.reading import Record
 
-_WEIGHT = 200  # rows to write
+_WEIGHT = 100  # rows to write
 _GONE = "[deleted]"
 _MIN_QUOTED_LENGTH = 12  # a shorter text would be found in output that has nothing to do with it
 

@@ -30,7 +30,7 @@ def export_lines(databases: Sequence[Path], on_progress: Callable[[int, int], No
 def read_export(document: dict[str, Any], path: Path) -> Sections:
     version = document.get("version")
     if type(version) is not int or version < 1 or "memories" not in document:
-        raise InvalidInputError(f"cannot import {path}: an export needs a version and memories")
+        raise InvalidInputError(f"cannot import {path}: it needs `memories`, and a whole number as `version`")
     if version > VERSION:
         raise InvalidInputError(
             f"cannot import {path}: it has version {version}, from a newer pmb-lsp; this one reads up to "
