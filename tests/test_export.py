@@ -161,8 +161,9 @@ def test_a_broken_newer_or_forged_export_changes_nothing(project, elsewhere):
     assert files_holding(elsewhere.machine.home, KEY) == []
 
 
-def test_a_shared_lesson_stays_linked_to_its_file(project, elsewhere):
-    kept = project.remember(MONEY)
+def test_merged_and_shared_lessons_stay_so(project, elsewhere):
+    kept, merged = project.remember(MONEY), project.remember("Money is never a float")
+    project.ask("duplicates", "--merge", merged, kept)
     project.ask("share", kept)
     project.git("add", ".")
     project.git("commit", "-qm", "Share")
@@ -172,6 +173,9 @@ def test_a_shared_lesson_stays_linked_to_its_file(project, elsewhere):
 
     assert [each["id"] for each in elsewhere.ask("list")] == [kept]
     assert exported(elsewhere)["shares"] == exported(project)["shares"] != []
+    assert elsewhere.ask("duplicates", "--merged") == project.ask("duplicates", "--merged")
+    elsewhere.ask("undo", merged)
+    assert len(elsewhere.contents()) == 2
 
 
 def test_a_copied_store_opens_on_another_machine(project, elsewhere, tmp_path):

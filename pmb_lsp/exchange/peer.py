@@ -66,7 +66,8 @@ def read_events(rows: object, path: Path) -> list[Event]:
 
 def listed_events(text: str, path: Path) -> list[Event]:
     """Its Markdown export, which keeps little more than the texts."""
-    rows, section = [], "fact"
+    rows: list[Record] = []
+    section = "fact"
     for match in _LISTED.finditer(text):
         section = match["type"] or section
         if not match["type"]:
@@ -136,7 +137,7 @@ def _body(event: Event, rest: Record) -> tuple[str, str, Record]:
         standing = _standing(rest.pop("goal_status", None), rest.pop("goal_progress", None))
         is_dated = isinstance(due := rest.get("due_at"), int | float) and 0 < due < 1e11
         return kind, content, standing | {"due_at": rest.pop("due_at") if is_dated else None}
-    details = {name: str(rest.pop(name)) for name in ("activity_kind", "chain_name") if name in rest}
+    details: Record = {name: str(rest.pop(name)) for name in ("activity_kind", "chain_name") if name in rest}
     return "decision" if details.get("activity_kind") == "decision" else kind, content, details
 
 

@@ -122,8 +122,8 @@ class Merging:
         if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
             return Decision("unchanged", twin.id)
         head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
-        news = {"details": twin.details | head.details} if twin.kind == head.kind else {}
-        backed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, **news)
+        details = twin.details | (head.details if twin.kind == head.kind else {})
+        backed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
         return Decision("updated", twin.id, appended=[backed])
 
     def _with_one_value(self, decision: Decision, whole: History) -> Decision:
@@ -147,7 +147,7 @@ def by_a_person(revisions: Iterable[Memory]) -> bool:
 
 
 def next_revision(memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> Memory:
-    step = {"revision": memory.revision + 1, "action": action, "reason": reason}
+    step: dict[str, Any] = {"revision": memory.revision + 1, "action": action, "reason": reason}
     return replace(memory, **step | changes, revised_by=by, revised_at=time.time())
 
 

@@ -28,7 +28,8 @@ class Transfer(Taking):
         if is_agent(self.caller.author):
             raise RefusedError("only a person can import evidence, proposals and deletions")
         takers = self._takers()
-        take, new = takers[require_choice(section, "section", list(takers))], []
+        take = takers[require_choice(section, "section", list(takers))]
+        new: list[int] = []
 
         def write() -> None:
             new.extend(take(record) for record in batch)
@@ -65,7 +66,7 @@ class Transfer(Taking):
         if any(table.history(record["id"]) for table in self.engine.tables.values()):
             return False
         known = {name: value for name, value in record.items() if name != "digests"}
-        blank = {"kind": "fact", "content": "", "state": "deleted", "action": "delete"}
+        blank: Record = {"kind": "fact", "content": "", "state": "deleted", "action": "delete"}
         memory = Memory(**known | blank, author=record["revised_by"], occurred_at=record["revised_at"])
         self.engine.tables[record["scope"]].adopt_deleted(memory, record["digests"])
         return True

@@ -79,7 +79,6 @@ class _Details(TypedDict, total=False):
     rules_file: Name
     glob: Name
     merged_into: Id
-    merged_from: list[Id]
     apart_from: list[Id]
 
 
