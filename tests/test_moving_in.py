@@ -37,12 +37,17 @@ def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agen
         sql = "INSERT INTO write_outbox (workspace_id, created_at, items_json) VALUES ('', 1798171400, ?)"
         peer.execute(sql, [json.dumps(lost)])
         peer.execute("UPDATE events SET archived_at = 1798171500 WHERE content LIKE 'Mock the clock%'")
+        peer.execute(
+            "INSERT INTO events (ulid, workspace_id, event_type, content, metadata_json, timestamp,"
+            " last_accessed, archived_at) VALUES ('copy', '', 'fact', ?, ?, 1798171000, 0, 1798171500)",
+            [PNPM, json.dumps({"kind": "lesson", "merged_into": "001a2ab5c49bd_61ef3437"})],
+        )
         peer.execute("UPDATE lesson_surfaces SET followed = 1, follow_note = 'auto-detected' WHERE id = 1")
     before = {file: file.read_bytes() for file in workspace.iterdir()}
 
-    assert project.ask("import", tmp_path / ".pmb", "--dry-run")["added"] == 31
+    assert project.ask("import", tmp_path / ".pmb", "--dry-run")["added"] == 32
     assert project.contents() == []
-    assert project.ask("import", tmp_path / ".pmb")["added"] == 31
+    assert project.ask("import", tmp_path / ".pmb")["added"] == 32
 
     listed = {memory["content"]: memory for memory in project.ask("list")}
     assert Counter(memory["kind"] for memory in listed.values()) == Counter(

@@ -69,12 +69,13 @@ class Merging:
         if shared:
             last = theirs[shared[-1]]
             new, own = theirs[shared[-1] + 1 :], ours[places[last.revised_at, last.action] + 1 :]
-        if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and _is_same(here, new[-1])):
+        is_same = _gist(here) == _gist(theirs[-1])
+        if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and is_same):
             return Decision("unchanged", here.id)
         if by_a_person(ours if is_agent(self.importer) else own):
             return Decision("kept", here.id, "a person has changed it here")
         if own and not by_a_person(new) and here.revised_at > new[-1].revised_at:
-            if _is_same(here, new[-1]):
+            if is_same:
                 return Decision("unchanged", here.id)
             return Decision("kept", here.id, "it has changed here since")
         if new[-1].content != here.content and (refusal := self._refusal(new, is_new=False)):
@@ -162,13 +163,14 @@ def _is_placeholder(ours: History, theirs: History) -> bool:
     )
 
 
-def _steps(revisions: History) -> list[tuple[str, str, str, bool]]:
-    return [(each.action, each.state, each.content, each.pinned) for each in revisions]
+def _steps(revisions: History) -> list[object]:
+    return [(each.action, _gist(each)) for each in revisions]
 
 
-def _is_same(first: Memory, second: Memory) -> bool:
-    traits = [(each.content, each.state, each.pinned, each.details.get("status")) for each in (first, second)]
-    return traits[0] == traits[1]
+def _gist(memory: Memory) -> tuple[object, ...]:
+    details = map(memory.details.get, ("status", "progress", "rule"))
+    anchor = None if memory.anchor is None or memory.anchor.inferred else str(memory.anchor)
+    return memory.content, memory.state, memory.scope, memory.pinned, anchor, *details
 
 
 def _rejects(twin: Memory, past: History, head: Memory) -> bool:

@@ -15,7 +15,8 @@ _MIN_QUOTED_LENGTH = 12  # a shorter text would be found in output that has noth
 def memory_batches(memories: list[Record], *, is_one_store: bool) -> Iterator[tuple[list[Record], list[str]]]:
     """With each, the ids that share a text with it: one store's memories are not each other's duplicates.
 
-    Main facts come before their subfacts, and a keyed fact's past before its live value.
+    Main facts come before their subfacts, a live text before a forgotten copy that would keep it out, and a
+    keyed fact's past before its live value.
     """
     sharing = defaultdict(list)
     for memory in memories if is_one_store else ():
@@ -23,7 +24,9 @@ def memory_batches(memories: list[Record], *, is_one_store: bool) -> Iterator[tu
             sharing[key].append(memory["id"])
 
     def stage(memory: Record) -> tuple[bool, bool]:
-        return memory["parent_id"] is not None, memory["state"] == "live"
+        return memory["parent_id"] is not None, (memory["state"] == "live") == (
+            memory["kind"] == "keyed_fact"
+        )
 
     for _, group in groupby(sorted(memories, key=lambda each: (stage(each), each["timestamp"])), stage):
         for batch in batches(group):
@@ -64,6 +67,8 @@ class Translation:
             self._deleted[name] = {text for text in texts if len(text) >= _MIN_QUOTED_LENGTH}
 
     def memory(self, record: Record) -> Record:
+        if survivor := self._ids.get(record["details"].get("merged_into")):
+            record = record | {"details": record["details"] | {"merged_into": survivor}}
         return record | {"parent_id": self._ids.get(record["parent_id"], record["parent_id"])}
 
     def section(self, name: str, records: list[Record]) -> Iterator[Record]:
