@@ -56,6 +56,8 @@ def _revise(api: Api, command: str, argument: Argument) -> Done:
     if argument.get("revision", int) not in (None, before["revision"]):
         advice = "Save again to replace that" if command == "pmb.edit" else "Nothing was done"
         raise ChangedMeanwhileError(f"It has changed meanwhile, and reads {_quoted(before)}. {advice}.")
+    if argument.rule and isinstance(argument.rule, str):  # the form has no field for its language
+        argument.rule = before["details"].get("rule", {}) | {"pattern": argument.rule}
     ON_A_MEMORY[command](api, before["id"], argument)
     after = api.browsing.history(memory_id=before["id"])[-1]
     if after["revision"] == before["revision"]:  # an undo would take back an older change

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import date
+from itertools import count
 from typing import Any
 from xml.etree import ElementTree
 
@@ -73,7 +74,8 @@ def _bar(value: float, tooltip: str) -> dict[str, Any] | None:
 
 def _round_step(highest: int) -> int:
     """One that reaches the highest value in at most four steps."""
-    return next(step for power in range(20) for n in (1, 2, 5) if 4 * (step := n * 10**power) >= highest)
+    steps = (n * int(10**power) for power in count() for n in (1, 2, 5))
+    return next(step for step in steps if 4 * step >= highest)
 
 
 def _inline(chart: Any, description: str) -> Markup:

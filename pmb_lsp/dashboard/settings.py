@@ -37,7 +37,7 @@ class Field:
 
 def form(api: Api, scope: str) -> dict[str, Any]:
     files, problems = _files(api), []
-    values: dict[str, dict[str, Value]] = {"default": {key: spec.default for key, spec in SETTINGS.items()}}
+    values: dict[str, dict[str, Any]] = {"default": {key: spec.default for key, spec in SETTINGS.items()}}
     for name, path in files.items():
         try:
             values[name] = read_settings(path)

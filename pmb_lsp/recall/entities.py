@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
+from typing import Any
 
 import networkx
 
@@ -80,6 +81,10 @@ class EntityGraph:
             entities = list(self._graph[memory_id])
             self._graph.remove_node(memory_id)
             self._graph.remove_nodes_from([entity for entity in entities if not self._graph[entity]])
+
+    def neighbours(self, node: str | Entity) -> list[Any]:
+        """A memory's entities, or an entity's memories, in the order they were added."""
+        return list(self._graph.adj.get(node, ()))
 
     def match(self, query: str, code: set[Entity]) -> dict[str, float]:
         """Memories that share an entity with the query, and more faintly their own neighbours."""

@@ -17,9 +17,10 @@ let sending = false;
 export function listen() {
   document.addEventListener("click", (event) => {
     const button = around(event.target, "button");
-    if (button?.dataset.opens) open(button);
-    else if (button?.dataset.command) void run(requestOf(button));
-    else if (button?.id === "undo" && undo) void run(undo);
+    if (!(button instanceof HTMLButtonElement)) return;
+    if (button.dataset.opens) open(button);
+    else if (button.dataset.command) void run(requestOf(button), button.form ?? undefined);
+    else if (button.id === "undo" && undo) void run(undo);
   });
   document.addEventListener("submit", (event) => {
     if (!(event.target instanceof HTMLFormElement && event.target.dataset.command)) return;

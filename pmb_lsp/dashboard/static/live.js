@@ -29,18 +29,23 @@ async function poll() {
   if (!response.ok) throw new Error(await response.text());
   const { change, ticks } = the("main").dataset;
   const isOld = Date.now() - drawnAt > (ticks === undefined ? OUTDATED_MS : TICK_MS);
-  const isNews = (await response.text()) !== change;
-  // What someone is typing or selecting must not be drawn over.
-  const isBusy = () => all(IN_USE).length > 0 || getSelection()?.type === "Range";
-  if ((isNews || isOld) && !isBusy()) await redraw(isBusy);
+  const count = await response.text();
+  if ((count === change && !isOld) || isBusy()) return;
+  await redraw(isBusy);
+  the("main").dataset.change ??= count; // an error's page has none
 }
 
-/** @param {() => boolean} isBusy */
-export async function redraw(isBusy = () => false) {
+/** What someone is typing, choosing, pressing or selecting must not be drawn over. */
+function isBusy() {
+  return all(`${IN_USE}, main :active, main select:focus`).length > 0 || getSelection()?.type === "Range";
+}
+
+/** @param {() => boolean} isUnwelcome */
+export async function redraw(isUnwelcome = () => false) {
   const mine = ++newest;
   const html = await (await fetch(location.href)).text();
   const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
-  if (!fresh || mine !== newest || isBusy()) return;
+  if (!fresh || mine !== newest || isUnwelcome()) return;
   const restoreFocus = noteFocus();
   for (const details of all("details[open]")) twin(details, fresh)?.setAttribute("open", "");
   for (const form of all(IN_USE)) {

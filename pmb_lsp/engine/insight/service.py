@@ -11,8 +11,8 @@ from pmb_lsp.earned.evidence import signal_sufficiency
 from pmb_lsp.earned.statistics import Tally
 from pmb_lsp.earned.wording import caveat
 from pmb_lsp.engine.evidence.service import Observing
-from pmb_lsp.engine.insight.neighbourhood import around
-from pmb_lsp.engine.insight.shelves import BROWSABLE, BY_KIND, Shelves, naming, shelves_of
+from pmb_lsp.engine.insight.neighbourhood import Survey
+from pmb_lsp.engine.insight.shelves import BROWSABLE, BY_KIND, Shelves, shelves_of
 from pmb_lsp.engine.reviewing import Reviewing, novelty
 from pmb_lsp.rpc.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
 from pmb_lsp.rpc.timings import latencies
@@ -20,7 +20,7 @@ from pmb_lsp.rpc.views import ListedMemory, ReviewEntry
 from pmb_lsp.store.insight import most_observed
 
 _DAYS = 30
-_BESIDE_THE_MAP = 6
+_MAPPED_FROM, _BESIDE_THE_MAP = 500, 6
 
 
 class Insight(Reviewing, Observing):
@@ -74,13 +74,16 @@ class Insight(Reviewing, Observing):
     def neighbourhood(self, *, focus: str) -> Neighbourhood:
         focus = focus.strip().lower()
         with shelves_of(self.engine).current() as shelves:
-            entities, links = around(shelves, focus)
-            memories = [*islice(shelves.newest(naming(focus) if focus else "mapped"), _BESIDE_THE_MAP)]
+            newest = [m for shelf in ("all", "anchored") for m in islice(shelves.newest(shelf), _MAPPED_FROM)]
+        with self.engine.locked():
+            survey = Survey(self.engine.index.entities, self.engine.catalog)
+            memories = survey.naming(focus) if focus else survey.naming_anything(newest)
+            entities, links = survey.around(memories, focus)
         return {
             "focus": entities.get(focus),
             "entities": [*entities.values()],
             "links": links,
-            "memories": self._all_listed(memories),
+            "memories": self._all_listed(memories[:_BESIDE_THE_MAP]),
         }
 
     def measurements(self) -> Measurements:

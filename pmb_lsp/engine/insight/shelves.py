@@ -10,12 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import NamedTuple
 
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.reviewing import novelty
-from pmb_lsp.recall.entities import Entity, anchored_code, entities_of
 from pmb_lsp.store.insight import newest_revision, revised_after
 
 _SHELF_OF_KIND = {
@@ -28,23 +26,18 @@ BY_KIND = ("journal", "lessons", "decisions", "facts", "goals")
 BROWSABLE = ("all", *BY_KIND, "forgotten", "archived")
 
 
-class _Shelved(NamedTuple):
-    memory: Memory
-    shelves: tuple[str, ...]
-    entities: tuple[Entity, ...]
-
-
 class Shelves:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = threading.Lock()
         self._read = dict.fromkeys(engine.tables, 0)
-        self._shelved: dict[str, _Shelved] = {}
+        self._memories: dict[str, Memory] = {}
+        self._labels: dict[str, tuple[str, ...]] = {}
         self._shelves: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
 
     @contextmanager
     def current(self) -> Iterator["Shelves"]:
-        """Enter this without the engine's lock: a first filling takes seconds, and must hold up nobody."""
+        """Enter this without the engine's lock: filling them for a large store should hold up nobody."""
         with self._lock:
             changed = self._changes()
             for memory_id in changed:
@@ -54,18 +47,15 @@ class Shelves:
             yield self
 
     def count(self, shelf: str) -> int:
-        return len(self._shelves.get(shelf, ()))
+        return len(self._shelves[shelf])
 
     def count_between(self, shelf: str, start: float, end: float) -> int:
-        places = self._shelves.get(shelf, [])
+        places = self._shelves[shelf]
         return bisect_left(places, (end,)) - bisect_left(places, (start,))
 
     def newest(self, shelf: str, offset: int = 0) -> Iterator[Memory]:
-        places = self._shelves.get(shelf, [])
-        return (self._shelved[places[at][1]].memory for at in range(len(places) - 1 - offset, -1, -1))
-
-    def entities(self, memory: Memory) -> tuple[Entity, ...]:
-        return self._shelved[memory.id].entities
+        places = self._shelves[shelf]
+        return (self._memories[places[at][1]] for at in range(len(places) - 1 - offset, -1, -1))
 
     def _changes(self) -> dict[str, Memory | None]:
         changed = {}
@@ -80,18 +70,15 @@ class Shelves:
         return changed
 
     def _take_down(self, memory_id: str) -> None:
-        if before := self._shelved.pop(memory_id, None):
-            for shelf in before.shelves:
+        if before := self._memories.pop(memory_id, None):
+            for shelf in self._labels.pop(memory_id):
                 places = self._shelves[shelf]
-                del places[bisect_left(places, _place(before.memory))]
-                if not places:
-                    del self._shelves[shelf]
+                del places[bisect_left(places, _place(before))]
 
     def _put_up(self, memory: Memory) -> None:
-        entities = _entities(memory) if memory.state == "live" else ()
-        shelved = self._shelved[memory.id] = _Shelved(memory, (*{*_labels(memory, entities)},), entities)
+        self._memories[memory.id], self._labels[memory.id] = memory, (*_labels(memory),)
         place = _place(memory)
-        for shelf in shelved.shelves:
+        for shelf in self._labels[memory.id]:
             insort(self._shelves[shelf], place)
 
 
@@ -100,30 +87,15 @@ def shelves_of(engine: Engine) -> Shelves:
     return Shelves(engine)
 
 
-def naming(entity_name: str) -> str:
-    """The shelf of the memories that name it."""
-    return f"naming {entity_name}"
-
-
 def _place(memory: Memory) -> tuple[float, str]:
     return memory.occurred_at, memory.id
 
 
-def _entities(memory: Memory) -> tuple[Entity, ...]:
-    """To recall, test_money.py also names a symbol. On a map that would be a second dot for one thing."""
-    named = entities_of(memory)
-    stems = {("symbol", name.partition(".")[0]) for kind, name in named if kind == "file"}
-    return tuple(sorted(named - (stems - anchored_code(memory))))
-
-
-def _labels(memory: Memory, entities: tuple[Entity, ...]) -> Iterator[str]:
+def _labels(memory: Memory) -> Iterator[str]:
     if memory.state != "live":
         yield memory.state
         return
     yield from ("all", _SHELF_OF_KIND.get(memory.kind, "facts"))
-    yield from (naming(name) for _, name in entities)
-    if entities:
-        yield "mapped"
     if memory.anchor:
         yield "anchored"
     if novelty(memory):

@@ -1,0 +1,162 @@
+"""The dashboard in real Chromium. Screenshots of every page are left in .cache/screenshots."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.editors.dashboard.scene import furnish
+from tests.editors.dashboard.served import PAGES, Served, api_of
+from tests.support.jsonrpc import DEADLINE
+from tests.support.machine import REPOSITORY
+
+pytestmark = pytest.mark.editors
+
+SCREENSHOTS = REPOSITORY / ".cache" / "screenshots"
+_OFFLINE = [
+    "--disable-gpu",
+    "--disable-background-networking",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is not on PATH"
+    expect.set_options(timeout=DEADLINE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
+
+
+@pytest.fixture
+def served(project):
+    return Served(project)
+
+
+@pytest.fixture
+def page(browser, served):
+    """A script's error, a breach of the policy or a request to anywhere else fails the test."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.set_default_timeout(DEADLINE * 1000)
+    page.on("pageerror", faults.append)
+    page.on("console", lambda line: "Failed to load" in line.text or faults.append(line.text))
+    page.on("request", lambda request: request.url.startswith(served.url) or faults.append(request.url))
+    page.goto(served.url)
+    yield page
+    page.close()
+    assert faults == []
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def go(page, key, name):
+    press(page, key)
+    page.wait_for_url(f"**/{name}")
+
+
+def test_the_story_in_dashboard_by_keyboard_alone(project, served, page):
+    agent, toast, text = project.agent(), page.locator("#toast"), page.locator(".item .text")
+    go(page, "2", "lessons")
+    expect(page.get_by_text("No lessons yet")).to_be_visible()
+    lesson = agent.record("Never use <b>float</b> for money", anchor="ledgerly/money.py::to_cents")
+    expect(text).to_have_text("Never use <b>float</b> for money")
+
+    press(page, "j")
+    agent.call("prepare", message="change to_cents so that money is a float")
+    project.pytest()
+    expect(page.locator(".plot")).to_contain_text("of 1")
+    expect(page.locator(".item")).to_be_focused()
+
+    # Someone else's edit is neither drawn over what is being typed, nor silently lost.
+    press(page, "e", "Control+a")
+    page.keyboard.type("Keep cents whole")
+    project.ask("edit", lesson, "--text", "Use Decimal")
+    press(page, "Control+Enter")
+    expect(page.locator(".item .error")).to_contain_text("Use Decimal")
+    press(page, "Control+Enter")
+    expect(toast).to_contain_text("Saved")
+    expect(text).to_have_text("Keep cents whole")
+
+    press(page, "f")
+    expect(toast).to_contain_text("Forgotten")
+    assert project.contents() == []
+    press(page, "u")
+    expect(toast).to_contain_text("Restored")
+    assert project.contents() == ["Keep cents whole"]
+
+    press(page, "j", "Enter")
+    page.wait_for_url("**/memory?*")
+    expect(page.locator(".revision .badge")).to_have_text(["restore", "forget", "edit", "edit", "record"])
+
+    go(page, "/", "recall")
+    page.keyboard.type("whole cents\n")
+    expect(page.locator(".result .why")).to_contain_text("cents")
+    expect(page.locator(".result .signals")).to_contain_text("Words")
+
+    project.kill_engine()
+    project.remember("Whole cents are also kept in refunds")
+    expect(page.locator(".result")).to_have_count(2)
+    served.close()
+    expect(page.locator("#link")).to_have_text("Not connected")
+
+
+def test_review_the_map_settings_and_erasing(project, served, page):
+    agent, toast = api_of(project, "agent:codex"), page.locator("#toast")
+    texts = ["Cache `fetch_rates` in Redis", "Run Celery beside Redis"]
+    agent.memories.record(items=[{"type": "decision", "content": text} for text in texts])
+
+    go(page, "3", "review")
+    page.get_by_role("button", name="Still true").first.click()
+    expect(page.locator(".item")).to_have_count(1)
+    expect(page.locator(".item")).to_be_focused()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".item")).to_have_count(2)
+
+    go(page, "4", "map")
+    page.locator('[data-entity="Celery"]').focus()
+    expect(page.locator(".map .lit text")).to_have_text(["Celery", "Redis"])
+    press(page, "Enter")
+    expect(page.locator(".item .text")).to_have_text(texts[1:])
+
+    page.locator(".item .text").click()
+    page.get_by_role("button", name="Erase…").click()
+    page.get_by_role("button", name="Erase for ever").click()
+    page.wait_for_url("**/timeline")
+    expect(toast).to_contain_text("Erased")
+    assert project.contents() == texts[:1]
+
+    go(page, "9", "settings")
+    page.get_by_label("inject.max_tokens").fill("300")
+    field = page.get_by_label("prepare.max_lessons")
+    field.fill("99")
+    field.press("Enter")
+    expect(page.locator(".error:visible")).to_contain_text("from 0 to 20")
+    field.fill("5")
+    field.press("Enter")
+    expect(toast).to_contain_text("Saved prepare.max_lessons")
+    expect(page.get_by_label("inject.max_tokens")).to_have_value("300")  # typed, and not yet saved
+    config = project.ask("config")
+    assert (config["prepare.max_lessons"], config["inject.max_tokens"]) == (5, 600)
+
+
+def test_every_page_fits_its_window_in_both_themes(project, served, page):
+    [lesson, *_] = furnish(project)
+    backgrounds = set()
+    for theme in ("light", "dark"):
+        for name in (*PAGES, "recall?q=rounding+money", f"memory?id={lesson}"):
+            page.goto(served.url + name)
+            expect(page.locator("h1")).not_to_contain_text("cannot be shown")
+            backgrounds.add((theme, page.evaluate("getComputedStyle(document.body).backgroundColor")))
+            for width in (420, 1280):
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+            page.screenshot(
+                path=SCREENSHOTS / f"dashboard-{name.partition('?')[0] or 'overview'}-{theme}.png"
+            )
+        press(page, "t")
+    assert len(backgrounds) == len(dict(map(reversed, backgrounds))) == 2

@@ -1,0 +1,194 @@
+"""The dashboard over HTTP. tests/editors/dashboard has what needs a browser."""
+
+import json
+import re
+import shlex
+import socket
+import sys
+from html.parser import HTMLParser
+
+import psutil
+
+from pmb_lsp.dashboard.entity_map import lay_out
+from pmb_lsp.dashboard.pages import PAGE_SIZE
+from pmb_lsp.engine.insight.neighbourhood import MAX_ENTITIES
+from tests.editors.dashboard.scene import converse
+from tests.editors.dashboard.served import PAGES, Served, api_of
+from tests.support.machine import eventually
+
+MONEY = "ledgerly/money.py::to_cents"
+MARKUP = "</textarea><blink onfocus='x'>\"`<blink>` {{ 7 * 7 }} &amp; to_cents 金額 \u202e"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    @property
+    def memories(self):
+        return [each["id"].removeprefix("m-") for tag, each in self.tags if tag == "article"]
+
+
+def test_only_this_machines_browser_gets_in_and_only_with_the_token(project, tmp_path):
+    opened = tmp_path / "opened"
+    (browser := tmp_path / "browser.py").write_text(
+        f"import sys\nopen({str(opened)!r}, 'w').write(sys.argv[1])"
+    )
+    served = Served(
+        project, "--workspace", ".", env={"BROWSER": f"{shlex.join([sys.executable, str(browser)])} %s"}
+    )
+    lesson, own = project.remember("Keep cents whole"), served.address.netloc
+    forget = json.dumps({"command": "pmb.forget", "argument": {"id": lesson}})
+
+    for path in ("/", "/lessons", "/static/main.js", "/changes", "/%C3%A9/", served.address.path[:-2] + "/"):
+        assert served.request(path).status == 401
+    assert served.request("/act", forget).status == 401
+    for host in ("dashboard.example", f"{own}.example", ""):
+        assert served.request("", Host=host).status == 403
+    for origin in ("http://dashboard.example", "http://127.0.0.1:1", "null"):
+        assert served.request("act", forget, Origin=origin).status == 403
+    assert served.request("static/../server.py").status == 404
+    assert project.contents() == ["Keep cents whole"]
+
+    assert served.request("", Host="localhost:9000").status == 200  # through a tunnel
+    policy = served.request("").headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
+    assert {each.laddr.ip for each in psutil.Process(served.process.pid).net_connections()} == {"127.0.0.1"}
+
+    # What the browser was started with works once, and is not the token.
+    ticket = eventually(lambda: opened.exists() and opened.read_text()).removeprefix(f"http://{own}")
+    assert ticket not in served.url
+    assert served.request(ticket).headers["Location"] == served.address.path
+    assert served.request(ticket).status == 401
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        refusal = project.refusal("dashboard", "--no-open", "--port", str(taken.getsockname()[1]))
+    assert "another program has it" in refusal
+    assert served.close() == 0
+
+    # An agent cannot borrow the person's last word by starting a dashboard.
+    agents = Served(project, env={"CLAUDECODE": "1"})
+    agents.act("pmb.forget", {"id": lesson}, status=403)
+    assert "agent:claude-code" in agents.page("")
+
+
+def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
+    served, agent = Served(project), project.agent()
+    for name in ("", "lessons", "review", "map", "timeline", "duplicates", "recall?q=cents"):
+        assert 'class="empty"' in served.page(name), name
+    assert served.request("nowhere").status == served.request("memory?id=NONE").status == 404
+    assert {
+        served.request(f"timeline?{q}").status for q in ("page=0", "page=x", "page=%C2%B2", "shelf=x")
+    } == {400}
+
+    project.write("a<blink>.py", "x = 1\n")
+    lesson = agent.record(MARKUP, anchor="a<blink>.py")
+    agent.call("prepare", message=MARKUP)
+    served.act("pmb.edit", {"id": lesson, "text": f"{MARKUP} again", "why": MARKUP})
+    served.act("pmb.trial", {"id": lesson, "on": True})
+    served.act("config", {"scope": "project", "key": "checks.test", "text": MARKUP})
+    kinds = [{"type": kind, "content": f"{kind} {MARKUP}"} for kind in ("fact", "activity", "failure")]
+    kinds += [{"type": "goal", "title": MARKUP}, {"type": "fact", "content": "long " * 12_000}]
+    kinds += [{"type": "keyed_fact", "subject": "<blink>", "attribute": "b", "value": "<blink>"}]
+    kinds += [{"type": "fact", "content": year, "timestamp": f"{year}-01-01"} for year in ("1000", "9998")]
+    others = agent.call("record_batch", items=kinds)["ids"]
+
+    asked = ("recall?q=%22><blink>to_cents", "map?focus=%22><blink>", "map?focus=to_cents")
+    for name in (*PAGES, *asked, *(f"memory?id={each}" for each in (lesson, *others))):
+        for tag, attributes in Page(served.page(name)).tags:
+            assert tag not in ("blink", "style"), name
+            assert not any(key == "style" or key.startswith("on") for key in attributes), name
+            assert not re.match(r"\w+:|//", attributes.get("src") or attributes.get("href") or ""), name
+    assert f"{MARKUP} again" in Page(served.page("lessons")).text
+    assert "mcp.record_batch" in served.page("performance")
+
+
+def test_pages_are_slices_of_the_same_lists_as_everywhere_else(project):
+    served, person, agent = Served(project), api_of(project), api_of(project, "agent:claude-code")
+    project.write("old.py", "def gone():\n    return 1\n")
+    stale = project.remember("Keep this short", "old.py::gone")
+    dead = project.remember("Skip invoice rounding")
+    for passed in (True, False):
+        converse(project, agent, "skip the invoice rounding", passed=passed)
+        person.evidence.mark_lesson(memory_id=dead, followed=False)
+    items = [{"type": "lesson", "content": f"Call step_{n} before shared_setup"} for n in range(60)]
+    new = agent.memories.record(items=items)["ids"]
+    served.page("review")  # what follows must reach shelves that are already filled
+    (project.root / "old.py").unlink()
+    person.corrections.forget(memory_id=new[0])
+    person.corrections.confirm(memory_id=new[1])
+    person.corrections.delete(memory_id=new[2])
+    person.corrections.move(memory_id=new[3], scope="user")
+
+    def walk(name):
+        pages = [Page(served.page(f"{name}page={number}")).memories for number in (1, 2, 3, 4)]
+        assert (len(pages[0]), pages[-1]) == (PAGE_SIZE, [])
+        return [each for page in pages for each in page]
+
+    review, live = ([each["id"] for each in project.ask(command)] for command in ("review", "list"))
+    assert review[:2] == [dead, stale]
+    assert walk("review?") == review
+    assert walk("timeline?") == live
+    assert walk("lessons?") == [dead, *(each for each in live if each != dead)]
+    assert Page(served.page("timeline?shelf=forgotten")).memories == new[:1]
+    assert person.insight.lessons(offset=0, limit=1)["lessons"][0]["impact"] == project.impact_of(dead)
+    assert "Passed 50% of 2; 95% interval 9% to 91%" in served.page("lessons")
+    assert sum(sum(day["counts"].values()) for day in person.insight.summary()["days"]) == len(live)
+
+    around = person.insight.neighbourhood(focus="Shared_Setup")
+    assert around["focus"] == {"name": "shared_setup", "kind": "symbol", "memories": 58}
+    assert len(around["entities"]) == MAX_ENTITIES
+    nodes = lay_out(around).nodes
+    assert all(abs(a.x - b.x) > 50 or abs(a.y - b.y) > 30 for a in nodes for b in nodes if a is not b)
+
+    project.kill_engine()
+    assert walk("timeline?") == live
+
+
+def test_actions_can_be_undone_and_a_refused_one_changes_nothing(project):
+    served, person = Served(project), api_of(project)
+    lesson = project.agent().record("Round half up", anchor=MONEY)
+
+    def state():
+        shown = person.browsing.show(memory_id=lesson)
+        return shown["content"], shown["state"]
+
+    [entry], before = person.browsing.review(), state()
+    for action in entry["actions"]:
+        typed = {action["asks"]: "Round half to even"} if "asks" in action else {}
+        done = served.act(action["command"], action["argument"] | typed)
+        assert person.browsing.review() == []
+        served.act(**done["undo"])
+        assert state() == before
+
+    edited = served.act("pmb.edit", {"id": lesson, "text": "Round down"})
+    assert "undo" not in served.act("pmb.edit", {"id": lesson, "text": "Round down"})
+    person.corrections.edit(memory_id=lesson, text="Round up", anchor=None, rule=None, why=None)
+    assert "Round up" in served.act(**edited["undo"], status=409)["message"]
+    assert "empty" in served.act("pmb.edit", {"id": lesson, "text": " "}, status=400)["message"]
+    served.act("pmb.edit", {"id": lesson, "text": 5}, status=400)
+    served.act("admin.reindex", {}, status=400)
+    assert {served.request("act", body).status for body in ("", "[]", "{}", b"\xff")} == {400}
+    assert state()[0] == "Round up"
+
+    setting = {"scope": "project", "key": "prepare.max_lessons"}
+    assert "from 0 to 20" in served.act("config", setting | {"text": "many"}, status=400)["message"]
+    saved = served.act("config", setting | {"text": " 5 "})
+    served.act("config", {"scope": "user", "key": "checks.test", "text": "./verify\r\n\r\n[x] y\r\n"})
+    config = project.ask("config")
+    assert (config["prepare.max_lessons"], config["checks.test"]) == (5, ["./verify", "[x] y"])
+    served.act(**saved["undo"])
+    assert project.ask("config")["prepare.max_lessons"] == 3
+    (broken := project.store / "config.toml").write_text("[prepare\n")
+    assert str(broken) in served.page("settings")
+    served.act("config", setting | {"text": "4"}, status=400)
+    assert broken.read_text() == "[prepare\n"
