@@ -57,6 +57,7 @@ class Store:
             assert self._agent.memories.record(items=items[start : start + _BATCH])["ok"]
         for number, lesson in enumerate(anchored[:_CONVERSATIONS]):
             converse(project, self._agent, lesson["content"], passed=number % 2 == 0)
+        project.ask("warmup")  # lessons that name code are given anchors meanwhile
         self.served = Served(project)
         self.first_page = milliseconds(lambda: self.served.page(""))
 

@@ -99,7 +99,7 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     kinds = [{"type": kind, "content": f"{kind} {MARKUP}"} for kind in ("fact", "activity", "failure")]
     kinds += [{"type": "goal", "title": MARKUP}, {"type": "fact", "content": "long " * 12_000}]
     kinds += [{"type": "keyed_fact", "subject": "<blink>", "attribute": "b", "value": "<blink>"}]
-    kinds += [{"type": "fact", "content": year, "timestamp": f"{year}-01-01"} for year in ("1000", "9998")]
+    kinds += [{"type": "fact", "content": "Long ago", "timestamp": "1000-01-01"}]
     others = agent.call("record_batch", items=kinds)["ids"]
 
     asked = ("recall?q=%22><blink>to_cents", "map?focus=%22><blink>", "map?focus=to_cents")
@@ -136,6 +136,7 @@ def test_pages_are_slices_of_the_same_lists_as_everywhere_else(project):
 
     review, live = ([each["id"] for each in project.ask(command)] for command in ("review", "list"))
     assert review[:2] == [dead, stale]
+    eventually(lambda: stale in served.page("review"))
     assert walk("review?") == review
     assert walk("timeline?") == live
     assert walk("lessons?") == [dead, *(each for each in live if each != dead)]
@@ -179,6 +180,12 @@ def test_actions_can_be_undone_and_a_refused_one_changes_nothing(project):
     served.act("admin.reindex", {}, status=400)
     assert {served.request("act", body).status for body in ("", "[]", "{}", b"\xff")} == {400}
     assert state()[0] == "Round up"
+
+    shared = served.act("pmb.share", {"id": lesson, "shared": True})
+    assert project.git("status", "--short")
+    assert "Stop sharing" in served.page(f"memory?id={lesson}")
+    served.act(**shared["undo"])
+    assert not project.git("status", "--short")
 
     setting = {"scope": "project", "key": "prepare.max_lessons"}
     assert "from 0 to 20" in served.act("config", setting | {"text": "many"}, status=400)["message"]

@@ -43,10 +43,10 @@ def run(api: Api, body: bytes) -> Done:
     except ValueError as error:
         raise InvalidInputError(f"the request is not JSON: {error}") from error
     command, argument = Argument(fields).require("command", str), Argument(fields.get("argument"))
-    if command in ON_A_MEMORY:
-        return _revise(api, command, argument)
     if command in _OTHERS:
         return _OTHERS[command](api, argument)
+    if command in ON_A_MEMORY:
+        return _revise(api, command, argument)
     raise InvalidInputError(f"the dashboard has no command {headline(command, 40)!r}")
 
 
@@ -88,6 +88,15 @@ def _set_trial(api: Api, argument: Argument) -> Done:
     }
 
 
+def _share(api: Api, argument: Argument) -> Done:
+    shared = argument.require("shared", bool)
+    lesson = api.team.share(memory_id=argument.require("id", str), shared=shared)
+    return {
+        "message": f"{'Wrote' if shared else 'Removed'} {lesson['file']}. Commit that for your team.",
+        "undo": _request("pmb.share", id=lesson["id"], shared=not shared),
+    }
+
+
 def _set(api: Api, argument: Argument) -> Done:
     scope, key, text = argument.require("scope", str), argument.require("key", str), argument.get("text", str)
     before = settings.change(api, scope, key, text)
@@ -99,6 +108,7 @@ def _set(api: Api, argument: Argument) -> Done:
 
 _OTHERS: dict[str, Callable[[Api, Argument], Done]] = {
     "pmb.remember": _remember,
+    "pmb.share": _share,
     "pmb.trial": _set_trial,
     "delete": _delete,
     "config": _set,

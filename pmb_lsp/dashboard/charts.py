@@ -21,6 +21,7 @@ _PLAIN = {
     "js": [],
     "show_legend": False,
     "margin": 8,
+    "margin_right": 24,
     "style": Style(label_font_size=12, major_label_font_size=12),
     "truncate_label": -1,
 }

@@ -14,6 +14,8 @@ from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
+_REASON = re.compile(r"(harmful|DEAD|USEFUL|stale|possible conflict|near-duplicate|new)[:,]? (.*)", re.DOTALL)
+_ID_BEFORE_TEXT = re.compile(r'\b[0-9A-Z]{26}, (?=")')
 _MAX_COMPARED_WORDS = 1_500  # comparing takes quadratic time
 
 
@@ -36,6 +38,12 @@ def _prose(text: str) -> Markup:
     parts = re.split(r"(`[^`\n]+`)", printable(text))
     code = Markup("<code><i>`</i>{}<i>`</i></code>")
     return Markup().join(code.format(part[1:-1]) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _as_reason(words: str) -> tuple[str, str]:
+    """A reason for review, as a badge and the rest. An id is of use only in a terminal."""
+    words = _ID_BEFORE_TEXT.sub("", printable(words), count=1)
+    return (found[1], found[2]) if (found := _REASON.match(words)) else ("", words)
 
 
 def _apart_from(text: str, other: str) -> Iterator[tuple[str, bool]]:
@@ -61,6 +69,7 @@ _TEMPLATES.globals["LESSON_KINDS"] = LESSON_KINDS
 _TEMPLATES.filters |= {
     "ago": lambda moment: humanize.naturaltime(_local(moment)),
     "apart_from": _apart_from,
+    "as_reason": _as_reason,
     "counted": count,
     "day": _day,
     "duration": humanize.naturaldelta,

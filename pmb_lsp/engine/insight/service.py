@@ -55,17 +55,18 @@ class Insight(Reviewing, Observing):
         with self.engine.locked():
             baseline = self.engine.ledger.totals(ALL_MEMORY).tally("baseline")
             impacts = [self._impact_of(each, 0, baseline) for each in chosen]
+        verdicts = (word for each in impacts for word in (each["verdict"], each["causal_verdict"]))
         return {
             "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
             "total": total,
-            "caveat": caveat(sum(each["verdict"] != "insufficient" for each in impacts)),
+            "caveat": caveat(sum(word != "insufficient" for word in verdicts)),
         }
 
     def to_review(self, *, offset: int, limit: int) -> list[ReviewEntry]:
         """A slice of `review`. What is merely new comes last there, so only the first of those are read."""
         suspects = {memory.id: memory for memory in self._observed()}
         with shelves_of(self.engine).current() as shelves:
-            suspects |= {memory.id: memory for memory in shelves.newest("anchored")}
+            suspects |= {m.id: m for m in shelves.newest("anchored") if self._may_be_stale(m)}
             new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(each))
             memories = [*suspects.values(), *islice(new, offset + limit)]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
@@ -107,6 +108,11 @@ class Insight(Reviewing, Observing):
         with self.engine.locked():
             found = map(self.engine.catalog.find, most_observed(self.engine.tables["project"].database))
             return [each for each in found if each and each.is_lesson and each.state == "live"]
+
+    def _may_be_stale(self, memory: Memory) -> bool:
+        """By what the tracker last saw, without reading a file. When it sees more, the page is redrawn."""
+        known = self.tracker.locator.known(memory)
+        return bool(known.best.stale) if known else not memory.is_placed
 
     def _all_listed(self, memories: Iterable[Memory]) -> list[ListedMemory]:
         return [self._listed(each) for each in self._located([*memories])]

@@ -144,6 +144,27 @@ def test_review_the_map_settings_and_erasing(project, served, page):
     assert (config["prepare.max_lessons"], config["inject.max_tokens"]) == (5, 600)
 
 
+@pytest.mark.usefixtures("semantic_project")
+def test_duplicates_are_marked_merged_and_parted(project, page):
+    texts = ["The export times out after 30 seconds", "The export times out after 60 seconds"]
+    api_of(project, "agent:codex").memories.record(
+        items=[{"type": "fact", "content": each} for each in texts]
+    )
+    project.ask("warmup")
+
+    go(page, "6", "duplicates")
+    expect(page.locator(".pair mark")).to_have_count(2)
+    assert sorted(page.locator(".pair mark").all_inner_texts()) == ["30", "60"]
+    page.get_by_role("button", name="Merge into the other").click()
+    expect(page.get_by_text("Nothing to decide")).to_be_visible()
+    assert len(project.contents()) == 1
+
+    page.get_by_role("link", name="Merged").click()
+    page.get_by_role("button", name="Undo the merge").click()
+    expect(page.get_by_text("Nothing has been merged")).to_be_visible()
+    assert sorted(project.contents()) == texts
+
+
 def test_every_page_fits_its_window_in_both_themes(project, served, page):
     [lesson, *_] = furnish(project)
     backgrounds = set()
