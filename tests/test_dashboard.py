@@ -97,13 +97,14 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     served.act("pmb.trial", {"id": lesson, "on": True})
     served.act("config", {"scope": "project", "key": "checks.test", "text": MARKUP})
     kinds = [{"type": kind, "content": f"{kind} {MARKUP}"} for kind in ("fact", "activity", "failure")]
-    kinds += [{"type": "goal", "title": MARKUP}, {"type": "fact", "content": "long " * 12_000}]
+    kinds += [{"type": "goal", "title": f"goal {MARKUP}"}, {"type": "fact", "content": "long " * 12_000}]
     kinds += [{"type": "keyed_fact", "subject": "<blink>", "attribute": "b", "value": "<blink>"}]
     kinds += [{"type": "fact", "content": "Long ago", "timestamp": "1000-01-01"}]
-    others = agent.call("record_batch", items=kinds)["ids"]
+    recorded = agent.call("record_batch", items=kinds)
+    assert recorded["errors"] == []
 
     asked = ("recall?q=%22><blink>to_cents", "map?focus=%22><blink>", "map?focus=to_cents")
-    for name in (*PAGES, *asked, *(f"memory?id={each}" for each in (lesson, *others))):
+    for name in (*PAGES, *asked, *(f"memory?id={each}" for each in (lesson, *recorded["ids"]))):
         for tag, attributes in Page(served.page(name)).tags:
             assert tag not in ("blink", "style"), name
             assert not any(key == "style" or key.startswith("on") for key in attributes), name
