@@ -1,14 +1,14 @@
 """Whether a new item repeats a stored memory."""
 
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Draft, Memory, plain
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.pairs.twins import survivor_of
 
 
-def find_duplicate(engine: Engine, draft: Draft, author: str) -> Memory | None:
+def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory | None:
     """The live memory that has this text, or that a memory with this text was merged into."""
     known = engine.tables[draft.scope].ever_identical(draft.identity)
     same = [
