@@ -84,14 +84,14 @@ def test_the_story_in_dashboard_by_keyboard_alone(project, served, page):
 
     press(page, "f")
     expect(toast).to_contain_text("Forgotten")
-    assert project.contents() == []
+    expect(text).to_have_count(0)
     press(page, "u")
-    expect(toast).to_contain_text("Restored")
+    expect(toast).to_contain_text("Undone")
     assert project.contents() == ["Keep cents whole"]
 
     press(page, "j", "Enter")
     page.wait_for_url("**/memory?*")
-    expect(page.locator(".revision .badge")).to_have_text(["restore", "forget", "edit", "edit", "record"])
+    expect(page.locator(".revision .badge")).to_have_text(["undo", "forget", "edit", "edit", "record"])
 
     go(page, "/", "recall")
     page.keyboard.type("whole cents\n")
