@@ -40,10 +40,13 @@ def main() -> None:
     from matplotlib.figure import Figure
 
     for draw, size in ((quality, (8, 5)), (scale, (6, 3.6))):
+        if not (figures := CACHE / f"{draw.__name__}.json").exists():
+            print(f"Run bench.{draw.__name__} to draw its plot.")
+            continue
         figure = Figure(size, layout="constrained")
         axes = figure.subplots()
         axes.spines[["top", "right"]].set_visible(False)
-        draw(axes, json.loads((CACHE / f"{draw.__name__}.json").read_text()))
+        draw(axes, json.loads(figures.read_text()))
         figure.savefig(REPOSITORY / "docs" / f"recall-{draw.__name__}.png", dpi=110)
 
 
