@@ -73,8 +73,6 @@ class Engine:
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
-        # Called on the vectors' thread, with no lock held. `close` waits for that thread with the lock.
-        self.on_embedded: Callable[[list[str]], None] = lambda ids: None
         self.ledger = Ledger(self.records)
         self.workbench = Workbench()
         self.catalog = Catalog()
@@ -199,8 +197,4 @@ class Engine:
         return Model.chosen_in(self.settings) if self.elected else None
 
     def _new_vector_index(self) -> VectorIndex:
-        vectors = VectorIndex(
-            self._chosen_model(), self.store.vectors, self.index.rows, self.changes.announce
-        )
-        vectors.on_embedded = lambda ids: self.on_embedded(ids)
-        return vectors
+        return VectorIndex(self._chosen_model(), self.store.vectors, self.index.rows, self.changes.announce)

@@ -38,7 +38,6 @@ class VectorIndex:
         self.model = model
         self.state: ModelState = "idle" if model else "off"
         self.failure = ""
-        self.on_embedded: Callable[[list[str]], None] = lambda ids: None
         self._rows = rows
         self._on_state = on_state
         self._changed = threading.Condition()
@@ -229,7 +228,6 @@ class VectorIndex:
                 if memory.scope == "project":
                     self._saver.add(_key(memory), vectors)
                 self._changed.notify_all()
-        self.on_embedded([memory.id])
 
 
 def _key(memory: Memory) -> str:
