@@ -12,7 +12,7 @@ def test_every_command_has_an_example_and_takes_a_workspace(name):
     text = CliRunner().invoke(command_line, [name, "--help"]).output
 
     assert "Example" in text
-    assert "--workspace DIR" in text
+    assert ("--workspace DIR" in text) == (name != "shell-init")  # its script serves every folder
     assert ("--json" in text.split("Options:")[1]) == (
         name not in ("serve", "mcp", "hook", "host", "run", "shell-init", "pick")
     )
