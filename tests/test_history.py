@@ -84,7 +84,8 @@ def test_an_import_that_is_killed_resumes(project, home):
         eventually(lambda: project.query("SELECT 1 FROM messages LIMIT 1", database))
         importing.kill()
     project.kill_engine(pid)
-    [(before,)] = project.query("SELECT count(*) FROM messages", database)
+    # Through a new engine's start, since a commit that the kill caught may still be recovered.
+    [(before,)] = project.query("SELECT count(*) FROM messages")
 
     assert project.ask("import")["messages"] == 6_000 - before
     assert project.query("SELECT count(*) FROM message_terms('messag')") == [(6_000,)]
