@@ -70,7 +70,7 @@ def starts(project: Project) -> None:
 
     empty, initialized, lens = map(statistics.median, zip(*(cold_start() for _ in range(5)), strict=True))
     row("`initialize`, engine stopped", initialized, "Empty pygls start", empty)
-    row("First lens, engine stopped", lens, "Empty pygls start", empty)
+    row("First lens, engine stopped", lens, "Empty pygls start", empty, target=3)
 
 
 def resident_memory(project: Project, agent: BareAgent) -> str:

@@ -35,6 +35,8 @@ _NOT_INHERITED = (
     "CURSOR_AGENT",
     "AI_AGENT",
     "GIT_",
+    "MAKE",
+    "MFLAGS",
     "XDG_",
     "PYTEST_",
 )
