@@ -52,7 +52,7 @@ def test_the_story_in_zed(project, zed):
 
     # Inline text is one setting away, and the hover has the evidence.
     zed.configure(inlay_hints={"enabled": True})
-    screen.wait_for("for money followed")
+    screen.wait_for("insufficient")  # OCR may read the parts of a line in any order
     screen.wait_until_gone("finished successfully")
     screen.point_at("cents(amount")
     screen.wait_for("1 of 1 conversation")
@@ -65,17 +65,17 @@ def test_the_story_in_zed(project, zed):
     screen.press("ctrl+u")
     screen.enter("Count cents")
     screen.wait_for("def format_cents")  # the terminal has closed by itself
-    screen.wait_for("Count cents followed")
+    screen.wait_for("Count cents")
     assert project.contents() == ["Count cents"]
 
     screen.click("cents(amount")
     screen.press("ctrl+period")
     screen.click("Forget: Count cents")
     screen.wait_for("Forgotten: Count cents")
-    screen.wait_until_gone("Count cents followed")
+    screen.wait_until_gone("insufficient")
     assert project.contents() == []
     screen.click("Undo")
-    screen.wait_for("Count cents followed")
+    screen.wait_for("insufficient")
     assert project.contents() == ["Count cents"]
 
 
