@@ -49,9 +49,9 @@ class Serving(Finding):
         conversation, records = self.caller.conversation, self.engine.records
         lessons = any(memory.is_lesson for memory in memories)
         with self.engine.locked():
-            is_news = lessons or self.engine.ledger.trials
-            if conversation is None or not (
-                is_news or not records.conversations.has(conversation, "informed")
+            may_be_recorded = lessons or self.engine.ledger.trials
+            if conversation is None or (
+                not may_be_recorded and records.conversations.has(conversation, "informed")
             ):
                 return Handed(surface_ids={}, withheld=[])
             self.engine.end_idle_turns()

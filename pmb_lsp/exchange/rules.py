@@ -11,12 +11,12 @@ from markdown_it.tree import SyntaxTreeNode
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.memory import plain
 from pmb_lsp.exchange import cues
+from pmb_lsp.exchange.texts import FRONT_MATTER
 
 _MAX_RULE_LENGTH = 500
 _OUR_BLOCK = re.compile(r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)", re.DOTALL)
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _SECTION_TAG = re.compile(r"^</?[\w-]+>[ \t]*$", re.MULTILINE)
-_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 # Cursor's front matter is not YAML: its globs are unquoted, and start with a star.
 _GLOBS = re.compile(r"^(?:globs|paths|applyTo|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
 _ALWAYS = re.compile(r"^alwaysApply:\s*true", re.MULTILINE)
@@ -81,8 +81,8 @@ def read_rules(text: str) -> Rules:
 def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
     text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
-    front = match[1] if (match := _FRONT_MATTER.match(text)) else ""
-    body = _SECTION_TAG.sub("", _COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+    front = match[1] if (match := FRONT_MATTER.match(text)) else ""
+    body = _SECTION_TAG.sub("", _COMMENT.sub("", FRONT_MATTER.sub("", text)))
     return front, SyntaxTreeNode(
         MarkdownIt("commonmark").enable("table").disable("code").parse(body)
     ).children

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline, require_text
+from pmb_lsp.exchange.texts import FRONT_MATTER
 from pmb_lsp.workspace.files import decode
 
 FOLDER = ".pmb-lsp/lessons"
@@ -16,7 +17,6 @@ MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
 _FIELDS = ("author", "anchor", "rule", "language")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
@@ -55,7 +55,7 @@ def read(file: Path) -> SharedLesson:
         )
     if "\0" in text:
         raise InvalidInputError("it is not text")
-    front, body = parts.groups() if (parts := _FRONT_MATTER.match(text)) else ("", text)
+    front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     try:
         fields = yaml.load(front.replace("\xa0", " "), yaml.BaseLoader) or {}  # every value stays a string
     except (yaml.YAMLError, RecursionError) as error:

@@ -52,7 +52,7 @@ class Injecting(Serving):
                 for key, each in given.items()
             ]
             notes = [note_for(given[each["id"]], each["surface_id"]) for each in told]
-            if not any(
+            if hints and not any(
                 draw.subject == ALL_MEMORY and draw.withheld for draw in records.trials.draws(conversation)
             ):
                 notes += hints
