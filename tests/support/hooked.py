@@ -17,7 +17,7 @@ class Hooked:
     def __init__(self, project):
         self.project = project
         self.id = f"conversation-{next(_numbers)}"
-        self.turn = None
+        self.turn = self._has_looked_in = None
         self.sent = []
         self.reply = {}
 
@@ -32,6 +32,9 @@ class Hooked:
         return self.tool("Read", {"file_path": str(self.project.root / path)})
 
     def edit(self, path, old, new):
+        if self._has_looked_in != self.turn:  # no real agent edits within milliseconds of the prompt
+            self._has_looked_in = self.turn
+            self.read("no-such-file")
         file = self.project.root / path
         text = file.read_text() if file.exists() else ""
         assert old in text

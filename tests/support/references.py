@@ -37,7 +37,7 @@ def settings():
 
 
 def commands():
-    root = click.Context(command_line, info_name="pmb-lsp", terminal_width=100, max_content_width=100)
+    root = click.Context(command_line, None, "pmb-lsp", terminal_width=100, **command_line.context_settings)
     lines = ["# Commands"]
     for name in command_line.list_commands(root):
         command = command_line.get_command(root, name)

@@ -43,6 +43,8 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         if event["kind"] == "prompt" and turn:
             return self._answer_prompt(event, turn)
         offers = []
+        if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
+            work.snapshot.wait()
         if event["kind"] == "edit" and turn and work:
             offers = self._report_breaches(event, work, self._only_its_own(turn, paths))
         if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
