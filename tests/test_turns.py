@@ -13,6 +13,7 @@ REPORT = '<testsuite tests="1" failures="1"><testcase name="a"><failure message=
 
 def results(project):
     """Of the turns that count."""
+    project.ask("impact")  # findings are brought up to date when they are read
     return [
         bool(row[0])
         for row in project.query("SELECT positive FROM findings WHERE measure = 'turn' ORDER BY at")

@@ -1,5 +1,6 @@
 """Runs one repository's engine: `python -m pmb_lsp.daemon STORE`. Front ends do this on demand."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -26,6 +27,7 @@ def main() -> NoReturn:
     except Timeout:
         sys.exit(EXIT_LOST_ELECTION)
 
+    gc.disable()  # until the store is loaded, nearly all that is made stays
     from pmb_lsp.daemon.lifetime import run_engine
     from pmb_lsp.daemon.listener import SocketsForbiddenError
 

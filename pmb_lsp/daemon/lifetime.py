@@ -1,6 +1,7 @@
 """An elected engine, from listening to leaving."""
 
 import faulthandler
+import gc
 import logging
 import os
 import signal
@@ -34,6 +35,9 @@ def run_engine(
     except PmbError:
         remove_socket(address)
         raise
+    engine.want_model()
+    gc.freeze()  # else each full collection walks every memory, and a query waits for it
+    gc.enable()
     host = Host(engine, address.token)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
     address.publish(store.address)
@@ -65,7 +69,6 @@ def _accept(listener: socket.socket, host: Host) -> None:
 
 def _tend(engine: Engine, host: Host, address: Address) -> str:
     """Take in outside changes until there is a reason to exit, and return that."""
-    engine.want_model()
     while not host.stop_requested.wait(_TICK_SECONDS):
         host.backlog.drain()
         # With its folder deleted, the lock no longer keeps a second engine out.

@@ -13,6 +13,7 @@ from pmb_lsp.engine.lifecycle.notes import note_for
 from pmb_lsp.engine.lifecycle.restoring import Restoring
 from pmb_lsp.engine.presenting import goal_view, words_only_notice
 from pmb_lsp.engine.serving import by_standing, in_project
+from pmb_lsp.recall.search import Found
 from pmb_lsp.rpc.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.store.conversations import ToldMemory
 
@@ -44,7 +45,7 @@ class Briefing(Restoring, Concluding):
         )
         if not relevant.semantic and (notice := words_only_notice(self.engine)):
             prepared["notice"] = notice
-        self._keep_told(prepared, {each.memory.id: each.why for each in relevant.lessons})
+        self._keep_told(prepared, {each.memory.id: each for each in relevant.lessons})
         return prepared
 
     def handoff(self) -> str:
@@ -88,6 +89,7 @@ class Briefing(Restoring, Concluding):
             turn_id = engine.commit(
                 self.caller.key and f"{self.caller.key}/turn",
                 lambda: records.turns.begin(conversation, self.caller.author, self._root, time.time()),
+                hurry=True,
             )
             engine.workbench.edits.pop(self.caller.checkout.root, None)
             present = [
@@ -98,7 +100,7 @@ class Briefing(Restoring, Concluding):
         self.conclude_ended_turns()
         self._watch_for(turn_id, present)
 
-    def _keep_told(self, prepared: Prepared, reasons: dict[str, str]) -> None:
+    def _keep_told(self, prepared: Prepared, matches: dict[str, Found]) -> None:
         conversation, notes = (
             self.caller.conversation,
             [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]],
@@ -108,7 +110,7 @@ class Briefing(Restoring, Concluding):
         told = [
             ToldMemory(
                 id=each["ulid"],
-                why=reasons.get(each["ulid"], "it bears on the prompt"),
+                why=matches[each["ulid"]].why if each["ulid"] in matches else "it bears on the prompt",
                 surface_id=each.get("surface_id"),
             )
             for each in notes
@@ -117,6 +119,7 @@ class Briefing(Restoring, Concluding):
         self.engine.commit(
             self.caller.key and f"{self.caller.key}/told",
             lambda: injections.add(conversation, self.caller.author, "prepare", text, told, delivered=True),
+            hurry=True,
         )
 
     def _listed(

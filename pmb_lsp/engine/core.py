@@ -73,7 +73,7 @@ class Engine:
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
-        self.ledger = Ledger(self.records)
+        self.ledger = Ledger(self.records, project)
         self.workbench = Workbench()
         self.catalog = Catalog()
         self.sources = Sources()
@@ -100,12 +100,17 @@ class Engine:
                     self._catch_up(table)
             yield
 
-    def commit(self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project") -> _Answer:
-        """Run a write once for its key. On return it is durable, findable by words, and announced."""
+    def commit(
+        self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project", *, hurry: bool = False
+    ) -> _Answer:
+        """Run a write once for its key. On return it is durable, findable by words, and announced.
+
+        `hurry` leaves the totals of the evidence to the next write, or to whoever reads them first.
+        """
 
         def write_and_settle() -> _Answer:
             answer = write()
-            if scope == "project":
+            if scope == "project" and not hurry:
                 self.ledger.settle()
             return answer
 

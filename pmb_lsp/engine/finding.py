@@ -47,9 +47,11 @@ class Finding(Service):
             except UnavailableError as error:  # a full disk must not cost the answer
                 log.warning("%s", error)
 
-    def _relevant_to(self, prompt: str, favoured: Collection[str] = ()) -> Relevant:
+    def _relevant_to(
+        self, prompt: str, favoured: Collection[str] = (), *, lessons_only: bool = False
+    ) -> Relevant:
         """`favoured` are the ids of lessons on the files in play, which need less evidence."""
         query = Query.in_prompt(redact(within_limit(prompt)))
         with self._searching(query, query.gist if query.substance else "") as (search, semantic):
             lessons = search.relevant(lessons=True, favoured=favoured)
-            return Relevant(lessons, search.relevant(lessons=False), semantic)
+            return Relevant(lessons, [] if lessons_only else search.relevant(lessons=False), semantic)

@@ -55,7 +55,9 @@ class Serving(Finding):
             ):
                 return Handed(surface_ids={}, withheld=[])
             self.engine.end_idle_turns()
-            handed = self.engine.commit(self.caller.key, lambda: self._show(conversation, memories, channel))
+            handed = self.engine.commit(
+                self.caller.key, lambda: self._show(conversation, memories, channel), hurry=True
+            )
             turn = records.turns.open_in(conversation)
         if turn and handed["surface_ids"]:
             self._watch_for(turn.id, memories)

@@ -24,7 +24,8 @@ __all__ = ["MAX_QUERY_LENGTH", "Found", "Search"]
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
 _NAMES_ITS_CODE = 0.7
 # The search for what to volunteer ends at some misses in a row, or after a batch with enough unlike memories.
-_PATIENCE, _BATCH, _ENOUGH, _MAX_JUDGED = 8, 20, 6, 120
+_PATIENCE, _BATCH, _ENOUGH = 8, 10, 6
+_MAX_JUDGED = {LESSON: 120, OTHER: 30}  # it is rules that get said fifty times
 # Beside a sure lesson, a doubtful one is mostly noise.
 _SHARE_OF_BEST = 0.4
 _SURE_COSINE = 0.45
@@ -86,7 +87,7 @@ class Search:
         group, misses = LESSON if lessons else OTHER, 0
         rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
         judged = {row: self._found(row, _FAVOUR) for row in rows if self._index.groups[row] == group}
-        for number, row in enumerate(islice(self._scoring.ranked(group), _MAX_JUDGED), 1):
+        for number, row in enumerate(islice(self._scoring.ranked(group), _MAX_JUDGED[group]), 1):
             judged[row] = found = judged.get(row) or self._found(row)
             misses = 0 if found.relevance >= RELEVANT else misses + 1
             if misses == _PATIENCE:

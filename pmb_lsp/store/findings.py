@@ -1,6 +1,7 @@
 """What each conversation adds to the evidence, and the running totals. All of it can be derived anew."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Finding, Total
 from pmb_lsp.store.database import Database
@@ -10,15 +11,13 @@ class FindingTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def take_unsettled(self) -> list[str]:
-        return [row[0] for row in self._database.execute("DELETE FROM unsettled RETURNING conversation")]
+    def settle(self, findings_of: Callable[[str], Iterable[Finding]]) -> None:
+        """In a transaction. Brings each conversation that has changed up to date."""
+        for (conversation,) in self._database.execute("DELETE FROM unsettled RETURNING conversation"):
+            self._replace(conversation, findings_of(conversation))
 
-    def replace(self, conversation: str, findings: Iterable[Finding]) -> None:
-        self._database.execute("DELETE FROM findings WHERE conversation = ?", conversation)
-        for finding in findings:
-            self._database.execute(
-                "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", conversation, *finding
-            )
+    def is_settled(self) -> bool:
+        return not self._database.execute("SELECT 1 FROM unsettled LIMIT 1")
 
     def totals(self, subject: str) -> list[Total]:
         sql = "SELECT wording, measure, final, positive, n FROM totals WHERE subject = ?"
@@ -33,4 +32,26 @@ class FindingTable:
         return [Total(*row) for row in rows]
 
     def subjects(self) -> list[str]:
-        return [row[0] for row in self._database.execute("SELECT DISTINCT subject FROM totals WHERE n > 0")]
+        """Those that have any evidence: with the most outcomes first, then the most shown."""
+        rows = self._database.execute(
+            "SELECT subject FROM totals WHERE n > 0 GROUP BY subject"
+            " ORDER BY sum(n * (measure = 'with')) DESC, sum(n) DESC, subject DESC"
+        )
+        return [row[0] for row in rows]
+
+    def _replace(self, conversation: str, findings: Iterable[Finding]) -> None:
+        """Writes only the difference, which in a long conversation is a small part."""
+        missing = Counter(findings)
+        for row_id, *fields in self._database.execute(
+            "SELECT rowid, subject, wording, measure, final, positive, at FROM findings"
+            " WHERE conversation = ?",
+            conversation,
+        ):
+            if missing[stored := Finding(*fields)]:
+                missing[stored] -= 1
+            else:
+                self._database.execute("DELETE FROM findings WHERE rowid = ?", row_id)
+        for finding in missing.elements():
+            self._database.execute(
+                "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", conversation, *finding
+            )

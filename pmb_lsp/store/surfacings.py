@@ -54,7 +54,7 @@ class SurfacingTable:
     def present_in(self, conversation: str) -> set[tuple[str, int]]:
         """The id and wording of each lesson that is in the agent's context, or on its way there."""
         rows = self._database.execute(
-            "SELECT memory_id, wording FROM surfacings s WHERE conversation = ? AND until IS NULL"
+            "SELECT DISTINCT memory_id, wording FROM surfacings s WHERE conversation = ? AND until IS NULL"
             " AND (NOT pending OR at > ?"
             " AND turn_id = (SELECT max(id) FROM turns WHERE conversation = s.conversation))",
             *(conversation, time.time() - _DELIVERY_SECONDS),

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,18 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 Vector = NDArray[np.float32]
-Encoder = Callable[[str], Vector]
 
 # XLM-R's ids are SentencePiece's plus one, around these three.
 _START, _END, _UNKNOWN = 0, 2, 3
 # The model reads 128 tokens, so tokenising more than this is wasted.
 _MAX_CHARACTERS = 4_000
+# Background work gets one: the other cores belong to the editor and the build.
+_HURRIED_THREADS = min(2, os.cpu_count() or 1)
+
+
+class Encoder(Protocol):
+    def __call__(self, text: str, /, *, hurry: bool = False) -> Vector:
+        """`hurry` may take a second core, for a query that someone is waiting on."""
 
 
 def load_encoder(model: Model) -> Encoder:
@@ -36,34 +42,38 @@ def load_tokenizer(folder: Path, max_tokens: int) -> "Tokenizer":
     return tokenizer
 
 
+def _session(folder: Path, threads: int) -> Any:
+    # onnxruntime's official builds report usage unless this is set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between texts
+    return onnxruntime.InferenceSession(folder / "encoder.onnx", options, providers=["CPUExecutionProvider"])
+
+
 class OnnxBert:
     """Runs one text at a time: quantised activations would make a vector depend on its batch."""
 
-    def __init__(self, folder: Path) -> None:
-        # onnxruntime's official builds report usage unless this is set before the import.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # the other cores belong to the editor and the build
-        self._session = onnxruntime.InferenceSession(
-            folder / "encoder.onnx", options, providers=["CPUExecutionProvider"]
-        )
+    def __init__(self, folder: Path, most_threads: int = 1) -> None:
+        self._sessions = [_session(folder, threads) for threads in sorted({1, most_threads})]
         self._words = np.load(folder / "words.npy", mmap_mode="r")
         self._word_scales = np.load(folder / "word_scales.npy")
         self._positions = np.load(folder / "positions.npy")
         self.max_tokens = len(self._positions)
 
-    def __call__(self, ids: list[int], added: Vector | float = 0) -> Vector:
+    def __call__(self, ids: list[int], added: Vector | float = 0, *, hurry: bool = False) -> Vector:
         """A vector for each token."""
+        session = self._sessions[-1 if hurry else 0]
         embeddings = self._words[ids] * self._word_scales[ids, None] + self._positions[: len(ids)] + added
-        return np.asarray(self._session.run(None, {"embeddings": embeddings[None]})[0][0])
+        return np.asarray(session.run(None, {"embeddings": embeddings[None]})[0][0])
 
 
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
-        self._bert = OnnxBert(folder)
+        self._bert = OnnxBert(folder, _HURRIED_THREADS)
         self._ids: Callable[[str], list[int]]
         # For XLM-R's vocabulary, SentencePiece needs a quarter of the memory that `tokenizers` does.
         if (folder / "pieces.model").exists():
@@ -75,8 +85,8 @@ class OnnxEncoder:
             tokenizer = load_tokenizer(folder, self._bert.max_tokens)
             self._ids = lambda text: tokenizer.encode(text).ids
 
-    def __call__(self, text: str) -> Vector:
-        pooled = self._bert(self._ids(text[:_MAX_CHARACTERS])).mean(axis=0)
+    def __call__(self, text: str, *, hurry: bool = False) -> Vector:
+        pooled = self._bert(self._ids(text[:_MAX_CHARACTERS]), hurry=hurry).mean(axis=0)
         return np.asarray(pooled / np.linalg.norm(pooled), np.float32)
 
     def _xlm_ids(self, text: str) -> list[int]:
@@ -91,7 +101,7 @@ class TorchEncoder:
         self._model = SentenceTransformer(str(folder), local_files_only=True)
         self._lock = threading.Lock()  # its tokenizer is not thread-safe
 
-    def __call__(self, text: str) -> Vector:
+    def __call__(self, text: str, *, hurry: bool = False) -> Vector:
         with self._lock:
             vector = self._model.encode(text, normalize_embeddings=True, show_progress_bar=False)
         return np.asarray(vector, np.float32)

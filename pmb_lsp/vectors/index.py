@@ -111,8 +111,9 @@ class VectorIndex:
             return None
         with self._changed:
             self._queries += 1
+            is_alone = self._queries == 1 and not self._pending
         try:
-            query = meaning.centred(meaning.encode(text))
+            query = meaning.centred(meaning.encode(text, hurry=is_alone))
         finally:
             with self._changed:
                 self._queries -= 1

@@ -1,5 +1,6 @@
 """The child process behind `VectorTable`, and the only code that touches LanceDB."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -58,6 +59,7 @@ def write(folder: Path, name: str, mode: str, removed: set[str], keys: list[str]
 
 
 def main() -> None:
+    gc.disable()  # it would take a fifth of this short life
     reply = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     job, folder, *arguments = pickle.load(sys.stdin.buffer)

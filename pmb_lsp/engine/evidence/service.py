@@ -19,8 +19,8 @@ from pmb_lsp.rpc.impact import Impact, LessonImpact, TrialView
 class Observing(Marking, Runs):
     def impact(self, *, window_days: float) -> Impact:
         since = time.time() - require_number(window_days, "window_days", 0, 10**6) * DAY
-        findings = self.engine.records.findings
         with self.engine.locked():
+            findings = self.engine.ledger.findings
             project = Totals(findings.totals_since(ALL_MEMORY, since))
             turns, baseline = project.tally("turn"), project.tally("baseline")
             known = (self.engine.catalog.find(subject) for subject in findings.subjects())
@@ -84,9 +84,7 @@ class Observing(Marking, Runs):
     def _impact_of(self, lesson: Memory, since: float, baseline: Tally) -> LessonImpact:
         """The window narrows the figures. Verdicts use all the evidence, so that no window can pick one."""
         whole = self.engine.ledger.evidence(lesson)
-        recent = Totals(self.engine.records.findings.totals_since(lesson.id, since)).of_wording(
-            lesson.wording
-        )
+        recent = Totals(self.engine.ledger.findings.totals_since(lesson.id, since)).of_wording(lesson.wording)
         with_it, followed, ignored, edited = map(recent.tally, ("with", "followed", "ignored", "edited"))
         (low, high), marked = with_it.interval, recent.follow_through
         return {

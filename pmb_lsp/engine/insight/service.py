@@ -17,7 +17,6 @@ from pmb_lsp.engine.reviewing import Reviewing, novelty
 from pmb_lsp.rpc.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
 from pmb_lsp.rpc.timings import latencies
 from pmb_lsp.rpc.views import ListedMemory, ReviewEntry
-from pmb_lsp.store.insight import most_observed
 
 _DAYS = 30
 _MAPPED_FROM, _BESIDE_THE_MAP = 500, 6
@@ -106,7 +105,7 @@ class Insight(Reviewing, Observing):
 
     def _observed(self) -> list[Memory]:
         with self.engine.locked():
-            found = map(self.engine.catalog.find, most_observed(self.engine.tables["project"].database))
+            found = map(self.engine.catalog.find, self.engine.ledger.findings.subjects())
             return [each for each in found if each and each.is_lesson and each.state == "live"]
 
     def _may_be_stale(self, memory: Memory) -> bool:

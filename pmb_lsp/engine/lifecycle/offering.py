@@ -28,16 +28,20 @@ class Offering(Serving, Judging):
         with self.engine.locked():
             in_play = [*bench.context(conversation).in_play, *list(bench.edits.get(root, {}))[-_MAX_FILES:]]
         favoured = {lesson.id for path in in_play for lesson in self._lessons_on_file(path)}
-        found = self._relevant_to(prompt, favoured)
-        reasons = {each.memory.id: (each.memory, each.why) for each in found.lessons}
+        found = self._relevant_to(prompt, favoured, lessons_only=True)
+        matches = {each.memory.id: each for each in found.lessons}
+        wanted = {each.memory.id: each.memory for each in found.lessons}
+        naming: dict[str, str] = {}
         for path in named:
             for lesson in self._lessons_on_file(path):
-                reasons.setdefault(lesson.id, (lesson, f"the prompt names {path}"))
+                wanted.setdefault(lesson.id, lesson)
+                naming.setdefault(lesson.id, f"the prompt names {path}")
         # The best few, and then only the new ones: a repeated prompt must not dig up ever weaker matches.
-        ranked = sorted((memory for memory, _ in reasons.values()), key=lambda lesson: lesson.scope == "user")
+        ranked = sorted(wanted.values(), key=lambda lesson: lesson.scope == "user")
         best = self._first(self.engine.settings.prepare_max_lessons, self._unknown_to_agent(ranked))
         new = {each.id for each in self._absent(conversation, (located.memory for located in best))}
-        return [Offer(each, reasons[each.memory.id][1]) for each in best if each.memory.id in new]
+        reasons = naming | {each: matches[each].why for each in new if each in matches}
+        return [Offer(each, reasons[each.memory.id]) for each in best if each.memory.id in new]
 
     def _for_files(self, conversation: str, paths: Sequence[str]) -> list[Offer]:
         where = {lesson.id: (lesson, path) for path in paths for lesson in self._lessons_on_file(path)}
