@@ -115,4 +115,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
     log_to_stderr()
-    command_line(prog_name="pmb-lsp")
+    # On Windows, click would expand an anchor's glob and a rule's $NAME, even in quotes.
+    command_line(prog_name="pmb-lsp", windows_expand_args=False)

@@ -1,7 +1,6 @@
 """The dialogues of `pmb-lsp pick`: choosing a memory, and what to do with it."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.rpc.actions import perform
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import ListedMemory, ReviewAction
+from pmb_lsp.workspace.processes import find_program
 
 _MARGIN = 4  # of a numbered list
 _RESULTS = 9
@@ -181,7 +181,7 @@ class Picker:
         target = f"{place['path']}:{place['line'] + 1}"
         click.echo(printable(target))  # an editor's terminal makes this a link
         # Some Linux distributions call Zed's command zeditor, since ZFS has a zed.
-        if os.environ.get("ZED_TERM") and (zed := shutil.which("zeditor") or shutil.which("zed")):
+        if os.environ.get("ZED_TERM") and (zed := find_program("zeditor") or find_program("zed")):
             subprocess.run([zed, target], check=False)
 
 

@@ -79,7 +79,8 @@ def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:
 def _ask_for_test_command(workspace: Path) -> tuple[str, ...]:
     likely = next((command for file, command in _TEST_COMMANDS.items() if (workspace / file).exists()), "")
     try:
-        words = shlex.split(ask_text("Command", likely), posix=os.name != "nt")
+        line = ask_text("Command", likely)
+        words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
     except ValueError as error:
         raise InvalidInputError(f"cannot read the command: {str(error).lower()}") from error
     if not words:

@@ -6,6 +6,8 @@ import threading
 import time
 from typing import BinaryIO
 
+from pmb_lsp.workspace.processes import claim_stdin
+
 _POLL_SECONDS = 0.5
 _LAUNCHERS = ("uv", "uvx", "pipx", "pmb-lsp", "timeout")
 _SHELLS = ("sh", "bash", "zsh", "dash", "cmd")
@@ -13,11 +15,9 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "cmd")
 
 def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
     """Private copies of stdin and stdout. From now on, whatever prints, native code too, goes to stderr."""
-    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    source, sink = claim_stdin(), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
-        os.dup2(nothing.fileno(), 0)
     return source, sink
 
 
@@ -48,4 +48,6 @@ def _watch(pid: int) -> None:
 
 def _only_launches(name: str, arguments: list[str]) -> bool:
     name = name.lower().removesuffix(".exe")
+    if arguments[1:] == sys.orig_argv[1:]:  # a virtual environment's python.exe starts the real one
+        return True
     return name in _LAUNCHERS or (name in _SHELLS and bool({"-c", "-lc", "/c"} & set(arguments)))

@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.workspace.processes import claim_stdin
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Worker:
 
     def _stop(self) -> None:
         if self._process:
-            with suppress(BrokenPipeError), self._process:  # closing flushes to a process that is gone
+            with suppress(OSError), self._process:  # closing flushes to a process that is gone
                 self._process.kill()
             self._process = None
 
@@ -85,7 +86,7 @@ def _send(stream: IO[bytes], message: object) -> None:
 
 
 def _serve() -> None:
-    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    source, sink = claim_stdin(), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if hasattr(os, "nice"):
         os.nice(10)

@@ -11,6 +11,7 @@ from pmb_lsp import __version__
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.rpc.wire import LOOPBACK
+from pmb_lsp.workspace.files import once_free
 from pmb_lsp.workspace.registry import StoreFolder
 
 _MAX_SOCKET_PATH_BYTES = 100
@@ -32,9 +33,8 @@ def listen(store: StoreFolder) -> tuple[socket.socket, Address]:
         if path is None:
             listener = socket.create_server((LOOPBACK, 0), backlog=_BACKLOG)
             return listener, Address(*identity, port=listener.getsockname()[1])
-        return socket.create_server(str(path), family=socket.AF_UNIX, backlog=_BACKLOG), Address(
-            *identity, str(path)
-        )
+        listener = socket.create_server(str(path), family=socket.AddressFamily["AF_UNIX"], backlog=_BACKLOG)
+        return listener, Address(*identity, str(path))
     except PermissionError as error:
         if path:
             _remove_socket(path)
@@ -43,7 +43,7 @@ def listen(store: StoreFolder) -> tuple[socket.socket, Address]:
 
 def withdraw(store: StoreFolder) -> None:
     address = Address.read(store.address)
-    store.address.unlink(missing_ok=True)
+    once_free(lambda: store.address.unlink(missing_ok=True))
     _remove_socket(store.path / _SOCKET_NAME)
     # A store that was copied carries the address of the original's engine, which may still be alive.
     if address and address.path and (address.pid == os.getpid() or not _answers(address)):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pmb_lsp.outcomes.output import REPORTED_OUTPUT
+from pmb_lsp.workspace.processes import find_program
 
 _NOT_FOUND, _NOT_RUNNABLE, _KILLED_BY_SIGNAL = 127, 126, 128
 # A daemon that the command left behind can hold its output open for ever.
@@ -24,7 +25,9 @@ def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
     """The exit code, as a shell would give it, and the tail of stdout and stderr."""
     tail = bytearray()
     # Where both streams go to one place, one channel keeps their order.
-    copiers = [_Copier(stream, tail) for stream in ([1] if os.path.sameopenfile(1, 2) else [1, 2])]
+    copiers = [_Copier(stream, tail) for stream in ([1] if _is_one_place(1, 2) else [1, 2])]
+    if sys.platform == "win32":  # it would not find npm.cmd by itself
+        command = [find_program(command[0]) or command[0], *command[1:]]
     try:
         with _holding_signals() as received:
             child = subprocess.Popen(command, cwd=folder, stdout=copiers[0].inlet, stderr=copiers[-1].inlet)
@@ -32,10 +35,7 @@ def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
                 os.close(copier.inlet)
                 copier.start()
             while (exit_code := child.poll()) is None:
-                # A terminal sends Ctrl-C to the child itself. Anything else reached only this process.
-                if received and (
-                    (number := received.pop()) != signal.SIGINT or not any(map(os.isatty, range(3)))
-                ):
+                if received and not _has_reached_the_child(number := received.pop()):
                     child.send_signal(number)
                 time.sleep(_POLL_SECONDS)
     except OSError as error:
@@ -44,6 +44,16 @@ def run_and_watch(command: Sequence[str], folder: Path) -> tuple[int, str]:
     for copier in copiers:
         copier.finish()
     return (_KILLED_BY_SIGNAL - exit_code if exit_code < 0 else exit_code), tail.decode(errors="replace")
+
+
+def _is_one_place(stream: int, other: int) -> bool:
+    """Windows gives pipes and consoles no identity, so all of them would compare equal."""
+    return os.path.sameopenfile(stream, other) and os.fstat(stream).st_ino != 0
+
+
+def _has_reached_the_child(number: int) -> bool:
+    """A terminal sends Ctrl-C to the child itself. Anything else reached only this process."""
+    return number == signal.SIGINT and (sys.platform == "win32" or any(map(os.isatty, range(3))))
 
 
 @contextmanager
@@ -81,8 +91,9 @@ class _Copier(threading.Thread):
                     chunk = chunk[self._write(chunk) :]
                 self._writing = False
         except OSError as error:
-            # EIO is how a pseudo-terminal ends. After EPIPE, closing passes the news on to the command.
-            if error.errno not in (errno.EIO, errno.EPIPE):
+            # EIO is how a pseudo-terminal ends. After EPIPE, which is EINVAL on Windows, closing passes
+            # the news on to the command.
+            if error.errno not in (errno.EIO, errno.EPIPE, errno.EINVAL):
                 raise
         finally:
             os.close(self._outlet)

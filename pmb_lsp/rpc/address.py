@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pmb_lsp.rpc.wire import dial
-from pmb_lsp.workspace.files import write_atomically
+from pmb_lsp.workspace.files import once_free, write_atomically
 
 _CONNECT_SECONDS = 10
 
@@ -23,7 +23,7 @@ class Address:
     def read(cls, file: Path) -> "Address | None":
         """None if no engine has published one. Fields from later versions are passed over."""
         try:
-            fields = json.loads(file.read_bytes())
+            fields = json.loads(once_free(file.read_bytes))
             return cls(fields["pid"], fields["version"], fields["token"], fields["path"], fields["port"])
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pmb_lsp import __version__
 from pmb_lsp.rpc.wire import is_newer
-from pmb_lsp.workspace.files import write_atomically
+from pmb_lsp.workspace.files import once_free, write_atomically
 from pmb_lsp.workspace.home import child_environment
 from pmb_lsp.workspace.registry import StoreFolder
 
@@ -40,7 +40,7 @@ def launcher_path(home: Path) -> Path:
 def newest_install(home: Path) -> Install:
     """The recorded install if it is newer than this one and still there. Else this one, now recorded."""
     try:
-        fields = json.loads((home / "install.json").read_bytes())
+        fields = json.loads(once_free((home / "install.json").read_bytes))
         recorded = Install(fields["python"], fields["version"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         recorded = None
@@ -64,13 +64,20 @@ def _has_launcher(home: Path) -> bool:
 def _script(home: Path) -> str:
     """It names its home, since some agents hide the user's environment from what they run."""
     if os.name == "nt":
-        return (
-            '@setlocal\r\n@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."\r\n'
-            f'@"{sys.executable}" -P -c "{_PROGRAM}" %*\r\n'
-        )
+        return batch_script(sys.executable, str(Path.home()))
     return (
         f'#!/bin/sh\n[ -n "$PMB_LSP_HOME" ] || export PMB_LSP_HOME={shlex.quote(str(home))}\n'
         f'exec {shlex.quote(sys.executable)} -P -c "{_PROGRAM}" "$@"\n'
+    )
+
+
+def batch_script(python: str, profile: str) -> str:
+    """cmd reads it in the console's code page, so the user's name, which may not be ASCII, stays out."""
+    inside = python.lower().startswith(f"{profile.lower()}\\")
+    start, rest = ("%USERPROFILE%", python[len(profile) :]) if inside else ("", python)
+    return (
+        '@setlocal\r\n@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."\r\n'
+        f'@"{start}{rest.replace("%", "%%")}" -P -c "{_PROGRAM}" %*\r\n'
     )
 
 

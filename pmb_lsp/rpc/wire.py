@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOOPBACK = "127.0.0.1"
+# An open port answers at once. Windows takes two seconds to refuse a closed one, which no hook has.
+_LOOPBACK_SECONDS = 0.2
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024
 # Where the relay puts a tool call's idempotency key, inside `_meta`.
 MCP_KEY = "pmb-lsp/key"
@@ -54,12 +56,15 @@ class Channel:
 
 
 def dial(path: str | None, port: int | None, seconds: float) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX if path else socket.AF_INET)
+    connection = socket.socket(socket.AddressFamily["AF_UNIX"] if path else socket.AF_INET)
     try:
-        connection.settimeout(seconds)
+        connection.settimeout(seconds if path else min(seconds, _LOOPBACK_SECONDS))
         connection.connect(path or (LOOPBACK, port))
-    except OSError:
+        connection.settimeout(seconds)
+    except OSError as error:
         connection.close()
+        if not path and isinstance(error, TimeoutError):
+            raise ConnectionRefusedError(f"nothing listens on port {port}") from error
         raise
     return connection
 

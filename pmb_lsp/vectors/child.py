@@ -1,10 +1,12 @@
 """Shared by the child processes that fetch the model and use LanceDB."""
 
 import os
-import sys
+
+from pmb_lsp.workspace.processes import claim_stdin
 
 
 def exit_with_parent() -> None:
     """Run this on a thread."""
-    os.read(sys.stdin.fileno(), 1)  # returns when the parent's end closes
+    with claim_stdin() as source:
+        os.read(source.fileno(), 1)  # returns when the parent's end closes
     os._exit(1)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.places import git_roots
+from pmb_lsp.workspace.processes import find_program
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,19 +73,16 @@ def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
 
 
 def _run_git(checkout: Checkout, arguments: Sequence[str], given: bytes = b"") -> bytes | None:
-    if not checkout.is_git:
+    if not checkout.is_git or not (program := find_program("git")):
         return None
     # GIT_DIR and its kin, set inside git's hooks, would point at another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     # A repository's config must not be able to start a file monitor or a fetch.
     safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--literal-pathspecs"]
-    try:
-        finished = subprocess.run(
-            ["git", *safely, "-C", checkout.root, *arguments],
-            input=given,
-            capture_output=True,
-            env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
-        )
-    except FileNotFoundError:
-        return None
+    finished = subprocess.run(
+        [program, *safely, "-C", checkout.root, *arguments],
+        input=given,
+        capture_output=True,
+        env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
+    )
     return finished.stdout if finished.returncode == 0 else None

@@ -2,10 +2,17 @@
 
 import codecs
 import os
+import sys
 import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
 _BYTE_ORDER_MARKS = (
@@ -38,7 +45,7 @@ def read_source(path: Path) -> str | None:
 
 
 def private_folder(path: Path) -> Path:
-    if not path.is_dir():
+    if not path.is_dir() and path != path.parent:  # a drive that is missing has no parent
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
     return path
@@ -51,4 +58,14 @@ def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
         file.write(text.encode())
         file.flush()
         os.fsync(file.fileno())
-    draft.replace(path)
+    once_free(lambda: draft.replace(path))
+
+
+def once_free(use: Callable[[], _Result]) -> _Result:
+    """Windows refuses to replace or remove a file while it is read, and to read one while it is replaced."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        try:
+            return use()
+        except PermissionError:
+            time.sleep(pause)
+    return use()

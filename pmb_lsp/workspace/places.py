@@ -44,9 +44,19 @@ def address_of_engine(repository: str) -> dict[str, str | int | None] | None:
         # Few stores have an engine running, so few labels are read.
         if address := _fields(os.path.join(stores, name, ADDRESS_FILE)):
             label = _fields(os.path.join(stores, name, LABEL_FILE))
-            if os.path.normcase(str(label.get("repository"))) == os.path.normcase(repository):
+            if is_same_folder(str(label.get("repository")), repository):
                 return address
     return None
+
+
+def is_same_folder(one: str, other: str) -> bool:
+    """macOS ignores case, yet `realpath` keeps it. Unlike paths are not touched: a mount may hang."""
+    if one == other:
+        return True
+    try:
+        return one.casefold() == other.casefold() and os.path.samefile(one, other)
+    except OSError:  # one of them is gone
+        return False
 
 
 def _fields(path: str) -> dict[str, str | int | None]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.files import private_folder, write_atomically
-from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES
+from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES, is_same_folder
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,8 @@ def open_store(home: Path, checkout: Checkout) -> StoreFolder:
 
 
 def _find_label(home: Path, checkout: Checkout) -> _Label | None:
-    return next((label for label in _labels(home) if label.repository == checkout.repository), None)
+    repository = str(checkout.repository)
+    return next((label for label in _labels(home) if is_same_folder(str(label.repository), repository)), None)
 
 
 def _labels(home: Path) -> list[_Label]:

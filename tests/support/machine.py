@@ -58,7 +58,7 @@ def is_gone(pid):
 
 
 class Machine:
-    def __init__(self, folder, *, model=False, own_cache=False):
+    def __init__(self, folder, *, model=False, own_cache=False, program=PMB_LSP):
         """With `own_cache`, models go where the product normally keeps them."""
         self.folder = folder.resolve()
         self.home = self.folder / "home"
@@ -68,6 +68,7 @@ class Machine:
             self.env |= {name: value for name, value in os.environ.items() if name == "XDG_CACHE_HOME"}
         else:
             self.env |= {"HOME": str(self.folder / "user"), **MODEL_CACHE}
+        self.program = program
         self.clients = []
         self.home.mkdir(parents=True, mode=0o700)
         if not model:
@@ -128,7 +129,7 @@ class Project:
     def run(self, *arguments, env=None, **options):
         options = {"capture_output": True, "text": True, "timeout": 1800} | options
         return subprocess.run(
-            [PMB_LSP, *arguments], cwd=self.root, env=self.machine.env | (env or {}), **options
+            [self.machine.program, *arguments], cwd=self.root, env=self.machine.env | (env or {}), **options
         )
 
     def ask(self, *arguments, env=None):
@@ -152,10 +153,14 @@ class Project:
         return self.run("run", "--", sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 
     def agent(self, name="test-agent", **options):
-        return self._client(BareAgent([PMB_LSP, "mcp"], self.machine.env, self.root, name, **options))
+        return self._client(
+            BareAgent([self.machine.program, "mcp"], self.machine.env, self.root, name, **options)
+        )
 
     def sdk_agent(self, name="test-agent", **options):
-        return self._client(SdkAgent([PMB_LSP, "mcp"], self.machine.env, self.root, name, **options))
+        return self._client(
+            SdkAgent([self.machine.program, "mcp"], self.machine.env, self.root, name, **options)
+        )
 
     def hooked(self):
         return Hooked(self)
@@ -165,7 +170,7 @@ class Project:
 
     def editor(self, *other_projects, **options):
         folders = [project.root for project in (self, *other_projects)]
-        return self._client(Editor([PMB_LSP, "serve"], self.machine.env, folders, **options))
+        return self._client(Editor([self.machine.program, "serve"], self.machine.env, folders, **options))
 
     @property
     def store(self):

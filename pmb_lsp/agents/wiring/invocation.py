@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.workspace.home import child_environment, home_folder
+from pmb_lsp.workspace.processes import find_program
 
 PROGRAM = "pmb-lsp"
 # For each of our folders: our variable, the platform's, and where it is on Linux without either.
@@ -56,10 +56,7 @@ def is_home_moved() -> bool:
 
 
 def program_on_path() -> str | None:
-    """Never one that is found through the current folder, which may be a stranger's repository."""
-    names = [f"{PROGRAM}.exe", f"{PROGRAM}.cmd"] if os.name == "nt" else [PROGRAM]
-    files = (Path(folder, name) for folder in os.get_exec_path() for name in names)
-    return next((str(file) for file in files if file.is_absolute() and shutil.which(str(file))), None)
+    return find_program(PROGRAM)
 
 
 def runs_our_server(words: Iterable[object]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.workspace.files import once_free
 
 # UTF-32's little-endian mark starts with UTF-16's, so it goes first.
 _MARKS = {
@@ -70,7 +71,7 @@ class TextFile:
                 os.fsync(file.fileno())
             if self.mode is not None:
                 draft.chmod(mode)  # the umask may have narrowed it
-            draft.replace(self.path)
+            once_free(lambda: draft.replace(self.path))
         finally:
             draft.unlink(missing_ok=True)
 

@@ -37,7 +37,7 @@ _OPENING, _ENDING = '{"tasks": ', '\n  ,"last": 0}'
 def tasks_file() -> Path:
     if sys.platform == "win32":
         return Path(os.environ["APPDATA"], "Zed", "tasks.json")
-    moved = sys.platform != "darwin" and os.environ.get("XDG_CONFIG_HOME")
+    moved = None if sys.platform == "darwin" else os.environ.get("XDG_CONFIG_HOME")
     return Path(moved or Path.home() / ".config", "zed", "tasks.json")
 
 
