@@ -11,9 +11,9 @@ PART = "(part)"  # marks a run that covered less than its arguments suggest
 
 # These change how a run looks or how fast it goes, and not what it checks.
 _COSMETIC = re.compile(
-    r"-[qvxsl]+|-r[a-zA-Z]{0,8}|-[Bb]|-ntp|-[nj](?:\d+|auto)|--|--(?:quiet|verbose|silent|no-header|no-summary"
-    r"|exitfirst|showlocals|disable-(?:pytest-)?warnings|no-?colors?|colors|pretty|no-?capture|no-fail-fast|failfast|bail"
-    r"|keepdb|no-?input|runInBand|ci|run|test|batch-mode|offline|no-daemon|stacktrace|info|fix|no-cov|no-coverage"
+    r"-[qvxsl]+|-r[fEsxXpPaAwN]+|-B|-ntp|-[nj](?:\d+|auto)|--|--test|--(?:quiet|verbose|silent|no-header"
+    r"|no-summary|exitfirst|showlocals|disable-(?:pytest-)?warnings|no-?colors?|colors|pretty|no-?capture|no-fail-fast|failfast|bail"
+    r"|keepdb|no-?input|runInBand|ci|run|batch-mode|offline|no-daemon|stacktrace|info|fix|no-cov|no-coverage"
     r"|watch(?:All)?=false|tb|color|durations|maxfail|capture|verbosity|parallel|reporter|console|timeout"
     r"|junit-?xml|output-format|cov-report|test-threads)(?:=.*)?|-(?:[vnj]|count|timeout)=.*|-p=no:.*",
 )
@@ -29,7 +29,7 @@ _TAKES_A_VALUE = re.compile(
 )
 _TAKES_A_NUMBER = re.compile(r"-[vnj]|--(?:verbosity|parallel|timeout|test-threads)")
 _COSMETIC_VARIABLE = re.compile(
-    r"(?:CI|TERM|LANG|LC_ALL|COLUMNS|PATH|PYTHON[A-Z]+|RUST_(?:BACKTRACE|LOG)|\w*COLORS?)="
+    r"(?:CI|TERM|LANG|LC_ALL|COLUMNS|PATH|PYTHON(?!WARNINGS)[A-Z]+|RUST_(?:BACKTRACE|LOG)|\w*COLORS?)="
 )
 _MAX_LENGTH = 4_000
 _NO_GOAL = ("run", "run-script", "clean")
