@@ -4,6 +4,7 @@ from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.rpc.notices import model_failure_notice, words_only
 from pmb_lsp.rpc.views import GoalView, MemoryView
 
 _GOAL_TITLE_LENGTH = 1_000
@@ -41,12 +42,13 @@ def goal_view(goal: Memory) -> GoalView:
 
 def words_only_notice(engine: Engine) -> str | None:
     """Why search is by words alone, if it is."""
+    if engine.vectors.state == "failed":
+        return model_failure_notice(engine.vectors.failure)
     reasons = {
         "off": "model.enabled is false" if engine.elected else "a sandbox keeps the engine out of reach",
         "idle": "the model has not been loaded yet",
         "downloading": "the model is being downloaded (`pmb-lsp warmup` shows progress)",
         "loading": "the model is still loading",
-        "failed": f"{engine.vectors.failure}. `pmb-lsp warmup` tries again",
     }
     reason = reasons.get(engine.vectors.state)
-    return reason and f"Searching by words only: {reason}."
+    return reason and words_only(reason)

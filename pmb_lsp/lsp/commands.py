@@ -13,8 +13,9 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.lsp.display import memory_actions
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.lsp.undo import KeptCorrections, choose, offer_undo
+from pmb_lsp.lsp.undo import KeptCorrections, offer_undo
 from pmb_lsp.rpc.actions import ON_A_MEMORY, ON_A_REPOSITORY, Argument
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import Place
@@ -127,16 +128,15 @@ async def _offer_actions(server: MemoryServer, memory_ids: list[str], uri: str |
     try:
         memories = [await run("pmb.show", memory_id) for memory_id in memory_ids]
         titles = [headline(memory["content"], _MENU_TEXT_LENGTH) for memory in memories]
-        chosen = await choose(server, "Which one?", titles) if len(memories) > 1 else 0
-        if chosen is None:
+        if (title := await ask(server, "Which one?", titles) if len(titles) > 1 else titles[0]) is None:
             return
-        memory = memories[chosen]
-        actions = memory_actions(
+        memory = memories[titles.index(title)]
+        offered = memory_actions(
             is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
         )
-        if (picked := await choose(server, titles[chosen], [label for label, _, _ in actions])) is None:
-            return
-        _, name, extra = actions[picked]
-        await run(name, memory["id"], **extra | {"offerUndo": True})
+        actions = {label: (name, extra) for label, name, extra in offered}
+        if label := await ask(server, title, list(actions)):
+            name, extra = actions[label]
+            await run(name, memory["id"], **extra | {"offerUndo": True})
     except PmbError as error:
-        server.window_show_message(types.ShowMessageParams(types.MessageType.Error, f"pmb-lsp: {error}"))
+        tell(server, f"pmb-lsp: {error}", types.MessageType.Error)

@@ -16,7 +16,7 @@ from pmb_lsp.agents.wiring.connecting import connect, connect_new_worktree
 from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.table import Agent
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.domain.text import printable
+from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc import history
@@ -88,7 +88,7 @@ class _FirstStart:
                 except PmbError as error:
                     problems.append(f"The import stopped: {error}. `pmb-lsp import` resumes it.")
             kind = types.MessageType.Warning if problems else types.MessageType.Info
-            self._server.window_show_message(types.ShowMessageParams(kind, _message(*news, *problems)))
+            tell(self._server, _message(*news, *problems), kind)
 
     async def _ask(self, agents: list[Agent], sources: list[history.ImportSource]) -> str:
         name = self._checkout.root.name
@@ -98,11 +98,7 @@ class _FirstStart:
             f"It can also import {history.describe_sources(sources)}." if sources else "",
         )
         choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if sources else 1 :]
-        actions = [types.MessageActionItem(title) for title in choices]
-        reply = await self._server.window_show_message_request_async(
-            types.ShowMessageRequestParams(types.MessageType.Info, question, actions)
-        )
-        return reply.title if reply and reply.title in choices else _NOT_NOW
+        return await ask(self._server, question, choices) or _NOT_NOW
 
     def _connect(self, agents: list[Agent]) -> tuple[list[str], list[str]]:
         connected, steps, problems = [], [], []
@@ -136,5 +132,4 @@ class _FirstStart:
 
 
 def _message(*sentences: str) -> str:
-    """A folder's name or a file's error must not become a link."""
-    return printable(" ".join(["pmb-lsp:", *filter(None, sentences)])).replace("](", "]\u200b(")
+    return " ".join(["pmb-lsp:", *filter(None, sentences)])

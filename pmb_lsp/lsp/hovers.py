@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
+from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import printable
 from pmb_lsp.lsp.display import memory_actions
@@ -60,10 +61,7 @@ def _kind(memory: MemoryDetail) -> str:
 
 
 def _byline(memory: MemoryDetail) -> str:
-    author = (
-        memory["author"].removeprefix("agent:") + " (agent)" if memory["author"] != "person" else "a person"
-    )
-    traits = [f"from {author}"]
+    traits = [f"from {_who(memory['author'])}"]
     if memory["scope"] == "user":
         traits.append("user-wide")
     if memory["inferred"]:
@@ -71,6 +69,14 @@ def _byline(memory: MemoryDetail) -> str:
     if memory["pinned"]:
         traits.append("pinned")
     return " · ".join(traits)
+
+
+def _who(author: str) -> str:
+    if is_teammate(author):
+        return f"{author.partition(':team:')[2]} (teammate)"
+    if is_agent(author):
+        return f"{author.removeprefix('agent:')} (agent)"
+    return "a person" if author == PERSON else author.removeprefix(f"{PERSON}:")
 
 
 def _remarks(memory: MemoryDetail) -> list[str]:

@@ -8,6 +8,7 @@ from pygls.lsp.server import LanguageServer
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.progress import ProgressBar
+from pmb_lsp.rpc.notices import model_failure_notice
 from pmb_lsp.vectors.model import Model
 
 
@@ -25,7 +26,7 @@ class ModelDownload:
             await self._fetch(Model(*wanted))
             await link.call(lambda api: api.admin.warm())
         except PmbError as error:
-            self._tell(f"Searching by words only: {error}. `pmb-lsp warmup` tries again.")
+            self._tell(model_failure_notice(error))
 
     async def _fetch(self, model: Model) -> None:
         bar, loop = ProgressBar(self._server, "Downloading the search model"), asyncio.get_running_loop()

@@ -15,6 +15,7 @@ from pmb_lsp.lsp.diagnostics import Diagnostics
 from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import Folders, OpenFile
 from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.messages import tell
 from pmb_lsp.lsp.model_download import ModelDownload
 from pmb_lsp.lsp.preferences import Preferences
 from pmb_lsp.lsp.progress import ProgressBar
@@ -100,9 +101,7 @@ class MemoryServer(LanguageServer):
     def tell_once(self, message: str) -> None:
         if message not in self._told:
             self._told.add(message)
-            self.window_show_message(
-                types.ShowMessageParams(types.MessageType.Warning, f"pmb-lsp: {message}")
-            )
+            tell(self, f"pmb-lsp: {message}", types.MessageType.Warning)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:
         def finished(task: asyncio.Task[None]) -> None:

@@ -1,9 +1,8 @@
-"""Messages with buttons, which every client has: a choice, or an undo."""
-
-from lsprotocol import types
+"""Offers to take back what has just happened to a memory."""
 
 from pmb_lsp.domain.text import headline
 from pmb_lsp.lsp.link import EngineLink
+from pmb_lsp.lsp.messages import ask
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.views import MemoryView
 
@@ -25,20 +24,10 @@ class KeptCorrections:
 
 
 async def offer_undo(server: MemoryServer, link: EngineLink, what: str, memory: MemoryView) -> None:
-    if await choose(server, f"{what}: {headline(memory['content'], _TEXT_LENGTH)}", ["Undo"]) == 0:
+    if await ask(server, f"{what}: {headline(memory['content'], _TEXT_LENGTH)}", ["Undo"]):
         is_live = memory["state"] == "live"
         await link.call(
             lambda api: (api.corrections.forget if is_live else api.corrections.restore)(
                 memory_id=memory["id"]
             )
         )
-
-
-async def choose(server: MemoryServer, message: str, labels: list[str]) -> int | None:
-    # VS Code makes [text](target) in a message a live link.
-    inert = message.replace("](", "]\u200b(")
-    actions = [types.MessageActionItem(label) for label in labels]
-    reply = await server.window_show_message_request_async(
-        types.ShowMessageRequestParams(types.MessageType.Info, inert, actions)
-    )
-    return labels.index(reply.title) if reply and reply.title in labels else None

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from lsprotocol import types
 
 from pmb_lsp import __version__
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.lsp.zed.tasks import add_tasks, has_tasks, tasks_file
 from pmb_lsp.rpc.launcher import launcher_path, newest_install
@@ -48,17 +48,12 @@ async def _offer_tasks(server: MemoryServer, declined: Path) -> None:
         if declined.exists() or has_tasks(TextFile.read(path)):
             return
         question = "Add tasks for adding, editing and searching lessons to your tasks.json?"
-        choices = [types.MessageActionItem(_ADD), types.MessageActionItem(_NEVER)]
-        reply = await server.window_show_message_request_async(
-            types.ShowMessageRequestParams(types.MessageType.Info, question, choices)
-        )
-        if reply and reply.title == _NEVER:
+        if (answer := await ask(server, question, [_ADD, _NEVER])) == _NEVER:
             declined.touch()
-        elif reply:
+        elif answer:
             newest_install(home_folder())  # writes the launcher, if no engine has yet
             add_tasks(TextFile.read(path), launcher_path(home_folder()))
-            done = 'Added. Run "task: spawn" and type "pmb".'
-            server.window_show_message(types.ShowMessageParams(types.MessageType.Info, done))
+            tell(server, 'Added. Run "task: spawn" and type "pmb".')
     except (PmbError, OSError) as error:
         server.tell_once(
             f"No tasks were added to {path}: {error}. Fix that, and restart the language server."
