@@ -9,15 +9,13 @@ from typing import NamedTuple
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline, require_text
-from pmb_lsp.exchange.texts import FRONT_MATTER
-from pmb_lsp.workspace.files import decode
+from pmb_lsp.exchange.texts import FRONT_MATTER, conflict_line, read_text
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
 _FIELDS = ("author", "anchor", "rule", "language")
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 
 
 class SharedLesson(NamedTuple):
@@ -48,11 +46,9 @@ def read(file: Path) -> SharedLesson:
 
     if file.stat().st_size > _MAX_BYTES:
         raise InvalidInputError(f"it is larger than {_MAX_BYTES:,} bytes")
-    text = decode(file.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
-    if marker := _CONFLICT.search(text):
-        raise InvalidInputError(
-            f"line {text.count(chr(10), 0, marker.start()) + 1} has a git conflict marker"
-        )
+    text = read_text(file)
+    if line := conflict_line(text):
+        raise InvalidInputError(f"line {line} has a git conflict marker")
     if "\0" in text:
         raise InvalidInputError("it is not text")
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
