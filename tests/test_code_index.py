@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmb_lsp.code.anchors.inference import infer_anchor
+from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.syntax.languages import LANGUAGES
 from pmb_lsp.code.syntax.outline import read_outline
@@ -21,6 +22,48 @@ CODE = "def first():\n    return 'é'\n"
 def test_structure_and_calls_match_the_labels(language, tmp_path, worker):
     for found, true, known_misses in labelled.compare(language, tmp_path, worker).values():
         assert found == true - known_misses
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "callers"),
+    [
+        (
+            "a.js",
+            "it('a', () => { function inside() { help() } function help() {} });\n"
+            "function outside() { help() }",
+            {"inside"},
+        ),
+        (
+            "a.ts",
+            "import { help } from './b';\n"
+            "it('a', () => { const help = () => 1; const inside = () => help() });\n"
+            "function outside() { help() }",
+            {"outside"},
+        ),
+        (
+            "a.js",
+            "function around(help) { function inside() { function help() {} help() } }",
+            {"around.inside"},
+        ),
+        (
+            "a.lua",
+            "local function early() help() end\nlocal function help() help() end\nfunction late() help() end",
+            {"help", "late"},
+        ),
+        ("a.lua", "function early() help() end\nlocal help = function() end", set()),
+        ("a.lua", "local help\nfunction early() help() end\nhelp = function() end", {"early"}),
+        ("a.lua", "function early() help() end\nfunction help() end", {"early"}),
+    ],
+)
+def test_a_local_function_is_called_only_where_its_name_is_in_scope(tmp_path, worker, path, code, callers):
+    (tmp_path / path).write_text(code)
+    (tmp_path / "b.ts").write_text("export function help() {}")
+    checkout = find_checkout(tmp_path)
+    graph = CallGraph(checkout, Indexer(checkout, worker).refresh(), worker)
+
+    graph.complete(deadline=float("inf"))
+
+    assert {caller.name for caller, _ in graph.calls()} == callers
 
 
 @pytest.mark.parametrize("git", [True, False])

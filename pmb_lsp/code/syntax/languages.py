@@ -63,7 +63,7 @@ LANGUAGES = {
             implicit_self=True,
             contexts=("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}", "{} class C {{}}"),
         ),
-        Language("c", (".c",), "c", ("c",), contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n", "var x {}\n")),
+        Language("c", (".c",), "c", ("c",), contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n")),
         # A .h file may be either, and the C++ grammar reads nearly all C.
         Language(
             "cpp",

@@ -2,9 +2,11 @@
 
 Captures: `@callee` (after its `@receiver`) or `@constructed` is what is called, and `@passed` is an
 argument. A `@binding` names a local variable of the innermost `@scope`, and a `@field` a member, either
-with its `@type` if that is plain to see. Inside a `@new_self`, `this` is no longer the class.
+with its `@type` if that is plain to see. Inside a `@new_self`, `this` is no longer the class. A `@local`
+names a function that is known only in the scope around it, from there on; a `@hoisted` one also above itself.
 """
 
+import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -111,6 +113,7 @@ class _Variables:
         self._calls_variables = source.language is not None and source.language.name != "java"
         self._types: defaultdict[tuple[int, str], dict[int, _Chain]] = defaultdict(dict)
         self._fields: dict[tuple[str, str], _Chain] = {}
+        self._local_functions: dict[tuple[int, str], int] = {}  # with the offset from which each is known
         # `const f = () => ...` binds a function, which is found among the symbols.
         functions = {each.start_byte for each in source.symbols if each.kind != "variable"}
         for match in matches:
@@ -126,6 +129,9 @@ class _Variables:
                     or node.parent.type.endswith("parameters")
                 ):
                     self._bind(declared_name(node), kind)
+            for node in (*match.get("local", []), *match.get("hoisted", [])):
+                self._bind_function(node, known_from=node.start_byte if "local" in match else 0)
+        self._local_names = {name for _, name in self._local_functions}
 
     def typed(self, chain: _Chain, node: Node, caller: str) -> _Chain:
         if not chain:
@@ -137,13 +143,16 @@ class _Variables:
                 return (*kind, chain[2])
             return chain
         for scope in [*self._scopes_around(node), _WHOLE_FILE]:
+            if self._local_functions.get((scope, chain[0]), math.inf) <= node.start_byte:
+                # In a callback it has no qualified name, and would be taken for the import that it hides.
+                return () if scope != _WHOLE_FILE and (_WHOLE_FILE, chain[0]) in self._types else chain
             if kinds := set(self._types.get((scope, chain[0]), {}).values()):
                 kind = kinds.pop()
                 if kind and not kinds and len(chain) == 2:
                     return (*kind, chain[1])
                 # At the top of a file an untyped variable may still be an import or an object of functions.
                 return chain if scope == _WHOLE_FILE else ()
-        return chain
+        return () if chain[0] in self._local_names else chain
 
     def _bind(self, node: Node, kind: _Chain) -> None:
         scope = next(iter(self._scopes_around(node)), _WHOLE_FILE)
@@ -153,6 +162,10 @@ class _Variables:
             declarations[node.start_byte] = declarations.get(node.start_byte) or (
                 kind if len(names) == 1 else ()
             )
+
+    def _bind_function(self, name: Node, known_from: int) -> None:
+        outside = (scope for scope in self._scopes_around(name) if not name.parent or scope != name.parent.id)
+        self._local_functions.setdefault((next(outside, _WHOLE_FILE), text_of(name)), known_from)
 
     def _scopes_around(self, node: Node) -> list[int]:
         return self._scopes.around(node.start_byte)

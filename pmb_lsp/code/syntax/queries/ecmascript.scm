@@ -47,3 +47,7 @@
 (arrow_function parameter: (_) @binding)
 (catch_clause parameter: (_) @binding)
 (for_in_statement left: (_) @binding)
+(import_clause) @binding
+(function_declaration name: (_) @hoisted)
+(generator_function_declaration name: (_) @hoisted)
+(variable_declarator name: (identifier) @hoisted value: [(arrow_function) (function_expression)])

@@ -20,3 +20,6 @@
 (parameters name: (_) @binding)
 (variable_declaration [(variable_list) @binding (assignment_statement (variable_list) @binding)])
 (for_generic_clause (variable_list) @binding)
+(function_declaration "local" name: (identifier) @local)
+(variable_declaration (assignment_statement
+  (variable_list . name: (identifier) @local .) (expression_list . value: (function_definition) .)))
