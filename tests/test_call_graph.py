@@ -71,6 +71,15 @@ def test_an_override_is_reached_through_its_base(shop):
     assert depths(radius["callers"]) == {f"{CART}::Priced.label": 1}
 
 
+def test_a_class_is_reached_by_constructing_its_subclass(shop):
+    shop.write("ledgerly/gift.py", "from .cart import Line\nclass Gift(Line): ...\n")
+    shop.write("ledgerly/wrap.py", "from .gift import Gift\ndef wrap():\n    return Gift()\n")
+
+    radius = shop.agent().call("blast_radius", anchor=f"{CART}::Line")
+
+    assert depths(radius["callers"])["ledgerly/wrap.py::wrap"] == 1
+
+
 def test_blast_radius_crosses_typescript_imports(project, agent):
     project.write("web/money.ts", "export default function toCents() {}\n")
     project.write("web/cart.ts", "import cents from './money';\nexport const total = () => cents();\n")

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import networkx
 
@@ -118,22 +119,32 @@ class CallGraph:
             file = self.index.files.get(path)
             if file and any(each.alias == "default" for each in file.outline.imports):
                 names.add("default")
-        outlines = [file.outline for file in self.index.files.values()]
-        while classes - names:
-            names |= classes
-            inheriting = (pair for outline in outlines for pair in outline.bases.items())
-            classes |= {
-                c.rpartition(".")[2]
-                for c, bases in inheriting
-                if any(b.rpartition(".")[2] in classes for b in bases)
-            }
-        names |= {
-            each.alias
-            for outline in outlines
-            for each in outline.imports
-            if each.alias and each.name in names
-        }
+        waiting = list(classes)
+        while waiting:
+            heirs = self._heirs.get(waiting.pop(), set()) - classes
+            classes |= heirs
+            waiting += heirs
+        names |= classes
+        names |= {alias for name in names for alias in self._aliases.get(name, ())}
         return names - {"default", "<module>"}
+
+    @cached_property
+    def _heirs(self) -> dict[str, set[str]]:
+        """The classes that extend each class, all by their short names."""
+        found = defaultdict(set)
+        for file in self.index.files.values():
+            for heir, bases in file.outline.bases.items():
+                for base in bases:
+                    found[base.rpartition(".")[2]].add(heir.rpartition(".")[2])
+        return found
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for each in (each for file in self.index.files.values() for each in file.outline.imports):
+            if each.name and each.alias:
+                found[each.name].add(each.alias)
+        return found
 
     def _overridden_by(self, method: Target, depth: int = 0) -> list[Target]:
         """A call of a base class's method may land on its override."""
