@@ -95,6 +95,22 @@ def test_code_that_the_turn_did_not_write_is_not_held_against_it(project, cause)
     assert follow(project) == (None, None)
 
 
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_file_that_is_renamed_brings_its_old_breaches_along(project, committed):
+    project.write(FILE, (project.root / FILE).read_text().replace(BODY, f"    print(amount)\n{BODY}"))
+    if committed:
+        project.git("commit", "-qam", "Print")
+    project.ask("remember", LESSON, "--rule", "print($$$)")
+    claude, renamed = project.hooked(), "ledgerly/cents.py"
+    claude.prompt(TASK)
+    claude.read(FILE)
+
+    project.git("mv", FILE, renamed)
+
+    assert claude.edit(renamed, BODY, f"    pass\n{BODY}") == ""
+    assert f"breaks it at {renamed}:9," in claude.edit(renamed, BODY, f"    print('new')\n{BODY}")
+
+
 def test_an_agent_with_mcp_alone_is_judged_and_review_offers_what_to_do(project, lesson):
     agent, editor, original = project.agent(), project.editor(), (project.root / FILE).read_text()
     for number in range(2):

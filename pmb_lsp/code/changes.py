@@ -3,14 +3,14 @@
 import difflib
 import operator
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
 
 from pmb_lsp.code.files import list_files, saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.workspace.checkout import Checkout, git, git_blobs
+from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit
 from pmb_lsp.workspace.files import decode, read_source
 
 _MAX_KEPT_BYTES = 16 * 1024 * 1024
@@ -61,6 +61,14 @@ def _shared_start(first: list[int], second: list[int]) -> int:
     return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
 
 
+def _renamed_from(new: Source, removed: list[Source]) -> Source | None:
+    """The file that has most of a new one's lines. Nobody wrote those now."""
+    lines = set(new.line_digests) - {0}
+    shared = {each: len(lines.intersection(each.line_digests)) for each in removed}
+    origin = max(shared, key=shared.__getitem__, default=None)
+    return origin if origin and 2 * shared[origin] > len(lines) else None
+
+
 def committed_source(checkout: Checkout, commit: str, path: str) -> Source:
     """Empty if the commit has no such file."""
     blob = next(git_blobs(checkout, [f"{commit}:{path}"]), b"") if commit and "\n" not in path else b""
@@ -89,19 +97,30 @@ class Snapshot:
             paths = [path for path, stamp in list_files(self._checkout).items() if stamp.changed_at >= since]
             if len(paths) > _MAX_CHANGED_FILES or self._switched_commit():
                 return None
-        found = (self._change(path) for path in sorted(paths)[:_MAX_CHANGED_FILES])
+        removed = cache(self._removed)
+        found = (self._change(path, removed) for path in sorted(paths)[:_MAX_CHANGED_FILES])
         return [change for change in found if change and change.blocks]
 
-    def _change(self, path: str) -> Change | None:
-        if (after := saved_source(self._checkout, path)) is None:
+    def _change(self, path: str, removed: Callable[[], list[Source]]) -> Change | None:
+        if (after := saved_source(self._checkout, path)) is None or (before := self._before(path)) is None:
             return None
+        if not before.text and (origin := _renamed_from(after, removed())):
+            before = Source(path, origin.text)
+        return Change(before, after)
+
+    def _before(self, path: str) -> Source | None:
         if path not in self._uncommitted:
-            return Change(committed_source(self._checkout, self._commit, path), after)
-        before = self._uncommitted[path]
-        return None if before is None else Change(Source(path, before), after)
+            return committed_source(self._checkout, self._commit, path)
+        text = self._uncommitted[path]
+        return None if text is None else Source(path, text)
+
+    def _removed(self) -> list[Source]:
+        """The files that are gone, as they were."""
+        gone = [p for p in {*self._differing(), *self._uncommitted} if not stamp_of(self._checkout, p)]
+        return [before for path in sorted(gone)[:_MAX_CHANGED_FILES] if (before := self._before(path))]
 
     def _take(self) -> None:
-        self._commit, room = self._head(), _MAX_KEPT_BYTES
+        self._commit, room = head_commit(self._checkout), _MAX_KEPT_BYTES
         for path in self._differing():
             stamp = stamp_of(self._checkout, path)
             if stamp and stamp.changed_at < self._moment:  # else it is part of the change already
@@ -122,12 +141,9 @@ class Snapshot:
         )
         return [path for each in listings for path in (git(self._checkout, *each) or "").split("\0")[:-1]]
 
-    def _head(self) -> str:
-        return (git(self._checkout, "rev-parse", "--verify", "-q", "HEAD") or "").strip()
-
     def _switched_commit(self) -> bool:
         """Whether HEAD has moved other than by new commits."""
-        if not self._commit or self._head() == self._commit:
+        if not self._commit or head_commit(self._checkout) == self._commit:
             return False
         for entry in (
             git(self._checkout, "reflog", "-n", "100", "--no-show-signature", "--format=%H %gs") or ""

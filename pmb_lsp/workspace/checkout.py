@@ -41,6 +41,11 @@ def find_git_checkout(folder: Path) -> Checkout | None:
     return Checkout(*map(Path, roots)) if roots else None
 
 
+def head_commit(checkout: Checkout) -> str:
+    """Empty without git, and before the first commit."""
+    return (git(checkout, "rev-parse", "--verify", "-q", "HEAD") or "").strip()
+
+
 def root_commits(checkout: Checkout) -> list[str]:
     return sorted((git(checkout, "rev-list", "--max-parents=0", "HEAD") or "").split())
 
