@@ -75,7 +75,7 @@ class Reaching(Serving, Placing):
         return {"ids": ids, "span": (line, *word.span())} if ids else None
 
     def _asked(self, anchor: str) -> Anchor:
-        return self._resolve_anchor(require_text(anchor, "anchor", MAX_NAME_LENGTH))
+        return self._resolve_anchor(require_text(anchor, "anchor", MAX_NAME_LENGTH), lasting=False)
 
     def _current_graph(self, patience: float) -> CallGraph:
         if not self.tracker.settle(patience, index=True):

@@ -19,7 +19,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.evidence.workbench import Work
 from pmb_lsp.engine.tracking.tracker import Tracker
-from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
 BRIEFLY, PATIENTLY = 0.8, 30
@@ -43,11 +43,13 @@ class Located(NamedTuple):
 
 @dataclass(frozen=True)
 class Service:
+    """Made anew for each request or job, so what it caches cannot grow old."""
+
     engine: Engine
     caller: Caller
     tracker: Tracker
 
-    def _resolve_anchor(self, written: str) -> Anchor:
+    def _resolve_anchor(self, written: str, *, lasting: bool = True) -> Anchor:
         """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code."""
         checkout = self.caller.checkout
 
@@ -57,12 +59,14 @@ class Service:
             return self._newest_text(path) if is_open else saved_source(checkout, path)
 
         try:
-            anchor = AnchorResolver(checkout, own_text, self.engine.resolving).resolve(written)
+            anchor = AnchorResolver(checkout, own_text, self.engine.resolving, lasting).resolve(written)
         except NotFoundError:
             with self.engine.locked():
                 if not self.engine.sources.unsaved(checkout):
                     raise
-            anchor = AnchorResolver(checkout, self._newest_text, self.engine.resolving).resolve(written)
+            anchor = AnchorResolver(checkout, self._newest_text, self.engine.resolving, lasting).resolve(
+                written
+            )
         return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
 
     @property
@@ -86,7 +90,7 @@ class Service:
 
     @cached_property
     def _head(self) -> str:
-        return (git(self.caller.checkout, "rev-parse", "HEAD") or "").strip()
+        return head_commit(self.caller.checkout)
 
     def _newest_text(self, path: str) -> Source | None:
         with self.engine.locked():

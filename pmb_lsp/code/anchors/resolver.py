@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.inference import closest_name
-from pmb_lsp.code.anchors.regions import regions, symbol_region
+from pmb_lsp.code.anchors.regions import Region, RegionKind, regions, symbol_region
 from pmb_lsp.code.anchors.trail import fingerprint
 from pmb_lsp.code.calls.python import find_definition
 from pmb_lsp.code.syntax.source import Source
@@ -23,11 +25,12 @@ _WITH_LINE = re.compile(r"(.+):(\d{1,9})")
 _WILDCARD = re.compile(r"[*?\[{]")
 
 
+@dataclass(frozen=True, slots=True)
 class AnchorResolver:
-    def __init__(self, checkout: Checkout, read: Callable[[str], Source | None], worker: Worker) -> None:
-        self._checkout = checkout
-        self._read = read
-        self._worker = worker
+    checkout: Checkout
+    read: Callable[[str], Source | None]
+    worker: Worker
+    lasting: bool = True  # an anchor that is only looked up needs no fingerprint
 
     def resolve(self, written: str) -> Anchor:
         if "\0" in written:
@@ -44,23 +47,23 @@ class AnchorResolver:
         if match := _WITH_LINE.fullmatch(written):
             return self._line(self._source(match[1]), int(match[2]))
         path = self._inside(written)
-        if (self._checkout.root / path).is_dir():
+        if (self.checkout.root / path).is_dir():
             return Anchor("glob", "**" if path == "." else f"{glob.escape(path, unix=True)}/**")
         # A real file wins over a pattern: app/[id]/page.tsx is a path.
-        if source := self._read(path):
-            return _whole_file(source)
-        if (self._checkout.root / path).is_file():
+        if source := self.read(path):
+            return self._whole_file(source)
+        if (self.checkout.root / path).is_file():
             return Anchor("file", path)
         if _WILDCARD.search(path):
             return self._glob(path)
         raise self._no_file(path)
 
     def _inside(self, written: str) -> str:
-        path = self._checkout.relative(Path(written.replace("\\", "/")))
+        path = self.checkout.relative(Path(written.replace("\\", "/")))
         if path is None:
-            raise InvalidInputError(f"the anchor {written} is outside the repository {self._checkout.root}")
-        nested = find_git_checkout(self._checkout.root / path)
-        if nested and nested.root != self._checkout.root and nested.root.is_relative_to(self._checkout.root):
+            raise InvalidInputError(f"the anchor {written} is outside the repository {self.checkout.root}")
+        nested = find_git_checkout(self.checkout.root / path)
+        if nested and nested.root != self.checkout.root and nested.root.is_relative_to(self.checkout.root):
             raise InvalidInputError(
                 f"{written} is in the nested repository {nested.root}, which has its own memory"
             )
@@ -68,18 +71,18 @@ class AnchorResolver:
 
     def _source(self, written: str) -> Source:
         path = self._inside(written)
-        if source := self._read(path):
+        if source := self.read(path):
             return source
-        if (self._checkout.root / path).exists():
+        if (self.checkout.root / path).exists():
             raise InvalidInputError(f"{path} is a folder, binary or too large; anchor to it as a whole")
         raise self._no_file(path)
 
     def _no_file(self, path: str) -> NotFoundError:
-        return NotFoundError(f"unknown anchor: there is no file {path} in {self._checkout.root}")
+        return NotFoundError(f"unknown anchor: there is no file {path} in {self.checkout.root}")
 
     def _glob(self, pattern: str) -> Anchor:
         try:
-            match = first_match(self._checkout, pattern)
+            match = first_match(self.checkout, pattern)
         except PatternLimitException as error:
             raise InvalidInputError(f"the glob {pattern} has too many alternatives") from error
         if match is None:
@@ -96,13 +99,13 @@ class AnchorResolver:
         # A blank line cannot be recognised again, so it stands for the code below it.
         line = next((each for each in range(number - 1, last) if source.lines[each].strip()), None)
         if line is None:
-            return _whole_file(source)
+            return self._whole_file(source)
         if (symbol := source.symbol_around(line)) is None:
             [passage] = (each for each in regions(source, "passage") if line in each.lines)
-            return Anchor("line", source.path, None, line + 1, fingerprint(passage, "passage", line))
+            return Anchor("line", source.path, None, line + 1, self._fingerprint(passage, "passage", line))
         if symbol.span.line == line:
-            return _on_symbol(source, symbol)
-        marks = fingerprint(symbol_region(source, symbol), "symbol", line)
+            return self._on_symbol(source, symbol)
+        marks = self._fingerprint(symbol_region(source, symbol), "symbol", line)
         return Anchor("line", source.path, symbol.name, line + 1, marks)
 
     def _symbol(self, source: Source, name: str) -> Anchor:
@@ -115,7 +118,7 @@ class AnchorResolver:
             raise InvalidInputError(f"{name} is ambiguous in {source.path}; use one of: {', '.join(names)}")
         if names:
             # Of several with one name, the longest is the implementation and not an overload's stub.
-            return _on_symbol(
+            return self._on_symbol(
                 source, max(source.named[names[0]], key=lambda each: each.end_byte - each.body_byte)
             )
         parts = name.split(".")
@@ -124,17 +127,20 @@ class AnchorResolver:
             and all(map(str.isidentifier, parts))
             and re.search(rf"\b{parts[0]}\b|import \*", source.text)
         ):
-            target = self._worker.run(find_definition, self._checkout, source.path, source.text, name)
+            target = self.worker.run(find_definition, self.checkout, source.path, source.text, name)
             if target and target != (source.path, name):
                 return self._symbol(self._source(target.path), target.name)
         hint = f"; did you mean {closest}?" if (closest := closest_name(name, source.named)) else ""
         raise NotFoundError(f"unknown anchor: {source.path} has no symbol {name!r}{hint}")
 
+    def _whole_file(self, source: Source) -> Anchor:
+        return Anchor(
+            "file", source.path, fingerprint=self._fingerprint(regions(source, "file")[0], "file", 0)
+        )
 
-def _whole_file(source: Source) -> Anchor:
-    return Anchor("file", source.path, fingerprint=fingerprint(regions(source, "file")[0], "file", 0))
+    def _on_symbol(self, source: Source, symbol: Symbol) -> Anchor:
+        marks = self._fingerprint(symbol_region(source, symbol), "symbol", symbol.span.line)
+        return Anchor("symbol", source.path, symbol.name, fingerprint=marks)
 
-
-def _on_symbol(source: Source, symbol: Symbol) -> Anchor:
-    marks = fingerprint(symbol_region(source, symbol), "symbol", symbol.span.line)
-    return Anchor("symbol", source.path, symbol.name, fingerprint=marks)
+    def _fingerprint(self, region: Region, kind: RegionKind, line: int) -> dict[str, Any] | None:
+        return fingerprint(region, kind, line) if self.lasting else None

@@ -38,20 +38,15 @@ class Watching(Runs, Concluding, Following):
     def _run(self, reports: ReportWatcher) -> None:
         while self.caller.checkout.root.is_dir():
             try:
-                for each in reports.poll(self.engine.settings.checks_reports):
-                    run = Run(
-                        each.check,
-                        JUNIT,
-                        str(each.paths[0]),
-                        None,
-                        each.excerpt,
-                        each.finished_at,
-                        each.seconds,
-                    )
-                    replace(self).take_runs([run])  # a copy, which has not cached HEAD
-                self.conclude_ended_turns()
-                replace(self).follow_shared_files()
+                replace(self)._look(reports)
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", self.caller.checkout.root)
             time.sleep(_POLL_SECONDS)
         self.engine.workbench.watched.discard(self.caller.checkout.root)
+
+    def _look(self, reports: ReportWatcher) -> None:
+        for each in reports.poll(self.engine.settings.checks_reports):
+            run = Run(each.check, JUNIT, each.paths[0], None, each.excerpt, each.finished_at, each.seconds)
+            self.take_runs([run])
+        self.conclude_ended_turns()
+        self.follow_shared_files()
