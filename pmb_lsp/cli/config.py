@@ -61,7 +61,7 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
             if action == "list":
                 yield "\n# Advanced\n\n" * (key == ADVANCED[0]) + f"# {SETTINGS[key].metadata['meaning']}"
             text = json.dumps(chosen[key], ensure_ascii=False)
-            yield text.strip('"') if action == "get" else f"{key} = {text}  # {origins[key]}"
+            yield _bare(chosen[key]) if action == "get" else f"{key} = {text}  # {origins[key]}"
         if action == "list":
             yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))
 
@@ -70,3 +70,8 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
         as_json,
         describe,
     )
+
+
+def _bare(value: object) -> str:
+    """For a script to use, so a text has no quotes and a Windows path no doubled backslashes."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
