@@ -51,6 +51,17 @@ def test_undo_brings_back_a_wording_with_its_evidence_and_an_entry_to_review(pro
     assert project.ask("undo", lesson)["state"] == "live"
 
 
+def test_restoring_a_tree_of_facts_leaves_a_part_that_was_forgotten_on_its_own(project, agent):
+    tree = agent.record(None, type="fact_tree", main="Outage", subfacts=["Wrong cause", "Fix"])
+    [wrong] = (each["id"] for each in project.ask("list") if each["content"] == "Wrong cause")
+    project.ask("forget", wrong)
+    project.ask("forget", tree)
+
+    project.ask("restore", tree)
+
+    assert sorted(project.contents()) == ["Fix", "Outage"]
+
+
 def test_a_change_of_scope_keeps_the_id_and_the_history_and_reaches_other_repositories(machine, project):
     other = machine.project("other")
     lesson = project.remember("Mind the cents", f"{FILE}::to_cents")

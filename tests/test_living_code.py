@@ -184,6 +184,29 @@ def test_an_inferred_home_does_not_make_an_agents_lesson_a_persons(project, agen
     assert agent.call("forget", ulid=lesson)["ok"]
 
 
+def test_still_true_does_not_turn_an_inferred_home_into_the_limit_of_a_rule(project):
+    lesson = project.ask("remember", "As to_cents showed, never use float", "--rule", "float($X)")["id"]
+    project.ask("warmup")
+    project.write(PRICES, "float(1)\n")
+
+    project.ask("confirm", lesson)
+
+    editor = project.editor()
+    editor.open(PRICES)
+    assert editor.action(PRICES, 0, "Open the lesson")["arguments"][0]["id"] == lesson
+
+
+def test_a_kept_correction_is_still_new_once_its_home_is_inferred(project):
+    claude, correction = project.hooked(), "Never use float in to_cents"
+    claude.prompt(correction)
+    project.ask("warmup")
+
+    assert [(each["inferred"], each["reasons"]) for each in project.ask("review")] == [
+        (True, ["new, kept from a correction"])
+    ]
+    assert claude.read(MONEY) == ""
+
+
 def test_the_editor_is_shown_the_progress_of_a_long_indexing(project, lesson):
     editor = project.editor()
     editor.open(MONEY)

@@ -85,6 +85,11 @@ class Memory(Draft):
     revised_at: float
 
     @property
+    def is_as_recorded(self) -> bool:
+        """Nobody has changed it, though the engine may have inferred an anchor."""
+        return self.revision == 1 or (self.revision, self.action) == (2, "infer")
+
+    @property
     def is_open_goal(self) -> bool:
         return self.kind in GOAL_KINDS and self.details["status"] in OPEN_STATUSES
 

@@ -48,9 +48,12 @@ class Correcting(Erasing):
         [located] = self._located([memory], patience=PATIENTLY)
         if located.state in ("ambiguous", "elsewhere"):
             raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
-        is_found = memory.is_placed and located.state != "gone"
-        anchor = self._resolve_anchor(str(located.memory.anchor)) if is_found else None
-        changes = {"anchor": anchor} if memory.is_placed else {}
+        changes: _Changes = {}
+        if memory.is_placed and located.state == "gone":
+            changes["anchor"] = None
+        elif memory.is_placed and memory.state == "live" and (here := located.memory.anchor):
+            # An inferred anchor stays one, or it would begin to narrow the lesson's rule.
+            changes["anchor"] = replace(self._resolve_anchor(str(here)), inferred=here.inferred)
         return memory_view(self._revise(memory_id, "confirm", lambda _: changes, "still true"))
 
     def allow(self, *, memory_id: str, path: str, line: int) -> MemoryView:
@@ -161,14 +164,10 @@ class Correcting(Erasing):
         with self.engine.locked():
             known = self.engine.catalog.get(memory_id)
             table = self.engine.tables[known.scope]
-            facts = (
-                self.engine.catalog.select(["fact"], known.state)
-                if whole_tree and known.kind == "fact"
-                else []
-            )
+            parts = (fact for fact in self._subfacts(known) if _went_with(fact, known)) if whole_tree else ()
 
             def write() -> None:
-                for each in [known, *(fact for fact in facts if fact.parent_id == known.id)]:
+                for each in [known, *parts]:
                     memory = table.get(each.id)  # another engine may just have revised a user-wide one
                     changes = changes_to(memory)
                     if reason or any(getattr(memory, name) != value for name, value in changes.items()):
@@ -178,6 +177,11 @@ class Correcting(Erasing):
 
             self.engine.commit(self.caller.key, write, known.scope)
             return self.engine.catalog.get(known.id)
+
+
+def _went_with(subfact: Memory, main: Memory) -> bool:
+    """One that was forgotten before its tree was judged on its own, and does not come back with it."""
+    return subfact.state == main.state and (main.state == "live" or subfact.revised_at >= main.revised_at)
 
 
 def _forgotten(_: Memory) -> _Changes:

@@ -141,7 +141,7 @@ class Reviewing(Service):
 def novelty(memory: Memory) -> dict[str, str]:
     if memory.revised_at < time.time() - _NEW_FOR_DAYS * DAY or memory.kind in EVENT_KINDS:
         return {}
-    if memory.details.get("source") == CORRECTION and memory.revision == 1:
+    if memory.details.get("source") == CORRECTION and memory.is_as_recorded:
         return {"new": "new, kept from a correction"}
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
     is_untouched = is_agent(memory.author) and not _has_been_seen_to(memory)

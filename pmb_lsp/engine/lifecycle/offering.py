@@ -125,6 +125,6 @@ class Offering(Serving, Judging):
                 each.details.get("source") == CORRECTION
                 and each.session == conversation
                 and each.revised_at > compacted_at
-                and each.revision == 1
+                and each.is_as_recorded
             )
         ]
