@@ -21,9 +21,8 @@ def ask_text(question: str, start: str = "") -> str:
         if sys.stdin.isatty():
             from prompt_toolkit import prompt
 
-            os.environ["PROMPT_TOOLKIT_NO_CPR"] = (
-                "1"  # or it prints a warning when a busy editor answers late
-            )
+            # Or it prints a warning when a busy editor answers late.
+            os.environ["PROMPT_TOOLKIT_NO_CPR"] = "1"
             return prompt(f"{question}: ", default=start).strip()
         return input(f"{question}: ").strip() or start
     except EOFError as error:

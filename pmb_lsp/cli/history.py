@@ -53,9 +53,8 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
     if path and (haul := read_haul(path, checkout, author_of_shell(os.environ))):
         problems = import_haul(api.transfer, haul, path, dry_run=dry_run, as_json=as_json)
     else:
-        problems = import_sources(api, find_imports(api.history, path), dry_run=dry_run, as_json=as_json)[
-            "problems"
-        ]
+        sources = find_imports(api.history, path)
+        problems = import_sources(api, sources, dry_run=dry_run, as_json=as_json)["problems"]
     for database in () if path else peer_databases(Path.home() / ".pmb"):
         if is_peer_store_of(database, checkout):
             warn(f"pmb-ai has a memory of this repository too: `pmb-lsp import {database.parent}` takes it.")

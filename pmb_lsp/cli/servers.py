@@ -39,9 +39,7 @@ def _numbers(_context: object, _option: object, text: str | None) -> list[int] |
 
 @click.command()
 @workspace_option
-@click.option(
-    "--zed-worktrees", hidden=True, callback=_numbers
-)  # from Zed's extension, which knows no folder
+@click.option("--zed-worktrees", hidden=True, callback=_numbers)  # Zed's extension knows no folder
 def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
     """Run the MCP server on stdio, for an agent.
 

@@ -39,9 +39,8 @@ class IndexedFile:
     def share_of(self, words: NDArray[np.uint32]) -> float:
         if not len(self.words) or not len(words):
             return 0
-        return np.count_nonzero(self.words.take(self.words.searchsorted(words), mode="clip") == words) / len(
-            words
-        )
+        nearest = self.words.take(self.words.searchsorted(words), mode="clip")
+        return np.count_nonzero(nearest == words) / len(words)
 
 
 class CodeIndex:

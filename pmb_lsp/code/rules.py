@@ -74,7 +74,7 @@ def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
         return details
     if not lesson.is_lesson:
         raise InvalidInputError(f"only a lesson can have a rule, not a {lesson.kind}")
-    language = language_of(lesson.anchor.path) if lesson.anchor and not lesson.anchor.inferred else None
+    language = language_of(lesson.chosen_anchor.path) if lesson.chosen_anchor else None
     rule = Rule(pattern=rule["pattern"], language=rule["language"] or (language.name if language else None))
     _require_valid(rule)
     return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}

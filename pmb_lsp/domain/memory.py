@@ -65,6 +65,11 @@ class Draft:
         return self.kind in LESSON_KINDS
 
     @property
+    def chosen_anchor(self) -> Anchor | None:
+        """The anchor that somebody gave it. One that was inferred from its text limits nothing."""
+        return self.anchor if self.anchor and not self.anchor.inferred else None
+
+    @property
     def is_placed(self) -> bool:
         """It is on one place in this repository, which can move or vanish."""
         return self.anchor is not None and self.anchor.kind != "glob" and self.scope == "project"

@@ -67,9 +67,7 @@ class Annotating(Placing):
         scopes = {memory.id: location.lines for memory, location in self._memories_on(source)}
         found = []
         for lesson in ruled:
-            # Nobody chose an inferred anchor, so it does not narrow the rule.
-            everywhere = lesson.anchor is None or lesson.anchor.inferred
-            lines = range(len(source.lines)) if everywhere else scopes.get(lesson.id)
+            lines = scopes.get(lesson.id) if lesson.chosen_anchor else range(len(source.lines))
             broken = violations(lesson.details["rule"], source) if lines else []
             flagged = (
                 each

@@ -101,10 +101,8 @@ class Briefing(Restoring, Concluding):
         self._watch_for(turn_id, present)
 
     def _keep_told(self, prepared: Prepared, matches: dict[str, Found]) -> None:
-        conversation, notes = (
-            self.caller.conversation,
-            [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]],
-        )
+        conversation = self.caller.conversation
+        notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
         if conversation is None or not notes:
             return
         told = [

@@ -119,7 +119,7 @@ class Browsing(Reviewing, Placing):
         moment, key = parse_moment(at, "at"), fact_key(subject, attribute)
         identity = key_identity(subject, attribute)
         with self.engine.locked():
-            known = [m for table in self.engine.tables.values() for m in table.ever_identical(identity)]
+            known = self.engine.ever_identical(identity)
         # The repository's own value comes before a user-wide one, and an untagged before a tagged.
         for owner in sorted({(memory.scope, memory.project) for memory in known}):
             values = [memory for memory in known if (memory.scope, memory.project) == owner]

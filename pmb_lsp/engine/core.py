@@ -10,7 +10,7 @@ from typing import TypeVar
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Scope
+from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.catalog import Catalog
 from pmb_lsp.engine.evidence.workbench import Workbench
 from pmb_lsp.engine.ledger import Ledger
@@ -119,6 +119,10 @@ class Engine:
             self._catch_up(self.tables[scope])
             self.want_model()
             return answer
+
+    def ever_identical(self, identity: str) -> list[Memory]:
+        """The memories of both scopes that have, or once had, this identity. Call it in the lock."""
+        return [memory for table in self.tables.values() for memory in table.ever_identical(identity)]
 
     def closeness(self, text: str) -> Closeness | None:
         """Call this outside the lock: it runs the model."""

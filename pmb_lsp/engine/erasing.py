@@ -40,7 +40,7 @@ class Erasing(Service):
             require_may_change(source, memory, author, "change its scope")
             if memory.state == "merged":
                 raise InvalidInputError(f"{memory.id} was merged into another memory; move that one")
-            anchor = None if memory.anchor and memory.anchor.inferred else memory.anchor
+            anchor = memory.chosen_anchor
             require_portable(target, anchor)
             if memory.parent_id or self._subfacts(memory):
                 raise InvalidInputError(f"{memory.id} is part of a tree of facts, which stays in one scope")

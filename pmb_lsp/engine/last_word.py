@@ -56,7 +56,7 @@ def has_lost(memory: Memory, text: str) -> bool:
 def _that_lost(engine: Engine, text: str) -> Iterator[Memory]:
     # Of a deleted text there is only a digest, so its closing full stop is tried both ways.
     identities = {text_identity(each) for each in (text, text.rstrip(".!"), f"{text.rstrip('.!')}.")}
-    known = [m for table in engine.tables.values() for each in identities for m in table.ever_identical(each)]
+    known = [memory for each in identities for memory in engine.ever_identical(each)]
     for memory in known:
         if memory.state == "merged" and memory.identity in identities:
             yield from () if survivor_of(engine, memory) else merged_through(engine, memory)

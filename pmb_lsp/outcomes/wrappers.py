@@ -79,9 +79,8 @@ def _after_options(words: list[str], valued: re.Pattern[str], program: Program) 
 
 
 def _bare_name(program: str) -> str:
-    if script := re.fullmatch(
-        r"(?!/usr/|/bin/)(?:.*/)?(bin/(?:doc)?test)", program
-    ):  # not the system's `test`
+    # A project's own bin/test, and not the system's.
+    if script := re.fullmatch(r"(?!/usr/|/bin/)(?:.*/)?(bin/(?:doc)?test)", program):
         return script[1]
     name = re.split(r"[/\\]", program)[-1]
     return re.sub(r"(?:\.(?:exe|cmd|bat)|(?<=\w)@[\w.^~]+|(?<=jest)\.js|(?<=vitest)\.mjs)$", "", name)

@@ -16,7 +16,7 @@ from pmb_lsp.code.calls.targets import Callee, Target
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.languages import BUILT_IN_NAMES
-from pmb_lsp.code.syntax.sites import Site, read_sites
+from pmb_lsp.code.syntax.sites import MODULE, Site, read_sites
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.worker import Worker, WorkerError
 from pmb_lsp.workspace.checkout import Checkout
@@ -126,7 +126,7 @@ class CallGraph:
             waiting += heirs
         names |= classes
         names |= {alias for name in names for alias in self._aliases.get(name, ())}
-        return names - {"default", "<module>"}
+        return names - {"default", MODULE}
 
     @cached_property
     def _heirs(self) -> dict[str, set[str]]:
@@ -153,9 +153,8 @@ class CallGraph:
         is_inherited = file and owner and name not in ("__init__", "constructor") and depth < _MAX_ANCESTORS
         for base in file.outline.bases.get(owner, []) if file and is_inherited else []:
             classes = self.index.defining(base.rpartition(".")[2])
-            for path, base_name in [each for each in classes if each[0] == method.path] or classes[
-                : len(classes) == 1
-            ]:
+            in_same_file = [each for each in classes if each[0] == method.path]
+            for path, base_name in in_same_file or (classes if len(classes) == 1 else []):
                 inherited = Target(path, f"{base_name}.{name}")
                 found += [inherited, *self._overridden_by(inherited, depth + 1)]
         return found

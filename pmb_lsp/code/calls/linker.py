@@ -71,9 +71,8 @@ class Linker:
             outer = outer.rpartition(".")[0]
         owner = self._class_around(scope, depth) if language.implicit_self else None
         member = owner and self._member(owner, name, depth)
-        if member and not f".{member.name}".endswith(
-            f".{name}.{name}"
-        ):  # a class's name is not its constructor's
+        # A class's name is not its constructor's.
+        if member and not f".{member.name}".endswith(f".{name}.{name}"):
             return member
         if name == "super" and self._kind(Target(path, scope.name.partition(".")[0])) == "namespace":
             return Target(path, "")

@@ -61,9 +61,8 @@ class _Names:
             factories = self.targets(self.script.infer(site.factory[0] + 1, site.factory[1]))
             possible = {inner for factory in factories if (inner := self._returned_by(factory))}
         # A method of one of several types is a guess, though each may still be affected by the caller.
-        is_guess = len(values) > 1 and len({each.name.rpartition(".")[2] for each in possible}) < len(
-            possible
-        )
+        short_names = {each.name.rpartition(".")[2] for each in possible}
+        is_guess = len(values) > 1 and len(short_names) < len(possible)
         # A decorator's wrapper stands between a caller and the function that it names.
         named = self.script.goto(*position, follow_imports=True) if site.name else []
         # A decorator from outside the checkout, such as lru_cache, hides the function from inference.

@@ -143,7 +143,7 @@ class Importing(Service):
 
     def _keep(self, draft: Draft, author: str, path: str, report: ImportReport, dry_run: bool) -> None:
         with self.engine.locked():
-            twins = [m for table in self.engine.tables.values() for m in table.ever_identical(draft.identity)]
+            twins = self.engine.ever_identical(draft.identity)
             if any(_stands_in_for(twin, draft) for twin in twins):
                 return
             stored = None if dry_run else self.engine.commit(None, partial(self._add, draft, author, twins))

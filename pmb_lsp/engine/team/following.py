@@ -100,9 +100,7 @@ class Following(Service):
 
     def _add(self, draft: Draft, author: str) -> str | None:
         """None for a text that is here already, or that was forgotten, corrected or deleted here."""
-        twins = [
-            each for table in self.engine.tables.values() for each in table.ever_identical(draft.identity)
-        ]
+        twins = self.engine.ever_identical(draft.identity)
         if renamed := next(filter(_is_retired, twins), None):
             self._update(renamed, draft, author)
             return renamed.id
@@ -118,7 +116,7 @@ class Following(Service):
         }
         if draft.content != memory.content and draft.content not in corrected:
             changes["content"] = draft.content
-        if _written(memory.anchor) != _written(draft.anchor):
+        if str(memory.chosen_anchor) != str(draft.chosen_anchor):
             changes["anchor"] = draft.anchor
         if memory.details.get("rule") != draft.details.get("rule"):
             changes["details"] = with_rule(memory, draft.details.get("rule"))
@@ -164,7 +162,3 @@ class Following(Service):
 
 def _is_retired(memory: Memory) -> bool:
     return (memory.state, memory.action) == ("archived", "unshare")
-
-
-def _written(anchor: Anchor | None) -> str:
-    return str(anchor) if anchor and not anchor.inferred else ""

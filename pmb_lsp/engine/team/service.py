@@ -70,11 +70,7 @@ class Team(Following):
         if after is None or after.state != "live":
             if not is_teammate(before.author):
                 self._remove(name)
-        elif (before.content, before.anchor, before.details.get("rule")) != (
-            after.content,
-            after.anchor,
-            after.details.get("rule"),
-        ):
+        elif _what_is_shared(before) != _what_is_shared(after):
             self._write(after, name)
 
     def _write(self, memory: Memory, name: str) -> None:
@@ -86,7 +82,7 @@ class Team(Following):
             author=f"{signed} (from {memory.author.removeprefix('agent:')})".strip()
             if is_agent(memory.author)
             else signed or "unnamed",
-            anchor=str(here.anchor) if here.anchor and not here.anchor.inferred else "",
+            anchor=str(here.chosen_anchor or ""),
             rule=rule.get("pattern", ""),
             language=rule.get("language") or "",
         )
@@ -111,3 +107,7 @@ class Team(Following):
     def _view(self, memory: Memory, name: str) -> SharedView:
         is_shared = (self.caller.checkout.root / FOLDER / name).exists()
         return {**memory_view(memory), "file": f"{FOLDER}/{name}", "shared": is_shared}
+
+
+def _what_is_shared(memory: Memory) -> tuple[object, ...]:
+    return memory.content, memory.anchor, memory.details.get("rule")

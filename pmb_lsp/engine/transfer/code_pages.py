@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target
 from pmb_lsp.code.syntax.outline import Outline
+from pmb_lsp.code.syntax.sites import MODULE
 from pmb_lsp.code.syntax.symbols import Symbol
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange.notebook.layout import CODE
@@ -42,7 +43,7 @@ class CodePages:
         sections = {
             "Structure": [
                 *(line for symbol in outline.symbols for line in self._symbol(path, symbol, outline)),
-                *self._listed("- *top level*", Target(path, "<module>")),
+                *self._listed("- *top level*", Target(path, MODULE)),
             ],
             "Imports": [
                 f"- {_inert(name)}" for name in sorted({each.module for each in outline.imports} - {""})
@@ -75,7 +76,7 @@ class CodePages:
 
     def _links(self, targets: list[Target]) -> Iterator[str]:
         for path, name in targets:
-            label = redact(path if name == "<module>" else name)
+            label = redact(path if name == MODULE else name)
             yield link(self.paths[path], label) if path in self.paths else _inert(label)
 
 

@@ -41,10 +41,7 @@ class Merging:
         self.importer = importer
         self._kin = kin
         self.history = cache(partial(history_of, engine))
-        tables = engine.tables.values()
-        self._identical = cache(
-            lambda identity: [m for table in tables for m in table.ever_identical(identity)]
-        )
+        self._identical = cache(engine.ever_identical)
 
     def decide(self, theirs: History) -> Decision:
         head, ours = theirs[-1], self.history(theirs[-1].id)
@@ -169,7 +166,7 @@ def _steps(revisions: History) -> list[object]:
 
 def _gist(memory: Memory) -> tuple[object, ...]:
     details = map(memory.details.get, ("status", "progress", "rule"))
-    anchor = None if memory.anchor is None or memory.anchor.inferred else str(memory.anchor)
+    anchor = str(memory.chosen_anchor or "")
     return memory.content, memory.state, memory.scope, memory.pinned, anchor, *details
 
 
@@ -187,7 +184,7 @@ def _repeats(head: Memory, twin: Memory) -> bool:
         return twin.occurred_at == head.occurred_at or twin.state == head.state == "live"
     if head.kind in EVENT_KINDS and twin.occurred_at // DAY != head.occurred_at // DAY:
         return False
-    is_there = head.anchor is None or head.anchor.inferred or str(head.anchor) == str(twin.anchor)
+    is_there = head.chosen_anchor is None or str(head.anchor) == str(twin.anchor)
     is_alike = twin.is_lesson == head.is_lesson and head.parent_id in (None, twin.parent_id)
     return is_there and is_alike and twin.state == head.state
 

@@ -107,7 +107,7 @@ class Taking(Service):
 
     def _history_of(self, record: Record) -> History:
         *earlier, head = (self._revision(record, each) for each in (*record["earlier"], record))
-        require_portable(head.scope, None if head.anchor and head.anchor.inferred else head.anchor)
+        require_portable(head.scope, head.chosen_anchor)
         if "rule" in head.details:
             with_rule(head, head.details["rule"])  # it refuses a pattern that cannot be used
         if "page" in record:

@@ -24,9 +24,8 @@ def memory_batches(memories: list[Record], *, is_one_store: bool) -> Iterator[tu
             sharing[key].append(memory["id"])
 
     def stage(memory: Record) -> tuple[bool, bool]:
-        return memory["parent_id"] is not None, (memory["state"] == "live") == (
-            memory["kind"] == "keyed_fact"
-        )
+        is_live, is_keyed = memory["state"] == "live", memory["kind"] == "keyed_fact"
+        return memory["parent_id"] is not None, is_live if is_keyed else not is_live
 
     for _, group in groupby(sorted(memories, key=lambda each: (stage(each), each["timestamp"])), stage):
         for batch in batches(group):

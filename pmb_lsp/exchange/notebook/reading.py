@@ -109,7 +109,7 @@ def _body(kind: str, text: str, fields: Record) -> tuple[str, Record]:
 def _anchor(written: object) -> Record | None:
     if not (isinstance(written, str) and (parts := _ANCHOR.fullmatch(written))):
         return None
-    kind = (
-        parts.lastgroup if parts.lastgroup != "path" else "glob" if re.search(r"[*?{]", written) else "file"
-    )
+    kind = parts.lastgroup
+    if kind == "path":
+        kind = "glob" if re.search(r"[*?{]", written) else "file"
     return {"kind": kind, **parts.groupdict(), "fingerprint": None, "inferred": False}
