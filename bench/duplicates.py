@@ -1,14 +1,13 @@
 """What merges by itself, on model-labelled pairs, and what the check costs as the store grows."""
 
 import os
-import sqlite3
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from bench.corpus import sentences
 from bench.corrections import share
 from bench.labelled_pairs import labelled_pairs
-from bench.scale import SIZES, fill
+from bench.scale import SIZES, fill, set_queue
 from bench.systems import Ours
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.domain.memory import Memory
@@ -62,13 +61,6 @@ def write_and_check(system: Ours, text: str) -> None:
     system.agent.call("judge_duplicates")  # answers once the check is done
 
 
-def set_queue(system: Ours, count: int) -> None:
-    """Leave just so many memories to compare: checking all that `fill` wrote would take minutes."""
-    with closing(sqlite3.connect(system.project.store / "memory.sqlite", timeout=60)) as database, database:
-        database.execute("DELETE FROM unchecked")
-        database.execute("INSERT INTO unchecked SELECT sequence, memory_id FROM revisions LIMIT ?", [count])
-
-
 def in_bulk(system: Ours) -> float:
     return milliseconds(lambda: (set_queue(system, QUEUED), system.settle())) / QUEUED
 
@@ -79,7 +71,6 @@ def cost() -> None:
         systems = [stack.enter_context(Ours.running()) for _ in sizes]
         for system, size in zip(systems, sizes, strict=True):
             fill(system, size)
-            set_queue(system, 0)
             system.settle()
         small, large = medians(
             ROUNDS, *(lambda s=system: write_and_check(s, next(text)) for system in systems)

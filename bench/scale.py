@@ -1,13 +1,15 @@
 """Latency, memory and disk as the store grows, for one client and for eight that read and write at once.
 
 Encoding 100,000 texts would take a quarter of an hour, so only the first thousand are encoded. Each other
-memory gets one of their vectors with noise added, which costs the same to store, load and search.
+memory gets one of their vectors with noise added, which costs the same to store, load and search. Those
+are not checked for duplicates, which would take as long again.
 """
 
 import os
+import sqlite3
 import statistics
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import numpy as np
 
@@ -29,6 +31,13 @@ _BATCH = 500
 _NOISE = 0.02
 
 
+def set_queue(system: Ours, count: int) -> None:
+    """Leave just so many memories for the duplicate check."""
+    with closing(sqlite3.connect(system.project.store / "memory.sqlite", timeout=60)) as database, database:
+        database.execute("DELETE FROM unchecked")
+        database.execute("INSERT INTO unchecked SELECT sequence, memory_id FROM revisions LIMIT ?", [count])
+
+
 def fill(system: Ours, size: int) -> None:
     items, project = memories(size), system.project
     system.fill(items[:MEMORIES])
@@ -39,6 +48,7 @@ def fill(system: Ours, size: int) -> None:
     for start in range(MEMORIES, size, _BATCH):
         ids += system.agent.call("record_batch", items=items[start : start + _BATCH])["ids"]
     system.stop()
+    set_queue(system, 0)
     table, chance = VectorTable(folder, Model.chosen_in(Settings()).key), np.random.default_rng(0)
     real = list(table.load().values())
     noisy = (real[n % len(real)] + chance.normal(0, _NOISE, real[0].shape) for n in range(len(ids)))

@@ -37,6 +37,8 @@ def named_code(text: str) -> set[Entity]:
     }
     for token in _TOKEN.findall(text):
         token = token.rstrip(".")
+        if token.isalnum() and token[1:] == token[1:].lower():  # a plain word, as most are
+            continue
         if _FILE.fullmatch(token):
             found.add(("file", PurePosixPath(token).name.lower()))
         found.update(("symbol", part.lower()) for part in _WORD.findall(token) if _SYMBOL.fullmatch(part))

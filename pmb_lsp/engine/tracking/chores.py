@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 from pmb_lsp.code.anchors.inference import infer_anchor, mentions
 from pmb_lsp.code.anchors.regions import region_kind
@@ -21,6 +22,7 @@ from pmb_lsp.engine.tracking.locator import Locator
 from pmb_lsp.workspace.checkout import Checkout
 
 _LINKING_SECONDS = 20
+_ADOPTED_AT_ONCE = 200
 
 
 class Chores:
@@ -35,14 +37,17 @@ class Chores:
         resolver = AnchorResolver(
             self._checkout, lambda path: saved_source(self._checkout, path), self._engine.parsing
         )
+        resolve, homes = cache(resolver.resolve), []
         for lesson in lessons:
             if tried.get(lesson.id) != self._homeless[lesson.id] and (
                 written := infer_anchor(lesson.content, index)
             ):
                 try:
-                    self._adopt(lesson, resolver.resolve(written))
+                    homes.append((lesson, resolve(written)))
                 except (NotFoundError, InvalidInputError):
                     continue  # the file has just changed, and the next index will show how
+        for start in range(0, len(homes), _ADOPTED_AT_ONCE):
+            self._engine.commit(None, partial(self._adopt, homes[start : start + _ADOPTED_AT_ONCE]))
 
     def survey_twins(self, memories: list[Memory], index: CodeIndex, interrupted: Callable[[], bool]) -> None:
         for memory in memories:
@@ -74,16 +79,13 @@ class Chores:
                 with self._engine.locked():
                     self._engine.index.link(memory.id, [each.name.rpartition(".")[2] for each in callers])
 
-    def _adopt(self, lesson: Memory, anchor: Anchor) -> None:
+    def _adopt(self, homes: list[tuple[Memory, Anchor]]) -> None:
         table = self._engine.tables["project"]
-
-        def write() -> None:
+        for lesson, anchor in homes:
             history = table.history(lesson.id)
             # A lesson that someone detached from its code stays detached.
             if history[-1].revision == lesson.revision and not any(each.anchor for each in history):
                 table.revise(history[-1], "infer", ENGINE, anchor=replace(anchor, inferred=True))
-
-        self._engine.commit(None, write)
 
 
 def may_name_code(memory: Memory) -> bool:

@@ -118,10 +118,14 @@ def _unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Wor
 
 def _are_opposite(one: Word, other: Word, lexicon: Lexicon) -> bool:
     return any(
-        any(b.text.lower() == prefix + a.text.lower() for prefix in _OPPOSING_PREFIXES if len(a.text) > 3)
+        _is_prefixed(a.text.lower(), b.text.lower())
         or any(not b.senses.isdisjoint(lexicon.opposites.get(sense, ())) for sense in a.senses)
         for a, b in ((one, other), (other, one))
     )
+
+
+def _is_prefixed(root: str, word: str) -> bool:
+    return len(root) > 3 and word.endswith(root) and word[: -len(root)] in _OPPOSING_PREFIXES
 
 
 def _quote(words: Sequence[Word]) -> str:
