@@ -2,8 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
-BENCHMARKS ?= speed hooks evidence indexing anchors calls outcomes verdicts corrections history secrets \
-	cost quality gate ablation scale duplicates dashboard transfer
+BENCHMARKS ?= cost quality scale gate ablation speed hooks evidence indexing anchors calls outcomes verdicts \
+	corrections history secrets duplicates dashboard transfer
 
 .PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench
 
