@@ -57,6 +57,30 @@ def test_a_teammate_gets_a_shared_lesson_and_its_edits_and_removal_with_each_pul
     )
 
 
+@pytest.mark.parametrize("way", ["share", "vault"])
+def test_a_lesson_on_a_line_does_not_land_on_what_has_its_number_elsewhere(machine, project, way):
+    lesson = project.remember(LESSON, f"{FILE}:7")
+    other = machine.project("other")
+    other.write(FILE, "def unrelated():\n" + "    pass\n" * 9 + (other.root / FILE).read_text())
+
+    if way == "share":
+        file = project.ask("share", lesson)["file"]
+        other.write(file, (project.root / file).read_text())
+    else:
+        other.ask("import", project.ask("export", "--format", "markdown")["path"])
+
+    assert [each["anchor"] for each in other.ask("list")] == [f"{FILE}::to_cents"]
+
+
+def test_undo_takes_back_sharing(project):
+    lesson = project.remember(LESSON)
+    project.ask("share", lesson)
+
+    project.ask("undo", lesson)
+
+    assert (project.git("status", "--short"), project.contents()) == ("", [LESSON])
+
+
 def test_a_strangers_files_are_bounded_data_and_cannot_undo_a_correction(machine, project):
     project.ask("forget", project.remember("Rejected here"))
     (machine.folder / "private.md").write_text("Private")

@@ -16,6 +16,11 @@ class Anchor:
     fingerprint: dict[str, Any] | None = None
     inferred: bool = False  # from the memory's text; nobody gave it
 
+    @property
+    def portable(self) -> str:
+        """As it is written for another checkout, in which a line's number would point at other code."""
+        return f"{self.path}::{self.symbol}" if self.symbol else self.path
+
     def __str__(self) -> str:
         if self.kind == "symbol":
             return f"{self.path}::{self.symbol}"

@@ -82,7 +82,7 @@ class Team(Following):
             author=f"{signed} (from {memory.author.removeprefix('agent:')})".strip()
             if is_agent(memory.author)
             else signed or "unnamed",
-            anchor=str(here.chosen_anchor or ""),
+            anchor=here.chosen_anchor.portable if here.chosen_anchor else "",
             rule=rule.get("pattern", ""),
             language=rule.get("language") or "",
         )

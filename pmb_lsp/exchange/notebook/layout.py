@@ -47,7 +47,7 @@ def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | 
         "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(memory.occurred_at)),
         "scope": "user" if memory.scope == "user" else None,
         "pinned": memory.pinned,
-        "anchor": str(anchor) if anchor else None,
+        "anchor": anchor.portable if anchor else None,
         "rule": details.get("rule", {}).get("pattern"),
         **{name: details.get(name) for name in ("project", "subject", "attribute", "status", "progress")},
         "evidence": evidence,
