@@ -40,7 +40,7 @@ _SCRIPT_NAMES: dict[CheckKind, str] = {
 }
 _VARIANT = r"(?:[-_:](?!(?:watch|clean|setup|data|deps|db|env|install|update|ui)\b)[a-z\d]+){0,3}"
 _TASK_RUNNER = r"g?make|just|task|rake|poe|(?:mise|pdm|hatch|pixi) run|deno task|(?:turbo|nx)(?: run)?"
-_MAKES_NOTHING = r"-[nqtpiv]|--(?:just-print|question|touch|ignore-errors|show|summary)"
+_MAKES_NOTHING = r"-[ksB]*[nqtpiv][ksB]*|--(?:just-print|recon|question|touch|ignore-errors|show|summary)"
 
 
 def _maven(kind: CheckKind, goals: str, summary: Summary, also: str = "") -> Runner:
@@ -70,8 +70,8 @@ RUNNERS = [
     Runner("test", r"unittest(?: discover)?|nose2|nosetests", says.UNITTEST, "unittest", "names", _1),
     Runner("test", r"(?:manage\.py|django|django-admin(?:\.py)?) test", says.UNITTEST, "django", "names", _1),
     Runner("lint", r"tox(?= -e (?:lint|type|mypy)\w*$)", says.TOX, wraps=True),
-    Runner("test", r"tox(?: run| r)?", says.TOX, "tox", not_with=r"-[la]v?|list|config|devenv|--notest",
-           wraps=True),
+    Runner("test", r"tox(?: run| r)?", says.TOX, "tox", wraps=True,
+           not_with=r"-[la]v?|list|config|devenv|--notest|--showconfig"),
     Runner("test", r"nox", says.NOX, not_with=r"-l|--install-only", wraps=True),
     Runner("test", r"jest|react-scripts test", says.JEST, "jest", "paths", _1, "--showConfig|--clearCache"),
     Runner("test", r"vitest(?: run)?", says.VITEST, "vitest", "paths", _1, "list|init|bench"),
@@ -80,7 +80,7 @@ RUNNERS = [
     Runner("test", rf"{_CARGO} (?:test|t)", says.CARGO_TEST, "cargo test", "names"),
     Runner("test", rf"{_CARGO} nextest (?:run|r)", says.NEXTEST, "nextest", "names", range(100, 102)),
     Runner("test", r"go test", says.GO_TEST, "", "paths", _1, r"-c|-list(?:=.*)?|-n"),
-    Runner("test", r"ctest", says.CTEST, not_with="-N"),
+    Runner("test", r"ctest", says.CTEST, not_with="-N|--show-only.*"),
     Runner("test", r"rspec", says.RSPEC, "", "names", _1),
 
     _maven("deploy", "deploy", says.MAVEN),
@@ -101,7 +101,8 @@ RUNNERS = [
     Runner("build", r"cmake --build|ninja", not_with="-t|-n|clean"),
     Runner("build", r"(?:docker|podman)(?: buildx| compose)? build"),
 
-    Runner("lint", r"ruff check", says.RUFF, "ruff", "paths", _1, r"--show-(?:files|settings)|--fix-only"),
+    Runner("lint", r"ruff check", says.RUFF, "ruff", "paths", _1,
+           r"-e|--show-(?:files|settings)|--fix-only|--add-noqa"),
     Runner("lint", r"(?:ruff format|black|prettier|cargo fmt)(?=.* --check(?: |$))", failing=_1),
     Runner("lint", r"mypy", says.MYPY, "", "paths", _1),
     Runner("lint", r"(?:based)?pyright", says.PYRIGHT, "", "paths", _1),

@@ -19,7 +19,8 @@ _COSMETIC = re.compile(
 )
 _NARROWING = re.compile(
     r"(?:-[kmtg]|-run|-Dtest|--(?:lf|last-failed|sw|deselect|ignore|tests|grep|lib|doc|exact|tag|onlyChanged"
-    r"|testNamePattern|testPathPatterns?|test-name-pattern)|PYTEST_ADDOPTS)(?:=.*)?|--test=.*|\(part\)",
+    r"|changed(?:Since)?|findRelatedTests|testNamePattern|testPathPatterns?|test-name-pattern)"
+    r"|PYTEST_ADDOPTS)(?:=.*)?|(?:--test|-R)=.*|\(part\)",
     re.DOTALL,
 )
 _TAKES_A_VALUE = re.compile(
@@ -98,7 +99,7 @@ def _joined(arguments: list[str], runner: Runner) -> list[str]:
         if (
             _TAKES_A_VALUE.fullmatch(option)
             or (_TAKES_A_NUMBER.fullmatch(option) and re.fullmatch(r"\d+|auto", word))
-            or (runner.name, option) in (("gradle", "-x"), ("cargo test", "--test"))
+            or (runner.name, option) in (("gradle", "-x"), ("cargo test", "--test"), ("ctest", "-R"))
         ):
             words[-1] += f"={word}"
         else:
