@@ -1,6 +1,7 @@
 import pytest
 
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.exchange.lists import read_list
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.rules_files import already_has, is_loaded_by
 
@@ -135,3 +136,17 @@ def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_p
     assert not has("claude-code", "Never use exec")
     assert has("gemini-cli", "Never use exec")
     assert not has("codex", "Never use exec, as a person reworded it", wording=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("## Never\n\n### In handlers\n\n- Use eval", "Never: In handlers: Use eval"),
+        ("## Anti-patterns\n\nSeen often:\n\n- Use globals", "Anti-patterns: Seen often: Use globals"),
+        ("## Never\n\n### In handlers\n\n## Money\n\n- Use cents", "Use cents"),
+        ("# How to avoid mistakes\n\n## Money\n\n- Use cents", "Use cents"),
+    ],
+)
+def test_an_item_keeps_the_heading_that_turns_it_around_however_far_above(text, meant):
+    assert read_rules(text).texts == (meant,)
+    assert read_list(text) == [("lesson", meant)]

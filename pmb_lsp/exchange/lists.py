@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from markdown_it.tree import SyntaxTreeNode
 
-from pmb_lsp.exchange.rules import qualifies, read_blocks, text_of
+from pmb_lsp.exchange.rules import in_sections, qualifies, read_blocks, text_of
 
 _BULLET = re.compile(r"^([ \t]*)[•◦▪‣–—·]\s+", re.MULTILINE)
 _TERMINAL_NOISE = re.compile(r"\x1b\[[\d;]*m|\0")
@@ -34,12 +34,13 @@ def read_list(text: str) -> list[Item]:
 
 def _listed(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
     kind, lead, section = "lesson", "", ("lesson", "")
-    for block in blocks:
+    for block, headings in in_sections(blocks):
         if block.type == "heading" or (block.type == "paragraph" and text_of(block).endswith(":")):
             title = text_of(block).splitlines()[-1].rstrip(":") if text_of(block) else ""
             named = _KIND.match(title)
             kind = named[1].lower() if named else "lesson" if block.type == "heading" else section[0]
-            lead = f"{title}: " if qualifies(title) else ""
+            own = f"{title}:" if block.type == "paragraph" and (headings or qualifies(title)) else ""
+            lead = "".join(f"{part} " for part in (headings, own) if part)
             section = (kind, lead) if block.type == "heading" else section
         elif block.type.endswith("_list"):
             yield from ((kind, text) for text in _items(block, lead))

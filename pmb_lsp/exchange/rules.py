@@ -88,12 +88,23 @@ def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     ).children
 
 
-def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
-    heading = lead = ""
+def in_sections(blocks: list[SyntaxTreeNode]) -> Iterator[tuple[SyntaxTreeNode, str]]:
+    """Each block with the headings that its items must keep, such as "Never: In tests:", or nothing."""
+    kept: dict[str, str] = {}  # by their tags, h1 to h6
     for block in blocks:
         if block.type == "heading":
-            heading = text_of(block).rstrip(":")
-            lead = f"{heading}:" if qualifies(heading) else ""
+            # A title such as "How to avoid mistakes here" does not speak for every section.
+            kept = {tag: text for tag, text in kept.items() if "h1" < tag < block.tag}
+            if qualifies(heading := text_of(block).rstrip(":")) or kept:
+                kept[block.tag] = f"{heading}:"
+        yield block, " ".join(kept.values())
+
+
+def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
+    heading = lead = ""
+    for block, section in in_sections(blocks):
+        if block.type == "heading":
+            heading, lead = text_of(block).rstrip(":"), section
         elif block.type == "paragraph":
             *sentences, last = _sentences(text_of(block))
             introduces = last.endswith((":", "：")) or (_is_label(block) and qualifies(last))
@@ -101,10 +112,11 @@ def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
             if introduces and (command := _command_after(block)) and _is_rule(last):
                 yield f"{last} {command}"
             elif introduces:
-                lead = f"{last.rstrip(':：')}:" if qualifies(last) or _is_rule(last) else ""
+                binds = section or qualifies(last) or _is_rule(last)
+                lead = f"{section} {last.rstrip(':：')}:".lstrip() if binds else ""
         elif block.type.endswith("_list"):
             yield from _rules_in_list(block, lead, bool(_RULE_HEADING.search(heading)))
-            lead = f"{heading}:" if qualifies(heading) else ""
+            lead = section
         elif block.type == "blockquote":
             yield from _rules_in(block.children)
 
