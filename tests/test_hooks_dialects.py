@@ -178,10 +178,10 @@ def test_an_exit_code_is_not_taken_from_the_output_or_from_another_command(tmp_p
 
 
 def test_of_a_long_output_the_end_is_kept(tmp_path):
-    output = "sk-ant-" + "a" * REPORTED_OUTPUT + "\n1 failed"
+    output = "start" + "a" * REPORTED_OUTPUT + "\n1 failed"
     (tmp_path / "saved").write_text(output)
     for response in ({"stdout": output}, {"stdout": "start", "persistedOutputPath": str(tmp_path / "saved")}):
-        assert shell("claude-code", tool_response=response)["output"] == "1 failed"
+        assert shell("claude-code", tool_response=response)["output"] == output[-REPORTED_OUTPUT:]
 
 
 def test_a_cd_that_claude_code_has_already_followed_does_not_count_twice(tmp_path):

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.secrets import KINDS
+from pmb_lsp.domain.secrets import KINDS, SECRET_NAME
 from pmb_lsp.domain.text import well_formed
+
+LONGEST_SECRET = 5_000  # with the name before it
 
 _MENTIONS_AWS = re.compile(r"(?<![a-z])aws(?![a-z])|(?:akia|asia)[a-z0-9]{16}", re.IGNORECASE)
 _BARE_AWS_SECRET = re.compile(
@@ -83,10 +85,28 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, str):
         return redact(value)
     if isinstance(value, dict):
-        return {redact(key): redact_value(inner) for key, inner in value.items()}
+        return {redact(key): _redact_field(key, inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [redact_value(inner) for inner in value]
     return value
+
+
+def redacted_start(text: str, length: int) -> str:
+    """Half a secret is no longer recognised, so the text is redacted well past the cut."""
+    return redact(text[: length + LONGEST_SECRET])[:length]
+
+
+def _redact_field(name: str, value: Any) -> Any:
+    """In `{"password": ...}` only the name tells."""
+    if isinstance(value, str) and _names_a_secret(name) and redact(value) == value:
+        assignment = f'{name}: "{value}"'
+        return value if redact(assignment) == assignment else "[REDACTED:secret]"
+    return redact_value(value)
+
+
+@lru_cache(maxsize=1_024)
+def _names_a_secret(name: str) -> bool:
+    return bool(_compiled(rf"(?:{SECRET_NAME}|(?i:authorization))\Z").search(name))
 
 
 @cache

@@ -18,7 +18,7 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[\d\[]m))"
 _CUT = r"(?:\.\.\.[\w+/=-]+)?"
 # A digit, a capital or a long run tells a key from a name such as npm_config_cache or hf_hub_download.
 _RANDOM = r"(?=[\w-]{0,40}?(?:[A-Z]|[a-z]\d[a-z\d]|\d[a-z\d]{3}|[a-z]{20}))"
-_RANDOM_TAIL = rf"{_RANDOM}(?![A-Z_]+\b)[\w-]{{8,}}(?:\.[\w-]{{8,}})*=*{_CUT}"
+_RANDOM_TAIL = rf"{_RANDOM}(?![A-Z_]+(?![\w-]))[\w-]{{8,}}(?:\.[\w-]{{8,}})*=*{_CUT}"
 _PREFIXES = {
     "stripe-key": "sk_live_ sk_test_ rk_live_ rk_test_ whsec_",
     "github-token": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_",
@@ -29,22 +29,26 @@ _PREFIXES = {
     "model-key": "gsk_ xai- pplx- r8_ nvapi-",
     "service-key": (
         "dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ hvs. hvb. dp.pt. dp.st. lin_api_ ntn_ "
-        "sntrys_ sntryu_ sbp_ sb_secret_ nfp_ pscale_tkn_ pscale_pw_ PMAK- ATATT sq0atp- sq0csp- "
-        "glsa_ glc_ figd_ tskey- pmblsp_ AGE-SECRET-KEY-"
+        "sntryu_ sbp_ sb_secret_ nfp_ pscale_tkn_ pscale_pw_ PMAK- ATATT sq0atp- sq0csp- "
+        "glsa_ figd_ tskey- pmblsp_ AGE-SECRET-KEY-"
     ),
 }
 _SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
-_SECRET_NAME = (
+SECRET_NAME = (
     r"(?i:pass(?:word|wd|phrase)|(?<=_)pass|pwd|secret|token|credentials?|(?<=_)auth"
     r"|(?:api|access|account|app|auth|client|encryption|license"
-    r"|master|private|secret|signing)[_ -]?key(?:_base)?)"
+    r"|master|private|secret|signing)[_ -]?key(?:[_-](?:base|data))?)"
 )
 _VALUE = (
     r"""(?:\\?(?P<quote>["'`]))?"""
     r"""(?P<secret>(?(quote)(?:(?!\\?(?P=quote))[^\n]){1,4096}|[^\s"'`,;\\]{1,4096}))"""
 )
+# What can stand between a name and its value: a type, or the second field of a pair as Kubernetes has them.
+_TYPED = r""":? [&\w][\w\[\]|' ]{0,24} = (?=["'`])"""
+_THEN_ITS_VALUE = r""",?\s{1,40}\\?"?value\\?"?[:=] ?"""
 _NO_SECRET = re.compile(
-    r"""[$%<{\[(*=-]|\.{0,2}/|~/|\.\.\.|\w+://[^@]*\Z"""
+    r"""[$<{\[(=]|(?:\.{0,2}|~)/(?!\S*=\Z)|\.\.\.|\w+://[^@]*\Z"""
+    r"""|%(?:[({]|\d*[sdrv]\b|(?-i:[A-Z_]+)%)|\*{3}|(?-i:[*-]+[a-z_.-]*\d*)\W*\Z"""
     r"""|(?:#[0-9a-f]{3,8}|x+|true|false|null|none|nil|undefined|required|string)\W*\Z""",
     re.IGNORECASE,
 )
@@ -71,13 +75,22 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
         if name.isupper() or (is_password and is_word):
             return True
     if _CODE.fullmatch(value) or re.fullmatch(r"[a-z]+(?:[.-][a-z]+)+[.-]\d{1,3}\W*", value):
-        return value.isalpha() and len(value) >= 20
+        return value.isalpha() and (len(value) >= 20 or (is_password and _is_scrambled(value)))
     is_number, has_digit = not re.search("[A-Za-z]", value), bool(re.search(r"\d", value))
     return is_password if is_number else has_digit or not re.fullmatch(r"[A-Za-z/-]+\W*", value)
 
 
+def _is_scrambled(letters: str) -> bool:
+    """A name in camel case has fewer capitals."""
+    return len(letters) >= 12 and 0.3 < sum(map(str.isupper, letters)) / len(letters) < 0.9
+
+
 def _is_given_secret(match: re.Match[str]) -> bool:
     return not _NO_SECRET.match(match["secret"])
+
+
+def _is_not_a_word(match: re.Match[str]) -> bool:
+    return _is_given_secret(match) and not re.fullmatch(r"[A-Z]?[a-z_]{1,12}\W*", match["secret"])
 
 
 def _is_flags_secret(match: re.Match[str]) -> bool:
@@ -107,10 +120,12 @@ KINDS = (
     *(_by_prefix(name, prefixes) for name, prefixes in _PREFIXES.items()),
     Kind(
         "service-key",
-        ("sg.", "dapi", "cio", "oy2", "key-", ":aa"),
+        ("sg.", "dapi", "cio", "oy2", "key-", ":aa", "sntrys_", "glc_"),
         rf"{_START}(?:SG\.[\w-]{{16,}}\.[\w-]{{8,}}|(?:dapi|key-)[0-9a-f]{{24,}}"
-        r"|(?:cio|oy2)(?=\w{0,20}\d)[A-Za-z\d]{28,}|(?:bot)?\d{8,10}:AA[\w-]{30,})",
+        r"|(?:sntrys|glc)_[\w+/=]{32,}"
+        r"|(?:cio|oy2)(?=\w{0,40}\d)[A-Za-z\d]{28,}|(?:bot)?\d{8,10}:AA[\w-]{30,})",
     ),
+    Kind("service-key", tuple(f"sk{digit:x}" for digit in range(16)), rf"{_START}SK[0-9a-f]{{32}}\b"),
     Kind("aws-key-id", ("akia", "asia"), rf"{_START}(?:AKIA|ASIA)[A-Z0-9]{{12,}}"),
     Kind(
         "aws-secret",
@@ -142,6 +157,19 @@ KINDS = (
         "password", ("://",), r"://[^\s/:@]{0,128}:(?!\d+/)(?P<secret>[^\s\[$<{][^\s\"']{0,255})(?=@[\w\[])"
     ),
     Kind(
+        "secret",
+        ("://",),
+        r"://(?P<secret>(?=[\w-]{0,40}\d)[\w-]{24,256})(?::(?:x-oauth-basic)?)?@",  # a token as the user
+    ),
+    Kind(
+        "signature",
+        ("sig=", "signature="),
+        r"[?&;](?i:sig|(?:x-\w{1,8}-)?signature)=(?P<secret>[\w%+/=-]{20,})",
+    ),
+    Kind(
+        "authorization", ('"auth',), r'''"auth\\?": ?\\?"(?P<secret>[A-Za-z0-9+/]{16,}=*)\\?"'''
+    ),  # Docker's
+    Kind(
         "authorization",
         ("authorization", "bearer"),
         r"""(?i:authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}"""
@@ -170,16 +198,35 @@ KINDS = (
         _is_given_secret,
     ),
     Kind(
+        "password",
+        ("machine ",),  # .netrc
+        r"\bmachine \S{1,255}\s{1,20}(?:login \S{1,128}\s{1,20})?password (?P<secret>\S{4,256})",
+        _is_not_a_word,
+    ),
+    Kind(
+        "password",
+        ("password '", "identified by '"),  # SQL
+        r"(?:PASSWORD|(?i:with password|identified by)) '(?P<secret>[^\s']{4,256})'",
+        _is_given_secret,
+    ),
+    Kind(
+        "secret",
+        ("</",),
+        rf"{SECRET_NAME}>(?P<secret>[^\s<]{{4,4096}})</",
+        _is_not_a_word,
+    ),
+    Kind(
         "secret",
         _SECRET_WORDS,
-        rf"(?<![\w-])--[\w-]{{0,40}}?{_SECRET_NAME}(?P<sign>=| +){_VALUE}",
+        rf"(?<![\w-])--[\w-]{{0,40}}?{SECRET_NAME}(?P<sign>=| +){_VALUE}",
         _is_flags_secret,
     ),
     Kind(
         "secret",
         _SECRET_WORDS,
-        rf"""(?P<name>{_SECRET_NAME})(?:\\?["']\]?)?"""
-        rf"""(?P<sign>[ \t]{{0,40}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,40}}| is (?=\S*\d)){_VALUE}""",
+        rf"""(?P<name>{SECRET_NAME})(?:\\?["']\]?)?"""
+        rf"""(?P<sign>{_TYPED}|{_THEN_ITS_VALUE}|[ \t]{{0,40}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,40}}"""
+        rf"""| is (?=\S{{0,256}}\d)){_VALUE}""",
         _is_assigned_secret,
     ),
 )

@@ -10,6 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.memory import plain
+from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange import cues
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
@@ -82,7 +83,8 @@ def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
     text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
     front = match[1] if (match := FRONT_MATTER.match(text)) else ""
-    body = _SECTION_TAG.sub("", _COMMENT.sub("", FRONT_MATTER.sub("", text)))
+    # Redacted whole, since a secret can span what become several items.
+    body = redact(_SECTION_TAG.sub("", _COMMENT.sub("", FRONT_MATTER.sub("", text))))
     return front, SyntaxTreeNode(
         MarkdownIt("commonmark").enable("table").disable("code").parse(body)
     ).children

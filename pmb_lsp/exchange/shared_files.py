@@ -58,7 +58,7 @@ def read(file: Path) -> SharedLesson:
         raise InvalidInputError(f"its front matter is not YAML: {headline(str(error), 200)}") from error
     if not isinstance(fields, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
         raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(_FIELDS)}")
-    known = (redact(fields.get(name, "").strip()[:1_000]) for name in _FIELDS)
+    known = (redact(fields.get(name, "").strip())[:1_000] for name in _FIELDS)
     return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), *known)
 
 

@@ -2,9 +2,8 @@
 
 import re
 
-from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline
-from pmb_lsp.outcomes.output import plain
+from pmb_lsp.outcomes.output import redacted
 
 _WIDTH = 160
 _LONGEST_LINE = 1_000
@@ -51,7 +50,7 @@ _STOCK = re.compile(
 
 def signature(output: str) -> str | None:
     """One line for the first error, the same wherever and whenever it occurs. None if any would fit."""
-    for line in redact(plain(output)).split("\n"):
+    for line in redacted(output).split("\n"):
         for pattern in _ERRORS:
             if found := pattern.search(line[:_LONGEST_LINE]):
                 error = found[1]

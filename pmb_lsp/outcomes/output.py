@@ -2,7 +2,7 @@
 
 import re
 
-from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.redaction import LONGEST_SECRET, redact
 
 # How much of the end of its output a client reports, and how much of that is stored.
 REPORTED_OUTPUT = 64_000
@@ -22,6 +22,14 @@ def readable(output: str) -> str:
     return "\n".join(line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
 
 
+def redacted(output: str) -> str:
+    """Plain, since a colour can split a secret, and without a start at which a client may have cut one."""
+    text = redact(plain(output))
+    # Some clients count bytes, and drop half a character.
+    if len(output[-REPORTED_OUTPUT:].encode(errors="replace")) < REPORTED_OUTPUT - 4:
+        return text
+    return text[LONGEST_SECRET:] if len(text) > 2 * LONGEST_SECRET else text.partition("\n")[2]
+
+
 def excerpt(output: str) -> str:
-    """The end of the output. It is redacted before it is cut, so that no half of a secret is left."""
-    return redact(plain(output))[-_STORED_OUTPUT:]
+    return redacted(output)[-_STORED_OUTPUT:]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
+from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_start
 from pmb_lsp.recall.entities import Entity, named_code
 from pmb_lsp.recall.vocabulary import telling, topics_of
 from pmb_lsp.recall.words import terms
@@ -87,7 +88,8 @@ def within_limit(text: str) -> str:
     """A long text's start and end."""
     if len(text) <= MAX_QUERY_LENGTH:
         return text
-    start, end = text[: MAX_QUERY_LENGTH // 2], text[-MAX_QUERY_LENGTH // 2 :]
+    half = MAX_QUERY_LENGTH // 2
+    start, end = redacted_start(text, half), redact(text[-half - LONGEST_SECRET :])[-half:]
     # Half a line of a log would read as prose.
     return "\n".join([start, end.partition("\n")[2].strip() or end])
 

@@ -4,10 +4,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT, end_of
+from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
 from pmb_lsp.outcomes.classify import checks_in
+from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
 from pmb_lsp.rpc import launcher, spool
 from pmb_lsp.rpc.events import Event, Injection
@@ -68,7 +69,10 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
     if event["kind"] == "prompt":
         kept["prompt"] = ""
     if len(command := event.get("command", "")) > MAX_OUTPUT:
-        kept["command"], kept["finished"] = end_of(command), False  # part of a line proves nothing
+        # Part of a line proves nothing.
+        kept["command"], kept["finished"] = redacted(command[-MAX_OUTPUT:]), False
+    if output := event.get("output"):
+        kept["output"] = redacted(output)
     if event["kind"] != "command" or _is_check(store, event):
         spool.put(store.spool, {"checkout": link.root, "event": kept})
 

@@ -17,6 +17,7 @@ from tree_sitter import Node
 from pmb_lsp.code.syntax.nodes import Match, chain_of, text_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Symbol, read_symbols
+from pmb_lsp.domain.redaction import redacted_start
 
 _SUMMARY_LENGTH = 200
 _TAG = re.compile(r"^[\s#/*!-]*(TODO|NOTE|FIXME)\b(?:\([^)]*\))?[:\s]*(.*?)\s*(?:\*/)?$", re.MULTILINE)
@@ -103,7 +104,7 @@ def _read_prose(
         text, (line, column) = text_of(node).rstrip(), node.start_point
         if "TODO" in text or "NOTE" in text or "FIXME" in text:
             outline.tagged += [
-                TaggedComment(tag[1], line + text.count("\n", 0, tag.start(1)), tag[2][:_SUMMARY_LENGTH])
+                TaggedComment(tag[1], line + text.count("\n", 0, tag.start(1)), _summary(tag[2]))
                 for tag in _TAG.finditer(text)
             ]
         if not source.lines[line][:column].strip():
@@ -120,7 +121,11 @@ def _read_prose(
             run = above.get(min(first, decorated_from.get(symbol.start_byte, first)), "")
             doc = summary[1] if (summary := _COMMENT_TEXT.search(run)) else ""
         if doc:
-            outline.docs.setdefault(symbol.name, doc.strip()[:_SUMMARY_LENGTH])
+            outline.docs.setdefault(symbol.name, _summary(doc.strip()))
+
+
+def _summary(text: str) -> str:
+    return text if len(text) <= _SUMMARY_LENGTH else redacted_start(text, _SUMMARY_LENGTH)
 
 
 def _imports(match: Match) -> Iterator[Import]:

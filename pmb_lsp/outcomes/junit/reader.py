@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
+from pmb_lsp.domain.redaction import redacted_start
 from pmb_lsp.workspace.files import decode
 
 _ROOTS = ("testsuites", "testsuite")
 _NOT_RUN = ("skipped", "notrun", "disabled")
 _MAX_MESSAGES = 20
+_MESSAGE_LENGTH = 500
 
 
 @dataclass(slots=True)
@@ -81,7 +83,8 @@ class _Reader:
             self.tests.failed.add(self._case or self._suite)
             if len(self.tests.messages) < _MAX_MESSAGES:
                 said = ": ".join(filter(None, map(attributes.get, ("type", "message"))))
-                self.tests.messages.append(f"FAILED {self._case or self._suite}\n{said[:500]}".strip())
+                said = redacted_start(said, _MESSAGE_LENGTH)
+                self.tests.messages.append(f"FAILED {self._case or self._suite}\n{said}".strip())
 
     def end(self, tag: str) -> None:
         if tag == "testcase":

@@ -7,7 +7,7 @@ import os
 import time
 import zlib
 
-from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of, paths_in, paths_in_patch
+from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT, as_object, paths_in, paths_in_patch
 from pmb_lsp.workspace.places import git_roots
 
 TYPE_CHECKING = False
@@ -159,7 +159,7 @@ class Dialect:
         return {
             "command": self.command_line(),
             "exit_code": exit_code if finished and type(exit_code) is int else None,
-            "output": output and end_of(output),
+            "output": output and output[-MAX_OUTPUT:],
             "finished": finished,
             "folder": folder if isinstance(folder, str) else "",
         }

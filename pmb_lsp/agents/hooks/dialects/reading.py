@@ -36,13 +36,6 @@ def number_in(pattern: str, text: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def end_of(output: str) -> str:
-    """Cut between words, since half a secret would get past redaction."""
-    if len(output) <= MAX_OUTPUT:
-        return output
-    return "".join(output[-MAX_OUTPUT:].split(maxsplit=1)[1:])
-
-
 def end_of_file(path: str, size: int = 5 * MAX_OUTPUT) -> str:
     """Empty if the file is not there to read."""
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
