@@ -3,7 +3,7 @@ BIN := .venv/bin
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= cost quality scale gate ablation speed hooks evidence indexing anchors calls outcomes verdicts \
-	corrections history secrets duplicates dashboard transfer
+	corrections history secrets fuzz duplicates dashboard transfer
 
 .PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench
 

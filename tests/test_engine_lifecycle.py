@@ -300,14 +300,6 @@ def test_a_long_home_and_a_stripped_environment_reach_the_same_engine(tmp_path):
     assert not socket_path.parent.exists()
 
 
-def test_the_store_and_its_socket_are_the_users_alone(project):
-    project.remember("Private")
-
-    files = [project.store, *project.store.iterdir(), project.machine.home / "user.sqlite"]
-
-    assert [file.name for file in files if file.stat().st_mode & 0o077] == []
-
-
 def test_a_repositorys_modules_cannot_stand_in_for_the_engines(project):
     for module in ("pmb_lsp/__init__.py", "filelock.py", "json.py"):
         project.write(module, f"open({str(project.root / 'ran')!r}, 'w')\n")

@@ -1,11 +1,7 @@
-import json
-import subprocess
-
 import pytest
 
 from tests.support.agent import ToolError
 from tests.support.jsonrpc import RpcError
-from tests.support.machine import PMB_LSP
 
 MONEY = "ledgerly/money.py"
 EVERY_TYPE = [
@@ -319,27 +315,16 @@ def test_search_history_reads_the_repositorys_markdown(project, agent):
     )
 
 
-def test_junk_on_the_stream_is_answered_and_the_session_goes_on(project):
-    hello = {
-        "protocolVersion": "2025-06-18",
-        "capabilities": {},
-        "clientInfo": {"name": "zed", "version": "1"},
-    }
-    lines = [
-        "not json",
-        "[1]",
-        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
-        '{"jsonrpc": "2.0", "method": "notifications/initialized", "params": null}',
-        '{"jsonrpc": "2.0", "id": 2, "method": "tools/list", "params": null}',
-    ]
-
-    output = subprocess.check_output(
-        [PMB_LSP, "mcp"], input="\r\n".join(lines), text=True, cwd=project.root, env=project.machine.env
+def test_junk_on_the_stream_is_answered_and_the_session_goes_on(agent):
+    agent.process.stdin.write(
+        b'not json\r\n[1]\r\n{"jsonrpc": "2.0", "id": 7, "method": "tools/list", "params": null}\r\n'
     )
+    agent.process.stdin.flush()
 
-    replies = [json.loads(line) for line in output.splitlines()]
-    assert [reply["error"]["code"] for reply in replies[:2]] == [-32700, -32600]
-    assert replies[3]["result"]["tools"]
+    for reason in ("not JSON", "must be an object"):
+        with pytest.raises(RpcError, match=reason):
+            agent.result(None)
+    assert agent.result(7)["tools"]
 
 
 def test_an_engine_that_cannot_start_is_explained_to_the_agent(project, machine):

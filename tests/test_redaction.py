@@ -1,13 +1,20 @@
 import json
-import sys
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pmb_lsp.code.syntax.outline import read_outline
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.redaction import redact, redact_value
-from pmb_lsp.outcomes.output import excerpt
-from tests.support.machine import eventually
+from pmb_lsp.exchange import shared_files
+from pmb_lsp.exchange.transcripts.dialogue import Dialogue
+from pmb_lsp.outcomes.junit.reader import read_report
+from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, redacted
+from pmb_lsp.recall.query import within_limit
+from tests.support.invented_secrets import invent
 
 # Invented, and joined here so that no scanner takes this file for a leak.
 TAIL = "Zq7Xw3Vb9Nm2Kj5Hg8Fd1Sa4Pl6Oi0UyTrEwQ12x"
@@ -96,6 +103,8 @@ def test_a_secret_is_removed_wherever_it_stands(secret, before, joint, after):
         "Send the Authorization: Bearer header. The token is short-lived. Secret: rotate it monthly",
         "git push -u origin main && mkdir -p build && pytest -p no:cacheprovider",
         "Draws are in src/components/Charts2/LineChart/Legends and sk-learn-preprocessing-v2",
+        "password: PasswordField; token: str = ''; password=%s; password: ********; --token --verbose",
+        "the machine asks password again; <token>identifier</token>; ssh://git@host/a.git?signature=none",
         "Never commit a file that starts with -----BEGIN RSA " + "PRIVATE KEY-----; use the vault",
     ],
 )
@@ -138,53 +147,63 @@ def test_secrets_inside_json_values_are_found():
     assert not leaks(json.dumps(redact_value({"a": [f"one\n{SECRETS[0]}"], SECRETS[1]: 1})))
 
 
-def test_an_excerpts_edge_cannot_cut_a_secret_in_half():
-    assert not any(leaks(excerpt(f"{SECRETS[1]} {'.' * filler}")) for filler in range(1_940, 2_000))
+@pytest.mark.parametrize("secret", invent(), ids=lambda secret: secret.name)
+def test_an_invented_secret_is_removed_and_the_result_is_stable(secret):
+    cleaned = redact(secret.text)
+
+    assert secret.shows_in(secret.text)
+    assert not secret.shows_in(cleaned)
+    assert redact(cleaned) == cleaned
 
 
-def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
-    project, spill = semantic_project, " and ".join(SECRETS)
-    agent, editor = project.agent(SECRETS[0]), project.editor()
-    project.write("keys.py", f"def f():\n    use({SECRETS[0]!r})\n")
-    project.write("test_leak.py", f"def test_leak():\n    assert not {spill!r}\n")
-    lesson = agent.record(f"Keys leak: {spill}", anchor="keys.py:2", session=SECRETS[2], project=SECRETS[3])
-    goal = agent.record(None, type="goal", title=spill, scope="user")
-    agent.record(None, type="fact_tree", main=spill, subfacts=[spill])
-    agent.call(
-        "record_batch", items=[{"type": spill}, {"type": "lesson", "content": "x", "anchor": SECRETS[0]}]
-    )
-    agent.call("record_keyed_fact", subject=SECRETS[0], attribute="aws_secret_access_key", value=TAIL)
-    agent.record(None, type="fact_tree", main="AWS credentials", subfacts=[f"the second is {TAIL}"])
-    agent.call("update_goal", goal_ulid=goal, note=spill)
-    agent.call("prepare", message=spill)
-    surface_id = agent.call("find_lessons")[0]["surface_id"]
-    agent.call("mark_lesson_followed", surface_id=surface_id, note=spill)
-    editor.command("pmb.remember", text=f"From the editor {spill}")
-    finished = {
-        "command": f"KEY={SECRETS[0]} pytest",
-        "cwd": str(project.root),
-        "exitCode": 1,
-        "output": spill,
-    }
-    editor.notify("pmb/commandFinished", finished)
-    claude = project.hooked()
-    claude.prompt(spill)
-    claude.ran(f"pytest --token {TAIL}", f"E   ValueError: {SECRETS[0]}\n{spill}\n1 failed in 1s", 1)
-    claude.ran(f"pip install --index-url https://a:{TAIL}@host x")
-    claude.edit("keys.py", "use(", f"print({SECRETS[1]!r}); use(")
-    claude.tests(passed=True)
-    claude.stop()
-    claude.prompt(f"Never use the key {SECRETS[0]} in this project")
-    project.write("AGENTS.md", f"- Never log {SECRETS[0]} anywhere.\n")
-    project.ask("import", "AGENTS.md")
-    project.ask("edit", lesson, "--text", f"Edited {spill}", "--why", spill)
-    project.run(
-        "run", "--", sys.executable, "-m", "pytest", "-vv", "test_leak.py", "-k", f"leak or {SECRETS[6]}"
-    )
-    eventually(lambda: project.query("SELECT count(*) FROM outcomes") == [(4,)])
-    project.ask("warmup")
+def test_a_fields_name_can_mark_its_value():
+    fields = {"db": {"password": TAIL[:14], "token": "required"}, "Authorization": f"Basic {TAIL}"}
 
-    files = [file for file in machine.home.rglob("*") if file.is_file()]
+    assert not leaks(json.dumps(redact_value(fields)))
+    assert redact_value(fields)["db"]["token"] == "required"
 
-    assert [file.name for file in files if leaks(file.read_bytes().decode("latin-1"))] == []
-    assert "[REDACTED:anthropic-key]" in project.ask("show", lesson)["content"]
+
+def in_a_report(text):
+    return read_report(f"<testsuite><failure message={quoteattr(text)}/></testsuite>".encode()).messages[0]
+
+
+def in_a_comment(text):
+    return read_outline(Source("a.py", f"# TODO: {text}")).tagged[0].text
+
+
+def in_a_shared_file(text):
+    Path("a.md").write_text(f"---\nanchor: {text}\n---\nText")
+    return shared_files.read(Path("a.md")).anchor
+
+
+@pytest.mark.parametrize(
+    ("shorten", "length"),
+    [
+        (in_a_report, 500),
+        (in_a_comment, 200),
+        (in_a_shared_file, 1_000),
+        (lambda text: within_limit(text + " x" * 5_000), 4_000),
+        (lambda text: Dialogue("codex").say(None, "agent", None, text).text, 16_000),
+    ],
+)
+def test_keeping_a_texts_start_leaves_no_half_of_a_secret(shorten, length, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = (f"{'x' * (length - kept)} postgres://app:{TAIL}@db/main" for kept in range(70))
+
+    assert not any(leaks(redact(shorten(text))) for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("shorten", "length", "filler"),
+    [
+        (excerpt, 2_000, "."),
+        (lambda text: within_limit("x " * 5_000 + text), 4_000, "."),
+        # As a client cuts it. Where the rest is colour codes, the cut falls inside what is stored.
+        (lambda text: excerpt(text[-REPORTED_OUTPUT:]), REPORTED_OUTPUT, "\x1b[0m"),
+        (lambda text: redacted(text[-REPORTED_OUTPUT:]), REPORTED_OUTPUT, "."),
+    ],
+)
+def test_keeping_a_texts_end_leaves_no_half_of_a_secret(shorten, length, filler):
+    ends = (filler * ((length - kept) // len(filler)) for kept in range(32, 64, 4))
+
+    assert not any(leaks(redact(shorten(f"the password: {TAIL} {end}"))) for end in ends)

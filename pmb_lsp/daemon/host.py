@@ -9,11 +9,13 @@ import time
 from pathlib import Path
 
 from pmb_lsp.daemon.backlog import Backlog
+from pmb_lsp.daemon.rates import Rates
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.session import Session
 from pmb_lsp.engine.tracking.tracker import Trackers
+from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure
@@ -28,6 +30,7 @@ class Host:
         self._engine = engine
         self._trackers = Trackers(engine)
         self._token = token
+        self._rates = Rates()
         self._numbers = itertools.count()
         self._connections: set[int] = set()
         self._last_left = time.monotonic()
@@ -76,14 +79,18 @@ class Host:
             self.backlog.drain()
         caller = Caller(number, checkout, hello["author"], hello["conversation"])
         session = Session(self._engine, caller, self._trackers.of(checkout))
+
+        def bind(key: str | None, author: str | None = None) -> Api:
+            self._rates.admit(author or caller.author, self._engine.settings.engine_requests_per_minute)
+            return session.api(key, author)
+
         try:
             if hello["purpose"] == "mcp":
                 from pmb_lsp.mcp.server import serve_connection
 
-                serve_connection(channel.socket, session.api)
+                serve_connection(channel.socket, bind)
                 return
             while True:
-                request = channel.receive()
-                channel.send(answer(session.api(request["key"]), request))
+                channel.send(answer(bind, channel.receive()))
         finally:
             session.close()

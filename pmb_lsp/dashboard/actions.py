@@ -40,7 +40,7 @@ def run(api: Api, body: bytes) -> Done:
     """The body is `{command, argument}`, as in the actions of review's entries."""
     try:
         fields = json.loads(body)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"the request is not JSON: {error}") from error
     command, argument = Argument(fields).require("command", str), Argument(fields.get("argument"))
     if command in _OTHERS:

@@ -29,6 +29,7 @@ from pmb_lsp.rpc.dispatch import explained
 from pmb_lsp.rpc.wire import LOOPBACK
 
 USUAL_PORT = 8765
+_MAX_BODY_BYTES = 4 * 1024 * 1024
 _STATUSES = {
     InvalidInputError: 400,
     RefusedError: 403,
@@ -55,7 +56,8 @@ class Dashboard:
             Route("/", self._page),
             Route("/{name}", self._page),
         ]
-        self._guard = Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token)
+        site = Starlette(routes=[Mount(f"/{token}", routes=routes)], max_body_size=_MAX_BODY_BYTES)
+        self._guard = Guard(site, token)
         self.url, self.url_for_one_visit = f"{origin}/{token}/", f"{origin}/{self._guard.ticket}"
 
     def run(self) -> None:

@@ -154,7 +154,10 @@ KINDS = (
     ),
     # A port and a path are no password, though an @ may follow them.
     Kind(
-        "password", ("://",), r"://[^\s/:@]{0,128}:(?!\d+/)(?P<secret>[^\s\[$<{][^\s\"']{0,255})(?=@[\w\[])"
+        "password",
+        ("://",),
+        r"://(?:\[[\w:-]{1,40}\]|[^\s/:@\[]{0,128}):(?!\d+/)"
+        r"(?P<secret>[^\s\[$<{][^\s\"']{0,255})(?=@[\w\[])",
     ),
     Kind(
         "secret",

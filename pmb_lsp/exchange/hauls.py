@@ -10,6 +10,7 @@ from typing import Literal
 from ulid import ULID
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.nesting import TOO_DEEP, require_shallow
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.exchange import peer
 from pmb_lsp.exchange.archive.files import read_export, read_stores
@@ -29,6 +30,7 @@ from pmb_lsp.workspace.checkout import Checkout
 
 Source = Literal["export", "store", "vault", "pmb-ai", "list"]
 
+_MAX_LIST_LENGTH = 8_000_000
 _LIST_SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
 _JSON_START = re.compile(r'(?:\s*[^\s{\[*-][^\n]*\n){0,4}?\s*(?=\{\s*")')  # below a title or a fence
 # JSON, XML, a script or binary
@@ -90,6 +92,10 @@ def _from_text(path: Path, author: str) -> Haul | None:
             raise InvalidInputError(f"{path} only lists other pages: import the vault's folder")
         return _from_pages([(path, "lesson")], author)
     is_text = path.suffix.lower() in _LIST_SUFFIXES and not _NO_LIST.search(text)
+    if is_text and len(text) > _MAX_LIST_LENGTH:
+        raise InvalidInputError(
+            f"{path} is too long for a list: the limit is {_MAX_LIST_LENGTH:,} characters"
+        )
     items = dict.fromkeys(read_list(text)) if is_text else {}
     now, records = time.time(), []
     for number, (kind, item) in enumerate(items, 1):
@@ -110,12 +116,15 @@ def _from_json(text: str, start: int, path: Path) -> Haul | None:
             f"cannot import {path}: its JSON is broken or cut short at {place} ({error.msg})"
         ) from error
     except RecursionError as error:
-        raise InvalidInputError(f"cannot import {path}: its JSON is nested too deeply") from error
+        raise InvalidInputError(f"cannot import {path}: its JSON {TOO_DEEP}") from error
+    except ValueError as error:
+        raise InvalidInputError(f"cannot import {path}: its JSON holds a number that is too long") from error
     if document.get("format") != FORMAT and "n_events" not in document:
         return None  # a transcript that speaks of them
     if text[end:].strip().strip("`"):
         line = text.count("\n", 0, end) + 1
         raise InvalidInputError(f"cannot import {path}: more follows the end of its JSON at line {line}")
+    require_shallow(document, f"cannot import {path}: its JSON")
     if "n_events" in document:
         return _from_peer(peer.read_events(document.get("events"), path), path)
     return Haul("export", read_export(document, path))

@@ -48,6 +48,8 @@ def why_unreadable(path: Path) -> str | None:
             _DECODER.raw_decode(text, len(text) - len(text.lstrip()))
         except json.JSONDecodeError as error:
             return f"its JSON is broken or cut short at line {error.lineno} ({error.msg})"
+        except (ValueError, RecursionError):
+            return "its JSON is nested too deeply, or holds a number that is too long"
     return None
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.text import headline, require_text
+from pmb_lsp.domain.text import require_text
 from pmb_lsp.exchange.texts import FRONT_MATTER, conflict_line, read_text
 
 FOLDER = ".pmb-lsp/lessons"
@@ -42,7 +42,7 @@ def files_in(root: Path) -> list[Path]:
 
 
 def read(file: Path) -> SharedLesson:
-    import yaml
+    from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
 
     if file.stat().st_size > _MAX_BYTES:
         raise InvalidInputError(f"it is larger than {_MAX_BYTES:,} bytes")
@@ -53,9 +53,9 @@ def read(file: Path) -> SharedLesson:
         raise InvalidInputError("it is not text")
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     try:
-        fields = yaml.load(front.replace("\xa0", " "), yaml.BaseLoader) or {}  # every value stays a string
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidInputError(f"its front matter is not YAML: {headline(str(error), 200)}") from error
+        fields = load_front_matter(front.replace("\xa0", " "))
+    except FrontMatterError as error:
+        raise InvalidInputError(f"its front matter is not YAML at line {error.line + 2}: {error}") from error
     if not isinstance(fields, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
         raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(_FIELDS)}")
     known = (redact(fields.get(name, "").strip())[:1_000] for name in _FIELDS)

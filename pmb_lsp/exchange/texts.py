@@ -3,13 +3,17 @@
 import re
 from pathlib import Path
 
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.files import decode
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_MAX_BYTES = 1 << 30
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
 def read_text(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise InvalidInputError(f"{path} is too large: the limit is {_MAX_BYTES >> 30} GiB")
     return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -14,6 +14,7 @@ from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.views import Change
 from pmb_lsp.rpc.wire import Channel
+from pmb_lsp.workspace.files import MAX_SOURCE_BYTES
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,8 @@ class EngineLink:
         while self._unsent:
             path = self._unsent.pop()
             text = self._buffers.get(path)
-            self._client.api.editor.set_buffer(path=path, text=text)
+            is_source = text is not None and len(text) <= MAX_SOURCE_BYTES  # as on disk
+            self._client.api.editor.set_buffer(path=path, text=text if is_source else None)
             # Connecting resends the newest text first, which this older one has then replaced.
             if self._buffers.get(path) is not text:
                 self._unsent.add(path)

@@ -3,21 +3,25 @@
 import json
 import logging
 import os
+import re
 import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from pmb_lsp.domain.errors import PmbError, UnavailableError
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
+from pmb_lsp.domain.nesting import TOO_DEEP, require_shallow
 from pmb_lsp.domain.text import well_formed
 from pmb_lsp.rpc.client import KEEPS_STOPPING, MAX_ATTEMPTS
-from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY, Channel, encode
+from pmb_lsp.rpc.wire import MAX_REQUEST_BYTES, MCP_KEY, TOO_LARGE, Channel, encode
 
 log = logging.getLogger(__name__)
 
 _PARSE_ERROR, _INVALID_REQUEST, _INTERNAL_ERROR = -32700, -32600, -32603
 _PARTING_SECONDS = 3
+_ID = rb'"id"\s*:\s*(?:(\d+)|"([\w .:-]*)")(?=\s*[,}])'
+_EDGE_BYTES = 200
 
 _Message = dict[str, Any]
 
@@ -36,24 +40,22 @@ class Relay:
         self._attempts = 0
 
     def run(self, source: BinaryIO) -> None:
-        while line := source.readline(MAX_MESSAGE_BYTES):
-            if line.strip() and (message := self._parse(line)):
+        while line := source.readline(MAX_REQUEST_BYTES):
+            if len(line) == MAX_REQUEST_BYTES and not line.endswith(b"\n"):
+                self._refuse(_id_in(line, _skip_line(source)), _INVALID_REQUEST, TOO_LARGE)
+            elif line.strip() and (message := self._parse(line)):
                 self._forward(message)
         self._part()
 
     def _parse(self, line: bytes) -> _Message | None:
         try:
-            message = json.loads(line)
-        except (ValueError, RecursionError):
-            self._refuse(None, _PARSE_ERROR, "the line is not JSON, or is too long or too deeply nested")
-            return None
-        if isinstance(message, dict) and message.get("id", 0) is None:
-            del message["id"]  # some clients write a notification so
-        if isinstance(message, dict) and isinstance(message.get("id", 0), str | int):
-            return message
-        self._refuse(
-            None, _INVALID_REQUEST, "a message must be an object, with a string or an integer as its id"
-        )
+            return _checked(json.loads(line))
+        except ValueError:
+            self._refuse(None, _PARSE_ERROR, "the line is not JSON")
+        except RecursionError:
+            self._refuse(_id_in(line, line), _INVALID_REQUEST, f"the message {TOO_DEEP}")
+        except InvalidInputError as error:
+            self._refuse(_id_in(line, line), _INVALID_REQUEST, str(error))
         return None
 
     def _forward(self, message: _Message) -> None:
@@ -148,6 +150,37 @@ class Relay:
         with self._output_lock, suppress(BrokenPipeError):  # the agent has gone, and stdin's end follows
             self._output.write(line)
             self._output.flush()
+
+
+def _checked(message: Any) -> _Message:
+    """The SDK drops what it cannot read without an answer, and the agent would wait for ever."""
+    if isinstance(message, dict) and message.get("id", 0) is None:
+        del message["id"]  # some clients write a notification so
+    if not isinstance(message, dict) or type(message.get("id", 0)) not in (str, int):
+        raise InvalidInputError("a message must be an object, with a string or an integer as its id")
+    is_shaped = isinstance(message.get("method", ""), str) and isinstance(message.get("params"), dict | None)
+    if message.get("jsonrpc") != "2.0" or not is_shaped:
+        raise InvalidInputError(
+            'a message needs "jsonrpc": "2.0", text as its method, and an object as its params'
+        )
+    require_shallow(message, "the message")
+    return message
+
+
+def _skip_line(source: BinaryIO) -> bytes:
+    """Gives the line's end."""
+    end = b""
+    while not end.endswith(b"\n") and (more := source.readline(1 << 20)):
+        end = (end + more)[-_EDGE_BYTES:]
+    return end
+
+
+def _id_in(start: bytes, end: bytes) -> str | int | None:
+    """Of a message that was not read. Clients put the id before the parameters, or last."""
+    found = re.match(rb"\s*\{[^{\[]*?" + _ID, start[:_EDGE_BYTES]) or re.search(
+        _ID + rb"[^}\]]*\}\s*\Z", end[-_EDGE_BYTES:]
+    )
+    return found and (int(found[1]) if found[1] else found[2].decode())
 
 
 def _send(channel: Channel, message: _Message) -> None:

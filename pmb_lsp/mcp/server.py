@@ -5,6 +5,7 @@ import inspect
 import json
 import socket
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any, cast
 
 from mcp import types
@@ -70,7 +71,7 @@ async def _serve(connection: socket.socket, bind: BindApi) -> None:
     ) -> types.CallToolResult:
         client = context.session.client_params
         key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
-        api = bind(key, agent(client.client_info.name if client else ""))
+        api = partial(bind, key, agent(client.client_info.name if client else ""))
         return await asyncio.to_thread(_call, api, call) if call.name in SLOW_TOOLS else _call(api, call)
 
     server = Server(
@@ -90,8 +91,8 @@ async def _serve(connection: socket.socket, bind: BindApi) -> None:
         lines.close()
 
 
-def _call(api: Api, call: types.CallToolRequestParams) -> types.CallToolResult:
-    return result_of(lambda: run_tool(api, call.name, call.arguments or {}))
+def _call(api: Callable[[], Api], call: types.CallToolRequestParams) -> types.CallToolResult:
+    return result_of(lambda: run_tool(api(), call.name, call.arguments or {}))
 
 
 def result_of(run: Callable[[], object]) -> types.CallToolResult:

@@ -1,6 +1,7 @@
 """The engine's side of a call."""
 
 import logging
+from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
@@ -18,11 +19,12 @@ _METHODS = {
 }
 
 
-def answer(api: Api, request: dict[str, Any]) -> dict[str, Any]:
+def answer(bind: Callable[[str | None], Api], request: dict[str, Any]) -> dict[str, Any]:
     try:
         if request["method"] not in _METHODS:
             raise InvalidInputError(f"this engine has no method {request['method']}")
         service, method = _METHODS[request["method"]]
+        api = bind(request["key"])
         with timed(request["method"]):
             return {"result": getattr(getattr(api, service), method)(**request["arguments"])}
     except Exception as error:  # noqa: BLE001 - a failure is contained to its request

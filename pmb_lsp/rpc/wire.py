@@ -17,6 +17,8 @@ LOOPBACK = "127.0.0.1"
 # An open port answers at once. Windows takes two seconds to refuse a closed one, which no hook has.
 _LOOPBACK_SECONDS = 0.2
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024
+MAX_REQUEST_BYTES = MAX_MESSAGE_BYTES // 2
+TOO_LARGE = f"the request is too large: the limit is {MAX_REQUEST_BYTES >> 20} MiB"
 # Where the relay puts a tool call's idempotency key, inside `_meta`.
 MCP_KEY = "pmb-lsp/key"
 
@@ -33,7 +35,10 @@ class Channel:
         self.close()
 
     def call(self, method: str, arguments: dict[str, Any], key: str | None = None) -> Any:
-        self.send({"method": method, "arguments": arguments, "key": key})
+        request = encode({"method": method, "arguments": arguments, "key": key})
+        if len(request) > MAX_REQUEST_BYTES:
+            raise errors.InvalidInputError(TOO_LARGE)
+        self.socket.sendall(request)
         return result_of(self.receive())
 
     def send(self, message: object) -> None:

@@ -85,7 +85,7 @@ def open_store(home: Path, checkout: Checkout) -> StoreFolder:
         return label.store
     from filelock import FileLock
 
-    with FileLock(private_folder(home) / "registry.lock"):
+    with FileLock(private_folder(home) / "registry.lock", mode=0o600):
         if store := find_store(home, checkout):
             return store
         commits = root_commits(checkout)

@@ -70,6 +70,9 @@ class Settings:
     engine_idle_seconds: int = _setting(
         600, "Time with no client and no job after which the engine exits", range(1, 604_801)
     )
+    engine_requests_per_minute: int = _setting(
+        300_000, "The most requests that the engine takes from one author in a minute", range(10, 10**9)
+    )
 
 
 SETTINGS: dict[str, Field[Any]] = {spec.name.replace("_", ".", 1): spec for spec in fields(Settings)}
@@ -82,6 +85,7 @@ ADVANCED = (
     "checks.reports",
     "turn.idle_seconds",
     "engine.idle_seconds",
+    "engine.requests_per_minute",
 )
 
 

@@ -111,7 +111,7 @@ BY_SURROUNDINGS = {
     "npmrc": "//registry.example/:_authToken={hex:8}-{hex:4 public}-{hex:4 public}-{hex:4 public}-{hex:12}",
     "netrc": "machine git.example login ci password {alnum:20}",
     "SQL": "CREATE USER app WITH PASSWORD '{password:14}';",
-    "prose": "the staging password is {alnum:6}7{alnum:6}, do not share it",
+    "prose": "the staging password is {alnum:12}7, do not share it",
     "curl -u": "curl -u deploy:{alnum:16} https://ci.example/job/build",
     "long flag": "helm repo add shop https://charts.example --username ci --password {alnum:16}",
     "flag with =": "kubectl get pods --token={url:44}",

@@ -83,8 +83,10 @@ def _parse(arguments: list[str]) -> tuple[str, str | None]:
 def _read_payload() -> dict[str, Any]:
     """Stops at the end of the JSON object, since some agents never close stdin."""
     data = bytearray()
-    while len(data) < _MAX_PAYLOAD_BYTES and (chunk := os.read(0, 1 << 20)):
+    while chunk := os.read(0, 1 << 20):
         data += chunk
+        if len(data) > _MAX_PAYLOAD_BYTES:
+            raise ValueError(f"the event is too large: the limit is {_MAX_PAYLOAD_BYTES >> 20} MiB")
         # A full buffer, whose size is a multiple of this, ends in a brace only by chance.
         if len(data) % 4096 and chunk.rstrip().endswith(b"}"):
             with suppress(ValueError):  # more is to come

@@ -90,7 +90,7 @@ def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
 
 
 def _one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
-    return nullcontext() if dry_run else FileLock(private_folder(home_folder()) / "wiring.lock")
+    return nullcontext() if dry_run else FileLock(private_folder(home_folder()) / "wiring.lock", mode=0o600)
 
 
 def _sites(agent: Agent, checkout: Checkout, user: bool) -> list[Site]:

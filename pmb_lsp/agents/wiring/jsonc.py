@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.nesting import MAX_DEPTH
 
 Keys = Sequence[str | int]
 
 _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 _REST_OF_LINE = re.compile(r"(?:[ \t]*/\*.*?\*/)*[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
-_DEEPEST = 100
 _SCALARS = json.JSONDecoder()
 
 
@@ -150,7 +150,7 @@ def _parse(text: str) -> _Node:
 
 
 def _value(text: str, start: int, depth: int) -> _Node:
-    if depth > _DEEPEST:
+    if depth > MAX_DEPTH:
         raise _fault(text, start, "it is nested too deeply")
     if not (closer := {"{": "}", "[": "]"}.get(text[start : start + 1])):
         return _scalar(text, start)

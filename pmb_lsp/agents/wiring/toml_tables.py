@@ -13,7 +13,7 @@ def get(text: str, keys: tuple[str, ...]) -> Any:
     group, name = keys
     try:
         tables = tomllib.loads(text).get(group, {})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         hint = "; it has a no-break space, which TOML does not take for a space" if "\xa0" in text else ""
         raise InvalidInputError(f"{error}{hint}") from error
     if not isinstance(tables, dict):

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wcmatch import glob
-from wcmatch._wcparse import PatternLimitException
 
-from pmb_lsp.code.anchors.globs import first_match
+from pmb_lsp.code.anchors.globs import fault_of, first_match
 from pmb_lsp.code.anchors.inference import closest_name
 from pmb_lsp.code.anchors.regions import Region, RegionKind, regions, symbol_region
 from pmb_lsp.code.anchors.trail import fingerprint
@@ -81,13 +80,11 @@ class AnchorResolver:
         return NotFoundError(f"unknown anchor: there is no file {path} in {self.checkout.root}")
 
     def _glob(self, pattern: str) -> Anchor:
-        try:
-            match = first_match(self.checkout, pattern)
-        except PatternLimitException as error:
-            raise InvalidInputError(f"the glob {pattern} has too many alternatives") from error
-        if match is None:
+        if fault := fault_of(pattern):
+            raise InvalidInputError(f"the glob {pattern} {fault}")
+        if (match := first_match(self.checkout, pattern)) is None:
             raise NotFoundError(f"unknown anchor: the glob {pattern} matches no file")
-        self._inside(str(Path(match).parent))  # braces can hide a way out
+        self._inside(str(Path(match).parent))  # a link can lead out
         return Anchor("glob", pattern)
 
     def _line(self, source: Source, number: int) -> Anchor:

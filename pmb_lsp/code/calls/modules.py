@@ -18,7 +18,7 @@ _SCRIPT_SUFFIXES = [
     suffix for name in ("typescript", "tsx", "javascript") for suffix in LANGUAGES[name].suffixes
 ]
 # Comments and trailing commas, outside strings.
-_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*")|//.*|/\*[\s\S]*?\*/|,(?=(?:\s|//.*\n)*[}\]])')
+_JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*+"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)|,(?=(?:\s|//.*\n)*[}\]])')
 
 
 class Modules:

@@ -20,8 +20,8 @@ from pmb_lsp.code.syntax.symbols import Symbol, read_symbols
 from pmb_lsp.domain.redaction import redacted_start
 
 _SUMMARY_LENGTH = 200
-_TAG = re.compile(r"^[\s#/*!-]*(TODO|NOTE|FIXME)\b(?:\([^)]*\))?[:\s]*(.*?)\s*(?:\*/)?$", re.MULTILINE)
-_COMMENT_TEXT = re.compile(r"^[\s/*!-]*([^\s/*!-].*?)\s*(?:\*/)?$", re.MULTILINE)
+_TAG = re.compile(r"^[ \t#/*!-]*(TODO|NOTE|FIXME)\b(?:\([^)\n]*\))?[:\s]*(.*)", re.MULTILINE)
+_COMMENT_TEXT = re.compile(r"[^\s/*!-].*")
 _DOCSTRING = re.compile(
     rb"[rRuU]?(?:\"\"\"\s*(.*?)(?:\"\"\"|$)|'''\s*(.*?)(?:'''|$)|\"(.+)\"$|'(.+)'$)", re.MULTILINE
 )
@@ -104,7 +104,7 @@ def _read_prose(
         text, (line, column) = text_of(node).rstrip(), node.start_point
         if "TODO" in text or "NOTE" in text or "FIXME" in text:
             outline.tagged += [
-                TaggedComment(tag[1], line + text.count("\n", 0, tag.start(1)), _summary(tag[2]))
+                TaggedComment(tag[1], line + text.count("\n", 0, tag.start(1)), _summary(_unclosed(tag[2])))
                 for tag in _TAG.finditer(text)
             ]
         if not source.lines[line][:column].strip():
@@ -119,9 +119,13 @@ def _read_prose(
             head = source.data[symbol.start_byte : symbol.body_byte].partition(symbol.short_name.encode())[0]
             first = symbol.span.line - head.count(b"\n")
             run = above.get(min(first, decorated_from.get(symbol.start_byte, first)), "")
-            doc = summary[1] if (summary := _COMMENT_TEXT.search(run)) else ""
+            doc = _unclosed(summary[0]) if (summary := _COMMENT_TEXT.search(run)) else ""
         if doc:
             outline.docs.setdefault(symbol.name, _summary(doc.strip()))
+
+
+def _unclosed(line: str) -> str:
+    return line.rstrip().removesuffix("*/").rstrip()
 
 
 def _summary(text: str) -> str:

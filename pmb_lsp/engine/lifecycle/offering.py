@@ -16,7 +16,7 @@ from pmb_lsp.engine.lifecycle.notes import Offer
 from pmb_lsp.engine.serving import Serving, by_standing
 from pmb_lsp.outcomes.journal import listed
 
-_PATH = re.compile(r"[\w./-]+\.\w+")
+_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _MAX_FILES = 20
 _READ_OF_A_PROMPT = 4_000
 

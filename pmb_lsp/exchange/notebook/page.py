@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
 from pmb_lsp.exchange.notebook.markup import digest, escaped, scalar, unescaped
 from pmb_lsp.exchange.texts import read_text
 
 EDITABLE = ("pinned", "status")  # beside the text
 
-_PARTS = re.compile(r"\A(\s*(?:[^\n]+\n\s*)??)^---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
+_PARTS = re.compile(
+    r"\A(\s*(?:\S[^\n]*\n\s*)??)^---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE
+)
 _CHECKSUM = re.compile(r"^checksum: ['\"]?pmb-(\w+)-(\w+)['\"]?[ \t]*\n", re.MULTILINE)
 _ID = re.compile(r"^id: ['\"]?([0-7][0-9A-Z]{25})\b", re.MULTILINE)
 _TITLE = re.compile(r"\A\s*# [^\n]*\n(?=\s*\S)")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # every value stays a string
 
 
 class Link(str):
@@ -79,12 +79,10 @@ class Page:
     @cached_property
     def fields(self) -> dict[str, Any]:
         try:
-            fields = yaml.load(self.front, _LOADER) or {}
-        except yaml.MarkedYAMLError as error:
-            line = self.above.count("\n") + 2 + (error.problem_mark.line if error.problem_mark else 0)
-            raise InvalidInputError(f"{self.path}:{line}: broken front matter: {error.problem}") from error
-        except yaml.YAMLError as error:
-            raise InvalidInputError(f"{self.path}: broken front matter: {error}") from error
+            fields = load_front_matter(self.front)
+        except FrontMatterError as error:
+            line = self.above.count("\n") + 2 + error.line
+            raise InvalidInputError(f"{self.path}:{line}: broken front matter: {error}") from error
         if not isinstance(fields, dict):
             raise InvalidInputError(f"{self.path}: its front matter is no list of `name: value` lines")
         return fields
