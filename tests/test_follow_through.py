@@ -111,6 +111,16 @@ def test_a_file_that_is_renamed_brings_its_old_breaches_along(project, committed
     assert f"breaks it at {renamed}:9," in claude.edit(renamed, BODY, f"    print('new')\n{BODY}")
 
 
+def test_the_old_breaches_of_a_file_that_git_ignores_are_not_the_agents(project):
+    project.write(".gitignore", "local.py\n")
+    project.write("local.py", "print('old')\nlimit = 1\n")
+    project.ask("remember", LESSON, "--rule", "print($$$)")
+    claude = project.hooked()
+    claude.prompt(TASK)
+
+    assert claude.edit("local.py", "limit = 1", "limit = 2") == ""
+
+
 def test_an_agent_with_mcp_alone_is_judged_and_review_offers_what_to_do(project, lesson):
     agent, editor, original = project.agent(), project.editor(), (project.root / FILE).read_text()
     for number in range(2):

@@ -104,6 +104,8 @@ class Snapshot:
     def _change(self, path: str, removed: Callable[[], list[Source]]) -> Change | None:
         if (after := saved_source(self._checkout, path)) is None or (before := self._before(path)) is None:
             return None
+        if not before.text and git(self._checkout, "ls-files", "-oi", "--exclude-standard", "--", path):
+            return None  # git ignores it, so nothing says how it was
         if not before.text and (origin := _renamed_from(after, removed())):
             before = Source(path, origin.text)
         return Change(before, after)
