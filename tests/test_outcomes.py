@@ -128,6 +128,8 @@ def test_what_runs_no_check_is_none(command):
         ("cargo test", 101, "test fail"),
         ("cargo test tax", 0, "test unknown"),
         ("ctest -R tax", 0, "test unknown"),
+        ("jest --passWithNoTests", 0, "test unknown"),
+        ("npm run lint --if-present", 0, "lint unknown"),
         ("jest --changedSince=main", 0, "test unknown"),
         ("pytest | tail", 0, "test unknown"),
         ("cd api && pytest", 1, "test unknown"),
@@ -268,3 +270,8 @@ def test_classify_answers_each_line_in_order_and_stores_nothing(project, machine
         ]
         assert (finished.returncode, b"line 4: `exit_code` must be" in finished.stderr) == (1, True)
     assert not (machine.home / "stores").exists()
+
+
+def test_a_script_that_may_be_absent_passes_only_by_its_summary():
+    assert classify("npm test --if-present", 0, "").result == "unknown"
+    assert classify("npm test --if-present", 0, "Tests:       2 passed, 2 total").result == "pass"

@@ -150,3 +150,8 @@ def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_p
 def test_an_item_keeps_the_heading_that_turns_it_around_however_far_above(text, meant):
     assert read_rules(text).texts == (meant,)
     assert read_list(text) == [("lesson", meant)]
+
+
+def test_prose_keeps_such_a_heading_unless_it_says_so_itself():
+    rules = read_rules("## Never\n\nUse float for money. Do not log addresses.")
+    assert rules.texts == ("Never: Use float for money.", "Do not log addresses.")

@@ -110,7 +110,8 @@ def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
         elif block.type == "paragraph":
             *sentences, last = _sentences(text_of(block))
             introduces = last.endswith((":", "：")) or (_is_label(block) and qualifies(last))
-            yield from _rules_in_prose(sentences if introduces else [*sentences, last])
+            for rule in _rules_in_prose(sentences if introduces else [*sentences, last]):
+                yield rule if _OBLIGATION.search(_shape(rule)) else f"{section} {rule}"
             if introduces and (command := _command_after(block)) and _is_rule(last):
                 yield f"{last} {command}"
             elif introduces:

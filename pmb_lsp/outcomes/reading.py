@@ -90,7 +90,8 @@ def result_of(
     if sight.exit_code is not None and needs_words and not said:
         return "unknown"
     if sight.exit_code == 0:
-        return "unknown" if runner.kind == "test" and not said and _never_started(sight) else "pass"
+        may_be_empty = runner.lenient or (runner.kind == "test" and _never_started(sight))
+        return "unknown" if may_be_empty and not said else "pass"
     if sight.exit_code is not None:
         # A summary of success beside a failing exit code proves neither, unless a script went on to fail.
         contradicted = "pass" in (said if runner.summary.needs_inner else {own}) or _never_started(sight)
@@ -102,7 +103,7 @@ def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -
     """Where no output was captured."""
     if exit_code == 0:
         may_be_empty = filtered and runner.kind == "test" and not runner.summary.fails_if_empty
-        return "unknown" if may_be_empty else "pass"
+        return "unknown" if may_be_empty or runner.lenient else "pass"
     return "fail" if exit_code in runner.failing else "unknown"
 
 

@@ -21,6 +21,7 @@ class Runner:
     not_with: str = ""  # a pattern for arguments with which it checks nothing
     wraps: bool = False  # it runs other tools, whose summaries count too
     guessed: bool = False  # only a summary can show that it was a check
+    lenient: bool = False  # it was told to succeed if there is nothing to run
 
 
 _1 = range(1, 2)
@@ -140,6 +141,7 @@ _RUNS_NOTHING = re.compile(
     r"--(?:version|help|co|collect-?only|fixtures[\w-]*|markers|cache-show|setup-(?:only|plan)|no-run"
     r"|list(?:[A-Z-][\w-]*)?|dry-?run(?:=.*)?|init|exit-zero|watch(?:All)?)|-[hV]|-version"
 )
+_LENIENT = {"--if-present", "--passWithNoTests", "--no-tests=pass"}
 
 
 def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
@@ -148,7 +150,8 @@ def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
     command = " ".join(re.sub(r"\s", "_", word) for word in words)
     for runner in RUNNERS:
         if match := re.match(rf"(?:{runner.command})(?= |$)", command):
-            return replace(runner, name=runner.name or match[0]), words[match[0].count(" ") + 1 :]
+            found = replace(runner, name=runner.name or match[0], lenient=not _LENIENT.isdisjoint(words))
+            return found, words[match[0].count(" ") + 1 :]
     return None
 
 
