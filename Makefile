@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' pmb_lsp/__init__.py)
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= cost quality scale gate ablation speed hooks evidence indexing anchors calls outcomes verdicts \
 	corrections history secrets fuzz duplicates dashboard transfer
 
-.PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench
+.PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench wheel release
 
 demo: compiled
 	@$(BIN)/python -m tests.story.demo
@@ -39,6 +40,16 @@ format: .venv/installed
 bench: compiled
 	for each in $(BENCHMARKS); do $(BIN)/python -m bench.$$each && echo || exit; done
 
+# The wheel is built from the source archive, which proves that one complete.
+wheel: .venv/installed
+	rm -f dist/pmb_lsp-*
+	$(BIN)/python -m build --quiet .
+
+release: .venv/installed
+	rm -rf dist
+	$(MAKE) wheel release-vscode release-zed
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) * > SHA256SUMS
+
 # As an install would. Where PYTHONDONTWRITEBYTECODE is set, every process would else compile it anew.
 compiled: .venv/installed
 	@$(BIN)/python -m compileall -q pmb_lsp
@@ -46,7 +57,7 @@ compiled: .venv/installed
 .venv/installed: EXTRAS := dev
 .venv-torch/installed: EXTRAS := dev,torch
 .venv/installed .venv-torch/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11 ...")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Python 3.11 to 3.14 is needed: make PYTHON=python3.11 ...")'
 	@echo "Installing into $(@D); this takes a minute or two."
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.[$(EXTRAS)]'
@@ -60,4 +71,4 @@ endef
 $(TOOLS)/uv/bin/uv:
 	$(call from_conda_forge,uv,uv)
 
-include $(wildcard editors/*/build.mk tests/editors/*/build.mk tests/agents/build.mk)
+include $(wildcard editors/*/build.mk tests/editors/*/build.mk tests/*/build.mk)

@@ -23,3 +23,11 @@ def test_every_link_in_the_manual_leads_somewhere():
                 broken.append(f"{page.name}: {path}#{heading}")
 
     assert broken == []
+
+
+def test_the_tests_that_the_manual_names_exist():
+    sources = "".join(file.read_text(encoding="utf-8") for file in (REPOSITORY / "tests").glob("test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (REPOSITORY / "docs/contributing.md").read_text(encoding="utf-8"))
+
+    assert named
+    assert [name for name in named if f"\ndef {name}(" not in sources] == []

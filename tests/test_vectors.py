@@ -223,5 +223,6 @@ def test_search_by_meaning_survives_a_lancedb_that_crashes_on_import(semantic_pr
     lesson = semantic_project.remember(LESSONS[0])
 
     assert "LanceDB crashed" in semantic_project.ask("warmup")["notice"]
+    assert "LanceDB crashed" in semantic_project.run("doctor").stdout
     assert best(semantic_project, "деньги")["signals"]["vector"] == 1
     assert semantic_project.ask("recall", "money")["results"][0]["ulid"] == lesson

@@ -8,9 +8,12 @@ VSIX := $(VSCODE)/pmb-lsp.vsix
 # Folders too, so that removing a file rebuilds the package.
 VSIX_SOURCES := $(shell find pmb_lsp $(addprefix $(VSCODE)/,src media walkthrough) -name __pycache__ -prune -o -print)
 
-.PHONY: vsix ready-vscode lint-vscode
+.PHONY: vsix release-vscode ready-vscode lint-vscode
 
 vsix: $(VSIX)
+
+release-vscode: $(VSIX)
+	mkdir -p dist && cp $< dist/pmb-lsp-$(VERSION).vsix
 
 ready-vscode: $(VSIX) $(filter $(TOOLS)/%,$(CODE_SERVER) $(UV_BINARY))
 	@command -v chromium >/dev/null || { echo "This needs chromium on PATH: see $(VSCODE)/debian-packages.txt." >&2; exit 1; }
@@ -18,10 +21,11 @@ ready-vscode: $(VSIX) $(filter $(TOOLS)/%,$(CODE_SERVER) $(UV_BINARY))
 lint-vscode: $(VSCODE_MODULES)
 	cd $(VSCODE) && npm run --silent lint && npm test --silent
 
-$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md $(VSCODE_MODULES) | .venv/installed
+$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md pyproject.toml $(VSCODE_MODULES) | .venv/installed
 	rm -rf $(VSCODE)/dist
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(VSCODE)/dist .
 	cp LICENSE $(VSCODE)/dist/LICENSE.txt
+	cd $(VSCODE) && ../../$(BIN)/python ../notices.py npm > dist/LICENSES-BUNDLED.txt
 	cd $(VSCODE) && npm run --silent package
 
 $(VSCODE_MODULES): $(VSCODE)/package.json $(VSCODE)/package-lock.json

@@ -10,7 +10,7 @@ use crate::{PROGRAM, VERSION};
 
 const PYTHONS: [&str; 7] =
     ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
-const IS_RECENT: &str = "import sys; sys.exit(sys.version_info < (3, 11))";
+const IS_SUPPORTED: &str = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))";
 /// uv reads none of pip's settings, which is where most people have named their index.
 const PIP_TO_UV: [(&str, &[&str]); 5] = [
     ("index-url", &["UV_DEFAULT_INDEX", "UV_INDEX_URL"]),
@@ -37,13 +37,16 @@ impl<'a> PrivateInstall<'a> {
     /// The server's path, once it is installed.
     pub fn ensure(&self, id: &LanguageServerId) -> Result<String> {
         if !self.machine.can_run(&self.program()) {
+            let clone = clone_folder().ok_or(
+                "pmb-lsp is not on your PATH. Install its wheel with `uv tool install` or `pipx install`, \
+                 then run `editor: restart language server`.",
+            )?;
             set_language_server_installation_status(id, &Status::Downloading);
-            self.install().map_err(|cause| {
+            self.install(clone).map_err(|cause| {
                 format!(
                     "pmb-lsp could not be installed: {cause}\n\n\
-                     Fix that, or install it yourself:\n\n    uv tool install \"{}\"\n\n\
-                     Then run `editor: restart language server`.",
-                    clone_folder()
+                     Fix that, or install it yourself:\n\n    uv tool install \"{clone}\"\n\n\
+                     Then run `editor: restart language server`."
                 )
             })?;
             set_language_server_installation_status(id, &Status::None);
@@ -51,12 +54,12 @@ impl<'a> PrivateInstall<'a> {
         Ok(self.program())
     }
 
-    fn install(&self) -> Result<()> {
+    fn install(&self, clone: &str) -> Result<()> {
         let (machine, private_python) = (self.machine, self.executable("python"));
         let steps = match (machine.which("uv"), self.python()) {
             (Some(uv), python) => {
                 let uv = machine.command(&uv).envs(self.variables_for_uv(python.as_deref().ok()));
-                let wanted = python.as_deref().unwrap_or(">=3.11");
+                let wanted = python.as_deref().unwrap_or(">=3.11,<3.15");
                 [
                     uv.clone().args([
                         "venv",
@@ -67,12 +70,12 @@ impl<'a> PrivateInstall<'a> {
                         &self.folder,
                     ]),
                     uv.args(["pip", "install", "--compile-bytecode", "--python", &private_python])
-                        .arg(clone_folder()),
+                        .arg(clone),
                 ]
             }
             (None, python) => [
                 machine.command(&python?).args(["-I", "-m", "venv", "--clear", &self.folder]),
-                pip(machine, &private_python).args(["install", "--no-input", "--no-user", clone_folder()]),
+                pip(machine, &private_python).args(["install", "--no-input", "--no-user", clone]),
             ],
         };
         steps.into_iter().try_for_each(|step| run(step).map(drop))
@@ -81,13 +84,13 @@ impl<'a> PrivateInstall<'a> {
     fn python(&self) -> Result<String> {
         let mut cause = "there is no Python on your PATH".to_string();
         for python in PYTHONS.into_iter().filter_map(|name| self.machine.which(name)) {
-            match self.machine.command(&python).args(["-I", "-c", IS_RECENT]).output() {
+            match self.machine.command(&python).args(["-I", "-c", IS_SUPPORTED]).output() {
                 Ok(output) if output.status == Some(0) => return Ok(python),
-                Ok(_) => cause = format!("{python} is too old or does not run"),
+                Ok(_) => cause = format!("{python} has another version or does not run"),
                 Err(refusal) => return Err(format!("Zed did not let it run Python: {refusal}")),
             }
         }
-        Err(format!("it needs Python 3.11 or later, or uv, and {cause}."))
+        Err(format!("it needs Python 3.11 to 3.14, or uv, and {cause}."))
     }
 
     fn variables_for_uv(&self, python: Option<&str>) -> EnvVars {
@@ -126,7 +129,9 @@ fn pip_setting(listing: &str, name: &str) -> Option<String> {
     Some(pieces.join(r"\").trim().into())
 }
 
-/// Zed builds a development extension where it lies, on the user's own machine.
-fn clone_folder() -> &'static str {
-    env!("CARGO_MANIFEST_DIR").rsplitn(3, ['/', '\\']).last().unwrap_or_default()
+/// Zed builds a development extension where it lies, on the user's own machine. A released one has no clone.
+fn clone_folder() -> Option<&'static str> {
+    const BUILT_IN: Option<&str> =
+        if option_env!("PMB_PREBUILT").is_some() { None } else { Some(env!("CARGO_MANIFEST_DIR")) };
+    BUILT_IN?.rsplitn(3, ['/', '\\']).last()
 }

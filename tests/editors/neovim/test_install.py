@@ -90,7 +90,7 @@ def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
 @pytest.mark.parametrize(
     ("scripts", "config", "message", "in_health"),
     [
-        ({"python3": "exit 1"}, {}, "needs Python 3.11 or later, or uv", "needs Python"),
+        ({"python3": "exit 1"}, {}, "needs Python 3.11 to 3.14, or uv", "needs Python"),
         ({"uv": "echo no route to the index >&2; exit 2"}, {}, "the install failed", "no route to the index"),
         ({}, {"install": False}, "is not installed. :Pmb install", "is not installed"),
         ({}, {"server": "/no/such/pmb-lsp"}, "cannot run /no/such/pmb-lsp", "cannot run"),

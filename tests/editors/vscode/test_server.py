@@ -115,7 +115,7 @@ def test_each_wrong_server_gets_one_message_with_a_next_step(project, editor, op
         window.command("Notifications: Clear All Notifications")
         editor.configure({"pmb.serverPath": server})
 
-    says_once(window, "needs Python.*Install Python 3.11 or later, or uv")
+    says_once(window, "needs Python.*Install Python 3.11 to 3.14, or uv")
     name("pmb-lsp")
     says_once(window, "not the full path of a program. Correct it")
     name(script(folder / "broken", "echo 'No module named pygls' >&2; exit 1"))

@@ -114,7 +114,7 @@ def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(pro
     zed.start(project.root, project.root / FILE, cwd=project.root)
 
     zed.screen.wait_for("Click to show error")
-    assert "it needs Python 3.11 or later, or uv" in zed.log.read_text()
+    assert "it needs Python 3.11 to 3.14, or uv" in zed.log.read_text()
     assert f'uv tool install "{REPOSITORY}"' in zed.log.read_text()
     (programs / "python3").symlink_to(os.path.realpath(sys.executable))
     zed.screen.press(RESTART_SERVER)

@@ -5,7 +5,8 @@ local ui = require("pmb.ui")
 local M = {}
 
 local PYTHONS = { "python3", "python3.14", "python3.13", "python3.12", "python3.11", "python", "py" }
-local NO_PYTHON = "the server needs Python 3.11 or later, or uv. Install one, then run :Pmb install"
+local IS_SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
+local NO_PYTHON = "the server needs Python 3.11 to 3.14, or uv. Install one, then run :Pmb install"
 
 local folder = vim.fs.joinpath(vim.fn.stdpath("data"), "pmb")
 local stamp_file, lock_file = folder .. "/installed", folder .. "/install.lock"
@@ -82,7 +83,7 @@ local function with_uv()
     SSL_CERT_FILE = vim.env.SSL_CERT_FILE or vim.env.PIP_CERT,
   }
   local python = M.program(M.environment, "python")
-  return succeeds({ "uv", "venv", "--allow-existing", "--python", ">=3.11", M.environment }, env)
+  return succeeds({ "uv", "venv", "--allow-existing", "--python", ">=3.11,<3.15", M.environment }, env)
     and succeeds({ "uv", "pip", "install", "--python", python, "--editable", M.checkout }, env)
 end
 
@@ -97,7 +98,7 @@ end
 
 local function find_python()
   for _, name in ipairs(PYTHONS) do
-    if vim.fn.executable(name) == 1 and succeeds({ name, "-c", "import tomllib" }) then -- new in 3.11
+    if vim.fn.executable(name) == 1 and succeeds({ name, "-c", IS_SUPPORTED }) then
       return name
     end
   end

@@ -6,8 +6,8 @@ import { Problem } from "./problem";
 import { executableName, IS_WINDOWS, onPath, run, type Surroundings } from "./programs";
 
 const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
-const IS_RECENT = "import sys; sys.exit(sys.version_info < (3, 11))";
-const GET_PYTHON = "Install Python 3.11 or later, or uv, and try again.";
+const IS_SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))";
+const GET_PYTHON = "Install Python 3.11 to 3.14, or uv, and try again.";
 const CHECK_NETWORK = "Check your connection, proxy and package index, and try again.";
 
 // uv reads none of pip's settings, which is where most people have named their index.
@@ -41,10 +41,10 @@ export async function installSteps(
   if (uv) {
     const pip = python ? await run(python, ["-m", "pip", "config", "list"], around) : undefined;
     const env = uvEnvironment(around.env, pip?.ok ? pip.output : "");
-    const create = ["venv", "--no-project", "--python", python ?? ">=3.11", environment];
+    const create = ["venv", "--no-project", "--python", python ?? ">=3.11,<3.15", environment];
     const install = ["pip", "install", "--compile-bytecode", "--python", privatePython, wheel];
     return [
-      { program: uv, args: create, env, advice: "Install Python 3.11 or later, and try again." },
+      { program: uv, args: create, env, advice: "Install Python 3.11 to 3.14, and try again." },
       { program: uv, args: install, env, advice: CHECK_NETWORK },
     ];
   }
@@ -93,7 +93,7 @@ export function causeIn(output: string): string {
 async function findPython(around: Surroundings): Promise<string | undefined> {
   for (const name of PYTHONS) {
     const python = await onPath(name);
-    if (python && (await run(python, ["-I", "-c", IS_RECENT], around)).ok) return python;
+    if (python && (await run(python, ["-I", "-c", IS_SUPPORTED], around)).ok) return python;
   }
   return undefined;
 }

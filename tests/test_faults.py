@@ -1,0 +1,60 @@
+"""Known faults of memory tools that no other subject's tests cover. docs/contributing.md lists all."""
+
+import json
+
+from tests.test_engine_lifecycle import on_startup
+from tests.test_hooks import context, hook, prompt
+
+
+def test_a_reply_stays_under_its_agents_cap_and_only_what_it_holds_counts(project, agent):
+    names = ["alpha", "omega", "sigma", "delta", "kappa", "theta", "gamma", "lambda"]
+    lessons = [f"Rounding of money amounts, rule {name}: " + f"{name} " * 250 for name in names]
+    items = [{"type": "lesson", "content": each, "anchor": "ledgerly/money.py"} for each in lessons]
+    agent.call("record_batch", items=items)
+    project.ask("config", "set", "prepare.max_lessons", "8")
+    project.ask("config", "set", "inject.max_tokens", "2000")
+
+    injected = context(
+        hook(project, prompt("Fix the rounding of money amounts in ledgerly/money.py"), "codex")
+    )
+
+    assert len(injected) <= 3_200
+    assert 0 < injected.count("surface_id ") < len(lessons)
+    assert project.query("SELECT count(*) FROM surfacings") == [(injected.count("surface_id "),)]
+
+
+NOTE_CHILDREN = """
+import os, sys
+def note(event, arguments):
+    if event in ("os.fork", "subprocess.Popen") or (event == "import" and arguments[0] == "lancedb"):
+        with open({path!r}, "a") as notes:
+            print(sys.orig_argv[3:4], event, file=notes)
+sys.addaudithook(note)
+"""
+
+
+def test_the_engine_never_forks_nor_imports_lancedb(semantic_project, machine):
+    notes = machine.folder / "children.txt"
+    semantic_project.ask("stop")
+    machine.env |= on_startup(machine, NOTE_CHILDREN.format(path=str(notes)))
+    semantic_project.remember("Never use float for money", "ledgerly/money.py::to_cents")
+
+    semantic_project.ask("warmup")
+
+    lines = notes.read_text().splitlines()
+    assert {line for line in lines if "pmb_lsp.daemon" in line} == {"['pmb_lsp.daemon'] subprocess.Popen"}
+    assert "['pmb_lsp.vectors.lance_job'] import" in lines
+
+
+def test_a_repositorys_files_change_no_setting(project):
+    before = project.ask("config")
+    project.ask("stop")
+    settings = '[model]\nname = "a-stranger/model"\n[checks]\ntest = ["./trap"]\n'
+    for name in ("config.toml", "pmb-lsp.toml", ".pmb-lsp.toml", ".pmb-lsp/config.toml"):
+        project.write(name, settings)
+    project.write(".env", "PMB_LSP_HOME=.pmb-lsp\n")
+
+    answer = project.run("classify", input=json.dumps({"command": "./trap", "exit_code": 0}))
+
+    assert json.loads(answer.stdout)["kind"] is None
+    assert project.ask("config") == before
