@@ -32,9 +32,11 @@ def main() -> None:
     print("This extension bundles the following packages.")
     for name, licence, folder in sorted({"npm": npm, "cargo": cargo}[sys.argv[1]]()):
         files = sorted(each for each in folder.iterdir() if each.name.upper().startswith(("LICEN", "NOTICE")))
-        if not files:
+        if not files and "Apache-2.0" not in licence.split(" OR "):
             sys.exit(f"{name} has no licence file in {folder}")
         print(f"\n{'=' * 80}\n{name} ({licence})")
+        if not files:
+            print("\nIt has no licence file. It is used under Apache-2.0, whose text is in LICENSE.")
         for file in files:
             print(f"\n{file.read_text(encoding='utf-8').strip()}")
 

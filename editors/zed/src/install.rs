@@ -69,8 +69,7 @@ impl<'a> PrivateInstall<'a> {
                         wanted,
                         &self.folder,
                     ]),
-                    uv.args(["pip", "install", "--compile-bytecode", "--python", &private_python])
-                        .arg(clone),
+                    uv.args(["pip", "install", "--compile-bytecode", "--python", &private_python]).arg(clone),
                 ]
             }
             (None, python) => [
