@@ -2,7 +2,10 @@
 
 import pytest
 
+from pmb_lsp.code.rules import violations
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import text_identity
 from tests.support.parsers import PARSERS
 
 MEGABYTE = 1_000_000
@@ -33,3 +36,15 @@ def test_a_megabyte_of_blanks_above_a_list_is_read():
     haul = PARSERS["lists and pages"].read(" " * MEGABYTE + "\n\nKeep cents whole.")
 
     assert [each["content"] for each in haul.sections["memories"]] == ["Keep cents whole."]
+
+
+def test_code_too_deep_for_ast_grep_is_passed_over_and_ordinary_depth_is_not():
+    def found(depth):
+        side = "(" * depth + "a" + ")" * depth
+        return len(violations({"pattern": "$A == $A", "language": None}, Source("a.py", f"{side} == {side}")))
+
+    assert (found(500), found(100_000)) == (1, 0)
+
+
+def test_accents_saved_apart_are_the_same_text():
+    assert text_identity("Caf\u00e9") == text_identity("cafe\u0301") != text_identity("cafe")

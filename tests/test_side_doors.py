@@ -1,6 +1,7 @@
 """Invented secrets go in through every door, and no file that the product writes may hold one."""
 
 import json
+import re
 import shutil
 import sqlite3
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 from xml.sax.saxutils import quoteattr
 
-import re2
+import pytest
 
 from tests.editors.dashboard.served import Served
 from tests.support.agent import ToolError
@@ -35,11 +36,11 @@ def leaks(*places):
         for part in each.parts
         for start in range(0, max(1, len(part) - TELLING - 1), 2)
     }
-    pieces, found = re2.compile(b"|".join(map(re2.escape, names))), set()
+    found = set()
     for file in (file for place in places for file in place.rglob("*") if file.is_file()):
         with suppress(FileNotFoundError):  # the engine is at work
-            held = (file.name.encode() + file.read_bytes()).lower()
-            found |= {(file.name, names[piece]) for piece in pieces.findall(held)}
+            held = b" ".join({*re.findall(rb"[!-~]{8,}", file.name.encode() + file.read_bytes())}).lower()
+            found |= {(file.name, name) for piece, name in names.items() if piece in held}
     return found
 
 
@@ -138,6 +139,7 @@ def through_imports(project, folder):
     eventually(lambda: any(text.startswith("From the team") for text in project.contents()))
 
 
+@pytest.mark.timeout(900)
 def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
     project, sources, out = semantic_project, machine.folder / "sources", machine.folder / "out"
     project.write("keys.py", f'def f():\n    """{"x" * 170} {URL}"""\n    use({KEY!r})\n')
@@ -155,7 +157,8 @@ def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
 
     assert shared | leaks(machine.home, out) == set()
     assert {name for _, name in leaks(sources)} == {each.name for each in SECRETS}
-    assert project.query("SELECT count(*) > 4 FROM outcomes") == [(1,)]
+    reporters = {name for [names] in project.query("SELECT source FROM outcomes") for name in names.split()}
+    assert reporters == {"editor", "hook", "junit", "run"}
     assert "[REDACTED:anthropic-key]" in project.ask("show", lesson)["content"]
 
 

@@ -15,6 +15,7 @@ from pmb_lsp.domain.rule import Rule
 
 # Each `$$$` can match in many ways, and they multiply.
 _MAX_ELLIPSES = 3
+_MAX_TREE_DEPTH = 1_000
 _ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
 _HOLE = re.compile(r"\$[A-Z_][A-Z_0-9]*")
 
@@ -52,7 +53,7 @@ def violations(rule: Rule, source: Source) -> list[Violation]:
     if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
         return []  # spares most keystrokes a parse
     matcher = _matcher(pattern, language)
-    nodes = _parsed(source).find_all(matcher) if matcher else []
+    nodes = root.find_all(matcher) if matcher and (root := _parsed(source)) else []
     ranges = (node.range() for node in nodes)
     return [Violation(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
 
@@ -87,9 +88,15 @@ def applies_to(rule: Rule, source: Source) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _parsed(source: Source) -> SgNode:
+def _parsed(source: Source) -> SgNode | None:
+    """None if it is too deep: ast-grep's time grows with the depth, and its recursion can crash."""
     assert source.language is not None
-    return SgRoot(source.text, source.language.name).root()
+    level = [source.tree.root_node]
+    for left in range(_MAX_TREE_DEPTH, 0, -1):
+        level = [child for node in level for child in node.children if child.descendant_count >= left]
+        if not level:
+            return SgRoot(source.text, source.language.name).root()
+    return None
 
 
 @lru_cache(maxsize=1_024)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -103,12 +104,16 @@ def plain(text: str) -> str:
     return " ".join(redact(text).split())
 
 
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", plain(text)).casefold()
+
+
 def text_identity(text: str) -> str:
-    return _digest(plain(text).casefold())
+    return _digest(_folded(text))
 
 
 def fact_key(subject: str, attribute: str) -> str:
-    return "::".join(plain(part).casefold() for part in (subject, attribute))
+    return "::".join(_folded(part) for part in (subject, attribute))
 
 
 def key_identity(subject: str, attribute: str) -> str:

@@ -110,7 +110,7 @@ def _merged(*paths: Path) -> Settings:
 def read_settings(path: Path) -> dict[str, Any]:
     try:
         return {key: _checked(key, value) for key, value in _flatten(tomllib.loads(_read_toml(path)))}
-    except (tomllib.TOMLDecodeError, InvalidInputError) as error:
+    except (ValueError, RecursionError, InvalidInputError) as error:
         raise InvalidInputError(f"{path}: {error}") from error
 
 
