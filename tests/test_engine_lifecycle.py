@@ -18,14 +18,6 @@ from tests.support.machine import PMB_LSP, REPOSITORY, Machine, eventually, is_g
 MONEY = "ledgerly/money.py"
 
 
-def on_startup(machine, code):
-    """The environment in which every Python process runs this code first."""
-    folder = machine.folder / "startup"
-    folder.mkdir()
-    (folder / "sitecustomize.py").write_text(code)
-    return {"PYTHONPATH": str(folder)}
-
-
 def install_of_version(machine, version):
     """A second install: a copy of the package, behind an interpreter of its own."""
     folder = machine.folder / version
@@ -82,6 +74,21 @@ def test_an_engine_whose_home_is_deleted_exits(project, machine):
     shutil.rmtree(machine.home)
 
     eventually(lambda: is_gone(pid))
+
+
+def test_a_removed_worktree_leaves_no_thread_behind(project, machine):
+    project.remember("Mind the cents", f"{MONEY}::to_cents")
+    engine, trees = psutil.Process(project.ask("status")["pid"]), [f"../tree-{n}" for n in range(4)]
+    before = engine.num_threads()
+    for tree in trees:
+        project.git("worktree", "add", "-q", "--detach", tree)
+        project.at(tree).ask("list")
+
+    for tree in trees:
+        project.git("worktree", "remove", tree)
+    project.remember("Mind the rounding", MONEY)
+
+    eventually(lambda: engine.num_threads() < before + len(trees) // 2)
 
 
 CLIENT = """
@@ -161,7 +168,7 @@ if "pmb_lsp.daemon" in sys.orig_argv and not os.path.exists("died"):
 def test_a_write_whose_reply_was_lost_is_answered_and_not_repeated(project, machine):
     goal = project.agent().record(None, type="goal", title="Ship it")
     project.ask("stop")
-    machine.env |= on_startup(machine, DIE_AFTER_THE_COMMIT)
+    machine.env |= machine.on_startup(DIE_AFTER_THE_COMMIT)
 
     project.agent().call("update_goal", goal_ulid=goal, note="from the agent")
     assert (machine.home / "died").exists()
@@ -209,7 +216,7 @@ sys.addaudithook(noise)
 
 
 def test_stray_output_misses_the_protocol_streams(project, machine, tmp_path):
-    machine.env |= on_startup(machine, NOISY_LIBRARY)
+    machine.env |= machine.on_startup(NOISY_LIBRARY)
     logs = [tmp_path / "mcp.log", tmp_path / "lsp.log"]
     with logs[0].open("wb") as agent_log, logs[1].open("wb") as editor_log:
         project.agent(stderr=agent_log).record("Quiet", anchor=MONEY)
@@ -232,7 +239,7 @@ sys.addaudithook(forbid)
 
 
 def test_in_a_sandbox_without_sockets_the_engine_runs_in_process(project, machine):
-    sandbox = on_startup(machine, SANDBOX)
+    sandbox = machine.on_startup(SANDBOX)
     assert project.ask("status", env=sandbox)["in_process"]
     project.ask("remember", "Written with no engine", env=sandbox)
     editor = project.editor()
@@ -246,7 +253,7 @@ def test_in_a_sandbox_without_sockets_the_engine_runs_in_process(project, machin
 
 
 def test_without_unix_sockets_the_engine_listens_on_loopback_for_its_token(project, machine):
-    machine.env |= on_startup(machine, "import socket, asyncio\ndel socket.AF_UNIX\n")
+    machine.env |= machine.on_startup("import socket, asyncio\ndel socket.AF_UNIX\n")
     project.remember("Reached over loopback")
     address = json.loads((project.store / "engine.json").read_text())
 

@@ -73,8 +73,8 @@ class Session:
 
     def close(self) -> None:
         with self._engine.locked():
-            self._engine.sources.disconnect(self._caller.connection)
-            self._tracker.nudge()
+            if self._engine.sources.disconnect(self._caller.connection):
+                self._tracker.nudge()
         if conversation := self._caller.conversation:
             turns = self._engine.records.turns
             self._engine.commit(None, lambda: turns.end(conversation, "disconnect", time.time()))

@@ -19,10 +19,14 @@ class Sources:
         elif not holders:
             del self._buffers[checkout.root, path]
 
-    def disconnect(self, connection: int) -> None:
-        for key, holders in list(self._buffers.items()):
-            if holders.pop(connection, None) and not holders:
+    def disconnect(self, connection: int) -> bool:
+        """Whether it held any text."""
+        held = [key for key, holders in self._buffers.items() if connection in holders]
+        for key in held:
+            del self._buffers[key][connection]
+            if not self._buffers[key]:
                 del self._buffers[key]
+        return bool(held)
 
     def buffer(self, connection: int, checkout: Checkout, path: str) -> Source | None:
         holders = self._buffers.get((checkout.root, path), {})

@@ -6,6 +6,7 @@ import queue
 import re
 import subprocess
 import threading
+from contextlib import suppress
 
 DEADLINE = 60
 
@@ -57,7 +58,8 @@ class RpcProcess:
         return [self.heard.get() for _ in range(self.heard.qsize())]
 
     def close(self):
-        self.process.stdin.close()
+        with suppress(BrokenPipeError):  # it was killed
+            self.process.stdin.close()
         try:
             self.process.wait(DEADLINE)
         finally:

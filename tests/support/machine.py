@@ -13,6 +13,10 @@ from pathlib import Path
 
 import psutil
 
+from pmb_lsp.rpc.address import Address
+from pmb_lsp.rpc.wire import Channel, result_of
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.registry import find_store
 from tests.support.agent import BareAgent, SdkAgent
 from tests.support.editor import Editor
 from tests.support.hooked import Hooked
@@ -82,6 +86,13 @@ class Machine:
             project.git("add", ".")
             project.git("commit", "-qm", f"Start {name}")
         return project
+
+    def on_startup(self, code):
+        """The environment in which every Python process runs this code first."""
+        folder = self.folder / "startup"
+        folder.mkdir()
+        (folder / "sitecustomize.py").write_text(code)
+        return {"PYTHONPATH": str(folder)}
 
     def engines(self):
         """The engines of this machine's home, and no others."""
@@ -179,6 +190,17 @@ class Project:
     def query(self, sql, database=None):
         with closing(sqlite3.connect(database or self.store / "memory.sqlite")) as connection:
             return connection.execute(sql).fetchall()
+
+    def channel(self, author="person"):
+        """Straight to the running engine, as a front end would connect."""
+        store = find_store(self.machine.home, find_checkout(self.root))
+        address = Address.read(store.address)
+        channel = Channel(address.dial())
+        hello = {"purpose": "api", "checkout": str(self.root), "author": author, "conversation": None}
+        channel.socket.settimeout(DEADLINE)
+        channel.send({"token": address.token, **hello})
+        result_of(channel.receive())
+        return channel
 
     def kill_engine(self, pid=None):
         pid = pid or self.ask("status")["pid"]

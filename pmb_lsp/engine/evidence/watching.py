@@ -42,7 +42,8 @@ class Watching(Runs, Concluding, Following):
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", self.caller.checkout.root)
             time.sleep(_POLL_SECONDS)
-        self.engine.workbench.watched.discard(self.caller.checkout.root)
+        with self.engine.locked():
+            self.engine.workbench.clear(self.caller.checkout.root)
 
     def _look(self, reports: ReportWatcher) -> None:
         for each in reports.poll(self.engine.settings.checks_reports):

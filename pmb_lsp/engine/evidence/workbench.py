@@ -60,3 +60,11 @@ class Workbench:
         if len(self._contexts) > _MAX_CONVERSATIONS:
             del self._contexts[next(iter(self._contexts))]
         return context
+
+    def clear(self, root: Path) -> None:
+        """Of a checkout that has been removed."""
+        self.watched.discard(root)
+        self.edits.pop(root, None)
+        self.shared_stamps.pop(root, None)
+        for turn_id in [each for each, work in self.turns.items() if work.root == root]:
+            del self.turns[turn_id]

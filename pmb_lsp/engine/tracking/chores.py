@@ -31,6 +31,13 @@ class Chores:
         self._checkout = checkout
         self._locator = locator
         self._homeless: dict[str, tuple[int, CodeIndex]] = {}
+        self._names_code: dict[tuple[str, int], bool] = {}
+
+    def naming_code(self, lessons: list[Memory]) -> list[Memory]:
+        """Each revision is read once: this is asked at every look, even in an idle engine."""
+        known, by_key = self._names_code, {(lesson.id, lesson.revision): lesson for lesson in lessons}
+        self._names_code = {k: known[k] if k in known else _may_name_code(each) for k, each in by_key.items()}
+        return [lesson for key, lesson in by_key.items() if self._names_code[key]]
 
     def find_homes(self, lessons: list[Memory], index: CodeIndex) -> None:
         tried, self._homeless = self._homeless, {lesson.id: (lesson.revision, index) for lesson in lessons}
@@ -88,7 +95,7 @@ class Chores:
                 table.revise(history[-1], "infer", ENGINE, anchor=replace(anchor, inferred=True))
 
 
-def may_name_code(memory: Memory) -> bool:
+def _may_name_code(memory: Memory) -> bool:
     return (
         memory.is_lesson
         and memory.anchor is None

@@ -9,13 +9,14 @@ import logging
 import threading
 import time
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.tracking.chores import Chores, may_name_code
+from pmb_lsp.engine.tracking.chores import Chores
 from pmb_lsp.engine.tracking.locator import Locator
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -46,7 +47,7 @@ class Tracker:
         self._next_rescan = 0.0
         self._linked: tuple[CodeIndex | None, int, float] = (None, 0, float("-inf"))
         self._linking: threading.Thread | None = None
-        threading.Thread(target=self._run, daemon=True).start()
+        self._running = False
 
     @property
     def is_busy(self) -> bool:
@@ -54,9 +55,17 @@ class Tracker:
             self._asked != self._done or self._at_chores or bool(self._linking and self._linking.is_alive())
         )
 
+    def start(self) -> None:
+        """The thread ends when its checkout is removed, and starts anew should that be used again."""
+        with self._turn:
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._run, daemon=True).start()
+
     def nudge(self) -> None:
         """A buffer or a memory has changed. Look again once the typing pauses."""
         with self._turn:
+            self.start()
             self._due = time.monotonic() + _TYPING_PAUSE_SECONDS
             self._turn.notify_all()
 
@@ -64,6 +73,7 @@ class Tracker:
         """Wait until locations reflect the present. `index` builds it even if no anchor needs it."""
         deadline = time.monotonic() + patience
         with self._turn:
+            self.start()
             self._asked = ticket = self._asked + 1
             self._rescan |= rescan
             self._index_wanted |= index
@@ -130,6 +140,10 @@ class Tracker:
                     max(_MIN_RESCAN_SECONDS, _RESCAN_COST_FACTOR * cost), _MAX_RESCAN_SECONDS
                 )
             self._finish(ticket, at_chores=False)
+            with self._turn:
+                if self._asked == self._done and not self._checkout.root.is_dir():
+                    self._running = False
+                    return
 
     def _await_work(self) -> tuple[int, bool]:
         while True:
@@ -149,7 +163,7 @@ class Tracker:
         engine = self._engine
         with engine.locked():
             unanchored, placed = engine.catalog.unanchored_lessons(), engine.catalog.placed()
-        homeless = [lesson for lesson in unanchored if may_name_code(lesson)]
+        homeless = self._chores.naming_code(unanchored)
         needs_index = self._index_wanted or homeless or placed
         if not self._checkout.root.is_dir():
             return []
@@ -177,20 +191,23 @@ class Tracker:
 
 
 class Trackers:
-    """One for each checkout that a client has connected from."""
+    """One for each checkout that a client has connected from, while its thread or a client needs it."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._trackers: dict[Checkout, Tracker] = {}
+        self._trackers: WeakValueDictionary[Checkout, Tracker] = WeakValueDictionary()
         self._lock = threading.Lock()
         engine.on_memory_change = self._nudge_all
 
     def of(self, checkout: Checkout) -> Tracker:
         with self._lock:
-            if checkout not in self._trackers:
-                self._trackers[checkout] = Tracker(self._engine, checkout)
-            return self._trackers[checkout]
+            tracker = self._trackers.get(checkout) or Tracker(self._engine, checkout)
+            self._trackers[checkout] = tracker
+        tracker.start()
+        return tracker
 
     def _nudge_all(self) -> None:
-        for tracker in list(self._trackers.values()):
+        with self._lock:
+            trackers = list(self._trackers.values())
+        for tracker in trackers:
             tracker.nudge()
