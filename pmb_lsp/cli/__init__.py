@@ -59,6 +59,8 @@ _SECTIONS = {
         "warmup": "engine",
         "reindex": "engine",
         "stop": "engine",
+        "backup": "backups",
+        "restore-backup": "backups",
         "config": "config",
         "doctor": "doctor",
     },

@@ -16,8 +16,11 @@ from pmb_lsp.rpc.views import Status
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import load_settings
+
+_LOW_DISK_BYTES = 50 * 2**20
 
 
 @click.command()
@@ -51,6 +54,7 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         store = open_store(home_folder(), find_checkout(workspace))
         yield Finding(check=check, level="ok", detail=str(store.home))
         yield Finding(check="log", level="ok", detail=str(store.log))
+        yield from _disk_findings(store.path)
         check = "settings"
         model = Model.chosen_in(load_settings(store))
         yield Finding(check=check, level="ok", detail="valid")
@@ -60,8 +64,7 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield Finding(check=check, level="ok", detail=f"process {status['pid']}, version {status['version']}")
         yield Finding(check="launcher", level="ok", detail=str(launcher_path(store.home)))
         check = "store"
-        if damage := admin.damage():
-            raise PmbError(f"damaged: {damage[0]}")
+        admin.check_stores()
         memories = count(status["memories"], "memory", "memories")
         yield Finding(check=check, level="ok", detail=f"{store.database} is intact, with {memories}")
     except (PmbError, OSError) as error:
@@ -69,6 +72,17 @@ def _examine(workspace: Path) -> Iterator[Finding]:
     else:
         yield from check_wiring(find_checkout(workspace))
         yield _model_finding(model, status)
+
+
+def _disk_findings(folder: Path) -> Iterator[Finding]:
+    if kind := remote_file_system(folder):
+        detail = (
+            f"{folder} is on a network mount or shared folder ({kind}), so the store uses a slower, safer "
+            "journal. Use it from one machine at a time, or set PMB_LSP_HOME to a local folder"
+        )
+        yield Finding(check="disk", level="warning", detail=detail)
+    if (free := shutil.disk_usage(folder).free) < _LOW_DISK_BYTES:
+        yield Finding(check="disk", level="warning", detail=f"only {free // 2**20} MiB are free in {folder}")
 
 
 def _model_finding(model: Model | None, status: Status) -> Finding:

@@ -26,6 +26,9 @@ def main() -> NoReturn:
         lock.acquire(_ELECTION_SECONDS)
     except Timeout:
         sys.exit(EXIT_LOST_ELECTION)
+    except OSError as error:
+        print(f"cannot write in {store.path}: {error.strerror}", file=sys.stderr)
+        sys.exit(EXIT_REFUSED)
 
     gc.disable()  # until the store is loaded, nearly all that is made stays
     from pmb_lsp.daemon.lifetime import run_engine
@@ -34,8 +37,9 @@ def main() -> NoReturn:
     try:
         run_engine(store)
     except (PmbError, OSError) as error:
-        print(error, file=sys.stderr)
-        sys.exit(EXIT_NO_SOCKETS if isinstance(error, SocketsForbiddenError) else EXIT_REFUSED)
+        print(error, file=sys.stderr, flush=True)
+        # At once: closing a store that was refused would move its log's pages into it.
+        os._exit(EXIT_NO_SOCKETS if isinstance(error, SocketsForbiddenError) else EXIT_REFUSED)
 
 
 main()

@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import time
+from functools import partial
 from typing import NoReturn
 
 from pmb_lsp import __version__
@@ -25,9 +26,7 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.5
 
 
-def run_engine(
-    store: StoreFolder,
-) -> NoReturn:
+def run_engine(store: StoreFolder) -> NoReturn:
     log_to_file(store.log)
     listener, address = listen(store)
     try:
@@ -38,6 +37,8 @@ def run_engine(
     engine.want_model()
     gc.freeze()  # else each full collection walks every memory, and a query waits for it
     gc.enable()
+    for table in engine.tables.values():
+        table.database.on_replaced = partial(_start_over, store, address)
     host = Host(engine, address.token)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
     address.publish(store.address)
@@ -56,6 +57,16 @@ def run_engine(
     except Exception:  # the process's boundary
         log.exception("engine failed")
     os._exit(0)  # a finaliser or a download must not keep the lock
+
+
+def _start_over(store: StoreFolder, address: Address) -> NoReturn:
+    """Without a reply, so that clients send their requests again, to an engine that reads the new file."""
+    try:
+        log.info("engine exits: a store was restored, upgraded or moved")
+        if Address.read(store.address) == address:
+            withdraw(store)
+    finally:
+        os._exit(0)
 
 
 def _accept(listener: socket.socket, host: Host) -> None:
@@ -79,6 +90,7 @@ def _tend(engine: Engine, host: Host, address: Address) -> str:
         engine.parsing.stop_if_idle()
         engine.resolving.stop_if_idle()
         try:
+            engine.tend_stores()
             engine.reload_settings()
             engine.end_idle_turns()
         except PmbError as error:

@@ -12,6 +12,7 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.rpc.wire import LOOPBACK
 from pmb_lsp.workspace.files import once_free
+from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import StoreFolder
 
 _MAX_SOCKET_PATH_BYTES = 100
@@ -57,7 +58,8 @@ def remove_socket(address: Address) -> None:
 
 def _socket_path(store: StoreFolder) -> Path:
     path = store.path / _SOCKET_NAME
-    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH_BYTES:
+    # Most shared folders cannot hold a socket.
+    if len(os.fsencode(path)) <= _MAX_SOCKET_PATH_BYTES and not remote_file_system(store.path):
         return path
     # Not TMPDIR, which may be as long. Clients read the path from the address file.
     return Path(tempfile.mkdtemp(prefix=_SHORT_FOLDER_PREFIX, dir="/tmp")) / _SOCKET_NAME

@@ -19,3 +19,7 @@ class RefusedError(PmbError):
 
 class UnavailableError(PmbError):
     """The engine, the store or the model cannot be used."""
+
+
+class DamagedError(UnavailableError):
+    """A store's file is damaged, and must not be written to."""

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
 from pmb_lsp.code.worker import Worker
@@ -82,12 +83,14 @@ class Engine:
         self.vectors = self._new_vector_index()
         self.reranker = Reranker()
         self._archived: tuple[int, float] | None = None
+        self._next_sweep = 0.0
         if elected:
             self.records.turns.cut_short()
             project.once(None, self.ledger.settle)
         for table in self.tables.values():
-            table.database.drop_old_receipts()
             self._catch_up(table)
+        if elected:
+            self._finish_moves()
         for learned in self.learned_words.all():
             self.index.learn(*learned)
 
@@ -163,12 +166,31 @@ class Engine:
             if turns.any_idle(seconds):
                 self.commit(None, lambda: turns.end_idle(seconds))
 
+    def tend_stores(self) -> None:
+        with self._lock:
+            if is_due := time.monotonic() >= self._next_sweep:
+                self._next_sweep = time.monotonic() + _HOUR
+            for table in self.tables.values():
+                table.database.require_same_file()
+                if is_due:
+                    table.database.drop_old_receipts()
+
     def close(self) -> None:
         """Wait for the write in hand, and keep the lock so that none follows."""
         self._lock.acquire()
         self.vectors.close()
         for table in self.tables.values():
             table.database.close()
+
+    def _finish_moves(self) -> None:
+        """A memory is copied to its new scope before it leaves the old one, and a crash may come between."""
+        for moved in (memory for memory in self.catalog.ever() if memory.action == "move"):
+            scope: Scope = "project" if moved.scope == "user" else "user"
+            left = self.tables[scope].history(moved.id)
+            if left and left[-1].revision == moved.revision - 2:
+                self.commit(
+                    None, partial(self.tables[scope].erase, left[-1], "moved", moved.revised_by), scope
+                )
 
     def _archive_old_activity(self) -> None:
         """Once an hour, and when the setting changes. User-wide memories answer to no one repository."""

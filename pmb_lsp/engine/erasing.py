@@ -16,13 +16,14 @@ from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import Service
 from pmb_lsp.recall.words import terms
 from pmb_lsp.rpc.views import Deleted, MemoryView
+from pmb_lsp.store.backups import erase_from_backups
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.erasure import backups_holding, erase_traces
+from pmb_lsp.store.erasure import erase_traces
 from pmb_lsp.workspace.registry import StoreFolder
 
 _OUT_OF_REACH = [
     "the transcripts and contexts of agents that were told it",
-    "exports, and backups that you made",
+    "exports, and backups that you keep outside the home",
     "git's history, if it was shared or came from a rules file",
 ]
 
@@ -67,8 +68,7 @@ class Erasing(Service):
             own = [each.database for each in engine.tables.values()]
             # Copies go first: once the memory itself is gone, nothing says what to look for.
             missed = [fault for store in self._stores_that_knew(memory) for fault in _erase_in(store, texts)]
-            for database in own:
-                _erase_copies(database, texts)
+            missed += [fault for database in own for fault in _erase_copies(database, texts)]
 
             def write(scope: Scope) -> None:
                 for each in (each for each in doomed if each.scope == scope):
@@ -106,15 +106,16 @@ def _erase_in(store: StoreFolder, texts: dict[str, set[str]]) -> list[str]:
     """Returns what could not be reached."""
     try:
         with closing(Database(store.database, may_migrate=False)) as database:
-            _erase_copies(database, texts)
-            return [] if database.empty_log() else [f"{store.database}-wal, while another process reads it"]
+            missed = _erase_copies(database, texts)
+            if not database.empty_log():
+                missed.append(f"{store.database}-wal, while another process reads it")
+            return missed
     except UnavailableError as error:
         return [f"another repository's store ({error})"]
 
 
-def _erase_copies(database: Database, texts: dict[str, set[str]]) -> None:
-    for memory_id, wordings in texts.items():
-        with database.transaction():
+def _erase_copies(database: Database, texts: dict[str, set[str]]) -> list[str]:
+    with database.transaction():
+        for memory_id, wordings in texts.items():
             erase_traces(database, memory_id, wordings, terms)
-        for backup in list(backups_holding(database, memory_id)):
-            backup.unlink()
+    return erase_from_backups(database.path, texts, terms)

@@ -41,10 +41,10 @@ class Maintaining(Service):
         self.engine.reload_settings()
         self.engine.vectors.rebuild()
 
-    def damage(self) -> list[str]:
+    def check_stores(self) -> None:
         with self.engine.locked():
-            databases = [table.database for table in self.engine.tables.values()]
-            return [f"{database.path}: {fault}" for database in databases for fault in database.damage()]
+            for table in self.engine.tables.values():
+                table.database.require_intact()
 
 
 def _trouble(engine: Engine) -> str | None:

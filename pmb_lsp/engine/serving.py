@@ -1,11 +1,13 @@
 """Handing memories to an agent. Each lesson handed over is recorded as surfaced."""
 
+import logging
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypedDict
 
 from pmb_lsp.code.anchors.location import State
+from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
@@ -14,6 +16,8 @@ from pmb_lsp.engine.finding import Finding
 from pmb_lsp.engine.service import Located
 from pmb_lsp.exchange.rules_files import already_has
 from pmb_lsp.rpc.views import Note
+
+log = logging.getLogger(__name__)
 
 # `recall` gives the whole of a text that is cut here.
 _NOTE_LENGTH = 1_000
@@ -54,10 +58,16 @@ class Serving(Finding):
                 not may_be_recorded and records.conversations.has(conversation, "informed")
             ):
                 return Handed(surface_ids={}, withheld=[])
-            self.engine.end_idle_turns()
-            handed = self.engine.commit(
-                self.caller.key, lambda: self._show(conversation, memories, channel), hurry=True
-            )
+            try:
+                self.engine.end_idle_turns()
+                handed = self.engine.commit(
+                    self.caller.key, lambda: self._show(conversation, memories, channel), hurry=True
+                )
+            except UnavailableError as error:  # the disk is full, say
+                if channel not in _ASKED_FOR:
+                    raise
+                log.warning("a search was answered without being recorded: %s", error)
+                return Handed(surface_ids={}, withheld=[])
             turn = records.turns.open_in(conversation)
         if turn and handed["surface_ids"]:
             self._watch_for(turn.id, memories)

@@ -4,53 +4,94 @@ import json
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from filelock import FileLock
 
-from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.domain.times import DAY
+from pmb_lsp.store.files import damaged, explained, explanation, require_intact, set_aside, write_copy
+from pmb_lsp.workspace.mounts import remote_file_system
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _BUSY_SECONDS = 10
+# Checking a larger file would hold up the start. Its damage is found when it is read, or by `doctor`.
+_CHECKED_AT_START_BYTES = 16 * 1024 * 1024
 
 _Answer = TypeVar("_Answer")
+
+
+def connect(path: Path | str) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    # EXTRA is FULL with a write-ahead log, and also syncs the removal of a rollback journal.
+    # Only macOS has, and needs, a fuller sync than fsync.
+    for pragma in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+    return connection
+
+
+def lock_of(path: Path) -> FileLock:
+    """For making, migrating or replacing the file. Every engine opens the user-wide one."""
+    return FileLock(f"{path}.lock", mode=0o600)
+
+
+def own_format(connection: sqlite3.Connection, path: Path) -> int:
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found < 1:
+        raise damaged(path, "it is not a pmb-lsp store")
+    if found > len(MIGRATIONS):
+        raise UnavailableError(
+            f"{path} has format {found}, from a newer pmb-lsp; this one reads up to "
+            f"{len(MIGRATIONS)}. Upgrade pmb-lsp. The file was not changed."
+        )
+    return found
+
+
+def upgrade(connection: sqlite3.Connection, found: int) -> None:
+    """All the way or not at all."""
+    if scripts := "\n".join(script.read_text(encoding="utf-8") for script in MIGRATIONS[found:]):
+        with connection:  # rolls back a script that fails
+            connection.executescript(f"BEGIN IMMEDIATE;\n{scripts}\nPRAGMA user_version = {len(MIGRATIONS)};")
 
 
 class Database:
     """Not thread-safe: the engine's lock guards it."""
 
-    def __init__(self, path: Path, *, may_migrate: bool = True) -> None:
+    def __init__(
+        self, path: Path, *, may_migrate: bool = True, connection: sqlite3.Connection | None = None
+    ) -> None:
+        """A `connection` is to a copy, of the present format."""
         self.path = path
-        if not path.exists():
-            path.touch(mode=0o600)
-        with self._explained():
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
+        self.on_replaced: Callable[[], None] = lambda: None
+        self._damage: DamagedError | None = None
+        with explained(path):
+            self._connection = connection or _open(path, may_migrate)
         self._connection.row_factory = sqlite3.Row
-        if self._format() < len(MIGRATIONS):
-            if not may_migrate:
-                raise UnavailableError(f"{path} needs an upgrade: run `pmb-lsp stop` outside the sandbox")
-            self._migrate()
-        for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-            self.execute(f"PRAGMA {pragma}")
+        self.execute("PRAGMA foreign_keys = ON")
         self._data_version = self._pragma("data_version")
+        self._identity = self._identify()
 
     def execute(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         """Every value passes redaction here. Lists and dicts are stored as JSON."""
         redacted = map(redact_value, values)
         bound = [json.dumps(v, ensure_ascii=False) if isinstance(v, dict | list) else v for v in redacted]
-        with self._explained():
+        try:
             return self._connection.execute(sql, bound).fetchall()
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise  # a bug in a statement, not a fault of the file
+        except sqlite3.DatabaseError as error:
+            if isinstance(fault := explanation(self.path, error), DamagedError):
+                self._stop_writing(fault)
+            raise self._damage or fault from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         self.execute("BEGIN IMMEDIATE")
         try:
+            self.require_same_file()
             yield
             self.execute("COMMIT")
         finally:
@@ -68,60 +109,76 @@ class Database:
             return answer
 
     def drop_old_receipts(self) -> None:
-        self.execute("DELETE FROM receipts WHERE at < ?", time.time() - DAY)
+        """By the newest receipt as well as by the clock, which may just have jumped."""
+        sql = "DELETE FROM receipts WHERE at < min(?, (SELECT max(at) FROM receipts)) - ?"
+        self.execute(sql, time.time(), DAY)
 
     def changed_elsewhere(self) -> bool:
         """Whether another process has committed since the last call."""
-        seen, self._data_version = self._data_version, self._pragma("data_version")
-        return seen != self._data_version
+        if (version := self._pragma("data_version")) == self._data_version:
+            return False
+        self.require_same_file()
+        self._data_version = version
+        return True
+
+    def require_same_file(self) -> None:
+        """After a restore, or a newer version's migration, nothing that was read from it holds."""
+        if self._identify() != self._identity:
+            self.on_replaced()
+            raise UnavailableError(f"{self.path} was restored, upgraded or moved; start this program again")
 
     def empty_log(self) -> bool:
         """Drop the old pages in the write-ahead log. False if another process is still reading them."""
         return not self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
 
-    def backups(self) -> list[Path]:
-        """Those that were taken before migrations."""
-        return sorted(self.path.parent.glob(f"{self.path.stem}.format-*.backup"))
-
-    def damage(self) -> list[str]:
-        return [row[0] for row in self.execute("PRAGMA integrity_check") if row[0] != "ok"]
+    def require_intact(self) -> None:
+        if (fault := self.execute("PRAGMA integrity_check(1)")[0][0]) != "ok":
+            self._stop_writing(damaged(self.path, fault))
+        if self._damage:
+            raise self._damage
 
     def close(self) -> None:
-        self._connection.close()
+        if not self._damage:  # closing moves the log's pages into the file
+            self._connection.close()
 
-    def _format(self) -> int:
-        found = self._pragma("user_version")
-        if found > len(MIGRATIONS):
-            raise UnavailableError(
-                f"{self.path} has format {found}, from a newer pmb-lsp; this one reads up to "
-                f"{len(MIGRATIONS)}. Upgrade pmb-lsp. The file was not changed."
-            )
-        return found
+    def _stop_writing(self, damage: DamagedError) -> None:
+        self._damage = damage
+        self._connection.execute("PRAGMA query_only = ON")
 
-    def _migrate(self) -> None:
-        # Every engine opens the user-wide file, so the engine's own lock is not enough.
-        with FileLock(f"{self.path}.lock"), self._explained():
-            self.execute("PRAGMA journal_mode = WAL")
-            if 0 < (found := self._format()) < len(MIGRATIONS):
-                backup = self.path.with_suffix(f".format-{found}.backup")
-                backup.unlink(missing_ok=True)
-                backup.touch(mode=0o600)
-                self._connection.execute("VACUUM INTO ?", [str(backup)])
-            for number in range(found, len(MIGRATIONS)):
-                script = MIGRATIONS[number].read_text(encoding="utf-8")
-                with self._connection:  # rolls back a script that fails
-                    self._connection.executescript(f"BEGIN;\n{script}\nPRAGMA user_version = {number + 1};")
+    def _identify(self) -> tuple[int, int] | None:
+        try:
+            return self.path.stat().st_ino, self._pragma("schema_version")
+        except FileNotFoundError:
+            return None
 
     def _pragma(self, name: str) -> int:
         return int(self.execute(f"PRAGMA {name}")[0][0])
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-            raise  # a bug in a statement, not a fault of the file
-        except sqlite3.DatabaseError as error:
-            damaged = not isinstance(error, sqlite3.OperationalError)
-            advice = ". It was left as it is; to start afresh, move it aside" if damaged else ""
-            raise UnavailableError(f"cannot use the store {self.path}: {error}{advice}") from error
+
+def _open(path: Path, may_migrate: bool) -> sqlite3.Connection:
+    """Nothing is written to a file that is damaged, newer or not ours."""
+    with lock_of(path):
+        if not path.exists():
+            _create(path)
+        if not (size := path.stat().st_size):  # SQLite would take it for a new one, and drop its log
+            raise damaged(path, "the file is empty")
+        connection = connect(path)
+        found = own_format(connection, path)
+        if size <= _CHECKED_AT_START_BYTES:
+            require_intact(connection, path, "quick_check")
+        if found < len(MIGRATIONS) and not may_migrate:
+            raise UnavailableError(f"{path} needs an upgrade: run `pmb-lsp stop` outside the sandbox")
+        # The write-ahead log's index is shared memory, which a network mount does not keep coherent.
+        connection.execute(f"PRAGMA journal_mode = {'DELETE' if remote_file_system(path) else 'WAL'}")
+        if found < len(MIGRATIONS):
+            write_copy(connection, path.with_suffix(f".format-{found}.backup"))
+            upgrade(connection, found)
+        return connection
+
+
+def _create(path: Path) -> None:
+    """It appears whole, so an empty file is always a damaged one."""
+    set_aside(path)
+    with closing(sqlite3.connect(":memory:")) as blank:
+        upgrade(blank, 0)
+        write_copy(blank, path)

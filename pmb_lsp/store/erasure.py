@@ -1,20 +1,19 @@
 """Removes the copies of a deleted memory's text that a store holds outside its revisions."""
 
-from collections.abc import Callable, Collection, Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection
 
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.foreign import read_only
+
+# How the history's index splits a message.
+Terms = Callable[[str], list[str]]
 
 _GONE = "[deleted]"
 # A shorter text would be found in messages and output that have nothing to do with it.
 _MIN_QUOTED_LENGTH = 12
 
 
-def erase_traces(
-    database: Database, memory_id: str, texts: Collection[str], terms: Callable[[str], list[str]]
-) -> None:
-    """In a transaction. `terms` is how the history's index splits a message."""
+def erase_traces(database: Database, memory_id: str, texts: Collection[str], terms: Terms) -> None:
+    """In a transaction."""
     shown = "SELECT id FROM surfacings WHERE memory_id = ?"
     database.execute(f"UPDATE follow_marks SET note = NULL WHERE surfacing_id IN ({shown})", memory_id)
     database.execute("DELETE FROM injections WHERE instr(memories, ?)", memory_id)
@@ -32,11 +31,3 @@ def erase_traces(
             database.execute(sql, None, number, " ".join(terms(rest)))
         if quoting:  # until its segments are merged, the index keeps what was deleted from it
             database.execute("INSERT INTO message_terms (message_terms) VALUES ('optimize')")
-
-
-def backups_holding(database: Database, memory_id: str) -> Iterator[Path]:
-    for backup in database.backups():
-        with read_only(backup) as connection:
-            holds = connection.execute("SELECT 1 FROM memories WHERE id = ?", [memory_id]).fetchone()
-        if holds:
-            yield backup

@@ -3,13 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 
 _MAGIC = b"SQLite format 3\0"
+_LOG_HEADER_BYTES = 32
 _NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 
 
@@ -34,9 +35,14 @@ def open_untouched(path: Path) -> sqlite3.Connection:
     address = f"{path.absolute().as_uri()}?mode=ro"
     with path.open("rb") as file:
         has_log = file.read(19)[18:] == b"\2"
+    log = Path(f"{path}-wal")
+    with suppress(FileNotFoundError):
+        # A writer was killed before its first page. SQLite reads such a log only by rebuilding its index.
+        if log.stat().st_size == _LOG_HEADER_BYTES and Path(f"{path}-shm").exists():
+            return _open(path)
     if not has_log or Path(f"{path}-shm").exists():
         return sqlite3.connect(f"{address}&readonly_shm=1", uri=True, timeout=10)
-    if not Path(f"{path}-wal").exists():
+    if not log.exists():
         return sqlite3.connect(f"{address}&immutable=1", uri=True)
     connection = sqlite3.connect(f"{address}&vfs={_NO_LOCKS}", uri=True)  # a copy, with writes in its log
     connection.execute("PRAGMA locking_mode = EXCLUSIVE")

@@ -116,6 +116,18 @@ class MemoryTable:
         sql = "INSERT INTO erasure_key SELECT ? WHERE ? NOT IN (SELECT key FROM erasure_key) RETURNING 1"
         return bool(self.database.execute(sql, key, key))
 
+    def deletions(self) -> list[tuple[Memory, list[str]]]:
+        """What `erase` left of each deleted memory, as `adopt_deleted` takes it."""
+        sql = "SELECT identity FROM revisions WHERE memory_id = ? ORDER BY number"
+        return [
+            (blank, [row[0] for row in self.database.execute(sql, blank.id)])
+            for blank in self._select(f"{_CURRENT} WHERE state = 'deleted'")
+        ]
+
+    def keys(self) -> list[bytes]:
+        """This store's own, and then those that came with imported deletions."""
+        return [key for (key,) in self.database.execute("SELECT key FROM erasure_key ORDER BY rowid")]
+
     def read_changes(self) -> list[Memory]:
         """The memories that were written since the last call, by any process."""
         newest = self.database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0]
@@ -126,9 +138,9 @@ class MemoryTable:
         return changed
 
     def _keyed(self, identity: str) -> list[str]:
-        """Under this store's own key, and then those that came with imported deletions."""
-        keys = self.database.execute("SELECT key FROM erasure_key ORDER BY rowid")
-        return [hashlib.blake2b(identity.encode(), key=key, digest_size=16).hexdigest() for (key,) in keys]
+        return [
+            hashlib.blake2b(identity.encode(), key=key, digest_size=16).hexdigest() for key in self.keys()
+        ]
 
     def _clear(self, memory_id: str) -> None:
         for table in ("revisions", "trails"):

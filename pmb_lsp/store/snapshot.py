@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.store.database import MIGRATIONS
+from pmb_lsp.store.database import own_format, upgrade
 from pmb_lsp.store.foreign import open_untouched
 
 Row = dict[str, Any]
@@ -24,14 +24,7 @@ class Snapshot:
 
     def upgrade(self) -> None:
         """For one of our own stores."""
-        found = self._connection.execute("PRAGMA user_version").fetchone()[0]
-        if found > len(MIGRATIONS):
-            raise InvalidInputError(
-                f"{self.path} has format {found}, from a newer pmb-lsp; this one reads up to "
-                f"{len(MIGRATIONS)}. Upgrade pmb-lsp"
-            )
-        for script in MIGRATIONS[found:]:
-            self._connection.executescript(script.read_text(encoding="utf-8"))
+        upgrade(self._connection, own_format(self._connection, self.path))
 
 
 @contextmanager

@@ -54,11 +54,16 @@ def private_folder(path: Path) -> Path:
 def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     path = path.resolve()  # a settings file may be a link into the user's dotfiles
     draft = private_folder(path.parent) / f".{path.name}.{os.getpid()}.{threading.get_ident()}"
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(text.encode())
-        file.flush()
-        os.fsync(file.fileno())
-    once_free(lambda: draft.replace(path))
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        once_free(lambda: draft.replace(path))
+    except OSError as error:
+        if draft.exists():  # the disk is full, say
+            draft.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def once_free(use: Callable[[], _Result]) -> _Result:
