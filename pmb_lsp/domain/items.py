@@ -26,6 +26,7 @@ _Choice = TypeVar("_Choice", bound=str)
 class Item:
     draft: Draft
     subfacts: tuple[str, ...] = ()
+    is_dated: bool = False  # else it is of this moment
 
 
 def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation: str | None) -> Item:
@@ -56,7 +57,7 @@ def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation
     )
     require_portable(draft.scope, draft.anchor)
     if item_type != "fact_tree":
-        return Item(draft)
+        return Item(draft, is_dated=moment < now)
     # One part may be what marks another as a secret.
     main, *subfacts = redact_together([content, *_read_subfacts(fields)])
     return Item(replace(draft, content=main), tuple(subfacts))

@@ -123,6 +123,10 @@ class Browsing(Reviewing, Placing):
         # The repository's own value comes before a user-wide one, and an untagged before a tagged.
         for owner in sorted({(memory.scope, memory.project) for memory in known}):
             values = [memory for memory in known if (memory.scope, memory.project) == owner]
+            # One that was replaced before it began was dated by a clock that ran ahead.
+            values = [
+                each for each in values if each.state != "superseded" or each.occurred_at <= each.revised_at
+            ]
             past = [value for value in values if value.occurred_at <= moment]
             if past and past[-1].state != "forgotten":
                 return {

@@ -94,7 +94,7 @@ class Recording(Service):
     def _store(self, item: Item) -> _Stored:
         draft, table = item.draft, self.engine.tables[item.draft.scope]
         if draft.kind == "keyed_fact":
-            return self._store_value(table, draft)
+            return self._store_value(table, draft, item.is_dated)
         author, memory = self.caller.author, find_duplicate(self.engine, draft, self.caller.author)
         parent_id = memory.id if memory else None
         subfacts = [
@@ -126,8 +126,8 @@ class Recording(Service):
         if backed or (details, pinned) != (memory.details, memory.pinned):
             table.revise(memory, "repeat", author, details=details, pinned=pinned)
 
-    def _store_value(self, table: MemoryTable, draft: Draft) -> _Stored:
-        """One value is live. A value dated before it goes straight into the key's past."""
+    def _store_value(self, table: MemoryTable, draft: Draft, is_dated: bool) -> _Stored:
+        """One value is live. One dated before it goes into the key's past; a clock set back dates none."""
         known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
         author = self.caller.author
         value = draft.details["value"]
@@ -142,7 +142,7 @@ class Recording(Service):
                 return {"id": memory.id, "superseded": []}
             if memory.details["value"] == value and memory.state == "forgotten":
                 require_may_change(table, memory, author, "bring back the value that it had")
-        if live and draft.occurred_at < live.occurred_at:
+        if live and is_dated and draft.occurred_at < live.occurred_at:
             past = table.add(draft, author)
             table.revise(past, "supersede", author, state="superseded")
             return {"id": past.id, "superseded": []}

@@ -14,6 +14,12 @@ _TURNS = """
 _HOOKED = "EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND hooked)"
 # A hooked turn that no stop ended was interrupted, or lost events.
 _UNLESS_STOPPED = f"doubt = coalesce(doubt, iif(ending IS NULL AND {_HOOKED}, 'no_stop', NULL))"
+_CLOCK_SLACK_SECONDS = 5
+
+
+def _future() -> float:
+    """A later moment was recorded before the clock was set back."""
+    return time.time() + _CLOCK_SLACK_SECONDS
 
 
 class TurnTable:
@@ -58,14 +64,20 @@ class TurnTable:
         )
 
     def any_idle(self, idle_seconds: float) -> bool:
-        sql = "SELECT 1 FROM turns WHERE ended_at IS NULL AND active_at < ?"
-        return bool(self._database.execute(sql, time.time() - idle_seconds))
+        sql = "SELECT 1 FROM turns WHERE ended_at IS NULL AND active_at NOT BETWEEN ? AND ?"
+        return bool(self._database.execute(sql, time.time() - idle_seconds, _future()))
 
     def end_idle(self, idle_seconds: float) -> None:
+        """And those during which the clock was set back, since the order of their runs is lost."""
         self._database.execute(
             f"UPDATE turns SET ending = 'idle', ended_at = active_at + ?, {_UNLESS_STOPPED}"
             " WHERE ended_at IS NULL AND active_at < ?",
             *(idle_seconds, time.time() - idle_seconds),
+        )
+        self._database.execute(
+            "UPDATE turns SET ending = 'clock', ended_at = active_at, doubt = 'clock'"
+            " WHERE ended_at IS NULL AND active_at > ?",
+            _future(),
         )
 
     def cut_short(self) -> None:
@@ -105,7 +117,8 @@ class TurnTable:
         """The turn that an event belongs to: by the agent's id for it, else by its time."""
         if agent_turn:
             return self._last("conversation = ? AND agent_turn = ?", conversation, agent_turn)
-        return self._last("conversation = ? AND started_at <= ?", conversation, at)
+        begun = "(started_at <= ? OR started_at > ?)"
+        return self._last(f"conversation = ? AND {begun}", conversation, at, _future())
 
     def open_at(self, checkout: str, moment: float) -> list[Turn]:
         return [turn for turn in self._open_since(checkout, moment) if turn.started_at <= moment]
@@ -119,7 +132,9 @@ class TurnTable:
         """Two queries, since each has an index and their union has none."""
         return [
             *self._select("WHERE checkout = ? AND ended_at IS NULL", checkout),
-            *self._select("WHERE checkout = ? AND ended_at > ?", checkout, moment),
+            *self._select(
+                "WHERE checkout = ? AND ended_at > ? AND ended_at < ?", checkout, moment, _future()
+            ),
         ]
 
     def _last(self, condition: str, *values: Any) -> Turn | None:

@@ -49,7 +49,7 @@ class ReportWatcher:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._finder = ReportFinder(root)
-        self._started_at = time.time()
+        self._started_at, self._started = time.time(), time.monotonic()
         self._rest_until = 0.0
         self._stamps: dict[str, _Stamp] = {}
         self._digests: dict[str, bytes] = {}
@@ -74,6 +74,8 @@ class ReportWatcher:
 
     def _look(self, extra_globs: Sequence[str]) -> None:
         earlier, self._stamps = self._stamps, {}
+        # After the clock is set back, new reports would seem older than this watcher.
+        self._started_at = min(self._started_at, time.time() - (time.monotonic() - self._started))
         for file, place in self._finder.find(extra_globs).items():
             if (stamp := self._stamp(file)) is None:
                 continue
