@@ -1,0 +1,56 @@
+"""Every version opens the stores and exports that earlier ones left in tests/formats/."""
+
+import json
+import shutil
+
+import pytest
+
+from pmb_lsp.store.database import MIGRATIONS
+from tests.support.formats import DELETED, FORMATS, answers, digests
+
+each_format = pytest.mark.parametrize("kept", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
+
+
+def read(file):
+    return json.loads(file.read_bytes())
+
+
+def known_part(now, then):
+    """`now` without the keys that were added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: known_part(now[key], then[key]) for key in then if key in now}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [known_part(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+def test_the_present_format_is_kept():
+    assert (FORMATS / str(len(MIGRATIONS))).is_dir(), "run `python -m tests.support.formats`"
+
+
+@each_format
+def test_a_released_migration_is_never_edited(kept):
+    assert digests(MIGRATIONS[: int(kept.name)]) == read(kept / "migrations.json")
+
+
+@each_format
+@pytest.mark.parametrize("way", ["store", "export"])
+def test_it_opens_whole(project, machine, kept, way):
+    export, said = read(kept / "export.json"), read(kept / "answers.json")
+    if way == "store":
+        store = project.store
+        project.ask("stop")
+        shutil.copyfile(kept / "memory.sqlite", store / "memory.sqlite")
+        shutil.copyfile(kept / "user.sqlite", machine.home / "user.sqlite")
+    else:
+        assert project.ask("import", kept / "export.json")["left_out"] == []
+        del export["deletion_keys"]  # the new store has one of its own as well
+    del export["version"]
+    for section, key in (("memories", "trail"), ("shares", "digests")):  # these follow the checkout
+        for record in export[section]:
+            del record[key]
+
+    assert known_part(json.loads(project.run("export").stdout), export) == export
+    assert known_part(answers(project), said) == said
+    assert "refunds round down" in project.run("search-history", "refunds").stdout
+    assert "person" in project.refusal("remember", DELETED, env={"CLAUDECODE": "1"})
