@@ -2,7 +2,6 @@
 
 import json
 
-from tests.test_engine_lifecycle import on_startup
 from tests.test_hooks import context, hook, prompt
 
 
@@ -36,7 +35,7 @@ sys.addaudithook(note)
 def test_the_engine_never_forks_nor_imports_lancedb(semantic_project, machine):
     notes = machine.folder / "children.txt"
     semantic_project.ask("stop")
-    machine.env |= on_startup(machine, NOTE_CHILDREN.format(path=str(notes)))
+    machine.env |= machine.on_startup(NOTE_CHILDREN.format(path=str(notes)))
     semantic_project.remember("Never use float for money", "ledgerly/money.py::to_cents")
 
     semantic_project.ask("warmup")
