@@ -4,7 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -108,7 +108,8 @@ class Engine:
     ) -> _Answer:
         """Run a write once for its key. On return it is durable, findable by words, and announced.
 
-        `hurry` leaves the totals of the evidence to the next write, or to whoever reads them first.
+        `hurry` is for the notes that a read leaves. The flush to disk, and the totals of the evidence, are
+        left to the next write.
         """
 
         def write_and_settle() -> _Answer:
@@ -118,7 +119,9 @@ class Engine:
             return answer
 
         with self._lock:
-            answer = self.tables[scope].database.once(key, write_and_settle)
+            database = self.tables[scope].database
+            with database.unflushed() if hurry else nullcontext():
+                answer = database.once(key, write_and_settle)
             self._catch_up(self.tables[scope])
             self.want_model()
             return answer

@@ -18,6 +18,8 @@ from pmb_lsp.workspace.mounts import remote_file_system
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 _BUSY_SECONDS = 10
+# EXTRA is FULL with a write-ahead log, and also syncs the removal of a rollback journal.
+_FLUSHED = "synchronous = EXTRA"
 # Checking a larger file would hold up the start. Its damage is found when it is read, or by `doctor`.
 _CHECKED_AT_START_BYTES = 16 * 1024 * 1024
 
@@ -26,9 +28,8 @@ _Answer = TypeVar("_Answer")
 
 def connect(path: Path | str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-    # EXTRA is FULL with a write-ahead log, and also syncs the removal of a rollback journal.
     # Only macOS has, and needs, a fuller sync than fsync.
-    for pragma in ("synchronous = EXTRA", "fullfsync = ON", "secure_delete = ON"):
+    for pragma in (_FLUSHED, "fullfsync = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")
     return connection
 
@@ -73,6 +74,7 @@ class Database:
         self.execute("PRAGMA foreign_keys = ON")
         self._data_version = self._pragma("data_version")
         self._identity = self._identify()
+        self._has_log = self.execute("PRAGMA journal_mode")[0][0] == "wal"
 
     def execute(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         """Every value passes redaction here. Lists and dicts are stored as JSON."""
@@ -97,6 +99,16 @@ class Database:
         finally:
             if self._connection.in_transaction:
                 self.execute("ROLLBACK")
+
+    @contextmanager
+    def unflushed(self) -> Iterator[None]:
+        """Commits in here outlive the process, but not a power cut before the next ordinary commit."""
+        if self._has_log:  # without one, a power cut could damage the file
+            self.execute("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self.execute(f"PRAGMA {_FLUSHED}")
 
     def once(self, key: str | None, write: Callable[[], _Answer]) -> _Answer:
         """Commit `write`, unless this key was committed before. Its answer is kept, so keep it to ids."""

@@ -66,7 +66,7 @@ class Injecting(Serving):
                 "text": text,
             }
 
-        return self.engine.commit(None, write) if fitting or hints else None
+        return self.engine.commit(None, write, hurry=True) if fitting or hints else None
 
     def _fits(self, event: Event, notes: list[str]) -> bool:
         text = framed(notes)

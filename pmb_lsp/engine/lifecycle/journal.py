@@ -29,7 +29,9 @@ class Journal(Runs):
 
         with self.engine.locked():
             self.engine.end_idle_turns()
-            self.engine.commit(f"event/{conversation}/{event['id']}", write)
+            self.engine.commit(
+                f"event/{conversation}/{event['id']}", write, hurry=event["kind"] in ("prompt", "read")
+            )
             return bool(news), records.turns.get(news[0]) if news and news[0] else None
 
     def _turn_of(self, event: Event) -> int | None:
