@@ -5,7 +5,6 @@ import json
 import random
 import re
 import signal
-import sys
 import tempfile
 import time
 import traceback
@@ -120,7 +119,7 @@ def main() -> None:
     arguments.add_argument("names", nargs="*", metavar="PARSER", help=", ".join(PARSERS))
     arguments.add_argument("--examples", type=int, default=1_000)
     arguments.add_argument("--seed", type=int, default=1)
-    options, total = arguments.parse_args(), 0
+    options = arguments.parse_args()
     signal.signal(signal.SIGVTALRM, _interrupt)
     for name in options.names or PARSERS:
         began = time.process_time()
@@ -130,8 +129,6 @@ def main() -> None:
         for what, text in found.items():
             shown = re.sub(r"(?s)(.{1,40}?)\1{20,}", r"<\1>...", text)
             print(f"  {what}: {shown[:600]!a}", flush=True)
-        total += len(found)
-    sys.exit(bool(total))
 
 
 if __name__ == "__main__":

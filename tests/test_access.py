@@ -1,5 +1,6 @@
 """Who can reach the memory, and that it reaches nobody."""
 
+import json
 import os
 import shutil
 import socket
@@ -32,23 +33,24 @@ def test_all_that_is_kept_is_the_users_alone_whatever_the_umask(machine, project
     project.hooked().tests(passed=True)  # with no engine yet, so that it is spooled
     project.ask("remember", "Private", "--scope", "user")
     project.ask("connect", "claude-code")
+    project.ask("backup")
     project.ask("token", "add", "guest")
     export = Path(project.ask("export", "--out", machine.folder / "memory.json")["path"])
     project.editor().lenses("ledgerly/money.py")
 
-    socket_path = Path(psutil.Process(project.ask("status")["pid"]).net_connections("unix")[0].laddr)
+    socket_path = Path(json.loads((project.store / "engine.json").read_text())["path"])
     kept = [home, *home.rglob("*"), socket_path, socket_path.parent, export]
 
     assert {"memory.sqlite-wal", "engine.log", "engine.sock", "spool"} <= {path.name for path in kept}
     assert [path for path in kept if path.exists() and path.stat().st_mode & 0o077] == []
 
 
-def test_no_port_is_opened_unasked(machine, project):
+def test_no_port_is_opened_unasked(project):
     editor, agent = project.editor(), project.agent()
     agent.record("Keep cents whole", anchor="ledgerly/money.py::to_cents")
     editor.lenses("ledgerly/money.py")
     project.ask("graph")
-    [engine] = machine.engines()
+    engine = psutil.Process(project.ask("status")["pid"])
     fronts = [psutil.Process(each.process.pid) for each in (editor, agent)]
 
     assert engine.net_connections("unix")

@@ -152,6 +152,7 @@ def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
     shared = leaks(project.root / ".pmb-lsp")
     through_imports(project, sources)
     project.ask("warmup")
+    project.ask("backup")
     project.ask("export", "--out", out / "memory.json")
     project.ask("export", "--format", "markdown", "--out", out / "vault")
 

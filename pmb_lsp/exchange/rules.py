@@ -85,9 +85,9 @@ def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     front = match[1] if (match := FRONT_MATTER.match(text)) else ""
     # Redacted whole, since a secret can span what become several items.
     body = redact(_SECTION_TAG.sub("", _COMMENT.sub("", FRONT_MATTER.sub("", text))))
-    return front, SyntaxTreeNode(
-        MarkdownIt("commonmark").enable("table").disable("code").parse(body)
-    ).children
+    # Only blocks are needed, and a long paragraph's inline markup is slow to parse.
+    tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body)
+    return front, SyntaxTreeNode(tokens).children
 
 
 def in_sections(blocks: list[SyntaxTreeNode]) -> Iterator[tuple[SyntaxTreeNode, str]]:
