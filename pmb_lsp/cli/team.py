@@ -81,7 +81,8 @@ def token(action: str, name: str | None, write: bool, workspace: Path, as_json: 
     if name:
         tokens.revoke(name)
     lines = [f"{each.name}  {'read and write' if each.can_write else 'read'}" for each in tokens.all()]
-    report([each._asdict() for each in tokens.all()], as_json, lambda _: lines or ["There are no tokens."])
+    lines = [f"Revoked {name}."] if name else lines or ["There are no tokens."]
+    report([each._asdict() for each in tokens.all()], as_json, lambda _: lines)
 
 
 @click.command()

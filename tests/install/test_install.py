@@ -65,6 +65,7 @@ def with_pipx(machine, python, source):
 def with_pip(machine, python, source):
     environment = Path(machine.env["HOME"], "venv")
     machine.program = str(environment / "bin/pmb-lsp")
+    machine.env["PATH"] += f"{os.pathsep}{environment / 'bin'}"
     run(machine, python, "-m", "venv", environment)
     run(machine, environment / "bin/pip", "install", "--quiet", source)
     return [environment / "bin/pip", "uninstall", "--yes", "pmb-lsp"]
