@@ -161,8 +161,8 @@ def test_every_dependency_has_a_wheel_for(machine, platform):
 
 
 def test_what_pip_and_uv_are_given_holds_the_package_and_no_more():
-    listed = ["git", "-C", REPOSITORY, "ls-files", "--cached", "--others", "--exclude-standard", "pmb_lsp"]
-    sources = set(subprocess.check_output(listed, text=True).splitlines())
+    files = (file for file in (REPOSITORY / "pmb_lsp").rglob("*.*") if "__pycache__" not in file.parts)
+    sources = {file.relative_to(REPOSITORY).as_posix() for file in files}
     about = f"pmb_lsp-{__version__}.dist-info"
     with zipfile.ZipFile(WHEEL) as wheel, tarfile.open(SDIST) as sdist:
         metadata = message_from_bytes(wheel.read(f"{about}/METADATA"))
