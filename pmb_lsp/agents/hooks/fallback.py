@@ -30,7 +30,7 @@ def observe_or_spool(link: Link, event: Event) -> Injection | None:
             _start(store)
         return None
     try:
-        _await_engine(link, _start(store))
+        _await_engine(link, store)
         return link.observe(event)
     except (OSError, UnavailableError):
         _spool(store, link, event)
@@ -41,7 +41,7 @@ def require_engine(link: Link) -> None:
     try:
         link.connect()
     except (ConnectionError, FileNotFoundError):
-        _await_engine(link, _start(_store(link)))
+        _await_engine(link, _store(link))
 
 
 def _store(link: Link) -> StoreFolder:
@@ -52,10 +52,13 @@ def _start(store: StoreFolder) -> launcher.EngineStart:
     return launcher.EngineStart(launcher.newest_install(store.home), store)
 
 
-def _await_engine(link: Link, start: launcher.EngineStart) -> None:
+def _await_engine(link: Link, store: StoreFolder) -> None:
+    start = _start(store)
     while True:
         with suppress(ConnectionError, FileNotFoundError):  # it is not listening yet
             return link.connect()
+        if start.exit_code == launcher.EXIT_LOST_ELECTION:  # the winner may since have failed
+            start = _start(store)
         if start.exit_code:
             raise UnavailableError(f"the engine could not start: {start.last_words}")
         if link.seconds_left <= 0:
