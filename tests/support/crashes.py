@@ -6,6 +6,7 @@ The seed fixes whom the kills hit, the pauses before them and each writer's choi
 
 import itertools
 import json
+import queue
 import random
 import re
 import sqlite3
@@ -22,8 +23,8 @@ from pathlib import Path
 import psutil
 
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.store.database import MIGRATIONS
-from pmb_lsp.store.foreign import open_untouched
+from pmb_lsp.store.database import MIGRATIONS, Database
+from pmb_lsp.store.foreign import read_only
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import open_store
 from tests.support.agent import ToolError
@@ -197,10 +198,12 @@ class Crashes:
         self._written = Counter()
         self._rush = threading.Event()
         self._working = []
+        self._restarts = 0
         self._over = False
 
     def interrupt_migrations(self, kills, memories):
         """From a store of the first format, whose memories count as acknowledged."""
+        Database(self.store.user_database).close()  # the audit could not read one that is half made
         found, longest = None, 0.05
         for _ in range(kills):
             if found != 1:
@@ -213,7 +216,7 @@ class Crashes:
                     time.sleep(self.chance.uniform(0, longest))
                 finally:
                     engine.kill()
-            with closing(open_untouched(self.store.database)) as left:
+            with read_only(self.store.database) as left:
                 [(found,)] = left.execute("PRAGMA user_version")
             assert found in (1, len(MIGRATIONS)), f"a migration stopped at format {found}"
             self.tally.kills["migrating engine" if found == 1 else "engine just after a migration"] += 1
@@ -237,7 +240,8 @@ class Crashes:
         if status["model"] != "off" and status["notice"]:
             self.tally.faults.append(status["notice"])
         listed = {each["id"] for each in self.project.ask("list")}
-        self.tally.lost += [each for w in self.writers.values() for each in w.scopes if each not in listed]
+        recorded = {each for writer in self.writers.values() for each in writer.scopes}
+        self.tally.faults += [f"{each} is not listed" for each in recorded - listed]
         self.project.ask("stop")
         self._audit_files()
         log = self.store.log.read_text(encoding="utf-8")
@@ -247,7 +251,7 @@ class Crashes:
     def _audit_files(self):
         found, stores = Counter(), [self.store.database, self.store.user_database]
         for file in filter(Path.exists, [*stores, *self.store.path.glob("*.backup")]):
-            with closing(open_untouched(file)) as database:
+            with read_only(file) as database:
                 checks = [
                     *database.execute("PRAGMA integrity_check"),
                     *database.execute("PRAGMA foreign_key_check"),
@@ -264,8 +268,14 @@ class Crashes:
         while not self._over:
             self._rush.wait(_SECONDS_BETWEEN_WRITES)
             token = f"token_{writer.name}_{next(self._numbers)}"
+            restarts = self._restarts
             try:
                 writer.write(token)
+            except queue.Empty:  # on a busy machine, restarts can outlast a client's patience
+                writer.client = None
+                self.tally.cut_short += 1
+                if self._restarts == restarts:
+                    self.tally.faults.append(f"{token} got no answer from an engine that was left alone")
             except CutShortError:
                 self.tally.cut_short += 1
             except (AssertionError, RpcError, ToolError) as refusal:
@@ -303,6 +313,7 @@ class Crashes:
                 engines, key=lambda e: (not address or e.pid != address.pid, e.create_time())
             ):
                 engine.kill()
+                self._restarts += 1
                 return eventually(lambda pid=engine.pid: is_gone(pid))
         return False
 
