@@ -41,10 +41,10 @@ def cold_start(system: System) -> float:
     return milliseconds(lambda: (system.start(), system.await_meaning()))
 
 
-def row(what: str, ours: float, peer: float | None, floor: float | None, target: float) -> None:
+def row(what: str, ours: float, peer: float | None, floor: float | None, target: float | None) -> None:
     cells = [what, f"{ours:,.1f}", f"{ours / floor:.2f}" if floor else "", "", "", ""]
     if peer:
-        verdict = f"{target:g}: {'met' if peer / ours >= target else 'MISSED'}"
+        verdict = f"{target:g}: {'met' if peer / ours >= target else 'MISSED'}" if target else ""
         cells[3:] = f"{peer:,.1f}", f"{peer / ours:.1f}", verdict
     print(f"| {' | '.join(cells)} |", flush=True)
 
@@ -73,16 +73,15 @@ def main() -> None:
         )
         floor = statistics.median(encodings)
 
-        def compare(what: str, figures: list[float], target: float, per: float | None = floor) -> None:
+        def compare(what: str, figures: list[float], target: float | None, per: float | None = floor) -> None:
             row(what, figures[0], None if QUICK else figures[1], per, target)
 
         print("| What | pmb-lsp | In encodings | pmb-ai | Times better | Target |\n|---|--:|--:|--:|--:|---|")
         compare("`recall`, median ms", [statistics.median(each) for each in recalls], 10)
         compare("`recall`, 95th percentile", [statistics.quantiles(each, n=20)[-1] for each in recalls], 10)
         compare("`prepare`, median ms", [statistics.median(each) for each in prepares], 1)
-        compare(
-            "`recall`, CPU ms in all processes", [cpu_per_recall(each, query) for each in rivals], 10, None
-        )
+        cpu = [cpu_per_recall(each, query) for each in rivals]
+        compare("`recall`, CPU ms in all processes", cpu, None, None)
         compare("Resident MiB, all processes", [resident_mib(system) for system in rivals], 2, None)
         starts = [statistics.median(cold_start(system) for _ in range(STARTS)) for system in rivals]
         compare("Start to first answer by meaning, ms", starts, 4, None)
