@@ -20,13 +20,15 @@ _TRIAL_VERDICTS = {
 
 
 def caveat(comparisons: int) -> str:
+    expected = (
+        f", so expect up to {comparisons * FALSE_ALARM_RATE:.2g} false verdicts among the "
+        f"{count(comparisons, 'comparison')} with enough data"
+    )
     return (
         "Outside a trial these are observations, and confounded: a lesson may surface on harder or easier "
         "work than the baseline, and an agent may report that it followed one once it has seen the result. "
         "Each conversation counts once for a lesson. Where there is no difference, each kind of verdict is "
-        f"still given to at most 1 lesson in {1 / FALSE_ALARM_RATE:.0f}, so expect up to "
-        f"{comparisons * FALSE_ALARM_RATE:.2g} false verdicts among the {count(comparisons, 'comparison')} "
-        "with enough data."
+        f"still given to at most 1 lesson in {1 / FALSE_ALARM_RATE:.0f}{expected if comparisons else ''}."
     )
 
 
