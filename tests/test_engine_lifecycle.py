@@ -253,7 +253,7 @@ def test_in_a_sandbox_without_sockets_the_engine_runs_in_process(project, machin
 
 
 def test_without_unix_sockets_the_engine_listens_on_loopback_for_its_token(project, machine):
-    machine.env |= machine.on_startup("import socket, asyncio\ndel socket.AF_UNIX\n")
+    machine.env |= machine.on_startup("import socket, asyncio, psutil\ndel socket.AF_UNIX\n")
     project.remember("Reached over loopback")
     address = json.loads((project.store / "engine.json").read_text())
 
