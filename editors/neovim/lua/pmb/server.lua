@@ -108,12 +108,15 @@ end
 
 function M.restart()
   crashes = {}
-  for _, client in ipairs(M.clients()) do
+  local stopped = M.clients() -- without any that is still starting, which would be awaited for ever
+  for _, client in ipairs(stopped) do
     client:stop()
   end
   local function start_once_stopped()
-    if #vim.lsp.get_clients({ name = "pmb" }) > 0 then
-      return vim.defer_fn(start_once_stopped, 50)
+    for _, client in ipairs(stopped) do
+      if vim.lsp.get_client_by_id(client.id) then
+        return vim.defer_fn(start_once_stopped, 50)
+      end
     end
     attach_open_buffers()
   end
