@@ -129,3 +129,15 @@ def test_a_rule_is_attached_changed_and_removed(project, agent):
     assert "only a lesson can have a rule" in errors[1]
     assert "does not parse" in project.refusal("edit", persons, "--rule", "float(")
     assert "rule" not in project.ask("edit", own, "--rule", "")["details"]
+
+
+def test_a_rule_moves_with_its_lesson_into_another_language_or_the_move_is_refused(project):
+    project.write("web/total.ts", "export const total = 1;\n")
+    portable = project.ask("remember", "No eval", "--at", MONEY, "--rule", "eval($X)")["id"]
+    pythonic = project.ask("remember", "No star imports", "--at", MONEY, "--rule", "from $M import *")["id"]
+
+    assert (
+        project.ask("edit", portable, "--at", "web/total.ts")["details"]["rule"]["language"] == "typescript"
+    )
+    assert "in typescript" in project.refusal("edit", pythonic, "--at", "web/total.ts")
+    assert project.ask("show", pythonic)["anchor"] == MONEY

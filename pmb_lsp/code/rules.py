@@ -81,10 +81,21 @@ def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
     return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
 
 
+def with_rule_moved(lesson: Draft) -> dict[str, Any]:
+    """For a lesson with a new anchor. Left in its old language, its rule would never match there."""
+    rule = lesson.details.get("rule")
+    language = language_of(lesson.anchor.path) if lesson.anchor else None
+    if rule is None or language is None or _is_written_in(rule, language):
+        return lesson.details
+    return with_rule(lesson, Rule(pattern=rule["pattern"], language=None))
+
+
 def applies_to(rule: Rule, source: Source) -> bool:
-    if source.language is None:
-        return False
-    return rule["language"] is None or LANGUAGES[rule["language"]].family == source.language.family
+    return source.language is not None and _is_written_in(rule, source.language)
+
+
+def _is_written_in(rule: Rule, language: Language) -> bool:
+    return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
 
 
 @lru_cache(maxsize=4)

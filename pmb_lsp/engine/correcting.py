@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pmb_lsp.code.rules import allowance_key, with_rule
+from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
@@ -37,6 +37,8 @@ class Correcting(Erasing):
                 changed["anchor"] = place
             if rule is not None:
                 changed["details"] = with_rule(replace(memory, **changed), read_rule(rule) if rule else None)
+            elif place:
+                changed["details"] = with_rule_moved(replace(memory, **changed))
             return changed
 
         return memory_view(self._revise(memory_id, "edit", changes, why))

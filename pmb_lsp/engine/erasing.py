@@ -85,10 +85,8 @@ class Erasing(Service):
         return {"ids": list(texts), "unreachable": [*missed, *_OUT_OF_REACH]}
 
     def _subfacts(self, memory: Memory) -> list[Memory]:
-        facts = (
-            each for state in ("live", "forgotten") for each in self.engine.catalog.select(["fact"], state)
-        )
-        return [each for each in facts if each.parent_id == memory.id] if memory.kind == "fact" else []
+        under = self.engine.tables[memory.scope].under(memory.id)
+        return [each for each in under if each.state in ("live", "forgotten")]
 
     def _stores_that_knew(self, memory: Memory) -> list[StoreFolder]:
         """Other repositories' agents may have been told a memory that is, or was, user-wide."""

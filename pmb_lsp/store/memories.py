@@ -54,6 +54,9 @@ class MemoryTable:
     def history(self, memory_id: str) -> list[Memory]:
         return self._select(f"{_REVISIONS} WHERE id = ? ORDER BY number", memory_id)
 
+    def under(self, parent_id: str) -> list[Memory]:
+        return self._select(f"{_CURRENT} WHERE parent_id = ?", parent_id)
+
     def ever_identical(self, identity: str) -> list[Memory]:
         """Memories that have or once had this identity, as they are now, in order of occurrence."""
         digests = [identity, *self._keyed(identity)]

@@ -79,9 +79,6 @@ class PairTable:
             for row in self._execute(f"{sql} AND json_extract(details, '$.merged_into') = ?", memory_id)
         ]
 
-    def has_subfacts(self, memory_id: str) -> bool:
-        return bool(self._execute("SELECT 1 FROM memories WHERE parent_id = ? LIMIT 1", memory_id))
-
     def last_rejection(self) -> int:
         return int(self._execute(f"SELECT coalesce(max(sequence), 0) {_REJECTIONS}")[0][0])
 

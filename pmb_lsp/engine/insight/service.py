@@ -62,10 +62,14 @@ class Insight(Reviewing, Observing):
         }
 
     def to_review(self, *, offset: int, limit: int) -> list[ReviewEntry]:
-        """A slice of `review`. What is merely new comes last there, so only the first of those are read."""
-        suspects = {memory.id: memory for memory in self._observed()}
+        """A slice of `review`. What is merely new comes last there, so only the first of those are read.
+
+        It goes by what the tracker last saw. When that sees more, the page is redrawn.
+        """
+        stale = self._live(self.tracker.locator.stale_ids)
+        suspects = {memory.id: memory for memory in (*self._observed(), *stale)}
         with shelves_of(self.engine).current() as shelves:
-            suspects |= {m.id: m for m in shelves.newest("anchored") if self._may_be_stale(m)}
+            suspects |= {memory.id: memory for memory in shelves.newest("globs")}
             new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(each))
             memories = [*suspects.values(), *islice(new, offset + limit)]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
@@ -105,13 +109,11 @@ class Insight(Reviewing, Observing):
 
     def _observed(self) -> list[Memory]:
         with self.engine.locked():
-            found = map(self.engine.catalog.find, self.engine.ledger.findings.subjects())
-            return [each for each in found if each and each.is_lesson and each.state == "live"]
+            return [each for each in self._live(self.engine.ledger.findings.subjects()) if each.is_lesson]
 
-    def _may_be_stale(self, memory: Memory) -> bool:
-        """By what the tracker last saw, without reading a file. When it sees more, the page is redrawn."""
-        known = self.tracker.locator.known(memory)
-        return bool(known.best.stale) if known else not memory.is_placed
+    def _live(self, ids: Iterable[str]) -> list[Memory]:
+        with self.engine.locked():
+            return [each for each in map(self.engine.catalog.find, ids) if each and each.state == "live"]
 
     def _all_listed(self, memories: Iterable[Memory]) -> list[ListedMemory]:
         return [self._listed(each) for each in self._located([*memories])]

@@ -98,5 +98,7 @@ def _labels(memory: Memory) -> Iterator[str]:
     yield from ("all", _SHELF_OF_KIND.get(memory.kind, "facts"))
     if memory.anchor:
         yield "anchored"
+    if memory.anchor and memory.anchor.kind == "glob":
+        yield "globs"
     if novelty(memory):
         yield "new"

@@ -9,7 +9,6 @@ from pmb_lsp.engine.last_word import is_a_persons
 from pmb_lsp.engine.pairs.twins import APART_FROM, are_apart
 from pmb_lsp.recall.conversations import conversation_of
 from pmb_lsp.recall.differences.comparing import Difference, difference
-from pmb_lsp.store.pairs import PairTable
 
 # The model's plain cosines.
 MERGES_FROM, QUEUED_FROM = 0.92, 0.80
@@ -53,7 +52,7 @@ def candidate(engine: Engine, memory: Memory) -> Candidate:
         "a person wrote or corrected it": is_a_persons(table, memory),
         "it is shared with the team": is_shared(engine, memory),
         "it is pinned": memory.pinned,
-        "it has subfacts": memory.kind == "fact" and PairTable(table.database).has_subfacts(memory.id),
+        "it has subfacts": memory.kind == "fact" and bool(table.under(memory.id)),
         "it has a rule": "rule" in memory.details,
         "it came from outside": _is_from_outside(memory),
     }

@@ -42,6 +42,7 @@ class Locator:
         self._checkout = checkout
         self._known: dict[str, Whereabouts] = {}
         self._by_path: Mapping[str, set[str]] = {}
+        self.stale_ids: list[str] = []
 
     def known(self, memory: Memory) -> Whereabouts | None:
         found = self._known.get(memory.id)
@@ -80,6 +81,7 @@ class Locator:
             for location in (found.saved, found.live):
                 by_path[location.anchor.path].add(memory.id)
         self._known, self._by_path = known, dict(by_path)
+        self.stale_ids = [memory_id for memory_id, each in known.items() if each.best.stale]
         return any(
             _gist(each) != _gist(before.get(memory_id), each.anchor) for memory_id, each in known.items()
         )
