@@ -5,14 +5,15 @@ import os
 import random
 import statistics
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from bench import datasets
-from bench.labelled_prompts import Prompt, read_prompts, with_logs
-from bench.offline import OfflineStore
+from bench.labelled_prompts import Prompt, read_projects, with_logs
+from bench.offline import MODEL, OfflineStore
+from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.recall.confidence import RELEVANT, Evidence
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Found, Search
@@ -22,6 +23,8 @@ from pmb_lsp.workspace.settings import Settings
 from tests.support.machine import MODEL_CACHE
 
 _LARGE_STORE = 500
+_FIRST_PROJECTS = {"tuning": "subscriptions", "reported": "delivery"}
+_TARGET_NOISE = 0.05
 _CHARACTERS_PER_TOKEN = 4
 _BINS = (0.02, 0.1, RELEVANT, 0.4, 0.6, 0.8, 1.0)
 _JUDGED = 12
@@ -33,16 +36,21 @@ class Trial(NamedTuple):
 
 
 def trials(part: str) -> dict[str, list[Trial]]:
-    lessons, prompts = read_prompts("tuning" if part == "tuning" else "held_out")
-    found = {f"{len(lessons)} lessons": [Trial(lessons, prompts)]}
-    found["The same, with a pasted log"] = [Trial(lessons, with_logs([p for p in prompts if _is_task(p)]))]
+    labelled = read_projects("tuning" if part == "tuning" else "held_out")
+    first = Trial(*labelled.pop(_FIRST_PROJECTS[part]))
+    own = [Trial(*each) for each in labelled.values()]
+    found = {
+        "Several projects": own,
+        "Short lessons": [first],
+        "The same, with a pasted log": [Trial(first.lessons, with_logs([*filter(_is_task, first.prompts)]))],
+    }
     if datasets.available():
         projects = list(datasets.reviews(part))
         rules = [item["content"] for project in projects for item in project.items]
         random.Random(0).shuffle(rules)
-        large = [*lessons, *rules][:_LARGE_STORE]
-        found[f"{len(large)} lessons"] = [Trial(large, prompts)]
-        found["Review lessons"] = [_review(project, prompts) for project in projects]
+        large = [*first.lessons, *rules][:_LARGE_STORE]
+        found[f"The same, among {len(large)}"] = [Trial(large, first.prompts)]
+        found["Review lessons"] = [_review(project, first.prompts) for project in projects]
     return found
 
 
@@ -104,6 +112,20 @@ def by_difficulty(group: list[Trial]) -> None:
         print(f"| {kind} | {len(hits)} | {100 * statistics.mean(hits):.0f} |")
 
 
+def by_cosine_alone(named: dict[str, list[Trial]]) -> None:
+    """How hard each set is. The bar is chosen with hindsight, to give just the target's noise."""
+    print(f"\n| Store | Served by the cosine alone, at {_TARGET_NOISE:.0%} noise, % |\n|---|--:|")
+    for name, group in named.items():
+        right, noise = [], []
+        for prompt, search in searches(group, model=True):
+            cosines = {f.memory.content: f.reasons.cosine for f in search.best(MAX_RESULTS, lambda _: True)}
+            if prompt.lesson:
+                right.append(cosines.get(prompt.lesson, -1))
+            else:
+                noise.append(max(cosines.values()))
+        print(f"| {name} | {100 * np.mean(np.array(right) > np.quantile(noise, 1 - _TARGET_NOISE)):.1f} |")
+
+
 def _judged(group: list[Trial], model: bool) -> Iterator[tuple[Search, Found, bool]]:
     for prompt, search in searches(group, model):
         for found in search.best(_JUDGED, lambda _: True):
@@ -127,13 +149,13 @@ def calibration(named: dict[str, list[Trial]]) -> None:
 
 
 def fit(named: dict[str, list[Trial]], model: bool) -> Evidence:
-    """Logistic regression. Each kind of store counts alike, but the first, which is the usual one, twice."""
+    """Logistic regression. Each kind of store counts alike."""
     rows, labels, shares = [], [], []
-    for place, group in enumerate(group for name, group in named.items() if "log" not in name):
+    for group in (group for name, group in named.items() if "log" not in name):
         cases = list(_judged(group, model))
         rows += [search.evidence(int(found.memory.id)) for search, found, _ in cases]
         labels += [right for *_, right in cases]
-        shares += [(1 if place else 2) * 1000 / len(cases)] * len(cases)
+        shares += [1000 / len(cases)] * len(cases)
     features, truth, share = np.array(rows), np.array(labels), np.array(shares)
     weights, ridge = np.zeros(len(Evidence._fields)), 0.01
     for _ in range(20):
@@ -153,10 +175,11 @@ def main() -> None:
         print(datasets.MISSING, end="\n\n")
     named = trials("tuning" if options.fit else options.part)
     if options.fit:
-        print(f"WITH_MODEL = {fit(named, model=True)}\nBY_WORDS = {fit(named, model=False)}")
+        print(f"{MODEL.name}: {fit(named, model=True)}\nBy words: {fit(named, model=False)}")
         return
     rates(named)
     by_difficulty(next(iter(named.values())))
+    by_cosine_alone(dict(islice(named.items(), 2)))
     calibration(named)
 
 

@@ -14,10 +14,15 @@ class Prompt:
     lesson: str | None  # None when it is off topic
 
 
-def read_prompts(name: str) -> tuple[list[str], list[Prompt]]:
+def read_projects(part: str) -> dict[str, tuple[list[str], list[Prompt]]]:
+    """The lessons and prompts of each imaginary project in `tuning` or `held_out`."""
+    return {file.stem: _read(file) for file in sorted((_FOLDER / part).glob("*.txt"))}
+
+
+def _read(file: Path) -> tuple[list[str], list[Prompt]]:
     """A line `= text` is a lesson, and the prompts under it are about it. Those under a bare `=` are not."""
     lessons, prompts, lesson = [], [], None
-    for line in (_FOLDER / f"{name}.txt").read_text(encoding="utf-8").splitlines():
+    for line in file.read_text(encoding="utf-8").splitlines():
         head, _, text = line.partition(" ")
         if head == "=":
             lesson = text or None

@@ -1,5 +1,6 @@
 """Search without an engine, on vectors kept in .cache/bench, for measurements that try many variants."""
 
+import os
 import sqlite3
 import time
 from datetime import datetime
@@ -20,14 +21,15 @@ from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.passages import passages
 from pmb_lsp.workspace.settings import Settings
 
+MODEL = Model(os.environ.get("BENCH_MODEL") or Settings().model_name, "onnx")
+
 
 @cache
 def cached_meaning() -> Meaning:
-    model = Model.chosen_in(Settings())
-    model.fetch()
-    encode = load_encoder(model)
+    MODEL.fetch()
+    encode = load_encoder(MODEL)
     CACHE.mkdir(parents=True, exist_ok=True)
-    known = sqlite3.connect(CACHE / f"{model.key}.sqlite", timeout=60, isolation_level=None)
+    known = sqlite3.connect(CACHE / f"{MODEL.key}.sqlite", timeout=60, isolation_level=None)
     known.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
     known.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
 
@@ -61,5 +63,7 @@ class OfflineStore:
         closeness = None
         if to_encode:
             vector = self._meaning.centred(self._meaning.encode(to_encode))
-            closeness = Closeness(self._matrix.cosines(vector), self._meaning.is_small_talk(vector))
+            closeness = Closeness(
+                self._matrix.cosines(vector), self._meaning.is_small_talk(vector), MODEL.name
+            )
         return Search(self.index, query, closeness, fusion)

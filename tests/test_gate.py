@@ -1,11 +1,13 @@
 """What is volunteered for a prompt, by words alone. tests/test_vectors.py has the same with the model."""
 
+import numpy as np
 import pytest
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Search
+from pmb_lsp.vectors.meaning import Closeness
 from tests.test_search import indexed, memory
 
 MONEY = "Never use float for money"
@@ -91,3 +93,13 @@ def test_the_same_match_is_less_sure_among_more_memories():
     )
 
     assert few.relevance > many.relevance
+
+
+def test_a_cosine_is_judged_on_its_own_models_scale():
+    def is_volunteered(model):
+        closeness = Closeness(np.array([0.35, 0, 0, 0, 0], np.float32), model=model)
+        search = Search(indexed(LESSONS), Query.in_prompt("the basket adds up wrongly"), closeness, Fusion())
+        return bool(search.relevant(lessons=True))
+
+    assert is_volunteered("ibm-granite/granite-embedding-107m-multilingual")
+    assert not is_volunteered("a model with no weights of its own")

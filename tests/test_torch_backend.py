@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from pmb_lsp.vectors.encoders import load_encoder
-from pmb_lsp.vectors.model import RERANKER
+from pmb_lsp.vectors.model import RERANKER, Model
 from pmb_lsp.vectors.reranker import CrossEncoder
 
 pytestmark = pytest.mark.torch
@@ -29,15 +31,38 @@ VARIED_TEXT = [
 ]
 
 
-def test_the_default_back_end_gives_sentence_transformers_vectors(model):
+def cosines_to_sentence_transformers(model):
     from sentence_transformers import SentenceTransformer
 
-    reference = SentenceTransformer(model.name, device="cpu").encode(VARIED_TEXT, normalize_embeddings=True)
-    encode = load_encoder(model)
+    reference = SentenceTransformer(model.name, device="cpu").float()
+    vectors, encode = reference.encode(VARIED_TEXT, normalize_embeddings=True), load_encoder(model)
+    return {text: float(encode(text) @ vector) for text, vector in zip(VARIED_TEXT, vectors, strict=True)}
 
-    cosines = {
-        text: float(encode(text) @ vector) for text, vector in zip(VARIED_TEXT, reference, strict=True)
+
+def test_the_default_back_end_gives_sentence_transformers_vectors(model):
+    cosines = cosines_to_sentence_transformers(model)
+
+    assert min(cosines.values()) >= 0.99, cosines
+
+
+def test_so_it_does_for_an_xlm_r_in_bfloat16_that_pools_by_its_first_token(tmp_path, monkeypatch):
+    from sentence_transformers import SentenceTransformer
+
+    folder = tmp_path / "model"
+    SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cpu").bfloat16().save(str(folder))
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"model_type": "xlm-roberta"}))
+    pooling = {
+        "word_embedding_dimension": 384,
+        "pooling_mode_cls_token": True,
+        "pooling_mode_mean_tokens": False,
     }
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    monkeypatch.setenv("PMB_LSP_CACHE", str(tmp_path / "cache"))
+    model = Model(str(folder), "onnx")
+    model.fetch()
+
+    cosines = cosines_to_sentence_transformers(model)
 
     assert min(cosines.values()) >= 0.99, cosines
 

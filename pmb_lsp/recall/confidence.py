@@ -1,4 +1,4 @@
-"""How likely it is that a memory is about what was asked. `python -m bench.gate --fit` gives the weights."""
+"""How likely it is that a memory is about what was asked. `python -m bench.gate --fit` fits the weights."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -29,12 +29,22 @@ class Evidence(NamedTuple):
     constant: float = 1.0
 
 
-WITH_MODEL = Evidence(
-    cosine=8.6, foreign_cosine=3.3, words=2.7, topic=2.4, length=-1.4, rivals=-0.45, constant=-6.9
-)
 BY_WORDS = Evidence(
     cosine=0, foreign_cosine=0, words=4.2, topic=2.8, length=-1.9, rivals=-0.55, constant=-4.8
 )
+# Those of the default model, which also stand in for a model that has none of its own.
+_WITH_MODEL = Evidence(
+    cosine=8.6, foreign_cosine=3.3, words=2.7, topic=2.4, length=-1.4, rivals=-0.45, constant=-6.9
+)
+_WITH_OTHER_MODELS = {
+    "ibm-granite/granite-embedding-107m-multilingual": Evidence(
+        cosine=14.2, foreign_cosine=3.1, words=2.0, topic=1.5, length=-1.8, rivals=-0.4, constant=-7.5
+    )
+}
+
+
+def weights_for(model: str) -> Evidence:
+    return _WITH_OTHER_MODELS.get(model, _WITH_MODEL)
 
 
 class Judge:

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, WITH_MODEL, Evidence, Judge, probability
+from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Evidence, Judge, probability, weights_for
 from pmb_lsp.recall.copies import families, without_copies
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
@@ -52,6 +52,7 @@ class Search:
     def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
         self._index, self._query = index, query
         self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
+        self._weights = weights_for(closeness.model) if closeness else BY_WORDS
         self._scoring = scoring = Scoring(index, query, closeness, fusion)
         self._rivals = {group: int(np.count_nonzero(scoring.groups == group)) for group in (LESSON, OTHER)}
         foreign = not reads_as_english(query.text, query.terms)
@@ -112,7 +113,7 @@ class Search:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._scoring.votes]
         total, evidence, fresh = sum(votes), self.evidence(row), float(self._scoring.freshness[row])
         relevance = probability(
-            evidence, BY_WORDS if self._scoring.cosine(row) is None else WITH_MODEL, head_start
+            evidence, BY_WORDS if self._scoring.cosine(row) is None else self._weights, head_start
         )
         (words, topics), source = self._judge.shared(self._scoring.terms(row)), "query"
         for name, judge, held, least in self._weaker_matches(row):

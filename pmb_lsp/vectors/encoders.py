@@ -66,7 +66,7 @@ class OnnxBert:
         self.max_tokens = len(self._positions)
 
     def __call__(self, ids: list[int], added: Vector | float = 0, *, hurry: bool = False) -> Vector:
-        """A vector for each token."""
+        """A vector for each token, or only for the first if the model reads no other."""
         session = self._sessions[-1 if hurry else 0]
         embeddings = self._words[ids] * self._word_scales[ids, None] + self._positions[: len(ids)] + added
         return np.asarray(session.run(None, {"embeddings": embeddings[None]})[0][0])

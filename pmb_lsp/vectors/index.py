@@ -107,7 +107,7 @@ class VectorIndex:
 
     def closeness(self, text: str) -> Closeness | None:
         """None while only words can answer."""
-        if (meaning := self._meaning) is None:
+        if (meaning := self._meaning) is None or self.model is None:
             return None
         with self._changed:
             self._queries += 1
@@ -122,7 +122,7 @@ class VectorIndex:
         with self._changed:
             if len(self._pending) <= _CATCH_UP_BACKLOG and not self._saver.saving:
                 self._changed.wait_for(lambda: not self._pending, _CATCH_UP_SECONDS)
-            return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query))
+            return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query), self.model.name)
 
     def plain_vector(self, memory_id: str) -> Vector | None:
         """The model's own, of the memory's start."""

@@ -37,6 +37,7 @@ class Closeness(NamedTuple):
 
     cosines: Vector  # as `VectorMatrix.cosines` gives them
     small_talk: bool = False
+    model: str = ""  # its name
 
 
 class Meaning:

@@ -30,27 +30,32 @@ def build(model_file: Callable[[str], Path], folder: Path) -> None:
     modules = {
         module["type"].rpartition(".")[2] for module in json.loads(model_file("modules.json").read_bytes())
     }
+    mode = _pooling_mode(pooling)
     if not (
-        (config["model_type"], config.get("hidden_act")) == ("bert", "gelu")
+        config["model_type"] in ("bert", "xlm-roberta")
+        and config.get("hidden_act") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
-        and pooling.get("pooling_mode_mean_tokens", pooling.get("pooling_mode") == "mean")
+        and mode in ("mean", "cls")
         and modules <= {"Transformer", "Pooling", "Normalize"}
     ):
         raise UnavailableError(
-            "the onnx back end runs only mean-pooled BERT models; "
+            "the onnx back end runs only BERT and XLM-R models that pool by the mean or the first token; "
             "for this one, run `pmb-lsp config set model.backend torch`"
         )
     if config["vocab_size"] in _XLM_VOCABULARY:
         shutil.copyfile(model_file("sentencepiece.bpe.model"), folder / "pieces.model")
     else:
         shutil.copyfile(model_file("tokenizer.json"), folder / "tokenizer.json")
-    _save_bert(_read_weights(model_file), config, limits.get("max_seq_length"), folder)
+    weights = _read_weights(model_file)
+    _save_tables(weights, config, limits.get("max_seq_length"), folder)
+    onnx.save(_Encoder(weights, config).model(first_only=mode == "cls"), folder / "encoder.onnx")
 
 
 def build_reranker(model_file: Callable[[str], Path], folder: Path) -> None:
     shutil.copyfile(model_file("tokenizer.json"), folder / "tokenizer.json")
-    weights = _read_weights(model_file)
-    _save_bert(weights, json.loads(model_file("config.json").read_bytes()), None, folder)
+    weights, config = _read_weights(model_file), json.loads(model_file("config.json").read_bytes())
+    _save_tables(weights, config, None, folder)
+    onnx.save(_Encoder(weights, config).model(first_only=True), folder / "encoder.onnx")
     first_text, second_text = weights["embeddings.token_type_embeddings.weight"]
     head: dict[str, Any] = {
         name: w for name, w in weights.items() if name.startswith(("pooler", "classifier"))
@@ -58,21 +63,32 @@ def build_reranker(model_file: Callable[[str], Path], folder: Path) -> None:
     np.savez(folder / "head.npz", second_text=second_text - first_text, **head)
 
 
+def _pooling_mode(pooling: dict[str, Any]) -> str:
+    """Older files have a flag for each mode, such as `pooling_mode_cls_token`."""
+    flagged = (
+        name.split("_")[2]
+        for name, is_set in pooling.items()
+        if is_set and name.endswith(("token", "tokens"))
+    )
+    return str(pooling.get("pooling_mode") or "+".join(flagged))
+
+
 def _read_weights(model_file: Callable[[str], Path]) -> dict[str, _Array]:
     weights = load_file(model_file("model.safetensors"))
     return {name.removeprefix("bert."): each.astype(np.float32, copy=False) for name, each in weights.items()}
 
 
-def _save_bert(
+def _save_tables(
     weights: dict[str, _Array], config: dict[str, Any], max_tokens: int | None, folder: Path
 ) -> None:
     # The word table is up to four fifths of a model. Kept out of the graph, only rows in use are read.
     words, word_scales = _quantise(weights["embeddings.word_embeddings.weight"])
     np.save(folder / "words.npy", words)
     np.save(folder / "word_scales.npy", word_scales)
-    positions = weights["embeddings.position_embeddings.weight"][:max_tokens]
+    # XLM-R counts positions from just after its padding's id.
+    first = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
+    positions = weights["embeddings.position_embeddings.weight"][first:][:max_tokens]
     np.save(folder / "positions.npy", positions + weights["embeddings.token_type_embeddings.weight"][0])
-    onnx.save(_Encoder(weights, config).model(), folder / "encoder.onnx")
 
 
 def _quantise(matrix: _Array, largest: int = 127) -> tuple[_Array, _Array]:
@@ -90,11 +106,13 @@ class _Encoder:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[TensorProto] = []
 
-    def model(self) -> onnx.ModelProto:
+    def model(self, *, first_only: bool) -> onnx.ModelProto:
         hidden = self._normalise("embeddings", "embeddings.LayerNorm")
-        for number in range(self._config["num_hidden_layers"]):
-            hidden = self._layer(hidden, f"encoder.layer.{number}")
-        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
+        last = self._config["num_hidden_layers"] - 1
+        for number in range(last + 1):
+            wanted = self._first_token(hidden) if first_only and number == last else hidden
+            hidden = self._layer(wanted, hidden, f"encoder.layer.{number}")
+        shape = [1, None, self._config["hidden_size"]]
         source, sink = (
             helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("embeddings", hidden)
         )
@@ -102,8 +120,12 @@ class _Encoder:
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_OPS, 1)]
         return helper.make_model(graph, opset_imports=operators, ir_version=8)
 
-    def _layer(self, hidden: str, name: str) -> str:
-        heads = (self._dense(hidden, f"{name}.attention.self.{part}") for part in ("query", "key", "value"))
+    def _first_token(self, hidden: str) -> str:
+        return self._node("Gather", hidden, self._constant(np.array([0])), axis=1)
+
+    def _layer(self, hidden: str, context: str, name: str) -> str:
+        sources = {"query": hidden, "key": context, "value": context}
+        heads = (self._dense(source, f"{name}.attention.self.{part}") for part, source in sources.items())
         attended = self._node(
             "MultiHeadAttention", *heads, domain=_RUNTIME_OPS, num_heads=self._config["num_attention_heads"]
         )

@@ -38,9 +38,8 @@ class CrossEncoder:
         head, found = self._head, []
         for text in texts:
             pair = self._tokenizer.encode(query[:_MAX_CHARACTERS], text[:_MAX_CHARACTERS])
-            first = self._bert(pair.ids, head["second_text"] * np.array(pair.type_ids, np.float32)[:, None])[
-                0
-            ]
+            sides = head["second_text"] * np.array(pair.type_ids, np.float32)[:, None]
+            first = self._bert(pair.ids, sides)[0]
             pooled = np.tanh(head["pooler.dense.weight"] @ first + head["pooler.dense.bias"])
             found.append(float((head["classifier.weight"] @ pooled + head["classifier.bias"])[0]))
         return found
