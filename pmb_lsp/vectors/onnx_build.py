@@ -23,13 +23,11 @@ _Array = NDArray[Any]
 
 
 def build(model_file: Callable[[str], Path], folder: Path) -> None:
-    config, pooling, limits = (
-        json.loads(model_file(name).read_bytes())
-        for name in ("config.json", "1_Pooling/config.json", "sentence_bert_config.json")
-    )
-    modules = {
-        module["type"].rpartition(".")[2] for module in json.loads(model_file("modules.json").read_bytes())
-    }
+    def read(name: str) -> Any:
+        return json.loads(model_file(name).read_bytes())
+
+    config, pooling, limits = map(read, ("config.json", "1_Pooling/config.json", "sentence_bert_config.json"))
+    modules = {module["type"].rpartition(".")[2] for module in read("modules.json")}
     mode = _pooling_mode(pooling)
     if not (
         config["model_type"] in ("bert", "xlm-roberta")
@@ -47,7 +45,9 @@ def build(model_file: Callable[[str], Path], folder: Path) -> None:
     else:
         shutil.copyfile(model_file("tokenizer.json"), folder / "tokenizer.json")
     weights = _read_weights(model_file)
-    _save_tables(weights, config, limits.get("max_seq_length"), folder)
+    # Newer versions of sentence-transformers save the limit with the tokenizer.
+    max_tokens = limits.get("max_seq_length") or read("tokenizer_config.json").get("model_max_length")
+    _save_tables(weights, config, max_tokens and int(max_tokens), folder)
     onnx.save(_Encoder(weights, config).model(first_only=mode == "cls"), folder / "encoder.onnx")
 
 
