@@ -10,11 +10,9 @@ from functools import partial
 
 from bench.corpus import sentences
 from bench.datasets import QUICK
-from bench.systems import Ours, Peer, PlainBm25, System, cpu_seconds, resident_mib
+from bench.systems import MODEL, Ours, Peer, PlainBm25, System, cpu_seconds, resident_mib
 from bench.timing import milliseconds, samples
 from pmb_lsp.vectors.encoders import load_encoder
-from pmb_lsp.vectors.model import Model
-from pmb_lsp.workspace.settings import Settings
 from tests.support.machine import MODEL_CACHE, REPOSITORY
 
 MEMORIES, LESSONS = 1_000, 200
@@ -58,7 +56,7 @@ def main() -> None:
         plain = stack.enter_context(PlainBm25.running())
         for system in (*rivals, plain):
             system.fill(memories(MEMORIES))
-        encode = load_encoder(Model.chosen_in(Settings()))
+        encode = load_encoder(MODEL)
 
         def timed(*actions: object) -> list[list[float]]:
             paused = (step for action in actions for step in (partial(time.sleep, _PAUSE_SECONDS), action))

@@ -8,13 +8,11 @@ from bench.corpus import sentences
 from bench.corrections import share
 from bench.labelled_pairs import labelled_pairs
 from bench.scale import SIZES, fill, set_queue
-from bench.systems import Ours
+from bench.systems import MODEL, Ours
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.pairs.judging import COMPARED_FROM, MERGES_FROM, Candidate, judge
 from pmb_lsp.vectors.encoders import Encoder, load_encoder
-from pmb_lsp.vectors.model import Model
-from pmb_lsp.workspace.settings import Settings
 from tests.support.machine import MODEL_CACHE
 
 ROUNDS = 100
@@ -83,9 +81,8 @@ def cost() -> None:
 
 def main() -> None:
     os.environ.update(MODEL_CACHE)
-    model = Model.chosen_in(Settings())
-    model.fetch()
-    quality(load_encoder(model))
+    MODEL.fetch()
+    quality(load_encoder(MODEL))
     if "--quality" not in sys.argv:
         print()
         cost()

@@ -12,7 +12,8 @@ import numpy as np
 
 from bench import datasets
 from bench.labelled_prompts import Prompt, read_projects, with_logs
-from bench.offline import MODEL, OfflineStore
+from bench.offline import OfflineStore
+from bench.systems import MODEL
 from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.recall.confidence import RELEVANT, Evidence
 from pmb_lsp.recall.query import Query

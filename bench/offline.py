@@ -1,6 +1,5 @@
 """Search without an engine, on vectors kept in .cache/bench, for measurements that try many variants."""
 
-import os
 import sqlite3
 import time
 from datetime import datetime
@@ -8,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from bench.systems import CACHE
+from bench.systems import CACHE, MODEL
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
@@ -17,11 +16,7 @@ from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.encoders import Vector, load_encoder
 from pmb_lsp.vectors.matrix import VectorMatrix
 from pmb_lsp.vectors.meaning import Closeness, Meaning
-from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.passages import passages
-from pmb_lsp.workspace.settings import Settings
-
-MODEL = Model(os.environ.get("BENCH_MODEL") or Settings().model_name, "onnx")
 
 
 @cache

@@ -17,11 +17,9 @@ from bench.corpus import sentences
 from bench.cost import MEMORIES, memories
 from bench.datasets import QUICK
 from bench.plots import save_figures
-from bench.systems import Ours, resident_mib
+from bench.systems import MODEL, Ours, resident_mib
 from bench.timing import milliseconds, samples
-from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.table import VectorTable
-from pmb_lsp.workspace.settings import Settings
 from tests.support.machine import MODEL_CACHE
 
 SIZES = (1_000, 10_000) if QUICK else (1_000, 10_000, 100_000)
@@ -49,13 +47,11 @@ def fill(system: Ours, size: int) -> None:
         ids += system.agent.call("record_batch", items=items[start : start + _BATCH])["ids"]
     system.stop()
     set_queue(system, 0)
-    table, chance = VectorTable(folder, Model.chosen_in(Settings()).key), np.random.default_rng(0)
+    table, chance = VectorTable(folder, MODEL.key), np.random.default_rng(0)
     real = list(table.load().values())
     noisy = (real[n % len(real)] + chance.normal(0, _NOISE, real[0].shape) for n in range(len(ids)))
     table.save({f"{memory_id}:1": vector for memory_id, vector in zip(ids, noisy, strict=True)})
-    (system.machine.home / "config.toml").write_text("")
-    (folder.parent / "config.toml").unlink(missing_ok=True)
-    system.start()
+    system.start()  # with the model on again
 
 
 def mixed_load(system: Ours) -> tuple[list[float], list[float]]:

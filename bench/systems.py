@@ -13,12 +13,15 @@ from pathlib import Path
 
 import psutil
 
+from pmb_lsp.vectors.model import Model
+from pmb_lsp.workspace.settings import Settings
 from tests.support import jsonrpc
 from tests.support.agent import BareAgent
 from tests.support.machine import REPOSITORY, Machine
 
 PEER = "pmb-ai==1.2.3"
 CACHE = REPOSITORY / ".cache" / "bench"
+MODEL = Model(os.environ.get("BENCH_MODEL") or Settings().model_name, "onnx")
 _BATCH = 500
 _FOREIGN_WORD = "деньги"
 _IDLE_SHARE = 0.03
@@ -92,6 +95,7 @@ class Ours(System):
     name = "pmb-lsp"
 
     def start(self) -> None:
+        (self.machine.home / "config.toml").write_text(f"[model]\nname = '{MODEL.name}'\n")
         self.agent = self.project.agent()
 
     def stop(self) -> None:

@@ -1,6 +1,7 @@
 import http.server
 import json
 import shutil
+import statistics
 import threading
 
 import lancedb
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from pmb_lsp.vectors import lance_job
+from pmb_lsp.vectors.race import Race
 from pmb_lsp.vectors.table import VectorTable
 from tests.support.machine import eventually
 
@@ -226,3 +228,20 @@ def test_search_by_meaning_survives_a_lancedb_that_crashes_on_import(semantic_pr
     assert "LanceDB crashed" in semantic_project.run("doctor").stdout
     assert best(semantic_project, "деньги")["signals"]["vector"] == 1
     assert semantic_project.ask("recall", "money")["results"][0]["ulid"] == lesson
+
+
+def test_a_race_settles_on_the_faster_way_and_notices_when_that_changes():
+    seconds, spent = {"one core": 3, "two cores": 2}, []
+    race = Race(list(seconds), clock=lambda: sum(spent))
+
+    def favourite():
+        chosen = []
+        for _ in range(200):
+            with race.fastest(size=1) as way:
+                chosen.append(way)
+                spent.append(seconds[way])
+        return statistics.mode(chosen[-20:])
+
+    assert favourite() == "two cores"
+    seconds["one core"] = 1
+    assert favourite() == "one core"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from pmb_lsp.recall.bm25 import Bm25Index
@@ -52,7 +53,8 @@ class Judge:
 
     def __init__(self, terms: Sequence[str], index: Bm25Index, *, foreign: bool = False) -> None:
         self._foreign = foreign
-        self._index = index
+        self._holders = cache(index.holders)
+        self._log_size = math.log(len(index) + _UNSEEN)
         self._telling = {term: worth for term in terms if (worth := telling(term))}
         self._topics = set(topics_of(terms))
         self._dilution = math.sqrt(_SHORT_QUERY / max(_SHORT_QUERY, sum(self._telling.values())))
@@ -65,11 +67,11 @@ class Judge:
         words, topics = self.shared(held)
         own = [term for term in held if term[0] not in "#@"]
         # Fifty copies of a rule make all its words common, so rarity is judged beside its rarer words.
-        copies = sorted(map(self._index.holders, own))[len(own) // 3] if own and (words or topics) else 1
-        size = len(self._index) + _UNSEEN
+        copies = sorted(map(self._holders, own))[len(own) // 3] if own and (words or topics) else 1
 
         def rarity(term: str) -> float:
-            return 1 - math.log(max(1, self._index.holders(term) / copies)) / math.log(size)
+            holders = self._holders(term)
+            return 1 - math.log(holders / copies) / self._log_size if holders > copies else 1
 
         return Evidence(
             cosine=cosine or 0,

@@ -1,6 +1,7 @@
 """Keeps copies of one rule from taking the place of other rules."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,22 +33,29 @@ class _Essence(NamedTuple):
     decisive: tuple[object, ...]  # numbers, negations and names: two texts that differ here both stand
 
 
-def families(memories: list[Memory]) -> list[list[Memory]]:
-    """Each joins the first family whose first member it resembles."""
-    found: list[tuple[_Essence, list[Memory]]] = []
-    for memory in memories:
+class Families:
+    """Each memory joins the first family whose first member it resembles."""
+
+    def __init__(self, memories: Iterable[Memory] = ()) -> None:
+        self.all: list[list[Memory]] = []
+        self._founders: list[_Essence] = []
+        for memory in memories:
+            self.add(memory)
+
+    def add(self, memory: Memory) -> None:
         own = _essence(memory.content)
-        family = next((members for first, members in found if _are_alike(first, own)), None)
-        if family is None:
-            found.append((own, family := []))
-        family.append(memory)
-    return [members for _, members in found]
+        for founder, members in zip(self._founders, self.all, strict=True):
+            if _are_alike(founder, own):
+                members.append(memory)
+                return
+        self._founders.append(own)
+        self.all.append([memory])
 
 
 def without_copies(memories: list[Memory]) -> list[Memory]:
     """In the order given, but one that resembles an earlier one goes last, and a copy is left out."""
     firsts, variants = [], []
-    for first, *rest in families(memories):
+    for first, *rest in Families(memories).all:
         firsts.append(first)
         kept = [_essence(first.content)]
         for memory in rest:

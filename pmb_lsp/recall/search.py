@@ -9,7 +9,7 @@ import numpy as np
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Evidence, Judge, probability, weights_for
-from pmb_lsp.recall.copies import families, without_copies
+from pmb_lsp.recall.copies import Families, without_copies
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
 from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
@@ -88,12 +88,13 @@ class Search:
         group, misses = LESSON if lessons else OTHER, 0
         rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
         judged = {row: self._found(row, _FAVOUR) for row in rows if self._index.groups[row] == group}
+        families = Families(each.memory for each in judged.values())
         for number, row in enumerate(islice(self._scoring.ranked(group), _MAX_JUDGED[group]), 1):
-            judged[row] = found = judged.get(row) or self._found(row)
-            misses = 0 if found.relevance >= RELEVANT else misses + 1
-            if misses == _PATIENCE:
-                break
-            if number % _BATCH == 0 and len(families([each.memory for each in judged.values()])) >= _ENOUGH:
+            if row not in judged:
+                judged[row] = self._found(row)
+                families.add(judged[row].memory)
+            misses = 0 if judged[row].relevance >= RELEVANT else misses + 1
+            if misses == _PATIENCE or (number % _BATCH == 0 and len(families.all) >= _ENOUGH):
                 break
         surest = sorted(judged.values(), key=lambda each: -each.relevance)
         bar = max(RELEVANT, _SHARE_OF_BEST * surest[0].relevance) if surest else 1
@@ -112,9 +113,8 @@ class Search:
     def _found(self, row: int, head_start: float = 0.0) -> Found:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._scoring.votes]
         total, evidence, fresh = sum(votes), self.evidence(row), float(self._scoring.freshness[row])
-        relevance = probability(
-            evidence, BY_WORDS if self._scoring.cosine(row) is None else self._weights, head_start
-        )
+        weights = BY_WORDS if self._scoring.cosine(row) is None else self._weights
+        relevance = probability(evidence, weights, head_start)
         (words, topics), source = self._judge.shared(self._scoring.terms(row)), "query"
         for name, judge, held, least in self._weaker_matches(row):
             if len(shared := judge.shared(held)[0]) >= least:

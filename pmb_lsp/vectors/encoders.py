@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.race import Race
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -60,6 +62,8 @@ class OnnxBert:
 
     def __init__(self, folder: Path, most_threads: int = 1) -> None:
         self._sessions = [_session(folder, threads) for threads in sorted({1, most_threads})]
+        # A second core saves a fifth on some machines, and on others waking it costs as much.
+        self._race = Race(self._sessions)
         self._words = np.load(folder / "words.npy", mmap_mode="r")
         self._word_scales = np.load(folder / "word_scales.npy")
         self._positions = np.load(folder / "positions.npy")
@@ -67,9 +71,9 @@ class OnnxBert:
 
     def __call__(self, ids: list[int], added: Vector | float = 0, *, hurry: bool = False) -> Vector:
         """A vector for each token, or only for the first if the model reads no other."""
-        session = self._sessions[-1 if hurry else 0]
         embeddings = self._words[ids] * self._word_scales[ids, None] + self._positions[: len(ids)] + added
-        return np.asarray(session.run(None, {"embeddings": embeddings[None]})[0][0])
+        with self._race.fastest(len(ids)) if hurry else nullcontext(self._sessions[0]) as session:
+            return np.asarray(session.run(None, {"embeddings": embeddings[None]})[0][0])
 
 
 class OnnxEncoder:
