@@ -39,12 +39,7 @@ def _the_same_engine_lives_on_under_a_cap(project):
 
 
 def pour(client, start, size, end):
-    stream = client.process.stdin
-    stream.write(start)
-    for _ in range(size // MEBIBYTE):
-        stream.write(b"x" * MEBIBYTE)
-    stream.write(end)
-    stream.flush()
+    client.write(start, *[b"x" * MEBIBYTE] * (size // MEBIBYTE), end)
 
 
 def test_texts_and_batches(project, agent):
@@ -91,9 +86,10 @@ def test_an_editors_message_and_document(project):
     editor.open("generated.py", "x = [1]\n" * 2_000_000)
     editor.open(FILE)
 
-    assert "limit is 128 MiB" in editor.expect("window/showMessage")["message"]
     assert editor.lenses("generated.py") == []
     assert len(editor.lenses(FILE)) == 1
+    [shown] = [each["params"] for each in editor.drain() if each["method"] == "window/showMessage"]
+    assert "limit is 128 MiB" in shown["message"]
 
 
 def test_a_front_ends_request_and_the_dashboards(project):

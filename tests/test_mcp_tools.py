@@ -316,10 +316,7 @@ def test_search_history_reads_the_repositorys_markdown(project, agent):
 
 
 def test_junk_on_the_stream_is_answered_and_the_session_goes_on(agent):
-    agent.process.stdin.write(
-        b'not json\r\n[1]\r\n{"jsonrpc": "2.0", "id": 7, "method": "tools/list", "params": null}\r\n'
-    )
-    agent.process.stdin.flush()
+    agent.write(b'not json\r\n[1]\r\n{"jsonrpc": "2.0", "id": 7, "method": "tools/list", "params": null}\r\n')
 
     for reason in ("not JSON", "must be an object"):
         with pytest.raises(RpcError, match=reason):

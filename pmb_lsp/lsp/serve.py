@@ -51,7 +51,7 @@ class _Bounded:
             size -= len(chunk)
         if self._server.loop:
             self._server.loop.call_soon_threadsafe(self._server.tell_once, TOO_LARGE)
-        return b'{"jsonrpc": "2.0", "method": "$/skipped"}'  # the protocol lets a server ignore this
+        return b'{"jsonrpc": "2.0", "method": "$/skipped", "params": {}}'  # a server may ignore this
 
 
 def serve(

@@ -48,6 +48,12 @@ class RpcProcess:
     def notify(self, method, params=None):
         self._send({"method": method, "params": params})
 
+    def write(self, *chunks):
+        """No answer to one of the server's own requests gets between them."""
+        with self._sending:
+            self.process.stdin.writelines(chunks)
+            self.process.stdin.flush()
+
     def expect(self, method):
         """The parameters of the server's next message of this method."""
         while (message := self.heard.get(timeout=DEADLINE))["method"] != method:
@@ -70,10 +76,7 @@ class RpcProcess:
             name: v for name, v in message.items() if v is not None or name == "result"
         }
         body = json.dumps(fields).encode()
-        with self._sending:
-            framed = b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
-            self.process.stdin.write(framed if self._framed else body + b"\n")
-            self.process.stdin.flush()
+        self.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) if self._framed else body + b"\n")
 
     def _read(self):
         try:
