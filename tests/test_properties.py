@@ -91,7 +91,7 @@ def test_any_memories_survive_export_and_import(project, tmp_path):
     """The items are drawn first and moved at once, since each move takes several processes."""
     api, file, other = api_of(project, "agent:a"), tmp_path / "memory.json", Machine(tmp_path / "other")
 
-    @settings(max_examples=150, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=400, suppress_health_check=list(HealthCheck))
     @given(ITEMS, st.booleans())
     def record(item, forget):
         [memory_id] = api.memories.record(items=[item])["ids"]
@@ -110,5 +110,6 @@ def test_any_memories_survive_export_and_import(project, tmp_path):
     def comparable(memories):
         return {each["id"]: each | {"trail": None} for each in memories}
 
-    assert added > 50
+    # Most draws are refused or repeat another, and which are drawn depends on the modules loaded.
+    assert added == len(again) > 50
     assert comparable(again) == comparable(json.loads(file.read_text())["memories"])
