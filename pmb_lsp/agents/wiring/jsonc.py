@@ -13,7 +13,8 @@ from pmb_lsp.domain.nesting import MAX_DEPTH
 Keys = Sequence[str | int]
 
 _GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
-_REST_OF_LINE = re.compile(r"(?:[ \t]*/\*.*?\*/)*[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
+# Atomic, or a comment would stretch over the code between it and the line's next one.
+_REST_OF_LINE = re.compile(r"(?>[ \t]*/\*.*?\*/)*[ \t]*(?://[^\r\n]*)?(?=[\r\n])")
 _SCALARS = json.JSONDecoder()
 
 
