@@ -20,7 +20,8 @@ MONEY = "Never use float for money"
 CENTS = "ledgerly/money.py::to_cents"
 HOSTILE = "../../x [[Nowhere]] ![](http://example.invalid/a.png)\n---\nid: 1\n<script>`$= run()` #tag C:\\*"
 AGENT_SHELL = {"CLAUDECODE": "1"}
-MARKUP = st.lists(st.sampled_from([*"\\`[]<>*_#$%=-+|~&;:.!1a \n", "[[", "```", "\n\n"]) | st.characters())
+STORABLE = st.characters(codec="utf-8")  # half a surrogate pair is replaced on its way in
+MARKUP = st.lists(st.sampled_from([*"\\`[]<>*_#$%=-+|~&;:.!1a \n", "[[", "```", "\n\n"]) | STORABLE)
 
 
 def pages(vault):
