@@ -293,6 +293,7 @@ class Crashes:
             connected = [victim] if victim in ("agent", "editor") else ["agent", "editor"]
             self._await(lambda: any(self._written[name] > before[name] for name in connected))
         if victim == "reindexing engine":
+            self.project.ask("status")  # the write just counted may be the last of a killed engine
             with self.project.channel() as channel:
                 self._await(lambda: channel.call("admin.status", {})["semantic"])
                 channel.call("admin.reindex", {})
