@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from tests.editors.zed.model import Model
@@ -17,6 +19,7 @@ BINARY = Path(os.environ.get("ZED_BINARY", REPOSITORY / ".cache/tools/zed/lib/ze
 COMMANDS = next((each / "bin" for each in BINARY.parents if (each / "bin" / "zed").exists()), BINARY.parent)
 RESTART_SERVER = "F6"
 SYSTEM = ["/usr/bin", "/bin"]
+_SECONDS_TO_START = 10
 _NOT_INHERITED = ("WAYLAND_", "ZED_", "PYENV_", "DBUS_")
 
 
@@ -88,6 +91,7 @@ class Zed:
     def start(self, *paths, cwd):
         with self.log.open("w") as log:
             self.process = subprocess.Popen([BINARY, *paths], cwd=cwd, env=self.env, stdout=log, stderr=log)
+        self.screen.wait_until(self._has_tried_the_server, "Zed never tried to start the server")
 
     def open_window(self, *paths):
         subprocess.run([COMMANDS / "zed", "--new", *paths], env=self.env, check=True, timeout=300)
@@ -102,10 +106,12 @@ class Zed:
 
         self.screen.wait_until(is_answered, f"{button!r} had no effect")
 
-    def task(self, query, name):
+    def task(self, name):
         self.screen.press("alt+shift+t")
         self.screen.wait_for("run a command")
-        self._choose(query, f"pmb: {name}")
+        self.screen.type(name)
+        self.screen.wait_for(f"pmb: {name}")
+        self.screen.enter()  # a click could land where the row was before the list narrowed
 
     def ask_agent(self, tool, **arguments):
         """What the tool answers when Zed's own agent calls it."""
@@ -126,10 +132,9 @@ class Zed:
         self.model.close()
         self.screen.close()
 
-    def _choose(self, query, name):
-        """Each key costs a frame, so the query is short. The list must stand still before the click."""
-        self.screen.type(query)
-        places = [None, self.screen.wait_for(name)]
-        while places[-1] != places[-2]:
-            places.append(self.screen.wait_for(name))
-        self.screen.click(name)
+    def _has_tried_the_server(self):
+        """Zed starts none for a file that opened before the extension had loaded, until it is told to."""
+        time.sleep(_SECONDS_TO_START)
+        if not (has_tried := re.search("start(ing)? language server", self.log.read_text())):
+            self.screen.press(RESTART_SERVER)
+        return has_tried

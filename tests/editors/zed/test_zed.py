@@ -42,7 +42,7 @@ def test_the_story_in_zed(project, zed):
     [given] = agent.call("prepare", message="Is float fine for money?")["lessons"]
     agent.call("mark_lesson_followed", surface_id=given["surface_id"])
     project.write(FILE, (project.root / FILE).read_text().replace("float(amount)", "Decimal(amount)"))
-    zed.task("tests", "run tests")
+    zed.task("run tests")
     screen.wait_for("Command: pytest")
     screen.enter()
     screen.wait_for("finished successfully")
@@ -58,7 +58,7 @@ def test_the_story_in_zed(project, zed):
     screen.wait_for("1 of 1 conversation")
     screen.photograph("hover")
 
-    zed.task("edit", "edit a lesson")
+    zed.task("edit a lesson")
     screen.wait_for("Edit [Enter")
     screen.enter()
     screen.wait_for("Text: Never use")
