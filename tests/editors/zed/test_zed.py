@@ -57,6 +57,7 @@ def test_the_story_in_zed(project, zed):
     screen.point_at("cents(amount")
     screen.wait_for("1 of 1 conversation")
     screen.photograph("hover")
+    screen.point_at("Amounts of money")  # or the hover comes back, over the code that is read next
 
     zed.task("edit a lesson")
     screen.wait_for("Edit [Enter")
