@@ -83,7 +83,8 @@ def test_two_windows_install_the_carried_wheel_once(project, editor, installer, 
     [record] = editor.data.glob("**/servers/*/lib/*/site-packages/pmb_lsp-*.dist-info/INSTALLER")
     assert record.read_text().strip() == installer
     assert editor.log().count("pip install") == 1
-    [engine] = project.machine.engines()
+    # Both windows may start an engine; the one that loses the election takes a moment to leave.
+    [engine] = eventually(lambda: len(engines := project.machine.engines()) == 1 and engines)
     assert Path(engine.cmdline()[0]).is_relative_to(editor.data)
 
 

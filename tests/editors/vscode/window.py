@@ -14,9 +14,16 @@ START_SECONDS = 3 * DEADLINE
 expect.set_options(timeout=DEADLINE * 1000)
 
 
+def _page_in_its_own_window(context):
+    """A tab behind another gets two frames a second, and VS Code leaves a lens dead if its frame is late."""
+    with context.expect_page() as opened:
+        context.pages[0].evaluate("() => { window.open('', '', 'popup, noopener') }")
+    return opened.value
+
+
 class Window:
     def __init__(self, context, editor, *, folder=None, workspace=None, file=None):
-        self.page = page = context.new_page()
+        self.page = page = _page_in_its_own_window(context)
         page.set_default_timeout(DEADLINE * 1000)
         self.lenses = page.locator(".codelens-decoration a:visible")
         self.messages = page.locator(".notification-toast .notification-list-item-message")
