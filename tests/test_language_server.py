@@ -240,5 +240,7 @@ def test_an_engine_that_cannot_start_is_reported_once_and_tried_again(project, m
 
     [told] = [message for message in editor.drain() if message["method"] != REFRESH]
     assert "config.toml" in told["params"]["message"]
+    editor.expect(REFRESH)
+    assert editor.lenses(MONEY) == []
     settings.write_text(good)
-    eventually(lambda: editor.lenses(MONEY))
+    assert editor.titles_once(MONEY, bool) == [(5, "💡 Back again · not shown yet")]

@@ -90,7 +90,12 @@ def register_displays(server: MemoryServer) -> None:
 
 
 async def _annotations(server: MemoryServer, file: OpenFile) -> list[Annotation]:
-    return await _quietly(server, file.link.call(lambda api: api.editor.annotations(path=file.path))) or []
+    found = await _quietly(server, file.link.call(lambda api: api.editor.annotations(path=file.path)))
+    if found is None:
+        server.retries.failed(file.link)
+        return []
+    server.retries.answered(file.link)
+    return found
 
 
 async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationView]:

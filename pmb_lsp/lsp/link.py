@@ -22,7 +22,7 @@ _Answer = TypeVar("_Answer")
 
 _LOOK_FOR_ENGINE_SECONDS = 0.5
 # An engine that cannot start is not tried again for every keystroke.
-_RETRY_SECONDS = 3
+RETRY_SECONDS = 3
 
 
 class EngineLink:
@@ -104,7 +104,7 @@ class EngineLink:
         try:
             channel = self.connector.connect("api")
         except UnavailableError as error:
-            self._failure = (time.monotonic() + _RETRY_SECONDS, error)
+            self._failure = (time.monotonic() + RETRY_SECONDS, error)
             raise
         self._engine_started.set()
         return channel

@@ -19,6 +19,7 @@ from pmb_lsp.lsp.messages import tell
 from pmb_lsp.lsp.model_download import ModelDownload
 from pmb_lsp.lsp.preferences import Preferences
 from pmb_lsp.lsp.progress import ProgressBar
+from pmb_lsp.lsp.retries import Retries
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -31,6 +32,7 @@ class MemoryServer(LanguageServer):
     def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
         self.folders = Folders(connector_for, self._heard_from_engine)
+        self.retries = Retries(self._note_change)
         self.options: dict[str, Any] = {}
         self.preferences = self._defaults = Preferences()
         self.on_engine_change: list[Callable[[EngineLink], Coroutine[Any, Any, None]]] = []
