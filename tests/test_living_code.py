@@ -91,9 +91,10 @@ def test_a_lesson_on_deleted_code_is_withheld_and_reviewed(project, agent, lesso
     rewrite(project, "")
     project.git("commit", "-qam", "Delete")
 
+    # First, as a person's question waits for the search to end, and an agent's only briefly.
+    assert project.ask("review")[0]["reasons"] == ["stale: to_cents is gone"]
     assert given(agent) == agent.call("session_brief")["lessons"] == []
     assert agent.call("recall", query="cents")["results"][0]["stale"] == "to_cents is gone"
-    assert project.ask("review")[0]["reasons"] == ["stale: to_cents is gone"]
 
     editor = project.editor()
     editor.open(MONEY)
