@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.machine import eventually
 
@@ -18,6 +19,12 @@ TASKS = {
     },
 }
 NOISY_TEST = "def test_noise():\n    for _ in range(20_000):\n        print('x' * 99)\n"
+# Holds bash between naming a command to VS Code and starting it, as a busy machine may.
+HOLD_THE_SHELL = """
+hold() { echo > held; until [ -e released ]; do sleep 0.1; done; }
+eval "$(declare -f __vsc_command_output_start | sed '/633;C/i hold')"
+echo > sourced
+"""
 
 
 def test_each_task_and_terminal_command_counts_once(project, open_window):
@@ -36,7 +43,8 @@ def test_each_task_and_terminal_command_counts_once(project, open_window):
         window.run_task(label)
         eventually(lambda number=number: outcomes(number))
     window.open_terminal()
-    window.type_line("echo no check")
+    window.type_line("echo > no-check")
+    eventually((project.root / "no-check").exists)
     window.type_line("pytest -qs noise.py")
 
     found = eventually(lambda: (found := outcomes(4)) and "noise" in found[-1][0] and found)
@@ -47,3 +55,24 @@ def test_each_task_and_terminal_command_counts_once(project, open_window):
         ("pytest -qs noise.py", "pass"),
     ]
     assert all("1 passed" in excerpt for _, _, excerpt in found), found
+
+
+def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(project, open_window):
+    project.write("hold.sh", HOLD_THE_SHELL)
+    window = open_window().ready()
+    window.open_terminal()
+    window.type_line("source hold.sh")
+    eventually((project.root / "sourced").exists)
+    window.type_line("echo no check")
+    eventually((project.root / "held").exists)
+    window.page.keyboard.type("pytest -q")
+    expect(window.page.locator(".xterm-rows")).to_contain_text("pytest -q")
+    project.write("released", "")
+
+    def results():
+        found = project.query("SELECT result FROM outcomes ORDER BY id", project.store / "memory.sqlite")
+        return [result for (result,) in found]
+
+    assert eventually(results) == ["unknown"]
+    window.page.keyboard.press("Enter")
+    assert eventually(lambda: results()[1:]) == ["fail"]

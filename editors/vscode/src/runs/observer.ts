@@ -13,6 +13,7 @@ import type { FinishedCommand } from "../protocol";
 import type { Server } from "../server/server";
 import { Excerpt } from "./excerpt";
 import { describeTask } from "./tasks";
+import { mayHoldTypedAhead } from "./typedAhead";
 
 // A task ends just before its output does. Without shell integration, none comes.
 const OUTPUT_WAIT_MS = 5000;
@@ -62,7 +63,7 @@ export function observeRuns(server: Server): vscode.Disposable[] {
         commandLine.confidence === vscode.TerminalShellExecutionCommandLineConfidence.High;
       const handOver = handOvers.get(processId);
       if (handOver) handOver({ ...seen, isCommandCertain });
-      else report({ ...seen, exitCode, seconds });
+      else report({ ...seen, exitCode: mayHoldTypedAhead(seen.command) ? null : exitCode, seconds });
     }),
 
     vscode.tasks.onDidStartTaskProcess(({ execution, processId }) => {
