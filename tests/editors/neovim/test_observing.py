@@ -105,3 +105,25 @@ def test_a_shell_that_marks_its_commands_reports_each_with_its_own_output(
 
     assert (*gist(report), report["cwd"]) == (long_line, 1, str(project.root / "tests"))
     assert report["output"].strip() == "only this"
+
+
+@pytest.mark.parametrize(
+    ("line", "typed_ahead", "exit_code"), [("echo", "pytest -q", None), ("true &&\recho", "", 0)]
+)
+def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(
+    project, neovim, next_report, line, typed_ahead, exit_code
+):
+    project.write(
+        "rc", MARKING_BASH + 'PS0="\\$(echo > held; until [ -e released ]; do sleep 0.1; done)$PS0"'
+    )
+    neovim.do(":terminal bash --rcfile rc<CR>")
+    channel = neovim.nvim.current.buffer.options["channel"]
+    eventually(lambda: neovim.text().rstrip().endswith("ready>"))
+
+    neovim.nvim.api.chan_send(channel, f"{line}\r")
+    eventually((project.root / "held").exists)
+    neovim.nvim.api.chan_send(channel, typed_ahead)
+    eventually(lambda: typed_ahead in neovim.text())
+    project.write("released", "")
+
+    assert next_report()["exitCode"] == exit_code

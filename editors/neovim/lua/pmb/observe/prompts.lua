@@ -33,6 +33,11 @@ local function typed_after(prompt, lines, width)
   end
 end
 
+--- Keys typed while a command starts show as further lines of it, which never ran.
+local function may_hold_typed_ahead(command)
+  return command:gsub("[\\|]\n", ""):gsub("&&\n", ""):find("\n") ~= nil
+end
+
 --- What stands below the command's own line. An earlier run's summary must never be taken for this one's.
 local function output_of(run, buffer, last)
   local lines = lines_up_to(buffer, last, report.OUTPUT_LINES)
@@ -76,6 +81,7 @@ function marks.C(shell, buffer, row, column, options)
   shell.run = command
     and folder
     and { command = command, cwd = folder, started = report.now(), row = last, last_line = lines[#lines] }
+  shell.is_command_certain = given ~= nil or (command and not may_hold_typed_ahead(command))
 end
 
 --- An empty line repeats the last status, so a D counts only after a C.
@@ -83,7 +89,7 @@ function marks.D(shell, buffer, row, column, options)
   local run = shell.run
   shell.run, shell.is_running = nil, false
   if run then
-    run.exit_code = tonumber(options:match("^;(%d+)") or "")
+    run.exit_code = shell.is_command_certain and tonumber(options:match("^;(%d+)") or "") or nil
     run.output = output_of(run, buffer, column > 0 and row or row - 1)
     report.finished(run)
   end
