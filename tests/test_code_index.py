@@ -107,7 +107,7 @@ def test_a_refresh_reads_only_what_changed(project, worker):
     assert "pytest.ini" not in second.files
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, worker, encoding, newline):
     text = "def café():\n    'Says é.'\n# TODO: é\nclass B: ...\n"

@@ -133,7 +133,7 @@ TWO = [("lesson", "Café orders are in cents"), ("lesson", "Use pnpm")]
         ("# Guide\n\n- one\n\n## More\n\nA long page of prose is left to the reader of rules files.", None),
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_lists_read_alike_however_they_were_saved(tmp_path, text, items, encoding):
     (file := tmp_path / "notes.txt").write_text(
         text, encoding, newline="\n" if encoding == "utf-8" else "\r\n"

@@ -105,13 +105,13 @@ def test_a_strangers_files_are_bounded_data_and_cannot_undo_a_correction(machine
         False,
         "person:team:person",
     )
-    assert all(cause in problems for cause in ("conflict.md was skipped: line 1", "too long", "not YAML"))
+    assert all(cause in problems for cause in ("conflict markers at line 1", "too long", "not YAML"))
     project.ask("forget", fine["id"])
     project.write(f"{FOLDER}/fine.md", "Finer")
     assert [text for text in project.contents() if text != "Outside"] == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_shared_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     lesson = SharedLesson("Café: no\n\n---\n\n# more", "A: b", "*.py", "f('#', $X)", "python")
     (tmp_path / "a.md").write_bytes(

@@ -22,11 +22,12 @@ from pmb_lsp.exchange.notebook.reading import is_notebook, pages_of, read_pages
 from pmb_lsp.exchange.peer_store import read_peer_store
 from pmb_lsp.exchange.rules_files import governed_folder
 from pmb_lsp.exchange.stores import databases_in
-from pmb_lsp.exchange.texts import conflict_in, read_text
+from pmb_lsp.exchange.texts import conflict_in, read_intact, read_text
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.store.peer import is_peer_store
 from pmb_lsp.store.snapshot import snapshot
 from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.files import UnreadableError
 
 Source = Literal["export", "store", "vault", "pmb-ai", "list"]
 
@@ -83,6 +84,16 @@ def _from_text(path: Path, author: str) -> Haul | None:
     text = read_text(path)
     if conflict := conflict_in(text, path):
         return Haul("list", {}, [conflict])
+    # Only what is taken here must be intact: a transcript may have a torn line.
+    if haul := _recognised(text, path, author):
+        try:
+            read_intact(path)
+        except UnreadableError as error:
+            raise InvalidInputError(f"cannot import {path}: {error}") from error
+    return haul
+
+
+def _recognised(text: str, path: Path, author: str) -> Haul | None:
     if start := _JSON_START.match(text):
         return _from_json(text, start.end(), path)
     if _PEERS_TITLE.search(text, 0, 1_000):

@@ -1,6 +1,5 @@
 """Reads JSON records from a file however it was saved, and goes on past those that are broken."""
 
-import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.text import well_formed
 from pmb_lsp.exchange.reading import Record
-from pmb_lsp.workspace.files import decode, read_source
+from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, text_stream
 
 _HEAD_RECORDS = 500
 _DECODER = json.JSONDecoder(strict=False)
@@ -39,11 +40,16 @@ def is_taken(take: Callable[[Any], None], record: Any) -> bool:
 
 
 def why_unreadable(path: Path) -> str | None:
-    """What is wrong with a file that no format knows, if it is empty or is JSON that does not parse."""
-    text = read_source(path)
-    if text is not None and text.strip() in ("", "[]"):
+    """What is wrong with a file that no format knows, if it is empty, not text, or broken JSON."""
+    if path.stat().st_size > MAX_SOURCE_BYTES:
+        return None
+    try:
+        text = read_intact(path)
+    except UnreadableError as error:
+        return str(error)
+    if text.strip() in ("", "[]"):
         return "it is empty"
-    if text and re.match(r'\s*(?:\[\s*)*\{\s*"', text):
+    if re.match(r'\s*(?:\[\s*)*\{\s*"', text):
         try:
             _DECODER.raw_decode(text, len(text) - len(text.lstrip()))
         except json.JSONDecodeError as error:
@@ -63,16 +69,17 @@ def _records(path: Path) -> Iterator[Record | None]:
         if next(_values(whole := "".join(texts))) is not None:
             texts = [whole]
     for text in texts:
-        for value in _values(text):
+        for value in _values(text) if well_formed(text) == text else [None]:
             yield from _flattened(value)
 
 
 def _lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as file:
-        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield from decode(file.read()).split("\n")
-        else:
-            yield from map(decode, file)
+    """Bytes that cannot be decoded become surrogates, which mark their record as broken."""
+    with path.open("rb") as file, text_stream(file, "surrogateescape") as lines:
+        try:
+            yield from (line.lstrip("\ufeff") for line in lines)
+        except UnicodeDecodeError:  # UTF-16 that is cut short
+            yield "\udc80"
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.exchange.texts import FRONT_MATTER, conflict_line, read_text
+from pmb_lsp.exchange.texts import FRONT_MATTER, read_intact
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
@@ -44,13 +44,7 @@ def files_in(root: Path) -> list[Path]:
 def read(file: Path) -> SharedLesson:
     from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
 
-    if file.stat().st_size > _MAX_BYTES:
-        raise InvalidInputError(f"it is larger than {_MAX_BYTES:,} bytes")
-    text = read_text(file)
-    if line := conflict_line(text):
-        raise InvalidInputError(f"line {line} has a git conflict marker")
-    if "\0" in text:
-        raise InvalidInputError("it is not text")
+    text = read_intact(file, _MAX_BYTES)
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     try:
         fields = load_front_matter(front.replace("\xa0", " "))

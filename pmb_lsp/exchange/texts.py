@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.files import decode
+from pmb_lsp.workspace.files import UnreadableError, decode, decode_strictly
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_BYTES = 1 << 30
@@ -12,9 +12,25 @@ _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
 def read_text(path: Path) -> str:
+    """For telling what a file is. Words that will be stored come from `read_intact`."""
     if path.stat().st_size > _MAX_BYTES:
         raise InvalidInputError(f"{path} is too large: the limit is {_MAX_BYTES >> 30} GiB")
-    return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    return _with_plain_line_ends(decode(path.read_bytes()))
+
+
+def read_intact(path: Path, max_bytes: int = _MAX_BYTES) -> str:
+    """The text, unless some of it cannot be decoded or a merge is unfinished."""
+    if path.stat().st_size > max_bytes:
+        raise UnreadableError(f"it is larger than {max_bytes:,} bytes")
+    text = _with_plain_line_ends(decode_strictly(path.read_bytes()))
+    if line := conflict_line(text):
+        raise UnreadableError(f"it has git's conflict markers at line {line}")
+    return text
+
+
+def _with_plain_line_ends(text: str) -> str:
+    # Files that were joined together keep their byte order marks.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
 
 
 def conflict_line(text: str) -> int | None:

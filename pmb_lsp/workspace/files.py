@@ -1,6 +1,7 @@
-"""Reading text however it was saved, and writing it whole or not at all."""
+"""Turning bytes into text, and writing it whole or not at all."""
 
-import codecs
+import io
+import json
 import os
 import sys
 import threading
@@ -9,28 +10,45 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.text import split_lines
+
 _Result = TypeVar("_Result")
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)
 
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+class UnreadableError(InvalidInputError):
+    """A file is there, but what it says cannot be known. The message gives the cause, and not the file."""
+
+
+def encoding_of(data: bytes) -> str:
+    """UTF-8, UTF-16 or UTF-32. No legacy encoding is guessed: a short text reads plausibly in several."""
+    return json.detect_encoding(data)
 
 
 def decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
+    """For code and tools' output, where a stray byte must cost no more than its own letter."""
+    return data.decode(encoding_of(data), errors="replace").lstrip("\ufeff")
+
+
+def decode_strictly(data: bytes) -> str:
+    """For words that will be stored, which must never be garbled."""
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+        text = data.decode(encoding_of(data)).lstrip("\ufeff").rstrip("\0")
+    except UnicodeDecodeError as error:
+        line = len(split_lines(error.object[: error.start].decode(error.encoding)))
+        name = error.encoding.upper()
+        raise UnreadableError(f"line {line} is not {name}; save the file as UTF-8") from error
+    if "\0" in text:
+        line = len(split_lines(text[: text.index("\0")]))
+        raise UnreadableError(f"line {line} is binary, or in another encoding; save all of the file as UTF-8")
+    return text
+
+
+def text_stream(source: io.BufferedReader, errors: str) -> io.TextIOWrapper:
+    return io.TextIOWrapper(source, encoding_of(source.peek(4)), errors)
 
 
 def read_source(path: Path) -> str | None:

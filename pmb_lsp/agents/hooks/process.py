@@ -96,7 +96,7 @@ def _read_payload() -> dict[str, Any]:
 
 def _decoded(data: bytearray) -> dict[str, Any]:
     try:
-        payload = json.loads(data.decode(json.detect_encoding(data), errors="replace"))
+        payload = json.loads(data.decode(json.detect_encoding(data), errors="replace").lstrip("\ufeff"))
     except ValueError as error:
         raise ValueError(f"stdin is not an event in JSON: {error}") from error
     if not isinstance(payload, dict):

@@ -1,22 +1,13 @@
 """Someone else's text file, which is written back the way that it was saved."""
 
-import codecs
 import os
 import stat
 from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.files import once_free
+from pmb_lsp.workspace.files import encoding_of, once_free
 
-# UTF-32's little-endian mark starts with UTF-16's, so it goes first.
-_MARKS = {
-    "utf-32-le": codecs.BOM_UTF32_LE,
-    "utf-32-be": codecs.BOM_UTF32_BE,
-    "utf-16-le": codecs.BOM_UTF16_LE,
-    "utf-16-be": codecs.BOM_UTF16_BE,
-    "utf-8": codecs.BOM_UTF8,
-}
 _LARGEST_BYTES = 64 * 1024 * 1024
 
 
@@ -26,8 +17,7 @@ class TextFile:
     data: bytes | None  # None if there is no such file
     text: str | None = None  # with its lines ending in \n, unless their ends are mixed
     mode: int | None = None
-    encoding: str = "utf-8"
-    mark: bytes = b""
+    codec: str = "utf-8"
     line_end: str = "\n"
 
     @classmethod
@@ -40,21 +30,30 @@ class TextFile:
         if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_BYTES:
             raise InvalidInputError("it is not a text file of at most 64 MB")
         data = path.read_bytes()
-        encoding, mark = next((each for each in _MARKS.items() if data.startswith(each[1])), ("utf-8", b""))
+        codec = encoding_of(data)
         try:
-            # Bytes of a legacy encoding pass through as they are.
-            text = data.removeprefix(mark).decode(encoding, "surrogateescape")
+            text = data.decode(codec, "surrogateescape")  # bytes of a legacy encoding pass through
         except UnicodeDecodeError as error:
-            raise InvalidInputError(f"it is not valid {encoding.upper()}") from error
-        if "\0" in text:
+            raise InvalidInputError(f"it is not valid {codec.upper()}; save it as UTF-8") from error
+        if "\0" in text or codec.endswith(("-le", "-be")):
             raise InvalidInputError("it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
+        if text.encode(codec, "surrogateescape") != data:
+            raise InvalidInputError(f"it is {codec.upper()} in another byte order; save it as UTF-8")
         line_end = _line_end(text)
-        return cls(path, data, text.replace(line_end, "\n"), status.st_mode, encoding, mark, line_end)
+        return cls(path, data, text.replace(line_end, "\n"), status.st_mode, codec, line_end)
+
+    @property
+    def encoding(self) -> str:
+        return self.codec.removesuffix("-sig")
+
+    @property
+    def mark(self) -> bytes:
+        return "".encode(self.codec)
 
     def encode(self, text: str | None) -> bytes | None:
         if text is None:
             return None
-        return self.mark + text.replace("\n", self.line_end).encode(self.encoding, "surrogateescape")
+        return text.replace("\n", self.line_end).encode(self.codec, "surrogateescape")
 
     def replace_with(self, data: bytes | None, *, private: bool = False) -> None:
         """Whole or not at all. None removes the file. An agent may put keys into a new `private` one."""

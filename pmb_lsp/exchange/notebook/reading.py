@@ -19,7 +19,8 @@ from pmb_lsp.exchange.notebook.folder import pages_in
 from pmb_lsp.exchange.notebook.layout import INDEX, SHELVES
 from pmb_lsp.exchange.notebook.page import Page
 from pmb_lsp.exchange.reading import Record
-from pmb_lsp.exchange.texts import conflict_in, read_text
+from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.workspace.files import UnreadableError
 
 FROM_A_VAULT = "from a vault"
 
@@ -41,10 +42,12 @@ def read_pages(files: Iterable[tuple[Path, str]], author: str, problems: list[st
     """A record's `page` says which revision its page showed, and whether a person has touched it."""
     records: dict[str, Record] = {}
     for file, kind in files:
-        text = read_text(file)
-        if conflict := conflict_in(text, file):
-            problems.append(conflict)
-        elif (page := Page.parse(file, text)).body.strip():
+        try:
+            page = Page.parse(file, read_intact(file))
+        except UnreadableError as error:
+            problems.append(f"skipped {file}: {error}")
+            continue
+        if page.body.strip():
             record = _record(page, kind, author)
             if (
                 record["id"] in records
