@@ -1,6 +1,5 @@
 """Commands that run and read checks."""
 
-import codecs
 import io
 import json
 import shlex
@@ -20,6 +19,7 @@ from pmb_lsp.outcomes import classify as classifier
 from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
 from pmb_lsp.outcomes.passthrough import run_and_watch
 from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.files import text_stream
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import find_store
 from pmb_lsp.workspace.settings import settings_for
@@ -115,7 +115,7 @@ def classify(workspace: Path) -> None:
     """
     own = own_checks(settings_for(find_checkout(workspace)))
     all_read = True
-    for number, line in enumerate(_text_of_stdin(), start=1):
+    for number, line in enumerate(text_stream(cast(io.BufferedReader, sys.stdin.buffer), "replace"), start=1):
         answer: dict[str, str | None] = {"kind": None, "result": "unknown"}
         try:
             if line.strip() and (check := classifier.classify(*_finished_command(line), own=own)):
@@ -125,12 +125,6 @@ def classify(workspace: Path) -> None:
             warn(f"pmb-lsp: line {number}: {error}")
         click.echo(json.dumps(answer))
     sys.exit(0 if all_read else 1)
-
-
-def _text_of_stdin() -> io.TextIOWrapper:
-    source = cast(io.BufferedReader, sys.stdin.buffer)
-    is_utf16 = source.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(source, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
 
 
 def _finished_command(line: str) -> tuple[str, int | None, str | None]:
