@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
 
@@ -106,10 +107,64 @@ def test_a_secret_is_removed_wherever_it_stands(secret, before, joint, after):
         "password: PasswordField; token: str = ''; password=%s; password: ********; --token --verbose",
         "the machine asks password again; <token>identifier</token>; ssh://git@host/a.git?signature=none",
         "Never commit a file that starts with -----BEGIN RSA " + "PRIVATE KEY-----; use the vault",
+        "The token is base64-encoded, decode it first",
+        "The password is SHA-256 hashed before it is stored",
+        "The API key is v2-only",
+        "token: gpt-4o-mini counts differ",
+        "Set pad_token=\"<|endoftext|>\" and eos_token='[SEP]'",
+        "first pass: 2024-05-01 was slow",
+        "compass: N45E heading",
+        "Run docker run -u www-data:www-data to avoid root files",
+        "git push -u origin:main fails",
+        "Use fetch(url, {credentials: 'same-origin'}) always",
+        "next_page_token: abc123 is opaque",
+        "The --token flag takes a file; --password prompts-interactively",
+        "Use Bearer OAuth2 tokens only",
+        "AWS: the module src/Components/S3Uploader/UploadProgress1 is slow",
+        "csrf_token: X-CSRF-Token2 header",
+        "design token: blue-500 is the brand colour",
+        "Use the spacing token: space_4x",
+        "ssh://git@host:2222/repo and mailto me@x.test",
+        "See https://host:8443#/users/@me",
+        "Mysql: run mysql -u root -pipe",
+        "private_key: id_ed25519 is the deploy key name",
+        "auth: use_auth=oauth2 not basic",
+        "The password is argon2id hashed, and the password must be 12+ characters",
+        "cache key: 9f86d081884c7d659a2feaa0c55ad015; Idempotency-Key: 123e4567-e89b-12d3-a456-426614174000",
+        "The token bug was fixed in 3f786850e387550fdab836ed7e6dc881de23001b",
+        "API_KEY_FILE=/run/secrets/key PASSWORD_MIN_LENGTH=12 TOKEN_URL=https://x.test/oauth2/token",
+        "fields = ['password', 'email2', 'token', 'created_at']",
+        "Request req_011CSHoEeqs5C35K2UUqR7Fy failed; clear cache-9f86d081884c7d659a2feaa0c55ad015",
+        'errors = {"password": "Password is required"}; secret: db-creds-2',
+        "re_compile2 wraps re.compile; docker run -u node:node -p 8080:80 app",
+        "git log -p 3f786850e387; npm i @types/node@20.1.0; image: app:latest@sha256:9f86d081884c7d65",
     ],
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "password"),
+    [
+        ("the staging password is {}", "hunter2"),
+        ("log in with password {} on staging", "Winter-2024"),
+        ("DB_PASSWORD_STAGING={}", "swordfish"),
+        ("db:\n  password: {}\n  port: 5432", "swordfish"),
+        ("psql --username app --password {}", "swordfish"),
+        ("auth=('admin', '{}')", "P@ssw0rd!"),
+        ("os.getenv('DB_PASSWORD', '{}')", "s3cr3t-pw"),
+        ("JWT_SECRET={}", "keyboardcat"),
+        ("password: {}", "481516"),
+    ],
+)
+def test_a_password_that_a_person_made_up_is_removed(text, password):
+    assert re.sub(r"\[REDACTED:\w+]", "{}", redact(text.format(password))) == text
+
+
+def test_an_agents_id_is_kept_though_it_looks_like_a_key():
+    assert redact_value(f"agent:turn_{TAIL}") == f"agent:turn_{TAIL}"
+    assert not leaks(redact_value(f"it fails with turn_{TAIL}"))
 
 
 def test_a_users_own_patterns_and_exceptions_apply_and_cannot_stall_the_engine(project):
@@ -136,6 +191,9 @@ def test_a_users_own_patterns_and_exceptions_apply_and_cannot_stall_the_engine(p
         "A" * 60 + "\n",
         "npm_",
         'pwd="',
+        "key=",
+        "ab_",
+        "cookie: a=b; ",
     ],
 )
 def test_no_text_makes_the_patterns_run_away(piece):

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.secrets import KINDS, SECRET_NAME
+from pmb_lsp.domain.secrets.named import named_secrets
+from pmb_lsp.domain.secrets.names import NOUN, Meaning, meaning_of
+from pmb_lsp.domain.secrets.shapes import KINDS, UNLISTED_KEY
+from pmb_lsp.domain.secrets.values import is_random
 from pmb_lsp.domain.text import well_formed
 
 LONGEST_SECRET = 5_000  # with the name before it
@@ -20,6 +23,8 @@ _BARE_AWS_SECRET = re.compile(
 _PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z-]+\])")
 # Ids and digests pass the same door as text, and a user's pattern must not mangle one by chance.
 _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
+_LONG_TAIL = re.compile(r"[_-][A-Za-z0-9]{20}")
+_ONE_TOKEN = re.compile(r"[\w:#/.@-]+")
 _OWN_WORDS = (
     "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"
 )
@@ -56,18 +61,22 @@ def own_pattern(written: str) -> Any:
     return pattern
 
 
-def redact(text: str, context: str = "") -> str:
+def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:
     text = well_formed(text)
     lowered = text.lower()
     if _any_hint().search(lowered):
         for kind in KINDS:
             if any(hint in lowered for hint in kind.hints):
                 text = _replace(_compiled(kind.pattern), kind.name, text, kind.is_secret)
+    if _compiled(NOUN).search(lowered):
+        text = _without_named_secrets(text)
+    if _LONG_TAIL.search(text) and not (may_be_an_id and _ONE_TOKEN.fullmatch(text)):
+        text = _replace(_compiled(UNLISTED_KEY.pattern), UNLISTED_KEY.name, text, UNLISTED_KEY.is_secret)
     # An AWS secret has no prefix of its own, but usually travels beside its key id or the word AWS.
     if _MENTIONS_AWS.search(context) or (
         ("aws" in lowered or "ia" in lowered) and _MENTIONS_AWS.search(lowered)
     ):
-        text = _replace(_BARE_AWS_SECRET, "aws-secret", text)
+        text = _replace(_BARE_AWS_SECRET, "aws-secret", text, lambda match: is_random(match[0]))
     for pattern in () if _OWN_ID.fullmatch(text) else _Own.patterns:
         parts = _PLACEHOLDER.split(text)
         parts[::2] = (_replace(pattern, "own", part) for part in parts[::2])
@@ -83,9 +92,9 @@ def redact_together(texts: list[str]) -> list[str]:
 def redact_value(value: Any) -> Any:
     """Redact every string inside a JSON value, before quoting can hide it."""
     if isinstance(value, str):
-        return redact(value)
+        return redact(value, may_be_an_id=True)
     if isinstance(value, dict):
-        return {redact(key): _redact_field(key, inner) for key, inner in value.items()}
+        return {redact_value(key): _redact_field(key, inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [redact_value(inner) for inner in value]
     return value
@@ -98,15 +107,19 @@ def redacted_start(text: str, length: int) -> str:
 
 def _redact_field(name: str, value: Any) -> Any:
     """In `{"password": ...}` only the name tells."""
-    if isinstance(value, str) and _names_a_secret(name) and redact(value) == value:
+    if isinstance(value, str) and meaning_of(name) is not Meaning.HARMLESS and redact(value) == value:
         assignment = f'{name}: "{value}"'
         return value if redact(assignment) == assignment else "[REDACTED:secret]"
     return redact_value(value)
 
 
-@lru_cache(maxsize=1_024)
-def _names_a_secret(name: str) -> bool:
-    return bool(_compiled(rf"(?:{SECRET_NAME}|(?i:authorization))\Z").search(name))
+def _without_named_secrets(text: str) -> str:
+    kept, position = [], 0
+    for start, end in named_secrets(text):
+        if text[start:end] not in _Own.exceptions:
+            kept.append(text[position:start])
+            position = end
+    return "[REDACTED:secret]".join([*kept, text[position:]])
 
 
 @cache

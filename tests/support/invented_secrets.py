@@ -121,6 +121,47 @@ BY_SURROUNDINGS = {
     "redis-cli -a": "redis-cli -h cache -a {alnum:20} ping",
     "config command": "aws configure set aws_secret_access_key {base64:40}",
 }
+BY_NAME = {
+    "unlisted key variable": "AZURE_OPENAI_KEY={hex:32}",
+    "key in a header": "curl -H 'Ocp-Apim-Subscription-Key: {hex:32}' https://x.test",
+    "bare key in a query": "HTTPError: 403 for url: https://api.weather.test/v1?key={alnum:24}&q=x",
+    "abbreviated name": "DB_PW={alnum:14}",
+    "name with a stage": "API_KEY_PROD={alnum:24}",
+    "password with a stage": "DB_PASSWORD_STAGING={password:14}",
+    "name with a region": "SMTP_PASSWORD_EU={alnum:16}",
+    "plural name": "API_KEYS={alnum:24},{alnum:24}",
+    "list of keys": 'api_keys = ["{alnum:24}", "{hex:32}"]',
+    "camel case": "const mapsKey = '{url:32}';",
+    "name and value in prose": "log in as admin with password {alnum:14} on staging",
+    "words between": "The API key for the staging cluster is {hex:32}.",
+    "changed in prose": "I reset the password to {alnum:16} this morning",
+    "name last": "use {alnum:20} as the password for now",
+    "German": "Das Passwort ist {alnum:16}",
+    "Chinese": "数据库密码是{alnum:16}，不要外传",
+    "sqlcmd -P": "sqlcmd -S db -U sa -P '{password:14}'",
+    "-w after a user": "ldapsearch -x -D cn=admin -w {alnum:16} -b dc=example",
+    "pair of user and password": "requests.get(url, auth=('admin', '{alnum:14}'))",
+    "login call": 'smtp.login("ci@x.test", "{lower:16}")',
+    "Go address": "dial root:{password:14}@tcp(db:3306)/app",
+    "address with no scheme": "connect to deploy:{alnum:18}@db.example",
+    "Dockerfile": "Step 4/9 : ENV API_TOKEN {alnum:24}",
+    "Resend": "re_{alnum:8}_{alnum:24}",
+    "LangSmith": "lsv2_pt_{hex:32}_{hex:10}",
+    "unlisted prefix": "search fails with tvly-dev-{alnum:32}",
+    "cookie in a dict": "{{'Cookie': 'theme=dark; sessionid={lower:32}'}}",
+    "colour codes": "\x1b[33mpassword\x1b[39m: \x1b[32m'{alnum:14}'\x1b[39m",
+    "escaped colour codes": "\\u001b[33mtoken\\u001b[39m: \\u001b[32m{alnum:24}\\u001b[39m",
+    "bold name": "**Password:** {alnum:14}",
+    "table row": "| API key | `{alnum:24}` |",
+    "two arguments": "monkeypatch.setenv('API_TOKEN', '{alnum:24}')",
+    "default argument": "os.getenv('SECRET_KEY', '{password:24}')",
+    "named default": 'env("STRIPE_SECRET", default="{alnum:24}")',
+    "fallback": "const secret = process.env.JWT_SECRET || '{alnum:24}';",
+    "shell default": "DB_PASSWORD=${{DB_PASSWORD:-{alnum:14}}}",
+    "setter": 'config.setPassword("{alnum:14}");',
+    ".NET setting": '<add key="MapsApiKey" value="{hex:32}" />',
+    "YAML block": "token: >-\n  {alnum:32}\n",
+}
 
 
 class Invented(NamedTuple):
@@ -136,7 +177,7 @@ class Invented(NamedTuple):
         )
 
 
-def invent(seed=0, templates=BY_PREFIX | BY_SURROUNDINGS):
+def invent(seed=0, templates=BY_PREFIX | BY_SURROUNDINGS | BY_NAME):
     chance = random.Random(seed)
     return [_fill(name, template, chance) for name, template in templates.items()]
 

@@ -1,0 +1,1 @@
+"""Finds secrets in text: by their shape alone, or by the meaning of a name and the look of its value."""
