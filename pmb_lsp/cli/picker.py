@@ -11,7 +11,7 @@ from typing import NamedTuple
 import click
 
 from pmb_lsp.cli.asking import ask_text, choose
-from pmb_lsp.cli.common import one_line, warn
+from pmb_lsp.cli.common import credit, one_line, warn
 from pmb_lsp.cli.reading import history
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
@@ -128,7 +128,7 @@ class Picker:
     def _open(self, memory_id: str, suggested: Sequence[ReviewAction] = ()) -> None:
         memory = self.api.browsing.show(memory_id=memory_id)
         click.secho(printable(f"\n{memory['content']}"), bold=True)
-        click.echo(printable("\n".join([f"From {memory['author']}", *memory["evidence"], ""])))
+        click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
         actions: dict[str, Callable[[ListedMemory], None]] = {
             each["label"]: partial(self._perform, each) for each in suggested
         }

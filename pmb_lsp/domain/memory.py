@@ -85,6 +85,8 @@ class Memory(Draft):
     state: State = "live"
     revision: int = 1
     wording: int = 1  # the revision that last changed the text
+    # Who wrote that text, if its author did not. The store works it out from `wording`.
+    corrected_by: str | None = field(default=None, compare=False)
     action: str = "record"
     reason: str | None = None
     revised_by: str

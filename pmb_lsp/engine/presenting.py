@@ -16,6 +16,7 @@ def memory_view(memory: Memory) -> MemoryView:
         "content": memory.content,
         "kind": memory.kind,
         "author": memory.author,
+        "corrected_by": memory.corrected_by,
         "scope": memory.scope,
         "state": memory.state,
         "anchor": str(memory.anchor) if memory.anchor else None,

@@ -112,6 +112,8 @@ def _result(located: Located, found: Found, surface_id: int | None) -> RecallRes
         confidence=round(found.relevance, 3),
         why=found.why,
     )
+    if view["corrected_by"]:
+        result["metadata"]["corrected_by"] = view["corrected_by"]
     if located.stale:
         result["stale"] = located.stale
     if surface_id:

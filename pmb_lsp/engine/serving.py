@@ -125,6 +125,8 @@ def _note(located: Located, surface_id: int | None) -> Note:
     memory = located.memory
     content = visible(clip(memory.content, _NOTE_LENGTH))
     note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
+    if memory.corrected_by:
+        note["corrected_by"] = memory.corrected_by
     if len(memory.content) > _NOTE_LENGTH:
         note["truncated"] = True
     if memory.anchor:

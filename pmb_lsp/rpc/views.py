@@ -10,6 +10,7 @@ class MemoryView(TypedDict):
     content: str
     kind: str
     author: str
+    corrected_by: str | None  # who wrote its present text, if its author did not
     scope: str
     state: str
     anchor: str | None
@@ -104,6 +105,7 @@ class Note(TypedDict):
     content: str
     kind: str
     author: str
+    corrected_by: NotRequired[str]
     anchor: NotRequired[str]
     stale: NotRequired[str]
     inferred: NotRequired[bool]

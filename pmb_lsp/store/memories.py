@@ -16,7 +16,11 @@ from pmb_lsp.store.database import Database
 
 _REVISIONS = """
     SELECT id, kind, author, session, parent_id, occurred_at, number AS revision, wording, action, reason,
-           revised_by, revised_at, state, scope, content, details, anchor, pinned, importance
+           revised_by, revised_at, state, scope, content, details, anchor, pinned, importance,
+           iif(wording > 1, (
+               SELECT nullif(worded.revised_by, author) FROM revisions AS worded
+               WHERE worded.memory_id = id AND worded.number = revisions.wording
+           ), NULL) AS corrected_by
     FROM revisions JOIN memories ON id = memory_id
 """
 _CURRENT = f"{_REVISIONS} AND number = memories.revision"

@@ -13,6 +13,7 @@ export interface Memory {
   content: string;
   kind: string;
   author: string;
+  corrected_by: string | null;
   scope: "project" | "user";
   state: string;
   anchor: string | null;

@@ -27,9 +27,10 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
         signature = name.removeprefix("team:") or "a person"
         source = f"{kind} from a shared file in the repository, signed {signature}, unverified"
     else:
-        source = f"{kind} from {'a person' if is_person(memory.author) else 'the agent'} {name}".rstrip()
+        source = f"{kind} from {_who(memory.author)}"
     traits = [
         source,
+        f"corrected by {_who(memory.corrected_by)}" if memory.corrected_by else "",
         "written after reading the web" if memory.details.get("after_web") else "",
         "" if memory.is_lesson else format_moment(memory.occurred_at)[:10],
         memory.details["status"].replace("_", " ") if memory.kind in GOAL_KINDS else "",
@@ -40,6 +41,11 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
         f"surface_id {surface_id}" if surface_id else "",
     ]
     return note_line([each for each in traits if each], clip(memory.content, _NOTE_LENGTH))
+
+
+def _who(author: str) -> str:
+    name = author.partition(":")[2].removeprefix("team:")
+    return f"{'a person' if is_person(author) else 'the agent'} {name}".rstrip()
 
 
 def tokens_in(text: str) -> int:

@@ -14,7 +14,8 @@ end
 
 function M.show(argument)
   server.call("pmb.show", argument, function(memory)
-    local traits = { memory.kind, "from " .. memory.author, memory.anchor }
+    local corrected = memory.corrected_by and ", corrected by " .. memory.corrected_by or ""
+    local traits = { memory.kind, "from " .. memory.author .. corrected, memory.anchor }
     local rows = ui.append({}, table.concat(traits, " · "), "", "Title")
     ui.append(rows, memory.content .. "\n")
     if memory.stale then

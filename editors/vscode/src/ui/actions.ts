@@ -8,7 +8,7 @@ import { headline } from "../text";
 import { flash, guarded, inform } from "./feedback";
 import { iconOf, menuOf } from "./menu";
 import type { Pages } from "./pages";
-import { describeRevision, kindOf, nameOf, placeOf } from "./wording";
+import { creditOf, describeRevision, kindOf, placeOf } from "./wording";
 import { editRule, editText } from "./writing";
 
 // These say so in the status bar. Any other change gets a notification, with Undo.
@@ -81,7 +81,7 @@ export class Actions {
 
   private async showInFull(target: Target): Promise<void> {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", target);
-    const facts = [`A ${kindOf(memory)} from ${nameOf(memory.author)} · ${placeOf(memory)}`];
+    const facts = [`A ${kindOf(memory)} from ${creditOf(memory)} · ${placeOf(memory)}`];
     if (memory.stale) facts.push(`Stale: ${memory.stale}.`);
     await this.pages.show("Memory", [memory.content, "", ...facts, ...memory.evidence].join("\n"));
   }

@@ -7,7 +7,7 @@ import type { Server } from "../server/server";
 import { headline, listed, messageOf } from "../text";
 import { distinct, folderName, gather } from "./folders";
 import { onChange } from "./refreshing";
-import { kindOf, nameOf, placeOf } from "./wording";
+import { creditOf, kindOf, placeOf } from "./wording";
 
 const TOOLTIP_LENGTH = 1000;
 // "useful" and "dead" speak of follow-through. Under those names they would pass for a verdict.
@@ -81,7 +81,7 @@ function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
   const folder = memory.scope === "project" && folderName(uri);
   const symbolOrFile = memory.anchor?.split(/::|\//).at(-1);
   const facts = [
-    `From ${nameOf(memory.author)} · ${placeOf(memory)}`,
+    `From ${creditOf(memory)} · ${placeOf(memory)}`,
     memory.summary ?? kindOf(memory),
     memory.stale && `Stale: ${memory.stale}`,
   ];

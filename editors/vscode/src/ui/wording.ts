@@ -6,8 +6,12 @@ export function kindOf(memory: Pick<Memory, "kind">): string {
   return memory.kind.replaceAll("_", " ");
 }
 
-export function nameOf(author: string): string {
+function nameOf(author: string): string {
   return author.startsWith("person") ? "a person" : author.replace(/^agent:/, "");
+}
+
+export function creditOf({ author, corrected_by }: Memory): string {
+  return nameOf(author) + (corrected_by ? `, corrected by ${nameOf(corrected_by)}` : "");
 }
 
 export function placeOf(memory: Memory): string {
