@@ -58,9 +58,13 @@ def one_line(text: str, indent: int = 2) -> str:
     return " " * indent + headline(text, max(40, shutil.get_terminal_size((160, 24)).columns - indent))
 
 
+def credit(memory: MemoryView) -> str:
+    return memory["author"] + (f", corrected by {memory['corrected_by']}" if memory["corrected_by"] else "")
+
+
 def entry(memory: MemoryView, *remarks: object) -> list[str]:
     anchor = f"{memory['anchor']} (inferred)" if memory["inferred"] else memory["anchor"]
-    traits = [memory["kind"], memory["author"], anchor, memory["pinned"] and "pinned"]
+    traits = [memory["kind"], credit(memory), anchor, memory["pinned"] and "pinned"]
     traits += [memory["scope"] == "user" and "user-wide", memory["state"] != "live" and memory["state"]]
     return [
         f"{memory['id']}  {' · '.join(str(trait) for trait in [*traits, *remarks] if trait)}",

@@ -62,6 +62,8 @@ def _kind(memory: MemoryDetail) -> str:
 
 def _byline(memory: MemoryDetail) -> str:
     traits = [f"from {_who(memory['author'])}"]
+    if memory["corrected_by"]:
+        traits.append(f"corrected by {_who(memory['corrected_by'])}")
     if memory["scope"] == "user":
         traits.append("user-wide")
     if memory["inferred"]:
