@@ -184,7 +184,7 @@ def test_events_outlast_a_damaged_store(project, machine):
 
 
 def test_a_spooled_event_is_bounded(project, machine):
-    (machine.home / "config.toml").write_text("broken, so that no engine starts")
+    (machine.home / "user.sqlite").write_text("damaged, so that no engine starts")
 
     hook(project, ran("cat > a <<EOF\n" + "line\n" * 50_000 + "EOF\npytest", "line\n" * 50_000))
 

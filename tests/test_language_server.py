@@ -230,17 +230,15 @@ def test_a_client_is_sent_only_what_it_declared(project):
 def test_an_engine_that_cannot_start_is_reported_once_and_tried_again(project, machine):
     project.remember("Back again", TO_CENTS)
     project.ask("stop")
-    settings = machine.home / "config.toml"
-    good = settings.read_text()
-    settings.write_text("[model")
+    (damaged := machine.home / "user.sqlite").write_text("not a database")
     editor = project.editor()
     editor.open(MONEY)
 
     assert [editor.lenses(MONEY) for _ in range(3)] == [[]] * 3
 
     [told] = [message for message in editor.drain() if message["method"] != REFRESH]
-    assert "config.toml" in told["params"]["message"]
+    assert "user.sqlite" in told["params"]["message"]
     editor.expect(REFRESH)
     assert editor.lenses(MONEY) == []
-    settings.write_text(good)
+    damaged.unlink()
     assert editor.titles_once(MONEY, bool) == [(5, "💡 Back again · not shown yet")]

@@ -139,7 +139,7 @@ def test_a_hook_gives_up_on_a_payload_past_its_limit(project):
 
 
 def test_an_author_that_runs_away_is_refused_and_the_others_are_served(project, agent):
-    project.ask("config", "set", "engine.requests_per_minute", "50")
+    project.ask("config", "set", "engine.requests_per_minute", "2000")
     runaway = api_of(project, "agent:runaway")
 
     def refusal(call):
@@ -150,8 +150,8 @@ def test_an_author_that_runs_away_is_refused_and_the_others_are_served(project, 
                 return str(error)
         return ""
 
-    assert "limit is 50 a minute" in refusal(runaway.admin.status)
-    assert "limit is 50 a minute" in refusal(lambda: agent.call("list_goals"))
+    assert "limit is 2,000 a minute" in refusal(runaway.admin.status)
+    assert "limit is 2,000 a minute" in refusal(lambda: agent.call("list_goals"))
     assert project.remember("A person is still served")
 
 

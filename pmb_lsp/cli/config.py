@@ -7,13 +7,15 @@ from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import json_option, report, workspace_option
+from pmb_lsp.cli.common import json_option, report, warn, workspace_option
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import (
     ADVANCED,
     SETTINGS,
+    merged,
+    obstacles_in,
     parse_value,
     read_settings,
     require_key,
@@ -42,19 +44,23 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
     """
     if len(operands[:2] if action == "set" else operands) != len(_OPERANDS[action]):
         raise click.UsageError(f"write it as: pmb-lsp config {' '.join([action, *_OPERANDS[action]])}")
-    store = open_store(home_folder(), find_checkout(workspace))
+    checkout = find_checkout(workspace)
+    store = open_store(home_folder(), checkout)
     files = {"user": store.user_settings, "project": store.settings}
     if action in ("set", "unset"):
         value = parse_value(*operands) if action == "set" else None
-        write_setting(files["project" if project else "user"], operands[0], value)
+        write_setting(files["project" if project else "user"], operands[0], value, checkout)
     if action == "get":
         require_key(operands[0])
 
-    values: dict[str, Any] = {key: spec.default for key, spec in SETTINGS.items()}
+    saved = {origin: read_settings(path) for origin, path in files.items()}
+    settings = merged(list(saved.values()))
+    values = {key: getattr(settings, spec.name) for key, spec in SETTINGS.items()}
     origins = dict.fromkeys(SETTINGS, "default")
-    for origin, path in files.items():
-        for key, setting in read_settings(path).items():
-            values[key], origins[key] = setting, origin
+    for origin, file in saved.items():
+        origins |= dict.fromkeys(file.values, origin)
+        for problem in (*file.problems, *obstacles_in(file, checkout)):
+            warn(f"Warning: {file.path}: {problem.message}")
 
     def describe(chosen: dict[str, Any]) -> Iterator[str]:
         for key in sorted(chosen, key=lambda key: key in ADVANCED):

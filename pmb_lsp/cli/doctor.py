@@ -8,17 +8,18 @@ from pathlib import Path
 import click
 
 from pmb_lsp.agents.wiring.checking import Finding, check_wiring
-from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
+from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import count
+from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.rpc.views import Status
 from pmb_lsp.vectors.model import Model
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import open_store
-from pmb_lsp.workspace.settings import load_settings
+from pmb_lsp.workspace.settings import SavedSettings, merged, obstacles_in, read_settings
 
 _LOW_DISK_BYTES = 50 * 2**20
 
@@ -51,15 +52,16 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         )
     check = "home"
     try:
-        store = open_store(home_folder(), find_checkout(workspace))
+        checkout = find_checkout(workspace)
+        store = open_store(home_folder(), checkout)
         yield Finding(check=check, level="ok", detail=str(store.home))
         yield Finding(check="log", level="ok", detail=str(store.log))
         yield from _disk_findings(store.path)
-        check = "settings"
-        model = Model.chosen_in(load_settings(store))
-        yield Finding(check=check, level="ok", detail="valid")
+        files = [read_settings(store.user_settings), read_settings(store.settings)]
+        model = Model.chosen_in(merged(files))
+        yield from _settings_findings(files, checkout)
         check = "engine"
-        admin = engine_api(workspace).admin
+        admin = Client(lambda: connector_for(checkout).connect("api")).api.admin
         status = admin.status()
         yield Finding(check=check, level="ok", detail=f"process {status['pid']}, version {status['version']}")
         yield Finding(check="launcher", level="ok", detail=str(launcher_path(store.home)))
@@ -70,8 +72,17 @@ def _examine(workspace: Path) -> Iterator[Finding]:
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:
-        yield from check_wiring(find_checkout(workspace))
+        yield from check_wiring(checkout)
         yield _model_finding(model, status)
+
+
+def _settings_findings(files: list[SavedSettings], checkout: Checkout) -> list[Finding]:
+    warnings = [
+        Finding(check="settings", level="warning", detail=f"{file.path}: {problem.message}")
+        for file in files
+        for problem in (*file.problems, *obstacles_in(file, checkout))
+    ]
+    return warnings or [Finding(check="settings", level="ok", detail="valid")]
 
 
 def _disk_findings(folder: Path) -> Iterator[Finding]:
@@ -86,9 +97,9 @@ def _disk_findings(folder: Path) -> Iterator[Finding]:
 
 
 def _model_finding(model: Model | None, status: Status) -> Finding:
-    has_trouble = status["model"] == "ready" and status["notice"]
+    has_trouble = status["model"] == "ready" and status["search_notice"]
     if status["model"] in ("off", "failed", "downloading") or has_trouble or model is None:
-        return Finding(check="model", level="warning", detail=status["notice"] or "turned off")
+        return Finding(check="model", level="warning", detail=status["search_notice"] or "turned off")
     if not model.folder.is_dir():
         return Finding(check="model", level="warning", detail="not downloaded yet; run `pmb-lsp warmup`")
     return Finding(check="model", level="ok", detail=f"{model.name} on {model.backend}, in {model.folder}")

@@ -22,8 +22,9 @@ def contents(api: Api, name: str, query: _Query) -> _Contents:
     if name not in _PAGES:
         raise NotFoundError("there is no such page")
     # Read first, so that a change made while the page is drawn redraws it.
-    change = api.editor.wait_for_change(since=-1)["count"]
-    return {"change": change, "number": _number(query), "page_size": PAGE_SIZE} | _PAGES[name](api, query)
+    change = api.editor.wait_for_change(since=-1)
+    frame = {"change": change["count"], "settings_problems": change["settings_problems"]}
+    return frame | {"number": _number(query), "page_size": PAGE_SIZE} | _PAGES[name](api, query)
 
 
 def _number(query: _Query) -> int:

@@ -4,15 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.text import well_formed
 from pmb_lsp.rpc.api import Api
+from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import (
     ADVANCED,
+    PATTERNS,
     SETTINGS,
+    SavedSettings,
     Value,
+    obstacles_in,
+    parse_lines,
     parse_value,
     read_settings,
     require_key,
@@ -33,56 +37,63 @@ class Field:
     is_advanced: bool
     origin: str  # default, user or project
     overridden_by: str | None  # the project's value, when the user's is shown
+    problem: str  # what is wrong with it in this scope's file, if anything
 
 
 def form(api: Api, scope: str) -> dict[str, Any]:
-    files, problems = _files(api), []
-    values: dict[str, dict[str, Any]] = {"default": {key: spec.default for key, spec in SETTINGS.items()}}
-    for name, path in files.items():
-        try:
-            values[name] = read_settings(path)
-        except (InvalidInputError, OSError) as error:
-            values[name] = {}
-            problems.append(str(error))
-    path = files[require_choice(scope, "scope", _SCOPES)]
-    fields = [_field(key, scope, values) for key in SETTINGS]
-    return {"scope": scope, "path": str(path), "problems": problems, "fields": fields}
+    files, checkout = _read_files(api)
+    shown = files[require_choice(scope, "scope", _SCOPES)]
+    for file in files.values():
+        file.problems += obstacles_in(file, checkout)
+    # Those that have no field here to stand beside.
+    problems = [
+        {"scope": name, "key": problem.key, "message": f"{file.path}: {problem.message}"}
+        for name, file in files.items()
+        for problem in file.problems
+        if file is not shown or problem.key not in SETTINGS
+    ]
+    fields = [_field(key, scope, files) for key in SETTINGS]
+    return {"scope": scope, "path": str(shown.path), "problems": problems, "fields": fields}
 
 
 def change(api: Api, scope: str, key: str, text: str | None) -> str | None:
     """None removes it, as does an empty text unless it is a list. Returns its earlier text in this scope."""
-    path, spec = _files(api)[require_choice(scope, "scope", _SCOPES)], require_key(key)
-    before = read_settings(path).get(key)
+    files, checkout = _read_files(api)
+    file = files[require_choice(scope, "scope", _SCOPES)]
     value: Value | None = None
-    if text is not None and isinstance(spec.default, tuple):
-        value = tuple(filter(None, map(str.strip, well_formed(text).splitlines())))
+    if text is not None and isinstance(require_key(key).default, tuple):
+        value = parse_lines(key, well_formed(text))
     elif text and text.strip():
         value = parse_value(key, well_formed(text).strip())
-    write_setting(path, key, value)
+    write_setting(file.path, key, value, checkout)
     api.admin.status()  # which reloads them
-    return None if before is None else _as_text(before)
+    return _as_text(file.values[key]) if key in file.values else None
 
 
-def _files(api: Api) -> dict[str, Path]:
-    store = StoreFolder(Path(api.admin.status()["store"]))
-    return {"user": store.user_settings, "project": store.settings}
+def _read_files(api: Api) -> tuple[dict[str, SavedSettings], Checkout]:
+    status = api.admin.status()
+    store = StoreFolder(Path(status["store"]))
+    files = {"user": read_settings(store.user_settings), "project": read_settings(store.settings)}
+    return files, find_checkout(Path(status["workspace"]))
 
 
-def _field(key: str, scope: str, values: dict[str, dict[str, Value]]) -> Field:
+def _field(key: str, scope: str, files: dict[str, SavedSettings]) -> Field:
     spec, allowed = SETTINGS[key], SETTINGS[key].metadata["allowed"]
-    origin = next(name for name in (scope, "user", "default") if key in values[name])
+    origin = next((name for name in (scope, "user") if key in files[name].values), "default")
+    value: Any = files[origin].values[key] if origin in files else spec.default
     choices = ("true", "false") if isinstance(spec.default, bool) else allowed
-    override = values["project"].get(key) if scope == "user" else None
+    override = files["project"].values.get(key) if scope == "user" and key != PATTERNS else None
     return Field(
         key=key,
         meaning=spec.metadata["meaning"],
-        text=_as_text(values[origin][key]),
+        text=_as_text((*value, *files[scope].rejected_patterns) if key == PATTERNS else value),
         choices=choices if isinstance(choices, tuple) else (),
         numbers=allowed if isinstance(allowed, range) else None,
         is_list=isinstance(spec.default, tuple),
         is_advanced=key in ADVANCED,
         origin=origin,
         overridden_by=None if override is None else _as_text(override),
+        problem=". ".join(each.message for each in files[scope].problems if each.key == key),
     )
 
 

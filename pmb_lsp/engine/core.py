@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.author import ENGINE
-from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.catalog import Catalog
 from pmb_lsp.engine.evidence.workbench import Workbench
@@ -61,7 +60,6 @@ class Engine:
         self.store = store
         self.elected = elected
         self.settings = load_settings(store)
-        self.settings_error: str | None = None
         self._lock = threading.RLock()
         project = Database(store.database, may_migrate=may_migrate)
         self.tables: dict[Scope, MemoryTable] = {
@@ -138,12 +136,10 @@ class Engine:
         return vectors.closeness(text)
 
     def reload_settings(self) -> None:
-        """A broken file leaves the running settings in force, and `status` says so."""
         with self.locked():
-            try:
-                self.settings, self.settings_error = load_settings(self.store), None
-            except (InvalidInputError, OSError) as error:
-                self.settings_error = f"The settings were not reloaded: {error}"
+            before, self.settings = self.settings, load_settings(self.store, self.settings)
+            if self.settings != before:
+                self.changes.announce()
             if self.vectors.model != self._chosen_model():
                 self.vectors.close()
                 self.vectors = self._new_vector_index()

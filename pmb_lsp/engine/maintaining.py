@@ -15,13 +15,15 @@ class Maintaining(Service):
         engine = self.engine
         engine.reload_settings()
         with engine.locked():
+            search_notice = words_only_notice(engine) or _trouble(engine)
             return {
                 "pid": os.getpid(),
                 "version": __version__,
                 "memories": engine.catalog.count(),
                 "semantic": engine.vectors.state == "ready",
                 "model": engine.vectors.state,
-                "notice": engine.settings_error or words_only_notice(engine) or _trouble(engine),
+                "notice": "\n".join(engine.settings.problems) or search_notice,
+                "search_notice": search_notice,
                 "unindexed": max(
                     engine.vectors.backlog, int(engine.reranker.loading), checker_of(engine).hurry()
                 ),

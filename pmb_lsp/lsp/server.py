@@ -143,6 +143,8 @@ class MemoryServer(LanguageServer):
         await asyncio.sleep(_REFRESH_DELAY_SECONDS)  # a burst of writes needs one redraw
         changed, self._changed = self._changed, set()
         for link in changed.intersection(self.folders.links):
+            for problem in link.settings_problems:
+                self.tell_once(problem)
             for react in (self._download.help_if_needed, *self.on_engine_change):
                 self.in_background(react(link))
         for file in self._files.values():

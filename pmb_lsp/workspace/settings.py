@@ -1,20 +1,29 @@
-"""Typed settings, from TOML files in the home. A repository's own files can set nothing."""
+"""Typed settings, from TOML files in the home. A repository's own files can set nothing.
+
+A fault in a file costs only the setting that it is in, and is reported in `Settings.problems`.
+"""
 
 import difflib
+import os
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import own_pattern, use_own_rules
 from pmb_lsp.workspace.checkout import Checkout
-from pmb_lsp.workspace.files import decode, write_atomically
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, find_store
+from pmb_lsp.workspace.settings_file import Entry, read_entries, write_entry
 
 Value = bool | int | str | tuple[str, ...]
+
+PATTERNS = "secrets.patterns"
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 
 
 def _setting(default: Value, meaning: str, allowed: range | tuple[str, ...] | None = None) -> Any:
@@ -56,7 +65,7 @@ class Settings:
     )
     duplicates_merge: bool = _setting(True, "Merge plain restatements without asking")
     secrets_patterns: tuple[str, ...] = _setting(
-        (), "Your own secrets, as regular expressions in RE2's syntax"
+        (), "Your own secrets, as regular expressions in RE2's syntax; a project's add to yours"
     )
     secrets_allow: tuple[str, ...] = _setting((), "Exact texts that look like secrets and are none")
     checks_test: tuple[str, ...] = _setting((), "Your own test commands: how each starts, or a glob")
@@ -71,11 +80,17 @@ class Settings:
         600, "Time with no client and no job after which the engine exits", range(1, 604_801)
     )
     engine_requests_per_minute: int = _setting(
-        300_000, "The most requests that the engine takes from one author in a minute", range(10, 10**9)
+        300_000,
+        "The most requests that the engine takes from one author in a minute",
+        range(2_000, 10**9),  # fewer would refuse an editor in which someone types
     )
 
+    problems: tuple[str, ...] = ()  # not a setting: what is wrong in the files, one sentence each
 
-SETTINGS: dict[str, Field[Any]] = {spec.name.replace("_", ".", 1): spec for spec in fields(Settings)}
+
+SETTINGS: dict[str, Field[Any]] = {
+    spec.name.replace("_", ".", 1): spec for spec in fields(Settings) if spec.metadata
+}
 # Few users need these, so they are listed apart.
 ADVANCED = (
     "model.name",
@@ -89,9 +104,35 @@ ADVANCED = (
 )
 
 
-def load_settings(store: StoreFolder) -> Settings:
-    """From here on, this process also redacts by the user's own patterns."""
-    settings = _merged(store.user_settings, store.settings)
+class Problem(NamedTuple):
+    key: str  # as the file spells it; empty if the fault is in no one setting
+    message: str
+
+
+@dataclass(slots=True)
+class SavedSettings:
+    """What one file sets."""
+
+    path: Path
+    values: dict[str, Any] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    rejected_patterns: list[str] = field(default_factory=list)
+    is_readable: bool = True
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{self.path}: {problem.message}" for problem in self.problems]
+
+
+def load_settings(store: StoreFolder, current: Settings | None = None) -> Settings:
+    """From here on, this process also redacts by the user's own patterns.
+
+    While a file cannot be read at all, the `current` settings stay in force.
+    """
+    files = [read_settings(store.user_settings), read_settings(store.settings)]
+    settings = merged(files)
+    if current and not all(file.is_readable for file in files):
+        settings = replace(current, problems=settings.problems)
     use_own_rules(settings.secrets_patterns, settings.secrets_allow)
     return settings
 
@@ -99,42 +140,102 @@ def load_settings(store: StoreFolder) -> Settings:
 def settings_for(checkout: Checkout) -> Settings:
     """For a command that must not create a store."""
     store = find_store(home_folder(), checkout)
-    return load_settings(store) if store else _merged(home_folder() / "config.toml")
+    return load_settings(store) if store else merged([read_settings(home_folder() / "config.toml")])
 
 
-def _merged(*paths: Path) -> Settings:
-    values = {key: value for path in paths for key, value in read_settings(path).items()}
-    return Settings(**{SETTINGS[key].name: value for key, value in values.items()})
+def merged(files: Sequence[SavedSettings]) -> Settings:
+    """A later file wins, except that it never takes away an earlier one's secret patterns."""
+    values = {key: value for file in files for key, value in file.values.items()}
+    values[PATTERNS] = tuple(dict.fromkeys(each for file in files for each in file.values.get(PATTERNS, ())))
+    return Settings(
+        **{SETTINGS[key].name: value for key, value in values.items()},
+        problems=tuple(warning for file in files for warning in file.warnings),
+    )
 
 
-def read_settings(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> SavedSettings:
+    """Never raises. A switch that cannot be read is off, as each lets something be fetched or changed."""
+    saved = SavedSettings(path)
+    switches = [key for key, spec in SETTINGS.items() if isinstance(spec.default, bool)]
     try:
-        return {key: _checked(key, value) for key, value in _flatten(tomllib.loads(_read_toml(path)))}
-    except (ValueError, RecursionError, InvalidInputError) as error:
-        raise InvalidInputError(f"{path}: {error}") from error
+        entries = read_entries(path)
+    except (OSError, InvalidInputError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        problem = Problem("", f"it cannot be read ({cause}), so none of it is applied, not even {PATTERNS}")
+        return SavedSettings(path, dict.fromkeys(switches, False), [problem], is_readable=False)
+    for entry in entries:
+        if entry.key.lower().endswith(("pattern", "patterns")):
+            _keep_patterns(saved, entry)
+        elif (fault := _fault_in(entry)) is None:
+            saved.values[entry.key] = _checked(entry.key, entry.value)
+        elif entry.key in switches:
+            saved.values[entry.key] = False
+            saved.problems.append(Problem(entry.key, f"{fault}. It is taken as false"))
+        else:
+            saved.problems.append(
+                Problem(entry.key, f"{fault}. It is ignored" if entry.key in SETTINGS else fault)
+            )
+    return saved
 
 
-def write_setting(path: Path, key: str, value: Value | None) -> None:
-    """Set one key, or remove it with None, keeping the file's comments."""
-    import tomlkit
-
+def _fault_in(entry: Entry) -> str | None:
+    if entry.error:
+        return f"{entry.key or 'it'} is not valid TOML ({entry.error})"
     try:
-        document = tomlkit.parse(_read_toml(path))
-    except tomlkit.exceptions.TOMLKitError as error:
-        raise InvalidInputError(f"{path}: {error}") from error
-    section, _, name = key.partition(".")
-    table = document.get(section, {})
-    if not isinstance(table, Mapping):
-        raise InvalidInputError(f"{path}: {section} must be a table, written [{section}]")
-    if value is not None:
-        document.setdefault(section, tomlkit.table())[name] = (
-            list(value) if isinstance(value, tuple) else value
-        )
-    elif name in table:
-        del document[section][name]
-    else:
+        _checked(entry.key, entry.value)
+    except InvalidInputError as error:
+        return str(error)
+    return None
+
+
+def _keep_patterns(saved: SavedSettings, entry: Entry) -> None:
+    """A dropped pattern lets secrets through, so each sound one counts, even on a broken or misspelt line."""
+    kept: list[str] = []
+    if fault := _fault_in(entry if entry.error else replace(entry, value=[])):
+        saved.problems.append(Problem(entry.key, fault))
+    for item in entry.value if isinstance(entry.value, list) else [entry.value]:
+        try:
+            kept += cast(tuple[str, ...], _checked(PATTERNS, [item]))
+        except InvalidInputError as error:
+            saved.rejected_patterns.append(str(item))
+            saved.problems.append(Problem(entry.key, f"{error}. That one redacts nothing"))
+    saved.values[PATTERNS] = (*saved.values.get(PATTERNS, ()), *kept)
+
+
+def write_setting(path: Path, key: str, value: Value | None, checkout: Checkout) -> None:
+    """Set one key, or remove it with None. A misspelt key that the file has can be removed too."""
+    if value is not None and (obstacle := obstacle_to(key, value, checkout)):
+        raise InvalidInputError(obstacle)
+    if not key or all(entry.key != key for entry in read_entries(path)):
         require_key(key)
-    write_atomically(path, tomlkit.dumps(document))
+        if value is None:
+            return
+    write_entry(path, key, list(value) if isinstance(value, tuple) else value)
+
+
+def obstacle_to(key: str, value: Value, checkout: Checkout) -> str | None:
+    """Why a valid value cannot work on this machine, if it cannot."""
+    try:
+        if key == "model.name" and not _HUB_NAME.fullmatch(name := str(value)):
+            if not Path(name).is_absolute():
+                return f"{key} must be a name on the hub, such as owner/model, or an absolute path: {name}"
+            if not Path(name).is_dir():
+                return f"{key} must be a model's folder, and there is no folder {name}"
+        if key == "vault.folder" and value:
+            folder = checkout.root / Path(str(value)).expanduser()
+            nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
+            if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+                return f"{key} must be a folder that you may write in, and {nearest} is not one"
+    except (OSError, RuntimeError) as error:  # the latter for ~ with an unknown user's name
+        return f"{key} cannot be used: {error}"
+    return None
+
+
+def obstacles_in(saved: SavedSettings, checkout: Checkout) -> Iterator[Problem]:
+    """For values that were typed into the file, or whose folders have changed since."""
+    for key, value in saved.values.items():
+        if obstacle := obstacle_to(key, value, checkout):
+            yield Problem(key, obstacle)
 
 
 def parse_value(key: str, text: str, *more: str) -> Value:
@@ -149,11 +250,16 @@ def parse_value(key: str, text: str, *more: str) -> Value:
     return _checked(key, int(text) if expected is int and text.isdecimal() else text)
 
 
+def parse_lines(key: str, text: str) -> Value:
+    """A list as typed into a form, with one item on each line."""
+    return _checked(key, [line for line in text.splitlines() if line.strip()])
+
+
 def require_key(key: str) -> Field[Any]:
     if key in SETTINGS:
         return SETTINGS[key]
     close = difflib.get_close_matches(key, SETTINGS, n=1)
-    hint = f"did you mean {close[0]}?" if close else f"the settings are {', '.join(SETTINGS)}"
+    hint = f"did you mean {close[0]}?" if close else "`pmb-lsp config` lists the settings"
     raise InvalidInputError(f"unknown setting {key!r}; {hint}")
 
 
@@ -169,10 +275,12 @@ def _checked(key: str, value: Any) -> Value:
     if isinstance(spec.default, tuple):
         items = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) and item.strip() for item in items):
-            for pattern in items if key == "secrets.patterns" else ():
-                own_pattern(pattern.strip())
-            return tuple(item.strip() for item in items)
+            return tuple(_checked_pattern(item) if key == PATTERNS else item.strip() for item in items)
         raise InvalidInputError(f"{key} must be a list of texts, none of them empty, not {value!r}")
+    if isinstance(value, str) and _CONTROL_CHARACTER.search(value):  # "C:\notes" has a line break in it
+        raise InvalidInputError(
+            f"{key} has a control character; put a text with backslashes in single quotes"
+        )
     allowed = spec.metadata["allowed"]
     if (
         type(value) is type(spec.default)
@@ -189,15 +297,10 @@ def _checked(key: str, value: Any) -> Value:
     raise InvalidInputError(f"{key} must be {expected}, not {value!r}")
 
 
-def _read_toml(path: Path) -> str:
-    text = decode(path.read_bytes()) if path.exists() else ""
-    # Text pasted from a page may have no-break spaces, which look right and are not TOML.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-
-
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
+def _checked_pattern(written: str) -> str:
+    pattern = written.strip().replace("\b", r"\b")  # in double quotes, TOML reads \b as a backspace
+    try:
+        own_pattern(pattern)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"{PATTERNS}: {error}") from error
+    return pattern
