@@ -98,8 +98,8 @@ def test_settings_are_typed_layered_and_keep_comments(project, machine):
     project.ask("config", "set", "prepare.max_lessons", "1", "--project")
 
     assert project.run("config", "get", "prepare.max_lessons").stdout == "1\n"
-    project.ask("config", "set", "model.name", "C:\\models")
-    assert project.run("config", "get", "model.name").stdout == "C:\\models\n"
+    project.ask("config", "set", "vault.folder", "C:\\models")
+    assert project.run("config", "get", "vault.folder").stdout == "C:\\models\n"
     assert machine.project("other").ask("config")["prepare.max_lessons"] == 5
     assert project.ask("config", "unset", "prepare.max_lessons", "--project") == {"prepare.max_lessons": 5}
     assert "a whole number from 0 to 20" in project.refusal("config", "set", "prepare.max_lessons", "many")

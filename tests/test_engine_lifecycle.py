@@ -124,7 +124,7 @@ def test_a_front_end_exits_when_its_client_dies(project, front_end, pipe, throug
 
 
 def test_a_write_survives_a_kill_with_the_embedder_broken(project):
-    project.ask("config", "set", "model.name", str(project.root / "no-model-here"))
+    project.ask("config", "set", "model.name", str(project.root / "tests"))  # which holds no model
     project.ask("config", "unset", "model.enabled")
     agent = project.agent()
     pid = project.ask("status")["pid"]

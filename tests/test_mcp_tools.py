@@ -325,9 +325,9 @@ def test_junk_on_the_stream_is_answered_and_the_session_goes_on(agent):
 
 
 def test_an_engine_that_cannot_start_is_explained_to_the_agent(project, machine):
-    (machine.home / "config.toml").write_text("[model]\nenabld = false\n")
+    (machine.home / "user.sqlite").write_text("damaged, so that no engine starts")
 
-    with pytest.raises(RpcError, match=r"did you mean model\.enabled"):
+    with pytest.raises(RpcError, match=r"user\.sqlite is damaged"):
         project.agent()
 
 

@@ -47,7 +47,7 @@ def test_a_check_is_stored_with_a_bounded_excerpt(project):
 
 
 def test_the_command_runs_even_when_the_engine_cannot(project, machine):
-    (machine.home / "config.toml").write_text("[broken")
+    (machine.home / "user.sqlite").write_text("damaged, so that no engine starts")
 
     finished = project.pytest()
 

@@ -164,7 +164,7 @@ def test_no_secret_reaches_any_file_through_any_door(semantic_project, machine):
 
 
 def test_no_secret_reaches_the_spool(project, machine):
-    (machine.home / "config.toml").write_text("broken, so that no engine starts")
+    (machine.home / "user.sqlite").write_text("damaged, so that no engine starts")
     # The hook keeps the last 64,000 characters, which start between this name and its value.
     cut = f"password: {PASSWORD}\n".ljust(64_009, ".")
 

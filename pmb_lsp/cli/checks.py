@@ -16,7 +16,7 @@ import click
 from pmb_lsp.cli.common import engine_api, warn, workspace_option
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.outcomes import classify as classifier
-from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
+from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.outcomes.passthrough import run_and_watch
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.files import text_stream
@@ -56,10 +56,7 @@ def run(command: tuple[str, ...], workspace: Path) -> None:
 
 def _record(workspace: Path, line: str, exit_code: int, output: str, seconds: float) -> None:
     checkout = find_checkout(workspace)
-    try:
-        own = own_checks(settings_for(checkout))
-    except InvalidInputError:  # the engine names the fault, if this was a check at all
-        own = NO_OWN_CHECKS
+    own = own_checks(settings_for(checkout))
     if not classifier.checks_in(line, exit_code, output, own=own):
         if sys.stderr.isatty():
             warn("pmb-lsp: not recorded, as this is not a known check; see `pmb-lsp run --help`")

@@ -19,6 +19,7 @@ from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.views import MemoryView
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import settings_for
 
 _Data = TypeVar("_Data")
 
@@ -39,6 +40,8 @@ def connector_for(checkout: Checkout, author: str = PERSON, conversation: str | 
 
 def engine_api(workspace: Path) -> Api:
     connector = connector_for(find_checkout(workspace), author_of_shell(os.environ))
+    for problem in settings_for(connector.checkout).problems:
+        warn(f"Warning: {problem}")
     return Client(lambda: connector.connect("api")).api
 
 

@@ -89,8 +89,8 @@ def _describe(status: Status) -> Iterator[str]:
     yield f"Engine     {engine}, version {status['version']}"
     yield f"Memories   {status['memories']:,}"
     yield f"Search     {f'by words and meaning{backlog}' if status['semantic'] else 'by words'}"
-    if status["notice"]:
-        yield status["notice"]
+    if status["search_notice"]:
+        yield status["search_notice"]
 
 
 def _fetch_model(api: Api) -> None:
@@ -110,7 +110,7 @@ def _await_index(api: Api) -> Status:
         while True:
             status = api.admin.status()
             if status["model"] == "failed":
-                raise UnavailableError(status["notice"])
+                raise UnavailableError(status["search_notice"])
             if status["model"] == "off" or (status["semantic"] and not status["unindexed"]):
                 show(most, most)
                 return status

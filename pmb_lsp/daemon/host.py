@@ -74,7 +74,7 @@ class Host:
         except PmbError as error:
             channel.send(failure(error))
             return
-        channel.send({"result": None})
+        channel.send({"result": {"settings_problems": self._engine.settings.problems}})
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()
         caller = Caller(number, checkout, hello["author"], hello["conversation"])

@@ -86,7 +86,12 @@ class Annotating(Placing):
         count = self.engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
         model, wanted = vectors.model, vectors.state in ("downloading", "failed")
         missing = (model.name, model.backend) if model and wanted and not model.folder.is_dir() else None
-        return {"count": count, "missing_model": missing, "indexing": indexer.progress}
+        return {
+            "count": count,
+            "missing_model": missing,
+            "indexing": indexer.progress,
+            "settings_problems": list(self.engine.settings.problems),
+        }
 
 
 def _annotation(memory: Memory, location: Location, evidence: str | None, source: Source) -> Annotation:

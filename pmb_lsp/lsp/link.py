@@ -33,6 +33,7 @@ class EngineLink:
         self.checkout = connector.checkout
         self.missing_model: tuple[str, str] | None = None
         self.indexing = (0, 0)
+        self.settings_problems: list[str] = []
         self._on_change = on_change
         self._calls = ThreadPoolExecutor(max_workers=1)
         self._client = Client(self._connect, self._resend_buffers)
@@ -133,5 +134,6 @@ class EngineLink:
                 if latest["count"] != seen or tuple(latest["indexing"]) != self.indexing:
                     self.indexing = (latest["indexing"][0], latest["indexing"][1])
                     self.missing_model = latest["missing_model"]
+                    self.settings_problems = latest["settings_problems"]
                     self._on_change(self)
                 seen = latest["count"]

@@ -255,6 +255,7 @@ class Change(TypedDict):
     count: int
     missing_model: tuple[str, str] | None  # its name and back end, while the engine wants it and lacks it
     indexing: tuple[int, int]  # files done, of how many
+    settings_problems: list[str]
 
 
 class Status(TypedDict):
@@ -263,7 +264,8 @@ class Status(TypedDict):
     memories: int
     semantic: bool
     model: ModelState
-    notice: str | None
+    notice: str | None  # what is wrong in the settings, or else the search's notice
+    search_notice: str | None
     unindexed: int
     workspace: str
     store: str

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT
 from pmb_lsp.agents.hooks.link import Link
-from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
+from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
-from pmb_lsp.outcomes.own import NO_OWN_CHECKS, own_checks
+from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.rpc import launcher, spool
 from pmb_lsp.rpc.events import Event, Injection
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store
-from pmb_lsp.workspace.settings import load_settings
+from pmb_lsp.workspace.settings import Settings, load_settings
 
 _POLL_SECONDS = 0.01
 # Memory matters most here, and waiting also gives the engine a start on the events that follow.
@@ -67,6 +67,8 @@ def _await_engine(link: Link, store: StoreFolder) -> None:
 
 
 def _spool(store: StoreFolder, link: Link, event: Event) -> None:
+    settings = load_settings(store)  # first, for the user's own secret patterns
+    link.warn_once(settings.problems)
     kept = event.copy()
     kept["room"] = 0
     if event["kind"] == "prompt":
@@ -76,13 +78,9 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
         kept["command"], kept["finished"] = redacted(command[-MAX_OUTPUT:]), False
     if output := event.get("output"):
         kept["output"] = redacted(output)
-    if event["kind"] != "command" or _is_check(store, event):
+    if event["kind"] != "command" or _is_check(settings, event):
         spool.put(store.spool, {"checkout": link.root, "event": kept})
 
 
-def _is_check(store: StoreFolder, event: Event) -> bool:
-    try:
-        own = own_checks(load_settings(store))
-    except InvalidInputError:  # broken settings, which may be why the engine is down
-        own = NO_OWN_CHECKS
-    return bool(checks_in(event["command"], event["exit_code"], event["output"], own=own))
+def _is_check(settings: Settings, event: Event) -> bool:
+    return bool(checks_in(event["command"], event["exit_code"], event["output"], own=own_checks(settings)))

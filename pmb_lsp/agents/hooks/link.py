@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from pmb_lsp import __version__
@@ -12,6 +13,7 @@ from pmb_lsp.workspace import places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from pmb_lsp.rpc.events import Event, Injection
@@ -28,6 +30,7 @@ class Link:
         self._author = f"agent:{agent}"
         self._deadline = deadline
         self._channel: Channel
+        self._has_warned = False
 
     @property
     def seconds_left(self) -> float:
@@ -59,6 +62,11 @@ class Link:
         self._channel.socket.settimeout(None)
         self._channel.call("lifecycle.delivered", {"injection_id": injection_id})
 
+    def warn_once(self, problems: Sequence[str]) -> None:
+        for problem in () if self._has_warned else problems:
+            print(f"pmb-lsp hook: {problem}", file=sys.stderr, flush=True)
+        self._has_warned = True
+
     def _greet(self, address: dict[str, Any], purpose: Purpose) -> None:
         self._channel = Channel(dial(address["path"], address["port"], self._patience()))
         hello: Hello = {
@@ -69,7 +77,8 @@ class Link:
             "conversation": None,
         }
         self._channel.send(hello)
-        result_of(self._channel.receive())
+        if welcome := result_of(self._channel.receive()):
+            self.warn_once(welcome["settings_problems"])
 
     def _patience(self) -> float:
         if (seconds := self.seconds_left) <= 0:
