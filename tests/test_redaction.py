@@ -167,6 +167,12 @@ def test_an_agents_id_is_kept_though_it_looks_like_a_key():
     assert not leaks(redact_value(f"it fails with turn_{TAIL}"))
 
 
+def test_a_text_that_is_nothing_but_a_key_is_not_taken_for_an_id(project):
+    project.ask("edit", project.remember("The key is in the vault"), "--text", f"acme_{TAIL}")
+
+    assert not leaks(" ".join(project.contents()))
+
+
 def test_a_users_own_patterns_and_exceptions_apply_and_cannot_stall_the_engine(project):
     project.ask("config", "set", "secrets.patterns", r"ACME-\d+", "(Z+)+Y")
     project.ask("config", "set", "secrets.allow", "hunter2")

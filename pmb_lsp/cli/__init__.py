@@ -40,6 +40,7 @@ _SECTIONS = {
         "forget-auto": "forgetting",
         "restore": "forgetting",
         "delete": "forgetting",
+        "redact": "secrets",
         "pin": "correcting",
         "pick": "picking",
     },

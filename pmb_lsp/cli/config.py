@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from pmb_lsp.cli.common import json_option, report, warn, workspace_option
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.cli.secrets import offer_to_redact
+from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import (
@@ -52,7 +53,14 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
         write_setting(files["project" if project else "user"], operands[0], value, checkout)
     if action == "get":
         require_key(operands[0])
+    _show(action, operands[:1], files, checkout, as_json)
+    if action == "set" and operands[0] == "secrets.patterns" and store.user_database.exists():
+        offer_to_redact(workspace)
 
+
+def _show(
+    action: str, keys: tuple[str, ...], files: dict[str, Path], checkout: Checkout, as_json: bool
+) -> None:
     saved = {origin: read_settings(path) for origin, path in files.items()}
     settings = merged(list(saved.values()))
     values = {key: getattr(settings, spec.name) for key, spec in SETTINGS.items()}
@@ -71,11 +79,7 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
         if action == "list":
             yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))
 
-    report(
-        {key: value for key, value in values.items() if key in operands[:1] or not operands},
-        as_json,
-        describe,
-    )
+    report({key: value for key, value in values.items() if key in keys or not keys}, as_json, describe)
 
 
 def _bare(value: object) -> str:

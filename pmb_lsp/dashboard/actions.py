@@ -7,6 +7,7 @@ from typing import Any, NotRequired, TypedDict
 from pmb_lsp.dashboard import settings
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.domain.text import headline
+from pmb_lsp.rpc import secrets
 from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import MemoryView
@@ -100,10 +101,16 @@ def _share(api: Api, argument: Argument) -> Done:
 def _set(api: Api, argument: Argument) -> Done:
     scope, key, text = argument.require("scope", str), argument.require("key", str), argument.get("text", str)
     before = settings.change(api, scope, key, text)
+    if key == "secrets.patterns" and text and (stored := secrets.summary(api.secrets.find())):
+        return {"message": f"Saved {key}. {stored}.", "go": "secrets"}
     return {
         "message": f"{'Reset' if text is None else 'Saved'} {key}.",
         "undo": _request("config", scope=scope, key=key, text=before),
     }
+
+
+def _redact(api: Api, _: Argument) -> Done:
+    return {"message": f"Redacted. Copies may remain in: {'; '.join(api.secrets.redact())}", "go": "settings"}
 
 
 _OTHERS: dict[str, Callable[[Api, Argument], Done]] = {
@@ -112,6 +119,7 @@ _OTHERS: dict[str, Callable[[Api, Argument], Done]] = {
     "pmb.trial": _set_trial,
     "delete": _delete,
     "config": _set,
+    "redact": _redact,
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from pmb_lsp.dashboard import charts, settings
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.rpc import secrets
 from pmb_lsp.rpc.api import Api
 
 PAGE_SIZE = 25
@@ -99,6 +100,11 @@ def _memory(api: Api, query: _Query) -> _Contents:
     }
 
 
+def _secrets(api: Api, _: _Query) -> _Contents:
+    found = api.secrets.find()
+    return {"summary": secrets.summary(found), "memories": found["memories"]}
+
+
 _PAGES: dict[str, Callable[[Api, _Query], _Contents]] = {
     "overview": _overview,
     "lessons": _lessons,
@@ -110,4 +116,5 @@ _PAGES: dict[str, Callable[[Api, _Query], _Contents]] = {
     "performance": _performance,
     "settings": lambda api, query: settings.form(api, query.get("scope", "project")),
     "memory": _memory,
+    "secrets": _secrets,
 }

@@ -22,6 +22,7 @@ from pmb_lsp.engine.reaching import Reaching
 from pmb_lsp.engine.recording import Recording
 from pmb_lsp.engine.searching import Searching
 from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.stored_secrets import Secrets
 from pmb_lsp.engine.team.correcting import SharedCorrecting
 from pmb_lsp.engine.team.service import Team
 from pmb_lsp.engine.tracking.tracker import Tracker
@@ -69,6 +70,7 @@ class Session:
             transfer=Transfer(*context),
             team=Team(*context),
             insight=Insight(*context),
+            secrets=Secrets(self._engine, caller.author),
         )
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from pmb_lsp.rpc.history import HistoryApi
 from pmb_lsp.rpc.impact import Impact, TrialView
 from pmb_lsp.rpc.insight import InsightApi
 from pmb_lsp.rpc.pairs import PairsApi
+from pmb_lsp.rpc.secrets import SecretsApi
 from pmb_lsp.rpc.team import TeamApi
 from pmb_lsp.rpc.transfer import TransferApi
 
@@ -132,3 +133,4 @@ class Api:
     team: TeamApi
     transfer: TransferApi
     pairs: PairsApi
+    secrets: SecretsApi

@@ -12,6 +12,7 @@ from ulid import ULID
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Draft, Memory, State, text_identity
+from pmb_lsp.domain.redaction import redact
 from pmb_lsp.store.database import Database
 
 _REVISIONS = """
@@ -159,7 +160,7 @@ class MemoryTable:
             " state, scope, content, details, anchor, pinned, importance, identity)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(memory.id, memory.revision, memory.wording, memory.action, memory.reason, memory.revised_by),
-            *(memory.revised_at, memory.state, memory.scope, memory.content, memory.details),
+            *(memory.revised_at, memory.state, memory.scope, redact(memory.content), memory.details),
             *(memory.anchor and asdict(memory.anchor), memory.pinned, memory.importance),
             memory.identity if identity is None else identity,
         )

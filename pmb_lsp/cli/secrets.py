@@ -1,0 +1,58 @@
+"""The `redact` command, and the offer to run it after a pattern is added."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from pmb_lsp.cli.common import engine_api, json_option, one_line, report, warn, workspace_option
+from pmb_lsp.rpc.secrets import StoredSecrets, summary
+
+_HOW = "To redact them, which cannot be undone: pmb-lsp redact --yes"
+
+
+@click.command()
+@click.option("--yes", is_flag=True, help="Redact them: there is no undo.")
+@workspace_option
+@json_option
+def redact(yes: bool, workspace: Path, as_json: bool) -> None:
+    """Find secrets that were stored before a pattern or an upgrade made them known, and redact them.
+
+    \b
+    Example:
+      pmb-lsp redact
+      pmb-lsp redact --yes
+    """
+    secrets = engine_api(workspace).secrets
+    found = secrets.find()
+    unreachable = secrets.redact() if yes else []
+
+    def describe(_: object) -> Iterator[str]:
+        if not summary(found):
+            yield "No stored text matches a known secret or one of your patterns."
+            return
+        yield from _matches(found)
+        yield from _done(unreachable) if yes else [_HOW]
+
+    report({**found, "redacted": yes, "unreachable": unreachable}, as_json, describe)
+
+
+def offer_to_redact(workspace: Path) -> None:
+    """On stderr, so that the JSON of the command that calls this stays whole."""
+    secrets = engine_api(workspace).secrets
+    if not summary(found := secrets.find()):
+        return
+    warn("\n".join(_matches(found)))
+    agreed = sys.stdin.isatty() and click.confirm("Redact them now? There is no undo", err=True)
+    warn("\n".join(_done(secrets.redact())) if agreed else _HOW)
+
+
+def _matches(found: StoredSecrets) -> Iterator[str]:
+    yield f"{summary(found)}{':' if found['memories'] else '.'}"
+    yield from (one_line(f"{memory['id']}  {memory['content']}") for memory in found["memories"])
+
+
+def _done(unreachable: list[str]) -> Iterator[str]:
+    yield "They are redacted now. Copies may remain in:"
+    yield from (f"  - {place}" for place in unreachable)
