@@ -49,7 +49,7 @@ def offer_to_redact(workspace: Path) -> None:
 
 
 def _matches(found: StoredSecrets) -> Iterator[str]:
-    yield f"{summary(found)}{':' if found['memories'] else '.'}"
+    yield f"{summary(found)}." + (" Without them, the memories read:" if found["memories"] else "")
     yield from (one_line(f"{memory['id']}  {memory['content']}") for memory in found["memories"])
 
 
