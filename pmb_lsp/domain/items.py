@@ -11,13 +11,14 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact_together
 from pmb_lsp.domain.rule import read_rule
-from pmb_lsp.domain.text import headline, require_text
+from pmb_lsp.domain.text import headline, is_blank, require_text
 from pmb_lsp.domain.times import parse_moment
 
 MAX_BATCH_ITEMS = 2_000
 MAX_SUBFACTS = 200
 MAX_NAME_LENGTH = 1_000
 ITEM_TYPES = (*get_args(Kind), "fact_tree")
+_REQUIRED = ("content", "main", "title", "chain_name", "subject", "attribute", "value")
 
 _Choice = TypeVar("_Choice", bound=str)
 
@@ -32,14 +33,18 @@ class Item:
 def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation: str | None) -> Item:
     if not isinstance(raw, Mapping):
         raise InvalidInputError("an item must be an object with a type")
-    fields = {name: value for name, value in raw.items() if value is not None}
+    fields = {
+        name: value
+        for name, value in raw.items()
+        if value is not None and (name in _REQUIRED or not is_blank(value))
+    }
     item_type = require_choice(fields.get("type"), "type", ITEM_TYPES)
     kind, content, details = _read_body(item_type, fields)
     if fields.get("project"):
         details["project"] = _name(fields, "project")
     if not isinstance(pinned := fields.get("pin", False), bool):
         raise InvalidInputError("pin must be true or false")
-    if fields.get("rule", "") != "":
+    if "rule" in fields:
         details["rule"] = read_rule(fields["rule"])
     now = time.time()
     moment = parse_moment(fields.get("timestamp", now), "timestamp")
@@ -50,8 +55,8 @@ def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation
         pinned=pinned,
         importance=require_number(fields.get("importance", 0.5), "importance", 0, 1),
         scope=require_choice(fields.get("scope", "project"), "scope", get_args(Scope)),
-        anchor=resolve_anchor(_name(fields, "anchor")) if fields.get("anchor", "") != "" else None,
-        session=_name(fields, "session") if fields.get("session", "") != "" else conversation,
+        anchor=resolve_anchor(_name(fields, "anchor")) if "anchor" in fields else None,
+        session=_name(fields, "session") if "session" in fields else conversation,
         # A value dated in the future, as a local time without its zone can be, could never be replaced.
         occurred_at=min(moment, now) if kind == "keyed_fact" else moment,
     )

@@ -39,6 +39,11 @@ def headline(text: str, width: int) -> str:
     return printable(clip(" ".join(text.split(maxsplit=width)[:width]), width))
 
 
+def is_blank(value: object) -> bool:
+    """Models and forms fill in an optional field that they have no value for."""
+    return isinstance(value, str) and not value.strip()
+
+
 def require_text(value: object, name: str, limit: int = MAX_TEXT_LENGTH) -> str:
     if value is None:
         raise InvalidInputError(f"{name} is missing")

@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import json
 import socket
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -18,12 +17,15 @@ from pydantic.json_schema import GenerateJsonSchema
 from pmb_lsp import __version__
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.domain.text import well_formed
-from pmb_lsp.mcp.tools import INSTRUCTIONS, READING_TOOLS, SLOW_TOOLS, WRITING_TOOLS, Tool
+from pmb_lsp.domain.text import clip, is_blank, well_formed
+from pmb_lsp.mcp.result_size import fitted
+from pmb_lsp.mcp.tools import DESTRUCTIVE_TOOLS, INSTRUCTIONS, READING_TOOLS, SLOW_TOOLS, WRITING_TOOLS, Tool
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import explained
 from pmb_lsp.rpc.timings import timed
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
+
+_ERROR_LENGTH = 2_000
 
 # From a request's idempotency key and author.
 BindApi = Callable[[str | None, str], Api]
@@ -51,7 +53,9 @@ LISTING = [
         description=" ".join((tool.__doc__ or "").split()),
         input_schema=model.model_json_schema(schema_generator=_Untitled),
         annotations=types.ToolAnnotations(
-            read_only_hint=tool in READING_TOOLS, destructive_hint=False, open_world_hint=False
+            read_only_hint=tool in READING_TOOLS,
+            destructive_hint=tool in DESTRUCTIVE_TOOLS,
+            open_world_hint=False,
         ),
     )
     for name, (tool, model) in _TOOLS.items()
@@ -97,11 +101,11 @@ def _call(api: Callable[[], Api], call: types.CallToolRequestParams) -> types.Ca
 
 def result_of(run: Callable[[], object]) -> types.CallToolResult:
     try:
-        text, failed = json.dumps(run(), ensure_ascii=False), False
+        texts, failed = fitted(run()), False
     except Exception as error:  # noqa: BLE001 - a failure is contained to its call
-        text, failed = str(explained(error)), True
+        texts, failed = [well_formed(clip(str(explained(error)), _ERROR_LENGTH))], True
     return types.CallToolResult(
-        content=[types.TextContent(type="text", text=well_formed(text))], is_error=failed
+        content=[types.TextContent(type="text", text=each) for each in texts], is_error=failed
     )
 
 
@@ -109,8 +113,14 @@ def run_tool(api: Api, name: str, arguments: dict[str, Any]) -> object:
     if name not in _TOOLS:
         raise NotFoundError(f"unknown tool {name}; the tools are {', '.join(_TOOLS)}")
     tool, model = _TOOLS[name]
+    optional = {key for key, spec in model.model_fields.items() if not spec.is_required()}
+    given = {
+        key: value
+        for key, value in arguments.items()
+        if value is not None and not (key in optional and is_blank(value))
+    }
     try:
-        checked = model.model_validate({key: value for key, value in arguments.items() if value is not None})
+        checked = model.model_validate(given)
     except ValidationError as error:
         faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
         raise InvalidInputError("; ".join(faults)) from error

@@ -172,7 +172,7 @@ def judge_duplicates(api: Api, ulid: str = "", other: str = "", same: bool | Non
 
 Tool = Callable[..., object]
 
-# Reading leaves a trace, a surfacing, but changes no memory. No write destroys anything.
+# Reading leaves a trace, a surfacing, but changes no memory.
 READING_TOOLS: list[Tool] = [
     prepare,
     recall,
@@ -197,3 +197,5 @@ WRITING_TOOLS: list[Tool] = [
     propose,
     judge_duplicates,
 ]
+# These take a memory out of every agent's reach. The others add a memory or a revision, and hide nothing.
+DESTRUCTIVE_TOOLS: list[Tool] = [forget, judge_duplicates]
