@@ -15,7 +15,7 @@ _MOST_CHARACTERS = 5 * _MAX_TOKENS  # no token below is longer than five
 # A batch's ids are matched to its items by position, so they are never cut.
 _IDS = "ids"
 # Errs high, since no client publishes its tokenizer. Each byte of Chinese or an emoji may be a token.
-_TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,3}| ?\d{1,2}| ?[!-/:-@\[-`{-~]{1,3}|[\xc0-\xdf].|.", re.DOTALL)
+_TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,3}| ?\d| ?[!-/:-@\[-`{-~]{1,3}|[\xc0-\xdf].|.", re.DOTALL)
 
 
 def fitted(result: object) -> list[str]:
