@@ -74,7 +74,7 @@ def test_restatements_merge_after_a_kill_and_opposites_are_shown_as_conflicts(mo
 
     live, pairs = {each["id"]: each["content"] for each in project.ask("list")}, waiting(project)
     assert live.keys() >= {mine, also_mine, original, *alone, *anchored, *itertools.chain(*opposites)}
-    assert live.keys().isdisjoint({twin, theirs})
+    assert (twin in live, theirs in live) == (False, True)
     assert sum("linter" in text for text in live.values()) < 10
     assert (
         sum(
@@ -101,6 +101,7 @@ def test_restatements_merge_after_a_kill_and_opposites_are_shown_as_conflicts(mo
     assert frozenset((original, twin)) not in waiting(project)
     assert project.ask("undo", twin)["state"] == "merged"
 
+    project.ask("duplicates", "--merge", theirs, mine)
     assert any(mine in place for place in project.ask("delete", theirs, "--yes")["unreachable"])
     assert project.ask("delete", original, "--yes")["ids"] == [original, twin]
     assert project.query("SELECT scope, details FROM revisions WHERE content LIKE '%lock file%'") == [

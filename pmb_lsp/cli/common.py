@@ -77,7 +77,8 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
 
 def report_change(verb: str, memory: MemoryView, as_json: bool, *advice: str) -> None:
     heading, text = entry(memory)
-    report(memory, as_json, lambda _: [f"{verb} {heading}", text, *advice])
+    also = [str(sentence)] if (sentence := memory.get("also")) else []
+    report(memory, as_json, lambda _: [f"{verb} {heading}", text, *also, *advice])
 
 
 @contextmanager

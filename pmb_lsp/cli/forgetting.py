@@ -7,6 +7,7 @@ import click
 
 from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
 from pmb_lsp.domain.text import count
+from pmb_lsp.rpc.naming import named
 from pmb_lsp.rpc.views import Deleted
 
 
@@ -65,15 +66,22 @@ def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
 def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
     """Erase a memory and its history for good. `forget` only hides one.
 
+    Its subfacts, what was merged into it and a keyed fact's earlier values go too.
+    Without --yes, it only names them.
+
     \b
     Example:
       pmb-lsp delete ID --yes
     """
+    api = engine_api(workspace)
     if not yes:
-        raise click.UsageError("this cannot be undone, so it needs --yes. `pmb-lsp forget` can be")
+        others = api.browsing.relatives(memory_id=memory_id)["erased_with"]
+        also = f".\nIt would also erase {named(others)}" if others else ""
+        raise click.UsageError(f"this cannot be undone, so it needs --yes. `pmb-lsp forget` can be{also}")
 
     def describe(deleted: Deleted) -> Iterator[str]:
-        yield f"Erased {', '.join(deleted['ids'])}. Copies may remain in:"
+        yield f"Erased {', '.join(deleted['ids'])}."
+        yield from filter(None, [deleted["also"], "Copies may remain in:"])
         yield from (f"  - {place}" for place in deleted["unreachable"])
 
-    report(engine_api(workspace).corrections.delete(memory_id=memory_id), as_json, describe)
+    report(api.corrections.delete(memory_id=memory_id), as_json, describe)

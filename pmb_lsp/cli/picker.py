@@ -13,12 +13,14 @@ import click
 from pmb_lsp.cli.asking import ask_text, choose
 from pmb_lsp.cli.common import credit, one_line, warn
 from pmb_lsp.cli.reading import history
-from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.rpc.actions import perform
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import ListedMemory, ReviewAction
+from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.processes import find_program
 
 _MARGIN = 4  # of a numbered list
@@ -42,12 +44,15 @@ class Picker:
         everywhere = {"The whole project": (None, "project"), "Every project": (None, "user")}
         here = [f"{self.cursor.path}:{self.cursor.row}", self.cursor.path] if self.cursor else []
         places = {anchor: (anchor, "project") for anchor in here} | everywhere
+        # The file may change while the person types, and the row is of the text that they saw.
+        seen = self.cursor and saved_source(find_checkout(self.root), self.cursor.path)
         # The place is asked last, so that a refused one does not cost the text.
         text = require_text(ask_text("Lesson"), "the lesson")
         while True:
             anchor, scope = places[choose("It is about", list(places))]
+            source = seen.text if seen and anchor == here[0] else None
             try:
-                self.api.memories.remember(text=text, anchor=anchor, scope=scope, rule=None)
+                self.api.memories.remember(text=text, anchor=anchor, scope=scope, rule=None, source=source)
             except (InvalidInputError, NotFoundError) as error:
                 warn(str(error))
             else:
@@ -62,8 +67,7 @@ class Picker:
 
     def restore(self) -> None:
         forgotten = self.api.browsing.memories(kind=None, forgotten=True)
-        self.api.corrections.restore(memory_id=self._one_of("Restore", forgotten)["id"])
-        click.echo("Restored.")
+        _say("Restored.", self.api.corrections.restore(memory_id=self._one_of("Restore", forgotten)["id"]))
 
     def pin(self) -> None:
         self._pin(self._one_of("Pin or unpin", self._nearest_first()))
@@ -144,12 +148,24 @@ class Picker:
         actions[choose("Action", list(actions), optional=True)](memory)
 
     def _perform(self, action: ReviewAction, memory: ListedMemory) -> None:
-        argument = {"id": memory["id"], **action["argument"]}
+        argument = {"id": memory["id"], "revision": memory["revision"], **action["argument"]}
         if field := action.get("asks"):
             answer = ask_text(field.capitalize(), memory["content"] if field == "text" else "")
-            argument[field] = require_text(answer, f"the {field}")
-        perform(self.api, action["command"], argument)
-        click.echo("Done.")
+            self._save(action["command"], argument, field, answer)
+            click.echo("Done.")
+        else:
+            _say("Done.", perform(self.api, action["command"], argument))
+
+    def _save(self, command: str, argument: dict[str, object], field: str, answer: str) -> None:
+        """After somebody else's change, which is shown, the answer is offered again."""
+        while True:
+            try:
+                perform(self.api, command, argument | {field: require_text(answer, f"the {field}")})
+                return
+            except ChangedMeanwhileError as error:
+                warn(str(error))
+                argument = argument | {"revision": error.revision}
+                answer = ask_text("Enter saves yours over that, and Ctrl+C keeps it", answer)
 
     def _history(self, memory: ListedMemory) -> None:
         click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.root)
@@ -158,11 +174,12 @@ class Picker:
         if (text := ask_text("Text", memory["content"])) == memory["content"]:
             click.echo("Unchanged.")
             return
-        self.api.corrections.edit(memory_id=memory["id"], text=text, anchor=None, rule=None, why=None)
+        self._save("pmb.edit", {"id": memory["id"], "revision": memory["revision"]}, "text", text)
         click.echo("Edited.")
 
     def _forget(self, memory: ListedMemory) -> None:
-        self.api.corrections.forget(memory_id=memory["id"])
+        if also := self.api.corrections.forget(memory_id=memory["id"], revision=memory["revision"])["also"]:
+            click.echo(also)
         if ask_text("Forgotten. Type u to undo, or press Enter").casefold() in ("u", "undo"):
             self.api.corrections.restore(memory_id=memory["id"])
             click.echo("Restored.")
@@ -183,6 +200,11 @@ class Picker:
         # Some Linux distributions call Zed's command zeditor, since ZFS has a zed.
         if os.environ.get("ZED_TERM") and (zed := find_program("zeditor") or find_program("zed")):
             subprocess.run([zed, target], check=False)
+
+
+def _say(done: str, answer: object) -> None:
+    also = answer.get("also") if isinstance(answer, dict) else None
+    click.echo(f"{done} {also}" if also else done)
 
 
 def _rarer_actions(memory: ListedMemory) -> list[ReviewAction]:

@@ -65,6 +65,8 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
         if memory["stale"]:
             yield f"Stale: {memory['stale']}."
         yield from memory["evidence"]
+        if subfacts:
+            yield from ("\nIts subfacts:", *(line for each in subfacts for line in entry(each)))
         for merge in merged:
             yield from ("\nMerged into it:", *entry(merge["memory"], _source(merge["memory"])))
         if said:
@@ -74,8 +76,9 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     api = engine_api(workspace)
     found, said = api.browsing.show(memory_id=memory_id), api.history.origin(memory_id=memory_id)
     merged = api.pairs.merged_into(memory_id=memory_id)
+    subfacts = api.browsing.relatives(memory_id=memory_id)["subfacts"]
     report(
-        {**found, "origin": said, "merged": [each["memory"] for each in merged]},
+        {**found, "origin": said, "subfacts": subfacts, "merged": [each["memory"] for each in merged]},
         as_json,
         lambda _: describe(found),
     )
@@ -94,7 +97,10 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
     """
 
     def describe(revisions: list[RevisionView]) -> Iterator[str]:
+        has_several_values = len({each["id"] for each in revisions}) > 1
         for each in revisions:
+            if has_several_values and each["revision"] == 1:
+                yield f"The value {each['id']}:"
             reason = f": {each['reason']}" if each["reason"] else ""
             when = format_moment(each["revised_at"])
             yield f"{each['revision']}. {when}  {each['action']} by {each['revised_by']}{reason}"

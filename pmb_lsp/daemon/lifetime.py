@@ -17,6 +17,7 @@ from pmb_lsp.daemon.host import Host
 from pmb_lsp.daemon.listener import listen, remove_socket, withdraw
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.erasure import resume_erasures, settle_erasures
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.workspace.logs import log_to_file
 from pmb_lsp.workspace.registry import StoreFolder
@@ -34,6 +35,7 @@ def run_engine(store: StoreFolder) -> NoReturn:
     except PmbError:
         remove_socket(address)
         raise
+    resume_erasures(engine)
     engine.want_model()
     gc.freeze()  # else each full collection walks every memory, and a query waits for it
     gc.enable()
@@ -93,6 +95,7 @@ def _tend(engine: Engine, host: Host, address: Address) -> str:
             engine.tend_stores()
             engine.reload_settings()
             engine.end_idle_turns()
+            settle_erasures(engine)
         except PmbError as error:
             log.warning("%s", error)
     return "asked to stop"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NotRequired, TypedDict
 
 from pmb_lsp.dashboard import settings
-from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.rpc import secrets
 from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument
@@ -25,10 +25,6 @@ _DONE = {
     "undo": "Undone",
     "unpin": "Unpinned",
 }
-
-
-class ChangedMeanwhileError(PmbError):
-    """The memory is no longer as the page showed it."""
 
 
 class Done(TypedDict):
@@ -52,19 +48,16 @@ def run(api: Api, body: bytes) -> Done:
 
 
 def _revise(api: Api, command: str, argument: Argument) -> Done:
-    """`revision`, if it is given, is the one that the person was looking at."""
     before = api.browsing.show(memory_id=argument.require("id", str), patient=False)
-    if argument.get("revision", int) not in (None, before["revision"]):
-        advice = "Save again to replace that" if command == "pmb.edit" else "Nothing was done"
-        raise ChangedMeanwhileError(f"It has changed meanwhile, and reads {_quoted(before)}. {advice}.")
     if argument.rule and isinstance(argument.rule, str):  # the form has no field for its language
         argument.rule = before["details"].get("rule", {}) | {"pattern": argument.rule}
-    ON_A_MEMORY[command](api, before["id"], argument)
-    after = api.browsing.history(memory_id=before["id"])[-1]
+    answer = ON_A_MEMORY[command](api, before["id"], argument)
+    also = answer.get("also") if isinstance(answer, dict) else None
+    *_, after = (each for each in api.browsing.history(memory_id=before["id"]) if each["id"] == before["id"])
     if after["revision"] == before["revision"]:  # an undo would take back an older change
         return {"message": f"As it was: {_quoted(after)}"}
     return {
-        "message": f"{_DONE.get(after['action'], 'Done')}: {_quoted(after)}",
+        "message": f"{_DONE.get(after['action'], 'Done')}: {_quoted(after)} {also or ''}".rstrip(),
         "undo": _request("pmb.undo", id=after["id"], revision=after["revision"]),
     }
 
@@ -76,8 +69,11 @@ def _remember(api: Api, argument: Argument) -> Done:
 
 
 def _delete(api: Api, argument: Argument) -> Done:
-    places = "; ".join(api.corrections.delete(memory_id=argument.require("id", str))["unreachable"])
-    return {"message": f"Erased. Copies may remain in: {places}" if places else "Erased.", "go": "timeline"}
+    deleted = api.corrections.delete(
+        memory_id=argument.require("id", str), revision=argument.revision, along=argument.get("along", list)
+    )
+    sentences = ["Erased.", deleted["also"], f"Copies may remain in: {'; '.join(deleted['unreachable'])}"]
+    return {"message": " ".join(filter(None, sentences)), "go": "timeline"}
 
 
 def _set_trial(api: Api, argument: Argument) -> Done:

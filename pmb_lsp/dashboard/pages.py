@@ -95,6 +95,7 @@ def _memory(api: Api, query: _Query) -> _Contents:
     revisions = api.browsing.history(memory_id=memory["id"])[::-1]
     return {
         "memory": memory,
+        **api.browsing.relatives(memory_id=memory["id"]),
         "revisions": revisions[_offset(query) :][: PAGE_SIZE + 1],
         "on_trial": any(t["running"] and t["lesson_ulid"] == memory["id"] for t in api.evidence.trials()),
     }

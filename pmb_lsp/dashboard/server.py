@@ -21,12 +21,19 @@ from starlette.staticfiles import StaticFiles
 from pmb_lsp.dashboard import actions, pages
 from pmb_lsp.dashboard.guard import Guard
 from pmb_lsp.dashboard.rendering import render
-from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError, RefusedError, UnavailableError
+from pmb_lsp.domain.errors import (
+    ChangedMeanwhileError,
+    InvalidInputError,
+    NotFoundError,
+    PmbError,
+    RefusedError,
+    UnavailableError,
+)
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.dispatch import explained
-from pmb_lsp.rpc.wire import LOOPBACK
+from pmb_lsp.rpc.wire import LOOPBACK, data_of
 
 USUAL_PORT = 8765
 _MAX_BODY_BYTES = 4 * 1024 * 1024
@@ -34,7 +41,7 @@ _STATUSES = {
     InvalidInputError: 400,
     RefusedError: 403,
     NotFoundError: 404,
-    actions.ChangedMeanwhileError: 409,
+    ChangedMeanwhileError: 409,
     UnavailableError: 503,
 }
 
@@ -99,7 +106,7 @@ class Dashboard:
             answer, status = await run_in_threadpool(self._ask, question), 200
         except Exception as error:  # noqa: BLE001 - a failure is contained to its request
             failure = explained(error)
-            answer, status = {"message": str(failure)}, _status(failure)
+            answer, status = {"message": str(failure), **data_of(failure)}, _status(failure)
         return Response(json.dumps(answer), status, media_type="application/json")
 
     def _ask(self, question: Callable[[Api], _Answer]) -> _Answer:

@@ -17,6 +17,14 @@ class RefusedError(PmbError):
     """The request would undo a person's decision."""
 
 
+class ChangedMeanwhileError(PmbError):
+    """The memory is no longer as the person saw it. The message shows it as of `revision`."""
+
+    def __init__(self, message: str, revision: int) -> None:
+        super().__init__(message)
+        self.revision = revision
+
+
 class UnavailableError(PmbError):
     """The engine, the store or the model cannot be used."""
 

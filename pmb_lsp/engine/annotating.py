@@ -97,6 +97,7 @@ class Annotating(Placing):
 def _annotation(memory: Memory, location: Location, evidence: str | None, source: Source) -> Annotation:
     return {
         "id": memory.id,
+        "revision": memory.revision,
         "kind": memory.kind,
         "is_lesson": memory.is_lesson,
         "headline": headline(memory.content, _HEADLINE_LENGTH),

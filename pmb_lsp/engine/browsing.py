@@ -11,6 +11,7 @@ from pmb_lsp.earned.findings import deciding_mark
 from pmb_lsp.earned.wording import explanation
 from pmb_lsp.engine.placing import Placing
 from pmb_lsp.engine.presenting import goal_view, memory_view
+from pmb_lsp.engine.relatives import erased_with, other_values_of, subfacts_of
 from pmb_lsp.engine.reviewing import Reviewing
 from pmb_lsp.engine.service import BRIEFLY, PATIENTLY
 from pmb_lsp.rpc.views import (
@@ -20,6 +21,7 @@ from pmb_lsp.rpc.views import (
     MemoryDetail,
     MemoryView,
     Place,
+    Relatives,
     RevisionView,
     ToldLesson,
     ToldView,
@@ -53,9 +55,15 @@ class Browsing(Reviewing, Placing):
         return {**self._listed(located), "evidence": warnings + evidence, "shared": is_shared}
 
     def history(self, *, memory_id: str) -> list[RevisionView]:
+        """A keyed fact's has those of its key's other values too."""
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
-            revisions = self.engine.tables[memory.scope].history(memory.id)
+            values = sorted(
+                [*other_values_of(self.engine, memory), memory], key=lambda each: each.occurred_at
+            )
+            revisions = [
+                each for value in values for each in self.engine.tables[value.scope].history(value.id)
+            ]
         return [
             {
                 **memory_view(each),
@@ -66,6 +74,14 @@ class Browsing(Reviewing, Placing):
             }
             for each in revisions
         ]
+
+    def relatives(self, *, memory_id: str) -> Relatives:
+        with self.engine.locked():
+            memory = self.engine.catalog.get(memory_id)
+            return {
+                "subfacts": [memory_view(each) for each in subfacts_of(self.engine, memory)],
+                "erased_with": [memory_view(each) for each in erased_with(self.engine, memory)],
+            }
 
     def locate(self, *, memory_id: str) -> Place | None:
         with self.engine.locked():

@@ -40,6 +40,11 @@ class Catalog:
             return memory
         raise NotFoundError(f"unknown id: no memory has the id {headline(memory_id, 40)!r}")
 
+    def deleted(self, memory_id: str) -> Memory | None:
+        """The empty memory that a deleted one left."""
+        memory = self._memories.get(memory_id.strip().upper())
+        return memory if memory and memory.state == "deleted" else None
+
     def select(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
         """Newest first."""
         wanted = None if kinds is None else set(kinds)

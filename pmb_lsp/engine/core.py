@@ -14,6 +14,7 @@ from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.catalog import Catalog
 from pmb_lsp.engine.evidence.workbench import Workbench
 from pmb_lsp.engine.ledger import Ledger
+from pmb_lsp.engine.rejections import RejectionIndex
 from pmb_lsp.engine.sources import Sources
 from pmb_lsp.engine.tracking.trails import Trails
 from pmb_lsp.recall.ageing import is_due_for_archive
@@ -75,6 +76,7 @@ class Engine:
         self.ledger = Ledger(self.records, project)
         self.workbench = Workbench()
         self.catalog = Catalog()
+        self.rejections = RejectionIndex(table.database for table in self.tables.values())
         self.sources = Sources()
         self.changes = Changes()
         self.index = SearchIndex()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
 from pmb_lsp.domain.author import is_person
@@ -11,19 +11,28 @@ from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, keyed_body
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.conflicts import require_as_seen, require_newest
 from pmb_lsp.engine.erasing import Erasing
 from pmb_lsp.engine.last_word import require_may_change
-from pmb_lsp.engine.pairs.twins import survivor_of, unmerged
+from pmb_lsp.engine.pairs.twins import MERGED_INTO, carried_over, survivor_of, unmerged
 from pmb_lsp.engine.presenting import goal_view, memory_view
 from pmb_lsp.engine.service import PATIENTLY
-from pmb_lsp.rpc.views import GoalView, MemoryView
+from pmb_lsp.rpc.naming import named
+from pmb_lsp.rpc.views import Changed, GoalView, MemoryView
 
 _Changes = dict[str, Any]
 
 
 class Correcting(Erasing):
     def edit(
-        self, *, memory_id: str, text: str | None, anchor: str | None, rule: Any, why: str | None
+        self,
+        *,
+        memory_id: str,
+        text: str | None,
+        anchor: str | None,
+        rule: Any,
+        why: str | None,
+        revision: int | None = None,
     ) -> MemoryView:
         """An empty anchor detaches the memory from its code, and an empty rule removes its rule."""
         if text is None and anchor is None and rule is None:
@@ -41,9 +50,9 @@ class Correcting(Erasing):
                 changed["details"] = with_rule_moved(replace(memory, **changed))
             return changed
 
-        return memory_view(self._revise(memory_id, "edit", changes, why))
+        return memory_view(self._revise(memory_id, "edit", changes, why, revision=revision))
 
-    def confirm(self, *, memory_id: str) -> MemoryView:
+    def confirm(self, *, memory_id: str, revision: int | None = None) -> MemoryView:
         """It is still true: of its code as that is now, or of the project if its code is gone."""
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
@@ -56,7 +65,9 @@ class Correcting(Erasing):
         elif memory.is_placed and memory.state == "live" and (here := located.memory.anchor):
             # An inferred anchor stays one, or it would begin to narrow the lesson's rule.
             changes["anchor"] = replace(self._resolve_anchor(str(here)), inferred=here.inferred)
-        return memory_view(self._revise(memory_id, "confirm", lambda _: changes, "still true"))
+        return memory_view(
+            self._revise(memory_id, "confirm", lambda _: changes, "still true", revision=revision)
+        )
 
     def allow(self, *, memory_id: str, path: str, line: int) -> MemoryView:
         """Let one line break the lesson's rule."""
@@ -74,8 +85,10 @@ class Correcting(Erasing):
 
         return memory_view(self._revise(memory_id, "allow", changes))
 
-    def forget(self, *, memory_id: str) -> MemoryView:
-        return memory_view(self._revise(memory_id, "forget", _forgotten, whole_tree=True))
+    def forget(self, *, memory_id: str, revision: int | None = None) -> Changed:
+        return self._with_subfacts(
+            self._revise(memory_id, "forget", _forgotten, whole_tree=True, revision=revision)
+        )
 
     def forget_auto(self) -> list[MemoryView]:
         """Take back the journal's own entries, but for those that a person has since pinned or changed."""
@@ -96,27 +109,32 @@ class Correcting(Erasing):
                 for each in self.engine.commit(self.caller.key, write)
             ]
 
-    def restore(self, *, memory_id: str) -> MemoryView:
-        return memory_view(self._revise(memory_id, "restore", self._restored, whole_tree=True))
+    def restore(self, *, memory_id: str) -> Changed:
+        return self._bring_back(memory_id, "restore")
 
     def pin(self, *, memory_id: str, pinned: bool) -> MemoryView:
         return memory_view(
             self._revise(memory_id, "pin" if pinned else "unpin", lambda _: {"pinned": pinned})
         )
 
-    def undo(self, *, memory_id: str) -> MemoryView:
+    def undo(self, *, memory_id: str, revision: int | None = None) -> Changed:
         """Go back one revision. A text that returns gets its evidence back."""
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
             revisions = self.engine.tables[memory.scope].history(memory.id)
+        require_newest(memory, revision)
         if len(revisions) < 2:
             raise InvalidInputError(f"{memory.id} has not been changed; to take it back, forget it")
         before, why = revisions[-2], f"of the {memory.action}"
         if before.scope != memory.scope:
-            return self.move(memory_id=memory.id, scope=before.scope)
-        if before.state != memory.state and before.state != "merged":
-            back = self._restored if before.state == "live" else _forgotten
-            return memory_view(self._revise(memory.id, "undo", back, why, whole_tree=True))
+            return {**self.move(memory_id=memory.id, scope=before.scope), "also": None}
+        if before.state == "live" != memory.state:
+            return self._bring_back(memory.id, "undo", why)
+        if before.state not in (memory.state, "merged"):
+            return self._with_subfacts(self._revise(memory.id, "undo", _forgotten, why, whole_tree=True))
+        with self.engine.locked():
+            survivor = survivor_of(self.engine, before) if before.state == "merged" != memory.state else None
+        also = self._carry_over(before, survivor) if survivor else None
 
         def changes(_: Memory) -> _Changes:
             if before.state == "merged" and survivor_of(self.engine, before) is None:
@@ -124,7 +142,7 @@ class Correcting(Erasing):
             names = ("content", "wording", "details", "anchor", "pinned", "state")
             return {name: getattr(before, name) for name in names}
 
-        return memory_view(self._revise(memory.id, "undo", changes, why))
+        return {**memory_view(self._revise(memory.id, "undo", changes, why)), "also": also}
 
     def update_goal(
         self, *, memory_id: str, status: str | None, progress: int | None, note: str | None
@@ -144,6 +162,52 @@ class Correcting(Erasing):
         # Reporting progress undoes nobody's correction.
         return goal_view(self._revise(memory_id, "update", changes, note, guarded=False))
 
+    def _bring_back(self, memory_id: str, action: str, why: str | None = None) -> Changed:
+        with self.engine.locked():
+            survivor = self.engine.catalog.find(
+                self.engine.catalog.get(memory_id).details.get(MERGED_INTO, "")
+            )
+            past = self.engine.tables[survivor.scope].history(survivor.id) if survivor else []
+        restored = self._revise(memory_id, action, self._restored, why, whole_tree=True)
+        # A survivor that has been changed since keeps what it was given.
+        if survivor and (survivor.action, survivor.reason) == ("carry over", f"from {restored.id}"):
+            as_before = {"pinned": past[-2].pinned, "details": past[-2].details}
+            self._unkeyed._revise(
+                survivor.id, "undo", lambda _: as_before, "of the merge", revision=survivor.revision
+            )
+        return self._with_subfacts(restored)
+
+    def _carry_over(self, memory: Memory, survivor: Memory) -> str | None:
+        """Ahead of a merge, give the survivor the other's pin and rule. Returns a sentence on that."""
+        changes = carried_over(memory, survivor)
+        if not changes:
+            return None
+        self._unkeyed._revise(
+            survivor.id, "carry over", lambda _: changes, f"from {memory.id}", revision=survivor.revision
+        )
+        news = ["is pinned"] if "pinned" in changes else []
+        if "details" in changes:
+            place = survivor.chosen_anchor or "the whole project"
+            news.append(f"has the rule {memory.details['rule']['pattern']}, on {place}")
+        return f"The one that stays now {' and '.join(news)}."
+
+    @property
+    def _unkeyed(self) -> Self:
+        """For a further write of one request. The request's key stands for a single write."""
+        return replace(self, caller=replace(self.caller, key=None))
+
+    def _with_subfacts(self, memory: Memory) -> Changed:
+        """Names those that its newest revision took along."""
+        with self.engine.locked():
+            along = [
+                memory_view(each)
+                for each in self._subfacts(memory)
+                if (each.state, each.action) == (memory.state, memory.action)
+                and each.revised_at >= memory.revised_at
+            ]
+        verb = "came back" if memory.state == "live" else "went"
+        return {**memory_view(memory), "also": f"With it {verb} {named(along)}." if along else None}
+
     def _restored(self, memory: Memory) -> _Changes:
         if memory.state == "superseded":
             raise InvalidInputError(f"{memory.id} was replaced by a newer value; edit the live one instead")
@@ -161,6 +225,7 @@ class Correcting(Erasing):
         *,
         guarded: bool = True,
         whole_tree: bool = False,
+        revision: int | None = None,
     ) -> Memory:
         reason = require_text(reason, "the reason") if reason and reason.strip() else None
         with self.engine.locked():
@@ -169,6 +234,7 @@ class Correcting(Erasing):
             parts = (fact for fact in self._subfacts(known) if _went_with(fact, known)) if whole_tree else ()
 
             def write() -> None:
+                require_as_seen(table, table.get(known.id), revision)
                 for each in [known, *parts]:
                     memory = table.get(each.id)  # another engine may just have revised a user-wide one
                     changes = changes_to(memory)

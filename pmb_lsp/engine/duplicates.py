@@ -23,11 +23,11 @@ def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory
         if memory.state == "live":
             return memory
         survivor = survivor_of(engine, memory)
-        # A person's words are not exchanged for an agent's, unless a person chose that.
+        # A person's words are not exchanged for others, unless a person chose that.
         if (
             survivor
             and survivor.scope == draft.scope
-            and (not is_person(author) or is_person(memory.revised_by) or is_person(survivor.author))
+            and (not is_person(author) or is_person(memory.revised_by))
         ):
             return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
     return None

@@ -1,25 +1,24 @@
 """Taking a memory out of its file: into the other scope, or out of existence."""
 
 import time
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
+from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_choice, require_portable
 from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.engine.conflicts import require_as_seen
+from pmb_lsp.engine.erasure import erase_texts
 from pmb_lsp.engine.last_word import require_may_change
-from pmb_lsp.engine.pairs.twins import MERGED_INTO, twins_of
+from pmb_lsp.engine.pairs.twins import MERGED_INTO
 from pmb_lsp.engine.presenting import memory_view
+from pmb_lsp.engine.relatives import erased_with, subfacts_of
 from pmb_lsp.engine.service import Service
-from pmb_lsp.recall.words import terms
+from pmb_lsp.rpc.naming import named
 from pmb_lsp.rpc.views import Deleted, MemoryView
-from pmb_lsp.store.backups import erase_from_backups
-from pmb_lsp.store.database import Database
-from pmb_lsp.store.erasure import erase_traces
-from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.store.erasure import ErasureTable
 
 _OUT_OF_REACH = [
     "the transcripts and contexts of agents that were told it",
@@ -56,64 +55,42 @@ class Erasing(Service):
             engine.commit(None, lambda: source.erase(memory, "moved", author), memory.scope)
             return memory_view(moved)
 
-    def delete(self, *, memory_id: str) -> Deleted:
-        if is_agent(self.caller.author):
-            raise RefusedError("only a person can delete a memory; an agent can forget one")
+    def delete(
+        self, *, memory_id: str, revision: int | None = None, along: list[str] | None = None
+    ) -> Deleted:
+        """`along` has the ids that the person was shown as going with it. Asking again does no harm."""
         engine = self.engine
         with engine.locked():
-            memory = engine.catalog.get(memory_id)
-            tree = [memory, *self._subfacts(memory)]
-            doomed = [*tree, *(twin for each in tree for twin in twins_of(engine, each))]
-            texts = {m.id: {each.content for each in engine.tables[m.scope].history(m.id)} for m in doomed}
-            own = [each.database for each in engine.tables.values()]
-            # Copies go first: once the memory itself is gone, nothing says what to look for.
-            missed = [fault for store in self._stores_that_knew(memory) for fault in _erase_in(store, texts)]
-            missed += [fault for database in own for fault in _erase_copies(database, texts)]
+            to_erase = self._to_erase(memory_id, revision, along)
 
-            def write(scope: Scope) -> None:
-                for each in (each for each in doomed if each.scope == scope):
-                    engine.tables[scope].erase(each, "deleted", self.caller.author)
+            def note(scope: Scope) -> list[str]:
+                ids = [each.id for each in to_erase if scope in ("project", each.scope)]
+                ErasureTable(engine.tables[scope].database).add(ids, self.caller.author)
+                return ids
 
-            # Its own file goes last, for the same reason.
-            for scope in sorted({each.scope for each in doomed}, key=lambda scope: scope == memory.scope):
-                engine.commit(None, partial(write, scope), scope)
+            # This repository notes them all, at once. Any engine can finish those that are user-wide.
+            ids = engine.commit(self.caller.key, partial(note, "project"))
+            engine.commit(None, partial(note, "user"), "user")
+            missed = erase_texts(engine)
+            memory, *others = to_erase
             if survivor := engine.catalog.find(memory.details.get(MERGED_INTO, "")):
                 missed.append(f"the memory {survivor.id}, which it was merged into")
-            missed += [
-                f"{each.path}-wal, while another process reads it" for each in own if not each.empty_log()
-            ]
-        return {"ids": list(texts), "unreachable": [*missed, *_OUT_OF_REACH]}
+        also = f"With it went {named([*map(memory_view, others)])}." if others else None
+        return {"ids": ids, "also": also, "unreachable": [*missed, *_OUT_OF_REACH]}
+
+    def _to_erase(self, memory_id: str, revision: int | None, along: list[str] | None) -> list[Memory]:
+        """The memory first. Call with the lock."""
+        if is_agent(self.caller.author):
+            raise RefusedError("only a person can delete a memory; an agent can forget one")
+        if blank := self.engine.catalog.deleted(memory_id):
+            return [blank]
+        memory = self.engine.catalog.get(memory_id)
+        require_as_seen(self.engine.tables[memory.scope], memory, revision)
+        others = erased_with(self.engine, memory)
+        if along is not None and (unseen := [memory_view(each) for each in others if each.id not in along]):
+            message = f"It has changed meanwhile, and would also take {named(unseen)}."
+            raise ChangedMeanwhileError(message, memory.revision)
+        return [memory, *others]
 
     def _subfacts(self, memory: Memory) -> list[Memory]:
-        under = self.engine.tables[memory.scope].under(memory.id)
-        return [each for each in under if each.state in ("live", "forgotten")]
-
-    def _stores_that_knew(self, memory: Memory) -> list[StoreFolder]:
-        """Other repositories' agents may have been told a memory that is, or was, user-wide."""
-        own = self.engine.store
-        if all(each.scope == "project" for each in self.engine.tables[memory.scope].history(memory.id)):
-            return []
-        return [
-            store
-            for path in own.path.parent.iterdir()
-            if (store := StoreFolder(path)) != own and store.database.exists()
-        ]
-
-
-def _erase_in(store: StoreFolder, texts: dict[str, set[str]]) -> list[str]:
-    """Returns what could not be reached."""
-    try:
-        with closing(Database(store.database, may_migrate=False)) as database:
-            missed = _erase_copies(database, texts)
-            if not database.empty_log():
-                missed.append(f"{store.database}-wal, while another process reads it")
-            return missed
-    except UnavailableError as error:
-        return [f"another repository's store ({error})"]
-
-
-def _erase_copies(database: Database, texts: dict[str, set[str]]) -> list[str]:
-    with database.transaction():
-        for memory_id, wordings in texts.items():
-            erase_traces(database, memory_id, wordings, terms)
-    return erase_from_backups(database.path, texts, terms)
+        return [each for each in subfacts_of(self.engine, memory) if each.state in ("live", "forgotten")]

@@ -1,7 +1,6 @@
 """The person has the last word: an agent cannot undo what a person wrote or corrected."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain
 
 from pmb_lsp.domain.author import is_agent, is_person
@@ -10,12 +9,8 @@ from pmb_lsp.domain.memory import Draft, Memory, text_identity
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.pairs.twins import MERGED_INTO, merged_through, survivor_of
 from pmb_lsp.recall.differences.comparing import difference
-from pmb_lsp.recall.words import terms
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.pairs import PairTable, Rejection
-
-# Of each scope, the newest that are known in other words too. Word for word, all are.
-RECENT_REJECTIONS = 200
+from pmb_lsp.store.pairs import PairTable
 
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
@@ -40,14 +35,6 @@ def require_not_rejected(engine: Engine, draft: Draft, author: str) -> None:
         require_may_change(engine.tables[memory.scope], memory, author, "bring back the text that it had")
 
 
-def recent_rejections(engine: Engine) -> dict[Rejection, frozenset[str]]:
-    """Each with its terms."""
-    found: dict[Rejection, frozenset[str]] = {}
-    for table in engine.tables.values():
-        found |= _rejections_up_to(table, PairTable(table.database).last_rejection())
-    return found
-
-
 def has_lost(memory: Memory, text: str) -> bool:
     """Whether a memory that once said this no longer does."""
     return memory.state == "forgotten" or difference(memory.content, text) is not None
@@ -62,15 +49,7 @@ def _that_lost(engine: Engine, text: str) -> Iterator[Memory]:
             yield from () if survivor_of(engine, memory) else merged_through(engine, memory)
         elif memory.state != "live" or memory.identity not in identities:
             yield memory
-    rejections = recent_rejections(engine)
-    own = frozenset(terms(text) if rejections else ())
-    for rejection, its in rejections.items():
-        now = engine.catalog.find(rejection.memory_id) if 3 * len(own & its) >= len(own) else None
+    for rejection in engine.rejections.sharing_words(text):
+        now = engine.catalog.find(rejection.memory_id)
         if now and difference(text, rejection.text) is None and has_lost(now, rejection.text):
             yield now
-
-
-@lru_cache(maxsize=2)
-def _rejections_up_to(table: MemoryTable, _last: int) -> dict[Rejection, frozenset[str]]:
-    rejections = PairTable(table.database).rejections(RECENT_REJECTIONS)
-    return {each: frozenset(terms(each.text)) for each in rejections}

@@ -1,11 +1,10 @@
 """An agent's way to ask for a change that only a person may make."""
 
 import time
-from dataclasses import replace
 
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import InvalidInputError, RefusedError
-from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
+from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.correcting import Correcting
 from pmb_lsp.rpc.views import MemoryView
 from pmb_lsp.store.proposals import Proposal
@@ -25,18 +24,22 @@ class Proposing(Correcting):
         proposal = Proposal(memory.id, memory.revision, wanted, reason, self.caller.author, time.time())
         self.engine.commit(self.caller.key, lambda: self.engine.records.proposals.save(proposal))
 
-    def accept(self, *, memory_id: str) -> MemoryView:
-        """To decline a proposal, confirm or change the memory."""
+    def accept(self, *, memory_id: str, proposal: str | None = None) -> MemoryView:
+        """`proposal` is the stamp of the one that was shown. To decline, confirm or change the memory."""
         if is_agent(self.caller.author):
             raise RefusedError("only a person can accept a proposal")
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
-            proposal = self.engine.records.proposals.all().get(memory.id)
-        if proposal is None or proposal.revision != memory.revision:
+            waiting = self.engine.records.proposals.all().get(memory.id)
+        if waiting is None or waiting.revision != memory.revision:
             raise InvalidInputError(f"no proposal is waiting on {memory.id}")
-        if proposal.text is None:
+        if proposal not in (None, waiting.stamp):
+            change = "to forget it" if waiting.text is None else f"“{printable(waiting.text)}”"
+            message = f"The proposal has changed meanwhile, and is now {change}."
+            raise ChangedMeanwhileError(message, memory.revision)
+        if waiting.text is None:
             return self.forget(memory_id=memory.id)
         if memory.state != "live":
-            replace(self, caller=replace(self.caller, key=None)).restore(memory_id=memory.id)
-        why = f"proposed by {proposal.author}: {proposal.why}"
-        return self.edit(memory_id=memory.id, text=proposal.text, anchor=None, rule=None, why=why)
+            self._unkeyed.restore(memory_id=memory.id)
+        why = f"proposed by {waiting.author}: {waiting.why}"
+        return self.edit(memory_id=memory.id, text=waiting.text, anchor=None, rule=None, why=why)

@@ -1,5 +1,6 @@
 """Writing new memories."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict
@@ -17,6 +18,8 @@ from pmb_lsp.engine.read_first import WARNING, ReadFirst
 from pmb_lsp.engine.service import Service
 from pmb_lsp.rpc.views import BatchResult, ItemError, KeyedFactResult, MemoryView
 from pmb_lsp.store.memories import MemoryTable
+
+_ON_A_LINE = re.compile(r".+:\d+")
 
 
 class _Stored(TypedDict, total=False):
@@ -51,10 +54,15 @@ class Recording(Service):
         result = BatchResult(ok=not errors, n=len(items) - len(errors), ids=ids, errors=errors)
         return result if missed is None else {"warning": WARNING, "missed": missed, **result}
 
-    def remember(self, *, text: str, anchor: str | None, scope: str, rule: Any) -> MemoryView:
+    def remember(
+        self, *, text: str, anchor: str | None, scope: str, rule: Any, source: str | None = None
+    ) -> MemoryView:
+        """`source` is the text of the file that the anchor's line was counted in."""
+        if source is not None and not _ON_A_LINE.fullmatch(anchor or ""):
+            raise InvalidInputError("source is only for an anchor on a line")
         content = require_text(text, "the text")
         lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
-        stored = self._store_one(lesson)
+        stored = self._store_one(lesson, source)
         with self.engine.locked():
             return memory_view(self.engine.catalog.get(stored["id"]))
 
@@ -65,8 +73,8 @@ class Recording(Service):
         stored = self._store_one({"type": "keyed_fact", **key, "value": value, "importance": importance})
         return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
 
-    def _read(self, raw: object) -> Item:
-        item = read_item(raw, self._resolve_anchor, self.caller.conversation)
+    def _read(self, raw: object, source: str | None = None) -> Item:
+        item = read_item(raw, partial(self._resolve_anchor, seen=source), self.caller.conversation)
         rule = item.draft.details.get("rule")
         details = with_rule(item.draft, rule) if rule else item.draft.details
         if conversation := self.caller.conversation:
@@ -78,8 +86,8 @@ class Recording(Service):
                     self.engine.workbench.turns[turn.id].recorded = True
         return replace(item, draft=replace(item.draft, details=details))
 
-    def _store_one(self, raw: object) -> _Stored:
-        item = self._read(raw)
+    def _store_one(self, raw: object, source: str | None = None) -> _Stored:
+        item = self._read(raw, source)
         return self.engine.commit(self.caller.key, partial(self._store, item), item.draft.scope)
 
     def _store_all(self, batch: dict[int, Item]) -> list[tuple[int, _Stored]]:

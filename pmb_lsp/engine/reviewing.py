@@ -11,7 +11,7 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.earned.evidence import Evidence
 from pmb_lsp.earned.wording import summary
 from pmb_lsp.engine.pairs.checker import checker_of
-from pmb_lsp.engine.pairs.views import waiting_pairs
+from pmb_lsp.engine.pairs.views import unseen_merges, waiting_pairs
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.service import PATIENTLY, Located, Service
 from pmb_lsp.rpc.pairs import PairView
@@ -42,6 +42,7 @@ _CONCERNS = {
     "stale": ("confirm", "reword", "forget"),
     "duplicate": (),
     "USEFUL": ("pin", "confirm"),
+    "merged": ("confirm",),
     "new": ("confirm", "reword", "forget"),
 }
 
@@ -55,7 +56,8 @@ class Reviewing(Service):
 
     def _review_of(self, live: list[Memory]) -> list[ReviewEntry]:
         """Of these, and of any other that has a proposal or is in one of the most pressing pairs."""
-        pairs = {pair["memory"]["id"]: pair for pair in reversed(waiting_pairs(self.engine, 0, _PAIRS))}
+        merges = unseen_merges(self.engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
+        pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(self.engine, 0, _PAIRS))]}
         with self.engine.locked():
             catalog, waiting = self.engine.catalog, self.engine.records.proposals.all()
             proposed = {
@@ -74,7 +76,9 @@ class Reviewing(Service):
             if concerns:
                 names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
                 actions = [
-                    _action(name, each.memory) for name in names if not (name == "try" and each.memory.pinned)
+                    _action(name, each.memory, waiting)
+                    for name in names
+                    if not (name == "try" and each.memory.pinned)
                 ]
                 if pair:
                     commands = [(action["command"], action["argument"]) for action in pair["actions"]]
@@ -161,12 +165,17 @@ def _paired(pair: PairView) -> str:
     other = f'{pair["other"]["id"]}, "{headline(pair["other"]["content"], _OTHER_LENGTH)}"'
     if pair["kind"] == "revived":
         return f"brought back? {pair['why']}: {other}"
+    if pair["kind"] == "merged":
+        return f"merged into it: {other}: {pair['why']}"
     what = "possible conflict with" if pair["kind"] == "conflict" else "near-duplicate of"
     return f"{what} {other}: {pair['why']}"
 
 
-def _action(name: str, memory: Memory) -> ReviewAction:
-    return {**_ACTIONS[name], "argument": {"id": memory.id, **_ACTIONS[name]["argument"]}}
+def _action(name: str, memory: Memory, proposals: dict[str, Proposal]) -> ReviewAction:
+    seen: dict[str, object] = {"id": memory.id, "revision": memory.revision}
+    if name == "accept":
+        seen["proposal"] = proposals[memory.id].stamp
+    return {**_ACTIONS[name], "argument": seen | _ACTIONS[name]["argument"]}
 
 
 def _status(evidence: Evidence, stale: str | None) -> str:

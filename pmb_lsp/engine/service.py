@@ -49,11 +49,16 @@ class Service:
     caller: Caller
     tracker: Tracker
 
-    def _resolve_anchor(self, written: str, *, lasting: bool = True) -> Anchor:
-        """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code."""
+    def _resolve_anchor(self, written: str, *, lasting: bool = True, seen: str | None = None) -> Anchor:
+        """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code.
+
+        `seen` is the file's text when the person chose the place. The anchor is followed from there.
+        """
         checkout = self.caller.checkout
 
         def own_text(path: str) -> Source | None:
+            if seen is not None:
+                return Source(path, seen)
             with self.engine.locked():
                 is_open = self.engine.sources.is_open_in(self.caller.connection, checkout, path)
             return self._newest_text(path) if is_open else saved_source(checkout, path)

@@ -33,15 +33,17 @@ def on_memory(document: Document, memory: Annotation, *, can_prompt: bool) -> li
         choices.insert(0, ("Edit", "pmb.edit", {}))
     else:  # such a client has no undo of its own either
         next(extra for _, name, extra in choices if name == "pmb.forget")["offerUndo"] = True
+    seen = {"id": memory["id"], "revision": memory["revision"]}
     return [
-        _action(display.command(f"{label}: {text}", name, document, id=memory["id"], **extra))
+        _action(display.command(f"{label}: {text}", name, document, **seen, **extra))
         for label, name, extra in choices
     ]
 
 
 def to_reanchor(document: Document, memory: Annotation, line: int) -> types.CodeAction:
     title = f"Re-anchor here: {clip(memory['headline'], _TEXT_LENGTH)}"
-    return _action(display.command(title, "pmb.reanchor", document, id=memory["id"], line=line))
+    seen = {"id": memory["id"], "revision": memory["revision"]}
+    return _action(display.command(title, "pmb.reanchor", document, **seen, line=line))
 
 
 def to_remember(document: Document, line: int) -> types.CodeAction:

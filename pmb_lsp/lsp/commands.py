@@ -19,6 +19,7 @@ from pmb_lsp.lsp.undo import KeptCorrections, offer_undo
 from pmb_lsp.rpc.actions import ON_A_MEMORY, ON_A_REPOSITORY, Argument
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import Place
+from pmb_lsp.rpc.wire import data_of
 
 _MENU_TEXT_LENGTH = 200
 # These wait for indexing, or for the model.
@@ -30,7 +31,12 @@ _ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
     **ON_A_MEMORY,
     "pmb.locate": lambda api, memory_id, _: _as_uri(api.browsing.locate(memory_id=memory_id)),
     "pmb.reanchor": lambda api, memory_id, argument: api.corrections.edit(
-        memory_id=memory_id, text=None, anchor=_anchor_at_cursor(argument), rule=None, why=None
+        memory_id=memory_id,
+        text=None,
+        anchor=_anchor_at_cursor(argument),
+        rule=None,
+        why=None,
+        revision=argument.revision,
     ),
     "pmb.allow": lambda api, memory_id, argument: api.corrections.allow(
         memory_id=memory_id,
@@ -46,6 +52,7 @@ _ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
         or (None if argument.is_user_wide else _anchor_at_cursor(argument)),
         rule=argument.rule,
         scope=argument.get("scope", str) or "project",
+        source=argument.get("source", str),
     ),
 }
 COMMANDS = [*_ON_A_MEMORY, *_ON_A_REPOSITORY, "pmb.open"]
@@ -63,7 +70,9 @@ def _handler(name: str) -> Callable[..., Awaitable[object]]:
             # Lua writes an empty object as an empty array.
             return await _execute(ls, name, Argument(arguments[0] or {} if arguments else {}))
         except PmbError as error:
-            raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from error
+            raise JsonRpcException(
+                str(error), types.LSPErrorCodes.RequestFailed, data_of(error) or None
+            ) from error
 
     return handle
 
@@ -86,7 +95,7 @@ async def _execute(server: MemoryServer, name: str, argument: Argument) -> Any:
         lambda api: _ON_A_MEMORY[name](api, memory_id, argument)
     )
     if name == "pmb.forget" and argument.get("offerUndo", bool):
-        server.in_background(offer_undo(server, owner, "Forgotten", answer))
+        server.in_background(offer_undo(server, owner, "Forgotten", answer, answer["also"]))
     return answer
 
 
@@ -137,6 +146,6 @@ async def _offer_actions(server: MemoryServer, memory_ids: list[str], uri: str |
         actions = {label: (name, extra) for label, name, extra in offered}
         if label := await ask(server, title, list(actions)):
             name, extra = actions[label]
-            await run(name, memory["id"], **extra | {"offerUndo": True})
+            await run(name, memory["id"], **extra | {"offerUndo": True, "revision": memory["revision"]})
     except PmbError as error:
         tell(server, f"pmb-lsp: {error}", types.MessageType.Error)

@@ -30,7 +30,7 @@ def as_markdown(memories: Sequence[MemoryDetail], *, commands_on: str | None) ->
 
 def _links(memory: MemoryDetail, uri: str) -> str:
     def link(label: str, name: str, extra: dict[str, object]) -> str:
-        arguments = json.dumps([{"id": memory["id"], "uri": uri, **extra}])
+        arguments = json.dumps([{"id": memory["id"], "revision": memory["revision"], "uri": uri, **extra}])
         return f"[{label}](command:{name}?{quote(arguments, safe='')})"
 
     actions = memory_actions(

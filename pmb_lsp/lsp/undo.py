@@ -23,8 +23,11 @@ class KeptCorrections:
                 self._server.in_background(offer_undo(self._server, link, "Kept as a lesson", lesson))
 
 
-async def offer_undo(server: MemoryServer, link: EngineLink, what: str, memory: MemoryView) -> None:
-    if await ask(server, f"{what}: {headline(memory['content'], _TEXT_LENGTH)}", ["Undo"]):
+async def offer_undo(
+    server: MemoryServer, link: EngineLink, what: str, memory: MemoryView, also: str | None = None
+) -> None:
+    message = f"{what}: {headline(memory['content'], _TEXT_LENGTH)}"
+    if await ask(server, f"{message} · {also}" if also else message, ["Undo"]):
         is_live = memory["state"] == "live"
         await link.call(
             lambda api: (api.corrections.forget if is_live else api.corrections.restore)(

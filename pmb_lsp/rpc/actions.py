@@ -7,6 +7,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.impact import describe_impact
+from pmb_lsp.rpc.pairs import Revisions
 
 _Value = TypeVar("_Value")
 
@@ -18,6 +19,11 @@ class Argument:
         self._fields = fields
         self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
         self.is_user_wide = fields.get("scope") == "user"
+        self.revision = self.get("revision", int)  # the one that the person saw
+
+    @property
+    def revisions(self) -> Revisions:
+        return self.revision, self.get("otherRevision", int)
 
     def get(self, name: str, kind: type[_Value]) -> _Value | None:
         value = self._fields.get(name)
@@ -33,11 +39,19 @@ class Argument:
 
 ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
     "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id, patient=False),
-    "pmb.forget": lambda api, memory_id, _: api.corrections.forget(memory_id=memory_id),
-    "pmb.confirm": lambda api, memory_id, _: api.corrections.confirm(memory_id=memory_id),
+    "pmb.forget": lambda api, memory_id, argument: api.corrections.forget(
+        memory_id=memory_id, revision=argument.revision
+    ),
+    "pmb.confirm": lambda api, memory_id, argument: api.corrections.confirm(
+        memory_id=memory_id, revision=argument.revision
+    ),
     "pmb.origin": lambda api, memory_id, _: api.history.origin(memory_id=memory_id),
-    "pmb.undo": lambda api, memory_id, _: api.corrections.undo(memory_id=memory_id),
-    "pmb.accept": lambda api, memory_id, _: api.corrections.accept(memory_id=memory_id),
+    "pmb.undo": lambda api, memory_id, argument: api.corrections.undo(
+        memory_id=memory_id, revision=argument.revision
+    ),
+    "pmb.accept": lambda api, memory_id, argument: api.corrections.accept(
+        memory_id=memory_id, proposal=argument.get("proposal", str)
+    ),
     "pmb.history": lambda api, memory_id, _: api.browsing.history(memory_id=memory_id),
     "pmb.move": lambda api, memory_id, argument: api.corrections.move(
         memory_id=memory_id, scope=argument.require("scope", str)
@@ -46,10 +60,10 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
         memory_id=memory_id, shared=argument.get("shared", bool) is not False
     ),
     "pmb.merge": lambda api, memory_id, argument: api.pairs.merge(
-        memory_id=memory_id, into=argument.require("into", str)
+        memory_id=memory_id, into=argument.require("into", str), revisions=argument.revisions
     ),
     "pmb.keepApart": lambda api, memory_id, argument: api.pairs.keep_apart(
-        memory_id=memory_id, other=argument.require("other", str)
+        memory_id=memory_id, other=argument.require("other", str), revisions=argument.revisions
     ),
     "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
     "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
@@ -67,6 +81,7 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
         anchor=argument.get("anchor", str),
         rule=argument.rule,
         why=argument.get("why", str),
+        revision=argument.revision,
     ),
 }
 ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {

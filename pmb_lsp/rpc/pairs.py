@@ -2,10 +2,13 @@
 
 from typing import Literal, Protocol, TypedDict
 
-from pmb_lsp.rpc.views import MemoryView, ReviewAction
+from pmb_lsp.rpc.views import Changed, MemoryView, ReviewAction
 
 # "revived": an agent's text resembles one that a person forgot or corrected.
-PairKind = Literal["revived", "conflict", "duplicate"]
+# "merged", only in review: the engine has merged the other into it by itself.
+PairKind = Literal["revived", "conflict", "duplicate", "merged"]
+# Of a pair's two memories, in the order in which they are named, as the person saw them.
+Revisions = tuple[int | None, int | None]
 
 
 class PairView(TypedDict):
@@ -43,5 +46,9 @@ class PairsApi(Protocol):
     def to_judge(self) -> list[PairView]: ...
     def merged_into(self, *, memory_id: str) -> list[MergeView]: ...
     def merges(self, *, offset: int, limit: int) -> Merges: ...
-    def merge(self, *, memory_id: str, into: str, why: str | None = None) -> MemoryView: ...
-    def keep_apart(self, *, memory_id: str, other: str, why: str | None = None) -> MemoryView: ...
+    def merge(
+        self, *, memory_id: str, into: str, why: str | None = None, revisions: Revisions = (None, None)
+    ) -> Changed: ...
+    def keep_apart(
+        self, *, memory_id: str, other: str, why: str | None = None, revisions: Revisions = (None, None)
+    ) -> MemoryView: ...

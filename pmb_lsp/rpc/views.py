@@ -57,8 +57,18 @@ class ReviewEntry(ListedMemory):
     actions: list[ReviewAction]
 
 
+class Changed(MemoryView):
+    also: str | None  # a sentence on what the change did to other memories
+
+
+class Relatives(TypedDict):
+    subfacts: list[MemoryView]
+    erased_with: list[MemoryView]  # all that `delete` would take along
+
+
 class Deleted(TypedDict):
-    ids: list[str]  # with its subfacts
+    ids: list[str]  # its own, then those that went with it
+    also: str | None
     unreachable: list[str]  # where copies may remain
 
 
@@ -192,6 +202,7 @@ class Annotation(TypedDict):
     """A memory on a file. Each span is a line from 0, and a start and an end in code points."""
 
     id: str
+    revision: int
     kind: str
     is_lesson: bool
     headline: str

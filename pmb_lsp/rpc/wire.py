@@ -83,10 +83,15 @@ def encode(message: object) -> bytes:
 
 
 def failure(error: errors.PmbError) -> dict[str, Any]:
-    return {"error": {"type": type(error).__name__, "message": str(error)}}
+    return {"error": {"type": type(error).__name__, "message": str(error), "data": data_of(error)}}
+
+
+def data_of(error: errors.PmbError) -> dict[str, Any]:
+    """What a client needs, beside the message, to try again."""
+    return {"revision": error.revision} if isinstance(error, errors.ChangedMeanwhileError) else {}
 
 
 def result_of(reply: dict[str, Any]) -> Any:
     if error := reply.get("error"):
-        raise getattr(errors, error["type"], errors.PmbError)(error["message"])
+        raise getattr(errors, error["type"], errors.PmbError)(error["message"], **error.get("data", {}))
     return reply["result"]

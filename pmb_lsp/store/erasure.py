@@ -1,4 +1,4 @@
-"""Removes the copies of a deleted memory's text that a store holds outside its revisions."""
+"""Erasures that are under way, and the copies of a text that a store holds outside its revisions."""
 
 from collections.abc import Callable, Collection
 
@@ -10,6 +10,32 @@ Terms = Callable[[str], list[str]]
 _GONE = "[deleted]"
 # A shorter text would be found in messages and output that have nothing to do with it.
 _MIN_QUOTED_LENGTH = 12
+_AMONG = "memory_id IN (SELECT value FROM json_each(?))"
+
+
+class ErasureTable:
+    def __init__(self, database: Database) -> None:
+        self._execute = database.execute
+
+    def add(self, ids: Collection[str], by: str) -> None:
+        self._execute("REPLACE INTO erasures SELECT value, ?, 'texts' FROM json_each(?)", by, list(ids))
+
+    def count(self) -> int:
+        return int(self._execute("SELECT count(*) FROM erasures")[0][0])
+
+    def awaiting_texts(self) -> list[tuple[str, str]]:
+        """Each memory's id, and who erased it."""
+        rows = self._execute("SELECT memory_id, author FROM erasures WHERE awaits = 'texts'")
+        return [(row[0], row[1]) for row in rows]
+
+    def awaiting_vectors(self) -> list[str]:
+        return [row[0] for row in self._execute("SELECT memory_id FROM erasures WHERE awaits = 'vectors'")]
+
+    def await_vectors(self, ids: Collection[str]) -> None:
+        self._execute(f"UPDATE erasures SET awaits = 'vectors' WHERE {_AMONG}", list(ids))
+
+    def finish(self, ids: Collection[str]) -> None:
+        self._execute(f"DELETE FROM erasures WHERE {_AMONG}", list(ids))
 
 
 def erase_traces(database: Database, memory_id: str, texts: Collection[str], terms: Terms) -> None:

@@ -1,4 +1,4 @@
-"""The memories that have yet to be compared, the pairs that wait, and what was merged or rejected."""
+"""The memories that have yet to be compared, the pairs that wait, and what was merged."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ from pmb_lsp.store.database import Database
 
 # The indexes of the migration repeat these expressions, and serve only while the two agree.
 _BY_URGENCY = "ORDER BY kind = 'duplicate', kind = 'conflict', cosine DESC"
-_REJECTIONS = "FROM revisions WHERE (state = 'forgotten' OR action = 'edit') AND revised_by GLOB 'person*'"
 _MERGED = """
     FROM revisions INDEXED BY merges CROSS JOIN memories ON id = memory_id AND revision = number
     WHERE state = 'merged'
@@ -19,14 +18,6 @@ class Pair(NamedTuple):
     kind: str
     cosine: float
     for_agent: bool
-
-
-class Rejection(NamedTuple):
-    """A text that a person forgot, or replaced with another."""
-
-    memory_id: str
-    text: str
-    at: float
 
 
 class PairTable:
@@ -78,16 +69,3 @@ class PairTable:
             row[0]
             for row in self._execute(f"{sql} AND json_extract(details, '$.merged_into') = ?", memory_id)
         ]
-
-    def last_rejection(self) -> int:
-        return int(self._execute(f"SELECT coalesce(max(sequence), 0) {_REJECTIONS}")[0][0])
-
-    def rejections(self, limit: int) -> list[Rejection]:
-        """The newest first. The person may since have changed their mind."""
-        sql = f"""
-            SELECT was.memory_id, was.content, now.revised_at
-            FROM (SELECT * {_REJECTIONS} ORDER BY sequence DESC LIMIT ?) AS now
-            JOIN revisions AS was ON was.memory_id = now.memory_id AND was.number = now.number - 1
-            WHERE now.state = 'forgotten' OR was.content != now.content
-        """
-        return [Rejection(*row) for row in self._execute(sql, limit)]

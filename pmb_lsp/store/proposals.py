@@ -13,6 +13,11 @@ class Proposal(NamedTuple):
     author: str
     at: float
 
+    @property
+    def stamp(self) -> str:
+        """Tells it from one that takes its place. It is text, since clients round long numbers."""
+        return repr(self.at)
+
 
 class ProposalTable:
     def __init__(self, database: Database) -> None:

@@ -6,6 +6,8 @@ export type Status = "stale" | "harmful" | "dead" | "useful" | "unverified";
 export interface Target {
   id: string;
   uri?: string;
+  /** The one that the user saw. The server refuses a change that would override a newer one. */
+  revision?: number;
 }
 
 export interface Memory {
@@ -18,12 +20,17 @@ export interface Memory {
   state: string;
   anchor: string | null;
   pinned: boolean;
+  details: { rule?: { pattern: string; language: string | null } };
   shared?: boolean;
   revision: number;
   session: string | null;
   stale: string | null;
   summary: string | null;
   status: Status | null;
+}
+
+export interface Changed extends Memory {
+  also?: string | null;
 }
 
 export interface MemoryDetail extends Memory {
@@ -40,7 +47,7 @@ export interface Revision extends Memory {
 export interface Action {
   label: string;
   command: string;
-  argument?: { id?: string } & Record<string, unknown>;
+  argument?: { id?: string; revision?: number } & Record<string, unknown>;
   asks?: "text" | "rule" | null;
 }
 

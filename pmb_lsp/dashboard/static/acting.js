@@ -3,10 +3,9 @@ import { all, around, the } from "./dom.js";
 import { redraw } from "./live.js";
 
 /** @typedef {{ command: string, argument: Record<string, unknown> }} Request */
-/** @typedef {{ message: string, undo?: Request, go?: string, status?: number }} Answer */
+/** @typedef {{ message: string, undo?: Request, go?: string, status?: number, revision?: number }} Answer */
 
 const TOAST_MS = 15_000;
-const CHANGED_MEANWHILE = 409;
 const CARRIED = "message"; // to the next page
 
 /** @type {Request | undefined} */
@@ -79,20 +78,20 @@ async function run(request, form) {
   sending = true;
   try {
     const answer = await send(request);
-    if (answer.status && form) {
+    if (answer.revision && form && request.command === "pmb.edit") {
+      // The message shows the other change, so the next save may replace that one, and no later one.
+      showError(form, `${answer.message} Save again to replace that.`);
+      const argument = { ...JSON.parse(form.dataset.argument ?? "{}"), revision: answer.revision };
+      form.dataset.argument = JSON.stringify(argument);
+    } else if (answer.status && !answer.revision && form) {
       showError(form, answer.message);
-      if (answer.status === CHANGED_MEANWHILE) {
-        form.dataset.argument = JSON.stringify({
-          ...JSON.parse(form.dataset.argument ?? "{}"),
-          revision: null,
-        });
-      }
     } else if (answer.go) {
       sessionStorage.setItem(CARRIED, answer.message);
       location.assign(answer.go);
     } else {
       if (form) close(form);
-      if (!answer.status) await redraw();
+      if (answer.revision) answer.message += " Nothing was done.";
+      if (!answer.status || answer.revision) await redraw();
       toast(answer);
     }
   } finally {

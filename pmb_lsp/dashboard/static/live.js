@@ -14,8 +14,7 @@ export async function follow() {
   for (;;) {
     let pause = PAUSE_MS;
     try {
-      if (!document.hidden) await poll();
-      showLink("Live");
+      showLink(document.hidden || (await poll()) ? "Live" : "Paused");
     } catch (error) {
       showLink("Not connected", `${String(error)}. If \`pmb-lsp dashboard\` has stopped, start it again.`);
       pause = RETRY_MS;
@@ -24,15 +23,18 @@ export async function follow() {
   }
 }
 
+/** Whether the page is current. */
 async function poll() {
   const response = await fetch(`changes?since=${the("main").dataset.change ?? ""}`);
   if (!response.ok) throw new Error(await response.text());
   const { change, ticks } = the("main").dataset;
   const isOld = Date.now() - drawnAt > (ticks === undefined ? OUTDATED_MS : TICK_MS);
   const count = await response.text();
-  if ((count === change && !isOld) || isBusy()) return;
+  if (count === change && !isOld) return true;
+  if (isBusy()) return count === change;
   await redraw(isBusy);
   the("main").dataset.change ??= count; // an error's page has none
+  return true;
 }
 
 /** What someone is typing, choosing, pressing or selecting must not be drawn over. */

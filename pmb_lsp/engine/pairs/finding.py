@@ -6,7 +6,7 @@ from functools import lru_cache
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.last_word import RECENT_REJECTIONS, has_lost, recent_rejections
+from pmb_lsp.engine.last_word import has_lost
 from pmb_lsp.engine.pairs.judging import (
     COMPARED_FROM,
     QUEUED_FROM,
@@ -18,23 +18,21 @@ from pmb_lsp.engine.pairs.judging import (
     survives_first,
 )
 from pmb_lsp.engine.pairs.twins import are_apart
-from pmb_lsp.store.pairs import Rejection
 from pmb_lsp.vectors.encoders import Vector
 from pmb_lsp.vectors.index import VectorIndex
 
 _NEIGHBOURS = 24  # of which some are events, or in another scope
 _COMPARED = 8
 _QUEUED = 3
+_REJECTED_VECTORS = 4_096  # about 6 MB
 
 
 def verdicts_on(engine: Engine, memories: list[Memory]) -> dict[str, list[Verdict]]:
     vectors = engine.vectors
     nearest = vectors.nearest([memory.id for memory in memories], _NEIGHBOURS)
-    with engine.locked():
-        rejections = list(recent_rejections(engine))
     return {
         memory.id: [
-            *_revivals(engine, memory, own, rejections),
+            *_revivals(engine, memory, own),
             *_among(engine, memory, own, nearest[memory.id]),
         ]
         for memory in memories
@@ -60,9 +58,11 @@ def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -
     return sorted(verdicts, key=lambda verdict: -verdict.cosine)[:_QUEUED]
 
 
-def _revivals(engine: Engine, memory: Memory, own: Vector, rejections: list[Rejection]) -> Iterator[Verdict]:
+def _revivals(engine: Engine, memory: Memory, own: Vector) -> Iterator[Verdict]:
     if not is_agent(memory.author) or is_person(memory.revised_by):
         return
+    with engine.locked():
+        rejections = engine.rejections.closest(memory.content)
     for rejection in rejections:
         if rejection.at > memory.revised_at or rejection.memory_id == memory.id:
             continue
@@ -78,7 +78,7 @@ def _revivals(engine: Engine, memory: Memory, own: Vector, rejections: list[Reje
                 yield Verdict("revived", memory, now, cosine, "")
 
 
-@lru_cache(maxsize=2 * RECENT_REJECTIONS)
+@lru_cache(maxsize=_REJECTED_VECTORS)
 def _encoded(vectors: VectorIndex, text: str) -> Vector | None:
     return vectors.encode(text)
 

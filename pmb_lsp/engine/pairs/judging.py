@@ -24,6 +24,7 @@ class Candidate(NamedTuple):
     memory: Memory
     hold: str  # why only a person may archive it, if so
     rank: tuple[bool, ...]  # the higher survives; in a tie, the older
+    is_a_persons: bool = False
 
 
 class Verdict(NamedTuple):
@@ -48,8 +49,9 @@ def may_pair(one: Memory, other: Memory) -> bool:
 def candidate(engine: Engine, memory: Memory) -> Candidate:
     """Call with the lock."""
     table = engine.tables[memory.scope]
+    by_a_person = is_a_persons(table, memory)
     holds = {
-        "a person wrote or corrected it": is_a_persons(table, memory),
+        "a person wrote or corrected it": by_a_person,
         "it is shared with the team": is_shared(engine, memory),
         "it is pinned": memory.pinned,
         "it has subfacts": memory.kind == "fact" and bool(table.under(memory.id)),
@@ -58,7 +60,7 @@ def candidate(engine: Engine, memory: Memory) -> Candidate:
     }
     hold = next((why for why, applies in holds.items() if applies), "")
     rank = (is_person(memory.author), *holds.values(), not memory.details.get("after_web"))
-    return Candidate(memory, hold, rank)
+    return Candidate(memory, hold, rank, by_a_person)
 
 
 def is_shared(engine: Engine, memory: Memory) -> bool:
@@ -87,6 +89,7 @@ def judge(one: Candidate, other: Candidate, cosine: float, *, may_merge: bool) -
         f"one is a {gone.memory.kind} and the other a {kept.memory.kind}": gone.memory.kind
         != kept.memory.kind,
         "it was kept apart from another memory": APART_FROM in gone.memory.details,
+        "a person wrote or corrected the other": kept.is_a_persons,
         "the other came from outside": _is_from_outside(kept.memory),
         f"their cosine is under {MERGES_FROM}": cosine < MERGES_FROM,
         "duplicates.merge is off": not may_merge,

@@ -7,21 +7,22 @@ from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.engine.correcting import Correcting
+from pmb_lsp.engine.conflicts import require_as_seen
 from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.pairs.judging import is_shared
 from pmb_lsp.engine.pairs.twins import MERGED_INTO, archive, kept_apart, twins_of
 from pmb_lsp.engine.pairs.views import merge_view, waiting_pairs
 from pmb_lsp.engine.presenting import memory_view, words_only_notice
-from pmb_lsp.rpc.pairs import Merges, MergeView, PairView, WaitingPairs
-from pmb_lsp.rpc.views import MemoryView
+from pmb_lsp.engine.team.correcting import SharedCorrecting
+from pmb_lsp.rpc.pairs import Merges, MergeView, PairView, Revisions, WaitingPairs
+from pmb_lsp.rpc.views import Changed, MemoryView
 from pmb_lsp.store.pairs import PairTable
 
 _MOST = 1_000_000
 _JUDGED_AT_ONCE = 5
 
 
-class Pairs(Correcting):
+class Pairs(SharedCorrecting):
     def waiting(self, *, offset: int, limit: int) -> WaitingPairs:
         _require_page(offset, limit)
         checker = checker_of(self.engine)
@@ -50,28 +51,35 @@ class Pairs(Correcting):
         with self.engine.locked():
             return self._views(twins_of(self.engine, self.engine.catalog.get(memory_id)))
 
-    def merge(self, *, memory_id: str, into: str, why: str | None = None) -> MemoryView:
+    def merge(
+        self, *, memory_id: str, into: str, why: str | None = None, revisions: Revisions = (None, None)
+    ) -> Changed:
         reason = require_text(why, "the reason") if why else "judged to say the same"
         with self.engine.locked():
             known = self.engine.catalog.get(memory_id)
+            pair = self._mergeable(memory_id, into, revisions) if known.state == "live" else None
+        # The pin and the rule are copied first, so that a crash between the two writes loses nothing.
+        also = self._carry_over(*pair) if pair else None
 
-            def write() -> str:
-                memory, survivor = self._decidable(memory_id, into)
-                self._require_mergeable(memory, survivor)
-                archive(self.engine.tables[memory.scope], memory, survivor, self.caller.author, reason)
-                return memory.id
+        def write() -> str:
+            memory, survivor = self._mergeable(memory_id, into, (revisions[0], None) if also else revisions)
+            archive(self.engine.tables[memory.scope], memory, survivor, self.caller.author, reason)
+            return memory.id
 
-            return memory_view(
-                self.engine.catalog.get(self.engine.commit(self.caller.key, write, known.scope))
-            )
-
-    def keep_apart(self, *, memory_id: str, other: str, why: str | None = None) -> MemoryView:
         with self.engine.locked():
-            memory, rival = self._decidable(memory_id, other)
-            if memory.state != "live":
-                raise InvalidInputError(f"{memory.id} is {memory.state}; `restore` brings it back")
-            kept = self._revise(memory.id, "keep apart", lambda m: {"details": kept_apart(m, rival.id)}, why)
-        return memory_view(kept)
+            merged = self.engine.catalog.get(self.engine.commit(self.caller.key, write, known.scope))
+        return {**memory_view(merged), "also": also}
+
+    def keep_apart(
+        self, *, memory_id: str, other: str, why: str | None = None, revisions: Revisions = (None, None)
+    ) -> MemoryView:
+        with self.engine.locked():
+            memory, rival = self._decidable(memory_id, other, revisions)
+        if memory.state != "live":
+            raise InvalidInputError(f"{memory.id} is {memory.state}; `restore` brings it back")
+        return memory_view(
+            self._revise(memory.id, "keep apart", lambda m: {"details": kept_apart(m, rival.id)}, why)
+        )
 
     @property
     def _tables(self) -> list[PairTable]:
@@ -84,11 +92,13 @@ class Pairs(Correcting):
         ]
         return sorted(views, key=lambda view: -view["at"])
 
-    def _decidable(self, one: str, other: str) -> tuple[Memory, Memory]:
+    def _decidable(self, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
         """For an agent, only a pair that is open to it, and with the one first that may be archived."""
         first, second = self.engine.catalog.get(one), self.engine.catalog.get(other)
         if first.id == second.id:
             raise InvalidInputError("a pair takes two different memories")
+        for memory, revision in zip((first, second), revisions, strict=True):
+            require_as_seen(self.engine.tables[memory.scope], memory, revision)
         if not is_agent(self.caller.author):
             return first, second
         pair = PairTable(self.engine.tables[first.scope].database).between(first.id, second.id)
@@ -98,7 +108,9 @@ class Pairs(Correcting):
             raise RefusedError(f"only a person can decide on {first.id} and {second.id}; tell the user")
         return (first, second) if pair.memory_id == first.id else (second, first)
 
-    def _require_mergeable(self, memory: Memory, survivor: Memory) -> None:
+    def _mergeable(self, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
+        """The one to archive, and the survivor."""
+        memory, survivor = self._decidable(one, other, revisions)
         for each in (memory, survivor):
             if (state := self.engine.tables[each.scope].get(each.id).state) != "live":
                 raise InvalidInputError(f"{each.id} is {state}, and only live memories can be merged")
@@ -112,6 +124,7 @@ class Pairs(Correcting):
             raise InvalidInputError(f"{memory.id} is shared with the team; merge the other into it instead")
         if self._subfacts(memory):
             raise InvalidInputError(f"{memory.id} has subfacts; merge the other into it instead")
+        return memory, survivor
 
 
 def _require_page(offset: int, limit: int) -> None:

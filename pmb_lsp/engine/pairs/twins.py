@@ -1,8 +1,11 @@
 """What a merge, and the decision against one, leave in a memory's details. Call with the lock."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from pmb_lsp.code.rules import with_rule_moved
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.store.memories import MemoryTable
@@ -12,9 +15,25 @@ MERGED_INTO, APART_FROM = "merged_into", "apart_from"
 
 
 def archive(table: MemoryTable, memory: Memory, into: Memory, by: str, why: str) -> None:
-    """The survivor is left untouched, so that its evidence, proposals and undo stay as they were."""
+    """It leaves the survivor untouched, so that its evidence, proposals and undo stay as they were."""
     details = memory.details | {MERGED_INTO: into.id}
     table.revise(memory, "merge", by, f"into {into.id}: {why}", state="merged", details=details)
+
+
+def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
+    """The changes that give the survivor the other's pin and rule."""
+    changes: dict[str, Any] = {"pinned": True} if memory.pinned and not survivor.pinned else {}
+    rule, own = memory.details.get("rule"), survivor.details.get("rule")
+    if rule is None or rule == own:
+        return changes
+    if own or not survivor.is_lesson:
+        obstacle = f"has the rule {own['pattern']}" if own else "is no lesson"
+        raise InvalidInputError(
+            f"{memory.id} would lose its rule {rule['pattern']}, since {survivor.id} {obstacle}; "
+            "remove that rule first, or keep both"
+        )
+    ruled = {name: memory.details[name] for name in ("rule", "allowed") if name in memory.details}
+    return changes | {"details": with_rule_moved(replace(survivor, details=survivor.details | ruled))}
 
 
 def kept_apart(memory: Memory, other_id: str) -> dict[str, Any]:

@@ -165,6 +165,25 @@ def test_duplicates_are_marked_merged_and_parted(project, page):
     assert sorted(project.contents()) == texts
 
 
+@pytest.mark.usefixtures("semantic_project")
+def test_a_page_that_is_held_still_says_so_and_merges_nothing_that_has_changed(project, page):
+    texts = ["The export times out after 30 seconds", "The export times out after 60 seconds"]
+    items = [{"type": "fact", "content": each} for each in texts]
+    _, reworded = api_of(project, "agent:codex").memories.record(items=items)["ids"]
+    project.ask("warmup")
+    go(page, "6", "duplicates")
+    page.locator(".pair .reason").select_text()
+
+    project.ask("edit", reworded, "--text", "Invoices are signed")
+    expect(page.locator("#link")).to_have_text("Paused")
+    page.get_by_role("button", name="Merge into the other").click()
+
+    expect(page.locator("#toast")).to_contain_text("It has changed meanwhile")
+    expect(page.get_by_text("Nothing to decide")).to_be_visible()
+    expect(page.locator("#link")).to_have_text("Live")
+    assert len(project.contents()) == 2
+
+
 def test_every_page_fits_its_window_in_both_themes(project, served, page):
     [lesson, *_] = furnish(project)
     backgrounds = set()

@@ -201,6 +201,53 @@ def test_a_review_action_and_a_move_can_be_undone_and_are_in_the_history(project
     assert "Deploy on Fridays" in neovim.wait_for_text("· undo ·")
 
 
+def test_an_edit_shows_a_change_from_elsewhere_before_it_replaces_it(project, neovim):
+    lesson = project.remember("Round down", TO_CENTS)
+    neovim.open(FILE)
+    neovim.do(":Pmb edit<CR>", line=LINE)
+    neovim.wait_for_text("Round down")
+    eventually(lambda: neovim.nvim.current.buffer.options["buftype"] == "acwrite")
+
+    for theirs, write in (("Round to even", "write"), ("Round to odd", "write!")):
+        project.ask("edit", lesson, "--text", theirs)
+        neovim.do(f"ccRound up<Esc>:{write}<CR>")
+        eventually(lambda theirs=theirs: theirs in "".join(neovim.told()))
+        assert (neovim.text(), project.contents()) == ("Round up", [theirs])
+    neovim.do(":write!<CR>")
+    eventually(lambda: project.contents() == ["Round up"])
+
+    project.ask("edit", lesson, "--text", "Never round")
+    neovim.do(":edit!<CR>")
+    neovim.wait_for_text("Never round")
+    neovim.rewrite("Round once")
+    eventually(lambda: project.contents() == ["Round once"])
+
+
+def test_a_lesson_goes_on_the_chosen_function_though_lines_are_added_above(project, neovim):
+    neovim.open(FILE)
+    neovim.nvim.exec_lua("vim.ui.input = function(_, answer) _G.answer = answer end")
+    neovim.do(":Pmb remember<CR>", line=LINE)
+
+    project.write(FILE, "def one():\n    return 1\n\n\n" * 3 + (project.root / FILE).read_text())
+    neovim.do(":edit!<CR>")
+    neovim.nvim.exec_lua("answer('Mind the cents')")
+
+    assert neovim.shows((LINE + 12, "💡 Mind the cents · not shown yet"))
+
+
+@pytest.mark.usefixtures("semantic_project")
+def test_a_review_action_on_the_other_of_a_pair_reaches_the_other(project, neovim, agent):
+    for seconds in (30, 60):
+        agent.record(f"The export times out after {seconds} seconds")
+    project.ask("warmup")
+    [pair] = project.ask("duplicates")["pairs"]
+
+    neovim.do(":Pmb review<CR>", "possible conflict", "Forget the other")
+
+    eventually(neovim.told)
+    assert project.contents() == [pair["memory"]["content"]]
+
+
 def test_displays_can_be_switched_and_a_wrong_setting_is_named(project, binary):
     project.remember("Mind the cents", TO_CENTS)
     neovim = Neovim(binary, project, config={"display": {"lenses": False, "lens": True}})

@@ -114,6 +114,44 @@ def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, open
     expect(window.text).to_contain_text(re.compile(r"Ship\son\sFridays.*less\srisk.*Ship\sdaily"))
 
 
+def test_what_changes_while_the_user_types_is_not_lost(project, open_window):
+    window = open_window().ready()
+    window.word("to_cents").click()
+    window.command("PMB: Add Lesson Here")
+    expect(window.picker).to_contain_text("Add a lesson at line 6")
+    project.write(FILE, "def first():\n    return 1\n\n\n" * 2 + (project.root / FILE).read_text())
+    expect(window.text).to_contain_text("first")
+    window.answer("Add a lesson", "Round down")
+    expect(window.line_below(window.lenses)).to_contain_text("def to_cents")
+    [lesson] = project.ask("list")
+
+    window.lenses.click()
+    window.choose("Edit")
+    expect(window.picker).to_contain_text("Edit the lesson")
+    project.ask("edit", lesson["id"], "--text", "Round to even")
+    window.answer("Edit the lesson", "Round up")
+    expect(window.picker).to_contain_text("Round to even")
+    expect(window.picker.locator("input")).to_have_value("Round up")
+    assert project.contents() == ["Round to even"]
+    window.page.keyboard.press("Enter")
+    expect(window.lenses).to_contain_text(["Round up"])
+
+    # A text of several lines opens as a file. VS Code itself overlooks a change that keeps the length.
+    project.ask("edit", lesson["id"], "--text", "Retry\n3 times")
+    expect(window.lenses).to_contain_text(["Retry"])
+    window.lenses.click()
+    window.choose("Edit")
+    expect(window.text).to_have_text(re.compile(r"^Retry3\stimes$"))
+    window.page.keyboard.press("Control+End")
+    window.page.keyboard.type(" at most")
+    project.ask("edit", lesson["id"], "--text", "Retry\n5 times")
+    window.page.keyboard.press("Control+s")
+    expect(window.messages).to_contain_text([re.compile(r"5\stimes")])
+    assert project.contents() == ["Retry\n5 times"]
+    window.page.keyboard.press("Control+s")
+    eventually(lambda: project.contents() == ["Retry\n3 times at most"])
+
+
 def test_each_display_can_be_turned_off(project, editor, open_window):
     project.ask("remember", LESSON, "--at", TO_CENTS, "--rule", "float($X)")
     window = open_window().ready()

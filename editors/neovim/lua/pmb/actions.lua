@@ -14,25 +14,27 @@ local UNDONE_BY = {
   ["pmb.merge"] = "pmb.undo",
 }
 
----@type { command: string, id: string, uri: string? }[]
+---@type { command: string, id: string, uri: string?, revision: integer? }[]
 local undoable = {}
 
 --- Tell of a change that the server has made, and let open pages catch up.
-function M.changed(command, argument, done)
+function M.changed(command, argument, done, answer)
+  answer = answer or {}
   -- The server goes back one revision only, so a memory's earlier changes are now out of reach.
   undoable = vim.tbl_filter(function(change)
     return change.id ~= argument.id
   end, undoable)
   if UNDONE_BY[command] then
-    table.insert(undoable, { command = UNDONE_BY[command], id = argument.id, uri = argument.uri })
+    table.insert(undoable, { command = UNDONE_BY[command], id = argument.id, uri = argument.uri, revision = answer.revision })
   end
-  ui.say(done .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))
+  local also = answer.also and (" · " .. answer.also:gsub("%.$", "")) or ""
+  ui.say(done .. also .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))
   vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
 end
 
 function M.change(command, argument, done)
-  server.call(command, argument, function()
-    M.changed(command, argument, done)
+  server.call(command, argument, function(answer)
+    M.changed(command, argument, done, answer)
   end)
 end
 
@@ -62,10 +64,15 @@ function M.undo()
   if not last then
     return ui.say("nothing to undo. :Pmb restore lists all that is forgotten")
   end
-  M.change(last.command, { id = last.id, uri = last.uri }, "undone")
+  M.change(last.command, { id = last.id, uri = last.uri, revision = last.revision }, "undone")
 end
 
 function M.remember(argument)
+  if argument.line and not argument.source then
+    -- The file may change while the user types, and the line is of the text that they saw.
+    local lines = vim.api.nvim_buf_get_lines(vim.uri_to_bufnr(argument.uri), 0, -1, true)
+    argument = vim.tbl_extend("force", argument, { source = table.concat(lines, "\n") .. "\n" })
+  end
   if not argument.text then
     return vim.ui.input({ prompt = "Lesson: " }, function(text)
       if text and vim.trim(text) ~= "" then
@@ -105,7 +112,12 @@ function M.rule(argument)
     local prompt = "Pattern that must not appear, such as float($X): "
     vim.ui.input({ prompt = prompt, default = pattern }, function(rule)
       if rule and rule ~= (pattern or "") then
-        simple("pmb.edit", rule == "" and "rule removed" or "rule saved", { rule = rule })(argument)
+        local change = vim.tbl_extend("force", argument, { rule = rule, revision = memory.revision })
+        server.call("pmb.edit", change, function(answer)
+          M.changed("pmb.edit", change, rule == "" and "rule removed" or "rule saved", answer)
+        end, function()
+          vim.fn.histadd("input", rule) -- so that it need not be typed again
+        end)
       end
     end)
   end)

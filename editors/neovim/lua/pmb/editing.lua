@@ -6,17 +6,23 @@ local M = {}
 
 local SAVE_MS = 5000
 
-local function save(buffer, id, uri)
+--- `seen` has the memory as the buffer last had it, and the `newer` revision that a refusal has shown.
+local function save(buffer, seen, uri)
+  local id, revision = seen.id, vim.v.cmdbang == 1 and seen.newer or seen.revision
   local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
   local tick, answered = vim.b[buffer].changedtick, false
-  server.call("pmb.edit", { id = id, uri = uri, text = text }, function()
-    answered = true
+  server.call("pmb.edit", { id = id, uri = uri, text = text, revision = revision }, function(saved)
+    answered, seen.revision, seen.content, seen.newer = true, saved.revision, saved.content, nil
     if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
       vim.bo[buffer].modified = false
     end
-    require("pmb.actions").changed("pmb.edit", { id = id, uri = uri }, "edited")
-  end, function()
+    require("pmb.actions").changed("pmb.edit", { id = id, uri = uri }, "edited", saved)
+  end, function(newer)
     answered = true
+    if newer then
+      seen.newer = newer
+      ui.say("not saved: :w! replaces that change with yours, and :e! loads it", vim.log.levels.WARN)
+    end
   end)
   -- Like any write, this one waits, so that :wq cannot close a text that was refused.
   local in_time = vim.wait(SAVE_MS, function()
@@ -28,7 +34,6 @@ local function save(buffer, id, uri)
 end
 
 function M.open(memory, uri)
-  local lines = ui.lines(memory.content)
   local buffer = ui.open_buffer("pmb://" .. memory.id)
   if vim.bo[buffer].buftype == "acwrite" then
     return -- it is being edited already
@@ -38,18 +43,29 @@ function M.open(memory, uri)
   local function load()
     local undolevels = vim.bo[buffer].undolevels
     vim.bo[buffer].undolevels = -1 -- or one undo too many would empty it
-    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, lines)
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, ui.lines(memory.content))
     vim.bo[buffer].undolevels = undolevels
     vim.bo[buffer].modified = false
   end
   vim.bo[buffer].buftype = "acwrite"
   load()
   ui.fit(5)
-  vim.api.nvim_create_autocmd("BufReadCmd", { buffer = buffer, callback = load })
+  vim.api.nvim_create_autocmd("BufReadCmd", {
+    buffer = buffer,
+    callback = function()
+      load()
+      server.call("pmb.show", { id = memory.id, uri = uri }, function(latest)
+        if vim.api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified then
+          memory = latest
+          load()
+        end
+      end)
+    end,
+  })
   vim.api.nvim_create_autocmd("BufWriteCmd", {
     buffer = buffer,
     callback = function()
-      save(buffer, memory.id, uri)
+      save(buffer, memory, uri)
     end,
   })
 end

@@ -25,7 +25,7 @@ end
 --- Call `action` with the argument for the memory that the user picks, and with that memory.
 function M.pick(prompt, memories, uri, action)
   ui.pick(prompt, memories, label_with_place, function(memory)
-    action({ id = memory.id or memory.ulid, uri = uri }, memory)
+    action({ id = memory.id or memory.ulid, uri = uri, revision = memory.revision }, memory)
   end)
 end
 
@@ -39,7 +39,9 @@ function M.ask_each(command, ids, uri, on_all)
         on_all(answers)
       end
     end
-    server.call(command, { id = id, uri = uri }, answered, answered)
+    server.call(command, { id = id, uri = uri }, answered, function()
+      answered(false)
+    end)
   end
 end
 
@@ -68,7 +70,7 @@ local function offer(memory, choices, argument)
   ui.pick(ui.headline(memory.content), applying, function(choice)
     return choice[1]
   end, function(choice)
-    choice[2](argument)
+    choice[2](vim.tbl_extend("force", argument, { revision = memory.revision }))
   end)
 end
 
@@ -113,11 +115,14 @@ end
 function M.review(argument, entry)
   local own = { text = actions.edit, rule = actions.rule, ["pmb.forget"] = actions.forget }
   local choices = vim.tbl_map(function(action)
-    local function run()
-      local done = "done: " .. action.label:lower()
-      actions.change(action.command, vim.tbl_extend("force", action.argument, argument), done)
+    local function run(its)
+      actions.change(action.command, its, "done: " .. action.label:lower())
     end
-    return { action.label, own[action.asks or action.command] or run, true }
+    local function with_its_argument()
+      local perform = own[action.asks or action.command] or run
+      perform(vim.tbl_extend("force", argument, action.argument)) -- of a pair, it may name the other
+    end
+    return { action.label, with_its_argument, true }
   end, entry.actions)
   table.insert(choices, { "Re-anchor at the cursor", actions.reanchor, entry.stale and actions.place().line })
   table.insert(choices, { "More…", M.open, true })

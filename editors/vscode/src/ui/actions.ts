@@ -2,9 +2,9 @@
 
 import * as vscode from "vscode";
 
-import type { Action, Memory, MemoryDetail, Revision, Target } from "../protocol";
+import type { Action, Changed, Memory, MemoryDetail, Revision, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline } from "../text";
+import { headline, inert } from "../text";
 import { flash, guarded, inform } from "./feedback";
 import { iconOf, menuOf } from "./menu";
 import type { Pages } from "./pages";
@@ -29,7 +29,8 @@ export class Actions {
 
   async perform({ command, argument, asks }: Omit<Action, "label">, on: Target): Promise<void> {
     // A review entry about a pair may act on either of the two.
-    const target = { id: argument?.id ?? on.id, uri: on.uri };
+    const { id, revision } = argument?.id ? argument : on;
+    const target = { id: id ?? on.id, uri: on.uri, revision };
     switch (command) {
       case "pmb.open":
         return this.offerMenu(target);
@@ -47,27 +48,30 @@ export class Actions {
         return this.showOrigin(target);
     }
     const before = await this.server.execute<Memory>("pmb.show", target);
-    const after = await this.server.execute<Partial<Memory> | null>(command, { ...argument, ...target });
-    if (DONE[command] || (after?.revision ?? 0) <= before.revision) flash(DONE[command] ?? "Done");
-    else this.offerUndo(`Changed: ${headline(before.content, 60)}`, "pmb.undo", target);
+    const after = await this.server.execute<Partial<Changed> | null>(command, { ...argument, ...target });
+    if (DONE[command] || (after?.revision ?? 0) <= before.revision) {
+      if (after?.also) inform(inert(after.also));
+      flash(DONE[command] ?? "Done");
+    } else this.offerUndo("Changed", { ...before, ...after }, "pmb.undo", target);
   }
 
   private async offerMenu(target: Target): Promise<void> {
     const memory = await this.server.execute<Memory>("pmb.show", target);
     const items = menuOf(memory).map((action) => ({ action, label: `$(${iconOf(action)}) ${action.label}` }));
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: headline(memory.content, 90) });
-    if (chosen) await this.perform(chosen.action, target);
+    if (chosen) await this.perform(chosen.action, { ...target, revision: memory.revision });
   }
 
   private async forget(target: Target): Promise<void> {
-    const { content } = await this.server.execute<Memory>("pmb.forget", target);
-    this.offerUndo(`Forgotten: ${headline(content, 60)}`, "pmb.restore", target);
+    const forgotten = await this.server.execute<Changed>("pmb.forget", target);
+    this.offerUndo("Forgotten", forgotten, "pmb.restore", target);
   }
 
-  private offerUndo(message: string, command: string, target: Target): void {
+  private offerUndo(done: string, { content, also, revision }: Changed, command: string, target: Target): void {
+    const message = `${done}: ${headline(content, 60)}${also ? ` · ${inert(also)}` : ""}`;
     void guarded(async () => {
       if (await vscode.window.showInformationMessage(message, "Undo"))
-        await this.perform({ command }, target);
+        await this.perform({ command }, { ...target, revision });
     });
   }
 

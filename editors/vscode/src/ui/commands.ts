@@ -61,9 +61,9 @@ export function registerCommands(server: Server, pages: Pages, told: Told): vsco
   };
 
   for (const [name, [verb, suits]] of Object.entries(ON_A_MEMORY)) {
-    commands[name] = async ({ id, ids, uri, line, pinned }) => {
+    commands[name] = async ({ id, ids, uri, revision, line, pinned }) => {
       const target = id
-        ? { id, uri }
+        ? { id, uri, revision }
         : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, verb, suits, name === "restore"));
       const action =
         name === "unpin"

@@ -18,7 +18,7 @@ export interface Row extends vscode.QuickPickItem {
 export function rowOf(memory: InFolder<Memory>, remark = memory.summary ?? kindOf(memory)): Row {
   const folder = memory.scope === "project" ? folderName(memory.uri) : undefined;
   return {
-    target: { id: memory.id, uri: memory.uri },
+    target: { id: memory.id, uri: memory.uri, revision: memory.revision },
     label: headline(memory.content),
     detail: listed(remark, folder, placeOf(memory)),
   };

@@ -42,7 +42,7 @@ export async function review(server: Server, actions: Actions, isResumed = false
   picker.onDidTriggerItemButton(({ item, button }) =>
     guarded(async () => {
       const { action } = button as ActionButton;
-      await actions.perform(action, item.target);
+      await guarded(() => actions.perform(action, item.target)); // a refused row is drawn anew too
       // An input box has taken the picker's place, or else an editor that the picker would cover.
       if (!action.asks) await load();
       else if (vscode.window.activeTextEditor?.document.uri.scheme === LESSON_SCHEME) picker.dispose();
