@@ -43,7 +43,7 @@ def test_only_what_fits_the_budget_is_injected_or_counted(project):
 
     injected = project.hooked().prompt(TASK)
 
-    [shown] = project.ask("impact")["lessons"]
+    [shown] = (each for each in project.ask("impact")["lessons"] if each["times_shown"])
     assert (len(notes(injected)), shown["content"] in injected, shown["lesson_ulid"] in lessons) == (
         1,
         True,

@@ -52,13 +52,15 @@ def test_a_lesson_earns_a_verdict_and_rewording_it_starts_again(project):
         "harmful",
         "insufficient",
     )
-    assert project.ask("review")[0]["reasons"] == ["harmful: checks pass less often when it is shown"]
+    assert project.ask("review")[0]["reasons"][0].startswith(
+        "fewer passes (observed): checks pass less often"
+    )
     [narrow] = project.agent().call("lesson_impact", window_days=0)["lessons"]
     assert (narrow["n"], narrow["verdict"]) == (0, "harmful")
     project.ask("edit", lesson, "--text", "Skip  invoice rounding.")
     assert project.impact_of(lesson)["verdict"] == "harmful"
     project.ask("edit", lesson, "--text", "Keep invoice rounding")
-    assert project.ask("impact")["lessons"][0]["summary"] == "followed 7/7 · insufficient"
+    assert project.ask("impact")["lessons"][0]["summary"] == "reworded, not shown yet"
 
 
 def test_a_conversation_counts_once_and_is_never_baseline_after_a_lesson(project, agent):
@@ -131,7 +133,7 @@ def test_a_persons_mark_outranks_the_agents_and_not_applicable_counts_neither_wa
         agent.call("mark_lesson_followed", surface_id=surface_id)
 
     assert project.ask("impact")["lessons"][0]["summary"] == "followed 0/2 · insufficient"
-    assert project.ask("review")[0]["reasons"] == ["DEAD: ignored 2 of 2 times, yet may be needed"]
+    assert project.ask("review")[0]["reasons"] == ["mostly ignored: 2 of 2 times, yet it may be needed"]
 
 
 def test_a_run_by_another_agent_or_in_another_folder_is_not_this_turns(project, machine):

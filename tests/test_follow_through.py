@@ -149,7 +149,7 @@ def test_review_offers_to_pin_a_useful_lesson(project):
     pin = entry["actions"][0]
     project.editor().command(pin["command"], **pin["argument"])
 
-    assert entry["reasons"] == ["USEFUL: followed 2 of 2 times. Pin it?"]
+    assert entry["reasons"] == ["mostly followed: 2 of 2 times. Pin it?"]
     assert (project.ask("list")[0]["pinned"], project.ask("review")) == (True, [])
 
 

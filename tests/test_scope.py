@@ -88,7 +88,7 @@ def test_a_user_wide_lesson_reaches_every_repository_and_ranks_after_the_project
     own = there.remember("Small pull requests here still need two approvals from the billing team")
     given = there.agent().call("prepare", message="small pull requests")["lessons"]
     assert [lesson["ulid"] for lesson in given] == [own, wide]
-    assert here.ask("impact")["lessons"] == []
+    assert here.impact_of(wide)["times_shown"] == 0
     there.ask("forget", wide)
     assert here.contents() == []
 

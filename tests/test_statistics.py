@@ -1,13 +1,14 @@
 """The rules that turn conversations into verdicts."""
 
 import random
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pmb_lsp.domain.evidence import Conversation, Draw, Mark, Surfacing, Total, Turn
-from pmb_lsp.earned.evidence import Evidence, Totals
+from pmb_lsp.earned.evidence import Evidence, Totals, Trial
 from pmb_lsp.earned.findings import deciding_mark, findings_of
 from pmb_lsp.earned.inference import infer_follow
 from pmb_lsp.earned.statistics import Tally, direction, randomised_direction, wilson_direction
@@ -103,11 +104,11 @@ def test_follow_status(followed, ignored, status):
 
 def test_only_a_trial_is_worded_as_a_cause_and_its_word_outranks_an_observation():
     observed = {"shown": (40, 40), "with": (5, 40), "baseline": (38, 40)}
-    tried = evidence(**observed, given=(45, 50), withheld=(15, 50))
+    tried = replace(evidence(**observed, given=(45, 50), withheld=(15, 50)), trial=Trial("stopped"))
 
-    assert "only a trial shows a cause" in explanation(evidence(**observed))[-1]
+    assert "may just come up on harder work. Start a trial" in explanation(evidence(**observed))[-1]
     assert (evidence(**observed).is_harmful, tried.is_harmful) == (True, False)
-    assert (summary(tried), explanation(tried)[-1][-9:]) == ("shown 40× · helps (trial)", "It helps.")
+    assert (summary(tried), explanation(tried)[0][-9:]) == ("helps (trial) · shown 40×", "It helps.")
 
 
 def test_a_lesson_is_present_until_compaction_and_gives_one_observation():

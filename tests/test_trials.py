@@ -67,7 +67,7 @@ def test_a_trial_is_analysed_by_assignment_and_no_check_is_no_success(project):
 
     assert (trial["n_given"], trial["n_withheld"]) == (given.count(True), given.count(False))
     assert (trial["effect"], trial["verdict"], trial["running"]) == (1, "helps", False)
-    assert project.impact_of(lesson)["summary"].endswith("helps (trial)")
+    assert project.impact_of(lesson)["summary"].startswith("helps (trial)")
     assert "stopped · helps" in project.run("impact").stdout
     assert all(LESSON in project.hooked().prompt(TASK) for _ in range(6))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 from pmb_lsp.domain.evidence import MarkSource, Total
 from pmb_lsp.earned.statistics import MIN_N, Tally, direction, randomised_direction
@@ -10,6 +10,7 @@ from pmb_lsp.earned.statistics import MIN_N, Tally, direction, randomised_direct
 Verdict = Literal["useful", "harmful", "unverified", "insufficient"]
 Effect = Literal["helps", "hurts", "inconclusive", "insufficient"]
 FollowStatus = Literal["USEFUL", "DEAD", "UNVERIFIED"]
+TrialState = Literal["running", "paused", "stopped", "ended"]
 
 _Word = TypeVar("_Word")
 _VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -35,12 +36,22 @@ class Totals:
     @property
     def follow_through(self) -> Tally:
         """Followed, of those followed or ignored."""
-        return self.tally(*(f"by_{source}" for source in get_args(MarkSource)))
+        return self.tally("marked_unseen", *(f"by_{source}" for source in get_args(MarkSource)))
 
     @property
     def trial_verdict(self) -> Effect:
         given, withheld = self.tally("given"), self.tally("withheld")
         return _word(_EFFECTS, min(given.n, withheld.n), randomised_direction(given, withheld))
+
+
+class Trial(NamedTuple):
+    state: TrialState
+    reason: str | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """A paused trial goes on by itself once the reason is gone."""
+        return self.state in ("running", "paused")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +61,8 @@ class Evidence:
     lifetime: Totals
     current: Totals  # since its meaning was last edited
     project: Totals  # with the baseline
-    on_trial: bool = False
+    trial: Trial | None = None
+    can_be_tried: bool = True  # it can be withheld
 
     @property
     def verdict(self) -> Verdict:
@@ -71,6 +83,12 @@ class Evidence:
         if max(followed, ignored) < 2 or followed == ignored:
             return "UNVERIFIED"
         return "USEFUL" if followed > ignored else "DEAD"
+
+    @property
+    def calls_for_a_trial(self) -> bool:
+        """A difference was observed, and nothing says yet whether the lesson causes it."""
+        is_tried = self.current.trial_verdict in ("helps", "hurts") or (self.trial and self.trial.is_open)
+        return self.can_be_tried and not is_tried and self.verdict in ("useful", "harmful")
 
     @property
     def is_harmful(self) -> bool:

@@ -53,8 +53,8 @@ def _follow_through(surfacings: Iterable[Surfacing]) -> Iterator[Finding]:
         if (mark := deciding_mark(each.marks)) and mark.status == "not_applicable":
             yield _count(each.memory_id, each.wording, "not_applicable", each.at)
         elif mark:
-            followed = mark.status == "followed"
-            yield Finding(each.memory_id, each.wording, f"by_{mark.source}", True, followed, each.at)
+            measure = "marked_unseen" if each.channel == MARKED else f"by_{mark.source}"
+            yield Finding(each.memory_id, each.wording, measure, True, mark.status == "followed", each.at)
 
 
 def _observations(shown: Iterable[Surfacing], judged: Sequence[Turn]) -> Iterator[Finding]:

@@ -1,12 +1,16 @@
-"""The evidence in words, the same in every editor and in the terminal. Only a trial is worded as a cause."""
+"""The evidence in words, the same wherever a lesson is shown. Only a trial is worded as a cause."""
 
 from collections.abc import Iterator
 
 from pmb_lsp.domain.text import count
-from pmb_lsp.earned.evidence import Evidence, Totals
+from pmb_lsp.earned.evidence import Evidence, Totals, Trial
 from pmb_lsp.earned.statistics import FALSE_ALARM_RATE, MIN_N, Tally
 
 _SOURCES = {"person": "your mark", "rule": "its rule", "agent": "the agent's word", "inference": "inference"}
+_TRIED = {"helps": "helps (trial)", "hurts": "hurts (trial)"}
+_IN_TRIAL = {"running": "on trial", "paused": "trial paused"}
+OBSERVED = {"useful": "more passes (observed)", "harmful": "fewer passes (observed)"}
+FOLLOW_STATUSES = {"USEFUL": "mostly followed", "DEAD": "mostly ignored"}
 _FOLLOW_VERDICTS = {
     "helps": "Checks pass more often when it is followed than when it is ignored. That too is only observed.",
     "hurts": "Checks pass less often when it is followed than when it is ignored. That too is only observed.",
@@ -32,31 +36,38 @@ def caveat(comparisons: int) -> str:
     )
 
 
+def standing(evidence: Evidence) -> str | None:
+    """The one label that goes with a lesson: a trial's verdict, else its state, else what was observed."""
+    in_trial = _IN_TRIAL.get(evidence.trial.state) if evidence.trial else None
+    return trial_standing(evidence) or in_trial or OBSERVED.get(evidence.verdict)
+
+
+def trial_standing(evidence: Evidence) -> str | None:
+    return _TRIED.get(evidence.current.trial_verdict)
+
+
 def summary(evidence: Evidence) -> str:
-    """For a lens. It leads with what is known from the first day."""
-    life, tried = evidence.lifetime, evidence.current.trial_verdict
-    marked, shown, caught = life.follow_through, life.tally("shown").n, life.tally("caught").n
-    parts = [f"followed {marked.passed}/{marked.n}" if marked.n else f"shown {shown}×"]
-    if not (marked.n or shown):
-        parts = ["not shown yet"]
+    """For a lens. It leads with a trial's verdict, and otherwise with what is known from the first day."""
+    current = evidence.current
+    marked, shown, caught = current.follow_through, current.tally("shown").n, current.tally("caught").n
+    if marked.n:
+        parts = [f"followed {marked.passed}/{marked.n}"]
+    elif shown:
+        parts = [f"shown {shown}×"]
+    else:
+        parts = ["reworded, not shown yet" if evidence.lifetime.tally("shown").n else "not shown yet"]
     if caught:
         parts.append(f"caught {caught}×")
-    if tried in ("helps", "hurts"):
-        parts.append(f"{tried} (trial)")
-    elif evidence.on_trial:
-        parts.append("on trial")
-    elif marked.n or shown:
-        parts.append(evidence.verdict)
+    if tried := trial_standing(evidence):
+        parts.insert(0, tried)
+    elif label := standing(evidence) or (evidence.verdict if marked.n or shown else None):
+        parts.append(label)
     return " · ".join(parts)
 
 
 def explanation(evidence: Evidence) -> list[str]:
     """For a hover."""
-    lines = [*_use(evidence), *_observed(evidence)] or [
-        "No agent has been shown it yet, so there is no evidence either way."
-    ]
-    if evidence.on_trial or evidence.current.tally("given", "withheld").n:
-        lines.append(f"Randomised trial: {trial_result(evidence.current)}")
+    lines = [*_trial(evidence), *_use(evidence), *_observed(evidence)]
     if (edited := evidence.current.tally("edited")).n:
         lines.append(
             f"In the editor: checks passed after {edited.passed} of {count(edited.n, 'edit')} of its code. "
@@ -65,42 +76,89 @@ def explanation(evidence: Evidence) -> list[str]:
     return lines
 
 
-def trial_result(totals: Totals) -> str:
-    given, withheld = totals.tally("given"), totals.tally("withheld")
+def trial_result(current: Totals, lifetime: Totals) -> str:
+    given, withheld = current.tally("given"), current.tally("withheld")
+    was_reworded = lifetime.tally("given", "withheld").n > given.n + withheld.n
     return (
         f"a verified success in {given.passed} of {count(given.n, 'conversation')} that got it, and in "
-        f"{withheld.passed} of {withheld.n} that did not. {_TRIAL_VERDICTS[totals.trial_verdict]}"
+        f"{withheld.passed} of {withheld.n} that did not. {_TRIAL_VERDICTS[current.trial_verdict]}"
+        + (" The count began again when the lesson was reworded." if was_reworded else "")
     )
 
 
+def observed_difference(evidence: Evidence) -> str:
+    """For an observed verdict: what was seen, what else may explain it, and what would tell."""
+    more_or_less, work = ("more", "easier") if evidence.verdict == "useful" else ("less", "harder")
+    if evidence.trial and evidence.trial.is_open:
+        advice = f"Its trial is {_state(evidence.trial)}."
+    elif evidence.can_be_tried:
+        advice = "Start a trial to find out."
+    else:
+        advice = "A trial would tell, but only of a live lesson that is not pinned."
+    return (
+        f"checks pass {more_or_less} often when it is shown, but it may just come up on {work} work. {advice}"
+    )
+
+
+def _state(trial: Trial) -> str:
+    return f"{trial.state}, as {trial.reason}" if trial.reason else trial.state
+
+
+def _trial(evidence: Evidence) -> Iterator[str]:
+    if trial := evidence.trial:
+        verdict = f"Verdict: {tried}. " if (tried := trial_standing(evidence)) else ""
+        result = trial_result(evidence.current, evidence.lifetime)
+        yield f"{verdict}Its randomised trial is {_state(trial)}. So far, {result}"
+
+
 def _use(evidence: Evidence) -> Iterator[str]:
-    life = evidence.lifetime
-    marked, shown, inapplicable = life.follow_through, life.tally("shown").n, life.tally("not_applicable").n
-    if shown or marked.n:
-        sources = [f"{n} by {name}" for each, name in _SOURCES.items() if (n := life.tally(f"by_{each}").n)]
-        yield (
-            f"Shown to agents {count(shown, 'time')}: "
-            f"followed {marked.passed}, ignored {marked.n - marked.passed}"
-            + (f" ({', '.join(sources)})" if sources else "")
-            + (f", not applicable {inapplicable}." if inapplicable else ".")
-        )
-    if caught := life.tally("caught").n:
+    current = evidence.current
+    shown, unseen = current.tally("shown").n, current.tally("marked_unseen")
+    earlier = evidence.lifetime.tally("shown").n - shown
+    own_mark = f"marked it {'followed' if unseen.passed else 'ignored'}."
+    if shown:
+        yield _showings(current) + (f" Before that, you {own_mark}" if unseen.n else "")
+    else:
+        unshown = f"No agent has been shown {'these words' if earlier else 'it'} yet"
+        yield f"{unshown}. You {own_mark}" if unseen.n else f"{unshown}, so there is no evidence either way."
+    if earlier:
+        yield f"Earlier wordings were shown {count(earlier, 'time')}, which no longer counts."
+    if caught := current.tally("caught").n:
         yield f"Its rule caught {count(caught, 'line')} that agents wrote."
-    if evidence.follow_status == "USEFUL":
-        yield "Follow status: USEFUL, as it is mostly followed."
-    if evidence.follow_status == "DEAD":
-        yield "Follow status: DEAD, as it is mostly ignored. It may need other words, or a checkable rule."
+    if status := FOLLOW_STATUSES.get(evidence.follow_status):
+        advice = " It may need other words, or a checkable rule." if evidence.follow_status == "DEAD" else ""
+        yield f"It is {status}.{advice}"
+
+
+def _showings(totals: Totals) -> str:
+    marked, inapplicable = (
+        totals.tally(*(f"by_{each}" for each in _SOURCES)),
+        totals.tally("not_applicable").n,
+    )
+    sources = [f"{n} by {name}" for each, name in _SOURCES.items() if (n := totals.tally(f"by_{each}").n)]
+    return (
+        f"Shown to agents {count(totals.tally('shown').n, 'time')}: "
+        f"followed {marked.passed}, ignored {marked.n - marked.passed}"
+        + (f" ({', '.join(sources)})" if sources else "")
+        + (f", not applicable {inapplicable}." if inapplicable else ".")
+    )
 
 
 def _observed(evidence: Evidence) -> Iterator[str]:
-    if not (evidence.lifetime.tally("shown").n or evidence.lifetime.follow_through.n):
+    if not (evidence.current.tally("shown").n or evidence.current.follow_through.n):
         return
     with_it, baseline = evidence.current.tally("with"), evidence.project.tally("baseline")
     if with_it.n:
         yield f"With it, {_rate(with_it)}."
     if with_it.n and baseline.n:
         yield f"With no lesson, {_rate(baseline)}."
-    yield f"Verdict: {evidence.verdict}. {_reason(evidence, with_it, baseline)}"
+    if trial_standing(evidence):
+        yield "Those rates are only observed. Go by the trial."
+        return
+    if observed := OBSERVED.get(evidence.verdict):
+        yield f"{observed.capitalize()}: {observed_difference(evidence)}"
+    else:
+        yield f"Verdict: {evidence.verdict}. {_what_is_missing(with_it, baseline)}"
     if compared := _FOLLOW_VERDICTS.get(evidence.follow_verdict):
         yield compared
 
@@ -113,16 +171,11 @@ def _rate(tally: Tally) -> str:
     )
 
 
-def _reason(evidence: Evidence, with_it: Tally, baseline: Tally) -> str:
+def _what_is_missing(with_it: Tally, baseline: Tally) -> str:
     if with_it.n < MIN_N:
         missing = count(MIN_N - with_it.n, "more conversation")
         return f"It needs at least {missing} with this wording and a check."
     if baseline.n < MIN_N:
         missing = count(MIN_N - baseline.n, "more conversation")
         return f"It needs at least {missing} with no lesson to compare with."
-    if evidence.verdict == "unverified":
-        return (
-            "The difference so far could be chance. Even a large one takes dozens of conversations to show."
-        )
-    more_or_less = "more" if evidence.verdict == "useful" else "less"
-    return f"Checks pass {more_or_less} often when it is shown. That is observed; only a trial shows a cause."
+    return "The difference so far could be chance. Even a large one takes dozens of conversations to show."

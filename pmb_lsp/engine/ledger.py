@@ -2,16 +2,20 @@
 
 import logging
 
+from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.evidence import Evidence, Totals
+from pmb_lsp.earned.evidence import Evidence, Totals, Trial
 from pmb_lsp.earned.findings import findings_of
+from pmb_lsp.earned.wording import trial_standing
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.records import Records
 
 log = logging.getLogger(__name__)
+
+_UNSERVED = {"gone": "the lesson's code is gone", "elsewhere": "the lesson's code is on another branch"}
 
 
 class Ledger:
@@ -33,7 +37,7 @@ class Ledger:
 
     @property
     def trials(self) -> dict[str, bool]:
-        """Whether each subject's trial is still running."""
+        """For each subject that has a trial, whether nobody has stopped it."""
         if self._trials is None:
             self._trials = self._records.trials.all()
         return self._trials
@@ -43,9 +47,27 @@ class Ledger:
             self._totals[subject] = Totals(self.findings.totals(subject))
         return self._totals[subject]
 
-    def evidence(self, lesson: Memory) -> Evidence:
-        lifetime, on_trial = self.totals(lesson.id), self.trials.get(lesson.id, False) and not lesson.pinned
-        return Evidence(lifetime, lifetime.of_wording(lesson.wording), self.totals(ALL_MEMORY), on_trial)
+    def trial(self, subject: str, obstacle: str | None) -> Trial | None:
+        """`obstacle` says why nothing can be withheld for now."""
+        if subject not in self.trials:
+            return None
+        if not self.trials[subject]:
+            return Trial("stopped")
+        return Trial("paused", obstacle) if obstacle else Trial("running")
+
+    def evidence(self, lesson: Memory, code: State = "here") -> Evidence:
+        lifetime, obstacle = self.totals(lesson.id), obstacle_to_trial(lesson) or _UNSERVED.get(code)
+        return Evidence(
+            lifetime,
+            lifetime.of_wording(lesson.wording),
+            self.totals(ALL_MEMORY),
+            self.trial(lesson.id, obstacle),
+            can_be_tried=not obstacle,
+        )
+
+    def trial_standing(self, memory: Memory) -> str | None:
+        """All that an agent hears of the evidence. Without a trial, a search does not wait for the totals."""
+        return trial_standing(self.evidence(memory)) if memory.id in self.trials else None
 
     def settle(self) -> None:
         """In a transaction."""
@@ -54,3 +76,9 @@ class Ledger:
     def invalidate(self) -> None:
         self._totals.clear()
         self._trials = None
+
+
+def obstacle_to_trial(lesson: Memory) -> str | None:
+    if lesson.state != "live":
+        return f"the lesson is {lesson.state}"
+    return "the lesson is pinned, and so never withheld" if lesson.pinned else None

@@ -37,8 +37,12 @@ class Searching(Serving):
         reordered = reranked(asked, found, reranker) if reranker else None
         scored = {each.memory.id: each for each in reordered or found}
         chosen = self._first(top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
+        tried = self._trial_standings(each.memory for each in chosen)
         surface_ids = self._surface((each.memory for each in chosen), "recall")
         results = [_result(each, scored[each.memory.id], surface_ids.get(each.memory.id)) for each in chosen]
+        for result in results:
+            if result["ulid"] in tried:
+                result["standing"] = tried[result["ulid"]]
         recalled = self._recalled(results, semantic)
         if self.engine.reranks:
             recalled["reranked"] = bool(reordered)

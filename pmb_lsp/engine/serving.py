@@ -38,15 +38,21 @@ class Serving(Finding):
         return self._record_showing(list(memories), channel)["surface_ids"]
 
     def _hand_over(self, channel: str, *groups: Sequence[Located]) -> list[list[Note]]:
-        handed = self._record_showing([each.memory for group in groups for each in group], channel)
+        memories = [each.memory for group in groups for each in group]
+        tried, handed = self._trial_standings(memories), self._record_showing(memories, channel)
         return [
             [
-                _note(each, handed["surface_ids"].get(each.memory.id))
+                _note(each, handed["surface_ids"].get(each.memory.id), tried.get(each.memory.id))
                 for each in group
                 if each.memory.id not in handed["withheld"]
             ]
             for group in groups
         ]
+
+    def _trial_standings(self, memories: Iterable[Memory]) -> dict[str, str]:
+        """By id, of those that a trial has judged. Not for use in a transaction."""
+        with self.engine.locked():
+            return {each.id: label for each in memories if (label := self.engine.ledger.trial_standing(each))}
 
     def _record_showing(self, memories: Sequence[Memory], channel: str) -> Handed:
         """A person who browses has no conversation, and surfaces nothing."""
@@ -121,8 +127,18 @@ class Serving(Finding):
         return chosen[:limit]
 
 
-def _note(located: Located, surface_id: int | None) -> Note:
-    memory = located.memory
+def _note(located: Located, surface_id: int | None, standing: str | None) -> Note:
+    note = _stored_note(located.memory)
+    if standing:
+        note["standing"] = standing
+    if located.stale:
+        note["stale"] = located.stale
+    if surface_id:
+        note["surface_id"] = surface_id
+    return note
+
+
+def _stored_note(memory: Memory) -> Note:
     content = visible(clip(memory.content, _NOTE_LENGTH))
     note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
     if memory.corrected_by:
@@ -137,12 +153,8 @@ def _note(located: Located, surface_id: int | None) -> Note:
         note["after_web"] = True
     if memory.details.get("from_shared_file"):
         note["from_shared_file"] = True
-    if located.stale:
-        note["stale"] = located.stale
     if "rule" in memory.details:
         note["rule"] = memory.details["rule"]["pattern"]
-    if surface_id:
-        note["surface_id"] = surface_id
     return note
 
 

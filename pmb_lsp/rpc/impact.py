@@ -1,18 +1,26 @@
 """The report on whether lessons help: its public shape, and its text for the terminal and the editors."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 from pmb_lsp.domain.text import count, headline
 
 _WIDTH = 100
+_WHEN_FOLLOWED = {
+    "helps": "more passes (observed)",
+    "hurts": "fewer passes (observed)",
+    "inconclusive": "that could be chance",
+    "insufficient": "too few to compare",
+}
 
 
 class TrialView(TypedDict):
     lesson_ulid: str | None  # None for memory as a whole
     content: str | None
     running: bool
+    state: str  # running, paused, stopped or ended
+    reason: str | None  # for that state
     withholding_probability: float
     n_given: int
     n_withheld: int
@@ -38,8 +46,12 @@ class LessonImpact(TypedDict):
     ignored_success_rate: float | None
     followed_lift: float | None
     causal_verdict: str
+    trial_verdict: str | None
+    standing: str | None
     summary: str
+    calls_for_a_trial: bool
     follow_status: str
+    follow_summary: str | None  # that status in words
     times_shown: int
     times_followed: int
     times_ignored: int
@@ -62,41 +74,63 @@ class Impact(TypedDict):
     trials: list[TrialView]
 
 
+def is_tried(lesson: LessonImpact) -> bool:
+    return lesson["trial_verdict"] in ("helps", "hurts")
+
+
+def has_enough_data(lesson: LessonImpact) -> bool:
+    return is_tried(lesson) or lesson["verdict"] != "insufficient"
+
+
 def describe_impact(impact: Impact) -> Iterator[str]:
-    rate = impact["baseline_success_rate"]
+    rate, lessons = impact["baseline_success_rate"], impact["lessons"]
     turns = count(impact["n_outcome_turns"], "agent turn")
     yield (
         f"Last {impact['window_days']:g} days: {turns} with an outcome, "
-        f"{impact['n_baseline_turns']} in the baseline{'' if rate is None else f' ({rate:.0%} passed)'}. "
-        f"Signal: {impact['signal_sufficiency']}."
+        f"{impact['n_baseline_turns']} in the baseline{'' if rate is None else f' ({rate:.0%} passed)'}."
     )
+    yield from textwrap.wrap(_findings(lessons) if lessons else "There are no lessons yet.", _WIDTH)
     for trial in impact["trials"]:
         yield from ("", *describe_trial(trial))
-    for lesson in impact["lessons"]:
-        yield from ("", *_describe_lesson(lesson))
-    yield ""
-    yield from textwrap.wrap(
-        impact["caveat"] if impact["lessons"] else "No agent has been shown a lesson yet.", _WIDTH
-    )
+    too_few = f"With fewer than {impact['min_n']} conversations that ran a check"
+    for title, has_enough in (("With enough data", True), (too_few, False)):
+        if group := [each for each in lessons if has_enough_data(each) == has_enough]:
+            yield from ("", f"{title} ({len(group):,}):")
+        for lesson in group:
+            yield from ("", *_describe_lesson(lesson, impact))
+    if any(map(has_enough_data, lessons)):
+        yield from ("", *textwrap.wrap(impact["caveat"], _WIDTH))
 
 
 def describe_trial(trial: TrialView) -> Iterator[str]:
-    subject = trial["lesson_ulid"] or "memory as a whole"
-    state = "running" if trial["running"] else "stopped"
-    yield f"Randomised trial of {subject}: {state} · {trial['verdict']}"
+    verdict = f"{trial['verdict']} (trial)" if trial["verdict"] in ("helps", "hurts") else trial["verdict"]
+    yield f"Randomised trial of {trial['lesson_ulid'] or 'memory as a whole'}: {trial['state']} · {verdict}"
     if trial["content"]:
         yield f"  {headline(trial['content'], _WIDTH - 2)}"
+    why = f"It is {trial['state']}, as {trial['reason']}. " if trial["reason"] else ""
     yield from textwrap.wrap(
-        f"So far, {trial['summary']}", _WIDTH, initial_indent="  ", subsequent_indent="  "
+        f"{why}So far, {trial['summary']}", _WIDTH, initial_indent="  ", subsequent_indent="  "
     )
 
 
-def _describe_lesson(lesson: LessonImpact) -> Iterator[str]:
-    status = "" if lesson["follow_status"] == "UNVERIFIED" else f" · {lesson['follow_status']}"
-    yield f"{lesson['lesson_ulid']}  {lesson['summary']}{status}"
+def _findings(lessons: Sequence[LessonImpact]) -> str:
+    tried = sum(map(is_tried, lessons))
+    observed = sum(each["verdict"] in ("useful", "harmful") and not is_tried(each) for each in lessons)
+    total = count(len(lessons), "lesson")
+    if tried or observed:
+        return f"Of {total}: {tried:,} with a trial's verdict, and {observed:,} with an observed difference."
+    return (
+        f"No lesson has a verdict yet. With enough data: {sum(map(has_enough_data, lessons)):,} of {total}."
+    )
+
+
+def _describe_lesson(lesson: LessonImpact, impact: Impact) -> Iterator[str]:
+    follow = f" · {lesson['follow_summary']}" if lesson["follow_summary"] else ""
+    yield f"{lesson['lesson_ulid']}  {lesson['summary']}{follow}"
     yield f"  {headline(lesson['content'], _WIDTH - 2)}"
     if lesson["success_rate"] is not None:
-        lift = "" if lesson["lift"] is None else f", lift {100 * lesson['lift']:+.0f} points (confounded)"
+        is_comparable = min(lesson["n"], impact["n_baseline_turns"]) >= impact["min_n"]
+        lift = f", {100 * (lesson['lift'] or 0):+.0f} points (observed)" if is_comparable else ""
         yield (
             f"  When shown: passed {lesson['success_rate']:.0%} of {lesson['n']} "
             f"(95% Wilson interval {lesson['ci_low']:.0%} to {lesson['ci_high']:.0%}){lift}"
@@ -105,8 +139,10 @@ def _describe_lesson(lesson: LessonImpact) -> Iterator[str]:
         yield (
             f"  When followed: passed {lesson['followed_success_rate']:.0%} of {lesson['n_followed']}; "
             f"when ignored, {lesson['ignored_success_rate']:.0%} of {lesson['n_ignored']}: "
-            f"{lesson['causal_verdict']} (observed)"
+            f"{_WHEN_FOLLOWED[lesson['causal_verdict']]}"
         )
     if lesson["editor_success_rate"] is not None:
         edits = count(lesson["n_editor_turns"], "edit")
         yield f"  In the editor, apart: passed after {lesson['editor_success_rate']:.0%} of {edits}"
+    if lesson["calls_for_a_trial"]:
+        yield f"  Only a trial shows whether it is the cause: pmb-lsp trial start {lesson['lesson_ulid']}"

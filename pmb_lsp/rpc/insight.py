@@ -23,7 +23,6 @@ class Summary(TypedDict):
     days: list[Day]
     turns: Rate  # agents' turns with a known result
     baseline: Rate
-    signal: str
     trials: list[TrialView]
 
 
@@ -39,6 +38,7 @@ class MeasuredLesson(ListedMemory):
 class Lessons(TypedDict):
     lessons: list[MeasuredLesson]
     total: int
+    min_n: int  # below this many conversations, a difference is not shown
     caveat: str
 
 

@@ -19,7 +19,7 @@ class TrialTable:
         self._database.execute(sql, time.time(), subject)
 
     def all(self) -> dict[str, bool]:
-        """Whether each subject's trial is still running."""
+        """For each subject that has a trial, whether nobody has stopped it."""
         rows = self._database.execute("SELECT subject, stopped_at IS NULL FROM trials ORDER BY started_at")
         return {row[0]: bool(row[1]) for row in rows}
 

@@ -7,8 +7,7 @@ from itertools import chain, islice
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.evidence import signal_sufficiency
-from pmb_lsp.earned.statistics import Tally
+from pmb_lsp.earned.statistics import MIN_N, Tally
 from pmb_lsp.earned.wording import caveat
 from pmb_lsp.engine.evidence.service import Observing
 from pmb_lsp.engine.insight.neighbourhood import Survey
@@ -33,7 +32,6 @@ class Insight(Reviewing, Observing):
             "days": days,
             "turns": _rate(turns),
             "baseline": _rate(baseline),
-            "signal": signal_sufficiency(turns.n, baseline.n),
             "trials": self.trials(),
         }
 
@@ -44,20 +42,22 @@ class Insight(Reviewing, Observing):
         return {"memories": self._all_listed(memories), "counts": counts}
 
     def lessons(self, *, offset: int, limit: int) -> Lessons:
-        """The best observed first, then the newest. The figures are of all time, as verdicts are."""
+        """By number of outcomes, then the newest first. The figures are of all time, as verdicts are."""
         observed = {memory.id: memory for memory in self._observed()}
         with shelves_of(self.engine).current() as shelves:
             others = (each for each in shelves.newest("lessons") if each.id not in observed)
             chosen = [*islice(chain(observed.values(), others), offset, offset + limit)]
             total = shelves.count("lessons")
-        listed = self._all_listed(chosen)
+        located = self._located(chosen)
+        listed = [self._listed(each) for each in located]
         with self.engine.locked():
             baseline = self.engine.ledger.totals(ALL_MEMORY).tally("baseline")
-            impacts = [self._impact_of(each, 0, baseline) for each in chosen]
+            impacts = [self._impact_of(each, 0, baseline) for each in located]
         verdicts = (word for each in impacts for word in (each["verdict"], each["causal_verdict"]))
         return {
             "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
             "total": total,
+            "min_n": MIN_N,
             "caveat": caveat(sum(word != "insufficient" for word in verdicts)),
         }
 
