@@ -172,7 +172,10 @@ def test_edits_up_to_a_run_are_an_editor_turn_that_is_kept_apart(project):
     finish(editor, RED)
 
     impact = project.ask("impact")
-    assert (impact["n_outcome_turns"], [row["lesson_ulid"] for row in impact["lessons"]]) == (0, [edited])
+    assert (impact["n_outcome_turns"], [row["lesson_ulid"] for row in impact["lessons"]]) == (
+        0,
+        [edited, other],
+    )
     assert (impact["lessons"][0]["n"], impact["lessons"][0]["editor_success_rate"]) == (0, 1)
     assert "In the editor: checks passed after 1 of 1 edit" in editor.hover(FILE, LINE, 6)
     assert editor.command("pmb.show", id=other)["summary"] == "not shown yet"

@@ -67,7 +67,7 @@ def credit(memory: MemoryView) -> str:
 
 def entry(memory: MemoryView, *remarks: object) -> list[str]:
     anchor = f"{memory['anchor']} (inferred)" if memory["inferred"] else memory["anchor"]
-    traits = [memory["kind"], credit(memory), anchor, memory["pinned"] and "pinned"]
+    traits = [memory["kind"], memory.get("standing"), credit(memory), anchor, memory["pinned"] and "pinned"]
     traits += [memory["scope"] == "user" and "user-wide", memory["state"] != "live" and memory["state"]]
     return [
         f"{memory['id']}  {' · '.join(str(trait) for trait in [*traits, *remarks] if trait)}",

@@ -143,6 +143,12 @@ class Picker:
         if memory["kind"] in LESSON_KINDS:
             actions["Mark followed"] = partial(self._mark, followed=True)
             actions["Mark ignored"] = partial(self._mark, followed=False)
+        if memory["trial"]:
+            on = memory["trial"] == "offered"
+            label = "Start a trial" if on else "Stop its trial"
+            actions[label] = partial(
+                self._perform, ReviewAction(label=label, command="pmb.trial", argument={"on": on})
+            )
         actions["History"] = self._history
         actions |= {each["label"]: partial(self._perform, each) for each in _rarer_actions(memory)}
         actions[choose("Action", list(actions), optional=True)](memory)

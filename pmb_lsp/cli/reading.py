@@ -37,7 +37,7 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: b
 
     def describe(memories: list[ListedMemory]) -> list[str]:
         empty = "None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`."
-        return [line for memory in memories for line in entry(memory, _standing(memory))] or [empty]
+        return [line for memory in memories for line in entry(memory, _whereabouts(memory))] or [empty]
 
     report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), as_json, describe)
 
@@ -55,7 +55,7 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     """
 
     def describe(memory: MemoryDetail) -> Iterator[str]:
-        yield from (entry(memory, _standing(memory))[0], "", memory["content"], "")
+        yield from (entry(memory, _whereabouts(memory))[0], "", memory["content"], "")
         yield f"From {_source(memory)}. Revision {memory['revision']}."
         yield from (
             f"{name}: {value['pattern'] if name == 'rule' else value}"
@@ -115,8 +115,9 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
 def review(workspace: Path, as_json: bool) -> None:
     """List what deserves a look.
 
-    That is what is harmful, often ignored or stale, what conflicts with another memory or nearly repeats
-    it, what is often followed and could be pinned, and what agents wrote in the last week.
+    That is what hurt in a trial or comes with fewer passes, what is often ignored or stale, what conflicts
+    with another memory or nearly repeats it, what is often followed and could be pinned, and what agents
+    wrote in the last week.
 
     \b
     Example:
@@ -129,7 +130,7 @@ def review(workspace: Path, as_json: bool) -> None:
             yield from (f"  ! {reason}" for reason in each["reasons"])
             yield f"  → {' · '.join(action['label'].lower() for action in each['actions'])}"
         yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial start`, "
+            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial`, "
             "`forget` or `duplicates`. `undo` takes it back."
             if entries
             else "Nothing needs a look."
@@ -143,5 +144,5 @@ def _source(memory: MemoryView) -> str:
     return format_moment(memory["timestamp"]) + conversation
 
 
-def _standing(memory: ListedMemory) -> str | None:
+def _whereabouts(memory: ListedMemory) -> str | None:
     return "on another branch" if memory["elsewhere"] else memory["stale"] and "stale"

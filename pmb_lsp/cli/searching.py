@@ -42,7 +42,8 @@ def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: 
     def describe(recalled: Recalled) -> Iterator[str]:
         matches = [result for result in recalled["results"] if result["score"] > 0]
         for result in matches:
-            yield f"{result['ulid']}  {result['event_type']} · score {result['score']:.2f}"
+            traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")
+            yield f"{result['ulid']}  {' · '.join(filter(None, traits))}"
             yield one_line(result["content"])
             if explain:
                 yield from _explanation(result)

@@ -48,7 +48,8 @@ def told(limit: int, workspace: Path, as_json: bool) -> None:
             yield from (f"  │ {line}" for line in each["text"].split("\n"))
             for lesson in each["lessons"]:
                 follow = f" · {lesson['follow']} ({lesson['follow_source']})" if lesson["follow"] else ""
-                yield f"  {lesson['id']}  {lesson['why']}{follow.replace('_', ' ')}"
+                standing = f"{lesson['standing']} · " if lesson["standing"] else ""
+                yield f"  {lesson['id']}  {standing}{lesson['why']}{follow.replace('_', ' ')}"
             yield ""
         yield (
             "Correct one with `pmb-lsp edit` or `forget`."

@@ -78,7 +78,9 @@ def _delete(api: Api, argument: Argument) -> Done:
 
 def _set_trial(api: Api, argument: Argument) -> Done:
     memory_id, running = argument.get("id", str), argument.require("on", bool)
-    api.evidence.set_trial(memory_id=memory_id, running=running)
+    trial = api.evidence.set_trial(memory_id=memory_id, running=running)
+    if trial["reason"]:
+        return {"message": f"The trial is {trial['state']}, as {trial['reason']}."}
     return {
         "message": "The trial has started." if running else "The trial has stopped.",
         "undo": _request("pmb.trial", id=memory_id, on=not running),

@@ -97,7 +97,6 @@ def _memory(api: Api, query: _Query) -> _Contents:
         "memory": memory,
         **api.browsing.relatives(memory_id=memory["id"]),
         "revisions": revisions[_offset(query) :][: PAGE_SIZE + 1],
-        "on_trial": any(t["running"] and t["lesson_ulid"] == memory["id"] for t in api.evidence.trials()),
     }
 
 

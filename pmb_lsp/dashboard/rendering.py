@@ -14,7 +14,10 @@ from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
-_REASON = re.compile(r"(harmful|DEAD|USEFUL|stale|possible conflict|near-duplicate|new)[:,]? (.*)", re.DOTALL)
+_REASON = re.compile(
+    r"([a-z ]+\((?:trial|observed)\)|mostly \w+|stale|possible conflict|near-duplicate|new)[:,]? (.*)",
+    re.DOTALL,
+)
 _ID_BEFORE_TEXT = re.compile(r'\b[0-9A-Z]{26}, (?=")')
 _MAX_COMPARED_WORDS = 1_500  # comparing takes quadratic time
 

@@ -54,7 +54,8 @@ class Annotating(Placing):
             return []
         placed = self._memories_on(source)
         with self.engine.locked():
-            summaries = {m.id: summary(self.engine.ledger.evidence(m)) for m, _ in placed if m.is_lesson}
+            evidence = self.engine.ledger.evidence
+            summaries = {m.id: summary(evidence(m, at.state)) for m, at in placed if m.is_lesson}
         return [
             _annotation(memory, location, summaries.get(memory.id), source) for memory, location in placed
         ]

@@ -48,9 +48,9 @@ class Browsing(Reviewing, Placing):
     def show(self, *, memory_id: str, patient: bool = True) -> MemoryDetail:
         with self.engine.locked():
             memory = self.engine.catalog.get(memory_id)
-            evidence = explanation(self.engine.ledger.evidence(memory)) if memory.is_lesson else []
             is_shared = self.engine.records.shares.name_of(memory.id) is not None
         [located] = self._located([memory], patience=PATIENTLY if patient else 0)
+        evidence = explanation(earned) if (earned := self._evidence(located)) else []
         warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
         return {**self._listed(located), "evidence": warnings + evidence, "shared": is_shared}
 
@@ -163,6 +163,7 @@ class Browsing(Reviewing, Placing):
             "content": memory.content,
             "why": told["why"],
             "state": memory.state,
+            "standing": self.engine.ledger.trial_standing(memory),
             "follow": mark.status if mark else None,
             "follow_source": mark.source if mark else None,
         }

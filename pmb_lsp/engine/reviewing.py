@@ -9,7 +9,15 @@ from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.earned.evidence import Evidence
-from pmb_lsp.earned.wording import summary
+from pmb_lsp.earned.wording import (
+    FOLLOW_STATUSES,
+    OBSERVED,
+    observed_difference,
+    standing,
+    summary,
+    trial_result,
+    trial_standing,
+)
 from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.pairs.views import unseen_merges, waiting_pairs
 from pmb_lsp.engine.presenting import memory_view
@@ -27,6 +35,7 @@ _ACTIONS = {
     "reword": ReviewAction(label="Reword", command="pmb.edit", argument={}, asks="text"),
     "rule": ReviewAction(label="Give it a checkable rule", command="pmb.edit", argument={}, asks="rule"),
     "try": ReviewAction(label="Start a trial", command="pmb.trial", argument={"on": True}),
+    "stop": ReviewAction(label="Stop its trial", command="pmb.trial", argument={"on": False}),
     "pin": ReviewAction(label="Pin", command="pmb.pin", argument={"pinned": True}),
     "accept": ReviewAction(label="Accept the proposal", command="pmb.accept", argument={}),
     "decline": ReviewAction(label="Keep it as it is", command="pmb.confirm", argument={}),
@@ -34,7 +43,8 @@ _ACTIONS = {
 }
 # The most pressing first, each with its actions.
 _CONCERNS = {
-    "harmful": ("try", "reword", "forget"),
+    "hurts": ("reword", "stop", "forget"),
+    "fewer passes": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
     "revived": (),  # a pair brings its own
     "conflict": (),
@@ -75,18 +85,19 @@ class Reviewing(Service):
                 concerns = {pair["kind"]: _paired(pair)} | concerns
             if concerns:
                 names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
-                actions = [
-                    _action(name, each.memory, waiting)
-                    for name in names
-                    if not (name == "try" and each.memory.pinned)
-                ]
+                listed = self._listed(each)
+                applies = {
+                    "try": listed["trial"] == "offered",
+                    "stop": listed["trial"] in ("running", "paused"),
+                }
+                actions = [_action(name, each.memory, waiting) for name in names if applies.get(name, True)]
                 if pair:
                     commands = [(action["command"], action["argument"]) for action in pair["actions"]]
                     actions = pair["actions"] + [
                         a for a in actions if (a["command"], a["argument"]) not in commands
                     ]
                 entry: ReviewEntry = {
-                    **self._listed(each),
+                    **listed,
                     "reasons": [*concerns.values()],
                     "actions": actions,
                 }
@@ -94,23 +105,28 @@ class Reviewing(Service):
         return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
     def _listed(self, located: Located) -> ListedMemory:
-        is_elsewhere, evidence = located.state == "elsewhere", self._evidence(located.memory)
+        is_elsewhere, evidence = located.state == "elsewhere", self._evidence(located)
         stale = None if is_elsewhere else located.stale
-        return {
+        listed: ListedMemory = {
             **memory_view(located.memory),
             "stale": stale,
             "elsewhere": is_elsewhere,
             "summary": summary(evidence) if evidence else None,
             "status": _status(evidence, stale) if evidence else None,
+            "trial": _trial(evidence) if evidence else None,
         }
+        if label := evidence and standing(evidence):
+            listed["standing"] = label
+        return listed
 
-    def _evidence(self, memory: Memory) -> Evidence | None:
+    def _evidence(self, located: Located) -> Evidence | None:
+        memory = located.memory
         with self.engine.locked():
-            return self.engine.ledger.evidence(memory) if memory.is_lesson else None
+            return self.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
 
     def _concerns(self, located: Located) -> Iterator[tuple[str, str]]:
         memory = located.memory
-        if evidence := self._evidence(memory):
+        if evidence := self._evidence(located):
             yield from self._earned_concerns(memory, evidence)
         glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
         if located.stale:
@@ -119,27 +135,21 @@ class Reviewing(Service):
             yield "stale", "stale: its glob matches no file"
 
     def _earned_concerns(self, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
-        if evidence.is_harmful:
-            by_trial = evidence.current.trial_verdict == "hurts"
-            yield (
-                "harmful",
-                "harmful: "
-                + ("it hurt in a trial" if by_trial else "checks pass less often when it is shown"),
-            )
+        if evidence.current.trial_verdict == "hurts":
+            yield "hurts", f"{trial_standing(evidence)}: {trial_result(evidence.current, evidence.lifetime)}"
+        elif evidence.is_harmful:
+            yield "fewer passes", f"{OBSERVED['harmful']}: {observed_difference(evidence)}"
         if evidence.follow_status == "UNVERIFIED":
             return
         with self.engine.locked():
             last_marked = self.engine.records.surfacings.last_marked(lesson.id)
         if _has_been_seen_to(lesson) and lesson.revised_at > last_marked:
             return  # a person has dealt with it since
-        marked = evidence.current.follow_through
+        marked, status = evidence.current.follow_through, FOLLOW_STATUSES[evidence.follow_status]
         if evidence.follow_status == "DEAD":
-            yield (
-                "DEAD",
-                f"DEAD: ignored {marked.n - marked.passed} of {marked.n} times, yet may be needed",
-            )
-        elif not (lesson.pinned or evidence.is_harmful):
-            yield "USEFUL", f"USEFUL: followed {marked.passed} of {marked.n} times. Pin it?"
+            yield "DEAD", f"{status}: {marked.n - marked.passed} of {marked.n} times, yet it may be needed"
+        elif not (lesson.pinned or evidence.is_harmful or (evidence.trial and evidence.trial.is_open)):
+            yield "USEFUL", f"{status}: {marked.passed} of {marked.n} times. Pin it?"
 
 
 def novelty(memory: Memory) -> dict[str, str]:
@@ -180,3 +190,9 @@ def _action(name: str, memory: Memory, proposals: dict[str, Proposal]) -> Review
 
 def _status(evidence: Evidence, stale: str | None) -> str:
     return "stale" if stale else "harmful" if evidence.is_harmful else evidence.follow_status.lower()
+
+
+def _trial(evidence: Evidence) -> str | None:
+    if evidence.trial and evidence.trial.is_open:
+        return evidence.trial.state
+    return "offered" if evidence.calls_for_a_trial else None

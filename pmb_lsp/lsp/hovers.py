@@ -36,6 +36,8 @@ def _links(memory: MemoryDetail, uri: str) -> str:
     actions = memory_actions(
         is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
     )
+    if memory["trial"] == "offered":
+        actions.insert(0, ("Start a trial", "pmb.trial", {"on": True}))
     if memory["session"]:
         actions.append(("Origin", "pmb.origin", {}))
     return " · ".join(link(*action) for action in [("Edit", "pmb.edit", {}), *actions])

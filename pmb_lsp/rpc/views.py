@@ -22,6 +22,7 @@ class MemoryView(TypedDict):
     parent_id: str | None
     details: dict[str, Any]
     revision: int
+    standing: NotRequired[str]  # of a lesson, where its evidence says something
 
 
 class ListedMemory(MemoryView):
@@ -31,6 +32,7 @@ class ListedMemory(MemoryView):
     elsewhere: bool
     summary: str | None  # a lesson's evidence, as on its lens
     status: str | None  # of a lesson: stale, harmful, dead, useful or unverified
+    trial: str | None  # of a lesson: running, paused, or offered since a difference was observed
 
 
 class MemoryDetail(ListedMemory):
@@ -118,6 +120,7 @@ class Note(TypedDict):
     corrected_by: NotRequired[str]
     anchor: NotRequired[str]
     stale: NotRequired[str]
+    standing: NotRequired[str]  # a trial's verdict
     inferred: NotRequired[bool]
     after_web: NotRequired[bool]
     from_shared_file: NotRequired[bool]
@@ -137,6 +140,7 @@ class RecallResult(TypedDict):
     signals: dict[str, float]
     confidence: NotRequired[float]
     why: NotRequired[str]
+    standing: NotRequired[str]  # a trial's verdict
     stale: NotRequired[str]
     surface_id: NotRequired[int]
 
@@ -177,6 +181,7 @@ class ToldLesson(TypedDict):
     content: str
     why: str
     state: str
+    standing: str | None  # a trial's verdict
     follow: str | None
     follow_source: str | None
 

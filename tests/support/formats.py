@@ -36,6 +36,7 @@ def answers(project):
         "impact": [
             {name: row[name] for name in ("lesson_ulid", "n", "success_rate", "n_followed", "n_ignored")}
             for row in project.ask("impact", "--window-days", "999999")["lessons"]
+            if row["times_shown"]
         ],
     }
 

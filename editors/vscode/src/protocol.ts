@@ -27,6 +27,8 @@ export interface Memory {
   stale: string | null;
   summary: string | null;
   status: Status | null;
+  standing?: string;
+  trial: "running" | "paused" | "offered" | null;
 }
 
 export interface Changed extends Memory {
@@ -57,7 +59,7 @@ export interface ReviewEntry extends Memory {
 }
 
 export interface Recalled {
-  results: { ulid: string; content: string; event_type: string }[];
+  results: { ulid: string; content: string; event_type: string; standing?: string }[];
 }
 
 export interface ToldLesson {
@@ -65,6 +67,7 @@ export interface ToldLesson {
   content: string;
   why: string | null;
   state: "live" | "forgotten";
+  standing: string | null;
   follow: "followed" | "ignored" | "not_applicable" | null;
 }
 

@@ -32,6 +32,8 @@ class Injecting(Serving):
     ) -> Injection | None:
         """Whole notes only, in order, while they fit. What does not fit is not enrolled in a trial either."""
         conversation, records = event["conversation"], self.engine.records
+        tried = self._trial_standings(each.located.memory for each in offers)
+        offers = [each._replace(standing=tried.get(each.located.memory.id, "")) for each in offers]
         fitting: list[Offer] = []
         hints = [hint for hint in hints if self._fits(event, [hint])][:1]
         widest = list(hints)

@@ -16,6 +16,7 @@ class Offer(NamedTuple):
     located: Located
     why: str  # for the person
     remark: str = ""  # for the agent
+    standing: str = ""  # a trial's verdict
 
 
 def note_for(offer: Offer, surface_id: int | None = None) -> str:
@@ -31,6 +32,7 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
     traits = [
         source,
         f"corrected by {_who(memory.corrected_by)}" if memory.corrected_by else "",
+        offer.standing,
         "written after reading the web" if memory.details.get("after_web") else "",
         "" if memory.is_lesson else format_moment(memory.occurred_at)[:10],
         memory.details["status"].replace("_", " ") if memory.kind in GOAL_KINDS else "",

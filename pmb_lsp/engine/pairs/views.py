@@ -11,7 +11,7 @@ from pmb_lsp.engine.pairs.twins import survivor_of
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.rpc.naming import named
 from pmb_lsp.rpc.pairs import MergeView, PairKind, PairView
-from pmb_lsp.rpc.views import ReviewAction
+from pmb_lsp.rpc.views import MemoryView, ReviewAction
 from pmb_lsp.store.pairs import Pair, PairTable
 
 _URGENCY = ("revived", "conflict", "duplicate")
@@ -31,8 +31,8 @@ def waiting_pairs(engine: Engine, offset: int, limit: int, *, for_agent: bool = 
     return [
         {
             "kind": cast(PairKind, pair.kind),
-            "memory": memory_view(one.memory),
-            "other": memory_view(other.memory),
+            "memory": _side(engine, one.memory),
+            "other": _side(engine, other.memory),
             "cosine": pair.cosine,
             "why": _why(pair, one, other, may_merge=engine.settings.duplicates_merge),
             "actions": _actions(pair.kind, one.memory, other.memory),
@@ -74,6 +74,14 @@ def merge_view(memory: Memory, into: Memory) -> MergeView:
         "at": memory.revised_at,
         "actions": [_unmerge(memory)],
     }
+
+
+def _side(engine: Engine, memory: Memory) -> MemoryView:
+    view = memory_view(memory)
+    with engine.locked():
+        if standing := engine.ledger.trial_standing(memory):
+            view["standing"] = standing
+    return view
 
 
 def _why(pair: Pair, one: Candidate, other: Candidate, *, may_merge: bool) -> str:

@@ -11,7 +11,7 @@ function M.label(memory)
   if memory.reasons then
     vim.list_extend(parts, memory.reasons)
   else
-    table.insert(parts, memory.summary or memory.kind or memory.event_type)
+    table.insert(parts, memory.summary or memory.standing or memory.kind or memory.event_type)
     table.insert(parts, memory.stale and "stale" or nil)
   end
   return ui.headline(table.concat(parts, " · "), 200)
@@ -94,6 +94,8 @@ function M.open(argument)
       { "Set a rule", actions.rule, is_lesson },
       { "Mark followed", actions.followed, is_lesson },
       { "Mark ignored", actions.ignored, is_lesson },
+      { "Start a trial", actions.start_trial, memory.trial == "offered" },
+      { "Stop its trial", actions.stop_trial, memory.trial == "running" or memory.trial == "paused" },
       { "See where it came from", pages.origin, memory.session },
       { "Pin", actions.pin, not memory.pinned },
       { "Unpin", actions.unpin, memory.pinned },

@@ -62,7 +62,8 @@ local function told_rows(turns)
     ui.append(rows, "\n" .. table.concat(title, " · "), "", "Title")
     for _, lesson in ipairs(turn.lessons) do
       local is_live = lesson.state == "live"
-      local remarks = { "why: " .. lesson.why }
+      local remarks = { lesson.standing }
+      table.insert(remarks, "why: " .. lesson.why)
       table.insert(remarks, lesson.follow and (lesson.follow:gsub("_", " ")) or nil)
       table.insert(remarks, not is_live and lesson.state or nil)
       vim.list_extend(rows, {

@@ -19,7 +19,7 @@ import type { Launch } from "./launch";
 
 const START_SECONDS = 90;
 // The only links that work in a hover.
-const HOVER_COMMANDS = ["edit", "forget", "pin", "markFollowed", "markIgnored", "confirm", "origin"];
+const HOVER_COMMANDS = ["edit", "forget", "pin", "markFollowed", "markIgnored", "confirm", "origin", "trial"];
 
 export function displaySettings(): Record<string, boolean> {
   const settings = vscode.workspace.getConfiguration("pmb.display");

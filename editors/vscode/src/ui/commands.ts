@@ -19,6 +19,7 @@ interface Given extends Partial<Target> {
   ids?: string[];
   line?: number;
   pinned?: boolean;
+  on?: boolean;
 }
 
 const anyMemory = () => true;
@@ -40,6 +41,7 @@ const ON_A_MEMORY: Record<string, [string, (memory: Memory) => unknown]> = {
   origin: ["trace", (memory) => memory.session],
   reanchor: ["re-anchor", anyMemory],
   allow: ["allow", isLesson],
+  trial: ["try", isLesson],
 };
 
 export function registerCommands(server: Server, pages: Pages, told: Told): vscode.Disposable[] {
@@ -61,14 +63,14 @@ export function registerCommands(server: Server, pages: Pages, told: Told): vsco
   };
 
   for (const [name, [verb, suits]] of Object.entries(ON_A_MEMORY)) {
-    commands[name] = async ({ id, ids, uri, revision, line, pinned }) => {
+    commands[name] = async ({ id, ids, uri, revision, line, pinned, on }) => {
       const target = id
         ? { id, uri, revision }
         : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, verb, suits, name === "restore"));
       const action =
         name === "unpin"
           ? { command: "pmb.pin", argument: { pinned: false } }
-          : { command: `pmb.${name}`, argument: { line, pinned } };
+          : { command: `pmb.${name}`, argument: { line, pinned, on } };
       if (target) await actions.perform(action, target);
     };
   }

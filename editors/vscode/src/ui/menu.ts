@@ -27,7 +27,7 @@ export function iconOf({ command, asks }: Action): string {
 }
 
 export function menuOf(memory: Memory): Action[] {
-  const { pinned, status, anchor, shared } = memory;
+  const { pinned, status, anchor, shared, trial } = memory;
   const isUserWide = memory.scope === "user";
   const offers: [unknown, Action][] = [
     [memory.stale, { label: "Still true", command: "pmb.confirm" }],
@@ -36,6 +36,8 @@ export function menuOf(memory: Memory): Action[] {
     [status, { label: "Mark ignored", command: "pmb.markIgnored" }],
     [true, { label: pinned ? "Unpin" : "Pin", command: "pmb.pin", argument: { pinned: !pinned } }],
     [status, { label: "Add a rule", command: "pmb.edit", asks: "rule" }],
+    [trial === "offered", { label: "Start a trial", command: "pmb.trial", argument: { on: true } }],
+    [trial && trial !== "offered", { label: "Stop its trial", command: "pmb.trial", argument: { on: false } }],
     [anchor, { label: "Go to its code", command: "pmb.locate" }],
     [true, { label: "Show it in full", command: "pmb.show" }],
     [memory.session, { label: "Show where it came from", command: "pmb.origin" }],

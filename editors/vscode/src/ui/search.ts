@@ -50,10 +50,10 @@ async function recall(server: Server, query: string): Promise<Row[]> {
   const ranked = answers
     .flatMap(({ uri, answer }) => answer.results.map((result, rank) => ({ ...result, uri, rank })))
     .sort((a, b) => a.rank - b.rank);
-  return distinct(ranked, (result) => result.ulid).map(({ ulid, uri, content, event_type }) => ({
+  return distinct(ranked, (result) => result.ulid).map(({ ulid, uri, content, event_type, standing }) => ({
     target: { id: ulid, uri },
     label: headline(content),
-    description: listed(kindOf({ kind: event_type }), folderName(uri)),
+    description: listed(kindOf({ kind: event_type }), standing, folderName(uri)),
     alwaysShow: true, // a match in meaning may share no letter with the query
   }));
 }

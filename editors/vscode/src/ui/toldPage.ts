@@ -38,7 +38,7 @@ function section(turn: ShownTurn, index: number): string {
     <pre>\n${escapeHtml(turn.text)}</pre></details></section>`;
 }
 
-function item({ id, content, why, state, follow }: ToldLesson, uri: string | undefined): string {
+function item({ id, content, why, state, standing, follow }: ToldLesson, uri: string | undefined): string {
   const query = escapeHtml(encodeURIComponent(JSON.stringify([{ id, uri }])));
   const link = (label: string, command: string) => `<a href="command:pmb.${command}?${query}">${label}</a>`;
   const isLive = state !== "forgotten";
@@ -46,7 +46,7 @@ function item({ id, content, why, state, follow }: ToldLesson, uri: string | und
     ? [link("Edit", "edit"), link("Forget", "forget"), link("Go to", "locate")]
     : [link("Restore", "restore")];
   return `<li class="${isLive ? "live" : "forgotten"}"><p>${escapeHtml(content)}</p>
-    ${remarks(why && `Why: ${why}`, follow?.replace("_", " "))}<div>${links.join("")}</div></li>`;
+    ${remarks(standing, why && `Why: ${why}`, follow?.replace("_", " "))}<div>${links.join("")}</div></li>`;
 }
 
 function remarks(...parts: (string | null | undefined)[]): string {

@@ -10,11 +10,13 @@ import { onChange } from "./refreshing";
 import { creditOf, kindOf, placeOf } from "./wording";
 
 const TOOLTIP_LENGTH = 1000;
-// "useful" and "dead" speak of follow-through. Under those names they would pass for a verdict.
+// Only a trial shows a cause, so no status is shown under its own name.
 const GROUPS = {
-  harmful: { label: "Harmful", icon: "error", colour: "list.errorForeground", isOpen: true },
+  hurts: { label: "Hurts (trial)", icon: "error", colour: "list.errorForeground", isOpen: true },
+  harmful: { label: "Fewer passes (observed)", icon: "eye", colour: "list.warningForeground", isOpen: true },
   stale: { label: "Stale", icon: "warning", colour: "list.warningForeground", isOpen: true },
   dead: { label: "Mostly ignored", icon: "thumbsdown", colour: "icon.foreground", isOpen: true },
+  helps: { label: "Helps (trial)", icon: "pass", colour: "icon.foreground", isOpen: true },
   useful: { label: "Mostly followed", icon: "thumbsup", colour: "icon.foreground", isOpen: true },
   unverified: { label: "Too early to say", icon: "lightbulb", colour: "icon.foreground", isOpen: true },
   other: { label: "Other memories", icon: "note", colour: "icon.foreground", isOpen: false },
@@ -60,8 +62,10 @@ async function everyMemory(server: Server): Promise<InFolder<Memory>[]> {
   return distinct((await Promise.all(lists)).flat(), (memory) => memory.id);
 }
 
-function groupOf({ state, status }: Memory): GroupName {
+function groupOf({ state, status, standing }: Memory): GroupName {
   if (state === "forgotten") return state;
+  if (standing === "hurts (trial)") return "hurts";
+  if (standing === "helps (trial)" && status !== "stale") return "helps";
   return status && status in GROUPS ? status : "other";
 }
 
@@ -95,7 +99,7 @@ function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
   return {
     id,
     label: headline(memory.content),
-    description: listed(folder, symbolOrFile),
+    description: listed(memory.standing, folder, symbolOrFile),
     tooltip: [
       headline(memory.content, TOOLTIP_LENGTH),
       "",
