@@ -196,6 +196,8 @@ def test_a_copied_store_opens_on_another_machine(project, elsewhere, tmp_path):
     elsewhere.ask("stop")
     shutil.rmtree(project.root)
     shutil.rmtree(elsewhere.machine.home / "stores")
-    shutil.copytree(store, elsewhere.machine.home / "stores" / store.name)
+    placed = shutil.copytree(store, elsewhere.machine.home / "stores" / store.name)
+    assert f"pmb-lsp import {placed}" in elsewhere.run("list").stderr
+    elsewhere.ask("import", placed)
     shown = elsewhere.ask("show", lesson)
     assert (shown["content"], shown["anchor"], shown["stale"]) == (MONEY, CENTS, None)

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import click
 
-from pmb_lsp.domain.author import PERSON, author_of_shell
+from pmb_lsp.domain.author import PERSON, author_of_shell, is_agent
 from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.client import Client
@@ -42,6 +42,8 @@ def engine_api(workspace: Path) -> Api:
     connector = connector_for(find_checkout(workspace), author_of_shell(os.environ))
     for problem in settings_for(connector.checkout).problems:
         warn(f"Warning: {problem}")
+    if not is_agent(connector.author):  # which could not take the offer up
+        click.get_current_context().call_on_close(lambda: _make_offer(connector))
     return Client(lambda: connector.connect("api")).api
 
 
@@ -98,6 +100,11 @@ def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
                 bar.update(done - bar.n)
 
         yield show
+
+
+def _make_offer(connector: Connector) -> None:
+    if offer := connector.take_offer("terminal"):
+        warn(offer["message"])
 
 
 def _in_process(store: StoreFolder) -> socket.socket:

@@ -9,13 +9,14 @@ import click
 
 from pmb_lsp.agents.wiring.checking import Finding, check_wiring
 from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
+from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import count
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.rpc.views import Status
 from pmb_lsp.vectors.model import Model
-from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import open_store
@@ -47,12 +48,12 @@ def doctor(workspace: Path, as_json: bool) -> None:
 def _examine(workspace: Path) -> Iterator[Finding]:
     """Each check needs the one before, so the first error ends them."""
     if not shutil.which("git"):
-        yield Finding(
-            check="git", level="warning", detail="not found; a moved repository will not find its memory"
-        )
+        yield Finding(check="git", level="warning", detail="not found; commits and branches cannot be read")
     check = "home"
     try:
         checkout = find_checkout(workspace)
+        if refusal := git_refusal(checkout):
+            yield Finding(check="git", level="warning", detail=refusal)
         store = open_store(home_folder(), checkout)
         yield Finding(check=check, level="ok", detail=str(store.home))
         yield Finding(check="log", level="ok", detail=str(store.log))
@@ -69,6 +70,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         admin.check_stores()
         memories = count(status["memories"], "memory", "memories")
         yield Finding(check=check, level="ok", detail=f"{store.database} is intact, with {memories}")
+        for label in memories_left_behind(store, checkout):
+            yield Finding(check="other store", level="ok", detail=describe_offer(label))
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:

@@ -14,7 +14,7 @@ from pmb_lsp.cli.common import engine_api, workspace_option
 from pmb_lsp.cli.picker import Cursor, Picker
 from pmb_lsp.cli.telling import told
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 
 _ACTIONS: dict[str, Callable[[Picker], None]] = {
     "add": Picker.add,
@@ -71,7 +71,7 @@ def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:
     if not (found := re.fullmatch(r"(.+):([1-9][0-9]{0,8})", at, re.DOTALL)):
         raise click.BadParameter("expected FILE:ROW, such as shop/money.py:12", param_hint="--at")
     file = Path(os.path.realpath(workspace / found[1]))
-    checkout = (file.is_relative_to(workspace) and find_git_checkout(file)) or find_checkout(workspace)
+    checkout = (file.is_relative_to(workspace) and find_git_project(file)) or find_checkout(workspace)
     path = checkout.relative(file)
     return checkout, Cursor(path, int(found[2])) if path else None
 

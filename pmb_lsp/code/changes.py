@@ -10,10 +10,11 @@ from itertools import takewhile
 
 from pmb_lsp.code.files import list_files, saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit
+from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit, submodules
 from pmb_lsp.workspace.files import decode, read_source
 
 _MAX_KEPT_BYTES = 16 * 1024 * 1024
+_MAX_SUBMODULES = 20
 _MAX_CHANGED_FILES = 200  # more is a formatter or a generator at work
 _MAX_COMPARED_LINES = 3_000  # difflib is quadratic at worst
 CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
@@ -83,6 +84,7 @@ class Snapshot:
         self._moment = moment
         self._commit = ""
         self._uncommitted: dict[str, str | None] = {}  # None where the text could not be kept
+        self._submodules: dict[str, Snapshot | None] = {}  # None for those beyond the limit
         self._taking = threading.Thread(target=self._take, daemon=True)
         self._taking.start()
 
@@ -111,6 +113,10 @@ class Snapshot:
         return Change(before, after)
 
     def _before(self, path: str) -> Source | None:
+        for folder, inner in self._submodules.items():
+            if path.startswith(f"{folder}/"):
+                before = inner._before(path.removeprefix(f"{folder}/")) if inner else None
+                return before and Source(path, before.text)
         if path not in self._uncommitted:
             return committed_source(self._checkout, self._commit, path)
         text = self._uncommitted[path]
@@ -128,6 +134,10 @@ class Snapshot:
             if stamp and stamp.changed_at < self._moment:  # else it is part of the change already
                 text = read_source(self._checkout.root / path) if stamp.size <= room else None
                 self._uncommitted[path], room = text, room - len(text or "")
+        for number, (folder, checkout) in enumerate(submodules(self._checkout).items()):
+            self._submodules[folder] = Snapshot(checkout, self._moment) if number < _MAX_SUBMODULES else None
+        for inner in filter(None, self._submodules.values()):
+            inner.wait()
 
     def _differing(self) -> list[str]:
         # Comparing a file would run the clean filters that the repository's config names.
@@ -145,6 +155,8 @@ class Snapshot:
 
     def _switched_commit(self) -> bool:
         """Whether HEAD has moved other than by new commits."""
+        if any(inner and inner._switched_commit() for inner in self._submodules.values()):
+            return True
         if not self._commit or head_commit(self._checkout) == self._commit:
             return False
         for entry in (

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.checkout import Checkout, git, submodules
 from pmb_lsp.workspace.files import read_source
 
 MAX_FILES = 100_000
@@ -41,6 +41,8 @@ def stamp_of(checkout: Checkout, path: str) -> Stamp | None:
 def list_files(checkout: Checkout) -> dict[str, Stamp]:
     """Honours .gitignore, inside git or not."""
     listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if listed and submodules(checkout):  # git lists only their tracked files
+        listed += git(checkout, "ls-files", "-z", "--recurse-submodules", "--", *submodules(checkout)) or ""
     paths = _walk(checkout.root, "", []) if listed is None else listed.split("\0")[:-1]
     kept = (path for path in paths if not any(f"/{name}/" in f"/{path}" for name in _NEVER_SOURCE))
     return {path: stamp for path in islice(kept, MAX_FILES) if (stamp := stamp_of(checkout, path))}

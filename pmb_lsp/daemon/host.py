@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 from pmb_lsp.daemon.backlog import Backlog
+from pmb_lsp.daemon.left_behind import prepare_offer
 from pmb_lsp.daemon.rates import Rates
-from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.session import Session
@@ -20,6 +21,7 @@ from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.registry import is_store_of
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ class Host:
         self._trackers = Trackers(engine)
         self._token = token
         self._rates = Rates()
+        self._offering = threading.Lock()
         self._numbers = itertools.count()
         self._connections: set[int] = set()
         self._last_left = time.monotonic()
@@ -46,6 +49,8 @@ class Host:
         threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True).start()
 
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
+        if not is_store_of(self._engine.store, checkout):
+            raise InvalidInputError(f"another project is now at {checkout.root}")
         caller = Caller(next(self._numbers), checkout, author, None)
         return Session(self._engine, caller, self._trackers.of(checkout))
 
@@ -74,6 +79,10 @@ class Host:
         except PmbError as error:
             channel.send(failure(error))
             return
+        if not is_store_of(self._engine.store, checkout):
+            return  # another project has taken the path; its client looks again, and finds its own store
+        with self._offering:
+            prepare_offer(self._engine.store, checkout)
         channel.send({"result": {"settings_problems": self._engine.settings.problems}})
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()

@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -19,6 +20,7 @@ from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.erasure import resume_erasures, settle_erasures
 from pmb_lsp.rpc.address import Address
+from pmb_lsp.workspace.labels import Whereabouts
 from pmb_lsp.workspace.logs import log_to_file
 from pmb_lsp.workspace.registry import StoreFolder
 
@@ -27,9 +29,11 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.5
 
 
-def run_engine(store: StoreFolder) -> NoReturn:
+def run_engine(store: StoreFolder, stop_mark: str, package: str, changed_at: int) -> NoReturn:
     log_to_file(store.log)
+    whereabouts = Whereabouts(store.path)
     listener, address = listen(store)
+    address = replace(address, package=package, changed_at=changed_at)
     try:
         engine = Engine(store, elected=True)
     except PmbError:
@@ -44,6 +48,8 @@ def run_engine(store: StoreFolder) -> NoReturn:
     host = Host(engine, address.token)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=host.stop_requested.set).start())
     address.publish(store.address)
+    if store.stop_mark != stop_mark:  # it came while there was no address to find
+        host.stop_requested.set()
     threading.Thread(target=_accept, args=[listener, host], daemon=True).start()
     log.info("engine %s started", __version__)
 
@@ -51,7 +57,7 @@ def run_engine(store: StoreFolder) -> NoReturn:
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     faulthandler.enable(os.open(store.log, os.O_WRONLY | os.O_APPEND))
     try:
-        reason = _tend(engine, host, address)
+        reason = _tend(engine, host, address, whereabouts)
         log.info("engine exits: %s", reason)
         if Address.read(store.address) == address:
             withdraw(store)
@@ -80,9 +86,11 @@ def _accept(listener: socket.socket, host: Host) -> None:
             time.sleep(_TICK_SECONDS)
 
 
-def _tend(engine: Engine, host: Host, address: Address) -> str:
+def _tend(engine: Engine, host: Host, address: Address, whereabouts: Whereabouts) -> str:
     """Take in outside changes until there is a reason to exit, and return that."""
     while not host.stop_requested.wait(_TICK_SECONDS):
+        if whereabouts.have_changed():  # what is at that path now may be another project
+            return "its project was moved, replaced or deleted"
         host.backlog.drain()
         # With its folder deleted, the lock no longer keeps a second engine out.
         if Address.read(engine.store.address) != address:

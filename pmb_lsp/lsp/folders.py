@@ -7,7 +7,7 @@ from pathlib import Path
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.rpc.connector import Connector
-from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import find_store
 
@@ -50,7 +50,7 @@ class Folders:
     def link_for(self, path: Path) -> EngineLink | None:
         """A file outside the workspace is served only if its repository already has a memory."""
         around = [checkout for checkout in self._folders.values() if path.is_relative_to(checkout.root)]
-        checkout = find_git_checkout(path) or max(around, key=lambda each: len(each.root.parts), default=None)
+        checkout = find_git_project(path) or max(around, key=lambda each: len(each.root.parts), default=None)
         if checkout and (around or find_store(home_folder(), checkout)):
             return self._link(checkout)
         return None

@@ -18,13 +18,16 @@ class Address:
     token: str  # proves that a client can read this user's files, which a loopback port alone does not
     path: str | None = None
     port: int | None = None
+    package: str = ""  # where its code is
+    changed_at: int = 0  # and when that was last written, before it started
 
     @classmethod
     def read(cls, file: Path) -> "Address | None":
         """None if no engine has published one. Fields from later versions are passed over."""
         try:
             fields = json.loads(once_free(file.read_bytes))
-            return cls(fields["pid"], fields["version"], fields["token"], fields["path"], fields["port"])
+            known = [fields[name] for name in ("pid", "version", "token", "path", "port")]
+            return cls(*known, **{name: fields[name] for name in ("package", "changed_at") if name in fields})
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 

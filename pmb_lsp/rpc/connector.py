@@ -1,23 +1,33 @@
 """Reaches a repository's engine, starting or replacing it where needed."""
 
+from __future__ import annotations
+
 import socket
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc import launcher
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.rpc.hello import Hello, Purpose
-from pmb_lsp.rpc.wire import Channel, is_newer, result_of
+from pmb_lsp.rpc.wire import Channel, is_outdated, result_of
+from pmb_lsp.workspace import offers
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.identity import Identity, folder_identity
 from pmb_lsp.workspace.registry import StoreFolder, find_store, open_store
+
+if TYPE_CHECKING:
+    from pmb_lsp.workspace.offers import Audience, Offer
 
 _START_SECONDS = 60
 _POLL_SECONDS = 0.01
+_WATCH_SECONDS = 1
 
 # Runs the engine inside this process, and gives a socket to it.
 InProcess = Callable[[StoreFolder], socket.socket]
@@ -29,14 +39,12 @@ class Connector:
     in_process: InProcess
     author: str = PERSON
     conversation: str | None = None
+    # The store that it has used, and which folder the checkout then was.
+    _used: dict[StoreFolder, Identity] = field(default_factory=dict, init=False, compare=False)
 
     def connect(self, purpose: Purpose) -> Channel:
-        if not self.checkout.root.is_dir():  # or it would be given a new, empty store
-            raise UnavailableError(
-                f"{self.checkout.root} was moved or deleted; open the project where it is now"
-            )
         try:
-            store = open_store(home_folder(), self.checkout)
+            store = self._own_store()
             try:
                 return self._reach_or_start(store, purpose)
             except _SocketsForbiddenError:
@@ -47,7 +55,12 @@ class Connector:
     def connect_if_running(self, purpose: Purpose) -> Channel | None:
         store = find_store(home_folder(), self.checkout)
         address = store and Address.read(store.address)
-        return self._reach(address, purpose) if address else None
+        return self._reach(store, address, purpose) if store and address else None
+
+    def take_offer(self, audience: Audience) -> Offer | None:
+        """Of a memory that may be this project's. There is none before the first connection."""
+        store = next(reversed(self._used), None)
+        return offers.take_offer(str(store.path), audience) if store else None
 
     def wake(self) -> None:
         """Start the engine of a repository that has a memory, without waiting for it."""
@@ -58,9 +71,34 @@ class Connector:
 
     def stop_engine(self) -> bool:
         """Ask the engine to finish its work and exit, and wait until it has. False if none runs."""
-        if channel := self.connect_if_running("stop"):
-            _await_exit(channel)
-        return channel is not None
+        if (store := find_store(home_folder(), self.checkout)) is None:
+            return False
+        with suppress(OSError):  # where nothing can be written, no engine can be starting
+            store.last_stop.touch(mode=0o600)
+        address = Address.read(store.address)
+        return address is not None and self._stop(store, address)
+
+    def _own_store(self) -> StoreFolder:
+        """A client that outlives its project's move gets neither a new store nor that of a newcomer there."""
+        if folder := folder_identity(str(self.checkout.root)):
+            store = open_store(home_folder(), self.checkout)
+            earlier = [then for used, then in list(self._used.items()) if used.label.exists()]
+            if store in self._used or not earlier or folder in earlier:
+                self._used[store] = folder
+                return store
+        raise UnavailableError(f"{self.checkout.root} was moved or deleted; open the project where it is now")
+
+    def _stop(self, store: StoreFolder, address: Address) -> bool:
+        try:
+            if (channel := self._reach(store, address, "stop")) is None:
+                return False
+            channel.socket.settimeout(_START_SECONDS)
+            with channel, suppress(ConnectionError):  # the engine holds this open until it is gone
+                channel.receive_line()
+            _require_awake(store, address)
+        except (_UnresponsiveError, TimeoutError):
+            _kill(store, address)
+        return True
 
     def _reach_or_start(self, store: StoreFolder, purpose: Purpose) -> Channel:
         deadline = time.monotonic() + _START_SECONDS
@@ -76,23 +114,28 @@ class Connector:
     def _reach_current(self, store: StoreFolder, purpose: Purpose) -> Channel | None:
         if (address := Address.read(store.address)) is None:
             return None
-        if not is_newer(launcher.THIS_INSTALL.version, address.version):
-            return self._reach(address, purpose)
+        if not is_outdated(address.version, address.package, address.changed_at):
+            return self._reach(store, address, purpose)
         # Recorded first, so that the old engine's other clients bring up the new one too.
         launcher.newest_install(store.home)
-        if channel := self._reach(address, "stop"):
-            _await_exit(channel)
+        self._stop(store, address)
         return None
 
-    def _reach(self, address: Address, purpose: Purpose) -> Channel | None:
+    def _reach(self, store: StoreFolder, address: Address, purpose: Purpose) -> Channel | None:
         try:
-            return self._greet(address.dial(), purpose, address.token)
+            connection = address.dial()
+            threading.Thread(
+                target=_hang_up_if_suspended, args=[connection, store, address], daemon=True
+            ).start()
+            return self._greet(connection, purpose, address.token)
         except (ConnectionError, FileNotFoundError):
+            _require_awake(store, address)
             return None  # the address of an engine that has died
         except PermissionError as error:
             raise _SocketsForbiddenError("a sandbox forbids connecting to the engine") from error
-        except TimeoutError as error:
-            raise UnavailableError(f"the engine (process {address.pid}) does not answer") from error
+        except (TimeoutError, BlockingIOError) as error:  # the latter once its queue of callers is full
+            _require_awake(store, address)
+            raise _UnresponsiveError(address, "does not answer") from error
 
     def _greet(self, connection: socket.socket, purpose: Purpose, token: str) -> Channel:
         channel = Channel(connection)
@@ -117,6 +160,11 @@ class _SocketsForbiddenError(UnavailableError):
     pass
 
 
+class _UnresponsiveError(UnavailableError):
+    def __init__(self, address: Address, state: str) -> None:
+        super().__init__(f"the engine (process {address.pid}) {state}; `pmb-lsp stop` ends it")
+
+
 def _next_install(store: StoreFolder, failed: launcher.EngineStart | None) -> launcher.Install:
     """What to start an engine from, given how the last try ended."""
     if failed and failed.exit_code == launcher.EXIT_NO_SOCKETS:
@@ -128,7 +176,32 @@ def _next_install(store: StoreFolder, failed: launcher.EngineStart | None) -> la
     return launcher.newest_install(store.home)
 
 
-def _await_exit(channel: Channel) -> None:
-    channel.socket.settimeout(_START_SECONDS)
-    with channel, suppress(ConnectionError):  # the engine holds this open until it is gone
-        channel.receive_line()
+def _require_awake(store: StoreFolder, address: Address) -> None:
+    from pmb_lsp.workspace.engine_process import is_suspended
+
+    if is_suspended(store, address.pid):
+        raise _UnresponsiveError(address, "is suspended")
+
+
+def _hang_up_if_suspended(connection: socket.socket, store: StoreFolder, address: Address) -> None:
+    """Whoever waits on the connection then connects anew, and is told why. A slow engine is waited for."""
+    while True:
+        time.sleep(_WATCH_SECONDS)
+        if connection.fileno() < 0:
+            return
+        from pmb_lsp.workspace.engine_process import is_suspended  # most commands have ended by now
+
+        if is_suspended(store, address.pid):
+            with suppress(OSError):  # it has just been closed
+                connection.shutdown(socket.SHUT_RDWR)
+            return
+
+
+def _kill(store: StoreFolder, address: Address) -> None:
+    """It is not resumed first, or it would carry out requests that were reported as failed."""
+    from pmb_lsp.workspace.engine_process import kill
+
+    if not kill(store, address.pid):
+        raise UnavailableError(
+            f"the engine does not answer and is out of reach; end process {address.pid} where it runs"
+        )

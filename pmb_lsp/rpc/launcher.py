@@ -13,6 +13,7 @@ from pmb_lsp import __version__
 from pmb_lsp.rpc.wire import is_newer
 from pmb_lsp.workspace.files import once_free, write_atomically
 from pmb_lsp.workspace.home import child_environment
+from pmb_lsp.workspace.package import PACKAGE, last_change
 from pmb_lsp.workspace.registry import StoreFolder
 
 # How a starting engine ends, where it does not stay.
@@ -27,9 +28,15 @@ _PROGRAM = "from pmb_lsp.__main__ import main; main()"
 class Install:
     python: str
     version: str
+    package: str
+
+    def is_later_than(self, other: "Install") -> bool:
+        if self.version != other.version:
+            return is_newer(self.version, other.version)
+        return self.package != other.package and last_change(self.package) > last_change(other.package)
 
 
-THIS_INSTALL = Install(sys.executable, __version__)
+THIS_INSTALL = Install(sys.executable, __version__, PACKAGE)
 
 
 def launcher_path(home: Path) -> Path:
@@ -41,10 +48,10 @@ def newest_install(home: Path) -> Install:
     """The recorded install if it is newer than this one and still there. Else this one, now recorded."""
     try:
         fields = json.loads(once_free((home / "install.json").read_bytes))
-        recorded = Install(fields["python"], fields["version"])
+        recorded = Install(fields["python"], fields["version"], fields.get("package", ""))
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         recorded = None
-    if recorded and is_newer(recorded.version, __version__) and Path(recorded.python).exists():
+    if recorded and recorded.is_later_than(THIS_INSTALL) and Path(recorded.python).exists():
         return recorded
     if recorded != THIS_INSTALL or not _has_launcher(home):
         record_this_install(home)
@@ -88,9 +95,11 @@ class EngineStart:
         self.install = install
         self.exit_code: int | None = None
         self.last_words = ""
+        # Both are read now: a `stop` or an upgrade may come before the engine is able to look.
+        circumstances = [store.stop_mark, install.package, str(last_change(install.package))]
         # -P and the folder keep a repository's own modules off the import path.
         process = subprocess.Popen(
-            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path],
+            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path, *circumstances],
             cwd=store.home,
             env=child_environment(),
             stdin=subprocess.DEVNULL,

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.places import git_roots
+from pmb_lsp.workspace.places import common_git_folder, git_roots
 from pmb_lsp.workspace.processes import find_program
+from pmb_lsp.workspace.projects import project_roots, submodule_paths
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,16 +30,21 @@ class Checkout:
 
 
 def find_checkout(folder: Path) -> Checkout:
-    """The git checkout around a folder, else the folder itself."""
+    """The checkout of the project that a folder belongs to."""
     if not folder.is_dir():
         raise InvalidInputError(f"the workspace {folder} is not a folder")
-    folder = folder.resolve()
-    return find_git_checkout(folder) or Checkout(folder, folder)
+    return Checkout(*map(Path, project_roots(str(folder.resolve()))))
 
 
 def find_git_checkout(folder: Path) -> Checkout | None:
     roots = git_roots(str(folder))
     return Checkout(*map(Path, roots)) if roots else None
+
+
+def find_git_project(path: Path) -> Checkout | None:
+    """For a submodule that shares its superproject's memory, this is the superproject."""
+    nearest = find_git_checkout(path)
+    return nearest and find_checkout(nearest.root)
 
 
 def head_commit(checkout: Checkout) -> str:
@@ -59,17 +65,50 @@ def worktrees(checkout: Checkout) -> list[Path]:
     return list(dict.fromkeys([checkout.root, *listed]))
 
 
+def submodules(checkout: Checkout) -> dict[str, Checkout]:
+    """Those that are checked out, by their paths."""
+    paths = filter(None, (checkout.relative(Path(path)) for path in submodule_paths(str(checkout.root))))
+    found = {path: Checkout(checkout.root / path, checkout.root / path) for path in paths if path != "."}
+    return {path: each for path, each in found.items() if each.is_git}
+
+
+def may_be_tracked(checkout: Checkout, path: str, *, is_private: bool = False) -> bool:
+    """Where git will not say, any file that is there may be, except a private one that is excluded."""
+    if (listed := git(checkout, "ls-files", "-z", "--", path)) is not None:
+        return path in listed.split("\0")
+    if not (excludes := exclude_file(checkout)) or not os.path.lexists(checkout.root / path):
+        return False
+    return not (
+        is_private and excludes.is_file() and os.fsencode(f"/{path}") in excludes.read_bytes().split()
+    )
+
+
+def exclude_file(checkout: Checkout) -> Path | None:
+    """The ignore list that all worktrees share. It is found without git, which may refuse to answer."""
+    found = common_git_folder(str(checkout.root))
+    return Path(found, "info", "exclude") if found else None
+
+
+def git_refusal(checkout: Checkout) -> str | None:
+    """Why git will not read the repository, in its own words, which name the remedy."""
+    finished = _run_git(checkout, ["rev-parse", "--git-dir"])
+    if finished is None or finished.returncode == 0:
+        return None
+    reason = " ".join(os.fsdecode(finished.stderr).removeprefix("fatal: ").split())
+    return f"git refuses to read {checkout.root}: {reason}"
+
+
 def git(checkout: Checkout, *arguments: str) -> str | None:
-    """Output of a read-only git command, or None without git, a repository or a commit."""
-    output = _run_git(checkout, arguments)
-    return None if output is None else os.fsdecode(output)
+    """Output of a read-only git command. None is no answer: git, a repository or a commit is missing,
+    or git refuses the repository, which `git_refusal` tells apart."""
+    finished = _run_git(checkout, arguments)
+    return os.fsdecode(finished.stdout) if finished and finished.returncode == 0 else None
 
 
 def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
     """The contents of those of these COMMIT:PATH names that exist."""
-    output = io.BytesIO(
-        _run_git(checkout, ["cat-file", "--batch"], os.fsencode("\n".join(names) + "\n")) or b""
-    )
+    finished = _run_git(checkout, ["cat-file", "--batch"], os.fsencode("\n".join(names) + "\n"))
+    output = io.BytesIO(finished.stdout if finished and finished.returncode == 0 else b"")
     for header in output:
         if found := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", header):
             content = output.read(int(found[2]) + 1)[:-1]
@@ -77,17 +116,23 @@ def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
                 yield content
 
 
-def _run_git(checkout: Checkout, arguments: Sequence[str], given: bytes = b"") -> bytes | None:
+def _run_git(
+    checkout: Checkout, arguments: Sequence[str], given: bytes = b""
+) -> subprocess.CompletedProcess[bytes] | None:
     if not checkout.is_git or not (program := find_program("git")):
         return None
-    # GIT_DIR and its kin, set inside git's hooks, would point at another repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # GIT_DIR and its kin, set inside git's hooks, would point at another repository. The user's own
+    # configuration stays, since containers give `safe.directory` that way.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
+    }
     # A repository's config must not be able to start a file monitor or a fetch.
     safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--literal-pathspecs"]
-    finished = subprocess.run(
+    return subprocess.run(
         [program, *safely, "-C", checkout.root, *arguments],
         input=given,
         capture_output=True,
         env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
     )
-    return finished.stdout if finished.returncode == 0 else None

@@ -1,8 +1,14 @@
 """Finds the home, a folder's checkout and its store. Hooks run this, so paths are plain strings."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 STORES = "stores"
 LABEL_FILE = "repository.json"
@@ -20,33 +26,39 @@ def home() -> str:
 
 
 def git_roots(folder: str) -> tuple[str, str] | None:
-    """The checkout around a folder, and its repository.
-
-    Reads git's own pointer files: quicker than running git, and it needs none installed.
-    """
-    git_folder = os.path.join(folder, ".git")
-    if os.path.isfile(git_folder):
-        git_folder = os.path.join(folder, _pointer(git_folder).removeprefix("gitdir: "))
-    if not os.path.exists(os.path.join(git_folder, "HEAD")):
+    """The checkout around a folder, and its repository."""
+    if (common := common_git_folder(folder)) is None:
         parent = os.path.dirname(folder)
         return None if parent == folder else git_roots(parent)
-    if os.path.isfile(pointer := os.path.join(git_folder, "commondir")):
-        git_folder = os.path.join(git_folder, _pointer(pointer))
-    common = os.path.realpath(git_folder)
     # Named by its folder, so that a project keeps its memory through `git init`.
     return folder, os.path.dirname(common) if os.path.basename(common) == ".git" else common
 
 
-def address_of_engine(repository: str) -> dict[str, str | int | None] | None:
-    """What the repository's engine has published. None if it has not, whatever the reason."""
-    stores = os.path.join(home(), STORES)
-    for name in sorted(os.listdir(stores)) if os.path.isdir(stores) else ():
+def common_git_folder(root: str) -> str | None:
+    """Reads git's own pointer files: quicker than running git, and it needs none installed."""
+    git_folder = os.path.join(root, ".git")
+    if os.path.isfile(git_folder):
+        git_folder = os.path.join(root, _pointer(git_folder).removeprefix("gitdir: "))
+    if not os.path.exists(os.path.join(git_folder, "HEAD")):
+        return None
+    if os.path.isfile(pointer := os.path.join(git_folder, "commondir")):
+        git_folder = os.path.join(git_folder, _pointer(pointer))
+    return os.path.realpath(git_folder)
+
+
+def address_of_engine(repository: str) -> dict[str, Any] | None:
+    """What this path's engine has published, and its `store`. It turns away a project that took the path."""
+    for store in _stores():
         # Few stores have an engine running, so few labels are read.
-        if address := _fields(os.path.join(stores, name, ADDRESS_FILE)):
-            label = _fields(os.path.join(stores, name, LABEL_FILE))
+        if address := _fields(os.path.join(store, ADDRESS_FILE)):
+            label = _fields(os.path.join(store, LABEL_FILE))
             if is_same_folder(str(label.get("repository")), repository):
-                return address
+                return address | {"store": store}
     return None
+
+
+def labels() -> list[dict[str, Any]]:
+    return [_fields(os.path.join(store, LABEL_FILE)) for store in _stores()]
 
 
 def is_same_folder(one: str, other: str) -> bool:
@@ -59,7 +71,14 @@ def is_same_folder(one: str, other: str) -> bool:
         return False
 
 
-def _fields(path: str) -> dict[str, str | int | None]:
+def _stores() -> list[str]:
+    stores = os.path.join(home(), STORES)
+    return (
+        [os.path.join(stores, name) for name in sorted(os.listdir(stores))] if os.path.isdir(stores) else []
+    )
+
+
+def _fields(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
             return dict(json.load(file))

@@ -1,16 +1,13 @@
 """Maps repositories to stores. Each store's folder names its repository, so there is no list to lose."""
 
-import json
-import logging
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pmb_lsp.workspace.checkout import Checkout, root_commits
-from pmb_lsp.workspace.files import private_folder, write_atomically
-from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES, is_same_folder
-
-log = logging.getLogger(__name__)
+from pmb_lsp.workspace.files import private_folder
+from pmb_lsp.workspace.labels import Label, Project, read_label, read_labels, write_label
+from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +49,15 @@ class StoreFolder:
         return self.path / ADDRESS_FILE
 
     @property
+    def last_stop(self) -> Path:
+        return self.path / "engine.stop"
+
+    @property
+    def stop_mark(self) -> str:
+        """Changes with each `stop`, so that an engine can tell if one came while it was starting."""
+        return str(self.last_stop.stat().st_mtime_ns) if self.last_stop.exists() else "never"
+
+    @property
     def log(self) -> Path:
         return self.path / "engine.log"
 
@@ -64,60 +70,68 @@ class StoreFolder:
         return self.path / "spool"
 
 
-@dataclass(frozen=True, slots=True)
-class _Label:
-    store: StoreFolder
-    repository: Path
-    root_commits: list[str]
-
-
 def find_store(home: Path, checkout: Checkout) -> StoreFolder | None:
-    label = _find_label(home, checkout)
-    return label.store if label else None
+    label = _own_label(read_labels(home), Project(checkout))
+    return StoreFolder(label.store) if label else None
 
 
 def open_store(home: Path, checkout: Checkout) -> StoreFolder:
-    """The repository's store: the one it has, the one it had before it moved, or a new one."""
-    if label := _find_label(home, checkout):
-        # A repository may get its first commit after its store, and needs it to be found after a move.
-        if not label.root_commits and (commits := root_commits(checkout)):
-            _write_label(label.store, checkout, commits)
-        return label.store
+    """The project's store: the one it has, the one it had before it moved, or a new one."""
+    project = Project(checkout)
+    label = next(filter(project.is_named_by, read_labels(home)), None)
+    # A repository may get its first commit after its store.
+    if label and (label.root_commits or not root_commits(checkout)):
+        return StoreFolder(label.store)
     from filelock import FileLock
 
     with FileLock(private_folder(home) / "registry.lock", mode=0o600):
-        if store := find_store(home, checkout):
-            return store
-        commits = root_commits(checkout)
-        abandoned = (
-            label.store
-            for label in _labels(home)
-            if set(commits) & set(label.root_commits) and not label.repository.exists()
-        )
-        store = next(abandoned, StoreFolder(home / STORES / os.urandom(8).hex()))
-        _write_label(store, checkout, commits)
-        return store
+        labels = read_labels(home)
+        own = _own_label(labels, project)
+        # Others give up the path first, so that no two labels ever name it.
+        for other in labels:
+            if other is not own and other.is_current and project.has_path_of(other):
+                write_label(_displaced(other))
+        store = own.store if own else home / STORES / os.urandom(8).hex()
+        write_label(project.label(store, own))
+        return StoreFolder(store)
 
 
-def _find_label(home: Path, checkout: Checkout) -> _Label | None:
-    repository = str(checkout.repository)
-    return next((label for label in _labels(home) if is_same_folder(str(label.repository), repository)), None)
+def is_store_of(store: StoreFolder, checkout: Checkout) -> bool:
+    """Reads one label, unless the project has changed."""
+    label = read_label(store.path)
+    return bool(label and Project(checkout).is_named_by(label)) or open_store(store.home, checkout) == store
 
 
-def _labels(home: Path) -> list[_Label]:
-    stores = (StoreFolder(file.parent) for file in sorted(home.glob(f"{STORES}/*/{LABEL_FILE}")))
-    return [label for store in stores if (label := _read_label(store))]
+def stores_left_behind(home: Path, checkout: Checkout) -> list[Label]:
+    """Those that may have been this project's, though that cannot be known. The likeliest comes first."""
+    project, labels = Project(checkout), read_labels(home)
+    own = _own_label(labels, project)
+
+    def is_likely(label: Label) -> bool:
+        return project.has_path_of(label) or project.git in label.earlier_git
+
+    def is_possible(label: Label) -> bool:
+        has_name = label.repository.name == checkout.repository.name
+        is_alike = project.shares_history(label) if label.root_commits else has_name
+        return bool(is_alike) and not (label.is_current and label.repository.exists())
+
+    others = [label for label in labels if label is not own and StoreFolder(label.store).database.exists()]
+    found = [label for label in others if is_likely(label) or is_possible(label)]
+    found.sort(key=lambda label: StoreFolder(label.store).database.stat().st_mtime, reverse=True)
+    return sorted(
+        found, key=lambda label: (not is_likely(label), label.repository.name != checkout.root.name)
+    )
 
 
-def _read_label(store: StoreFolder) -> _Label | None:
-    try:
-        fields = json.loads(store.label.read_bytes())
-        return _Label(store, Path(fields["repository"]), fields["root_commits"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        log.warning("%s cannot be read, so its store is not used: %s", store.label, error)
-        return None
+def _own_label(labels: list[Label], project: Project) -> Label | None:
+    """The same folder on disk comes before the same path."""
+    labels = sorted(labels, key=lambda label: (not project.has_path_of(label), not label.is_current))
+    same_folder = (label for label in labels if project.is_folder_of(label))
+    successor = (label for label in labels if project.succeeds(label) and not label.renamed_to())
+    return next(same_folder, None) or next(successor, None)
 
 
-def _write_label(store: StoreFolder, checkout: Checkout, commits: list[str]) -> None:
-    fields = {"repository": str(checkout.repository), "root_commits": commits}
-    write_atomically(store.label, json.dumps(fields, indent=2) + "\n")
+def _displaced(label: Label) -> Label:
+    """Its store waits for its project to turn up again, here or elsewhere."""
+    renamed = label.renamed_to()
+    return replace(label, repository=renamed) if renamed else replace(label, is_current=False)

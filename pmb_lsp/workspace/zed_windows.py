@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import home_folder
 
@@ -39,7 +39,7 @@ def checkout_of_window(worktrees: Sequence[int]) -> Checkout:
         if (root := _noted(zed, worktree)) is None:
             break  # a later folder must not stand in for it
         # A worktree can be a single file, and outside any repository.
-        if checkout := find_checkout(root) if root.is_dir() else find_git_checkout(root):
+        if checkout := find_checkout(root) if root.is_dir() else find_git_project(root):
             return checkout
     raise UnavailableError(_OPEN_A_FILE if worktrees else _RESTART)
 

@@ -8,8 +8,9 @@ import time
 
 from pmb_lsp import __version__
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.rpc.wire import Channel, dial, is_newer, result_of
+from pmb_lsp.rpc.wire import Channel, dial, is_outdated, result_of
 from pmb_lsp.workspace import places
+from pmb_lsp.workspace.projects import project_roots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ class Link:
         if not os.path.isdir(folder):
             raise InvalidInputError(f"the workspace {folder} is not a folder")
         folder = os.path.realpath(folder)
-        self.root, self.repository = places.git_roots(folder) or (folder, folder)
+        self.root, self.repository = project_roots(folder)
+        self.store = ""  # known once the engine has answered
         self.has_engine = False  # even one that is too slow, or fails
         self._author = f"agent:{agent}"
         self._deadline = deadline
@@ -36,12 +38,13 @@ class Link:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def connect(self) -> None:
+    def connect(self, *, compare_files: bool = False) -> None:
         """Raises TimeoutError if the engine is too slow, and another OSError if one must be started."""
         address = places.address_of_engine(self.repository)
         if address is None:
             raise ConnectionError("no engine is running")
-        if address["version"] != __version__ and is_newer(__version__, str(address["version"])):
+        code = (address["version"], address.get("package", ""), address.get("changed_at", 0))
+        if (compare_files or code[0] != __version__) and is_outdated(*code):
             self._greet(address, "stop")
             raise ConnectionError("an older engine is leaving")
         try:
@@ -49,10 +52,11 @@ class Link:
         except TimeoutError:
             self.has_engine = True
             raise
-        self.has_engine = True
+        self.has_engine, self.store = True, address["store"]
 
     def observe(self, event: Event) -> Injection | None:
-        self.connect()
+        # That takes a millisecond or two, which a tool call is spared.
+        self.connect(compare_files=event["kind"] in ("start", "prompt"))
         self._channel.socket.settimeout(self._patience())
         injection: Injection | None = self._channel.call("lifecycle.observe", {"event": event})
         return injection

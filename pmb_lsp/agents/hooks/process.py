@@ -12,6 +12,7 @@ from contextlib import suppress
 from pmb_lsp.agents.hooks.dialects import dialect_for
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.workspace.offers import take_offer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,11 +57,20 @@ def _report(link: Link, dialect: Dialect, event: Event) -> None:
         from pmb_lsp.agents.hooks.fallback import observe_or_spool
 
         injection = observe_or_spool(link, event)
+    offer = _offer(link, dialect, event)
     if injection and len(injection["text"]) <= event["room"]:
-        _write(dialect.reply(injection["text"], injection.get("notice", "")))
+        _write(dialect.reply(injection["text"], f"{injection.get('notice', '')} {offer}".strip()))
         link.delivered(injection["id"])
     else:
-        _write(dialect.reply())
+        _write(dialect.reply(notice=offer))
+
+
+def _offer(link: Link, dialect: Dialect, event: Event) -> str:
+    """It is made once, so only where the agent shows it to the person."""
+    if link.store and event["kind"] in ("start", "prompt") and dialect.reply(notice="?") != dialect.reply():
+        offer = take_offer(link.store, "hook")
+        return f"pmb-lsp: {offer['message']}" if offer else ""
+    return ""
 
 
 def _probe(link: Link, dialect: Dialect, nonce: str) -> None:

@@ -10,11 +10,13 @@ from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, wired_sites
 from pmb_lsp.agents.wiring.table import Agent
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, git_refusal
 
 
 def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: bool) -> Iterator[str]:
     yield from dict.fromkeys(problem for site in sites if (problem := unreadable(agent, site)))
+    if not user and (refusal := git_refusal(checkout)):
+        yield refusal
     for site in _taken(agent, checkout if user else None):
         winner = "that one" if user else "pmb-lsp"
         yield f'{site.path} has another MCP server named "{SERVER_NAME}". In this project, {winner} is used.'

@@ -8,12 +8,12 @@ from pmb_lsp.agents.wiring.invocation import SHARED
 from pmb_lsp.agents.wiring.parts import Block
 from pmb_lsp.agents.wiring.sites import Site, naming
 from pmb_lsp.agents.wiring.table import Agent, Place
-from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.checkout import Checkout, exclude_file
 
 
 def hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[Site]) -> list[Place]:
     """Gives the places that it has hidden now."""
-    if not (file := _file(checkout)):
+    if not (file := exclude_file(checkout)):
         return []
     places = list(_new_files(sites))
     if patterns := [*_patterns(edits, agent, file), *(f"/{place.path}" for place in places)]:
@@ -22,12 +22,12 @@ def hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[S
 
 
 def unhide(edits: Edits, agent: Agent, checkout: Checkout) -> None:
-    if file := _file(checkout):
+    if file := exclude_file(checkout):
         edits.remove(file, _block(agent))
 
 
 def hidden_places(agents: Iterable[Agent], checkout: Checkout) -> list[Place]:
-    edits, file = Edits(), _file(checkout)
+    edits, file = Edits(), exclude_file(checkout)
     return [
         place
         for agent in agents
@@ -43,12 +43,6 @@ def _new_files(sites: list[Site]) -> Iterator[Place]:
         is_new = not (site.path.exists() or site.place in uncommitted or isinstance(site.place.part, Block))
         if is_new or (site.place.private and not site.is_tracked):
             yield site.place
-
-
-def _file(checkout: Checkout) -> Path | None:
-    """All worktrees share it."""
-    found = git(checkout, "rev-parse", "--git-path", "info/exclude")
-    return checkout.root / found.removesuffix("\n") if found else None
 
 
 def _patterns(edits: Edits, agent: Agent, file: Path) -> list[str]:

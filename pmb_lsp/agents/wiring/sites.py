@@ -10,7 +10,7 @@ from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
 from pmb_lsp.agents.wiring.table import Agent, Place, user_path
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, may_be_tracked
 from pmb_lsp.workspace.checkout import worktrees as worktree_roots
 
 
@@ -63,7 +63,7 @@ class Site:
         if not self.checkout or not path.is_relative_to(self.checkout.root):
             return False
         name = path.relative_to(self.checkout.root).as_posix()
-        return name in (git(self.checkout, "ls-files", "-z", "--", name) or "").split("\0")
+        return may_be_tracked(self.checkout, name, is_private=self.place.private)
 
     def _path(self, name: str) -> Path:
         return self.checkout.root / name if self.checkout else user_path(name)

@@ -18,7 +18,7 @@ from pmb_lsp.code.syntax.symbols import Symbol
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_git_project
 
 _WITH_LINE = re.compile(r"(.+):(\d{1,9})")
 _WILDCARD = re.compile(r"[*?\[{]")
@@ -61,7 +61,7 @@ class AnchorResolver:
         path = self.checkout.relative(Path(written.replace("\\", "/")))
         if path is None:
             raise InvalidInputError(f"the anchor {written} is outside the repository {self.checkout.root}")
-        nested = find_git_checkout(self.checkout.root / path)
+        nested = find_git_project(self.checkout.root / path)
         if nested and nested.root != self.checkout.root and nested.root.is_relative_to(self.checkout.root):
             raise InvalidInputError(
                 f"{written} is in the nested repository {nested.root}, which has its own memory"

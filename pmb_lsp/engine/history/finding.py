@@ -10,7 +10,7 @@ from pmb_lsp.exchange.formats import Found, files_in, parts_among, recognise, us
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, worktrees
+from pmb_lsp.workspace.checkout import Checkout, find_git_project, worktrees
 from pmb_lsp.workspace.files import read_source
 
 _PROSE_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
@@ -70,7 +70,7 @@ def _held_here(checkout: Checkout, found: Iterable[Found], *, in_doubt: bool) ->
         if not written.isprintable() or not Path(written).is_absolute():
             return in_doubt
         folder = Path(written).resolve()
-        if around := find_git_checkout(folder):
+        if around := find_git_project(folder):
             return around.repository == checkout.repository
         return any(map(folder.is_relative_to, roots)) or (in_doubt and not folder.exists())
 

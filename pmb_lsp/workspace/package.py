@@ -1,0 +1,23 @@
+"""Tells apart two installs that have one version number. Hooks run this, so paths are plain strings."""
+
+import os
+from contextlib import suppress
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+
+
+def last_change(folder: str) -> int:
+    """When the newest of a package's files was written, in nanoseconds. 0 if it has none."""
+    newest = 0
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:  # it may be being replaced
+        for entry in entries:
+            if not entry.name.startswith((".", "__pycache__")):
+                newest = max(newest, last_change(entry.path) if entry.is_dir() else entry.stat().st_mtime_ns)
+    return newest
+
+
+def supersedes(package: str, changed_at: int) -> bool:
+    """Whether this install should replace an engine of its version, started from that package then."""
+    ours = last_change(PACKAGE)
+    # In one place, any change counts: an installer's cache may bring back older files.
+    return ours != changed_at if package == PACKAGE else ours > changed_at

@@ -1,0 +1,120 @@
+"""Which project a subfolder or a submodule belongs to."""
+
+import time
+
+import pytest
+
+from pmb_lsp.code.changes import Snapshot
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.registry import open_store
+from tests.support.machine import Project
+
+LESSON = "Never use float for money"
+INNER = "vendor/lib/ledgerly/money.py"
+
+
+@pytest.fixture(autouse=True)
+def _on_this_machine(machine, monkeypatch):
+    for name in ("PMB_LSP_HOME", "HOME"):
+        monkeypatch.setenv(name, machine.env[name])
+
+
+@pytest.fixture
+def submodule(project, machine):
+    library = machine.project("library")
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "vendor/lib")
+    project.git("commit", "-qm", "Add the library")
+    return project.at("vendor/lib")
+
+
+def store_of(project):
+    project.root.mkdir(parents=True, exist_ok=True)
+    return open_store(project.machine.home, find_checkout(project.root))
+
+
+def test_outside_git_a_subfolder_has_the_projects_lessons(machine):
+    project = machine.project(git=False)
+    project.remember(LESSON)
+
+    assert LESSON in project.at("ledgerly").hooked().prompt(LESSON)
+    assert project.at("tests").contents() == [LESSON]
+    assert len(list(machine.home.glob("stores/*"))) == 1
+
+
+def test_a_submodule_has_the_superprojects_lessons(project, submodule, machine):
+    project.remember(LESSON)
+
+    assert LESSON in submodule.hooked().prompt(LESSON)
+    assert submodule.at("tests").contents() == [LESSON]
+    assert len(list(machine.home.glob("stores/*"))) == 1
+
+
+def test_a_lesson_on_a_submodules_code_is_shown_and_follows_it(project, submodule, machine):
+    project.ask("status")
+    lesson = submodule.remember(LESSON, f"{submodule.root}/ledgerly/money.py::to_cents")
+    editor = project.editor()
+    editor.open(INNER)
+
+    assert [LESSON in title for _, title in editor.titles(INNER)] == [True]
+    assert len(list(machine.home.glob("stores/*"))) == 1
+    editor.close()
+    submodule.git("mv", "ledgerly/money.py", "ledgerly/cash.py")
+    assert project.ask("show", lesson)["anchor"] == "vendor/lib/ledgerly/cash.py::to_cents"
+
+
+def test_an_edit_in_a_submodule_is_compared_with_how_its_file_was(project, submodule):
+    earlier = (project.root / INNER).read_text() + "# uncommitted\n"
+    project.write(INNER, earlier)
+    snapshot = Snapshot(find_checkout(project.root), time.time())
+    snapshot.wait()
+
+    project.write(INNER, earlier + "RATE = 2\n")
+
+    [change] = snapshot.changes()
+    assert (change.after.path, change.before.text) == (INNER, earlier)
+
+
+def test_a_subfolder_or_submodule_that_has_a_store_keeps_it(project, submodule, machine):
+    plain = machine.project("plain", git=False)
+    inner = [submodule, plain.at("tests")]
+    stores = [*map(store_of, inner)]
+
+    assert not {store_of(project), store_of(plain)} & set(stores)
+    assert [*map(store_of, inner)] == stores
+
+
+def test_a_repository_that_only_lies_inside_another_has_its_own_store(project, submodule, machine):
+    assert store_of(project) != store_of(machine.project("ledgerly/vendor/other"))
+
+
+def test_a_subfolder_finds_its_project_after_a_move(machine):
+    project = machine.project(git=False)
+    store = store_of(project)
+
+    moved = Project(machine, project.root.rename(machine.folder / "moved"))
+
+    assert store_of(moved.at("tests")) == store
+
+
+@pytest.mark.parametrize("parent", ["user", "user/Documents", "."])
+def test_a_store_in_the_users_own_folders_takes_in_nothing_below(machine, parent):
+    above = Project(machine, machine.folder / parent)
+    above.write("package.json", "{}")
+
+    assert store_of(above) != store_of(above.at("notes"))
+
+
+@pytest.mark.parametrize("sign", ["notes/pyproject.toml", "notes/AGENTS.md", "other/.git/HEAD"])
+def test_a_store_in_a_folder_of_projects_takes_in_none_of_them(machine, sign):
+    above = Project(machine, machine.folder / "code")
+    above.write(sign, "")
+
+    assert store_of(above) != store_of(above.at("notes/src"))
+
+
+def test_a_package_of_a_project_belongs_to_it(machine):
+    project = Project(machine, machine.folder / "shop")
+    for folder in (".", "packages/web"):
+        project.write(f"{folder}/package.json", "{}")
+
+    assert store_of(project) == store_of(project.at("packages/web"))
