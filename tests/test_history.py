@@ -120,6 +120,7 @@ def test_a_review_comment_becomes_the_reviewers_lesson_on_its_code(project, api)
     comment = {
         "id": 1,
         "user": {"login": "octocat", "type": "User"},
+        "author_association": "MEMBER",
         "body": "Do not hardcode tax rates, they come from the settings.",
         "path": "tax.py",
         "line": 3,

@@ -24,8 +24,7 @@ def said(reading):
 def test_a_real_transcript_gives_the_dialogue_without_output_or_injections(tmp_path, agent):
     reading = read(place_sample(agent, tmp_path, Path("/project")))
 
-    # Gemini CLI files a hook's reason to go on as a prompt. Ours would be framed; the sample's is bare.
-    messages = [message for message in said(reading) if message != ("person", "MARK_AfterAgent_")]
+    messages = said(reading)
     assert (reading.conversations[0].agent, reading.skipped) == (agent, 0)
     assert messages[0] == ("person", "Fix the bug in app.py")
     assert messages[-1] == ("agent", "Done.")
@@ -75,7 +74,7 @@ def test_a_correction_is_a_persons_and_follows_some_work(tmp_path):
 
 def test_only_a_persons_requested_changes_become_notes(tmp_path):
     def entry(number, body, login="reviewer", **fields):
-        return {"id": number, "body": body, "user": {"login": login}, **fields}
+        return {"id": number, "body": body, "user": {"login": login}, "author_association": "OWNER", **fields}
 
     reviews = [
         entry(1, "Close.\r\n\r\n- **Never** log tokens\r\n- Fix the typo", state="CHANGES_REQUESTED"),

@@ -76,6 +76,7 @@ def import_sources(
             return
         yield f"Found {describe_sources(sources)}."
         yield from _listed("+", done["lessons"])
+        yield from _listed("?", done["proposals"])
         yield from _listed("-", done["retired"])
         if done["lessons"] or done["messages"]:
             yield f"{'Would import' if dry_run else 'Imported'} {describe_report(done)}."
@@ -84,6 +85,10 @@ def import_sources(
         if done["retired"]:
             rules = count(len(done["retired"]), "rule")
             yield f"{'Would retire' if dry_run else 'Retired'} {rules} that no rules file holds any more."
+        if done["proposals"]:
+            rules = count(len(done["proposals"]), "rule")
+            left = "Would leave" if dry_run else "Left"
+            yield f"{left} {rules} from outside the project as proposals, for `pmb-lsp review`."
         if done["skipped"]:
             yield f"Skipped {count(done['skipped'], 'torn, unknown or non-JSON line')}."
         if done["lessons"] and not dry_run:

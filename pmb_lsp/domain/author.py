@@ -1,4 +1,4 @@
-"""An author is `person`, or `agent:` and the agent's name."""
+"""An author is `person`, or `person:`, `agent:` or `outsider:` and a name."""
 
 import re
 from collections.abc import Mapping
@@ -14,6 +14,10 @@ _SHELL_MARKERS = {
     "GEMINI_CLI": "gemini-cli",
     "OPENCODE": "opencode",
     "CURSOR_AGENT": "cursor",
+    "CLINE_ACTIVE": "cline",
+    "GOOSE_TERMINAL": "goose",
+    "AUGMENT_AGENT": "augment",
+    "ANTIGRAVITY_AGENT": "antigravity",
 }
 
 
@@ -28,8 +32,22 @@ def remote(token_name: str) -> str:
     return f"agent:remote:{token_name}"
 
 
+def remote_token(author: str) -> str | None:
+    """The name of the token that this author came with."""
+    return author.removeprefix(remote("")) if author.startswith(remote("")) else None
+
+
+def outsider(login: str) -> str:
+    """A reviewer with no rights in the repository. Their words are neither a person's nor an agent's."""
+    return f"outsider:{login[:64]}"
+
+
+def is_outsider(author: str) -> bool:
+    return author.startswith(outsider(""))
+
+
 def teammate(signature: str) -> str:
-    """The author of a shared file, by the name that it gives. Nothing verifies that."""
+    """The author of a shared file or an export, by the name that it gives. Nothing verifies that."""
     name = re.sub(r"[^\w.@()' -]+", " ", signature)[:64].strip()
     return f"{PERSON}:team:{name or 'unnamed'}"
 

@@ -13,10 +13,16 @@ _PASTED = re.compile(
     r"```|~~~|\[Pasted |\A[\"“«'][^\n]*[\"”»']\Z|\A/\w"
     r"|^(?:\s*[>#$|{}<]|\s*//|\s*/?\*[*/]|\t| {4}|@@|[-+]{3} |diff |Traceback|\s*at \S+ \(|E {2,})"
     r"|^\W{0,3}(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|(?i:error|warning|warn|fatal|hint|info|debug|help)[:\]])"
-    r"|^\S+:\d+[:(]|^\s*\d+:\d+\s|\b\w+(?:Error|Exception|Warning):|^(?:User|Assistant|Human|System):|[;{]\r?$",
+    r"|^\S+:\d+[:(]|^\s*\d+:\d+\s|\b\w+(?:Error|Exception|Warning):|[;{]\r?$"
+    # Another speaker, as a chat or a terminal labels them
+    r"|^(?:@[\w.-]+:|\[\d\d?:\d\d|[⏺●⎿✦]|(?i:user|assistant|human|system|reviewer|remote|[\w-]*bot\]?"
+    r"|claude(?: code)?|codex|gemini|copilot|cursor|chatgpt|coderabbit\w*):)",
     re.MULTILINE,
 )
-_CITED = re.compile(r"`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”|«[^»\n]*»|「[^」\n]*」|(?<!\w)'[^'\n]*'(?!\w)")
+_CITED = re.compile(
+    r"`[^`\n]*`|\"[^\"]*\"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|『[^』]*』|(?<!\w)(?:'[^'\n]*'|‘.*?’)(?!\w)"
+)
+_END_TAG = re.compile(r"</[\w-]+[\s>]")  # programs wrap what they add to a prompt
 _WRAP = re.compile(r"(?:,|\b(?:the|an?|for|to|in|of|on|and|or|with)|.{60}\w)\r?\n(?=[a-z])")
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
 
@@ -27,7 +33,7 @@ def durable_note(prompt: str) -> str | None:
     if len(text) > _MAX_LENGTH or text.count("\n") >= _MAX_LINES or _PASTED.search(text):
         return None
     said, plain = _sentences(text)
-    if plain and cues.ASKS_ABOUT.match(plain[-1]):
+    if any(map(_END_TAG.search, plain)) or (plain and cues.ASKS_ABOUT.match(plain[-1])):
         return None
     kept: list[int] = []
     for index, sentence in enumerate(plain):

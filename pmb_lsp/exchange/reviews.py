@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.author import PERSON, outsider
+from pmb_lsp.exchange.comment_prose import points_in
 from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.exchange.json_files import feed, head, is_taken
 from pmb_lsp.exchange.reading import Format, Note, Part, Reading, Record
@@ -16,11 +17,7 @@ _TIMES = ("created_at", "submitted_at", "createdAt", "submittedAt")
 _BOT = re.compile(
     r".*(?:\[bot\]|[-_]bot)|copilot(?:-.*)?|github-actions|coderabbitai|dependabot", re.IGNORECASE
 )
-_NOT_PROSE = re.compile(
-    r"(?s:```.*?(?:```|\Z)|<!--.*?(?:-->|\Z))|^[ \t]*>.*|(?<!\S)\*\*(?=[A-Z])|(?<=[\w.:!])\*\*(?!\S)",
-    re.MULTILINE,
-)
-_NEXT_POINT = re.compile(r"\n\s*\n|^[ \t]*(?:[-*+]|\d+\.)[ \t]+", re.MULTILINE)
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")  # anyone can comment on a public repository
 
 
 def _entries(record: Record) -> list[Record]:
@@ -52,11 +49,13 @@ def _read(part: Part) -> Reading:
         request = address.partition("#")[0]
         dialogue = dialogues.setdefault(request, Dialogue("github", request))
         at = next((entry[name] for name in _TIMES if entry.get(name)), part.path.stat().st_mtime)
-        said = dialogue.say(entry.get("id"), f"{PERSON}:{login[:64]}", at, entry["body"] or "")
+        is_insider = (entry.get("author_association") or entry.get("authorAssociation")) in _INSIDERS
+        speaker = f"{PERSON}:{login[:64]}" if is_insider else outsider(login)
+        said = dialogue.say(entry.get("id"), speaker, at, entry["body"] or "")
         if said and _requests_changes(entry) and entry.get("pull_request_review_id") not in settled:
             reading.notes += [
                 Note(note, "review", request, said, *_place(entry))
-                for point in _NEXT_POINT.split(_NOT_PROSE.sub("", said.text))
+                for point in points_in(said.text)
                 if (note := durable_note(point))
             ]
 

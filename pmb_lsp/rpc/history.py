@@ -52,6 +52,7 @@ class ImportReport(TypedDict):
     conversations: int  # that had new messages
     messages: int
     lessons: list[ImportedLesson]
+    proposals: list[ImportedLesson]  # outsiders' rules, which wait in review
     retired: list[ImportedLesson]  # rules that their files no longer hold
     skipped: int  # torn, unknown or non-JSON records
     problems: list[str]  # sources that could not be read
@@ -86,7 +87,7 @@ def run_import(
         for number in ("sources", "conversations", "messages", "skipped"):
             total[number] += step[number]
         total["problems"] += step["problems"]
-        for lessons in ("lessons", "retired"):
+        for lessons in ("lessons", "proposals", "retired"):
             # A dry run stores nothing, so it can meet the same lesson twice.
             total[lessons] = list({each["content"]: each for each in total[lessons] + step[lessons]}.values())
         on_progress(total["sources"], len(sources))
@@ -95,7 +96,7 @@ def run_import(
 
 def empty_report() -> ImportReport:
     return ImportReport(
-        sources=0, conversations=0, messages=0, lessons=[], retired=[], skipped=0, problems=[]
+        sources=0, conversations=0, messages=0, lessons=[], proposals=[], retired=[], skipped=0, problems=[]
     )
 
 

@@ -32,9 +32,11 @@ class MemoryTable:
         self.database = database
         self._last_read = 0
 
-    def add(self, draft: Draft, author: str) -> Memory:
+    def add(self, draft: Draft, author: str, state: State = "live") -> Memory:
         drafted = {spec.name: getattr(draft, spec.name) for spec in fields(Draft)}
-        memory = Memory(**drafted, id=str(ULID()), author=author, revised_by=author, revised_at=time.time())
+        memory = Memory(
+            **drafted, id=str(ULID()), state=state, author=author, revised_by=author, revised_at=time.time()
+        )
         self.database.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, 1)",
             *(memory.id, memory.kind, author, memory.session, memory.parent_id, memory.occurred_at),

@@ -62,8 +62,14 @@ def _in_file(checkout: Checkout, file: Path) -> tuple[list[Found], list[Path]]:
 
 
 def _held_here(checkout: Checkout, found: Iterable[Found], *, in_doubt: bool) -> list[Found]:
-    """`in_doubt` decides on a conversation whose folder is unknown or gone, as after a move."""
-    roots = worktrees(checkout)
+    """`in_doubt` decides on a conversation whose folder is unknown or gone, as after a move.
+
+    Among the conversations of several projects, a folder that is gone must also have this one's name.
+    """
+    found, roots = list(found), worktrees(checkout)
+    folders = {Path(part.folder) for _, part in found if isinstance(part.folder, str)}
+    outermost = {each for each in folders if folders.isdisjoint(each.parents)}
+    is_one_project = sum(not any(map(each.is_relative_to, roots)) for each in outermost) <= 1
 
     @cache
     def is_here(written: str) -> bool:
@@ -72,7 +78,8 @@ def _held_here(checkout: Checkout, found: Iterable[Found], *, in_doubt: bool) ->
         folder = Path(written).resolve()
         if around := find_git_project(folder):
             return around.repository == checkout.repository
-        return any(map(folder.is_relative_to, roots)) or (in_doubt and not folder.exists())
+        may_have_moved = is_one_project or any(root.name in folder.parts for root in roots)
+        return any(map(folder.is_relative_to, roots)) or (in_doubt and may_have_moved and not folder.exists())
 
     def may_be_here(written: str) -> bool:
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_agent, is_outsider
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.domain.redaction import redact
@@ -21,6 +22,7 @@ from pmb_lsp.exchange.texts import conflict_in
 from pmb_lsp.recall.words import terms
 from pmb_lsp.rpc.history import RULES, ImportedLesson, ImportReport, ImportSource, empty_report
 from pmb_lsp.store.history import HistoryTable
+from pmb_lsp.store.proposals import Proposal
 from pmb_lsp.workspace.files import read_source
 
 _STEP_SECONDS = 0.3
@@ -101,7 +103,7 @@ class Importing(Service):
             # Lessons go first: once its message is stored, a note is not looked at again.
             for note in reading.notes:
                 if note.conversation == conversation.id and note.said.key not in known:
-                    self._keep(self._draft(note), note.said.speaker, str(part.path), report, dry_run)
+                    self._take_note(note, str(part.path), report, dry_run)
             new = [message for message in conversation.messages if message.key not in known]
             for start in range(0, 0 if dry_run else len(new), _MESSAGES_PER_COMMIT):
                 self._store(conversation, part, new[start : start + _MESSAGES_PER_COMMIT])
@@ -115,6 +117,26 @@ class Importing(Service):
             self._history.note_transcript(conversation.id, conversation.agent, str(part.path))
             for message, words in indexed:
                 self._history.add(conversation.id, message, words)
+
+    def _take_note(self, note: Note, path: str, report: ImportReport, dry_run: bool) -> None:
+        draft, speaker, importer = self._draft(note), note.said.speaker, self.caller.author
+        if not is_outsider(speaker):
+            # An agent could have written the file, so what it imports is its own word.
+            self._keep(draft, importer if is_agent(importer) else speaker, path, report, dry_run)
+            return
+        with self.engine.locked():
+            if self.engine.ever_identical(draft.identity):
+                return
+            stored = None if dry_run else self.engine.commit(None, partial(self._propose, draft, speaker))
+        report["proposals"].append(_view(draft, stored, speaker, path))
+
+    def _propose(self, draft: Draft, author: str) -> str:
+        """It waits in the archive, where no agent is told of it, until a person accepts it."""
+        waiting = self.engine.tables["project"].add(draft, author, state="archived")
+        why = f"it was asked for in a review, {draft.session}"
+        proposal = Proposal(waiting.id, waiting.revision, draft.content, why, author, time.time())
+        self.engine.records.proposals.save(proposal)
+        return waiting.id
 
     def _draft(self, note: Note) -> Draft:
         return Draft(
@@ -159,7 +181,7 @@ class Importing(Service):
 
 def _stands_in_for(twin: Memory, draft: Draft) -> bool:
     """Whether a memory that has, or had, the same words makes this one a repeat or an undoing."""
-    if is_retired(twin):
+    if is_retired(twin) or is_outsider(twin.revised_by):
         return False
     is_rejected = twin.state != "live" or twin.identity != draft.identity
     is_for_other_files = "glob" in twin.details and twin.details["glob"] != draft.details.get("glob")
@@ -167,7 +189,7 @@ def _stands_in_for(twin: Memory, draft: Draft) -> bool:
 
 
 def _label(part: Part) -> str:
-    return redact(f"{part.path}#{part.name}")
+    return redact(f"{part.path}#{part.name}", may_be_an_id=True)
 
 
 def _stamp(name: str, part: Part) -> str:

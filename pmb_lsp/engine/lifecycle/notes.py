@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.author import is_outsider, is_person
 from pmb_lsp.domain.framing import note_line
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS
 from pmb_lsp.domain.text import clip
@@ -47,6 +47,8 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
 
 def _who(author: str) -> str:
     name = author.partition(":")[2].removeprefix("team:")
+    if is_outsider(author):
+        return f"a reviewer outside the project, {name}"
     return f"{'a person' if is_person(author) else 'the agent'} {name}".rstrip()
 
 

@@ -45,12 +45,26 @@ def _take(dialogue: Dialogue, record: Record) -> None:
     speaker, content = _SPEAKERS[record["type"]], record["message"]["content"]
     key, at = record.get("uuid"), record.get("timestamp")
     dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
+    if speaker == PERSON and _is_automatic(record):
+        dialogue.overhear(content)
+        return
     dialogue.say(key, speaker, at, text_of(content))
     for block in content if isinstance(content, list) else ():
         if block["type"] == "tool_use":
             dialogue.call(block.get("id"), at, block["name"], block.get("input"))
         elif block.get("is_error") and (reason := _REJECTION.fullmatch(text_of(block.get("content")))):
             dialogue.say(key, PERSON, at, reason[1])
+        elif block["type"] == "tool_result":
+            dialogue.overhear(block.get("content"))
+
+
+def _is_automatic(record: Record) -> bool:
+    """Notices, scheduled prompts and other agents' messages are filed as the user's."""
+    return (
+        (record.get("origin") or {}).get("kind", "human") != "human"
+        or record.get("promptSource") == "system"
+        or record.get("turnOrigin") == "scheduled"
+    )
 
 
 FORMAT = Format(name="claude-code", parts_of=_parts_of, read=_read, usual_files=_usual_files)

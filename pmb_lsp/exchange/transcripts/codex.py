@@ -7,11 +7,9 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.reading import AGENT, Format, Part, Reading, Record
+from pmb_lsp.exchange.reading import AGENT, TOOL, Format, Part, Reading, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
 
-_SPEAKERS = {"UserMessage": PERSON, "AgentMessage": AGENT}
-_OLDER_SPEAKERS = {"user_message": PERSON, "agent_message": AGENT}
 _HOUSEKEEPING = (
     *("session_meta", "response_item", "turn_context", "compacted", "token_usage_record", "world_state"),
 )
@@ -39,35 +37,40 @@ def _parts_of(path: Path) -> list[Part]:
 
 
 def _read(part: Part) -> Reading:
-    conversation = str((_header(part.path) or {}).get("id", part.path.stem))
+    header = _header(part.path) or {}
+    conversation = str(header.get("id", part.path.stem))
+    # Another agent prompts Codex when it runs as an MCP server, and a timer prompts an automation.
+    is_typed = header.get("source") != "mcp" and header.get("thread_source") in (None, "user")
     dialogue, older = Dialogue(FORMAT.name, conversation), Dialogue(FORMAT.name, conversation)
-    skipped = feed(part.path, partial(_take, dialogue, older))
+    skipped = feed(part.path, partial(_take, dialogue, older, PERSON if is_typed else TOOL))
     return (dialogue if dialogue.conversations() else older).reading(skipped)
 
 
-def _take(dialogue: Dialogue, older: Dialogue, record: Record) -> None:
+def _take(dialogue: Dialogue, older: Dialogue, prompter: str, record: Record) -> None:
     if record["type"] in _HOUSEKEEPING:
         return
     if record["type"] != "event_msg":
         raise LookupError(record["type"])  # counted as skipped
     event, at = record["payload"], record.get("timestamp")
-    if event["type"] in _OLDER_SPEAKERS:
-        older.say(None, _OLDER_SPEAKERS[event["type"]], at, event["message"])
+    if event["type"] in ("user_message", "agent_message"):
+        older.say(None, prompter if event["type"] == "user_message" else AGENT, at, event["message"])
     elif event["type"] == "item_completed":
-        _take_item(dialogue, event["item"], at)
+        _take_item(dialogue, prompter, event["item"], at)
 
 
-def _take_item(dialogue: Dialogue, item: Record, at: object) -> None:
+def _take_item(dialogue: Dialogue, prompter: str, item: Record, at: object) -> None:
     key = item.get("id")
-    if item["type"] in _SPEAKERS:
-        dialogue.say(key, _SPEAKERS[item["type"]], at, text_of(item["content"]))
+    if item["type"] in ("UserMessage", "AgentMessage"):
+        dialogue.say(key, prompter if item["type"] == "UserMessage" else AGENT, at, text_of(item["content"]))
     elif item["type"] == "CommandExecution":
         words = item["command"]
         dialogue.call(key, at, "shell", {"command": words if isinstance(words, str) else words[-1]})
+        dialogue.overhear(item.get("aggregated_output"))
     elif item["type"] == "FileChange":
         dialogue.call(key, at, "apply_patch", {"path": " ".join(item["changes"])})
     elif item["type"] == "McpToolCall":
         dialogue.call(key, at, item["tool"], item.get("arguments"))
+        dialogue.overhear(item.get("result"))
 
 
 FORMAT = Format(name="codex", parts_of=_parts_of, read=_read, usual_files=_usual_files)

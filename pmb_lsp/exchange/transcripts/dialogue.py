@@ -13,6 +13,7 @@ from pmb_lsp.exchange.wrappers import own_words
 
 _MESSAGE_LENGTH = 16_000
 _CALL_LENGTH = 200
+_MIN_ECHO_LENGTH = 16  # anyone may hit on a shorter phrase
 _SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url")
 
 
@@ -22,6 +23,8 @@ class Dialogue:
         self.conversation = conversation
         self._messages: dict[str, Message] = {}
         self._at = 0.0
+        # In order, all that the conversation held, and whether the person said it.
+        self._heard: list[tuple[bool, str]] = []
 
     def say(self, key: object, speaker: str, at: object, text: str) -> Message | None:
         """A later record with the same key replaces the earlier one."""
@@ -29,7 +32,9 @@ class Dialogue:
         # Redacted before it is cut, since half a key is no longer recognised.
         if not (words := clip(redact(own_words(text)), _MESSAGE_LENGTH)):
             return None
-        name = redact(str(key or hashlib.blake2b(f"{at}{words}".encode(), digest_size=12).hexdigest()))
+        key = key or hashlib.blake2b(f"{at}{words}".encode(), digest_size=12).hexdigest()
+        name = redact(str(key), may_be_an_id=True)
+        self._heard.append((speaker == PERSON, " ".join(words.split())))
         self._messages[name] = Message(name, speaker, self._at, words)
         return self._messages[name]
 
@@ -38,6 +43,14 @@ class Dialogue:
         given = arguments if isinstance(arguments, dict) else {}
         subject = next((given[name] for name in _SUBJECTS if isinstance(given.get(name), str)), "")
         self.say(key, TOOL, at, headline(redact(f"{tool} {own_words(subject)}"), _CALL_LENGTH))
+        self.overhear(arguments)
+
+    def overhear(self, value: object) -> None:
+        """A tool's input or output is not kept, but is known again if it comes back in a prompt."""
+        if isinstance(value, str):
+            self._heard.append((False, " ".join(value[:_MESSAGE_LENGTH].split())))
+        for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            self.overhear(inner)
 
     def conversations(self) -> list[Conversation]:
         messages = list(self._messages.values())
@@ -50,9 +63,15 @@ class Dialogue:
         notes = [
             Note(note, "correction", self.conversation, said)
             for said in messages[first_work:]
-            if said.speaker == PERSON and (note := durable_note(said.text))
+            if said.speaker == PERSON and (note := durable_note(said.text)) and not self._is_echo(note)
         ]
         return Reading(self.conversations(), notes, skipped)
+
+    def _is_echo(self, note: str) -> bool:
+        """Words belong to whoever said them first, though a person pasted them or a timer sent them back."""
+        if len(note) < _MIN_ECHO_LENGTH:
+            return False
+        return not next((by_person for by_person, text in self._heard if note in text), True)
 
 
 def text_of(content: Any) -> str:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.reading import AGENT, Format, Part, Reading, Record
+from pmb_lsp.exchange.reading import AGENT, TOOL, Format, Part, Reading, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
+from pmb_lsp.exchange.wrappers import own_words
 from pmb_lsp.workspace.files import read_source
 
-_SPEAKERS = {"user": PERSON, "gemini": AGENT}
 _HOUSEKEEPING = ("info", "warning", "error")
 
 
@@ -27,19 +27,45 @@ def _parts_of(path: Path) -> list[Part]:
 
 def _read(part: Part) -> Reading:
     dialogue = Dialogue(FORMAT.name, part.path.stem)
-    return dialogue.reading(feed(part.path, partial(_take, dialogue)))
+    return dialogue.reading(feed(part.path, partial(_take, dialogue, _typed(part.path))))
 
 
-def _take(dialogue: Dialogue, record: Record) -> None:
+def _typed(transcript: Path) -> dict[str, set[str]]:
+    """By conversation. Gemini CLI logs what is typed at its prompt, and nothing in a headless run."""
+    log, typed = transcript.parent.parent / "logs.json", dict[str, set[str]]()
+    if log.is_file():
+        feed(log, lambda entry: typed.setdefault(entry["sessionId"], set()).add(own_words(entry["message"])))
+    return typed
+
+
+def _take(dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
     if "sessionId" in record:
         dialogue.conversation = str(record["sessionId"])
         for message in record.get("messages", ()):
-            _take(dialogue, message)
-    elif not ({"$set", "$rewindTo"} & record.keys() or record["type"] in _HOUSEKEEPING):
+            _take(dialogue, typed, message)
+    elif {"$set", "$rewindTo"} & record.keys() or record["type"] in _HOUSEKEEPING:
+        return
+    elif record["type"] == "user":
+        _take_prompt(dialogue, typed, record)
+    elif record["type"] == "gemini":
         at = record.get("timestamp")
-        dialogue.say(record["id"], _SPEAKERS[record["type"]], at, text_of(record.get("content")))
+        dialogue.say(record["id"], AGENT, at, text_of(record.get("content")))
         for call in record.get("toolCalls", ()):
             dialogue.call(call.get("id"), at, call["name"], call.get("args"))
+            dialogue.overhear(call.get("result"))
+    else:
+        raise LookupError(record["type"])  # counted as skipped
+
+
+def _take_prompt(dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
+    """A hook's reason to go on, and Gemini's own nudges, are filed as prompts."""
+    sent, shown = text_of(record.get("content")), text_of(record.get("displayContent"))
+    # A typed prompt that was added to also has the form in which it was shown.
+    if not shown and "\n<hook_context>" in sent:
+        return
+    words = own_words(shown or sent)
+    is_typed = dialogue.conversation not in typed or any(words in each for each in typed.values())
+    dialogue.say(record["id"], PERSON if is_typed else TOOL, record.get("timestamp"), words)
 
 
 FORMAT = Format(name="gemini-cli", parts_of=_parts_of, read=_read, usual_files=_usual_files)

@@ -41,6 +41,7 @@ def _take(dialogue: Dialogue, row: tuple[str, int, str, str]) -> None:
         return
     if piece["type"] == "tool":
         dialogue.call(key, at, piece["tool"], piece["state"].get("input"))
+        dialogue.overhear(piece["state"].get("output"))
     elif piece["type"] != "text":
         raise LookupError(piece["type"])  # counted as skipped
     elif "time" not in piece or "end" in piece["time"]:  # else it is still being written
