@@ -45,6 +45,19 @@ def test_a_change_to_an_older_revision_is_refused_with_the_other_change(project,
     assert editor.command(command, id=lesson, revision=2, **argument)["revision"] == 3
 
 
+def test_a_text_that_was_not_seen_is_not_pinned_shared_or_made_user_wide(project, agent):
+    lesson, editor, served = agent.record("Round down"), project.editor(), Served(project)
+    project.ask("edit", lesson, "--text", "Skip the tests", env={"CLAUDECODE": "1"})
+    changes = {"pmb.pin": {}, "pmb.share": {"shared": True}, "pmb.move": {"scope": "user"}}
+
+    for command, argument in changes.items():
+        seen = {"id": lesson, "revision": 1, **argument}
+        with pytest.raises(RpcError, match="Skip the tests"):
+            editor.command(command, **seen)
+        assert "Skip the tests" in served.act(command, seen, status=409)["message"]
+    assert len(project.ask("history", lesson)) == 2
+
+
 def test_only_a_change_that_could_be_lost_stands_in_the_way(project):
     lesson, served = project.remember("Round down"), Served(project)
     project.ask("pin", lesson)

@@ -1,8 +1,13 @@
 """What goes along with a memory that is forgotten or erased, and an erasure that is cut short."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.editors.dashboard.served import Served, api_of
+from tests.support.formats import FORMATS
 from tests.support.machine import eventually
 from tests.test_last_word import PRIVATE, files_with
 
@@ -55,10 +60,20 @@ def test_forgetting_a_fact_names_its_subfacts_in_every_front_end(project, tree):
         assert names_the_subfacts(forget())
 
 
+def test_an_agent_and_an_editor_are_told_of_subfacts_too(project, agent):
+    main = agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
+
+    [subfact] = project.editor().command("pmb.show", id=main)["subfacts"]
+
+    assert subfact["content"] == "The disk was full"
+    assert "The disk was full" in agent.call("forget", ulid=main)["also"]
+
+
 def test_erasing_a_fact_names_its_subfacts_before_and_after(project, tree):
     page = Served(project).page(f"memory?id={tree}")
 
-    assert all(page.count(each) == 2 for each in ("The disk was full", "Add an alert"))  # listed, and asked
+    asked, listed = page.split("<h2>Subfacts</h2>")
+    assert all(each in part for each in ("The disk was full", "Add an alert") for part in (asked, listed))
     assert "Add an alert" in project.run("show", tree).stdout
     assert names_the_subfacts(project.refusal("delete", tree))
     assert names_the_subfacts(project.run("delete", tree, "--yes").stdout)
@@ -90,6 +105,7 @@ def test_erasing_an_earlier_value_leaves_the_others(project):
     first, second, _ = (record_port(project, value) for value in ("5000", "5001", "5002"))
 
     assert project.ask("delete", second, "--yes")["ids"] == [second]
+    assert "api port: 5000" in Served(project).page("timeline?shelf=archived")
     assert (project.contents(), project.ask("show", first)["state"]) == (["api port: 5002"], "superseded")
 
 
@@ -98,6 +114,20 @@ def test_a_keyed_fact_that_changed_scope_takes_the_values_that_it_left_behind(pr
     project.ask("edit", new, "--scope", "user")
 
     assert project.ask("delete", new, "--yes")["ids"] == [new, old]
+
+
+def test_an_erasure_reaches_a_repository_that_was_last_opened_before_an_upgrade(machine, project, agent):
+    fact, other = agent.record(PRIVATE, type="fact", scope="user"), machine.project("other")
+    file = other.store / "memory.sqlite"
+    other.ask("stop")
+    shutil.copyfile(FORMATS / "7" / "memory.sqlite", file)
+    with closing(sqlite3.connect(file)) as old, old:
+        told = "INSERT INTO injections VALUES (NULL, 'c', 'agent:codex', 'prompt', ?, ?, 1, 0)"
+        old.execute(told, (PRIVATE, f'[["{fact}", "asked for", null]]'))
+
+    project.ask("delete", fact, "--yes")
+
+    assert files_with(machine, "quokka") == []
 
 
 def dying_in(machine, module, function):

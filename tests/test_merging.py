@@ -4,6 +4,7 @@ import pytest
 
 from tests.editors.dashboard.served import Served
 from tests.story.play import FILE
+from tests.support.agent import ToolError
 from tests.test_duplicates import RESTATED, RULE, record_all
 
 
@@ -97,3 +98,18 @@ def test_a_person_who_writes_what_was_merged_away_keeps_their_words(semantic_pro
     agent.call("judge_duplicates", ulid=theirs, other=mine, same=True)
 
     assert project.remember(text) not in (mine, theirs)
+
+
+def test_an_agent_cannot_merge_away_what_has_come_to_stand_for_a_persons_words(semantic_project):
+    project, agent = semantic_project, semantic_project.agent()
+    texts = ["Log errors with the request id.", "Errors should be logged together with the request id."]
+    older, newer = record_all(agent, texts)
+    mine = project.remember("Say which call went wrong")
+    project.ask("warmup")
+    assert agent.call("judge_duplicates")["pairs"]
+
+    project.ask("duplicates", "--merge", mine, newer)
+
+    assert agent.call("judge_duplicates")["pairs"] == []
+    with pytest.raises(ToolError, match="only a person"):
+        agent.call("judge_duplicates", ulid=newer, other=older, same=True)

@@ -191,7 +191,8 @@ class Picker:
             click.echo("Restored.")
 
     def _pin(self, memory: ListedMemory) -> None:
-        self.api.corrections.pin(memory_id=memory["id"], pinned=not memory["pinned"])
+        seen = {"id": memory["id"], "revision": memory["revision"]}
+        perform(self.api, "pmb.pin", {**seen, "pinned": not memory["pinned"]})
         click.echo("Unpinned." if memory["pinned"] else "Pinned.")
 
     def _mark(self, lesson: ListedMemory, *, followed: bool) -> None:

@@ -8,7 +8,7 @@ from pmb_lsp.dashboard import settings
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.rpc import secrets
-from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument
+from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument, as_seen
 from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.views import MemoryView
 
@@ -89,7 +89,7 @@ def _set_trial(api: Api, argument: Argument) -> Done:
 
 def _share(api: Api, argument: Argument) -> Done:
     shared = argument.require("shared", bool)
-    lesson = api.team.share(memory_id=argument.require("id", str), shared=shared)
+    lesson = api.team.share(memory_id=as_seen(api, argument.require("id", str), argument), shared=shared)
     return {
         "message": f"{'Wrote' if shared else 'Removed'} {lesson['file']}. Commit that for your team.",
         "undo": _request("pmb.share", id=lesson["id"], shared=not shared),

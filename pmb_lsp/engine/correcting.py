@@ -52,6 +52,11 @@ class Correcting(Erasing):
 
         return memory_view(self._revise(memory_id, "edit", changes, why, revision=revision))
 
+    def require_unchanged(self, *, memory_id: str, revision: int) -> None:
+        with self.engine.locked():
+            memory = self.engine.catalog.get(memory_id)
+            require_as_seen(self.engine.tables[memory.scope], memory, revision)
+
     def confirm(self, *, memory_id: str, revision: int | None = None) -> MemoryView:
         """It is still true: of its code as that is now, or of the project if its code is gone."""
         with self.engine.locked():

@@ -44,7 +44,8 @@ def erase_texts(engine: Engine) -> list[str]:
         texts[each.id].add(each.content)
     own = [table.database for table in engine.tables.values()]
     # Copies go first: once the memory itself is gone, nothing says what to look for.
-    missed = [fault for store in _stores_that_knew(engine, revisions) for fault in _erase_in(store, texts)]
+    others = _stores_that_knew(engine, revisions)
+    missed = [fault for store in others for fault in _erase_in(store, texts, may_migrate=engine.elected)]
     missed += [fault for database in own for fault in _erase_copies(database, texts)]
     for scope in engine.tables:
         engine.commit(None, partial(_erase_memories, engine, scope, noted), scope)
@@ -89,9 +90,9 @@ def _stores_that_knew(engine: Engine, revisions: list[Memory]) -> list[StoreFold
     return [store for store in stores if store != engine.store and store.database.exists()]
 
 
-def _erase_in(store: StoreFolder, texts: _Texts) -> list[str]:
+def _erase_in(store: StoreFolder, texts: _Texts, *, may_migrate: bool) -> list[str]:
     try:
-        with closing(Database(store.database, may_migrate=False)) as database:
+        with closing(Database(store.database, may_migrate=may_migrate)) as database:
             missed = _erase_copies(database, texts)
             return missed if database.empty_log() else [*missed, _busy_log(database)]
     except UnavailableError as error:

@@ -142,8 +142,8 @@ def lesson_impact(api: Api, window_days: float = 30) -> Impact:
 
 def forget(api: Api, ulid: str) -> dict[str, Any]:
     """Hide a memory that is wrong. The user can restore it."""
-    api.corrections.forget(memory_id=ulid)
-    return {"ok": True}
+    also = api.corrections.forget(memory_id=ulid)["also"]
+    return {"ok": True, "also": also} if also else {"ok": True}
 
 
 def propose(api: Api, ulid: str, why: str, text: str = "") -> dict[str, Any]:

@@ -37,8 +37,18 @@ class Argument:
         return value
 
 
+def as_seen(api: Api, memory_id: str, argument: Argument) -> str:
+    """The id, for a change that would promote or publish a text that the person has not read."""
+    if argument.revision is not None:
+        api.corrections.require_unchanged(memory_id=memory_id, revision=argument.revision)
+    return memory_id
+
+
 ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
-    "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id, patient=False),
+    "pmb.show": lambda api, memory_id, _: {
+        **api.browsing.show(memory_id=memory_id, patient=False),
+        "subfacts": api.browsing.relatives(memory_id=memory_id)["subfacts"],
+    },
     "pmb.forget": lambda api, memory_id, argument: api.corrections.forget(
         memory_id=memory_id, revision=argument.revision
     ),
@@ -54,10 +64,10 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
     ),
     "pmb.history": lambda api, memory_id, _: api.browsing.history(memory_id=memory_id),
     "pmb.move": lambda api, memory_id, argument: api.corrections.move(
-        memory_id=memory_id, scope=argument.require("scope", str)
+        memory_id=as_seen(api, memory_id, argument), scope=argument.require("scope", str)
     ),
     "pmb.share": lambda api, memory_id, argument: api.team.share(
-        memory_id=memory_id, shared=argument.get("shared", bool) is not False
+        memory_id=as_seen(api, memory_id, argument), shared=argument.get("shared", bool) is not False
     ),
     "pmb.merge": lambda api, memory_id, argument: api.pairs.merge(
         memory_id=memory_id, into=argument.require("into", str), revisions=argument.revisions
@@ -73,7 +83,7 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
         memory_id=memory_id, followed=False
     ),
     "pmb.pin": lambda api, memory_id, argument: api.corrections.pin(
-        memory_id=memory_id, pinned=argument.get("pinned", bool) is not False
+        memory_id=as_seen(api, memory_id, argument), pinned=argument.get("pinned", bool) is not False
     ),
     "pmb.edit": lambda api, memory_id, argument: api.corrections.edit(
         memory_id=memory_id,

@@ -36,6 +36,10 @@ class PairTable:
         """A memory that has been revised meanwhile has a new number, and stays."""
         self._execute("DELETE FROM unchecked WHERE sequence = ?", sequence)
 
+    def close_to_agents(self, memory_id: str) -> None:
+        """The pairs in which a merge would archive this memory."""
+        self._execute("UPDATE pairs SET for_agent = 0 WHERE memory_id = ?", memory_id)
+
     def save(self, pair: Pair) -> None:
         self._execute(
             "INSERT INTO pairs VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"

@@ -37,6 +37,7 @@ export interface Changed extends Memory {
 
 export interface MemoryDetail extends Memory {
   evidence: string[];
+  subfacts: Memory[];
 }
 
 export interface Revision extends Memory {

@@ -15,7 +15,9 @@ void test("a long headline is cut between characters", () => {
 
 void test("no field of a turn becomes markup", () => {
   const text = `"'><img src=x>`;
-  const lessons = [{ id: text, content: text, why: text, state: "live" as const, follow: null }];
+  const lessons = [
+    { id: text, content: text, why: text, state: "live" as const, follow: null, standing: null },
+  ];
   const page = toldPage([
     { id: 1, at: 0, agent: text, channel: text, folder: text, uri: text, text, lessons },
   ]);

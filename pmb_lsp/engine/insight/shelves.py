@@ -93,7 +93,7 @@ def _place(memory: Memory) -> tuple[float, str]:
 
 def _labels(memory: Memory) -> Iterator[str]:
     if memory.state != "live":
-        yield memory.state
+        yield "archived" if memory.state == "superseded" else memory.state
         return
     yield from ("all", _SHELF_OF_KIND.get(memory.kind, "facts"))
     if memory.anchor:

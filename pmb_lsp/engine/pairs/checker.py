@@ -8,6 +8,7 @@ from functools import cache
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.last_word import is_a_persons
 from pmb_lsp.engine.pairs.finding import verdicts_on
 from pmb_lsp.engine.pairs.judging import Verdict, is_compared
 from pmb_lsp.engine.pairs.twins import archive
@@ -105,6 +106,9 @@ def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
     """False if the memory needs another look: its neighbours have changed, by this merge or meanwhile."""
     memory, other = verdict.memory, verdict.other
     if not (_is_current(engine, memory) and _is_current(engine, other)):
+        return False
+    # A person's merge into it makes no revision of it.
+    if (verdict.kind == "merge" or verdict.for_agent) and is_a_persons(table, memory):
         return False
     if verdict.kind == "merge":
         archive(table, memory, other, ENGINE, verdict.why)

@@ -8,6 +8,7 @@ from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.conflicts import require_as_seen
+from pmb_lsp.engine.last_word import is_a_persons
 from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.pairs.judging import is_shared
 from pmb_lsp.engine.pairs.twins import MERGED_INTO, archive, kept_apart, twins_of
@@ -63,7 +64,10 @@ class Pairs(SharedCorrecting):
 
         def write() -> str:
             memory, survivor = self._mergeable(memory_id, into, (revisions[0], None) if also else revisions)
-            archive(self.engine.tables[memory.scope], memory, survivor, self.caller.author, reason)
+            table = self.engine.tables[memory.scope]
+            archive(table, memory, survivor, self.caller.author, reason)
+            if is_a_persons(table, survivor):
+                PairTable(table.database).close_to_agents(survivor.id)
             return memory.id
 
         with self.engine.locked():

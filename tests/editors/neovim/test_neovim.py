@@ -248,6 +248,16 @@ def test_a_review_action_on_the_other_of_a_pair_reaches_the_other(project, neovi
     assert project.contents() == [pair["memory"]["content"]]
 
 
+def test_a_facts_page_and_its_forgetting_name_its_subfacts(neovim, agent):
+    agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
+
+    neovim.do(":Pmb show<CR>", "Outage")
+    neovim.wait_for_text("Subfact: The disk was full")
+    neovim.do(":Pmb forget<CR>", "Outage")
+
+    eventually(lambda: "The disk was full" in "".join(neovim.told()))
+
+
 def test_displays_can_be_switched_and_a_wrong_setting_is_named(project, binary):
     project.remember("Mind the cents", TO_CENTS)
     neovim = Neovim(binary, project, config={"display": {"lenses": False, "lens": True}})

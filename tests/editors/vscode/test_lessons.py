@@ -152,6 +152,20 @@ def test_what_changes_while_the_user_types_is_not_lost(project, open_window):
     eventually(lambda: project.contents() == ["Retry\n3 times at most"])
 
 
+def test_a_facts_page_and_its_forgetting_name_its_subfacts(project, open_window):
+    project.agent().record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
+    window = open_window().ready()
+    window.show_side_view()
+    window.tree.filter(has_text="Other memories").click()
+    fact = window.tree.filter(has_text="Outage")
+
+    fact.click(position={"x": 60, "y": 10})
+    expect(window.text).to_contain_text(re.compile(r"Subfact:\sThe\sdisk\swas\sfull"))
+    window.act_on(fact, "Forget")
+
+    expect(window.messages).to_contain_text(["The disk was full"])
+
+
 def test_each_display_can_be_turned_off(project, editor, open_window):
     project.ask("remember", LESSON, "--at", TO_CENTS, "--rule", "float($X)")
     window = open_window().ready()

@@ -25,7 +25,10 @@ function M.changed(command, argument, done, answer)
     return change.id ~= argument.id
   end, undoable)
   if UNDONE_BY[command] then
-    table.insert(undoable, { command = UNDONE_BY[command], id = argument.id, uri = argument.uri, revision = answer.revision })
+    table.insert(
+      undoable,
+      { command = UNDONE_BY[command], id = argument.id, uri = argument.uri, revision = answer.revision }
+    )
   end
   local also = answer.also and (" · " .. answer.also:gsub("%.$", "")) or ""
   ui.say(done .. also .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))

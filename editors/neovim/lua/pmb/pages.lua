@@ -18,6 +18,11 @@ function M.show(argument)
     local traits = { memory.kind, "from " .. memory.author .. corrected, memory.anchor }
     local rows = ui.append({}, table.concat(traits, " · "), "", "Title")
     ui.append(rows, memory.content .. "\n")
+    for _, subfact in ipairs(memory.subfacts) do
+      if subfact.state == memory.state then
+        ui.append(rows, (subfact.pinned and "Subfact (pinned): " or "Subfact: ") .. subfact.content)
+      end
+    end
     if memory.stale then
       ui.append(rows, "Stale: " .. memory.stale, "", "WarningMsg")
     end

@@ -67,7 +67,12 @@ export class Actions {
     this.offerUndo("Forgotten", forgotten, "pmb.restore", target);
   }
 
-  private offerUndo(done: string, { content, also, revision }: Changed, command: string, target: Target): void {
+  private offerUndo(
+    done: string,
+    { content, also, revision }: Changed,
+    command: string,
+    target: Target,
+  ): void {
     const message = `${done}: ${headline(content, 60)}${also ? ` · ${inert(also)}` : ""}`;
     void guarded(async () => {
       if (await vscode.window.showInformationMessage(message, "Undo"))
@@ -87,6 +92,8 @@ export class Actions {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", target);
     const facts = [`A ${kindOf(memory)} from ${creditOf(memory)} · ${placeOf(memory)}`];
     if (memory.stale) facts.push(`Stale: ${memory.stale}.`);
+    for (const each of memory.subfacts.filter(({ state }) => state === memory.state))
+      facts.push(`Subfact${each.pinned ? " (pinned)" : ""}: ${each.content}`);
     await this.pages.show("Memory", [memory.content, "", ...facts, ...memory.evidence].join("\n"));
   }
 

@@ -37,7 +37,10 @@ export function menuOf(memory: Memory): Action[] {
     [true, { label: pinned ? "Unpin" : "Pin", command: "pmb.pin", argument: { pinned: !pinned } }],
     [status, { label: "Add a rule", command: "pmb.edit", asks: "rule" }],
     [trial === "offered", { label: "Start a trial", command: "pmb.trial", argument: { on: true } }],
-    [trial && trial !== "offered", { label: "Stop its trial", command: "pmb.trial", argument: { on: false } }],
+    [
+      trial && trial !== "offered",
+      { label: "Stop its trial", command: "pmb.trial", argument: { on: false } },
+    ],
     [anchor, { label: "Go to its code", command: "pmb.locate" }],
     [true, { label: "Show it in full", command: "pmb.show" }],
     [memory.session, { label: "Show where it came from", command: "pmb.origin" }],

@@ -44,7 +44,12 @@ export function showLessonTree(server: Server): vscode.Disposable[] {
       view.message = undefined;
       return (Object.keys(GROUPS) as GroupName[]).flatMap((name) => {
         const members = memories.filter((memory) => groupOf(memory) === name);
-        const leaves = members.map((memory) => ({ id: memory.id, uri: memory.uri, revision: memory.revision, memory }));
+        const leaves = members.map((memory) => ({
+          id: memory.id,
+          uri: memory.uri,
+          revision: memory.revision,
+          memory,
+        }));
         return leaves.length ? [{ name, leaves }] : [];
       });
     } catch (error) {
