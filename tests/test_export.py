@@ -64,6 +64,7 @@ def test_everything_survives_a_move_to_another_home_and_path(project, agent, els
     claude.stop()
     project.ask("trial", "start", "--all")
     project.hooked().whole_turn("is float fine for money?", passed=False)
+    project.ask("trial", "stop", "--all")
     project.git("commit", "-qam", "Rename")
     elsewhere.git("pull", "-q")
     listed, file = project.ask("list"), saved(project)
@@ -91,6 +92,47 @@ def test_everything_survives_a_move_to_another_home_and_path(project, agent, els
         assert (tally(again), again["evidence"], again["left_out"]) == ([0, 0, 10], 0, [])
     assert elsewhere.ask("impact") == project.ask("impact")
     assert "person" in elsewhere.refusal("remember", "The launch word is marmalade", env=AGENT_SHELL)
+
+
+def test_a_teammates_export_comes_in_under_their_name_without_their_own_notes_or_trial(project, elsewhere):
+    project.git("config", "user.name", "First Clone")
+    elsewhere.git("config", "user.name", "Second Clone")
+    lesson = project.remember(MONEY)
+    private = project.ask("remember", "I am looking for another job", "--scope", "user")["id"]
+    project.ask("trial", "start", lesson)
+    project.ask("trial", "start", private)
+    file = saved(project)
+
+    report = elsewhere.ask("import", file)
+
+    [memory], [trial] = (exported(elsewhere)[name] for name in ("memories", "trials"))
+    assert memory["author"] == memory["revised_by"] == "person:team:First Clone"
+    assert [each["id"] for each in report["left_out"]] == [private]
+    assert files_holding(elsewhere.machine.home, "another job") == []
+    assert trial["stopped_at"] is not None
+
+    elsewhere.git("config", "user.name", "First Clone")
+    elsewhere.ask("import", file)
+    assert elsewhere.ask("show", private)["author"] == "person"
+    assert all(each["stopped_at"] for each in exported(elsewhere)["trials"])
+
+
+def test_a_teammates_vault_comes_in_under_their_name_without_their_own_notes(project, elsewhere, tmp_path):
+    project.git("config", "user.name", "First Clone")
+    lesson = project.remember(MONEY)
+    project.ask("remember", "I am looking for another job", "--scope", "user")
+    vault = tmp_path / "vault"
+    project.ask("export", "--format", "markdown", "--out", str(vault))
+
+    elsewhere.ask("import", str(vault))
+    [page] = vault.glob("Lessons/*float*")
+    page.write_text(page.read_text().replace(MONEY, "Use Decimal"))
+    elsewhere.ask("import", str(page))
+
+    assert elsewhere.contents() == ["Use Decimal"]
+    assert [each["revised_by"] for each in elsewhere.ask("history", lesson)] == [
+        "person:team:First Clone"
+    ] * 2
 
 
 def test_two_stores_merge_and_what_a_person_did_here_stands(project, agent, elsewhere):

@@ -75,7 +75,8 @@ def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agen
     )
     assert list(ports) == ["5432", "5433"]
     impact = project.ask("impact")
-    assert sorted((each["times_shown"], each["times_followed"]) for each in impact["lessons"]) == [
+    shown = [each for each in impact["lessons"] if each["times_shown"]]
+    assert sorted((each["times_shown"], each["times_followed"]) for each in shown) == [
         (1, 0),
         (1, 1),
     ]
@@ -86,6 +87,25 @@ def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agen
     for source in (workspace, workspace / "events.sqlite", workspace / "pmb-export.json"):
         project.ask("import", source)
     assert project.run("export").stdout == state
+
+
+def test_the_peers_lessons_are_an_agents_and_a_later_pin_there_arrives_once(project, tmp_path):
+    def import_with(importance):
+        marks = {"lesson": {"kind": "lesson"}, "note": {}, "remark": {"actor": "agent"}}
+        known = {"type": "fact", "timestamp": 1798171000, "importance": importance}
+        events = [
+            {"ulid": name, "content": f"A {name}", "metadata": {"source": "note", **more}, **known}
+            for name, more in marks.items()
+        ]
+        (tmp_path / "peer.json").write_text(json.dumps({"n_events": 3, "events": events}))
+        project.ask("import", tmp_path / "peer.json")
+        return {each["content"]: each for each in project.ask("list")}
+
+    assert [text for text, each in import_with(0.5).items() if each["author"] == "person"] == ["A note"]
+    lesson = import_with(1.0)["A lesson"]
+    assert lesson["pinned"]
+    project.ask("pin", lesson["id"], "--off")
+    assert not import_with(1.0)["A lesson"]["pinned"]
 
 
 def test_a_list_is_taken_whole_and_an_agent_cannot_undo_a_person_with_one(project):

@@ -10,7 +10,7 @@ import click
 
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
 from pmb_lsp.domain.text import count
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
 
@@ -46,10 +46,11 @@ def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
     from pmb_lsp.exchange.archive.files import export_lines
 
     # Straight from the files: that is one moment's state, needs no lock, and works when no engine will start.
-    store = open_store(home_folder(), find_checkout(workspace))
+    checkout = find_checkout(workspace)
+    store = open_store(home_folder(), checkout)
     databases = [path for path in (store.database, store.user_database) if path.exists()]
     with progress_bar("Exporting", " memories") as show:
-        lines = export_lines(databases, show)
+        lines = export_lines(databases, git_name(checkout), show)
         if out is None or out == Path("-"):
             sys.stdout.writelines(lines)
             return

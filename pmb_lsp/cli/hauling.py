@@ -14,6 +14,7 @@ from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import count
 from pmb_lsp.exchange.archive.batches import Translation, batches, memory_batches
+from pmb_lsp.exchange.archive.teammates import as_a_teammates
 from pmb_lsp.exchange.hauls import Haul
 from pmb_lsp.exchange.reading import Record
 from pmb_lsp.rpc.history import empty_report
@@ -41,8 +42,10 @@ _SECTIONS = (
 _NAMED = 20
 
 
-def import_haul(transfer: TransferApi, haul: Haul, path: Path, *, dry_run: bool, as_json: bool) -> list[str]:
-    """Returns its problems."""
+def import_haul(
+    transfer: TransferApi, haul: Haul, path: Path, own_name: str, *, dry_run: bool, as_json: bool
+) -> list[str]:
+    """Returns its problems. `own_name` is the git name of whoever imports."""
     by_agent = is_agent(author_of_shell(os.environ))
     if by_agent and haul.source in ("export", "store"):
         raise RefusedError(
@@ -50,6 +53,8 @@ def import_haul(transfer: TransferApi, haul: Haul, path: Path, *, dry_run: bool,
             "ask the user to run this in their own terminal"
         )
     sections = {"memories": haul.sections.get("memories", [])} if by_agent else haul.sections
+    is_a_teammates = haul.made_by.casefold() not in ("", own_name.casefold())
+    sections, private = as_a_teammates(sections, haul.made_by) if is_a_teammates else (sections, [])
     with progress_bar("Importing", " records") as show:
         taken, new = _send(transfer, Haul(haul.source, sections), show, dry_run)
     outcomes = Counter(answer["outcome"] for _, answer in taken)
@@ -62,12 +67,15 @@ def import_haul(transfer: TransferApi, haul: Haul, path: Path, *, dry_run: bool,
         "lessons": [_lesson(each, path, dry_run) for each in added if each["kind"] in LESSON_KINDS],
         **{outcome: outcomes[outcome] for outcome in ("added", "updated", "unchanged")},
         "evidence": new["conversations"] + new["checks"],
-        "left_out": [{"id": answer["id"], "why": answer["why"]} for _, answer in taken if answer["why"]],
+        "left_out": [{"id": answer["id"], "why": answer["why"]} for _, answer in taken if answer["why"]]
+        + [{"id": each, "why": f"it is a user-wide memory of {haul.made_by}"} for each in private],
         "problems": haul.problems,
     }
 
     def describe(_: object) -> Iterator[str]:
         yield f"Found {count(len(taken), 'memory', 'memories')} in {_SOURCES[haul.source]}."
+        if is_a_teammates:
+            yield f"It was made by {haul.made_by}, and your git name is {own_name or 'not set'}."
         changed = [(record, answer) for record, answer in taken if answer["outcome"] in ("added", "updated")]
         for record, answer in changed[:_NAMED]:
             state = "" if record["state"] == "live" else f" ({record['state']})"

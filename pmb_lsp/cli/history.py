@@ -22,7 +22,7 @@ from pmb_lsp.rpc.history import (
     find_imports,
     run_import,
 )
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.offers import withdraw_offer
 from pmb_lsp.workspace.registry import open_store
@@ -54,7 +54,7 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
 
     api, checkout = engine_api(workspace), find_checkout(workspace)
     if path and (haul := read_haul(path, checkout, author_of_shell(os.environ))):
-        problems = import_haul(api.transfer, haul, path, dry_run=dry_run, as_json=as_json)
+        problems = import_haul(api.transfer, haul, path, git_name(checkout), dry_run=dry_run, as_json=as_json)
         if haul.source == "store" and not dry_run:
             withdraw_offer(str(open_store(home_folder(), checkout).path))
     else:

@@ -16,7 +16,7 @@ from pmb_lsp.rpc.team import Sharing
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
-from pmb_lsp.workspace.tokens import Tokens
+from pmb_lsp.workspace.tokens import Token, Tokens
 
 _FILE = click.Path(exists=True, dir_okay=False)
 
@@ -59,9 +59,12 @@ def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> N
 @click.argument("action", type=click.Choice(["list", "add", "revoke"]), default="list")
 @click.argument("name", required=False)
 @click.option("--write", is_flag=True, help="Let it record and forget, too.")
+@click.option("--shared-only", is_flag=True, help="Let it read only the shared lessons.")
 @workspace_option
 @json_option
-def token(action: str, name: str | None, write: bool, workspace: Path, as_json: bool) -> None:
+def token(
+    action: str, name: str | None, write: bool, shared_only: bool, workspace: Path, as_json: bool
+) -> None:
     """Add, list or revoke the tokens that `host` accepts.
 
     A token is shown once. What is written with it has its name as the author.
@@ -73,14 +76,16 @@ def token(action: str, name: str | None, write: bool, workspace: Path, as_json: 
     """
     if (action == "list") != (name is None):
         raise click.UsageError("write it as: pmb-lsp token, or pmb-lsp token add|revoke NAME")
+    if write and shared_only:
+        raise click.UsageError("a token that is held to shared lessons cannot have --write")
     tokens = _tokens(workspace)
     if name and action == "add":
-        secret = tokens.add(name, can_write=write)
+        secret = tokens.add(name, can_write=write, shared_only=shared_only)
         report({"name": name, "can_write": write, "token": secret}, as_json, lambda _: [secret])
         return
     if name:
         tokens.revoke(name)
-    lines = [f"{each.name}  {'read and write' if each.can_write else 'read'}" for each in tokens.all()]
+    lines = [f"{each.name}  {_rights(each)}" for each in tokens.all()]
     lines = [f"Revoked {name}."] if name else lines or ["There are no tokens."]
     report([each._asdict() for each in tokens.all()], as_json, lambda _: lines)
 
@@ -118,6 +123,10 @@ def host(bind: str, port: int, tls_cert: str | None, tls_key: str | None, worksp
         f"Serving {'https' if tls_cert else 'http'}://{f'[{bind}]' if ':' in bind else bind}:{port}/mcp"
     )
     uvicorn.Server(config).run([listener])
+
+
+def _rights(token: Token) -> str:
+    return "read and write" if token.can_write else "read shared lessons" if token.shared_only else "read"
 
 
 def _tokens(workspace: Path) -> Tokens:

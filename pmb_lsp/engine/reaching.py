@@ -133,7 +133,8 @@ class Reaching(Serving, Placing):
                 if memory.is_lesson:
                     via.setdefault(memory.id, (memory, f"on {target}, which {relation}"))
         [notes] = self._hand_over(
-            channel, self._located([memory for memory, _ in via.values()][:MAX_RESULTS])
+            channel,
+            self._located([memory for memory, _ in via.values() if self._is_visible(memory)][:MAX_RESULTS]),
         )
         for note in notes:
             if reason := via[note["ulid"]][1]:

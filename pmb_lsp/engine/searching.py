@@ -1,9 +1,9 @@
 """Answering a question that someone asks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.items import require_number
-from pmb_lsp.domain.memory import LESSON_KINDS
+from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.finding import MAX_RESULTS
@@ -33,7 +33,7 @@ class Searching(Serving):
         reranker = self.engine.reranker.model if self.engine.reranks else None
         with self._searching(asked, asked.text) as (search, semantic):
             wanted = max(top_k, RERANK_DEPTH if reranker else 0)
-            found = _enough(wanted, search.best(wanted + _SPARE, lambda each: in_project(each, project)))
+            found = _enough(wanted, search.best(wanted + _SPARE, self._among(project)))
         reordered = reranked(asked, found, reranker) if reranker else None
         scored = {each.memory.id: each for each in reordered or found}
         chosen = self._first(top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
@@ -53,7 +53,7 @@ class Searching(Serving):
         if query.strip():
             asked = _query(query)
             with self._searching(asked, asked.text) as (search, _):
-                found = search.best(limit + _SPARE, lambda each: in_project(each, project), lessons_only=True)
+                found = search.best(limit + _SPARE, self._among(project), lessons_only=True)
                 lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
         else:
             with self.engine.locked():
@@ -61,6 +61,9 @@ class Searching(Serving):
                     m for m in self.engine.catalog.select(LESSON_KINDS) if in_project(m, project)
                 )
         return self._hand_over("find_lessons", self._first(limit, lessons, drop=["elsewhere"]))[0]
+
+    def _among(self, project: str) -> Callable[[Memory], bool]:
+        return lambda memory: in_project(memory, project) and self._is_visible(memory)
 
     def _recall_past(self, query: Query, top_k: int, project: str, moment: float) -> Recalled:
         """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
@@ -73,7 +76,7 @@ class Searching(Serving):
             with engine.locked():
                 closeness = closeness_then(closeness, engine.index, past)
         search = Search(past, query, closeness, Fusion(engine.settings.recall_fusion))
-        found = search.best(top_k, lambda memory: in_project(memory, project))
+        found = search.best(top_k, self._among(project))
         return self._recalled([_result(Located(each.memory), each, None) for each in found], bool(closeness))
 
     def _recalled(self, results: list[RecallResult], semantic: bool) -> Recalled:

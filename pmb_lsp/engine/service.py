@@ -1,6 +1,6 @@
 """What every service has: the engine, who is asking, and the tracker of their checkout."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.evidence.workbench import Work
 from pmb_lsp.engine.tracking.tracker import Tracker
+from pmb_lsp.engine.visibility import visible_to
 from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
@@ -92,6 +93,10 @@ class Service:
                 works[turn_id] = Work(checkout.root, Snapshot(checkout, moment))
             works[turn_id].concluded = False
             return works[turn_id]
+
+    @cached_property
+    def _is_visible(self) -> Callable[[Memory], bool]:
+        return visible_to(self.engine, self.caller.author)
 
     @cached_property
     def _head(self) -> str:

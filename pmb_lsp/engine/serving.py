@@ -121,7 +121,7 @@ class Serving(Finding):
         self, limit: int, memories: Iterable[Memory], drop: Collection[State] = UNSERVED
     ) -> list[Located]:
         chosen: list[Located] = []
-        waiting = iter(memories)
+        waiting = filter(self._is_visible, memories)
         while len(chosen) < limit and (batch := list(islice(waiting, 2 * limit))):
             chosen += self._located(batch, drop=drop)
         return chosen[:limit]

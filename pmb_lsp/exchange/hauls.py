@@ -18,7 +18,7 @@ from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.schema import FORMAT, Sections, checked
 from pmb_lsp.exchange.lists import read_list
 from pmb_lsp.exchange.notebook.page import Page
-from pmb_lsp.exchange.notebook.reading import is_notebook, pages_of, read_pages
+from pmb_lsp.exchange.notebook.reading import is_notebook, maker_of, pages_of, read_pages
 from pmb_lsp.exchange.peer_store import read_peer_store
 from pmb_lsp.exchange.rules_files import governed_folder
 from pmb_lsp.exchange.stores import databases_in
@@ -46,6 +46,7 @@ class Haul:
     source: Source
     sections: Sections
     problems: list[str] = field(default_factory=list)  # what was skipped
+    made_by: str = ""  # a git name, if the source gives one
 
 
 def read_haul(path: Path, checkout: Checkout, author: str) -> Haul | None:
@@ -77,7 +78,7 @@ def _from_databases(databases: list[Path]) -> Haul | None:
 
 def _from_pages(files: list[tuple[Path, str]], author: str) -> Haul:
     problems: list[str] = []
-    return Haul("vault", read_pages(files, author, problems), problems)
+    return Haul("vault", read_pages(files, author, problems), problems, maker_of(files))
 
 
 def _from_text(path: Path, author: str) -> Haul | None:
@@ -138,7 +139,7 @@ def _from_json(text: str, start: int, path: Path) -> Haul | None:
     require_shallow(document, f"cannot import {path}: its JSON")
     if "n_events" in document:
         return _from_peer(peer.read_events(document.get("events"), path), path)
-    return Haul("export", read_export(document, path))
+    return Haul("export", read_export(document, path), made_by=str(document.get("made_by") or ""))
 
 
 def _from_peer(events: list[peer.Event], path: Path) -> Haul:

@@ -111,10 +111,12 @@ def _record(event: Event, others: dict[str, Event]) -> Record:
     details |= {"source": AUTOWRITE} if source == AUTOWRITE else {}
     details["pmb_ai"] = rest if event.ulid.startswith("#") else {"id": event.ulid} | rest
     importance = min(max(0.5 if event.importance is None else event.importance, 0), 1)
+    # Its notes are plain facts. An agent can give a lesson any metadata, a note's source too.
+    is_typed = source in _TYPED_BY_A_PERSON and kind not in LESSON_KINDS and rest.get("actor") != "agent"
     return new_record(
         *(id_of(event.ulid, event.timestamp), kind),
         redact(content, parent.content if parent else ""),  # the main fact may be what marks it a secret
-        *(PERSON if source in _TYPED_BY_A_PERSON else AUTHOR, event.timestamp),
+        *(PERSON if is_typed else AUTHOR, event.timestamp),
         details=details,
         importance=importance,
         pinned=importance == 1,

@@ -14,26 +14,31 @@ _OFFERED = {
     "prepare", "recall", "find_lessons", "lessons_at", "keyed_fact_as_of", "list_goals", "session_brief",
     "project_overview", "record_batch", "record_keyed_fact", "update_goal", "forget", "propose",
 }  # fmt: skip
+_FOR_LESSONS = {"prepare", "recall", "find_lessons", "lessons_at"}
 _ID_KEYS = ("ulid", "goal_ulid")
 
 
 def tools_for(token: Token) -> set[str]:
+    if token.shared_only:
+        return _FOR_LESSONS
     return _OFFERED & {tool.__name__ for tool in READING_TOOLS + WRITING_TOOLS * token.can_write}
 
 
 def run_remotely(api: Api, token: Token, name: str, arguments: dict[str, Any]) -> object:
     if name not in tools_for(token):
-        reason = "this token can only read" if name in _OFFERED else "it is not offered over HTTP"
+        limit = "this token is held to shared lessons" if token.shared_only else "this token can only read"
+        reason = limit if name in _OFFERED else "it is not offered over HTTP"
         raise RefusedError(f"{name[:40]} was refused: {reason}")
     items = arguments.get("items", [])
     if not isinstance(items, list) or any(
         isinstance(each, dict) and each.get("scope") == "user" for each in items
     ):
         raise RefusedError("items must be a list, and over HTTP none can have the scope user")
-    if api.team.user_wide(ids=list(_ids_in(arguments))):
+    if api.team.hidden(ids=list(_ids_in(arguments))):
         raise NotFoundError("unknown id: no memory has it")
     result = run_tool(api, name, arguments)
-    return _without(result, set(api.team.user_wide(ids=list(_ids_in(result)))))
+    # Searches pass hidden memories over before they rank. This holds for whatever else a tool returns.
+    return _without(result, set(api.team.hidden(ids=list(_ids_in(result)))))
 
 
 def _ids_in(value: object) -> Iterator[str]:

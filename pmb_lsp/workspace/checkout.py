@@ -105,6 +105,11 @@ def git(checkout: Checkout, *arguments: str) -> str | None:
     return os.fsdecode(finished.stdout) if finished and finished.returncode == 0 else None
 
 
+def git_name(checkout: Checkout) -> str:
+    """The user's name in commits, or nothing."""
+    return (git(checkout, "config", "user.name") or "").strip()
+
+
 def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
     """The contents of those of these COMMIT:PATH names that exist."""
     finished = _run_git(checkout, ["cat-file", "--batch"], os.fsencode("\n".join(names) + "\n"))

@@ -20,6 +20,7 @@ class Token(NamedTuple):
     name: str
     can_write: bool
     created_at: float
+    shared_only: bool = False
 
 
 class Tokens:
@@ -33,14 +34,14 @@ class Tokens:
         """Reads the file each time, so that a revocation holds at once."""
         return self._read().get(_digest(secret))
 
-    def add(self, name: str, *, can_write: bool) -> str:
+    def add(self, name: str, *, can_write: bool, shared_only: bool = False) -> str:
         if not re.fullmatch(r"[a-z0-9][a-z0-9.-]{0,39}", name):
             raise InvalidInputError("a token's name is up to 40 lower-case letters, digits, dots and hyphens")
         secret = f"pmblsp_{secrets.token_urlsafe(32)}"
         with self._changing() as tokens:
             if any(each.name == name for each in tokens.values()):
                 raise InvalidInputError(f"there is a token named {name} already; revoke it first")
-            tokens[_digest(secret)] = Token(name, can_write, time.time())
+            tokens[_digest(secret)] = Token(name, can_write, time.time(), shared_only)
         return secret
 
     def revoke(self, name: str) -> None:
@@ -52,8 +53,8 @@ class Tokens:
     def _read(self) -> dict[str, Token]:
         try:
             stored = json.loads(self._file.read_bytes()) if self._file.exists() else {}
-            return {key: Token(*(fields[name] for name in Token._fields)) for key, fields in stored.items()}
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            return {key: Token(**fields) for key, fields in stored.items()}
+        except (ValueError, TypeError, AttributeError) as error:
             raise UnavailableError(f"{self._file} is damaged; remove it and add the tokens again") from error
 
     @contextmanager

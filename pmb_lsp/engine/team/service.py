@@ -55,10 +55,12 @@ class Team(Following):
                 "problems": problems,
             }
 
-    def user_wide(self, *, ids: list[str]) -> list[str]:
+    def hidden(self, *, ids: list[str]) -> list[str]:
         with self.engine.locked():
             return [
-                each for each in ids if (memory := self.engine.catalog.find(each)) and memory.scope == "user"
+                each
+                for each in ids
+                if (memory := self.engine.catalog.find(each)) and not self._is_visible(memory)
             ]
 
     def pass_on(self, before: Memory) -> None:

@@ -17,7 +17,7 @@ def editable(memory: Memory) -> dict[str, Any]:
     return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
 
 
-def decide_edit(merging: Merging, ours: History, page: Memory, *, is_edited: bool) -> Decision:
+def decide_edit(merging: Merging, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
     """Only what differs from the revision that the page showed is an edit."""
     here = ours[-1]
     if here.state == "deleted":
@@ -37,7 +37,7 @@ def decide_edit(merging: Merging, ours: History, page: Memory, *, is_edited: boo
         changes["details"] = here.details | {"status": changes.pop("status"), "progress": progress}
     if "content" in changes and here.kind == "keyed_fact":
         changes["details"] = here.details | {"value": page.details["value"]}
-    edited = next_revision(here, "edit", merging.importer, _REASON, **changes)
+    edited = next_revision(here, "edit", editor, _REASON, **changes)
     if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
         edited = replace(edited, wording=edited.revision)
     return merging.continued(ours, [*ours, edited])

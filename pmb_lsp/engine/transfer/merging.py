@@ -68,7 +68,7 @@ class Merging:
             new, own = theirs[shared[-1] + 1 :], ours[places[last.revised_at, last.action] + 1 :]
         is_same = _gist(here) == _gist(theirs[-1])
         if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and is_same):
-            return Decision("unchanged", here.id)
+            return self._with_their_pin(ours, theirs[-1])
         if by_a_person(ours if is_agent(self.importer) else own):
             return Decision("kept", here.id, "a person has changed it here")
         if own and not by_a_person(new) and here.revised_at > new[-1].revised_at:
@@ -82,6 +82,14 @@ class Merging:
         if any(each.scope != here.scope for each in added):
             return self._with_one_value(Decision("updated", here.id, adopted=whole), whole)
         return self._with_one_value(Decision("updated", here.id, appended=added), whole)
+
+    def _with_their_pin(self, ours: History, head: Memory) -> Decision:
+        """In pmb-ai a pin is no revision. One that was taken off here stays off."""
+        here, may_change = ours[-1], not (is_agent(self.importer) and by_a_person(ours))
+        if head.pinned and here.state == "live" and may_change and not any(each.pinned for each in ours):
+            pin = next_revision(here, "pin", head.revised_by, pinned=True)
+            return Decision("updated", here.id, appended=[pin])
+        return Decision("unchanged", here.id)
 
     def _twins(self, identity: str, memory_id: str) -> list[Memory]:
         return [each for each in self._identical(identity) if each.id != memory_id and each.state != "moved"]

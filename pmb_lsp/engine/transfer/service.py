@@ -1,5 +1,6 @@
 """Moving memory in and out."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -56,7 +57,10 @@ class Transfer(Taking):
             "shares": inbound.share,
             "conversations": inbound.conversation,
             "checks": inbound.check,
-            "trials": inbound.trial,
+            # A trial withholds lessons, so it runs only where a person starts it.
+            "trials": lambda record: inbound.trial(
+                record | {"stopped_at": record["stopped_at"] or time.time()}
+            ),
             "fixes": inbound.fix,
             "transcripts": self._take_messages,
         }

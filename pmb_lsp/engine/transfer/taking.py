@@ -89,7 +89,8 @@ class Taking(Service):
         is_a_persons_page = "page" in record and record["page"]["added"]
         merging = Merging(self.engine, self.caller.author, () if is_a_persons_page else kin)
         if "page" in record and (ours := merging.history(record["id"])):
-            decision = decide_edit(merging, ours, theirs[-1], is_edited=record["page"]["edited"])
+            editor = self._credited(record["page"]["revised_by"])
+            decision = decide_edit(merging, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
         else:
             decision = merging.decide(theirs)
         # Evidence is of a wording, and goes only to the same words here.

@@ -20,7 +20,7 @@ from pmb_lsp.exchange.notebook.layout import CODE, INDEX, SESSIONS, SHELVES
 from pmb_lsp.exchange.notebook.page import Page
 from pmb_lsp.exchange.notebook.reading import editable_of
 from pmb_lsp.rpc.transfer import VaultReport
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, git_name
 
 Part = Literal["code", "memories"]
 
@@ -117,9 +117,8 @@ class Vault:
             yield len(memories), len(memories)
         code = sorted(path for path in folder.under(CODE) if folder.pages[path].is_ours)
         others = {SESSIONS: sorted(sessions, reverse=True), CODE: code}
-        self._write(
-            "memories", INDEX, layout.index_page(checkout.root.name, repository, memories, paths, others)
-        )
+        index = layout.index_page(checkout.root.name, repository, git_name(checkout), memories, paths, others)
+        self._write("memories", INDEX, index)
 
     def _placed(self, memories: list[Memory]) -> dict[str, str]:
         """A page that a person added, renamed or edited stands for its memory."""

@@ -12,11 +12,13 @@ from pmb_lsp.store.outbound import count_memories, sections
 from pmb_lsp.store.snapshot import Snapshot, snapshot
 
 
-def export_lines(databases: Sequence[Path], on_progress: Callable[[int, int], None]) -> Iterator[str]:
+def export_lines(
+    databases: Sequence[Path], made_by: str, on_progress: Callable[[int, int], None]
+) -> Iterator[str]:
     """One record a line, in a fixed order, so that two exports compare well."""
     with _stores(databases) as stores:
         total = count_memories(stores)
-        yield f'{{"format": "{FORMAT}", "version": {VERSION}'
+        yield f'{{"format": "{FORMAT}", "version": {VERSION}, "made_by": {json.dumps(made_by)}'
         for name, records in sections(stores).items():
             yield f',\n"{name}": ['
             for number, record in enumerate(records):

@@ -71,6 +71,7 @@ def session_page(memories: Sequence[Memory], paths: Mapping[str, str]) -> str:
 def index_page(
     title: str,
     repository: str,
+    made_by: str,
     memories: Sequence[Memory],
     paths: Mapping[str, str],
     others: Mapping[str, Sequence[str]],
@@ -88,7 +89,7 @@ def index_page(
         lines += _section(shelf, shelved)
     for shelf, pages in others.items():
         lines += _section(shelf, [(path, path.partition("/")[2].removesuffix(".md")) for path in pages])
-    return render({"page": "index", "repository": repository}, "\n".join(lines))
+    return render({"page": "index", "repository": repository, "made_by": made_by or None}, "\n".join(lines))
 
 
 def _section(shelf: str, entries: Sequence[tuple[str, str]]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Reads a notebook back: the memories on its pages, and what a person has changed or added."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,13 @@ def is_notebook(folder: Path) -> bool:
 def pages_of(folder: Path) -> list[tuple[Path, str]]:
     """Each file, with the kind that its folder stands for."""
     return [(folder / path, kinds[0]) for name, kinds in SHELVES.items() for path in pages_in(folder, name)]
+
+
+def maker_of(files: Sequence[tuple[Path, str]]) -> str:
+    """The git name that their vault's index gives."""
+    indexes = (folder / INDEX for file, _ in files[:1] for folder in file.parents)
+    pages = (Page.read(index) for index in indexes if index.is_file())
+    return next((str(page.fields.get("made_by") or "") for page in pages if page.is_ours), "")
 
 
 def read_pages(files: Iterable[tuple[Path, str]], author: str, problems: list[str]) -> Sections:
@@ -92,7 +99,7 @@ def _record(page: Page, kind: str, author: str) -> Record:
         anchor=_anchor(fields.get("anchor")),
     )
     shown = {"path": str(page.path), "revision": revision, "edited": not page.is_intact, "added": not own}
-    return {**validated(MemoryRecord, record, page.path), "page": shown}
+    return {**validated(MemoryRecord, record, page.path), "page": shown | {"revised_by": author}}
 
 
 def _body(kind: str, text: str, fields: Record) -> tuple[str, Record]:
