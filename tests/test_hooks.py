@@ -143,6 +143,21 @@ def test_what_a_frozen_engine_missed_is_spooled_bare_and_taken_in_once_and_in_or
     assert project.query("SELECT count(*) FROM turns") == [(1,)]
 
 
+def test_a_correction_that_meets_a_frozen_engine_is_kept_and_the_rest_of_its_prompt_is_not(project, machine):
+    hook(project, prompt())
+    pid = project.ask("status")["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        hook(project, prompt("That broke my private branch. Never force-push to main."), seconds=6)
+        kept = spooled(machine)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    hook(project, event("Stop"))
+
+    assert [each["prompt"] for each in kept] == ["Never force-push to main."]
+    assert [each["content"] for each in project.ask("list")] == ["Never force-push to main."]
+
+
 def test_a_dead_engine_is_replaced_and_the_new_one_passes_over_a_torn_event(project, machine):
     hook(project, prompt())
     folder = project.store / "spool"

@@ -10,6 +10,7 @@ from pmb_lsp.agents.hooks.dialects import dialect_for
 from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS
 from pmb_lsp.domain.author import agent as author
 from pmb_lsp.domain.framing import framed
+from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import REPORTED_OUTPUT
 
 SAMPLES = Path(__file__).with_name("hook_samples")
@@ -140,6 +141,53 @@ def test_a_prompt_holds_only_the_persons_words():
     parts = [{"text": '"say \\"hi\\""'}, {"text": "a file", "synthetic": True}]
     message = {"hook_event_name": "chat.message", "input": {"sessionID": "s"}, "output": {"parts": parts}}
     assert translate("opencode", message)["prompt"] == 'say "hi"'
+
+
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+@pytest.mark.parametrize(
+    ("prompt", "speaker"),
+    [
+        ("<task-notification>\n<result>Never force-push.</result>\n</task-notification>", "agent"),
+        ('Another Claude session sent a message:\n<cross-session-message from="a">\nNever rebase.', "agent"),
+        ('<channel source="chat">Never force-push.</channel>', "agent"),
+        ("<subagent_notification>{}</subagent_notification>", "agent"),
+        ("<some_later_notice>Never force-push.</some_later_notice>", "agent"),
+        ("<ide_selection>a</ide_selection> Never force-push. <ide_selection>b</ide_selection>", None),
+        ("<div>Never force-push.</div>", None),
+        ("What is a <task-notification> for?", None),
+    ],
+)
+def test_an_agents_own_notice_is_told_from_a_persons_prompt(agent, prompt, speaker):
+    payload = {"session_id": "s", "prompt_id": "p", "hook_event_name": "UserPromptSubmit", "prompt": prompt}
+    assert translate(agent, payload).get("speaker") == speaker
+
+
+def test_a_message_of_opencode_with_only_synthetic_parts_is_its_own():
+    parts = [{"text": "The task is done. Never force-push.", "synthetic": True}]
+    message = {"hook_event_name": "chat.message", "input": {"sessionID": "s"}, "output": {"parts": parts}}
+    assert translate("opencode", message)["speaker"] == "agent"
+
+
+@pytest.mark.parametrize("result", [{}, *({"tool_response": each} for each in (None, {}, [], ""))], ids=str)
+@pytest.mark.parametrize("command", ["pytest", "ruff check ."])
+@pytest.mark.parametrize(
+    ("agent", "event", "tool"),
+    [
+        ("claude-code", "PostToolUse", "Bash"),
+        ("codex", "PostToolUse", "Bash"),
+        ("gemini", "AfterTool", "run_shell_command"),
+        ("opencode", "tool.execute.after", "bash"),
+        ("cursor", "postToolUse", "Shell"),
+        ("vscode", "PostToolUse", "run_in_terminal"),
+        ("windsurf", "PostToolUse", "exec"),
+        ("kiro", "PostToolUse", "execute_bash"),
+    ],
+)
+def test_a_command_with_no_result_is_unknown(agent, event, tool, command, result):
+    as_opencode = {"sessionID": "s", "tool": tool, "args": {"command": command}}
+    ran = shell(agent, event, command, tool, input=as_opencode, **result)
+    [check] = checks_in(command, ran["exit_code"], ran["output"], finished=ran["finished"])
+    assert (ran["exit_code"], check.result) == (None, "unknown")
 
 
 def gemini_shell(told):

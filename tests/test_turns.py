@@ -167,9 +167,11 @@ def test_edits_up_to_a_run_are_an_editor_turn_that_is_kept_apart(project):
     finish(editor, RED)
 
     editor.type(FILE, "    amount = amount.strip()\n", (LINE + 1, 0))
+    editor.lenses(FILE)
+    lines = (project.root / FILE).read_text().splitlines(keepends=True)
+    project.write(FILE, "".join([*lines[: LINE + 1], "    amount = amount.strip()\n", *lines[LINE + 1 :]]))
     finish(editor, "hello", command="echo hello")
     finish(editor, GREEN)
-    finish(editor, RED)
 
     impact = project.ask("impact")
     assert (impact["n_outcome_turns"], [row["lesson_ulid"] for row in impact["lessons"]]) == (

@@ -1,16 +1,14 @@
 """What an editor draws on a file."""
 
-import time
 from itertools import islice
 
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.earned.wording import summary
-from pmb_lsp.engine.evidence.workbench import Edit
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns
 from pmb_lsp.engine.placing import Placing
 from pmb_lsp.engine.service import BRIEFLY
 from pmb_lsp.rpc.views import Annotation, Change, ViolationView
@@ -31,23 +29,10 @@ class Annotating(Placing):
             before = None if is_opening else sources.buffer(*who, path)
             sources.set_buffer(*who, path, text)
         if before and text is not None:
-            self._note_edit(before)
+            EditorTurns(self.engine, self.caller.checkout, self._memories_on).note_change(before, text)
         if is_opening and self.tracker.locator.has_outdated_files():
             self.tracker.settle(BRIEFLY)  # code may just have been moved into this file
         self.tracker.nudge()
-
-    def _note_edit(self, before: Source) -> None:
-        """An edit joins an agent's open turn through the disk. With none open, it begins an editor turn."""
-        checkout, path, now = self.caller.checkout, before.path, time.time()
-        with self.engine.locked():
-            edits = self.engine.workbench.edits.setdefault(checkout.root, {})
-            if path in edits or self._agent_turns_at(now):
-                return
-        after, saved, stamp = self._newest_text(path), saved_source(checkout, path), stamp_of(checkout, path)
-        is_reload = after and saved and after.text == saved.text
-        if not (is_reload and stamp and self._agent_turns_at(stamp.changed_at)):
-            with self.engine.locked():
-                edits[path] = Edit(before, now)
 
     def annotations(self, *, path: str) -> list[Annotation]:
         if (source := self._newest_text(path)) is None:

@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, Protocol, TypedDict
 EventKind = Literal[
     "start",  # a conversation begins, is resumed or is cleared
     "compacted",  # its earlier turns have been replaced by a summary
-    "prompt",  # the person has spoken: a turn begins
+    "prompt",  # a turn begins, unless the agent has prompted itself
     "read",  # the agent has read files
     "edit",  # it has written files
     "command",  # a shell command has finished
@@ -17,6 +17,7 @@ EventKind = Literal[
     "stop",  # the turn is over
     "end",  # the conversation is over
 ]
+Speaker = Literal["agent", "unsure"]  # the next stop settles an unsure one
 
 
 class Event(TypedDict):
@@ -30,6 +31,13 @@ class Event(TypedDict):
     turn: NotRequired[str]  # the agent's own id for the turn
     transcript: NotRequired[str]
     prompt: NotRequired[str]
+    prompt_length: NotRequired[int]  # where only the prompt's correction was spooled
+    speaker: NotRequired[Speaker]  # of a prompt, unless it is the person
+    digest: NotRequired[str]  # of a prompt
+    scheduled: NotRequired[list[str]]  # the digests of all the prompts that the agent will send itself
+    waiting: NotRequired[bool]  # at a stop: subagents are still at work
+    sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
+    by_subagent: NotRequired[bool]
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     command: NotRequired[str]
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running

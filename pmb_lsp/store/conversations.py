@@ -42,6 +42,14 @@ class ConversationTable:
             *(conversation, value, value),
         )
 
+    def set_scheduled(self, conversation: str, digests: list[str]) -> None:
+        sql = "UPDATE conversations SET scheduled = ? WHERE id = ?"
+        self._database.execute(sql, digests, conversation)
+
+    def is_scheduled(self, conversation: str, digest: str) -> bool:
+        sql = "SELECT 1 FROM conversations c, json_each(c.scheduled) WHERE c.id = ? AND value = ?"
+        return bool(self._database.execute(sql, conversation, digest))
+
 
 class InjectionTable:
     def __init__(self, database: Database) -> None:

@@ -1,4 +1,4 @@
-"""Turns: from a prompt to a stop, or from edits in an editor to the next run."""
+"""Turns: from a prompt to a stop, or a person's edit of a lesson's code."""
 
 import time
 from typing import Any
@@ -56,6 +56,37 @@ class TurnTable:
             turn_id,
         )
 
+    def go_on(self, conversation: str, agent_turn: str | None, since: float) -> int | None:
+        """Carries the latest turn on under a further id, if it is open or has stopped since that moment."""
+        latest = "id = (SELECT max(id) FROM turns WHERE conversation = ?)"
+        turn = self._last(
+            f"{latest} AND (ended_at IS NULL OR ending = 'stop' AND ended_at > ?)", conversation, since
+        )
+        if turn is None:
+            return None
+        self.resume(turn.id)
+        if agent_turn:
+            sql = "INSERT OR IGNORE INTO turn_aliases VALUES (?, ?, ?)"
+            self._database.execute(sql, conversation, agent_turn, turn.id)
+        return turn.id
+
+    def join_to_previous(self, turn_id: int) -> int:
+        """Gives all that an ended turn has to the one before it in its conversation, whose id is returned."""
+        turn, execute = self.get(turn_id), self._database.execute
+        [[previous]] = execute(
+            "SELECT max(id) FROM turns WHERE conversation = ? AND id < ?", turn.conversation, turn_id
+        )
+        for table in ("outcomes", "contests", "surfacings", "follow_marks", "draws", "turn_aliases"):
+            execute(f"UPDATE {table} SET turn_id = ? WHERE turn_id = ?", previous, turn_id)
+        execute(
+            "INSERT INTO turn_aliases SELECT conversation, agent_turn, ? FROM turns"
+            " WHERE id = ? AND agent_turn IS NOT NULL",
+            *(previous, turn_id),
+        )
+        execute("DELETE FROM turns WHERE id = ?", turn_id)
+        execute("UPDATE turns SET ended_at = ? WHERE id = ?", turn.ended_at, previous)
+        return int(previous)
+
     def end(self, conversation: str, ending: str, at: float) -> None:
         self._database.execute(
             f"UPDATE turns SET ending = ?, ended_at = ?, {_UNLESS_STOPPED}"
@@ -90,6 +121,11 @@ class TurnTable:
     def doubt(self, turn_id: int, reason: str) -> None:
         self._database.execute("UPDATE turns SET doubt = ? WHERE id = ?", reason, turn_id)
 
+    def await_stop(self, turn_id: int) -> None:
+        """It may have been interrupted, so it is unknown until its stop comes."""
+        sql = "UPDATE turns SET doubt = 'no_stop' WHERE id = ? AND doubt IS NULL AND ending IS NULL"
+        self._database.execute(sql, turn_id)
+
     def adopt(self, conversation: str, agent_turn: str | None) -> bool:
         """Whether this prompt is that of a turn whose other events overtook it, which is now whole."""
         return bool(
@@ -116,7 +152,11 @@ class TurnTable:
     def find(self, conversation: str, agent_turn: str | None, at: float) -> Turn | None:
         """The turn that an event belongs to: by the agent's id for it, else by its time."""
         if agent_turn:
-            return self._last("conversation = ? AND agent_turn = ?", conversation, agent_turn)
+            named = "conversation = ? AND agent_turn = ?"
+            aliased = f"id = (SELECT turn_id FROM turn_aliases WHERE {named})"
+            return self._last(named, conversation, agent_turn) or self._last(
+                aliased, conversation, agent_turn
+            )
         begun = "(started_at <= ? OR started_at > ?)"
         return self._last(f"conversation = ? AND {begun}", conversation, at, _future())
 

@@ -8,7 +8,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from tests.agents.stage import URL
+from tests.agents.stage import SUBTASK, URL
 from tests.support.machine import MODEL_CACHE, PMB_LSP, REPOSITORY
 
 PACKAGES = REPOSITORY / ".cache" / "tools" / "agents" / "node_modules"
@@ -32,7 +32,7 @@ class Cli:
         folders = [Path(PMB_LSP).parent, Path(shutil.which("node")).parent, "/usr/bin", "/bin"]
         self.path = os.pathsep.join(map(str, folders))
 
-    def converse(self, prompt, calls):
+    def converse(self, prompt, calls, subagent_calls=()):
         """The body of each request to the model, as text."""
         machine = self.project.machine
         env = {
@@ -52,7 +52,9 @@ class Cli:
             "cwd": str(self.project.root),
             "env": env,
             "files": {str(self.home / path): text for path, text in self.files().items()},
+            "input": self.input(prompt),
             "calls": calls,
+            "subagent_calls": subagent_calls,
             "isolated": can_cut_the_network(),
         }
         stage = [*(_NO_NETWORK if plan["isolated"] else []), sys.executable, "-m", "tests.agents.stage"]
@@ -62,6 +64,9 @@ class Cli:
 
     def files(self):
         return {}
+
+    def input(self, prompt):
+        return ""
 
 
 def _call(name, **arguments):
@@ -92,6 +97,29 @@ class ClaudeCode(Cli):
 
     def memory(self, tool, **arguments):
         return _call(f"mcp__pmb__{tool}", **arguments)
+
+
+class ClaudeCodeSession(ClaudeCode):
+    """It stays after a stop, as in a terminal."""
+
+    def command(self, prompt):
+        streaming = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        return [
+            super().command(prompt)[0],
+            "-p",
+            *streaming,
+            "--allowedTools",
+            "Bash,Read,Edit,Agent,CronCreate",
+        ]
+
+    def input(self, prompt):
+        return json.dumps({"type": "user", "message": {"role": "user", "content": prompt}}) + "\n"
+
+    def schedule(self, prompt):
+        return _call("CronCreate", cron="* * * * *", prompt=prompt, recurring=False)
+
+    def background_subagent(self):
+        return _call("Agent", description="Subtask", prompt=SUBTASK, run_in_background=True)
 
 
 class Codex(Cli):

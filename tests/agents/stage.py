@@ -20,15 +20,31 @@ from pathlib import Path
 from tests.agents.model_apis import APIS
 
 URL = "{URL}"  # in a plan, stands for the model's address
+SUBTASK = "Work on the subtask"  # the prompt by which a subagent is known
 _SECONDS = 240
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    def __init__(self, calls):
+    """A call of None is a reply in words, after which the agent stops."""
+
+    def __init__(self, calls, subagent_calls):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.calls = iter(calls)
+        self.calls, self.subagent_calls = list(calls), iter(subagent_calls)
         self.requests = []
+        self.has_stopped, self.is_used_up = threading.Event(), threading.Event()
+
+    def next_call(self, body):
+        if SUBTASK in json.dumps(body.get("messages", [])[:1]):
+            self.has_stopped.wait(_SECONDS)  # a subagent works on after its parent
+            return next(self.subagent_calls, None)
+        self.requests.append(body)
+        if not self.calls:
+            self.is_used_up.set()
+        call = self.calls.pop(0) if self.calls else None
+        if call is None:
+            self.has_stopped.set()
+        return call
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -38,10 +54,9 @@ class _Handler(BaseHTTPRequestHandler):
         if api is None:
             self.send_error(404)
             return
-        call = None
-        if body.get("tools"):  # without them it asks for a title or a summary
-            self.server.requests.append(body)
-            call = next(self.server.calls, None)
+        call = (
+            self.server.next_call(body) if body.get("tools") else None
+        )  # else it wants a title or a summary
         reply = api(call, os.urandom(4).hex()).encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -55,7 +70,7 @@ def main():
     if plan["isolated"]:
         with socket.socket() as control:
             fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    model = ScriptedModel(plan.pop("calls"))
+    model = ScriptedModel(plan.pop("calls"), plan.pop("subagent_calls"))
     threading.Thread(target=model.serve_forever, daemon=True).start()
     plan = json.loads(json.dumps(plan).replace(URL, f"http://127.0.0.1:{model.server_port}"))
     for path, text in plan["files"].items():
@@ -66,11 +81,15 @@ def main():
             plan["command"],
             cwd=plan["cwd"],
             env=plan["env"],
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE if plan["input"] else subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             start_new_session=True,
         )
+        if plan["input"]:  # the session lasts for as long as its input is open
+            with agent.stdin:
+                os.write(agent.stdin.fileno(), plan["input"].encode())
+                model.is_used_up.wait(_SECONDS)
         with suppress(subprocess.TimeoutExpired):  # told by the missing exit code
             agent.wait(_SECONDS)
         with suppress(ProcessLookupError):

@@ -1,11 +1,12 @@
 """The real agents, wired by `connect`, against a scripted model."""
 
+import json
 import shlex
 import sys
 
 import pytest
 
-from tests.agents.clis import CLIS
+from tests.agents.clis import CLIS, ClaudeCodeSession, Gemini
 
 pytestmark = pytest.mark.agents
 
@@ -15,16 +16,27 @@ UNRELATED = "Tag Docker images with the commit hash before pushing them to the r
 ON_A_FILE = "The night shift reads this file by hand, so leave its lines in order"
 FACT = "The accountant closes the books on the third Tuesday"
 PROMPT = "A price of 19.99 becomes 1998 cents. Fix how money amounts are converted."
+ORDER = "Never force-push to main."
 TESTS = f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
 BROKEN, FIXED = (f"    return int({number}(amount) * 100)" for number in ("float", "Decimal"))
 
 
 @pytest.fixture(params=CLIS, ids=lambda cli: cli.name)
 def cli(request, semantic_project):
-    cli = request.param(semantic_project)
-    connected = semantic_project.run("connect", cli.name, env={"PATH": cli.path})
-    assert connected.returncode == 0, connected.stderr
+    return connected(request.param, semantic_project)
+
+
+def connected(kind, project):
+    cli = kind(project)
+    finished = project.run("connect", cli.name, env={"PATH": cli.path})
+    assert finished.returncode == 0, finished.stderr
     return cli
+
+
+def assert_one_passed_turn_and_no_lesson_from(project, words):
+    assert project.query("SELECT result FROM outcomes ORDER BY id") == [("fail",), ("pass",)]
+    assert project.query("SELECT ending, doubt, result FROM turns") == [("stop", None, "pass")]
+    assert words not in str(project.ask("list"))
 
 
 def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
@@ -62,3 +74,46 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
     [(line, title)] = editor.titles(MONEY)
     assert "shown 1×" in title
     assert "checks passed in 1 of 1 conversation" in editor.hover(MONEY, line, len("def to_"))
+
+
+@pytest.mark.parametrize("kind", [ClaudeCodeSession], ids=["claude-code"])
+def test_a_prompt_that_the_model_schedules_makes_no_lesson_and_splits_no_turn(kind, project):
+    cli = connected(kind, project)
+    mend = cli.edit(str(project.root / MONEY), BROKEN, FIXED)
+
+    cli.converse(PROMPT, [cli.shell(TESTS), cli.schedule(ORDER), None, *mend, cli.shell(TESTS)])
+
+    assert_one_passed_turn_and_no_lesson_from(project, ORDER)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCodeSession], ids=["claude-code"])
+def test_a_background_subagents_failure_and_breach_belong_to_the_turn(kind, project):
+    rule = ("--at", f"{MONEY}::to_cents", "--rule", "print($$$)")
+    lesson_id = project.ask("remember", "Never print money amounts", *rule)["id"]
+    cli, path = connected(kind, project), str(project.root / MONEY)
+
+    cli.converse(
+        f"Fix {MONEY}",
+        [cli.background_subagent(), None, *cli.edit(path, BROKEN, FIXED), cli.shell(TESTS)],
+        [*cli.edit(path, BROKEN, f"    print(amount)\n{BROKEN}"), cli.shell(TESTS)],
+    )
+
+    assert_one_passed_turn_and_no_lesson_from(project, "task-notification")
+    lesson = project.impact_of(lesson_id)
+    assert (lesson["success_rate"], lesson["violations_caught"], lesson["times_ignored"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("kind", [Gemini], ids=["gemini"])
+def test_another_hooks_reason_for_going_on_makes_no_lesson_and_splits_no_turn(kind, project):
+    cli = connected(kind, project)
+    refusal = shlex.quote(json.dumps({"decision": "block", "reason": ORDER}))
+    refuse_once = {"type": "command", "command": f"grep -q 'stop_hook_active\":true' || echo {refusal}"}
+    settings = json.loads((project.root / ".gemini/settings.json").read_text())
+    settings["hooks"]["AfterAgent"].append({"hooks": [refuse_once]})
+    project.write(".gemini/settings.json", json.dumps(settings))
+    mend = cli.edit(str(project.root / MONEY), BROKEN, FIXED)
+
+    requests = cli.converse(PROMPT, [cli.shell(TESTS), None, *mend, cli.shell(TESTS)])
+
+    assert ORDER in requests[2]
+    assert_one_passed_turn_and_no_lesson_from(project, ORDER)

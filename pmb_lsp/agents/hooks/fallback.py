@@ -7,6 +7,7 @@ from pathlib import Path
 from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.own import own_checks
@@ -72,7 +73,8 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
     kept = event.copy()
     kept["room"] = 0
     if event["kind"] == "prompt":
-        kept["prompt"] = ""
+        kept["prompt"] = redacted(durable_note(event["prompt"]) or "") if settings.corrections_enabled else ""
+        kept["prompt_length"] = len(event["prompt"])
     if len(command := event.get("command", "")) > MAX_OUTPUT:
         # Part of a line proves nothing.
         kept["command"], kept["finished"] = redacted(command[-MAX_OUTPUT:]), False

@@ -45,10 +45,10 @@ class Concluding(Judging):
         return ended
 
     def _changes_of(self, turn: Turn, work: Work) -> list[Change] | None:
-        """Beside another turn, only the files that this one's hooks reported are known to be its own."""
+        """Beside others' work, only the files that this one's hooks reported are known to be its own."""
         with self.engine.locked():
             beside = self.engine.records.turns.overlapping(self._root, turn)
-        changes = None if beside else work.snapshot.changes()
+        changes = None if beside or work.is_shared else work.snapshot.changes()
         return (
             (work.snapshot.changes(self._only_its_own(turn, work.edited)) or None)
             if changes is None

@@ -1,17 +1,15 @@
 """Gives each finished check to the turn that it belongs to, once."""
 
-import os
 import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pmb_lsp.code.changes import Change, committed_source
-from pmb_lsp.domain.author import PERSON, could_be_same_agent, is_agent
-from pmb_lsp.domain.evidence import EDITED, Run, Turn
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.author import could_be_same_agent, is_agent
+from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns, Seen
 from pmb_lsp.engine.placing import Placing
 from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
 from pmb_lsp.outcomes.errors import signature
@@ -19,8 +17,6 @@ from pmb_lsp.outcomes.output import excerpt
 from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
 from pmb_lsp.store.outcomes import Outcome
-
-_MAX_EDITED_FILES = 50
 
 
 class Runs(Placing):
@@ -41,17 +37,25 @@ class Runs(Placing):
         if not runs:
             return
         self.engine.end_idle_turns()
-        edited = self._edited_lessons() if any(run.check.result != "unknown" for run in runs) else None
+        editor = EditorTurns(self.engine, self.caller.checkout, self._memories_on)
 
-        def write() -> None:
+        def write(seen: Seen) -> None:
             turns = self._agent_turns_at(runs[0].at)
-            owners = [turn for turn in turns if could_be_same_agent(turn.actor, self.caller.author)]
-            if not (turns or is_agent(self.caller.author)) and edited is not None:
-                owners = self._editor_turn(edited, runs)
-            for run in runs:
-                self._store(run, owners)
+            if is_agent(self.caller.author) or not editor.is_person_at_work(turns):
+                owners = [turn for turn in turns if could_be_same_agent(turn.actor, self.caller.author)]
+                for run in runs:
+                    self._store(run, owners, since=min((turn.started_at for turn in owners), default=0))
+                return
+            for turn in turns:
+                self.engine.records.turns.await_stop(turn.id)
+            is_news = not any(self._twin_of(run, seen.last_saved_at) for run in runs)
+            outcome_ids = [self._store(run, [], since=seen.last_saved_at) for run in runs]
+            if is_news:
+                editor.judge(seen, outcome_ids)
+            editor.update_results()
 
-        self.engine.commit(self.caller.key, write)
+        with self.engine.workbench.editing:
+            self.engine.commit(self.caller.key, partial(write, editor.seen_by(runs[0])))
 
     def _runs_in(
         self,
@@ -92,12 +96,9 @@ class Runs(Placing):
             for check in checks
         ]
 
-    def _store(self, run: Run, owners: list[Turn], *, certain: bool = False) -> None:
+    def _store(self, run: Run, owners: list[Turn], *, since: float, certain: bool = False) -> int:
         """In a transaction. A `certain` owner takes the run from whichever turn another source gave it to."""
-        outcomes, twin = (
-            self.engine.records.outcomes,
-            self._twin_of(run, min((t.started_at for t in owners), default=0)),
-        )
+        outcomes, twin = self.engine.records.outcomes, self._twin_of(run, since)
         owner = owners[0].id if len(owners) == 1 else None
         if twin is None:
             outcome_id = outcomes.save(run, self._root, owner)
@@ -105,12 +106,13 @@ class Runs(Placing):
         else:
             contestants = outcomes.lift_contest(twin.id)
             owner = owner if certain else twin.turn_id
-            outcomes.save(merged(twin.run, run), self._root, owner, replacing=twin.id)
+            outcome_id = outcomes.save(merged(twin.run, run), self._root, owner, replacing=twin.id)
             outcomes.contest(twin.id, [] if owner else contestants)
         for turn_id in {owner, twin and twin.turn_id}:
             if turn_id:
                 self.engine.records.turns.touch(turn_id)
                 self.engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
+        return outcome_id
 
     def _twin_of(self, run: Run, turn_began: float) -> Outcome | None:
         """What was stored before both its turn and this run began is another run."""
@@ -120,34 +122,3 @@ class Runs(Placing):
         )
         twin = twin_among([each.run for each in recent], run)
         return next((each for each in recent if each.run is twin), None)
-
-    def _edited_lessons(self) -> list[Memory] | None:
-        """Those whose code was edited in an editor since the last run. None if nothing was edited."""
-        with self.engine.locked():
-            edits = dict(self.engine.workbench.edits.get(self.caller.checkout.root, {}))
-        changes = [
-            Change(edit.before, after)
-            for path, edit in list(edits.items())[-_MAX_EDITED_FILES:]
-            if (after := self._newest_text(path))
-            # An editor also reloads what git has checked out.
-            and after.text != committed_source(self.caller.checkout, self._head, path).text
-        ]
-        placed = ((change, each) for change in changes for each in self._memories_on(change.after))
-        lessons = [memory for change, (memory, at) in placed if memory.is_lesson and change.touches(at.lines)]
-        return lessons if any(change.blocks for change in changes) else None
-
-    def _editor_turn(self, lessons: list[Memory], runs: list[Run]) -> list[Turn]:
-        """None for a run that another source has reported already."""
-        records, edits = self.engine.records, self.engine.workbench.edits.get(self.caller.checkout.root, {})
-        began, conversation = (
-            min((each.at for each in edits.values()), default=None),
-            f"editor-{os.urandom(8).hex()}",
-        )
-        if began is None or any(self._twin_of(run, began) for run in runs):
-            return []
-        edits.clear()
-        turn_id = records.turns.begin(conversation, PERSON, self._root, began)
-        records.turns.stop(turn_id, runs[0].at)
-        for lesson in lessons:
-            records.surfacings.add(lesson, EDITED, conversation, turn_id)
-        return [records.turns.get(turn_id)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pmb_lsp.code.changes import Snapshot
-from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.engine.evidence.edits import Edits
 
 _MAX_CONVERSATIONS = 200
 _MAX_COMMANDS = 200
@@ -22,6 +22,7 @@ class Work:
     commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
     recorded: bool = False  # the agent has written a memory, or the journal has for it
     concluded: bool = False
+    is_shared: bool = False  # others have worked in the checkout meanwhile
 
 
 @dataclass(slots=True)
@@ -31,21 +32,15 @@ class Context:
     in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
     offered_fixes: set[str] = field(default_factory=set)
     compacted_at: float = 0
+    unsure_prompt: tuple[int, str] | None = None  # and its turn, whose stop will say if a person typed it
     calling_since: float | None = None  # its hook has announced a call to one of our tools
-
-
-@dataclass(slots=True)
-class Edit:
-    """A file that was changed in an editor since the last run."""
-
-    before: Source
-    at: float
 
 
 class Workbench:
     def __init__(self) -> None:
         self.turns: dict[int, Work] = {}
-        self.edits: dict[Path, dict[str, Edit]] = {}  # by checkout and file
+        self.edits: dict[Path, Edits] = {}  # by checkout
+        self.editing = threading.Lock()  # taken before the engine's lock
         self.concluding = threading.Lock()  # taken before the engine's lock
         # When which conversation's hooks reported an edit of which file.
         self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)

@@ -22,9 +22,12 @@ class Journal(Runs):
                     conversation, event["agent"], transcript
                 )
             turn_id = self._turn_of(event)
-            self._apply(event, turn_id)
+            self._apply_to_conversation(event)
+            if turn_id:
+                self._apply_to_turn(event, turn_id)
+            owners = [records.turns.get(turn_id)] if turn_id else []
             for run in runs:
-                self._store(run, [records.turns.get(turn_id)] if turn_id else [], certain=True)
+                self._store(run, owners, since=owners[0].started_at if owners else 0, certain=True)
             news.append(turn_id)
 
         with self.engine.locked():
@@ -44,6 +47,11 @@ class Journal(Runs):
             )
             if found and (turns.adopt(conversation, name) or continues):
                 return found.id
+            recently = event["at"] - self.engine.settings.turn_idle_seconds
+            if event.get("speaker") == "agent" and (turn_id := turns.go_on(conversation, name, recently)):
+                if work := self.engine.workbench.turns.get(turn_id):
+                    work.is_shared |= work.concluded  # anyone may have written since it stopped
+                return turn_id
             return turns.begin(conversation, self.caller.author, self._root, event["at"], name)
         if found or event["kind"] not in _DURING_A_TURN:
             return found.id if found else None
@@ -51,7 +59,7 @@ class Journal(Runs):
         turns.doubt(turn_id, "no_prompt")
         return turn_id
 
-    def _apply(self, event: Event, turn_id: int | None) -> None:
+    def _apply_to_conversation(self, event: Event) -> None:
         conversation, kind, records = event["conversation"], event["kind"], self.engine.records
         if kind == "compacted":
             records.surfacings.compact(conversation, event["at"])
@@ -63,13 +71,17 @@ class Journal(Runs):
         # Memory is not searched for "ok".
         if kind == "prompt" and event["room"] and len(event.get("prompt", "")) > _SMALL_TALK_LENGTH:
             records.conversations.set(conversation, "informed")
+        if "scheduled" in event:
+            records.conversations.set_scheduled(conversation, event["scheduled"])
         if kind == "web":
             records.conversations.set(conversation, "read_web")
         if kind == "end":
             records.turns.end(conversation, "disconnect", event["at"])
-        if turn_id and kind == "stop":
-            records.turns.stop(turn_id, event["at"])
-        elif turn_id:
-            if kind in ("edit", "memory_call") and event["room"]:
-                records.turns.resume(turn_id)
-            records.turns.touch(turn_id)
+
+    def _apply_to_turn(self, event: Event, turn_id: int) -> None:
+        turns = self.engine.records.turns
+        if event["kind"] == "stop":
+            turns.stop(turn_id, event["at"])
+        if event.get("waiting") or (event["kind"] in ("edit", "memory_call") and event["room"]):
+            turns.resume(turn_id)
+        turns.touch(turn_id)

@@ -12,8 +12,8 @@ from pmb_lsp.exchange.corrections import durable_note
 
 
 class Keeping(Service):
-    def _keep_correction(self, turn: Turn, prompt: str) -> str | None:
-        """Returns a notice for the person."""
+    def _keep_correction(self, turn: Turn, prompt: str, length: int = 0) -> str | None:
+        """Returns a notice for the person. `length` is the whole prompt's, if this is only a part."""
         engine = self.engine
         if not engine.settings.corrections_enabled or (note := durable_note(prompt)) is None:
             return None
@@ -28,7 +28,8 @@ class Keeping(Service):
             is_known = any(table.ever_identical(draft.identity) for table in engine.tables.values())
             # A first prompt that says much else sets a task, whose conditions need not outlast it.
             is_task = (
-                engine.records.turns.of(turn.conversation)[0].id == turn.id and len(note) < len(prompt) * 0.8
+                engine.records.turns.of(turn.conversation)[0].id == turn.id
+                and len(note) < (length or len(prompt)) * 0.8
             )
             if is_known or is_task:
                 return None

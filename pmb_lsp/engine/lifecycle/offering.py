@@ -26,7 +26,8 @@ class Offering(Serving, Judging):
         root, bench = self.caller.checkout.root, self.engine.workbench
         named = self._files(cwd, _PATH.findall(prompt[:_READ_OF_A_PROMPT]))
         with self.engine.locked():
-            in_play = [*bench.context(conversation).in_play, *list(bench.edits.get(root, {}))[-_MAX_FILES:]]
+            edited = list(bench.edits[root].files) if root in bench.edits else []
+            in_play = [*bench.context(conversation).in_play, *edited[-_MAX_FILES:]]
         favoured = {lesson.id for path in in_play for lesson in self._lessons_on_file(path)}
         found = self._relevant_to(prompt, favoured, lessons_only=True)
         matches = {each.memory.id: each for each in found.lessons}

@@ -8,6 +8,7 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.evidence.concluding import Concluding
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns
 from pmb_lsp.engine.evidence.workbench import Work
 from pmb_lsp.engine.history.rules import follow_rules_files
 from pmb_lsp.engine.lifecycle.injecting import RESTORE, Injecting
@@ -16,6 +17,7 @@ from pmb_lsp.engine.lifecycle.keeping import Keeping
 from pmb_lsp.engine.lifecycle.notes import Offer
 from pmb_lsp.engine.lifecycle.offering import Offering
 from pmb_lsp.engine.lifecycle.restoring import Restoring
+from pmb_lsp.engine.lifecycle.sent_back import join_to_previous
 from pmb_lsp.rpc.events import Event, Injection
 
 _KEPT_OF_A_COMMAND = 1_000
@@ -29,15 +31,21 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         return replace(self, caller=caller)._observe(event)
 
     def _observe(self, event: Event) -> Injection | None:
+        with self.engine.locked():
+            if self.engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
+                event = {**event, "speaker": "agent"}
         runs = self._runs_of(event)
         is_news, turn = self._log(event, runs)
         if not is_news:
             return None
         if event["kind"] == "start":
             follow_rules_files(self.engine, self.caller.checkout)
+        notice = self._settle_speaker(event, turn) if event["kind"] == "stop" and turn else None
         if event["kind"] in ("prompt", "stop", "end"):
             self.conclude_ended_turns()
-        work = self._work_in(turn.id, turn.started_at) if turn and turn.ended_at is None else None
+        if notice:
+            return {"id": 0, "text": "", "notice": notice}
+        work = self._work_of(event, turn) if turn else None
         paths = self._files(event["cwd"], event.get("paths", []))
         self._take_note(event, work, paths)
         if event["kind"] == "prompt" and turn:
@@ -46,6 +54,7 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
             work.snapshot.wait()
         if event["kind"] == "edit" and turn and work:
+            EditorTurns(self.engine, self.caller.checkout, self._memories_on).note_agents_edit(paths)
             offers = self._report_breaches(event, work, self._only_its_own(turn, paths))
         if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
             return None
@@ -53,6 +62,28 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         with self.engine.locked():
             hints = self._for_errors(event["conversation"], runs)
         return self._answer(event, offers, hints)
+
+    def _work_of(self, event: Event, turn: Turn) -> Work | None:
+        if turn.ended_at is None:
+            return self._work_in(turn.id, turn.started_at)
+        with self.engine.locked():
+            # A subagent in the background may outlast its turn, which is then judged again.
+            if event.get("by_subagent") and (work := self.engine.workbench.turns.get(turn.id)):
+                work.is_shared = True
+                return work
+        return None
+
+    def _settle_speaker(self, event: Event, turn: Turn) -> str | None:
+        """At a stop. Returns a notice for the person."""
+        with self.engine.locked():
+            context = self.engine.workbench.context(turn.conversation)
+            unsure, context.unsure_prompt = context.unsure_prompt, None
+        if unsure is None or unsure[0] != turn.id:
+            return None
+        if not event.get("sent_back"):
+            return self._keep_correction(turn, unsure[1])
+        join_to_previous(self.engine, turn)
+        return None
 
     def _runs_of(self, event: Event) -> list[Run]:
         if event["kind"] != "command":
@@ -74,6 +105,7 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
                 context.calling_since = event["at"]
             if work and event["kind"] == "edit":
                 work.edited.update(paths)
+                work.concluded = False
                 files = (self.caller.checkout.root / path for path in paths)
                 self.engine.workbench.touches.extend(
                     (event["at"], event["conversation"], each) for each in files
@@ -87,9 +119,14 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         prompt, injection = without_injections(event.get("prompt", "")), None
         if event["room"] and turn.ended_at is None:
             injection = self._answer(event, self._for_prompt(turn.conversation, prompt, event["cwd"]), [])
+        if event.get("speaker") == "agent":
+            return injection
         with self.engine.locked():  # the agent's turn takes over the editor's edits
             self.engine.workbench.edits.pop(self.caller.checkout.root, None)
-        if notice := self._keep_correction(turn, prompt):
+            if event.get("speaker") and self.engine.records.turns.of(turn.conversation)[0].id != turn.id:
+                self.engine.workbench.context(turn.conversation).unsure_prompt = (turn.id, prompt)
+                return injection
+        if notice := self._keep_correction(turn, prompt, event.get("prompt_length", 0)):
             return {**(injection or Injection(id=0, text="")), "notice": notice}
         return injection
 

@@ -4,3 +4,14 @@ CREATE TABLE erasures (
     author    TEXT NOT NULL,
     awaits    TEXT NOT NULL                 -- 'texts', then 'vectors'
 ) WITHOUT ROWID;
+
+-- An agent gives a new id to what follows a prompt of its own, though the turn goes on.
+CREATE TABLE turn_aliases (
+    conversation TEXT NOT NULL,
+    agent_turn   TEXT NOT NULL,
+    turn_id      INTEGER NOT NULL REFERENCES turns,
+    PRIMARY KEY (conversation, agent_turn)
+) WITHOUT ROWID;
+
+-- JSON: a digest of each prompt that its agent has scheduled for itself.
+ALTER TABLE conversations ADD COLUMN scheduled TEXT NOT NULL DEFAULT '[]';

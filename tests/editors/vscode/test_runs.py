@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.story.play import FILE
 from tests.support.machine import eventually
 
 pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
@@ -76,3 +77,37 @@ def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(p
     assert eventually(results) == ["unknown"]
     window.page.keyboard.press("Enter")
     assert eventually(lambda: results()[1:]) == ["fail"]
+
+
+def test_an_edit_is_judged_by_the_runs_that_saw_it_saved(project, open_window):
+    project.write(FILE, (project.root / FILE).read_text().replace("float(", "Decimal("))
+    project.git("commit", "-qam", "Use Decimal")
+    project.write("test_other.py", "def test_other():\n    pass\n")
+    project.remember("Mind invoice rounding", f"{FILE}::to_cents")
+    project.write(".vscode/settings.json", json.dumps({"files.autoSave": "off"}))
+    window = open_window().ready()
+    expect(window.page.locator(".codelens-decoration")).to_contain_text("Mind invoice rounding")
+    window.open_terminal()
+
+    def run(command):
+        before = project.query("SELECT count(*) FROM outcomes")
+        window.command("Terminal: Focus Terminal")
+        window.type_line(command)
+        eventually(lambda: project.query("SELECT count(*) FROM outcomes") != before)
+        return [result for (result,) in project.query("SELECT result FROM turns ORDER BY id")]
+
+    def save(*, broken):
+        window.command("File: Save")
+        eventually(lambda: ("1001" in (project.root / FILE).read_text()) == broken)
+
+    window.word("100").dblclick()
+    window.page.keyboard.type("1001")
+    assert run("pytest -q") == []
+    save(broken=True)
+    assert run("pytest -q test_other.py") == ["pass"]
+    assert run("pytest -q") == ["fail"]
+    window.word("1001").dblclick()
+    window.page.keyboard.type("100")
+    save(broken=False)
+    assert run("pytest -q") == ["fail", "pass"]
+    expect(window.hover("to_cents")).to_contain_text("checks passed after 1 of 2 edits")

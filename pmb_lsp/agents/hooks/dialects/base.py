@@ -7,6 +7,7 @@ import os
 import time
 import zlib
 
+from pmb_lsp.agents.hooks.dialects.notices import digest_of, is_notice
 from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT, as_object, paths_in, paths_in_patch
 from pmb_lsp.workspace.places import git_roots
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from pmb_lsp.rpc.events import Event, EventKind
+    from pmb_lsp.rpc.events import Event, EventKind, Speaker
 
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]
@@ -79,7 +80,11 @@ class Dialect:
         # A message that is sent while the agent works may have the same turn as the one before it.
         said = ascii([details.get(key) for key in ("prompt", "command", "paths")])
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
-        known = {"turn": self.turn(), "transcript": self.text("transcript_path")}
+        known = {
+            "turn": self.turn(),
+            "transcript": self.text("transcript_path"),
+            "by_subagent": self.is_subagent(),
+        }
         event.update({key: value for key, value in known.items() if value} | details)  # type: ignore[typeddict-item]
         return event
 
@@ -123,7 +128,9 @@ class Dialect:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
             case "prompt":
-                return kind, {"prompt": _own_words(self.prompt())}
+                return self._prompted(_own_words(self.prompt()))
+            case "stop":
+                return kind, self.stop()
             case "command":
                 return (kind, self.command()) if self.command_line() else None
             case "read" | "edit":
@@ -132,6 +139,22 @@ class Dialect:
 
     def prompt(self) -> str:
         return self.text("prompt")
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """None for the person."""
+        return None
+
+    def stop(self) -> dict[str, Any]:
+        """The fields of a stop's event."""
+        return {"sent_back": True} if self.get("stop_hook_active") else {}
+
+    def _prompted(self, prompt: str) -> Meaning | None:
+        if is_notice(prompt):  # it matters only for the new id that the turn gets
+            return ("prompt", {"prompt": "", "speaker": "agent"}) if self.turn() else None
+        speaker = self.speaker(prompt)
+        return "prompt", {"prompt": prompt, "digest": digest_of(prompt)} | (
+            {"speaker": speaker} if speaker else {}
+        )
 
     def tool(self) -> str:
         return self.text("tool_name")

@@ -6,14 +6,18 @@ import os
 import re
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import end_of_file, number_in
+from pmb_lsp.agents.hooks.dialects.notices import digest_of, lines_with
+from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of_file, number_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.hooks.dialects.base import Meaning
+    from pmb_lsp.rpc.events import Speaker
 
+_TRANSCRIPT_TAIL_BYTES = 1024 * 1024
+_ENDLESS_TASKS = ("shell", "monitor")  # such as a development server: no turn waits for these
 _SIGNS_OF_NO_END = (
     "is_interrupt",
     "tool_response.interrupted",
@@ -43,8 +47,29 @@ class ClaudeCode(Dialect):
         return project if folder.startswith(project + os.sep) else folder
 
     def meaning(self) -> Meaning | None:
-        # The end of a background task comes as a prompt, even in the middle of a turn.
-        return None if self.prompt().startswith("<task-notification>") else super().meaning()
+        if self.name == "SessionStart" and self.text("source") == "startup":
+            return "start", {"scheduled": self._scheduled()}
+        return super().meaning()
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """Finds what was scheduled since the last stop: by another session, or before an interruption."""
+        transcript = end_of_file(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES)
+        authors = (as_object(line).get("type") for line in lines_with(transcript, "prompt", prompt))
+        return "agent" if "assistant" in authors or digest_of(prompt) in self._scheduled() else None
+
+    def stop(self) -> dict[str, Any]:
+        kinds = (as_object(task).get("type") for task in self.get("background_tasks") or ())
+        waiting = any(kind not in _ENDLESS_TASKS for kind in kinds)
+        return super().stop() | {"waiting": waiting, "scheduled": self._scheduled()}
+
+    def _scheduled(self) -> list[str]:
+        """A stop lists the session's own. Those that outlast it are in a file, until they last fire."""
+        project = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
+        lasting = as_object(end_of_file(os.path.join(project, ".claude", "scheduled_tasks.json"))).get(
+            "tasks"
+        )
+        lists = (each for each in (self.get("session_crons"), lasting) if isinstance(each, list))
+        return [digest_of(str(as_object(task).get("prompt"))) for tasks in lists for task in tasks]
 
     def paths(self) -> list[str]:
         return [] if self.name == "PostToolUseFailure" else super().paths()
@@ -67,8 +92,11 @@ class ClaudeCode(Dialect):
             output = error if exit_code is None else error.partition("\n")[2]
             finished = exit_code is not None and not output.startswith("Command timed out")
         else:
+            # Only this form of result means a success: other agents send the same event for a failure.
+            is_success = isinstance(self.get("tool_response.stdout"), str)
             # Some failing codes count as a success here, such as grep's for no match.
-            exit_code, finished = None if self.get("tool_response.returnCodeInterpretation") else 0, True
+            exit_code = 0 if is_success and not self.get("tool_response.returnCodeInterpretation") else None
+            finished = True
             # Of a long output the payload has only the start, and a runner's summary is at the end.
             stdout = end_of_file(self.text("tool_response.persistedOutputPath"))
             stdout = stdout or self.text("tool_response.stdout", "tool_response")

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.rpc.events import EventKind
+    from pmb_lsp.rpc.events import EventKind, Speaker
 
 
 class Cursor(Dialect):
@@ -62,6 +62,13 @@ class Cursor(Dialect):
             if kind == "stop" and self.turn()
             else super().occasion(kind)
         )
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """A stop hook's `followup_message` is submitted as the user's next message."""
+        return "unsure"
+
+    def stop(self) -> dict[str, Any]:
+        return {"sent_back": True} if self.get("loop_count") else {}
 
     def paths(self) -> list[str]:
         return [] if self.name == "postToolUseFailure" else super().paths()

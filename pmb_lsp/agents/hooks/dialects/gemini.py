@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
+from pmb_lsp.agents.hooks.dialects.notices import lines_with
+from pmb_lsp.agents.hooks.dialects.reading import end_of_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.hooks.dialects.base import Meaning
+    from pmb_lsp.rpc.events import Speaker
 
 # What follows a command's output. Only the very end counts: the output may hold such lines too.
 _ENDING = (
@@ -50,6 +54,12 @@ class Gemini(Dialect):
 
     def prompt(self) -> str:
         return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", super().prompt())
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """The reason of a hook that refuses a stop comes as a prompt. Only what is typed is also logged."""
+        chats = os.path.dirname(self.text("transcript_path"))
+        typed = end_of_file(os.path.join(os.path.dirname(chats), "logs.json"))
+        return None if lines_with(typed, "message", prompt) else "unsure"
 
     def paths(self) -> list[str]:
         return [] if self.get("tool_response.error") else super().paths()

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.rpc.events import EventKind
+    from pmb_lsp.rpc.events import EventKind, Speaker
 
 
 class Opencode(Dialect):
@@ -58,6 +58,10 @@ class Opencode(Dialect):
         if prompt == f'"{inside}"' and '"' not in inside.replace('\\"', ""):
             return inside.replace('\\"', '"')
         return prompt
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """Its own messages, such as a background task's result, have only synthetic parts."""
+        return None if prompt else "agent"
 
     def tool(self) -> str:
         return self.text("input.tool")
