@@ -186,6 +186,20 @@ def test_an_outsiders_review_is_only_a_proposal(project, agent):
     assert "from a reviewer outside the project" in project.hooked().prompt("is float fine for money?")
 
 
+def test_an_outsiders_comment_that_was_taken_for_a_persons_goes_to_review_at_the_next_import(project):
+    def import_as(association):
+        comments = [comment(1, "Never use eval", association), comment(2, RULE, association)]
+        project.write("comments.json", json.dumps(comments))
+        return project.ask("import", "comments.json")
+
+    untouched, confirmed = (each["id"] for each in import_as("MEMBER")["lessons"])
+    project.ask("confirm", confirmed)
+
+    assert [each["id"] for each in import_as("NONE")["proposals"]] == [untouched]
+    assert project.contents() == [RULE]
+    assert [each["id"] for each in project.ask("review")] == [untouched]
+
+
 def test_what_an_agent_imports_is_an_agents_word(project, tmp_path):
     project.write("comments.json", json.dumps([comment(1, "Never use eval")]))
     transcript = converse(tmp_path, project.root, "talk", *TASK, RULE)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import is_agent, is_outsider
+from pmb_lsp.domain.author import PERSON, is_agent, is_outsider
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.domain.redaction import redact
@@ -100,9 +100,10 @@ class Importing(Service):
         for conversation in reading.conversations:
             with self.engine.locked():
                 known = self._history.keys_of(conversation.id)
-            # Lessons go first: once its message is stored, a note is not looked at again.
+            # Lessons go first: once its message is stored, a person's note is not looked at again.
             for note in reading.notes:
-                if note.conversation == conversation.id and note.said.key not in known:
+                is_due = note.said.key not in known or is_outsider(note.said.speaker)
+                if note.conversation == conversation.id and is_due:
                     self._take_note(note, str(part.path), report, dry_run)
             new = [message for message in conversation.messages if message.key not in known]
             for start in range(0, 0 if dry_run else len(new), _MESSAGES_PER_COMMIT):
@@ -125,14 +126,20 @@ class Importing(Service):
             self._keep(draft, importer if is_agent(importer) else speaker, path, report, dry_run)
             return
         with self.engine.locked():
-            if self.engine.ever_identical(draft.identity):
+            twins = self.engine.ever_identical(draft.identity)
+            trusted = next((each for each in twins if _was_trusted(each, draft, speaker)), None)
+            if twins and not trusted:
                 return
-            stored = None if dry_run else self.engine.commit(None, partial(self._propose, draft, speaker))
+            propose = partial(self._propose, draft, speaker, trusted)
+            stored = None if dry_run else self.engine.commit(None, propose)
         report["proposals"].append(_view(draft, stored, speaker, path))
 
-    def _propose(self, draft: Draft, author: str) -> str:
+    def _propose(self, draft: Draft, author: str, trusted: Memory | None) -> str:
         """It waits in the archive, where no agent is told of it, until a person accepts it."""
-        waiting = self.engine.tables["project"].add(draft, author, state="archived")
+        table = self.engine.tables["project"]
+        if trusted:
+            table.revise(trusted, "archive", author, "its writer is outside the project", state="archived")
+        waiting = table.get(trusted.id) if trusted else table.add(draft, author, state="archived")
         why = f"it was asked for in a review, {draft.session}"
         proposal = Proposal(waiting.id, waiting.revision, draft.content, why, author, time.time())
         self.engine.records.proposals.save(proposal)
@@ -177,6 +184,12 @@ class Importing(Service):
                 revive(self.engine, twin, draft.details["rules_file"])
                 return twin.id
         return self.engine.tables["project"].add(draft, author).id
+
+
+def _was_trusted(twin: Memory, draft: Draft, outsider: str) -> bool:
+    """Earlier versions stored anyone's comment as a person's lesson."""
+    as_a_person = f"{PERSON}:{outsider.partition(':')[2]}"
+    return twin.is_as_recorded and (twin.author, twin.session) == (as_a_person, draft.session)
 
 
 def _stands_in_for(twin: Memory, draft: Draft) -> bool:
