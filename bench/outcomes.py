@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pmb_lsp.domain.evidence import Check
 from pmb_lsp.outcomes.classify import classify
 
 RUNS = Path(__file__).parents[1] / "tests" / "runs"
@@ -16,8 +17,12 @@ def answered(part: str) -> Iterator[tuple[dict[str, Any], str | None, str]]:
     """Each run of `tuning` or `held-out`, with the kind and the result that it is given."""
     for file in sorted((RUNS / part).glob("*.jsonl")):
         for run in map(json.loads, file.read_text().splitlines()):
-            check = classify(run["command"], run["exit_code"], run["output"])
-            yield run, check and check.kind, check.result if check else "unknown"
+            check = _classified(run)
+            yield run, *((check.kind, check.result) if check else (None, "unknown"))
+
+
+def _classified(run: dict[str, Any]) -> Check | None:
+    return classify(run["command"], run["exit_code"], run["output"], scripts=lambda _: run.get("scripts", {}))
 
 
 def main(parts: list[str]) -> None:
@@ -29,6 +34,8 @@ def main(parts: list[str]) -> None:
             tally.update(
                 runs=1,
                 right=right,
+                passes=run["result"] == "pass",
+                lost_passes=run["result"] == "pass" and result == "unknown",
                 false_passes=result == "pass" != run["truth"],
                 exit_code_right=by_exit_code == run["result"],
                 exit_code_false_passes=by_exit_code == "pass" != run["truth"],
@@ -41,6 +48,8 @@ def main(parts: list[str]) -> None:
                 f"{part}, {reader}: {right_count} of {runs} right ({right_count / runs:.1%}),",
                 f"{tally[f'{prefix}false_passes']} false passes",
             )
+        lost, passes = tally["lost_passes"], tally["passes"]
+        print(f"{part}: {lost} of {passes} real passes read as unknown ({lost / passes:.1%})")
 
 
 if __name__ == "__main__":

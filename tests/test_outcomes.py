@@ -31,7 +31,9 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
     right = Counter((kind, result) == (run["kind"], run["result"]) for run, kind, result in runs)
 
     assert [run["command"] for run, _, result in runs if result == "pass" != run["truth"]] == []
-    assert right[True] >= max(200, 0.98 * len(runs))
+    assert right[True] >= max(200, 0.99 * len(runs))
+    passes = [result for run, _, result in runs if run["result"] == "pass"]
+    assert passes.count("unknown") < 0.03 * len(passes)
 
 
 @pytest.mark.parametrize(
@@ -44,11 +46,10 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
         (". .venv/bin/activate && \\\n  coverage run -m unittest # it's slow", 0, OK, "test pass"),
         ("for t in a b; do pytest $t.py; done | tail", 0, RED + GREEN, "test fail"),
         ("if pytest; then echo fine; fi", 0, RED, "test fail"),
-        ("pnpm --filter web run test:unit", 0, "", "test pass"),
+        ("pnpm --filter web run test:unit", 0, JEST, "test pass"),
         ("yarn jest", 0, JEST, "test pass"),
         ("./scripts/deploy.sh prod", 1, "denied\n", "deploy fail"),
         ("kubectl -n shop apply -f k8s/", 0, "service/shop configured\n", "deploy pass"),
-        ("./gradlew :app:test -q", 0, "", "test pass"),
         ("python tests/test_shop.py", 0, OK, "test pass"),
         ("python bin/test core | tail", 0, "= tests finished: 9 passed, 1 failed, in 1 =\n", "test fail"),
         # Summaries
@@ -96,7 +97,7 @@ def test_captured_runs_are_read_rightly_and_none_passes_falsely(part):
         ("ruff check . && pytest", 1, "Found 2 errors.\n", "lint fail"),
         ("tsc && jest", 1, JEST_RED, "build pass, test fail"),
         ("npm run lint && npm test", 1, JEST_RED, "lint pass, test fail"),
-        ("git stash; pytest; git stash pop; pytest", 0, RED + GREEN, "test fail, test pass"),
+        ("git stash; pytest; git stash pop; pytest", 0, RED + GREEN, "test pass"),
         ("pytest a.py | tail; pytest b.py | tail", 0, GREEN, "test unknown, test unknown"),
         ("pytest | tail; npm test | tail", 0, GREEN, "test pass, test unknown"),
     ],

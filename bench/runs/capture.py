@@ -21,15 +21,21 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from bench.runs.scenarios import SCENARIOS, Scenario
+from bench.runs.projects import Files
+from bench.runs.scenario import Scenario
+from bench.runs.scenarios import SCENARIOS
 from bench.runs.styles import CUT_OFF, STYLES, Style
 
 RUNS = Path(__file__).parents[2] / "tests" / "runs"
 SEED = 4
 HELD_OUT_SHARE = 0.45
-STYLES_PER_SCENARIO = {"pytest": 10, "no run": 8, "Maven": 4, "Gradle": 4}
+STYLES_PER_SCENARIO = {"pytest": 10, "no run": 8, "Maven": 4, "Gradle": 4, "nx": 4, "other trees": 3}
 USUAL_STYLES = 6
 LONGEST_OUTPUT = 6_000
+_COMMIT = (
+    "git init -q && git config user.name dev && git config user.email dev@example.org"
+    " && git add . && git commit -qm start"
+)
 
 
 def label(scenario: Scenario, style: Style, output: str) -> str:
@@ -92,10 +98,11 @@ def capture(scenario: Scenario) -> list[dict[str, object]]:
     )
     runs: list[dict[str, object]] = []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch).resolve()
-        for name, text in scenario.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text)
+        folder = Path(scratch).resolve() / "shop"
+        if scenario.committed:
+            _write(scenario.committed, folder)
+            subprocess.run(_COMMIT, shell=True, cwd=folder, check=True)
+        _write(scenario.files, folder)
         if "package.json" in scenario.files:  # where npx looks
             (folder / "node_modules").symlink_to(_folder_of("jest").parent)
         for number, style in enumerate(styles):
@@ -114,9 +121,16 @@ def capture(scenario: Scenario) -> list[dict[str, object]]:
                     "result": label(scenario, style, output),
                     "truth": scenario.result,
                     "output": output,
+                    "scripts": json.loads(scenario.files.get("package.json", "{}")).get("scripts", {}),
                 }
             )
     return runs
+
+
+def _write(files: Files, folder: Path) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
 
 
 def _folder_of(program: str) -> Path:

@@ -2,23 +2,10 @@
 # ruff: noqa: E501  (one scenario a row)
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from bench.runs import families
 from bench.runs import projects as make
-from bench.runs.projects import Files
-
-
-@dataclass(frozen=True, slots=True)
-class Scenario:
-    tool: str
-    case: str
-    files: Files
-    commands: list[str]  # spellings of one command
-    kind: str | None
-    result: str
-    # The tool's own words for that result: any one of these groups, with every part of it.
-    proofs: tuple[str | tuple[str, ...], ...] = ()
-    piecemeal: bool = False  # it reports part by part, so only the end of its output proves a pass
+from bench.runs.scenario import Scenario
 
 
 def _python() -> Iterator[Scenario]:
@@ -176,4 +163,4 @@ def _no_runs() -> Iterator[Scenario]:
         yield Scenario("no run", commands[0], files, commands, None, "unknown")
 
 
-SCENARIOS = [*_python(), *_javascript(), *_compiled(), *_no_runs()]
+SCENARIOS = [*_python(), *_javascript(), *_compiled(), *_no_runs(), *families.SCENARIOS]

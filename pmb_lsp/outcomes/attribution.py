@@ -1,14 +1,16 @@
 """Shares one command line's output out among the checks on it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from pmb_lsp.domain.evidence import Result
-from pmb_lsp.outcomes.reading import endings, result_by_exit_code, result_of, said_by
+from pmb_lsp.outcomes.reading import Voices, endings, result_by_exit_code, result_of, said_by
 from pmb_lsp.outcomes.runners import Runner
 from pmb_lsp.outcomes.selection import is_filtered
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.outcomes.sight import Sight
 from pmb_lsp.outcomes.summaries import OF_OTHERS, OF_TESTS, Summary
+from pmb_lsp.outcomes.tallies import said_by_tallies
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,22 +20,45 @@ class Run:
     selection: str
     sight: Sight
     is_here: bool  # a run elsewhere is no check of ours, but its summary is in the output all the same
+    commands: tuple[Step, ...] = ()  # of a package script, where they are known
+    may_be_stale: bool = False  # it may have run older code
+
+
+def without_wrong_guesses(runs: list[Run]) -> list[Run]:
+    """A guessed runner is one only if the output has results of tests that no surer one can have printed."""
+    sure = [run for run in runs if run.runner.known_by not in ("hint", "output")]
+    guesses = [run for run in runs if run not in sure and _has_spoken(run, [*sure, run])]
+    scripts = [run for run in guesses if run.runner.wraps]
+    has_tests = any(run.runner.kind == "test" and run not in scripts for run in [*sure, *guesses])
+    wrong = scripts if has_tests else scripts[:-1]
+    return [run for run in runs if run in sure or (run in guesses and run not in wrong)]
 
 
 def result_among(run: Run, runs: list[Run]) -> Result:
+    result = _result(run, runs)
+    if run.runner.known_by == "output" and not run.sight.exit_code:
+        return "unknown"  # it may only have shown the log of some other run
+    return "unknown" if result == "pass" and run.may_be_stale else result
+
+
+def _result(run: Run, runs: list[Run]) -> Result:
     sight = run.sight
     if sight.output is None:
         return result_by_exit_code(run.runner, sight.exit_code, is_filtered(run.selection, run.runner))
     if sight.exit_code is None and _let_a_later_run_start(run, runs):
         sight = replace(sight, exit_code=0)
+    elif sight.exit_code is None and _ended_a_failed_chain(run, runs):
+        sight = replace(sight, exit_code=sight.line_exit_code)
     inner = _inner_summaries(run, runs)
+    voices = Voices(inner, run.commands, _has_tallies(run, runs))
+    read = partial(result_of, run.runner, run.step, voices=voices)
     alike = [each for each in runs if each.sight.output and _print_alike(each.runner, run.runner)]
     if len(alike) < 2 or not sight.output:
-        return result_of(run.runner, run.step, sight, inner, run.step.repeated)
+        return read(sight, several_runs=run.step.repeated)
     if (part := _own_part(run, alike, inner or [run.runner.summary])) is not None:
-        return result_of(run.runner, run.step, replace(sight, output=part), inner, several_runs=False)
+        return read(replace(sight, output=part), several_runs=False)
     # The summaries cannot be told apart, so only an exit code can show that this one passed.
-    result = result_of(run.runner, run.step, sight, inner, several_runs=True)
+    result = read(sight, several_runs=True)
     return "unknown" if result == "pass" and sight.exit_code != 0 else result
 
 
@@ -66,10 +91,27 @@ def _inner_summaries(run: Run, runs: list[Run]) -> list[Summary]:
 
 def _let_a_later_run_start(run: Run, runs: list[Run]) -> bool:
     """In `tsc && jest`, any word from jest shows that tsc succeeded."""
+    later = runs[runs.index(run) + 1 :]
+    return any(_has_spoken(each, runs) for each in later if each.step.in_chain == run.step.chain)
+
+
+def _ended_a_failed_chain(run: Run, runs: list[Run]) -> bool:
+    """And if `tsc && jest` failed, that word shows that jest did, even where its summary was cut off."""
+    return bool(run.sight.line_exit_code) and run.step.owns_failure_if_started and _has_spoken(run, runs)
+
+
+def _has_spoken(run: Run, runs: list[Run]) -> bool:
+    """Whether the output has words that no other run on the line could have printed."""
+    others = [each for each in runs if each is not run]
     prints = {each: set(_inner_summaries(each, runs) or [each.runner.summary]) for each in runs}
-    return any(
-        said_by(summary, later.sight)
-        for later in runs[runs.index(run) + 1 :]
-        if later.step.in_chain == run.step.chain
-        for summary in prints[later].difference(*(prints[other] for other in runs if other is not later))
-    )
+    its_own = prints[run].difference(*(prints[other] for other in others))
+    if any(said_by(summary, run.sight) for summary in its_own):
+        return True
+    is_alone = not any(_print_alike(each.runner, run.runner) for each in others)
+    return is_alone and _has_tallies(run, runs) and said_by_tallies(run.sight) is not None
+
+
+def _has_tallies(run: Run, runs: list[Run]) -> bool:
+    """Whether counts in no known runner's words can be its own."""
+    tests = [each for each in runs if each.runner.kind == "test"]
+    return run in tests and (run.runner.wraps or len(tests) == 1)

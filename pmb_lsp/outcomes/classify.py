@@ -2,16 +2,20 @@
 
 import os
 import posixpath
+import re
+import shlex
 from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
-from pmb_lsp.outcomes.attribution import Run, result_among
-from pmb_lsp.outcomes.output import readable
+from pmb_lsp.outcomes.attribution import Run, result_among, without_wrong_guesses
+from pmb_lsp.outcomes.output import lacks_its_end, readable
 from pmb_lsp.outcomes.own import NO_OWN_CHECKS, OwnChecks
 from pmb_lsp.outcomes.runners import checks_nothing, find_runner
+from pmb_lsp.outcomes.scripts import Scripts, commands_of
 from pmb_lsp.outcomes.selection import covers, selection_of
-from pmb_lsp.outcomes.shell import steps
+from pmb_lsp.outcomes.shell import HARMLESS, Step, steps
 from pmb_lsp.outcomes.sight import sight_of
+from pmb_lsp.outcomes.trees import is_on_other_code, may_be_on_old_code
 
 MAX_COMMAND_LENGTH = 8_000
 _MAX_CHECKS = 24  # on one line; with more, nothing is concluded
@@ -28,13 +32,16 @@ def checks_in(
     *,
     inside: Inside | None = None,
     own: OwnChecks = NO_OWN_CHECKS,
+    scripts: Scripts | None = None,
     finished: bool = True,
+    was_stashed: bool = False,
 ) -> list[Check]:
     """The checks that the line ran, in order. `output` is None if it was not captured.
 
-    With `inside`, those that ran outside the checkout, or in a folder that a variable names, are left out.
+    Those that ran on other code than the working tree's are left out. With `inside`, so are those that ran
+    outside the checkout, or in a folder that a variable names.
     """
-    runs = _runs(command_line, exit_code, None if output is None else readable(output), inside, own)
+    runs = without_wrong_guesses(_runs(command_line, exit_code, output, inside, own, scripts, was_stashed))
     checks, broken_chains = [], set()
     for run in runs:
         if run.step.in_chain in broken_chains:
@@ -42,7 +49,7 @@ def checks_in(
         result = result_among(run, runs) if finished and len(runs) <= _MAX_CHECKS else "unknown"
         if result == "fail" and run.sight.exit_code != 0:
             broken_chains.add(run.step.chain)
-        if run.is_here and not (run.runner.guessed and (result == "unknown" or output is None)):
+        if run.is_here:
             checks.append(Check(run.runner.kind, run.runner.name, run.selection, result))
             if result == "pass" and len(runs) == 1:
                 checks += _behind(run)
@@ -55,13 +62,43 @@ def classify(
     output: str | None,
     inside: Inside | None = None,
     own: OwnChecks = NO_OWN_CHECKS,
+    scripts: Scripts | None = None,
 ) -> Check | None:
     """The check that speaks for a line: a failure, else its tests, else the least certain of the rest."""
+    checks = checks_in(command_line, exit_code, output, inside=inside, own=own, scripts=scripts)
     return min(
-        reversed(_standing(checks_in(command_line, exit_code, output, inside=inside, own=own))),
+        reversed(_standing(checks)),
         key=lambda check: (check.result != "fail", check.kind != "test", check.result == "pass"),
         default=None,
     )
+
+
+def command_of(check: Check, command_line: str) -> str:
+    """The part of a line that ran a check, as it was written. The whole line if that cannot be told."""
+    if not (run := _run_of(check, command_line)):
+        return command_line
+    step = run.step
+    command = " ".join(map(_quoted, step.program.written))
+    is_below = step.folder and not (step.program.folder or step.folder.startswith("/"))
+    return f"cd {_quoted(posixpath.normpath(step.folder))} && {command}" if is_below else command
+
+
+def owns_success(check: Check, command_line: str) -> bool:
+    """Whether an exit code of 0 from the line is the check's own, on the code as it stands."""
+    run = _run_of(check, command_line)
+    return run is not None and run.sight.exit_code == 0 and not run.may_be_stale
+
+
+def _run_of(check: Check, command_line: str) -> Run | None:
+    runs = _runs(command_line, 0, "")
+    runs = [run for run in runs if run.runner.name == check.runner] or runs
+    runs = [run for run in runs if run.selection == check.selection][-1:] or runs
+    return runs[0] if len(runs) == 1 else None
+
+
+def _quoted(word: str) -> str:
+    """Globs and variables stay as they were typed."""
+    return word if re.fullmatch(r"[^\s|&;<>()'\"]+", word) else shlex.quote(word)
 
 
 def turn_result(checks: Iterable[Check]) -> Result:
@@ -86,20 +123,47 @@ def _replaces(check: Check, earlier: Check) -> bool:
 
 
 def _runs(
-    line: str, exit_code: int | None, output: str | None, inside: Inside | None, own: OwnChecks
+    line: str,
+    exit_code: int | None,
+    output: str | None,
+    inside: Inside | None = None,
+    own: OwnChecks = NO_OWN_CHECKS,
+    scripts: Scripts | None = None,
+    was_stashed: bool = False,
 ) -> list[Run]:
     found = steps(line.replace("\0", ""))
+    is_cut = bool(exit_code) and lacks_its_end(output or "")
+    output = None if output is None else readable(output)
     runs: list[Run] = []
     for at, step in enumerate(found):
         runner, arguments = own.find(step.program) or find_runner(step.program.words) or (None, [])
         if runner is None or checks_nothing(runner, arguments) or len(runs) > _MAX_CHECKS:
             continue
+        if output is None and runner.known_by not in ("command", "settings"):
+            continue
+        if runner.known_by == "output" and not _stands_alone(step, found):
+            continue
         folder = _folder(step.folder, inside)
         if inside and folder == ".":
             arguments = [(word.startswith("/") and inside(word)) or word for word in arguments]
-        selection = selection_of(runner, folder or ".", step.program.variables, arguments)
-        runs.append(Run(step, runner, selection, sight_of(at, found, exit_code, output), bool(folder)))
+        is_a_package = runner.name == "package script" and output is not None
+        runs.append(
+            Run(
+                step,
+                runner,
+                selection_of(runner, folder or ".", step.program.variables, arguments),
+                sight_of(at, found, exit_code, output, is_cut),
+                is_here=bool(folder) and not is_on_other_code(at, found, was_stashed),
+                commands=tuple(commands_of(step, output or "", scripts)) if is_a_package else (),
+                may_be_stale=runner.known_by != "settings" and may_be_on_old_code(at, found),
+            )
+        )
     return runs
+
+
+def _stands_alone(step: Step, found: list[Step]) -> bool:
+    others = (each for each in found if each is not step and not each.piped_into)
+    return not step.piped_into and all(each.program.words[0] in HARMLESS for each in others)
 
 
 def _behind(script: Run) -> list[Check]:
@@ -112,7 +176,7 @@ def _behind(script: Run) -> list[Check]:
         return []
     found = []
     for line in output.split("\n")[:_ECHOED_WITHIN_LINES]:
-        runs = _runs(line.removeprefix("> ").removeprefix("$ "), None, output, None, NO_OWN_CHECKS)
+        runs = without_wrong_guesses(_runs(line.removeprefix("> ").removeprefix("$ "), None, output))
         found += [
             Check("test", run.runner.name, run.selection, "pass")
             for run in runs

@@ -3,7 +3,7 @@
 import re
 
 from pmb_lsp.domain.text import headline
-from pmb_lsp.outcomes.output import redacted
+from pmb_lsp.outcomes.output import lacks_its_end, redacted
 
 _WIDTH = 160
 _LONGEST_LINE = 1_000
@@ -26,6 +26,7 @@ _ERRORS = [
         r"^ +\d+:\d+ +error +(.+)",  # eslint
     )
 ]
+_FAILED_TEST = re.compile(r"^(?:(\S{1,500}) (?:FAILED|ERROR)\b| *(?:--- FAIL:|FAIL) +(\S+))", re.MULTILINE)
 _VOLATILE = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -50,11 +51,14 @@ _STOCK = re.compile(
 
 def signature(output: str) -> str | None:
     """One line for the first error, the same wherever and whenever it occurs. None if any would fit."""
-    for line in redacted(output).split("\n"):
+    text = redacted(output)
+    for line in text.split("\n"):
         for pattern in _ERRORS:
             if found := pattern.search(line[:_LONGEST_LINE]):
                 error = found[1]
                 for volatile, replacement in _VOLATILE:
                     error = volatile.sub(replacement, error)
                 return headline(error, _WIDTH) if re.search(r"[^\W\d]{2}", _STOCK.sub("", error)) else None
-    return None
+    # A runner explains its failures last. Without that part, the first failed test must stand for them.
+    failed = _FAILED_TEST.search(text) if lacks_its_end(text) else None
+    return headline(f"FAILED {failed[1] or failed[2]}", _WIDTH) if failed else None

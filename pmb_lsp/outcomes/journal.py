@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.evidence import Result, Run
 from pmb_lsp.domain.text import headline
-from pmb_lsp.outcomes.classify import turn_result
+from pmb_lsp.outcomes.classify import command_of, turn_result
 
 _NAMED_PLACES = 4
 _MANY_FILES = 3
+_LONGEST_COMMAND = 120
 _IMPORTANCE = {"fixed": 0.6, "fail": 0.5, "pass": 0.4, "unknown": 0.2}
 # Of an agent's other commands, only those that change the surroundings can be a fix.
 _SETS_UP = re.compile(r"\b(?:install|add|sync|upgrade|update|migrate|generate|tidy|clean|export|up)\b")
@@ -60,7 +61,7 @@ def listed(places: Sequence[str]) -> str:
 
 
 def _named(run: Run) -> str:
-    return f"`{headline(f'{run.check.runner} {run.check.selection}', 60)}`"
+    return f"`{headline(command_of(run.check, run.command), _LONGEST_COMMAND)}`"
 
 
 def _cause(run: Run) -> str:

@@ -10,6 +10,13 @@ _STORED_OUTPUT = 2_000
 _LONGEST_LINE = 500
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
+# What task runners put before each line of a test task: `web:test: `, `packages/web test: `, `[test] `.
+_TASK_PREFIX = re.compile(
+    r"^(?:[\w@/.-]{1,80}[: ]test[\w:-]{0,40}:|\[test[\w:-]{0,40}\])(?: |$)", re.MULTILINE
+)
+# Claude Code keeps the first 30,000 characters of a failed command's output, and shows both ends of those.
+_MIDDLE_CUT = re.compile(r"^\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.$", re.MULTILINE)
+_FULL_WINDOW = 29_900
 
 
 def plain(output: str) -> str:
@@ -19,7 +26,14 @@ def plain(output: str) -> str:
 
 def readable(output: str) -> str:
     """Plain text with long lines cut short, so that no pattern for a line can take long."""
-    return "\n".join(line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
+    return _TASK_PREFIX.sub(
+        "", "\n".join(line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
+    )
+
+
+def lacks_its_end(output: str) -> bool:
+    """Whether the agent cut this from a window that the output had filled."""
+    return any(int(cut) + len(output) >= _FULL_WINDOW for cut in _MIDDLE_CUT.findall(output))
 
 
 def redacted(output: str) -> str:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from pmb_lsp.domain.evidence import CheckKind
 from pmb_lsp.outcomes.runners import Runner
-from pmb_lsp.outcomes.summaries import SCRIPT
+from pmb_lsp.outcomes.summaries import SHELL_SCRIPT
 from pmb_lsp.outcomes.wrappers import Program
 from pmb_lsp.workspace.settings import Settings
 
@@ -23,7 +23,8 @@ class OwnChecks:
             for words in (*program.spellings, program.words):
                 start = _normal(words[: len(wanted)])
                 if len(start) == len(wanted) and all(map(fnmatchcase, start, wanted)):
-                    return Runner(kind, "", SCRIPT, " ".join(start), wraps=True), words[len(wanted) :]
+                    runner = Runner(kind, "", SHELL_SCRIPT, " ".join(start), wraps=True, known_by="settings")
+                    return runner, words[len(wanted) :]
         return None
 
 

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import dataclass
 
 from pmb_lsp.domain.evidence import Result
 from pmb_lsp.outcomes.runners import Runner
+from pmb_lsp.outcomes.scripts import is_a_test
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.outcomes.sight import Sight
-from pmb_lsp.outcomes.summaries import Summary, positions
-
-# `begun`: some tests ran, and nothing says how all of them went.
-Said = Literal["pass", "fail", "empty", "interrupted", "begun"]
+from pmb_lsp.outcomes.summaries import Said, Summary, positions, tests_counted
+from pmb_lsp.outcomes.tallies import said_by_tallies, tallies
 
 _KILLED = re.compile(r"-\d+|124|129|130|137|143|3221225786")  # the last is Ctrl-C on Windows
 _INTERRUPTED = (
@@ -29,7 +28,14 @@ _NEVER_STARTED = "|".join(
         r"Error: no test specified",
         r".{0,40}(?:ERR_PNPM_NO_SCRIPT|Command \S+ not found|does not contain recipe)",
         r"error: (?:could not find `Cargo.toml`|no such command|unexpected argument|Failed to spawn)",
+        r"error: unrecognized subcommand",
     ]
+)
+# A complaint in any tool's words, but no file's name, row of a coverage table or count of zero.
+_COMPLAINT = (
+    r"(?!.*\|.*\|).*?(?:[✘✖✗❌]|\w(?:Error|Exception)\b(?![./])|(?<![\w/.-])(?<!\b0 )"
+    r"(?i:error|fail(?:ed|ures?|ing)?|exception|traceback|panic(?:ked)?|abort(?:ed)?|segmentation|mismatch"
+    r"|expected|exit(?:ed)?(?: with)? (?:code|status) [1-9]\d*)(?![\w/-]|\.\w|: +0\b))"
 )
 
 
@@ -56,11 +62,11 @@ def said_by(summary: Summary, sight: Sight, several_runs: bool = False) -> Said 
         return "fail"
     if sight.exit_code != 0 and not (ended and sight.has_end) and shows(summary.some_failed):
         return "fail"
-    # Maven and Gradle report success after saying that there were no tests.
-    if summary.progress and any(said == "empty" for _, said in found) and not shows(summary.progress):
+    if found and ((summary.ran and not shows(summary.ran)) or _skipped_all(summary, output)):
         return "empty"
     if "pass" in results:
-        whole = ended and sight.view != "altered" and (sight.has_end or not summary.piecemeal)
+        needs_end = summary.piecemeal or (summary.fails_apart and not sight.keeps_failures)
+        whole = ended and sight.view != "altered" and (sight.has_end or not needs_end)
         confirmed = sight.view == "all" or not summary.confirmed or shows(summary.confirmed)
         return "pass" if whole and confirmed else "begun"
     if results:
@@ -68,35 +74,75 @@ def said_by(summary: Summary, sight: Sight, several_runs: bool = False) -> Said 
     return "begun" if shows(summary.progress) else None
 
 
-def result_of(
-    runner: Runner, step: Step, sight: Sight, inner: Sequence[Summary], several_runs: bool
-) -> Result:
-    """`inner` are the summaries of the tools that a script may have run."""
+def _skipped_all(summary: Summary, output: str) -> bool:
+    skipped = len(positions(summary.skipped, output))
+    return (
+        skipped > 0 and skipped >= tests_counted(summary, output) and not positions(summary.progress, output)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Voices:
+    """Who may speak for a run besides its own runner."""
+
+    inner: Sequence[Summary]  # the tools that a script may have run
+    commands: Sequence[Step]  # those that a package script is known to run
+    has_tallies: bool  # counts in no known runner's words are its own
+
+
+def result_of(runner: Runner, step: Step, sight: Sight, voices: Voices, several_runs: bool) -> Result:
     own = said_by(runner.summary, sight, several_runs)
-    others = {said_by(summary, sight, several_runs=True) for summary in inner} - {None}
+    others = {said_by(summary, sight, several_runs=True) for summary in voices.inner}
+    if voices.has_tallies and (runner.wraps or own is None):  # a plug-in may have replaced its summary
+        others.add(said_by_tallies(sight))
+    others.discard(None)
     if runner.wraps and sight.exit_code == 0 and own == "fail":
         own = None  # the complaint is another script's
-    said = {own, *others} - {None}
-    if "interrupted" in said:
+    if "interrupted" in {own, *others}:
         return "unknown"
-    if "fail" in said:
+    if "fail" in {own, *others}:
         return "fail"
-    if _was_cut_off(step, sight) or own == "empty" or others == {"empty"}:
+    if _was_cut_off(step, sight):
         return "unknown"
-    # A test runner that has shown no test may never have started.
-    needs_words = runner.kind == "test" and (
-        not runner.wraps or runner.summary.needs_inner or not sight.has_end or bool(step.stdout_file)
-    )
-    if sight.exit_code is not None and needs_words and not said:
+    if runner.known_by == "settings" and sight.exit_code is not None:
+        return "unknown" if sight.exit_code and _never_started(sight) else _by_code(runner, sight.exit_code)
+    if own == "empty" or others == {"empty"}:
         return "unknown"
+    if sight.exit_code:
+        return (
+            _by_code(runner, sight.exit_code)
+            if _exit_is_a_failure(runner, step, sight, own, others)
+            else "unknown"
+        )
+    return "pass" if _passed(runner, step, sight, voices, own, others) else "unknown"
+
+
+def _exit_is_a_failure(
+    runner: Runner, step: Step, sight: Sight, own: Said | None, others: set[Said | None]
+) -> bool:
+    is_a_script = runner.wraps and not runner.summary.needs_inner
+    is_hidden = not (sight.has_end or sight.is_cut_by_agent) or bool(step.stdout_file)
+    if runner.kind == "test" and not (own or others) and (is_hidden or not is_a_script):
+        return False  # a test runner that has shown no test may never have started
+    # A summary of success beside a failing exit code proves neither, unless a script went on to fail.
+    return not (own == "pass" or ("pass" in others and not is_a_script) or _never_started(sight))
+
+
+def _passed(
+    runner: Runner, step: Step, sight: Sight, voices: Voices, own: Said | None, others: set[Said | None]
+) -> bool:
+    # tox and nox report success whatever they ran.
+    witnesses = others if runner.wraps and runner.kind == "test" else {own, *others}
+    has_checked = bool(witnesses & {"pass", "begun"})
     if sight.exit_code == 0:
-        may_be_empty = runner.lenient or (runner.kind == "test" and _never_started(sight))
-        return "unknown" if may_be_empty and not said else "pass"
-    if sight.exit_code is not None:
-        # A summary of success beside a failing exit code proves neither, unless a script went on to fail.
-        contradicted = "pass" in (said if runner.summary.needs_inner else {own}) or _never_started(sight)
-        return "fail" if sight.exit_code in runner.failing and not contradicted else "unknown"
-    return "pass" if _masked_run_passed(runner, step, sight, own, others) else "unknown"
+        return has_checked or not (runner.kind == "test" or runner.lenient)
+    if runner.summary.goes_on and sight.view != "all":
+        return False
+    if step.repeated and (_never_started(sight) or positions(_COMPLAINT, sight.output or "")):
+        return False  # a round may have ended before its summary
+    if runner.summary.passed:  # a timeout between two parts leaves no trace
+        return own == "pass" and has_checked and not (runner.summary.piecemeal and step.program.timed)
+    return "pass" in others and "begun" not in others and _script_ended_well(runner, sight, voices)
 
 
 def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -> Result:
@@ -104,21 +150,26 @@ def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -
     if exit_code == 0:
         may_be_empty = filtered and runner.kind == "test" and not runner.summary.fails_if_empty
         return "unknown" if may_be_empty or runner.lenient else "pass"
-    return "fail" if exit_code in runner.failing else "unknown"
+    return _by_code(runner, exit_code)
 
 
-def _masked_run_passed(
-    runner: Runner, step: Step, sight: Sight, own: Said | None, others: set[Said | None]
-) -> bool:
-    if runner.summary.passed:  # a timeout between two parts leaves no trace
-        return own == "pass" and not (runner.summary.piecemeal and step.program.timed)
-    # A script may go on after a runner's summary. If make or its kin then fail, they say so last.
-    saw_enough = (
-        sight.has_end
-        or runner.summary.needs_inner
-        or (sight.view == "lines" and not runner.summary.piecemeal)
-    )
-    return saw_enough and "pass" in others and "begun" not in others and not _never_started(sight)
+def _by_code(runner: Runner, exit_code: int | None) -> Result:
+    return "pass" if exit_code == 0 else "fail" if exit_code in runner.failing else "unknown"
+
+
+def _script_ended_well(runner: Runner, sight: Sight, voices: Voices) -> bool:
+    """A script may go on after a runner's summary, and fail there."""
+    output, commands = sight.output or "", voices.commands
+    if len(commands) > 1:
+        stops_at_a_failure = all(each.owns_success for each in commands)
+        if not (is_a_test(commands[-1]) and (stops_at_a_failure or sight.view == "all")):
+            return False
+    enough_lines = sight.view == "lines" and (sight.keeps_failures or len(commands) == 1)
+    if not (sight.has_end or (not runner.summary.piecemeal and (enough_lines or runner.summary.needs_inner))):
+        return False
+    ends = [end for summary in voices.inner for end, _ in endings(summary, output)]
+    rest = output[max(*ends, *(tally.end for tally in tallies(output)), 0) :]
+    return not (_never_started(sight) or positions(_COMPLAINT, rest))
 
 
 def _was_cut_off(step: Step, sight: Sight) -> bool:

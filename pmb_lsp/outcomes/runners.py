@@ -20,14 +20,16 @@ class Runner:
     failing: range = range(1, 124)  # exit codes; from 124 up, it timed out, never started or was killed
     not_with: str = ""  # a pattern for arguments with which it checks nothing
     wraps: bool = False  # it runs other tools, whose summaries count too
-    guessed: bool = False  # only a summary can show that it was a check
+    # What shows that it is a check: a row for its `command`, the user's `settings`, a `subcommand` called
+    # test, test results in its output beside a `hint` in its name, or those results alone.
+    known_by: Literal["command", "settings", "subcommand", "hint", "output"] = "command"
     lenient: bool = False  # it was told to succeed if there is nothing to run
 
 
 _1 = range(1, 2)
 _CARGO = r"cargo(?: \+\S+)?"
 _SKIPS_TESTS = r"(?=.* (?:-DskipTests|-Dmaven\.test\.skip|(?:-x|--exclude-task) test)(?:=true)?(?: |$))"
-_QUIET = r"(?=.* (?:-q|--quiet)(?: |$))"  # success then prints nothing, as a script's may
+_QUIET = r"(?=.* (?:-q|--quiet)(?: |$))"  # it then prints no summary of its own
 _MAVEN_TESTS, _GRADLE_TESTS = r"test|verify|integration-test", r"check|test|[a-z]\w{0,40}Test"
 _PYTEST = Runner("test", r"py\.?test(?:-3)?", says.PYTEST, "pytest", "paths", _1)
 _COVERAGE_GATE = replace(says.PYTEST, confirmed="Required test coverage")
@@ -40,7 +42,27 @@ _SCRIPT_NAMES: dict[CheckKind, str] = {
     "build": r"build|compile",
 }
 _VARIANT = r"(?:[-_:](?!(?:watch|clean|setup|data|deps|db|env|install|update|ui)\b)[a-z\d]+){0,3}"
-_TASK_RUNNER = r"g?make|just|task|rake|poe|(?:mise|pdm|hatch|pixi) run|deno task|(?:turbo|nx)(?: run)?"
+_TASK_RUNNER = r"g?make|just|task|rake|poe|(?:mise|pdm|hatch|pixi) run|deno task|(?:turbo|lerna)(?: run)?"
+_TASK_RUNNER += r"|nx(?: run| run-many| affected)?|composer(?: run| run-script)?"
+# These are read by the counts that they print.
+_TEST_PROGRAMS = (
+    r"phpunit|pest|paratest|behat|gotestsum|ginkgo|bats|busted|behave|prove|ava|jasmine|tape?|cucumber"
+)
+_TEST_PROGRAMS += (
+    r"|cucumber-js|cypress run|karma start|crystal spec|xcodebuild(?=.* test(?:-without-building)?(?: |$))"
+)
+_HAVE_TEST = (
+    r"bun|hatch|deno|dotnet|swift|mix|playwright|rails|artisan|bazel|bazelisk|sbt|lein|stack|cabal|dart"
+)
+_HAVE_TEST += r"|flutter|ng|forge|meson|zig build"
+# These show, move or install things, so neither a folder called test nor an old log makes them a check.
+_NO_RUNNERS = re.compile(
+    r"\[+|test|cd|pushd|ls|ll|tree|find|fd|du|stat|file|wc|cat|bat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq"
+    r"|cut|sort|uniq|tr|tee|diff|cmp|echo|printf|mkdir|rmdir|rm|cp|mv|ln|touch|chmod|tar|zip|unzip|zcat|rsync"
+    r"|git|gh|glab|hg|svn|curl|wget|ssh|scp|docker|podman|kubectl|journalctl|tmux|screen|man|which|type|command"
+    r"|p?kill|killall|pgrep|watch|open|code|n?vim?|nano|source|\.|export|unset|set|exit|sleep|pip[\d.x]*|conda"
+    r"|psql|mysql|mongosh|sqlite3|createdb|dropdb|black|isort|prettier|pmb-lsp|python[\d.]*|for"
+)
 _MAKES_NOTHING = r"-[ksB]*[nqtpiv][ksB]*|--(?:just-print|recon|question|touch|ignore-errors|show|summary)"
 
 
@@ -54,7 +76,7 @@ def _gradle(kind: CheckKind, tasks: str, summary: Summary, also: str = "") -> Ru
 
 
 def _task(kind: CheckKind, names: str) -> Runner:
-    command = rf"(?:{_TASK_RUNNER})(?=.*(?<!-[Cf]) (?:{names})(?: |$))"
+    command = rf"(?:{_TASK_RUNNER})(?=.*(?<!-[Cf]) (?:--targets?=|[\w@/-]+[:#])?(?:{names})(?: |$))"
     return Runner(kind, command, says.SCRIPT, not_with=_MAKES_NOTHING, wraps=True)
 
 
@@ -112,7 +134,8 @@ RUNNERS = [
     Runner("lint", r"eslint", says.ESLINT, "", "paths", _1, "-v|--print-config|--env-info"),
     Runner("lint", rf"{_CARGO} clippy", says.RUSTC, "clippy"),
     Runner("lint", r"go vet|golangci-lint run", says.GO, "", "paths", _1),
-    Runner("lint", r"pre[-_]commit run|shellcheck", failing=_1),
+    Runner("lint", r"pre[-_]commit run", says.PRE_COMMIT, failing=_1),
+    Runner("lint", r"shellcheck", failing=_1),
 
     Runner("deploy", r"(?:terraform|tofu)(?: -chdir=\S+)? apply", says.TERRAFORM),
     Runner("deploy", r"kubectl(?=.* (?:apply|rollout status)(?: |$))", not_with="view-last-applied"),
@@ -126,14 +149,29 @@ RUNNERS = [
     Runner("test", r"run[-_]?tests?\.py|setup\.py test|bin/(?:doc)?test", says.PYTHON_SCRIPT, "", "names", _1,
            wraps=True),
     Runner("test", r"(?:\w+\.)*(?:test_\w+|\w+_tests?)(?:\.py)?|tests?\.py", says.UNITTEST, "", "names", _1,
-           guessed=True),
+           known_by="hint"),
+    Runner("test", rf"(?:{_HAVE_TEST}) test|{_TEST_PROGRAMS}", says.PACKAGE_SCRIPT, "", "names", wraps=True,
+           not_with="--ui|--show-report"),
     *(_package_script(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),
     *(_task(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),
-    Runner("test", r"npm t|(?:hatch|deno|dotnet|swift|mix) test", says.PACKAGE_SCRIPT, wraps=True),
+    Runner("test", r"npm t", says.PACKAGE_SCRIPT, wraps=True),
     _task("test", "check"),
     replace(_task("build", ""), command=r"g?make(?=(?: -[Cfj] [^-]\S*| -\S+| \w+=\S*| all){0,8}$)"),
-    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.sh", says.SCRIPT, wraps=True)
+    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.sh", says.SHELL_SCRIPT, wraps=True)
       for kind, names in _SCRIPT_NAMES.items()),
+]
+_ABOUT_TESTS = r"(?:\S*[/_.-])?(?:tests?|specs?|e2e|check|verify|ci)(?:[/_.-]\S*)?"
+_UNFAMILIAR = [
+    Runner("test", r"\S+ test(?::(?!watch)[\w:]+)?|[a-z]+(?:test|spec|unit)s?", says.SHELL_SCRIPT,
+           operands="names", wraps=True, known_by="subcommand"),
+    Runner("test", _ABOUT_TESTS, replace(says.SHELL_SCRIPT, needs_inner=True), "", "names", wraps=True,
+           known_by="hint"),
+    Runner("test", rf"(?:node|tsx|ruby|perl|lua)(?=(?: -\S+)* {_ABOUT_TESTS}(?: |$))", says.PYTHON_SCRIPT, "",
+           "names", wraps=True, known_by="hint"),
+    Runner("test", rf"{_TASK_RUNNER}|(?:npm|pnpm|yarn|bun) run", replace(says.SCRIPT, needs_inner=True),
+           not_with=rf"{_MAKES_NOTHING}|\S*(?:watch|clean|log|report|show)\S*", wraps=True, known_by="hint"),
+    Runner("test", r"\S+", says.PYTHON_SCRIPT, "", "names", not_with="install", wraps=True,
+           known_by="output"),
 ]
 # fmt: on
 
@@ -148,7 +186,8 @@ def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
     """The runner that a command starts, with its name filled in, and the arguments that follow."""
     # Within an argument, a space must not look like the start of another.
     command = " ".join(re.sub(r"\s", "_", word) for word in words)
-    for runner in RUNNERS:
+    may_run_tests = bool(words) and not _NO_RUNNERS.fullmatch(words[0])
+    for runner in [*RUNNERS, *_UNFAMILIAR] if may_run_tests else RUNNERS:
         if match := re.match(rf"(?:{runner.command})(?= |$)", command):
             found = replace(runner, name=runner.name or match[0], lenient=not _LENIENT.isdisjoint(words))
             return found, words[match[0].count(" ") + 1 :]
@@ -156,6 +195,5 @@ def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
 
 
 def checks_nothing(runner: Runner, arguments: list[str]) -> bool:
-    return any(
-        _RUNS_NOTHING.fullmatch(word) or (word and re.fullmatch(runner.not_with, word)) for word in arguments
-    )
+    not_with = "" if runner.name.startswith("nx") else runner.not_with  # its -t and -p choose what to run
+    return any(_RUNS_NOTHING.fullmatch(word) or (word and re.fullmatch(not_with, word)) for word in arguments)

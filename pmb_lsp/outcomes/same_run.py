@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Check, Run
+from pmb_lsp.outcomes.classify import owns_success
 
 # Reports come from processes that start after the run, on a machine that may be busy.
 SLACK_SECONDS = 10
@@ -44,18 +45,31 @@ def _is_same_run(stored: Run, new: Run) -> bool:
 
 
 def merged(stored: Run, new: Run) -> Run:
-    """The source that saw more speaks. A report file, written after an interruption too, can only fail it."""
+    """The source that saw more speaks. A report file can fail a run, or show that a silent one had tests."""
     best, other = sorted([stored, new], key=_insight, reverse=True)
-    result = "fail" if other.source == JUNIT and other.check.result == "fail" else best.check.result
+    result = best.check.result
+    # A report is written after an interruption too, so it passes nothing without an exit code.
+    if other.source == JUNIT and (other.check.result == "fail" or _exited_well_unproven(best)):
+        result = other.check.result
     return replace(best, check=replace(best.check, result=result), source=f"{stored.source} {new.source}")
 
 
 def checks_of(runs: Iterable[Run]) -> Iterator[Check]:
     """A whole run that also wrote a report file speaks for the earlier reports too."""
+    checks: list[Check] = []
     for run in runs:
-        yield run.check
+        if _exited_well_unproven(run):  # it is no pass, but it no longer fails
+            checks = [each for each in checks if each != replace(run.check, result="fail")]
+        checks.append(run.check)
         if JUNIT in run.source.split() and run.check.result == "pass" and not run.check.selection:
-            yield replace(run.check, runner=JUNIT)
+            checks.append(replace(run.check, runner=JUNIT))
+    return iter(checks)
+
+
+def _exited_well_unproven(run: Run) -> bool:
+    """Its own exit code was 0, and its output showed no test, as with `mvn -q test`."""
+    is_unproven = run.check.result == "unknown" and run.exit_code == 0 and run.excerpt is not None
+    return is_unproven and owns_success(run.check, run.command)
 
 
 def _insight(run: Run) -> tuple[bool, bool, bool]:

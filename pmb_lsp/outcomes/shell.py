@@ -12,7 +12,7 @@ _SHELL = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|powershell")
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|-Command")
 _LOOPS = ("for", "while", "until")
 # These fail seldom, and say so when they do.
-_HARMLESS = ("cd", "pushd", "popd", "echo", "printf", "export", "unset", "source", ".", "set", "true", "pwd")
+HARMLESS = ("cd", "pushd", "popd", "echo", "printf", "export", "unset", "source", ".", "set", "true", "pwd")
 _READS_ALL = ("tail", "tee", "cat")
 
 
@@ -28,7 +28,9 @@ class Step:
     stderr: Literal["shown", "with stdout", "dropped"] = "shown"
     background: bool = False
     repeated: bool = False
+    shares_filters: bool = False  # its rounds go through one filter, which may drop some of them whole
     piped_into: bool = False
+    owns_failure_if_started: bool = False  # it is the last that could fail in the `&&` chain that failed
     chain: int | None = None  # the later steps of this `&&` chain ran only if this one succeeded
     depth: int = 0  # of blocks around it
     in_chain: int | None = None
@@ -68,11 +70,13 @@ class _Walk:
         self._chains += 1
         number, joints = self._chains, [pipeline.then for pipeline in chain[:-1]]
         risky = [pipeline for pipeline in chain if not _is_harmless(pipeline)]
+        last_risky = risky[-1] if risky else None
         last_or = max((at for at, joint in enumerate(joints) if joint == "||"), default=-2)
         for at, pipeline in enumerate(chain):
             step = replace(
                 outer,
                 owns_failure=outer.owns_failure and len(risky) == 1 and last_or < 0,
+                owns_failure_if_started=outer.owns_failure and last_or < 0 and pipeline is last_risky,
                 alone=outer.alone and len(chain) == 1,
                 chain=number if at > last_or + 1 else None,
                 in_chain=number,
@@ -90,7 +94,7 @@ class _Walk:
                     _masked(step, True), chain=None, ends_its_chain=step.ends_its_chain and not negated
                 )
             elif at or any("".join(words[:1]) not in _READS_ALL for words in filters):
-                step = replace(step, owns_failure=False)
+                step = replace(step, owns_failure=False, owns_failure_if_started=False)
             self._command(command, _redirected(step, command))
 
     def _command(self, command: Command, step: Step) -> None:
@@ -101,8 +105,10 @@ class _Walk:
         )
         program.timed |= step.program.timed
         step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
+        if program.repeated or command.opener in _LOOPS:
+            step = replace(step, repeated=True, shares_filters=bool(step.filters or step.stdout_file))
         if command.opener in ("if", *_LOOPS):
-            self.block(command.body, replace(_masked(step, True), repeated=command.opener in _LOOPS))
+            self.block(command.body, _masked(step, True))
         elif command.opener == "{":
             self.block(command.body, step)
         elif command.opener or (script and _SHELL.fullmatch(name)):
@@ -126,12 +132,14 @@ class _Walk:
 
 
 def _masked(step: Step, masked: bool) -> Step:
-    return replace(step, owns_success=False, owns_failure=False) if masked else step
+    if not masked:
+        return step
+    return replace(step, owns_success=False, owns_failure=False, owns_failure_if_started=False)
 
 
 def _is_harmless(pipeline: Pipeline) -> bool:
     words = pipeline.commands[0].words
-    return len(pipeline.commands) == 1 and bool(words) and (words[0] in _HARMLESS or "activate" in words[1:2])
+    return len(pipeline.commands) == 1 and bool(words) and (words[0] in HARMLESS or "activate" in words[1:2])
 
 
 def _redirected(step: Step, command: Command) -> Step:

@@ -12,6 +12,9 @@ View = Literal["all", "end", "lines", "start", "altered", "nothing"]
 
 _WORST_FIRST: tuple[View, ...] = ("nothing", "altered", "start", "lines", "end", "all")
 _READERS = ("cat", "tail", "head", "grep", "egrep", "rg", "sed", "less", "awk", "wc")
+_SEARCHERS = ("grep", "egrep", "rg")
+_INVERTS = re.compile(r" (?:-[a-zA-Z]*v[a-zA-Z]*|--invert-match) ")
+_INLINE_TRACEBACK = re.compile(r'^Traceback .*\n  File "<string>".*\n(?: .*\n)*.*', re.MULTILINE)
 _SAVED_OUTPUT = re.compile(r".*\.(?:log|out)|.*(?:log|out|output|results?)\.txt")
 _LINE_COUNT = re.compile(r"(?:head|tail)(?: -(?:n ?|-lines[= ])?(\d{1,9}))?(?: [^-]\S*)?")
 _NUMBERS_LINES = re.compile(r"(?:e?grep|rg) (?:.* )?-[a-zA-Z]{0,8}n")
@@ -28,13 +31,15 @@ class Sight:
     view: View
     exit_code: int | None  # the program's own, if that is known
     line_exit_code: int | None
+    keeps_failures: bool = False  # its filters choose lines, and those of failures are among them
+    is_cut_by_agent: bool = False
 
     @property
     def has_end(self) -> bool:
         return self.view in ("all", "end")
 
 
-def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | None) -> Sight:
+def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | None, is_cut: bool) -> Sight:
     step = steps[at]
     owned = step.owns_failure and (step.alone or output is not None) if exit_code else step.owns_success
     left_early = any(each.program.words in (["exit"], ["exit", str(exit_code)]) for each in steps[:at])
@@ -44,9 +49,30 @@ def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | No
     if own_exit_code is None:
         own_exit_code = _echoed_exit_code(step, steps[at + 1 + len(step.filters) :], output)
     view = _view(step, steps, at, output)
+    if is_cut and view in ("all", "end", "lines"):
+        view = "start"
+    if step.shares_filters and view not in ("all", "nothing"):
+        view = "altered"
     if any(_NUMBERS_LINES.match(" ".join(each.program.words)) for each in steps[at:]):
         output = re.sub(r"(?m)^\d+[:-]", "", output)
-    return Sight("" if view == "nothing" else _without_echoes(output, steps), view, own_exit_code, exit_code)
+    output = (
+        "" if view == "nothing" else _without_echoes(_without_later_errors(output, steps[at + 1 :]), steps)
+    )
+    keeps_failures = view == "lines" and step.stderr != "dropped" and _keeps_failures(steps[at + 1 :])
+    return Sight(output, view, own_exit_code, exit_code, keeps_failures, is_cut)
+
+
+def _keeps_failures(later: list[Step]) -> bool:
+    searches = [" ".join(each.program.words) for each in later if each.program.words[0] in _SEARCHERS]
+    return bool(searches) and all(
+        ("fail" in search.lower()) != bool(_INVERTS.search(search)) for search in searches
+    )
+
+
+def _without_later_errors(output: str, later: list[Step]) -> str:
+    """A later `python -c` names itself in its traceback."""
+    has_inline_python = any(re.match(r"python[\d.]* -c ", " ".join(each.program.words)) for each in later)
+    return _INLINE_TRACEBACK.sub("", output) if has_inline_python else output
 
 
 def _view(step: Step, steps: list[Step], at: int, output: str) -> View:

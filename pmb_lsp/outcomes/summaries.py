@@ -1,8 +1,13 @@
 """What each tool prints about how its run went. Patterns match from the start of a line."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
+
+# `begun`: some tests ran, and nothing says how all of them went.
+Said = Literal["pass", "fail", "empty", "interrupted", "begun"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +22,10 @@ class Summary:
     interrupted: str = ""  # outranks the failures that an interruption itself causes
     spoiled: str = ""  # a failure that the summary leaves out
     confirmed: str = ""  # where the output was cut and the exit code masked, a pass needs this too
+    ran: str = ""  # it reports success with no tests too, so that only this shows that any ran
+    skipped: str = ""  # a line for each test that it skipped, and counts as passed
+    fails_apart: bool = False  # its failures have a line of their own, which a filter may drop
+    goes_on: bool = False  # after a failure, and never sums up, so that a masked pass needs all its output
     piecemeal: bool = False  # it reports part by part, so that a masked pass needs the output's end
     fails_if_empty: bool = False  # so that exit code 0 shows that a filter matched some test
     needs_inner: bool = False  # a script whose exit code counts only beside some runner's words
@@ -32,6 +41,20 @@ def positions(pattern: str, output: str) -> list[int]:
     return [line.end() for line in _compiled(pattern).finditer(output)] if pattern else []
 
 
+def tests_counted(summary: Summary, output: str) -> int:
+    """How many tests its summaries of success count, if they say."""
+    return sum(int(line.groupdict().get("total", 0)) for line in _compiled(summary.passed).finditer(output))
+
+
+def blanked(summaries: Iterable[Summary], output: str) -> str:
+    """The output with spaces for the lines in which these tools sum up."""
+    for summary in summaries:
+        for pattern in (summary.passed, summary.failed, summary.empty, summary.spoiled, summary.confirmed):
+            if pattern:
+                output = _compiled(pattern).sub(lambda lines: re.sub(".", " ", lines[0]), output)
+    return output
+
+
 NOTHING = Summary()
 _COUNTS = r"(?:\d+ [a-z][a-z ]{1,20}, ){0,9}"
 _PYTEST_TIME = r"(?:, \d+ [a-z][a-z ]{1,20}){0,9}(?: in \d+(?:\.\d+)?(?:s| seconds)\b|$)"
@@ -42,7 +65,7 @@ PYTEST = Summary(
     progress=r"(?:\S+\.py )?[sx]*[.FE][.sxFE]* +\[ *\d+%\]$|\S+\.py [sx]*[.FE][.sxFE]*$"
     r"|\S+\.py::\S+ PASSED|PASSED \S+\.py::",
     some_failed=r"(?:FAILED|ERROR) \S+\.py\b|=+ (?:FAILURES|ERRORS) =|\S+\.py::\S+ (?:FAILED|ERROR)\b"
-    r"|!+ Interrupted: \d+ errors? during collection",
+    r"|!+ Interrupted: \d+ errors? during collection|(?:\S+\.py )?[.sxX]*[FE][.sxXFE]* +\[ *\d+%\]$",
     started=r"=+ test session starts =",
     spoiled=r"FAIL Required test coverage|ERROR: Coverage failure",
     fails_if_empty=True,
@@ -97,7 +120,9 @@ NODE = Summary(
     some_failed=r"not ok \d+ - (?!.*# TODO)|✖ failing tests:",
     interrupted=r"[#ℹ] fail 0\n[#ℹ] cancelled [1-9]",
 )
-MOCHA = Summary(passed=r"  [1-9]\d* passing \(", empty=r"  0 passing \(", spoiled=r"  [1-9]\d* failing$")
+MOCHA = Summary(
+    passed=r" *[1-9]\d* passing \(", empty=r" *0 passing \(", spoiled=r" *[1-9]\d* failing$", fails_apart=True
+)
 RUSTC = Summary(passed=r" +Finished \S+ (?:profile|\[)", spoiled=r"error: could not compile|error\[E\d+\]")
 CARGO_TEST = Summary(
     passed=r"test result: ok\. [1-9]",
@@ -120,6 +145,8 @@ _GO_ERROR = r"(?:vet: )?\S+\.go:\d+:\d+: "
 GO_TEST = Summary(
     passed=r"ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*\[no tests to run\])",
     empty=r"ok\s.*\[no tests to run\]|\?\s.*\[no test files\]",
+    progress=r" *--- PASS: ",
+    skipped=r"--- SKIP: ",
     spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: ",
     interrupted=r"signal: (?:interrupt|terminated|killed)$",
     piecemeal=True,
@@ -133,26 +160,43 @@ MAVEN = Summary(
 _TESTS_RAN = r"(?:\[\w+\] )?Tests run: ([1-9]\d*), Failures: 0, Errors: 0, Skipped: (?!\1\b)"
 SUREFIRE = Summary(
     passed=MAVEN.passed,
-    # Its heading stands for an empty run until a line of progress shows otherwise.
-    empty=r"(?:\[\w+\] )?(?:--- \S*surefire|No tests to run|Tests are skipped|Tests run: )",
+    empty=r"(?:\[\w+\] )?(?:No tests to run|Tests are skipped|Tests run: )",
     progress=_TESTS_RAN,
-    confirmed=_TESTS_RAN,
+    ran=_TESTS_RAN,
     spoiled=rf"(?:\[\w+\] )?Tests run: \d+, Failures: (?:[1-9]|0, Errors: [1-9])|{MAVEN.spoiled}",
 )
 GRADLE = Summary(passed=r"BUILD SUCCESSFUL", spoiled=r"BUILD FAILED|FAILURE: Build |> Task \S+ FAILED")
+_TEST_TASK = r"> Task \S*:(?:test(?:\w*UnitTest)?|(?!compile|process)\w+Test)(?: UP-TO-DATE| FROM-CACHE)?$"
 GRADLE_TEST = Summary(
     passed=GRADLE.passed,
     empty=r"> Task \S*:test (?:NO-SOURCE|SKIPPED)",
-    progress=r"> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$",
+    progress=_TEST_TASK,
+    ran=rf"{_TEST_TASK}|\S.* > .* PASSED$",
     spoiled=rf"\d+ tests? completed, [1-9]\d* failed|{GRADLE.spoiled}",
 )
 CTEST = Summary(
-    passed=r"100% tests passed, 0 ", failed=r"\d+% tests passed, [1-9]", empty=r"No tests were found"
+    passed=r"100% tests passed(?:, 0 tests failed)? out of (?P<total>\d{1,9})",
+    failed=r"\d+% tests passed, [1-9]",
+    empty=r"No tests were found",
+    progress=r" *\d+/\d+ Test +#\d+: .* Passed ",
+    skipped=r"\s+\d+ - .* \(Skipped\)",
+    spoiled=r"The following tests FAILED|Errors while running CTest| *\d+/\d+ Test +#\d+: .*\*\*\*Failed",
+    piecemeal=True,  # it names the skipped tests last
 )
+PROVE = Summary(
+    passed=r"Result: PASS$|All tests successful\.$",
+    empty=r"Result: NOTESTS$",
+    spoiled=r"Result: FAIL$|Failed \d+/\d+ subtests",
+)
+DART = Summary(
+    passed=r"[\d:]+ \+[1-9]\d*(?: ~\d+)?: All (?:other )?tests passed!", failed=r".*: Some tests failed\.$"
+)
+XCODE = Summary(spoiled=r"\*\* TEST (?:EXECUTE )?FAILED \*\*")
 RSPEC = Summary(
     passed=r"([1-9]\d*) examples?, 0 failures(?!, \1 pending|.*error)",
     failed=r"\d+ examples?, (?:[1-9]\d* failure|0 failures, .*error)",
-    empty=r"0 examples, 0 failures$",
+    empty=r"0 examples, 0 failures$|(\d+) examples?, 0 failures, \1 pending$",
+    some_failed=r"rspec \./\S+ # | +Failure/Error: ",
 )
 TSC = Summary(
     spoiled=r"(?:\S+(?:\(\d+,\d+\):|:\d+:\d+ -) )?error TS\d+:|Found [1-9]\d* errors?(?: in \S|\.$)"
@@ -176,18 +220,30 @@ ESLINT = Summary(
     some_failed=r" +\d+:\d+ +error  ",
     spoiled=r"ESLint found too many warnings",
 )
+PRE_COMMIT = Summary(
+    passed=r".+\.\.Passed$",
+    empty=r".+[.)]Skipped$",
+    spoiled=r".+\.\.Failed$|- exit code: [1-9]|- files were modified by this hook",
+    piecemeal=True,
+    goes_on=True,
+)
 TERRAFORM = Summary(
     passed=r"Apply complete!", spoiled=r"(?:│ )?Error: ", interrupted=r"Apply cancelled|Interrupt received"
 )
 # What make, just and the package managers say when something that they ran has failed.
 PACKAGE_SCRIPT = Summary(
     spoiled=r"g?make(?:\[\d+\])?: \*\*\* \[.*\] Error (?!12[67])\d+$|error: [Rr]ecipe \S+ failed"
-    r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)| ?ELIFECYCLE |error Command failed with exit code",
-    empty=r"g?make: (?:Nothing to be done for |(?=.* is up to date)).(?:test|check|lint|deploy)",
+    r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)| ?ELIFECYCLE |error Command failed with exit code"
+    r'|error: script "\S+" exited with code|rake aborted!|(?:\[\S+\] |mise )?ERROR task failed'
+    r"| ?ERROR +run failed| ?NX +Running targets? .* failed$"
+    r"| ?ERR_PNPM_RECURSIVE_\w*FAIL|task: Failed to run",
+    empty=r"g?make: (?:Nothing to be done for |(?=.* is up to date)).(?:test|check|lint|deploy)"
+    r"|No projects matched the filters|.{0,12}No tasks were (?:executed|run)",
     interrupted=r"g?make(?:\[\d+\])?: \*\*\* .*(?:Interrupt|Terminated|Killed)$",
 )
 
 SCRIPT = replace(PACKAGE_SCRIPT, piecemeal=True)
+SHELL_SCRIPT = replace(SCRIPT, goes_on=True)
 PYTHON_SCRIPT = Summary(needs_inner=True)
 
 # A script may run any of these.
@@ -207,5 +263,8 @@ OF_TESTS = (
     GRADLE_TEST,
     CTEST,
     RSPEC,
+    PROVE,
+    DART,
+    XCODE,
 )
 OF_OTHERS = (RUSTC, MAVEN, GRADLE, TSC, RUFF, MYPY, PYRIGHT, ESLINT)

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 
 # A wrapper's own words, and those of its options that take a value.
 _UV = r"--(?:extra|group|only-group|with[\w-]*|python|package|from|env-file|index|project|directory)|-[pw]"
-_TOOLS = r"jest|vitest|mocha|tsc|eslint|prettier|pytest|python|ruff|mypy"  # not names of scripts
+_COMPOSE = r"(?:docker|podman)[- ]compose(?: (?:-[fp]|--(?:file|profile|project-name|env-file))[ =]\S+)*"
+_CONTAINER = r"-[euwvp]|--(?:env|env-file|user|workdir|volume|mount|name|network|platform|publish|entrypoint)"
+_IN_A_PACKAGE = r"(?: (?:--filter|-F|workspace)[ =]\S+| -r)*"
+_TOOLS = r"playwright|jest|vitest|mocha|tsc|eslint|prettier|pytest|python|ruff|mypy"  # not names of scripts
 _WRAPPERS = [
     (re.compile(rf"(?:{words})(?= |$)"), re.compile(valued))
     for words, valued in {
@@ -15,10 +18,14 @@ _WRAPPERS = [
         r"env|cross-env|time|nice|nohup|exec|sudo|stdbuf|unbuffer|xvfb-run|chronic|xargs": r"-[nuCIP]",
         r"uv run|uvx|uv tool run": _UV,
         r"(?:poetry|pipenv|pipx|rye|conda|mamba|micromamba) run|bundle exec": r"-[npC]|--name|--prefix",
-        r"(?:docker|podman)(?:[- ]compose)? exec|docker[- ]compose run": r"-[euw]|--(?:env|user|workdir)",
+        rf"(?:{_COMPOSE}|docker|podman) (?:exec|run)": _CONTAINER,
+        r"rtk(?: test| err| proxy)?|php": r"-d",
+        # Tools that set up an environment, and run what follows a mark.
+        r"(?:mise (?:exec|x)|doppler|op|infisical|aws-vault|devbox|dotenvx?) (?:\S+ )*?--|mise (?:exec|x)"
+        r"|asdf exec|direnv exec \S+|nix (?:develop|shell) (?:\S+ )*?(?:-c|--command)": "",
         r"coverage run": r"--(?:source|rcfile|include|omit|data-file)",
-        r"npx|bunx|bun x|c8|nyc|(?:npm|pnpm|yarn) (?:exec|dlx)": r"-p|--package",
-        rf"(?:pnpm|yarn|bun|pdm|hatch|pixi)(?: run)?(?= (?:{_TOOLS})(?: |$))": "",
+        rf"npx|bunx|bun x|c8|nyc|(?:npm|pnpm|yarn){_IN_A_PACKAGE} (?:exec|dlx)": r"-p|--package",
+        rf"(?:pnpm|yarn|bun|pdm|hatch|pixi){_IN_A_PACKAGE}(?: run)?(?= (?:{_TOOLS})(?: |$))": "",
         r"node(?= (?:--[\w=-]+ )*\S*node_modules/)": "",
         r"py(?:thon|py)?[\d.]*(?!(?: -\S+)* -c?(?: |$))": r"-[WX]",
         r"(?:ba|z|da)?sh(?= [^-])": "",
@@ -26,6 +33,7 @@ _WRAPPERS = [
 ]
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _CHANGES_FOLDER = ("--workspace", "--directory", "-C")
+_IN_EACH_PACKAGE = {"--workspaces", "-ws", "--ws", "--no-bail"}  # these go on after one has failed
 _MAX_WRAPPERS = 12
 
 
@@ -33,13 +41,15 @@ _MAX_WRAPPERS = 12
 class Program:
     words: list[str]  # its bare name, then its arguments
     spellings: list[list[str]] = field(default_factory=list)  # the command as written, under each wrapper
+    written: list[str] = field(default_factory=list)  # with its wrappers, and the variables before them
     variables: list[str] = field(default_factory=list)
     folder: str = ""
     timed: bool = False
+    repeated: bool = False  # once for each of several inputs or packages
 
 
 def unwrap(words: list[str]) -> Program:
-    program = Program([])
+    program = Program([], written=words)
     for _ in range(_MAX_WRAPPERS):
         first = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
         program.variables += words[:first]
@@ -55,10 +65,15 @@ def unwrap(words: list[str]) -> Program:
         words = _after_options(words[len(wrapper.split()) :], valued, program)
         if wrapper.endswith("timeout"):
             program.timed, words = True, words[1:]
+        elif wrapper == "xargs":
+            program.repeated = True
+        elif package := re.search(r" (?:--filter|-F|workspace)[ =](\S+)", wrapper):
+            program.variables.append(f"package={package[1]}")  # so that it clears no other package's failure
         elif wrapper.startswith(("docker", "podman")):
             words = words[1:]  # the container's name
         elif wrapper == "pmb-lsp run":  # which reports the same run, and sees only what follows it
             program.variables.clear()
+    program.repeated |= not _IN_EACH_PACKAGE.isdisjoint(program.words)
     return program
 
 

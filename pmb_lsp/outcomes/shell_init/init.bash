@@ -37,7 +37,9 @@ __pmb_is_prompts() {
   local prompt="${PROMPT_COMMAND[*]-};"
   prompt=${prompt//[[:blank:]]/}
   if [[ $prompt == "$step"[![:alnum:]_]* ]]; then
+    local spaces=${2//[0-9]/}
     __pmb_status=$1 __pmb_last_status=${2##*[!0-9]}
+    __pmb_extra_children=$((__pmb_children - ${#spaces} - 1))
   else
     [[ $step == "$__pmb_hook" || ($__pmb_count == 0 && $prompt == *[![:alnum:]_]"$step"[![:alnum:]_]*) ]]
   fi
@@ -54,7 +56,7 @@ __pmb_step() {
     [[ $step != "$__pmb_hook" ]]
     return
   fi
-  __pmb_status=
+  __pmb_status='' __pmb_children=0
   if ((__pmb_count == 0)); then
     __pmb_now
     __pmb_started=$__pmb_ms
@@ -81,6 +83,13 @@ __pmb_set_trap() {
 fi' DEBUG
 }
 
+# The DEBUG trap misses a subshell, but its process is one more than the last command needed. This trap
+# counts processes in a redirection, since any command in it would set off the DEBUG trap.
+__pmb_count_children() {
+  __pmb_children=0
+  [[ -n $(trap -p CHLD) ]] || trap '{ __pmb_nothing() { :; }; } 2>&$((__pmb_children++, 2))' CHLD
+}
+
 __pmb_last_entry() {
   local entry
   entry=$(HISTTIMEFORMAT='' builtin history 1)
@@ -105,6 +114,8 @@ __pmb_describe_steps() {
   # After `check &`, `! check` or `check || (other)`, the status is not the last command's own.
   if [[ ${!-} != "$__pmb_job" || $status != "$__pmb_last_status" || (-n $entry && $rest == *[\(]*) ]]; then
     status=
+  elif [[ -z $entry || -z $__pmb_is_new ]] && ((__pmb_children == 0 || __pmb_extra_children > 0)); then
+    status= # history cannot rule out a subshell
   elif [[ -n $entry && -z $__pmb_stumbled && $between$rest != *[!\&\|\;]* ]]; then
     line=$entry
   fi
@@ -126,6 +137,9 @@ __pmb_prompt() {
   local status=$?
   # Starting the job from a subshell keeps it out of the job table and $!.
   if [[ -n $__pmb_wanted ]] && ((__pmb_count <= 50)); then
+    __pmb_is_new='' __pmb_children=0
+    ! __pmb_has_new_entry || __pmb_is_new=1
+    (:) # counted, unless another trap has taken the place of ours
     (trap '' HUP TSTP && __pmb_describe_steps | __pmb_send &) &>/dev/null
   elif ((__pmb_count == 0)) && __pmb_has_new_entry; then
     (trap '' HUP TSTP && __pmb_describe_entry &) &>/dev/null
@@ -144,7 +158,7 @@ declare -ft __pmb_prompt __pmb_set_trap
 
 __pmb_reset() {
   __pmb_steps=() __pmb_count=0 __pmb_wanted='' __pmb_stumbled='' __pmb_status='' __pmb_old_counters=''
-  __pmb_trapped='' __pmb_folder=$PWD __pmb_job=${!-}
+  __pmb_extra_children=0 __pmb_trapped='' __pmb_folder=$PWD __pmb_job=${!-}
 }
 
 # Last, so that the others still find $? and PIPESTATUS as the user's command left them.
@@ -154,5 +168,6 @@ __pmb_add_hook() {
 
 if [[ $- == *i* ]]; then
   __pmb_reset
+  __pmb_count_children
   __pmb_add_hook
 fi

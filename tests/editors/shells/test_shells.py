@@ -107,6 +107,25 @@ def test_bash_gives_no_command_the_status_of_another(project, history):
     assert listener.report("./check 1 &") == ("./check 1", None)
 
 
+@pytest.mark.parametrize("history", ["set +o history", "HISTCONTROL=ignoreboth"])
+def test_bash_gives_no_command_the_status_of_a_subshell_that_history_lacks(project, history):
+    listener = Listener("bash", project, history, BASH)
+
+    assert listener.report("./check 1") == ("./check 1", 1)
+    assert listener.report(" ./check 1 || (true)") == ("./check 1", None)
+    assert listener.report(" ./check 0 && (false)") == ("./check 0", None)
+    assert listener.report(" ./check 0") == ("./check 0", 0)
+    assert listener.report(" echo | ./check 0") == ("echo; ./check 0", 0)
+
+
+def test_bash_keeps_the_users_trap_for_children_and_then_trusts_only_history(project):
+    listener = Listener("bash", project, "HISTCONTROL=ignorespace", "trap '# mine' CHLD", BASH)
+
+    assert listener.report(" ./check 1 || (true)") == ("./check 1", None)
+    assert listener.report("./check 0") == ("./check 0", 0)
+    assert "# mine" in listener.terminal.run("trap -p CHLD")
+
+
 def test_bash_takes_operators_and_subshells_from_history(project):
     listener = Listener("bash", project, "HISTCONTROL=ignoreboth", "HISTTIMEFORMAT='%F '", BASH)
 

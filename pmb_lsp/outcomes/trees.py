@@ -1,0 +1,61 @@
+"""Whether a step of a command line ran on the working tree, or on code that stood in for it."""
+
+import posixpath
+import re
+
+from pmb_lsp.outcomes.shell import Step, steps
+
+_GIT = r"git(?: -[Cc] \S+| --[\w=-]+)*"
+_STASHES = re.compile(rf"{_GIT} stash(?:$| push| save| -)")
+_UNSTASHES = re.compile(rf"{_GIT} stash (?:pop|apply|branch)")
+_CHECKS_OUT = re.compile(
+    rf"{_GIT} (?:(?:checkout|switch)(?! -[bBcC] \S+$)|restore(?! --staged)|reset .*--hard|revert|bisect"
+    r"|apply .*(?:-R|--reverse))|gh pr checkout"
+)
+_PUTS_BACK = re.compile(rf"{_CHECKS_OUT.pattern}|{_UNSTASHES.pattern}|{_GIT} apply|(?:cp|mv|patch|rsync) ")
+_COPIES = re.compile(rf"{_GIT} (?:worktree add|clone) ")
+_RUNS_AN_IMAGE = re.compile(r"(?:docker|podman) run (?!(?:.* )?(?:-v|--volume|--mount)\b)")
+_BUILDS_AN_IMAGE = re.compile(r"(?:docker|podman)(?: buildx| compose)? build")
+
+
+def leaves_work_stashed(command_line: str, was_stashed: bool) -> bool:
+    """Whether the work is in a stash once the line has run."""
+    return _is_stashed(steps(command_line), was_stashed)
+
+
+def _is_stashed(done: list[Step], was_stashed: bool) -> bool:
+    stashes = int(was_stashed)
+    for text in map(_text, done):
+        if _STASHES.match(text):
+            stashes += 1
+        elif _UNSTASHES.match(text):
+            stashes = max(0, stashes - 1)
+    return stashes > 0
+
+
+def _text(step: Step) -> str:
+    return " ".join(step.program.words)
+
+
+def is_on_other_code(at: int, line: list[Step], was_stashed: bool) -> bool:
+    """The line had stashed the work, had checked out other code for the time being, or was in a copy."""
+    before, after = line[:at], line[at + 1 :]
+    is_swapped = any(_CHECKS_OUT.match(_text(step)) for step in before)
+    return (
+        _is_stashed(before, was_stashed)
+        or (is_swapped and any(_PUTS_BACK.match(_text(step)) for step in after))
+        or any(_COPIES.match(_text(step)) and _is_within(line[at].folder, step) for step in before)
+    )
+
+
+def may_be_on_old_code(at: int, line: list[Step]) -> bool:
+    """An image holds the code as it was when it was built."""
+    return any(_RUNS_AN_IMAGE.match(" ".join(words)) for words in line[at].program.spellings) and not any(
+        _BUILDS_AN_IMAGE.match(_text(step)) for step in line[:at]
+    )
+
+
+def _is_within(folder: str, copying: Step) -> bool:
+    targets = {posixpath.normpath(posixpath.join(copying.folder, word)) for word in copying.program.words[2:]}
+    targets.discard(posixpath.normpath(copying.folder))
+    return any(f"{posixpath.normpath(folder)}/".startswith(f"{target}/") for target in targets)
