@@ -128,7 +128,7 @@ def test_a_trial_ends_with_its_lesson(team, project):
     team.person.corrections.delete(memory_id=lesson)
 
     assert (team.trial()["running"], team.trial()["state"]) == (False, "ended")
-    assert "ended, as the lesson was erased" in team.printed("trial", "stop", lesson.lower())
+    assert "Ended, as the lesson was erased" in team.printed("trial", "stop", lesson.lower())
     assert "unknown id" in project.refusal("trial", "start", lesson)
     assert "An erased lesson ended" in read(Served(project), "lessons")
 
@@ -141,7 +141,7 @@ def test_a_trial_that_can_count_nothing_is_paused_and_goes_on_afterwards(team, p
 
     places = [team.printed("trial"), team.printed("impact"), team.printed("show", lesson)]
     for text in (*places, read(served, "lessons"), read(served, f"memory?id={lesson}")):
-        assert re.search(f"paused,? as the lesson {reason}", " ".join(text.split())), text
+        assert re.search(f"[Pp]aused, as the lesson {reason}", " ".join(text.split())), text
     assert (team.trial()["running"], team.shown(lesson)["standing"]) == (False, "trial paused")
     assert "1 trial running" not in read(served, "")
 
@@ -260,6 +260,16 @@ def test_a_trial_that_found_harm_leads_wherever_its_lesson_is_shown(team, projec
         assert said, text
         assert not re.search(r"points|[Ss]hown (to agents )?\d|With it,|unverified", before), text
     assert team.offered_in_review() == ["Reword", "Forget"]
+
+
+def test_the_underline_of_a_rule_says_that_its_lesson_hurts(team, project):
+    lesson = team.remember()
+    project.ask("edit", lesson, "--rule", "float($X)")
+    team.try_until_it_hurts(lesson)
+
+    [violation] = team.person.editor.violations(path=MONEY)
+
+    assert violation["standing"] == "hurts (trial)"
 
 
 def test_rewording_a_lesson_says_that_its_trial_counts_anew(team, project):

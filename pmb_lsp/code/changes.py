@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
-from pmb_lsp.code.files import list_files, saved_source, stamp_of
+from pmb_lsp.code.files import Stamp, list_files, saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit, submodules
 from pmb_lsp.workspace.files import decode, read_source
@@ -76,16 +77,23 @@ def committed_source(checkout: Checkout, commit: str, path: str) -> Source:
     return Source(path, decode(blob))
 
 
+class _KeptFile(NamedTuple):
+    path: str
+    stamp: Stamp
+    text: str | None  # None where it could not be kept
+
+
 class Snapshot:
     """A commit, and the text of the files that differed from it. It is taken in the background."""
 
-    def __init__(self, checkout: Checkout, moment: float) -> None:
+    def __init__(self, checkout: Checkout, moment: float, earlier: "Snapshot | None" = None) -> None:
+        """Unchanged files are shared with the `earlier` one: outside git, every file has to be kept."""
         self._checkout = checkout
         self._moment = moment
         self._commit = ""
-        self._uncommitted: dict[str, str | None] = {}  # None where the text could not be kept
+        self._uncommitted: dict[str, _KeptFile] = {}
         self._submodules: dict[str, Snapshot | None] = {}  # None for those beyond the limit
-        self._taking = threading.Thread(target=self._take, daemon=True)
+        self._taking = threading.Thread(target=self._take, args=[earlier], daemon=True)
         self._taking.start()
 
     def wait(self) -> None:
@@ -119,7 +127,7 @@ class Snapshot:
                 return before and Source(path, before.text)
         if path not in self._uncommitted:
             return committed_source(self._checkout, self._commit, path)
-        text = self._uncommitted[path]
+        text = self._uncommitted[path].text
         return None if text is None else Source(path, text)
 
     def _removed(self) -> list[Source]:
@@ -127,17 +135,26 @@ class Snapshot:
         gone = [p for p in {*self._differing(), *self._uncommitted} if not stamp_of(self._checkout, p)]
         return [before for path in sorted(gone)[:_MAX_CHANGED_FILES] if (before := self._before(path))]
 
-    def _take(self) -> None:
+    def _take(self, earlier: "Snapshot | None") -> None:
+        reusable = earlier._settled_files() if earlier else {}
         self._commit, room = head_commit(self._checkout), _MAX_KEPT_BYTES
         for path in self._differing():
             stamp = stamp_of(self._checkout, path)
             if stamp and stamp.changed_at < self._moment:  # else it is part of the change already
-                text = read_source(self._checkout.root / path) if stamp.size <= room else None
-                self._uncommitted[path], room = text, room - len(text or "")
+                kept, fits = reusable.get(path), stamp.size <= room
+                if not kept or kept.stamp != stamp or (kept.text is not None) != fits:
+                    kept = _KeptFile(path, stamp, read_source(self._checkout.root / path) if fits else None)
+                self._uncommitted[kept.path], room = kept, room - len(kept.text or "")
         for number, (folder, checkout) in enumerate(submodules(self._checkout).items()):
             self._submodules[folder] = Snapshot(checkout, self._moment) if number < _MAX_SUBMODULES else None
         for inner in filter(None, self._submodules.values()):
             inner.wait()
+
+    def _settled_files(self) -> dict[str, _KeptFile]:
+        """Without those so fresh that another write could have left the same stamp."""
+        self.wait()
+        settled_by = self._moment - CLOCK_TICK_SECONDS
+        return {path: kept for path, kept in self._uncommitted.items() if kept.stamp.changed_at < settled_by}
 
     def _differing(self) -> list[str]:
         # Comparing a file would run the clean filters that the repository's config names.

@@ -79,10 +79,12 @@ def explanation(evidence: Evidence) -> list[str]:
 def trial_result(current: Totals, lifetime: Totals) -> str:
     given, withheld = current.tally("given"), current.tally("withheld")
     was_reworded = lifetime.tally("given", "withheld").n > given.n + withheld.n
+    anew = " The count began again when the lesson was reworded." if was_reworded else ""
+    if not (given.n or withheld.n):
+        return f"no conversation has counted.{anew}"
     return (
         f"a verified success in {given.passed} of {count(given.n, 'conversation')} that got it, and in "
-        f"{withheld.passed} of {withheld.n} that did not. {_TRIAL_VERDICTS[current.trial_verdict]}"
-        + (" The count began again when the lesson was reworded." if was_reworded else "")
+        f"{withheld.passed} of {withheld.n} that did not. {_TRIAL_VERDICTS[current.trial_verdict]}{anew}"
     )
 
 

@@ -92,8 +92,7 @@ def describe_impact(impact: Impact) -> Iterator[str]:
     yield from textwrap.wrap(_findings(lessons) if lessons else "There are no lessons yet.", _WIDTH)
     for trial in impact["trials"]:
         yield from ("", *describe_trial(trial))
-    too_few = f"With fewer than {impact['min_n']} conversations that ran a check"
-    for title, has_enough in (("With enough data", True), (too_few, False)):
+    for title, has_enough in (("With enough data", True), ("With too few checks to compare", False)):
         if group := [each for each in lessons if has_enough_data(each) == has_enough]:
             yield from ("", f"{title} ({len(group):,}):")
         for lesson in group:
@@ -107,10 +106,12 @@ def describe_trial(trial: TrialView) -> Iterator[str]:
     yield f"Randomised trial of {trial['lesson_ulid'] or 'memory as a whole'}: {trial['state']} · {verdict}"
     if trial["content"]:
         yield f"  {headline(trial['content'], _WIDTH - 2)}"
-    why = f"It is {trial['state']}, as {trial['reason']}. " if trial["reason"] else ""
-    yield from textwrap.wrap(
-        f"{why}So far, {trial['summary']}", _WIDTH, initial_indent="  ", subsequent_indent="  "
-    )
+    yield from textwrap.wrap(trial_progress(trial), _WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def trial_progress(trial: TrialView) -> str:
+    why = [f"{trial['state'].capitalize()}, as {trial['reason']}."] if trial["reason"] else []
+    return " ".join(why if trial["state"] == "ended" else [*why, f"So far, {trial['summary']}"])
 
 
 def _findings(lessons: Sequence[LessonImpact]) -> str:

@@ -6,6 +6,7 @@ from pmb_lsp.code.anchors.branches import deletion_is_committed, is_elsewhere, v
 from pmb_lsp.code.anchors.following import follow
 from pmb_lsp.code.anchors.location import FOUND, Location, State
 from pmb_lsp.code.anchors.regions import Region, region_kind
+from pmb_lsp.code.anchors.renames import renamed_to
 from pmb_lsp.code.anchors.trail import Trail, extended, twins_in
 from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.domain.anchor import Anchor
@@ -14,6 +15,10 @@ from pmb_lsp.domain.anchor import Anchor
 def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tuple[Location, Trail]:
     """The location, and the trail with what was learnt."""
     location, region = follow(anchor, trail, files)
+    is_lost_binary = location.state == "gone" and anchor.kind == "file" and not anchor.fingerprint
+    if is_lost_binary and (path := renamed_to(files.checkout, trail[-1].path)):
+        trail = (*(each for each in trail if each.path != path), replace(trail[-1], path=path, buried=False))
+        return follow(anchor, trail, files)[0], trail
     while region and (wiser := _with_committed_twins(anchor, trail, region, files)) != trail:
         trail = wiser
         location, region = follow(anchor, trail, files)
