@@ -10,6 +10,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.rpc import secrets
 from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument, as_seen
 from pmb_lsp.rpc.api import Api
+from pmb_lsp.rpc.impact import trial_progress
 from pmb_lsp.rpc.views import MemoryView
 
 _HEADLINE_LENGTH = 70
@@ -80,7 +81,7 @@ def _set_trial(api: Api, argument: Argument) -> Done:
     memory_id, running = argument.get("id", str), argument.require("on", bool)
     trial = api.evidence.set_trial(memory_id=memory_id, running=running)
     if trial["reason"]:
-        return {"message": f"The trial is {trial['state']}, as {trial['reason']}."}
+        return {"message": trial_progress(trial)}
     return {
         "message": "The trial has started." if running else "The trial has stopped.",
         "undo": _request("pmb.trial", id=memory_id, on=not running),

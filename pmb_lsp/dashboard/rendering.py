@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import count, headline, printable, well_formed
+from pmb_lsp.rpc.impact import trial_progress
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _REASON = re.compile(
@@ -84,4 +85,5 @@ _TEMPLATES.filters |= {
     "printable": printable,
     "prose": _prose,
     "size": humanize.naturalsize,
+    "trial_progress": trial_progress,
 }

@@ -48,6 +48,7 @@ class Annotating(Placing):
     def violations(self, *, path: str) -> list[ViolationView]:
         with self.engine.locked():
             ruled = self.engine.catalog.ruled()
+            standings = {each.id: self.engine.ledger.trial_standing(each) for each in ruled}
         if not ruled or (source := self._newest_text(path)) is None:
             return []
         scopes = {memory.id: location.lines for memory, location in self._memories_on(source)}
@@ -62,7 +63,7 @@ class Annotating(Placing):
             )
             message = headline(lesson.content, _MESSAGE_LENGTH)
             found += [
-                ViolationView(id=lesson.id, message=message, range=each)
+                ViolationView(id=lesson.id, message=message, standing=standings[lesson.id], range=each)
                 for each in islice(flagged, _MAX_VIOLATIONS)
             ]
         return found

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from pmb_lsp.code.anchors.location import State
 from pmb_lsp.code.anchors.resolver import AnchorResolver
-from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
@@ -87,12 +86,8 @@ class Service:
 
     def _work_in(self, turn_id: int, moment: float) -> Work:
         """What is known of an open turn. Its changes are counted from the first call."""
-        checkout = self.caller.checkout
         with self.engine.locked():
-            if turn_id not in (works := self.engine.workbench.turns):
-                works[turn_id] = Work(checkout.root, Snapshot(checkout, moment))
-            works[turn_id].concluded = False
-            return works[turn_id]
+            return self.engine.workbench.work_in(turn_id, self.caller.checkout, moment)
 
     @cached_property
     def _is_visible(self) -> Callable[[Memory], bool]:

@@ -60,9 +60,10 @@ async def _diagnostics(file: OpenFile, preferences: Preferences) -> list[types.D
 
 def diagnostic(document: Document, violation: ViolationView) -> types.Diagnostic:
     line, start, end_line, end = violation["range"]
+    standing = f" · {violation['standing']}" if violation["standing"] else ""
     return types.Diagnostic(
         range=types.Range(document.range(line, start, start).start, document.range(end_line, end, end).end),
-        message=f'Breaks the lesson "{violation["message"]}"',
+        message=f'Breaks the lesson "{violation["message"]}"{standing}',
         severity=types.DiagnosticSeverity.Warning,
         source=display.SOURCE,
         data={"id": violation["id"]},

@@ -222,6 +222,7 @@ class Annotation(TypedDict):
 class ViolationView(TypedDict):
     id: str
     message: str
+    standing: str | None  # a trial's verdict
     range: tuple[int, int, int, int]  # a line and column, twice
 
 

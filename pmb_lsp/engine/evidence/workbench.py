@@ -7,7 +7,9 @@ from pathlib import Path
 
 from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.engine.evidence.edits import Edits
+from pmb_lsp.workspace.checkout import Checkout
 
+MAX_TURNS = 64  # a turn whose stop never comes is never concluded
 _MAX_CONVERSATIONS = 200
 _MAX_COMMANDS = 200
 
@@ -49,6 +51,16 @@ class Workbench:
         self.sharing = threading.RLock()  # taken before the engine's lock, never inside it
         self.shared_stamps: dict[Path, object] = {}
         self._contexts: dict[str, Context] = {}
+
+    def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
+        """The turn that has been silent longest makes room for a new one."""
+        if (work := self.turns.pop(turn_id, None)) is None:
+            earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
+            work = Work(checkout.root, Snapshot(checkout, moment, earlier[-1] if earlier else None))
+        self.turns[turn_id], work.concluded = work, False
+        if len(self.turns) > MAX_TURNS:
+            del self.turns[next(iter(self.turns))]
+        return work
 
     def context(self, conversation: str) -> Context:
         self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()

@@ -30,6 +30,9 @@ function M.changed(command, argument, done, answer)
       { command = UNDONE_BY[command], id = argument.id, uri = argument.uri, revision = answer.revision }
     )
   end
+  if command == "pmb.trial" and answer.reason then
+    done = ("trial %s, as %s"):format(answer.state, answer.reason)
+  end
   local also = answer.also and (" · " .. answer.also:gsub("%.$", "")) or ""
   ui.say(done .. also .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))
   vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
