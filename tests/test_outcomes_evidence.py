@@ -54,6 +54,10 @@ def test_a_run_that_shows_no_test_of_this_code_is_unknown(command, exit_code, ou
         ("npm test | tail -5", f"{JEST}\nschema check failed: 2 tables differ\n"),
         ("npm test | tail", f"> shop@1.0.0 test\n> mocha && ./smoke\n{MOCHA}"),
         ("npm test || true", f"> test\n> mocha\n{MOCHA}\n> posttest\n> tsc && ./smoke\n"),
+        ("npm test | tail -5", f"{JEST}Timed out waiting for the web server.\n"),
+        ("npm test", f"> test\n> mocha && ./smoke || true\n{MOCHA}"),
+        ("make test", f"{GREEN}./smoke\nmake: [Makefile:3: test] Error 1 (ignored)\n"),
+        ("dotnet test | tail -1", "Passed!  - Failed: 0, Passed: 4, Total: 4, Duration: 9 ms - B.dll\n"),
         ("npm test | grep Tests", JEST),
         ("npm test --workspaces | tail -3", JEST),
         ("./test.sh | tail -2", GREEN),
@@ -100,6 +104,8 @@ def test_a_run_with_evidence_passes(command, output):
         ("[  PASSED  ] 3 tests.", "[  PASSED  ] 2 tests.\n[  FAILED  ] 1 test, listed below:"),
         ("  Tests:    3 passed (5 assertions)", "  Tests:    1 failed, 2 passed (5 assertions)"),
         ("All tests passed (3 assertions in 2 test cases)", "test cases: 2 | 1 passed | 1 failed"),
+        ("DONE 3 tests in 0.2s", "DONE 3 tests, 1 failure in 0.2s"),
+        ("Ran 2 tests containing 3 assertions.\n0 failures, 0 errors.", "2 tests, 0 failures, 1 invalid"),
         ("4/4 tests passed", "3/4 tests passed"),
         ("1 doctest, 2 tests, 0 failures", "3 runs, 3 assertions, 0 failures, 1 errors"),
         ("00:01 +3: All tests passed!", "00:01 +2 -1: Some tests failed."),
@@ -135,6 +141,7 @@ def test_an_unfamiliar_runner_that_exits_with_an_error_has_failed(command, outpu
         ("git checkout main && pytest; git checkout -", False),
         ("git checkout HEAD~1 -- src; pytest; git restore --source HEAD src", False),
         ("git diff > p; git apply -R p; pytest; git apply p", False),
+        ("git show HEAD:a.py > a.py; pytest; cp ../a.py .", False),
         ("git worktree add base HEAD && cd base && pytest", False),
         ("git stash && git pull && git stash pop && pytest", True),
         ("git stash list; pytest", True),
@@ -228,3 +235,21 @@ def test_a_failure_is_read_from_the_start_of_a_long_output():
 )
 def test_the_journal_names_the_command_that_was_run(line, told):
     assert entry_for(["a.py"], runs_of(line, 0, GREEN), "pass").text == f"Edited a.py. `{told}` passed."
+
+
+def test_an_agents_runs_count_again_once_its_stash_is_popped_or_it_edits(project):
+    project.write("package.json", json.dumps({"scripts": {"test": "mocha && ./smoke"}}))
+    project.remember("Mind invoice rounding")
+    claude = project.hooked()
+
+    claude.prompt("fix invoice rounding")
+    claude.tests(passed=False)
+    claude.ran("git stash")
+    claude.tests(passed=True)
+    claude.ran("git stash pop")
+    claude.ran("npm test | tail -3", MOCHA)
+    claude.ran("git stash")
+    claude.edit("notes.txt", "", "Another way")
+    claude.tests(passed=True)
+
+    assert project.query("SELECT result FROM outcomes ORDER BY id") == [("fail",), ("unknown",), ("pass",)]

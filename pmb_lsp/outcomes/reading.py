@@ -37,6 +37,12 @@ _COMPLAINT = (
     r"(?i:error|fail(?:ed|ures?|ing)?|exception|traceback|panic(?:ked)?|abort(?:ed)?|segmentation|mismatch"
     r"|expected|exit(?:ed)?(?: with)? (?:code|status) [1-9]\d*)(?![\w/-]|\.\w|: +0\b))"
 )
+# What runners print after their summary: times, more counts, tables and notices.
+_TRAILER = re.compile(
+    r"\W*$|.*\||[#ℹ] |\s*\d+ (?:pending|expect)|\W*(?i:duration|time|start at|snapshots|ran|done|finished"
+    r"|took|random|seed|coverage|statements|branches|functions|lines|type errors +no|npm (?:notice|warn)"
+    r"|force exiting|exit\w*(?: code)?\W+0|shell cwd|to open last|npx playwright show|tasks|cached)\b"
+)
 
 
 def endings(summary: Summary, output: str) -> list[tuple[int, Said]]:
@@ -134,7 +140,7 @@ def _passed(
     # tox and nox report success whatever they ran.
     witnesses = others if runner.wraps and runner.kind == "test" else {own, *others}
     has_checked = bool(witnesses & {"pass", "begun"})
-    if sight.exit_code == 0:
+    if sight.exit_code == 0 and not (runner.kind == "test" and _masks_within(sight, voices)):
         return has_checked or not (runner.kind == "test" or runner.lenient)
     if runner.summary.goes_on and sight.view != "all":
         return False
@@ -143,6 +149,12 @@ def _passed(
     if runner.summary.passed:  # a timeout between two parts leaves no trace
         return own == "pass" and has_checked and not (runner.summary.piecemeal and step.program.timed)
     return "pass" in others and "begun" not in others and _script_ended_well(runner, sight, voices)
+
+
+def _masks_within(sight: Sight, voices: Voices) -> bool:
+    """The script itself goes on after a failure, as `jest || true` does."""
+    is_ignored = positions(r"g?make\S*: .* \(ignored\)$", sight.output or "")
+    return bool(is_ignored) or not all(each.owns_success for each in voices.commands)
 
 
 def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -> Result:
@@ -169,6 +181,10 @@ def _script_ended_well(runner: Runner, sight: Sight, voices: Voices) -> bool:
         return False
     ends = [end for summary in voices.inner for end, _ in endings(summary, output)]
     rest = output[max(*ends, *(tally.end for tally in tallies(output)), 0) :]
+    # npm adds nothing when a script fails, so whatever else follows may be from a command that did.
+    may_have_gone_on = runner.name == "package script" and sum(map(is_a_test, commands)) != 1 != len(commands)
+    if may_have_gone_on and sight.prints_last and not all(map(_TRAILER.match, rest.split("\n"))):
+        return False
     return not (_never_started(sight) or positions(_COMPLAINT, rest))
 
 

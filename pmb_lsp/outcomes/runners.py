@@ -47,14 +47,13 @@ _TASK_RUNNER += r"|nx(?: run| run-many| affected)?|composer(?: run| run-script)?
 # These are read by the counts that they print.
 _TEST_PROGRAMS = (
     r"phpunit|pest|paratest|behat|gotestsum|ginkgo|bats|busted|behave|prove|ava|jasmine|tape?|cucumber"
-)
-_TEST_PROGRAMS += (
-    r"|cucumber-js|cypress run|karma start|crystal spec|xcodebuild(?=.* test(?:-without-building)?(?: |$))"
+    r"|cucumber-js|elm-test|cypress run|karma start|crystal spec"
+    r"|xcodebuild(?=.* test(?:-without-building)?(?: |$))"
 )
 _HAVE_TEST = (
-    r"bun|hatch|deno|dotnet|swift|mix|playwright|rails|artisan|bazel|bazelisk|sbt|lein|stack|cabal|dart"
+    r"bun|hatch|deno|swift|mix|playwright|rails|artisan|bazel(?:isk)?(?: --\S+)*|sbt(?: clean)?|lein|stack"
+    r"|cabal|dart|flutter|ng|forge|meson|zig build"
 )
-_HAVE_TEST += r"|flutter|ng|forge|meson|zig build"
 # These show, move or install things, so neither a folder called test nor an old log makes them a check.
 _NO_RUNNERS = re.compile(
     r"\[+|test|cd|pushd|ls|ll|tree|find|fd|du|stat|file|wc|cat|bat|head|tail|less|more|[ef]?grep|rg|ag|sed|awk|jq"
@@ -81,7 +80,7 @@ def _task(kind: CheckKind, names: str) -> Runner:
 
 
 def _package_script(kind: CheckKind, names: str) -> Runner:
-    options = r"(?: (?:--prefix|--filter|--cwd|--dir|-[CFw]|workspace) \S+| -\S+){0,5}"
+    options = r"(?: (?:--prefix|--workspace|--filter|--cwd|--dir|-[CFw]|workspace) \S+| -\S+){0,5}"
     command = rf"(?:npm|pnpm|yarn|bun)(?={options}(?: run| run-script)?(?: -\S+){{0,3}} (?:{names})(?: |$))"
     return Runner(kind, command, says.PACKAGE_SCRIPT, "package script", wraps=True)
 
@@ -150,6 +149,7 @@ RUNNERS = [
            wraps=True),
     Runner("test", r"(?:\w+\.)*(?:test_\w+|\w+_tests?)(?:\.py)?|tests?\.py", says.UNITTEST, "", "names", _1,
            known_by="hint"),
+    Runner("test", r"dotnet test", says.SHELL_SCRIPT, "", "names", wraps=True),  # a tally for each project
     Runner("test", rf"(?:{_HAVE_TEST}) test|{_TEST_PROGRAMS}", says.PACKAGE_SCRIPT, "", "names", wraps=True,
            not_with="--ui|--show-report"),
     *(_package_script(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),

@@ -12,6 +12,7 @@ View = Literal["all", "end", "lines", "start", "altered", "nothing"]
 
 _WORST_FIRST: tuple[View, ...] = ("nothing", "altered", "start", "lines", "end", "all")
 _READERS = ("cat", "tail", "head", "grep", "egrep", "rg", "sed", "less", "awk", "wc")
+_ADD_NOTHING = ("true", ":", "exit", *_READERS)
 _SEARCHERS = ("grep", "egrep", "rg")
 _INVERTS = re.compile(r" (?:-[a-zA-Z]*v[a-zA-Z]*|--invert-match) ")
 _INLINE_TRACEBACK = re.compile(r'^Traceback .*\n  File "<string>".*\n(?: .*\n)*.*', re.MULTILINE)
@@ -33,6 +34,7 @@ class Sight:
     line_exit_code: int | None
     keeps_failures: bool = False  # its filters choose lines, and those of failures are among them
     is_cut_by_agent: bool = False
+    prints_last: bool = True  # no later command on the line can have added to the output
 
     @property
     def has_end(self) -> bool:
@@ -59,7 +61,8 @@ def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | No
         "" if view == "nothing" else _without_echoes(_without_later_errors(output, steps[at + 1 :]), steps)
     )
     keeps_failures = view == "lines" and step.stderr != "dropped" and _keeps_failures(steps[at + 1 :])
-    return Sight(output, view, own_exit_code, exit_code, keeps_failures, is_cut)
+    prints_last = all(each.piped_into or each.program.words[0] in _ADD_NOTHING for each in steps[at + 1 :])
+    return Sight(output, view, own_exit_code, exit_code, keeps_failures, is_cut, prints_last)
 
 
 def _keeps_failures(later: list[Step]) -> bool:

@@ -145,9 +145,10 @@ _GO_ERROR = r"(?:vet: )?\S+\.go:\d+:\d+: "
 GO_TEST = Summary(
     passed=r"ok[ \t]+\S+[ \t]+(?:[\d.]+s|\(cached\))(?!.*\[no tests to run\])",
     empty=r"ok\s.*\[no tests to run\]|\?\s.*\[no test files\]",
-    progress=r" *--- PASS: ",
+    progress=r' *--- PASS: |\{.*"Action":"pass".*"Test":',
     skipped=r"--- SKIP: ",
-    spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: ",
+    spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: "
+    r'|\{.*"Action":"fail"',
     interrupted=r"signal: (?:interrupt|terminated|killed)$",
     piecemeal=True,
 )
@@ -191,7 +192,11 @@ PROVE = Summary(
 DART = Summary(
     passed=r"[\d:]+ \+[1-9]\d*(?: ~\d+)?: All (?:other )?tests passed!", failed=r".*: Some tests failed\.$"
 )
-XCODE = Summary(spoiled=r"\*\* TEST (?:EXECUTE )?FAILED \*\*")
+XCODE = Summary(
+    passed=r"\*\* TEST (?:EXECUTE )?SUCCEEDED \*\*",
+    spoiled=r"\*\* TEST (?:EXECUTE )?FAILED \*\*",
+    ran=r"Test [Cc]ase '.*' passed",
+)
 RSPEC = Summary(
     passed=r"([1-9]\d*) examples?, 0 failures(?!, \1 pending|.*error)",
     failed=r"\d+ examples?, (?:[1-9]\d* failure|0 failures, .*error)",

@@ -17,22 +17,25 @@ _TESTS = r"(?:(?:doc|sub)?test|spec|example|scenario|feature|step|case|check|run
 _MEANINGS = {
     "passed": re.compile(r"pass(?:ed|es|ing)?|success(?:es|ful)?|succeeded|ok"),
     "failed": re.compile(r"fail(?:ed|s|ing|ures?)?|errored|crashed"),
-    "errors": re.compile(r"errors?"),
+    "errors": re.compile(r"errors?|invalid|undefined"),
     "skipped": re.compile(r"skip(?:s|ped)?|pending|ignored|excluded|todo|incomplete|disabled"),
     "total": re.compile(rf"{_TESTS}|total"),
-    "assertions": re.compile(r"assertions?"),
 }
 _ASIDES = re.compile(
     r"^\[(?:info|error)\]| - \S+(?: \(\S+\))?$|\b\d+(?:[.:]\d+)* ?(?:[mµ]?s|m|min|sec(?:ond)?s?)\b|\d+\.\d+"
     r"|\d+%|\b\d+ (?:out )?of(?= \d)"
 )
 _FRACTION = re.compile(rf"\b(\d{{1,9}}) ?(?:/|of|out of) ?(\d{{1,9}})(?= (?:{_TESTS} )?passed)")
-_NUMBER_FIRST = re.compile(rf"\b(?P<number>\d{{1,9}}) (?:{_TESTS} )?(?P<word>[a-z]+)\b(?![:=] *\d)")
+_FATES = "|".join(words.pattern for meaning, words in _MEANINGS.items() if meaning != "total")
+_NUMBER_FIRST = re.compile(
+    rf"\b(?P<number>\d{{1,9}}) (?:{_TESTS} (?=(?:{_FATES})\b(?![:=])))?(?P<word>[a-z]+)\b(?![:=] *\d)"
+)
 _WORD_FIRST = re.compile(r"\b(?P<word>[a-z]+)(?:[:=] *| +)(?P<number>\d{1,9})\b")
 # All that a tally may hold besides its counts. Any other word makes it a line of some log.
 _FILLER = re.compile(
     rf"\w*tests?|{_TESTS}|results?|summary|ran|executed|finished|completed|duration|time|total|all|in|with|and"
-    r"|of|out|across|after|seconds|locally|listed|below|calls|ok|done|passed|success|failed"
+    r"|of|out|across|after|containing|seconds|locally|listed|below|calls"
+    r"|suite|ok|done|passed|success|failed"
 )
 _VERDICTS = {"ok", "done", "passed", "success"}
 _NO_TESTS = r"(?i:.{0,20}\bno (?:test|spec)s? (?:\w+ ){0,2}(?:found|executed|ran|match|available|to run))"
@@ -105,7 +108,7 @@ def _counts(line: str) -> Counter[str]:
         return Counter()
     if "failed" in words and "total" in counts:
         counts["failed"] += 1
-    elif _VERDICTS.intersection(words) or "assertions" in counts:  # such a line names failures if it has any
+    elif _VERDICTS.intersection(words) or "assertions:" in text:  # such a line names failures if it has any
         counts["failed"] += 0
     return counts
 
@@ -117,7 +120,9 @@ def _said(lines: tuple[Counter[str], ...]) -> Said | None:
         return "fail"
     if any("passed" in line for line in lines):
         return "pass" if any(line["passed"] for line in lines) else "empty"
-    totals = [line for line in lines if "total" in line and _rules_out_failure(line)]
+    totals = [
+        line for at, line in enumerate(lines) if "total" in line and any(map(_rules_out_failure, lines[at:]))
+    ]
     if not totals:
         return None
     return "pass" if any(line["total"] > line["skipped"] for line in totals) else "empty"

@@ -12,8 +12,9 @@ _CHECKS_OUT = re.compile(
     rf"{_GIT} (?:(?:checkout|switch)(?! -[bBcC] \S+$)|restore(?! --staged)|reset .*--hard|revert|bisect"
     r"|apply .*(?:-R|--reverse))|gh pr checkout"
 )
+_SHOWS_A_FILE = re.compile(rf"{_GIT} show \S+:")
 _PUTS_BACK = re.compile(rf"{_CHECKS_OUT.pattern}|{_UNSTASHES.pattern}|{_GIT} apply|(?:cp|mv|patch|rsync) ")
-_COPIES = re.compile(rf"{_GIT} (?:worktree add|clone) ")
+_COPIES = re.compile(rf"{_GIT} (?:worktree add|clone) |tar .*-C ")
 _RUNS_AN_IMAGE = re.compile(r"(?:docker|podman) run (?!(?:.* )?(?:-v|--volume|--mount)\b)")
 _BUILDS_AN_IMAGE = re.compile(r"(?:docker|podman)(?: buildx| compose)? build")
 
@@ -40,12 +41,16 @@ def _text(step: Step) -> str:
 def is_on_other_code(at: int, line: list[Step], was_stashed: bool) -> bool:
     """The line had stashed the work, had checked out other code for the time being, or was in a copy."""
     before, after = line[:at], line[at + 1 :]
-    is_swapped = any(_CHECKS_OUT.match(_text(step)) for step in before)
+    is_swapped = any(map(_swaps_code, before))
     return (
         _is_stashed(before, was_stashed)
         or (is_swapped and any(_PUTS_BACK.match(_text(step)) for step in after))
         or any(_COPIES.match(_text(step)) and _is_within(line[at].folder, step) for step in before)
     )
+
+
+def _swaps_code(step: Step) -> bool:
+    return bool(_CHECKS_OUT.match(_text(step)) or (step.stdout_file and _SHOWS_A_FILE.match(_text(step))))
 
 
 def may_be_on_old_code(at: int, line: list[Step]) -> bool:

@@ -16,6 +16,7 @@ from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.output import excerpt
 from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
+from pmb_lsp.outcomes.scripts import scripts_under
 from pmb_lsp.store.outcomes import Outcome
 
 
@@ -68,13 +69,21 @@ class Runs(Placing):
         seconds: float | None,
         *,
         finished: bool = True,
+        was_stashed: bool = False,
     ) -> list[Run]:
         """Only checks: nothing is kept of any other command."""
 
         def inside(folder: str) -> str | None:
             return self.caller.checkout.relative(Path(cwd) / folder)
 
-        read = partial(checks_in, inside=inside, own=own_checks(self.engine.settings), finished=finished)
+        read = partial(
+            checks_in,
+            inside=inside,
+            own=own_checks(self.engine.settings),
+            scripts=scripts_under(Path(cwd)),
+            finished=finished,
+            was_stashed=was_stashed,
+        )
         line, checks = redact(command), read(command, exit_code, output)
         if line != command:
             # Redaction can swallow an `||`, so the result is the raw line's. The selection must be safe.

@@ -34,6 +34,7 @@ class Context:
     in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
     offered_fixes: set[str] = field(default_factory=set)
     compacted_at: float = 0
+    has_stashed: bool = False  # its work is in a git stash, so its runs check other code
     unsure_prompt: tuple[int, str] | None = None  # and its turn, whose stop will say if a person typed it
     calling_since: float | None = None  # its hook has announced a call to one of our tools
 

@@ -18,6 +18,7 @@ from pmb_lsp.engine.lifecycle.notes import Offer
 from pmb_lsp.engine.lifecycle.offering import Offering
 from pmb_lsp.engine.lifecycle.restoring import Restoring
 from pmb_lsp.engine.lifecycle.sent_back import join_to_previous
+from pmb_lsp.outcomes.trees import leaves_work_stashed
 from pmb_lsp.rpc.events import Event, Injection
 
 _KEPT_OF_A_COMMAND = 1_000
@@ -86,11 +87,17 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         return None
 
     def _runs_of(self, event: Event) -> list[Run]:
+        with self.engine.locked():
+            context = self.engine.workbench.context(event["conversation"])
+            # After a prompt or an edit, what is in the tree is the work.
+            was_stashed = context.has_stashed and event["kind"] not in ("prompt", "edit")
+            context.has_stashed = leaves_work_stashed(event.get("command", ""), was_stashed)
         if event["kind"] != "command":
             return []
+        finished = event.get("finished", True)
         ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
         return self._runs_in(
-            *ran, "hook", event["at"], event.get("seconds"), finished=event.get("finished", True)
+            *ran, "hook", event["at"], event.get("seconds"), finished=finished, was_stashed=was_stashed
         )
 
     def _take_note(self, event: Event, work: Work | None, paths: list[str]) -> None:
