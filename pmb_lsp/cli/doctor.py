@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -10,12 +10,14 @@ import click
 from pmb_lsp.agents.wiring.checking import Finding, check_wiring
 from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
-from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.errors import DamagedError, PmbError
 from pmb_lsp.domain.text import count
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.rpc.views import Status
+from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.table import VectorTable
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.mounts import remote_file_system
@@ -61,6 +63,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         files = [read_settings(store.user_settings), read_settings(store.settings)]
         model = Model.chosen_in(merged(files))
         yield from _settings_findings(files, checkout)
+        check = "sqlite"
+        require_recent_sqlite()
         check = "engine"
         admin = Client(lambda: connector_for(checkout).connect("api")).api.admin
         status = admin.status()
@@ -75,7 +79,9 @@ def _examine(workspace: Path) -> Iterator[Finding]:
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:
-        yield from check_wiring(checkout)
+        yield from check_wiring(checkout, workspace.resolve())
+        if model and (table := VectorTable(store.vectors, model.key)).exists:
+            yield _vectors_finding(table, admin.reindex)
         yield _model_finding(model, status)
 
 
@@ -99,7 +105,21 @@ def _disk_findings(folder: Path) -> Iterator[Finding]:
         yield Finding(check="disk", level="warning", detail=f"only {free // 2**20} MiB are free in {folder}")
 
 
+def _vectors_finding(table: VectorTable, rebuild: Callable[[], None]) -> Finding:
+    try:
+        table.load_checked()
+    except DamagedError as error:
+        rebuild()
+        return Finding(check="vectors", level="warning", detail=f"{error}; they are being computed again")
+    except PmbError as error:
+        return Finding(check="vectors", level="warning", detail=str(error))
+    return Finding(check="vectors", level="ok", detail="intact")
+
+
 def _model_finding(model: Model | None, status: Status) -> Finding:
+    if model and model.is_damaged:
+        detail = f"{model.folder} is damaged; `pmb-lsp warmup` prepares it again"
+        return Finding(check="model", level="warning", detail=detail)
     has_trouble = status["model"] == "ready" and status["search_notice"]
     if status["model"] in ("off", "failed", "downloading") or has_trouble or model is None:
         return Finding(check="model", level="warning", detail=status["search_notice"] or "turned off")

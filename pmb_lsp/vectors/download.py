@@ -1,6 +1,5 @@
 """The child process behind `Model.fetch`, and the only code that uses the network."""
 
-import os
 import shutil
 import sys
 import threading
@@ -10,63 +9,74 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
+from huggingface_hub import get_token, hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 from tqdm import tqdm
 
 from pmb_lsp.domain.errors import PmbError, UnavailableError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.child import exit_with_parent
 from pmb_lsp.vectors.encoders import OnnxBert
-from pmb_lsp.vectors.model import RERANKER, Model
+from pmb_lsp.vectors.model import RERANKER, Model, write_checksum
+from pmb_lsp.workspace.settings import Settings
 
 _Bar = tqdm[Any] if TYPE_CHECKING else tqdm
 _WEIGHTS = "model.safetensors"
+_PUBLIC = (Settings().model_name, RERANKER.name)
 
 
 def prepare(model: Model) -> None:
     with FileLock(model.folder.with_suffix(".lock")):
-        if model.folder.is_dir():
+        if model.is_ready:
             return
         draft = model.folder.with_suffix(".partial")
-        if draft.exists():
-            shutil.rmtree(draft)
+        for unusable in filter(Path.exists, (model.folder, draft)):
+            shutil.rmtree(unusable)
         draft.mkdir()
         model.progress_file.unlink(missing_ok=True)
-        if model.backend == "torch":
-            _save_for_torch(model, draft)
-        else:
-            from pmb_lsp.vectors.onnx_build import build, build_reranker
-
-            (build_reranker if model == RERANKER else build)(lambda name: _model_file(model, name), draft)
-            OnnxBert(draft)([0])  # if the runtime crashes on this processor, let it be here
+        try:
+            _build(model, draft, token=None)
+        except RepositoryNotFoundError:  # as the hub answers a stranger about a private or gated model
+            if model.name in _PUBLIC or not (token := get_token()):
+                raise
+            _build(model, draft, token)
+        write_checksum(draft)
         draft.rename(model.folder)
         model.progress_file.unlink(missing_ok=True)
 
 
-def _save_for_torch(model: Model, folder: Path) -> None:
+def _build(model: Model, folder: Path, token: str | None) -> None:
+    if model.backend == "torch":
+        _save_for_torch(model, folder, token)
+    else:
+        from pmb_lsp.vectors.onnx_build import build, build_reranker
+
+        (build_reranker if model == RERANKER else build)(lambda name: _model_file(model, name, token), folder)
+        OnnxBert(folder)([0])  # if the runtime crashes on this processor, let it be here
+
+
+def _save_for_torch(model: Model, folder: Path, token: str | None) -> None:
     if not find_spec("sentence_transformers"):
         raise UnavailableError("the torch back end is not installed; install pmb-lsp with its `torch` extra")
     from sentence_transformers import SentenceTransformer
 
     with suppress(FileNotFoundError):  # only for the progress bar; other layouts load without it
-        _model_file(model, _WEIGHTS)
-    SentenceTransformer(model.name, device="cpu").save(str(folder), create_model_card=False)
+        _model_file(model, _WEIGHTS, token)
+    SentenceTransformer(model.name, device="cpu", token=token).save(str(folder), create_model_card=False)
 
 
-def _model_file(model: Model, name: str) -> Path:
+def _model_file(model: Model, name: str, token: str | None) -> Path:
     if Path(model.name).is_absolute():
         return (Path(model.name) / name).resolve(strict=True)
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import LocalEntryNotFoundError
 
     class SharedProgress(_Bar):  # type: ignore[misc, valid-type]
         def display(self, *_: object, **__: object) -> None:
             if self.total:
                 model.progress_file.write_text(f"{int(self.n)} {int(self.total)}")
 
+    progress = SharedProgress if name == _WEIGHTS else None
     try:
-        return Path(
-            hf_hub_download(model.name, name, tqdm_class=SharedProgress if name == _WEIGHTS else None)
-        )
+        return Path(hf_hub_download(model.name, name, token=token, tqdm_class=progress))
     except LocalEntryNotFoundError as error:
         raise FileNotFoundError(
             f"the model hub did not deliver {name} ({error.__cause__ or error})"
@@ -74,7 +84,6 @@ def _model_file(model: Model, name: str) -> Path:
 
 
 def main() -> None:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     threading.Thread(target=exit_with_parent, daemon=True).start()
     try:
         prepare(Model(*sys.argv[1:]))

@@ -22,7 +22,8 @@ _MAX_VERSIONS = 8
 _Rows = NDArray[np.float16]
 
 
-def read(folder: Path, name: str) -> tuple[list[str], _Rows | None]:
+def read(folder: Path, name: str) -> tuple[list[str], _Rows] | None:
+    """None if the table cannot be read."""
     import lancedb
 
     try:
@@ -30,8 +31,7 @@ def read(folder: Path, name: str) -> tuple[list[str], _Rows | None]:
         vectors = rows["vector"].combine_chunks()
         return rows["key"].to_pylist(), vectors.flatten().to_numpy().reshape(-1, vectors.type.list_size)
     except Exception:  # noqa: BLE001 - LanceDB has no one type for a damaged file, and the store has it all
-        shutil.rmtree(folder)
-        return [], None
+        return None
 
 
 def write(folder: Path, name: str, mode: str, removed: set[str], keys: list[str], rows: _Rows | None) -> None:

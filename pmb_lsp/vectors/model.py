@@ -1,8 +1,10 @@
 """A model's place in the user's cache, and fetching it there."""
 
 import hashlib
+import re
 import subprocess
 import sys
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +21,7 @@ ModelState = Literal["off", "idle", "downloading", "loading", "ready", "failed"]
 # Raise this when a back end's files or vectors change: caches and indexes are then rebuilt.
 _BUILD_FORMAT = 2
 _PROGRESS_SECONDS = 0.2
+_CHECKSUM = "checksum"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +48,27 @@ class Model:
         """Whoever downloads writes here, so that everyone who waits can show progress."""
         return self.folder.with_suffix(".progress")
 
+    @property
+    def is_damaged(self) -> bool:
+        """Damaged weights still load, and give vectors that mean nothing."""
+        try:
+            return (self.folder / _CHECKSUM).read_bytes() != _checksum(self.folder)
+        except FileNotFoundError:  # there is nothing to compare with
+            return False
+
+    @property
+    def is_ready(self) -> bool:
+        return self.folder.is_dir() and not self.is_damaged
+
     def fetch(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         """Download and prepare the model unless it is cached. Progress is in bytes."""
-        if self.folder.is_dir():
+        if self.is_ready:
             return
         # A child process, as preparing takes a gigabyte that would otherwise stay with the caller.
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "pmb_lsp.vectors.download", self.name, self.backend],
             cwd=private_folder(self.folder.parent),
-            env=child_environment(),
+            env=_download_environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -71,6 +86,28 @@ class Model:
 
 
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "rerank")
+
+
+def write_checksum(folder: Path) -> None:
+    (folder / _CHECKSUM).write_bytes(_checksum(folder))
+
+
+def _checksum(folder: Path) -> bytes:
+    checksum = 0
+    for path in sorted(each for each in folder.rglob("[!.]*") if each.is_file() and each.name != _CHECKSUM):
+        with path.open("rb") as file:
+            while block := file.read(2**20):
+                checksum = zlib.crc32(block, checksum)
+    return b"%08x" % checksum
+
+
+def _download_environment() -> dict[str, str]:
+    # GNOME and many proxy programs write socks://, which the hub's client knows only as socks5://.
+    environment = {
+        name: re.sub("^socks://", "socks5://", value) if name.lower().endswith("_proxy") else value
+        for name, value in child_environment().items()
+    }
+    return environment | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
 
 
 def _finished(child: subprocess.Popen[bytes]) -> bool:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Iterable
 
-from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.vectors.encoders import Vector
 from pmb_lsp.vectors.table import VectorTable
 
@@ -38,10 +38,13 @@ class Saver:
 
     def load(self) -> dict[str, Vector]:
         try:
-            return self._table.load()
+            return self._table.load_checked()
+        except DamagedError as error:
+            log.warning("%s, and will be computed again", error)
+            self._table.discard()
         except UnavailableError as error:
             self._report(error)
-            return {}
+        return {}
 
     def add(self, key: str, vectors: Vector) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ processor that lacks the instructions it was built for.
 """
 
 import pickle
+import shutil
 import subprocess
 import sys
 import threading
@@ -14,11 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.encoders import Vector
 
 _JOB_SECONDS = 600
+# Rounding to half precision stays within this, and so does only damage too slight to change a search.
+_LENGTH_TOLERANCE = 0.01
 
 
 class VectorTable:
@@ -35,17 +38,34 @@ class VectorTable:
     def __len__(self) -> int:
         return len(self._keys)
 
+    @property
+    def exists(self) -> bool:
+        return (self._folder / f"{self._model_key}.lance").is_dir()
+
     def load(self) -> dict[str, Vector]:
-        """Nothing, if the table is missing or damaged."""
+        """Nothing, if the table is missing."""
         self._keys = set()
-        if not (self._folder / f"{self._model_key}.lance").is_dir():
+        if not self.exists:
             return {}
-        keys, vectors = self._in_child("read")
+        if (rows := self._in_child("read")) is None:
+            raise DamagedError(f"the vectors in {self._folder} are damaged")
+        keys, vectors = rows
         places: dict[str, list[int]] = {}
         for place, key in enumerate(keys):
             places.setdefault(key, []).append(place)
         self._keys = set(places)
         return {key: vectors[each] for key, each in places.items()}
+
+    def load_checked(self) -> dict[str, Vector]:
+        """LanceDB has no checksums, and reads a zeroed block as data. But each vector's length is 1."""
+        saved = self.load()
+        if not all(_is_sound(key, vectors) for key, vectors in saved.items()):
+            raise DamagedError(f"the vectors in {self._folder} are damaged")
+        return saved
+
+    def discard(self) -> None:
+        self.clear()
+        shutil.rmtree(self._folder)
 
     def clear(self) -> None:
         """The files go with the next `save`."""
@@ -90,3 +110,8 @@ class VectorTable:
         if failure:
             raise UnavailableError(f"LanceDB failed ({headline(failure, 200)})")
         return result
+
+
+def _is_sound(key: str, vectors: Vector) -> bool:
+    lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
+    return bool(key and key.isprintable() and abs(lengths - 1).max() <= _LENGTH_TOLERANCE)

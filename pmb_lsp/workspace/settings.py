@@ -23,6 +23,7 @@ Value = bool | int | str | tuple[str, ...]
 
 PATTERNS = "secrets.patterns"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_WHOLE_NUMBER = re.compile(r"\d{1,18}")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
 
 
@@ -226,6 +227,9 @@ def obstacle_to(key: str, value: Value, checkout: Checkout) -> str | None:
             nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
             if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
                 return f"{key} must be a folder that you may write in, and {nearest} is not one"
+        for glob in cast(tuple[str, ...], value) if key == "checks.reports" else ():
+            if Path(glob).anchor or ".." in glob:
+                return f"{key} must be globs inside the project, from its root, and {glob} is not"
     except (OSError, RuntimeError) as error:  # the latter for ~ with an unknown user's name
         return f"{key} cannot be used: {error}"
     return None
@@ -247,7 +251,7 @@ def parse_value(key: str, text: str, *more: str) -> Value:
         raise InvalidInputError(f"{key} takes one value; put quotes around one that has spaces")
     if expected is bool and text.lower() in ("true", "false"):
         return text.lower() == "true"
-    return _checked(key, int(text) if expected is int and text.isdecimal() else text)
+    return _checked(key, text)
 
 
 def parse_lines(key: str, text: str) -> Value:
@@ -272,6 +276,10 @@ def _parse_list(key: str, text: str) -> Any:
 
 def _checked(key: str, value: Any) -> Value:
     spec = require_key(key)
+    if "\ufffd" in str(value):
+        raise InvalidInputError(f"{key} has a letter that is not UTF-8 in {value!r}; save the file as UTF-8")
+    if type(spec.default) is int and isinstance(value, str) and _WHOLE_NUMBER.fullmatch(value):
+        value = int(value)
     if isinstance(spec.default, tuple):
         items = value if isinstance(value, list) else [value]
         if all(isinstance(item, str) and item.strip() for item in items):

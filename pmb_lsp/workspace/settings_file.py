@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pmb_lsp.workspace.files import decode, write_atomically
+from pmb_lsp.workspace.files import encoding_of, write_atomically
 
 _HEADER = re.compile(r"\s*\[+\s*([\w.-]+)\s*(?:\]|#|$)")
 _ASSIGNMENT = re.compile(r"\s*([\w.-]+)\s*[=:]")
@@ -45,7 +45,7 @@ def write_entry(path: Path, key: str, value: object) -> None:
     """Set one key, or remove it with None. Comments and all other lines stay, sound or not."""
     import tomlkit
 
-    text = _read(path)
+    text = _read(path, "surrogateescape")  # bytes of a legacy encoding are written back as they were
     *tables, name = key.split(".")
     try:
         table: Any = (document := tomlkit.parse(text))
@@ -128,11 +128,13 @@ def _unquoted(quoted: str) -> str:
         return quoted[1:].rstrip("\"'”’")
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, errors: str = "replace") -> str:
     try:
-        text = decode(path.read_bytes())
+        data = path.read_bytes()
     except FileNotFoundError:
         return ""
+    encoding = encoding_of(data)
+    text = data.decode(encoding, errors if encoding.startswith("utf-8") else "replace").lstrip("\ufeff")
     # Text pasted from a page may have no-break spaces, which look right and are not TOML.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 

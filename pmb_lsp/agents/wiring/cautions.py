@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pmb_lsp.agents.wiring.invocation import PROGRAM, SHARED, is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.obstacles import obstacle
 from pmb_lsp.agents.wiring.parts import SERVER_NAME, Server
-from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, wired_sites
+from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, teams_sites, wired_sites
+from pmb_lsp.agents.wiring.switches import switched_off
 from pmb_lsp.agents.wiring.table import Agent
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
@@ -22,6 +23,8 @@ def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: 
         yield f'{site.path} has another MCP server named "{SERVER_NAME}". In this project, {winner} is used.'
     if (found := obstacle(agent, checkout)) and found not in (agent.project_step, agent.user_step):
         yield found
+    in_use = [*sites, *wired_sites(agent, checkout), *wired_sites(agent, None)]
+    yield from (message for _, message in switched_off(agent, checkout, in_use))
     if has_hooks(agent, checkout) and (user or has_hooks(agent, None)):
         yield twice(agent)
     elif not user and has_hooks(agent, None):
@@ -38,6 +41,11 @@ def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: 
 
 
 def on_disconnecting(agent: Agent, checkout: Checkout, *, user: bool) -> Iterator[str]:
+    for path in dict.fromkeys(site.path for site in ([] if user else teams_sites(agent, checkout))):
+        yield (
+            f"{path} stays, since git has it with pmb-lsp in it. "
+            "To disconnect the whole team, take pmb-lsp out of that file and commit the change."
+        )
     for site in _taken(agent, None if user else checkout):
         yield f'The MCP server named "{SERVER_NAME}" in {site.path} is not pmb-lsp, so it stays.'
     if wired_sites(agent, checkout if user else None):
@@ -49,6 +57,13 @@ def not_on_path(agent: Agent) -> str:
     return (
         f"`{PROGRAM}` is not on your PATH, so {agent.title} cannot start it: a file that a team may commit "
         f"has only that name. Put it on the PATH, or run `pmb-lsp connect {agent.name} --user`."
+    )
+
+
+def below_the_root(agent: Agent, checkout: Checkout) -> str:
+    return (
+        f"not connected in this folder: {agent.title} reads the project's settings only when started in "
+        f"{checkout.root}. Start it there, or run `pmb-lsp connect {agent.name} --user`"
     )
 
 

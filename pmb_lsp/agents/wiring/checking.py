@@ -16,6 +16,7 @@ from pmb_lsp.agents.wiring.obstacles import obstacle
 from pmb_lsp.agents.wiring.parts import Server
 from pmb_lsp.agents.wiring.probes import probe_hook, probe_server
 from pmb_lsp.agents.wiring.sites import Site, has_hooks, naming, sites_of, wired_sites, worktrees
+from pmb_lsp.agents.wiring.switches import switched_off
 from pmb_lsp.agents.wiring.table import AGENTS, Agent
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import Checkout
@@ -32,24 +33,23 @@ class Finding(TypedDict):
     detail: str
 
 
-def check_wiring(checkout: Checkout) -> Iterator[Finding]:
+def check_wiring(checkout: Checkout, folder: Path) -> Iterator[Finding]:
+    """For agents that are started in this folder of the checkout."""
     for agent in AGENTS.values():
-        for level, detail in dict.fromkeys(_check_agent(agent, checkout)):
+        for level, detail in dict.fromkeys(_check_agent(agent, checkout, folder)):
             yield Finding(check=agent.name, level=level, detail=detail)
 
 
-def _check_agent(agent: Agent, checkout: Checkout) -> Iterator[tuple[Level, str]]:
+def _check_agent(agent: Agent, checkout: Checkout, folder: Path) -> Iterator[tuple[Level, str]]:
     in_project = wired_sites(agent, checkout)
-    is_wired = bool(in_project or wired_sites(agent, None))
-    if not (is_wired or agent.is_installed):
+    in_use = [*in_project, *wired_sites(agent, None)]
+    if not ((is_wired := bool(in_use)) or agent.is_installed):
+        return
+    if agent.only_at_root and folder != checkout.root and in_project and in_use == in_project:
+        yield "warning", cautions.below_the_root(agent, checkout)
         return
     again = f"run `pmb-lsp connect {agent.name}`"
-    for site in (*sites_of(agent, checkout), *sites_of(agent, None)):
-        try:
-            if site.is_wired:
-                yield _check_site(agent, site, checkout)
-        except PmbError as error:
-            yield "error" if is_wired else "warning", str(error)
+    yield from _check_sites(agent, checkout, in_use)
     missing = missing_roles(agent, checkout) - ({"tools"} if agent.has_extension else set())
     if missing:
         yield (
@@ -63,6 +63,17 @@ def _check_agent(agent: Agent, checkout: Checkout) -> Iterator[tuple[Level, str]
             yield "warning", f"not connected in the worktree {worktree.root}; {again}"
     if is_wired and (found := obstacle(agent, checkout)):
         yield "warning", found
+
+
+def _check_sites(agent: Agent, checkout: Checkout, in_use: list[Site]) -> Iterator[tuple[Level, str]]:
+    off = list(switched_off(agent, checkout, in_use))
+    yield from (("error", message) for _, message in off)
+    for site in (*sites_of(agent, checkout), *sites_of(agent, None)):
+        try:
+            if site.is_wired and site.place.part.role not in dict(off):
+                yield _check_site(agent, site, checkout)
+        except PmbError as error:
+            yield "error" if in_use else "warning", str(error)
 
 
 def _check_site(agent: Agent, site: Site, checkout: Checkout) -> tuple[Level, str]:

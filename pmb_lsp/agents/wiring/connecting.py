@@ -113,9 +113,10 @@ def _remove(edits: Edits, site: Site, paths: list[Path]) -> None:
     for path in paths:
         text = edits.text_of(path)
         with naming(path):
-            if site.place.part.is_in(text):
-                site.refuse_way_out(path)
-        edits.remove(path, site.place.part)
+            if not site.place.part.is_in(text) or site.is_the_teams(path):
+                continue
+            site.refuse_way_out(path)
+        edits.remove(path, site.place.part, site.text_in_git(path))
 
 
 def _kept_folders(sites: list[Site]) -> set[Path]:

@@ -26,6 +26,7 @@ class Edit:
     added: list[Part] = field(default_factory=list)
     stripped: str | None = None  # the text without our entries, before a receipt mended it
     private: bool = False
+    in_git: str | None = None  # a tracked file is never removed: this takes the place of nothing
 
     @property
     def action(self) -> Literal["create", "change", "remove"]:
@@ -60,15 +61,16 @@ class Edits:
         edit.added.append(part)
         edit.private = how != SHARED
 
-    def remove(self, path: Path, part: Part) -> None:
-        self._change(path, part.remove)
+    def remove(self, path: Path, part: Part, in_git: str | None = None) -> None:
+        self._change(path, part.remove).in_git = in_git
 
     def restore_originals(self) -> None:
         """After the last removal."""
         for edit in self:
             if not edit.added:
                 edit.stripped = edit.text or ""
-                edit.text = receipts.restored(edit.file.path, edit.stripped)
+                restored = receipts.restored(edit.file.path, edit.stripped)
+                edit.text = edit.in_git if restored is None else restored
 
     def apply(self, keep_folders: set[Path]) -> None:
         for edit in self:

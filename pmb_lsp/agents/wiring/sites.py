@@ -10,8 +10,9 @@ from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
 from pmb_lsp.agents.wiring.table import Agent, Place, user_path
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, may_be_tracked
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, may_be_tracked
 from pmb_lsp.workspace.checkout import worktrees as worktree_roots
+from pmb_lsp.workspace.files import decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,20 @@ class Site:
         with naming(self.path):
             return self.place.part.is_in(text)
 
+    def text_in_git(self, path: Path) -> str | None:
+        """As it is committed or staged, or None if git does not track it."""
+        if not self.checkout or not self._tracks(real := Path(os.path.realpath(path))):
+            return None
+        name = real.relative_to(self.checkout.root).as_posix()
+        return decode(b"".join(git_blobs(self.checkout, [f":0:{name}"]))).replace("\r\n", "\n")
+
+    def is_the_teams(self, path: Path) -> bool:
+        """Whether our entry is in git's copy of the file, so that taking it out is not one person's to do."""
+        try:
+            return self.place.part.is_in(self.text_in_git(path) or "")
+        except InvalidInputError:  # that copy connects no one
+            return False
+
     def refuse_way_out(self, path: Path) -> None:
         """A user may link a file to their dotfiles, but a cloned repository may not aim our writes."""
         if not self.checkout:
@@ -83,6 +98,10 @@ def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
             return False
 
     return list(filter(is_wired, sites_of(agent, checkout)))
+
+
+def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
+    return [site for site in wired_sites(agent, checkout) if site.is_the_teams(site.path)]
 
 
 def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:

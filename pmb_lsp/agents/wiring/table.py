@@ -37,6 +37,7 @@ class Agent:
     user: tuple[Place, ...]
     project_step: str = ""  # what only the user can do
     user_step: str = ""
+    only_at_root: bool = False  # started in a subfolder, it does not read the project's files
     has_extension: bool = False  # of ours, which can offer the MCP server with no entry in a file
 
     @property
@@ -133,7 +134,11 @@ _ROWS = (
         folders=("gemini",),
         project=(Place(_SERVER, ".gemini/settings.json"), Place(_GEMINI_HOOKS, ".gemini/settings.json")),
         user=(Place(_SERVER, "gemini/settings.json"), Place(_GEMINI_HOOKS, "gemini/settings.json")),
-        project_step="In Gemini CLI, trust this folder. It warns once about the new hooks.",
+        project_step=(
+            "In Gemini CLI, trust this folder. It warns once about the new hooks. It reads them only when "
+            "started in the project's root; for subfolders too, run `pmb-lsp connect gemini --user`."
+        ),
+        only_at_root=True,
     ),
     Agent(
         "opencode",
