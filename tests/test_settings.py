@@ -196,3 +196,50 @@ def test_the_dashboard_refuses_harmful_values_and_mends_a_faulty_file(project, m
     assert settings_in(file) == Settings(
         model_enabled=False, secrets_patterns=("ACME-1", r".*\.corp\.example")
     )
+
+
+def test_a_pattern_that_matches_the_stores_own_words_mangles_none_of_them(project):
+    project.ask("config", "set", "secrets.patterns", "[a-z]{8,}", "user", "symbol", "forgot", "zebra")
+    project.remember("Cats nap in a warehouse", "ledgerly/money.py::to_cents")
+    project.ask("remember", "zebra", "--scope", "user")
+    project.agent().call("record_batch", items=[{"type": "preference", "content": "Dogs dig"}])
+    project.ask("forget", project.remember("Owls hoot"))
+    project.ask("stop")
+
+    assert {(each["kind"], each["content"]) for each in project.ask("list")} == {
+        ("lesson", "Cats nap in a [REDACTED:own]"),
+        ("lesson", "[REDACTED:own]"),
+        ("preference", "Dogs dig"),
+    }
+    assert project.query("SELECT count(*) FROM revisions WHERE state = 'forgotten'") == [(1,)]
+
+
+def test_a_letter_in_a_legacy_encoding_is_named_and_outlasts_a_change_of_another_setting(file):
+    saved = "# café\n[secrets]\npatterns = ['clé-1', 'ZED-1']\n[vault]\nfolder = 'café'\n".encode("cp1252")
+    file.write_bytes(saved)
+
+    write(file, "prepare.max_lessons", 2)
+
+    settings = settings_in(file)
+    assert file.read_bytes().startswith(saved)
+    assert replace(settings, problems=()) == Settings(prepare_max_lessons=2, secrets_patterns=("ZED-1",))
+    assert ["UTF-8" in problem for problem in settings.problems] == [True, True]
+
+
+def test_a_number_in_quotes_is_a_number(file):
+    assert settings_in(file, '[inject]\nmax_tokens = "500"') == Settings(inject_max_tokens=500)
+
+
+@pytest.mark.parametrize("glob", ["/tmp/reports/*.xml", "../reports/*.xml"])
+def test_a_report_glob_that_would_never_be_searched_is_refused(file, glob):
+    with pytest.raises(InvalidInputError, match="inside the project"):
+        write(file, "checks.reports", ("out/*.xml", glob))
+
+
+@pytest.mark.parametrize("text", ["[inject]\nmax_tokens = 1\n[inject]\nmax_tokens = 2", "[inject\n"])
+def test_setting_a_key_works_under_a_repeated_or_broken_header(file, text):
+    file.write_text(text)
+
+    write(file, "inject.max_tokens", 500)
+
+    assert settings_in(file).inject_max_tokens == 500

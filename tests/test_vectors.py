@@ -3,6 +3,7 @@ import json
 import shutil
 import statistics
 import threading
+import zlib
 
 import lancedb
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from pmb_lsp.vectors import lance_job
 from pmb_lsp.vectors.race import Race
+from pmb_lsp.vectors.saving import Saver
 from pmb_lsp.vectors.table import VectorTable
 from tests.support.machine import eventually
 
@@ -245,3 +247,62 @@ def test_a_race_settles_on_the_faster_way_and_notices_when_that_changes():
     assert favourite() == "two cores"
     seconds["one core"] = 1
     assert favourite() == "one core"
+
+
+def zero_the_middle(file, size):
+    data = bytearray(file.read_bytes())
+    start = (len(data) - size) // 2
+    data[start : start + size] = bytes(size)
+    file.write_bytes(data)
+
+
+def checks_of(project, name):
+    return [
+        (each["level"], each["detail"]) for each in project.ask("doctor")["checks"] if each["check"] == name
+    ]
+
+
+@pytest.mark.parametrize("found_by", ["the next engine", "doctor"])
+def test_vectors_zeroed_in_the_middle_of_their_file_are_rebuilt(stocked, found_by):
+    def saved():
+        [folder] = (stocked.store / "vectors").glob("*.lance")
+        return {key: each.tolist() for key, each in VectorTable(folder.parent, folder.stem).load().items()}
+
+    sound, files = saved(), list((stocked.store / "vectors").glob("*/data/*"))
+    if found_by != "doctor":
+        stocked.ask("stop")
+    zero_the_middle(max(files, key=lambda file: file.stat().st_size), 1024)
+
+    if found_by == "doctor":
+        [(level, detail)] = checks_of(stocked, "vectors")
+        assert (level, "damaged" in detail) == ("warning", True)
+    stocked.ask("warmup")
+
+    assert saved() == sound
+    assert checks_of(stocked, "vectors") == [("ok", "intact")]
+
+
+@pytest.mark.parametrize(("key", "vector"), [("a:1", [0.6, 60_000]), ("a\0\0", [0.6, 0.8])])
+def test_one_damaged_row_condemns_the_table(tmp_path, key, vector):
+    folder, rows = tmp_path / "vectors", np.array([[0.8, 0.6], vector], np.float16)
+    lance_job.write(folder, "model", "anew", set(), ["b:1", key], rows)
+
+    assert Saver(VectorTable(folder, "model")).load() == {}
+    assert not folder.exists()
+
+
+def test_a_damaged_model_is_named_and_prepared_again(semantic_project, machine):
+    project = semantic_project
+    machine.env |= {"PMB_LSP_CACHE": str(machine.folder / "cache"), "HF_HUB_OFFLINE": "1"}
+    project.ask("stop")
+    project.ask("warmup")
+    [words] = (machine.folder / "cache").rglob("words.npy")
+    sound = zlib.crc32(words.read_bytes())
+    project.ask("stop")
+    zero_the_middle(words, 4096)
+
+    [(level, detail)] = checks_of(project, "model")
+    assert (level, "damaged" in detail) == ("warning", True)
+    project.ask("warmup")
+
+    assert zlib.crc32(words.read_bytes()) == sound

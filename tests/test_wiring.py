@@ -373,3 +373,47 @@ def test_setup_gets_the_model_even_with_no_agent(semantic_project, user):
         "Found no agent. `pmb-lsp connect --help` lists them.",
         "The search model is ready.",
     ]
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_disconnecting_leaves_what_the_team_has_committed_in_every_worktree(project, checkout, name):
+    connect(AGENTS[name], checkout)
+    project.git("add", "-f", *(place.path for place in AGENTS[name].project if not place.private))
+    project.git("commit", "-qm", "Share the wiring")
+    project.git("worktree", "add", "-q", other := project.machine.folder / "other")
+
+    warnings = disconnect(AGENTS[name], checkout)["warnings"]
+
+    assert [project.at(root).git("status", "--porcelain") for root in (project.root, other)] == ["", ""]
+    assert not (project.root / ".claude").exists()
+    assert AGENTS[name].project[0].path in warnings[0]
+    assert "stays" in warnings[0]
+
+
+def test_disconnect_does_not_claim_to_have_ended_a_committed_connection(project, checkout):
+    connect(AGENTS["claude-code"], checkout)
+    project.git("add", "-f", ".mcp.json")
+
+    assert "Claude Code is still connected" in project.run("disconnect", "claude-code").stdout
+
+
+@pytest.mark.parametrize("text", ["{}\n", '{"mcpServers": {"db": {"command": "db"}}}'])
+def test_an_uncommitted_entry_leaves_a_tracked_file_even_with_no_receipt(project, checkout, text):
+    project.write(".mcp.json", text)
+    project.git("add", ".mcp.json")
+    connect(AGENTS["claude-code"], checkout)
+    shutil.rmtree(project.machine.home / "wiring", ignore_errors=True)
+
+    assert disconnect(AGENTS["claude-code"], checkout)["warnings"] == []
+    assert (project.root / ".mcp.json").read_text() == text
+
+
+def test_disconnect_removes_nothing_while_git_will_not_say_what_it_tracks(project, checkout):
+    connect(AGENTS["claude-code"], checkout)
+    project.write(".git/config", "[core]\nrepositoryformatversion = 99\n")
+    before = snapshot(project.root)
+
+    with pytest.raises(PmbError, match="git refuses"):
+        disconnect(AGENTS["claude-code"], checkout)
+
+    assert snapshot(project.root) == before

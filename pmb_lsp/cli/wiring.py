@@ -12,6 +12,7 @@ import click
 from pmb_lsp.agents.wiring import connecting, offer
 from pmb_lsp.agents.wiring.connecting import Wiring
 from pmb_lsp.agents.wiring.invocation import program_on_path
+from pmb_lsp.agents.wiring.sites import teams_sites
 from pmb_lsp.agents.wiring.table import AGENTS
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
 from pmb_lsp.cli.history import import_sources
@@ -32,6 +33,7 @@ _user_option = click.option(
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 _AGENT_LIST = f"AGENT is one of {', '.join(AGENTS)}."
 _CONNECTED = ("is now connected", "was already connected")
+_BY_THE_TEAM = "is still connected by files that git tracks"
 _DONE = {"create": "created", "change": "changed", "remove": "removed"}
 
 
@@ -123,7 +125,10 @@ def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: 
     """
     checkout = find_checkout(workspace)
     wiring = connecting.disconnect(AGENTS[agent], checkout, user=user, dry_run=dry_run)
-    _show(wiring, checkout, as_json, dry_run, "is no longer connected", "was not connected")
+    if not user and teams_sites(AGENTS[agent], checkout):
+        _show(wiring, checkout, as_json, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
+    else:
+        _show(wiring, checkout, as_json, dry_run, "is no longer connected", "was not connected")
 
 
 def _agrees(question: str, yes: bool) -> bool:

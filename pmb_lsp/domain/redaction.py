@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.secrets.named import named_secrets
@@ -23,6 +23,7 @@ _BARE_AWS_SECRET = re.compile(
 _PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z-]+\])")
 # Ids and digests pass the same door as text, and a user's pattern must not mangle one by chance.
 _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
+_FIELD_NAME = re.compile(r"[a-z_]{1,20}")
 _LONG_TAIL = re.compile(r"[_-][A-Za-z0-9]{20}")
 _ONE_TOKEN = re.compile(r"[\w:#/.@-]+")
 _OWN_WORDS = (
@@ -77,7 +78,8 @@ def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:
         ("aws" in lowered or "ia" in lowered) and _MENTIONS_AWS.search(lowered)
     ):
         text = _replace(_BARE_AWS_SECRET, "aws-secret", text, lambda match: is_random(match[0]))
-    for pattern in () if _OWN_ID.fullmatch(text) else _Own.patterns:
+    is_ours = _Own.patterns and (_OWN_ID.fullmatch(text) or (may_be_an_id and text in _stored_words()))
+    for pattern in () if is_ours else _Own.patterns:
         parts = _PLACEHOLDER.split(text)
         parts[::2] = (_replace(pattern, "own", part) for part in parts[::2])
         text = "".join(parts)
@@ -94,7 +96,7 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, str):
         return redact(value, may_be_an_id=True)
     if isinstance(value, dict):
-        return {redact_value(key): _redact_field(key, inner) for key, inner in value.items()}
+        return {_redact_name(key): _redact_field(key, inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [redact_value(inner) for inner in value]
     return value
@@ -103,6 +105,21 @@ def redact_value(value: Any) -> Any:
 def redacted_start(text: str, length: int) -> str:
     """Half a secret is no longer recognised, so the text is redacted well past the cut."""
     return redact(text[: length + LONGEST_SECRET])[:length]
+
+
+def _redact_name(name: Any) -> Any:
+    """A record whose field has lost its name cannot be read again."""
+    return name if isinstance(name, str) and _FIELD_NAME.fullmatch(name) else redact_value(name)
+
+
+@cache
+def _stored_words() -> frozenset[str]:
+    """Kinds, states and the like pass the same door as text, and the store is unreadable without them."""
+    from pmb_lsp.domain import anchor, evidence, memory  # which import this module
+
+    of_memories = (memory.Kind, memory.Scope, memory.State, anchor.AnchorKind)
+    of_evidence = (evidence.CheckKind, evidence.Result, evidence.Follow, evidence.MarkSource)
+    return frozenset(memory.GOAL_STATUSES).union(*map(get_args, (*of_memories, *of_evidence)))
 
 
 def _redact_field(name: str, value: Any) -> Any:

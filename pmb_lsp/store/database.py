@@ -26,7 +26,18 @@ _CHECKED_AT_START_BYTES = 16 * 1024 * 1024
 _Answer = TypeVar("_Answer")
 
 
+def require_recent_sqlite() -> None:
+    """An older one cannot parse the schema, and calls a sound store malformed."""
+    if sqlite3.sqlite_version_info < (3, 35):
+        raise UnavailableError(
+            f"pmb-lsp needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. Your memory "
+            "was not touched. Install pmb-lsp with a Python that brings its own SQLite: "
+            "`uv tool install --force --managed-python SOURCE`"
+        )
+
+
 def connect(path: Path | str) -> sqlite3.Connection:
+    require_recent_sqlite()
     connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     # Only macOS has, and needs, a fuller sync than fsync.
     for pragma in (_FLUSHED, "fullfsync = ON", "secure_delete = ON"):
@@ -191,6 +202,6 @@ def _open(path: Path, may_migrate: bool) -> sqlite3.Connection:
 def _create(path: Path) -> None:
     """It appears whole, so an empty file is always a damaged one."""
     set_aside(path)
-    with closing(sqlite3.connect(":memory:")) as blank:
+    with closing(connect(":memory:")) as blank:
         upgrade(blank, 0)
         write_copy(blank, path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.store.database import own_format, upgrade
+from pmb_lsp.store.database import own_format, require_recent_sqlite, upgrade
 from pmb_lsp.store.foreign import open_untouched
 
 Row = dict[str, Any]
@@ -29,6 +29,7 @@ class Snapshot:
 
 @contextmanager
 def snapshot(path: Path) -> Iterator[Snapshot]:
+    require_recent_sqlite()
     try:
         with closing(sqlite3.connect(":memory:")) as copy:
             with closing(open_untouched(path)) as source:

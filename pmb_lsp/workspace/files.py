@@ -74,7 +74,7 @@ def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     draft = private_folder(path.parent) / f".{path.name}.{os.getpid()}.{threading.get_ident()}"
     try:
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text.encode())
+            file.write(text.encode(errors="surrogateescape"))
             file.flush()
             os.fsync(file.fileno())
         once_free(lambda: draft.replace(path))

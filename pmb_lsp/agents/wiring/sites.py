@@ -10,7 +10,7 @@ from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
 from pmb_lsp.agents.wiring.table import Agent, Place, user_path
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
-from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, may_be_tracked
+from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked
 from pmb_lsp.workspace.checkout import worktrees as worktree_roots
 from pmb_lsp.workspace.files import decode
 
@@ -55,6 +55,8 @@ class Site:
         """As it is committed or staged, or None if git does not track it."""
         if not self.checkout or not self._tracks(real := Path(os.path.realpath(path))):
             return None
+        if refusal := git_refusal(self.checkout):
+            raise RefusedError(f"it may be the team's file, and {refusal}")
         name = real.relative_to(self.checkout.root).as_posix()
         return decode(b"".join(git_blobs(self.checkout, [f":0:{name}"]))).replace("\r\n", "\n")
 
