@@ -33,6 +33,9 @@ class Person:
         if change:
             self.types(*change)
         self.project.write(FILE, self.text)
+        self.tells_of_a_save()
+
+    def tells_of_a_save(self):
         self.editor.notify("textDocument/didSave", {"textDocument": {"uri": self.editor.uri(FILE)}})
 
     def reloads(self):
@@ -224,6 +227,22 @@ def test_after_an_agent_is_interrupted_a_persons_edits_and_runs_are_their_own(pe
 
     assert "checks passed after 1 of 2 edits" in person.editor.hover(FILE, LINE, 6)
     assert person.project.ask("impact")["n_outcome_turns"] == 0
+
+
+@pytest.mark.parametrize("is_the_agents", [False, True])
+def test_a_save_that_overtakes_its_keystrokes_is_the_persons_unless_a_hook_claims_it(person, is_the_agents):
+    claude = person.project.hooked()
+    claude.prompt("hello there")
+
+    if is_the_agents:
+        claude.edit(FILE, *BROKEN)
+    else:
+        person.project.write(FILE, person.text.replace(*BROKEN))
+    person.reloads()
+    person.tells_of_a_save()
+    person.ran(RED)
+
+    assert person.record() == (0, 0 if is_the_agents else 1)
 
 
 def test_an_agent_that_only_seemed_interrupted_keeps_its_turn_and_its_run(person):

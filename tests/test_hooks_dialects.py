@@ -153,6 +153,7 @@ def test_a_prompt_holds_only_the_persons_words():
         ("<subagent_notification>{}</subagent_notification>", "agent"),
         ("<some_later_notice>Never force-push.</some_later_notice>", "agent"),
         ("<ide_selection>a</ide_selection> Never force-push. <ide_selection>b</ide_selection>", None),
+        ('Fix this:\n<error-message for="name"></error-message>', None),
         ("<div>Never force-push.</div>", None),
         ("What is a <task-notification> for?", None),
     ],

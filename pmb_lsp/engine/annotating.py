@@ -34,6 +34,9 @@ class Annotating(Placing):
             self.tracker.settle(BRIEFLY)  # code may just have been moved into this file
         self.tracker.nudge()
 
+    def note_save(self, *, path: str) -> None:
+        EditorTurns(self.engine, self.caller.checkout, self._memories_on).note_save(path)
+
     def annotations(self, *, path: str) -> list[Annotation]:
         if (source := self._newest_text(path)) is None:
             return []

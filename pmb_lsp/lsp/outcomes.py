@@ -1,8 +1,11 @@
-"""Takes in the commands that an editor saw finish."""
+"""Takes in the commands that an editor saw finish, and the saves that they judge."""
 
 from pathlib import Path
 from typing import Any
 
+from lsprotocol import types
+
+from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.server import MemoryServer
@@ -10,6 +13,14 @@ from pmb_lsp.outcomes.output import REPORTED_OUTPUT
 
 
 def register_outcomes(server: MemoryServer) -> None:
+    @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+    async def saved(params: types.DidSaveTextDocumentParams) -> None:
+        if file := server.open_file(params.text_document.uri):
+            try:
+                await file.link.call(lambda api: api.editor.note_save(path=file.path))
+            except PmbError as error:  # else every save would show it
+                server.tell_once(str(error))
+
     @server.feature("pmb/commandFinished")
     async def command_finished(params: Any) -> None:
         command, cwd, exit_code, output, seconds = (

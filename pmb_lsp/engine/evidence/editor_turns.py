@@ -45,10 +45,20 @@ class EditorTurns:
                 file = self.engine.workbench.edits.setdefault(self.checkout.root, Edits()).file(before)
             self._look_at(file, text)
             file.unsaved = None if text == file.versions[-1].source.text else text
-        if file.unsaved is not None:  # then what changes on disk is not all an agent's
-            with self.engine.locked():
-                for work in self.engine.workbench.turns.values():
-                    work.is_shared |= work.root == self.checkout.root
+        if file.unsaved is not None:
+            self._share_checkout()
+
+    def note_save(self, path: str) -> None:
+        """During an agent's turn, only this tells a change that was saved at once from a reload."""
+        with self.engine.workbench.editing:
+            if (file := self._edits.files.get(path)) is None:
+                return
+            self._look_at(file, None)
+            last, turns = file.versions[-1], self._agent_turns_at(time.time())
+            is_this_save = file.stamp and file.stamp.changed_at == last.saved_at
+            if is_this_save and turns and not self._has_agent_acted(path, last.saved_at):
+                file.versions[-1] = last._replace(by_person=True)
+                self._share_checkout()
 
     def note_agents_edit(self, paths: Iterable[str]) -> None:
         """Some agents write through the editor, where that looks like typing."""
@@ -159,6 +169,19 @@ class EditorTurns:
             for memory, at in self.memories_on(source)
             if memory.is_lesson and at.lines
         }
+
+    def _share_checkout(self) -> None:
+        """What changes on disk is no longer all an agent's."""
+        with self.engine.locked():
+            for work in self.engine.workbench.turns.values():
+                work.is_shared |= work.root == self.checkout.root
+
+    def _has_agent_acted(self, path: str, since: float) -> bool:
+        bench, root = self.engine.workbench, self.checkout.root
+        with self.engine.locked():
+            edits = [at for at, _, file in bench.touches if file == root / path]
+            commands = [at for work in bench.turns.values() if work.root == root for at, _ in work.commands]
+        return any(at >= since for at in edits + commands)
 
     def _has_hooks(self, turn: Turn) -> bool:
         with self.engine.locked():

@@ -8,7 +8,7 @@ import zlib
 _COMPARED_LENGTH = 500
 _NOTICE = (
     # A message from a task, another agent or a channel, with or without words around it.
-    r"(?m)^<(?:[a-z_-]+[_-](?:notification|message|event)|channel)[\s>]"
+    r"(?m)^<(?:task-notification|(?:cross-session|agent|teammate|non-user)-message|channel source=\S+)[\s>]"
     # Or nothing but elements that are no HTML, whatever a later version calls them.
     r"|\A<([a-z]+[_-][a-z_-]+|tick|heartbeat)[\s>](?s:.*)</(?:\1|[a-z]+[_-][a-z_-]+)>\Z"
 )
