@@ -215,3 +215,24 @@ def test_the_innermost_mount_decides(tmp_path, monkeypatch, folder, kind):
     monkeypatch.setattr(psutil, "disk_partitions", lambda **_: mounts)
 
     assert remote_file_system(tmp_path / folder) == kind
+
+
+@with_mounts_of_its_own
+def test_an_edit_of_a_shared_lesson_is_refused_whole_while_the_repositorys_disk_is_full(machine, project):
+    (folder := project.root / ".pmb-lsp").mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64k", "small", folder], check=True)
+    lesson = project.remember("Round down")
+    file = project.root / project.ask("share", lesson)["file"]
+    before = file.read_text()
+    with pytest.raises(OSError, match="No space"):
+        (folder / "filler").write_bytes(bytes(100_000))
+
+    refusal = project.refusal("edit", lesson, "--text", "Round up")
+
+    assert "nothing was changed" in refusal
+    assert "No space left" in refusal
+    assert ([*file.parent.iterdir()], file.read_text(), project.contents()) == (
+        [file],
+        before,
+        ["Round down"],
+    )

@@ -68,15 +68,15 @@ Avoid sleeping
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
     assert read_rules(GUIDE.replace("\n", line_end)).texts == (
-        "Never use float for money. It loses cents.",
-        "Run the tests with: `make test`",
-        "Imports: absolute, sorted by ruff",
-        "Keep `**/*.py` under 200 lines",
-        "Raise `LedgerError` for bad input",
-        "Don't: Commit generated files",
-        "When writing a test: one behaviour for each",
-        "Prefer fakes to mocks",
-        "Avoid sleeping",
+        "Guide: Never use float for money. It loses cents.",
+        "Guide: Setup: Run the tests with: `make test`",
+        "Guide: Code style: Imports: absolute, sorted by ruff",
+        "Guide: Code style: Keep `**/*.py` under 200 lines",
+        "Guide: Code style: Errors: Raise `LedgerError` for bad input",
+        "Guide: Code style: Don't: Commit generated files",
+        "Guide: Tests: When writing a test: one behaviour for each",
+        "Guide: Tests: Prefer fakes to mocks",
+        "Guide: Tests: Avoid sleeping",
     )
 
 
@@ -91,7 +91,8 @@ def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
     ],
 )
 def test_front_matter_limits_rules_to_files(front, globs):
-    assert read_rules(f"---\n{front}\n---\n- Never use any\n") == (("Never use any",), globs)
+    rules = read_rules(f"---\n{front}\n---\n- Never use any\n")
+    assert (rules.texts, rules.globs) == (("Never use any",), globs)
 
 
 @pytest.mark.parametrize(
@@ -143,15 +144,37 @@ def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_p
     [
         ("## Never\n\n### In handlers\n\n- Use eval", "Never: In handlers: Use eval"),
         ("## Anti-patterns\n\nSeen often:\n\n- Use globals", "Anti-patterns: Seen often: Use globals"),
-        ("## Never\n\n### In handlers\n\n## Money\n\n- Use cents", "Use cents"),
-        ("# How to avoid mistakes\n\n## Money\n\n- Use cents", "Use cents"),
+        ("## Never\n\n### In handlers\n\n## Money\n\n- Use cents", "Money: Use cents"),
+        ("# Banned\n\n## Money\n\n- Use floats", "Banned: Money: Use floats"),
+        ("# AGENTS.md\n\n## Off the table\n\n- Use floats", "Off the table: Use floats"),
+        ("## Yasak\n\n- Use floats", "Yasak: Use floats"),
+        ("## 🚫\n\n- Use floats", "🚫: Use floats"),
+        ("Kielletty\n---\n\n- Use floats", "Kielletty: Use floats"),
+        ("**Zakázáno**\n\n- Use floats", "Zakázáno: Use floats"),
+        ("하지 말 것：\n\n- Use floats", "하지 말 것: Use floats"),
+        ("These got us fired.\n\n- Use floats", "These got us fired: Use floats"),
+        ("- Verboten:\n  - Use floats", "Verboten: Use floats"),
+        ("- Verboten:\n- Use floats", "Verboten: Use floats"),
+        ("<off_limits>\n- Use floats\n</off_limits>", "off_limits: Use floats"),
+        ("## Money\n\n- ~~Use floats~~\n- Use ~~dollars~~ cents", "Money: Use cents"),
+        ("## ~~Money~~\n\n- Use floats\n\n## Time\n\n- Use UTC", "Time: Use UTC"),
     ],
 )
-def test_an_item_keeps_the_heading_that_turns_it_around_however_far_above(text, meant):
+def test_an_item_keeps_all_that_stands_above_it_in_any_language(text, meant):
     assert read_rules(text).texts == (meant,)
-    assert read_list(text) == [("lesson", meant)]
+    assert [(item.kind, item.text) for item in read_list(text)] == [("lesson", meant)]
 
 
-def test_prose_keeps_such_a_heading_unless_it_says_so_itself():
-    rules = read_rules("## Never\n\nUse float for money. Do not log addresses.")
-    assert rules.texts == ("Never: Use float for money.", "Do not log addresses.")
+def test_a_list_that_goes_on_keeps_the_lead_in_of_the_one_before():
+    rules = read_rules("You may not:\n\n- Use floats\n\nNor these:\n\n- Use globals")
+    assert rules.texts == ("You may not: Use floats", 'Nor these (after "You may not"): Use globals')
+
+
+def test_prose_keeps_its_heading_too():
+    rules = read_rules("## Tabu\n\nUse float for money. Do not log addresses.")
+    assert rules.texts == ("Tabu: Use float for money.", "Tabu: Do not log addresses.")
+
+
+def test_a_list_between_two_horizontal_rules_is_no_front_matter():
+    items = read_list("---\n- Pay on Fridays\n- Bill on Mondays\n---\n- Audit in May\n")
+    assert [item.text for item in items] == ["Pay on Fridays", "Bill on Mondays", "Audit in May"]

@@ -92,9 +92,11 @@ def edit(
       pmb-lsp edit ID --at shop/prices.py::to_cents
       pmb-lsp edit ID --at '' --scope user
     """
-    corrections, new_rule = engine_api(workspace).corrections, _rule(rule, language)
-    # An anchor is set in the project's scope, where any kind is allowed.
-    if scope == "project":
+    api, new_rule = engine_api(workspace), _rule(rule, language)
+    corrections = api.corrections
+    # An anchor is set in the project's scope, where any kind is allowed. A shared lesson's move is refused,
+    # which must come before words that were meant to be private reach its file.
+    if scope == "project" or (scope and api.browsing.show(memory_id=memory_id)["shared"]):
         edited = corrections.move(memory_id=memory_id, scope=scope)
     if not scope or (text, anchor, new_rule) != (None, None, None):
         edited = corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)

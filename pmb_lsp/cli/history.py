@@ -77,14 +77,13 @@ def import_sources(
         yield f"Found {describe_sources(sources)}."
         yield from _listed("+", done["lessons"])
         yield from _listed("?", done["proposals"])
+        yield from _listed("~", done["mended"])
         yield from _listed("-", done["retired"])
         if done["lessons"] or done["messages"]:
             yield f"{'Would import' if dry_run else 'Imported'} {describe_report(done)}."
-        elif not done["retired"]:
+        elif not (done["retired"] or done["mended"]):
             yield "Nothing new."
-        if done["retired"]:
-            rules = count(len(done["retired"]), "rule")
-            yield f"{'Would retire' if dry_run else 'Retired'} {rules} that no rules file holds any more."
+        yield from _followed(done, dry_run)
         if done["proposals"]:
             rules = count(len(done["proposals"]), "rule")
             left = "Would leave" if dry_run else "Left"
@@ -130,6 +129,15 @@ def search_history(query: str, workspace: Path, as_json: bool) -> None:
             yield "Nothing matches."
 
     report({"results": engine_api(workspace).history.search_history(query=query)}, as_json, describe)
+
+
+def _followed(done: ImportReport, dry_run: bool) -> Iterator[str]:
+    if done["mended"]:
+        lessons = count(len(done["mended"]), "lesson")
+        yield f"{'Would mend' if dry_run else 'Mended'} the headings of {lessons}."
+    if done["retired"]:
+        rules = count(len(done["retired"]), "rule")
+        yield f"{'Would retire' if dry_run else 'Retired'} {rules} that no rules file holds any more."
 
 
 def _listed(sign: str, lessons: list[ImportedLesson]) -> Iterator[str]:

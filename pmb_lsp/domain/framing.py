@@ -13,7 +13,8 @@ _FRAMED = re.compile(
     rf"(?:<|&lt;){_TAG}(?:>|&gt;)(?:\s|\\n)*Notes from this.*?(?:(?:<|&lt;)/{_TAG}(?:>|&gt;)|\Z)", re.DOTALL
 )
 _NOTE = re.compile(
-    r"^[ \t]*(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the agent|pmb-lsp)\b.*\n?", re.MULTILINE
+    r"^[ \t]*(?:- )?\[[a-z_ ]+ from (?:a person|a shared file|the rules file|the agent|pmb-lsp)\b.*\n?",
+    re.MULTILINE,
 )
 # What could close this frame or an agent's own, or open one that speaks with more authority.
 _STRUCTURAL = re.compile(

@@ -33,6 +33,7 @@ _JUST_NOW_SECONDS = 30
 _WARNINGS = {
     "after_web": "The agent wrote this after reading from the web, so it may repeat a stranger's words.",
     "from_shared_file": "Its text is from a shared file, which anyone who commits can write and sign.",
+    "rules_file": "It was imported from a rules file, which agents and anyone who commits can write.",
 }
 
 

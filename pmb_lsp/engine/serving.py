@@ -139,11 +139,12 @@ def _note(located: Located, surface_id: int | None, standing: str | None) -> Not
 
 
 def _stored_note(memory: Memory) -> Note:
-    content = visible(clip(memory.content, _NOTE_LENGTH))
+    length = _NOTE_LENGTH + len(memory.details.get("heading", ""))
+    content = visible(clip(memory.content, length))
     note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
     if memory.corrected_by:
         note["corrected_by"] = memory.corrected_by
-    if len(memory.content) > _NOTE_LENGTH:
+    if len(memory.content) > length:
         note["truncated"] = True
     if memory.anchor:
         note["anchor"] = str(memory.anchor)

@@ -20,7 +20,9 @@ from pmb_lsp.exchange.lists import read_list
 from pmb_lsp.exchange.notebook.page import Page
 from pmb_lsp.exchange.notebook.reading import is_notebook, maker_of, pages_of, read_pages
 from pmb_lsp.exchange.peer_store import read_peer_store
+from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.exchange.rules_files import governed_folder
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import databases_in
 from pmb_lsp.exchange.texts import conflict_in, read_intact, read_text
 from pmb_lsp.store.foreign import table_names
@@ -51,6 +53,10 @@ class Haul:
 
 def read_haul(path: Path, checkout: Checkout, author: str) -> Haul | None:
     """None for what may be a transcript, reviews or a rules file. `author` is for texts that name none."""
+    if f"/{FOLDER}/" in f"{path.as_posix()}/":
+        raise InvalidInputError(
+            f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
+        )
     if path.is_dir():
         if databases := databases_in(path, checkout):
             return _from_databases(databases)
@@ -109,12 +115,16 @@ def _recognised(text: str, path: Path, author: str) -> Haul | None:
             f"{path} is too long for a list: the limit is {_MAX_LIST_LENGTH:,} characters"
         )
     items = dict.fromkeys(read_list(text)) if is_text else {}
-    now, records = time.time(), []
-    for number, (kind, item) in enumerate(items, 1):
-        goal = {"status": "pending", "progress": 0, "due_at": None} if kind in ("goal", "plan") else {}
-        content = require_text(item, f"item {number} of {path}")
-        records.append(new_record(str(ULID()), kind, content, author, now, details=goal))
-    return Haul("list", {"memories": records}) if records else None
+    if not items:
+        return None
+    now, authors, records = time.time(), Authors(path, author), []
+    for number, item in enumerate(items, 1):
+        goal = {"status": "pending", "progress": 0, "due_at": None} if item.kind in ("goal", "plan") else {}
+        content = require_text(item.text, f"item {number} of {path}")
+        details = {"source": "list", "heading": item.heading, **goal}
+        writer = authors.of(item.words)
+        records.append(new_record(str(ULID()), item.kind, content, writer, now, details=details))
+    return Haul("list", {"memories": records})
 
 
 def _from_json(text: str, start: int, path: Path) -> Haul | None:

@@ -2,60 +2,89 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
 
-from pmb_lsp.exchange.rules import in_sections, qualifies, read_blocks, text_of
+from pmb_lsp.exchange.markdown import (
+    COLONS,
+    Context,
+    in_context,
+    is_list,
+    is_section_tag,
+    is_struck,
+    read_blocks,
+    text_of,
+    with_heading,
+)
 
 _BULLET = re.compile(r"^([ \t]*)[•◦▪‣–—·]\s+", re.MULTILINE)
 _TERMINAL_NOISE = re.compile(r"\x1b\[[\d;]*m|\0")
 _KIND = re.compile(r"\W*(?:\w+ )?(lesson|failure|decision|fact|preference|goal|plan)s\b\W*$", re.IGNORECASE)
+_KIND_ALONE = re.compile(r"[a-z]+[:：]?", re.IGNORECASE)
 _ENDS = (".", "!", "?", "。", "！", "？")
 _WRAPPED_AT = 60  # a shorter line was ended on purpose
 _LABEL_WORDS = 3
 
-Item = tuple[str, str]  # its kind and its text
+
+class Item(NamedTuple):
+    kind: str
+    heading: str  # all that stands above it
+    words: str
+
+    @property
+    def text(self) -> str:
+        return with_heading(self.heading, self.words)
 
 
 def read_list(text: str) -> list[Item]:
     """Nothing, if it is a document with lists in it rather than a list."""
     _, blocks = read_blocks(_BULLET.sub(r"\1- ", _TERMINAL_NOISE.sub("", text)))
-    paragraphs = [block for block in blocks if block.type == "paragraph"]
-    if any(block.type.endswith("_list") for block in blocks):
+    if any(map(is_list, blocks)):
         items = list(_listed(blocks))
-        first = next(place for place, block in enumerate(blocks) if block.type.endswith("_list"))
-        prose = [text_of(block) for block in blocks[first:] if block.type == "paragraph"]
-        prose += [text_of(block) for block in blocks[:first] if block.type == "paragraph"][2:]
-        is_a_list = sum(len(each) for each in prose if not each.endswith(":")) < sum(len(t) for _, t in items)
-        return items if is_a_list else []
+        first = next(place for place, block in enumerate(blocks) if is_list(block))
+        prose = _paragraphs(blocks[first:]) + _paragraphs(blocks[:first])[2:]
+        length = sum(len(each) for each in prose if not each.endswith(COLONS))
+        return items if length < sum(len(item.words) for item in items) else []
     is_plain = all(block.type in ("paragraph", "hr") for block in blocks[1:])
-    return [("lesson", line) for line in _lines(paragraphs)] if is_plain else []
+    return list(_lines(blocks)) if is_plain else []
+
+
+def _paragraphs(blocks: list[SyntaxTreeNode]) -> list[str]:
+    return [text_of(block) for block in blocks if block.type == "paragraph" and not is_section_tag(block)]
 
 
 def _listed(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
-    kind, lead, section = "lesson", "", ("lesson", "")
-    for block, headings in in_sections(blocks):
-        if block.type == "heading" or (block.type == "paragraph" and text_of(block).endswith(":")):
-            title = text_of(block).splitlines()[-1].rstrip(":") if text_of(block) else ""
-            named = _KIND.match(title)
-            kind = named[1].lower() if named else "lesson" if block.type == "heading" else section[0]
-            own = f"{title}:" if block.type == "paragraph" and (headings or qualifies(title)) else ""
-            lead = "".join(f"{part} " for part in (headings, own) if part)
-            section = (kind, lead) if block.type == "heading" else section
-        elif block.type.endswith("_list"):
-            yield from ((kind, text) for text in _items(block, lead))
-            kind, lead = section
+    for block, context in in_context(blocks, Context()):
+        if is_list(block):
+            kind, above = _kind_in(context)
+            yield from (Item(kind, each.text, words) for each, words in _items(block, above))
 
 
-def _items(items: SyntaxTreeNode, lead: str) -> Iterator[str]:
+def _kind_in(context: Context) -> tuple[str, Context]:
+    """The kind stands for a heading that is only its name, but not for "Rejected decisions"."""
+    parts = [part for part in (context.title, *context.headings, *context.lead_ins) if part]
+    nearest = [*reversed(context.lead_ins), *(context.headings[-1:] or [context.title])]
+    named = next(filter(None, (_KIND.match(part.partition(" (after ")[0]) for part in nearest)), None)
+    said = (part for part in parts if not (_KIND.match(part) and _KIND_ALONE.fullmatch(part)))
+    return named[1].lower() if named else "lesson", Context(lead_ins=tuple(said))
+
+
+def _items(items: SyntaxTreeNode, above: Context) -> Iterator[tuple[Context, str]]:
+    context = above
     for item in items.children:
+        if item.children and is_struck(item.children[0]):
+            continue
         text = "\n".join(filter(None, map(_words, item.children)))
-        inner = [child for child in item.children if child.type.endswith("_list")]
-        if inner and (text.endswith(":") or len(text.split()) <= _LABEL_WORDS):
-            label = text and f"{text.rstrip(':')}: "
-            yield from (each for child in inner for each in _items(child, lead + label))
+        inner = list(filter(is_list, item.children))
+        if inner and (text.endswith(COLONS) or len(text.split()) <= _LABEL_WORDS):
+            yield from (each for child in inner for each in _items(child, context.under(text)))
+        elif text.endswith(COLONS) and item.next_sibling:  # the items that follow should have been indented
+            context = above.under(text)
         elif text:  # what stands under an item explains it
-            yield "\n- ".join([lead + text, *(each for child in inner for each in _items(child, ""))])
+            below = (each for child in inner for each in _items(child, Context()))
+            yield context, "\n- ".join([text, *(with_heading(each.text, words) for each, words in below)])
 
 
 def _words(block: SyntaxTreeNode) -> str:
@@ -66,14 +95,23 @@ def _words(block: SyntaxTreeNode) -> str:
     return block.content.strip() if block.type in ("fence", "html_block") else ""
 
 
-def _lines(paragraphs: list[SyntaxTreeNode]) -> list[str]:
-    groups = [_unwrapped(text_of(each).splitlines()) for each in paragraphs]
+def _lines(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
+    """With no bullets, a title or a line that ends in a colon goes with the lines below it."""
+    if blocks and blocks[0].type == "heading" and is_struck(blocks[0]):
+        return
+    groups = [group for text in _paragraphs(blocks) if (group := _unwrapped(text.splitlines()))]
     lines = [line for group in groups for line in group]
-    if len(lines) > 1 and not lines[0].endswith(_ENDS):
+    context = Context(title=text_of(blocks[0]) if blocks and blocks[0].type == "heading" else "")
+    if len(lines) > 1 and not lines[0].endswith((*_ENDS, *COLONS)):
         stands_apart = len(groups[0]) == 1 and any(len(group) > 1 for group in groups)
-        if stands_apart or lines[0].endswith(":") or all(line.endswith(_ENDS) for line in lines[1:]):
-            return lines[1:]  # a title
-    return lines
+        if stands_apart or all(line.endswith(_ENDS) for line in lines[1:]):
+            context = replace(context, headings=(lines.pop(0),))
+    for number, line in enumerate(lines, 1):
+        if line.endswith(COLONS) and number < len(lines):
+            context = replace(context, lead_ins=(line,))
+        else:
+            kind, above = _kind_in(context)
+            yield Item(kind, above.text, line)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

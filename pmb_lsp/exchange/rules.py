@@ -2,27 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.memory import plain
-from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange import cues
-from pmb_lsp.exchange.texts import FRONT_MATTER
+from pmb_lsp.exchange.markdown import (
+    COLONS,
+    Context,
+    in_context,
+    is_label,
+    is_list,
+    is_struck,
+    read_blocks,
+    text_of,
+    with_heading,
+)
 
 _MAX_RULE_LENGTH = 500
-_OUR_BLOCK = re.compile(r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)", re.DOTALL)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_SECTION_TAG = re.compile(r"^</?[\w-]+>[ \t]*$", re.MULTILINE)
 # Cursor's front matter is not YAML: its globs are unquoted, and start with a star.
 _GLOBS = re.compile(r"^(?:globs|paths|applyTo|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
 _ALWAYS = re.compile(r"^alwaysApply:\s*true", re.MULTILINE)
 _GLOB = re.compile(r"(?:\{[^{}]*\}|\[[^\[\]\"',/*]+\]|[^\s,\"'\[\]])+")
-_DECORATION = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?![\s/])(.+?)\*\*|^\[[ xX]\] ")
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！])")
 
@@ -49,112 +53,110 @@ _NO_RULE = re.compile(
     r"|\?$|\b(?:agents|claude|gemini)\.md"
 )
 _DEFINITION = re.compile(r"\W*x+\W*(?:[-–—:] |$)")  # `src/`: what is in it
+# These two only choose the items that are taken. What an item means never rests on them.
 _RULE_HEADING = re.compile(
     r"rule|convention|guideline|style|standard|practice|principle|constraint|regel|regla|regra|règle|правил"
-    r"|规范|规则|约定|規約|ルール",
+    r"|规范|规则|约定|規約|ルール|anti-?pattern|mistake|avoid|don['’]?ts|not to",
     re.IGNORECASE,
 )
-# Items under such a heading say the opposite, or too much, without it.
-_QUALIFYING = re.compile(
-    r"^\W*(?:when|before|after|if|never|always|ask first)\b"
-    r"|\b(?:do not|don['’]?ts?|not to|avoid|forbidden|prohibited|anti-?patterns?|mistakes|bad)\b|禁止",
-    re.IGNORECASE,
-)
-_BOTH_WAYS = re.compile(r"\bdo['’]?s? (?:and|&|/) don", re.IGNORECASE)
+_CONDITION = re.compile(r"\W*(?:when|before|after|if|ask first)\b")
+_OPENING_LABEL = re.compile(r"[^.:：`]{1,30}(?::(?= |$)|：)|[^\w\s\x00-\x7f„“«¿¡「（]+")  # "Bad:", or a cross
+
+
+class Rule(NamedTuple):
+    heading: str  # all that stands above it
+    words: str
+
+    @property
+    def text(self) -> str:
+        return with_heading(self.heading, self.words)
 
 
 class Rules(NamedTuple):
-    texts: tuple[str, ...]  # redacted, each on one line
+    rules: tuple[Rule, ...]  # redacted, each on one line
     globs: tuple[str, ...]  # the files that they are limited to
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(rule.text for rule in self.rules)
 
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
     front, blocks = read_blocks(text)
     listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
-    found = (plain(rule) for rule in _rules_in(blocks))
+    found = (Rule(context.text, plain(words)) for context, words in _rules_in(blocks, Context()))
     return Rules(
-        tuple(dict.fromkeys(rule for rule in found if len(rule) <= _MAX_RULE_LENGTH)),
+        tuple(dict.fromkeys(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH)),
         tuple(glob for glob in _GLOB.findall(listed) if glob != "-"),
     )
 
 
-def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
-    """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
-    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
-    front = match[1] if (match := FRONT_MATTER.match(text)) else ""
-    # Redacted whole, since a secret can span what become several items.
-    body = redact(_SECTION_TAG.sub("", _COMMENT.sub("", FRONT_MATTER.sub("", text))))
-    # Only blocks are needed, and a long paragraph's inline markup is slow to parse.
-    tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body)
-    return front, SyntaxTreeNode(tokens).children
-
-
-def in_sections(blocks: list[SyntaxTreeNode]) -> Iterator[tuple[SyntaxTreeNode, str]]:
-    """Each block with the headings that its items must keep, such as "Never: In tests:", or nothing."""
-    kept: dict[str, str] = {}  # by their tags, h1 to h6
-    for block in blocks:
-        if block.type == "heading":
-            # A title such as "How to avoid mistakes here" does not speak for every section.
-            kept = {tag: text for tag, text in kept.items() if "h1" < tag < block.tag}
-            if qualifies(heading := text_of(block).rstrip(":")) or kept:
-                kept[block.tag] = f"{heading}:"
-        yield block, " ".join(kept.values())
-
-
-def _rules_in(blocks: list[SyntaxTreeNode]) -> Iterator[str]:
-    heading = lead = ""
-    for block, section in in_sections(blocks):
-        if block.type == "heading":
-            heading, lead = text_of(block).rstrip(":"), section
-        elif block.type == "paragraph":
+def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str]]:
+    for block, context in in_context(blocks, outer):
+        if block.type == "paragraph":
             *sentences, last = _sentences(text_of(block))
-            introduces = last.endswith((":", "：")) or (_is_label(block) and qualifies(last))
-            for rule in _rules_in_prose(sentences if introduces else [*sentences, last]):
-                yield rule if _OBLIGATION.search(_shape(rule)) else f"{section} {rule}"
+            introduces = last.endswith(COLONS) or (is_label(block) and is_list(block.next_sibling))
             if introduces and (command := _command_after(block)) and _is_rule(last):
-                yield f"{last} {command}"
-            elif introduces:
-                binds = section or qualifies(last) or _is_rule(last)
-                lead = f"{section} {last.rstrip(':：')}:".lstrip() if binds else ""
-        elif block.type.endswith("_list"):
-            yield from _rules_in_list(block, lead, bool(_RULE_HEADING.search(heading)))
-            lead = section
+                sentences.append(f"{last} {command}")
+            yield from _rules_in_prose(sentences if introduces else [*sentences, last], context)
+        elif is_list(block):
+            headings = context.headings or (context.title,)
+            among_rules = any(map(_RULE_HEADING.search, headings)) or any(
+                _RULE_HEADING.search(each) for each in context.lead_ins if each.endswith(COLONS)
+            )
+            are_all_rules = any(map(_binds, headings)) or any(map(_leads_to_rules, context.lead_ins))
+            yield from _rules_in_list(block, context, among_rules, are_all_rules)
         elif block.type == "blockquote":
-            yield from _rules_in(block.children)
+            yield from _rules_in(block.children, context)
 
 
-def _rules_in_prose(sentences: list[str]) -> list[str]:
-    rules: list[str] = []
-    follows_rule = False
+def _rules_in_prose(sentences: list[str], context: Context) -> list[tuple[Context, str]]:
+    rules: list[tuple[Context, str]] = []
+    follows_rule, labelled = False, context
     for sentence in sentences:
+        label = _OPENING_LABEL.match(sentence)
         if follows_rule and re.match(r"(?:It|They|This|That|Otherwise)\b|.*\binstead\W*$", sentence):
-            rules[-1] += f" {sentence}"
+            rules[-1] = (rules[-1][0], f"{rules[-1][1]} {sentence}")
         elif follows_rule := _is_rule(sentence):
-            rules.append(sentence)
+            rules.append((context if label else labelled, sentence))
+        if label or sentence.endswith(COLONS):
+            labelled = context.under(label[0] if label else sentence)
     return rules
 
 
-def _rules_in_list(items: SyntaxTreeNode, lead: str, among_rules: bool) -> Iterator[str]:
+def _rules_in_list(
+    items: SyntaxTreeNode, context: Context, among_rules: bool, are_all_rules: bool
+) -> Iterator[tuple[Context, str]]:
+    depth = len(context.lead_ins)
     for item in items.children:
         paragraphs = [child for child in item.children if child.type == "paragraph"]
+        if paragraphs and is_struck(paragraphs[0]):
+            continue
         text = " ".join(" ".join(map(text_of, paragraphs)).split())
-        inner = [child for child in item.children if child.type.endswith("_list")]
-        if paragraphs and text.endswith(":") and (command := _command_after(paragraphs[-1])):
+        inner = list(filter(is_list, item.children))
+        if paragraphs and text.endswith(COLONS) and (command := _command_after(paragraphs[-1])):
             text = f"{text} {command}"
-        introduces = text.endswith(":") or bool(inner and len(text.split()) <= 3)
+        introduces = text.endswith(COLONS) or bool(inner and len(text.split()) <= 3)
         # A numbered list is mostly a procedure, whose steps mean little apart.
         is_step = items.type == "ordered_list" and not among_rules
-        if text and not introduces and (lead or _is_listed_rule(text, among_rules, is_step)):
+        if text and not introduces and (are_all_rules or _is_listed_rule(text, among_rules, is_step)):
             is_long = len(text) > _MAX_RULE_LENGTH
-            yield from (
-                f"{lead} {each}" for each in (_rules_in_prose(_sentences(text)) if is_long else [text])
-            )
+            yield from _rules_in_prose(_sentences(text), context) if is_long else [(context, text)]
+        # What stands under a rule is mostly its explanation.
+        binds = are_all_rules or (introduces and _leads_to_rules(f"{text.rstrip(':：')}:"))
         for child in inner:
-            binds = introduces and (lead or qualifies(text) or _is_rule(text))
-            inner_lead = f"{lead} {text.rstrip(':')}:" if binds else lead
-            # What stands under a rule is mostly its explanation.
-            yield from _rules_in_list(child, inner_lead, among_rules and introduces)
+            yield from _rules_in_list(child, context.under(text), among_rules and introduces, binds)
+        if introduces and not inner:  # the items that follow should have been indented
+            context = replace(context, lead_ins=(*context.lead_ins[:depth], text))
+
+
+def _binds(heading: str) -> bool:
+    return bool(_OBLIGATION.search(shape := _shape(heading)) or _CONDITION.match(shape))
+
+
+def _leads_to_rules(lead_in: str) -> bool:
+    return lead_in.endswith(COLONS) and (_binds(last := _sentences(lead_in)[-1]) or _is_rule(last))
 
 
 def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:
@@ -178,20 +180,8 @@ def _is_substantial(shape: str) -> bool:
     return is_a_sentence and not _NO_RULE.search(shape)
 
 
-def qualifies(text: str) -> bool:
-    return bool(_QUALIFYING.search(text)) and not _BOTH_WAYS.search(text)
-
-
-def _is_label(paragraph: SyntaxTreeNode) -> bool:
-    return bool(re.fullmatch(r"\W*\*\*[^*.]{1,30}\*\*", paragraph.children[0].content))
-
-
 def _shape(text: str) -> str:
     return _CODE.sub("x", text).lower().replace("’", "'")
-
-
-def text_of(block: SyntaxTreeNode) -> str:
-    return _DECORATION.sub(lambda match: match[1] or match[2] or "", block.children[0].content)
 
 
 def _sentences(text: str) -> list[str]:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.rules import read_rules
-from pmb_lsp.workspace.files import read_source
+from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, read_source
 
 _ZED = (
     *(".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
@@ -61,9 +63,22 @@ def find_rules_files(root: Path, listed: Iterable[str]) -> list[str]:
     return sorted(files, key=lambda path: (path.count("/"), path != "AGENTS.md", path))
 
 
+def read_rules_file(file: Path) -> str:
+    """Empty if it is gone. One that is there but cannot be read whole says nothing about its rules."""
+    try:
+        if not file.is_file():
+            return ""
+        if file.stat().st_size > MAX_SOURCE_BYTES:
+            raise UnreadableError(f"it is larger than {MAX_SOURCE_BYTES >> 20} MB")
+        return read_intact(file)
+    except OSError as error:
+        raise UnreadableError(error.strerror) from error
+
+
 def already_has(agent: str, memory: Memory, root: Path) -> bool:
     """Whether this is an imported rule that the agent reads anyway, in that file or in one of its own."""
-    if not (path := memory.details.get("rules_file")) or memory.wording > 1:
+    is_reworded = memory.wording > 1 and memory.corrected_by != ENGINE
+    if not (path := memory.details.get("rules_file")) or is_reworded:
         return False
     return is_loaded_by(agent, path, root) or any(
         memory.content in read_rules(read_source(file) or "").texts for file in loaded_files(agent, root)

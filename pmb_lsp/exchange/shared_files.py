@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
+from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
@@ -15,7 +16,10 @@ FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
-_FIELDS = ("author", "anchor", "rule", "language")
+_FIELDS = ("author", "anchor", "rule", "language", "corrected_by")
+# No plain value of YAML starts so, but a glob, a decorator and a handle do.
+_UNQUOTED = re.compile(rf"^((?:{'|'.join(_FIELDS)})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I)
+_UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_FIELDS)}):)", re.IGNORECASE)
 
 
 class SharedLesson(NamedTuple):
@@ -24,43 +28,73 @@ class SharedLesson(NamedTuple):
     anchor: str = ""
     rule: str = ""
     language: str = ""
+    corrected_by: str = ""
 
     @property
     def digest(self) -> str:
-        return hashlib.blake2b(ascii(self).encode(), digest_size=8).hexdigest()
+        # Stores hold digests from before there was this field.
+        described = ascii(self).replace(", corrected_by='')", ")")
+        return hashlib.blake2b(described.encode(), digest_size=8).hexdigest()
 
 
-def files_in(root: Path) -> list[Path]:
-    """Links are not followed: one could lead to any file of this machine."""
+def files_in(root: Path) -> dict[str, Path]:
+    """By their paths from the folder. Links are not followed: one could lead to any file of this machine."""
     folder = root / FOLDER
     if not folder.is_dir() or os.path.realpath(folder) != str(folder):
-        return []
-    with os.scandir(folder) as entries:
-        return sorted(
-            Path(e.path) for e in entries if e.name.endswith(".md") and e.is_file(follow_symlinks=False)
-        )
+        return {}
+    found: dict[str, Path] = {}
+    prefixes = [""]
+    for prefix in prefixes:
+        with os.scandir(folder / prefix) as entries:
+            for entry in (each for each in entries if not each.name.startswith(".")):
+                name = entry.name.lower()
+                if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
+                    prefixes.append(f"{prefix}{entry.name}/")
+                elif name.endswith(".md") and name != "readme.md" and entry.is_file(follow_symlinks=False):
+                    found[prefix + entry.name] = Path(entry.path)
+    return dict(sorted(found.items()))
 
 
 def read(file: Path) -> SharedLesson:
-    from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
+    return read_whole(file)[0]
 
+
+def read_whole(file: Path) -> tuple[SharedLesson, dict[str, Any]]:
+    """With the fields that mean nothing here, which a rewritten file keeps."""
     text = read_intact(file, _MAX_BYTES)
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
+    if not found and _UNCLOSED.match(text):
+        raise InvalidInputError("its front matter has no closing line of ---")
+    fields = _fields_in(front)
+    known = [redact(fields.pop(name, "").strip())[:1_000] for name in _FIELDS]
+    return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), *known), fields
+
+
+def _fields_in(front: str) -> dict[str, Any]:
+    from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
+
+    quoted = _UNQUOTED.sub(
+        lambda m: "{} '{}'".format(m[1], m[2].replace("'", "''")), front.replace("\xa0", " ")
+    )
     try:
-        fields = load_front_matter(front.replace("\xa0", " "))
+        loaded = load_front_matter(quoted)
     except FrontMatterError as error:
         raise InvalidInputError(f"its front matter is not YAML at line {error.line + 2}: {error}") from error
-    if not isinstance(fields, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
+    written = loaded.items() if isinstance(loaded, dict) else ()
+    fields = {name.lower() if name.lower() in _FIELDS else name: value for name, value in written}
+    if not isinstance(loaded, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
         raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(_FIELDS)}")
-    known = (redact(fields.get(name, "").strip())[:1_000] for name in _FIELDS)
-    return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), *known)
+    # Without its anchor, a lesson and its rule would hold for the whole project.
+    if "anchor" not in fields and (near := get_close_matches("anchor", map(str.lower, fields), cutoff=0.8)):
+        raise InvalidInputError(f"its front matter has `{near[0]}`, where `anchor` is probably meant")
+    return fields
 
 
-def rendered(lesson: SharedLesson) -> str:
+def rendered(lesson: SharedLesson, other_fields: dict[str, Any] | None = None) -> str:
     import yaml
 
-    fields = {name: getattr(lesson, name) for name in _FIELDS if getattr(lesson, name)}
-    front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000)
+    fields = {name: getattr(lesson, name) for name in _FIELDS if getattr(lesson, name)} | (other_fields or {})
+    front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000) if fields else ""
     return f"---\n{front}---\n\n{lesson.text}\n"
 
 

@@ -54,6 +54,7 @@ class ImportReport(TypedDict):
     lessons: list[ImportedLesson]
     proposals: list[ImportedLesson]  # outsiders' rules, which wait in review
     retired: list[ImportedLesson]  # rules that their files no longer hold
+    mended: list[ImportedLesson]  # lessons that were given the headings that they stand under
     skipped: int  # torn, unknown or non-JSON records
     problems: list[str]  # sources that could not be read
 
@@ -87,7 +88,7 @@ def run_import(
         for number in ("sources", "conversations", "messages", "skipped"):
             total[number] += step[number]
         total["problems"] += step["problems"]
-        for lessons in ("lessons", "proposals", "retired"):
+        for lessons in ("lessons", "proposals", "retired", "mended"):
             # A dry run stores nothing, so it can meet the same lesson twice.
             total[lessons] = list({each["content"]: each for each in total[lessons] + step[lessons]}.values())
         on_progress(total["sources"], len(sources))
@@ -96,7 +97,15 @@ def run_import(
 
 def empty_report() -> ImportReport:
     return ImportReport(
-        sources=0, conversations=0, messages=0, lessons=[], proposals=[], retired=[], skipped=0, problems=[]
+        sources=0,
+        conversations=0,
+        messages=0,
+        lessons=[],
+        proposals=[],
+        retired=[],
+        mended=[],
+        skipped=0,
+        problems=[],
     )
 
 

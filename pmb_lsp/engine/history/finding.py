@@ -9,9 +9,9 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableE
 from pmb_lsp.exchange.formats import Found, files_in, parts_among, recognise, usual_parts
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.rules import read_rules
-from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder
+from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder, read_rules_file
 from pmb_lsp.workspace.checkout import Checkout, find_git_project, worktrees
-from pmb_lsp.workspace.files import read_source
+from pmb_lsp.workspace.files import UnreadableError, read_source
 
 _PROSE_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
 _KINDS = (
@@ -23,7 +23,7 @@ _KINDS = (
 def find_usual(checkout: Checkout, homes: Mapping[str, str]) -> tuple[list[Found], list[Path]]:
     """This repository's transcripts, and its rules files."""
     files = (checkout.root / path for path in find_rules_files(checkout.root, list_files(checkout)))
-    rules = [file for file in files if (text := read_source(file)) is None or read_rules(text).texts]
+    rules = [file for file in files if _may_hold_rules(file)]
     return _held_here(checkout, usual_parts(homes), in_doubt=False), rules
 
 
@@ -36,6 +36,13 @@ def find_at(checkout: Checkout, path: Path) -> tuple[list[Found], list[Path]]:
         return _in_file(checkout, path)
     except OSError as error:
         raise UnavailableError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _may_hold_rules(file: Path) -> bool:
+    try:
+        return bool(read_rules(read_rules_file(file)).rules)
+    except UnreadableError:
+        return True  # importing it names the cause
 
 
 def _in_folder(checkout: Checkout, folder: Path) -> tuple[list[Found], list[Path]]:

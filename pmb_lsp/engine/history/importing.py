@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -14,13 +13,13 @@ from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.history.commented_code import locate_comment
 from pmb_lsp.engine.history.finding import find_at, find_usual
-from pmb_lsp.engine.history.rules import drafts_from, follow_rules_files, imported_rules, is_retired, revive
+from pmb_lsp.engine.history.rule_import import import_rules, lesson_view
+from pmb_lsp.engine.history.rules import imported_rules, is_retired
 from pmb_lsp.engine.service import Service
 from pmb_lsp.exchange.formats import FORMATS
 from pmb_lsp.exchange.reading import Conversation, Message, Note, Part
-from pmb_lsp.exchange.texts import conflict_in
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rpc.history import RULES, ImportedLesson, ImportReport, ImportSource, empty_report
+from pmb_lsp.rpc.history import RULES, ImportReport, ImportSource, empty_report
 from pmb_lsp.store.history import HistoryTable
 from pmb_lsp.store.proposals import Proposal
 from pmb_lsp.workspace.files import read_source
@@ -73,26 +72,12 @@ class Importing(Service):
         part = Part(Path(source["path"]), source["part"])
         stamp = _stamp(source["format"], part)  # first, so that what is added meanwhile counts as new
         if source["format"] == RULES:
-            self._import_rules(part.path, report, dry_run)
+            import_rules(self.engine, self.caller, part.path, self._glob_anchor, report, dry_run=dry_run)
         else:
             self._import_conversations(source["format"], part, report, dry_run)
         if source["changed"] and not dry_run:
             with self.engine.locked():
                 self._history.note_import(_label(part), stamp)
-
-    def _import_rules(self, file: Path, report: ImportReport, dry_run: bool) -> None:
-        checkout = self.caller.checkout
-        if file.exists() and read_source(file) is None:
-            raise InvalidInputError(f"cannot read {file}: it is unreadable, binary or larger than 2 MB")
-        if conflict := conflict_in(read_source(file) or "", file):
-            raise InvalidInputError(conflict)
-        retired = follow_rules_files(self.engine, checkout, dry_run=dry_run)
-        report["retired"] += [_view(m, m.id, m.author, m.details["rules_file"]) for m in retired]
-        path = checkout.relative(file) or file.as_posix()
-        drafts = drafts_from(checkout.root, path)
-        anchor = self._glob_anchor(drafts[0].details.get("glob")) if drafts else None
-        for draft in drafts:
-            self._keep(replace(draft, anchor=anchor), self.caller.author, path, report, dry_run)
 
     def _import_conversations(self, name: str, part: Part, report: ImportReport, dry_run: bool) -> None:
         reading = FORMATS[name].read(part)
@@ -132,7 +117,7 @@ class Importing(Service):
                 return
             propose = partial(self._propose, draft, speaker, trusted)
             stored = None if dry_run else self.engine.commit(None, propose)
-        report["proposals"].append(_view(draft, stored, speaker, path))
+        report["proposals"].append(lesson_view(draft, stored, speaker, path))
 
     def _propose(self, draft: Draft, author: str, trusted: Memory | None) -> str:
         """It waits in the archive, where no agent is told of it, until a person accepts it."""
@@ -175,15 +160,9 @@ class Importing(Service):
             twins = self.engine.ever_identical(draft.identity)
             if any(_stands_in_for(twin, draft) for twin in twins):
                 return
-            stored = None if dry_run else self.engine.commit(None, partial(self._add, draft, author, twins))
-        report["lessons"].append(_view(draft, stored, author, path))
-
-    def _add(self, draft: Draft, author: str, twins: list[Memory]) -> str:
-        for twin in twins:
-            if "rules_file" in draft.details and twin.details.get("glob") == draft.details.get("glob"):
-                revive(self.engine, twin, draft.details["rules_file"])
-                return twin.id
-        return self.engine.tables["project"].add(draft, author).id
+            add = partial(self.engine.tables["project"].add, draft, author)
+            stored = None if dry_run else self.engine.commit(None, lambda: add().id)
+        report["lessons"].append(lesson_view(draft, stored, author, path))
 
 
 def _was_trusted(twin: Memory, draft: Draft, outsider: str) -> bool:
@@ -197,8 +176,7 @@ def _stands_in_for(twin: Memory, draft: Draft) -> bool:
     if is_retired(twin) or is_outsider(twin.revised_by):
         return False
     is_rejected = twin.state != "live" or twin.identity != draft.identity
-    is_for_other_files = "glob" in twin.details and twin.details["glob"] != draft.details.get("glob")
-    return is_rejected or not is_for_other_files
+    return is_rejected or "glob" not in twin.details
 
 
 def _label(part: Part) -> str:
@@ -209,8 +187,3 @@ def _stamp(name: str, part: Part) -> str:
     if name == RULES:
         return hashlib.blake2b((read_source(part.path) or "").encode(), digest_size=16).hexdigest()
     return FORMATS[name].stamp(part)
-
-
-def _view(draft: Draft, memory_id: str | None, author: str, path: str) -> ImportedLesson:
-    anchor = str(draft.anchor) if draft.anchor else None
-    return {"id": memory_id, "content": draft.content, "author": author, "anchor": anchor, "path": path}

@@ -1,113 +1,139 @@
 """Lessons that come from rules files, which live as long as their files hold them."""
 
-import time
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from wcmatch import glob
-
-from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.author import ENGINE
-from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.exchange.rules import read_rules
-from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder
-from pmb_lsp.workspace.checkout import Checkout, worktrees
-from pmb_lsp.workspace.files import read_source
+from pmb_lsp.engine.history.rule_search import FileRule, RuleSearch, lacks_heading
+from pmb_lsp.exchange.rules_files import governed_folder
+from pmb_lsp.workspace.checkout import Checkout
 
 _RETIRE = "retire"
 
 
-class _Rule(NamedTuple):
-    text: str
-    glob: str  # empty if it holds everywhere
+@dataclass(frozen=True, slots=True)
+class Followed:
+    retired: list[Memory] = field(default_factory=list)
+    mended: list[Memory] = field(default_factory=list)  # with their new texts
+    # The texts and globs of rules whose lessons a person has changed or forgotten.
+    settled: set[tuple[str, str]] = field(default_factory=set)
+    notices: set[str] = field(default_factory=set)
 
 
-def drafts_from(root: Path, path: str) -> list[Draft]:
-    """`path` is from the root, or absolute if it is outside."""
-    details = {"source": "rules", "rules_file": path}
-    blank = Draft(kind="lesson", content="", occurred_at=time.time())
-    return [
-        replace(blank, content=rule.text, details=details | ({"glob": rule.glob} if rule.glob else {}))
-        for rule in _rules_of(root, path)
-    ]
+class _Imported(NamedTuple):
+    now: Memory
+    as_read: Memory  # with the text that its file last gave it
+    follows: bool  # one that a person has changed, pinned or restored does not
 
 
 def is_retired(memory: Memory) -> bool:
     return memory.action == _RETIRE
 
 
+def only_followed(engine: Engine, memory: Memory) -> bool:
+    """It came from a rules file, and nobody has changed it. Call it in the lock."""
+    return "rules_file" in memory.details and _traced(engine, memory).follows
+
+
 def imported_rules(engine: Engine) -> list[Memory]:
-    """Those that follow their files. One that a person has since changed, pinned or restored is theirs."""
-    with engine.locked():
-        lessons = engine.catalog.select(["lesson"]) + engine.catalog.select(["lesson"], "forgotten")
-        return [
-            lesson
-            for lesson in lessons
-            if "rules_file" in lesson.details
-            and lesson.scope == "project"
-            and (lesson.revision == 1 or _only_followed(engine, lesson))
-        ]
+    """Those that follow their files."""
+    return [each.now for each in _imported(engine) if each.follows]
 
 
-def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = False) -> list[Memory]:
-    """Retire the rules that no worktree's files hold any more, and bring back those that have returned.
+def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = False) -> Followed:
+    """Retire the rules that no worktree's files hold any more, bring back those that have returned, and give
+    each the headings that it stands under. A file that cannot be read changes nothing.
 
-    It adds no new rule, and gives the retired ones. Call it outside the lock.
+    It adds no new rule. Call it outside the lock.
     """
-    roots = cache(lambda: worktrees(checkout))
-    others = cache(lambda: find_rules_files(checkout.root, list_files(checkout)))
-    rules_of = cache(lambda root, path: set(_rules_of(root, path)))
-
-    def home_of(lesson: Memory) -> str | None:
-        rule, path = _Rule(lesson.content, lesson.details.get("glob", "")), str(lesson.details["rules_file"])
-        if rule in rules_of(checkout.root, path) or any(rule in rules_of(root, path) for root in roots()):
-            return path
-        if is_retired(lesson):
-            return None
-        # A list that was imported once and thrown away was never what kept its rules alive.
-        is_standing = governed_folder(path) is not None and not Path(path).is_absolute()
-        if not is_standing and not (checkout.root / path).exists():
-            return path
-        return next((other for other in others() if rule in rules_of(checkout.root, other)), None)
-
-    homes = [(lesson, home_of(lesson)) for lesson in imported_rules(engine)]
-    moved = [(m, home) for m, home in homes if home != (None if is_retired(m) else m.details["rules_file"])]
-    if moved and not dry_run:
-        engine.commit(None, lambda: _rehome(engine, moved))
-    return [lesson for lesson, home in moved if home is None]
-
-
-def revive(engine: Engine, lesson: Memory, path: str) -> None:
-    details = lesson.details | {"rules_file": path}
-    engine.tables["project"].revise(
-        lesson, "restore", ENGINE, f"found in {path}", state="live", details=details
-    )
+    lessons, followed = _imported(engine), Followed()
+    search = RuleSearch(checkout, [(m.content, m.details.get("glob", "")) for _, m, _ in lessons])
+    changes: list[tuple[Memory, FileRule | None]] = []
+    for lesson, as_read, follows in lessons:
+        rule = search.in_own_file(as_read)
+        if rule is None and (fault := search.fault_in_own_file(as_read)):
+            followed.notices.add(f"{fault}. Its lessons stay as they were.")
+            continue
+        if rule is None and follows and _was_thrown_away(checkout.root, lesson):
+            continue
+        if rule is None and (lacks_heading(as_read) or not is_retired(lesson)):
+            rule = _moved(search, as_read)
+        if not follows:
+            followed.settled.update([(rule.text, rule.glob)] if rule else [])
+            # A pin is no word on the text, which may say the opposite of its file.
+            if rule and _is_bare(lesson, as_read) and rule.text != lesson.content:
+                changes.append((lesson, rule))
+        elif rule is None:
+            changes += [] if is_retired(lesson) else [(lesson, None)]
+        elif is_retired(lesson) or (rule.text, rule.path) != (lesson.content, lesson.details["rules_file"]):
+            changes.append((lesson, rule))
+    if changes and not dry_run:
+        engine.commit(None, lambda: _apply(engine, changes))
+    followed.retired.extend(lesson for lesson, rule in changes if rule is None)
+    followed.mended.extend(replace(m, content=r.text) for m, r in changes if r and r.text != m.content)
+    return followed
 
 
-def _rehome(engine: Engine, moved: list[tuple[Memory, str | None]]) -> None:
+def revive(engine: Engine, lesson: Memory, rule: FileRule) -> None:
     table = engine.tables["project"]
-    for lesson, home in moved:
+    changes: dict[str, Any] = {"state": "live", "details": lesson.details | rule.details}
+    if rule.text == lesson.content:
+        table.revise(lesson, "restore", ENGINE, f"found in {rule.path}", **changes)
+        return
+    # One that lacked its heading stood for this rule all along, so its evidence holds. So does that of a
+    # text which returns. Any other new heading may turn the rule around.
+    if lacks_heading(lesson):
+        changes["wording"] = lesson.wording
+    elif same := [each for each in table.history(lesson.id) if each.content == rule.text]:
+        changes["wording"] = same[-1].wording
+    table.revise(lesson, "mend", ENGINE, f"its heading in {rule.path}", content=rule.text, **changes)
+
+
+def _imported(engine: Engine) -> list[_Imported]:
+    """The live ones first, which so get the first choice of a rule."""
+    with engine.locked():
+        lessons = (m for m in engine.catalog.ever() if "rules_file" in m.details and m.kind == "lesson")
+        return [_traced(engine, lesson) for lesson in sorted(lessons, key=lambda m: m.state != "live")]
+
+
+def _traced(engine: Engine, lesson: Memory) -> _Imported:
+    first, *later = [lesson] if lesson.revision == 1 else engine.tables[lesson.scope].history(lesson.id)
+    read = [first, *(each for each in later if (each.action, each.revised_by) == ("mend", ENGINE))][-1]
+    follows = lesson.scope == "project" and all(each.revised_by == ENGINE for each in later)
+    is_in_play = lesson.state == "live" or is_retired(lesson)
+    as_read = lesson if follows else replace(lesson, content=read.content)
+    return _Imported(lesson, as_read, follows and is_in_play)
+
+
+def _moved(search: RuleSearch, lesson: Memory) -> FileRule | None:
+    """One that lacks its heading is mended first: the same words may stand bare in another file."""
+    if lacks_heading(lesson):
+        return search.take_under_other_heading(lesson) or search.in_other_file(lesson)
+    return search.in_other_file(lesson) or search.take_under_other_heading(lesson)
+
+
+def _is_bare(lesson: Memory, as_read: Memory) -> bool:
+    is_as_read = (lesson.state, lesson.scope, lesson.content) == ("live", "project", as_read.content)
+    return is_as_read and lacks_heading(lesson)
+
+
+def _was_thrown_away(root: Path, lesson: Memory) -> bool:
+    """A list that was imported once and thrown away was never what kept its rules alive."""
+    path = lesson.details["rules_file"]
+    is_standing = governed_folder(path) is not None and not Path(path).is_absolute()
+    return not is_standing and not (root / path).exists()
+
+
+def _apply(engine: Engine, changes: list[tuple[Memory, FileRule | None]]) -> None:
+    table = engine.tables["project"]
+    for lesson, rule in changes:
         if table.get(lesson.id).revision != lesson.revision:
             continue
-        if home:
-            revive(engine, lesson, home)
+        if rule:
+            revive(engine, lesson, rule)
         else:
             reason = f"no longer in {lesson.details['rules_file']}"
             table.revise(lesson, _RETIRE, ENGINE, reason, state="forgotten")
-
-
-def _only_followed(engine: Engine, lesson: Memory) -> bool:
-    return all(each.revised_by == ENGINE for each in engine.tables["project"].history(lesson.id)[1:])
-
-
-def _rules_of(root: Path, path: str) -> list[_Rule]:
-    rules = read_rules(read_source(root / path) or "")
-    folder = "" if Path(path).is_absolute() else glob.escape(governed_folder(path) or "", unix=True)
-    # A pattern with no slash matches at any depth, also below a folder.
-    deep = (f"**/{each}" if folder and "/" not in each else each.removeprefix("./") for each in rules.globs)
-    patterns = [folder + each.lstrip("/") for each in deep] or [f"{folder}**"]
-    pattern = patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
-    return [_Rule(text, "" if pattern in ("*", "**", "**/*") else pattern) for text in rules.texts]

@@ -1,8 +1,9 @@
 """Memories as the short, attributed lines that a hook injects."""
 
+from pathlib import PurePath
 from typing import NamedTuple
 
-from pmb_lsp.domain.author import is_outsider, is_person
+from pmb_lsp.domain.author import ENGINE, is_outsider, is_person
 from pmb_lsp.domain.framing import note_line
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS
 from pmb_lsp.domain.text import clip
@@ -27,8 +28,11 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
     elif memory.details.get("from_shared_file"):
         signature = name.removeprefix("team:") or "a person"
         source = f"{kind} from a shared file in the repository, signed {signature}, unverified"
+    elif rules_file := memory.details.get("rules_file"):
+        source = f"{kind} from the rules file {PurePath(rules_file).name}"
     else:
         source = f"{kind} from {_who(memory.author)}"
+    length = _NOTE_LENGTH + len(memory.details.get("heading", ""))  # which must not crowd out its rule
     traits = [
         source,
         f"corrected by {_who(memory.corrected_by)}" if memory.corrected_by else "",
@@ -39,13 +43,15 @@ def note_for(offer: Offer, surface_id: int | None = None) -> str:
         f"on {memory.anchor}" if memory.anchor else "",
         f"may be outdated: {stale}" if stale else "",
         offer.remark,
-        "cut short: recall has the rest" if len(memory.content) > _NOTE_LENGTH else "",
+        "cut short: recall has the rest" if len(memory.content) > length else "",
         f"surface_id {surface_id}" if surface_id else "",
     ]
-    return note_line([each for each in traits if each], clip(memory.content, _NOTE_LENGTH))
+    return note_line([each for each in traits if each], clip(memory.content, length))
 
 
 def _who(author: str) -> str:
+    if author == ENGINE:
+        return ENGINE
     name = author.partition(":")[2].removeprefix("team:")
     if is_outsider(author):
         return f"a reviewer outside the project, {name}"

@@ -39,8 +39,14 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         is_news, turn = self._log(event, runs)
         if not is_news:
             return None
-        if event["kind"] == "start":
-            follow_rules_files(self.engine, self.caller.checkout)
+        if event["kind"] != "start":
+            return self._respond(event, turn, runs)
+        faults = follow_rules_files(self.engine, self.caller.checkout).notices
+        answer = self._respond(event, turn, runs)
+        notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
+        return {**(answer or Injection(id=0, text="")), "notice": notice} if notice else answer
+
+    def _respond(self, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
         notice = self._settle_speaker(event, turn) if event["kind"] == "stop" and turn else None
         if event["kind"] in ("prompt", "stop", "end"):
             self.conclude_ended_turns()

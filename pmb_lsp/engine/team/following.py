@@ -30,7 +30,7 @@ class Following(Service):
         with bench.sharing:
             stamps = [
                 (file, file.stat().st_mtime_ns, file.stat().st_ctime_ns)
-                for file in shared_files.files_in(root)
+                for file in shared_files.files_in(root).values()
             ]
             if bench.shared_stamps.get(root) != stamps:
                 self._take_in()
@@ -66,10 +66,10 @@ class Following(Service):
                 problems.append(
                     f"{root / FOLDER} has {len(files):,} files, and only the first {MAX_FILES:,} are read"
                 )
-            for file in files[:MAX_FILES]:
-                lessons = versions[file.name]
+            for number, (name, file) in enumerate(files.items()):
+                lessons = versions[name]
                 try:
-                    lessons.append(shared_files.read(file))
+                    lessons += [shared_files.read(file)] if number < MAX_FILES else []
                 except (InvalidInputError, OSError) as error:
                     problems.append(f"{file} was skipped: {error}")
         return versions, problems
@@ -90,21 +90,27 @@ class Following(Service):
         def write() -> None:
             memory_id = share.memory_id if share else None
             if news and draft and memory and memory.scope == "project":
-                self._update(memory, draft, teammate(news.author))
+                self._update(memory, draft, teammate(news.corrected_by or news.author))
             elif news and draft and share is None:
-                memory_id = self._add(draft, teammate(news.author))
+                memory_id = self._add(draft, news)
             if memory_id:
                 engine.records.shares.save(Share(name, memory_id, digests))
 
         engine.commit(None, write)
 
-    def _add(self, draft: Draft, author: str) -> str | None:
+    def _add(self, draft: Draft, lesson: SharedLesson) -> str | None:
         """None for a text that is here already, or that was forgotten, corrected or deleted here."""
-        twins = self.engine.ever_identical(draft.identity)
+        table, twins = self.engine.tables["project"], self.engine.ever_identical(draft.identity)
+        writer = teammate(lesson.corrected_by or lesson.author)
         if renamed := next(filter(_is_retired, twins), None):
-            self._update(renamed, draft, author)
+            self._update(renamed, draft, writer)
             return renamed.id
-        return None if twins else self.engine.tables["project"].add(draft, author).id
+        if twins:
+            return None
+        added = table.add(draft, teammate(lesson.author))
+        if writer != added.author:
+            table.revise(added, "pull", writer, "its file says who corrected it", wording=2)
+        return added.id
 
     def _update(self, memory: Memory, draft: Draft, author: str) -> None:
         changes: dict[str, Any] = {"state": "live"} if _is_retired(memory) else {}

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from pmb_lsp.domain.author import is_agent, is_person
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person
 from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rules import is_retired
+from pmb_lsp.exchange.markdown import endings, with_heading
 from pmb_lsp.exchange.notebook.reading import FROM_A_VAULT
 from pmb_lsp.rpc.transfer import Outcome
 
@@ -55,6 +56,8 @@ class Merging:
             return refusal
         if not ours and (twin := self._duplicate(head)):
             return self._backed(twin, theirs)
+        if not ours and (bare := self._without_heading(head)):
+            return self._mended(bare, head)
         whole = self._without_deleted(theirs)
         return self._with_one_value(Decision("updated" if ours else "added", head.id, adopted=whole), whole)
 
@@ -122,6 +125,33 @@ class Merging:
     def _duplicate(self, head: Memory) -> Memory | None:
         twins = (each for each in self._twins(head.identity, head.id) if each.scope == head.scope)
         return next((each for each in twins if each.id not in self._kin and _repeats(head, each)), None)
+
+    def _without_heading(self, head: Memory) -> Memory | None:
+        """The same item of a list, as a version that kept only some headings imported it."""
+        if head.details.get("source") != "list" or not (heading := head.details.get("heading")):
+            return None
+        words = head.content.removeprefix(with_heading(heading, ""))
+        shorter = (text for text in endings(head.content)[1:] if text.endswith(words))
+        for twin in (each for text in shorter for each in self._twins(text_identity(text), head.id)):
+            first = self.history(twin.id)[0]
+            is_listed = (first.action, first.reason) == ("import", None)
+            is_listed = is_listed and twin.details.keys().isdisjoint(("source", "pmb_ai"))
+            if twin.state == "deleted" or is_listed:
+                return twin
+        return None
+
+    def _mended(self, bare: Memory, head: Memory) -> Decision:
+        """It keeps its wording's number, and so its evidence."""
+        if bare.state == "deleted":
+            return Decision("deleted", head.id, _DELETED)
+        if bare.state != "live" or bare.wording > 1:
+            fate = "corrected" if bare.state == "live" else bare.state
+            return Decision("refused", bare.id, f"its text was {fate} here")
+        if is_agent(self.importer) and by_a_person(self.history(bare.id)):
+            return Decision("kept", bare.id, "a person imported it, so only a person can mend it")
+        details = head.details | bare.details
+        mended = next_revision(bare, "mend", ENGINE, "its heading", content=head.content, details=details)
+        return Decision("updated", bare.id, appended=[mended])
 
     def _backed(self, twin: Memory, theirs: History) -> Decision:
         """A person's word on an agent's text is news, though the text is not."""

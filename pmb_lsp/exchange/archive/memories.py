@@ -77,6 +77,7 @@ class _Details(TypedDict, total=False):
     rule: _Rule
     allowed: list[str]
     rules_file: Name
+    heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name
     merged_into: Id
     apart_from: list[Id]

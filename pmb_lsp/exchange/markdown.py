@@ -1,0 +1,184 @@
+"""Markdown's blocks, each with what stands above it.
+
+An item may mean the opposite of its words: "Commit the key" under "Not allowed". Nothing here judges which
+headings turn an item around. Every item keeps all of them, so in any language it means what it did before.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from pmb_lsp.domain.framing import without_injections
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import clip
+from pmb_lsp.exchange.texts import FRONT_MATTER
+
+COLONS = (":", "：")
+SEPARATOR = ": "
+
+_MAX_PART_LENGTH = 200
+_MAX_TAGS = 4
+_OUR_BLOCK = re.compile(r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_SECTION_TAG = re.compile(r"^<(/?)([\w-]+)>[ \t]*$", re.MULTILINE)
+_LAYOUT_TAGS = ("details", "div", "section", "p", "br", "hr")
+_HTML_TAG = re.compile(r"</?\w[^<>]*>")
+_FIELD = re.compile(r"^[\w\"'][\w\"' -]*:", re.MULTILINE)
+_STRUCK = re.compile(
+    r"(`[^`]*`)|~~(?=\S)(?:(?!~~).)+~~ ?|<(del|s|strike)>(?:(?!<\2>).)*?</\2> ?", re.DOTALL | re.IGNORECASE
+)
+_ONLY_A_REMARK = re.compile(r"[^\w(]*(?:\([^()]*\)\W*)?")  # as in "~~Use yarn~~ (retired)"
+_DECORATION = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?![\s/])(.+?)\*\*|^\[[ xX]\] ")
+_LABEL = re.compile(r"[^\w*]*(\*\*|__)[^*.]{1,60}\1[^\w*]*")
+_OWN_NAME = re.compile(r"^[\w.-]+\.mdc?(?:$| *[-–—:|] +)", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What stands above a block, from the top down."""
+
+    title: str = ""
+    headings: tuple[str, ...] = ()
+    lead_ins: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        parts = (part.rstrip(":：.。 ") for part in (self.title, *self.headings, *self.lead_ins))
+        return SEPARATOR.join(clip(part, _MAX_PART_LENGTH) for part in parts if part)
+
+    def under(self, lead_in: str) -> "Context":
+        return replace(self, lead_ins=(*self.lead_ins, lead_in))
+
+
+def with_heading(heading: str, words: str) -> str:
+    return f"{heading}{SEPARATOR}{words}" if heading else words
+
+
+def endings(text: str) -> list[str]:
+    """The text, and then the same without more and more of what may be its headings."""
+    parts = text.split(SEPARATOR, 12)
+    return [SEPARATOR.join(parts[start:]) for start in range(len(parts))]
+
+
+def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
+    """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
+    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
+    match = FRONT_MATTER.match(text)
+    # With no field between them, the two lines are only horizontal rules.
+    front, body = (match[1], text[match.end() :]) if match and _FIELD.search(match[1]) else ("", text)
+    # Redacted whole, since a secret can span what become several items.
+    body = redact(_SECTION_TAG.sub("\n\\g<0>\n", _COMMENT.sub("", body)))
+    # Only blocks are needed, and a long paragraph's inline markup is slow to parse.
+    tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body)
+    return front, SyntaxTreeNode(tokens).children
+
+
+def text_of(block: SyntaxTreeNode) -> str:
+    """Of a paragraph or a heading, without bold marks and without what is struck through."""
+    return unstruck(_DECORATION.sub(lambda match: match[1] or match[2] or "", _source(block)))
+
+
+def unstruck(written: str) -> str:
+    standing = _STRUCK.sub(lambda match: match[1] or "", written)
+    return "" if standing != written and _ONLY_A_REMARK.fullmatch(standing) else standing.strip()
+
+
+def is_struck(block: SyntaxTreeNode) -> bool:
+    return block.type in ("paragraph", "heading") and bool(_source(block)) and not text_of(block)
+
+
+def is_list(block: SyntaxTreeNode | None) -> bool:
+    return block is not None and block.type.endswith("_list")
+
+
+def is_label(paragraph: SyntaxTreeNode) -> bool:
+    """A few words in bold, which serve as a heading."""
+    return bool(_LABEL.fullmatch(_source(paragraph)))
+
+
+def is_section_tag(block: SyntaxTreeNode) -> bool:
+    return block.type in ("paragraph", "html_block") and bool(_SECTION_TAG.fullmatch(_source(block)))
+
+
+def in_context(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[SyntaxTreeNode, Context]]:
+    """All but the headings themselves, and what stands under a heading or lead-in that is struck through."""
+    for section, above in _sections(blocks, outer):
+        yield from _with_lead_ins(section, above)
+
+
+def _sections(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[list[SyntaxTreeNode], Context]]:
+    """Tags such as <forbidden> make sections too."""
+    headings: list[SyntaxTreeNode] = []
+    tags: list[tuple[str, list[SyntaxTreeNode]]] = []  # each with the headings outside it
+    section: list[SyntaxTreeNode] = []
+    for block in [*blocks, None]:
+        if block is not None and block.type != "heading" and not is_section_tag(block):
+            section.append(block)
+            continue
+        if section and not any(map(is_struck, headings)):
+            yield section, _above(outer, headings, [name for name, _ in tags])
+        section = []
+        if block is not None and block.type == "heading":
+            headings = [*(each for each in headings if each.tag < block.tag), block]
+        elif block is not None and (tag := _SECTION_TAG.fullmatch(_source(block))):
+            if not tag[1] and tag[2].lower() not in _LAYOUT_TAGS:
+                tags = [*tags[1 - _MAX_TAGS :], (tag[2], headings)]
+            elif tag[1] and tags and tags[-1][0] == tag[2]:
+                _, headings = tags.pop()
+
+
+def _above(outer: Context, headings: list[SyntaxTreeNode], tags: list[str]) -> Context:
+    # That a file is called AGENTS.md says nothing, and would make its copy in CLAUDE.md differ.
+    texts = [_OWN_NAME.sub("", " ".join(text_of(each).split())) for each in headings]
+    title = texts.pop(0) if headings and headings[0].tag == "h1" and not outer.title else outer.title
+    return replace(outer, title=title, headings=(*outer.headings, *texts, *tags))
+
+
+def _with_lead_ins(section: list[SyntaxTreeNode], above: Context) -> Iterator[tuple[SyntaxTreeNode, Context]]:
+    lead_ins: list[str] = []  # a label and a sentence may lead in together
+    opening = ""  # what led in to the first of several lists
+    has_led = has_listed = is_retired = False
+    for block in section:
+        lead_in = _lead_in(block)
+        starts_anew = lead_in is not None and (has_led or is_label(block))
+        if starts_anew or (has_listed and block.type == "paragraph"):
+            lead_ins, is_retired = [], False
+        if not is_retired:
+            yield block, replace(above, lead_ins=(*above.lead_ins, *lead_ins))
+        if lead_in is None:
+            has_led, has_listed = True, has_listed or is_list(block)
+            opening = opening or (Context(lead_ins=tuple(lead_ins)).text if is_list(block) else "")
+            continue
+        if is_label(block) or len(lead_in) > _MAX_PART_LENGTH // 2:
+            opening = ""
+        elif opening and lead_in:
+            # "Also:" goes on from the earlier lead-in and "Do:" turns against it, so a reader needs both.
+            lead_in = f'{lead_in.rstrip(":：.。")} (after "{clip(opening, _MAX_PART_LENGTH // 3)}"):'
+        lead_ins = [*lead_ins[:1], lead_in]
+        has_led, has_listed, is_retired = False, False, is_retired or is_struck(block)
+
+
+def _lead_in(block: SyntaxTreeNode) -> str | None:
+    """The end of a paragraph that introduces what follows it."""
+    if block.type not in ("paragraph", "html_block"):
+        return None
+    text, after = " ".join(text_of(block).split()), block.next_sibling
+    if block.type == "html_block":
+        text = _HTML_TAG.sub("", text).strip()
+    if is_label(block):
+        return text and f"{text.strip('_').rstrip(':：')}:"
+    shows_code = after is not None and after.type in ("fence", "table")
+    if not (is_list(after) or (text.endswith(COLONS) and not shows_code)):
+        return None
+    *earlier, ending = filter(None, _SENTENCE_END.split(text)) if text else [""]
+    while earlier and len(earlier[-1]) + len(ending) < _MAX_PART_LENGTH:
+        ending = f"{earlier.pop()} {ending}"
+    return ending
+
+
+def _source(block: SyntaxTreeNode) -> str:
+    return (block.children[0] if block.children else block).content.strip()
