@@ -1,4 +1,4 @@
-"""Runners that the classifier has no summary for, task runners, and scripts that chain several tools."""
+"""Runners that are read by their counts, task runners, and scripts that chain several tools."""
 # ruff: noqa: E501  (one scenario a row)
 
 import json
@@ -102,9 +102,6 @@ def _others() -> Iterator[Scenario]:
     yield from _cases("bats", ["bats test"], "test/tax.bats", bats, ("true", "false"), (("ok 1", "ok 2"),), ("not ok",), idle=("bats test -f absent",), skipped=bats.replace("true", "skip").replace("BODY", "skip"))  # fmt: skip
     perl = "use Test::More tests => 2;\nok(1);\nok(BODY);\n"
     yield from _cases("prove", ["prove t"], "t/tax.t", perl, ("1", "0"), ("Result: PASS", "All tests successful"), ("Result: FAIL", "Failed"), skipped="use Test::More skip_all => 'later';\n")  # fmt: skip
-    elixir = 'defmodule TaxTest do\n  use ExUnit.Case\n  test "sums", do: assert(true)\n  test "taxes", do: assert(BODY)\nend\n'
-    mix = {"mix.exs": 'defmodule Shop.MixProject do\n  use Mix.Project\n  def project, do: [app: :shop, version: "1.0.0"]\nend\n', "test/test_helper.exs": "ExUnit.start()\n"}  # fmt: skip
-    yield from _cases("mix", ["mix test"], "test/tax_test.exs", elixir, ("true", "false"), ("2 tests, 0 failures",), ("1 failure",), beside=mix, idle=("mix test --exclude test",))  # fmt: skip
     lua = "it('sums', function() end)\nit('taxes', function() BODY end)\n"
     yield from _cases("busted", ["busted", "make test"], "spec/tax_spec.lua", lua, ("", "assert.is_true(false)"), ("2 successes",), ("1 failure", "Failure ", "not ok", "***"), beside={"Makefile": "test:\n\tbusted\n"}, idle=("busted --filter absent",))  # fmt: skip
     steps = (
