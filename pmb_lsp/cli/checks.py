@@ -62,9 +62,10 @@ def _record(workspace: Path, line: str, exit_code: int, output: str, seconds: fl
             warn("pmb-lsp: not recorded, as this is not a known check; see `pmb-lsp run --help`")
         return
     store = find_store(home_folder(), checkout)
+    api = engine_api(workspace)  # it needs click's context, which only this thread has
     _within(
         _ANSWER_SECONDS if store and store.address.exists() else _START_SECONDS,
-        lambda: engine_api(workspace).evidence.report_command(
+        lambda: api.evidence.report_command(
             command=line,
             cwd=str(workspace),
             exit_code=exit_code,
