@@ -108,19 +108,20 @@ class Gemini:
         assert finished.stderr == ""
         return finished.stdout
 
-    def turn(self, prompt, output, *, sent_back=False):
+    def turn(self, prompt, output, stop=None):
         """Returns the replies to its prompt and to its stop."""
         first = self.send("BeforeAgent", prompt=prompt)
         told = f"Output: {output}\nExit Code: {int(output == RED)}\nProcess Group PGID: 1"
         call = {"tool_name": "run_shell_command", "tool_input": {"command": "pytest"}}
         self.send("AfterTool", **call, tool_response={"llmContent": told})
-        return first, self.send("AfterAgent", stop_hook_active=sent_back)
+        return first, self.send("AfterAgent", **(stop or {"prompt": prompt}))
 
 
-def test_the_reason_of_a_hook_that_sends_gemini_back_makes_no_lesson_and_splits_no_turn(project):
+@pytest.mark.parametrize("stop", [{"stop_hook_active": True}, {"prompt": "hello there"}], ids=str)
+def test_the_reason_of_a_hook_that_sends_gemini_back_makes_no_lesson_and_splits_no_turn(project, stop):
     gemini = Gemini(project)
     gemini.turn("hello there", RED)
-    gemini.turn(RULE, GREEN, sent_back=True)
+    gemini.turn(RULE, GREEN, stop)
     assert (lessons(project), turns(project)) == ([], [("pass", None, 1)])
 
     assert "Kept as a lesson" in gemini.turn(RULE, GREEN)[1]

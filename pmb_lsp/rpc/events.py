@@ -37,6 +37,7 @@ class Event(TypedDict):
     scheduled: NotRequired[list[str]]  # the digests of all the prompts that the agent will send itself
     waiting: NotRequired[bool]  # at a stop: subagents are still at work
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
+    answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends
     by_subagent: NotRequired[bool]
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     command: NotRequired[str]

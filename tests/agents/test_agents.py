@@ -107,7 +107,10 @@ def test_a_background_subagents_failure_and_breach_belong_to_the_turn(kind, proj
 def test_another_hooks_reason_for_going_on_makes_no_lesson_and_splits_no_turn(kind, project):
     cli = connected(kind, project)
     refusal = shlex.quote(json.dumps({"decision": "block", "reason": ORDER}))
-    refuse_once = {"type": "command", "command": f"grep -q 'stop_hook_active\":true' || echo {refusal}"}
+    refuse_once = {
+        "type": "command",
+        "command": f"[ -e ~/refused ] || {{ touch ~/refused; echo {refusal}; }}",
+    }
     settings = json.loads((project.root / ".gemini/settings.json").read_text())
     settings["hooks"]["AfterAgent"].append({"hooks": [refuse_once]})
     project.write(".gemini/settings.json", json.dumps(settings))

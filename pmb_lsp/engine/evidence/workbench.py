@@ -4,6 +4,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.engine.evidence.edits import Edits
@@ -27,6 +28,14 @@ class Work:
     is_shared: bool = False  # others have worked in the checkout meanwhile
 
 
+class UnsurePrompt(NamedTuple):
+    """Its turn's stop will say whether a person typed it."""
+
+    turn_id: int
+    text: str
+    digest: str
+
+
 @dataclass(slots=True)
 class Context:
     """A conversation, since it began or compacted."""
@@ -35,7 +44,7 @@ class Context:
     offered_fixes: set[str] = field(default_factory=set)
     compacted_at: float = 0
     has_stashed: bool = False  # its work is in a git stash, so its runs check other code
-    unsure_prompt: tuple[int, str] | None = None  # and its turn, whose stop will say if a person typed it
+    unsure_prompt: UnsurePrompt | None = None
     calling_since: float | None = None  # its hook has announced a call to one of our tools
 
 

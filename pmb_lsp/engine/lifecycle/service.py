@@ -9,7 +9,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.evidence.concluding import Concluding
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
-from pmb_lsp.engine.evidence.workbench import Work
+from pmb_lsp.engine.evidence.workbench import UnsurePrompt, Work
 from pmb_lsp.engine.history.rules import follow_rules_files
 from pmb_lsp.engine.lifecycle.injecting import RESTORE, Injecting
 from pmb_lsp.engine.lifecycle.journal import Journal
@@ -85,10 +85,10 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         with self.engine.locked():
             context = self.engine.workbench.context(turn.conversation)
             unsure, context.unsure_prompt = context.unsure_prompt, None
-        if unsure is None or unsure[0] != turn.id:
+        if unsure is None or unsure.turn_id != turn.id:
             return None
-        if not event.get("sent_back"):
-            return self._keep_correction(turn, unsure[1])
+        if not event.get("sent_back") and event.get("answers", unsure.digest) == unsure.digest:
+            return self._keep_correction(turn, unsure.text)
         join_to_previous(self.engine, turn)
         return None
 
@@ -137,7 +137,8 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
         with self.engine.locked():  # the agent's turn takes over the editor's edits
             self.engine.workbench.edits.pop(self.caller.checkout.root, None)
             if event.get("speaker") and self.engine.records.turns.of(turn.conversation)[0].id != turn.id:
-                self.engine.workbench.context(turn.conversation).unsure_prompt = (turn.id, prompt)
+                unsure = UnsurePrompt(turn.id, prompt, event["digest"])
+                self.engine.workbench.context(turn.conversation).unsure_prompt = unsure
                 return injection
         if notice := self._keep_correction(turn, prompt, event.get("prompt_length", 0)):
             return {**(injection or Injection(id=0, text="")), "notice": notice}

@@ -128,7 +128,7 @@ class Dialect:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
             case "prompt":
-                return self._prompted(_own_words(self.prompt()))
+                return self._prompted(own_words(self.prompt()))
             case "stop":
                 return kind, self.stop()
             case "command":
@@ -199,7 +199,7 @@ class Dialect:
         return next((value for value in map(self.get, paths) if value and isinstance(value, str)), "")
 
 
-def _own_words(prompt: str) -> str:
+def own_words(prompt: str) -> str:
     if "pmb" in prompt:  # seldom, and the patterns take a while to compile
         from pmb_lsp.domain.framing import without_injections
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.notices import lines_with
+from pmb_lsp.agents.hooks.dialects.base import Dialect, own_words
+from pmb_lsp.agents.hooks.dialects.notices import digest_of, lines_with
 from pmb_lsp.agents.hooks.dialects.reading import end_of_file
 
 TYPE_CHECKING = False
@@ -60,6 +60,11 @@ class Gemini(Dialect):
         chats = os.path.dirname(self.text("transcript_path"))
         typed = end_of_file(os.path.join(os.path.dirname(chats), "logs.json"))
         return None if lines_with(typed, "message", prompt) else "unsure"
+
+    def stop(self) -> dict[str, Any]:
+        """`stop_hook_active` is lost at the first tool call, but `prompt` stays the person's."""
+        prompt = own_words(self.prompt())
+        return super().stop() | ({"answers": digest_of(prompt)} if prompt else {})
 
     def paths(self) -> list[str]:
         return [] if self.get("tool_response.error") else super().paths()
