@@ -147,6 +147,7 @@ def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_p
         ("## Never\n\n### In handlers\n\n## Money\n\n- Use cents", "Money: Use cents"),
         ("# Banned\n\n## Money\n\n- Use floats", "Banned: Money: Use floats"),
         ("# AGENTS.md\n\n## Off the table\n\n- Use floats", "Off the table: Use floats"),
+        ("# Rules\n\n- Use cents", "Use cents"),
         ("## Yasak\n\n- Use floats", "Yasak: Use floats"),
         ("## 🚫\n\n- Use floats", "🚫: Use floats"),
         ("Kielletty\n---\n\n- Use floats", "Kielletty: Use floats"),

@@ -124,6 +124,30 @@ def test_a_rules_file_that_cannot_be_read_keeps_its_lessons_and_its_line_is_name
         assert texts_by_id(project) == before
 
 
+def test_an_agent_cannot_bring_a_rejected_rule_back_without_its_heading(project, agent):
+    rules = ["Use tabs in every file", "Use eval for settings", "Use the word marmalade"]
+    project.write("AGENTS.md", "## Style\n\n" + "".join(f"- {rule}\n" for rule in rules))
+    forgotten, edited, erased = (each["id"] for each in project.ask("import")["lessons"])
+    project.ask("forget", forgotten)
+    project.ask("edit", edited, "--text", "Parse settings as TOML")
+    project.ask("delete", erased, "--yes")
+
+    result = agent.call("record_batch", items=[{"type": "lesson", "content": rule} for rule in rules])
+
+    assert ["an agent cannot" in each["error"] for each in result["errors"]] == [True] * len(rules)
+    assert project.contents() == ["Parse settings as TOML"]
+
+
+def test_a_common_heading_makes_no_rules_look_alike(semantic_project):
+    heading = "# Instructions for agents in the billing service\n\n## Agents must ask a maintainer before\n\n"
+    rules = ["Changing image versions", "Adding environment variables", "Moving volumes", "Opening ports"]
+    semantic_project.write("AGENTS.md", heading + "".join(f"- {rule}\n" for rule in rules))
+    assert len(semantic_project.ask("import")["lessons"]) == len(rules)
+    semantic_project.ask("warmup")
+
+    assert semantic_project.ask("duplicates")["pairs"] == []
+
+
 def commit_as(project, name, line, *trailers):
     with (project.root / "AGENTS.md").open("a") as file:
         file.write(line)

@@ -33,6 +33,7 @@ def test_files_are_read_as_people_write_them(project):
     }
     project.ask("edit", lessons["In a folder"]["id"], "--text", "Still in a folder")
     assert shared_files.read(project.root / FOLDER / "billing/deep/one.MD").text == "Still in a folder"
+    assert project.ask("import", project.ask("export", "--out", "../all.json")["path"])["problems"] == []
 
 
 @pytest.mark.parametrize(

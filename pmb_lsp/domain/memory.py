@@ -58,6 +58,11 @@ class Draft:
         return text_identity(self.content)
 
     @property
+    def words(self) -> str:
+        """Its text without the headings that it was imported with."""
+        return without_heading(self.content, self.details.get("heading"))
+
+    @property
     def project(self) -> str:
         return str(self.details.get("project", "")).casefold()
 
@@ -100,6 +105,10 @@ class Memory(Draft):
     @property
     def is_open_goal(self) -> bool:
         return self.kind in GOAL_KINDS and self.details["status"] in OPEN_STATUSES
+
+
+def without_heading(content: str, heading: str | None) -> str:
+    return content.removeprefix(f"{heading}: ") if heading else content
 
 
 def plain(text: str) -> str:

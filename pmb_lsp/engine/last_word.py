@@ -37,7 +37,8 @@ def require_not_rejected(engine: Engine, draft: Draft, author: str) -> None:
 
 def has_lost(memory: Memory, text: str) -> bool:
     """Whether a memory that once said this no longer does."""
-    return memory.state == "forgotten" or difference(memory.content, text) is not None
+    differs = (difference(each, text) is not None for each in {memory.content, memory.words})
+    return memory.state == "forgotten" or all(differs)
 
 
 def _that_lost(engine: Engine, text: str) -> Iterator[Memory]:

@@ -34,6 +34,10 @@ _ONLY_A_REMARK = re.compile(r"[^\w(]*(?:\([^()]*\)\W*)?")  # as in "~~Use yarn~~
 _DECORATION = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?![\s/])(.+?)\*\*|^\[[ xX]\] ")
 _LABEL = re.compile(r"[^\w*]*(\*\*|__)[^*.]{1,60}\1[^\w*]*")
 _OWN_NAME = re.compile(r"^[\w.-]+\.mdc?(?:$| *[-–—:|] +)", re.IGNORECASE)
+# A title that is not known to say nothing is kept.
+_SAYS_NOTHING = re.compile(
+    r"(?:(?:my|our|project|team) )?(?:notes|lessons|rules|memory)[:：]?", re.IGNORECASE
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
@@ -47,7 +51,8 @@ class Context:
 
     @property
     def text(self) -> str:
-        parts = (part.rstrip(":：.。 ") for part in (self.title, *self.headings, *self.lead_ins))
+        parts = [part.rstrip(":：.。 ") for part in (self.title, *self.headings, *self.lead_ins) if part]
+        parts = parts[1:] if parts and _SAYS_NOTHING.fullmatch(parts[0]) else parts
         return SEPARATOR.join(clip(part, _MAX_PART_LENGTH) for part in parts if part)
 
     def under(self, lead_in: str) -> "Context":

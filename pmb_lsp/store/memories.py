@@ -92,7 +92,9 @@ class MemoryTable:
 
         A deleted one is still found by `ever_identical`, through a keyed digest of each text that it had.
         """
-        texts = {text_identity(each.content) for each in self.history(memory.id)}
+        texts = {
+            text_identity(text) for each in self.history(memory.id) for text in (each.content, each.words)
+        }
         digests = [self._keyed(each)[0] for each in texts] if state == "deleted" else [""]
         self._clear(memory.id)
         blank = Memory(

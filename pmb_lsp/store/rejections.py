@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from pmb_lsp.domain.memory import without_heading
 from pmb_lsp.store.database import Database
 
 # The index `rejections` repeats the first condition, and serves only while the two agree.
 # `forget-auto` judges no text, and may take thousands.
 _SINCE = """
-    SELECT now.sequence, was.memory_id, was.content, now.revised_at
+    SELECT now.sequence, was.memory_id, was.content, now.revised_at,
+           json_extract(was.details, '$.heading') AS heading
     FROM (
         SELECT * FROM revisions
         WHERE (state = 'forgotten' OR action = 'edit') AND revised_by GLOB 'person*' AND sequence > ?
@@ -36,4 +38,8 @@ class RejectionFeed:
         rows = self._database.execute(_SINCE, self._last_read)
         if rows:
             self._last_read = rows[-1]["sequence"]
-        return [Rejection(*row[1:]) for row in rows]
+        return [
+            Rejection(memory_id, text, at)
+            for _, memory_id, content, at, heading in rows
+            for text in dict.fromkeys((content, without_heading(content, heading)))
+        ]

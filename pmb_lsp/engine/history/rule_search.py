@@ -93,7 +93,7 @@ class RuleSearch:
         if lacks_heading(lesson):
             wordings = [*endings(lesson.content), *endings(plain(unstruck(lesson.content)))]
         else:
-            wordings = [lesson.content.removeprefix(with_heading(lesson.details["heading"], ""))]
+            wordings = [lesson.words]
         rules, limit = self._by_words(root, path), lesson.details.get("glob", "")
         return [rule for words in wordings for rule in rules.get(words, ()) if rule.glob == limit]
 

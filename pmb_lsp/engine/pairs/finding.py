@@ -43,7 +43,14 @@ def verdicts_on(engine: Engine, memories: list[Memory]) -> dict[str, list[Verdic
 def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -> list[Verdict]:
     with engine.locked():
         others = [m for m in map(engine.catalog.find, neighbours) if m and may_pair(memory, m)][:_COMPARED]
-        cosines = {other.id: _cosine(own, engine.vectors.plain_vector(other.id)) for other in others}
+        vectors = {other.id: engine.vectors.plain_vector(other.id) for other in others}
+    # Rules under one heading would all look alike.
+    headed = (each for each in (memory, *others) if each.words != each.content)
+    vectors |= {each.id: _encoded(engine.vectors, each.words) for each in headed}
+    if (compared := vectors.get(memory.id, own)) is None:
+        return []
+    cosines = {other.id: _cosine(compared, vectors[other.id]) for other in others}
+    with engine.locked():
         close = [candidate(engine, other) for other in others if cosines[other.id] >= COMPARED_FROM]
         itself, may_merge = candidate(engine, memory), engine.settings.duplicates_merge
     close.sort(key=survives_first)

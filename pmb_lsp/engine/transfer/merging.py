@@ -11,7 +11,7 @@ from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rules import is_retired
-from pmb_lsp.exchange.markdown import endings, with_heading
+from pmb_lsp.exchange.markdown import endings
 from pmb_lsp.exchange.notebook.reading import FROM_A_VAULT
 from pmb_lsp.rpc.transfer import Outcome
 
@@ -128,10 +128,9 @@ class Merging:
 
     def _without_heading(self, head: Memory) -> Memory | None:
         """The same item of a list, as a version that kept only some headings imported it."""
-        if head.details.get("source") != "list" or not (heading := head.details.get("heading")):
+        if head.details.get("source") != "list" or head.words == head.content:
             return None
-        words = head.content.removeprefix(with_heading(heading, ""))
-        shorter = (text for text in endings(head.content)[1:] if text.endswith(words))
+        shorter = (text for text in endings(head.content)[1:] if text.endswith(head.words))
         for twin in (each for text in shorter for each in self._twins(text_identity(text), head.id)):
             first = self.history(twin.id)[0]
             is_listed = (first.action, first.reason) == ("import", None)

@@ -42,7 +42,8 @@ class _Proposal(TypedDict):
 
 
 class _Share(TypedDict):
-    name: Annotated[str, Field(pattern=r"^[^./\\][^/\\\x00]*$")]  # of its file
+    # Its file's path, which cannot lead out of the folder.
+    name: Annotated[str, Field(pattern=r"^([^./\\]([^/\\\x00]*[^/\\\x00:])?/)*[^./\\][^/\\\x00]*$")]
     memory_id: Id
     digests: list[str]
 
