@@ -184,6 +184,25 @@ def test_a_page_that_is_held_still_says_so_and_merges_nothing_that_has_changed(p
     assert len(project.contents()) == 2
 
 
+def test_a_facts_page_and_its_erasure_name_its_subfacts(project, served, page, agent):
+    main = agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
+    page.goto(f"{served.url}memory?id={main}")
+    page.get_by_role("button", name="Erase…").click()
+    asked = page.locator("form[data-name=erase] li")
+    expect(asked).to_have_text(["The disk was full"])
+
+    agent.record(None, type="fact_tree", main="Outage", subfacts=["Add an alert"])
+    page.get_by_role("button", name="Erase for ever").click()
+    expect(page.locator("#toast")).to_contain_text("would also take 1 other memory: “Add an alert”")
+
+    page.get_by_role("button", name="Erase…").click()
+    expect(asked).to_have_count(2)
+    page.screenshot(path=SCREENSHOTS / "dashboard-erasing.png")
+    page.get_by_role("button", name="Erase for ever").click()
+    expect(page.locator("#toast")).to_contain_text("With it went 2 other memories")
+    assert project.contents() == []
+
+
 def test_every_page_fits_its_window_in_both_themes(project, served, page):
     [lesson, *_] = furnish(project)
     backgrounds = set()
