@@ -103,7 +103,7 @@ def capture(scenario: Scenario) -> list[dict[str, object]]:
             _write(scenario.committed, folder)
             subprocess.run(_COMMIT, shell=True, cwd=folder, check=True)
         _write(scenario.files, folder)
-        if "package.json" in scenario.files:  # where npx looks
+        if "package.json" in scenario.files and scenario.tool != "pnpm":  # for npx; `pnpm -r` refuses a link
             (folder / "node_modules").symlink_to(_folder_of("jest").parent)
         for number, style in enumerate(styles):
             (folder / "begun").unlink(missing_ok=True)

@@ -39,9 +39,10 @@ _COMPLAINT = (
 )
 # What runners print after their summary: times, more counts, tables and notices.
 _TRAILER = re.compile(
-    r"\W*$|.*\||[#ℹ] |\s*\d+ (?:pending|expect)|\W*(?i:duration|time|start at|snapshots|ran|done|finished"
-    r"|took|random|seed|coverage|statements|branches|functions|lines|type errors +no|npm (?:notice|warn)"
-    r"|force exiting|exit\w*(?: code)?\W+0|shell cwd|to open last|npx playwright show|tasks|cached)\b"
+    r"\W*$|.*\||[#ℹ] \w+ +[\d.]+$|\s*\d+ (?:pending|expect)|\W*(?i:duration|time|start at|snapshots"
+    r"|ran|done|finished|took|random|seed|coverage|statements|branches|functions|lines|type errors +no"
+    r"|npm (?:notice|warn)|force exiting|exit\w*(?: code)?\W+0|shell cwd|to open last"
+    r"|npx playwright show|tasks|cached)\b"
 )
 
 

@@ -65,6 +65,7 @@ PYTEST = Summary(
     progress=r"(?:\S+\.py )?[sx]*[.FE][.sxFE]* +\[ *\d+%\]$|\S+\.py [sx]*[.FE][.sxFE]*$"
     r"|\S+\.py::\S+ PASSED|PASSED \S+\.py::",
     some_failed=r"(?:FAILED|ERROR) \S+\.py\b|=+ (?:FAILURES|ERRORS) =|\S+\.py::\S+ (?:FAILED|ERROR)\b"
+    r"|(?:collecting \.\.\. )?collected \d+ items? / [1-9]\d* error"
     r"|!+ Interrupted: \d+ errors? during collection|(?:\S+\.py )?[.sxX]*[FE][.sxXFE]* +\[ *\d+%\]$",
     started=r"=+ test session starts =",
     spoiled=r"FAIL Required test coverage|ERROR: Coverage failure",
@@ -184,6 +185,7 @@ CTEST = Summary(
     spoiled=r"The following tests FAILED|Errors while running CTest| *\d+/\d+ Test +#\d+: .*\*\*\*Failed",
     piecemeal=True,  # it names the skipped tests last
 )
+TAPE = Summary(passed=r"# pass +(?P<total>[1-9]\d{0,8})\n\n# ok$", skipped=r"ok \d+ .*# SKIP")
 PROVE = Summary(
     passed=r"Result: PASS$|All tests successful\.$",
     empty=r"Result: NOTESTS$",
@@ -238,10 +240,11 @@ TERRAFORM = Summary(
 # What make, just and the package managers say when something that they ran has failed.
 PACKAGE_SCRIPT = Summary(
     spoiled=r"g?make(?:\[\d+\])?: \*\*\* \[.*\] Error (?!12[67])\d+$|error: [Rr]ecipe \S+ failed"
-    r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)| ?ELIFECYCLE |error Command failed with exit code"
+    r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)|[ \[]?ELIFECYCLE\b"
+    r"|error Command failed with exit code"
     r'|error: script "\S+" exited with code|rake aborted!|(?:\[\S+\] |mise )?ERROR task failed'
     r"| ?ERROR +run failed| ?NX +Running targets? .* failed$"
-    r"| ?ERR_PNPM_RECURSIVE_\w*FAIL|task: Failed to run",
+    r"|(?:Error: | )?ERR_PNPM_RECURSIVE_\w*FAIL|Failed tasks:$|task: Failed to run",
     empty=r"g?make: (?:Nothing to be done for |(?=.* is up to date)).(?:test|check|lint|deploy)"
     r"|No projects matched the filters|.{0,12}No tasks were (?:executed|run)",
     interrupted=r"g?make(?:\[\d+\])?: \*\*\* .*(?:Interrupt|Terminated|Killed)$",
@@ -268,6 +271,7 @@ OF_TESTS = (
     GRADLE_TEST,
     CTEST,
     RSPEC,
+    TAPE,
     PROVE,
     DART,
     XCODE,
