@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
 from typing import Any, get_args
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.secrets.named import named_secrets
 from pmb_lsp.domain.secrets.names import NOUN, Meaning, meaning_of
+from pmb_lsp.domain.secrets.nearby import nearby_secrets
 from pmb_lsp.domain.secrets.shapes import KINDS, UNLISTED_KEY
 from pmb_lsp.domain.secrets.values import is_random
 from pmb_lsp.domain.text import well_formed
@@ -24,7 +25,7 @@ _PLACEHOLDER = re.compile(r"(\[REDACTED:[a-z-]+\])")
 # Ids and digests pass the same door as text, and a user's pattern must not mangle one by chance.
 _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
 _FIELD_NAME = re.compile(r"[a-z_]{1,20}")
-_LONG_TAIL = re.compile(r"[_-][A-Za-z0-9]{20}")
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
 _ONE_TOKEN = re.compile(r"[\w:#/.@-]+")
 _OWN_WORDS = (
     "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"
@@ -70,9 +71,10 @@ def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:
             if any(hint in lowered for hint in kind.hints):
                 text = _replace(_compiled(kind.pattern), kind.name, text, kind.is_secret)
     if _compiled(NOUN).search(lowered):
-        text = _without_named_secrets(text)
-    if _LONG_TAIL.search(text) and not (may_be_an_id and _ONE_TOKEN.fullmatch(text)):
+        text = _without(named_secrets(text), text)
+    if _LONG_RUN.search(text) and not (may_be_an_id and _ONE_TOKEN.fullmatch(text)):
         text = _replace(_compiled(UNLISTED_KEY.pattern), UNLISTED_KEY.name, text, UNLISTED_KEY.is_secret)
+        text = _without(nearby_secrets(text), text)
     # An AWS secret has no prefix of its own, but usually travels beside its key id or the word AWS.
     if _MENTIONS_AWS.search(context) or (
         ("aws" in lowered or "ia" in lowered) and _MENTIONS_AWS.search(lowered)
@@ -130,9 +132,9 @@ def _redact_field(name: str, value: Any) -> Any:
     return redact_value(value)
 
 
-def _without_named_secrets(text: str) -> str:
+def _without(secrets: Iterable[tuple[int, int]], text: str) -> str:
     kept, position = [], 0
-    for start, end in named_secrets(text):
+    for start, end in secrets:
         if text[start:end] not in _Own.exceptions:
             kept.append(text[position:start])
             position = end

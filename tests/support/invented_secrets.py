@@ -161,6 +161,12 @@ BY_NAME = {
     "setter": 'config.setPassword("{alnum:14}");',
     ".NET setting": '<add key="MapsApiKey" value="{hex:32}" />',
     "YAML block": "token: >-\n  {alnum:32}\n",
+    "personal access token": "GITHUB_PAT={alnum:24}",
+    "token before a fixed password": "git push https://{alnum:24}:x-oauth-basic@git.test/o/r.git",
+    "piped in": 'echo "{alnum:24}" | docker login -u ci --password-stdin registry.test',
+    "on the next line": 'variable "db_password" {{\n  default = "{alnum:24}"\n}}',
+    "in a comparison": "AssertionError: assert settings.api_key == '{alnum:24}'",
+    "after other words": "Admin creds for Grafana are admin / {alnum:24}",
 }
 
 

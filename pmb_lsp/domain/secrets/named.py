@@ -82,6 +82,8 @@ def _secrets_after(text: str, noun: re.Match[str]) -> Iterator[tuple[int, int]]:
         return
     if re.search(rf"[\[,]\s*{_QUOTE}\Z", before) and joints[0][0]["joint"].startswith(","):
         meaning = Meaning.AMBIGUOUS  # one of a list of names
+    if name == "PASS" and "=" not in joints[0][0][0]:
+        meaning = Meaning.AMBIGUOUS  # a test's verdict
     for joint, bond in joints:
         value = _Value(text, joint.end(), in_query=before.endswith(("?", "&")))
         if _is_secret(value, meaning, _refined(bond, before, name, joint["joint"], value)):

@@ -16,11 +16,11 @@ _PASSWORD = (
     "pass(?:word|wd|wort|phrase|code)|pwd|senha|contrase.a|mot de passe|[Пп]ароль|密码|パスワード|비밀번호"
 )
 # Any name that says something of a secret holds one of these.
-NOUN = rf"{_PASSWORD}|pass|pw|secret|token|key|cred|auth|cookie|sess(?:ion)?id|密钥|令牌"
+NOUN = rf"{_PASSWORD}|pass|pw|psk|_pat|secret|token|key|cred|auth|cookie|sess(?:ion)?id|密钥|令牌"
 
 _WORD = re.compile(r"mot de passe|[A-Z]?[a-zñ]+|[A-Z]+(?![a-z])|[^\W\da-zA-Z_]+")
 _NOUN_OF_A_WORD = re.compile(
-    rf"(.*?)({_PASSWORD}|pass|pw|secret|token|key|cred(?:ential)?|auth(?:orization)?|cookie|sess(?:ion)?id"
+    rf"(.*?)({_PASSWORD}|pass|pw|psk|pat|secret|token|key|cred(?:ential)?|auth(?:orization)?|cookie|sess(?:ion)?id"
     r"|密钥|令牌)s?"
 )
 
@@ -41,7 +41,7 @@ _IDENTIFIES = _words(
 # After the noun: the value is a fact about the secret, or is the secret itself.
 _DESCRIBES = _words(
     "alias algorithm arn checksum class digest dir endpoint env field file fingerprint format hash hasher "
-    "header id index label mode name path policy prefix ref type uri url var version"
+    "header helper id index label mode name path policy prefix provider ref type uri url var version"
 )
 _IS_ITSELF = _words(
     "b base data default dev development hex live local new old prod production qa stage staging test value"
@@ -67,7 +67,15 @@ def meaning_of(name: str) -> Meaning:
     return Meaning.CREDENTIAL if meaning is Meaning.PASSWORD and name.isupper() else Meaning.AMBIGUOUS
 
 
+def describes(name: str) -> bool:
+    """As `request id` and `next_page_token` do, it says that its value is no secret."""
+    words = {word.lower() for word in _WORD.findall(name)}
+    return bool(words & _DESCRIBES or words & _IDENTIFIES)
+
+
 def _meaning_of_noun(noun: str, qualifier: str, *, is_glued: bool, is_variable: bool) -> Meaning:
+    if qualifier == "no" or (noun == "pat" and is_glued):
+        return Meaning.HARMLESS
     if noun in ("key", "token"):
         if qualifier in _IDENTIFIES:
             return Meaning.HARMLESS
@@ -78,8 +86,6 @@ def _meaning_of_noun(noun: str, qualifier: str, *, is_glued: bool, is_variable: 
         if is_variable and qualifier and not is_glued:
             return Meaning.PASSWORD
         return Meaning.AMBIGUOUS if is_glued else Meaning.CREDENTIAL
-    if noun == "secret":
-        return Meaning.PASSWORD if is_variable else Meaning.CREDENTIAL
-    if noun.startswith(("cred", "密钥")):
-        return Meaning.CREDENTIAL
+    if noun.startswith(("secret", "cred", "psk", "密钥")):
+        return Meaning.PASSWORD if noun == "secret" and is_variable else Meaning.CREDENTIAL
     return Meaning.PASSWORD if re.fullmatch(_PASSWORD, noun) else Meaning.AMBIGUOUS

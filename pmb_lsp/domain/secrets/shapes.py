@@ -106,6 +106,8 @@ KINDS = (
         ("hooks.slack.com", "/api/webhooks/"),
         r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,})",
     ),
+    # A token in place of the user.
+    Kind("secret", ("://",), r"://(?P<secret>[\w-]{16,256})(?::[\w-]{0,20})?@", _looks(Look.DIGEST)),
     # A port and a path are no password, though an @ may follow them.
     Kind(
         "password",
@@ -114,14 +116,9 @@ KINDS = (
         r"(?P<secret>[^\s\[$<{][^\s\"']{0,255})(?=@[\w\[])",
     ),
     Kind(
-        "secret",
-        ("://",),
-        r"://(?P<secret>(?=[\w-]{0,40}\d)[\w-]{24,256})(?::(?:x-oauth-basic)?)?@",  # a token as the user
-    ),
-    Kind(
         "signature",
         ("sig=", "signature="),
-        r"[?&;](?i:sig|(?:x-\w{1,8}-)?signature)=(?P<secret>[\w%+/=-]{20,})",
+        r"[?&;](?i:sig|(?:x-\w{1,8}-)?signature)=(?P<secret>[\w%+/=-]{16,})",
     ),
     Kind(
         "authorization",
@@ -192,14 +189,6 @@ KINDS = (
         ("password '", "identified "),  # SQL
         r"(?:PASSWORD|(?i:with password|identified (?:with \w{1,40} )?by)) '(?P<secret>[^\s']{4,256})'",
         _looks(Look.WORDS),
-    ),
-    # The name comes last.
-    Kind(
-        "secret",
-        ("password", "secret", "api key", "token"),
-        r"""(?<![^\s"'`])(?P<secret>[^\s"'`]{10,256}+)["'`]? (?:as|is|for) (?:\w{1,20} ){0,3}"""
-        r"(?i:password|secret|api key|token)(?=[.,;)]|\s*\Z| (?:for|of|on|in|to|when|and)\b)",
-        _looks(Look.RANDOM),
     ),
 )
 

@@ -33,6 +33,9 @@ _STANDARD = re.compile(
     r"|x|v|u?int|u|i|f|float|uuid|bytes)[-_]?\d+(?:[a-z]{1,2}\b)?|[a-z]\d\d?[a-z](?![a-z\d]))",
     re.IGNORECASE,
 )
+_CIPHER = re.compile(
+    rf"{_STANDARD.pattern}(?:[-_/][a-z]{{2,5}}\d{{0,3}}){{1,3}}", re.IGNORECASE
+)  # AES-256-GCM
 _QUANTITY = re.compile(r"(?!\d{6,}\Z)\d[\d.:/+-]*[A-Za-z-]*")
 _HEXADECIMAL = re.compile(r"[\da-fA-F-]+")
 _SHORTEST_RANDOM = 10
@@ -44,6 +47,8 @@ def look_of(value: str, *, quoted: bool = False) -> Look:
     if len(value) < 4 or _STANDS_FOR_ANOTHER.match(value):
         return Look.PLACEHOLDER
     expression = None if quoted else _EXPRESSION.match(value)
+    if _CIPHER.fullmatch(value):
+        return Look.WORDS
     if is_random(value) and not (expression and _is_written(expression[0][:-1])):
         return Look.DIGEST if _HEXADECIMAL.fullmatch(value) else Look.RANDOM
     if expression or _PLACEHOLDER.match(value):
