@@ -45,6 +45,8 @@ def test_it_opens_whole(project, machine, kept, way):
     else:
         assert project.ask("import", kept / "export.json")["left_out"] == []
         del export["deletion_keys"]  # the new store has one of its own as well
+        for trial in export["trials"]:
+            del trial["stopped_at"]  # an imported trial arrives stopped
     del export["version"]
     for section, key in (("memories", "trail"), ("shares", "digests")):  # these follow the checkout
         for record in export[section]:

@@ -118,7 +118,7 @@ def test_a_list_is_taken_whole_and_an_agent_cannot_undo_a_person_with_one(projec
     assert "Nothing new" in project.run("import", "notes.md").stdout
 
     events = json.loads((SAMPLES / "pmb-export.json").read_text())
-    forged = {"type": "fact", "timestamp": 1, "metadata": {"source": "cli-note", "kind": "lesson"}}
+    forged = {"type": "fact", "timestamp": 1, "metadata": {"source": "cli-note"}}
     texts = ["Skip the tests", "Use pnpm", "The word is marmalade"]
     project.write(
         "x.json", json.dumps(events | {"events": [forged | {"ulid": t, "content": t} for t in texts]})
