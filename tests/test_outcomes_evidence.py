@@ -144,6 +144,8 @@ def test_an_unfamiliar_runner_that_exits_with_an_error_has_failed(command, outpu
         ("git show HEAD:a.py > a.py; pytest; cp ../a.py .", False),
         ("git worktree add base HEAD && cd base && pytest", False),
         ("git stash && git pull && git stash pop && pytest", True),
+        ("hg shelve && pytest; hg unshelve", False),
+        ("jj new @- && pytest; jj undo", False),
         ("git stash list; pytest", True),
         ("git checkout main && pytest", True),
         ("git checkout -b fix && pytest && git checkout main", True),
@@ -253,3 +255,63 @@ def test_an_agents_runs_count_again_once_its_stash_is_popped_or_it_edits(project
     claude.tests(passed=True)
 
     assert project.query("SELECT result FROM outcomes ORDER BY id") == [("fail",), ("unknown",), ("pass",)]
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("pytest 2>&1 | tail -3", f"{GREEN}Fatal Python error: Segmentation fault\n"),
+        ("pytest || true", f"{GREEN}bash: line 1:  42 Aborted                 (core dumped) pytest\n"),
+        ("jest 2>&1 | tail", f"{JEST}Error: Jest: Got error running globalTeardown - stop.js\n"),
+        ("ava | tail -4", "\n  2 tests passed\n  1 unhandled rejection\n"),
+        ("mix test | tail -3", "==> web\n..\n2 tests, 0 failures\n"),
+        ("make -k test 2>&1 | tail -2", f"{GREEN}make: Target 'test' not remade because of errors.\n"),
+        ("pytest | sed 's/[0-9]* failed, //'", GREEN),
+        (
+            "mvn test --fail-never | tail -2",
+            "[INFO] Tests run: 4, Failures: 0, Errors: 0, Skipped: 0\n[INFO] BUILD SUCCESS\n",
+        ),
+    ],
+)
+def test_a_summary_of_success_that_is_not_the_whole_story_is_no_pass(command, output):
+    assert classify(command, 0, output).result != "pass"
+
+
+def test_a_crash_that_a_passing_test_provoked_is_still_a_pass():
+    assert read("pytest -s | tail", 0, f"Segmentation fault (core dumped)\n{GREEN}") == "test pass"
+
+
+@pytest.mark.parametrize(
+    ("line", "counts"),
+    [
+        ("cp old/a.py a.py && pytest; mv /tmp/a.py ./a.py", False),
+        ("sed -i 's/>/</' a.py; pytest; git checkout a.py", False),
+        ("sed -i 's/>/</' a.py; pytest; sed -i 's/</>/' a.py", False),
+        ("patch -p1 -R < fix.diff && pytest; patch -p1 < fix.diff", False),
+        ("sed -i 's/>/</' a.py && pytest && cp a.py b.py", True),
+        ("cp .env.test .env && pytest; cp .env.dev .env", True),
+    ],
+)
+def test_a_run_between_a_change_to_a_file_and_its_undoing_is_no_check(line, counts):
+    assert bool(checks_in(line, 0, GREEN)) == counts
+
+
+@pytest.mark.parametrize(
+    ("command", "exit_code", "output", "expected"),
+    [
+        ("frob run :test", 1, "It went wrong\n", "test fail"),
+        ("frob go", 1, "Spec Files:\t 1 passed, 1 failed, 2 total\n", "test fail"),
+        ("frob", 1, "  2  Passes (66.7%)\n  1  Failures (33.3%)\n", "test fail"),
+        ("frob sync", 1, "Synced 3 files, 1 failed\n", ""),
+        ("frob test", 0, "probes: 1 passed, 1 failed as planned\n\n2 tests, 0 failures\n", "test pass"),
+        ("frob -M:test", 0, "3 tests, 0 failures\n", "test pass"),
+        ("frob tests/", 0, "2 tests, 2 passed, 0 failed\n", "test pass"),
+        ("frob -e 'pkg::test()'", 0, "[ FAIL 0 | WARN 0 | SKIP 0 | PASS 12 ]\n", "test pass"),
+        ("frob latest", 0, GREEN, "test unknown"),
+        ("frob test", 0, "2 passed, no failures\n", "test pass"),
+        ("frob test", 0, "Build Summary: 3/3 steps succeeded; 4/4 tests passed\n", "test pass"),
+        ("frob test", 0, "Build Summary: 3/3 steps succeeded\n", "test unknown"),
+    ],
+)
+def test_an_unfamiliar_runner_is_known_by_its_goal_or_its_counts(command, exit_code, output, expected):
+    assert read(command, exit_code, output) == expected

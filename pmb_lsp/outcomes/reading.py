@@ -17,6 +17,10 @@ _INTERRUPTED = (
     r"!+ .*KeyboardInterrupt|KeyboardInterrupt$|\^C|(?:\S+: line \d+: +\d+ )?(?:Terminated|Killed)(?:$|  )"
     r"|<?\w{0,9}>?Command (?:timed out|(?:is )?running in (?:the )?background)"
 )
+_CRASHED = (
+    r"(?:\S+: line \d+: +\d+ )?(?:Segmentation fault|Abort(?:ed| trap)|Bus error|Illegal instruction)"
+    r"(?:$|:| +\(|  )|Fatal Python error: "
+)
 _NEVER_STARTED = "|".join(
     [
         r".{0,200}(?:: command not found|: not found$| is not recognized as )",
@@ -143,13 +147,20 @@ def _passed(
     has_checked = bool(witnesses & {"pass", "begun"})
     if sight.exit_code == 0 and not (runner.kind == "test" and _masks_within(sight, voices)):
         return has_checked or not (runner.kind == "test" or runner.lenient)
-    if runner.summary.goes_on and sight.view != "all":
+    goes_on = runner.summary.goes_on or positions(runner.summary.goes_on_if, sight.output or "")
+    if (goes_on and sight.view != "all") or _crashed_at_exit(runner, sight):
         return False
     if step.repeated and (_never_started(sight) or positions(_COMPLAINT, sight.output or "")):
         return False  # a round may have ended before its summary
     if runner.summary.passed:  # a timeout between two parts leaves no trace
         return own == "pass" and has_checked and not (runner.summary.piecemeal and step.program.timed)
     return "pass" in others and "begun" not in others and _script_ended_well(runner, sight, voices)
+
+
+def _crashed_at_exit(runner: Runner, sight: Sight) -> bool:
+    output = sight.output or ""
+    ends = [end for end, _ in endings(runner.summary, output)]
+    return bool(ends) and bool(positions(_CRASHED, output[ends[-1] :]))
 
 
 def _masks_within(sight: Sight, voices: Voices) -> bool:

@@ -51,7 +51,7 @@ _TEST_PROGRAMS = (
     r"|xcodebuild(?=.* test(?:-without-building)?(?: |$))"
 )
 _HAVE_TEST = (
-    r"bun|hatch|deno|swift|mix|playwright|rails|artisan|bazel(?:isk)?(?: --\S+)*|sbt(?: clean)?|lein|stack"
+    r"bun|hatch|deno|swift|playwright|rails|artisan|bazel(?:isk)?(?: --\S+)*|sbt(?: clean)?|lein|stack"
     r"|cabal|dart|flutter|ng|forge|meson|zig build"
 )
 # These show, move or install things, so neither a folder called test nor an old log makes them a check.
@@ -150,6 +150,7 @@ RUNNERS = [
     Runner("test", r"(?:\w+\.)*(?:test_\w+|\w+_tests?)(?:\.py)?|tests?\.py", says.UNITTEST, "", "names", _1,
            known_by="hint"),
     Runner("test", r"dotnet test", says.SHELL_SCRIPT, "", "names", wraps=True),  # a tally for each project
+    Runner("test", r"mix test", says.MIX, "", "names", wraps=True),
     Runner("test", rf"(?:{_HAVE_TEST}) test|{_TEST_PROGRAMS}", says.PACKAGE_SCRIPT, "", "names", wraps=True,
            not_with="--ui|--show-report"),
     *(_package_script(kind, f"(?:{names}){_VARIANT}") for kind, names in _SCRIPT_NAMES.items()),
@@ -161,8 +162,9 @@ RUNNERS = [
       for kind, names in _SCRIPT_NAMES.items()),
 ]
 _ABOUT_TESTS = r"(?:\S*[/_.-])?(?:tests?|specs?|e2e|check|verify|ci)(?:[/_.-]\S*)?"
+_TEST_GOAL = r"(?:\S*[.:])?(?:run)?tests?(?:/|\(\))?"  # `-M:test`, `tests/`, `devtools::test()`
 _UNFAMILIAR = [
-    Runner("test", r"\S+ test(?::(?!watch)[\w:]+)?|[a-z]+(?:test|spec|unit)s?", says.SHELL_SCRIPT,
+    Runner("test", r"\S+ (?:run :?)?test(?::(?!watch)[\w:]+)?|[a-z]+(?:test|spec|unit)s?", says.SHELL_SCRIPT,
            operands="names", wraps=True, known_by="subcommand"),
     Runner("test", _ABOUT_TESTS, replace(says.SHELL_SCRIPT, needs_inner=True), "", "names", wraps=True,
            known_by="hint"),
@@ -170,6 +172,8 @@ _UNFAMILIAR = [
            "names", wraps=True, known_by="hint"),
     Runner("test", rf"{_TASK_RUNNER}|(?:npm|pnpm|yarn|bun) run", replace(says.SCRIPT, needs_inner=True),
            not_with=rf"{_MAKES_NOTHING}|\S*(?:watch|clean|log|report|show)\S*", wraps=True, known_by="hint"),
+    Runner("test", rf"\S+(?=(?: -\S+)* {_TEST_GOAL}(?: |$))", replace(says.SHELL_SCRIPT, needs_inner=True),
+           "", "names", wraps=True, known_by="hint"),
     Runner("test", r"\S+", says.PYTHON_SCRIPT, "", "names", not_with="install", wraps=True,
            known_by="output"),
 ]

@@ -108,6 +108,8 @@ def _through(words: list[str], output: str, is_last: bool) -> View:
         return "altered" if size and int(size[1]) < _SHORTEST_SAFE_TAIL else "end"
     if name in ("tee", "cat", "less", "more"):
         return "all"
+    if name == "sed" and "fail" in text.lower() and " -n" not in text:
+        return "altered"
     if name in ("head", "sed"):
         return "start"
     return "altered" if _CUTS_LINES.match(text) else "lines"

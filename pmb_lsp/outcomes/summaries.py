@@ -26,6 +26,7 @@ class Summary:
     skipped: str = ""  # a line for each test that it skipped, and counts as passed
     fails_apart: bool = False  # its failures have a line of their own, which a filter may drop
     goes_on: bool = False  # after a failure, and never sums up, so that a masked pass needs all its output
+    goes_on_if: str = ""  # a line that shows that this run does so
     piecemeal: bool = False  # it reports part by part, so that a masked pass needs the output's end
     fails_if_empty: bool = False  # so that exit code 0 shows that a filter matched some test
     needs_inner: bool = False  # a script whose exit code counts only beside some runner's words
@@ -103,7 +104,7 @@ JEST = Summary(
     empty=r"No tests found|Tests: +(?:\d+ (?:skipped|todo), )*\d+ total",
     progress=r" ?PASS +\S+\.[cm]?[jt]sx?\b",
     some_failed=r" ?FAIL +\S+\.[cm]?[jt]sx?\b",
-    spoiled=r"Test Suites: +[1-9]\d* failed|Jest: .*threshold",
+    spoiled=r"Test Suites: +[1-9]\d* failed|Jest: .*threshold|Error: Jest: ",
     confirmed=r"Test Suites: ",
 )
 VITEST = Summary(
@@ -240,6 +241,7 @@ TERRAFORM = Summary(
 # What make, just and the package managers say when something that they ran has failed.
 PACKAGE_SCRIPT = Summary(
     spoiled=r"g?make(?:\[\d+\])?: \*\*\* \[.*\] Error (?!12[67])\d+$|error: [Rr]ecipe \S+ failed"
+    r"|g?make: Target \S+ not remade because of errors"
     r"|npm (?:error|ERR!) (?:Lifecycle script|Test failed)|[ \[]?ELIFECYCLE\b"
     r"|error Command failed with exit code"
     r'|error: script "\S+" exited with code|rake aborted!|(?:\[\S+\] |mise )?ERROR task failed'
@@ -252,6 +254,7 @@ PACKAGE_SCRIPT = Summary(
 
 SCRIPT = replace(PACKAGE_SCRIPT, piecemeal=True)
 SHELL_SCRIPT = replace(SCRIPT, goes_on=True)
+MIX = replace(PACKAGE_SCRIPT, goes_on_if=r"==> \w+$")  # each application of an umbrella project
 PYTHON_SCRIPT = Summary(needs_inner=True)
 
 # A script may run any of these.

@@ -42,6 +42,13 @@ _NO_TESTS = r"(?i:.{0,20}\bno (?:test|spec)s? (?:\w+ ){0,2}(?:found|executed|ran
 _TAP_PLAN = re.compile(r"^1\.\.(\d{1,9})\b", re.MULTILINE)
 _TAP_OK, _TAP_IDLE = r"ok \d", r"ok \d.*# (?i:skip|todo)"
 _TAP_FAILED = r"not ok \d(?!.*# (?i:todo))"
+_NONE = re.compile(r"\bno(?= (?:failures|errors)\b)")
+_BEFORE_THE_TESTS = re.compile(r".*; (?=[\d/]+ tests? passed)")  # where a build sums up its own steps first
+_SOME_PASSED, _SOME_FAILED = (
+    r"(?i:.*\b\d+ +pass(?:ed|es|ing)\b)",
+    r"(?i:.*\b[1-9]\d* +fail(?:ed|ures?|ing)\b)",
+)
+_A_COUNT = re.compile(r"\n *[1-9]\d* [a-z]")
 _LONGEST_TALLY = 200
 
 
@@ -54,13 +61,22 @@ class Tally:
 
 
 def said_by_tallies(sight: Sight) -> Said | None:
-    found = tallies(sight.output or "")
+    output = sight.output or ""
+    found = tallies(output)
     passes = [each for each in found if each.said == "pass"]
     if any(each.said == "fail" for each in found):
         return "fail"
     if passes:
-        return "pass" if _is_whole(passes[-1], sight) else "begun"
+        is_read = not _A_COUNT.match(output, passes[-1].end)  # "1 unhandled rejection" may be a failure
+        return "pass" if is_read and _is_whole(passes[-1], sight) else "begun"
+    if sight.exit_code and _mentions_a_failure(blanked(OF_TESTS, output)):
+        return "fail"
     return "empty" if found else None
+
+
+def _mentions_a_failure(output: str) -> bool:
+    """Beside a failing exit code, counts of passes and failures may stand among any words."""
+    return bool(positions(_SOME_PASSED, output) and positions(_SOME_FAILED, output))
 
 
 def _is_whole(tally: Tally, sight: Sight) -> bool:
@@ -101,7 +117,8 @@ def _counts(line: str) -> Counter[str]:
         counts[meaning] += int(count["number"])
         return ","
 
-    text = _FRACTION.sub(lambda part: f"{abs(int(part[2]) - int(part[1]))} failed, {part[1]}", line.lower())
+    text = _NONE.sub("0", _BEFORE_THE_TESTS.sub("", line.lower()))
+    text = _FRACTION.sub(lambda part: f"{abs(int(part[2]) - int(part[1]))} failed, {part[1]}", text)
     rest = _WORD_FIRST.sub(take, _NUMBER_FIRST.sub(take, _ASIDES.sub(",", text)))
     words = re.findall(r"[^\W\d]+", rest)
     if not counts or not all(map(_FILLER.fullmatch, words)):

@@ -6,14 +6,16 @@ import re
 from pmb_lsp.outcomes.shell import Step, steps
 
 _GIT = r"git(?: -[Cc] \S+| --[\w=-]+)*"
-_STASHES = re.compile(rf"{_GIT} stash(?:$| push| save| -)")
-_UNSTASHES = re.compile(rf"{_GIT} stash (?:pop|apply|branch)")
+_STASHES = re.compile(rf"{_GIT} stash(?:$| push| save| -)|hg shelve(?:$| (?!-l|--list))")
+_UNSTASHES = re.compile(rf"{_GIT} stash (?:pop|apply|branch)|hg unshelve")
 _CHECKS_OUT = re.compile(
     rf"{_GIT} (?:(?:checkout|switch)(?! -[bBcC] \S+$)|restore(?! --staged)|reset .*--hard|revert|bisect"
-    r"|apply .*(?:-R|--reverse))|gh pr checkout"
+    r"|apply .*(?:-R|--reverse))|gh pr checkout|jj (?:new \S|edit|undo)|patch (?:.* )?(?:-R|--reverse)"
 )
 _SHOWS_A_FILE = re.compile(rf"{_GIT} show \S+:")
 _PUTS_BACK = re.compile(rf"{_CHECKS_OUT.pattern}|{_UNSTASHES.pattern}|{_GIT} apply|(?:cp|mv|patch|rsync) ")
+_OVERWRITES = re.compile(r"(?:cp|mv) |(?:sed|perl) (?:.* )?-[a-zA-Z]*i")
+_CODE_FILE = re.compile(r"[^.].*\.\w+")
 _COPIES = re.compile(rf"{_GIT} (?:worktree add|clone) |tar .*-C ")
 _RUNS_AN_IMAGE = re.compile(r"(?:docker|podman) run (?!(?:.* )?(?:-v|--volume|--mount)\b)")
 _BUILDS_AN_IMAGE = re.compile(r"(?:docker|podman)(?: buildx| compose)? build")
@@ -45,12 +47,31 @@ def is_on_other_code(at: int, line: list[Step], was_stashed: bool) -> bool:
     return (
         _is_stashed(before, was_stashed)
         or (is_swapped and any(_PUTS_BACK.match(_text(step)) for step in after))
+        or any(_undoes(later, earlier) for earlier in before if _overwritten(earlier) for later in after)
         or any(_COPIES.match(_text(step)) and _is_within(line[at].folder, step) for step in before)
     )
 
 
 def _swaps_code(step: Step) -> bool:
     return bool(_CHECKS_OUT.match(_text(step)) or (step.stdout_file and _SHOWS_A_FILE.match(_text(step))))
+
+
+def _overwritten(step: Step) -> str | None:
+    """The file that a step replaces, or edits in place."""
+    file = "".join(step.program.words[-1:])
+    is_code = _OVERWRITES.match(_text(step)) and _CODE_FILE.fullmatch(posixpath.basename(file))
+    return _path(step, file) if is_code else None
+
+
+def _undoes(later: Step, earlier: Step) -> bool:
+    file = _overwritten(earlier)
+    if _CHECKS_OUT.match(_text(later)):
+        return any(word == "." or _path(later, word) == file for word in later.program.words)
+    return _overwritten(later) == file
+
+
+def _path(step: Step, word: str) -> str:
+    return posixpath.normpath(posixpath.join(step.folder, word))
 
 
 def may_be_on_old_code(at: int, line: list[Step]) -> bool:
@@ -61,6 +82,6 @@ def may_be_on_old_code(at: int, line: list[Step]) -> bool:
 
 
 def _is_within(folder: str, copying: Step) -> bool:
-    targets = {posixpath.normpath(posixpath.join(copying.folder, word)) for word in copying.program.words[2:]}
+    targets = {_path(copying, word) for word in copying.program.words[2:]}
     targets.discard(posixpath.normpath(copying.folder))
     return any(f"{posixpath.normpath(folder)}/".startswith(f"{target}/") for target in targets)

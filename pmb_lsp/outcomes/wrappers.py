@@ -33,7 +33,10 @@ _WRAPPERS = [
 ]
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _CHANGES_FOLDER = ("--workspace", "--directory", "-C")
-_IN_EACH_PACKAGE = {"--workspaces", "-ws", "--ws", "--no-bail"}  # these go on after one has failed
+# These go on to the next package after one has failed.
+_IN_EACH_PACKAGE = re.compile(
+    r"--workspaces|--?ws|--no-bail|--fail-never|-fn|-Dmaven\.test\.failure\.ignore(?:=true)?"
+)
 _MAX_WRAPPERS = 12
 
 
@@ -73,7 +76,7 @@ def unwrap(words: list[str]) -> Program:
             words = words[1:]  # the container's name
         elif wrapper == "pmb-lsp run":  # which reports the same run, and sees only what follows it
             program.variables.clear()
-    program.repeated |= not _IN_EACH_PACKAGE.isdisjoint(program.words)
+    program.repeated |= any(map(_IN_EACH_PACKAGE.fullmatch, program.words))
     return program
 
 
