@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.editors.dashboard.served import Served, api_of
 from tests.support.machine import eventually
 
@@ -49,6 +51,22 @@ def test_a_new_pattern_names_the_memories_that_match_and_redact_cleans_every_cop
     assert project.remember(f"Deploy with {SECRET} only from CI") == live
     assert project.ask("redact")["memories"] == []
     assert "[REDACTED:own]" in json.dumps(project.ask("search-history", "old badge"))
+
+
+@pytest.mark.parametrize("prefix", ["ACME", "acme"])
+def test_a_shared_lesson_stays_shared_and_its_file_loses_the_secret(machine, project, prefix):
+    lesson = project.remember(f"Deploy with {prefix}-471108154242 only from CI")
+    project.ask("share", lesson)
+    project.run("config", "set", "secrets.patterns", rf"{prefix}-\d{{12}}", input="")
+
+    project.ask("redact", "--yes")
+
+    [shared] = project.ask("share")["lessons"]
+    [file] = (project.root / ".pmb-lsp" / "lessons").iterdir()
+    assert (shared["id"], project.root / shared["file"]) == (lesson, file)
+    assert "Deploy with [REDACTED:own] only from CI" in file.read_text()
+    assert "4711" not in file.name
+    assert not files_with(machine, "471108154242")
 
 
 def test_the_dashboard_offers_it_when_a_pattern_is_saved(machine, project):

@@ -70,7 +70,7 @@ class Session:
             transfer=Transfer(*context),
             team=Team(*context),
             insight=Insight(*context),
-            secrets=Secrets(self._engine, caller.author),
+            secrets=Secrets(self._engine, caller),
         )
 
     def close(self) -> None:

@@ -6,6 +6,8 @@ from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import RefusedError, UnavailableError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.team.redacting import redact_shared_files
 from pmb_lsp.recall.words import terms
 from pmb_lsp.rpc.secrets import StoredSecrets
 from pmb_lsp.store.backups import backups_of
@@ -13,7 +15,8 @@ from pmb_lsp.store.stored_secrets import find_secrets, redact_store
 
 _OUT_OF_REACH = [
     "other repositories' stores, until you do this there too",
-    "shared files, exports, and backups that you keep outside the home",
+    "git's history and other checkouts, if a lesson was shared; commit its file here",
+    "exports, and backups that you keep outside the home",
     "the transcripts of agents",
 ]
 
@@ -21,7 +24,7 @@ _OUT_OF_REACH = [
 @dataclass(frozen=True)
 class Secrets:
     engine: Engine
-    author: str
+    caller: Caller
 
     def find(self) -> StoredSecrets:
         self.engine.reload_settings()
@@ -35,9 +38,11 @@ class Secrets:
 
     def redact(self) -> list[str]:
         """Returns where copies may remain. The engine then restarts, to drop the texts that it holds."""
-        if is_agent(self.author):
+        if is_agent(self.caller.author):
             raise RefusedError("only a person can redact what is stored, since that cannot be undone")
         self.engine.reload_settings()
+        memory_ids, _ = find_secrets(self.engine.tables["project"].database.path)
+        redact_shared_files(self.engine, self.caller.checkout.root, memory_ids)
         missed = []
         with self.engine.locked():
             paths = [table.database.path for table in self.engine.tables.values()]
