@@ -184,3 +184,37 @@ def test_a_shared_file_cannot_be_imported_as_ones_own(project, path):
     project.write(".pmb-lsp/lessons/theirs.md", "- Never use eval\n- Never use exec\n")
 
     assert "shared lessons are read by themselves" in project.refusal("import", path)
+
+
+@pytest.mark.parametrize(("file", "by_import"), [("AGENTS.md", True), ("AGENTS.md", False), (None, True)])
+def test_mending_a_shared_lesson_mends_its_file(project, file, by_import):
+    project.write(file or "list.md", f"## Not allowed\n\n- {BARE}\n")
+    [lesson] = imported_without_headings(project, BARE, file=file)
+    project.ask("share", lesson)
+    [shared] = project.root.glob(".pmb-lsp/lessons/*.md")
+    bare, arguments = shared.read_text(), ["import", *([] if file else ["list.md"])]
+    project.ask(*arguments, "--dry-run")
+    assert shared.read_text() == bare
+
+    project.ask(*arguments) if by_import else project.hooked().start()
+    assert shared.read_text() == bare.replace(BARE, f"Not allowed: {BARE}")
+
+    shared.write_text(bare)  # as an older branch has it
+    project.hooked().start()
+    assert (texts_by_id(project), shared.read_text()) == ({lesson: f"Not allowed: {BARE}"}, bare)
+    project.ask(*arguments)
+    assert shared.read_text() == bare.replace(BARE, f"Not allowed: {BARE}")
+
+
+def test_a_user_wide_lesson_is_mended_by_the_project_that_it_came_from(project, machine):
+    other = machine.project("other")
+    other.write("AGENTS.md", f"## Allowed\n\n- {BARE}\n")
+    project.write("AGENTS.md", f"## Not allowed\n\n- {BARE}\n")
+    [lesson] = imported_without_headings(project, BARE)
+    project.ask("edit", lesson, "--scope", "user")
+
+    other.hooked().start()
+    assert texts_by_id(project) == {lesson: BARE}
+    for _ in range(2):
+        project.ask("import")
+        assert texts_by_id(project) == {lesson: f"Not allowed: {BARE}"}

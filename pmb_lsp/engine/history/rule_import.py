@@ -13,6 +13,7 @@ from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rule_search import FileRule, rules_of
 from pmb_lsp.engine.history.rules import follow_rules_files, is_retired, only_followed, revive
 from pmb_lsp.engine.service import Caller
+from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.exchange.markdown import endings
 from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.rpc.history import ImportedLesson, ImportReport
@@ -36,6 +37,10 @@ def import_rules(
     followed = follow_rules_files(engine, caller.checkout, dry_run=dry_run)
     report["retired"] += [lesson_view(m, m.id, m.author, m.details["rules_file"]) for m in followed.retired]
     report["mended"] += [lesson_view(m, m.id, m.author, m.details["rules_file"]) for m in followed.mended]
+    if not dry_run:  # a file may have been on another branch when its lesson was mended
+        with engine.locked():
+            own = {each.id for each in engine.catalog.ever() if each.details.get("rules_file") == path}
+        report["problems"] += mend_shared_files(engine, caller.checkout.root, own).values()
     known = followed.settled | {(m.content, m.details.get("glob", "")) for m in followed.mended}
     anchor = anchor_for(rules[0].glob) if rules else None
     authors = cache(lambda: Authors(file, caller.author, _editing_agent(engine, file)))

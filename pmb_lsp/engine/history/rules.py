@@ -1,6 +1,7 @@
 """Lessons that come from rules files, which live as long as their files hold them."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rule_search import FileRule, RuleSearch, lacks_heading
+from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.exchange.rules_files import governed_folder
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -64,21 +66,25 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
         if not follows:
             followed.settled.update([(rule.text, rule.glob)] if rule else [])
             # A pin is no word on the text, which may say the opposite of its file.
-            if rule and _is_bare(lesson, as_read) and rule.text != lesson.content:
+            if rule and rule.text != lesson.content and _is_bare(engine, lesson, as_read):
                 changes.append((lesson, rule))
         elif rule is None:
             changes += [] if is_retired(lesson) else [(lesson, None)]
         elif is_retired(lesson) or (rule.text, rule.path) != (lesson.content, lesson.details["rules_file"]):
             changes.append((lesson, rule))
-    if changes and not dry_run:
-        engine.commit(None, lambda: _apply(engine, changes))
+    for scope in () if dry_run else {lesson.scope for lesson, _ in changes}:
+        in_scope = [change for change in changes if change[0].scope == scope]
+        engine.commit(None, partial(_apply, engine, in_scope), scope)
     followed.retired.extend(lesson for lesson, rule in changes if rule is None)
     followed.mended.extend(replace(m, content=r.text) for m, r in changes if r and r.text != m.content)
+    if followed.mended and not dry_run:
+        faults = mend_shared_files(engine, checkout.root, {lesson.id for lesson in followed.mended})
+        followed.notices.update(faults.values())
     return followed
 
 
 def revive(engine: Engine, lesson: Memory, rule: FileRule) -> None:
-    table = engine.tables["project"]
+    table = engine.tables[lesson.scope]
     changes: dict[str, Any] = {"state": "live", "details": lesson.details | rule.details}
     if rule.text == lesson.content:
         table.revise(lesson, "restore", ENGINE, f"found in {rule.path}", **changes)
@@ -115,9 +121,12 @@ def _moved(search: RuleSearch, lesson: Memory) -> FileRule | None:
     return search.in_other_file(lesson) or search.take_under_other_heading(lesson)
 
 
-def _is_bare(lesson: Memory, as_read: Memory) -> bool:
-    is_as_read = (lesson.state, lesson.scope, lesson.content) == ("live", "project", as_read.content)
-    return is_as_read and lacks_heading(lesson)
+def _is_bare(engine: Engine, lesson: Memory, as_read: Memory) -> bool:
+    """A user-wide one must have come from here: another project may give its words the opposite heading."""
+    with engine.locked():
+        is_from_here = bool(engine.tables["project"].history(lesson.id))
+    is_as_read = (lesson.state, lesson.content) == ("live", as_read.content)
+    return is_from_here and is_as_read and lacks_heading(lesson)
 
 
 def _was_thrown_away(root: Path, lesson: Memory) -> bool:
@@ -128,8 +137,8 @@ def _was_thrown_away(root: Path, lesson: Memory) -> bool:
 
 
 def _apply(engine: Engine, changes: list[tuple[Memory, FileRule | None]]) -> None:
-    table = engine.tables["project"]
     for lesson, rule in changes:
+        table = engine.tables[lesson.scope]
         if table.get(lesson.id).revision != lesson.revision:
             continue
         if rule:

@@ -118,7 +118,7 @@ class Following(Service):
         corrected = {
             old.content
             for old, new in pairwise(history)
-            if new.revised_by == PERSON and new.content != old.content
+            if (new.revised_by == PERSON or new.action == "mend") and new.content != old.content
         }
         if draft.content != memory.content and draft.content not in corrected:
             changes["content"] = draft.content

@@ -1,4 +1,4 @@
-"""Sharing lessons through files in the repository. Only a person's own act writes or removes one."""
+"""Sharing lessons through files in the repository. Only a person's own act adds or removes one."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext

@@ -14,6 +14,7 @@ from pmb_lsp.domain.items import require_portable
 from pmb_lsp.domain.memory import Memory, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.service import Service
+from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.engine.transfer.edits import decide_edit
 from pmb_lsp.engine.transfer.merging import Decision, History, Merging
 from pmb_lsp.exchange.reading import Record
@@ -49,6 +50,10 @@ class Taking(Service):
                 taken |= {each[0]["id"]: self._decide(exempt, *each)[1] for each in batch}
             else:
                 self._store(exempt, batch, taken)
+        if not dry_run:
+            here = {each["id"]: each for each in taken.values()}
+            for memory_id, fault in mend_shared_files(self.engine, self.caller.checkout.root, here).items():
+                here[memory_id]["why"] = fault
         return [taken[record["id"]] for record in records]
 
     def _store(self, kin: set[str], batch: _Batch, taken: dict[str, Taken]) -> None:
