@@ -52,6 +52,10 @@ class Person:
         self.editor.notify("pmb/commandFinished", report)
         self.editor.lenses(FILE)
 
+    def restarts_the_engine(self):
+        self.project.run("stop")
+        self.editor.lenses(FILE)
+
     def record(self, lesson=None):
         """How many edits of the lesson's code passed, and of how many."""
         rows = self.project.ask("impact")["lessons"]
@@ -271,3 +275,50 @@ def test_a_run_after_an_agents_turn_does_not_judge_an_edit_from_before_it(person
     person.ran(RED)
 
     assert person.record() == (1, 1)
+
+
+@pytest.mark.parametrize("first", [("All checks passed!", "ruff check"), (GREEN, "pytest")], ids=str)
+def test_runs_after_a_restart_still_judge_an_edit(person, first):
+    person.saves(*BROKEN)
+    person.ran(*first)
+    person.restarts_the_engine()
+    person.ran(RED)
+    person.ran(RED)
+    assert "checks passed after 0 of 1 edit" in person.editor.hover(FILE, LINE, 6)
+
+    person.saves(*MENDED)
+    person.ran(GREEN)
+    assert person.record() == (1, 2)
+
+
+def test_a_failure_from_before_a_restart_stands_until_its_own_check_passes(person):
+    person.saves(*BROKEN)
+    person.ran(RED)
+    person.restarts_the_engine()
+    person.ran("All checks passed!", "ruff check")
+    assert person.record() == (0, 1)
+
+    person.ran(GREEN)
+    assert person.record() == (1, 1)
+
+
+def test_an_edit_that_was_undone_while_the_engine_was_stopped_keeps_its_failure(person):
+    person.saves(*BROKEN)
+    person.ran(RED)
+    person.project.run("stop")
+    person.project.git("checkout", FILE)
+    person.ran(GREEN)
+
+    assert person.record() == (0, 1)
+
+
+def test_an_agents_prompt_ends_an_edit_for_the_next_engine_too(person):
+    person.saves(*BROKEN)
+    person.ran(RED)
+    claude = person.project.hooked()
+    claude.prompt("hello there")
+    claude.stop()
+    person.restarts_the_engine()
+    person.ran(GREEN)
+
+    assert person.record() == (0, 1)

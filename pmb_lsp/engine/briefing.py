@@ -9,6 +9,7 @@ from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.evidence.concluding import Concluding
+from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.lifecycle.notes import note_for
 from pmb_lsp.engine.lifecycle.restoring import Restoring
 from pmb_lsp.engine.presenting import goal_view, words_only_notice
@@ -91,7 +92,7 @@ class Briefing(Restoring, Concluding):
                 lambda: records.turns.begin(conversation, self.caller.author, self._root, time.time()),
                 hurry=True,
             )
-            engine.workbench.edits.pop(self.caller.checkout.root, None)
+            close_edits(engine, self.caller.checkout)
             present = [
                 m
                 for each, _ in records.surfacings.present_in(conversation)

@@ -4,6 +4,7 @@ from pmb_lsp.domain.evidence import Conversation
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
+from pmb_lsp.store.open_edits import OpenEditTable
 from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
 from pmb_lsp.store.shares import ShareTable
@@ -16,6 +17,7 @@ class Records:
     def __init__(self, database: Database) -> None:
         self.conversations = ConversationTable(database)
         self.turns = TurnTable(database)
+        self.open_edits = OpenEditTable(database)
         self.outcomes = OutcomeTable(database)
         self.surfacings = SurfacingTable(database)
         self.injections = InjectionTable(database)

@@ -2,8 +2,10 @@
 
 import os
 import time
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.changes import committed_source
@@ -13,9 +15,10 @@ from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.evidence import EDITED, Run, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.evidence.edits import Edit, EditedFile, Edits, Version
+from pmb_lsp.engine.evidence.edits import EditedFile, Edits, Version
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
+from pmb_lsp.store.open_edits import CheckoutState, Edit
 from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 
@@ -26,7 +29,8 @@ class Seen:
     began: float
     head: str
     last_saved_at: float = 0
-    edited: dict[str, tuple[Memory, float]] = field(default_factory=dict)  # by the person, and when
+    # By the person: each lesson, the version that they saved, and the digest of its code there.
+    edited: dict[str, tuple[Memory, Version, int]] = field(default_factory=dict)
     replaced: dict[str, float] = field(default_factory=dict)  # by anyone: when each lesson's code changed
 
 
@@ -41,6 +45,7 @@ class EditorTurns:
         if not all(map(self._has_hooks, self._agent_turns_at(time.time()))):
             return  # an agent without hooks may be writing through the editor, and would not say so
         with self.engine.workbench.editing:
+            self._resume()
             with self.engine.locked():
                 file = self.engine.workbench.edits.setdefault(self.checkout.root, Edits()).file(before)
             self._look_at(file, text)
@@ -71,12 +76,16 @@ class EditorTurns:
 
     def is_person_at_work(self, open_turns: Iterable[Turn]) -> bool:
         """Hooks claim their agent's runs, so beside them a person who types is taken to run the rest."""
-        edits = self.engine.workbench.edits.get(self.checkout.root)
-        return bool(edits and edits.shows_a_person) and all(map(self._has_hooks, open_turns))
+        return (self._edits.shows_a_person or bool(self._open_edits())) and all(
+            map(self._has_hooks, open_turns)
+        )
 
     def seen_by(self, run: Run) -> Seen:
         """Call it with the workbench's `editing` lock. It reads files and runs git."""
         seen = Seen(run.at - (run.seconds or 0), head_commit(self.checkout))
+        open_edits = self._resume()
+        saves = (state.last_saved_at for edit in open_edits for state in edit.outcomes.values())
+        seen.last_saved_at = max((at for at in saves if at <= seen.began), default=0)
         for file in list(self._edits.files.values()):
             self._look_at(file, None)
             versions = _up_to(file, seen.began)
@@ -88,30 +97,32 @@ class EditorTurns:
                 seen.replaced[lesson.id] = versions[1].saved_at
             start = next((each for each in reversed(versions) if not each.by_person), versions[0])
             for lesson in self._changed(start, newest):
-                seen.edited[lesson.id] = (lesson, newest.saved_at)
+                seen.edited[lesson.id] = (lesson, newest, self._digest(lesson.id, newest))
                 seen.replaced[lesson.id] = versions[1].saved_at
         return seen
 
     def judge(self, seen: Seen, outcome_ids: list[int]) -> None:
         """In a transaction, for the outcomes of a run that is reported for the first time."""
-        edits, state = self._edits, (seen.last_saved_at, seen.head)
-        for file in edits.files.values():
+        state, judged = CheckoutState(seen.last_saved_at, seen.head), self._open_edits()
+        for file in self._edits.files.values():
             del file.versions[: len(_up_to(file, seen.began)) - 1]
-        for edit in edits.judged:
+        for edit in judged:
             edit.replaced_at = min(edit.replaced_at, seen.replaced.get(edit.lesson_id, edit.replaced_at))
         # Long after an edit, and with other code changed since, a run says little about it.
         recently = seen.began - self.engine.settings.turn_idle_seconds
-        edits.judged = [
-            *(each for each in edits.judged if each.saved_at > recently or state in each.outcomes.values()),
-            *(self._begin(lesson, saved_at) for lesson, saved_at in seen.edited.values()),
+        judged = [
+            *(each for each in judged if each.saved_at > recently or state in each.outcomes.values()),
+            *(self._begin(*each) for each in seen.edited.values()),
         ]
-        for edit in edits.judged:
+        for edit in judged:
             if edit.saved_at <= seen.began < edit.replaced_at:
                 edit.outcomes |= dict.fromkeys(outcome_ids, state)
+        self.engine.records.open_edits.close(self._open_edits())
+        self.engine.records.open_edits.save(judged)
 
     def update_results(self) -> None:
         """In a transaction."""
-        if not (judged := self._edits.judged):
+        if not (judged := self._open_edits()):
             return
         records = self.engine.records
         outcomes = records.outcomes.since(str(self.checkout.root), min(each.saved_at for each in judged))
@@ -124,12 +135,37 @@ class EditorTurns:
     def _edits(self) -> Edits:
         return self.engine.workbench.edits.get(self.checkout.root) or Edits()
 
-    def _begin(self, lesson: Memory, saved_at: float) -> Edit:
+    def _open_edits(self) -> list[Edit]:
+        with self.engine.locked():
+            return self.engine.records.open_edits.of(str(self.checkout.root))
+
+    def _resume(self) -> list[Edit]:
+        """Follows the files of an earlier engine's edits. Returns all the open edits."""
+        edits = self._open_edits()
+        for path in {each.path for each in edits} - self._edits.files.keys():
+            saved = Version(saved_source(self.checkout, path) or Source(path, ""), 0, by_person=False)
+            replaced = [
+                each
+                for each in edits
+                if each.path == path and each.digest != self._digest(each.lesson_id, saved)
+            ]
+            with self.engine.locked():
+                if replaced:  # nobody saw when, so no further run is known to have seen them
+                    self.engine.commit(None, partial(self.engine.records.open_edits.close, replaced))
+                self.engine.workbench.edits.setdefault(self.checkout.root, Edits()).file(saved.source)
+        return edits
+
+    def _digest(self, lesson_id: str, version: Version) -> int:
+        _, lines = self._code_of_lessons(version.source).get(lesson_id, (None, []))
+        return zlib.crc32(str(lines).encode())
+
+    def _begin(self, lesson: Memory, version: Version, digest: int) -> Edit:
+        saved_at = version.saved_at
         records, conversation = self.engine.records, f"editor-{os.urandom(8).hex()}"
         turn_id = records.turns.begin(conversation, PERSON, str(self.checkout.root), saved_at)
         records.turns.stop(turn_id, saved_at)
         records.surfacings.add(lesson, EDITED, conversation, turn_id)
-        return Edit(lesson.id, turn_id, saved_at)
+        return Edit(turn_id, lesson.id, version.source.path, digest, saved_at)
 
     def _look_at(self, file: EditedFile, in_editor: str | None) -> None:
         """No save is missed, since the editor's text changes between any two."""
@@ -193,11 +229,18 @@ class EditorTurns:
         return [turn for turn in turns if is_agent(turn.actor)]
 
 
+def close_edits(engine: Engine, checkout: Checkout) -> None:
+    """An agent's turn takes over, so no later run judges the person's edits. Call it in the lock."""
+    engine.workbench.edits.pop(checkout.root, None)
+    if edits := engine.records.open_edits.of(str(checkout.root)):
+        engine.commit(None, partial(engine.records.open_edits.close, edits))
+
+
 def _up_to(file: EditedFile, moment: float) -> list[Version]:
     return [file.versions[0], *(each for each in file.versions[1:] if each.saved_at <= moment)]
 
 
-def _is_excused(run: Run, state: object, earlier: list[tuple[Run, object]]) -> bool:
+def _is_excused(run: Run, state: CheckoutState, earlier: list[tuple[Run, CheckoutState]]) -> bool:
     """A check that passed with the edit, and stopped passing once other code changed, is not its doing."""
     return run.check.result != "pass" and any(
         then != state and turn_result([run.check, other.check]) == "pass" for other, then in earlier

@@ -1,6 +1,5 @@
 """What a person has typed and saved in one checkout, since an agent was last prompted there."""
 
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -32,25 +31,12 @@ class EditedFile:
 
 
 @dataclass(slots=True)
-class Edit:
-    """A saved change of one lesson's code, which a run has seen. It is stored as a turn."""
-
-    lesson_id: str
-    turn_id: int
-    saved_at: float
-    replaced_at: float = math.inf
-    # The id of each outcome that saw it, and the state of the checkout at that run.
-    outcomes: dict[int, object] = field(default_factory=dict)
-
-
-@dataclass(slots=True)
 class Edits:
     files: dict[str, EditedFile] = field(default_factory=dict)
-    judged: list[Edit] = field(default_factory=list)
 
     @property
     def shows_a_person(self) -> bool:
-        return bool(self.judged) or any(
+        return any(
             file.unsaved is not None or any(each.by_person for each in file.versions)
             for file in self.files.values()
         )

@@ -8,7 +8,7 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.evidence.concluding import Concluding
-from pmb_lsp.engine.evidence.editor_turns import EditorTurns
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.workbench import UnsurePrompt, Work
 from pmb_lsp.engine.history.rules import follow_rules_files
 from pmb_lsp.engine.lifecycle.injecting import RESTORE, Injecting
@@ -134,8 +134,8 @@ class Lifecycle(Journal, Offering, Restoring, Injecting, Concluding, Keeping):
             injection = self._answer(event, self._for_prompt(turn.conversation, prompt, event["cwd"]), [])
         if event.get("speaker") == "agent":
             return injection
-        with self.engine.locked():  # the agent's turn takes over the editor's edits
-            self.engine.workbench.edits.pop(self.caller.checkout.root, None)
+        with self.engine.locked():
+            close_edits(self.engine, self.caller.checkout)
             if event.get("speaker") and self.engine.records.turns.of(turn.conversation)[0].id != turn.id:
                 unsure = UnsurePrompt(turn.id, prompt, event["digest"])
                 self.engine.workbench.context(turn.conversation).unsure_prompt = unsure

@@ -15,3 +15,13 @@ CREATE TABLE turn_aliases (
 
 -- JSON: a digest of each prompt that its agent has scheduled for itself.
 ALTER TABLE conversations ADD COLUMN scheduled TEXT NOT NULL DEFAULT '[]';
+
+-- A person's edits that later runs may still judge.
+CREATE TABLE open_edits (
+    turn_id     INTEGER PRIMARY KEY REFERENCES turns,
+    lesson_id   TEXT NOT NULL,
+    path        TEXT NOT NULL,
+    digest      INTEGER NOT NULL,           -- of the lesson's code as it was saved
+    replaced_at REAL NOT NULL,              -- infinite while that code stands
+    outcomes    TEXT NOT NULL               -- JSON: each outcome that saw it, with the checkout's state then
+);
