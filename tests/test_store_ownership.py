@@ -42,6 +42,20 @@ def label_as_first_released(store):
     store.label.write_text(json.dumps({key: label[key] for key in ("repository", "root_commits")}))
 
 
+def reuse_inodes(store, project):
+    """As if the disk had given this folder the inodes of the store's deleted one."""
+    label = json.loads(store.label.read_text())
+    label["folder"][0], label["git"][0] = (
+        each.stat().st_ino for each in (project.root, project.root / ".git")
+    )
+    store.label.write_text(json.dumps(label))
+
+
+@pytest.fixture
+def in_a_container(monkeypatch):
+    monkeypatch.setattr("pmb_lsp.workspace.mounts.keeps_identities", lambda path: False)
+
+
 def offered_command(project):
     return shlex.split(project.run("list").stderr.split("`")[1])[1:]
 
@@ -102,11 +116,7 @@ def test_a_repository_that_reuses_a_deleted_ones_inode_is_not_that_one(machine, 
     store = store_of(project)
     shutil.rmtree(project.root)
     stranger = move(machine.project("stranger"), path)
-    label = json.loads(store.label.read_text())
-    label["folder"][0], label["git"][0] = (
-        each.stat().st_ino for each in (stranger.root, stranger.root / ".git")
-    )
-    store.label.write_text(json.dumps(label))
+    reuse_inodes(store, stranger)
 
     assert store_of(stranger) != store
 
@@ -121,26 +131,30 @@ def test_a_copy_is_another_project(project, machine):
 
 
 @pytest.mark.parametrize("depth", [[], ["--depth", "1"]])
-def test_a_fresh_clone_in_the_place_of_a_deleted_one_keeps_its_store(machine, depth):
+def test_a_fresh_clone_in_the_place_of_one_known_to_be_deleted_keeps_its_store(machine, depth):
     origin = machine.project("origin")
     store = store_of(first := clone(origin, "proj", *depth))
     origin.git("commit", "-qm", "Later", "--allow-empty")
 
     shutil.rmtree(first.root)
+    reuse_inodes(store, second := clone(origin, "proj", *depth))
 
-    assert store_of(clone(origin, "proj", *depth)) == store
+    assert store_of(second) == store
 
 
-def test_a_fresh_clone_leaves_the_store_to_the_one_that_was_renamed_for_it(machine):
+@pytest.mark.parametrize("moved_to", ["app-old", "archive/app"])
+def test_a_fresh_clone_gets_only_the_offer_of_a_store_whose_project_may_have_moved(machine, moved_to):
     template = machine.project("template")
-    store = store_of(first := clone(template, "proj"))
-    renamed = move(first, "proj-old")
+    (first := clone(template, "app")).remember(LESSON)
+    store = store_of(first)
+    moved, second = move(first, moved_to), clone(template, "app")
 
-    assert store_of(clone(template, "proj")) != store
-    assert store_of(renamed) == store
+    assert offered_command(second) == ["import", str(store.path)]
+    assert second.contents() == []
+    assert (moved.run("list").stderr, moved.contents(), store_of(moved)) == ("", [LESSON], store)
 
 
-def test_another_fork_in_the_place_of_a_deleted_one_is_another_project(machine):
+def test_another_fork_in_the_place_of_a_deleted_one_is_another_project(machine, in_a_container):
     template = machine.project("template")
     forks = clone(template, "fork-a"), clone(template, "fork-b")
     store = store_of(first := clone(forks[0], "proj"))
@@ -150,7 +164,7 @@ def test_another_fork_in_the_place_of_a_deleted_one_is_another_project(machine):
     assert store_of(clone(forks[1], "proj")) != store
 
 
-def test_projects_that_take_turns_at_one_path_each_get_their_store_back(machine):
+def test_projects_that_take_turns_at_one_path_each_get_their_store_back(machine, in_a_container):
     """As in containers that share a home, and clone into /workspace."""
     origins, stores = [machine.project("one"), machine.project("other")], []
     for origin in origins * 2:
@@ -210,6 +224,30 @@ def test_what_may_be_a_move_is_told_once_with_the_command_that_brings_the_memory
 
     moved.ask(*command)
     assert moved.contents() == [LESSON]
+
+
+def test_the_offered_command_brings_a_shared_lessons_pin_and_author_and_the_settings(project):
+    lesson = project.remember(LESSON, "ledgerly/money.py")
+    for command in ("share", "pin"):
+        project.ask(command, lesson)
+    for setting in ("secrets.patterns acme-[0-9]+", "prepare.max_lessons 5", "inject.max_tokens 100"):
+        project.ask("config", "set", *setting.split(), "--project")
+    moved = move_to_another_disk(project, "moved")
+    command = offered_command(moved)
+    for setting in ("secrets.patterns beta-[0-9]+", "inject.max_tokens 200"):
+        moved.ask("config", "set", *setting.split(), "--project")
+
+    moved.ask(*command, "--dry-run")
+    moved.run(*command, env={"CLAUDECODE": "1"})
+    assert moved.ask("config")["prepare.max_lessons"] == 3
+    assert "prepare.max_lessons" in moved.run(*command).stderr
+
+    assert [(each["author"], each["pinned"]) for each in moved.ask("list")] == [("person", True)]
+    settings = moved.ask("config")
+    assert settings["secrets.patterns"] == ["beta-[0-9]+", "acme-[0-9]+"]
+    assert (settings["prepare.max_lessons"], settings["inject.max_tokens"]) == (5, 200)
+    again = moved.run(*command)
+    assert ("Nothing new" in again.stdout, again.stderr) == (True, "")
 
 
 def test_the_editor_offers_to_bring_the_memory_over(machine):

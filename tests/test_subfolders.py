@@ -32,6 +32,91 @@ def store_of(project):
     return open_store(project.machine.home, find_checkout(project.root))
 
 
+def used_store_of(project):
+    store_of(project)
+    project.remember(LESSON)
+    return store_of(project)
+
+
+def shop_and_blog(machine, sign):
+    code = Project(machine, machine.folder / "code")
+    for name in ("shop", "blog"):
+        code.write(f"{name}/{sign}", "")
+    return code, code.at("shop"), code.at("blog")
+
+
+def test_a_store_that_never_held_a_memory_takes_in_no_subfolder(machine):
+    code, shop, blog = shop_and_blog(machine, "main.py")
+    code.ask("list")
+
+    shop.remember(LESSON)
+
+    assert blog.contents() == code.contents() == []
+    shop.git("init", "-q")
+    assert shop.contents() == [LESSON]
+
+
+def test_a_project_under_a_folder_that_has_only_agents_files_is_its_own(machine):
+    code, shop, blog = shop_and_blog(machine, "package.json")
+    code.write("CLAUDE.md", "")
+    code.write("notes/CLAUDE.md", "")
+    code.remember("Keep each project in a folder of its own")
+
+    shop.remember(LESSON)
+
+    assert (shop.contents(), blog.contents()) == ([LESSON], [])
+    assert store_of(code.at("notes")) == store_of(code)
+
+
+@pytest.mark.parametrize("had_a_store", [True, False])
+def test_a_subfolder_that_becomes_a_project_gets_the_offer(machine, had_a_store):
+    code, shop, _ = shop_and_blog(machine, "main.py")
+    if had_a_store:
+        shop.ask("list")
+    store = used_store_of(code)
+
+    shop.git("init", "-q")
+
+    assert f"pmb-lsp import {store.path}" in shop.run("list").stderr
+    shop.ask("stop")
+    assert shop.run("list").stderr == ""
+
+
+def test_a_project_is_offered_the_memory_that_began_in_its_subfolder(machine):
+    project = machine.project(git=False)
+    project.write("pyproject.toml", "")
+    store = used_store_of(project.at("tests"))
+
+    assert f"pmb-lsp import {store.path}" in project.run("list").stderr
+
+
+def test_an_empty_store_in_a_subfolder_or_submodule_hides_no_lesson(project, submodule, machine):
+    plain = machine.project("plain", git=False)
+    for outer, inner in ((project, submodule), (plain, plain.at("tests"))):
+        inner.ask("list")
+        outer.remember(LESSON)
+
+        assert LESSON in inner.hooked().prompt(LESSON)
+
+
+def test_a_client_in_a_subfolder_is_still_served_once_the_folder_above_has_a_memory(machine):
+    project = machine.project(git=False)
+    agent = project.at("tests").agent()
+    project.at("tests").ask("stop")
+    project.remember(LESSON)
+
+    agent.record("Tests need no network")
+
+    assert project.at("tests").contents() == ["Tests need no network"]
+
+
+def test_a_projects_secret_patterns_reach_its_subfolders_before_its_first_memory(machine):
+    project = machine.project(git=False)
+    project.ask("config", "set", "secrets.patterns", "acme-[0-9]+", "--project")
+
+    assert store_of(project.at("tests")) == store_of(project)
+
+
 def test_outside_git_a_subfolder_has_the_projects_lessons(machine):
     project = machine.project(git=False)
     project.remember(LESSON)
@@ -74,12 +159,12 @@ def test_an_edit_in_a_submodule_is_compared_with_how_its_file_was(project, submo
     assert (change.after.path, change.before.text) == (INNER, earlier)
 
 
-def test_a_subfolder_or_submodule_that_has_a_store_keeps_it(project, submodule, machine):
+def test_a_subfolder_or_submodule_that_has_a_memory_keeps_it(project, submodule, machine):
     plain = machine.project("plain", git=False)
     inner = [submodule, plain.at("tests")]
-    stores = [*map(store_of, inner)]
+    stores = [*map(used_store_of, inner)]
 
-    assert not {store_of(project), store_of(plain)} & set(stores)
+    assert not {used_store_of(project), used_store_of(plain)} & set(stores)
     assert [*map(store_of, inner)] == stores
 
 
@@ -89,7 +174,7 @@ def test_a_repository_that_only_lies_inside_another_has_its_own_store(project, s
 
 def test_a_subfolder_finds_its_project_after_a_move(machine):
     project = machine.project(git=False)
-    store = store_of(project)
+    store = used_store_of(project)
 
     moved = Project(machine, project.root.rename(machine.folder / "moved"))
 
@@ -101,7 +186,7 @@ def test_a_store_in_the_users_own_folders_takes_in_nothing_below(machine, parent
     above = Project(machine, machine.folder / parent)
     above.write("package.json", "{}")
 
-    assert store_of(above) != store_of(above.at("notes"))
+    assert used_store_of(above) != store_of(above.at("notes"))
 
 
 @pytest.mark.parametrize("sign", ["notes/pyproject.toml", "notes/AGENTS.md", "other/.git/HEAD"])
@@ -109,7 +194,7 @@ def test_a_store_in_a_folder_of_projects_takes_in_none_of_them(machine, sign):
     above = Project(machine, machine.folder / "code")
     above.write(sign, "")
 
-    assert store_of(above) != store_of(above.at("notes/src"))
+    assert used_store_of(above) != store_of(above.at("notes/src"))
 
 
 def test_a_package_of_a_project_belongs_to_it(machine):
@@ -117,4 +202,4 @@ def test_a_package_of_a_project_belongs_to_it(machine):
     for folder in (".", "packages/web"):
         project.write(f"{folder}/package.json", "{}")
 
-    assert store_of(project) == store_of(project.at("packages/web"))
+    assert used_store_of(project) == store_of(project.at("packages/web"))

@@ -23,9 +23,10 @@ from pmb_lsp.rpc.history import (
     run_import,
 )
 from pmb_lsp.workspace.checkout import find_checkout, git_name
+from pmb_lsp.workspace.earlier_settings import bring_settings
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.offers import withdraw_offer
-from pmb_lsp.workspace.registry import open_store
+from pmb_lsp.workspace.registry import StoreFolder, open_store
 
 
 @click.command("import")
@@ -55,8 +56,13 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
     api, checkout = engine_api(workspace), find_checkout(workspace)
     if path and (haul := read_haul(path, checkout, author_of_shell(os.environ))):
         problems = import_haul(api.transfer, haul, path, git_name(checkout), dry_run=dry_run, as_json=as_json)
-        if haul.source == "store" and not dry_run:
-            withdraw_offer(str(open_store(home_folder(), checkout).path))
+        if haul.source == "store":
+            store = open_store(home_folder(), checkout)
+            earlier = StoreFolder(path if path.is_dir() else path.parent)
+            for news in bring_settings(earlier, store, checkout, dry_run=dry_run):
+                warn(news)
+            if not dry_run:
+                withdraw_offer(str(store.path))
     else:
         sources = find_imports(api.history, path)
         problems = import_sources(api, sources, dry_run=dry_run, as_json=as_json)["problems"]

@@ -20,7 +20,7 @@ from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure
-from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
 from pmb_lsp.workspace.registry import is_store_of
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Host:
         self._token = token
         self._rates = Rates()
         self._offering = threading.Lock()
+        self._offered_to: set[tuple[Checkout, bool]] = set()
         self._numbers = itertools.count()
         self._connections: set[int] = set()
         self._last_left = time.monotonic()
@@ -53,6 +54,13 @@ class Host:
             raise InvalidInputError(f"another project is now at {checkout.root}")
         caller = Caller(next(self._numbers), checkout, author, None)
         return Session(self._engine, caller, self._trackers.of(checkout))
+
+    def _checkout_at(self, root: Path) -> Checkout:
+        """A client that began in a subfolder stays there, though a folder above has since got a memory."""
+        found = find_checkout(root)
+        if found.root == root or is_store_of(self._engine.store, found):
+            return found
+        return find_git_checkout(root) or Checkout(root, root)
 
     def _attend(self, channel: Channel, number: int) -> None:
         try:
@@ -75,14 +83,16 @@ class Host:
             channel.receive_line()  # the connection's end tells the client that the process has gone
             return
         try:
-            checkout = find_checkout(Path(hello["checkout"]))
+            checkout = self._checkout_at(Path(hello["checkout"]))
         except PmbError as error:
             channel.send(failure(error))
             return
         if not is_store_of(self._engine.store, checkout):
             return  # another project has taken the path; its client looks again, and finds its own store
         with self._offering:
-            prepare_offer(self._engine.store, checkout)
+            if (checkout, checkout.is_git) not in self._offered_to:
+                prepare_offer(self._engine.store, checkout)
+                self._offered_to.add((checkout, checkout.is_git))
         channel.send({"result": {"settings_problems": self._engine.settings.problems}})
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()

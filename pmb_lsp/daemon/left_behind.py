@@ -26,27 +26,27 @@ def memories_left_behind(store: StoreFolder, checkout: Checkout) -> Iterator[Lab
         except PmbError as error:
             log.warning("a store that may be this project's cannot be offered: %s", error)
         else:
-            if not is_empty:
+            if not is_empty or StoreFolder(label.store).settings.exists():
                 yield label
 
 
 def describe_offer(label: Label) -> str:
     return printable(
         f"A project that was at {label.repository} has a memory of its own. If this is that project, "
-        f"bring it over with `pmb-lsp import {shlex.quote(str(label.store))}`."
+        f"or the two were one, bring it over with `pmb-lsp import {shlex.quote(str(label.store))}`."
     )
 
 
 def prepare_offer(store: StoreFolder, checkout: Checkout) -> None:
-    """Once in a store's life."""
-    if (folder := store.path / OFFERS).exists():
-        return
+    """Each other store is offered once, and of several that turn up together only the likeliest."""
+    folder = store.path / OFFERS
     try:
-        label = next(memories_left_behind(store, checkout), None)
-        private_folder(folder)
-        if label:
-            offer = json.dumps({"store": str(label.store), "message": describe_offer(label)})
+        found = memories_left_behind(store, checkout)
+        if new := [label for label in found if not (folder / label.store.name).exists()]:
+            offer = json.dumps({"store": str(new[0].store), "message": describe_offer(new[0])})
             for audience in AUDIENCES:
-                write_atomically(folder / audience, offer)
+                write_atomically(private_folder(folder) / audience, offer)
+            for label in new:
+                (folder / label.store.name).touch(mode=0o600)
     except OSError as error:  # a full disk, say, must not keep the client from reading
         log.warning("no offer of an earlier memory could be prepared: %s", error)

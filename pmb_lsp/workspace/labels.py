@@ -31,15 +31,6 @@ class Label:
     git: Identity | None
     earlier_git: list[Identity]  # clones that had this store at this path before
 
-    def renamed_to(self) -> Path | None:
-        """Where its folder is, if that was only renamed. Nothing further away is searched."""
-        parent = self.repository.parent
-        if not (self.folder and self.folder[1] and os.access(parent, os.R_OK)):
-            return None
-        same_inode = (Path(entry) for entry in os.scandir(parent) if entry.inode() == self.folder[0])
-        others = (path for path in same_inode if path != self.repository)
-        return next((path for path in others if folder_identity(str(path)) == self.folder), None)
-
 
 def read_labels(home: Path) -> list[Label]:
     files = sorted(home.glob(f"{STORES}/*/{LABEL_FILE}"))
@@ -128,14 +119,13 @@ class Project:
         if label.root_commits:
             if (is_related := self.shares_history(label)) is None:
                 return label.folder is None and label.is_current and self.git is not None
-            return is_related and not (label.origin and self._origin and label.origin != self._origin)
+            is_fork = label.origin and self._origin and label.origin != self._origin
+            return is_related and not is_fork and not self._may_have_moved(label)
         if label.folder is None or self.folder is None:
             return label.is_current
-        from pmb_lsp.workspace.mounts import keeps_identities
-
         is_half_alike = any(then and then == now for then, now in zip(label.folder, self.folder, strict=True))
         is_undated = label.folder[1] is None and self.folder[1] is None
-        return label.is_current and (is_half_alike or is_undated) and not keeps_identities(Path(self._path))
+        return label.is_current and (is_half_alike or is_undated) and not self._keeps_identities
 
     def shares_history(self, label: Label) -> bool | None:
         """None if git cannot say. Two shallow clones may have only their origin in common."""
@@ -161,6 +151,18 @@ class Project:
             self.git,
             clones[-_MAX_EARLIER_CLONES:],
         )
+
+    def _may_have_moved(self, label: Label) -> bool:
+        """Whether its folder could still turn up elsewhere, and be recognised. A reused inode says no."""
+        old, new = [*filter(None, (label.folder, label.git))], [*filter(None, (self.folder, self.git))]
+        is_gone = any(then[0] == now[0] and then != now for then in old for now in new)
+        return bool(old) and not is_gone and self._keeps_identities
+
+    @property
+    def _keeps_identities(self) -> bool:
+        from pmb_lsp.workspace.mounts import keeps_identities
+
+        return keeps_identities(Path(self._path))
 
     def _is_snapshot_of(self, label: Label) -> bool:
         """A snapshot of a disk repeats its inodes and times, but the original is still in its place."""

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 STORES = "stores"
 LABEL_FILE = "repository.json"
 ADDRESS_FILE = "engine.json"
+DATABASE_FILE = "memory.sqlite"
+SETTINGS_FILE = "config.toml"
 
 
 def home() -> str:
@@ -57,8 +59,27 @@ def address_of_engine(repository: str) -> dict[str, Any] | None:
     return None
 
 
-def labels() -> list[dict[str, Any]]:
-    return [_fields(os.path.join(store, LABEL_FILE)) for store in _stores()]
+def labels() -> dict[str, dict[str, Any]]:
+    """By their stores."""
+    return {store: _fields(os.path.join(store, LABEL_FILE)) for store in _stores()}
+
+
+def is_in_use(store: str) -> bool:
+    """It has held a memory, or been given settings. A mere `list` or hook makes a store that is not."""
+    if os.path.exists(os.path.join(store, SETTINGS_FILE)):
+        return True
+    if not os.path.exists(database := os.path.join(store, DATABASE_FILE)):
+        return False
+    import sqlite3
+    from contextlib import closing
+    from pathlib import Path
+
+    try:
+        with closing(sqlite3.connect(f"{Path(database).as_uri()}?mode=ro", uri=True, timeout=1)) as reader:
+            tables = reader.execute("SELECT 1 FROM sqlite_master WHERE name = 'memories'").fetchall()
+            return bool(tables and reader.execute("SELECT 1 FROM memories LIMIT 1").fetchall())
+    except sqlite3.Error:  # it may hold anything, and its engine says what is wrong with it
+        return True
 
 
 def is_same_folder(one: str, other: str) -> bool:

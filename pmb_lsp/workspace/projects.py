@@ -1,16 +1,24 @@
 """Decides which project a folder belongs to. Hooks run this, so paths are plain strings."""
 
+from __future__ import annotations
+
 import os
 
 from pmb_lsp.workspace.identity import folder_identity
-from pmb_lsp.workspace.places import git_roots, is_same_folder, labels
+from pmb_lsp.workspace.places import git_roots, is_in_use, is_same_folder, labels
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # What is found at the top of a project that git does not mark.
 _PROJECT_FILES = (
-    *(".git", ".hg", ".svn", ".jj", ".pmb-lsp", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
+    *(".git", ".hg", ".svn", ".jj"),
     *("pyproject.toml", "setup.py", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"),
     *("build.gradle", "build.gradle.kts", "composer.json", "mix.exs", "Package.swift"),
 )
+# These are also found in a project's subfolders, and in a folder of projects.
+_AGENTS_FILES = (".pmb-lsp", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _USER_FOLDERS = ("Desktop", "Documents", "Downloads")
 
 
@@ -23,13 +31,13 @@ def project_roots(folder: str) -> tuple[str, str]:
 
 
 def _with_superproject(roots: tuple[str, str]) -> tuple[str, str]:
-    """A submodule is part of a superproject that has a memory, unless it has one of its own."""
+    """A submodule is part of a superproject that has a store, unless it has a memory of its own."""
     root, repository = roots
     outer = git_roots(os.path.dirname(root))
-    if not outer or not _is_submodule(root, outer[0]) or _first_with_store([repository]):
+    if not outer or not _is_submodule(root, outer[0]) or _has_memory(repository, known := labels()):
         return roots
     outer = _with_superproject(outer)
-    return outer if _first_with_store([outer[1]]) else roots
+    return outer if _stores_of(outer[1], known) else roots
 
 
 def _is_submodule(root: str, superproject: str) -> bool:
@@ -46,16 +54,23 @@ def submodule_paths(root: str) -> list[str]:
 
 def _plain_project(folder: str) -> str:
     """The nearest folder that has a memory, unless that is only a place where projects are kept."""
-    lineage = [folder]
-    while not _is_common_ground(parent := os.path.dirname(lineage[-1])):
-        lineage.append(parent)
-    top = _first_with_store(lineage)
-    if top is None or top == folder:
+    lineage, known = [folder, *folders_above(folder)], labels()
+    # The folder's own store comes last, so that a hook at a project's top opens no database.
+    top = next((each for each in lineage[1:] if _has_memory(each, known)), None)
+    if top is None or _has_memory(folder, known):
         return folder
-    if _is_project(top):
-        return top
     between = lineage[: lineage.index(top)]
-    return folder if any(map(_is_project, between)) or _holds_repositories(top) else top
+    if _has_any(top, _PROJECT_FILES):
+        return top
+    if _has_any(top, _AGENTS_FILES):
+        return folder if any(_has_any(each, _PROJECT_FILES) for each in between) else top
+    return folder if any(map(is_project, between)) or _holds_repositories(top) else top
+
+
+def folders_above(folder: str) -> list[str]:
+    """Those that it could be a part of, the nearest first."""
+    parent = os.path.dirname(folder)
+    return [] if _is_common_ground(parent) else [parent, *folders_above(parent)]
 
 
 def _is_common_ground(folder: str) -> bool:
@@ -71,23 +86,32 @@ def _is_common_ground(folder: str) -> bool:
     )
 
 
-def _is_project(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, name)) for name in _PROJECT_FILES)
+def is_project(folder: str) -> bool:
+    return _has_any(folder, _PROJECT_FILES + _AGENTS_FILES)
+
+
+def _has_any(folder: str, names: tuple[str, ...]) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
 def _holds_repositories(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, name, ".git")) for name in os.listdir(folder))
 
 
-def _first_with_store(folders: list[str]) -> str | None:
-    """One that a label names, or knew under another name. The registry decides whose the store is."""
-    known = list(labels())
-    for folder in filter(os.path.isdir, folders):
-        inode = os.stat(folder).st_ino
-        for label in known:
-            identity = tuple(label.get("folder") or ())
-            if is_same_folder(str(label.get("repository")), folder) or (
-                identity[:1] == (inode,) and identity == folder_identity(folder)
-            ):
-                return folder
-    return None
+def _has_memory(folder: str, known: dict[str, dict[str, Any]]) -> bool:
+    return any(map(is_in_use, _stores_of(folder, known)))
+
+
+def _stores_of(folder: str, known: dict[str, dict[str, Any]]) -> list[str]:
+    """Those whose labels name it, or knew it under another name. The registry decides which is its own."""
+    if not os.path.isdir(folder):
+        return []
+    inode = os.stat(folder).st_ino
+
+    def describes(label: dict[str, Any]) -> bool:
+        identity = tuple(label.get("folder") or ())
+        return is_same_folder(str(label.get("repository")), folder) or (
+            identity[:1] == (inode,) and identity == folder_identity(folder)
+        )
+
+    return [store for store, label in known.items() if describes(label)]

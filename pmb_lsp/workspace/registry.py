@@ -7,7 +7,8 @@ from pathlib import Path
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.labels import Label, Project, read_label, read_labels, write_label
-from pmb_lsp.workspace.places import ADDRESS_FILE, LABEL_FILE, STORES
+from pmb_lsp.workspace.places import ADDRESS_FILE, DATABASE_FILE, LABEL_FILE, SETTINGS_FILE, STORES
+from pmb_lsp.workspace.projects import folders_above, is_project
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +23,7 @@ class StoreFolder:
 
     @property
     def database(self) -> Path:
-        return self.path / "memory.sqlite"
+        return self.path / DATABASE_FILE
 
     @property
     def user_database(self) -> Path:
@@ -30,7 +31,7 @@ class StoreFolder:
 
     @property
     def settings(self) -> Path:
-        return self.path / "config.toml"
+        return self.path / SETTINGS_FILE
 
     @property
     def user_settings(self) -> Path:
@@ -90,7 +91,7 @@ def open_store(home: Path, checkout: Checkout) -> StoreFolder:
         # Others give up the path first, so that no two labels ever name it.
         for other in labels:
             if other is not own and other.is_current and project.has_path_of(other):
-                write_label(_displaced(other))
+                write_label(replace(other, is_current=False))  # it waits for its project to turn up
         store = own.store if own else home / STORES / os.urandom(8).hex()
         write_label(project.label(store, own))
         return StoreFolder(store)
@@ -111,9 +112,12 @@ def stores_left_behind(home: Path, checkout: Checkout) -> list[Label]:
         return project.has_path_of(label) or project.git in label.earlier_git
 
     def is_possible(label: Label) -> bool:
+        if is_nested(label, checkout):
+            return True
+        if label.is_current and label.repository.exists():
+            return False
         has_name = label.repository.name == checkout.repository.name
-        is_alike = project.shares_history(label) if label.root_commits else has_name
-        return bool(is_alike) and not (label.is_current and label.repository.exists())
+        return bool(project.shares_history(label) if label.root_commits else has_name)
 
     others = [label for label in labels if label is not own and StoreFolder(label.store).database.exists()]
     found = [label for label in others if is_likely(label) or is_possible(label)]
@@ -123,15 +127,17 @@ def stores_left_behind(home: Path, checkout: Checkout) -> list[Label]:
     )
 
 
+def is_nested(label: Label, checkout: Checkout) -> bool:
+    """It is of a folder outside git, above or below this project, and the two may once have been one."""
+    theirs, ours = str(label.repository), str(checkout.root)
+    if not label.is_current or label.git or label.root_commits:
+        return False
+    return theirs in folders_above(ours) or (is_project(ours) and ours in folders_above(theirs))
+
+
 def _own_label(labels: list[Label], project: Project) -> Label | None:
     """The same folder on disk comes before the same path."""
     labels = sorted(labels, key=lambda label: (not project.has_path_of(label), not label.is_current))
     same_folder = (label for label in labels if project.is_folder_of(label))
-    successor = (label for label in labels if project.succeeds(label) and not label.renamed_to())
+    successor = (label for label in labels if project.succeeds(label))
     return next(same_folder, None) or next(successor, None)
-
-
-def _displaced(label: Label) -> Label:
-    """Its store waits for its project to turn up again, here or elsewhere."""
-    renamed = label.renamed_to()
-    return replace(label, repository=renamed) if renamed else replace(label, is_current=False)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from pmb_lsp.domain.author import ENGINE, is_agent, is_person
+from pmb_lsp.code.rules import with_rule
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
 from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
@@ -55,7 +56,7 @@ class Merging:
         if refusal := self._refusal(theirs, is_new=not ours):
             return refusal
         if not ours and (twin := self._duplicate(head)):
-            return self._backed(twin, theirs)
+            return self._as_origin_of(twin, theirs) or self._backed(twin, theirs)
         if not ours and (bare := self._without_heading(head)):
             return self._mended(bare, head)
         whole = self._without_deleted(theirs)
@@ -151,6 +152,21 @@ class Merging:
         details = head.details | bare.details
         mended = next_revision(bare, "mend", ENGINE, "its heading", content=head.content, details=details)
         return Decision("updated", bare.id, appended=[mended])
+
+    def _as_origin_of(self, twin: Memory, theirs: History) -> Decision | None:
+        """A shared file gave the twin, and now the history of the lesson that was shared has come."""
+        ours, head = self.history(twin.id), theirs[-1]
+        is_untouched = all(is_teammate(each.revised_by) for each in ours)
+        is_from_file = twin.details.get("from_shared_file") and is_untouched
+        is_origin = theirs[0].revised_at < ours[0].revised_at and head.revision >= twin.revision
+        is_mine = not all(is_teammate(each.revised_by) for each in theirs)
+        if is_agent(self.importer) or not (is_from_file and is_origin and is_mine):
+            return None
+        whole = [replace(each, id=twin.id) for each in self._without_deleted(theirs)]
+        if (rule := twin.details.get("rule")) != head.details.get("rule"):  # the file has the last word
+            details = with_rule(head, rule)
+            whole.append(next_revision(whole[-1], "pull", twin.revised_by, details=details))
+        return Decision("updated", twin.id, adopted=whole)
 
     def _backed(self, twin: Memory, theirs: History) -> Decision:
         """A person's word on an agent's text is news, though the text is not."""
