@@ -243,3 +243,19 @@ def test_a_copied_store_opens_on_another_machine(project, elsewhere, tmp_path):
     elsewhere.ask("import", placed)
     shown = elsewhere.ask("show", lesson)
     assert (shown["content"], shown["anchor"], shown["stale"]) == (MONEY, CENTS, None)
+
+
+def test_an_export_that_names_no_maker_says_which_user_wide_memories_became_ones_own(project, elsewhere):
+    project.remember(MONEY)
+    private = project.ask("remember", "I am looking for another job", "--scope", "user")["id"]
+    document = exported(project)
+    del document["made_by"]
+    elsewhere.write("old.json", json.dumps(document))
+
+    assert elsewhere.ask("import", "old.json", "--dry-run")["taken_as_own"] == [private]
+    said = elsewhere.run("import", "old.json").stdout
+
+    assert "does not say who made it" in said
+    assert "1 user-wide memory" in said
+    assert f"pmb-lsp forget {private}" in said
+    assert "who made it" not in elsewhere.run("import", "old.json").stdout

@@ -58,7 +58,13 @@ def import_haul(
     with progress_bar("Importing", " records") as show:
         taken, new = _send(transfer, Haul(haul.source, sections), show, dry_run)
     outcomes = Counter(answer["outcome"] for _, answer in taken)
-    added = [record for record, answer in taken if answer["outcome"] == "added"]
+    added = [
+        record | {"author": answer.get("written_by", record["author"])}
+        for record, answer in taken
+        if answer["outcome"] == "added"
+    ]
+    is_unsigned = haul.source in ("export", "vault") and not haul.made_by
+    as_own = [each for each in added if is_unsigned and each["scope"] == "user"]
     done: dict[str, Any] = {
         **empty_report(),
         "format": haul.source,
@@ -69,6 +75,7 @@ def import_haul(
         "evidence": new["conversations"] + new["checks"],
         "left_out": [{"id": answer["id"], "why": answer["why"]} for _, answer in taken if answer["why"]]
         + [{"id": each, "why": f"it is a user-wide memory of {haul.made_by}"} for each in private],
+        "taken_as_own": [each["id"] for each in as_own],
         "problems": haul.problems,
     }
 
@@ -84,6 +91,8 @@ def import_haul(
         if len(changed) > _NAMED:
             yield f"  and {len(changed) - _NAMED:,} more"
         yield from _summary(done, dry_run)
+        if is_unsigned and (as_own or (added and haul.source == "export")):
+            yield from _unsigned(as_own, dry_run)
         if by_agent and haul.sections.get("conversations"):
             yield "Its follow marks were left out: only a person can import evidence."
 
@@ -127,6 +136,15 @@ def _summary(done: dict[str, Any], dry_run: bool) -> Iterator[str]:
     if left_out := done["left_out"]:
         yield f"Left out {len(left_out):,}:"
         yield from (f"  {each['id']}  {each['why']}" for each in left_out[:_NAMED])
+
+
+def _unsigned(user_wide: list[Record], dry_run: bool) -> Iterator[str]:
+    yield f"It does not say who made it, so it {'would be' if dry_run else 'was'} taken as your own."
+    if user_wide:
+        memories = count(len(user_wide), "user-wide memory", "user-wide memories")
+        yield f"That includes {memories}, for all your projects. To forget any that is someone else's:"
+        for each in user_wide:
+            yield one_line(f"pmb-lsp forget {each['id']}  # {redact(each['content'])}", 0)
 
 
 def _lesson(record: Record, path: Path, dry_run: bool) -> dict[str, Any]:

@@ -54,7 +54,11 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
     from pmb_lsp.exchange.stores import is_peer_store_of, peer_databases
 
     api, checkout = engine_api(workspace), find_checkout(workspace)
-    if path and (haul := read_haul(path, checkout, author_of_shell(os.environ))):
+
+    def editing_agent(file: Path) -> str | None:
+        return api.transfer.editing_agent(path=str(file))
+
+    if path and (haul := read_haul(path, checkout, author_of_shell(os.environ), editing_agent)):
         problems = import_haul(api.transfer, haul, path, git_name(checkout), dry_run=dry_run, as_json=as_json)
         if haul.source == "store":
             store = open_store(home_folder(), checkout)

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -32,6 +33,7 @@ from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import UnreadableError
 
 Source = Literal["export", "store", "vault", "pmb-ai", "list"]
+EditingAgent = Callable[[Path], str | None]  # whose words the uncommitted lines of a file may be
 
 _MAX_LIST_LENGTH = 8_000_000
 _LIST_SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
@@ -51,7 +53,9 @@ class Haul:
     made_by: str = ""  # a git name, if the source gives one
 
 
-def read_haul(path: Path, checkout: Checkout, author: str) -> Haul | None:
+def read_haul(
+    path: Path, checkout: Checkout, author: str, editing_agent: EditingAgent = lambda _: None
+) -> Haul | None:
     """None for what may be a transcript, reviews or a rules file. `author` is for texts that name none."""
     if f"/{FOLDER}/" in f"{path.as_posix()}/":
         raise InvalidInputError(
@@ -65,7 +69,7 @@ def read_haul(path: Path, checkout: Checkout, author: str) -> Haul | None:
         raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
     if table_names(path):
         return _from_databases([path])
-    return None if governed_folder(path.as_posix()) is not None else _from_text(path, author)
+    return None if governed_folder(path.as_posix()) is not None else _from_text(path, author, editing_agent)
 
 
 def _from_databases(databases: list[Path]) -> Haul | None:
@@ -87,12 +91,12 @@ def _from_pages(files: list[tuple[Path, str]], author: str) -> Haul:
     return Haul("vault", read_pages(files, author, problems), problems, maker_of(files))
 
 
-def _from_text(path: Path, author: str) -> Haul | None:
+def _from_text(path: Path, author: str, editing_agent: EditingAgent) -> Haul | None:
     text = read_text(path)
     if conflict := conflict_in(text, path):
         return Haul("list", {}, [conflict])
     # Only what is taken here must be intact: a transcript may have a torn line.
-    if haul := _recognised(text, path, author):
+    if haul := _recognised(text, path, author, editing_agent):
         try:
             read_intact(path)
         except UnreadableError as error:
@@ -100,7 +104,7 @@ def _from_text(path: Path, author: str) -> Haul | None:
     return haul
 
 
-def _recognised(text: str, path: Path, author: str) -> Haul | None:
+def _recognised(text: str, path: Path, author: str, editing_agent: EditingAgent) -> Haul | None:
     if start := _JSON_START.match(text):
         return _from_json(text, start.end(), path)
     if _PEERS_TITLE.search(text, 0, 1_000):
@@ -117,7 +121,7 @@ def _recognised(text: str, path: Path, author: str) -> Haul | None:
     items = dict.fromkeys(read_list(text)) if is_text else {}
     if not items:
         return None
-    now, authors, records = time.time(), Authors(path, author), []
+    now, authors, records = time.time(), Authors(path, author, editing_agent(path)), []
     for number, item in enumerate(items, 1):
         goal = {"status": "pending", "progress": 0, "due_at": None} if item.kind in ("goal", "plan") else {}
         content = require_text(item.text, f"item {number} of {path}")

@@ -1,6 +1,6 @@
 """Moving memory in and out. Records are those of docs/transfer.md, and have been checked by their reader."""
 
-from typing import Any, Literal, Protocol, TypedDict
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
 
 # `kept` leaves a memory here as it is, against the record. `deleted` and `refused` keep a record out.
 Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
@@ -11,6 +11,7 @@ class Taken(TypedDict):
     id: str  # here, which is another if its text was known
     why: str | None
     wordings: list[tuple[int, int]]  # those whose numbers differ here: theirs, and ours or 0
+    written_by: NotRequired[str]  # the agent that changed its page
 
 
 class VaultReport(TypedDict):
@@ -28,6 +29,9 @@ class TransferApi(Protocol):
 
     def take_records(self, *, section: str, records: list[dict[str, Any]], dry_run: bool) -> int:
         """Any other section's. It says how many brought something new."""
+
+    def editing_agent(self, *, path: str) -> str | None:
+        """The agent whose words the uncommitted lines of this file may be."""
 
     def write_vault(self, *, folder: str, part: str, begin: bool) -> VaultReport:
         """Go on for a moment with the "code" or the "memories"."""

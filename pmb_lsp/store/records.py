@@ -1,6 +1,7 @@
 """The tables of all that was observed in one repository."""
 
 from pmb_lsp.domain.evidence import Conversation
+from pmb_lsp.store.agent_writes import AgentWriteTable
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
@@ -18,6 +19,7 @@ class Records:
         self.conversations = ConversationTable(database)
         self.turns = TurnTable(database)
         self.open_edits = OpenEditTable(database)
+        self.agent_writes = AgentWriteTable(database)
         self.outcomes = OutcomeTable(database)
         self.surfacings = SurfacingTable(database)
         self.injections = InjectionTable(database)

@@ -6,6 +6,7 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.memory import AUTOWRITE, Draft
 from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.agent_writes import note_changes
 from pmb_lsp.engine.duplicates import find_duplicate
 from pmb_lsp.engine.evidence.judging import Judging
 from pmb_lsp.engine.evidence.workbench import Work
@@ -23,6 +24,7 @@ class Concluding(Judging):
         with self.engine.workbench.concluding:
             for turn, work in self._take_ended():
                 changes = self._changes_of(turn, work)
+                note_changes(self.engine, self.caller.checkout, (each.after.path for each in changes or []))
                 self._judge(turn, work, changes)
                 with self.engine.locked():
                     runs = self.engine.records.outcomes.of(turn.id)

@@ -9,6 +9,7 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_outsider
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
+from pmb_lsp.engine.agent_writes import editing_agent
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rule_search import FileRule, rules_of
 from pmb_lsp.engine.history.rules import follow_rules_files, is_retired, only_followed, revive
@@ -37,13 +38,14 @@ def import_rules(
     followed = follow_rules_files(engine, caller.checkout, dry_run=dry_run)
     report["retired"] += [lesson_view(m, m.id, m.author, m.details["rules_file"]) for m in followed.retired]
     report["mended"] += [lesson_view(m, m.id, m.author, m.details["rules_file"]) for m in followed.mended]
+    with engine.locked():
+        own = [each for each in engine.catalog.ever() if each.details.get("rules_file") == path]
     if not dry_run:  # a file may have been on another branch when its lesson was mended
-        with engine.locked():
-            own = {each.id for each in engine.catalog.ever() if each.details.get("rules_file") == path}
-        report["problems"] += mend_shared_files(engine, caller.checkout.root, own).values()
+        report["problems"] += mend_shared_files(engine, caller.checkout.root, {m.id for m in own}).values()
     known = followed.settled | {(m.content, m.details.get("glob", "")) for m in followed.mended}
     anchor = anchor_for(rules[0].glob) if rules else None
-    authors = cache(lambda: Authors(file, caller.author, _editing_agent(engine, file)))
+    imported_at = max((each.occurred_at for each in own), default=0)
+    authors = cache(lambda: Authors(file, caller.author, editing_agent(engine, file, imported_at)))
     for rule in (rule for rule in rules if (rule.text, rule.glob) not in known):
         with engine.locked():
             if _has_a_lesson(engine, rule):
@@ -59,14 +61,6 @@ def import_rules(
 def lesson_view(draft: Draft, memory_id: str | None, author: str, path: str) -> ImportedLesson:
     anchor = str(draft.anchor) if draft.anchor else None
     return {"id": memory_id, "content": draft.content, "author": author, "anchor": anchor, "path": path}
-
-
-def _editing_agent(engine: Engine, file: Path) -> str | None:
-    """The last whose hooks reported an edit of it."""
-    with engine.locked():
-        conversations = [each for _, each, touched in engine.workbench.touches if touched == file]
-        turns = engine.records.turns.of(conversations[-1]) if conversations else []
-    return turns[-1].actor if turns else None
 
 
 def _has_a_lesson(engine: Engine, rule: FileRule) -> bool:

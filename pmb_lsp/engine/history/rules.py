@@ -72,12 +72,10 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
             changes += [] if is_retired(lesson) else [(lesson, None)]
         elif is_retired(lesson) or (rule.text, rule.path) != (lesson.content, lesson.details["rules_file"]):
             changes.append((lesson, rule))
-    for scope in () if dry_run else {lesson.scope for lesson, _ in changes}:
-        in_scope = [change for change in changes if change[0].scope == scope]
-        engine.commit(None, partial(_apply, engine, in_scope), scope)
     followed.retired.extend(lesson for lesson, rule in changes if rule is None)
     followed.mended.extend(replace(m, content=r.text) for m, r in changes if r and r.text != m.content)
-    if followed.mended and not dry_run:
+    if changes and not dry_run:
+        _store(engine, changes)
         faults = mend_shared_files(engine, checkout.root, {lesson.id for lesson in followed.mended})
         followed.notices.update(faults.values())
     return followed
@@ -134,6 +132,12 @@ def _was_thrown_away(root: Path, lesson: Memory) -> bool:
     path = lesson.details["rules_file"]
     is_standing = governed_folder(path) is not None and not Path(path).is_absolute()
     return not is_standing and not (root / path).exists()
+
+
+def _store(engine: Engine, changes: list[tuple[Memory, FileRule | None]]) -> None:
+    for scope in {lesson.scope for lesson, _ in changes}:
+        in_scope = [(lesson, rule) for lesson, rule in changes if lesson.scope == scope]
+        engine.commit(None, partial(_apply, engine, in_scope), scope)
 
 
 def _apply(engine: Engine, changes: list[tuple[Memory, FileRule | None]]) -> None:

@@ -1,6 +1,7 @@
 """Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
 
 from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.engine.agent_writes import note_event
 from pmb_lsp.engine.evidence.runs import Runs
 from pmb_lsp.rpc.events import Event
 from pmb_lsp.store.history import HistoryTable
@@ -85,3 +86,4 @@ class Journal(Runs):
         if event.get("waiting") or (event["kind"] in ("edit", "memory_call") and event["room"]):
             turns.resume(turn_id)
         turns.touch(turn_id)
+        note_event(self.engine, event, turns.get(turn_id))

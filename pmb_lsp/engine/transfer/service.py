@@ -11,6 +11,7 @@ from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.agent_writes import editing_agent
 from pmb_lsp.engine.transfer.taking import Taking
 from pmb_lsp.engine.transfer.vault import Part, vault_in
 from pmb_lsp.exchange.reading import Record
@@ -42,6 +43,9 @@ class Transfer(Taking):
                 with suppress(_RehearsedError):
                     self.engine.commit(None, write, scope)
         return sum(new)
+
+    def editing_agent(self, *, path: str) -> str | None:
+        return editing_agent(self.engine, Path(path))
 
     def write_vault(self, *, folder: str, part: str, begin: bool) -> VaultReport:
         vault = vault_in(self.engine, self.caller.checkout, self.tracker, Path(folder))

@@ -4,6 +4,8 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from pathlib import Path
 
 from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.code.rules import with_rule
@@ -13,6 +15,7 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.items import require_portable
 from pmb_lsp.domain.memory import Memory, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.agent_writes import last_writer
 from pmb_lsp.engine.service import Service
 from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.engine.transfer.edits import decide_edit
@@ -37,6 +40,21 @@ _Batch = list[tuple[Record, History]]
 
 class Taking(Service):
     def take_memories(self, *, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
+        """A page that an agent changed is taken as if that agent had imported it."""
+        taken: list[Taken] = []
+        for agent, group in groupby(records, self._agent_behind):
+            taking = replace(self, caller=replace(self.caller, author=agent or self.caller.author))
+            answers = taking._take(list(group), kin, dry_run)
+            taken += [{**each, "written_by": agent} for each in answers] if agent else answers
+        return taken
+
+    def _agent_behind(self, record: Record) -> str | None:
+        page = record.get("page")
+        if is_agent(self.caller.author) or not (page and (page["edited"] or page["added"])):
+            return None
+        return last_writer(self.engine, Path(page["path"]))
+
+    def _take(self, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
         exempt = set() if is_agent(self.caller.author) else set(kin)
         taken: dict[str, Taken] = {}
         batch: _Batch = []

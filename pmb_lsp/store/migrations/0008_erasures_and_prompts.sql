@@ -25,3 +25,18 @@ CREATE TABLE open_edits (
     replaced_at REAL NOT NULL,              -- infinite while that code stands
     outcomes    TEXT NOT NULL               -- JSON: each outcome that saw it, with the checkout's state then
 );
+
+-- What agents have written, so that an import does not take it for a person's words.
+CREATE TABLE agent_edits (
+    file  TEXT PRIMARY KEY,                 -- a digest of its absolute path
+    actor TEXT NOT NULL,
+    at    REAL NOT NULL                     -- of the latest edit
+) WITHOUT ROWID;
+
+-- A shell command may have written any file that changed while it ran.
+CREATE TABLE agent_commands (
+    actor      TEXT NOT NULL,
+    started_at REAL NOT NULL,
+    ended_at   REAL NOT NULL
+);
+CREATE INDEX agent_commands_by_end ON agent_commands (ended_at);
