@@ -132,7 +132,7 @@ def test_a_refused_call_is_a_tool_error_that_names_the_cause(agent):
 
 
 def test_the_promised_sizes_fit(agent):
-    long_text = "needle " + "é" * 32_000
+    long_text = "needle" + " Café orders are in cents." * 1_250
     items = [{"type": "fact", "content": f"Fact number {number}"} for number in range(500)]
 
     assert agent.call("record_batch", items=[*items, {"type": "lesson", "content": long_text}])["n"] == 501
