@@ -170,7 +170,8 @@ def test_what_pip_and_uv_are_given_holds_the_package_and_no_more():
         assert {name for name in wheel.namelist() if not name.startswith(about)} == sources
         assert f"{about}/licenses/LICENSE" in wheel.namelist()
         assert {name.split("/")[1] for name in sdist.getnames()} == {
-            *("pmb_lsp", "docs", "pyproject.toml", "README.md", "LICENSE", "PKG-INFO", ".gitignore")
+            *("pmb_lsp", "docs", "README.md", "CHANGELOG.md", "LICENSE"),
+            *("pyproject.toml", "PKG-INFO", ".gitignore"),
         }
     assert "torch" in metadata.get_all("Provides-Extra")
     [needs_torch] = [each for each in metadata.get_all("Requires-Dist") if "sentence-transformers" in each]
