@@ -73,10 +73,10 @@ def test_the_story_in_zed(project, zed):
     screen.press("ctrl+period")
     screen.click("Forget: Count cents")
     screen.wait_for("Forgotten: Count cents")
-    screen.wait_until_gone("insufficient")
+    screen.wait_until_gone("reworded")
     assert project.contents() == []
     screen.click("Undo")
-    screen.wait_for("insufficient")
+    screen.wait_for("reworded")
     assert project.contents() == ["Count cents"]
 
 
