@@ -8,6 +8,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.team.histories import shared_histories
 from pmb_lsp.engine.team.staging import replacement, require_readable
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, rendered
 from pmb_lsp.store.shares import Share
@@ -17,10 +18,7 @@ def mend_shared_files(engine: Engine, root: Path, memory_ids: Collection[str]) -
     """Returns, by lesson, why a file could not be mended. Call it outside the lock."""
     faults = {}
     with engine.workbench.sharing:
-        with engine.locked():
-            shares = [each for each in engine.records.shares.all().values() if each.memory_id in memory_ids]
-            histories = [engine.tables["project"].history(each.memory_id) for each in shares]
-        for share, history in zip(shares, histories, strict=True):
+        for share, history in shared_histories(engine, memory_ids):
             try:
                 _mend(engine, root / FOLDER / share.name, share, history)
             except InvalidInputError as error:

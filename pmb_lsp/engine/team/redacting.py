@@ -5,6 +5,7 @@ from pathlib import Path
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.team.histories import shared_histories
 from pmb_lsp.engine.team.staging import replacement, require_readable
 from pmb_lsp.exchange.shared_files import FOLDER, name_for, rendered
 from pmb_lsp.store.shares import Share
@@ -12,10 +13,7 @@ from pmb_lsp.store.shares import Share
 
 def redact_shared_files(engine: Engine, root: Path, memory_ids: list[str]) -> None:
     with engine.workbench.sharing:
-        with engine.locked():
-            shares = [each for each in engine.records.shares.all().values() if each.memory_id in memory_ids]
-            histories = [engine.tables["project"].history(each.memory_id) for each in shares]
-        for share, history in zip(shares, histories, strict=True):
+        for share, history in shared_histories(engine, memory_ids):
             _rewrite(engine, root / FOLDER, share, _clean_name(share.name, history))
 
 

@@ -14,7 +14,7 @@ from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson
 from pmb_lsp.rpc.team import SharedView, Sharing
 from pmb_lsp.store.shares import Share
-from pmb_lsp.workspace.checkout import git
+from pmb_lsp.workspace.checkout import git_name
 
 
 class Team(Following):
@@ -115,7 +115,7 @@ class Team(Following):
 
     def _signature(self, author: str) -> str:
         name = author.partition(":")[2].removeprefix("team:")
-        own = (git(self.caller.checkout, "config", "user.name") or "").strip()
+        own = git_name(self.caller.checkout)
         if is_agent(author):
             return f"{own} (from {name})".strip()
         return name or (own or "unnamed" if is_person(author) else author)
