@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 
 from pmb_lsp.domain.evidence import ALL_MEMORY, Conversation, Draw, Finding, Mark, Surfacing, Total, Turn
-from pmb_lsp.earned.evidence import Evidence, Totals
-from pmb_lsp.earned.findings import findings_of
-from pmb_lsp.earned.statistics import MIN_N, lift
+from pmb_lsp.evidence.findings import findings_of
+from pmb_lsp.evidence.record import Evidence, Totals
+from pmb_lsp.evidence.statistics import MIN_N, lift
 
 HISTORIES = 1_000
 BASE_RATES = (0.3, 0.5, 0.7, 0.9)

@@ -10,7 +10,7 @@ from pmb_lsp.engine.history.finding import find_at
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.hauls import read_haul
 from pmb_lsp.exchange.json_files import feed
-from pmb_lsp.exchange.notebook.reading import read_pages
+from pmb_lsp.exchange.vault.reader import read_pages
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.files import read_source
 from tests.test_hooks import hook, prompt

@@ -11,8 +11,8 @@ from markdown_it import MarkdownIt
 
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.text import printable
-from pmb_lsp.exchange.notebook.markup import escaped, name_for, unescaped
-from pmb_lsp.exchange.notebook.page import Page, render
+from pmb_lsp.exchange.vault.markup import escaped, name_for, unescaped
+from pmb_lsp.exchange.vault.page import Page, render
 from pmb_lsp.workspace.files import decode
 from tests.support.machine import eventually
 

@@ -46,7 +46,7 @@ _SECTIONS = {
     },
     "Browse, move and share": {
         "dashboard": "dashboard",
-        "duplicates": "pairs",
+        "duplicates": "duplicates",
         "export": "exporting",
         "share": "team",
         "token": "team",

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
-from pmb_lsp.rpc.views import OutlineView
+from pmb_lsp.contract.views import OutlineView
 
 
 @click.command()

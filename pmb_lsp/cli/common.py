@@ -11,12 +11,12 @@ from typing import TypeVar
 
 import click
 
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.author import PERSON, author_of_shell, is_agent
 from pmb_lsp.domain.text import headline, printable
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
-from pmb_lsp.rpc.views import MemoryView
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import settings_for

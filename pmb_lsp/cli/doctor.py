@@ -9,12 +9,12 @@ import click
 
 from pmb_lsp.agents.wiring.checking import Finding, check_wiring
 from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
+from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
 from pmb_lsp.domain.text import count
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.launcher import launcher_path
-from pmb_lsp.rpc.views import Status
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.table import VectorTable

@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import connector_for, engine_api, json_option, progress_bar, report, workspace_option
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.views import Status
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.views import Status
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import StoreFolder

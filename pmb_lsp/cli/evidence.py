@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
-from pmb_lsp.rpc.impact import TrialView, describe_impact, describe_trial
+from pmb_lsp.contract.impact import TrialView, describe_impact, describe_trial
 
 
 @click.command()

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
+from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.views import Deleted
 from pmb_lsp.domain.text import count
-from pmb_lsp.rpc.naming import named
-from pmb_lsp.rpc.views import Deleted
 
 
 @click.command()

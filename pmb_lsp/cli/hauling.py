@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.cli.common import one_line, progress_bar, report, warn
+from pmb_lsp.contract.transcripts import empty_report
+from pmb_lsp.contract.transfer import Taken, TransferApi
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import author_of_shell, is_agent
 from pmb_lsp.domain.errors import RefusedError
@@ -16,9 +18,7 @@ from pmb_lsp.domain.text import count
 from pmb_lsp.exchange.archive.batches import Translation, batches, memory_batches
 from pmb_lsp.exchange.archive.teammates import as_a_teammates
 from pmb_lsp.exchange.hauls import Haul
-from pmb_lsp.exchange.reading import Record
-from pmb_lsp.rpc.history import empty_report
-from pmb_lsp.rpc.transfer import Taken, TransferApi
+from pmb_lsp.exchange.records import Record
 
 _SOURCES = {
     "export": "an export",

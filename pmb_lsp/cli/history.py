@@ -8,11 +8,8 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, one_line, progress_bar, report, warn, workspace_option
-from pmb_lsp.domain.author import author_of_shell
-from pmb_lsp.domain.text import count
-from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.history import (
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.transcripts import (
     ImportedLesson,
     ImportReport,
     ImportSource,
@@ -22,6 +19,9 @@ from pmb_lsp.rpc.history import (
     find_imports,
     run_import,
 )
+from pmb_lsp.domain.author import author_of_shell
+from pmb_lsp.domain.text import count
+from pmb_lsp.domain.times import format_moment
 from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.earlier_settings import bring_settings
 from pmb_lsp.workspace.home import home_folder

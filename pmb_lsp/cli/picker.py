@@ -14,12 +14,12 @@ from pmb_lsp.cli.asking import ask_text, choose
 from pmb_lsp.cli.common import credit, one_line, warn
 from pmb_lsp.cli.reading import history
 from pmb_lsp.code.files import saved_source
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.views import ListedMemory, ReviewAction
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
-from pmb_lsp.rpc.actions import perform
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.views import ListedMemory, ReviewAction
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.processes import find_program
 

@@ -14,9 +14,9 @@ from pmb_lsp.cli.common import (
     report,
     workspace_option,
 )
+from pmb_lsp.contract.views import ListedMemory, MemoryDetail, MemoryView, ReviewEntry, RevisionView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.views import ListedMemory, MemoryDetail, MemoryView, ReviewEntry, RevisionView
 
 
 @click.command("list")

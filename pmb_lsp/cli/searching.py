@@ -14,8 +14,8 @@ from pmb_lsp.cli.common import (
     warn,
     workspace_option,
 )
+from pmb_lsp.contract.views import Recalled, RecallResult
 from pmb_lsp.domain.text import printable
-from pmb_lsp.rpc.views import Recalled, RecallResult
 
 _WEAK_MATCH = 0.1
 _MODEL_SECONDS = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, one_line, report, warn, workspace_option
-from pmb_lsp.rpc.secrets import StoredSecrets, summary
+from pmb_lsp.contract.secrets import StoredSecrets, summary
 
 _HOW = "To redact them, which cannot be undone: pmb-lsp redact --yes"
 

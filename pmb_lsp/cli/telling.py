@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
+from pmb_lsp.contract.views import ToldView
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.views import ToldView
 
 
 @click.command()

@@ -16,8 +16,8 @@ from pmb_lsp.agents.wiring.sites import teams_sites
 from pmb_lsp.agents.wiring.table import AGENTS
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
 from pmb_lsp.cli.history import import_sources
+from pmb_lsp.contract.transcripts import ImportReport, describe_sources, find_imports, run_import
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.rpc.history import ImportReport, describe_sources, find_imports, run_import
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.home import home_folder

@@ -8,6 +8,7 @@ import threading
 import time
 from pathlib import Path
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.daemon.backlog import Backlog
 from pmb_lsp.daemon.left_behind import prepare_offer
 from pmb_lsp.daemon.rates import Rates
@@ -16,7 +17,6 @@ from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.session import Session
 from pmb_lsp.engine.tracking.tracker import Trackers
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure

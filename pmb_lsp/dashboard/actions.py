@@ -4,14 +4,14 @@ import json
 from collections.abc import Callable
 from typing import Any, NotRequired, TypedDict
 
+from pmb_lsp.contract import secrets
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.commands import ON_A_MEMORY, Argument, as_seen
+from pmb_lsp.contract.impact import trial_progress
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.dashboard import settings
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import headline
-from pmb_lsp.rpc import secrets
-from pmb_lsp.rpc.actions import ON_A_MEMORY, Argument, as_seen
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.impact import trial_progress
-from pmb_lsp.rpc.views import MemoryView
 
 _HEADLINE_LENGTH = 70
 # By the action that a revision records.

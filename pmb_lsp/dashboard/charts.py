@@ -11,7 +11,7 @@ import pygal
 from markupsafe import Markup
 from pygal.style import Style
 
-from pmb_lsp.rpc.insight import Day, Latency
+from pmb_lsp.contract.insight import Day, Latency
 
 _WIDTH = 960
 _CHARTED_REQUESTS = 8

@@ -9,8 +9,8 @@ import networkx
 import numpy as np
 from numpy.typing import NDArray
 
+from pmb_lsp.contract.insight import EntityView, Neighbourhood
 from pmb_lsp.domain.text import headline
-from pmb_lsp.rpc.insight import EntityView, Neighbourhood
 
 _SIZE = np.array([800, 620])
 _LABEL_LENGTH = 24

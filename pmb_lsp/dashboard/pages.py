@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from pmb_lsp.contract import secrets
+from pmb_lsp.contract.api import Api
 from pmb_lsp.dashboard import charts, settings
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.rpc import secrets
-from pmb_lsp.rpc.api import Api
 
 PAGE_SIZE = 25
 _RECALLED = 10

@@ -10,9 +10,9 @@ import humanize
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from pmb_lsp.contract.impact import trial_progress
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import count, headline, printable, well_formed
-from pmb_lsp.rpc.impact import trial_progress
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _REASON = re.compile(

@@ -18,6 +18,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.dashboard import actions, pages
 from pmb_lsp.dashboard.guard import Guard
 from pmb_lsp.dashboard.rendering import render
@@ -29,7 +30,6 @@ from pmb_lsp.domain.errors import (
     RefusedError,
     UnavailableError,
 )
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.dispatch import explained

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.text import well_formed
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import (

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pmb_lsp.code.files import stamp_of
+from pmb_lsp.contract.events import Event
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.rpc.events import Event
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
 
 _HOOK_DELAY_SECONDS = 3  # from a command's end to the start of its hook

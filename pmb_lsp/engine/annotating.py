@@ -5,13 +5,13 @@ from itertools import islice
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.contract.views import Annotation, Change, ViolationView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
-from pmb_lsp.earned.wording import summary
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
 from pmb_lsp.engine.placing import Placing
 from pmb_lsp.engine.service import BRIEFLY
-from pmb_lsp.rpc.views import Annotation, Change, ViolationView
+from pmb_lsp.evidence.wording import summary
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable
 
+from pmb_lsp.contract.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS, Memory
@@ -15,7 +16,6 @@ from pmb_lsp.engine.lifecycle.restoring import Restoring
 from pmb_lsp.engine.presenting import goal_view, words_only_notice
 from pmb_lsp.engine.serving import by_standing, in_project
 from pmb_lsp.recall.search import Found
-from pmb_lsp.rpc.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.store.conversations import ToldMemory
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")

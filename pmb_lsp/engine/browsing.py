@@ -4,17 +4,7 @@ import time
 
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.location import FOUND
-from pmb_lsp.domain.items import require_choice, require_number
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
-from pmb_lsp.domain.times import parse_moment
-from pmb_lsp.earned.findings import deciding_mark
-from pmb_lsp.earned.wording import explanation
-from pmb_lsp.engine.placing import Placing
-from pmb_lsp.engine.presenting import goal_view, memory_view
-from pmb_lsp.engine.relatives import erased_with, other_values_of, subfacts_of
-from pmb_lsp.engine.reviewing import Reviewing
-from pmb_lsp.engine.service import BRIEFLY, PATIENTLY
-from pmb_lsp.rpc.views import (
+from pmb_lsp.contract.views import (
     GoalView,
     KeyedFactView,
     ListedMemory,
@@ -26,6 +16,16 @@ from pmb_lsp.rpc.views import (
     ToldLesson,
     ToldView,
 )
+from pmb_lsp.domain.items import require_choice, require_number
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.engine.placing import Placing
+from pmb_lsp.engine.presenting import goal_view, memory_view
+from pmb_lsp.engine.relatives import erased_with, other_values_of, subfacts_of
+from pmb_lsp.engine.reviewing import Reviewing
+from pmb_lsp.engine.service import BRIEFLY, PATIENTLY
+from pmb_lsp.evidence.findings import deciding_mark
+from pmb_lsp.evidence.wording import explanation
 from pmb_lsp.store.conversations import ToldMemory
 
 _JUST_NOW_SECONDS = 30

@@ -5,6 +5,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
+from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.views import Changed, GoalView, MemoryView
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
@@ -17,8 +19,6 @@ from pmb_lsp.engine.last_word import require_may_change
 from pmb_lsp.engine.pairs.twins import MERGED_INTO, carried_over, survivor_of, unmerged
 from pmb_lsp.engine.presenting import goal_view, memory_view
 from pmb_lsp.engine.service import PATIENTLY
-from pmb_lsp.rpc.naming import named
-from pmb_lsp.rpc.views import Changed, GoalView, MemoryView
 
 _Changes = dict[str, Any]
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
+from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.views import Deleted, MemoryView
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_choice, require_portable
@@ -16,8 +18,6 @@ from pmb_lsp.engine.pairs.twins import MERGED_INTO
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.relatives import erased_with, subfacts_of
 from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.naming import named
-from pmb_lsp.rpc.views import Deleted, MemoryView
 from pmb_lsp.store.erasure import ErasureTable
 
 _OUT_OF_REACH = [

@@ -5,15 +5,15 @@ from collections import Counter
 
 from pmb_lsp.code.calls.targets import is_test
 from pmb_lsp.code.syntax.outline import read_outline
-from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.redaction import redact, redact_value
-from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.views import (
+from pmb_lsp.contract.views import (
     Calls,
     CodeOverview,
     OutlineView,
     Progress,
 )
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.redaction import redact, redact_value
+from pmb_lsp.engine.service import Service
 
 # A long job is asked for again and again, so that its caller can show progress.
 _SLICE_SECONDS = 1

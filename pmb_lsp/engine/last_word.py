@@ -9,8 +9,8 @@ from pmb_lsp.domain.memory import Draft, Memory, text_identity
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.pairs.twins import MERGED_INTO, merged_through, survivor_of
 from pmb_lsp.recall.differences.comparing import difference
+from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.pairs import PairTable
 
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:

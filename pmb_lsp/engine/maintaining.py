@@ -3,11 +3,11 @@
 import os
 
 from pmb_lsp import __version__
+from pmb_lsp.contract.views import Status
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.pairs.checker import checker_of
 from pmb_lsp.engine.presenting import words_only_notice
 from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.views import Status
 
 
 class Maintaining(Service):

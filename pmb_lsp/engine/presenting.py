@@ -1,11 +1,11 @@
 """Memories in the shapes that clients are given."""
 
+from pmb_lsp.contract.notices import model_failure_notice, words_only
+from pmb_lsp.contract.views import GoalView, MemoryView
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.core import Engine
-from pmb_lsp.rpc.notices import model_failure_notice, words_only
-from pmb_lsp.rpc.views import GoalView, MemoryView
 
 _GOAL_TITLE_LENGTH = 1_000
 

@@ -2,11 +2,11 @@
 
 import time
 
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.correcting import Correcting
-from pmb_lsp.rpc.views import MemoryView
 from pmb_lsp.store.proposals import Proposal
 
 _LENGTH = 1_000  # review shows this much, and nobody should accept what they have not seen

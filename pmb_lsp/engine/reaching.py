@@ -8,6 +8,12 @@ from pmb_lsp.code.anchors.regions import share_a_line
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target, is_test
 from pmb_lsp.code.syntax.sites import read_sites
+from pmb_lsp.contract.views import (
+    BlastRadius,
+    CallerView,
+    MemoriesAtCall,
+    Note,
+)
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH
@@ -16,12 +22,6 @@ from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.finding import MAX_RESULTS
 from pmb_lsp.engine.placing import Placing
 from pmb_lsp.engine.serving import UNSERVED, Serving
-from pmb_lsp.rpc.views import (
-    BlastRadius,
-    CallerView,
-    MemoriesAtCall,
-    Note,
-)
 
 _TOOL_SECONDS = 20
 _MAX_DEPTH = 6

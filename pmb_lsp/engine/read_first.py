@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from pmb_lsp.contract.views import Note
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.engine.serving import Serving
-from pmb_lsp.rpc.views import Note
 
 WARNING = (
     "You wrote a summary or a decision without reading this project's memory first. It was stored, but check "

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypedDict
 
 from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.views import BatchResult, ItemError, KeyedFactResult, MemoryView
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
@@ -16,7 +17,6 @@ from pmb_lsp.engine.last_word import require_may_change, require_not_rejected
 from pmb_lsp.engine.presenting import memory_view
 from pmb_lsp.engine.read_first import WARNING, ReadFirst
 from pmb_lsp.engine.service import Service
-from pmb_lsp.rpc.views import BatchResult, ItemError, KeyedFactResult, MemoryView
 from pmb_lsp.store.memories import MemoryTable
 
 _ON_A_LINE = re.compile(r".+:\d+")

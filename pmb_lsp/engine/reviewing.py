@@ -4,12 +4,18 @@ import time
 from collections.abc import Iterator
 
 from pmb_lsp.code.anchors.globs import first_match
+from pmb_lsp.contract.duplicates import PairView
+from pmb_lsp.contract.views import ListedMemory, ReviewAction, ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import DAY
-from pmb_lsp.earned.evidence import Evidence
-from pmb_lsp.earned.wording import (
+from pmb_lsp.engine.pairs.checker import checker_of
+from pmb_lsp.engine.pairs.views import unseen_merges, waiting_pairs
+from pmb_lsp.engine.presenting import memory_view
+from pmb_lsp.engine.service import PATIENTLY, Located, Service
+from pmb_lsp.evidence.record import Evidence
+from pmb_lsp.evidence.wording import (
     FOLLOW_STATUSES,
     OBSERVED,
     observed_difference,
@@ -18,12 +24,6 @@ from pmb_lsp.earned.wording import (
     trial_result,
     trial_standing,
 )
-from pmb_lsp.engine.pairs.checker import checker_of
-from pmb_lsp.engine.pairs.views import unseen_merges, waiting_pairs
-from pmb_lsp.engine.presenting import memory_view
-from pmb_lsp.engine.service import PATIENTLY, Located, Service
-from pmb_lsp.rpc.pairs import PairView
-from pmb_lsp.rpc.views import ListedMemory, ReviewAction, ReviewEntry
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from pmb_lsp.contract.views import Note, Recalled, RecallResult
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.redaction import redact
@@ -17,7 +18,6 @@ from pmb_lsp.recall.past import closeness_then, live_at
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.reranking import RERANK_DEPTH, reranked
 from pmb_lsp.recall.search import Found, Search
-from pmb_lsp.rpc.views import Note, Recalled, RecallResult
 
 _SPARE = 20  # in place of those whose code is on another branch
 _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TypedDict
 
 from pmb_lsp.code.anchors.location import State
+from pmb_lsp.contract.views import Note
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
@@ -15,7 +16,6 @@ from pmb_lsp.engine.evidence.lots import on_trial, withheld_from
 from pmb_lsp.engine.finding import Finding
 from pmb_lsp.engine.service import Located
 from pmb_lsp.exchange.rules_files import already_has
-from pmb_lsp.rpc.views import Note
 
 log = logging.getLogger(__name__)
 

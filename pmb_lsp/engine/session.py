@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.engine.annotating import Annotating
 from pmb_lsp.engine.briefing import Briefing
@@ -28,7 +29,6 @@ from pmb_lsp.engine.team.service import Team
 from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.engine.transfer.keeper import keep_vault
 from pmb_lsp.engine.transfer.service import Transfer
-from pmb_lsp.rpc.api import Api
 
 
 class Session:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pmb_lsp.contract.secrets import StoredSecrets
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import RefusedError, UnavailableError
 from pmb_lsp.domain.redaction import redact
@@ -9,7 +10,6 @@ from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.team.redacting import redact_shared_files
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rpc.secrets import StoredSecrets
 from pmb_lsp.store.backups import backups_of
 from pmb_lsp.store.stored_secrets import find_secrets, redact_store
 

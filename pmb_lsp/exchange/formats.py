@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange import reviews
-from pmb_lsp.exchange.reading import Format, Part
+from pmb_lsp.exchange.records import Format, Part
 from pmb_lsp.exchange.transcripts import claude_code, codex, gemini, opencode
 
 log = logging.getLogger(__name__)

@@ -18,14 +18,14 @@ from pmb_lsp.exchange.archive.files import read_export, read_stores
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.schema import FORMAT, Sections, checked
 from pmb_lsp.exchange.lists import read_list
-from pmb_lsp.exchange.notebook.page import Page
-from pmb_lsp.exchange.notebook.reading import is_notebook, maker_of, pages_of, read_pages
 from pmb_lsp.exchange.peer_store import read_peer_store
 from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.exchange.rules_files import governed_folder
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import databases_in
 from pmb_lsp.exchange.texts import conflict_in, read_intact, read_text
+from pmb_lsp.exchange.vault.page import Page
+from pmb_lsp.exchange.vault.reader import is_notebook, maker_of, pages_of, read_pages
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.store.peer import is_peer_store
 from pmb_lsp.store.snapshot import snapshot

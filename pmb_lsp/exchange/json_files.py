@@ -9,7 +9,7 @@ from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import well_formed
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.texts import read_intact
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, text_stream
 

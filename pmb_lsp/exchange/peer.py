@@ -19,7 +19,7 @@ from pmb_lsp.domain.text import well_formed
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.exchange.archive.memories import Moment, new_record, revised
 from pmb_lsp.exchange.archive.schema import validated
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 
 AUTHOR = agent("pmb-ai")  # it seldom says who wrote a memory
 

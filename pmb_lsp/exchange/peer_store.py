@@ -13,7 +13,7 @@ from pmb_lsp.domain.times import DAY, parse_moment
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.schema import Sections, checked
 from pmb_lsp.exchange.peer import AUTHOR, id_of, read_events, records_of
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 from pmb_lsp.store import peer
 from pmb_lsp.store.snapshot import Snapshot
 

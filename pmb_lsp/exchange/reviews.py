@@ -7,7 +7,7 @@ from pmb_lsp.domain.author import PERSON, outsider
 from pmb_lsp.exchange.comment_prose import points_in
 from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.exchange.json_files import feed, head, is_taken
-from pmb_lsp.exchange.reading import Format, Note, Part, Reading, Record
+from pmb_lsp.exchange.records import Format, Note, Part, Reading, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue
 
 _STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")

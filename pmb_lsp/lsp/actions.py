@@ -2,11 +2,11 @@
 
 from lsprotocol import types
 
+from pmb_lsp.contract.views import Annotation, ViolationView
 from pmb_lsp.domain.text import clip
 from pmb_lsp.lsp import display
 from pmb_lsp.lsp.diagnostics import diagnostic
 from pmb_lsp.lsp.documents import Document
-from pmb_lsp.rpc.views import Annotation, ViolationView
 
 ACTION_KIND = types.CodeActionKind.QuickFix
 _TEXT_LENGTH = 40

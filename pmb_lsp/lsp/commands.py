@@ -7,6 +7,9 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.commands import ON_A_MEMORY, ON_A_REPOSITORY, Argument
+from pmb_lsp.contract.views import Place
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import headline
@@ -16,9 +19,6 @@ from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.lsp.undo import KeptCorrections, offer_undo
-from pmb_lsp.rpc.actions import ON_A_MEMORY, ON_A_REPOSITORY, Argument
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.views import Place
 from pmb_lsp.rpc.wire import data_of
 
 _MENU_TEXT_LENGTH = 200

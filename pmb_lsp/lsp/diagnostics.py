@@ -6,12 +6,12 @@ from collections.abc import Callable
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from pmb_lsp.contract.views import ViolationView
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp import display
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.lsp.folders import OpenFile
 from pmb_lsp.lsp.preferences import Preferences
-from pmb_lsp.rpc.views import ViolationView
 
 _TYPING_PAUSE_SECONDS = 0.15
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
+from pmb_lsp.contract.views import Annotation
 from pmb_lsp.lsp.documents import Document
-from pmb_lsp.rpc.views import Annotation
 
 SOURCE = "pmb-lsp"
 _LABELS_PER_LINE = 3

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from lsprotocol import types
 
+from pmb_lsp.contract.views import Annotation, ViolationView
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.folders import OpenFile
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc.views import Annotation, ViolationView
 
 _Answer = TypeVar("_Answer")
 

@@ -15,11 +15,11 @@ from pmb_lsp.agents.wiring import offer
 from pmb_lsp.agents.wiring.connecting import connect, connect_new_worktree
 from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.table import Agent
+from pmb_lsp.contract import transcripts
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc import history
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
@@ -74,7 +74,7 @@ class _FirstStart:
     async def run(self) -> None:
         if not (agents := await asyncio.to_thread(offer.unconnected_agents, self._checkout, self._has_tools)):
             return
-        found = await asyncio.to_thread(history.find_imports, self._history)
+        found = await asyncio.to_thread(transcripts.find_imports, self._history)
         sources = [source for source in found if source["changed"]]
         answer = await self._ask(agents, sources)
         write_atomically(self._record, json.dumps({"answer": answer, "at": time.time()}))
@@ -83,19 +83,19 @@ class _FirstStart:
             if answer == _WITH_IMPORT:
                 try:
                     report = await self._import(sources)
-                    news.append(f"Imported {history.describe_report(report)}.")
+                    news.append(f"Imported {transcripts.describe_report(report)}.")
                     problems += [f"Not imported: {problem}." for problem in report["problems"][:3]]
                 except PmbError as error:
                     problems.append(f"The import stopped: {error}. `pmb-lsp import` resumes it.")
             kind = types.MessageType.Warning if problems else types.MessageType.Info
             tell(self._server, _message(*news, *problems), kind)
 
-    async def _ask(self, agents: list[Agent], sources: list[history.ImportSource]) -> str:
+    async def _ask(self, agents: list[Agent], sources: list[transcripts.ImportSource]) -> str:
         name = self._checkout.root.name
         files = "your own agent settings, for all projects" if self._user else "this project's agent settings"
         question = _message(
             f"Connect {offer.titles(agents)} to the memory of {name}? This edits {files}.",
-            f"It can also import {history.describe_sources(sources)}." if sources else "",
+            f"It can also import {transcripts.describe_sources(sources)}." if sources else "",
         )
         choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if sources else 1 :]
         return await ask(self._server, question, choices) or _NOT_NOW
@@ -114,7 +114,7 @@ class _FirstStart:
                 problems += wiring["warnings"]
         return [f"Connected {offer.titles(connected)}.", *steps] if connected else [], problems
 
-    async def _import(self, sources: list[history.ImportSource]) -> history.ImportReport:
+    async def _import(self, sources: list[transcripts.ImportSource]) -> transcripts.ImportReport:
         bar, loop = ProgressBar(self._server, "Importing past conversations"), asyncio.get_running_loop()
         abandoned = threading.Event()
 
@@ -125,7 +125,7 @@ class _FirstStart:
 
         await bar.show(0, len(sources))
         try:
-            return await asyncio.to_thread(history.run_import, self._history, sources, show)
+            return await asyncio.to_thread(transcripts.run_import, self._history, sources, show)
         finally:
             abandoned.set()
             await bar.show(0, 0)

@@ -7,11 +7,11 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
+from pmb_lsp.contract.views import MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import printable
 from pmb_lsp.lsp.display import memory_actions
-from pmb_lsp.rpc.views import MemoryDetail
 
 
 def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:

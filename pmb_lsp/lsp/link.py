@@ -8,11 +8,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.views import Change
 from pmb_lsp.domain.errors import PmbError, UnavailableError
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
-from pmb_lsp.rpc.views import Change
 from pmb_lsp.rpc.wire import Channel
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES
 

@@ -1,10 +1,10 @@
 """Offers to take back what has just happened to a memory."""
 
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.text import headline
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import ask
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc.views import MemoryView
 
 _TEXT_LENGTH = 200
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.errors import NotFoundError, RefusedError
 from pmb_lsp.mcp.server import run_tool
 from pmb_lsp.mcp.tools import READING_TOOLS, WRITING_TOOLS
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.workspace.tokens import Token
 
 # The host's conversations and evidence stay with the host. A new tool is not offered until it is named here.

@@ -15,14 +15,14 @@ from pydantic import BaseModel, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from pmb_lsp import __version__
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.timings import timed
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.text import clip, is_blank, well_formed
 from pmb_lsp.mcp.result_size import fitted
 from pmb_lsp.mcp.tools import DESTRUCTIVE_TOOLS, INSTRUCTIONS, READING_TOOLS, SLOW_TOOLS, WRITING_TOOLS, Tool
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.dispatch import explained
-from pmb_lsp.rpc.timings import timed
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
 
 _ERROR_LENGTH = 2_000

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from pmb_lsp.contract import views
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.impact import Impact
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import ITEM_TYPES
-from pmb_lsp.rpc import views
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.impact import Impact
 
 INSTRUCTIONS = """\
 This is the project's memory, shared with the user, who sees each anchored lesson in the editor.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from pmb_lsp.domain.evidence import Result
-from pmb_lsp.outcomes.reading import Voices, endings, result_by_exit_code, result_of, said_by
+from pmb_lsp.outcomes.result import Voices, endings, result_by_exit_code, result_of, said_by
 from pmb_lsp.outcomes.runners import Runner
 from pmb_lsp.outcomes.selection import is_filtered
 from pmb_lsp.outcomes.shell import Step

@@ -1,1 +1,1 @@
-"""The typed boundary between front ends and the engine. Its formats only grow."""
+"""Carries calls between a front end and the engine, and finds or starts that engine."""

@@ -6,8 +6,8 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.rpc.api import Api
 from pmb_lsp.rpc.wire import Channel
 
 MAX_ATTEMPTS = 5

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.timings import timed
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.timings import timed
 from pmb_lsp.rpc.wire import failure
 
 log = logging.getLogger(__name__)

@@ -28,9 +28,9 @@ from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.hauls import read_haul
 from pmb_lsp.exchange.json_files import why_unreadable
-from pmb_lsp.exchange.notebook.markup import escaped, unescaped
-from pmb_lsp.exchange.notebook.page import render
 from pmb_lsp.exchange.rules import read_rules
+from pmb_lsp.exchange.vault.markup import escaped, unescaped
+from pmb_lsp.exchange.vault.page import render
 from pmb_lsp.mcp.relay import Relay
 from pmb_lsp.outcomes.classify import classify
 from pmb_lsp.outcomes.errors import signature

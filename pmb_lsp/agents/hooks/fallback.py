@@ -4,15 +4,15 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT
+from pmb_lsp.agents.hooks.dialects.payloads import MAX_OUTPUT
 from pmb_lsp.agents.hooks.link import Link
+from pmb_lsp.contract.events import Event, Injection
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.rpc import launcher, spool
-from pmb_lsp.rpc.events import Event, Injection
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store

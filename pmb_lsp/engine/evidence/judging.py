@@ -8,8 +8,8 @@ from pmb_lsp.code.changes import Change
 from pmb_lsp.code.rules import allowance_key, applies_to, is_allowed, violations
 from pmb_lsp.domain.evidence import Mark, Turn
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.inference import infer_follow
 from pmb_lsp.engine.placing import Placing
+from pmb_lsp.evidence.inference import infer_follow
 
 
 class Breach(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.statistics import WITHHOLDING_PROBABILITY
+from pmb_lsp.evidence.statistics import WITHHOLDING_PROBABILITY
 from pmb_lsp.store.records import Records
 
 

@@ -2,20 +2,20 @@
 
 import time
 
+from pmb_lsp.contract.impact import Impact, LessonImpact, TrialView, has_enough_data, is_tried
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.times import DAY
-from pmb_lsp.earned.evidence import Totals, Trial, signal_sufficiency
-from pmb_lsp.earned.statistics import FALSE_ALARM_RATE, MIN_N, WITHHOLDING_PROBABILITY, Tally, lift
-from pmb_lsp.earned.wording import FOLLOW_STATUSES, caveat, standing, summary, trial_result
 from pmb_lsp.engine.evidence.marking import Marking
 from pmb_lsp.engine.evidence.runs import Runs
 from pmb_lsp.engine.ledger import obstacle_to_trial
 from pmb_lsp.engine.service import Located
-from pmb_lsp.rpc.impact import Impact, LessonImpact, TrialView, has_enough_data, is_tried
+from pmb_lsp.evidence.record import Totals, Trial, signal_sufficiency
+from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, WITHHOLDING_PROBABILITY, Tally, lift
+from pmb_lsp.evidence.wording import FOLLOW_STATUSES, caveat, standing, summary, trial_result
 
 
 class Observing(Marking, Runs):

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from pmb_lsp.code.files import saved_source
+from pmb_lsp.contract.transcripts import RULES, ImportReport, ImportSource, empty_report
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import PERSON, is_agent, is_outsider
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -17,11 +18,10 @@ from pmb_lsp.engine.history.rule_import import import_rules, lesson_view
 from pmb_lsp.engine.history.rules import imported_rules, is_retired
 from pmb_lsp.engine.service import Service
 from pmb_lsp.exchange.formats import FORMATS
-from pmb_lsp.exchange.reading import Conversation, Message, Note, Part
+from pmb_lsp.exchange.records import Conversation, Message, Note, Part
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rpc.history import RULES, ImportReport, ImportSource, empty_report
-from pmb_lsp.store.history import HistoryTable
 from pmb_lsp.store.proposals import Proposal
+from pmb_lsp.store.transcripts import HistoryTable
 from pmb_lsp.workspace.files import read_source
 
 _STEP_SECONDS = 0.3

@@ -9,7 +9,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.exchange.formats import FORMATS, recognise
-from pmb_lsp.exchange.reading import AGENT, Message
+from pmb_lsp.exchange.records import AGENT, Message
 
 log = logging.getLogger(__name__)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from pmb_lsp.contract.transcripts import ImportedLesson, ImportReport
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_outsider
 from pmb_lsp.domain.errors import InvalidInputError
@@ -17,7 +18,6 @@ from pmb_lsp.engine.service import Caller
 from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.exchange.markdown import endings
 from pmb_lsp.exchange.rules_authors import Authors
-from pmb_lsp.rpc.history import ImportedLesson, ImportReport
 from pmb_lsp.workspace.files import UnreadableError
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from pmb_lsp.code.files import list_files
+from pmb_lsp.contract.transcripts import Origin, PassageView
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.history.importing import Importing
 from pmb_lsp.engine.history.origin import read_transcript, words_around
-from pmb_lsp.exchange.reading import Message
+from pmb_lsp.exchange.records import Message
 from pmb_lsp.recall.documents import best_stretch, search_markdown
 from pmb_lsp.recall.search import MAX_QUERY_LENGTH
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rpc.history import Origin, PassageView
 from pmb_lsp.workspace.files import read_source
 
 _MAX_PASSAGES = 8

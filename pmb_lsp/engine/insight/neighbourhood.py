@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, islice
 
+from pmb_lsp.contract.insight import EntityView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.catalog import Catalog
 from pmb_lsp.recall.entities import EntityGraph
-from pmb_lsp.rpc.insight import EntityView
 
 MAX_ENTITIES = 36
 _MAX_LINKS = 80

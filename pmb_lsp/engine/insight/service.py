@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from datetime import datetime, time, timedelta
 from itertools import chain, islice
 
+from pmb_lsp.contract.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
+from pmb_lsp.contract.timings import latencies
+from pmb_lsp.contract.views import ListedMemory, ReviewEntry
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.earned.statistics import MIN_N, Tally
-from pmb_lsp.earned.wording import caveat
 from pmb_lsp.engine.evidence.service import Observing
 from pmb_lsp.engine.insight.neighbourhood import Survey
 from pmb_lsp.engine.insight.shelves import BROWSABLE, BY_KIND, Shelves, shelves_of
 from pmb_lsp.engine.reviewing import Reviewing, novelty
-from pmb_lsp.rpc.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
-from pmb_lsp.rpc.timings import latencies
-from pmb_lsp.rpc.views import ListedMemory, ReviewEntry
+from pmb_lsp.evidence.statistics import MIN_N, Tally
+from pmb_lsp.evidence.wording import caveat
 
 _DAYS = 30
 _MAPPED_FROM, _BESIDE_THE_MAP = 500, 6

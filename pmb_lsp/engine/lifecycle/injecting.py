@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from pmb_lsp.contract.events import Event, Injection
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.engine.lifecycle.notes import Offer, note_for, tokens_in
 from pmb_lsp.engine.serving import Serving
-from pmb_lsp.rpc.events import Event, Injection
 from pmb_lsp.store.conversations import ToldMemory
 
 RESTORE = "restore"

@@ -1,10 +1,10 @@
 """Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
 
+from pmb_lsp.contract.events import Event
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.engine.agent_writes import note_event
 from pmb_lsp.engine.evidence.runs import Runs
-from pmb_lsp.rpc.events import Event
-from pmb_lsp.store.history import HistoryTable
+from pmb_lsp.store.transcripts import HistoryTable
 
 _DURING_A_TURN = ("read", "edit", "command", "web", "memory_call", "stop")
 _SMALL_TALK_LENGTH = 10

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pmb_lsp.contract.events import Event, Injection
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
@@ -19,7 +20,6 @@ from pmb_lsp.engine.lifecycle.offering import Offering
 from pmb_lsp.engine.lifecycle.restoring import Restoring
 from pmb_lsp.engine.lifecycle.sent_back import join_to_previous
 from pmb_lsp.outcomes.trees import leaves_work_stashed
-from pmb_lsp.rpc.events import Event, Injection
 
 _KEPT_OF_A_COMMAND = 1_000
 

@@ -12,8 +12,8 @@ from pmb_lsp.engine.last_word import is_a_persons
 from pmb_lsp.engine.pairs.finding import verdicts_on
 from pmb_lsp.engine.pairs.judging import Verdict, is_compared
 from pmb_lsp.engine.pairs.twins import archive
+from pmb_lsp.store.duplicates import Pair, PairTable
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.pairs import Pair, PairTable
 
 log = logging.getLogger(__name__)
 

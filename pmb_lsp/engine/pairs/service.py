@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from pmb_lsp.contract.duplicates import Merges, MergeView, PairView, Revisions, WaitingPairs
+from pmb_lsp.contract.views import Changed, MemoryView
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_number
@@ -15,9 +17,7 @@ from pmb_lsp.engine.pairs.twins import MERGED_INTO, archive, kept_apart, twins_o
 from pmb_lsp.engine.pairs.views import merge_view, waiting_pairs
 from pmb_lsp.engine.presenting import memory_view, words_only_notice
 from pmb_lsp.engine.team.correcting import SharedCorrecting
-from pmb_lsp.rpc.pairs import Merges, MergeView, PairView, Revisions, WaitingPairs
-from pmb_lsp.rpc.views import Changed, MemoryView
-from pmb_lsp.store.pairs import PairTable
+from pmb_lsp.store.duplicates import PairTable
 
 _MOST = 1_000_000
 _JUDGED_AT_ONCE = 5

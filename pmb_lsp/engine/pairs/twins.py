@@ -8,8 +8,8 @@ from pmb_lsp.code.rules import with_rule_moved
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
+from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.pairs import PairTable
 
 MERGED_INTO, APART_FROM = "merged_into", "apart_from"
 

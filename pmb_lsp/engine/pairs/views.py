@@ -3,16 +3,16 @@
 from collections import defaultdict
 from typing import cast
 
+from pmb_lsp.contract.duplicates import MergeView, PairKind, PairView
+from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.views import MemoryView, ReviewAction
 from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.pairs.judging import Candidate, candidate, judge
 from pmb_lsp.engine.pairs.twins import survivor_of
 from pmb_lsp.engine.presenting import memory_view
-from pmb_lsp.rpc.naming import named
-from pmb_lsp.rpc.pairs import MergeView, PairKind, PairView
-from pmb_lsp.rpc.views import MemoryView, ReviewAction
-from pmb_lsp.store.pairs import Pair, PairTable
+from pmb_lsp.store.duplicates import Pair, PairTable
 
 _URGENCY = ("revived", "conflict", "duplicate")
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from pmb_lsp.contract.views import Changed, Deleted, MemoryView
 from pmb_lsp.domain.author import is_agent, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
@@ -12,7 +13,6 @@ from pmb_lsp.engine.conflicts import require_newest
 from pmb_lsp.engine.proposing import Proposing
 from pmb_lsp.engine.team.service import Team
 from pmb_lsp.exchange.shared_files import FOLDER
-from pmb_lsp.rpc.views import Changed, Deleted, MemoryView
 
 
 class SharedCorrecting(Proposing, Team):

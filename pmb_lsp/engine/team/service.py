@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from pmb_lsp.contract.team import SharedView, Sharing
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.memory import Memory
@@ -12,7 +13,6 @@ from pmb_lsp.engine.team.following import Following
 from pmb_lsp.engine.team.staging import removal, replacement, require_readable
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson
-from pmb_lsp.rpc.team import SharedView, Sharing
 from pmb_lsp.store.shares import Share
 from pmb_lsp.workspace.checkout import git_name
 

@@ -9,9 +9,9 @@ from pmb_lsp.code.syntax.outline import Outline
 from pmb_lsp.code.syntax.sites import MODULE
 from pmb_lsp.code.syntax.symbols import Symbol
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.exchange.notebook.layout import CODE
-from pmb_lsp.exchange.notebook.markup import digest, escaped, link, safe_part
-from pmb_lsp.exchange.notebook.page import render
+from pmb_lsp.exchange.vault.layout import CODE
+from pmb_lsp.exchange.vault.markup import digest, escaped, link, safe_part
+from pmb_lsp.exchange.vault.page import render
 
 
 def pages_for(paths: Iterable[str]) -> dict[str, str]:

@@ -7,14 +7,14 @@ from functools import cache, partial
 from typing import Any
 
 from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.transfer import Outcome
 from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
 from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.history.rules import is_retired
 from pmb_lsp.exchange.markdown import endings
-from pmb_lsp.exchange.notebook.reading import FROM_A_VAULT
-from pmb_lsp.rpc.transfer import Outcome
+from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
 
 History = Sequence[Memory]  # oldest first
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
+from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.items import require_choice
@@ -14,11 +15,10 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.agent_writes import editing_agent
 from pmb_lsp.engine.transfer.taking import Taking
 from pmb_lsp.engine.transfer.vault import Part, vault_in
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rpc.transfer import VaultReport
-from pmb_lsp.store.history import HistoryTable
 from pmb_lsp.store.inbound import Inbound
+from pmb_lsp.store.transcripts import HistoryTable
 
 
 class _RehearsedError(Exception):

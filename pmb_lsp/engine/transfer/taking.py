@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.transfer import Taken
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -20,8 +21,7 @@ from pmb_lsp.engine.service import Service
 from pmb_lsp.engine.team.mending import mend_shared_files
 from pmb_lsp.engine.transfer.edits import decide_edit
 from pmb_lsp.engine.transfer.merging import Decision, History, Merging
-from pmb_lsp.exchange.reading import Record
-from pmb_lsp.rpc.transfer import Taken
+from pmb_lsp.exchange.records import Record
 
 _AS_THEY_ARE = (
     "state",

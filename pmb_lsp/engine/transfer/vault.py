@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, plain
-from pmb_lsp.earned.wording import summary
 from pmb_lsp.engine.core import Engine
 from pmb_lsp.engine.tracking.tracker import Tracker
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.edits import editable
 from pmb_lsp.engine.transfer.merging import history_of
-from pmb_lsp.exchange.notebook import layout
-from pmb_lsp.exchange.notebook.folder import Folder
-from pmb_lsp.exchange.notebook.layout import CODE, INDEX, SESSIONS, SHELVES
-from pmb_lsp.exchange.notebook.page import Page
-from pmb_lsp.exchange.notebook.reading import editable_of
-from pmb_lsp.rpc.transfer import VaultReport
+from pmb_lsp.evidence.wording import summary
+from pmb_lsp.exchange.vault import layout
+from pmb_lsp.exchange.vault.folder import Folder
+from pmb_lsp.exchange.vault.layout import CODE, INDEX, SESSIONS, SHELVES
+from pmb_lsp.exchange.vault.page import Page
+from pmb_lsp.exchange.vault.reader import editable_of
 from pmb_lsp.workspace.checkout import Checkout, git_name
 
 Part = Literal["code", "memories"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 
 _WEIGHT = 100  # rows to write
 _GONE = "[deleted]"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.reading import AGENT, TOOL, Format, Part, Reading, Record
+from pmb_lsp.exchange.records import AGENT, TOOL, Format, Part, Reading, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
 
 _HOUSEKEEPING = (

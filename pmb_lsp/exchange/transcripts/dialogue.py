@@ -8,7 +8,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.exchange.corrections import durable_note
-from pmb_lsp.exchange.reading import TOOL, Conversation, Message, Note, Reading
+from pmb_lsp.exchange.records import TOOL, Conversation, Message, Note, Reading
 from pmb_lsp.exchange.wrappers import own_words
 
 _MESSAGE_LENGTH = 16_000

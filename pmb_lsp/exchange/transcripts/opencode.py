@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import is_taken
-from pmb_lsp.exchange.reading import AGENT, Format, Part, Reading
+from pmb_lsp.exchange.records import AGENT, Format, Part, Reading
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue
 from pmb_lsp.store import foreign
 

@@ -8,7 +8,7 @@ import time
 import zlib
 
 from pmb_lsp.agents.hooks.dialects.notices import digest_of, is_notice
-from pmb_lsp.agents.hooks.dialects.reading import MAX_OUTPUT, as_object, paths_in, paths_in_patch
+from pmb_lsp.agents.hooks.dialects.payloads import MAX_OUTPUT, as_object, paths_in, paths_in_patch
 from pmb_lsp.workspace.places import git_roots
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from pmb_lsp.rpc.events import Event, EventKind, Speaker
+    from pmb_lsp.contract.events import Event, EventKind, Speaker
 
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]

@@ -7,14 +7,14 @@ import re
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
 from pmb_lsp.agents.hooks.dialects.notices import digest_of, lines_with
-from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of_file, number_in
+from pmb_lsp.agents.hooks.dialects.payloads import as_object, end_of_file, number_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.hooks.dialects.base import Meaning
-    from pmb_lsp.rpc.events import Speaker
+    from pmb_lsp.contract.events import Speaker
 
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
 _ENDLESS_TASKS = ("shell", "monitor")  # such as a development server: no turn waits for these

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of_file, number_in
+from pmb_lsp.agents.hooks.dialects.payloads import as_object, end_of_file, number_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

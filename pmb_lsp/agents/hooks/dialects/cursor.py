@@ -6,13 +6,13 @@ import json
 import os
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import as_object
+from pmb_lsp.agents.hooks.dialects.payloads import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.rpc.events import EventKind, Speaker
+    from pmb_lsp.contract.events import EventKind, Speaker
 
 
 class Cursor(Dialect):

@@ -7,14 +7,14 @@ import re
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect, own_words
 from pmb_lsp.agents.hooks.dialects.notices import digest_of, lines_with
-from pmb_lsp.agents.hooks.dialects.reading import end_of_file
+from pmb_lsp.agents.hooks.dialects.payloads import end_of_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.hooks.dialects.base import Meaning
-    from pmb_lsp.rpc.events import Speaker
+    from pmb_lsp.contract.events import Speaker
 
 # What follows a command's output. Only the very end counts: the output may hold such lines too.
 _ENDING = (

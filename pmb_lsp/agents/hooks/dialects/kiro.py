@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import number_in, paths_in
+from pmb_lsp.agents.hooks.dialects.payloads import number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

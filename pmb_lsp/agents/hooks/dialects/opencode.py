@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import as_object, end_of_file
+from pmb_lsp.agents.hooks.dialects.payloads import as_object, end_of_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.rpc.events import EventKind, Speaker
+    from pmb_lsp.contract.events import EventKind, Speaker
 
 
 class Opencode(Dialect):

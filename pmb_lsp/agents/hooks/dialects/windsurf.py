@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.reading import as_object
+from pmb_lsp.agents.hooks.dialects.payloads import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

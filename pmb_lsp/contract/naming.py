@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.text import count, headline
-from pmb_lsp.rpc.views import MemoryView
 
 _NAMED = 10
 _TEXT_LENGTH = 60

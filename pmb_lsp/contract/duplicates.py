@@ -2,7 +2,7 @@
 
 from typing import Literal, Protocol, TypedDict
 
-from pmb_lsp.rpc.views import Changed, MemoryView, ReviewAction
+from pmb_lsp.contract.views import Changed, MemoryView, ReviewAction
 
 # "revived": an agent's text resembles one that a person forgot or corrected.
 # "merged", only in review: the engine has merged the other into it by itself.

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import count
-from pmb_lsp.exchange.notebook.markup import digest, escaped, link, name_for
-from pmb_lsp.exchange.notebook.page import Link, render
+from pmb_lsp.exchange.vault.markup import digest, escaped, link, name_for
+from pmb_lsp.exchange.vault.page import Link, render
 
 INDEX, SESSIONS, CODE = "Index.md", "Sessions", "Code"
 # A page that a person adds to a folder is of its first kind.

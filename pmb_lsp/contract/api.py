@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from pmb_lsp.rpc import views
-from pmb_lsp.rpc.events import LifecycleApi
-from pmb_lsp.rpc.history import HistoryApi
-from pmb_lsp.rpc.impact import Impact, TrialView
-from pmb_lsp.rpc.insight import InsightApi
-from pmb_lsp.rpc.pairs import PairsApi
-from pmb_lsp.rpc.secrets import SecretsApi
-from pmb_lsp.rpc.team import TeamApi
-from pmb_lsp.rpc.transfer import TransferApi
+from pmb_lsp.contract import views
+from pmb_lsp.contract.duplicates import PairsApi
+from pmb_lsp.contract.events import LifecycleApi
+from pmb_lsp.contract.impact import Impact, TrialView
+from pmb_lsp.contract.insight import InsightApi
+from pmb_lsp.contract.secrets import SecretsApi
+from pmb_lsp.contract.team import TeamApi
+from pmb_lsp.contract.transcripts import HistoryApi
+from pmb_lsp.contract.transfer import TransferApi
 
 
 class MemoriesApi(Protocol):

@@ -9,8 +9,8 @@ from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
-from pmb_lsp.exchange.notebook.markup import digest, escaped, scalar, unescaped
 from pmb_lsp.exchange.texts import read_text
+from pmb_lsp.exchange.vault.markup import digest, escaped, scalar, unescaped
 
 EDITABLE = ("pinned", "status")  # beside the text
 

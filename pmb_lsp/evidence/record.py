@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar, get_args
 
 from pmb_lsp.domain.evidence import MarkSource, Total
-from pmb_lsp.earned.statistics import MIN_N, Tally, direction, randomised_direction
+from pmb_lsp.evidence.statistics import MIN_N, Tally, direction, randomised_direction
 
 Verdict = Literal["useful", "harmful", "unverified", "insufficient"]
 Effect = Literal["helps", "hurts", "inconclusive", "insufficient"]

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pmb_lsp.rpc.insight import Latency
+from pmb_lsp.contract.insight import Latency
 
 KEPT = 500  # of each name
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypedDict
 
-from pmb_lsp.rpc.views import MemoryView
+from pmb_lsp.contract.views import MemoryView
 
 
 class SharedView(MemoryView):

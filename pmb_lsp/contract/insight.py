@@ -2,8 +2,8 @@
 
 from typing import Protocol, TypedDict
 
-from pmb_lsp.rpc.impact import LessonImpact, TrialView
-from pmb_lsp.rpc.views import ListedMemory, ReviewEntry
+from pmb_lsp.contract.impact import LessonImpact, TrialView
+from pmb_lsp.contract.views import ListedMemory, ReviewEntry
 
 
 class Rate(TypedDict):

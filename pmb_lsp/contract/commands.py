@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.duplicates import Revisions
+from pmb_lsp.contract.impact import describe_impact
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
-from pmb_lsp.rpc.api import Api
-from pmb_lsp.rpc.impact import describe_impact
-from pmb_lsp.rpc.pairs import Revisions
 
 _Value = TypeVar("_Value")
 

@@ -15,11 +15,11 @@ from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.exchange.archive.memories import MemoryRecord, new_record
 from pmb_lsp.exchange.archive.schema import Sections, validated
-from pmb_lsp.exchange.notebook.folder import pages_in
-from pmb_lsp.exchange.notebook.layout import INDEX, SHELVES
-from pmb_lsp.exchange.notebook.page import Page
-from pmb_lsp.exchange.reading import Record
+from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.exchange.vault.folder import pages_in
+from pmb_lsp.exchange.vault.layout import INDEX, SHELVES
+from pmb_lsp.exchange.vault.page import Page
 from pmb_lsp.workspace.files import UnreadableError
 
 FROM_A_VAULT = "from a vault"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pmb_lsp.domain.text import count
-from pmb_lsp.earned.evidence import Evidence, Totals, Trial
-from pmb_lsp.earned.statistics import FALSE_ALARM_RATE, MIN_N, Tally
+from pmb_lsp.evidence.record import Evidence, Totals, Trial
+from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, Tally
 
 _SOURCES = {"person": "your mark", "rule": "its rule", "agent": "the agent's word", "inference": "inference"}
 _TRIED = {"helps": "helps (trial)", "hurts": "hurts (trial)"}

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api, entry, json_option, report, report_change, workspace_option
+from pmb_lsp.contract.duplicates import Merges, WaitingPairs
+from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.rpc.pairs import Merges, WaitingPairs
-from pmb_lsp.rpc.views import MemoryView
 
 _TITLES = {"revived": "Brought back?", "conflict": "Possible conflict", "duplicate": "Near-duplicate"}
 

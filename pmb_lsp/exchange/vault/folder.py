@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from pmb_lsp.domain.errors import RefusedError
-from pmb_lsp.exchange.notebook.layout import INDEX
-from pmb_lsp.exchange.notebook.markup import digest, name_for
-from pmb_lsp.exchange.notebook.page import Page
 from pmb_lsp.exchange.texts import read_text
+from pmb_lsp.exchange.vault.layout import INDEX
+from pmb_lsp.exchange.vault.markup import digest, name_for
+from pmb_lsp.exchange.vault.page import Page
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 
 _IGNORED = "# The vault holds your user-wide memories too. Delete this file to commit it.\n*\n"
