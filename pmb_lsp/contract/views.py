@@ -51,7 +51,18 @@ class ReviewAction(TypedDict):
     label: str
     command: str  # of the language server
     argument: dict[str, Any]
-    asks: NotRequired[str]  # the field that the person must type
+    asks: NotRequired[str]  # the field that the person must type: text, rule or anchor
+    confirm: NotRequired[str]  # a sentence that the person must agree to first
+
+
+Action = ReviewAction  # use this name; the other goes once the engine has moved
+
+
+class Done(TypedDict):
+    """Part of the answer to every change."""
+
+    done: str  # all that it did
+    undo: Action | None
 
 
 class ReviewEntry(ListedMemory):
