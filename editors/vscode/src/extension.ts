@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import { offerMcpServers } from "./mcp";
+import { offerMcpServers, TAKES_MCP_SERVERS } from "./mcp";
 import { observeRuns } from "./runs/observer";
 import { Server } from "./server/server";
 import { registerCommands } from "./ui/commands";
@@ -14,7 +14,8 @@ import { showLessonTree } from "./ui/tree";
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const server = (running = new Server(context, vscode.window.createOutputChannel("PMB", { log: true })));
+  const log = vscode.window.createOutputChannel("PMB", { log: true });
+  const server = (running = new Server(context, log, TAKES_MCP_SERVERS));
   const pages = new Pages();
   const told = new Told(server);
   context.subscriptions.push(

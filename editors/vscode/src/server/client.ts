@@ -12,7 +12,6 @@ import {
   State,
 } from "vscode-languageclient/node";
 
-import { TAKES_MCP_SERVERS } from "../mcp";
 import { Excerpt } from "../runs/excerpt";
 import { messageOf } from "../text";
 import type { Launch } from "./launch";
@@ -33,7 +32,7 @@ export class Client extends LanguageClient {
   readonly ended: Promise<string>;
   private readonly child: ChildProcess;
 
-  constructor({ program, cwd, env }: Launch, log: vscode.LogOutputChannel) {
+  constructor({ program, cwd, env }: Launch, log: vscode.LogOutputChannel, providesMcp: boolean) {
     const child = spawn(program, ["serve"], { cwd, env, windowsHide: true });
     super("pmb", "PMB", () => Promise.resolve(child), {
       documentSelector: [{ scheme: "file" }],
@@ -44,7 +43,7 @@ export class Client extends LanguageClient {
         promptsForText: true,
         changeNotifications: true,
         hoverCommands: true,
-        providesMcp: TAKES_MCP_SERVERS ? "vscode" : undefined,
+        providesMcp: providesMcp ? "vscode" : undefined,
         display: displaySettings(),
       },
       // Whoever waits on `ended` restarts the server, and tells the user once.

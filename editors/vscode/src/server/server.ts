@@ -30,6 +30,8 @@ export class Server {
   constructor(
     private readonly context: vscode.ExtensionContext,
     readonly log: vscode.LogOutputChannel,
+    /** Whether the extension offers the memory to the editor's agent, so that the server need not. */
+    private readonly providesMcp: boolean,
   ) {}
 
   restart(): Promise<void> {
@@ -85,7 +87,7 @@ export class Server {
     this.enter("starting");
     await this.stop();
     const launch = await chooseLaunch(this.context, this.log);
-    const client = new Client(launch, this.log);
+    const client = new Client(launch, this.log, this.providesMcp);
     client.onNotification("pmb/changed", () => this.changed.fire());
     if (!(await client.begin())) {
       const cause = headline(await client.ended);
