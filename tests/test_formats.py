@@ -1,12 +1,15 @@
 """Every version opens the stores and exports that earlier ones left in tests/formats/."""
 
 import json
+import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from pmb_lsp.store.database import MIGRATIONS
-from tests.support.formats import DELETED, FORMATS, answers, digests
+from pmb_lsp.store.database import FORMAT, MIGRATIONS
+from tests.support.formats import DELETED, FORMATS, answers
 
 each_format = pytest.mark.parametrize("kept", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
 
@@ -24,13 +27,23 @@ def known_part(now, then):
     return now
 
 
+def schema(connection):
+    """Each table, index and trigger as the tokens of its SQL, without comments."""
+    rows = connection.execute("SELECT name, coalesce(sql, '') FROM sqlite_schema")
+    return {name: re.findall(r"\w+|\S", re.sub(r"--.*", "", sql)) for name, sql in rows}
+
+
 def test_the_present_format_is_kept():
-    assert (FORMATS / str(len(MIGRATIONS))).is_dir(), "run `python -m tests.support.formats`"
+    assert (FORMATS / str(FORMAT)).is_dir(), "run `python -m tests.support.formats`"
 
 
 @each_format
-def test_a_released_migration_is_never_edited(kept):
-    assert digests(MIGRATIONS[: int(kept.name)]) == read(kept / "migrations.json")
+def test_the_migrations_still_make_the_schema_of_each_kept_store(kept):
+    with closing(sqlite3.connect(":memory:")) as made:
+        for number in range(min(MIGRATIONS), int(kept.name) + 1):
+            made.executescript(MIGRATIONS[number].read_text())
+        with closing(sqlite3.connect(f"{(kept / 'memory.sqlite').as_uri()}?immutable=1", uri=True)) as stored:
+            assert schema(made) == schema(stored)
 
 
 @each_format

@@ -1,14 +1,13 @@
 """A person's corrections: proposals, undoing, changing scope, and erasing."""
 
 import json
-import sqlite3
 from contextlib import closing
 
 import pytest
 
-from pmb_lsp.store.database import MIGRATIONS
 from tests.story.play import FILE
 from tests.support.agent import ToolError
+from tests.support.formats import create_released_store
 from tests.support.machine import eventually
 
 PRIVATE = "Quokkas hide behind the xylophone"
@@ -123,8 +122,8 @@ def test_an_import_does_not_bring_a_deleted_rule_back(project):
 def test_a_migration_takes_a_backup_which_delete_then_removes(machine, project):
     lesson, file = project.remember(PRIVATE), project.store / "memory.sqlite"
     project.ask("stop")
-    with closing(sqlite3.connect(file.with_name("old"))) as old:
-        old.executescript(f"{MIGRATIONS[0].read_text()}; PRAGMA user_version = 1; ATTACH '{file}' AS new;")
+    with closing(create_released_store(file.with_name("old"))) as old:
+        old.execute("ATTACH ? AS new", [str(file)])
         old.executescript(
             "INSERT INTO memories SELECT * FROM new.memories;"
             "INSERT INTO revisions SELECT * FROM new.revisions"
@@ -132,7 +131,7 @@ def test_a_migration_takes_a_backup_which_delete_then_removes(machine, project):
     file.with_name("old").replace(file)
 
     assert project.contents() == [PRIVATE]
-    assert file.with_suffix(".format-1.backup") in files_with(machine, "quokka")
+    assert file.with_suffix(".format-7.backup") in files_with(machine, "quokka")
     project.ask("delete", lesson, "--yes")
 
     assert eventually(lambda: not files_with(machine, "quokka"))

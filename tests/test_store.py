@@ -6,21 +6,8 @@ import pytest
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.store import database as database_module
-from pmb_lsp.store.database import MIGRATIONS, Database
+from pmb_lsp.store.database import FORMAT, MIGRATIONS, Database
 from pmb_lsp.store.memories import MemoryTable
-
-FIRST_FORMAT = """
-PRAGMA user_version = 1;
-INSERT INTO memories VALUES ('L', 'lesson', 'person', NULL, NULL, 1, 1);
-INSERT INTO revisions VALUES
-    (1, 'L', 1, 1, 'record', NULL, 'person', 1, 'live', 'project', 'Mind the cents', '{}', NULL, 0, 0.5, 'x');
-INSERT INTO turns VALUES
-    (1, 'a', 'agent:a', '/', 2, 3, 'idle', NULL, 'pass'),
-    (2, 'b', 'agent:a', '/', 4, 5, 'idle', NULL, 'fail');
-INSERT INTO surfacings VALUES (1, 'L', 1, 'a', 1, 'prepare', 2), (2, 'L', 1, NULL, NULL, 'editor', 6);
-INSERT INTO follow_marks VALUES
-    (1, 1, 'followed', 'agent', 'agent:a', NULL, 3), (2, 2, 'ignored', 'person', 'person', NULL, 6);
-"""
 
 
 def lesson(text):
@@ -42,7 +29,8 @@ def test_migrations_run_in_order_and_a_failing_one_changes_nothing(tmp_path, mon
     kept = old.add(lesson("Kept"), "person")
     old.database.close()
     upgrade = tmp_path / "next.sql"
-    monkeypatch.setattr(database_module, "MIGRATIONS", [*MIGRATIONS, upgrade])
+    monkeypatch.setattr(database_module, "MIGRATIONS", MIGRATIONS | {FORMAT + 1: upgrade})
+    monkeypatch.setattr(database_module, "FORMAT", FORMAT + 1)
 
     upgrade.write_text("CREATE TABLE later (x); NONSENSE;")
     with pytest.raises(UnavailableError, match="syntax error"):
@@ -56,27 +44,16 @@ def test_migrations_run_in_order_and_a_failing_one_changes_nothing(tmp_path, mon
     assert MemoryTable(upgraded).get(kept.id) == kept
 
 
-def test_a_store_of_the_first_format_keeps_its_memories_and_evidence(project):
-    file = project.store / "memory.sqlite"
-    project.ask("stop")
-    file.unlink()
-    with closing(sqlite3.connect(file)) as connection:
-        connection.executescript(MIGRATIONS[0].read_text() + FIRST_FORMAT)
-
-    [row] = project.ask("impact", "--window-days", "99999")["lessons"]
-
-    assert project.contents() == ["Mind the cents"]
-    assert (row["summary"], row["n"], row["lift"]) == ("followed 1/2 · insufficient", 1, 1)
-
-
-@pytest.mark.parametrize("fault", ["newer", "damaged"])
-def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, fault):
+@pytest.mark.parametrize(
+    ("version", "reason"), [(99, "newer pmb-lsp"), (6, "before the first release"), (None, "not a database")]
+)
+def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, version, reason):
     project.remember("Precious")
     file = project.store / "memory.sqlite"
     project.ask("stop")
-    if fault == "newer":
+    if version:
         with closing(sqlite3.connect(file)) as connection:
-            connection.execute("PRAGMA user_version = 99")
+            connection.execute(f"PRAGMA user_version = {version}")
     else:
         file.write_bytes(b"not a database" * 100)
     before = file.read_bytes()
@@ -84,7 +61,7 @@ def test_a_store_that_cannot_be_read_is_named_and_left_untouched(project, fault)
     message = project.refusal("list")
 
     assert str(file) in message
-    assert ("newer pmb-lsp" if fault == "newer" else "not a database") in message
+    assert reason in message
     assert project.run("doctor").returncode == 1
     assert file.read_bytes() == before
 

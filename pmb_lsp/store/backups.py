@@ -70,8 +70,10 @@ def _erase_from(backup: Path, texts: Mapping[str, Collection[str]], terms: Terms
 
 
 def _holds_any(backup: Path, ids: Collection[str]) -> bool:
-    sql = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM surfacings WHERE memory_id = ?1"
+    sql = (
+        "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM surfacings WHERE memory_id = ?1 "
+        "UNION ALL SELECT 1 FROM injections WHERE instr(memories, ?1)"  # the only trace of a user-wide fact
+    )
     with explained(backup), closing(open_untouched(backup)) as connection:
-        if own_format(connection, backup) > 1:  # a user-wide fact is only in what agents were told
-            sql += " UNION ALL SELECT 1 FROM injections WHERE instr(memories, ?1)"
+        own_format(connection, backup)
         return any(connection.execute(sql, [memory_id]).fetchone() for memory_id in ids)

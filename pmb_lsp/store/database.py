@@ -16,7 +16,11 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.store.files import damaged, explained, explanation, require_intact, set_aside, write_copy
 from pmb_lsp.workspace.mounts import remote_file_system
 
-MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+# Each script is numbered by the format that it produces. The first makes a store from nothing.
+MIGRATIONS = {
+    int(script.name[:4]): script for script in sorted(Path(__file__).parent.glob("migrations/*.sql"))
+}
+FORMAT = max(MIGRATIONS)
 _BUSY_SECONDS = 10
 # EXTRA is FULL with a write-ahead log, and also syncs the removal of a rollback journal.
 _FLUSHED = "synchronous = EXTRA"
@@ -54,19 +58,26 @@ def own_format(connection: sqlite3.Connection, path: Path) -> int:
     found: int = connection.execute("PRAGMA user_version").fetchone()[0]
     if found < 1:
         raise damaged(path, "it is not a pmb-lsp store")
-    if found > len(MIGRATIONS):
+    if found < min(MIGRATIONS):
+        raise UnavailableError(
+            f"{path} has format {found}, from before the first release. Run `pmb-lsp export` with the "
+            "version that made it, move the file aside, and `pmb-lsp import` the export. "
+            "The file was not changed."
+        )
+    if found > FORMAT:
         raise UnavailableError(
             f"{path} has format {found}, from a newer pmb-lsp; this one reads up to "
-            f"{len(MIGRATIONS)}. Upgrade pmb-lsp. The file was not changed."
+            f"{FORMAT}. Upgrade pmb-lsp. The file was not changed."
         )
     return found
 
 
 def upgrade(connection: sqlite3.Connection, found: int) -> None:
     """All the way or not at all."""
-    if scripts := "\n".join(script.read_text(encoding="utf-8") for script in MIGRATIONS[found:]):
+    pending = (script for number, script in MIGRATIONS.items() if number > found)
+    if scripts := "\n".join(script.read_text(encoding="utf-8") for script in pending):
         with connection:  # rolls back a script that fails
-            connection.executescript(f"BEGIN IMMEDIATE;\n{scripts}\nPRAGMA user_version = {len(MIGRATIONS)};")
+            connection.executescript(f"BEGIN IMMEDIATE;\n{scripts}\nPRAGMA user_version = {FORMAT};")
 
 
 class Database:
@@ -189,11 +200,11 @@ def _open(path: Path, may_migrate: bool) -> sqlite3.Connection:
         found = own_format(connection, path)
         if size <= _CHECKED_AT_START_BYTES:
             require_intact(connection, path, "quick_check")
-        if found < len(MIGRATIONS) and not may_migrate:
+        if found < FORMAT and not may_migrate:
             raise UnavailableError(f"{path} needs an upgrade: run `pmb-lsp stop` outside the sandbox")
         # The write-ahead log's index is shared memory, which a network mount does not keep coherent.
         connection.execute(f"PRAGMA journal_mode = {'DELETE' if remote_file_system(path) else 'WAL'}")
-        if found < len(MIGRATIONS):
+        if found < FORMAT:
             write_copy(connection, path.with_suffix(f".format-{found}.backup"))
             upgrade(connection, found)
         return connection

@@ -111,7 +111,7 @@ def later_version(folder):
     source = folder / f"pmb_lsp-{__version__}"
     (source / "pmb_lsp/__init__.py").write_text('__version__ = "99.0.0"\n')
     migrations = source / "pmb_lsp/store/migrations"
-    number = len(list(migrations.glob("*.sql"))) + 1
+    number = int(max(migrations.glob("*.sql")).name[:4]) + 1
     (migrations / f"{number:04}_later.sql").write_text("CREATE TABLE later (id INTEGER PRIMARY KEY);\n")
     return source
 

@@ -9,7 +9,6 @@ import json
 import queue
 import random
 import re
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -23,11 +22,12 @@ from pathlib import Path
 import psutil
 
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.store.database import MIGRATIONS, Database
+from pmb_lsp.store.database import FORMAT, Database
 from pmb_lsp.store.foreign import read_only
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import open_store
 from tests.support.agent import ToolError
+from tests.support.formats import create_released_store
 from tests.support.jsonrpc import DEADLINE, RpcError
 from tests.support.machine import PMB_LSP, eventually, is_gone
 
@@ -202,12 +202,12 @@ class Crashes:
         self._over = False
 
     def interrupt_migrations(self, kills, memories):
-        """From a store of the first format, whose memories count as acknowledged."""
+        """From a store of the first release, whose memories count as acknowledged."""
         Database(self.store.user_database).close()  # the audit could not read one that is half made
         found, longest = None, 0.05
         for _ in range(kills):
-            if found != 1:
-                self._write_first_format(memories)
+            if found != 7:
+                self._write_released_format(memories)
             before = self._backups()
             command = [sys.executable, "-P", "-m", "pmb_lsp.daemon", self.store.path]
             with subprocess.Popen(command, env=self.project.machine.env) as engine:
@@ -218,9 +218,9 @@ class Crashes:
                     engine.kill()
             with read_only(self.store.database) as left:
                 [(found,)] = left.execute("PRAGMA user_version")
-            assert found in (1, len(MIGRATIONS)), f"a migration stopped at format {found}"
-            self.tally.kills["migrating engine" if found == 1 else "engine just after a migration"] += 1
-            longest *= 1.3 if found == 1 else 0.5
+            assert found in (7, FORMAT), f"a migration stopped at format {found}"
+            self.tally.kills["migrating engine" if found == 7 else "engine just after a migration"] += 1
+            longest *= 1.3 if found == 7 else 0.5
             self._audit_files()
 
     def interrupt_writers(self, victims):
@@ -333,14 +333,12 @@ class Crashes:
                 found.add((file.name, file.stat().st_mtime_ns))
         return found
 
-    def _write_first_format(self, memories):
+    def _write_released_format(self, memories):
         for file in self.store.path.glob("memory.*"):
             file.unlink()
         tokens = [f"token_old_{number}" for number in range(memories)]
-        with closing(sqlite3.connect(self.store.database)) as old:
-            old.executescript(
-                f"PRAGMA journal_mode = WAL; {MIGRATIONS[0].read_text()} PRAGMA user_version = 1;"
-            )
+        with closing(create_released_store(self.store.database)) as old:
+            old.execute("PRAGMA journal_mode = WAL")
             for number, token in enumerate(tokens):
                 old.execute("INSERT INTO memories VALUES (?, 'fact', 'person', NULL, NULL, 1, 1)", [number])
                 old.execute(

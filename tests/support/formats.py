@@ -1,6 +1,5 @@
 """Keeps a store and an export of the present format: `python -m tests.support.formats`, before a release."""
 
-import hashlib
 import json
 import sqlite3
 import sys
@@ -8,7 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from pmb_lsp.store.database import MIGRATIONS
+from pmb_lsp.store.database import FORMAT, MIGRATIONS
 from pmb_lsp.store.files import write_copy
 from tests.support.hooked import surface_id
 from tests.support.machine import REPOSITORY, Machine
@@ -19,10 +18,11 @@ DELETED = "The launch word is marmalade"
 _ELSEWHERE = "/projects"
 
 
-def digests(scripts):
-    return {
-        each.name: hashlib.sha256(each.read_text(encoding="utf-8").encode()).hexdigest() for each in scripts
-    }
+def create_released_store(path):
+    """An empty store of the first release's format, and a connection to it."""
+    connection = sqlite3.connect(path)
+    connection.executescript(f"{MIGRATIONS[7].read_text()} PRAGMA user_version = 7;")
+    return connection
 
 
 def answers(project):
@@ -111,7 +111,7 @@ def _copy_without_paths(source, target, folder):
 
 
 def main():
-    kept = FORMATS / str(len(MIGRATIONS))
+    kept = FORMATS / str(FORMAT)
     if kept.exists():
         sys.exit(f"{kept} exists, and is never made again once it has been released.")
     with tempfile.TemporaryDirectory() as folder, closing(Machine(Path(folder))) as machine:
@@ -123,8 +123,7 @@ def main():
         for database in (store / "memory.sqlite", machine.home / "user.sqlite"):
             _copy_without_paths(database, kept / database.name, machine.folder)
         project.ask("export", "--out", kept / "export.json")
-    for name, content in (("answers", said), ("migrations", digests(MIGRATIONS))):
-        (kept / f"{name}.json").write_text(json.dumps(content, indent=1) + "\n")
+    (kept / "answers.json").write_text(json.dumps(said, indent=1) + "\n")
 
 
 if __name__ == "__main__":
