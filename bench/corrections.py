@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pmb_lsp.exchange.corrections import durable_note
+from pmb_lsp.domain.corrections import durable_note
 
 LABELLED = Path(__file__).with_name("labelled")
 

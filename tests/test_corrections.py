@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.framing import framed
-from pmb_lsp.exchange.corrections import durable_note
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import click
 
-from pmb_lsp.cli.asking import ask_text, choose
 from pmb_lsp.cli.common import credit, one_line, warn
-from pmb_lsp.cli.reading import history
+from pmb_lsp.cli.memories import history
+from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.asking import ask_text
 from pmb_lsp.cli.checks import run
 from pmb_lsp.cli.common import engine_api, workspace_option
+from pmb_lsp.cli.injections import told
 from pmb_lsp.cli.picker import Cursor, Picker
-from pmb_lsp.cli.telling import told
+from pmb_lsp.cli.questions import ask_text
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 

@@ -15,7 +15,7 @@ from pmb_lsp.agents.wiring.invocation import program_on_path
 from pmb_lsp.agents.wiring.sites import teams_sites
 from pmb_lsp.agents.wiring.table import AGENTS
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
-from pmb_lsp.cli.history import import_sources
+from pmb_lsp.cli.imports import import_sources
 from pmb_lsp.contract.transcripts import ImportReport, describe_sources, find_imports, run_import
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.vectors.model import Model

@@ -25,7 +25,7 @@ from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import databases_in
 from pmb_lsp.exchange.texts import conflict_in, read_intact, read_text
 from pmb_lsp.exchange.vault.page import Page
-from pmb_lsp.exchange.vault.reader import is_notebook, maker_of, pages_of, read_pages
+from pmb_lsp.exchange.vault.reader import is_vault, maker_of, pages_of, read_pages
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.store.peer import is_peer_store
 from pmb_lsp.store.snapshot import snapshot
@@ -64,7 +64,7 @@ def read_haul(
     if path.is_dir():
         if databases := databases_in(path, checkout):
             return _from_databases(databases)
-        return _from_pages(pages_of(path), author) if is_notebook(path) else None
+        return _from_pages(pages_of(path), author) if is_vault(path) else None
     if not path.is_file():
         raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
     if table_names(path):

@@ -37,7 +37,7 @@ class Note:
 
 
 @dataclass(slots=True)
-class Reading:
+class ImportBatch:
     conversations: list[Conversation] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     skipped: int = 0  # torn, unknown or non-JSON records
@@ -60,6 +60,6 @@ def file_stamp(part: Part) -> str:
 class Format:
     name: str
     parts_of: Callable[[Path], list[Part]]  # none, if the file is of another format
-    read: Callable[[Part], Reading]
+    read: Callable[[Part], ImportBatch]
     usual_files: Callable[[Mapping[str, str]], Iterable[Path]] = lambda homes: ()  # given the environment
     stamp: Callable[[Part], str] = file_stamp  # changes when the part does

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON, outsider
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.exchange.comment_prose import points_in
-from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.exchange.json_files import feed, head, is_taken
-from pmb_lsp.exchange.records import Format, Note, Part, Reading, Record
+from pmb_lsp.exchange.records import Format, ImportBatch, Note, Part, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue
 
 _STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")
@@ -34,9 +34,9 @@ def _parts_of(path: Path) -> list[Part]:
     return [Part(path)] if any(_is_review(each) for record in head(path) for each in _entries(record)) else []
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ImportBatch:
     entries: list[Record] = []
-    reading = Reading(skipped=feed(part.path, lambda record: entries.extend(_entries(record))))
+    batch = ImportBatch(skipped=feed(part.path, lambda record: entries.extend(_entries(record))))
     settled = [entry.get("id") for entry in entries if entry.get("state") in _ASKS_NOTHING and "id" in entry]
     dialogues: dict[str, Dialogue] = {}
 
@@ -53,15 +53,15 @@ def _read(part: Part) -> Reading:
         speaker = f"{PERSON}:{login[:64]}" if is_insider else outsider(login)
         said = dialogue.say(entry.get("id"), speaker, at, entry["body"] or "")
         if said and _requests_changes(entry) and entry.get("pull_request_review_id") not in settled:
-            reading.notes += [
+            batch.notes += [
                 Note(note, "review", request, said, *_place(entry))
                 for point in points_in(said.text)
                 if (note := durable_note(point))
             ]
 
-    reading.skipped += sum(not is_taken(take, entry) for entry in entries)
-    reading.conversations = [each for dialogue in dialogues.values() for each in dialogue.conversations()]
-    return reading
+    batch.skipped += sum(not is_taken(take, entry) for entry in entries)
+    batch.conversations = [each for dialogue in dialogues.values() for each in dialogue.conversations()]
+    return batch
 
 
 def _requests_changes(entry: Record) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from markdown_it.tree import SyntaxTreeNode
 
+from pmb_lsp.domain import cues
 from pmb_lsp.domain.memory import plain
-from pmb_lsp.exchange import cues
 from pmb_lsp.exchange.markdown import (
     COLONS,
     Context,

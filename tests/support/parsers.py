@@ -20,11 +20,11 @@ from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.outline import read_outline
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.worker import Worker
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.framing import note_line, without_injections
 from pmb_lsp.domain.items import read_item
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.hauls import read_haul
 from pmb_lsp.exchange.json_files import why_unreadable

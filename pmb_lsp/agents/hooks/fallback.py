@@ -7,8 +7,8 @@ from pathlib import Path
 from pmb_lsp.agents.hooks.dialects.payloads import MAX_OUTPUT
 from pmb_lsp.agents.hooks.link import Link
 from pmb_lsp.contract.events import Event, Injection
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.exchange.corrections import durable_note
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.own import own_checks

@@ -3,12 +3,12 @@
 import time
 
 from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.domain.memory import CORRECTION, Draft
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.service import Service
-from pmb_lsp.exchange.corrections import durable_note
 
 
 class Keeping(Service):

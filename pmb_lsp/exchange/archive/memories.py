@@ -26,7 +26,7 @@ def _inside(path: str) -> str:
 _Path = Annotated[Name, AfterValidator(_inside)]
 
 
-class Sighting(TypedDict):
+class _Sighting(TypedDict):
     path: _Path
     name: str
     sketch: _Sketch
@@ -45,12 +45,12 @@ class _LineMark(TypedDict):
 
 
 class _Fingerprint(TypedDict):
-    sighting: Sighting
+    sighting: _Sighting
     line: _LineMark
     commit: NotRequired[Annotated[str, Field(pattern="^[0-9a-f]*$")]]
 
 
-class Place(TypedDict):
+class _Anchor(TypedDict):
     kind: AnchorKind
     path: _Path
     symbol: Name | None
@@ -88,7 +88,7 @@ class Revision(TypedDict):
     content: Annotated[str, Field(pattern=r"\S", max_length=4 * MAX_TEXT_LENGTH)]
     state: Literal["live", "forgotten", "superseded", "archived", "merged"]
     scope: Scope
-    anchor: Place | None
+    anchor: _Anchor | None
     pinned: bool
     importance: Annotated[float, Field(ge=0, le=1)]
     details: _Details
@@ -108,7 +108,7 @@ class _Memory(Revision):
     parent_id: Id | None
     timestamp: Moment
     earlier: list[Revision]
-    trail: list[Sighting]
+    trail: list[_Sighting]
 
 
 def _whole(memory: _Memory) -> _Memory:

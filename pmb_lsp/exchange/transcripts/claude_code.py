@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.records import AGENT, Format, Part, Reading, Record
+from pmb_lsp.exchange.records import AGENT, Format, ImportBatch, Part, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
 
 _SPEAKERS = {"user": PERSON, "assistant": AGENT}
@@ -34,9 +34,9 @@ def _parts_of(path: Path) -> list[Part]:
     return [Part(path, folder=first.get("cwd"))] if first else []
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ImportBatch:
     dialogue = Dialogue(FORMAT.name, part.path.stem)
-    return dialogue.reading(feed(part.path, partial(_take, dialogue)))
+    return dialogue.batch(feed(part.path, partial(_take, dialogue)))
 
 
 def _take(dialogue: Dialogue, record: Record) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.records import AGENT, TOOL, Format, Part, Reading, Record
+from pmb_lsp.exchange.records import AGENT, TOOL, Format, ImportBatch, Part, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
 
 _HOUSEKEEPING = (
@@ -36,14 +36,14 @@ def _parts_of(path: Path) -> list[Part]:
     return [Part(path, folder=header.get("cwd"))]
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ImportBatch:
     header = _header(part.path) or {}
     conversation = str(header.get("id", part.path.stem))
     # Another agent prompts Codex when it runs as an MCP server, and a timer prompts an automation.
     is_typed = header.get("source") != "mcp" and header.get("thread_source") in (None, "user")
     dialogue, older = Dialogue(FORMAT.name, conversation), Dialogue(FORMAT.name, conversation)
     skipped = feed(part.path, partial(_take, dialogue, older, PERSON if is_typed else TOOL))
-    return (dialogue if dialogue.conversations() else older).reading(skipped)
+    return (dialogue if dialogue.conversations() else older).batch(skipped)
 
 
 def _take(dialogue: Dialogue, older: Dialogue, prompter: str, record: Record) -> None:

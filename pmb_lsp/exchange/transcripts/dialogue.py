@@ -4,12 +4,12 @@ import hashlib
 from typing import Any
 
 from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
-from pmb_lsp.exchange.corrections import durable_note
-from pmb_lsp.exchange.records import TOOL, Conversation, Message, Note, Reading
-from pmb_lsp.exchange.wrappers import own_words
+from pmb_lsp.domain.wrappers import own_words
+from pmb_lsp.exchange.records import TOOL, Conversation, ImportBatch, Message, Note
 
 _MESSAGE_LENGTH = 16_000
 _CALL_LENGTH = 200
@@ -56,7 +56,7 @@ class Dialogue:
         messages = list(self._messages.values())
         return [Conversation(self.conversation, self.agent, messages)] if messages else []
 
-    def reading(self, skipped: int) -> Reading:
+    def batch(self, skipped: int) -> ImportBatch:
         messages = list(self._messages.values())
         # What comes before the agent has done anything is a task, and corrects nothing.
         first_work = next((at for at, each in enumerate(messages) if each.speaker != PERSON), len(messages))
@@ -65,7 +65,7 @@ class Dialogue:
             for said in messages[first_work:]
             if said.speaker == PERSON and (note := durable_note(said.text)) and not self._is_echo(note)
         ]
-        return Reading(self.conversations(), notes, skipped)
+        return ImportBatch(self.conversations(), notes, skipped)
 
     def _is_echo(self, note: str) -> bool:
         """Words belong to whoever said them first, though a person pasted them or a timer sent them back."""

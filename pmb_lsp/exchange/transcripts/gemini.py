@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
+from pmb_lsp.domain.wrappers import own_words
 from pmb_lsp.exchange.json_files import feed, head
-from pmb_lsp.exchange.records import AGENT, TOOL, Format, Part, Reading, Record
+from pmb_lsp.exchange.records import AGENT, TOOL, Format, ImportBatch, Part, Record
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue, text_of
-from pmb_lsp.exchange.wrappers import own_words
 from pmb_lsp.workspace.files import read_source
 
 _HOUSEKEEPING = ("info", "warning", "error")
@@ -25,9 +25,9 @@ def _parts_of(path: Path) -> list[Part]:
     return [Part(path, folder=(read_source(path.parent.parent / ".project_root") or "").strip() or None)]
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ImportBatch:
     dialogue = Dialogue(FORMAT.name, part.path.stem)
-    return dialogue.reading(feed(part.path, partial(_take, dialogue, _typed(part.path))))
+    return dialogue.batch(feed(part.path, partial(_take, dialogue, _typed(part.path))))
 
 
 def _typed(transcript: Path) -> dict[str, set[str]]:

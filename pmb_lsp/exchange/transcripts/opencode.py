@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.exchange.json_files import is_taken
-from pmb_lsp.exchange.records import AGENT, Format, Part, Reading
+from pmb_lsp.exchange.records import AGENT, Format, ImportBatch, Part
 from pmb_lsp.exchange.transcripts.dialogue import Dialogue
 from pmb_lsp.store import foreign
 
@@ -29,10 +29,10 @@ def _parts_of(path: Path) -> list[Part]:
     return [Part(path, session, folder) for session, folder in foreign.opencode_sessions(path)]
 
 
-def _read(part: Part) -> Reading:
+def _read(part: Part) -> ImportBatch:
     dialogue = Dialogue(FORMAT.name, part.name)
     rows = foreign.opencode_parts(part.path, part.name)
-    return dialogue.reading(sum(not is_taken(partial(_take, dialogue), row) for row in rows))
+    return dialogue.batch(sum(not is_taken(partial(_take, dialogue), row) for row in rows))
 
 
 def _take(dialogue: Dialogue, row: tuple[str, int, str, str]) -> None:

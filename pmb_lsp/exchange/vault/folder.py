@@ -1,4 +1,4 @@
-"""The notebook on disk. It replaces or removes only what it wrote, and follows no link out of its folder."""
+"""The vault on disk. It replaces or removes only what it wrote, and follows no link out of its folder."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _IGNORED = "# The vault holds your user-wide memories too. Delete this file to c
 _Stamp = tuple[int, int]
 
 
-class Seen(NamedTuple):
+class PageState(NamedTuple):
     stamp: _Stamp
     digest: str
     is_ours: bool
@@ -30,7 +30,7 @@ class Seen(NamedTuple):
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.pages: dict[str, Seen] = {}
+        self.pages: dict[str, PageState] = {}
 
     def claim(self, checkout: Checkout) -> str:
         """Make the folder, unless it is another repository's. Returns the name that this one goes by."""
@@ -114,7 +114,9 @@ class Folder:
             page = Page.parse(file, text)
             memory_id = page.memory_id
             is_renamed = memory_id is not None and file.stem != name_for(page.text, memory_id)
-            self.pages[path] = Seen(stamp, digest(text), page.is_ours, page.is_intact, memory_id, is_renamed)
+            self.pages[path] = PageState(
+                stamp, digest(text), page.is_ours, page.is_intact, memory_id, is_renamed
+            )
 
 
 def pages_in(root: Path, name: str) -> Iterator[str]:

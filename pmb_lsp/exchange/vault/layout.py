@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.exchange.vault.markup import digest, escaped, link, name_for
-from pmb_lsp.exchange.vault.page import Link, render
+from pmb_lsp.exchange.vault.page import Wikilink, render
 
 INDEX, SESSIONS, CODE = "Index.md", "Sessions", "Code"
 # A page that a person adds to a folder is of its first kind.
@@ -51,7 +51,7 @@ def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | 
         "rule": details.get("rule", {}).get("pattern"),
         **{name: details.get(name) for name in ("project", "subject", "attribute", "status", "progress")},
         "evidence": evidence,
-        **{name: Link(link(path)) for name, path in links.items() if path},
+        **{name: Wikilink(link(path)) for name, path in links.items() if path},
         "revision": memory.revision,
     }
     return render(fields, escaped(memory.content))

@@ -22,8 +22,8 @@ _ID = re.compile(r"^id: ['\"]?([0-7][0-9A-Z]{25})\b", re.MULTILINE)
 _TITLE = re.compile(r"\A\s*# [^\n]*\n(?=\s*\S)")
 
 
-class Link(str):
-    """A wikilink that is meant as one."""
+class Wikilink(str):
+    """A front matter value that is meant as a link, and so is not escaped."""
 
 
 def render(fields: dict[str, Any], body: str) -> str:
@@ -95,7 +95,7 @@ class Page:
 
 
 def _written(value: object) -> str:
-    return scalar(value) if isinstance(value, Link) else scalar(value).replace("[[", "[\\x5b")
+    return scalar(value) if isinstance(value, Wikilink) else scalar(value).replace("[[", "[\\x5b")
 
 
 def _digest_of_fixed(fields: dict[str, Any]) -> str:

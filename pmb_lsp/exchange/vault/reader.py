@@ -1,4 +1,4 @@
-"""Reads a notebook back: the memories on its pages, and what a person has changed or added."""
+"""Reads a vault back: the memories on its pages, and what a person has changed or added."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -28,7 +28,7 @@ _ANCHOR = re.compile(r"(?P<path>.+?)(?:::(?P<symbol>.+)|:(?P<line>\d+))?", re.DO
 _SAMPLED = 20
 
 
-def is_notebook(folder: Path) -> bool:
+def is_vault(folder: Path) -> bool:
     firsts = (path for name in (INDEX, *SHELVES) for path in islice(pages_in(folder, name), _SAMPLED))
     return any(Page.read(folder / path).is_ours for path in firsts)
 

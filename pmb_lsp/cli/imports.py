@@ -1,7 +1,6 @@
-"""Commands about what happened before: importing it, and searching it."""
+"""The `import` command."""
 
 import os
-import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from pmb_lsp.contract.transcripts import (
     ImportedLesson,
     ImportReport,
     ImportSource,
-    PassageView,
     describe_report,
     describe_sources,
     find_imports,
@@ -21,7 +19,6 @@ from pmb_lsp.contract.transcripts import (
 )
 from pmb_lsp.domain.author import author_of_shell
 from pmb_lsp.domain.text import count
-from pmb_lsp.domain.times import format_moment
 from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.earlier_settings import bring_settings
 from pmb_lsp.workspace.home import home_folder
@@ -49,7 +46,7 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
       pmb-lsp import ~/.pmb
       pmb-lsp import ~/memory.json
     """
-    from pmb_lsp.cli.hauling import import_haul
+    from pmb_lsp.cli.memory_import import import_haul
     from pmb_lsp.exchange.hauls import read_haul
     from pmb_lsp.exchange.stores import is_peer_store_of, peer_databases
 
@@ -109,36 +106,6 @@ def import_sources(
     for problem in done["problems"]:
         warn(problem)
     return done
-
-
-@click.command()
-@click.argument("query")
-@workspace_option
-@json_option
-def search_history(query: str, workspace: Path, as_json: bool) -> None:
-    """Search past conversations and the repository's Markdown.
-
-    Conversations are those that `pmb-lsp import` has read.
-
-    \b
-    Example:
-      pmb-lsp search-history "why did we drop redis"
-    """
-
-    def describe(found: dict[str, list[PassageView]]) -> Iterator[str]:
-        for passage in found["results"]:
-            if "line" in passage:
-                yield f"{passage['path']}:{passage['line']}"
-            else:
-                when = format_moment(passage["timestamp"])
-                yield f"{when} · {passage['speaker']} · {passage['agent']} {passage['conversation']}"
-            yield textwrap.fill(
-                " ".join(passage["content"].split()), 100, initial_indent="  ", subsequent_indent="  "
-            )
-        if not found["results"]:
-            yield "Nothing matches."
-
-    report({"results": engine_api(workspace).history.search_history(query=query)}, as_json, describe)
 
 
 def _followed(done: ImportReport, dry_run: bool) -> Iterator[str]:

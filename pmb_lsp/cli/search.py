@@ -1,21 +1,17 @@
-"""The `recall` command."""
+"""Commands that search: `recall` the memories, `search-history` the transcripts."""
 
+import textwrap
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import (
-    engine_api,
-    json_option,
-    one_line,
-    report,
-    warn,
-    workspace_option,
-)
+from pmb_lsp.cli.common import engine_api, json_option, one_line, report, warn, workspace_option
+from pmb_lsp.contract.transcripts import PassageView
 from pmb_lsp.contract.views import Recalled, RecallResult
 from pmb_lsp.domain.text import printable
+from pmb_lsp.domain.times import format_moment
 
 _WEAK_MATCH = 0.1
 _MODEL_SECONDS = 10
@@ -74,3 +70,33 @@ def _explanation(result: RecallResult) -> Iterator[str]:
     shares = (f"{_SIGNALS[signal]} {share:.0%}" for signal, share in result["signals"].items() if share)
     yield f"    why: {printable(result['why'])}"
     yield f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject"
+
+
+@click.command()
+@click.argument("query")
+@workspace_option
+@json_option
+def search_history(query: str, workspace: Path, as_json: bool) -> None:
+    """Search past conversations and the repository's Markdown.
+
+    Conversations are those that `pmb-lsp import` has read.
+
+    \b
+    Example:
+      pmb-lsp search-history "why did we drop redis"
+    """
+
+    def describe(found: dict[str, list[PassageView]]) -> Iterator[str]:
+        for passage in found["results"]:
+            if "line" in passage:
+                yield f"{passage['path']}:{passage['line']}"
+            else:
+                when = format_moment(passage["timestamp"])
+                yield f"{when} · {passage['speaker']} · {passage['agent']} {passage['conversation']}"
+            yield textwrap.fill(
+                " ".join(passage["content"].split()), 100, initial_indent="  ", subsequent_indent="  "
+            )
+        if not found["results"]:
+            yield "Nothing matches."
+
+    report({"results": engine_api(workspace).history.search_history(query=query)}, as_json, describe)
