@@ -107,7 +107,8 @@ def test_a_hover_ends_with_commands_only_for_a_client_that_asks(project):
     last_line = linking.hover(MONEY, 5, 5).splitlines()[-1]
 
     links = {label: rest for label, *rest in re.findall(r"\[(.+?)]\(command:([\w.]+)\?([^)]+)\)", last_line)}
-    assert list(links) == ["Edit", "Mark followed", "Mark ignored", "Pin", "Forget"]
+    offered = linking.command("pmb.show", id=lesson)["actions"]
+    assert list(links) == [each["label"] for each in offered if each.get("asks", "text") == "text"]
     assert "command:pmb" not in plain.hover(MONEY, 5, 5)
     name, arguments = links["Pin"]
     pinned = linking.execute({"command": name, "arguments": json.loads(unquote(arguments))})

@@ -118,13 +118,14 @@ def test_it_leaves_the_languages_own_server_alone(project, editor):
 
 
 def test_code_actions_work_and_text_is_asked_only_of_a_client_that_can_ask(project, editor):
-    project.remember("Mind the cents", TO_CENTS)
+    lesson = project.remember("Mind the cents", TO_CENTS)
     prompting = project.editor(options={"promptsForText": True})
     prompting.open(MONEY)
 
     actions = {action["title"].split(":")[0]: action["command"] for action in editor.actions(MONEY, 5)}
 
-    assert list(actions) == ["Mark followed", "Mark ignored", "Pin", "Forget"]
+    offered = editor.command("pmb.show", id=lesson)["actions"]
+    assert list(actions) == [each["label"] for each in offered if "asks" not in each]
     assert prompting.actions(MONEY, 5)[0]["title"] == "Edit: Mind the cents"
     assert prompting.actions(MONEY, 6, triggerKind=2) == []
     [add] = prompting.actions(MONEY, 6, triggerKind=1)
@@ -140,13 +141,13 @@ def test_clicking_a_lens_offers_a_menu_and_an_undo(project, editor):
     lesson = project.remember("Mind the cents", TO_CENTS)
     choices = iter(["Forget", "Undo"])
     editor.answer = lambda method, _: (
-        {"title": next(choices)} if method == "window/showMessageRequest" else None
+        {"title": next(choices, "")} if method == "window/showMessageRequest" else None
     )
 
     editor.execute(editor.lenses(MONEY)[0]["command"])
 
     eventually(
-        lambda: [each["action"] for each in project.ask("history", lesson)] == ["record", "forget", "restore"]
+        lambda: [each["action"] for each in project.ask("history", lesson)] == ["record", "forget", "undo"]
     )
 
 

@@ -38,6 +38,7 @@ class ListedMemory(MemoryView):
 class MemoryDetail(ListedMemory):
     evidence: list[str]
     shared: bool
+    actions: NotRequired["list[Action]"]
 
 
 class RevisionView(MemoryView):

@@ -8,14 +8,14 @@ from pygls.exceptions import JsonRpcException
 
 from pmb_lsp.contract.commands import ON_A_MEMORY, ON_A_REPOSITORY, Argument, perform
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
-from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import headline
-from pmb_lsp.lsp.display import memory_actions
+from pmb_lsp.domain.times import format_moment
+from pmb_lsp.lsp.display import commands_for
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import ask, tell
+from pmb_lsp.lsp.offers import KeptCorrections, offer
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.lsp.undo import KeptCorrections, offer_undo
 from pmb_lsp.rpc.wire import data_of
 
 _MENU_TEXT_LENGTH = 200
@@ -48,7 +48,10 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
     argument = Argument(fields)
     if name == "pmb.open":
         memory_ids = argument.get("ids", list) or [argument.require("id", str)]
-        server.in_background(_offer_actions(server, memory_ids, argument.get("uri", str)))
+        _start_dialogue(server, _open_menu(server, memory_ids, argument.get("uri", str)))
+        return None
+    if question := argument.get("confirm", str):
+        _start_dialogue(server, _execute_if_agreed(server, question, name, fields))
         return None
     uri, memory_id = argument.get("uri", str), argument.get("id", str)
     links = _links(server, None if argument.is_user_wide else uri)
@@ -57,9 +60,26 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
         fields = fields | {"path": str(path_of(argument.require("uri", str)))}
     call = owner.call_aside if name in _PATIENT else owner.call
     answer = await call(lambda api: perform(api, name, fields))
-    if name == "pmb.forget" and argument.get("offerUndo", bool):
-        server.in_background(offer_undo(server, owner, "Forgotten", answer, answer["also"]))
+    if argument.get("offerUndo", bool) and (message := _as_message(name, answer)):
+        undo = answer.get("undo") if isinstance(answer, dict) else None
+        server.in_background(offer(server, owner, message, undo))
     return answer
+
+
+def _as_message(name: str, answer: Any) -> str | None:
+    """For a client that has no way of its own to show an answer."""
+    match name:
+        case "pmb.history":
+            return "\n".join(
+                f"{each['revision']}. {format_moment(each['revised_at'])}, {each['action']} by "
+                f"{each['revised_by']}: {headline(each['content'], _MENU_TEXT_LENGTH)}"
+                for each in answer
+            )
+        case "pmb.origin":
+            return answer["text"] if answer else "No conversation is on record for this memory."
+        case "pmb.locate":
+            return f"{path_of(answer['uri'])}:{answer['line'] + 1}" if answer else "Its code is not here."
+    return answer.get("done") if isinstance(answer, dict) else None
 
 
 def _links(server: MemoryServer, uri: str | None) -> list[EngineLink]:
@@ -81,24 +101,30 @@ async def _owner(links: Sequence[EngineLink], memory_id: str) -> EngineLink:
     return links[-1]
 
 
-async def _offer_actions(server: MemoryServer, memory_ids: list[str], uri: str | None) -> None:
+def _start_dialogue(server: MemoryServer, dialogue: Awaitable[None]) -> None:
+    """The command is answered at once, since a client may time out while the person thinks."""
+
+    async def run() -> None:
+        try:
+            await dialogue
+        except PmbError as error:
+            tell(server, f"pmb-lsp: {error}", types.MessageType.Error)
+
+    server.in_background(run())
+
+
+async def _execute_if_agreed(server: MemoryServer, question: str, name: str, fields: Any) -> None:
+    if await ask(server, question, ["Yes", "No"]) == "Yes":
+        await _execute(server, name, fields | {"confirm": None, "offerUndo": True})
+
+
+async def _open_menu(server: MemoryServer, memory_ids: list[str], uri: str | None) -> None:
     """What a click on a lens does in a client that has no menu of its own."""
-
-    async def run(name: str, memory_id: str, **extra: object) -> Any:
-        return await _execute(server, name, {"id": memory_id, "uri": uri, **extra})
-
-    try:
-        memories = [await run("pmb.show", memory_id) for memory_id in memory_ids]
-        titles = [headline(memory["content"], _MENU_TEXT_LENGTH) for memory in memories]
-        if (title := await ask(server, "Which one?", titles) if len(titles) > 1 else titles[0]) is None:
-            return
-        memory = memories[titles.index(title)]
-        offered = memory_actions(
-            is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
-        )
-        actions = {label: (name, extra) for label, name, extra in offered}
-        if label := await ask(server, title, list(actions)):
-            name, extra = actions[label]
-            await run(name, memory["id"], **extra | {"offerUndo": True, "revision": memory["revision"]})
-    except PmbError as error:
-        tell(server, f"pmb-lsp: {error}", types.MessageType.Error)
+    memories = [await _execute(server, "pmb.show", {"id": each, "uri": uri}) for each in memory_ids]
+    titles = [headline(memory["content"], _MENU_TEXT_LENGTH) for memory in memories]
+    if (title := await ask(server, "Which one?", titles) if len(titles) > 1 else titles[0]) is None:
+        return
+    actions = memories[titles.index(title)]["actions"]
+    commands = {each.title: each for each in commands_for(actions, uri, has_ui=False)}
+    if label := await ask(server, title, list(commands)):
+        await _execute(server, commands[label].command, *commands[label].arguments or ())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lsprotocol import types
 
-from pmb_lsp.contract.views import Annotation
+from pmb_lsp.contract.views import Action, Annotation
 from pmb_lsp.lsp.documents import Document
 
 SOURCE = "pmb-lsp"
@@ -46,18 +46,21 @@ def command(title: str, name: str, document: Document, **argument: object) -> ty
     return types.Command(title=title, command=name, arguments=[{**argument, "uri": document.uri}])
 
 
-def memory_actions(*, is_lesson: bool, pinned: bool, stale: bool) -> list[tuple[str, str, dict[str, object]]]:
-    """Label, command and extra arguments of what needs no typing."""
-    marks: list[tuple[str, str, dict[str, object]]] = [
-        ("Mark followed", "pmb.markFollowed", {}),
-        ("Mark ignored", "pmb.markIgnored", {}),
-    ]
-    return [
-        *([("Still true", "pmb.confirm", {})] if stale else []),
-        *(marks if is_lesson else []),
-        ("Unpin" if pinned else "Pin", "pmb.pin", {"pinned": not pinned}),
-        ("Forget", "pmb.forget", {}),
-    ]
+def commands_for(actions: Sequence[Action], uri: str | None, *, has_ui: bool) -> list[types.Command]:
+    """A memory's actions as commands that need nothing more, except `text` from a client that can ask for it.
+
+    The server itself asks a `confirm`. For a client with no UI of its own, it also shows the answer.
+    """
+    commands = []
+    for action in actions:
+        if "asks" not in action or (has_ui and action["asks"] == "text"):
+            argument = {**action["argument"], "uri": uri}
+            if "confirm" in action:
+                argument["confirm"] = action["confirm"]
+            if not has_ui:
+                argument["offerUndo"] = True
+            commands.append(types.Command(action["label"], action["command"], arguments=[argument]))
+    return commands
 
 
 def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from lsprotocol import types
 
-from pmb_lsp.contract.views import Annotation, ViolationView
+from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.views import Annotation, MemoryDetail, ViolationView
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
@@ -104,6 +105,11 @@ async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationVie
     return await _quietly(server, file.link.call(lambda api: api.editor.violations(path=file.path))) or []
 
 
+async def _details(server: MemoryServer, file: OpenFile, ids: list[str]) -> list[MemoryDetail]:
+    asking = file.link.call(lambda api: [perform(api, "pmb.show", {"id": each}) for each in ids])
+    return await _quietly(server, asking) or []
+
+
 async def _quietly(server: MemoryServer, call: Awaitable[_Answer]) -> _Answer | None:
     try:
         return await call
@@ -126,9 +132,7 @@ async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -
         if (call := await _quietly(server, asking)) is None:
             return None
         here = dict.fromkeys(call["ids"], (call["span"], None))
-    memories = await file.link.call(
-        lambda api: [api.browsing.show(memory_id=each, patient=False) for each in here]
-    )
+    memories = await _details(server, file, [*here])
     for memory in memories:
         memory["stale"] = here[memory["id"]][1] or memory["stale"]  # unsaved text may be further along
     formats = server.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
@@ -145,16 +149,16 @@ async def _actions(
     server: MemoryServer, file: OpenFile, params: types.CodeActionParams
 ) -> list[types.CodeAction]:
     document, first, last = file.document, params.range.start.line, params.range.end.line
-    can_prompt, memories = bool(server.options.get("promptsForText")), await _annotations(server, file)
+    has_ui, memories = bool(server.options.get("promptsForText")), await _annotations(server, file)
     found = []
     for each in await _violations(server, file):
         if each["range"][0] <= last and first <= each["range"][2]:
-            found += actions.on_violation(document, each)
-    for memory in memories:
-        if any(first <= line <= last for line, _, _ in memory["spans"]):
-            found += actions.on_memory(document, memory, can_prompt=can_prompt)
+            found += actions.on_violation(document, each, has_ui=has_ui)
+    here = [each["id"] for each in memories if any(first <= line <= last for line, _, _ in each["spans"])]
+    for memory in await _details(server, file, here):
+        found += actions.on_memory(document, memory, has_ui=has_ui)
     # Offered unasked, these would light a bulb on every line.
     if params.context.trigger_kind != types.CodeActionTriggerKind.Automatic:
-        found += [actions.to_reanchor(document, memory, first) for memory in memories if memory["stale"]]
-        found += [actions.to_remember(document, first)] if can_prompt else []
+        found += [actions.to_reanchor(document, m, first, has_ui=has_ui) for m in memories if m["stale"]]
+        found += [actions.to_remember(document, first)] if has_ui else []
     return found

@@ -9,9 +9,8 @@ from lsprotocol import types
 
 from pmb_lsp.contract.views import MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
-from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import printable
-from pmb_lsp.lsp.display import memory_actions
+from pmb_lsp.lsp.display import commands_for
 
 
 def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
@@ -29,18 +28,10 @@ def as_markdown(memories: Sequence[MemoryDetail], *, commands_on: str | None) ->
 
 
 def _links(memory: MemoryDetail, uri: str) -> str:
-    def link(label: str, name: str, extra: dict[str, object]) -> str:
-        arguments = json.dumps([{"id": memory["id"], "revision": memory["revision"], "uri": uri, **extra}])
-        return f"[{label}](command:{name}?{quote(arguments, safe='')})"
-
-    actions = memory_actions(
-        is_lesson=memory["kind"] in LESSON_KINDS, pinned=memory["pinned"], stale=bool(memory["stale"])
+    return " · ".join(
+        f"[{each.title}](command:{each.command}?{quote(json.dumps(each.arguments), safe='')})"
+        for each in commands_for(memory["actions"], uri, has_ui=True)
     )
-    if memory["trial"] == "offered":
-        actions.insert(0, ("Start a trial", "pmb.trial", {"on": True}))
-    if memory["session"]:
-        actions.append(("Origin", "pmb.origin", {}))
-    return " · ".join(link(*action) for action in [("Edit", "pmb.edit", {}), *actions])
 
 
 def _described(memory: MemoryDetail) -> str:
