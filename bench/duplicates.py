@@ -11,7 +11,7 @@ from bench.scale import SIZES, fill, set_queue
 from bench.systems import MODEL, Ours
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.pairs.judging import COMPARED_FROM, MERGES_FROM, Candidate, judge
+from pmb_lsp.engine.duplicates.verdicts import COMPARED_FROM, MERGES_FROM, Candidate, judge
 from pmb_lsp.vectors.encoders import Encoder, load_encoder
 from tests.support.machine import MODEL_CACHE
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.timing import TABLE_HEAD, medians, row
 from pmb_lsp.domain.evidence import Mark
-from pmb_lsp.engine.ledger import Ledger
+from pmb_lsp.engine.state.ledger import Ledger
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.records import Records

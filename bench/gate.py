@@ -14,7 +14,7 @@ from bench import datasets
 from bench.labelled_prompts import Prompt, read_projects, with_logs
 from bench.offline import OfflineStore
 from bench.systems import MODEL
-from pmb_lsp.engine.finding import MAX_RESULTS
+from pmb_lsp.engine.search import MAX_RESULTS
 from pmb_lsp.recall.confidence import RELEVANT, Evidence
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Found, Search

@@ -11,7 +11,7 @@ import psutil
 
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.dashboard.pages import PAGE_SIZE
-from pmb_lsp.engine.insight.neighbourhood import MAX_ENTITIES
+from pmb_lsp.engine.views.neighbourhood import MAX_ENTITIES
 from tests.editors.dashboard.scene import converse
 from tests.editors.dashboard.served import PAGES, Served, api_of
 from tests.support.machine import eventually

@@ -6,7 +6,7 @@ import pytest
 
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.engine.history.finding import find_at
+from pmb_lsp.engine.transcripts.discovery import find_at
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.hauls import read_haul
 from pmb_lsp.exchange.json_files import feed

@@ -26,9 +26,9 @@ while "pmb_lsp.daemon" in sys.orig_argv and not os.path.exists("go"):
 SLOW_STATUS = """
 import sys, time
 if "pmb_lsp.daemon" in sys.orig_argv:
-    from pmb_lsp.engine.maintaining import Maintaining
-    status = Maintaining.status
-    Maintaining.status = lambda self: time.sleep(3) or status(self)
+    from pmb_lsp.engine.views import status
+    answer = status.status
+    status.status = lambda request: time.sleep(3) or answer(request)
 """
 
 

@@ -155,7 +155,7 @@ def test_editor_and_agent_carry_on_after_a_kill(project, mode):
 DIE_AFTER_THE_COMMIT = """
 import os, sys
 if "pmb_lsp.daemon" in sys.orig_argv and not os.path.exists("died"):
-    from pmb_lsp.engine.core import Engine
+    from pmb_lsp.engine.state.engine import Engine
     commit = Engine.commit
     def commit_and_die(*arguments):
         commit(*arguments)
@@ -281,7 +281,7 @@ def test_a_newer_install_takes_over_and_an_older_one_does_not_take_back(project,
     assert launched == "pmb-lsp 99.0.0\n"
 
 
-@pytest.mark.parametrize("damage", ["python", "pmb_lsp/engine/core.py"])
+@pytest.mark.parametrize("damage", ["python", "pmb_lsp/engine/state/engine.py"])
 def test_a_newer_install_that_broke_is_passed_over(project, machine, damage):
     newer = install_of_version(machine, "99.0.0")
     status_from(newer, project)

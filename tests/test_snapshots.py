@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
-from pmb_lsp.engine.evidence.workbench import MAX_TURNS, Workbench
+from pmb_lsp.engine.state.workbench import MAX_TURNS, Workbench
 from pmb_lsp.workspace.checkout import find_checkout
 
 TEXT = "total = 1\n" * 2_000

@@ -73,6 +73,10 @@ class Worker:
                 self._stop()
             self._lock.release()
 
+    def close(self) -> None:
+        with self._lock:
+            self._stop()
+
     def _stop(self) -> None:
         if self._process:
             with suppress(OSError), self._process:  # closing flushes to a process that is gone

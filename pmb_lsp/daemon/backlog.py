@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
-from pmb_lsp.engine.session import Session
+from pmb_lsp.engine.api import Session
 from pmb_lsp.rpc import spool
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 

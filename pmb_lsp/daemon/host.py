@@ -6,6 +6,7 @@ import logging
 import socket
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pmb_lsp.contract.api import Api
@@ -13,10 +14,11 @@ from pmb_lsp.daemon.backlog import Backlog
 from pmb_lsp.daemon.left_behind import prepare_offer
 from pmb_lsp.daemon.rates import Rates
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
-from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.service import Caller
-from pmb_lsp.engine.session import Session
-from pmb_lsp.engine.tracking.tracker import Trackers
+from pmb_lsp.engine.api import Session
+from pmb_lsp.engine.checkout.request import Caller
+from pmb_lsp.engine.jobs import Jobs
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.views.shelves import Shelves
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure
@@ -30,13 +32,14 @@ class Host:
     def __init__(self, engine: Engine, token: str) -> None:
         self.stop_requested = threading.Event()
         self._engine = engine
-        self._trackers = Trackers(engine)
+        self._jobs = Jobs(engine)
+        self._shelves = Shelves(engine)
         self._token = token
         self._rates = Rates()
         self._offering = threading.Lock()
         self._offered_to: set[tuple[Checkout, bool]] = set()
         self._numbers = itertools.count()
-        self._connections: set[int] = set()
+        self._connections: dict[int, tuple[socket.socket, threading.Thread]] = {}
         self._last_left = time.monotonic()
         self.backlog = Backlog(engine.store.spool, self._session_for_backlog)
 
@@ -46,14 +49,27 @@ class Host:
 
     def admit(self, connection: socket.socket) -> None:
         number = next(self._numbers)
-        self._connections.add(number)
-        threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True).start()
+        thread = threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True)
+        self._connections[number] = (connection, thread)
+        thread.start()
+
+    def close(self) -> None:
+        """Ends every connection and job, and closes the engine. A process that exits need not wait so."""
+        connections = list(self._connections.values())
+        for connection, _ in connections:
+            with suppress(OSError):  # the client has just left
+                connection.shutdown(socket.SHUT_RDWR)
+        self._engine.changes.announce()  # editors wait for one
+        for _, thread in connections:
+            thread.join()
+        self._jobs.stop()
+        self._engine.close()
 
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
         if not is_store_of(self._engine.store, checkout):
             raise InvalidInputError(f"another project is now at {checkout.root}")
         caller = Caller(next(self._numbers), checkout, author, None)
-        return Session(self._engine, caller, self._trackers.of(checkout))
+        return Session(self._engine, self._jobs, self._shelves, caller)
 
     def _checkout_at(self, root: Path) -> Checkout:
         """A client that began in a subfolder stays there, though a folder above has since got a memory."""
@@ -71,7 +87,7 @@ class Host:
             log.exception("client %d was dropped", number)
         finally:
             self._last_left = time.monotonic()
-            self._connections.discard(number)
+            del self._connections[number]
             channel.close()
 
     def _converse(self, channel: Channel, hello: Hello, number: int) -> None:
@@ -97,7 +113,7 @@ class Host:
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()
         caller = Caller(number, checkout, hello["author"], hello["conversation"])
-        session = Session(self._engine, caller, self._trackers.of(checkout))
+        session = Session(self._engine, self._jobs, self._shelves, caller)
 
         def bind(key: str | None, author: str | None = None) -> Api:
             self._rates.admit(author or caller.author, self._engine.settings.engine_requests_per_minute)
@@ -107,9 +123,9 @@ class Host:
             if hello["purpose"] == "mcp":
                 from pmb_lsp.mcp.server import serve_connection
 
-                serve_connection(channel.socket, bind)
+                serve_connection(channel.socket, bind, self._engine.timings)
                 return
             while True:
-                channel.send(answer(bind, channel.receive()))
+                channel.send(answer(bind, channel.receive(), self._engine.timings))
         finally:
             session.close()

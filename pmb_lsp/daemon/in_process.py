@@ -7,7 +7,7 @@ from functools import cache
 from filelock import FileLock, Timeout
 
 from pmb_lsp.daemon.host import Host
-from pmb_lsp.engine.core import Engine
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.registry import StoreFolder
 
 _starting = threading.Lock()

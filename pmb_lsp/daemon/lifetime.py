@@ -17,8 +17,8 @@ from pmb_lsp import __version__
 from pmb_lsp.daemon.host import Host
 from pmb_lsp.daemon.listener import listen, remove_socket, withdraw
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.erasure import resume_erasures, settle_erasures
+from pmb_lsp.engine.memories.erase import resume_erasures, settle_erasures
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.workspace.labels import Whereabouts
 from pmb_lsp.workspace.logs import log_to_file

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import socket
 from collections.abc import AsyncIterator, Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, cast
 
@@ -16,7 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from pmb_lsp import __version__
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.timings import timed
+from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.text import clip, is_blank, well_formed
@@ -62,11 +63,11 @@ LISTING = [
 ]
 
 
-def serve_connection(connection: socket.socket, bind: BindApi) -> None:
-    asyncio.run(_serve(connection.dup(), bind))
+def serve_connection(connection: socket.socket, bind: BindApi, timings: Timings) -> None:
+    asyncio.run(_serve(connection.dup(), bind, timings))
 
 
-async def _serve(connection: socket.socket, bind: BindApi) -> None:
+async def _serve(connection: socket.socket, bind: BindApi, timings: Timings) -> None:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=LISTING)
 
@@ -76,7 +77,8 @@ async def _serve(connection: socket.socket, bind: BindApi) -> None:
         client = context.session.client_params
         key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
         api = partial(bind, key, agent(client.client_info.name if client else ""))
-        return await asyncio.to_thread(_call, api, call) if call.name in SLOW_TOOLS else _call(api, call)
+        with timings.timed(f"mcp.{call.name}") if call.name in _TOOLS else nullcontext():
+            return await asyncio.to_thread(_call, api, call) if call.name in SLOW_TOOLS else _call(api, call)
 
     server = Server(
         "pmb-lsp",
@@ -124,8 +126,7 @@ def run_tool(api: Api, name: str, arguments: dict[str, Any]) -> object:
     except ValidationError as error:
         faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
         raise InvalidInputError("; ".join(faults)) from error
-    with timed(f"mcp.{name}"):
-        return tool(api, **dict(checked))
+    return tool(api, **dict(checked))
 
 
 class _SocketLines:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
@@ -31,4 +32,4 @@ def _stand_in(connection: socket.socket, find: Callable[[], Connector]) -> None:
         raise UnavailableError("the workspace is known now")
 
     with connection, suppress(ConnectionError):
-        serve_connection(connection, lambda *_: Client(refuse_or_leave).api)
+        serve_connection(connection, lambda *_: Client(refuse_or_leave).api, Timings())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, get_type_hints
 
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.timings import timed
+from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.rpc.wire import failure
 
@@ -19,13 +19,13 @@ _METHODS = {
 }
 
 
-def answer(bind: Callable[[str | None], Api], request: dict[str, Any]) -> dict[str, Any]:
+def answer(bind: Callable[[str | None], Api], request: dict[str, Any], timings: Timings) -> dict[str, Any]:
     try:
         if request["method"] not in _METHODS:
             raise InvalidInputError(f"this engine has no method {request['method']}")
         service, method = _METHODS[request["method"]]
         api = bind(request["key"])
-        with timed(request["method"]):
+        with timings.timed(request["method"]):
             return {"result": getattr(getattr(api, service), method)(**request["arguments"])}
     except Exception as error:  # noqa: BLE001 - a failure is contained to its request
         return failure(explained(error))

@@ -80,6 +80,19 @@ def upgrade(connection: sqlite3.Connection, found: int) -> None:
             connection.executescript(f"BEGIN IMMEDIATE;\n{scripts}\nPRAGMA user_version = {FORMAT};")
 
 
+def find_damage(path: Path) -> DamagedError | None:
+    """On a connection of its own, which cannot write."""
+    try:
+        with (
+            explained(path),
+            closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", _BUSY_SECONDS, uri=True)) as reader,
+        ):
+            require_intact(reader, path)
+    except DamagedError as damage:
+        return damage
+    return None
+
+
 class Database:
     """Not thread-safe: the engine's lock guards it."""
 
@@ -165,9 +178,10 @@ class Database:
         """Drop the old pages in the write-ahead log. False if another process is still reading them."""
         return not self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
 
-    def require_intact(self) -> None:
-        if (fault := self.execute("PRAGMA integrity_check(1)")[0][0]) != "ok":
-            self._stop_writing(damaged(self.path, fault))
+    def require_intact(self, found: DamagedError | None) -> None:
+        """`found` is what `find_damage` says of the file."""
+        if found:
+            self._stop_writing(found)
         if self._damage:
             raise self._damage
 

@@ -10,6 +10,7 @@ from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
 from pmb_lsp.store.shares import ShareTable
 from pmb_lsp.store.surfacings import SurfacingTable
+from pmb_lsp.store.transcripts import TranscriptTable
 from pmb_lsp.store.trials import TrialTable
 from pmb_lsp.store.turns import TurnTable
 
@@ -26,6 +27,7 @@ class Records:
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
         self.shares = ShareTable(database)
+        self.transcripts = TranscriptTable(database)
         self.findings = FindingTable(database)
 
     def of(self, conversation: str) -> Conversation:

@@ -28,7 +28,7 @@ class Hit(NamedTuple):
     score: float
 
 
-class HistoryTable:
+class TranscriptTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 

@@ -14,8 +14,8 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.evidence import EDITED, Run, Turn
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.evidence.edits import EditedFile, Edits, Version
+from pmb_lsp.engine.state.edits import EditedFile, Edits, Version
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
 from pmb_lsp.store.open_edits import CheckoutState, Edit

@@ -9,8 +9,9 @@ from pmb_lsp.domain.author import could_be_same_agent, is_agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, Seen
-from pmb_lsp.engine.placing import Placing
 from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
 from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.output import excerpt
@@ -20,114 +21,116 @@ from pmb_lsp.outcomes.scripts import scripts_under
 from pmb_lsp.store.outcomes import Outcome
 
 
-class Runs(Placing):
-    def report_command(
-        self,
-        *,
-        command: str,
-        cwd: str,
-        exit_code: int | None,
-        output: str | None,
-        source: str,
-        seconds: float | None = None,
-    ) -> None:
-        self.take_runs(self._runs_in(command, cwd, exit_code, output, source, time.time(), seconds))
+def report_command(
+    request: Request,
+    command: str,
+    cwd: str,
+    exit_code: int | None,
+    output: str | None,
+    source: str,
+    seconds: float | None = None,
+) -> None:
+    take_runs(request, runs_in(request, command, cwd, exit_code, output, source, time.time(), seconds))
 
-    def take_runs(self, runs: list[Run]) -> None:
-        """From a source that does not say whose they are."""
-        if not runs:
+
+def take_runs(request: Request, runs: list[Run]) -> None:
+    """From a source that does not say whose they are."""
+    if not runs:
+        return
+    request.engine.end_idle_turns()
+    editor = EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request))
+
+    def write(seen: Seen) -> None:
+        turns = request.agent_turns_at(runs[0].at)
+        if is_agent(request.caller.author) or not editor.is_person_at_work(turns):
+            owners = [turn for turn in turns if could_be_same_agent(turn.actor, request.caller.author)]
+            for run in runs:
+                store_run(request, run, owners, since=min((turn.started_at for turn in owners), default=0))
             return
-        self.engine.end_idle_turns()
-        editor = EditorTurns(self.engine, self.caller.checkout, self._memories_on)
+        for turn in turns:
+            request.engine.records.turns.await_stop(turn.id)
+        is_news = not any(_twin_of(request, run, seen.last_saved_at) for run in runs)
+        outcome_ids = [store_run(request, run, [], since=seen.last_saved_at) for run in runs]
+        if is_news:
+            editor.judge(seen, outcome_ids)
+        editor.update_results()
 
-        def write(seen: Seen) -> None:
-            turns = self._agent_turns_at(runs[0].at)
-            if is_agent(self.caller.author) or not editor.is_person_at_work(turns):
-                owners = [turn for turn in turns if could_be_same_agent(turn.actor, self.caller.author)]
-                for run in runs:
-                    self._store(run, owners, since=min((turn.started_at for turn in owners), default=0))
-                return
-            for turn in turns:
-                self.engine.records.turns.await_stop(turn.id)
-            is_news = not any(self._twin_of(run, seen.last_saved_at) for run in runs)
-            outcome_ids = [self._store(run, [], since=seen.last_saved_at) for run in runs]
-            if is_news:
-                editor.judge(seen, outcome_ids)
-            editor.update_results()
+    with request.engine.workbench.editing:
+        request.engine.commit(request.caller.key, partial(write, editor.seen_by(runs[0])))
 
-        with self.engine.workbench.editing:
-            self.engine.commit(self.caller.key, partial(write, editor.seen_by(runs[0])))
 
-    def _runs_in(
-        self,
-        command: str,
-        cwd: str,
-        exit_code: int | None,
-        output: str | None,
-        source: str,
-        at: float,
-        seconds: float | None,
-        *,
-        finished: bool = True,
-        was_stashed: bool = False,
-    ) -> list[Run]:
-        """Only checks: nothing is kept of any other command."""
+def runs_in(
+    request: Request,
+    command: str,
+    cwd: str,
+    exit_code: int | None,
+    output: str | None,
+    source: str,
+    at: float,
+    seconds: float | None,
+    *,
+    finished: bool = True,
+    was_stashed: bool = False,
+) -> list[Run]:
+    """Only checks: nothing is kept of any other command."""
 
-        def inside(folder: str) -> str | None:
-            return self.caller.checkout.relative(Path(cwd) / folder)
+    def inside(folder: str) -> str | None:
+        return request.caller.checkout.relative(Path(cwd) / folder)
 
-        read = partial(
-            checks_in,
-            inside=inside,
-            own=own_checks(self.engine.settings),
-            scripts=scripts_under(Path(cwd)),
-            finished=finished,
-            was_stashed=was_stashed,
+    read = partial(
+        checks_in,
+        inside=inside,
+        own=own_checks(request.engine.settings),
+        scripts=scripts_under(Path(cwd)),
+        finished=finished,
+        was_stashed=was_stashed,
+    )
+    line, checks = redact(command), read(command, exit_code, output)
+    if line != command:
+        # Redaction can swallow an `||`, so the result is the raw line's. The selection must be safe.
+        safe = {each.runner: each.selection for each in read(line, exit_code, output)}
+        checks = [replace(each, selection=safe.get(each.runner, "(part)")) for each in checks]
+    tail = excerpt(output) if checks and output is not None else None
+    error = signature(output) if output and any(check.result == "fail" for check in checks) else None
+    return [
+        Run(
+            check,
+            source,
+            clip(line, MAX_COMMAND_LENGTH),
+            exit_code,
+            tail,
+            at,
+            seconds,
+            error if check.result == "fail" else None,
         )
-        line, checks = redact(command), read(command, exit_code, output)
-        if line != command:
-            # Redaction can swallow an `||`, so the result is the raw line's. The selection must be safe.
-            safe = {each.runner: each.selection for each in read(line, exit_code, output)}
-            checks = [replace(each, selection=safe.get(each.runner, "(part)")) for each in checks]
-        tail = excerpt(output) if checks and output is not None else None
-        error = signature(output) if output and any(check.result == "fail" for check in checks) else None
-        return [
-            Run(
-                check,
-                source,
-                clip(line, MAX_COMMAND_LENGTH),
-                exit_code,
-                tail,
-                at,
-                seconds,
-                error if check.result == "fail" else None,
-            )
-            for check in checks
-        ]
+        for check in checks
+    ]
 
-    def _store(self, run: Run, owners: list[Turn], *, since: float, certain: bool = False) -> int:
-        """In a transaction. A `certain` owner takes the run from whichever turn another source gave it to."""
-        outcomes, twin = self.engine.records.outcomes, self._twin_of(run, since)
-        owner = owners[0].id if len(owners) == 1 else None
-        if twin is None:
-            outcome_id = outcomes.save(run, self._root, owner)
-            outcomes.contest(outcome_id, [] if owner else [turn.id for turn in owners])
-        else:
-            contestants = outcomes.lift_contest(twin.id)
-            owner = owner if certain else twin.turn_id
-            outcome_id = outcomes.save(merged(twin.run, run), self._root, owner, replacing=twin.id)
-            outcomes.contest(twin.id, [] if owner else contestants)
-        for turn_id in {owner, twin and twin.turn_id}:
-            if turn_id:
-                self.engine.records.turns.touch(turn_id)
-                self.engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
-        return outcome_id
 
-    def _twin_of(self, run: Run, turn_began: float) -> Outcome | None:
-        """What was stored before both its turn and this run began is another run."""
-        began = run.at - (run.seconds or 0)
-        recent = self.engine.records.outcomes.since(
-            self._root, max(began - SLACK_SECONDS, min(began, turn_began))
-        )
-        twin = twin_among([each.run for each in recent], run)
-        return next((each for each in recent if each.run is twin), None)
+def store_run(request: Request, run: Run, owners: list[Turn], *, since: float, certain: bool = False) -> int:
+    """In a transaction. A `certain` owner takes the run from whichever turn another source gave it to."""
+    outcomes, twin = request.engine.records.outcomes, _twin_of(request, run, since)
+    owner = owners[0].id if len(owners) == 1 else None
+    if twin is None:
+        outcome_id = outcomes.save(run, request.root, owner)
+        outcomes.contest(outcome_id, [] if owner else [turn.id for turn in owners])
+    else:
+        contestants = outcomes.lift_contest(twin.id)
+        owner = owner if certain else twin.turn_id
+        outcome_id = outcomes.save(merged(twin.run, run), request.root, owner, replacing=twin.id)
+        outcomes.contest(twin.id, [] if owner else contestants)
+    for turn_id in {owner, twin and twin.turn_id}:
+        if turn_id:
+            request.engine.records.turns.touch(turn_id)
+            request.engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
+    return outcome_id
+
+
+def _twin_of(request: Request, run: Run, turn_began: float) -> Outcome | None:
+    """What was stored before both its turn and this run began is another run."""
+    began = run.at - (run.seconds or 0)
+    recent = request.engine.records.outcomes.since(
+        request.root, max(began - SLACK_SECONDS, min(began, turn_began))
+    )
+    twin = twin_among([each.run for each in recent], run)
+    return next((each for each in recent if each.run is twin), None)

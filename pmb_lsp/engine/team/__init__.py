@@ -1,1 +1,1 @@
-"""Sharing lessons with a team."""
+"""Lessons that are shared through files in the repository."""

@@ -6,7 +6,7 @@ from typing import Any
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import printable
-from pmb_lsp.engine.transfer.merging import Decision, History, Merging, by_a_person, next_revision
+from pmb_lsp.engine.transfer.merger import Decision, History, Merger, by_a_person, next_revision
 
 _REASON = "edited in the vault"
 
@@ -17,7 +17,7 @@ def editable(memory: Memory) -> dict[str, Any]:
     return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
 
 
-def decide_edit(merging: Merging, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
+def decide_edit(merging: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
     """Only what differs from the revision that the page showed is an edit."""
     here = ours[-1]
     if here.state == "deleted":

@@ -6,9 +6,8 @@ import time
 from pathlib import Path
 
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.tracking.tracker import Tracker
-from pmb_lsp.engine.transfer.vault import Part, Vault, vault_in
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.transfer.vault import Part, Vault, Vaults
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
@@ -18,16 +17,6 @@ _RETRY_SECONDS = 30
 _CODE_SECONDS = 300
 _REST_FACTOR = 10  # it rests this many times as long as it worked
 
-_keepers: dict[Engine, threading.Thread] = {}
-
-
-def keep_vault(engine: Engine, checkout: Checkout, tracker: Tracker) -> None:
-    """From the first checkout that connects, for as long as that exists."""
-    with engine.locked():
-        if engine.elected and not (engine in _keepers and _keepers[engine].is_alive()):
-            _keepers[engine] = threading.Thread(target=_Keeper(engine, checkout, tracker).run, daemon=True)
-            _keepers[engine].start()
-
 
 def chosen_folder(setting: str, checkout: Checkout) -> Path:
     """Worktrees go by the name of the first."""
@@ -36,28 +25,27 @@ def chosen_folder(setting: str, checkout: Checkout) -> Path:
     return Path(setting.replace("{repository}", name)).expanduser()
 
 
-class _Keeper:
-    def __init__(self, engine: Engine, checkout: Checkout, tracker: Tracker) -> None:
-        self._engine = engine
-        self._checkout = checkout
-        self._tracker = tracker
+class VaultKeeper:
+    def __init__(self, request: Request, vaults: Vaults) -> None:
+        self._request = request
+        self._engine = request.engine
+        self._vaults = vaults
         self._written: tuple[Vault, int] | None = None  # and the count of changes then
         self._due: dict[Part, float] = {"memories": 0, "code": 0}
         self._code_began: float | None = None
 
-    def run(self) -> None:
-        while self._checkout.root.is_dir():
-            time.sleep(_POLL_SECONDS)
+    def run(self, stopping: threading.Event) -> None:
+        checkout = self._request.caller.checkout
+        while checkout.root.is_dir() and not stopping.wait(_POLL_SECONDS):
             if not (setting := self._engine.settings.vault_folder):
                 continue
             try:
-                folder = chosen_folder(setting, self._checkout)
-                self._tend(vault_in(self._engine, self._checkout, self._tracker, folder))
+                self._tend(self._vaults.open(self._request, chosen_folder(setting, checkout)))
             except Exception as error:  # a failure is contained to its job
                 log.warning(
                     "the vault is not kept current: %s", error, exc_info=not isinstance(error, PmbError)
                 )
-                time.sleep(_RETRY_SECONDS)
+                stopping.wait(_RETRY_SECONDS)
 
     def _tend(self, vault: Vault) -> None:
         """Resolving calls can take minutes, so the memories never wait for it."""

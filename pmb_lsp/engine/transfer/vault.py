@@ -4,16 +4,18 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError, UnavailableError
+from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory, plain
-from pmb_lsp.engine.core import Engine
-from pmb_lsp.engine.tracking.tracker import Tracker
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.tracker import Tracker
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.edits import editable
-from pmb_lsp.engine.transfer.merging import history_of
+from pmb_lsp.engine.transfer.merger import history_of
 from pmb_lsp.evidence.wording import summary
 from pmb_lsp.exchange.vault import layout
 from pmb_lsp.exchange.vault.folder import Folder
@@ -26,19 +28,6 @@ Part = Literal["code", "memories"]
 
 _STEP_SECONDS = 0.5
 _MEMORY_PAGES = (INDEX, SESSIONS, *(shelf for shelf in SHELVES if "/" not in shelf))
-
-_vaults: dict[tuple[Engine, Path], "Vault"] = {}
-
-
-def vault_in(engine: Engine, checkout: Checkout, tracker: Tracker, folder: Path) -> "Vault":
-    """A relative folder is in the checkout, where a link may be a stranger's."""
-    if not folder.is_absolute() and ".." not in folder.parts and checkout.relative(folder) is None:
-        raise RefusedError(f"{checkout.root / folder} is a link that leads out of the repository")
-    root = (checkout.root / folder).resolve()
-    with engine.locked():
-        vault = _vaults.setdefault((engine, root), Vault(engine, root))
-        vault.source = (checkout, tracker)
-        return vault
 
 
 class Vault:
@@ -182,3 +171,25 @@ class Vault:
                 is_spare = seen.is_intact and (not seen.memory_id or self._history(seen.memory_id))
                 if not (is_spare and self._folder.remove(path)):
                     self._kept[part].append(path)
+
+
+class Vaults:
+    """One for each folder, so that the keeper and an export do not write it at once."""
+
+    def __init__(self) -> None:
+        self._by_root: dict[Path, Vault] = {}
+
+    def open(self, request: Request, folder: Path) -> Vault:
+        """A relative folder is in the checkout, where a link may be a stranger's."""
+        checkout = request.caller.checkout
+        if not folder.is_absolute() and ".." not in folder.parts and checkout.relative(folder) is None:
+            raise RefusedError(f"{checkout.root / folder} is a link that leads out of the repository")
+        root = (checkout.root / folder).resolve()
+        with request.engine.locked():
+            vault = self._by_root.setdefault(root, Vault(request.engine, root))
+            vault.source = (checkout, request.tracker)
+            return vault
+
+
+def write_vault(request: Request, vaults: Vaults, folder: str, part: str, begin: bool) -> VaultReport:
+    return vaults.open(request, Path(folder)).step(require_choice(part, "part", get_args(Part)), begin=begin)

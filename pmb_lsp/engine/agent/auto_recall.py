@@ -1,0 +1,133 @@
+"""Chooses what a hook volunteers. Usually nothing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from pmb_lsp.code.anchors.globs import covers
+from pmb_lsp.code.files import saved_source, stamp_of
+from pmb_lsp.domain.evidence import Run
+from pmb_lsp.domain.framing import note_line
+from pmb_lsp.domain.memory import CORRECTION, Memory
+from pmb_lsp.domain.times import format_moment
+from pmb_lsp.engine.agent.delivery import by_standing, first_servable, unknown_to_agent
+from pmb_lsp.engine.agent.injection import Offer
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.follow_through import Breach, breaches_in
+from pmb_lsp.engine.search import relevant_to
+from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.outcomes.journal import listed
+
+_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
+_MAX_FILES = 20
+_READ_OF_A_PROMPT = 4_000
+
+
+def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str) -> list[Offer]:
+    root, bench = request.caller.checkout.root, request.engine.workbench
+    named = checkout_files(request, cwd, _PATH.findall(prompt[:_READ_OF_A_PROMPT]))
+    with request.engine.locked():
+        edited = list(bench.edits[root].files) if root in bench.edits else []
+        in_play = [*bench.context(conversation).in_play, *edited[-_MAX_FILES:]]
+    favoured = {lesson.id for path in in_play for lesson in _lessons_on_file(request, path)}
+    found = relevant_to(request, prompt, favoured, lessons_only=True)
+    matches = {each.memory.id: each for each in found.lessons}
+    wanted = {each.memory.id: each.memory for each in found.lessons}
+    naming: dict[str, str] = {}
+    for path in named:
+        for lesson in _lessons_on_file(request, path):
+            wanted.setdefault(lesson.id, lesson)
+            naming.setdefault(lesson.id, f"the prompt names {path}")
+    # The best few, and then only the new ones: a repeated prompt must not dig up ever weaker matches.
+    ranked = sorted(wanted.values(), key=lambda lesson: lesson.scope == "user")
+    best = first_servable(
+        request, request.engine.settings.prepare_max_lessons, unknown_to_agent(request, ranked)
+    )
+    new = {each.id for each in _absent(request, conversation, (located.memory for located in best))}
+    reasons = naming | {each: matches[each].why for each in new if each in matches}
+    return [Offer(each, reasons[each.memory.id]) for each in best if each.memory.id in new]
+
+
+def offers_for_files(request: Request, conversation: str, paths: Sequence[str]) -> list[Offer]:
+    where = {lesson.id: (lesson, path) for path in paths for lesson in _lessons_on_file(request, path)}
+    new = _absent(
+        request, conversation, unknown_to_agent(request, by_standing(each for each, _ in where.values()))
+    )
+    return [
+        Offer(each, f"the agent touched {where[each.memory.id][1]}")
+        for each in first_servable(request, request.engine.settings.prepare_max_lessons, new)
+    ]
+
+
+def offers_for_breaches(
+    request: Request, conversation: str, work: Work, paths: Sequence[str]
+) -> list[tuple[Offer, list[Breach]]]:
+    """Each broken rule, even if its lesson has been shown, but each line only once."""
+    with request.engine.locked():
+        ruled, known = request.engine.catalog.ruled(), request.engine.records.surfacings.caught(conversation)
+    changes = ruled and work.snapshot.changes(paths)
+    found = []
+    for lesson in ruled if changes else ():
+        if new := [
+            each for each in breaches_in(request, lesson, changes or []) if (lesson.id, each.key) not in known
+        ]:
+            places = listed([f"{each.path}:{each.line + 1}" for each in new])
+            found += [
+                (
+                    Offer(each, f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"),
+                    new,
+                )
+                for each in first_servable(request, 1, [lesson])
+            ]
+    return found
+
+
+def hints_for_errors(request: Request, conversation: str, runs: Sequence[Run]) -> list[str]:
+    """Call it in the lock."""
+    offered, notes = request.engine.workbench.context(conversation).offered_fixes, []
+    for error in {run.error for run in runs if run.error} - offered:
+        if fix := request.engine.records.outcomes.fix_for(error):
+            offered.add(error)
+            steps = [f"running `{command}`" for command in fix.commands]
+            steps += [f"editing {listed(fix.places)}"] if fix.places else []
+            source = ["observation from pmb-lsp", format_moment(fix.at)[:10]]
+            notes.append(
+                note_line(source, f'Last time, the error "{error}" went away after {" and ".join(steps)}.')
+            )
+    return notes
+
+
+def checkout_files(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
+    """Those that are files of this checkout, as anchors spell them."""
+    checkout = request.caller.checkout
+    paths = (checkout.relative(Path(cwd) / each) for each in list(written)[:_MAX_FILES] if "\0" not in each)
+    return list(dict.fromkeys(path for path in paths if path and stamp_of(checkout, path)))
+
+
+def _lessons_on_file(request: Request, path: str) -> list[Memory]:
+    if source := saved_source(request.caller.checkout, path):
+        return [memory for memory, at in memories_on(request, source) if memory.is_lesson and at.is_found]
+    with request.engine.locked():  # it is binary, or huge
+        anchored = request.engine.catalog.anchored_to(path)
+    return [
+        memory for memory in anchored if memory.is_lesson and memory.anchor and covers(memory.anchor, path)
+    ]
+
+
+def _absent(request: Request, conversation: str, lessons: Iterable[Memory]) -> list[Memory]:
+    with request.engine.locked():
+        present = request.engine.records.surfacings.present_in(conversation)
+        compacted_at = request.engine.workbench.context(conversation).compacted_at
+    return [
+        each
+        for each in lessons
+        if (each.id, each.wording) not in present
+        # The person said it in this very conversation.
+        and not (
+            each.details.get("source") == CORRECTION
+            and each.session == conversation
+            and each.revised_at > compacted_at
+            and each.is_as_recorded
+        )
+    ]

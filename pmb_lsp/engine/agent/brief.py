@@ -1,0 +1,180 @@
+"""What an agent is told when it starts a task or picks one up. Always short, and often empty."""
+
+import json
+import time
+from collections.abc import Iterable
+
+from pmb_lsp.contract.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
+from pmb_lsp.domain.framing import framed
+from pmb_lsp.domain.items import require_number
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.agent.delivery import (
+    by_standing,
+    first_servable,
+    hand_over,
+    in_project,
+    unknown_to_agent,
+    watch_turn,
+)
+from pmb_lsp.engine.agent.injection import Offer, note_for
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.editor_turns import close_edits
+from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.search import relevant_to
+from pmb_lsp.engine.shapes import goal_view, words_only_notice
+from pmb_lsp.recall.search import Found
+from pmb_lsp.store.conversations import ToldMemory
+
+_FACT_KINDS = ("fact", "keyed_fact", "preference")
+_PREPARED_ITEMS = 3
+_LISTED_ITEMS = 10
+_RECENT_DAYS = 14
+_SESSION_MINUTES = 24 * 60
+
+
+def prepare(request: Request, message: str) -> Prepared:
+    """Also begins the agent's turn, unless its hooks have."""
+    _begin_turn(request)
+    relevant = relevant_to(request, message)
+    lessons, others = ([each.memory for each in group] for group in (relevant.lessons, relevant.others))
+    lessons.sort(key=lambda lesson: lesson.scope == "user")
+    since = time.time() - _RECENT_DAYS * DAY
+    recent = [memory for memory in _of_kind(others, EVENT_KINDS) if memory.occurred_at > since]
+    given, context, activity = hand_over(
+        request,
+        "prepare",
+        first_servable(
+            request, request.engine.settings.prepare_max_lessons, unknown_to_agent(request, lessons)
+        ),
+        first_servable(request, _PREPARED_ITEMS, _of_kind(others, (*_FACT_KINDS, "decision"))),
+        first_servable(request, _PREPARED_ITEMS, recent),
+    )
+    goals = _open_goals(others)[:_PREPARED_ITEMS]
+    prepared = Prepared(lessons=given, project_context=context, recent_activity=activity, open_goals=goals)
+    if not relevant.semantic and (notice := words_only_notice(request.engine)):
+        prepared["notice"] = notice
+    _keep_told(request, prepared, {each.memory.id: each for each in relevant.lessons})
+    return prepared
+
+
+def handoff(request: Request) -> str:
+    notes = [note_for(each) for each in where_work_stands(request)]
+    return framed(notes) if notes else ""
+
+
+def session_brief(request: Request, minutes: float | None) -> SessionBrief:
+    minutes = require_number(_SESSION_MINUTES if minutes is None else minutes, "minutes", 0, 10**9)
+    with request.engine.locked():
+        live = request.engine.catalog.select()
+    recent = [memory for memory in live if memory.occurred_at >= time.time() - minutes * 60]
+    kinds = (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
+    decisions, done, lessons, failures = _listed(request, "session_brief", recent, kinds)
+    goals = _open_goals(live)[:_LISTED_ITEMS]
+    return {
+        "decisions": decisions,
+        "done": done,
+        "lessons": lessons,
+        "failures": failures,
+        "goals": goals,
+    }
+
+
+def project_overview(request: Request, name: str) -> ProjectOverview:
+    with request.engine.locked():
+        ranked = by_standing(each for each in request.engine.catalog.select() if in_project(each, name))
+    kinds = (_FACT_KINDS, LESSON_KINDS, ["decision"])
+    facts, lessons, decisions = _listed(request, "project_overview", ranked, kinds)
+    goals = _open_goals(ranked)[:_LISTED_ITEMS]
+    return {"key_facts": facts, "lessons": lessons, "decisions": decisions, "open_goals": goals}
+
+
+def where_work_stands(request: Request) -> list[Offer]:
+    with request.engine.locked():
+        live = request.engine.catalog.select([*GOAL_KINDS, *EVENT_KINDS, "decision"])
+    recent = [memory for memory in live if memory.occurred_at > time.time() - _RECENT_DAYS * DAY]
+    goals = [memory for memory in live if memory.is_open_goal]
+    blocked = [goal for goal in goals if goal.details["status"] == "blocked"]
+    events = [memory for memory in recent if memory.kind in EVENT_KINDS and memory.scope == "project"]
+    groups = {
+        "it is an unresolved blocker": (_PREPARED_ITEMS, blocked),
+        "it is where work stopped": (1, events),
+        "it is an open goal": (
+            _PREPARED_ITEMS,
+            [goal for goal in goals if goal.details["status"] != "blocked"],
+        ),
+        "it is a recent decision": (
+            _PREPARED_ITEMS,
+            [memory for memory in recent if memory.kind == "decision"],
+        ),
+    }
+    return [
+        Offer(each, why, "where work stopped" if memories is events else "")
+        for why, (limit, memories) in groups.items()
+        for each in first_servable(request, limit, memories)
+    ]
+
+
+def _begin_turn(request: Request) -> None:
+    engine, conversation, records = request.engine, request.caller.conversation, request.engine.records
+    with engine.locked():
+        if (
+            conversation is None
+            or request.caller.rival_turns
+            or records.conversations.has(conversation, "hooked")
+        ):
+            return
+        engine.end_idle_turns()
+        turn_id = engine.commit(
+            request.caller.key and f"{request.caller.key}/turn",
+            lambda: records.turns.begin(conversation, request.caller.author, request.root, time.time()),
+            durable=False,
+        )
+        close_edits(engine, request.caller.checkout)
+        present = [
+            m for each, _ in records.surfacings.present_in(conversation) if (m := engine.catalog.find(each))
+        ]
+    conclude_ended_turns(request)
+    watch_turn(request, turn_id, present)
+
+
+def _keep_told(request: Request, prepared: Prepared, matches: dict[str, Found]) -> None:
+    conversation = request.caller.conversation
+    notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
+    if conversation is None or not notes:
+        return
+    told = [
+        ToldMemory(
+            id=each["ulid"],
+            why=matches[each["ulid"]].why if each["ulid"] in matches else "it bears on the prompt",
+            surface_id=each.get("surface_id"),
+        )
+        for each in notes
+    ]
+    text, injections = json.dumps(prepared, ensure_ascii=False), request.engine.records.injections
+    request.engine.commit(
+        request.caller.key and f"{request.caller.key}/told",
+        lambda: injections.add(conversation, request.caller.author, "prepare", text, told, delivered=True),
+        durable=False,
+    )
+
+
+def _listed(
+    request: Request, channel: str, memories: list[Memory], kinds: Iterable[Iterable[str]]
+) -> list[list[Note]]:
+    return hand_over(
+        request,
+        channel,
+        *(
+            first_servable(request, _LISTED_ITEMS, unknown_to_agent(request, _of_kind(memories, each)))
+            for each in kinds
+        ),
+    )
+
+
+def _of_kind(memories: Iterable[Memory], kinds: Iterable[str]) -> list[Memory]:
+    return [memory for memory in memories if memory.kind in kinds]
+
+
+def _open_goals(memories: Iterable[Memory]) -> list[GoalView]:
+    return [goal_view(memory) for memory in memories if memory.is_open_goal]

@@ -1,0 +1,44 @@
+"""Finds the hooked conversation that a tool call comes from, so that one turn is not taken for two."""
+
+import time
+from dataclasses import replace
+
+from pmb_lsp.domain.author import could_be_same_agent
+from pmb_lsp.engine.checkout.request import Caller
+from pmb_lsp.engine.state.engine import Engine
+
+# A call can wait for the person's approval.
+_ANNOUNCEMENT_SECONDS = 120
+
+
+class ConversationFinder:
+    """One connection's."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._announced_by: str | None = None
+
+    def resolve(self, caller: Caller) -> Caller:
+        records, now = self._engine.records, time.time()
+        with self._engine.locked():
+            hooked = [
+                turn
+                for turn in records.turns.open_at(str(caller.checkout.root), now)
+                if could_be_same_agent(turn.actor, caller.author)
+                and records.conversations.has(turn.conversation, "hooked")
+            ]
+            contexts = {
+                turn.conversation: self._engine.workbench.context(turn.conversation) for turn in hooked
+            }
+            calling = [
+                each for each in contexts if (contexts[each].calling_since or 0) > now - _ANNOUNCEMENT_SECONDS
+            ]
+            if caller.conversation and len(calling) == 1:
+                [self._announced_by] = calling
+                contexts[self._announced_by].calling_since = None
+        if self._announced_by in contexts:
+            return replace(caller, conversation=self._announced_by)
+        namesakes = [turn for turn in hooked if turn.actor == caller.author]
+        if len(namesakes) == 1:
+            return replace(caller, conversation=namesakes[0].conversation)
+        return replace(caller, rival_turns=tuple(turn.id for turn in namesakes))

@@ -1,0 +1,175 @@
+"""Handing memories to an agent. Each lesson handed over is recorded as surfaced."""
+
+import logging
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypedDict
+
+from pmb_lsp.code.anchors.location import State
+from pmb_lsp.contract.views import Note
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.framing import visible
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
+from pmb_lsp.exchange.rules_files import already_has
+
+log = logging.getLogger(__name__)
+
+# `recall` gives the whole of a text that is cut here.
+_NOTE_LENGTH = 1_000
+# Never volunteered. A search that asks still finds what is gone, marked as stale.
+UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
+# A trial withholds only what is volunteered.
+_ASKED_FOR = ("recall", "find_lessons", "lessons_at")
+
+
+class Handed(TypedDict):
+    surface_ids: dict[str, int]
+    withheld: list[str]  # by a trial
+
+
+def surface(request: Request, memories: Iterable[Memory], channel: str) -> dict[str, int]:
+    """Surface ids by memory, for what was asked for."""
+    return _record_showing(request, list(memories), channel)["surface_ids"]
+
+
+def hand_over(request: Request, channel: str, *groups: Sequence[Located]) -> list[list[Note]]:
+    memories = [each.memory for group in groups for each in group]
+    tried, handed = trial_standings(request, memories), _record_showing(request, memories, channel)
+    return [
+        [
+            _note(each, handed["surface_ids"].get(each.memory.id), tried.get(each.memory.id))
+            for each in group
+            if each.memory.id not in handed["withheld"]
+        ]
+        for group in groups
+    ]
+
+
+def trial_standings(request: Request, memories: Iterable[Memory]) -> dict[str, str]:
+    """By id, of those that a trial has judged. Not for use in a transaction."""
+    with request.engine.locked():
+        return {each.id: label for each in memories if (label := request.engine.ledger.trial_standing(each))}
+
+
+def record_surfacings(
+    request: Request, conversation: str, memories: Sequence[Memory], channel: str, *, pending: bool = False
+) -> Handed:
+    """In a transaction."""
+    records, rivals = request.engine.records, request.caller.rival_turns
+    turn_id = turn.id if (turn := records.turns.open_in(conversation)) else None
+    if turn_id:
+        records.turns.touch(turn_id)
+    if not pending:
+        records.conversations.set(conversation, "informed")
+    withheld = []
+    if channel not in _ASKED_FOR:
+        withheld = (
+            on_trial(records, memories) if rivals else withheld_from(records, conversation, turn_id, memories)
+        )
+    lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
+    for rival in rivals if lessons else ():
+        records.turns.doubt(rival, "unclear_lessons")
+    ids = {
+        each.id: records.surfacings.add(each, channel, conversation, turn_id, pending=pending)
+        for each in lessons
+    }
+    return Handed(surface_ids=ids, withheld=withheld)
+
+
+def watch_turn(request: Request, turn_id: int, lessons: Sequence[Memory]) -> None:
+    """Begin to note the turn's changes, if one of these could be judged by them."""
+    if any(each.anchor or "rule" in each.details or "`" in each.content for each in lessons):
+        snapshot = request.work_in(turn_id, time.time()).snapshot
+        if any("rule" in each.details for each in lessons):
+            snapshot.wait()
+
+
+def unknown_to_agent(request: Request, memories: Iterable[Memory]) -> Iterator[Memory]:
+    """Leaves out the rules that this agent loads from their file anyway."""
+    agent, root = request.caller.author.removeprefix("agent:"), request.caller.checkout.root
+    return (memory for memory in memories if not already_has(agent, memory, root))
+
+
+def first_servable(
+    request: Request, limit: int, memories: Iterable[Memory], drop: Collection[State] = UNSERVED
+) -> list[Located]:
+    chosen: list[Located] = []
+    waiting = filter(request.is_visible, memories)
+    while len(chosen) < limit and (batch := list(islice(waiting, 2 * limit))):
+        chosen += request.locate(batch, drop=drop)
+    return chosen[:limit]
+
+
+def in_project(memory: Memory, project: str) -> bool:
+    """A `project` tag divides one repository's memory. What has no tag belongs to every part."""
+    return not project or memory.project in ("", project.casefold())
+
+
+def by_standing(memories: Iterable[Memory]) -> list[Memory]:
+    return sorted(
+        memories, key=lambda memory: (memory.scope == "user", not memory.pinned, -memory.importance)
+    )
+
+
+def _record_showing(request: Request, memories: Sequence[Memory], channel: str) -> Handed:
+    """A person who browses has no conversation, and surfaces nothing."""
+    conversation, records = request.caller.conversation, request.engine.records
+    lessons = any(memory.is_lesson for memory in memories)
+    with request.engine.locked():
+        may_be_recorded = lessons or request.engine.ledger.trials
+        if conversation is None or (
+            not may_be_recorded and records.conversations.has(conversation, "informed")
+        ):
+            return Handed(surface_ids={}, withheld=[])
+        try:
+            request.engine.end_idle_turns()
+            handed = request.engine.commit(
+                request.caller.key,
+                lambda: record_surfacings(request, conversation, memories, channel),
+                durable=False,
+            )
+        except UnavailableError as error:  # the disk is full, say
+            if channel not in _ASKED_FOR:
+                raise
+            log.warning("a search was answered without being recorded: %s", error)
+            return Handed(surface_ids={}, withheld=[])
+        turn = records.turns.open_in(conversation)
+    if turn and handed["surface_ids"]:
+        watch_turn(request, turn.id, memories)
+    return handed
+
+
+def _note(located: Located, surface_id: int | None, standing: str | None) -> Note:
+    note = _stored_note(located.memory)
+    if standing:
+        note["standing"] = standing
+    if located.stale:
+        note["stale"] = located.stale
+    if surface_id:
+        note["surface_id"] = surface_id
+    return note
+
+
+def _stored_note(memory: Memory) -> Note:
+    length = _NOTE_LENGTH + len(memory.details.get("heading", ""))
+    content = visible(clip(memory.content, length))
+    note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
+    if memory.corrected_by:
+        note["corrected_by"] = memory.corrected_by
+    if len(memory.content) > length:
+        note["truncated"] = True
+    if memory.anchor:
+        note["anchor"] = str(memory.anchor)
+    if memory.anchor and memory.anchor.inferred:
+        note["inferred"] = True
+    if memory.details.get("after_web"):
+        note["after_web"] = True
+    if memory.details.get("from_shared_file"):
+        note["from_shared_file"] = True
+    if "rule" in memory.details:
+        note["rule"] = memory.details["rule"]["pattern"]
+    return note

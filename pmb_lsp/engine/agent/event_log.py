@@ -1,0 +1,85 @@
+"""Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
+
+from pmb_lsp.contract.events import Event
+from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.engine.checkout.agent_writes import note_event
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.runs import store_run
+
+_DURING_A_TURN = ("read", "edit", "command", "web", "memory_call", "stop")
+_SMALL_TALK_LENGTH = 10
+
+
+def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Turn | None]:
+    """Whether the event is news, and its turn."""
+    conversation, records = event["conversation"], request.engine.records
+    news: list[int | None] = []
+
+    def write() -> None:
+        records.conversations.set(conversation, "hooked")
+        if (transcript := event.get("transcript", "")) or event["agent"] == "opencode":
+            records.transcripts.note_transcript(conversation, event["agent"], transcript)
+        turn_id = _turn_of(request, event)
+        _apply_to_conversation(request, event)
+        if turn_id:
+            _apply_to_turn(request, event, turn_id)
+        owners = [records.turns.get(turn_id)] if turn_id else []
+        for run in runs:
+            store_run(request, run, owners, since=owners[0].started_at if owners else 0, certain=True)
+        news.append(turn_id)
+
+    with request.engine.locked():
+        request.engine.end_idle_turns()
+        request.engine.commit(
+            f"event/{conversation}/{event['id']}", write, durable=event["kind"] not in ("prompt", "read")
+        )
+        return bool(news), records.turns.get(news[0]) if news and news[0] else None
+
+
+def _turn_of(request: Request, event: Event) -> int | None:
+    turns, conversation, name = request.engine.records.turns, event["conversation"], event.get("turn")
+    found = turns.find(conversation, name, event["at"])
+    if event["kind"] == "prompt":
+        # An empty prompt in an open turn is the agent's own notice, or our text fed back.
+        continues = found and found.ended_at is None and event["room"] and not event.get("prompt", "").strip()
+        if found and (turns.adopt(conversation, name) or continues):
+            return found.id
+        recently = event["at"] - request.engine.settings.turn_idle_seconds
+        if event.get("speaker") == "agent" and (turn_id := turns.go_on(conversation, name, recently)):
+            if work := request.engine.workbench.turns.get(turn_id):
+                work.is_shared |= work.concluded  # anyone may have written since it stopped
+            return turn_id
+        return turns.begin(conversation, request.caller.author, request.root, event["at"], name)
+    if found or event["kind"] not in _DURING_A_TURN:
+        return found.id if found else None
+    turn_id = turns.begin(conversation, request.caller.author, request.root, event["at"], name)
+    turns.doubt(turn_id, "no_prompt")
+    return turn_id
+
+
+def _apply_to_conversation(request: Request, event: Event) -> None:
+    conversation, kind, records = event["conversation"], event["kind"], request.engine.records
+    if kind == "compacted":
+        records.surfacings.compact(conversation, event["at"])
+    # A conversation that is resumed still has what it was told.
+    if kind == "compacted" or (kind == "start" and not records.conversations.has(conversation, "informed")):
+        records.conversations.set(conversation, "owed_brief")
+    # Memory is not searched for "ok".
+    if kind == "prompt" and event["room"] and len(event.get("prompt", "")) > _SMALL_TALK_LENGTH:
+        records.conversations.set(conversation, "informed")
+    if "scheduled" in event:
+        records.conversations.set_scheduled(conversation, event["scheduled"])
+    if kind == "web":
+        records.conversations.set(conversation, "read_web")
+    if kind == "end":
+        records.turns.end(conversation, "disconnect", event["at"])
+
+
+def _apply_to_turn(request: Request, event: Event, turn_id: int) -> None:
+    turns = request.engine.records.turns
+    if event["kind"] == "stop":
+        turns.stop(turn_id, event["at"])
+    if event.get("waiting") or (event["kind"] in ("edit", "memory_call") and event["room"]):
+        turns.resume(turn_id)
+    turns.touch(turn_id)
+    note_event(request.engine, event, turns.get(turn_id))

@@ -1,0 +1,206 @@
+"""Takes in the events of agents' hooks, and answers each with what is worth saying then."""
+
+from functools import partial
+
+from pmb_lsp.contract.events import Event, Injection
+from pmb_lsp.domain.author import agent
+from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.domain.framing import without_injections
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.agent.auto_recall import (
+    checkout_files,
+    hints_for_errors,
+    offers_for_breaches,
+    offers_for_files,
+    offers_for_prompt,
+)
+from pmb_lsp.engine.agent.brief import where_work_stands
+from pmb_lsp.engine.agent.corrections import keep_correction
+from pmb_lsp.engine.agent.event_log import log_event
+from pmb_lsp.engine.agent.injection import RESTORE, Offer, inject
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
+from pmb_lsp.engine.evidence.follow_through import own_edits
+from pmb_lsp.engine.evidence.runs import runs_in
+from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.workbench import UnsurePrompt, Work
+from pmb_lsp.engine.transcripts.rules import follow_rules_files
+from pmb_lsp.outcomes.classify import turn_result
+from pmb_lsp.outcomes.same_run import checks_of
+from pmb_lsp.outcomes.trees import leaves_work_stashed
+
+_KEPT_OF_A_COMMAND = 1_000
+
+
+def observe(request: Request, event: Event) -> Injection | None:
+    request = request.with_caller(
+        author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
+    )
+    with request.engine.locked():
+        if request.engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
+            event = {**event, "speaker": "agent"}
+    runs = _runs_of(request, event)
+    is_news, turn = log_event(request, event, runs)
+    if not is_news:
+        return None
+    if event["kind"] != "start":
+        return _respond(request, event, turn, runs)
+    faults = follow_rules_files(request.engine, request.caller.checkout).notices
+    answer = _respond(request, event, turn, runs)
+    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
+    return {**(answer or Injection(id=0, text="")), "notice": notice} if notice else answer
+
+
+def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
+    notice = _settle_speaker(request, event, turn) if event["kind"] == "stop" and turn else None
+    if event["kind"] in ("prompt", "stop", "end"):
+        conclude_ended_turns(request)
+    if notice:
+        return {"id": 0, "text": "", "notice": notice}
+    work = _work_of(request, event, turn) if turn else None
+    paths = checkout_files(request, event["cwd"], event.get("paths", []))
+    _take_note(request, event, work, paths)
+    if event["kind"] == "prompt" and turn:
+        return _answer_prompt(request, event, turn)
+    offers = []
+    if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
+        work.snapshot.wait()
+    if event["kind"] == "edit" and turn and work:
+        EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_agents_edit(
+            paths
+        )
+        offers = _report_breaches(request, event, work, own_edits(request, turn, paths))
+    if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
+        return None
+    offers += offers_for_files(request, event["conversation"], paths)
+    with request.engine.locked():
+        hints = hints_for_errors(request, event["conversation"], runs)
+    return _answer(request, event, offers, hints)
+
+
+def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
+    if turn.ended_at is None:
+        return request.work_in(turn.id, turn.started_at)
+    with request.engine.locked():
+        # A subagent in the background may outlast its turn, which is then judged again.
+        if event.get("by_subagent") and (work := request.engine.workbench.turns.get(turn.id)):
+            work.is_shared = True
+            return work
+    return None
+
+
+def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
+    """At a stop. Returns a notice for the person."""
+    with request.engine.locked():
+        context = request.engine.workbench.context(turn.conversation)
+        unsure, context.unsure_prompt = context.unsure_prompt, None
+    if unsure is None or unsure.turn_id != turn.id:
+        return None
+    if not event.get("sent_back") and event.get("answers", unsure.digest) == unsure.digest:
+        return keep_correction(request, turn, unsure.text)
+    _join_to_previous(request.engine, turn)
+    return None
+
+
+def _runs_of(request: Request, event: Event) -> list[Run]:
+    with request.engine.locked():
+        context = request.engine.workbench.context(event["conversation"])
+        # After a prompt or an edit, what is in the tree is the work.
+        was_stashed = context.has_stashed and event["kind"] not in ("prompt", "edit")
+        context.has_stashed = leaves_work_stashed(event.get("command", ""), was_stashed)
+    if event["kind"] != "command":
+        return []
+    finished = event.get("finished", True)
+    ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
+    return runs_in(
+        request, *ran, "hook", event["at"], event.get("seconds"), finished=finished, was_stashed=was_stashed
+    )
+
+
+def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> None:
+    with request.engine.locked():
+        request.engine.want_model(searching=True)
+        context = request.engine.workbench.context(event["conversation"])
+        context.in_play.extend(path for path in paths if path not in context.in_play)
+        if event["kind"] == "compacted":
+            context.offered_fixes.clear()
+            context.compacted_at = event["at"]
+        if event["kind"] == "memory_call":
+            context.calling_since = event["at"]
+        if work and event["kind"] == "edit":
+            work.edited.update(paths)
+            work.concluded = False
+            files = (request.caller.checkout.root / path for path in paths)
+            request.engine.workbench.touches.extend(
+                (event["at"], event["conversation"], each) for each in files
+            )
+        if work and event["kind"] == "command":
+            work.commands.append((event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND)))
+
+
+def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | None:
+    prompt, injection = without_injections(event.get("prompt", "")), None
+    if event["room"] and turn.ended_at is None:
+        injection = _answer(
+            request, event, offers_for_prompt(request, turn.conversation, prompt, event["cwd"]), []
+        )
+    if event.get("speaker") == "agent":
+        return injection
+    with request.engine.locked():
+        close_edits(request.engine, request.caller.checkout)
+        if event.get("speaker") and request.engine.records.turns.of(turn.conversation)[0].id != turn.id:
+            unsure = UnsurePrompt(turn.id, prompt, event["digest"])
+            request.engine.workbench.context(turn.conversation).unsure_prompt = unsure
+            return injection
+    if notice := keep_correction(request, turn, prompt, event.get("prompt_length", 0)):
+        return {**(injection or Injection(id=0, text="")), "notice": notice}
+    return injection
+
+
+def _answer(request: Request, event: Event, offers: list[Offer], hints: list[str]) -> Injection | None:
+    with request.engine.locked():
+        is_owed = request.engine.records.conversations.has(event["conversation"], "owed_brief")
+    if not is_owed:
+        return inject(request, event, event["kind"], offers, hints)
+    if brief := where_work_stands(request):
+        return inject(
+            request, event, f"{event['kind']} and {RESTORE}" if offers else RESTORE, offers + brief, hints
+        )
+    request.engine.commit(
+        None, lambda: request.engine.records.conversations.set(event["conversation"], "owed_brief", False)
+    )
+    return inject(request, event, event["kind"], offers, hints)
+
+
+def _report_breaches(request: Request, event: Event, work: Work, paths: list[str]) -> list[Offer]:
+    broken = offers_for_breaches(request, event["conversation"], work, paths)
+
+    def write() -> None:
+        for offer, breaches in broken:
+            for each in breaches:
+                request.engine.records.surfacings.catch(event["conversation"], offer.located.memory, each.key)
+
+    if broken:
+        request.engine.commit(None, write)
+    return [offer for offer, _ in broken]
+
+
+def _join_to_previous(engine: Engine, turn: Turn) -> None:
+    """Its prompt came from another hook, which sent the agent back to work."""
+    records, works = engine.records, engine.workbench.turns
+
+    def write() -> int:
+        previous = records.turns.join_to_previous(turn.id)
+        records.turns.set_result(previous, turn_result(checks_of(records.outcomes.of(previous))))
+        return previous
+
+    with engine.workbench.concluding, engine.locked():
+        previous = engine.commit(None, write)
+        later = works.pop(turn.id, None)
+        if later and (work := works.get(previous)):
+            work.edited |= later.edited
+            work.commands += later.commands
+            work.concluded = False

@@ -1,0 +1,138 @@
+"""Answering a question that someone asks."""
+
+from collections.abc import Callable, Iterable
+
+from pmb_lsp.contract.views import Note, Recalled, RecallResult
+from pmb_lsp.domain.items import require_number
+from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.engine.agent.delivery import (
+    by_standing,
+    first_servable,
+    hand_over,
+    in_project,
+    surface,
+    trial_standings,
+)
+from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.search import MAX_RESULTS, open_search
+from pmb_lsp.engine.shapes import memory_view, words_only_notice
+from pmb_lsp.recall.confidence import PLAUSIBLE
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.recall.past import closeness_then, live_at
+from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.reranking import RERANK_DEPTH, reranked
+from pmb_lsp.recall.search import Found, Search
+
+_SPARE = 20  # in place of those whose code is on another branch
+_METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")
+
+
+def recall(
+    request: Request, query: str, top_k: int, project: str = "", as_of: str | float | None = None
+) -> Recalled:
+    top_k, asked = _bounded(top_k, "top_k"), _query(query)
+    if as_of not in (None, ""):
+        return _recall_past(request, asked, top_k, project, parse_moment(as_of, "as_of"))
+    reranker = request.engine.reranker.model if request.engine.reranks else None
+    with open_search(request, asked, asked.text) as (search, semantic):
+        wanted = max(top_k, RERANK_DEPTH if reranker else 0)
+        found = _enough(wanted, search.best(wanted + _SPARE, _among(request, project)))
+    reordered = reranked(asked, found, reranker) if reranker else None
+    scored = {each.memory.id: each for each in reordered or found}
+    chosen = first_servable(request, top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
+    tried = trial_standings(request, (each.memory for each in chosen))
+    surface_ids = surface(request, (each.memory for each in chosen), "recall")
+    results = [_result(each, scored[each.memory.id], surface_ids.get(each.memory.id)) for each in chosen]
+    for result in results:
+        if result["ulid"] in tried:
+            result["standing"] = tried[result["ulid"]]
+    recalled = _recalled(request, results, semantic)
+    if request.engine.reranks:
+        recalled["reranked"] = bool(reordered)
+    return recalled
+
+
+def find_lessons(request: Request, query: str, limit: int, project: str) -> list[Note]:
+    limit = _bounded(limit, "limit")
+    if query.strip():
+        asked = _query(query)
+        with open_search(request, asked, asked.text) as (search, _):
+            found = search.best(limit + _SPARE, _among(request, project), lessons_only=True)
+            lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
+    else:
+        with request.engine.locked():
+            lessons = by_standing(
+                m for m in request.engine.catalog.select(LESSON_KINDS) if in_project(m, project)
+            )
+    return hand_over(request, "find_lessons", first_servable(request, limit, lessons, drop=["elsewhere"]))[0]
+
+
+def _among(request: Request, project: str) -> Callable[[Memory], bool]:
+    return lambda memory: in_project(memory, project) and request.is_visible(memory)
+
+
+def _recall_past(request: Request, query: Query, top_k: int, project: str, moment: float) -> Recalled:
+    """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
+    engine, past = request.engine, SearchIndex()
+    with engine.locked():
+        memories = live_at(moment, engine.catalog.ever(), lambda m: engine.tables[m.scope].history(m.id))
+    for memory in memories:
+        past.track(memory)
+    if closeness := engine.closeness(query.text):
+        with engine.locked():
+            closeness = closeness_then(closeness, engine.index, past)
+    search = Search(past, query, closeness, Fusion(engine.settings.recall_fusion))
+    found = search.best(top_k, _among(request, project))
+    return _recalled(request, [_result(Located(each.memory), each, None) for each in found], bool(closeness))
+
+
+def _recalled(request: Request, results: list[RecallResult], semantic: bool) -> Recalled:
+    confidence = max((each["confidence"] for each in results), default=0.0)
+    recalled = Recalled(results=results, confidence=confidence, semantic=semantic)
+    if not semantic and (notice := words_only_notice(request.engine)):
+        recalled["notice"] = notice
+    return recalled
+
+
+def _query(question: str) -> Query:
+    return Query(redact(within_limit(question)))
+
+
+def _enough(wanted: int, found: Iterable[Found]) -> list[Found]:
+    """Any that is placed on code may prove to be on another branch, so it does not count."""
+    taken = []
+    for each in found:
+        taken.append(each)
+        wanted -= not each.memory.is_placed
+        if not wanted:
+            break
+    return taken
+
+
+def _bounded(limit: int, name: str) -> int:
+    return int(require_number(min(limit, MAX_RESULTS), name, 1, MAX_RESULTS))
+
+
+def _result(located: Located, found: Found, surface_id: int | None) -> RecallResult:
+    view = memory_view(located.memory)
+    result = RecallResult(
+        ulid=view["id"],
+        event_type=view["kind"],
+        content=view["content"],
+        metadata=view["details"] | {name: value for name, value in view.items() if name in _METADATA},
+        timestamp=view["timestamp"],
+        score=round(found.score, 4),
+        signals={signal: round(share, 3) for signal, share in found.signals.items()},
+        confidence=round(found.relevance, 3),
+        why=found.why,
+    )
+    if view["corrected_by"]:
+        result["metadata"]["corrected_by"] = view["corrected_by"]
+    if located.stale:
+        result["stale"] = located.stale
+    if surface_id:
+        result["surface_id"] = surface_id
+    return result

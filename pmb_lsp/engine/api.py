@@ -1,0 +1,233 @@
+"""Binds each method of the contract to its use case. It is the only module that knows them all."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Concatenate, ParamSpec, TypeVar
+
+from pmb_lsp.contract.api import Api
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.engine.agent import brief, code, events, injection, reach, read_first, recall
+from pmb_lsp.engine.agent.conversations import ConversationFinder
+from pmb_lsp.engine.checkout import agent_writes
+from pmb_lsp.engine.checkout.request import Caller, Request
+from pmb_lsp.engine.duplicates import decisions, pairs
+from pmb_lsp.engine.evidence import impact, marks, runs, trials, turn_end
+from pmb_lsp.engine.jobs import Jobs
+from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.team import sharing
+from pmb_lsp.engine.transcripts import importer as transcript_importer
+from pmb_lsp.engine.transcripts import origin, passages
+from pmb_lsp.engine.transfer import importer, sections, vault
+from pmb_lsp.engine.views import dashboard, lenses, lists, review, status
+from pmb_lsp.engine.views.shelves import Shelves
+
+_First = TypeVar("_First")
+_Rest = ParamSpec("_Rest")
+_Answer = TypeVar("_Answer")
+
+
+class Session:
+    """One client's connection."""
+
+    def __init__(self, engine: Engine, jobs: Jobs, shelves: Shelves, caller: Caller) -> None:
+        self._request = Request(engine, caller, jobs.tracker_of(caller.checkout))
+        self._shelves = shelves
+        self._vaults = jobs.vaults
+        self._conversations = ConversationFinder(engine)
+        jobs.start_for(self._request)
+        if caller.conversation:
+            with engine.locked():
+                engine.want_model(searching=True)
+
+    def api(self, key: str | None, author: str | None = None) -> Api:
+        """The use cases, bound to one request."""
+        caller = replace(self._request.caller, key=key, author=author or self._request.caller.author)
+        if is_agent(caller.author):
+            caller = self._conversations.resolve(caller)
+        request = replace(self._request, caller=caller)
+        return Api(
+            memories=_Memories(request),
+            corrections=_Corrections(request),
+            browsing=_Browsing(request),
+            search=_Search(request),
+            briefing=_Briefing(request),
+            evidence=_Evidence(request),
+            code=_Code(request),
+            reach=_Reach(request),
+            editor=_Editor(request),
+            admin=_Admin(request),
+            lifecycle=_Lifecycle(request),
+            history=_History(request),
+            insight=_Insight(request, self._shelves),
+            team=_Team(request),
+            transfer=_Transfer(request, self._vaults),
+            pairs=_Pairs(request),
+            secrets=_Secrets(request),
+        )
+
+    def close(self) -> None:
+        engine, caller = self._request.engine, self._request.caller
+        with engine.locked():
+            if engine.sources.disconnect(caller.connection):
+                self._request.tracker.nudge()
+        if conversation := caller.conversation:
+            engine.commit(None, lambda: engine.records.turns.end(conversation, "disconnect", time.time()))
+            turn_end.conclude_ended_turns(self._request)
+
+
+def _bind(use_case: Callable[Concatenate[_First, _Rest], _Answer], first: _First) -> Callable[_Rest, _Answer]:
+    """Unlike a bare `partial`, it lets the type checker hold the use case to the contract."""
+    return partial(use_case, first)
+
+
+class _Memories:
+    def __init__(self, request: Request) -> None:
+        self.record = _bind(read_first.record_batch, request)
+        self.remember = _bind(record.remember, request)
+        self.record_keyed_fact = _bind(record.record_keyed_fact, request)
+
+
+class _Corrections:
+    def __init__(self, request: Request) -> None:
+        self.edit = _bind(revise.edit, request)
+        self.require_unchanged = _bind(revise.require_unchanged, request)
+        self.confirm = _bind(revise.confirm, request)
+        self.allow = _bind(revise.allow, request)
+        self.forget = _bind(revise.forget, request)
+        self.forget_auto = _bind(revise.forget_auto, request)
+        self.undo = _bind(revise.undo, request)
+        self.move = _bind(revise.move, request)
+        self.restore = _bind(revise.restore, request)
+        self.pin = _bind(revise.pin, request)
+        self.update_goal = _bind(revise.update_goal, request)
+        self.delete = _bind(erase.delete, request)
+        self.propose = _bind(proposals.propose, request)
+        self.accept = _bind(proposals.accept, request)
+
+
+class _Browsing:
+    def __init__(self, request: Request) -> None:
+        self.memories = _bind(lists.list_memories, request)
+        self.show = _bind(lists.show, request)
+        self.history = _bind(lists.history, request)
+        self.relatives = _bind(lists.list_relatives, request)
+        self.locate = _bind(lists.locate, request)
+        self.told = _bind(lists.list_told, request)
+        self.just_kept = _bind(lists.just_kept, request)
+        self.goals = _bind(lists.list_goals, request)
+        self.keyed_fact_as_of = _bind(lists.keyed_fact_as_of, request)
+        self.review = _bind(review.review, request)
+
+
+class _Search:
+    def __init__(self, request: Request) -> None:
+        self.recall = _bind(recall.recall, request)
+        self.find_lessons = _bind(recall.find_lessons, request)
+
+
+class _Briefing:
+    def __init__(self, request: Request) -> None:
+        self.prepare = _bind(brief.prepare, request)
+        self.session_brief = _bind(brief.session_brief, request)
+        self.handoff = _bind(brief.handoff, request)
+        self.project_overview = _bind(brief.project_overview, request)
+
+
+class _Evidence:
+    def __init__(self, request: Request) -> None:
+        self.mark_surfacing = _bind(marks.mark_surfacing, request)
+        self.mark_lesson = _bind(marks.mark_lesson, request)
+        self.report_command = _bind(runs.report_command, request)
+        self.impact = _bind(impact.impact, request)
+        self.trials = _bind(trials.list_trials, request)
+        self.set_trial = _bind(trials.set_trial, request)
+
+
+class _Code:
+    def __init__(self, request: Request) -> None:
+        self.settle = _bind(code.settle, request)
+        self.graph = _bind(code.call_graph, request)
+        self.outline = _bind(code.outline_of, request)
+        self.overview = _bind(code.overview, request)
+
+
+class _Reach:
+    def __init__(self, request: Request) -> None:
+        self.blast_radius = _bind(reach.blast_radius, request)
+        self.lessons_at = _bind(reach.lessons_at, request)
+        self.memories_at_call = _bind(reach.memories_at_call, request)
+
+
+class _Editor:
+    def __init__(self, request: Request) -> None:
+        self.set_buffer = _bind(lenses.set_buffer, request)
+        self.note_save = _bind(lenses.note_save, request)
+        self.annotations = _bind(lenses.annotations_on, request)
+        self.violations = _bind(lenses.rule_violations, request)
+        self.wait_for_change = _bind(lenses.wait_for_change, request)
+
+
+class _Admin:
+    def __init__(self, request: Request) -> None:
+        self.status = _bind(status.status, request)
+        self.warm = _bind(status.warm, request)
+        self.reindex = _bind(status.reindex, request)
+        self.check_stores = _bind(status.check_stores, request)
+
+
+class _Lifecycle:
+    def __init__(self, request: Request) -> None:
+        self.observe = _bind(events.observe, request)
+        self.delivered = _bind(injection.delivered, request)
+
+
+class _History:
+    def __init__(self, request: Request) -> None:
+        self.search_history = _bind(passages.search_history, request)
+        self.origin = _bind(origin.origin, request)
+        self.find_imports = _bind(transcript_importer.find_imports, request)
+        self.import_step = _bind(transcript_importer.import_step, request)
+
+
+class _Insight:
+    def __init__(self, request: Request, shelves: Shelves) -> None:
+        self.summary = _bind(_bind(dashboard.summary, request), shelves)
+        self.shelf = _bind(_bind(dashboard.shelf_page, request), shelves)
+        self.lessons = _bind(_bind(dashboard.lessons_page, request), shelves)
+        self.to_review = _bind(_bind(dashboard.to_review, request), shelves)
+        self.neighbourhood = _bind(_bind(dashboard.neighbourhood, request), shelves)
+        self.measurements = _bind(dashboard.measurements, request)
+
+
+class _Team:
+    def __init__(self, request: Request) -> None:
+        self.share = _bind(sharing.set_shared, request)
+        self.shared = _bind(sharing.list_shared, request)
+        self.hidden = _bind(sharing.hidden, request)
+
+
+class _Transfer:
+    def __init__(self, request: Request, vaults: vault.Vaults) -> None:
+        self.take_memories = _bind(importer.take_memories, request)
+        self.take_records = _bind(sections.take_records, request)
+        self.editing_agent = _bind(agent_writes.agent_that_edited, request)
+        self.write_vault = _bind(_bind(vault.write_vault, request), vaults)
+
+
+class _Pairs:
+    def __init__(self, request: Request) -> None:
+        self.waiting = _bind(pairs.list_waiting, request)
+        self.to_judge = _bind(pairs.to_judge, request)
+        self.merges = _bind(pairs.list_merges, request)
+        self.merged_into = _bind(pairs.merged_into, request)
+        self.merge = _bind(decisions.merge, request)
+        self.keep_apart = _bind(decisions.keep_apart, request)
+
+
+class _Secrets:
+    def __init__(self, request: Request) -> None:
+        self.find = _bind(secrets.find_stored, request)
+        self.redact = _bind(secrets.redact_stored, request)

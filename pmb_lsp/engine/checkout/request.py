@@ -1,0 +1,128 @@
+"""The first argument of every use case: the engine, who is asking, and the tracker of their checkout."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pmb_lsp.code.anchors.location import State
+from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import NotFoundError
+from pmb_lsp.domain.evidence import Turn
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.tracker import Tracker
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.visibility import visible_to
+from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.workspace.checkout import Checkout, head_commit
+
+# How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
+BRIEFLY, PATIENTLY = 0.8, 30
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    connection: int
+    checkout: Checkout
+    author: str
+    conversation: str | None  # only an agent has one
+    key: str | None = None  # the request's idempotency key
+    rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
+
+
+class Located(NamedTuple):
+    memory: Memory  # with its anchor where the code is now
+    state: State = "here"
+    stale: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    """Made anew for each request or job, so what it caches cannot grow old."""
+
+    engine: Engine
+    caller: Caller
+    tracker: Tracker
+
+    @property
+    def unkeyed(self) -> "Request":
+        """For a further write of one request. The idempotency key stands for a single write."""
+        return self.with_caller(key=None)
+
+    def with_caller(self, **changes: Any) -> "Request":
+        return replace(self, caller=replace(self.caller, **changes))
+
+    def resolve_anchor(self, written: str, *, lasting: bool = True, seen: str | None = None) -> Anchor:
+        """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code.
+
+        `seen` is the file's text when the person chose the place. The anchor is followed from there.
+        """
+        checkout = self.caller.checkout
+
+        def own_text(path: str) -> Source | None:
+            if seen is not None:
+                return Source(path, seen)
+            with self.engine.locked():
+                is_open = self.engine.sources.is_open_in(self.caller.connection, checkout, path)
+            return self.newest_text(path) if is_open else saved_source(checkout, path)
+
+        try:
+            anchor = AnchorResolver(checkout, own_text, self.engine.resolving, lasting).resolve(written)
+        except NotFoundError:
+            with self.engine.locked():
+                if not self.engine.sources.unsaved(checkout):
+                    raise
+            anchor = AnchorResolver(checkout, self.newest_text, self.engine.resolving, lasting).resolve(
+                written
+            )
+        return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
+
+    @property
+    def root(self) -> str:
+        return str(self.caller.checkout.root)
+
+    def agent_turns_at(self, moment: float) -> list[Turn]:
+        with self.engine.locked():
+            return [
+                turn for turn in self.engine.records.turns.open_at(self.root, moment) if is_agent(turn.actor)
+            ]
+
+    def work_in(self, turn_id: int, moment: float) -> Work:
+        """What is known of an open turn. Its changes are counted from the first call."""
+        with self.engine.locked():
+            return self.engine.workbench.work_in(turn_id, self.caller.checkout, moment)
+
+    @cached_property
+    def is_visible(self) -> Callable[[Memory], bool]:
+        return visible_to(self.engine, self.caller.author)
+
+    @cached_property
+    def _head(self) -> str:
+        return head_commit(self.caller.checkout)
+
+    def newest_text(self, path: str) -> Source | None:
+        with self.engine.locked():
+            buffer = self.engine.sources.buffer(self.caller.connection, self.caller.checkout, path)
+        return buffer or saved_source(self.caller.checkout, path)
+
+    def text_at(self, written: str) -> Source | None:
+        """For a path as a client wrote it, which may be absolute or lead outside."""
+        path = self.caller.checkout.relative(Path(written))
+        return self.newest_text(path) if path else None
+
+    def locate(
+        self, memories: Sequence[Memory], *, drop: Collection[State] = (), patience: float = BRIEFLY
+    ) -> list[Located]:
+        locations = self.tracker.locate(memories, patience)
+        found = (
+            Located(replace(memory, anchor=at.anchor), at.state, at.stale)
+            if (at := locations.get(memory.id))
+            else Located(memory)
+            for memory in memories
+        )
+        return [each for each in found if each.state not in drop]

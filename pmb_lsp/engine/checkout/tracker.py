@@ -1,0 +1,203 @@
+"""Follows the anchors of one checkout, on a thread of its own.
+
+It polls. Any move changes an anchored file, and those few are cheap to check often; the whole tree is listed
+only then, on request, or at a pace that keeps it under 1% of a core. Unlike file events, that needs no
+watches on ignored folders and works on shared disks.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from pmb_lsp.code.anchors.location import Location
+from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.index import CodeIndex, Indexer
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.locator import Locator
+from pmb_lsp.engine.checkout.upkeep import Upkeep
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.workspace.checkout import Checkout
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.5
+_TYPING_PAUSE_SECONDS = 0.15
+_MIN_RESCAN_SECONDS = 3
+_MAX_RESCAN_SECONDS = 120
+_RESCAN_COST_FACTOR = 200
+_RELINK_SECONDS = 60
+# With more files than this still to index, a short wait would be in vain.
+_LONG_INDEXING = 200
+
+
+class Tracker:
+    def __init__(
+        self,
+        engine: Engine,
+        checkout: Checkout,
+        spawn: Callable[[Callable[[], None]], threading.Thread],
+        stopping: threading.Event,
+    ) -> None:
+        self._spawn = spawn
+        self._stopping = stopping
+        self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
+        self.locator = Locator(engine, checkout)
+        self._engine = engine
+        self._checkout = checkout
+        self._upkeep = Upkeep(engine, checkout, self.locator)
+        self._graph = CallGraph(checkout, self.indexer.index, engine.resolving)
+        self._turn = threading.Condition()
+        self._asked = self._done = 0
+        self._rescan = self._index_wanted = self._in_upkeep = False
+        self._due: float | None = 0.0
+        self._next_rescan = 0.0
+        self._linked: tuple[CodeIndex | None, int, float] = (None, 0, float("-inf"))
+        self._linking: threading.Thread | None = None
+        self._running = False
+
+    @property
+    def is_busy(self) -> bool:
+        return (
+            self._asked != self._done or self._in_upkeep or bool(self._linking and self._linking.is_alive())
+        )
+
+    def start(self) -> None:
+        """The thread ends when its checkout is removed, and starts anew should that be used again."""
+        with self._turn:
+            if not (self._running or self._stopping.is_set()):
+                self._running = True
+                self._spawn(self._run)
+
+    def wake(self) -> None:
+        """Look at once, and see whether the engine is stopping."""
+        with self._turn:
+            self._due = 0.0
+            self._turn.notify_all()
+
+    def nudge(self) -> None:
+        """A buffer or a memory has changed. Look again once the typing pauses."""
+        with self._turn:
+            self.start()
+            self._due = time.monotonic() + _TYPING_PAUSE_SECONDS
+            self._turn.notify_all()
+
+    def settle(self, patience: float, *, rescan: bool = True, index: bool = False) -> bool:
+        """Wait until locations reflect the present. `index` builds it even if no anchor needs it."""
+        deadline = time.monotonic() + patience
+        with self._turn:
+            self.start()
+            self._asked = ticket = self._asked + 1
+            self._rescan |= rescan
+            self._index_wanted |= index
+            self._turn.notify_all()
+            while self._done < ticket and time.monotonic() < deadline and self._running:
+                if patience < 1 and self.indexer.progress[1] > _LONG_INDEXING:
+                    break
+                self._turn.wait(0.02)
+            return self._done >= ticket
+
+    def locate(self, memories: Sequence[Memory], patience: float) -> dict[str, Location]:
+        """Leaves out a memory that is on no one place, and one whose search has not finished."""
+        placed = [memory for memory in memories if memory.is_placed and memory.state == "live"]
+        found = {memory.id: location for memory in placed if (location := self.locator.still_intact(memory))}
+        if lost := [memory for memory in placed if memory.id not in found]:
+            self.settle(patience)
+            found |= {memory.id: known.best for memory in lost if (known := self.locator.known(memory))}
+        return found
+
+    def graph(self) -> CallGraph:
+        with self._turn:
+            if self._graph.index is not self.indexer.index:
+                self._graph = CallGraph(self._checkout, self.indexer.index, self._engine.resolving)
+            return self._graph
+
+    def relink(self, *, now: bool = False) -> None:
+        """Bring recall's knowledge of callers up to date in the background, if searches are being made."""
+        with self._turn:
+            index, located, at = self._linked
+            outdated = (index, located) != (self.indexer.index, self.locator.count)
+            is_time = now or time.monotonic() > at + _RELINK_SECONDS
+            if (
+                outdated
+                and is_time
+                and self.locator.count
+                and not (self._linking and self._linking.is_alive())
+            ):
+                self._linked = (self.indexer.index, self.locator.count, time.monotonic())
+                self._linking = self._spawn(self._link)
+
+    def _link(self) -> None:
+        try:
+            with self._engine.locked():
+                placed = self._engine.catalog.placed()
+            self._upkeep.link_callers(placed, self.graph())
+        except Exception:  # the job's boundary
+            log.exception("callers could not be linked")
+
+    def _run(self) -> None:
+        while True:
+            ticket, rescan = self._await_work()
+            started, index = time.monotonic(), self.indexer.index
+            try:
+                placed = self._look(rescan)
+                self._finish(ticket, in_upkeep=True)
+                self._upkeep.survey_twins(placed, self.indexer.index, lambda: self._asked != self._done)
+            except Exception:  # the job's boundary: the next look starts afresh
+                log.exception("anchors could not be followed in %s", self._checkout.root)
+            if rescan:
+                # Only a look that found nothing new says what looking costs.
+                cost = time.monotonic() - started if index is self.indexer.index else 0
+                self._next_rescan = time.monotonic() + min(
+                    max(_MIN_RESCAN_SECONDS, _RESCAN_COST_FACTOR * cost), _MAX_RESCAN_SECONDS
+                )
+            self._finish(ticket, in_upkeep=False)
+            with self._turn:
+                is_needless = self._asked == self._done and not self._checkout.root.is_dir()
+                if is_needless or self._stopping.is_set():
+                    self._running = False
+                    return
+
+    def _await_work(self) -> tuple[int, bool]:
+        while True:
+            with self._turn:
+                pause = _POLL_SECONDS if self._due is None else self._due - time.monotonic()
+                if self._asked == self._done and pause > 0:
+                    self._turn.wait(pause)
+                is_due = self._due is not None and self._due <= time.monotonic()
+                if self._due is not None and not is_due and self._asked == self._done:
+                    continue
+                ticket, rescan, self._rescan, self._due = self._asked, self._rescan, False, None
+            rescan = rescan or time.monotonic() > self._next_rescan or self.locator.has_outdated_files()
+            if rescan or is_due or ticket != self._done:
+                return ticket, rescan
+
+    def _look(self, rescan: bool) -> list[Memory]:
+        engine = self._engine
+        with engine.locked():
+            unanchored, placed = engine.catalog.unanchored_lessons(), engine.catalog.placed()
+        to_anchor = self._upkeep.naming_code(unanchored)
+        needs_index = self._index_wanted or to_anchor or placed
+        if not self._checkout.root.is_dir():
+            return []
+        if needs_index and (rescan or not self.indexer.index.stamps):
+            self.indexer.refresh()
+        self._upkeep.infer_anchors(to_anchor, self.indexer.index)
+        with engine.locked():
+            placed, unsaved = engine.catalog.placed(), engine.sources.unsaved(self._checkout)
+        if self.locator.update(placed, self.indexer.index, unsaved):
+            self._publish(placed)
+        return placed
+
+    def _publish(self, placed: list[Memory]) -> None:
+        """Let searches find each memory by its code's present name, and editors redraw."""
+        with self._engine.locked():
+            for memory in placed:
+                if (known := self.locator.known(memory)) and known.saved.is_found:
+                    self._engine.index.move(memory.id, known.saved.anchor)
+        self._engine.changes.announce()
+
+    def _finish(self, ticket: int, *, in_upkeep: bool) -> None:
+        with self._turn:
+            self._done, self._in_upkeep = ticket, in_upkeep
+            self._turn.notify_all()

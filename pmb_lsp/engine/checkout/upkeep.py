@@ -1,0 +1,107 @@
+"""Background work that makes later answers better. No request waits for it, except `warmup`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+
+from pmb_lsp.code.anchors.inference import infer_anchor, mentions
+from pmb_lsp.code.anchors.regions import region_kind
+from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.anchors.survey import survey
+from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.calls.targets import Target
+from pmb_lsp.code.files import saved_source, stamp_of
+from pmb_lsp.code.index import CodeIndex
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.locator import Locator
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.workspace.checkout import Checkout
+
+_LINKING_SECONDS = 20
+_ADOPTED_AT_ONCE = 200
+
+
+class Upkeep:
+    def __init__(self, engine: Engine, checkout: Checkout, locator: Locator) -> None:
+        self._engine = engine
+        self._checkout = checkout
+        self._locator = locator
+        self._unanchored: dict[str, tuple[int, CodeIndex]] = {}
+        self._names_code: dict[tuple[str, int], bool] = {}
+
+    def naming_code(self, lessons: list[Memory]) -> list[Memory]:
+        """Each revision is read once: this is asked at every look, even in an idle engine."""
+        known, by_key = self._names_code, {(lesson.id, lesson.revision): lesson for lesson in lessons}
+        self._names_code = {k: known[k] if k in known else _may_name_code(each) for k, each in by_key.items()}
+        return [lesson for key, lesson in by_key.items() if self._names_code[key]]
+
+    def infer_anchors(self, lessons: list[Memory], index: CodeIndex) -> None:
+        tried, self._unanchored = (
+            self._unanchored,
+            {lesson.id: (lesson.revision, index) for lesson in lessons},
+        )
+        resolver = AnchorResolver(
+            self._checkout, lambda path: saved_source(self._checkout, path), self._engine.parsing
+        )
+        resolve, inferred = cache(resolver.resolve), []
+        for lesson in lessons:
+            if tried.get(lesson.id) != self._unanchored[lesson.id] and (
+                written := infer_anchor(lesson.content, index)
+            ):
+                try:
+                    inferred.append((lesson, resolve(written)))
+                except (NotFoundError, InvalidInputError):
+                    continue  # the file has just changed, and the next index will show how
+        for start in range(0, len(inferred), _ADOPTED_AT_ONCE):
+            self._engine.commit(None, partial(self._adopt, inferred[start : start + _ADOPTED_AT_ONCE]))
+
+    def survey_twins(self, memories: list[Memory], index: CodeIndex, interrupted: Callable[[], bool]) -> None:
+        for memory in memories:
+            known = self._locator.known(memory)
+            if interrupted():
+                return
+            if not (known and known.saved.is_found):
+                continue
+            with self._engine.locked():
+                trail = self._engine.trails.of(memory)
+            last = trail[-1]
+            if last.path != known.saved.anchor.path or last.surveyed_at >= index.newest_change:
+                continue
+            surveyed = survey(self._checkout, index, self._engine.parsing, last, region_kind(known.anchor))
+            # If the code moved meanwhile, its new self was taken for a twin.
+            if stamp_of(self._checkout, last.path) == known.stamp:
+                is_news = surveyed.twins != last.twins or not last.surveyed_at
+                with self._engine.locked():
+                    keep = self._engine.trails.save if is_news else self._engine.trails.note
+                    keep(memory, (*trail[:-1], surveyed))
+
+    def link_callers(self, memories: list[Memory], graph: CallGraph) -> None:
+        """Tell the search index which functions call each anchored one."""
+        deadline = time.monotonic() + _LINKING_SECONDS
+        for memory in memories:
+            known = self._locator.known(memory)
+            if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
+                callers, _ = graph.callers([Target(known.saved.anchor.path, symbol)], 1, deadline)
+                with self._engine.locked():
+                    self._engine.index.link(memory.id, [each.name.rpartition(".")[2] for each in callers])
+
+    def _adopt(self, inferred: list[tuple[Memory, Anchor]]) -> None:
+        table = self._engine.tables["project"]
+        for lesson, anchor in inferred:
+            history = table.history(lesson.id)
+            # A lesson that someone detached from its code stays detached.
+            if history[-1].revision == lesson.revision and not any(each.anchor for each in history):
+                table.revise(history[-1], "infer", ENGINE, anchor=replace(anchor, inferred=True))
+
+
+def _may_name_code(memory: Memory) -> bool:
+    return (
+        memory.is_lesson
+        and memory.anchor is None
+        and memory.scope == "project"
+        and bool(mentions(memory.content))
+    )

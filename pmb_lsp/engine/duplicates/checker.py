@@ -1,0 +1,103 @@
+"""The job that compares memories once they are written and have their vectors."""
+
+import logging
+import threading
+import time
+
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.engine.duplicates.neighbours import verdicts_on
+from pmb_lsp.engine.duplicates.verdicts import Verdict, is_compared
+from pmb_lsp.engine.memories.merges import archive
+from pmb_lsp.engine.memories.permissions import is_a_persons
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.duplicates import Pair, PairTable
+from pmb_lsp.store.memories import MemoryTable
+
+log = logging.getLogger(__name__)
+
+_BATCH = 64  # they share one scan of the vectors, and one commit
+_POLL_SECONDS = 0.5
+_AFTER_A_FAILURE_SECONDS = 30
+_CATCH_UP_SECONDS, _CATCH_UP_POLL_SECONDS = 5, 0.005
+
+
+def wake(engine: Engine) -> int:
+    """Somebody waits for the check. Returns how many memories it has left, and 0 if it cannot run."""
+    check = engine.workbench.duplicate_check
+    check.wanted.set()
+    return count_unchecked(engine) if engine.vectors.model and not check.failure else 0
+
+
+def count_unchecked(engine: Engine) -> int:
+    with engine.locked():
+        return sum(PairTable(table.database).count_unchecked() for table in engine.tables.values())
+
+
+def catch_up(engine: Engine) -> None:
+    """Wait a moment for the last few writes, but not for an import. Call without the lock."""
+    deadline = time.monotonic() + _CATCH_UP_SECONDS
+    while engine.vectors.state == "ready" and 0 < wake(engine) <= _BATCH and time.monotonic() < deadline:
+        time.sleep(_CATCH_UP_POLL_SECONDS)
+
+
+def run(engine: Engine, stopping: threading.Event) -> None:
+    check, rest = engine.workbench.duplicate_check, _POLL_SECONDS
+    while not stopping.is_set():
+        check.wanted.wait(rest)
+        check.wanted.clear()
+        started = time.monotonic()
+        try:
+            checked = sum(_check_some(engine, scope) for scope in engine.tables)
+            check.failure = ""
+        except Exception as error:  # the job's boundary
+            log.exception("memories could not be compared")
+            check.failure = f"Memories could not be compared: {error}"
+            stopping.wait(_AFTER_A_FAILURE_SECONDS)
+            continue
+        # Unless somebody waits, a long queue gets half of one core.
+        rest = time.monotonic() - started if checked >= _BATCH else _POLL_SECONDS
+
+
+def _check_some(engine: Engine, scope: Scope) -> int:
+    table = engine.tables[scope]
+    queue = PairTable(table.database)
+    with engine.locked():
+        unchecked = queue.unchecked(_BATCH)
+    with engine.locked():  # anew, to take in whatever another process had put into that queue
+        if not (unchecked and engine.vectors.is_complete):
+            return 0
+        memories = [m for m in map(engine.catalog.find, unchecked) if m and is_compared(m)]
+    verdicts = verdicts_on(engine, memories)
+
+    def write() -> None:
+        for memory_id, sequence in unchecked.items():
+            done = [_apply(engine, table, verdict) for verdict in verdicts.get(memory_id, ())]
+            if all(done):
+                queue.mark_checked(sequence)
+
+    with engine.locked():
+        if any(verdicts.values()):
+            engine.commit(None, write, scope)
+        else:  # nothing for editors to redraw
+            table.database.once(None, write)
+    return len(unchecked)
+
+
+def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
+    """False if the memory needs another look: its neighbours have changed, by this merge or meanwhile."""
+    memory, other = verdict.memory, verdict.other
+    if not (_is_current(engine, memory) and _is_current(engine, other)):
+        return False
+    # A person's merge into it makes no revision of it.
+    if (verdict.kind == "merge" or verdict.for_agent) and is_a_persons(table, memory):
+        return False
+    if verdict.kind == "merge":
+        archive(table, memory, other, ENGINE, verdict.why)
+        return False
+    PairTable(table.database).save(Pair(memory.id, other.id, verdict.kind, verdict.cosine, verdict.for_agent))
+    return True
+
+
+def _is_current(engine: Engine, memory: Memory) -> bool:
+    return engine.tables[memory.scope].get(memory.id).revision == memory.revision

@@ -1,0 +1,86 @@
+"""A person's or an agent's decision on a pair: merge the two, or keep them apart."""
+
+from pmb_lsp.contract.duplicates import Revisions
+from pmb_lsp.contract.views import Changed, MemoryView
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.duplicates.verdicts import is_shared
+from pmb_lsp.engine.memories.conflicts import require_as_seen
+from pmb_lsp.engine.memories.merges import archive, kept_apart
+from pmb_lsp.engine.memories.permissions import is_a_persons
+from pmb_lsp.engine.memories.relatives import active_subfacts
+from pmb_lsp.engine.memories.revise import add_revision, carry_over
+from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.store.duplicates import PairTable
+
+
+def merge(
+    request: Request, memory_id: str, into: str, why: str | None = None, revisions: Revisions = (None, None)
+) -> Changed:
+    reason = require_text(why, "the reason") if why else "judged to say the same"
+    with request.engine.locked():
+        known = request.engine.catalog.get(memory_id)
+        pair = _mergeable(request, memory_id, into, revisions) if known.state == "live" else None
+    # The pin and the rule are copied first, so that a crash between the two writes loses nothing.
+    also = carry_over(request, *pair) if pair else None
+
+    def write() -> str:
+        memory, survivor = _mergeable(request, memory_id, into, (revisions[0], None) if also else revisions)
+        table = request.engine.tables[memory.scope]
+        archive(table, memory, survivor, request.caller.author, reason)
+        if is_a_persons(table, survivor):
+            PairTable(table.database).close_to_agents(survivor.id)
+        return memory.id
+
+    with request.engine.locked():
+        merged = request.engine.catalog.get(request.engine.commit(request.caller.key, write, known.scope))
+    return {**memory_view(merged), "also": also}
+
+
+def keep_apart(
+    request: Request, memory_id: str, other: str, why: str | None = None, revisions: Revisions = (None, None)
+) -> MemoryView:
+    with request.engine.locked():
+        memory, rival = _decidable(request, memory_id, other, revisions)
+    if memory.state != "live":
+        raise InvalidInputError(f"{memory.id} is {memory.state}; `restore` brings it back")
+    return memory_view(
+        add_revision(request, memory.id, "keep apart", lambda m: {"details": kept_apart(m, rival.id)}, why)
+    )
+
+
+def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
+    """For an agent, only a pair that is open to it, and with the one first that may be archived."""
+    first, second = request.engine.catalog.get(one), request.engine.catalog.get(other)
+    if first.id == second.id:
+        raise InvalidInputError("a pair takes two different memories")
+    for memory, revision in zip((first, second), revisions, strict=True):
+        require_as_seen(request.engine.tables[memory.scope], memory, revision)
+    if not is_agent(request.caller.author):
+        return first, second
+    pair = PairTable(request.engine.tables[first.scope].database).between(first.id, second.id)
+    if pair is None:
+        raise RefusedError(f"{first.id} and {second.id} are not waiting to be judged")
+    if not pair.for_agent:
+        raise RefusedError(f"only a person can decide on {first.id} and {second.id}; tell the user")
+    return (first, second) if pair.memory_id == first.id else (second, first)
+
+
+def _mergeable(request: Request, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
+    """The one to archive, and the survivor."""
+    memory, survivor = _decidable(request, one, other, revisions)
+    for each in (memory, survivor):
+        if (state := request.engine.tables[each.scope].get(each.id).state) != "live":
+            raise InvalidInputError(f"{each.id} is {state}, and only live memories can be merged")
+        if each.kind == "keyed_fact":
+            raise InvalidInputError(f"{each.id} is a keyed fact, which a new value replaces")
+    if memory.scope != survivor.scope:
+        raise InvalidInputError("they are in different scopes; first move one with `pmb-lsp edit --scope`")
+    if is_shared(request.engine, memory):
+        raise InvalidInputError(f"{memory.id} is shared with the team; merge the other into it instead")
+    if active_subfacts(request, memory):
+        raise InvalidInputError(f"{memory.id} has subfacts; merge the other into it instead")
+    return memory, survivor

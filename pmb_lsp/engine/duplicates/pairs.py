@@ -1,0 +1,176 @@
+"""Lists the pairs that wait for a decision, and the merges that were made."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import cast
+
+from pmb_lsp.contract.duplicates import Merges, MergeView, PairKind, PairView, WaitingPairs
+from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.views import MemoryView, ReviewAction
+from pmb_lsp.domain.author import ENGINE, is_person
+from pmb_lsp.domain.items import require_number
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.duplicates import checker
+from pmb_lsp.engine.duplicates.verdicts import Candidate, candidate, judge
+from pmb_lsp.engine.memories.merges import MERGED_INTO, survivor_of, twins_of
+from pmb_lsp.engine.shapes import memory_view, words_only_notice
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.duplicates import Pair, PairTable
+
+_URGENCY = ("revived", "conflict", "duplicate")
+
+_MOST = 1_000_000
+_JUDGED_AT_ONCE = 5
+
+
+def waiting_pairs(engine: Engine, offset: int, limit: int, *, for_agent: bool = False) -> list[PairView]:
+    with engine.locked():
+        tables = (PairTable(table.database) for table in engine.tables.values())
+        pairs = [pair for table in tables for pair in table.waiting(offset + limit, for_agent=for_agent)]
+        pairs.sort(key=lambda pair: (_URGENCY.index(pair.kind), -pair.cosine))
+        found = [
+            (pair, candidate(engine, memory), candidate(engine, other))
+            for pair in pairs[offset : offset + limit]
+            if (memory := engine.catalog.find(pair.memory_id))
+            and (other := engine.catalog.find(pair.other_id))
+        ]
+    return [
+        {
+            "kind": cast(PairKind, pair.kind),
+            "memory": _side(engine, one.memory),
+            "other": _side(engine, other.memory),
+            "cosine": pair.cosine,
+            "why": _why(pair, one, other, may_merge=engine.settings.duplicates_merge),
+            "actions": _actions(pair.kind, one.memory, other.memory),
+        }
+        for pair, one, other in found
+    ]
+
+
+def unseen_merges(engine: Engine, since: float, limit: int) -> list[PairView]:
+    """Each survivor of the engine's own merges, with the newest of them, until a person has looked at it."""
+    found: defaultdict[str, list[Memory]] = defaultdict(list)
+    with engine.locked():
+        ids = (each for table in engine.tables.values() for each in PairTable(table.database).merged(limit))
+        for memory in filter(None, map(engine.catalog.find, ids)):
+            is_a_guess = memory.revised_by == ENGINE and memory.revised_at >= since
+            survivor = survivor_of(engine, memory) if is_a_guess else None
+            if survivor and not (is_person(survivor.revised_by) and survivor.revised_at > memory.revised_at):
+                found[survivor.id].append(memory)
+        return [
+            {
+                "kind": "merged",
+                "memory": memory_view(engine.catalog.get(survivor_id)),
+                "other": memory_view(newest),
+                "cosine": 0,
+                "why": "taken for a restatement"
+                + (f", like {named([*map(memory_view, earlier)])}" if earlier else ""),
+                "actions": [_unmerge(newest)],
+            }
+            for survivor_id, (newest, *earlier) in found.items()
+        ]
+
+
+def merge_view(memory: Memory, into: Memory) -> MergeView:
+    return {
+        "memory": memory_view(memory),
+        "into": memory_view(into),
+        "by": memory.revised_by,
+        "why": (memory.reason or "").removeprefix(f"into {into.id}: "),
+        "at": memory.revised_at,
+        "actions": [_unmerge(memory)],
+    }
+
+
+def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
+    _require_page(offset, limit)
+    checker.catch_up(request.engine)
+    pairs, unchecked = waiting_pairs(request.engine, offset, limit), checker.count_unchecked(request.engine)
+    with request.engine.locked():
+        total = sum(table.count_waiting() for table in _tables(request))
+        without_model = words_only_notice(request.engine) if unchecked else None
+    failure = request.engine.workbench.duplicate_check.failure
+    notice = failure or (without_model and f"Comparing memories needs the model. {without_model}")
+    return {"pairs": pairs, "total": total, "unchecked": unchecked, "notice": notice}
+
+
+def to_judge(request: Request) -> list[PairView]:
+    checker.catch_up(request.engine)
+    return waiting_pairs(request.engine, 0, _JUDGED_AT_ONCE, for_agent=True)
+
+
+def list_merges(request: Request, offset: int, limit: int) -> Merges:
+    _require_page(offset, limit)
+    checker.catch_up(request.engine)
+    with request.engine.locked():
+        ids = [each for table in _tables(request) for each in table.merged(offset + limit)]
+        merges = _views(request, filter(None, map(request.engine.catalog.find, ids)))
+        total = sum(table.count_merged() for table in _tables(request))
+    return {"merges": merges[offset : offset + limit], "total": total}
+
+
+def merged_into(request: Request, memory_id: str) -> list[MergeView]:
+    with request.engine.locked():
+        return _views(request, twins_of(request.engine, request.engine.catalog.get(memory_id)))
+
+
+def _side(engine: Engine, memory: Memory) -> MemoryView:
+    view = memory_view(memory)
+    with engine.locked():
+        if standing := engine.ledger.trial_standing(memory):
+            view["standing"] = standing
+    return view
+
+
+def _why(pair: Pair, one: Candidate, other: Candidate, *, may_merge: bool) -> str:
+    """Worked out again, since it may quote the texts, which the table must not."""
+    if pair.kind == "revived":
+        return (
+            f"it resembles a text that a person {'corrected' if other.memory.state == 'live' else 'forgot'}"
+        )
+    verdict = judge(one, other, pair.cosine, may_merge=may_merge)
+    return verdict.why if verdict and verdict.kind != "merge" else "they say the same"
+
+
+def _actions(kind: str, own: Memory, other: Memory) -> list[ReviewAction]:
+    forget = _forget("Forget", own)
+    if kind == "revived":
+        return [forget, _on_both("Keep it", "pmb.keepApart", own, "other", other)]
+    merge = _on_both("Merge into the other", "pmb.merge", own, "into", other)
+    keep = _on_both("Keep both", "pmb.keepApart", own, "other", other)
+    if kind == "conflict":
+        return [keep, forget, _forget("Forget the other", other), merge]
+    return [merge, _on_both("Merge the other into it", "pmb.merge", other, "into", own), keep]
+
+
+def _forget(label: str, memory: Memory) -> ReviewAction:
+    return _action(label, "pmb.forget", id=memory.id, revision=memory.revision)
+
+
+def _on_both(label: str, command: str, memory: Memory, role: str, other: Memory) -> ReviewAction:
+    revisions = {"revision": memory.revision, "otherRevision": other.revision}
+    return _action(label, command, id=memory.id, **{role: other.id}, **revisions)
+
+
+def _unmerge(memory: Memory) -> ReviewAction:
+    return _action("Undo the merge", "pmb.restore", id=memory.id)
+
+
+def _action(label: str, command: str, **argument: object) -> ReviewAction:
+    return ReviewAction(label=label, command=command, argument=argument)
+
+
+def _tables(request: Request) -> list[PairTable]:
+    return [PairTable(table.database) for table in request.engine.tables.values()]
+
+
+def _views(request: Request, merged: Iterable[Memory]) -> list[MergeView]:
+    find = request.engine.catalog.find
+    views = [merge_view(each, into) for each in merged if (into := find(str(each.details.get(MERGED_INTO))))]
+    return sorted(views, key=lambda view: -view["at"])
+
+
+def _require_page(offset: int, limit: int) -> None:
+    require_number(offset, "offset", 0, _MOST)
+    require_number(limit, "limit", 1, _MOST)

@@ -1,0 +1,97 @@
+"""Judges follow-through from what a turn wrote and ran."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pmb_lsp.code.changes import Change
+from pmb_lsp.code.rules import allowance_key, applies_to, is_allowed, violations
+from pmb_lsp.domain.evidence import Mark, Turn
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.evidence.inference import infer_follow
+
+
+class Breach(NamedTuple):
+    path: str
+    line: int  # from 0
+    key: str
+
+
+def breaches_in(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[Breach]:
+    """Lines that were written against the lesson's rule. One that was only moved is not new."""
+    rule = lesson.details["rule"]
+    old = Counter(
+        change.before.line_digests[each.line]
+        for change in changes
+        for each in violations(rule, change.before)
+    )
+    standing = [
+        (change, line)
+        for change in changes
+        for line in sorted({v.line for v in violations(rule, change.after)})
+    ]
+    found = []
+    # Untouched lines use up their own allowance first.
+    for change, line in sorted(standing, key=lambda each: bool(each[0].written(range(each[1], each[1] + 1)))):
+        source = change.after
+        old[source.line_digests[line]] -= 1
+        is_new = old[source.line_digests[line]] < 0
+        if is_new and line in _scope(request, lesson, change) and not is_allowed(lesson, source, line):
+            found.append(Breach(source.path, line, allowance_key(source, line)))
+    return found
+
+
+def infer_marks(
+    request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
+) -> Iterator[Mark]:
+    """`changes` is None where it is not known what the turn wrote."""
+    touched = [
+        (each, lines) for each in changes or () if each.touches(lines := _scope(request, lesson, each))
+    ]
+    if "rule" in lesson.details and changes:
+        rule = lesson.details["rule"]
+        checked = [(each, lines) for each, lines in touched if applies_to(rule, each.after)]
+        # Code that already broke the rule, and still does, says nothing either way.
+        left = lesson.is_placed and any(
+            broken.line in lines and not is_allowed(lesson, each.after, broken.line)
+            for each, lines in checked
+            for broken in violations(rule, each.after)
+        )
+        if breaches_in(request, lesson, changes):
+            yield Mark("ignored", "rule", turn_id)
+        elif checked and not left:
+            yield Mark("followed", "rule", turn_id)
+    added = [
+        each.after.lines[line]
+        for each, lines in touched
+        if each.after.language
+        for line in each.written(lines)
+    ]
+    if inferred := infer_follow(lesson.content, added, commands, anchored=_is_narrowed(lesson)):
+        yield Mark(inferred, "inference", turn_id)
+    elif _is_narrowed(lesson) and changes and not any(_scope(request, lesson, each) for each in changes):
+        yield Mark("not_applicable", "inference", turn_id)
+
+
+def own_edits(request: Request, turn: Turn, paths: Iterable[str]) -> list[str]:
+    """Without the files that another conversation has edited since this turn began."""
+    root = request.caller.checkout.root
+    with request.engine.locked():
+        touches = request.engine.workbench.touches
+        shared = {file for at, who, file in touches if at >= turn.started_at and who != turn.conversation}
+    return [path for path in paths if root / path not in shared]
+
+
+def _scope(request: Request, lesson: Memory, change: Change) -> range:
+    if not _is_narrowed(lesson):
+        return range(len(change.after.lines))
+    return next(
+        (at.lines for each, at in memories_on(request, change.after) if each.id == lesson.id), range(0)
+    )
+
+
+def _is_narrowed(lesson: Memory) -> bool:
+    """Nobody chose an inferred anchor, so it does not limit the lesson."""
+    return lesson.anchor is not None and not lesson.anchor.inferred

@@ -1,0 +1,85 @@
+"""What the evidence adds up to."""
+
+import time
+
+from pmb_lsp.contract.impact import Impact, LessonImpact, has_enough_data, is_tried
+from pmb_lsp.domain.evidence import ALL_MEMORY
+from pmb_lsp.domain.items import require_number
+from pmb_lsp.domain.memory import LESSON_KINDS
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.evidence.trials import list_trials
+from pmb_lsp.evidence.record import Totals, signal_sufficiency
+from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, Tally, lift
+from pmb_lsp.evidence.wording import FOLLOW_STATUSES, caveat, standing, summary
+
+
+def impact(request: Request, window_days: float) -> Impact:
+    since = time.time() - require_number(window_days, "window_days", 0, 10**6) * DAY
+    with request.engine.locked():
+        live = request.engine.catalog.select(LESSON_KINDS)
+    located, trials = request.locate(live), list_trials(request)
+    with request.engine.locked():
+        project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
+        turns, baseline = project.tally("turn"), project.tally("baseline")
+        lessons = [impact_of(request, each, since, baseline) for each in located]
+    sufficiency = signal_sufficiency(turns.n, baseline.n)
+    judged = sum(row[each] != "insufficient" for row in lessons for each in ("verdict", "causal_verdict"))
+    return {
+        "window_days": window_days,
+        "n_outcome_turns": turns.n,
+        "n_baseline_turns": baseline.n,
+        "baseline_success_rate": baseline.rate,
+        "min_n": MIN_N,
+        "signal_sufficiency": sufficiency,
+        "trustworthy": sufficiency == "ok",
+        "caveat": caveat(judged),
+        "expected_false_verdicts": round(judged * FALSE_ALARM_RATE, 2),
+        "lessons": sorted(lessons, key=_rank),
+        "trials": trials,
+    }
+
+
+def impact_of(request: Request, located: Located, since: float, baseline: Tally) -> LessonImpact:
+    """The window narrows the figures. Verdicts use all the evidence, so that no window can pick one."""
+    lesson = located.memory
+    whole = request.engine.ledger.evidence(lesson, located.state)
+    recent = Totals(request.engine.ledger.findings.totals_since(lesson.id, since)).of_wording(lesson.wording)
+    with_it, followed, ignored, edited = map(recent.tally, ("with", "followed", "ignored", "edited"))
+    (low, high), marked = with_it.interval, recent.follow_through
+    return {
+        "lesson_ulid": lesson.id,
+        "content": lesson.content,
+        "standing": standing(whole),
+        "summary": summary(whole),
+        "calls_for_a_trial": whole.calls_for_a_trial,
+        "follow_status": whole.follow_status,
+        "follow_summary": FOLLOW_STATUSES.get(whole.follow_status),
+        "times_shown": recent.tally("shown").n,
+        "times_followed": marked.passed,
+        "times_ignored": marked.n - marked.passed,
+        "violations_caught": recent.tally("caught").n,
+        "n": with_it.n,
+        "success_rate": with_it.rate,
+        "ci_low": low,
+        "ci_high": high,
+        "lift": lift(with_it, baseline),
+        "verdict": whole.verdict,
+        "n_followed": followed.n,
+        "n_ignored": ignored.n,
+        "followed_success_rate": followed.rate,
+        "ignored_success_rate": ignored.rate,
+        "followed_lift": lift(followed, ignored),
+        "causal_verdict": whole.follow_verdict,
+        "trial_verdict": whole.current.trial_verdict if whole.trial else None,
+        "n_editor_turns": edited.n,
+        "editor_success_rate": edited.rate,
+    }
+
+
+def _rank(row: LessonImpact) -> tuple[float, ...]:
+    """A lift from a few conversations is mostly chance, so it orders only those that have enough."""
+    points = row["lift"] if row["lift"] is not None and row["n"] >= MIN_N else 0
+    amounts = (row["n"], row["times_shown"], row["n_editor_turns"])
+    is_harmless = row["trial_verdict"] != "hurts"
+    return is_harmless, not is_tried(row), not has_enough_data(row), points, *(-each for each in amounts)

@@ -1,0 +1,119 @@
+"""Starts, stops and reports trials, and randomly assigns each conversation to an arm of each, once."""
+
+import secrets
+import time
+from collections.abc import Sequence
+
+from pmb_lsp.contract.impact import TrialView
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
+from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.marks import require_lesson
+from pmb_lsp.engine.state.ledger import obstacle_to_trial
+from pmb_lsp.evidence.record import Trial
+from pmb_lsp.evidence.statistics import WITHHOLDING_PROBABILITY, lift
+from pmb_lsp.evidence.wording import trial_result
+from pmb_lsp.store.records import Records
+
+
+def withheld_from(
+    records: Records, conversation: str, turn_id: int | None, offered: Sequence[Memory]
+) -> list[str]:
+    """The ids of those that this conversation must not be volunteered. Call it in a transaction."""
+    running = {subject for subject, is_running in records.trials.all().items() if is_running}
+    if not running:
+        return []
+    lots = {draw.subject: draw.withheld for draw in records.trials.draws(conversation)}
+    seen = {each.memory_id for each in records.surfacings.of(conversation)}
+
+    def is_withheld(subject: str, wording: int, *, may_enrol: bool) -> bool:
+        if subject in running and subject not in lots and may_enrol:
+            lots[subject] = secrets.SystemRandom().random() < WITHHOLDING_PROBABILITY
+            draw = Draw(subject, wording, lots[subject], turn_id, time.time())
+            records.trials.add_draw(conversation, draw, WITHHOLDING_PROBABILITY)
+        return subject in running and lots.get(subject, False)
+
+    optional = [memory for memory in offered if not memory.pinned]
+    # A lesson that the conversation already holds cannot be withheld from it.
+    if is_withheld(ALL_MEMORY, 0, may_enrol=any(each.is_lesson and each.id not in seen for each in optional)):
+        return [memory.id for memory in optional]
+    return [each.id for each in optional if is_withheld(each.id, each.wording, may_enrol=each.id not in seen)]
+
+
+def on_trial(records: Records, offered: Sequence[Memory]) -> list[str]:
+    """What to withhold from a caller whose conversation, and so whose lot, is unknown."""
+    trials = records.trials.all()
+    return [
+        each.id for each in offered if not each.pinned and (trials.get(ALL_MEMORY) or trials.get(each.id))
+    ]
+
+
+def list_trials(request: Request) -> list[TrialView]:
+    with request.engine.locked():
+        subjects = [*request.engine.ledger.trials]
+    return [_trial_view(request, subject) for subject in subjects]
+
+
+def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialView:
+    """Of one lesson, or with None of memory as a whole."""
+    if is_agent(request.caller.author):
+        raise RefusedError("only a person can start or stop a trial")
+    subject = ALL_MEMORY if memory_id is None else _subject_of_trial(request, memory_id, starting=running)
+    trials = request.engine.records.trials
+    request.engine.commit(request.caller.key, lambda: (trials.start if running else trials.stop)(subject))
+    return _trial_view(request, subject)
+
+
+def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> str:
+    """A trial can be stopped whatever has become of its lesson."""
+    with request.engine.locked():
+        if (
+            not starting
+            and (subject := memory_id.strip().upper())
+            and subject in request.engine.ledger.trials
+        ):
+            return subject
+    lesson = require_lesson(request, memory_id, "tried")
+    if starting and (obstacle := obstacle_to_trial(lesson)):
+        raise InvalidInputError(f"{lesson.id} cannot be tried: {obstacle}")
+    return lesson.id
+
+
+def _trial_view(request: Request, subject: str) -> TrialView:
+    with request.engine.locked():
+        lesson, lifetime = request.engine.catalog.find(subject), request.engine.ledger.totals(subject)
+    trial = _trial_of(request, subject, lesson) or Trial("stopped", "it was never started")
+    totals = lifetime.of_wording(lesson.wording) if lesson else lifetime
+    given, withheld = totals.tally("given"), totals.tally("withheld")
+    return {
+        "lesson_ulid": subject or None,
+        "content": lesson.content if lesson else None,
+        "running": trial.state == "running",
+        "state": trial.state,
+        "reason": trial.reason,
+        "withholding_probability": WITHHOLDING_PROBABILITY,
+        "n_given": given.n,
+        "n_withheld": withheld.n,
+        "given_success_rate": given.rate,
+        "withheld_success_rate": withheld.rate,
+        "effect": lift(given, withheld),
+        "verdict": totals.trial_verdict,
+        "summary": trial_result(totals, lifetime),
+    }
+
+
+def _trial_of(request: Request, subject: str, lesson: Memory | None) -> Trial | None:
+    """Its state follows from its lesson's, so no way of changing a lesson can leave it behind."""
+    if lesson:
+        [located] = request.locate([lesson])
+        with request.engine.locked():
+            return request.engine.ledger.evidence(lesson, located.state).trial
+    if subject != ALL_MEMORY:
+        return Trial("ended", "the lesson was erased or has left this project")
+    with request.engine.locked():
+        has_any = not all(each.pinned for each in request.engine.catalog.select(LESSON_KINDS))
+        return request.engine.ledger.trial(
+            subject, None if has_any else "there is no unpinned lesson to withhold"
+        )

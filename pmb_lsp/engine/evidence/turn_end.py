@@ -1,0 +1,141 @@
+"""What follows the end of an agent's turn: follow-through, fixes, and a line for the journal."""
+
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
+from pmb_lsp.code.files import stamp_of
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.domain.memory import AUTOWRITE, Draft
+from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.checkout.agent_writes import note_changes
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.follow_through import breaches_in, infer_marks, own_edits
+from pmb_lsp.engine.memories.repeats import find_duplicate
+from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.outcomes.journal import entry_for, may_be_a_fix, repairs
+from pmb_lsp.store.outcomes import Fix
+
+_FIX_ITEMS = 4
+_KEPT_TURNS = 4
+
+
+def conclude_ended_turns(request: Request) -> None:
+    """Whatever ended them. Call it outside the lock: it reads files and runs git."""
+    # Whoever comes second waits, so that a read after a stop sees what follows from it.
+    with request.engine.workbench.concluding:
+        for turn, work in _take_ended(request):
+            changes = _changes_of(request, turn, work)
+            note_changes(request.engine, request.caller.checkout, (each.after.path for each in changes or []))
+            _judge(request, turn, work, changes)
+            with request.engine.locked():
+                runs = request.engine.records.outcomes.of(turn.id)
+                is_hooked = request.engine.records.conversations.has(turn.conversation, "hooked")
+            _keep_fixes(request, work, runs, changes or [])
+            # Without hooks, nothing says that the edits were the agent's.
+            if is_hooked and request.engine.settings.autowrite_enabled and not work.recorded:
+                _write_journal(request, turn, work, runs, changes or [])
+
+
+def _take_ended(request: Request) -> list[tuple[Turn, Work]]:
+    works, ended = request.engine.workbench.turns, []
+    with request.engine.locked():
+        for turn_id in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
+            del works[turn_id]
+        for turn_id, work in works.items():
+            if work.root == request.caller.checkout.root and not work.concluded:
+                turn = request.engine.records.turns.get(turn_id)
+                work.concluded = turn.ended_at is not None
+                ended += [(turn, work)] if work.concluded else []
+    return ended
+
+
+def _changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None:
+    """Beside others' work, only the files that this one's hooks reported are known to be its own."""
+    with request.engine.locked():
+        beside = request.engine.records.turns.overlapping(request.root, turn)
+    changes = None if beside or work.is_shared else work.snapshot.changes()
+    return (
+        (work.snapshot.changes(own_edits(request, turn, work.edited)) or None) if changes is None else changes
+    )
+
+
+def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | None) -> None:
+    surfacings, commands = request.engine.records.surfacings, [line for _, line in work.commands]
+    with request.engine.locked():
+        present = {
+            each.memory_id: each for each in surfacings.of(turn.conversation) if each.is_present_in(turn)
+        }
+        lessons = [
+            lesson
+            for each in present.values()
+            if (lesson := request.engine.catalog.find(each.memory_id))
+            and (lesson.state, lesson.wording) == ("live", each.wording)
+        ]
+    marks = [
+        (present[each.id], mark)
+        for each in lessons
+        for mark in infer_marks(request, each, turn.id, changes, commands)
+        # What was written before the lesson arrived cannot have followed it.
+        if mark.status != "followed" or _acted_since(request, present[each.id].at, work, changes or [])
+    ]
+    caught = [
+        (each, breach)
+        for each in lessons
+        if "rule" in each.details
+        for breach in breaches_in(request, each, changes or [])
+    ]
+
+    def write() -> None:
+        for surfacing, mark in marks:
+            surfacings.mark(surfacing.id, mark, ENGINE)
+        for lesson, breach in caught:
+            surfacings.catch(turn.conversation, lesson, breach.key)
+
+    if marks:
+        request.engine.commit(None, write)
+
+
+def _acted_since(request: Request, moment: float, work: Work, changes: list[Change]) -> bool:
+    stamps = (stamp_of(request.caller.checkout, change.after.path) for change in changes)
+    if changes:
+        return any(stamp and stamp.changed_at >= moment - CLOCK_TICK_SECONDS for stamp in stamps)
+    return any(at >= moment for at, _ in work.commands)
+
+
+def _keep_fixes(request: Request, work: Work, runs: list[Run], changes: list[Change]) -> None:
+    fixes = {}
+    for failed, passed in repairs(runs):
+        stamps = ((each, stamp_of(request.caller.checkout, each.after.path)) for each in changes)
+        places = [p for each, stamp in stamps if stamp and stamp.changed_at >= failed.at for p in each.places]
+        between = (line for at, line in work.commands if failed.at < at < passed.at and may_be_a_fix(line))
+        commands = [headline(line, 120) for line in between]
+        if failed.error and (places or commands):
+            fixes[failed.error] = Fix(places[:_FIX_ITEMS], commands[-_FIX_ITEMS:], passed.at)
+
+    def write() -> None:
+        for error, fix in fixes.items():
+            request.engine.records.outcomes.save_fix(error, fix)
+
+    if fixes:
+        request.engine.commit(None, write)
+
+
+def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], changes: list[Change]) -> None:
+    seen = {change.after.path for change in changes}
+    places = [place for change in changes for place in change.places] + sorted(work.edited - seen)
+    if (entry := entry_for(places, runs, turn.result)) is None:
+        return
+    work.recorded = True
+    draft = Draft(
+        kind="activity",
+        content=entry.text,
+        occurred_at=turn.ended_at or turn.started_at,
+        importance=entry.importance,
+        session=turn.conversation,
+        details={"source": AUTOWRITE, "outcome": entry.outcome},
+    )
+
+    def write() -> None:
+        if not find_duplicate(request.engine, draft):
+            request.engine.tables["project"].add(draft, turn.actor)
+
+    request.engine.commit(None, write)

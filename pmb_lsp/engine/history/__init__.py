@@ -1,1 +1,0 @@
-"""Past conversations and imports, which are kept apart from memory."""

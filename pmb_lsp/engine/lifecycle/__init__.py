@@ -1,1 +1,0 @@
-"""What happens at each moment of an agent's conversation."""

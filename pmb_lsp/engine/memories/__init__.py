@@ -1,0 +1,1 @@
+"""Recording, revising and erasing memories, and who may do so."""

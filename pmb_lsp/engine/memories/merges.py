@@ -1,0 +1,86 @@
+"""What a merge, and the decision against one, leave in a memory's details. Call with the lock."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pmb_lsp.code.rules import with_rule_moved
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.duplicates import PairTable
+from pmb_lsp.store.memories import MemoryTable
+
+MERGED_INTO, APART_FROM = "merged_into", "apart_from"
+
+
+def archive(table: MemoryTable, memory: Memory, into: Memory, by: str, why: str) -> None:
+    """It leaves the survivor untouched, so that its evidence, proposals and undo stay as they were."""
+    details = memory.details | {MERGED_INTO: into.id}
+    table.revise(memory, "merge", by, f"into {into.id}: {why}", state="merged", details=details)
+
+
+def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
+    """The changes that give the survivor the other's pin and rule."""
+    changes: dict[str, Any] = {"pinned": True} if memory.pinned and not survivor.pinned else {}
+    rule, own = memory.details.get("rule"), survivor.details.get("rule")
+    if rule is None or rule == own:
+        return changes
+    if own or not survivor.is_lesson:
+        obstacle = f"has the rule {own['pattern']}" if own else "is no lesson"
+        raise InvalidInputError(
+            f"{memory.id} would lose its rule {rule['pattern']}, since {survivor.id} {obstacle}; "
+            "remove that rule first, or keep both"
+        )
+    ruled = {name: memory.details[name] for name in ("rule", "allowed") if name in memory.details}
+    return changes | {"details": with_rule_moved(replace(survivor, details=survivor.details | ruled))}
+
+
+def kept_apart(memory: Memory, other_id: str) -> dict[str, Any]:
+    return memory.details | {APART_FROM: sorted({*memory.details.get(APART_FROM, ()), other_id})}
+
+
+def unmerged(memory: Memory) -> dict[str, Any]:
+    if MERGED_INTO not in memory.details:
+        return memory.details
+    details = kept_apart(memory, memory.details[MERGED_INTO])
+    del details[MERGED_INTO]
+    return details
+
+
+def are_apart(one: Memory, other: Memory) -> bool:
+    return one.id in other.details.get(APART_FROM, ()) or other.id in one.details.get(APART_FROM, ())
+
+
+def merged_through(engine: Engine, memory: Memory) -> Iterator[Memory]:
+    """What it was merged into, what that was merged into, and so on."""
+    seen = {memory.id}  # an imported file could hold a loop
+    while memory.state == "merged":
+        into = engine.catalog.find(str(memory.details.get(MERGED_INTO)))
+        if into is None or into.id in seen:
+            return
+        seen.add(into.id)
+        yield (memory := into)
+
+
+def survivor_of(engine: Engine, memory: Memory) -> Memory | None:
+    """The live memory that stands for a merged one, unless it has been reworded since."""
+    for into in merged_through(engine, memory):
+        revisions = engine.tables[into.scope].history(into.id)
+        if any(
+            each.revision == into.wording > 1 and each.revised_at > memory.revised_at for each in revisions
+        ):
+            return None
+        memory = into
+    return memory if memory.state == "live" else None
+
+
+def twins_of(engine: Engine, memory: Memory) -> list[Memory]:
+    """All that was merged into it, also by way of another."""
+    found = {memory.id: memory}
+    for survivor in (queue := [memory]):
+        for table in engine.tables.values():
+            for twin in map(engine.catalog.find, PairTable(table.database).ever_merged_into(survivor.id)):
+                if twin and twin.details.get(MERGED_INTO) == survivor.id and twin.id not in found:
+                    queue.append(found.setdefault(twin.id, twin))
+    return queue[1:]

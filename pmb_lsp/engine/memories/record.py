@@ -1,0 +1,163 @@
+"""Writing new memories."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypedDict
+
+from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.views import BatchResult, ItemError, KeyedFactResult, MemoryView
+from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
+from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
+from pmb_lsp.domain.memory import Draft, Memory, fact_key, text_identity
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.permissions import require_may_change, require_not_rejected
+from pmb_lsp.engine.memories.repeats import find_duplicate
+from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.store.memories import MemoryTable
+
+_ON_A_LINE = re.compile(r".+:\d+")
+
+
+class _Stored(TypedDict, total=False):
+    id: str
+    superseded: list[str]
+    error: str
+
+
+def read_batch(request: Request, items: list[Any]) -> list[Item | PmbError]:
+    """An item that cannot be read does not spoil the others."""
+    if len(items) > MAX_BATCH_ITEMS:
+        raise InvalidInputError(f"the batch has {len(items):,} items, and the limit is {MAX_BATCH_ITEMS:,}")
+    batch: list[Item | PmbError] = []
+    for raw in items:
+        try:
+            batch.append(_read(request, raw))
+        except PmbError as error:
+            batch.append(error)
+    return batch
+
+
+def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
+    valid = {index: item for index, item in enumerate(items) if isinstance(item, Item)}
+    results = {index: _Stored(error=str(item)) for index, item in enumerate(items) if index not in valid}
+    for scope in request.engine.tables:
+        if batch := {index: item for index, item in valid.items() if item.draft.scope == scope}:
+            results.update(
+                request.engine.commit(request.caller.key, partial(_store_all, request, batch), scope)
+            )
+    ordered = [results[index] for index in range(len(items))]
+    errors = [ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each]
+    ids = [each.get("id") for each in ordered]
+    return BatchResult(ok=not errors, n=len(items) - len(errors), ids=ids, errors=errors)
+
+
+def remember(
+    request: Request, text: str, anchor: str | None, scope: str, rule: Any, source: str | None = None
+) -> MemoryView:
+    """`source` is the text of the file that the anchor's line was counted in."""
+    if source is not None and not _ON_A_LINE.fullmatch(anchor or ""):
+        raise InvalidInputError("source is only for an anchor on a line")
+    content = require_text(text, "the text")
+    lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
+    stored = _store_one(request, lesson, source)
+    with request.engine.locked():
+        return memory_view(request.engine.catalog.get(stored["id"]))
+
+
+def record_keyed_fact(
+    request: Request, subject: str, attribute: str, value: str | float, importance: float | None
+) -> KeyedFactResult:
+    key = {"subject": subject, "attribute": attribute}
+    stored = _store_one(request, {"type": "keyed_fact", **key, "value": value, "importance": importance})
+    return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
+
+
+def _read(request: Request, raw: object, source: str | None = None) -> Item:
+    item = read_item(raw, partial(request.resolve_anchor, seen=source), request.caller.conversation)
+    rule = item.draft.details.get("rule")
+    details = with_rule(item.draft, rule) if rule else item.draft.details
+    if conversation := request.caller.conversation:
+        records = request.engine.records
+        with request.engine.locked():
+            if records.conversations.has(conversation, "read_web"):
+                details = details | {"after_web": True}
+            if (turn := records.turns.open_in(conversation)) and turn.id in request.engine.workbench.turns:
+                request.engine.workbench.turns[turn.id].recorded = True
+    return replace(item, draft=replace(item.draft, details=details))
+
+
+def _store_one(request: Request, raw: object, source: str | None = None) -> _Stored:
+    item = _read(request, raw, source)
+    return request.engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
+
+
+def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Stored]]:
+    results: list[tuple[int, _Stored]] = []
+    for index, item in batch.items():
+        try:
+            results.append((index, _store(request, item)))
+        except RefusedError as error:
+            results.append((index, {"error": str(error)}))
+    return results
+
+
+def _store(request: Request, item: Item) -> _Stored:
+    draft, table = item.draft, request.engine.tables[item.draft.scope]
+    if draft.kind == "keyed_fact":
+        return _store_value(request, table, draft, item.is_dated)
+    author, memory = request.caller.author, find_duplicate(request.engine, draft, request.caller.author)
+    parent_id = memory.id if memory else None
+    subfacts = [replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)]
+    subfacts = [each for each in subfacts if not (memory and find_duplicate(request.engine, each, author))]
+    # Any refusal comes before the first write, so that an item is stored whole or not at all.
+    for each in subfacts if memory else [draft, *subfacts]:
+        require_not_rejected(request.engine, each, author)
+    if memory:
+        _absorb(request, table, memory, draft)
+    memory = memory or table.add(draft, author)
+    for each in subfacts:
+        table.add(replace(each, parent_id=memory.id), author)
+    return {"id": memory.id}
+
+
+def _absorb(request: Request, table: MemoryTable, memory: Memory, repeat: Draft) -> None:
+    """A duplicate may still bring news: a pin, a rule, a goal's status, or a person's backing."""
+    author, details = request.caller.author, memory.details
+    if "rule" in repeat.details:
+        details = with_rule(memory, repeat.details["rule"])
+    if details != memory.details:
+        require_may_change(table, memory, author, "change its rule")
+    if repeat.details.get("status") not in (None, "pending", details.get("status")):
+        progress = max(details["progress"], repeat.details["progress"])
+        details = details | {"status": repeat.details["status"], "progress": progress}
+    pinned = memory.pinned or (repeat.pinned and (is_person(author) or not is_person(memory.revised_by)))
+    backed = is_person(author) and not is_person(memory.revised_by)
+    if backed or (details, pinned) != (memory.details, memory.pinned):
+        table.revise(memory, "repeat", author, details=details, pinned=pinned)
+
+
+def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: bool) -> _Stored:
+    """One value is live. One dated before it goes into the key's past; a clock set back dates none."""
+    known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
+    author = request.caller.author
+    value = draft.details["value"]
+    for erased in table.ever_identical(text_identity(draft.content)):
+        if erased.state == "deleted":
+            require_may_change(table, erased, author, "bring back the value that it had")
+    live = next((memory for memory in known if memory.state == "live"), None)
+    for memory in known:
+        if memory.details["value"] == value and (memory is live or memory.occurred_at == draft.occurred_at):
+            return {"id": memory.id, "superseded": []}
+        if memory.details["value"] == value and memory.state == "forgotten":
+            require_may_change(table, memory, author, "bring back the value that it had")
+    if live and is_dated and draft.occurred_at < live.occurred_at:
+        past = table.add(draft, author)
+        table.revise(past, "supersede", author, state="superseded")
+        return {"id": past.id, "superseded": []}
+    if live:
+        require_may_change(table, live, author, "replace its value")
+        table.revise(live, "supersede", author, state="superseded")
+    return {"id": table.add(draft, author).id, "superseded": [live.id] if live else []}

@@ -1,0 +1,51 @@
+"""Finds and redacts the secrets that were stored before redaction knew them."""
+
+from pmb_lsp.contract.secrets import StoredSecrets
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import RefusedError, UnavailableError
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.team.repairs import redact_shared_files
+from pmb_lsp.recall.words import terms
+from pmb_lsp.store.backups import backups_of
+from pmb_lsp.store.stored_secrets import find_secrets, redact_store
+
+_OUT_OF_REACH = [
+    "other repositories' stores, until you do this there too",
+    "git's history and other checkouts, if a lesson was shared; commit its file here",
+    "exports, and backups that you keep outside the home",
+    "the transcripts of agents",
+]
+
+
+def find_stored(request: Request) -> StoredSecrets:
+    request.engine.reload_settings()
+    found = [find_secrets(table.database.path) for table in request.engine.tables.values()]
+    with request.engine.locked():
+        memories = [request.engine.catalog.find(each) for ids, _ in found for each in ids]
+    return {
+        "memories": [{"id": each.id, "content": redact(each.content)} for each in memories if each],
+        "other_records": sum(others for _, others in found),
+    }
+
+
+def redact_stored(request: Request) -> list[str]:
+    """Returns where copies may remain. The engine then restarts, to drop the texts that it holds."""
+    if is_agent(request.caller.author):
+        raise RefusedError("only a person can redact what is stored, since that cannot be undone")
+    request.engine.reload_settings()
+    memory_ids, _ = find_secrets(request.engine.tables["project"].database.path)
+    redact_shared_files(request.engine, request.caller.checkout.root, memory_ids)
+    missed = []
+    paths = [table.database.path for table in request.engine.tables.values()]
+    with request.engine.workbench.erasing:
+        for backup in (backup for path in paths for backup in backups_of(path)):
+            try:
+                redact_store(backup, terms, is_backup=True)
+            except UnavailableError as error:
+                missed.append(f"{backup} ({error})")
+    with request.engine.locked():
+        missed += [
+            f"{path}-wal, while another process reads it" for path in paths if not redact_store(path, terms)
+        ]
+    return [*missed, *_OUT_OF_REACH]

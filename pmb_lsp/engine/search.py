@@ -1,0 +1,58 @@
+"""Finding the memories that bear on a query or a prompt."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.query import Query, within_limit
+from pmb_lsp.recall.search import Found, Search
+
+log = logging.getLogger(__name__)
+
+MAX_RESULTS = 100
+
+
+class Relevant(NamedTuple):
+    """What may be volunteered for a prompt, best first."""
+
+    lessons: list[Found]
+    others: list[Found]
+    semantic: bool
+
+
+@contextmanager
+def open_search(request: Request, query: Query, to_encode: str) -> Iterator[tuple[Search, bool]]:
+    """The search, under the engine's lock, and whether the model is there for it."""
+    engine = request.engine
+    request.tracker.relink()
+    closeness = engine.closeness(to_encode) if to_encode.strip() else None
+    with engine.locked():
+        search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion))
+        yield search, closeness is not None or (not to_encode.strip() and engine.vectors.state == "ready")
+        if teaching := search.teaching():
+            _learn(request, *teaching)
+
+
+def relevant_to(
+    request: Request, prompt: str, favoured: Collection[str] = (), *, lessons_only: bool = False
+) -> Relevant:
+    """`favoured` are the ids of lessons on the files in play, which need less evidence."""
+    query = Query.in_prompt(redact(within_limit(prompt)))
+    with open_search(request, query, query.gist if query.substance else "") as (search, semantic):
+        lessons = search.relevant(lessons=True, favoured=favoured)
+        return Relevant(lessons, [] if lessons_only else search.relevant(lessons=False), semantic)
+
+
+def _learn(request: Request, memory: Memory, stems: list[str]) -> None:
+    """Not for a user-wide memory, which leaves no trace in one repository's files."""
+    if memory.scope == "project" and (known := request.engine.index.learn(memory.id, memory.wording, stems)):
+        try:
+            request.engine.learned_words.put(memory, known)
+        except UnavailableError as error:  # a full disk must not cost the answer
+            log.warning("%s", error)

@@ -1,0 +1,55 @@
+"""Memories in the shapes that clients are given."""
+
+from pmb_lsp.contract.notices import model_failure_notice, words_only
+from pmb_lsp.contract.views import GoalView, MemoryView
+from pmb_lsp.domain.framing import visible
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import clip
+from pmb_lsp.engine.state.engine import Engine
+
+_GOAL_TITLE_LENGTH = 1_000
+
+
+def memory_view(memory: Memory) -> MemoryView:
+    return {
+        "id": memory.id,
+        "content": memory.content,
+        "kind": memory.kind,
+        "author": memory.author,
+        "corrected_by": memory.corrected_by,
+        "scope": memory.scope,
+        "state": memory.state,
+        "anchor": str(memory.anchor) if memory.anchor else None,
+        "inferred": bool(memory.anchor and memory.anchor.inferred),
+        "pinned": memory.pinned,
+        "importance": memory.importance,
+        "session": memory.session,
+        "timestamp": memory.occurred_at,
+        "parent_id": memory.parent_id,
+        "details": {name: value for name, value in memory.details.items() if name != "allowed"},
+        "revision": memory.revision,
+    }
+
+
+def goal_view(goal: Memory) -> GoalView:
+    return {
+        "ulid": goal.id,
+        "title": visible(clip(goal.content, _GOAL_TITLE_LENGTH)),
+        "status": goal.details["status"],
+        "progress": goal.details["progress"],
+        "due_at": goal.details["due_at"],
+    }
+
+
+def words_only_notice(engine: Engine) -> str | None:
+    """Why search is by words alone, if it is."""
+    if engine.vectors.state == "failed":
+        return model_failure_notice(engine.vectors.failure)
+    reasons = {
+        "off": "model.enabled is false" if engine.elected else "a sandbox keeps the engine out of reach",
+        "idle": "the model has not been loaded yet",
+        "downloading": "the model is being downloaded (`pmb-lsp warmup` shows progress)",
+        "loading": "the model is still loading",
+    }
+    reason = reasons.get(engine.vectors.state)
+    return reason and words_only(reason)

@@ -1,0 +1,1 @@
+"""What all of a repository's clients share, behind one lock."""

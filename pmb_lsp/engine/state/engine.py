@@ -1,0 +1,238 @@
+"""The state that all of a repository's clients share, behind one lock."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import lru_cache, partial
+from typing import TypeVar
+
+from pmb_lsp.code.worker import Worker
+from pmb_lsp.contract.timings import Timings
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.engine.state.catalog import Catalog
+from pmb_lsp.engine.state.ledger import Ledger
+from pmb_lsp.engine.state.rejections import RejectionIndex
+from pmb_lsp.engine.state.sources import Sources
+from pmb_lsp.engine.state.trails import Trails
+from pmb_lsp.engine.state.workbench import Workbench
+from pmb_lsp.recall.ageing import is_due_for_archive
+from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.store.database import Database
+from pmb_lsp.store.learned_words import LearnedWordTable
+from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.records import Records
+from pmb_lsp.store.trails import TrailTable
+from pmb_lsp.vectors.index import VectorIndex
+from pmb_lsp.vectors.meaning import Closeness
+from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.reranker import Reranker
+from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import load_settings
+
+_HOUR = 3_600
+_CACHED_VECTORS = 4_096  # about 6 MB
+
+_Answer = TypeVar("_Answer")
+
+
+class Changes:
+    """Counts what editors may need to redraw for."""
+
+    def __init__(self) -> None:
+        self._condition = threading.Condition()
+        self._count = 0
+
+    def announce(self) -> None:
+        with self._condition:
+            self._count += 1
+            self._condition.notify_all()
+
+    def wait(self, since: int, timeout: float) -> int:
+        with self._condition:
+            self._condition.wait_for(lambda: self._count != since, timeout)
+            return self._count
+
+
+class Engine:
+    """An engine that is not `elected` runs inside a sandboxed front end, and leaves the vectors alone."""
+
+    def __init__(self, store: StoreFolder, *, elected: bool, may_migrate: bool = True) -> None:
+        self.store = store
+        self.elected = elected
+        self.settings = load_settings(store)
+        self._lock = threading.RLock()
+        project = Database(store.database, may_migrate=may_migrate)
+        self.tables: dict[Scope, MemoryTable] = {
+            "project": MemoryTable(project),
+            "user": MemoryTable(Database(store.user_database)),
+        }
+        self.records = Records(project)
+        self.learned_words = LearnedWordTable(project)
+        self.trails = Trails(TrailTable(project))
+        # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
+        self.parsing, self.resolving = Worker(), Worker()
+        self.on_memory_change: Callable[[], None] = lambda: None
+        self.ledger = Ledger(self.records, project)
+        self.workbench = Workbench()
+        self.catalog = Catalog()
+        self.rejections = RejectionIndex(table.database for table in self.tables.values())
+        self.sources = Sources()
+        self.changes = Changes()
+        self.index = SearchIndex()
+        self.timings = Timings()
+        self._open_vectors()
+        self.reranker = Reranker()
+        self._archived: tuple[int, float] | None = None
+        self._next_sweep = 0.0
+        if elected:
+            self.records.turns.cut_short()
+            project.once(None, self.ledger.settle)
+        for table in self.tables.values():
+            self._catch_up(table)
+        if elected:
+            self._finish_moves()
+        for learned in self.learned_words.all():
+            self.index.learn(*learned)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold the state still, with whatever other processes have committed taken in."""
+        with self._lock:
+            for table in self.tables.values():
+                if table.database.changed_elsewhere():
+                    self._catch_up(table)
+            yield
+
+    def commit(
+        self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project", *, durable: bool = True
+    ) -> _Answer:
+        """Run a write once for its key. On return it is durable, findable by words, and announced.
+
+        The notes that a read leaves need not be `durable`. Their flush to disk, and the totals of the
+        evidence, are left to the next write.
+        """
+
+        def write_and_settle() -> _Answer:
+            answer = write()
+            if scope == "project" and durable:
+                self.ledger.settle()
+            return answer
+
+        with self._lock:
+            database = self.tables[scope].database
+            with nullcontext() if durable else database.unflushed():
+                answer = database.once(key, write_and_settle)
+            self._catch_up(self.tables[scope])
+            self.want_model()
+            return answer
+
+    def ever_identical(self, identity: str) -> list[Memory]:
+        """The memories of both scopes that have, or once had, this identity. Call it in the lock."""
+        return [memory for table in self.tables.values() for memory in table.ever_identical(identity)]
+
+    def closeness(self, text: str) -> Closeness | None:
+        """Call this outside the lock: it runs the model."""
+        with self.locked():
+            self.want_model(searching=True)
+            vectors = self.vectors
+        return vectors.closeness(text)
+
+    def reload_settings(self) -> None:
+        with self.locked():
+            before, self.settings = self.settings, load_settings(self.store, self.settings)
+            if self.settings != before:
+                self.changes.announce()
+            if self.vectors.model != self._chosen_model():
+                self.vectors.close()
+                self._open_vectors()
+                for memory in self.catalog.select():
+                    self.vectors.track(memory)
+            self.want_model()
+            self._archive_old_activity()
+
+    def want_model(self, *, searching: bool = False) -> None:
+        """A repository pays for no model until it has memories, or the user-wide ones are searched."""
+        if self.catalog.count() if searching else self.catalog.count("project"):
+            self.vectors.start()
+            if self.reranks:
+                self.reranker.start()
+
+    @property
+    def reranks(self) -> bool:
+        return self.settings.recall_rerank and self.vectors.model is not None
+
+    def end_idle_turns(self) -> None:
+        turns, seconds = self.records.turns, self.settings.turn_idle_seconds
+        with self._lock:
+            if turns.any_idle(seconds):
+                self.commit(None, lambda: turns.end_idle(seconds))
+
+    def tend_stores(self) -> None:
+        with self._lock:
+            if is_due := time.monotonic() >= self._next_sweep:
+                self._next_sweep = time.monotonic() + _HOUR
+            for table in self.tables.values():
+                table.database.require_same_file()
+                if is_due:
+                    table.database.drop_old_receipts()
+
+    def close(self) -> None:
+        """Wait for the write in hand, and keep the lock so that none follows."""
+        self._lock.acquire()
+        self.vectors.close()
+        for table in self.tables.values():
+            table.database.close()
+
+    def _finish_moves(self) -> None:
+        """A memory is copied to its new scope before it leaves the old one, and a crash may come between."""
+        for moved in (memory for memory in self.catalog.ever() if memory.action == "move"):
+            scope: Scope = "project" if moved.scope == "user" else "user"
+            left = self.tables[scope].history(moved.id)
+            if left and left[-1].revision == moved.revision - 2:
+                self.commit(
+                    None, partial(self.tables[scope].erase, left[-1], "moved", moved.revised_by), scope
+                )
+
+    def _archive_old_activity(self) -> None:
+        """Once an hour, and when the setting changes. User-wide memories answer to no one repository."""
+        days, now = self.settings.activity_archive_days, time.time()
+        if not (days and self.elected) or self._archived == (days, now // _HOUR):
+            return
+        self._archived = (days, now // _HOUR)
+        activity = (memory for memory in self.catalog.select(["activity"]) if memory.scope == "project")
+
+        def archive() -> None:
+            for memory in (each for each in activity if is_due_for_archive(each, now, days)):
+                why = f"activity.archive_days is {days}"
+                self.tables["project"].revise(memory, "archive", ENGINE, why, state="archived")
+
+        self.commit(None, archive)
+
+    def _catch_up(self, table: MemoryTable) -> None:
+        changed = [memory for memory in table.read_changes() if not self.catalog.is_ahead_of(memory)]
+        if any(memory.state == "deleted" and self.catalog.find(memory.id) for memory in changed):
+            self._drop_closed_vectors()
+        for memory in changed:
+            for follower in (self.catalog, self.index, self.vectors):
+                follower.track(memory)
+        if any(memory.anchor or memory.is_lesson for memory in changed):
+            self.on_memory_change()
+        self.ledger.invalidate()
+        self.changes.announce()
+
+    def _drop_closed_vectors(self) -> None:
+        """With no model running to erase one memory's vectors, all of them go."""
+        if self.elected and self.vectors.state in ("off", "idle", "failed") and self.store.vectors.exists():
+            shutil.rmtree(self.store.vectors)
+
+    def _chosen_model(self) -> Model | None:
+        return Model.chosen_in(self.settings) if self.elected else None
+
+    def _open_vectors(self) -> None:
+        model = self._chosen_model()
+        self.vectors = VectorIndex(model, self.store.vectors, self.index.rows, self.changes.announce)
+        # For texts that are not in the index, such as those that a person rejected.
+        self.encode = lru_cache(_CACHED_VECTORS)(self.vectors.encode)

@@ -1,0 +1,45 @@
+"""Which memories leave this machine through `host`."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+
+from pmb_lsp.domain.author import is_person, remote_token
+from pmb_lsp.domain.memory import AUTOWRITE, CORRECTION, Memory
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.workspace.tokens import Tokens
+
+_CONFIRMING = ("confirm", "edit", "pin", "share", "repeat")
+
+
+def visible_to(engine: Engine, author: str) -> Callable[[Memory], bool]:
+    """The test takes any revision of a memory, since a search of the past finds earlier ones."""
+    if (name := remote_token(author)) is None:
+        return lambda _: True
+    sees_the_project = any(each.name == name and not each.shared_only for each in Tokens(engine.store).all())
+    return partial(_is_the_projects if sees_the_project else _is_shared, engine)
+
+
+def _is_the_projects(engine: Engine, memory: Memory) -> bool:
+    with engine.locked():
+        now = engine.catalog.find(memory.id)
+        if now is None or now.state == "forgotten" or "user" in (now.scope, memory.scope):
+            return False
+        if memory.details.get("source") not in (CORRECTION, AUTOWRITE):
+            return True
+        # It was taken from the host's conversations unasked, so a person must have vouched for these words.
+        revisions = engine.tables["project"].history(memory.id)
+    return any(
+        is_person(each.revised_by)
+        and each.action in _CONFIRMING
+        and each.content == memory.content
+        and not (after and after.action == "undo")
+        for each, after in zip_longest(revisions, revisions[1:])
+    )
+
+
+def _is_shared(engine: Engine, memory: Memory) -> bool:
+    with engine.locked():
+        now = engine.catalog.find(memory.id)
+        is_current = now and (now.state, now.scope, now.content) == ("live", "project", memory.content)
+        return bool(is_current and engine.records.shares.name_of(memory.id))

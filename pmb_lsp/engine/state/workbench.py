@@ -1,0 +1,93 @@
+"""What is known of work in progress, and never stored. After a restart, less can be judged."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from pmb_lsp.code.changes import Snapshot
+from pmb_lsp.engine.state.edits import Edits
+from pmb_lsp.workspace.checkout import Checkout
+
+MAX_TURNS = 64  # a turn whose stop never comes is never concluded
+_MAX_CONVERSATIONS = 200
+_MAX_COMMANDS = 200
+
+
+@dataclass(slots=True)
+class Work:
+    """An agent's turn. It is kept for a while after its end, since the agent may be made to go on."""
+
+    root: Path
+    snapshot: Snapshot
+    edited: set[str] = field(default_factory=set)  # as its hooks reported
+    commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
+    recorded: bool = False  # the agent has written a memory, or the journal has for it
+    concluded: bool = False
+    is_shared: bool = False  # others have worked in the checkout meanwhile
+
+
+class UnsurePrompt(NamedTuple):
+    """Its turn's stop will say whether a person typed it."""
+
+    turn_id: int
+    text: str
+    digest: str
+
+
+@dataclass(slots=True)
+class Context:
+    """A conversation, since it began or compacted."""
+
+    in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
+    offered_fixes: set[str] = field(default_factory=set)
+    compacted_at: float = 0
+    has_stashed: bool = False  # its work is in a git stash, so its runs check other code
+    unsure_prompt: UnsurePrompt | None = None
+    calling_since: float | None = None  # its hook has announced a call to one of our tools
+
+
+@dataclass(slots=True)
+class DuplicateCheck:
+    wanted: threading.Event = field(default_factory=threading.Event)  # somebody waits for it
+    failure: str = ""
+
+
+class Workbench:
+    def __init__(self) -> None:
+        self.turns: dict[int, Work] = {}
+        self.edits: dict[Path, Edits] = {}  # by checkout
+        self.editing = threading.Lock()  # taken before the engine's lock, never inside it
+        self.concluding = threading.Lock()  # likewise
+        self.erasing = threading.Lock()  # likewise
+        self.sharing = threading.RLock()  # likewise
+        # When which conversation's hooks reported an edit of which file.
+        self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
+        self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
+        self.shared_stamps: dict[Path, object] = {}
+        self.duplicate_check = DuplicateCheck()
+        self._contexts: dict[str, Context] = {}
+
+    def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
+        """The turn that has been silent longest makes room for a new one."""
+        if (work := self.turns.pop(turn_id, None)) is None:
+            earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
+            work = Work(checkout.root, Snapshot(checkout, moment, earlier[-1] if earlier else None))
+        self.turns[turn_id], work.concluded = work, False
+        if len(self.turns) > MAX_TURNS:
+            del self.turns[next(iter(self.turns))]
+        return work
+
+    def context(self, conversation: str) -> Context:
+        self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()
+        if len(self._contexts) > _MAX_CONVERSATIONS:
+            del self._contexts[next(iter(self._contexts))]
+        return context
+
+    def clear(self, root: Path) -> None:
+        """Of a checkout that has been removed."""
+        self.edits.pop(root, None)
+        self.shared_stamps.pop(root, None)
+        for turn_id in [each for each, work in self.turns.items() if work.root == root]:
+            del self.turns[turn_id]

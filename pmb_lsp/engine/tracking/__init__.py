@@ -1,1 +1,0 @@
-"""Keeps every anchor on its code, in each checkout, as files and buffers change."""

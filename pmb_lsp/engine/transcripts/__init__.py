@@ -1,0 +1,1 @@
+"""Importing and searching past conversations and rules files."""

@@ -1,0 +1,174 @@
+"""Stores imported memories, a few at a time. Taking one again changes nothing, so an import can resume."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+
+from pmb_lsp.code.anchors.trail import Sighting
+from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.transfer import Taken
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.domain.items import require_portable
+from pmb_lsp.domain.memory import Memory, Scope, keyed_body
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.checkout.agent_writes import last_writer
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.team.repairs import mend_shared_files
+from pmb_lsp.engine.transfer.edits import decide_edit
+from pmb_lsp.engine.transfer.merger import Decision, History, Merger
+from pmb_lsp.exchange.records import Record
+
+_AS_THEY_ARE = (
+    "state",
+    "scope",
+    "pinned",
+    "importance",
+    "revision",
+    "wording",
+    "action",
+    "reason",
+    "revised_at",
+)
+
+_Batch = list[tuple[Record, History]]
+
+
+def take_memories(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
+    """A page that an agent changed is taken as if that agent had imported it."""
+    taken: list[Taken] = []
+    for agent, group in groupby(records, partial(_agent_behind, request)):
+        answers = _take(request.with_caller(author=agent or request.caller.author), list(group), kin, dry_run)
+        taken += [{**each, "written_by": agent} for each in answers] if agent else answers
+    return taken
+
+
+def _agent_behind(request: Request, record: Record) -> str | None:
+    page = record.get("page")
+    if is_agent(request.caller.author) or not (page and (page["edited"] or page["added"])):
+        return None
+    return last_writer(request.engine, Path(page["path"]))
+
+
+def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
+    exempt = set() if is_agent(request.caller.author) else set(kin)
+    taken: dict[str, Taken] = {}
+    batch: _Batch = []
+    for record in records:
+        try:
+            batch.append((record, _history_of(request, record)))
+        except InvalidInputError as error:
+            taken[record["id"]] = Taken(outcome="refused", id=record["id"], why=str(error), wordings=[])
+    with request.engine.locked():
+        if dry_run:
+            taken |= {each[0]["id"]: _decide(request, exempt, *each)[1] for each in batch}
+        else:
+            _store(request, exempt, batch, taken)
+    if not dry_run:
+        here = {each["id"]: each for each in taken.values()}
+        for memory_id, fault in mend_shared_files(request.engine, request.caller.checkout.root, here).items():
+            here[memory_id]["why"] = fault
+    return [taken[record["id"]] for record in records]
+
+
+def _store(request: Request, kin: set[str], batch: _Batch, taken: dict[str, Taken]) -> None:
+    """A scope's file takes only its own writes. Those for the other wait for its turn."""
+    engine, decisions = request.engine, []
+
+    def write(scope: Scope) -> None:
+        for record, theirs in (each for each in batch if each[0]["scope"] == scope):
+            decision, taken[record["id"]] = _decide(request, kin, record, theirs)
+            decisions.append((record, decision))
+            _apply(request, decision, scope)
+
+    def finish(scope: Scope) -> None:
+        for record, decision in decisions:
+            if record["scope"] != scope:
+                _apply(request, decision, scope)
+            elif record["trail"] and decision.adopted and decision.adopted[-1].is_placed:
+                engine.trails.save(decision.adopted[-1], tuple(map(Sighting.read, record["trail"])))
+
+    for scope in dict.fromkeys(record["scope"] for record, _ in batch):
+        engine.commit(None, partial(write, scope), scope)
+    if any(record["trail"] or decision.outcome == "updated" for record, decision in decisions):
+        for scope in engine.tables:
+            engine.commit(None, partial(finish, scope), scope)
+
+
+def _apply(request: Request, decision: Decision, scope: Scope) -> None:
+    table = request.engine.tables[scope]
+    if decision.adopted and (head := decision.adopted[-1]).scope == scope:
+        parent = head.parent_id if head.parent_id and table.history(head.parent_id) else None
+        table.adopt([replace(each, parent_id=parent) for each in decision.adopted])
+    elif decision.adopted and (left := table.history(decision.id)) and left[-1].state != "moved":
+        table.erase(left[-1], "moved", request.caller.author)
+    for revision in decision.appended:
+        if revision.scope == scope:
+            table.append(revision)
+
+
+def _decide(request: Request, kin: set[str], record: Record, theirs: History) -> tuple[Decision, Taken]:
+    is_a_persons_page = "page" in record and record["page"]["added"]
+    merging = Merger(request.engine, request.caller.author, () if is_a_persons_page else kin)
+    if "page" in record and (ours := merging.history(record["id"])):
+        editor = _credited(request, record["page"]["revised_by"])
+        decision = decide_edit(merging, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
+    else:
+        decision = merging.decide(theirs)
+    # Evidence is of a wording, and goes only to the same words here.
+    known = decision.adopted or [*merging.history(decision.id), *decision.appended]
+    here = {each.content: each.wording for each in known if each.id == decision.id}
+    same = {(each.content, each.wording) for each in known}
+    wordings = {
+        each.wording: here.get(each.content, 0) for each in theirs if (each.content, each.wording) not in same
+    }
+    return decision, Taken(
+        outcome=decision.outcome, id=decision.id, why=decision.why, wordings=list(wordings.items())
+    )
+
+
+def _history_of(request: Request, record: Record) -> History:
+    *earlier, head = (_revision(request, record, each) for each in (*record["earlier"], record))
+    require_portable(head.scope, head.chosen_anchor)
+    if "rule" in head.details:
+        with_rule(head, head.details["rule"])  # it refuses a pattern that cannot be used
+    if "page" in record:
+        number = record["page"]["revision"]
+        head = replace(head, revision=number, wording=number, anchor=_marked(request, head))
+    return [*earlier, head]
+
+
+def _revision(request: Request, record: Record, fields: Record) -> Memory:
+    content, details, at = redact(fields["content"]), fields["details"], record["timestamp"]
+    if record["kind"] == "keyed_fact":
+        content, keyed = keyed_body(details["subject"], details["attribute"], details["value"])
+        details, at = details | keyed, min(at, time.time())  # a future value could never be replaced
+    return Memory(
+        **{name: record[name] for name in ("id", "kind", "session", "parent_id")},
+        **{name: fields[name] for name in _AS_THEY_ARE},
+        occurred_at=at,
+        content=content,
+        details=details,
+        anchor=fields["anchor"] and Anchor(**fields["anchor"]),
+        author=_credited(request, record["author"]),
+        revised_by=_credited(request, fields["revised_by"]),
+    )
+
+
+def _credited(request: Request, author: str) -> str:
+    """What an agent imports is an agent's word, whatever its file says."""
+    return request.caller.author if is_agent(request.caller.author) and not is_agent(author) else author
+
+
+def _marked(request: Request, memory: Memory) -> Anchor | None:
+    """A page names its code and has no fingerprint. Code that is not there leaves the anchor stale."""
+    with request.engine.locked():
+        is_new = request.engine.catalog.find(memory.id) is None
+    if is_new and memory.anchor and memory.scope == "project":
+        with suppress(NotFoundError, InvalidInputError):
+            return request.resolve_anchor(str(memory.anchor))
+    return memory.anchor

@@ -1,0 +1,256 @@
+"""What becomes of a memory that was made elsewhere. Nothing here undoes what a person did here."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from pmb_lsp.code.rules import with_rule
+from pmb_lsp.contract.transfer import Outcome
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
+from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.transcripts.rules import is_retired
+from pmb_lsp.exchange.markdown import endings
+from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
+
+History = Sequence[Memory]  # oldest first
+
+_DELETED = "it was deleted here"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    outcome: Outcome
+    id: str
+    why: str | None = None
+    adopted: History = ()  # a whole history to store
+    appended: Sequence[Memory] = ()  # revisions of memories that are here
+
+
+def history_of(engine: Engine, memory_id: str) -> list[Memory]:
+    """One that has changed scope has the higher number in its new file."""
+    histories = (table.history(memory_id) for table in engine.tables.values())
+    return max(histories, key=lambda revisions: revisions[-1].revision if revisions else -1)
+
+
+class Merger:
+    """Decides on one record, under the engine's lock. It writes nothing, so it looks each thing up once."""
+
+    def __init__(self, engine: Engine, importer: str, kin: Collection[str]) -> None:
+        self.importer = importer
+        self._kin = kin
+        self.history = cache(partial(history_of, engine))
+        self._identical = cache(engine.ever_identical)
+
+    def decide(self, theirs: History) -> Decision:
+        head, ours = theirs[-1], self.history(theirs[-1].id)
+        if ours and ours[-1].state == "moved":  # into a file that has since been lost
+            ours = []
+        if ours and ours[-1].state == "deleted":
+            return Decision("deleted", head.id, _DELETED)
+        if ours and (is_agent(self.importer) or not _is_placeholder(ours, theirs)):
+            return self.continued(ours, theirs)
+        if refusal := self._refusal(theirs, is_new=not ours):
+            return refusal
+        if not ours and (twin := self._duplicate(head)):
+            return self._as_origin_of(twin, theirs) or self._backed(twin, theirs)
+        if not ours and (bare := self._without_heading(head)):
+            return self._mended(bare, head)
+        whole = self._without_deleted(theirs)
+        return self._with_one_value(Decision("updated" if ours else "added", head.id, adopted=whole), whole)
+
+    def continued(self, ours: History, theirs: History) -> Decision:
+        """Both are one memory. Each side may have changed it since they parted."""
+        here, places = ours[-1], {(each.revised_at, each.action): n for n, each in enumerate(ours)}
+        shared = [n for n, each in enumerate(theirs) if (each.revised_at, each.action) in places]
+        new, own = theirs, ours
+        if shared:
+            last = theirs[shared[-1]]
+            new, own = theirs[shared[-1] + 1 :], ours[places[last.revised_at, last.action] + 1 :]
+        is_same = _gist(here) == _gist(theirs[-1])
+        if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and is_same):
+            return self._with_their_pin(ours, theirs[-1])
+        if by_a_person(ours if is_agent(self.importer) else own):
+            return Decision("kept", here.id, "a person has changed it here")
+        if own and not by_a_person(new) and here.revised_at > new[-1].revised_at:
+            if is_same:
+                return Decision("unchanged", here.id)
+            return Decision("kept", here.id, "it has changed here since")
+        if new[-1].content != here.content and (refusal := self._refusal(new, is_new=False)):
+            return replace(refusal, outcome="kept", id=here.id)
+        added = _numbered_after(ours, self._without_deleted(new))
+        whole = [*ours, *added]
+        if any(each.scope != here.scope for each in added):
+            return self._with_one_value(Decision("updated", here.id, adopted=whole), whole)
+        return self._with_one_value(Decision("updated", here.id, appended=added), whole)
+
+    def _with_their_pin(self, ours: History, head: Memory) -> Decision:
+        """In pmb-ai a pin is no revision. One that was taken off here stays off."""
+        here, may_change = ours[-1], not (is_agent(self.importer) and by_a_person(ours))
+        if head.pinned and here.state == "live" and may_change and not any(each.pinned for each in ours):
+            pin = next_revision(here, "pin", head.revised_by, pinned=True)
+            return Decision("updated", here.id, appended=[pin])
+        return Decision("unchanged", here.id)
+
+    def _twins(self, identity: str, memory_id: str) -> list[Memory]:
+        return [each for each in self._identical(identity) if each.id != memory_id and each.state != "moved"]
+
+    def _was_deleted(self, memory: Memory) -> bool:
+        return any(each.state == "deleted" for each in self._twins(text_identity(memory.content), memory.id))
+
+    def _without_deleted(self, theirs: History) -> History:
+        head = theirs[-1]
+        return [each for each in theirs if each.content == head.content or not self._was_deleted(each)]
+
+    def _refusal(self, theirs: History, *, is_new: bool) -> Decision | None:
+        head = theirs[-1]
+        if self._was_deleted(head):
+            return Decision("deleted", head.id, _DELETED)
+        if head.state != "live" or (is_new and self._duplicate(head)):
+            return None
+        for twin in self._twins(head.identity, head.id):
+            if (
+                twin.id in self._kin
+                or is_retired(twin)
+                or not _rejects(twin, past := self.history(twin.id), head)
+            ):
+                continue
+            if by_a_person(past) or not by_a_person(theirs):
+                fate = "corrected" if twin.state == "live" else twin.state
+                return Decision("refused", twin.id, f"its text was {fate} here")
+        return None
+
+    def _duplicate(self, head: Memory) -> Memory | None:
+        twins = (each for each in self._twins(head.identity, head.id) if each.scope == head.scope)
+        return next((each for each in twins if each.id not in self._kin and _repeats(head, each)), None)
+
+    def _without_heading(self, head: Memory) -> Memory | None:
+        """The same item of a list, as a version that kept only some headings imported it."""
+        if head.details.get("source") != "list" or head.words == head.content:
+            return None
+        shorter = (text for text in endings(head.content)[1:] if text.endswith(head.words))
+        for twin in (each for text in shorter for each in self._twins(text_identity(text), head.id)):
+            first = self.history(twin.id)[0]
+            is_listed = (first.action, first.reason) == ("import", None)
+            is_listed = is_listed and twin.details.keys().isdisjoint(("source", "pmb_ai"))
+            if twin.state == "deleted" or is_listed:
+                return twin
+        return None
+
+    def _mended(self, bare: Memory, head: Memory) -> Decision:
+        """It keeps its wording's number, and so its evidence."""
+        if bare.state == "deleted":
+            return Decision("deleted", head.id, _DELETED)
+        if bare.state != "live" or bare.wording > 1:
+            fate = "corrected" if bare.state == "live" else bare.state
+            return Decision("refused", bare.id, f"its text was {fate} here")
+        if is_agent(self.importer) and by_a_person(self.history(bare.id)):
+            return Decision("kept", bare.id, "a person imported it, so only a person can mend it")
+        details = head.details | bare.details
+        mended = next_revision(bare, "mend", ENGINE, "its heading", content=head.content, details=details)
+        return Decision("updated", bare.id, appended=[mended])
+
+    def _as_origin_of(self, twin: Memory, theirs: History) -> Decision | None:
+        """A shared file gave the twin, and now the history of the lesson that was shared has come."""
+        ours, head = self.history(twin.id), theirs[-1]
+        is_untouched = all(is_teammate(each.revised_by) for each in ours)
+        is_from_file = twin.details.get("from_shared_file") and is_untouched
+        is_origin = theirs[0].revised_at < ours[0].revised_at and head.revision >= twin.revision
+        is_mine = not all(is_teammate(each.revised_by) for each in theirs)
+        if is_agent(self.importer) or not (is_from_file and is_origin and is_mine):
+            return None
+        whole = [replace(each, id=twin.id) for each in self._without_deleted(theirs)]
+        if (rule := twin.details.get("rule")) != head.details.get("rule"):  # the file has the last word
+            details = with_rule(head, rule)
+            whole.append(next_revision(whole[-1], "pull", twin.revised_by, details=details))
+        return Decision("updated", twin.id, adopted=whole)
+
+    def _backed(self, twin: Memory, theirs: History) -> Decision:
+        """A person's word on an agent's text is news, though the text is not."""
+        if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
+            return Decision("unchanged", twin.id)
+        head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
+        details = twin.details | (head.details if twin.kind == head.kind else {})
+        backed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
+        return Decision("updated", twin.id, appended=[backed])
+
+    def _with_one_value(self, decision: Decision, whole: History) -> Decision:
+        """Of a keyed fact's values, the latest is the live one."""
+        head = whole[-1]
+        values = self._twins(head.identity, head.id) if head.kind == "keyed_fact" else []
+        rivals = (each for each in values if (each.scope, each.project) == (head.scope, head.project))
+        if (live := next((each for each in rivals if each.state == "live"), None)) is None:
+            return decision
+        is_later, is_a_persons = live.occurred_at <= head.occurred_at, by_a_person(self.history(live.id))
+        if is_later and live.id not in self._kin and is_a_persons and not by_a_person(whole):
+            return Decision("refused", head.id, f"a person gave its key another value here, in {live.id}")
+        if head.state != "live":
+            return decision
+        past = next_revision(live if is_later else head, "supersede", self.importer, state="superseded")
+        return replace(decision, appended=[*decision.appended, past])
+
+
+def by_a_person(revisions: Iterable[Memory]) -> bool:
+    return any(is_person(each.revised_by) for each in revisions)
+
+
+def next_revision(memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> Memory:
+    step: dict[str, Any] = {"revision": memory.revision + 1, "action": action, "reason": reason}
+    return replace(memory, **step | changes, revised_by=by, revised_at=time.time())
+
+
+def _is_placeholder(ours: History, theirs: History) -> bool:
+    """A vault's page gave this memory, and now its real history has come."""
+    here, head = ours[-1], theirs[-1]
+    is_bare = len(ours) == 1 and here.reason == FROM_A_VAULT != theirs[0].reason
+    return (
+        is_bare
+        and here.revision <= head.revision
+        and (here.scope, here.content) == (head.scope, head.content)
+    )
+
+
+def _steps(revisions: History) -> list[object]:
+    return [(each.action, _gist(each)) for each in revisions]
+
+
+def _gist(memory: Memory) -> tuple[object, ...]:
+    details = map(memory.details.get, ("status", "progress", "rule"))
+    anchor = str(memory.chosen_anchor or "")
+    return memory.content, memory.state, memory.scope, memory.pinned, anchor, *details
+
+
+def _rejects(twin: Memory, past: History, head: Memory) -> bool:
+    if head.kind != "keyed_fact":
+        return twin.state != "live" or twin.identity != head.identity
+    had_it = any(each.content == head.content for each in past)
+    return had_it and (twin.state == "forgotten" or twin.content != head.content)
+
+
+def _repeats(head: Memory, twin: Memory) -> bool:
+    if plain(twin.content) != plain(head.content) or head.project not in ("", twin.project):
+        return False
+    if head.kind == "keyed_fact":
+        return twin.occurred_at == head.occurred_at or twin.state == head.state == "live"
+    if head.kind in EVENT_KINDS and twin.occurred_at // DAY != head.occurred_at // DAY:
+        return False
+    is_there = head.chosen_anchor is None or str(head.anchor) == str(twin.anchor)
+    is_alike = twin.is_lesson == head.is_lesson and head.parent_id in (None, twin.parent_id)
+    return is_there and is_alike and twin.state == head.state
+
+
+def _numbered_after(ours: History, new: History) -> list[Memory]:
+    """Their numbers stay where they are free. A wording is the number of the revision that brought it."""
+    wordings = {each.content: each.wording for each in ours}
+    renamed: dict[int, int] = {}
+    numbered = [ours[-1]]
+    for each in new:
+        last = numbered[-1]
+        # Leaving a scope takes a number too, for the empty memory that stays there.
+        number = max(each.revision, last.revision + 1 + (each.scope != last.scope))
+        wording = number if each.wording == each.revision else wordings.get(each.content, each.wording)
+        numbered.append(replace(each, revision=number, wording=renamed.setdefault(each.wording, wording)))
+    return numbered[1:]

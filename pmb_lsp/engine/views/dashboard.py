@@ -1,0 +1,144 @@
+"""What the dashboard shows."""
+
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+from itertools import chain, islice
+
+from pmb_lsp.contract.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
+from pmb_lsp.contract.views import ListedMemory, ReviewEntry
+from pmb_lsp.domain.evidence import ALL_MEMORY
+from pmb_lsp.domain.items import require_choice
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.impact import impact_of
+from pmb_lsp.engine.evidence.trials import list_trials
+from pmb_lsp.engine.views.lists import list_entry
+from pmb_lsp.engine.views.neighbourhood import Survey
+from pmb_lsp.engine.views.review import novelty, review_of
+from pmb_lsp.engine.views.shelves import BROWSABLE, BY_KIND, Shelves
+from pmb_lsp.evidence.statistics import MIN_N, Tally
+from pmb_lsp.evidence.wording import caveat
+
+_DAYS = 30
+_MAPPED_FROM, _BESIDE_THE_MAP = 500, 6
+
+
+def summary(request: Request, shelves: Shelves) -> Summary:
+    with shelves.current():
+        counts, days = _counts(shelves), [_day(shelves, ago) for ago in reversed(range(_DAYS))]
+    with request.engine.locked():
+        turns, baseline = map(request.engine.ledger.totals(ALL_MEMORY).tally, ("turn", "baseline"))
+    return {
+        "counts": counts,
+        "days": days,
+        "turns": _rate(turns),
+        "baseline": _rate(baseline),
+        "trials": list_trials(request),
+    }
+
+
+def shelf_page(request: Request, shelves: Shelves, name: str, offset: int, limit: int) -> Shelf:
+    require_choice(name, "the shelf", BROWSABLE)
+    with shelves.current():
+        memories, counts = [*islice(shelves.newest(name, offset), limit)], _counts(shelves)
+    return {"memories": _all_listed(request, memories), "counts": counts}
+
+
+def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) -> Lessons:
+    """By number of outcomes, then the newest first. The figures are of all time, as verdicts are."""
+    observed = {memory.id: memory for memory in _observed(request)}
+    with shelves.current():
+        others = (each for each in shelves.newest("lessons") if each.id not in observed)
+        chosen = [*islice(chain(observed.values(), others), offset, offset + limit)]
+        total = shelves.count("lessons")
+    located = request.locate(chosen)
+    listed = [list_entry(request, each) for each in located]
+    with request.engine.locked():
+        baseline = request.engine.ledger.totals(ALL_MEMORY).tally("baseline")
+        impacts = [impact_of(request, each, 0, baseline) for each in located]
+    verdicts = (word for each in impacts for word in (each["verdict"], each["causal_verdict"]))
+    return {
+        "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
+        "total": total,
+        "min_n": MIN_N,
+        "caveat": caveat(sum(word != "insufficient" for word in verdicts)),
+    }
+
+
+def to_review(request: Request, shelves: Shelves, offset: int, limit: int) -> list[ReviewEntry]:
+    """A slice of `review`. What is merely new comes last there, so only the first of those are read.
+
+    It goes by what the tracker last saw. When that sees more, the page is redrawn.
+    """
+    stale = _live(request, request.tracker.locator.stale_ids)
+    suspects = {memory.id: memory for memory in (*_observed(request), *stale)}
+    with shelves.current():
+        suspects |= {memory.id: memory for memory in shelves.newest("globs")}
+        new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(each))
+        memories = [*suspects.values(), *islice(new, offset + limit)]
+    memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
+    return review_of(request, memories)[offset : offset + limit]
+
+
+def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourhood:
+    focus = focus.strip().lower()
+    with shelves.current():
+        newest = [m for shelf in ("all", "anchored") for m in islice(shelves.newest(shelf), _MAPPED_FROM)]
+    with request.engine.locked():
+        survey = Survey(request.engine.index.entities, request.engine.catalog)
+        memories = survey.naming(focus) if focus else survey.naming_anything(newest)
+        entities, links = survey.around(memories, focus)
+    return {
+        "focus": entities.get(focus),
+        "entities": [*entities.values()],
+        "links": links,
+        "memories": _all_listed(request, memories[:_BESIDE_THE_MAP]),
+    }
+
+
+def measurements(request: Request) -> Measurements:
+    import psutil
+
+    from pmb_lsp.engine.views.footprint import disk_bytes, helpers_resident_bytes
+
+    process, model = psutil.Process(), request.engine.vectors.model
+    return {
+        "started_at": process.create_time(),
+        "cpu_seconds": sum(process.cpu_times()[:2]),
+        "resident_bytes": process.memory_info().rss,
+        "helpers_resident_bytes": helpers_resident_bytes(process),
+        "disk_bytes": disk_bytes(request.engine.store, model.folder if model else None),
+        "model": model.name if model else None,
+        "code_files": len(request.tracker.indexer.index.files),
+        "latencies": request.engine.timings.latencies(),
+    }
+
+
+def _observed(request: Request) -> list[Memory]:
+    with request.engine.locked():
+        return [each for each in _live(request, request.engine.ledger.findings.subjects()) if each.is_lesson]
+
+
+def _live(request: Request, ids: Iterable[str]) -> list[Memory]:
+    with request.engine.locked():
+        return [each for each in map(request.engine.catalog.find, ids) if each and each.state == "live"]
+
+
+def _all_listed(request: Request, memories: Iterable[Memory]) -> list[ListedMemory]:
+    return [list_entry(request, each) for each in request.locate([*memories])]
+
+
+def _counts(shelves: Shelves) -> dict[str, int]:
+    return {name: shelves.count(name) for name in BROWSABLE}
+
+
+def _day(shelves: Shelves, ago: int) -> Day:
+    date = datetime.now().astimezone().date() - timedelta(ago)
+    start, end = (datetime.combine(date + timedelta(days), time()).timestamp() for days in (0, 1))
+    counts = {name: shelves.count_between(name, start, end) for name in BY_KIND}
+    return {"date": date.isoformat(), "counts": counts}
+
+
+def _rate(tally: Tally) -> Rate:
+    low, high = tally.interval
+    return {"passed": tally.passed, "n": tally.n, "low": low, "high": high}

@@ -1,0 +1,104 @@
+"""What an editor draws on a file."""
+
+from functools import partial
+from itertools import islice
+
+from pmb_lsp.code.anchors.location import Location
+from pmb_lsp.code.rules import is_allowed, violations
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.contract.views import Annotation, Change, ViolationView
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import BRIEFLY, Request
+from pmb_lsp.engine.evidence.editor_turns import EditorTurns
+from pmb_lsp.evidence.wording import summary
+
+_HEADLINE_LENGTH = 60
+_MESSAGE_LENGTH = 300
+_MAX_VIOLATIONS = 100  # of one rule in one file
+# Short, because a watcher that has died is noticed only between waits.
+_WAIT_SECONDS = 2
+_PROGRESS_SECONDS = 0.5
+
+
+def set_buffer(request: Request, path: str, text: str | None) -> None:
+    sources, who = request.engine.sources, (request.caller.connection, request.caller.checkout)
+    with request.engine.locked():
+        is_opening = not sources.is_open_in(*who, path)
+        before = None if is_opening else sources.buffer(*who, path)
+        sources.set_buffer(*who, path, text)
+    if before and text is not None:
+        EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_change(
+            before, text
+        )
+    if is_opening and request.tracker.locator.has_outdated_files():
+        request.tracker.settle(BRIEFLY)  # code may just have been moved into this file
+    request.tracker.nudge()
+
+
+def note_save(request: Request, path: str) -> None:
+    EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_save(path)
+
+
+def annotations_on(request: Request, path: str) -> list[Annotation]:
+    if (source := request.newest_text(path)) is None:
+        return []
+    placed = memories_on(request, source)
+    with request.engine.locked():
+        evidence = request.engine.ledger.evidence
+        summaries = {m.id: summary(evidence(m, at.state)) for m, at in placed if m.is_lesson}
+    return [_annotation(memory, location, summaries.get(memory.id), source) for memory, location in placed]
+
+
+def rule_violations(request: Request, path: str) -> list[ViolationView]:
+    with request.engine.locked():
+        ruled = request.engine.catalog.ruled()
+        standings = {each.id: request.engine.ledger.trial_standing(each) for each in ruled}
+    if not ruled or (source := request.newest_text(path)) is None:
+        return []
+    scopes = {memory.id: location.lines for memory, location in memories_on(request, source)}
+    found = []
+    for lesson in ruled:
+        lines = scopes.get(lesson.id) if lesson.chosen_anchor else range(len(source.lines))
+        broken = violations(lesson.details["rule"], source) if lines else []
+        flagged = (
+            each
+            for each in broken
+            if lines and each.line in lines and not is_allowed(lesson, source, each.line)
+        )
+        message = headline(lesson.content, _MESSAGE_LENGTH)
+        found += [
+            ViolationView(id=lesson.id, message=message, standing=standings[lesson.id], range=each)
+            for each in islice(flagged, _MAX_VIOLATIONS)
+        ]
+    return found
+
+
+def wait_for_change(request: Request, since: int) -> Change:
+    indexer, vectors = request.tracker.indexer, request.engine.vectors
+    count = request.engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
+    model, wanted = vectors.model, vectors.state in ("downloading", "failed")
+    missing = (model.name, model.backend) if model and wanted and not model.folder.is_dir() else None
+    return {
+        "count": count,
+        "missing_model": missing,
+        "indexing": indexer.progress,
+        "settings_problems": list(request.engine.settings.problems),
+    }
+
+
+def _annotation(memory: Memory, location: Location, evidence: str | None, source: Source) -> Annotation:
+    return {
+        "id": memory.id,
+        "revision": memory.revision,
+        "kind": memory.kind,
+        "is_lesson": memory.is_lesson,
+        "headline": headline(memory.content, _HEADLINE_LENGTH),
+        "summary": evidence,
+        "pinned": memory.pinned,
+        "inferred": location.anchor.inferred,
+        "whole_file": location.anchor.kind in ("file", "glob"),
+        "stale": location.stale,
+        "spans": [*location.spans] or [source.whole_line(0)],
+    }

@@ -1,0 +1,207 @@
+"""Reading memories without searching, and without counting them as shown."""
+
+import time
+from functools import partial
+
+from pmb_lsp.code.anchors.globs import first_match
+from pmb_lsp.code.anchors.location import FOUND
+from pmb_lsp.contract.views import (
+    GoalView,
+    KeyedFactView,
+    ListedMemory,
+    MemoryDetail,
+    MemoryView,
+    Place,
+    Relatives,
+    RevisionView,
+    ToldLesson,
+    ToldView,
+)
+from pmb_lsp.domain.items import require_choice, require_number
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
+from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
+from pmb_lsp.engine.memories.relatives import erased_with, other_values_of, subfacts_of
+from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.evidence.findings import deciding_mark
+from pmb_lsp.evidence.record import Evidence
+from pmb_lsp.evidence.wording import explanation, standing, summary
+from pmb_lsp.store.conversations import ToldMemory
+
+_JUST_NOW_SECONDS = 30
+# By the detail that calls for each.
+_WARNINGS = {
+    "after_web": "The agent wrote this after reading from the web, so it may repeat a stranger's words.",
+    "from_shared_file": "Its text is from a shared file, which anyone who commits can write and sign.",
+    "rules_file": "It was imported from a rules file, which agents and anyone who commits can write.",
+}
+
+
+def list_memories(request: Request, kind: str | None, forgotten: bool) -> list[ListedMemory]:
+    request.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
+    with request.engine.locked():
+        chosen = request.engine.catalog.select([kind] if kind else None, "forgotten" if forgotten else "live")
+    return [list_entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
+
+
+def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail:
+    with request.engine.locked():
+        memory = request.engine.catalog.get(memory_id)
+        is_shared = request.engine.records.shares.name_of(memory.id) is not None
+    [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
+    evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
+    warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
+    return {**list_entry(request, located), "evidence": warnings + evidence, "shared": is_shared}
+
+
+def history(request: Request, memory_id: str) -> list[RevisionView]:
+    """A keyed fact's has those of its key's other values too."""
+    with request.engine.locked():
+        memory = request.engine.catalog.get(memory_id)
+        values = sorted([*other_values_of(request.engine, memory), memory], key=lambda each: each.occurred_at)
+        revisions = [
+            each for value in values for each in request.engine.tables[value.scope].history(value.id)
+        ]
+    return [
+        {
+            **memory_view(each),
+            "action": each.action,
+            "reason": each.reason,
+            "revised_by": each.revised_by,
+            "revised_at": each.revised_at,
+        }
+        for each in revisions
+    ]
+
+
+def list_relatives(request: Request, memory_id: str) -> Relatives:
+    with request.engine.locked():
+        memory = request.engine.catalog.get(memory_id)
+        return {
+            "subfacts": [memory_view(each) for each in subfacts_of(request.engine, memory)],
+            "erased_with": [memory_view(each) for each in erased_with(request.engine, memory)],
+        }
+
+
+def locate(request: Request, memory_id: str) -> Place | None:
+    with request.engine.locked():
+        memory = request.engine.catalog.get(memory_id)
+    [(here, state, _)] = request.locate([memory], patience=PATIENTLY)
+    if here.anchor is None or state not in FOUND:
+        return None
+    checkout = request.caller.checkout
+    path = first_match(checkout, here.anchor.path) if here.anchor.kind == "glob" else here.anchor.path
+    if not (path and (source := request.newest_text(path))):
+        return None
+    lines = (
+        at.spans[0].line for each, at in memories_on(request, source) if each.id == memory.id and at.spans
+    )
+    return {"path": str(checkout.root / path), "line": next(lines, 0)}
+
+
+def list_told(request: Request, limit: int) -> list[ToldView]:
+    with request.engine.locked():
+        newest = request.engine.records.injections.newest(int(require_number(limit, "limit", 1, 200)))
+        return [
+            {
+                "id": each.id,
+                "agent": each.agent.removeprefix("agent:"),
+                "conversation": each.conversation,
+                "at": each.at,
+                "channel": each.channel,
+                "text": each.text,
+                "lessons": [*filter(None, map(partial(_told_lesson, request), each.memories))],
+            }
+            for each in newest
+        ]
+
+
+def just_kept(request: Request) -> list[MemoryView]:
+    """The corrections that have become lessons in the last moments, for editors to offer an undo."""
+    with request.engine.locked():
+        recent = (each for at, each in request.engine.workbench.kept if at > time.time() - _JUST_NOW_SECONDS)
+        return [
+            memory_view(m)
+            for each in recent
+            if (m := request.engine.catalog.find(each)) and m.state == "live"
+        ]
+
+
+def list_goals(request: Request, status: str | None, limit: int) -> list[GoalView]:
+    require_number(limit, "limit", 1, 1_000_000)
+    statuses = [require_choice(status, "status", GOAL_STATUSES)] if status else GOAL_STATUSES
+    with request.engine.locked():
+        goals = request.engine.catalog.select(GOAL_KINDS)
+    return [goal_view(goal) for goal in goals if goal.details["status"] in statuses][:limit]
+
+
+def keyed_fact_as_of(request: Request, subject: str, attribute: str, at: str | float) -> KeyedFactView:
+    moment, key = parse_moment(at, "at"), fact_key(subject, attribute)
+    identity = key_identity(subject, attribute)
+    with request.engine.locked():
+        known = request.engine.ever_identical(identity)
+    # The repository's own value comes before a user-wide one, and an untagged before a tagged.
+    for owner in sorted({(memory.scope, memory.project) for memory in known}):
+        values = [memory for memory in known if (memory.scope, memory.project) == owner]
+        # One that was replaced before it began was dated by a clock that ran ahead.
+        values = [
+            each for each in values if each.state != "superseded" or each.occurred_at <= each.revised_at
+        ]
+        past = [value for value in values if value.occurred_at <= moment]
+        if past and past[-1].state != "forgotten":
+            return {
+                "key": key,
+                "value": past[-1].details["value"],
+                "ulid": past[-1].id,
+                "valid_from": past[-1].occurred_at,
+                "valid_to": values[len(past)].occurred_at if len(values) > len(past) else None,
+            }
+    return {"key": key, "value": None, "ulid": None, "valid_from": None, "valid_to": None}
+
+
+def list_entry(request: Request, located: Located) -> ListedMemory:
+    is_elsewhere, evidence = located.state == "elsewhere", evidence_of(request, located)
+    stale = None if is_elsewhere else located.stale
+    listed: ListedMemory = {
+        **memory_view(located.memory),
+        "stale": stale,
+        "elsewhere": is_elsewhere,
+        "summary": summary(evidence) if evidence else None,
+        "status": _status(evidence, stale) if evidence else None,
+        "trial": _trial(evidence) if evidence else None,
+    }
+    if label := evidence and standing(evidence):
+        listed["standing"] = label
+    return listed
+
+
+def evidence_of(request: Request, located: Located) -> Evidence | None:
+    memory = located.memory
+    with request.engine.locked():
+        return request.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
+
+
+def _told_lesson(request: Request, told: ToldMemory) -> ToldLesson | None:
+    if (memory := request.engine.catalog.find(told["id"])) is None:
+        return None
+    mark = deciding_mark(request.engine.records.surfacings.marks(told["surface_id"] or 0))
+    return {
+        "id": memory.id,
+        "content": memory.content,
+        "why": told["why"],
+        "state": memory.state,
+        "standing": request.engine.ledger.trial_standing(memory),
+        "follow": mark.status if mark else None,
+        "follow_source": mark.source if mark else None,
+    }
+
+
+def _status(evidence: Evidence, stale: str | None) -> str:
+    return "stale" if stale else "harmful" if evidence.is_harmful else evidence.follow_status.lower()
+
+
+def _trial(evidence: Evidence) -> str | None:
+    if evidence.trial and evidence.trial.is_open:
+        return evidence.trial.state
+    return "offered" if evidence.calls_for_a_trial else None
