@@ -10,7 +10,7 @@ from ast_grep_py import SgNode, SgRoot
 from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Draft
+from pmb_lsp.domain.memory import Details, Draft
 from pmb_lsp.domain.rule import Rule
 
 # Each `$$$` can match in many ways, and they multiply.
@@ -68,9 +68,11 @@ def is_allowed(lesson: Draft, source: Source, line: int) -> bool:
     return "allowed" in lesson.details and allowance_key(source, line) in lesson.details["allowed"]
 
 
-def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
+def with_rule(lesson: Draft, rule: Rule | None) -> Details:
     """The lesson's details with this rule, once it is known to be valid. It takes its anchor's language."""
-    details = {name: value for name, value in lesson.details.items() if name not in ("rule", "allowed")}
+    details = lesson.details.copy()
+    details.pop("rule", None)
+    details.pop("allowed", None)
     if rule is None:
         return details
     if not lesson.is_lesson:
@@ -81,7 +83,7 @@ def with_rule(lesson: Draft, rule: Rule | None) -> dict[str, Any]:
     return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
 
 
-def with_rule_moved(lesson: Draft) -> dict[str, Any]:
+def with_rule_moved(lesson: Draft) -> Details:
     """For a lesson with a new anchor. Left in its old language, its rule would never match there."""
     rule = lesson.details.get("rule")
     language = language_of(lesson.anchor.path) if lesson.anchor else None

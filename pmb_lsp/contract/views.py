@@ -118,7 +118,7 @@ class GoalView(TypedDict):
     ulid: str
     title: str
     status: str
-    progress: int
+    progress: float
     due_at: float | None
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.framing import without_injections
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Draft, Kind, Scope, keyed_body
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Details, Draft, Kind, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact_together
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import headline, is_blank, require_text
@@ -89,7 +89,7 @@ def require_number(value: object, name: str, low: float, high: float) -> float:
     return value
 
 
-def _read_body(item_type: Any, fields: Mapping[str, Any]) -> tuple[Kind, str, dict[str, Any]]:
+def _read_body(item_type: Any, fields: Mapping[str, Any]) -> tuple[Kind, str, Details]:
     if item_type == "fact_tree":
         return "fact", _text(fields, "main"), {}
     if item_type == "milestone":

@@ -4,10 +4,11 @@ import hashlib
 import json
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.rule import Rule
 
 Kind = Literal[
     "lesson",
@@ -35,6 +36,37 @@ GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
 AUTOWRITE, CORRECTION = "autowrite", "correction"
 
 
+class Details(TypedDict, total=False):
+    """What only some memories have. An import may carry other keys, which are kept and never read."""
+
+    project: str  # a tag that divides one repository's memory
+    source: str  # what made it, if nobody asked for it to be recorded
+    after_web: bool  # its agent had read from the web
+    # Of a lesson.
+    rule: Rule
+    allowed: list[str]  # keys of the lines that may break the rule
+    from_shared_file: bool
+    # Of an imported rule.
+    rules_file: str
+    heading: str  # which begins its text
+    glob: str
+    # Of a goal.
+    status: str
+    progress: float
+    due_at: float | None
+    # Of a keyed fact.
+    subject: str
+    attribute: str
+    value: str
+    # Of an event.
+    activity_kind: str
+    chain_name: str
+    outcome: str | None
+    # Of a near-duplicate.
+    merged_into: str
+    apart_from: list[str]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Draft:
     """A memory before it is stored."""
@@ -48,7 +80,7 @@ class Draft:
     importance: float = 0.5
     session: str | None = None
     parent_id: str | None = None
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
 
     @property
     def identity(self) -> str:
@@ -131,7 +163,7 @@ def key_identity(subject: str, attribute: str) -> str:
     return _digest("keyed_fact", fact_key(subject, attribute))
 
 
-def keyed_body(subject: str, attribute: str, value: str) -> tuple[str, dict[str, Any]]:
+def keyed_body(subject: str, attribute: str, value: str) -> tuple[str, Details]:
     """A keyed fact's text and details, redacted together: the key may be what marks the value a secret."""
     label = redact(f"{subject} {attribute}: ")
     content = redact(label + value)

@@ -131,7 +131,8 @@ def _body(event: Event, rest: Record) -> tuple[str, str, Record]:
     key = [f"keyed_fact_{part}" for part in ("subject", "attribute", "value")]
     if all(rest.get(name) not in (None, "") for name in key):
         rest.pop("keyed_fact_key", None)
-        return "keyed_fact", *keyed_body(*(str(rest.pop(name)) for name in key))
+        content, keyed = keyed_body(*(str(rest.pop(name)) for name in key))
+        return "keyed_fact", content, dict(keyed)
     if kind == "fact" and rest.get("kind") in (*LESSON_KINDS, "decision"):
         return rest.pop("kind"), content, {}
     if kind == "goal":

@@ -13,7 +13,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.verdicts import Candidate, candidate, judge
-from pmb_lsp.engine.memories.merges import MERGED_INTO, survivor_of, twins_of
+from pmb_lsp.engine.memories.merges import survivor_of, twins_of
 from pmb_lsp.engine.shapes import memory_view, words_only_notice
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
@@ -167,7 +167,9 @@ def _tables(request: Request) -> list[PairTable]:
 
 def _views(request: Request, merged: Iterable[Memory]) -> list[MergeView]:
     find = request.engine.catalog.find
-    views = [merge_view(each, into) for each in merged if (into := find(str(each.details.get(MERGED_INTO))))]
+    views = [
+        merge_view(each, into) for each in merged if (into := find(str(each.details.get("merged_into"))))
+    ]
     return sorted(views, key=lambda view: -view["at"])
 
 

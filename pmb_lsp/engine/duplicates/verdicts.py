@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.memories.merges import APART_FROM, are_apart
+from pmb_lsp.engine.memories.merges import are_apart
 from pmb_lsp.engine.memories.permissions import is_a_persons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.conversations import conversation_of
@@ -88,7 +88,7 @@ def judge(one: Candidate, other: Candidate, cosine: float, *, may_merge: bool) -
         gone.hold: bool(gone.hold),
         f"one is a {gone.memory.kind} and the other a {kept.memory.kind}": gone.memory.kind
         != kept.memory.kind,
-        "it was kept apart from another memory": APART_FROM in gone.memory.details,
+        "it was kept apart from another memory": "apart_from" in gone.memory.details,
         "a person wrote or corrected the other": kept.is_a_persons,
         "the other came from outside": _is_from_outside(kept.memory),
         f"their cosine is under {MERGES_FROM}": cosine < MERGES_FROM,

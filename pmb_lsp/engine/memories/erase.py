@@ -13,7 +13,6 @@ from pmb_lsp.domain.errors import ChangedMeanwhileError, RefusedError, Unavailab
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.conflicts import require_as_seen
-from pmb_lsp.engine.memories.merges import MERGED_INTO
 from pmb_lsp.engine.memories.relatives import erased_with
 from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.engine import Engine
@@ -59,7 +58,7 @@ def delete(
     missed = _erase_noted(engine)
     memory, *others = to_erase
     with engine.locked():
-        if survivor := engine.catalog.find(memory.details.get(MERGED_INTO, "")):
+        if survivor := engine.catalog.find(memory.details.get("merged_into", "")):
             missed.append(f"the memory {survivor.id}, which it was merged into")
     also = f"With it went {named([*map(memory_view, others)])}." if others else None
     return {"ids": ids, "also": also, "unreachable": [*missed, *_OUT_OF_REACH]}

@@ -6,17 +6,15 @@ from typing import Any
 
 from pmb_lsp.code.rules import with_rule_moved
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import Details, Memory
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import MemoryTable
 
-MERGED_INTO, APART_FROM = "merged_into", "apart_from"
-
 
 def archive(table: MemoryTable, memory: Memory, into: Memory, by: str, why: str) -> None:
     """It leaves the survivor untouched, so that its evidence, proposals and undo stay as they were."""
-    details = memory.details | {MERGED_INTO: into.id}
+    details = memory.details | {"merged_into": into.id}
     table.revise(memory, "merge", by, f"into {into.id}: {why}", state="merged", details=details)
 
 
@@ -32,31 +30,33 @@ def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
             f"{memory.id} would lose its rule {rule['pattern']}, since {survivor.id} {obstacle}; "
             "remove that rule first, or keep both"
         )
-    ruled = {name: memory.details[name] for name in ("rule", "allowed") if name in memory.details}
+    ruled = Details(rule=rule)
+    if "allowed" in memory.details:
+        ruled["allowed"] = memory.details["allowed"]
     return changes | {"details": with_rule_moved(replace(survivor, details=survivor.details | ruled))}
 
 
-def kept_apart(memory: Memory, other_id: str) -> dict[str, Any]:
-    return memory.details | {APART_FROM: sorted({*memory.details.get(APART_FROM, ()), other_id})}
+def kept_apart(memory: Memory, other_id: str) -> Details:
+    return {**memory.details, "apart_from": sorted({*memory.details.get("apart_from", ()), other_id})}
 
 
-def unmerged(memory: Memory) -> dict[str, Any]:
-    if MERGED_INTO not in memory.details:
+def unmerged(memory: Memory) -> Details:
+    if "merged_into" not in memory.details:
         return memory.details
-    details = kept_apart(memory, memory.details[MERGED_INTO])
-    del details[MERGED_INTO]
+    details = kept_apart(memory, memory.details["merged_into"])
+    del details["merged_into"]
     return details
 
 
 def are_apart(one: Memory, other: Memory) -> bool:
-    return one.id in other.details.get(APART_FROM, ()) or other.id in one.details.get(APART_FROM, ())
+    return one.id in other.details.get("apart_from", ()) or other.id in one.details.get("apart_from", ())
 
 
 def merged_through(engine: Engine, memory: Memory) -> Iterator[Memory]:
     """What it was merged into, what that was merged into, and so on."""
     seen = {memory.id}  # an imported file could hold a loop
     while memory.state == "merged":
-        into = engine.catalog.find(str(memory.details.get(MERGED_INTO)))
+        into = engine.catalog.find(str(memory.details.get("merged_into")))
         if into is None or into.id in seen:
             return
         seen.add(into.id)
@@ -81,6 +81,6 @@ def twins_of(engine: Engine, memory: Memory) -> list[Memory]:
     for survivor in (queue := [memory]):
         for table in engine.tables.values():
             for twin in map(engine.catalog.find, PairTable(table.database).ever_merged_into(survivor.id)):
-                if twin and twin.details.get(MERGED_INTO) == survivor.id and twin.id not in found:
+                if twin and twin.details.get("merged_into") == survivor.id and twin.id not in found:
                     queue.append(found.setdefault(twin.id, twin))
     return queue[1:]

@@ -6,7 +6,7 @@ from itertools import chain
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
-from pmb_lsp.engine.memories.merges import MERGED_INTO, merged_through, survivor_of
+from pmb_lsp.engine.memories.merges import merged_through, survivor_of
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.differences.comparing import difference
 from pmb_lsp.store.duplicates import PairTable
@@ -17,7 +17,7 @@ def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
     """A person wrote it, changed it, or chose it to stand for another."""
     revisions = [memory] if memory.revision == 1 else table.history(memory.id)
     twins = map(table.get, PairTable(table.database).ever_merged_into(memory.id))
-    merged = (twin for twin in twins if twin.details.get(MERGED_INTO) == memory.id)
+    merged = (twin for twin in twins if twin.details.get("merged_into") == memory.id)
     return any(is_person(each.revised_by) for each in chain(revisions, merged))
 
 

@@ -17,7 +17,7 @@ from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.conflicts import require_as_seen, require_newest
-from pmb_lsp.engine.memories.merges import MERGED_INTO, carried_over, survivor_of, unmerged
+from pmb_lsp.engine.memories.merges import carried_over, survivor_of, unmerged
 from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.relatives import active_subfacts
 from pmb_lsp.engine.shapes import goal_view, memory_view
@@ -269,7 +269,7 @@ def move(request: Request, memory_id: str, scope: str) -> MemoryView:
 def _bring_back(request: Request, memory_id: str, action: str, why: str | None = None) -> Changed:
     with request.engine.locked():
         survivor = request.engine.catalog.find(
-            request.engine.catalog.get(memory_id).details.get(MERGED_INTO, "")
+            request.engine.catalog.get(memory_id).details.get("merged_into", "")
         )
         past = request.engine.tables[survivor.scope].history(survivor.id) if survivor else []
     restored = add_revision(request, memory_id, action, partial(_restored, request), why, whole_tree=True)

@@ -52,7 +52,7 @@ def import_rules(
                 continue
         author = authors().of(rule.words)
         draft = Draft(
-            kind="lesson", content=rule.text, occurred_at=time.time(), anchor=anchor, details={**rule.details}
+            kind="lesson", content=rule.text, occurred_at=time.time(), anchor=anchor, details=rule.details
         )
         stored = None if dry_run else engine.commit(None, partial(_add, engine, rule, draft, author))
         report["lessons"].append(lesson_view(draft, stored, author, path))

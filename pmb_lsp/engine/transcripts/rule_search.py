@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wcmatch import glob
 
 from pmb_lsp.code.files import list_files
-from pmb_lsp.domain.memory import Memory, plain
+from pmb_lsp.domain.memory import Details, Memory, plain
 from pmb_lsp.exchange.markdown import SEPARATOR, endings, unstruck, with_heading
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder, read_rules_file
@@ -28,8 +28,8 @@ class FileRule(NamedTuple):
         return with_heading(self.heading, self.words)
 
     @property
-    def details(self) -> dict[str, str]:
-        limit = {"glob": self.glob} if self.glob else {}
+    def details(self) -> Details:
+        limit: Details = {"glob": self.glob} if self.glob else {}
         return {"source": "rules", "rules_file": self.path, "heading": self.heading, **limit}
 
 
