@@ -10,7 +10,7 @@ from pmb_lsp.domain.evidence import Run
 from pmb_lsp.domain.framing import note_line
 from pmb_lsp.domain.memory import CORRECTION, Memory
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.engine.agent.delivery import by_standing, first_servable, unknown_to_agent
+from pmb_lsp.engine.agent.delivery import best_lessons, by_standing, first_servable
 from pmb_lsp.engine.agent.injection import Offer
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
@@ -41,9 +41,7 @@ def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str
             naming.setdefault(lesson.id, f"the prompt names {path}")
     # The best few, and then only the new ones: a repeated prompt must not dig up ever weaker matches.
     ranked = sorted(wanted.values(), key=lambda lesson: lesson.scope == "user")
-    best = first_servable(
-        request, request.engine.settings.prepare_max_lessons, unknown_to_agent(request, ranked)
-    )
+    best = best_lessons(request, ranked)
     new = {each.id for each in _absent(request, conversation, (located.memory for located in best))}
     reasons = naming | {each: matches[each].why for each in new if each in matches}
     return [Offer(each, reasons[each.memory.id]) for each in best if each.memory.id in new]
@@ -51,12 +49,9 @@ def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str
 
 def offers_for_files(request: Request, conversation: str, paths: Sequence[str]) -> list[Offer]:
     where = {lesson.id: (lesson, path) for path in paths for lesson in _lessons_on_file(request, path)}
-    new = _absent(
-        request, conversation, unknown_to_agent(request, by_standing(each for each, _ in where.values()))
-    )
+    new = _absent(request, conversation, by_standing(each for each, _ in where.values()))
     return [
-        Offer(each, f"the agent touched {where[each.memory.id][1]}")
-        for each in first_servable(request, request.engine.settings.prepare_max_lessons, new)
+        Offer(each, f"the agent touched {where[each.memory.id][1]}") for each in best_lessons(request, new)
     ]
 
 
@@ -64,8 +59,9 @@ def offers_for_breaches(
     request: Request, conversation: str, work: Work, paths: Sequence[str]
 ) -> list[tuple[Offer, list[Breach]]]:
     """Each broken rule, even if its lesson has been shown, but each line only once."""
-    with request.engine.locked():
-        ruled, known = request.engine.catalog.ruled(), request.engine.records.surfacings.caught(conversation)
+    engine = request.engine
+    with engine.locked():
+        ruled, known = engine.catalog.ruled(), engine.records.surfacings.caught(conversation)
     changes = ruled and work.snapshot.changes(paths)
     found = []
     for lesson in ruled if changes else ():
@@ -73,13 +69,8 @@ def offers_for_breaches(
             each for each in breaches_in(request, lesson, changes or []) if (lesson.id, each.key) not in known
         ]:
             places = listed([f"{each.path}:{each.line + 1}" for each in new])
-            found += [
-                (
-                    Offer(each, f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"),
-                    new,
-                )
-                for each in first_servable(request, 1, [lesson])
-            ]
+            why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"
+            found += [(Offer(each, why, remark), new) for each in first_servable(request, 1, [lesson])]
     return found
 
 
@@ -116,9 +107,10 @@ def _lessons_on_file(request: Request, path: str) -> list[Memory]:
 
 
 def _absent(request: Request, conversation: str, lessons: Iterable[Memory]) -> list[Memory]:
-    with request.engine.locked():
-        present = request.engine.records.surfacings.present_in(conversation)
-        compacted_at = request.engine.workbench.context(conversation).compacted_at
+    engine = request.engine
+    with engine.locked():
+        present = engine.records.surfacings.present_in(conversation)
+        compacted_at = engine.workbench.context(conversation).compacted_at
     return [
         each
         for each in lessons

@@ -10,6 +10,7 @@ from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.agent.delivery import (
+    best_lessons,
     by_standing,
     first_servable,
     hand_over,
@@ -44,9 +45,7 @@ def prepare(request: Request, message: str) -> Prepared:
     given, context, activity = hand_over(
         request,
         "prepare",
-        first_servable(
-            request, request.engine.settings.prepare_max_lessons, unknown_to_agent(request, lessons)
-        ),
+        best_lessons(request, lessons),
         first_servable(request, _PREPARED_ITEMS, _of_kind(others, (*_FACT_KINDS, "decision"))),
         first_servable(request, _PREPARED_ITEMS, recent),
     )
@@ -95,18 +94,13 @@ def where_work_stands(request: Request) -> list[Offer]:
     recent = [memory for memory in live if memory.occurred_at > time.time() - _RECENT_DAYS * DAY]
     goals = [memory for memory in live if memory.is_open_goal]
     blocked = [goal for goal in goals if goal.details["status"] == "blocked"]
+    unblocked = [goal for goal in goals if goal.details["status"] != "blocked"]
     events = [memory for memory in recent if memory.kind in EVENT_KINDS and memory.scope == "project"]
     groups = {
         "it is an unresolved blocker": (_PREPARED_ITEMS, blocked),
         "it is where work stopped": (1, events),
-        "it is an open goal": (
-            _PREPARED_ITEMS,
-            [goal for goal in goals if goal.details["status"] != "blocked"],
-        ),
-        "it is a recent decision": (
-            _PREPARED_ITEMS,
-            [memory for memory in recent if memory.kind == "decision"],
-        ),
+        "it is an open goal": (_PREPARED_ITEMS, unblocked),
+        "it is a recent decision": (_PREPARED_ITEMS, _of_kind(recent, ["decision"])),
     }
     return [
         Offer(each, why, "where work stopped" if memories is events else "")
@@ -162,14 +156,8 @@ def _keep_told(request: Request, prepared: Prepared, matches: dict[str, Found]) 
 def _listed(
     request: Request, channel: str, memories: list[Memory], kinds: Iterable[Iterable[str]]
 ) -> list[list[Note]]:
-    return hand_over(
-        request,
-        channel,
-        *(
-            first_servable(request, _LISTED_ITEMS, unknown_to_agent(request, _of_kind(memories, each)))
-            for each in kinds
-        ),
-    )
+    groups = (unknown_to_agent(request, _of_kind(memories, each)) for each in kinds)
+    return hand_over(request, channel, *(first_servable(request, _LISTED_ITEMS, each) for each in groups))
 
 
 def _of_kind(memories: Iterable[Memory], kinds: Iterable[str]) -> list[Memory]:

@@ -104,6 +104,12 @@ def first_servable(
     return chosen[:limit]
 
 
+def best_lessons(request: Request, ranked: Iterable[Memory]) -> list[Located]:
+    """As many as may be volunteered at once."""
+    limit = request.engine.settings.prepare_max_lessons
+    return first_servable(request, limit, unknown_to_agent(request, ranked))
+
+
 def in_project(memory: Memory, project: str) -> bool:
     """A `project` tag divides one repository's memory. What has no tag belongs to every part."""
     return not project or memory.project in ("", project.casefold())
@@ -117,17 +123,18 @@ def by_standing(memories: Iterable[Memory]) -> list[Memory]:
 
 def _record_showing(request: Request, memories: Sequence[Memory], channel: str) -> Handed:
     """A person who browses has no conversation, and surfaces nothing."""
-    conversation, records = request.caller.conversation, request.engine.records
+    engine = request.engine
+    conversation, records = request.caller.conversation, engine.records
     lessons = any(memory.is_lesson for memory in memories)
-    with request.engine.locked():
-        may_be_recorded = lessons or request.engine.ledger.trials
+    with engine.locked():
+        may_be_recorded = lessons or engine.ledger.trials
         if conversation is None or (
             not may_be_recorded and records.conversations.has(conversation, "informed")
         ):
             return Handed(surface_ids={}, withheld=[])
         try:
-            request.engine.end_idle_turns()
-            handed = request.engine.commit(
+            engine.end_idle_turns()
+            handed = engine.commit(
                 request.caller.key,
                 lambda: record_surfacings(request, conversation, memories, channel),
                 durable=False,

@@ -12,7 +12,8 @@ _SMALL_TALK_LENGTH = 10
 
 def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Turn | None]:
     """Whether the event is news, and its turn."""
-    conversation, records = event["conversation"], request.engine.records
+    engine = request.engine
+    conversation, records = event["conversation"], engine.records
     news: list[int | None] = []
 
     def write() -> None:
@@ -28,25 +29,26 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
             store_run(request, run, owners, since=owners[0].started_at if owners else 0, certain=True)
         news.append(turn_id)
 
-    with request.engine.locked():
-        request.engine.end_idle_turns()
-        request.engine.commit(
+    with engine.locked():
+        engine.end_idle_turns()
+        engine.commit(
             f"event/{conversation}/{event['id']}", write, durable=event["kind"] not in ("prompt", "read")
         )
         return bool(news), records.turns.get(news[0]) if news and news[0] else None
 
 
 def _turn_of(request: Request, event: Event) -> int | None:
-    turns, conversation, name = request.engine.records.turns, event["conversation"], event.get("turn")
+    engine = request.engine
+    turns, conversation, name = engine.records.turns, event["conversation"], event.get("turn")
     found = turns.find(conversation, name, event["at"])
     if event["kind"] == "prompt":
         # An empty prompt in an open turn is the agent's own notice, or our text fed back.
         continues = found and found.ended_at is None and event["room"] and not event.get("prompt", "").strip()
         if found and (turns.adopt(conversation, name) or continues):
             return found.id
-        recently = event["at"] - request.engine.settings.turn_idle_seconds
+        recently = event["at"] - engine.settings.turn_idle_seconds
         if event.get("speaker") == "agent" and (turn_id := turns.go_on(conversation, name, recently)):
-            if work := request.engine.workbench.turns.get(turn_id):
+            if work := engine.workbench.turns.get(turn_id):
                 work.is_shared |= work.concluded  # anyone may have written since it stopped
             return turn_id
         return turns.begin(conversation, request.caller.author, request.root, event["at"], name)

@@ -1,7 +1,5 @@
 """Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
-from functools import partial
-
 from pmb_lsp.contract.events import Event, Injection
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.evidence import Run, Turn
@@ -19,7 +17,6 @@ from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event
 from pmb_lsp.engine.agent.injection import RESTORE, Offer, inject
-from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.follow_through import own_edits
@@ -36,11 +33,12 @@ _KEPT_OF_A_COMMAND = 1_000
 
 
 def observe(request: Request, event: Event) -> Injection | None:
+    engine = request.engine
     request = request.with_caller(
         author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
     )
-    with request.engine.locked():
-        if request.engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
+    with engine.locked():
+        if engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
             event = {**event, "speaker": "agent"}
     runs = _runs_of(request, event)
     is_news, turn = log_event(request, event, runs)
@@ -48,7 +46,7 @@ def observe(request: Request, event: Event) -> Injection | None:
         return None
     if event["kind"] != "start":
         return _respond(request, event, turn, runs)
-    faults = follow_rules_files(request.engine, request.caller.checkout).notices
+    faults = follow_rules_files(engine, request.caller.checkout).notices
     answer = _respond(request, event, turn, runs)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
     return {**(answer or Injection(id=0, text="")), "notice": notice} if notice else answer
@@ -69,9 +67,7 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
     if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
         work.snapshot.wait()
     if event["kind"] == "edit" and turn and work:
-        EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_agents_edit(
-            paths
-        )
+        EditorTurns(request).note_agents_edit(paths)
         offers = _report_breaches(request, event, work, own_edits(request, turn, paths))
     if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
         return None
@@ -94,14 +90,15 @@ def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
 
 def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
     """At a stop. Returns a notice for the person."""
-    with request.engine.locked():
-        context = request.engine.workbench.context(turn.conversation)
+    engine = request.engine
+    with engine.locked():
+        context = engine.workbench.context(turn.conversation)
         unsure, context.unsure_prompt = context.unsure_prompt, None
     if unsure is None or unsure.turn_id != turn.id:
         return None
     if not event.get("sent_back") and event.get("answers", unsure.digest) == unsure.digest:
         return keep_correction(request, turn, unsure.text)
-    _join_to_previous(request.engine, turn)
+    _join_to_previous(engine, turn)
     return None
 
 
@@ -121,9 +118,10 @@ def _runs_of(request: Request, event: Event) -> list[Run]:
 
 
 def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> None:
-    with request.engine.locked():
-        request.engine.want_model(searching=True)
-        context = request.engine.workbench.context(event["conversation"])
+    engine = request.engine
+    with engine.locked():
+        engine.want_model(searching=True)
+        context = engine.workbench.context(event["conversation"])
         context.in_play.extend(path for path in paths if path not in context.in_play)
         if event["kind"] == "compacted":
             context.offered_fixes.clear()
@@ -134,14 +132,13 @@ def _take_note(request: Request, event: Event, work: Work | None, paths: list[st
             work.edited.update(paths)
             work.concluded = False
             files = (request.caller.checkout.root / path for path in paths)
-            request.engine.workbench.touches.extend(
-                (event["at"], event["conversation"], each) for each in files
-            )
+            engine.workbench.touches.extend((event["at"], event["conversation"], each) for each in files)
         if work and event["kind"] == "command":
             work.commands.append((event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND)))
 
 
 def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | None:
+    engine = request.engine
     prompt, injection = without_injections(event.get("prompt", "")), None
     if event["room"] and turn.ended_at is None:
         injection = _answer(
@@ -149,11 +146,11 @@ def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | No
         )
     if event.get("speaker") == "agent":
         return injection
-    with request.engine.locked():
-        close_edits(request.engine, request.caller.checkout)
-        if event.get("speaker") and request.engine.records.turns.of(turn.conversation)[0].id != turn.id:
+    with engine.locked():
+        close_edits(engine, request.caller.checkout)
+        if event.get("speaker") and engine.records.turns.of(turn.conversation)[0].id != turn.id:
             unsure = UnsurePrompt(turn.id, prompt, event["digest"])
-            request.engine.workbench.context(turn.conversation).unsure_prompt = unsure
+            engine.workbench.context(turn.conversation).unsure_prompt = unsure
             return injection
     if notice := keep_correction(request, turn, prompt, event.get("prompt_length", 0)):
         return {**(injection or Injection(id=0, text="")), "notice": notice}
@@ -161,17 +158,16 @@ def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | No
 
 
 def _answer(request: Request, event: Event, offers: list[Offer], hints: list[str]) -> Injection | None:
-    with request.engine.locked():
-        is_owed = request.engine.records.conversations.has(event["conversation"], "owed_brief")
+    engine = request.engine
+    with engine.locked():
+        is_owed = engine.records.conversations.has(event["conversation"], "owed_brief")
     if not is_owed:
         return inject(request, event, event["kind"], offers, hints)
     if brief := where_work_stands(request):
         return inject(
             request, event, f"{event['kind']} and {RESTORE}" if offers else RESTORE, offers + brief, hints
         )
-    request.engine.commit(
-        None, lambda: request.engine.records.conversations.set(event["conversation"], "owed_brief", False)
-    )
+    engine.commit(None, lambda: engine.records.conversations.set(event["conversation"], "owed_brief", False))
     return inject(request, event, event["kind"], offers, hints)
 
 

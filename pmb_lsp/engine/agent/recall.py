@@ -33,10 +33,11 @@ _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "sessi
 def recall(
     request: Request, query: str, top_k: int, project: str = "", as_of: str | float | None = None
 ) -> Recalled:
+    engine = request.engine
     top_k, asked = _bounded(top_k, "top_k"), _query(query)
     if as_of not in (None, ""):
         return _recall_past(request, asked, top_k, project, parse_moment(as_of, "as_of"))
-    reranker = request.engine.reranker.model if request.engine.reranks else None
+    reranker = engine.reranker.model if engine.reranks else None
     with open_search(request, asked, asked.text) as (search, semantic):
         wanted = max(top_k, RERANK_DEPTH if reranker else 0)
         found = _enough(wanted, search.best(wanted + _SPARE, _among(request, project)))
@@ -50,7 +51,7 @@ def recall(
         if result["ulid"] in tried:
             result["standing"] = tried[result["ulid"]]
     recalled = _recalled(request, results, semantic)
-    if request.engine.reranks:
+    if engine.reranks:
         recalled["reranked"] = bool(reordered)
     return recalled
 

@@ -30,18 +30,19 @@ def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location
 
 
 def _in_this_text(request: Request, memory: Memory, source: Source) -> Location | None:
+    engine = request.engine
     anchor = memory.anchor
     assert anchor is not None
     if not memory.is_placed:
         whole = Location("here", anchor, (source.whole_line(0),), range(len(source.lines)), intact=True)
         return whole if covers(anchor, source.path) else None
-    with request.engine.locked():
-        trail = request.engine.trails.of(memory)
-        placed = request.engine.sources.placed.setdefault(source, {})
+    with engine.locked():
+        trail = engine.trails.of(memory)
+        placed = engine.sources.placed.setdefault(source, {})
         basis, location = placed.get(memory.id, (None, None))
     if basis != (memory.revision, trail):
         location, _ = follow(anchor, trail, OneFile(source))
-        with request.engine.locked():
+        with engine.locked():
             placed[memory.id] = ((memory.revision, trail), location)
     return location
 

@@ -3,17 +3,18 @@
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.changes import committed_source
 from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.domain.author import PERSON, is_agent
+from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.evidence import EDITED, Run, Turn
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.placement import memories_on
+from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.edits import EditedFile, Edits, Version
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.outcomes.classify import turn_result
@@ -34,15 +35,15 @@ class Seen:
     replaced: dict[str, float] = field(default_factory=dict)  # by anyone: when each lesson's code changed
 
 
-@dataclass(frozen=True)
 class EditorTurns:
-    engine: Engine
-    checkout: Checkout
-    memories_on: Callable[[Source], list[tuple[Memory, Location]]]
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self.engine = request.engine
+        self.checkout = request.caller.checkout
 
     def note_change(self, before: Source, text: str) -> None:
         """An editor's text has changed: by typing, or because the file has."""
-        if not all(map(self._has_hooks, self._agent_turns_at(time.time()))):
+        if not all(map(self._has_hooks, self._request.agent_turns_at(time.time()))):
             return  # an agent without hooks may be writing through the editor, and would not say so
         with self.engine.workbench.editing:
             self._resume()
@@ -59,7 +60,7 @@ class EditorTurns:
             if (file := self._edits.files.get(path)) is None:
                 return
             self._look_at(file, None)
-            last, turns = file.versions[-1], self._agent_turns_at(time.time())
+            last, turns = file.versions[-1], self._request.agent_turns_at(time.time())
             is_this_save = file.stamp and file.stamp.changed_at == last.saved_at
             if is_this_save and turns and not self._has_agent_acted(path, last.saved_at):
                 file.versions[-1] = last._replace(by_person=True)
@@ -185,7 +186,7 @@ class EditorTurns:
         text, last, was_typing = version.source.text, file.versions[-1], file.unsaved is not None
         if text == file.unsaved:
             return True
-        if self._agent_turns_at(version.saved_at):
+        if self._request.agent_turns_at(version.saved_at):
             return was_typing and text == in_editor
         if text == committed_source(self.checkout, version.head, version.source.path).text:
             # Taking one's own change back is an edit. What git checks out from another commit is not.
@@ -202,7 +203,7 @@ class EditorTurns:
     def _code_of_lessons(self, source: Source) -> dict[str, tuple[Memory, list[int]]]:
         return {
             memory.id: (memory, list(filter(None, source.line_digests[at.lines.start : at.lines.stop])))
-            for memory, at in self.memories_on(source)
+            for memory, at in memories_on(self._request, source)
             if memory.is_lesson and at.lines
         }
 
@@ -222,11 +223,6 @@ class EditorTurns:
     def _has_hooks(self, turn: Turn) -> bool:
         with self.engine.locked():
             return self.engine.records.conversations.has(turn.conversation, "hooked")
-
-    def _agent_turns_at(self, moment: float) -> list[Turn]:
-        with self.engine.locked():
-            turns = self.engine.records.turns.open_at(str(self.checkout.root), moment)
-        return [turn for turn in turns if is_agent(turn.actor)]
 
 
 def close_edits(engine: Engine, checkout: Checkout) -> None:

@@ -15,12 +15,13 @@ from pmb_lsp.evidence.wording import FOLLOW_STATUSES, caveat, standing, summary
 
 
 def impact(request: Request, window_days: float) -> Impact:
+    engine = request.engine
     since = time.time() - require_number(window_days, "window_days", 0, 10**6) * DAY
-    with request.engine.locked():
-        live = request.engine.catalog.select(LESSON_KINDS)
+    with engine.locked():
+        live = engine.catalog.select(LESSON_KINDS)
     located, trials = request.locate(live), list_trials(request)
-    with request.engine.locked():
-        project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
+    with engine.locked():
+        project = Totals(engine.ledger.findings.totals_since(ALL_MEMORY, since))
         turns, baseline = project.tally("turn"), project.tally("baseline")
         lessons = [impact_of(request, each, since, baseline) for each in located]
     sufficiency = signal_sufficiency(turns.n, baseline.n)

@@ -9,7 +9,6 @@ from pmb_lsp.domain.author import could_be_same_agent, is_agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, Seen
 from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
@@ -35,10 +34,11 @@ def report_command(
 
 def take_runs(request: Request, runs: list[Run]) -> None:
     """From a source that does not say whose they are."""
+    engine = request.engine
     if not runs:
         return
-    request.engine.end_idle_turns()
-    editor = EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request))
+    engine.end_idle_turns()
+    editor = EditorTurns(request)
 
     def write(seen: Seen) -> None:
         turns = request.agent_turns_at(runs[0].at)
@@ -48,15 +48,15 @@ def take_runs(request: Request, runs: list[Run]) -> None:
                 store_run(request, run, owners, since=min((turn.started_at for turn in owners), default=0))
             return
         for turn in turns:
-            request.engine.records.turns.await_stop(turn.id)
+            engine.records.turns.await_stop(turn.id)
         is_news = not any(_twin_of(request, run, seen.last_saved_at) for run in runs)
         outcome_ids = [store_run(request, run, [], since=seen.last_saved_at) for run in runs]
         if is_news:
             editor.judge(seen, outcome_ids)
         editor.update_results()
 
-    with request.engine.workbench.editing:
-        request.engine.commit(request.caller.key, partial(write, editor.seen_by(runs[0])))
+    with engine.workbench.editing:
+        engine.commit(request.caller.key, partial(write, editor.seen_by(runs[0])))
 
 
 def runs_in(
@@ -109,7 +109,8 @@ def runs_in(
 
 def store_run(request: Request, run: Run, owners: list[Turn], *, since: float, certain: bool = False) -> int:
     """In a transaction. A `certain` owner takes the run from whichever turn another source gave it to."""
-    outcomes, twin = request.engine.records.outcomes, _twin_of(request, run, since)
+    engine = request.engine
+    outcomes, twin = engine.records.outcomes, _twin_of(request, run, since)
     owner = owners[0].id if len(owners) == 1 else None
     if twin is None:
         outcome_id = outcomes.save(run, request.root, owner)
@@ -121,8 +122,8 @@ def store_run(request: Request, run: Run, owners: list[Turn], *, since: float, c
         outcomes.contest(twin.id, [] if owner else contestants)
     for turn_id in {owner, twin and twin.turn_id}:
         if turn_id:
-            request.engine.records.turns.touch(turn_id)
-            request.engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
+            engine.records.turns.touch(turn_id)
+            engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
     return outcome_id
 
 

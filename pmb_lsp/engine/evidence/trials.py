@@ -25,15 +25,15 @@ def withheld_from(
     running = {subject for subject, is_running in records.trials.all().items() if is_running}
     if not running:
         return []
-    lots = {draw.subject: draw.withheld for draw in records.trials.draws(conversation)}
+    arms = {draw.subject: draw.withheld for draw in records.trials.draws(conversation)}
     seen = {each.memory_id for each in records.surfacings.of(conversation)}
 
     def is_withheld(subject: str, wording: int, *, may_enrol: bool) -> bool:
-        if subject in running and subject not in lots and may_enrol:
-            lots[subject] = secrets.SystemRandom().random() < WITHHOLDING_PROBABILITY
-            draw = Draw(subject, wording, lots[subject], turn_id, time.time())
+        if subject in running and subject not in arms and may_enrol:
+            arms[subject] = secrets.SystemRandom().random() < WITHHOLDING_PROBABILITY
+            draw = Draw(subject, wording, arms[subject], turn_id, time.time())
             records.trials.add_draw(conversation, draw, WITHHOLDING_PROBABILITY)
-        return subject in running and lots.get(subject, False)
+        return subject in running and arms.get(subject, False)
 
     optional = [memory for memory in offered if not memory.pinned]
     # A lesson that the conversation already holds cannot be withheld from it.
@@ -43,7 +43,7 @@ def withheld_from(
 
 
 def on_trial(records: Records, offered: Sequence[Memory]) -> list[str]:
-    """What to withhold from a caller whose conversation, and so whose lot, is unknown."""
+    """What to withhold from a caller whose conversation, and so whose arm of a trial, is unknown."""
     trials = records.trials.all()
     return [
         each.id for each in offered if not each.pinned and (trials.get(ALL_MEMORY) or trials.get(each.id))
@@ -82,8 +82,9 @@ def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> st
 
 
 def _trial_view(request: Request, subject: str) -> TrialView:
-    with request.engine.locked():
-        lesson, lifetime = request.engine.catalog.find(subject), request.engine.ledger.totals(subject)
+    engine = request.engine
+    with engine.locked():
+        lesson, lifetime = engine.catalog.find(subject), engine.ledger.totals(subject)
     trial = _trial_of(request, subject, lesson) or Trial("stopped", "it was never started")
     totals = lifetime.of_wording(lesson.wording) if lesson else lifetime
     given, withheld = totals.tally("given"), totals.tally("withheld")
@@ -106,14 +107,13 @@ def _trial_view(request: Request, subject: str) -> TrialView:
 
 def _trial_of(request: Request, subject: str, lesson: Memory | None) -> Trial | None:
     """Its state follows from its lesson's, so no way of changing a lesson can leave it behind."""
+    engine = request.engine
     if lesson:
         [located] = request.locate([lesson])
-        with request.engine.locked():
-            return request.engine.ledger.evidence(lesson, located.state).trial
+        with engine.locked():
+            return engine.ledger.evidence(lesson, located.state).trial
     if subject != ALL_MEMORY:
         return Trial("ended", "the lesson was erased or has left this project")
-    with request.engine.locked():
-        has_any = not all(each.pinned for each in request.engine.catalog.select(LESSON_KINDS))
-        return request.engine.ledger.trial(
-            subject, None if has_any else "there is no unpinned lesson to withhold"
-        )
+    with engine.locked():
+        has_any = not all(each.pinned for each in engine.catalog.select(LESSON_KINDS))
+        return engine.ledger.trial(subject, None if has_any else "there is no unpinned lesson to withhold")

@@ -20,29 +20,31 @@ _KEPT_TURNS = 4
 
 def conclude_ended_turns(request: Request) -> None:
     """Whatever ended them. Call it outside the lock: it reads files and runs git."""
+    engine = request.engine
     # Whoever comes second waits, so that a read after a stop sees what follows from it.
-    with request.engine.workbench.concluding:
+    with engine.workbench.concluding:
         for turn, work in _take_ended(request):
             changes = _changes_of(request, turn, work)
-            note_changes(request.engine, request.caller.checkout, (each.after.path for each in changes or []))
+            note_changes(engine, request.caller.checkout, (each.after.path for each in changes or []))
             _judge(request, turn, work, changes)
-            with request.engine.locked():
-                runs = request.engine.records.outcomes.of(turn.id)
-                is_hooked = request.engine.records.conversations.has(turn.conversation, "hooked")
+            with engine.locked():
+                runs = engine.records.outcomes.of(turn.id)
+                is_hooked = engine.records.conversations.has(turn.conversation, "hooked")
             _keep_fixes(request, work, runs, changes or [])
             # Without hooks, nothing says that the edits were the agent's.
-            if is_hooked and request.engine.settings.autowrite_enabled and not work.recorded:
+            if is_hooked and engine.settings.autowrite_enabled and not work.recorded:
                 _write_journal(request, turn, work, runs, changes or [])
 
 
 def _take_ended(request: Request) -> list[tuple[Turn, Work]]:
-    works, ended = request.engine.workbench.turns, []
-    with request.engine.locked():
+    engine = request.engine
+    works, ended = engine.workbench.turns, []
+    with engine.locked():
         for turn_id in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
             del works[turn_id]
         for turn_id, work in works.items():
             if work.root == request.caller.checkout.root and not work.concluded:
-                turn = request.engine.records.turns.get(turn_id)
+                turn = engine.records.turns.get(turn_id)
                 work.concluded = turn.ended_at is not None
                 ended += [(turn, work)] if work.concluded else []
     return ended
@@ -59,15 +61,16 @@ def _changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None
 
 
 def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | None) -> None:
-    surfacings, commands = request.engine.records.surfacings, [line for _, line in work.commands]
-    with request.engine.locked():
+    engine = request.engine
+    surfacings, commands = engine.records.surfacings, [line for _, line in work.commands]
+    with engine.locked():
         present = {
             each.memory_id: each for each in surfacings.of(turn.conversation) if each.is_present_in(turn)
         }
         lessons = [
             lesson
             for each in present.values()
-            if (lesson := request.engine.catalog.find(each.memory_id))
+            if (lesson := engine.catalog.find(each.memory_id))
             and (lesson.state, lesson.wording) == ("live", each.wording)
         ]
     marks = [
@@ -91,7 +94,7 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
             surfacings.catch(turn.conversation, lesson, breach.key)
 
     if marks:
-        request.engine.commit(None, write)
+        engine.commit(None, write)
 
 
 def _acted_since(request: Request, moment: float, work: Work, changes: list[Change]) -> bool:
@@ -120,6 +123,7 @@ def _keep_fixes(request: Request, work: Work, runs: list[Run], changes: list[Cha
 
 
 def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], changes: list[Change]) -> None:
+    engine = request.engine
     seen = {change.after.path for change in changes}
     places = [place for change in changes for place in change.places] + sorted(work.edited - seen)
     if (entry := entry_for(places, runs, turn.result)) is None:
@@ -135,7 +139,7 @@ def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], ch
     )
 
     def write() -> None:
-        if not find_duplicate(request.engine, draft):
-            request.engine.tables["project"].add(draft, turn.actor)
+        if not find_duplicate(engine, draft):
+            engine.tables["project"].add(draft, turn.actor)
 
-    request.engine.commit(None, write)
+    engine.commit(None, write)

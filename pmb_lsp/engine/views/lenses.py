@@ -1,6 +1,5 @@
 """What an editor draws on a file."""
 
-from functools import partial
 from itertools import islice
 
 from pmb_lsp.code.anchors.location import Location
@@ -29,16 +28,14 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
         before = None if is_opening else sources.buffer(*who, path)
         sources.set_buffer(*who, path, text)
     if before and text is not None:
-        EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_change(
-            before, text
-        )
+        EditorTurns(request).note_change(before, text)
     if is_opening and request.tracker.locator.has_outdated_files():
         request.tracker.settle(BRIEFLY)  # code may just have been moved into this file
     request.tracker.nudge()
 
 
 def note_save(request: Request, path: str) -> None:
-    EditorTurns(request.engine, request.caller.checkout, partial(memories_on, request)).note_save(path)
+    EditorTurns(request).note_save(path)
 
 
 def annotations_on(request: Request, path: str) -> list[Annotation]:
