@@ -11,6 +11,7 @@ from bench.outcomes import answered
 from pmb_lsp.outcomes.classify import checks_in, classify, turn_result
 from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.own import own_checks
+from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.settings import Settings
 
@@ -276,3 +277,21 @@ def test_classify_answers_each_line_in_order_and_stores_nothing(project, machine
 def test_a_script_that_may_be_absent_passes_only_by_its_summary():
     assert classify("npm test --if-present", 0, "").result == "unknown"
     assert classify("npm test --if-present", 0, "Tests:       2 passed, 2 total").result == "pass"
+
+
+@pytest.mark.parametrize(
+    ("line", "programs"),
+    [
+        ("""git commit -m "$(cat <<'EOF'\nDon't say "a; pytest" (yet\nEOF\n)" && git push""", "git git"),
+        ('n=$(sed -n "$((at+1))p" "$(echo ")")" | wc -l); pytest', "pytest"),
+        ("echo $((1<<2))\npytest", "echo pytest"),
+        ("FILES=(a b) pytest", "pytest"),
+        ("for pytest in a b; do echo $pytest; done", "echo"),
+        ("case $1 in\n  pytest|tox) make test;;\n  *) echo in;;\nesac; ls", "make echo ls"),
+        ("make test 2>&1 | grep FAIL | tail\nruff check 2>&1", "make grep tail ruff"),
+        ("python - <<EOF 2>&1 | tail\npytest\nEOF", "python tail"),
+        ('pytest "$(ls', ""),
+    ],
+)
+def test_the_commands_of_a_line_are_found_and_none_is_invented(line, programs):
+    assert [step.program.words[0] for step in steps(line)] == programs.split()

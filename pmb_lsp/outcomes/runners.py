@@ -60,7 +60,7 @@ _NO_RUNNERS = re.compile(
     r"|cut|sort|uniq|tr|tee|diff|cmp|echo|printf|mkdir|rmdir|rm|cp|mv|ln|touch|chmod|tar|zip|unzip|zcat|rsync"
     r"|git|gh|glab|hg|svn|curl|wget|ssh|scp|docker|podman|kubectl|journalctl|tmux|screen|man|which|type|command"
     r"|p?kill|killall|pgrep|watch|open|code|n?vim?|nano|source|\.|export|unset|set|exit|sleep|pip[\d.x]*|conda"
-    r"|psql|mysql|mongosh|sqlite3|createdb|dropdb|black|isort|prettier|pmb-lsp|python[\d.]*|for"
+    r"|psql|mysql|mongosh|sqlite3|createdb|dropdb|black|isort|prettier|pmb-lsp|python[\d.]*"
 )
 _MAKES_NOTHING = r"-[ksB]*[nqtpiv][ksB]*|--(?:just-print|recon|question|touch|ignore-errors|show|summary)"
 

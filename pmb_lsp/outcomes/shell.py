@@ -107,7 +107,7 @@ class _Walk:
         step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
         if program.repeated or command.opener in _LOOPS:
             step = replace(step, repeated=True, shares_filters=bool(step.filters or step.stdout_file))
-        if command.opener in ("if", *_LOOPS):
+        if command.opener in ("if", "case", *_LOOPS):
             self.block(command.body, _masked(step, True))
         elif command.opener == "{":
             self.block(command.body, step)

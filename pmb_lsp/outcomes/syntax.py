@@ -1,22 +1,32 @@
-"""Parses as much of a shell's grammar as decides what ran, and where its output and exit code went."""
+"""Parses as much of a shell's grammar as decides what ran, and where its output and exit code went.
+
+tree-sitter-bash does not serve here. After a pipeline of three commands it can take the next line for more
+arguments, without an error, and it rejects common forms of here-documents and PowerShell.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _MAX_DEPTH = 20
 _MAX_TOKENS = 2_000
-_TOKEN = re.compile(
+_BETWEEN_WORDS = re.compile(
     r"""(?:[ \t\r]|\\\r?\n|\#[^\n]*)++
     |(?P<redirection>(?:\d|&)?(?:>>|>\||>&|>|<<<|<<-?|<&|<)(?!\())
-    |(?P<operator>&&|\|\||\|&|;;|[|&;()\n])
-    |(?P<word>(?:[$<>]\((?:[^()]|\([^()]*+\))*+\)|'[^']*+'|"(?:[^"\\]|\\.)*+"|`[^`]*+`|\\.
-        |[^ \t\r\n|&;()<>'"`\\])++)""",
-    re.VERBOSE | re.DOTALL,
+    |(?P<operator>&&|\|\||\|&|;;|[|&;()\n])""",
+    re.VERBOSE,
 )
 # A backslash before a letter stays, since it is more often part of a Windows path than an escape.
-_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*+)"|\\\n|\\([^\w.])""", re.DOTALL)
-_CLOSERS = {"(": ")", "{": "}", "if": "fi", "for": "done", "while": "done", "until": "done"}
+_OUTSIDE_QUOTES = re.compile(
+    r"""(?P<quote>")|(?P<nested>[$<>=]\()|'(?P<quoted>[^']*+)'|\\\n|\\(?P<escaped>[^\w.])
+    |(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=]++|[$=](?!\()|\\[\w.]|`[^`]*+`)++)""",
+    re.VERBOSE,
+)
+_INSIDE_QUOTES = re.compile(
+    r"""(?P<quote>")|(?P<nested>\$\()|\\(?P<escaped>["\\$`])|(?P<plain>[^"\\$]++|[\\$])"""
+)
+_CLOSERS = {"(": ")", "{": "}", "if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done"}
 
 
 class ShellSyntaxError(ValueError):
@@ -39,56 +49,88 @@ class Pipeline:
     then: str = ";"  # what joins it to the next: `;`, `&`, `&&` or `||`
 
 
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    unquoted: str = ""
+
+
 def parse(line: str) -> list[Pipeline]:
-    return _block(_tokens(line), "", 0)
+    return _block(_Lexer(line).tokens(0), "", 0)
 
 
-def _block(tokens: Iterator[tuple[str, str]], closer: str, depth: int) -> list[Pipeline]:
+def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
     if depth > _MAX_DEPTH:
         raise ShellSyntaxError("nested too deeply")
     pipelines = [Pipeline([Command()])]
-    for kind, text in tokens:
+    for kind, text, unquoted in tokens:
         command = pipelines[-1].commands[-1]
         at_start = not (command.words or command.opener)
-        if text == closer and (at_start or command.opener or kind == "operator"):
+        if text == _CLOSERS.get(opener) and (at_start or command.opener or kind == "operator"):
             break
         if text in _CLOSERS and (at_start or kind == "operator"):
-            command.opener, command.body = text, _block(tokens, _CLOSERS[text], depth + 1)
+            command.opener, command.body = text, _block(tokens, text, depth + 1)
         elif kind == "redirection":
-            command.redirections.append((text, _unquoted(next(tokens, ("", ""))[1])))
+            command.redirections.append((text, next(tokens, _Token("", "")).unquoted))
         elif kind == "word":
             if not (at_start and text in ("then", "else", "elif", "do", "time")):
-                command.words.append(_unquoted(text))
+                command.words.append(unquoted)
         elif text in ("|", "|&"):
             pipelines[-1].commands.append(Command())
         elif not at_start:  # else a blank line, a line that goes on, or PowerShell's call operator
-            pipelines[-1].then = text if text in ("&", "&&", "||") else ";"
+            pipelines[-1].then = text if text in ("&", "&&", "||", ")") else ";"
             pipelines.append(Pipeline([Command()]))
-    return [each for each in pipelines if each.commands[0].words or each.commands[0].opener]
+    # The header `each in a b` is no command, and nor is a pattern of a `case`, which ends in `)`.
+    body = pipelines[1:] if opener in ("for", "case") else pipelines
+    return [each for each in body if each.then != ")" and (each.commands[0].words or each.commands[0].opener)]
 
 
-def _tokens(line: str) -> Iterator[tuple[str, str]]:
-    """Each token's kind and text. Comments and the text of here-documents are left out."""
-    position, previous, delimiters = 0, "", []
-    for _ in range(_MAX_TOKENS):
-        if position == len(line):
-            return
-        if not (token := _TOKEN.match(line, position)):
+class _Lexer:
+    def __init__(self, line: str) -> None:
+        self._line = line
+        self._position = 0
+
+    def tokens(self, depth: int) -> Iterator[_Token]:
+        """Comments and the text of here-documents are left out."""
+        previous, delimiters = "", []
+        for _ in range(_MAX_TOKENS):
+            if self._position == len(self._line):
+                return
+            if not (mark := self._take(_BETWEEN_WORDS)):
+                token = self._word(depth)
+            elif mark.lastgroup:
+                token = _Token(mark.lastgroup, mark[0])
+            else:
+                continue
+            if previous in ("<<", "<<-"):
+                delimiters.append(token.unquoted)
+            previous = token.text
+            yield token
+            while previous == "\n" and delimiters:
+                self._skip_here_document(delimiters.pop(0))
+        raise ShellSyntaxError("too long to be worth reading")
+
+    def _word(self, depth: int) -> _Token:
+        """A substitution stays in the word as written. It is parsed only to find its end."""
+        start, unquoted, in_quotes = self._position, "", False
+        while piece := self._take(_INSIDE_QUOTES if in_quotes else _OUTSIDE_QUOTES):
+            if piece.lastgroup == "quote":
+                in_quotes = not in_quotes
+            elif piece.lastgroup == "nested":
+                _block(self.tokens(depth + 1), "(", depth + 1)
+                unquoted += self._line[piece.start() : self._position]
+            elif piece.lastgroup:
+                unquoted += piece[piece.lastgroup]
+        if in_quotes or self._position == start:
             raise ShellSyntaxError("a quote is not closed")
-        position = token.end()
-        if not token.lastgroup:
-            continue
-        if previous in ("<<", "<<-"):
-            delimiters.append(_unquoted(token[0]))
-        previous = token[0]
-        yield token.lastgroup, token[0]
-        while previous == "\n" and delimiters:
-            end = re.compile(rf"^\t*{re.escape(delimiters.pop(0))}\r?$", re.MULTILINE).search(line, position)
-            position = end.end() if end else len(line)
-    raise ShellSyntaxError("too long to be worth reading")
+        return _Token("word", self._line[start : self._position], unquoted)
 
+    def _skip_here_document(self, delimiter: str) -> None:
+        last_line = re.compile(rf"^\t*{re.escape(delimiter)}\r?$", re.MULTILINE)
+        end = last_line.search(self._line, self._position)
+        self._position = end.end() if end else len(self._line)
 
-def _unquoted(word: str) -> str:
-    return _QUOTED.sub(
-        lambda part: part[1] or re.sub(r'\\(["\\$`])', r"\1", part[2] or "") or part[3] or "", word
-    )
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self._line, self._position):
+            self._position = match.end()
+        return match
