@@ -15,7 +15,7 @@ from pathlib import Path
 import pmb_lsp
 from bench.corpus import sentences
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
-from pmb_lsp.rpc.launcher import launcher_path
+from pmb_lsp.workspace.launcher import launcher_path
 from tests.support.machine import MODEL_CACHE, Machine, Project
 
 LESSONS = 48

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from bench.corpus import sentences
-from pmb_lsp.agents.hooks.dialects import dialect_for
+from pmb_lsp.agents import dialect_for
 from tests.support.editor import Editor
 from tests.support.hooked import Hooked
 from tests.support.jsonrpc import RpcProcess

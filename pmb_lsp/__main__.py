@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     # A hook has no time for click, whose exit code for bad usage would also block the agent.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
-        from pmb_lsp.agents.hooks.process import run
+        from pmb_lsp.hooks.process import run
 
         run(sys.argv[2:])
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pmb_lsp.agents.hooks.dialects import dialect_for
-from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS
+from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.author import agent as author
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.outcomes.classify import checks_in
@@ -89,9 +88,9 @@ def test_the_subscriptions_let_through_all_that_means_something(agent):
     for payload in captured(agent):
         if translate(agent, payload):
             assert any(
-                event == payload["hook_event_name"]
-                and re.fullmatch(matcher or ".*", payload.get("tool_name", ""))
-                for event, matcher, _ in SUBSCRIPTIONS[agent]
+                each.event == payload["hook_event_name"]
+                and re.fullmatch(each.matcher or ".*", payload.get("tool_name", ""))
+                for each in dialect_for(agent, payload).subscriptions
             ), payload
 
 

@@ -13,9 +13,9 @@ import click.core
 import pytest
 
 from pmb_lsp import cli
-from pmb_lsp.rpc.launcher import batch_script
 from pmb_lsp.rpc.wire import LOOPBACK, dial
 from pmb_lsp.workspace import files, places
+from pmb_lsp.workspace.launcher import batch_script
 from tests.support.machine import Project
 
 

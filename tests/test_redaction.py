@@ -11,7 +11,7 @@ from pmb_lsp.code.syntax.outline import read_outline
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.redaction import redact, redact_value
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.transcripts.dialogue import Dialogue
+from pmb_lsp.exchange.transcripts import Dialogue
 from pmb_lsp.outcomes.junit.reader import read_report
 from pmb_lsp.outcomes.output import REPORTED_OUTPUT, excerpt, redacted
 from pmb_lsp.recall.query import within_limit

@@ -8,13 +8,14 @@ import subprocess
 
 import pytest
 
-from pmb_lsp.agents.wiring.connecting import connect, disconnect
-from pmb_lsp.agents.wiring.table import AGENTS, user_path
+from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.wiring.setup import connect, disconnect
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.wiring import codex_with_its_users_entry, equip, snapshot
 
+AGENTS = all_agents()
 THEIRS = {
     ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
     ".toml": '# mine é\nmodel = "m"',
@@ -73,7 +74,9 @@ def test_connecting_twice_adds_one_entry_and_disconnecting_leaves_no_trace(
 def test_files_that_were_there_keep_their_form_and_come_back_byte_for_byte(
     project, checkout, encoding, line_end
 ):
-    paths = {project.root / place.path for agent in AGENTS.values() for place in agent.project}
+    paths = {
+        project.root / place.path for agent in AGENTS.values() for place in agent.config_files(user=False)
+    }
     paths = {path for path in paths if path.stem != "pmb-lsp"}
     for path in paths:
         project.write(path, THEIRS[path.suffix].replace("\n", line_end).encode(encoding))
@@ -314,7 +317,7 @@ def test_doctor_runs_the_wiring_and_says_what_is_missing(project, checkout):
     ]
     assert "/hooks" in findings(project, "codex")[-1][1]
     trust = f'[hooks.state."{project.root}/.codex/hooks.json:stop:0:0"]\ntrusted_hash = "sha256:0"\n'
-    project.write(user_path("codex/config.toml"), trust)
+    project.write(user / ".codex/config.toml", trust)
     assert "/hooks" not in findings(project, "codex")[-1][1]
     assert project.contents() == []
 
@@ -378,7 +381,9 @@ def test_setup_gets_the_model_even_with_no_agent(semantic_project, user):
 @pytest.mark.parametrize("name", AGENTS)
 def test_disconnecting_leaves_what_the_team_has_committed_in_every_worktree(project, checkout, name):
     connect(AGENTS[name], checkout)
-    project.git("add", "-f", *(place.path for place in AGENTS[name].project if not place.private))
+    project.git(
+        "add", "-f", *(place.path for place in AGENTS[name].config_files(user=False) if not place.private)
+    )
     project.git("commit", "-qm", "Share the wiring")
     project.git("worktree", "add", "-q", other := project.machine.folder / "other")
 
@@ -386,7 +391,7 @@ def test_disconnecting_leaves_what_the_team_has_committed_in_every_worktree(proj
 
     assert [project.at(root).git("status", "--porcelain") for root in (project.root, other)] == ["", ""]
     assert not (project.root / ".claude").exists()
-    assert AGENTS[name].project[0].path in warnings[0]
+    assert AGENTS[name].config_files(user=False)[0].path in warnings[0]
     assert "stays" in warnings[0]
 
 

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pmb_lsp.agents.wiring import jsonc, shapes
+from pmb_lsp.agents.codex import CodexDialect
+from pmb_lsp.agents.wiring import jsonc
 from pmb_lsp.agents.wiring.invocation import SHARED, Invocation
-from pmb_lsp.agents.wiring.parts import Block, Hooks, Server
+from pmb_lsp.agents.wiring.parts import Block, Hooks, Server, plain_server
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 
-SERVER = Server("mcpServers", shapes.server)
-TOML_SERVER = Server("mcp_servers", shapes.server, toml=True)
-HOOKS = Hooks("codex", shapes.grouped_hook)
+SERVER = Server("mcpServers")
+TOML_SERVER = Server("mcp_servers", toml=True)
+HOOKS = Hooks("codex", CodexDialect.subscriptions)
 
 
 @pytest.mark.parametrize(
@@ -58,9 +59,7 @@ def test_any_layout_keeps_its_meaning_and_its_comments(text):
     connected = HOOKS.add(SERVER.add(text, SHARED), SHARED)
     stripped = HOOKS.remove(SERVER.remove(connected))
 
-    assert jsonc.load(connected)["mcpServers"] == before.get("mcpServers", {}) | {
-        "pmb": shapes.server(SHARED)
-    }
+    assert jsonc.load(connected)["mcpServers"] == before.get("mcpServers", {}) | {"pmb": plain_server(SHARED)}
     assert {"mcpServers": {}} | jsonc.load(stripped) == {"mcpServers": {}} | before
     assert connected.count("/*") == text.count("/*")
     assert connected.count("//") == text.count("//")
@@ -121,7 +120,7 @@ def test_only_our_own_server_is_replaced_or_removed(entry, is_ours):
 
     assert SERVER.remove(text) == ("" if is_ours else text)
     if is_ours:
-        assert jsonc.get(SERVER.add(text, SHARED), ["mcpServers", "pmb"]) == shapes.server(SHARED) | {
+        assert jsonc.get(SERVER.add(text, SHARED), ["mcpServers", "pmb"]) == plain_server(SHARED) | {
             "disabled": True
         }
     else:

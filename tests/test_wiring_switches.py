@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from pmb_lsp.agents.wiring.connecting import connect
-from pmb_lsp.agents.wiring.switches import MANAGED_FOLDERS
-from pmb_lsp.agents.wiring.table import AGENTS
-from tests.test_wiring import checkout, findings, user  # noqa: F401
+from pmb_lsp.agents.wiring.setup import connect
+from tests.test_wiring import AGENTS, checkout, findings, user  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -22,7 +20,8 @@ KIRO_ENTRY = {"command": "pmb-lsp", "args": ["mcp"]}
 @pytest.fixture
 def warnings_with(project, checkout, user, monkeypatch):
     def warnings(agent, files, **options):
-        monkeypatch.setitem(MANAGED_FOLDERS, agent, str(managed := project.machine.folder / "managed"))
+        managed = project.machine.folder / "managed"
+        monkeypatch.setattr(AGENTS[agent], "managed_folder", str(managed), raising=False)
         for name, content in files.items():
             path = {"~": user, "/": managed}.get(name[0], project.root) / name.lstrip("~/")
             text = content if isinstance(content, str) else json.dumps(content)

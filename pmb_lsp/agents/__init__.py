@@ -1,1 +1,58 @@
-"""Coding agents: their lifecycle hooks, and the files that wire memory into them."""
+"""The coding agents that pmb-lsp knows. To add one, write its module and list it here.
+
+A hook imports only its own agent's module. That must load at once, so it imports `wiring` inside its methods.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.agent import Agent
+    from pmb_lsp.agents.dialect import Dialect
+
+_RECORDS = {
+    "claude-code": "claude_code.ClaudeCode",
+    "codex": "codex.Codex",
+    "gemini": "gemini.Gemini",
+    "opencode": "opencode.Opencode",
+    "cursor": "cursor.Cursor",
+    "vscode": "vscode.VsCode",
+    "zed": "zed.Zed",
+    "windsurf": "windsurf.Windsurf",
+    "continue": "continue_dev.Continue",
+    "kiro": "kiro.Kiro",
+}
+
+
+@cache
+def agent_named(name: str) -> Agent:
+    module, record = _RECORDS[name].split(".")
+    # Not importlib, which takes a millisecond to load.
+    agent: Agent = getattr(__import__(f"{__name__}.{module}", fromlist=[record]), record)(name)
+    return agent
+
+
+def all_agents() -> dict[str, Agent]:
+    return {name: agent_named(name) for name in _RECORDS}
+
+
+def agent_of_author(name: str) -> Agent | None:
+    """By an author's name, without `agent:`. MCP clients add to it, as in `codex-mcp-client`."""
+    return next((each for each in all_agents().values() if name.startswith((each.name, *each.aliases))), None)
+
+
+def hooked_agents() -> list[str]:
+    return [name for name, agent in all_agents().items() if agent.dialect]
+
+
+def dialect_for(name: str, payload: dict[str, Any]) -> Dialect:
+    if name not in _RECORDS:
+        name = next((each.name for each in all_agents().values() if each.author == name), name)
+    agent = agent_named(agent_named(name).sender(payload)) if name in _RECORDS else None
+    if not (agent and agent.dialect):
+        raise ValueError(f"there are no hooks for {name!r}; choose from {', '.join(hooked_agents())}")
+    return agent.dialect(agent.author, payload)

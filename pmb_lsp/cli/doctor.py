@@ -7,19 +7,19 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.agents.wiring.checking import Finding, check_wiring
+from pmb_lsp.agents.wiring.checks import Finding, check_wiring
 from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
 from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
 from pmb_lsp.domain.text import count
 from pmb_lsp.rpc.client import Client
-from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.table import VectorTable
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.launcher import launcher_path
 from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import SavedSettings, merged, obstacles_in, read_settings

@@ -1,14 +1,14 @@
-"""The help of `hook`. The program itself goes straight to `agents.hooks`, without click."""
+"""The help of `hook`. The program itself goes straight to `hooks`, without click."""
 
 from pathlib import Path
 
 import click
 
-from pmb_lsp.agents.hooks.dialects import AGENTS
-from pmb_lsp.agents.hooks.process import run
+from pmb_lsp.agents import hooked_agents
+from pmb_lsp.hooks.process import run
 
 
-@click.command(epilog=f"AGENT is one of {', '.join(AGENTS)}.")
+@click.command(epilog=f"AGENT is one of {', '.join(hooked_agents())}.")
 @click.argument("agent")
 @click.option(
     "--workspace",

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import engine_api
-from pmb_lsp.rpc.launcher import launcher_path, newest_install
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.launcher import launcher_path, newest_install
 from pmb_lsp.workspace.registry import find_store
 from pmb_lsp.workspace.settings import load_settings
 

@@ -9,11 +9,11 @@ from typing import TypedDict
 
 import click
 
-from pmb_lsp.agents.wiring import connecting, offer
-from pmb_lsp.agents.wiring.connecting import Wiring
+from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.wiring import setup as connections
 from pmb_lsp.agents.wiring.invocation import program_on_path
+from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
-from pmb_lsp.agents.wiring.table import AGENTS
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
 from pmb_lsp.cli.imports import import_sources
 from pmb_lsp.contract.transcripts import ImportReport, describe_sources, find_imports, run_import
@@ -24,14 +24,15 @@ from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import load_settings
 
+_AGENTS = all_agents()
 _agent_argument = click.argument(
-    "agent", type=click.Choice(list(AGENTS), case_sensitive=False), metavar="AGENT"
+    "agent", type=click.Choice(list(_AGENTS), case_sensitive=False), metavar="AGENT"
 )
 _user_option = click.option(
     "--user", is_flag=True, help="Your own files, for all projects, not this project's."
 )
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
-_AGENT_LIST = f"AGENT is one of {', '.join(AGENTS)}."
+_AGENT_LIST = f"AGENT is one of {', '.join(_AGENTS)}."
 _CONNECTED = ("is now connected", "was already connected")
 _BY_THE_TEAM = "is still connected by files that git tracks"
 _DONE = {"create": "created", "change": "changed", "remove": "removed"}
@@ -59,19 +60,19 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp setup
     """
-    checkout, found = find_checkout(workspace), offer.installed_agents()
+    checkout, found = find_checkout(workspace), installed_agents()
     # A project's files hold only the bare name.
     user = user or not program_on_path() or checkout.root == Path.home().resolve()
     done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, problems=[])
     say = partial(click.echo, err=as_json)
-    say(f"Found {offer.titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
-    unconnected = offer.unconnected_agents(checkout)
+    say(f"Found {titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
+    unconnected = unconnected_agents(checkout)
     for agent in found:
         if agent not in unconnected:
             say(f"{agent.title} is connected.")
-        elif _agrees(f"Connect {agent.title} {offer.reach(user)}?", yes):
+        elif _agrees(f"Connect {agent.title} {reach(user)}?", yes):
             with _noting(done["problems"], f"{agent.title} was not connected"):
-                done["connected"].append(wiring := connecting.connect(agent, checkout, user=user))
+                done["connected"].append(wiring := connections.connect(agent, checkout, user=user))
                 if not as_json:
                     _show(wiring, checkout, False, False, *_CONNECTED)
     api = engine_api(workspace)
@@ -106,7 +107,7 @@ def connect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: boo
       pmb-lsp connect codex --user --dry-run
     """
     checkout = find_checkout(workspace)
-    wiring = connecting.connect(AGENTS[agent], checkout, user=user, dry_run=dry_run)
+    wiring = connections.connect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
     _show(wiring, checkout, as_json, dry_run, *_CONNECTED)
 
 
@@ -124,8 +125,8 @@ def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: 
       pmb-lsp disconnect claude-code
     """
     checkout = find_checkout(workspace)
-    wiring = connecting.disconnect(AGENTS[agent], checkout, user=user, dry_run=dry_run)
-    if not user and teams_sites(AGENTS[agent], checkout):
+    wiring = connections.disconnect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
+    if not user and teams_sites(_AGENTS[agent], checkout):
         _show(wiring, checkout, as_json, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
     else:
         _show(wiring, checkout, as_json, dry_run, "is no longer connected", "was not connected")
@@ -155,8 +156,8 @@ def _show(
         if dry_run:
             yield from [each["diff"] for each in wiring["files"]] or ["Nothing would change."]
             return
-        where = offer.reach(wiring["scope"] == "user")
-        yield f"{AGENTS[wiring['agent']].title} {done if wiring['files'] else unchanged} {where}."
+        where = reach(wiring["scope"] == "user")
+        yield f"{_AGENTS[wiring['agent']].title} {done if wiring['files'] else unchanged} {where}."
         for each in wiring["files"]:
             path = Path(each["path"])
             shown = path.relative_to(checkout.root) if path.is_relative_to(checkout.root) else path

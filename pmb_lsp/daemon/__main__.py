@@ -9,7 +9,7 @@ from typing import NoReturn
 from filelock import FileLock, Timeout
 
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.rpc.launcher import EXIT_LOST_ELECTION, EXIT_NO_SOCKETS, EXIT_REFUSED
+from pmb_lsp.workspace.launcher import EXIT_LOST_ELECTION, EXIT_NO_SOCKETS, EXIT_REFUSED
 from pmb_lsp.workspace.package import PACKAGE, last_change
 from pmb_lsp.workspace.registry import StoreFolder
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange import reviews
 from pmb_lsp.exchange.records import Format, Part
-from pmb_lsp.exchange.transcripts import claude_code, codex, gemini, opencode
+from pmb_lsp.exchange.transcripts import TRANSCRIPTS
 
 log = logging.getLogger(__name__)
 
-_KNOWN = (opencode.FORMAT, claude_code.FORMAT, codex.FORMAT, gemini.FORMAT, reviews.FORMAT)
+_KNOWN = (*TRANSCRIPTS, reviews.FORMAT)
 FORMATS = {each.name: each for each in _KNOWN}
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".db", ".sqlite")
 

@@ -8,7 +8,7 @@ from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.exchange.comment_prose import points_in
 from pmb_lsp.exchange.json_files import feed, head, is_taken
 from pmb_lsp.exchange.records import Format, ImportBatch, Note, Part, Record
-from pmb_lsp.exchange.transcripts.dialogue import Dialogue
+from pmb_lsp.exchange.transcripts import Dialogue
 
 _STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")
 _ASKS_NOTHING = ("APPROVED", "DISMISSED", "PENDING")

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from pmb_lsp.agents import all_agents
 from pmb_lsp.domain.author import PERSON, agent, is_agent
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
 
@@ -13,11 +14,8 @@ _BLAMED = re.compile(
     re.MULTILINE,
 )
 # How agents and bots sign a commit, as its author or as a co-author.
-_AGENT_SIGNATURE = re.compile(
-    r"\[bot\]|\(aider\b|<(?:noreply@anthropic\.com|(?:noreply|codex)@openai\.com|cursoragent@cursor\.com"
-    r"|noreply@opencode\.ai|(?:\d+\+)?copilot@(?:users\.noreply\.)?github\.com)>",
-    re.IGNORECASE,
-)
+_ADDRESSES = "|".join(filter(None, (agent.commit_address for agent in all_agents().values())))
+_AGENT_SIGNATURE = re.compile(rf"\[bot\]|\(aider\b|<(?:{_ADDRESSES})>", re.IGNORECASE)
 _PIECE_LENGTH = 8
 
 

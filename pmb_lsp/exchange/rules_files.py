@@ -2,43 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from pmb_lsp.agents import agent_of_author, all_agents
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.texts import read_intact
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, read_source
 
-_ZED = (
-    *(".rules", ".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
-    *("AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
-)
-_COPILOT = [("AGENTS.md",), ("CLAUDE.md",), (".github/copilot-instructions.md",), (".github/instructions/",)]
-_WINDSURF = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
-# Of each group, an agent loads the first that exists. A name that ends in a slash is a folder of rules.
-_LOADED: dict[str, Sequence[tuple[str, ...]]] = {
-    "claude-code": [
-        ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
-        (".claude/CLAUDE.md",),
-        ("CLAUDE.local.md",),
-        (".claude/rules/",),
-    ],
-    "codex": [("AGENTS.override.md", "AGENTS.md")],
-    "gemini": [("GEMINI.md",)],
-    "opencode": [("AGENTS.md", "CLAUDE.md")],
-    "cursor": [("AGENTS.md",), (".cursorrules",), (".cursor/rules/",)],
-    "vscode": _COPILOT,
-    "visual-studio-code": _COPILOT,
-    "copilot": _COPILOT,
-    "zed": [_ZED],
-    "windsurf": _WINDSURF,
-    "devin": _WINDSURF,
-    "continue": [(".continue/rules/",)],
-    "kiro": [("AGENTS.md",), (".kiro/steering/",)],
-}
-_NAMES = {name for groups in _LOADED.values() for group in groups for name in group}
+_NAMES = {name for agent in all_agents().values() for group in agent.rules_files for name in group}
 _RULES_PATH = re.compile(
     "(?P<folder>(?:.*?/)??)(?:{})".format(
         "|".join(re.escape(name) + (r".+\.mdc?" if name.endswith("/") else "") for name in sorted(_NAMES))
@@ -97,14 +72,14 @@ def is_loaded_by(agent: str, path: str, root: Path) -> bool:
 
 def loaded_files(agent: str, folder: Path) -> set[Path]:
     """The files in a folder that the agent loads, with links and `@FILE` includes followed."""
-    family = next((name for name in _LOADED if agent.startswith(name)), "")
+    record = agent_of_author(agent) or Agent(agent)
     files: set[Path] = set()
-    for group in _LOADED.get(family, [("AGENTS.md",)]):
+    for group in record.rules_files:
         first = next((folder / name for name in group if (folder / name).exists()), None)
         if first:
             files |= set(map(_real, first.rglob("*.md*") if first.is_dir() else [first]))
     newest = files
-    for _ in range(_MAX_INCLUDE_DEPTH if family in ("claude-code", "gemini") else 0):
+    for _ in range(_MAX_INCLUDE_DEPTH if record.follows_includes else 0):
         newest = {included for file in newest for included in _included_by(file)} - files
         files = files | newest
     return files

@@ -11,10 +11,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from lsprotocol import types
 
-from pmb_lsp.agents.wiring import offer
-from pmb_lsp.agents.wiring.connecting import connect, connect_new_worktree
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
-from pmb_lsp.agents.wiring.table import Agent
+from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
 from pmb_lsp.contract import transcripts
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.messages import ask, tell
@@ -72,7 +71,7 @@ class _FirstStart:
         self._user = not program_on_path() or is_home_moved()
 
     async def run(self) -> None:
-        if not (agents := await asyncio.to_thread(offer.unconnected_agents, self._checkout, self._has_tools)):
+        if not (agents := await asyncio.to_thread(unconnected_agents, self._checkout, self._has_tools)):
             return
         found = await asyncio.to_thread(transcripts.find_imports, self._history)
         sources = [source for source in found if source["changed"]]
@@ -94,7 +93,7 @@ class _FirstStart:
         name = self._checkout.root.name
         files = "your own agent settings, for all projects" if self._user else "this project's agent settings"
         question = _message(
-            f"Connect {offer.titles(agents)} to the memory of {name}? This edits {files}.",
+            f"Connect {titles(agents)} to the memory of {name}? This edits {files}.",
             f"It can also import {transcripts.describe_sources(sources)}." if sources else "",
         )
         choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if sources else 1 :]
@@ -112,7 +111,7 @@ class _FirstStart:
                 connected.append(agent)
                 steps += wiring["steps"] if tools else []
                 problems += wiring["warnings"]
-        return [f"Connected {offer.titles(connected)}.", *steps] if connected else [], problems
+        return [f"Connected {titles(connected)}.", *steps] if connected else [], problems
 
     async def _import(self, sources: list[transcripts.ImportSource]) -> transcripts.ImportReport:
         bar, loop = ProgressBar(self._server, "Importing past conversations"), asyncio.get_running_loop()

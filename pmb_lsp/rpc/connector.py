@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING
 
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.rpc import launcher
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.rpc.hello import Hello, Purpose
-from pmb_lsp.rpc.wire import Channel, is_outdated, result_of
-from pmb_lsp.workspace import offers
+from pmb_lsp.rpc.wire import Channel, result_of
+from pmb_lsp.workspace import launcher, offers
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.identity import Identity, folder_identity
+from pmb_lsp.workspace.package import is_outdated
 from pmb_lsp.workspace.registry import StoreFolder, find_store, open_store
 
 if TYPE_CHECKING:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import json
-import re
 import socket
 from contextlib import suppress
 
-from pmb_lsp import __version__
 from pmb_lsp.domain import errors
-from pmb_lsp.workspace.package import supersedes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,15 +71,6 @@ def dial(path: str | None, port: int | None, seconds: float) -> socket.socket:
             raise ConnectionRefusedError(f"nothing listens on port {port}") from error
         raise
     return connection
-
-
-def is_outdated(version: str, package: str, changed_at: int) -> bool:
-    """Whether this install should replace the engine that published these."""
-    return supersedes(package, changed_at) if version == __version__ else is_newer(__version__, version)
-
-
-def is_newer(version: str, than: str) -> bool:
-    return [*map(int, re.findall(r"\d+", version)[:3])] > [*map(int, re.findall(r"\d+", than)[:3])]
 
 
 def encode(message: object) -> bytes:

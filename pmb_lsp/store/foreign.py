@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 
@@ -56,28 +55,3 @@ def table_names(path: Path) -> set[str]:
             return set()
     with read_only(path, open_untouched) as connection:
         return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-
-
-def opencode_sessions(path: Path) -> list[tuple[str, str]]:
-    """The id and folder of each, but for those of subagents."""
-    return _select(path, "SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY id DESC")
-
-
-def opencode_stamp(path: Path, session: str) -> str:
-    return str(_select(path, "SELECT count(*), max(time_updated) FROM part WHERE session_id = ?", session)[0])
-
-
-def opencode_parts(path: Path, session: str) -> list[tuple[str, int, str, str]]:
-    """The id and time of each, with its message's JSON and its own."""
-    return _select(
-        path,
-        "SELECT part.id, part.time_created, message.data, part.data"
-        " FROM part JOIN message ON message.id = message_id"
-        " WHERE part.session_id = ? ORDER BY part.time_created, part.id",
-        session,
-    )
-
-
-def _select(path: Path, sql: str, *values: object) -> list[Any]:
-    with read_only(path) as connection:
-        return connection.execute(sql, values).fetchall()

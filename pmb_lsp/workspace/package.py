@@ -1,7 +1,10 @@
-"""Tells apart two installs that have one version number. Hooks run this, so paths are plain strings."""
+"""Tells which of two installs is the newer. Hooks run this, so paths are plain strings."""
 
 import os
+import re
 from contextlib import suppress
+
+from pmb_lsp import __version__
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
@@ -16,8 +19,14 @@ def last_change(folder: str) -> int:
     return newest
 
 
-def supersedes(package: str, changed_at: int) -> bool:
-    """Whether this install should replace an engine of its version, started from that package then."""
+def is_newer(version: str, than: str) -> bool:
+    return [*map(int, re.findall(r"\d+", version)[:3])] > [*map(int, re.findall(r"\d+", than)[:3])]
+
+
+def is_outdated(version: str, package: str, changed_at: int) -> bool:
+    """Whether this install should replace the engine that published these."""
+    if version != __version__:
+        return is_newer(__version__, version)
     ours = last_change(PACKAGE)
     # In one place, any change counts: an installer's cache may bring back older files.
     return ours != changed_at if package == PACKAGE else ours > changed_at

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from mcp import types
 
-from pmb_lsp.agents.hooks.dialects import AGENTS, dialect_for
+from pmb_lsp.agents import dialect_for, hooked_agents
 from pmb_lsp.agents.wiring import jsonc, toml_tables
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.resolver import AnchorResolver
@@ -115,7 +115,7 @@ def _hook(text):
         payload = json.loads(text)
     except (ValueError, RecursionError):
         return  # the hook says so, and exits
-    for agent in AGENTS if isinstance(payload, dict) else ():
+    for agent in hooked_agents() if isinstance(payload, dict) else ():
         dialect = dialect_for(agent, payload)
         dialect.workspace()
         event = dialect.event(os.curdir) or {}

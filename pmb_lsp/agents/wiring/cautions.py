@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring.invocation import PROGRAM, SHARED, is_home_moved, program_on_path
-from pmb_lsp.agents.wiring.obstacles import obstacle
 from pmb_lsp.agents.wiring.parts import SERVER_NAME, Server
 from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, teams_sites, wired_sites
 from pmb_lsp.agents.wiring.switches import switched_off
-from pmb_lsp.agents.wiring.table import Agent
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import Checkout, git_refusal
@@ -53,6 +52,13 @@ def on_disconnecting(agent: Agent, checkout: Checkout, *, user: bool) -> Iterato
         yield f"{agent.title} is still connected {where}: `pmb-lsp disconnect {agent.name}{flag}` ends that."
 
 
+def obstacle(agent: Agent, checkout: Checkout) -> str | None:
+    try:
+        return agent.obstacle(checkout)
+    except PmbError:  # `doctor` reports an unreadable file by itself
+        return None
+
+
 def not_on_path(agent: Agent) -> str:
     return (
         f"`{PROGRAM}` is not on your PATH, so {agent.title} cannot start it: a file that a team may commit "
@@ -81,9 +87,9 @@ def unreadable(agent: Agent, site: Site) -> str | None:
         return (
             f"{site.path} is saved as {file.encoding.upper()}. Save it as UTF-8 for {agent.title} to read it."
         )
-    if site.place.unmarked and file.mark:
+    if site.config.unmarked and file.mark:
         return f"{agent.title} ignores {site.path} for its byte order mark. Save it as UTF-8 without one."
-    if site.place.plain and file.text and file.text.strip():
+    if site.config.plain and file.text and file.text.strip():
         try:
             json.loads(file.text)
         except json.JSONDecodeError as error:
@@ -94,7 +100,7 @@ def unreadable(agent: Agent, site: Site) -> str | None:
 def _taken(agent: Agent, checkout: Checkout | None) -> list[Site]:
     def is_taken(site: Site) -> bool:
         try:
-            return isinstance(site.place.part, Server) and site.place.part.is_taken(site.text)
+            return isinstance(site.config.part, Server) and site.config.part.is_taken(site.text)
         except PmbError:  # the agent cannot read it either
             return False
 

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring.edits import Edits
 from pmb_lsp.agents.wiring.invocation import SHARED
-from pmb_lsp.agents.wiring.parts import Block
+from pmb_lsp.agents.wiring.parts import Block, ConfigFile
 from pmb_lsp.agents.wiring.sites import Site, naming
-from pmb_lsp.agents.wiring.table import Agent, Place
 from pmb_lsp.workspace.checkout import Checkout, exclude_file
 
 
-def hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[Site]) -> list[Place]:
-    """Gives the places that it has hidden now."""
+def hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[Site]) -> list[ConfigFile]:
+    """Returns the files that it has hidden now."""
     if not (file := exclude_file(checkout)):
         return []
-    places = list(_new_files(sites))
-    if patterns := [*_patterns(edits, agent, file), *(f"/{place.path}" for place in places)]:
+    configs = list(_new_files(sites))
+    if patterns := [*_patterns(edits, agent, file), *(f"/{config.path}" for config in configs)]:
         edits.add(file, _block(agent, dict.fromkeys(patterns)), SHARED)
-    return places
+    return configs
 
 
 def unhide(edits: Edits, agent: Agent, checkout: Checkout) -> None:
@@ -26,23 +26,25 @@ def unhide(edits: Edits, agent: Agent, checkout: Checkout) -> None:
         edits.remove(file, _block(agent))
 
 
-def hidden_places(agents: Iterable[Agent], checkout: Checkout) -> list[Place]:
+def hidden_files(agents: Iterable[Agent], checkout: Checkout) -> list[ConfigFile]:
     edits, file = Edits(), exclude_file(checkout)
     return [
-        place
+        config
         for agent in agents
-        for place in agent.project
-        if file and f"/{place.path}" in _patterns(edits, agent, file)
+        for config in agent.config_files(user=False)
+        if file and f"/{config.path}" in _patterns(edits, agent, file)
     ]
 
 
-def _new_files(sites: list[Site]) -> Iterator[Place]:
+def _new_files(sites: list[Site]) -> Iterator[ConfigFile]:
     """Those that are ours to hide: not one that the user has yet to commit, nor their rules."""
-    uncommitted = {site.place for site in sites if site.path.exists() and not site.is_tracked}
+    uncommitted = {site.config.path for site in sites if site.path.exists() and not site.is_tracked}
     for site in sites:
-        is_new = not (site.path.exists() or site.place in uncommitted or isinstance(site.place.part, Block))
-        if is_new or (site.place.private and not site.is_tracked):
-            yield site.place
+        is_new = not (
+            site.path.exists() or site.config.path in uncommitted or isinstance(site.config.part, Block)
+        )
+        if is_new or (site.config.private and not site.is_tracked):
+            yield site.config
 
 
 def _patterns(edits: Edits, agent: Agent, file: Path) -> list[str]:

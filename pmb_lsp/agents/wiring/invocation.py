@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pmb_lsp.rpc.launcher import launcher_path
 from pmb_lsp.workspace.home import child_environment, home_folder
+from pmb_lsp.workspace.launcher import launcher_path
 from pmb_lsp.workspace.processes import find_program
 
 PROGRAM = "pmb-lsp"

@@ -5,12 +5,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
-from pmb_lsp.agents.hooks.subscriptions import SUBSCRIPTIONS, Subscription
+from pmb_lsp.agents.dialect import Subscription
 from pmb_lsp.agents.wiring import jsonc, toml_tables
 from pmb_lsp.agents.wiring.invocation import Invocation, runs_our_hook, runs_our_server
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 
 SERVER_NAME = "pmb"
+RULES = """\
+## Project memory (pmb-lsp)
+
+If you have the tools of the `pmb` MCP server:
+
+- Call `prepare` with the user's request before you start a task, unless its notes came with the request.
+- When the user corrects you, or a mistake costs you an attempt, record a short lesson with `record_batch`."""
 
 Role = Literal["tools", "hooks", "rules"]
 Entry = dict[str, Any]
@@ -24,6 +31,44 @@ class Part(Protocol):
     def remove(self, text: str) -> str: ...
 
 
+@dataclass(frozen=True, slots=True)
+class ConfigFile:
+    """One of an agent's files, and the part that goes into it."""
+
+    part: Part
+    path: str  # from the checkout's root, unless it is the user's
+    before: tuple[str, ...] = ()  # of `before`, `path` and `after`, the first that exists is used
+    after: tuple[str, ...] = ()
+    private: bool = False  # by the agent's custom, it is never committed
+    plain: bool = False  # the agent ignores the file if it has a comment
+    unmarked: bool = False  # ...or a byte order mark
+
+
+def plain_server(how: Invocation) -> Entry:
+    return given(command=how.program, args=["mcp"], env=how.environment)
+
+
+def stdio_server(how: Invocation) -> Entry:
+    return {"type": "stdio", **plain_server(how)}
+
+
+def editor_server(how: Invocation) -> Entry:
+    """An editor does not always start its servers in the project."""
+    return stdio_server(how) | {"args": ["mcp", "--workspace", "${workspaceFolder}"]}
+
+
+def command_hook(subscription: Subscription, line: str) -> Entry:
+    return {"type": "command", "command": line, "timeout": subscription.timeout_seconds}
+
+
+def grouped_hook(subscription: Subscription, line: str) -> Entry:
+    return given(matcher=subscription.matcher, hooks=[command_hook(subscription, line)])
+
+
+def given(**fields: object) -> Entry:
+    return {name: value for name, value in fields.items() if value}
+
+
 class _Syntax(Protocol):
     def get(self, text: str, keys: tuple[str, ...]) -> Any: ...
     def put(self, text: str, keys: tuple[str, ...], value: Any) -> str: ...
@@ -35,7 +80,7 @@ class Server:
     """The MCP server's entry. Settings that the user has added to it are kept."""
 
     table: str
-    entry: Callable[[Invocation], Entry]
+    entry: Callable[[Invocation], Entry] = plain_server
     toml: bool = False
     schema: str = ""  # which the agent writes into any file that lacks it, ours too
     role: ClassVar[Role] = "tools"
@@ -78,8 +123,8 @@ class Hooks:
     """Our entries in lists of hooks by event, which other tools share."""
 
     agent: str
-    entry: Callable[[Subscription, str], Entry]
-    system: str = ""  # where the agent has two hook systems
+    subscriptions: tuple[Subscription, ...]
+    entry: Callable[[Subscription, str], Entry] = grouped_hook
     under: tuple[str, ...] = ("hooks",)
     version: int | None = None
     role: ClassVar[Role] = "hooks"
@@ -89,7 +134,7 @@ class Hooks:
 
     def add(self, text: str, how: Invocation) -> str:
         line = how.shell_line("hook", self.agent)
-        wanted = [(each.event, self.entry(each, line)) for each in SUBSCRIPTIONS[self.system or self.agent]]
+        wanted = [(each.event, self.entry(each, line)) for each in self.subscriptions]
         found = [(event, entry) for event, _, entry in self._ours(text)]
         if len(found) == len(wanted) and all(each in found for each in wanted):
             return text
@@ -170,6 +215,10 @@ class Block:
         if marks not in ([], [self.begin, self.end]):
             raise InvalidInputError(f"it must have one line {self.begin} and then one line {self.end}")
         return re.search(rf"(?ms)(?:^\n)?^{begin}(?P<body>\r?\n.*?)^{end}\r?$\n?", text)
+
+
+def own_rules_file(front_matter: str) -> OwnFile:
+    return OwnFile("rules", lambda how: Block(RULES).add(f"---\n{front_matter}\n---\n", how))
 
 
 def is_our_server(entry: Any) -> bool:

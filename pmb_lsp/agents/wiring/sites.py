@@ -1,13 +1,15 @@
 """Finds an agent's files on this machine, and decides how each may name pmb-lsp."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pmb_lsp.agents.agent import Agent, user_path
 from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
-from pmb_lsp.agents.wiring.table import Agent, Place, user_path
+from pmb_lsp.agents.wiring.parts import ConfigFile
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked
@@ -17,15 +19,19 @@ from pmb_lsp.workspace.files import decode
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    place: Place
+    config: ConfigFile
     checkout: Checkout | None  # None for the user's own files
+
+    @property
+    def candidates(self) -> list[Path]:
+        return [self._path(name) for name in (*self.config.before, self.config.path, *self.config.after)]
 
     @property
     def paths(self) -> list[Path]:
         """The file that the agent reads, and then the others that it would read if that one went."""
-        with naming(self._path(self.place.path)):
-            found = [path for path in map(self._path, self.place.candidates) if path.is_file()]
-        return found or [self._path(self.place.path)]
+        with naming(self._path(self.config.path)):
+            found = [path for path in self.candidates if path.is_file()]
+        return found or [self._path(self.config.path)]
 
     @property
     def path(self) -> Path:
@@ -33,7 +39,7 @@ class Site:
 
     @property
     def how(self) -> Invocation:
-        return personal() if not self.checkout or (self.place.private and not self.is_tracked) else SHARED
+        return personal() if not self.checkout or (self.config.private and not self.is_tracked) else SHARED
 
     @property
     def is_tracked(self) -> bool:
@@ -49,7 +55,7 @@ class Site:
     def is_wired(self) -> bool:
         text = self.text
         with naming(self.path):
-            return self.place.part.is_in(text)
+            return self.config.part.is_in(text)
 
     def text_in_git(self, path: Path) -> str | None:
         """As it is committed or staged, or None if git does not track it."""
@@ -63,7 +69,7 @@ class Site:
     def is_the_teams(self, path: Path) -> bool:
         """Whether our entry is in git's copy of the file, so that taking it out is not one person's to do."""
         try:
-            return self.place.part.is_in(self.text_in_git(path) or "")
+            return self.config.part.is_in(self.text_in_git(path) or "")
         except InvalidInputError:  # that copy connects no one
             return False
 
@@ -80,14 +86,18 @@ class Site:
         if not self.checkout or not path.is_relative_to(self.checkout.root):
             return False
         name = path.relative_to(self.checkout.root).as_posix()
-        return may_be_tracked(self.checkout, name, is_private=self.place.private)
+        return may_be_tracked(self.checkout, name, is_private=self.config.private)
 
     def _path(self, name: str) -> Path:
         return self.checkout.root / name if self.checkout else user_path(name)
 
 
+def is_installed(agent: Agent) -> bool:
+    return any(map(shutil.which, agent.programs)) or any(user_path(each).is_dir() for each in agent.folders)
+
+
 def sites_of(agent: Agent, checkout: Checkout | None) -> list[Site]:
-    return [Site(place, checkout) for place in (agent.project if checkout else agent.user)]
+    return [Site(config, checkout) for config in agent.config_files(user=not checkout)]
 
 
 def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
@@ -107,7 +117,7 @@ def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
 
 
 def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:
-    return any(site.place.part.role == "hooks" for site in wired_sites(agent, checkout))
+    return any(site.config.part.role == "hooks" for site in wired_sites(agent, checkout))
 
 
 def worktrees(checkout: Checkout) -> list[Checkout]:

@@ -12,9 +12,9 @@ from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.lsp.zed.tasks import add_tasks, has_tasks, tasks_file
-from pmb_lsp.rpc.launcher import launcher_path, newest_install
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.launcher import launcher_path, newest_install
 from pmb_lsp.workspace.zed_windows import note_worktree
 
 _ADD, _NEVER = "Add tasks", "Never ask again"

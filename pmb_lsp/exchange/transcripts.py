@@ -1,15 +1,31 @@
-"""Collects what was said in one conversation, and the corrections in it."""
+"""Imports agents' transcripts: what was said in each conversation, and the corrections in it."""
 
 import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
+from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.agent import TranscriptReader, user_path
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.domain.wrappers import own_words
-from pmb_lsp.exchange.records import TOOL, Conversation, ImportBatch, Message, Note
+from pmb_lsp.exchange.json_files import feed, head, is_taken
+from pmb_lsp.exchange.records import (
+    TOOL,
+    Conversation,
+    Format,
+    ImportBatch,
+    Message,
+    Note,
+    Part,
+    Record,
+    file_stamp,
+)
+from pmb_lsp.store.foreign import read_only, table_names
 
 _MESSAGE_LENGTH = 16_000
 _CALL_LENGTH = 200
@@ -25,6 +41,9 @@ class Dialogue:
         self._at = 0.0
         # In order, all that the conversation held, and whether the person said it.
         self._heard: list[tuple[bool, str]] = []
+
+    def is_empty(self) -> bool:
+        return not self._messages
 
     def say(self, key: object, speaker: str, at: object, text: str) -> Message | None:
         """A later record with the same key replaces the earlier one."""
@@ -74,8 +93,47 @@ class Dialogue:
         return not next((by_person for by_person, text in self._heard if note in text), True)
 
 
-def text_of(content: Any) -> str:
-    """Content is a text, or a list of blocks of which some have one."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content or () if "text" in block and not block.get("thought"))
+class TranscriptFile:
+    """A file of JSON records, or of SQLite, as an agent's reader is handed it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def head(self) -> Iterator[Record]:
+        return head(self.path)
+
+    def feed(self, take: Callable[[Record], None], path: Path | None = None) -> int:
+        """Counts the records that are broken, or that `take` cannot read. `path` is a file beside it."""
+        return feed(path or self.path, take)
+
+    def tables(self) -> set[str]:
+        return table_names(self.path)
+
+    def select(self, sql: str, *values: object) -> list[Any]:
+        with read_only(self.path) as connection:
+            return connection.execute(sql, values).fetchall()
+
+    def feed_rows(self, take: Callable[[Any], None], sql: str, *values: object) -> int:
+        return sum(not is_taken(take, row) for row in self.select(sql, *values))
+
+
+def _format(author: str, reader: TranscriptReader) -> Format:
+    def read(part: Part) -> ImportBatch:
+        dialogue = Dialogue(author, part.name or part.path.stem)
+        return dialogue.batch(reader.read(TranscriptFile(part.path), dialogue))
+
+    def usual_files(homes: Mapping[str, str]) -> list[Path]:
+        return [file for pattern in reader.patterns for file in user_path(reader.folder, homes).glob(pattern)]
+
+    return Format(
+        name=author,
+        parts_of=lambda path: [Part(path, *each) for each in reader.conversations_in(TranscriptFile(path))],
+        read=read,
+        usual_files=usual_files,
+        stamp=lambda part: reader.stamp(TranscriptFile(part.path), part.name) or file_stamp(part),
+    )
+
+
+_READERS = {each.author: each.transcripts for each in all_agents().values() if each.transcripts}
+# A database is known by its first bytes, so it is tried before all of it is searched for JSON.
+TRANSCRIPTS = [_format(*each) for each in sorted(_READERS.items(), key=lambda each: not each[1].is_one_file)]

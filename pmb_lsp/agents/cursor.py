@@ -5,18 +5,28 @@ from __future__ import annotations
 import json
 import os
 
-from pmb_lsp.agents.hooks.dialects.base import Dialect
-from pmb_lsp.agents.hooks.dialects.payloads import as_object
+from pmb_lsp.agents.agent import Agent
+from pmb_lsp.agents.dialect import Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
     from pmb_lsp.contract.events import EventKind, Speaker
 
 
-class Cursor(Dialect):
-    agent = "cursor"
+class CursorDialect(Dialect):
+    subscriptions = (
+        Subscription("sessionStart"),
+        Subscription("beforeSubmitPrompt"),
+        Subscription("stop"),
+        Subscription("postToolUse"),
+        Subscription("postToolUseFailure", "Shell"),
+        Subscription("preCompact"),
+        Subscription("sessionEnd"),
+    )
     moments = {
         "sessionStart": "start",
         "preCompact": "compacted",
@@ -81,3 +91,28 @@ class Cursor(Dialect):
         result = as_object(self.get("tool_output"))
         streams = [str(result[key]) for key in ("output", "stdout", "stderr") if result.get(key)]
         return self.ran(result.get("exitCode"), "\n".join(streams) if result else None, folder=folder)
+
+
+class Cursor(Agent):
+    title = "Cursor"
+    shell_variables = ("CURSOR_AGENT",)
+    commit_address = r"cursoragent@cursor\.com"
+    rules_files = [("AGENTS.md",), (".cursorrules",), (".cursor/rules/",)]
+    dialect = CursorDialect
+    programs = ("cursor", "cursor-agent")
+    folders = ("~/.cursor",)
+    project_step = 'In Cursor, trust this workspace, and turn on the MCP server "pmb" in its settings.'
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server, given
+
+        def entry(subscription: Subscription, line: str) -> Entry:
+            return given(command=line, matcher=subscription.matcher, timeout=subscription.timeout_seconds)
+
+        folder = "~/.cursor" if user else ".cursor"
+        return [
+            ConfigFile(Server("mcpServers", editor_server), f"{folder}/mcp.json"),
+            ConfigFile(
+                Hooks(self.name, self.dialect.subscriptions, entry, version=1), f"{folder}/hooks.json"
+            ),
+        ]

@@ -4,15 +4,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pmb_lsp.agents.hooks.dialects.payloads import MAX_OUTPUT
-from pmb_lsp.agents.hooks.link import Link
+from pmb_lsp.agents.payloads import MAX_OUTPUT
 from pmb_lsp.contract.events import Event, Injection
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.hooks.connection import Connection
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.own import own_checks
-from pmb_lsp.rpc import launcher, spool
+from pmb_lsp.rpc import spool
+from pmb_lsp.workspace import launcher
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store
@@ -23,53 +24,53 @@ _POLL_SECONDS = 0.01
 _WORTH_WAITING = ("start", "compacted", "prompt")
 
 
-def observe_or_spool(link: Link, event: Event) -> Injection | None:
-    store = _store(link)
-    if link.has_engine or event["kind"] not in _WORTH_WAITING or not event["room"]:
-        _spool(store, link, event)
-        if not link.has_engine:
+def observe_or_spool(connection: Connection, event: Event) -> Injection | None:
+    store = _store(connection)
+    if connection.has_engine or event["kind"] not in _WORTH_WAITING or not event["room"]:
+        _spool(store, connection, event)
+        if not connection.has_engine:
             _start(store)
         return None
     try:
-        _await_engine(link, store)
-        return link.observe(event)
+        _await_engine(connection, store)
+        return connection.observe(event)
     except (OSError, UnavailableError):
-        _spool(store, link, event)
+        _spool(store, connection, event)
         return None
 
 
-def require_engine(link: Link) -> None:
+def require_engine(connection: Connection) -> None:
     try:
-        link.connect()
+        connection.connect()
     except (ConnectionError, FileNotFoundError):
-        _await_engine(link, _store(link))
+        _await_engine(connection, _store(connection))
 
 
-def _store(link: Link) -> StoreFolder:
-    return open_store(home_folder(), Checkout(Path(link.root), Path(link.repository)))
+def _store(connection: Connection) -> StoreFolder:
+    return open_store(home_folder(), Checkout(Path(connection.root), Path(connection.repository)))
 
 
 def _start(store: StoreFolder) -> launcher.EngineStart:
     return launcher.EngineStart(launcher.newest_install(store.home), store)
 
 
-def _await_engine(link: Link, store: StoreFolder) -> None:
+def _await_engine(connection: Connection, store: StoreFolder) -> None:
     start = _start(store)
     while True:
         with suppress(ConnectionError, FileNotFoundError):  # it is not listening yet
-            return link.connect()
+            return connection.connect()
         if start.exit_code == launcher.EXIT_LOST_ELECTION:  # the winner may since have failed
             start = _start(store)
         if start.exit_code:
             raise UnavailableError(f"the engine could not start: {start.last_words}")
-        if link.seconds_left <= 0:
+        if connection.seconds_left <= 0:
             raise TimeoutError("the engine did not start in time")
         time.sleep(_POLL_SECONDS)
 
 
-def _spool(store: StoreFolder, link: Link, event: Event) -> None:
+def _spool(store: StoreFolder, connection: Connection, event: Event) -> None:
     settings = load_settings(store)  # first, for the user's own secret patterns
-    link.warn_once(settings.problems)
+    connection.warn_once(settings.problems)
     kept = event.copy()
     kept["room"] = 0
     if event["kind"] == "prompt":
@@ -81,7 +82,7 @@ def _spool(store: StoreFolder, link: Link, event: Event) -> None:
     if output := event.get("output"):
         kept["output"] = redacted(output)
     if event["kind"] != "command" or _is_check(settings, event):
-        spool.put(store.spool, {"checkout": link.root, "event": kept})
+        spool.put(store.spool, {"checkout": connection.root, "event": kept})
 
 
 def _is_check(settings: Settings, event: Event) -> bool:

@@ -10,10 +10,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pmb_lsp import __version__
-from pmb_lsp.rpc.wire import is_newer
 from pmb_lsp.workspace.files import once_free, write_atomically
 from pmb_lsp.workspace.home import child_environment
-from pmb_lsp.workspace.package import PACKAGE, last_change
+from pmb_lsp.workspace.package import PACKAGE, is_newer, last_change
 from pmb_lsp.workspace.registry import StoreFolder
 
 # How a starting engine ends, where it does not stay.

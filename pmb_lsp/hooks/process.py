@@ -9,16 +9,16 @@ import sys
 import time
 from contextlib import suppress
 
-from pmb_lsp.agents.hooks.dialects import dialect_for
-from pmb_lsp.agents.hooks.link import Link
+from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.hooks.connection import Connection
 from pmb_lsp.workspace.offers import take_offer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from pmb_lsp.agents.hooks.dialects.base import Dialect
+    from pmb_lsp.agents.dialect import Dialect
     from pmb_lsp.contract.events import Event
 
 _SECONDS = 1.0
@@ -37,11 +37,11 @@ def run(arguments: list[str]) -> NoReturn:
         _thread.start_new_thread(_load_fallback_at, (began + seconds * _DOUBT,))
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
-        link = Link(workspace or dialect.workspace(), dialect.agent, began + seconds * _GIVE_UP)
+        connection = Connection(workspace or dialect.workspace(), dialect.author, began + seconds * _GIVE_UP)
         if nonce:
-            _probe(link, dialect, nonce)
-        elif event := dialect.event(link.root):
-            _report(link, dialect, event)
+            _probe(connection, dialect, nonce)
+        elif event := dialect.event(connection.root):
+            _report(connection, dialect, event)
         else:
             _write(dialect.reply())
     except Exception as error:  # noqa: BLE001 - the process's boundary
@@ -50,33 +50,37 @@ def run(arguments: list[str]) -> NoReturn:
         os._exit(0)
 
 
-def _report(link: Link, dialect: Dialect, event: Event) -> None:
+def _report(connection: Connection, dialect: Dialect, event: Event) -> None:
     try:
-        injection = link.observe(event)
+        injection = connection.observe(event)
     except (OSError, UnavailableError):
-        from pmb_lsp.agents.hooks.fallback import observe_or_spool
+        from pmb_lsp.hooks.fallback import observe_or_spool
 
-        injection = observe_or_spool(link, event)
-    offer = _offer(link, dialect, event)
+        injection = observe_or_spool(connection, event)
+    offer = _offer(connection, dialect, event)
     if injection and len(injection["text"]) <= event["room"]:
         _write(dialect.reply(injection["text"], f"{injection.get('notice', '')} {offer}".strip()))
-        link.delivered(injection["id"])
+        connection.delivered(injection["id"])
     else:
         _write(dialect.reply(notice=offer))
 
 
-def _offer(link: Link, dialect: Dialect, event: Event) -> str:
+def _offer(connection: Connection, dialect: Dialect, event: Event) -> str:
     """It is made once, so only where the agent shows it to the person."""
-    if link.store and event["kind"] in ("start", "prompt") and dialect.reply(notice="?") != dialect.reply():
-        offer = take_offer(link.store, "hook")
+    if (
+        connection.store
+        and event["kind"] in ("start", "prompt")
+        and dialect.reply(notice="?") != dialect.reply()
+    ):
+        offer = take_offer(connection.store, "hook")
         return f"pmb-lsp: {offer['message']}" if offer else ""
     return ""
 
 
-def _probe(link: Link, dialect: Dialect, nonce: str) -> None:
-    from pmb_lsp.agents.hooks.fallback import require_engine
+def _probe(connection: Connection, dialect: Dialect, nonce: str) -> None:
+    from pmb_lsp.hooks.fallback import require_engine
 
-    require_engine(link)
+    require_engine(connection)
     _write(dialect.reply(nonce))
 
 
@@ -128,7 +132,7 @@ def _complain(error: Exception) -> None:
 def _load_fallback_at(moment: float) -> None:
     """While a slow engine is awaited, since there would be no time for it afterwards."""
     time.sleep(max(0, moment - time.monotonic()))
-    import pmb_lsp.agents.hooks.fallback  # noqa: F401
+    import pmb_lsp.hooks.fallback  # noqa: F401
 
 
 def _exit_at(moment: float) -> None:

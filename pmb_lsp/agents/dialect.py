@@ -7,8 +7,7 @@ import os
 import time
 import zlib
 
-from pmb_lsp.agents.hooks.dialects.notices import digest_of, is_notice
-from pmb_lsp.agents.hooks.dialects.payloads import MAX_OUTPUT, as_object, paths_in, paths_in_patch
+from pmb_lsp.agents.payloads import MAX_OUTPUT, as_object, digest_of, is_notice, paths_in, paths_in_patch
 from pmb_lsp.workspace.places import git_roots
 
 TYPE_CHECKING = False
@@ -24,8 +23,19 @@ if TYPE_CHECKING:
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
 
 
+class Subscription:
+    """An event that the agent's configuration must send to `pmb-lsp hook`."""
+
+    # A hook ends itself within a second. The timeout only keeps a busy machine from ending it first.
+    def __init__(self, event: str, matcher: str | None = None, timeout_seconds: int = 10) -> None:
+        self.event, self.matcher, self.timeout_seconds = event, matcher, timeout_seconds
+
+
+SESSION = (Subscription("SessionStart"), Subscription("UserPromptSubmit"), Subscription("Stop"))
+
+
 class Dialect:
-    agent: str  # as the author of its memories
+    subscriptions: tuple[Subscription, ...] = ()
     room = 8_000
     # By the event's name: what it means, and whether a reply reaches the model.
     moments: Mapping[str, EventKind] = {
@@ -41,7 +51,8 @@ class Dialect:
     memory_prefix = "mcp__pmb__"
     probed = "UserPromptSubmit"  # the event that a probe, which has no payload, is answered as
 
-    def __init__(self, payload: dict[str, Any]) -> None:
+    def __init__(self, author: str, payload: dict[str, Any]) -> None:
+        self.author = author
         self.payload = payload
         self.name = self.text("hook_event_name", "hookEventName") if payload else self.probed
 
@@ -69,9 +80,9 @@ class Dialect:
         is_heard = self.name in self.heard and not self.is_subagent()
         cwd = self.text("cwd") if os.path.isdir(self.text("cwd")) else root
         event: Event = {
-            "id": f"{self.agent}:{conversation}:{kind}:{self.occasion(kind)}",
+            "id": f"{self.author}:{conversation}:{kind}:{self.occasion(kind)}",
             "kind": kind,
-            "agent": self.agent,
+            "agent": self.author,
             "conversation": conversation,
             "at": time.time(),
             "cwd": os.path.realpath(os.path.join(cwd, details.pop("folder", ""))),
@@ -89,7 +100,7 @@ class Dialect:
         return event
 
     def reply(self, text: str = "", notice: str = "") -> str:
-        """The text is for the model and the notice for the person. Codex refuses any further key."""
+        """The text is for the model and the notice for the person. An agent may refuse any further key."""
         context = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
         fields = {**(context if text else {}), **({"systemMessage": notice} if notice else {})}
         return json.dumps(fields) if fields else ""
@@ -128,7 +139,7 @@ class Dialect:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
             case "prompt":
-                return self._prompted(own_words(self.prompt()))
+                return self._prompted(typed_part(self.prompt()))
             case "stop":
                 return kind, self.stop()
             case "command":
@@ -199,7 +210,7 @@ class Dialect:
         return next((value for value in map(self.get, paths) if value and isinstance(value, str)), "")
 
 
-def own_words(prompt: str) -> str:
+def typed_part(prompt: str) -> str:
     if "pmb" in prompt:  # seldom, and the patterns take a while to compile
         from pmb_lsp.domain.framing import without_injections
 

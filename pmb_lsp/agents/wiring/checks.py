@@ -3,28 +3,54 @@
 A file decides only whether a probe runs. What it runs is always built here, as `connect` builds it.
 """
 
+import json
+import os
+import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypedDict
 
+from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions
-from pmb_lsp.agents.wiring.connecting import missing_roles
 from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, program_on_path
-from pmb_lsp.agents.wiring.obstacles import obstacle
 from pmb_lsp.agents.wiring.parts import Server
-from pmb_lsp.agents.wiring.probes import probe_hook, probe_server
-from pmb_lsp.agents.wiring.sites import Site, has_hooks, naming, sites_of, wired_sites, worktrees
+from pmb_lsp.agents.wiring.setup import missing_roles
+from pmb_lsp.agents.wiring.sites import (
+    Site,
+    has_hooks,
+    is_installed,
+    naming,
+    sites_of,
+    wired_sites,
+    worktrees,
+)
 from pmb_lsp.agents.wiring.switches import switched_off
-from pmb_lsp.agents.wiring.table import AGENTS, Agent
 from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.text import headline
 from pmb_lsp.workspace.checkout import Checkout
 
 Level = Literal["ok", "warning", "error"]
 
 _NAMES = {"tools": "the MCP server", "hooks": "the hook", "rules": "the rule"}
 _WORKS = {"tools": "answers", "hooks": "reaches the engine", "rules": "is there"}
+_PATIENCE_SECONDS = 90  # an engine gets 60 to start
+_INITIALIZE = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "pmb-lsp-doctor", "version": "1"},
+    },
+}
+
+# Runs the MCP server as an agent would, and returns what went wrong.
+_Probe = Callable[[Invocation, Path], str | None]
 
 
 class Finding(TypedDict):
@@ -35,21 +61,24 @@ class Finding(TypedDict):
 
 def check_wiring(checkout: Checkout, folder: Path) -> Iterator[Finding]:
     """For agents that are started in this folder of the checkout."""
-    for agent in AGENTS.values():
-        for level, detail in dict.fromkeys(_check_agent(agent, checkout, folder)):
+    probe = cache(_probe_server)  # most agents' entries name the same command
+    for agent in all_agents().values():
+        for level, detail in dict.fromkeys(_check_agent(agent, checkout, folder, probe)):
             yield Finding(check=agent.name, level=level, detail=detail)
 
 
-def _check_agent(agent: Agent, checkout: Checkout, folder: Path) -> Iterator[tuple[Level, str]]:
+def _check_agent(
+    agent: Agent, checkout: Checkout, folder: Path, probe: _Probe
+) -> Iterator[tuple[Level, str]]:
     in_project = wired_sites(agent, checkout)
     in_use = [*in_project, *wired_sites(agent, None)]
-    if not ((is_wired := bool(in_use)) or agent.is_installed):
+    if not ((is_wired := bool(in_use)) or is_installed(agent)):
         return
     if agent.only_at_root and folder != checkout.root and in_project and in_use == in_project:
         yield "warning", cautions.below_the_root(agent, checkout)
         return
     again = f"run `pmb-lsp connect {agent.name}`"
-    yield from _check_sites(agent, checkout, in_use)
+    yield from _check_sites(agent, checkout, in_use, probe)
     missing = missing_roles(agent, checkout) - ({"tools"} if agent.has_extension else set())
     if missing:
         yield (
@@ -61,23 +90,25 @@ def _check_agent(agent: Agent, checkout: Checkout, folder: Path) -> Iterator[tup
     for worktree in worktrees(checkout)[1:] if in_project else ():
         if missing_roles(agent, worktree) > missing_roles(agent, checkout):
             yield "warning", f"not connected in the worktree {worktree.root}; {again}"
-    if is_wired and (found := obstacle(agent, checkout)):
+    if is_wired and (found := cautions.obstacle(agent, checkout)):
         yield "warning", found
 
 
-def _check_sites(agent: Agent, checkout: Checkout, in_use: list[Site]) -> Iterator[tuple[Level, str]]:
+def _check_sites(
+    agent: Agent, checkout: Checkout, in_use: list[Site], probe: _Probe
+) -> Iterator[tuple[Level, str]]:
     off = list(switched_off(agent, checkout, in_use))
     yield from (("error", message) for _, message in off)
     for site in (*sites_of(agent, checkout), *sites_of(agent, None)):
         try:
-            if site.is_wired and site.place.part.role not in dict(off):
-                yield _check_site(agent, site, checkout)
+            if site.is_wired and site.config.part.role not in dict(off):
+                yield _check_site(agent, site, checkout, probe)
         except PmbError as error:
             yield "error" if in_use else "warning", str(error)
 
 
-def _check_site(agent: Agent, site: Site, checkout: Checkout) -> tuple[Level, str]:
-    part, text, how = site.place.part, site.text, site.how
+def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> tuple[Level, str]:
+    part, text, how = site.config.part, site.text, site.how
     subject = f"{site.path}: {_NAMES[part.role]}"
     if problem := cautions.unreadable(agent, site):
         return "error", problem
@@ -96,16 +127,67 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout) -> tuple[Level, st
             return "warning", f"{subject} would be {program}, a file in this project, so it was not tried"
         how = Invocation(program)
     if part.role == "tools":
-        failure = _probe_server(how, checkout.root)
+        failure = probe(how, checkout.root)
     else:
-        failure = probe_hook(how, agent.name, checkout.root)
+        failure = _probe_hook(how, agent.name, checkout.root)
     return ("error", f"{site.path}: {failure}") if failure else ("ok", f"{subject} {_WORKS[part.role]}")
-
-
-_probe_server = cache(probe_server)  # most agents' entries name the same command
 
 
 def _is_the_repositorys(program: Path, checkout: Checkout) -> bool:
     """The install that is running now may well be in the project's own environment."""
     inside = program.is_relative_to(checkout.root) or checkout.relative(program) is not None
     return inside and program.parent != Path(sys.executable).parent
+
+
+def _probe_hook(how: Invocation, agent: str, folder: Path) -> str | None:
+    nonce = os.urandom(8).hex()
+    try:
+        finished = subprocess.run(
+            how.shell_line("hook", agent),
+            shell=True,
+            cwd=folder,
+            env=os.environ | {"PMB_LSP_PROBE": nonce},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it did not answer in {_PATIENCE_SECONDS} seconds"
+    return None if nonce.encode() in finished.stdout else _last_words(finished.stderr)
+
+
+def _probe_server(how: Invocation, folder: Path) -> str | None:
+    pipe = subprocess.PIPE
+    try:
+        server = subprocess.Popen(
+            [how.program, "mcp"],
+            cwd=folder,
+            env=os.environ | how.environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+        )
+    except OSError as error:
+        return f"{how.program}: {error.strerror}"
+    watchdog = threading.Timer(_PATIENCE_SECONDS, server.kill)
+    watchdog.daemon = True
+    watchdog.start()
+    reply = _first_reply(server)
+    complaints = server.communicate()[1]
+    watchdog.cancel()
+    return None if b'"serverInfo"' in reply else _last_words(complaints or reply)
+
+
+def _first_reply(server: subprocess.Popen[bytes]) -> bytes:
+    assert server.stdin
+    assert server.stdout
+    try:
+        os.write(server.stdin.fileno(), json.dumps(_INITIALIZE).encode() + b"\n")
+    except BrokenPipeError:  # it has ended, and its stderr says why
+        return b""
+    return server.stdout.readline()
+
+
+def _last_words(output: bytes) -> str:
+    lines = output.decode(errors="replace").strip().splitlines()
+    return headline(lines[-1], 300) if lines else "it gave no answer"

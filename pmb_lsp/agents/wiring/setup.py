@@ -1,21 +1,31 @@
-"""Connects and disconnects one agent: all of its files, or none."""
+"""Connects and disconnects an agent, in all of its files or none, and finds the agents to connect."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from filelock import FileLock
 
+from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions, excludes
 from pmb_lsp.agents.wiring.edits import Edits
 from pmb_lsp.agents.wiring.parts import Role
-from pmb_lsp.agents.wiring.sites import Site, has_hooks, naming, sites_of, wired_sites, worktrees
-from pmb_lsp.agents.wiring.table import AGENTS, Agent
+from pmb_lsp.agents.wiring.sites import (
+    Site,
+    has_hooks,
+    is_installed,
+    naming,
+    sites_of,
+    wired_sites,
+    worktrees,
+)
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.rpc.launcher import newest_install
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.launcher import newest_install
 
 
 class FileChange(TypedDict):
@@ -41,8 +51,8 @@ def connect(
         edits, sites = Edits(), _sites(agent, checkout, user)
         # An agent takes one server of a name, but would run a hook once for each file that has it.
         if not user and has_hooks(agent, None) and not has_hooks(agent, checkout):
-            sites = [site for site in sites if site.place.part.role != "hooks"]
-        sites = [site for site in sites if tools or site.place.part.role != "tools"]
+            sites = [site for site in sites if site.config.part.role != "hooks"]
+        sites = [site for site in sites if tools or site.config.part.role != "tools"]
         for site in sites:
             _add(edits, site)
         hidden = [] if user else excludes.hide_new_files(edits, agent, checkout, sites)
@@ -52,7 +62,7 @@ def connect(
             newest_install(home_folder())  # which writes the launcher
             edits.apply(_kept_folders(sites))
     step = agent.user_step if user else agent.project_step
-    shareable = " ".join(dict.fromkeys(place.path for place in hidden if not place.private))
+    shareable = " ".join(dict.fromkeys(config.path for config in hidden if not config.private))
     notes = [f"Git ignores the new files. To share them, run `git add -f {shareable}`."] if shareable else []
     return _report(agent, user, edits, warnings, [step] if step else [], notes)
 
@@ -73,20 +83,42 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
 
 def connect_new_worktree(checkout: Checkout) -> None:
     """Git leaves the files that we hid from it out of a later worktree. No other file is touched."""
-    hidden = excludes.hidden_places(AGENTS.values(), checkout)
-    if missing := [place for place in hidden if not Site(place, checkout).path.exists()]:
+    hidden = excludes.hidden_files(all_agents().values(), checkout)
+    if missing := [config for config in hidden if not Site(config, checkout).path.exists()]:
         with _one_at_a_time(dry_run=False):
             edits, others = Edits(), worktrees(checkout)[1:]
-            for place in missing:
-                if any(Site(place, other).is_wired for other in others):
-                    _add(edits, Site(place, checkout))
+            for config in missing:
+                if any(Site(config, other).is_wired for other in others):
+                    _add(edits, Site(config, checkout))
             edits.apply({checkout.root})
 
 
 def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
     """Nothing, if the agent is connected: here, for all projects, or partly in each way."""
-    found = {site.place.part.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
-    return {place.part.role for place in agent.user} - found
+    found = {site.config.part.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
+    return {config.part.role for config in agent.config_files(user=True)} - found
+
+
+def installed_agents() -> list[Agent]:
+    return [agent for agent in all_agents().values() if is_installed(agent)]
+
+
+def unconnected_agents(checkout: Checkout, has_tools: object = None) -> list[Agent]:
+    """`has_tools` names an agent that gets the MCP server from an editor's extension."""
+    return [
+        agent
+        for agent in installed_agents()
+        if missing_roles(agent, checkout) - ({"tools"} if agent.name == has_tools else set())
+    ]
+
+
+def titles(agents: Sequence[Agent]) -> str:
+    *others, last = (agent.title for agent in agents)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def reach(user: bool) -> str:
+    return "for all your projects" if user else "in this project"
 
 
 def _one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
@@ -106,17 +138,17 @@ def _add(edits: Edits, site: Site) -> None:
     _remove(edits, site, [path for path in hidden if not path.samefile(chosen)])
     with naming(chosen):
         site.refuse_way_out(chosen)
-    edits.add(chosen, site.place.part, site.how)
+    edits.add(chosen, site.config.part, site.how)
 
 
 def _remove(edits: Edits, site: Site, paths: list[Path]) -> None:
     for path in paths:
         text = edits.text_of(path)
         with naming(path):
-            if not site.place.part.is_in(text) or site.is_the_teams(path):
+            if not site.config.part.is_in(text) or site.is_the_teams(path):
                 continue
             site.refuse_way_out(path)
-        edits.remove(path, site.place.part, site.text_in_git(path))
+        edits.remove(path, site.config.part, site.text_in_git(path))
 
 
 def _kept_folders(sites: list[Site]) -> set[Path]:

@@ -8,8 +8,9 @@ import time
 
 from pmb_lsp import __version__
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.rpc.wire import Channel, dial, is_outdated, result_of
+from pmb_lsp.rpc.wire import Channel, dial, result_of
 from pmb_lsp.workspace import places
+from pmb_lsp.workspace.package import is_outdated
 from pmb_lsp.workspace.projects import project_roots
 
 TYPE_CHECKING = False
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from pmb_lsp.rpc.hello import Hello, Purpose
 
 
-class Link:
+class Connection:
     def __init__(self, folder: str, agent: str, deadline: float) -> None:
         if not os.path.isdir(folder):
             raise InvalidInputError(f"the workspace {folder} is not a folder")

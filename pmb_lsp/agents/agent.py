@@ -1,0 +1,128 @@
+"""The record of an agent: all that the rest of pmb-lsp knows about it.
+
+A path of the user's starts with `~`, or with `${VARIABLE:-DEFAULT}` where the agent lets its folder be moved.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping, Sequence
+    from pathlib import Path
+    from typing import Any, Literal, Protocol
+
+    from pmb_lsp.agents.dialect import Dialect
+    from pmb_lsp.agents.wiring.parts import ConfigFile
+    from pmb_lsp.agents.wiring.sites import Site
+    from pmb_lsp.agents.wiring.switches import Switches
+    from pmb_lsp.workspace.checkout import Checkout
+
+    Record = dict[str, Any]
+    Voice = Literal["person", "agent", "tool"]
+
+    # What a transcript reader is handed. `exchange.transcripts` implements and documents both.
+    class TranscriptFile(Protocol):
+        path: Path
+
+        def head(self) -> Iterator[Record]: ...
+        def feed(self, take: Callable[[Record], None], path: Path | None = None) -> int: ...
+        def tables(self) -> set[str]: ...
+        def select(self, sql: str, *values: object) -> list[Any]: ...
+        def feed_rows(self, take: Callable[[Any], None], sql: str, *values: object) -> int: ...
+
+    class Dialogue(Protocol):
+        conversation: str
+
+        def is_empty(self) -> bool: ...
+        def say(self, key: object, speaker: Voice, at: object, text: str) -> object: ...
+        def call(self, key: object, at: object, tool: str, arguments: Any) -> None: ...
+        def overhear(self, value: object) -> None: ...
+
+
+XDG_CONFIG = "${XDG_CONFIG_HOME:-~/.config}"
+XDG_OR_APPDATA = "${APPDATA:-~}" if os.name == "nt" else XDG_CONFIG
+_MOVABLE = r"\$\{(\w+):-(.*?)\}"
+
+
+def user_path(path: str, homes: Mapping[str, str] | None = None) -> Path:
+    """`homes` stands in for the environment: an engine is given its caller's variables and `HOME`."""
+    from pathlib import Path
+
+    path = re.sub(_MOVABLE, lambda found: (homes or os.environ).get(found[1]) or found[2], path)
+    if homes:
+        path = re.sub(r"\A~(?=/|\Z)", lambda _: homes["HOME"], path)
+    return Path(path).expanduser().absolute()
+
+
+def variables_in(path: str) -> list[str]:
+    return [variable for variable, _ in re.findall(_MOVABLE, path)]
+
+
+class TranscriptReader:
+    """Reads an agent's own record of its conversations."""
+
+    folder: str  # where the agent keeps them
+    patterns: tuple[str, ...]  # globs in that folder
+    is_one_file = False  # for all conversations, so its hooks name no transcript
+
+    def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
+        """Each one's name, which is empty if it has the file to itself, and the folder that it worked in.
+
+        There are none in a file of another format.
+        """
+        raise NotImplementedError
+
+    def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        """Fills in the dialogue, and returns how many records were skipped."""
+        raise NotImplementedError
+
+    def stamp(self, file: TranscriptFile, conversation: str) -> str | None:
+        """Changes when the conversation does. None if the file's size and time tell."""
+        return None
+
+
+class Agent:
+    title: str
+    aliases: tuple[str, ...] = ()  # other names that its MCP client gives
+    shell_variables: tuple[str, ...] = ()  # it sets one of these in the shells that it runs
+    commit_address = ""  # a pattern for the e-mail address that it signs commits with
+    # Of each group, it loads the first that exists. A name that ends in a slash is a folder of rules.
+    rules_files: Sequence[tuple[str, ...]] = [("AGENTS.md",)]
+    follows_includes = False  # `@FILE` in a rules file
+    dialect: type[Dialect] | None = None
+    transcripts: TranscriptReader | None = None
+
+    programs: tuple[str, ...]
+    folders: tuple[str, ...]  # any of these, or of the programs, shows that it is installed
+    project_step = ""  # what only the user can do, once it is connected
+    user_step = ""
+    only_at_root = False  # started in a subfolder, it does not read the project's files
+    has_extension = False  # of ours, which can offer the MCP server with no entry in a file
+    has_entry_switch = True  # `enabled` or `disabled` in the MCP server's entry turns that off
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @property
+    def author(self) -> str:
+        """Its name as the author of memories."""
+        return self.name
+
+    def sender(self, payload: dict[str, Any]) -> str:
+        """The agent that sent a payload to this one's hook."""
+        return self.name
+
+    def config_files(self, user: bool) -> Sequence[ConfigFile]:
+        """What `connect` writes: for all the user's projects, or for one."""
+        raise NotImplementedError
+
+    def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        """The settings that turn off the hooks or the server of these sites."""
+        return ()
+
+    def obstacle(self, checkout: Checkout) -> str | None:
+        """What else in its own state makes it pass over correct wiring without a word."""
+        return None

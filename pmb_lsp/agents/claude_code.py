@@ -1,0 +1,269 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object, digest_of, end_of_file, lines_with, number_in, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
+    from pmb_lsp.agents.dialect import Meaning
+    from pmb_lsp.agents.wiring.parts import ConfigFile
+    from pmb_lsp.agents.wiring.sites import Site
+    from pmb_lsp.agents.wiring.switches import Switches
+    from pmb_lsp.contract.events import Speaker
+    from pmb_lsp.workspace.checkout import Checkout
+
+_TRANSCRIPT_TAIL_BYTES = 1024 * 1024
+_ENDLESS_TASKS = ("shell", "monitor")  # such as a development server: no turn waits for these
+_SIGNS_OF_NO_END = (
+    "is_interrupt",
+    "tool_response.interrupted",
+    "tool_input.run_in_background",
+    "tool_response.backgroundTaskId",  # also after a timeout
+)
+
+_HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
+_STATE = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+
+_VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}
+_HOUSEKEEPING = (
+    r"attachment|system|summary|progress|mode|permission-mode|queue-operation|last-prompt|tools-used"
+    r"|call-started|cost-state|atis-latch|api-request.*|file-history-.*|.*-title"
+)
+# Nobody's own words: a subagent's exchange, a hook's feedback, a summary.
+_NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
+# The reason that a person types when they reject a tool call comes back as its result.
+_REJECTION = (
+    r"(?s)The user doesn't want to proceed [^\n]* the user said:\s(?!The user )(.*?)"
+    r"(?:\n\nNote: The user's .*)?"
+)
+
+
+class ClaudeCodeDialect(Dialect):
+    subscriptions = (
+        *SESSION,
+        Subscription("PreToolUse", "mcp__pmb__.*"),
+        Subscription(
+            "PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|WebFetch|WebSearch"
+        ),
+        Subscription("PostToolUseFailure", "Bash|PowerShell"),
+        Subscription("SessionEnd", timeout_seconds=3),
+    )
+    after_tool = ("PostToolUse", "PostToolUseFailure")
+    heard = (*Dialect.heard, "PostToolUseFailure")
+    tools = {
+        "Bash": "command",
+        "PowerShell": "command",
+        "Read": "read",
+        "Edit": "edit",
+        "MultiEdit": "edit",
+        "Write": "edit",
+        "NotebookEdit": "edit",
+        "WebFetch": "web",
+        "WebSearch": "web",
+    }
+
+    def project(self, folder: str) -> str:
+        project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
+        return project if folder.startswith(project + os.sep) else folder
+
+    def meaning(self) -> Meaning | None:
+        if self.name == "SessionStart" and self.text("source") == "startup":
+            return "start", {"scheduled": self._scheduled()}
+        return super().meaning()
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """Finds what was scheduled since the last stop: by another session, or before an interruption."""
+        transcript = end_of_file(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES)
+        authors = (as_object(line).get("type") for line in lines_with(transcript, "prompt", prompt))
+        return "agent" if "assistant" in authors or digest_of(prompt) in self._scheduled() else None
+
+    def stop(self) -> dict[str, Any]:
+        kinds = (as_object(task).get("type") for task in self.get("background_tasks") or ())
+        waiting = any(kind not in _ENDLESS_TASKS for kind in kinds)
+        return super().stop() | {"waiting": waiting, "scheduled": self._scheduled()}
+
+    def _scheduled(self) -> list[str]:
+        """A stop lists the session's own. Those that outlast it are in a file, until they last fire."""
+        project = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
+        lasting = as_object(end_of_file(os.path.join(project, ".claude", "scheduled_tasks.json"))).get(
+            "tasks"
+        )
+        lists = (each for each in (self.get("session_crons"), lasting) if isinstance(each, list))
+        return [digest_of(str(as_object(task).get("prompt"))) for tasks in lists for task in tasks]
+
+    def paths(self) -> list[str]:
+        return [] if self.name == "PostToolUseFailure" else super().paths()
+
+    def command_line(self) -> str:
+        """After `cd api && pytest` has succeeded, `cwd` is already `api`: the `cd` must not count again."""
+        line = super().command_line()
+        moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
+        stayed = self.name != "PostToolUse" or self.is_subagent() or self._is_cut_short()
+        if not moved or stayed or "cwd was reset" in self.text("tool_response.stderr"):
+            return line
+        folder = os.path.normpath(moved[2])
+        is_there = folder.startswith("..") or self.text("cwd").endswith(os.sep + folder)
+        return line[moved.end() :] if is_there else line
+
+    def command(self) -> dict[str, Any]:
+        if self.name == "PostToolUseFailure":
+            error = self.text("error")
+            exit_code = number_in(r"\AExit code (\d+)", error)  # none if it was refused, or never started
+            output = error if exit_code is None else error.partition("\n")[2]
+            finished = exit_code is not None and not output.startswith("Command timed out")
+        else:
+            # Only this form of result means a success: other agents send the same event for a failure.
+            is_success = isinstance(self.get("tool_response.stdout"), str)
+            # Some failing codes count as a success here, such as grep's for no match.
+            exit_code = 0 if is_success and not self.get("tool_response.returnCodeInterpretation") else None
+            finished = True
+            # Of a long output the payload has only the start, and a runner's summary is at the end.
+            stdout = end_of_file(self.text("tool_response.persistedOutputPath"))
+            stdout = stdout or self.text("tool_response.stdout", "tool_response")
+            output = "\n".join(filter(None, [stdout, self.text("tool_response.stderr")]))
+        details = self.ran(exit_code, output, finished=finished and not self._is_cut_short())
+        if isinstance(milliseconds := self.get("duration_ms"), int | float):
+            details["seconds"] = milliseconds / 1000
+        return details
+
+    def _is_cut_short(self) -> bool:
+        return any(map(self.get, _SIGNS_OF_NO_END))
+
+
+class ClaudeCodeTranscripts(TranscriptReader):
+    """A file of JSON lines for each conversation."""
+
+    folder, patterns = _HOME, ("projects/*/*.jsonl",)
+
+    def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
+        spoken = (record for record in file.head() if record.get("type") in [*_VOICES])
+        first = next((record for record in spoken if isinstance(record.get("message"), dict)), None)
+        return [("", first.get("cwd"))] if first else []
+
+    def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        return file.feed(lambda record: self._take(dialogue, record))
+
+    def _take(self, dialogue: Dialogue, record: Record) -> None:
+        if re.fullmatch(_HOUSEKEEPING, record["type"]) or any(map(record.get, _NOT_SAID)):
+            return
+        speaker, content = _VOICES[record["type"]], record["message"]["content"]
+        key, at = record.get("uuid"), record.get("timestamp")
+        dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
+        if speaker == "person" and self._is_automatic(record):
+            dialogue.overhear(content)
+            return
+        dialogue.say(key, speaker, at, text_of(content))
+        for block in content if isinstance(content, list) else ():
+            if block["type"] == "tool_use":
+                dialogue.call(block.get("id"), at, block["name"], block.get("input"))
+            elif block.get("is_error") and (
+                reason := re.fullmatch(_REJECTION, text_of(block.get("content")))
+            ):
+                dialogue.say(key, "person", at, reason[1])
+            elif block["type"] == "tool_result":
+                dialogue.overhear(block.get("content"))
+
+    def _is_automatic(self, record: Record) -> bool:
+        """Notices, scheduled prompts and other agents' messages are filed as the user's."""
+        return (
+            (record.get("origin") or {}).get("kind", "human") != "human"
+            or record.get("promptSource") == "system"
+            or record.get("turnOrigin") == "scheduled"
+        )
+
+
+class ClaudeCode(Agent):
+    title = "Claude Code"
+    shell_variables = ("CLAUDECODE",)
+    commit_address = r"noreply@anthropic\.com"
+    rules_files = [
+        ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        (".claude/CLAUDE.md",),
+        ("CLAUDE.local.md",),
+        (".claude/rules/",),
+    ]
+    follows_includes = True
+    dialect = ClaudeCodeDialect
+    transcripts = ClaudeCodeTranscripts()
+    programs = ("claude",)
+    folders = (_HOME,)
+    project_step = 'When Claude Code next starts here, approve the MCP server "pmb".'
+    has_entry_switch = False
+    managed_folder = {
+        "darwin": "/Library/Application Support/ClaudeCode",
+        "win32": r"C:\Program Files\ClaudeCode",
+    }.get(sys.platform, "/etc/claude-code")
+
+    def sender(self, payload: dict[str, Any]) -> str:
+        """Other agents run Claude Code's hooks too, each with a payload of its own."""
+        transcript = str(payload.get("transcript_path") or "")
+        if "cursor_version" in payload:
+            return "cursor"
+        if "github.copilot" in transcript.lower():
+            return "vscode"
+        if os.environ.get("DEVIN_PROJECT_DIR") and not transcript:
+            return "windsurf"
+        return self.name
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, stdio_server
+
+        server, hooks = Server("mcpServers", stdio_server), Hooks(self.name, self.dialect.subscriptions)
+        settings = f"{_HOME}/settings.json" if user else ".claude/settings.local.json"
+        return [
+            ConfigFile(server, _STATE if user else ".mcp.json", plain=True),
+            ConfigFile(hooks, settings, private=not user, plain=True),
+        ]
+
+    def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        from pmb_lsp.agents.wiring.parts import SERVER_NAME
+        from pmb_lsp.agents.wiring.switches import Layers
+
+        folder = user_path(self.managed_folder)
+        managed = Layers(folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
+        own = [checkout.root / ".claude" / name for name in ("settings.json", "settings.local.json")]
+        layers = Layers(user_path(_HOME) / "settings.json", *own, *managed.files)
+        state, project = Layers(user_path(_STATE)), checkout.repository.as_posix()
+
+        yield "hooks", layers.set_to(True, "disableAllHooks")
+        yield "hooks", managed.set_to(True, "allowManagedHooksOnly")
+        lock = "strictPluginOnlyCustomization"
+        yield "hooks", managed.set_to(True, lock) + managed.listing("hooks", lock)
+        yield "tools", managed.set_to(True, lock) + managed.listing("mcp", lock)
+
+        by_name = {"serverName": SERVER_NAME}
+        yield "tools", layers.listing(by_name, "deniedMcpServers")
+        yield "tools", state.listing(SERVER_NAME, "projects", project, "disabledMcpServers")
+        servers = [site for site in sites if site.config.part.role == "tools"]
+        if all(site.checkout for site in servers):  # these concern only .mcp.json
+            yield "tools", layers.listing(SERVER_NAME, "disabledMcpjsonServers")
+            yield "tools", state.listing(SERVER_NAME, "projects", project, "disabledMcpjsonServers")
+        deciding = managed if managed.set_to(True, "allowManagedMcpServersOnly") else layers
+        ours = [by_name, *({"serverCommand": [site.how.program, "mcp"]} for site in servers)]
+        if not any(deciding.listing(each, "allowedMcpServers") for each in ours):
+            yield "tools", deciding.each("allowedMcpServers")
+
+    def obstacle(self, checkout: Checkout) -> str | None:
+        """`claude mcp add` keeps a server for one project in the user's file, and that one wins over ours."""
+        from pmb_lsp.agents.wiring import jsonc
+        from pmb_lsp.agents.wiring.parts import SERVER_NAME, is_our_server
+        from pmb_lsp.agents.wiring.sites import sites_of
+
+        state = sites_of(self, None)[0]
+        entry = jsonc.get(state.text, ("projects", checkout.repository.as_posix(), "mcpServers", SERVER_NAME))
+        if entry is None or is_our_server(entry):
+            return None
+        return (
+            f'{state.path} has another MCP server named "{SERVER_NAME}" for this project, which hides '
+            f"pmb-lsp. `claude mcp remove {SERVER_NAME} --scope local` removes it."
+        )

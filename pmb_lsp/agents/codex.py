@@ -1,0 +1,185 @@
+"""Codex."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object, end_of_file, number_in, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
+    from pmb_lsp.agents.wiring.invocation import Invocation
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
+    from pmb_lsp.agents.wiring.sites import Site
+    from pmb_lsp.agents.wiring.switches import Switches
+    from pmb_lsp.workspace.checkout import Checkout
+
+# A command's record is among the last, but holds up to a megabyte of output.
+_TRANSCRIPT_TAIL_BYTES = 4 * 1024 * 1024
+_HOME = "${CODEX_HOME:-~/.codex}"
+_HOUSEKEEPING = (
+    *("session_meta", "response_item", "turn_context", "compacted", "token_usage_record", "world_state"),
+)
+
+
+class CodexDialect(Dialect):
+    subscriptions = (
+        *SESSION,
+        Subscription("PreToolUse", "mcp__pmb__.*"),
+        Subscription("PostToolUse", "Bash|apply_patch"),
+        Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
+    )
+    room = 3_200  # it cuts at 10,000 bytes, and a character of Chinese takes three
+    tools = {"Bash": "command", "apply_patch": "edit"}
+
+    def project(self, folder: str) -> str:
+        """A command's `cwd` is wherever the agent chose to run it."""
+        if self.tool() != "Bash" or not os.path.isfile(path := self.text("transcript_path")):
+            return folder
+        with open(path, encoding="utf-8", errors="replace") as transcript:
+            return str(_payload_of(transcript.readline()).get("cwd") or folder)
+
+    def paths(self) -> list[str]:
+        failed = number_in(r"\AExit code: (\d+)", self.text("tool_response"))
+        return [] if failed else super().paths()
+
+    def command(self) -> dict[str, Any]:
+        """The payload has no exit code, and of a command that was polled only the last output."""
+        record = self._record()
+        output = record.get("aggregated_output") or self.text("tool_response")
+        return self.ran(record.get("exit_code"), output)
+
+    def _record(self) -> dict[str, Any]:
+        call = self.text("tool_use_id")
+        for line in reversed(end_of_file(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES).split("\n")):
+            if '"CommandExecution"' in line and call in line:
+                item = as_object(_payload_of(line).get("item"))
+                if item.get("type") == "CommandExecution" and item.get("id") == call:
+                    return item
+        return {}
+
+
+def _payload_of(line: str) -> dict[str, Any]:
+    return as_object(as_object(line).get("payload"))
+
+
+class CodexTranscripts(TranscriptReader):
+    """A file of JSON lines for each conversation. Its events hold what was said, once."""
+
+    folder, patterns = _HOME, ("sessions/**/*.jsonl", "archived_sessions/**/*.jsonl")
+
+    def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
+        header = self._header(file)
+        # A subagent's prompts are another agent's words.
+        return [] if header is None or "subagent" in str(header.get("source")) else [("", header.get("cwd"))]
+
+    def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        header = self._header(file) or {}
+        dialogue.conversation = str(header.get("id", dialogue.conversation))
+        # Another agent prompts Codex when it runs as an MCP server, and a timer prompts an automation.
+        is_typed = header.get("source") != "mcp" and header.get("thread_source") in (None, "user")
+        prompter: Voice = "person" if is_typed else "tool"
+
+        def take(record: Record, has_no_items: bool = False) -> None:
+            if record["type"] in _HOUSEKEEPING:
+                return
+            if record["type"] != "event_msg":
+                raise LookupError(record["type"])  # counted as skipped
+            event, at = record["payload"], record.get("timestamp")
+            if event["type"] == "item_completed":
+                self._take_item(dialogue, prompter, event["item"], at)
+            elif has_no_items and event["type"] in ("user_message", "agent_message"):
+                dialogue.say(
+                    None, prompter if event["type"] == "user_message" else "agent", at, event["message"]
+                )
+
+        skipped = file.feed(take)
+        # Older versions of Codex write only messages, and newer ones repeat them as items.
+        return file.feed(lambda record: take(record, has_no_items=True)) if dialogue.is_empty() else skipped
+
+    def _header(self, file: TranscriptFile) -> Record | None:
+        """Empty if it is torn, and only the events show whose file this is."""
+        for record in file.head():
+            if record.get("type") in ("session_meta", "event_msg") and isinstance(
+                record.get("payload"), dict
+            ):
+                return record["payload"] if record["type"] == "session_meta" else {}
+        return None
+
+    def _take_item(self, dialogue: Dialogue, prompter: Voice, item: Record, at: object) -> None:
+        key = item.get("id")
+        if item["type"] in ("UserMessage", "AgentMessage"):
+            dialogue.say(
+                key, prompter if item["type"] == "UserMessage" else "agent", at, text_of(item["content"])
+            )
+        elif item["type"] == "CommandExecution":
+            words = item["command"]
+            dialogue.call(key, at, "shell", {"command": words if isinstance(words, str) else words[-1]})
+            dialogue.overhear(item.get("aggregated_output"))
+        elif item["type"] == "FileChange":
+            dialogue.call(key, at, "apply_patch", {"path": " ".join(item["changes"])})
+        elif item["type"] == "McpToolCall":
+            dialogue.call(key, at, item["tool"], item.get("arguments"))
+            dialogue.overhear(item.get("result"))
+
+
+class Codex(Agent):
+    title = "Codex"
+    shell_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
+    commit_address = r"(?:noreply|codex)@openai\.com"
+    rules_files = [("AGENTS.override.md", "AGENTS.md")]
+    dialect = CodexDialect
+    transcripts = CodexTranscripts()
+    programs = ("codex",)
+    folders = (_HOME,)
+    project_step = "In Codex, trust this project, then the hooks in /hooks. Until then it skips them."
+    user_step = "In Codex, trust the hooks in /hooks. Until then it skips them."
+    managed_folder = r"C:\ProgramData\OpenAI\Codex" if sys.platform == "win32" else "/etc/codex"
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.invocation import FOLDER_VARIABLES, SHARED
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, given, plain_server
+
+        def entry(how: Invocation) -> Entry:
+            """Codex strips its servers' environment, but passes on the variables that an entry names."""
+            return plain_server(how) | given(env_vars=how == SHARED and FOLDER_VARIABLES)
+
+        folder, hooks = _HOME if user else ".codex", Hooks(self.name, self.dialect.subscriptions)
+        return [
+            ConfigFile(Server("mcp_servers", entry, toml=True), f"{folder}/config.toml"),
+            ConfigFile(hooks, f"{folder}/hooks.json", plain=True, unmarked=True),
+        ]
+
+    def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        from pmb_lsp.agents.wiring.switches import Layers
+
+        folder = user_path(self.managed_folder)
+        own = (user_path(_HOME) / "config.toml", checkout.root / ".codex/config.toml")
+        layers = Layers(folder / "config.toml", *own, folder / "managed_config.toml")
+        name = "hooks" if any(layers.each("features", "hooks")) else "codex_hooks"  # its earlier name
+        yield "hooks", layers.set_to(False, "features", name)
+        required = Layers(folder / "requirements.toml")
+        yield "hooks", required.set_to(True, "allow_managed_hooks_only")
+        yield "hooks", required.set_to(False, "features", "hooks")
+
+    def obstacle(self, checkout: Checkout) -> str | None:
+        """Codex skips a hook until the user's settings name the hook's file as trusted."""
+        from pmb_lsp.agents.wiring.sites import sites_of, wired_sites
+        from pmb_lsp.workspace.checkout import Checkout
+
+        settings = sites_of(self, None)[0]
+        main = Checkout(checkout.repository, checkout.repository)  # whose hooks it reads in every worktree
+        for site in (*wired_sites(self, main), *wired_sites(self, None)):
+            spellings = (str(site.path), json.dumps(str(site.path), ensure_ascii=False)[1:-1])
+            if site.config.part.role == "hooks" and not any(
+                f"{each}:" in settings.text for each in spellings
+            ):
+                return self.project_step if site.checkout else self.user_step
+        return None

@@ -1,0 +1,214 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
+from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
+from pmb_lsp.agents.payloads import digest_of, end_of_file, lines_with, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile
+    from pmb_lsp.agents.dialect import Meaning
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
+    from pmb_lsp.agents.wiring.sites import Site
+    from pmb_lsp.agents.wiring.switches import Switches
+    from pmb_lsp.contract.events import Speaker
+    from pmb_lsp.workspace.checkout import Checkout
+
+# What follows a command's output. Only the very end counts: the output may hold such lines too.
+_ENDING = (
+    r"(?:\nExit Code: (?P<code>-?\d+))?(?P<cut_short>\nSignal: .*)?(?:\nBackground PIDs: .*)?"
+    r"\nProcess Group PGID: \d+\Z"
+)
+_ENDING_LENGTH = 1_000
+_HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
+_HOUSEKEEPING = ("info", "warning", "error")
+
+
+class GeminiDialect(Dialect):
+    subscriptions = (
+        Subscription("SessionStart"),
+        Subscription("BeforeAgent"),
+        Subscription("AfterAgent"),
+        Subscription("BeforeTool", "mcp_pmb_.*"),
+        Subscription(
+            "AfterTool", "run_shell_command|read_file|replace|write_file|web_fetch|google_web_search"
+        ),
+        Subscription("PreCompress", "manual"),  # `auto` fires before every request to the model
+        Subscription("SessionEnd"),
+    )
+    moments = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "AfterAgent": "stop",
+        "SessionEnd": "end",
+    }
+    before_tool = ("BeforeTool",)
+    after_tool = ("AfterTool",)
+    heard = ("SessionStart", "BeforeAgent", "AfterTool")
+    tools = {
+        "run_shell_command": "command",
+        "read_file": "read",
+        "replace": "edit",
+        "write_file": "edit",
+        "web_fetch": "web",
+        "google_web_search": "web",
+    }
+    memory_prefix = "mcp_pmb_"
+    probed = "BeforeAgent"
+
+    def meaning(self) -> Meaning | None:
+        # With `auto` it fires before every request, whether or not anything is compressed.
+        if self.name == "PreCompress" and self.text("trigger") == "manual":
+            return "compacted", {}
+        return super().meaning()
+
+    def prompt(self) -> str:
+        return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", super().prompt())
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """The reason of a hook that refuses a stop comes as a prompt. Only what is typed is also logged."""
+        chats = os.path.dirname(self.text("transcript_path"))
+        typed = end_of_file(os.path.join(os.path.dirname(chats), "logs.json"))
+        return None if lines_with(typed, "message", prompt) else "unsure"
+
+    def stop(self) -> dict[str, Any]:
+        """`stop_hook_active` is lost at the first tool call, but `prompt` stays the person's."""
+        prompt = typed_part(self.prompt())
+        return super().stop() | ({"answers": digest_of(prompt)} if prompt else {})
+
+    def paths(self) -> list[str]:
+        return [] if self.get("tool_response.error") else super().paths()
+
+    def command(self) -> dict[str, Any]:
+        told = self.text("tool_response.llmContent")
+        told = told.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+        folder = self.get("tool_input.dir_path")
+        ending = re.compile(_ENDING).search(told, max(0, len(told) - _ENDING_LENGTH))
+        if not ending or not told.startswith("Output: "):  # cancelled, timed out, or in the background
+            return self.ran(None, told, finished=False, folder=folder)
+        output = told[len("Output: ") : ending.start()]
+        finished = not (ending["cut_short"] or self.get("tool_response.error"))
+        exit_code = int(ending["code"] or 0)
+        return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished, folder=folder)
+
+
+class GeminiTranscripts(TranscriptReader):
+    """JSON lines, in which a message is written again as it grows. Older versions kept one object."""
+
+    folder, patterns = _HOME, ("tmp/*/chats/session-*.json*",)
+
+    def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
+        from pmb_lsp.workspace.files import read_source
+
+        first = next(
+            (each for each in file.head() if "projectHash" in each or each.get("type") == "gemini"), None
+        )
+        if first is None or first.get("kind") == "subagent":
+            return []
+        return [("", (read_source(file.path.parent.parent / ".project_root") or "").strip() or None)]
+
+    def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        from pmb_lsp.domain.wrappers import own_words
+
+        # By conversation. Gemini CLI logs what is typed at its prompt, and nothing in a headless run.
+        typed: dict[str, set[str]] = {}
+        if (log := file.path.parent.parent / "logs.json").is_file():
+            file.feed(
+                lambda each: typed.setdefault(each["sessionId"], set()).add(own_words(each["message"])), log
+            )
+        return file.feed(lambda record: self._take(dialogue, typed, record))
+
+    def _take(self, dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
+        if "sessionId" in record:
+            dialogue.conversation = str(record["sessionId"])
+            for message in record.get("messages", ()):
+                self._take(dialogue, typed, message)
+        elif {"$set", "$rewindTo"} & record.keys() or record["type"] in _HOUSEKEEPING:
+            return
+        elif record["type"] == "user":
+            self._take_prompt(dialogue, typed, record)
+        elif record["type"] == "gemini":
+            at = record.get("timestamp")
+            dialogue.say(record["id"], "agent", at, text_of(record.get("content")))
+            for call in record.get("toolCalls", ()):
+                dialogue.call(call.get("id"), at, call["name"], call.get("args"))
+                dialogue.overhear(call.get("result"))
+        else:
+            raise LookupError(record["type"])  # counted as skipped
+
+    def _take_prompt(self, dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
+        """A hook's reason to go on, and Gemini's own nudges, are filed as prompts."""
+        from pmb_lsp.domain.wrappers import own_words
+
+        sent, shown = text_of(record.get("content")), text_of(record.get("displayContent"))
+        # A typed prompt that was added to also has the form in which it was shown.
+        if not shown and "\n<hook_context>" in sent:
+            return
+        words = own_words(shown or sent)
+        is_typed = dialogue.conversation not in typed or any(words in each for each in typed.values())
+        dialogue.say(record["id"], "person" if is_typed else "tool", record.get("timestamp"), words)
+
+
+class Gemini(Agent):
+    title = "Gemini CLI"
+    author = "gemini-cli"
+    shell_variables = ("GEMINI_CLI",)
+    rules_files = [("GEMINI.md",)]
+    follows_includes = True
+    dialect = GeminiDialect
+    transcripts = GeminiTranscripts()
+    programs = ("gemini",)
+    folders = (_HOME,)
+    project_step = (
+        "In Gemini CLI, trust this folder. It warns once about the new hooks. It reads them only when "
+        "started in the project's root; for subfolders too, run `pmb-lsp connect gemini --user`."
+    )
+    only_at_root = True
+    has_entry_switch = False
+    managed_folder = {
+        "darwin": "/Library/Application Support/GeminiCli",
+        "win32": r"C:\ProgramData\gemini-cli",
+    }.get(sys.platform, "/etc/gemini-cli")
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook, given
+
+        def entry(subscription: Subscription, line: str) -> Entry:
+            in_milliseconds = {"timeout": subscription.timeout_seconds * 1000}
+            return given(
+                matcher=subscription.matcher, hooks=[command_hook(subscription, line) | in_milliseconds]
+            )
+
+        settings = f"{_HOME if user else '.gemini'}/settings.json"
+        return [
+            ConfigFile(Server("mcpServers"), settings),
+            ConfigFile(Hooks(self.name, self.dialect.subscriptions, entry), settings),
+        ]
+
+    def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        from pmb_lsp.agents.wiring.parts import SERVER_NAME
+        from pmb_lsp.agents.wiring.switches import Layers
+
+        home, moved = user_path(_HOME), os.environ.get
+        system = user_path(moved("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{self.managed_folder}/settings.json")
+        defaults = user_path(
+            moved("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or f"{system.parent}/system-defaults.json"
+        )
+        layers = Layers(defaults, home / "settings.json", checkout.root / ".gemini/settings.json", system)
+        yield "hooks", layers.set_to(False, "hooksConfig", "enabled")
+        for line in {site.how.shell_line("hook", self.name) for site in sites}:
+            yield "hooks", layers.listing(line, "hooksConfig", "disabled")
+
+        yield "tools", layers.listing(SERVER_NAME, "mcp", "excluded")
+        allowed = list(layers.each("mcp", "allowed"))
+        if all(each.items for each in allowed):  # an empty list allows every server
+            yield "tools", [each for each in allowed if SERVER_NAME not in each.items]
+        yield "tools", Layers(home / "mcp-server-enablement.json").set_to(False, SERVER_NAME, "enabled")

@@ -1,0 +1,162 @@
+"""opencode, whose plugin (opencode.js) sends its handlers' arguments."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
+from pmb_lsp.agents.dialect import Dialect
+from pmb_lsp.agents.payloads import as_object, end_of_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.agent import Dialogue, TranscriptFile, Voice
+    from pmb_lsp.agents.wiring.invocation import Invocation
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
+    from pmb_lsp.contract.events import EventKind, Speaker
+
+_HOME = f"{XDG_CONFIG}/opencode"
+_VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}
+_HOUSEKEEPING = (
+    *("step-start", "step-finish", "reasoning", "patch", "snapshot", "file", "agent", "subtask"),
+    *("compaction", "retry"),
+)
+
+
+class OpencodeDialect(Dialect):
+    moments = {
+        "event:session.created": "start",
+        "event:session.compacted": "compacted",
+        "chat.message": "prompt",
+        "event:session.idle": "stop",
+        "event:session.deleted": "end",
+    }
+    before_tool = ("tool.execute.before",)
+    after_tool = ("tool.execute.after",)
+    heard = ("chat.message", "tool.execute.after")
+    tools = {
+        "bash": "command",
+        "read": "read",
+        "edit": "edit",
+        "multiedit": "edit",
+        "write": "edit",
+        "apply_patch": "edit",
+        "webfetch": "web",
+        "websearch": "web",
+    }
+    memory_prefix = "pmb_"
+    probed = "chat.message"
+
+    def conversation(self) -> str:
+        return self.text("root_session", "input.sessionID", "event.properties.sessionID")
+
+    def turn(self) -> str:
+        return self.text("output.message.id")
+
+    def is_subagent(self) -> bool:
+        return bool(self.text("root_session"))
+
+    def occasion(self, kind: EventKind) -> str:
+        # Some providers number their tool calls anew in each reply, so the plugin gives each an id.
+        return self.text("event.id", "output.message.id", "call", "input.callID") or super().occasion(kind)
+
+    def prompt(self) -> str:
+        parts = map(as_object, self.get("output.parts") or ())
+        return _unquoted(
+            "\n".join(part["text"] for part in parts if part.get("text") and not part.get("synthetic"))
+        )
+
+    def speaker(self, prompt: str) -> Speaker | None:
+        """Its own messages, such as a background task's result, have only synthetic parts."""
+        return None if prompt else "agent"
+
+    def tool(self) -> str:
+        return self.text("input.tool")
+
+    def arguments(self) -> dict[str, Any]:
+        return as_object(self.get("input.args"))
+
+    def command(self) -> dict[str, Any]:
+        exit_code = self.get("output.metadata.exit")  # null after a timeout or an abort
+        folder = self.get("input.args.workdir")
+        output = end_of_file(self.text("output.metadata.outputPath")) or self.text("output.output")
+        return self.ran(exit_code, output, finished=exit_code is not None, folder=folder)
+
+
+class OpencodeTranscripts(TranscriptReader):
+    """One SQLite file, with the conversations of every project."""
+
+    folder, patterns = "${XDG_DATA_HOME:-~/.local/share}/opencode", ("opencode*.db",)
+    is_one_file = True
+
+    def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
+        if not {"session", "message", "part"} <= file.tables():
+            return []
+        # A session with a parent is a subagent's.
+        return file.select("SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY id DESC")
+
+    def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        sql = (
+            "SELECT part.id, part.time_created, message.data, part.data"
+            " FROM part JOIN message ON message.id = message_id"
+            " WHERE part.session_id = ? ORDER BY part.time_created, part.id"
+        )
+        return file.feed_rows(lambda row: self._take(dialogue, row), sql, dialogue.conversation)
+
+    def stamp(self, file: TranscriptFile, conversation: str) -> str:
+        sql = "SELECT count(*), max(time_updated) FROM part WHERE session_id = ?"
+        return str(file.select(sql, conversation)[0])
+
+    def _take(self, dialogue: Dialogue, row: tuple[str, int, str, str]) -> None:
+        key, at, message, piece = row[0], row[1] / 1000, json.loads(row[2]), json.loads(row[3])
+        if piece["type"] in _HOUSEKEEPING or piece.get("synthetic") or message.get("summary") is True:
+            return
+        if piece["type"] == "tool":
+            dialogue.call(key, at, piece["tool"], piece["state"].get("input"))
+            dialogue.overhear(piece["state"].get("output"))
+        elif piece["type"] != "text":
+            raise LookupError(piece["type"])  # counted as skipped
+        elif "time" not in piece or "end" in piece["time"]:  # else it is still being written
+            dialogue.say(key, _VOICES[message["role"]], at, _unquoted(piece["text"]))
+
+
+def _unquoted(prompt: str) -> str:
+    """`opencode run` puts quotes around a prompt, and escapes those inside it."""
+    inside = prompt[1:-1]
+    is_quoted = prompt == f'"{inside}"' and '"' not in inside.replace('\\"', "")
+    return inside.replace('\\"', '"') if is_quoted else prompt
+
+
+class Opencode(Agent):
+    title = "opencode"
+    shell_variables = ("OPENCODE",)
+    commit_address = r"noreply@opencode\.ai"
+    rules_files = [("AGENTS.md", "CLAUDE.md")]
+    dialect = OpencodeDialect
+    transcripts = OpencodeTranscripts()
+    programs = ("opencode",)
+    folders = (_HOME,)
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server, given
+
+        def entry(how: Invocation) -> Entry:
+            # Its own limit, 5 s, is too short for an engine's first start on a busy machine.
+            return given(
+                type="local", command=[how.program, "mcp"], environment=how.environment, timeout=30_000
+            )
+
+        def plugin(how: Invocation) -> str:
+            """opencode has no hook commands, so a plugin runs ours."""
+            with open(os.path.join(os.path.dirname(__file__), "opencode.js"), encoding="utf-8") as template:
+                return template.read().replace("__COMMAND__", json.dumps([how.program, "hook", self.name]))
+
+        server = Server("mcp", entry, schema="https://opencode.ai/config.json")
+        settings = f"{_HOME}/opencode.json" if user else "opencode.json"
+        return [
+            ConfigFile(server, settings, before=(f"{settings}c",)),
+            ConfigFile(OwnFile("hooks", plugin), f"{_HOME if user else '.opencode'}/plugins/pmb-lsp.js"),
+        ]

@@ -1,0 +1,113 @@
+"""Windsurf's two agents, Cascade and Devin Local, by their documentation."""
+
+from __future__ import annotations
+
+import os
+
+from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from pmb_lsp.agents.dialect import Meaning
+    from pmb_lsp.agents.wiring.parts import ConfigFile
+
+_CASCADE_HOME, _DEVIN_HOME = "~/.codeium/windsurf", f"{XDG_OR_APPDATA}/devin"
+_CASCADE_ACTIONS = (
+    *("pre_user_prompt", "post_cascade_response", "pre_mcp_tool_use"),
+    *("post_read_code", "post_write_code", "post_run_command"),
+)
+
+
+class WindsurfDialect(Dialect):
+    """Cascade names an action where Devin names an event and a tool, and never hears a reply."""
+
+    subscriptions = (
+        *SESSION,
+        Subscription("PreToolUse", "mcp__pmb__.*"),
+        Subscription("PostToolUse"),
+        Subscription("PostCompaction"),
+    )
+    moments = {
+        **Dialect.moments,
+        "PostCompaction": "compacted",
+        "pre_user_prompt": "prompt",
+        "post_cascade_response": "stop",
+        "post_read_code": "read",
+        "post_write_code": "edit",
+        "post_run_command": "command",
+    }
+    heard = ("UserPromptSubmit",)
+    tools = {
+        "exec": "command",
+        "read": "read",
+        "edit": "edit",
+        "write": "edit",
+        "apply_patch": "edit",
+        "webfetch": "web",
+    }
+
+    def __init__(self, author: str, payload: dict[str, Any]) -> None:
+        super().__init__(author, payload)
+        self.name = self.text("agent_action_name") or self.name
+
+    def workspace(self) -> str:
+        return os.environ.get("DEVIN_PROJECT_DIR") or super().workspace()
+
+    def conversation(self) -> str:
+        return self.text("trajectory_id", "session_id")
+
+    def turn(self) -> str:
+        return self.text("execution_id", "prompt_id")
+
+    def meaning(self) -> Meaning | None:
+        if self.name == "pre_mcp_tool_use" and self.text("tool_info.mcp_server_name") == "pmb":
+            return "memory_call", {"tool": self.text("tool_info.mcp_tool_name")}
+        return super().meaning()
+
+    def prompt(self) -> str:
+        return self.text("tool_info.user_prompt", "prompt")
+
+    def arguments(self) -> dict[str, Any]:
+        return as_object(self.get("tool_info")) or super().arguments()
+
+    def command_line(self) -> str:
+        return self.text("tool_info.command_line", "tool_input.command")
+
+    def command(self) -> dict[str, Any]:
+        """Neither tells the exit code, and Cascade not the output either."""
+        return self.ran(None, self.get("tool_response.output"), folder=self.get("tool_info.cwd"))
+
+
+class Windsurf(Agent):
+    title = "Windsurf"
+    aliases = ("devin",)
+    rules_files = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
+    dialect = WindsurfDialect
+    programs = ("windsurf", "devin")
+    folders = (_CASCADE_HOME, _DEVIN_HOME)
+    project_step = "Cascade reads no project's MCP servers: for it, run `pmb-lsp connect windsurf --user`."
+
+    def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, own_rules_file
+
+        server, actions = Server("mcpServers"), tuple(map(Subscription, _CASCADE_ACTIONS))
+        cascade = Hooks(self.name, actions, lambda _, line: {"command": line, "show_output": False})
+        devin = Hooks(self.name, self.dialect.subscriptions, under=("hooks",) if user else ())
+        if user:
+            return [
+                ConfigFile(server, f"{_DEVIN_HOME}/mcp_config.json"),
+                ConfigFile(server, f"{_CASCADE_HOME}/mcp_config.json"),
+                ConfigFile(devin, f"{_DEVIN_HOME}/config.json"),
+                ConfigFile(cascade, f"{_CASCADE_HOME}/hooks.json"),
+            ]
+        return [
+            ConfigFile(server, ".devin/mcp_config.json"),
+            ConfigFile(devin, ".devin/hooks.v1.json"),
+            ConfigFile(cascade, ".windsurf/hooks.json"),
+            # Cascade's hooks can only watch.
+            ConfigFile(own_rules_file("trigger: always_on"), ".windsurf/rules/pmb-lsp.md"),
+        ]

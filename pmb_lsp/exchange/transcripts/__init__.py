@@ -1,1 +1,0 @@
-"""One reader for each agent's record of its conversations."""
