@@ -12,11 +12,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from bench.refactorings import NEW_NEIGHBOUR, REFACTORINGS, Files, Function, definitions, delete, neighbour_of
-from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.file_sets import CheckoutFiles
 from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.survey import survey
 from pmb_lsp.code.anchors.trail import Trail, first_trail
-from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.worker import Worker

@@ -15,7 +15,7 @@ from bench.labelled_prompts import Prompt, read_projects, with_logs
 from bench.offline import OfflineStore
 from bench.systems import MODEL
 from pmb_lsp.engine.search import MAX_RESULTS
-from pmb_lsp.recall.confidence import RELEVANT, Evidence
+from pmb_lsp.recall.confidence import RELEVANT, Features
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Found, Search
 from pmb_lsp.recall.vocabulary import telling
@@ -149,21 +149,21 @@ def calibration(named: dict[str, list[Trial]]) -> None:
         print(f"| {low} to {high} | {' | '.join(cells)} |")
 
 
-def fit(named: dict[str, list[Trial]], model: bool) -> Evidence:
+def fit(named: dict[str, list[Trial]], model: bool) -> Features:
     """Logistic regression. Each kind of store counts alike."""
     rows, labels, shares = [], [], []
     for group in (group for name, group in named.items() if "log" not in name):
         cases = list(_judged(group, model))
-        rows += [search.evidence(int(found.memory.id)) for search, found, _ in cases]
+        rows += [search.features(int(found.memory.id)) for search, found, _ in cases]
         labels += [right for *_, right in cases]
         shares += [1000 / len(cases)] * len(cases)
     features, truth, share = np.array(rows), np.array(labels), np.array(shares)
-    weights, ridge = np.zeros(len(Evidence._fields)), 0.01
+    weights, ridge = np.zeros(len(Features._fields)), 0.01
     for _ in range(20):
         chance = 1 / (1 + np.exp(-features @ weights))
         curvature = (features.T * (share * chance * (1 - chance))) @ features + ridge * np.eye(len(weights))
         weights += np.linalg.solve(curvature, features.T @ (share * (truth - chance)) - ridge * weights)
-    return Evidence(*weights.round(2).tolist())
+    return Features(*weights.round(2).tolist())
 
 
 def main() -> None:

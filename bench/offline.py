@@ -28,7 +28,7 @@ def cached_meaning() -> Meaning:
     known.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
     known.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
 
-    def encode_once(text: str, *, hurry: bool = False) -> Vector:
+    def encode_once(text: str, *, two_cores: bool = False) -> Vector:
         if row := known.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone():
             return np.frombuffer(row[0], np.float32)
         vector = encode(text)

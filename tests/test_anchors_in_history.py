@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from pmb_lsp.code.anchors.in_checkout import follow_in_checkout
+from pmb_lsp.code.anchors.file_sets import CheckoutFiles
+from pmb_lsp.code.anchors.git_search import follow_in_checkout
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.anchors.trail import first_trail
-from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.worker import Worker

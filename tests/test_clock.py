@@ -4,7 +4,7 @@ import time
 import pytest
 
 from pmb_lsp.domain.times import DAY
-from pmb_lsp.outcomes.junit import ReportWatcher
+from pmb_lsp.outcomes.junit.watcher import ReportWatcher
 from pmb_lsp.store.database import Database
 from tests.support.machine import eventually
 

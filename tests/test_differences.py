@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.labelled_pairs import labelled_pairs
-from pmb_lsp.recall.differences.comparing import difference
+from pmb_lsp.recall.differences.comparer import difference
 
 PAIRS = labelled_pairs("tuning") + labelled_pairs("held_out")
 

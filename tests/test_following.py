@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.file_sets import CheckoutFiles
 from pmb_lsp.code.anchors.regions import region_kind
 from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.survey import survey
 from pmb_lsp.code.anchors.trail import first_trail
-from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.workspace.checkout import find_checkout

@@ -9,8 +9,9 @@ import time
 import pytest
 
 from pmb_lsp.outcomes.classify import turn_result
-from pmb_lsp.outcomes.junit import ReportWatcher, watcher
+from pmb_lsp.outcomes.junit import watcher
 from pmb_lsp.outcomes.junit.reader import read_report
+from pmb_lsp.outcomes.junit.watcher import ReportWatcher
 
 
 def xml(*cases):

@@ -7,10 +7,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pygls.workspace import PositionCodec
 
-from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.file_sets import OneFile
 from pmb_lsp.code.anchors.resolver import AnchorResolver
+from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import first_trail
-from pmb_lsp.code.anchors.views import OneFile
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.workspace.checkout import Checkout

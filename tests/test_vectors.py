@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from pmb_lsp.vectors import lance_job
-from pmb_lsp.vectors.race import Race
-from pmb_lsp.vectors.saving import Saver
-from pmb_lsp.vectors.table import VectorTable
+from pmb_lsp.vectors.encoders import Race
+from pmb_lsp.vectors.table import Saver, VectorTable
 from tests.support.machine import eventually
 
 LESSONS = [

@@ -16,8 +16,8 @@ import click
 from pmb_lsp.cli.common import engine_api, warn, workspace_option
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.outcomes import classify as classifier
-from pmb_lsp.outcomes.own import own_checks
 from pmb_lsp.outcomes.passthrough import run_and_watch
+from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.files import text_stream
 from pmb_lsp.workspace.home import home_folder

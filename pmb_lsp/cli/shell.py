@@ -53,7 +53,7 @@ def shell_init(shell: str, report: bool) -> None:
 def _report(message: str) -> None:
     """Users save the scripts, so this format only grows: fields that each end in NUL, empty if unknown."""
     from pmb_lsp.outcomes.classify import checks_in
-    from pmb_lsp.outcomes.own import own_checks
+    from pmb_lsp.outcomes.runners import own_checks
     from pmb_lsp.outcomes.shell import steps
 
     try:

@@ -11,7 +11,7 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.hooks.connection import Connection
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
-from pmb_lsp.outcomes.own import own_checks
+from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.rpc import spool
 from pmb_lsp.workspace import launcher
 from pmb_lsp.workspace.checkout import Checkout

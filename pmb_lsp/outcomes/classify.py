@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterable
 from pmb_lsp.domain.evidence import Check, Result
 from pmb_lsp.outcomes.attribution import Run, result_among, without_wrong_guesses
 from pmb_lsp.outcomes.output import lacks_its_end, readable
-from pmb_lsp.outcomes.own import NO_OWN_CHECKS, OwnChecks
-from pmb_lsp.outcomes.runners import checks_nothing, find_runner
+from pmb_lsp.outcomes.runners import NO_OWN_CHECKS, OwnChecks, checks_nothing, find_runner
 from pmb_lsp.outcomes.scripts import Scripts, commands_of
 from pmb_lsp.outcomes.selection import covers, selection_of
 from pmb_lsp.outcomes.shell import HARMLESS, Step, steps
 from pmb_lsp.outcomes.sight import sight_of
-from pmb_lsp.outcomes.trees import is_on_other_code, may_be_on_old_code
+from pmb_lsp.outcomes.working_tree import is_on_other_code, may_be_on_old_code
 
 MAX_COMMAND_LENGTH = 8_000
 _MAX_CHECKS = 24  # on one line; with more, nothing is concluded

@@ -20,7 +20,7 @@ _USUAL_TERMS, _USUAL_RIVALS = 10, 36
 _UNSEEN = 11
 
 
-class Evidence(NamedTuple):
+class Features(NamedTuple):
     cosine: float
     foreign_cosine: float  # again, if the query is not in English: sharing no word then says little
     words: float  # the words shared, by how telling and rare they are
@@ -30,21 +30,21 @@ class Evidence(NamedTuple):
     constant: float = 1.0
 
 
-BY_WORDS = Evidence(
+BY_WORDS = Features(
     cosine=0, foreign_cosine=0, words=4.2, topic=2.8, length=-1.9, rivals=-0.55, constant=-4.8
 )
 # Those of the default model, which also stand in for a model that has none of its own.
-_WITH_MODEL = Evidence(
+_WITH_MODEL = Features(
     cosine=8.6, foreign_cosine=3.3, words=2.7, topic=2.4, length=-1.4, rivals=-0.45, constant=-6.9
 )
 _WITH_OTHER_MODELS = {
-    "ibm-granite/granite-embedding-107m-multilingual": Evidence(
+    "ibm-granite/granite-embedding-107m-multilingual": Features(
         cosine=14.2, foreign_cosine=3.1, words=2.0, topic=1.5, length=-1.8, rivals=-0.4, constant=-7.5
     )
 }
 
 
-def weights_for(model: str) -> Evidence:
+def weights_for(model: str) -> Features:
     return _WITH_OTHER_MODELS.get(model, _WITH_MODEL)
 
 
@@ -63,7 +63,7 @@ class Judge:
         """The words and the topics that the query has in common with a memory's terms."""
         return [t for t in held if t in self._telling], [t for t in held if t in self._topics]
 
-    def evidence(self, held: Collection[str], cosine: float | None, rivals: int) -> Evidence:
+    def features(self, held: Collection[str], cosine: float | None, rivals: int) -> Features:
         words, topics = self.shared(held)
         own = [term for term in held if term[0] not in "#@"]
         # Fifty copies of a rule make all its words common, so rarity is judged beside its rarer words.
@@ -73,7 +73,7 @@ class Judge:
             holders = self._holders(term)
             return 1 - math.log(holders / copies) / self._log_size if holders > copies else 1
 
-        return Evidence(
+        return Features(
             cosine=cosine or 0,
             foreign_cosine=(cosine or 0) * self._foreign,
             words=math.log1p(self._dilution * sum(self._telling[word] * rarity(word) for word in words)),
@@ -83,6 +83,6 @@ class Judge:
         )
 
 
-def probability(evidence: Evidence, weights: Evidence, head_start: float = 0.0) -> float:
-    odds = head_start + sum(each * weight for each, weight in zip(evidence, weights, strict=True))
+def probability(features: Features, weights: Features, head_start: float = 0.0) -> float:
+    odds = head_start + sum(each * weight for each, weight in zip(features, weights, strict=True))
     return 1 / (1 + math.exp(-odds))

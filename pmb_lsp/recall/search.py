@@ -1,25 +1,27 @@
-"""Ranks memories for a query, and judges whether each is really about it."""
+"""Ranks memories for a query, judges whether each is really about it, and reranks the best."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Evidence, Judge, probability, weights_for
+from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, probability, weights_for
 from pmb_lsp.recall.copies import Families, without_copies
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
 from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
-from pmb_lsp.recall.query import MAX_QUERY_LENGTH, Query
+from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.reasons import Reasons
-from pmb_lsp.recall.scoring import Scoring
+from pmb_lsp.recall.scores import RowScores
 from pmb_lsp.recall.vocabulary import reads_as_english, telling
+from pmb_lsp.recall.words import is_english
 from pmb_lsp.vectors.meaning import Closeness
-
-__all__ = ["MAX_QUERY_LENGTH", "Found", "Search"]
+from pmb_lsp.vectors.passages import passages
+from pmb_lsp.vectors.reranker import CrossEncoder
 
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
 _NAMES_ITS_CODE = 0.7
@@ -30,6 +32,13 @@ _MAX_JUDGED = {LESSON: 120, OTHER: 30}  # it is rules that get said fifty times
 _SHARE_OF_BEST = 0.4
 _SURE_COSINE = 0.45
 _IS_WORD = re.compile(r"\D{2,20}").fullmatch
+
+RERANK_DEPTH = 20
+_SHARE = 0.25  # of the new score; the rest is the old one, which knows dates and conversations
+_TEMPERATURE = 6.0
+_MAX_PIECES_PER_WORD = 1.5
+_WHOLE_WORDS = 1.2
+_SAMPLE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +62,10 @@ class Search:
         self._index, self._query = index, query
         self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
         self._weights = weights_for(closeness.model) if closeness else BY_WORDS
-        self._scoring = scoring = Scoring(index, query, closeness, fusion)
-        self._rivals = {group: int(np.count_nonzero(scoring.groups == group)) for group in (LESSON, OTHER)}
+        self._scored = RowScores(index, query, closeness, fusion)
+        self._rivals = {
+            group: int(np.count_nonzero(self._scored.groups == group)) for group in (LESSON, OTHER)
+        }
         foreign = not reads_as_english(query.text, query.terms)
         self._judge = Judge(query.terms, index.words.bm25, foreign=foreign)
         self._error_judges = [Judge(line, index.words.bm25) for line in query.errors]
@@ -63,19 +74,19 @@ class Search:
         self, limit: int, admits: Callable[[Memory], bool], *, lessons_only: bool = False
     ) -> Iterator[Found]:
         """Whatever matches nothing comes last, newest first, with a score of 0."""
-        rows = self._scoring.ranked(LESSON if lessons_only else None)
+        rows = self._scored.ranked(LESSON if lessons_only else None)
         return map(self._found, islice((row for row in rows if admits(self._index.memories[row])), limit))
 
     def ranked(self, limit: int) -> list[Memory]:
-        return [self._index.memories[row] for row in islice(self._scoring.ranked(), limit)]
+        return [self._index.memories[row] for row in islice(self._scored.ranked(), limit)]
 
     def teaching(self) -> tuple[Memory, list[str]] | None:
         """The memory that the model is sure was meant, and the query's stems that no memory has."""
         is_short = self._query.gist == self._query.text
-        if self._scoring.cosines is None or self._small_talk or not (is_short and self._index.memories):
+        if self._scored.cosines is None or self._small_talk or not (is_short and self._index.memories):
             return None
-        row, holders = int(self._scoring.scores.argmax()), self._index.words.bm25.holders
-        if (self._scoring.cosine(row) or 0) < _SURE_COSINE:
+        row, holders = int(self._scored.scores.argmax()), self._index.words.bm25.holders
+        if (self._scored.cosine(row) or 0) < _SURE_COSINE:
             return None
         # Nothing with a digit is kept: it is an id or a secret sooner than a word.
         stems = [t for t in dict.fromkeys(self._query.terms) if telling(t) and _IS_WORD(t) and not holders(t)]
@@ -89,7 +100,7 @@ class Search:
         rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
         judged = {row: self._found(row, _FAVOUR) for row in rows if self._index.groups[row] == group}
         families = Families(each.memory for each in judged.values())
-        for number, row in enumerate(islice(self._scoring.ranked(group), _MAX_JUDGED[group]), 1):
+        for number, row in enumerate(islice(self._scored.ranked(group), _MAX_JUDGED[group]), 1):
             if row not in judged:
                 judged[row] = self._found(row)
                 families.add(judged[row].memory)
@@ -105,20 +116,20 @@ class Search:
         }
         return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
 
-    def evidence(self, row: int) -> Evidence:
-        return self._judge.evidence(
-            self._scoring.terms(row), self._scoring.cosine(row), self._rivals[self._index.groups[row]]
+    def features(self, row: int) -> Features:
+        return self._judge.features(
+            self._scored.terms(row), self._scored.cosine(row), self._rivals[self._index.groups[row]]
         )
 
     def _found(self, row: int, head_start: float = 0.0) -> Found:
-        memory, votes = self._index.memories[row], [float(each[row]) for each in self._scoring.votes]
-        total, evidence, fresh = sum(votes), self.evidence(row), float(self._scoring.freshness[row])
-        weights = BY_WORDS if self._scoring.cosine(row) is None else self._weights
-        relevance = probability(evidence, weights, head_start)
-        (words, topics), source = self._judge.shared(self._scoring.terms(row)), "query"
+        memory, votes = self._index.memories[row], [float(each[row]) for each in self._scored.votes]
+        total, features, fresh = sum(votes), self.features(row), float(self._scored.freshness[row])
+        weights = BY_WORDS if self._scored.cosine(row) is None else self._weights
+        relevance = probability(features, weights, head_start)
+        (words, topics), source = self._judge.shared(self._scored.terms(row)), "query"
         for name, judge, held, least in self._weaker_matches(row):
             if len(shared := judge.shared(held)[0]) >= least:
-                weaker = judge.evidence(held, None, self._rivals[self._index.groups[row]])
+                weaker = judge.features(held, None, self._rivals[self._index.groups[row]])
                 if (chance := probability(weaker, BY_WORDS, head_start + _HANDICAP)) > relevance:
                     relevance, words, source = chance, shared, name
         names_its_code = bool(self._query.code & anchored_code(memory))
@@ -126,26 +137,49 @@ class Search:
             words=words,
             source=source,
             topics=topics,
-            cosine=evidence.cosine,
+            cosine=features.cosine,
             names_its_code=names_its_code,
             favoured=head_start > 0,
-            linked=bool(self._scoring.entities[row]),
-            beside_a_match=votes[-1] > 0 and not self._scoring.entities[row],
+            linked=bool(self._scored.entities[row]),
+            beside_a_match=votes[-1] > 0 and not self._scored.entities[row],
             faded=1 - fresh,
         )
         return Found(
             memory=memory,
-            score=float(self._scoring.scores[row]),
+            score=float(self._scored.scores[row]),
             signals={signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)},
             relevance=max(relevance, _NAMES_ITS_CODE * names_its_code) * fresh if total else 0.0,
             reasons=reasons,
-            stretch=self._scoring.stretch(row),
+            stretch=self._scored.stretch(row),
         )
 
     def _weaker_matches(self, row: int) -> Iterator[tuple[str, Judge, tuple[str, ...], float]]:
         """Each with its source, its judge, the memory's terms, and how many must be shared."""
         for judge in self._error_judges:
-            yield "error", judge, self._scoring.terms(row), 2
-        if self._scoring.cosines is None and (learned := self._index.learned.terms_of(row)):
+            yield "error", judge, self._scored.terms(row), 2
+        if self._scored.cosines is None and (learned := self._index.learned.terms_of(row)):
             judge = Judge(self._query.terms, self._index.learned.bm25)
             yield "learned", judge, learned, max(2, self._query.substance / 2)
+
+
+def reranked(query: Query, found: list[Found], model: CrossEncoder) -> list[Found] | None:
+    """None if the query or the best results are in a language that the model does not know."""
+    head = [each for each in found[:RERANK_DEPTH] if each.score]
+    texts = [" ".join(passages(each.memory.content)[each.stretch :][:2]) for each in head]
+    if not (texts and _knows(model, query.text, texts)):
+        return None
+    chances = [1 / (1 + math.exp(-odds / _TEMPERATURE)) for odds in model.scores(query.gist, texts)]
+    chances += [0] * (len(found) - len(head))
+    rescored = [
+        replace(each, score=(1 - _SHARE) * each.score + _SHARE * chance)
+        for each, chance in zip(found, chances, strict=True)
+    ]
+    return sorted(rescored, key=lambda each: -each.score)
+
+
+def _knows(model: CrossEncoder, query: str, texts: list[str]) -> bool:
+    # Keywords have no small words to give their language away, so the model must know nearly all of them.
+    if not is_english(query) and model.pieces_per_word(query.lower()) > _WHOLE_WORDS:
+        return False
+    samples = (query, texts[0], " ".join(texts[:_SAMPLE]))
+    return all(model.pieces_per_word(text) <= _MAX_PIECES_PER_WORD for text in samples)

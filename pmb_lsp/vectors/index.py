@@ -20,8 +20,7 @@ from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.model import Model, ModelState
 from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.rows import Rows
-from pmb_lsp.vectors.saving import Saver
-from pmb_lsp.vectors.table import VectorTable
+from pmb_lsp.vectors.table import Saver, VectorTable
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +96,7 @@ class VectorIndex:
                 self._worker = threading.Thread(target=self._run, args=[self.model], daemon=True)
                 self._worker.start()
             if retry:
-                self._saver.hurry()
+                self._saver.save_soon()
                 self._changed.notify_all()
 
     def rebuild(self) -> None:
@@ -113,7 +112,7 @@ class VectorIndex:
             self._queries += 1
             is_alone = self._queries == 1 and not self._pending
         try:
-            query = meaning.centred(meaning.encode(text, hurry=is_alone))
+            query = meaning.centred(meaning.encode(text, two_cores=is_alone))
         finally:
             with self._changed:
                 self._queries -= 1

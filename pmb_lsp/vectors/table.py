@@ -1,15 +1,16 @@
-"""The durable copy of the vectors, in LanceDB. Only the engine that holds the lock opens it.
+"""The durable copy of the vectors, in LanceDB, and when to save to it.
 
-Each use is a short-lived child process. LanceDB's import takes over 100 MB, and kills the process on a
-processor that lacks the instructions it was built for.
+Only the engine that holds the lock opens the table. Each use is a short-lived child process, since LanceDB's
+import takes over 100 MB, and kills the process on a processor that lacks the instructions it was built for.
 """
 
+import logging
 import pickle
 import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,12 @@ from pmb_lsp.vectors.encoders import Vector
 _JOB_SECONDS = 600
 # Rounding to half precision stays within this, and so does only damage too slight to change a search.
 _LENGTH_TOLERANCE = 0.01
+
+log = logging.getLogger(__name__)
+
+# A save costs about as much as computing this many vectors, so fewer wait for company.
+_WORTH_SAVING = 32
+_OVERDUE = 2048
 
 
 class VectorTable:
@@ -115,3 +122,81 @@ class VectorTable:
 def _is_sound(key: str, vectors: Vector) -> bool:
     lengths = np.linalg.norm(vectors.astype(np.float32), axis=1)
     return bool(key and key.isprintable() and abs(lengths - 1).max() <= _LENGTH_TOLERANCE)
+
+
+class Saver:
+    def __init__(self, table: VectorTable) -> None:
+        self.trouble = ""
+        self._table = table
+        self._lock = threading.Lock()
+        self._changes: dict[str, Vector | None] = {}
+        self._unsaved = 0  # vectors, of which a long memory has many
+        self._urgent = self._scrub = self.saving = False
+
+    @property
+    def busy(self) -> bool:
+        return self.saving or self._urgent
+
+    @property
+    def due(self) -> bool:
+        return self._urgent or self._unsaved >= _WORTH_SAVING
+
+    @property
+    def overdue(self) -> bool:
+        return self._unsaved >= _OVERDUE
+
+    def load(self) -> dict[str, Vector]:
+        try:
+            return self._table.load_checked()
+        except DamagedError as error:
+            log.warning("%s, and will be computed again", error)
+            self._table.discard()
+        except UnavailableError as error:
+            self._report(error)
+        return {}
+
+    def add(self, key: str, vectors: Vector) -> None:
+        with self._lock:
+            self._changes[key] = vectors
+            self._unsaved += len(vectors)
+
+    def remove(self, keys: Iterable[str]) -> None:
+        with self._lock:
+            for key in keys:
+                self._changes[key] = None
+                self._urgent |= self.saving or key in self._table
+
+    def scrub(self) -> None:
+        """Have the next save leave no trace of what was removed."""
+        with self._lock:
+            self._scrub = self._urgent = True
+
+    def save_soon(self) -> None:
+        self._urgent = True
+
+    def start_over(self) -> None:
+        with self._lock:
+            self._changes, self._unsaved = {}, 0
+            self._table.clear()
+
+    def save(self) -> bool:
+        """False if a table that had been working has just been lost, and must be filled again."""
+        with self._lock:
+            changes, self._changes, self.saving, self._urgent = self._changes, {}, True, False
+            scrub, self._scrub, self._unsaved = self._scrub, False, 0
+        was_working = len(self._table) > 0 and not self.trouble
+        try:
+            if self._table.save(changes, scrub=scrub):
+                self.trouble = ""
+        except UnavailableError as error:
+            self._report(error)
+            self._table.clear()
+            self._urgent = was_working
+            return not was_working
+        finally:
+            self.saving = False
+        return True
+
+    def _report(self, error: UnavailableError) -> None:
+        log.warning("%s", error)
+        self.trouble = f"{error}. Search works, but each start computes the vectors again."

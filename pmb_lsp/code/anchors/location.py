@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pmb_lsp.code.anchors.file_sets import Files
 from pmb_lsp.code.anchors.lines import find_line
 from pmb_lsp.code.anchors.regions import Region
 from pmb_lsp.code.anchors.trail import Sighting, first_trail
-from pmb_lsp.code.anchors.views import Files
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span
 from pmb_lsp.domain.anchor import Anchor

@@ -27,7 +27,7 @@ from pmb_lsp.engine.state.workbench import UnsurePrompt, Work
 from pmb_lsp.engine.transcripts.rules import follow_rules_files
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
-from pmb_lsp.outcomes.trees import leaves_work_stashed
+from pmb_lsp.outcomes.working_tree import leaves_work_stashed
 
 _KEPT_OF_A_COMMAND = 1_000
 

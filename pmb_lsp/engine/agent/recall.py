@@ -23,8 +23,7 @@ from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.past import closeness_then, live_at
 from pmb_lsp.recall.query import Query, within_limit
-from pmb_lsp.recall.reranking import RERANK_DEPTH, reranked
-from pmb_lsp.recall.search import Found, Search
+from pmb_lsp.recall.search import RERANK_DEPTH, Found, Search, reranked
 
 _SPARE = 20  # in place of those whose code is on another branch
 _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")

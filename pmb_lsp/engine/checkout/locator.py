@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from pmb_lsp.code.anchors.following import follow
-from pmb_lsp.code.anchors.in_checkout import follow_in_checkout
+from pmb_lsp.code.anchors.file_sets import CheckoutFiles
+from pmb_lsp.code.anchors.git_search import follow_in_checkout
 from pmb_lsp.code.anchors.location import Location
+from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import Trail
-from pmb_lsp.code.anchors.views import CheckoutFiles
 from pmb_lsp.code.files import Stamp, stamp_of
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.source import Source

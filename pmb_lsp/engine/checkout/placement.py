@@ -1,9 +1,9 @@
 """Where memories fall in the text that one editor holds."""
 
-from pmb_lsp.code.anchors.following import follow
+from pmb_lsp.code.anchors.file_sets import OneFile
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.anchors.views import OneFile
+from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.locator import gist

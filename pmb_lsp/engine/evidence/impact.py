@@ -9,9 +9,9 @@ from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.evidence.trials import list_trials
+from pmb_lsp.evidence.descriptions import FOLLOW_STATUSES, caveat, standing, summary
 from pmb_lsp.evidence.record import Totals, signal_sufficiency
 from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, Tally, lift
-from pmb_lsp.evidence.wording import FOLLOW_STATUSES, caveat, standing, summary
 
 
 def impact(request: Request, window_days: float) -> Impact:

@@ -12,9 +12,9 @@ from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.marks import require_lesson
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
+from pmb_lsp.evidence.descriptions import trial_result
 from pmb_lsp.evidence.record import Trial
 from pmb_lsp.evidence.statistics import WITHHOLDING_PROBABILITY, lift
-from pmb_lsp.evidence.wording import trial_result
 from pmb_lsp.store.records import Records
 
 

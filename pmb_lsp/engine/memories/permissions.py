@@ -8,7 +8,7 @@ from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
 from pmb_lsp.engine.memories.merges import merged_through, survivor_of
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.recall.differences.comparing import difference
+from pmb_lsp.recall.differences.comparer import difference
 from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import MemoryTable
 

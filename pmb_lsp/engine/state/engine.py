@@ -18,7 +18,7 @@ from pmb_lsp.engine.state.rejections import RejectionIndex
 from pmb_lsp.engine.state.sources import Sources
 from pmb_lsp.engine.state.trails import Trails
 from pmb_lsp.engine.state.workbench import Workbench
-from pmb_lsp.recall.ageing import is_due_for_archive
+from pmb_lsp.recall.age import is_due_for_archive
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.learned_words import LearnedWordTable

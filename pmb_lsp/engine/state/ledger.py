@@ -6,9 +6,9 @@ from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.evidence.descriptions import trial_standing
 from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.record import Evidence, Totals, Trial
-from pmb_lsp.evidence.wording import trial_standing
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.records import Records

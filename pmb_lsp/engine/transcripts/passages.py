@@ -5,7 +5,7 @@ from pmb_lsp.contract.transcripts import PassageView
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.recall.documents import best_stretch, search_markdown
-from pmb_lsp.recall.search import MAX_QUERY_LENGTH
+from pmb_lsp.recall.query import MAX_QUERY_LENGTH
 from pmb_lsp.recall.words import terms
 from pmb_lsp.workspace.files import read_source
 

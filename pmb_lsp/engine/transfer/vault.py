@@ -16,7 +16,7 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.edits import editable
 from pmb_lsp.engine.transfer.merger import history_of
-from pmb_lsp.evidence.wording import summary
+from pmb_lsp.evidence.descriptions import summary
 from pmb_lsp.exchange.vault import layout
 from pmb_lsp.exchange.vault.folder import Folder
 from pmb_lsp.exchange.vault.layout import CODE, INDEX, SESSIONS, SHELVES

@@ -16,8 +16,8 @@ from pmb_lsp.engine.views.lists import list_entry
 from pmb_lsp.engine.views.neighbourhood import Survey
 from pmb_lsp.engine.views.review import novelty, review_of
 from pmb_lsp.engine.views.shelves import BROWSABLE, BY_KIND, Shelves
+from pmb_lsp.evidence.descriptions import caveat
 from pmb_lsp.evidence.statistics import MIN_N, Tally
-from pmb_lsp.evidence.wording import caveat
 
 _DAYS = 30
 _MAPPED_FROM, _BESIDE_THE_MAP = 500, 6

@@ -11,7 +11,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
-from pmb_lsp.evidence.wording import summary
+from pmb_lsp.evidence.descriptions import summary
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300

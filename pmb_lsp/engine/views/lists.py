@@ -24,9 +24,9 @@ from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import erased_with, other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.findings import deciding_mark
 from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.evidence.wording import explanation, standing, summary
 from pmb_lsp.store.conversations import ToldMemory
 
 _JUST_NOW_SECONDS = 30

@@ -14,14 +14,14 @@ from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
 from pmb_lsp.engine.views.lists import evidence_of, list_entry
-from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.evidence.wording import (
+from pmb_lsp.evidence.descriptions import (
     FOLLOW_STATUSES,
     OBSERVED,
     observed_difference,
     trial_result,
     trial_standing,
 )
+from pmb_lsp.evidence.record import Evidence
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pmb_lsp.recall.ageing import freshness
+from pmb_lsp.recall.age import freshness
 from pmb_lsp.recall.fusion import Fusion, best_first
 from pmb_lsp.recall.index import GONE, SearchIndex
 from pmb_lsp.recall.query import Query
@@ -16,7 +16,7 @@ _NEWER_WINS_TIES = 1e-18
 _SORTED_AT_FIRST = 128
 
 
-class Scoring:
+class RowScores:
     def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
         self._index = index
         self.groups = np.array(index.groups)

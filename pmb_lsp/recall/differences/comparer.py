@@ -5,10 +5,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.text import headline
-from pmb_lsp.recall.differences.arranging import say_the_same
 from pmb_lsp.recall.differences.lexicon import Lexicon, lexicon_for
-from pmb_lsp.recall.differences.light_words import without_use
-from pmb_lsp.recall.differences.reading import Reading, Word, read
+from pmb_lsp.recall.differences.paraphrases import say_the_same, without_use
+from pmb_lsp.recall.differences.parser import Reading, Word, read
 from pmb_lsp.recall.differences.tokens import Token, joined, tokens
 
 Kind = Literal["negation", "number", "antonym", "identifier", "order", "term", "wording"]

@@ -1,0 +1,210 @@
+"""Finds an anchor's code as it is now. In doubt it reports no place rather than the wrong one."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from pmb_lsp.code.anchors.file_sets import Files, OneFile
+from pmb_lsp.code.anchors.lines import LineMark, find_in_place, find_unchanged, shared_neighbours
+from pmb_lsp.code.anchors.location import Location, location_in, location_on_line, lost_location
+from pmb_lsp.code.anchors.regions import Region, RegionKind, region_kind, regions, symbol_region
+from pmb_lsp.code.anchors.trail import Sighting, Trail, Twin, first_trail
+from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.code.syntax.symbols import Span
+from pmb_lsp.domain.anchor import Anchor
+
+_UNMISTAKABLE = 0.75  # code this alike at a known place ends the search
+_RECOGNISABLE = 0.5
+
+_MARGIN = 0.1
+# With fewer features than this, a body is boilerplate that any function might have.
+_SLIGHT_BODY = 8
+_STUB_BODY = 2
+_CLOCK_GRAIN = 0.005
+
+
+class _Candidate(NamedTuple):
+    region: Region
+    likeness: float
+    score: float
+
+
+def follow(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region | None]:
+    """The location, and the region if it is sure enough to extend the trail."""
+    kind, last = region_kind(anchor), trail[-1]
+    if found := _by_path_or_line(anchor, trail, files):
+        return found
+    known = _at_known_places(anchor, trail, files)
+    if known and known.likeness >= _UNMISTAKABLE:
+        location = location_in(anchor, known.region)
+        return replace(location, intact=location.state == "here"), known.region
+    if not known and (half_typed := _half_typed(anchor, last, files)):
+        return half_typed, None
+    bar = known.likeness + 2 * _MARGIN if known else 0
+    candidates = [each for each in _lookalikes(kind, trail, files) if each.likeness >= bar]
+    rivals = [each for each in candidates if each.score > candidates[0].score - _MARGIN]
+    if len(rivals) == 1 and not _could_be_a_twin(rivals[0], kind, last, files):
+        return location_in(anchor, rivals[0].region), rivals[0].region
+    if known:
+        location = location_in(anchor, known.region)
+        return location, known.region if location.state == "here" else None
+    return lost_location(anchor, last, [each.region for each in rivals], files), None
+
+
+def _by_path_or_line(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region | None] | None:
+    """A file is known by its path, and a passage by its very line, whatever has changed around it."""
+    kind = region_kind(anchor)
+    for sighting in reversed(trail) if kind != "symbol" else ():
+        source = files.source(sighting.path)
+        if kind == "file" and files.exists(sighting.path):
+            whole = regions(source or Source(sighting.path, ""), kind)[0]
+            return replace(location_in(anchor, whole), intact=True), whole if source else None
+        if (
+            source
+            and anchor.fingerprint
+            and (found := _by_line(anchor.fingerprint["line"], sighting, source))
+        ):
+            return replace(location_on_line(anchor, source, found[0]), intact=True), found[1]
+    return None
+
+
+def _by_line(mark: LineMark, sighting: Sighting, source: Source) -> tuple[int, Region] | None:
+    everywhere = range(len(source.lines))
+    line = find_in_place(mark, source, everywhere)
+    line = find_unchanged(mark, source, everywhere) if line is None else line
+    if line is None:
+        return None
+    passage = next(each for each in regions(source, "passage") if line in each.lines)
+    # The same words among strangers are another line, such as the same setting in another section.
+    is_at_home = (
+        shared_neighbours(mark, source, line) or sighting.sketch.likeness(passage.sketch) >= _RECOGNISABLE
+    )
+    return (line, passage) if is_at_home else None
+
+
+def _at_known_places(anchor: Anchor, trail: Trail, files: Files) -> _Candidate | None:
+    written = first_trail(anchor)[0].sketch
+    twins = {twin[:2] for sighting in trail for twin in sighting.twins}
+    found = []
+    for sighting in reversed(trail):
+        source = files.source(sighting.path)
+        for symbol in source.named.get(sighting.name, []) if source and anchor.symbol else []:
+            assert source is not None
+            region = symbol_region(source, symbol)
+            as_written = written.likeness(region.sketch)
+            likeness = max(as_written, *(each.sketch.likeness(region.sketch) for each in trail))
+            is_another_overload = likeness < 1 and (source.path, region.content_key) in twins
+            # A name that the code once had may have been given to something else since.
+            if not is_another_overload and (likeness >= _RECOGNISABLE or sighting is trail[-1]):
+                found.append(_Candidate(region, likeness, likeness + as_written / 100))
+    return max(found, key=lambda each: each.score, default=None)
+
+
+def _half_typed(anchor: Anchor, last: Sighting, files: Files) -> Location | None:
+    """A syntax error can hide a definition from the parser, though its first line is still there."""
+    source = files.source(last.path)
+    if not (anchor.symbol and anchor.fingerprint and source and source.has_syntax_errors):
+        return None
+    short = last.name.rpartition(".")[2]
+    line = _by_indentation(last.name, source)
+    if line is None:
+        line = find_unchanged(anchor.fingerprint["line"], source, range(len(source.lines)))
+    if line is None:
+        return None
+    located = replace(anchor, path=last.path, symbol=last.name)
+    name = re.search(rf"\b{re.escape(short)}\b", source.lines[line])
+    span = Span(line, *name.span()) if name and anchor.kind == "symbol" else source.whole_line(line)
+    return Location("here", located, (span,), range(line, line + 1))
+
+
+def _by_indentation(name: str, source: Source) -> int | None:
+    opening = re.compile(
+        r"(\s*)(?:(?:async|export|default|pub|local)\s+)*(?:def|class|function|func|fn|impl)\s+([\w.:]+)"
+    )
+    enclosing: list[tuple[int, str]] = []
+    for line, text in enumerate(source.lines):
+        if match := opening.match(text):
+            enclosing = [outer for outer in enclosing if outer[0] < len(match[1])]
+            enclosing.append((len(match[1]), match[2].rstrip(":").replace(":", ".")))
+            if ".".join(part for _, part in enclosing) == name:
+                return line
+    return None
+
+
+def _lookalikes(kind: RegionKind, trail: Trail, files: Files) -> list[_Candidate]:
+    """Code that has newly appeared and could be the anchored code, best first."""
+    last = trail[-1]
+    twins = {twin[:2] for sighting in trail for twin in sighting.twins}
+    found = []
+    for path in dict.fromkeys([last.path, *files.resembling(last, kind)]):
+        source = files.source(path)
+        for region in regions(source, kind) if source else []:
+            likeness = last.sketch.likeness(region.sketch)
+            alike = likeness >= _needed_likeness(last, region)
+            if (
+                alike
+                and twins.isdisjoint({(path, region.key), (path, region.content_key)})
+                and _may_be_new(last, region, files)
+            ):
+                found.append(_Candidate(region, likeness, likeness + _kinship(last.path, last.name, region)))
+    found.sort(key=lambda each: -each.score)
+    # A class that holds little but the best candidate resembles it, and is no rival.
+    return found[:1] + [each for each in found[1:] if not each.region.overlaps(found[0].region)]
+
+
+def _needed_likeness(last: Sighting, region: Region) -> float:
+    """The less else there is to go by, the more alike the code must be."""
+    short = last.name.rpartition(".")[2]
+    in_same_file = region.source.path == last.path
+    same_name = region.name == last.name or (region.symbol is not None and region.symbol.short_name == short)
+    size = len(last.sketch.body)
+    if last.buried:
+        usual, slight = 0.98, 1.0
+    elif same_name and (in_same_file or region.name == last.name != ""):
+        usual, slight = 0.5, 0.6
+    elif same_name and last.name:
+        usual, slight = 0.65, 0.7
+    elif in_same_file:
+        usual, slight = 0.8, 0.9
+    else:
+        usual, slight = 0.8, 1.0 if size > _STUB_BODY else float("inf")
+    return slight if size < _SLIGHT_BODY else usual
+
+
+def _may_be_new(last: Sighting, region: Region, files: Files) -> bool:
+    """A file untouched since the code was seen cannot have received it, unless its folder was renamed."""
+    path = region.source.path
+    if path == last.path or files.changed_at(path) > last.since - _CLOCK_GRAIN:
+        return True
+    same_file_name = PurePosixPath(path).name == PurePosixPath(last.path).name
+    return region.name == last.name and (
+        bool(last.surveyed_at) or (same_file_name and not files.exists(last.path))
+    )
+
+
+def _kinship(path: str, name: str, region: Region) -> float:
+    """What speaks for a region beyond its content."""
+    same_short_name = region.symbol is not None and region.symbol.short_name == name.rpartition(".")[2]
+    renamed_folder = (
+        path != region.source.path and PurePosixPath(path).name == PurePosixPath(region.source.path).name
+    )
+    return _MARGIN * 1.5 * ((region.name == name) + same_short_name + renamed_folder)
+
+
+def _could_be_a_twin(candidate: _Candidate, kind: RegionKind, last: Sighting, files: Files) -> bool:
+    """A twin that has left its place too has a claim on the candidate."""
+
+    def has_left(twin: Twin) -> bool:
+        source = files.source(twin.path)
+        if source is None:
+            return not isinstance(files, OneFile)
+        return all(region.key != twin.key for region in regions(source, kind))
+
+    ours = _kinship(last.path, last.name, candidate.region)
+    return any(
+        candidate.likeness < twin.likeness + _MARGIN / 2
+        and _kinship(twin.path, twin.key.partition("#")[0], candidate.region) >= ours
+        and has_left(twin)
+        for twin in last.twins
+    )
