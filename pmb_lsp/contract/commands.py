@@ -124,9 +124,7 @@ ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
         source=argument.get("source", str),
     ),
     "pmb.review": lambda api, _: api.browsing.review(),
-    "pmb.list": lambda api, argument: api.browsing.memories(
-        kind=argument.get("kind", str), forgotten=bool(argument.get("forgotten", bool))
-    ),
+    "pmb.list": lambda api, argument: _list(api, argument),
     "pmb.recall": lambda api, argument: api.search.recall(
         query=argument.require("query", str), top_k=argument.get("topK", int) or 10
     ),
@@ -213,6 +211,15 @@ def _undo(command: str, **argument: object) -> Action:
 
 def _as_uri(place: Place | None) -> dict[str, object] | None:
     return {"uri": Path(place["path"]).as_uri(), "line": place["line"]} if place else None
+
+
+def _list(api: Api, argument: Argument) -> object:
+    kind, forgotten = argument.get("kind", str), bool(argument.get("forgotten", bool))
+    memories = api.browsing.memories(kind=kind, forgotten=forgotten)
+    if not argument.get("actions", bool):
+        return memories
+    details = (api.browsing.show(memory_id=each["id"], patient=False) for each in memories)
+    return [{**each, "actions": _actions(each)} for each in details]
 
 
 def _show(api: Api, memory_id: str) -> dict[str, object]:
