@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { offerMcpServers, TAKES_MCP_SERVERS } from "./mcp";
 import { observeRuns } from "./runs/observer";
 import { Server } from "./server/server";
-import { registerCommands } from "./ui/commands";
+import { type Manifest, registerCommands } from "./ui/commands";
 import { serveLessonFiles } from "./ui/lessonFiles";
 import { Pages } from "./ui/pages";
 import { Told } from "./ui/told";
@@ -23,7 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
     pages.register(),
     serveLessonFiles(server),
     vscode.workspace.onDidChangeConfiguration((event) => server.settingsChanged(event)),
-    ...registerCommands(server, pages, told),
+    registerCommands(server, pages, told, context.extension.packageJSON as Manifest),
     ...showLessonTree(server),
     ...observeRuns(server),
     ...offerMcpServers(server),

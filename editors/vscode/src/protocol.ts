@@ -21,18 +21,19 @@ export interface Memory {
   anchor: string | null;
   pinned: boolean;
   details: { rule?: { pattern: string; language: string | null } };
-  shared?: boolean;
   revision: number;
-  session: string | null;
   stale: string | null;
   summary: string | null;
   status: Status | null;
   standing?: string;
-  trial: "running" | "paused" | "offered" | null;
+  /** From `pmb.show` and `pmb.review`, and from `pmb.list` if it is asked for them. */
+  actions: Action[];
 }
 
-export interface Changed extends Memory {
-  also?: string | null;
+export interface Changed {
+  done: string;
+  undo: Action | null;
+  revision?: number;
 }
 
 export interface MemoryDetail extends Memory {
@@ -50,13 +51,18 @@ export interface Revision extends Memory {
 export interface Action {
   label: string;
   command: string;
-  argument?: { id?: string; revision?: number } & Record<string, unknown>;
-  asks?: "text" | "rule" | null;
+  /** Complete, but for `uri` and the field that `asks` names. */
+  argument: { id?: string; revision?: number } & Record<string, unknown>;
+  asks?: string | null;
+  /** A sentence that the user must agree to first. */
+  confirm?: string | null;
 }
+
+/** An action as a link or a code action passes it on, which is without its label. */
+export type Command = Omit<Action, "label"> & { label?: string };
 
 export interface ReviewEntry extends Memory {
   reasons: string[];
-  actions: Action[];
 }
 
 export interface Recalled {

@@ -18,10 +18,10 @@ void test("no field of a turn becomes markup", () => {
   const lessons = [
     { id: text, content: text, why: text, state: "live" as const, follow: null, standing: null },
   ];
-  const page = toldPage([
-    { id: 1, at: 0, agent: text, channel: text, folder: text, uri: text, text, lessons },
-  ]);
+  const turn = { id: 1, at: 0, agent: text, channel: text, folder: text, uri: text, text, lessons };
+  const actions = [{ label: text, command: "pmb.forget", argument: { id: text }, confirm: text }];
+  const page = toldPage([turn], new Map([[text, actions]]));
 
   assert.ok(!page.includes("<img"));
-  assert.equal(page.split("&#60;img src=x&#62;").length - 1, 6);
+  assert.equal(page.split("&#60;img src=x&#62;").length - 1, 7);
 });

@@ -17,8 +17,6 @@ import { messageOf } from "../text";
 import type { Launch } from "./launch";
 
 const START_SECONDS = 90;
-// The only links that work in a hover.
-const HOVER_COMMANDS = ["edit", "forget", "pin", "markFollowed", "markIgnored", "confirm", "origin", "trial"];
 
 export function displaySettings(): Record<string, boolean> {
   const settings = vscode.workspace.getConfiguration("pmb.display");
@@ -38,7 +36,9 @@ export class Client extends LanguageClient {
       documentSelector: [{ scheme: "file" }],
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
-      markdown: { isTrusted: { enabledCommands: HOVER_COMMANDS.map((name) => `pmb.${name}`) } },
+      middleware: {
+        provideHover: async (file, at, token, next) => this.withLinks(await next(file, at, token)),
+      },
       initializationOptions: {
         promptsForText: true,
         changeNotifications: true,
@@ -63,6 +63,10 @@ export class Client extends LanguageClient {
         resolve(lastLine || (signal ?? `exit code ${String(code)}`));
       });
     });
+  }
+
+  get commands(): string[] {
+    return this.initializeResult?.capabilities.executeCommandProvider?.commands ?? [];
   }
 
   /** False if it ended, or was ended for not answering. */
@@ -93,5 +97,13 @@ export class Client extends LanguageClient {
     if ("registrationType" in feature && feature.registrationType.method === ExecuteCommandRequest.method)
       return;
     super.registerFeature(feature);
+  }
+
+  /** Only links to the server's own commands work in a hover. */
+  private withLinks(hover: vscode.Hover | null | undefined): vscode.Hover | null | undefined {
+    const enabledCommands = this.commands.filter((command) => command.startsWith("pmb."));
+    for (const part of hover?.contents ?? [])
+      if (part instanceof vscode.MarkdownString) part.isTrusted = { enabledCommands };
+    return hover;
   }
 }

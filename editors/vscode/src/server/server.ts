@@ -34,6 +34,11 @@ export class Server {
     private readonly providesMcp: boolean,
   ) {}
 
+  /** Those that the running server has. */
+  get commands(): string[] {
+    return this.client?.commands ?? [];
+  }
+
   restart(): Promise<void> {
     this.crashes = [];
     return this.enqueue(() => this.start());

@@ -1,25 +1,16 @@
-/** What can be done to one memory. */
+/** Runs the server's actions: asks for what is missing, and displays the answers of those that only read. */
 
 import * as vscode from "vscode";
 
-import type { Action, Changed, Memory, MemoryDetail, Revision, Target } from "../protocol";
+import type { Action, Command, MemoryDetail, Revision, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline, inert } from "../text";
-import { flash, guarded, inform } from "./feedback";
-import { iconOf, menuOf } from "./menu";
+import { headline } from "../text";
+import { change } from "./changes";
+import { inform } from "./feedback";
+import { iconOf } from "./icons";
 import type { Pages } from "./pages";
 import { creditOf, describeRevision, kindOf, placeOf } from "./wording";
-import { editRule, editText } from "./writing";
-
-// These say so in the status bar. Any other change gets a notification, with Undo.
-const DONE: Partial<Record<string, string>> = {
-  "pmb.markFollowed": "Marked followed",
-  "pmb.markIgnored": "Marked ignored",
-  "pmb.confirm": "Confirmed",
-  "pmb.restore": "Restored",
-  "pmb.pin": "Done",
-  "pmb.undo": "Undone",
-};
+import { askAndChange } from "./writing";
 
 export class Actions {
   constructor(
@@ -27,17 +18,9 @@ export class Actions {
     private readonly pages: Pages,
   ) {}
 
-  async perform({ command, argument, asks }: Omit<Action, "label">, on: Target): Promise<void> {
-    // A review entry about a pair may act on either of the two.
-    const { id, revision } = argument?.id ? argument : on;
-    const target = { id: id ?? on.id, uri: on.uri, revision };
-    switch (command) {
-      case "pmb.open":
-        return this.offerMenu(target);
-      case "pmb.edit":
-        return (asks === "rule" ? editRule : editText)(this.server, target);
-      case "pmb.forget":
-        return this.forget(target);
+  async perform(action: Command, uri?: string): Promise<void> {
+    const target = { id: action.argument.id ?? "", uri };
+    switch (action.command) {
       case "pmb.locate":
         return this.goToCode(target);
       case "pmb.show":
@@ -47,37 +30,20 @@ export class Actions {
       case "pmb.origin":
         return this.showOrigin(target);
     }
-    const before = await this.server.execute<Memory>("pmb.show", target);
-    const after = await this.server.execute<Partial<Changed> | null>(command, { ...argument, ...target });
-    if (DONE[command] || (after?.revision ?? 0) <= before.revision) {
-      if (after?.also) inform(inert(after.also));
-      flash(DONE[command] ?? "Done");
-    } else this.offerUndo("Changed", { ...before, ...after }, "pmb.undo", target);
+    if (action.asks) await askAndChange(this.server, action, action.asks, target);
+    else await change(this.server, action, uri);
   }
 
-  private async offerMenu(target: Target): Promise<void> {
-    const memory = await this.server.execute<Memory>("pmb.show", target);
-    const items = menuOf(memory).map((action) => ({ action, label: `$(${iconOf(action)}) ${action.label}` }));
+  async offerMenu({ id, uri }: Target): Promise<void> {
+    const memory = await this.server.execute<MemoryDetail>("pmb.show", { id, uri });
+    // The server lists no action for a page that is this editor's own.
+    const inFull: Action = { label: "Show it in full", command: "pmb.show", argument: { id } };
+    const items = [...memory.actions, inFull].map((action) => ({
+      action,
+      label: `$(${iconOf(action)}) ${headline(action.label)}`,
+    }));
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: headline(memory.content, 90) });
-    if (chosen) await this.perform(chosen.action, { ...target, revision: memory.revision });
-  }
-
-  private async forget(target: Target): Promise<void> {
-    const forgotten = await this.server.execute<Changed>("pmb.forget", target);
-    this.offerUndo("Forgotten", forgotten, "pmb.restore", target);
-  }
-
-  private offerUndo(
-    done: string,
-    { content, also, revision }: Changed,
-    command: string,
-    target: Target,
-  ): void {
-    const message = `${done}: ${headline(content, 60)}${also ? ` · ${inert(also)}` : ""}`;
-    void guarded(async () => {
-      if (await vscode.window.showInformationMessage(message, "Undo"))
-        await this.perform({ command }, { ...target, revision });
-    });
+    if (chosen) await this.perform(chosen.action, uri);
   }
 
   /** One with no code is shown in full instead. */

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import type { Memory, Target } from "../protocol";
+import type { Action, InFolder, Memory } from "../protocol";
 import type { Server } from "../server/server";
 import { Actions } from "./actions";
 import { guarded } from "./feedback";
@@ -11,71 +11,79 @@ import type { Pages } from "./pages";
 import { pickAmong, pickMemory } from "./pickers";
 import { review } from "./review";
 import { search } from "./search";
+import { actionFor } from "./shortcuts";
 import type { Told } from "./told";
 import { choosePlace, placeOfCursor, remember } from "./writing";
 
-/** The palette passes nothing, and a menu passes whatever it was opened on. */
-interface Given extends Partial<Target> {
+/** The palette passes nothing, the side view a row, and a link or a code action the action's argument. */
+type Given = Action["argument"] & {
+  memory?: InFolder<Memory>;
   ids?: string[];
+  uri?: string;
   line?: number;
-  pinned?: boolean;
-  on?: boolean;
-}
-
-const anyMemory = () => true;
-const isLesson = (memory: Memory) => memory.status;
-
-/** Each with the verb for its picker, and the memories that it suits. */
-const ON_A_MEMORY: Record<string, [string, (memory: Memory) => unknown]> = {
-  open: ["open", anyMemory],
-  show: ["show", anyMemory],
-  locate: ["go to", (memory) => memory.anchor],
-  edit: ["edit", anyMemory],
-  forget: ["forget", anyMemory],
-  restore: ["restore", anyMemory],
-  pin: ["pin", (memory) => !memory.pinned],
-  unpin: ["unpin", (memory) => memory.pinned],
-  markFollowed: ["mark followed", isLesson],
-  markIgnored: ["mark ignored", isLesson],
-  confirm: ["confirm", (memory) => memory.stale],
-  origin: ["trace", (memory) => memory.session],
-  reanchor: ["re-anchor", anyMemory],
-  allow: ["allow", isLesson],
-  trial: ["try", isLesson],
+  confirm?: string;
 };
 
-export function registerCommands(server: Server, pages: Pages, told: Told): vscode.Disposable[] {
+export interface Manifest {
+  contributes: { commands: { command: string; title: string }[] };
+}
+
+export function registerCommands(
+  server: Server,
+  pages: Pages,
+  told: Told,
+  manifest: Manifest,
+): vscode.Disposable {
   const actions = new Actions(server, pages);
-  const commands: Record<string, (given: Given) => unknown> = {
-    remember: async ({ uri, line }) =>
+  const titles = new Map(manifest.contributes.commands.map(({ command, title }) => [command, title]));
+  const titleOf = (command: string) => titles.get(command) ?? command;
+
+  const own: Partial<Record<string, (given: Given) => unknown>> = {
+    "pmb.remember": async ({ uri, line }) =>
       remember(server, line === undefined ? (placeOfCursor() ?? (await choosePlace())) : { uri, line }),
-    rememberWidely: async () => remember(server, await choosePlace()),
-    recall: () => search(server, actions),
-    review: () => review(server, actions),
-    told: () => told.open(),
-    async impact() {
+    "pmb.rememberWidely": async () => remember(server, await choosePlace()),
+    async "pmb.open"({ id, ids, uri, memory }) {
+      const target =
+        memory ??
+        (id
+          ? { id, uri }
+          : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, titleOf("pmb.open"))));
+      if (target) await actions.offerMenu(target);
+    },
+    "pmb.recall": () => search(server, actions),
+    "pmb.review": () => review(server, actions),
+    "pmb.told": () => told.open(),
+    async "pmb.impact"() {
       const folder = await chooseFolder();
       if (folder)
         await pages.show("Impact", (await server.execute<{ text: string }>("pmb.report", folder)).text);
     },
-    restart: () => server.restart(),
-    showLog: () => server.log.show(),
+    "pmb.restart": () => server.restart(),
+    "pmb.showLog": () => server.log.show(),
   };
 
-  for (const [name, [verb, suits]] of Object.entries(ON_A_MEMORY)) {
-    commands[name] = async ({ id, ids, uri, revision, line, pinned, on }) => {
-      const target = id
-        ? { id, uri, revision }
-        : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, verb, suits, name === "restore"));
-      const action =
-        name === "unpin"
-          ? { command: "pmb.pin", argument: { pinned: false } }
-          : { command: `pmb.${name}`, argument: { line, pinned, on } };
-      if (target) await actions.perform(action, target);
-    };
+  async function act(command: string, { memory, uri, confirm, ...argument }: Given): Promise<void> {
+    if (argument.id) {
+      // The server leaves the text of an edit to a client that says `promptsForText`.
+      const asks = command === "pmb.edit" ? "text" : undefined;
+      return actions.perform({ command, argument, confirm, asks }, uri);
+    }
+    const chosen = memory ?? (await pickMemory(server, titleOf(command), command));
+    const action = chosen && actionFor(command, chosen);
+    if (action) await actions.perform(action, chosen.uri);
   }
 
-  return Object.entries(commands).map(([name, command]) =>
-    vscode.commands.registerCommand(`pmb.${name}`, (given?: Given) => guarded(() => command(given ?? {}))),
-  );
+  const registered = new Map<string, vscode.Disposable>();
+  function register(commands: Iterable<string>): void {
+    for (const command of commands) {
+      if (registered.has(command)) continue;
+      const run = own[command] ?? ((given: Given) => act(command, given));
+      const handler = (given?: Given) => guarded(() => run(given ?? {}));
+      registered.set(command, vscode.commands.registerCommand(command, handler));
+    }
+  }
+
+  register(titles.keys());
+  const listener = server.onDidChange(() => register(server.commands));
+  return { dispose: () => void vscode.Disposable.from(listener, ...registered.values()).dispose() };
 }

@@ -6,7 +6,6 @@ import { reportProblem } from "../server/messages";
 import { Problem } from "../server/problem";
 import { headline, messageOf } from "../text";
 
-const FLASH_MS = 4000;
 const ERROR_LENGTH = 400;
 
 /** Runs what the user asked for, and turns its failure into one message. */
@@ -17,11 +16,6 @@ export async function guarded(work: () => unknown): Promise<void> {
     if (error instanceof Problem) void reportProblem(error);
     else void vscode.window.showErrorMessage(`PMB: ${headline(messageOf(error), ERROR_LENGTH)}`);
   }
-}
-
-/** Success needs no notification. */
-export function flash(message: string): void {
-  vscode.window.setStatusBarMessage(`$(check) ${message}`, FLASH_MS);
 }
 
 export function inform(message: string): void {

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import type { InFolder } from "../protocol";
+import type { InFolder, Memory } from "../protocol";
 import type { Server } from "../server/server";
 
 export function folders(): vscode.WorkspaceFolder[] {
@@ -53,6 +53,14 @@ export async function gather<Item extends { id: string }>(
   const answers = await askEachFolder<Item[]>(server, command, argument);
   const items = answers.flatMap(({ uri, answer }) => answer.map((item) => ({ ...item, uri })));
   return distinct(items, (item) => item.id);
+}
+
+/** The live memories and the forgotten ones, each with its actions. */
+export async function everyMemory(server: Server): Promise<InFolder<Memory>[]> {
+  const lists = [false, true].map((forgotten) =>
+    gather<Memory>(server, "pmb.list", { forgotten, actions: true }),
+  );
+  return distinct((await Promise.all(lists)).flat(), (memory) => memory.id);
 }
 
 /** Two folders of one repository give the same answer, and every folder gives the user-wide memories. */

@@ -5,7 +5,8 @@ import * as vscode from "vscode";
 import type { Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
 import { inert, messageOf } from "../text";
-import { type Reviser, reviser } from "./revising";
+import { type Reviser, reviser } from "./changes";
+import { onChange } from "./refreshing";
 
 export const LESSON_SCHEME = "pmb-lesson";
 
@@ -17,10 +18,20 @@ export function serveLessonFiles(server: Server): vscode.Disposable {
   const target = (file: vscode.Uri) => ({ id: file.path.split("/")[1] ?? "", uri: file.query || undefined });
   const show = (file: vscode.Uri) => server.execute<Memory>("pmb.show", target(file));
   const revisers = new Map<string, Reviser>(); // by file, from when it was last read
+  const reviserOf = (file: vscode.Uri, revision?: number) => {
+    const { id, uri } = target(file);
+    return reviser(server, { command: "pmb.edit", argument: { id } }, { uri, revision });
+  };
+  const changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
+  // So that an open lesson follows an Undo, or a change made elsewhere.
+  const following = onChange(server, () => {
+    const saved = vscode.workspace.textDocuments.filter((d) => d.uri.scheme === LESSON_SCHEME && !d.isDirty);
+    if (saved.length) changed.fire(saved.map(({ uri }) => ({ type: vscode.FileChangeType.Changed, uri })));
+  });
   const refuse = () => {
     throw vscode.FileSystemError.NoPermissions("A lesson can only be edited and saved here.");
   };
-  return vscode.workspace.registerFileSystemProvider(LESSON_SCHEME, {
+  const provider = vscode.workspace.registerFileSystemProvider(LESSON_SCHEME, {
     // With the revision as its time, VS Code notices a change made elsewhere, though only one of length.
     async stat(file) {
       const { content, revision } = await show(file);
@@ -28,20 +39,21 @@ export function serveLessonFiles(server: Server): vscode.Disposable {
     },
     async readFile(file) {
       const { content, revision } = await show(file);
-      revisers.set(file.toString(), reviser(server, { ...target(file), revision }));
+      revisers.set(file.toString(), reviserOf(file, revision));
       return Buffer.from(content);
     },
     async writeFile(file, bytes) {
-      const save = revisers.get(file.toString()) ?? reviser(server, target(file));
+      const save = revisers.get(file.toString()) ?? reviserOf(file);
       await save({ text: new TextDecoder().decode(bytes) }).catch((error: unknown) => {
         throw new Error(inert(messageOf(error)), { cause: error });
       });
     },
-    onDidChangeFile: new vscode.EventEmitter<vscode.FileChangeEvent[]>().event,
+    onDidChangeFile: changed.event,
     watch: () => vscode.Disposable.from(),
     readDirectory: refuse,
     createDirectory: refuse,
     delete: refuse,
     rename: refuse,
   });
+  return vscode.Disposable.from(provider, following, changed);
 }

@@ -7,7 +7,8 @@ import type { InFolder, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed } from "../text";
 import { inform } from "./feedback";
-import { folderName, gather } from "./folders";
+import { everyMemory, folderName } from "./folders";
+import { actionFor } from "./shortcuts";
 import { kindOf, placeOf } from "./wording";
 import { placeOfCursor } from "./writing";
 
@@ -18,42 +19,43 @@ export interface Row extends vscode.QuickPickItem {
 export function rowOf(memory: InFolder<Memory>, remark = memory.summary ?? kindOf(memory)): Row {
   const folder = memory.scope === "project" ? folderName(memory.uri) : undefined;
   return {
-    target: { id: memory.id, uri: memory.uri, revision: memory.revision },
+    target: { id: memory.id, uri: memory.uri },
     label: headline(memory.content),
     detail: listed(remark, folder, placeOf(memory)),
   };
 }
 
-/** Of those that suit, with the ones by the cursor first. */
+/** Of the live memories, or of all that the server offers `shortcut` for. Those by the cursor come first. */
 export async function pickMemory(
   server: Server,
-  verb: string,
-  suits: (memory: Memory) => unknown,
-  forgotten = false,
-): Promise<Target | undefined> {
-  const [all, near] = await Promise.all([
-    gather<Memory>(server, "pmb.list", { forgotten }),
-    idsByCursor(server),
-  ]);
-  const rank = (memory: Memory) => (near.includes(memory.id) ? 0 : memory.status ? 1 : 2);
-  const memories = all.filter(suits).sort((a, b) => rank(a) - rank(b));
-  if (memories.length) return pick(memories, `Choose a lesson to ${verb}`);
-  inform(`There is no lesson to ${verb}.`);
+  title: string,
+  shortcut?: string,
+): Promise<InFolder<Memory> | undefined> {
+  const [all, near] = await Promise.all([everyMemory(server), idsByCursor(server)]);
+  const isLive = (memory: Memory) => memory.state !== "forgotten";
+  const rank = (memory: Memory) =>
+    near.includes(memory.id) ? 0 : !isLive(memory) ? 3 : memory.status ? 1 : 2;
+  const memories = all
+    .filter((memory) => (shortcut ? actionFor(shortcut, memory) : isLive(memory)))
+    .sort((a, b) => rank(a) - rank(b));
+  if (memories.length) return pick(memories, title);
+  inform(`“${title}” applies to no lesson now.`);
   return undefined;
 }
 
 /** Of those that share a lens. */
 export async function pickAmong(server: Server, ids: string[], uri?: string): Promise<Target | undefined> {
   const memories = await Promise.all(ids.map((id) => server.execute<Memory>("pmb.show", { id, uri })));
-  return pick(
-    memories.map((memory) => ({ ...memory, uri })),
-    "Choose a lesson",
-  );
+  return pick(memories.map((memory) => ({ ...memory, uri })));
 }
 
-async function pick(memories: InFolder<Memory>[], placeHolder: string): Promise<Target | undefined> {
-  const rows = memories.map((memory) => rowOf(memory));
-  return (await vscode.window.showQuickPick(rows, { placeHolder, matchOnDetail: true }))?.target;
+async function pick(memories: InFolder<Memory>[], title?: string): Promise<InFolder<Memory> | undefined> {
+  const rows = memories.map((memory) => ({
+    ...rowOf(memory, memory.state === "forgotten" ? "forgotten" : undefined),
+    memory,
+  }));
+  const options = { title, placeHolder: "Choose a lesson", matchOnDetail: true };
+  return (await vscode.window.showQuickPick(rows, options))?.memory;
 }
 
 /** The memories of the nearest lens at or above the cursor. */

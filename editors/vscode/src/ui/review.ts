@@ -9,7 +9,7 @@ import type { Actions } from "./actions";
 import { guarded, inform } from "./feedback";
 import { gather } from "./folders";
 import { LESSON_SCHEME } from "./lessonFiles";
-import { iconOf } from "./menu";
+import { iconOf } from "./icons";
 import { type Row, rowOf } from "./pickers";
 
 interface ActionButton extends vscode.QuickInputButton {
@@ -42,17 +42,15 @@ export async function review(server: Server, actions: Actions, isResumed = false
   picker.onDidTriggerItemButton(({ item, button }) =>
     guarded(async () => {
       const { action } = button as ActionButton;
-      await guarded(() => actions.perform(action, item.target)); // a refused row is drawn anew too
-      // An input box has taken the picker's place, or else an editor that the picker would cover.
-      if (!action.asks) await load();
+      await guarded(() => actions.perform(action, item.target.uri)); // a refused row is drawn anew too
+      // An input box or a dialog has taken the picker's place, or else an editor that the picker would cover.
+      if (!action.asks && !action.confirm) await load();
       else if (vscode.window.activeTextEditor?.document.uri.scheme === LESSON_SCHEME) picker.dispose();
       else await review(server, actions, true);
     }),
   );
   picker.onDidAccept(() =>
-    guarded(
-      () => picker.activeItems[0] && actions.perform({ command: "pmb.open" }, picker.activeItems[0].target),
-    ),
+    guarded(() => picker.activeItems[0] && actions.offerMenu(picker.activeItems[0].target)),
   );
   picker.show();
   await load();

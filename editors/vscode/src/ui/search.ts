@@ -33,9 +33,7 @@ export function search(server: Server, actions: Actions): void {
     timer = setTimeout(() => void guarded(() => update(query)), TYPING_PAUSE_MS);
   });
   picker.onDidAccept(() =>
-    guarded(
-      () => picker.activeItems[0] && actions.perform({ command: "pmb.open" }, picker.activeItems[0].target),
-    ),
+    guarded(() => picker.activeItems[0] && actions.offerMenu(picker.activeItems[0].target)),
   );
   picker.onDidHide(() => {
     clearTimeout(timer);

@@ -2,9 +2,9 @@
 
 import * as vscode from "vscode";
 
-import type { Turn } from "../protocol";
+import type { Memory, Turn } from "../protocol";
 import type { Server } from "../server/server";
-import { count, headline } from "../text";
+import { count, headline, messageOf } from "../text";
 import { askEachFolder, distinct, folderName } from "./folders";
 import { onChange } from "./refreshing";
 import { PAGE_COMMANDS, type ShownTurn, toldPage } from "./toldPage";
@@ -30,7 +30,7 @@ export class Told implements vscode.Disposable {
   }
 
   async open(): Promise<void> {
-    const turns = await this.turns(TURNS_SHOWN);
+    const page = await this.page(await this.turns(TURNS_SHOWN));
     if (this.panel) {
       this.panel.reveal();
     } else {
@@ -38,7 +38,7 @@ export class Told implements vscode.Disposable {
       this.panel = vscode.window.createWebviewPanel("pmb.told", TITLE, vscode.ViewColumn.Beside, options);
       this.panel.onDidDispose(() => (this.panel = undefined));
     }
-    this.panel.webview.html = toldPage(turns);
+    this.panel.webview.html = page;
   }
 
   dispose(): void {
@@ -50,7 +50,8 @@ export class Told implements vscode.Disposable {
     let turns: ShownTurn[] = [];
     try {
       turns = await this.turns(this.panel ? TURNS_SHOWN : 1);
-      if (this.panel) this.panel.webview.html = toldPage(turns);
+      const page = this.panel && (await this.page(turns));
+      if (page && this.panel) this.panel.webview.html = page;
     } finally {
       this.drawItem(turns[0]);
     }
@@ -64,6 +65,19 @@ export class Told implements vscode.Disposable {
     return distinct(turns, ({ id, at }) => `${id} ${at}`)
       .sort((a, b) => b.at - a.at)
       .slice(0, limit);
+  }
+
+  private async page(turns: ShownTurn[]): Promise<string> {
+    const targets = turns.flatMap(({ lessons, uri }) => lessons.map(({ id }) => ({ id, uri })));
+    const actions = new Map<string, Memory["actions"]>();
+    for (const target of distinct(targets, ({ id }) => id)) {
+      try {
+        actions.set(target.id, (await this.server.execute<Memory>("pmb.show", target)).actions);
+      } catch (error) {
+        this.server.log.warn(`pmb.show: ${messageOf(error)}`); // erased meanwhile, so it gets no links
+      }
+    }
+    return toldPage(turns, actions);
   }
 
   private placeItem(): void {

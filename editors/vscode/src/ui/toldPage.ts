@@ -1,12 +1,15 @@
 /** "What the agent was told", as a page with no script. Every outside text is escaped. */
 
-import type { InFolder, ToldLesson, Turn } from "../protocol";
+import type { Action, InFolder, ToldLesson, Turn } from "../protocol";
 import { escapeHtml } from "../text";
+import { shortcutOf } from "./shortcuts";
 import { timeOf } from "./wording";
 
-export const PAGE_COMMANDS = ["pmb.edit", "pmb.forget", "pmb.restore", "pmb.locate"];
+/** Of a memory's actions, the page has room for these. The last opens the menu of them all. */
+export const PAGE_COMMANDS = ["pmb.edit", "pmb.forget", "pmb.restore", "pmb.locate", "pmb.open"];
 
 export type ShownTurn = InFolder<Turn> & { folder?: string };
+export type ActionsById = ReadonlyMap<string, Action[]>;
 
 const STYLE = `
   body { max-width: 60em; padding: 0 1.5em 2em; line-height: 1.5; overflow-wrap: anywhere; }
@@ -24,29 +27,36 @@ const STYLE = `
 const NOTHING =
   "<p>No agent has been told anything yet. Each turn that is given memory will appear here.</p>";
 
-export function toldPage(turns: ShownTurn[]): string {
+export function toldPage(turns: ShownTurn[], actions: ActionsById): string {
+  const sections = turns.map((turn, index) => section(turn, index, actions));
   return `<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-    <style>${STYLE}</style></head><body>${turns.map(section).join("") || NOTHING}</body></html>`;
+    <style>${STYLE}</style></head><body>${sections.join("") || NOTHING}</body></html>`;
 }
 
-function section(turn: ShownTurn, index: number): string {
+function section(turn: ShownTurn, index: number, actions: ActionsById): string {
   return `<section>
     <h2>${escapeHtml(turn.agent)} ${remarks(timeOf(turn.at), turn.channel, turn.folder)}</h2>
-    <ul>${turn.lessons.map((lesson) => item(lesson, turn.uri)).join("")}</ul>
+    <ul>${turn.lessons.map((lesson) => item(lesson, actions.get(lesson.id) ?? [], turn.uri)).join("")}</ul>
     <details${index ? "" : " open"}><summary><small>The exact text</small></summary>
     <pre>\n${escapeHtml(turn.text)}</pre></details></section>`;
 }
 
-function item({ id, content, why, state, standing, follow }: ToldLesson, uri: string | undefined): string {
-  const query = escapeHtml(encodeURIComponent(JSON.stringify([{ id, uri }])));
-  const link = (label: string, command: string) => `<a href="command:pmb.${command}?${query}">${label}</a>`;
-  const isLive = state !== "forgotten";
-  const links = isLive
-    ? [link("Edit", "edit"), link("Forget", "forget"), link("Go to", "locate")]
-    : [link("Restore", "restore")];
-  return `<li class="${isLive ? "live" : "forgotten"}"><p>${escapeHtml(content)}</p>
+function item(
+  { id, content, why, state, standing, follow }: ToldLesson,
+  actions: Action[],
+  uri?: string,
+): string {
+  const shown = actions.filter((action) => PAGE_COMMANDS.includes(shortcutOf(action) ?? ""));
+  const menu = { label: "More…", command: "pmb.open", argument: { id } };
+  const links = (actions.length ? [...shown, menu] : []).map((action) => link(action, uri));
+  return `<li class="${state === "forgotten" ? state : "live"}"><p>${escapeHtml(content)}</p>
     ${remarks(standing, why && `Why: ${why}`, follow?.replace("_", " "))}<div>${links.join("")}</div></li>`;
+}
+
+function link({ label, command, argument, confirm }: Action, uri?: string): string {
+  const query = encodeURIComponent(JSON.stringify([{ ...argument, confirm, uri }]));
+  return `<a href="command:${escapeHtml(`${command}?${query}`)}">${escapeHtml(label)}</a>`;
 }
 
 function remarks(...parts: (string | null | undefined)[]): string {

@@ -2,11 +2,12 @@
 
 import * as vscode from "vscode";
 
-import type { InFolder, Memory, Target } from "../protocol";
+import type { InFolder, Memory } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed, messageOf } from "../text";
-import { distinct, folderName, gather } from "./folders";
+import { everyMemory, folderName } from "./folders";
 import { onChange } from "./refreshing";
+import { shortcutOf } from "./shortcuts";
 import { creditOf, kindOf, placeOf } from "./wording";
 
 const TOOLTIP_LENGTH = 1000;
@@ -24,7 +25,7 @@ const GROUPS = {
 };
 
 type GroupName = keyof typeof GROUPS;
-type Leaf = Target & { memory: Memory };
+type Leaf = { memory: InFolder<Memory> };
 type Node = Leaf | { name: GroupName; leaves: Leaf[] };
 
 export function showLessonTree(server: Server): vscode.Disposable[] {
@@ -43,13 +44,7 @@ export function showLessonTree(server: Server): vscode.Disposable[] {
       const memories = server.state === "running" ? await everyMemory(server) : [];
       view.message = undefined;
       return (Object.keys(GROUPS) as GroupName[]).flatMap((name) => {
-        const members = memories.filter((memory) => groupOf(memory) === name);
-        const leaves = members.map((memory) => ({
-          id: memory.id,
-          uri: memory.uri,
-          revision: memory.revision,
-          memory,
-        }));
+        const leaves = memories.filter((memory) => groupOf(memory) === name).map((memory) => ({ memory }));
         return leaves.length ? [{ name, leaves }] : [];
       });
     } catch (error) {
@@ -60,11 +55,6 @@ export function showLessonTree(server: Server): vscode.Disposable[] {
 
   const redraw = () => changed.fire();
   return [view, changed, onChange(server, redraw), vscode.workspace.onDidChangeWorkspaceFolders(redraw)];
-}
-
-async function everyMemory(server: Server): Promise<InFolder<Memory>[]> {
-  const lists = [false, true].map((forgotten) => gather<Memory>(server, "pmb.list", { forgotten }));
-  return distinct((await Promise.all(lists)).flat(), (memory) => memory.id);
 }
 
 function groupOf({ state, status, standing }: Memory): GroupName {
@@ -85,7 +75,8 @@ function groupItem(name: GroupName, leaves: Leaf[]): vscode.TreeItem {
   };
 }
 
-function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
+function leafItem({ memory }: Leaf): vscode.TreeItem {
+  const { id, uri } = memory;
   const { icon, colour } = GROUPS[groupOf(memory)];
   const folder = memory.scope === "project" && folderName(uri);
   const symbolOrFile = memory.anchor?.split(/::|\//).at(-1);
@@ -93,12 +84,6 @@ function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
     `From ${creditOf(memory)} · ${placeOf(memory)}`,
     memory.summary ?? kindOf(memory),
     memory.stale && `Stale: ${memory.stale}`,
-  ];
-  const traits = [
-    "live",
-    memory.pinned ? "pinned" : "loose",
-    memory.stale && "stale",
-    memory.status && "lesson",
   ];
   const isForgotten = memory.state === "forgotten";
   return {
@@ -111,7 +96,8 @@ function leafItem({ id, uri, memory }: Leaf): vscode.TreeItem {
       ...facts.flatMap((fact) => (fact ? headline(fact) : [])),
     ].join("\n"),
     iconPath: new vscode.ThemeIcon(memory.pinned ? "pinned" : icon, new vscode.ThemeColor(colour)),
-    contextValue: isForgotten ? "forgotten" : traits.filter(Boolean).join(" "),
+    // package.json shows a button or a menu item only if its command is named here.
+    contextValue: ["pmb.open", ...memory.actions.flatMap((action) => shortcutOf(action) ?? [])].join(" "),
     command: { title: "Open", command: isForgotten ? "pmb.show" : "pmb.locate", arguments: [{ id, uri }] },
   };
 }

@@ -1,17 +1,18 @@
-/** Asking for a lesson's text. */
+/** Asking for a new lesson, or for what an action needs typed. */
 
 import * as vscode from "vscode";
 
-import type { Memory, Target } from "../protocol";
+import type { Command, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline, messageOf } from "../text";
-import { flash } from "./feedback";
+import { headline, listed, messageOf } from "../text";
+import { change, reviser } from "./changes";
 import { chooseFolder, folders } from "./folders";
 import { lessonFile } from "./lessonFiles";
 import { showAsProse } from "./pages";
-import { reviser } from "./revising";
+import { actionFor } from "./shortcuts";
 
 const INPUT_BOX_LENGTH = 300;
+const TITLE_LENGTH = 50;
 const REASON_LENGTH = 1000; // it may quote somebody else's text
 
 export interface Place {
@@ -50,33 +51,36 @@ export async function remember(server: Server, place: Place | undefined): Promis
   // The file may change while the user types, and the line is of the text that they saw.
   const document = vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === place.uri);
   const source = place.line === undefined ? undefined : document?.getText();
-  await ask({ title, placeHolder: "What should an agent know?" }, async (text) => {
-    await server.execute("pmb.remember", { ...place, source, text });
-    flash("Lesson added");
-  });
+  await ask({ title, placeHolder: "What should an agent know?" }, (text) =>
+    change(server, { command: "pmb.remember", argument: { ...place, source, text } }, place.uri),
+  );
 }
 
-export async function editText(server: Server, target: Target): Promise<void> {
-  const { content, revision } = await server.execute<Memory>("pmb.show", target);
+/** Asks for the action's `field`, starting from what the memory has now. */
+export async function askAndChange(
+  server: Server,
+  action: Command,
+  field: string,
+  target: Target,
+): Promise<void> {
+  const memory = await server.execute<Memory>("pmb.show", target);
+  const { content, anchor, details, revision } = memory;
   // An input box would drop the line breaks.
-  if (/[\r\n]/.test(content) || content.length > INPUT_BOX_LENGTH) {
+  if (field === "text" && (/[\r\n]/.test(content) || content.length > INPUT_BOX_LENGTH)) {
     return showAsProse(lessonFile(target));
   }
-  const save = reviser(server, { ...target, revision });
-  await ask({ title: "Edit the lesson", value: content }, async (text) => {
-    if (text !== content) await save({ text });
-  });
-}
-
-export async function editRule(server: Server, target: Target): Promise<void> {
-  const { details, revision } = await server.execute<Memory>("pmb.show", target);
-  const save = reviser(server, { ...target, revision });
-  const options = {
-    value: details.rule?.pattern,
-    title: "Underline code that breaks the lesson",
-    placeHolder: "A pattern, such as float($X)",
+  const boxes: Partial<Record<string, vscode.InputBoxOptions>> = {
+    text: { value: content },
+    rule: { value: details.rule?.pattern, prompt: "Code to underline, as a pattern such as float($X)" },
+    anchor: { value: anchor ?? undefined, prompt: "A file, a glob, FILE:LINE or FILE::SYMBOL" },
   };
-  await ask(options, (pattern) => save({ rule: { ...details.rule, pattern } }));
+  const label = action.label ?? actionFor(action.command, memory)?.label;
+  const options = { title: listed(label, headline(content, TITLE_LENGTH)), ...boxes[field] };
+  const save = reviser(server, action, { uri: target.uri, revision });
+  await ask(options, async (typed) => {
+    if (field === "text" && typed === content) return;
+    await save({ [field]: field === "rule" ? { ...details.rule, pattern: typed } : typed });
+  });
 }
 
 /** A refused text is offered again with the reason, so that nothing typed is lost. */

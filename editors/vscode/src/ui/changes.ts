@@ -1,0 +1,50 @@
+/** Making a change, and showing what the server says of it. */
+
+import * as vscode from "vscode";
+import { ResponseError } from "vscode-languageclient/node";
+
+import type { Changed, Command, Target } from "../protocol";
+import type { Server } from "../server/server";
+import { headline, messageOf } from "../text";
+import { guarded } from "./feedback";
+
+const MESSAGE_LENGTH = 1000; // VS Code shows no more
+
+/** Undefined if the user does not agree to the action's `confirm`. */
+export async function change(server: Server, action: Command, uri?: string): Promise<Changed | undefined> {
+  const { label = "Yes", command, argument, confirm } = action;
+  if (confirm && !(await vscode.window.showWarningMessage(inertLine(confirm), { modal: true }, label))) {
+    return undefined;
+  }
+  const changed = await server.execute<Changed>(command, { ...argument, uri });
+  if (changed.done) void guarded(() => announce(server, changed.done, changed.undo, uri));
+  return changed;
+}
+
+async function announce(server: Server, done: string, undo: Command | null, uri?: string): Promise<void> {
+  // Without a button, VS Code would cut the message to one line.
+  const isPressed = await vscode.window.showInformationMessage(inertLine(done), undo?.label ?? "OK");
+  if (isPressed && undo) await change(server, undo, uri);
+}
+
+function inertLine(text: string): string {
+  return headline(text, MESSAGE_LENGTH);
+}
+
+/** Runs an action with the fields that the user typed. */
+export type Reviser = (typed: object) => Promise<void>;
+
+/** A refusal shows a change made meanwhile, so the next save may replace that one, and no later one. */
+export function reviser(server: Server, action: Command, { revision, uri }: Omit<Target, "id">): Reviser {
+  return async (typed) => {
+    try {
+      const argument = { ...action.argument, ...typed, revision };
+      revision = (await change(server, { ...action, argument }, uri))?.revision ?? revision;
+    } catch (error) {
+      const newer = error instanceof ResponseError && (error.data as Partial<Target> | undefined)?.revision;
+      if (!newer) throw error;
+      revision = newer;
+      throw new Error(`${messageOf(error)} Save again to replace that.`, { cause: error });
+    }
+  };
+}

@@ -1,0 +1,32 @@
+/** The icon of an action, in a menu or on a button. */
+
+import type { Action } from "../protocol";
+
+// By the field that an action asks for, else by its command.
+const ICONS: Partial<Record<string, string>> = {
+  text: "edit",
+  rule: "law",
+  anchor: "location",
+  "pmb.locate": "go-to-file",
+  "pmb.confirm": "check",
+  "pmb.markFollowed": "thumbsup",
+  "pmb.markIgnored": "thumbsdown",
+  "pmb.pin": "pin",
+  "pmb.show": "output",
+  "pmb.origin": "comment-discussion",
+  "pmb.trial": "beaker",
+  "pmb.history": "history",
+  "pmb.undo": "discard",
+  "pmb.restore": "redo",
+  "pmb.move": "arrow-swap",
+  "pmb.share": "organization",
+  "pmb.accept": "check-all",
+  "pmb.merge": "merge",
+  "pmb.keepApart": "split-horizontal",
+  "pmb.forget": "trash",
+  "pmb.delete": "flame",
+};
+
+export function iconOf({ command, asks }: Action): string {
+  return ICONS[asks ?? command] ?? "play";
+}

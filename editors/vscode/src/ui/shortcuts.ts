@@ -1,0 +1,13 @@
+/** The commands of package.json that stand for one of the server's actions. */
+
+import type { Action } from "../protocol";
+
+/** In the palette and the side view, an action goes by its command's name, except where two share one. */
+export function shortcutOf({ command, argument, asks }: Action): string | undefined {
+  if (asks && asks !== "text") return undefined;
+  return argument.pinned === false ? "pmb.unpin" : command;
+}
+
+export function actionFor(shortcut: string, { actions }: { actions: Action[] }): Action | undefined {
+  return actions.find((action) => shortcutOf(action) === shortcut);
+}
