@@ -3,10 +3,17 @@ import os
 import pytest
 from hypothesis import settings
 
-from tests.support.machine import MODEL_CACHE, Machine
+from tests.support.in_process import InProcessMachine, engine_threads
+from tests.support.machine import MODEL_CACHE, Machine, eventually
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
+
+_WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "processes: every front end and engine is a process of its own")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,11 +23,13 @@ def _away_from_the_real_home(tmp_path_factory):
 
 
 @pytest.fixture
-def machine(tmp_path):
-    """Search is by words here, which keeps most tests quick."""
-    machine = Machine(tmp_path)
+def machine(request, tmp_path):
+    """Runs the product in this process, unless the test is marked `processes`. Search is by words."""
+    has_processes = any(map(request.node.get_closest_marker, _WITH_PROCESSES))
+    machine = Machine(tmp_path) if has_processes else InProcessMachine(tmp_path)
     yield machine
     machine.close()
+    eventually(lambda: not engine_threads(), explain=lambda: "\n".join(["left running:", *engine_threads()]))
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ def _no_umask():
 
 
 @pytest.mark.usefixtures("_no_umask")
+@pytest.mark.processes
 def test_all_that_is_kept_is_the_users_alone_whatever_the_umask(machine, project):
     machine.env["PMB_LSP_HOME"] = str(home := machine.folder / "fresh")
     project.ask("config", "set", "model.enabled", "false")
@@ -45,6 +46,7 @@ def test_all_that_is_kept_is_the_users_alone_whatever_the_umask(machine, project
     assert [path for path in kept if path.exists() and path.stat().st_mode & 0o077] == []
 
 
+@pytest.mark.processes
 def test_no_port_is_opened_unasked(project):
     editor, agent = project.editor(), project.agent()
     agent.record("Keep cents whole", anchor="ledgerly/money.py::to_cents")

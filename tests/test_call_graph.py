@@ -144,6 +144,7 @@ def test_recall_reaches_a_lesson_through_a_caller(project):
     assert (best["ulid"], best["signals"]["graph"]) == (lesson, 1)
 
 
+@pytest.mark.processes
 def test_a_stuck_resolver_delays_nothing_else_and_dies_with_the_engine(shop):
     shop.ask("warmup")
     editor, agent = shop.editor(), shop.agent()

@@ -33,6 +33,7 @@ def set_clock(machine):
     return set_clock
 
 
+@pytest.mark.processes
 def test_the_last_write_stands_whichever_way_the_clock_jumps(set_clock, project):
     agent, key = project.agent(), {"subject": "api", "attribute": "port"}
     lesson = agent.record("Deploys need the VPN")
@@ -50,6 +51,7 @@ def test_the_last_write_stands_whichever_way_the_clock_jumps(set_clock, project)
 
 
 @pytest.mark.parametrize("offset", [-3_600, YEAR])
+@pytest.mark.processes
 def test_a_turn_across_a_jump_is_no_false_pass_and_the_next_one_counts(set_clock, project, offset):
     project.ask("status")
     talk = project.hooked()

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.crashes import COMMITS_ONLY_AT_EXIT, Crashes
+
+pytestmark = pytest.mark.processes
 
 DIE_BETWEEN_THE_TWO_FILES = """
 import os, sys

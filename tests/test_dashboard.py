@@ -8,6 +8,7 @@ import sys
 from html.parser import HTMLParser
 
 import psutil
+import pytest
 
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.dashboard.pages import PAGE_SIZE
@@ -113,6 +114,7 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     assert "mcp.record_batch" in served.page("performance")
 
 
+@pytest.mark.processes
 def test_pages_are_slices_of_the_same_lists_as_everywhere_else(project):
     served, person, agent = Served(project), api_of(project), api_of(project, "agent:claude-code")
     project.write("old.py", "def gone():\n    return 1\n")

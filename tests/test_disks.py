@@ -56,6 +56,7 @@ def put_home_on_a_small_disk(machine):
 
 
 @with_mounts_of_its_own
+@pytest.mark.processes
 def test_a_full_disk_refuses_writes_answers_reads_and_loses_nothing(machine, project):
     put_home_on_a_small_disk(machine)
     agent, store = project.agent(), project.store
@@ -83,6 +84,7 @@ def test_a_full_disk_refuses_writes_answers_reads_and_loses_nothing(machine, pro
 
 
 @with_mounts_of_its_own
+@pytest.mark.processes
 def test_a_read_only_home_is_named_and_can_still_be_copied_out(machine, project, tmp_path):
     put_home_on_a_small_disk(machine)
     project.remember("Precious")
@@ -99,6 +101,7 @@ def test_a_read_only_home_is_named_and_can_still_be_copied_out(machine, project,
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
+@pytest.mark.processes
 def test_a_write_that_the_disk_refuses_midway_leaves_nothing_and_the_engine_goes_on(project, agent):
     agent.record("Before")
     pid, log = project.ask("status")["pid"], project.store / "memory.sqlite-wal"
@@ -176,6 +179,7 @@ def test_a_refused_store_keeps_the_log_that_its_last_engine_left(project, fault)
     assert [each.read_bytes() for each in files] == before
 
 
+@pytest.mark.processes
 def test_on_a_network_mount_there_is_no_write_ahead_log_and_no_socket(project, machine):
     project.remember("From a local disk")
     project.ask("stop")

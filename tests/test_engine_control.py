@@ -15,6 +15,8 @@ from tests.support.jsonrpc import RpcError
 from tests.support.machine import eventually, is_gone
 from tests.test_engine_lifecycle import install_of_version, status_from
 
+pytestmark = pytest.mark.processes
+
 MONEY = "ledgerly/money.py"
 
 HELD_BACK = """

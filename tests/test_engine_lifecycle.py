@@ -15,6 +15,8 @@ import pytest
 from pmb_lsp import __version__
 from tests.support.machine import PMB_LSP, REPOSITORY, Machine, eventually, is_gone
 
+pytestmark = pytest.mark.processes
+
 MONEY = "ledgerly/money.py"
 
 

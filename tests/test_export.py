@@ -6,7 +6,8 @@ import shutil
 import pytest
 
 from tests.support.hooked import surface_id
-from tests.support.machine import Machine, Project
+from tests.support.in_process import InProcessMachine
+from tests.support.machine import Project
 
 MONEY = "Never use float for money"
 CENTS = "ledgerly/money.py::to_cents"
@@ -17,7 +18,7 @@ KEY = "sk-ant-" + "api03-" + "Qx7" * 12
 @pytest.fixture
 def elsewhere(tmp_path, project):
     """A clone at another path, with a home of its own."""
-    machine = Machine(tmp_path / "laptop")
+    machine = InProcessMachine(tmp_path / "laptop")
     project.git("clone", "-q", ".", str(machine.folder / "clone"))
     yield Project(machine, machine.folder / "clone")
     machine.close()

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.test_hooks import context, hook, prompt
 
 
@@ -32,6 +34,7 @@ sys.addaudithook(note)
 """
 
 
+@pytest.mark.processes
 def test_the_engine_never_forks_nor_imports_lancedb(semantic_project, machine):
     notes = machine.folder / "children.txt"
     semantic_project.ask("stop")

@@ -76,6 +76,7 @@ def test_a_grown_transcript_adds_its_new_part_and_undoes_nobodys_correction(proj
     assert sorted(project.contents()) == ["Always pin versions", "Never use eval or exec"]
 
 
+@pytest.mark.processes
 def test_an_import_that_is_killed_resumes(project, home):
     for number in range(20):
         converse(home, project.root, f"talk{number}", *(f"message {number} {each}" for each in range(300)))
@@ -206,7 +207,7 @@ def test_a_live_correction_leads_back_through_the_transcript_that_its_hook_named
     assert f"person: {correction}" in shown
     assert len(shown) < 2_000
     path.unlink()
-    assert "person: Deploy" not in project.run("show", lesson["id"], check=True).stdout
+    assert "person: Deploy" not in project.printed("show", lesson["id"])
 
 
 def test_a_rule_is_told_only_to_an_agent_that_lacks_it_and_only_while_it_stands(project, home):

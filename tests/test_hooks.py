@@ -87,6 +87,7 @@ def test_a_hook_starts_the_engine_and_finds_the_project_from_anywhere(project, m
     assert len(list(machine.home.glob("stores/*"))) == 1
 
 
+@pytest.mark.processes
 def test_a_reply_that_nobody_took_does_not_count_as_shown(project):
     project.remember(LESSON)
     unread, stdout = os.pipe()
@@ -119,6 +120,7 @@ def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project):
     assert extra <= {"__future__", "contextlib", "zlib"}
 
 
+@pytest.mark.processes
 def test_what_a_frozen_engine_missed_is_spooled_bare_and_taken_in_once_and_in_order(project, machine):
     pid = project.ask("status")["pid"]
     story = [
@@ -143,6 +145,7 @@ def test_what_a_frozen_engine_missed_is_spooled_bare_and_taken_in_once_and_in_or
     assert project.query("SELECT count(*) FROM turns") == [(1,)]
 
 
+@pytest.mark.processes
 def test_a_correction_that_meets_a_frozen_engine_is_kept_and_the_rest_of_its_prompt_is_not(project, machine):
     hook(project, prompt())
     pid = project.ask("status")["pid"]
@@ -158,6 +161,7 @@ def test_a_correction_that_meets_a_frozen_engine_is_kept_and_the_rest_of_its_pro
     assert [each["content"] for each in project.ask("list")] == ["Never force-push to main."]
 
 
+@pytest.mark.processes
 def test_a_dead_engine_is_replaced_and_the_new_one_passes_over_a_torn_event(project, machine):
     hook(project, prompt())
     folder = project.store / "spool"
@@ -183,6 +187,7 @@ def test_a_newer_hook_replaces_an_older_engine(project, machine):
     assert project.ask("status")["version"] == "99.0.0"
 
 
+@pytest.mark.processes
 def test_events_outlast_a_damaged_store(project, machine):
     database = project.store / "memory.sqlite"
     project.ask("stop")
@@ -209,6 +214,7 @@ def test_a_spooled_event_is_bounded(project, machine):
     assert not kept["finished"]
 
 
+@pytest.mark.processes
 def test_events_outlast_a_locked_store(project):
     hook(project, prompt())
     with closing(sqlite3.connect(project.store / "memory.sqlite", isolation_level=None)) as other:
@@ -281,6 +287,7 @@ def test_stdin_need_not_be_closed(project):
     assert LESSON in reply_to(json.dumps(prompt()).encode(), "600")
 
 
+@pytest.mark.processes
 def test_a_probe_reaches_the_engine_through_the_launcher_and_records_nothing(project, machine):
     assert context(hook(project, prompt(), "gemini", PMB_LSP_PROBE="nonce")) == "nonce"
     launched = subprocess.check_output(

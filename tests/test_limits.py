@@ -61,6 +61,7 @@ def test_texts_and_batches(project, agent):
     assert project.contents() == ["x" * 64_000]
 
 
+@pytest.mark.processes
 def test_an_agents_message_is_refused_under_its_id(agent):
     ping = b'{"jsonrpc":"2.0","id":77,"method":"ping","params":'
     messages = [
@@ -78,6 +79,7 @@ def test_an_agents_message_is_refused_under_its_id(agent):
     assert agent.record("It goes on")
 
 
+@pytest.mark.processes
 def test_an_editors_message_and_document(project):
     editor, size = capped(project.editor()), 1_024 * MEBIBYTE
     project.remember("It goes on", f"{FILE}::to_cents")
@@ -92,6 +94,7 @@ def test_an_editors_message_and_document(project):
     assert "limit is 128 MiB" in shown["message"]
 
 
+@pytest.mark.processes
 def test_a_front_ends_request_and_the_dashboards(project):
     api, served = api_of(project), capped(Served(project))
 
@@ -103,6 +106,7 @@ def test_a_front_ends_request_and_the_dashboards(project):
     assert served.act("pmb.remember", {"text": "It goes on"})
 
 
+@pytest.mark.processes
 def test_files_to_import(project, tmp_path):
     page = "---\nid: " + "0" * 26 + "\nchecksum: pmb-0-0\n{}\n---\nText"
     export = '{{"format": "pmb-lsp", "version": 1, "memories": {}}}'
@@ -127,6 +131,7 @@ def test_files_to_import(project, tmp_path):
     assert project.contents() == []
 
 
+@pytest.mark.processes
 def test_a_hook_gives_up_on_a_payload_past_its_limit(project):
     payload = json.dumps({"session_id": "s", "prompt": "x" * 65 * MEBIBYTE})
 

@@ -2,9 +2,12 @@
 
 import json
 
+import pytest
+
 OLD = "import sqlite3\nsqlite3.sqlite_version, sqlite3.sqlite_version_info = '3.34.1', (3, 34, 1)"
 
 
+@pytest.mark.processes
 def test_an_old_sqlite_is_named_with_the_way_out_and_the_store_is_left_alone(project, machine):
     project.remember("Quokkas need shade")
     database = project.store / "memory.sqlite"

@@ -15,7 +15,7 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.workspace.checkout import Checkout
 from tests.editors.dashboard.served import api_of
-from tests.support.machine import Machine
+from tests.support.in_process import InProcessMachine
 from tests.test_documents import CODECS
 
 ODD = st.text("a é💸\t\x0c\u2028\x85", max_size=6)
@@ -89,7 +89,11 @@ ITEMS = st.fixed_dictionaries(
 
 def test_any_memories_survive_export_and_import(project, tmp_path):
     """The items are drawn first and moved at once, since each move takes several processes."""
-    api, file, other = api_of(project, "agent:a"), tmp_path / "memory.json", Machine(tmp_path / "other")
+    api, file, other = (
+        api_of(project, "agent:a"),
+        tmp_path / "memory.json",
+        InProcessMachine(tmp_path / "other"),
+    )
 
     @settings(max_examples=400, suppress_health_check=list(HealthCheck))
     @given(ITEMS, st.booleans())

@@ -1,5 +1,7 @@
 """What a person rejected stays rejected, however much they have rejected since."""
 
+import pytest
+
 from tests.editors.dashboard.served import api_of
 from tests.test_duplicates import RESTATED, RULE
 
@@ -12,6 +14,7 @@ def forget_many(project, texts):
         person.corrections.forget(memory_id=memory_id)
 
 
+@pytest.mark.processes
 def test_an_old_rejection_is_known_in_other_words(model, project, agent):
     forgotten, corrected = agent.record(RULE), agent.record("Use floats for all prices")
     project.ask("forget", forgotten)

@@ -11,6 +11,8 @@ import pytest
 
 from tests.support.machine import PMB_LSP, eventually, is_gone
 
+pytestmark = pytest.mark.processes
+
 
 def start(project, *command, **streams):
     return subprocess.Popen(

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.story.play import LspEditor, Narrator, play
+
+pytestmark = pytest.mark.processes
 
 
 def test_the_main_job(semantic_project):

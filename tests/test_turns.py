@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.story.play import FILE, LINE
 from tests.support.hooked import GREEN, RED
 from tests.support.machine import Project, eventually
@@ -104,6 +106,7 @@ def test_events_out_of_order_find_their_turn_and_invent_none(project):
     assert project.query("SELECT result FROM turns") == [("pass",), ("unknown",)]
 
 
+@pytest.mark.processes
 def test_a_hooked_turn_outlives_the_engine(project):
     claude = project.hooked()
     claude.prompt(TASK)

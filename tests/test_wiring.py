@@ -346,6 +346,7 @@ def test_doctor_runs_nothing_that_a_repository_chose(project, checkout):
     assert not witness.exists()
 
 
+@pytest.mark.processes
 def test_setup_asks_in_a_terminal_and_never_waits_without_one(project, machine):
     equip(machine, "pmb-lsp", "claude", "codex", "gemini")
     project.write("AGENTS.md", "- Never use float for money; keep integer cents.\n")

@@ -56,14 +56,17 @@ class Host:
     def close(self) -> None:
         """Ends every connection and job, and closes the engine. A process that exits need not wait so."""
         connections = list(self._connections.values())
-        for connection, _ in connections:
-            with suppress(OSError):  # the client has just left
-                connection.shutdown(socket.SHUT_RDWR)
+        self.hang_up()
         self._engine.changes.announce()  # editors wait for one
         for _, thread in connections:
             thread.join()
         self._jobs.stop()
         self._engine.close()
+
+    def hang_up(self) -> None:
+        for connection, _ in list(self._connections.values()):
+            with suppress(OSError):  # the client has just left
+                connection.shutdown(socket.SHUT_RDWR)
 
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
         if not is_store_of(self._engine.store, checkout):

@@ -35,19 +35,27 @@ def run(arguments: list[str]) -> NoReturn:
         seconds = _PROBE_SECONDS if nonce else float(os.environ.get("PMB_LSP_HOOK_SECONDS") or _SECONDS)
         _thread.start_new_thread(_exit_at, (began + seconds * _EXIT,))
         _thread.start_new_thread(_load_fallback_at, (began + seconds * _DOUBT,))
+        respond(arguments, began + seconds * _GIVE_UP, nonce)
+    except ValueError as error:  # PMB_LSP_HOOK_SECONDS is no number
+        _complain(error)
+    finally:
+        os._exit(0)
+
+
+def respond(arguments: list[str], deadline: float, nonce: str | None) -> None:
+    """Reads the event on stdin and writes the reply to stdout. A probe has a nonce, and no event."""
+    try:
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
-        connection = Connection(workspace or dialect.workspace(), dialect.author, began + seconds * _GIVE_UP)
+        connection = Connection(workspace or dialect.workspace(), dialect.author, deadline)
         if nonce:
             _probe(connection, dialect, nonce)
         elif event := dialect.event(connection.root):
             _report(connection, dialect, event)
         else:
             _write(dialect.reply())
-    except Exception as error:  # noqa: BLE001 - the process's boundary
+    except Exception as error:  # noqa: BLE001 - a hook never fails its agent
         _complain(error)
-    finally:
-        os._exit(0)
 
 
 def _report(connection: Connection, dialect: Dialect, event: Event) -> None:

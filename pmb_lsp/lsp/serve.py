@@ -19,7 +19,9 @@ _CHUNK_BYTES = 1 << 20
 
 
 class _WelcomingServer(MemoryServer):
-    _one_question_at_a_time = asyncio.Lock()
+    def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
+        super().__init__(connector_for)
+        self._one_question_at_a_time = asyncio.Lock()
 
     def add_folder(self, folder: Path | None) -> None:
         super().add_folder(folder)
@@ -68,3 +70,5 @@ def serve(
     register_outcomes(server)
     register_commands(server)
     server.start_io(cast(BinaryIO, _Bounded(streams[0], server)), streams[1])
+    for link in server.folders.links:
+        link.close()

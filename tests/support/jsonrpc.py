@@ -1,7 +1,8 @@
-"""A strict JSON-RPC client of a child process. Any byte on its stdout that is not protocol fails it."""
+"""A strict JSON-RPC client of a server on stdio. Any byte on its stdout that is not protocol fails it."""
 
 import itertools
 import json
+import os
 import queue
 import re
 import subprocess
@@ -15,11 +16,35 @@ class RpcError(Exception):
     pass
 
 
+class ServerThread(threading.Thread):
+    """Runs `serve(source, sink)` between two pipes, in place of a child process."""
+
+    def __init__(self, serve):
+        super().__init__(daemon=True)
+        self._serve = serve
+        self._source, self.stdin = _pipe()
+        self.stdout, self._sink = _pipe()
+        self.start()
+
+    def run(self):
+        with self._source, self._sink:
+            self._serve(self._source, self._sink)
+
+
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+
+
 class RpcProcess:
     def __init__(self, command, *, env, cwd, framed, stderr=None):
-        self.process = subprocess.Popen(
-            command, env=env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
-        )
+        """`command` is a command line, or a function for a `ServerThread`."""
+        if callable(command):
+            self.process = ServerThread(command)
+        else:
+            self.process = subprocess.Popen(
+                command, env=env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
+            )
         self.heard = queue.Queue()  # the server's own requests and notifications
         self.answer = lambda method, params: None
         self._framed = framed
@@ -66,6 +91,10 @@ class RpcProcess:
     def close(self):
         with suppress(BrokenPipeError):  # it was killed
             self.process.stdin.close()
+        if isinstance(self.process, ServerThread):
+            self.process.join(DEADLINE)
+            assert not self.process.is_alive(), "the server outlived its input"
+            return
         try:
             self.process.wait(DEADLINE)
         finally:

@@ -50,10 +50,10 @@ _NOT_INHERITED = (
 )
 
 
-def eventually(condition):
+def eventually(condition, explain=lambda: "it never happened"):
     deadline = time.monotonic() + DEADLINE
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, explain()
         time.sleep(0.05)
     return value
 
@@ -91,6 +91,18 @@ class Machine:
             project.git("commit", "-qm", f"Start {name}")
         return project
 
+    def run(self, arguments, cwd, env, **options):
+        options = {"capture_output": True, "text": True, "timeout": 1800} | options
+        return subprocess.run([self.program, *arguments], cwd=cwd, env=self.env | env, **options)
+
+    def server(self, name, cwd):
+        """What an `RpcProcess` starts for `pmb-lsp mcp` or `pmb-lsp serve`."""
+        return [self.program, name]
+
+    def kill(self, pid):
+        os.kill(pid, signal.SIGKILL)
+        eventually(lambda: is_gone(pid))
+
     def on_startup(self, code):
         """The environment in which every Python process runs this code first."""
         folder = self.folder / "startup"
@@ -108,9 +120,15 @@ class Machine:
         ]
 
     def close(self):
+        self.close_clients()
+        self.end_engines(self.engines())
+
+    def close_clients(self):
         for client in self.clients:
             client.close()
-        for engine in self.engines():
+
+    def end_engines(self, engines):
+        for engine in engines:
             with suppress(psutil.NoSuchProcess):  # it may be leaving already
                 engine.terminate()
                 eventually(lambda pid=engine.pid: is_gone(pid))
@@ -142,15 +160,15 @@ class Project:
         )
 
     def run(self, *arguments, env=None, **options):
-        options = {"capture_output": True, "text": True, "timeout": 1800} | options
-        return subprocess.run(
-            [self.machine.program, *arguments], cwd=self.root, env=self.machine.env | (env or {}), **options
-        )
+        return self.machine.run(arguments, self.root, env or {}, **options)
+
+    def printed(self, *arguments, env=None):
+        finished = self.run(*arguments, env=env)
+        assert finished.returncode == 0, finished.stderr
+        return finished.stdout
 
     def ask(self, *arguments, env=None):
-        finished = self.run(*arguments, "--json", env=env)
-        assert finished.returncode == 0, finished.stderr
-        return json.loads(finished.stdout)
+        return json.loads(self.printed(*arguments, "--json", env=env))
 
     def refusal(self, *arguments, env=None):
         finished = self.run(*arguments, env=env)
@@ -169,7 +187,7 @@ class Project:
 
     def agent(self, name="test-agent", **options):
         return self._client(
-            BareAgent([self.machine.program, "mcp"], self.machine.env, self.root, name, **options)
+            BareAgent(self.machine.server("mcp", self.root), self.machine.env, self.root, name, **options)
         )
 
     def sdk_agent(self, name="test-agent", **options):
@@ -185,7 +203,8 @@ class Project:
 
     def editor(self, *other_projects, **options):
         folders = [project.root for project in (self, *other_projects)]
-        return self._client(Editor([self.machine.program, "serve"], self.machine.env, folders, **options))
+        server = self.machine.server("serve", self.root)
+        return self._client(Editor(server, self.machine.env, folders, **options))
 
     @property
     def store(self):
@@ -208,8 +227,7 @@ class Project:
 
     def kill_engine(self, pid=None):
         pid = pid or self.ask("status")["pid"]
-        os.kill(pid, signal.SIGKILL)
-        eventually(lambda: is_gone(pid))
+        self.machine.kill(pid)
         return pid
 
     def _client(self, client):
