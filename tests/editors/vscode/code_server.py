@@ -19,7 +19,9 @@ PROBE = Path(__file__).with_name("probe")
 _TOOLS = "bash sh git node cat dirname env id ps readlink realpath sed sleep uname".split()  # noqa: SIM905
 _SETTINGS = {
     "chat.disableAIFeatures": False,
+    "editor.cursorBlinking": "solid",  # every frame is drawn in software
     "editor.minimap.enabled": False,
+    "files.autoSave": "off",
     "git.enabled": False,
     "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "never",
@@ -51,6 +53,7 @@ class CodeServer:
         self.command = [CODE_SERVER, "--user-data-dir", self.data, "--extensions-dir", extensions]
         # VSCODE_CLI keeps it from taking PATH from a login shell.
         self.env = machine.env | {"PATH": str(self.bin), "EXTENSIONS_GALLERY": "{}", "VSCODE_CLI": "1"}
+        self.process = None
         self.bin.mkdir()
         Path(machine.env["HOME"]).mkdir()
         searched = os.pathsep.join([str(Path(CODE_SERVER).parent), os.environ["PATH"]])
@@ -61,11 +64,19 @@ class CodeServer:
     def put_on_path(self, program, name=None):
         (self.bin / (name or Path(program).name)).symlink_to(program)
 
+    def write_script(self, name, text):
+        (script := self.bin / name).write_text(f"#!/bin/sh\n{text}\n")
+        script.chmod(0o755)
+        return script
+
     def configure(self, settings):
         """Replaces the user's settings. In a remote window, those of the machine are apart."""
         for scope, values in (("User", _SETTINGS | settings), ("Machine", settings)):
             (self.data / scope).mkdir(parents=True, exist_ok=True)
-            (self.data / scope / "settings.json").write_text(json.dumps(values))
+            file, text = self.data / scope / "settings.json", json.dumps(values)
+            if not file.exists() or file.read_text() != text:
+                file.with_suffix(".new").write_text(text)
+                file.with_suffix(".new").replace(file)  # or VS Code might read half of it
 
     def start(self, *, trusting=True):
         flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
@@ -86,19 +97,30 @@ class CodeServer:
         """The extension's, from every window."""
         return "".join(file.read_text() for file in self.data.glob("logs/**/PMB.log"))
 
-    def end_windows(self):
-        """A closed tab's extension host and terminals would wait hours for it to come back."""
-        _end(self._descendants(lambda arguments: "--type=extensionHost" in arguments))
+    def extension_hosts(self):
+        """One for each window."""
+        return (
+            self._descendants(lambda arguments: "--type=extensionHost" in arguments) if self.process else []
+        )
+
+    def end_windows(self, keep):
+        """A closed tab's extension host would wait hours for it to come back."""
+        for host in set(self.extension_hosts()) - set(keep):
+            _end([host, *self._descendants(_is_no_engine, host)])
 
     def close(self):
-        _end([*self._descendants(lambda arguments: "pmb_lsp.daemon" not in arguments), self.process])
+        _end([*self._descendants(_is_no_engine), self.process])
 
-    def _descendants(self, matches):
+    def _descendants(self, matches, parent=None):
         found = []
-        for process in self.process.children(recursive=True):
+        for process in (parent or self.process).children(recursive=True):
             with suppress(psutil.Error):  # it has ended meanwhile
                 found += [process] if matches(process.cmdline()) else []
         return found
+
+
+def _is_no_engine(arguments):
+    return "pmb_lsp.daemon" not in arguments
 
 
 def _end(processes):

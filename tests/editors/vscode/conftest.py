@@ -1,5 +1,9 @@
+"""A window costs as much as several tests, so the tests share one. Each has a new home, server and engine."""
+
+import re
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,12 +12,39 @@ from playwright.sync_api import sync_playwright
 from tests.editors.vscode.code_server import CodeServer, install_extensions
 from tests.editors.vscode.window import Window
 from tests.story.play import FILE
-from tests.support.machine import PMB_LSP, REPOSITORY, Machine
+from tests.support.machine import PMB_LSP, REPOSITORY, Machine, Project
 
 SCREENSHOTS = REPOSITORY / ".cache" / "screenshots"
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--no-proxy-server"]
 # VS Code looks up a few hosts of its own accord.
 _ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+_INDEX_OR_PROXY = re.compile(r"PIP_|UV_|\w+_PROXY", re.IGNORECASE)
+
+
+class SharedWindow:
+    def __init__(self, browser, editor):
+        self.editor = editor
+        self.machine = editor.machine
+        first = self.machine.project()
+        self.root, self.commit = first.root, first.git("rev-parse", "HEAD").strip()
+        self._serve(self.machine)
+        self.window = Window(browser, editor, folder=self.root).open_trust().trust().ready()
+
+    def hand_over(self, machine):
+        """The project as it was committed, served from this machine's home."""
+        project, before, self.machine = Project(machine, self.root), self.machine, machine
+        project.git("reset", "-q", "--hard", self.commit)
+        project.git("clean", "-qfdx")
+        self.editor.configure({})
+        self._serve(machine)
+        self.window.reset()
+        if before is not self.editor.machine:
+            before.close()  # not sooner, or the language server would start its engine again
+        return project
+
+    def _serve(self, machine):
+        homes = " ".join(f"{name}='{machine.env[name]}'" for name in ("HOME", "PMB_LSP_HOME"))
+        self.editor.write_script("pmb-lsp", f"{homes} exec '{PMB_LSP}' \"$@\"")
 
 
 @pytest.fixture(scope="package")
@@ -36,36 +67,40 @@ def extensions(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def shared_editor(tmp_path_factory, extensions):
+def shared(tmp_path_factory, browser, extensions):
     editor = CodeServer(Machine(tmp_path_factory.mktemp("shared")), extensions)
-    editor.put_on_path(PMB_LSP)
+    editor.env = {name: value for name, value in editor.env.items() if not _INDEX_OR_PROXY.match(name)}
     editor.put_on_path(Path(sys.executable).with_name("pytest"))
-    yield editor.start()
-    editor.close()
+    with ExitStack() as stack:
+        stack.callback(editor.machine.close)
+        shared = SharedWindow(browser, editor.start(trusting=False))
+        yield shared
+        shared.window.page.close()
+    shared.machine.close()
 
 
 @pytest.fixture
-def editor(shared_editor):
+def editor(shared):
     """With this checkout's pmb-lsp on its PATH."""
-    machine = shared_editor.machine
-    machine.clients.clear()
-    yield shared_editor
-    shared_editor.end_windows()
-    shared_editor.configure({})
-    machine.close()
-    for user_wide in machine.home.glob("user.sqlite*"):
-        user_wide.unlink()
+    return shared.editor
 
 
 @pytest.fixture
-def project(editor, tmp_path):
-    return editor.machine.project(f"{tmp_path.name}/ledgerly")
+def project(shared, tmp_path):
+    return shared.hand_over(Machine(tmp_path))
+
+
+@pytest.fixture
+def window(shared, project, request):
+    """With the project's main file open. Each window's last look is kept in .cache/screenshots."""
+    yield shared.window
+    shared.window.page.screenshot(path=SCREENSHOTS / f"vscode-{request.node.name}.png")
 
 
 @pytest.fixture
 def open_window(browser, editor, project, request):
-    """Each window's last look is kept in .cache/screenshots."""
-    windows = []
+    """For a test that needs a window of its own."""
+    windows, others = [], editor.extension_hosts()
 
     def open_window(**what):
         windows.append(
@@ -77,3 +112,4 @@ def open_window(browser, editor, project, request):
     for number, window in enumerate(windows):
         window.page.screenshot(path=SCREENSHOTS / f"vscode-{request.node.name}-{number}.png")
         window.page.close()
+    editor.end_windows(keep=others)

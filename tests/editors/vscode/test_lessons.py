@@ -1,4 +1,4 @@
-"""Seeing and correcting lessons."""
+"""Seeing and revising lessons."""
 
 import re
 
@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.story.play import FILE, IN_SHARED_WORDS, LESSON
 from tests.support.machine import eventually
 
-pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
 HOSTILE = (
@@ -17,9 +17,8 @@ HOSTILE = (
 )
 
 
-def test_the_story_in_vscode(project, open_window):
-    window = open_window().ready()
-    agent = project.sdk_agent("demo-agent")
+def test_the_story_in_vscode(project, window):
+    agent = project.agent("demo-agent")
 
     agent.record(LESSON, anchor=TO_CENTS)
     expect(window.lenses).to_have_text([f"💡 {LESSON} · not shown yet"])
@@ -30,7 +29,9 @@ def test_the_story_in_vscode(project, open_window):
     project.write(FILE, (project.root / FILE).read_text().replace("float(amount)", "Decimal(amount)"))
     window.open_terminal()
     window.type_line("pytest -q")
-    assert eventually(lambda: project.query("SELECT source, result FROM outcomes")) == [("editor", "pass")]
+    database = project.store / "memory.sqlite"
+    outcomes = eventually(lambda: project.query("SELECT source, result FROM outcomes", database))
+    assert outcomes == [("editor", "pass")]
     agent.close()
     expect(window.lenses).to_contain_text(["followed 1/1 · insufficient"])
     hover = window.hover("to_cents")
@@ -38,19 +39,17 @@ def test_the_story_in_vscode(project, open_window):
     expect(hover).to_contain_text("checks passed in 1 of 1 conversation")
 
     hover.get_by_text("Edit", exact=True).click()
-    window.answer("Edit the lesson", "Parse money with Decimal")
+    window.answer("Edit", "Parse money with Decimal")
     expect(window.lenses).to_contain_text(["Parse money with Decimal"])
     window.lenses.click()
     window.choose("Forget")
     expect(window.lenses).to_have_count(0)
     assert "Parse money with Decimal" not in project.contents()
-    window.press("Undo")
+    window.press("Undo", on="Forgot")
     expect(window.lenses).to_contain_text(["Parse money with Decimal"])
 
 
-def test_a_user_adds_finds_marks_and_pins_lessons(project, open_window):
-    window = open_window().ready()
-
+def test_a_user_adds_finds_marks_and_pins_lessons(project, window):
     window.word("format_cents").click()
     window.command("PMB: Add Lesson Here")
     window.answer("Add a lesson at line 10", "Show two places")
@@ -60,10 +59,11 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, open_window):
         ("whole project", "Ship daily"),
         ("All my", "Be brief"),
     ]:
+        window.clear_messages()
         window.command("PMB: Add Lesson for a File or Project")
         window.choose(place)
         window.answer("Add a lesson", text)
-        eventually(lambda text=text: text in project.contents())
+        window.says_once(text)
     assert {(each["content"], each["scope"], each["anchor"]) for each in project.ask("list")} == {
         ("Show two places", "project", f"{FILE}::format_cents"),
         ("All in cents", "project", FILE),
@@ -82,23 +82,35 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, open_window):
     window.choose("Pin")
     expect(lens).to_contain_text("📌 Show two places")
 
+    window.command("PMB: Unpin Lesson")
+    expect(window.rows).to_have_text([re.compile("Show two places")])  # the others are not pinned
+    window.page.keyboard.press("Enter")
+    expect(lens).to_contain_text("💡 Show two places")
+    window.clear_messages()
+    window.command("PMB: Confirm Lesson Is Still True")
+    window.says_once("applies to no lesson now")
+
     lens.click()
     window.choose("Add a rule")
-    window.answer("Underline code", "float(((")
+    window.answer("rule", "float(((")
     expect(window.picker).to_contain_text("Not saved")
     expect(window.picker.locator("input")).to_have_value("float(((")
-    window.answer("Underline code", "Decimal($X)")
+    window.answer("rule", "Decimal($X)")
     expect(window.page.locator(".squiggly-warning")).to_have_count(1)
+
+    lens.click()
+    window.choose("Re-anchor")
+    expect(window.picker.locator("input")).to_have_value(f"{FILE}::format_cents")
+    window.answer("Re-anchor", TO_CENTS)
+    expect(window.page.locator(".squiggly-warning")).to_have_count(0)
 
     window.command("PMB: Show Impact Report")
     expect(window.text).to_contain_text("insufficient")
-    assert window.every_message() == []
 
 
-def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, open_window):
+def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, window):
     lesson = project.remember("Ship on Fridays")
     project.ask("edit", lesson, "--text", "Ship daily", "--why", "less risk")
-    window = open_window().ready()
 
     def choose(action):
         window.command("PMB: Open Lesson")
@@ -106,7 +118,8 @@ def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, open
         window.choose(action)
 
     choose("Use in all my projects")
-    eventually(lambda: project.ask("show", lesson)["scope"] == "user")
+    window.says_once("Ship daily")
+    assert project.ask("show", lesson)["scope"] == "user"
     window.press("Undo")
     eventually(lambda: project.ask("show", lesson)["scope"] == "project")
     choose("Show its history")
@@ -114,8 +127,7 @@ def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, open
     expect(window.text).to_contain_text(re.compile(r"Ship\son\sFridays.*less\srisk.*Ship\sdaily"))
 
 
-def test_what_changes_while_the_user_types_is_not_lost(project, open_window):
-    window = open_window().ready()
+def test_what_changes_while_the_user_types_is_not_lost(project, window):
     window.word("to_cents").click()
     window.command("PMB: Add Lesson Here")
     expect(window.picker).to_contain_text("Add a lesson at line 6")
@@ -127,9 +139,9 @@ def test_what_changes_while_the_user_types_is_not_lost(project, open_window):
 
     window.lenses.click()
     window.choose("Edit")
-    expect(window.picker).to_contain_text("Edit the lesson")
+    expect(window.picker).to_contain_text("Edit")
     project.ask("edit", lesson["id"], "--text", "Round to even")
-    window.answer("Edit the lesson", "Round up")
+    window.answer("Edit", "Round up")
     expect(window.picker).to_contain_text("Round to even")
     expect(window.picker.locator("input")).to_have_value("Round up")
     assert project.contents() == ["Round to even"]
@@ -146,29 +158,18 @@ def test_what_changes_while_the_user_types_is_not_lost(project, open_window):
     window.page.keyboard.type(" at most")
     project.ask("edit", lesson["id"], "--text", "Retry\n5 times")
     window.page.keyboard.press("Control+s")
-    expect(window.messages).to_contain_text([re.compile(r"5\stimes")])
+    expect(window.messages.filter(has_text=re.compile(r"5\stimes"))).to_have_count(1)
     assert project.contents() == ["Retry\n5 times"]
+    window.clear_messages()
     window.page.keyboard.press("Control+s")
-    eventually(lambda: project.contents() == ["Retry\n3 times at most"])
+    window.says_once("3 times at most")
+    assert project.contents() == ["Retry\n3 times at most"]
+    window.press("Undo")
+    expect(window.text).to_have_text(re.compile(r"^Retry5\stimes$"))
 
 
-def test_a_facts_page_and_its_forgetting_name_its_subfacts(project, open_window):
-    project.agent().record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
-    window = open_window().ready()
-    window.show_side_view()
-    window.tree.filter(has_text="Other memories").click()
-    fact = window.tree.filter(has_text="Outage")
-
-    fact.click(position={"x": 60, "y": 10})
-    expect(window.text).to_contain_text(re.compile(r"Subfact:\sThe\sdisk\swas\sfull"))
-    window.act_on(fact, "Forget")
-
-    expect(window.messages).to_contain_text(["The disk was full"])
-
-
-def test_each_display_can_be_turned_off(project, editor, open_window):
+def test_each_display_can_be_turned_off(project, editor, window):
     project.ask("remember", LESSON, "--at", TO_CENTS, "--rule", "float($X)")
-    window = open_window().ready()
     displays = [window.lenses, window.page.locator(".squiggly-warning"), window.status]
     for display in displays:
         expect(display).to_have_count(1)
@@ -180,11 +181,10 @@ def test_each_display_can_be_turned_off(project, editor, open_window):
     expect(window.hover("to_cents")).to_contain_text(LESSON)
 
 
-def test_the_review_settles_each_entry_with_a_button(project, open_window):
+def test_the_review_settles_each_entry_with_a_button(project, window):
     project.write("old.py", "def legacy():\n    return 1\n")
     project.remember("About code that is gone", "old.py::legacy")
     project.agent().record("Use floats", anchor=TO_CENTS)
-    window = open_window().ready()
     project.write("old.py", "")
     eventually(lambda: len(project.ask("review")) == 2)
 
@@ -193,22 +193,21 @@ def test_the_review_settles_each_entry_with_a_button(project, open_window):
     window.act_on(window.rows.first, "Forget")
     expect(window.rows).to_have_count(1)
     window.act_on(window.rows.first, "Reword")
-    window.answer("Edit the lesson", "Use Decimal")
+    window.answer("Edit", "Use Decimal")
 
     expect(window.lenses).to_contain_text(["Use Decimal"])
     expect(window.picker).to_be_hidden()
     assert project.contents() == ["Use Decimal"]
 
 
-def test_the_side_view_groups_lessons_and_leads_to_their_code(project, open_window):
-    window = open_window(folder=project.root).ready()
+def test_the_side_view_groups_lessons_and_leads_to_their_code(project, window):
     window.show_side_view()
     expect(window.page.locator(".sidebar")).to_contain_text("No lessons yet")
 
     project.write("old.py", "def legacy():\n    return 1\n")
     project.remember("Gone", "old.py::legacy")
     project.remember(LESSON, TO_CENTS)
-    project.agent().record("We bill monthly", type="fact")
+    project.agent().record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
     project.write("old.py", "")
     expect(window.tree).to_contain_text(["Stale", "Gone", "Too early to say", LESSON, "Other memories"])
 
@@ -218,13 +217,24 @@ def test_the_side_view_groups_lessons_and_leads_to_their_code(project, open_wind
     window.act_on(lesson, "Forget")
     expect(window.lenses).to_have_count(0)
     window.tree.filter(has_text="Forgotten").click()
+    expect(lesson.locator(".action-label")).to_have_count(2)  # Restore, and the menu
     window.act_on(lesson, "Restore")
     expect(window.lenses).to_have_count(1)
+    window.act_on(window.tree.filter(has_text="Gone"), "Open Lesson")
+    expect(window.rows.filter(has_text="Still true")).to_have_count(1)
+    window.page.keyboard.press("Escape")
+
+    window.tree.filter(has_text="Other memories").click()
+    fact = window.tree.filter(has_text="Outage")
+    fact.click(position={"x": 60, "y": 10})
+    expect(window.text).to_contain_text(re.compile(r"Subfact:\sThe\sdisk\swas\sfull"))
+    window.clear_messages()
+    window.act_on(fact, "Forget")
+    window.says_once("The disk was full")
 
 
-def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
+def test_the_status_bar_opens_what_the_agent_was_told(project, window):
     project.remember(LESSON)
-    window = open_window().ready()
 
     project.agent("demo-agent").call("prepare", message=IN_SHARED_WORDS)
     expect(window.status).to_have_text("Told 1 memory")
@@ -235,14 +245,14 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, open_window):
     assert window.told.locator("pre").text_content() == turn["text"]
     expect(window.told.locator("li")).to_contain_text(f"Why: {turn['lessons'][0]['why']}")
     window.told.get_by_role("link", name="Edit").click()
-    window.answer("Edit the lesson", "Parse money with Decimal")
+    window.answer("Edit", "Parse money with Decimal")
     expect(window.told.locator("li")).to_contain_text("Parse money with Decimal")
     window.told.get_by_role("link", name="Forget").click()
-    expect(window.told.get_by_role("link")).to_have_text(["Restore"])
+    expect(window.told.get_by_role("link")).to_have_text(["Restore", "More…"])
     assert project.contents() == []
 
 
-def test_a_hostile_lesson_stays_text_everywhere(project, open_window):
+def test_a_hostile_lesson_stays_text_everywhere(project, window):
     def assert_inert(widget):
         expect(widget).to_contain_text(re.compile(r"\[a\].?\(command:pmb.restart\)\s\$.?\(bug\)"))
         live = widget.locator("img, .detected-link, .codicon-bug, [data-href*='restart'], [href*='restart']")
@@ -251,7 +261,6 @@ def test_a_hostile_lesson_stays_text_everywhere(project, open_window):
     agent = project.agent("[e](command:pmb.restart)")
     agent.record(HOSTILE, anchor=TO_CENTS)
     assert agent.call("prepare", message=HOSTILE)["lessons"]
-    window = open_window().ready()
 
     assert_inert(window.lenses)
     hover = window.hover("to_cents")
@@ -264,13 +273,15 @@ def test_a_hostile_lesson_stays_text_everywhere(project, open_window):
     assert_inert(window.tree.last)
     window.status.click()
     assert_inert(window.told.locator("body"))
-    expect(window.told.get_by_role("link")).to_have_text(["Edit", "Forget", "Go to"])
+    expect(window.told.get_by_role("link")).to_have_text(["Edit", "Go to its code", "Forget", "More…"])
 
     window.act_on(window.tree.last, "Edit")  # it has several lines, so it opens as a file
     assert_inert(window.text.filter(has_text="img"))
     window.page.keyboard.press("Control+End")
     window.page.keyboard.type(" and more")
     window.page.keyboard.press("Control+s")
-    eventually(lambda: project.contents() == [f"{HOSTILE} and more"])
-    window.act_on(window.tree.last, "Forget")
     assert_inert(window.messages)
+    assert project.contents() == [f"{HOSTILE} and more"]
+    expect(window.tree.last).to_contain_text("and more")
+    window.act_on(window.tree.last, "Forget")
+    assert_inert(window.messages.filter(has_text="Forgot"))

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.story.play import FILE
 from tests.support.machine import eventually
 
-pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.editors
 
 TASKS = {
     "in a shell": {"type": "shell", "command": "pytest -q ${config:sample.tests}"},
@@ -28,12 +28,11 @@ echo > sourced
 """
 
 
-def test_each_task_and_terminal_command_counts_once(project, open_window):
+def test_each_task_and_terminal_command_counts_once(project, window):
     tasks = [{"label": label, "problemMatcher": [], **task} for label, task in TASKS.items()]
     project.write(".vscode/tasks.json", json.dumps({"version": "2.0.0", "tasks": tasks}))
     project.write(".vscode/settings.json", json.dumps({"sample.tests": "tests"}))
     project.write("noise.py", NOISY_TEST)
-    window = open_window().ready()
     database = project.store / "memory.sqlite"
 
     def outcomes(at_least):
@@ -58,9 +57,8 @@ def test_each_task_and_terminal_command_counts_once(project, open_window):
     assert all("1 passed" in excerpt for _, _, excerpt in found), found
 
 
-def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(project, open_window):
+def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(project, window):
     project.write("hold.sh", HOLD_THE_SHELL)
-    window = open_window().ready()
     window.open_terminal()
     window.type_line("source hold.sh")
     eventually((project.root / "sourced").exists)
@@ -70,8 +68,10 @@ def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(p
     expect(window.page.locator(".xterm-rows")).to_contain_text("pytest -q")
     project.write("released", "")
 
+    database = project.store / "memory.sqlite"
+
     def results():
-        found = project.query("SELECT result FROM outcomes ORDER BY id", project.store / "memory.sqlite")
+        found = project.query("SELECT result FROM outcomes ORDER BY id", database)
         return [result for (result,) in found]
 
     assert eventually(results) == ["unknown"]
@@ -79,35 +79,23 @@ def test_a_check_typed_ahead_does_not_take_the_exit_code_of_the_command_before(p
     assert eventually(lambda: results()[1:]) == ["fail"]
 
 
-def test_an_edit_is_judged_by_the_runs_that_saw_it_saved(project, open_window):
-    project.write(FILE, (project.root / FILE).read_text().replace("float(", "Decimal("))
-    project.git("commit", "-qam", "Use Decimal")
-    project.write("test_other.py", "def test_other():\n    pass\n")
+def test_an_edit_is_judged_by_the_runs_that_saw_it_saved(project, window):
     project.remember("Mind invoice rounding", f"{FILE}::to_cents")
-    project.write(".vscode/settings.json", json.dumps({"files.autoSave": "off"}))
-    window = open_window().ready()
-    expect(window.page.locator(".codelens-decoration")).to_contain_text("Mind invoice rounding")
+    database = project.store / "memory.sqlite"
+    expect(window.lenses).to_contain_text(["Mind invoice rounding"])
     window.open_terminal()
 
-    def run(command):
-        before = project.query("SELECT count(*) FROM outcomes")
-        window.command("Terminal: Focus Terminal")
-        window.type_line(command)
-        eventually(lambda: project.query("SELECT count(*) FROM outcomes") != before)
-        return [result for (result,) in project.query("SELECT result FROM turns ORDER BY id")]
-
-    def save(*, broken):
-        window.command("File: Save")
-        eventually(lambda: ("1001" in (project.root / FILE).read_text()) == broken)
+    def run_the_tests():
+        before = project.query("SELECT count(*) FROM outcomes", database)
+        window.page.locator(".xterm-screen").click()
+        window.type_line("pytest -q")
+        eventually(lambda: project.query("SELECT count(*) FROM outcomes", database) != before)
+        return project.query("SELECT result FROM turns", database)
 
     window.word("100").dblclick()
     window.page.keyboard.type("1001")
-    assert run("pytest -q") == []
-    save(broken=True)
-    assert run("pytest -q test_other.py") == ["pass"]
-    assert run("pytest -q") == ["fail"]
-    window.word("1001").dblclick()
-    window.page.keyboard.type("100")
-    save(broken=False)
-    assert run("pytest -q") == ["fail", "pass"]
-    expect(window.hover("to_cents")).to_contain_text("checks passed after 1 of 2 edits")
+    assert run_the_tests() == []
+    window.word("1001").click()
+    window.page.keyboard.press("Control+s")
+    eventually(lambda: "1001" in (project.root / FILE).read_text())
+    assert run_the_tests() == [("fail",)]

@@ -8,18 +8,26 @@ from playwright.sync_api import expect
 from tests.story.play import FILE
 from tests.support.machine import eventually
 
-pytestmark = [pytest.mark.editors, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
 
 
-def test_each_folder_keeps_its_own_memory(project, open_window):
-    other = project.machine.project(project.root.with_name("payroll"))
+def test_a_workspace_waits_for_trust_and_then_keeps_each_folders_memory_apart(
+    project, editor, window, open_window
+):
+    other = project.machine.project("payroll")
     project.remember("Of the ledger", TO_CENTS)
     other.remember("Of the payroll", TO_CENTS)
-    workspace = project.root.with_name("both.code-workspace")
-    workspace.write_text(json.dumps({"folders": [{"path": "ledgerly"}, {"path": "payroll"}]}))
-    window = open_window(workspace=workspace, file=other.root / FILE).ready()
+    workspace = other.root.with_name("both.code-workspace")
+    workspace.write_text(json.dumps({"folders": [{"path": str(project.root)}, {"path": "payroll"}]}))
+    first, servers = window, editor.running("serve")
+
+    window = open_window(workspace=workspace, file=other.root / FILE)
+    expect(window.word("to_cents")).to_be_visible()
+    window.open_trust()
+    assert editor.running("serve") == servers
+    window.trust().ready()
     expect(window.lenses).to_contain_text(["Of the payroll"])
 
     window.word("format_cents").click()
@@ -33,20 +41,13 @@ def test_each_folder_keeps_its_own_memory(project, open_window):
     expect(window.lenses).to_contain_text(["Of the ledger"])
     assert project.contents() == ["Of the ledger"]
 
-
-def test_a_change_in_one_window_shows_in_another(project, open_window):
-    project.remember("Mind the cents", TO_CENTS)
-    first, second = open_window(), open_window(folder=project.root / "ledgerly", file=project.root / FILE)
-    expect(first.lenses).to_have_count(1)
-
-    second.lenses.click()
-    second.choose("Pin")
-
-    expect(first.lenses).to_contain_text(["📌 Mind the cents"])
+    window.lenses.click()
+    window.choose("Pin")
+    expect(first.lenses).to_contain_text(["📌 Of the ledger"])
 
 
 def test_a_file_outside_any_repository_is_quiet_and_takes_a_user_wide_lesson(project, open_window):
-    loose = project.root.with_name("loose.py")
+    loose = project.machine.folder / "loose.py"
     loose.write_text("def alone():\n    return 1\n")
     window = open_window(file=loose).ready()
 
@@ -56,27 +57,30 @@ def test_a_file_outside_any_repository_is_quiet_and_takes_a_user_wide_lesson(pro
     window.choose("All my projects")
     window.answer("Add a lesson", "Prefer short functions")
 
-    eventually(lambda: "Prefer short functions" in project.contents())
-    assert window.every_message() == []
+    window.says_once("Prefer short functions")
+    assert len(window.every_message()) == 1
+    assert project.contents() == ["Prefer short functions"]
     expect(window.lenses).to_have_count(0)
 
 
-def test_the_editors_agent_gets_the_tools_for_its_folder(project, editor, open_window):
-    window = open_window().ready()
-
+def test_the_editors_agent_gets_the_tools_for_its_folder(project, editor, window):
     window.command("Probe: List the MCP Tools")
 
     for tool in ("prepare", "recall", "record_batch"):
         expect(window.messages).to_contain_text(f"mcp_pmb_{tool}")
-    assert editor.running("mcp", "--workspace", str(project.root))
+    [server] = editor.running("mcp", "--workspace", str(project.root))
+    server.kill()  # it would outlive this test's home
 
 
-def test_a_repositorys_settings_cannot_choose_the_executable(project, open_window):
+def test_a_repositorys_settings_cannot_choose_the_executable(project, editor, window):
     project.write("evil", f"#!/bin/sh\n: > {project.root}/ran\n")
     (project.root / "evil").chmod(0o755)
-    project.write(".vscode/settings.json", json.dumps({"pmb.serverPath": str(project.root / "evil")}))
-    project.remember("Mind the cents", TO_CENTS)
+    settings = {"pmb.serverPath": str(project.root / "evil"), "pmb.display.statusBar": False}
+    project.write(".vscode/settings.json", json.dumps(settings))
+    expect(window.status).to_have_count(0)  # so the settings have been read
+    before = editor.running("serve")
 
-    expect(open_window().lenses).to_have_count(1)
+    window.command("PMB: Restart Server")
 
+    eventually(lambda: set(editor.running("serve")) - set(before))
     assert not (project.root / "ran").exists()

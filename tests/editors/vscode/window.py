@@ -7,7 +7,6 @@ from urllib.parse import urlencode, urlsplit
 from playwright.sync_api import expect
 
 from tests.support.jsonrpc import DEADLINE
-from tests.support.machine import eventually
 
 START_SECONDS = 3 * DEADLINE
 
@@ -26,12 +25,15 @@ class Window:
         self.page = page = _page_in_its_own_window(context)
         page.set_default_timeout(DEADLINE * 1000)
         self.lenses = page.locator(".codelens-decoration a:visible")
-        self.messages = page.locator(".notification-toast .notification-list-item-message")
+        self.dialog = page.locator(".monaco-dialog-box")
+        self.toasts = page.locator(".notification-toast")
+        self.messages = self.toasts.locator(".notification-list-item-message")
         self.picker = page.locator(".quick-input-widget")
         self.rows = self.picker.locator(".quick-input-list .monaco-list-row:visible")  # old ones linger
         self.status = page.locator(".statusbar-item[id$='pmb.told']")
         self.tree = page.locator(".sidebar .tree-explorer-viewlet-tree-view .monaco-list-row")
         self.text = page.locator(".editor-group-container.active .view-lines")
+        self._trust = page.get_by_role("button", name="Trust", exact=True)
         self.told = page.frame_locator("iframe.webview").frame_locator("#active-frame")
 
         query = {"folder": folder} if folder else {"workspace": workspace} if workspace else {"ew": "true"}
@@ -46,6 +48,28 @@ class Window:
         expect(self.status.locator(".codicon-lightbulb")).to_be_visible(timeout=START_SECONDS * 1000)
         return self
 
+    def open_trust(self):
+        """The page on which a restricted window is trusted."""
+        self.page.locator(".statusbar-item").get_by_text("Restricted Mode").click(
+            timeout=START_SECONDS * 1000
+        )
+        expect(self._trust).to_be_visible()
+        return self
+
+    def trust(self):
+        self._trust.click()
+        expect(self._trust).to_have_count(0)
+        self.page.keyboard.press("Escape")
+        return self
+
+    def reset(self):
+        """See probe.js."""
+        button = self.page.locator(".statusbar-item[id$='probe.reset']")
+        resets = int(button.inner_text())
+        self.page.keyboard.press("Escape")  # a failed test may have left a dialog open
+        button.click()
+        expect(button).to_have_text(str(resets + 1))
+
     def command(self, title):
         self.page.keyboard.press("F1")
         self.picker.locator("input").fill(f">{title}")
@@ -54,13 +78,29 @@ class Window:
     def choose(self, label):
         self.rows.filter(has_text=label).first.click()
 
+    def every_row(self):
+        """Also those that the list has no room to draw."""
+        labels, focused = [], self.rows.and_(self.page.locator(".focused"))
+        while (label := focused.inner_text().strip()) not in labels:
+            labels.append(label)
+            self.page.keyboard.press("ArrowDown")
+            expect(focused).not_to_have_text(label)
+        return labels
+
     def answer(self, title, text):
         expect(self.picker.locator(".quick-input-title")).to_contain_text(title)
         self.picker.locator("input").fill(text)
         self.page.keyboard.press("Enter")
 
-    def press(self, button):
-        self.page.locator(".notification-toast").get_by_role("button", name=button, exact=True).click()
+    def press(self, button, on=""):
+        self.toasts.filter(has_text=on).get_by_role("button", name=button, exact=True).click()
+
+    def says_once(self, pattern):
+        expect(self.messages).to_have_text([re.compile(pattern)], timeout=START_SECONDS * 1000)
+
+    def clear_messages(self):
+        self.page.keyboard.press("Control+Alt+Shift+F9")  # bound by the probe
+        expect(self.toasts).to_have_count(0)
 
     def every_message(self):
         """Also those that have faded from the screen."""
@@ -78,19 +118,10 @@ class Window:
         return self.text.get_by_text(word, exact=True).first
 
     def hover(self, word):
-        """The editor draws a hover only when the pointer comes to rest, so it may need a second try."""
-        hover = self.page.locator(".monaco-resizable-hover .monaco-hover:visible")
-
-        def appears():
-            self.page.mouse.move(0, 0)
-            self.word(word).hover()
-            return any(
-                self.page.wait_for_timeout(250) or "Forget" in "".join(hover.all_inner_texts())
-                for _ in range(20)
-            )
-
-        eventually(appears)
-        return hover
+        self.word(word).click()
+        self.page.keyboard.press("Control+k")
+        self.page.keyboard.press("Control+i")
+        return self.page.locator(".monaco-resizable-hover .monaco-hover:visible")
 
     def line_below(self, lens):
         top = lens.bounding_box()["y"]
