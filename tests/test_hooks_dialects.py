@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -279,7 +281,9 @@ def test_other_agents_that_run_claude_codes_hooks_are_known_for_who_they_are(tmp
     assert event["id"] == translate("cursor", payload)["id"]
     assert "example.invalid" not in json.dumps(event)
     assert dialect_for("claude-code", payload).workspace() == str(tmp_path)
-    assert dialect_for("claude-code", {"transcript_path": "/s/GitHub.copilot-chat/t.jsonl"}).agent == "vscode"
+    assert (
+        dialect_for("claude-code", {"transcript_path": "/s/GitHub.copilot-chat/t.jsonl"}).author == "vscode"
+    )
 
 
 def tool(name, event="PostToolUse", response=None, **arguments):
@@ -337,3 +341,15 @@ def test_a_reply_has_its_agents_shape():
     assert json.loads(reply("cursor", "beforeSubmitPrompt")) == {"continue": True}
     assert reply("kiro", "UserPromptSubmit", "é", "Kept") == "é"
     assert reply("claude-code", "Stop") == ""
+
+
+def test_every_agents_module_is_quick_to_import():
+    script = (
+        "import json, socket, sys; before = set(sys.modules);"
+        "import pmb_lsp.agents; pmb_lsp.agents.all_agents(); print(*set(sys.modules) - before)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+    assert "pmb_lsp.agents.kiro" in imported
+    assert {name for name in imported if not name.startswith("pmb_lsp")} <= {"__future__", "zlib"}
+    assert not [name for name in imported if "wiring" in name]

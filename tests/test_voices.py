@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pmb_lsp.domain.author import author_of_shell
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.exchange.formats import recognise
 from tests.support.transcripts import converse, place_sample

@@ -5,13 +5,15 @@ A hook imports only its own agent's module. That must load at once, so it import
 
 from __future__ import annotations
 
+import os
 from functools import cache
+
+from pmb_lsp.agents.agent import Agent, variables_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.agents.agent import Agent
     from pmb_lsp.agents.dialect import Dialect
 
 _RECORDS = {
@@ -47,6 +49,18 @@ def agent_of_author(name: str) -> Agent | None:
 
 def hooked_agents() -> list[str]:
     return [name for name, agent in all_agents().items() if agent.dialect]
+
+
+def transcript_homes() -> dict[str, str]:
+    """The variables that say where transcripts are. An engine may lack them, so it is sent its caller's."""
+    readers = filter(None, (agent.transcripts for agent in all_agents().values()))
+    moved = filter(os.environ.get, (name for reader in readers for name in variables_in(reader.folder)))
+    return {"HOME": os.path.expanduser("~")} | {name: os.path.realpath(os.environ[name]) for name in moved}
+
+
+def has_one_transcript_file(author: str) -> bool:
+    agent = agent_of_author(author)
+    return bool(agent and agent.transcripts and agent.transcripts.is_one_file)
 
 
 def dialect_for(name: str, payload: dict[str, Any]) -> Dialect:

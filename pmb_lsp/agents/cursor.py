@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from pmb_lsp.agents.events import EventKind, Speaker
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
-    from pmb_lsp.contract.events import EventKind, Speaker
 
 
 class CursorDialect(Dialect):

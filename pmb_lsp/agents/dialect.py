@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from pmb_lsp.contract.events import Event, EventKind, Speaker
+    from pmb_lsp.agents.events import Event, EventKind, Speaker
 
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile
     from pmb_lsp.agents.dialect import Meaning
+    from pmb_lsp.agents.events import Speaker
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
     from pmb_lsp.agents.wiring.sites import Site
     from pmb_lsp.agents.wiring.switches import Switches
-    from pmb_lsp.contract.events import Speaker
     from pmb_lsp.workspace.checkout import Checkout
 
 # What follows a command's output. Only the very end counts: the output may hold such lines too.

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, TranscriptFile, Voice
+    from pmb_lsp.agents.events import EventKind, Speaker
     from pmb_lsp.agents.wiring.invocation import Invocation
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
-    from pmb_lsp.contract.events import EventKind, Speaker
 
 _HOME = f"{XDG_CONFIG}/opencode"
 _VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}

@@ -12,8 +12,9 @@ from typing import Any
 import click
 from filelock import FileLock, Timeout
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import connector_for, engine_api, json_option, report, warn, workspace_option
-from pmb_lsp.domain.author import author_of_shell, is_agent
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError, RefusedError, UnavailableError
 from pmb_lsp.domain.text import count
 from pmb_lsp.store.backups import backups_of, take_backup

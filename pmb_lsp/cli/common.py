@@ -11,9 +11,10 @@ from typing import TypeVar
 
 import click
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import MemoryView
-from pmb_lsp.domain.author import PERSON, author_of_shell, is_agent
+from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector

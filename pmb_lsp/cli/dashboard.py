@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import connector_for, json_option, report, warn, workspace_option
-from pmb_lsp.domain.author import author_of_shell, is_agent
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.workspace.checkout import find_checkout
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import engine_api, json_option, one_line, progress_bar, report, warn, workspace_option
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.transcripts import (
@@ -17,7 +18,6 @@ from pmb_lsp.contract.transcripts import (
     find_imports,
     run_import,
 )
-from pmb_lsp.domain.author import author_of_shell
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.earlier_settings import bring_settings

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import one_line, progress_bar, report, warn
 from pmb_lsp.contract.transcripts import empty_report
 from pmb_lsp.contract.transfer import Taken, TransferApi
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import author_of_shell, is_agent
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.redaction import redact

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import click
 
+from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import connector_for, engine_api, entry, json_option, report, warn, workspace_option
 from pmb_lsp.contract.team import Sharing
-from pmb_lsp.domain.author import author_of_shell, is_agent
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace.checkout import find_checkout

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.contract import views
 from pmb_lsp.contract.duplicates import PairsApi
-from pmb_lsp.contract.events import LifecycleApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
 from pmb_lsp.contract.secrets import SecretsApi
@@ -129,6 +129,13 @@ class AdminApi(Protocol):
     def warm(self) -> None: ...
     def reindex(self) -> None: ...
     def check_stores(self) -> None: ...
+
+
+class LifecycleApi(Protocol):
+    def observe(self, *, event: Event) -> Injection | None: ...
+
+    def delivered(self, *, injection_id: int) -> None:
+        """Only what the agent was really handed counts as shown."""
 
 
 @dataclass(frozen=True, slots=True)

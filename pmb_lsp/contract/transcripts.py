@@ -1,16 +1,14 @@
 """What a front end can ask about past conversations, and about importing."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NotRequired, Protocol, TypedDict
 
+from pmb_lsp.agents import transcript_homes
 from pmb_lsp.domain.text import count
 
 RULES = "rules"  # the format of a rules file
 
-# The engine may have been started without these, so each request carries the caller's.
-_HOME_OVERRIDES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME")
 _SOURCES_PER_STEP = 50
 
 
@@ -69,9 +67,7 @@ class HistoryApi(Protocol):
 
 def find_imports(history: HistoryApi, path: Path | None = None) -> list[ImportSource]:
     """What is at a path; else this repository's transcripts and rules files. It changes nothing."""
-    overrides = {name: os.path.realpath(os.environ[name]) for name in _HOME_OVERRIDES if os.environ.get(name)}
-    homes = {"HOME": str(Path.home()), **overrides}
-    return history.find_imports(path=str(path.absolute()) if path else None, homes=homes)
+    return history.find_imports(path=str(path.absolute()) if path else None, homes=transcript_homes())
 
 
 def run_import(

@@ -1,24 +1,9 @@
 """An author is `person`, or `person:`, `agent:` or `outsider:` and a name."""
 
 import re
-from collections.abc import Mapping
 
 PERSON = "person"
 ENGINE = "pmb-lsp"  # of revisions that the engine makes by itself
-
-# Variables that agents set in the shells they run.
-_SHELL_MARKERS = {
-    "CLAUDECODE": "claude-code",
-    "CODEX_THREAD_ID": "codex",
-    "CODEX_SANDBOX": "codex",
-    "GEMINI_CLI": "gemini-cli",
-    "OPENCODE": "opencode",
-    "CURSOR_AGENT": "cursor",
-    "CLINE_ACTIVE": "cline",
-    "GOOSE_TERMINAL": "goose",
-    "AUGMENT_AGENT": "augment",
-    "ANTIGRAVITY_AGENT": "antigravity",
-}
 
 
 def agent(name: str) -> str:
@@ -62,16 +47,3 @@ def is_agent(author: str) -> bool:
 
 def is_person(author: str) -> bool:
     return author.startswith(PERSON)
-
-
-def could_be_same_agent(first: str, second: str) -> bool:
-    """An agent may have one name over MCP and another in a shell, so only known names tell two apart."""
-    known = {agent(name) for name in _SHELL_MARKERS.values()}
-    return first == second or not {first, second} <= known
-
-
-def author_of_shell(environment: Mapping[str, str]) -> str:
-    for variable, name in _SHELL_MARKERS.items():
-        if environment.get(variable):
-            return agent(name)
-    return agent(environment["AI_AGENT"]) if environment.get("AI_AGENT") else PERSON

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from pmb_lsp.contract.events import Event, Injection
+    from pmb_lsp.agents.events import Event, Injection
     from pmb_lsp.rpc.hello import Hello, Purpose
 
 

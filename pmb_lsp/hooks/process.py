@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
     from pmb_lsp.agents.dialect import Dialect
-    from pmb_lsp.contract.events import Event
+    from pmb_lsp.agents.events import Event
 
 _SECONDS = 1.0
 _PROBE_SECONDS = 60.0

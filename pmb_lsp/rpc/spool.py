@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypedDict
 
-from pmb_lsp.contract.events import Event
+from pmb_lsp.agents.events import Event
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.workspace.files import private_folder
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from pmb_lsp.domain.author import could_be_same_agent
+from pmb_lsp.agents.shells import could_be_same_agent
 from pmb_lsp.engine.checkout.request import Caller
 from pmb_lsp.engine.state.engine import Engine
 

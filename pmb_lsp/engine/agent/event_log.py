@@ -1,6 +1,7 @@
 """Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
 
-from pmb_lsp.contract.events import Event
+from pmb_lsp.agents import has_one_transcript_file
+from pmb_lsp.agents.events import Event
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.engine.checkout.agent_writes import note_event
 from pmb_lsp.engine.checkout.request import Request
@@ -18,7 +19,7 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
 
     def write() -> None:
         records.conversations.set(conversation, "hooked")
-        if (transcript := event.get("transcript", "")) or event["agent"] == "opencode":
+        if (transcript := event.get("transcript", "")) or has_one_transcript_file(event["agent"]):
             records.transcripts.note_transcript(conversation, event["agent"], transcript)
         turn_id = _turn_of(request, event)
         _apply_to_conversation(request, event)

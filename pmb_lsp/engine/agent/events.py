@@ -1,6 +1,6 @@
 """Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
-from pmb_lsp.contract.events import Event, Injection
+from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from pmb_lsp.contract.events import Event, Injection
+from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.domain.author import ENGINE, is_outsider, is_person
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.framing import framed, note_line

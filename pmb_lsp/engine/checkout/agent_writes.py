@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from pmb_lsp.agents.events import Event
 from pmb_lsp.code.files import stamp_of
-from pmb_lsp.contract.events import Event
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from pmb_lsp.domain.author import could_be_same_agent, is_agent
+from pmb_lsp.agents.shells import could_be_same_agent
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pmb_lsp.agents import has_one_transcript_file
 from pmb_lsp.contract.transcripts import Origin
 from pmb_lsp.domain.author import PERSON, is_person
 from pmb_lsp.domain.errors import InvalidInputError
@@ -42,7 +43,7 @@ def origin(request: Request, memory_id: str) -> Origin | None:
 
 def _read_transcript(conversation: str, agent: str, transcript: str, homes: dict[str, str]) -> list[Message]:
     """Nothing if the agent has deleted it, or writes a format that is not known."""
-    usual = FORMATS[agent].usual_files(homes) if agent == "opencode" else ()
+    usual = FORMATS[agent].usual_files(homes) if has_one_transcript_file(agent) else ()
     for file in [Path(transcript)] if transcript else usual:
         try:
             for format_, part in recognise(file) if file.is_file() else ():

@@ -1,9 +1,6 @@
-"""What an agent's lifecycle hooks report, in words that are the same for every agent.
+"""What an agent's lifecycle hooks report, in words that are the same for every agent."""
 
-Events are also spooled to disk, where a later version may find them, so this format only grows.
-"""
-
-from typing import Literal, NotRequired, Protocol, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 EventKind = Literal[
     "start",  # a conversation begins, is resumed or is cleared
@@ -52,10 +49,3 @@ class Injection(TypedDict):
     id: int
     text: str  # for the model; may be empty
     notice: NotRequired[str]  # for the person, where the agent can show one
-
-
-class LifecycleApi(Protocol):
-    def observe(self, *, event: Event) -> Injection | None: ...
-
-    def delivered(self, *, injection_id: int) -> None:
-        """Only what the agent was really handed counts as shown."""
