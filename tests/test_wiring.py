@@ -305,7 +305,7 @@ def test_the_home_folder_is_no_project(project, user):
     assert "--user" in project.at(user).refusal("connect", "codex")
 
 
-def test_doctor_runs_the_wiring_and_says_what_is_missing(project, checkout):
+def test_doctor_runs_the_wiring_and_says_what_is_missing(project, user, checkout):
     for name in ("claude-code", "codex"):
         connect(AGENTS[name], checkout)
     project.git("worktree", "add", "-q", later := project.machine.folder / "later")
