@@ -21,9 +21,10 @@ ready-vscode: $(VSIX) $(filter $(TOOLS)/%,$(CODE_SERVER) $(UV_BINARY))
 lint-vscode: $(VSCODE_MODULES)
 	cd $(VSCODE) && npm run --silent lint && npm test --silent
 
-$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md pyproject.toml $(VSCODE_MODULES) | .venv/installed
+$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md editors/bootstrap.py pyproject.toml $(VSCODE_MODULES) | .venv/installed
 	rm -rf $(VSCODE)/dist
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(VSCODE)/dist .
+	cp editors/bootstrap.py $(VSCODE)/dist
 	cp LICENSE $(VSCODE)/dist/LICENSE.txt
 	cd $(VSCODE) && ../../$(BIN)/python ../notices.py npm > dist/LICENSES-BUNDLED.txt
 	cd $(VSCODE) && npm run --silent package

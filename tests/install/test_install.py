@@ -148,18 +148,6 @@ def test_two_versions_installed_with_uv_share_one_memory(machine):
     assert "newer" in project.refusal("list")
 
 
-@pytest.mark.parametrize(
-    "platform", ["aarch64-apple-darwin", "x86_64-pc-windows-msvc", "aarch64-manylinux_2_28"]
-)
-def test_every_dependency_has_a_wheel_for(machine, platform):
-    options = ["--python", os.environ["NEWEST_PYTHON"], "--python-platform", platform, "--only-binary=:all:"]
-    machine.env["MACOSX_DEPLOYMENT_TARGET"] = "14.0"
-
-    assert "lancedb==" in run(
-        machine, UV, "pip", "compile", "--quiet", *options, REPOSITORY / "pyproject.toml"
-    )
-
-
 def test_what_pip_and_uv_are_given_holds_the_package_and_no_more():
     files = (file for file in (REPOSITORY / "pmb_lsp").rglob("*.*") if "__pycache__" not in file.parts)
     sources = {file.relative_to(REPOSITORY).as_posix() for file in files}

@@ -79,19 +79,15 @@ impl<'a> Machine<'a> {
 }
 
 /// What a command printed, or why it failed.
-pub fn run(mut command: Command) -> Result<String> {
+fn run(mut command: Command) -> Result<String> {
     let output = command.output()?;
-    let printed = String::from_utf8_lossy(&output.stdout);
     if output.status == Some(0) {
-        return Ok(printed.into());
+        return Ok(String::from_utf8_lossy(&output.stdout).into());
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    // Python's venv explains itself on stdout.
-    let said = if complaint.trim().is_empty() { printed } else { complaint };
-    Err(format!("{} failed:\n{}", command.command, last_lines(&said)))
+    Err(format!("{} failed:\n{}", command.command, last_lines(&String::from_utf8_lossy(&output.stderr))))
 }
 
-fn last_lines(text: &str) -> String {
+pub fn last_lines(text: &str) -> String {
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(8)..].join("\n")
 }

@@ -4,14 +4,15 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
+import tomlkit
 
 from tests.editors.neovim.conftest import BINARIES
 from tests.editors.neovim.driver import Neovim, sourcing
+from tests.install.installers import BORROWED_DEPENDENCIES, PYTHON, UV_ALONE
 from tests.story.play import FILE, LINE
 from tests.support.machine import PMB_LSP, REPOSITORY, Project, eventually
 
@@ -19,6 +20,11 @@ pytestmark = pytest.mark.editors
 
 INSTALL_SECONDS = 1200
 SYSTEM_TOOLS = ("sh", "basename", "dirname", "realpath", "sed", "uname")
+FAILING_UV = {
+    # The variable keeps pip from taking over.
+    "python3": f'UV_OFFLINE=1 exec "{PYTHON}" "$@"',
+    "uv": "echo no route to the index >&2; exit 2",
+}
 
 
 @pytest.fixture
@@ -28,10 +34,18 @@ def checkout(machine):
         shutil.copytree(REPOSITORY / folder, copy.root / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPOSITORY / name, copy.root)
+    shutil.copy(REPOSITORY / "editors/bootstrap.py", copy.root / "editors")
     copy.git("init", "-q")
     copy.git("add", ".")
     copy.git("commit", "-qm", "Start")
     return copy.root
+
+
+def drop_dependencies(clone):
+    settings = tomlkit.parse((clone.root / "pyproject.toml").read_text())
+    del settings["project"]["dependencies"]
+    clone.write("pyproject.toml", tomlkit.dumps(settings))
+    clone.git("commit", "-qam", "Drop the dependencies")
 
 
 def path_with(machine, *programs, **scripts):
@@ -58,18 +72,21 @@ def open_two_files(neovim):
 
 
 @pytest.mark.timeout(INSTALL_SECONDS)
-@pytest.mark.parametrize("tool", ["uv", "pip"])
+@pytest.mark.parametrize("tool", [pytest.param("uv", marks=pytest.mark.slow), "pip"])
 def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
     project.remember("Mind the cents", f"{FILE}::to_cents")
     project.run("stop")
     for record in ("install.json", "bin/pmb-lsp"):
         (machine.home / record).unlink()
-    uv = [f"{os.environ['UV_BIN']}/uv"] if tool == "uv" else []
-    path = path_with(machine, *SYSTEM_TOOLS, *uv, python3=f'exec "{Path(sys.executable).resolve()}" "$@"')
-    caches = {"UV_CACHE_DIR": str(REPOSITORY / ".cache/uv"), "PIP_CACHE_DIR": str(REPOSITORY / ".cache/pip")}
+    if tool == "uv":
+        path, env = path_with(machine, *SYSTEM_TOOLS, f"{os.environ['UV_BIN']}/uv"), UV_ALONE
+    else:
+        path = path_with(machine, *SYSTEM_TOOLS, python3="exit 1", python=f'exec "{PYTHON}" "$@"')
+        env = BORROWED_DEPENDENCIES
+        drop_dependencies(Project(machine, checkout))
     has_pack = b"v0.11" not in subprocess.check_output([BINARIES[-1], "--version"])
     init = documented_vim_pack(checkout) if has_pack else sourcing(checkout)
-    windows = [Neovim(BINARIES[-1], project, path=path, init=init, env=caches) for _ in range(2)]
+    windows = [Neovim(BINARIES[-1], project, path=path, init=init, env=env) for _ in range(2)]
 
     for neovim in windows:
         open_two_files(neovim)
@@ -81,8 +98,8 @@ def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
         assert neovim.shows((LINE, "💡 Mind the cents · not shown yet"))
 
     log = Path(windows[0].nvim.funcs.stdpath("data"), "pmb", "install.log").read_text()
-    assert (log.count("$ uv pip install"), log.count("-m pip install")) == ((1, 0) if uv else (0, 1))
-    later = Neovim(BINARIES[-1], project, path=path, init=init)
+    assert re.findall(r"^\$ .*\b(uv|pip) (?:pip|\S+) install", log, re.MULTILINE) == [tool]
+    later = Neovim(BINARIES[-1], project, path=path, init=init, env=env)
     later.open(FILE)
     assert later.told() == []
 
@@ -91,12 +108,13 @@ def test_from_an_empty_home_to_a_first_lens(machine, project, checkout, tool):
     ("scripts", "config", "message", "in_health"),
     [
         ({"python3": "exit 1"}, {}, "needs Python 3.11 to 3.14, or uv", "needs Python"),
-        ({"uv": "echo no route to the index >&2; exit 2"}, {}, "the install failed", "no route to the index"),
+        ({"uv": "echo no route to a Python >&2; exit 2"}, {}, "needs Python", "no route to a Python"),
+        (FAILING_UV, {}, "the install failed. no route to the index.", "uv venv"),
         ({}, {"install": False}, "is not installed. :Pmb install", "is not installed"),
         ({}, {"server": "/no/such/pmb-lsp"}, "cannot run /no/such/pmb-lsp", "cannot run"),
         ({"pmb-lsp": "echo broken >&2; exit 1"}, {}, "keeps stopping", "broken"),
     ],
-    ids=["no python", "failed install", "not allowed", "wrong path", "crashing"],
+    ids=["no python", "uv gets none", "failed install", "not allowed", "wrong path", "crashing"],
 )
 def test_a_missing_server_is_told_once(
     machine, project, binary, checkout, scripts, config, message, in_health

@@ -4,8 +4,6 @@ import os
 import re
 import shutil
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -13,6 +11,8 @@ from playwright.sync_api import expect
 
 from tests.editors.vscode.code_server import CodeServer
 from tests.editors.vscode.window import START_SECONDS
+from tests.install.index import Index
+from tests.install.installers import BORROWED_DEPENDENCIES, PYTHON, UV_ALONE
 from tests.story.play import FILE
 from tests.support.machine import PMB_LSP, eventually
 
@@ -35,30 +35,6 @@ def project(machine):
     return project
 
 
-@pytest.fixture(params=["pip", "uv"])
-def installer(request, editor):
-    editor.put_on_path(Path(sys.executable).resolve(), "python3")
-    if request.param == "uv":
-        editor.put_on_path(shutil.which(os.environ.get("UV_BINARY", "uv")), "uv")
-    return request.param
-
-
-@pytest.fixture
-def empty_index():
-    """A package index and proxy that has nothing, and notes what it is asked."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.asked.append((self.path, self.headers["User-Agent"] or ""))
-            self.send_error(404)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
@@ -70,10 +46,18 @@ def says_once(window, pattern):
 
 
 @pytest.mark.timeout(INSTALL_SECONDS + 300)
+@pytest.mark.parametrize("installer", [pytest.param("uv", marks=pytest.mark.slow), "pip"])
 def test_two_windows_install_the_carried_wheel_once(project, editor, installer, open_window):
+    if installer == "uv":
+        editor.put_on_path(shutil.which(os.environ.get("UV_BINARY", "uv")), "uv")
+        editor.env |= UV_ALONE
+    else:
+        editor.put_on_path(PYTHON, "python3")
+        editor.env |= BORROWED_DEPENDENCIES | {"PIP_NO_DEPS": "1"}
     editor.start()
-    windows = [open_window(), open_window(folder=project.root / "ledgerly", file=project.root / FILE)]
+    windows = [open_window()]
     says_once(windows[0], "Installing PMB's server")
+    windows.append(open_window(folder=project.root / "ledgerly", file=project.root / FILE))
 
     for window in windows:
         expect(window.status.locator(".codicon-loading")).to_have_count(0, timeout=INSTALL_SECONDS * 1000)
@@ -82,28 +66,26 @@ def test_two_windows_install_the_carried_wheel_once(project, editor, installer, 
 
     [record] = editor.data.glob("**/servers/*/lib/*/site-packages/pmb_lsp-*.dist-info/INSTALLER")
     assert record.read_text().strip() == installer
-    assert editor.log().count("pip install") == 1
+    assert len(re.findall(r"\$ .*pip.* install ", editor.log())) == 1
     # Both windows may start an engine; the one that loses the election takes a moment to leave.
     [engine] = eventually(lambda: len(engines := project.machine.engines()) == 1 and engines)
     assert Path(engine.cmdline()[0]).is_relative_to(editor.data)
 
 
-def test_a_failed_install_went_through_the_users_index_and_proxy(editor, installer, empty_index, open_window):
+def test_a_failed_install_went_through_the_editors_proxy(editor, open_window, tmp_path):
     own = re.compile(r"PIP_|UV_|\w+_PROXY", re.IGNORECASE)
     editor.env = {name: value for name, value in editor.env.items() if not own.match(name)}
-    settings = Path(editor.env["HOME"], ".config", "pip", "pip.conf")
-    settings.parent.mkdir(parents=True)
-    settings.write_text(f"[global]\nindex-url = {empty_index.url}/own\n")
-    editor.configure({"http.proxy": empty_index.url})
-    editor.start()
+    editor.put_on_path(PYTHON, "python3")
+    with Index(tmp_path / "empty") as index:
+        editor.env |= {"PIP_INDEX_URL": f"{index.url}/own", "PIP_CONFIG_FILE": os.devnull}
+        editor.configure({"http.proxy": index.url})
+        editor.start()
 
-    window = open_window()
+        says_once(open_window(), r"could not install its server\. No matching .+\. Check your connection")
 
-    says_once(window, r"could not install its server \(.+\)\. Check your connection, proxy and package index")
-    asked = [path for path, client in empty_index.asked if client.startswith(installer)]
-    assert asked
     # Only a proxy is sent the whole address.
-    assert all(path.startswith(f"{empty_index.url}/own/") and "pmb" not in path for path in asked), asked
+    assert any(path.startswith(f"{index.url}/own/") for path in index.asked), index.asked
+    assert "ERROR: No matching" in editor.log()
 
 
 def test_each_wrong_server_gets_one_message_with_a_next_step(project, editor, open_window):

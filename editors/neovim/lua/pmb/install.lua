@@ -1,15 +1,14 @@
---- Installs the server from the plugin's own checkout into a private environment, in the background.
+--- Has editors/bootstrap.py install the server from the plugin's own checkout, in the background.
 --- The install is editable, so updating the plugin updates the server; only new dependencies repeat it.
 local ui = require("pmb.ui")
 
 local M = {}
 
-local PYTHONS = { "python3", "python3.14", "python3.13", "python3.12", "python3.11", "python", "py" }
-local IS_SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))"
+local PYTHONS = { "python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py" }
 local NO_PYTHON = "the server needs Python 3.11 to 3.14, or uv. Install one, then run :Pmb install"
+local FAILED = "the install failed. %s :checkhealth pmb has the log, and :Pmb install tries again"
 
 local folder = vim.fs.joinpath(vim.fn.stdpath("data"), "pmb")
-local stamp_file, lock_file = folder .. "/installed", folder .. "/install.lock"
 local source = vim.fn.resolve(vim.fn.fnamemodify(debug.getinfo(1, "S").source:sub(2), ":p"))
 
 M.checkout = vim.fn.fnamemodify(source, ":h:h:h:h:h")
@@ -18,6 +17,7 @@ M.log = folder .. "/install.log"
 ---@type string? why the last try failed
 M.failure = nil
 
+local stamp_file = M.environment .. "/installed"
 ---@type function[]? who waits for the install under way
 local waiting
 
@@ -44,103 +44,71 @@ function M.is_current()
   return vim.fn.executable(M.program(M.environment, "python")) == 1 and read(stamp_file) == (stamp() or false)
 end
 
-local function resumer()
+--- Run a command to its end, inside a coroutine. A job ends with Neovim.
+---@return boolean succeeded
+local function run(command, env, on_line)
   local work = coroutine.running()
-  return vim.schedule_wrap(function(...)
-    assert(coroutine.resume(work, ...))
-  end)
-end
-
---- Run a command to its end, with its output in the log. Jobs end with Neovim.
-local function succeeds(command, env)
-  local resume = resumer()
-  local function log(_, lines)
-    vim.fn.writefile(lines, M.log, "abS")
-    local package = table.concat(lines, " "):match(".*%f[%a]Downloading ([%w_]+)")
-    if package then
-      ui.set_state("installing " .. package)
+  local function line_reader()
+    local rest = ""
+    return function(_, lines)
+      lines[1] = rest .. lines[1]
+      rest = table.remove(lines)
+      vim.iter(lines):each(on_line)
     end
   end
-  vim.fn.writefile({ "$ " .. table.concat(command, " ") }, M.log, "aS")
   local started, job = pcall(vim.fn.jobstart, command, {
-    cwd = folder, -- not the project, whose uv.toml or modules must have no say
+    cwd = folder, -- not the project, whose uv.toml or .python-version must have no say
     env = env,
     stdin = "null",
-    on_stdout = log,
-    on_stderr = log,
-    on_exit = function(_, code)
-      resume(code)
-    end,
+    on_stdout = line_reader(),
+    on_stderr = line_reader(),
+    on_exit = vim.schedule_wrap(function(_, code)
+      assert(coroutine.resume(work, code))
+    end),
   })
   return started and job > 0 and coroutine.yield() == 0
 end
 
-local function with_uv()
-  -- uv reads neither pip's variables nor, unless told, the system's certificates.
-  local env = {
-    UV_NATIVE_TLS = vim.env.UV_NATIVE_TLS or "true",
-    UV_INDEX_URL = vim.env.UV_INDEX_URL or vim.env.PIP_INDEX_URL,
-    SSL_CERT_FILE = vim.env.SSL_CERT_FILE or vim.env.PIP_CERT,
-  }
-  local python = M.program(M.environment, "python")
-  return succeeds({ "uv", "venv", "--allow-existing", "--python", ">=3.11,<3.15", M.environment }, env)
-    and succeeds({ "uv", "pip", "install", "--python", python, "--editable", M.checkout }, env)
-end
-
-local function with_pip(python)
-  local private = M.program(M.environment, "python")
-  return succeeds({ python, "-m", "venv", "--clear", M.environment })
-    and succeeds(
-      { private, "-m", "pip", "install", "--no-input", "--editable", M.checkout },
-      { PIP_USER = "0" }
-    )
-end
-
-local function find_python()
-  for _, name in ipairs(PYTHONS) do
-    if vim.fn.executable(name) == 1 and succeeds({ name, "-c", IS_SUPPORTED }) then
-      return name
-    end
-  end
-end
-
---- Another Neovim may be installing too.
-local function take_lock()
-  while true do
-    local lock, problem, code = vim.uv.fs_open(lock_file, "wx", tonumber("600", 8))
-    if lock then
-      vim.uv.fs_write(lock, tostring(vim.uv.os_getpid()))
-      return vim.uv.fs_close(lock)
-    end
-    assert(code == "EEXIST", problem)
-    vim.defer_fn(resumer(), 1000)
-    coroutine.yield()
-    local holder = tonumber(read(lock_file) or "")
-    if not holder or vim.uv.kill(holder, 0) ~= 0 then
-      os.remove(lock_file)
-    end
-  end
+--- What may be able to run the script, in the order to try it.
+local function runners()
+  local found = vim.tbl_map(function(python)
+    return { command = { python, "-I" } }
+  end, PYTHONS)
+  -- uv may have to download a Python, and does not trust the system's certificates unless told.
+  local trust = vim.env.UV_SYSTEM_CERTS or vim.env.UV_NATIVE_TLS or "true"
+  table.insert(found, { command = { "uv", "run" }, env = { UV_SYSTEM_CERTS = trust, UV_NATIVE_TLS = trust } })
+  return vim.iter(found):filter(function(runner)
+    return vim.fn.executable(runner.command[1]) == 1
+  end)
 end
 
 ---@return string? failure
 local function install()
-  if M.is_current() then
-    return
-  elseif not stamp() then
+  if not stamp() then
     return "the plugin is not inside its repository. Install pmb-lsp and set vim.g.pmb.server"
   end
-  os.remove(stamp_file)
-  os.remove(M.log)
-  local has_uv = vim.fn.executable("uv") == 1
-  if not (has_uv and with_uv()) then
-    local python = find_python() -- pip may know of an index that uv does not
-    if not (python or has_uv) then
-      return NO_PYTHON
-    elseif not (python and with_pip(python)) then
-      return "the install failed. :checkhealth pmb says why, and :Pmb install tries again"
+  vim.fn.mkdir(folder, "p")
+  local script = M.checkout .. "/editors/bootstrap.py"
+  local arguments = { script, "--editable", "--stamp", stamp(), M.checkout, M.environment }
+  local has_started, has_logged, failure = false, false, "It was interrupted."
+  local function on_line(line)
+    local progress = line:match("^progress: (.*)")
+    if progress then
+      has_started = true
+      return ui.set_state(("installing (%s)"):format(progress))
+    end
+    failure = line:match("^failure: (.*)") or failure
+    -- The log is replaced only now, so that a Neovim that waits for another leaves that one's log alone.
+    vim.fn.writefile({ line }, M.log, has_logged and "aS" or "S")
+    has_logged = true
+  end
+  for runner in runners() do
+    local succeeded = run(vim.list_extend(runner.command, arguments), runner.env, on_line)
+    if has_started then
+      return not succeeded and FAILED:format(failure) or nil
     end
   end
-  vim.fn.writefile({ stamp() }, stamp_file)
+  return NO_PYTHON
 end
 
 --- Call `on_installed` when the install has succeeded.
@@ -152,14 +120,7 @@ function M.start(on_installed)
   vim.schedule(coroutine.wrap(function()
     ui.say("installing the server in the background; it can take a few minutes")
     ui.set_state("installing")
-    local finished, failure = pcall(function()
-      vim.fn.mkdir(folder, "p")
-      take_lock()
-      return install()
-    end)
-    if read(lock_file) == tostring(vim.uv.os_getpid()) then
-      os.remove(lock_file)
-    end
+    local finished, failure = pcall(install)
     local callbacks = waiting
     waiting = nil
     M.failure = finished and failure

@@ -1,23 +1,22 @@
-/** Installs the wheel that the extension carries. The project is on no index, so it is never asked for by name. */
+/** Has bootstrap.py install the wheel that the extension carries. The project is on no index. */
 
 import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import * as path from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
 
-import { lock } from "proper-lockfile";
 import * as vscode from "vscode";
 
 import { headline } from "../text";
-import { causeIn, installSteps, programIn } from "./installers";
 import { Problem } from "./problem";
-import { isExecutable, run, type Surroundings } from "./programs";
+import { executableName, IS_WINDOWS, isExecutable, onPath, run, type Surroundings } from "./programs";
 
-const FINISHED_MARK = "installed";
-const LOCK_POLL_MS = 500;
+const PYTHONS = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
+const STAMP_FILE = "installed";
+const FAILURE_LENGTH = 400;
 const CANCELLED = "PMB's server was not installed, because you cancelled. Try again when it suits you.";
-
-type Report = (message: string) => void;
+const NO_PYTHON =
+  "PMB needs Python to run its server, and found none that will do. " +
+  "Install Python 3.11 to 3.14, or uv, and try again.";
 
 export async function bundledServer(
   context: vscode.ExtensionContext,
@@ -39,79 +38,55 @@ export async function bundledServer(
   if (!(await isInstalled(environment))) {
     const title = "Installing PMB's server";
     const options = { title, location: vscode.ProgressLocation.Notification, cancellable: true };
-    await vscode.window.withProgress(options, async (progress, token) => {
+    await vscode.window.withProgress(options, (progress, token) => {
       const cancelling = new AbortController();
       token.onCancellationRequested(() => cancelling.abort());
-      const report: Report = (message) => progress.report({ message: headline(message, 60) });
-      const release = await takeTurn(path.dirname(environment), cancelling.signal, report, log);
-      try {
-        if (await isInstalled(environment)) return; // by the window that went first
-        await install(environment, wheel, { ...around, signal: cancelling.signal }, report, log);
-      } finally {
-        await release();
-      }
+      const script = [path.join(dist, "bootstrap.py"), "--prune", wheel, environment];
+      return bootstrap(script, { ...around, signal: cancelling.signal }, progress, log);
     });
   }
   return programIn(environment, "pmb-lsp");
 }
 
+function programIn(environment: string, name: string): string {
+  return path.join(environment, IS_WINDOWS ? "Scripts" : "bin", executableName(name));
+}
+
 /** Its Python is a link, which breaks when the system's Python is removed. */
 async function isInstalled(environment: string): Promise<boolean> {
   const runs = await isExecutable(programIn(environment, "python"));
-  return runs && (await readdir(environment)).includes(FINISHED_MARK);
+  return runs && (await readdir(environment)).includes(STAMP_FILE);
 }
 
-/** Every window starts the extension at once, and only one may install. */
-async function takeTurn(
-  folder: string,
-  signal: AbortSignal,
-  report: Report,
-  log: vscode.LogOutputChannel,
-): Promise<() => Promise<void>> {
-  await mkdir(folder, { recursive: true });
-  while (!signal.aborted) {
-    try {
-      return await lock(folder, { stale: 30_000, onCompromised: (error) => log.warn(error.message) });
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "ELOCKED") throw error;
-      report("waiting for another window");
-      await delay(LOCK_POLL_MS);
-    }
-  }
-  throw new Problem(CANCELLED);
-}
-
-async function install(
-  environment: string,
-  wheel: string,
+/** Runs the script with the first program that can start it. */
+async function bootstrap(
+  script: string[],
   around: Surroundings,
-  report: Report,
+  progress: vscode.Progress<{ message: string }>,
   log: vscode.LogOutputChannel,
 ): Promise<void> {
-  await remove(environment); // what an interrupted install left
-  for (const { program, args, env, advice } of await installSteps(environment, wheel, around)) {
-    log.info(`Running ${program} ${args.join(" ")}`);
-    const { ok, output } = await run(program, args, { ...around, env }, (line) => {
-      log.info(line);
-      const doing = /^(Collecting|Downloading|Installing) [\w.-]+/.exec(line);
-      if (doing) report(doing[0].replace("collected", "packages").toLowerCase());
+  // uv may have to download a Python, and does not trust the system's certificates unless told.
+  const trust = around.env.UV_SYSTEM_CERTS ?? around.env.UV_NATIVE_TLS ?? "true";
+  const runners = [
+    ...PYTHONS.map((name) => ({ name, option: "-I", env: around.env })),
+    { name: "uv", option: "run", env: { ...around.env, UV_SYSTEM_CERTS: trust, UV_NATIVE_TLS: trust } },
+  ];
+  for (const { name, option, env } of runners) {
+    const program = await onPath(name);
+    if (!program) continue;
+    log.info(`Running ${program} ${option} ${script.join(" ")}`);
+    const said = new Map<string, string>();
+    const ok = await run(program, [option, ...script], { ...around, env }, (line) => {
+      const [, kind, text = ""] = /^(progress|failure): (.*)/.exec(line) ?? [];
+      if (kind) said.set(kind, text);
+      if (kind === "progress") progress.report({ message: headline(text, 60) });
+      else log.info(line);
     });
     if (around.signal?.aborted) throw new Problem(CANCELLED);
-    if (!ok) throw new Problem(`PMB could not install its server (${headline(causeIn(output))}). ${advice}`);
+    if (!said.has("progress")) continue;
+    if (ok) return;
+    const failure = headline(said.get("failure") ?? "See the log, then try again.", FAILURE_LENGTH);
+    throw new Problem(`PMB could not install its server. ${failure}`);
   }
-  await writeFile(path.join(environment, FINISHED_MARK), "");
-  await removeOld(path.dirname(environment)).catch((error: unknown) => log.warn(String(error)));
-}
-
-/** Each takes hundreds of megabytes. The one before the newest stays, as an engine may still run from it. */
-async function removeOld(parent: string): Promise<void> {
-  const folders = (await readdir(parent)).map((name) => path.join(parent, name));
-  const dated = await Promise.all(
-    folders.map(async (folder) => ({ folder, at: (await stat(folder)).mtimeMs })),
-  );
-  for (const { folder } of dated.sort((a, b) => b.at - a.at).slice(2)) await remove(folder);
-}
-
-function remove(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true });
+  throw new Problem(NO_PYTHON);
 }

@@ -5,19 +5,12 @@ import { access, constants, stat } from "node:fs/promises";
 import * as path from "node:path";
 import { createInterface } from "node:readline";
 
-import { Excerpt } from "../runs/excerpt";
-
 export const IS_WINDOWS = process.platform === "win32";
 
 export interface Surroundings {
   cwd: string;
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
-}
-
-export interface Finished {
-  ok: boolean;
-  output: string;
 }
 
 export async function isExecutable(file: string): Promise<boolean> {
@@ -40,23 +33,21 @@ export async function onPath(name: string, searched = process.env.PATH ?? ""): P
   return undefined;
 }
 
+/** Whether the program succeeded. */
 export function run(
   program: string,
   args: string[],
   surroundings: Surroundings,
-  onLine?: (line: string) => void,
-): Promise<Finished> {
+  onLine: (line: string) => void,
+): Promise<boolean> {
   return new Promise((resolve) => {
-    const output = new Excerpt();
     const child = spawn(program, args, { ...surroundings, stdio: "pipe", windowsHide: true });
     child.stdin.end(); // so that a prompt for a password fails instead of waiting
-    for (const stream of [child.stdout, child.stderr]) {
-      createInterface(stream).on("line", (line) => {
-        output.add(`${line}\n`);
-        onLine?.(line);
-      });
-    }
-    child.on("error", (error) => resolve({ ok: false, output: error.message }));
-    child.on("close", (code) => resolve({ ok: code === 0, output: output.text() }));
+    for (const stream of [child.stdout, child.stderr]) createInterface(stream).on("line", onLine);
+    child.on("error", (error) => {
+      onLine(error.message);
+      resolve(false);
+    });
+    child.on("close", (code) => resolve(code === 0));
   });
 }
