@@ -25,7 +25,7 @@ release-zed: $(ZED_RUST)/bin/cargo .venv/installed
 	$(ZED_ENV) && ../../$(BIN)/python ../notices.py cargo > target/package/pmb/LICENSES-BUNDLED.txt
 	$(BIN)/python -m zipfile --create dist/pmb-lsp-zed-$(VERSION).zip $(ZED_PACKAGE)/pmb
 
-ready-zed: build-zed $(if $(filter $(TOOLS)/%,$(ZED_BINARY)),$(TOOLS)/zed/bin/zed)
+ready-zed: build-zed $(filter $(TOOLS)/%,$(UV_BINARY)) $(if $(filter $(TOOLS)/%,$(ZED_BINARY)),$(TOOLS)/zed/bin/zed)
 	@for each in Xvfb xdotool tesseract convert; do command -v $$each >/dev/null || { \
 		echo "Zed's tests need $$each: apt-get install" $$(cat editors/zed/debian-packages.txt) >&2; exit 1; }; done
 

@@ -5,7 +5,7 @@ AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @googl
 .PHONY: test-agents
 
 test-agents: compiled $(TOOLS)/agents/installed
-	$(BIN)/pytest -m agents -v tests/agents -k '$(subst $() , or ,$(strip $(AGENTS)))'
+	$(BIN)/pytest -m agents -n 2 --dist worksteal -v tests/agents -k '$(subst $() , or ,$(strip $(AGENTS)))'
 
 # Without their install scripts: the programs for this platform come as optional dependencies.
 $(TOOLS)/agents/installed: tests/agents/build.mk

@@ -39,6 +39,17 @@ def assert_one_passed_turn_and_no_lesson_from(project, words):
     assert words not in str(project.ask("list"))
 
 
+# It comes first, so that the others run while it waits for the clock's next minute.
+@pytest.mark.parametrize("kind", [ClaudeCodeSession], ids=["claude-code"])
+def test_a_prompt_that_the_model_schedules_makes_no_lesson_and_splits_no_turn(kind, project):
+    cli = connected(kind, project)
+    mend = cli.edit(str(project.root / MONEY), BROKEN, FIXED)
+
+    cli.converse(PROMPT, [cli.shell(TESTS), cli.schedule(ORDER), None, *mend, cli.shell(TESTS)])
+
+    assert_one_passed_turn_and_no_lesson_from(project, ORDER)
+
+
 def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
     lesson_id = project.remember(RELEVANT, f"{MONEY}::to_cents")
     project.remember(UNRELATED)
@@ -74,16 +85,6 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
     [(line, title)] = editor.titles(MONEY)
     assert "shown 1×" in title
     assert "checks passed in 1 of 1 conversation" in editor.hover(MONEY, line, len("def to_"))
-
-
-@pytest.mark.parametrize("kind", [ClaudeCodeSession], ids=["claude-code"])
-def test_a_prompt_that_the_model_schedules_makes_no_lesson_and_splits_no_turn(kind, project):
-    cli = connected(kind, project)
-    mend = cli.edit(str(project.root / MONEY), BROKEN, FIXED)
-
-    cli.converse(PROMPT, [cli.shell(TESTS), cli.schedule(ORDER), None, *mend, cli.shell(TESTS)])
-
-    assert_one_passed_turn_and_no_lesson_from(project, ORDER)
 
 
 @pytest.mark.parametrize("kind", [ClaudeCodeSession], ids=["claude-code"])

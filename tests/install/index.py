@@ -51,3 +51,6 @@ class _Handler(SimpleHTTPRequestHandler):
         self.server.asked.append(self.path)
         self.server.open.wait()
         return super().send_head()
+
+    def log_message(self, *_):
+        """`asked` is the log."""

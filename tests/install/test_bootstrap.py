@@ -136,7 +136,7 @@ def test_uv_alone_runs_the_script_and_the_server_outlives_its_cache(uv_user):
 
 
 def test_an_old_python_runs_the_script_and_finds_a_newer_one(user):
-    old = [os.environ["OLD_PYTHON"], "-I"]
+    old = [os.environ["BOOTSTRAP_PYTHON"], "-I"]
     user.put_on_path(old[0], "python3")
     user.put_script_on_path("python", "exit 1")
     assert "needs Python 3.11 to 3.14, or uv" in user.failure(runner=old)

@@ -71,11 +71,16 @@ def with_pip(machine, python, source):
     return [environment / "bin/pip", "uninstall", "--yes", "pmb-lsp"]
 
 
-@pytest.mark.parametrize(
-    ("install", "source", "python"),
-    [(with_uv, "wheel", "NEWEST"), (with_pipx, "git", "NEWEST"), (with_pip, "wheel", "OLDEST")],
-)
-def test_it_is_installed_does_its_job_and_is_removed(machine, install, source, python):
+WAYS = {
+    "uv": (with_uv, "wheel", "NEWEST"),
+    "pipx": (with_pipx, "git", "NEWEST"),
+    "pip": (with_pip, "wheel", "OLDEST"),
+}
+
+
+@pytest.mark.parametrize("installer", os.environ.get("INSTALLERS", "").split() or WAYS)
+def test_it_is_installed_does_its_job_and_is_removed(machine, installer):
+    install, source, python = WAYS[installer]
     uninstall = install(machine, os.environ[f"{python}_PYTHON"], SOURCES[source])
     project = machine.project()
     untouched = snapshot(project.root / ".git")
@@ -90,7 +95,7 @@ def test_it_is_installed_does_its_job_and_is_removed(machine, install, source, p
     assert Path(psutil.Process(engine).cmdline()[0]).is_relative_to(environment)
     assert list(environment.glob("lib/*/site-packages/torch")) == []
     size = sum(file.lstat().st_size for file in environment.rglob("*"))
-    print(f"{install.__name__}: {size / 1e6:.0f} MB")
+    print(f"{installer}: {size / 1e6:.0f} MB")
     assert size < MAX_BYTES
 
     project.ask("disconnect", "claude-code")
@@ -117,7 +122,8 @@ def later_version(folder):
 
 
 def test_two_versions_installed_with_uv_share_one_memory(machine):
-    with_uv(machine, os.environ["NEWEST_PYTHON"], WHEEL)
+    del machine.env["PYTHONDONTWRITEBYTECODE"]  # compiling only what is imported is much quicker
+    run(machine, UV, "tool", "install", "--quiet", "--python", os.environ["NEWEST_PYTHON"], WHEEL)
     project = machine.project()
     project.ask("config", "set", "model.enabled", "false")
     editor, agent = project.editor(), project.agent()

@@ -1,12 +1,12 @@
 import json
 import os
-import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tests.editors.zed.driver import RESTART_SERVER, SYSTEM, Zed
+from tests.install.installers import PYTHON, UV_ALONE
 from tests.story.play import FILE, LINE
 from tests.support.machine import REPOSITORY
 
@@ -100,7 +100,9 @@ def test_each_windows_agent_in_zed_reaches_its_own_project(machine, zed):
     assert not (zed.config / "tasks.json").exists()
 
 
-def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(project, zed, tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", ["python3", "uv"])
+def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(project, zed, tmp_path, runner):
     project.remember("Mind the cents", TO_CENTS)
     programs = tmp_path / "programs"
     programs.mkdir()
@@ -109,15 +111,14 @@ def test_zed_says_what_to_run_without_python_and_installs_the_server_with_it(pro
             if not (program.name.startswith(("py", "uv", "pmb")) or (programs / program.name).is_symlink()):
                 (programs / program.name).symlink_to(program)
     zed.set_path(programs)
-    # pip finds the dependencies here, so it fetches only what builds the server.
-    zed.env["PYTHONPATH"] = str(Path(psutil.__file__).parents[1])
+    zed.env |= UV_ALONE
     zed.configure(inlay_hints={"enabled": True})
     zed.start(project.root, project.root / FILE, cwd=project.root)
 
     zed.screen.wait_for("Click to show error")
     assert "it needs Python 3.11 to 3.14, or uv" in zed.log.read_text()
     assert f'uv tool install "{REPOSITORY}"' in zed.log.read_text()
-    (programs / "python3").symlink_to(os.path.realpath(sys.executable))
+    (programs / runner).symlink_to(os.environ["UV_BINARY"] if runner == "uv" else PYTHON)
     zed.screen.press(RESTART_SERVER)
 
     zed.screen.wait_for("Mind the cents")
