@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.labelled_pairs import labelled_pairs
-from pmb_lsp.recall.differences.comparer import difference
+from pmb_lsp.recall.copies import without_copies
+from pmb_lsp.recall.differences.comparer import difference, is_variant
+from tests.test_search import memory
 
 PAIRS = labelled_pairs("tuning") + labelled_pairs("held_out")
 
@@ -40,6 +42,28 @@ def test_most_labelled_restatements_are_recognised():
 )
 def test_a_difference_is_named(one, other, why):
     assert str(difference(one, other)).startswith(f"they differ in {why}")
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ("Careful, retry at most 3 times before you log it, and do not wait", True),
+        ("Retry at least 3 times before you log it, and do not wait", False),
+        ("Retry at most 5 times before you log it, and do not wait", False),
+        ("Retry at most 3 times after you log it, and do not wait", False),
+        ("Retry at most 3 times before you log it, and do not panic, wait", False),
+        ("Log at most 3 times before you retry it, and do not wait", False),
+    ],
+)
+def test_a_variant_differs_only_in_ordinary_words(other, expected):
+    assert is_variant("Retry at most 3 times before you log it, and do not wait", other) is expected
+
+
+def test_recall_leaves_out_restatements_and_nothing_that_differs():
+    collapsed = [each for each in PAIRS if len(without_copies([memory(each.one), memory(each.other)])) == 1]
+
+    assert {each.label for each in collapsed} == {"same"}
+    assert len(collapsed) >= 0.8 * sum(each.label == "same" for each in PAIRS)
 
 
 def test_a_difference_at_the_end_of_a_long_text_counts():

@@ -46,10 +46,10 @@ def is_english(text: str) -> bool:
 def _word_terms(word: str) -> tuple[str, ...]:
     parts = [part.casefold() for part in _WORD_BREAK.split(word) if part]
     words = [*parts, "".join(parts)] if len(parts) > 1 else parts
-    return tuple(sys.intern(stem(each)) for each in words if each not in _STOP_WORDS)
+    return tuple(sys.intern(_stem(each)) for each in words if each not in _STOP_WORDS)
 
 
 @lru_cache(maxsize=10_000)
-def stem(word: str) -> str:
+def _stem(word: str) -> str:
     with _STEMMER_LOCK:
         return str(_STEMMERS["russian" if _CYRILLIC.match(word) else "english"].stemWord(word))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from pmb_lsp.domain.text import headline
 from pmb_lsp.recall.differences.lexicon import Lexicon, lexicon_for
 from pmb_lsp.recall.differences.paraphrases import say_the_same, without_use
-from pmb_lsp.recall.differences.parser import Reading, Word, read
+from pmb_lsp.recall.differences.parser import Parse, Word, parse
 from pmb_lsp.recall.differences.tokens import Token, joined, tokens
 
 Kind = Literal["negation", "number", "antonym", "identifier", "order", "term", "wording"]
@@ -19,6 +19,7 @@ _CONTRASTS = [
     ("ours", "theirs"),
 ]
 _OPPOSING_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "de", "dé", "des", "non", "anti", "a", "не", "nie")
+_DECISIVE: dict[str, Kind] = {"not": "negation", "number": "number", "name": "identifier"}
 _SPOT = 2  # words of each text, at most, in a difference that is at one spot
 _LONGEST_MATCHED = 300
 _QUOTED = 40
@@ -44,16 +45,22 @@ class Difference(NamedTuple):
         return f"they differ in {what}" + (f": {quoted}" if quoted else "")
 
 
+class _Outline(NamedTuple):
+    lexicon: Lexicon
+    words: list[Word]
+    decisive: list[frozenset[str]]  # the senses of the words that a variant must keep
+
+
 @lru_cache(maxsize=1024)
 def difference(one: str, other: str) -> Difference | None:
     """None only if one text plainly restates the other."""
     first, second = _tokens(one), _tokens(other)
     lexicon = lexicon_for([*first, *second])
-    a, b = _reading(one, lexicon), _reading(other, lexicon)
+    a, b = _parse(one, lexicon), _parse(other, lexicon)
     if not (a.words and b.words):
         return None if first == second else Difference("wording")
     if not say_the_same(a.words, b.words, lexicon):
-        return _name(without_use(a.words), without_use(b.words), lexicon)
+        return _named_difference(without_use(a.words), without_use(b.words), lexicon)
     if _has_small_words_exchanged(first, second, lexicon):
         return Difference("order", is_alone=True)
     own, others = a.marks - b.marks, b.marks - a.marks
@@ -62,14 +69,45 @@ def difference(one: str, other: str) -> Difference | None:
     return None
 
 
+def is_variant(one: str, other: str) -> bool:
+    """Looser than a restatement: ordinary words may differ, but no negation, number, name or word order."""
+    first, second = _outline(one), _outline(other)
+    if first.decisive != second.decisive:
+        return False
+    own, others = _unmatched(first.words, second.words)
+    if any(_are_opposite(a, b, first.lexicon) for a in own for b in others):
+        return False
+    a, b = _without(own, first.words), _without(others, second.words)
+    return len(a) == len(b) and all(map(Word.means, a, b))
+
+
+@lru_cache(maxsize=1024)
+def _outline(text: str) -> _Outline:
+    lexicon = lexicon_for(_tokens(text))
+    words = _parse(text, lexicon).words
+    # What a "not" denies is decisive too, and so is what qualifies a number, as "at most" does.
+    kinds = ["", *(word.kind for word in words), ""]
+    decisive = [
+        word.senses
+        for word, before, after in zip(words, kinds, kinds[2:], strict=False)
+        if word.kind in _DECISIVE or word.kind == "opener" or before == "not" or after == "number"
+    ]
+    return _Outline(lexicon, words, decisive)
+
+
+def _without(unwanted: list[Word], words: list[Word]) -> list[Word]:
+    ids = set(map(id, unwanted))
+    return [word for word in words if id(word) not in ids]
+
+
 @lru_cache(maxsize=256)
 def _tokens(text: str) -> list[Token]:
     return tokens(text)
 
 
 @lru_cache(maxsize=256)
-def _reading(text: str, lexicon: Lexicon) -> Reading:
-    return read(_tokens(text), lexicon)
+def _parse(text: str, lexicon: Lexicon) -> Parse:
+    return parse(_tokens(text), lexicon)
 
 
 def _has_small_words_exchanged(one: list[Token], other: list[Token], lexicon: Lexicon) -> bool:
@@ -83,7 +121,7 @@ def _has_small_words_exchanged(one: list[Token], other: list[Token], lexicon: Le
     )
 
 
-def _name(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
+def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
     own, others = _unmatched(one, other)
     shared = len(one) - len(own)
     is_alone = max(len(own), len(others)) <= min(_SPOT, shared)
@@ -94,8 +132,7 @@ def _name(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
         return Difference("order", is_alone=True)
     if opposites := next(((a, b) for a in own for b in others if _are_opposite(a, b, lexicon)), None):
         return Difference("antonym", opposites[0].text, opposites[1].text, is_alone)
-    decisive: dict[str, Kind] = {"not": "negation", "number": "number", "name": "identifier"}
-    for word_kind, kind in decisive.items():
+    for word_kind, kind in _DECISIVE.items():
         a, b = ([word for word in each if word.kind == word_kind] for each in (own, others))
         if a or b:
             return Difference(kind, _quote(a), _quote(b), is_alone)

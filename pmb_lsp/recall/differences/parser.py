@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from pmb_lsp.recall.differences.lexicon import LONGEST_PHRASE, Lexicon
@@ -12,6 +13,8 @@ Kind = Literal["word", "name", "number", "not", "opener", "use", "adverb"]
 
 # These say so little that a text may leave them out.
 FAINT_LINKS = frozenset({"", "use", "of", "as", "and", "because", "every"})
+
+_senses_of = lru_cache(maxsize=10_000)(Lexicon.senses_of)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,25 +39,25 @@ class Word:
 
 
 @dataclass
-class Reading:
+class Parse:
     words: list[Word] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)  # tense and the like, from words that were left out
 
 
-def read(text: Sequence[Token], lexicon: Lexicon) -> Reading:
-    return _Reader(text, lexicon).read()
+def parse(text: Sequence[Token], lexicon: Lexicon) -> Parse:
+    return _Parser(text, lexicon).parse()
 
 
-class _Reader:
+class _Parser:
     def __init__(self, text: Sequence[Token], lexicon: Lexicon) -> None:
         self._tokens, self._lexicon = text, lexicon
         self._folded = [token.text.casefold() for token in text]
-        self._reading = Reading()
+        self._parse = Parse()
         self._link = self._link_text = ""
         self._opens_clause, self._after_be, self._after_article = True, False, False
         self._is_hedged = False  # by "not" or "if", after which "all" and "must" say something
 
-    def read(self) -> Reading:
+    def parse(self) -> Parse:
         at = 0
         while at < len(self._tokens):
             if self._tokens[at].kind in ("pause", "stop"):
@@ -63,7 +66,7 @@ class _Reader:
             else:
                 at += self._take(at)
         self._end_clause()
-        return self._reading
+        return self._parse
 
     def _take(self, at: int) -> int:
         """Read the longest known phrase that starts here, and return its length."""
@@ -74,13 +77,14 @@ class _Reader:
             return 1
         for length in range(min(LONGEST_PHRASE, len(self._tokens) - at), 0, -1):
             phrase = tuple(self._folded[at : at + length])
-            text = joined(token.text for token in self._tokens[at : at + length])
-            if role := self._lexicon.roles.get(phrase):
-                self._take_small(text, *role, self._lexicon.senses_of(phrase))
+            role, senses = self._lexicon.roles.get(phrase), _senses_of(self._lexicon, phrase)
+            if role or senses:  # a single word always has a sense
                 break
-            if senses := self._lexicon.senses_of(phrase):
-                self._take_word(text, phrase[0], senses)
-                break
+        text = joined(token.text for token in self._tokens[at : at + length])
+        if role:
+            self._take_small(text, *role, senses)
+        else:
+            self._take_word(text, phrase[0], senses)
         return length
 
     def _is_name(self, at: int) -> bool:
@@ -100,12 +104,12 @@ class _Reader:
         )
 
     def _take_small(self, text: str, role: str, name: str, senses: set[str]) -> None:
-        words = self._reading.words
+        words = self._parse.words
         follows_not = bool(words) and words[-1].kind == "not"
         if (role == "all" and self._is_hedged) or (name == "duty" and follows_not):
             self._add(text, {f"={name if role == 'mark' else role}"})
         elif role in ("mark", "be", "all"):
-            self._reading.marks.add(name)
+            self._parse.marks.add(name)
             self._after_be |= role == "be"
             self._link = self._link or ("every" if name == "every" else "")
         elif role == "link":
@@ -132,7 +136,7 @@ class _Reader:
         is_english = self._lexicon.language == "en"
         is_participle = self._is_participle(first)
         if is_participle and not self._after_be and self._lexicon.bases.get(first) != first:
-            self._reading.marks.add("past")
+            self._parse.marks.add("past")
         is_adverb = is_english and text.endswith("ly") and first not in self._lexicon.lists["no-adverb"]
         kind: Kind = "adverb" if is_adverb or text in self._lexicon.lists["adverb"] else "word"
         self._add(text, senses, kind, is_passive=is_participle and self._after_be)
@@ -142,7 +146,7 @@ class _Reader:
 
     def _add(self, text: str, senses: set[str], kind: Kind = "word", *, is_passive: bool = False) -> None:
         context = (self._link, self._opens_clause, is_passive, self._after_be, self._after_article)
-        self._reading.words.append(Word(text, frozenset(senses), kind, *context))
+        self._parse.words.append(Word(text, frozenset(senses), kind, *context))
         self._link, self._opens_clause = "", False
         self._after_be &= kind in ("not", "adverb")
 
