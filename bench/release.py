@@ -11,12 +11,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from pmb_lsp.rpc.launcher import launcher_path
-
 from bench.corpus import LESSONS_PER_MODULE, sentences, stock
 from bench.hooks import LESSON, PROMPT
 from bench.speed import FILE, MEMORIES
 from bench.timing import medians
+from pmb_lsp.workspace.launcher import launcher_path
 from tests.support.machine import MODEL_CACHE, PMB_LSP, REPOSITORY, Machine
 
 RELEASE = "460d3f6"

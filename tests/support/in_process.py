@@ -35,6 +35,7 @@ from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.logs import log_to_file
 from pmb_lsp.workspace.package import last_change
 from tests.support.jsonrpc import DEADLINE
+from tests.support.locking import watch_lock
 from tests.support.machine import Machine
 
 NEEDS_PROCESSES = "this needs real processes: mark the test with @pytest.mark.processes"
@@ -45,6 +46,7 @@ class InProcessMachine(Machine):
         super().__init__(folder)
         self.env["PMB_LSP_HOOK_SECONDS"] = str(DEADLINE)
         self._engines = []
+        self.unlocked_uses = []
         self._undo = ExitStack()
         self._undo.enter_context(patch.object(launcher, "EngineStart", self._start_engine))
         self._undo.enter_context(patch.object(logging.root, "handlers", []))  # an engine adds its log
@@ -91,16 +93,17 @@ class InProcessMachine(Machine):
                     engine.stop()
                     engine.wait_if_stopping()
                 self.end_engines(super().engines())  # a child of the test may have started one
+        assert not self.unlocked_uses, f"used without the engine's lock:\n{self.unlocked_uses[0]}"
 
     def _start_engine(self, install, store):
-        self._engines.append(engine := EngineThread(install, store))
+        self._engines.append(engine := EngineThread(install, store, self.unlocked_uses))
         return engine
 
 
 class EngineThread:
     """Stands in for `launcher.EngineStart`, and for the process that it starts."""
 
-    def __init__(self, install, store):
+    def __init__(self, install, store, unlocked_uses):
         self.install = install
         self.exit_code = None
         self.last_words = ""
@@ -116,6 +119,7 @@ class EngineThread:
             self._lock.release()
             self.exit_code, self.last_words = launcher.EXIT_REFUSED, str(error)
         else:
+            watch_lock(self._daemon.engine, unlocked_uses)
             self._daemon.publish(store.stop_mark)
             self._thread.start()
 
