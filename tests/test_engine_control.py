@@ -106,7 +106,7 @@ def test_stop_spares_another_process_that_has_a_dead_engines_number(project):
 
 def reword_status(python):
     """As an upgrade between two commits does."""
-    file = python.parent / "pmb_lsp" / "engine" / "maintaining.py"
+    file = python.parent / "pmb_lsp" / "engine" / "views" / "status.py"
     file.write_text(file.read_text().replace('"version": __version__', '"version": "upgraded"'))
 
 

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from pmb_lsp import __version__
+from tests.support.editor import Editor
 from tests.support.machine import PMB_LSP, REPOSITORY, Machine, eventually, is_gone
 
 pytestmark = pytest.mark.processes
@@ -281,6 +282,65 @@ def test_a_newer_install_takes_over_and_an_older_one_does_not_take_back(project,
     assert project.ask("status")["version"] == "99.0.0"
     launched = subprocess.check_output([machine.home / "bin" / "pmb-lsp", "--version"], text=True)
     assert launched == "pmb-lsp 99.0.0\n"
+
+
+def with_other_calls(python):
+    """Makes an install whose calls differ from this one's, as a later version's may."""
+    wire, dispatch = (python.parent / "pmb_lsp/rpc" / name for name in ("wire.py", "dispatch.py"))
+    for file in (wire, dispatch):
+        text = file.read_text()
+        assert '"arguments"' in text
+        file.write_text(text.replace('"arguments"', '"parameters"'))
+    return python
+
+
+def test_older_commands_and_hooks_are_run_by_the_newer_install(project, machine):
+    status_from(with_other_calls(install_of_version(machine, "99.0.0")), project)
+
+    project.remember("Never use float for money")
+
+    assert project.contents() == ["Never use float for money"]
+    assert "Never use float" in project.hooked().prompt("is float fine for money?")
+    assert "no memory" in project.refusal("show", "0" * 26)
+
+
+def test_they_say_to_upgrade_when_the_newer_engines_install_is_gone(project, machine):
+    status_from(newer := install_of_version(machine, "99.0.0"), project)
+    newer.unlink()
+    event = {"session_id": "s", "cwd": str(project.root), "hook_event_name": "SessionStart"}
+
+    hook = project.run("hook", "codex", input=json.dumps(event), env={"PMB_LSP_HOOK_SECONDS": "60"})
+
+    assert (hook.returncode, hook.stdout, "upgrade this install" in hook.stderr) == (0, "", True)
+    assert "Upgrade this install" in project.refusal("list")
+    assert project.run("stop").returncode == 0
+
+
+@pytest.mark.parametrize("upgrade", ["beside", "in place"])
+def test_an_open_editor_keeps_its_session_through_an_upgrade(project, machine, upgrade):
+    old = install_of_version(machine, __version__)
+    editor = Editor([old, "-m", "pmb_lsp", "serve"], machine.env, [project.root])
+    machine.clients.append(editor)
+    editor.open(MONEY)
+    editor.command("pmb.remember", text="Before", anchor=f"{MONEY}::to_cents")
+    [(line, _)] = editor.titles(MONEY)
+    editor.type(MONEY, "# unsaved\n", (0, 0))
+    new = with_other_calls(install_of_version(machine, "99.0.0") if upgrade == "beside" else old)
+
+    if upgrade == "beside":
+        status_from(new, project)
+    else:
+        project.ask("stop")  # so the editor's own request is what starts the new engine
+    editor.command("pmb.remember", text="After", anchor=f"{MONEY}::to_cents")
+
+    assert [at for at, _ in editor.titles(MONEY)] == [line + 1] * 2
+    editor.type(MONEY, "# more\n", (0, 0))
+    assert [at for at, _ in editor.titles(MONEY)] == [line + 2] * 2
+    [successor] = (
+        each for each in psutil.Process(editor.process.pid).children() if "serve" in each.cmdline()
+    )
+    editor.close()
+    eventually(lambda: is_gone(successor.pid))
 
 
 @pytest.mark.parametrize("damage", ["python", "pmb_lsp/engine/state/engine.py"])

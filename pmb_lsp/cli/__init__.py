@@ -1,13 +1,14 @@
 """The `pmb-lsp` command. Wiring only; what is slow to import is imported where it is used."""
 
 import io
+import os
 import sys
 from importlib import import_module
 
 import click
 
 from pmb_lsp import __version__
-from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.errors import PmbError, SupersededError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.workspace.logs import log_to_stderr
 
@@ -100,6 +101,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except (PmbError, OSError) as error:
+            if isinstance(error, SupersededError) and error.program:
+                raise
             raise click.ClickException(printable(str(error))) from error
 
 
@@ -123,5 +126,13 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
     log_to_stderr()
-    # On Windows, click would expand an anchor's glob and a rule's $NAME, even in quotes.
-    command_line(prog_name="pmb-lsp", windows_expand_args=False)
+    try:
+        # On Windows, click would expand an anchor's glob and a rule's $NAME, even in quotes.
+        command_line(prog_name="pmb-lsp", windows_expand_args=False)
+    except SupersededError as error:
+        command = [*(error.program or ()), *sys.argv[1:]]
+        if os.name == "nt":  # there, exec returns to the shell at once
+            import subprocess
+
+            sys.exit(subprocess.call(command))
+        os.execv(command[0], command)

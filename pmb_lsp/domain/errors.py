@@ -29,5 +29,13 @@ class UnavailableError(PmbError):
     """The engine, the store or the model cannot be used."""
 
 
+class SupersededError(UnavailableError):
+    """The engine is from a newer install. If `program` is given, the command can be run again with it."""
+
+    def __init__(self, message: str, program: list[str] | None = None) -> None:
+        super().__init__(message)
+        self.program = program
+
+
 class DamagedError(UnavailableError):
     """A store's file is damaged, and must not be written to."""

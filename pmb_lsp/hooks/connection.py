@@ -10,7 +10,7 @@ from pmb_lsp import __version__
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.rpc.wire import Channel, dial, result_of
 from pmb_lsp.workspace import places
-from pmb_lsp.workspace.package import is_outdated
+from pmb_lsp.workspace.package import is_newer, is_outdated
 from pmb_lsp.workspace.projects import project_roots
 
 TYPE_CHECKING = False
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
 
     from pmb_lsp.agents.events import Event, Injection
     from pmb_lsp.rpc.hello import Hello, Purpose
+
+
+class NewerEngineError(Exception):
+    def __init__(self, address: dict[str, Any]) -> None:
+        super().__init__(f"the engine is from a newer pmb-lsp ({address['version']}); upgrade this install")
+        self.address = address
 
 
 class Connection:
@@ -53,6 +59,8 @@ class Connection:
         except TimeoutError:
             self.has_engine = True
             raise
+        if code[0] != __version__ and is_newer(code[0], __version__):
+            raise NewerEngineError(address)
         self.has_engine, self.store = True, address["store"]
 
     def observe(self, event: Event) -> Injection | None:

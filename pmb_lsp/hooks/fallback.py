@@ -1,5 +1,8 @@
 """What a hook does when the engine is not there to answer: start one, and keep the event for it."""
 
+import json
+import os
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +11,7 @@ from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.agents.payloads import MAX_OUTPUT
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.hooks.connection import Connection
+from pmb_lsp.hooks.connection import Connection, NewerEngineError
 from pmb_lsp.outcomes.classify import checks_in
 from pmb_lsp.outcomes.output import redacted
 from pmb_lsp.outcomes.runners import own_checks
@@ -44,6 +47,15 @@ def require_engine(connection: Connection) -> None:
         connection.connect()
     except (ConnectionError, FileNotFoundError):
         _await_engine(connection, _store(connection))
+
+
+def run_newer_hook(error: NewerEngineError, arguments: list[str], payload: object, seconds: float) -> None:
+    """It writes the reply itself, in the time that is left."""
+    address = error.address
+    if not (program := launcher.program_of_engine(home_folder(), address["package"], address["changed_at"])):
+        raise error
+    environment = os.environ | {"PMB_LSP_HOOK_SECONDS": str(seconds)}
+    subprocess.run([*program, "hook", *arguments], input=json.dumps(payload).encode(), env=environment)
 
 
 def _store(connection: Connection) -> StoreFolder:

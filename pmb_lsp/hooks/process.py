@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.hooks.connection import Connection
+from pmb_lsp.hooks.connection import Connection, NewerEngineError
 from pmb_lsp.workspace.offers import take_offer
 
 TYPE_CHECKING = False
@@ -48,12 +48,17 @@ def respond(arguments: list[str], deadline: float, nonce: str | None) -> None:
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
         connection = Connection(workspace or dialect.workspace(), dialect.author, deadline)
-        if nonce:
-            _probe(connection, dialect, nonce)
-        elif event := dialect.event(connection.root):
-            _report(connection, dialect, event)
-        else:
-            _write(dialect.reply())
+        try:
+            if nonce:
+                _probe(connection, dialect, nonce)
+            elif event := dialect.event(connection.root):
+                _report(connection, dialect, event)
+            else:
+                _write(dialect.reply())
+        except NewerEngineError as error:
+            from pmb_lsp.hooks.fallback import run_newer_hook
+
+            run_newer_hook(error, arguments, dialect.payload, connection.seconds_left)
     except Exception as error:  # noqa: BLE001 - a hook never fails its agent
         _complain(error)
 

@@ -70,6 +70,8 @@ class EngineLink:
         self._calls.submit(self._send_quietly)
 
     def close(self) -> None:
+        if self._closed:
+            return
         self._closed = True
         for calls, client in ((self._calls, self._client), (self._slow_calls, self._slow_client)):
             calls.submit(client.close)

@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from pmb_lsp import __version__
 from pmb_lsp.lsp.diagnostics import Diagnostics
 from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import Folders, OpenFile
+from pmb_lsp.lsp.handover import Handover
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import tell
 from pmb_lsp.lsp.model_download import ModelDownload
@@ -31,7 +34,11 @@ _REFRESH_DELAY_SECONDS = 0.02
 class MemoryServer(LanguageServer):
     def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
-        self.folders = Folders(connector_for, self._heard_from_engine)
+        self.handover = Handover()
+        self.folders = Folders(
+            lambda checkout: replace(connector_for(checkout), on_superseded=self._superseded),
+            self._heard_from_engine,
+        )
         self.retries = Retries(self._note_change)
         self.options: dict[str, Any] = {}
         self.preferences = self._defaults = Preferences()
@@ -130,6 +137,18 @@ class MemoryServer(LanguageServer):
         file.link.set_buffer(file.path, file.document.text)
         self.in_background(self._diagnostics.update(file, self.preferences))
 
+    def _superseded(self, program: list[str]) -> None:
+        def hand_over() -> None:
+            if self.protocol.writer and not self.handover.has_begun:
+                self.handover.begin(
+                    [*program, *sys.argv[1:]], self._documents.values(), self.protocol.writer.write
+                )
+                for link in self.folders.links:
+                    link.close()
+
+        if self.loop and not self.loop.is_closed():
+            self.loop.call_soon_threadsafe(hand_over)
+
     def _heard_from_engine(self, link: EngineLink) -> None:
         if self.loop and not self.loop.is_closed():
             self.loop.call_soon_threadsafe(self._note_change, link)
@@ -166,9 +185,24 @@ class MemoryServer(LanguageServer):
 
 
 class _Protocol(LanguageServerProtocol):
-    """Sends document events to our `Document` instead of pygls's."""
+    """Sends document events to our `Document`, and every message to the successor after an upgrade."""
 
     _server: MemoryServer
+
+    def structure_message(self, data: dict[str, Any]) -> Any:
+        if "jsonrpc" in data:  # pygls calls this for each object inside a message too
+            self._server.handover.hear(data)
+        return data if self._server.handover.has_begun else super().structure_message(data)
+
+    def handle_message(self, message: Any) -> None:
+        if not self._server.handover.has_begun:
+            super().handle_message(message)
+
+    def _send_data(self, data: Any) -> None:
+        if not self._server.handover.has_begun:
+            if not hasattr(data, "method"):
+                self._server.handover.answered(getattr(data, "id", None))
+            super()._send_data(data)
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:

@@ -23,12 +23,11 @@ class Address:
 
     @classmethod
     def read(cls, file: Path) -> "Address | None":
-        """None if no engine has published one. Fields from later versions are passed over."""
+        """None if no engine has published one. Another version's engine may publish more, or less."""
         try:
             fields = json.loads(once_free(file.read_bytes))
-            known = [fields[name] for name in ("pid", "version", "token", "path", "port")]
-            return cls(*known, **{name: fields[name] for name in ("package", "changed_at") if name in fields})
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return cls(**{name: fields[name] for name in cls.__match_args__ if name in fields})
+        except (FileNotFoundError, ValueError, TypeError):
             return None
 
     def publish(self, file: Path) -> None:

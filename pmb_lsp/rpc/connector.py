@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from pmb_lsp import __version__
 from pmb_lsp.domain.author import PERSON
-from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.errors import SupersededError, UnavailableError
 from pmb_lsp.rpc.address import Address
 from pmb_lsp.rpc.hello import Hello, Purpose
 from pmb_lsp.rpc.wire import Channel, result_of
@@ -19,7 +20,7 @@ from pmb_lsp.workspace import launcher, offers
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.identity import Identity, folder_identity
-from pmb_lsp.workspace.package import is_outdated
+from pmb_lsp.workspace.package import PACKAGE, is_newer, is_outdated
 from pmb_lsp.workspace.registry import StoreFolder, find_store, open_store
 
 if TYPE_CHECKING:
@@ -39,16 +40,22 @@ class Connector:
     in_process: InProcess
     author: str = PERSON
     conversation: str | None = None
+    on_superseded: Callable[[list[str]], None] = lambda program: None  # given the newer install's `pmb-lsp`
+    _created_at: int = field(default_factory=time.time_ns, init=False, compare=False)
     # The store that it has used, and which folder the checkout then was.
     _used: dict[StoreFolder, Identity] = field(default_factory=dict, init=False, compare=False)
 
     def connect(self, purpose: Purpose) -> Channel:
+        is_first = not self._used
         try:
             store = self._own_store()
             try:
                 return self._reach_or_start(store, purpose)
             except _SocketsForbiddenError:
                 return self._greet(self.in_process(store), purpose, token="")
+        except SupersededError as error:
+            error.program = error.program if is_first else None  # else it would repeat what is done
+            raise
         except OSError as error:
             raise UnavailableError(f"cannot use the memory in {home_folder()}: {error}") from error
 
@@ -127,7 +134,7 @@ class Connector:
             threading.Thread(
                 target=_hang_up_if_suspended, args=[connection, store, address], daemon=True
             ).start()
-            return self._greet(connection, purpose, address.token)
+            channel = self._greet(connection, purpose, address.token)
         except (ConnectionError, FileNotFoundError):
             _require_awake(store, address)
             return None  # the address of an engine that has died
@@ -136,6 +143,24 @@ class Connector:
         except (TimeoutError, BlockingIOError) as error:  # the latter once its queue of callers is full
             _require_awake(store, address)
             raise _UnresponsiveError(address, "does not answer") from error
+        # An MCP session is only relayed, so it needs nothing of the engine's version.
+        if purpose == "api" and self._is_superseded_by(address):
+            channel.close()
+            program = launcher.program_of_engine(store.home, address.package, address.changed_at)
+            if program:
+                self.on_superseded(program)
+            raise SupersededError(
+                f"the engine is from a newer pmb-lsp ({address.version}) than this program ({__version__}). "
+                "Upgrade this install if it is a separate one, and start the program again",
+                program,
+            )
+        return channel
+
+    def _is_superseded_by(self, address: Address) -> bool:
+        was_reinstalled = (
+            address.package == PACKAGE and self._created_at < address.changed_at < time.time_ns()
+        )
+        return was_reinstalled or is_newer(address.version, __version__)
 
     def _greet(self, connection: socket.socket, purpose: Purpose, token: str) -> Channel:
         channel = Channel(connection)

@@ -22,7 +22,10 @@ _METHODS = {
 def answer(bind: Callable[[str | None], Api], request: dict[str, Any], timings: Timings) -> dict[str, Any]:
     try:
         if request["method"] not in _METHODS:
-            raise InvalidInputError(f"this engine has no method {request['method']}")
+            raise InvalidInputError(
+                f"the engine has no call {request['method']}: this program is of another version. "
+                "Upgrade it, or start it again"
+            )
         service, method = _METHODS[request["method"]]
         api = bind(request["key"])
         with timings.timed(request["method"]):

@@ -57,7 +57,7 @@ def read_label(store: Path) -> Label | None:
 
 def write_label(label: Label) -> None:
     fields = {
-        # Empty, it matches no folder, whether a hook or an older install reads it.
+        # Empty, it matches no folder for a hook, which reads only this key.
         "repository": str(label.repository) if label.is_current else "",
         "last_seen_at": str(label.repository),
         "root_commits": label.root_commits,

@@ -47,7 +47,7 @@ def newest_install(home: Path) -> Install:
     """The recorded install if it is newer than this one and still there. Else this one, now recorded."""
     try:
         fields = json.loads(once_free((home / "install.json").read_bytes))
-        recorded = Install(fields["python"], fields["version"], fields.get("package", ""))
+        recorded = Install(fields["python"], fields["version"], fields["package"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         recorded = None
     if recorded and recorded.is_later_than(THIS_INSTALL) and Path(recorded.python).exists():
@@ -55,6 +55,15 @@ def newest_install(home: Path) -> Install:
     if recorded != THIS_INSTALL or not _has_launcher(home):
         record_this_install(home)
     return THIS_INSTALL
+
+
+def program_of_engine(home: Path, package: str, changed_at: int) -> list[str] | None:
+    """The `pmb-lsp` of a newer engine's install, given what that engine published. None if it is gone."""
+    if package == PACKAGE and last_change(PACKAGE) == changed_at:
+        python = sys.executable  # upgraded in place, while this process ran
+    elif (python := newest_install(home).python) == sys.executable:
+        return None
+    return [python, "-P", "-c", _PROGRAM]
 
 
 def record_this_install(home: Path) -> None:
