@@ -103,6 +103,13 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, window):
     expect(window.picker.locator("input")).to_have_value(f"{FILE}::format_cents")
     window.answer("Re-anchor", TO_CENTS)
     expect(window.page.locator(".squiggly-warning")).to_have_count(0)
+    window.clear_messages()
+    lens.click()
+    window.choose("Edit its rule")
+    expect(window.picker.locator("input")).to_have_value("Decimal($X)")
+    window.answer("rule", "")
+    window.says_once("rule")
+    assert not any("rule" in each["details"] for each in project.ask("list"))
 
     window.command("PMB: Show Impact Report")
     expect(window.text).to_contain_text("insufficient")

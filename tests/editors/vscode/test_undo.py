@@ -48,11 +48,29 @@ def test_undoing_an_accepted_proposal_puts_it_back_in_review(project, window):
     expect(window.rows).to_have_text([re.compile('Fridays.*proposes "Deploy on Mondays"')])
 
 
+def test_a_shared_lessons_new_anchor_is_offered_apart_from_its_edit(project, window):
+    project.ask("share", project.remember("Round down", TO_CENTS))
+    [file] = project.root.glob(".pmb-lsp/lessons/*")
+    expect(window.lenses).to_contain_text(["shared"])
+    window.word("to_cents").dblclick()
+    window.page.keyboard.type("as_cents")
+    window.page.keyboard.press("Control+s")
+    expect(window.toasts).to_contain_text("has the old anchor")
+
+    window.command("PMB: Edit Lesson")
+    window.choose("Round down")
+    expect(window.picker.locator("input")).to_have_value("Round down")
+    window.page.keyboard.press("Escape")
+    window.hover("as_cents").get_by_text("Write the new anchor").click()
+
+    eventually(lambda: "as_cents" in file.read_text())
+
+
 def test_adding_a_lesson_says_if_it_exists_or_held_a_password(project, window):
     project.remember("Round down", TO_CENTS)
     window.word("to_cents").click()
 
-    for text, said in [("Round down", "already"), ("Log in with password=Tr0ub4dor3xyz", "[Rr]edact")]:
+    for text, said in [("Round down", "Already"), ("Log in with password=Tr0ub4dor3xyz", "[Rr]edact")]:
         window.clear_messages()
         window.command("PMB: Add Lesson Here")
         window.answer("Add a lesson", text)

@@ -65,7 +65,9 @@ export function registerCommands(
   async function act(command: string, { memory, uri, confirm, ...argument }: Given): Promise<void> {
     if (argument.id) {
       // The server leaves the text of an edit to a client that says `promptsForText`.
-      const asks = command === "pmb.edit" ? "text" : undefined;
+      const lacksText =
+        command === "pmb.edit" && !["text", "anchor", "rule"].some((field) => field in argument);
+      const asks = lacksText ? "text" : undefined;
       return actions.perform({ command, argument, confirm, asks }, uri);
     }
     const chosen = memory ?? (await pickMemory(server, titleOf(command), command));

@@ -4,7 +4,7 @@ import type { Action } from "../protocol";
 
 /** In the palette and the side view, an action goes by its command's name, except where two share one. */
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
-  if (asks && asks !== "text") return undefined;
+  if (command === "pmb.edit" && asks !== "text") return undefined;
   return argument.pinned === false ? "pmb.unpin" : command;
 }
 

@@ -51,9 +51,10 @@ export async function remember(server: Server, place: Place | undefined): Promis
   // The file may change while the user types, and the line is of the text that they saw.
   const document = vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === place.uri);
   const source = place.line === undefined ? undefined : document?.getText();
-  await ask({ title, placeHolder: "What should an agent know?" }, (text) =>
-    change(server, { command: "pmb.remember", argument: { ...place, source, text } }, place.uri),
-  );
+  await ask({ title, placeHolder: "What should an agent know?" }, async (text) => {
+    if (text.trim())
+      await change(server, { command: "pmb.remember", argument: { ...place, source, text } }, place.uri);
+  });
 }
 
 /** Asks for the action's `field`, starting from what the memory has now. */
@@ -71,22 +72,30 @@ export async function askAndChange(
   }
   const boxes: Partial<Record<string, vscode.InputBoxOptions>> = {
     text: { value: content },
-    rule: { value: details.rule?.pattern, prompt: "Code to underline, as a pattern such as float($X)" },
-    anchor: { value: anchor ?? undefined, prompt: "A file, a glob, FILE:LINE or FILE::SYMBOL" },
+    rule: {
+      value: details.rule?.pattern,
+      prompt: "Code to underline, as a pattern such as float($X). Empty for none",
+    },
+    anchor: {
+      value: anchor ?? undefined,
+      prompt: "A file, a glob, FILE:LINE or FILE::SYMBOL. Empty for none",
+    },
   };
   const label = action.label ?? actionFor(action.command, memory)?.label;
   const options = { title: listed(label, headline(content, TITLE_LENGTH)), ...boxes[field] };
   const save = reviser(server, action, { uri: target.uri, revision });
   await ask(options, async (typed) => {
-    if (field === "text" && typed === content) return;
-    await save({ [field]: field === "rule" ? { ...details.rule, pattern: typed } : typed });
+    if (field === "text" && (typed === content || !typed.trim())) return;
+    await save({
+      [field]: field === "rule" && typed.trim() ? { ...details.rule, pattern: typed } : typed.trim(),
+    });
   });
 }
 
 /** A refused text is offered again with the reason, so that nothing typed is lost. */
 async function ask(options: vscode.InputBoxOptions, save: (text: string) => Promise<unknown>): Promise<void> {
   const value = await vscode.window.showInputBox({ ...options, ignoreFocusOut: true });
-  if (!value?.trim()) return;
+  if (value === undefined) return;
   try {
     await save(value);
   } catch (error) {
