@@ -45,8 +45,11 @@ class Reasons(NamedTuple):
 
 def _spellings(stems: list[str], memory: Memory) -> list[str]:
     """Each stem as the memory writes it, where that is a short word."""
-    written: dict[str, str] = {}
+    written, missing = {}, set(stems)
     for word in _WORD.findall(f"{memory.content[:_SHOWN_LENGTH]} {memory.anchor or ''}") if stems else ():
-        for stem in terms(word):
-            written.setdefault(stem, word.strip(".!?'") if len(word) < 30 and word.isascii() else stem)
+        for stem in missing.intersection(terms(word)):
+            written[stem] = word.strip(".!?'") if len(word) < 30 and word.isascii() else stem
+            missing.remove(stem)
+        if not missing:
+            break
     return list(dict.fromkeys(written.get(stem, stem) for stem in stems))[:_MAX_WORDS]

@@ -6,7 +6,7 @@ from typing import Literal
 from pmb_lsp.code.anchors.file_sets import Files
 from pmb_lsp.code.anchors.lines import find_line
 from pmb_lsp.code.anchors.regions import Region
-from pmb_lsp.code.anchors.trail import Sighting, first_trail
+from pmb_lsp.code.anchors.trail import Sighting, first_sketch
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span
 from pmb_lsp.domain.anchor import Anchor
@@ -42,7 +42,7 @@ def location_in(anchor: Anchor, region: Region) -> Location:
     if region.symbol is None:
         return Location("here", here, (region.span,), region.lines)
     spans = tuple(dict.fromkeys([region.span, *(each.span for each in source.named[region.name])]))
-    if not region.symbol.broken and first_trail(anchor)[0].sketch.was_rewritten_as(region.sketch):
+    if not region.symbol.broken and first_sketch(anchor).was_rewritten_as(region.sketch):
         return Location(
             "changed", here, spans, region.lines, f"{region.name} has changed a lot since this was written"
         )

@@ -9,7 +9,7 @@ from pmb_lsp.code.anchors.file_sets import Files, OneFile
 from pmb_lsp.code.anchors.lines import LineMark, find_in_place, find_unchanged, shared_neighbours
 from pmb_lsp.code.anchors.location import Location, location_in, location_on_line, lost_location
 from pmb_lsp.code.anchors.regions import Region, RegionKind, region_kind, regions, symbol_region
-from pmb_lsp.code.anchors.trail import Sighting, Trail, Twin, first_trail
+from pmb_lsp.code.anchors.trail import Sighting, Trail, Twin, first_sketch
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span
 from pmb_lsp.domain.anchor import Anchor
@@ -84,7 +84,7 @@ def _by_line(mark: LineMark, sighting: Sighting, source: Source) -> tuple[int, R
 
 
 def _at_known_places(anchor: Anchor, trail: Trail, files: Files) -> _Candidate | None:
-    written = first_trail(anchor)[0].sketch
+    written = first_sketch(anchor)
     twins = {twin[:2] for sighting in trail for twin in sighting.twins}
     found = []
     for sighting in reversed(trail):

@@ -85,6 +85,15 @@ def first_trail(anchor: Anchor) -> Trail:
     return (Sighting(anchor.path, PurePosixPath(anchor.path).name, Sketch(frozenset(), frozenset()), 0, ()),)
 
 
+def first_sketch(anchor: Anchor) -> Sketch:
+    """The code as it was when the anchor was written. Each keystroke asks, so the twins are not read."""
+    return (
+        Sketch.read(anchor.fingerprint["sighting"]["sketch"])
+        if anchor.fingerprint
+        else first_trail(anchor)[0].sketch
+    )
+
+
 def extended(trail: Trail, anchor: Anchor, region: Region) -> Trail:
     """The trail once the code has been seen here."""
     seen = _sight(region, region_kind(anchor))

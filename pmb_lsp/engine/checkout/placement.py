@@ -4,10 +4,12 @@ from pmb_lsp.code.anchors.file_sets import OneFile
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.anchors.search import follow
+from pmb_lsp.code.anchors.trail import Trail
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.locator import gist
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
+from pmb_lsp.engine.state.sources import Placements
 
 
 def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location]]:
@@ -19,8 +21,13 @@ def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location
         memories = {
             m.id: m for m in (*engine.catalog.anchored_to(path), *moved) if m.state == "live" and m.anchor
         }
-    ordered = sorted(memories.values(), key=lambda memory: (not memory.pinned, memory.id))
-    seen = [(memory, _in_this_text(request, memory, source)) for memory in ordered]
+        ordered = sorted(memories.values(), key=lambda memory: (not memory.pinned, memory.id))
+        trails = [engine.trails.of(memory) if memory.is_placed else () for memory in ordered]
+        known = engine.sources.placed.setdefault(source, {})
+    seen = [
+        (memory, _in_this_text(memory, trail, source, known))
+        for memory, trail in zip(ordered, trails, strict=True)
+    ]
     if not all(_is_settled(request, memory, location, path) for memory, location in seen if location):
         request.tracker.settle(BRIEFLY, rescan=False)
     placed = (
@@ -29,21 +36,16 @@ def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location
     return [(memory, location) for memory, location in placed if location]
 
 
-def _in_this_text(request: Request, memory: Memory, source: Source) -> Location | None:
-    engine = request.engine
+def _in_this_text(memory: Memory, trail: Trail, source: Source, known: Placements) -> Location | None:
     anchor = memory.anchor
     assert anchor is not None
     if not memory.is_placed:
         whole = Location("here", anchor, (source.whole_line(0),), range(len(source.lines)), intact=True)
         return whole if covers(anchor, source.path) else None
-    with engine.locked():
-        trail = engine.trails.of(memory)
-        placed = engine.sources.placed.setdefault(source, {})
-        basis, location = placed.get(memory.id, (None, None))
+    basis, location = known.get(memory.id, (None, None))
     if basis != (memory.revision, trail):
         location, _ = follow(anchor, trail, OneFile(source))
-        with engine.locked():
-            placed[memory.id] = ((memory.revision, trail), location)
+        known[memory.id] = ((memory.revision, trail), location)
     return location
 
 

@@ -6,7 +6,7 @@ from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.evidence.descriptions import trial_standing
+from pmb_lsp.evidence.descriptions import summary, trial_standing
 from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.record import Evidence, Totals, Trial
 from pmb_lsp.store.database import Database
@@ -23,6 +23,7 @@ class Ledger:
         self._database = database
         self._records = records
         self._totals: dict[str, Totals] = {}
+        self._summaries: dict[tuple[str, int, State], str] = {}
         self._trials: dict[str, bool] | None = None
 
     @property
@@ -65,6 +66,11 @@ class Ledger:
             can_be_tried=not obstacle,
         )
 
+    def summary(self, lesson: Memory, code: State = "here") -> str:
+        if (key := (lesson.id, lesson.revision, code)) not in self._summaries:
+            self._summaries[key] = summary(self.evidence(lesson, code))
+        return self._summaries[key]
+
     def trial_standing(self, memory: Memory) -> str | None:
         """All that an agent hears of the evidence. Without a trial, a search does not wait for the totals."""
         return trial_standing(self.evidence(memory)) if memory.id in self.trials else None
@@ -75,6 +81,7 @@ class Ledger:
 
     def invalidate(self) -> None:
         self._totals.clear()
+        self._summaries.clear()
         self._trials = None
 
 

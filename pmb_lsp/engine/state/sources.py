@@ -7,13 +7,16 @@ from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
 
+# By memory: what its location was worked out from, and that location.
+Placements = dict[str, tuple[object, Location]]
+
 
 class Sources:
     def __init__(self) -> None:
         # Two editors can hold different text for one file, so each connection has its own.
         self._buffers: dict[tuple[Path, str], dict[int, Source]] = {}
         # Where each memory falls in a text: an editor asks for its lenses, hovers and diagnostics in turn.
-        self.placed: WeakKeyDictionary[Source, dict[str, tuple[object, Location]]] = WeakKeyDictionary()
+        self.placed: WeakKeyDictionary[Source, Placements] = WeakKeyDictionary()
 
     def set_buffer(self, connection: int, checkout: Checkout, path: str, text: str | None) -> None:
         holders = self._buffers.setdefault((checkout.root, path), {})

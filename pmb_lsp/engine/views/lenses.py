@@ -11,7 +11,6 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
-from pmb_lsp.evidence.descriptions import summary
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300
@@ -43,8 +42,7 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
         return []
     placed = memories_on(request, source)
     with request.engine.locked():
-        evidence = request.engine.ledger.evidence
-        summaries = {m.id: summary(evidence(m, at.state)) for m, at in placed if m.is_lesson}
+        summaries = {m.id: request.engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
     return [_annotation(memory, location, summaries.get(memory.id), source) for memory, location in placed]
 
 
