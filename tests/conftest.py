@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
-from tests.support.in_process import InProcessMachine, engine_threads
+from tests.support.helpers import RESOLVING
+from tests.support.in_process import FrontEndsInProcess, InProcessMachine, engine_threads
 from tests.support.machine import MODEL_CACHE, Machine, eventually
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
@@ -14,6 +15,7 @@ _WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "processes: every front end and engine is a process of its own")
+    config.addinivalue_line("markers", "engine_process: the engine is a process, and the front ends are not")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -24,9 +26,13 @@ def _away_from_the_real_home(tmp_path_factory):
 
 @pytest.fixture
 def machine(request, tmp_path):
-    """Runs the product in this process, unless the test is marked `processes`. Search is by words."""
-    has_processes = any(map(request.node.get_closest_marker, _WITH_PROCESSES))
-    machine = Machine(tmp_path) if has_processes else InProcessMachine(tmp_path)
+    """Runs the product in this process, unless the test's marker says otherwise. Search is by words."""
+    if request.node.get_closest_marker("engine_process"):
+        machine = FrontEndsInProcess(tmp_path)
+    elif any(map(request.node.get_closest_marker, _WITH_PROCESSES)):
+        machine = Machine(tmp_path)
+    else:
+        machine = InProcessMachine(tmp_path)
     yield machine
     machine.close()
     eventually(lambda: not engine_threads(), explain=lambda: "\n".join(["left running:", *engine_threads()]))
@@ -61,6 +67,4 @@ def semantic_project(model, project):
 
 @pytest.fixture(scope="session")
 def worker():
-    from pmb_lsp.code.worker import Worker
-
-    return Worker()
+    return RESOLVING

@@ -16,7 +16,7 @@ def holding(machine, word):
     return [file.name for file in files if word.encode() in file.read_bytes().lower()]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_editor_and_agent_carry_on_after_a_restore_which_can_be_undone(project, agent):
     editor = project.editor()
     editor.open(MONEY)
@@ -73,7 +73,7 @@ def test_a_damaged_store_is_set_aside_for_its_backup(project, machine, scope):
     assert project.query("PRAGMA journal_mode", file) == [("wal",)]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_what_is_no_good_backup_is_refused_before_anything_stops(project, tmp_path):
     project.remember("Precious")
     pid, good = project.ask("status")["pid"], Path(project.ask("backup")["project"])
@@ -114,7 +114,7 @@ def test_a_deleted_text_leaves_the_homes_backups_and_no_other_brings_it_back(
     assert not agent.call("record_batch", items=[{"type": "fact", "content": PRIVATE}])["ok"]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_an_engine_leaves_a_user_wide_store_that_a_newer_version_has_upgraded(project, machine):
     pid = project.ask("status")["pid"]
     with closing(sqlite3.connect(machine.home / "user.sqlite")) as newer:
@@ -126,7 +126,7 @@ def test_an_engine_leaves_a_user_wide_store_that_a_newer_version_has_upgraded(pr
     assert project.query("SELECT * FROM memories", machine.home / "user.sqlite") == []
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_store_whose_writer_was_killed_before_its_first_page_can_be_copied(project):
     project.remember("Precious")
     file = project.store / "memory.sqlite"

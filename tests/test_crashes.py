@@ -32,6 +32,7 @@ def test_the_audit_catches_an_engine_that_answers_before_it_commits(project, mac
     assert crashes.audit().lost
 
 
+@pytest.mark.engine_process
 def test_a_move_that_was_cut_short_is_finished(project, machine):
     machine.env |= machine.on_startup(DIE_BETWEEN_THE_TWO_FILES)
     lesson = project.ask("remember", "Only for this repository", "--scope", "user")["id"]

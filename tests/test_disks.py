@@ -56,7 +56,7 @@ def put_home_on_a_small_disk(machine):
 
 
 @with_mounts_of_its_own
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_full_disk_refuses_writes_answers_reads_and_loses_nothing(machine, project):
     put_home_on_a_small_disk(machine)
     agent, store = project.agent(), project.store
@@ -84,7 +84,7 @@ def test_a_full_disk_refuses_writes_answers_reads_and_loses_nothing(machine, pro
 
 
 @with_mounts_of_its_own
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_read_only_home_is_named_and_can_still_be_copied_out(machine, project, tmp_path):
     put_home_on_a_small_disk(machine)
     project.remember("Precious")
@@ -101,7 +101,7 @@ def test_a_read_only_home_is_named_and_can_still_be_copied_out(machine, project,
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_write_that_the_disk_refuses_midway_leaves_nothing_and_the_engine_goes_on(project, agent):
     agent.record("Before")
     pid, log = project.ask("status")["pid"], project.store / "memory.sqlite-wal"
@@ -162,6 +162,7 @@ def test_damage_in_a_large_store_ends_all_writing_once_it_is_met(tmp_path, monke
 
 
 @pytest.mark.parametrize("fault", ["newer", "damaged"])
+@pytest.mark.engine_process
 def test_a_refused_store_keeps_the_log_that_its_last_engine_left(project, fault):
     project.remember("Precious")
     file = project.store / "memory.sqlite"

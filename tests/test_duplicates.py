@@ -39,7 +39,7 @@ def waiting(project):
     }
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_restatements_merge_after_a_kill_and_opposites_are_shown_as_conflicts(model, project):
     agent, mine = project.agent(), project.remember("Large files are stored in S3.")
     original, twin = record_all(agent, [RULE, RESTATED], session="monday")

@@ -153,7 +153,7 @@ def delete_and_die(project, fuse, memory_id):
     ],
 )
 @pytest.mark.parametrize("scope", ["project", "user"])
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(machine, module, function, scope):
     fuse, project = dying_in(machine, module, function), machine.project()
     lesson = project.ask("remember", PRIVATE, "--scope", scope)["id"]
@@ -168,7 +168,7 @@ def test_an_erasure_that_is_cut_short_is_finished_at_the_next_start(machine, mod
     assert files_with(machine, "quokka") == []
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_delete_succeeds_though_its_engine_is_killed(machine):
     fuse, project = dying_in(machine, "pmb_lsp.store.database", "Database.empty_log"), machine.project()
     lesson = project.remember(PRIVATE)
@@ -180,7 +180,7 @@ def test_delete_succeeds_though_its_engine_is_killed(machine):
     assert files_with(machine, "quokka") == list(project.root.glob(".pmb-lsp/lessons/*")) == []
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_vectors_that_a_killed_engine_had_yet_to_erase_go_at_the_next_start(machine, model):
     fuse, project = dying_in(machine, "pmb_lsp.store.database", "Database.empty_log"), machine.project()
     project.ask("config", "unset", "model.enabled")

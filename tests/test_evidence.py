@@ -94,7 +94,7 @@ def test_a_run_in_another_worktree_is_not_this_turns(project, agent):
 
 
 @pytest.mark.parametrize("ending", ["idle", "disconnect"])
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_turn_that_has_ended_keeps_its_result_and_takes_no_more(project, ending):
     editor, agent = project.editor(), project.agent()
     agent.call("prepare", message=TASK)
@@ -111,7 +111,7 @@ def test_a_turn_that_has_ended_keeps_its_result_and_takes_no_more(project, endin
     assert finish(editor, passed=False)["baseline_success_rate"] == 1
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_turn_cut_short_by_a_kill_is_unknown(project, agent):
     editor = project.editor()
     agent.call("prepare", message=TASK)

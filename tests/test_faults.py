@@ -34,7 +34,7 @@ sys.addaudithook(note)
 """
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_the_engine_never_forks_nor_imports_lancedb(semantic_project, machine):
     notes = machine.folder / "children.txt"
     semantic_project.ask("stop")

@@ -76,7 +76,7 @@ def test_a_grown_transcript_adds_its_new_part_and_undoes_nobodys_correction(proj
     assert sorted(project.contents()) == ["Always pin versions", "Never use eval or exec"]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_an_import_that_is_killed_resumes(project, home):
     for number in range(20):
         converse(home, project.root, f"talk{number}", *(f"message {number} {each}" for each in range(300)))

@@ -161,7 +161,7 @@ def test_a_correction_that_meets_a_frozen_engine_is_kept_and_the_rest_of_its_pro
     assert [each["content"] for each in project.ask("list")] == ["Never force-push to main."]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_dead_engine_is_replaced_and_the_new_one_passes_over_a_torn_event(project, machine):
     hook(project, prompt())
     folder = project.store / "spool"
@@ -187,7 +187,7 @@ def test_a_newer_hook_replaces_an_older_engine(project, machine):
     assert project.ask("status")["version"] == "99.0.0"
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_events_outlast_a_damaged_store(project, machine):
     database = project.store / "memory.sqlite"
     project.ask("stop")

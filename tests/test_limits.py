@@ -42,6 +42,7 @@ def pour(client, start, size, end):
     client.write(start, *[b"x" * MEBIBYTE] * (size // MEBIBYTE), end)
 
 
+@pytest.mark.engine_process
 def test_texts_and_batches(project, agent):
     items = [
         {"type": "lesson", "content": "x" * 64_001},
@@ -143,6 +144,7 @@ def test_a_hook_gives_up_on_a_payload_past_its_limit(project):
     assert "limit is 64 MiB" in finished.stderr
 
 
+@pytest.mark.engine_process
 def test_an_author_that_runs_away_is_refused_and_the_others_are_served(project, agent):
     project.ask("config", "set", "engine.requests_per_minute", "2000")
     runaway = api_of(project, "agent:runaway")
@@ -160,6 +162,7 @@ def test_an_author_that_runs_away_is_refused_and_the_others_are_served(project, 
     assert project.remember("A person is still served")
 
 
+@pytest.mark.engine_process
 def test_globs_that_would_backtrack_multiply_or_walk_outside(project):
     starry = "*?" * 20 + "!"
     project.write("a" * 200, "")

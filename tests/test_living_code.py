@@ -44,7 +44,7 @@ def test_a_lens_follows_an_unsaved_rename_and_an_unsaved_move(project, lesson):
     assert standing(project, lesson) == (f"{MONEY}::to_cents", None)
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_the_engine_notices_a_move_with_no_client_and_remembers_it(project, lesson):
     project.ask("warmup")
     database = project.store / "memory.sqlite"
@@ -60,7 +60,7 @@ def test_the_engine_notices_a_move_with_no_client_and_remembers_it(project, less
     assert agent.record("Mind the cents", anchor=f"{PRICES}::as_pence") == lesson
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_move_made_while_no_engine_ran_is_followed(project, lesson):
     project.kill_engine()
 

@@ -30,7 +30,7 @@ def subagent_prints(claude):
     claude.tool("Edit", {"file_path": str(claude.project.root / FILE)}, agent_id="1")
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_scheduled_prompt_makes_no_lesson_and_splits_no_turn(project):
     claude = project.hooked()
     claude.prompt("hello there")

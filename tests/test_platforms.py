@@ -35,7 +35,7 @@ def test_a_git_in_the_current_folder_is_not_run(project, machine):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs a disk that tells case apart")
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_folder_spelled_in_another_case_is_one_store_only_if_it_is_one_folder(machine, monkeypatch):
     lower = machine.project("api")
     lower.remember("Written under the lower-case name")

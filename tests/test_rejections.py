@@ -14,7 +14,7 @@ def forget_many(project, texts):
         person.corrections.forget(memory_id=memory_id)
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_an_old_rejection_is_known_in_other_words(model, project, agent):
     forgotten, corrected = agent.record(RULE), agent.record("Use floats for all prices")
     project.ask("forget", forgotten)

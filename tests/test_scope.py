@@ -10,7 +10,7 @@ from tests.support.machine import Project
 MONEY = "ledgerly/money.py"
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_root_subfolder_symlink_and_worktree_are_one_store(project, machine):
     project.remember("Shared")
     (machine.folder / "link").symlink_to(project.root)

@@ -85,7 +85,7 @@ def test_a_moved_project_keeps_its_store_from_a_stranger_at_its_path(machine, gi
             assert (store_of(each) == store) == (each is moved)
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_running_engine_serves_nobody_at_its_old_path(machine):
     project = machine.project("proj")
     project.remember(LESSON, "ledgerly/money.py")

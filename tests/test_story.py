@@ -2,8 +2,6 @@ import pytest
 
 from tests.story.play import LspEditor, Narrator, play
 
-pytestmark = pytest.mark.processes
-
 
 def test_the_main_job(semantic_project):
     play(semantic_project, LspEditor(semantic_project.editor()), Narrator())
@@ -11,6 +9,7 @@ def test_the_main_job(semantic_project):
     assert semantic_project.git("status", "--porcelain", "--ignored") == " M ledgerly/money.py\n"
 
 
+@pytest.mark.processes
 def test_the_main_job_without_a_model(project):
     play(project, LspEditor(project.editor()), Narrator(), semantic=False)
 

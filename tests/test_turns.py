@@ -106,7 +106,7 @@ def test_events_out_of_order_find_their_turn_and_invent_none(project):
     assert project.query("SELECT result FROM turns") == [("pass",), ("unknown",)]
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_hooked_turn_outlives_the_engine(project):
     claude = project.hooked()
     claude.prompt(TASK)

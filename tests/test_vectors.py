@@ -219,7 +219,7 @@ def test_a_scrubbed_vector_and_another_models_leave_no_file(tmp_path):
     assert not (folder / "first.lance").exists()
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_search_by_meaning_survives_a_lancedb_that_crashes_on_import(semantic_project, machine):
     (machine.folder / "lancedb.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGILL)\n")
     semantic_project.ask("stop")

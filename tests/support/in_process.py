@@ -1,7 +1,8 @@
 """A machine whose front ends and engines run in the test's own process.
 
 They are the real ones, and talk over their real sockets. Only the starting and ending of processes is
-replaced. A test of that, or of anything else that belongs to a process, is marked `processes`.
+replaced. A test that kills, caps or patches the engine is marked `engine_process`. A test of a front end's
+own process (its signals, stdio, start-up or deadline) is marked `processes`.
 """
 
 import logging
@@ -34,21 +35,22 @@ from pmb_lsp.workspace import launcher
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.logs import log_to_file
 from pmb_lsp.workspace.package import last_change
+from tests.support.helpers import PARSING, RESOLVING, shared_helpers
 from tests.support.jsonrpc import DEADLINE
 from tests.support.locking import watch_lock
 from tests.support.machine import Machine
 
 NEEDS_PROCESSES = "this needs real processes: mark the test with @pytest.mark.processes"
+NEEDS_AN_ENGINE_PROCESS = "this needs a process: mark the test with @pytest.mark.engine_process"
 
 
-class InProcessMachine(Machine):
+class FrontEndsInProcess(Machine):
+    """Only its engines are processes."""
+
     def __init__(self, folder):
         super().__init__(folder)
         self.env["PMB_LSP_HOOK_SECONDS"] = str(DEADLINE)
-        self._engines = []
-        self.unlocked_uses = []
         self._undo = ExitStack()
-        self._undo.enter_context(patch.object(launcher, "EngineStart", self._start_engine))
         self._undo.enter_context(patch.object(logging.root, "handlers", []))  # an engine adds its log
         self._undo.callback(_set_environment, dict(os.environ))
         self._undo.callback(use_own_rules, (), ())
@@ -58,15 +60,13 @@ class InProcessMachine(Machine):
         assert not others, NEEDS_PROCESSES
         assert threading.current_thread() is threading.main_thread(), NEEDS_PROCESSES
         assert env.get("PMB_LSP_HOOK_SECONDS", str(DEADLINE)) == str(DEADLINE), NEEDS_PROCESSES
-        arguments = [os.fspath(each) for each in arguments]
+        arguments, given = [*map(os.fspath, arguments)], input.encode() if isinstance(input, str) else input
         _set_environment(self.env | env)
         try:
-            with chdir(cwd), _stdio(input.encode() if text else input or b"") as output, _closing_clients():
+            with chdir(cwd), _stdio(given) as output, _closing_clients():
                 exit_code = _main(arguments)
         finally:
             _set_environment(self.env)
-        for engine in self._engines:  # a process would have gone by the time that `stop` returns
-            engine.wait_if_stopping()
         return subprocess.CompletedProcess(
             arguments, exit_code, *(map(bytes.decode, output) if text else output)
         )
@@ -75,29 +75,49 @@ class InProcessMachine(Machine):
         _set_environment(self.env)
         return partial({"mcp": _relay, "serve": _language_server}[name], cwd)
 
-    def kill(self, pid):
-        pytest.fail(NEEDS_PROCESSES)
-
-    def on_startup(self, code):
-        pytest.fail(NEEDS_PROCESSES)
-
-    def engines(self):
-        pytest.fail(NEEDS_PROCESSES)
-
     def close(self):
         with self._undo:
-            try:
-                self.close_clients()
-            finally:
-                for engine in self._engines:
-                    engine.stop()
-                    engine.wait_if_stopping()
-                self.end_engines(super().engines())  # a child of the test may have started one
+            super().close()
+
+
+class InProcessMachine(FrontEndsInProcess):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.unlocked_uses = []
+        self._engines = []
+        self._undo.enter_context(patch.object(launcher, "EngineStart", self._start_engine))
+        self._undo.enter_context(shared_helpers())
+        self._undo.callback(self._stop_engines)
+
+    def run(self, arguments, cwd, env, **options):
+        finished = super().run(arguments, cwd, env, **options)
+        for engine in self._engines:  # a process would have gone by the time that `stop` returns
+            engine.wait_if_stopping()
+        if finished.args == ["status", "--json"]:  # the pid is pytest's own, which no test may signal or cap
+            finished.stdout = finished.stdout.replace('"pid":', '"pytest_pid":')
+        return finished
+
+    def kill(self, pid):
+        pytest.fail(NEEDS_AN_ENGINE_PROCESS)
+
+    def on_startup(self, code):
+        pytest.fail(NEEDS_AN_ENGINE_PROCESS)
+
+    def engines(self):
+        pytest.fail(NEEDS_AN_ENGINE_PROCESS)
+
+    def close(self):
+        super().close()
         assert not self.unlocked_uses, f"used without the engine's lock:\n{self.unlocked_uses[0]}"
 
     def _start_engine(self, install, store):
         self._engines.append(engine := EngineThread(install, store, self.unlocked_uses))
         return engine
+
+    def _stop_engines(self):
+        for engine in self._engines:
+            engine.stop()
+            engine.wait_if_stopping()
 
 
 class EngineThread:
@@ -119,6 +139,7 @@ class EngineThread:
             self._lock.release()
             self.exit_code, self.last_words = launcher.EXIT_REFUSED, str(error)
         else:
+            self._daemon.engine.parsing, self._daemon.engine.resolving = PARSING, RESOLVING
             watch_lock(self._daemon.engine, unlocked_uses)
             self._daemon.publish(store.stop_mark)
             self._thread.start()
@@ -158,6 +179,8 @@ def _main(arguments):
     assert arguments[:1] not in (["serve"], ["mcp"]) or "--help" in arguments, NEEDS_PROCESSES
     with pytest.raises(SystemExit) as ended:
         command_line(arguments, prog_name="pmb-lsp")
+    if isinstance(interrupt := getattr(ended.value.__context__, "__cause__", None), KeyboardInterrupt):
+        raise interrupt  # click would swallow a Ctrl-C that was meant for pytest
     return ended.value.code
 
 

@@ -54,7 +54,7 @@ def eventually(condition, explain=lambda: "it never happened"):
     deadline = time.monotonic() + DEADLINE
     while not (value := condition()):
         assert time.monotonic() < deadline, explain()
-        time.sleep(0.05)
+        time.sleep(0.02)
     return value
 
 
@@ -63,6 +63,15 @@ def is_gone(pid):
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def _engines_in(folder):
+    return [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if "pmb_lsp.daemon" in (arguments := process.info["cmdline"] or [])
+        and any(argument.startswith(f"{folder}/") for argument in arguments)
+    ]
 
 
 class Machine:
@@ -111,24 +120,12 @@ class Machine:
         return {"PYTHONPATH": str(folder)}
 
     def engines(self):
-        """The engines of this machine's home, and no others."""
-        return [
-            process
-            for process in psutil.process_iter(["cmdline"])
-            if "pmb_lsp.daemon" in (arguments := process.info["cmdline"] or [])
-            and any(argument.startswith(f"{self.folder}/") for argument in arguments)
-        ]
+        return _engines_in(self.folder)
 
     def close(self):
-        self.close_clients()
-        self.end_engines(self.engines())
-
-    def close_clients(self):
         for client in self.clients:
             client.close()
-
-    def end_engines(self, engines):
-        for engine in engines:
+        for engine in _engines_in(self.folder):
             with suppress(psutil.NoSuchProcess):  # it may be leaving already
                 engine.terminate()
                 eventually(lambda pid=engine.pid: is_gone(pid))
