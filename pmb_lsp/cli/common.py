@@ -13,7 +13,7 @@ import click
 
 from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.views import MemoryView
+from pmb_lsp.contract.views import Changed, MemoryView
 from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.rpc.client import Client
@@ -78,10 +78,11 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     ]
 
 
-def report_change(verb: str, memory: MemoryView, as_json: bool, *advice: str) -> None:
-    heading, text = entry(memory)
-    also = [str(sentence)] if (sentence := memory.get("also")) else []
-    report(memory, as_json, lambda _: [f"{verb} {heading}", text, *also, *advice])
+def report_change(changed: Changed, as_json: bool) -> None:
+    lines = [changed["done"], entry(changed)[0]]
+    if undo := changed["undo"]:
+        lines.append(f"To undo: pmb-lsp {undo['command'].removeprefix('pmb.')} {changed['id']}")
+    report(changed, as_json, lambda _: lines)
 
 
 @contextmanager

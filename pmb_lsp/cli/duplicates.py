@@ -7,7 +7,6 @@ import click
 
 from pmb_lsp.cli.common import engine_api, entry, json_option, report, report_change, workspace_option
 from pmb_lsp.contract.duplicates import Merges, WaitingPairs
-from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_moment
 
@@ -42,17 +41,13 @@ def duplicates(
         raise click.UsageError("give only one of --merge, --keep and --merged")
     pairs = engine_api(workspace).pairs
     if merge:
-        _report_decision("Merged", pairs.merge(memory_id=merge[0], into=merge[1]), as_json)
+        report_change(pairs.merge(memory_id=merge[0], into=merge[1]), as_json)
     elif keep:
-        _report_decision("Kept apart", pairs.keep_apart(memory_id=keep[0], other=keep[1]), as_json)
+        report_change(pairs.keep_apart(memory_id=keep[0], other=keep[1]), as_json)
     elif merged:
         report(pairs.merges(offset=0, limit=limit), as_json, _describe_merges)
     else:
         report(pairs.waiting(offset=0, limit=limit), as_json, _describe_waiting)
-
-
-def _report_decision(verb: str, memory: MemoryView, as_json: bool) -> None:
-    report_change(verb, memory, as_json, f"To undo: pmb-lsp undo {memory['id']}")
 
 
 def _describe_waiting(waiting: WaitingPairs) -> Iterator[str]:

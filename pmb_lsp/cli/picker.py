@@ -16,7 +16,7 @@ from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
-from pmb_lsp.contract.views import ListedMemory, ReviewAction
+from pmb_lsp.contract.views import Action, ListedMemory
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
@@ -129,7 +129,7 @@ class Picker:
             self._open(choose("Open", memories, _listed, optional=True)["id"])
         return bool(memories)
 
-    def _open(self, memory_id: str, suggested: Sequence[ReviewAction] = ()) -> None:
+    def _open(self, memory_id: str, suggested: Sequence[Action] = ()) -> None:
         memory = self.api.browsing.show(memory_id=memory_id)
         click.secho(printable(f"\n{memory['content']}"), bold=True)
         click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
@@ -147,13 +147,13 @@ class Picker:
             on = memory["trial"] == "offered"
             label = "Start a trial" if on else "Stop its trial"
             actions[label] = partial(
-                self._perform, ReviewAction(label=label, command="pmb.trial", argument={"on": on})
+                self._perform, Action(label=label, command="pmb.trial", argument={"on": on})
             )
         actions["History"] = self._history
         actions |= {each["label"]: partial(self._perform, each) for each in _rarer_actions(memory)}
         actions[choose("Action", list(actions), optional=True)](memory)
 
-    def _perform(self, action: ReviewAction, memory: ListedMemory) -> None:
+    def _perform(self, action: Action, memory: ListedMemory) -> None:
         argument = {"id": memory["id"], "revision": memory["revision"], **action["argument"]}
         if field := action.get("asks"):
             answer = ask_text(field.capitalize(), memory["content"] if field == "text" else "")
@@ -214,17 +214,17 @@ def _say(done: str, answer: object) -> None:
     click.echo(f"{done} {also}" if also else done)
 
 
-def _rarer_actions(memory: ListedMemory) -> list[ReviewAction]:
-    undo = ReviewAction(label="Undo its last change", command="pmb.undo", argument={})
+def _rarer_actions(memory: ListedMemory) -> list[Action]:
+    undo = Action(label="Undo its last change", command="pmb.undo", argument={})
     if memory["scope"] == "user":
         return [
             undo,
-            ReviewAction(label="Make project-only", command="pmb.move", argument={"scope": "project"}),
+            Action(label="Make project-only", command="pmb.move", argument={"scope": "project"}),
         ]
     return [
         undo,
-        ReviewAction(label="Make user-wide", command="pmb.move", argument={"scope": "user"}),
-        ReviewAction(label="Share with the team", command="pmb.share", argument={}),
+        Action(label="Make user-wide", command="pmb.move", argument={"scope": "user"}),
+        Action(label="Share with the team", command="pmb.share", argument={}),
     ]
 
 

@@ -9,7 +9,16 @@ from pathlib import Path
 import click
 
 from pmb_lsp.agents.shells import author_of_shell
-from pmb_lsp.cli.common import connector_for, engine_api, entry, json_option, report, warn, workspace_option
+from pmb_lsp.cli.common import (
+    connector_for,
+    engine_api,
+    entry,
+    json_option,
+    report,
+    report_change,
+    warn,
+    workspace_option,
+)
 from pmb_lsp.contract.team import Sharing
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -48,12 +57,7 @@ def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> N
     if memory_id is None:
         report(team.shared(), as_json, describe)
     else:
-        done = team.share(memory_id=memory_id, shared=not off)
-        report(
-            done,
-            as_json,
-            lambda _: [f"{'Removed' if off else 'Wrote'} {done['file']}. Commit that to pass it on."],
-        )
+        report_change(team.share(memory_id=memory_id, shared=not off), as_json)
 
 
 @click.command()

@@ -2,7 +2,7 @@
 
 from typing import Literal, Protocol, TypedDict
 
-from pmb_lsp.contract.views import Changed, MemoryView, ReviewAction
+from pmb_lsp.contract.views import Action, Changed, MemoryView
 
 # "revived": an agent's text resembles one that a person forgot or corrected.
 # "merged", only in review: the engine has merged the other into it by itself.
@@ -17,7 +17,7 @@ class PairView(TypedDict):
     other: MemoryView
     cosine: float
     why: str  # it was not merged
-    actions: list[ReviewAction]
+    actions: list[Action]
 
 
 class WaitingPairs(TypedDict):
@@ -33,7 +33,7 @@ class MergeView(TypedDict):
     by: str
     why: str
     at: float
-    actions: list[ReviewAction]
+    actions: list[Action]
 
 
 class Merges(TypedDict):
@@ -51,4 +51,4 @@ class PairsApi(Protocol):
     ) -> Changed: ...
     def keep_apart(
         self, *, memory_id: str, other: str, why: str | None = None, revisions: Revisions = (None, None)
-    ) -> MemoryView: ...
+    ) -> Changed: ...

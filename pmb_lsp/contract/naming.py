@@ -1,4 +1,4 @@
-"""Names the other memories that a change reaches, in the same words everywhere."""
+"""Names the memories that a change reaches, in the same words everywhere."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,14 @@ _NAMED = 10
 _TEXT_LENGTH = 60
 
 
+def quoted(text: str) -> str:
+    return f"“{headline(text, _TEXT_LENGTH)}”"
+
+
 def named(memories: Sequence[MemoryView]) -> str:
     """The pinned come first, since a long list is cut."""
     names = [
-        f"“{headline(each['content'], _TEXT_LENGTH)}”{' (pinned)' if each['pinned'] else ''}"
+        quoted(each["content"]) + (" (pinned)" if each["pinned"] else "")
         for each in sorted(memories, key=lambda each: not each["pinned"])[:_NAMED]
     ]
     rest = f", and {len(memories) - _NAMED:,} more" if len(memories) > _NAMED else ""

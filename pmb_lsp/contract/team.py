@@ -2,12 +2,16 @@
 
 from typing import Protocol, TypedDict
 
-from pmb_lsp.contract.views import MemoryView
+from pmb_lsp.contract.views import Changed, MemoryView
 
 
 class SharedView(MemoryView):
     file: str  # from the repository's root
     shared: bool
+
+
+class SharingChanged(SharedView, Changed):
+    pass
 
 
 class Sharing(TypedDict):
@@ -16,7 +20,7 @@ class Sharing(TypedDict):
 
 
 class TeamApi(Protocol):
-    def share(self, *, memory_id: str, shared: bool) -> SharedView: ...
+    def share(self, *, memory_id: str, shared: bool, revision: int | None = None) -> SharingChanged: ...
     def shared(self) -> Sharing: ...
     def hidden(self, *, ids: list[str]) -> list[str]:
         """Those of these memories that the caller may not see."""

@@ -35,12 +35,6 @@ class ListedMemory(MemoryView):
     trial: str | None  # of a lesson: running, paused, or offered since a difference was observed
 
 
-class MemoryDetail(ListedMemory):
-    evidence: list[str]
-    shared: bool
-    actions: NotRequired["list[Action]"]
-
-
 class RevisionView(MemoryView):
     action: str
     reason: str | None
@@ -48,15 +42,12 @@ class RevisionView(MemoryView):
     revised_at: float
 
 
-class ReviewAction(TypedDict):
+class Action(TypedDict):
     label: str
     command: str  # of the language server
     argument: dict[str, Any]
     asks: NotRequired[str]  # the field that the person must type: text, rule or anchor
     confirm: NotRequired[str]  # a sentence that the person must agree to first
-
-
-Action = ReviewAction  # use this name; the other goes once the engine has moved
 
 
 class Done(TypedDict):
@@ -66,12 +57,26 @@ class Done(TypedDict):
     undo: Action | None
 
 
-class ReviewEntry(ListedMemory):
+class Offer(TypedDict):
+    message: str
+    action: Action
+
+
+class ActionableMemory(ListedMemory):
+    actions: list[Action]  # in the order of a menu
+
+
+class MemoryDetail(ActionableMemory):
+    evidence: list[str]
+    shared: bool
+    subfacts: list[MemoryView]
+
+
+class ReviewEntry(ActionableMemory):
     reasons: list[str]
-    actions: list[ReviewAction]
 
 
-class Changed(MemoryView):
+class Changed(MemoryView, Done):
     also: str | None  # a sentence on what the change did to other memories
 
 
@@ -80,7 +85,7 @@ class Relatives(TypedDict):
     erased_with: list[MemoryView]  # all that `delete` would take along
 
 
-class Deleted(TypedDict):
+class Deleted(Done):
     ids: list[str]  # its own, then those that went with it
     also: str | None
     unreachable: list[str]  # where copies may remain
@@ -221,10 +226,10 @@ class Annotation(TypedDict):
     id: str
     revision: int
     kind: str
-    is_lesson: bool
     headline: str
     summary: str | None
     pinned: bool
+    shared: bool
     inferred: bool
     whole_file: bool  # it is on the file or a glob, not on a place in it
     stale: str | None

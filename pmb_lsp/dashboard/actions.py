@@ -6,7 +6,7 @@ from typing import Any, NotRequired, TypedDict
 
 from pmb_lsp.contract import secrets
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.commands import ON_A_MEMORY, Argument, as_seen
+from pmb_lsp.contract.commands import ON_A_MEMORY, Argument
 from pmb_lsp.contract.impact import trial_progress
 from pmb_lsp.contract.views import MemoryView
 from pmb_lsp.dashboard import settings
@@ -90,7 +90,7 @@ def _set_trial(api: Api, argument: Argument) -> Done:
 
 def _share(api: Api, argument: Argument) -> Done:
     shared = argument.require("shared", bool)
-    lesson = api.team.share(memory_id=as_seen(api, argument.require("id", str), argument), shared=shared)
+    lesson = api.team.share(memory_id=argument.require("id", str), shared=shared, revision=argument.revision)
     return {
         "message": f"{'Wrote' if shared else 'Removed'} {lesson['file']}. Commit that for your team.",
         "undo": _request("pmb.share", id=lesson["id"], shared=not shared),

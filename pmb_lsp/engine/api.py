@@ -15,7 +15,7 @@ from pmb_lsp.engine.checkout.request import Caller, Request
 from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import impact, marks, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
-from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets
+from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team import sharing
 from pmb_lsp.engine.transcripts import importer as transcript_importer
@@ -93,12 +93,11 @@ class _Memories:
 class _Corrections:
     def __init__(self, request: Request) -> None:
         self.edit = _bind(revise.edit, request)
-        self.require_unchanged = _bind(revise.require_unchanged, request)
         self.confirm = _bind(revise.confirm, request)
         self.allow = _bind(revise.allow, request)
         self.forget = _bind(revise.forget, request)
         self.forget_auto = _bind(revise.forget_auto, request)
-        self.undo = _bind(revise.undo, request)
+        self.undo = _bind(undo.undo, request)
         self.move = _bind(revise.move, request)
         self.restore = _bind(revise.restore, request)
         self.pin = _bind(revise.pin, request)
@@ -199,12 +198,13 @@ class _Insight:
         self.lessons = _bind(_bind(dashboard.lessons_page, request), shelves)
         self.to_review = _bind(_bind(dashboard.to_review, request), shelves)
         self.neighbourhood = _bind(_bind(dashboard.neighbourhood, request), shelves)
+        self.due_for_archive = _bind(dashboard.due_for_archive, request)
         self.measurements = _bind(dashboard.measurements, request)
 
 
 class _Team:
     def __init__(self, request: Request) -> None:
-        self.share = _bind(sharing.set_shared, request)
+        self.share = _bind(revise.share, request)
         self.shared = _bind(sharing.list_shared, request)
         self.hidden = _bind(sharing.hidden, request)
 

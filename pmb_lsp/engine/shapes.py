@@ -1,7 +1,7 @@
 """Memories in the shapes that clients are given."""
 
 from pmb_lsp.contract.notices import model_failure_notice, words_only
-from pmb_lsp.contract.views import GoalView, MemoryView
+from pmb_lsp.contract.views import Action, GoalView, MemoryView
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
@@ -29,6 +29,14 @@ def memory_view(memory: Memory) -> MemoryView:
         "details": {name: value for name, value in memory.details.items() if name != "allowed"},
         "revision": memory.revision,
     }
+
+
+def action_on(memory: Memory, label: str, command: str, *, asks: str = "", **argument: object) -> Action:
+    """It names the revision that the person sees."""
+    action = Action(
+        label=label, command=command, argument={"id": memory.id, "revision": memory.revision, **argument}
+    )
+    return {**action, "asks": asks} if asks else action
 
 
 def goal_view(goal: Memory) -> GoalView:

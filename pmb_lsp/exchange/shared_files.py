@@ -61,7 +61,11 @@ def read(file: Path) -> SharedLesson:
 
 def read_whole(file: Path) -> tuple[SharedLesson, dict[str, Any]]:
     """With the fields that mean nothing here, which a rewritten file keeps."""
-    text = read_intact(file, _MAX_BYTES)
+    return parse(read_intact(file, _MAX_BYTES))
+
+
+def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     if not found and _UNCLOSED.match(text):
         raise InvalidInputError("its front matter has no closing line of ---")

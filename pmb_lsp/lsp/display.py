@@ -90,5 +90,5 @@ def _title(annotation: Annotation) -> str:
     # VS Code would draw $(name) as an icon.
     text = annotation["headline"].replace("$(", "$\u200b(")
     parts = [f"{icon} {text}", annotation["summary"] or annotation["kind"].replace("_", " ")]
-    flags = {"inferred": annotation["inferred"], "stale": annotation["stale"]}
+    flags = {"shared": annotation["shared"], "inferred": annotation["inferred"], "stale": annotation["stale"]}
     return " · ".join([*parts, *(flag for flag, is_set in flags.items() if is_set)])

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from lsprotocol import types
 
-from pmb_lsp.contract.commands import perform
 from pmb_lsp.contract.views import Annotation, MemoryDetail, ViolationView
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp import actions, display, hovers
@@ -106,7 +105,7 @@ async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationVie
 
 
 async def _details(server: MemoryServer, file: OpenFile, ids: list[str]) -> list[MemoryDetail]:
-    asking = file.link.call(lambda api: [perform(api, "pmb.show", {"id": each}) for each in ids])
+    asking = file.link.call(lambda api: [api.browsing.show(memory_id=each, patient=False) for each in ids])
     return await _quietly(server, asking) or []
 
 

@@ -1,5 +1,6 @@
 """The memories that have yet to be compared, the pairs that wait, and what was merged."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pmb_lsp.store.database import Database
@@ -35,6 +36,19 @@ class PairTable:
     def mark_checked(self, sequence: int) -> None:
         """A memory that has been revised meanwhile has a new number, and stays."""
         self._execute("DELETE FROM unchecked WHERE sequence = ?", sequence)
+
+    def check_again(self, ids: Sequence[str]) -> None:
+        self._execute(
+            "INSERT OR IGNORE INTO unchecked SELECT sequence, id FROM memories"
+            " JOIN revisions ON memory_id = id AND number = revision"
+            " WHERE state = 'live' AND id IN (SELECT value FROM json_each(?))",
+            list(ids),
+        )
+
+    def partners(self, memory_id: str) -> list[str]:
+        sql = "SELECT other_id FROM pairs WHERE memory_id = ?"
+        sql += " UNION SELECT memory_id FROM pairs WHERE other_id = ?"
+        return [row[0] for row in self._execute(sql, memory_id, memory_id)]
 
     def close_to_agents(self, memory_id: str) -> None:
         """The pairs in which a merge would archive this memory."""

@@ -25,6 +25,7 @@ _REVISIONS = """
     FROM revisions JOIN memories ON id = memory_id
 """
 _CURRENT = f"{_REVISIONS} AND number = memories.revision"
+UNDO_OF = "of the "  # an undo's reason, before the action that it takes back
 
 
 class MemoryTable:
@@ -60,6 +61,13 @@ class MemoryTable:
 
     def history(self, memory_id: str) -> list[Memory]:
         return self._select(f"{_REVISIONS} WHERE id = ? ORDER BY number", memory_id)
+
+    def in_effect(self, memory: Memory) -> list[Memory]:
+        return [memory] if memory.revision == 1 else in_effect(self.history(memory.id))
+
+    def last_in_effect(self, memory: Memory) -> Memory:
+        """The revision that says who last dealt with the memory, how and when."""
+        return self.in_effect(memory)[-1] if _undone_action(memory) else memory
 
     def under(self, parent_id: str) -> list[Memory]:
         return self._select(f"{_CURRENT} WHERE parent_id = ?", parent_id)
@@ -171,6 +179,26 @@ class MemoryTable:
 
     def _select(self, sql: str, *values: Any) -> list[Memory]:
         return [_memory(row) for row in self.database.execute(sql, *values)]
+
+
+def in_effect(history: Sequence[Memory]) -> list[Memory]:
+    """Without the revisions that their own authors undid, and those undos: it is as if neither was made."""
+    earlier, kept = [*history], []
+    while earlier:
+        revision = earlier.pop()
+        action = _undone_action(revision)
+        undone = next((each for each in earlier[:0:-1] if each.action == action), None) if action else None
+        if undone and undone.revised_by == revision.revised_by:
+            earlier.remove(undone)
+        else:
+            kept.append(revision)
+    return kept[::-1]
+
+
+def _undone_action(revision: Memory) -> str | None:
+    """A change of scope is undone by another move."""
+    reason = revision.reason if revision.action in ("undo", "move") else None
+    return reason.removeprefix(UNDO_OF) if reason else None
 
 
 def _meaning(text: str) -> str:

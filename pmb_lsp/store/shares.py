@@ -27,6 +27,11 @@ class ShareTable:
         )
         return rows[0][0] if rows else None
 
+    def shared_ids(self) -> set[str]:
+        return {
+            row[0] for row in self._database.execute("SELECT memory_id FROM shares WHERE digests != '[]'")
+        }
+
     def save(self, share: Share) -> None:
         self._database.execute("DELETE FROM shares WHERE memory_id = ?", share.memory_id)
         self._database.execute("INSERT OR REPLACE INTO shares VALUES (?, ?, ?)", *share)

@@ -3,7 +3,8 @@
 import time
 from collections import defaultdict
 
-from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Mark, Surfacing
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Follow, Mark, Surfacing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.database import Database
 
@@ -69,16 +70,21 @@ class SurfacingTable:
         )
         return rows[0]["id"] if rows else None
 
-    def stand_in(self, lesson: Memory) -> int:
-        """Something for a person to mark, when no agent has seen the lesson."""
-        return self.add(lesson, MARKED, f"editor-{lesson.id}", None)
+    def mark_latest(self, lesson: Memory, status: Follow, author: str) -> int:
+        """If no agent has seen the lesson, a stand-in for a showing is marked."""
+        surfacing_id = self.latest(lesson) or self.add(lesson, MARKED, f"editor-{lesson.id}", None)
+        return self.mark(surfacing_id, Mark(status, "agent" if is_agent(author) else "person"), author)
 
-    def mark(self, surfacing_id: int, mark: Mark, author: str, note: str | None = None) -> None:
-        self._database.execute(
+    def mark(self, surfacing_id: int, mark: Mark, author: str, note: str | None = None) -> int:
+        rows = self._database.execute(
             "INSERT INTO follow_marks (surfacing_id, status, source, turn_id, author, note, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
             *(surfacing_id, mark.status, mark.source, mark.turn_id, author, note, time.time()),
         )
+        return int(rows[0]["id"])
+
+    def unmark(self, mark_id: int) -> None:
+        self._database.execute("DELETE FROM follow_marks WHERE id = ?", mark_id)
 
     def marks(self, surfacing_id: int) -> tuple[Mark, ...]:
         sql = "SELECT status, source, turn_id FROM follow_marks WHERE surfacing_id = ? ORDER BY id"

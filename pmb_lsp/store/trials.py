@@ -10,13 +10,18 @@ class TrialTable:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def start(self, subject: str) -> None:
-        sql = "INSERT INTO trials VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET stopped_at = NULL"
-        self._database.execute(sql, subject, time.time())
-
-    def stop(self, subject: str) -> None:
-        sql = "UPDATE trials SET stopped_at = ? WHERE subject = ? AND stopped_at IS NULL"
-        self._database.execute(sql, time.time(), subject)
+    def put(self, subject: str, running: bool | None) -> bool | None:
+        """None removes the trial, but only stops one that has drawn. Returns what it is now, as in `all`."""
+        execute = self._database.execute
+        if running:
+            sql = "INSERT INTO trials VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET stopped_at = NULL"
+            execute(sql, subject, time.time())
+        elif running is None and not execute("SELECT 1 FROM draws WHERE subject = ? LIMIT 1", subject):
+            execute("DELETE FROM trials WHERE subject = ?", subject)
+        else:
+            sql = "UPDATE trials SET stopped_at = ? WHERE subject = ? AND stopped_at IS NULL"
+            execute(sql, time.time(), subject)
+        return self.all().get(subject)
 
     def all(self) -> dict[str, bool]:
         """For each subject that has a trial, whether nobody has stopped it."""

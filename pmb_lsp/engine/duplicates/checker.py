@@ -8,7 +8,7 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.duplicates.neighbours import verdicts_on
 from pmb_lsp.engine.duplicates.verdicts import Verdict, is_compared
-from pmb_lsp.engine.memories.merges import archive
+from pmb_lsp.engine.memories.merges import merged
 from pmb_lsp.engine.memories.permissions import is_a_persons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
@@ -93,7 +93,8 @@ def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
     if (verdict.kind == "merge" or verdict.for_agent) and is_a_persons(table, memory):
         return False
     if verdict.kind == "merge":
-        archive(table, memory, other, ENGINE, verdict.why)
+        fields, reason = merged(memory, other, verdict.why)
+        table.revise(memory, "merge", ENGINE, reason, **fields)
         return False
     PairTable(table.database).save(Pair(memory.id, other.id, verdict.kind, verdict.cosine, verdict.for_agent))
     return True

@@ -1,55 +1,54 @@
 """A person's or an agent's decision on a pair: merge the two, or keep them apart."""
 
 from pmb_lsp.contract.duplicates import Revisions
-from pmb_lsp.contract.views import Changed, MemoryView
+from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates.verdicts import is_shared
+from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.conflicts import require_as_seen
-from pmb_lsp.engine.memories.merges import archive, kept_apart
+from pmb_lsp.engine.memories.merges import carried_over, kept_apart, merged
 from pmb_lsp.engine.memories.permissions import is_a_persons
 from pmb_lsp.engine.memories.relatives import active_subfacts
-from pmb_lsp.engine.memories.revise import add_revision, carry_over
-from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.engine.memories.revise import reason_from
 from pmb_lsp.store.duplicates import PairTable
 
 
 def merge(
     request: Request, memory_id: str, into: str, why: str | None = None, revisions: Revisions = (None, None)
 ) -> Changed:
-    reason = require_text(why, "the reason") if why else "judged to say the same"
-    with request.engine.locked():
-        known = request.engine.catalog.get(memory_id)
-        pair = _mergeable(request, memory_id, into, revisions) if known.state == "live" else None
-    # The pin and the rule are copied first, so that a crash between the two writes loses nothing.
-    also = carry_over(request, *pair) if pair else None
+    reason = reason_from(why) or "judged to say the same"
 
-    def write() -> str:
-        memory, survivor = _mergeable(request, memory_id, into, (revisions[0], None) if also else revisions)
-        table = request.engine.tables[memory.scope]
-        archive(table, memory, survivor, request.caller.author, reason)
+    def plan() -> list[Step]:
+        memory, survivor = _mergeable(request, memory_id, into, revisions)
+        # A survivor that gains nothing gets no revision, so its last change stays the one to undo.
+        gained = carried_over(memory, survivor)
+        return [
+            Step(memory, "merge", *merged(memory, survivor, reason)),
+            Step(survivor, "carry over", gained, f"from {memory.id}" if gained else None),
+        ]
+
+    answer = make_change(request, plan)
+    with request.engine.locked():
+        survivor = request.engine.catalog.get(answer["details"].get("merged_into", into))
+        table = request.engine.tables[survivor.scope]
         if is_a_persons(table, survivor):
             PairTable(table.database).close_to_agents(survivor.id)
-        return memory.id
-
-    with request.engine.locked():
-        merged = request.engine.catalog.get(request.engine.commit(request.caller.key, write, known.scope))
-    return {**memory_view(merged), "also": also}
+    return answer
 
 
 def keep_apart(
     request: Request, memory_id: str, other: str, why: str | None = None, revisions: Revisions = (None, None)
-) -> MemoryView:
-    with request.engine.locked():
+) -> Changed:
+    def plan() -> list[Step]:
         memory, rival = _decidable(request, memory_id, other, revisions)
-    if memory.state != "live":
-        raise InvalidInputError(f"{memory.id} is {memory.state}; `restore` brings it back")
-    return memory_view(
-        add_revision(request, memory.id, "keep apart", lambda m: {"details": kept_apart(m, rival.id)}, why)
-    )
+        if memory.state != "live":
+            raise InvalidInputError(f"{memory.id} is {memory.state}; `restore` brings it back")
+        return [Step(memory, "keep apart", {"details": kept_apart(memory, rival.id)}, reason_from(why))]
+
+    return make_change(request, plan)
 
 
 def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:

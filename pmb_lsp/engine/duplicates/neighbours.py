@@ -63,12 +63,13 @@ def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -
 
 
 def _revivals(engine: Engine, memory: Memory, own: Vector) -> Iterator[Verdict]:
-    if not is_agent(memory.author) or is_person(memory.revised_by):
-        return
     with engine.locked():
+        last = engine.tables[memory.scope].last_in_effect(memory)
+        if not is_agent(memory.author) or is_person(last.revised_by):
+            return
         rejections = engine.rejections.closest(memory.content)
     for rejection in rejections:
-        if rejection.at > memory.revised_at or rejection.memory_id == memory.id:
+        if rejection.at > last.revised_at or rejection.memory_id == memory.id:
             continue
         cosine = _cosine(own, engine.encode(rejection.text))
         if cosine < QUEUED_FROM or contradicts(memory.content, rejection.text):

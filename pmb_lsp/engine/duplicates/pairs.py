@@ -6,7 +6,7 @@ from typing import cast
 
 from pmb_lsp.contract.duplicates import Merges, MergeView, PairKind, PairView, WaitingPairs
 from pmb_lsp.contract.naming import named
-from pmb_lsp.contract.views import MemoryView, ReviewAction
+from pmb_lsp.contract.views import Action, MemoryView
 from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import Memory
@@ -14,7 +14,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.verdicts import Candidate, candidate, judge
 from pmb_lsp.engine.memories.merges import survivor_of, twins_of
-from pmb_lsp.engine.shapes import memory_view, words_only_notice
+from pmb_lsp.engine.shapes import action_on, memory_view, words_only_notice
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
 
@@ -54,10 +54,12 @@ def unseen_merges(engine: Engine, since: float, limit: int) -> list[PairView]:
     with engine.locked():
         ids = (each for table in engine.tables.values() for each in PairTable(table.database).merged(limit))
         for memory in filter(None, map(engine.catalog.find, ids)):
-            is_a_guess = memory.revised_by == ENGINE and memory.revised_at >= since
+            merge = engine.tables[memory.scope].last_in_effect(memory)
+            is_a_guess = merge.revised_by == ENGINE and merge.revised_at >= since
             survivor = survivor_of(engine, memory) if is_a_guess else None
-            if survivor and not (is_person(survivor.revised_by) and survivor.revised_at > memory.revised_at):
-                found[survivor.id].append(memory)
+            last = survivor and engine.tables[survivor.scope].last_in_effect(survivor)
+            if last and not (is_person(last.revised_by) and last.revised_at > merge.revised_at):
+                found[last.id].append(memory)
         return [
             {
                 "kind": "merged",
@@ -72,13 +74,14 @@ def unseen_merges(engine: Engine, since: float, limit: int) -> list[PairView]:
         ]
 
 
-def merge_view(memory: Memory, into: Memory) -> MergeView:
+def _merge_view(engine: Engine, memory: Memory, into: Memory) -> MergeView:
+    merge = engine.tables[memory.scope].last_in_effect(memory)
     return {
         "memory": memory_view(memory),
         "into": memory_view(into),
-        "by": memory.revised_by,
-        "why": (memory.reason or "").removeprefix(f"into {into.id}: "),
-        "at": memory.revised_at,
+        "by": merge.revised_by,
+        "why": (merge.reason or "").removeprefix(f"into {into.id}: "),
+        "at": merge.revised_at,
         "actions": [_unmerge(memory)],
     }
 
@@ -133,32 +136,25 @@ def _why(pair: Pair, one: Candidate, other: Candidate, *, may_merge: bool) -> st
     return verdict.why if verdict and verdict.kind != "merge" else "they say the same"
 
 
-def _actions(kind: str, own: Memory, other: Memory) -> list[ReviewAction]:
-    forget = _forget("Forget", own)
+def _actions(kind: str, own: Memory, other: Memory) -> list[Action]:
+    forget = action_on(own, "Forget", "pmb.forget")
     if kind == "revived":
         return [forget, _on_both("Keep it", "pmb.keepApart", own, "other", other)]
     merge = _on_both("Merge into the other", "pmb.merge", own, "into", other)
     keep = _on_both("Keep both", "pmb.keepApart", own, "other", other)
     if kind == "conflict":
-        return [keep, forget, _forget("Forget the other", other), merge]
+        return [keep, forget, action_on(other, "Forget the other", "pmb.forget"), merge]
     return [merge, _on_both("Merge the other into it", "pmb.merge", other, "into", own), keep]
 
 
-def _forget(label: str, memory: Memory) -> ReviewAction:
-    return _action(label, "pmb.forget", id=memory.id, revision=memory.revision)
+def _on_both(label: str, command: str, memory: Memory, role: str, other: Memory) -> Action:
+    action = action_on(memory, label, command, otherRevision=other.revision)
+    action["argument"][role] = other.id
+    return action
 
 
-def _on_both(label: str, command: str, memory: Memory, role: str, other: Memory) -> ReviewAction:
-    revisions = {"revision": memory.revision, "otherRevision": other.revision}
-    return _action(label, command, id=memory.id, **{role: other.id}, **revisions)
-
-
-def _unmerge(memory: Memory) -> ReviewAction:
-    return _action("Undo the merge", "pmb.restore", id=memory.id)
-
-
-def _action(label: str, command: str, **argument: object) -> ReviewAction:
-    return ReviewAction(label=label, command=command, argument=argument)
+def _unmerge(memory: Memory) -> Action:
+    return action_on(memory, "Undo the merge", "pmb.restore")
 
 
 def _tables(request: Request) -> list[PairTable]:
@@ -168,7 +164,9 @@ def _tables(request: Request) -> list[PairTable]:
 def _views(request: Request, merged: Iterable[Memory]) -> list[MergeView]:
     find = request.engine.catalog.find
     views = [
-        merge_view(each, into) for each in merged if (into := find(str(each.details.get("merged_into"))))
+        _merge_view(request.engine, each, into)
+        for each in merged
+        if (into := find(str(each.details.get("merged_into"))))
     ]
     return sorted(views, key=lambda view: -view["at"])
 

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections.abc import Sequence
 
+from pmb_lsp.contract.api import TrialChanged
 from pmb_lsp.contract.impact import TrialView
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -11,6 +12,8 @@ from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.marks import require_lesson
+from pmb_lsp.engine.memories.changes import change_evidence
+from pmb_lsp.engine.memories.summaries import summarise
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
 from pmb_lsp.evidence.descriptions import trial_result
 from pmb_lsp.evidence.record import Trial
@@ -56,14 +59,22 @@ def list_trials(request: Request) -> list[TrialView]:
     return [_trial_view(request, subject) for subject in subjects]
 
 
-def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialView:
+def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialChanged:
     """Of one lesson, or with None of memory as a whole."""
     if is_agent(request.caller.author):
         raise RefusedError("only a person can start or stop a trial")
     subject = ALL_MEMORY if memory_id is None else _subject_of_trial(request, memory_id, starting=running)
     trials = request.engine.records.trials
-    request.engine.commit(request.caller.key, lambda: (trials.start if running else trials.stop)(subject))
-    return _trial_view(request, subject)
+
+    def write() -> dict[str, object]:
+        before = trials.all().get(subject)
+        return {} if bool(before) == running else {"trial": (before, trials.put(subject, running))}
+
+    change = change_evidence(request, subject, "start trial" if running else "stop trial", write)
+    trial, summary = _trial_view(request, subject), summarise(request, change)
+    if trial["state"] == "paused":
+        summary["done"] += f" It is paused, as {trial['reason']}."
+    return {**trial, **summary}
 
 
 def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> str:

@@ -14,6 +14,7 @@ from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.conflicts import require_as_seen
 from pmb_lsp.engine.memories.relatives import erased_with
+from pmb_lsp.engine.memories.summaries import file_sentence
 from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import file_of, remove_file
@@ -42,8 +43,10 @@ def delete(
     with engine.locked():
         memory, *_ = _to_erase(request, memory_id, revision, along)
     # The file goes first: an erasure that is finished after a crash knows no checkout.
-    if memory.state != "deleted" and not is_teammate(memory.author) and (name := file_of(request, memory)):
-        remove_file(request, name)
+    name = None if memory.state == "deleted" or is_teammate(memory.author) else file_of(request, memory)
+    if name:
+        with engine.workbench.sharing:
+            remove_file(request, name)
     with engine.locked():
         to_erase = _to_erase(request, memory_id, revision, along)
 
@@ -61,7 +64,10 @@ def delete(
         if survivor := engine.catalog.find(memory.details.get("merged_into", "")):
             missed.append(f"the memory {survivor.id}, which it was merged into")
     also = f"With it went {named([*map(memory_view, others)])}." if others else None
-    return {"ids": ids, "also": also, "unreachable": [*missed, *_OUT_OF_REACH]}
+    unreachable = [*missed, *_OUT_OF_REACH]
+    sentences = ["Erased.", also, name and file_sentence(name, existed=True, exists=False)]
+    done = " ".join([*filter(None, sentences), f"Copies may remain in: {'; '.join(unreachable)}."])
+    return {"ids": ids, "also": also, "unreachable": unreachable, "done": done, "undo": None}
 
 
 def resume_erasures(engine: Engine) -> None:

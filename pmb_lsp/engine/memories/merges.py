@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from pmb_lsp.code.rules import with_rule_moved
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Memory
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import PairTable
-from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.memories import in_effect
 
 
-def archive(table: MemoryTable, memory: Memory, into: Memory, by: str, why: str) -> None:
-    """It leaves the survivor untouched, so that its evidence, proposals and undo stay as they were."""
-    details = memory.details | {"merged_into": into.id}
-    table.revise(memory, "merge", by, f"into {into.id}: {why}", state="merged", details=details)
+def merged(memory: Memory, into: Memory, why: str) -> tuple[dict[str, Any], str]:
+    """The fields and the reason of the revision that archives it."""
+    return {"state": "merged", "details": memory.details | {"merged_into": into.id}}, f"into {into.id}: {why}"
 
 
 def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
@@ -36,14 +37,25 @@ def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
     return changes | {"details": with_rule_moved(replace(survivor, details=survivor.details | ruled))}
 
 
+def carry_over_from(engine: Engine, memory: Memory) -> tuple[Memory, Memory] | None:
+    """A merged memory's survivor, before and after it was given that one's pin and rule."""
+    if (survivor := engine.catalog.find(memory.details.get("merged_into", ""))) is None:
+        return None
+    history = engine.tables[survivor.scope].history(survivor.id)
+    steps = [step for step in pairwise(history) if step[1].reason == f"from {memory.id}"]
+    return steps[-1] if steps and steps[-1][1] in in_effect(history) else None
+
+
 def kept_apart(memory: Memory, other_id: str) -> Details:
     return {**memory.details, "apart_from": sorted({*memory.details.get("apart_from", ()), other_id})}
 
 
-def unmerged(memory: Memory) -> Details:
+def unmerged(engine: Engine, memory: Memory) -> Details:
+    """A pair that the engine or an agent merged is kept apart, or it would be merged again."""
     if "merged_into" not in memory.details:
         return memory.details
-    details = kept_apart(memory, memory.details["merged_into"])
+    is_a_guess = not is_person(engine.tables[memory.scope].last_in_effect(memory).revised_by)
+    details = kept_apart(memory, memory.details["merged_into"]) if is_a_guess else memory.details.copy()
     del details["merged_into"]
     return details
 

@@ -15,10 +15,9 @@ from pmb_lsp.store.memories import MemoryTable
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
     """A person wrote it, changed it, or chose it to stand for another."""
-    revisions = [memory] if memory.revision == 1 else table.history(memory.id)
     twins = map(table.get, PairTable(table.database).ever_merged_into(memory.id))
-    merged = (twin for twin in twins if twin.details.get("merged_into") == memory.id)
-    return any(is_person(each.revised_by) for each in chain(revisions, merged))
+    merged = (table.last_in_effect(twin) for twin in twins if twin.details.get("merged_into") == memory.id)
+    return any(is_person(each.revised_by) for each in chain(table.in_effect(memory), merged))
 
 
 def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt: str) -> None:

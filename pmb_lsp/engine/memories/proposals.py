@@ -2,12 +2,13 @@
 
 import time
 
-from pmb_lsp.contract.views import MemoryView
+from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.revise import edit, forget, restore
+from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore
 from pmb_lsp.store.proposals import Proposal
 
 _LENGTH = 1_000  # review shows this much, and nobody should accept what they have not seen
@@ -23,22 +24,24 @@ def propose(request: Request, memory_id: str, text: str | None, why: str) -> Non
     request.engine.commit(request.caller.key, lambda: request.engine.records.proposals.save(proposal))
 
 
-def accept(request: Request, memory_id: str, proposal: str | None = None) -> MemoryView:
+def accept(request: Request, memory_id: str, proposal: str | None = None) -> Changed:
     """`proposal` is the stamp of the one that was shown. To decline, confirm or change the memory."""
     if is_agent(request.caller.author):
         raise RefusedError("only a person can accept a proposal")
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
-        waiting = request.engine.records.proposals.all().get(memory.id)
-    if waiting is None or waiting.revision != memory.revision:
+    return make_change(request, lambda: _steps_to_accept(request, memory_id, proposal), action="accept")
+
+
+def _steps_to_accept(request: Request, memory_id: str, stamp: str | None) -> list[Step]:
+    memory = request.engine.catalog.get(memory_id)
+    proposal = request.engine.records.proposals.of(memory.id)
+    if not (proposal and proposal.is_waiting(request.engine.tables[memory.scope].history(memory.id))):
         raise InvalidInputError(f"no proposal is waiting on {memory.id}")
-    if proposal not in (None, waiting.stamp):
-        change = "to forget it" if waiting.text is None else f"“{printable(waiting.text)}”"
+    if stamp not in (None, proposal.stamp):
+        change = "to forget it" if proposal.text is None else f"“{printable(proposal.text)}”"
         message = f"The proposal has changed meanwhile, and is now {change}."
         raise ChangedMeanwhileError(message, memory.revision)
-    if waiting.text is None:
-        return forget(request, memory_id=memory.id)
-    if memory.state != "live":
-        restore(request.unkeyed, memory_id=memory.id)
-    why = f"proposed by {waiting.author}: {waiting.why}"
-    return edit(request, memory_id=memory.id, text=waiting.text, anchor=None, rule=None, why=why)
+    if proposal.text is None:
+        return steps_to_forget(request, memory)
+    restored, *others = steps_to_restore(request, memory)
+    fields = restored.fields | reworded(restored.after, proposal.text)
+    return [Step(memory, "edit", fields, f"proposed by {proposal.author}: {proposal.why}"), *others]

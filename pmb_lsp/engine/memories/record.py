@@ -6,16 +6,17 @@ from functools import partial
 from typing import Any, TypedDict
 
 from pmb_lsp.code.rules import with_rule
-from pmb_lsp.contract.views import BatchResult, ItemError, KeyedFactResult, MemoryView
+from pmb_lsp.contract.views import BatchResult, Changed, ItemError, KeyedFactResult
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
 from pmb_lsp.domain.memory import Draft, Memory, fact_key, text_identity
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import require_may_change, require_not_rejected
 from pmb_lsp.engine.memories.repeats import find_duplicate
-from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.engine.memories.summaries import new_lesson_view
 from pmb_lsp.store.memories import MemoryTable
 
 _ON_A_LINE = re.compile(r".+:\d+")
@@ -56,22 +57,28 @@ def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
 
 def remember(
     request: Request, text: str, anchor: str | None, scope: str, rule: Any, source: str | None = None
-) -> MemoryView:
+) -> Changed:
     """`source` is the text of the file that the anchor's line was counted in."""
     if source is not None and not _ON_A_LINE.fullmatch(anchor or ""):
         raise InvalidInputError("source is only for an anchor on a line")
     content = require_text(text, "the text")
     lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
-    stored = _store_one(request, lesson, source)
-    with request.engine.locked():
-        return memory_view(request.engine.catalog.get(stored["id"]))
+    engine, item = request.engine, _read(request, lesson, source)
+    with engine.locked():
+        if (twin := find_duplicate(engine, item.draft, request.caller.author)) is None:
+            stored = engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
+            return new_lesson_view(engine.catalog.get(stored["id"]), content)
+    return make_change(
+        request, lambda: [_repeat(request, engine.catalog.get(twin.id), item.draft)], given=content
+    )
 
 
 def record_keyed_fact(
     request: Request, subject: str, attribute: str, value: str | float, importance: float | None
 ) -> KeyedFactResult:
     key = {"subject": subject, "attribute": attribute}
-    stored = _store_one(request, {"type": "keyed_fact", **key, "value": value, "importance": importance})
+    item = _read(request, {"type": "keyed_fact", **key, "value": value, "importance": importance})
+    stored = request.engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
     return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
 
 
@@ -87,11 +94,6 @@ def _read(request: Request, raw: object, source: str | None = None) -> Item:
             if (turn := records.turns.open_in(conversation)) and turn.id in request.engine.workbench.turns:
                 request.engine.workbench.turns[turn.id].recorded = True
     return replace(item, draft=replace(item.draft, details=details))
-
-
-def _store_one(request: Request, raw: object, source: str | None = None) -> _Stored:
-    item = _read(request, raw, source)
-    return request.engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
 
 
 def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Stored]]:
@@ -115,17 +117,17 @@ def _store(request: Request, item: Item) -> _Stored:
     # Any refusal comes before the first write, so that an item is stored whole or not at all.
     for each in subfacts if memory else [draft, *subfacts]:
         require_not_rejected(request.engine, each, author)
-    if memory:
-        _absorb(request, table, memory, draft)
+    if memory and (step := _repeat(request, memory, draft)).is_news:
+        table.revise(memory, step.action, author, step.reason, **step.fields)
     memory = memory or table.add(draft, author)
     for each in subfacts:
         table.add(replace(each, parent_id=memory.id), author)
     return {"id": memory.id}
 
 
-def _absorb(request: Request, table: MemoryTable, memory: Memory, repeat: Draft) -> None:
+def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
     """A duplicate may still bring news: a pin, a rule, a goal's status, or a person's backing."""
-    author, details = request.caller.author, memory.details
+    author, details, table = request.caller.author, memory.details, request.engine.tables[memory.scope]
     if "rule" in repeat.details:
         details = with_rule(memory, repeat.details["rule"])
     if details != memory.details:
@@ -133,10 +135,10 @@ def _absorb(request: Request, table: MemoryTable, memory: Memory, repeat: Draft)
     if repeat.details.get("status") not in (None, "pending", details.get("status")):
         progress = max(details["progress"], repeat.details["progress"])
         details = details | {"status": repeat.details["status"], "progress": progress}
-    pinned = memory.pinned or (repeat.pinned and (is_person(author) or not is_person(memory.revised_by)))
-    backed = is_person(author) and not is_person(memory.revised_by)
-    if backed or (details, pinned) != (memory.details, memory.pinned):
-        table.revise(memory, "repeat", author, details=details, pinned=pinned)
+    is_backed = is_person(table.last_in_effect(memory).revised_by)
+    pinned = memory.pinned or (repeat.pinned and (is_person(author) or not is_backed))
+    reason = "said again" if is_person(author) and not is_backed else None
+    return Step(memory, "repeat", {"details": details, "pinned": pinned}, reason)
 
 
 def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: bool) -> _Stored:

@@ -1,6 +1,7 @@
 """The other memories that share a memory's fate. Call with the lock."""
 
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Memory, State
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.merges import twins_of
 from pmb_lsp.engine.state.engine import Engine
@@ -31,6 +32,17 @@ def erased_with(engine: Engine, memory: Memory) -> list[Memory]:
     subfacts = subfacts_of(engine, memory)
     twins = (twin for each in (memory, *subfacts) for twin in twins_of(engine, each))
     return list({each.id: each for each in (*subfacts, *twins, *(values if is_last else ()))}.values())
+
+
+def revived_state(engine: Engine, memory: Memory) -> State:
+    """A keyed fact has one live value, so one that comes back beside another goes into its key's past."""
+    if memory.state == "superseded":
+        raise InvalidInputError(f"{memory.id} was replaced by a newer value; edit the live one instead")
+    values = (
+        engine.tables[memory.scope].ever_identical(memory.identity) if memory.kind == "keyed_fact" else []
+    )
+    rivals = (each for each in values if each.id != memory.id and each.project == memory.project)
+    return "superseded" if any(each.state == "live" for each in rivals) else "live"
 
 
 def active_subfacts(request: Request, memory: Memory) -> list[Memory]:

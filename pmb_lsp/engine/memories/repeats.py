@@ -27,7 +27,10 @@ def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory
         if (
             survivor
             and survivor.scope == draft.scope
-            and (not is_person(author) or is_person(memory.revised_by))
+            and (
+                not is_person(author)
+                or is_person(engine.tables[memory.scope].last_in_effect(memory).revised_by)
+            )
         ):
             return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
     return None

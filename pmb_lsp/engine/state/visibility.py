@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import zip_longest
 
 from pmb_lsp.domain.author import is_person, remote_token
 from pmb_lsp.domain.memory import AUTOWRITE, CORRECTION, Memory
@@ -28,13 +27,10 @@ def _is_the_projects(engine: Engine, memory: Memory) -> bool:
         if memory.details.get("source") not in (CORRECTION, AUTOWRITE):
             return True
         # It was taken from the host's conversations unasked, so a person must have vouched for these words.
-        revisions = engine.tables["project"].history(memory.id)
+        revisions = engine.tables["project"].in_effect(now)
     return any(
-        is_person(each.revised_by)
-        and each.action in _CONFIRMING
-        and each.content == memory.content
-        and not (after and after.action == "undo")
-        for each, after in zip_longest(revisions, revisions[1:])
+        is_person(each.revised_by) and each.action in _CONFIRMING and each.content == memory.content
+        for each in revisions
     )
 
 

@@ -1,98 +1,66 @@
-"""Writes and removes a shared lesson's file, in step with the store."""
+"""Prepares the change to a shared lesson's file that goes with a change to the lesson."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
+from pmb_lsp.code.anchors.location import FOUND
+from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.team.staging import removal, replacement, require_readable
-from pmb_lsp.engine.team.sync import follow_shared_files, read_shared_files
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson
+from pmb_lsp.store.changes import SharedFileEdit
 from pmb_lsp.store.shares import Share
 from pmb_lsp.workspace.checkout import git_name
 
 
+class FileDraft(NamedTuple):
+    name: str
+    text: str | None  # None removes the file, and an empty one starts it
+    describes: Memory | None = (
+        None  # the text is updated where the lesson differs from this, or else all over
+    )
+
+
+class StagedFile(NamedTuple):
+    edit: SharedFileEdit
+    share: Share | None  # to commit with it, so that the new text is not taken for a teammate's
+
+
 @contextmanager
-def keeping_file_in_step(
-    request: Request, memory_id: str, changes_to: Callable[[Memory], dict[str, Any]]
-) -> Iterator[None]:
-    """A person's change reaches both store and file, or neither. Forgetting a teammate's is private."""
-    engine = request.engine
-    with engine.locked():
-        before = engine.catalog.get(memory_id)
-    if is_agent(request.caller.author) or not (name := file_of(request, before)):
-        yield
+def staged_file(
+    request: Request, before: Memory, after: Memory, draft: FileDraft | None
+) -> Iterator[StagedFile | None]:
+    """The file changes if, and only if, the block succeeds. Hold the sharing lock, and not the engine's."""
+    if (draft := draft or _following(request, before, after)) is None:
+        yield None
         return
-    with engine.workbench.sharing, ExitStack() as staged:
-        follow_shared_files(request)
-        with engine.locked():
-            before = engine.catalog.get(memory_id)
-            after = _foreseen(request, before, changes_to(before))
-        if after.state != "live":
-            if not is_teammate(before.author):
-                staged.enter_context(removing_file(request, name))
-        elif after.scope == "project" and (fields := _differing(before, after)):
-            staged.enter_context(writing_file(request, name, after, fields))
-        yield
-
-
-@contextmanager
-def writing_file(request: Request, name: str, after: Memory, fields: Iterable[str]) -> Iterator[None]:
-    """The file changes if, and only if, the block succeeds. Hold the sharing lock."""
-    file, shares = request.caller.checkout.root / FOLDER / name, request.engine.records.shares
-    lesson, other_fields = _as_shared(request, after), None
-    if file.exists():
-        # The rest stays as its file has it, such as an anchor whose code is not here yet.
-        written, other_fields = require_readable(file)
-        lesson = written._replace(**{field: getattr(lesson, field) for field in fields})
-        if lesson == written:
-            yield
-            return
-    with replacement(file, shared_files.rendered(lesson, other_fields)):
-        yield
+    file, present = request.caller.checkout.root / FOLDER / draft.name, text_of(request, draft.name)
+    text = None if draft.text is None else _updated(request, draft.text, draft.describes, before, after)
+    edit = SharedFileEdit(after.id, request.root, draft.name, present, text)
+    if text == present:
+        yield None
+    elif text is None:
+        with removal(file):
+            yield StagedFile(edit, None)
+    else:
         with request.engine.locked():
-            known = share.digests if (share := shares.all().get(name)) else []
-            request.engine.commit(None, lambda: shares.save(Share(name, after.id, [*known, lesson.digest])))
-
-
-@contextmanager
-def removing_file(request: Request, name: str) -> Iterator[None]:
-    """The file goes if, and only if, the block succeeds. Hold the sharing lock."""
-    file = shared_files.files_in(request.caller.checkout.root).get(name)
-    with removal(file) if file else nullcontext():
-        yield
-    read_shared_files(request)
+            known = share.digests if (share := request.engine.records.shares.all().get(draft.name)) else []
+        with replacement(file, text):
+            yield StagedFile(edit, Share(draft.name, after.id, [*known, shared_files.parse(text)[0].digest]))
 
 
 def remove_file(request: Request, name: str) -> None:
-    with request.engine.workbench.sharing, removing_file(request, name):
-        pass
-
-
-def _foreseen(request: Request, memory: Memory, changes: dict[str, Any]) -> Memory:
-    """As the store will give it after these changes."""
-    after, writer = replace(memory, **changes), request.caller.author
-    if after.content == memory.content:
-        return after
-    if "wording" in changes:  # an earlier text returns
-        history = request.engine.tables[memory.scope].history(memory.id)
-        writer = next(each.corrected_by or each.author for each in history if each.wording == after.wording)
-    return replace(after, corrected_by=None if writer == memory.author else writer)
-
-
-def _differing(before: Memory, after: Memory) -> list[str]:
-    """The fields of a shared file that a change concerns."""
-    changed = {
-        ("text", "corrected_by"): before.content != after.content,
-        ("anchor",): before.chosen_anchor != after.chosen_anchor,
-        ("rule", "language"): before.details.get("rule") != after.details.get("rule"),
-    }
-    return [field for fields, differs in changed.items() if differs for field in fields]
+    """At once, and for good. Hold the sharing lock."""
+    if file := shared_files.files_in(request.caller.checkout.root).get(name):
+        with removal(file):
+            pass
 
 
 def file_of(request: Request, memory: Memory) -> str | None:
@@ -102,17 +70,83 @@ def file_of(request: Request, memory: Memory) -> str | None:
     return name if name and (request.caller.checkout.root / FOLDER / name).exists() else None
 
 
-def _as_shared(request: Request, memory: Memory) -> SharedLesson:
-    [(here, _, _)] = request.locate([memory])
-    rule = memory.details.get("rule", {})
+def text_of(request: Request, name: str) -> str | None:
+    """To the byte if it is UTF-8, so that an undo leaves nothing for git to show."""
+    if (file := shared_files.files_in(request.caller.checkout.root).get(name)) is None:
+        return None
+    written = require_readable(file)
+    try:
+        return file.read_bytes().decode()
+    except UnicodeDecodeError:
+        return shared_files.rendered(*written)
+
+
+def outdated_anchor(request: Request, located: Located) -> tuple[str, Anchor] | None:
+    """For a shared lesson whose code was renamed or moved: its file's name, and the anchor to write there."""
+    here = located.memory.chosen_anchor
+    if here is None or located.state not in FOUND:
+        return None
+    with request.engine.locked():
+        stored = request.engine.catalog.find(located.memory.id)
+    has_moved = stored and stored.anchor and stored.anchor.portable != here.portable
+    if not has_moved or (name := file_of(request, located.memory)) is None:
+        return None
+    try:
+        written = shared_files.read(request.caller.checkout.root / FOLDER / name)
+    except (InvalidInputError, OSError):
+        return None  # it cannot be rewritten until it is mended, and `share` names it
+    return None if written.anchor == here.portable else (name, here)
+
+
+def _following(request: Request, before: Memory, after: Memory) -> FileDraft | None:
+    """To forget a teammate's lesson is private, and leaves its file."""
+    if before == after or (name := file_of(request, before)) is None:
+        return None
+    if after.state != "live":
+        return None if is_teammate(before.author) else FileDraft(name, None)
+    return FileDraft(name, text_of(request, name), before) if _differing(before, after) else None
+
+
+def _updated(request: Request, text: str, describes: Memory | None, before: Memory, after: Memory) -> str:
+    """What is not concerned stays as the file has it, such as an anchor whose code is not here yet."""
+    if not (fields := _differing(describes, after) if describes else SharedLesson._fields):
+        return text
+    written, other_fields = shared_files.parse(text) if text else (SharedLesson(""), {})
+    wanted = _as_shared(request, before, after)
+    lesson = written._replace(**{field: getattr(wanted, field) for field in fields})
+    return text if lesson == written else shared_files.rendered(lesson, other_fields)
+
+
+def _differing(before: Memory, after: Memory) -> tuple[str, ...]:
+    """The fields of a shared file that a change concerns."""
+    changed = {
+        ("text", "corrected_by"): before.content != after.content,
+        ("anchor",): before.chosen_anchor != after.chosen_anchor,
+        ("rule", "language"): before.details.get("rule") != after.details.get("rule"),
+    }
+    return tuple(field for fields, differs in changed.items() if differs for field in fields)
+
+
+def _as_shared(request: Request, before: Memory, after: Memory) -> SharedLesson:
+    here = request.locate([before])[0].memory if after.anchor == before.anchor else after
+    rule, writer = after.details.get("rule", {}), _writer(request, before, after)
     return SharedLesson(
-        require_text(memory.content, "a shared lesson", MAX_TEXT),
-        author=_signature(request, memory.author),
+        redact(require_text(after.content, "a shared lesson", MAX_TEXT)),
+        author=_signature(request, after.author),
         anchor=here.chosen_anchor.portable if here.chosen_anchor else "",
         rule=rule.get("pattern", ""),
         language=rule.get("language") or "",
-        corrected_by=_signature(request, memory.corrected_by) if memory.corrected_by else "",
+        corrected_by="" if writer == after.author else _signature(request, writer),
     )
+
+
+def _writer(request: Request, before: Memory, after: Memory) -> str:
+    """Of the text, as the store will give it after the change."""
+    if after.wording != before.wording:  # an earlier text returns
+        with request.engine.locked():
+            history = request.engine.tables[before.scope].history(before.id)
+        return next(each.corrected_by or each.author for each in history if each.wording == after.wording)
+    return request.caller.author if after.content != before.content else after.corrected_by or after.author
 
 
 def _signature(request: Request, author: str) -> str:

@@ -17,6 +17,7 @@ from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, SharedLesson
+from pmb_lsp.store.memories import in_effect
 from pmb_lsp.store.shares import Share
 from pmb_lsp.workspace.checkout import worktrees
 
@@ -105,7 +106,7 @@ def _add(request: Request, draft: Draft, lesson: SharedLesson) -> str | None:
     """None for a text that is here already, or that was forgotten, corrected or deleted here."""
     table, twins = request.engine.tables["project"], request.engine.ever_identical(draft.identity)
     writer = teammate(lesson.corrected_by or lesson.author)
-    if renamed := next(filter(_is_retired, twins), None):
+    if renamed := next((each for each in twins if _is_retired(request, each)), None):
         _update(request, renamed, draft, writer)
         return renamed.id
     if twins:
@@ -117,12 +118,13 @@ def _add(request: Request, draft: Draft, lesson: SharedLesson) -> str | None:
 
 
 def _update(request: Request, memory: Memory, draft: Draft, author: str) -> None:
-    changes: dict[str, Any] = {"state": "live"} if _is_retired(memory) else {}
+    changes: dict[str, Any] = {"state": "live"} if _is_retired(request, memory) else {}
     history = request.engine.tables["project"].history(memory.id)
+    kept = in_effect(history)
     corrected = {
         old.content
         for old, new in pairwise(history)
-        if (new.revised_by == PERSON or new.action == "mend") and new.content != old.content
+        if (new.revised_by == PERSON or new.action == "mend") and new.content != old.content and new in kept
     }
     if draft.content != memory.content and draft.content not in corrected:
         changes["content"] = draft.content
@@ -171,5 +173,6 @@ def _anchor(request: Request, written: str) -> Anchor | None:
     return None
 
 
-def _is_retired(memory: Memory) -> bool:
-    return (memory.state, memory.action) == ("archived", "unshare")
+def _is_retired(request: Request, memory: Memory) -> bool:
+    last = request.engine.tables[memory.scope].last_in_effect(memory)
+    return (memory.state, last.action) == ("archived", "unshare")

@@ -104,7 +104,7 @@ def _imported(engine: Engine) -> list[_Imported]:
 
 
 def _traced(engine: Engine, lesson: Memory) -> _Imported:
-    first, *later = [lesson] if lesson.revision == 1 else engine.tables[lesson.scope].history(lesson.id)
+    first, *later = engine.tables[lesson.scope].in_effect(lesson)
     read = [first, *(each for each in later if (each.action, each.revised_by) == ("mend", ENGINE))][-1]
     follows = lesson.scope == "project" and all(each.revised_by == ENGINE for each in later)
     is_in_play = lesson.state == "live" or is_retired(lesson)

@@ -18,6 +18,7 @@ from pmb_lsp.engine.views.review import novelty, review_of
 from pmb_lsp.engine.views.shelves import BROWSABLE, BY_KIND, Shelves
 from pmb_lsp.evidence.descriptions import caveat
 from pmb_lsp.evidence.statistics import MIN_N, Tally
+from pmb_lsp.recall.age import is_due_for_archive
 
 _DAYS = 30
 _MAPPED_FROM, _BESIDE_THE_MAP = 500, 6
@@ -70,11 +71,17 @@ def to_review(request: Request, shelves: Shelves, offset: int, limit: int) -> li
 
     It goes by what the tracker last saw. When that sees more, the page is redrawn.
     """
-    stale = _live(request, request.tracker.locator.stale_ids)
+    with request.engine.locked():
+        shared = request.engine.records.shares.shared_ids()
+    stale = _live(request, {*request.tracker.locator.stale_ids, *shared})
     suspects = {memory.id: memory for memory in (*_observed(request), *stale)}
     with shelves.current():
         suspects |= {memory.id: memory for memory in shelves.newest("globs")}
-        new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(each))
+        new = (
+            each
+            for each in shelves.newest("new")
+            if each.id not in suspects and novelty(request.engine, each)
+        )
         memories = [*suspects.values(), *islice(new, offset + limit)]
     memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
     return review_of(request, memories)[offset : offset + limit]
@@ -94,6 +101,13 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
         "links": links,
         "memories": _all_listed(request, memories[:_BESIDE_THE_MAP]),
     }
+
+
+def due_for_archive(request: Request, days: int) -> int:
+    now = datetime.now().astimezone().timestamp()
+    with request.engine.locked():
+        activity = request.engine.catalog.select(["activity"])
+    return sum(each.scope == "project" and is_due_for_archive(each, now, days) for each in activity)
 
 
 def measurements(request: Request) -> Measurements:

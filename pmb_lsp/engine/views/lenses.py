@@ -1,16 +1,19 @@
 """What an editor draws on a file."""
 
+from dataclasses import replace
 from itertools import islice
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.contract.views import Annotation, Change, ViolationView
+from pmb_lsp.contract.naming import quoted
+from pmb_lsp.contract.views import Annotation, Change, Offer, ViolationView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.placement import memories_on
-from pmb_lsp.engine.checkout.request import BRIEFLY, Request
+from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
+from pmb_lsp.engine.views.actions import anchor_offer
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300
@@ -33,8 +36,22 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
     request.tracker.nudge()
 
 
-def note_save(request: Request, path: str) -> None:
+def note_save(request: Request, path: str) -> list[Offer]:
+    """Answers with an offer for each shared lesson whose code in this file has been renamed."""
     EditorTurns(request).note_save(path)
+    with request.engine.locked():
+        shared = request.engine.records.shares.shared_ids()
+    source = request.newest_text(path) if shared else None
+    located = (
+        Located(replace(memory, anchor=at.anchor), at.state)
+        for memory, at in (memories_on(request, source) if source else ())
+        if memory.id in shared
+    )
+    return [
+        {**offer, "message": f"{quoted(each.memory.content)}: {offer['message']}."}
+        for each in located
+        if (offer := anchor_offer(request, each))
+    ]
 
 
 def annotations_on(request: Request, path: str) -> list[Annotation]:
@@ -43,7 +60,8 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
     placed = memories_on(request, source)
     with request.engine.locked():
         summaries = {m.id: request.engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
-    return [_annotation(memory, location, summaries.get(memory.id), source) for memory, location in placed]
+        shared = request.engine.records.shares.shared_ids() if placed else set()
+    return [_annotation(m, at, summaries.get(m.id), source, m.id in shared) for m, at in placed]
 
 
 def rule_violations(request: Request, path: str) -> list[ViolationView]:
@@ -83,15 +101,17 @@ def wait_for_change(request: Request, since: int) -> Change:
     }
 
 
-def _annotation(memory: Memory, location: Location, evidence: str | None, source: Source) -> Annotation:
+def _annotation(
+    memory: Memory, location: Location, evidence: str | None, source: Source, is_shared: bool
+) -> Annotation:
     return {
         "id": memory.id,
         "revision": memory.revision,
         "kind": memory.kind,
-        "is_lesson": memory.is_lesson,
         "headline": headline(memory.content, _HEADLINE_LENGTH),
         "summary": evidence,
         "pinned": memory.pinned,
+        "shared": is_shared,
         "inferred": location.anchor.inferred,
         "whole_file": location.anchor.kind in ("file", "glob"),
         "stale": location.stale,

@@ -6,6 +6,7 @@ from functools import partial
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.location import FOUND
 from pmb_lsp.contract.views import (
+    ActionableMemory,
     GoalView,
     KeyedFactView,
     ListedMemory,
@@ -24,6 +25,7 @@ from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import erased_with, other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.engine.views.actions import menu_of
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.findings import deciding_mark
 from pmb_lsp.evidence.record import Evidence
@@ -38,21 +40,34 @@ _WARNINGS = {
 }
 
 
-def list_memories(request: Request, kind: str | None, forgotten: bool) -> list[ListedMemory]:
+def list_memories(
+    request: Request, kind: str | None, forgotten: bool, with_actions: bool = False
+) -> list[ListedMemory]:
     request.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
     with request.engine.locked():
         chosen = request.engine.catalog.select([kind] if kind else None, "forgotten" if forgotten else "live")
-    return [list_entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
+    entries = [(each, list_entry(request, each)) for each in request.locate(chosen, patience=PATIENTLY)]
+    return [_with_actions(request, *each) if with_actions else each[1] for each in entries]
+
+
+def _with_actions(request: Request, located: Located, listed: ListedMemory) -> ActionableMemory:
+    return {**listed, "actions": menu_of(request, located, listed)}
 
 
 def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail:
     with request.engine.locked():
         memory = request.engine.catalog.get(memory_id)
+        subfacts = [memory_view(each) for each in subfacts_of(request.engine, memory)]
         is_shared = request.engine.records.shares.name_of(memory.id) is not None
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
-    return {**list_entry(request, located), "evidence": warnings + evidence, "shared": is_shared}
+    return {
+        **_with_actions(request, located, list_entry(request, located)),
+        "evidence": warnings + evidence,
+        "shared": is_shared,
+        "subfacts": subfacts,
+    }
 
 
 def history(request: Request, memory_id: str) -> list[RevisionView]:

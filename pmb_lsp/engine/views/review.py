@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.contract.duplicates import PairView
-from pmb_lsp.contract.views import ReviewAction, ReviewEntry
+from pmb_lsp.contract.views import Action, ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
 from pmb_lsp.domain.text import headline
@@ -13,6 +14,9 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
+from pmb_lsp.engine.shapes import action_on
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.lists import evidence_of, list_entry
 from pmb_lsp.evidence.descriptions import (
     FOLLOW_STATUSES,
@@ -28,17 +32,8 @@ _NEW_FOR_DAYS = 7
 _PROPOSAL_LENGTH = 1_000
 _OTHER_LENGTH = 200
 _PAIRS = 100  # `duplicates` has the rest
-_ACTIONS = {
-    "confirm": ReviewAction(label="Still true", command="pmb.confirm", argument={}),
-    "reword": ReviewAction(label="Reword", command="pmb.edit", argument={}, asks="text"),
-    "rule": ReviewAction(label="Give it a checkable rule", command="pmb.edit", argument={}, asks="rule"),
-    "try": ReviewAction(label="Start a trial", command="pmb.trial", argument={"on": True}),
-    "stop": ReviewAction(label="Stop its trial", command="pmb.trial", argument={"on": False}),
-    "pin": ReviewAction(label="Pin", command="pmb.pin", argument={"pinned": True}),
-    "accept": ReviewAction(label="Accept the proposal", command="pmb.accept", argument={}),
-    "decline": ReviewAction(label="Keep it as it is", command="pmb.confirm", argument={}),
-    "forget": ReviewAction(label="Forget", command="pmb.forget", argument={}),
-}
+# The revisions by which a person deals with a lesson's follow-through.
+_SETTLING = ("confirm", "edit")
 # The most pressing first, each with its actions.
 _CONCERNS = {
     "hurts": ("reword", "stop", "forget"),
@@ -48,6 +43,7 @@ _CONCERNS = {
     "conflict": (),
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
+    "outdated file": ("write anchor",),
     "duplicate": (),
     "USEFUL": ("pin", "confirm"),
     "merged": ("confirm",),
@@ -71,24 +67,21 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         proposed = {
             m.id: m
             for key, each in waiting.items()
-            if (m := catalog.find(key)) and m.revision == each.revision
+            if (m := catalog.find(key)) and each.is_waiting(request.engine.tables[m.scope].history(m.id))
         }
         paired = {m.id: m for key in pairs if (m := catalog.find(key)) and m.state == "live"}
     memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
     for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
         asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
-        concerns = asked | dict(_concerns(request, each)) or novelty(each.memory)
+        concerns = asked | dict(_concerns(request, each)) or novelty(request.engine, each.memory)
         if pair := pairs.get(each.memory.id):
             concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
             names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
             listed = list_entry(request, each)
-            applies = {
-                "try": listed["trial"] == "offered",
-                "stop": listed["trial"] in ("running", "paused"),
-            }
-            actions = [_action(name, each.memory, waiting) for name in names if applies.get(name, True)]
+            applying = _actions(request, each, listed["trial"], waiting.get(each.memory.id))
+            actions = [action for name in names if (action := applying[name])]
             if pair:
                 commands = [(action["command"], action["argument"]) for action in pair["actions"]]
                 actions = pair["actions"] + [
@@ -103,13 +96,24 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
 
-def novelty(memory: Memory) -> dict[str, str]:
-    if memory.revised_at < time.time() - _NEW_FOR_DAYS * DAY or memory.kind in EVENT_KINDS:
+def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
+    since, is_correction = time.time() - _NEW_FOR_DAYS * DAY, memory.details.get("source") == CORRECTION
+    is_unasked = is_correction or is_agent(memory.author)
+    if memory.revised_at < since or memory.kind in EVENT_KINDS or not is_unasked:
         return {}
-    if memory.details.get("source") == CORRECTION and memory.is_as_recorded:
+    last = memory
+    if memory.revision > 1:
+        with engine.locked():
+            revisions = engine.tables[memory.scope].in_effect(memory)
+        if not memory.pinned:  # a pin that was taken off again says nothing
+            revisions = [each for each in revisions if each.action not in ("pin", "unpin")]
+        last = revisions[-1] if revisions else memory
+    if last.revised_at < since:
+        return {}
+    if is_correction and last.is_as_recorded:
         return {"new": "new, kept from a correction"}
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
-    is_untouched = is_agent(memory.author) and not _has_been_seen_to(memory)
+    is_untouched = is_agent(memory.author) and not is_person(last.revised_by)
     return {"new": f"new from {memory.author}{after_web}"} if is_untouched else {}
 
 
@@ -122,6 +126,8 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
         yield "stale", f"stale: {located.stale}"
     elif glob and not first_match(request.caller.checkout, glob.path):
         yield "stale", "stale: its glob matches no file"
+    if offer := anchor_offer(request, located):
+        yield "outdated file", offer["message"]
 
 
 def _evidence_concerns(request: Request, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
@@ -133,17 +139,15 @@ def _evidence_concerns(request: Request, lesson: Memory, evidence: Evidence) -> 
         return
     with request.engine.locked():
         last_marked = request.engine.records.surfacings.last_marked(lesson.id)
-    if _has_been_seen_to(lesson) and lesson.revised_at > last_marked:
+        revisions = request.engine.tables[lesson.scope].in_effect(lesson)
+    since = (each for each in revisions if each.revised_at > last_marked)
+    if any(is_person(each.revised_by) and each.action in _SETTLING for each in since):
         return  # a person has dealt with it since
     marked, status = evidence.current.follow_through, FOLLOW_STATUSES[evidence.follow_status]
     if evidence.follow_status == "DEAD":
         yield "DEAD", f"{status}: {marked.n - marked.passed} of {marked.n} times, yet it may be needed"
     elif not (lesson.pinned or evidence.is_harmful or (evidence.trial and evidence.trial.is_open)):
         yield "USEFUL", f"{status}: {marked.passed} of {marked.n} times. Pin it?"
-
-
-def _has_been_seen_to(memory: Memory) -> bool:
-    return is_person(memory.revised_by) and memory.action != "undo"
 
 
 def _proposed(proposal: Proposal) -> str:
@@ -161,8 +165,20 @@ def _paired(pair: PairView) -> str:
     return f"{what} {other}: {pair['why']}"
 
 
-def _action(name: str, memory: Memory, proposals: dict[str, Proposal]) -> ReviewAction:
-    seen: dict[str, object] = {"id": memory.id, "revision": memory.revision}
-    if name == "accept":
-        seen["proposal"] = proposals[memory.id].stamp
-    return {**_ACTIONS[name], "argument": seen | _ACTIONS[name]["argument"]}
+def _actions(
+    request: Request, located: Located, trial: str | None, proposal: Proposal | None
+) -> dict[str, Action | None]:
+    """By the names in `_CONCERNS`. None does not apply."""
+    on, offer = partial(action_on, located.memory), anchor_offer(request, located)
+    return {
+        "confirm": on("Still true", "pmb.confirm"),
+        "reword": on("Reword", "pmb.edit", asks="text"),
+        "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
+        "try": on("Start a trial", "pmb.trial", on=True) if trial == "offered" else None,
+        "stop": on("Stop its trial", "pmb.trial", on=False) if trial in ("running", "paused") else None,
+        "pin": on("Pin", "pmb.pin", pinned=True),
+        "accept": on("Accept the proposal", "pmb.accept", proposal=proposal.stamp) if proposal else None,
+        "decline": on("Keep it as it is", "pmb.confirm"),
+        "write anchor": offer["action"] if offer else None,
+        "forget": on("Forget", "pmb.forget"),
+    }

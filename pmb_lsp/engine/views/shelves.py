@@ -75,7 +75,7 @@ class Shelves:
                 del places[bisect_left(places, _place(before))]
 
     def _put_up(self, memory: Memory) -> None:
-        self._memories[memory.id], self._labels[memory.id] = memory, (*_labels(memory),)
+        self._memories[memory.id], self._labels[memory.id] = memory, (*_labels(self._engine, memory),)
         place = _place(memory)
         for shelf in self._labels[memory.id]:
             insort(self._shelves[shelf], place)
@@ -85,7 +85,7 @@ def _place(memory: Memory) -> tuple[float, str]:
     return memory.occurred_at, memory.id
 
 
-def _labels(memory: Memory) -> Iterator[str]:
+def _labels(engine: Engine, memory: Memory) -> Iterator[str]:
     if memory.state != "live":
         yield "archived" if memory.state == "superseded" else memory.state
         return
@@ -94,5 +94,5 @@ def _labels(memory: Memory) -> Iterator[str]:
         yield "anchored"
     if memory.anchor and memory.anchor.kind == "glob":
         yield "globs"
-    if novelty(memory):
+    if novelty(engine, memory):
         yield "new"

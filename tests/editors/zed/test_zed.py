@@ -72,7 +72,7 @@ def test_the_story_in_zed(project, zed):
     screen.click("cents(amount")
     screen.press("ctrl+period")
     screen.click("Forget: Count cents")
-    screen.wait_for("Forgotten: Count cents")
+    screen.wait_for("Forgotten")
     screen.wait_until_gone("reworded")
     assert project.contents() == []
     screen.click("Undo")

@@ -1,13 +1,11 @@
 """Commands that hide, bring back and erase memories."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
 from pmb_lsp.contract.naming import named
-from pmb_lsp.contract.views import Deleted
 from pmb_lsp.domain.text import count
 
 
@@ -23,7 +21,7 @@ def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
       pmb-lsp forget ID
     """
     forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    report_change("Forgot", forgotten, as_json, f"To undo: pmb-lsp restore {forgotten['id']}")
+    report_change(forgotten, as_json)
 
 
 @click.command("forget-auto")
@@ -55,7 +53,7 @@ def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
       pmb-lsp list --forgotten
       pmb-lsp restore ID
     """
-    report_change("Restored", engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
 
 
 @click.command()
@@ -78,10 +76,5 @@ def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
         others = api.browsing.relatives(memory_id=memory_id)["erased_with"]
         also = f".\nIt would also erase {named(others)}" if others else ""
         raise click.UsageError(f"this cannot be undone, so it needs --yes. `pmb-lsp forget` can be{also}")
-
-    def describe(deleted: Deleted) -> Iterator[str]:
-        yield f"Erased {', '.join(deleted['ids'])}."
-        yield from filter(None, [deleted["also"], "Copies may remain in:"])
-        yield from (f"  - {place}" for place in deleted["unreachable"])
-
-    report(api.corrections.delete(memory_id=memory_id), as_json, describe)
+    deleted = api.corrections.delete(memory_id=memory_id)
+    report(deleted, as_json, lambda _: [deleted["done"]])

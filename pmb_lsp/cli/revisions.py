@@ -1,11 +1,11 @@
-"""Commands that write and correct memories."""
+"""Commands that write and revise memories."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, id_argument, json_option, report_change, workspace_option
+from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
 
@@ -56,7 +56,6 @@ def remember(
     """
     memories = engine_api(workspace).memories
     report_change(
-        "Remembered",
         memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)),
         as_json,
     )
@@ -92,17 +91,22 @@ def edit(
       pmb-lsp edit ID --at shop/prices.py::to_cents
       pmb-lsp edit ID --at '' --scope user
     """
-    api, new_rule = engine_api(workspace), _rule(rule, language)
+    api, new_rule, changes = engine_api(workspace), _rule(rule, language), []
     corrections = api.corrections
     # An anchor is set in the project's scope, where any kind is allowed. A shared lesson's move is refused,
     # which must come before words that were meant to be private reach its file.
     if scope == "project" or (scope and api.browsing.show(memory_id=memory_id)["shared"]):
-        edited = corrections.move(memory_id=memory_id, scope=scope)
+        changes.append(corrections.move(memory_id=memory_id, scope=scope))
     if not scope or (text, anchor, new_rule) != (None, None, None):
-        edited = corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
+        changes.append(
+            corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
+        )
     if scope == "user":
-        edited = corrections.move(memory_id=memory_id, scope=scope)
-    report_change("Edited", edited, as_json)
+        changes.append(corrections.move(memory_id=memory_id, scope=scope))
+    *earlier, last = [each for each in changes if each["undo"]] or changes[-1:]
+    if earlier:  # `undo` would take back only the last of them
+        last = {**last, "done": "\n".join(each["done"] for each in (*earlier, last)), "undo": None}
+    report_change(last, as_json)
 
 
 @click.command()
@@ -118,7 +122,7 @@ def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp confirm ID
     """
-    report_change("Confirmed", engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
 
 
 @click.command()
@@ -135,7 +139,7 @@ def pin(memory_id: str, off: bool, workspace: Path, as_json: bool) -> None:
       pmb-lsp pin ID --off
     """
     pinned = engine_api(workspace).corrections.pin(memory_id=memory_id, pinned=not off)
-    report_change("Unpinned" if off else "Pinned", pinned, as_json)
+    report_change(pinned, as_json)
 
 
 @click.command()
@@ -149,7 +153,7 @@ def accept(memory_id: str, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp accept ID
     """
-    report_change("Accepted", engine_api(workspace).corrections.accept(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.accept(memory_id=memory_id), as_json)
 
 
 @click.command()
@@ -163,4 +167,5 @@ def undo(memory_id: str, workspace: Path, as_json: bool) -> None:
     Example:
       pmb-lsp undo ID
     """
-    report_change("Undone", engine_api(workspace).corrections.undo(memory_id=memory_id), as_json)
+    undone = engine_api(workspace).corrections.undo(memory_id=memory_id)
+    report(undone, as_json, lambda _: [undone["done"]])

@@ -1,0 +1,183 @@
+"""Carries out a change whole, in the store and in the shared files, and records what it did.
+
+A use case only plans its steps. `summaries` describes the record, and `undo` reverses it.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ulid import ULID
+
+from pmb_lsp.contract.views import Changed
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.permissions import require_may_change
+from pmb_lsp.engine.memories.summaries import changed_view
+from pmb_lsp.engine.team.files import FileDraft, StagedFile, staged_file
+from pmb_lsp.engine.team.sync import follow_shared_files, read_shared_files
+from pmb_lsp.store.changes import ChangeRecord, ChangeTable
+from pmb_lsp.store.duplicates import PairTable
+
+
+class Step(NamedTuple):
+    """One memory's next revision. With no news and no reason, it only holds the memory as it is."""
+
+    memory: Memory
+    action: str
+    fields: dict[str, Any]
+    reason: str | None = None
+    file: FileDraft | None = None  # by default its shared file, if it has one here, follows the fields
+
+    @property
+    def after(self) -> Memory:
+        return replace(self.memory, **self.fields)
+
+    @property
+    def is_news(self) -> bool:
+        return bool(self.reason) or self.after != self.memory
+
+
+class _OvertakenError(Exception):
+    """A memory was revised between the plan and its commit."""
+
+
+def make_change(
+    request: Request,
+    plan: Callable[[], Sequence[Step]],
+    *,
+    action: str | None = None,
+    undoes: ChangeRecord | None = None,
+    given: str | None = None,
+) -> Changed:
+    """`plan` is called with the lock. Its first step is on the memory that the change is about.
+
+    `action` is by default that step's. `given` is the text that the person gave, before redaction.
+    """
+    change = already_made(request)
+    while change is None:
+        with suppress(_OvertakenError):
+            change = _attempt(request, plan, action, undoes)
+    if any(file.after is None for file in change.files):
+        with request.engine.workbench.sharing:
+            read_shared_files(request)
+    return changed_view(request, change, given)
+
+
+def change_evidence(
+    request: Request,
+    memory_id: str,
+    action: str,
+    write: Callable[[], dict[str, Any]],
+    undoes: ChangeRecord | None = None,
+) -> ChangeRecord:
+    """For a mark or a trial. `write` returns the record's `mark` or `trial`, or nothing if it did nothing."""
+    engine, change = request.engine, _new_record(request, memory_id, action, undoes)
+
+    def write_and_record() -> str:
+        nonlocal change
+        if effects := write():
+            memory = engine.catalog.find(memory_id)
+            change = replace(change, revision=memory.revision if memory else 0, **effects)
+            ChangeTable(engine.tables["project"].database).add(change)
+        return change.id
+
+    with engine.locked():
+        if made := already_made(request):
+            return made
+        engine.commit(request.caller.key, write_and_record)
+    return change
+
+
+def already_made(request: Request) -> ChangeRecord | None:
+    if (key := request.caller.key) is None:
+        return None
+    with request.engine.locked():
+        tables = (ChangeTable(each.database) for each in request.engine.tables.values())
+        return next((change for table in tables for change in table.made_by(key)), None)
+
+
+def _new_record(request: Request, memory_id: str, action: str, undoes: ChangeRecord | None) -> ChangeRecord:
+    return ChangeRecord(
+        id=str(ULID()),
+        memory_id=memory_id,
+        action=action,
+        author=request.caller.author,
+        at=time.time(),
+        undoes=undoes.id if undoes else None,
+        is_reversal=undoes is not None and not undoes.is_reversal,
+    )
+
+
+def _attempt(
+    request: Request, plan: Callable[[], Sequence[Step]], action: str | None, undoes: ChangeRecord | None
+) -> ChangeRecord:
+    engine, author = request.engine, request.caller.author
+    with ExitStack() as staging:
+        if not is_agent(author):  # only a person's change reaches a shared file
+            staging.enter_context(engine.workbench.sharing)
+            follow_shared_files(request)
+        with engine.locked():
+            steps = plan()
+        files = [
+            file
+            for step in ([] if is_agent(author) else steps)
+            if (file := staging.enter_context(staged_file(request, step.memory, step.after, step.file)))
+        ]
+        change = _new_record(request, steps[0].memory.id, action or steps[0].action, undoes)
+        with engine.locked():
+            return _commit(request, change, steps, files)
+
+
+def _commit(
+    request: Request, change: ChangeRecord, steps: Sequence[Step], files: Sequence[StagedFile]
+) -> ChangeRecord:
+    engine, subject, scope = request.engine, steps[0].memory, steps[0].after.scope
+    table, pairs = engine.tables[scope], PairTable(engine.tables[subject.scope].database)
+    with_file = {file.edit.memory_id for file in files}
+    news = [each for each in steps if each.is_news or each.memory.id in with_file]
+
+    def write() -> str:
+        nonlocal change
+        for memory, *_ in steps:
+            if engine.tables[memory.scope].get(memory.id).revision != memory.revision:
+                raise _OvertakenError
+        partners = [partner for step in news for partner in pairs.partners(step.memory.id)]
+        added = [_add_revision(request, step) for step in news]
+        for file in files:
+            if file.share:
+                engine.records.shares.save(file.share)
+        change = replace(
+            change,
+            revision=table.get(subject.id).revision,
+            revisions=[(each.id, each.revision, each.revised_at) for each in added],
+            files=[file.edit for file in files],
+            partners=partners,
+        )
+        ChangeTable(table.database).add(change)
+        return change.id
+
+    if news:
+        engine.commit(request.caller.key, write, scope)
+    if scope != subject.scope:  # it is copied before it is removed, so a crash between the two loses nothing
+        source = engine.tables[subject.scope]
+        engine.commit(None, lambda: source.erase(subject, "moved", change.author), subject.scope)
+    return change
+
+
+def _add_revision(request: Request, step: Step) -> Memory:
+    memory, author = step.memory, request.caller.author
+    source, target = request.engine.tables[memory.scope], request.engine.tables[step.after.scope]
+    if step.action not in ("update", "repeat"):  # a goal's progress, or the same words again, override nobody
+        attempt = f"{step.action} it" if source is target else "change its scope"
+        require_may_change(source, memory, author, attempt)
+    if source is target:
+        target.revise(memory, step.action, author, step.reason, **step.fields)
+    else:
+        # Its number is above that of the empty memory that it leaves, so every engine prefers it.
+        moved = replace(step.after, revision=memory.revision + 2, action="move", reason=step.reason)
+        target.adopt([*source.history(memory.id), replace(moved, revised_by=author, revised_at=time.time())])
+    return target.get(memory.id)

@@ -1,0 +1,175 @@
+"""Says all that a change did. It is worked out from the change's record, so no effect can go unsaid."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from pmb_lsp.contract.naming import named, quoted
+from pmb_lsp.contract.views import Action, Changed, Done
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.ledger import obstacle_to_trial
+from pmb_lsp.engine.team.files import file_of
+from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.store.changes import ChangeRecord
+
+_HEADINGS = {
+    "accept": "Proposal accepted",
+    "allow": "Case allowed",
+    "confirm": "Confirmed",
+    "edit": "Edited",
+    "forget": "Forgotten",
+    "keep apart": "Kept",
+    "mark followed": "Marked followed",
+    "mark ignored": "Marked ignored",
+    "merge": "Merged",
+    "move": "Moved",
+    "pin": "Pinned",
+    "repeat": "Already remembered",
+    "restore": "Restored",
+    "share": "Shared",
+    "start trial": "Trial started",
+    "stop trial": "Trial stopped",
+    "unpin": "Unpinned",
+    "unshare": "No longer shared",
+    "update": "Updated",
+}
+_PLAIN_STATES = (("forget", "forgotten"), ("restore", "live"))
+
+
+def changed_view(request: Request, change: ChangeRecord, given: str | None = None) -> Changed:
+    with request.engine.locked():
+        memory = request.engine.catalog.get(change.memory_id)
+        also = " ".join(_on_others(request.engine, change))
+        return {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
+
+
+def new_lesson_view(lesson: Memory, given: str) -> Changed:
+    sentences = [f"Remembered, {_place(lesson)}: {quoted(lesson.content)}.", *_on_secrets(given)]
+    undo = Action(label="Undo", command="pmb.forget", argument={"id": lesson.id, "revision": lesson.revision})
+    return {**memory_view(lesson), "also": None, "done": " ".join(sentences), "undo": undo}
+
+
+def summarise(request: Request, change: ChangeRecord, given: str | None = None) -> Done:
+    engine = request.engine
+    did_something = bool(change.revisions or change.mark or change.trial)
+    if change.undoes:
+        heading = f"{'Undone' if change.is_reversal else 'Redone'} ({change.action})"
+    else:
+        heading = _HEADINGS[change.action] if did_something or change.action == "repeat" else "Unchanged"
+    with engine.locked():
+        memory = engine.catalog.find(change.memory_id)
+        nameless = "an erased lesson" if change.memory_id else "memory as a whole"
+        sentences = [
+            f"{heading}: {quoted(memory.content) if memory else nameless}.",
+            *_on_itself(request, change),
+            *_on_others(engine, change),
+            *_on_secrets(given or ""),
+            *_on_trial(change),
+            *(
+                file_sentence(each.name, each.before is not None, each.after is not None)
+                for each in change.files
+            ),
+        ]
+    argument = {"id": change.memory_id or None, "change": change.id}
+    undo = Action(label="Redo" if change.is_reversal else "Undo", command="pmb.undo", argument=argument)
+    return {"done": " ".join(sentences), "undo": undo if did_something else None}
+
+
+def file_sentence(name: str, existed: bool, exists: bool) -> str:
+    verb = "Removed" if not exists else "Rewrote" if existed else "Wrote"
+    return f"{verb} {FOLDER}/{name}; commit that to pass it on."
+
+
+def revised_in(engine: Engine, change: ChangeRecord) -> list[tuple[Memory, Memory]]:
+    """Each memory before and after the change, unless an import has replaced its history. Hold the lock."""
+    return [
+        (before, after)
+        for memory_id, number, at in change.revisions
+        if (memory := engine.catalog.find(memory_id))
+        for before, after in pairwise(engine.tables[memory.scope].history(memory_id))
+        if (after.revision, after.revised_at) == (number, at)
+    ]
+
+
+def _on_itself(request: Request, change: ChangeRecord) -> Iterator[str]:
+    engine = request.engine
+    for before, after in revised_in(engine, change):
+        if after.id != change.memory_id:
+            continue
+        if news := [*_news(engine, before, after)]:
+            yield f"It now {' and '.join(news)}."
+        yield from _consequences(engine, before, after)
+        if before.state == "live" != after.state and (name := file_of(request, after)):
+            yield f"Its file, {FOLDER}/{name}, stays for your team."
+
+
+def _on_others(engine: Engine, change: ChangeRecord) -> Iterator[str]:
+    others = [pair for pair in revised_in(engine, change) if pair[1].id != change.memory_id]
+    if subfacts := [memory_view(after) for before, after in others if before.state != after.state]:
+        yield f"With it {'came back' if subfacts[0]['state'] == 'live' else 'went'} {named(subfacts)}."
+    for before, after in others:
+        if before.state == after.state and (news := [*_news(engine, before, after)]):
+            yield " ".join(
+                [f"{quoted(after.content)} now {' and '.join(news)}.", *_consequences(engine, before, after)]
+            )
+
+
+def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
+    """What differs, apart from the text and from what the action's name says. Each follows "It now"."""
+
+    def other(memory_id: str) -> str:
+        return quoted(found.content) if (found := engine.catalog.find(memory_id)) else memory_id
+
+    if after.state == "merged" != before.state:
+        yield f"is merged into {other(after.details['merged_into'])}"
+    elif after.state != before.state and (after.action, after.state) not in _PLAIN_STATES:
+        yield f"is {after.state}"
+    if after.pinned != before.pinned and after.action not in ("pin", "unpin"):
+        yield "is pinned" if after.pinned else "is unpinned"
+    if (after.scope, str(after.anchor)) != (before.scope, str(before.anchor)):
+        lost = f", and no longer on {before.anchor}" if before.anchor and not after.anchor else ""
+        yield f"is {_place(after)}{lost}"
+    rule, old_rule = after.details.get("rule"), before.details.get("rule")
+    if rule and (rule != old_rule or str(after.chosen_anchor) != str(before.chosen_anchor)):
+        replaced = old_rule and old_rule["pattern"] != rule["pattern"]
+        instead = f", in place of {old_rule['pattern']}" if old_rule and replaced else ""
+        yield f"has the rule {rule['pattern']} on {after.chosen_anchor or 'the whole project'}{instead}"
+    elif old_rule and not rule:
+        yield f"lacks the rule {old_rule['pattern']}"
+    for memory_id in sorted({*after.details.get("apart_from", ())} - {*before.details.get("apart_from", ())}):
+        yield f"is kept apart from {other(memory_id)}"
+
+
+def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
+    if proposal := engine.records.proposals.of(after.id):
+        history = engine.tables[engine.catalog.get(after.id).scope].history(after.id)
+        was_waiting, is_waiting = (
+            proposal.is_waiting([each for each in history if each.revision <= upto.revision])
+            for upto in (before, after)
+        )
+        if was_waiting != is_waiting:
+            yield f"The proposal of {proposal.author} {'is back in' if is_waiting else 'has left'} review."
+    obstacle = obstacle_to_trial(after)
+    if engine.ledger.trials.get(after.id) and bool(obstacle) != bool(obstacle_to_trial(before)):
+        yield f"Its trial is paused, as {obstacle}." if obstacle else "Its trial goes on."
+    if after.is_lesson and after.wording == after.revision and engine.records.surfacings.latest(before):
+        yield "Its evidence starts again with the new words."
+
+
+def _on_trial(change: ChangeRecord) -> Iterator[str]:
+    if change.trial and change.trial[1]:
+        yield "While the trial runs, it is withheld from some conversations."
+
+
+def _on_secrets(given: str) -> Iterator[str]:
+    if redact(given) != given:
+        yield "A secret in its text was redacted."
+
+
+def _place(memory: Memory) -> str:
+    if memory.scope == "user":
+        return f"on {memory.anchor} in all your projects" if memory.anchor else "for all your projects"
+    return f"on {memory.anchor}" if memory.anchor else "for the whole project"

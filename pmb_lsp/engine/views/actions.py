@@ -1,0 +1,83 @@
+"""What a person can do to a memory now. Every menu and button comes from here."""
+
+from pmb_lsp.contract.naming import named, quoted
+from pmb_lsp.contract.views import Action, ListedMemory, Offer
+from pmb_lsp.domain.author import is_teammate
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.memories.relatives import active_subfacts, erased_with
+from pmb_lsp.engine.memories.undo import last_change
+from pmb_lsp.engine.shapes import action_on, memory_view
+from pmb_lsp.engine.team.files import file_of, outdated_anchor
+from pmb_lsp.exchange.shared_files import FOLDER
+
+
+def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Action]:
+    memory, engine = located.memory, request.engine
+    is_live, is_local = memory.state == "live", memory.scope == "project"
+    is_lesson, is_on_trial = is_live and memory.is_lesson, listed["trial"] in ("running", "paused")
+    file, offer, anchor = file_of(request, memory), anchor_offer(request, located), memory.chosen_anchor
+    with engine.locked():
+        change, erased = last_change(engine, engine.catalog.get(memory.id)), erased_with(engine, memory)
+        can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
+        can_move = is_live and not (file or memory.parent_id or active_subfacts(request, memory))
+    is_portable = anchor is None or anchor.kind in ("file", "glob")
+    rule_label = "Edit its rule" if "rule" in memory.details else "Add a rule"
+    menu = [
+        (not is_live and memory.state != "superseded", action_on(memory, "Restore", "pmb.restore")),
+        (
+            is_live and listed["stale"] and located.state != "ambiguous",
+            action_on(memory, "Still true", "pmb.confirm"),
+        ),
+        (is_live, action_on(memory, "Edit", "pmb.edit", asks="text")),
+        (is_lesson, action_on(memory, "Mark followed", "pmb.markFollowed")),
+        (is_lesson, action_on(memory, "Mark ignored", "pmb.markIgnored")),
+        (
+            is_live,
+            action_on(memory, "Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned),
+        ),
+        (is_lesson, action_on(memory, rule_label, "pmb.edit", asks="rule")),
+        (is_live, action_on(memory, "Re-anchor", "pmb.edit", asks="anchor")),
+        (can_be_tried and not is_on_trial, action_on(memory, "Start a trial", "pmb.trial", on=True)),
+        (is_on_trial, action_on(memory, "Stop its trial", "pmb.trial", on=False)),
+        (is_live and memory.anchor, action_on(memory, "Go to its code", "pmb.locate")),
+        (memory.session, action_on(memory, "Show where it came from", "pmb.origin")),
+        (True, action_on(memory, "Show its history", "pmb.history")),
+        (change, action_on(memory, "Undo the last change", "pmb.undo", change=change and change.id)),
+        (can_move and not is_local, action_on(memory, "Keep to this project", "pmb.move", scope="project")),
+        (
+            can_move and is_local and is_portable,
+            action_on(memory, "Use in all my projects", "pmb.move", scope="user"),
+        ),
+        (
+            is_lesson and is_local and not file,
+            action_on(memory, "Share with the team", "pmb.share", shared=True),
+        ),
+        (is_lesson and file, action_on(memory, "Stop sharing", "pmb.share", shared=False)),
+        (is_live, action_on(memory, "Forget", "pmb.forget")),
+        (True, _erasure(memory, erased, file)),
+    ]
+    return [*([offer["action"]] if offer else []), *(action for applies, action in menu if applies)]
+
+
+def anchor_offer(request: Request, located: Located) -> Offer | None:
+    """Teammates would look for a shared lesson's code under its old name."""
+    if located.memory.state != "live" or (outdated := outdated_anchor(request, located)) is None:
+        return None
+    name, anchor = outdated
+    return {
+        "message": f"its code is now {anchor.portable}, but {FOLDER}/{name} has the old anchor",
+        "action": action_on(
+            located.memory, "Write the new anchor to its file", "pmb.edit", anchor=str(anchor)
+        ),
+    }
+
+
+def _erasure(memory: Memory, others: list[Memory], file: str | None) -> Action:
+    sentences = [f"Erase {quoted(memory.content)} and its history for good?"]
+    if others:
+        sentences.append(f"That also erases {named([*map(memory_view, others)])}.")
+    if file and not is_teammate(memory.author):
+        sentences.append(f"It removes {FOLDER}/{file}.")
+    action = action_on(memory, "Erase for good", "pmb.delete", along=[each.id for each in others])
+    return {**action, "confirm": " ".join(sentences)}
