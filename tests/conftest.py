@@ -1,13 +1,23 @@
 import os
+from unittest.mock import patch
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from tests.support.helpers import RESOLVING
 from tests.support.in_process import FrontEndsInProcess, InProcessMachine, engine_threads
 from tests.support.machine import MODEL_CACHE, Machine, eventually
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=200,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 _WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
@@ -22,6 +32,13 @@ def pytest_configure(config):
 def _away_from_the_real_home(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("user")
     os.environ.update(HOME=str(scratch), PMB_LSP_HOME=str(scratch / "home"), **MODEL_CACHE)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _same_examples_in_any_order():
+    """Hypothesis would also draw the literals of whichever modules earlier tests have imported."""
+    with patch.object(providers, "_get_local_constants", Constants):
+        yield
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_a_home_that_cannot_be_made_is_named(project):
     assert str(blocked.parent) in project.refusal("list", env={"PMB_LSP_HOME": str(blocked)})
 
 
+@pytest.mark.processes
 def test_a_memorys_text_cannot_steer_the_terminal(project, agent):
     lesson = agent.record("Title \x1b]0;owned\x07 and\rback 💸")
     agent.call("find_lessons")

@@ -48,6 +48,7 @@ def test_the_engine_never_forks_nor_imports_lancedb(semantic_project, machine):
     assert "['pmb_lsp.vectors.lance_job'] import" in lines
 
 
+@pytest.mark.processes
 def test_a_repositorys_files_change_no_setting(project):
     before = project.ask("config")
     project.ask("stop")

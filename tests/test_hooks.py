@@ -76,6 +76,7 @@ def test_a_turn_is_given_its_lesson_and_gets_its_outcome_though_every_event_come
     assert project.query("SELECT actor, result FROM turns") == [("agent:claude-code", "pass")]
 
 
+@pytest.mark.processes
 def test_a_hook_starts_the_engine_and_finds_the_project_from_anywhere(project, machine):
     project.remember(LESSON)
     project.ask("stop")
@@ -102,6 +103,7 @@ def test_a_reply_that_nobody_took_does_not_count_as_shown(project):
     assert project.query("SELECT 1 FROM surfacings WHERE NOT pending") == [(1,)]
 
 
+@pytest.mark.processes
 def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project):
     project.remember(LESSON)
 
@@ -176,6 +178,7 @@ def test_a_dead_engine_is_replaced_and_the_new_one_passes_over_a_torn_event(proj
     assert outcomes(project) == [("fail",)]
 
 
+@pytest.mark.processes
 def test_a_newer_hook_replaces_an_older_engine(project, machine):
     project.remember(LESSON)
     command = [install_of_version(machine, "99.0.0"), "-m", "pmb_lsp", "hook", "kiro"]
@@ -263,6 +266,7 @@ def test_a_home_that_cannot_be_written_stops_no_prompt(project, machine):
     assert str(machine.home) in hook(project, prompt()).stderr.decode()
 
 
+@pytest.mark.processes
 def test_a_payload_is_read_however_it_is_encoded_and_however_long(project):
     hook(project, prompt())
     for encoding, lines in (("utf-8-sig", 1), ("utf-16", 1), ("utf-8", 2_000_000)):

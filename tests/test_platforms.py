@@ -23,6 +23,7 @@ def python(code, *arguments, **options):
     return subprocess.run([sys.executable, "-c", code, *arguments], check=True, timeout=120, **options)
 
 
+@pytest.mark.processes
 def test_a_git_in_the_current_folder_is_not_run(project, machine):
     """Windows looks there before PATH, as this PATH makes any system do."""
     project.write("git", f"#!/bin/sh\n: > '{project.root}/ran'\n")

@@ -88,7 +88,7 @@ ITEMS = st.fixed_dictionaries(
 
 
 def test_any_memories_survive_export_and_import(project, tmp_path):
-    """The items are drawn first and moved at once, since each move takes several processes."""
+    """The items are drawn first and moved at once, since each move takes a new store."""
     api, file, other = (
         api_of(project, "agent:a"),
         tmp_path / "memory.json",
@@ -114,6 +114,6 @@ def test_any_memories_survive_export_and_import(project, tmp_path):
     def comparable(memories):
         return {each["id"]: each | {"trail": None} for each in memories}
 
-    # Most draws are refused or repeat another, and which are drawn depends on the modules loaded.
+    # Most draws are refused or repeat another.
     assert added == len(again) > 50
     assert comparable(again) == comparable(json.loads(file.read_text())["memories"])

@@ -71,9 +71,7 @@ class Team:
         return [action["label"] for entry in self.person.browsing.review() for action in entry["actions"]]
 
     def printed(self, *arguments):
-        finished = self.project.run(*arguments)
-        assert finished.returncode == 0, finished.stderr
-        return finished.stdout
+        return self.project.printed(*arguments)
 
 
 @pytest.fixture

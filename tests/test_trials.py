@@ -1,4 +1,4 @@
-"""Randomised trials. The coin is real, so each test goes on until it has seen both sides."""
+"""Randomised trials. The coin is seeded, and each test goes on until it has seen both sides."""
 
 import pytest
 

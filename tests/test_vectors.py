@@ -129,6 +129,7 @@ def test_search_outlives_its_index_and_the_next_engine_rebuilds_it(stocked):
     assert saved_vectors(stocked) == 5
 
 
+@pytest.mark.engine_process
 def test_a_cached_model_never_calls_the_hub(semantic_project, machine, hub):
     machine.env["HF_ENDPOINT"] = hub.url
     semantic_project.remember(LESSONS[0])
@@ -137,6 +138,7 @@ def test_a_cached_model_never_calls_the_hub(semantic_project, machine, hub):
     assert hub.visits == 0
 
 
+@pytest.mark.engine_process
 def test_without_the_model_words_work_and_say_so_until_warmup_gets_it(semantic_project, machine, hub):
     project, cached_weights = semantic_project, {"HF_HOME": machine.env["HF_HOME"]}
     machine.env |= {
@@ -156,6 +158,7 @@ def test_without_the_model_words_work_and_say_so_until_warmup_gets_it(semantic_p
     assert project.ask("warmup", env=cached_weights | {"HF_HUB_OFFLINE": "1"})["semantic"]
 
 
+@pytest.mark.engine_process
 def test_the_editor_retries_a_download_that_the_engine_could_not_make(semantic_project, machine, hub):
     project, cached_weights = semantic_project, machine.env["HF_HOME"]
     machine.env |= {

@@ -7,7 +7,9 @@ own process (its signals, stdio, start-up or deadline) is marked `processes`.
 
 import logging
 import os
+import random
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -58,9 +60,12 @@ class FrontEndsInProcess(Machine):
 
     def run(self, arguments, cwd, env, *, input="", text=True, **others):  # noqa: A002
         assert not others, NEEDS_PROCESSES
+        assert not any(name.startswith("PYTHON") for name in env), NEEDS_PROCESSES
         assert threading.current_thread() is threading.main_thread(), NEEDS_PROCESSES
         assert env.get("PMB_LSP_HOOK_SECONDS", str(DEADLINE)) == str(DEADLINE), NEEDS_PROCESSES
         arguments, given = [*map(os.fspath, arguments)], input.encode() if isinstance(input, str) else input
+        if not self._shares_secret_patterns():
+            use_own_rules((), ())  # the command must load them itself
         _set_environment(self.env | env)
         try:
             with chdir(cwd), _stdio(given) as output, _closing_clients():
@@ -79,6 +84,10 @@ class FrontEndsInProcess(Machine):
         with self._undo:
             super().close()
 
+    def _shares_secret_patterns(self):
+        """They are one for a process, so an engine in this one holds them for the front ends too."""
+        return False
+
 
 class InProcessMachine(FrontEndsInProcess):
     def __init__(self, folder):
@@ -87,6 +96,8 @@ class InProcessMachine(FrontEndsInProcess):
         self._engines = []
         self._undo.enter_context(patch.object(launcher, "EngineStart", self._start_engine))
         self._undo.enter_context(shared_helpers())
+        coin = random.Random(0)  # so that a trial goes the same way each time
+        self._undo.enter_context(patch.object(secrets, "SystemRandom", lambda: coin))
         self._undo.callback(self._stop_engines)
 
     def run(self, arguments, cwd, env, **options):
@@ -109,6 +120,9 @@ class InProcessMachine(FrontEndsInProcess):
     def close(self):
         super().close()
         assert not self.unlocked_uses, f"used without the engine's lock:\n{self.unlocked_uses[0]}"
+
+    def _shares_secret_patterns(self):
+        return any(engine.exit_code is None for engine in self._engines)
 
     def _start_engine(self, install, store):
         self._engines.append(engine := EngineThread(install, store, self.unlocked_uses))
