@@ -25,6 +25,7 @@ _SETTINGS = {
     "git.enabled": False,
     "remote.autoForwardPorts": False,
     "security.workspace.trust.startupPrompt": "never",
+    "telemetry.telemetryLevel": "off",
     "terminal.integrated.defaultProfile.linux": "bash",
     "terminal.integrated.enablePersistentSessions": False,
     "terminal.integrated.gpuAcceleration": "off",

@@ -45,7 +45,7 @@ def test_the_story_in_vscode(project, window):
     window.choose("Forget")
     expect(window.lenses).to_have_count(0)
     assert "Parse money with Decimal" not in project.contents()
-    window.press("Undo", on="Forgot")
+    window.press("Undo", on="Forgo")
     expect(window.lenses).to_contain_text(["Parse money with Decimal"])
 
 
@@ -291,4 +291,4 @@ def test_a_hostile_lesson_stays_text_everywhere(project, window):
     assert project.contents() == [f"{HOSTILE} and more"]
     expect(window.tree.last).to_contain_text("and more")
     window.act_on(window.tree.last, "Forget")
-    assert_inert(window.messages.filter(has_text="Forgot"))
+    assert_inert(window.messages.filter(has_text="Forgo"))

@@ -3,7 +3,11 @@ const { setTimeout: delay } = require("node:timers/promises");
 const vscode = require("vscode");
 
 const { executeCommand, registerCommand } = vscode.commands;
-const settings = () => JSON.stringify(["pmb", "http"].map((name) => vscode.workspace.getConfiguration(name)));
+
+function hasSettings() {
+  const found = ["pmb", "http.proxy"].map((name) => vscode.workspace.getConfiguration().inspect(name));
+  return found.some((each) => each.globalValue || each.workspaceValue);
+}
 
 /** Stands in for the editor's agent: starts the MCP servers, and shows the tools that an agent would be given. */
 async function listTools() {
@@ -15,14 +19,14 @@ async function listTools() {
 }
 
 /** Leaves the window as it opened, with a new server, at a fraction of the cost of another window. */
-async function reset(firstSettings) {
+async function reset() {
   for (const document of vscode.workspace.textDocuments.filter(({ isDirty }) => isDirty)) {
     await vscode.window.showTextDocument(document);
     await executeCommand("workbench.action.revertAndCloseActiveEditor");
   }
   for (const terminal of vscode.window.terminals) terminal.dispose();
   for (const part of ["AllGroups", "Panel", "Sidebar"]) await executeCommand(`workbench.action.close${part}`);
-  while (settings() !== firstSettings) await delay(50);
+  while (hasSettings()) await delay(50);
   await executeCommand("pmb.restart");
   await executeCommand("notifications.clearAll");
   const [folder] = vscode.workspace.workspaceFolders;
@@ -34,13 +38,12 @@ async function reset(firstSettings) {
 }
 
 exports.activate = () => {
-  const firstSettings = settings();
   const button = vscode.window.createStatusBarItem("probe.reset");
   let resets = 0;
   Object.assign(button, { text: "0", command: "probe.reset" }).show();
   registerCommand("probe.tools", listTools);
   registerCommand("probe.reset", async () => {
-    await reset(firstSettings);
+    await reset();
     button.text = String(++resets);
   });
 };
