@@ -144,7 +144,7 @@ def test_recall_reaches_a_lesson_through_a_caller(project):
     assert (best["ulid"], best["signals"]["graph"]) == (lesson, 1)
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_a_stuck_resolver_delays_nothing_else_and_dies_with_the_engine(shop):
     shop.ask("warmup")
     editor, agent = shop.editor(), shop.agent()
@@ -170,6 +170,7 @@ def test_a_stuck_resolver_delays_nothing_else_and_dies_with_the_engine(shop):
     eventually(lambda: all(is_gone(helper.pid) for helper in helpers))
 
 
+@pytest.mark.engine_process
 def test_reading_a_strangers_code_runs_none_of_it_and_keeps_none(project, machine):
     ran = project.root / "ran"
     trap = f"open({str(ran)!r}, 'w')\nKEPT = 'a-telltale-string'\n"

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pmb_lsp.domain.corrections import durable_note
@@ -53,8 +53,18 @@ def test_anything_else_is_not(prompt):
     assert durable_note(prompt) is None
 
 
-@given(st.lists(st.sampled_from(["never ", "use ", "No, ", "it", ".", "\n", "`", "'", "İ", "。", " ", "x1"])))
-def test_no_word_is_invented(pieces):
-    prompt = "".join(pieces)
+_NOISE = st.lists(
+    st.sampled_from(["never ", "use ", "No, ", "it", ".", "\n", "`", "'", "İ", "。", " ", "x1"]), max_size=8
+).map("".join)
 
-    assert all(word in prompt for word in (durable_note(prompt) or "").split())
+
+@given(_NOISE, _NOISE)
+def test_no_word_is_invented(before, after):
+    """İ grows in lower case, and quotations are blanked: both could shift what is cut from the prompt."""
+    prompt = f"{before}Never use float for money{after}"
+
+    note = durable_note(prompt)
+
+    assume(note)  # Hypothesis fails the test if few prompts give a note
+    assert "use float for money" in note
+    assert [word for word in note.split() if word not in prompt] == []

@@ -38,6 +38,7 @@ class Page(HTMLParser):
         return [each["id"].removeprefix("m-") for tag, each in self.tags if tag == "article"]
 
 
+@pytest.mark.processes
 def test_only_this_machines_browser_gets_in_and_only_with_the_token(project, tmp_path):
     opened = tmp_path / "opened"
     (browser := tmp_path / "browser.py").write_text(
@@ -114,7 +115,7 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     assert "mcp.record_batch" in served.page("performance")
 
 
-@pytest.mark.processes
+@pytest.mark.engine_process
 def test_pages_are_slices_of_the_same_lists_as_everywhere_else(project):
     served, person, agent = Served(project), api_of(project), api_of(project, "agent:claude-code")
     project.write("old.py", "def gone():\n    return 1\n")

@@ -66,14 +66,17 @@ class Dashboard:
         site = Starlette(routes=[Mount(f"/{token}", routes=routes)], max_body_size=_MAX_BODY_BYTES)
         self._guard = Guard(site, token)
         self.url, self.url_for_one_visit = f"{origin}/{token}/", f"{origin}/{self._guard.ticket}"
-
-    def run(self) -> None:
         # No access log: every path holds the token.
         config = uvicorn.Config(
             self._guard, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none"
         )
+        self.server = uvicorn.Server(config)
+
+    def run(self) -> None:
         with suppress(KeyboardInterrupt):  # the usual way to stop it
-            uvicorn.Server(config).run([self._socket])
+            self.server.run([self._socket])
+        while not self._idle_clients.empty():
+            self._idle_clients.get().close()
 
     def _page(self, request: Request) -> Response:
         name, query = request.path_params.get("name", "overview"), dict(request.query_params)

@@ -5,14 +5,17 @@ import json
 import os
 import signal
 import subprocess
+import threading
 from contextlib import closing
 from typing import NamedTuple
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from pmb_lsp.cli.common import connector_for
+from pmb_lsp.dashboard.server import Dashboard
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace.checkout import find_checkout
+from tests.support.in_process import NEEDS_PROCESSES, FrontEndsInProcess
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import PMB_LSP
 
@@ -27,15 +30,23 @@ class Reply(NamedTuple):
 
 class Served:
     def __init__(self, project, *options, env=None):
-        self.process = subprocess.Popen(
-            [PMB_LSP, "dashboard", "--port", "0", *(options or ["--no-open"])],
-            cwd=project.root,
-            env=project.machine.env | (env or {}),
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+        self.process = None
+        if isinstance(project.machine, FrontEndsInProcess):
+            assert (options, env) == ((), None), NEEDS_PROCESSES
+            self._dashboard = Dashboard(connector_for(find_checkout(project.root)), port=0)
+            self._thread = threading.Thread(target=self._dashboard.run, daemon=True)
+            self._thread.start()
+            self.url = self._dashboard.url
+        else:
+            self.process = subprocess.Popen(
+                [PMB_LSP, "dashboard", "--port", "0", *(options or ["--no-open"])],
+                cwd=project.root,
+                env=project.machine.env | (env or {}),
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+            self.url = self.process.stdout.readline().split()[-1]
         project.machine.clients.append(self)
-        self.url = self.process.stdout.readline().split()[-1]
         self.address = urlsplit(self.url)
 
     def request(self, path, body=None, **headers):
@@ -57,6 +68,9 @@ class Served:
         return json.loads(reply.text)
 
     def close(self):
+        if self.process is None:
+            self._dashboard.server.should_exit = True
+            return self._thread.join(DEADLINE)
         self.process.send_signal(signal.SIGINT)
         self.process.stdout.close()
         return self.process.wait(DEADLINE)
