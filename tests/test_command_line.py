@@ -18,6 +18,12 @@ def test_every_command_has_an_example_and_takes_a_workspace(name):
     )
 
 
+def test_the_help_lists_last_what_only_programs_run():
+    last_section = CliRunner().invoke(command_line, ["--help"]).output.split("\n\n")[-1]
+
+    assert {"hook", "classify", "pick"} <= {line.split()[0] for line in last_section.splitlines()}
+
+
 def test_version(project):
     assert project.run("--version").stdout == f"pmb-lsp {__version__}\n"
 

@@ -6,9 +6,9 @@ import pytest
 
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.engine.transcripts.discovery import find_at
+from pmb_lsp.engine.transfer.discovery import find_at
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.hauls import read_haul
+from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.json_files import feed
 from pmb_lsp.exchange.vault.reader import read_pages
 from pmb_lsp.workspace.checkout import find_checkout
@@ -25,8 +25,8 @@ LEGACY = [
 
 
 def imported(file):
-    haul = read_haul(file, find_checkout(file.parent), "person")
-    return [record["content"] for record in haul.sections["memories"]]
+    [(format_, part)] = recognise(file)
+    return [item.text for item in format_.read(part).items]
 
 
 @pytest.mark.parametrize(("encoding", "item"), LEGACY)
@@ -63,19 +63,18 @@ def test_a_line_of_a_transcript_that_is_not_text_costs_only_itself(tmp_path, enc
     (file := tmp_path / "talk.jsonl").write_bytes('{"n": "é\ufffd"}\n'.encode(encoding) + torn)
     records = []
 
-    assert read_haul(file, find_checkout(tmp_path), "person") is None
+    assert recognise(file) == []
     assert (feed(file, records.append), records) == (1, [{"n": "é\ufffd"}])
 
 
 def test_a_vaults_page_in_a_legacy_encoding_is_named_and_the_others_are_read(tmp_path):
     (tmp_path / "a.md").write_text(LEGACY[0][1], "cp1251")
     (tmp_path / "b.md").write_text(LEGACY[0][1], "utf-8")
-    problems = []
 
-    read = read_pages([(tmp_path / name, "lesson") for name in ("a.md", "b.md")], "person", problems)
+    read = read_pages([(tmp_path / name, "lesson") for name in ("a.md", "b.md")])
 
-    assert [record["content"] for record in read["memories"]] == [LEGACY[0][1]]
-    assert "a.md: line 1 is not UTF-8" in problems[0]
+    assert [record["content"] for record in read.sections["memories"]] == [LEGACY[0][1]]
+    assert "a.md: line 1 is not UTF-8" in read.problems[0]
 
 
 def test_a_stray_byte_in_code_spoils_no_other_letter(tmp_path):

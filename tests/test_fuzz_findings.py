@@ -33,9 +33,9 @@ def test_a_megabyte_of_blanks_in_a_comment_is_read():
 
 
 def test_a_megabyte_of_blanks_above_a_list_is_read():
-    haul = PARSERS["lists and pages"].read(" " * MEGABYTE + "\n\nKeep cents whole.")
+    [batch] = PARSERS["lists and pages"].read(" " * MEGABYTE + "\n\nKeep cents whole.")
 
-    assert [each["content"] for each in haul.sections["memories"]] == ["Keep cents whole."]
+    assert [each.text for each in batch.items] == ["Keep cents whole."]
 
 
 def test_code_too_deep_for_ast_grep_is_passed_over_and_ordinary_depth_is_not():

@@ -135,7 +135,10 @@ def test_a_review_comment_becomes_the_reviewers_lesson_on_its_code(project, api)
     placed, homeless = project.ask("import", "saved.txt")["lessons"]
 
     assert (placed["author"], placed["anchor"], homeless["anchor"]) == ("person:octocat", "tax.py:6", None)
-    assert api.history.origin(memory_id=placed["id"])["conversation"] == "https://example.invalid/shop/pull/7"
+    assert (
+        api.transcripts.origin(memory_id=placed["id"])["conversation"]
+        == "https://example.invalid/shop/pull/7"
+    )
 
 
 def test_what_cannot_be_imported_is_named(project):
@@ -183,7 +186,7 @@ def test_a_memory_leads_back_to_the_words_around_it(project, api, home):
     [lesson] = project.ask("import")["lessons"]
     path.unlink()
 
-    lines = api.history.origin(memory_id=lesson["id"])["text"].splitlines()
+    lines = api.transcripts.origin(memory_id=lesson["id"])["text"].splitlines()
     assert lines[3:6] == [
         "claude-code: I used floats.",
         "person: Never use float",

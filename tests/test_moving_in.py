@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange.hauls import read_haul
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.exchange.formats import recognise
 
 SAMPLES = Path(__file__).parent / "peer_samples"
 AGENT_SHELL = {"CLAUDECODE": "1"}
@@ -20,8 +19,13 @@ PNPM = "Use pnpm in web/, never npm: npm rewrites the lockfile and breaks CI."
 
 
 def read(path):
-    haul = read_haul(path, Checkout(path.parent, path.parent), "person")
-    return haul and [(each["kind"], each["content"]) for each in haul.sections["memories"]]
+    """None unless it is a source of whole memories."""
+    for format_, part in recognise(path):
+        if format_.holds == "memories":
+            batch = format_.read(part)
+            records = [(each["kind"], each["content"]) for each in batch.sections.get("memories", [])]
+            return records + [(item.kind, item.text) for item in batch.items]
+    return None
 
 
 def test_a_user_of_the_peer_moves_in_with_all_that_it_acknowledged(project, agent, tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
-from pmb_lsp.contract.views import OutlineView
+from pmb_lsp.cli.common import engine_api, json_option, report, wait_for, workspace_option
+from pmb_lsp.contract.views import Calls, OutlineView
 
 
 @click.command()
@@ -22,11 +22,7 @@ def graph(workspace: Path, as_json: bool) -> None:
       pmb-lsp graph | grep 'to_cents$'
     """
     code = engine_api(workspace).code
-    with progress_bar("Resolving calls", " files") as show:
-        answer = code.graph(rescan=True)
-        while not answer["complete"]:
-            show(answer["done"], answer["total"])
-            answer = code.graph(rescan=False)
+    answer: Calls = wait_for("Resolving calls", " files", lambda last: code.graph(rescan=not last))
     lines = [f"{call['from']} -> {call['to']}" for call in answer["calls"]]
     report(
         {"calls": answer["calls"]},

@@ -13,16 +13,18 @@ import click
 
 from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.views import Changed, MemoryView
+from pmb_lsp.contract.views import Changed, MemoryView, Progress
 from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.rpc.steps import until_complete
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import settings_for
 
 _Data = TypeVar("_Data")
+_Step = TypeVar("_Step", bound=Progress)
 
 workspace_option = click.option(
     "--workspace",
@@ -102,6 +104,11 @@ def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
                 bar.update(done - bar.n)
 
         yield show
+
+
+def wait_for(title: str, unit: str, step: Callable[[_Step | None], _Step]) -> _Step:
+    with progress_bar(title, unit) as show:
+        return until_complete(step, show)
 
 
 def _make_offer(connector: Connector) -> None:

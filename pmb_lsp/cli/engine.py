@@ -6,7 +6,15 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import connector_for, engine_api, json_option, progress_bar, report, workspace_option
+from pmb_lsp.cli.common import (
+    connector_for,
+    engine_api,
+    json_option,
+    progress_bar,
+    report,
+    wait_for,
+    workspace_option,
+)
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Status
 from pmb_lsp.domain.errors import UnavailableError
@@ -44,9 +52,7 @@ def warmup(workspace: Path, as_json: bool) -> None:
       pmb-lsp warmup
     """
     api = engine_api(workspace)
-    with progress_bar("Indexing the code", " files") as show:
-        while not (progress := api.code.settle())["complete"]:
-            show(progress["done"], progress["total"])
+    wait_for("Indexing the code", " files", lambda _: api.code.settle())
     _fetch_model(api)
     report(_await_index(api), as_json, _describe)
 

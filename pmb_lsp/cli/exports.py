@@ -3,19 +3,20 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, workspace_option
+from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, wait_for, workspace_option
+from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import open_store
 
 _DEFAULT_VAULT = ".agent-memory"
-_PARTS = {"code": ("Resolving calls", " files"), "memories": ("Writing pages", " pages")}
 _NAMED = 20
 
 
@@ -82,12 +83,12 @@ def _write_whole(path: Path, lines: Iterable[str]) -> Path:
 
 def _export_vault(folder: str, workspace: Path, as_json: bool) -> None:
     transfer = engine_api(workspace).transfer
-    for part, (title, unit) in _PARTS.items():
-        with progress_bar(title, unit) as show:
-            done = transfer.write_vault(folder=folder, part=part, begin=True)
-            while not done["complete"]:
-                show(done["done"], done["total"])
-                done = transfer.write_vault(folder=folder, part=part, begin=False)
+
+    def write(part: str, last: VaultReport | None) -> VaultReport:
+        return transfer.write_vault(folder=folder, part=part, begin=not last)
+
+    wait_for("Resolving calls", " files", partial(write, "code"))
+    done = wait_for("Writing pages", " pages", partial(write, "memories"))
 
     def describe(written: dict[str, Any]) -> Iterator[str]:
         yield f"{written['path']} has {count(written['pages'], 'page')}. Start at Index.md."

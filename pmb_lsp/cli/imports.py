@@ -1,29 +1,23 @@
 """The `import` command."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.agents.shells import author_of_shell
-from pmb_lsp.cli.common import engine_api, json_option, one_line, progress_bar, report, warn, workspace_option
-from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.transcripts import (
+from pmb_lsp.agents import transcript_homes
+from pmb_lsp.cli.common import engine_api, json_option, one_line, report, wait_for, warn, workspace_option
+from pmb_lsp.contract.transfer import (
+    FoundSources,
     ImportedLesson,
     ImportReport,
-    ImportSource,
-    describe_report,
-    describe_sources,
-    find_imports,
-    run_import,
+    ImportStep,
+    MemoryPreview,
+    TransferApi,
 )
 from pmb_lsp.domain.text import count
-from pmb_lsp.workspace.checkout import find_checkout, git_name
-from pmb_lsp.workspace.earlier_settings import bring_settings
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.offers import withdraw_offer
-from pmb_lsp.workspace.registry import StoreFolder, open_store
+
+_NAMED = 20
 
 
 @click.command("import")
@@ -46,75 +40,66 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
       pmb-lsp import ~/.pmb
       pmb-lsp import ~/memory.json
     """
-    from pmb_lsp.cli.memory_import import import_haul
-    from pmb_lsp.exchange.hauls import read_haul
-    from pmb_lsp.exchange.stores import is_peer_store_of, peer_databases
-
-    api, checkout = engine_api(workspace), find_checkout(workspace)
-
-    def editing_agent(file: Path) -> str | None:
-        return api.transfer.editing_agent(path=str(file))
-
-    if path and (haul := read_haul(path, checkout, author_of_shell(os.environ), editing_agent)):
-        problems = import_haul(api.transfer, haul, path, git_name(checkout), dry_run=dry_run, as_json=as_json)
-        if haul.source == "store":
-            store = open_store(home_folder(), checkout)
-            earlier = StoreFolder(path if path.is_dir() else path.parent)
-            for news in bring_settings(earlier, store, checkout, dry_run=dry_run):
-                warn(news)
-            if not dry_run:
-                withdraw_offer(str(store.path))
-    else:
-        sources = find_imports(api.history, path)
-        problems = import_sources(api, sources, dry_run=dry_run, as_json=as_json)["problems"]
-    for database in () if path else peer_databases(Path.home() / ".pmb"):
-        if is_peer_store_of(database, checkout):
-            warn(f"pmb-ai has a memory of this repository too: `pmb-lsp import {database.parent}` takes it.")
-    if problems:
+    transfer = engine_api(workspace).transfer
+    found = transfer.find_imports(
+        path=str(path) if path else None, homes=transcript_homes(), only_changed=False
+    )
+    done = run_import(transfer, found, dry_run=dry_run)
+    show_import(found, done, dry_run=dry_run, as_json=as_json)
+    for notice in done["preview"]["notices"] if done["preview"] else found["notices"]:
+        warn(notice)
+    if done["report"]["problems"]:
         raise SystemExit(1)
 
 
-def import_sources(
-    api: Api, sources: list[ImportSource], *, dry_run: bool = False, as_json: bool = False
-) -> ImportReport:
-    def describe(done: ImportReport) -> Iterator[str]:
-        if not sources:
+def run_import(transfer: TransferApi, found: FoundSources, *, dry_run: bool = False) -> ImportStep:
+    def step(last: ImportStep | None) -> ImportStep:
+        return transfer.import_step(sources=found["sources"], dry_run=dry_run, last=last)
+
+    return wait_for("Importing", " items", step)
+
+
+def show_import(
+    found: FoundSources, done: ImportStep, *, dry_run: bool = False, as_json: bool = False
+) -> None:
+    def describe(imported: ImportReport) -> Iterator[str]:
+        if not found["sources"]:
             yield "Found no conversations or rules files of this repository."
-            return
-        yield f"Found {describe_sources(sources)}."
-        yield from _listed("+", done["lessons"])
-        yield from _listed("?", done["proposals"])
-        yield from _listed("~", done["mended"])
-        yield from _listed("-", done["retired"])
-        if done["lessons"] or done["messages"]:
-            yield f"{'Would import' if dry_run else 'Imported'} {describe_report(done)}."
-        elif not (done["retired"] or done["mended"]):
-            yield "Nothing new."
-        yield from _followed(done, dry_run)
-        if done["proposals"]:
-            rules = count(len(done["proposals"]), "rule")
-            left = "Would leave" if dry_run else "Left"
-            yield f"{left} {rules} from outside the project as proposals, for `pmb-lsp review`."
-        if done["skipped"]:
-            yield f"Skipped {count(done['skipped'], 'torn, unknown or non-JSON line')}."
-        if done["lessons"] and not dry_run:
-            yield "`pmb-lsp forget ID` takes a lesson back for good."
+        elif not (preview := done["preview"]):
+            yield f"Found {found['summary']}."
+            yield from _describe_lessons(imported, done["summary"], dry_run)
+        elif preview["found"] or not imported["problems"]:
+            yield f"Found {count(preview['found'], 'memory', 'memories')} in {found['summary']}."
+            yield from _describe_memories(imported, preview, dry_run)
 
-    with progress_bar("Importing", " sources") as show:
-        done = run_import(api.history, sources, show, dry_run=dry_run)
-    report(done, as_json, describe)
-    for problem in done["problems"]:
+    report(done["report"], as_json, describe)
+    for problem in done["report"]["problems"]:
         warn(problem)
-    return done
 
 
-def _followed(done: ImportReport, dry_run: bool) -> Iterator[str]:
+def _describe_lessons(done: ImportReport, summary: str, dry_run: bool) -> Iterator[str]:
+    yield from _listed("+", done["lessons"])
+    yield from _listed("?", done["proposals"])
+    yield from _listed("~", done["mended"])
+    yield from _listed("-", done["retired"])
+    if done["lessons"] or done["messages"]:
+        yield f"{'Would import' if dry_run else 'Imported'} {summary}."
+    elif not (done["retired"] or done["mended"]):
+        yield "Nothing new."
     if done["mended"]:
         lessons = count(len(done["mended"]), "lesson")
         yield f"{'Would mend' if dry_run else 'Mended'} the headings of {lessons}."
     if done["retired"]:
         rules = count(len(done["retired"]), "rule")
         yield f"{'Would retire' if dry_run else 'Retired'} {rules} that no rules file holds any more."
+    if done["proposals"]:
+        rules = count(len(done["proposals"]), "rule")
+        left = "Would leave" if dry_run else "Left"
+        yield f"{left} {rules} from outside the project as proposals, for `pmb-lsp review`."
+    if done["skipped"]:
+        yield f"Skipped {count(done['skipped'], 'torn, unknown or non-JSON line')}."
+    if done["lessons"] and not dry_run:
+        yield "`pmb-lsp forget ID` takes a lesson back for good."
 
 
 def _listed(sign: str, lessons: list[ImportedLesson]) -> Iterator[str]:
@@ -122,3 +107,38 @@ def _listed(sign: str, lessons: list[ImportedLesson]) -> Iterator[str]:
         traits = [Path(lesson["path"]).name, lesson["author"], lesson["anchor"]]
         yield f"{sign} {lesson['id'] + '  ' if lesson['id'] else ''}{' · '.join(filter(None, traits))}"
         yield one_line(lesson["content"], 4)
+
+
+def _describe_memories(done: ImportReport, preview: MemoryPreview, dry_run: bool) -> Iterator[str]:
+    if preview["teammate"]:
+        own_name = preview["own_name"] or "not set"
+        yield f"It was made by {preview['teammate']}, and your git name is {own_name}."
+    yield from (one_line(change, 0) for change in preview["changes"])
+    if more := done["added"] + done["updated"] - len(preview["changes"]):
+        yield f"  and {more:,} more"
+    yield _totals(done, dry_run)
+    if left_out := done["left_out"]:
+        yield f"Left out {len(left_out):,}:"
+        yield from (f"  {each['id']}  {each['why']}" for each in left_out[:_NAMED])
+    if preview["is_unsigned"]:
+        yield f"It does not say who made it, so it {'would be' if dry_run else 'was'} taken as your own."
+    if user_wide := preview["user_wide"]:
+        memories = count(len(user_wide), "user-wide memory", "user-wide memories")
+        yield f"That includes {memories}, for all your projects. To forget any that is someone else's:"
+        yield from (
+            one_line(f"pmb-lsp forget {memory_id}  # {text}", 0) for memory_id, text in user_wide.items()
+        )
+    if preview["lost_marks"]:
+        yield "Its follow marks were left out: only a person can import evidence."
+
+
+def _totals(done: ImportReport, dry_run: bool) -> str:
+    news = [
+        done["added"] and count(done["added"], "new memory", "new memories"),
+        done["updated"] and f"changes to {count(done['updated'], 'memory', 'memories')}",
+        done["evidence"] and count(done["evidence"], "record of evidence", "records of evidence"),
+        done["messages"] and count(done["messages"], "message"),
+    ]
+    said = ", ".join(each for each in news if each)
+    known = f" {done['unchanged']:,} already here." if done["unchanged"] else ""
+    return (f"{'Would import' if dry_run else 'Imported'} {said}." if said else "Nothing new.") + known

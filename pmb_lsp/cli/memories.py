@@ -74,7 +74,7 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
             yield from (f"  │ {line}" for line in said["text"].split("\n"))
 
     api = engine_api(workspace)
-    found, said = api.browsing.show(memory_id=memory_id), api.history.origin(memory_id=memory_id)
+    found, said = api.browsing.show(memory_id=memory_id), api.transcripts.origin(memory_id=memory_id)
     merged = api.pairs.merged_into(memory_id=memory_id)
     subfacts = api.browsing.relatives(memory_id=memory_id)["subfacts"]
     report(

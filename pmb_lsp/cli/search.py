@@ -99,4 +99,4 @@ def search_history(query: str, workspace: Path, as_json: bool) -> None:
         if not found["results"]:
             yield "Nothing matches."
 
-    report({"results": engine_api(workspace).history.search_history(query=query)}, as_json, describe)
+    report({"results": engine_api(workspace).transcripts.search_history(query=query)}, as_json, describe)

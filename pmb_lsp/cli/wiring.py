@@ -9,14 +9,14 @@ from typing import TypedDict
 
 import click
 
-from pmb_lsp.agents import all_agents
+from pmb_lsp.agents import all_agents, transcript_homes
 from pmb_lsp.agents.wiring import setup as connections
 from pmb_lsp.agents.wiring.invocation import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
 from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
-from pmb_lsp.cli.imports import import_sources
-from pmb_lsp.contract.transcripts import ImportReport, describe_sources, find_imports, run_import
+from pmb_lsp.cli.imports import run_import, show_import
+from pmb_lsp.contract.transfer import ImportReport
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
@@ -77,9 +77,12 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
                     _show(wiring, checkout, False, False, *_CONNECTED)
     api = engine_api(workspace)
     with _noting(done["problems"], "The import stopped"):
-        sources = [source for source in find_imports(api.history) if source["changed"]]
-        if sources and _agrees(f"Import {describe_sources(sources)}?", yes):
-            done["imported"] = run_import(api.history, sources) if as_json else import_sources(api, sources)
+        new = api.transfer.find_imports(path=None, homes=transcript_homes(), only_changed=True)
+        if new["sources"] and _agrees(f"Import {new['summary']}?", yes):
+            imported = run_import(api.transfer, new)
+            done["imported"] = imported["report"]
+            if not as_json:
+                show_import(new, imported)
     with _noting(done["problems"], "Searching by words only, until `pmb-lsp warmup` succeeds"):
         if model := Model.chosen_in(load_settings(open_store(home_folder(), checkout))):
             with progress_bar("Downloading the model", "B") as show:

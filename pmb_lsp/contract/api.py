@@ -10,7 +10,7 @@ from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
 from pmb_lsp.contract.secrets import SecretsApi
 from pmb_lsp.contract.team import TeamApi
-from pmb_lsp.contract.transcripts import HistoryApi
+from pmb_lsp.contract.transcripts import TranscriptsApi
 from pmb_lsp.contract.transfer import TransferApi
 
 
@@ -158,7 +158,7 @@ class Api:
     editor: EditorApi
     admin: AdminApi
     lifecycle: LifecycleApi
-    history: HistoryApi
+    transcripts: TranscriptsApi
     insight: InsightApi
     team: TeamApi
     transfer: TransferApi

@@ -68,7 +68,7 @@ ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
     "pmb.confirm": lambda api, memory_id, argument: api.corrections.confirm(
         memory_id=memory_id, revision=argument.revision
     ),
-    "pmb.origin": lambda api, memory_id, _: api.history.origin(memory_id=memory_id),
+    "pmb.origin": lambda api, memory_id, _: api.transcripts.origin(memory_id=memory_id),
     "pmb.accept": lambda api, memory_id, argument: api.corrections.accept(
         memory_id=memory_id, proposal=argument.get("proposal", str)
     ),

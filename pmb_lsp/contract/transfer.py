@@ -1,37 +1,86 @@
-"""Moving memory in and out. Records are those of docs/transfer.md, and have been checked by their reader."""
+"""Moving memory in and out. Long work is asked for in steps, each of which takes a moment."""
 
-from typing import Any, Literal, NotRequired, Protocol, TypedDict
+from typing import NotRequired, Protocol, TypedDict
 
-# `kept` leaves a memory here as it is, against the record. `deleted` and `refused` keep a record out.
-Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
-
-
-class Taken(TypedDict):
-    outcome: Outcome
-    id: str  # here, which is another if its text was known
-    why: str | None
-    wordings: list[tuple[int, int]]  # those whose numbers differ here: theirs, and ours or 0
-    written_by: NotRequired[str]  # the agent that changed its page
+from pmb_lsp.contract.views import Progress
 
 
-class VaultReport(TypedDict):
-    complete: bool
-    done: int
-    total: int
+class ImportSource(TypedDict):
+    format: str  # its name in the registry of formats
+    path: str
+    part: str  # which conversation, where one file holds many
+    changed: bool  # since it was last imported
+
+
+class FoundSources(TypedDict):
+    sources: list[ImportSource]
+    summary: str  # such as "12 conversations and 1 rules file", or "an export"
+    notices: list[str]
+
+
+class ImportedLesson(TypedDict):
+    id: str | None  # None in a dry run
+    content: str
+    author: str
+    anchor: str | None
+    path: str  # where it was read
+
+
+class ImportReport(TypedDict):
+    """As `import --json` prints it."""
+
+    sources: int  # how many were dealt with
+    conversations: int  # that had new messages
+    messages: int
+    lessons: list[ImportedLesson]
+    proposals: list[ImportedLesson]  # outsiders' rules, which wait in review
+    retired: list[ImportedLesson]  # rules that their files no longer hold
+    mended: list[ImportedLesson]  # lessons that were given the headings that they stand under
+    skipped: int  # torn, unknown or non-JSON records
+    problems: list[str]  # sources that could not be read
+    # Only for a source of whole memories:
+    format: NotRequired[str]
+    added: NotRequired[int]
+    updated: NotRequired[int]
+    unchanged: NotRequired[int]
+    evidence: NotRequired[int]
+    left_out: NotRequired[list[dict[str, str]]]  # each with `id` and `why`
+    taken_as_own: NotRequired[list[str]]  # user-wide memories from a source that names no maker
+
+
+class MemoryPreview(TypedDict):
+    """What a person is told about a source of whole memories, beyond the report."""
+
+    found: int
+    teammate: str  # its maker, if that is someone else
+    own_name: str
+    changes: list[str]  # a line for each of the first few
+    is_unsigned: bool  # it was taken as the importer's own, and may not be
+    user_wide: dict[str, str]  # the texts of `taken_as_own`
+    lost_marks: bool  # an agent imported it, so its evidence was left out
+    notices: list[str]
+
+
+class ImportStep(Progress):
+    report: ImportReport  # so far
+    summary: str  # such as "3 lessons, and 412 messages from 12 conversations"
+    preview: MemoryPreview | None
+
+
+class VaultReport(Progress):
     folder: str
     pages: int
     kept: list[str]  # pages that a person wrote or edited, and that would have been replaced or removed
 
 
 class TransferApi(Protocol):
-    def take_memories(self, *, records: list[dict[str, Any]], kin: list[str], dry_run: bool) -> list[Taken]:
-        """`kin` are ids from the same store as these, so neither their duplicates nor their corrections."""
+    def find_imports(self, *, path: str | None, homes: dict[str, str], only_changed: bool) -> FoundSources:
+        """What is at a path; else this repository's transcripts and rules files. It changes nothing."""
 
-    def take_records(self, *, section: str, records: list[dict[str, Any]], dry_run: bool) -> int:
-        """Any other section's. It says how many brought something new."""
-
-    def editing_agent(self, *, path: str) -> str | None:
-        """The agent whose words the uncommitted lines of this file may be."""
+    def import_step(
+        self, *, sources: list[ImportSource], dry_run: bool, last: ImportStep | None
+    ) -> ImportStep:
+        """`last` is the answer before this one, from which a new engine can go on."""
 
     def write_vault(self, *, folder: str, part: str, begin: bool) -> VaultReport:
-        """Go on for a moment with the "code" or the "memories"."""
+        """`part` is "code" or "memories"."""

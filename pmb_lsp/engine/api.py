@@ -10,7 +10,6 @@ from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.engine.agent import brief, code, events, injection, reach, read_first, recall
 from pmb_lsp.engine.agent.conversations import ConversationFinder
-from pmb_lsp.engine.checkout import agent_writes
 from pmb_lsp.engine.checkout.request import Caller, Request
 from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import impact, marks, runs, trials, turn_end
@@ -18,9 +17,8 @@ from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team import sharing
-from pmb_lsp.engine.transcripts import importer as transcript_importer
 from pmb_lsp.engine.transcripts import origin, passages
-from pmb_lsp.engine.transfer import importer, sections, vault
+from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status
 from pmb_lsp.engine.views.shelves import Shelves
 
@@ -36,6 +34,7 @@ class Session:
         self._request = Request(engine, caller, jobs.tracker_of(caller.checkout))
         self._shelves = shelves
         self._vaults = jobs.vaults
+        self._importer = imports.Importer()
         self._conversations = ConversationFinder(engine)
         jobs.start_for(self._request)
         if caller.conversation:
@@ -60,10 +59,10 @@ class Session:
             editor=_Editor(request),
             admin=_Admin(request),
             lifecycle=_Lifecycle(request),
-            history=_History(request),
+            transcripts=_Transcripts(request),
             insight=_Insight(request, self._shelves),
             team=_Team(request),
-            transfer=_Transfer(request, self._vaults),
+            transfer=_Transfer(request, self._importer, self._vaults),
             pairs=_Pairs(request),
             secrets=_Secrets(request),
         )
@@ -183,12 +182,10 @@ class _Lifecycle:
         self.delivered = _bind(injection.delivered, request)
 
 
-class _History:
+class _Transcripts:
     def __init__(self, request: Request) -> None:
         self.search_history = _bind(passages.search_history, request)
         self.origin = _bind(origin.origin, request)
-        self.find_imports = _bind(transcript_importer.find_imports, request)
-        self.import_step = _bind(transcript_importer.import_step, request)
 
 
 class _Insight:
@@ -210,10 +207,9 @@ class _Team:
 
 
 class _Transfer:
-    def __init__(self, request: Request, vaults: vault.Vaults) -> None:
-        self.take_memories = _bind(importer.take_memories, request)
-        self.take_records = _bind(sections.take_records, request)
-        self.editing_agent = _bind(agent_writes.agent_that_edited, request)
+    def __init__(self, request: Request, importer: imports.Importer, vaults: vault.Vaults) -> None:
+        self.find_imports = _bind(imports.find_imports, request)
+        self.import_step = _bind(importer.step, request)
         self.write_vault = _bind(_bind(vault.write_vault, request), vaults)
 
 

@@ -1,1 +1,1 @@
-"""Reading what other tools and people wrote: transcripts, rules files and reviews."""
+"""The formats of what is imported, exported and shared. `formats.py` lists those that `import` reads."""

@@ -5,24 +5,29 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.nesting import TOO_DEEP, require_shallow
 from pmb_lsp.domain.text import well_formed
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, text_stream
 
 _HEAD_RECORDS = 500
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"\s*")
 _SPREAD_OUT = re.compile(r"\[\s*(?:[\[{\]]|$)|\{\s*$")
+# A saved answer may have a title or a fence above its object.
+BEFORE_OBJECT = re.compile(r'(?:\s*[^\s{\[*-][^\n]*\n){0,4}?\s*(?=\{\s*")')
 _MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, InvalidInputError)
 
 
 def head(path: Path) -> Iterator[Record]:
-    """The first few records, by which a format is known."""
-    return (record for record in islice(_records(path), _HEAD_RECORDS) if record is not None)
+    """The first few records, by which a format is known. A database is not opened: it may be our own."""
+    first = () if table_names(path) else islice(_records(path), _HEAD_RECORDS)
+    return (record for record in first if record is not None)
 
 
 def feed(path: Path, take: Callable[[Record], None]) -> int:
@@ -37,6 +42,33 @@ def is_taken(take: Callable[[Any], None], record: Any) -> bool:
     except _MISSHAPEN:
         return False
     return True
+
+
+def document_in(text: str, path: Path, key: str, value: str | None = None) -> Record | None:
+    """The one JSON object that a text holds, if it has this key, and this value when one is given."""
+    mark = rf'"{key}"\s*:' + (rf'\s*"{value}"' if value else "")
+    if not ((start := BEFORE_OBJECT.match(text)) and re.search(mark, text)):
+        return None
+    try:
+        # A hook in Python lets the engine's other threads run while a large export is decoded.
+        decoder = json.JSONDecoder(parse_constant=str, object_hook=lambda record: record)
+        document, end = decoder.raw_decode(text, start.end())
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InvalidInputError(
+            f"cannot import {path}: its JSON is broken or cut short at {place} ({error.msg})"
+        ) from error
+    except RecursionError as error:
+        raise InvalidInputError(f"cannot import {path}: its JSON {TOO_DEEP}") from error
+    except ValueError as error:
+        raise InvalidInputError(f"cannot import {path}: its JSON holds a number that is too long") from error
+    if key not in document or value not in (None, document[key]):
+        return None  # a transcript that mentions them
+    if text[end:].strip().strip("`"):
+        line = text.count("\n", 0, end) + 1
+        raise InvalidInputError(f"cannot import {path}: more follows the end of its JSON at line {line}")
+    require_shallow(document, f"cannot import {path}: its JSON")
+    return cast(Record, document)
 
 
 def why_unreadable(path: Path) -> str | None:

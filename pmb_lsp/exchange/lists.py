@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from pathlib import Path
 
 from markdown_it.tree import SyntaxTreeNode
 
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.exchange.json_files import BEFORE_OBJECT
 from pmb_lsp.exchange.markdown import (
     COLONS,
     Context,
@@ -16,9 +18,14 @@ from pmb_lsp.exchange.markdown import (
     is_struck,
     read_blocks,
     text_of,
-    with_heading,
 )
+from pmb_lsp.exchange.records import Format, ImportBatch, MarkdownItem, Part
+from pmb_lsp.exchange.texts import conflict_line, read_for_import, text_in
 
+_MAX_LENGTH = 8_000_000
+_SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
+# JSON, XML, a script or binary
+_NO_LIST = re.compile(r"\A\s*(?:\{|\[\s*[\[{\]\"]|<[?!](?!--)|#!)|[\x00-\x08](?!\x00*$)", re.MULTILINE)
 _BULLET = re.compile(r"^([ \t]*)[•◦▪‣–—·]\s+", re.MULTILINE)
 _TERMINAL_NOISE = re.compile(r"\x1b\[[\d;]*m|\0")
 _KIND = re.compile(r"\W*(?:\w+ )?(lesson|failure|decision|fact|preference|goal|plan)s\b\W*$", re.IGNORECASE)
@@ -28,17 +35,7 @@ _WRAPPED_AT = 60  # a shorter line was ended on purpose
 _LABEL_WORDS = 3
 
 
-class Item(NamedTuple):
-    kind: str
-    heading: str  # all that stands above it
-    words: str
-
-    @property
-    def text(self) -> str:
-        return with_heading(self.heading, self.words)
-
-
-def read_list(text: str) -> list[Item]:
+def read_list(text: str) -> list[MarkdownItem]:
     """Nothing, if it is a document with lists in it rather than a list."""
     _, blocks = read_blocks(_BULLET.sub(r"\1- ", _TERMINAL_NOISE.sub("", text)))
     if any(map(is_list, blocks)):
@@ -55,11 +52,11 @@ def _paragraphs(blocks: list[SyntaxTreeNode]) -> list[str]:
     return [text_of(block) for block in blocks if block.type == "paragraph" and not is_section_tag(block)]
 
 
-def _listed(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
+def _listed(blocks: list[SyntaxTreeNode]) -> Iterator[MarkdownItem]:
     for block, context in in_context(blocks, Context()):
         if is_list(block):
             kind, above = _kind_in(context)
-            yield from (Item(kind, each.text, words) for each, words in _items(block, above))
+            yield from _items(block, above, kind)
 
 
 def _kind_in(context: Context) -> tuple[str, Context]:
@@ -71,7 +68,7 @@ def _kind_in(context: Context) -> tuple[str, Context]:
     return named[1].lower() if named else "lesson", Context(lead_ins=tuple(said))
 
 
-def _items(items: SyntaxTreeNode, above: Context) -> Iterator[tuple[Context, str]]:
+def _items(items: SyntaxTreeNode, above: Context, kind: str) -> Iterator[MarkdownItem]:
     context = above
     for item in items.children:
         if item.children and is_struck(item.children[0]):
@@ -79,12 +76,12 @@ def _items(items: SyntaxTreeNode, above: Context) -> Iterator[tuple[Context, str
         text = "\n".join(filter(None, map(_words, item.children)))
         inner = list(filter(is_list, item.children))
         if inner and (text.endswith(COLONS) or len(text.split()) <= _LABEL_WORDS):
-            yield from (each for child in inner for each in _items(child, context.under(text)))
+            yield from (each for child in inner for each in _items(child, context.under(text), kind))
         elif text.endswith(COLONS) and item.next_sibling:  # the items that follow should have been indented
             context = above.under(text)
         elif text:  # what stands under an item explains it
-            below = (each for child in inner for each in _items(child, Context()))
-            yield context, "\n- ".join([text, *(with_heading(each.text, words) for each, words in below)])
+            below = (each.text for child in inner for each in _items(child, Context(), kind))
+            yield MarkdownItem(context.text, "\n- ".join([text, *below]), kind)
 
 
 def _words(block: SyntaxTreeNode) -> str:
@@ -95,7 +92,7 @@ def _words(block: SyntaxTreeNode) -> str:
     return block.content.strip() if block.type in ("fence", "html_block") else ""
 
 
-def _lines(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
+def _lines(blocks: list[SyntaxTreeNode]) -> Iterator[MarkdownItem]:
     """With no bullets, a title or a line that ends in a colon goes with the lines below it."""
     if blocks and blocks[0].type == "heading" and is_struck(blocks[0]):
         return
@@ -111,7 +108,7 @@ def _lines(blocks: list[SyntaxTreeNode]) -> Iterator[Item]:
             context = replace(context, lead_ins=(line,))
         else:
             kind, above = _kind_in(context)
-            yield Item(kind, above.text, line)
+            yield MarkdownItem(above.text, line, kind)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:
@@ -122,3 +119,23 @@ def _unwrapped(lines: list[str]) -> list[str]:
         elif line:
             whole.append(line)
     return whole
+
+
+def _parts_of(path: Path) -> list[Part]:
+    text = text_in(path) if path.suffix.lower() in _SUFFIXES else ""
+    if _NO_LIST.search(text) or BEFORE_OBJECT.match(text):
+        return []
+    if len(text) > _MAX_LENGTH:
+        raise InvalidInputError(f"{path} is too long for a list: the limit is {_MAX_LENGTH:,} characters")
+    return [Part(path)] if read_list(text) else []
+
+
+def _read(part: Part) -> ImportBatch:
+    if line := conflict_line(text_in(part.path)):
+        return ImportBatch(problems=[f"skipped {part.path}: it has git's conflict markers at line {line}"])
+    return ImportBatch(items=list(dict.fromkeys(read_list(read_for_import(part.path)))))
+
+
+FORMAT = Format(name="list", noun="a list", holds="memories", parts_of=_parts_of, read=_read)
+# Whatever a file was before an unfinished merge, it is named and skipped as a list would be.
+WITH_CONFLICTS = replace(FORMAT, parts_of=lambda path: [Part(path)] if conflict_line(text_in(path)) else [])

@@ -14,10 +14,10 @@ from markdown_it.tree import SyntaxTreeNode
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
+from pmb_lsp.exchange.records import SEPARATOR
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
 COLONS = (":", "：")
-SEPARATOR = ": "
 
 _MAX_PART_LENGTH = 200
 _MAX_TAGS = 4
@@ -57,10 +57,6 @@ class Context:
 
     def under(self, lead_in: str) -> "Context":
         return replace(self, lead_ins=(*self.lead_ins, lead_in))
-
-
-def with_heading(heading: str, words: str) -> str:
-    return f"{heading}{SEPARATOR}{words}" if heading else words
 
 
 def endings(text: str) -> list[str]:

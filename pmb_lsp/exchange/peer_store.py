@@ -1,8 +1,10 @@
-"""What only pmb-ai's store has: writes that it acknowledged and never made, and its follow marks."""
+"""pmb-ai's files. Only its store has follow marks, and writes that it acknowledged and never made."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.anchor import Anchor
@@ -11,18 +13,40 @@ from pmb_lsp.domain.items import read_item
 from pmb_lsp.domain.memory import plain
 from pmb_lsp.domain.times import DAY, parse_moment
 from pmb_lsp.exchange.archive.memories import new_record
-from pmb_lsp.exchange.archive.schema import Sections, checked
-from pmb_lsp.exchange.peer import AUTHOR, id_of, read_events, records_of
-from pmb_lsp.exchange.records import Record
+from pmb_lsp.exchange.archive.schema import checked
+from pmb_lsp.exchange.json_files import document_in
+from pmb_lsp.exchange.peer import AUTHOR, id_of, listed_events, read_events, records_of
+from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record
+from pmb_lsp.exchange.texts import read_for_import, text_in
 from pmb_lsp.store import peer
-from pmb_lsp.store.snapshot import Snapshot
+from pmb_lsp.store.foreign import table_names
+from pmb_lsp.store.snapshot import Snapshot, snapshot
 
+_TITLE = re.compile(r"^# PMB memory export\b", re.MULTILINE)
 _FOLLOWS = {1: "followed", 0: "ignored", -1: "not_applicable"}
 _GUESSED = "auto-detected"  # from words that a lesson shares with a turn's work, which is no evidence
 _NOT_THEIRS = ("anchor", "scope", "rule", "timestamp")
 
 
-def read_peer_store(store: Snapshot, problems: list[str]) -> Sections:
+def _parts_of(path: Path) -> list[Part]:
+    if "events" in table_names(path):
+        with snapshot(path) as store:
+            return [Part(path)] if peer.is_peer_store(store) else []
+    text = text_in(path)
+    return [Part(path)] if document_in(text, path, "n_events") or _TITLE.search(text, 0, 1_000) else []
+
+
+def _read(part: Part) -> ImportBatch:
+    if table_names(path := part.path):
+        with snapshot(path) as store:
+            return _read_store(store)
+    document = document_in(text := read_for_import(path), path, "n_events")
+    events = read_events(document.get("events"), path) if document else listed_events(text, path)
+    return ImportBatch(sections=checked({"memories": list(records_of(events).values())}, path))
+
+
+def _read_store(store: Snapshot) -> ImportBatch:
+    problems: list[str] = []
     records = records_of(read_events(peer.events(store), store.path))
     memories = list(records.values())
     # A batch may have been written in part, or made good since. A keyed value may have come back.
@@ -40,7 +64,8 @@ def read_peer_store(store: Snapshot, problems: list[str]) -> Sections:
                 if twin is None or (twin["state"] == "superseded" and twin["revised_at"] < each["timestamp"]):
                     written[text] = each if each is tree[0] else each | {"parent_id": main["id"]}
                     memories.append(written[text])
-    return checked({"memories": memories, "conversations": _conversations(store, records)}, store.path)
+    sections = checked({"memories": memories, "conversations": _conversations(store, records)}, store.path)
+    return ImportBatch(sections=sections, problems=problems)
 
 
 def _items(row: Record, place: str, problems: list[str]) -> Iterator[tuple[tuple[int, int], Any]]:
@@ -79,3 +104,6 @@ def _conversations(store: Snapshot, records: dict[str, Record]) -> list[Record]:
         {"id": name, "turns": [], "showings": shown, "catches": [], "draws": []}
         for name, shown in showings.items()
     ]
+
+
+FORMAT = Format(name="pmb-ai", noun="pmb-ai's memory", holds="memories", parts_of=_parts_of, read=_read)

@@ -1,13 +1,15 @@
 """What every reader gives back, whatever the format."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 AGENT, TOOL = "agent", "tool"  # speakers, beside people
+SEPARATOR = ": "  # after each heading of an item
 
 Record = dict[str, Any]
+Sections = dict[str, list[Record]]  # an export's lists of records, by their keys
 
 
 class Message(NamedTuple):
@@ -36,11 +38,33 @@ class Note:
     hunk: str = ""  # a diff that ends at the line which it is about
 
 
+class MarkdownItem(NamedTuple):
+    """A rule of a rules file, or an item of a list."""
+
+    heading: str  # all that stands above it
+    words: str
+    kind: str = "lesson"
+    # Of a rule, once its file has a place in the repository:
+    path: str = ""
+    glob: str = ""  # empty if it holds everywhere
+
+    @property
+    def text(self) -> str:
+        return f"{self.heading}{SEPARATOR}{self.words}" if self.heading else self.words
+
+
 @dataclass(slots=True)
 class ImportBatch:
+    """All that one part holds. Each format fills in its own fields."""
+
     conversations: list[Conversation] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     skipped: int = 0  # torn, unknown or non-JSON records
+    items: Sequence[MarkdownItem] = ()
+    globs: Sequence[str] = ()  # the files that a rules file limits its items to
+    sections: Sections = field(default_factory=dict)
+    made_by: str = ""  # a git name, if the source gives one
+    problems: list[str] = field(default_factory=list)  # what was passed over, and why
 
 
 class Part(NamedTuple):
@@ -59,6 +83,9 @@ def file_stamp(part: Part) -> str:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Format:
     name: str
+    noun: str = "conversation"  # for messages
+    holds: Literal["conversations", "rules", "memories"] = "conversations"
+    may_be_a_folder: bool = False
     parts_of: Callable[[Path], list[Part]]  # none, if the file is of another format
     read: Callable[[Part], ImportBatch]
     usual_files: Callable[[Mapping[str, str]], Iterable[Path]] = lambda homes: ()  # given the environment

@@ -74,4 +74,4 @@ def _place(entry: Record) -> tuple[str, str]:
     return str(entry.get("path") or ""), str(hunk or "")
 
 
-FORMAT = Format(name="reviews", parts_of=_parts_of, read=_read)
+FORMAT = Format(name="reviews", noun="review file", parts_of=_parts_of, read=_read)

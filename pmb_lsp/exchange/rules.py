@@ -19,8 +19,8 @@ from pmb_lsp.exchange.markdown import (
     is_struck,
     read_blocks,
     text_of,
-    with_heading,
 )
+from pmb_lsp.exchange.records import MarkdownItem
 
 _MAX_RULE_LENGTH = 500
 # Cursor's front matter is not YAML: its globs are unquoted, and start with a star.
@@ -63,29 +63,20 @@ _CONDITION = re.compile(r"\W*(?:when|before|after|if|ask first)\b")
 _OPENING_LABEL = re.compile(r"[^.:：`]{1,30}(?::(?= |$)|：)|[^\w\s\x00-\x7f„“«¿¡「（]+")  # "Bad:", or a cross
 
 
-class Rule(NamedTuple):
-    heading: str  # all that stands above it
-    words: str
-
-    @property
-    def text(self) -> str:
-        return with_heading(self.heading, self.words)
-
-
 class Rules(NamedTuple):
-    rules: tuple[Rule, ...]  # redacted, each on one line
+    items: tuple[MarkdownItem, ...]  # redacted, each on one line
     globs: tuple[str, ...]  # the files that they are limited to
 
     @property
     def texts(self) -> tuple[str, ...]:
-        return tuple(rule.text for rule in self.rules)
+        return tuple(item.text for item in self.items)
 
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
     front, blocks = read_blocks(text)
     listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
-    found = (Rule(context.text, plain(words)) for context, words in _rules_in(blocks, Context()))
+    found = (MarkdownItem(context.text, plain(words)) for context, words in _rules_in(blocks, Context()))
     return Rules(
         tuple(dict.fromkeys(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH)),
         tuple(glob for glob in _GLOB.findall(listed) if glob != "-"),

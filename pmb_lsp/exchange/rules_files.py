@@ -1,14 +1,19 @@
 """Which files hold rules for agents, and which agent loads which."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pmb_lsp.agents import agent_of_author, all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.exchange.json_files import why_unreadable
+from pmb_lsp.exchange.records import Format, ImportBatch, Part
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.texts import read_intact
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, read_source
@@ -21,6 +26,7 @@ _RULES_PATH = re.compile(
 )
 _INCLUDE = re.compile(r"(?<!\S)@([\w./-]*\w)")
 _MAX_INCLUDE_DEPTH = 5
+_PROSE_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
 
 
 def governed_folder(path: str) -> str | None:
@@ -38,16 +44,19 @@ def find_rules_files(root: Path, listed: Iterable[str]) -> list[str]:
     return sorted(files, key=lambda path: (path.count("/"), path != "AGENTS.md", path))
 
 
-def read_rules_file(file: Path) -> str:
+def read_rules_file(file: Path) -> ImportBatch:
     """Empty if it is gone. One that is there but cannot be read whole says nothing about its rules."""
     try:
         if not file.is_file():
-            return ""
+            return ImportBatch()
         if file.stat().st_size > MAX_SOURCE_BYTES:
             raise UnreadableError(f"it is larger than {MAX_SOURCE_BYTES >> 20} MB")
-        return read_intact(file)
+        rules = read_rules(read_intact(file))
     except OSError as error:
-        raise UnreadableError(error.strerror) from error
+        raise InvalidInputError(f"cannot read {file}: {error.strerror}") from error
+    except UnreadableError as error:
+        raise InvalidInputError(f"cannot read {file}: {error}") from error
+    return ImportBatch(items=rules.items, globs=rules.globs)
 
 
 def already_has(agent: str, memory: Memory, root: Path) -> bool:
@@ -92,3 +101,23 @@ def _included_by(file: Path) -> list[Path]:
 
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _is_prose_with_rules(file: Path) -> bool:
+    is_prose = file.suffix.lower() in _PROSE_SUFFIXES and not why_unreadable(file)
+    return is_prose and bool(read_rules(read_source(file) or "").items)
+
+
+def _stamp(part: Part) -> str:
+    return hashlib.blake2b((read_source(part.path) or "").encode(), digest_size=16).hexdigest()
+
+
+BY_NAME = Format(
+    name="rules",
+    noun="rules file",
+    holds="rules",
+    parts_of=lambda file: [] if governed_folder(file.as_posix()) is None else [Part(file)],
+    read=lambda part: read_rules_file(part.path),
+    stamp=_stamp,
+)
+BY_CONTENT = replace(BY_NAME, parts_of=lambda file: [Part(file)] if _is_prose_with_rules(file) else [])

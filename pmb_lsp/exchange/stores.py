@@ -6,28 +6,29 @@ from pathlib import Path
 import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.exchange.records import Part
 from pmb_lsp.exchange.texts import read_text
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.places import LABEL_FILE, STORES
 from pmb_lsp.workspace.registry import StoreFolder
 
+WHOLE_HOME = "home"  # the name of a part that takes the user-wide store along
 _PEER_DATABASE = "events.sqlite"
 
 
-def databases_in(folder: Path, checkout: Checkout) -> list[Path]:
+def database_in(folder: Path, checkout: Checkout) -> Part | None:
     """The folder is one store's, or a whole home."""
     for database in (StoreFolder(folder).database, folder / _PEER_DATABASE):
         if database.is_file():
-            return [database]
+            return Part(database)
     if ours := [StoreFolder(label.parent) for label in sorted(folder.glob(f"{STORES}/*/{LABEL_FILE}"))]:
         commits = set(root_commits(checkout))
         known = [each.database for each in ours if each.database.exists() and _is_of(each, checkout, commits)]
-        found = _the_one(known, [each.path for each in ours], folder)
-        return [found, *filter(Path.exists, [ours[0].user_database])]
+        return Part(_the_one(known, [each.path for each in ours], folder), WHOLE_HOME)
     if theirs := peer_databases(folder):
         known = [each for each in theirs if is_peer_store_of(each, checkout)]
-        return [_the_one(known, [each.parent for each in theirs], folder)]
-    return []
+        return Part(_the_one(known, [each.parent for each in theirs], folder))
+    return None
 
 
 def peer_databases(home: Path) -> list[Path]:

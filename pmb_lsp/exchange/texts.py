@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import UnreadableError, decode, decode_strictly
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -16,6 +17,18 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > _MAX_BYTES:
         raise InvalidInputError(f"{path} is too large: the limit is {_MAX_BYTES >> 30} GiB")
     return _with_plain_line_ends(decode(path.read_bytes()))
+
+
+def text_in(path: Path) -> str:
+    """The same, but empty for a folder or a database."""
+    return read_text(path) if path.is_file() and not table_names(path) else ""
+
+
+def read_for_import(path: Path) -> str:
+    try:
+        return read_intact(path)
+    except UnreadableError as error:
+        raise InvalidInputError(f"cannot import {path}: {error}") from error
 
 
 def read_intact(path: Path, max_bytes: int = _MAX_BYTES) -> str:
@@ -37,9 +50,3 @@ def conflict_line(text: str) -> int | None:
     """The number of the first line that git has left from a merge, even one that is half resolved."""
     marker = _CONFLICT_MARKER.search(text) if "<<<<<<<" in text or ">>>>>>>" in text else None
     return text.count("\n", 0, marker.start()) + 1 if marker else None
-
-
-def conflict_in(text: str, path: Path) -> str | None:
-    """What to tell the user about it."""
-    line = conflict_line(text)
-    return f"skipped {path}: it has git's conflict markers at line {line}" if line else None

@@ -11,16 +11,18 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from lsprotocol import types
 
+from pmb_lsp.agents import transcript_homes
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
-from pmb_lsp.contract import transcripts
+from pmb_lsp.contract.transfer import FoundSources, ImportSource, ImportStep
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.rpc.steps import until_complete
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import home_folder
@@ -64,7 +66,7 @@ class _FirstStart:
     def __init__(self, server: MemoryServer, checkout: Checkout, client: Client, record: Path) -> None:
         self._server = server
         self._checkout = checkout
-        self._history = client.api.history
+        self._transfer = client.api.transfer
         self._record = record
         self._has_tools = server.options.get("providesMcp")
         # A project's files hold only the bare name, which finds no private install and no moved home.
@@ -73,30 +75,31 @@ class _FirstStart:
     async def run(self) -> None:
         if not (agents := await asyncio.to_thread(unconnected_agents, self._checkout, self._has_tools)):
             return
-        found = await asyncio.to_thread(transcripts.find_imports, self._history)
-        sources = [source for source in found if source["changed"]]
-        answer = await self._ask(agents, sources)
+        found = await asyncio.to_thread(
+            self._transfer.find_imports, path=None, homes=transcript_homes(), only_changed=True
+        )
+        answer = await self._ask(agents, found)
         write_atomically(self._record, json.dumps({"answer": answer, "at": time.time()}))
         if answer in (_CONNECT, _WITH_IMPORT):
             news, problems = await asyncio.to_thread(self._connect, agents)
             if answer == _WITH_IMPORT:
                 try:
-                    report = await self._import(sources)
-                    news.append(f"Imported {transcripts.describe_report(report)}.")
-                    problems += [f"Not imported: {problem}." for problem in report["problems"][:3]]
+                    done = await self._import(found["sources"])
+                    news.append(f"Imported {done['summary']}.")
+                    problems += [f"Not imported: {problem}." for problem in done["report"]["problems"][:3]]
                 except PmbError as error:
                     problems.append(f"The import stopped: {error}. `pmb-lsp import` resumes it.")
             kind = types.MessageType.Warning if problems else types.MessageType.Info
             tell(self._server, _message(*news, *problems), kind)
 
-    async def _ask(self, agents: list[Agent], sources: list[transcripts.ImportSource]) -> str:
+    async def _ask(self, agents: list[Agent], found: FoundSources) -> str:
         name = self._checkout.root.name
         files = "your own agent settings, for all projects" if self._user else "this project's agent settings"
         question = _message(
             f"Connect {titles(agents)} to the memory of {name}? This edits {files}.",
-            f"It can also import {transcripts.describe_sources(sources)}." if sources else "",
+            f"It can also import {found['summary']}." if found["sources"] else "",
         )
-        choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if sources else 1 :]
+        choices = [_WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER][0 if found["sources"] else 1 :]
         return await ask(self._server, question, choices) or _NOT_NOW
 
     def _connect(self, agents: list[Agent]) -> tuple[list[str], list[str]]:
@@ -113,7 +116,7 @@ class _FirstStart:
                 problems += wiring["warnings"]
         return [f"Connected {titles(connected)}.", *steps] if connected else [], problems
 
-    async def _import(self, sources: list[transcripts.ImportSource]) -> transcripts.ImportReport:
+    async def _import(self, sources: list[ImportSource]) -> ImportStep:
         bar, loop = ProgressBar(self._server, "Importing past conversations"), asyncio.get_running_loop()
         abandoned = threading.Event()
 
@@ -122,9 +125,12 @@ class _FirstStart:
                 raise asyncio.CancelledError
             asyncio.run_coroutine_threadsafe(bar.show(done, total), loop)
 
+        def step(last: ImportStep | None) -> ImportStep:
+            return self._transfer.import_step(sources=sources, dry_run=False, last=last)
+
         await bar.show(0, len(sources))
         try:
-            return await asyncio.to_thread(transcripts.run_import, self._history, sources, show)
+            return await asyncio.to_thread(until_complete, step, show)
         finally:
             abandoned.set()
             await bar.show(0, 0)

@@ -132,7 +132,7 @@ def project_overview(api: Api, name: str = "") -> dict[str, Any]:
 
 def search_history(api: Api, query: str) -> dict[str, Any]:
     """Search past conversations and the repository's Markdown, apart from memory."""
-    return {"results": api.history.search_history(query=query)}
+    return {"results": api.transcripts.search_history(query=query)}
 
 
 def lesson_impact(api: Api, window_days: float = 30) -> Impact:

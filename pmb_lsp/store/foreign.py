@@ -32,14 +32,13 @@ def read_only(
 def open_untouched(path: Path) -> sqlite3.Connection:
     """Even a reader would create a write-ahead log and its index, which only exist while a file is in use."""
     address = f"{path.absolute().as_uri()}?mode=ro"
-    with path.open("rb") as file:
-        has_log = file.read(19)[18:] == b"\2"
+    has_log = _is_in_use(path) or _header(path)[18:] == b"\2"
     log = Path(f"{path}-wal")
     with suppress(FileNotFoundError):
         # A writer was killed before its first page. SQLite reads such a log only by rebuilding its index.
-        if log.stat().st_size == _LOG_HEADER_BYTES and Path(f"{path}-shm").exists():
+        if log.stat().st_size == _LOG_HEADER_BYTES and _is_in_use(path):
             return _open(path)
-    if not has_log or Path(f"{path}-shm").exists():
+    if not has_log or _is_in_use(path):
         return sqlite3.connect(f"{address}&readonly_shm=1", uri=True, timeout=10)
     if not log.exists():
         return sqlite3.connect(f"{address}&immutable=1", uri=True)
@@ -50,8 +49,17 @@ def open_untouched(path: Path) -> sqlite3.Connection:
 
 def table_names(path: Path) -> set[str]:
     """Empty if it is no SQLite file."""
-    with path.open("rb") as file:
-        if file.read(len(_MAGIC)) != _MAGIC:
-            return set()
+    if not (_is_in_use(path) or _header(path).startswith(_MAGIC)):
+        return set()
     with read_only(path, open_untouched) as connection:
         return {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+
+
+def _is_in_use(path: Path) -> bool:
+    """Then only SQLite may open it: closing a file drops every lock that this process holds on it."""
+    return Path(f"{path}-shm").exists()
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(19)

@@ -7,6 +7,7 @@ import io
 import json
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,6 @@ from pmb_lsp.domain.items import read_item
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.formats import recognise
-from pmb_lsp.exchange.hauls import read_haul
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.rules import read_rules
 from pmb_lsp.exchange.vault.markup import escaped, unescaped
@@ -88,13 +88,9 @@ def _comments(text):
     return [read_outline(Source(name, f"{start} {text}")) for name, start in (("a.py", "#"), ("a.c", "/*"))]
 
 
-def _transcript(text):
-    file = _saved("a.jsonl", text)
+def _import(name, text):
+    file = _saved(name, text)
     return [format_.read(part) for format_, part in recognise(file)] or why_unreadable(file)
-
-
-def _import(text):
-    return read_haul(_saved("a.md", text), _here(), "person")
 
 
 def _jsonc(text):
@@ -174,10 +170,12 @@ PARSERS = {
     "prompts": Parser(_prompt, [_PROSE]),
     "memories": Parser(_memory, [_PROSE]),
     "comments": Parser(_comments, ["TODO(a): b */\nint f() {}", 'NOTE a\ndef f():\n    """b"""']),
-    "transcripts": Parser(_transcript, [*_texts("transcript_samples/*.jsonl"), json.dumps([_REVIEW])]),
+    "transcripts": Parser(
+        partial(_import, "a.jsonl"), [*_texts("transcript_samples/*.jsonl"), json.dumps([_REVIEW])]
+    ),
     "rules files": Parser(read_rules, [_RULES]),
-    "lists and pages": Parser(_import, [_RULES, "One.\nTwo.\n", *_PAGES]),
-    "exports": Parser(_import, _texts("peer_samples/*.json")),
+    "lists and pages": Parser(partial(_import, "a.md"), [_RULES, "One.\nTwo.\n", *_PAGES]),
+    "exports": Parser(partial(_import, "a.md"), _texts("peer_samples/*.json")),
     "shared files": Parser(
         lambda text: shared_files.read(_saved("a.md", text)), ["---\nauthor: a\nrule: 'f($X)'\n---\nText\n"]
     ),

@@ -24,7 +24,7 @@ from pmb_lsp.engine.evidence.runs import runs_in
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import UnsurePrompt, Work
-from pmb_lsp.engine.transcripts.rules import follow_rules_files
+from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed

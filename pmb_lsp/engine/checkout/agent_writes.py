@@ -6,7 +6,6 @@ from pathlib import Path
 from pmb_lsp.agents.events import Event
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.domain.evidence import Turn
-from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
 
@@ -51,10 +50,6 @@ def last_writer(engine: Engine, file: Path) -> str | None:
             or writes.running_at(status.st_mtime)
             or writes.running_at(status.st_ctime)  # a file that is moved into place keeps its mtime
         )
-
-
-def agent_that_edited(request: Request, path: str) -> str | None:
-    return editing_agent(request.engine, Path(path))
 
 
 def editing_agent(engine: Engine, file: Path, imported_at: float = 0) -> str | None:

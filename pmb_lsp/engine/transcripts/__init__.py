@@ -1,1 +1,1 @@
-"""Importing and searching past conversations and rules files."""
+"""Searching past conversations, and finding the one that a memory came from."""

@@ -12,7 +12,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.exchange.formats import FORMATS, recognise
+from pmb_lsp.exchange.formats import CONVERSATIONS, FORMATS, recognise
 from pmb_lsp.exchange.records import AGENT, Message
 
 log = logging.getLogger(__name__)
@@ -24,13 +24,12 @@ _NEARBY = 300  # messages on each side of a memory's birth, among which its prom
 
 
 def origin(request: Request, memory_id: str) -> Origin | None:
+    transcripts = request.engine.records.transcripts
     with request.engine.locked():
         memory = request.engine.catalog.get(memory_id)
-        if not memory.session or not (
-            noted := request.engine.records.transcripts.transcript_of(memory.session)
-        ):
+        if not memory.session or not (noted := transcripts.transcript_of(memory.session)):
             return None
-        stored = request.engine.records.transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)
+        stored = transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)
     agent, transcript = noted
     messages = [Message(*row) for row in stored]
     if not messages or messages[-1].at < memory.occurred_at:
@@ -46,7 +45,7 @@ def _read_transcript(conversation: str, agent: str, transcript: str, homes: dict
     usual = FORMATS[agent].usual_files(homes) if has_one_transcript_file(agent) else ()
     for file in [Path(transcript)] if transcript else usual:
         try:
-            for format_, part in recognise(file) if file.is_file() else ():
+            for format_, part in recognise(file, CONVERSATIONS):
                 if part.name in ("", conversation):
                     return [said for each in format_.read(part).conversations for said in each.messages]
         except (OSError, InvalidInputError) as error:

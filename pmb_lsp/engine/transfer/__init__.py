@@ -1,1 +1,1 @@
-"""Moving memory in and out."""
+"""Importing every format, following rules files, and writing the vault."""

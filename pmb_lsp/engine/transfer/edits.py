@@ -6,7 +6,8 @@ from typing import Any
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import printable
-from pmb_lsp.engine.transfer.merger import Decision, History, Merger, by_a_person, next_revision
+from pmb_lsp.engine.transfer.merger import Decision, Merger
+from pmb_lsp.engine.transfer.revisions import History, by_a_person, next_revision
 
 _REASON = "edited in the vault"
 
@@ -17,7 +18,7 @@ def editable(memory: Memory) -> dict[str, Any]:
     return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
 
 
-def decide_edit(merging: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
+def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
     """Only what differs from the revision that the page showed is an edit."""
     here = ours[-1]
     if here.state == "deleted":
@@ -29,7 +30,7 @@ def decide_edit(merging: Merger, ours: History, page: Memory, editor: str, *, is
         return Decision("unchanged", here.id)
     if why := _obstacle(shown, since, here, page, wanted):
         return Decision("kept", here.id, why)
-    if is_agent(merging.importer) and by_a_person(ours):
+    if is_agent(merger.importer) and by_a_person(ours):
         return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
     changes = dict(wanted)
     if "status" in changes:
@@ -40,7 +41,7 @@ def decide_edit(merging: Merger, ours: History, page: Memory, editor: str, *, is
     edited = next_revision(here, "edit", editor, _REASON, **changes)
     if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
         edited = replace(edited, wording=edited.revision)
-    return merging.continued(ours, [*ours, edited])
+    return merger.continued(ours, [*ours, edited])
 
 
 def _obstacle(

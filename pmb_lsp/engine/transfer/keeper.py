@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.transfer.vault import Part, Vault, Vaults
+from pmb_lsp.engine.transfer.vault import Vault, VaultPart, Vaults
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ class VaultKeeper:
         self._engine = request.engine
         self._vaults = vaults
         self._written: tuple[Vault, int] | None = None  # and the count of changes then
-        self._due: dict[Part, float] = {"memories": 0, "code": 0}
+        self._due: dict[VaultPart, float] = {"memories": 0, "code": 0}
         self._code_began: float | None = None
 
     def run(self, stopping: threading.Event) -> None:

@@ -1,22 +1,21 @@
 """What becomes of a memory that was made elsewhere. Nothing here undoes what a person did here."""
 
-import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
+from typing import Literal
 
 from pmb_lsp.code.rules import with_rule
-from pmb_lsp.contract.transfer import Outcome
-from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
+from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.transcripts.rules import is_retired
-from pmb_lsp.exchange.markdown import endings
+from pmb_lsp.engine.transfer.headings import bare_texts, mended
+from pmb_lsp.engine.transfer.revisions import History, by_a_person, history_of, is_retired, next_revision
 from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
 
-History = Sequence[Memory]  # oldest first
+# `kept` leaves a memory here as it is, against the record. `deleted` and `refused` keep a record out.
+Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
 
 _DELETED = "it was deleted here"
 
@@ -30,14 +29,11 @@ class Decision:
     appended: Sequence[Memory] = ()  # revisions of memories that are here
 
 
-def history_of(engine: Engine, memory_id: str) -> list[Memory]:
-    """One that has changed scope has the higher number in its new file."""
-    histories = (table.history(memory_id) for table in engine.tables.values())
-    return max(histories, key=lambda revisions: revisions[-1].revision if revisions else -1)
-
-
 class Merger:
-    """Decides on one record, under the engine's lock. It writes nothing, so it looks each thing up once."""
+    """Decides on one record, under the engine's lock. It writes nothing, so it looks each thing up once.
+
+    `kin` are ids from the record's own store, which are neither its duplicates nor its rejections.
+    """
 
     def __init__(self, engine: Engine, importer: str, kin: Collection[str]) -> None:
         self.importer = importer
@@ -56,21 +52,21 @@ class Merger:
         if refusal := self._refusal(theirs, is_new=not ours):
             return refusal
         if not ours and (twin := self._duplicate(head)):
-            return self._as_origin_of(twin, theirs) or self._backed(twin, theirs)
+            return self._as_origin_of(twin, theirs) or self._endorsed(twin, theirs)
         if not ours and (bare := self._without_heading(head)):
-            return self._mended(bare, head)
+            return self._with_heading(bare, head)
         whole = self._without_deleted(theirs)
         return self._with_one_value(Decision("updated" if ours else "added", head.id, adopted=whole), whole)
 
     def continued(self, ours: History, theirs: History) -> Decision:
-        """Both are one memory. Each side may have changed it since they parted."""
+        """Merges two histories of one memory. Each side may have changed it since they parted."""
         here, places = ours[-1], {(each.revised_at, each.action): n for n, each in enumerate(ours)}
         shared = [n for n, each in enumerate(theirs) if (each.revised_at, each.action) in places]
         new, own = theirs, ours
         if shared:
             last = theirs[shared[-1]]
             new, own = theirs[shared[-1] + 1 :], ours[places[last.revised_at, last.action] + 1 :]
-        is_same = _gist(here) == _gist(theirs[-1])
+        is_same = _visible_state(here) == _visible_state(theirs[-1])
         if not new or _steps(new) == _steps(own)[: len(new)] or (not shared and is_same):
             return self._with_their_pin(ours, theirs[-1])
         if by_a_person(ours if is_agent(self.importer) else own):
@@ -112,15 +108,11 @@ class Merger:
         if head.state != "live" or (is_new and self._duplicate(head)):
             return None
         for twin in self._twins(head.identity, head.id):
-            if (
-                twin.id in self._kin
-                or is_retired(twin)
-                or not _rejects(twin, past := self.history(twin.id), head)
-            ):
+            if twin.id in self._kin or is_retired(twin):
                 continue
-            if by_a_person(past) or not by_a_person(theirs):
-                fate = "corrected" if twin.state == "live" else twin.state
-                return Decision("refused", twin.id, f"its text was {fate} here")
+            past = self.history(twin.id)
+            if _rejects(twin, past, head) and (by_a_person(past) or not by_a_person(theirs)):
+                return _refused_for(twin)
         return None
 
     def _duplicate(self, head: Memory) -> Memory | None:
@@ -131,7 +123,7 @@ class Merger:
         """The same item of a list, as a version that kept only some headings imported it."""
         if head.details.get("source") != "list" or head.words == head.content:
             return None
-        shorter = (text for text in endings(head.content)[1:] if text.endswith(head.words))
+        shorter = bare_texts(head.content, head.words)
         for twin in (each for text in shorter for each in self._twins(text_identity(text), head.id)):
             first = self.history(twin.id)[0]
             is_listed = (first.action, first.reason) == ("import", None)
@@ -140,18 +132,15 @@ class Merger:
                 return twin
         return None
 
-    def _mended(self, bare: Memory, head: Memory) -> Decision:
-        """It keeps its wording's number, and so its evidence."""
+    def _with_heading(self, bare: Memory, head: Memory) -> Decision:
         if bare.state == "deleted":
             return Decision("deleted", head.id, _DELETED)
         if bare.state != "live" or bare.wording > 1:
-            fate = "corrected" if bare.state == "live" else bare.state
-            return Decision("refused", bare.id, f"its text was {fate} here")
+            return _refused_for(bare)
         if is_agent(self.importer) and by_a_person(self.history(bare.id)):
             return Decision("kept", bare.id, "a person imported it, so only a person can mend it")
-        details = head.details | bare.details
-        mended = next_revision(bare, "mend", ENGINE, "its heading", content=head.content, details=details)
-        return Decision("updated", bare.id, appended=[mended])
+        revision = mended([bare], head.content, head.details | bare.details, "its heading")
+        return Decision("updated", bare.id, appended=[revision])
 
     def _as_origin_of(self, twin: Memory, theirs: History) -> Decision | None:
         """A shared file gave the twin, and now the history of the lesson that was shared has come."""
@@ -168,14 +157,14 @@ class Merger:
             whole.append(next_revision(whole[-1], "pull", twin.revised_by, details=details))
         return Decision("updated", twin.id, adopted=whole)
 
-    def _backed(self, twin: Memory, theirs: History) -> Decision:
-        """A person's word on an agent's text is news, though the text is not."""
+    def _endorsed(self, twin: Memory, theirs: History) -> Decision:
+        """If a person stands behind their copy of an agent's text, the twin here gains that backing."""
         if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
             return Decision("unchanged", twin.id)
         head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
         details = twin.details | (head.details if twin.kind == head.kind else {})
-        backed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
-        return Decision("updated", twin.id, appended=[backed])
+        endorsed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
+        return Decision("updated", twin.id, appended=[endorsed])
 
     def _with_one_value(self, decision: Decision, whole: History) -> Decision:
         """Of a keyed fact's values, the latest is the live one."""
@@ -193,13 +182,10 @@ class Merger:
         return replace(decision, appended=[*decision.appended, past])
 
 
-def by_a_person(revisions: Iterable[Memory]) -> bool:
-    return any(is_person(each.revised_by) for each in revisions)
-
-
-def next_revision(memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> Memory:
-    step: dict[str, Any] = {"revision": memory.revision + 1, "action": action, "reason": reason}
-    return replace(memory, **step | changes, revised_by=by, revised_at=time.time())
+def _refused_for(twin: Memory) -> Decision:
+    return Decision(
+        "refused", twin.id, f"its text was {'corrected' if twin.state == 'live' else twin.state} here"
+    )
 
 
 def _is_placeholder(ours: History, theirs: History) -> bool:
@@ -214,10 +200,10 @@ def _is_placeholder(ours: History, theirs: History) -> bool:
 
 
 def _steps(revisions: History) -> list[object]:
-    return [(each.action, _gist(each)) for each in revisions]
+    return [(each.action, _visible_state(each)) for each in revisions]
 
 
-def _gist(memory: Memory) -> tuple[object, ...]:
+def _visible_state(memory: Memory) -> tuple[object, ...]:
     details = map(memory.details.get, ("status", "progress", "rule"))
     anchor = str(memory.chosen_anchor or "")
     return memory.content, memory.state, memory.scope, memory.pinned, anchor, *details

@@ -5,41 +5,38 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import RefusedError
-from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.inbound import Inbound
 
+Writer = Callable[[Record], int]  # it says how much of the record was new
 
-class _RehearsedError(Exception):
+
+class _DryRunError(Exception):
     """Rolls a dry run back."""
 
 
-def take_records(request: Request, section: str, records: list[Record], dry_run: bool) -> int:
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can import evidence, proposals and deletions")
-    takers = _takers(request)
-    take = takers[require_choice(section, "section", list(takers))]
+def take_records(run: ImportRun, writer: Writer, records: list[Record]) -> int:
     new: list[int] = []
 
     def write() -> None:
-        new.extend(take(record) for record in batch)
-        if dry_run:
-            raise _RehearsedError
+        new.extend(map(writer, in_scope))
+        if run.dry_run:
+            raise _DryRunError
 
-    for scope in request.engine.tables:
-        if batch := [record for record in records if record.get("scope", "project") == scope]:
-            with suppress(_RehearsedError):
-                request.engine.commit(None, write, scope)
+    for scope in run.request.engine.tables:
+        if in_scope := [record for record in records if record.get("scope", "project") == scope]:
+            with suppress(_DryRunError):
+                run.request.engine.commit(None, write, scope)
     return sum(new)
 
 
-def _takers(request: Request) -> dict[str, Callable[[Record], int]]:
+def writers_for(request: Request) -> dict[str, Writer]:
+    """In order. Even deletions follow the memories: a person may have stored a deleted text again."""
     tables = request.engine.tables
     inbound = Inbound(tables["project"].database, request.root)
     return {

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -15,7 +14,8 @@ from pmb_lsp.engine.checkout.tracker import Tracker
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.edits import editable
-from pmb_lsp.engine.transfer.merger import history_of
+from pmb_lsp.engine.transfer.revisions import history_of
+from pmb_lsp.engine.transfer.steps import STEP_SECONDS, Steps, advance
 from pmb_lsp.evidence.descriptions import summary
 from pmb_lsp.exchange.vault import layout
 from pmb_lsp.exchange.vault.folder import Folder
@@ -24,9 +24,8 @@ from pmb_lsp.exchange.vault.page import Page
 from pmb_lsp.exchange.vault.reader import editable_of
 from pmb_lsp.workspace.checkout import Checkout, git_name
 
-Part = Literal["code", "memories"]
+VaultPart = Literal["code", "memories"]
 
-_STEP_SECONDS = 0.5
 _MEMORY_PAGES = (INDEX, SESSIONS, *(shelf for shelf in SHELVES if "/" not in shelf))
 
 
@@ -37,41 +36,38 @@ class Vault:
         self._engine = engine
         self._folder = Folder(root)
         self._lock = threading.Lock()
-        self._jobs: dict[Part, Iterator[tuple[int, int]]] = {}
-        self._kept: dict[Part, list[str]] = {"code": [], "memories": []}
+        self._jobs: dict[VaultPart, Steps] = {}
+        self._kept: dict[VaultPart, list[str]] = {"code": [], "memories": []}
 
-    def step(self, part: Part, *, begin: bool) -> VaultReport:
+    def step(self, part: VaultPart, *, begin: bool) -> VaultReport:
         with self._lock:
             if begin or part not in self._jobs:
                 self._kept[part] = []
                 self._jobs[part] = self._write_code() if part == "code" else self._write_memories()
-            job, deadline, progress = self._jobs.pop(part), time.monotonic() + _STEP_SECONDS, (0, 0)
+            job = self._jobs.pop(part)
             try:
-                for progress in job:  # noqa: B007 - the last is reported
-                    if time.monotonic() > deadline:
-                        self._jobs[part] = job
-                        break
+                progress = advance(job)
             except OSError as error:
                 place = error.filename or self._folder.root
                 raise UnavailableError(f"cannot write the vault: {place}: {error.strerror}") from error
+            if not progress["complete"]:
+                self._jobs[part] = job
             return VaultReport(
-                complete=part not in self._jobs,
-                done=progress[0],
-                total=progress[1],
+                **progress,
                 folder=str(self._folder.root),
                 pages=sum(seen.is_ours for seen in self._folder.pages.values()),
                 kept=sorted(path for paths in self._kept.values() for path in paths),
             )
 
-    def _write_code(self) -> Iterator[tuple[int, int]]:
+    def _write_code(self) -> Steps:
         (checkout, tracker), folder = self.source, self._folder
         folder.claim(checkout)
         rescan = True
-        while not tracker.settle(_STEP_SECONDS * 2, rescan=rescan, index=True):
+        while not tracker.settle(STEP_SECONDS * 2, rescan=rescan, index=True):
             rescan = False
             yield 0, tracker.indexer.progress[1]
         graph = tracker.graph()
-        while (progress := graph.complete(time.monotonic() + _STEP_SECONDS))[0] < progress[1]:
+        while (progress := graph.complete(time.monotonic() + STEP_SECONDS))[0] < progress[1]:
             yield progress
         pages = CodePages(graph)
         yield from (progress for _ in folder.scan([CODE]))
@@ -80,13 +76,13 @@ class Vault:
             self._write("code", path, pages.render(source))
             yield progress
 
-    def _write_memories(self) -> Iterator[tuple[int, int]]:
+    def _write_memories(self) -> Steps:
         (checkout, _), folder = self.source, self._folder
         repository = folder.claim(checkout)
         with self._engine.locked():
             memories = self._engine.catalog.select()[::-1]
         yield from ((0, len(memories)) for _ in folder.scan([*_MEMORY_PAGES, CODE]))
-        paths = self._placed(memories)
+        paths = self._page_paths(memories)
         sessions = layout.sessions_of(memories)
         unwanted = set(folder.under(*_MEMORY_PAGES)) - {INDEX, *sessions, *paths.values()}
         self._remove("memories", unwanted)
@@ -109,18 +105,18 @@ class Vault:
         index = layout.index_page(checkout.root.name, repository, git_name(checkout), memories, paths, others)
         self._write("memories", INDEX, index)
 
-    def _placed(self, memories: list[Memory]) -> dict[str, str]:
+    def _page_paths(self, memories: list[Memory]) -> dict[str, str]:
         """A page that a person added, renamed or edited stands for its memory."""
         folder, paths, added = self._folder, {}, {}
         for path in folder.under(*SHELVES):
             seen = folder.pages[path]
             if not seen.is_ours:
                 added[plain(Page.read(folder.root / path).untitled_text)] = path
-            elif seen.memory_id and not seen.is_intact and self._has_absorbed(path, seen.memory_id):
+            elif seen.memory_id and not seen.is_intact and self._edits_are_stored(path, seen.memory_id):
                 folder.release(path)
             elif seen.memory_id and not seen.is_intact:
                 paths[seen.memory_id] = path
-            if seen.memory_id and seen.is_renamed and not self._was_named(path, seen.memory_id):
+            if seen.memory_id and seen.is_renamed and not self._had_this_name(path, seen.memory_id):
                 paths.setdefault(seen.memory_id, path)
         return {
             memory.id: paths.get(memory.id)
@@ -129,7 +125,7 @@ class Vault:
             for memory in memories
         }
 
-    def _has_absorbed(self, path: str, memory_id: str) -> bool:
+    def _edits_are_stored(self, path: str, memory_id: str) -> bool:
         """Whether all that was changed on the page is in its memory's history."""
         page = Page.read(self._folder.root / path)
         try:
@@ -140,7 +136,7 @@ class Vault:
             return False  # its front matter is broken, which `import` explains
         return any(each.revision >= number and editable(each) == shown for each in self._history(memory_id))
 
-    def _was_named(self, path: str, memory_id: str) -> bool:
+    def _had_this_name(self, path: str, memory_id: str) -> bool:
         return any(layout.path_for(each) == path for each in self._history(memory_id))
 
     def _history(self, memory_id: str) -> list[Memory]:
@@ -160,11 +156,11 @@ class Vault:
             source = self._engine.trails.of(memory)[-1].path
         return page if (page := pages_for([source])[source]) in self._folder.pages else None
 
-    def _write(self, part: Part, path: str, text: str) -> None:
+    def _write(self, part: VaultPart, path: str, text: str) -> None:
         if not self._folder.write(path, text):
             self._kept[part].append(path)
 
-    def _remove(self, part: Part, paths: set[str]) -> None:
+    def _remove(self, part: VaultPart, paths: set[str]) -> None:
         """A page whose memory this store never had may be its only copy."""
         for path in paths:
             if (seen := self._folder.pages[path]).is_ours:
@@ -192,4 +188,6 @@ class Vaults:
 
 
 def write_vault(request: Request, vaults: Vaults, folder: str, part: str, begin: bool) -> VaultReport:
-    return vaults.open(request, Path(folder)).step(require_choice(part, "part", get_args(Part)), begin=begin)
+    return vaults.open(request, Path(folder)).step(
+        require_choice(part, "part", get_args(VaultPart)), begin=begin
+    )

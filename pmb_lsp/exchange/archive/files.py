@@ -4,12 +4,17 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange.archive.schema import FORMAT, VERSION, Sections, checked
+from pmb_lsp.exchange.archive.schema import FORMAT, VERSION, checked
+from pmb_lsp.exchange.json_files import document_in
+from pmb_lsp.exchange.records import Format, ImportBatch, Part
+from pmb_lsp.exchange.stores import WHOLE_HOME
+from pmb_lsp.exchange.texts import read_for_import, text_in
+from pmb_lsp.store.foreign import table_names
 from pmb_lsp.store.outbound import count_memories, sections
 from pmb_lsp.store.snapshot import Snapshot, snapshot
+from pmb_lsp.workspace.registry import StoreFolder
 
 
 def export_lines(
@@ -29,7 +34,13 @@ def export_lines(
         yield "}\n"
 
 
-def read_export(document: dict[str, Any], path: Path) -> Sections:
+def _export_in(path: Path) -> list[Part]:
+    return [Part(path)] if document_in(text_in(path), path, "format", FORMAT) else []
+
+
+def _read_export(part: Part) -> ImportBatch:
+    path = part.path
+    document = document_in(read_for_import(path), path, "format", FORMAT) or {}
     version = document.get("version")
     if type(version) is not int or version < 1 or "memories" not in document:
         raise InvalidInputError(f"cannot import {path}: it needs `memories`, and a whole number as `version`")
@@ -38,12 +49,20 @@ def read_export(document: dict[str, Any], path: Path) -> Sections:
             f"cannot import {path}: it has version {version}, from a newer pmb-lsp; this one reads up to "
             f"{VERSION}. Upgrade pmb-lsp"
         )
-    return checked(document, path)
+    return ImportBatch(sections=checked(document, path), made_by=str(document.get("made_by") or ""))
 
 
-def read_stores(databases: Sequence[Path]) -> Sections:
-    with _stores(databases) as stores:
-        return checked({name: list(records) for name, records in sections(stores).items()}, databases[0])
+def _store_in(path: Path) -> list[Part]:
+    return [Part(path)] if "revisions" in table_names(path) else []
+
+
+def _read_store(part: Part) -> ImportBatch:
+    user_wide = StoreFolder(part.path.parent).user_database
+    with _stores(
+        [part.path, user_wide] if part.name == WHOLE_HOME and user_wide.exists() else [part.path]
+    ) as stores:
+        document = {name: list(records) for name, records in sections(stores).items()}
+    return ImportBatch(sections=checked(document, part.path))
 
 
 @contextmanager
@@ -54,3 +73,7 @@ def _stores(databases: Sequence[Path]) -> Iterator[list[Snapshot]]:
             stores.append(stack.enter_context(snapshot(path)))
             stores[-1].upgrade()
         yield stores
+
+
+EXPORT = Format(name="export", noun="an export", holds="memories", parts_of=_export_in, read=_read_export)
+STORE = Format(name="store", noun="a store", holds="memories", parts_of=_store_in, read=_read_store)

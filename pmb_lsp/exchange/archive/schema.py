@@ -12,10 +12,9 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.evidence import CheckKind, Follow, MarkSource, Result
 from pmb_lsp.domain.memory import Scope
 from pmb_lsp.exchange.archive.memories import Count, Id, MemoryRecord, Moment, Name
+from pmb_lsp.exchange.records import Sections
 
 FORMAT, VERSION = "pmb-lsp", 1
-
-Sections = dict[str, list[dict[str, Any]]]
 
 
 class _Deleted(TypedDict):

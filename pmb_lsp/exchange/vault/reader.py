@@ -1,22 +1,23 @@
 """Reads a vault back: the memories on its pages, and what a person has changed or added."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ulid import ULID
 
+from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, keyed_body
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.exchange.archive.memories import MemoryRecord, new_record
-from pmb_lsp.exchange.archive.schema import Sections, validated
-from pmb_lsp.exchange.records import Record
-from pmb_lsp.exchange.texts import read_intact
+from pmb_lsp.exchange.archive.schema import validated
+from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record
+from pmb_lsp.exchange.texts import read_for_import, read_intact, text_in
 from pmb_lsp.exchange.vault.folder import pages_in
 from pmb_lsp.exchange.vault.layout import INDEX, SHELVES
 from pmb_lsp.exchange.vault.page import Page
@@ -28,26 +29,31 @@ _ANCHOR = re.compile(r"(?P<path>.+?)(?:::(?P<symbol>.+)|:(?P<line>\d+))?", re.DO
 _SAMPLED = 20
 
 
-def is_vault(folder: Path) -> bool:
-    firsts = (path for name in (INDEX, *SHELVES) for path in islice(pages_in(folder, name), _SAMPLED))
-    return any(Page.read(folder / path).is_ours for path in firsts)
+def _parts_of(path: Path) -> list[Part]:
+    if path.is_dir():
+        firsts = (page for name in (INDEX, *SHELVES) for page in islice(pages_in(path, name), _SAMPLED))
+        return [Part(path)] if any(Page.read(path / page).is_ours for page in firsts) else []
+    page = Page.parse(path, text_in(path))
+    if page.is_ours and not page.memory_id:
+        raise InvalidInputError(f"{path} only lists other pages: import the vault's folder")
+    return [Part(path)] if page.is_ours else []
 
 
-def pages_of(folder: Path) -> list[tuple[Path, str]]:
-    """Each file, with the kind that its folder stands for."""
-    return [(folder / path, kinds[0]) for name, kinds in SHELVES.items() for path in pages_in(folder, name)]
+def _read(part: Part) -> ImportBatch:
+    if (path := part.path).is_dir():
+        files = [(path / page, kinds[0]) for name, kinds in SHELVES.items() for page in pages_in(path, name)]
+        return read_pages(files)
+    read_for_import(path)  # a page that was named is refused, where one of many is only skipped
+    return read_pages([(path, "lesson")])
 
 
-def maker_of(files: Sequence[tuple[Path, str]]) -> str:
-    """The git name that their vault's index gives."""
-    indexes = (folder / INDEX for file, _ in files[:1] for folder in file.parents)
-    pages = (Page.read(index) for index in indexes if index.is_file())
-    return next((str(page.fields.get("made_by") or "") for page in pages if page.is_ours), "")
+def read_pages(files: Sequence[tuple[Path, str]]) -> ImportBatch:
+    """Each file comes with the kind that its folder stands for.
 
-
-def read_pages(files: Iterable[tuple[Path, str]], author: str, problems: list[str]) -> Sections:
-    """A record's `page` says which revision its page showed, and whether a person has touched it."""
+    A record's `page` says which revision its page showed, and whether a person has touched it.
+    """
     records: dict[str, Record] = {}
+    problems = []
     for file, kind in files:
         try:
             page = Page.parse(file, read_intact(file))
@@ -55,20 +61,24 @@ def read_pages(files: Iterable[tuple[Path, str]], author: str, problems: list[st
             problems.append(f"skipped {file}: {error}")
             continue
         if page.body.strip():
-            record = _record(page, kind, author)
-            if (
-                record["id"] in records
-                and record["page"]["edited"]
-                and records[record["id"]]["page"]["edited"]
-            ):
-                problems.append(f"skipped {file}: it is a copy of {records[record['id']]['page']['path']}")
-            elif record["id"] not in records or record["page"]["edited"]:
+            record = _record(page, kind)
+            earlier, is_edited = records.get(record["id"]), record["page"]["edited"]
+            if earlier and is_edited and earlier["page"]["edited"]:
+                problems.append(f"skipped {file}: it is a copy of {earlier['page']['path']}")
+            elif is_edited or not earlier:
                 records[record["id"]] = record
         elif page.memory_id:
             problems.append(
                 f"skipped {file}: it has no text; to drop it, run `pmb-lsp forget {page.memory_id}`"
             )
-    return {"memories": list(records.values())}
+    made_by = _maker_of(files[0][0]) if files else ""
+    return ImportBatch(sections={"memories": list(records.values())}, made_by=made_by, problems=problems)
+
+
+def _maker_of(file: Path) -> str:
+    """The git name that its vault's index gives."""
+    indexes = (Page.read(folder / INDEX) for folder in file.parents if (folder / INDEX).is_file())
+    return next((str(index.fields.get("made_by") or "") for index in indexes if index.is_ours), "")
 
 
 def editable_of(page: Page) -> dict[str, Any]:
@@ -79,7 +89,7 @@ def editable_of(page: Page) -> dict[str, Any]:
     return {"content": page.text, "pinned": pinned in ("true", "yes"), "status": fields.get("status")}
 
 
-def _record(page: Page, kind: str, author: str) -> Record:
+def _record(page: Page, kind: str) -> Record:
     fields, edits = page.fields, editable_of(page)
     own = fields if page.memory_id else {}
     kind = own.get("kind", kind)
@@ -91,7 +101,7 @@ def _record(page: Page, kind: str, author: str) -> Record:
     except (InvalidInputError, ValueError) as error:
         raise InvalidInputError(f"{page.path}: {error}") from error
     record = new_record(
-        *(page.memory_id or str(ULID()), kind, text, own.get("author", author), at),
+        *(page.memory_id or str(ULID()), kind, text, own.get("author", PERSON), at),
         details=details,
         reason=FROM_A_VAULT,
         pinned=edits["pinned"],
@@ -99,7 +109,7 @@ def _record(page: Page, kind: str, author: str) -> Record:
         anchor=_anchor(fields.get("anchor")),
     )
     shown = {"path": str(page.path), "revision": revision, "edited": not page.is_intact, "added": not own}
-    return {**validated(MemoryRecord, record, page.path), "page": shown | {"revised_by": author}}
+    return {**validated(MemoryRecord, record, page.path), "page": shown | {"revised_by": PERSON}}
 
 
 def _body(kind: str, text: str, fields: Record) -> tuple[str, Record]:
@@ -123,3 +133,8 @@ def _anchor(written: object) -> Record | None:
     if kind == "path":
         kind = "glob" if re.search(r"[*?{]", written) else "file"
     return {"kind": kind, **parts.groupdict(), "fingerprint": None, "inferred": False}
+
+
+FORMAT = Format(
+    name="vault", noun="a vault", holds="memories", may_be_a_folder=True, parts_of=_parts_of, read=_read
+)

@@ -1,6 +1,18 @@
 """Where the code that a reviewer commented on is now."""
 
+from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.engine.checkout.request import Request
+
+
+def comment_anchor(request: Request, path: str, hunk: str) -> Anchor | None:
+    source = saved_source(request.caller.checkout, path) if path and path.isprintable() else None
+    try:
+        return request.resolve_anchor(locate_comment(source, hunk)) if source else None
+    except (NotFoundError, InvalidInputError):
+        return None  # in a nested repository, or changed just now
 
 
 def locate_comment(source: Source, hunk: str) -> str:

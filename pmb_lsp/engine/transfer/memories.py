@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.code.rules import with_rule
-from pmb_lsp.contract.transfer import Taken
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -20,10 +20,11 @@ from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.engine.transfer.edits import decide_edit
-from pmb_lsp.engine.transfer.merger import Decision, History, Merger
+from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome
+from pmb_lsp.engine.transfer.revisions import History
 from pmb_lsp.exchange.records import Record
 
-_AS_THEY_ARE = (
+_COPIED_FIELDS = (
     "state",
     "scope",
     "pinned",
@@ -35,15 +36,22 @@ _AS_THEY_ARE = (
     "revised_at",
 )
 
-_Batch = list[tuple[Record, History]]
+_Chunk = list[tuple[Record, History]]
+
+
+class Taken(NamedTuple):
+    record: Record
+    outcome: Outcome
+    id: str  # in this store, which is another if its text was known
+    why: str | None
+    wordings: dict[int, int]  # the numbers that differ here: theirs, to ours or 0
 
 
 def take_memories(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
     """A page that an agent changed is taken as if that agent had imported it."""
     taken: list[Taken] = []
     for agent, group in groupby(records, partial(_agent_behind, request)):
-        answers = _take(request.with_caller(author=agent or request.caller.author), list(group), kin, dry_run)
-        taken += [{**each, "written_by": agent} for each in answers] if agent else answers
+        taken += _take(request.with_caller(author=agent or request.caller.author), list(group), kin, dry_run)
     return taken
 
 
@@ -57,30 +65,29 @@ def _agent_behind(request: Request, record: Record) -> str | None:
 def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
     exempt = set() if is_agent(request.caller.author) else set(kin)
     taken: dict[str, Taken] = {}
-    batch: _Batch = []
+    chunk: _Chunk = []
     for record in records:
         try:
-            batch.append((record, _history_of(request, record)))
+            chunk.append((record, _history_of(request, record)))
         except InvalidInputError as error:
-            taken[record["id"]] = Taken(outcome="refused", id=record["id"], why=str(error), wordings=[])
+            taken[record["id"]] = Taken(record, "refused", record["id"], str(error), {})
     with request.engine.locked():
         if dry_run:
-            taken |= {each[0]["id"]: _decide(request, exempt, *each)[1] for each in batch}
+            taken |= {each[0]["id"]: _decide(request, exempt, *each)[1] for each in chunk}
         else:
-            _store(request, exempt, batch, taken)
-    if not dry_run:
-        here = {each["id"]: each for each in taken.values()}
-        for memory_id, fault in mend_shared_files(request.engine, request.caller.checkout.root, here).items():
-            here[memory_id]["why"] = fault
-    return [taken[record["id"]] for record in records]
+            _store(request, exempt, chunk, taken)
+    answers = [taken[record["id"]] for record in records]
+    root, ids = request.caller.checkout.root, {each.id for each in answers}
+    faults = {} if dry_run else mend_shared_files(request.engine, root, ids)
+    return [each._replace(why=faults.get(each.id, each.why)) for each in answers]
 
 
-def _store(request: Request, kin: set[str], batch: _Batch, taken: dict[str, Taken]) -> None:
+def _store(request: Request, kin: set[str], chunk: _Chunk, taken: dict[str, Taken]) -> None:
     """A scope's file takes only its own writes. Those for the other wait for its turn."""
     engine, decisions = request.engine, []
 
     def write(scope: Scope) -> None:
-        for record, theirs in (each for each in batch if each[0]["scope"] == scope):
+        for record, theirs in (each for each in chunk if each[0]["scope"] == scope):
             decision, taken[record["id"]] = _decide(request, kin, record, theirs)
             decisions.append((record, decision))
             _apply(request, decision, scope)
@@ -92,7 +99,7 @@ def _store(request: Request, kin: set[str], batch: _Batch, taken: dict[str, Take
             elif record["trail"] and decision.adopted and decision.adopted[-1].is_placed:
                 engine.trails.save(decision.adopted[-1], tuple(map(Sighting.read, record["trail"])))
 
-    for scope in dict.fromkeys(record["scope"] for record, _ in batch):
+    for scope in dict.fromkeys(record["scope"] for record, _ in chunk):
         engine.commit(None, partial(write, scope), scope)
     if any(record["trail"] or decision.outcome == "updated" for record, decision in decisions):
         for scope in engine.tables:
@@ -113,22 +120,21 @@ def _apply(request: Request, decision: Decision, scope: Scope) -> None:
 
 def _decide(request: Request, kin: set[str], record: Record, theirs: History) -> tuple[Decision, Taken]:
     is_a_persons_page = "page" in record and record["page"]["added"]
-    merging = Merger(request.engine, request.caller.author, () if is_a_persons_page else kin)
-    if "page" in record and (ours := merging.history(record["id"])):
+    merger = Merger(request.engine, request.caller.author, () if is_a_persons_page else kin)
+    if "page" in record and (ours := merger.history(record["id"])):
         editor = _credited(request, record["page"]["revised_by"])
-        decision = decide_edit(merging, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
+        decision = decide_edit(merger, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
     else:
-        decision = merging.decide(theirs)
+        decision = merger.decide(theirs)
     # Evidence is of a wording, and goes only to the same words here.
-    known = decision.adopted or [*merging.history(decision.id), *decision.appended]
+    known = decision.adopted or [*merger.history(decision.id), *decision.appended]
     here = {each.content: each.wording for each in known if each.id == decision.id}
     same = {(each.content, each.wording) for each in known}
     wordings = {
         each.wording: here.get(each.content, 0) for each in theirs if (each.content, each.wording) not in same
     }
-    return decision, Taken(
-        outcome=decision.outcome, id=decision.id, why=decision.why, wordings=list(wordings.items())
-    )
+    credited = record | {"author": theirs[-1].author}
+    return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings)
 
 
 def _history_of(request: Request, record: Record) -> History:
@@ -138,7 +144,7 @@ def _history_of(request: Request, record: Record) -> History:
         with_rule(head, head.details["rule"])  # it refuses a pattern that cannot be used
     if "page" in record:
         number = record["page"]["revision"]
-        head = replace(head, revision=number, wording=number, anchor=_marked(request, head))
+        head = replace(head, revision=number, wording=number, anchor=_page_anchor(request, head))
     return [*earlier, head]
 
 
@@ -149,7 +155,7 @@ def _revision(request: Request, record: Record, fields: Record) -> Memory:
         details, at = details | keyed, min(at, time.time())  # a future value could never be replaced
     return Memory(
         **{name: record[name] for name in ("id", "kind", "session", "parent_id")},
-        **{name: fields[name] for name in _AS_THEY_ARE},
+        **{name: fields[name] for name in _COPIED_FIELDS},
         occurred_at=at,
         content=content,
         details=details,
@@ -164,7 +170,7 @@ def _credited(request: Request, author: str) -> str:
     return request.caller.author if is_agent(request.caller.author) and not is_agent(author) else author
 
 
-def _marked(request: Request, memory: Memory) -> Anchor | None:
+def _page_anchor(request: Request, memory: Memory) -> Anchor | None:
     """A page names its code and has no fingerprint. Code that is not there leaves the anchor stale."""
     with request.engine.locked():
         is_new = request.engine.catalog.find(memory.id) is None

@@ -1,0 +1,86 @@
+"""Imports conversations and reviews: their messages, and the lessons that people stated in them."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from pmb_lsp.domain.author import PERSON, is_agent, is_outsider
+from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.transfer.commented_code import comment_anchor
+from pmb_lsp.engine.transfer.revisions import keeps_out
+from pmb_lsp.engine.transfer.run import ImportRun
+from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, Note
+from pmb_lsp.recall.words import terms
+from pmb_lsp.store.proposals import Proposal
+
+_MESSAGES_PER_COMMIT = 100  # few enough that a hook never waits long for the lock
+
+
+def import_conversations(run: ImportRun, batch: ImportBatch, file: Path) -> None:
+    engine, report = run.request.engine, run.report
+    report["skipped"] += batch.skipped
+    for conversation in batch.conversations:
+        with engine.locked():
+            known = engine.records.transcripts.keys_of(conversation.id)
+        # Lessons go first: once its message is stored, a person's note is not looked at again.
+        for note in batch.notes:
+            is_due = note.said.key not in known or is_outsider(note.said.speaker)
+            if note.conversation == conversation.id and is_due:
+                _take_note(run, note, str(file))
+        new = [message for message in conversation.messages if message.key not in known]
+        for start in range(0, 0 if run.dry_run else len(new), _MESSAGES_PER_COMMIT):
+            _store(engine, conversation, file, new[start : start + _MESSAGES_PER_COMMIT])
+        report["conversations"] += bool(new)
+        report["messages"] += len(new)
+
+
+def _store(engine: Engine, conversation: Conversation, file: Path, messages: list[Message]) -> None:
+    indexed = [(message, terms(message.text)) for message in messages]
+    # No memory changes, so this is no `engine.commit`, which would have every editor redraw.
+    with engine.locked(), engine.tables["project"].database.transaction():
+        engine.records.transcripts.note_transcript(conversation.id, conversation.agent, str(file))
+        for message, words in indexed:
+            engine.records.transcripts.add(conversation.id, message, words)
+
+
+def _take_note(run: ImportRun, note: Note, path: str) -> None:
+    engine, importer, speaker = run.request.engine, run.request.caller.author, note.said.speaker
+    draft = Draft(
+        kind="lesson",
+        content=note.content,
+        occurred_at=min(note.said.at or time.time(), time.time()),
+        anchor=comment_anchor(run.request, note.path, note.hunk),
+        session=note.conversation,
+        details={"source": note.source},
+    )
+    with engine.locked():
+        twins = engine.ever_identical(draft.identity)
+        if is_outsider(speaker):
+            trusted = next((each for each in twins if _was_trusted(each, draft, speaker)), None)
+            if trusted or not twins:
+                proposed = run.commit(partial(_propose, engine, draft, speaker, trusted))
+                run.list_lesson("proposals", draft, proposed, speaker, path)
+        elif not any(keeps_out(twin, draft.identity) for twin in twins):
+            author = importer if is_agent(importer) else speaker  # an agent could have written the file
+            added = run.commit(lambda: engine.tables["project"].add(draft, author).id)
+            run.list_lesson("lessons", draft, added, author, path)
+
+
+def _propose(engine: Engine, draft: Draft, author: str, trusted: Memory | None) -> str:
+    """It waits in the archive, where no agent is told of it, until a person accepts it."""
+    table = engine.tables["project"]
+    if trusted:
+        table.revise(trusted, "archive", author, "its writer is outside the project", state="archived")
+    waiting = table.get(trusted.id) if trusted else table.add(draft, author, state="archived")
+    why = f"it was asked for in a review, {draft.session}"
+    engine.records.proposals.save(
+        Proposal(waiting.id, waiting.revision, draft.content, why, author, time.time())
+    )
+    return waiting.id
+
+
+def _was_trusted(twin: Memory, draft: Draft, outsider: str) -> bool:
+    """Earlier versions stored anyone's comment as a person's lesson."""
+    as_a_person = f"{PERSON}:{outsider.partition(':')[2]}"
+    return twin.is_as_recorded and (twin.author, twin.session) == (as_a_person, draft.session)

@@ -1,0 +1,103 @@
+"""What there is to import for a repository."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+from pmb_lsp.code.files import list_files
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableError
+from pmb_lsp.exchange.formats import Found, conversations_in, recognise, rules_files_in, usual_transcripts
+from pmb_lsp.exchange.json_files import why_unreadable
+from pmb_lsp.exchange.records import Part
+from pmb_lsp.exchange.rules_files import BY_NAME, find_rules_files, read_rules_file
+from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.exchange.stores import database_in
+from pmb_lsp.store.foreign import table_names
+from pmb_lsp.workspace.checkout import Checkout, find_git_project, worktrees
+
+_KINDS = (
+    "a transcript of Claude Code, Codex, Gemini CLI or opencode, a rules file such as AGENTS.md, "
+    "a pull request's reviews as JSON from GitHub's API, a list, or a memory of pmb-lsp or pmb-ai"
+)
+
+
+def find_usual(checkout: Checkout, homes: Mapping[str, str], followed: Iterable[str]) -> list[Found]:
+    """This repository's rules files and transcripts. A `followed` file that is gone has lessons to retire."""
+    root = checkout.root
+    present = [path for path in find_rules_files(root, list_files(checkout)) if _may_hold_rules(root / path)]
+    paths = (path for path in dict.fromkeys([*present, *followed]) if not Path(path).is_absolute())
+    rules = [Found(BY_NAME, Part(root / path)) for path in paths]
+    return rules + _held_here(checkout, usual_transcripts(homes), in_doubt=False)
+
+
+def find_at(checkout: Checkout, path: Path) -> list[Found]:
+    if f"/{FOLDER}/" in f"{path.as_posix()}/":
+        raise InvalidInputError(
+            f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
+        )
+    try:
+        if path.is_dir():
+            return _in_folder(checkout, path)
+        if not path.is_file():
+            raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
+        return _in_file(checkout, path)
+    except OSError as error:
+        raise UnavailableError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+def _may_hold_rules(file: Path) -> bool:
+    try:
+        return bool(read_rules_file(file).items)
+    except InvalidInputError:
+        return True  # importing it names the cause
+
+
+def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
+    if database := database_in(folder, checkout):
+        if not table_names(database.path):
+            raise InvalidInputError(f"cannot import {database.path}: it is empty, or no SQLite file")
+        found = [Found(format_, database) for format_, _ in recognise(database.path)]
+    else:
+        found = recognise(folder)
+    found = found or rules_files_in(folder) + _held_here(checkout, conversations_in(folder), in_doubt=True)
+    if not found:
+        raise NotFoundError(f"{folder} holds nothing of this repository's to import: looked for {_KINDS}")
+    return found
+
+
+def _in_file(checkout: Checkout, file: Path) -> list[Found]:
+    if not (found := recognise(file)):
+        raise InvalidInputError(f"cannot import {file}: {why_unreadable(file) or f'it is not {_KINDS}'}")
+    # Whoever names one conversation means it. A file of many holds other projects' too.
+    if any(part.name for _, part in found) and not (found := _held_here(checkout, found, in_doubt=True)):
+        raise NotFoundError(f"{file} holds only other projects' conversations")
+    return found
+
+
+def _held_here(checkout: Checkout, found: Iterable[Found], *, in_doubt: bool) -> list[Found]:
+    """`in_doubt` decides on a conversation whose folder is unknown or gone, as after a move.
+
+    Among the conversations of several projects, a folder that is gone must also have this one's name.
+    """
+    found, roots = list(found), worktrees(checkout)
+    folders = {Path(part.folder) for _, part in found if isinstance(part.folder, str)}
+    outermost = {each for each in folders if folders.isdisjoint(each.parents)}
+    is_one_project = sum(not any(map(each.is_relative_to, roots)) for each in outermost) <= 1
+
+    @cache
+    def is_here(written: str) -> bool:
+        if not written.isprintable() or not Path(written).is_absolute():
+            return in_doubt
+        folder = Path(written).resolve()
+        if around := find_git_project(folder):
+            return around.repository == checkout.repository
+        may_have_moved = is_one_project or any(root.name in folder.parts for root in roots)
+        return any(map(folder.is_relative_to, roots)) or (in_doubt and may_have_moved and not folder.exists())
+
+    def may_be_here(written: str) -> bool:
+        try:
+            return is_here(written)
+        except OSError:  # a folder that this user cannot enter is not this repository
+            return False
+
+    return [each for each in found if may_be_here(str(each.part.folder))]

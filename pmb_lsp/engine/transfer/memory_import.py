@@ -1,0 +1,135 @@
+"""Imports a source of whole memories: an export, a store, a vault, pmb-ai's memory or a list."""
+
+import time
+from collections import Counter
+from pathlib import Path
+
+from ulid import ULID
+
+from pmb_lsp.contract.transfer import ImportedLesson, MemoryPreview
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import RefusedError, UnavailableError
+from pmb_lsp.domain.memory import GOAL_KINDS, LESSON_KINDS
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.checkout.agent_writes import editing_agent
+from pmb_lsp.engine.transfer.memories import Taken, take_memories
+from pmb_lsp.engine.transfer.run import ImportRun
+from pmb_lsp.engine.transfer.sections import take_records, writers_for
+from pmb_lsp.engine.transfer.steps import Steps
+from pmb_lsp.exchange.archive.chunks import chunks, memory_chunks
+from pmb_lsp.exchange.archive.memories import new_record
+from pmb_lsp.exchange.archive.translation import Translation, credit_to_teammate
+from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
+from pmb_lsp.exchange.rules_authors import Authors
+from pmb_lsp.workspace.checkout import git_name
+from pmb_lsp.workspace.earlier_settings import bring_settings
+from pmb_lsp.workspace.offers import withdraw_offer
+from pmb_lsp.workspace.registry import StoreFolder
+
+_PREVIEWED = 20
+
+
+def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
+    """The report is filled in at the end, so an engine that takes over starts this source again."""
+    caller, report, name = run.request.caller, run.report, format_.name
+    by_agent, own_name = is_agent(caller.author), git_name(caller.checkout)
+    if by_agent and name in ("export", "store"):
+        raise RefusedError(
+            f"{part.path} says what people wrote and decided, so an agent cannot import it; "
+            "ask the user to run this in their own terminal"
+        )
+    try:
+        batch = format_.read(part)
+    except OSError as error:
+        raise UnavailableError(f"cannot read {error.filename or part.path}: {error.strerror}") from error
+    memories = batch.sections.get("memories") or _listed_memories(run, batch, part.path)
+    sections = ({} if by_agent else batch.sections) | {"memories": memories}
+    teammate = "" if batch.made_by.casefold() == own_name.casefold() else batch.made_by
+    sections, private = credit_to_teammate(sections, teammate) if teammate else (sections, [])
+
+    taken: list[Taken] = []
+    new = Counter[str]()
+    yield from _store(run, sections, taken, new, is_one_store=name in ("export", "store", "vault"))
+
+    outcomes = Counter(each.outcome for each in taken)
+    added = [each.record for each in taken if each.outcome == "added"]
+    is_unsigned = name in ("export", "vault") and not batch.made_by
+    user_wide = {
+        each["id"]: redact(each["content"]) for each in added if is_unsigned and each["scope"] == "user"
+    }
+    report["format"], report["problems"], report["taken_as_own"] = name, batch.problems, list(user_wide)
+    report["added"], report["updated"] = outcomes["added"], outcomes["updated"]
+    report["unchanged"], report["sources"] = outcomes["unchanged"], 1
+    report["messages"], report["evidence"] = new["transcripts"], new["conversations"] + new["checks"]
+    report["lessons"] = [_lesson(run, each, part.path) for each in added if each["kind"] in LESSON_KINDS]
+    report["left_out"] = [{"id": each.id, "why": each.why} for each in taken if each.why]
+    report["left_out"] += [{"id": each, "why": f"it is a user-wide memory of {teammate}"} for each in private]
+    changed = [each for each in taken if each.outcome in ("added", "updated")]
+    run.preview = MemoryPreview(
+        found=len(taken),
+        teammate=teammate,
+        own_name=own_name,
+        changes=[_change_line(each) for each in changed[:_PREVIEWED]],
+        is_unsigned=bool(user_wide or (is_unsigned and added and name == "export")),
+        user_wide=user_wide,
+        lost_marks=by_agent and bool(batch.sections.get("conversations")),
+        notices=_adopt_settings(run, StoreFolder(part.path.parent)) if name == "store" else [],
+    )
+
+
+def _listed_memories(run: ImportRun, batch: ImportBatch, file: Path) -> list[Record]:
+    if not batch.items:
+        return []
+    authors = Authors(file, run.request.caller.author, editing_agent(run.request.engine, file))
+    now, records = time.time(), []
+    for number, item in enumerate(batch.items, 1):
+        goal = {"status": "pending", "progress": 0, "due_at": None} if item.kind in GOAL_KINDS else {}
+        content = require_text(item.text, f"item {number} of {file}")
+        details = {"source": "list", "heading": item.heading, **goal}
+        records.append(
+            new_record(str(ULID()), item.kind, content, authors.of(item.words), now, details=details)
+        )
+    return records
+
+
+def _store(
+    run: ImportRun, sections: Sections, taken: list[Taken], new: Counter[str], *, is_one_store: bool
+) -> Steps:
+    """Adds what became of each memory to `taken`, and each other section's count of news to `new`."""
+    translation, total = Translation(), sum(map(len, sections.values()))
+    for chunk, kin in memory_chunks(sections["memories"], is_one_store=is_one_store):
+        for each in take_memories(run.request, [*map(translation.memory, chunk)], kin, run.dry_run):
+            translation.note(each.record, each.id, each.wordings, each.outcome)
+            taken.append(each)
+        yield len(taken), total
+    done = len(taken)
+    for name, write in writers_for(run.request).items():
+        for chunk in chunks(translation.section(name, sections.get(name, []))):
+            new[name] += take_records(run, write, chunk)
+            done = min(done + len(chunk), total)
+            yield done, total
+
+
+def _adopt_settings(run: ImportRun, earlier: StoreFolder) -> list[str]:
+    store = run.request.engine.store
+    if not run.dry_run:
+        withdraw_offer(str(store.path))
+    return list(bring_settings(earlier, store, run.request.caller.checkout, dry_run=run.dry_run))
+
+
+def _lesson(run: ImportRun, record: Record, path: Path) -> ImportedLesson:
+    return ImportedLesson(
+        id=None if run.dry_run else record["id"],
+        content=redact(record["content"]),
+        author=record["author"],
+        anchor=record["anchor"] and str(Anchor(**record["anchor"])),
+        path=str(path),
+    )
+
+
+def _change_line(taken: Taken) -> str:
+    record = taken.record
+    state = "" if record["state"] == "live" else f" ({record['state']})"
+    return f"{'+' if taken.outcome == 'added' else '~'} {record['kind']}{state}: {redact(record['content'])}"

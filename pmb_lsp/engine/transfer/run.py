@@ -1,0 +1,30 @@
+"""What the importers of every format share: who imports, whether for real, and the report."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from pmb_lsp.contract.transfer import ImportedLesson, ImportReport, MemoryPreview
+from pmb_lsp.domain.memory import Draft
+from pmb_lsp.engine.checkout.request import Request
+
+LessonList = Literal["lessons", "proposals", "retired", "mended"]
+
+
+@dataclass(slots=True)
+class ImportRun:
+    request: Request
+    dry_run: bool
+    report: ImportReport
+    preview: MemoryPreview | None = None
+
+    def commit(self, write: Callable[[], str]) -> str | None:
+        """The id that `write` returns, or None in a dry run."""
+        return None if self.dry_run else self.request.engine.commit(None, write)
+
+    def list_lesson(
+        self, name: LessonList, lesson: Draft, memory_id: str | None, author: str, path: str
+    ) -> None:
+        anchor = str(lesson.anchor) if lesson.anchor else None
+        listed = ImportedLesson(id=memory_id, content=lesson.content, author=author, anchor=anchor, path=path)
+        self.report[name].append(listed)

@@ -1,0 +1,18 @@
+"""Long work as a generator, which each request runs for a moment."""
+
+import time
+from collections.abc import Iterator
+
+from pmb_lsp.contract.views import Progress
+
+Steps = Iterator[tuple[int, int]]  # it yields how much is done, and the total
+
+STEP_SECONDS = 0.5
+
+
+def advance(steps: Steps) -> Progress:
+    deadline, done, total = time.monotonic() + STEP_SECONDS, 0, 0
+    for done, total in steps:
+        if time.monotonic() > deadline:
+            return Progress(complete=False, done=done, total=total)
+    return Progress(complete=True, done=done, total=total)
