@@ -1,1 +1,1 @@
-"""Earned Memory: what the outcomes say about each lesson. It only measures; recall never reads it."""
+"""What the outcomes say about each lesson. It only measures; recall never reads it."""

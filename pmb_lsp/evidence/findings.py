@@ -40,7 +40,7 @@ def findings_of(conversation: Conversation) -> list[Finding]:
 
 
 def deciding_mark(marks: Sequence[Mark]) -> Mark | None:
-    """People and agents may change their word. A rule that was broken in one turn stays broken."""
+    """A person's or an agent's latest mark counts. Of a rule's or an inference's marks, the worst does."""
     for source in get_args(MarkSource):
         if own := [mark for mark in marks if mark.source == source]:
             by_word = source in ("person", "agent")
@@ -74,7 +74,7 @@ def _observations(shown: Iterable[Surfacing], judged: Sequence[Turn]) -> Iterato
 
 
 def _trial_outcomes(conversation: Conversation) -> Iterator[Finding]:
-    """The turn of the draw counts whatever happened in it, since a lesson can change whether checks run."""
+    """The turn of the assignment counts even without checks, since a lesson can change whether they run."""
     for draw in conversation.draws:
         turns = (turn for turn in conversation.turns if turn.id == draw.turn_id or turn.started_at >= draw.at)
         if (turn := next(turns, None)) and turn.ended_at is not None:

@@ -12,7 +12,7 @@ Effect = Literal["helps", "hurts", "inconclusive", "insufficient"]
 FollowStatus = Literal["USEFUL", "DEAD", "UNVERIFIED"]
 TrialState = Literal["running", "paused", "stopped", "ended"]
 
-_Word = TypeVar("_Word")
+_Label = TypeVar("_Label")
 _VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
@@ -41,7 +41,7 @@ class Totals:
     @property
     def trial_verdict(self) -> Effect:
         given, withheld = self.tally("given"), self.tally("withheld")
-        return _word(_EFFECTS, min(given.n, withheld.n), randomised_direction(given, withheld))
+        return _label(_EFFECTS, min(given.n, withheld.n), randomised_direction(given, withheld))
 
 
 class Trial(NamedTuple):
@@ -67,13 +67,13 @@ class Evidence:
     @property
     def verdict(self) -> Verdict:
         apart = direction(self.current.tally("with", final=True), self.project.tally("baseline", final=True))
-        return _word(_VERDICTS, self.current.tally("with").n, apart)
+        return _label(_VERDICTS, self.current.tally("with").n, apart)
 
     @property
     def follow_verdict(self) -> Effect:
         arms = ("followed", "ignored")
         apart = direction(*(self.current.tally(arm, final=True) for arm in arms))
-        return _word(_EFFECTS, min(self.current.tally(arm).n for arm in arms), apart)
+        return _label(_EFFECTS, min(self.current.tally(arm).n for arm in arms), apart)
 
     @property
     def follow_status(self) -> FollowStatus:
@@ -92,7 +92,7 @@ class Evidence:
 
     @property
     def is_harmful(self) -> bool:
-        """A trial's word outranks an observation."""
+        """A trial's verdict outranks an observation."""
         tried = self.current.trial_verdict
         return tried == "hurts" or (tried != "helps" and self.verdict == "harmful")
 
@@ -103,6 +103,6 @@ def signal_sufficiency(outcome_turns: int, baseline_turns: int) -> str:
     return "thin" if outcome_turns < _ENOUGH_SIGNAL else "ok"
 
 
-def _word(words: Sequence[_Word], n: int, apart: int) -> _Word:
-    better, worse, undecided, too_few = words
+def _label(labels: Sequence[_Label], n: int, apart: int) -> _Label:
+    better, worse, undecided, too_few = labels
     return too_few if n < MIN_N else {1: better, -1: worse, 0: undecided}[apart]

@@ -51,7 +51,7 @@ def wilson_direction(group: Tally, other: Tally) -> int:
 def direction(group: Tally, other: Tally) -> int:
     """1 or -1 if the group passes more or less often beyond reasonable doubt, else 0.
 
-    A lens is read after every turn, and intervals alone would part by chance at one look or another.
+    A lens is read after every turn, and sooner or later intervals would separate by chance.
     So the e-value must agree, which holds its error rate however often it is looked at.
     """
     apart = wilson_direction(group, other)
@@ -59,7 +59,7 @@ def direction(group: Tally, other: Tally) -> int:
 
 
 def randomised_direction(given: Tally, withheld: Tally) -> int:
-    """As `direction`, for groups that a fair coin has filled."""
+    """As `direction`, for groups assigned by a fair coin."""
     if min(given.n, withheld.n) < MIN_N or _log_randomised_e_value(given, withheld) < _LOG_THRESHOLD:
         return 0
     difference = lift(given, withheld) or 0
@@ -80,17 +80,18 @@ def _log_e_value(first: Tally, second: Tally) -> float:
 
 
 def _log_randomised_e_value(given: Tally, withheld: Tally) -> float:
-    """Bets on each conversation's lot, knowing its result. With no effect the lot is still a fair coin.
+    """A sequential test of whether a conversation's result predicts its randomly assigned arm.
 
-    That needs no shared rate, so it finds an effect sooner, and holds when the rate drifts.
+    With no effect it cannot. The test needs no shared rate, so it finds an effect sooner than `_log_e_value`,
+    and holds when the rate drifts.
     """
     counts = (given.passed, given.n - given.passed, withheld.passed, withheld.n - withheld.passed)
-    return _log_mean(sum(map(operator.mul, counts, winnings)) for winnings in _bets())
+    return _log_mean(sum(map(operator.mul, counts, ratios)) for ratios in _log_likelihood_ratios())
 
 
 @cache
-def _bets() -> list[list[float]]:
-    """For each guess at the two rates, the log of what a stake returns in each of the four cases."""
+def _log_likelihood_ratios() -> list[list[float]]:
+    """For each guess at the two rates, the ratio to a fair coin for each combination of arm and result."""
     centres = [math.log(step / (20 - step)) for step in range(1, 20)]
     shifts = [sign * effect / 2 for effect in _LOG_ODDS_RATIOS for sign in (1, -1)]
     guesses = (

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Check, Result
-from pmb_lsp.outcomes.attribution import Run, result_among, without_wrong_guesses
+from pmb_lsp.outcomes.attribution import Invocation, result_among, without_wrong_guesses
 from pmb_lsp.outcomes.output import lacks_its_end, readable
 from pmb_lsp.outcomes.runners import NO_OWN_CHECKS, OwnChecks, checks_nothing, find_runner
 from pmb_lsp.outcomes.scripts import Scripts, commands_of
@@ -51,7 +51,7 @@ def checks_in(
         if run.is_here:
             checks.append(Check(run.runner.kind, run.runner.name, run.selection, result))
             if result == "pass" and len(runs) == 1:
-                checks += _behind(run)
+                checks += _inner_test_checks(run)
     return checks
 
 
@@ -63,7 +63,7 @@ def classify(
     own: OwnChecks = NO_OWN_CHECKS,
     scripts: Scripts | None = None,
 ) -> Check | None:
-    """The check that speaks for a line: a failure, else its tests, else the least certain of the rest."""
+    """A line fails when any of its checks fails. Otherwise its tests decide, or the least certain check."""
     checks = checks_in(command_line, exit_code, output, inside=inside, own=own, scripts=scripts)
     return min(
         reversed(_standing(checks)),
@@ -88,7 +88,7 @@ def owns_success(check: Check, command_line: str) -> bool:
     return run is not None and run.sight.exit_code == 0 and not run.may_be_stale
 
 
-def _run_of(check: Check, command_line: str) -> Run | None:
+def _run_of(check: Check, command_line: str) -> Invocation | None:
     runs = _runs(command_line, 0, "")
     runs = [run for run in runs if run.runner.name == check.runner] or runs
     runs = [run for run in runs if run.selection == check.selection][-1:] or runs
@@ -129,11 +129,11 @@ def _runs(
     own: OwnChecks = NO_OWN_CHECKS,
     scripts: Scripts | None = None,
     was_stashed: bool = False,
-) -> list[Run]:
+) -> list[Invocation]:
     found = steps(line.replace("\0", ""))
     is_cut = bool(exit_code) and lacks_its_end(output or "")
     output = None if output is None else readable(output)
-    runs: list[Run] = []
+    runs: list[Invocation] = []
     for at, step in enumerate(found):
         runner, arguments = own.find(step.program) or find_runner(step.program.words) or (None, [])
         if runner is None or checks_nothing(runner, arguments) or len(runs) > _MAX_CHECKS:
@@ -147,7 +147,7 @@ def _runs(
             arguments = [(word.startswith("/") and inside(word)) or word for word in arguments]
         is_a_package = runner.name == "package script" and output is not None
         runs.append(
-            Run(
+            Invocation(
                 step,
                 runner,
                 selection_of(runner, folder or ".", step.program.variables, arguments),
@@ -162,11 +162,11 @@ def _runs(
 
 def _stands_alone(step: Step, found: list[Step]) -> bool:
     others = (each for each in found if each is not step and not each.piped_into)
-    return not step.piped_into and all(each.program.words[0] in HARMLESS for each in others)
+    return not step.piped_into and all(each.name in HARMLESS for each in others)
 
 
-def _behind(script: Run) -> list[Check]:
-    """The test runner that a passing script says it ran, as make and npm do, if that one passed too."""
+def _inner_test_checks(script: Invocation) -> list[Check]:
+    """Passing test runners whose commands a passing script echoed, as make and npm do."""
     words, output = script.selection.split(), script.sight.output or ""
     at_the_root = len(words) == 1 and words[0].startswith("+")
     if not (script.runner.wraps and script.runner.kind == "test" and at_the_root):

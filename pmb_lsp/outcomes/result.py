@@ -58,7 +58,7 @@ def endings(summary: Summary, output: str) -> list[tuple[int, Said]]:
 
 
 def said_by(summary: Summary, sight: Sight, several_runs: bool = False) -> Said | None:
-    """What one tool's own words say. Of one run the last summary counts, as tests may print others."""
+    """The result that a tool printed. In one run the last summary counts, as tests may print others."""
     output = sight.output or ""
 
     def shows(pattern: str) -> bool:
@@ -93,18 +93,18 @@ def _skipped_all(summary: Summary, output: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Voices:
-    """Who may speak for a run besides its own runner."""
+class Delegates:
+    """What may report a run's result besides its own runner."""
 
     inner: Sequence[Summary]  # the tools that a script may have run
     commands: Sequence[Step]  # those that a package script is known to run
-    has_tallies: bool  # counts in no known runner's words are its own
+    has_tallies: bool  # counts in an unknown format belong to this run
 
 
-def result_of(runner: Runner, step: Step, sight: Sight, voices: Voices, several_runs: bool) -> Result:
+def result_of(runner: Runner, step: Step, sight: Sight, delegates: Delegates, several_runs: bool) -> Result:
     own = said_by(runner.summary, sight, several_runs)
-    others = {said_by(summary, sight, several_runs=True) for summary in voices.inner}
-    if voices.has_tallies and (runner.wraps or own is None):  # a plug-in may have replaced its summary
+    others = {said_by(summary, sight, several_runs=True) for summary in delegates.inner}
+    if delegates.has_tallies and (runner.wraps or own is None):  # a plug-in may have replaced its summary
         others.add(said_by_tallies(sight))
     others.discard(None)
     if runner.wraps and sight.exit_code == 0 and own == "fail":
@@ -125,7 +125,7 @@ def result_of(runner: Runner, step: Step, sight: Sight, voices: Voices, several_
             if _exit_is_a_failure(runner, step, sight, own, others)
             else "unknown"
         )
-    return "pass" if _passed(runner, step, sight, voices, own, others) else "unknown"
+    return "pass" if _passed(runner, step, sight, delegates, own, others) else "unknown"
 
 
 def _exit_is_a_failure(
@@ -140,12 +140,12 @@ def _exit_is_a_failure(
 
 
 def _passed(
-    runner: Runner, step: Step, sight: Sight, voices: Voices, own: Said | None, others: set[Said | None]
+    runner: Runner, step: Step, sight: Sight, delegates: Delegates, own: Said | None, others: set[Said | None]
 ) -> bool:
     # tox and nox report success whatever they ran.
-    witnesses = others if runner.wraps and runner.kind == "test" else {own, *others}
-    has_checked = bool(witnesses & {"pass", "begun"})
-    if sight.exit_code == 0 and not (runner.kind == "test" and _masks_within(sight, voices)):
+    reports = others if runner.wraps and runner.kind == "test" else {own, *others}
+    has_checked = bool(reports & {"pass", "begun"})
+    if sight.exit_code == 0 and not (runner.kind == "test" and _masks_within(sight, delegates)):
         return has_checked or not (runner.kind == "test" or runner.lenient)
     goes_on = runner.summary.goes_on or positions(runner.summary.goes_on_if, sight.output or "")
     if (goes_on and sight.view != "all") or _crashed_at_exit(runner, sight):
@@ -154,7 +154,7 @@ def _passed(
         return False  # a round may have ended before its summary
     if runner.summary.passed:  # a timeout between two parts leaves no trace
         return own == "pass" and has_checked and not (runner.summary.piecemeal and step.program.timed)
-    return "pass" in others and "begun" not in others and _script_ended_well(runner, sight, voices)
+    return "pass" in others and "begun" not in others and _script_ended_well(runner, sight, delegates)
 
 
 def _crashed_at_exit(runner: Runner, sight: Sight) -> bool:
@@ -163,10 +163,10 @@ def _crashed_at_exit(runner: Runner, sight: Sight) -> bool:
     return bool(ends) and bool(positions(_CRASHED, output[ends[-1] :]))
 
 
-def _masks_within(sight: Sight, voices: Voices) -> bool:
+def _masks_within(sight: Sight, delegates: Delegates) -> bool:
     """The script itself goes on after a failure, as `jest || true` does."""
     is_ignored = positions(r"g?make\S*: .* \(ignored\)$", sight.output or "")
-    return bool(is_ignored) or not all(each.owns_success for each in voices.commands)
+    return bool(is_ignored) or not all(each.owns_success for each in delegates.commands)
 
 
 def result_by_exit_code(runner: Runner, exit_code: int | None, filtered: bool) -> Result:
@@ -181,9 +181,9 @@ def _by_code(runner: Runner, exit_code: int | None) -> Result:
     return "pass" if exit_code == 0 else "fail" if exit_code in runner.failing else "unknown"
 
 
-def _script_ended_well(runner: Runner, sight: Sight, voices: Voices) -> bool:
+def _script_ended_well(runner: Runner, sight: Sight, delegates: Delegates) -> bool:
     """A script may go on after a runner's summary, and fail there."""
-    output, commands = sight.output or "", voices.commands
+    output, commands = sight.output or "", delegates.commands
     if len(commands) > 1:
         stops_at_a_failure = all(each.owns_success for each in commands)
         if not (is_a_test(commands[-1]) and (stops_at_a_failure or sight.view == "all")):
@@ -191,7 +191,7 @@ def _script_ended_well(runner: Runner, sight: Sight, voices: Voices) -> bool:
     enough_lines = sight.view == "lines" and (sight.keeps_failures or len(commands) == 1)
     if not (sight.has_end or (not runner.summary.piecemeal and (enough_lines or runner.summary.needs_inner))):
         return False
-    ends = [end for summary in voices.inner for end, _ in endings(summary, output)]
+    ends = [end for summary in delegates.inner for end, _ in endings(summary, output)]
     rest = output[max(*ends, *(tally.end for tally in tallies(output)), 0) :]
     # npm adds nothing when a script fails, so whatever else follows may be from a command that did.
     may_have_gone_on = runner.name == "package script" and sum(map(is_a_test, commands)) != 1 != len(commands)

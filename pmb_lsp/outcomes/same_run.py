@@ -22,7 +22,7 @@ def twin_among(stored: Sequence[Run], new: Run) -> Run | None:
 
 
 def _overturns(later: Run, earlier: Run) -> bool:
-    """Merging a new report into the earlier run would then let the later one decide."""
+    """If so, a new report must not merge into the earlier run, where the later one would override it."""
     return later.check.runner == earlier.check.runner and later.check.result != earlier.check.result
 
 
@@ -45,8 +45,8 @@ def _is_same_run(stored: Run, new: Run) -> bool:
 
 
 def merged(stored: Run, new: Run) -> Run:
-    """The source that saw more speaks. A report file can fail a run, or show that a silent one had tests."""
-    best, other = sorted([stored, new], key=_insight, reverse=True)
+    """Keeps the fuller source. A JUnit report can fail a run, or show that a silent one had tests."""
+    best, other = sorted([stored, new], key=_detail, reverse=True)
     result = best.check.result
     # A report is written after an interruption too, so it passes nothing without an exit code.
     if other.source == JUNIT and (other.check.result == "fail" or _exited_well_unproven(best)):
@@ -55,7 +55,7 @@ def merged(stored: Run, new: Run) -> Run:
 
 
 def checks_of(runs: Iterable[Run]) -> Iterator[Check]:
-    """A whole run that also wrote a report file speaks for the earlier reports too."""
+    """A full passing run that also wrote a JUnit report clears the failures of earlier reports."""
     checks: list[Check] = []
     for run in runs:
         if _exited_well_unproven(run):  # it is no pass, but it no longer fails
@@ -72,7 +72,7 @@ def _exited_well_unproven(run: Run) -> bool:
     return is_unproven and owns_success(run.check, run.command)
 
 
-def _insight(run: Run) -> tuple[bool, bool, bool]:
+def _detail(run: Run) -> tuple[bool, bool, bool]:
     return run.source != JUNIT, bool(run.excerpt), run.check.result != "unknown"
 
 

@@ -1,4 +1,4 @@
-"""What a package script runs. npm says nothing when one fails, so its last command must speak for it."""
+"""What a package script runs. npm says nothing when one fails, so its last command's output decides."""
 
 import json
 import re
@@ -32,10 +32,10 @@ def scripts_under(cwd: Path) -> Scripts:
 def commands_of(step: Step, output: str, scripts: Scripts | None) -> list[Step]:
     """Those that could fail, from package.json or else as the output echoes them. Empty if unknown."""
     text = "".join("".join(each) for each in _ECHOED.findall(output)[-1:])
-    if scripts and (call := _CALL.fullmatch(" ".join(step.program.words))):
+    if scripts and (call := _CALL.fullmatch(step.text)):
         known, name = scripts(step.folder), "test" if call[1] == "t" else call[1]
         text = " && ".join(str(known[each]) for each in (name, f"post{name}") if each in known) or text
-    return [each for each in steps(text) if each.program.words[0] not in HARMLESS and not each.piped_into]
+    return [each for each in steps(text) if each.name not in HARMLESS and not each.piped_into]
 
 
 def is_a_test(command: Step) -> bool:

@@ -36,6 +36,14 @@ class Step:
     in_chain: int | None = None
     ends_its_chain: bool = False  # and is all that could fail in it, so that a `$?` next is its own
 
+    @property
+    def name(self) -> str:
+        return self.program.words[0]
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.program.words)
+
 
 def steps(command_line: str) -> list[Step]:
     walk = _Walk()

@@ -1,4 +1,4 @@
-"""How much of one program's work a command line lets us see."""
+"""How much of one program's output and exit code a command line leaves visible."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 from pmb_lsp.outcomes.shell import Step
 
 # `end`: the output's end is there. `lines`: chosen lines are. `start`: the end was cut off.
-# `altered`: what is there may not be its words.
+# `altered`: the text may have been rewritten.
 View = Literal["all", "end", "lines", "start", "altered", "nothing"]
 
 _WORST_FIRST: tuple[View, ...] = ("nothing", "altered", "start", "lines", "end", "all")
@@ -55,18 +55,18 @@ def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | No
         view = "start"
     if step.shares_filters and view not in ("all", "nothing"):
         view = "altered"
-    if any(_NUMBERS_LINES.match(" ".join(each.program.words)) for each in steps[at:]):
+    if any(_NUMBERS_LINES.match(each.text) for each in steps[at:]):
         output = re.sub(r"(?m)^\d+[:-]", "", output)
     output = (
         "" if view == "nothing" else _without_echoes(_without_later_errors(output, steps[at + 1 :]), steps)
     )
     keeps_failures = view == "lines" and step.stderr != "dropped" and _keeps_failures(steps[at + 1 :])
-    prints_last = all(each.piped_into or each.program.words[0] in _ADD_NOTHING for each in steps[at + 1 :])
+    prints_last = all(each.piped_into or each.name in _ADD_NOTHING for each in steps[at + 1 :])
     return Sight(output, view, own_exit_code, exit_code, keeps_failures, is_cut, prints_last)
 
 
 def _keeps_failures(later: list[Step]) -> bool:
-    searches = [" ".join(each.program.words) for each in later if each.program.words[0] in _SEARCHERS]
+    searches = [each.text for each in later if each.name in _SEARCHERS]
     return bool(searches) and all(
         ("fail" in search.lower()) != bool(_INVERTS.search(search)) for search in searches
     )
@@ -74,14 +74,14 @@ def _keeps_failures(later: list[Step]) -> bool:
 
 def _without_later_errors(output: str, later: list[Step]) -> str:
     """A later `python -c` names itself in its traceback."""
-    has_inline_python = any(re.match(r"python[\d.]* -c ", " ".join(each.program.words)) for each in later)
+    has_inline_python = any(re.match(r"python[\d.]* -c ", each.text) for each in later)
     return _INLINE_TRACEBACK.sub("", output) if has_inline_python else output
 
 
 def _view(step: Step, steps: list[Step], at: int, output: str) -> View:
     written = {each.stdout_file for each in steps}
-    written.update(word for each in steps if each.program.words[0] == "tee" for word in each.program.words)
-    readers = [each for each in steps if each.program.words[0] in _READERS and not each.piped_into]
+    written.update(word for each in steps if each.name == "tee" for word in each.program.words)
+    readers = [each for each in steps if each.name in _READERS and not each.piped_into]
     printed = {word for each in readers if not each.stdout_file for word in each.program.words[1:]}
     if any(map(_SAVED_OUTPUT.fullmatch, printed - written)):  # it may hold an earlier run's summary
         return "nothing" if step.stdout_file else "altered"
@@ -116,18 +116,18 @@ def _through(words: list[str], output: str, is_last: bool) -> View:
 
 
 def _without_echoes(output: str, steps: list[Step]) -> str:
-    """What the line itself prints is no runner's word."""
+    """Removes what the line's own `echo` printed, which may look like a runner's summary."""
     lines = output.split("\n")[::-1]
     for step in steps:
         for echoed in re.split(r"\n|\\n", _echoed(step))[:_MAX_ECHOED_LINES]:
-            if step.program.words[0] in ("echo", "printf") and echoed and echoed.rstrip() in lines:
+            if step.name in ("echo", "printf") and echoed and echoed.rstrip() in lines:
                 lines.remove(echoed.rstrip())  # once: `&& echo OK` leaves unittest's own
     return "\n".join(reversed(lines))
 
 
 def _echoed_exit_code(step: Step, later: list[Step], output: str) -> int | None:
     """The exit code that `; echo $?` printed."""
-    if not (later and later[0].program.words[0] == "echo" and later[0].depth == step.depth):
+    if not (later and later[0].name == "echo" and later[0].depth == step.depth):
         return None
     if later[0].stdout_file or step.piped_into or not step.ends_its_chain:
         return None

@@ -15,7 +15,7 @@ class Summary:
     passed: str = ""
     failed: str = ""
     empty: str = ""  # it ended without checking anything
-    # Lines from the middle of a run, which speak only when its summary is missing.
+    # Lines from the middle of a run, which count only when its summary is missing.
     progress: str = ""
     some_failed: str = ""
     started: str = ""  # after the last summary, this shows a run that did not end
@@ -29,7 +29,7 @@ class Summary:
     goes_on_if: str = ""  # a line that shows that this run does so
     piecemeal: bool = False  # it reports part by part, so that a masked pass needs the output's end
     fails_if_empty: bool = False  # so that exit code 0 shows that a filter matched some test
-    needs_inner: bool = False  # a script whose exit code counts only beside some runner's words
+    needs_inner: bool = False  # a script whose exit code counts only beside some runner's summary
 
 
 @cache

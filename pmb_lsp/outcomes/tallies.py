@@ -53,7 +53,7 @@ _LONGEST_TALLY = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class PrintedTally:
     said: Said
     end: int  # where it ends in the output
     rules_out_failure: bool = False  # so that it needs none of the lines around it
@@ -79,7 +79,7 @@ def _mentions_a_failure(output: str) -> bool:
     return bool(positions(_SOME_PASSED, output) and positions(_SOME_FAILED, output))
 
 
-def _is_whole(tally: Tally, sight: Sight) -> bool:
+def _is_whole(tally: PrintedTally, sight: Sight) -> bool:
     if sight.view in ("all", "altered"):
         return sight.view == "all"
     if sight.view == "end":
@@ -88,21 +88,25 @@ def _is_whole(tally: Tally, sight: Sight) -> bool:
 
 
 @lru_cache(maxsize=4)
-def tallies(output: str) -> tuple[Tally, ...]:
+def tallies(output: str) -> tuple[PrintedTally, ...]:
     """Each tally that no known summary accounts for. Lines that follow one another are one tally."""
     output = blanked(OF_TESTS, output)
-    found = [*_counted(output), *_tap(output), *(Tally("empty", end) for end in positions(_NO_TESTS, output))]
+    found = [
+        *_counted(output),
+        *_tap(output),
+        *(PrintedTally("empty", end) for end in positions(_NO_TESTS, output)),
+    ]
     return tuple(sorted(found, key=lambda tally: tally.end))
 
 
-def _counted(output: str) -> Iterator[Tally]:
+def _counted(output: str) -> Iterator[PrintedTally]:
     end, follows_a_gap = -1, False
     read = ((line, _counts(line)) for line in output.split("\n"))
     for is_tally, group in groupby(read, key=lambda each: bool(each[1])):
         lines, counts = zip(*group, strict=True)
         end += sum(len(line) + 1 for line in lines)
         if is_tally and (said := _said(counts)):
-            yield Tally(said, end, any(map(_rules_out_failure, counts)), follows_a_gap)
+            yield PrintedTally(said, end, any(map(_rules_out_failure, counts)), follows_a_gap)
         follows_a_gap = "" in lines[-1:]
 
 
@@ -149,10 +153,10 @@ def _rules_out_failure(line: Counter[str]) -> bool:
     return "failed" in line
 
 
-def _tap(output: str) -> Iterator[Tally]:
+def _tap(output: str) -> Iterator[PrintedTally]:
     """The Test Anything Protocol has a line for each test, and a plan that says how many there are."""
-    yield from (Tally("fail", end) for end in positions(_TAP_FAILED, output))
+    yield from (PrintedTally("fail", end) for end in positions(_TAP_FAILED, output))
     plans, oks = list(_TAP_PLAN.finditer(output)), positions(_TAP_OK, output)
     if plans and sum(int(plan[1]) for plan in plans) == len(oks):
         ran = len(oks) > len(positions(_TAP_IDLE, output))
-        yield Tally("pass" if ran else "empty", max(*oks, 0, plans[-1].end()), rules_out_failure=True)
+        yield PrintedTally("pass" if ran else "empty", max(*oks, 0, plans[-1].end()), rules_out_failure=True)

@@ -28,16 +28,12 @@ def leaves_work_stashed(command_line: str, was_stashed: bool) -> bool:
 
 def _is_stashed(done: list[Step], was_stashed: bool) -> bool:
     stashes = int(was_stashed)
-    for text in map(_text, done):
-        if _STASHES.match(text):
+    for step in done:
+        if _STASHES.match(step.text):
             stashes += 1
-        elif _UNSTASHES.match(text):
+        elif _UNSTASHES.match(step.text):
             stashes = max(0, stashes - 1)
     return stashes > 0
-
-
-def _text(step: Step) -> str:
-    return " ".join(step.program.words)
 
 
 def is_on_other_code(at: int, line: list[Step], was_stashed: bool) -> bool:
@@ -46,26 +42,26 @@ def is_on_other_code(at: int, line: list[Step], was_stashed: bool) -> bool:
     is_swapped = any(map(_swaps_code, before))
     return (
         _is_stashed(before, was_stashed)
-        or (is_swapped and any(_PUTS_BACK.match(_text(step)) for step in after))
+        or (is_swapped and any(_PUTS_BACK.match(step.text) for step in after))
         or any(_undoes(later, earlier) for earlier in before if _overwritten(earlier) for later in after)
-        or any(_COPIES.match(_text(step)) and _is_within(line[at].folder, step) for step in before)
+        or any(_COPIES.match(step.text) and _is_within(line[at].folder, step) for step in before)
     )
 
 
 def _swaps_code(step: Step) -> bool:
-    return bool(_CHECKS_OUT.match(_text(step)) or (step.stdout_file and _SHOWS_A_FILE.match(_text(step))))
+    return bool(_CHECKS_OUT.match(step.text) or (step.stdout_file and _SHOWS_A_FILE.match(step.text)))
 
 
 def _overwritten(step: Step) -> str | None:
     """The file that a step replaces, or edits in place."""
     file = "".join(step.program.words[-1:])
-    is_code = _OVERWRITES.match(_text(step)) and _CODE_FILE.fullmatch(posixpath.basename(file))
+    is_code = _OVERWRITES.match(step.text) and _CODE_FILE.fullmatch(posixpath.basename(file))
     return _path(step, file) if is_code else None
 
 
 def _undoes(later: Step, earlier: Step) -> bool:
     file = _overwritten(earlier)
-    if _CHECKS_OUT.match(_text(later)):
+    if _CHECKS_OUT.match(later.text):
         return any(word == "." or _path(later, word) == file for word in later.program.words)
     return _overwritten(later) == file
 
@@ -77,7 +73,7 @@ def _path(step: Step, word: str) -> str:
 def may_be_on_old_code(at: int, line: list[Step]) -> bool:
     """An image holds the code as it was when it was built."""
     return any(_RUNS_AN_IMAGE.match(" ".join(words)) for words in line[at].program.spellings) and not any(
-        _BUILDS_AN_IMAGE.match(_text(step)) for step in line[:at]
+        _BUILDS_AN_IMAGE.match(step.text) for step in line[:at]
     )
 
 

@@ -13,9 +13,9 @@ _AFTERWARDS_SECONDS = 60
 
 
 def conversation_of(memory: Memory) -> str | None:
-    """Only for a record of what was said, which is written afterwards.
+    """The session of a memory that records a past conversation.
 
-    What an agent notes as it works has a session too, but stands by itself, as every lesson does.
+    An agent's own notes have a session too, but are ranked without neighbours, as lessons are.
     """
     is_record = memory.revision == 1 and memory.revised_at - memory.occurred_at > _AFTERWARDS_SECONDS
     return memory.session if is_record and not memory.is_lesson else None
@@ -47,7 +47,7 @@ class Conversations:
         before = padded[previous]
         best = np.zeros_like(words)
         np.maximum.at(best, first, words)
-        # A memory on its own is its conversation's best, so company earns nothing by itself.
+        # A memory on its own is its conversation's best, so having neighbours adds nothing by itself.
         return np.asarray(
             shares.previous * before
             + shares.before_previous * np.append(before, 0)[previous]

@@ -89,7 +89,10 @@ class EntityGraph:
         return list(self._graph.adj.get(node, ()))
 
     def match(self, query: str, code: set[Entity]) -> dict[str, float]:
-        """Memories that share an entity with the query, and more faintly their own neighbours."""
+        """Memories that share an entity with the query, and with a lower score their own neighbours.
+
+        A networkx traversal of a view without the hubs takes about 70 times as long.
+        """
         words = _WORD.findall(query.lower())
         named = code | {(kind, word) for word in words for kind in ("term", "caller")}
         scores: defaultdict[str, float] = defaultdict(float)

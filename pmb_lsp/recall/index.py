@@ -105,6 +105,8 @@ class SearchIndex:
 
 
 class WordIndex:
+    """The memories by their words. A long one is scored by its best stretch of two passages."""
+
     def __init__(self) -> None:
         self.bm25 = Bm25Index()
         self._owners = array("i")

@@ -27,7 +27,7 @@ _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
 _NAMES_ITS_CODE = 0.7
 # The search for what to volunteer ends at some misses in a row, or after a batch with enough unlike memories.
 _PATIENCE, _BATCH, _ENOUGH = 8, 10, 6
-_MAX_JUDGED = {LESSON: 120, OTHER: 30}  # it is rules that get said fifty times
+_MAX_JUDGED = {LESSON: 120, OTHER: 30}  # only rules have dozens of copies
 # Beside a sure lesson, a doubtful one is mostly noise.
 _SHARE_OF_BEST = 0.4
 _SURE_COSINE = 0.45
@@ -56,7 +56,7 @@ class Found:
 
 
 class Search:
-    """Make it and use it while the index is held still."""
+    """The index must not change while this is in use."""
 
     def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
         self._index, self._query = index, query
@@ -163,7 +163,7 @@ class Search:
 
 
 def reranked(query: Query, found: list[Found], model: CrossEncoder) -> list[Found] | None:
-    """None if the query or the best results are in a language that the model does not know."""
+    """Reorders the best results with a cross-encoder. None if it does not know their language."""
     head = [each for each in found[:RERANK_DEPTH] if each.score]
     texts = [" ".join(passages(each.memory.content)[each.stretch :][:2]) for each in head]
     if not (texts and _knows(model, query.text, texts)):

@@ -1,4 +1,4 @@
-"""What a store of a few dozen lessons is too small to show: which words say little, and which go together."""
+"""Uninformative words and related words, which a store of a few dozen lessons is too small to show."""
 
 from collections.abc import Iterable
 from importlib.resources import files

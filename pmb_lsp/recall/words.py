@@ -2,7 +2,6 @@
 
 import re
 import sys
-import threading
 import unicodedata
 from functools import lru_cache
 
@@ -22,8 +21,6 @@ _STOP_WORDS = frozenset(
     we were what when where which while who why will with would you your""".split()  # noqa: SIM905
 )
 _ONLY_ENGLISH = {word for word in _STOP_WORDS if len(word) > 2} - {"also", "has", "her", "was", "will"}
-_STEMMERS = {language: Stemmer.Stemmer(language, 0) for language in ("english", "russian")}
-_STEMMER_LOCK = threading.Lock()
 
 
 def terms(text: str) -> list[str]:
@@ -49,7 +46,6 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return tuple(sys.intern(_stem(each)) for each in words if each not in _STOP_WORDS)
 
 
-@lru_cache(maxsize=10_000)
 def _stem(word: str) -> str:
-    with _STEMMER_LOCK:
-        return str(_STEMMERS["russian" if _CYRILLIC.match(word) else "english"].stemWord(word))
+    # A stemmer is not thread-safe, and is cheap to make.
+    return str(Stemmer.Stemmer("russian" if _CYRILLIC.match(word) else "english", 0).stemWord(word))

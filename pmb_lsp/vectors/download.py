@@ -36,7 +36,7 @@ def prepare(model: Model) -> None:
         model.progress_file.unlink(missing_ok=True)
         try:
             _build(model, draft, token=None)
-        except RepositoryNotFoundError:  # as the hub answers a stranger about a private or gated model
+        except RepositoryNotFoundError:  # the hub's answer for a private or gated model too
             if model.name in _PUBLIC or not (token := get_token()):
                 raise
             _build(model, draft, token)

@@ -124,13 +124,13 @@ class VectorIndex:
             return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query), self.model.name)
 
     def plain_vector(self, memory_id: str) -> Vector | None:
-        """The model's own, of the memory's start."""
+        """The uncentred vector of the memory's first passage."""
         with self._changed:
             centred, meaning = self._first_vector(memory_id), self._meaning
             return None if centred is None or meaning is None else meaning.plain(centred)
 
     def encode(self, text: str) -> Vector | None:
-        """As `plain_vector` would give it."""
+        """The uncentred vector of a text's first passage."""
         return None if (meaning := self._meaning) is None else meaning.encode(passages(text)[0])
 
     def nearest(self, ids: list[str], limit: int) -> dict[str, list[str]]:
@@ -200,9 +200,8 @@ class VectorIndex:
             if self._rebuilding:  # the matrix goes on answering until each row is replaced
                 self._saver.start_over()
                 self._pending, self._rebuilding = OrderedDict(self._live), False
-            memory = next(
-                reversed(self._pending.values()), None
-            )  # the newest is the likeliest to be asked for
+            # The newest is the likeliest to be asked for.
+            memory = next(reversed(self._pending.values()), None)
         if memory and not self._saver.overdue:
             self._embed(meaning, memory)
         elif self._saver.due and not self._saver.save():

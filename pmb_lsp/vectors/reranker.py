@@ -25,9 +25,8 @@ class CrossEncoder:
 
     def pieces_per_word(self, text: str) -> float:
         """Near 1 in a language that it knows. It spells any other out of fragments."""
-        words = [
-            word for word in text[:_MAX_CHARACTERS].split() if not word.istitle()
-        ]  # names are rare anywhere
+        # Names are rare in any language.
+        words = [word for word in text[:_MAX_CHARACTERS].split() if not word.istitle()]
         tokens = self._tokenizer.encode(" ".join(words), add_special_tokens=False)
         pieces = sum(token[-1].isalpha() or token == "[UNK]" for token in tokens.tokens)
         read = len(" ".join(words)[: tokens.offsets[-1][1]].split()) if pieces else 0

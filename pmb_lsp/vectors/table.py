@@ -26,7 +26,7 @@ _LENGTH_TOLERANCE = 0.01
 
 log = logging.getLogger(__name__)
 
-# A save costs about as much as computing this many vectors, so fewer wait for company.
+# A save costs about as much as computing this many vectors, so a smaller batch waits.
 _WORTH_SAVING = 32
 _OVERDUE = 2048
 
@@ -125,6 +125,8 @@ def _is_sound(key: str, vectors: Vector) -> bool:
 
 
 class Saver:
+    """Decides when vectors go to LanceDB. Whatever a kill loses, the next engine computes again."""
+
     def __init__(self, table: VectorTable) -> None:
         self.trouble = ""
         self._table = table

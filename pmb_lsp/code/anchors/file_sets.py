@@ -21,7 +21,7 @@ class Files(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class OneFile:
-    """Files of which only one is known."""
+    """A set of just one file."""
 
     only: Source
 

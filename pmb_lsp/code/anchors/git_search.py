@@ -23,7 +23,7 @@ _RENAMES = ("-z", "--name-status", "--find-renames", "--diff-filter=R")
 
 
 def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tuple[Location, Trail]:
-    """The location, and the trail with what was learnt."""
+    """The location, and the trail updated with it."""
     location, region = follow(anchor, trail, files)
     is_lost_binary = location.state == "gone" and anchor.kind == "file" and not anchor.fingerprint
     if is_lost_binary and (path := _renamed_to(files.checkout, trail[-1].path)):
@@ -48,16 +48,17 @@ def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tu
 
 
 def _with_committed_twins(anchor: Anchor, trail: Trail, candidate: Region, files: CheckoutFiles) -> Trail:
-    """The code may have left before its twins were looked for. Its anchor's commit has them."""
+    """If the code moved before its twins were looked for, take them from the anchor's commit."""
     last, commit, path = trail[-1], (anchor.fingerprint or {}).get("commit"), candidate.source.path
     if last.surveyed_at or not commit or any(each.path == path for each in trail):
         return trail
-    then = list(_versions(files.checkout, [commit], [path]))
+    then = [Source(path, decode(blob)) for blob in git_blobs(files.checkout, [f"{commit}:{path}"])]
     return (*trail[:-1], last.with_twins(twins_in(then, region_kind(anchor), last.sketch)))
 
 
 @dataclass(frozen=True, slots=True)
 class _Sought:
+    checkout: Checkout
     anchor: Anchor = field(hash=False)
     trail: Trail
     states: tuple[State, ...]
@@ -67,33 +68,31 @@ class _Sought:
 
 
 def _is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail, states: Collection[State]) -> bool:
-    """It is in one of these states somewhere else, and never was in this checkout's history."""
-    sought, paths = _Sought(anchor, trail, tuple(states)), list(dict.fromkeys(each.path for each in trail))
+    """Whether another branch, stash or worktree has the code, and this checkout's commits never did."""
+    sought, paths = (
+        _Sought(checkout, anchor, trail, tuple(states)),
+        list(dict.fromkeys(each.path for each in trail)),
+    )
     stashes = _git_words(checkout, "rev-list", "--walk-reflogs", "refs/stash")
     # Untracked files are in a stash's third parent.
     tips = [*_BRANCHES, *stashes, *(f"{stash}^3" for stash in stashes)]
-    is_there = _is_committed(checkout, sought, tips, paths) or sought.is_in(_in_worktrees(checkout, paths))
-    return is_there and not _was_ever_here(checkout, sought, paths)
+    is_there = _is_committed(sought, tips, paths) or sought.is_in(_in_worktrees(checkout, paths))
+    return is_there and not _was_ever_here(sought, paths)
 
 
 def _deletion_is_committed(checkout: Checkout, anchor: Anchor, trail: Trail) -> bool:
-    """HEAD lacks it and an earlier commit had it. Until then, it may be on its way to another file."""
-    sought, paths = _Sought(anchor, trail, FOUND), [trail[-1].path]
-    return not _is_committed(checkout, sought, ["HEAD"], paths) and _was_ever_here(checkout, sought, paths)
+    """Whether HEAD lacks code that an earlier commit had. An uncommitted deletion may be half of a move."""
+    sought, paths = _Sought(checkout, anchor, trail, FOUND), [trail[-1].path]
+    return not _is_committed(sought, ["HEAD"], paths) and _was_ever_here(sought, paths)
 
 
-def _versions(checkout: Checkout, commits: list[str], paths: list[str]) -> Iterator[Source]:
-    for path in paths:
-        for blob in dict.fromkeys(git_blobs(checkout, [f"{commit}:{path}" for commit in commits])):
-            yield Source(path, decode(blob))
+def _was_ever_here(sought: _Sought, paths: list[str]) -> bool:
+    return any(_is_committed(sought, each, paths) for each in _landmarks(sought, paths))
 
 
-def _was_ever_here(checkout: Checkout, sought: _Sought, paths: list[str]) -> bool:
-    return any(_is_committed(checkout, sought, each, paths) for each in _landmarks(checkout, sought, paths))
-
-
-def _landmarks(checkout: Checkout, sought: _Sought, paths: list[str]) -> Iterator[list[str]]:
-    """The commits of HEAD's history that would have the code. Parsing every version would take minutes."""
+def _landmarks(sought: _Sought, paths: list[str]) -> Iterator[list[str]]:
+    """The ancestors of HEAD likeliest to have the code. Parsing every version would take minutes."""
+    checkout = sought.checkout
     yield _git_words(checkout, "rev-list", f"--max-count={_RECENT_VERSIONS}", "HEAD", "--", *paths)
     # Where the branches that may still have it were forked.
     outside = _git_words(checkout, "rev-list", "--boundary", *_BRANCHES, "^HEAD")
@@ -103,35 +102,26 @@ def _landmarks(checkout: Checkout, sought: _Sought, paths: list[str]) -> Iterato
     )
     # Where its name came and went, as with a squashed branch.
     for name in {each.name.rpartition(".")[2] for each in sought.trail if sought.anchor.symbol}:
-        yield _git_words(
-            checkout,
-            "log",
-            f"-S{name}",
-            "--no-textconv",
-            "--no-show-signature",
-            "--format=%H %P",
-            "HEAD",
-            "--",
-            *paths,
-        )
+        options = ("--no-textconv", "--no-show-signature", "--format=%H %P")
+        yield _git_words(checkout, "log", f"-S{name}", *options, "HEAD", "--", *paths)
 
 
-def _is_committed(checkout: Checkout, sought: _Sought, commits: list[str], paths: list[str]) -> bool:
+def _is_committed(sought: _Sought, commits: list[str], paths: list[str]) -> bool:
     """Each version of a file is listed once, however many commits have it."""
     listing = ("rev-list", "--objects", "--no-walk", "--sparse", "--ignore-missing")
     for start, path in product(range(0, len(commits), _COMMITS_AT_ONCE), paths):
         some = commits[start : start + _COMMITS_AT_ONCE]
-        for line in (git(checkout, *listing, *some, "--", path) or "").split("\n"):
+        for line in (git(sought.checkout, *listing, *some, "--", path) or "").split("\n"):
             blob, _, name = line.partition(" ")
-            if name == path and _blob_holds(checkout, path, blob, sought):
+            if name == path and _blob_holds(sought, path, blob):
                 return True
     return False
 
 
 @lru_cache(maxsize=4_096)
-def _blob_holds(checkout: Checkout, path: str, blob: str, sought: _Sought) -> bool:
+def _blob_holds(sought: _Sought, path: str, blob: str) -> bool:
     """A lost anchor is looked for again and again, and a blob never changes."""
-    return sought.is_in(Source(path, decode(data)) for data in git_blobs(checkout, [blob]))
+    return sought.is_in(Source(path, decode(data)) for data in git_blobs(sought.checkout, [blob]))
 
 
 def _in_worktrees(checkout: Checkout, paths: list[str]) -> Iterator[Source]:
@@ -144,7 +134,7 @@ def _git_words(checkout: Checkout, *arguments: str) -> list[str]:
 
 
 def _renamed_to(checkout: Checkout, path: str) -> str | None:
-    """Where the file is now, if its renames are staged or committed."""
+    """Where a file with no text to match is now, if its renames are staged or committed."""
     seen = {path}
     while (moved := _last_rename(checkout, path)) and moved not in seen:
         if (checkout.root / moved).is_file():

@@ -1,4 +1,4 @@
-"""Finds a home for a lesson that was given none, if it clearly names one path or symbol."""
+"""Infers an anchor for a lesson that has none, if it clearly names one path or symbol."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _TOKEN = re.compile(r"(`?)([\w$./:-]+)(\(\)|\()?")
 _CODE_LIKE = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]|\w[./]\w|::")
 _CLEAR_LEAD = 1.25
 
-_Place = tuple[str, str]  # a path, and a symbol's name or nothing
+_Target = tuple[str, str]  # a path, and a symbol's name or nothing
 
 
 def mentions(text: str) -> list[str]:
@@ -46,7 +46,7 @@ def infer_anchor(text: str, index: CodeIndex) -> str | None:
     return best and "::".join(filter(None, best))
 
 
-def _meant(mention: str, text: str, index: CodeIndex) -> list[_Place]:
+def _meant(mention: str, text: str, index: CodeIndex) -> list[_Target]:
     """A plain word such as `open` or `commit` means a method only if its class is named too."""
     if not re.fullmatch("[a-z]+", mention):
         return _places(mention, index)
@@ -58,7 +58,7 @@ def _meant(mention: str, text: str, index: CodeIndex) -> list[_Place]:
     ]
 
 
-def _places(mention: str, index: CodeIndex) -> list[_Place]:
+def _places(mention: str, index: CodeIndex) -> list[_Target]:
     path, _, symbol = mention.partition("::") if re.match(r"[^:]*\.\w+::", mention) else ("", "", mention)
     if not path and (files := index.paths_ending(mention)):
         return [(each, "") for each in files]
@@ -71,13 +71,13 @@ def _places(mention: str, index: CodeIndex) -> list[_Place]:
     ]
 
 
-def _clear_winner(text: str, candidates: list[_Place]) -> _Place | None:
+def _clear_winner(text: str, candidates: list[_Target]) -> _Target | None:
     """Namesakes differ in their paths and classes, and the rest of the lesson may mention those."""
     if len(candidates) < 2:
         return next(iter(candidates), None)
     corpus = [_words(" ".join(place)) for place in candidates]
-    telling = set(_words(text)) - set.intersection(*map(set, corpus))
-    scores = BM25Plus(corpus, b=0, delta=0).get_scores(telling)
+    distinctive = set(_words(text)) - set.intersection(*map(set, corpus))
+    scores = BM25Plus(corpus, b=0, delta=0).get_scores(distinctive)
     second, first = sorted(scores)[-2:]
     return candidates[scores.argmax()] if first > _CLEAR_LEAD * second else None
 

@@ -76,11 +76,11 @@ def _by_line(mark: LineMark, sighting: Sighting, source: Source) -> tuple[int, R
     if line is None:
         return None
     passage = next(each for each in regions(source, "passage") if line in each.lines)
-    # The same words among strangers are another line, such as the same setting in another section.
-    is_at_home = (
+    # The same text among other neighbours is another line, such as the same setting in another section.
+    is_same_context = (
         shared_neighbours(mark, source, line) or sighting.sketch.likeness(passage.sketch) >= _RECOGNISABLE
     )
-    return (line, passage) if is_at_home else None
+    return (line, passage) if is_same_context else None
 
 
 def _at_known_places(anchor: Anchor, trail: Trail, files: Files) -> _Candidate | None:
@@ -184,7 +184,7 @@ def _may_be_new(last: Sighting, region: Region, files: Files) -> bool:
 
 
 def _kinship(path: str, name: str, region: Region) -> float:
-    """What speaks for a region beyond its content."""
+    """A bonus for a region with the same name, or the same file name in another folder."""
     same_short_name = region.symbol is not None and region.symbol.short_name == name.rpartition(".")[2]
     renamed_folder = (
         path != region.source.path and PurePosixPath(path).name == PurePosixPath(region.source.path).name
@@ -193,7 +193,7 @@ def _kinship(path: str, name: str, region: Region) -> float:
 
 
 def _could_be_a_twin(candidate: _Candidate, kind: RegionKind, last: Sighting, files: Files) -> bool:
-    """A twin that has left its place too has a claim on the candidate."""
+    """Whether the candidate may be a twin that has moved, and not the anchored code."""
 
     def has_left(twin: Twin) -> bool:
         source = files.source(twin.path)

@@ -1,4 +1,4 @@
-"""A digest of some code that tells how alike it is to other code, but cannot give the code away.
+"""A digest of some code that tells how alike it is to other code, but cannot reveal the code.
 
 It is a set of hashed words and pairs of words. Spacing, brackets, commas and quotes leave no trace,
 so a formatter changes nothing.
@@ -44,7 +44,7 @@ class Sketch:
         return [feature for feature in self.body | self.head if not feature & 1]
 
     def likeness(self, other: "Sketch") -> float:
-        """Dice's coefficient, from 0 to 1. The body has most of the say."""
+        """Dice's coefficient, from 0 to 1. The body weighs twice as much as the head."""
         body, head = _overlap(self.body, other.body), _overlap(self.head, other.head)
         total = 2 * (body[1] + body[2]) + head[1] + head[2]
         return (4 * body[0] + 2 * head[0]) / total if total else 1.0

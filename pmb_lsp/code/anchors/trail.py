@@ -41,15 +41,8 @@ class Sighting:
     def read(cls, fields: dict[str, Any]) -> "Sighting":
         twins = tuple(Twin(*twin) for twin in fields["twins"])
         sketch = Sketch.read(fields["sketch"])
-        return cls(
-            fields["path"],
-            fields["name"],
-            sketch,
-            fields["since"],
-            twins,
-            fields["surveyed_at"],
-            fields["buried"],
-        )
+        plain = {name: fields[name] for name in ("path", "name", "since", "surveyed_at", "buried")}
+        return cls(sketch=sketch, twins=twins, **plain)
 
     def written(self) -> dict[str, Any]:
         return {
@@ -110,7 +103,7 @@ def extended(trail: Trail, anchor: Anchor, region: Region) -> Trail:
 def twins_in(
     sources: Sequence[Source], kind: RegionKind, sketch: Sketch, but: Region | None = None
 ) -> list[Twin]:
-    """Given the region itself as `but`, its overloads are twins however unlike they are."""
+    """The regions that resemble a sketch. `but` is left out, and its overloads always count."""
     return [
         Twin(source.path, region.key, round(likeness, 2))
         for source in sources

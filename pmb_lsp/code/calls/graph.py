@@ -64,16 +64,17 @@ class CallGraph:
     def callers(
         self, targets: Iterable[Target], max_depth: int, deadline: float
     ) -> tuple[dict[Target, int], bool]:
-        """Whatever reaches the targets, with its distance, and whether the search was finished."""
+        """Whatever reaches the targets, with its distance, and whether the search was finished.
+
+        The search is ours, as each level's calls must be resolved before the graph has their edges.
+        """
         distances = dict.fromkeys(targets, 0)
         frontier, finished = list(distances), True
         for depth in range(1, max_depth + 1):
             frontier += [base for target in frontier for base in self._overridden_by(target)]
             finished = self._resolve_calls_to(frontier, deadline) and finished
             with self._lock:
-                reached = {
-                    each for target in frontier if target in self._graph for each in self._graph.pred[target]
-                }
+                reached = {caller for caller, _ in self._graph.in_edges(frontier)}
             frontier = sorted(reached - distances.keys())
             distances.update(dict.fromkeys(frontier, depth))
             if not frontier or len(distances) > _MAX_REACHED:
@@ -119,24 +120,20 @@ class CallGraph:
             file = self.index.files.get(path)
             if file and any(each.alias == "default" for each in file.outline.imports):
                 names.add("default")
-        waiting = list(classes)
-        while waiting:
-            heirs = self._heirs.get(waiting.pop(), set()) - classes
-            classes |= heirs
-            waiting += heirs
+        for each in filter(self._inheritance.has_node, classes):
+            names |= networkx.descendants(self._inheritance, each)
         names |= classes
         names |= {alias for name in names for alias in self._aliases.get(name, ())}
         return names - {"default", MODULE}
 
     @cached_property
-    def _heirs(self) -> dict[str, set[str]]:
-        """The classes that extend each class, all by their short names."""
-        found = defaultdict(set)
+    def _inheritance(self) -> networkx.DiGraph:
+        """An edge from each class to each subclass, by their short names."""
+        graph = networkx.DiGraph()
         for file in self.index.files.values():
-            for heir, bases in file.outline.bases.items():
-                for base in bases:
-                    found[base.rpartition(".")[2]].add(heir.rpartition(".")[2])
-        return found
+            for subclass, bases in file.outline.bases.items():
+                graph.add_edges_from((base.rpartition(".")[2], subclass.rpartition(".")[2]) for base in bases)
+        return graph
 
     @cached_property
     def _aliases(self) -> dict[str, set[str]]:
@@ -165,7 +162,7 @@ class CallGraph:
         families = {language.family for path, _ in indexed if (language := self.index.files[path].language)}
         names = self.names_for(indexed)
         # Nearly every file mentions __init__, but one that calls it mentions the class too.
-        telling = names - {"__init__", "constructor"}
+        distinctive = names - {"__init__", "constructor"}
 
         def may_call_them(imported: set[str | None], site: Site) -> bool:
             if site.name in names or site.name == "super" or not site.name:
@@ -173,7 +170,7 @@ class CallGraph:
             # A bare name that is neither defined nor imported is a variable, and could hold anything.
             return len(site.chain) == 1 and site.name not in imported and not self.index.defining(site.name)
 
-        for path in {path for family in families for path in self.index.mentioning(telling, family)}:
+        for path in {path for family in families for path in self.index.mentioning(distinctive, family)}:
             imported = {each.alias or each.name for each in self.index.files[path].outline.imports}
             finished = self._resolve(path, partial(may_call_them, imported), deadline) and finished
         return finished

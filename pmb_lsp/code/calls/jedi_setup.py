@@ -1,34 +1,33 @@
-"""jedi, set up to read a stranger's repository. All that reaches past its public API is here."""
+"""jedi, set up to read an untrusted repository. All that reaches past its public API is here."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import cache_folder
 
-_given_as_text: list[Path] = []
 
-
-def script_for(checkout: Checkout, source: Source) -> Any:
+@contextmanager
+def script_for(checkout: Checkout, source: Source) -> Iterator[Any]:
     jedi = _configured_jedi()
     import parso.cache
 
-    # jedi remembers the last text that it was given for a file, which may have been unsaved.
-    for modules in parso.cache.parser_cache.values():
-        for given in _given_as_text:
-            modules.pop(given, None)
     path = checkout.root / source.path
-    _given_as_text[:] = [path]
     # Any folder above the file may be on its import path, and so may its src, but not a package's own.
     above = [folder for folder in path.parents if folder.is_relative_to(checkout.root)]
     bases = [folder for folder in above if not (folder / "__init__.py").exists()] or [checkout.root.parent]
     roots = [str(each) for base in bases for each in (base, base / "src", base / "lib") if each.is_dir()]
     # Left to itself, jedi would read the repository's .jedi folder and run its interpreter.
     project = jedi.Project(checkout.root, sys_path=roots, smart_sys_path=False)
-    return jedi.Script(source.text, path=path, project=project, environment=jedi.InterpreterEnvironment())
+    try:
+        yield jedi.Script(source.text, path=path, project=project, environment=jedi.InterpreterEnvironment())
+    finally:
+        # jedi would remember this text as the file's, though it may be unsaved.
+        for modules in parso.cache.parser_cache.values():
+            modules.pop(path, None)
 
 
 def members(value: Any, name: str) -> Iterator[Any]:

@@ -44,7 +44,7 @@ class Linker:
         return [Callee(target, False), *([Callee(constructor, True)] if constructor else [])]
 
     def _resolve(self, scope: Target, chain: Sequence[str], depth: int) -> Target | None:
-        family = self._language(scope.path).family
+        family = self._family(scope.path)
         while family == "c" and len(chain) > 1 and chain[0] in self._namespaces:
             chain = chain[1:]
         head, *members = chain
@@ -82,23 +82,20 @@ class Linker:
         if depth > _MAX_DEPTH:
             return None
         imports = [each for each in self._outline(path).imports if not each.exported]
-        family = self._language(path).family
+        family = self._family(path)
         if named := [each for each in imports if family != "c" and _local_name(each) == name]:
             return self._imported(path, named[0], depth + 1)
         if (symbol := self._symbol(Target(path, name))) and symbol.kind != "method":
             return Target(path, name)
         if family == "rust" and (module := self._modules.files(path, name)):
             return Target(module[0], "")
-        starred = (
-            self._imported(path, each._replace(name=name), depth + 1) for each in imports if each.name == "*"
-        )
-        return self._nearby(path, name) or _only(starred)
+        return self._nearby(path, name) or self._through_a_star(path, imports, name, depth)
 
     def _imported(self, path: str, imported: Import, depth: int) -> Target | None:
         files = self._modules.files(path, imported.module)
         if imported.name is None:
             return Target(files[0], "") if files else None
-        family = self._language(path).family
+        family = self._family(path)
         if family == "java" and not files:  # a static import names a class, not a package
             package, _, owner = imported.module.rpartition(".")
             holder = self._imported(path, Import(package, owner), depth) if package else None
@@ -116,20 +113,18 @@ class Linker:
         if depth > _MAX_DEPTH:
             return None
         exports = [each for each in self._outline(path).imports if each.exported]
-        if self._language(path).family == "lua":  # a module is the table that it returns
+        if self._family(path) == "lua":  # a module is the table that it returns
             return _only(self._own_member(Target(path, each.name or ""), name) for each in exports)
         for each in exports:
             if _local_name(each) == name:
-                own = not each.module
-                return (
-                    self._at_top_of(path, each.name or "", depth + 1)
-                    if own
-                    else self._imported(path, each, depth + 1)
-                )
-        starred = (
-            self._imported(path, each._replace(name=name), depth + 1) for each in exports if each.name == "*"
-        )
-        return self._at_top_of(path, name, depth + 1) or _only(starred)
+                if each.module:
+                    return self._imported(path, each, depth + 1)
+                return self._at_top_of(path, each.name or "", depth + 1)
+        return self._at_top_of(path, name, depth + 1) or self._through_a_star(path, exports, name, depth)
+
+    def _through_a_star(self, path: str, imports: list[Import], name: str, depth: int) -> Target | None:
+        starred = (each._replace(name=name) for each in imports if each.name == "*")
+        return _only(self._imported(path, each, depth + 1) for each in starred)
 
     def _member(self, owner: Target, name: str, depth: int) -> Target | None:
         if not owner.name:
@@ -144,8 +139,8 @@ class Linker:
         if self._symbol(member):
             return member
         # Go, Rust and C++ may define a method in another file than its type.
-        if self._language(owner.path).family in ("go", "rust", "c") and self._kind(owner) == "class":
-            unique = self._language(owner.path).family == "go" or self._is_unique_type(owner)
+        if self._family(owner.path) in ("go", "rust", "c") and self._kind(owner) == "class":
+            unique = self._family(owner.path) == "go" or self._is_unique_type(owner)
             return self._nearby(owner.path, member.name) if unique else None
         return None
 
@@ -171,7 +166,7 @@ class Linker:
 
     def _nearby(self, path: str, name: str) -> Target | None:
         """The one definition that needs no import: in the package, or anywhere for C and Rust's methods."""
-        family = self._language(path).family
+        family = self._family(path)
         others = [Target(*each) for each in self._index.defining(name.rpartition(".")[2]) if each[1] == name]
         if family in ("go", "java"):
             return _only(each for each in others if each.path in self._modules.package_of(path))
@@ -179,9 +174,7 @@ class Linker:
         others = [each for each in others if is_test(Target(path, "")) or not is_test(each)]
         if family == "c" or (family == "rust" and "." in name):
             return _only(
-                each
-                for each in others
-                if self._language(each.path).family == family and self._is_linked(each)
+                each for each in others if self._family(each.path) == family and self._is_linked(each)
             )
         return None
 
@@ -190,15 +183,10 @@ class Linker:
         return symbol is not None and (not symbol.file_private or target.path.endswith((".h", ".hpp")))
 
     def _is_unique_type(self, owner: Target) -> bool:
-        family = self._language(owner.path).family
+        family = self._family(owner.path)
         namesakes = [Target(*each) for each in self._index.defining(owner.name.rpartition(".")[2])]
-        return (
-            sum(
-                self._kind(each) == "class" and self._language(each.path).family == family
-                for each in namesakes
-            )
-            == 1
-        )
+        types = [each for each in namesakes if self._kind(each) == "class"]
+        return sum(self._family(each.path) == family for each in types) == 1
 
     def _symbol(self, target: Target) -> Symbol | None:
         return self._symbols(target.path).get(target.name)
@@ -209,6 +197,9 @@ class Linker:
 
     def _outline(self, path: str) -> Outline:
         return self._index.files[path].outline
+
+    def _family(self, path: str) -> str:
+        return self._language(path).family
 
     def _language(self, path: str) -> Language:
         language = self._index.files[path].language

@@ -19,36 +19,38 @@ def resolve_calls(
     checkout: Checkout, path: str, text: str, sites: Sequence[Site]
 ) -> tuple[list[list[Callee]], list[str]]:
     """What each site calls, of what is defined in the checkout; and where jedi failed."""
-    names = _Names(checkout, Source(path, text))
+    source, failures = Source(path, text), []
     resolved: list[list[Callee]] = []
-    failures = []
-    for site in sites:
-        try:
-            resolved.append(names.callees(site))
-        except Exception as error:  # noqa: BLE001 - jedi fails in many ways on unusual code; the engine logs it
-            failures.append(f"{path}:{site.line + 1}: {type(error).__name__}")
-            resolved.append([])
+    with script_for(checkout, source) as script:
+        names = _Names(checkout, source, script)
+        for site in sites:
+            try:
+                resolved.append(names.callees(site))
+            except Exception as error:  # noqa: BLE001 - jedi fails in many ways; the engine logs it
+                failures.append(f"{path}:{site.line + 1}: {type(error).__name__}")
+                resolved.append([])
     return resolved, failures
 
 
 def find_definition(checkout: Checkout, path: str, text: str, name: str) -> Target | None:
     """What a dotted name means in a module, through its imports and inheritance."""
-    names = _Names(checkout, Source(path, f"{text}\n{name}"))
-    targets = set(names.targets(names.script.goto(follow_imports=True)))
+    source = Source(path, f"{text}\n{name}")
+    with script_for(checkout, source) as script:
+        targets = set(_Names(checkout, source, script).targets(script.goto(follow_imports=True)))
     return targets.pop() if len(targets) == 1 else None
 
 
 class _Names:
-    def __init__(self, checkout: Checkout, source: Source) -> None:
+    def __init__(self, checkout: Checkout, source: Source, script: Any) -> None:
         self._checkout = checkout
         self._source = source
-        self.script = script_for(checkout, source)
+        self._script = script
 
     def callees(self, site: Site) -> list[Callee]:
         position = (site.line + 1, site.column)
-        values = self.script.infer(*position)
+        values = self._script.infer(*position)
         if site.is_passed:
-            return self._handed_on(site, values)
+            return self._callbacks(site, values)
         # `raise Error` constructs a class, but `raise error` calls nothing.
         possible = {
             each
@@ -58,13 +60,13 @@ class _Names:
         }
         if site.factory and not possible:
             # A return annotation such as Callable hides which function a factory returns.
-            factories = self.targets(self.script.infer(site.factory[0] + 1, site.factory[1]))
+            factories = self.targets(self._script.infer(site.factory[0] + 1, site.factory[1]))
             possible = {inner for factory in factories if (inner := self._returned_by(factory))}
         # A method of one of several types is a guess, though each may still be affected by the caller.
         short_names = {each.name.rpartition(".")[2] for each in possible}
         is_guess = len(values) > 1 and len(short_names) < len(possible)
         # A decorator's wrapper stands between a caller and the function that it names.
-        named = self.script.goto(*position, follow_imports=True) if site.name else []
+        named = self._script.goto(*position, follow_imports=True) if site.name else []
         # A decorator from outside the checkout, such as lru_cache, hides the function from inference.
         possible = possible or set(
             self.targets(each for each in named if each.type == "function" and not site.constructs)
@@ -84,13 +86,8 @@ class _Names:
     def targets(self, names: Iterable[Any]) -> Iterator[Target]:
         for name in names:
             if name.module_path and name.line and (path := self._checkout.relative(name.module_path)):
-                source = self._read(path)
-                at = (name.line - 1, name.column)
-                yield from (
-                    Target(path, each.name)
-                    for each in (source.symbols if source else [])
-                    if each.span[:2] == at
-                )
+                symbols, at = self._read(path).symbols, (name.line - 1, name.column)
+                yield from (Target(path, each.name) for each in symbols if each.span[:2] == at)
 
     def _called(self, value: Any) -> Iterator[Target]:
         if value.type == "function":
@@ -99,10 +96,10 @@ class _Names:
             for method in ("__new__", "__init__") if value.type == "class" else ("__call__",):
                 yield from self.targets(members(value, method))
 
-    def _handed_on(self, site: Site, values: list[Any]) -> list[Callee]:
+    def _callbacks(self, site: Site, values: list[Any]) -> list[Callee]:
         """A function given as an argument is called by the callee, if that calls the parameter."""
         functions = set(self.targets(value for value in values if value.type == "function"))
-        signatures = self.script.get_signatures(site.line + 1, site.column) if functions else []
+        signatures = self._script.get_signatures(site.line + 1, site.column) if functions else []
         callers = {
             caller
             for signature in signatures
@@ -115,11 +112,7 @@ class _Names:
     def _returned_by(self, function: Target) -> Target | None:
         """The one function that it defines and returns."""
         source, text = self._read(function.path), self._text(function)
-        inner = (
-            each
-            for each in (source.symbols if source else [])
-            if each.name.rpartition(".")[0] == function.name
-        )
+        inner = (each for each in source.symbols if each.name.rpartition(".")[0] == function.name)
         returned = {
             each.name for each in inner if re.search(rf"return (.*[( ])?{each.short_name}\b(?!\()", text)
         }
@@ -131,12 +124,8 @@ class _Names:
         return self._callers_of(given[1], decorator) if given else set()
 
     def _callers_of(self, parameter: str, function: Target) -> set[Target]:
-        source = self._read(function.path)
-        calls = (
-            site
-            for site in (_sites(source) if source else [])
-            if site.chain == (parameter,) and not site.is_passed
-        )
+        sites = _sites(self._read(function.path))
+        calls = (site for site in sites if site.chain == (parameter,) and not site.is_passed)
         return {
             Target(function.path, site.caller)
             for site in calls
@@ -145,8 +134,11 @@ class _Names:
 
     def _text(self, function: Target) -> str:
         source = self._read(function.path)
-        last = source.named[function.name][-1] if source else None
-        return source.data[last.start_byte : last.end_byte].decode() if source and last else ""
+        last = source.named[function.name][-1]
+        return source.data[last.start_byte : last.end_byte].decode()
 
-    def _read(self, path: str) -> Source | None:
-        return self._source if path == self._source.path else saved_source(self._checkout, path)
+    def _read(self, path: str) -> Source:
+        """Empty if the file cannot be read."""
+        if path == self._source.path:
+            return self._source
+        return saved_source(self._checkout, path) or Source(path, "")

@@ -10,14 +10,13 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 from tree_sitter import Node
 
 from pmb_lsp.code.syntax.nodes import Match, chain_of, column_of, declared_name, text_of
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.code.syntax.symbols import Symbol
 
 MODULE = "<module>"
 SELF = ("this", "self", "Self")
@@ -44,16 +43,16 @@ class Site(NamedTuple):
 
 def read_sites(source: Source) -> list[Site]:
     matches = source.matches("calls")
-    callers = _Callers(source.symbols)
+    # Only a body calls: decorators and default values run in the scope around the definition.
+    callers = _Nesting((s.body_byte, s.end_byte, s.name) for s in source.symbols if s.kind != "variable")
     variables = _Variables(source, matches, callers)
     starting_at = {symbol.start_byte: symbol.name for symbol in source.symbols if symbol.is_callable}
     sites = []
     for match in matches:
-        if node := next(
-            iter(match.get("callee") or match.get("constructed") or match.get("passed") or []), None
-        ):
+        if nodes := match.get("callee") or match.get("constructed") or match.get("passed"):
+            node = nodes[0]
             written = ".".join(text_of(each) for each in [*match.get("receiver", []), node])
-            caller = callers.around(node.start_byte)
+            caller = callers.innermost(node, MODULE)
             name = last[0] if (last := re.search(r"[\w$#]+$", written[-200:])) else ""
             is_plain = len(written) < _LONGEST_CHAIN and not written.endswith("]")
             chain = variables.typed(chain_of(written), node, caller) if is_plain else ()
@@ -75,7 +74,7 @@ def _end_of(node: Node, source: Source) -> tuple[int, int]:
 
 
 class _Nesting(Generic[_Label]):
-    """Which of some nested ranges hold an offset. Walking up the tree instead is quadratic in its depth."""
+    """Which of some nested ranges hold a node. Walking up the tree instead is quadratic in its depth."""
 
     def __init__(self, ranges: Iterable[tuple[int, int, _Label]]) -> None:
         borders = [
@@ -90,23 +89,16 @@ class _Nesting(Generic[_Label]):
             self._offsets.append(offset)
             self._inside.append(self._inside[-1][1:] if label is None else [label, *self._inside[-1]])
 
-    def around(self, offset: int) -> list[_Label]:
+    def around(self, node: Node) -> list[_Label]:
         """Innermost first."""
-        return self._inside[bisect_right(self._offsets, offset) - 1]
+        return self._inside[bisect_right(self._offsets, node.start_byte) - 1]
 
-
-class _Callers:
-    """Only a body calls: decorators and default values run in the scope around the definition."""
-
-    def __init__(self, symbols: Sequence[Symbol]) -> None:
-        self._bodies = _Nesting((s.body_byte, s.end_byte, s.name) for s in symbols if s.kind != "variable")
-
-    def around(self, offset: int) -> str:
-        return next(iter(self._bodies.around(offset)), MODULE)
+    def innermost(self, node: Node, default: _Label) -> _Label:
+        return next(iter(self.around(node)), default)
 
 
 class _Variables:
-    def __init__(self, source: Source, matches: list[Match], callers: _Callers) -> None:
+    def __init__(self, source: Source, matches: list[Match], callers: _Nesting[str]) -> None:
         scopes = {match["scope"][0].id: match["scope"][0] for match in matches if "scope" in match}
         self._scopes = _Nesting((each.start_byte, each.end_byte, key) for key, each in scopes.items())
         self._new_selves = {match["new_self"][0].id for match in matches if "new_self" in match}
@@ -120,7 +112,7 @@ class _Variables:
             written_type = text_of(match["type"][0]) if "type" in match else "]"
             kind = () if written_type.endswith("]") else chain_of(written_type)
             for node in match.get("field", []):
-                owner = callers.around(node.start_byte)
+                owner = callers.innermost(node, MODULE)
                 self._fields[owner, text_of(node)] = kind
             for node in match.get("binding", []):
                 if (
@@ -137,12 +129,12 @@ class _Variables:
         if not chain:
             return chain
         if chain[0] in SELF or (len(chain) == 1 and not self._calls_variables):
-            if self._in_new_self(node):
+            if not self._new_selves.isdisjoint(self._scopes.around(node)):
                 return ()
             if len(chain) == 3 and (kind := self._fields.get((caller.rpartition(".")[0], chain[1]))):
                 return (*kind, chain[2])
             return chain
-        for scope in [*self._scopes_around(node), _WHOLE_FILE]:
+        for scope in [*self._scopes.around(node), _WHOLE_FILE]:
             if self._local_functions.get((scope, chain[0]), math.inf) <= node.start_byte:
                 # In a callback it has no qualified name, and would be taken for the import that it hides.
                 return () if scope != _WHOLE_FILE and (_WHOLE_FILE, chain[0]) in self._types else chain
@@ -155,7 +147,7 @@ class _Variables:
         return () if chain[0] in self._local_names else chain
 
     def _bind(self, node: Node, kind: _Chain) -> None:
-        scope = next(iter(self._scopes_around(node)), _WHOLE_FILE)
+        scope = self._scopes.innermost(node, _WHOLE_FILE)
         names = re.findall(r"[\w$]+", text_of(node))
         for name in names:
             declarations = self._types[scope, name]
@@ -164,11 +156,5 @@ class _Variables:
             )
 
     def _bind_function(self, name: Node, known_from: int) -> None:
-        outside = (scope for scope in self._scopes_around(name) if not name.parent or scope != name.parent.id)
+        outside = (scope for scope in self._scopes.around(name) if not name.parent or scope != name.parent.id)
         self._local_functions.setdefault((next(outside, _WHOLE_FILE), text_of(name)), known_from)
-
-    def _scopes_around(self, node: Node) -> list[int]:
-        return self._scopes.around(node.start_byte)
-
-    def _in_new_self(self, node: Node) -> bool:
-        return not self._new_selves.isdisjoint(self._scopes_around(node))

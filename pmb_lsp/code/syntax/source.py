@@ -35,7 +35,7 @@ class Source:
 
     @cached_property
     def line_digests(self) -> list[int]:
-        """Recognise lines through changes of spacing; a blank one is 0. Too short to give a line away."""
+        """Recognise lines through changes of spacing; a blank one is 0. Too short to reveal a line."""
         return [zlib.crc32(line) & 0xFFFFFF for line in self.data.translate(None, b" \t").split(b"\n")]
 
     @cached_property

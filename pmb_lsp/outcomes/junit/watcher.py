@@ -117,7 +117,7 @@ class ReportWatcher:
         )
 
     def _settles(self, place: str, tests: Tests, failing: set[tuple[str, _Stamp]]) -> bool:
-        """Whether this run speaks for its place. A pass that left out what last failed there does not."""
+        """Whether this run replaces the last at its place. A pass that left out a failed test does not."""
         n_run = len(tests.passed | tests.failed)
         last = self._failures.get(place, _Failure(frozenset(), 0, frozenset()))
         untouched = last.files & self._stamps.items()

@@ -1,4 +1,4 @@
-"""Reduces a text to the words that carry its meaning, each with what the small words said of it."""
+"""Reduces a text to the words that carry its meaning, each with its grammatical context."""
 
 import re
 from collections.abc import Sequence
