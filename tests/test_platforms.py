@@ -14,7 +14,7 @@ import pytest
 
 from pmb_lsp import cli
 from pmb_lsp.rpc.wire import LOOPBACK, dial
-from pmb_lsp.workspace import files, places
+from pmb_lsp.workspace import files, projects
 from pmb_lsp.workspace.launcher import batch_script
 from tests.support.machine import Project
 
@@ -46,7 +46,7 @@ def test_a_folder_spelled_in_another_case_is_one_store_only_if_it_is_one_folder(
     monkeypatch.setenv("PMB_LSP_HOME", str(machine.home))
 
     assert upper.contents() == ["Written under the lower-case name"]
-    assert places.address_of_engine(str(upper.root))["pid"] == pid
+    assert projects.address_of_engine(str(upper.root))["pid"] == pid
     assert machine.project("Api").contents() == []
 
 

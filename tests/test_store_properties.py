@@ -12,10 +12,9 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, invariant, rule
 
 from pmb_lsp.domain.memory import Draft, text_identity
 from pmb_lsp.recall.words import terms
-from pmb_lsp.store.backups import erase_from_backups, take_backup
+from pmb_lsp.store.backups import Backup, erase_from_backups, take_backup
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
-from pmb_lsp.store.restoring import Backup
 
 ENDINGS = st.text("ab '\"%;\\\n\0é字💡", max_size=8)
 

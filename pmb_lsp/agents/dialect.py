@@ -8,7 +8,7 @@ import time
 import zlib
 
 from pmb_lsp.agents.payloads import MAX_OUTPUT, as_object, digest_of, is_notice, paths_in, paths_in_patch
-from pmb_lsp.workspace.places import git_roots
+from pmb_lsp.workspace.projects import git_roots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

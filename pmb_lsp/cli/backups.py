@@ -17,8 +17,7 @@ from pmb_lsp.cli.common import connector_for, engine_api, json_option, report, w
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError, RefusedError, UnavailableError
 from pmb_lsp.domain.text import count
-from pmb_lsp.store.backups import backups_of, take_backup
-from pmb_lsp.store.restoring import Backup
+from pmb_lsp.store.backups import Backup, backups_of, take_backup
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import home_folder

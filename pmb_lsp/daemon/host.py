@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.daemon.backlog import Backlog
@@ -20,10 +21,12 @@ from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.shelves import Shelves
 from pmb_lsp.rpc.dispatch import answer
-from pmb_lsp.rpc.hello import Hello
 from pmb_lsp.rpc.wire import Channel, failure
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
 from pmb_lsp.workspace.registry import is_store_of
+
+if TYPE_CHECKING:
+    from pmb_lsp.rpc.wire import Hello
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +96,7 @@ class Host:
             del self._connections[number]
             channel.close()
 
-    def _converse(self, channel: Channel, hello: Hello, number: int) -> None:
+    def _converse(self, channel: Channel, hello: "Hello", number: int) -> None:
         if not hmac.compare_digest(hello["token"], self._token):
             return  # a stale address, to the client; it reads the file again
         if hello["purpose"] == "stop":

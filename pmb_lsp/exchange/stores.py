@@ -9,7 +9,7 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.exchange.records import Part
 from pmb_lsp.exchange.texts import read_text
 from pmb_lsp.workspace.checkout import Checkout, root_commits
-from pmb_lsp.workspace.places import LABEL_FILE, STORES
+from pmb_lsp.workspace.projects import LABEL_FILE, STORES
 from pmb_lsp.workspace.registry import StoreFolder
 
 WHOLE_HOME = "home"  # the name of a part that takes the user-wide store along

@@ -8,10 +8,9 @@ import time
 
 from pmb_lsp import __version__
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.rpc.wire import Channel, dial, result_of
-from pmb_lsp.workspace import places
+from pmb_lsp.rpc.wire import Channel, dial
+from pmb_lsp.workspace import projects
 from pmb_lsp.workspace.package import is_newer, is_outdated
-from pmb_lsp.workspace.projects import project_roots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.events import Event, Injection
-    from pmb_lsp.rpc.hello import Hello, Purpose
+    from pmb_lsp.rpc.wire import Purpose
 
 
 class NewerEngineError(Exception):
@@ -33,7 +32,7 @@ class Connection:
         if not os.path.isdir(folder):
             raise InvalidInputError(f"the workspace {folder} is not a folder")
         folder = os.path.realpath(folder)
-        self.root, self.repository = project_roots(folder)
+        self.root, self.repository = projects.project_roots(folder)
         self.store = ""  # known once the engine has answered
         self.has_engine = False  # even one that is too slow, or fails
         self._author = f"agent:{agent}"
@@ -47,7 +46,7 @@ class Connection:
 
     def connect(self, *, compare_files: bool = False) -> None:
         """Raises TimeoutError if the engine is too slow, and another OSError if one must be started."""
-        address = places.address_of_engine(self.repository)
+        address = projects.address_of_engine(self.repository)
         if address is None:
             raise ConnectionError("no engine is running")
         code = (address["version"], address.get("package", ""), address.get("changed_at", 0))
@@ -82,15 +81,7 @@ class Connection:
 
     def _greet(self, address: dict[str, Any], purpose: Purpose) -> None:
         self._channel = Channel(dial(address["path"], address["port"], self._patience()))
-        hello: Hello = {
-            "token": address["token"],
-            "purpose": purpose,
-            "checkout": self.root,
-            "author": self._author,
-            "conversation": None,
-        }
-        self._channel.send(hello)
-        if welcome := result_of(self._channel.receive()):
+        if welcome := self._channel.greet(address["token"], purpose, self.root, self._author, None):
             self.warn_once(welcome["settings_problems"])
 
     def _patience(self) -> float:

@@ -14,16 +14,16 @@ from pmb_lsp import __version__
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import SupersededError, UnavailableError
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.rpc.hello import Hello, Purpose
-from pmb_lsp.rpc.wire import Channel, result_of
+from pmb_lsp.rpc.wire import Channel
 from pmb_lsp.workspace import launcher, offers
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.identity import Identity, folder_identity
 from pmb_lsp.workspace.package import PACKAGE, is_newer, is_outdated
+from pmb_lsp.workspace.projects import Identity, folder_identity
 from pmb_lsp.workspace.registry import StoreFolder, find_store, open_store
 
 if TYPE_CHECKING:
+    from pmb_lsp.rpc.wire import Purpose
     from pmb_lsp.workspace.offers import Audience, Offer
 
 _START_SECONDS = 60
@@ -164,16 +164,8 @@ class Connector:
 
     def _greet(self, connection: socket.socket, purpose: Purpose, token: str) -> Channel:
         channel = Channel(connection)
-        hello = Hello(
-            token=token,
-            purpose=purpose,
-            checkout=str(self.checkout.root),
-            author=self.author,
-            conversation=self.conversation,
-        )
         try:
-            channel.send(hello)
-            result_of(channel.receive())
+            channel.greet(token, purpose, str(self.checkout.root), self.author, self.conversation)
         except BaseException:
             channel.close()
             raise
@@ -202,9 +194,7 @@ def _next_install(store: StoreFolder, failed: launcher.EngineStart | None) -> la
 
 
 def _require_awake(store: StoreFolder, address: Address) -> None:
-    from pmb_lsp.workspace.engine_process import is_suspended
-
-    if is_suspended(store, address.pid):
+    if launcher.is_suspended(store, address.pid):
         raise _UnresponsiveError(address, "is suspended")
 
 
@@ -214,9 +204,7 @@ def _hang_up_if_suspended(connection: socket.socket, store: StoreFolder, address
         time.sleep(_WATCH_SECONDS)
         if connection.fileno() < 0:
             return
-        from pmb_lsp.workspace.engine_process import is_suspended  # most commands have ended by now
-
-        if is_suspended(store, address.pid):
+        if launcher.is_suspended(store, address.pid):
             with suppress(OSError):  # it has just been closed
                 connection.shutdown(socket.SHUT_RDWR)
             return
@@ -224,9 +212,7 @@ def _hang_up_if_suspended(connection: socket.socket, store: StoreFolder, address
 
 def _kill(store: StoreFolder, address: Address) -> None:
     """It is not resumed first, or it would carry out requests that were reported as failed."""
-    from pmb_lsp.workspace.engine_process import kill
-
-    if not kill(store, address.pid):
+    if not launcher.kill(store, address.pid):
         raise UnavailableError(
             f"the engine does not answer and is out of reach; end process {address.pid} where it runs"
         )

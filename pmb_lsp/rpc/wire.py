@@ -10,7 +10,19 @@ from pmb_lsp.domain import errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal, TypedDict
+
+    Purpose = Literal["api", "mcp", "stop"]
+
+    class Hello(TypedDict):
+        """A connection's first message. Like the address file, it is read across versions."""
+
+        token: str
+        purpose: Purpose
+        checkout: str
+        author: str
+        conversation: str | None
+
 
 LOOPBACK = "127.0.0.1"
 # An open port answers at once. Windows takes two seconds to refuse a closed one, which no hook has.
@@ -32,6 +44,19 @@ class Channel:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def greet(
+        self, token: str, purpose: Purpose, checkout: str, author: str, conversation: str | None
+    ) -> Any:
+        hello: Hello = {
+            "token": token,
+            "purpose": purpose,
+            "checkout": checkout,
+            "author": author,
+            "conversation": conversation,
+        }
+        self.send(hello)
+        return result_of(self.receive())
 
     def call(self, method: str, arguments: dict[str, Any], key: str | None = None) -> Any:
         request = encode({"method": method, "arguments": arguments, "key": key})

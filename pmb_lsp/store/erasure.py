@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from pmb_lsp.store.database import Database
 
-# How the history's index splits a message.
+# How the transcripts' index splits a message.
 Terms = Callable[[str], list[str]]
 
 _GONE = "[deleted]"

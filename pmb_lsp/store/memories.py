@@ -213,3 +213,13 @@ def _memory(row: sqlite3.Row) -> Memory:
         "pinned": bool(row["pinned"]),
     }
     return Memory(**dict(row) | decoded)
+
+
+def newest_revision(database: Database) -> int:
+    return int(database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0])
+
+
+def revised_after(database: Database, sequence: int) -> list[str]:
+    return [
+        row[0] for row in database.execute("SELECT memory_id FROM revisions WHERE sequence > ?", sequence)
+    ]

@@ -5,14 +5,13 @@ from pmb_lsp.store.agent_writes import AgentWriteTable
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
-from pmb_lsp.store.open_edits import OpenEditTable
 from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
 from pmb_lsp.store.shares import ShareTable
 from pmb_lsp.store.surfacings import SurfacingTable
 from pmb_lsp.store.transcripts import TranscriptTable
 from pmb_lsp.store.trials import TrialTable
-from pmb_lsp.store.turns import TurnTable
+from pmb_lsp.store.turns import OpenEditTable, TurnTable
 
 
 class Records:

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.places import common_git_folder, git_roots
 from pmb_lsp.workspace.processes import find_program
-from pmb_lsp.workspace.projects import project_roots, submodule_paths
+from pmb_lsp.workspace.projects import common_git_folder, git_roots, project_roots, submodule_paths
 
 
 @dataclass(frozen=True, slots=True)

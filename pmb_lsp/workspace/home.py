@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from pmb_lsp.workspace import places
+from pmb_lsp.workspace import projects
 
 
 def home_folder() -> Path:
-    return Path(places.home())
+    return Path(projects.home())
 
 
 def cache_folder() -> Path:

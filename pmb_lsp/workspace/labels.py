@@ -12,8 +12,14 @@ from typing import Any
 
 from pmb_lsp.workspace.checkout import Checkout, git, root_commits
 from pmb_lsp.workspace.files import write_atomically
-from pmb_lsp.workspace.identity import Identity, folder_identity, git_identity
-from pmb_lsp.workspace.places import LABEL_FILE, STORES, is_same_folder
+from pmb_lsp.workspace.projects import (
+    LABEL_FILE,
+    STORES,
+    Identity,
+    folder_identity,
+    git_identity,
+    is_same_folder,
+)
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,4 @@
-"""The home's record of the newest working install, through which every engine is started."""
+"""Starts engines from the newest working install, which the home records, and ends one that hangs."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import shlex
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -21,6 +23,7 @@ EXIT_REFUSED = 3
 EXIT_NO_SOCKETS = 4
 # Not `-m pmb_lsp`, whose imports would add to every hook.
 _PROGRAM = "from pmb_lsp.__main__ import main; main()"
+_DYING_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,3 +126,37 @@ class EngineStart:
         lines = process.communicate()[1].decode(errors="replace").strip().splitlines()
         self.last_words = lines[-1] if lines else f"exit code {process.returncode}"
         self.exit_code = process.returncode
+
+
+def is_suspended(store: StoreFolder, pid: int) -> bool:
+    import psutil  # most commands never need it
+
+    with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+        process = psutil.Process(pid)
+        is_stopped = process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+        return is_stopped and _is_engine(store, process.cmdline())
+    return False
+
+
+def kill(store: StoreFolder, pid: int) -> bool:
+    """False if that process is out of reach, as in another container."""
+    import psutil
+
+    try:
+        if not _is_engine(store, (process := psutil.Process(pid)).cmdline()):
+            return False
+        process.kill()
+    except (psutil.NoSuchProcess, psutil.AccessDenied):
+        return False
+    deadline = time.monotonic() + _DYING_SECONDS
+    with suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE:  # its parent may never collect it
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+    return True
+
+
+def _is_engine(store: StoreFolder, arguments: list[str]) -> bool:
+    """A dead engine's number may since have gone to another process."""
+    return "pmb_lsp.daemon" in arguments and any(each.endswith(store.path.name) for each in arguments)

@@ -7,8 +7,15 @@ from pathlib import Path
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.labels import Label, Project, read_label, read_labels, write_label
-from pmb_lsp.workspace.places import ADDRESS_FILE, DATABASE_FILE, LABEL_FILE, SETTINGS_FILE, STORES
-from pmb_lsp.workspace.projects import folders_above, is_project
+from pmb_lsp.workspace.projects import (
+    ADDRESS_FILE,
+    DATABASE_FILE,
+    LABEL_FILE,
+    SETTINGS_FILE,
+    STORES,
+    folders_above,
+    is_project,
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -312,3 +312,27 @@ def _checked_pattern(written: str) -> str:
     except InvalidInputError as error:
         raise InvalidInputError(f"{PATTERNS}: {error}") from error
     return pattern
+
+
+def bring_settings(
+    earlier: StoreFolder, store: StoreFolder, checkout: Checkout, *, dry_run: bool
+) -> Iterator[str]:
+    """Those that are not set here, and all secret patterns. It yields what to tell the user."""
+    if earlier.path.parent != store.path.resolve().parent:
+        return  # another person's settings could let secrets through, or choose where files are written
+    theirs, ours = read_settings(earlier.settings), read_settings(store.settings).values
+    yield from theirs.warnings
+    for key, value in theirs.values.items():
+        if key == PATTERNS:
+            value = tuple(dict.fromkeys([*ours.get(key, ()), *value]))
+            if set(value) == set(ours.get(key, ())):
+                continue
+        elif key in ours:
+            continue
+        if obstacle := obstacle_to(key, value, checkout):
+            yield f"Left out a setting: {obstacle}"
+        elif dry_run:
+            yield f"Would bring over the setting {key}."
+        else:
+            write_setting(store.settings, key, value, checkout)
+            yield f"Brought over the setting {key}."

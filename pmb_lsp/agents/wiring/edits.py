@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pmb_lsp.agents.wiring import receipts
+from pmb_lsp.agents.wiring import originals
 from pmb_lsp.agents.wiring.invocation import SHARED, Invocation
 from pmb_lsp.agents.wiring.parts import Part
 from pmb_lsp.agents.wiring.sites import naming
@@ -24,7 +24,7 @@ class Edit:
     file: TextFile
     text: str | None
     added: list[Part] = field(default_factory=list)
-    stripped: str | None = None  # the text without our entries, before a receipt mended it
+    stripped: str | None = None  # the text without our entries, before a patch mended it
     private: bool = False
     in_git: str | None = None  # a tracked file is never removed: this takes the place of nothing
 
@@ -69,7 +69,7 @@ class Edits:
         for edit in self:
             if not edit.added:
                 edit.stripped = edit.text or ""
-                restored = receipts.restored(edit.file.path, edit.stripped)
+                restored = originals.restored(edit.file.path, edit.stripped)
                 edit.text = edit.in_git if restored is None else restored
 
     def apply(self, keep_folders: set[Path]) -> None:
@@ -78,17 +78,17 @@ class Edits:
         try:
             with ExitStack() as undo:
                 for edit in self:
-                    _write_receipts(edit)
+                    _note_original(edit)
                     with naming(edit.path):
                         edit.file.replace_with(edit.file.encode(edit.text), private=edit.private)
                     undo.callback(edit.file.replace_with, edit.file.data)
                 undo.pop_all()
         finally:
             gone = [edit.file.path for edit in self if not edit.file.path.exists()]
-            receipts.remove_emptied_folders(gone, keep_folders)
+            originals.remove_emptied_folders(gone, keep_folders)
         for edit in self:
             if edit.stripped is not None:
-                receipts.discard(edit.file.path, edit.stripped)
+                originals.discard(edit.file.path, edit.stripped)
 
     def _change(self, path: Path, change: Callable[[str], str]) -> Edit:
         with naming(path):
@@ -112,10 +112,10 @@ def _require_writable(edit: Edit) -> None:
             raise RefusedError("it is read-only")
 
 
-def _write_receipts(edit: Edit) -> None:
+def _note_original(edit: Edit) -> None:
     path, original = edit.file.path, edit.file.text
     if original is None:
-        receipts.note_empty_folder(path)
-    # Where ours were there already, the first connection's receipt holds.
+        originals.note_empty_folder(path)
+    # Where ours were there already, the first connection's patch holds.
     if edit.added and edit.without_ours(original or "") == (original or ""):
-        receipts.note_original(path, original, edit.without_ours(edit.text or ""))
+        originals.note_original(path, original, edit.without_ours(edit.text or ""))

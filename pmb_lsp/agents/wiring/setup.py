@@ -1,6 +1,6 @@
 """Connects and disconnects an agent, in all of its files or none, and finds the agents to connect."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -9,9 +9,10 @@ from filelock import FileLock
 
 from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.wiring import cautions, excludes
+from pmb_lsp.agents.wiring import cautions
 from pmb_lsp.agents.wiring.edits import Edits
-from pmb_lsp.agents.wiring.parts import Role
+from pmb_lsp.agents.wiring.invocation import SHARED
+from pmb_lsp.agents.wiring.parts import Block, ConfigFile, Role
 from pmb_lsp.agents.wiring.sites import (
     Site,
     has_hooks,
@@ -22,7 +23,7 @@ from pmb_lsp.agents.wiring.sites import (
     worktrees,
 )
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.checkout import Checkout, exclude_file
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.launcher import newest_install
@@ -55,7 +56,7 @@ def connect(
         sites = [site for site in sites if tools or site.config.part.role != "tools"]
         for site in sites:
             _add(edits, site)
-        hidden = [] if user else excludes.hide_new_files(edits, agent, checkout, sites)
+        hidden = [] if user else _hide_new_files(edits, agent, checkout, sites)
         edits.restore_originals()
         warnings = list(cautions.on_connecting(agent, checkout, sites, user=user))
         if not dry_run:
@@ -73,7 +74,7 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
         for site in sites:
             _remove(edits, site, site.paths)
         if not user:
-            excludes.unhide(edits, agent, checkout)
+            _unhide(edits, agent, checkout)
         edits.restore_originals()
         warnings = list(cautions.on_disconnecting(agent, checkout, user=user))
         if not dry_run:
@@ -83,7 +84,7 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
 
 def connect_new_worktree(checkout: Checkout) -> None:
     """Git leaves the files that we hid from it out of a later worktree. No other file is touched."""
-    hidden = excludes.hidden_files(all_agents().values(), checkout)
+    hidden = _hidden_files(all_agents().values(), checkout)
     if missing := [config for config in hidden if not Site(config, checkout).path.exists()]:
         with _one_at_a_time(dry_run=False):
             edits, others = Edits(), worktrees(checkout)[1:]
@@ -161,3 +162,49 @@ def _report(
     files = [FileChange(path=str(edit.path), action=edit.action, diff=edit.diff) for edit in edits]
     scope: Literal["project", "user"] = "user" if user else "project"
     return Wiring(agent=agent.name, scope=scope, files=files, warnings=warnings, steps=steps, notes=notes)
+
+
+def _hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[Site]) -> list[ConfigFile]:
+    """From `git status`, through the ignore list that is never committed. Returns those hidden now."""
+    if not (file := exclude_file(checkout)):
+        return []
+    configs = list(_new_files(sites))
+    if patterns := [*_patterns(edits, agent, file), *(f"/{config.path}" for config in configs)]:
+        edits.add(file, _block(agent, dict.fromkeys(patterns)), SHARED)
+    return configs
+
+
+def _unhide(edits: Edits, agent: Agent, checkout: Checkout) -> None:
+    if file := exclude_file(checkout):
+        edits.remove(file, _block(agent))
+
+
+def _hidden_files(agents: Iterable[Agent], checkout: Checkout) -> list[ConfigFile]:
+    edits, file = Edits(), exclude_file(checkout)
+    return [
+        config
+        for agent in agents
+        for config in agent.config_files(user=False)
+        if file and f"/{config.path}" in _patterns(edits, agent, file)
+    ]
+
+
+def _new_files(sites: list[Site]) -> Iterator[ConfigFile]:
+    """Those that are ours to hide: not one that the user has yet to commit, nor their rules."""
+    uncommitted = {site.config.path for site in sites if site.path.exists() and not site.is_tracked}
+    for site in sites:
+        is_new = not (
+            site.path.exists() or site.config.path in uncommitted or isinstance(site.config.part, Block)
+        )
+        if is_new or (site.config.private and not site.is_tracked):
+            yield site.config
+
+
+def _patterns(edits: Edits, agent: Agent, file: Path) -> list[str]:
+    text = edits.text_of(file)
+    with naming(file):
+        return _block(agent).lines_in(text)
+
+
+def _block(agent: Agent, patterns: Iterable[str] = ()) -> Block:
+    return Block("\n".join(patterns), f"# pmb-lsp:begin {agent.name}", f"# pmb-lsp:end {agent.name}")

@@ -19,7 +19,7 @@ from pmb_lsp.engine.state.edits import EditedFile, Edits, Version
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
-from pmb_lsp.store.open_edits import CheckoutState, Edit
+from pmb_lsp.store.turns import CheckoutState, Edit
 from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 

@@ -24,9 +24,9 @@ from pmb_lsp.exchange.archive.translation import Translation, credit_to_teammate
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
 from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.workspace.checkout import git_name
-from pmb_lsp.workspace.earlier_settings import bring_settings
 from pmb_lsp.workspace.offers import withdraw_offer
 from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import bring_settings
 
 _PREVIEWED = 20
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.review import novelty
-from pmb_lsp.store.insight import newest_revision, revised_after
+from pmb_lsp.store.memories import newest_revision, revised_after
 
 _SHELF_OF_KIND = {
     **dict.fromkeys(LESSON_KINDS, "lessons"),

@@ -1,6 +1,6 @@
 """What taking our entries out cannot restore unaided: an empty file, folder or `{}` that was there before.
 
-Agents' files hold keys, so a receipt is never a copy of one. It holds only the missing scraps.
+Agents' files hold keys, so a patch is never a copy of one. It holds only the missing scraps.
 """
 
 import difflib
@@ -23,38 +23,38 @@ def note_original(path: Path, original: str | None, stripped: str) -> None:
     if original == (stripped or None):
         discard(path, stripped)
     elif original is not None:
-        write_atomically(_receipt(path, stripped), json.dumps(_patch(stripped, original)))
+        write_atomically(_patch_file(path, stripped), json.dumps(_patch(stripped, original)))
 
 
 def restored(path: Path, stripped: str) -> str | None:
     """The file as it was if nothing else has changed, or None if there was no file and need be none."""
     try:
         text = stripped
-        for start, end, scrap in reversed(json.loads(_receipt(path, stripped).read_bytes())):
+        for start, end, scrap in reversed(json.loads(_patch_file(path, stripped).read_bytes())):
             text = text[:start] + scrap + text[end:]
     except FileNotFoundError:
         return stripped or None
     except (ValueError, TypeError) as error:
-        log.warning("the receipt for %s is damaged, so its spacing may differ: %s", path, error)
+        log.warning("the patch for %s is damaged, so its spacing may differ: %s", path, error)
         return stripped or None
     return text
 
 
 def discard(path: Path, stripped: str) -> None:
-    _receipt(path, stripped).unlink(missing_ok=True)
+    _patch_file(path, stripped).unlink(missing_ok=True)
 
 
 def note_empty_folder(new_file: Path) -> None:
     folder = next(each for each in new_file.parents if each.exists())
     if _is_empty(folder):
-        write_atomically(_receipt(folder), "[]")
+        write_atomically(_patch_file(folder), "[]")
 
 
 def remove_emptied_folders(gone_files: Iterable[Path], keep: set[Path]) -> None:
     for folder in sorted({folder for file in gone_files for folder in file.parents} - keep, reverse=True):
         if folder.is_dir() and _is_empty(folder):
-            if _receipt(folder).exists():
-                _receipt(folder).unlink()
+            if _patch_file(folder).exists():
+                _patch_file(folder).unlink()
             else:
                 folder.rmdir()
 
@@ -63,7 +63,7 @@ def _is_empty(folder: Path) -> bool:
     return os.access(folder, os.R_OK) and not any(folder.iterdir())
 
 
-def _receipt(path: Path, stripped: str = "") -> Path:
+def _patch_file(path: Path, stripped: str = "") -> Path:
     """Named by the text that it mends, so it is never applied to a file that has changed since."""
     name = hashlib.sha256(f"{path}\0{stripped}".encode(errors="surrogatepass")).hexdigest()[:32]
     return home_folder() / "wiring" / f"{name}.json"
