@@ -26,6 +26,7 @@ _WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
 def pytest_configure(config):
     config.addinivalue_line("markers", "processes: every front end and engine is a process of its own")
     config.addinivalue_line("markers", "engine_process: the engine is a process, and the front ends are not")
+    config.addinivalue_line("markers", "in_process: only the editor, and what it starts, are processes")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,7 +45,9 @@ def _same_examples_in_any_order():
 @pytest.fixture
 def machine(request, tmp_path):
     """Runs the product in this process, unless the test's marker says otherwise. Search is by words."""
-    if request.node.get_closest_marker("engine_process"):
+    if request.node.get_closest_marker("in_process"):
+        machine = InProcessMachine(tmp_path)
+    elif request.node.get_closest_marker("engine_process"):
         machine = FrontEndsInProcess(tmp_path)
     elif any(map(request.node.get_closest_marker, _WITH_PROCESSES)):
         machine = Machine(tmp_path)

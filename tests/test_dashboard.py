@@ -5,6 +5,7 @@ import re
 import shlex
 import socket
 import sys
+import time
 from html.parser import HTMLParser
 
 import psutil
@@ -12,6 +13,7 @@ import pytest
 
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.dashboard.pages import PAGE_SIZE
+from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.views.neighbourhood import MAX_ENTITIES
 from tests.editors.dashboard.scene import converse
 from tests.editors.dashboard.served import PAGES, Served, api_of
@@ -176,12 +178,13 @@ def test_actions_can_be_undone_and_a_refused_one_changes_nothing(project):
         assert state() == before
 
     edited = served.act("pmb.edit", {"id": lesson, "text": "Round down"})
-    assert "undo" not in served.act("pmb.edit", {"id": lesson, "text": "Round down"})
+    assert served.act("pmb.edit", {"id": lesson, "text": "Round down"})["undo"] is None
     person.corrections.edit(memory_id=lesson, text="Round up", anchor=None, rule=None, why=None)
-    assert "Round up" in served.act(**edited["undo"], status=409)["message"]
+    assert "Round up" in served.act(**edited["undo"], status=400)["message"]
     assert "empty" in served.act("pmb.edit", {"id": lesson, "text": " "}, status=400)["message"]
     served.act("pmb.edit", {"id": lesson, "text": 5}, status=400)
-    served.act("admin.reindex", {}, status=400)
+    for command in ("admin.reindex", "pmb.status"):
+        served.act(command, {}, status=400)
     assert {served.request("act", body).status for body in ("", "[]", "{}", b"\xff")} == {400}
     assert state()[0] == "Round up"
 
@@ -203,3 +206,37 @@ def test_actions_can_be_undone_and_a_refused_one_changes_nothing(project):
     assert str(broken) in served.page("settings")
     served.act("config", setting | {"text": "4"})
     assert project.ask("config")["prepare.max_lessons"] == 4
+
+
+def test_a_rule_keeps_its_language_when_its_pattern_is_edited(project):
+    lesson = project.ask("remember", "No floats", "--rule", "float($X)", "--language", "python")["id"]
+
+    Served(project).act("pmb.edit", {"id": lesson, "rule": "round($X)"})
+
+    assert project.ask("show", lesson)["details"]["rule"] == {"pattern": "round($X)", "language": "python"}
+
+
+def test_a_memorys_page_leads_to_where_it_came_from(project, agent):
+    lesson, served = agent.record("Round down"), Served(project)
+
+    [link] = re.findall(r'href="([^"#]*)#origin"', served.page(f"memory?id={lesson}"))
+
+    assert "Where it came from" in served.page(link)
+
+
+def test_a_setting_archives_nothing_until_its_count_is_agreed_to(project, agent):
+    agent.record("Tidied the importer", "activity", timestamp=time.time() - 3 * DAY)
+    served = Served(project)
+
+    def save(scope, text, **more):
+        return served.act("config", {"scope": scope, "key": "activity.archive_days", "text": text, **more})
+
+    assert save("project", "30")["undo"]
+    assert "0 journal entries here, and the old ones of your other projects" in save("user", "1")["message"]
+    save("user", "1", agreed=True)
+    for text in ("2", None):  # without the project's own value, the user's takes effect
+        assert "archives 1 journal entry," in save("project", text)["message"]
+    assert project.ask("config")["activity.archive_days"] == 30
+
+    assert "undo" not in save("project", None, agreed=True)
+    eventually(lambda: project.contents() == [])

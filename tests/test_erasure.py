@@ -85,7 +85,7 @@ def test_a_page_erases_nothing_that_it_did_not_show(project, agent):
     shown = [each["id"] for each in project.ask("list") if each["id"] != main]
     agent.record(None, type="fact_tree", main="Outage", subfacts=["Added later"])
 
-    refusal = served.act("delete", {"id": main, "revision": 1, "along": shown}, status=409)
+    refusal = served.act("pmb.delete", {"id": main, "revision": 1, "along": shown}, status=409)
 
     assert "Added later" in refusal["message"]
     assert len(project.contents()) == 3

@@ -68,7 +68,7 @@ _SECTIONS = {
         "serve": "servers",
         "mcp": "servers",
         "hook": "hook",
-        "pick": "picking",
+        "pick": "picker",
         "classify": "checks",
     },
 }

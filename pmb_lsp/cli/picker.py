@@ -1,16 +1,20 @@
-"""The dialogues of `pmb-lsp pick`: choosing a memory, and what to do with it."""
+"""The `pick` command: questions in a terminal, for an editor that has no prompts of its own."""
 
 import os
+import re
+import shlex
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
-from pmb_lsp.cli.common import credit, one_line, warn
+from pmb_lsp.cli.checks import run
+from pmb_lsp.cli.common import credit, engine_api, one_line, warn, workspace_option
+from pmb_lsp.cli.injections import told
 from pmb_lsp.cli.memories import history
 from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
@@ -20,82 +24,110 @@ from pmb_lsp.contract.views import Action, ListedMemory
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
-from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 from pmb_lsp.workspace.processes import find_program
 
 _MARGIN = 4  # of a numbered list
 _RESULTS = 9
+_RECENT_TURNS = 3
+_DIALOGUES = ("add", "edit", "forget", "restore", "pin", "mark", "jump", "search", "review", "told")
+_TEST_COMMANDS = {
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "pytest.ini": "pytest",
+    "pyproject.toml": "pytest",
+    "package.json": "npm test",
+    "pom.xml": "mvn test",
+    "gradlew": "./gradlew test",
+    "Makefile": "make test",
+}
+
+
+@click.command()
+@click.argument("action", type=click.Choice([*_DIALOGUES, "test"]))
+@click.option("--at", metavar="FILE:ROW", help="The cursor, with rows from 1 (default: that of Zed's task).")
+@workspace_option
+@click.pass_context
+def pick(context: click.Context, action: str, at: str | None, workspace: Path) -> None:
+    """Act on a lesson by answering questions. Zed's tasks run this.
+
+    \b
+    Examples:
+      pmb-lsp pick review
+      pmb-lsp pick add --at shop/money.py:12
+    """
+    if action == "test":
+        context.invoke(run, command=_ask_for_test_command(workspace), workspace=workspace)
+    else:
+        checkout, cursor = _place(workspace, at)
+        getattr(Picker(engine_api(checkout.root), checkout, cursor), action)()
 
 
 class Cursor(NamedTuple):
     path: str  # from the checkout's root
     row: int  # from 1
 
+    def __str__(self) -> str:
+        return f"{self.path}:{self.row}"
+
 
 @dataclass(frozen=True, slots=True)
 class Picker:
-    RECENT_TURNS = 3
+    """Each public method is one dialogue. The actions, their messages and their undo are the server's."""
 
     api: Api
-    root: Path
+    checkout: Checkout
     cursor: Cursor | None
 
     def add(self) -> None:
-        everywhere = {"The whole project": (None, "project"), "Every project": (None, "user")}
-        here = [f"{self.cursor.path}:{self.cursor.row}", self.cursor.path] if self.cursor else []
-        places = {anchor: (anchor, "project") for anchor in here} | everywhere
-        # The file may change while the person types, and the row is of the text that they saw.
-        seen = self.cursor and saved_source(find_checkout(self.root), self.cursor.path)
+        places: dict[str, dict[str, object]] = {"The whole project": {}, "Every project": {"scope": "user"}}
+        if self.cursor:
+            # The file may change while the person types, and the row is of the text that they saw.
+            seen = saved_source(self.checkout, self.cursor.path)
+            line, file = str(self.cursor), self.cursor.path
+            places = {line: {"anchor": line, "source": seen and seen.text}, file: {"anchor": file}, **places}
         # The place is asked last, so that a refused one does not cost the text.
         text = require_text(ask_text("Lesson"), "the lesson")
         while True:
-            anchor, scope = places[choose("It is about", list(places))]
-            source = seen.text if seen and anchor == here[0] else None
+            place = places[choose("It is about", list(places))]
             try:
-                self.api.memories.remember(text=text, anchor=anchor, scope=scope, rule=None, source=source)
+                return self._report(perform(self.api, "pmb.remember", {"text": text, **place}))
             except (InvalidInputError, NotFoundError) as error:
                 warn(str(error))
-            else:
-                click.echo("Remembered.")
-                return
 
     def edit(self) -> None:
-        self._edit(self._one_of("Edit", self._nearest_first()))
+        self._pick_and_run("Edit", self._nearest_first(), "pmb.edit", asks="text")
 
     def forget(self) -> None:
-        self._forget(self._one_of("Forget", self._nearest_first()))
+        self._pick_and_run("Forget", self._nearest_first(), "pmb.forget")
 
     def restore(self) -> None:
-        forgotten = self.api.browsing.memories(kind=None, forgotten=True)
-        _say("Restored.", self.api.corrections.restore(memory_id=self._one_of("Restore", forgotten)["id"]))
+        self._pick_and_run("Restore", perform(self.api, "pmb.list", {"forgotten": True}), "pmb.restore")
 
     def pin(self) -> None:
-        self._pin(self._one_of("Pin or unpin", self._nearest_first()))
+        self._pick_and_run("Pin or unpin", self._nearest_first(), "pmb.pin")
 
     def mark(self) -> None:
-        lesson = self._one_of(
-            "Mark", [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
-        )
-        self._mark(lesson, followed=choose("It was", ["followed", "ignored"]) == "followed")
+        lessons = [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
+        self._pick_and_run("Mark", lessons, "pmb.markFollowed", "pmb.markIgnored")
 
     def jump(self) -> None:
-        self._jump(self._one_of("Go to", [each for each in self._nearest_first() if each["anchor"]]))
+        self._jump(_one_of("Go to", [each for each in self._nearest_first() if each["anchor"]]))
 
     def search(self) -> None:
-        recalled = self.api.search.recall(query=ask_text("Search"), top_k=_RESULTS)
+        recalled = perform(self.api, "pmb.recall", {"query": ask_text("Search"), "topK": _RESULTS})
         if notice := recalled.get("notice"):
             warn(notice)
         if not self._open_one_of([each["ulid"] for each in recalled["results"] if each["score"] > 0]):
             click.echo("Nothing matches.")
 
     def told(self) -> None:
-        turns = self.api.browsing.told(limit=self.RECENT_TURNS)
-        self._open_one_of(
-            [each["id"] for turn in turns for each in turn["lessons"] if each["state"] == "live"]
-        )
+        click.get_current_context().invoke(told, limit=_RECENT_TURNS, workspace=self.checkout.root)
+        turns = perform(self.api, "pmb.told", {"limit": _RECENT_TURNS})
+        self._open_one_of([m["id"] for turn in turns for m in turn["lessons"] if m["state"] == "live"])
 
     def review(self) -> None:
-        while entries := self.api.browsing.review():
+        while entries := perform(self.api, "pmb.review", {}):
             entry = choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
             self._open(entry["id"], entry["actions"])
             click.echo()
@@ -103,9 +135,7 @@ class Picker:
 
     def _nearest_first(self) -> list[ListedMemory]:
         """Those at or above the cursor, the rest of its file, then all others, lessons before the rest."""
-        live = [
-            m for m in self.api.browsing.memories(kind=None, forgotten=False) if m["kind"] not in EVENT_KINDS
-        ]
+        live = [each for each in perform(self.api, "pmb.list", {}) if each["kind"] not in EVENT_KINDS]
         live.sort(key=lambda memory: memory["kind"] not in LESSON_KINDS)
         if not self.cursor:
             return live
@@ -114,90 +144,80 @@ class Picker:
             for each in self.api.editor.annotations(path=self.cursor.path)
         }
         near = sorted(lines_above, key=lambda each: (lines_above[each] < 0, abs(lines_above[each])))
-        return sorted(
-            live, key=lambda memory: near.index(memory["id"]) if memory["id"] in near else len(near)
-        )
+        return sorted(live, key=lambda each: near.index(each["id"]) if each["id"] in near else len(near))
 
-    def _one_of(self, verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
-        if not memories:
-            raise NotFoundError(f"there is nothing to {verb.lower()}")
-        return choose(verb, memories, _listed)
+    def _show(self, memory_id: str) -> Any:
+        return perform(self.api, "pmb.show", {"id": memory_id})
+
+    def _pick_and_run(
+        self, verb: str, memories: Sequence[ListedMemory], *commands: str, asks: str = ""
+    ) -> None:
+        seen = _one_of(verb, memories)
+        memory = self._show(seen["id"])
+        named = [a for a in memory["actions"] if a["command"] in commands and a.get("asks", "") == asks]
+        if not named:
+            raise InvalidInputError(f"that does not apply to it: it is a {memory['state']} {memory['kind']}")
+        action = choose("Action", named, lambda each: each["label"]) if len(named) > 1 else named[0]
+        if not asks:  # a question shows the memory as it is now; otherwise the person saw only the list
+            action["argument"]["revision"] = seen["revision"]
+        self._run(action, memory)
 
     def _open_one_of(self, ids: Sequence[str]) -> bool:
-        memories = [self.api.browsing.show(memory_id=each, patient=False) for each in dict.fromkeys(ids)]
-        if memories:
+        if memories := [self._show(each) for each in dict.fromkeys(ids)]:
             self._open(choose("Open", memories, _listed, optional=True)["id"])
         return bool(memories)
 
     def _open(self, memory_id: str, suggested: Sequence[Action] = ()) -> None:
-        memory = self.api.browsing.show(memory_id=memory_id)
+        memory = self._show(memory_id)
         click.secho(printable(f"\n{memory['content']}"), bold=True)
         click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
-        actions: dict[str, Callable[[ListedMemory], None]] = {
-            each["label"]: partial(self._perform, each) for each in suggested
-        }
-        actions |= {"Edit": self._edit, "Forget": self._forget}
-        actions["Unpin" if memory["pinned"] else "Pin"] = self._pin
-        if memory["anchor"]:
-            actions["Go to its code"] = self._jump
-        if memory["kind"] in LESSON_KINDS:
-            actions["Mark followed"] = partial(self._mark, followed=True)
-            actions["Mark ignored"] = partial(self._mark, followed=False)
-        if memory["trial"]:
-            on = memory["trial"] == "offered"
-            label = "Start a trial" if on else "Stop its trial"
-            actions[label] = partial(
-                self._perform, Action(label=label, command="pmb.trial", argument={"on": on})
-            )
-        actions["History"] = self._history
-        actions |= {each["label"]: partial(self._perform, each) for each in _rarer_actions(memory)}
-        actions[choose("Action", list(actions), optional=True)](memory)
+        actions = {each["label"]: each for each in suggested}
+        actions |= {each["label"]: each for each in memory["actions"] if each["label"] not in actions}
+        self._run(actions[choose("Action", list(actions), optional=True)], memory)
 
-    def _perform(self, action: Action, memory: ListedMemory) -> None:
-        argument = {"id": memory["id"], "revision": memory["revision"], **action["argument"]}
-        if field := action.get("asks"):
-            answer = ask_text(field.capitalize(), memory["content"] if field == "text" else "")
-            self._save(action["command"], argument, field, answer)
-            click.echo("Done.")
+    def _run(self, action: Action, memory: ListedMemory) -> None:
+        command, argument = action["command"], action["argument"]
+        if "confirm" in action and not click.confirm(printable(action["confirm"])):
+            return
+        if command == "pmb.locate":
+            self._jump(memory)
+        elif command == "pmb.history":
+            click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.checkout.root)
+        elif command == "pmb.origin":
+            origin = perform(self.api, command, argument)
+            click.echo(printable(origin["text"]) if origin else "No conversation is on record for it.")
+        elif "asks" in action:
+            self._ask_and_run(command, argument, action["asks"], memory)
         else:
-            _say("Done.", perform(self.api, action["command"], argument))
+            self._report(perform(self.api, command, argument))
 
-    def _save(self, command: str, argument: dict[str, object], field: str, answer: str) -> None:
+    def _ask_and_run(self, command: str, argument: dict[str, Any], field: str, memory: ListedMemory) -> None:
         """After somebody else's change, which is shown, the answer is offered again."""
+        pattern = memory["details"].get("rule", {}).get("pattern")
+        current = {"text": memory["content"], "rule": pattern, "anchor": memory["anchor"]}.get(field) or ""
+        typed = ask_text(
+            field.capitalize(), str(self.cursor) if self.cursor and field == "anchor" else current
+        )
+        if typed == current:
+            return click.echo("Unchanged.")
         while True:
             try:
-                perform(self.api, command, argument | {field: require_text(answer, f"the {field}")})
-                return
+                answer = perform(self.api, command, argument | {field: typed})
             except ChangedMeanwhileError as error:
                 warn(str(error))
                 argument = argument | {"revision": error.revision}
-                answer = ask_text("Enter saves yours over that, and Ctrl+C keeps it", answer)
+                typed = ask_text("Enter saves yours over that, and Ctrl+C keeps it", typed)
+            else:
+                return self._report(answer)
 
-    def _history(self, memory: ListedMemory) -> None:
-        click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.root)
-
-    def _edit(self, memory: ListedMemory) -> None:
-        if (text := ask_text("Text", memory["content"])) == memory["content"]:
-            click.echo("Unchanged.")
-            return
-        self._save("pmb.edit", {"id": memory["id"], "revision": memory["revision"]}, "text", text)
-        click.echo("Edited.")
-
-    def _forget(self, memory: ListedMemory) -> None:
-        if also := self.api.corrections.forget(memory_id=memory["id"], revision=memory["revision"])["also"]:
-            click.echo(also)
-        if ask_text("Forgotten. Type u to undo, or press Enter").casefold() in ("u", "undo"):
-            self.api.corrections.restore(memory_id=memory["id"])
-            click.echo("Restored.")
-
-    def _pin(self, memory: ListedMemory) -> None:
-        seen = {"id": memory["id"], "revision": memory["revision"]}
-        perform(self.api, "pmb.pin", {**seen, "pinned": not memory["pinned"]})
-        click.echo("Unpinned." if memory["pinned"] else "Pinned.")
-
-    def _mark(self, lesson: ListedMemory, *, followed: bool) -> None:
-        self.api.evidence.mark_lesson(memory_id=lesson["id"], followed=followed)
-        click.echo(f"Marked {'followed' if followed else 'ignored'}.")
+    def _report(self, answer: dict[str, Any]) -> None:
+        click.echo(printable(answer["done"]))
+        with suppress(click.Abort):  # the change is made, so the end of the input is no failure
+            if (undo := answer["undo"]) and ask_text("Type u to undo, or press Enter").lower() in (
+                "u",
+                "undo",
+            ):
+                click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
 
     def _jump(self, memory: ListedMemory) -> None:
         if (place := self.api.browsing.locate(memory_id=memory["id"])) is None:
@@ -209,23 +229,10 @@ class Picker:
             subprocess.run([zed, target], check=False)
 
 
-def _say(done: str, answer: object) -> None:
-    also = answer.get("also") if isinstance(answer, dict) else None
-    click.echo(f"{done} {also}" if also else done)
-
-
-def _rarer_actions(memory: ListedMemory) -> list[Action]:
-    undo = Action(label="Undo its last change", command="pmb.undo", argument={})
-    if memory["scope"] == "user":
-        return [
-            undo,
-            Action(label="Make project-only", command="pmb.move", argument={"scope": "project"}),
-        ]
-    return [
-        undo,
-        Action(label="Make user-wide", command="pmb.move", argument={"scope": "user"}),
-        Action(label="Share with the team", command="pmb.share", argument={}),
-    ]
+def _one_of(verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
+    if not memories:
+        raise NotFoundError(f"there is nothing to {verb.lower()}")
+    return choose(verb, memories, _listed)
 
 
 def _listed(memory: ListedMemory, *remarks: str) -> str:
@@ -233,3 +240,29 @@ def _listed(memory: ListedMemory, *remarks: str) -> str:
     traits = [place, memory["summary"] or memory["kind"], memory["pinned"] and "pinned"]
     details = " · ".join(str(each) for each in [*traits, *(remarks or [memory["stale"] and "stale"])] if each)
     return f"{one_line(memory['content'], _MARGIN).lstrip()}\n{one_line(details, _MARGIN)}"
+
+
+def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:
+    # Read from the environment, a file's name never passes through a shell.
+    if at is None and "ZED_FILE" in os.environ:
+        at = f"{os.environ['ZED_FILE']}:{os.environ.get('ZED_ROW', 1)}"
+    if at is None:
+        return find_checkout(workspace), None
+    if not (found := re.fullmatch(r"(.+):([1-9][0-9]{0,8})", at, re.DOTALL)):
+        raise click.BadParameter("expected FILE:ROW, such as shop/money.py:12", param_hint="--at")
+    file = Path(os.path.realpath(workspace / found[1]))
+    checkout = (file.is_relative_to(workspace) and find_git_project(file)) or find_checkout(workspace)
+    path = checkout.relative(file)
+    return checkout, Cursor(path, int(found[2])) if path else None
+
+
+def _ask_for_test_command(workspace: Path) -> tuple[str, ...]:
+    likely = next((command for file, command in _TEST_COMMANDS.items() if (workspace / file).exists()), "")
+    try:
+        line = ask_text("Command", likely)
+        words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
+    except ValueError as error:
+        raise InvalidInputError(f"cannot read the command: {str(error).lower()}") from error
+    if not words:
+        raise InvalidInputError("the command is empty")
+    return tuple(words)

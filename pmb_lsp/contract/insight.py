@@ -3,7 +3,7 @@
 from typing import Protocol, TypedDict
 
 from pmb_lsp.contract.impact import LessonImpact, TrialView
-from pmb_lsp.contract.views import ListedMemory, ReviewEntry
+from pmb_lsp.contract.views import ActionableMemory, ListedMemory, ReviewEntry
 
 
 class Rate(TypedDict):
@@ -27,11 +27,11 @@ class Summary(TypedDict):
 
 
 class Shelf(TypedDict):
-    memories: list[ListedMemory]
+    memories: list[ActionableMemory]
     counts: dict[str, int]  # of every shelf
 
 
-class MeasuredLesson(ListedMemory):
+class MeasuredLesson(ActionableMemory):
     impact: LessonImpact
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from pmb_lsp.contract import secrets
 from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.commands import perform
 from pmb_lsp.dashboard import charts, settings
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -91,11 +92,12 @@ def _performance(api: Api, _: _Query) -> _Contents:
 
 
 def _memory(api: Api, query: _Query) -> _Contents:
-    memory = api.browsing.show(memory_id=query.get("id", ""), patient=False)
-    revisions = api.browsing.history(memory_id=memory["id"])[::-1]
+    memory = perform(api, "pmb.show", {"id": query.get("id", "")})
+    revisions = perform(api, "pmb.history", {"id": memory["id"]})[::-1]
     return {
         "memory": memory,
-        **api.browsing.relatives(memory_id=memory["id"]),
+        "subfacts": [perform(api, "pmb.show", {"id": each["id"]}) for each in memory["subfacts"]],
+        "origin": perform(api, "pmb.origin", {"id": memory["id"]}) if "origin" in query else None,
         "revisions": revisions[_offset(query) :][: PAGE_SIZE + 1],
     }
 

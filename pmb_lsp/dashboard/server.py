@@ -21,7 +21,7 @@ from starlette.staticfiles import StaticFiles
 from pmb_lsp.contract.api import Api
 from pmb_lsp.dashboard import actions, pages
 from pmb_lsp.dashboard.guard import Guard
-from pmb_lsp.dashboard.rendering import render
+from pmb_lsp.dashboard.markup import render
 from pmb_lsp.domain.errors import (
     ChangedMeanwhileError,
     InvalidInputError,
@@ -64,11 +64,11 @@ class Dashboard:
             Route("/{name}", self._page),
         ]
         site = Starlette(routes=[Mount(f"/{token}", routes=routes)], max_body_size=_MAX_BODY_BYTES)
-        self._guard = Guard(site, token)
-        self.url, self.url_for_one_visit = f"{origin}/{token}/", f"{origin}/{self._guard.ticket}"
+        guard = Guard(site, token)
+        self.url, self.url_for_one_visit = f"{origin}/{token}/", f"{origin}/{guard.ticket}"
         # No access log: every path holds the token.
         config = uvicorn.Config(
-            self._guard, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none"
+            guard, log_config=None, log_level="error", access_log=False, lifespan="off", ws="none"
         )
         self.server = uvicorn.Server(config)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.items import require_choice
-from pmb_lsp.domain.text import well_formed
+from pmb_lsp.domain.text import count, well_formed
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import (
@@ -23,6 +23,7 @@ from pmb_lsp.workspace.settings import (
     write_setting,
 )
 
+ARCHIVE_DAYS = "activity.archive_days"
 _SCOPES = ("user", "project")  # the later wins
 
 
@@ -56,18 +57,33 @@ def form(api: Api, scope: str) -> dict[str, Any]:
     return {"scope": scope, "path": str(shown.path), "problems": problems, "fields": fields}
 
 
-def change(api: Api, scope: str, key: str, text: str | None) -> str | None:
-    """None removes it, as does an empty text unless it is a list. Returns its earlier text in this scope."""
+def parse(key: str, text: str | None) -> Value | None:
+    """None removes the setting, as does an empty text unless it is a list."""
+    if text is not None and isinstance(require_key(key).default, tuple):
+        return parse_lines(key, well_formed(text))
+    return parse_value(key, well_formed(text).strip()) if text and text.strip() else None
+
+
+def change(api: Api, scope: str, key: str, value: Value | None) -> str | None:
+    """Returns its earlier text in this scope."""
     files, checkout = _read_files(api)
     file = files[require_choice(scope, "scope", _SCOPES)]
-    value: Value | None = None
-    if text is not None and isinstance(require_key(key).default, tuple):
-        value = parse_lines(key, well_formed(text))
-    elif text and text.strip():
-        value = parse_value(key, well_formed(text).strip())
     write_setting(file.path, key, value, checkout)
     api.admin.status()  # which reloads them
     return _as_text(file.values[key]) if key in file.values else None
+
+
+def archived_by(api: Api, scope: str, days: Value | None) -> str | None:
+    """What it would archive to set `activity.archive_days` so in this scope, in words."""
+    saved = {name: file.values.get(ARCHIVE_DAYS) for name, file in _read_files(api)[0].items()} | {
+        scope: days
+    }
+    in_effect = saved["user"] if saved["project"] is None else saved["project"]
+    due = api.insight.due_for_archive(days=in_effect) if isinstance(in_effect, int) else 0
+    entries = count(due, "journal entry", "journal entries")
+    if scope == "user" and days:
+        return f"{entries} here, and the old ones of your other projects"
+    return entries if due else None
 
 
 def _read_files(api: Api) -> tuple[dict[str, SavedSettings], Checkout]:

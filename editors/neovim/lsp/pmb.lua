@@ -1,12 +1,5 @@
 local server = require("pmb.server")
 
---- A command that needs text or a menu is finished here before it goes to the server.
-local function finish_with(module, action)
-  return function(command)
-    require(module)[action](command.arguments[1])
-  end
-end
-
 --- The server's own question waits until it cannot swallow what the user is typing.
 local function ask_between_edits(...)
   local asking, is_main = coroutine.running()
@@ -52,11 +45,5 @@ return {
       require("pmb.lenses").refresh_all(context.client_id)
     end,
     ["window/showMessageRequest"] = ask_between_edits,
-  },
-  commands = {
-    ["pmb.open"] = finish_with("pmb.menus", "open"),
-    ["pmb.edit"] = finish_with("pmb.actions", "edit"),
-    ["pmb.remember"] = finish_with("pmb.actions", "remember"),
-    ["pmb.forget"] = finish_with("pmb.actions", "forget"),
   },
 }

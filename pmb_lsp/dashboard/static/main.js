@@ -1,4 +1,4 @@
-import { listen } from "./acting.js";
+import { listen } from "./actions.js";
 import { all, the } from "./dom.js";
 import { press } from "./keys.js";
 import { follow } from "./live.js";

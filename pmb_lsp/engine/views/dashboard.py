@@ -5,14 +5,14 @@ from datetime import datetime, time, timedelta
 from itertools import chain, islice
 
 from pmb_lsp.contract.insight import Day, Lessons, Measurements, Neighbourhood, Rate, Shelf, Summary
-from pmb_lsp.contract.views import ListedMemory, ReviewEntry
+from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.impact import impact_of
 from pmb_lsp.engine.evidence.trials import list_trials
-from pmb_lsp.engine.views.lists import list_entry
+from pmb_lsp.engine.views.lists import entry_with_actions, list_entry
 from pmb_lsp.engine.views.neighbourhood import Survey
 from pmb_lsp.engine.views.review import novelty, review_of
 from pmb_lsp.engine.views.shelves import BROWSABLE, BY_KIND, Shelves
@@ -42,7 +42,10 @@ def shelf_page(request: Request, shelves: Shelves, name: str, offset: int, limit
     require_choice(name, "the shelf", BROWSABLE)
     with shelves.current():
         memories, counts = [*islice(shelves.newest(name, offset), limit)], _counts(shelves)
-    return {"memories": _all_listed(request, memories), "counts": counts}
+    return {
+        "memories": [entry_with_actions(request, each) for each in request.locate(memories)],
+        "counts": counts,
+    }
 
 
 def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) -> Lessons:
@@ -53,7 +56,7 @@ def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) ->
         chosen = [*islice(chain(observed.values(), others), offset, offset + limit)]
         total = shelves.count("lessons")
     located = request.locate(chosen)
-    listed = [list_entry(request, each) for each in located]
+    listed = [entry_with_actions(request, each) for each in located]
     with request.engine.locked():
         baseline = request.engine.ledger.totals(ALL_MEMORY).tally("baseline")
         impacts = [impact_of(request, each, 0, baseline) for each in located]
@@ -99,7 +102,7 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
         "focus": entities.get(focus),
         "entities": [*entities.values()],
         "links": links,
-        "memories": _all_listed(request, memories[:_BESIDE_THE_MAP]),
+        "memories": [list_entry(request, each) for each in request.locate(memories[:_BESIDE_THE_MAP])],
     }
 
 
@@ -136,10 +139,6 @@ def _observed(request: Request) -> list[Memory]:
 def _live(request: Request, ids: Iterable[str]) -> list[Memory]:
     with request.engine.locked():
         return [each for each in map(request.engine.catalog.find, ids) if each and each.state == "live"]
-
-
-def _all_listed(request: Request, memories: Iterable[Memory]) -> list[ListedMemory]:
-    return [list_entry(request, each) for each in request.locate([*memories])]
 
 
 def _counts(shelves: Shelves) -> dict[str, int]:

@@ -46,11 +46,12 @@ def list_memories(
     request.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
     with request.engine.locked():
         chosen = request.engine.catalog.select([kind] if kind else None, "forgotten" if forgotten else "live")
-    entries = [(each, list_entry(request, each)) for each in request.locate(chosen, patience=PATIENTLY)]
-    return [_with_actions(request, *each) if with_actions else each[1] for each in entries]
+    entry = entry_with_actions if with_actions else list_entry
+    return [entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
 
 
-def _with_actions(request: Request, located: Located, listed: ListedMemory) -> ActionableMemory:
+def entry_with_actions(request: Request, located: Located) -> ActionableMemory:
+    listed = list_entry(request, located)
     return {**listed, "actions": menu_of(request, located, listed)}
 
 
@@ -63,7 +64,7 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
     return {
-        **_with_actions(request, located, list_entry(request, located)),
+        **entry_with_actions(request, located),
         "evidence": warnings + evidence,
         "shared": is_shared,
         "subfacts": subfacts,

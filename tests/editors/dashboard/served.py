@@ -62,7 +62,8 @@ class Served:
         assert reply.status == 200, reply.text
         return reply.text
 
-    def act(self, command, argument, status=200):
+    def act(self, command, argument, status=200, label=None):
+        """It takes an action's fields."""
         reply = self.request("act", json.dumps({"command": command, "argument": argument}))
         assert reply.status == status, reply.text
         return json.loads(reply.text)

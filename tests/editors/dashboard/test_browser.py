@@ -1,16 +1,19 @@
 """The dashboard in real Chromium. Screenshots of every page are left in .cache/screenshots."""
 
+import re
 import shutil
+import time
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from pmb_lsp.domain.times import DAY
 from tests.editors.dashboard.scene import furnish
 from tests.editors.dashboard.served import PAGES, Served, api_of
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import REPOSITORY
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.in_process]
 
 SCREENSHOTS = REPOSITORY / ".cache" / "screenshots"
 _OFFLINE = [
@@ -54,6 +57,11 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def click(page, *labels):
+    for label in labels:
+        page.get_by_role("button", name=label, exact=True).click()
+
+
 def go(page, key, name):
     press(page, key)
     page.wait_for_url(f"**/{name}")
@@ -79,7 +87,7 @@ def test_the_story_in_dashboard_by_keyboard_alone(project, served, page):
     press(page, "Control+Enter")
     expect(page.locator(".item .error")).to_contain_text("Use Decimal")
     press(page, "Control+Enter")
-    expect(toast).to_contain_text("Saved")
+    expect(toast).to_contain_text("Edited")
     expect(text).to_have_text("Keep cents whole")
 
     press(page, "f")
@@ -98,7 +106,7 @@ def test_the_story_in_dashboard_by_keyboard_alone(project, served, page):
     expect(page.locator(".result .why")).to_contain_text("cents")
     expect(page.locator(".result .signals")).to_contain_text("Words")
 
-    project.kill_engine()
+    project.run("stop")
     project.remember("Whole cents are also kept in refunds")
     expect(page.locator(".result")).to_have_count(2)
     served.close()
@@ -124,8 +132,7 @@ def test_review_the_map_settings_and_erasing(project, served, page):
     expect(page.locator(".item .text")).to_have_text(texts[1:])
 
     page.locator(".item .text").click()
-    page.get_by_role("button", name="Erase…").click()
-    page.get_by_role("button", name="Erase for ever").click()
+    click(page, "Erase for good…", "Erase for good")
     page.wait_for_url("**/timeline")
     expect(toast).to_contain_text("Erased")
     assert project.contents() == texts[:1]
@@ -145,38 +152,30 @@ def test_review_the_map_settings_and_erasing(project, served, page):
 
 
 @pytest.mark.usefixtures("semantic_project")
-def test_duplicates_are_marked_merged_and_parted(project, page):
+def test_duplicates_are_merged_and_parted_but_not_once_they_have_changed(project, page):
     texts = ["The export times out after 30 seconds", "The export times out after 60 seconds"]
-    api_of(project, "agent:codex").memories.record(
-        items=[{"type": "fact", "content": each} for each in texts]
-    )
+    items = [{"type": "fact", "content": each} for each in texts]
+    _, reworded = api_of(project, "agent:codex").memories.record(items=items)["ids"]
     project.ask("warmup")
 
     go(page, "6", "duplicates")
     expect(page.locator(".pair mark")).to_have_count(2)
     assert sorted(page.locator(".pair mark").all_inner_texts()) == ["30", "60"]
-    page.get_by_role("button", name="Merge into the other").click()
+    click(page, "Merge into the other")
     expect(page.get_by_text("Nothing to decide")).to_be_visible()
     assert len(project.contents()) == 1
 
     page.get_by_role("link", name="Merged").click()
-    page.get_by_role("button", name="Undo the merge").click()
+    click(page, "Undo the merge")
     expect(page.get_by_text("Nothing has been merged")).to_be_visible()
     assert sorted(project.contents()) == texts
 
-
-@pytest.mark.usefixtures("semantic_project")
-def test_a_page_that_is_held_still_says_so_and_merges_nothing_that_has_changed(project, page):
-    texts = ["The export times out after 30 seconds", "The export times out after 60 seconds"]
-    items = [{"type": "fact", "content": each} for each in texts]
-    _, reworded = api_of(project, "agent:codex").memories.record(items=items)["ids"]
-    project.ask("warmup")
-    go(page, "6", "duplicates")
+    page.get_by_role("link", name="To decide").click()
+    expect(page.locator(".pair .reason")).to_contain_text("conflict")
     page.locator(".pair .reason").select_text()
-
     project.ask("edit", reworded, "--text", "Invoices are signed")
     expect(page.locator("#link")).to_have_text("Paused")
-    page.get_by_role("button", name="Merge into the other").click()
+    click(page, "Merge into the other")
 
     expect(page.locator("#toast")).to_contain_text("It has changed meanwhile")
     expect(page.get_by_text("Nothing to decide")).to_be_visible()
@@ -184,38 +183,92 @@ def test_a_page_that_is_held_still_says_so_and_merges_nothing_that_has_changed(p
     assert len(project.contents()) == 2
 
 
+def test_a_lessons_page_has_the_servers_actions_and_each_undo_takes_back_its_own(project, served, page):
+    lesson, toast = project.remember("Round down", "ledgerly/money.py::to_cents"), page.locator("#toast")
+    page.goto(f"{served.url}memory?id={lesson}")
+
+    click(page, "Share with the team")
+    expect(toast).to_contain_text(re.compile(r"Wrote \.pmb-lsp/lessons/.*commit"))
+    project.ask("edit", lesson, "--text", "Round up")
+    click(page, "Undo")
+    expect(page.get_by_role("button", name="Share with the team")).to_be_visible()
+    assert (project.contents(), project.git("status", "-s")) == (["Round up"], "")
+    expect(page.locator("#undo")).to_have_text("Redo")
+
+    click(page, "Mark ignored")
+    expect(toast).to_contain_text("Marked ignored")
+    click(page, "Undo the last change")
+    expect(toast).to_contain_text("Undone (mark ignored): “Round up”")
+
+    for label, field, typed in [
+        ("Add a rule", "Rule", "float($X)"),
+        ("Re-anchor", "Code", "ledgerly/money.py"),
+    ]:
+        click(page, label)
+        page.get_by_role("textbox", name=field).fill(typed)
+        click(page, "Save")
+        expect(toast).to_contain_text(f"{'rule' if field == 'Rule' else 'is on'} {typed}")
+    page.screenshot(path=SCREENSHOTS / "dashboard-actions.png")
+
+
+def test_a_setting_that_archives_asks_first_with_the_count(project, page, agent):
+    agent.record("Tidied the importer", "activity", timestamp=time.time() - 3 * DAY)
+    go(page, "9", "settings")
+    field, questions = page.get_by_label("activity.archive_days"), []
+    field.fill("1")
+
+    page.once("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
+    with page.expect_event("dialog"):
+        field.press("Enter")
+    assert questions == ["That archives 1 journal entry, and has no Undo. Go on?"]
+    assert project.ask("config")["activity.archive_days"] == 0
+    page.once("dialog", lambda dialog: dialog.accept())
+    field.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("It archives 1 journal entry")
+    expect(page.locator("#undo")).to_be_hidden()
+
+    press(page, "Escape")
+    go(page, "5", "timeline")
+    page.get_by_role("link", name="Archived").click()
+    click(page, "Restore", "Undo")
+    expect(page.locator(".item .badge")).to_have_text("archived")
+
+
 def test_a_facts_page_and_its_erasure_name_its_subfacts(project, served, page, agent):
     main = agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
     page.goto(f"{served.url}memory?id={main}")
-    page.get_by_role("button", name="Erase…").click()
-    asked = page.locator("form[data-name=erase] li")
-    expect(asked).to_have_text(["The disk was full"])
+    click(page, "Erase for good…")
+    asked = page.locator(".question")
+    expect(asked).to_contain_text("The disk was full")
 
     agent.record(None, type="fact_tree", main="Outage", subfacts=["Add an alert"])
-    page.get_by_role("button", name="Erase for ever").click()
+    click(page, "Erase for good")
     expect(page.locator("#toast")).to_contain_text("would also take 1 other memory: “Add an alert”")
 
-    page.get_by_role("button", name="Erase…").click()
-    expect(asked).to_have_count(2)
+    click(page, "Erase for good…")
+    expect(asked).to_contain_text("Add an alert")
     page.screenshot(path=SCREENSHOTS / "dashboard-erasing.png")
-    page.get_by_role("button", name="Erase for ever").click()
+    click(page, "Erase for good")
     expect(page.locator("#toast")).to_contain_text("With it went 2 other memories")
     assert project.contents() == []
 
 
 def test_every_page_fits_its_window_in_both_themes(project, served, page):
     [lesson, *_] = furnish(project)
-    backgrounds = set()
-    for theme in ("light", "dark"):
-        for name in (*PAGES, "recall?q=rounding+money", f"memory?id={lesson}"):
-            page.goto(served.url + name)
-            expect(page.locator("h1")).not_to_contain_text("cannot be shown")
-            backgrounds.add((theme, page.evaluate("getComputedStyle(document.body).backgroundColor")))
-            for width in (420, 1280):
-                page.set_viewport_size({"width": width, "height": 800})
-                assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+    background, backgrounds = "getComputedStyle(document.body).backgroundColor", {}
+    for name in (*PAGES, "recall?q=rounding+money", f"memory?id={lesson}"):
+        page.goto(served.url + name)
+        expect(page.locator("h1")).not_to_contain_text("cannot be shown")
+        for width in (420, 1280):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        for theme in ("light", "dark"):
+            assert backgrounds.setdefault(theme, colour := page.evaluate(background)) == colour, name
             page.screenshot(
                 path=SCREENSHOTS / f"dashboard-{name.partition('?')[0] or 'overview'}-{theme}.png"
             )
-        press(page, "t")
-    assert len(backgrounds) == len(dict(map(reversed, backgrounds))) == 2
+            page.locator("#theme").dispatch_event("click")
+
+    press(page, "t")
+    page.reload()
+    assert page.evaluate(background) == backgrounds["dark"] != backgrounds["light"]

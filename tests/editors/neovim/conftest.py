@@ -14,6 +14,7 @@ def binary(request):
 
 @pytest.fixture
 def neovim(binary, project):
+    project.ask("status")  # or the editor would start the engine, as a process
     neovim = Neovim(binary, project)
     yield neovim
     assert "stack traceback" not in neovim.nvim.command_output("messages")

@@ -30,9 +30,18 @@ _SCRIPTED_USER = """
 _G.replies, _G.told = {}, {}
 vim.lsp.config("pmb", { init_options = { firstStart = false } })
 vim.notify = function(message) table.insert(told, message) end
-vim.ui.input = function(_, answer) answer(table.remove(replies, 1)) end
+vim.ui.input = function(options, answer)
+  local typed = table.remove(replies, 1)
+  answer(typed == "<CR>" and options.default or typed)
+end
+vim.fn.confirm = function(question)
+  table.insert(told, question)
+  return table.remove(replies, 1) == "Yes" and 1 or 2
+end
 vim.ui.select = function(items, options, answer)
   local wanted = table.remove(replies, 1)
+  _G.menu = vim.tbl_map(options.format_item, items)
+  if wanted == "<Esc>" then return answer() end
   for _, item in ipairs(items) do
     if options.format_item(item):find(wanted, 1, true) then return answer(item) end
   end
@@ -92,6 +101,16 @@ class Neovim:
     def told(self):
         return self.nvim.exec_lua("return told")
 
+    def answer_to(self, keys, *replies, line=None):
+        """The message that these keys bring."""
+        before = len(self.told()) + replies.count("Yes")
+        self.do(keys, *replies, line=line)
+        return eventually(lambda: self.told()[before:])[0].removeprefix("pmb: ")
+
+    def menu(self):
+        """The choices that were offered last."""
+        return self.nvim.exec_lua("return menu")
+
     def lenses(self):
         """Each lens with its line from 0. A lens is drawn above its line."""
         found, waiting = [], []
@@ -130,4 +149,4 @@ class Neovim:
     def rewrite(self, text):
         """In the buffer that opens for it."""
         eventually(lambda: self.nvim.current.buffer.options["buftype"] == "acwrite")
-        self.do(f"ggcG{text}<Esc>:wq<CR>")
+        return self.answer_to(f"ggcG{text}<Esc>:wq<CR>")

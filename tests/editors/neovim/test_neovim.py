@@ -8,7 +8,7 @@ from tests.editors.neovim.driver import PLUGIN, Neovim
 from tests.story.play import FILE, LESSON, LINE
 from tests.support.machine import eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.in_process]
 
 TO_CENTS = f"{FILE}::to_cents"
 NOTE_THE_QUESTION = """
@@ -27,7 +27,7 @@ server.start_io()
 
 def test_the_story_in_neovim(project, neovim):
     neovim.open(FILE)
-    agent = project.sdk_agent("demo-agent")
+    agent = project.agent("demo-agent")
 
     agent.record(LESSON, anchor=TO_CENTS)
     assert neovim.shows((LINE, f"💡 {LESSON} · not shown yet"))
@@ -39,6 +39,7 @@ def test_the_story_in_neovim(project, neovim):
     hover = neovim.hover(LINE, 6)
     assert LESSON in hover
     assert "In the editor" in hover
+    assert "checks passed after 1 of 1 edit" in hover
 
     neovim.do(":Pmb edit<CR>", line=LINE)
     neovim.rewrite("Keep money in Decimal<CR>at all times")
@@ -49,10 +50,10 @@ def test_the_story_in_neovim(project, neovim):
     assert neovim.shows()
     neovim.do(":Pmb undo<CR>")
     assert neovim.shows(edited)
-    assert [message.split(".")[0] for message in neovim.told()] == [
-        "pmb: edited",
-        "pmb: forgotten",
-        "pmb: undone",
+    assert [message.split(":")[1].split()[0] for message in neovim.told()] == [
+        "Edited",
+        "Forgotten",
+        "Undone",
     ]
 
 
@@ -66,7 +67,6 @@ def test_a_lens_follows_typing_and_still_refreshes_afterwards(project, neovim, b
 
     neovim.do("ggO# 💸<CR>x = 1<Esc>")
     assert neovim.shows((LINE + 2, "💡 Mind the cents · not shown yet"))
-    project.kill_engine()
     project.ask("edit", lesson, "--text", "Changed elsewhere")
 
     assert neovim.shows((LINE + 2, "💡 Changed elsewhere · not shown yet"))
@@ -121,8 +121,10 @@ def test_a_rule_underlines_as_the_user_types_and_a_case_can_be_allowed(project, 
     neovim.do(":Pmb rule<CR>", "print($$$)", line=LINE)
     neovim.do("oprint(amount)<Esc>")
     eventually(lambda: underlined() == [LINE + 1])
-    neovim.do("gra", "Allow this case")
+    assert neovim.answer_to("gra", "Allow this case").startswith("Case allowed")
     eventually(lambda: underlined() == [])
+    neovim.do(":Pmb undo<CR>")
+    eventually(lambda: underlined() == [LINE + 1])
 
 
 def test_a_lens_follows_a_rename_and_goes_stale_with_a_deletion(project, neovim):
@@ -133,7 +135,7 @@ def test_a_lens_follows_a_rename_and_goes_stale_with_a_deletion(project, neovim)
     assert neovim.shows((LINE + 1, "💡 Mind the cents · not shown yet"))
     neovim.do("2dd", line=LINE + 1)
     assert neovim.shows((0, "💡 Mind the cents · not shown yet · stale"))
-    neovim.do(":write<CR>:Pmb review<CR>", "is gone", "Re-anchor", line=LINE + 3)
+    neovim.do(":write<CR>:Pmb review<CR>", "is gone", "More…", "Re-anchor", "<CR>", line=LINE + 3)
     assert neovim.shows((LINE + 3, "💡 Mind the cents · not shown yet"))
 
 
@@ -169,11 +171,8 @@ def test_lists_reach_every_memory_from_anywhere(project, neovim):
 
     neovim.do(":Pmb forget<CR>", "Deploy on Mondays", line=1)
     eventually(lambda: len(neovim.told()) == 3)
-    neovim.do(":Pmb restore<CR>", "Deploy on Mondays")
-    neovim.do(":Pmb trial start<CR>", line=LINE)
-    eventually(lambda: "trial started" in neovim.told()[-1])
-    neovim.do(":Pmb origin<CR>")
-    eventually(lambda: "no conversation" in neovim.told()[-1])
+    assert neovim.answer_to(":Pmb restore<CR>", "Deploy on Mondays").startswith("Restored")
+    assert "no conversation" in neovim.answer_to(":Pmb origin<CR>", line=LINE)
     neovim.do(":Pmb quickfix<CR>")
 
     assert neovim.wait_for_text("Mind the cents").startswith(f"{FILE}|{LINE + 1}|")
@@ -190,12 +189,11 @@ def test_a_review_action_and_a_move_can_be_undone_and_are_in_the_history(project
 
     neovim.do(":Pmb review<CR>", "Deploy on Mondays", "Reword")
     neovim.rewrite("Deploy on Fridays")
-    neovim.do(":Pmb undo<CR>")
-    eventually(lambda: neovim.told()[-1] == "pmb: undone")
-    neovim.do(":Pmb list<CR>", "Deploy on Mondays", "Make it user-wide")
-    eventually(lambda: memory() == ("Deploy on Mondays", "user"))
-    neovim.do(":Pmb undo<CR>")
-    eventually(lambda: memory() == ("Deploy on Mondays", "project"))
+    neovim.answer_to(":Pmb undo<CR>")
+    neovim.answer_to(":Pmb list<CR>", "Deploy on Mondays", "Use in all my projects")
+    assert memory() == ("Deploy on Mondays", "user")
+    neovim.answer_to(":Pmb undo<CR>")
+    assert memory() == ("Deploy on Mondays", "project")
     neovim.do(":Pmb history<CR>", "Deploy on Mondays")
 
     assert "Deploy on Fridays" in neovim.wait_for_text("· undo ·")
@@ -242,20 +240,84 @@ def test_a_review_action_on_the_other_of_a_pair_reaches_the_other(project, neovi
     project.ask("warmup")
     [pair] = project.ask("duplicates")["pairs"]
 
-    neovim.do(":Pmb review<CR>", "possible conflict", "Forget the other")
+    neovim.answer_to(":Pmb review<CR>", "possible conflict", "Forget the other")
 
-    eventually(neovim.told)
     assert project.contents() == [pair["memory"]["content"]]
 
 
-def test_a_facts_page_and_its_forgetting_name_its_subfacts(neovim, agent):
+def test_a_facts_page_and_its_erasure_name_its_subfacts(project, neovim, agent):
     agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
 
     neovim.do(":Pmb show<CR>", "Outage")
     neovim.wait_for_text("Subfact: The disk was full")
-    neovim.do(":Pmb forget<CR>", "Outage")
+    neovim.do(":Pmb list<CR>", "Outage", "Erase for good", "No")
 
-    eventually(lambda: "The disk was full" in "".join(neovim.told()))
+    assert "The disk was full" in neovim.told()[-1]
+    assert len(project.contents()) == 2
+    assert "The disk was full" in neovim.answer_to(":Pmb list<CR>", "Outage", "Erase for good", "Yes")
+    assert project.contents() == []
+    assert neovim.answer_to(":Pmb undo<CR>").startswith("this has no undo: Erased")
+    assert neovim.answer_to(":Pmb undo<CR>").startswith("nothing to undo")
+
+
+def test_the_menu_is_the_servers_and_a_code_action_asks_before_it_erases(project, neovim):
+    lesson = project.remember("Round down", TO_CENTS)
+    neovim.open(FILE)
+
+    neovim.do(":Pmb<CR>", "<Esc>", line=LINE)
+
+    labels = [each["label"] for each in project.ask("show", lesson)["actions"]]
+    assert neovim.menu() == [*labels, "Read it all, with its evidence"]
+    neovim.do("gra", "Erase for good", "No")
+    assert project.contents() == ["Round down"]
+    assert neovim.answer_to("gra", "Erase for good", "Yes").startswith("Erased")
+
+
+def test_each_subcommand_says_what_the_server_did_and_undo_goes_back_through_them(project, neovim):
+    lesson = project.remember("Round down", TO_CENTS)
+    neovim.open(FILE)
+    said = {
+        "trial start": "Trial started",
+        "trial stop": "Trial stopped",
+        "trial start-all": "Trial started: memory as a whole",
+        "trial stop-all": "Trial stopped: memory as a whole",
+        "pin": "Pinned",
+        "unpin": "Unpinned",
+        "followed": "Marked followed",
+        "ignored": "Marked ignored",
+        "confirm": "Confirmed",
+        "share": "Shared",
+        "unshare": "No longer shared",
+    }
+
+    for subcommand, start in said.items():
+        assert neovim.answer_to(f":Pmb {subcommand}<CR>", line=LINE).startswith(start)
+    for _ in said:
+        assert neovim.answer_to(":Pmb undo<CR>").startswith("Undone")
+
+    assert neovim.shows((LINE, "💡 Round down · not shown yet"))
+    assert (project.ask("impact")["trials"], project.git("status", "-s")) == ([], "")
+    project.ask("trial", "start", lesson)
+    assert "undo" not in neovim.answer_to(":Pmb trial start<CR>")
+
+
+def test_a_shared_lessons_file_is_named_follows_a_rename_and_comes_back(project, neovim):
+    lesson = project.remember("Round down", TO_CENTS)
+    neovim.open(FILE)
+
+    shared = neovim.answer_to(":Pmb share<CR>", line=LINE)
+    [file] = project.root.glob(".pmb-lsp/lessons/*.md")
+    assert f"Wrote .pmb-lsp/lessons/{file.name}; commit" in shared
+    neovim.wait_for_lenses(lambda seen: seen and "shared" in seen[0][1])
+    neovim.do("wcwas_pence<Esc>:write<CR>", "Write the new anchor", "<Esc>", line=LINE)
+    assert "as_pence" in file.read_text()
+
+    assert f"Removed .pmb-lsp/lessons/{file.name}" in neovim.answer_to(":Pmb forget<CR>")
+    neovim.answer_to(":Pmb undo<CR>")
+    assert file.exists()
+    project.ask("edit", lesson, "--text", "Round up")
+    neovim.answer_to(":Pmb undo<CR>")
+    assert (file.exists(), project.contents()) == (False, ["Round up"])
 
 
 def test_displays_can_be_switched_and_a_wrong_setting_is_named(project, binary):
@@ -304,8 +366,8 @@ def test_two_repositories_a_stray_file_and_a_killed_server(machine, project, neo
     project.remember("On the other one", f"{FILE}::format_cents")
     neovim.wait_for_lenses(lambda seen: len(seen) == 3)
 
-    neovim.do(f":edit {machine.folder}/stray.py<CR>:Pmb remember-user Be brief<CR>")
-    eventually(lambda: neovim.told()[-1:] == ["pmb: remembered for all your projects"])
+    neovim.do(f":edit {machine.folder}/stray.py<CR>")
+    assert "for all your projects" in neovim.answer_to(":Pmb remember-user Be brief<CR>")
     assert "Be brief" in other.contents()
 
 

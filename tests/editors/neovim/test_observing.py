@@ -7,7 +7,7 @@ import pytest
 from tests.story.play import FILE
 from tests.support.machine import eventually
 
-pytestmark = pytest.mark.editors
+pytestmark = [pytest.mark.editors, pytest.mark.in_process]
 
 _KEEP_REPORTS = """
 _G.reports = {}
@@ -50,6 +50,7 @@ def test_make_reports_the_true_status_and_all_the_output(project, neovim, next_r
 
     assert gist(failed) == ("make test", 2)
     assert "1 failed, 1 passed" in failed["output"]
+    assert failed["seconds"] > 0  # by which the server knows what edits the run saw
     assert (*gist(built), built["output"]) == ("make build", 0, "caf<e9>\n")
     assert gist(next_report()) == ("make nothing", None)
     assert neovim.nvim.command_output(options) == before

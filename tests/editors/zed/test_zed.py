@@ -65,6 +65,8 @@ def test_the_story_in_zed(project, zed):
     screen.wait_for("Text: Never use")
     screen.press("ctrl+u")
     screen.enter("Count cents")
+    screen.wait_for("to undo")
+    screen.enter()
     screen.wait_for("def format_cents")  # the terminal has closed by itself
     screen.wait_for("Count cents")
     assert project.contents() == ["Count cents"]

@@ -1,102 +1,62 @@
---- What a user can do to a memory. Each action takes the argument of its `pmb.*` command.
+--- Runs the server's actions. The server decides what applies, says what was done, and gives the undo.
+local pages = require("pmb.pages")
 local server = require("pmb.server")
 local ui = require("pmb.ui")
 
 local M = {}
 
--- The command that takes each back. The others make no revision, or none worth undoing.
-local UNDONE_BY = {
-  ["pmb.forget"] = "pmb.restore",
-  ["pmb.edit"] = "pmb.undo",
-  ["pmb.reanchor"] = "pmb.undo",
-  ["pmb.move"] = "pmb.undo",
-  ["pmb.accept"] = "pmb.undo",
-  ["pmb.merge"] = "pmb.undo",
-}
+---@class pmb.Action
+---@field command string
+---@field argument? table
+---@field label? string
+---@field asks? string The field of the argument that the user types
+---@field confirm? string A sentence that the user must agree to first
 
----@type { command: string, id: string, uri: string?, revision: integer? }[]
-local undoable = {}
+---@type { done: string, undo: pmb.Action?, uri: string? }[] oldest first
+local changes = {}
 
---- Tell of a change that the server has made, and let open pages catch up.
-function M.changed(command, argument, done, answer)
-  answer = answer or {}
-  -- The server goes back one revision only, so a memory's earlier changes are now out of reach.
-  undoable = vim.tbl_filter(function(change)
-    return change.id ~= argument.id
-  end, undoable)
-  if UNDONE_BY[command] then
-    table.insert(
-      undoable,
-      { command = UNDONE_BY[command], id = argument.id, uri = argument.uri, revision = answer.revision }
-    )
-  end
-  if command == "pmb.trial" and answer.reason then
-    done = ("trial %s, as %s"):format(answer.state, answer.reason)
-  end
-  local also = answer.also and (" · " .. answer.also:gsub("%.$", "")) or ""
-  ui.say(done .. also .. (UNDONE_BY[command] and ". :Pmb undo takes that back" or ""))
+local function announce(message)
+  ui.say(ui.plain(message))
   vim.api.nvim_exec_autocmds("User", { pattern = "PmbChanged", modeline = false })
 end
 
-function M.change(command, argument, done)
+local function is_agreed(action)
+  return not action.confirm or vim.fn.confirm(ui.plain(action.confirm), "&Yes\n&No", 2) == 1
+end
+
+--- Send a command that changes something, and keep its undo.
+function M.change(command, argument, on_done, on_error)
   server.call(command, argument, function(answer)
-    M.changed(command, argument, done, answer)
-  end)
+    if on_done then
+      on_done(answer)
+    end
+    table.insert(changes, { done = answer.done, undo = answer.undo, uri = argument.uri })
+    announce(answer.done .. (answer.undo and " :Pmb undo takes that back" or ""))
+  end, on_error)
 end
-
-local function simple(command, done, extra)
-  return function(argument)
-    M.change(command, vim.tbl_extend("force", argument, extra or {}), done)
-  end
-end
-
-M.forget = simple("pmb.forget", "forgotten")
-M.restore = simple("pmb.restore", "restored")
-M.revert = simple("pmb.undo", "its last change is undone")
-M.confirm = simple("pmb.confirm", "confirmed")
-M.pin = simple("pmb.pin", "pinned")
-M.unpin = simple("pmb.pin", "unpinned", { pinned = false })
-M.followed = simple("pmb.markFollowed", "marked as followed")
-M.ignored = simple("pmb.markIgnored", "marked as ignored")
-M.to_user = simple("pmb.move", "it now applies to all your projects", { scope = "user" })
-M.to_project = simple("pmb.move", "it now applies to this project only", { scope = "project" })
-M.share = simple("pmb.share", "shared with the team", { shared = true })
-M.unshare = simple("pmb.share", "no longer shared", { shared = false })
-M.start_trial = simple("pmb.trial", "trial started: some conversations will go without", { on = true })
-M.stop_trial = simple("pmb.trial", "trial stopped", { on = false })
 
 function M.undo()
-  local last = table.remove(undoable)
+  local last = table.remove(changes)
   if not last then
-    return ui.say("nothing to undo. :Pmb restore lists all that is forgotten")
-  end
-  M.change(last.command, { id = last.id, uri = last.uri, revision = last.revision }, "undone")
-end
-
-function M.remember(argument)
-  if argument.line and not argument.source then
-    -- The file may change while the user types, and the line is of the text that they saw.
-    local lines = vim.api.nvim_buf_get_lines(vim.uri_to_bufnr(argument.uri), 0, -1, true)
-    argument = vim.tbl_extend("force", argument, { source = table.concat(lines, "\n") .. "\n" })
-  end
-  if not argument.text then
-    return vim.ui.input({ prompt = "Lesson: " }, function(text)
-      if text and vim.trim(text) ~= "" then
-        M.remember(vim.tbl_extend("force", argument, { text = text }))
+    ui.say("nothing to undo. :Pmb restore lists all that is forgotten")
+  elseif not last.undo then
+    ui.say("this has no undo: " .. ui.plain(last.done), vim.log.levels.WARN)
+  elseif is_agreed(last.undo) then
+    server.call(
+      last.undo.command,
+      vim.tbl_extend("keep", last.undo.argument, { uri = last.uri }),
+      function(answer)
+        announce(answer.done)
       end
-    end)
+    )
+  else
+    table.insert(changes, last)
   end
-  server.call("pmb.remember", argument, function(memory)
-    local everywhere = memory.scope == "user" and "for all your projects" or "for the whole project"
-    ui.say("remembered " .. (memory.anchor and "at " .. ui.headline(memory.anchor) or everywhere))
-  end, function()
-    vim.fn.histadd("input", argument.text) -- so that it need not be typed again
-  end)
 end
 
-function M.edit(argument)
-  server.call("pmb.show", argument, function(memory)
-    require("pmb.editing").open(memory, argument.uri)
+local function send_typed(command, argument, typed)
+  M.change(command, argument, nil, function()
+    vim.fn.histadd("input", typed) -- so that it need not be typed again
   end)
 end
 
@@ -108,24 +68,38 @@ function M.place(line)
   return { uri = server.here() }
 end
 
-function M.reanchor(argument)
-  simple("pmb.reanchor", "re-anchored here", M.place())(argument)
+function M.remember(argument)
+  if argument.line and not argument.source then
+    -- The file may change while the user types, and the line is of the text that they saw.
+    local lines = vim.api.nvim_buf_get_lines(vim.uri_to_bufnr(argument.uri), 0, -1, true)
+    argument = vim.tbl_extend("force", argument, { source = table.concat(lines, "\n") .. "\n" })
+  end
+  if argument.text then
+    return send_typed("pmb.remember", argument, argument.text)
+  end
+  vim.ui.input({ prompt = "Lesson: " }, function(text)
+    if text and vim.trim(text) ~= "" then
+      M.remember(vim.tbl_extend("force", argument, { text = text }))
+    end
+  end)
 end
 
-function M.rule(argument)
-  server.call("pmb.show", argument, function(memory)
-    local pattern = vim.tbl_get(memory.details, "rule", "pattern")
-    local prompt = "Pattern that must not appear, such as float($X): "
-    vim.ui.input({ prompt = prompt, default = pattern }, function(rule)
-      if rule and rule ~= (pattern or "") then
-        local change = vim.tbl_extend("force", argument, { rule = rule, revision = memory.revision })
-        server.call("pmb.edit", change, function(answer)
-          M.changed("pmb.edit", change, rule == "" and "rule removed" or "rule saved", answer)
-        end, function()
-          vim.fn.histadd("input", rule) -- so that it need not be typed again
-        end)
-      end
-    end)
+--- Ask for a field of one line. An anchor starts as the cursor's line, so that Enter puts it there.
+local function ask(action, argument, memory)
+  local prompt, current, cursor = action.label or action.asks, nil, nil
+  local root = server.root_of(0)
+  if action.asks == "rule" then
+    prompt = "Pattern that must not appear, such as float($X)"
+    current = vim.tbl_get(memory.details, "rule", "pattern")
+  elseif action.asks == "anchor" then
+    current = memory.anchor
+    cursor = root and ("%s:%d"):format(vim.fs.relpath(root, vim.api.nvim_buf_get_name(0)), vim.fn.line("."))
+  end
+  vim.ui.input({ prompt = prompt .. ": ", default = cursor or current }, function(typed)
+    if typed and typed ~= (current or "") then
+      local value = typed == cursor and vim.fs.joinpath(root, cursor) or typed
+      send_typed(action.command, vim.tbl_extend("force", argument, { [action.asks] = value }), typed)
+    end
   end)
 end
 
@@ -140,6 +114,70 @@ function M.jump(argument)
     local start = { line = place.line, character = 0 }
     vim.lsp.util.show_document({ uri = place.uri, range = { start = start, ["end"] = start } }, "utf-8")
   end)
+end
+
+local DISPLAYS = { ["pmb.locate"] = M.jump, ["pmb.history"] = pages.history, ["pmb.origin"] = pages.origin }
+
+---@param action pmb.Action
+---@param memory? table the one that it was offered for, which an action that asks needs
+function M.run(action, memory, uri)
+  local argument = vim.tbl_extend("keep", action.argument, { uri = uri })
+  if not is_agreed(action) then
+    return
+  elseif DISPLAYS[action.command] then
+    DISPLAYS[action.command](argument)
+  elseif action.asks == "text" then
+    require("pmb.editing").open(action.command, argument, memory)
+  elseif action.asks then
+    ask(action, argument, memory)
+  else
+    M.change(action.command, argument)
+  end
+end
+
+local function is_same(action, wanted)
+  local has_its_fields = vim.iter(wanted.argument or {}):all(function(name, value)
+    return action.argument[name] == value
+  end)
+  return action.command == wanted.command and action.asks == wanted.asks and has_its_fields
+end
+
+--- What a subcommand or a key does to the memory that `seen` names by `id`, `uri` and perhaps `revision`.
+--- A command that is not among the memory's actions is sent all the same, so that the server says why.
+---@param wanted pmb.Action
+function M.named(wanted)
+  return function(seen)
+    server.call("pmb.show", { id = seen.id, uri = seen.uri }, function(memory)
+      local action = vim.iter(memory.actions):find(function(each)
+        return is_same(each, wanted)
+      end) or wanted
+      -- A prompt shows the memory as it is now. Without one, the user acts on what they saw.
+      local revision = not action.asks and seen.revision or memory.revision
+      local about = vim.tbl_extend("force", seen, { revision = revision })
+      M.run(vim.tbl_deep_extend("force", action, { argument = about }), memory, seen.uri)
+    end)
+  end
+end
+
+M.edit = M.named({ command = "pmb.edit", asks = "text" })
+M.forget = M.named({ command = "pmb.forget" })
+M.restore = M.named({ command = "pmb.restore" })
+
+--- A lens's or a code action's command. Neovim itself would ask for no text, and drop the answer.
+---@param command lsp.Command
+function M.execute(command)
+  local name, argument = command.command, command.arguments[1]
+  if name == "pmb.open" then
+    require("pmb.menus").open(argument)
+  elseif name == "pmb.remember" then
+    M.remember(argument)
+  elseif name == "pmb.edit" and not argument.anchor then
+    M.edit(argument)
+  else
+    local action = { command = name, argument = vim.deepcopy(argument), confirm = argument.confirm }
+    action.argument.confirm = nil -- or the server would ask again
+    M.run(action, nil, argument.uri)
+  end
 end
 
 return M

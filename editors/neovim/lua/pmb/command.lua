@@ -55,6 +55,10 @@ local function on_one(verb, action)
   end
 end
 
+local function on_one_run(verb, command, argument, asks)
+  return on_one(verb, actions.named({ command = command, argument = argument, asks = asks }))
+end
+
 local function remember(place_of)
   return function(text, line)
     actions.remember(vim.tbl_extend("force", place_of(line), { text = text ~= "" and text or nil }))
@@ -65,16 +69,16 @@ local subcommands = {
   show = on_one("Show", pages.show),
   edit = on_one("Edit", actions.edit),
   forget = on_one("Forget", actions.forget),
-  confirm = on_one("Confirm", actions.confirm),
-  rule = on_one("Set a rule for", actions.rule),
-  pin = on_one("Pin", actions.pin),
-  unpin = on_one("Unpin", actions.unpin),
-  followed = on_one("Mark as followed", actions.followed),
-  ignored = on_one("Mark as ignored", actions.ignored),
+  confirm = on_one_run("Confirm", "pmb.confirm"),
+  rule = on_one_run("Set a rule for", "pmb.edit", {}, "rule"),
+  pin = on_one_run("Pin", "pmb.pin", { pinned = true }),
+  unpin = on_one_run("Unpin", "pmb.pin", { pinned = false }),
+  followed = on_one_run("Mark as followed", "pmb.markFollowed"),
+  ignored = on_one_run("Mark as ignored", "pmb.markIgnored"),
   origin = on_one("Trace", pages.origin),
   history = on_one("See the history of", pages.history),
-  share = on_one("Share", actions.share),
-  unshare = on_one("Stop sharing", actions.unshare),
+  share = on_one_run("Share", "pmb.share", { shared = true }),
+  unshare = on_one_run("Stop sharing", "pmb.share", { shared = false }),
   jump = from_list("pmb.list", {}, "Go to the code of", NOTHING_YET, actions.jump),
   list = from_list("pmb.list", {}, "Memories", NOTHING_YET, menus.open),
   review = from_list("pmb.review", {}, "Worth a look", "nothing needs a look", menus.review),
@@ -94,13 +98,13 @@ local subcommands = {
 local choices = {
   toggle = {},
   trial = {
-    start = on_one("Try", actions.start_trial),
-    stop = on_one("Stop trying", actions.stop_trial),
+    start = on_one_run("Try", "pmb.trial", { on = true }),
+    stop = on_one_run("Stop trying", "pmb.trial", { on = false }),
     ["start-all"] = function()
-      actions.start_trial({})
+      actions.change("pmb.trial", { on = true, uri = server.here() })
     end,
     ["stop-all"] = function()
-      actions.stop_trial({})
+      actions.change("pmb.trial", { on = false, uri = server.here() })
     end,
   },
 }

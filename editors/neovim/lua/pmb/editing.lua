@@ -6,21 +6,22 @@ local M = {}
 
 local SAVE_MS = 5000
 
---- `seen` has the memory as the buffer last had it, and the `newer` revision that a refusal has shown.
-local function save(buffer, seen, uri)
-  local id, revision = seen.id, vim.v.cmdbang == 1 and seen.newer or seen.revision
-  local text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n")
+--- `edit` has the `command`, its `argument`, the text as last saved, and any `newer` revision that was shown.
+local function save(buffer, edit)
+  local argument = vim.tbl_extend("force", edit.argument, {
+    text = table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), "\n"),
+    revision = vim.v.cmdbang == 1 and edit.newer or nil,
+  })
   local tick, answered = vim.b[buffer].changedtick, false
-  server.call("pmb.edit", { id = id, uri = uri, text = text, revision = revision }, function(saved)
-    answered, seen.revision, seen.content, seen.newer = true, saved.revision, saved.content, nil
+  require("pmb.actions").change(edit.command, argument, function(saved)
+    answered, edit.argument.revision, edit.content, edit.newer = true, saved.revision, saved.content, nil
     if vim.api.nvim_buf_is_loaded(buffer) and vim.b[buffer].changedtick == tick then
       vim.bo[buffer].modified = false
     end
-    require("pmb.actions").changed("pmb.edit", { id = id, uri = uri }, "edited", saved)
   end, function(newer)
     answered = true
     if newer then
-      seen.newer = newer
+      edit.newer = newer
       ui.say("not saved: :w! replaces that change with yours, and :e! loads it", vim.log.levels.WARN)
     end
   end)
@@ -33,17 +34,18 @@ local function save(buffer, seen, uri)
   end
 end
 
-function M.open(memory, uri)
+function M.open(command, argument, memory)
+  local edit = { command = command, argument = argument, content = memory.content }
   local buffer = ui.open_buffer("pmb://" .. memory.id)
   if vim.bo[buffer].buftype == "acwrite" then
     return -- it is being edited already
   end
-  vim.b[buffer].pmb_uri = uri
+  vim.b[buffer].pmb_uri = argument.uri
   vim.wo[0][0].winbar = "%#Comment#:w saves, :q closes. A change of meaning starts its evidence afresh."
   local function load()
     local undolevels = vim.bo[buffer].undolevels
     vim.bo[buffer].undolevels = -1 -- or one undo too many would empty it
-    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, ui.lines(memory.content))
+    vim.api.nvim_buf_set_lines(buffer, 0, -1, true, ui.lines(edit.content))
     vim.bo[buffer].undolevels = undolevels
     vim.bo[buffer].modified = false
   end
@@ -54,9 +56,9 @@ function M.open(memory, uri)
     buffer = buffer,
     callback = function()
       load()
-      server.call("pmb.show", { id = memory.id, uri = uri }, function(latest)
+      server.call("pmb.show", argument, function(latest)
         if vim.api.nvim_buf_is_loaded(buffer) and not vim.bo[buffer].modified then
-          memory = latest
+          edit.content, argument.revision = latest.content, latest.revision
           load()
         end
       end)
@@ -65,7 +67,9 @@ function M.open(memory, uri)
   vim.api.nvim_create_autocmd("BufWriteCmd", {
     buffer = buffer,
     callback = function()
-      save(buffer, memory, uri)
+      if vim.bo[buffer].modified then -- or :w and then :wq would count as two changes
+        save(buffer, edit)
+      end
     end,
   })
 end

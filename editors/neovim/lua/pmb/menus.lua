@@ -62,16 +62,22 @@ function M.with_one(ids, uri, action)
   end)
 end
 
----@param choices { [1]: string, [2]: function, [3]: any }[] label, action, and whether it applies
-local function offer(memory, choices, argument)
-  local applying = vim.tbl_filter(function(choice)
-    return choice[3]
-  end, choices)
-  ui.pick(ui.headline(memory.content), applying, function(choice)
-    return choice[1]
-  end, function(choice)
-    choice[2](vim.tbl_extend("force", argument, { revision = memory.revision }))
-  end)
+--- A menu of the memory's actions, and last the plugin's own way to see more of it.
+local function offer(memory, uri, more_label, show_more)
+  local more = { label = more_label }
+  ui.pick(
+    ui.headline(memory.content),
+    vim.list_extend(vim.list_slice(memory.actions), { more }),
+    function(each)
+      return each.label
+    end,
+    function(action)
+      if action == more then
+        return show_more({ id = memory.id, uri = uri })
+      end
+      actions.run(action, memory, uri)
+    end
+  )
 end
 
 --- The menu behind a lens.
@@ -79,56 +85,14 @@ function M.open(argument)
   if argument.ids then
     return M.with_one(argument.ids, argument.uri, M.open)
   end
-  local can_anchor = actions.place().line
   server.call("pmb.show", argument, function(memory)
-    if memory.state ~= "live" then
-      return offer(memory, { { "Restore", actions.restore, true } }, argument)
-    end
-    local is_lesson = memory.status
-    offer(memory, {
-      { "Edit", actions.edit, true },
-      { "Read it all, with its evidence", pages.show, true },
-      { "Go to its code", actions.jump, memory.anchor },
-      { "Still true", actions.confirm, memory.stale },
-      { "Re-anchor at the cursor", actions.reanchor, memory.stale and can_anchor },
-      { "Set a rule", actions.rule, is_lesson },
-      { "Mark followed", actions.followed, is_lesson },
-      { "Mark ignored", actions.ignored, is_lesson },
-      { "Start a trial", actions.start_trial, memory.trial == "offered" },
-      { "Stop its trial", actions.stop_trial, memory.trial == "running" or memory.trial == "paused" },
-      { "See where it came from", pages.origin, memory.session },
-      { "Pin", actions.pin, not memory.pinned },
-      { "Unpin", actions.unpin, memory.pinned },
-      { "See its history", pages.history, memory.revision > 1 },
-      { "Undo its last change", actions.revert, memory.revision > 1 },
-      {
-        "Make it user-wide",
-        actions.to_user,
-        memory.scope == "project" and (memory.inferred or not memory.anchor),
-      },
-      { "Make it project-only", actions.to_project, memory.scope == "user" },
-      { "Share with the team", actions.share, memory.scope == "project" },
-      { "Forget", actions.forget, true },
-    }, argument)
+    offer(memory, argument.uri, "Read it all, with its evidence", pages.show)
   end)
 end
 
 --- The actions that the server suggests for an entry of the review.
 function M.review(argument, entry)
-  local own = { text = actions.edit, rule = actions.rule, ["pmb.forget"] = actions.forget }
-  local choices = vim.tbl_map(function(action)
-    local function run(its)
-      actions.change(action.command, its, "done: " .. action.label:lower())
-    end
-    local function with_its_argument()
-      local perform = own[action.asks or action.command] or run
-      perform(vim.tbl_extend("force", argument, action.argument)) -- of a pair, it may name the other
-    end
-    return { action.label, with_its_argument, true }
-  end, entry.actions)
-  table.insert(choices, { "Re-anchor at the cursor", actions.reanchor, entry.stale and actions.place().line })
-  table.insert(choices, { "More…", M.open, true })
-  offer(entry, choices, argument)
+  offer(entry, argument.uri, "More…", M.open)
 end
 
 return M

@@ -125,6 +125,9 @@ end
 
 function M.on_init(client)
   ui.set_state(nil)
+  for _, name in ipairs(client.server_capabilities.executeCommandProvider.commands) do
+    client.commands[name] = require("pmb.actions").execute
+  end
   local ours, theirs = require("pmb.install").version(), vim.tbl_get(client, "server_info", "version")
   if ours and theirs ~= ours then
     ui.warn_once(("the server is %s but the plugin is %s. See :help pmb-version"):format(theirs, ours))

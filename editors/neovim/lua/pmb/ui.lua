@@ -25,9 +25,13 @@ function M.warn_once(message)
   end
 end
 
---- The start of a text, on one line and free of control characters.
+--- A text on one line, and free of control characters.
+function M.plain(text)
+  return vim.trim((text:gsub("[%z\1-\32\127]+", " ")))
+end
+
 function M.headline(text, length)
-  local line = vim.trim((text:gsub("[%z\1-\32\127]+", " ")))
+  local line = M.plain(text)
   length = length or 70
   return vim.fn.strchars(line) > length and vim.fn.strcharpart(line, 0, length - 1) .. "…" or line
 end

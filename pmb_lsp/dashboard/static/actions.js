@@ -2,13 +2,21 @@
 import { all, around, the } from "./dom.js";
 import { redraw } from "./live.js";
 
-/** @typedef {{ command: string, argument: Record<string, unknown> }} Request */
-/** @typedef {{ message: string, undo?: Request, go?: string, status?: number, revision?: number }} Answer */
+/** @typedef {{ command: string, argument: Record<string, unknown>, label?: string }} Request */
+/**
+ * @typedef {object} Answer
+ * @property {string} message
+ * @property {Request | null} [undo]
+ * @property {string} [go] the page to show the message on
+ * @property {boolean} [is_question] nothing is done until the person agrees
+ * @property {number} [status] of a failure
+ * @property {number} [revision] the newer one that a failure's message shows
+ */
 
 const TOAST_MS = 15_000;
 const CARRIED = "message"; // to the next page
 
-/** @type {Request | undefined} */
+/** @type {Answer["undo"]} */
 let undo;
 let hiding = 0;
 let sending = false;
@@ -37,7 +45,10 @@ export function listen() {
 
 /** @param {HTMLElement} button */
 function open(button) {
-  const [form] = all(`form[data-name="${button.dataset.opens ?? ""}"]`, around(button, ".item, main"));
+  const [form] = all(
+    `form[data-name="${CSS.escape(button.dataset.opens ?? "")}"]`,
+    around(button, ".item, main"),
+  );
   if (!form) return;
   form.hidden = false;
   const [field] = all("textarea, input, [type=reset]", form);
@@ -77,7 +88,11 @@ async function run(request, form) {
   if (sending) return; // a double click
   sending = true;
   try {
-    const answer = await send(request);
+    let answer = await send(request);
+    if (answer.is_question) {
+      if (!confirm(answer.message)) return;
+      answer = await send({ ...request, argument: { ...request.argument, agreed: true } });
+    }
     if (answer.revision && form && request.command === "pmb.edit") {
       // The message shows the other change, so the next save may replace that one, and no later one.
       showError(form, `${answer.message} Save again to replace that.`);
@@ -126,6 +141,7 @@ function toast(answer) {
   the("#toast span").textContent = answer.message;
   the("#toast").classList.toggle("failed", Boolean(answer.status));
   the("#undo").hidden = !undo;
+  the("#undo").textContent = undo?.label ?? "";
   clearTimeout(hiding);
   if (answer.message) hiding = setTimeout(toast, TOAST_MS, { message: "" });
 }

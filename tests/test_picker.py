@@ -44,7 +44,7 @@ def test_the_lesson_at_the_cursor_comes_first_and_each_action_reaches_it(project
 
     assert "\x1b" not in edited.stdout
     actions = [each["action"] for each in project.ask("history", lesson)]
-    assert actions == ["record", "edit", "pin", "forget", "restore", "forget", "restore"]
+    assert actions == ["record", "edit", "pin", "forget", "undo", "forget", "restore"]
     jumped = pick(project, "jump", "", at=inside).stdout
     assert "Count the pennies" in jumped.splitlines()[0]
     assert jumped.endswith(f"{project.root / MONEY}:6\n")
@@ -54,14 +54,39 @@ def test_search_review_and_told_lead_to_a_menu(project, agent):
     lesson = agent.record("Never use float for money", anchor=f"{MONEY}::to_cents")
     agent.call("prepare", message="Is float fine for money?")
 
-    assert "Nothing needs a look" in pick(project, "review", "1", "still", "1").stdout
-    assert "Pinned." in pick(project, "search", "float", "1", "pin", "1").stdout
+    assert "Nothing needs a look" in pick(project, "review", "1", "still", "1", "").stdout
+    assert "Pinned: " in pick(project, "search", "float", "1", "pin", "1").stdout
     assert "pin by person" in pick(project, "search", "float", "1", "history", "1").stdout
     pick(project, "search", "float", "1", "undo", "1")
     assert not project.ask("show", lesson)["pinned"]
     assert "Nothing matches" in pick(project, "search", "zebra").stdout
     assert "│" in pick(project, "told", "1", "forget", "1", "").stdout
     assert project.ask("show", lesson)["state"] == "forgotten"
+
+
+def test_a_change_says_all_that_it_did_and_offers_its_own_undo(project):
+    lesson = project.remember("Round down", f"{MONEY}::to_cents")
+
+    def menu(*answers, at=None):
+        return pick(project, "search", "round", "1", *answers, at=at).stdout
+
+    assert "commit that" in menu("share", "1")
+    assert "Use in all" not in menu("all my", "")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Share")
+    said = pick(project, "forget", "", "u").stdout
+    assert all(each in said for each in ("Removed .pmb-lsp/lessons/", "Wrote .pmb-lsp/lessons/"))
+    assert project.git("status", "-s") == ""
+
+    again = pick(project, "add", "Round down", "1", at=f"{MONEY}:6").stdout
+    assert ("Already remembered" in again, "undo" in again) == (True, False)
+    assert "has the rule float($X)" in menu("rule", "1", "float($X)")
+    assert "Unchanged" in menu("rule", "1", "")
+    assert f"is on {MONEY}::format_cents" in menu("anchor", "1", "", at=f"{MONEY}:10")
+    assert "for good? It removes .pmb-lsp/lessons/" in menu("erase", "1", "n")
+    assert project.ask("show", lesson)["state"] == "live"
+    assert "Erased" in menu("erase", "1", "y")
+    assert project.contents() == []
 
 
 def test_tests_run_as_a_check_and_bad_answers_change_nothing(project):
@@ -81,7 +106,7 @@ def test_at_a_terminal_the_text_is_edited_in_place_and_keeps_its_lines(project):
     ours, theirs = pty.openpty()
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with subprocess.Popen([PMB_LSP, "pick", "edit"], cwd=project.root, env=project.machine.env, **streams):
-        for question, keys in [(b"Edit", b"\r"), (b"Text", b" line\r"), (b"Edited", b"")]:
+        for question, keys in [(b"Edit", b"\r"), (b"Text", b" line\r"), (b"undo", b"\r")]:
             seen = b""
             while question not in seen:
                 seen += os.read(ours, 4096)

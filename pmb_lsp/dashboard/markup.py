@@ -11,7 +11,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pmb_lsp.contract.impact import trial_progress
-from pmb_lsp.domain.memory import LESSON_KINDS
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -69,7 +68,6 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.globals["LESSON_KINDS"] = LESSON_KINDS
 _TEMPLATES.filters |= {
     "ago": lambda moment: humanize.naturaltime(_local(moment)),
     "apart_from": _apart_from,
