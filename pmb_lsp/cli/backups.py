@@ -1,6 +1,5 @@
 """Commands that copy the stores, and put a copy back."""
 
-import os
 import shlex
 import shutil
 import time
@@ -12,31 +11,27 @@ from typing import Any
 import click
 from filelock import FileLock, Timeout
 
-from pmb_lsp.agents.shells import author_of_shell
-from pmb_lsp.cli.common import connector_for, engine_api, json_option, report, warn, workspace_option
+from pmb_lsp.cli.common import command, connector_for, engine_api, report, shell_author, store_of, warn
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError, RefusedError, UnavailableError
 from pmb_lsp.domain.text import count
 from pmb_lsp.store.backups import Backup, backups_of, take_backup
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.files import private_folder
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import StoreFolder, open_store
+from pmb_lsp.workspace.registry import StoreFolder
 
 _STOP_SECONDS = 60
 _LOCK_SECONDS = 0.2
 _OWNERS = {"project": "this repository's memory", "user": "the user-wide memory"}
 
 
-@click.command()
+@command()
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
     help="Where to put them (default: beside each store).",
 )
-@workspace_option
-@json_option
 def backup(out: Path | None, workspace: Path, as_json: bool) -> None:
     """Copy this repository's store and the user-wide one.
 
@@ -47,7 +42,7 @@ def backup(out: Path | None, workspace: Path, as_json: bool) -> None:
       pmb-lsp backup
       pmb-lsp backup --out ~/backups/shop
     """
-    store = open_store(home_folder(), find_checkout(workspace))
+    store = store_of(find_checkout(workspace))
     databases = {"project": store.database, "user": store.user_database}
     if not store.database.exists():
         engine_api(workspace).admin.status()  # which makes it
@@ -60,10 +55,8 @@ def backup(out: Path | None, workspace: Path, as_json: bool) -> None:
     report(taken, as_json, lambda _: [f"Copied {_OWNERS[scope]} to {file}" for scope, file in taken.items()])
 
 
-@click.command("restore-backup")
+@command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False)
-@workspace_option
-@json_option
 def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
     """Put a backup in the place of its store. With no FILE, list them.
 
@@ -78,7 +71,7 @@ def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
     from pmb_lsp.recall.words import terms
 
     checkout = find_checkout(workspace)
-    store = open_store(home_folder(), checkout)
+    store = store_of(checkout)
     if file is None:
         if not (files := [*map(str, backups_of(store.database) + backups_of(store.user_database))]):
             raise NotFoundError(f"there is no backup in {store.path}; name one that is elsewhere")
@@ -86,7 +79,7 @@ def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
             {"backups": files}, as_json, lambda _: ["Name one of these, or one that is elsewhere:", *files]
         )
         return
-    if is_agent(author_of_shell(os.environ)):
+    if is_agent(shell_author()):
         raise RefusedError("only a person can restore a backup, since that undoes corrections")
     copy = Backup(file)
     with _engine_kept_out(checkout, store):

@@ -5,13 +5,11 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, report, wait_for, workspace_option
+from pmb_lsp.cli.common import command, engine_api, report, wait_for
 from pmb_lsp.contract.views import Calls, OutlineView
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def graph(workspace: Path, as_json: bool) -> None:
     """Print the call graph.
 
@@ -31,10 +29,8 @@ def graph(workspace: Path, as_json: bool) -> None:
     )
 
 
-@click.command()
+@command()
 @click.argument("path")
-@workspace_option
-@json_option
 def outline(path: str, workspace: Path, as_json: bool) -> None:
     """Print a file's symbols, as anchors name them.
 

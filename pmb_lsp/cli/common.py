@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -20,7 +20,8 @@ from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.steps import until_complete
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
-from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.registry import StoreFolder, open_store
 from pmb_lsp.workspace.settings import settings_for
 
 _Data = TypeVar("_Data")
@@ -33,8 +34,21 @@ workspace_option = click.option(
     metavar="DIR",
     help="A folder of the repository (default: this one).",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 id_argument = click.argument("memory_id", metavar="ID")
+
+
+def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., None]], click.Command]:
+    """`click.command`, with --workspace and --json after the command's own options."""
+    json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+    return lambda function: json_option(workspace_option(click.command(name, **settings)(function)))
+
+
+def store_of(checkout: Checkout) -> StoreFolder:
+    return open_store(home_folder(), checkout)
+
+
+def shell_author() -> str:
+    return author_of_shell(os.environ)
 
 
 def connector_for(checkout: Checkout, author: str = PERSON, conversation: str | None = None) -> Connector:
@@ -42,7 +56,7 @@ def connector_for(checkout: Checkout, author: str = PERSON, conversation: str | 
 
 
 def engine_api(workspace: Path) -> Api:
-    connector = connector_for(find_checkout(workspace), author_of_shell(os.environ))
+    connector = connector_for(find_checkout(workspace), shell_author())
     for problem in settings_for(connector.checkout).problems:
         warn(f"Warning: {problem}")
     if not is_agent(connector.author):  # which could not take the offer up

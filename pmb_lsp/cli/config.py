@@ -7,11 +7,9 @@ from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import json_option, report, warn, workspace_option
+from pmb_lsp.cli.common import command, report, store_of, warn
 from pmb_lsp.cli.secrets import offer_to_redact
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import (
     ADVANCED,
     SETTINGS,
@@ -26,12 +24,10 @@ from pmb_lsp.workspace.settings import (
 _OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY"]}
 
 
-@click.command()
+@command()
 @click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
 @click.argument("operands", nargs=-1, metavar="[KEY] [VALUE]...")
 @click.option("--project", is_flag=True, help="Change it for this repository only.")
-@workspace_option
-@json_option
 def config(action: str, operands: tuple[str, ...], project: bool, workspace: Path, as_json: bool) -> None:
     """Show or change settings. They are kept outside the repository.
 
@@ -46,7 +42,7 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
     if len(operands[:2] if action == "set" else operands) != len(_OPERANDS[action]):
         raise click.UsageError(f"write it as: pmb-lsp config {' '.join([action, *_OPERANDS[action]])}")
     checkout = find_checkout(workspace)
-    store = open_store(home_folder(), checkout)
+    store = store_of(checkout)
     files = {"user": store.user_settings, "project": store.settings}
     if action in ("set", "unset"):
         value = parse_value(*operands) if action == "set" else None

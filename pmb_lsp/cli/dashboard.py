@@ -1,19 +1,17 @@
 """The `dashboard` command."""
 
-import os
 import threading
 import webbrowser
 from pathlib import Path
 
 import click
 
-from pmb_lsp.agents.shells import author_of_shell
-from pmb_lsp.cli.common import connector_for, json_option, report, warn, workspace_option
+from pmb_lsp.cli.common import command, connector_for, report, shell_author, warn
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.workspace.checkout import find_checkout
 
 
-@click.command()
+@command()
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -21,8 +19,6 @@ from pmb_lsp.workspace.checkout import find_checkout
     help="The port on 127.0.0.1; 0 takes a free one (default: 8765, or a free one if that is taken).",
 )
 @click.option("--no-open", is_flag=True, help="Print the address, but open no browser.")
-@workspace_option
-@json_option
 def dashboard(port: int | None, no_open: bool, workspace: Path, as_json: bool) -> None:
     """Browse, review and correct the memory in a browser.
 
@@ -35,7 +31,7 @@ def dashboard(port: int | None, no_open: bool, workspace: Path, as_json: bool) -
     """
     from pmb_lsp.dashboard.server import Dashboard
 
-    author = author_of_shell(os.environ)
+    author = shell_author()
     server = Dashboard(connector_for(find_checkout(workspace), author), port)
     report({"url": server.url}, as_json, lambda _: [f"The dashboard is at {server.url}", "Ctrl+C stops it."])
     if is_agent(author):

@@ -5,10 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import click
-
 from pmb_lsp.agents.wiring.checks import Finding, check_wiring
-from pmb_lsp.cli.common import connector_for, json_option, report, workspace_option
+from pmb_lsp.cli.common import command, connector_for, report, store_of
 from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
@@ -18,18 +16,14 @@ from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.table import VectorTable
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
-from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.launcher import launcher_path
 from pmb_lsp.workspace.mounts import remote_file_system
-from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import SavedSettings, merged, obstacles_in, read_settings
 
 _LOW_DISK_BYTES = 50 * 2**20
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def doctor(workspace: Path, as_json: bool) -> None:
     """Check the installation, the store, the agents' wiring and the model.
 
@@ -56,7 +50,7 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         checkout = find_checkout(workspace)
         if refusal := git_refusal(checkout):
             yield Finding(check="git", level="warning", detail=refusal)
-        store = open_store(home_folder(), checkout)
+        store = store_of(checkout)
         yield Finding(check=check, level="ok", detail=str(store.home))
         yield Finding(check="log", level="ok", detail=str(store.log))
         yield from _disk_findings(store.path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, entry, json_option, report, report_change, workspace_option
+from pmb_lsp.cli.common import command, engine_api, entry, report, report_change
 from pmb_lsp.contract.duplicates import Merges, WaitingPairs
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_moment
@@ -13,13 +13,11 @@ from pmb_lsp.domain.times import format_moment
 _TITLES = {"revived": "Brought back?", "conflict": "Possible conflict", "duplicate": "Near-duplicate"}
 
 
-@click.command()
+@command()
 @click.option("--merge", nargs=2, metavar="ID INTO", help="Archive the first memory in favour of the second.")
 @click.option("--keep", nargs=2, metavar="ID OTHER", help="Keep both, and never pair them again.")
 @click.option("--merged", is_flag=True, help="List what was merged instead.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=100, metavar="N", help="List at most N.")
-@workspace_option
-@json_option
 def duplicates(
     merge: tuple[str, str] | None,
     keep: tuple[str, str] | None,

@@ -4,17 +4,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import click
-
-from pmb_lsp.cli.common import (
-    connector_for,
-    engine_api,
-    json_option,
-    progress_bar,
-    report,
-    wait_for,
-    workspace_option,
-)
+from pmb_lsp.cli.common import command, connector_for, engine_api, progress_bar, report, wait_for
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Status
 from pmb_lsp.domain.errors import UnavailableError
@@ -26,9 +16,7 @@ from pmb_lsp.workspace.settings import load_settings
 _POLL_SECONDS = 0.05
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def status(workspace: Path, as_json: bool) -> None:
     """Show the engine, the store and the state of search.
 
@@ -39,9 +27,7 @@ def status(workspace: Path, as_json: bool) -> None:
     report(engine_api(workspace).admin.status(), as_json, _describe)
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def warmup(workspace: Path, as_json: bool) -> None:
     """Get the model, and wait until the memories and the code are indexed.
 
@@ -57,9 +43,7 @@ def warmup(workspace: Path, as_json: bool) -> None:
     report(_await_index(api), as_json, _describe)
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def reindex(workspace: Path, as_json: bool) -> None:
     """Rebuild the vector index from the store. Search answers meanwhile.
 
@@ -73,9 +57,7 @@ def reindex(workspace: Path, as_json: bool) -> None:
     report(_await_index(api), as_json, _describe)
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def stop(workspace: Path, as_json: bool) -> None:
     """Stop the engine. It starts again when it is next needed.
 

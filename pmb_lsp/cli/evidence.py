@@ -4,16 +4,14 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
+from pmb_lsp.cli.common import command, engine_api, report
 from pmb_lsp.contract.impact import TrialView, describe_impact, describe_trial
 
 
-@click.command()
+@command()
 @click.option(
     "--window-days", type=click.IntRange(1), default=30, show_default=True, help="How far back to count."
 )
-@workspace_option
-@json_option
 def impact(window_days: int, workspace: Path, as_json: bool) -> None:
     """Report how often checks passed with and without each lesson.
 
@@ -24,12 +22,10 @@ def impact(window_days: int, workspace: Path, as_json: bool) -> None:
     report(engine_api(workspace).evidence.impact(window_days=window_days), as_json, describe_impact)
 
 
-@click.command()
+@command()
 @click.argument("action", type=click.Choice(["list", "start", "stop"]), default="list")
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--all", "whole", is_flag=True, help="Memory as a whole, which gathers evidence far sooner.")
-@workspace_option
-@json_option
 def trial(action: str, memory_id: str | None, whole: bool, workspace: Path, as_json: bool) -> None:
     """Find out whether a lesson, or memory as a whole, causes success.
 

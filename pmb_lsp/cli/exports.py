@@ -9,24 +9,20 @@ from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, wait_for, workspace_option
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, wait_for
 from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import open_store
 
 _DEFAULT_VAULT = ".agent-memory"
 _NAMED = 20
 
 
-@click.command()
+@command()
 @click.option("--format", "form", type=click.Choice(["json", "markdown"]), default="json", show_default=True)
 @click.option(
     "--out", type=click.Path(allow_dash=True, path_type=Path), help="The file, or the vault's folder."
 )
-@workspace_option
-@json_option
 def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
     """Write the memory out, as JSON or as an Obsidian vault.
 
@@ -48,7 +44,7 @@ def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
 
     # Straight from the files: that is one moment's state, needs no lock, and works when no engine will start.
     checkout = find_checkout(workspace)
-    store = open_store(home_folder(), checkout)
+    store = store_of(checkout)
     databases = [path for path in (store.database, store.user_database) if path.exists()]
     with progress_bar("Exporting", " memories") as show:
         lines = export_lines(databases, git_name(checkout), show)

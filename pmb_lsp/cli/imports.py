@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.agents import transcript_homes
-from pmb_lsp.cli.common import engine_api, json_option, one_line, report, wait_for, warn, workspace_option
+from pmb_lsp.cli.common import command, engine_api, one_line, report, wait_for, warn
 from pmb_lsp.contract.transfer import (
     FoundSources,
     ImportedLesson,
@@ -20,11 +20,9 @@ from pmb_lsp.domain.text import count
 _NAMED = 20
 
 
-@click.command("import")
+@command("import")
 @click.argument("path", required=False, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
-@workspace_option
-@json_option
 def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool) -> None:
     """Import memories, past conversations, rules files or reviews.
 

@@ -1,18 +1,16 @@
-"""Commands that show what agents are told."""
+"""Commands that show the text which is put into agents' contexts."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, report, workspace_option
+from pmb_lsp.cli.common import command, engine_api, report
 from pmb_lsp.contract.views import ToldView
 from pmb_lsp.domain.times import format_moment
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def handoff(workspace: Path, as_json: bool) -> None:
     """Print where work stands, for pasting into any chat.
 
@@ -30,10 +28,8 @@ def handoff(workspace: Path, as_json: bool) -> None:
     )
 
 
-@click.command()
+@command()
 @click.option("--limit", "-n", type=click.IntRange(1, 200), default=5, show_default=True, help="How many.")
-@workspace_option
-@json_option
 def told(limit: int, workspace: Path, as_json: bool) -> None:
     """Show the exact text that agents were last given, and why.
 

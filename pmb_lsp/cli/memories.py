@@ -1,4 +1,4 @@
-"""Commands that read memories."""
+"""Commands that list and show memories."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,26 +6,17 @@ from typing import get_args
 
 import click
 
-from pmb_lsp.cli.common import (
-    engine_api,
-    entry,
-    id_argument,
-    json_option,
-    report,
-    workspace_option,
-)
+from pmb_lsp.cli.common import command, engine_api, entry, id_argument, report
 from pmb_lsp.contract.views import ListedMemory, MemoryDetail, MemoryView, ReviewEntry, RevisionView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
 
 
-@click.command("list")
+@command("list")
 @click.option(
     "--kind", type=click.Choice(get_args(Kind)), metavar="KIND", help="Only this kind, such as lesson."
 )
 @click.option("--forgotten", is_flag=True, help="List what was forgotten instead.")
-@workspace_option
-@json_option
 def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: bool) -> None:
     """List every live memory, newest first.
 
@@ -42,10 +33,8 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: b
     report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), as_json, describe)
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Show one memory in full, with its evidence and the talk that it came from.
 
@@ -84,10 +73,8 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     )
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def history(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Show every revision of a memory.
 
@@ -109,9 +96,7 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
     report(engine_api(workspace).browsing.history(memory_id=memory_id), as_json, describe)
 
 
-@click.command()
-@workspace_option
-@json_option
+@command()
 def review(workspace: Path, as_json: bool) -> None:
     """List what deserves a look.
 

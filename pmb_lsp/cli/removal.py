@@ -4,15 +4,13 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
+from pmb_lsp.cli.common import command, engine_api, id_argument, report, report_change
 from pmb_lsp.contract.naming import named
 from pmb_lsp.domain.text import count
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Hide a memory from agents and editors. `restore` undoes this.
 
@@ -24,9 +22,7 @@ def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
     report_change(forgotten, as_json)
 
 
-@click.command("forget-auto")
-@workspace_option
-@json_option
+@command()
 def forget_auto(workspace: Path, as_json: bool) -> None:
     """Forget the entries that were written for agents that recorded nothing.
 
@@ -41,10 +37,8 @@ def forget_auto(workspace: Path, as_json: bool) -> None:
     report({"n": len(ids), "ids": ids}, as_json, lambda _: [message if ids else "There are none."])
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Bring back a forgotten memory.
 
@@ -56,11 +50,9 @@ def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
     report_change(engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
 
 
-@click.command()
+@command()
 @id_argument
 @click.option("--yes", is_flag=True, help="Confirm it: there is no undo.")
-@workspace_option
-@json_option
 def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
     """Erase a memory and its history for good. `forget` only hides one.
 

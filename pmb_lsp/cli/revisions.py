@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, id_argument, json_option, report, report_change, workspace_option
+from pmb_lsp.cli.common import command, engine_api, id_argument, report, report_change
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
 
@@ -24,7 +24,7 @@ def _rule(pattern: str | None, language: str | None) -> object:
     return pattern and {"pattern": pattern, "language": language}
 
 
-@click.command()
+@command()
 @click.argument("text")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The code that it is about: {_ANCHOR_HELP}")
 @click.option(
@@ -34,8 +34,6 @@ def _rule(pattern: str | None, language: str | None) -> object:
     help="With user, it applies in every repository.",
 )
 @_rule_options
-@workspace_option
-@json_option
 def remember(
     text: str,
     anchor: str | None,
@@ -61,7 +59,7 @@ def remember(
     )
 
 
-@click.command()
+@command()
 @id_argument
 @click.option("--text", help="The new text.")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The new anchor, or '' for none: {_ANCHOR_HELP}")
@@ -70,8 +68,6 @@ def remember(
     "--scope", type=click.Choice(["project", "user"]), help="Move it to this repository, or to all."
 )
 @_rule_options
-@workspace_option
-@json_option
 def edit(
     memory_id: str,
     text: str | None,
@@ -109,10 +105,8 @@ def edit(
     report_change(last, as_json)
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Say that a memory under review is still true.
 
@@ -125,11 +119,9 @@ def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
     report_change(engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
 
 
-@click.command()
+@command()
 @id_argument
 @click.option("--off", is_flag=True, help="Unpin it.")
-@workspace_option
-@json_option
 def pin(memory_id: str, off: bool, workspace: Path, as_json: bool) -> None:
     """Put a memory first on its line and in overviews.
 
@@ -142,10 +134,8 @@ def pin(memory_id: str, off: bool, workspace: Path, as_json: bool) -> None:
     report_change(pinned, as_json)
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def accept(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Make the change that an agent has proposed. `confirm` declines it.
 
@@ -156,10 +146,8 @@ def accept(memory_id: str, workspace: Path, as_json: bool) -> None:
     report_change(engine_api(workspace).corrections.accept(memory_id=memory_id), as_json)
 
 
-@click.command()
+@command()
 @id_argument
-@workspace_option
-@json_option
 def undo(memory_id: str, workspace: Path, as_json: bool) -> None:
     """Take back the last change to a memory.
 

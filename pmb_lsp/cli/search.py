@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, one_line, report, warn, workspace_option
+from pmb_lsp.cli.common import command, engine_api, one_line, report, warn
 from pmb_lsp.contract.transcripts import PassageView
 from pmb_lsp.contract.views import Recalled, RecallResult
 from pmb_lsp.domain.text import printable
@@ -18,15 +18,13 @@ _MODEL_SECONDS = 10
 _SIGNALS = {"bm25": "words", "vector": "meaning", "graph": "links"}
 
 
-@click.command()
+@command()
 @click.argument("query")
 @click.option(
     "--top-k", "-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."
 )
 @click.option("--explain", is_flag=True, help="Say why each result is there.")
 @click.option("--as-of", metavar="TIME", help="Search memory as it was then, such as 2026-03-01.")
-@workspace_option
-@json_option
 def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path, as_json: bool) -> None:
     """Search memory by words and by meaning, in any language.
 
@@ -72,10 +70,8 @@ def _explanation(result: RecallResult) -> Iterator[str]:
     yield f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject"
 
 
-@click.command()
+@command()
 @click.argument("query")
-@workspace_option
-@json_option
 def search_history(query: str, workspace: Path, as_json: bool) -> None:
     """Search past conversations and the repository's Markdown.
 

@@ -6,16 +6,14 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import engine_api, json_option, one_line, report, warn, workspace_option
+from pmb_lsp.cli.common import command, engine_api, one_line, report, warn
 from pmb_lsp.contract.secrets import StoredSecrets, summary
 
 _HOW = "To redact them, which cannot be undone: pmb-lsp redact --yes"
 
 
-@click.command()
+@command()
 @click.option("--yes", is_flag=True, help="Redact them: there is no undo.")
-@workspace_option
-@json_option
 def redact(yes: bool, workspace: Path, as_json: bool) -> None:
     """Find secrets that were stored before a pattern or an upgrade made them known, and redact them.
 

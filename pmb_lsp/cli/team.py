@@ -1,6 +1,5 @@
 """Commands for sharing memory with a team: through git, or over HTTP."""
 
-import os
 import socket
 from collections.abc import Iterator
 from ipaddress import ip_address
@@ -8,14 +7,15 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.cli.common import (
+    command,
     connector_for,
     engine_api,
     entry,
-    json_option,
     report,
     report_change,
+    shell_author,
+    store_of,
     warn,
     workspace_option,
 )
@@ -24,18 +24,14 @@ from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace.checkout import find_checkout
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.tokens import Token, Tokens
 
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
-@click.command()
+@command()
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--off", is_flag=True, help="Stop sharing it: remove its file.")
-@workspace_option
-@json_option
 def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> None:
     """Write a lesson into the repository, for teammates to get with a pull.
 
@@ -60,13 +56,11 @@ def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> N
         report_change(team.share(memory_id=memory_id, shared=not off), as_json)
 
 
-@click.command()
+@command()
 @click.argument("action", type=click.Choice(["list", "add", "revoke"]), default="list")
 @click.argument("name", required=False)
 @click.option("--write", is_flag=True, help="Let it record and forget, too.")
 @click.option("--shared-only", is_flag=True, help="Let it read only the shared lessons.")
-@workspace_option
-@json_option
 def token(
     action: str, name: str | None, write: bool, shared_only: bool, workspace: Path, as_json: bool
 ) -> None:
@@ -135,6 +129,6 @@ def _rights(token: Token) -> str:
 
 
 def _tokens(workspace: Path) -> Tokens:
-    if is_agent(author_of_shell(os.environ)):
+    if is_agent(shell_author()):
         raise RefusedError("only a person can open the memory to others")
-    return Tokens(open_store(home_folder(), find_checkout(workspace)))
+    return Tokens(store_of(find_checkout(workspace)))

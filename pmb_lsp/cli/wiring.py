@@ -14,14 +14,12 @@ from pmb_lsp.agents.wiring import setup as connections
 from pmb_lsp.agents.wiring.invocation import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
-from pmb_lsp.cli.common import engine_api, json_option, progress_bar, report, warn, workspace_option
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, warn
 from pmb_lsp.cli.imports import run_import, show_import
 from pmb_lsp.contract.transfer import ImportReport
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import open_store
 from pmb_lsp.workspace.settings import load_settings
 
 _AGENTS = all_agents()
@@ -45,11 +43,9 @@ class _Setup(TypedDict):
     problems: list[str]
 
 
-@click.command()
+@command()
 @click.option("--yes", "-y", is_flag=True, help="Accept every offer.")
 @_user_option
-@workspace_option
-@json_option
 def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
     """Connect the agents on this machine, import their history, and get the model.
 
@@ -84,7 +80,7 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
             if not as_json:
                 show_import(new, imported)
     with _noting(done["problems"], "Searching by words only, until `pmb-lsp warmup` succeeds"):
-        if model := Model.chosen_in(load_settings(open_store(home_folder(), checkout))):
+        if model := Model.chosen_in(load_settings(store_of(checkout))):
             with progress_bar("Downloading the model", "B") as show:
                 model.fetch(show)
             api.admin.warm()
@@ -93,12 +89,10 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
     sys.exit(1 if done["problems"] else 0)
 
 
-@click.command(epilog=_AGENT_LIST)
+@command(epilog=_AGENT_LIST)
 @_agent_argument
 @_user_option
 @_dry_run_option
-@workspace_option
-@json_option
 def connect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: bool) -> None:
     """Give a coding agent the memory: its tools, and hooks or a rule.
 
@@ -114,12 +108,10 @@ def connect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: boo
     _show(wiring, checkout, as_json, dry_run, *_CONNECTED)
 
 
-@click.command(epilog=_AGENT_LIST)
+@command(epilog=_AGENT_LIST)
 @_agent_argument
 @_user_option
 @_dry_run_option
-@workspace_option
-@json_option
 def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: bool) -> None:
     """Take out of an agent's files what `connect` put in. Memories stay.
 

@@ -8,7 +8,7 @@ from pmb_lsp.contract.views import Progress
 class ImportSource(TypedDict):
     format: str  # its name in the registry of formats
     path: str
-    part: str  # which conversation, where one file holds many
+    part: str  # which conversation or database, where the path holds many
     changed: bool  # since it was last imported
 
 

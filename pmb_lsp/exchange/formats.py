@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange import lists, peer_store, reviews, rules_files
+from pmb_lsp.exchange import lists, peer, reviews, rules_files
 from pmb_lsp.exchange.archive import files as archive
 from pmb_lsp.exchange.records import Format, Part
 from pmb_lsp.exchange.transcripts import TRANSCRIPTS
@@ -21,7 +21,7 @@ _ALL = (
     rules_files.BY_NAME,
     lists.WITH_CONFLICTS,
     archive.STORE,
-    peer_store.FORMAT,
+    peer.FORMAT,
     archive.EXPORT,
     vault.FORMAT,
     lists.FORMAT,

@@ -60,7 +60,7 @@ class Context:
 
 
 def endings(text: str) -> list[str]:
-    """The text, and then the same without more and more of what may be its headings."""
+    """The text, then the text without its first heading, without its first two, and so on."""
     parts = text.split(SEPARATOR, 12)
     return [SEPARATOR.join(parts[start:]) for start in range(len(parts))]
 
@@ -79,7 +79,7 @@ def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
 
 
 def text_of(block: SyntaxTreeNode) -> str:
-    """Of a paragraph or a heading, without bold marks and without what is struck through."""
+    """A paragraph's or heading's words, without bold marks and without what is struck through."""
     return unstruck(_DECORATION.sub(lambda match: match[1] or match[2] or "", _source(block)))
 
 

@@ -27,8 +27,8 @@ class Conversation:
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
-    """A lesson as it was read."""
+class StatedLesson:
+    """A lasting rule that someone stated in a message."""
 
     content: str
     source: str  # "correction" or "review"
@@ -58,7 +58,7 @@ class ImportBatch:
     """All that one part holds. Each format fills in its own fields."""
 
     conversations: list[Conversation] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[StatedLesson] = field(default_factory=list)
     skipped: int = 0  # torn, unknown or non-JSON records
     items: Sequence[MarkdownItem] = ()
     globs: Sequence[str] = ()  # the files that a rules file limits its items to
@@ -68,10 +68,10 @@ class ImportBatch:
 
 
 class Part(NamedTuple):
-    """What is imported in one go: a file, or one conversation of a file that holds many."""
+    """What is imported in one go: a file or a vault, one conversation of a file, or a folder's database."""
 
     path: Path
-    name: str = ""
+    name: str = ""  # of that conversation or database
     folder: str | None = None  # where the agent worked
 
 

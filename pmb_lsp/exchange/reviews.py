@@ -1,13 +1,15 @@
 """A pull request's reviews and review comments, as GitHub's API or `gh` gives them."""
 
 import re
+from html.parser import HTMLParser
 from pathlib import Path
+
+from markdown_it import MarkdownIt
 
 from pmb_lsp.domain.author import PERSON, outsider
 from pmb_lsp.domain.corrections import durable_note
-from pmb_lsp.exchange.comment_prose import points_in
 from pmb_lsp.exchange.json_files import feed, head, is_taken
-from pmb_lsp.exchange.records import Format, ImportBatch, Note, Part, Record
+from pmb_lsp.exchange.records import Format, ImportBatch, StatedLesson, Part, Record
 from pmb_lsp.exchange.transcripts import Dialogue
 
 _STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")
@@ -18,6 +20,14 @@ _BOT = re.compile(
     r".*(?:\[bot\]|[-_]bot)|copilot(?:-.*)?|github-actions|coderabbitai|dependabot", re.IGNORECASE
 )
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")  # anyone can comment on a public repository
+# Emphasis and links stay as they were typed: `__init__` is a name, and an address is part of the point.
+_MARKDOWN = MarkdownIt().enable("strikethrough").disable(["emphasis", "link", "autolink", "reference"])
+_BOLD = re.compile(r"(?<!\S)\*\*(?=[A-Z])|(?<=[\w.:!])\*\*(?!\S)")
+_NOT_OWN = ("blockquote", "q", "pre", "details", "table", "s", "del", "strike")
+_BLOCKS = ("p", "div", "ul", "ol", "li", "hr", "h1", "h2", "h3", "h4", "h5", "h6")
+_INLINE = {"code": "`", "tt": "`", "kbd": "`", "br": "\n"} | dict.fromkeys(
+    ("a", "b", "strong", "i", "em", "u", "ins", "mark", "span", "sub", "sup", "img"), ""
+)
 
 
 def _entries(record: Record) -> list[Record]:
@@ -54,8 +64,8 @@ def _read(part: Part) -> ImportBatch:
         said = dialogue.say(entry.get("id"), speaker, at, entry["body"] or "")
         if said and _requests_changes(entry) and entry.get("pull_request_review_id") not in settled:
             batch.notes += [
-                Note(note, "review", request, said, *_place(entry))
-                for point in points_in(said.text)
+                StatedLesson(note, "review", request, said, *_place(entry))
+                for point in _points_in(said.text)
                 if (note := durable_note(point))
             ]
 
@@ -72,6 +82,43 @@ def _requests_changes(entry: Record) -> bool:
 def _place(entry: Record) -> tuple[str, str]:
     hunk = "" if entry.get("subject_type") == "file" else entry.get("diff_hunk")
     return str(entry.get("path") or ""), str(hunk or "")
+
+
+def _points_in(body: str) -> list[str]:
+    """Each paragraph and list item of a comment, without its markup and without what it only quotes."""
+    prose = _Prose()
+    prose.feed(_MARKDOWN.render(body))
+    prose.close()
+    return [_BOLD.sub("", point).strip() for point in prose.points if point.strip()]
+
+
+class _Prose(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.points = [""]
+        self._quoted = 0
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._quoted += tag in _NOT_OWN
+        # Any other tag is a type or a placeholder, as in List<String>.
+        self._pass(tag, self.get_starttag_text() or "")
+
+    def handle_startendtag(self, tag: str, attrs: object) -> None:
+        self._pass(tag, self.get_starttag_text() or "")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._quoted = max(0, self._quoted - (tag in _NOT_OWN))
+        self._pass(tag, f"</{tag}>")
+
+    def handle_data(self, data: str) -> None:
+        if not self._quoted:
+            self.points[-1] += data
+
+    def _pass(self, tag: str, written: str) -> None:
+        if tag in _BLOCKS:
+            self.points.append("")
+        elif tag not in _NOT_OWN:
+            self.handle_data(_INLINE.get(tag, written))
 
 
 FORMAT = Format(name="reviews", noun="review file", parts_of=_parts_of, read=_read)

@@ -96,7 +96,9 @@ def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Co
             among_rules = any(map(_RULE_HEADING.search, headings)) or any(
                 _RULE_HEADING.search(each) for each in context.lead_ins if each.endswith(COLONS)
             )
-            are_all_rules = any(map(_binds, headings)) or any(map(_leads_to_rules, context.lead_ins))
+            are_all_rules = any(map(_states_obligation, headings)) or any(
+                map(_leads_to_rules, context.lead_ins)
+            )
             yield from _rules_in_list(block, context, among_rules, are_all_rules)
         elif block.type == "blockquote":
             yield from _rules_in(block.children, context)
@@ -142,16 +144,18 @@ def _rules_in_list(
             context = replace(context, lead_ins=(*context.lead_ins[:depth], text))
 
 
-def _binds(heading: str) -> bool:
-    return bool(_OBLIGATION.search(shape := _shape(heading)) or _CONDITION.match(shape))
+def _states_obligation(heading: str) -> bool:
+    return bool(_OBLIGATION.search(shape := _normalised(heading)) or _CONDITION.match(shape))
 
 
 def _leads_to_rules(lead_in: str) -> bool:
-    return lead_in.endswith(COLONS) and (_binds(last := _sentences(lead_in)[-1]) or _is_rule(last))
+    return lead_in.endswith(COLONS) and (
+        _states_obligation(last := _sentences(lead_in)[-1]) or _is_rule(last)
+    )
 
 
 def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:
-    shape = _shape(text)
+    shape = _normalised(text)
     if is_step:
         return bool(_OBLIGATION.search(shape))
     is_terse_rule = among_rules and _is_substantial(shape) and not _DEFINITION.match(shape)
@@ -159,7 +163,7 @@ def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:
 
 
 def _is_rule(sentence: str) -> bool:
-    shape = _shape(sentence)
+    shape = _normalised(sentence)
     if not _is_substantial(shape):
         return False
     is_order = _ORDER.search(shape) and not _DEFINITION.match(shape)
@@ -171,7 +175,7 @@ def _is_substantial(shape: str) -> bool:
     return is_a_sentence and not _NO_RULE.search(shape)
 
 
-def _shape(text: str) -> str:
+def _normalised(text: str) -> str:
     return _CODE.sub("x", text).lower().replace("’", "'")
 
 

@@ -6,28 +6,28 @@ from pathlib import Path
 import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.exchange.records import Part
 from pmb_lsp.exchange.texts import read_text
 from pmb_lsp.workspace.checkout import Checkout, root_commits
 from pmb_lsp.workspace.projects import LABEL_FILE, STORES
 from pmb_lsp.workspace.registry import StoreFolder
 
-WHOLE_HOME = "home"  # the name of a part that takes the user-wide store along
 _PEER_DATABASE = "events.sqlite"
 
 
-def database_in(folder: Path, checkout: Checkout) -> Part | None:
+def database_in(folder: Path, checkout: Checkout) -> Path | None:
     """The folder is one store's, or a whole home."""
     for database in (StoreFolder(folder).database, folder / _PEER_DATABASE):
         if database.is_file():
-            return Part(database)
+            return database
     if ours := [StoreFolder(label.parent) for label in sorted(folder.glob(f"{STORES}/*/{LABEL_FILE}"))]:
         commits = set(root_commits(checkout))
-        known = [each.database for each in ours if each.database.exists() and _is_of(each, checkout, commits)]
-        return Part(_the_one(known, [each.path for each in ours], folder), WHOLE_HOME)
+        known = [
+            each.database for each in ours if each.database.exists() and _belongs_to(each, checkout, commits)
+        ]
+        return _only_match(known, [each.path for each in ours], folder)
     if theirs := peer_databases(folder):
         known = [each for each in theirs if is_peer_store_of(each, checkout)]
-        return Part(_the_one(known, [each.parent for each in theirs], folder))
+        return _only_match(known, [each.parent for each in theirs], folder)
     return None
 
 
@@ -45,7 +45,7 @@ def is_peer_store_of(database: Path, checkout: Checkout) -> bool:
     return root == str(checkout.root)
 
 
-def _is_of(store: StoreFolder, checkout: Checkout, commits: set[str]) -> bool:
+def _belongs_to(store: StoreFolder, checkout: Checkout, commits: set[str]) -> bool:
     try:
         label = json.loads(read_text(store.label))
         return label["repository"] == str(checkout.repository) or bool(commits & set(label["root_commits"]))
@@ -53,7 +53,7 @@ def _is_of(store: StoreFolder, checkout: Checkout, commits: set[str]) -> bool:
         raise InvalidInputError(f"cannot read {store.label}: {error}") from error
 
 
-def _the_one(known: list[Path], everything: list[Path], folder: Path) -> Path:
+def _only_match(known: list[Path], everything: list[Path], folder: Path) -> Path:
     if len(known) != 1:
         choices = "\n  ".join(map(str, [each.parent for each in known] or everything))
         raise NotFoundError(f"{folder} has no one store that is this repository's. Name one:\n  {choices}")

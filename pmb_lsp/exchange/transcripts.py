@@ -20,7 +20,7 @@ from pmb_lsp.exchange.records import (
     Format,
     ImportBatch,
     Message,
-    Note,
+    StatedLesson,
     Part,
     Record,
     file_stamp,
@@ -80,7 +80,7 @@ class Dialogue:
         # What comes before the agent has done anything is a task, and corrects nothing.
         first_work = next((at for at, each in enumerate(messages) if each.speaker != PERSON), len(messages))
         notes = [
-            Note(note, "correction", self.conversation, said)
+            StatedLesson(note, "correction", self.conversation, said)
             for said in messages[first_work:]
             if said.speaker == PERSON and (note := durable_note(said.text)) and not self._is_echo(note)
         ]

@@ -10,7 +10,7 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.commented_code import comment_anchor
 from pmb_lsp.engine.transfer.revisions import keeps_out
 from pmb_lsp.engine.transfer.run import ImportRun
-from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, Note
+from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, StatedLesson
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.proposals import Proposal
 
@@ -44,7 +44,7 @@ def _store(engine: Engine, conversation: Conversation, file: Path, messages: lis
             engine.records.transcripts.add(conversation.id, message, words)
 
 
-def _take_note(run: ImportRun, note: Note, path: str) -> None:
+def _take_note(run: ImportRun, note: StatedLesson, path: str) -> None:
     engine, importer, speaker = run.request.engine, run.request.caller.author, note.said.speaker
     draft = Draft(
         kind="lesson",

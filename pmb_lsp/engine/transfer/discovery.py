@@ -54,9 +54,10 @@ def _may_hold_rules(file: Path) -> bool:
 
 def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
     if database := database_in(folder, checkout):
-        if not table_names(database.path):
-            raise InvalidInputError(f"cannot import {database.path}: it is empty, or no SQLite file")
-        found = [Found(format_, database) for format_, _ in recognise(database.path)]
+        if not table_names(database):
+            raise InvalidInputError(f"cannot import {database}: it is empty, or no SQLite file")
+        part = Part(folder, str(database.relative_to(folder)))
+        found = [Found(format_, part) for format_, _ in recognise(database)]
     else:
         found = recognise(folder)
     found = found or rules_files_in(folder) + _held_here(checkout, conversations_in(folder), in_doubt=True)

@@ -18,9 +18,8 @@ from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.engine.transfer.sections import take_records, writers_for
 from pmb_lsp.engine.transfer.steps import Steps
-from pmb_lsp.exchange.archive.chunks import chunks, memory_chunks
 from pmb_lsp.exchange.archive.memories import new_record
-from pmb_lsp.exchange.archive.translation import Translation, credit_to_teammate
+from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
 from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.workspace.checkout import git_name
@@ -75,7 +74,7 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
         is_unsigned=bool(user_wide or (is_unsigned and added and name == "export")),
         user_wide=user_wide,
         lost_marks=by_agent and bool(batch.sections.get("conversations")),
-        notices=_adopt_settings(run, StoreFolder(part.path.parent)) if name == "store" else [],
+        notices=_adopt_settings(run, part.path) if name == "store" else [],
     )
 
 
@@ -112,7 +111,8 @@ def _store(
             yield done, total
 
 
-def _adopt_settings(run: ImportRun, earlier: StoreFolder) -> list[str]:
+def _adopt_settings(run: ImportRun, path: Path) -> list[str]:
+    earlier = StoreFolder(path if path.is_dir() else path.parent)
     store = run.request.engine.store
     if not run.dry_run:
         withdraw_offer(str(store.path))

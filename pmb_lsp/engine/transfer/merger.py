@@ -10,8 +10,15 @@ from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.transfer.headings import bare_texts, mended
-from pmb_lsp.engine.transfer.revisions import History, by_a_person, history_of, is_retired, next_revision
+from pmb_lsp.engine.transfer.revisions import (
+    History,
+    bare_texts,
+    by_a_person,
+    history_of,
+    is_retired,
+    mended,
+    next_revision,
+)
 from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
 
 # `kept` leaves a memory here as it is, against the record. `deleted` and `refused` keep a record out.

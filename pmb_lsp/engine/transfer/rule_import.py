@@ -11,10 +11,14 @@ from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.repairs import mend_shared_files
-from pmb_lsp.engine.transfer.headings import bare_texts
-from pmb_lsp.engine.transfer.revisions import is_retired, keeps_out
-from pmb_lsp.engine.transfer.rule_search import details_of, placed_rules
-from pmb_lsp.engine.transfer.rule_sync import follow_rules_files, follows_its_file, revive
+from pmb_lsp.engine.transfer.revisions import bare_texts, is_retired, keeps_out
+from pmb_lsp.engine.transfer.rule_sync import (
+    details_of,
+    follow_rules_files,
+    follows_its_file,
+    placed_rules,
+    revive,
+)
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import ImportBatch, MarkdownItem
 from pmb_lsp.exchange.rules_authors import Authors

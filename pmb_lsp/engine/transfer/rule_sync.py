@@ -1,20 +1,25 @@
 """Lessons that come from rules files, which live as long as their files hold them."""
 
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from wcmatch import glob
+
+from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.author import ENGINE
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Details, Memory, plain
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.repairs import mend_shared_files
-from pmb_lsp.engine.transfer.headings import lacks_heading, mended
-from pmb_lsp.engine.transfer.revisions import RETIRE, is_retired
-from pmb_lsp.engine.transfer.rule_search import RuleSearch, details_of
-from pmb_lsp.exchange.records import MarkdownItem
-from pmb_lsp.exchange.rules_files import governed_folder
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.engine.transfer.revisions import RETIRE, is_retired, lacks_heading, mended
+from pmb_lsp.exchange.markdown import endings, unstruck
+from pmb_lsp.exchange.records import SEPARATOR, ImportBatch, MarkdownItem
+from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder, read_rules_file
+from pmb_lsp.workspace.checkout import Checkout, worktrees
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +37,100 @@ class _RuleLesson(NamedTuple):
     follows: bool  # one that a person has changed, pinned or restored does not
 
 
+def details_of(rule: MarkdownItem) -> Details:
+    limit: Details = {"glob": rule.glob} if rule.glob else {}
+    return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit}
+
+
+def placed_rules(rules: ImportBatch, path: str) -> list[MarkdownItem]:
+    """With the path of their file, from the root or else absolute, and the glob that they hold for."""
+    folder = "" if Path(path).is_absolute() else glob.escape(governed_folder(path) or "", unix=True)
+    # A pattern with no slash matches at any depth, also below a folder.
+    deep = (f"**/{each}" if folder and "/" not in each else each.removeprefix("./") for each in rules.globs)
+    patterns = [folder + each.lstrip("/") for each in deep] or [f"{folder}**"]
+    pattern = patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
+    limit = "" if pattern in ("*", "**", "**/*") else pattern
+    return [rule._replace(path=path, glob=limit) for rule in rules.items]
+
+
+class RuleSearch:
+    """Finds the rule that a lesson stands for, reading each file once.
+
+    `taken` has the texts and globs of the rules that have a lesson already.
+    """
+
+    def __init__(self, checkout: Checkout, taken: Collection[tuple[str, str]]) -> None:
+        self._faults: dict[Path, str] = {}
+        self._root = checkout.root
+        self._taken = set(taken)
+        self._roots = cache(lambda: worktrees(checkout))
+        self._paths = cache(lambda: find_rules_files(checkout.root, list_files(checkout)))
+        self._by_words = cache(self._read)
+
+    def in_own_file(self, lesson: Memory) -> MarkdownItem | None:
+        """Word for word, in any worktree."""
+        rules = (
+            rule
+            for root in self._each_root()
+            for rule in self._with_its_words(lesson, root, lesson.details["rules_file"])
+        )
+        return next((rule for rule in rules if rule.text == lesson.content), None)
+
+    def fault_in_own_file(self, lesson: Memory) -> str | None:
+        """Why its file cannot be read in some worktree. Ask after `in_own_file` has found nothing."""
+        return next(
+            filter(None, (self._faults.get(root / lesson.details["rules_file"]) for root in self._roots())),
+            None,
+        )
+
+    def in_other_file(self, lesson: Memory) -> MarkdownItem | None:
+        rules = (rule for path in self._paths() for rule in self._with_its_words(lesson, self._root, path))
+        return next((rule for rule in rules if rule.text == lesson.content), None)
+
+    def take_under_other_heading(self, lesson: Memory) -> MarkdownItem | None:
+        """Its words under headings that no other lesson has them under. Its own file comes first."""
+        own = [(root, lesson.details["rules_file"]) for root in self._roots()]
+        parts = set(lesson.content.split(SEPARATOR))
+        for root, path in own + [(self._root, path) for path in self._paths()]:
+            free = [
+                r for r in self._with_its_words(lesson, root, path) if (r.text, r.glob) not in self._taken
+            ]
+            if free:
+                rule = max(free, key=lambda rule: len(parts.intersection(rule.text.split(SEPARATOR))))
+                self._taken.add((rule.text, rule.glob))
+                return rule
+        return None
+
+    def _each_root(self) -> Iterator[Path]:
+        yield self._root  # which mostly saves asking git for the others
+        yield from self._roots()[1:]
+
+    def _with_its_words(self, lesson: Memory, root: Path, path: str) -> list[MarkdownItem]:
+        if lacks_heading(lesson):
+            wordings = [*endings(lesson.content), *endings(plain(unstruck(lesson.content)))]
+        else:
+            wordings = [lesson.words]
+        rules, limit = self._by_words(root, path), lesson.details.get("glob", "")
+        return [rule for words in wordings for rule in rules.get(words, ()) if rule.glob == limit]
+
+    def _read(self, root: Path, path: str) -> dict[str, list[MarkdownItem]]:
+        found: defaultdict[str, list[MarkdownItem]] = defaultdict(list)
+        try:
+            for rule in placed_rules(read_rules_file(root / path), path):
+                found[rule.words].append(rule)
+        except InvalidInputError as error:
+            self._faults[root / path] = str(error)
+        return found
+
+
 def follows_its_file(engine: Engine, memory: Memory) -> bool:
     """It came from a rules file, and nobody has changed it. Call it in the lock."""
-    return "rules_file" in memory.details and _traced(engine, memory).follows
+    return "rules_file" in memory.details and _rule_lesson(engine, memory).follows
 
 
 def followed_files(engine: Engine) -> list[str]:
     """Those that a live lesson follows."""
-    lessons = (each.now for each in _imported(engine) if each.follows and not is_retired(each.now))
+    lessons = (each.now for each in _rule_lessons(engine) if each.follows and not is_retired(each.now))
     return [lesson.details["rules_file"] for lesson in lessons]
 
 
@@ -49,7 +140,7 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
 
     It adds no new rule. Call it outside the lock.
     """
-    lessons, result = _imported(engine), RuleChanges()
+    lessons, result = _rule_lessons(engine), RuleChanges()
     search = RuleSearch(checkout, [(m.content, m.details.get("glob", "")) for _, m, _ in lessons])
     changes: list[tuple[Memory, MarkdownItem | None]] = []
     for lesson, as_read, follows in lessons:
@@ -57,14 +148,14 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
         if rule is None and (fault := search.fault_in_own_file(as_read)):
             result.notices.add(f"{fault}. Its lessons stay as they were.")
             continue
-        if rule is None and follows and _was_thrown_away(checkout.root, lesson):
+        if rule is None and follows and _is_from_a_deleted_list(checkout.root, lesson):
             continue
         if rule is None and (lacks_heading(as_read) or not is_retired(lesson)):
-            rule = _moved(search, as_read)
+            rule = _find_moved(search, as_read)
         if not follows:
             result.settled.update([(rule.text, rule.glob)] if rule else [])
             # Pinning it approved no text, and without its heading it may say the opposite of its file.
-            if rule and rule.text != lesson.content and _is_bare(engine, lesson, as_read):
+            if rule and rule.text != lesson.content and _only_lacks_heading(engine, lesson, as_read):
                 changes.append((lesson, rule))
         elif rule is None:
             changes += [] if is_retired(lesson) else [(lesson, None)]
@@ -88,14 +179,14 @@ def revive(engine: Engine, lesson: Memory, rule: MarkdownItem) -> None:
         table.append(mended(table.history(lesson.id), rule.text, details, f"its heading in {rule.path}"))
 
 
-def _imported(engine: Engine) -> list[_RuleLesson]:
+def _rule_lessons(engine: Engine) -> list[_RuleLesson]:
     """The live ones first, so that they have the first choice of a rule."""
     with engine.locked():
         lessons = (m for m in engine.catalog.ever() if "rules_file" in m.details and m.kind == "lesson")
-        return [_traced(engine, lesson) for lesson in sorted(lessons, key=lambda m: m.state != "live")]
+        return [_rule_lesson(engine, lesson) for lesson in sorted(lessons, key=lambda m: m.state != "live")]
 
 
-def _traced(engine: Engine, lesson: Memory) -> _RuleLesson:
+def _rule_lesson(engine: Engine, lesson: Memory) -> _RuleLesson:
     first, *later = engine.tables[lesson.scope].in_effect(lesson)
     read = [first, *(each for each in later if (each.action, each.revised_by) == ("mend", ENGINE))][-1]
     follows = lesson.scope == "project" and all(each.revised_by == ENGINE for each in later)
@@ -104,14 +195,14 @@ def _traced(engine: Engine, lesson: Memory) -> _RuleLesson:
     return _RuleLesson(lesson, as_read, follows and is_in_play)
 
 
-def _moved(search: RuleSearch, lesson: Memory) -> MarkdownItem | None:
+def _find_moved(search: RuleSearch, lesson: Memory) -> MarkdownItem | None:
     """One that lacks its heading is mended first: the same words may stand bare in another file."""
     if lacks_heading(lesson):
         return search.take_under_other_heading(lesson) or search.in_other_file(lesson)
     return search.in_other_file(lesson) or search.take_under_other_heading(lesson)
 
 
-def _is_bare(engine: Engine, lesson: Memory, as_read: Memory) -> bool:
+def _only_lacks_heading(engine: Engine, lesson: Memory, as_read: Memory) -> bool:
     """A user-wide one must have come from here: another project may give its words the opposite heading."""
     with engine.locked():
         is_from_here = bool(engine.tables["project"].history(lesson.id))
@@ -119,7 +210,7 @@ def _is_bare(engine: Engine, lesson: Memory, as_read: Memory) -> bool:
     return is_from_here and is_as_read and lacks_heading(lesson)
 
 
-def _was_thrown_away(root: Path, lesson: Memory) -> bool:
+def _is_from_a_deleted_list(root: Path, lesson: Memory) -> bool:
     """Deleting a file that was only given as PATH once retires none of its rules."""
     path = lesson.details["rules_file"]
     is_standing = governed_folder(path) is not None and not Path(path).is_absolute()

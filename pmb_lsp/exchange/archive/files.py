@@ -9,7 +9,6 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange.archive.schema import FORMAT, VERSION, checked
 from pmb_lsp.exchange.json_files import document_in
 from pmb_lsp.exchange.records import Format, ImportBatch, Part
-from pmb_lsp.exchange.stores import WHOLE_HOME
 from pmb_lsp.exchange.texts import read_for_import, text_in
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.store.outbound import count_memories, sections
@@ -57,12 +56,12 @@ def _store_in(path: Path) -> list[Part]:
 
 
 def _read_store(part: Part) -> ImportBatch:
-    user_wide = StoreFolder(part.path.parent).user_database
-    with _stores(
-        [part.path, user_wide] if part.name == WHOLE_HOME and user_wide.exists() else [part.path]
-    ) as stores:
+    database = part.path / part.name
+    store = StoreFolder(database.parent)
+    with_user_wide = part.path == store.home and store.user_database.exists()
+    with _stores([database, store.user_database] if with_user_wide else [database]) as stores:
         document = {name: list(records) for name, records in sections(stores).items()}
-    return ImportBatch(sections=checked(document, part.path))
+    return ImportBatch(sections=checked(document, database))
 
 
 @contextmanager

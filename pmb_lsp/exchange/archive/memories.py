@@ -17,13 +17,13 @@ _Sketch = Annotated[str, Field(pattern="^[0-9a-f]*:[0-9a-f]*$")]
 _Pair = Annotated[list[int], Field(min_length=2, max_length=2)]
 
 
-def _inside(path: str) -> str:
+def _require_inside(path: str) -> str:
     if path.startswith("/") or ".." in path.split("/"):
         raise ValueError("a path must be inside the repository")
     return path
 
 
-_Path = Annotated[Name, AfterValidator(_inside)]
+_Path = Annotated[Name, AfterValidator(_require_inside)]
 
 
 class _Sighting(TypedDict):
@@ -111,7 +111,7 @@ class _Memory(Revision):
     trail: list[_Sighting]
 
 
-def _whole(memory: _Memory) -> _Memory:
+def _require_consistent(memory: _Memory) -> _Memory:
     revisions = [*memory["earlier"], memory]
     numbers = [each["revision"] for each in revisions]
     if numbers != sorted(set(numbers)):
@@ -126,13 +126,13 @@ def _whole(memory: _Memory) -> _Memory:
     return memory
 
 
-MemoryRecord = Annotated[_Memory, AfterValidator(_whole)]
+MemoryRecord = Annotated[_Memory, AfterValidator(_require_consistent)]
 
 
 def new_record(
     memory_id: str, kind: str, content: str, author: str, at: float, **more: Any
 ) -> dict[str, Any]:
-    """For a format that keeps no history."""
+    """A memory with one revision, for a format that keeps no others."""
     return {
         "id": memory_id,
         "kind": kind,

@@ -116,7 +116,7 @@ class _Conversation(TypedDict):
     draws: list[_Draw]
 
 
-def _has_its_turns(conversation: _Conversation) -> _Conversation:
+def _require_known_turns(conversation: _Conversation) -> _Conversation:
     showings = conversation["showings"]
     named = [each["turn"] for each in showings] + [each["turn"] for each in conversation["draws"]]
     for turn in named + [mark["turn"] for each in showings for mark in each["marks"]]:
@@ -159,7 +159,7 @@ class _Export(TypedDict, total=False):
     deletion_keys: list[_DeletionKey]
     proposals: list[_Proposal]
     shares: list[_Share]
-    conversations: list[Annotated[_Conversation, AfterValidator(_has_its_turns)]]
+    conversations: list[Annotated[_Conversation, AfterValidator(_require_known_turns)]]
     checks: list[_Check]
     trials: list[_Trial]
     fixes: list[_Fix]

@@ -1,15 +1,17 @@
-"""Puts another store's records into this store's terms: its authors, ids and wordings."""
+"""Prepares another store's records for this one: in its authors, ids and wordings, and in short chunks."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from pmb_lsp.domain.author import PERSON, teammate
-from pmb_lsp.exchange.archive.chunks import chunks
 from pmb_lsp.exchange.records import Record, Sections
 
 _GONE = "[deleted]"
 _MIN_QUOTED_LENGTH = 12  # a shorter text would be found in output that has nothing to do with it
 _WHO = ("author", "revised_by", "speaker", "actor")
+_CHUNK_ROWS = 100  # few enough to hold the engine's lock only briefly
 
 
 def credit_to_teammate(sections: Sections, name: str) -> tuple[Sections, list[str]]:
@@ -86,3 +88,49 @@ class Translation:
             for mark in record.get("marks", ()) if name in self._deleted else ():
                 mark["note"] = None
         return record
+
+
+def memory_chunks(memories: list[Record], *, is_one_store: bool) -> Iterator[tuple[list[Record], list[str]]]:
+    """With each, the ids that share a text with it: one store's memories are not each other's duplicates.
+
+    Main facts come before their subfacts, a live text before a forgotten copy that would keep it out, and a
+    keyed fact's past before its live value.
+    """
+    sharing = defaultdict(list)
+    for memory in memories if is_one_store else ():
+        for key in _keys(memory):
+            sharing[key].append(memory["id"])
+
+    def stage(memory: Record) -> tuple[bool, bool]:
+        is_live, is_keyed = memory["state"] == "live", memory["kind"] == "keyed_fact"
+        return memory["parent_id"] is not None, is_live if is_keyed else not is_live
+
+    for _, group in groupby(sorted(memories, key=lambda each: (stage(each), each["timestamp"])), stage):
+        for chunk in chunks(group):
+            keys = {key for memory in chunk for key in _keys(memory)}
+            yield chunk, [each for key in keys if len(sharing[key]) > 1 for each in sharing[key]]
+
+
+def chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    chunk, weight = [], 0
+    for record in records:
+        chunk.append(record)
+        if (weight := weight + _weight(record)) >= _CHUNK_ROWS:
+            yield chunk
+            chunk, weight = [], 0
+    if chunk:
+        yield chunk
+
+
+def _keys(memory: Record) -> set[str]:
+    if memory["kind"] == "keyed_fact":
+        texts = [f"{memory['details']['subject']}::{memory['details']['attribute']}"]
+    else:
+        texts = [each["content"] for each in (*memory["earlier"], memory)]
+    return {" ".join(text.split()).casefold() for text in texts}
+
+
+def _weight(record: Record) -> int:
+    inner = (each for value in record.values() if isinstance(value, list) for each in value)
+    length = len(record.get("content") or record.get("text") or "")
+    return 1 + length // 500 + sum(_weight(each) for each in inner if isinstance(each, dict))

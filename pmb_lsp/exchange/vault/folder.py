@@ -61,7 +61,7 @@ class Folder:
             gone = set(self.under(name))
             for path in pages_in(self.root, name):
                 with suppress(FileNotFoundError):  # removed just now
-                    self._see(path)
+                    self._note_state(path)
                     gone.discard(path)
                 yield
             for path in gone:
@@ -75,7 +75,7 @@ class Folder:
         if seen and not seen.is_intact:
             return False
         if not seen:
-            self._make(PurePosixPath(path).parent)
+            self._make_folder(PurePosixPath(path).parent)
         draft = file.with_name(".pmb-lsp.draft")
         draft.unlink(missing_ok=True)
         with draft.open("xb") as opened:
@@ -84,7 +84,7 @@ class Folder:
             draft.unlink()
             return False
         draft.replace(file)
-        self._see(path, text)
+        self._note_state(path, text)
         return True
 
     def remove(self, path: str) -> bool:
@@ -98,14 +98,14 @@ class Folder:
                 (self.root / parent).rmdir()
         return True
 
-    def _make(self, folder: PurePosixPath) -> None:
+    def _make_folder(self, folder: PurePosixPath) -> None:
         path = self.root
         for name in folder.parts:
             if (path := path / name).is_symlink():
                 raise RefusedError(f"{path} is a link, so no page is written into it")
             path.mkdir(exist_ok=True)
 
-    def _see(self, path: str, text: str | None = None) -> None:
+    def _note_state(self, path: str, text: str | None = None) -> None:
         file = self.root / path
         if (stamp := _stamp(file)) is None:
             raise FileNotFoundError(file)

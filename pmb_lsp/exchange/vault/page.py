@@ -73,7 +73,7 @@ class Page:
 
     @property
     def untitled_text(self) -> str:
-        """Of a page that a person wrote."""
+        """The text without its title, for a page that a person wrote."""
         return unescaped(_TITLE.sub("", self.body))
 
     @cached_property
@@ -88,7 +88,7 @@ class Page:
         return fields
 
     def holds_only_editable_changes(self) -> bool:
-        """Then nothing is lost by writing it anew, once its memory has taken them in."""
+        """If so, the page can be rewritten without loss once its changes are imported."""
         found = _CHECKSUM.search(self.front)
         is_plain = not self.above.strip() and escaped(self.text) == self.body.strip()
         return bool(found and is_plain and found[2] == _digest_of_fixed(self.fields))
@@ -99,6 +99,6 @@ def _written(value: object) -> str:
 
 
 def _digest_of_fixed(fields: dict[str, Any]) -> str:
-    """Of their values, since Obsidian writes all of them anew when one is changed."""
+    """It covers the parsed values, since Obsidian reformats every field when one is changed."""
     fixed = {str(name): str(value) for name, value in fields.items() if name not in (*EDITABLE, "checksum")}
     return digest(json.dumps(fixed, sort_keys=True))
