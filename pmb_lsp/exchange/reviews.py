@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from pmb_lsp.domain.author import PERSON, outsider
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.exchange.json_files import feed, head, is_taken
-from pmb_lsp.exchange.records import Format, ImportBatch, StatedLesson, Part, Record
+from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, StatedLesson
 from pmb_lsp.exchange.transcripts import Dialogue
 
 _STATES = ("CHANGES_REQUESTED", "COMMENTED", "APPROVED", "DISMISSED", "PENDING")

@@ -20,9 +20,9 @@ from pmb_lsp.exchange.records import (
     Format,
     ImportBatch,
     Message,
-    StatedLesson,
     Part,
     Record,
+    StatedLesson,
     file_stamp,
 )
 from pmb_lsp.store.foreign import read_only, table_names
