@@ -9,7 +9,7 @@ import pytest
 
 from bench.outcomes import answered
 from pmb_lsp.outcomes.classify import checks_in, classify, turn_result
-from pmb_lsp.outcomes.errors import signature
+from pmb_lsp.outcomes.output import signature
 from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.workspace.checkout import Checkout

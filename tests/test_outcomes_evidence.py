@@ -7,8 +7,8 @@ import pytest
 
 from pmb_lsp.domain.evidence import Check, Run
 from pmb_lsp.outcomes.classify import checks_in, classify, turn_result
-from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.journal import entry_for
+from pmb_lsp.outcomes.output import signature
 from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.outcomes.same_run import JUNIT, checks_of, merged
 from pmb_lsp.outcomes.scripts import scripts_under

@@ -10,8 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pmb_lsp.code.anchors.regions import RegionKind
-from pmb_lsp.code.anchors.sketch import word_features
+from pmb_lsp.code.anchors.regions import RegionKind, word_features
 from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, list_files
 from pmb_lsp.code.syntax.languages import Language, language_of

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pmb_lsp.domain.evidence import CheckKind
 from pmb_lsp.outcomes import summaries as says
+from pmb_lsp.outcomes.shell import Program
 from pmb_lsp.outcomes.summaries import SHELL_SCRIPT, Summary
-from pmb_lsp.outcomes.wrappers import Program
 from pmb_lsp.workspace.settings import Settings
 
 

@@ -33,8 +33,8 @@ from pmb_lsp.exchange.vault.markup import escaped, unescaped
 from pmb_lsp.exchange.vault.page import render
 from pmb_lsp.mcp.relay import Relay
 from pmb_lsp.outcomes.classify import classify
-from pmb_lsp.outcomes.errors import signature
 from pmb_lsp.outcomes.junit.reader import read_report
+from pmb_lsp.outcomes.output import signature
 from pmb_lsp.recall.entities import named_code
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.words import terms

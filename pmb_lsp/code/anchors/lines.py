@@ -6,7 +6,7 @@ from bisect import bisect_right
 from itertools import accumulate, pairwise
 from typing import TypedDict
 
-from pmb_lsp.code.anchors.sketch import MAX_SKETCHED_BYTES, Sketch, sketch_of
+from pmb_lsp.code.anchors.regions import MAX_SKETCHED_BYTES, Sketch, sketch_of
 from pmb_lsp.code.syntax.source import Source
 
 _FORMATTING = re.compile(rb"[\s'\"(),;]")

@@ -11,8 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from pmb_lsp.code.anchors.lines import mark_line
-from pmb_lsp.code.anchors.regions import Region, RegionKind, region_kind, regions
-from pmb_lsp.code.anchors.sketch import Sketch
+from pmb_lsp.code.anchors.regions import Region, RegionKind, Sketch, region_kind, regions
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 

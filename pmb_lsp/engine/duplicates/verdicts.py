@@ -7,8 +7,8 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.memories.merges import are_apart
 from pmb_lsp.engine.memories.permissions import is_a_persons
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.recall.conversations import conversation_of
 from pmb_lsp.recall.differences.comparer import Difference, difference
+from pmb_lsp.recall.index import conversation_of
 
 # The model's plain cosines.
 MERGES_FROM, QUEUED_FROM = 0.92, 0.80

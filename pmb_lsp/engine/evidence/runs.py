@@ -13,8 +13,7 @@ from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, Seen
 from pmb_lsp.outcomes.classify import MAX_COMMAND_LENGTH, checks_in, turn_result
-from pmb_lsp.outcomes.errors import signature
-from pmb_lsp.outcomes.output import excerpt
+from pmb_lsp.outcomes.output import excerpt, signature
 from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
 from pmb_lsp.outcomes.scripts import scripts_under
