@@ -110,15 +110,17 @@ def reword_status(python):
     file.write_text(file.read_text().replace('"version": __version__', '"version": "upgraded"'))
 
 
-@pytest.mark.parametrize("first_to_run", ["command", "hook"])
+@pytest.mark.parametrize("first_to_run", ["command", "SessionStart", "UserPromptSubmit"])
 def test_an_upgrade_that_keeps_the_version_number_replaces_the_engine(project, machine, first_to_run):
     python = install_of_version(machine, __version__)
     old = status_from(python, project)["pid"]
 
     reword_status(python)
 
-    if first_to_run == "hook":
-        payload = {"session_id": "s", "cwd": str(project.root), "hook_event_name": "SessionStart"}
+    if first_to_run == "UserPromptSubmit":  # only a start looks at each file; an installer touches the folder
+        (python.parent / "pmb_lsp").touch()
+    if first_to_run != "command":
+        payload = {"session_id": "s", "cwd": str(project.root), "hook_event_name": first_to_run}
         subprocess.run(
             [python, "-m", "pmb_lsp", "hook", "claude-code"],
             input=json.dumps(payload).encode(),

@@ -119,7 +119,7 @@ def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project):
     extra = {
         name for name in imported(finished.stderr) - imported(bare.stderr) if not name.startswith("pmb_lsp")
     }
-    assert extra <= {"__future__", "contextlib", "zlib"}
+    assert extra <= {"__future__", "zlib"}
 
 
 @pytest.mark.processes

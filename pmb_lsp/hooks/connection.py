@@ -10,7 +10,7 @@ from pmb_lsp import __version__
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.rpc.wire import Channel, dial
 from pmb_lsp.workspace import projects
-from pmb_lsp.workspace.package import is_newer, is_outdated
+from pmb_lsp.workspace.package import PACKAGE, is_newer, is_outdated
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,8 @@ class Connection:
         if address is None:
             raise ConnectionError("no engine is running")
         code = (address["version"], address.get("package", ""), address.get("changed_at", 0))
-        if (compare_files or code[0] != __version__) and is_outdated(*code):
+        may_differ = compare_files or code[0] != __version__ or _was_installed_since(address["store"])
+        if may_differ and is_outdated(*code):
             self._greet(address, "stop")
             raise ConnectionError("an older engine is leaving")
         try:
@@ -63,8 +64,8 @@ class Connection:
         self.has_engine, self.store = True, address["store"]
 
     def observe(self, event: Event) -> Injection | None:
-        # That takes a millisecond or two, which a tool call is spared.
-        self.connect(compare_files=event["kind"] in ("start", "prompt"))
+        # That takes a few milliseconds, and only finds more if the package was edited by hand.
+        self.connect(compare_files=event["kind"] == "start")
         self._channel.socket.settimeout(self._patience())
         injection: Injection | None = self._channel.call("lifecycle.observe", {"event": event})
         return injection
@@ -88,3 +89,11 @@ class Connection:
         if (seconds := self.seconds_left) <= 0:
             raise TimeoutError("the engine did not answer in time")
         return seconds
+
+
+def _was_installed_since(store: str) -> bool:
+    """Since its engine started. An installer always touches the package's own folder."""
+    folder = os.stat(PACKAGE)
+    return max(folder.st_mtime, folder.st_ctime) > os.path.getmtime(
+        os.path.join(store, projects.ADDRESS_FILE)
+    )

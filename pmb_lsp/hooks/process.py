@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import time
-from contextlib import suppress
 
 from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
@@ -116,8 +115,10 @@ def _read_payload() -> dict[str, Any]:
             raise ValueError(f"the event is too large: the limit is {_MAX_PAYLOAD_BYTES >> 20} MiB")
         # A full buffer, whose size is a multiple of this, ends in a brace only by chance.
         if len(data) % 4096 and chunk.rstrip().endswith(b"}"):
-            with suppress(ValueError):  # more is to come
+            try:
                 return _decoded(data)
+            except ValueError:  # more is to come
+                continue
     return _decoded(data)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import socket
-from contextlib import suppress
 
 from pmb_lsp.domain import errors
 
@@ -78,8 +77,10 @@ class Channel:
         return line
 
     def close(self) -> None:
-        with suppress(OSError):  # the other end may have gone first
+        try:  # noqa: SIM105 - hooks do not import contextlib
             self.socket.shutdown(socket.SHUT_RDWR)
+        except OSError:  # the other end has gone first
+            pass
         self._reader.close()
         self.socket.close()
 

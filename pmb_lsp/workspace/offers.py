@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import suppress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,5 +36,4 @@ def take_offer(store: str, audience: Audience) -> Offer | None:
 
 def withdraw_offer(store: str) -> None:
     for audience in AUDIENCES:
-        with suppress(FileNotFoundError):
-            os.remove(os.path.join(store, OFFERS, audience))
+        take_offer(store, audience)

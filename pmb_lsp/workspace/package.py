@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 
 from pmb_lsp import __version__
 
@@ -11,12 +10,15 @@ PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
 def last_change(folder: str) -> int:
     """When the newest of a package's files was written, in nanoseconds. 0 if it has none."""
-    newest = 0
-    with suppress(FileNotFoundError), os.scandir(folder) as entries:  # it may be being replaced
-        for entry in entries:
-            if not entry.name.startswith((".", "__pycache__")):
-                newest = max(newest, last_change(entry.path) if entry.is_dir() else entry.stat().st_mtime_ns)
-    return newest
+    try:
+        with os.scandir(folder) as entries:
+            own = (each for each in entries if not each.name.startswith((".", "__pycache__")))
+            return max(
+                (last_change(each.path) if each.is_dir() else each.stat().st_mtime_ns for each in own),
+                default=0,
+            )
+    except FileNotFoundError:  # it is being replaced
+        return 0
 
 
 def is_newer(version: str, than: str) -> bool:
