@@ -39,17 +39,19 @@ PRINT_IF_SUPPORTED = (
 STAMP_FILE = "installed"  # the editors read it too, to see that they need not run this script
 VENV_FILE = "pyvenv.cfg"
 
-# For each of pip's settings: the variables that give it to uv, and others by which a user may have done so.
-UV_VARIABLES = {
-    "index-url": (["UV_DEFAULT_INDEX"], ["UV_INDEX_URL"]),
-    "extra-index-url": (["UV_EXTRA_INDEX_URL"], ["UV_INDEX"]),
-    "find-links": (["UV_FIND_LINKS"], []),
-    "trusted-host": (["UV_INSECURE_HOST"], []),
-    "cert": (["SSL_CERT_FILE"], []),
-    "client-cert": (["SSL_CLIENT_CERT"], []),
-    "proxy": (["HTTPS_PROXY", "HTTP_PROXY"], ["https_proxy"]),
-    "system-certs": (["UV_SYSTEM_CERTS", "UV_NATIVE_TLS"], []),  # under its new name and its old one
-}
+# A setting of pip's, the variable that gives it to uv, and any other name that uv has for that variable.
+UV_VARIABLES = (
+    ("index-url", "UV_DEFAULT_INDEX", "UV_INDEX_URL"),
+    ("extra-index-url", "UV_EXTRA_INDEX_URL", "UV_INDEX"),
+    ("find-links", "UV_FIND_LINKS"),
+    ("trusted-host", "UV_INSECURE_HOST"),
+    ("cert", "SSL_CERT_FILE"),
+    ("client-cert", "SSL_CLIENT_CERT"),
+    ("proxy", "HTTPS_PROXY", "https_proxy"),
+    ("proxy", "HTTP_PROXY", "http_proxy"),
+    ("system-certs", "UV_SYSTEM_CERTS", "UV_NATIVE_TLS"),
+    ("system-certs", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS"),  # for an older uv
+)
 UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_OFFLINE")
 # The lines of pip and uv that show progress, up to the end of the package's name.
 STEP = re.compile(r"(Collecting|Downloading) (?!https?:)\w+(-[a-zA-Z]\w*)*|Installing collected")
@@ -159,10 +161,9 @@ def uv_variables(settings: dict[str, str]) -> dict[str, str]:
         "system-certs": "true",  # pip trusts them by default
     }
     return {
-        variable: values[name]
-        for name, (variables, others) in UV_VARIABLES.items()
-        if values.get(name) and not any(map(os.environ.get, variables + others))
-        for variable in variables
+        variables[0]: values[name]
+        for name, *variables in UV_VARIABLES
+        if values.get(name) and not any(map(os.environ.get, variables))
     }
 
 

@@ -334,7 +334,10 @@ def test_uv_gets_each_of_pips_settings_unless_its_own_variable_is_set(monkeypatc
 
     own = ("UV_INDEX_URL", "UV_INDEX", "UV_INSECURE_HOST", "SSL_CERT_FILE", "https_proxy", "UV_NATIVE_TLS")
     os.environ.update(dict.fromkeys(own, "own"))
-    assert bootstrap.uv_variables(settings) == {"SSL_CLIENT_CERT": "/me.pem"}
+    assert bootstrap.uv_variables(settings) == {
+        "SSL_CLIENT_CERT": "/me.pem",
+        "HTTP_PROXY": "http://proxy.invalid",
+    }
 
 
 @pytest.mark.parametrize(
