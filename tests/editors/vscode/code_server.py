@@ -70,9 +70,9 @@ class CodeServer:
         script.chmod(0o755)
         return script
 
-    def configure(self, settings):
+    def configure(self, settings, *, on_machine=True):
         """Replaces the user's settings. In a remote window, those of the machine are apart."""
-        for scope, values in (("User", _SETTINGS | settings), ("Machine", settings)):
+        for scope, values in (("User", _SETTINGS | settings), ("Machine", settings if on_machine else {})):
             (self.data / scope).mkdir(parents=True, exist_ok=True)
             file, text = self.data / scope / "settings.json", json.dumps(values)
             if not file.exists() or file.read_text() != text:

@@ -3,7 +3,6 @@
 import re
 import shutil
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -26,6 +25,9 @@ class SharedWindow:
         self.editor = editor
         self.machine = editor.machine
         first = self.machine.project()
+        first.write(".vscode/settings.json", "{}")  # so that VS Code watches this folder from the start
+        first.git("add", ".")
+        first.git("commit", "-qm", "Add settings")
         self.root, self.commit = first.root, first.git("rev-parse", "HEAD").strip()
         self._serve(self.machine)
         self.window = Window(browser, editor, folder=self.root).open_trust().trust().ready()
@@ -71,12 +73,13 @@ def shared(tmp_path_factory, browser, extensions):
     editor = CodeServer(Machine(tmp_path_factory.mktemp("shared")), extensions)
     editor.env = {name: value for name, value in editor.env.items() if not _INDEX_OR_PROXY.match(name)}
     editor.put_on_path(Path(sys.executable).with_name("pytest"))
-    with ExitStack() as stack:
-        stack.callback(editor.machine.close)
+    try:
         shared = SharedWindow(browser, editor.start(trusting=False))
         yield shared
-        shared.window.page.close()
+    finally:
+        editor.machine.close()
     shared.machine.close()
+    shared.window.page.close()
 
 
 @pytest.fixture

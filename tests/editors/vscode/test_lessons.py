@@ -45,7 +45,7 @@ def test_the_story_in_vscode(project, window):
     window.choose("Forget")
     expect(window.lenses).to_have_count(0)
     assert "Parse money with Decimal" not in project.contents()
-    window.press("Undo", on="Forgo")
+    window.press("Undo", on="Forgotten")
     expect(window.lenses).to_contain_text(["Parse money with Decimal"])
 
 
@@ -200,7 +200,7 @@ def test_the_review_settles_each_entry_with_a_button(project, window):
     window.act_on(window.rows.first, "Forget")
     expect(window.rows).to_have_count(1)
     window.act_on(window.rows.first, "Reword")
-    window.answer("Edit", "Use Decimal")
+    window.answer("Reword", "Use Decimal")
 
     expect(window.lenses).to_contain_text(["Use Decimal"])
     expect(window.picker).to_be_hidden()
@@ -262,7 +262,9 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, window):
 def test_a_hostile_lesson_stays_text_everywhere(project, window):
     def assert_inert(widget):
         expect(widget).to_contain_text(re.compile(r"\[a\].?\(command:pmb.restart\)\s\$.?\(bug\)"))
-        live = widget.locator("img, .detected-link, .codicon-bug, [data-href*='restart'], [href*='restart']")
+        live = widget.locator(
+            "img, .detected-link, .codicon-bug, [data-href*=':pmb.restart'], [href*=':pmb.restart']"
+        )
         assert live.count() == 0
 
     agent = project.agent("[e](command:pmb.restart)")
@@ -291,4 +293,4 @@ def test_a_hostile_lesson_stays_text_everywhere(project, window):
     assert project.contents() == [f"{HOSTILE} and more"]
     expect(window.tree.last).to_contain_text("and more")
     window.act_on(window.tree.last, "Forget")
-    assert_inert(window.messages.filter(has_text="Forgo"))
+    assert_inert(window.messages.filter(has_text="Forgotten"))

@@ -39,6 +39,8 @@ def test_a_failed_install_went_through_the_editors_proxy(editor, window, tmp_pat
     with Index(tmp_path / "empty") as index:
         python = f'PIP_INDEX_URL={index.url}/own PIP_CONFIG_FILE=/dev/null exec {PYTHON} "$@"'
         request.addfinalizer(editor.write_script("python3", python).unlink)
+        editor.configure({"http.proxy": index.url, "pmb.display.statusBar": False}, on_machine=False)
+        expect(window.status).to_have_count(0)  # so the user's settings have been read
 
         editor.configure({"http.proxy": index.url, "pmb.serverPath": "bundled"})
 

@@ -31,7 +31,10 @@ echo > sourced
 def test_each_task_and_terminal_command_counts_once(project, window):
     tasks = [{"label": label, "problemMatcher": [], **task} for label, task in TASKS.items()]
     project.write(".vscode/tasks.json", json.dumps({"version": "2.0.0", "tasks": tasks}))
-    project.write(".vscode/settings.json", json.dumps({"sample.tests": "tests"}))
+    project.write(
+        ".vscode/settings.json", json.dumps({"sample.tests": "tests", "pmb.display.statusBar": False})
+    )
+    expect(window.status).to_have_count(0)  # so the folder's settings and tasks have been read
     project.write("noise.py", NOISY_TEST)
     database = project.store / "memory.sqlite"
 

@@ -28,7 +28,8 @@ def test_undoing_a_share_keeps_a_later_rewording(project, window):
     window.choose("Edit")
     window.answer("Edit", "Round to even")
     expect(window.lenses).to_contain_text(["Round to even"])
-    window.press("Undo", on="Shared")
+    with window.under_the_bell() as notifications:
+        notifications.filter(has_text="Shared:").get_by_role("button", name="Undo").click()
 
     eventually(lambda: not file.exists())
     assert [project.ask("show", lesson)[field] for field in ("content", "shared")] == ["Round to even", False]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import contextmanager
 from urllib.parse import urlencode, urlsplit
 
 from playwright.sync_api import expect
@@ -58,8 +59,7 @@ class Window:
 
     def trust(self):
         self._trust.click()
-        expect(self._trust).to_have_count(0)
-        self.page.keyboard.press("Escape")
+        self.page.get_by_role("button", name="Close Modal Editor").click()
         return self
 
     def reset(self):
@@ -102,17 +102,19 @@ class Window:
         self.page.keyboard.press("Control+Alt+Shift+F9")  # bound by the probe
         expect(self.toasts).to_have_count(0)
 
-    def every_message(self):
-        """Also those that have faded from the screen."""
-        bell, center = (
-            self.page.locator("[id='status.notifications']"),
-            self.page.locator(".notifications-center"),
-        )
+    @contextmanager
+    def under_the_bell(self):
+        """Every notification, also those that have faded from the screen."""
+        bell = self.page.locator("[id='status.notifications']")
+        center = self.page.locator(".notifications-center")
         bell.click()
         expect(center).to_be_visible()
-        messages = center.locator(".notification-list-item-message").all_inner_texts()
+        yield center.locator(".notification-list-item")
         bell.click()
-        return messages
+
+    def every_message(self):
+        with self.under_the_bell() as notifications:
+            return notifications.locator(".notification-list-item-message").all_inner_texts()
 
     def word(self, word):
         return self.text.get_by_text(word, exact=True).first

@@ -55,10 +55,10 @@ export async function gather<Item extends { id: string }>(
   return distinct(items, (item) => item.id);
 }
 
-/** The live memories and the forgotten ones, each with its actions. */
-export async function everyMemory(server: Server): Promise<InFolder<Memory>[]> {
+/** The live memories and the forgotten ones. */
+export async function everyMemory(server: Server, argument: object = {}): Promise<InFolder<Memory>[]> {
   const lists = [false, true].map((forgotten) =>
-    gather<Memory>(server, "pmb.list", { forgotten, actions: true }),
+    gather<Memory>(server, "pmb.list", { ...argument, forgotten }),
   );
   return distinct((await Promise.all(lists)).flat(), (memory) => memory.id);
 }

@@ -31,7 +31,10 @@ export async function pickMemory(
   title: string,
   shortcut?: string,
 ): Promise<InFolder<Memory> | undefined> {
-  const [all, near] = await Promise.all([everyMemory(server), idsByCursor(server)]);
+  const [all, near] = await Promise.all([
+    everyMemory(server, { actions: Boolean(shortcut) }),
+    idsByCursor(server),
+  ]);
   const isLive = (memory: Memory) => memory.state !== "forgotten";
   const rank = (memory: Memory) =>
     near.includes(memory.id) ? 0 : !isLive(memory) ? 3 : memory.status ? 1 : 2;

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { InFolder, Memory } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed, messageOf } from "../text";
-import { everyMemory, folderName } from "./folders";
+import { everyMemory, folderName, gather } from "./folders";
 import { onChange } from "./refreshing";
 import { shortcutOf } from "./shortcuts";
 import { creditOf, kindOf, placeOf } from "./wording";
@@ -26,31 +26,49 @@ const GROUPS = {
 
 type GroupName = keyof typeof GROUPS;
 type Leaf = { memory: InFolder<Memory> };
-type Node = Leaf | { name: GroupName; leaves: Leaf[] };
+type Group = { name: GroupName; members: Memory[] };
+type Node = Leaf | Group;
 
 export function showLessonTree(server: Server): vscode.Disposable[] {
   const changed = new vscode.EventEmitter<void>();
+  const lists = new Map<string, Promise<InFolder<Memory>[]>>(); // since the groups were last read
   const view = vscode.window.createTreeView<Node>("pmb.lessons", {
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
-      getTreeItem: (node) => ("leaves" in node ? groupItem(node.name, node.leaves) : leafItem(node)),
-      getChildren: (node) => (node ? ("leaves" in node ? node.leaves : []) : groups()),
+      getTreeItem: (node) => ("members" in node ? groupItem(node) : leafItem(node)),
+      getChildren: (node) =>
+        node && "memory" in node ? [] : (node ? leaves(node) : groups()).catch(showFailure),
     },
   });
 
   /** VS Code asks only while the view is visible. */
   async function groups(): Promise<Node[]> {
-    try {
-      const memories = server.state === "running" ? await everyMemory(server) : [];
-      view.message = undefined;
-      return (Object.keys(GROUPS) as GroupName[]).flatMap((name) => {
-        const leaves = memories.filter((memory) => groupOf(memory) === name).map((memory) => ({ memory }));
-        return leaves.length ? [{ name, leaves }] : [];
-      });
-    } catch (error) {
-      view.message = `The lessons cannot be read: ${headline(messageOf(error), 300)}`;
-      return [];
-    }
+    const memories = server.state === "running" ? await everyMemory(server) : [];
+    view.message = undefined;
+    lists.clear();
+    return (Object.keys(GROUPS) as GroupName[])
+      .map((name) => ({ name, members: memories.filter((memory) => groupOf(memory) === name) }))
+      .filter(({ members }) => members.length);
+  }
+
+  /** Actions make a list five times dearer, so they are fetched only for the kinds in an open group. */
+  async function leaves({ name, members }: Group): Promise<Node[]> {
+    const kinds = [...new Set(members.map(({ kind }) => kind))];
+    const found = await Promise.all(kinds.map((kind) => withActions(kind, name === "forgotten")));
+    const byId = new Map(found.flat().map((memory) => [memory.id, { memory }]));
+    return members.flatMap(({ id }) => byId.get(id) ?? []);
+  }
+
+  function withActions(kind: string, forgotten: boolean): Promise<InFolder<Memory>[]> {
+    const key = `${kind} ${String(forgotten)}`;
+    const list = lists.get(key) ?? gather<Memory>(server, "pmb.list", { kind, forgotten, actions: true });
+    lists.set(key, list);
+    return list;
+  }
+
+  function showFailure(error: unknown): Node[] {
+    view.message = `The lessons cannot be read: ${headline(messageOf(error), 300)}`;
+    return [];
   }
 
   const redraw = () => changed.fire();
@@ -64,13 +82,13 @@ function groupOf({ state, status, standing }: Memory): GroupName {
   return status && status in GROUPS ? status : "other";
 }
 
-function groupItem(name: GroupName, leaves: Leaf[]): vscode.TreeItem {
+function groupItem({ name, members }: Group): vscode.TreeItem {
   const { label, isOpen } = GROUPS[name];
   const { Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
   return {
     id: name,
     label,
-    description: String(leaves.length),
+    description: String(members.length),
     collapsibleState: isOpen ? Expanded : Collapsed,
   };
 }
