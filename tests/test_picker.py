@@ -70,6 +70,7 @@ def test_a_change_says_all_that_it_did_and_offers_its_own_undo(project):
     def menu(*answers, at=None):
         return pick(project, "search", "round", "1", *answers, at=at).stdout
 
+    assert "Forget, Erase for good: type words" in menu("")
     assert "commit that" in menu("share", "1")
     assert "Use in all" not in menu("all my", "")
     project.git("add", ".")

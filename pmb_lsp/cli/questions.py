@@ -47,8 +47,10 @@ def choose(
             click.echo(f"{click.style(f'{number:>2}', bold=True)}  {first}")
             for line in details:
                 click.secho(line, dim=True)
-        if len(shown) > fitting:
-            click.secho(f"    and {len(shown) - fitting:,} more: type words to narrow the list", dim=True)
+        if rest := [text for _, text in shown[fitting:]]:
+            # Nobody can type the words of an action that they have not seen.
+            more = ", ".join(rest) if rows_each == 1 else f"{len(rest):,} more"
+            click.secho(f"    and {more}: type words to narrow the list", dim=True)
         answer = ask_text(f"{question} [Enter: {'none' if optional else '1'}]")
         if not answer and optional:
             raise click.exceptions.Exit
