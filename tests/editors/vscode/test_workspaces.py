@@ -49,7 +49,7 @@ def test_a_workspace_waits_for_trust_and_then_keeps_each_folders_memory_apart(
 def test_a_file_outside_any_repository_is_quiet_and_takes_a_user_wide_lesson(project, open_window):
     loose = project.machine.folder / "loose.py"
     loose.write_text("def alone():\n    return 1\n")
-    window = open_window(file=loose).ready()
+    window = open_window(file=loose).open_trust().trust().ready()
 
     window.word("alone").click()
     window.command("PMB: Add Lesson Here")
