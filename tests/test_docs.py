@@ -31,3 +31,12 @@ def test_the_tests_that_the_manual_names_exist():
 
     assert named
     assert [name for name in named if f"\ndef {name}(" not in sources] == []
+
+
+def test_every_path_on_the_architecture_page_exists():
+    page = (REPOSITORY / "docs" / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`([\w/]+(?:\.py|/))`", page)
+    assert len(paths) > 50
+    package = REPOSITORY / "pmb_lsp"
+    folders = (REPOSITORY, package, package / "engine")
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []

@@ -12,7 +12,7 @@ from pmb_lsp.engine.agent import brief, code, events, injection, reach, read_fir
 from pmb_lsp.engine.agent.conversations import ConversationFinder
 from pmb_lsp.engine.checkout.request import Caller, Request
 from pmb_lsp.engine.duplicates import decisions, pairs
-from pmb_lsp.engine.evidence import impact, marks, runs, trials, turn_end
+from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.state.engine import Engine
@@ -136,8 +136,8 @@ class _Briefing:
 
 class _Evidence:
     def __init__(self, request: Request) -> None:
-        self.mark_surfacing = _bind(marks.mark_surfacing, request)
-        self.mark_lesson = _bind(marks.mark_lesson, request)
+        self.mark_surfacing = _bind(follow_through.mark_surfacing, request)
+        self.mark_lesson = _bind(follow_through.mark_lesson, request)
         self.report_command = _bind(runs.report_command, request)
         self.impact = _bind(impact.impact, request)
         self.trials = _bind(trials.list_trials, request)

@@ -15,8 +15,8 @@ from pmb_lsp.domain.evidence import EDITED, Run, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.state.edits import EditedFile, Edits, Version
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.workbench import EditedFile, Edits, Version
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
 from pmb_lsp.store.turns import CheckoutState, Edit

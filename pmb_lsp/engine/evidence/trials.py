@@ -11,7 +11,7 @@ from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.marks import require_lesson
+from pmb_lsp.engine.evidence.follow_through import require_lesson
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.summaries import summarise
 from pmb_lsp.engine.state.ledger import obstacle_to_trial

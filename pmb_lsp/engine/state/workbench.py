@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.code.changes import Snapshot
-from pmb_lsp.engine.state.edits import Edits
+from pmb_lsp.code.files import Stamp
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
 
 MAX_TURNS = 64  # a turn whose stop never comes is never concluded
 _MAX_CONVERSATIONS = 200
 _MAX_COMMANDS = 200
+
+_MAX_FILES = 50
+_MAX_VERSIONS = 30  # an editor may save at every pause
 
 
 @dataclass(slots=True)
@@ -91,3 +95,43 @@ class Workbench:
         self.shared_stamps.pop(root, None)
         for turn_id in [each for each, work in self.turns.items() if work.root == root]:
             del self.turns[turn_id]
+
+
+class Version(NamedTuple):
+    """A text that a file had on disk."""
+
+    source: Source
+    saved_at: float
+    by_person: bool
+    head: str = ""  # the commit that was checked out
+
+
+@dataclass(slots=True)
+class EditedFile:
+    versions: list[Version]  # from the newest that a run has seen
+    stamp: Stamp | None = None
+    unsaved: str | None = None
+
+    def add(self, version: Version) -> None:
+        self.versions.append(version)
+        del self.versions[1:-_MAX_VERSIONS]
+
+
+@dataclass(slots=True)
+class Edits:
+    files: dict[str, EditedFile] = field(default_factory=dict)
+
+    @property
+    def shows_a_person(self) -> bool:
+        return any(
+            file.unsaved is not None or any(each.by_person for each in file.versions)
+            for file in self.files.values()
+        )
+
+    def file(self, first: Source) -> EditedFile:
+        """One that is new here starts from this text."""
+        file = self.files.pop(first.path, None) or EditedFile([Version(first, 0, by_person=False)])
+        self.files[first.path] = file
+        if len(self.files) > _MAX_FILES:
+            del self.files[next(iter(self.files))]
+        return file
