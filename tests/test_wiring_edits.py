@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from pmb_lsp.agents.codex import CodexDialect
 from pmb_lsp.agents.wiring import jsonc
-from pmb_lsp.agents.wiring.invocation import SHARED, Invocation
-from pmb_lsp.agents.wiring.parts import Block, Hooks, Server, plain_server
+from pmb_lsp.agents.wiring.parts import SHARED, Block, Hooks, Invocation, Server, plain_server
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 
 SERVER = Server("mcpServers")

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from typing import Any, Literal, Protocol
 
     from pmb_lsp.agents.dialect import Dialect
+    from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
-    from pmb_lsp.agents.wiring.switches import Switches
     from pmb_lsp.workspace.checkout import Checkout
 
     Record = dict[str, Any]

@@ -7,8 +7,17 @@ import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object, digest_of, end_of_file, lines_with, number_in, text_of
+from pmb_lsp.agents.dialect import (
+    SESSION,
+    Dialect,
+    Subscription,
+    as_object,
+    digest_of,
+    end_of_file,
+    lines_with,
+    number_in,
+    text_of,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +26,9 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import Speaker
+    from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
-    from pmb_lsp.agents.wiring.switches import Switches
     from pmb_lsp.workspace.checkout import Checkout
 
 _TRANSCRIPT_TAIL_BYTES = 1024 * 1024
@@ -226,8 +235,8 @@ class ClaudeCode(Agent):
         ]
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        from pmb_lsp.agents.wiring.cautions import Layers
         from pmb_lsp.agents.wiring.parts import SERVER_NAME
-        from pmb_lsp.agents.wiring.switches import Layers
 
         folder = user_path(self.managed_folder)
         managed = Layers(folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))

@@ -7,18 +7,16 @@ import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object, end_of_file, number_in, text_of
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, as_object, end_of_file, number_in, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
-    from pmb_lsp.agents.wiring.invocation import Invocation
-    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
+    from pmb_lsp.agents.wiring.cautions import Switches
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
     from pmb_lsp.agents.wiring.sites import Site
-    from pmb_lsp.agents.wiring.switches import Switches
     from pmb_lsp.workspace.checkout import Checkout
 
 # A command's record is among the last, but holds up to a megabyte of output.
@@ -144,8 +142,15 @@ class Codex(Agent):
     managed_folder = r"C:\ProgramData\OpenAI\Codex" if sys.platform == "win32" else "/etc/codex"
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.invocation import FOLDER_VARIABLES, SHARED
-        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, given, plain_server
+        from pmb_lsp.agents.wiring.parts import (
+            FOLDER_VARIABLES,
+            SHARED,
+            ConfigFile,
+            Hooks,
+            Server,
+            given,
+            plain_server,
+        )
 
         def entry(how: Invocation) -> Entry:
             """Codex strips its servers' environment, but passes on the variables that an entry names."""
@@ -158,7 +163,7 @@ class Codex(Agent):
         ]
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
-        from pmb_lsp.agents.wiring.switches import Layers
+        from pmb_lsp.agents.wiring.cautions import Layers
 
         folder = user_path(self.managed_folder)
         own = (user_path(_HOME) / "config.toml", checkout.root / ".codex/config.toml")

@@ -6,8 +6,7 @@ import json
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object
+from pmb_lsp.agents.dialect import Dialect, Subscription, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,15 @@ import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
-from pmb_lsp.agents.payloads import digest_of, end_of_file, lines_with, text_of
+from pmb_lsp.agents.dialect import (
+    Dialect,
+    Subscription,
+    digest_of,
+    end_of_file,
+    lines_with,
+    text_of,
+    typed_part,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,9 +24,9 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import Speaker
+    from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
     from pmb_lsp.agents.wiring.sites import Site
-    from pmb_lsp.agents.wiring.switches import Switches
     from pmb_lsp.workspace.checkout import Checkout
 
 # What follows a command's output. Only the very end counts: the output may hold such lines too.
@@ -194,8 +201,8 @@ class Gemini(Agent):
         ]
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
+        from pmb_lsp.agents.wiring.cautions import Layers
         from pmb_lsp.agents.wiring.parts import SERVER_NAME
-        from pmb_lsp.agents.wiring.switches import Layers
 
         home, moved = user_path(_HOME), os.environ.get
         system = user_path(moved("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{self.managed_folder}/settings.json")

@@ -6,15 +6,13 @@ import json
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import number_in, paths_in
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from pmb_lsp.agents.wiring.invocation import Invocation
-    from pmb_lsp.agents.wiring.parts import ConfigFile
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Invocation
 
 
 class KiroDialect(Dialect):

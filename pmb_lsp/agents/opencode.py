@@ -6,8 +6,7 @@ import json
 import os
 
 from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
-from pmb_lsp.agents.dialect import Dialect
-from pmb_lsp.agents.payloads import as_object, end_of_file
+from pmb_lsp.agents.dialect import Dialect, as_object, end_of_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +14,7 @@ if TYPE_CHECKING:
 
     from pmb_lsp.agents.agent import Dialogue, TranscriptFile, Voice
     from pmb_lsp.agents.events import EventKind, Speaker
-    from pmb_lsp.agents.wiring.invocation import Invocation
-    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
+    from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
 
 _HOME = f"{XDG_CONFIG}/opencode"
 _VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}

@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import number_in, paths_in
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,11 +13,11 @@ import click
 from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Changed, MemoryView, Progress
+from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import PERSON, is_agent
 from pmb_lsp.domain.text import headline, printable
-from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.client import Client, until_complete
 from pmb_lsp.rpc.connector import Connector
-from pmb_lsp.rpc.steps import until_complete
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store
@@ -51,8 +50,14 @@ def shell_author() -> str:
     return author_of_shell(os.environ)
 
 
-def connector_for(checkout: Checkout, author: str = PERSON, conversation: str | None = None) -> Connector:
-    return Connector(checkout, _in_process, author, conversation)
+def connector_for(
+    checkout: Checkout,
+    author: str = PERSON,
+    conversation: str | None = None,
+    engines: InProcessEngines | None = None,
+) -> Connector:
+    """A server that makes several connectors gives them the same `engines`."""
+    return Connector(checkout, (engines or InProcessEngines()).connect, author, conversation)
 
 
 def engine_api(workspace: Path) -> Api:
@@ -128,9 +133,3 @@ def wait_for(title: str, unit: str, step: Callable[[_Step | None], _Step]) -> _S
 def _make_offer(connector: Connector) -> None:
     if offer := connector.take_offer("terminal"):
         warn(offer["message"])
-
-
-def _in_process(store: StoreFolder) -> socket.socket:
-    from pmb_lsp.daemon.in_process import connect
-
-    return connect(store)

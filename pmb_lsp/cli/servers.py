@@ -11,6 +11,7 @@ from typing import BinaryIO
 import click
 
 from pmb_lsp.cli.common import connector_for, workspace_option
+from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import agent
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.processes import claim_stdin
@@ -37,7 +38,7 @@ def serve(workspace: Path) -> None:
     connector_for(find_checkout(workspace)).wake()  # it starts while pygls is imported
     from pmb_lsp.lsp.serve import serve as run_server
 
-    run_server(streams, connector_for, workspace, exit_with)
+    run_server(streams, partial(connector_for, engines=InProcessEngines()), workspace, exit_with)
     os._exit(0)  # a thread may be waiting for an engine or a download
 
 
@@ -59,7 +60,9 @@ def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
     exit_with(os.getppid())
     from pmb_lsp.mcp.relay import Relay
 
-    connector_to = partial(connector_for, author=agent(""), conversation=f"mcp-{os.urandom(8).hex()}")
+    connector_to = partial(
+        connector_for, author=agent(""), conversation=f"mcp-{os.urandom(8).hex()}", engines=InProcessEngines()
+    )
     if zed_worktrees is None:
         connect = partial(connector_to(find_checkout(workspace)).connect, "mcp")
     else:

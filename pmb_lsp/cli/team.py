@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Iterator
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from pmb_lsp.cli.common import (
     workspace_option,
 )
 from pmb_lsp.contract.team import Sharing
+from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.rpc.client import Client
@@ -111,7 +113,8 @@ def host(bind: str, port: int, tls_cert: str | None, tls_key: str | None, worksp
     from pmb_lsp.mcp.http import application
 
     checkout = find_checkout(workspace)
-    app = application(tokens, lambda author: Client(lambda: connector_for(checkout, author).connect("api")))
+    connector_of = partial(connector_for, checkout, engines=InProcessEngines())
+    app = application(tokens, lambda author: Client(lambda: connector_of(author).connect("api")))
     config = uvicorn.Config(app, log_config=None, ws="none", ssl_certfile=tls_cert, ssl_keyfile=tls_key)
     config.load()
     listener = socket.create_server((bind, port), family=socket.AF_INET6 if ":" in bind else socket.AF_INET)

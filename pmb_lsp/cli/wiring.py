@@ -11,7 +11,7 @@ import click
 
 from pmb_lsp.agents import all_agents, transcript_homes
 from pmb_lsp.agents.wiring import setup as connections
-from pmb_lsp.agents.wiring.invocation import program_on_path
+from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
 from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, warn

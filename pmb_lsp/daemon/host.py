@@ -1,4 +1,4 @@
-"""Serves each connection on a thread of its own."""
+"""Serves each connection on a thread of its own, and the events that hooks spooled."""
 
 import hmac
 import itertools
@@ -6,20 +6,21 @@ import logging
 import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pmb_lsp.contract.api import Api
-from pmb_lsp.daemon.backlog import Backlog
 from pmb_lsp.daemon.left_behind import prepare_offer
-from pmb_lsp.daemon.rates import Rates
-from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.domain.author import agent
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
 from pmb_lsp.engine.api import Session
 from pmb_lsp.engine.checkout.request import Caller
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.shelves import Shelves
+from pmb_lsp.rpc import spool
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.wire import Channel, failure
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_checkout
@@ -135,3 +136,56 @@ class Host:
                 channel.send(answer(bind, channel.receive(), self._engine.timings))
         finally:
             session.close()
+
+
+class Rates:
+    """Stops a client that has run away in a loop, and leaves the others their share."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: dict[str, int] = {}
+        self._since = time.monotonic()
+
+    def admit(self, author: str, per_minute: int) -> None:
+        with self._lock:
+            if (now := time.monotonic()) >= self._since + 60:
+                self._counts, self._since = {}, now
+            count = self._counts[author] = self._counts.get(author, 0) + 1
+        if count > per_minute:
+            raise UnavailableError(
+                f"too many requests from {author}: the limit is {per_minute:,} a minute "
+                "(engine.requests_per_minute). Nothing was done; try again in a minute"
+            )
+
+
+class Backlog:
+    """Feeds the engine what hooks spooled while it was away or busy."""
+
+    def __init__(self, folder: Path, open_session: Callable[[Checkout, str], Session]) -> None:
+        self._folder = folder
+        self._open_session = open_session
+        self._draining = threading.Lock()
+        self._obstacle = ""
+
+    def drain(self) -> None:
+        """Returns once the spool is empty, whichever thread empties it, so that nothing newer overtakes."""
+        with self._draining:
+            try:
+                for spooled in spool.take(self._folder):
+                    self._replay(spooled)
+            except (UnavailableError, OSError) as error:
+                if str(error) != self._obstacle:  # this is tried twice a second
+                    log.warning("spooled events must wait: %s", error)
+                self._obstacle = str(error)
+
+    def _replay(self, spooled: spool.Spooled) -> None:
+        try:
+            event, checkout = spooled["event"], find_checkout(Path(spooled["checkout"]))
+            with closing(self._open_session(checkout, agent(event["agent"]))) as session:
+                session.api(None).lifecycle.observe(event=event)
+        except UnavailableError:
+            raise
+        except InvalidInputError as error:  # its worktree has been removed, say
+            log.warning("a spooled event was dropped: %s", error)
+        except Exception:  # one bad event must not hold up the rest
+            log.exception("a spooled event was dropped")

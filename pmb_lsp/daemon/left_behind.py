@@ -7,13 +7,12 @@ from collections.abc import Iterator
 
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import printable
+from pmb_lsp.store.foreign import snapshot
 from pmb_lsp.store.outbound import count_memories
-from pmb_lsp.store.snapshot import snapshot
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import private_folder, write_atomically
-from pmb_lsp.workspace.labels import Label
 from pmb_lsp.workspace.offers import AUDIENCES, OFFERS
-from pmb_lsp.workspace.registry import StoreFolder, stores_left_behind
+from pmb_lsp.workspace.registry import Label, StoreFolder, stores_left_behind
 
 log = logging.getLogger(__name__)
 

@@ -22,9 +22,8 @@ from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.memories.erase import resume_erasures, settle_erasures
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.rpc.address import Address
-from pmb_lsp.workspace.labels import Whereabouts
 from pmb_lsp.workspace.logs import log_to_file
-from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.registry import StoreFolder, Whereabouts
 
 log = logging.getLogger(__name__)
 

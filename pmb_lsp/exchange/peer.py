@@ -25,8 +25,7 @@ from pmb_lsp.exchange.json_files import document_in
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record
 from pmb_lsp.exchange.texts import read_for_import, text_in
 from pmb_lsp.store import peer as tables
-from pmb_lsp.store.foreign import table_names
-from pmb_lsp.store.snapshot import Snapshot, snapshot
+from pmb_lsp.store.foreign import Snapshot, snapshot, table_names
 
 _AUTHOR = agent("pmb-ai")  # pmb-ai seldom says who wrote a memory
 

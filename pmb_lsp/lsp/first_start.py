@@ -13,16 +13,15 @@ from lsprotocol import types
 
 from pmb_lsp.agents import transcript_homes
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.wiring.invocation import is_home_moved, program_on_path
+from pmb_lsp.agents.wiring.parts import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
 from pmb_lsp.contract.transfer import FoundSources, ImportSource, ImportStep
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.progress import ProgressBar
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc.client import Client
+from pmb_lsp.rpc.client import Client, until_complete
 from pmb_lsp.rpc.connector import Connector
-from pmb_lsp.rpc.steps import until_complete
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import write_atomically
 from pmb_lsp.workspace.home import home_folder

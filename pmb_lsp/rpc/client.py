@@ -4,15 +4,17 @@ import os
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.views import Progress
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.rpc.wire import Channel
 
 MAX_ATTEMPTS = 5
 KEEPS_STOPPING = "the engine keeps stopping; `pmb-lsp doctor` may say why"
 _REPLY_SECONDS = 120
+_Answer = TypeVar("_Answer", bound=Progress)
 
 
 class Client:
@@ -57,3 +59,12 @@ class _Service:
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
         return partial(self._call, f"{self._name}.{method}")
+
+
+def until_complete(step: Callable[[_Answer | None], _Answer], show: Callable[[int, int], None]) -> _Answer:
+    """For work that the engine does in steps. Each is given the previous answer, and the first None."""
+    answer = step(None)
+    while not answer["complete"]:
+        show(answer["done"], answer["total"])
+        answer = step(answer)
+    return answer

@@ -10,9 +10,19 @@ from typing import NamedTuple
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import DamagedError, InvalidInputError, UnavailableError
 from pmb_lsp.domain.memory import Scope
-from pmb_lsp.store.database import Database, connect, lock_of, own_format, upgrade
+from pmb_lsp.store.database import (
+    Database,
+    connect,
+    dated,
+    explained,
+    lock_of,
+    own_format,
+    require_intact,
+    set_aside,
+    upgrade,
+    write_copy,
+)
 from pmb_lsp.store.erasure import Terms, erase_traces
-from pmb_lsp.store.files import dated, explained, require_intact, set_aside, write_copy
 from pmb_lsp.store.foreign import open_untouched, table_names
 from pmb_lsp.store.memories import MemoryTable
 

@@ -1,16 +1,19 @@
-"""Reads SQLite files that other programs own, and never writes to them."""
+"""Reads SQLite files that other programs or engines own, and never writes to them."""
 
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.store.database import own_format, require_recent_sqlite, upgrade
 
 _MAGIC = b"SQLite format 3\0"
 _LOG_HEADER_BYTES = 32
 _NO_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
+Row = dict[str, Any]
 
 
 def _open(path: Path) -> sqlite3.Connection:
@@ -63,3 +66,33 @@ def _is_in_use(path: Path) -> bool:
 def _header(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(19)
+
+
+class Snapshot:
+    def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
+        self.path = path
+        self._connection = connection
+        self.tables = {row["name"] for row in self.rows("SELECT name FROM sqlite_master")}
+
+    def rows(self, sql: str, *values: object) -> Iterator[Row]:
+        return map(dict, self._connection.execute(sql, values))
+
+    def upgrade(self) -> None:
+        """For one of our own stores."""
+        upgrade(self._connection, own_format(self._connection, self.path))
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[Snapshot]:
+    """A still copy in memory. The file and its folder stay as they are, byte for byte."""
+    require_recent_sqlite()
+    with read_only(path, _copy_into_memory) as copy:
+        copy.row_factory = sqlite3.Row
+        yield Snapshot(path, copy)
+
+
+def _copy_into_memory(path: Path) -> sqlite3.Connection:
+    with closing(open_untouched(path)) as source:
+        source.execute("SELECT count(*) FROM sqlite_master")  # a copy would wait on a lock for ever
+        source.backup(copy := sqlite3.connect(":memory:"))
+    return copy

@@ -5,7 +5,7 @@ from typing import Any
 
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.snapshot import Row
+from pmb_lsp.store.foreign import Row
 
 # As SELECT DISTINCT, but it leaps through the index instead of reading all of it.
 _CHECKOUTS = """

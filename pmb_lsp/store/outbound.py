@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
-from pmb_lsp.store.snapshot import Row, Snapshot
+from pmb_lsp.store.foreign import Row, Snapshot
 
 _MEMORIES = """
     SELECT id, kind, author, session, parent_id, occurred_at AS timestamp, content, state, scope, anchor,

@@ -1,7 +1,7 @@
 """The rows of a pmb-ai store."""
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.store.snapshot import Row, Snapshot
+from pmb_lsp.store.foreign import Row, Snapshot
 
 _SCHEMA = 6
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.redaction import redact_value
-from pmb_lsp.store.database import Database, connect
+from pmb_lsp.store.database import Database, connect, explained
 from pmb_lsp.store.erasure import Terms
-from pmb_lsp.store.files import explained
 from pmb_lsp.store.foreign import read_only
 from pmb_lsp.store.memories import MemoryTable
 

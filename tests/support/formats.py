@@ -7,8 +7,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from pmb_lsp.store.database import FORMAT, MIGRATIONS
-from pmb_lsp.store.files import write_copy
+from pmb_lsp.store.database import FORMAT, MIGRATIONS, write_copy
 from tests.support.hooked import surface_id
 from tests.support.machine import REPOSITORY, Machine
 

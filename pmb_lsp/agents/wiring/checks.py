@@ -16,8 +16,8 @@ from typing import Literal, TypedDict
 from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions
-from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, program_on_path
-from pmb_lsp.agents.wiring.parts import Server
+from pmb_lsp.agents.wiring.cautions import switched_off
+from pmb_lsp.agents.wiring.parts import SHARED, Invocation, Server, program_on_path
 from pmb_lsp.agents.wiring.setup import missing_roles
 from pmb_lsp.agents.wiring.sites import (
     Site,
@@ -28,7 +28,6 @@ from pmb_lsp.agents.wiring.sites import (
     wired_sites,
     worktrees,
 )
-from pmb_lsp.agents.wiring.switches import switched_off
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.workspace.checkout import Checkout

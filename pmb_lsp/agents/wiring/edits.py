@@ -1,21 +1,31 @@
-"""Changes to several files, which are shown as a diff or made all together."""
+"""Changes to several files, which are shown as a diff or made all together.
+
+Taking our entries out cannot restore an empty file, folder or `{}` that was there before, so a patch is kept
+for that. Agents' files hold keys, so a patch is never a copy of one. It holds only the missing scraps.
+"""
 
 import difflib
+import hashlib
+import json
+import logging
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from pmb_lsp.agents.wiring import originals
-from pmb_lsp.agents.wiring.invocation import SHARED, Invocation
-from pmb_lsp.agents.wiring.parts import Part
+from pmb_lsp.agents.wiring.parts import SHARED, Invocation, Part
 from pmb_lsp.agents.wiring.sites import naming
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import RefusedError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import well_formed
+from pmb_lsp.workspace.files import write_atomically
+from pmb_lsp.workspace.home import home_folder
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -69,7 +79,7 @@ class Edits:
         for edit in self:
             if not edit.added:
                 edit.stripped = edit.text or ""
-                restored = originals.restored(edit.file.path, edit.stripped)
+                restored = _restored(edit.file.path, edit.stripped)
                 edit.text = edit.in_git if restored is None else restored
 
     def apply(self, keep_folders: set[Path]) -> None:
@@ -85,10 +95,10 @@ class Edits:
                 undo.pop_all()
         finally:
             gone = [edit.file.path for edit in self if not edit.file.path.exists()]
-            originals.remove_emptied_folders(gone, keep_folders)
+            _remove_emptied_folders(gone, keep_folders)
         for edit in self:
             if edit.stripped is not None:
-                originals.discard(edit.file.path, edit.stripped)
+                _patch_file(edit.file.path, edit.stripped).unlink(missing_ok=True)
 
     def _change(self, path: Path, change: Callable[[str], str]) -> Edit:
         with naming(path):
@@ -113,9 +123,58 @@ def _require_writable(edit: Edit) -> None:
 
 
 def _note_original(edit: Edit) -> None:
+    """Saves a patch, if removing our entries will not give the original back."""
     path, original = edit.file.path, edit.file.text
-    if original is None:
-        originals.note_empty_folder(path)
+    if original is None and _is_empty(folder := next(each for each in path.parents if each.exists())):
+        write_atomically(_patch_file(folder), "[]")
     # Where ours were there already, the first connection's patch holds.
     if edit.added and edit.without_ours(original or "") == (original or ""):
-        originals.note_original(path, original, edit.without_ours(edit.text or ""))
+        stripped = edit.without_ours(edit.text or "")
+        if original == (stripped or None):
+            _patch_file(path, stripped).unlink(missing_ok=True)
+        elif original is not None:
+            write_atomically(_patch_file(path, stripped), json.dumps(_patch(stripped, original)))
+
+
+def _restored(path: Path, stripped: str) -> str | None:
+    """The file as it was if nothing else has changed, or None if there was no file and need be none."""
+    try:
+        text = stripped
+        for start, end, scrap in reversed(json.loads(_patch_file(path, stripped).read_bytes())):
+            text = text[:start] + scrap + text[end:]
+    except FileNotFoundError:
+        return stripped or None
+    except (ValueError, TypeError) as error:
+        log.warning("the patch for %s is damaged, so its spacing may differ: %s", path, error)
+        return stripped or None
+    return text
+
+
+def _remove_emptied_folders(gone_files: Iterable[Path], keep: set[Path]) -> None:
+    for folder in sorted({folder for file in gone_files for folder in file.parents} - keep, reverse=True):
+        if folder.is_dir() and _is_empty(folder):
+            if _patch_file(folder).exists():
+                _patch_file(folder).unlink()
+            else:
+                folder.rmdir()
+
+
+def _is_empty(folder: Path) -> bool:
+    return os.access(folder, os.R_OK) and not any(folder.iterdir())
+
+
+def _patch_file(path: Path, stripped: str = "") -> Path:
+    """Named by the text that it mends, so it is never applied to a file that has changed since."""
+    name = hashlib.sha256(f"{path}\0{stripped}".encode(errors="surrogatepass")).hexdigest()[:32]
+    return home_folder() / "wiring" / f"{name}.json"
+
+
+def _patch(source: str, target: str) -> list[tuple[int, int, str]]:
+    head = len(os.path.commonprefix([source, target]))  # noqa: RUF071 - texts
+    tail = len(os.path.commonprefix([source[head:][::-1], target[head:][::-1]]))  # noqa: RUF071 - texts
+    old, new = (re.findall(r"\w+|\W", text[head : len(text) - tail]) for text in (source, target))
+    return [
+        (head + len("".join(old[:start])), head + len("".join(old[:end])), "".join(new[first:last]))
+        for kind, start, end, first, last in difflib.SequenceMatcher(None, old, new, False).get_opcodes()
+        if kind != "equal"
+    ]

@@ -11,8 +11,7 @@ from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions
 from pmb_lsp.agents.wiring.edits import Edits
-from pmb_lsp.agents.wiring.invocation import SHARED
-from pmb_lsp.agents.wiring.parts import Block, ConfigFile, Role
+from pmb_lsp.agents.wiring.parts import SHARED, Block, ConfigFile, Role
 from pmb_lsp.agents.wiring.sites import (
     Site,
     has_hooks,

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.agents.agent import Agent, user_path
-from pmb_lsp.agents.wiring.invocation import SHARED, Invocation, personal
-from pmb_lsp.agents.wiring.parts import ConfigFile
+from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Invocation, personal
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked

@@ -21,10 +21,9 @@ from pmb_lsp.engine.state.workbench import Workbench
 from pmb_lsp.recall.age import is_due_for_archive
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.learned_words import LearnedWordTable
+from pmb_lsp.store.learned import LearnedWordTable, TrailTable
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.records import Records
-from pmb_lsp.store.trails import TrailTable
 from pmb_lsp.vectors.index import VectorIndex
 from pmb_lsp.vectors.meaning import Closeness
 from pmb_lsp.vectors.model import Model

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from pmb_lsp.code.anchors.trail import Sighting, Trail, first_trail
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.store.trails import TrailTable
+from pmb_lsp.store.learned import TrailTable
 
 
 class Trails:

@@ -10,9 +10,8 @@ from pmb_lsp.exchange.archive.schema import FORMAT, VERSION, checked
 from pmb_lsp.exchange.json_files import document_in
 from pmb_lsp.exchange.records import Format, ImportBatch, Part
 from pmb_lsp.exchange.texts import read_for_import, text_in
-from pmb_lsp.store.foreign import table_names
+from pmb_lsp.store.foreign import Snapshot, snapshot, table_names
 from pmb_lsp.store.outbound import count_memories, sections
-from pmb_lsp.store.snapshot import Snapshot, snapshot
 from pmb_lsp.workspace.registry import StoreFolder
 
 
