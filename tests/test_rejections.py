@@ -1,7 +1,5 @@
 """What a person rejected stays rejected, however much they have rejected since."""
 
-import pytest
-
 from tests.editors.dashboard.served import api_of
 from tests.test_duplicates import RESTATED, RULE
 
@@ -14,7 +12,6 @@ def forget_many(project, texts):
         person.corrections.forget(memory_id=memory_id)
 
 
-@pytest.mark.engine_process
 def test_an_old_rejection_is_known_in_other_words(model, project, agent):
     forgotten, corrected = agent.record(RULE), agent.record("Use floats for all prices")
     project.ask("forget", forgotten)
@@ -25,7 +22,7 @@ def test_an_old_rejection_is_known_in_other_words(model, project, agent):
 
     assert agent.call("record_batch", items=again)["ids"] == [None, None]
     project.ask("config", "unset", "model.enabled")
-    project.kill_engine()
+    project.ask("stop")
     assert agent.call("record_batch", items=again)["ids"] == [None, None]
     reworded = agent.record("A lock file that is not up to date makes the build fail")
     project.ask("warmup")

@@ -193,8 +193,6 @@ def _main(arguments):
     assert arguments[:1] not in (["serve"], ["mcp"]) or "--help" in arguments, NEEDS_PROCESSES
     with pytest.raises(SystemExit) as ended:
         command_line(arguments, prog_name="pmb-lsp")
-    if isinstance(interrupt := getattr(ended.value.__context__, "__cause__", None), KeyboardInterrupt):
-        raise interrupt  # click would swallow a Ctrl-C that was meant for pytest
     return ended.value.code
 
 
