@@ -35,7 +35,7 @@ def test_a_teammate_gets_a_shared_lesson_and_its_edits_and_removal_with_each_pul
     file = project.ask("share", lesson)["file"]
     pass_on()
 
-    assert editor.titles_once(FILE, bool) == [(LINE, f"💡 {LESSON} · not shown yet")]
+    assert editor.titles_once(FILE, bool) == [(LINE, f"💡 {LESSON} · not shown yet · shared")]
     assert "from First Clone (teammate)" in editor.hover(FILE, LINE, 5)
     [got] = teammate.ask("list")
     assert (got["author"], got["details"]["rule"]["pattern"]) == ("person:team:First Clone", "float($X)")

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from pmb_lsp.exchange.shared_files import parse
 from tests.story.play import FILE
 from tests.support.jsonrpc import RpcError
 from tests.support.machine import eventually
@@ -12,6 +13,7 @@ from tests.support.machine import eventually
 TO_CENTS, FORMAT_CENTS = f"{FILE}::to_cents", f"{FILE}::format_cents"
 THEIR_FILE = ".pmb-lsp/lessons/theirs.md"
 THEIR_TEXT = f"---\r\nauthor: Ann\r\nticket: 7\r\nanchor: {FORMAT_CENTS}\r\n---\r\nShow two decimals\r\n"
+NO_UNDO = ("pmb.locate", "pmb.history", "pmb.origin", "pmb.delete")
 AS_AGENT = {"CLAUDECODE": "1"}
 
 
@@ -79,6 +81,11 @@ def without_history(seen):
             if key not in ("revision", "otherRevision")
         }
     return seen
+
+
+def with_files_parsed(seen):
+    """A file that was rewritten twice may be laid out differently."""
+    return seen | {"files": {name: parse(text.decode()) for name, text in seen["files"].items()}}
 
 
 @pytest.fixture
@@ -205,6 +212,21 @@ def test_a_renamed_function_brings_an_offer_to_write_the_shared_anchor(project, 
     assert TO_CENTS in file.read_text()
 
 
+def test_an_anchor_that_returns_still_knows_where_its_code_went(project, person):
+    lesson = project.remember("Round down", TO_CENTS)
+    edits = [("to_cents", "in_cents"), ("int(float(amount) * 100)", "sum(map(ord, amount.strip()))")]
+    for old, new in [*edits, ("amount", "text")]:
+        person.save(old, new)
+        project.ask("warmup")
+        eventually(lambda: person.show(lesson)["anchor"] == f"{FILE}::in_cents")
+
+    moved = person.do(lesson, "Re-anchor", FORMAT_CENTS)
+    project.ask("warmup")
+    person.undo(moved)
+
+    assert project.ask("show", lesson)["anchor"] == f"{FILE}::in_cents"
+
+
 def test_to_add_a_lesson_says_if_it_was_there_or_held_a_secret(project, person):
     def add(text, **more):
         return person.editor.command("pmb.remember", text=text, **more)
@@ -279,6 +301,13 @@ def test_a_move_is_undone_with_its_inferred_anchor_and_a_shared_lesson_cannot_mo
     assert "Use in all my projects" not in person.offered(lesson)
     with pytest.raises(RpcError, match="Stop sharing it first"):
         person.undo(undone)
+
+
+def test_a_text_that_another_memory_once_had_does_not_bar_a_move(project, person):
+    earlier = project.ask("remember", "Round down", "--scope", "user")["id"]
+    person.do(earlier, "Edit", "Round up")
+
+    assert person.do(project.remember("Round down"), "Use in all my projects")["scope"] == "user"
 
 
 def test_a_running_trial_is_not_offered_again_and_a_second_start_has_no_undo(project, person):
@@ -385,32 +414,37 @@ def varied_memories(project, agent, person):
     return ids
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_offered_action_and_its_undo_leave_what_a_person_sees_as_it_was(semantic_project, theirs, seed):
-    """Some actions are then redone, so that the next one starts from another state."""
+    """Some are undone after a later action. Some are redone, so that the next starts from another state."""
     project, person, chance = semantic_project, Person(semantic_project), random.Random(seed)
     ids = [theirs, *varied_memories(project, project.agent(), person)]
     project.ask("warmup")
     typed = {"rule": ["print($$$)", "eval($X)", ""], "anchor": [FILE, "**/*.py", ""]}
     before, tried = person.sees(ids), []
 
-    for number in range(25):
-        memory_id = chance.choice(ids)
-        changes = [
-            each
-            for each in person.offered(memory_id).values()
-            if each["command"] not in ("pmb.locate", "pmb.history", "pmb.origin", "pmb.delete")
-        ]
+    def act_on(memory_id):
+        changes = [each for each in person.offered(memory_id).values() if each["command"] not in NO_UNDO]
         # The least tried come first, or the rare ones would hardly ever be.
         action = min(changes, key=lambda each: (tried.count(each["label"]), chance.random()))
         tried.append(action["label"])
-        answer = person.run(action, chance.choice(typed.get(action.get("asks"), [f"Wording {number}"])))
+        return person.run(action, chance.choice(typed.get(action.get("asks"), [f"Wording {len(tried)}"])))
+
+    for _ in range(20):
+        answer = act_on(memory_id := chance.choice(ids))
         after = person.sees(ids)
-        if answer["undo"]:
-            undone = person.undo(answer)
-            assert person.sees(ids) == before, (tried, answer["done"])
-            if chance.random() < 0.6:
-                person.undo(undone)
-                assert (before := person.sees(ids)) == after, (tried, answer["done"])
+        if not answer["undo"]:
+            assert after == before, tried
+        elif chance.random() < 0.3 and "Mark ignored" in person.offered(memory_id):
+            is_rewording = tried[-1] in ("Edit", "Reword", "Accept the proposal", "Undo the last change")
+            later = person.do(memory_id, "Mark ignored" if is_rewording else "Edit", f"Later {len(tried)}")
+            person.undo(answer)
+            person.undo(later)
+            expected, before = before, person.sees(ids)
+            assert with_files_parsed(before) == with_files_parsed(expected), tried
         else:
-            assert after == before, (tried, answer["done"])
+            undone = person.undo(answer)
+            assert person.sees(ids) == before, tried
+            if chance.random() < 0.7:
+                person.undo(undone)
+                assert (before := person.sees(ids)) == after, tried

@@ -48,4 +48,5 @@ def trial(action: str, memory_id: str | None, whole: bool, workspace: Path, as_j
     if action == "list":
         report(evidence.trials(), as_json, describe)
     else:
-        report(evidence.set_trial(memory_id=memory_id, running=action == "start"), as_json, describe_trial)
+        trial = evidence.set_trial(memory_id=memory_id, running=action == "start")
+        report(trial, as_json, lambda _: [trial["done"], *describe_trial(trial)])

@@ -54,7 +54,7 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
         if memory["stale"]:
             yield f"Stale: {memory['stale']}."
         yield from memory["evidence"]
-        if subfacts:
+        if subfacts := memory["subfacts"]:
             yield from ("\nIts subfacts:", *(line for each in subfacts for line in entry(each)))
         for merge in merged:
             yield from ("\nMerged into it:", *entry(merge["memory"], _source(merge["memory"])))
@@ -65,9 +65,8 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     api = engine_api(workspace)
     found, said = api.browsing.show(memory_id=memory_id), api.transcripts.origin(memory_id=memory_id)
     merged = api.pairs.merged_into(memory_id=memory_id)
-    subfacts = api.browsing.relatives(memory_id=memory_id)["subfacts"]
     report(
-        {**found, "origin": said, "subfacts": subfacts, "merged": [each["memory"] for each in merged]},
+        {**found, "origin": said, "merged": [each["memory"] for each in merged]},
         as_json,
         lambda _: describe(found),
     )

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import command, engine_api, id_argument, report, report_change
-from pmb_lsp.contract.naming import named
 from pmb_lsp.domain.text import count
 
 
@@ -65,8 +64,10 @@ def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
     """
     api = engine_api(workspace)
     if not yes:
-        others = api.browsing.relatives(memory_id=memory_id)["erased_with"]
-        also = f".\nIt would also erase {named(others)}" if others else ""
-        raise click.UsageError(f"this cannot be undone, so it needs --yes. `pmb-lsp forget` can be{also}")
+        actions = api.browsing.show(memory_id=memory_id)["actions"]
+        question = next(each["confirm"] for each in actions if each["command"] == "pmb.delete")
+        raise click.UsageError(
+            f"{question}\nThis cannot be undone, so it needs --yes. `pmb-lsp forget` can be."
+        )
     deleted = api.corrections.delete(memory_id=memory_id)
     report(deleted, as_json, lambda _: [deleted["done"]])

@@ -80,11 +80,6 @@ class Changed(MemoryView, Done):
     also: str | None  # a sentence on what the change did to other memories
 
 
-class Relatives(TypedDict):
-    subfacts: list[MemoryView]
-    erased_with: list[MemoryView]  # all that `delete` would take along
-
-
 class Deleted(Done):
     ids: list[str]  # its own, then those that went with it
     also: str | None

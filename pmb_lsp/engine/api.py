@@ -111,7 +111,6 @@ class _Browsing:
         self.memories = _bind(lists.list_memories, request)
         self.show = _bind(lists.show, request)
         self.history = _bind(lists.history, request)
-        self.relatives = _bind(lists.list_relatives, request)
         self.locate = _bind(lists.locate, request)
         self.told = _bind(lists.list_told, request)
         self.just_kept = _bind(lists.just_kept, request)

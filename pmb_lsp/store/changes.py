@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pmb_lsp.domain.evidence import Follow
 from pmb_lsp.store.database import Database
@@ -29,6 +29,7 @@ class ChangeRecord:
     is_reversal: bool = False  # it is an undo, and not a redo
     revisions: Sequence[tuple[str, int, float]] = ()  # the id, number and time of each that it added
     files: Sequence[SharedFileEdit] = ()
+    trail: Sequence[dict[str, Any]] = ()  # where the code of the anchor that it replaced had been seen
     partners: Sequence[str] = ()  # the memories whose waiting pairs its revisions ended
     mark: tuple[Follow, int | None] | None = None  # with the id of the mark, or None if it removed it
     trial: tuple[bool | None, bool | None] | None = None  # whether it ran before and after; None for no trial

@@ -38,7 +38,12 @@ def redact_store(path: Path, terms: Terms, *, is_backup: bool = False) -> bool:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             memory_ids, changed = _memories_with_secrets(connection), set()
-            for table, column in connection.execute(_TEXT_COLUMNS).fetchall():
+            columns = connection.execute(_TEXT_COLUMNS).fetchall()
+            if ("changes", "record") in columns:
+                # A shared file's name there may spell the secret in a form that no pattern finds.
+                sql = "DELETE FROM changes WHERE instr(record, ?)"
+                connection.executemany(sql, [[each] for each in memory_ids])
+            for table, column in columns:
                 update = f'UPDATE OR REPLACE {table} SET "{column}" = redacted("{column}")'
                 if connection.execute(f"{update} WHERE {_differs(column)}").rowcount:
                     changed.add(table)

@@ -42,7 +42,7 @@ def waiting_pairs(engine: Engine, offset: int, limit: int, *, for_agent: bool = 
             "other": _side(engine, other.memory),
             "cosine": pair.cosine,
             "why": _why(pair, one, other, may_merge=engine.settings.duplicates_merge),
-            "actions": _actions(pair.kind, one.memory, other.memory),
+            "actions": _actions(pair.kind, one, other),
         }
         for pair, one, other in found
     ]
@@ -136,15 +136,23 @@ def _why(pair: Pair, one: Candidate, other: Candidate, *, may_merge: bool) -> st
     return verdict.why if verdict and verdict.kind != "merge" else "they say the same"
 
 
-def _actions(kind: str, own: Memory, other: Memory) -> list[Action]:
+def _actions(kind: str, first: Candidate, second: Candidate) -> list[Action]:
+    own, other = first.memory, second.memory
     forget = action_on(own, "Forget", "pmb.forget")
     if kind == "revived":
         return [forget, _on_both("Keep it", "pmb.keepApart", own, "other", other)]
-    merge = _on_both("Merge into the other", "pmb.merge", own, "into", other)
     keep = _on_both("Keep both", "pmb.keepApart", own, "other", other)
+    merges = [
+        _on_both(label, "pmb.merge", gone.memory, "into", survivor)
+        for label, gone, survivor in (
+            ("Merge into the other", first, other),
+            ("Merge the other into it", second, own),
+        )
+        if not gone.must_survive
+    ]
     if kind == "conflict":
-        return [keep, forget, action_on(other, "Forget the other", "pmb.forget"), merge]
-    return [merge, _on_both("Merge the other into it", "pmb.merge", other, "into", own), keep]
+        return [keep, forget, action_on(other, "Forget the other", "pmb.forget"), *merges[:1]]
+    return [*merges, keep]
 
 
 def _on_both(label: str, command: str, memory: Memory, role: str, other: Memory) -> Action:

@@ -25,6 +25,7 @@ class Candidate(NamedTuple):
     hold: str  # why only a person may archive it, if so
     rank: tuple[bool, ...]  # the higher survives; in a tie, the older
     is_a_persons: bool = False
+    must_survive: bool = False  # not even a person can merge it away
 
 
 class Verdict(NamedTuple):
@@ -50,17 +51,18 @@ def candidate(engine: Engine, memory: Memory) -> Candidate:
     """Call with the lock."""
     table = engine.tables[memory.scope]
     by_a_person = is_a_persons(table, memory)
+    shared, has_subfacts = is_shared(engine, memory), memory.kind == "fact" and bool(table.under(memory.id))
     holds = {
         "a person wrote or corrected it": by_a_person,
-        "it is shared with the team": is_shared(engine, memory),
+        "it is shared with the team": shared,
         "it is pinned": memory.pinned,
-        "it has subfacts": memory.kind == "fact" and bool(table.under(memory.id)),
+        "it has subfacts": has_subfacts,
         "it has a rule": "rule" in memory.details,
         "it came from outside": _is_from_outside(memory),
     }
     hold = next((why for why, applies in holds.items() if applies), "")
     rank = (is_person(memory.author), *holds.values(), not memory.details.get("after_web"))
-    return Candidate(memory, hold, rank, by_a_person)
+    return Candidate(memory, hold, rank, by_a_person, shared or has_subfacts)
 
 
 def is_shared(engine: Engine, memory: Memory) -> bool:

@@ -11,12 +11,14 @@ from typing import Any, NamedTuple
 
 from ulid import ULID
 
+from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.summaries import changed_view
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, StagedFile, staged_file
 from pmb_lsp.engine.team.sync import follow_shared_files, read_shared_files
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
@@ -57,10 +59,10 @@ def make_change(
 
     `action` is by default that step's. `given` is the text that the person gave, before redaction.
     """
-    change = already_made(request)
+    change = None
     while change is None:
         with suppress(_OvertakenError):
-            change = _attempt(request, plan, action, undoes)
+            change = already_made(request) or _attempt(request, plan, action, undoes)
     if any(file.after is None for file in change.files):
         with request.engine.workbench.sharing:
             read_shared_files(request)
@@ -129,7 +131,23 @@ def _attempt(
         ]
         change = _new_record(request, steps[0].memory.id, action or steps[0].action, undoes)
         with engine.locked():
-            return _commit(request, change, steps, files)
+            subject = steps[0].memory
+            is_reanchored = steps[0].after.anchor != subject.anchor
+            if is_reanchored and subject.is_placed:
+                change = replace(change, trail=[each.written() for each in engine.trails.of(subject)])
+            change = _commit(request, change, steps, files)
+            if undoes:
+                _resume(engine, undoes, is_reanchored)
+            return change
+
+
+def _resume(engine: Engine, undone: ChangeRecord, is_reanchored: bool) -> None:
+    """Gives the background jobs back what they knew before the change that was undone."""
+    memory = engine.catalog.get(undone.memory_id)
+    if undone.trail and is_reanchored and memory.is_placed:
+        engine.trails.save(memory, tuple(map(Sighting.read, undone.trail)))
+    for table in engine.tables.values() if undone.partners else ():
+        PairTable(table.database).check_again(undone.partners)  # some pairs are found from one side only
 
 
 def _commit(

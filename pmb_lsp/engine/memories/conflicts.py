@@ -32,7 +32,7 @@ def require_movable(request: Request, memory: Memory, moved: Memory) -> None:
     require_portable(moved.scope, moved.anchor)
     if memory.scope == moved.scope:
         return
-    if name := file_of(request, memory):
+    if moved.scope == "user" and (name := file_of(request, memory)):
         raise InvalidInputError(
             f"{memory.id} is shared with the team in {FOLDER}/{name}, so it stays in this project. "
             "Stop sharing it first, or add a lesson of your own for all your projects"
@@ -42,7 +42,7 @@ def require_movable(request: Request, memory: Memory, moved: Memory) -> None:
     if memory.parent_id or active_subfacts(request, memory):
         raise InvalidInputError(f"{memory.id} is part of a tree of facts, which stays in one scope")
     known = request.engine.tables[moved.scope].ever_identical(memory.identity)
-    if twin := next((each for each in known if each.state == "live"), None):
+    if twin := next((m for m in known if m.state == "live" and m.identity == memory.identity), None):
         raise InvalidInputError(f"the {moved.scope} scope already has this, as {twin.id}")
 
 

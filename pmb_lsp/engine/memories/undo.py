@@ -18,7 +18,6 @@ from pmb_lsp.engine.memories.summaries import changed_view, revised_in, summaris
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, text_of
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable, SharedFileEdit
-from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import UNDO_OF
 
 # With the names that people know them by.
@@ -35,11 +34,9 @@ def undo(
         with engine.locked():
             record = _to_undo(request, subject, revision, change)
         if record.revisions:
-            answer = make_change(
+            return make_change(
                 request, lambda: _reversal(request, record), action=record.action, undoes=record
             )
-            _pair_again(engine, record)
-            return answer
         made = change_evidence(
             request, subject, record.action, lambda: _revert_evidence(request, record), record
         )
@@ -204,13 +201,6 @@ def _revert_evidence(request: Request, change: ChangeRecord) -> dict[str, Any]:
             f"That cannot be undone: the trial was {'started' if present else 'stopped'} since."
         )
     return {"trial": (after, records.trials.put(change.memory_id, before))}
-
-
-def _pair_again(engine: Engine, change: ChangeRecord) -> None:
-    """A revision ends its memory's waiting pairs, and some are only found from the other side."""
-    with engine.locked():
-        for table in engine.tables.values() if change.partners else ():
-            PairTable(table.database).check_again(change.partners)
 
 
 def _refusal(memory: Memory, why: str) -> InvalidInputError:

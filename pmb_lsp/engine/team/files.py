@@ -99,8 +99,8 @@ def outdated_anchor(request: Request, located: Located) -> tuple[str, Anchor] | 
 
 
 def _following(request: Request, before: Memory, after: Memory) -> FileDraft | None:
-    """To forget a teammate's lesson is private, and leaves its file."""
-    if before == after or (name := file_of(request, before)) is None:
+    """A user-wide lesson is private, though some worktree has its file. So is forgetting a teammate's."""
+    if before == after or before.scope == "user" or (name := file_of(request, before)) is None:
         return None
     if after.state != "live":
         return None if is_teammate(before.author) else FileDraft(name, None)

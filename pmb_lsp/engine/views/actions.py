@@ -20,8 +20,8 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
     with engine.locked():
         change, erased = last_change(engine, engine.catalog.get(memory.id)), erased_with(engine, memory)
         can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
-        can_move = is_live and not (file or memory.parent_id or active_subfacts(request, memory))
-    is_portable = anchor is None or anchor.kind in ("file", "glob")
+        can_move = is_live and not (memory.parent_id or active_subfacts(request, memory))
+    is_portable = not file and (anchor is None or anchor.kind in ("file", "glob"))
     rule_label = "Edit its rule" if "rule" in memory.details else "Add a rule"
     menu = [
         (not is_live and memory.state != "superseded", action_on(memory, "Restore", "pmb.restore")),

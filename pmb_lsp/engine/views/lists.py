@@ -13,7 +13,6 @@ from pmb_lsp.contract.views import (
     MemoryDetail,
     MemoryView,
     Place,
-    Relatives,
     RevisionView,
     ToldLesson,
     ToldView,
@@ -23,7 +22,7 @@ from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_ident
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
-from pmb_lsp.engine.memories.relatives import erased_with, other_values_of, subfacts_of
+from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.views.actions import menu_of
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
@@ -89,15 +88,6 @@ def history(request: Request, memory_id: str) -> list[RevisionView]:
         }
         for each in revisions
     ]
-
-
-def list_relatives(request: Request, memory_id: str) -> Relatives:
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
-        return {
-            "subfacts": [memory_view(each) for each in subfacts_of(request.engine, memory)],
-            "erased_with": [memory_view(each) for each in erased_with(request.engine, memory)],
-        }
 
 
 def locate(request: Request, memory_id: str) -> Place | None:
