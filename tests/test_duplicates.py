@@ -144,9 +144,7 @@ def test_an_agent_judges_what_is_queued_and_a_person_decides_the_rest(semantic_p
         editor.command(action["command"], **action["argument"])
         assert conflicts() == [], action
         editor.command("pmb.undo", id=action["argument"]["id"])
-        if action["command"] != "pmb.merge":
-            eventually(conflicts)
-    assert conflicts() == []  # to undo a merge is to say that they differ
+        eventually(conflicts)
     assert {old, new} <= {each["id"] for each in project.ask("list")}
     project.ask("duplicates", "--merge", new, old)
     with pytest.raises(ToolError, match="a person"):
