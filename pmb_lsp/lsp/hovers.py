@@ -29,9 +29,14 @@ def as_markdown(memories: Sequence[MemoryDetail], *, commands_on: str | None) ->
 
 def _links(memory: MemoryDetail, uri: str) -> str:
     return " · ".join(
-        f"[{each.title}](command:{each.command}?{quote(json.dumps(each.arguments), safe='')})"
+        f"[{each.title}](command:{each.command}?{_query(each.arguments)})"
         for each in commands_for(memory["actions"], uri, has_ui=True)
     )
+
+
+def _query(arguments: object) -> str:
+    """VS Code decodes it twice, which would let a `%22` in a memory's text end its JSON string."""
+    return quote(json.dumps(arguments).replace("%", "\\u0025"), safe="")
 
 
 def _described(memory: MemoryDetail) -> str:

@@ -79,20 +79,21 @@ def test_adding_a_lesson_says_if_it_exists_or_held_a_password(project, window):
 
 
 def test_erasing_waits_for_agreement_to_a_sentence_that_names_all_that_goes(project, window):
-    kept, twin = (project.remember(text, TO_CENTS) for text in ("Round down", "Truncate the fraction"))
+    kept, twin = (project.remember(text, TO_CENTS) for text in ("Round down", "Write a space as %20"))
     project.editor().command("pmb.merge", id=twin, into=kept)
     expect(window.lenses).to_contain_text(["Round down"])
     expect(window.lenses).to_have_count(1)
 
     window.lenses.click()
     window.choose("Erase")
-    expect(window.dialog).to_contain_text(re.compile("Round down.*Truncate the fraction"))
+    expect(window.dialog).to_contain_text(re.compile("Round down.*Write a space as %20"))
     window.dialog.get_by_role("button", name="Cancel").click()
     window.hover("to_cents").get_by_text("Erase").click()
-    expect(window.dialog).to_contain_text("Truncate the fraction")
+    asked = window.dialog.inner_text()
     assert project.contents() == ["Round down"]
     window.dialog.get_by_role("button", name="Yes").click()
 
     window.says_once("Erased")
     expect(window.lenses).to_have_count(0)
     expect(window.toasts.get_by_role("button", name="Undo")).to_have_count(0)
+    assert "Write a space as %20" in asked  # a link's argument is not decoded once too often
