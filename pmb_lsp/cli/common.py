@@ -99,11 +99,11 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     ]
 
 
-def report_change(changed: Changed, as_json: bool) -> None:
+def report_change(changed: Changed, as_json: bool, *advice: str) -> None:
     lines = [changed["done"], entry(changed)[0]]
     if undo := changed["undo"]:
         lines.append(f"To undo: pmb-lsp {undo['command'].removeprefix('pmb.')} {changed['id']}")
-    report(changed, as_json, lambda _: lines)
+    report(changed, as_json, lambda _: [*lines, *advice])
 
 
 @contextmanager

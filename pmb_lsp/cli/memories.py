@@ -65,8 +65,9 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     api = engine_api(workspace)
     found, said = api.browsing.show(memory_id=memory_id), api.transcripts.origin(memory_id=memory_id)
     merged = api.pairs.merged_into(memory_id=memory_id)
+    about = {name: value for name, value in found.items() if name != "actions"}  # they are for editors
     report(
-        {**found, "origin": said, "merged": [each["memory"] for each in merged]},
+        {**about, "origin": said, "merged": [each["memory"] for each in merged]},
         as_json,
         lambda _: describe(found),
     )

@@ -18,7 +18,7 @@ def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
       pmb-lsp forget ID
     """
     forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    report_change(forgotten, as_json)
+    report_change(forgotten, as_json, f"To bring it back later: pmb-lsp restore {forgotten['id']}")
 
 
 @command()
