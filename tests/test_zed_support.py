@@ -11,7 +11,7 @@ from pmb_lsp import __version__
 from pmb_lsp.agents.wiring import jsonc
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.lsp.zed.tasks import add_tasks, has_tasks
+from pmb_lsp.lsp.zed import add_tasks, has_tasks
 from tests.support.agent import BareAgent, ToolError
 from tests.support.editor import Editor
 from tests.support.machine import PMB_LSP, REPOSITORY, eventually

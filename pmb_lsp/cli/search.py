@@ -8,8 +8,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import command, engine_api, one_line, report, warn
-from pmb_lsp.contract.transcripts import PassageView
-from pmb_lsp.contract.views import Recalled, RecallResult
+from pmb_lsp.contract.views import PassageView, Recalled, RecallResult
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import format_moment
 

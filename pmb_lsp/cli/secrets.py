@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import command, engine_api, one_line, report, warn
-from pmb_lsp.contract.secrets import StoredSecrets, summary
+from pmb_lsp.contract.sentences import secrets_notice
+from pmb_lsp.contract.views import StoredSecrets
 
 _HOW = "To redact them, which cannot be undone: pmb-lsp redact --yes"
 
@@ -27,7 +28,7 @@ def redact(yes: bool, workspace: Path, as_json: bool) -> None:
     unreachable = secrets.redact() if yes else []
 
     def describe(_: object) -> Iterator[str]:
-        if not summary(found):
+        if not secrets_notice(found):
             yield "No stored text matches a known secret or one of your patterns."
             return
         yield from _matches(found)
@@ -39,7 +40,7 @@ def redact(yes: bool, workspace: Path, as_json: bool) -> None:
 def offer_to_redact(workspace: Path) -> None:
     """On stderr, so that the JSON of the command that calls this stays whole."""
     secrets = engine_api(workspace).secrets
-    if not summary(found := secrets.find()):
+    if not secrets_notice(found := secrets.find()):
         return
     warn("\n".join(_matches(found)))
     agreed = sys.stdin.isatty() and click.confirm("Redact them now? There is no undo", err=True)
@@ -47,7 +48,7 @@ def offer_to_redact(workspace: Path) -> None:
 
 
 def _matches(found: StoredSecrets) -> Iterator[str]:
-    yield f"{summary(found)}." + (" Without them, the memories read:" if found["memories"] else "")
+    yield f"{secrets_notice(found)}." + (" Without them, the memories read:" if found["memories"] else "")
     yield from (one_line(f"{memory['id']}  {memory['content']}") for memory in found["memories"])
 
 

@@ -20,7 +20,7 @@ from pmb_lsp.cli.common import (
     warn,
     workspace_option,
 )
-from pmb_lsp.contract.team import Sharing
+from pmb_lsp.contract.views import Sharing
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError

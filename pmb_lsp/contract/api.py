@@ -8,9 +8,6 @@ from pmb_lsp.contract import views
 from pmb_lsp.contract.duplicates import PairsApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
-from pmb_lsp.contract.secrets import SecretsApi
-from pmb_lsp.contract.team import TeamApi
-from pmb_lsp.contract.transcripts import TranscriptsApi
 from pmb_lsp.contract.transfer import TransferApi
 
 
@@ -142,6 +139,23 @@ class LifecycleApi(Protocol):
 
     def delivered(self, *, injection_id: int) -> None:
         """Only what the agent was really handed counts as shown."""
+
+
+class TeamApi(Protocol):
+    def share(self, *, memory_id: str, shared: bool, revision: int | None = None) -> views.SharingChanged: ...
+    def shared(self) -> views.Sharing: ...
+    def hidden(self, *, ids: list[str]) -> list[str]:
+        """Those of these memories that the caller may not see."""
+
+
+class TranscriptsApi(Protocol):
+    def search_history(self, *, query: str) -> list[views.PassageView]: ...
+    def origin(self, *, memory_id: str) -> views.Origin | None: ...
+
+
+class SecretsApi(Protocol):
+    def find(self) -> views.StoredSecrets: ...
+    def redact(self) -> list[str]: ...
 
 
 @dataclass(frozen=True, slots=True)

@@ -299,3 +299,45 @@ class Status(TypedDict):
     workspace: str
     store: str
     in_process: bool
+
+
+class SharedView(MemoryView):
+    file: str  # from the repository's root
+    shared: bool
+
+
+class SharingChanged(SharedView, Changed):
+    pass
+
+
+class Sharing(TypedDict):
+    lessons: list[SharedView]
+    problems: list[str]  # files that were skipped
+
+
+class Origin(TypedDict):
+    conversation: str
+    agent: str
+    text: str  # the words around the moment when the memory was written
+
+
+class PassageView(TypedDict):
+    source: str  # "markdown" or "conversation"
+    path: str
+    content: str
+    score: float
+    line: NotRequired[int]  # in Markdown; the rest are of a conversation
+    conversation: NotRequired[str]
+    agent: NotRequired[str]
+    speaker: NotRequired[str]
+    timestamp: NotRequired[float]
+
+
+class Match(TypedDict):
+    id: str
+    content: str  # as it will read once redacted
+
+
+class StoredSecrets(TypedDict):
+    memories: list[Match]
+    other_records: int  # such as commands, their output, and imported messages

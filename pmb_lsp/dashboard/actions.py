@@ -3,9 +3,9 @@
 import json
 from typing import NotRequired, TypedDict
 
-from pmb_lsp.contract import secrets
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import Argument, perform
+from pmb_lsp.contract.sentences import secrets_notice
 from pmb_lsp.contract.views import Action
 from pmb_lsp.dashboard import settings
 from pmb_lsp.domain.errors import InvalidInputError
@@ -50,7 +50,7 @@ def _configure(api: Api, argument: Argument) -> Toast:
     before, done = settings.change(api, scope, key, value), f"{'Reset' if text is None else 'Saved'} {key}."
     if archived:
         return {"message": f"{done} It archives {archived}. Timeline can restore each, under Archived."}
-    if key == "secrets.patterns" and text and (stored := secrets.summary(api.secrets.find())):
+    if key == "secrets.patterns" and text and (stored := secrets_notice(api.secrets.find())):
         return {"message": f"{done} {stored}.", "go": "secrets"}
     undo = Action(label="Undo", command="config", argument={"scope": scope, "key": key, "text": before})
     return {"message": done, "undo": undo}

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pmb_lsp.contract import secrets
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.sentences import secrets_notice
 from pmb_lsp.dashboard import charts, settings
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -104,7 +104,7 @@ def _memory(api: Api, query: _Query) -> _Contents:
 
 def _secrets(api: Api, _: _Query) -> _Contents:
     found = api.secrets.find()
-    return {"summary": secrets.summary(found), "memories": found["memories"]}
+    return {"summary": secrets_notice(found), "memories": found["memories"]}
 
 
 _PAGES: dict[str, Callable[[Api, _Query], _Contents]] = {

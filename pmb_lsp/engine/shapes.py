@@ -1,6 +1,6 @@
 """Memories in the shapes that clients are given."""
 
-from pmb_lsp.contract.notices import model_failure_notice, words_only
+from pmb_lsp.contract.sentences import model_failure_notice, words_only
 from pmb_lsp.contract.views import Action, GoalView, MemoryView
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory

@@ -35,7 +35,7 @@ def register_lifecycle(
         for folder in folders:
             server.add_folder(folder)
         if isinstance(extension := server.options.get("zed"), dict):
-            from pmb_lsp.lsp.zed.greeting import greet_zed
+            from pmb_lsp.lsp.zed import greet_zed
 
             server.in_background(greet_zed(server, extension, folders[0]))
 

@@ -1,8 +1,10 @@
-"""Offers, once for each repository, to connect the agents on this machine and to import their history."""
+"""Offers, once for each repository, to bring over its earlier memory, to connect agents and to import."""
 
 import asyncio
 import json
 import logging
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -17,20 +19,21 @@ from pmb_lsp.agents.wiring.parts import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
 from pmb_lsp.contract.transfer import FoundSources, ImportSource, ImportStep
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.lsp.messages import ask, tell
-from pmb_lsp.lsp.progress import ProgressBar
+from pmb_lsp.lsp.messages import ProgressBar, ask, tell
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.client import Client, until_complete
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import write_atomically
-from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.home import child_environment, home_folder
 from pmb_lsp.workspace.registry import open_store
 
 log = logging.getLogger(__name__)
 
 _WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER = "Connect and import", "Connect", "Not now", "Never"
 _NOT_NOW_SECONDS = 7 * 24 * 3600
+
+_BRING, _LEAVE = "Bring it over", "Leave it"
 
 
 async def welcome(server: MemoryServer, connector: Connector) -> None:
@@ -137,3 +140,32 @@ class _FirstStart:
 
 def _message(*sentences: str) -> str:
     return " ".join(["pmb-lsp:", *filter(None, sentences)])
+
+
+async def offer_earlier_memory(server: MemoryServer, connector: Connector) -> None:
+    try:
+        # The engine prepares the offer when it greets its first client.
+        (await asyncio.to_thread(connector.connect, "api")).close()
+    except PmbError as error:  # the first request meets it too, and tells the user
+        log.info("%s", error)
+        return
+    offer = connector.take_offer("editor")
+    if offer and await ask(server, f"pmb-lsp: {offer['message']}", [_BRING, _LEAVE]) == _BRING:
+        finished = await asyncio.to_thread(_import, offer["store"], str(connector.checkout.root))
+        if finished.returncode:
+            tell(server, f"pmb-lsp: {finished.stderr.strip()}", types.MessageType.Warning)
+        else:
+            summary = (line for line in finished.stdout.splitlines() if line[:1].isalpha())
+            tell(server, " ".join(["pmb-lsp:", *summary]))
+
+
+def _import(store: str, workspace: str) -> subprocess.CompletedProcess[str]:
+    """As a command, since a language server opens no store."""
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "pmb_lsp", "import", store, "--workspace", workspace],
+        env=child_environment(),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )

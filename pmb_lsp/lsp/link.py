@@ -1,4 +1,4 @@
-"""The language server's connection to one checkout's engine."""
+"""The language server's connection to one checkout's engine, and its retries after a failure."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Change
@@ -23,6 +24,8 @@ _Answer = TypeVar("_Answer")
 _LOOK_FOR_ENGINE_SECONDS = 0.5
 # An engine that cannot start is not tried again for every keystroke.
 RETRY_SECONDS = 3
+
+_LONGEST_PAUSE_SECONDS = 300
 
 
 class EngineLink:
@@ -139,3 +142,29 @@ class EngineLink:
                     self.settings_problems = latest["settings_problems"]
                     self._on_change(self)
                 seen = latest["count"]
+
+
+class Retries:
+    """Has the editor ask again after a failure: left alone, it keeps the empty answer until the next edit.
+
+    Each pause doubles, since asking may start an engine that fails again.
+    """
+
+    def __init__(self, redraw: Callable[[EngineLink], None]) -> None:
+        self._redraw = redraw
+        self._pauses: WeakKeyDictionary[EngineLink, float] = WeakKeyDictionary()
+        self._waiting: set[EngineLink] = set()
+
+    def failed(self, link: EngineLink) -> None:
+        if link not in self._waiting:
+            self._waiting.add(link)
+            pause = self._pauses.get(link, RETRY_SECONDS)
+            self._pauses[link] = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            asyncio.get_running_loop().call_later(pause, self._retry, link)
+
+    def answered(self, link: EngineLink) -> None:
+        self._pauses.pop(link, None)
+
+    def _retry(self, link: EngineLink) -> None:
+        self._waiting.remove(link)
+        self._redraw(link)

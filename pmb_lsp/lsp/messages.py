@@ -1,5 +1,6 @@
-"""Messages and questions, which every client can show. They quote memories, paths and errors."""
+"""Messages, questions and progress bars. They quote memories, paths and errors, which must stay inert."""
 
+import asyncio
 from collections.abc import Sequence
 
 from lsprotocol import types
@@ -24,3 +25,28 @@ async def ask(server: LanguageServer, question: str, choices: Sequence[str]) -> 
 def _inert(message: str) -> str:
     """VS Code makes [text](target) a live link, which may run a command."""
     return printable(message).replace("](", "]\u200b(")
+
+
+class ProgressBar:
+    def __init__(self, server: LanguageServer, title: str) -> None:
+        self._server = server
+        self._title = title
+        self._in_order = asyncio.Lock()
+        self._bars = 0
+        self._token: str | None = None
+
+    async def show(self, done: int, total: int) -> None:
+        """A total of 0 takes the bar away."""
+        window, progress = self._server.client_capabilities.window, self._server.work_done_progress
+        async with self._in_order:
+            if total and not self._token and window and window.work_done_progress:
+                self._bars += 1
+                token = f"pmb-lsp/{self._title}/{self._bars}"
+                await progress.create_async(token)
+                progress.begin(token, types.WorkDoneProgressBegin(title=self._title, percentage=0))
+                self._token = token
+            if self._token and total:
+                progress.report(self._token, types.WorkDoneProgressReport(percentage=100 * done // total))
+            elif self._token:
+                progress.end(self._token, types.WorkDoneProgressEnd())
+                self._token = None

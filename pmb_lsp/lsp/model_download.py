@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from pygls.lsp.server import LanguageServer
 
-from pmb_lsp.contract.notices import model_failure_notice
+from pmb_lsp.contract.sentences import model_failure_notice
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.link import EngineLink
-from pmb_lsp.lsp.progress import ProgressBar
+from pmb_lsp.lsp.messages import ProgressBar
 from pmb_lsp.vectors.model import Model
 
 

@@ -30,8 +30,7 @@ class _WelcomingServer(MemoryServer):
 
     async def _welcome(self, connector: Connector) -> None:
         await asyncio.sleep(_WELCOME_DELAY_SECONDS)
-        from pmb_lsp.lsp.earlier_memory import offer_earlier_memory
-        from pmb_lsp.lsp.first_start import welcome
+        from pmb_lsp.lsp.first_start import offer_earlier_memory, welcome
 
         async with self._one_question_at_a_time:
             await offer_earlier_memory(self, connector)

@@ -17,12 +17,10 @@ from pmb_lsp.lsp.diagnostics import Diagnostics
 from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import Folders, OpenFile
 from pmb_lsp.lsp.handover import Handover
-from pmb_lsp.lsp.link import EngineLink
-from pmb_lsp.lsp.messages import tell
+from pmb_lsp.lsp.link import EngineLink, Retries
+from pmb_lsp.lsp.messages import ProgressBar, tell
 from pmb_lsp.lsp.model_download import ModelDownload
 from pmb_lsp.lsp.preferences import Preferences
-from pmb_lsp.lsp.progress import ProgressBar
-from pmb_lsp.lsp.retries import Retries
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 

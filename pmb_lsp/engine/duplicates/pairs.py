@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import cast
 
 from pmb_lsp.contract.duplicates import Merges, MergeView, PairKind, PairView, WaitingPairs
-from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.sentences import named
 from pmb_lsp.contract.views import Action, MemoryView
 from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.items import require_number

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 
-from pmb_lsp.contract.naming import named
+from pmb_lsp.contract.sentences import named
 from pmb_lsp.contract.views import Deleted
 from pmb_lsp.domain.author import is_agent, is_teammate
 from pmb_lsp.domain.errors import ChangedMeanwhileError, RefusedError, UnavailableError

@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
-from pmb_lsp.contract.team import SharingChanged
-from pmb_lsp.contract.views import Changed, GoalView, MemoryView
+from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable

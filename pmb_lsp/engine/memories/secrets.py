@@ -1,6 +1,6 @@
 """Finds and redacts the secrets that were stored before redaction knew them."""
 
-from pmb_lsp.contract.secrets import StoredSecrets
+from pmb_lsp.contract.views import StoredSecrets
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import RefusedError, UnavailableError
 from pmb_lsp.domain.redaction import redact

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pmb_lsp.contract.naming import named, quoted
+from pmb_lsp.contract.sentences import named, quoted
 from pmb_lsp.contract.views import Action, Changed, Done
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pmb_lsp.contract.naming import quoted
+from pmb_lsp.contract.sentences import quoted
 from pmb_lsp.contract.views import Changed, Done
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError

@@ -1,6 +1,6 @@
 """What is shared with the team, through files in the repository or through `host`."""
 
-from pmb_lsp.contract.team import SharedView, Sharing
+from pmb_lsp.contract.views import SharedView, Sharing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.shapes import memory_view

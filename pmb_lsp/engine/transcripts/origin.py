@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pmb_lsp.agents import has_one_transcript_file
-from pmb_lsp.contract.transcripts import Origin
+from pmb_lsp.contract.views import Origin
 from pmb_lsp.domain.author import PERSON, is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory

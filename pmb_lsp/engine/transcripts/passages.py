@@ -1,7 +1,7 @@
 """Searches past conversations and the repository's Markdown."""
 
 from pmb_lsp.code.files import list_files
-from pmb_lsp.contract.transcripts import PassageView
+from pmb_lsp.contract.views import PassageView
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.recall.documents import best_stretch, search_markdown

@@ -1,6 +1,6 @@
 """What a person can do to a memory now. Every menu and button comes from here."""
 
-from pmb_lsp.contract.naming import named, quoted
+from pmb_lsp.contract.sentences import named, quoted
 from pmb_lsp.contract.views import Action, ListedMemory, Offer
 from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.memory import Memory

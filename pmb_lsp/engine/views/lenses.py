@@ -6,7 +6,7 @@ from itertools import islice
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.contract.naming import quoted
+from pmb_lsp.contract.sentences import quoted
 from pmb_lsp.contract.views import Annotation, Change, Offer, ViolationView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
