@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pmb_lsp.agents.codex import CodexDialect
-from pmb_lsp.agents.wiring import jsonc
+from pmb_lsp.agents.wiring import jsonc, toml_tables
 from pmb_lsp.agents.wiring.parts import SHARED, Block, Hooks, Invocation, Server, plain_server
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 
 SERVER = Server("mcpServers")
-TOML_SERVER = Server("mcp_servers", toml=True)
+TOML_SERVER = Server("mcp_servers", syntax=toml_tables)
 HOOKS = Hooks("codex", CodexDialect.subscriptions)
 
 

@@ -7,17 +7,8 @@ import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import (
-    SESSION,
-    Dialect,
-    Subscription,
-    as_object,
-    digest_of,
-    end_of_file,
-    lines_with,
-    number_in,
-    text_of,
-)
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object, digest_of, end_of_file, lines_with, number_in, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,28 +49,19 @@ _REJECTION = (
 
 
 class ClaudeCodeDialect(Dialect):
+    command_tools = ("Bash", "PowerShell")
+    read_tools = ("Read",)
+    edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    web_tools = ("WebFetch", "WebSearch")
     subscriptions = (
         *SESSION,
         Subscription("PreToolUse", "mcp__pmb__.*"),
-        Subscription(
-            "PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|WebFetch|WebSearch"
-        ),
+        Subscription("PostToolUse", "|".join(command_tools + read_tools + edit_tools + web_tools)),
         Subscription("PostToolUseFailure", "Bash|PowerShell"),
         Subscription("SessionEnd", timeout_seconds=3),
     )
     after_tool = ("PostToolUse", "PostToolUseFailure")
     heard = (*Dialect.heard, "PostToolUseFailure")
-    tools = {
-        "Bash": "command",
-        "PowerShell": "command",
-        "Read": "read",
-        "Edit": "edit",
-        "MultiEdit": "edit",
-        "Write": "edit",
-        "NotebookEdit": "edit",
-        "WebFetch": "web",
-        "WebSearch": "web",
-    }
 
     def project(self, folder: str) -> str:
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
@@ -104,10 +86,8 @@ class ClaudeCodeDialect(Dialect):
     def _scheduled(self) -> list[str]:
         """A stop lists the session's own. Those that outlast it are in a file, until they last fire."""
         project = os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
-        lasting = as_object(end_of_file(os.path.join(project, ".claude", "scheduled_tasks.json"))).get(
-            "tasks"
-        )
-        lists = (each for each in (self.get("session_crons"), lasting) if isinstance(each, list))
+        lasting = as_object(end_of_file(os.path.join(project, ".claude", "scheduled_tasks.json")))
+        lists = (each for each in (self.get("session_crons"), lasting.get("tasks")) if isinstance(each, list))
         return [digest_of(str(as_object(task).get("prompt"))) for tasks in lists for task in tasks]
 
     def paths(self) -> list[str]:
@@ -253,7 +233,7 @@ class ClaudeCode(Agent):
         by_name = {"serverName": SERVER_NAME}
         yield "tools", layers.listing(by_name, "deniedMcpServers")
         yield "tools", state.listing(SERVER_NAME, "projects", project, "disabledMcpServers")
-        servers = [site for site in sites if site.config.part.role == "tools"]
+        servers = [site for site in sites if site.role == "tools"]
         if all(site.checkout for site in servers):  # these concern only .mcp.json
             yield "tools", layers.listing(SERVER_NAME, "disabledMcpjsonServers")
             yield "tools", state.listing(SERVER_NAME, "projects", project, "disabledMcpjsonServers")

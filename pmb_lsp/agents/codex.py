@@ -7,7 +7,8 @@ import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, as_object, end_of_file, number_in, text_of
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object, end_of_file, given, number_in, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ class CodexDialect(Dialect):
         Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
     )
     room = 3_200  # it cuts at 10,000 bytes, and a character of Chinese takes three
-    tools = {"Bash": "command", "apply_patch": "edit"}
+    command_tools = ("Bash",)
+    edit_tools = ("apply_patch",)
 
     def project(self, folder: str) -> str:
         """A command's `cwd` is wherever the agent chose to run it."""
@@ -94,9 +96,8 @@ class CodexTranscripts(TranscriptReader):
             if event["type"] == "item_completed":
                 self._take_item(dialogue, prompter, event["item"], at)
             elif has_no_items and event["type"] in ("user_message", "agent_message"):
-                dialogue.say(
-                    None, prompter if event["type"] == "user_message" else "agent", at, event["message"]
-                )
+                speaker = prompter if event["type"] == "user_message" else "agent"
+                dialogue.say(None, speaker, at, event["message"])
 
         skipped = file.feed(take)
         # Older versions of Codex write only messages, and newer ones repeat them as items.
@@ -105,18 +106,16 @@ class CodexTranscripts(TranscriptReader):
     def _header(self, file: TranscriptFile) -> Record | None:
         """Empty if it is torn, and only the events show whose file this is."""
         for record in file.head():
-            if record.get("type") in ("session_meta", "event_msg") and isinstance(
-                record.get("payload"), dict
-            ):
-                return record["payload"] if record["type"] == "session_meta" else {}
+            payload = record.get("payload")
+            if record.get("type") in ("session_meta", "event_msg") and isinstance(payload, dict):
+                return payload if record["type"] == "session_meta" else {}
         return None
 
     def _take_item(self, dialogue: Dialogue, prompter: Voice, item: Record, at: object) -> None:
         key = item.get("id")
         if item["type"] in ("UserMessage", "AgentMessage"):
-            dialogue.say(
-                key, prompter if item["type"] == "UserMessage" else "agent", at, text_of(item["content"])
-            )
+            speaker = prompter if item["type"] == "UserMessage" else "agent"
+            dialogue.say(key, speaker, at, text_of(item["content"]))
         elif item["type"] == "CommandExecution":
             words = item["command"]
             dialogue.call(key, at, "shell", {"command": words if isinstance(words, str) else words[-1]})
@@ -142,23 +141,16 @@ class Codex(Agent):
     managed_folder = r"C:\ProgramData\OpenAI\Codex" if sys.platform == "win32" else "/etc/codex"
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import (
-            FOLDER_VARIABLES,
-            SHARED,
-            ConfigFile,
-            Hooks,
-            Server,
-            given,
-            plain_server,
-        )
+        from pmb_lsp.agents.wiring import parts, toml_tables
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server
 
         def entry(how: Invocation) -> Entry:
             """Codex strips its servers' environment, but passes on the variables that an entry names."""
-            return plain_server(how) | given(env_vars=how == SHARED and FOLDER_VARIABLES)
+            return parts.plain_server(how) | given(env_vars=how == parts.SHARED and parts.FOLDER_VARIABLES)
 
         folder, hooks = _HOME if user else ".codex", Hooks(self.name, self.dialect.subscriptions)
         return [
-            ConfigFile(Server("mcp_servers", entry, toml=True), f"{folder}/config.toml"),
+            ConfigFile(Server("mcp_servers", entry, toml_tables), f"{folder}/config.toml"),
             ConfigFile(hooks, f"{folder}/hooks.json", plain=True, unmarked=True),
         ]
 
@@ -183,8 +175,6 @@ class Codex(Agent):
         main = Checkout(checkout.repository, checkout.repository)  # whose hooks it reads in every worktree
         for site in (*wired_sites(self, main), *wired_sites(self, None)):
             spellings = (str(site.path), json.dumps(str(site.path), ensure_ascii=False)[1:-1])
-            if site.config.part.role == "hooks" and not any(
-                f"{each}:" in settings.text for each in spellings
-            ):
+            if site.role == "hooks" and not any(f"{each}:" in settings.text for each in spellings):
                 return self.project_step if site.checkout else self.user_step
         return None

@@ -6,7 +6,8 @@ import json
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import Dialect, Subscription, as_object
+from pmb_lsp.agents.dialect import Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object, given
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,16 +38,10 @@ class CursorDialect(Dialect):
     after_tool = ("postToolUse", "postToolUseFailure")
     # It does not wait for sessionStart's reply, and documents no context for a prompt.
     heard = ("postToolUse",)
-    tools = {
-        "Shell": "command",
-        "Read": "read",
-        "Write": "edit",
-        "Edit": "edit",
-        "StrReplace": "edit",
-        "Delete": "edit",
-        "WebFetch": "web",
-        "WebSearch": "web",
-    }
+    command_tools = ("Shell",)
+    read_tools = ("Read",)
+    edit_tools = ("Write", "Edit", "StrReplace", "Delete")
+    web_tools = ("WebFetch", "WebSearch")
     probed = "postToolUse"
 
     def workspace(self) -> str:
@@ -57,7 +52,7 @@ class CursorDialect(Dialect):
     def reply(self, text: str = "", notice: str = "") -> str:
         if self.name == "beforeSubmitPrompt":
             return json.dumps({"continue": True})
-        return json.dumps({"additional_context": text} if text else {})
+        return json.dumps(given(additional_context=text))
 
     def conversation(self) -> str:
         return self.text("conversation_id", "session_id")
@@ -66,11 +61,9 @@ class CursorDialect(Dialect):
         return self.text("generation_id")
 
     def occasion(self, kind: EventKind) -> str:
-        return (
-            f"{self.turn()}:{self.get('loop_count')}"
-            if kind == "stop" and self.turn()
-            else super().occasion(kind)
-        )
+        if kind == "stop" and self.turn():
+            return f"{self.turn()}:{self.get('loop_count')}"
+        return super().occasion(kind)
 
     def speaker(self, prompt: str) -> Speaker | None:
         """A stop hook's `followup_message` is submitted as the user's next message."""
@@ -103,15 +96,12 @@ class Cursor(Agent):
     project_step = 'In Cursor, trust this workspace, and turn on the MCP server "pmb" in its settings.'
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server, given
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server
 
         def entry(subscription: Subscription, line: str) -> Entry:
             return given(command=line, matcher=subscription.matcher, timeout=subscription.timeout_seconds)
 
         folder = "~/.cursor" if user else ".cursor"
-        return [
-            ConfigFile(Server("mcpServers", editor_server), f"{folder}/mcp.json"),
-            ConfigFile(
-                Hooks(self.name, self.dialect.subscriptions, entry, version=1), f"{folder}/hooks.json"
-            ),
-        ]
+        server = Server("mcpServers", editor_server)
+        hooks = Hooks(self.name, self.dialect.subscriptions, entry, version=1)
+        return [ConfigFile(server, f"{folder}/mcp.json"), ConfigFile(hooks, f"{folder}/hooks.json")]

@@ -1,16 +1,21 @@
-"""What most agents' hooks have in common, and how to pick values out of their payloads.
-
-A dialect says only how its agent differs.
-"""
+"""What most agents' hooks have in common. A dialect says only how its agent differs."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 import time
 import zlib
 
+from pmb_lsp.agents.payloads import (
+    MAX_OUTPUT,
+    as_object,
+    digest_of,
+    given,
+    is_notice,
+    paths_in,
+    paths_in_patch,
+)
 from pmb_lsp.workspace.projects import git_roots
 
 TYPE_CHECKING = False
@@ -24,16 +29,6 @@ if TYPE_CHECKING:
     Meaning = tuple[EventKind, dict[str, Any]]
 
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
-MAX_OUTPUT = 64_000  # as much as the engine reads
-_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
-# An agent may cut a long prompt short when it lists what it has scheduled.
-_COMPARED_LENGTH = 500
-_NOTICE = (
-    # A message from a task, another agent or a channel, with or without words around it.
-    r"(?m)^<(?:task-notification|(?:cross-session|agent|teammate|non-user)-message|channel source=\S+)[\s>]"
-    # Or nothing but elements that are no HTML, whatever a later version calls them.
-    r"|\A<([a-z]+[_-][a-z_-]+|tick|heartbeat)[\s>](?s:.*)</(?:\1|[a-z]+[_-][a-z_-]+)>\Z"
-)
 
 
 class Subscription:
@@ -60,7 +55,11 @@ class Dialect:
     before_tool: tuple[str, ...] = ("PreToolUse",)
     after_tool: tuple[str, ...] = ("PostToolUse",)
     heard: tuple[str, ...] = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
-    tools: Mapping[str, EventKind] = {}
+    # The agent's names for its tools.
+    command_tools: tuple[str, ...] = ()
+    read_tools: tuple[str, ...] = ()
+    edit_tools: tuple[str, ...] = ()
+    web_tools: tuple[str, ...] = ()
     memory_prefix = "mcp__pmb__"
     probed = "UserPromptSubmit"  # the event that a probe, which has no payload, is answered as
 
@@ -104,18 +103,15 @@ class Dialect:
         # A message that is sent while the agent works may have the same turn as the one before it.
         said = ascii([details.get(key) for key in ("prompt", "command", "paths")])
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
-        known = {
-            "turn": self.turn(),
-            "transcript": self.text("transcript_path"),
-            "by_subagent": self.is_subagent(),
-        }
-        event.update({key: value for key, value in known.items() if value} | details)  # type: ignore[typeddict-item]
+        transcript = self.text("transcript_path")
+        known = given(turn=self.turn(), transcript=transcript, by_subagent=self.is_subagent())
+        event.update(known | details)  # type: ignore[typeddict-item]
         return event
 
     def reply(self, text: str = "", notice: str = "") -> str:
         """The text is for the model and the notice for the person. An agent may refuse any further key."""
-        context = {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
-        fields = {**(context if text else {}), **({"systemMessage": notice} if notice else {})}
+        context = {"hookEventName": self.name, "additionalContext": text}
+        fields = given(hookSpecificOutput=text and context, systemMessage=notice)
         return json.dumps(fields) if fields else ""
 
     def conversation(self) -> str:
@@ -147,7 +143,7 @@ class Dialect:
         if self.name in self.before_tool:
             tool = self.tool().removeprefix(self.memory_prefix)
             return ("memory_call", {"tool": tool}) if tool != self.tool() else None
-        kind = self.tools.get(self.tool()) if self.name in self.after_tool else self.moments.get(self.name)
+        kind = self._kind_of_tool() if self.name in self.after_tool else self.moments.get(self.name)
         match kind:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
@@ -160,6 +156,15 @@ class Dialect:
             case "read" | "edit":
                 return (kind, {"paths": paths[:_MAX_PATHS]}) if (paths := self.paths()) else None
         return (kind, {}) if kind else None
+
+    def _kind_of_tool(self) -> EventKind | None:
+        kinds: dict[EventKind, tuple[str, ...]] = {
+            "command": self.command_tools,
+            "read": self.read_tools,
+            "edit": self.edit_tools,
+            "web": self.web_tools,
+        }
+        return next((kind for kind, tools in kinds.items() if self.tool() in tools), None)
 
     def prompt(self) -> str:
         return self.text("prompt")
@@ -175,10 +180,8 @@ class Dialect:
     def _prompted(self, prompt: str) -> Meaning | None:
         if is_notice(prompt):  # it matters only for the new id that the turn gets
             return ("prompt", {"prompt": "", "speaker": "agent"}) if self.turn() else None
-        speaker = self.speaker(prompt)
-        return "prompt", {"prompt": prompt, "digest": digest_of(prompt)} | (
-            {"speaker": speaker} if speaker else {}
-        )
+        speaker = given(speaker=self.speaker(prompt))
+        return "prompt", {"prompt": prompt, "digest": digest_of(prompt), **speaker}
 
     def tool(self) -> str:
         return self.text("tool_name")
@@ -188,10 +191,7 @@ class Dialect:
 
     def paths(self) -> list[str]:
         arguments = self.arguments()
-        if named := paths_in(arguments):
-            return named
-        patch = next((arguments[key] for key in ("command", "input", "patchText") if key in arguments), "")
-        return paths_in_patch(str(patch))
+        return paths_in(arguments) or paths_in_patch(arguments)
 
     def command_line(self) -> str:
         return str(self.arguments().get("command") or "")
@@ -229,64 +229,3 @@ def typed_part(prompt: str) -> str:
 
         prompt = without_injections(prompt)
     return prompt.strip()[:_MAX_PROMPT]
-
-
-def as_object(value: object) -> dict[str, Any]:
-    """Some agents send an object as a string of JSON."""
-    if isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except ValueError:
-            return {}
-    return value if isinstance(value, dict) else {}
-
-
-def paths_in(value: object) -> list[str]:
-    return [path for path in map(as_object(value).get, _PATH_KEYS) if path and isinstance(path, str)][:1]
-
-
-def paths_in_patch(patch: str) -> list[str]:
-    headers = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
-    return list(dict.fromkeys(headers))
-
-
-def number_in(pattern: str, text: str) -> int | None:
-    found = re.search(pattern, text)
-    return int(found[1]) if found else None
-
-
-def end_of_file(path: str, size: int = 5 * MAX_OUTPUT) -> str:
-    """Empty if the file is not there to read."""
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return ""
-    with open(path, "rb") as file:
-        file.seek(max(0, os.path.getsize(path) - size))
-        return file.read(size).decode(errors="replace")
-
-
-def is_notice(prompt: str) -> bool:
-    """Whether the agent sent this prompt to itself."""
-    if "<" not in prompt or not (found := re.search(_NOTICE, prompt)):
-        return False
-    # An editor may put elements of its own on both sides of what was typed.
-    return not found[1] or not re.sub(r"(?s)<([\w-]+)[\s>].*?</\1>", "", prompt).strip()
-
-
-def digest_of(prompt: str) -> str:
-    return f"{zlib.crc32(prompt.strip()[:_COMPARED_LENGTH].encode(errors='replace')):08x}"
-
-
-def lines_with(text: str, key: str, value: str) -> list[str]:
-    """The lines of a JSON text in which the key has this very value."""
-    written = json.dumps(value, ensure_ascii=False)
-    pairs = (f'"{key}":{written}', f'"{key}": {written}')
-    return (
-        [line for line in text.split("\n") if any(pair in line for pair in pairs)] if written in text else []
-    )
-
-
-def text_of(content: Any) -> str:
-    """Content is a text, or a list of blocks of which some have one."""
-    if isinstance(content, str):
-        return content
-    return "\n".join(block["text"] for block in content or () if "text" in block and not block.get("thought"))

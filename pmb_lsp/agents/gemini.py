@@ -7,15 +7,8 @@ import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import (
-    Dialect,
-    Subscription,
-    digest_of,
-    end_of_file,
-    lines_with,
-    text_of,
-    typed_part,
-)
+from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
+from pmb_lsp.agents.payloads import digest_of, end_of_file, given, lines_with, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,14 +33,16 @@ _HOUSEKEEPING = ("info", "warning", "error")
 
 
 class GeminiDialect(Dialect):
+    command_tools = ("run_shell_command",)
+    read_tools = ("read_file",)
+    edit_tools = ("replace", "write_file")
+    web_tools = ("web_fetch", "google_web_search")
     subscriptions = (
         Subscription("SessionStart"),
         Subscription("BeforeAgent"),
         Subscription("AfterAgent"),
         Subscription("BeforeTool", "mcp_pmb_.*"),
-        Subscription(
-            "AfterTool", "run_shell_command|read_file|replace|write_file|web_fetch|google_web_search"
-        ),
+        Subscription("AfterTool", "|".join(command_tools + read_tools + edit_tools + web_tools)),
         Subscription("PreCompress", "manual"),  # `auto` fires before every request to the model
         Subscription("SessionEnd"),
     )
@@ -60,14 +55,6 @@ class GeminiDialect(Dialect):
     before_tool = ("BeforeTool",)
     after_tool = ("AfterTool",)
     heard = ("SessionStart", "BeforeAgent", "AfterTool")
-    tools = {
-        "run_shell_command": "command",
-        "read_file": "read",
-        "replace": "edit",
-        "write_file": "edit",
-        "web_fetch": "web",
-        "google_web_search": "web",
-    }
     memory_prefix = "mcp_pmb_"
     probed = "BeforeAgent"
 
@@ -115,9 +102,8 @@ class GeminiTranscripts(TranscriptReader):
     def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
         from pmb_lsp.workspace.files import read_source
 
-        first = next(
-            (each for each in file.head() if "projectHash" in each or each.get("type") == "gemini"), None
-        )
+        telltale = (each for each in file.head() if "projectHash" in each or each.get("type") == "gemini")
+        first = next(telltale, None)
         if first is None or first.get("kind") == "subagent":
             return []
         return [("", (read_source(file.path.parent.parent / ".project_root") or "").strip() or None)]
@@ -186,13 +172,11 @@ class Gemini(Agent):
     }.get(sys.platform, "/etc/gemini-cli")
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook, given
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook
 
         def entry(subscription: Subscription, line: str) -> Entry:
-            in_milliseconds = {"timeout": subscription.timeout_seconds * 1000}
-            return given(
-                matcher=subscription.matcher, hooks=[command_hook(subscription, line) | in_milliseconds]
-            )
+            hook = command_hook(subscription, line) | {"timeout": subscription.timeout_seconds * 1000}
+            return given(matcher=subscription.matcher, hooks=[hook])
 
         settings = f"{_HOME if user else '.gemini'}/settings.json"
         return [

@@ -6,7 +6,8 @@ import json
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, number_in, paths_in
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import given, number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,19 +20,10 @@ class KiroDialect(Dialect):
     subscriptions = (*SESSION, Subscription("PreToolUse"), Subscription("PostToolUse"))
     moments = {**Dialect.moments, "AgentSpawn": "start"}
     heard = ("SessionStart", "AgentSpawn", "UserPromptSubmit")
-    tools = {
-        "execute_bash": "command",
-        "shell": "command",
-        "fs_read": "read",
-        "read": "read",
-        "read_file": "read",
-        "fs_write": "edit",
-        "fs_append": "edit",
-        "str_replace": "edit",
-        "write": "edit",
-        "web_fetch": "web",
-        "web_search": "web",
-    }
+    command_tools = ("execute_bash", "shell")
+    read_tools = ("fs_read", "read", "read_file")
+    edit_tools = ("fs_write", "fs_append", "str_replace", "write")
+    web_tools = ("web_fetch", "web_search")
     memory_prefix = "@pmb/"
 
     def __init__(self, author: str, payload: dict[str, Any]) -> None:
@@ -73,12 +65,9 @@ class Kiro(Agent):
     def _hooks(self, how: Invocation) -> str:
         action = {"type": "command", "command": how.shell_line("hook", self.name)}
         hooks = [
-            {
-                "name": f"pmb-lsp {each.event}",
-                "trigger": each.event,
-                "action": action,
-                "timeout": each.timeout_seconds,
-            }
+            given(
+                name=f"pmb-lsp {each.event}", trigger=each.event, action=action, timeout=each.timeout_seconds
+            )
             for each in self.dialect.subscriptions
         ]
         return json.dumps({"version": "v1", "hooks": hooks}, indent=2) + "\n"

@@ -6,7 +6,8 @@ import json
 import os
 
 from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
-from pmb_lsp.agents.dialect import Dialect, as_object, end_of_file
+from pmb_lsp.agents.dialect import Dialect
+from pmb_lsp.agents.payloads import as_object, end_of_file, given
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,16 +36,10 @@ class OpencodeDialect(Dialect):
     before_tool = ("tool.execute.before",)
     after_tool = ("tool.execute.after",)
     heard = ("chat.message", "tool.execute.after")
-    tools = {
-        "bash": "command",
-        "read": "read",
-        "edit": "edit",
-        "multiedit": "edit",
-        "write": "edit",
-        "apply_patch": "edit",
-        "webfetch": "web",
-        "websearch": "web",
-    }
+    command_tools = ("bash",)
+    read_tools = ("read",)
+    edit_tools = ("edit", "multiedit", "write", "apply_patch")
+    web_tools = ("webfetch", "websearch")
     memory_prefix = "pmb_"
     probed = "chat.message"
 
@@ -139,7 +134,7 @@ class Opencode(Agent):
     folders = (_HOME,)
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server, given
+        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server
 
         def entry(how: Invocation) -> Entry:
             # Its own limit, 5 s, is too short for an engine's first start on a busy machine.

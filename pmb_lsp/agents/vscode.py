@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, number_in, paths_in
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,18 +20,18 @@ _HOME = f"{'~/Library/Application Support' if sys.platform == 'darwin' else XDG_
 class VsCodeDialect(Dialect):
     subscriptions = (*SESSION, *map(Subscription, ("PreToolUse", "PostToolUse", "PreCompact")))
     moments = {**Dialect.moments, "PreCompact": "compacted"}
-    tools = {
-        "run_in_terminal": "command",
-        "read_file": "read",
-        "create_file": "edit",
-        "replace_string_in_file": "edit",
-        "multi_replace_string_in_file": "edit",
-        "insert_edit_into_file": "edit",
-        "edit_notebook_file": "edit",
-        "apply_patch": "edit",
-        "editFiles": "edit",
-        "fetch_webpage": "web",
-    }
+    command_tools = ("run_in_terminal",)
+    read_tools = ("read_file",)
+    edit_tools = (
+        "create_file",
+        "replace_string_in_file",
+        "multi_replace_string_in_file",
+        "insert_edit_into_file",
+        "edit_notebook_file",
+        "apply_patch",
+        "editFiles",
+    )
+    web_tools = ("fetch_webpage",)
     memory_prefix = "mcp_pmb_"
 
     def paths(self) -> list[str]:

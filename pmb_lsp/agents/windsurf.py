@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription, as_object
+from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.payloads import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,14 +41,10 @@ class WindsurfDialect(Dialect):
         "post_run_command": "command",
     }
     heard = ("UserPromptSubmit",)
-    tools = {
-        "exec": "command",
-        "read": "read",
-        "edit": "edit",
-        "write": "edit",
-        "apply_patch": "edit",
-        "webfetch": "web",
-    }
+    command_tools = ("exec",)
+    read_tools = ("read",)
+    edit_tools = ("edit", "write", "apply_patch")
+    web_tools = ("webfetch",)
 
     def __init__(self, author: str, payload: dict[str, Any]) -> None:
         super().__init__(author, payload)

@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from pmb_lsp.agents.dialect import MAX_OUTPUT
 from pmb_lsp.agents.events import Event, Injection
+from pmb_lsp.agents.payloads import MAX_OUTPUT
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.hooks.connection import Connection, NewerEngineError

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from pmb_lsp.domain.evidence import Follow
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 
 class SharedFileEdit(NamedTuple):
@@ -35,10 +35,7 @@ class ChangeRecord:
     trial: tuple[bool | None, bool | None] | None = None  # whether it ran before and after; None for no trial
 
 
-class ChangeTable:
-    def __init__(self, database: Database) -> None:
-        self._execute = database.execute
-
+class ChangeTable(Table):
     def add(self, change: ChangeRecord) -> None:
         self._execute("INSERT INTO changes VALUES (?, ?, ?)", change.id, change.memory_id, asdict(change))
 

@@ -4,7 +4,7 @@ import json
 import time
 from typing import Literal, NamedTuple, TypedDict
 
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 Flag = Literal["hooked", "informed", "read_web", "owed_brief"]
 
@@ -27,34 +27,26 @@ class Told(NamedTuple):
     memories: list[ToldMemory]
 
 
-class ConversationTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ConversationTable(Table):
     def has(self, conversation: str, flag: Flag) -> bool:
-        return bool(
-            self._database.execute(f"SELECT 1 FROM conversations WHERE id = ? AND {flag}", conversation)
-        )
+        return bool(self._execute(f"SELECT 1 FROM conversations WHERE id = ? AND {flag}", conversation))
 
     def set(self, conversation: str, flag: Flag, value: bool = True) -> None:
-        self._database.execute(
+        self._execute(
             f"INSERT INTO conversations (id, {flag}) VALUES (?, ?) ON CONFLICT DO UPDATE SET {flag} = ?",
             *(conversation, value, value),
         )
 
     def set_scheduled(self, conversation: str, digests: list[str]) -> None:
         sql = "UPDATE conversations SET scheduled = ? WHERE id = ?"
-        self._database.execute(sql, digests, conversation)
+        self._execute(sql, digests, conversation)
 
     def is_scheduled(self, conversation: str, digest: str) -> bool:
         sql = "SELECT 1 FROM conversations c, json_each(c.scheduled) WHERE c.id = ? AND value = ?"
-        return bool(self._database.execute(sql, conversation, digest))
+        return bool(self._execute(sql, conversation, digest))
 
 
-class InjectionTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class InjectionTable(Table):
     def add(
         self,
         conversation: str,
@@ -65,23 +57,23 @@ class InjectionTable:
         *,
         delivered: bool,
     ) -> int:
-        rows = self._database.execute(
+        added: int = self._value(
             "INSERT INTO injections (conversation, agent, channel, text, memories, delivered, at)"
             " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
             *(conversation, agent, channel, text, memories, delivered, time.time()),
         )
-        self._database.execute("DELETE FROM injections WHERE id <= ?", rows[0]["id"] - _KEPT_INJECTIONS)
-        return int(rows[0]["id"])
+        self._execute("DELETE FROM injections WHERE id <= ?", added - _KEPT_INJECTIONS)
+        return added
 
     def deliver(self, injection_id: int) -> Told | None:
-        self._database.execute("UPDATE injections SET delivered = 1 WHERE id = ?", injection_id)
+        self._execute("UPDATE injections SET delivered = 1 WHERE id = ?", injection_id)
         return next(iter(self._select("id = ?", injection_id)), None)
 
     def newest(self, limit: int) -> list[Told]:
         return self._select("delivered ORDER BY id DESC LIMIT ?", limit)
 
     def _select(self, clauses: str, value: int) -> list[Told]:
-        rows = self._database.execute(
+        rows = self._execute(
             f"SELECT id, conversation, agent, channel, text, at, memories FROM injections WHERE {clauses}",
             value,
         )

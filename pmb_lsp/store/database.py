@@ -211,6 +211,28 @@ class Database:
         return int(self.execute(f"PRAGMA {name}")[0][0])
 
 
+class Table:
+    """The queries about one subject."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def _execute(self, sql: str, *values: Any) -> list[sqlite3.Row]:
+        return self._database.execute(sql, *values)
+
+    def _column(self, sql: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self._execute(sql, *values)]
+
+    def _value(self, sql: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(self._column(sql, *values)), None)
+
+    def _insert(self, table: str, **columns: Any) -> int:
+        """Returns the new row's id."""
+        sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        return int(self._value(f"{sql} RETURNING rowid", *columns.values()))
+
+
 def _open(path: Path, may_migrate: bool) -> sqlite3.Connection:
     """Nothing is written to a file that is damaged, newer or not ours."""
     with lock_of(path):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 # The indexes of the migration repeat these expressions, and serve only while the two agree.
 _BY_URGENCY = "ORDER BY kind = 'duplicate', kind = 'conflict', cosine DESC"
@@ -21,17 +21,14 @@ class Pair(NamedTuple):
     for_agent: bool
 
 
-class PairTable:
-    def __init__(self, database: Database) -> None:
-        self._execute = database.execute
-
+class PairTable(Table):
     def unchecked(self, limit: int) -> dict[str, int]:
         """The oldest, each with the number that `mark_checked` takes."""
         rows = self._execute("SELECT memory_id, sequence FROM unchecked ORDER BY sequence LIMIT ?", limit)
         return {row[0]: row[1] for row in rows}
 
     def count_unchecked(self) -> int:
-        return int(self._execute("SELECT count(*) FROM unchecked")[0][0])
+        return int(self._value("SELECT count(*) FROM unchecked"))
 
     def mark_checked(self, sequence: int) -> None:
         """A memory that has been revised meanwhile has a new number, and stays."""
@@ -48,7 +45,7 @@ class PairTable:
     def partners(self, memory_id: str) -> list[str]:
         sql = "SELECT other_id FROM pairs WHERE memory_id = ?"
         sql += " UNION SELECT memory_id FROM pairs WHERE other_id = ?"
-        return [row[0] for row in self._execute(sql, memory_id, memory_id)]
+        return self._column(sql, memory_id, memory_id)
 
     def close_to_agents(self, memory_id: str) -> None:
         """The pairs in which a merge would archive this memory."""
@@ -72,18 +69,15 @@ class PairTable:
         return [Pair(*row) for row in self._execute(sql, for_agent, limit)]
 
     def count_waiting(self) -> int:
-        return int(self._execute("SELECT count(*) FROM pairs")[0][0])
+        return int(self._value("SELECT count(*) FROM pairs"))
 
     def merged(self, limit: int) -> list[str]:
         """The newest first."""
-        return [row[0] for row in self._execute(f"SELECT id {_MERGED} ORDER BY sequence DESC LIMIT ?", limit)]
+        return self._column(f"SELECT id {_MERGED} ORDER BY sequence DESC LIMIT ?", limit)
 
     def count_merged(self) -> int:
-        return int(self._execute(f"SELECT count(*) {_MERGED}")[0][0])
+        return int(self._value(f"SELECT count(*) {_MERGED}"))
 
     def ever_merged_into(self, memory_id: str) -> list[str]:
         sql = "SELECT DISTINCT memory_id FROM revisions INDEXED BY merges WHERE state = 'merged'"
-        return [
-            row[0]
-            for row in self._execute(f"{sql} AND json_extract(details, '$.merged_into') = ?", memory_id)
-        ]
+        return self._column(f"{sql} AND json_extract(details, '$.merged_into') = ?", memory_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Database, Table
 
 # How the transcripts' index splits a message.
 Terms = Callable[[str], list[str]]
@@ -13,15 +13,12 @@ _MIN_QUOTED_LENGTH = 12
 _AMONG = "memory_id IN (SELECT value FROM json_each(?))"
 
 
-class ErasureTable:
-    def __init__(self, database: Database) -> None:
-        self._execute = database.execute
-
+class ErasureTable(Table):
     def add(self, ids: Collection[str], by: str) -> None:
         self._execute("REPLACE INTO erasures SELECT value, ?, 'texts' FROM json_each(?)", by, list(ids))
 
     def count(self) -> int:
-        return int(self._execute("SELECT count(*) FROM erasures")[0][0])
+        return int(self._value("SELECT count(*) FROM erasures"))
 
     def awaiting_texts(self) -> list[tuple[str, str]]:
         """Each memory's id, and who erased it."""
@@ -29,7 +26,7 @@ class ErasureTable:
         return [(row[0], row[1]) for row in rows]
 
     def awaiting_vectors(self) -> list[str]:
-        return [row[0] for row in self._execute("SELECT memory_id FROM erasures WHERE awaits = 'vectors'")]
+        return self._column("SELECT memory_id FROM erasures WHERE awaits = 'vectors'")
 
     def await_vectors(self, ids: Collection[str]) -> None:
         self._execute(f"UPDATE erasures SET awaits = 'vectors' WHERE {_AMONG}", list(ids))

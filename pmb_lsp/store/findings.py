@@ -4,27 +4,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from pmb_lsp.domain.evidence import Finding, Total
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 
-class FindingTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class FindingTable(Table):
     def settle(self, findings_of: Callable[[str], Iterable[Finding]]) -> None:
         """In a transaction. Brings each conversation that has changed up to date."""
-        for (conversation,) in self._database.execute("DELETE FROM unsettled RETURNING conversation"):
+        for (conversation,) in self._execute("DELETE FROM unsettled RETURNING conversation"):
             self._replace(conversation, findings_of(conversation))
 
     def is_settled(self) -> bool:
-        return not self._database.execute("SELECT 1 FROM unsettled LIMIT 1")
+        return not self._execute("SELECT 1 FROM unsettled LIMIT 1")
 
     def totals(self, subject: str) -> list[Total]:
         sql = "SELECT wording, measure, final, positive, n FROM totals WHERE subject = ?"
-        return [Total(*row) for row in self._database.execute(sql, subject)]
+        return [Total(*row) for row in self._execute(sql, subject)]
 
     def totals_since(self, subject: str, moment: float) -> list[Total]:
-        rows = self._database.execute(
+        rows = self._execute(
             "SELECT wording, measure, final, sum(positive), count(*) FROM findings"
             " WHERE subject = ? AND at >= ? GROUP BY wording, measure, final",
             *(subject, moment),
@@ -33,16 +30,15 @@ class FindingTable:
 
     def subjects(self) -> list[str]:
         """Those that have any evidence: with the most outcomes first, then the most shown."""
-        rows = self._database.execute(
+        return self._column(
             "SELECT subject FROM totals WHERE n > 0 GROUP BY subject"
             " ORDER BY sum(n * (measure = 'with')) DESC, sum(n) DESC, subject DESC"
         )
-        return [row[0] for row in rows]
 
     def _replace(self, conversation: str, findings: Iterable[Finding]) -> None:
         """Writes only the difference, which in a long conversation is a small part."""
         missing = Counter(findings)
-        for row_id, *fields in self._database.execute(
+        for row_id, *fields in self._execute(
             "SELECT rowid, subject, wording, measure, final, positive, at FROM findings"
             " WHERE conversation = ?",
             conversation,
@@ -50,8 +46,6 @@ class FindingTable:
             if missing[stored := Finding(*fields)]:
                 missing[stored] -= 1
             else:
-                self._database.execute("DELETE FROM findings WHERE rowid = ?", row_id)
+                self._execute("DELETE FROM findings WHERE rowid = ?", row_id)
         for finding in missing.elements():
-            self._database.execute(
-                "INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", conversation, *finding
-            )
+            self._execute("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", conversation, *finding)

@@ -6,12 +6,12 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ulid import ULID
 
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.memory import Draft, Memory, State, text_identity
+from pmb_lsp.domain.memory import Draft, Memory, State, text_identity, without_heading
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.store.database import Database
 
@@ -26,6 +26,19 @@ _REVISIONS = """
 """
 _CURRENT = f"{_REVISIONS} AND number = memories.revision"
 UNDO_OF = "of the "  # an undo's reason, before the action that it takes back
+# The index `rejections` repeats the first condition, and serves only while the two agree.
+# `forget-auto` judges no text, and may take thousands.
+_REJECTED_SINCE = """
+    SELECT now.sequence, was.memory_id, was.content, now.revised_at,
+           json_extract(was.details, '$.heading') AS heading
+    FROM (
+        SELECT * FROM revisions
+        WHERE (state = 'forgotten' OR action = 'edit') AND revised_by GLOB 'person*' AND sequence > ?
+    ) AS now
+    JOIN revisions AS was ON was.memory_id = now.memory_id AND was.number = now.number - 1
+    WHERE (now.state = 'forgotten' OR was.content != now.content) AND now.reason IS NOT 'forget-auto'
+    ORDER BY now.sequence
+"""
 
 
 class MemoryTable:
@@ -150,7 +163,7 @@ class MemoryTable:
 
     def read_changes(self) -> list[Memory]:
         """The memories that were written since the last call, by any process."""
-        newest = self.database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0]
+        newest = newest_revision(self.database)
         changed = self._select(
             f"{_CURRENT} WHERE sequence > ? AND sequence <= ? ORDER BY sequence", self._last_read, newest
         )
@@ -220,6 +233,32 @@ def newest_revision(database: Database) -> int:
 
 
 def revised_after(database: Database, sequence: int) -> list[str]:
-    return [
-        row[0] for row in database.execute("SELECT memory_id FROM revisions WHERE sequence > ?", sequence)
-    ]
+    sql = "SELECT memory_id FROM revisions WHERE sequence > ?"
+    return [row[0] for row in database.execute(sql, sequence)]
+
+
+class Rejection(NamedTuple):
+    """The person may since have changed their mind."""
+
+    memory_id: str
+    text: str
+    at: float
+
+
+class RejectionFeed:
+    """The texts that a person forgot, or replaced with others."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._last_read = 0
+
+    def read_new(self) -> list[Rejection]:
+        """Those since the last call, by any process, oldest first."""
+        rows = self._database.execute(_REJECTED_SINCE, self._last_read)
+        if rows:
+            self._last_read = rows[-1]["sequence"]
+        return [
+            Rejection(memory_id, text, at)
+            for _, memory_id, content, at, heading in rows
+            for text in dict.fromkeys((content, without_heading(content, heading)))
+        ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 from pmb_lsp.store.memories import in_effect
 
 # These revisions say nothing about the text, so they do not answer a proposal.
@@ -34,16 +34,13 @@ class Proposal(NamedTuple):
         return then == now and history[-1].revision >= self.revision
 
 
-class ProposalTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class ProposalTable(Table):
     def save(self, proposal: Proposal) -> None:
-        self._database.execute("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?)", *proposal)
+        self._execute("INSERT OR REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?)", *proposal)
 
     def of(self, memory_id: str) -> Proposal | None:
-        rows = self._database.execute("SELECT * FROM proposals WHERE memory_id = ?", memory_id)
+        rows = self._execute("SELECT * FROM proposals WHERE memory_id = ?", memory_id)
         return Proposal(*rows[0]) if rows else None
 
     def all(self) -> dict[str, Proposal]:
-        return {row[0]: Proposal(*row) for row in self._database.execute("SELECT * FROM proposals")}
+        return {row[0]: Proposal(*row) for row in self._execute("SELECT * FROM proposals")}

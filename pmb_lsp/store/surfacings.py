@@ -6,55 +6,40 @@ from collections import defaultdict
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Follow, Mark, Surfacing
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 _LARGEST_ID = 2**63 - 1
 # Hooks of parallel tool calls overlap. After this long, a reply that was not confirmed was not sent.
 _DELIVERY_SECONDS = 1
 
 
-class SurfacingTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class SurfacingTable(Table):
     def add(
         self, lesson: Memory, channel: str, conversation: str, turn_id: int | None, *, pending: bool = False
     ) -> int:
         """Showing the same words again in one turn is the same surfacing."""
-        rows = self._database.execute(
+        known = self._value(
             "UPDATE surfacings SET pending = pending AND ?, until = NULL"
             " WHERE conversation = ? AND turn_id IS ? AND memory_id = ? AND wording = ?"
             " AND (turn_id IS NOT NULL OR until IS NULL) RETURNING id",
             *(pending, conversation, turn_id, lesson.id, lesson.wording),
-        ) or self._database.execute(
-            "INSERT INTO surfacings"
-            " (memory_id, revision, wording, conversation, turn_id, channel, pending, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            *(
-                lesson.id,
-                lesson.revision,
-                lesson.wording,
-                conversation,
-                turn_id,
-                channel,
-                pending,
-                time.time(),
-            ),
         )
-        return int(rows[0]["id"])
+        shown = {"memory_id": lesson.id, "revision": lesson.revision, "wording": lesson.wording}
+        where = {"conversation": conversation, "turn_id": turn_id, "channel": channel}
+        return known or self._insert("surfacings", **shown, **where, pending=pending, at=time.time())
 
     def confirm(self, surfacing_id: int) -> bool:
         """It has reached its agent. False if there is no such surfacing."""
         sql = "UPDATE surfacings SET pending = 0 WHERE id = ? RETURNING id"
-        return 0 < surfacing_id <= _LARGEST_ID and bool(self._database.execute(sql, surfacing_id))
+        return 0 < surfacing_id <= _LARGEST_ID and bool(self._execute(sql, surfacing_id))
 
     def compact(self, conversation: str, at: float) -> None:
         sql = "UPDATE surfacings SET until = ? WHERE conversation = ? AND until IS NULL AND at <= ?"
-        self._database.execute(sql, at, conversation, at)
+        self._execute(sql, at, conversation, at)
 
     def present_in(self, conversation: str) -> set[tuple[str, int]]:
         """The id and wording of each lesson that is in the agent's context, or on its way there."""
-        rows = self._database.execute(
+        rows = self._execute(
             "SELECT DISTINCT memory_id, wording FROM surfacings s WHERE conversation = ? AND until IS NULL"
             " AND (NOT pending OR at > ?"
             " AND turn_id = (SELECT max(id) FROM turns WHERE conversation = s.conversation))",
@@ -63,12 +48,12 @@ class SurfacingTable:
         return {(row[0], row[1]) for row in rows}
 
     def latest(self, lesson: Memory) -> int | None:
-        rows = self._database.execute(
+        ids = self._column(
             "SELECT id FROM surfacings WHERE memory_id = ? AND wording = ? AND NOT pending AND channel != ?"
             " ORDER BY id DESC LIMIT 1",
             *(lesson.id, lesson.wording, EDITED),
         )
-        return rows[0]["id"] if rows else None
+        return ids[0] if ids else None
 
     def mark_latest(self, lesson: Memory, status: Follow, author: str) -> int:
         """If no agent has seen the lesson, a stand-in for a showing is marked."""
@@ -76,22 +61,18 @@ class SurfacingTable:
         return self.mark(surfacing_id, Mark(status, "agent" if is_agent(author) else "person"), author)
 
     def mark(self, surfacing_id: int, mark: Mark, author: str, note: str | None = None) -> int:
-        rows = self._database.execute(
-            "INSERT INTO follow_marks (surfacing_id, status, source, turn_id, author, note, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            *(surfacing_id, mark.status, mark.source, mark.turn_id, author, note, time.time()),
-        )
-        return int(rows[0]["id"])
+        said = {"status": mark.status, "source": mark.source, "turn_id": mark.turn_id, "note": note}
+        return self._insert("follow_marks", surfacing_id=surfacing_id, author=author, at=time.time(), **said)
 
     def unmark(self, mark_id: int) -> None:
-        self._database.execute("DELETE FROM follow_marks WHERE id = ?", mark_id)
+        self._execute("DELETE FROM follow_marks WHERE id = ?", mark_id)
 
     def marks(self, surfacing_id: int) -> tuple[Mark, ...]:
         sql = "SELECT status, source, turn_id FROM follow_marks WHERE surfacing_id = ? ORDER BY id"
-        return tuple(Mark(*row) for row in self._database.execute(sql, surfacing_id))
+        return tuple(Mark(*row) for row in self._execute(sql, surfacing_id))
 
     def last_marked(self, memory_id: str) -> float:
-        rows = self._database.execute(
+        rows = self._execute(
             "SELECT coalesce(max(m.at), 0) FROM surfacings s JOIN follow_marks m ON surfacing_id = s.id"
             " WHERE memory_id = ? AND status != 'not_applicable'",
             memory_id,
@@ -100,13 +81,13 @@ class SurfacingTable:
 
     def of(self, conversation: str) -> list[Surfacing]:
         marks = defaultdict(list)
-        for surfacing_id, *mark in self._database.execute(
+        for surfacing_id, *mark in self._execute(
             "SELECT s.id, status, source, m.turn_id FROM surfacings s"
             " JOIN follow_marks m ON surfacing_id = s.id WHERE conversation = ? ORDER BY m.id",
             conversation,
         ):
             marks[surfacing_id].append(Mark(*mark))
-        rows = self._database.execute(
+        rows = self._execute(
             "SELECT id, memory_id, wording, channel, turn_id, at, until FROM surfacings"
             " WHERE conversation = ? AND NOT pending ORDER BY id",
             conversation,
@@ -114,7 +95,7 @@ class SurfacingTable:
         return [Surfacing(**dict(row), marks=tuple(marks[row["id"]])) for row in rows]
 
     def catch(self, conversation: str, lesson: Memory, place: str) -> None:
-        self._database.execute(
+        self._execute(
             "INSERT INTO catches VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             *(conversation, lesson.id, place, lesson.wording, time.time()),
         )
@@ -122,8 +103,8 @@ class SurfacingTable:
     def caught(self, conversation: str) -> set[tuple[str, str]]:
         """The lesson and the place of each."""
         sql = "SELECT memory_id, place FROM catches WHERE conversation = ?"
-        return {(row[0], row[1]) for row in self._database.execute(sql, conversation)}
+        return {(row[0], row[1]) for row in self._execute(sql, conversation)}
 
     def catches(self, conversation: str) -> list[Catch]:
         sql = "SELECT memory_id, wording, at FROM catches WHERE conversation = ?"
-        return [Catch(*row) for row in self._database.execute(sql, conversation)]
+        return [Catch(*row) for row in self._execute(sql, conversation)]

@@ -3,7 +3,7 @@
 from itertools import accumulate
 from typing import NamedTuple
 
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 from pmb_lsp.store.foreign import read_only
 
 _MAX_TERMS = 48
@@ -28,13 +28,10 @@ class Hit(NamedTuple):
     score: float
 
 
-class TranscriptTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class TranscriptTable(Table):
     def note_transcript(self, conversation: str, agent: str, path: str) -> None:
         """Writes nothing when that is known already. An empty path means the agent's usual place."""
-        self._database.execute(
+        self._execute(
             "INSERT INTO transcripts VALUES (?, ?, ?) ON CONFLICT (id)"
             " DO UPDATE SET transcript = excluded.transcript"
             " WHERE excluded.transcript NOT IN (transcript, '')",
@@ -43,36 +40,33 @@ class TranscriptTable:
 
     def transcript_of(self, conversation: str) -> tuple[str, str] | None:
         """Its agent, and its file."""
-        rows = self._database.execute("SELECT agent, transcript FROM transcripts WHERE id = ?", conversation)
+        rows = self._execute("SELECT agent, transcript FROM transcripts WHERE id = ?", conversation)
         return (rows[0][0], rows[0][1]) if rows else None
 
     def keys_of(self, conversation: str) -> set[str]:
-        rows = self._database.execute("SELECT key FROM messages WHERE conversation = ?", conversation)
-        return {row[0] for row in rows}
+        return set(self._column("SELECT key FROM messages WHERE conversation = ?", conversation))
 
     def add(self, conversation: str, message: StoredMessage, terms: list[str]) -> None:
-        added = self._database.execute(
+        added = self._execute(
             "INSERT OR IGNORE INTO messages (conversation, key, speaker, at, text) VALUES (?, ?, ?, ?, ?)"
             " RETURNING id",
             *(conversation, *message),
         )
         for (row,) in added:
-            self._database.execute(
-                "INSERT INTO message_terms (rowid, terms) VALUES (?, ?)", row, " ".join(terms)
-            )
+            self._execute("INSERT INTO message_terms (rowid, terms) VALUES (?, ?)", row, " ".join(terms))
 
     def messages_near(self, conversation: str, moment: float, each_way: int) -> list[StoredMessage]:
         select = "SELECT key, speaker, at, text FROM messages WHERE conversation = ? AND at"
         values = (conversation, moment, each_way)
-        before = self._database.execute(f"{select} <= ? ORDER BY at DESC, id DESC LIMIT ?", *values)
-        after = self._database.execute(f"{select} > ? ORDER BY at, id LIMIT ?", *values)
+        before = self._execute(f"{select} <= ? ORDER BY at DESC, id DESC LIMIT ?", *values)
+        after = self._execute(f"{select} > ? ORDER BY at, id LIMIT ?", *values)
         return [tuple(row) for row in [*reversed(before), *after]]
 
     def stamps(self) -> dict[str, str]:
-        return {row[0]: row[1] for row in self._database.execute("SELECT source, stamp FROM imports")}
+        return {row[0]: row[1] for row in self._execute("SELECT source, stamp FROM imports")}
 
     def note_import(self, source: str, stamp: str) -> None:
-        self._database.execute("INSERT OR REPLACE INTO imports VALUES (?, ?)", source, stamp)
+        self._execute("INSERT OR REPLACE INTO imports VALUES (?, ?)", source, stamp)
 
     def search(self, terms: list[str], limit: int) -> list[Hit]:
         """On a connection of its own, so call it outside the engine's lock."""

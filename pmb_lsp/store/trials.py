@@ -3,37 +3,33 @@
 import time
 
 from pmb_lsp.domain.evidence import Draw
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 
-class TrialTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class TrialTable(Table):
     def put(self, subject: str, running: bool | None) -> bool | None:
         """None removes the trial, but only stops one that has drawn. Returns what it is now, as in `all`."""
-        execute = self._database.execute
         if running:
             sql = "INSERT INTO trials VALUES (?, ?, NULL) ON CONFLICT DO UPDATE SET stopped_at = NULL"
-            execute(sql, subject, time.time())
-        elif running is None and not execute("SELECT 1 FROM draws WHERE subject = ? LIMIT 1", subject):
-            execute("DELETE FROM trials WHERE subject = ?", subject)
+            self._execute(sql, subject, time.time())
+        elif running is None and not self._execute("SELECT 1 FROM draws WHERE subject = ? LIMIT 1", subject):
+            self._execute("DELETE FROM trials WHERE subject = ?", subject)
         else:
             sql = "UPDATE trials SET stopped_at = ? WHERE subject = ? AND stopped_at IS NULL"
-            execute(sql, time.time(), subject)
+            self._execute(sql, time.time(), subject)
         return self.all().get(subject)
 
     def all(self) -> dict[str, bool]:
         """For each subject that has a trial, whether nobody has stopped it."""
-        rows = self._database.execute("SELECT subject, stopped_at IS NULL FROM trials ORDER BY started_at")
+        rows = self._execute("SELECT subject, stopped_at IS NULL FROM trials ORDER BY started_at")
         return {row[0]: bool(row[1]) for row in rows}
 
     def add_draw(self, conversation: str, draw: Draw, probability: float) -> None:
-        self._database.execute(
+        self._execute(
             "INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)",
             *(conversation, draw.subject, draw.wording, draw.withheld, probability, draw.turn_id, draw.at),
         )
 
     def draws(self, conversation: str) -> list[Draw]:
         sql = "SELECT subject, wording, withheld, turn_id, at FROM draws WHERE conversation = ?"
-        return [Draw(*row) for row in self._database.execute(sql, conversation)]
+        return [Draw(*row) for row in self._execute(sql, conversation)]

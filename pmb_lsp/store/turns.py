@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pmb_lsp.domain.evidence import Result, Turn
-from pmb_lsp.store.database import Database
+from pmb_lsp.store.database import Table
 
 _TURNS = """
     SELECT id, conversation, actor, started_at, ended_at,
@@ -27,27 +27,20 @@ def _future() -> float:
     return time.time() + _CLOCK_SLACK_SECONDS
 
 
-class TurnTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class TurnTable(Table):
     def begin(
         self, conversation: str, actor: str, checkout: str, at: float, agent_turn: str | None = None
     ) -> int:
         self.end(conversation, "next_turn", at)
-        rows = self._database.execute(
-            "INSERT INTO turns (conversation, actor, checkout, started_at, active_at, agent_turn)"
-            " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-            *(conversation, actor, checkout, at, at, agent_turn),
-        )
-        return int(rows[0]["id"])
+        whose = {"conversation": conversation, "actor": actor, "agent_turn": agent_turn}
+        return self._insert("turns", **whose, checkout=checkout, started_at=at, active_at=at)
 
     def touch(self, turn_id: int) -> None:
-        self._database.execute("UPDATE turns SET active_at = ? WHERE id = ?", time.time(), turn_id)
+        self._execute("UPDATE turns SET active_at = ? WHERE id = ?", time.time(), turn_id)
 
     def stop(self, turn_id: int, at: float) -> None:
         """Also for a stop that comes late, after the turn was given up on."""
-        self._database.execute(
+        self._execute(
             "UPDATE turns SET ending = 'stop', ended_at = coalesce(ended_at, ?),"
             " doubt = nullif(doubt, 'no_stop') WHERE id = ?",
             *(at, turn_id),
@@ -55,7 +48,7 @@ class TurnTable:
 
     def resume(self, turn_id: int) -> None:
         """Another tool's hook can refuse a stop, and the agent then works on. A second stop is not needed."""
-        self._database.execute(
+        self._execute(
             "UPDATE turns SET ended_at = NULL WHERE id = ? AND ending = 'stop'"
             " AND id = (SELECT max(id) FROM turns later WHERE later.conversation = turns.conversation)",
             turn_id,
@@ -72,28 +65,28 @@ class TurnTable:
         self.resume(turn.id)
         if agent_turn:
             sql = "INSERT OR IGNORE INTO turn_aliases VALUES (?, ?, ?)"
-            self._database.execute(sql, conversation, agent_turn, turn.id)
+            self._execute(sql, conversation, agent_turn, turn.id)
         return turn.id
 
     def join_to_previous(self, turn_id: int) -> int:
         """Gives all that an ended turn has to the one before it in its conversation, whose id is returned."""
-        turn, execute = self.get(turn_id), self._database.execute
-        [[previous]] = execute(
+        turn = self.get(turn_id)
+        previous = self._value(
             "SELECT max(id) FROM turns WHERE conversation = ? AND id < ?", turn.conversation, turn_id
         )
         for table in ("outcomes", "contests", "surfacings", "follow_marks", "draws", "turn_aliases"):
-            execute(f"UPDATE {table} SET turn_id = ? WHERE turn_id = ?", previous, turn_id)
-        execute(
+            self._execute(f"UPDATE {table} SET turn_id = ? WHERE turn_id = ?", previous, turn_id)
+        self._execute(
             "INSERT INTO turn_aliases SELECT conversation, agent_turn, ? FROM turns"
             " WHERE id = ? AND agent_turn IS NOT NULL",
             *(previous, turn_id),
         )
-        execute("DELETE FROM turns WHERE id = ?", turn_id)
-        execute("UPDATE turns SET ended_at = ? WHERE id = ?", turn.ended_at, previous)
+        self._execute("DELETE FROM turns WHERE id = ?", turn_id)
+        self._execute("UPDATE turns SET ended_at = ? WHERE id = ?", turn.ended_at, previous)
         return int(previous)
 
     def end(self, conversation: str, ending: str, at: float) -> None:
-        self._database.execute(
+        self._execute(
             f"UPDATE turns SET ending = ?, ended_at = ?, {_UNLESS_STOPPED}"
             " WHERE conversation = ? AND ended_at IS NULL",
             *(ending, at, conversation),
@@ -101,16 +94,16 @@ class TurnTable:
 
     def any_idle(self, idle_seconds: float) -> bool:
         sql = "SELECT 1 FROM turns WHERE ended_at IS NULL AND active_at NOT BETWEEN ? AND ?"
-        return bool(self._database.execute(sql, time.time() - idle_seconds, _future()))
+        return bool(self._execute(sql, time.time() - idle_seconds, _future()))
 
     def end_idle(self, idle_seconds: float) -> None:
         """And those during which the clock was set back, since the order of their runs is lost."""
-        self._database.execute(
+        self._execute(
             f"UPDATE turns SET ending = 'idle', ended_at = active_at + ?, {_UNLESS_STOPPED}"
             " WHERE ended_at IS NULL AND active_at < ?",
             *(idle_seconds, time.time() - idle_seconds),
         )
-        self._database.execute(
+        self._execute(
             "UPDATE turns SET ending = 'clock', ended_at = active_at, doubt = 'clock'"
             " WHERE ended_at IS NULL AND active_at > ?",
             _future(),
@@ -118,31 +111,27 @@ class TurnTable:
 
     def cut_short(self) -> None:
         """Turns that a dead engine left open may have had outcomes that nobody saw. Hooks spool theirs."""
-        self._database.execute(
+        self._execute(
             "UPDATE turns SET ending = 'cut', ended_at = active_at, doubt = 'cut_short'"
             f" WHERE ended_at IS NULL AND NOT {_HOOKED}"
         )
 
     def doubt(self, turn_id: int, reason: str) -> None:
-        self._database.execute("UPDATE turns SET doubt = ? WHERE id = ?", reason, turn_id)
+        self._execute("UPDATE turns SET doubt = ? WHERE id = ?", reason, turn_id)
 
     def await_stop(self, turn_id: int) -> None:
         """It may have been interrupted, so it is unknown until its stop comes."""
         sql = "UPDATE turns SET doubt = 'no_stop' WHERE id = ? AND doubt IS NULL AND ending IS NULL"
-        self._database.execute(sql, turn_id)
+        self._execute(sql, turn_id)
 
     def adopt(self, conversation: str, agent_turn: str | None) -> bool:
         """Whether this prompt is that of a turn whose other events overtook it, which is now whole."""
-        return bool(
-            self._database.execute(
-                "UPDATE turns SET doubt = NULL WHERE conversation = ? AND agent_turn = ?"
-                " AND doubt = 'no_prompt' RETURNING id",
-                *(conversation, agent_turn),
-            )
-        )
+        overtaken = "conversation = ? AND agent_turn = ? AND doubt = 'no_prompt'"
+        sql = f"UPDATE turns SET doubt = NULL WHERE {overtaken} RETURNING id"
+        return bool(self._execute(sql, conversation, agent_turn))
 
     def set_result(self, turn_id: int, result: Result) -> None:
-        self._database.execute("UPDATE turns SET result = ? WHERE id = ?", result, turn_id)
+        self._execute("UPDATE turns SET result = ? WHERE id = ?", result, turn_id)
 
     def get(self, turn_id: int) -> Turn:
         return self._select("WHERE id = ?", turn_id)[0]
@@ -175,19 +164,16 @@ class TurnTable:
 
     def _open_since(self, checkout: str, moment: float) -> list[Turn]:
         """Two queries, since each has an index and their union has none."""
-        return [
-            *self._select("WHERE checkout = ? AND ended_at IS NULL", checkout),
-            *self._select(
-                "WHERE checkout = ? AND ended_at > ? AND ended_at < ?", checkout, moment, _future()
-            ),
-        ]
+        since = "WHERE checkout = ? AND ended_at > ? AND ended_at < ?"
+        ended = self._select(since, checkout, moment, _future())
+        return self._select("WHERE checkout = ? AND ended_at IS NULL", checkout) + ended
 
     def _last(self, condition: str, *values: Any) -> Turn | None:
         rows = self._select(f"WHERE {condition} ORDER BY id DESC LIMIT 1", *values)
         return rows[0] if rows else None
 
     def _select(self, clauses: str, *values: Any) -> list[Turn]:
-        return [Turn(*row) for row in self._database.execute(f"{_TURNS} {clauses}", *values)]
+        return [Turn(*row) for row in self._execute(f"{_TURNS} {clauses}", *values)]
 
 
 class CheckoutState(NamedTuple):
@@ -208,12 +194,9 @@ class Edit:
     outcomes: dict[int, CheckoutState] = field(default_factory=dict)  # those that saw it, by id
 
 
-class OpenEditTable:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class OpenEditTable(Table):
     def of(self, checkout: str) -> list[Edit]:
-        rows = self._database.execute(
+        rows = self._execute(
             "SELECT turn_id, lesson_id, path, digest, started_at AS saved_at, replaced_at, outcomes"
             " FROM open_edits CROSS JOIN turns ON id = turn_id WHERE checkout = ?",  # CROSS: no scan of turns
             checkout,
@@ -222,7 +205,7 @@ class OpenEditTable:
 
     def save(self, edits: Iterable[Edit]) -> None:
         for edit in edits:
-            self._database.execute(
+            self._execute(
                 "INSERT INTO open_edits VALUES (?, ?, ?, ?, ?, ?)",
                 *(edit.turn_id, edit.lesson_id, edit.path, edit.digest, edit.replaced_at),
                 [[outcome_id, *state] for outcome_id, state in edit.outcomes.items()],
@@ -231,7 +214,7 @@ class OpenEditTable:
     def close(self, edits: Iterable[Edit]) -> None:
         """Their turns keep the results that they have."""
         for edit in edits:
-            self._database.execute("DELETE FROM open_edits WHERE turn_id = ?", edit.turn_id)
+            self._execute("DELETE FROM open_edits WHERE turn_id = ?", edit.turn_id)
 
 
 def _edit(row: sqlite3.Row) -> Edit:

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -71,17 +70,25 @@ def private_folder(path: Path) -> Path:
 
 def write_atomically(path: Path, text: str, mode: int = 0o600) -> None:
     path = path.resolve()  # a settings file may be a link into the user's dotfiles
-    draft = private_folder(path.parent) / f".{path.name}.{os.getpid()}.{threading.get_ident()}"
+    private_folder(path.parent)
+    replace_file(path, text.encode(errors="surrogateescape"), mode)
+
+
+def replace_file(path: Path, data: bytes, mode: int, *, ignore_umask: bool = False) -> None:
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(text.encode(errors="surrogateescape"))
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if ignore_umask:
+            draft.chmod(mode)
         once_free(lambda: draft.replace(path))
     except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
         if draft.exists():  # the disk is full, say
             draft.unlink()
-        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def once_free(use: Callable[[], _Result]) -> _Result:

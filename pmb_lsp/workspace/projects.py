@@ -110,9 +110,8 @@ def is_same_folder(one: str, other: str) -> bool:
 
 def _stores() -> list[str]:
     stores = os.path.join(home(), STORES)
-    return (
-        [os.path.join(stores, name) for name in sorted(os.listdir(stores))] if os.path.isdir(stores) else []
-    )
+    names = os.listdir(stores) if os.path.isdir(stores) else []
+    return [os.path.join(stores, name) for name in sorted(names)]
 
 
 def _fields(path: str) -> dict[str, Any]:
@@ -160,10 +159,8 @@ def _birth_time(path: str) -> int | None:
     statx, status = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
     if not statx or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, status):
         return None
-    (known,), (seconds, nanoseconds) = (
-        struct.unpack_from("I", status),
-        struct.unpack_from("qI", status, _BTIME_OFFSET),
-    )
+    (known,) = struct.unpack_from("I", status)
+    seconds, nanoseconds = struct.unpack_from("qI", status, _BTIME_OFFSET)
     return (seconds * 10**9 + nanoseconds or None) if known & _STATX_BTIME else None
 
 

@@ -152,16 +152,9 @@ class Project:
             is_same_git = earlier.folder is None or earlier.git == self.git
             commits, origin = (earlier.root_commits, earlier.origin) if is_same_git else ([], "")
             clones = [each for each in (*earlier.earlier_git, earlier.git) if each and each != self.git]
-        return Label(
-            store,
-            self._checkout.repository,
-            True,
-            commits or root_commits(self._checkout),
-            self._origin or origin,
-            self.folder,
-            self.git,
-            clones[-_MAX_EARLIER_CLONES:],
-        )
+        commits, origin = commits or root_commits(self._checkout), self._origin or origin
+        clones = clones[-_MAX_EARLIER_CLONES:]
+        return Label(store, self._checkout.repository, True, commits, origin, self.folder, self.git, clones)
 
     def _may_have_moved(self, label: Label) -> bool:
         """Whether its folder could still turn up elsewhere, and be recognised. A reused inode says no."""
@@ -189,64 +182,30 @@ class Project:
         return name and hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(unsafe_hash=True)
 class StoreFolder:
     """The files of one repository's memory."""
 
     path: Path
 
-    @property
-    def home(self) -> Path:
-        return self.path.parent.parent
-
-    @property
-    def database(self) -> Path:
-        return self.path / DATABASE_FILE
-
-    @property
-    def user_database(self) -> Path:
-        return self.home / "user.sqlite"
-
-    @property
-    def settings(self) -> Path:
-        return self.path / SETTINGS_FILE
-
-    @property
-    def user_settings(self) -> Path:
-        return self.home / "config.toml"
-
-    @property
-    def vectors(self) -> Path:
-        return self.path / "vectors"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / "engine.lock"
-
-    @property
-    def address(self) -> Path:
-        return self.path / ADDRESS_FILE
-
-    @property
-    def last_stop(self) -> Path:
-        return self.path / "engine.stop"
+    def __post_init__(self) -> None:
+        self.home = self.path.parent.parent
+        self.database = self.path / DATABASE_FILE
+        self.user_database = self.home / "user.sqlite"
+        self.settings = self.path / SETTINGS_FILE
+        self.user_settings = self.home / "config.toml"
+        self.vectors = self.path / "vectors"
+        self.lock = self.path / "engine.lock"
+        self.address = self.path / ADDRESS_FILE
+        self.last_stop = self.path / "engine.stop"
+        self.log = self.path / "engine.log"
+        self.label = self.path / LABEL_FILE
+        self.spool = self.path / "spool"
 
     @property
     def stop_mark(self) -> str:
         """Changes with each `stop`, so that an engine can tell if one came while it was starting."""
         return str(self.last_stop.stat().st_mtime_ns) if self.last_stop.exists() else "never"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "engine.log"
-
-    @property
-    def label(self) -> Path:
-        return self.path / LABEL_FILE
-
-    @property
-    def spool(self) -> Path:
-        return self.path / "spool"
 
 
 def find_store(home: Path, checkout: Checkout) -> StoreFolder | None:

@@ -173,9 +173,8 @@ def read_settings(path: Path) -> SavedSettings:
             saved.values[entry.key] = False
             saved.problems.append(Problem(entry.key, f"{fault}. It is taken as false"))
         else:
-            saved.problems.append(
-                Problem(entry.key, f"{fault}. It is ignored" if entry.key in SETTINGS else fault)
-            )
+            message = f"{fault}. It is ignored" if entry.key in SETTINGS else fault
+            saved.problems.append(Problem(entry.key, message))
     return saved
 
 

@@ -17,7 +17,7 @@ from pmb_lsp.agents.wiring.parts import (
     is_home_moved,
     program_on_path,
 )
-from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, teams_sites, wired_sites
+from pmb_lsp.agents.wiring.sites import Site, has_hooks, sites_of, sites_where, teams_sites, wired_sites
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import Checkout, git_refusal
@@ -27,7 +27,7 @@ def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: 
     yield from dict.fromkeys(problem for site in sites if (problem := unreadable(agent, site)))
     if not user and (refusal := git_refusal(checkout)):
         yield refusal
-    for site in _taken(agent, checkout if user else None):
+    for site in sites_where(_is_taken, agent, checkout if user else None):
         winner = "that one" if user else "pmb-lsp"
         yield f'{site.path} has another MCP server named "{SERVER_NAME}". In this project, {winner} is used.'
     if (found := obstacle(agent, checkout)) and found not in (agent.project_step, agent.user_step):
@@ -55,7 +55,7 @@ def on_disconnecting(agent: Agent, checkout: Checkout, *, user: bool) -> Iterato
             f"{path} stays, since git has it with pmb-lsp in it. "
             "To disconnect the whole team, take pmb-lsp out of that file and commit the change."
         )
-    for site in _taken(agent, None if user else checkout):
+    for site in sites_where(_is_taken, agent, None if user else checkout):
         yield f'The MCP server named "{SERVER_NAME}" in {site.path} is not pmb-lsp, so it stays.'
     if wired_sites(agent, checkout if user else None):
         where, flag = ("in this project", "") if user else ("for all your projects", " --user")
@@ -107,14 +107,8 @@ def unreadable(agent: Agent, site: Site) -> str | None:
     return None
 
 
-def _taken(agent: Agent, checkout: Checkout | None) -> list[Site]:
-    def is_taken(site: Site) -> bool:
-        try:
-            return isinstance(site.config.part, Server) and site.config.part.is_taken(site.text)
-        except PmbError:  # the agent cannot read it either
-            return False
-
-    return list(filter(is_taken, sites_of(agent, checkout)))
+def _is_taken(site: Site) -> bool:
+    return isinstance(site.config.part, Server) and site.config.part.is_taken(site.text)
 
 
 class Setting(NamedTuple):
@@ -156,7 +150,7 @@ class Layers:
 
 def switched_off(agent: Agent, checkout: Checkout, sites: list[Site]) -> Iterator[tuple[Role, str]]:
     """Each role of these sites that is off, with the file and the setting that say so."""
-    roles = {site.config.part.role for site in sites}
+    roles = {site.role for site in sites}
     for role, settings in (*agent.switches(checkout, sites), *_in_entry(agent, checkout)):
         what = "pmb-lsp's hooks" if role == "hooks" else f'the MCP server "{SERVER_NAME}"'
         for setting in settings if role in roles else ():

@@ -80,10 +80,8 @@ def _check_agent(
     yield from _check_sites(agent, checkout, in_use, probe)
     missing = missing_roles(agent, checkout) - ({"tools"} if agent.has_extension else set())
     if missing:
-        yield (
-            "warning",
-            f"has no {' or '.join(sorted(missing))}; {again}" if is_wired else f"not connected; {again}",
-        )
+        fault = f"has no {' or '.join(sorted(missing))}" if is_wired else "not connected"
+        yield "warning", f"{fault}; {again}"
     if has_hooks(agent, checkout) and has_hooks(agent, None):
         yield "warning", cautions.twice(agent)
     for worktree in worktrees(checkout)[1:] if in_project else ():
@@ -100,7 +98,7 @@ def _check_sites(
     yield from (("error", message) for _, message in off)
     for site in (*sites_of(agent, checkout), *sites_of(agent, None)):
         try:
-            if site.is_wired and site.config.part.role not in dict(off):
+            if site.is_wired and site.role not in dict(off):
                 yield _check_site(agent, site, checkout, probe)
         except PmbError as error:
             yield "error" if in_use else "warning", str(error)

@@ -7,13 +7,14 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
 from pmb_lsp.agents.dialect import Subscription
-from pmb_lsp.agents.wiring import jsonc, toml_tables
+from pmb_lsp.agents.payloads import given
+from pmb_lsp.agents.wiring import jsonc
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.workspace.home import child_environment, home_folder
 from pmb_lsp.workspace.launcher import launcher_path
@@ -77,16 +78,7 @@ def program_on_path() -> str | None:
     return find_program(PROGRAM)
 
 
-def runs_our_server(words: Iterable[object]) -> bool:
-    """Directly, or through uvx, `python -m` or the like. pmb-ai's command may name a folder like us."""
-    program, *arguments = [*map(str, words)] or [""]
-    if re.search(_OUR_PROGRAM + "$", program):
-        return True
-    is_peer = re.search(r"(?:^|[/\\])pmb(?:-mcp|-ai)?(?:\.exe)?$", program)
-    return not is_peer and bool(re.search(_OUR_PROGRAM + r"\s+mcp\b", " ".join([program, *arguments])))
-
-
-def runs_our_hook(line: object) -> bool:
+def _runs_our_hook(line: object) -> bool:
     return bool(re.search(_OUR_PROGRAM + r"""["']?\s+hook\s""", str(line)))
 
 
@@ -132,10 +124,6 @@ def grouped_hook(subscription: Subscription, line: str) -> Entry:
     return given(matcher=subscription.matcher, hooks=[command_hook(subscription, line)])
 
 
-def given(**fields: object) -> Entry:
-    return {name: value for name, value in fields.items() if value}
-
-
 class _Syntax(Protocol):
     def get(self, text: str, keys: tuple[str, ...]) -> Any: ...
     def put(self, text: str, keys: tuple[str, ...], value: Any) -> str: ...
@@ -148,7 +136,7 @@ class Server:
 
     table: str
     entry: Callable[[Invocation], Entry] = plain_server
-    toml: bool = False
+    syntax: _Syntax = jsonc
     schema: str = ""  # which the agent writes into any file that lacks it, ours too
     role: ClassVar[Role] = "tools"
 
@@ -166,23 +154,19 @@ class Server:
             )
         found = self._found(text)
         wanted = _merged(found, self.entry(how))
-        return text if wanted == found else self._syntax.put(text, (self.table, SERVER_NAME), wanted)
+        return text if wanted == found else self.syntax.put(text, (self.table, SERVER_NAME), wanted)
 
     def remove(self, text: str) -> str:
         if not self.is_in(text):
             return text
-        text = self._syntax.remove(text, (self.table, SERVER_NAME))
+        text = self.syntax.remove(text, (self.table, SERVER_NAME))
         return _without_lone(text, "$schema", self.schema) if self.schema else text
 
     def is_exactly(self, text: str, how: Invocation) -> bool:
         return bool(self._found(text) == self.entry(how))
 
-    @property
-    def _syntax(self) -> _Syntax:
-        return toml_tables if self.toml else jsonc
-
     def _found(self, text: str) -> Any:
-        return self._syntax.get(text, (self.table, SERVER_NAME))
+        return self.syntax.get(text, (self.table, SERVER_NAME))
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,7 +209,7 @@ class Hooks:
         for event, entries in events.items() if isinstance(events, dict) else ():
             for index, entry in enumerate(entries if isinstance(entries, list) else ()):
                 group = _as_list(entry.get("hooks", entry)) if isinstance(entry, dict) else []
-                ours = [isinstance(each, dict) and runs_our_hook(each.get("command")) for each in group]
+                ours = [isinstance(each, dict) and _runs_our_hook(each.get("command")) for each in group]
                 if ours and all(ours):
                     yield event, (index,), entry
                 else:  # the user has put hooks of their own beside ours
@@ -289,9 +273,13 @@ def own_rules_file(front_matter: str) -> OwnFile:
 
 
 def is_our_server(entry: Any) -> bool:
-    return isinstance(entry, dict) and runs_our_server(
-        _as_list(entry.get("command")) + _as_list(entry.get("args"))
-    )
+    """Directly, or through uvx, `python -m` or the like. pmb-ai's command may name a folder like us."""
+    words = _as_list(entry.get("command")) + _as_list(entry.get("args")) if isinstance(entry, dict) else []
+    program, *arguments = [*map(str, words)] or [""]
+    if re.search(_OUR_PROGRAM + "$", program):
+        return True
+    is_peer = re.search(r"(?:^|[/\\])pmb(?:-mcp|-ai)?(?:\.exe)?$", program)
+    return not is_peer and bool(re.search(_OUR_PROGRAM + r"\s+mcp\b", " ".join([program, *arguments])))
 
 
 def _without_lone(text: str, key: str, value: object) -> str:

@@ -51,8 +51,8 @@ def connect(
         edits, sites = Edits(), _sites(agent, checkout, user)
         # An agent takes one server of a name, but would run a hook once for each file that has it.
         if not user and has_hooks(agent, None) and not has_hooks(agent, checkout):
-            sites = [site for site in sites if site.config.part.role != "hooks"]
-        sites = [site for site in sites if tools or site.config.part.role != "tools"]
+            sites = [site for site in sites if site.role != "hooks"]
+        sites = [site for site in sites if tools or site.role != "tools"]
         for site in sites:
             _add(edits, site)
         hidden = [] if user else _hide_new_files(edits, agent, checkout, sites)
@@ -72,8 +72,8 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
         edits, sites = Edits(), _sites(agent, checkout, user)
         for site in sites:
             _remove(edits, site, site.paths)
-        if not user:
-            _unhide(edits, agent, checkout)
+        if not user and (file := exclude_file(checkout)):
+            edits.remove(file, _block(agent))
         edits.restore_originals()
         warnings = list(cautions.on_disconnecting(agent, checkout, user=user))
         if not dry_run:
@@ -83,7 +83,7 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
 
 def connect_new_worktree(checkout: Checkout) -> None:
     """Git leaves the files that we hid from it out of a later worktree. No other file is touched."""
-    hidden = _hidden_files(all_agents().values(), checkout)
+    hidden = _hidden_files(checkout)
     if missing := [config for config in hidden if not Site(config, checkout).path.exists()]:
         with _one_at_a_time(dry_run=False):
             edits, others = Edits(), worktrees(checkout)[1:]
@@ -95,7 +95,7 @@ def connect_new_worktree(checkout: Checkout) -> None:
 
 def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
     """Nothing, if the agent is connected: here, for all projects, or partly in each way."""
-    found = {site.config.part.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
+    found = {site.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
     return {config.part.role for config in agent.config_files(user=True)} - found
 
 
@@ -173,16 +173,11 @@ def _hide_new_files(edits: Edits, agent: Agent, checkout: Checkout, sites: list[
     return configs
 
 
-def _unhide(edits: Edits, agent: Agent, checkout: Checkout) -> None:
-    if file := exclude_file(checkout):
-        edits.remove(file, _block(agent))
-
-
-def _hidden_files(agents: Iterable[Agent], checkout: Checkout) -> list[ConfigFile]:
+def _hidden_files(checkout: Checkout) -> list[ConfigFile]:
     edits, file = Edits(), exclude_file(checkout)
     return [
         config
-        for agent in agents
+        for agent in all_agents().values()
         for config in agent.config_files(user=False)
         if file and f"/{config.path}" in _patterns(edits, agent, file)
     ]
@@ -192,10 +187,10 @@ def _new_files(sites: list[Site]) -> Iterator[ConfigFile]:
     """Those that are ours to hide: not one that the user has yet to commit, nor their rules."""
     uncommitted = {site.config.path for site in sites if site.path.exists() and not site.is_tracked}
     for site in sites:
-        is_new = not (
-            site.path.exists() or site.config.path in uncommitted or isinstance(site.config.part, Block)
-        )
-        if is_new or (site.config.private and not site.is_tracked):
+        is_new = not (site.path.exists() or site.config.path in uncommitted)
+        if (is_new and not isinstance(site.config.part, Block)) or (
+            site.config.private and not site.is_tracked
+        ):
             yield site.config
 
 

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.agents.agent import Agent, user_path
-from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Invocation, personal
+from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Invocation, Role, personal
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked
@@ -20,6 +20,10 @@ from pmb_lsp.workspace.files import decode
 class Site:
     config: ConfigFile
     checkout: Checkout | None  # None for the user's own files
+
+    @property
+    def role(self) -> Role:
+        return self.config.part.role
 
     @property
     def candidates(self) -> list[Path]:
@@ -99,16 +103,16 @@ def sites_of(agent: Agent, checkout: Checkout | None) -> list[Site]:
     return [Site(config, checkout) for config in agent.config_files(user=not checkout)]
 
 
+def sites_where(test: Callable[[Site], bool], agent: Agent, checkout: Checkout | None) -> Iterator[Site]:
+    """A file that cannot be read passes no test. Connecting it, and `doctor`, say what is wrong."""
+    for site in sites_of(agent, checkout):
+        with suppress(PmbError):
+            if test(site):
+                yield site
+
+
 def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
-    """A file that cannot be read connects nothing. Connecting it, and `doctor`, say what is wrong."""
-
-    def is_wired(site: Site) -> bool:
-        try:
-            return site.is_wired
-        except PmbError:
-            return False
-
-    return list(filter(is_wired, sites_of(agent, checkout)))
+    return list(sites_where(lambda site: site.is_wired, agent, checkout))
 
 
 def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
@@ -116,7 +120,7 @@ def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
 
 
 def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:
-    return any(site.config.part.role == "hooks" for site in wired_sites(agent, checkout))
+    return any(site.role == "hooks" for site in wired_sites(agent, checkout))
 
 
 def worktrees(checkout: Checkout) -> list[Checkout]:

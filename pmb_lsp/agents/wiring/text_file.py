@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.files import encoding_of, once_free
+from pmb_lsp.workspace.files import encoding_of, replace_file
 
 _LARGEST_BYTES = 64 * 1024 * 1024
 
@@ -61,18 +61,8 @@ class TextFile:
             self.path.unlink(missing_ok=True)
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}")
         mode = (0o600 if private else 0o666) if self.mode is None else stat.S_IMODE(self.mode)
-        try:
-            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if self.mode is not None:
-                draft.chmod(mode)  # the umask may have narrowed it
-            once_free(lambda: draft.replace(self.path))
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(self.path, data, mode, ignore_umask=self.mode is not None)
 
 
 def _line_end(text: str) -> str:

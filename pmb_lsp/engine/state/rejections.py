@@ -7,7 +7,7 @@ from itertools import chain
 
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.rejections import Rejection, RejectionFeed
+from pmb_lsp.store.memories import Rejection, RejectionFeed
 
 # Comparing two texts is costly, so a text is held against this many: the closest, however old.
 COMPARED = 200

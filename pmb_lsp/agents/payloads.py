@@ -1,0 +1,89 @@
+"""Picks values out of agents' payloads and transcripts."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import zlib
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MAX_OUTPUT = 64_000  # as much as the engine reads
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
+# An agent may cut a long prompt short when it lists what it has scheduled.
+_COMPARED_LENGTH = 500
+_NOTICE = (
+    # A message from a task, another agent or a channel, with or without words around it.
+    r"(?m)^<(?:task-notification|(?:cross-session|agent|teammate|non-user)-message|channel source=\S+)[\s>]"
+    # Or nothing but elements that are no HTML, whatever a later version calls them.
+    r"|\A<([a-z]+[_-][a-z_-]+|tick|heartbeat)[\s>](?s:.*)</(?:\1|[a-z]+[_-][a-z_-]+)>\Z"
+)
+
+
+def given(**fields: object) -> dict[str, Any]:
+    """Those that are not empty."""
+    return {name: value for name, value in fields.items() if value}
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """Some agents send an object as a string of JSON."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def paths_in(value: object) -> list[str]:
+    return [path for path in map(as_object(value).get, _PATH_KEYS) if path and isinstance(path, str)][:1]
+
+
+def paths_in_patch(arguments: dict[str, Any]) -> list[str]:
+    patch = str(next((arguments[key] for key in ("command", "input", "patchText") if key in arguments), ""))
+    headers = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
+    return list(dict.fromkeys(headers))
+
+
+def number_in(pattern: str, text: str) -> int | None:
+    found = re.search(pattern, text)
+    return int(found[1]) if found else None
+
+
+def end_of_file(path: str, size: int = 5 * MAX_OUTPUT) -> str:
+    """Empty if the file is not there to read."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - size))
+        return file.read(size).decode(errors="replace")
+
+
+def is_notice(prompt: str) -> bool:
+    """Whether the agent sent this prompt to itself."""
+    if "<" not in prompt or not (found := re.search(_NOTICE, prompt)):
+        return False
+    # An editor may put elements of its own on both sides of what was typed.
+    return not found[1] or not re.sub(r"(?s)<([\w-]+)[\s>].*?</\1>", "", prompt).strip()
+
+
+def digest_of(prompt: str) -> str:
+    return f"{zlib.crc32(prompt.strip()[:_COMPARED_LENGTH].encode(errors='replace')):08x}"
+
+
+def lines_with(text: str, key: str, value: str) -> list[str]:
+    """The lines of a JSON text in which the key has this very value."""
+    written = json.dumps(value, ensure_ascii=False)
+    pairs = (f'"{key}":{written}', f'"{key}": {written}')
+    lines = text.split("\n") if written in text else []
+    return [line for line in lines if any(pair in line for pair in pairs)]
+
+
+def text_of(content: Any) -> str:
+    """Content is a text, or a list of blocks of which some have one."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(block["text"] for block in content or () if "text" in block and not block.get("thought"))
