@@ -6,7 +6,7 @@ import pytest
 
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.engine.transfer.discovery import find_at
+from pmb_lsp.engine.transfer.imports import find_at
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.json_files import feed

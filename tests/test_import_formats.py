@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.engine.transfer.commented_code import locate_comment
+from pmb_lsp.engine.transfer.conversations import locate_comment
 from pmb_lsp.exchange.formats import recognise
 from tests.support.transcripts import AGENTS, converse, place_sample
 

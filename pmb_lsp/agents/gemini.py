@@ -46,12 +46,7 @@ class GeminiDialect(Dialect):
         Subscription("PreCompress", "manual"),  # `auto` fires before every request to the model
         Subscription("SessionEnd"),
     )
-    moments = {
-        "SessionStart": "start",
-        "BeforeAgent": "prompt",
-        "AfterAgent": "stop",
-        "SessionEnd": "end",
-    }
+    moments = {"SessionStart": "start", "BeforeAgent": "prompt", "AfterAgent": "stop", "SessionEnd": "end"}
     before_tool = ("BeforeTool",)
     after_tool = ("AfterTool",)
     heard = ("SessionStart", "BeforeAgent", "AfterTool")
@@ -109,7 +104,7 @@ class GeminiTranscripts(TranscriptReader):
         return [("", (read_source(file.path.parent.parent / ".project_root") or "").strip() or None)]
 
     def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
-        from pmb_lsp.domain.wrappers import own_words
+        from pmb_lsp.domain.framing import own_words
 
         # By conversation. Gemini CLI logs what is typed at its prompt, and nothing in a headless run.
         typed: dict[str, set[str]] = {}
@@ -139,7 +134,7 @@ class GeminiTranscripts(TranscriptReader):
 
     def _take_prompt(self, dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
         """A hook's reason to go on, and Gemini's own nudges, are filed as prompts."""
-        from pmb_lsp.domain.wrappers import own_words
+        from pmb_lsp.domain.framing import own_words
 
         sent, shown = text_of(record.get("content")), text_of(record.get("displayContent"))
         # A typed prompt that was added to also has the form in which it was shown.

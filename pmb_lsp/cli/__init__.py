@@ -23,13 +23,13 @@ _SECTIONS = {
     },
     "Remember and find": {
         "remember": "revisions",
-        "recall": "search",
+        "recall": "memories",
         "list": "memories:list_memories",
         "show": "memories",
         "history": "memories",
-        "search-history": "search",
-        "handoff": "injections",
-        "told": "injections",
+        "search-history": "memories",
+        "handoff": "memories",
+        "told": "memories",
     },
     "Review and revise": {
         "review": "memories",
@@ -37,10 +37,10 @@ _SECTIONS = {
         "confirm": "revisions",
         "accept": "revisions",
         "undo": "revisions",
-        "forget": "removal",
-        "forget-auto": "removal",
-        "restore": "removal",
-        "delete": "removal",
+        "forget": "revisions",
+        "forget-auto": "revisions",
+        "restore": "revisions",
+        "delete": "revisions",
         "redact": "secrets",
         "pin": "revisions",
     },
@@ -107,8 +107,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
 @click.version_option(__version__, prog_name="pmb-lsp", message="%(prog)s %(version)s")
 def command_line() -> None:

@@ -1,15 +1,32 @@
-"""Commands that list and show memories."""
+"""Commands that list, show and search memories, and show what agents were told."""
 
+import textwrap
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, entry, id_argument, report
-from pmb_lsp.contract.views import ListedMemory, MemoryDetail, MemoryView, ReviewEntry, RevisionView
+from pmb_lsp.cli.common import command, engine_api, entry, id_argument, one_line, report, warn
+from pmb_lsp.contract.views import (
+    ListedMemory,
+    MemoryDetail,
+    MemoryView,
+    PassageView,
+    Recalled,
+    RecallResult,
+    ReviewEntry,
+    RevisionView,
+    ToldView,
+)
 from pmb_lsp.domain.memory import Kind
+from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import format_moment
+
+_WEAK_MATCH = 0.1
+_MODEL_SECONDS = 10
+_SIGNALS = {"bm25": "words", "vector": "meaning", "graph": "links"}
 
 
 @command("list")
@@ -131,3 +148,129 @@ def _source(memory: MemoryView) -> str:
 
 def _whereabouts(memory: ListedMemory) -> str | None:
     return "on another branch" if memory["elsewhere"] else memory["stale"] and "stale"
+
+
+@command()
+@click.argument("query")
+@click.option(
+    "--top-k", "-k", type=click.IntRange(1, 100), default=5, show_default=True, help="How many results."
+)
+@click.option("--explain", is_flag=True, help="Say why each result is there.")
+@click.option("--as-of", metavar="TIME", help="Search memory as it was then, such as 2026-03-01.")
+def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path, as_json: bool) -> None:
+    """Search memory by words and by meaning, in any language.
+
+    \b
+    Example:
+      pmb-lsp recall "how do we round prices" -k 3
+    """
+
+    def describe(recalled: Recalled) -> Iterator[str]:
+        matches = [result for result in recalled["results"] if result["score"] > 0]
+        for result in matches:
+            traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")
+            yield f"{result['ulid']}  {' · '.join(filter(None, traits))}"
+            yield one_line(result["content"])
+            if explain:
+                yield from _explanation(result)
+        if not matches:
+            yield "Nothing matches."
+        elif recalled["confidence"] < _WEAK_MATCH:
+            yield "None of these is a close match."
+        if explain and recalled.get("reranked"):
+            yield "The cross-encoder reordered these."
+        if notice := recalled.get("notice"):
+            warn(notice)
+
+    api = engine_api(workspace)
+    recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
+    # A person would rather wait a moment for a cached model than get half an answer.
+    deadline = time.monotonic() + _MODEL_SECONDS
+    while (
+        not recalled["semantic"]
+        and time.monotonic() < deadline
+        and api.admin.status()["model"] in ("loading", "ready")
+    ):
+        time.sleep(0.1)
+        recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
+    report(recalled, as_json, describe)
+
+
+def _explanation(result: RecallResult) -> Iterator[str]:
+    shares = (f"{_SIGNALS[signal]} {share:.0%}" for signal, share in result["signals"].items() if share)
+    yield f"    why: {printable(result['why'])}"
+    yield f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject"
+
+
+@command()
+@click.argument("query")
+def search_history(query: str, workspace: Path, as_json: bool) -> None:
+    """Search past conversations and the repository's Markdown.
+
+    Conversations are those that `pmb-lsp import` has read.
+
+    \b
+    Example:
+      pmb-lsp search-history "why did we drop redis"
+    """
+
+    def describe(found: dict[str, list[PassageView]]) -> Iterator[str]:
+        for passage in found["results"]:
+            if "line" in passage:
+                yield f"{passage['path']}:{passage['line']}"
+            else:
+                when = format_moment(passage["timestamp"])
+                yield f"{when} · {passage['speaker']} · {passage['agent']} {passage['conversation']}"
+            yield textwrap.fill(
+                " ".join(passage["content"].split()), 100, initial_indent="  ", subsequent_indent="  "
+            )
+        if not found["results"]:
+            yield "Nothing matches."
+
+    report({"results": engine_api(workspace).transcripts.search_history(query=query)}, as_json, describe)
+
+
+@command()
+def handoff(workspace: Path, as_json: bool) -> None:
+    """Print where work stands, for pasting into any chat.
+
+    As a hook tells a new conversation: blockers, where work stopped, open goals and recent decisions.
+
+    \b
+    Example:
+      pmb-lsp handoff
+    """
+    text = engine_api(workspace).briefing.handoff()
+    report(
+        {"text": text},
+        as_json,
+        lambda _: [text or "There are no open goals, and nothing recent to hand over."],
+    )
+
+
+@command()
+@click.option("--limit", "-n", type=click.IntRange(1, 200), default=5, show_default=True, help="How many.")
+def told(limit: int, workspace: Path, as_json: bool) -> None:
+    """Show the exact text that agents were last given, and why.
+
+    \b
+    Example:
+      pmb-lsp told -n 1
+    """
+
+    def describe(injections: list[ToldView]) -> Iterator[str]:
+        for each in reversed(injections):
+            yield f"{format_moment(each['at'])}  {each['agent']} · {each['channel']} · {each['conversation']}"
+            yield from (f"  │ {line}" for line in each["text"].split("\n"))
+            for lesson in each["lessons"]:
+                follow = f" · {lesson['follow']} ({lesson['follow_source']})" if lesson["follow"] else ""
+                standing = f"{lesson['standing']} · " if lesson["standing"] else ""
+                yield f"  {lesson['id']}  {standing}{lesson['why']}{follow.replace('_', ' ')}"
+            yield ""
+        yield (
+            "Correct one with `pmb-lsp edit` or `forget`."
+            if injections
+            else "No agent has been told anything yet."
+        )
+
+    report(engine_api(workspace).browsing.told(limit=limit), as_json, describe)

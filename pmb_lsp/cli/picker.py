@@ -14,8 +14,7 @@ import click
 
 from pmb_lsp.cli.checks import run
 from pmb_lsp.cli.common import credit, engine_api, one_line, warn, workspace_option
-from pmb_lsp.cli.injections import told
-from pmb_lsp.cli.memories import history
+from pmb_lsp.cli.memories import history, told
 from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api

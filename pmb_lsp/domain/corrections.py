@@ -3,7 +3,7 @@
 import re
 
 from pmb_lsp.domain import cues
-from pmb_lsp.domain.wrappers import own_words
+from pmb_lsp.domain.framing import own_words
 
 _MAX_LENGTH, _MAX_LINES = 700, 6
 _MAX_NOTE_LENGTH = 320

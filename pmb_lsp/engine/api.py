@@ -8,7 +8,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.engine.agent import brief, code, events, injection, reach, read_first, recall
+from pmb_lsp.engine import transcripts
+from pmb_lsp.engine.agent import brief, code, events, injection, recall
 from pmb_lsp.engine.agent.conversations import ConversationFinder
 from pmb_lsp.engine.checkout.request import Caller, Request
 from pmb_lsp.engine.duplicates import decisions, pairs
@@ -17,7 +18,6 @@ from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team import sharing
-from pmb_lsp.engine.transcripts import origin, passages
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status
 from pmb_lsp.engine.views.shelves import Shelves
@@ -84,7 +84,7 @@ def _bind(use_case: Callable[Concatenate[_First, _Rest], _Answer], first: _First
 
 class _Memories:
     def __init__(self, request: Request) -> None:
-        self.record = _bind(read_first.record_batch, request)
+        self.record = _bind(brief.record_batch, request)
         self.remember = _bind(record.remember, request)
         self.record_keyed_fact = _bind(record.record_keyed_fact, request)
 
@@ -153,9 +153,9 @@ class _Code:
 
 class _Reach:
     def __init__(self, request: Request) -> None:
-        self.blast_radius = _bind(reach.blast_radius, request)
-        self.lessons_at = _bind(reach.lessons_at, request)
-        self.memories_at_call = _bind(reach.memories_at_call, request)
+        self.blast_radius = _bind(code.blast_radius, request)
+        self.lessons_at = _bind(code.lessons_at, request)
+        self.memories_at_call = _bind(code.memories_at_call, request)
 
 
 class _Editor:
@@ -183,8 +183,8 @@ class _Lifecycle:
 
 class _Transcripts:
     def __init__(self, request: Request) -> None:
-        self.search_history = _bind(passages.search_history, request)
-        self.origin = _bind(origin.origin, request)
+        self.search_history = _bind(transcripts.search_history, request)
+        self.origin = _bind(transcripts.origin, request)
 
 
 class _Insight:

@@ -18,8 +18,7 @@ from pmb_lsp.engine.evidence.runs import take_runs
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.sync import follow_shared_files
-from pmb_lsp.engine.transfer.keeper import VaultKeeper
-from pmb_lsp.engine.transfer.vault import Vaults
+from pmb_lsp.engine.transfer.vault import VaultKeeper, Vaults
 from pmb_lsp.outcomes.junit.watcher import ReportWatcher
 from pmb_lsp.outcomes.same_run import JUNIT
 from pmb_lsp.workspace.checkout import Checkout

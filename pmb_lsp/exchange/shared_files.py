@@ -75,7 +75,7 @@ def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
 
 
 def _fields_in(front: str) -> dict[str, Any]:
-    from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
+    from pmb_lsp.exchange.texts import FrontMatterError, load_front_matter
 
     quoted = _UNQUOTED.sub(
         lambda m: "{} '{}'".format(m[1], m[2].replace("'", "''")), front.replace("\xa0", " ")

@@ -2,14 +2,20 @@
 
 import re
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.nesting import MAX_DEPTH, TOO_DEEP
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import UnreadableError, decode, decode_strictly
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_BYTES = 1 << 30
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def read_text(path: Path) -> str:
@@ -50,3 +56,34 @@ def conflict_line(text: str) -> int | None:
     """The number of the first line that git has left from a merge, even one that is half resolved."""
     marker = _CONFLICT_MARKER.search(text) if "<<<<<<<" in text or ">>>>>>>" in text else None
     return text.count("\n", 0, marker.start()) + 1 if marker else None
+
+
+class FrontMatterError(ValueError):
+    """Its message quotes nothing, since half a line may be half a secret."""
+
+    def __init__(self, problem: object, mark: Any = None) -> None:
+        super().__init__(problem)
+        self.line: int = mark.line if mark else 0  # from 0
+
+
+def load_front_matter(text: str) -> Any:
+    """YAML that anyone may have written: plain values only, each a string."""
+    try:
+        if "*" in text or sum(map(text.count, "[{-?:")) > MAX_DEPTH:
+            _require_plain(text)
+        return yaml.load(text, _LOADER) or {}
+    except yaml.MarkedYAMLError as error:
+        raise FrontMatterError(error.problem, error.problem_mark) from error
+    except yaml.YAMLError as error:
+        raise FrontMatterError("it holds a control character") from error
+
+
+def _require_plain(text: str) -> None:
+    """Aliases can expand without end, and deep nesting overflows the C loader's stack."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise FrontMatterError(f"it {TOO_DEEP}", event.start_mark)
+        if isinstance(event, yaml.AliasEvent):
+            raise FrontMatterError("a value that starts with * needs quotes", event.start_mark)

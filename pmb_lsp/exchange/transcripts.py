@@ -9,10 +9,10 @@ from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import TranscriptReader, user_path
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.corrections import durable_note
+from pmb_lsp.domain.framing import own_words
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
-from pmb_lsp.domain.wrappers import own_words
 from pmb_lsp.exchange.json_files import feed, head, is_taken
 from pmb_lsp.exchange.records import (
     TOOL,

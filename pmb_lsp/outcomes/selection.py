@@ -15,7 +15,7 @@ _COSMETIC = re.compile(
     r"|no-summary|exitfirst|showlocals|disable-(?:pytest-)?warnings|no-?colors?|colors|pretty|no-?capture|no-fail-fast|failfast|bail"
     r"|keepdb|no-?input|runInBand|ci|run|batch-mode|offline|no-daemon|stacktrace|info|fix|no-cov|no-coverage"
     r"|watch(?:All)?=false|tb|color|durations|maxfail|capture|verbosity|parallel|reporter|console|timeout"
-    r"|junit-?xml|output-format|cov-report|test-threads)(?:=.*)?|-(?:[vnj]|count|timeout)=.*|-p=no:.*",
+    r"|junit-?xml|output-format|cov-report|test-threads)(?:=.*)?|-(?:[vnj]|count|timeout)=.*|-p=no:.*"
 )
 _NARROWING = re.compile(
     r"(?:-[kmtg]|-run|-Dtest|--(?:lf|last-failed|sw|deselect|ignore|tests|grep|lib|doc|exact|tag|onlyChanged"

@@ -1,13 +1,14 @@
-"""What an agent is told when it starts a task or picks one up. Always short, and often empty."""
+"""What an agent is told when it starts a task, picks one up, or concludes one without having read memory."""
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from pmb_lsp.contract.views import GoalView, Note, Prepared, ProjectOverview, SessionBrief
+from pmb_lsp.contract.views import BatchResult, GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.domain.framing import framed
-from pmb_lsp.domain.items import require_number
-from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
+from pmb_lsp.domain.items import Item, require_number
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Draft, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.agent.delivery import (
     best_lessons,
@@ -22,6 +23,7 @@ from pmb_lsp.engine.agent.injection import Offer, note_for
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.memories.record import read_batch, store_batch
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.shapes import goal_view, words_only_notice
 from pmb_lsp.recall.search import Found
@@ -32,6 +34,13 @@ _PREPARED_ITEMS = 3
 _LISTED_ITEMS = 10
 _RECENT_DAYS = 14
 _SESSION_MINUTES = 24 * 60
+
+_WARNING = (
+    "You wrote a summary or a decision without reading this project's memory first. It was stored, but check "
+    "it against the notes in `missed`, and call `prepare` before your next task."
+)
+_CONCLUSIONS = ("summary", "decision")
+_MISSED_ITEMS = 3
 
 
 def prepare(request: Request, message: str) -> Prepared:
@@ -70,13 +79,7 @@ def session_brief(request: Request, minutes: float | None) -> SessionBrief:
     kinds = (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
     decisions, done, lessons, failures = _listed(request, "session_brief", recent, kinds)
     goals = _open_goals(live)[:_LISTED_ITEMS]
-    return {
-        "decisions": decisions,
-        "done": done,
-        "lessons": lessons,
-        "failures": failures,
-        "goals": goals,
-    }
+    return {"decisions": decisions, "done": done, "lessons": lessons, "failures": failures, "goals": goals}
 
 
 def project_overview(request: Request, name: str) -> ProjectOverview:
@@ -166,3 +169,37 @@ def _of_kind(memories: Iterable[Memory], kinds: Iterable[str]) -> list[Memory]:
 
 def _open_goals(memories: Iterable[Memory]) -> list[GoalView]:
     return [goal_view(memory) for memory in memories if memory.is_open_goal]
+
+
+def record_batch(request: Request, items: list[Any]) -> BatchResult:
+    """Records an agent's batch, and warns it if it concludes something without having read memory."""
+    batch = read_batch(request, items)
+    missed = _missed(request.unkeyed, [item.draft for item in batch if isinstance(item, Item)])
+    result = store_batch(request, batch)
+    return result if missed is None else {"warning": _WARNING, "missed": missed, **result}
+
+
+def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
+    """None if there is nothing to warn of. Call it before the drafts are stored."""
+    conversation, engine = request.caller.conversation, request.engine
+    text = "\n".join(draft.content for draft in drafts if draft.kind in _CONCLUSIONS)
+    if not text or conversation is None or request.caller.rival_turns:
+        return None
+    with engine.locked():
+        if engine.records.conversations.has(conversation, "informed"):
+            return None
+        earlier = [memory for memory in engine.catalog.select() if memory.session != conversation]
+    if not earlier:
+        return None
+    relevant = relevant_to(request, text)
+    others = [each.memory for each in relevant.others if each.memory.session != conversation]
+    standing = [memory for memory in earlier if memory.kind == "decision" or memory.is_open_goal]
+    lessons, context = hand_over(
+        request,
+        "read_first",
+        first_servable(
+            request, _MISSED_ITEMS, unknown_to_agent(request, (each.memory for each in relevant.lessons))
+        ),
+        first_servable(request, _MISSED_ITEMS, others or standing),
+    )
+    return lessons + context

@@ -1,19 +1,45 @@
-"""Questions about the code itself."""
+"""Questions about the code: its structure, its calls, and the lessons that calls lead to."""
 
+import re
 import time
 from collections import Counter
 
-from pmb_lsp.code.calls.targets import is_test
+from pmb_lsp.code.anchors.globs import covers
+from pmb_lsp.code.anchors.regions import share_a_line
+from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.calls.targets import Target, is_test
 from pmb_lsp.code.syntax.outline import read_outline
-from pmb_lsp.contract.views import Calls, CodeOverview, OutlineView, Progress
-from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.code.syntax.sites import read_sites
+from pmb_lsp.contract.views import (
+    BlastRadius,
+    CallerView,
+    Calls,
+    CodeOverview,
+    MemoriesAtCall,
+    Note,
+    OutlineView,
+    Progress,
+)
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.errors import InvalidInputError, UnavailableError
+from pmb_lsp.domain.items import MAX_NAME_LENGTH
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact, redact_value
+from pmb_lsp.domain.text import require_text
+from pmb_lsp.engine.agent.delivery import UNSERVED, hand_over
+from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.search import MAX_RESULTS
 
 # A long job is asked for again and again, so that its caller can show progress.
 _SLICE_SECONDS = 1
 _OVERVIEW_SECONDS = 3
 _OVERVIEW_ITEMS = 10
+
+_TOOL_SECONDS = 20
+_MAX_DEPTH = 6
+_MAX_LISTED = 50
+_LOOKUP_SECONDS = 3
 
 
 def settle(request: Request) -> Progress:
@@ -92,3 +118,123 @@ def overview(request: Request) -> CodeOverview:
         ],
         "complete": complete,
     }
+
+
+def blast_radius(request: Request, anchor: str) -> BlastRadius:
+    deadline = time.monotonic() + _TOOL_SECONDS
+    asked, graph = _asked(request, anchor), _current_graph(request, _TOOL_SECONDS)
+    targets = _symbols_in(request, asked, graph)
+    distances, complete = graph.callers(targets, _MAX_DEPTH, deadline)
+    reached = sorted(distances, key=lambda each: (distances[each], each))
+    tests = [each for each in reached if is_test(each)]
+    callers = [each for each in reached if not is_test(each)]
+
+    def listed(found: list[Target]) -> list[CallerView]:
+        return [{"name": str(each), "depth": distances[each]} for each in found[:_MAX_LISTED]]
+
+    return {
+        "anchor": str(asked),
+        "callers": listed(callers),
+        "tests": listed(tests),
+        "lessons": _lesson_notes(request, "blast_radius", asked, reached, "reaches it"),
+        "complete": complete and max(len(callers), len(tests)) <= _MAX_LISTED,
+    }
+
+
+def lessons_at(request: Request, anchor: str) -> list[Note]:
+    asked = _asked(request, anchor)
+    request.tracker.settle(_LOOKUP_SECONDS)
+    called: set[Target] = set()
+    if asked.kind in ("symbol", "line") and request.tracker.locator.count:
+        deadline = time.monotonic() + _LOOKUP_SECONDS
+        called = request.tracker.graph().callees(asked.path, _lines_of(request, asked), deadline)
+    return _lesson_notes(request, "lessons_at", asked, sorted(called), "this calls")
+
+
+def memories_at_call(request: Request, path: str, line: int, column: int) -> MemoriesAtCall | None:
+    source, graph, anchored = request.newest_text(path), request.tracker.graph(), _anchored_symbols(request)
+    words = re.finditer(r"[\w$#]+", source.lines[line]) if source and line < len(source.lines) else ()
+    word = next((each for each in words if each.start() <= column <= each.end()), None)
+    if not (source and word and word[0] in graph.names_for(anchored)):
+        return None
+    sites = [site for site in read_sites(source) if (site.line, site.column) == (line, word.end())]
+    targets = (
+        {callee.target for callees in graph.resolve_in(source, sites) for callee in callees} if sites else ()
+    )
+    ids = [memory.id for target in sorted(targets) for memory in anchored.get(target, [])]
+    return {"ids": ids, "span": (line, *word.span())} if ids else None
+
+
+def _asked(request: Request, anchor: str) -> Anchor:
+    return request.resolve_anchor(require_text(anchor, "anchor", MAX_NAME_LENGTH), lasting=False)
+
+
+def _current_graph(request: Request, patience: float) -> CallGraph:
+    if not request.tracker.settle(patience, index=True):
+        done, total = request.tracker.indexer.progress
+        raise UnavailableError(
+            f"the code is still being indexed ({done:,} of {total:,} files); ask again shortly"
+        )
+    return request.tracker.graph()
+
+
+def _symbols_in(request: Request, asked: Anchor, graph: CallGraph) -> list[Target]:
+    files = {path: file for path, file in graph.index.files.items() if covers(asked, path)}
+    inside = f"{asked.symbol}." if asked.symbol else ""
+    symbols = (Target(path, each.name) for path, file in files.items() for each in file.outline.symbols)
+    return (
+        []
+        if asked.kind == "line" and not inside
+        else [each for each in symbols if f"{each.name}.".startswith(inside)]
+    )
+
+
+def _lines_of(request: Request, asked: Anchor) -> range:
+    if asked.line:
+        return range(asked.line - 1, asked.line)
+    source = request.newest_text(asked.path)
+    symbols = source.named.get(asked.symbol or "") if source else None
+    return range(symbols[0].span.line, symbols[-1].last_line + 1) if symbols else range(0)
+
+
+def _lessons_on(request: Request, asked: Anchor) -> list[Memory]:
+    if asked.kind != "glob" and (source := request.newest_text(asked.path)):
+        lines = range(len(source.lines)) if asked.kind == "file" else _lines_of(request, asked)
+        placed = memories_on(request, source)
+        return [memory for memory, at in placed if memory.is_lesson and share_a_line(at.lines, lines)]
+    with request.engine.locked():
+        lessons = [memory for memory in request.engine.catalog.select() if memory.is_lesson and memory.anchor]
+    located = request.locate(lessons, drop=UNSERVED)
+    return [m for m, *_ in located if m.anchor and (m.anchor == asked or covers(asked, m.anchor.path))]
+
+
+def _anchored_symbols(request: Request) -> dict[Target, list[Memory]]:
+    with request.engine.locked():
+        placed = request.engine.catalog.placed()
+    found: dict[Target, list[Memory]] = {}
+    for memory in placed:
+        known = request.tracker.locator.known(memory)
+        if known and known.best.is_found and (symbol := known.best.anchor.symbol):
+            found.setdefault(Target(known.best.anchor.path, symbol), []).append(memory)
+    return found
+
+
+def _lesson_notes(
+    request: Request, channel: str, asked: Anchor, related: list[Target], relation: str
+) -> list[Note]:
+    """The lessons on the asked code, then those on related symbols, which say how they got here."""
+    via = {memory.id: (memory, "") for memory in _lessons_on(request, asked)}
+    anchored = _anchored_symbols(request)
+    for target in related:
+        for memory in anchored.get(target, []):
+            if memory.is_lesson:
+                via.setdefault(memory.id, (memory, f"on {target}, which {relation}"))
+    [notes] = hand_over(
+        request,
+        channel,
+        request.locate([memory for memory, _ in via.values() if request.is_visible(memory)][:MAX_RESULTS]),
+    )
+    for note in notes:
+        if reason := via[note["ulid"]][1]:
+            note["via"] = reason
+    return notes

@@ -3,16 +3,27 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
 
-from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person
 from pmb_lsp.domain.memory import Memory, Scope
-from pmb_lsp.engine.duplicates.neighbours import verdicts_on
-from pmb_lsp.engine.duplicates.verdicts import Verdict, is_compared
-from pmb_lsp.engine.memories.merges import merged
-from pmb_lsp.engine.memories.permissions import is_a_persons
+from pmb_lsp.engine.duplicates.verdicts import (
+    COMPARED_FROM,
+    QUEUED_FROM,
+    Verdict,
+    candidate,
+    contradicts,
+    is_compared,
+    judge,
+    may_pair,
+    survives_first,
+)
+from pmb_lsp.engine.memories.permissions import has_lost, is_a_persons
+from pmb_lsp.engine.memories.relatives import are_apart, merged
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
 from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.vectors.encoders import Vector
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +31,10 @@ _BATCH = 64  # they share one scan of the vectors, and one commit
 _POLL_SECONDS = 0.5
 _AFTER_A_FAILURE_SECONDS = 30
 _CATCH_UP_SECONDS, _CATCH_UP_POLL_SECONDS = 5, 0.005
+
+_NEIGHBOURS = 24  # of which some are events, or in another scope
+_COMPARED = 8
+_QUEUED = 3
 
 
 def wake(engine: Engine) -> int:
@@ -68,7 +83,7 @@ def _check_some(engine: Engine, scope: Scope) -> int:
         if not (unchecked and engine.vectors.is_complete):
             return 0
         memories = [m for m in map(engine.catalog.find, unchecked) if m and is_compared(m)]
-    verdicts = verdicts_on(engine, memories)
+    verdicts = _verdicts_on(engine, memories)
 
     def write() -> None:
         for memory_id, sequence in unchecked.items():
@@ -102,3 +117,64 @@ def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
 
 def _is_current(engine: Engine, memory: Memory) -> bool:
     return engine.tables[memory.scope].get(memory.id).revision == memory.revision
+
+
+def _verdicts_on(engine: Engine, memories: list[Memory]) -> dict[str, list[Verdict]]:
+    """Finds the pairs of some memories. It writes nothing, and holds the lock only to look things up."""
+    vectors = engine.vectors
+    nearest = vectors.nearest([memory.id for memory in memories], _NEIGHBOURS)
+    return {
+        memory.id: [*_revivals(engine, memory, own), *_among(engine, memory, own, nearest[memory.id])]
+        for memory in memories
+        if memory.id in nearest and (own := vectors.plain_vector(memory.id)) is not None
+    }
+
+
+def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -> list[Verdict]:
+    with engine.locked():
+        others = [m for m in map(engine.catalog.find, neighbours) if m and may_pair(memory, m)][:_COMPARED]
+        vectors = {other.id: engine.vectors.plain_vector(other.id) for other in others}
+    # Rules under one heading would all look alike.
+    headed = (each for each in (memory, *others) if each.words != each.content)
+    vectors |= {each.id: engine.encode(each.words) for each in headed}
+    if (compared := vectors.get(memory.id, own)) is None:
+        return []
+    cosines = {other.id: _cosine(compared, vectors[other.id]) for other in others}
+    with engine.locked():
+        close = [candidate(engine, other) for other in others if cosines[other.id] >= COMPARED_FROM]
+        itself, may_merge = candidate(engine, memory), engine.settings.duplicates_merge
+    close.sort(key=survives_first)
+    verdicts = [
+        v for each in close if (v := judge(itself, each, cosines[each.memory.id], may_merge=may_merge))
+    ]
+    if merges := [verdict for verdict in verdicts if verdict.kind == "merge"]:
+        return merges
+    # One that differs a little from all its neighbours belongs to a series, such as one fact for each port.
+    if sum(verdict.kind == "conflict" for verdict in verdicts) == _COMPARED:
+        return []
+    return sorted(verdicts, key=lambda verdict: -verdict.cosine)[:_QUEUED]
+
+
+def _revivals(engine: Engine, memory: Memory, own: Vector) -> Iterator[Verdict]:
+    with engine.locked():
+        last = engine.tables[memory.scope].last_in_effect(memory)
+        if not is_agent(memory.author) or is_person(last.revised_by):
+            return
+        rejections = engine.rejections.closest(memory.content)
+    for rejection in rejections:
+        if rejection.at > last.revised_at or rejection.memory_id == memory.id:
+            continue
+        cosine = _cosine(own, engine.encode(rejection.text))
+        if cosine < QUEUED_FROM or contradicts(memory.content, rejection.text):
+            continue
+        with engine.locked():
+            now = engine.catalog.find(rejection.memory_id)
+        if now and has_lost(now, rejection.text) and not are_apart(memory, now):
+            # It may just agree with the correction.
+            as_corrected = _cosine(own, engine.vectors.plain_vector(now.id))
+            if as_corrected < cosine or contradicts(memory.content, now.content):
+                yield Verdict("revived", memory, now, cosine, "")
+
+
+def _cosine(one: Vector, other: Vector | None) -> float:
+    return -1.0 if other is None else min(1.0, float(one @ other))

@@ -8,10 +8,8 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates.verdicts import is_shared
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.conflicts import require_as_seen
-from pmb_lsp.engine.memories.merges import carried_over, kept_apart, merged
-from pmb_lsp.engine.memories.permissions import is_a_persons
-from pmb_lsp.engine.memories.relatives import active_subfacts
+from pmb_lsp.engine.memories.permissions import is_a_persons, require_as_seen
+from pmb_lsp.engine.memories.relatives import active_subfacts, carried_over, kept_apart, merged
 from pmb_lsp.engine.memories.revise import reason_from
 from pmb_lsp.store.duplicates import PairTable
 
@@ -19,6 +17,7 @@ from pmb_lsp.store.duplicates import PairTable
 def merge(
     request: Request, memory_id: str, into: str, why: str | None = None, revisions: Revisions = (None, None)
 ) -> Changed:
+    engine = request.engine
     reason = reason_from(why) or "judged to say the same"
 
     def plan() -> list[Step]:
@@ -31,9 +30,9 @@ def merge(
         ]
 
     answer = make_change(request, plan)
-    with request.engine.locked():
-        survivor = request.engine.catalog.get(answer["details"].get("merged_into", into))
-        table = request.engine.tables[survivor.scope]
+    with engine.locked():
+        survivor = engine.catalog.get(answer["details"].get("merged_into", into))
+        table = engine.tables[survivor.scope]
         if is_a_persons(table, survivor):
             PairTable(table.database).close_to_agents(survivor.id)
     return answer
@@ -53,14 +52,15 @@ def keep_apart(
 
 def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
     """For an agent, only a pair that is open to it, and with the one first that may be archived."""
-    first, second = request.engine.catalog.get(one), request.engine.catalog.get(other)
+    engine = request.engine
+    first, second = engine.catalog.get(one), engine.catalog.get(other)
     if first.id == second.id:
         raise InvalidInputError("a pair takes two different memories")
     for memory, revision in zip((first, second), revisions, strict=True):
-        require_as_seen(request.engine.tables[memory.scope], memory, revision)
+        require_as_seen(engine.tables[memory.scope], memory, revision)
     if not is_agent(request.caller.author):
         return first, second
-    pair = PairTable(request.engine.tables[first.scope].database).between(first.id, second.id)
+    pair = PairTable(engine.tables[first.scope].database).between(first.id, second.id)
     if pair is None:
         raise RefusedError(f"{first.id} and {second.id} are not waiting to be judged")
     if not pair.for_agent:

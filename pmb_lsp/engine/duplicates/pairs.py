@@ -13,7 +13,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.verdicts import Candidate, candidate, judge
-from pmb_lsp.engine.memories.merges import survivor_of, twins_of
+from pmb_lsp.engine.memories.relatives import survivor_of, twins_of
 from pmb_lsp.engine.shapes import action_on, memory_view, words_only_notice
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
@@ -87,13 +87,14 @@ def _merge_view(engine: Engine, memory: Memory, into: Memory) -> MergeView:
 
 
 def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
+    engine = request.engine
     _require_page(offset, limit)
-    checker.catch_up(request.engine)
-    pairs, unchecked = waiting_pairs(request.engine, offset, limit), checker.count_unchecked(request.engine)
-    with request.engine.locked():
+    checker.catch_up(engine)
+    pairs, unchecked = waiting_pairs(engine, offset, limit), checker.count_unchecked(engine)
+    with engine.locked():
         total = sum(table.count_waiting() for table in _tables(request))
-        without_model = words_only_notice(request.engine) if unchecked else None
-    failure = request.engine.workbench.duplicate_check.failure
+        without_model = words_only_notice(engine) if unchecked else None
+    failure = engine.workbench.duplicate_check.failure
     notice = failure or (without_model and f"Comparing memories needs the model. {without_model}")
     return {"pairs": pairs, "total": total, "unchecked": unchecked, "notice": notice}
 
@@ -104,18 +105,20 @@ def to_judge(request: Request) -> list[PairView]:
 
 
 def list_merges(request: Request, offset: int, limit: int) -> Merges:
+    engine = request.engine
     _require_page(offset, limit)
-    checker.catch_up(request.engine)
-    with request.engine.locked():
+    checker.catch_up(engine)
+    with engine.locked():
         ids = [each for table in _tables(request) for each in table.merged(offset + limit)]
-        merges = _views(request, filter(None, map(request.engine.catalog.find, ids)))
+        merges = _views(request, filter(None, map(engine.catalog.find, ids)))
         total = sum(table.count_merged() for table in _tables(request))
     return {"merges": merges[offset : offset + limit], "total": total}
 
 
 def merged_into(request: Request, memory_id: str) -> list[MergeView]:
-    with request.engine.locked():
-        return _views(request, twins_of(request.engine, request.engine.catalog.get(memory_id)))
+    engine = request.engine
+    with engine.locked():
+        return _views(request, twins_of(engine, engine.catalog.get(memory_id)))
 
 
 def _side(engine: Engine, memory: Memory) -> MemoryView:

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.memories.merges import are_apart
 from pmb_lsp.engine.memories.permissions import is_a_persons
+from pmb_lsp.engine.memories.relatives import are_apart
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.differences.comparer import Difference, difference
 from pmb_lsp.recall.index import conversation_of

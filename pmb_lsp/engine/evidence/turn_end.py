@@ -9,7 +9,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.agent_writes import note_changes
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import breaches_in, infer_marks, own_edits
-from pmb_lsp.engine.memories.repeats import find_duplicate
+from pmb_lsp.engine.memories.record import find_duplicate
 from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.outcomes.journal import entry_for, may_be_a_fix, repairs
 from pmb_lsp.store.outcomes import Fix

@@ -12,7 +12,7 @@ from pmb_lsp.domain.author import is_agent, is_teammate
 from pmb_lsp.domain.errors import ChangedMeanwhileError, RefusedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.conflicts import require_as_seen
+from pmb_lsp.engine.memories.permissions import require_as_seen
 from pmb_lsp.engine.memories.relatives import erased_with
 from pmb_lsp.engine.memories.summaries import file_sentence
 from pmb_lsp.engine.shapes import memory_view
@@ -96,13 +96,14 @@ def _to_erase(
     request: Request, memory_id: str, revision: int | None, along: list[str] | None
 ) -> list[Memory]:
     """The memory first. Call with the lock."""
+    engine = request.engine
     if is_agent(request.caller.author):
         raise RefusedError("only a person can delete a memory; an agent can forget one")
-    if blank := request.engine.catalog.deleted(memory_id):
+    if blank := engine.catalog.deleted(memory_id):
         return [blank]
-    memory = request.engine.catalog.get(memory_id)
-    require_as_seen(request.engine.tables[memory.scope], memory, revision)
-    others = erased_with(request.engine, memory)
+    memory = engine.catalog.get(memory_id)
+    require_as_seen(engine.tables[memory.scope], memory, revision)
+    others = erased_with(engine, memory)
     if along is not None and (unseen := [memory_view(each) for each in others if each.id not in along]):
         message = f"It has changed meanwhile, and would also take {named(unseen)}."
         raise ChangedMeanwhileError(message, memory.revision)

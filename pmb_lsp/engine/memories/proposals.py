@@ -15,13 +15,14 @@ _LENGTH = 1_000  # review shows this much, and nobody should accept what they ha
 
 
 def propose(request: Request, memory_id: str, text: str | None, why: str) -> None:
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
+    engine = request.engine
+    with engine.locked():
+        memory = engine.catalog.get(memory_id)
     if memory.state != "live" and text is None:
         raise InvalidInputError(f"{memory.id} is {memory.state} already; to have it back, propose its text")
     wanted, reason = text and require_text(text, "text", _LENGTH), require_text(why, "why", _LENGTH)
     proposal = Proposal(memory.id, memory.revision, wanted, reason, request.caller.author, time.time())
-    request.engine.commit(request.caller.key, lambda: request.engine.records.proposals.save(proposal))
+    engine.commit(request.caller.key, lambda: engine.records.proposals.save(proposal))
 
 
 def accept(request: Request, memory_id: str, proposal: str | None = None) -> Changed:
@@ -32,9 +33,10 @@ def accept(request: Request, memory_id: str, proposal: str | None = None) -> Cha
 
 
 def _steps_to_accept(request: Request, memory_id: str, stamp: str | None) -> list[Step]:
-    memory = request.engine.catalog.get(memory_id)
-    proposal = request.engine.records.proposals.of(memory.id)
-    if not (proposal and proposal.is_waiting(request.engine.tables[memory.scope].history(memory.id))):
+    engine = request.engine
+    memory = engine.catalog.get(memory_id)
+    proposal = engine.records.proposals.of(memory.id)
+    if not (proposal and proposal.is_waiting(engine.tables[memory.scope].history(memory.id))):
         raise InvalidInputError(f"no proposal is waiting on {memory.id}")
     if stamp not in (None, proposal.stamp):
         change = "to forget it" if proposal.text is None else f"“{printable(proposal.text)}”"

@@ -1,4 +1,4 @@
-"""Writing new memories."""
+"""Records new memories, unless they repeat a stored one."""
 
 import re
 from dataclasses import replace
@@ -7,16 +7,19 @@ from typing import Any, TypedDict
 
 from pmb_lsp.code.rules import with_rule
 from pmb_lsp.contract.views import BatchResult, Changed, ItemError, KeyedFactResult
-from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
-from pmb_lsp.domain.memory import Draft, Memory, fact_key, text_identity
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Draft, Memory, fact_key, plain, text_identity
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import require_may_change, require_not_rejected
-from pmb_lsp.engine.memories.repeats import find_duplicate
+from pmb_lsp.engine.memories.relatives import survivor_of
 from pmb_lsp.engine.memories.summaries import new_lesson_view
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.memories import MemoryTable
 
 _ON_A_LINE = re.compile(r".+:\d+")
@@ -83,16 +86,17 @@ def record_keyed_fact(
 
 
 def _read(request: Request, raw: object, source: str | None = None) -> Item:
+    engine = request.engine
     item = read_item(raw, partial(request.resolve_anchor, seen=source), request.caller.conversation)
     rule = item.draft.details.get("rule")
     details = with_rule(item.draft, rule) if rule else item.draft.details
     if conversation := request.caller.conversation:
-        records = request.engine.records
-        with request.engine.locked():
+        records = engine.records
+        with engine.locked():
             if records.conversations.has(conversation, "read_web"):
                 details = details | {"after_web": True}
-            if (turn := records.turns.open_in(conversation)) and turn.id in request.engine.workbench.turns:
-                request.engine.workbench.turns[turn.id].recorded = True
+            if (turn := records.turns.open_in(conversation)) and turn.id in engine.workbench.turns:
+                engine.workbench.turns[turn.id].recorded = True
     return replace(item, draft=replace(item.draft, details=details))
 
 
@@ -107,16 +111,17 @@ def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Sto
 
 
 def _store(request: Request, item: Item) -> _Stored:
-    draft, table = item.draft, request.engine.tables[item.draft.scope]
+    engine = request.engine
+    draft, table = item.draft, engine.tables[item.draft.scope]
     if draft.kind == "keyed_fact":
         return _store_value(request, table, draft, item.is_dated)
-    author, memory = request.caller.author, find_duplicate(request.engine, draft, request.caller.author)
+    author, memory = request.caller.author, find_duplicate(engine, draft, request.caller.author)
     parent_id = memory.id if memory else None
     subfacts = [replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)]
-    subfacts = [each for each in subfacts if not (memory and find_duplicate(request.engine, each, author))]
+    subfacts = [each for each in subfacts if not (memory and find_duplicate(engine, each, author))]
     # Any refusal comes before the first write, so that an item is stored whole or not at all.
     for each in subfacts if memory else [draft, *subfacts]:
-        require_not_rejected(request.engine, each, author)
+        require_not_rejected(engine, each, author)
     if memory and (step := _repeat(request, memory, draft)).is_news:
         table.revise(memory, step.action, author, step.reason, **step.fields)
     memory = memory or table.add(draft, author)
@@ -163,3 +168,62 @@ def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: b
         require_may_change(table, live, author, "replace its value")
         table.revise(live, "supersede", author, state="superseded")
     return {"id": table.add(draft, author).id, "superseded": [live.id] if live else []}
+
+
+def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory | None:
+    """The live memory that has this text, or that a memory with this text was merged into."""
+    known = engine.tables[draft.scope].ever_identical(draft.identity)
+    same = [
+        memory
+        for memory in known
+        if memory.state in ("live", "merged")
+        and _traits(memory) == _traits(draft)
+        and _is_on(engine, memory, draft.anchor)
+        and not _is_reopened(memory, draft)
+    ]
+    for memory in sorted(same, key=lambda each: each.state != "live"):
+        if memory.state == "live":
+            return memory
+        survivor = survivor_of(engine, memory)
+        # A person's words are not exchanged for others, unless a person chose that.
+        if (
+            survivor
+            and survivor.scope == draft.scope
+            and (
+                not is_person(author)
+                or is_person(engine.tables[memory.scope].last_in_effect(memory).revised_by)
+            )
+        ):
+            return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
+    return None
+
+
+def _traits(draft: Draft) -> tuple[object, ...]:
+    # The same event on another day happened again.
+    day = draft.occurred_at // DAY if draft.kind in EVENT_KINDS else None
+    return (
+        draft.kind,
+        plain(draft.content),
+        draft.parent_id,
+        draft.project,
+        draft.details.get("chain_name"),
+        day,
+    )
+
+
+def _is_on(engine: Engine, memory: Memory, anchor: Anchor | None) -> bool:
+    if anchor is None or memory.anchor is None:
+        return anchor is None and (memory.anchor is None or memory.anchor.inferred)
+    if memory.is_placed and anchor.kind == memory.anchor.kind != "line":
+        last = engine.trails.of(memory)[-1]
+        if last.path == anchor.path and anchor.symbol in (None, last.name):
+            return True
+    return str(anchor) == str(memory.anchor)
+
+
+def _is_reopened(memory: Memory, draft: Draft) -> bool:
+    return (
+        draft.kind in GOAL_KINDS
+        and not memory.is_open_goal
+        and draft.details["status"] != memory.details["status"]
+    )

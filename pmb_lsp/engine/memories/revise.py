@@ -14,9 +14,8 @@ from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.conflicts import require_as_seen, require_movable
-from pmb_lsp.engine.memories.merges import carry_over_from, unmerged
-from pmb_lsp.engine.memories.relatives import active_subfacts, revived_state
+from pmb_lsp.engine.memories.permissions import require_as_seen, require_movable
+from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.team.files import FileDraft, text_of
@@ -92,12 +91,11 @@ def forget(request: Request, memory_id: str, revision: int | None = None) -> Cha
 
 def forget_auto(request: Request) -> list[MemoryView]:
     """Take back the journal's own entries, but for those that a person has since pinned or changed."""
-    table = request.engine.tables["project"]
+    engine = request.engine
+    table = engine.tables["project"]
 
     def write() -> list[str]:
-        written = (
-            m for m in request.engine.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE
-        )
+        written = (m for m in engine.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE)
         untouched = [
             memory
             for memory in written
@@ -107,11 +105,8 @@ def forget_auto(request: Request) -> list[MemoryView]:
             table.revise(memory, "forget", request.caller.author, "forget-auto", state="forgotten")
         return [memory.id for memory in untouched]
 
-    with request.engine.locked():
-        return [
-            memory_view(request.engine.catalog.get(each))
-            for each in request.engine.commit(request.caller.key, write)
-        ]
+    with engine.locked():
+        return [memory_view(engine.catalog.get(each)) for each in engine.commit(request.caller.key, write)]
 
 
 def restore(request: Request, memory_id: str) -> Changed:

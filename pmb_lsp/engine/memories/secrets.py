@@ -19,10 +19,11 @@ _OUT_OF_REACH = [
 
 
 def find_stored(request: Request) -> StoredSecrets:
-    request.engine.reload_settings()
-    found = [find_secrets(table.database.path) for table in request.engine.tables.values()]
-    with request.engine.locked():
-        memories = [request.engine.catalog.find(each) for ids, _ in found for each in ids]
+    engine = request.engine
+    engine.reload_settings()
+    found = [find_secrets(table.database.path) for table in engine.tables.values()]
+    with engine.locked():
+        memories = [engine.catalog.find(each) for ids, _ in found for each in ids]
     return {
         "memories": [{"id": each.id, "content": redact(each.content)} for each in memories if each],
         "other_records": sum(others for _, others in found),
@@ -31,20 +32,21 @@ def find_stored(request: Request) -> StoredSecrets:
 
 def redact_stored(request: Request) -> list[str]:
     """Returns where copies may remain. The engine then restarts, to drop the texts that it holds."""
+    engine = request.engine
     if is_agent(request.caller.author):
         raise RefusedError("only a person can redact what is stored, since that cannot be undone")
-    request.engine.reload_settings()
-    memory_ids, _ = find_secrets(request.engine.tables["project"].database.path)
-    redact_shared_files(request.engine, request.caller.checkout.root, memory_ids)
+    engine.reload_settings()
+    memory_ids, _ = find_secrets(engine.tables["project"].database.path)
+    redact_shared_files(engine, request.caller.checkout.root, memory_ids)
     missed = []
-    paths = [table.database.path for table in request.engine.tables.values()]
-    with request.engine.workbench.erasing:
+    paths = [table.database.path for table in engine.tables.values()]
+    with engine.workbench.erasing:
         for backup in (backup for path in paths for backup in backups_of(path)):
             try:
                 redact_store(backup, terms, is_backup=True)
             except UnavailableError as error:
                 missed.append(f"{backup} ({error})")
-    with request.engine.locked():
+    with engine.locked():
         missed += [
             f"{path}-wal, while another process reads it" for path in paths if not redact_store(path, terms)
         ]

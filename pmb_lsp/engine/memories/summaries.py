@@ -40,9 +40,10 @@ _PLAIN_STATES = (("forget", "forgotten"), ("restore", "live"))
 
 
 def changed_view(request: Request, change: ChangeRecord, given: str | None = None) -> Changed:
-    with request.engine.locked():
-        memory = request.engine.catalog.get(change.memory_id)
-        also = " ".join(_on_others(request.engine, change))
+    engine = request.engine
+    with engine.locked():
+        memory = engine.catalog.get(change.memory_id)
+        also = " ".join(_on_others(engine, change))
         return {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
 
 

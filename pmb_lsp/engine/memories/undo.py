@@ -11,9 +11,14 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, already_made, change_evidence, make_change
-from pmb_lsp.engine.memories.conflicts import require_movable, require_newest
-from pmb_lsp.engine.memories.merges import carry_over_from, kept_apart, survivor_of
-from pmb_lsp.engine.memories.relatives import revived_state, subfacts_of
+from pmb_lsp.engine.memories.permissions import require_movable, require_newest
+from pmb_lsp.engine.memories.relatives import (
+    carry_over_from,
+    kept_apart,
+    revived_state,
+    subfacts_of,
+    survivor_of,
+)
 from pmb_lsp.engine.memories.summaries import changed_view, revised_in, summarise
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, text_of

@@ -9,7 +9,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.team.staging import replacement, require_readable
+from pmb_lsp.engine.team.files import replacement, require_readable
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, name_for, rendered
 from pmb_lsp.store.shares import Share
 

@@ -9,12 +9,12 @@ from pmb_lsp.exchange.shared_files import FOLDER
 
 
 def list_shared(request: Request) -> Sharing:
-    with request.engine.workbench.sharing:
+    engine = request.engine
+    with engine.workbench.sharing:
         problems = read_shared_files(request)
-    with request.engine.locked():
+    with engine.locked():
         linked = (
-            (request.engine.catalog.find(each.memory_id), each)
-            for each in request.engine.records.shares.all().values()
+            (engine.catalog.find(each.memory_id), each) for each in engine.records.shares.all().values()
         )
         return {
             "lessons": [shared_view(request, m, each.name) for m, each in linked if m and each.digests],

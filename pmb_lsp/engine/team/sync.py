@@ -139,16 +139,16 @@ def _update(request: Request, memory: Memory, draft: Draft, author: str) -> None
 
 
 def _retire(request: Request, share: Share) -> None:
+    engine = request.engine
+
     def write() -> None:
-        memory = request.engine.catalog.find(share.memory_id)
+        memory = engine.catalog.find(share.memory_id)
         if memory and (memory.state, memory.scope) == ("live", "project") and is_teammate(memory.author):
-            request.engine.tables["project"].revise(
-                memory, "unshare", ENGINE, "its file is gone", state="archived"
-            )
-        request.engine.records.shares.save(share._replace(digests=[]))
+            engine.tables["project"].revise(memory, "unshare", ENGINE, "its file is gone", state="archived")
+        engine.records.shares.save(share._replace(digests=[]))
 
     if share.digests:
-        request.engine.commit(None, write)
+        engine.commit(None, write)
 
 
 def _draft(request: Request, lesson: SharedLesson) -> Draft:

@@ -1,30 +1,48 @@
 """Finds what there is to import, and imports it in steps. A write that is made again changes nothing."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
+from pmb_lsp.code.files import list_files
 from pmb_lsp.contract.transfer import FoundSources, ImportReport, ImportSource, ImportStep
-from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import count
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.transfer.conversations import import_conversations
-from pmb_lsp.engine.transfer.discovery import find_at, find_usual
 from pmb_lsp.engine.transfer.memory_import import import_memories
-from pmb_lsp.engine.transfer.rule_import import import_rules
-from pmb_lsp.engine.transfer.rule_sync import followed_files
+from pmb_lsp.engine.transfer.rule_sync import followed_files, import_rules
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.engine.transfer.steps import Steps, advance
-from pmb_lsp.exchange.formats import FORMATS
+from pmb_lsp.exchange.formats import (
+    FORMATS,
+    Found,
+    conversations_in,
+    recognise,
+    rules_files_in,
+    usual_transcripts,
+)
+from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.records import Format, Part
-from pmb_lsp.exchange.stores import is_peer_store_of, peer_databases
+from pmb_lsp.exchange.rules_files import BY_NAME, find_rules_files, read_rules_file
+from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.exchange.stores import database_in, is_peer_store_of, peer_databases
+from pmb_lsp.store.foreign import table_names
+from pmb_lsp.workspace.checkout import Checkout, find_git_project, worktrees
+
+_KINDS = (
+    "a transcript of Claude Code, Codex, Gemini CLI or opencode, a rules file such as AGENTS.md, "
+    "a pull request's reviews as JSON from GitHub's API, a list, or a memory of pmb-lsp or pmb-ai"
+)
 
 
 def find_imports(
     request: Request, path: str | None, homes: dict[str, str], only_changed: bool
 ) -> FoundSources:
     engine, checkout = request.engine, request.caller.checkout
-    found = find_at(checkout, Path(path)) if path else find_usual(checkout, homes, followed_files(engine))
+    found = find_at(checkout, Path(path)) if path else _find_usual(checkout, homes, followed_files(engine))
     with engine.locked():
         stamps = engine.records.transcripts.stamps()
     sources = []
@@ -128,3 +146,86 @@ def _describe_report(report: ImportReport) -> str:
     lessons = count(len(report["lessons"]), "lesson")
     messages = f"{count(report['messages'], 'message')} from {count(report['conversations'], 'conversation')}"
     return f"{lessons}, and {messages}" if report["messages"] else lessons
+
+
+def _find_usual(checkout: Checkout, homes: Mapping[str, str], followed: Iterable[str]) -> list[Found]:
+    """This repository's rules files and transcripts. A `followed` file that is gone has lessons to retire."""
+    root = checkout.root
+    present = [path for path in find_rules_files(root, list_files(checkout)) if _may_hold_rules(root / path)]
+    paths = (path for path in dict.fromkeys([*present, *followed]) if not Path(path).is_absolute())
+    rules = [Found(BY_NAME, Part(root / path)) for path in paths]
+    return rules + _held_here(checkout, usual_transcripts(homes), in_doubt=False)
+
+
+def find_at(checkout: Checkout, path: Path) -> list[Found]:
+    if f"/{FOLDER}/" in f"{path.as_posix()}/":
+        raise InvalidInputError(
+            f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
+        )
+    try:
+        if path.is_dir():
+            return _in_folder(checkout, path)
+        if not path.is_file():
+            raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
+        return _in_file(checkout, path)
+    except OSError as error:
+        raise UnavailableError(f"cannot read {error.filename or path}: {error.strerror}") from error
+
+
+def _may_hold_rules(file: Path) -> bool:
+    try:
+        return bool(read_rules_file(file).items)
+    except InvalidInputError:
+        return True  # importing it names the cause
+
+
+def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
+    if database := database_in(folder, checkout):
+        if not table_names(database):
+            raise InvalidInputError(f"cannot import {database}: it is empty, or no SQLite file")
+        part = Part(folder, str(database.relative_to(folder)))
+        found = [Found(format_, part) for format_, _ in recognise(database)]
+    else:
+        found = recognise(folder)
+    found = found or rules_files_in(folder) + _held_here(checkout, conversations_in(folder), in_doubt=True)
+    if not found:
+        raise NotFoundError(f"{folder} holds nothing of this repository's to import: looked for {_KINDS}")
+    return found
+
+
+def _in_file(checkout: Checkout, file: Path) -> list[Found]:
+    if not (found := recognise(file)):
+        raise InvalidInputError(f"cannot import {file}: {why_unreadable(file) or f'it is not {_KINDS}'}")
+    # Whoever names one conversation means it. A file of many holds other projects' too.
+    if any(part.name for _, part in found) and not (found := _held_here(checkout, found, in_doubt=True)):
+        raise NotFoundError(f"{file} holds only other projects' conversations")
+    return found
+
+
+def _held_here(checkout: Checkout, found: Iterable[Found], *, in_doubt: bool) -> list[Found]:
+    """`in_doubt` decides on a conversation whose folder is unknown or gone, as after a move.
+
+    Among the conversations of several projects, a folder that is gone must also have this one's name.
+    """
+    found, roots = list(found), worktrees(checkout)
+    folders = {Path(part.folder) for _, part in found if isinstance(part.folder, str)}
+    outermost = {each for each in folders if folders.isdisjoint(each.parents)}
+    is_one_project = sum(not any(map(each.is_relative_to, roots)) for each in outermost) <= 1
+
+    @cache
+    def is_here(written: str) -> bool:
+        if not written.isprintable() or not Path(written).is_absolute():
+            return in_doubt
+        folder = Path(written).resolve()
+        if around := find_git_project(folder):
+            return around.repository == checkout.repository
+        may_have_moved = is_one_project or any(root.name in folder.parts for root in roots)
+        return any(map(folder.is_relative_to, roots)) or (in_doubt and may_have_moved and not folder.exists())
+
+    def may_be_here(written: str) -> bool:
+        try:
+            return is_here(written)
+        except OSError:  # a folder that this user cannot enter is not this repository
+            return False
+
+    return [each for each in found if may_be_here(str(each.part.folder))]

@@ -19,8 +19,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.team.repairs import mend_shared_files
-from pmb_lsp.engine.transfer.edits import decide_edit
-from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome
+from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edit
 from pmb_lsp.engine.transfer.revisions import History
 from pmb_lsp.exchange.records import Record
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Literal
+from typing import Any, Literal
 
 from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
-from pmb_lsp.domain.memory import EVENT_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.revisions import (
@@ -25,6 +26,8 @@ from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
 Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
 
 _DELETED = "it was deleted here"
+
+_REASON = "edited in the vault"
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,3 +250,53 @@ def _numbered_after(ours: History, new: History) -> list[Memory]:
         wording = number if each.wording == each.revision else wordings.get(each.content, each.wording)
         numbered.append(replace(each, revision=number, wording=renamed.setdefault(each.wording, wording)))
     return numbered[1:]
+
+
+# What a person changed on a vault's page, as a revision of its memory.
+
+
+def editable(memory: Memory) -> dict[str, Any]:
+    """As a page shows it."""
+    status = memory.details["status"] if memory.kind in GOAL_KINDS else None
+    return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
+
+
+def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
+    """Only what differs from the revision that the page showed is an edit."""
+    here = ours[-1]
+    if here.state == "deleted":
+        return Decision("deleted", here.id, "it was deleted here")
+    since = [each for each in ours if each.revision > page.revision]
+    shown = ours[max(len(ours) - len(since) - 1, 0)]
+    wanted = editable(page).items() - editable(shown).items() - editable(here).items()
+    if not (is_edited and wanted):
+        return Decision("unchanged", here.id)
+    if why := _obstacle(shown, since, here, page, wanted):
+        return Decision("kept", here.id, why)
+    if is_agent(merger.importer) and by_a_person(ours):
+        return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
+    changes = dict(wanted)
+    if "status" in changes:
+        progress = 100 if changes["status"] == "done" else here.details["progress"]
+        changes["details"] = here.details | {"status": changes.pop("status"), "progress": progress}
+    if "content" in changes and here.kind == "keyed_fact":
+        changes["details"] = here.details | {"value": page.details["value"]}
+    edited = next_revision(here, "edit", editor, _REASON, **changes)
+    if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
+        edited = replace(edited, wording=edited.revision)
+    return merger.continued(ours, [*ours, edited])
+
+
+def _obstacle(
+    shown: Memory, since: History, here: Memory, page: Memory, wanted: set[tuple[str, Any]]
+) -> str | None:
+    if here.state != "live":
+        return f"it is {here.state} here"
+    if page.kind != here.kind or (here.kind == "keyed_fact" and page.identity != here.identity):
+        return "a page cannot change its memory's kind or key"
+    was_undone = any(wanted & editable(each).items() for each in since)
+    steps = zip([shown, *since], since, strict=False)
+    was_reworded = any(new.content != old.content and new.reason != _REASON for old, new in steps)
+    if was_undone or (was_reworded and "content" in dict(wanted)):
+        return "it has changed here since its page was written"
+    return None

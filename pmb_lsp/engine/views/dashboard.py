@@ -74,28 +74,26 @@ def to_review(request: Request, shelves: Shelves, offset: int, limit: int) -> li
 
     It goes by what the tracker last saw. When that sees more, the page is redrawn.
     """
-    with request.engine.locked():
-        shared = request.engine.records.shares.shared_ids()
+    engine = request.engine
+    with engine.locked():
+        shared = engine.records.shares.shared_ids()
     stale = _live(request, {*request.tracker.locator.stale_ids, *shared})
     suspects = {memory.id: memory for memory in (*_observed(request), *stale)}
     with shelves.current():
         suspects |= {memory.id: memory for memory in shelves.newest("globs")}
-        new = (
-            each
-            for each in shelves.newest("new")
-            if each.id not in suspects and novelty(request.engine, each)
-        )
+        new = (each for each in shelves.newest("new") if each.id not in suspects and novelty(engine, each))
         memories = [*suspects.values(), *islice(new, offset + limit)]
     memories.sort(key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
     return review_of(request, memories)[offset : offset + limit]
 
 
 def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourhood:
+    engine = request.engine
     focus = focus.strip().lower()
     with shelves.current():
         newest = [m for shelf in ("all", "anchored") for m in islice(shelves.newest(shelf), _MAPPED_FROM)]
-    with request.engine.locked():
-        survey = Survey(request.engine.index.entities, request.engine.catalog)
+    with engine.locked():
+        survey = Survey(engine.index.entities, engine.catalog)
         memories = survey.naming(focus) if focus else survey.naming_anything(newest)
         entities, links = survey.around(memories, focus)
     return {
@@ -114,20 +112,21 @@ def due_for_archive(request: Request, days: int) -> int:
 
 
 def measurements(request: Request) -> Measurements:
+    engine = request.engine
     import psutil
 
     from pmb_lsp.engine.views.footprint import disk_bytes, helpers_resident_bytes
 
-    process, model = psutil.Process(), request.engine.vectors.model
+    process, model = psutil.Process(), engine.vectors.model
     return {
         "started_at": process.create_time(),
         "cpu_seconds": sum(process.cpu_times()[:2]),
         "resident_bytes": process.memory_info().rss,
         "helpers_resident_bytes": helpers_resident_bytes(process),
-        "disk_bytes": disk_bytes(request.engine.store, model.folder if model else None),
+        "disk_bytes": disk_bytes(engine.store, model.folder if model else None),
         "model": model.name if model else None,
         "code_files": len(request.tracker.indexer.index.files),
-        "latencies": request.engine.timings.latencies(),
+        "latencies": engine.timings.latencies(),
     }
 
 

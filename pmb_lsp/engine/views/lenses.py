@@ -55,19 +55,21 @@ def note_save(request: Request, path: str) -> list[Offer]:
 
 
 def annotations_on(request: Request, path: str) -> list[Annotation]:
+    engine = request.engine
     if (source := request.newest_text(path)) is None:
         return []
     placed = memories_on(request, source)
-    with request.engine.locked():
-        summaries = {m.id: request.engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
-        shared = request.engine.records.shares.shared_ids() if placed else set()
+    with engine.locked():
+        summaries = {m.id: engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
+        shared = engine.records.shares.shared_ids() if placed else set()
     return [_annotation(m, at, summaries.get(m.id), source, m.id in shared) for m, at in placed]
 
 
 def rule_violations(request: Request, path: str) -> list[ViolationView]:
-    with request.engine.locked():
-        ruled = request.engine.catalog.ruled()
-        standings = {each.id: request.engine.ledger.trial_standing(each) for each in ruled}
+    engine = request.engine
+    with engine.locked():
+        ruled = engine.catalog.ruled()
+        standings = {each.id: engine.ledger.trial_standing(each) for each in ruled}
     if not ruled or (source := request.newest_text(path)) is None:
         return []
     scopes = {memory.id: location.lines for memory, location in memories_on(request, source)}
@@ -89,15 +91,16 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
 
 
 def wait_for_change(request: Request, since: int) -> Change:
-    indexer, vectors = request.tracker.indexer, request.engine.vectors
-    count = request.engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
+    engine = request.engine
+    indexer, vectors = request.tracker.indexer, engine.vectors
+    count = engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
     model, wanted = vectors.model, vectors.state in ("downloading", "failed")
     missing = (model.name, model.backend) if model and wanted and not model.folder.is_dir() else None
     return {
         "count": count,
         "missing_model": missing,
         "indexing": indexer.progress,
-        "settings_problems": list(request.engine.settings.problems),
+        "settings_problems": list(engine.settings.problems),
     }
 
 

@@ -55,10 +55,11 @@ def entry_with_actions(request: Request, located: Located) -> ActionableMemory:
 
 
 def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail:
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
-        subfacts = [memory_view(each) for each in subfacts_of(request.engine, memory)]
-        is_shared = request.engine.records.shares.name_of(memory.id) is not None
+    engine = request.engine
+    with engine.locked():
+        memory = engine.catalog.get(memory_id)
+        subfacts = [memory_view(each) for each in subfacts_of(engine, memory)]
+        is_shared = engine.records.shares.name_of(memory.id) is not None
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
@@ -72,12 +73,11 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
 
 def history(request: Request, memory_id: str) -> list[RevisionView]:
     """A keyed fact's has those of its key's other values too."""
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
-        values = sorted([*other_values_of(request.engine, memory), memory], key=lambda each: each.occurred_at)
-        revisions = [
-            each for value in values for each in request.engine.tables[value.scope].history(value.id)
-        ]
+    engine = request.engine
+    with engine.locked():
+        memory = engine.catalog.get(memory_id)
+        values = sorted([*other_values_of(engine, memory), memory], key=lambda each: each.occurred_at)
+        revisions = [each for value in values for each in engine.tables[value.scope].history(value.id)]
     return [
         {
             **memory_view(each),
@@ -125,13 +125,10 @@ def list_told(request: Request, limit: int) -> list[ToldView]:
 
 def just_kept(request: Request) -> list[MemoryView]:
     """The corrections that have become lessons in the last moments, for editors to offer an undo."""
-    with request.engine.locked():
-        recent = (each for at, each in request.engine.workbench.kept if at > time.time() - _JUST_NOW_SECONDS)
-        return [
-            memory_view(m)
-            for each in recent
-            if (m := request.engine.catalog.find(each)) and m.state == "live"
-        ]
+    engine = request.engine
+    with engine.locked():
+        recent = (each for at, each in engine.workbench.kept if at > time.time() - _JUST_NOW_SECONDS)
+        return [memory_view(m) for each in recent if (m := engine.catalog.find(each)) and m.state == "live"]
 
 
 def list_goals(request: Request, status: str | None, limit: int) -> list[GoalView]:
@@ -189,15 +186,16 @@ def evidence_of(request: Request, located: Located) -> Evidence | None:
 
 
 def _told_lesson(request: Request, told: ToldMemory) -> ToldLesson | None:
-    if (memory := request.engine.catalog.find(told["id"])) is None:
+    engine = request.engine
+    if (memory := engine.catalog.find(told["id"])) is None:
         return None
-    mark = deciding_mark(request.engine.records.surfacings.marks(told["surface_id"] or 0))
+    mark = deciding_mark(engine.records.surfacings.marks(told["surface_id"] or 0))
     return {
         "id": memory.id,
         "content": memory.content,
         "why": told["why"],
         "state": memory.state,
-        "standing": request.engine.ledger.trial_standing(memory),
+        "standing": engine.ledger.trial_standing(memory),
         "follow": mark.status if mark else None,
         "follow_source": mark.source if mark else None,
     }

@@ -52,29 +52,31 @@ _CONCERNS = {
 
 
 def review(request: Request) -> list[ReviewEntry]:
-    checker.catch_up(request.engine)
-    with request.engine.locked():
-        live = request.engine.catalog.select()
+    engine = request.engine
+    checker.catch_up(engine)
+    with engine.locked():
+        live = engine.catalog.select()
     return review_of(request, live)
 
 
 def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     """Of these, and of any other that has a proposal or is in one of the most pressing pairs."""
-    merges = unseen_merges(request.engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
-    pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(request.engine, 0, _PAIRS))]}
-    with request.engine.locked():
-        catalog, waiting = request.engine.catalog, request.engine.records.proposals.all()
+    engine = request.engine
+    merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
+    pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(engine, 0, _PAIRS))]}
+    with engine.locked():
+        catalog, waiting = engine.catalog, engine.records.proposals.all()
         proposed = {
             m.id: m
             for key, each in waiting.items()
-            if (m := catalog.find(key)) and each.is_waiting(request.engine.tables[m.scope].history(m.id))
+            if (m := catalog.find(key)) and each.is_waiting(engine.tables[m.scope].history(m.id))
         }
         paired = {m.id: m for key in pairs if (m := catalog.find(key)) and m.state == "live"}
     memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
     for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
         asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
-        concerns = asked | dict(_concerns(request, each)) or novelty(request.engine, each.memory)
+        concerns = asked | dict(_concerns(request, each)) or novelty(engine, each.memory)
         if pair := pairs.get(each.memory.id):
             concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
@@ -87,11 +89,7 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
                 actions = pair["actions"] + [
                     a for a in actions if (a["command"], a["argument"]) not in commands
                 ]
-            entry: ReviewEntry = {
-                **listed,
-                "reasons": [*concerns.values()],
-                "actions": actions,
-            }
+            entry: ReviewEntry = {**listed, "reasons": [*concerns.values()], "actions": actions}
             entries.append((min(map([*_CONCERNS].index, concerns)), entry))
     return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
@@ -131,15 +129,16 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
 
 
 def _evidence_concerns(request: Request, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
+    engine = request.engine
     if evidence.current.trial_verdict == "hurts":
         yield "hurts", f"{trial_standing(evidence)}: {trial_result(evidence.current, evidence.lifetime)}"
     elif evidence.is_harmful:
         yield "fewer passes", f"{OBSERVED['harmful']}: {observed_difference(evidence)}"
     if evidence.follow_status == "UNVERIFIED":
         return
-    with request.engine.locked():
-        last_marked = request.engine.records.surfacings.last_marked(lesson.id)
-        revisions = request.engine.tables[lesson.scope].in_effect(lesson)
+    with engine.locked():
+        last_marked = engine.records.surfacings.last_marked(lesson.id)
+        revisions = engine.tables[lesson.scope].in_effect(lesson)
     since = (each for each in revisions if each.revised_at > last_marked)
     if any(is_person(each.revised_by) and each.action in _SETTLING for each in since):
         return  # a person has dealt with it since

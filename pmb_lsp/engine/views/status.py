@@ -32,10 +32,11 @@ def status(request: Request) -> Status:
 
 
 def warm(request: Request) -> None:
-    request.engine.reload_settings()
-    request.engine.vectors.start(retry=True)
-    if request.engine.reranks:
-        request.engine.reranker.start(retry=True)
+    engine = request.engine
+    engine.reload_settings()
+    engine.vectors.start(retry=True)
+    if engine.reranks:
+        engine.reranker.start(retry=True)
 
 
 def reindex(request: Request) -> None:

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange.front_matter import FrontMatterError, load_front_matter
-from pmb_lsp.exchange.texts import read_text
+from pmb_lsp.exchange.texts import FrontMatterError, load_front_matter, read_text
 from pmb_lsp.exchange.vault.markup import digest, escaped, scalar, unescaped
 
 EDITABLE = ("pinned", "status")  # beside the text

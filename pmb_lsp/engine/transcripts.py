@@ -1,4 +1,4 @@
-"""The words around the moment when a memory was written."""
+"""Searches past conversations and the repository's Markdown, and finds where a memory came from."""
 
 import logging
 import os
@@ -6,14 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pmb_lsp.agents import has_one_transcript_file
-from pmb_lsp.contract.views import Origin
+from pmb_lsp.code.files import list_files
+from pmb_lsp.contract.views import Origin, PassageView
 from pmb_lsp.domain.author import PERSON, is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.exchange.formats import CONVERSATIONS, FORMATS, recognise
 from pmb_lsp.exchange.records import AGENT, Message
+from pmb_lsp.recall.documents import best_stretch, search_markdown
+from pmb_lsp.recall.query import MAX_QUERY_LENGTH
+from pmb_lsp.recall.words import terms
+from pmb_lsp.workspace.files import read_source
+
+_MAX_PASSAGES = 8
+_CANDIDATES = 60  # messages, since many may be the same
+_MARKDOWN = (".md", ".mdx", ".markdown")
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +33,58 @@ _CLOCK_SLACK = 10  # seconds between a hook's call and the transcript's record o
 _NEARBY = 300  # messages on each side of a memory's birth, among which its prompt is looked for
 
 
+def search_history(request: Request, query: str) -> list[PassageView]:
+    query = query[:MAX_QUERY_LENGTH]
+    wanted = terms(query)
+    found = [
+        *_scaled(_in_conversations(request, wanted), wanted),
+        *_scaled(_in_markdown(request, query), wanted),
+    ]
+    best = sorted(found, key=lambda passage: -passage["score"])[:_MAX_PASSAGES]
+    return [passage | {"content": best_stretch(passage["content"], wanted)} for passage in best]
+
+
+def _in_conversations(request: Request, wanted: list[str]) -> list[PassageView]:
+    passages: dict[str, PassageView] = {}
+    for hit in request.engine.records.transcripts.search(wanted, _CANDIDATES):
+        passage = PassageView(
+            source="conversation",
+            path=hit.transcript,
+            conversation=hit.conversation,
+            agent=hit.agent,
+            speaker=hit.speaker,
+            timestamp=hit.at,
+            content=hit.text,
+            score=hit.score,
+        )
+        passages.setdefault(hit.text, passage)
+    return list(passages.values())
+
+
+def _in_markdown(request: Request, query: str) -> list[PassageView]:
+    checkout = request.caller.checkout
+    paths = sorted(path for path in list_files(checkout) if path.lower().endswith(_MARKDOWN))
+    documents = ((path, text) for path in paths if (text := read_source(checkout.root / path)))
+    return [
+        PassageView(source="markdown", path=each.path, line=each.line, content=redact(each.text), score=score)
+        for each, score in search_markdown(documents, query, _MAX_PASSAGES)
+    ]
+
+
+def _scaled(passages: list[PassageView], wanted: list[str]) -> list[PassageView]:
+    """Scores of two corpora do not compare, so the best of each gets the share of the query that it holds."""
+    if not passages:
+        return []
+    share = max(1, len({*wanted} & {*terms(passages[0]["content"])})) / len({*wanted})
+    return [each | {"score": round(share * each["score"] / passages[0]["score"], 3)} for each in passages]
+
+
 def origin(request: Request, memory_id: str) -> Origin | None:
-    transcripts = request.engine.records.transcripts
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
+    """The words around the moment when a memory was written."""
+    engine = request.engine
+    transcripts = engine.records.transcripts
+    with engine.locked():
+        memory = engine.catalog.get(memory_id)
         if not memory.session or not (noted := transcripts.transcript_of(memory.session)):
             return None
         stored = transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)

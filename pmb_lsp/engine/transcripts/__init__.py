@@ -1,1 +1,0 @@
-"""Searching past conversations, and finding the one that a memory came from."""
