@@ -10,11 +10,11 @@ from typing import NamedTuple
 from bench import datasets
 from bench.datasets import MEASURES, Question, Store
 from bench.offline import OfflineStore
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import RERANK_DEPTH, reranked
-from pmb_lsp.vectors.meaning import passages
 from pmb_lsp.vectors.model import RERANKER
+from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.reranker import CrossEncoder
 from tests.support.machine import MODEL_CACHE
 

@@ -18,7 +18,8 @@ from pmb_lsp.engine.search import MAX_RESULTS
 from pmb_lsp.recall.confidence import RELEVANT, Features
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Found, Search
-from pmb_lsp.recall.words import telling, terms
+from pmb_lsp.recall.vocabulary import telling
+from pmb_lsp.recall.words import terms
 from pmb_lsp.workspace.settings import Settings
 from tests.support.machine import MODEL_CACHE
 

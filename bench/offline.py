@@ -9,13 +9,14 @@ import numpy as np
 
 from bench.systems import CACHE, MODEL
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.query import Query
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.encoders import Vector, load_encoder
 from pmb_lsp.vectors.matrix import VectorMatrix
-from pmb_lsp.vectors.meaning import Closeness, Meaning, passages
+from pmb_lsp.vectors.meaning import Closeness, Meaning
+from pmb_lsp.vectors.passages import passages
 
 
 @cache

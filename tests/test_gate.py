@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.meaning import Closeness
 from tests.test_search import indexed, memory

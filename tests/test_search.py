@@ -10,9 +10,9 @@ from rank_bm25 import BM25Plus
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.bm25 import K1, B, Bm25Index
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.query import Query
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.meaning import Closeness
 

@@ -9,8 +9,8 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import Found, Search
 
 log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from pmb_lsp.recall.bm25 import Bm25Index
-from pmb_lsp.recall.words import telling, topics_of
+from pmb_lsp.recall.vocabulary import telling, topics_of
 
 # Below this a memory is not volunteered: a loose match does an agent more harm than silence.
 RELEVANT = 0.2

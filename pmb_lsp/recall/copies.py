@@ -8,7 +8,8 @@ from functools import lru_cache
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.differences.comparer import difference, is_variant
-from pmb_lsp.recall.words import telling, terms
+from pmb_lsp.recall.vocabulary import telling
+from pmb_lsp.recall.words import terms
 
 _ALIKE = 0.6
 # Two or three texts that differ in a word may well disagree. More than that are one rule, said again.

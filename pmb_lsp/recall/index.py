@@ -14,9 +14,10 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.age import pace
 from pmb_lsp.recall.bm25 import Bm25Index, Scores
 from pmb_lsp.recall.entities import EntityGraph
-from pmb_lsp.recall.scores import Fusion
-from pmb_lsp.recall.words import terms, topics_of
-from pmb_lsp.vectors.meaning import passages
+from pmb_lsp.recall.fusion import Fusion
+from pmb_lsp.recall.vocabulary import topics_of
+from pmb_lsp.recall.words import terms
+from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.rows import Rows
 
 GONE, LESSON, OTHER = range(3)

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_start
 from pmb_lsp.recall.entities import Entity, named_code
-from pmb_lsp.recall.words import telling, terms, topics_of
+from pmb_lsp.recall.vocabulary import telling, topics_of
+from pmb_lsp.recall.words import terms
 
 MAX_QUERY_LENGTH = 8_000
 

@@ -12,12 +12,15 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, probability, weights_for
 from pmb_lsp.recall.copies import Families, without_copies
 from pmb_lsp.recall.entities import anchored_code
+from pmb_lsp.recall.fusion import SIGNALS, Fusion
 from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.reasons import Reasons
-from pmb_lsp.recall.scores import SIGNALS, Fusion, RowScores
-from pmb_lsp.recall.words import is_english, reads_as_english, telling
-from pmb_lsp.vectors.meaning import Closeness, passages
+from pmb_lsp.recall.scores import RowScores
+from pmb_lsp.recall.vocabulary import reads_as_english, telling
+from pmb_lsp.recall.words import is_english
+from pmb_lsp.vectors.meaning import Closeness
+from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.reranker import CrossEncoder
 
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds

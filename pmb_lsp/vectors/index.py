@@ -16,8 +16,9 @@ from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.vectors.encoders import Vector, load_encoder
 from pmb_lsp.vectors.matrix import VectorMatrix
-from pmb_lsp.vectors.meaning import Closeness, Meaning, passages
+from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.model import Model, ModelState
+from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.rows import Rows
 from pmb_lsp.vectors.table import Saver, VectorTable
 

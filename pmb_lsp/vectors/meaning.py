@@ -4,8 +4,6 @@ Any two programming requests are close in a general model's eyes, and some model
 every other. Taking that shared part away leaves the subject, on a scale that differs less between models.
 """
 
-import re
-import textwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +30,6 @@ _ORDINARY = (
 )
 _SMALL_TALK = ("ok", "thank you", "yes, please go ahead", "great, that looks good", "hello")
 _SMALL_TALK_COSINE = 0.7
-
-_LENGTH = 360
-_SHORT = 80
-
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
 class Closeness(NamedTuple):
@@ -65,22 +58,3 @@ class Meaning:
 
     def is_small_talk(self, centred: Vector) -> bool:
         return bool((self._small_talk @ centred).max() > _SMALL_TALK_COSINE)
-
-
-# Cuts a long text into passages, since the model reads little and a mean of many subjects matches none.
-
-
-def passages(text: str) -> list[str]:
-    """At least one. A line break ends a passage that is not too short to stand alone."""
-    if len(text) <= _LENGTH:
-        return [text]
-    found = [""]
-    for line in text.splitlines():
-        if len(found[-1]) > _SHORT:
-            found.append("")
-        for sentence in _SENTENCE_END.split(line):
-            for piece in [sentence] if len(sentence) <= _LENGTH else textwrap.wrap(sentence, _LENGTH):
-                if len(found[-1]) + len(piece) > _LENGTH:
-                    found.append("")
-                found[-1] = f"{found[-1]} {piece}".strip()
-    return [passage for passage in found if passage] or [""]

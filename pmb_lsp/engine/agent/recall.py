@@ -19,10 +19,10 @@ from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.search import MAX_RESULTS, open_search
 from pmb_lsp.engine.shapes import memory_view, words_only_notice
 from pmb_lsp.recall.confidence import PLAUSIBLE
+from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.past import closeness_then, live_at
 from pmb_lsp.recall.query import Query, within_limit
-from pmb_lsp.recall.scores import Fusion
 from pmb_lsp.recall.search import RERANK_DEPTH, Found, Search, reranked
 
 _SPARE = 20  # in place of those whose code is on another branch

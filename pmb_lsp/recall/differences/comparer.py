@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from pmb_lsp.domain.text import headline
 from pmb_lsp.recall.differences.lexicon import Lexicon, lexicon_for
 from pmb_lsp.recall.differences.paraphrases import say_the_same, without_use
-from pmb_lsp.recall.differences.parser import Parse, Token, Word, joined, parse, tokens
+from pmb_lsp.recall.differences.parser import Parse, Word, parse
+from pmb_lsp.recall.differences.tokens import Token, joined, tokens
 
 Kind = Literal["negation", "number", "antonym", "identifier", "order", "term", "wording"]
 

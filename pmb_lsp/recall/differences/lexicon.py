@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from pmb_lsp.recall.differences.parser import Token, tokens
+from pmb_lsp.recall.differences.tokens import Token, tokens
 
 Phrase = tuple[str, ...]
 

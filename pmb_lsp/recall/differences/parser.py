@@ -1,14 +1,13 @@
 """Reduces a text to the words that carry its meaning, each with its grammatical context."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from pmb_lsp.domain.framing import visible
 from pmb_lsp.recall.differences.lexicon import LONGEST_PHRASE, Lexicon
+from pmb_lsp.recall.differences.tokens import Token, joined
 
 Kind = Literal["word", "name", "number", "not", "opener", "use", "adverb"]
 
@@ -16,19 +15,6 @@ Kind = Literal["word", "name", "number", "not", "opener", "use", "adverb"]
 FAINT_LINKS = frozenset({"", "use", "of", "as", "and", "because", "every"})
 
 _senses_of = lru_cache(maxsize=10_000)(Lexicon.senses_of)
-
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han
-_PIECE = re.compile(
-    r"""(?P<quoted>`[^`\n]+`|"[^"\n]{1,200}"|(?<!\w)'[^'\n]{1,200}'(?!\w))"""
-    rf"|(?P<character>[{_UNSPACED}])|(?P<pause>[。、।،「」—]|(?<!\S)[-–•](?!\S)|\n)"
-    rf"|(?P<chunk>[^\s{_UNSPACED}。、।،「」—`]+)"
-)
-_OPENING, _CLOSING = "(¿¡«", ".,;:!?)»"
-_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_CLITIC = re.compile(r"^(?:[cdjlmns]|qu)'(?=\w\w|$)|'?[^']+|'", re.IGNORECASE)
-_MEASURE = re.compile(r"(\d+(?:[.,]\d+)*)([^\W\d_]+)")
-_CAMEL_CASE = re.compile(r".[A-Z]")
-_NO_VOWEL = re.compile(r"[b-df-hj-np-tv-xz]{2,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +42,6 @@ class Word:
 class Parse:
     words: list[Word] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)  # tense and the like, from words that were left out
-
-
-# Splits a text into words, breaks, and literals that must be matched to the letter.
-
-
-class Token(NamedTuple):
-    text: str
-    kind: Literal["word", "literal", "pause", "stop"]
 
 
 def parse(text: Sequence[Token], lexicon: Lexicon) -> Parse:
@@ -181,57 +159,3 @@ class _Parser:
     def _end_clause(self) -> None:
         self._keep_stray_link()
         self._opens_clause, self._after_be, self._is_hedged = True, False, False
-
-
-def tokens(text: str) -> list[Token]:
-    # Not NFKC throughout, which would make 10² into 102.
-    text = re.sub("[\uff01-\uff5e]", lambda wide: chr(ord(wide[0]) - 0xFEE0), visible(text))
-    text = unicodedata.normalize("NFC", text).translate(_QUOTES)
-    found: list[Token] = []
-    for piece in _PIECE.finditer(text):
-        if piece["quoted"]:
-            found += (Token(each, "literal") for each in piece[0][1:-1].split() or [piece[0]])
-        elif piece["character"]:
-            found.append(Token(piece[0], "word"))
-        elif piece["pause"]:
-            found.append(Token(piece[0], "stop" if piece[0] in "。।\n" else "pause"))
-        elif set(piece[0]) == {"."} and text[piece.start() - 1].isspace():  # as in `git add .`
-            found.append(Token(piece[0], "literal"))
-        else:
-            found += _chunk(piece[0], goes_on=text[piece.end() + 1 : piece.end() + 2].islower())
-    return found
-
-
-def joined(texts: Iterable[str]) -> str:
-    """With spaces only where the script has them."""
-    text = " ".join(texts)
-    return text if text.isascii() else re.sub(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])", "", text)
-
-
-def _chunk(chunk: str, *, goes_on: bool) -> Iterator[Token]:
-    body = chunk.lstrip(_OPENING)
-    core = body.rstrip(_CLOSING.replace("!", "") if goes_on else _CLOSING)  # `save!` is not `save`
-    ending = body[len(core) :]
-    if core != "" and body != chunk:
-        yield Token("(", "pause")
-    if measure := _MEASURE.fullmatch(core):
-        yield from (Token(measure[1], "literal"), *_words(measure[2]))
-    elif _is_letters(core.replace("'", "")):
-        yield from (token for part in _CLITIC.findall(core) for token in _words(part))
-    elif all(map(_is_letters, core.split("-"))):
-        yield from (Token(part, "literal") for part in core.split("-"))
-    elif core:
-        yield Token(core + ")" * ending.count(")") if "(" in core else core, "literal")
-    if "?" in ending:
-        yield Token("?", "word")
-    if ending:
-        yield Token(ending, "stop" if set(ending) & set(".!?:") else "pause")
-
-
-def _words(text: str) -> Iterator[Token]:
-    is_name = _CAMEL_CASE.search(text) or _NO_VOWEL.fullmatch(text)
-    yield Token(text, "literal" if is_name else "word")
-
-
-def _is_letters(text: str) -> bool:
-    return text.isalpha() or (text != "" and all(unicodedata.category(each)[0] in "LM" for each in text))
