@@ -32,12 +32,11 @@ _OWNERS = {"project": "this repository's memory", "user": "the user-wide memory"
     metavar="FOLDER",
     help="Where to put them (default: beside each store).",
 )
-def backup(out: Path | None, workspace: Path, as_json: bool) -> None:
+def backup(out: Path | None, workspace: Path) -> None:
     """Copy this repository's store and the user-wide one.
 
     Editors and agents go on working meanwhile. `restore-backup` puts a copy back.
 
-    \b
     Examples:
       pmb-lsp backup
       pmb-lsp backup --out ~/backups/shop
@@ -52,18 +51,17 @@ def backup(out: Path | None, workspace: Path, as_json: bool) -> None:
         for scope, database in databases.items()
         if database.exists()
     }
-    report(taken, as_json, lambda _: [f"Copied {_OWNERS[scope]} to {file}" for scope, file in taken.items()])
+    report(taken, lambda _: [f"Copied {_OWNERS[scope]} to {file}" for scope, file in taken.items()])
 
 
 @command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), required=False)
-def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
+def restore_backup(file: Path | None, workspace: Path) -> None:
     """Put a backup in the place of its store. With no FILE, list them.
 
     What it replaces is kept as another backup. A memory that you deleted since stays deleted. Connected
     editors and agents carry on.
 
-    \b
     Examples:
       pmb-lsp restore-backup
       pmb-lsp restore-backup ~/backups/shop/memory.2026-03-01T093000Z.backup
@@ -75,9 +73,7 @@ def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
     if file is None:
         if not (files := [*map(str, backups_of(store.database) + backups_of(store.user_database))]):
             raise NotFoundError(f"there is no backup in {store.path}; name one that is elsewhere")
-        report(
-            {"backups": files}, as_json, lambda _: ["Name one of these, or one that is elsewhere:", *files]
-        )
+        report({"backups": files}, lambda _: ["Name one of these, or one that is elsewhere:", *files])
         return
     if is_agent(shell_author()):
         raise RefusedError("only a person can restore a backup, since that undoes corrections")
@@ -94,7 +90,7 @@ def restore_backup(file: Path | None, workspace: Path, as_json: bool) -> None:
     except UnavailableError as error:  # the other store may be damaged too
         warn(str(error))
     result = {"scope": copy.scope, **restored._asdict(), "kept": restored.kept and str(restored.kept)}
-    report(result, as_json, _describe)
+    report(result, _describe)
 
 
 def _describe(restored: dict[str, Any]) -> Iterator[str]:

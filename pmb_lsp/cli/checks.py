@@ -13,7 +13,7 @@ from typing import cast
 
 import click
 
-from pmb_lsp.cli.common import engine_api, warn, workspace_option
+from pmb_lsp.cli.common import command, engine_api, warn
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.outcomes import classify as classifier
 from pmb_lsp.outcomes.passthrough import run_and_watch
@@ -28,25 +28,23 @@ _ANSWER_SECONDS = 8
 _START_SECONDS = 30
 
 
-@click.command(context_settings={"allow_interspersed_args": False})
-@workspace_option
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(command: tuple[str, ...], workspace: Path) -> None:
+@command(context_settings={"allow_interspersed_args": False}, with_json=False)
+@click.argument("words", metavar="COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def run(words: tuple[str, ...], workspace: Path) -> None:
     """Run a test, build, lint or deploy command, and record how it went.
 
     The command runs in the workspace folder. Its output and exit code pass through unchanged.
     Nothing is stored about a command that is not a known check. To name one of your own:
     pmb-lsp config set checks.test ./ci/verify --project
 
-    \b
     Example:
       pmb-lsp run -- pytest -q
     """
     started = time.monotonic()
-    exit_code, output = run_and_watch(command, workspace)
+    exit_code, output = run_and_watch(words, workspace)
     seconds = time.monotonic() - started
     try:
-        _record(workspace, shlex.join(command), exit_code, output, seconds)
+        _record(workspace, shlex.join(words), exit_code, output, seconds)
     except (PmbError, OSError) as error:
         _not_recorded(error)
     except KeyboardInterrupt:
@@ -97,8 +95,7 @@ def _not_recorded(reason: object) -> None:
         warn(f"pmb-lsp: the outcome was not recorded: {reason}")
 
 
-@click.command()
-@workspace_option
+@command(with_json=False)
 @click.option("--json", is_flag=True, expose_value=False, help="Print JSON, as it always does.")
 def classify(workspace: Path) -> None:
     """Say whether finished commands were checks, and how they went.
@@ -107,7 +104,6 @@ def classify(workspace: Path) -> None:
     if it was not captured. Each gets one line in answer: `kind` is test, build, lint, deploy or null,
     and `result` is pass, fail or unknown. Nothing is stored.
 
-    \b
     Example:
       echo '{"command": "tsc", "exit_code": 2}' | pmb-lsp classify
     """

@@ -10,33 +10,27 @@ from pmb_lsp.contract.views import Calls, OutlineView
 
 
 @command()
-def graph(workspace: Path, as_json: bool) -> None:
+def graph(workspace: Path) -> None:
     """Print the call graph.
 
     It waits until every call is resolved, which takes minutes for a large Python project.
 
-    \b
     Example:
       pmb-lsp graph | grep 'to_cents$'
     """
     code = engine_api(workspace).code
     answer: Calls = wait_for("Resolving calls", " files", lambda last: code.graph(rescan=not last))
     lines = [f"{call['from']} -> {call['to']}" for call in answer["calls"]]
-    report(
-        {"calls": answer["calls"]},
-        as_json,
-        lambda _: lines or ["No calls between this repository's functions."],
-    )
+    report({"calls": answer["calls"]}, lambda _: lines or ["No calls between this repository's functions."])
 
 
 @command()
 @click.argument("path")
-def outline(path: str, workspace: Path, as_json: bool) -> None:
+def outline(path: str, workspace: Path) -> None:
     """Print a file's symbols, as anchors name them.
 
     PATH is from the repository's root. With --json there are imports and docs too.
 
-    \b
     Example:
       pmb-lsp outline shop/money.py
     """
@@ -48,4 +42,4 @@ def outline(path: str, workspace: Path, as_json: bool) -> None:
         for comment in found["tagged"]:
             yield f"{comment['line']:5}  {comment['tag']:9} {comment['text']}"
 
-    report(engine_api(workspace).code.outline(path=path), as_json, describe)
+    report(engine_api(workspace).code.outline(path=path), describe)

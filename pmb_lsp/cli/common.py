@@ -1,5 +1,6 @@
 """What the commands share: their options, their way to the engine, and their output."""
 
+import inspect
 import json
 import os
 import shutil
@@ -26,7 +27,7 @@ from pmb_lsp.workspace.settings import settings_for
 _Data = TypeVar("_Data")
 _Step = TypeVar("_Step", bound=Progress)
 
-workspace_option = click.option(
+_workspace_option = click.option(
     "--workspace",
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     default=".",
@@ -36,10 +37,28 @@ workspace_option = click.option(
 id_argument = click.argument("memory_id", metavar="ID")
 
 
-def command(name: str | None = None, **settings: Any) -> Callable[[Callable[..., None]], click.Command]:
+def command(
+    name: str | None = None, *, with_json: bool = True, **settings: Any
+) -> Callable[[Callable[..., None]], click.Command]:
     """`click.command`, with --workspace and --json after the command's own options."""
-    json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-    return lambda function: json_option(workspace_option(click.command(name, **settings)(function)))
+
+    def note_json(context: click.Context, _: object, wanted: bool) -> None:
+        context.meta["json"] = wanted
+
+    def declare(function: Callable[..., None]) -> click.Command:
+        # Click would reflow the examples, unless their paragraph begins with a backspace.
+        text = inspect.cleandoc(function.__doc__ or "").replace("\nExample", "\n\b\nExample")
+        declared: click.Command = _workspace_option(click.command(name, help=text, **settings)(function))
+        json_option = click.option(
+            "--json", is_flag=True, expose_value=False, callback=note_json, help="Print JSON."
+        )
+        return json_option(declared) if with_json else declared
+
+    return declare
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
 
 
 def store_of(checkout: Checkout) -> StoreFolder:
@@ -69,8 +88,8 @@ def engine_api(workspace: Path) -> Api:
     return Client(lambda: connector.connect("api")).api
 
 
-def report(data: _Data, as_json: bool, describe: Callable[[_Data], Iterable[str]]) -> None:
-    if as_json:
+def report(data: _Data, describe: Callable[[_Data], Iterable[str]]) -> None:
+    if wants_json():
         click.echo(json.dumps(data, indent=2))
     else:
         for line in describe(data):
@@ -99,11 +118,11 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     ]
 
 
-def report_change(changed: Changed, as_json: bool, *advice: str) -> None:
+def report_change(changed: Changed, *advice: str) -> None:
     lines = [changed["done"], entry(changed)[0]]
     if undo := changed["undo"]:
         lines.append(f"To undo: pmb-lsp {undo['command'].removeprefix('pmb.')} {changed['id']}")
-    report(changed, as_json, lambda _: [*lines, *advice])
+    report(changed, lambda _: [*lines, *advice])
 
 
 @contextmanager

@@ -28,10 +28,9 @@ _OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY
 @click.argument("action", type=click.Choice(list(_OPERANDS)), default="list")
 @click.argument("operands", nargs=-1, metavar="[KEY] [VALUE]...")
 @click.option("--project", is_flag=True, help="Change it for this repository only.")
-def config(action: str, operands: tuple[str, ...], project: bool, workspace: Path, as_json: bool) -> None:
+def config(action: str, operands: tuple[str, ...], project: bool, workspace: Path) -> None:
     """Show or change settings. They are kept outside the repository.
 
-    \b
     Examples:
       pmb-lsp config
       pmb-lsp config set model.enabled false
@@ -49,14 +48,12 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
         write_setting(files["project" if project else "user"], operands[0], value, checkout)
     if action == "get":
         require_key(operands[0])
-    _show(action, operands[:1], files, checkout, as_json)
+    _show(action, operands[:1], files, checkout)
     if action == "set" and operands[0] == "secrets.patterns" and store.user_database.exists():
         offer_to_redact(workspace)
 
 
-def _show(
-    action: str, keys: tuple[str, ...], files: dict[str, Path], checkout: Checkout, as_json: bool
-) -> None:
+def _show(action: str, keys: tuple[str, ...], files: dict[str, Path], checkout: Checkout) -> None:
     saved = {origin: read_settings(path) for origin, path in files.items()}
     settings = merged(list(saved.values()))
     values = {key: getattr(settings, spec.name) for key, spec in SETTINGS.items()}
@@ -75,7 +72,7 @@ def _show(
         if action == "list":
             yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))
 
-    report({key: value for key, value in values.items() if key in keys or not keys}, as_json, describe)
+    report({key: value for key, value in values.items() if key in keys or not keys}, describe)
 
 
 def _bare(value: object) -> str:

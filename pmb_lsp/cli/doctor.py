@@ -24,20 +24,19 @@ _LOW_DISK_BYTES = 50 * 2**20
 
 
 @command()
-def doctor(workspace: Path, as_json: bool) -> None:
+def doctor(workspace: Path) -> None:
     """Check the installation, the store, the agents' wiring and the model.
 
     Each connected agent's hook and MCP server are run, and nothing is recorded.
     Exits with 1 if something is broken.
 
-    \b
     Example:
       pmb-lsp doctor
     """
     findings = list(_examine(workspace))
     healthy = all(finding["level"] != "error" for finding in findings)
     lines = [f"{each['level']:8}{each['check']:13}{each['detail']}" for each in findings]
-    report({"ok": healthy, "checks": findings}, as_json, lambda _: lines)
+    report({"ok": healthy, "checks": findings}, lambda _: lines)
     sys.exit(0 if healthy else 1)
 
 

@@ -19,16 +19,10 @@ _TITLES = {"revived": "Brought back?", "conflict": "Possible conflict", "duplica
 @click.option("--merged", is_flag=True, help="List what was merged instead.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=100, metavar="N", help="List at most N.")
 def duplicates(
-    merge: tuple[str, str] | None,
-    keep: tuple[str, str] | None,
-    merged: bool,
-    limit: int,
-    workspace: Path,
-    as_json: bool,
+    merge: tuple[str, str] | None, keep: tuple[str, str] | None, merged: bool, limit: int, workspace: Path
 ) -> None:
     """List near-duplicates and possible conflicts, or decide on a pair.
 
-    \b
     Examples:
       pmb-lsp duplicates
       pmb-lsp duplicates --merge ID INTO
@@ -39,13 +33,13 @@ def duplicates(
         raise click.UsageError("give only one of --merge, --keep and --merged")
     pairs = engine_api(workspace).pairs
     if merge:
-        report_change(pairs.merge(memory_id=merge[0], into=merge[1]), as_json)
+        report_change(pairs.merge(memory_id=merge[0], into=merge[1]))
     elif keep:
-        report_change(pairs.keep_apart(memory_id=keep[0], other=keep[1]), as_json)
+        report_change(pairs.keep_apart(memory_id=keep[0], other=keep[1]))
     elif merged:
-        report(pairs.merges(offset=0, limit=limit), as_json, _describe_merges)
+        report(pairs.merges(offset=0, limit=limit), _describe_merges)
     else:
-        report(pairs.waiting(offset=0, limit=limit), as_json, _describe_waiting)
+        report(pairs.waiting(offset=0, limit=limit), _describe_waiting)
 
 
 def _describe_waiting(waiting: WaitingPairs) -> Iterator[str]:

@@ -17,56 +17,52 @@ _POLL_SECONDS = 0.05
 
 
 @command()
-def status(workspace: Path, as_json: bool) -> None:
+def status(workspace: Path) -> None:
     """Show the engine, the store and the state of search.
 
-    \b
     Example:
       pmb-lsp status --json
     """
-    report(engine_api(workspace).admin.status(), as_json, _describe)
+    report(engine_api(workspace).admin.status(), _describe)
 
 
 @command()
-def warmup(workspace: Path, as_json: bool) -> None:
+def warmup(workspace: Path) -> None:
     """Get the model, and wait until the memories and the code are indexed.
 
     The first run downloads about 480 MB, once for all your repositories.
 
-    \b
     Example:
       pmb-lsp warmup
     """
     api = engine_api(workspace)
     wait_for("Indexing the code", " files", lambda _: api.code.settle())
     _fetch_model(api)
-    report(_await_index(api), as_json, _describe)
+    report(_await_index(api), _describe)
 
 
 @command()
-def reindex(workspace: Path, as_json: bool) -> None:
+def reindex(workspace: Path) -> None:
     """Rebuild the vector index from the store. Search answers meanwhile.
 
-    \b
     Example:
       pmb-lsp reindex
     """
     api = engine_api(workspace)
     _fetch_model(api)
     api.admin.reindex()
-    report(_await_index(api), as_json, _describe)
+    report(_await_index(api), _describe)
 
 
 @command()
-def stop(workspace: Path, as_json: bool) -> None:
+def stop(workspace: Path) -> None:
     """Stop the engine. It starts again when it is next needed.
 
-    \b
     Example:
       pmb-lsp stop
     """
     stopped = connector_for(find_checkout(workspace)).stop_engine()
-    report({"stopped": stopped}, as_json, lambda _: ["Stopped." if stopped else "No engine was running."])
+    report({"stopped": stopped}, lambda _: ["Stopped." if stopped else "No engine was running."])
 
 
 def _describe(status: Status) -> Iterator[str]:

@@ -12,26 +12,24 @@ from pmb_lsp.contract.impact import TrialView, describe_impact, describe_trial
 @click.option(
     "--window-days", type=click.IntRange(1), default=30, show_default=True, help="How far back to count."
 )
-def impact(window_days: int, workspace: Path, as_json: bool) -> None:
+def impact(window_days: int, workspace: Path) -> None:
     """Report how often checks passed with and without each lesson.
 
-    \b
     Example:
       pmb-lsp impact --window-days 90
     """
-    report(engine_api(workspace).evidence.impact(window_days=window_days), as_json, describe_impact)
+    report(engine_api(workspace).evidence.impact(window_days=window_days), describe_impact)
 
 
 @command()
 @click.argument("action", type=click.Choice(["list", "start", "stop"]), default="list")
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--all", "whole", is_flag=True, help="Memory as a whole, which gathers evidence far sooner.")
-def trial(action: str, memory_id: str | None, whole: bool, workspace: Path, as_json: bool) -> None:
+def trial(action: str, memory_id: str | None, whole: bool, workspace: Path) -> None:
     """Find out whether a lesson, or memory as a whole, causes success.
 
     While a trial runs, a coin decides for each conversation whether it is withheld. Pinned lessons never are.
 
-    \b
     Examples:
       pmb-lsp trial start --all
       pmb-lsp trial start ID
@@ -46,7 +44,7 @@ def trial(action: str, memory_id: str | None, whole: bool, workspace: Path, as_j
 
     evidence = engine_api(workspace).evidence
     if action == "list":
-        report(evidence.trials(), as_json, describe)
+        report(evidence.trials(), describe)
     else:
         trial = evidence.set_trial(memory_id=memory_id, running=action == "start")
-        report(trial, as_json, lambda _: [trial["done"], *describe_trial(trial)])
+        report(trial, lambda _: [trial["done"], *describe_trial(trial)])

@@ -23,14 +23,13 @@ _NAMED = 20
 @click.option(
     "--out", type=click.Path(allow_dash=True, path_type=Path), help="The file, or the vault's folder."
 )
-def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
+def export(form: str, out: Path | None, workspace: Path) -> None:
     """Write the memory out, as JSON or as an Obsidian vault.
 
     JSON holds everything, and goes to stdout. A vault holds the live memories and the code's structure, and
     goes to .agent-memory/ in the repository; a page that you edited there is never overwritten.
     `pmb-lsp import` reads both.
 
-    \b
     Examples:
       pmb-lsp export --out ~/memory.json
       pmb-lsp export --format markdown --out ~/notes/shop
@@ -38,7 +37,7 @@ def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
     if form == "markdown":
         if out == Path("-"):
             raise click.UsageError("a vault is a folder, so it cannot go to stdout")
-        _export_vault(str(out.expanduser().absolute()) if out else _DEFAULT_VAULT, workspace, as_json)
+        _export_vault(str(out.expanduser().absolute()) if out else _DEFAULT_VAULT, workspace)
         return
     from pmb_lsp.exchange.archive.files import export_lines
 
@@ -52,7 +51,7 @@ def export(form: str, out: Path | None, workspace: Path, as_json: bool) -> None:
             sys.stdout.writelines(lines)
             return
         file = _write_whole(out.expanduser(), lines)
-    report({"path": str(file)}, as_json, lambda _: [f"Exported to {file}."])
+    report({"path": str(file)}, lambda _: [f"Exported to {file}."])
 
 
 def _write_whole(path: Path, lines: Iterable[str]) -> Path:
@@ -77,7 +76,7 @@ def _write_whole(path: Path, lines: Iterable[str]) -> Path:
         draft.unlink(missing_ok=True)
 
 
-def _export_vault(folder: str, workspace: Path, as_json: bool) -> None:
+def _export_vault(folder: str, workspace: Path) -> None:
     transfer = engine_api(workspace).transfer
 
     def write(part: str, last: VaultReport | None) -> VaultReport:
@@ -93,4 +92,4 @@ def _export_vault(folder: str, workspace: Path, as_json: bool) -> None:
             yield from (f"  {path}" for path in kept[:_NAMED])
             yield f"`pmb-lsp import {written['path']}` takes them in. Delete one to have it written anew."
 
-    report({"path": done["folder"], "pages": done["pages"], "kept": done["kept"]}, as_json, describe)
+    report({"path": done["folder"], "pages": done["pages"], "kept": done["kept"]}, describe)

@@ -23,7 +23,7 @@ _NAMED = 20
 @command("import")
 @click.argument("path", required=False, type=click.Path(exists=True, resolve_path=True, path_type=Path))
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and store nothing.")
-def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool) -> None:
+def import_path(path: Path | None, dry_run: bool, workspace: Path) -> None:
     """Import memories, past conversations, rules files or reviews.
 
     PATH is a file or a folder, whose format is recognised: an export, vault or store of pmb-lsp, a store or
@@ -32,7 +32,6 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
     Without PATH: this repository's conversations with Claude Code, Codex, Gemini CLI and opencode, and its
     rules files. A second run adds only what is new.
 
-    \b
     Examples:
       pmb-lsp import --dry-run
       pmb-lsp import ~/.pmb
@@ -43,7 +42,7 @@ def import_path(path: Path | None, dry_run: bool, workspace: Path, as_json: bool
         path=str(path) if path else None, homes=transcript_homes(), only_changed=False
     )
     done = run_import(transfer, found, dry_run=dry_run)
-    show_import(found, done, dry_run=dry_run, as_json=as_json)
+    show_import(found, done, dry_run=dry_run)
     for notice in done["preview"]["notices"] if done["preview"] else found["notices"]:
         warn(notice)
     if done["report"]["problems"]:
@@ -57,9 +56,7 @@ def run_import(transfer: TransferApi, found: FoundSources, *, dry_run: bool = Fa
     return wait_for("Importing", " items", step)
 
 
-def show_import(
-    found: FoundSources, done: ImportStep, *, dry_run: bool = False, as_json: bool = False
-) -> None:
+def show_import(found: FoundSources, done: ImportStep, *, dry_run: bool = False) -> None:
     def describe(imported: ImportReport) -> Iterator[str]:
         if not found["sources"]:
             yield "Found no conversations or rules files of this repository."
@@ -70,7 +67,7 @@ def show_import(
             yield f"Found {count(preview['found'], 'memory', 'memories')} in {found['summary']}."
             yield from _describe_memories(imported, preview, dry_run)
 
-    report(done["report"], as_json, describe)
+    report(done["report"], describe)
     for problem in done["report"]["problems"]:
         warn(problem)
 

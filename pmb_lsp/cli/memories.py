@@ -34,10 +34,9 @@ _SIGNALS = {"bm25": "words", "vector": "meaning", "graph": "links"}
     "--kind", type=click.Choice(get_args(Kind)), metavar="KIND", help="Only this kind, such as lesson."
 )
 @click.option("--forgotten", is_flag=True, help="List what was forgotten instead.")
-def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: bool) -> None:
+def list_memories(kind: str | None, forgotten: bool, workspace: Path) -> None:
     """List every live memory, newest first.
 
-    \b
     Examples:
       pmb-lsp list --kind lesson
       pmb-lsp list --forgotten
@@ -47,15 +46,14 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path, as_json: b
         empty = "None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`."
         return [line for memory in memories for line in entry(memory, _whereabouts(memory))] or [empty]
 
-    report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), as_json, describe)
+    report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), describe)
 
 
 @command()
 @id_argument
-def show(memory_id: str, workspace: Path, as_json: bool) -> None:
+def show(memory_id: str, workspace: Path) -> None:
     """Show one memory in full, with its evidence and the talk that it came from.
 
-    \b
     Example:
       pmb-lsp show ID
     """
@@ -84,18 +82,15 @@ def show(memory_id: str, workspace: Path, as_json: bool) -> None:
     merged = api.pairs.merged_into(memory_id=memory_id)
     about = {name: value for name, value in found.items() if name != "actions"}  # they are for editors
     report(
-        {**about, "origin": said, "merged": [each["memory"] for each in merged]},
-        as_json,
-        lambda _: describe(found),
+        {**about, "origin": said, "merged": [each["memory"] for each in merged]}, lambda _: describe(found)
     )
 
 
 @command()
 @id_argument
-def history(memory_id: str, workspace: Path, as_json: bool) -> None:
+def history(memory_id: str, workspace: Path) -> None:
     """Show every revision of a memory.
 
-    \b
     Example:
       pmb-lsp history ID
     """
@@ -110,18 +105,17 @@ def history(memory_id: str, workspace: Path, as_json: bool) -> None:
             yield f"{each['revision']}. {when}  {each['action']} by {each['revised_by']}{reason}"
             yield from (f"   {line}" for line in each["content"].split("\n"))
 
-    report(engine_api(workspace).browsing.history(memory_id=memory_id), as_json, describe)
+    report(engine_api(workspace).browsing.history(memory_id=memory_id), describe)
 
 
 @command()
-def review(workspace: Path, as_json: bool) -> None:
+def review(workspace: Path) -> None:
     """List what deserves a look.
 
     That is what hurt in a trial or comes with fewer passes, what is often ignored or stale, what conflicts
     with another memory or nearly repeats it, what is often followed and could be pinned, and what agents
     wrote in the last week.
 
-    \b
     Example:
       pmb-lsp review
     """
@@ -138,7 +132,7 @@ def review(workspace: Path, as_json: bool) -> None:
             else "Nothing needs a look."
         )
 
-    report(engine_api(workspace).browsing.review(), as_json, describe)
+    report(engine_api(workspace).browsing.review(), describe)
 
 
 def _source(memory: MemoryView) -> str:
@@ -157,10 +151,9 @@ def _whereabouts(memory: ListedMemory) -> str | None:
 )
 @click.option("--explain", is_flag=True, help="Say why each result is there.")
 @click.option("--as-of", metavar="TIME", help="Search memory as it was then, such as 2026-03-01.")
-def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path, as_json: bool) -> None:
+def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path) -> None:
     """Search memory by words and by meaning, in any language.
 
-    \b
     Example:
       pmb-lsp recall "how do we round prices" -k 3
     """
@@ -193,7 +186,7 @@ def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: 
     ):
         time.sleep(0.1)
         recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
-    report(recalled, as_json, describe)
+    report(recalled, describe)
 
 
 def _explanation(result: RecallResult) -> Iterator[str]:
@@ -204,12 +197,11 @@ def _explanation(result: RecallResult) -> Iterator[str]:
 
 @command()
 @click.argument("query")
-def search_history(query: str, workspace: Path, as_json: bool) -> None:
+def search_history(query: str, workspace: Path) -> None:
     """Search past conversations and the repository's Markdown.
 
     Conversations are those that `pmb-lsp import` has read.
 
-    \b
     Example:
       pmb-lsp search-history "why did we drop redis"
     """
@@ -227,33 +219,27 @@ def search_history(query: str, workspace: Path, as_json: bool) -> None:
         if not found["results"]:
             yield "Nothing matches."
 
-    report({"results": engine_api(workspace).transcripts.search_history(query=query)}, as_json, describe)
+    report({"results": engine_api(workspace).transcripts.search_history(query=query)}, describe)
 
 
 @command()
-def handoff(workspace: Path, as_json: bool) -> None:
+def handoff(workspace: Path) -> None:
     """Print where work stands, for pasting into any chat.
 
     As a hook tells a new conversation: blockers, where work stopped, open goals and recent decisions.
 
-    \b
     Example:
       pmb-lsp handoff
     """
     text = engine_api(workspace).briefing.handoff()
-    report(
-        {"text": text},
-        as_json,
-        lambda _: [text or "There are no open goals, and nothing recent to hand over."],
-    )
+    report({"text": text}, lambda _: [text or "There are no open goals, and nothing recent to hand over."])
 
 
 @command()
 @click.option("--limit", "-n", type=click.IntRange(1, 200), default=5, show_default=True, help="How many.")
-def told(limit: int, workspace: Path, as_json: bool) -> None:
+def told(limit: int, workspace: Path) -> None:
     """Show the exact text that agents were last given, and why.
 
-    \b
     Example:
       pmb-lsp told -n 1
     """
@@ -273,4 +259,4 @@ def told(limit: int, workspace: Path, as_json: bool) -> None:
             else "No agent has been told anything yet."
         )
 
-    report(engine_api(workspace).browsing.told(limit=limit), as_json, describe)
+    report(engine_api(workspace).browsing.told(limit=limit), describe)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import click
 
 from pmb_lsp.cli.checks import run
-from pmb_lsp.cli.common import credit, engine_api, one_line, warn, workspace_option
+from pmb_lsp.cli.common import command, credit, engine_api, one_line, warn
 from pmb_lsp.cli.memories import history, told
 from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
@@ -28,6 +28,7 @@ from pmb_lsp.workspace.processes import find_program
 
 _MARGIN = 4  # of a numbered list
 _RESULTS = 9
+_UNDO = ("u", "undo")
 _RECENT_TURNS = 3
 _DIALOGUES = ("add", "edit", "forget", "restore", "pin", "mark", "jump", "search", "review", "told")
 _TEST_COMMANDS = {
@@ -42,21 +43,19 @@ _TEST_COMMANDS = {
 }
 
 
-@click.command()
+@command(with_json=False)
 @click.argument("action", type=click.Choice([*_DIALOGUES, "test"]))
 @click.option("--at", metavar="FILE:ROW", help="The cursor, with rows from 1 (default: that of Zed's task).")
-@workspace_option
 @click.pass_context
 def pick(context: click.Context, action: str, at: str | None, workspace: Path) -> None:
     """Act on a lesson by answering questions. Zed's tasks run this.
 
-    \b
     Examples:
       pmb-lsp pick review
       pmb-lsp pick add --at shop/money.py:12
     """
     if action == "test":
-        context.invoke(run, command=_ask_for_test_command(workspace), workspace=workspace)
+        context.invoke(run, words=_ask_for_test_command(workspace), workspace=workspace)
     else:
         checkout, cursor = _place(workspace, at)
         getattr(Picker(engine_api(checkout.root), checkout, cursor), action)()
@@ -212,10 +211,7 @@ class Picker:
     def _report(self, answer: dict[str, Any]) -> None:
         click.echo(printable(answer["done"]))
         with suppress(click.Abort):  # the change is made, so the end of the input is no failure
-            if (undo := answer["undo"]) and ask_text("Type u to undo, or press Enter").lower() in (
-                "u",
-                "undo",
-            ):
+            if (undo := answer["undo"]) and ask_text("Type u to undo, or press Enter").lower() in _UNDO:
                 click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
 
     def _jump(self, memory: ListedMemory) -> None:

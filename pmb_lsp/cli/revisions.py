@@ -36,17 +36,10 @@ def _rule(pattern: str | None, language: str | None) -> object:
 )
 @_rule_options
 def remember(
-    text: str,
-    anchor: str | None,
-    scope: str,
-    rule: str | None,
-    language: str | None,
-    workspace: Path,
-    as_json: bool,
+    text: str, anchor: str | None, scope: str, rule: str | None, language: str | None, workspace: Path
 ) -> None:
     """Record a lesson.
 
-    \b
     Examples:
       pmb-lsp remember "Never use float for money" --at shop/money.py::to_cents
       pmb-lsp remember "Never edit a shipped migration" --at 'migrations/*.sql'
@@ -54,9 +47,7 @@ def remember(
       pmb-lsp remember "Keep pull requests small" --scope user
     """
     memories = engine_api(workspace).memories
-    report_change(
-        memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)), as_json
-    )
+    report_change(memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)))
 
 
 @command()
@@ -77,11 +68,9 @@ def edit(
     rule: str | None,
     language: str | None,
     workspace: Path,
-    as_json: bool,
 ) -> None:
     """Change a memory's text, anchor, rule or scope. Its history keeps the old one.
 
-    \b
     Examples:
       pmb-lsp edit ID --text "Use Decimal for money" --why "Say what to do"
       pmb-lsp edit ID --at shop/prices.py::to_cents
@@ -102,114 +91,106 @@ def edit(
     *earlier, last = [each for each in changes if each["undo"]] or changes[-1:]
     if earlier:  # `undo` would take back only the last of them
         last = {**last, "done": "\n".join(each["done"] for each in (*earlier, last)), "undo": None}
-    report_change(last, as_json)
+    report_change(last)
 
 
 @command()
 @id_argument
-def confirm(memory_id: str, workspace: Path, as_json: bool) -> None:
+def confirm(memory_id: str, workspace: Path) -> None:
     """Say that a memory under review is still true.
 
     A stale one is pinned to its code as that is now. If its code is gone, it becomes project-wide.
 
-    \b
     Example:
       pmb-lsp confirm ID
     """
-    report_change(engine_api(workspace).corrections.confirm(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.confirm(memory_id=memory_id))
 
 
 @command()
 @id_argument
 @click.option("--off", is_flag=True, help="Unpin it.")
-def pin(memory_id: str, off: bool, workspace: Path, as_json: bool) -> None:
+def pin(memory_id: str, off: bool, workspace: Path) -> None:
     """Put a memory first on its line and in overviews.
 
-    \b
     Examples:
       pmb-lsp pin ID
       pmb-lsp pin ID --off
     """
     pinned = engine_api(workspace).corrections.pin(memory_id=memory_id, pinned=not off)
-    report_change(pinned, as_json)
+    report_change(pinned)
 
 
 @command()
 @id_argument
-def accept(memory_id: str, workspace: Path, as_json: bool) -> None:
+def accept(memory_id: str, workspace: Path) -> None:
     """Make the change that an agent has proposed. `confirm` declines it.
 
-    \b
     Example:
       pmb-lsp accept ID
     """
-    report_change(engine_api(workspace).corrections.accept(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.accept(memory_id=memory_id))
 
 
 @command()
 @id_argument
-def undo(memory_id: str, workspace: Path, as_json: bool) -> None:
+def undo(memory_id: str, workspace: Path) -> None:
     """Take back the last change to a memory.
 
-    \b
     Example:
       pmb-lsp undo ID
     """
     undone = engine_api(workspace).corrections.undo(memory_id=memory_id)
-    report(undone, as_json, lambda _: [undone["done"]])
+    report(undone, lambda _: [undone["done"]])
 
 
 @command()
 @id_argument
-def forget(memory_id: str, workspace: Path, as_json: bool) -> None:
+def forget(memory_id: str, workspace: Path) -> None:
     """Hide a memory from agents and editors. `restore` undoes this.
 
-    \b
     Example:
       pmb-lsp forget ID
     """
     forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    report_change(forgotten, as_json, f"To bring it back later: pmb-lsp restore {forgotten['id']}")
+    report_change(forgotten, f"To bring it back later: pmb-lsp restore {forgotten['id']}")
 
 
 @command()
-def forget_auto(workspace: Path, as_json: bool) -> None:
+def forget_auto(workspace: Path) -> None:
     """Forget the entries that were written for agents that recorded nothing.
 
     Those that you pinned or edited stay. To have none written, set autowrite.enabled to false.
 
-    \b
     Example:
       pmb-lsp forget-auto
     """
     ids = [memory["id"] for memory in engine_api(workspace).corrections.forget_auto()]
     message = f"Forgot {count(len(ids), 'entry', 'entries')}. `pmb-lsp list --forgotten` shows them."
-    report({"n": len(ids), "ids": ids}, as_json, lambda _: [message if ids else "There are none."])
+    report({"n": len(ids), "ids": ids}, lambda _: [message if ids else "There are none."])
 
 
 @command()
 @id_argument
-def restore(memory_id: str, workspace: Path, as_json: bool) -> None:
+def restore(memory_id: str, workspace: Path) -> None:
     """Bring back a forgotten memory.
 
-    \b
     Example:
       pmb-lsp list --forgotten
       pmb-lsp restore ID
     """
-    report_change(engine_api(workspace).corrections.restore(memory_id=memory_id), as_json)
+    report_change(engine_api(workspace).corrections.restore(memory_id=memory_id))
 
 
 @command()
 @id_argument
 @click.option("--yes", is_flag=True, help="Confirm it: there is no undo.")
-def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
+def delete(memory_id: str, yes: bool, workspace: Path) -> None:
     """Erase a memory and its history for good. `forget` only hides one.
 
     Its subfacts, what was merged into it and a keyed fact's earlier values go too.
     Without --yes, it only names them.
 
-    \b
     Example:
       pmb-lsp delete ID --yes
     """
@@ -221,4 +202,4 @@ def delete(memory_id: str, yes: bool, workspace: Path, as_json: bool) -> None:
             f"{question}\nThis cannot be undone, so it needs --yes. `pmb-lsp forget` can be."
         )
     deleted = api.corrections.delete(memory_id=memory_id)
-    report(deleted, as_json, lambda _: [deleted["done"]])
+    report(deleted, lambda _: [deleted["done"]])

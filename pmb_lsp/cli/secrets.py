@@ -15,10 +15,9 @@ _HOW = "To redact them, which cannot be undone: pmb-lsp redact --yes"
 
 @command()
 @click.option("--yes", is_flag=True, help="Redact them: there is no undo.")
-def redact(yes: bool, workspace: Path, as_json: bool) -> None:
+def redact(yes: bool, workspace: Path) -> None:
     """Find secrets that were stored before a pattern or an upgrade made them known, and redact them.
 
-    \b
     Example:
       pmb-lsp redact
       pmb-lsp redact --yes
@@ -34,7 +33,7 @@ def redact(yes: bool, workspace: Path, as_json: bool) -> None:
         yield from _matches(found)
         yield from _done(unreachable) if yes else [_HOW]
 
-    report({**found, "redacted": yes, "unreachable": unreachable}, as_json, describe)
+    report({**found, "redacted": yes, "unreachable": unreachable}, describe)
 
 
 def offer_to_redact(workspace: Path) -> None:

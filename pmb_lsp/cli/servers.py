@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import click
 
-from pmb_lsp.cli.common import connector_for, workspace_option
+from pmb_lsp.cli.common import command, connector_for
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import agent
 from pmb_lsp.workspace.checkout import find_checkout
@@ -21,15 +21,13 @@ _LAUNCHERS = ("uv", "uvx", "pipx", "pmb-lsp", "timeout")
 _SHELLS = ("sh", "bash", "zsh", "dash", "cmd")
 
 
-@click.command()
-@workspace_option
+@command(with_json=False)
 @click.option("--stdio", is_flag=True, hidden=True, expose_value=False)  # some clients always pass it
 def serve(workspace: Path) -> None:
     """Run the language server on stdio, for an editor.
 
     The editor's workspace folders are used; --workspace stands in when it names none.
 
-    \b
     Example:
       pmb-lsp serve
     """
@@ -46,13 +44,11 @@ def _numbers(_context: object, _option: object, text: str | None) -> list[int] |
     return None if text is None else [click.INT(number) for number in text.split(",") if number]
 
 
-@click.command()
-@workspace_option
+@command(with_json=False)
 @click.option("--zed-worktrees", hidden=True, callback=_numbers)  # Zed's extension knows no folder
 def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
     """Run the MCP server on stdio, for an agent.
 
-    \b
     Example:
       claude mcp add pmb -- pmb-lsp mcp
     """

@@ -18,7 +18,6 @@ from pmb_lsp.cli.common import (
     shell_author,
     store_of,
     warn,
-    workspace_option,
 )
 from pmb_lsp.contract.views import Sharing
 from pmb_lsp.daemon.in_process import InProcessEngines
@@ -34,12 +33,11 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @command()
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--off", is_flag=True, help="Stop sharing it: remove its file.")
-def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> None:
+def share(memory_id: str | None, off: bool, workspace: Path) -> None:
     """Write a lesson into the repository, for teammates to get with a pull.
 
     With no ID, list the shared lessons, and the files that were skipped.
 
-    \b
     Examples:
       pmb-lsp share ID && git add .pmb-lsp
       pmb-lsp share
@@ -53,9 +51,9 @@ def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> N
         raise click.UsageError("--off needs the ID of a lesson")
     team = engine_api(workspace).team
     if memory_id is None:
-        report(team.shared(), as_json, describe)
+        report(team.shared(), describe)
     else:
-        report_change(team.share(memory_id=memory_id, shared=not off), as_json)
+        report_change(team.share(memory_id=memory_id, shared=not off))
 
 
 @command()
@@ -63,14 +61,11 @@ def share(memory_id: str | None, off: bool, workspace: Path, as_json: bool) -> N
 @click.argument("name", required=False)
 @click.option("--write", is_flag=True, help="Let it record and forget, too.")
 @click.option("--shared-only", is_flag=True, help="Let it read only the shared lessons.")
-def token(
-    action: str, name: str | None, write: bool, shared_only: bool, workspace: Path, as_json: bool
-) -> None:
+def token(action: str, name: str | None, write: bool, shared_only: bool, workspace: Path) -> None:
     """Add, list or revoke the tokens that `host` accepts.
 
     A token is shown once. What is written with it has its name as the author.
 
-    \b
     Examples:
       pmb-lsp token add build-server --write
       pmb-lsp token revoke build-server
@@ -82,27 +77,25 @@ def token(
     tokens = _tokens(workspace)
     if name and action == "add":
         secret = tokens.add(name, can_write=write, shared_only=shared_only)
-        report({"name": name, "can_write": write, "token": secret}, as_json, lambda _: [secret])
+        report({"name": name, "can_write": write, "token": secret}, lambda _: [secret])
         return
     if name:
         tokens.revoke(name)
     lines = [f"{each.name}  {_rights(each)}" for each in tokens.all()]
     lines = [f"Revoked {name}."] if name else lines or ["There are no tokens."]
-    report([each._asdict() for each in tokens.all()], as_json, lambda _: lines)
+    report([each._asdict() for each in tokens.all()], lambda _: lines)
 
 
-@click.command()
+@command(with_json=False)
 @click.option("--bind", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen.")
 @click.option(
     "--port", type=click.IntRange(0, 65_535), default=8766, show_default=True, help="0 takes a free one."
 )
 @click.option("--tls-cert", type=_FILE, help="A certificate chain in PEM, to serve HTTPS.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is another file.")
-@workspace_option
 def host(bind: str, port: int, tls_cert: str | None, tls_key: str | None, workspace: Path) -> None:
     """Serve this project's memory to teammates' agents, as MCP over HTTP.
 
-    \b
     Example:
       pmb-lsp host --bind 0.0.0.0 --tls-cert chain.pem --tls-key key.pem
     """

@@ -14,7 +14,7 @@ from pmb_lsp.agents.wiring import setup as connections
 from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
-from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, warn
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, wants_json, warn
 from pmb_lsp.cli.imports import run_import, show_import
 from pmb_lsp.contract.transfer import ImportReport
 from pmb_lsp.domain.errors import PmbError
@@ -46,13 +46,12 @@ class _Setup(TypedDict):
 @command()
 @click.option("--yes", "-y", is_flag=True, help="Accept every offer.")
 @_user_option
-def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
+def setup(yes: bool, user: bool, workspace: Path) -> None:
     """Connect the agents on this machine, import their history, and get the model.
 
     It asks before it connects or imports. With no terminal to ask in, it does neither unless given --yes.
     The model is a download of about 480 MB, once for all your repositories.
 
-    \b
     Example:
       pmb-lsp setup
     """
@@ -60,7 +59,7 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
     # A project's files hold only the bare name.
     user = user or not program_on_path() or checkout.root == Path.home().resolve()
     done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, problems=[])
-    say = partial(click.echo, err=as_json)
+    say = partial(click.echo, err=wants_json())
     say(f"Found {titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
     unconnected = unconnected_agents(checkout)
     for agent in found:
@@ -69,15 +68,15 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
         elif _agrees(f"Connect {agent.title} {reach(user)}?", yes):
             with _noting(done["problems"], f"{agent.title} was not connected"):
                 done["connected"].append(wiring := connections.connect(agent, checkout, user=user))
-                if not as_json:
-                    _show(wiring, checkout, False, False, *_CONNECTED)
+                if not wants_json():
+                    _show(wiring, checkout, False, *_CONNECTED)
     api = engine_api(workspace)
     with _noting(done["problems"], "The import stopped"):
         new = api.transfer.find_imports(path=None, homes=transcript_homes(), only_changed=True)
         if new["sources"] and _agrees(f"Import {new['summary']}?", yes):
             imported = run_import(api.transfer, new)
             done["imported"] = imported["report"]
-            if not as_json:
+            if not wants_json():
                 show_import(new, imported)
     with _noting(done["problems"], "Searching by words only, until `pmb-lsp warmup` succeeds"):
         if model := Model.chosen_in(load_settings(store_of(checkout))):
@@ -85,7 +84,7 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
                 model.fetch(show)
             api.admin.warm()
             say("The search model is ready.")
-    report(done, as_json, lambda _: ["`pmb-lsp doctor` checks that it all works."])
+    report(done, lambda _: ["`pmb-lsp doctor` checks that it all works."])
     sys.exit(1 if done["problems"] else 0)
 
 
@@ -93,38 +92,36 @@ def setup(yes: bool, user: bool, workspace: Path, as_json: bool) -> None:
 @_agent_argument
 @_user_option
 @_dry_run_option
-def connect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: bool) -> None:
+def connect(agent: str, user: bool, dry_run: bool, workspace: Path) -> None:
     """Give a coding agent the memory: its tools, and hooks or a rule.
 
     Other entries and comments in the agent's files are kept. Every worktree is connected.
 
-    \b
     Examples:
       pmb-lsp connect claude-code
       pmb-lsp connect codex --user --dry-run
     """
     checkout = find_checkout(workspace)
     wiring = connections.connect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
-    _show(wiring, checkout, as_json, dry_run, *_CONNECTED)
+    _show(wiring, checkout, dry_run, *_CONNECTED)
 
 
 @command(epilog=_AGENT_LIST)
 @_agent_argument
 @_user_option
 @_dry_run_option
-def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path, as_json: bool) -> None:
+def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path) -> None:
     """Take out of an agent's files what `connect` put in. Memories stay.
 
-    \b
     Example:
       pmb-lsp disconnect claude-code
     """
     checkout = find_checkout(workspace)
     wiring = connections.disconnect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
     if not user and teams_sites(_AGENTS[agent], checkout):
-        _show(wiring, checkout, as_json, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
+        _show(wiring, checkout, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
     else:
-        _show(wiring, checkout, as_json, dry_run, "is no longer connected", "was not connected")
+        _show(wiring, checkout, dry_run, "is no longer connected", "was not connected")
 
 
 def _agrees(question: str, yes: bool) -> bool:
@@ -144,9 +141,7 @@ def _noting(problems: list[str], consequence: str) -> Iterator[None]:
         warn(problems[-1])
 
 
-def _show(
-    wiring: Wiring, checkout: Checkout, as_json: bool, dry_run: bool, done: str, unchanged: str
-) -> None:
+def _show(wiring: Wiring, checkout: Checkout, dry_run: bool, done: str, unchanged: str) -> None:
     def describe(_: Wiring) -> Iterator[str]:
         if dry_run:
             yield from [each["diff"] for each in wiring["files"]] or ["Nothing would change."]
@@ -159,6 +154,6 @@ def _show(
             yield f"  {_DONE[each['action']]}  {shown}"
         yield from (*wiring["notes"], *wiring["steps"])
 
-    report(wiring, as_json, describe)
-    for warning in [] if as_json else wiring["warnings"]:
+    report(wiring, describe)
+    for warning in [] if wants_json() else wiring["warnings"]:
         warn(warning)
