@@ -1,13 +1,15 @@
 """The requests that the server answers. Where it has nothing to say, it says nothing."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from lsprotocol import types
 
+from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Annotation, MemoryDetail, ViolationView
-from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.errors import NotFoundError, PmbError
 from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.folders import OpenFile
@@ -105,8 +107,14 @@ async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationVie
 
 
 async def _details(server: MemoryServer, file: OpenFile, ids: list[str]) -> list[MemoryDetail]:
-    asking = file.link.call(lambda api: [api.browsing.show(memory_id=each, patient=False) for each in ids])
-    return await _quietly(server, asking) or []
+    def show_each(api: Api) -> list[MemoryDetail]:
+        found = []
+        for each in ids:
+            with suppress(NotFoundError):  # erased since its line was looked up
+                found.append(api.browsing.show(memory_id=each, patient=False))
+        return found
+
+    return await _quietly(server, file.link.call(show_each)) or []
 
 
 async def _quietly(server: MemoryServer, call: Awaitable[_Answer]) -> _Answer | None:

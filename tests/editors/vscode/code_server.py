@@ -29,6 +29,7 @@ _SETTINGS = {
     "terminal.integrated.defaultProfile.linux": "bash",
     "terminal.integrated.enablePersistentSessions": False,
     "terminal.integrated.gpuAcceleration": "off",
+    "terminal.integrated.stickyScroll.enabled": False,
     "workbench.colorTheme": "Default Dark Modern",
     "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -47,7 +48,7 @@ def install_extensions(machine):
 
 
 class CodeServer:
-    def __init__(self, machine, extensions):
+    def __init__(self, machine, extensions, user_settings=None):
         self.machine = machine
         self.bin = machine.folder / "bin"
         self.data = machine.folder / "vscode"
@@ -60,6 +61,7 @@ class CodeServer:
         searched = os.pathsep.join([str(Path(CODE_SERVER).parent), os.environ["PATH"]])
         for tool in filter(None, (shutil.which(name, path=searched) for name in _TOOLS)):
             self.put_on_path(tool)
+        self._write_settings("User", _SETTINGS | (user_settings or {}))
         self.configure({})
 
     def put_on_path(self, program, name=None):
@@ -70,14 +72,16 @@ class CodeServer:
         script.chmod(0o755)
         return script
 
-    def configure(self, settings, *, on_machine=True):
-        """Replaces the user's settings. In a remote window, those of the machine are apart."""
-        for scope, values in (("User", _SETTINGS | settings), ("Machine", settings if on_machine else {})):
-            (self.data / scope).mkdir(parents=True, exist_ok=True)
-            file, text = self.data / scope / "settings.json", json.dumps(values)
-            if not file.exists() or file.read_text() != text:
-                file.with_suffix(".new").write_text(text)
-                file.with_suffix(".new").replace(file)  # or VS Code might read half of it
+    def configure(self, settings):
+        """Replaces the machine's settings. Unlike the user's, an open window follows those."""
+        self._write_settings("Machine", settings)
+
+    def _write_settings(self, scope, settings):
+        file, text = self.data / scope / "settings.json", json.dumps(settings)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not file.exists() or file.read_text() != text:
+            file.with_suffix(".new").write_text(text)
+            file.with_suffix(".new").replace(file)  # or VS Code might read half of it
 
     def start(self, *, trusting=True):
         flags = ["--auth=none", "--bind-addr=127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]

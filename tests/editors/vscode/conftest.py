@@ -10,6 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.editors.vscode.code_server import CodeServer, install_extensions
 from tests.editors.vscode.window import Window
+from tests.install.index import Index
 from tests.story.play import FILE
 from tests.support.machine import PMB_LSP, REPOSITORY, Machine, Project
 
@@ -69,8 +70,15 @@ def extensions(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def shared(tmp_path_factory, browser, extensions):
-    editor = CodeServer(Machine(tmp_path_factory.mktemp("shared")), extensions)
+def proxy(tmp_path_factory):
+    """The shared window's `http.proxy`: a package index that has nothing, and notes what it is asked."""
+    with Index(tmp_path_factory.mktemp("index") / "empty") as index:
+        yield index
+
+
+@pytest.fixture(scope="package")
+def shared(tmp_path_factory, browser, extensions, proxy):
+    editor = CodeServer(Machine(tmp_path_factory.mktemp("shared")), extensions, {"http.proxy": proxy.url})
     editor.env = {name: value for name, value in editor.env.items() if not _INDEX_OR_PROXY.match(name)}
     editor.put_on_path(Path(sys.executable).with_name("pytest"))
     try:

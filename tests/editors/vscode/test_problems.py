@@ -5,7 +5,6 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.install.index import Index
 from tests.install.installers import PYTHON
 from tests.story.play import FILE
 from tests.support.machine import eventually
@@ -35,18 +34,15 @@ def test_each_wrong_server_gets_one_message_with_a_next_step(project, editor, wi
     window.says_once("needs Python.*Install Python 3.11 to 3.14, or uv")
 
 
-def test_a_failed_install_went_through_the_editors_proxy(editor, window, tmp_path, request):
-    with Index(tmp_path / "empty") as index:
-        python = f'PIP_INDEX_URL={index.url}/own PIP_CONFIG_FILE=/dev/null exec {PYTHON} "$@"'
-        request.addfinalizer(editor.write_script("python3", python).unlink)
-        editor.configure({"http.proxy": index.url, "pmb.display.statusBar": False}, on_machine=False)
-        expect(window.status).to_have_count(0)  # so the user's settings have been read
+def test_a_failed_install_went_through_the_editors_proxy(editor, window, proxy, request):
+    python = f'PIP_INDEX_URL={proxy.url}/own PIP_CONFIG_FILE=/dev/null exec {PYTHON} "$@"'
+    request.addfinalizer(editor.write_script("python3", python).unlink)
 
-        editor.configure({"http.proxy": index.url, "pmb.serverPath": "bundled"})
+    editor.configure({"pmb.serverPath": "bundled"})
 
-        window.says_once(r"could not install its server\. No matching .+\. Check your connection")
+    window.says_once(r"could not install its server\. No matching .+\. Check your connection")
     # Only a proxy is sent the whole address.
-    assert any(path.startswith(f"{index.url}/own/") for path in index.asked), index.asked
+    assert any(path.startswith(f"{proxy.url}/own/") for path in proxy.asked), proxy.asked
     assert "ERROR: No matching" in editor.log()
 
 

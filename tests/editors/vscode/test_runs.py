@@ -90,7 +90,7 @@ def test_an_edit_is_judged_by_the_runs_that_saw_it_saved(project, window):
 
     def run_the_tests():
         before = project.query("SELECT count(*) FROM outcomes", database)
-        window.page.locator(".xterm-screen").click()
+        window.page.locator(".xterm-screen").first.click()
         window.type_line("pytest -q")
         eventually(lambda: project.query("SELECT count(*) FROM outcomes", database) != before)
         return project.query("SELECT result FROM turns", database)

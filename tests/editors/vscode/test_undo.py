@@ -89,11 +89,10 @@ def test_erasing_waits_for_agreement_to_a_sentence_that_names_all_that_goes(proj
     expect(window.dialog).to_contain_text(re.compile("Round down.*Write a space as %20"))
     window.dialog.get_by_role("button", name="Cancel").click()
     window.hover("to_cents").get_by_text("Erase").click()
-    asked = window.dialog.inner_text()
+    expect(window.dialog).to_contain_text("Write a space as %20")  # not decoded once too often
     assert project.contents() == ["Round down"]
     window.dialog.get_by_role("button", name="Yes").click()
 
     window.says_once("Erased")
     expect(window.lenses).to_have_count(0)
     expect(window.toasts.get_by_role("button", name="Undo")).to_have_count(0)
-    assert "Write a space as %20" in asked  # a link's argument is not decoded once too often

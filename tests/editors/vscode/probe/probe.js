@@ -5,8 +5,8 @@ const vscode = require("vscode");
 const { executeCommand, registerCommand } = vscode.commands;
 
 function hasSettings() {
-  const found = ["pmb", "http.proxy"].map((name) => vscode.workspace.getConfiguration().inspect(name));
-  return found.some((each) => each.globalValue || each.workspaceValue);
+  const { globalValue, workspaceValue } = vscode.workspace.getConfiguration().inspect("pmb");
+  return Boolean(globalValue || workspaceValue);
 }
 
 /** Stands in for the editor's agent: starts the MCP servers, and shows the tools that an agent would be given. */
