@@ -4,7 +4,7 @@ VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' pmb_lsp/__init__.py)
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= cost quality scale gate ablation speed hooks evidence indexing anchors calls outcomes verdicts \
-	corrections history secrets fuzz duplicates dashboard transfer crashes long_day conversations
+	corrections history secrets fuzz duplicates dashboard transfer crashes long_day conversations release
 
 .PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench wheel release
 
@@ -12,11 +12,12 @@ demo: compiled
 	@$(BIN)/python -m tests.story.demo
 
 test: compiled
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 2 --dist worksteal -q
 
-# Name some with EDITORS="neovim vscode". Each editor's build.mk gets it, and builds its extension.
+# Name some with EDITORS="neovim vscode", and skip full installs with TIER="not slow".
+# Each editor's build.mk gets it, and builds its extension.
 test-editors: compiled $(EDITORS:%=ready-%)
-	$(BIN)/pytest -m editors -v $(EDITORS:%=tests/editors/%)
+	$(BIN)/pytest -m 'editors$(if $(TIER), and $(TIER))' -n 2 --dist worksteal -v $(EDITORS:%=tests/editors/%)
 
 lint-editors: $(EDITORS:%=lint-%)
 
