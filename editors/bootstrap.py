@@ -310,11 +310,10 @@ def try_lock(descriptor: int) -> bool:
 
 
 def prune(environment: Path) -> None:
-    """Each takes hundreds of megabytes. The last finished one stays, as an engine may still run from it."""
+    """Each takes hundreds of megabytes. One stays, the last finished, as an engine may still run from it."""
     others = [file.parent for file in environment.parent.glob(f"*/{VENV_FILE}") if file.parent != environment]
-    finished = [other for other in others if (other / STAMP_FILE).exists()]
-    previous = max(finished, key=lambda other: (other / STAMP_FILE).stat().st_mtime, default=None)
-    for other in set(others) - {previous}:
+    others.sort(key=lambda other: ((other / STAMP_FILE).exists(), other.stat().st_mtime))
+    for other in others[:-1]:
         try:
             remove(other)
         except OSError as error:
