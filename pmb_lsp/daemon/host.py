@@ -16,7 +16,7 @@ from pmb_lsp.daemon.left_behind import prepare_offer
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
 from pmb_lsp.engine.api import Session
-from pmb_lsp.engine.checkout.request import Caller
+from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.shelves import Shelves
@@ -75,8 +75,13 @@ class Host:
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
         if not is_store_of(self._engine.store, checkout):
             raise InvalidInputError(f"another project is now at {checkout.root}")
-        caller = Caller(next(self._numbers), checkout, author, None)
-        return Session(self._engine, self._jobs, self._shelves, caller)
+        return self._session(next(self._numbers), checkout, author, None)
+
+    def _session(self, number: int, checkout: Checkout, author: str, conversation: str | None) -> Session:
+        request = Request(
+            self._engine, self._jobs.tracker_of(checkout), number, checkout, author, conversation
+        )
+        return Session(request, self._jobs, self._shelves)
 
     def _checkout_at(self, root: Path) -> Checkout:
         """A client that began in a subfolder stays there, though a folder above has since got a memory."""
@@ -119,11 +124,10 @@ class Host:
         channel.send({"result": {"settings_problems": self._engine.settings.problems}})
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()
-        caller = Caller(number, checkout, hello["author"], hello["conversation"])
-        session = Session(self._engine, self._jobs, self._shelves, caller)
+        session = self._session(number, checkout, hello["author"], hello["conversation"])
 
         def bind(key: str | None, author: str | None = None) -> Api:
-            self._rates.admit(author or caller.author, self._engine.settings.engine_requests_per_minute)
+            self._rates.admit(author or hello["author"], self._engine.settings.engine_requests_per_minute)
             return session.api(key, author)
 
         try:

@@ -11,12 +11,11 @@ from pmb_lsp.domain.author import is_agent
 from pmb_lsp.engine import transcripts
 from pmb_lsp.engine.agent import brief, code, events, injection, recall
 from pmb_lsp.engine.agent.conversations import ConversationFinder
-from pmb_lsp.engine.checkout.request import Caller, Request
+from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
-from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team import sharing
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status
@@ -30,23 +29,22 @@ _Answer = TypeVar("_Answer")
 class Session:
     """One client's connection."""
 
-    def __init__(self, engine: Engine, jobs: Jobs, shelves: Shelves, caller: Caller) -> None:
-        self._request = Request(engine, caller, jobs.tracker_of(caller.checkout))
+    def __init__(self, request: Request, jobs: Jobs, shelves: Shelves) -> None:
+        self._request = request
         self._shelves = shelves
         self._vaults = jobs.vaults
         self._importer = imports.Importer()
-        self._conversations = ConversationFinder(engine)
-        jobs.start_for(self._request)
-        if caller.conversation:
-            with engine.locked():
-                engine.want_model(searching=True)
+        self._conversations = ConversationFinder()
+        jobs.start_for(request)
+        if request.conversation:
+            with request.engine.locked():
+                request.engine.want_model(searching=True)
 
     def api(self, key: str | None, author: str | None = None) -> Api:
         """The use cases, bound to one request."""
-        caller = replace(self._request.caller, key=key, author=author or self._request.caller.author)
-        if is_agent(caller.author):
-            caller = self._conversations.resolve(caller)
-        request = replace(self._request, caller=caller)
+        request = replace(self._request, key=key, author=author or self._request.author)
+        if is_agent(request.author):
+            request = self._conversations.resolve(request)
         return Api(
             memories=_Memories(request),
             corrections=_Corrections(request),
@@ -68,13 +66,13 @@ class Session:
         )
 
     def close(self) -> None:
-        engine, caller = self._request.engine, self._request.caller
+        request, engine = self._request, self._request.engine
         with engine.locked():
-            if engine.sources.disconnect(caller.connection):
-                self._request.tracker.nudge()
-        if conversation := caller.conversation:
+            if engine.sources.disconnect(request.connection):
+                request.tracker.nudge()
+        if conversation := request.conversation:
             engine.commit(None, lambda: engine.records.turns.end(conversation, "disconnect", time.time()))
-            turn_end.conclude_ended_turns(self._request)
+            turn_end.conclude_ended_turns(request)
 
 
 def _bind(use_case: Callable[Concatenate[_First, _Rest], _Answer], first: _First) -> Callable[_Rest, _Answer]:

@@ -56,8 +56,8 @@ class Jobs:
         except (PmbError, OSError) as error:
             log.warning("shared lessons could not be read: %s", error)
         if self._engine.elected:
-            request = request.with_caller(author=PERSON, conversation=None, key=None)
-            root, keeper = request.caller.checkout.root, VaultKeeper(request, self.vaults)
+            request = replace(request, author=PERSON, conversation=None, key=None)
+            root, keeper = request.checkout.root, VaultKeeper(request, self.vaults)
             self._start_once(root, partial(self._watch, request, ReportWatcher(root)))
             self._start_once("vault", partial(keeper.run, self._stopping))
             self._start_once("duplicates", partial(checker.run, self._engine, self._stopping))
@@ -95,7 +95,7 @@ class Jobs:
 
     def _watch(self, request: Request, reports: ReportWatcher) -> None:
         """Notices what nobody reports in a checkout: report files, ended turns and shared lessons."""
-        root = request.caller.checkout.root
+        root = request.checkout.root
         while root.is_dir():
             try:
                 _look(replace(request), reports)  # a request caches, so each look gets a new one

@@ -62,7 +62,7 @@ def _in_conversations(request: Request, wanted: list[str]) -> list[PassageView]:
 
 
 def _in_markdown(request: Request, query: str) -> list[PassageView]:
-    checkout = request.caller.checkout
+    checkout = request.checkout
     paths = sorted(path for path in list_files(checkout) if path.lower().endswith(_MARKDOWN))
     documents = ((path, text) for path in paths if (text := read_source(checkout.root / path)))
     return [

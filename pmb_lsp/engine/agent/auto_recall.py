@@ -25,7 +25,7 @@ _READ_OF_A_PROMPT = 4_000
 
 
 def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str) -> list[Offer]:
-    root, bench = request.caller.checkout.root, request.engine.workbench
+    root, bench = request.checkout.root, request.engine.workbench
     named = checkout_files(request, cwd, _PATH.findall(prompt[:_READ_OF_A_PROMPT]))
     with request.engine.locked():
         edited = list(bench.edits[root].files) if root in bench.edits else []
@@ -91,13 +91,13 @@ def hints_for_errors(request: Request, conversation: str, runs: Sequence[Run]) -
 
 def checkout_files(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
     """Those that are files of this checkout, as anchors spell them."""
-    checkout = request.caller.checkout
+    checkout = request.checkout
     paths = (checkout.relative(Path(cwd) / each) for each in list(written)[:_MAX_FILES] if "\0" not in each)
     return list(dict.fromkeys(path for path in paths if path and stamp_of(checkout, path)))
 
 
 def _lessons_on_file(request: Request, path: str) -> list[Memory]:
-    if source := saved_source(request.caller.checkout, path):
+    if source := saved_source(request.checkout, path):
         return [memory for memory, at in memories_on(request, source) if memory.is_lesson and at.is_found]
     with request.engine.locked():  # it is binary, or huge
         anchored = request.engine.catalog.anchored_to(path)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pmb_lsp.contract.views import BatchResult, GoalView, Note, Prepared, ProjectOverview, SessionBrief
@@ -73,8 +74,7 @@ def handoff(request: Request) -> str:
 
 def session_brief(request: Request, minutes: float | None) -> SessionBrief:
     minutes = require_number(_SESSION_MINUTES if minutes is None else minutes, "minutes", 0, 10**9)
-    with request.engine.locked():
-        live = request.engine.catalog.select()
+    live = request.memories()
     recent = [memory for memory in live if memory.occurred_at >= time.time() - minutes * 60]
     kinds = (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
     decisions, done, lessons, failures = _listed(request, "session_brief", recent, kinds)
@@ -92,8 +92,7 @@ def project_overview(request: Request, name: str) -> ProjectOverview:
 
 
 def where_work_stands(request: Request) -> list[Offer]:
-    with request.engine.locked():
-        live = request.engine.catalog.select([*GOAL_KINDS, *EVENT_KINDS, "decision"])
+    live = request.memories([*GOAL_KINDS, *EVENT_KINDS, "decision"])
     recent = [memory for memory in live if memory.occurred_at > time.time() - _RECENT_DAYS * DAY]
     goals = [memory for memory in live if memory.is_open_goal]
     blocked = [goal for goal in goals if goal.details["status"] == "blocked"]
@@ -113,21 +112,17 @@ def where_work_stands(request: Request) -> list[Offer]:
 
 
 def _begin_turn(request: Request) -> None:
-    engine, conversation, records = request.engine, request.caller.conversation, request.engine.records
+    engine, conversation, records = request.engine, request.conversation, request.engine.records
     with engine.locked():
-        if (
-            conversation is None
-            or request.caller.rival_turns
-            or records.conversations.has(conversation, "hooked")
-        ):
+        if conversation is None or request.rival_turns or records.conversations.has(conversation, "hooked"):
             return
         engine.end_idle_turns()
         turn_id = engine.commit(
-            request.caller.key and f"{request.caller.key}/turn",
-            lambda: records.turns.begin(conversation, request.caller.author, request.root, time.time()),
+            request.key and f"{request.key}/turn",
+            lambda: records.turns.begin(conversation, request.author, request.root, time.time()),
             durable=False,
         )
-        close_edits(engine, request.caller.checkout)
+        close_edits(engine, request.checkout)
         present = [
             m for each, _ in records.surfacings.present_in(conversation) if (m := engine.catalog.find(each))
         ]
@@ -136,7 +131,7 @@ def _begin_turn(request: Request) -> None:
 
 
 def _keep_told(request: Request, prepared: Prepared, matches: dict[str, Found]) -> None:
-    conversation = request.caller.conversation
+    conversation = request.conversation
     notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
     if conversation is None or not notes:
         return
@@ -150,8 +145,8 @@ def _keep_told(request: Request, prepared: Prepared, matches: dict[str, Found]) 
     ]
     text, injections = json.dumps(prepared, ensure_ascii=False), request.engine.records.injections
     request.engine.commit(
-        request.caller.key and f"{request.caller.key}/told",
-        lambda: injections.add(conversation, request.caller.author, "prepare", text, told, delivered=True),
+        request.key and f"{request.key}/told",
+        lambda: injections.add(conversation, request.author, "prepare", text, told, delivered=True),
         durable=False,
     )
 
@@ -174,16 +169,16 @@ def _open_goals(memories: Iterable[Memory]) -> list[GoalView]:
 def record_batch(request: Request, items: list[Any]) -> BatchResult:
     """Records an agent's batch, and warns it if it concludes something without having read memory."""
     batch = read_batch(request, items)
-    missed = _missed(request.unkeyed, [item.draft for item in batch if isinstance(item, Item)])
+    missed = _missed(replace(request, key=None), [item.draft for item in batch if isinstance(item, Item)])
     result = store_batch(request, batch)
     return result if missed is None else {"warning": _WARNING, "missed": missed, **result}
 
 
 def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
     """None if there is nothing to warn of. Call it before the drafts are stored."""
-    conversation, engine = request.caller.conversation, request.engine
+    conversation, engine = request.conversation, request.engine
     text = "\n".join(draft.content for draft in drafts if draft.kind in _CONCLUSIONS)
-    if not text or conversation is None or request.caller.rival_turns:
+    if not text or conversation is None or request.rival_turns:
         return None
     with engine.locked():
         if engine.records.conversations.has(conversation, "informed"):

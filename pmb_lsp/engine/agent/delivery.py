@@ -59,7 +59,7 @@ def record_surfacings(
     request: Request, conversation: str, memories: Sequence[Memory], channel: str, *, pending: bool = False
 ) -> Handed:
     """In a transaction."""
-    records, rivals = request.engine.records, request.caller.rival_turns
+    records, rivals = request.engine.records, request.rival_turns
     turn_id = turn.id if (turn := records.turns.open_in(conversation)) else None
     if turn_id:
         records.turns.touch(turn_id)
@@ -90,7 +90,7 @@ def watch_turn(request: Request, turn_id: int, lessons: Sequence[Memory]) -> Non
 
 def unknown_to_agent(request: Request, memories: Iterable[Memory]) -> Iterator[Memory]:
     """Leaves out the rules that this agent loads from their file anyway."""
-    agent, root = request.caller.author.removeprefix("agent:"), request.caller.checkout.root
+    agent, root = request.author.removeprefix("agent:"), request.checkout.root
     return (memory for memory in memories if not already_has(agent, memory, root))
 
 
@@ -124,7 +124,7 @@ def by_standing(memories: Iterable[Memory]) -> list[Memory]:
 def _record_showing(request: Request, memories: Sequence[Memory], channel: str) -> Handed:
     """A person who browses has no conversation, and surfaces nothing."""
     engine = request.engine
-    conversation, records = request.caller.conversation, engine.records
+    conversation, records = request.conversation, engine.records
     lessons = any(memory.is_lesson for memory in memories)
     with engine.locked():
         may_be_recorded = lessons or engine.ledger.trials
@@ -135,7 +135,7 @@ def _record_showing(request: Request, memories: Sequence[Memory], channel: str) 
         try:
             engine.end_idle_turns()
             handed = engine.commit(
-                request.caller.key,
+                request.key,
                 lambda: record_surfacings(request, conversation, memories, channel),
                 durable=False,
             )

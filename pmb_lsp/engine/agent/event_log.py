@@ -52,10 +52,10 @@ def _turn_of(request: Request, event: Event) -> int | None:
             if work := engine.workbench.turns.get(turn_id):
                 work.is_shared |= work.concluded  # anyone may have written since it stopped
             return turn_id
-        return turns.begin(conversation, request.caller.author, request.root, event["at"], name)
+        return turns.begin(conversation, request.author, request.root, event["at"], name)
     if found or event["kind"] not in _DURING_A_TURN:
         return found.id if found else None
-    turn_id = turns.begin(conversation, request.caller.author, request.root, event["at"], name)
+    turn_id = turns.begin(conversation, request.author, request.root, event["at"], name)
     turns.doubt(turn_id, "no_prompt")
     return turn_id
 

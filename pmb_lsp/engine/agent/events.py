@@ -1,5 +1,7 @@
 """Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
+from dataclasses import replace
+
 from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.evidence import Run, Turn
@@ -34,8 +36,8 @@ _KEPT_OF_A_COMMAND = 1_000
 
 def observe(request: Request, event: Event) -> Injection | None:
     engine = request.engine
-    request = request.with_caller(
-        author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
+    request = replace(
+        request, author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
     )
     with engine.locked():
         if engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
@@ -46,7 +48,7 @@ def observe(request: Request, event: Event) -> Injection | None:
         return None
     if event["kind"] != "start":
         return _respond(request, event, turn, runs)
-    faults = follow_rules_files(engine, request.caller.checkout).notices
+    faults = follow_rules_files(engine, request.checkout).notices
     answer = _respond(request, event, turn, runs)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
     return {**(answer or Injection(id=0, text="")), "notice": notice} if notice else answer
@@ -131,7 +133,7 @@ def _take_note(request: Request, event: Event, work: Work | None, paths: list[st
         if work and event["kind"] == "edit":
             work.edited.update(paths)
             work.concluded = False
-            files = (request.caller.checkout.root / path for path in paths)
+            files = (request.checkout.root / path for path in paths)
             engine.workbench.touches.extend((event["at"], event["conversation"], each) for each in files)
         if work and event["kind"] == "command":
             work.commands.append((event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND)))
@@ -147,7 +149,7 @@ def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | No
     if event.get("speaker") == "agent":
         return injection
     with engine.locked():
-        close_edits(engine, request.caller.checkout)
+        close_edits(engine, request.checkout)
         if event.get("speaker") and engine.records.turns.of(turn.conversation)[0].id != turn.id:
             unsure = UnsurePrompt(turn.id, prompt, event["digest"])
             engine.workbench.context(turn.conversation).unsure_prompt = unsure

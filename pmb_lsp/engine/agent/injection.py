@@ -75,9 +75,7 @@ def inject(
             return None
         text = framed(notes)
         return {
-            "id": records.injections.add(
-                conversation, request.caller.author, channel, text, told, delivered=False
-            ),
+            "id": records.injections.add(conversation, request.author, channel, text, told, delivered=False),
             "text": text,
         }
 

@@ -78,7 +78,7 @@ def _recall_past(request: Request, query: Query, top_k: int, project: str, momen
     """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
     engine, past = request.engine, SearchIndex()
     with engine.locked():
-        memories = live_at(moment, engine.catalog.ever(), lambda m: engine.tables[m.scope].history(m.id))
+        memories = live_at(moment, engine.catalog.ever(), lambda m: engine.history(m))
     for memory in memories:
         past.track(memory)
     if closeness := engine.closeness(query.text):

@@ -1,10 +1,10 @@
 """The first argument of every use case: the engine, who is asking, and the tracker of their checkout."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pmb_lsp.code.anchors.location import State
 from pmb_lsp.code.anchors.resolver import AnchorResolver
@@ -12,7 +12,7 @@ from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import NotFoundError
+from pmb_lsp.domain.errors import NotFoundError, RefusedError
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.tracker import Tracker
@@ -23,16 +23,6 @@ from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
 BRIEFLY, PATIENTLY = 0.8, 30
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    connection: int
-    checkout: Checkout
-    author: str
-    conversation: str | None  # only an agent has one
-    key: str | None = None  # the request's idempotency key
-    rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
 
 
 class Located(NamedTuple):
@@ -46,29 +36,39 @@ class Request:
     """Made anew for each request or job, so what it caches cannot grow old."""
 
     engine: Engine
-    caller: Caller
     tracker: Tracker
+    connection: int
+    checkout: Checkout
+    author: str
+    conversation: str | None  # only an agent has one
+    key: str | None = None  # the request's idempotency key
+    rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
 
-    @property
-    def unkeyed(self) -> "Request":
-        """For a further write of one request. The idempotency key stands for a single write."""
-        return self.with_caller(key=None)
+    def memory(self, memory_id: str) -> Memory:
+        with self.engine.locked():
+            return self.engine.catalog.get(memory_id)
 
-    def with_caller(self, **changes: Any) -> "Request":
-        return replace(self, caller=replace(self.caller, **changes))
+    def memories(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
+        """Newest first."""
+        with self.engine.locked():
+            return self.engine.catalog.select(kinds, state)
+
+    def require_person(self, to: str) -> None:
+        if is_agent(self.author):
+            raise RefusedError(f"only a person can {to}")
 
     def resolve_anchor(self, written: str, *, lasting: bool = True, seen: str | None = None) -> Anchor:
         """An editor means its own unsaved text. Others mean the disk, unless only an editor has the code.
 
         `seen` is the file's text when the person chose the place. The anchor is followed from there.
         """
-        checkout = self.caller.checkout
+        checkout = self.checkout
 
         def own_text(path: str) -> Source | None:
             if seen is not None:
                 return Source(path, seen)
             with self.engine.locked():
-                is_open = self.engine.sources.is_open_in(self.caller.connection, checkout, path)
+                is_open = self.engine.sources.is_open_in(self.connection, checkout, path)
             return self.newest_text(path) if is_open else saved_source(checkout, path)
 
         try:
@@ -84,7 +84,7 @@ class Request:
 
     @property
     def root(self) -> str:
-        return str(self.caller.checkout.root)
+        return str(self.checkout.root)
 
     def agent_turns_at(self, moment: float) -> list[Turn]:
         with self.engine.locked():
@@ -95,24 +95,24 @@ class Request:
     def work_in(self, turn_id: int, moment: float) -> Work:
         """What is known of an open turn. Its changes are counted from the first call."""
         with self.engine.locked():
-            return self.engine.workbench.work_in(turn_id, self.caller.checkout, moment)
+            return self.engine.workbench.work_in(turn_id, self.checkout, moment)
 
     @cached_property
     def is_visible(self) -> Callable[[Memory], bool]:
-        return visible_to(self.engine, self.caller.author)
+        return visible_to(self.engine, self.author)
 
     @cached_property
     def _head(self) -> str:
-        return head_commit(self.caller.checkout)
+        return head_commit(self.checkout)
 
     def newest_text(self, path: str) -> Source | None:
         with self.engine.locked():
-            buffer = self.engine.sources.buffer(self.caller.connection, self.caller.checkout, path)
-        return buffer or saved_source(self.caller.checkout, path)
+            buffer = self.engine.sources.buffer(self.connection, self.checkout, path)
+        return buffer or saved_source(self.checkout, path)
 
     def text_at(self, written: str) -> Source | None:
         """For a path as a client wrote it, which may be absolute or lead outside."""
-        path = self.caller.checkout.relative(Path(written))
+        path = self.checkout.relative(Path(written))
         return self.newest_text(path) if path else None
 
     def locate(

@@ -58,7 +58,7 @@ def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> 
         raise InvalidInputError("a pair takes two different memories")
     for memory, revision in zip((first, second), revisions, strict=True):
         require_as_seen(engine.tables[memory.scope], memory, revision)
-    if not is_agent(request.caller.author):
+    if not is_agent(request.author):
         return first, second
     pair = PairTable(engine.tables[first.scope].database).between(first.id, second.id)
     if pair is None:

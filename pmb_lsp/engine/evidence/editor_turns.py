@@ -39,7 +39,7 @@ class EditorTurns:
     def __init__(self, request: Request) -> None:
         self._request = request
         self.engine = request.engine
-        self.checkout = request.caller.checkout
+        self.checkout = request.checkout
 
     def note_change(self, before: Source, text: str) -> None:
         """An editor's text has changed: by typing, or because the file has."""

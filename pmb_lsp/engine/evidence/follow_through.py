@@ -83,7 +83,7 @@ def infer_marks(
 
 def own_edits(request: Request, turn: Turn, paths: Iterable[str]) -> list[str]:
     """Without the files that another conversation has edited since this turn began."""
-    root = request.caller.checkout.root
+    root = request.checkout.root
     with request.engine.locked():
         touches = request.engine.workbench.touches
         shared = {file for at, who, file in touches if at >= turn.started_at and who != turn.conversation}
@@ -112,10 +112,10 @@ def mark_surfacing(
     def write() -> None:
         if not request.engine.records.surfacings.confirm(surface_id):
             raise NotFoundError(f"unknown surface_id {surface_id}; use the one that came with the lesson")
-        mark = Mark(status, "agent" if is_agent(request.caller.author) else "person")
-        request.engine.records.surfacings.mark(surface_id, mark, request.caller.author, note)
+        mark = Mark(status, "agent" if is_agent(request.author) else "person")
+        request.engine.records.surfacings.mark(surface_id, mark, request.author, note)
 
-    request.engine.commit(request.caller.key, write)
+    request.engine.commit(request.key, write)
 
 
 def mark_lesson(request: Request, memory_id: str, followed: bool) -> Done:
@@ -127,14 +127,13 @@ def mark_lesson(request: Request, memory_id: str, followed: bool) -> Done:
     status: Follow = "followed" if followed else "ignored"
 
     def write() -> dict[str, object]:
-        return {"mark": (status, surfacings.mark_latest(lesson, status, request.caller.author))}
+        return {"mark": (status, surfacings.mark_latest(lesson, status, request.author))}
 
     return summarise(request, change_evidence(request, lesson.id, f"mark {status}", write))
 
 
 def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
-    with request.engine.locked():
-        lesson = request.engine.catalog.get(memory_id)
+    lesson = request.memory(memory_id)
     if not lesson.is_lesson:
         raise InvalidInputError(f"{lesson.id} is a {lesson.kind}; only a lesson can be {purpose}")
     return lesson

@@ -15,13 +15,11 @@ from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, Tally, lift
 
 
 def impact(request: Request, window_days: float) -> Impact:
-    engine = request.engine
     since = time.time() - require_number(window_days, "window_days", 0, 10**6) * DAY
-    with engine.locked():
-        live = engine.catalog.select(LESSON_KINDS)
+    live = request.memories(LESSON_KINDS)
     located, trials = request.locate(live), list_trials(request)
-    with engine.locked():
-        project = Totals(engine.ledger.findings.totals_since(ALL_MEMORY, since))
+    with request.engine.locked():
+        project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
         turns, baseline = project.tally("turn"), project.tally("baseline")
         lessons = [impact_of(request, each, since, baseline) for each in located]
     sufficiency = signal_sufficiency(turns.n, baseline.n)

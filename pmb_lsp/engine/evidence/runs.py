@@ -42,8 +42,8 @@ def take_runs(request: Request, runs: list[Run]) -> None:
 
     def write(seen: Seen) -> None:
         turns = request.agent_turns_at(runs[0].at)
-        if is_agent(request.caller.author) or not editor.is_person_at_work(turns):
-            owners = [turn for turn in turns if could_be_same_agent(turn.actor, request.caller.author)]
+        if is_agent(request.author) or not editor.is_person_at_work(turns):
+            owners = [turn for turn in turns if could_be_same_agent(turn.actor, request.author)]
             for run in runs:
                 store_run(request, run, owners, since=min((turn.started_at for turn in owners), default=0))
             return
@@ -56,7 +56,7 @@ def take_runs(request: Request, runs: list[Run]) -> None:
         editor.update_results()
 
     with engine.workbench.editing:
-        engine.commit(request.caller.key, partial(write, editor.seen_by(runs[0])))
+        engine.commit(request.key, partial(write, editor.seen_by(runs[0])))
 
 
 def runs_in(
@@ -75,7 +75,7 @@ def runs_in(
     """Only checks: nothing is kept of any other command."""
 
     def inside(folder: str) -> str | None:
-        return request.caller.checkout.relative(Path(cwd) / folder)
+        return request.checkout.relative(Path(cwd) / folder)
 
     read = partial(
         checks_in,

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from pmb_lsp.contract.api import TrialChanged
 from pmb_lsp.contract.impact import TrialView
-from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.engine.checkout.request import Request
@@ -61,8 +60,7 @@ def list_trials(request: Request) -> list[TrialView]:
 
 def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialChanged:
     """Of one lesson, or with None of memory as a whole."""
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can start or stop a trial")
+    request.require_person("start or stop a trial")
     subject = ALL_MEMORY if memory_id is None else _subject_of_trial(request, memory_id, starting=running)
     trials = request.engine.records.trials
 

@@ -25,7 +25,7 @@ def conclude_ended_turns(request: Request) -> None:
     with engine.workbench.concluding:
         for turn, work in _take_ended(request):
             changes = _changes_of(request, turn, work)
-            note_changes(engine, request.caller.checkout, (each.after.path for each in changes or []))
+            note_changes(engine, request.checkout, (each.after.path for each in changes or []))
             _judge(request, turn, work, changes)
             with engine.locked():
                 runs = engine.records.outcomes.of(turn.id)
@@ -43,7 +43,7 @@ def _take_ended(request: Request) -> list[tuple[Turn, Work]]:
         for turn_id in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
             del works[turn_id]
         for turn_id, work in works.items():
-            if work.root == request.caller.checkout.root and not work.concluded:
+            if work.root == request.checkout.root and not work.concluded:
                 turn = engine.records.turns.get(turn_id)
                 work.concluded = turn.ended_at is not None
                 ended += [(turn, work)] if work.concluded else []
@@ -98,7 +98,7 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
 
 
 def _acted_since(request: Request, moment: float, work: Work, changes: list[Change]) -> bool:
-    stamps = (stamp_of(request.caller.checkout, change.after.path) for change in changes)
+    stamps = (stamp_of(request.checkout, change.after.path) for change in changes)
     if changes:
         return any(stamp and stamp.changed_at >= moment - CLOCK_TICK_SECONDS for stamp in stamps)
     return any(at >= moment for at, _ in work.commands)
@@ -107,7 +107,7 @@ def _acted_since(request: Request, moment: float, work: Work, changes: list[Chan
 def _keep_fixes(request: Request, work: Work, runs: list[Run], changes: list[Change]) -> None:
     fixes = {}
     for failed, passed in repairs(runs):
-        stamps = ((each, stamp_of(request.caller.checkout, each.after.path)) for each in changes)
+        stamps = ((each, stamp_of(request.checkout, each.after.path)) for each in changes)
         places = [p for each, stamp in stamps if stamp and stamp.changed_at >= failed.at for p in each.places]
         between = (line for at, line in work.commands if failed.at < at < passed.at and may_be_a_fix(line))
         commands = [headline(line, 120) for line in between]

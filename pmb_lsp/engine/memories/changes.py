@@ -90,12 +90,12 @@ def change_evidence(
     with engine.locked():
         if made := already_made(request):
             return made
-        engine.commit(request.caller.key, write_and_record)
+        engine.commit(request.key, write_and_record)
     return change
 
 
 def already_made(request: Request) -> ChangeRecord | None:
-    if (key := request.caller.key) is None:
+    if (key := request.key) is None:
         return None
     with request.engine.locked():
         tables = (ChangeTable(each.database) for each in request.engine.tables.values())
@@ -107,7 +107,7 @@ def _new_record(request: Request, memory_id: str, action: str, undoes: ChangeRec
         id=str(ULID()),
         memory_id=memory_id,
         action=action,
-        author=request.caller.author,
+        author=request.author,
         at=time.time(),
         undoes=undoes.id if undoes else None,
         is_reversal=undoes is not None and not undoes.is_reversal,
@@ -117,7 +117,7 @@ def _new_record(request: Request, memory_id: str, action: str, undoes: ChangeRec
 def _attempt(
     request: Request, plan: Callable[[], Sequence[Step]], action: str | None, undoes: ChangeRecord | None
 ) -> ChangeRecord:
-    engine, author = request.engine, request.caller.author
+    engine, author = request.engine, request.author
     with ExitStack() as staging:
         if not is_agent(author):  # only a person's change reaches a shared file
             staging.enter_context(engine.workbench.sharing)
@@ -179,7 +179,7 @@ def _commit(
         return change.id
 
     if news:
-        engine.commit(request.caller.key, write, scope)
+        engine.commit(request.key, write, scope)
     if scope != subject.scope:  # it is copied before it is removed, so a crash between the two loses nothing
         source = engine.tables[subject.scope]
         engine.commit(None, lambda: source.erase(subject, "moved", change.author), subject.scope)
@@ -187,7 +187,7 @@ def _commit(
 
 
 def _add_revision(request: Request, step: Step) -> Memory:
-    memory, author = step.memory, request.caller.author
+    memory, author = step.memory, request.author
     source, target = request.engine.tables[memory.scope], request.engine.tables[step.after.scope]
     if step.action not in ("update", "repeat"):  # a goal's progress, or the same words again, override nobody
         attempt = f"{step.action} it" if source is target else "change its scope"

@@ -8,8 +8,8 @@ from functools import partial
 
 from pmb_lsp.contract.sentences import named
 from pmb_lsp.contract.views import Deleted
-from pmb_lsp.domain.author import is_agent, is_teammate
-from pmb_lsp.domain.errors import ChangedMeanwhileError, RefusedError, UnavailableError
+from pmb_lsp.domain.author import is_teammate
+from pmb_lsp.domain.errors import ChangedMeanwhileError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.permissions import require_as_seen
@@ -52,11 +52,11 @@ def delete(
 
         def note(scope: Scope) -> list[str]:
             ids = [each.id for each in to_erase if scope in ("project", each.scope)]
-            ErasureTable(engine.tables[scope].database).add(ids, request.caller.author)
+            ErasureTable(engine.tables[scope].database).add(ids, request.author)
             return ids
 
         # This repository notes them all, at once. Any engine can finish those that are user-wide.
-        ids = engine.commit(request.caller.key, partial(note, "project"))
+        ids = engine.commit(request.key, partial(note, "project"))
         engine.commit(None, partial(note, "user"), "user")
     missed = _erase_noted(engine)
     memory, *others = to_erase
@@ -97,8 +97,7 @@ def _to_erase(
 ) -> list[Memory]:
     """The memory first. Call with the lock."""
     engine = request.engine
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can delete a memory; an agent can forget one")
+    request.require_person("delete a memory; an agent can forget one")
     if blank := engine.catalog.deleted(memory_id):
         return [blank]
     memory = engine.catalog.get(memory_id)

@@ -3,8 +3,7 @@
 import time
 
 from pmb_lsp.contract.views import Changed
-from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
+from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
@@ -15,20 +14,17 @@ _LENGTH = 1_000  # review shows this much, and nobody should accept what they ha
 
 
 def propose(request: Request, memory_id: str, text: str | None, why: str) -> None:
-    engine = request.engine
-    with engine.locked():
-        memory = engine.catalog.get(memory_id)
+    memory = request.memory(memory_id)
     if memory.state != "live" and text is None:
         raise InvalidInputError(f"{memory.id} is {memory.state} already; to have it back, propose its text")
     wanted, reason = text and require_text(text, "text", _LENGTH), require_text(why, "why", _LENGTH)
-    proposal = Proposal(memory.id, memory.revision, wanted, reason, request.caller.author, time.time())
-    engine.commit(request.caller.key, lambda: engine.records.proposals.save(proposal))
+    proposal = Proposal(memory.id, memory.revision, wanted, reason, request.author, time.time())
+    request.engine.commit(request.key, lambda: request.engine.records.proposals.save(proposal))
 
 
 def accept(request: Request, memory_id: str, proposal: str | None = None) -> Changed:
     """`proposal` is the stamp of the one that was shown. To decline, confirm or change the memory."""
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can accept a proposal")
+    request.require_person("accept a proposal")
     return make_change(request, lambda: _steps_to_accept(request, memory_id, proposal), action="accept")
 
 
@@ -36,7 +32,7 @@ def _steps_to_accept(request: Request, memory_id: str, stamp: str | None) -> lis
     engine = request.engine
     memory = engine.catalog.get(memory_id)
     proposal = engine.records.proposals.of(memory.id)
-    if not (proposal and proposal.is_waiting(engine.tables[memory.scope].history(memory.id))):
+    if not (proposal and proposal.is_waiting(engine.history(memory))):
         raise InvalidInputError(f"no proposal is waiting on {memory.id}")
     if stamp not in (None, proposal.stamp):
         change = "to forget it" if proposal.text is None else f"“{printable(proposal.text)}”"

@@ -49,9 +49,7 @@ def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
     results = {index: _Stored(error=str(item)) for index, item in enumerate(items) if index not in valid}
     for scope in request.engine.tables:
         if batch := {index: item for index, item in valid.items() if item.draft.scope == scope}:
-            results.update(
-                request.engine.commit(request.caller.key, partial(_store_all, request, batch), scope)
-            )
+            results.update(request.engine.commit(request.key, partial(_store_all, request, batch), scope))
     ordered = [results[index] for index in range(len(items))]
     errors = [ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each]
     ids = [each.get("id") for each in ordered]
@@ -68,8 +66,8 @@ def remember(
     lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
     engine, item = request.engine, _read(request, lesson, source)
     with engine.locked():
-        if (twin := find_duplicate(engine, item.draft, request.caller.author)) is None:
-            stored = engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
+        if (twin := find_duplicate(engine, item.draft, request.author)) is None:
+            stored = engine.commit(request.key, partial(_store, request, item), item.draft.scope)
             return new_lesson_view(engine.catalog.get(stored["id"]), content)
     return make_change(
         request, lambda: [_repeat(request, engine.catalog.get(twin.id), item.draft)], given=content
@@ -81,16 +79,16 @@ def record_keyed_fact(
 ) -> KeyedFactResult:
     key = {"subject": subject, "attribute": attribute}
     item = _read(request, {"type": "keyed_fact", **key, "value": value, "importance": importance})
-    stored = request.engine.commit(request.caller.key, partial(_store, request, item), item.draft.scope)
+    stored = request.engine.commit(request.key, partial(_store, request, item), item.draft.scope)
     return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
 
 
 def _read(request: Request, raw: object, source: str | None = None) -> Item:
     engine = request.engine
-    item = read_item(raw, partial(request.resolve_anchor, seen=source), request.caller.conversation)
+    item = read_item(raw, partial(request.resolve_anchor, seen=source), request.conversation)
     rule = item.draft.details.get("rule")
     details = with_rule(item.draft, rule) if rule else item.draft.details
-    if conversation := request.caller.conversation:
+    if conversation := request.conversation:
         records = engine.records
         with engine.locked():
             if records.conversations.has(conversation, "read_web"):
@@ -115,7 +113,7 @@ def _store(request: Request, item: Item) -> _Stored:
     draft, table = item.draft, engine.tables[item.draft.scope]
     if draft.kind == "keyed_fact":
         return _store_value(request, table, draft, item.is_dated)
-    author, memory = request.caller.author, find_duplicate(engine, draft, request.caller.author)
+    author, memory = request.author, find_duplicate(engine, draft, request.author)
     parent_id = memory.id if memory else None
     subfacts = [replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)]
     subfacts = [each for each in subfacts if not (memory and find_duplicate(engine, each, author))]
@@ -132,7 +130,7 @@ def _store(request: Request, item: Item) -> _Stored:
 
 def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
     """A duplicate may still bring news: a pin, a rule, a goal's status, or a person's backing."""
-    author, details, table = request.caller.author, memory.details, request.engine.tables[memory.scope]
+    author, details, table = request.author, memory.details, request.engine.tables[memory.scope]
     if "rule" in repeat.details:
         details = with_rule(memory, repeat.details["rule"])
     if details != memory.details:
@@ -149,7 +147,7 @@ def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
 def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: bool) -> _Stored:
     """One value is live. One dated before it goes into the key's past; a clock set back dates none."""
     known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
-    author = request.caller.author
+    author = request.author
     value = draft.details["value"]
     for erased in table.ever_identical(text_identity(draft.content)):
         if erased.state == "deleted":

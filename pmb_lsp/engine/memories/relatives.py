@@ -23,7 +23,7 @@ def other_values_of(engine: Engine, memory: Memory) -> list[Memory]:
     """Of a keyed fact, oldest first. One that changed its scope may have left its past in the other."""
     if memory.kind != "keyed_fact":
         return []
-    scopes = {each.scope for each in engine.tables[memory.scope].history(memory.id)}
+    scopes = {each.scope for each in engine.history(memory)}
     values = [
         each
         for each in engine.ever_identical(memory.identity)
@@ -84,7 +84,7 @@ def carry_over_from(engine: Engine, memory: Memory) -> tuple[Memory, Memory] | N
     """A merged memory's survivor, before and after it was given that one's pin and rule."""
     if (survivor := engine.catalog.find(memory.details.get("merged_into", ""))) is None:
         return None
-    history = engine.tables[survivor.scope].history(survivor.id)
+    history = engine.history(survivor)
     steps = [step for step in pairwise(history) if step[1].reason == f"from {memory.id}"]
     return steps[-1] if steps and steps[-1][1] in in_effect(history) else None
 
@@ -121,7 +121,7 @@ def merged_through(engine: Engine, memory: Memory) -> Iterator[Memory]:
 def survivor_of(engine: Engine, memory: Memory) -> Memory | None:
     """The live memory that stands for a merged one, unless it has been reworded since."""
     for into in merged_through(engine, memory):
-        revisions = engine.tables[into.scope].history(into.id)
+        revisions = engine.history(into)
         if any(
             each.revision == into.wording > 1 and each.revised_at > memory.revised_at for each in revisions
         ):

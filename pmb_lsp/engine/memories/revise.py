@@ -6,8 +6,8 @@ from typing import Any, get_args
 
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
 from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
-from pmb_lsp.domain.author import is_agent, is_person, is_teammate
-from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.author import is_person, is_teammate
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, Scope, keyed_body
 from pmb_lsp.domain.rule import read_rule
@@ -56,8 +56,7 @@ def edit(
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
     """It is still true: of its code as that is now, or of the project if its code is gone."""
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
+    memory = request.memory(memory_id)
     [located] = request.locate([memory], patience=PATIENTLY)
     if located.state in ("ambiguous", "elsewhere"):
         raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
@@ -102,11 +101,11 @@ def forget_auto(request: Request) -> list[MemoryView]:
             if not (memory.pinned or is_person(table.last_in_effect(memory).revised_by))
         ]
         for memory in untouched:
-            table.revise(memory, "forget", request.caller.author, "forget-auto", state="forgotten")
+            table.revise(memory, "forget", request.author, "forget-auto", state="forgotten")
         return [memory.id for memory in untouched]
 
     with engine.locked():
-        return [memory_view(engine.catalog.get(each)) for each in engine.commit(request.caller.key, write)]
+        return [memory_view(engine.catalog.get(each)) for each in engine.commit(request.key, write)]
 
 
 def restore(request: Request, memory_id: str) -> Changed:
@@ -132,10 +131,9 @@ def move(request: Request, memory_id: str, scope: str, revision: int | None = No
 
 def share(request: Request, memory_id: str, shared: bool, revision: int | None = None) -> SharingChanged:
     """It is a revision, since it gives the lesson a person's backing, which no agent can override."""
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can share a lesson, or stop sharing it")
-    root, name = request.caller.checkout.root, ""
-    elsewhere = [] if shared else [each for each in worktrees(request.caller.checkout) if each != root]
+    request.require_person("share a lesson, or stop sharing it")
+    root, name = request.checkout.root, ""
+    elsewhere = [] if shared else [each for each in worktrees(request.checkout) if each != root]
 
     def plan() -> list[Step]:
         nonlocal name
@@ -172,8 +170,7 @@ def update_goal(
         return {"details": details}
 
     _revise(request, memory_id, "update", changes, reason_from(note))
-    with request.engine.locked():
-        return goal_view(request.engine.catalog.get(memory_id))
+    return goal_view(request.memory(memory_id))
 
 
 def steps_to_forget(request: Request, memory: Memory) -> list[Step]:

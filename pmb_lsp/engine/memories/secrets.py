@@ -1,8 +1,7 @@
 """Finds and redacts the secrets that were stored before redaction knew them."""
 
 from pmb_lsp.contract.views import StoredSecrets
-from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.errors import RefusedError, UnavailableError
+from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.team.repairs import redact_shared_files
@@ -33,11 +32,10 @@ def find_stored(request: Request) -> StoredSecrets:
 def redact_stored(request: Request) -> list[str]:
     """Returns where copies may remain. The engine then restarts, to drop the texts that it holds."""
     engine = request.engine
-    if is_agent(request.caller.author):
-        raise RefusedError("only a person can redact what is stored, since that cannot be undone")
+    request.require_person("redact what is stored, since that cannot be undone")
     engine.reload_settings()
     memory_ids, _ = find_secrets(engine.tables["project"].database.path)
-    redact_shared_files(engine, request.caller.checkout.root, memory_ids)
+    redact_shared_files(engine, request.checkout.root, memory_ids)
     missed = []
     paths = [table.database.path for table in engine.tables.values()]
     with engine.workbench.erasing:

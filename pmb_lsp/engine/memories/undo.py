@@ -51,7 +51,7 @@ def undo(
 
 def last_change(engine: Engine, memory: Memory) -> ChangeRecord | None:
     """Call with the lock."""
-    history, records = engine.tables[memory.scope].history(memory.id), _changes_to(engine, memory.id)
+    history, records = engine.history(memory), _changes_to(engine, memory.id)
     # An anchor that the engine inferred afterwards is not the change that a person means.
     newest = next((each for each in reversed(history) if each.action != "infer"), memory)
     if records and records[-1].revision >= newest.revision:
@@ -116,7 +116,7 @@ def _to_undo(request: Request, subject: str, revision: int | None, change_id: st
             raise InvalidInputError("That cannot be undone: the change is not on record.")
     if is_undone(record):
         raise InvalidInputError("That has been undone already.")
-    if is_agent(request.caller.author) and is_person(record.author):
+    if is_agent(request.author) and is_person(record.author):
         raise RefusedError("a person made that change, so an agent cannot undo it")
     return record
 
@@ -198,7 +198,7 @@ def _revert_evidence(request: Request, change: ChangeRecord) -> dict[str, Any]:
             records.surfacings.unmark(mark_id)
             return {"mark": (status, None)}
         lesson = request.engine.catalog.get(change.memory_id)
-        return {"mark": (status, records.surfacings.mark_latest(lesson, status, request.caller.author))}
+        return {"mark": (status, records.surfacings.mark_latest(lesson, status, request.author))}
     assert change.trial is not None
     before, after = change.trial
     if (present := records.trials.all().get(change.memory_id)) != after:

@@ -128,6 +128,10 @@ class Engine:
             self.want_model()
             return answer
 
+    def history(self, memory: Memory) -> list[Memory]:
+        """Its revisions, oldest first. Call it in the lock."""
+        return self.tables[memory.scope].history(memory.id)
+
     def ever_identical(self, identity: str) -> list[Memory]:
         """The memories of both scopes that have, or once had, this identity. Call it in the lock."""
         return [memory for table in self.tables.values() for memory in table.ever_identical(identity)]

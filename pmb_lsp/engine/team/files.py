@@ -25,9 +25,7 @@ from pmb_lsp.workspace.files import once_free, write_atomically
 class FileDraft(NamedTuple):
     name: str
     text: str | None  # None removes the file, and an empty one starts it
-    describes: Memory | None = (
-        None  # the text is updated where the lesson differs from this, or else all over
-    )
+    describes: Memory | None = None  # the text is updated where the lesson differs from this, else all over
 
 
 class StagedFile(NamedTuple):
@@ -43,7 +41,7 @@ def staged_file(
     if (draft := draft or _following(request, before, after)) is None:
         yield None
         return
-    file, present = request.caller.checkout.root / FOLDER / draft.name, text_of(request, draft.name)
+    file, present = request.checkout.root / FOLDER / draft.name, text_of(request, draft.name)
     text = None if draft.text is None else _updated(request, draft.text, draft.describes, before, after)
     edit = SharedFileEdit(after.id, request.root, draft.name, present, text)
     if text == present:
@@ -60,7 +58,7 @@ def staged_file(
 
 def remove_file(request: Request, name: str) -> None:
     """At once, and for good. Hold the sharing lock."""
-    if file := shared_files.files_in(request.caller.checkout.root).get(name):
+    if file := shared_files.files_in(request.checkout.root).get(name):
         with removal(file):
             pass
 
@@ -69,12 +67,12 @@ def file_of(request: Request, memory: Memory) -> str | None:
     """Its name, if this checkout has it. A file that is only on another branch is not brought here."""
     with request.engine.locked():
         name = request.engine.records.shares.name_of(memory.id)
-    return name if name and (request.caller.checkout.root / FOLDER / name).exists() else None
+    return name if name and (request.checkout.root / FOLDER / name).exists() else None
 
 
 def text_of(request: Request, name: str) -> str | None:
     """To the byte if it is UTF-8, so that an undo leaves nothing for git to show."""
-    if (file := shared_files.files_in(request.caller.checkout.root).get(name)) is None:
+    if (file := shared_files.files_in(request.checkout.root).get(name)) is None:
         return None
     written = require_readable(file)
     try:
@@ -94,7 +92,7 @@ def outdated_anchor(request: Request, located: Located) -> tuple[str, Anchor] | 
     if not has_moved or (name := file_of(request, located.memory)) is None:
         return None
     try:
-        written = shared_files.read(request.caller.checkout.root / FOLDER / name)
+        written = shared_files.read(request.checkout.root / FOLDER / name)
     except (InvalidInputError, OSError):
         return None  # it cannot be rewritten until it is mended, and `share` names it
     return None if written.anchor == here.portable else (name, here)
@@ -146,14 +144,14 @@ def _writer(request: Request, before: Memory, after: Memory) -> str:
     """Of the text, as the store will give it after the change."""
     if after.wording != before.wording:  # an earlier text returns
         with request.engine.locked():
-            history = request.engine.tables[before.scope].history(before.id)
+            history = request.engine.history(before)
         return next(each.corrected_by or each.author for each in history if each.wording == after.wording)
-    return request.caller.author if after.content != before.content else after.corrected_by or after.author
+    return request.author if after.content != before.content else after.corrected_by or after.author
 
 
 def _signature(request: Request, author: str) -> str:
     name = author.partition(":")[2].removeprefix("team:")
-    own = git_name(request.caller.checkout)
+    own = git_name(request.checkout)
     if is_agent(author):
         return f"{own} (from {name})".strip()
     return name or (own or "unnamed" if is_person(author) else author)

@@ -32,5 +32,5 @@ def hidden(request: Request, ids: list[str]) -> list[str]:
 
 
 def shared_view(request: Request, memory: Memory, name: str) -> SharedView:
-    is_shared = (request.caller.checkout.root / FOLDER / name).exists()
+    is_shared = (request.checkout.root / FOLDER / name).exists()
     return {**memory_view(memory), "file": f"{FOLDER}/{name}", "shared": is_shared}

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 def follow_shared_files(request: Request) -> None:
     """Cheap while this checkout's files are as they were."""
-    bench, root = request.engine.workbench, request.caller.checkout.root
+    bench, root = request.engine.workbench, request.checkout.root
     with bench.sharing:
         stamps = [
             (file, file.stat().st_mtime_ns, file.stat().st_ctime_ns)
@@ -41,7 +41,7 @@ def read_shared_files(request: Request) -> list[str]:
     """All worktrees count, so that one on an older branch retires nothing. Returns what was skipped."""
     with request.engine.locked():
         shares = request.engine.records.shares.all()
-    if not (shares or shared_files.files_in(request.caller.checkout.root)):
+    if not (shares or shared_files.files_in(request.checkout.root)):
         return []
     versions, problems = _read_all(request)
     for name in shares.keys() - versions.keys():
@@ -62,7 +62,7 @@ def _read_all(request: Request) -> tuple[dict[str, list[SharedLesson]], list[str
     """A file that cannot be read is still there, so its lesson stays as it was."""
     versions: defaultdict[str, list[SharedLesson]] = defaultdict(list)
     problems = []
-    for root in worktrees(request.caller.checkout):
+    for root in worktrees(request.checkout):
         files = shared_files.files_in(root)
         if len(files) > MAX_FILES:
             problems.append(

@@ -49,7 +49,7 @@ def _store(engine: Engine, conversation: Conversation, file: Path, messages: lis
 
 
 def _take_note(run: ImportRun, note: StatedLesson, path: str) -> None:
-    engine, importer, speaker = run.request.engine, run.request.caller.author, note.said.speaker
+    engine, importer, speaker = run.request.engine, run.request.author, note.said.speaker
     draft = Draft(
         kind="lesson",
         content=note.content,
@@ -94,7 +94,7 @@ def _was_trusted(twin: Memory, draft: Draft, outsider: str) -> bool:
 
 
 def _comment_anchor(request: Request, path: str, hunk: str) -> Anchor | None:
-    source = saved_source(request.caller.checkout, path) if path and path.isprintable() else None
+    source = saved_source(request.checkout, path) if path and path.isprintable() else None
     try:
         return request.resolve_anchor(locate_comment(source, hunk)) if source else None
     except (NotFoundError, InvalidInputError):

@@ -41,7 +41,7 @@ _KINDS = (
 def find_imports(
     request: Request, path: str | None, homes: dict[str, str], only_changed: bool
 ) -> FoundSources:
-    engine, checkout = request.engine, request.caller.checkout
+    engine, checkout = request.engine, request.checkout
     found = find_at(checkout, Path(path)) if path else _find_usual(checkout, homes, followed_files(engine))
     with engine.locked():
         stamps = engine.records.transcripts.stamps()

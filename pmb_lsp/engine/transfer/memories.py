@@ -50,19 +50,19 @@ def take_memories(request: Request, records: list[Record], kin: list[str], dry_r
     """A page that an agent changed is taken as if that agent had imported it."""
     taken: list[Taken] = []
     for agent, group in groupby(records, partial(_agent_behind, request)):
-        taken += _take(request.with_caller(author=agent or request.caller.author), list(group), kin, dry_run)
+        taken += _take(replace(request, author=agent or request.author), list(group), kin, dry_run)
     return taken
 
 
 def _agent_behind(request: Request, record: Record) -> str | None:
     page = record.get("page")
-    if is_agent(request.caller.author) or not (page and (page["edited"] or page["added"])):
+    if is_agent(request.author) or not (page and (page["edited"] or page["added"])):
         return None
     return last_writer(request.engine, Path(page["path"]))
 
 
 def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
-    exempt = set() if is_agent(request.caller.author) else set(kin)
+    exempt = set() if is_agent(request.author) else set(kin)
     taken: dict[str, Taken] = {}
     chunk: _Chunk = []
     for record in records:
@@ -76,7 +76,7 @@ def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool
         else:
             _store(request, exempt, chunk, taken)
     answers = [taken[record["id"]] for record in records]
-    root, ids = request.caller.checkout.root, {each.id for each in answers}
+    root, ids = request.checkout.root, {each.id for each in answers}
     faults = {} if dry_run else mend_shared_files(request.engine, root, ids)
     return [each._replace(why=faults.get(each.id, each.why)) for each in answers]
 
@@ -111,7 +111,7 @@ def _apply(request: Request, decision: Decision, scope: Scope) -> None:
         parent = head.parent_id if head.parent_id and table.history(head.parent_id) else None
         table.adopt([replace(each, parent_id=parent) for each in decision.adopted])
     elif decision.adopted and (left := table.history(decision.id)) and left[-1].state != "moved":
-        table.erase(left[-1], "moved", request.caller.author)
+        table.erase(left[-1], "moved", request.author)
     for revision in decision.appended:
         if revision.scope == scope:
             table.append(revision)
@@ -119,7 +119,7 @@ def _apply(request: Request, decision: Decision, scope: Scope) -> None:
 
 def _decide(request: Request, kin: set[str], record: Record, theirs: History) -> tuple[Decision, Taken]:
     is_a_persons_page = "page" in record and record["page"]["added"]
-    merger = Merger(request.engine, request.caller.author, () if is_a_persons_page else kin)
+    merger = Merger(request.engine, request.author, () if is_a_persons_page else kin)
     if "page" in record and (ours := merger.history(record["id"])):
         editor = _credited(request, record["page"]["revised_by"])
         decision = decide_edit(merger, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
@@ -166,7 +166,7 @@ def _revision(request: Request, record: Record, fields: Record) -> Memory:
 
 def _credited(request: Request, author: str) -> str:
     """What an agent imports is an agent's word, whatever its file says."""
-    return request.caller.author if is_agent(request.caller.author) and not is_agent(author) else author
+    return request.author if is_agent(request.author) and not is_agent(author) else author
 
 
 def _page_anchor(request: Request, memory: Memory) -> Anchor | None:

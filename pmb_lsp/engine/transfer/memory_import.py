@@ -39,8 +39,8 @@ Writer = Callable[[Record], int]  # it says how much of the record was new
 
 def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     """The report is filled in at the end, so an engine that takes over starts this source again."""
-    caller, report, name = run.request.caller, run.report, format_.name
-    by_agent, own_name = is_agent(caller.author), git_name(caller.checkout)
+    request, report, name = run.request, run.report, format_.name
+    by_agent, own_name = is_agent(request.author), git_name(request.checkout)
     if by_agent and name in ("export", "store"):
         raise RefusedError(
             f"{part.path} says what people wrote and decided, so an agent cannot import it; "
@@ -88,7 +88,7 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
 def _listed_memories(run: ImportRun, batch: ImportBatch, file: Path) -> list[Record]:
     if not batch.items:
         return []
-    authors = Authors(file, run.request.caller.author, editing_agent(run.request.engine, file))
+    authors = Authors(file, run.request.author, editing_agent(run.request.engine, file))
     now, records = time.time(), []
     for number, item in enumerate(batch.items, 1):
         goal = {"status": "pending", "progress": 0, "due_at": None} if item.kind in GOAL_KINDS else {}
@@ -123,7 +123,7 @@ def _adopt_settings(run: ImportRun, path: Path) -> list[str]:
     store = run.request.engine.store
     if not run.dry_run:
         withdraw_offer(str(store.path))
-    return list(bring_settings(earlier, store, run.request.caller.checkout, dry_run=run.dry_run))
+    return list(bring_settings(earlier, store, run.request.checkout, dry_run=run.dry_run))
 
 
 def _lesson(run: ImportRun, record: Record, path: Path) -> ImportedLesson:

@@ -243,10 +243,10 @@ def _apply(engine: Engine, changes: list[tuple[Memory, MarkdownItem | None]]) ->
 
 def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
     """Makes lessons of the rules in one file that have none yet."""
-    engine, caller = run.request.engine, run.request.caller
-    path = caller.checkout.relative(file) or file.as_posix()
+    request, engine = run.request, run.request.engine
+    path = request.checkout.relative(file) or file.as_posix()
     rules = placed_rules(batch, path)
-    changes = follow_rules_files(engine, caller.checkout, dry_run=run.dry_run)
+    changes = follow_rules_files(engine, request.checkout, dry_run=run.dry_run)
     for lesson in changes.retired:
         run.list_lesson("retired", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
     for lesson in changes.mended:
@@ -255,12 +255,12 @@ def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
         own = [each for each in engine.catalog.ever() if each.details.get("rules_file") == path]
     if not run.dry_run:  # a file may have been on another branch when its lesson was mended
         run.report["problems"] += mend_shared_files(
-            engine, caller.checkout.root, {m.id for m in own}
+            engine, request.checkout.root, {m.id for m in own}
         ).values()
     known = changes.settled | {(m.content, m.details.get("glob", "")) for m in changes.mended}
     anchor = _glob_anchor(run.request, rules[0].glob) if rules else None
     imported_at = max((each.occurred_at for each in own), default=0)
-    authors = cache(lambda: Authors(file, caller.author, editing_agent(engine, file, imported_at)))
+    authors = cache(lambda: Authors(file, request.author, editing_agent(engine, file, imported_at)))
     for rule in (rule for rule in rules if (rule.text, rule.glob) not in known):
         with engine.locked():
             if _has_a_lesson(engine, rule):

@@ -185,7 +185,7 @@ class Vaults:
 
     def open(self, request: Request, folder: Path) -> Vault:
         """A relative folder is in the checkout, where a link may be a stranger's."""
-        checkout = request.caller.checkout
+        checkout = request.checkout
         if not folder.is_absolute() and ".." not in folder.parts and checkout.relative(folder) is None:
             raise RefusedError(f"{checkout.root / folder} is a link that leads out of the repository")
         root = (checkout.root / folder).resolve()
@@ -218,7 +218,7 @@ class VaultKeeper:
         self._code_began: float | None = None
 
     def run(self, stopping: threading.Event) -> None:
-        checkout = self._request.caller.checkout
+        checkout = self._request.checkout
         while checkout.root.is_dir() and not stopping.wait(_POLL_SECONDS):
             if not (setting := self._engine.settings.vault_folder):
                 continue

@@ -106,8 +106,7 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
 
 def due_for_archive(request: Request, days: int) -> int:
     now = datetime.now().astimezone().timestamp()
-    with request.engine.locked():
-        activity = request.engine.catalog.select(["activity"])
+    activity = request.memories(["activity"])
     return sum(each.scope == "project" and is_due_for_archive(each, now, days) for each in activity)
 
 

@@ -24,7 +24,7 @@ _PROGRESS_SECONDS = 0.5
 
 
 def set_buffer(request: Request, path: str, text: str | None) -> None:
-    sources, who = request.engine.sources, (request.caller.connection, request.caller.checkout)
+    sources, who = request.engine.sources, (request.connection, request.checkout)
     with request.engine.locked():
         is_opening = not sources.is_open_in(*who, path)
         before = None if is_opening else sources.buffer(*who, path)

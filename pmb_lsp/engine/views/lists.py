@@ -43,8 +43,7 @@ def list_memories(
     request: Request, kind: str | None, forgotten: bool, with_actions: bool = False
 ) -> list[ListedMemory]:
     request.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
-    with request.engine.locked():
-        chosen = request.engine.catalog.select([kind] if kind else None, "forgotten" if forgotten else "live")
+    chosen = request.memories([kind] if kind else None, "forgotten" if forgotten else "live")
     entry = entry_with_actions if with_actions else list_entry
     return [entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
 
@@ -77,7 +76,7 @@ def history(request: Request, memory_id: str) -> list[RevisionView]:
     with engine.locked():
         memory = engine.catalog.get(memory_id)
         values = sorted([*other_values_of(engine, memory), memory], key=lambda each: each.occurred_at)
-        revisions = [each for value in values for each in engine.tables[value.scope].history(value.id)]
+        revisions = [each for value in values for each in engine.history(value)]
     return [
         {
             **memory_view(each),
@@ -91,12 +90,11 @@ def history(request: Request, memory_id: str) -> list[RevisionView]:
 
 
 def locate(request: Request, memory_id: str) -> Place | None:
-    with request.engine.locked():
-        memory = request.engine.catalog.get(memory_id)
+    memory = request.memory(memory_id)
     [(here, state, _)] = request.locate([memory], patience=PATIENTLY)
     if here.anchor is None or state not in FOUND:
         return None
-    checkout = request.caller.checkout
+    checkout = request.checkout
     path = first_match(checkout, here.anchor.path) if here.anchor.kind == "glob" else here.anchor.path
     if not (path and (source := request.newest_text(path))):
         return None
@@ -134,8 +132,7 @@ def just_kept(request: Request) -> list[MemoryView]:
 def list_goals(request: Request, status: str | None, limit: int) -> list[GoalView]:
     require_number(limit, "limit", 1, 1_000_000)
     statuses = [require_choice(status, "status", GOAL_STATUSES)] if status else GOAL_STATUSES
-    with request.engine.locked():
-        goals = request.engine.catalog.select(GOAL_KINDS)
+    goals = request.memories(GOAL_KINDS)
     return [goal_view(goal) for goal in goals if goal.details["status"] in statuses][:limit]
 
 

@@ -52,10 +52,8 @@ _CONCERNS = {
 
 
 def review(request: Request) -> list[ReviewEntry]:
-    engine = request.engine
-    checker.catch_up(engine)
-    with engine.locked():
-        live = engine.catalog.select()
+    checker.catch_up(request.engine)
+    live = request.memories()
     return review_of(request, live)
 
 
@@ -69,7 +67,7 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         proposed = {
             m.id: m
             for key, each in waiting.items()
-            if (m := catalog.find(key)) and each.is_waiting(engine.tables[m.scope].history(m.id))
+            if (m := catalog.find(key)) and each.is_waiting(engine.history(m))
         }
         paired = {m.id: m for key in pairs if (m := catalog.find(key)) and m.state == "live"}
     memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
@@ -122,7 +120,7 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
     if located.stale:
         yield "stale", f"stale: {located.stale}"
-    elif glob and not first_match(request.caller.checkout, glob.path):
+    elif glob and not first_match(request.checkout, glob.path):
         yield "stale", "stale: its glob matches no file"
     if offer := anchor_offer(request, located):
         yield "outdated file", offer["message"]

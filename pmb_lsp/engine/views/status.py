@@ -25,7 +25,7 @@ def status(request: Request) -> Status:
             "notice": "\n".join(engine.settings.problems) or search_notice,
             "search_notice": search_notice,
             "unindexed": max(engine.vectors.backlog, int(engine.reranker.loading), checker.wake(engine)),
-            "workspace": str(request.caller.checkout.root),
+            "workspace": str(request.checkout.root),
             "store": str(engine.store.path),
             "in_process": not engine.elected,
         }
