@@ -266,7 +266,7 @@ def test_the_menu_is_the_servers_and_a_code_action_asks_before_it_erases(project
 
     neovim.do(":Pmb<CR>", "<Esc>", line=LINE)
 
-    labels = [each["label"] for each in project.ask("show", lesson)["actions"]]
+    labels = [each["label"] for each in project.editor().command("pmb.show", id=lesson)["actions"]]
     assert neovim.menu() == [*labels, "Read it all, with its evidence"]
     neovim.do("gra", "Erase for good", "No")
     assert project.contents() == ["Round down"]
