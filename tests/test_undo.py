@@ -447,4 +447,5 @@ def test_any_offered_action_and_its_undo_leave_what_a_person_sees_as_it_was(sema
             assert person.sees(ids) == before, tried
             if chance.random() < 0.7:
                 person.undo(undone)
-                assert (before := person.sees(ids)) == after, tried
+                before = person.sees(ids)
+                assert before == after, tried
