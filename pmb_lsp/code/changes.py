@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from pmb_lsp.code.files import Stamp, list_files, saved_source, stamp_of
+from pmb_lsp.code.files import Stamp, git_names, list_files, saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit, submodules
 from pmb_lsp.workspace.files import decode, read_source
@@ -40,12 +40,8 @@ class Change:
         return [range(start + first, start + last) for tag, _, _, first, last in edits if tag != "equal"]
 
     def written(self, within: range) -> list[int]:
-        return [
-            line
-            for block in self.blocks
-            for line in block
-            if line in within and self.after.line_digests[line]
-        ]
+        lines = (line for block in self.blocks for line in block if line in within)
+        return [line for line in lines if self.after.line_digests[line]]
 
     def touches(self, lines: range) -> bool:
         removals = (block.start for block in self.blocks if not block)
@@ -158,17 +154,13 @@ class Snapshot:
 
     def _differing(self) -> list[str]:
         # Comparing a file would run the clean filters that the repository's config names.
-        filters = (
-            git(self._checkout, "config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
-        ).split("\0")
+        filters = git_names(self._checkout, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
         if not self._commit or any("=" in name for name in filters):
             return list(list_files(self._checkout))
-        unfiltered = [word for name in filters if name for word in ("-c", f"{name}=")]
-        listings = (
-            [*unfiltered, "diff-index", "-z", "--name-only", "--ignore-submodules", self._commit, "--"],
-            ["ls-files", "-z", "--others", "--exclude-standard"],
-        )
-        return [path for each in listings for path in (git(self._checkout, *each) or "").split("\0")[:-1]]
+        unfiltered = [word for name in filters for word in ("-c", f"{name}=")]
+        compare = ("diff-index", "-z", "--name-only", "--ignore-submodules", self._commit, "--")
+        untracked = ("ls-files", "-z", "--others", "--exclude-standard")
+        return git_names(self._checkout, *unfiltered, *compare) + git_names(self._checkout, *untracked)
 
     def _switched_commit(self) -> bool:
         """Whether HEAD has moved other than by new commits."""
@@ -176,9 +168,8 @@ class Snapshot:
             return True
         if not self._commit or head_commit(self._checkout) == self._commit:
             return False
-        for entry in (
-            git(self._checkout, "reflog", "-n", "100", "--no-show-signature", "--format=%H %gs") or ""
-        ).splitlines():
+        reflog = git(self._checkout, "reflog", "-n", "100", "--no-show-signature", "--format=%H %gs") or ""
+        for entry in reflog.splitlines():
             commit, _, action = entry.partition(" ")
             if commit == self._commit or not action.startswith(("commit:", "commit (amend)")):
                 return commit != self._commit

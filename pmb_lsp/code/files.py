@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -18,10 +18,10 @@ from pmb_lsp.workspace.files import read_source
 MAX_FILES = 100_000
 MAX_INDEXED_BYTES = 1024 * 1024
 _MINIFIED_LINE_LENGTH = 300
-_GENERATED = re.compile(
-    r"^\W*(?:.*@generated|(?:Code |Auto-?)?[gG]enerated\b.*\b(?i:do not edit))", re.MULTILINE
-)
+_GENERATED = re.compile(r"(?m)^\W*(?:.*@generated|(?:Code |Auto-?)?[gG]enerated\b.*\b(?i:do not edit))")
 _NEVER_SOURCE = ("node_modules", "__pycache__", "site-packages")
+
+_shared_source = lru_cache(maxsize=32)(Source)
 
 
 class Stamp(NamedTuple):
@@ -48,6 +48,15 @@ def list_files(checkout: Checkout) -> dict[str, Stamp]:
     return {path: stamp for path in islice(kept, MAX_FILES) if (stamp := stamp_of(checkout, path))}
 
 
+def git_names(checkout: Checkout, *arguments: str) -> list[str]:
+    """What a git command lists with -z."""
+    return (git(checkout, *arguments) or "").split("\0")[:-1]
+
+
+def sources_under(root: Path, paths: Iterable[str]) -> Iterator[Source]:
+    return (Source(path, text) for path in paths if (text := read_source(root / path)) is not None)
+
+
 def saved_source(checkout: Checkout, path: str) -> Source | None:
     text = read_source(checkout.root / path) if checkout.relative(Path(path)) else None
     return None if text is None else _shared_source(path, text)
@@ -57,11 +66,6 @@ def is_written_by_hand(source: Source) -> bool:
     minified = source.language and len(source.text) > _MINIFIED_LINE_LENGTH * (source.text.count("\n") + 3)
     top = source.text[:1_000]
     return not minified and not ("enerated" in top and _GENERATED.search(top))
-
-
-@lru_cache(maxsize=32)
-def _shared_source(path: str, text: str) -> Source:
-    return Source(path, text)
 
 
 def _walk(root: Path, folder: str, ignores: list[tuple[str, GitIgnoreSpec]]) -> Iterator[str]:

@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 
 from pmb_lsp.code.anchors.regions import RegionKind, word_features
 from pmb_lsp.code.anchors.trail import Sighting
-from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, list_files
-from pmb_lsp.code.syntax.languages import Language, language_of
+from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, list_files, sources_under
+from pmb_lsp.code.syntax.languages import Language
 from pmb_lsp.code.syntax.outline import Outline, read_outline
-from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.worker import Worker, WorkerError
 from pmb_lsp.workspace.checkout import Checkout
-from pmb_lsp.workspace.files import read_source
 
 log = logging.getLogger(__name__)
 
@@ -42,32 +40,25 @@ class IndexedFile:
         return np.count_nonzero(nearest == words) / len(words)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class CodeIndex:
     """One state of a checkout. It never changes, so any thread may read it."""
 
-    def __init__(self, stamps: dict[str, Stamp], files: dict[str, IndexedFile]) -> None:
-        self.stamps = stamps
-        self.files = files  # without those that are binary, minified, generated or too large
+    stamps: dict[str, Stamp]
+    files: dict[str, IndexedFile]  # without those that are binary, minified, generated or too large
 
     def defining(self, short_name: str) -> list[tuple[str, str]]:
         """The path and qualified name of each symbol with this name."""
         return list(self._definitions.get(short_name, ()))
 
     def paths_ending(self, suffix: str) -> list[str]:
-        return [
-            path
-            for path in self._by_file_name.get(suffix.rpartition("/")[2], [])
-            if f"/{path}".endswith(f"/{suffix}")
-        ]
+        namesakes = self._by_file_name.get(suffix.rpartition("/")[2], [])
+        return [path for path in namesakes if f"/{path}".endswith(f"/{suffix}")]
 
     def mentioning(self, names: Iterable[str], family: str) -> list[str]:
         words = np.array(word_features(" ".join(names).encode()), np.uint32)
-        kin = (
-            (path, file)
-            for path, file in self.files.items()
-            if file.language and file.language.family == family
-        )
-        return [path for path, file in kin if file.share_of(words)]
+        kin = (path for path, file in self.files.items() if file.language and file.language.family == family)
+        return [path for path in kin if self.files[path].share_of(words)]
 
     def resembling(self, sighting: Sighting, kind: RegionKind, changed_after: float = 0) -> list[str]:
         """The few files that hold most of some code's words, those with its name first."""
@@ -120,11 +111,8 @@ class Indexer:
             if stamps == old.stamps:
                 return old
             files = {path: file for path, file in old.files.items() if old.stamps[path] == stamps.get(path)}
-            changed = [
-                p
-                for p, stamp in stamps.items()
-                if stamp != old.stamps.get(p) and stamp.size <= MAX_INDEXED_BYTES
-            ]
+            readable = (path for path, stamp in stamps.items() if stamp.size <= MAX_INDEXED_BYTES)
+            changed = [path for path in readable if stamps[path] != old.stamps.get(path)]
             if sum(stamps[path].size for path in changed) <= _INLINE_BYTES:
                 files |= index_files(self._checkout, changed)
             else:
@@ -147,15 +135,8 @@ class Indexer:
 
 
 def index_files(checkout: Checkout, paths: Sequence[str]) -> dict[str, IndexedFile]:
-    sources = (
-        Source(path, text) for path in paths if (text := read_source(checkout.root / path)) is not None
-    )
-    return {
-        source.path: IndexedFile(
-            language_of(source.path),
-            np.sort(np.array(word_features(source.data), np.uint32)),
-            read_outline(source),
-        )
-        for source in sources
-        if is_written_by_hand(source)
-    }
+    files = {}
+    for source in filter(is_written_by_hand, sources_under(checkout.root, paths)):
+        words = np.sort(np.array(word_features(source.data), np.uint32))
+        files[source.path] = IndexedFile(source.language, words, read_outline(source))
+    return files

@@ -48,7 +48,7 @@ def _require_valid(rule: Rule) -> None:
 
 def violations(rule: Rule, source: Source) -> list[Violation]:
     language, pattern = source.language, rule["pattern"]
-    if language is None or not applies_to(rule, source):
+    if language is None or not _is_written_in(rule, language):
         return []
     if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
         return []  # spares most keystrokes a parse
@@ -117,9 +117,7 @@ def _matcher(pattern: str, language: Language) -> Any:
     """ast-grep accepts a broken pattern, which then matches nothing. So try it on an example of itself."""
     for written in (pattern, f"{pattern};"):
         # `shell=True` is an assignment or an argument, depending on where it stands. Both are meant.
-        readings = dict(
-            reading for context in language.contexts for reading in _readings(written, context, language)
-        )
+        readings = dict(each for around in language.contexts for each in _readings(written, around, language))
         if readings:
             return {"rule": {"any": list(readings.values())}}
     return None
@@ -129,10 +127,12 @@ def _readings(pattern: str, context: str, language: Language) -> list[tuple[str,
     for filler in ("x", "", "x;"):
         example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))
         whole = Source(f"example{language.suffixes[0]}", context.format(example))
-        root = None if whole.has_syntax_errors else SgRoot(whole.text, language.name).root()
-        for node in _spelling(root, example) if root else ():
+        if whole.has_syntax_errors:
+            continue
+        root = SgRoot(whole.text, language.name).root()
+        for node in _spelling(root, example):
             rule = {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
-            if root and _finds(root, {"rule": rule}, example):
+            if _finds(root, {"rule": rule}, example):
                 return [(node.kind(), rule)]
     return []
 

@@ -5,13 +5,13 @@ import logging
 import os
 import pickle
 import queue
-import subprocess
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from subprocess import PIPE, Popen
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from pmb_lsp.domain.errors import UnavailableError
@@ -35,7 +35,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Popen[bytes] | None = None
         self._used_at = 0.0
 
     def run(
@@ -45,9 +45,7 @@ class Worker:
             if self._process is None or self._process.poll() is not None:
                 # -P and the folder keep a repository's own modules off the import path.
                 command = [sys.executable, "-P", "-m", __name__]
-                self._process = subprocess.Popen(
-                    command, cwd=sys.prefix, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-                )
+                self._process = Popen(command, cwd=sys.prefix, stdin=PIPE, stdout=PIPE)
             process = self._process
             assert process.stdin is not None
             assert process.stdout is not None

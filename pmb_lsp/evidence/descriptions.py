@@ -67,7 +67,11 @@ def summary(evidence: Evidence) -> str:
 
 def explanation(evidence: Evidence) -> list[str]:
     """For a hover."""
-    lines = [*_trial(evidence), *_use(evidence), *_observed(evidence)]
+    lines = [*_use(evidence), *_observed(evidence)]
+    if trial := evidence.trial:
+        verdict = f"Verdict: {tried}. " if (tried := trial_standing(evidence)) else ""
+        result = trial_result(evidence.current, evidence.lifetime)
+        lines.insert(0, f"{verdict}Its randomised trial is {_state(trial)}. So far, {result}")
     if (edited := evidence.current.tally("edited")).n:
         lines.append(
             f"In the editor: checks passed after {edited.passed} of {count(edited.n, 'edit')} of its code. "
@@ -90,27 +94,18 @@ def trial_result(current: Totals, lifetime: Totals) -> str:
 
 def observed_difference(evidence: Evidence) -> str:
     """For an observed verdict: what was seen, what else may explain it, and what would tell."""
-    more_or_less, work = ("more", "easier") if evidence.verdict == "useful" else ("less", "harder")
+    how, work = ("more", "easier") if evidence.verdict == "useful" else ("less", "harder")
     if evidence.trial and evidence.trial.is_open:
         advice = f"Its trial is {_state(evidence.trial)}."
     elif evidence.can_be_tried:
         advice = "Start a trial to find out."
     else:
         advice = "A trial would tell, but only of a live lesson that is not pinned."
-    return (
-        f"checks pass {more_or_less} often when it is shown, but it may just come up on {work} work. {advice}"
-    )
+    return f"checks pass {how} often when it is shown, but it may just come up on {work} work. {advice}"
 
 
 def _state(trial: Trial) -> str:
     return f"{trial.state}, as {trial.reason}" if trial.reason else trial.state
-
-
-def _trial(evidence: Evidence) -> Iterator[str]:
-    if trial := evidence.trial:
-        verdict = f"Verdict: {tried}. " if (tried := trial_standing(evidence)) else ""
-        result = trial_result(evidence.current, evidence.lifetime)
-        yield f"{verdict}Its randomised trial is {_state(trial)}. So far, {result}"
 
 
 def _use(evidence: Evidence) -> Iterator[str]:
@@ -133,17 +128,12 @@ def _use(evidence: Evidence) -> Iterator[str]:
 
 
 def _showings(totals: Totals) -> str:
-    marked, inapplicable = (
-        totals.tally(*(f"by_{each}" for each in _SOURCES)),
-        totals.tally("not_applicable").n,
-    )
+    marked = totals.tally(*(f"by_{each}" for each in _SOURCES))
     sources = [f"{n} by {name}" for each, name in _SOURCES.items() if (n := totals.tally(f"by_{each}").n)]
-    return (
-        f"Shown to agents {count(totals.tally('shown').n, 'time')}: "
-        f"followed {marked.passed}, ignored {marked.n - marked.passed}"
-        + (f" ({', '.join(sources)})" if sources else "")
-        + (f", not applicable {inapplicable}." if inapplicable else ".")
-    )
+    marks = f"followed {marked.passed}, ignored {marked.n - marked.passed}"
+    marks += f" ({', '.join(sources)})" if sources else ""
+    marks += f", not applicable {n}" if (n := totals.tally("not_applicable").n) else ""
+    return f"Shown to agents {count(totals.tally('shown').n, 'time')}: {marks}."
 
 
 def _observed(evidence: Evidence) -> Iterator[str]:
@@ -166,18 +156,12 @@ def _observed(evidence: Evidence) -> Iterator[str]:
 
 
 def _rate(tally: Tally) -> str:
-    low, high = tally.interval
-    return (
-        f"checks passed in {tally.passed} of {count(tally.n, 'conversation')} "
-        f"(95% Wilson interval {low:.0%} to {high:.0%})"
-    )
+    interval = "95% Wilson interval {:.0%} to {:.0%}".format(*tally.interval)
+    return f"checks passed in {tally.passed} of {count(tally.n, 'conversation')} ({interval})"
 
 
 def _what_is_missing(with_it: Tally, baseline: Tally) -> str:
-    if with_it.n < MIN_N:
-        missing = count(MIN_N - with_it.n, "more conversation")
-        return f"It needs at least {missing} with this wording and a check."
-    if baseline.n < MIN_N:
-        missing = count(MIN_N - baseline.n, "more conversation")
-        return f"It needs at least {missing} with no lesson to compare with."
+    for tally, which in ((with_it, "this wording and a check"), (baseline, "no lesson to compare with")):
+        if tally.n < MIN_N:
+            return f"It needs at least {count(MIN_N - tally.n, 'more conversation')} with {which}."
     return "The difference so far could be chance. Even a large one takes dozens of conversations to show."

@@ -94,9 +94,7 @@ def _log_likelihood_ratios() -> list[list[float]]:
     """For each guess at the two rates, the ratio to a fair coin for each combination of arm and result."""
     centres = [math.log(step / (20 - step)) for step in range(1, 20)]
     shifts = [sign * effect / 2 for effect in _LOG_ODDS_RATIOS for sign in (1, -1)]
-    guesses = (
-        [1 / (1 + math.exp(each - c)) for each in (shift, -shift)] for c in centres for shift in shifts
-    )
+    guesses = ([1 / (1 + math.exp(each - c)) for each in (by, -by)] for c in centres for by in shifts)
     return [
         [math.log(2 * own / (own + rival)) for own, rival in ((p, q), (1 - p, 1 - q), (q, p), (1 - q, 1 - p))]
         for p, q in guesses

@@ -5,17 +5,16 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Check, Result
 from pmb_lsp.outcomes.output import lacks_its_end, readable
-from pmb_lsp.outcomes.result import Delegates, endings, result_by_exit_code, result_of, said_by
+from pmb_lsp.outcomes.result import Invocation, endings, result_by_exit_code, result_of, said_by
 from pmb_lsp.outcomes.runners import NO_OWN_CHECKS, OwnChecks, Runner, checks_nothing, find_runner
 from pmb_lsp.outcomes.scripts import Scripts, commands_of
 from pmb_lsp.outcomes.selection import covers, is_filtered, selection_of
 from pmb_lsp.outcomes.shell import HARMLESS, Step, steps
-from pmb_lsp.outcomes.sight import Sight, sight_of
+from pmb_lsp.outcomes.sight import sight_of
 from pmb_lsp.outcomes.summaries import OF_OTHERS, OF_TESTS, Summary
 from pmb_lsp.outcomes.tallies import said_by_tallies
 from pmb_lsp.outcomes.working_tree import is_on_other_code, may_be_on_old_code
@@ -63,17 +62,16 @@ def classify(
     command_line: str,
     exit_code: int | None,
     output: str | None,
-    inside: Inside | None = None,
     own: OwnChecks = NO_OWN_CHECKS,
     scripts: Scripts | None = None,
 ) -> Check | None:
     """A line fails when any of its checks fails. Otherwise its tests decide, or the least certain check."""
-    checks = checks_in(command_line, exit_code, output, inside=inside, own=own, scripts=scripts)
-    return min(
-        reversed(_standing(checks)),
-        key=lambda check: (check.result != "fail", check.kind != "test", check.result == "pass"),
-        default=None,
-    )
+    checks = checks_in(command_line, exit_code, output, own=own, scripts=scripts)
+    return min(reversed(_standing(checks)), key=_precedence, default=None)
+
+
+def _precedence(check: Check) -> tuple[bool, bool, bool]:
+    return check.result != "fail", check.kind != "test", check.result == "pass"
 
 
 def command_of(check: Check, command_line: str) -> str:
@@ -90,22 +88,6 @@ def owns_success(check: Check, command_line: str) -> bool:
     """Whether an exit code of 0 from the line is the check's own, on the code as it stands."""
     run = _run_of(check, command_line)
     return run is not None and run.sight.exit_code == 0 and not run.may_be_stale
-
-
-# Attributes one command line's output to the checks on it.
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Invocation:
-    """One runner on a command line."""
-
-    step: Step
-    runner: Runner
-    selection: str
-    sight: Sight
-    is_here: bool  # a run elsewhere is no check of ours, but its summary is in the output all the same
-    commands: tuple[Step, ...] = ()  # of a package script, where they are known
-    may_be_stale: bool = False  # it may have run older code
 
 
 def _run_of(check: Check, command_line: str) -> Invocation | None:
@@ -166,17 +148,12 @@ def _runs(
         if inside and folder == ".":
             arguments = [(word.startswith("/") and inside(word)) or word for word in arguments]
         is_a_package = runner.name == "package script" and output is not None
-        runs.append(
-            Invocation(
-                step,
-                runner,
-                selection_of(runner, folder or ".", step.program.variables, arguments),
-                sight_of(at, found, exit_code, output, is_cut),
-                is_here=bool(folder) and not is_on_other_code(at, found, was_stashed),
-                commands=tuple(commands_of(step, output or "", scripts)) if is_a_package else (),
-                may_be_stale=runner.known_by != "settings" and may_be_on_old_code(at, found),
-            )
-        )
+        commands = commands_of(step, output or "", scripts) if is_a_package else []
+        selection = selection_of(runner, folder or ".", step.program.variables, arguments)
+        sight = sight_of(at, found, exit_code, output, is_cut)
+        is_here = bool(folder) and not is_on_other_code(at, found, was_stashed)
+        may_be_stale = runner.known_by != "settings" and may_be_on_old_code(at, found)
+        runs.append(Invocation(step, runner, selection, sight, is_here, commands, may_be_stale))
     return runs
 
 
@@ -196,12 +173,9 @@ def _inner_test_checks(script: Invocation) -> list[Check]:
     found = []
     for line in output.split("\n")[:_ECHOED_WITHIN_LINES]:
         runs = _without_wrong_guesses(_runs(line.removeprefix("> ").removeprefix("$ "), None, output))
-        found += [
-            Check("test", run.runner.name, run.selection, "pass")
-            for run in runs
-            if run.runner.kind == "test" and not run.runner.wraps and _result_among(run, runs) == "pass"
-        ]
-    return found
+        tests = (run for run in runs if run.runner.kind == "test" and not run.runner.wraps)
+        found += [run for run in tests if _result_among(run, runs) == "pass"]
+    return [Check("test", run.runner.name, run.selection, "pass") for run in found]
 
 
 def _folder(written: str, inside: Inside | None) -> str | None:
@@ -232,21 +206,22 @@ def _result(run: Invocation, runs: list[Invocation]) -> Result:
     sight = run.sight
     if sight.output is None:
         return result_by_exit_code(run.runner, sight.exit_code, is_filtered(run.selection, run.runner))
-    if sight.exit_code is None and _let_a_later_run_start(run, runs):
-        sight = replace(sight, exit_code=0)
-    elif sight.exit_code is None and _ended_a_failed_chain(run, runs):
-        sight = replace(sight, exit_code=sight.line_exit_code)
-    inner = _inner_summaries(run, runs)
-    delegates = Delegates(inner, run.commands, _has_tallies(run, runs))
-    read = partial(result_of, run.runner, run.step, delegates=delegates)
+    if sight.exit_code is None:
+        chained = (each for each in runs[runs.index(run) + 1 :] if each.step.in_chain == run.step.chain)
+        # In `tsc && jest`, any output from jest shows that tsc succeeded.
+        if any(_has_own_output(each, runs) for each in chained):
+            sight = replace(sight, exit_code=0)
+        # If that line failed, the same output shows that jest failed, even without its summary.
+        elif sight.line_exit_code and run.step.owns_failure_if_started and _has_own_output(run, runs):
+            sight = replace(sight, exit_code=sight.line_exit_code)
+    inner, has_tallies = _inner_summaries(run, runs), _has_tallies(run, runs)
     alike = [each for each in runs if each.sight.output and _print_alike(each.runner, run.runner)]
-    if len(alike) < 2 or not sight.output:
-        return read(sight, several_runs=run.step.repeated)
-    if (part := _own_part(run, alike, inner or [run.runner.summary])) is not None:
-        return read(replace(sight, output=part), several_runs=False)
-    # The summaries cannot be told apart, so only an exit code can show that this one passed.
-    result = read(sight, several_runs=True)
-    return "unknown" if result == "pass" and sight.exit_code != 0 else result
+    is_mixed = len(alike) > 1 and bool(sight.output)
+    if is_mixed and (part := _own_part(run, alike, inner or [run.runner.summary])) is not None:
+        return result_of(replace(run, sight=replace(sight, output=part)), inner, has_tallies, False)
+    result = result_of(replace(run, sight=sight), inner, has_tallies, is_mixed or run.step.repeated)
+    # Where the summaries cannot be told apart, only an exit code can show that this one passed.
+    return "unknown" if is_mixed and result == "pass" and sight.exit_code != 0 else result
 
 
 def _print_alike(one: Runner, other: Runner) -> bool:
@@ -274,17 +249,6 @@ def _inner_summaries(run: Invocation, runs: list[Invocation]) -> list[Summary]:
         return []
     possible = OF_TESTS if run.runner.kind == "test" else OF_OTHERS
     return [each for each in possible if all(each is not other.runner.summary for other in runs)]
-
-
-def _let_a_later_run_start(run: Invocation, runs: list[Invocation]) -> bool:
-    """In `tsc && jest`, any output from jest shows that tsc succeeded."""
-    later = runs[runs.index(run) + 1 :]
-    return any(_has_own_output(each, runs) for each in later if each.step.in_chain == run.step.chain)
-
-
-def _ended_a_failed_chain(run: Invocation, runs: list[Invocation]) -> bool:
-    """If `tsc && jest` failed, any output from jest shows that jest failed, even without its summary."""
-    return bool(run.sight.line_exit_code) and run.step.owns_failure_if_started and _has_own_output(run, runs)
 
 
 def _has_own_output(run: Invocation, runs: list[Invocation]) -> bool:

@@ -27,9 +27,8 @@ def entry_for(places: Sequence[str], runs: Sequence[Run], result: Result) -> Ent
     """None for a routine turn: one that deployed nothing, and whose edits were few and unchecked."""
     known = [run for run in runs if run.check.result != "unknown"]
     files = {place.partition("::")[0] for place in places}
-    if not (
-        len(files) >= _MANY_FILES or (files and known) or any(run.check.kind == "deploy" for run in known)
-    ):
+    has_deployed = any(run.check.kind == "deploy" for run in known)
+    if not (len(files) >= _MANY_FILES or (files and known) or has_deployed):
         return None
     failed = [run for run in known if run.check.result == "fail"]
     outcome = "fixed" if result == "pass" and failed else result

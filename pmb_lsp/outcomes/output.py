@@ -12,9 +12,7 @@ _LONGEST_LINE = 500
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])")
 # What task runners put before each line of a test task: `web:test: `, `packages/web test: `, `[test] `.
-_TASK_PREFIX = re.compile(
-    r"^(?:[\w@/.-]{1,80}[: ]test[\w:-]{0,40}:|\[test[\w:-]{0,40}\])(?: |$)", re.MULTILINE
-)
+_TASK_PREFIX = re.compile(r"(?m)^(?:[\w@/.-]{1,80}[: ]test[\w:-]{0,40}:|\[test[\w:-]{0,40}\])(?: |$)")
 # Claude Code keeps the first 30,000 characters of a failed command's output, and shows both ends of those.
 _MIDDLE_CUT = re.compile(r"^\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.$", re.MULTILINE)
 _FULL_WINDOW = 29_900
@@ -41,20 +39,15 @@ _ERRORS = [
     )
 ]
 _FAILED_TEST = re.compile(r"^(?:(\S{1,500}) (?:FAILED|ERROR)\b| *(?:--- FAIL:|FAIL) +(\S+))", re.MULTILINE)
-_VOLATILE = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (
-            r"(?<![\w.])(?:/private)?/(?:tmp|var/folders|var/tmp)/[^\s'\"]*|\b[A-Z]:\\\S*\\Temp\\[^\s'\"]*",
-            "<tmp>",
-        ),
-        (r"(?<![\w:/.<])(?:/[\w.@+-]+)+/(?=[\w-]+\.\w)", ""),  # the folders of an absolute path
-        (r"\b0x[0-9a-fA-F]+\b|(?<=\w@)[0-9a-f]{6,8}\b", "<address>"),
-        (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,}\b", "<id>"),
-        (r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.\d]*Z?|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b", "<time>"),
-        (r"(?<=\w):\d+(?::\d+)?\b|,? (?:at |on )?line \d+(?:,? column \d+)?", ""),
-    )
-]
+_TEMPORARY = r"(?<![\w.])(?:/private)?/(?:tmp|var/folders|var/tmp)/[^\s'\"]*|\b[A-Z]:\\\S*\\Temp\\[^\s'\"]*"
+_VOLATILE = {
+    _TEMPORARY: "<tmp>",
+    r"(?<![\w:/.<])(?:/[\w.@+-]+)+/(?=[\w-]+\.\w)": "",  # the folders of an absolute path
+    r"\b0x[0-9a-fA-F]+\b|(?<=\w@)[0-9a-f]{6,8}\b": "<address>",
+    r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{16,}\b": "<id>",
+    r"\b(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.\d]*Z?|\b\d+(?:\.\d+)? ?(?:ms|s|seconds)\b": "<time>",
+    r"(?<=\w):\d+(?::\d+)?\b|,? (?:at |on )?line \d+(?:,? column \d+)?": "",
+}
 # Any failing test says these, so they tell one error from no other.
 _STOCK = re.compile(
     r"[\w.$]*(?:Error|Exception|Failure)\b|\[ERR_ASSERTION\]|<\w+>|expect\(received\)\.[\w.]+\(expected\).*"
@@ -70,9 +63,8 @@ def plain(output: str) -> str:
 
 def readable(output: str) -> str:
     """Plain text with long lines cut short, so that no pattern for a line can take long."""
-    return _TASK_PREFIX.sub(
-        "", "\n".join(line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
-    )
+    lines = (line[:_LONGEST_LINE].rstrip() for line in plain(output).split("\n"))
+    return _TASK_PREFIX.sub("", "\n".join(lines))
 
 
 def lacks_its_end(output: str) -> bool:
@@ -100,13 +92,10 @@ def signature(output: str) -> str | None:
         for pattern in _ERRORS:
             if found := pattern.search(line[:_LONGEST_ERROR_LINE]):
                 error = found[1]
-                for volatile, replacement in _VOLATILE:
-                    error = volatile.sub(replacement, error)
-                return (
-                    headline(error, _SIGNATURE_WIDTH)
-                    if re.search(r"[^\W\d]{2}", _STOCK.sub("", error))
-                    else None
-                )
+                for volatile, replacement in _VOLATILE.items():
+                    error = re.sub(volatile, replacement, error)
+                is_telling = re.search(r"[^\W\d]{2}", _STOCK.sub("", error))
+                return headline(error, _SIGNATURE_WIDTH) if is_telling else None
     # A runner explains its failures last. Without that part, the first failed test must stand for them.
     failed = _FAILED_TEST.search(text) if lacks_its_end(text) else None
     return headline(f"FAILED {failed[1] or failed[2]}", _SIGNATURE_WIDTH) if failed else None

@@ -59,11 +59,8 @@ def _has_reached_the_child(number: int) -> bool:
 @contextmanager
 def _holding_signals() -> Iterator[list[int]]:
     received: list[int] = []
-    usual = {
-        each: signal.signal(each, lambda number, _: received.append(number))
-        for each in signal.Signals
-        if each.name in ("SIGINT", "SIGTERM", "SIGHUP")
-    }
+    held = (each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    usual = {each: signal.signal(each, lambda number, _: received.append(number)) for each in held}
     try:
         yield received
     finally:

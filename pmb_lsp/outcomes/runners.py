@@ -231,13 +231,6 @@ NO_OWN_CHECKS = OwnChecks()
 
 
 def own_checks(settings: Settings) -> OwnChecks:
-    named: dict[CheckKind, tuple[str, ...]] = {
-        "test": settings.checks_test,
-        "build": settings.checks_build,
-        "lint": settings.checks_lint,
-        "deploy": settings.checks_deploy,
-    }
-    return OwnChecks(
-        tuple((kind, pattern) for kind, patterns in named.items() for pattern in patterns),
-        settings.checks_reports,
-    )
+    kinds: tuple[CheckKind, ...] = ("test", "build", "lint", "deploy")
+    patterns = tuple((kind, each) for kind in kinds for each in getattr(settings, f"checks_{kind}"))
+    return OwnChecks(patterns, settings.checks_reports)

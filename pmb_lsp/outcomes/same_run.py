@@ -1,6 +1,6 @@
 """Whether two sources have reported one run, and what is then known of it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Check, Run
@@ -13,11 +13,8 @@ JUNIT = "junit"
 
 def twin_among(stored: Sequence[Run], new: Run) -> Run | None:
     """The nearest in time that could be the same run. `stored` is oldest first."""
-    twins = (
-        each
-        for place, each in enumerate(stored)
-        if _is_same_run(each, new) and not any(_overturns(later, each) for later in stored[place + 1 :])
-    )
+    same = ((at, each) for at, each in enumerate(stored) if _is_same_run(each, new))
+    twins = (each for at, each in same if not any(_overturns(later, each) for later in stored[at + 1 :]))
     return min(twins, key=lambda each: abs(each.at - new.at), default=None)
 
 
@@ -34,12 +31,10 @@ def _is_same_run(stored: Run, new: Run) -> bool:
     if JUNIT in (stored.source, new.source):
         return stored.check.kind == new.check.kind and _overlap(stored, new, 0 if disagree else SLACK_SECONDS)
     # `pmb-lsp run` sees globs and variables expanded, where the line around it has them as typed.
-    is_wrapped = any(
-        "run" in a.source.split() and "pmb-lsp" in b.command for a, b in [(stored, new), (new, stored)]
-    )
-    is_same_check = stored.check.runner == new.check.runner and (
-        is_wrapped or stored.check.selection == new.check.selection
-    )
+    pairs = [(stored, new), (new, stored)]
+    is_wrapped = any("run" in a.source.split() and "pmb-lsp" in b.command for a, b in pairs)
+    is_same_selection = is_wrapped or stored.check.selection == new.check.selection
+    is_same_check = stored.check.runner == new.check.runner and is_same_selection
     one_is_blind = None in (stored.excerpt, new.excerpt) and stored.exit_code == new.exit_code
     return is_same_check and _overlap(stored, new) and (not disagree or one_is_blind)
 
@@ -54,7 +49,7 @@ def merged(stored: Run, new: Run) -> Run:
     return replace(best, check=replace(best.check, result=result), source=f"{stored.source} {new.source}")
 
 
-def checks_of(runs: Iterable[Run]) -> Iterator[Check]:
+def checks_of(runs: Iterable[Run]) -> list[Check]:
     """A full passing run that also wrote a JUnit report clears the failures of earlier reports."""
     checks: list[Check] = []
     for run in runs:
@@ -63,7 +58,7 @@ def checks_of(runs: Iterable[Run]) -> Iterator[Check]:
         checks.append(run.check)
         if JUNIT in run.source.split() and run.check.result == "pass" and not run.check.selection:
             checks.append(replace(run.check, runner=JUNIT))
-    return iter(checks)
+    return checks
 
 
 def _exited_well_unproven(run: Run) -> bool:

@@ -11,9 +11,7 @@ from pmb_lsp.outcomes.shell import HARMLESS, Step, steps
 # Gives the scripts of the package in a folder, by name.
 Scripts = Callable[[str], Mapping[str, object]]
 
-_CALL = re.compile(
-    r"(?:npm|pnpm|yarn|bun(?= run))(?: run| run-script)? ([\w:-]+)(?: --silent| -s)?(?: -- .*)?"
-)
+_CALL = re.compile(r"(?:npm|pnpm|yarn|bun(?= run))(?: run(?:-script)?)? ([\w:-]+)(?: --silent| -s)?( -- .*)?")
 _ECHOED = re.compile(r"^> (?:\S+ )?[\w:-]+(?: /.*)?\n> (.+)|\A\s*\$ (.+)", re.MULTILINE)
 
 

@@ -51,11 +51,8 @@ def selection_of(runner: Runner, folder: str, variables: list[str], arguments: l
     if runner.operands != "paths":
         options.update([] if folder == "." else [f"@{folder}"])
     elif runner.name.startswith("go"):  # to Go, a folder is one package, and `...` is all below it
-        targets = {
-            each.removesuffix("...") or "." if each.endswith("...") else f"{each}/*.go"
-            for each in targets or [folder]
-        }
-        targets = set(map(posixpath.normpath, targets))
+        packages = (each[:-3] if each.endswith("...") else f"{each}/*.go" for each in targets or [folder])
+        targets = set(map(posixpath.normpath, packages))
     elif not targets:
         targets.add(folder)
     selection = shlex.join([*([] if "." in targets else sorted(targets)), *sorted(options)])
@@ -72,9 +69,8 @@ def covers(wide: str, narrow: str) -> bool:
     if not (wide_options <= options and all(map(_NARROWING.fullmatch, options - wide_options))):
         return False
     within = tuple(target + joint for target in wide_targets for joint in ("/", "::", ".", "["))
-    return not wide_targets or (
-        bool(targets) and all(each.startswith(within) for each in targets - wide_targets)
-    )
+    is_within = bool(targets) and all(each.startswith(within) for each in targets - wide_targets)
+    return not wide_targets or is_within
 
 
 def is_filtered(selection: str, runner: Runner) -> bool:

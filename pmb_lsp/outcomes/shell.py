@@ -197,9 +197,7 @@ class _Walk:
             filters = tuple(later.words for later in commands[at + 1 :])
             step = replace(outer, filters=filters + outer.filters, piped_into=at > 0)
             if negated or (filters and not self._pipefail):
-                step = replace(
-                    _masked(step, True), chain=None, ends_its_chain=step.ends_its_chain and not negated
-                )
+                step = replace(_masked(step), chain=None, ends_its_chain=step.ends_its_chain and not negated)
             elif at or any("".join(words[:1]) not in _READS_ALL for words in filters):
                 step = replace(step, owns_failure=False, owns_failure_if_started=False)
             self._command(command, _redirected(step, command))
@@ -207,15 +205,13 @@ class _Walk:
     def _command(self, command: Command, step: Step) -> None:
         program = unwrap(command.words[1:] if command.words[:1] == ["!"] else command.words)
         name, *arguments = program.words or [""]
-        script = next(
-            (at + 1 for at, word in enumerate(arguments[:-1]) if _SCRIPT_FOLLOWS.fullmatch(word)), 0
-        )
+        script = next((at for at, word in enumerate(arguments[:-1], 1) if _SCRIPT_FOLLOWS.fullmatch(word)), 0)
         program.timed |= step.program.timed
         step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
         if program.repeated or command.opener in _LOOPS:
             step = replace(step, repeated=True, shares_filters=bool(step.filters or step.stdout_file))
         if command.opener in ("if", "case", *_LOOPS):
-            self.block(command.body, _masked(step, True))
+            self.block(command.body, _masked(step))
         elif command.opener == "{":
             self.block(command.body, step)
         elif command.opener or (script and _SHELL.fullmatch(name)):
@@ -238,7 +234,7 @@ class _Walk:
             self._folder = target if target.startswith(("~", "$")) else posixpath.join(self._folder, target)
 
 
-def _masked(step: Step, masked: bool) -> Step:
+def _masked(step: Step, masked: bool = True) -> Step:
     if not masked:
         return step
     return replace(step, owns_success=False, owns_failure=False, owns_failure_if_started=False)

@@ -42,14 +42,14 @@ class Sight:
 
 
 def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | None, is_cut: bool) -> Sight:
-    step = steps[at]
+    step, later = steps[at], steps[at + 1 :]
     owned = step.owns_failure and (step.alone or output is not None) if exit_code else step.owns_success
     left_early = any(each.program.words in (["exit"], ["exit", str(exit_code)]) for each in steps[:at])
     own_exit_code = exit_code if owned and not left_early else None
     if output is None:
         return Sight(None, "nothing", own_exit_code, exit_code)
     if own_exit_code is None:
-        own_exit_code = _echoed_exit_code(step, steps[at + 1 + len(step.filters) :], output)
+        own_exit_code = _echoed_exit_code(step, later[len(step.filters) :], output)
     view = _view(step, steps, at, output)
     if is_cut and view in ("all", "end", "lines"):
         view = "start"
@@ -57,19 +57,16 @@ def sight_of(at: int, steps: list[Step], exit_code: int | None, output: str | No
         view = "altered"
     if any(_NUMBERS_LINES.match(each.text) for each in steps[at:]):
         output = re.sub(r"(?m)^\d+[:-]", "", output)
-    output = (
-        "" if view == "nothing" else _without_echoes(_without_later_errors(output, steps[at + 1 :]), steps)
-    )
-    keeps_failures = view == "lines" and step.stderr != "dropped" and _keeps_failures(steps[at + 1 :])
-    prints_last = all(each.piped_into or each.name in _ADD_NOTHING for each in steps[at + 1 :])
+    output = "" if view == "nothing" else _without_echoes(_without_later_errors(output, later), steps)
+    keeps_failures = view == "lines" and step.stderr != "dropped" and _keeps_failures(later)
+    prints_last = all(each.piped_into or each.name in _ADD_NOTHING for each in later)
     return Sight(output, view, own_exit_code, exit_code, keeps_failures, is_cut, prints_last)
 
 
 def _keeps_failures(later: list[Step]) -> bool:
     searches = [each.text for each in later if each.name in _SEARCHERS]
-    return bool(searches) and all(
-        ("fail" in search.lower()) != bool(_INVERTS.search(search)) for search in searches
-    )
+    keeping = (("fail" in search.lower()) != bool(_INVERTS.search(search)) for search in searches)
+    return bool(searches) and all(keeping)
 
 
 def _without_later_errors(output: str, later: list[Step]) -> str:
@@ -87,13 +84,11 @@ def _view(step: Step, steps: list[Step], at: int, output: str) -> View:
         return "nothing" if step.stdout_file else "altered"
     filters = step.filters
     if step.stdout_file:
-        later = [
-            each for each in steps[at + 1 :] if each in readers and step.stdout_file in each.program.words
-        ]
-        if later:
-            filters += (later[-1].program.words, *later[-1].filters)
-        else:  # what is left is its stderr, or another program's
+        later = (each for each in steps[at + 1 :] if each in readers)
+        if not (shown := [each for each in later if step.stdout_file in each.program.words]):
+            # What is left is its stderr, or another program's.
             return "altered" if step.stderr == "shown" else "nothing"
+        filters += (shown[-1].program.words, *shown[-1].filters)
     views = [_through(words, output, words is filters[-1]) for words in filters]
     return min([*views, "lines" if step.stderr == "dropped" else "all"], key=_WORST_FIRST.index)
 

@@ -149,8 +149,7 @@ GO_TEST = Summary(
     empty=r"ok\s.*\[no tests to run\]|\?\s.*\[no test files\]",
     progress=r' *--- PASS: |\{.*"Action":"pass".*"Test":',
     skipped=r"--- SKIP: ",
-    spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: "
-    r'|\{.*"Action":"fail"',
+    spoiled=r"FAIL(?:$|[ \t]+\S+[ \t]+(?:[\d.]+s$|\[\w+ failed))|--- FAIL: |\{.*\"Action\":\"fail\"",
     interrupted=r"signal: (?:interrupt|terminated|killed)$",
     piecemeal=True,
 )
@@ -258,25 +257,7 @@ MIX = replace(PACKAGE_SCRIPT, goes_on_if=r"==> \w+$")  # each application of an 
 PYTHON_SCRIPT = Summary(needs_inner=True)
 
 # A script may run any of these.
-OF_TESTS = (
-    PYTEST,
-    UNITTEST,
-    SYMPY,
-    TOX,
-    JEST,
-    VITEST,
-    NODE,
-    MOCHA,
-    CARGO_TEST,
-    NEXTEST,
-    GO_TEST,
-    SUREFIRE,
-    GRADLE_TEST,
-    CTEST,
-    RSPEC,
-    TAPE,
-    PROVE,
-    DART,
-    XCODE,
-)
+_OF_PYTHON_AND_NODE = (PYTEST, UNITTEST, SYMPY, TOX, JEST, VITEST, NODE, MOCHA)
+_OF_BUILD_TOOLS = (CARGO_TEST, NEXTEST, GO_TEST, SUREFIRE, GRADLE_TEST, CTEST)
+OF_TESTS = (*_OF_PYTHON_AND_NODE, *_OF_BUILD_TOOLS, RSPEC, TAPE, PROVE, DART, XCODE)
 OF_OTHERS = (RUSTC, MAVEN, GRADLE, TSC, RUFF, MYPY, PYRIGHT, ESLINT)

@@ -44,10 +44,8 @@ _TAP_OK, _TAP_IDLE = r"ok \d", r"ok \d.*# (?i:skip|todo)"
 _TAP_FAILED = r"not ok \d(?!.*# (?i:todo))"
 _NONE = re.compile(r"\bno(?= (?:failures|errors)\b)")
 _BEFORE_THE_TESTS = re.compile(r".*; (?=[\d/]+ tests? passed)")  # where a build sums up its own steps first
-_SOME_PASSED, _SOME_FAILED = (
-    r"(?i:.*\b\d+ +pass(?:ed|es|ing)\b)",
-    r"(?i:.*\b[1-9]\d* +fail(?:ed|ures?|ing)\b)",
-)
+_SOME_PASSED = r"(?i:.*\b\d+ +pass(?:ed|es|ing)\b)"
+_SOME_FAILED = r"(?i:.*\b[1-9]\d* +fail(?:ed|ures?|ing)\b)"
 _A_COUNT = re.compile(r"\n *[1-9]\d* [a-z]")
 _LONGEST_TALLY = 200
 
@@ -69,14 +67,11 @@ def said_by_tallies(sight: Sight) -> Said | None:
     if passes:
         is_read = not _A_COUNT.match(output, passes[-1].end)  # "1 unhandled rejection" may be a failure
         return "pass" if is_read and _is_whole(passes[-1], sight) else "begun"
-    if sight.exit_code and _mentions_a_failure(blanked(OF_TESTS, output)):
+    # Beside a failing exit code, counts of passes and failures may stand among any words.
+    unfamiliar = blanked(OF_TESTS, output) if sight.exit_code else ""
+    if positions(_SOME_PASSED, unfamiliar) and positions(_SOME_FAILED, unfamiliar):
         return "fail"
     return "empty" if found else None
-
-
-def _mentions_a_failure(output: str) -> bool:
-    """Beside a failing exit code, counts of passes and failures may stand among any words."""
-    return bool(positions(_SOME_PASSED, output) and positions(_SOME_FAILED, output))
 
 
 def _is_whole(tally: PrintedTally, sight: Sight) -> bool:
@@ -91,12 +86,8 @@ def _is_whole(tally: PrintedTally, sight: Sight) -> bool:
 def tallies(output: str) -> tuple[PrintedTally, ...]:
     """Each tally that no known summary accounts for. Lines that follow one another are one tally."""
     output = blanked(OF_TESTS, output)
-    found = [
-        *_counted(output),
-        *_tap(output),
-        *(PrintedTally("empty", end) for end in positions(_NO_TESTS, output)),
-    ]
-    return tuple(sorted(found, key=lambda tally: tally.end))
+    empty = (PrintedTally("empty", end) for end in positions(_NO_TESTS, output))
+    return tuple(sorted([*_counted(output), *_tap(output), *empty], key=lambda tally: tally.end))
 
 
 def _counted(output: str) -> Iterator[PrintedTally]:
@@ -106,7 +97,7 @@ def _counted(output: str) -> Iterator[PrintedTally]:
         lines, counts = zip(*group, strict=True)
         end += sum(len(line) + 1 for line in lines)
         if is_tally and (said := _said(counts)):
-            yield PrintedTally(said, end, any(map(_rules_out_failure, counts)), follows_a_gap)
+            yield PrintedTally(said, end, _rule_out_failure(counts), follows_a_gap)
         follows_a_gap = "" in lines[-1:]
 
 
@@ -141,16 +132,14 @@ def _said(lines: tuple[Counter[str], ...]) -> Said | None:
         return "fail"
     if any("passed" in line for line in lines):
         return "pass" if any(line["passed"] for line in lines) else "empty"
-    totals = [
-        line for at, line in enumerate(lines) if "total" in line and any(map(_rules_out_failure, lines[at:]))
-    ]
+    totals = [line for at, line in enumerate(lines) if "total" in line and _rule_out_failure(lines[at:])]
     if not totals:
         return None
     return "pass" if any(line["total"] > line["skipped"] for line in totals) else "empty"
 
 
-def _rules_out_failure(line: Counter[str]) -> bool:
-    return "failed" in line
+def _rule_out_failure(lines: tuple[Counter[str], ...]) -> bool:
+    return any("failed" in line for line in lines)
 
 
 def _tap(output: str) -> Iterator[PrintedTally]:

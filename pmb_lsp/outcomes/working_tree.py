@@ -72,9 +72,8 @@ def _path(step: Step, word: str) -> str:
 
 def may_be_on_old_code(at: int, line: list[Step]) -> bool:
     """An image holds the code as it was when it was built."""
-    return any(_RUNS_AN_IMAGE.match(" ".join(words)) for words in line[at].program.spellings) and not any(
-        _BUILDS_AN_IMAGE.match(step.text) for step in line[:at]
-    )
+    runs_an_image = any(_RUNS_AN_IMAGE.match(" ".join(words)) for words in line[at].program.spellings)
+    return runs_an_image and not any(_BUILDS_AN_IMAGE.match(step.text) for step in line[:at])
 
 
 def _is_within(folder: str, copying: Step) -> bool:

@@ -60,17 +60,13 @@ class Bm25Index:
 
     def scores(self, query: Mapping[str, float]) -> Scores:
         """By slot. The query gives each term's weight."""
-        known = [term for term in query if term in self._postings]
-        if not known:
+        holders = {term: self.holders(term) for term in query if term in self._postings}
+        if not holders:
             return np.zeros(len(self._terms))
-        holders = [self.holders(term) for term in known]
         # Okapi's rarity is zero or less in a store of one or two memories; this one stays positive.
-        weights = [
-            query[term] * (K1 + 1) * math.log((len(self) + 1) / count)
-            for term, count in zip(known, holders, strict=True)
-        ]
-        postings = np.frombuffer(b"".join(self._postings[term] for term in known), np.intc)
+        weights = [query[term] * (K1 + 1) * math.log((len(self) + 1) / n) for term, n in holders.items()]
+        postings = np.frombuffer(b"".join(self._postings[term] for term in holders), np.intc)
         slots, occurrences = postings[::2].astype(np.intp), postings[1::2]
         saturation = K1 * (1 - B) + np.array(self._lengths) * (K1 * B * len(self) / self._total_length)
-        gains = occurrences / (occurrences + saturation[slots]) * np.repeat(weights, holders)
+        gains = occurrences / (occurrences + saturation[slots]) * np.repeat(weights, list(holders.values()))
         return np.bincount(slots, gains, len(self._terms)).astype(np.float64, copy=False)

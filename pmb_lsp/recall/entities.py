@@ -30,11 +30,8 @@ _THROUGH_A_CALL = 0.6
 
 def named_code(text: str) -> set[Entity]:
     """The files and symbols that a text names unmistakably."""
-    found = {
-        ("symbol", name.rpartition(".")[2].lower())
-        for name in _QUOTED.findall(text)
-        if not _FILE.fullmatch(name)
-    }
+    quoted = (name for name in _QUOTED.findall(text) if not _FILE.fullmatch(name))
+    found = {("symbol", name.rpartition(".")[2].lower()) for name in quoted}
     for token in _TOKEN.findall(text):
         token = token.rstrip(".")
         if token.isalnum() and token[1:] == token[1:].lower():  # a plain word, as most are
@@ -53,18 +50,14 @@ def anchored_code(memory: Memory) -> set[Entity]:
     return {("file", PurePosixPath(anchor.path).name.lower()), *symbols}
 
 
-def entities_of(memory: Memory) -> set[Entity]:
-    named_terms = {("term", term.lower()) for term in _TERM.findall(memory.content)}
-    return named_code(memory.content) | anchored_code(memory) | named_terms
-
-
 class EntityGraph:
     def __init__(self) -> None:
         self._graph = networkx.Graph()
         self._known: set[str] = set()  # most memories name nothing, and get no node
 
     def add(self, memory: Memory) -> None:
-        entities = entities_of(memory)
+        named_terms = {("term", term.lower()) for term in _TERM.findall(memory.content)}
+        entities = named_code(memory.content) | anchored_code(memory) | named_terms
         if memory.parent_id:
             entities.add(("tree", memory.parent_id))
         if memory.parent_id in self._known:
@@ -104,9 +97,7 @@ class EntityGraph:
                     self._spread(entity, min(score, 1) * _SECOND_HOP, scores, but=seed)
         return dict(scores)
 
-    def _spread(
-        self, entity: Entity, strength: float, scores: defaultdict[str, float], but: str = ""
-    ) -> None:
+    def _spread(self, entity: Entity, strength: float, scores: dict[str, float], but: str = "") -> None:
         holders = self._graph.adj.get(entity, ())
         if len(holders) <= _HUB_DEGREE:
             for memory_id in holders:

@@ -41,9 +41,8 @@ class Fusion:
         votes = [bm25, vector, graph]
         if self.method == "ranks":
             votes = [_by_rank(each) for each in votes]
-        most = max(
-            self.words + (0 if cosines is None else self.meaning), sum(votes, words * 0).max(initial=0)
-        )
+        full_vote = self.words + (0 if cosines is None else self.meaning)
+        most = max(full_vote, sum(votes, words * 0).max(initial=0))
         return [each / (most or 1) for each in votes]
 
 

@@ -58,11 +58,7 @@ class SearchIndex:
     def move(self, memory_id: str, anchor: Anchor) -> None:
         """Index a memory under the place that its code has moved to."""
         memory = self._live(memory_id)
-        if (
-            memory
-            and memory.anchor
-            and (memory.anchor.path, memory.anchor.symbol) != (anchor.path, anchor.symbol)
-        ):
+        if memory and (old := memory.anchor) and (old.path, old.symbol) != (anchor.path, anchor.symbol):
             self._put(replace(memory, anchor=anchor))
 
     def link(self, memory_id: str, callers: list[str]) -> None:

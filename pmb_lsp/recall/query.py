@@ -19,9 +19,7 @@ _TOPIC_WEIGHT = 0.25
 _ERROR_WEIGHT = 0.5
 _REPEATS = 2  # BM25's k3: how slowly a repeated word of the query stops counting
 
-_ERROR = re.compile(
-    r"(?:Error|Exception)\b|\b(?:ERROR|FATAL|FAILED|ERR!)|\b(?:error|fatal|panic)(?::|\[| [A-Z]+\d)"
-)
+_ERROR = re.compile(r"(Error|Exception)\b|\b(ERROR|FATAL|FAILED|ERR!)|\b(error|fatal|panic)(:|\[| [A-Z]+\d)")
 _OUTPUT = re.compile(
     r"^(?:\s{2}|\t|\[|\$ |E  |at \S+ ?\(|Traceback \(|npm |\d+\s{2}"
     r"|[\w.]*(?:[Ee]rror|Exception|warning|fatal):)"

@@ -63,9 +63,7 @@ class Search:
         self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
         self._weights = weights_for(closeness.model) if closeness else BY_WORDS
         self._scored = RowScores(index, query, closeness, fusion)
-        self._rivals = {
-            group: int(np.count_nonzero(self._scored.groups == group)) for group in (LESSON, OTHER)
-        }
+        self._rivals = {each: int(np.count_nonzero(self._scored.groups == each)) for each in (LESSON, OTHER)}
         foreign = not reads_as_english(query.text, query.terms)
         self._judge = Judge(query.terms, index.words.bm25, foreign=foreign)
         self._error_judges = [Judge(line, index.words.bm25) for line in query.errors]
@@ -109,17 +107,13 @@ class Search:
                 break
         surest = sorted(judged.values(), key=lambda each: -each.relevance)
         bar = max(RELEVANT, _SHARE_OF_BEST * surest[0].relevance) if surest else 1
-        passed = {
-            each.memory.id: each
-            for each in surest
-            if each.relevance >= (RELEVANT if each.memory.id in favoured else bar)
-        }
+        bars = dict.fromkeys(favoured, RELEVANT)
+        passed = {each.memory.id: each for each in surest if each.relevance >= bars.get(each.memory.id, bar)}
         return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
 
     def features(self, row: int) -> Features:
-        return self._judge.features(
-            self._scored.terms(row), self._scored.cosine(row), self._rivals[self._index.groups[row]]
-        )
+        rivals = self._rivals[self._index.groups[row]]
+        return self._judge.features(self._scored.terms(row), self._scored.cosine(row), rivals)
 
     def _found(self, row: int, head_start: float = 0.0) -> Found:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._scored.votes]
@@ -144,14 +138,10 @@ class Search:
             beside_a_match=votes[-1] > 0 and not self._scored.entities[row],
             faded=1 - fresh,
         )
-        return Found(
-            memory=memory,
-            score=float(self._scored.scores[row]),
-            signals={signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)},
-            relevance=max(relevance, _NAMES_ITS_CODE * names_its_code) * fresh if total else 0.0,
-            reasons=reasons,
-            stretch=self._scored.stretch(row),
-        )
+        signals = {signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)}
+        relevance = max(relevance, _NAMES_ITS_CODE * names_its_code) * fresh if total else 0.0
+        score, stretch = float(self._scored.scores[row]), self._scored.stretch(row)
+        return Found(memory, score, signals, relevance, reasons, stretch)
 
     def _weaker_matches(self, row: int) -> Iterator[tuple[str, Judge, tuple[str, ...], float]]:
         """Each with its source, its judge, the memory's terms, and how many must be shared."""

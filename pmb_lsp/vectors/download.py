@@ -78,9 +78,8 @@ def _model_file(model: Model, name: str, token: str | None) -> Path:
     try:
         return Path(hf_hub_download(model.name, name, token=token, tqdm_class=progress))
     except LocalEntryNotFoundError as error:
-        raise FileNotFoundError(
-            f"the model hub did not deliver {name} ({error.__cause__ or error})"
-        ) from error
+        reason = error.__cause__ or error
+        raise FileNotFoundError(f"the model hub did not deliver {name} ({reason})") from error
 
 
 def main() -> None:

@@ -2,13 +2,13 @@
 
 import hashlib
 import re
-import subprocess
 import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import Literal
 
 from pmb_lsp.domain.errors import UnavailableError
@@ -65,24 +65,19 @@ class Model:
         if self.is_ready:
             return
         # A child process, as preparing takes a gigabyte that would otherwise stay with the caller.
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "pmb_lsp.vectors.download", self.name, self.backend],
-            cwd=private_folder(self.folder.parent),
-            env=_download_environment(),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as child:
-            while not _finished(child):
+        command = [sys.executable, "-P", "-m", "pmb_lsp.vectors.download", self.name, self.backend]
+        folder, environment = private_folder(self.folder.parent), _download_environment()
+        with Popen(command, cwd=folder, env=environment, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
+            while child.poll() is None:
+                with suppress(TimeoutExpired):
+                    child.wait(_PROGRESS_SECONDS)
                 with suppress(FileNotFoundError, ValueError):  # not begun, or caught in mid-write
                     done, total = map(int, self.progress_file.read_text().split())
                     on_progress(done, total)
             assert child.stdout is not None
-            reason = child.stdout.read().decode(errors="replace").strip()
+            reason = child.stdout.read().decode(errors="replace").strip() or f"exit code {child.returncode}"
         if child.returncode != 0:
-            raise UnavailableError(
-                f"could not get the model {self.name}: {reason or f'exit code {child.returncode}'}"
-            )
+            raise UnavailableError(f"could not get the model {self.name}: {reason}")
 
 
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "rerank")
@@ -108,11 +103,3 @@ def _download_environment() -> dict[str, str]:
         for name, value in child_environment().items()
     }
     return environment | {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
-
-
-def _finished(child: subprocess.Popen[bytes]) -> bool:
-    try:
-        child.wait(_PROGRESS_SECONDS)
-    except subprocess.TimeoutExpired:
-        return False
-    return True

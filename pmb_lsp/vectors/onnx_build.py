@@ -20,6 +20,7 @@ _LARGEST_WEIGHT = 64
 _XLM_VOCABULARY = range(250_002, 250_100)
 _GELU_DIP = 0.17  # how far below zero it goes
 _Array = NDArray[Any]
+_Weights = dict[str, _Array]
 
 
 def build(model_file: Callable[[str], Path], folder: Path) -> None:
@@ -57,30 +58,22 @@ def build_reranker(model_file: Callable[[str], Path], folder: Path) -> None:
     _save_tables(weights, config, None, folder)
     onnx.save(_Encoder(weights, config).model(first_only=True), folder / "encoder.onnx")
     first_text, second_text = weights["embeddings.token_type_embeddings.weight"]
-    head: dict[str, Any] = {
-        name: w for name, w in weights.items() if name.startswith(("pooler", "classifier"))
-    }
+    head: dict[str, Any] = {key: weights[key] for key in weights if key.startswith(("pooler", "classifier"))}
     np.savez(folder / "head.npz", second_text=second_text - first_text, **head)
 
 
 def _pooling_mode(pooling: dict[str, Any]) -> str:
     """Older files have a flag for each mode, such as `pooling_mode_cls_token`."""
-    flagged = (
-        name.split("_")[2]
-        for name, is_set in pooling.items()
-        if is_set and name.endswith(("token", "tokens"))
-    )
-    return str(pooling.get("pooling_mode") or "+".join(flagged))
+    flags = (name for name, is_set in pooling.items() if is_set and name.endswith(("token", "tokens")))
+    return str(pooling.get("pooling_mode") or "+".join(name.split("_")[2] for name in flags))
 
 
-def _read_weights(model_file: Callable[[str], Path]) -> dict[str, _Array]:
+def _read_weights(model_file: Callable[[str], Path]) -> _Weights:
     weights = load_file(model_file("model.safetensors"))
     return {name.removeprefix("bert."): each.astype(np.float32, copy=False) for name, each in weights.items()}
 
 
-def _save_tables(
-    weights: dict[str, _Array], config: dict[str, Any], max_tokens: int | None, folder: Path
-) -> None:
+def _save_tables(weights: _Weights, config: dict[str, Any], max_tokens: int | None, folder: Path) -> None:
     # The word table is up to four fifths of a model. Kept out of the graph, only rows in use are read.
     words, word_scales = _quantise(weights["embeddings.word_embeddings.weight"])
     np.save(folder / "words.npy", words)
@@ -100,7 +93,7 @@ def _quantise(matrix: _Array, largest: int = 127) -> tuple[_Array, _Array]:
 class _Encoder:
     """BERT's layers, from one text's input embeddings to its token vectors."""
 
-    def __init__(self, weights: dict[str, _Array], config: dict[str, Any]) -> None:
+    def __init__(self, weights: _Weights, config: dict[str, Any]) -> None:
         self._weights = weights
         self._config = config
         self._nodes: list[onnx.NodeProto] = []
@@ -110,25 +103,22 @@ class _Encoder:
         hidden = self._normalise("embeddings", "embeddings.LayerNorm")
         last = self._config["num_hidden_layers"] - 1
         for number in range(last + 1):
-            wanted = self._first_token(hidden) if first_only and number == last else hidden
+            wanted = hidden
+            if first_only and number == last:
+                wanted = self._node("Gather", hidden, self._constant(np.array([0])), axis=1)
             hidden = self._layer(wanted, hidden, f"encoder.layer.{number}")
         shape = [1, None, self._config["hidden_size"]]
-        source, sink = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("embeddings", hidden)
-        )
+        source = helper.make_tensor_value_info("embeddings", TensorProto.FLOAT, shape)
+        sink = helper.make_tensor_value_info(hidden, TensorProto.FLOAT, shape)
         graph = helper.make_graph(self._nodes, "bert", [source], [sink], self._constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_OPS, 1)]
         return helper.make_model(graph, opset_imports=operators, ir_version=8)
 
-    def _first_token(self, hidden: str) -> str:
-        return self._node("Gather", hidden, self._constant(np.array([0])), axis=1)
-
     def _layer(self, hidden: str, context: str, name: str) -> str:
         sources = {"query": hidden, "key": context, "value": context}
         heads = (self._dense(source, f"{name}.attention.self.{part}") for part, source in sources.items())
-        attended = self._node(
-            "MultiHeadAttention", *heads, domain=_RUNTIME_OPS, num_heads=self._config["num_attention_heads"]
-        )
+        head_count = self._config["num_attention_heads"]
+        attended = self._node("MultiHeadAttention", *heads, domain=_RUNTIME_OPS, num_heads=head_count)
         hidden = self._node("Add", hidden, self._dense(attended, f"{name}.attention.output.dense"))
         hidden = self._normalise(hidden, f"{name}.attention.output.LayerNorm")
         widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME_OPS)

@@ -7,11 +7,11 @@ import takes over 100 MB, and kills the process on a processor that lacks the in
 import logging
 import pickle
 import shutil
-import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 import numpy as np
@@ -85,20 +85,17 @@ class VectorTable:
         if changed := bool(removed or added or (scrub and self._keys)):
             keys = [key for key, vectors in added.items() for _ in vectors]
             rows = np.concatenate(list(added.values()), dtype=np.float16) if added else None
-            self._in_child(
-                "write", "anew" if not self._keys else "scrub" if scrub else "append", removed, keys, rows
-            )
+            mode = "anew" if not self._keys else "scrub" if scrub else "append"
+            self._in_child("write", mode, removed, keys, rows)
             self._keys -= removed
             self._keys.update(added)
         return changed
 
     def _in_child(self, job: str, *arguments: object) -> Any:
-        command, pipe = [sys.executable, "-P", "-m", "pmb_lsp.vectors.lance_job"], subprocess.PIPE
+        command = [sys.executable, "-P", "-m", "pmb_lsp.vectors.lance_job"]
         try:
             # Its input stays open, as it exits when that closes: it must not outlive the engine.
-            with subprocess.Popen(
-                command, cwd=sys.prefix, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
-            ) as child:
+            with Popen(command, cwd=sys.prefix, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
                 assert child.stdin is not None
                 assert child.stdout is not None
                 pickle.dump((job, self._folder, self._model_key, *arguments), child.stdin)
@@ -110,9 +107,8 @@ class VectorTable:
         except OSError as error:
             raise UnavailableError(f"LanceDB could not be run ({error})") from error
         if status:
-            raise UnavailableError(
-                f"LanceDB crashed with {f'signal {-status}' if status < 0 else f'code {status}'}"
-            )
+            cause = f"signal {-status}" if status < 0 else f"code {status}"
+            raise UnavailableError(f"LanceDB crashed with {cause}")
         failure, result = pickle.loads(reply)
         if failure:
             raise UnavailableError(f"LanceDB failed ({headline(failure, 200)})")

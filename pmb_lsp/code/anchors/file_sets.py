@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from pmb_lsp.code.anchors.regions import RegionKind
 from pmb_lsp.code.anchors.trail import Sighting
@@ -10,13 +9,6 @@ from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
-
-
-class Files(Protocol):
-    def source(self, path: str) -> Source | None: ...
-    def exists(self, path: str) -> bool: ...
-    def changed_at(self, path: str) -> float: ...
-    def resembling(self, sighting: Sighting, kind: RegionKind) -> Iterable[str]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +50,6 @@ class CheckoutFiles:
         # A file that was just saved is the likeliest, and may rank below many that have not changed.
         recent = self.index.resembling(sighting, kind, changed_after=sighting.since - 1)
         return [*self.unsaved, *recent, *self.index.resembling(sighting, kind)]
+
+
+Files = OneFile | CheckoutFiles

@@ -1,6 +1,6 @@
 """Finds an anchor's code on disk with git's help, which tells a deletion from a rename or another branch."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import product
@@ -10,15 +10,15 @@ from pmb_lsp.code.anchors.location import FOUND, Location, State
 from pmb_lsp.code.anchors.regions import Region, region_kind
 from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import Trail, extended, twins_in
+from pmb_lsp.code.files import git_names, sources_under
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, worktrees
-from pmb_lsp.workspace.files import decode, read_source
+from pmb_lsp.workspace.files import decode
 
 _RECENT_VERSIONS = 50
 _COMMITS_AT_ONCE = 400  # Windows limits a command line to 32,767 characters
 _BRANCHES = ("--branches", "--remotes")
-
 _RENAMES = ("-z", "--name-status", "--find-renames", "--diff-filter=R")
 
 
@@ -38,11 +38,8 @@ def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tu
     if (has_moved or location.state != "here") and _is_elsewhere(files.checkout, anchor, trail, states):
         seen = replace(anchor, path=trail[-1].path)
         return Location("elsewhere", seen, stale="its code is on another branch or worktree"), trail
-    if (
-        location.state == "gone"
-        and not trail[-1].buried
-        and _deletion_is_committed(files.checkout, anchor, trail)
-    ):
+    is_newly_gone = location.state == "gone" and not trail[-1].buried
+    if is_newly_gone and _deletion_is_committed(files.checkout, anchor, trail):
         return location, (*trail[:-1], replace(trail[-1], buried=True))
     return location, extended(trail, anchor, region) if region else trail
 
@@ -67,16 +64,14 @@ class _Sought:
         return any(follow(self.anchor, self.trail, OneFile(each))[0].state in self.states for each in sources)
 
 
-def _is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail, states: Collection[State]) -> bool:
+def _is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail, states: tuple[State, ...]) -> bool:
     """Whether another branch, stash or worktree has the code, and this checkout's commits never did."""
-    sought, paths = (
-        _Sought(checkout, anchor, trail, tuple(states)),
-        list(dict.fromkeys(each.path for each in trail)),
-    )
+    sought, paths = _Sought(checkout, anchor, trail, states), list(dict.fromkeys(each.path for each in trail))
     stashes = _git_words(checkout, "rev-list", "--walk-reflogs", "refs/stash")
     # Untracked files are in a stash's third parent.
     tips = [*_BRANCHES, *stashes, *(f"{stash}^3" for stash in stashes)]
-    is_there = _is_committed(sought, tips, paths) or sought.is_in(_in_worktrees(checkout, paths))
+    in_worktrees = (each for root in worktrees(checkout)[1:] for each in sources_under(root, paths))
+    is_there = _is_committed(sought, tips, paths) or sought.is_in(in_worktrees)
     return is_there and not _was_ever_here(sought, paths)
 
 
@@ -97,9 +92,8 @@ def _landmarks(sought: _Sought, paths: list[str]) -> Iterator[list[str]]:
     # Where the branches that may still have it were forked.
     outside = _git_words(checkout, "rev-list", "--boundary", *_BRANCHES, "^HEAD")
     yield [each.removeprefix("-") for each in outside if each.startswith("-")]
-    yield _git_words(
-        checkout, "for-each-ref", "--merged=HEAD", "--format=%(objectname)", "refs/heads", "refs/remotes"
-    )
+    branches = ("refs/heads", "refs/remotes")
+    yield _git_words(checkout, "for-each-ref", "--merged=HEAD", "--format=%(objectname)", *branches)
     # Where its name came and went, as with a squashed branch.
     for name in {each.name.rpartition(".")[2] for each in sought.trail if sought.anchor.symbol}:
         options = ("--no-textconv", "--no-show-signature", "--format=%H %P")
@@ -122,11 +116,6 @@ def _is_committed(sought: _Sought, commits: list[str], paths: list[str]) -> bool
 def _blob_holds(sought: _Sought, path: str, blob: str) -> bool:
     """A lost anchor is looked for again and again, and a blob never changes."""
     return sought.is_in(Source(path, decode(data)) for data in git_blobs(sought.checkout, [blob]))
-
-
-def _in_worktrees(checkout: Checkout, paths: list[str]) -> Iterator[Source]:
-    for root in worktrees(checkout)[1:]:
-        yield from (Source(path, text) for path in paths if (text := read_source(root / path)) is not None)
 
 
 def _git_words(checkout: Checkout, *arguments: str) -> list[str]:
@@ -152,5 +141,5 @@ def _last_rename(checkout: Checkout, path: str) -> str | None:
 
 
 def _renames(checkout: Checkout, command: str, *arguments: str) -> dict[str, str]:
-    fields = (git(checkout, command, *_RENAMES, *arguments, "--") or "").split("\0")
+    fields = git_names(checkout, command, *_RENAMES, *arguments, "--")
     return dict(zip(fields[1::3], fields[2::3], strict=True))

@@ -17,13 +17,12 @@ _Target = tuple[str, str]  # a path, and a symbol's name or nothing
 
 
 def mentions(text: str) -> list[str]:
-    tokens = (
-        (quoted or called, token.rstrip(".:-").removeprefix("./"))
-        for quoted, token, called in _TOKEN.findall(text)
-    )
-    return list(
-        dict.fromkeys(token for marked, token in tokens if token and (marked or _CODE_LIKE.search(token)))
-    )
+    found = []
+    for quoted, written, called in _TOKEN.findall(text):
+        token = written.rstrip(".:-").removeprefix("./")
+        if token and (quoted or called or _CODE_LIKE.search(token)):
+            found.append(token)
+    return list(dict.fromkeys(found))
 
 
 def infer_anchor(text: str, index: CodeIndex) -> str | None:
@@ -36,9 +35,7 @@ def infer_anchor(text: str, index: CodeIndex) -> str | None:
             (path, name)
             for path, name in dict.fromkeys(place for places in symbols for place in places)
             if all(path in paths for paths in files)
-            and all(
-                any(p == path and f"{name}.".startswith(f"{n}.") for p, n in places) for places in symbols
-            )
+            and all(any(p == path and f"{name}.".startswith(f"{n}.") for p, n in each) for each in symbols)
         ]
     else:
         candidates = [(path, "") for path in sorted(set.intersection(*files))] if files else []
@@ -95,6 +92,5 @@ def closest_name(name: str, candidates: Iterable[str]) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-    return [
-        word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d+", text)
-    ] or [""]
+    words = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|\d+", text)
+    return [word.lower().removesuffix("s") for word in words] or [""]

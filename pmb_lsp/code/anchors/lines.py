@@ -41,10 +41,8 @@ def find_unchanged(mark: LineMark, source: Source, region: range) -> int | None:
     # If one of the copies has gone, it may have been this one, so then both neighbours must agree.
     needed = 1 if len(same) >= mark["copies"] else 2
     agreeing = sorted((shared_neighbours(mark, source, line), line) for line in same)
-    is_clear = (
-        agreeing and agreeing[-1][0] >= needed and (len(same) == 1 or agreeing[-1][0] > agreeing[-2][0])
-    )
-    return agreeing[-1][1] if is_clear else None
+    is_tied = len(agreeing) > 1 and agreeing[-1][0] == agreeing[-2][0]
+    return agreeing[-1][1] if agreeing and agreeing[-1][0] >= needed and not is_tied else None
 
 
 def find_in_place(mark: LineMark, source: Source, region: range) -> int | None:
@@ -52,14 +50,10 @@ def find_in_place(mark: LineMark, source: Source, region: range) -> int | None:
     digests, before = source.line_digests, mark["neighbours"][0]
     written = [line for line in range(max(region.start - 1, 0), region.stop) if digests[line]]
     following = [after for line, after in pairwise(written) if digests[line] == before] + written[:2]
-    found = {
-        line
-        for line in following
-        if line in region
-        and shared_neighbours(mark, source, line) == 2
-        and _sketch(source, line).likeness(Sketch.read(mark["sketch"])) >= _EDITED_LIKENESS
-    }
-    return found.pop() if len(found) == 1 else None
+    between = {line for line in following if line in region and shared_neighbours(mark, source, line) == 2}
+    written_as = Sketch.read(mark["sketch"])
+    found = [line for line in between if _sketch(source, line).likeness(written_as) >= _EDITED_LIKENESS]
+    return found[0] if len(found) == 1 else None
 
 
 def find_line(mark: LineMark, source: Source, region: range) -> int | None:
@@ -84,12 +78,9 @@ def _rewrapped(mark: LineMark, source: Source, region: range) -> list[int]:
     length, digest = mark["bare"]
     parts = [_bare(source.lines[line]) for line in region]
     text, ends = b"".join(parts)[:MAX_SKETCHED_BYTES], list(accumulate(map(len, parts)))
+    whole_lines = (end - length for end, part in zip(ends, parts, strict=True) if len(part) == length > 0)
     # A short text could turn up by chance inside another line.
-    starts = (
-        range(len(text))
-        if length >= _DISTINCTIVE_BYTES
-        else [end - length for end, part in zip(ends, parts, strict=True) if len(part) == length > 0]
-    )
+    starts = range(len(text)) if length >= _DISTINCTIVE_BYTES else whole_lines
     hits = (start for start in starts if zlib.crc32(text[start : start + length]) & 0xFFFFFF == digest)
     return [region[bisect_right(ends, start)] for start in hits]
 

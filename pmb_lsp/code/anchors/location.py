@@ -43,9 +43,8 @@ def location_in(anchor: Anchor, region: Region) -> Location:
         return Location("here", here, (region.span,), region.lines)
     spans = tuple(dict.fromkeys([region.span, *(each.span for each in source.named[region.name])]))
     if not region.symbol.broken and first_sketch(anchor).was_rewritten_as(region.sketch):
-        return Location(
-            "changed", here, spans, region.lines, f"{region.name} has changed a lot since this was written"
-        )
+        stale = f"{region.name} has changed a lot since this was written"
+        return Location("changed", here, spans, region.lines, stale)
     return Location("here", here, spans, region.lines)
 
 
@@ -56,16 +55,10 @@ def location_on_line(anchor: Anchor, source: Source, line: int) -> Location:
 
 def lost_location(anchor: Anchor, last: Sighting, rivals: list[Region], files: Files) -> Location:
     seen = replace(anchor, path=last.path, symbol=last.name if anchor.symbol else None)
-    if rivals:
-        places = [f"{each.source.path}:{each.span.line + 1}" for each in rivals[:3]]
-        return Location(
-            "ambiguous", seen, stale=f"its code cannot be told from code like it: see {', '.join(places)}"
-        )
+    if places := ", ".join(f"{each.source.path}:{each.span.line + 1}" for each in rivals[:3]):
+        return Location("ambiguous", seen, stale=f"its code cannot be told from code like it: see {places}")
     what = "its file" if not files.exists(last.path) else last.name if anchor.symbol else "its passage"
     copies = (twin for twin in last.twins if twin.likeness >= _COPY_LIKENESS and files.exists(twin.path))
-    copy = next(
-        (f"{twin.path}::{twin.key}" for twin in copies if anchor.symbol and "#" not in twin.key), None
-    )
-    return Location(
-        "gone", seen, stale=f"{what} is gone" + (f", though a copy was seen at {copy}" if copy else "")
-    )
+    copy = next((twin for twin in copies if anchor.symbol and "#" not in twin.key), None)
+    hint = f", though a copy was seen at {copy.path}::{copy.key}" if copy else ""
+    return Location("gone", seen, stale=f"{what} is gone{hint}")

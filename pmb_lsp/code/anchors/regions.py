@@ -17,11 +17,10 @@ MAX_SKETCHED_BYTES = 20_000
 _MAX_FEATURES = 256
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^]")
 _PARAMETER = re.compile(rb"[(,]\s*\**([a-z_]\w*)(?=\s*[,:=)])")
-_NOT_WORD = bytes(
-    byte if byte >= 0x80 or chr(byte).isalnum() or byte == ord("_") else 32 for byte in range(256)
-)
+_NOT_WORD = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))  # a table for `bytes.translate`
 # A feature has 24 bits. The lowest is 0 for a word, so that files can be sifted by their words.
 _WORD_BITS = 0xFFFFFE
+_FEATURE = re.compile(r".{1,6}")  # in hexadecimal
 
 RegionKind = Literal["symbol", "passage", "file"]
 
@@ -38,15 +37,10 @@ class Sketch:
 
     @classmethod
     def read(cls, text: str) -> "Sketch":
-        parts = (
-            frozenset(int(part[at : at + 6], 16) for at in range(0, len(part), 6)) for part in text.split(":")
-        )
-        return cls(*parts)
+        return cls(*(frozenset(int(each, 16) for each in _FEATURE.findall(part)) for part in text.split(":")))
 
     def __str__(self) -> str:
-        return ":".join(
-            "".join(f"{feature:06x}" for feature in sorted(part)) for part in (self.body, self.head)
-        )
+        return ":".join("".join(f"{each:06x}" for each in sorted(part)) for part in (self.body, self.head))
 
     @property
     def words(self) -> list[int]:
@@ -92,12 +86,9 @@ def _features(text: bytes, parameters: frozenset[bytes]) -> frozenset[int]:
 
 def _overlap(first: frozenset[int], second: frozenset[int]) -> tuple[int, int, int]:
     """Sizes of the intersection and of each. A full set keeps its smallest hashes: a fair sample."""
-    limits = [max(each) for each in (first, second) if len(each) == _MAX_FEATURES]
-    if limits:
+    if limits := [max(each) for each in (first, second) if len(each) == _MAX_FEATURES]:
         limit = min(limits)
-        first, second = (
-            frozenset(feature for feature in each if feature <= limit) for each in (first, second)
-        )
+        first, second = (frozenset(each for each in part if each <= limit) for part in (first, second))
     return len(first & second), len(first), len(second)
 
 

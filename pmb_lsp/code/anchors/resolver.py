@@ -62,10 +62,9 @@ class AnchorResolver:
         if path is None:
             raise InvalidInputError(f"the anchor {written} is outside the repository {self.checkout.root}")
         nested = find_git_project(self.checkout.root / path)
-        if nested and nested.root != self.checkout.root and nested.root.is_relative_to(self.checkout.root):
-            raise InvalidInputError(
-                f"{written} is in the nested repository {nested.root}, which has its own memory"
-            )
+        if nested and self.checkout.root in nested.root.parents:
+            where = f"the nested repository {nested.root}"
+            raise InvalidInputError(f"{written} is in {where}, which has its own memory")
         return path
 
     def _source(self, written: str) -> Source:
@@ -90,9 +89,8 @@ class AnchorResolver:
     def _line(self, source: Source, number: int) -> Anchor:
         last = len(source.lines) - (source.lines[-1] == "")
         if not 1 <= number <= last:
-            raise NotFoundError(
-                f"unknown anchor: {source.path} has no line {number}; it has lines 1 to {last}"
-            )
+            lines = f"it has lines 1 to {last}"
+            raise NotFoundError(f"unknown anchor: {source.path} has no line {number}; {lines}")
         # A blank line cannot be recognised again, so it stands for the code below it.
         line = next((each for each in range(number - 1, last) if source.lines[each].strip()), None)
         if line is None:
@@ -108,22 +106,17 @@ class AnchorResolver:
     def _symbol(self, source: Source, name: str) -> Anchor:
         if source.language is None:
             raise InvalidInputError(f"symbols are not known in this kind of file; use {source.path}:LINE")
-        names = (
-            [name] if name in source.named else [each for each in source.named if each.endswith(f".{name}")]
-        )
+        endings = [each for each in source.named if each.endswith(f".{name}")]
+        names = [name] if name in source.named else endings
         if len(names) > 1:
             raise InvalidInputError(f"{name} is ambiguous in {source.path}; use one of: {', '.join(names)}")
         if names:
             # Of several with one name, the longest is the implementation and not an overload's stub.
-            return self._on_symbol(
-                source, max(source.named[names[0]], key=lambda each: each.end_byte - each.body_byte)
-            )
+            longest = max(source.named[names[0]], key=lambda each: each.end_byte - each.body_byte)
+            return self._on_symbol(source, longest)
         parts = name.split(".")
-        if (
-            source.language.name == "python"
-            and all(map(str.isidentifier, parts))
-            and re.search(rf"\b{parts[0]}\b|import \*", source.text)
-        ):
+        is_python_name = source.language.name == "python" and all(map(str.isidentifier, parts))
+        if is_python_name and re.search(rf"\b{parts[0]}\b|import \*", source.text):
             target = self.worker.run(find_definition, self.checkout, source.path, source.text, name)
             if target and target != (source.path, name):
                 return self._symbol(self._source(target.path), target.name)
@@ -131,9 +124,8 @@ class AnchorResolver:
         raise NotFoundError(f"unknown anchor: {source.path} has no symbol {name!r}{hint}")
 
     def _whole_file(self, source: Source) -> Anchor:
-        return Anchor(
-            "file", source.path, fingerprint=self._fingerprint(regions(source, "file")[0], "file", 0)
-        )
+        marks = self._fingerprint(regions(source, "file")[0], "file", 0)
+        return Anchor("file", source.path, fingerprint=marks)
 
     def _on_symbol(self, source: Source, symbol: Symbol) -> Anchor:
         marks = self._fingerprint(symbol_region(source, symbol), "symbol", symbol.span.line)

@@ -16,12 +16,13 @@ from pmb_lsp.domain.anchor import Anchor
 
 _UNMISTAKABLE = 0.75  # code this alike at a known place ends the search
 _RECOGNISABLE = 0.5
-
 _MARGIN = 0.1
 # With fewer features than this, a body is boilerplate that any function might have.
 _SLIGHT_BODY = 8
 _STUB_BODY = 2
 _CLOCK_GRAIN = 0.005
+_MODIFIERS = r"(?:(?:async|export|default|pub|local)\s+)*"
+_DEFINITION = re.compile(rf"(\s*){_MODIFIERS}(?:def|class|function|func|fn|impl)\s+([\w.:]+)")
 
 
 class _Candidate(NamedTuple):
@@ -60,11 +61,8 @@ def _by_path_or_line(anchor: Anchor, trail: Trail, files: Files) -> tuple[Locati
         if kind == "file" and files.exists(sighting.path):
             whole = regions(source or Source(sighting.path, ""), kind)[0]
             return replace(location_in(anchor, whole), intact=True), whole if source else None
-        if (
-            source
-            and anchor.fingerprint
-            and (found := _by_line(anchor.fingerprint["line"], sighting, source))
-        ):
+        marks = anchor.fingerprint
+        if source and marks and (found := _by_line(marks["line"], sighting, source)):
             return replace(location_on_line(anchor, source, found[0]), intact=True), found[1]
     return None
 
@@ -77,10 +75,9 @@ def _by_line(mark: LineMark, sighting: Sighting, source: Source) -> tuple[int, R
         return None
     passage = next(each for each in regions(source, "passage") if line in each.lines)
     # The same text among other neighbours is another line, such as the same setting in another section.
-    is_same_context = (
-        shared_neighbours(mark, source, line) or sighting.sketch.likeness(passage.sketch) >= _RECOGNISABLE
-    )
-    return (line, passage) if is_same_context else None
+    if shared_neighbours(mark, source, line) or sighting.sketch.likeness(passage.sketch) >= _RECOGNISABLE:
+        return line, passage
+    return None
 
 
 def _at_known_places(anchor: Anchor, trail: Trail, files: Files) -> _Candidate | None:
@@ -107,8 +104,7 @@ def _half_typed(anchor: Anchor, last: Sighting, files: Files) -> Location | None
     if not (anchor.symbol and anchor.fingerprint and source and source.has_syntax_errors):
         return None
     short = last.name.rpartition(".")[2]
-    line = _by_indentation(last.name, source)
-    if line is None:
+    if (line := _by_indentation(last.name, source)) is None:
         line = find_unchanged(anchor.fingerprint["line"], source, range(len(source.lines)))
     if line is None:
         return None
@@ -119,12 +115,9 @@ def _half_typed(anchor: Anchor, last: Sighting, files: Files) -> Location | None
 
 
 def _by_indentation(name: str, source: Source) -> int | None:
-    opening = re.compile(
-        r"(\s*)(?:(?:async|export|default|pub|local)\s+)*(?:def|class|function|func|fn|impl)\s+([\w.:]+)"
-    )
     enclosing: list[tuple[int, str]] = []
     for line, text in enumerate(source.lines):
-        if match := opening.match(text):
+        if match := _DEFINITION.match(text):
             enclosing = [outer for outer in enclosing if outer[0] < len(match[1])]
             enclosing.append((len(match[1]), match[2].rstrip(":").replace(":", ".")))
             if ".".join(part for _, part in enclosing) == name:
@@ -141,12 +134,10 @@ def _lookalikes(kind: RegionKind, trail: Trail, files: Files) -> list[_Candidate
         source = files.source(path)
         for region in regions(source, kind) if source else []:
             likeness = last.sketch.likeness(region.sketch)
-            alike = likeness >= _needed_likeness(last, region)
-            if (
-                alike
-                and twins.isdisjoint({(path, region.key), (path, region.content_key)})
-                and _may_be_new(last, region, files)
-            ):
+            if likeness < _needed_likeness(last, region):
+                continue
+            is_a_twin = (path, region.key) in twins or (path, region.content_key) in twins
+            if not is_a_twin and _may_be_new(last, region, files):
                 found.append(_Candidate(region, likeness, likeness + _kinship(last.path, last.name, region)))
     found.sort(key=lambda each: -each.score)
     # A class that holds little but the best candidate resembles it, and is no rival.
@@ -177,27 +168,25 @@ def _may_be_new(last: Sighting, region: Region, files: Files) -> bool:
     path = region.source.path
     if path == last.path or files.changed_at(path) > last.since - _CLOCK_GRAIN:
         return True
-    same_file_name = PurePosixPath(path).name == PurePosixPath(last.path).name
-    return region.name == last.name and (
-        bool(last.surveyed_at) or (same_file_name and not files.exists(last.path))
-    )
+    is_in_renamed_folder = _has_moved_folder(last.path, region) and not files.exists(last.path)
+    return region.name == last.name and (bool(last.surveyed_at) or is_in_renamed_folder)
+
+
+def _has_moved_folder(path: str, region: Region) -> bool:
+    return path != region.source.path and PurePosixPath(path).name == PurePosixPath(region.source.path).name
 
 
 def _kinship(path: str, name: str, region: Region) -> float:
     """A bonus for a region with the same name, or the same file name in another folder."""
     same_short_name = region.symbol is not None and region.symbol.short_name == name.rpartition(".")[2]
-    renamed_folder = (
-        path != region.source.path and PurePosixPath(path).name == PurePosixPath(region.source.path).name
-    )
-    return _MARGIN * 1.5 * ((region.name == name) + same_short_name + renamed_folder)
+    return _MARGIN * 1.5 * ((region.name == name) + same_short_name + _has_moved_folder(path, region))
 
 
 def _could_be_a_twin(candidate: _Candidate, kind: RegionKind, last: Sighting, files: Files) -> bool:
     """Whether the candidate may be a twin that has moved, and not the anchored code."""
 
     def has_left(twin: Twin) -> bool:
-        source = files.source(twin.path)
-        if source is None:
+        if (source := files.source(twin.path)) is None:
             return not isinstance(files, OneFile)
         return all(region.key != twin.key for region in regions(source, kind))
 

@@ -34,6 +34,5 @@ def survey(
 
 
 def _find_twins(checkout: Checkout, paths: list[str], sighting: Sighting, kind: RegionKind) -> list[Twin]:
-    return twins_in(
-        [source for path in paths if (source := saved_source(checkout, path))], kind, sighting.sketch
-    )
+    sources = [source for path in paths if (source := saved_source(checkout, path))]
+    return twins_in(sources, kind, sighting.sketch)

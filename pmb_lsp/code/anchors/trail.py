@@ -18,6 +18,7 @@ from pmb_lsp.domain.anchor import Anchor
 TWIN_LIKENESS = 0.5
 _MAX_TWINS = 64
 _MAX_SIGHTINGS = 8
+_NO_SKETCH = Sketch(frozenset(), frozenset())
 
 
 class Twin(NamedTuple):
@@ -26,7 +27,7 @@ class Twin(NamedTuple):
     likeness: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sighting:
     path: str
     name: str
@@ -39,26 +40,16 @@ class Sighting:
     @classmethod
     def read(cls, fields: dict[str, Any]) -> "Sighting":
         twins = tuple(Twin(*twin) for twin in fields["twins"])
-        sketch = Sketch.read(fields["sketch"])
         plain = {name: fields[name] for name in ("path", "name", "since", "surveyed_at", "buried")}
-        return cls(sketch=sketch, twins=twins, **plain)
+        return cls(sketch=Sketch.read(fields["sketch"]), twins=twins, **plain)
 
     def written(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "name": self.name,
-            "sketch": str(self.sketch),
-            "since": self.since,
-            "twins": [list(twin) for twin in self.twins],
-            "surveyed_at": self.surveyed_at,
-            "buried": self.buried,
-        }
+        return vars(self) | {"sketch": str(self.sketch), "twins": [list(twin) for twin in self.twins]}
 
     def with_twins(self, twins: Iterable[Twin]) -> "Sighting":
         merged = {twin[:2]: twin for twin in (*self.twins, *twins)}
-        return replace(
-            self, twins=tuple(sorted(merged.values(), key=lambda twin: -twin.likeness)[:_MAX_TWINS])
-        )
+        closest = sorted(merged.values(), key=lambda twin: -twin.likeness)
+        return replace(self, twins=tuple(closest[:_MAX_TWINS]))
 
 
 Trail = tuple[Sighting, ...]  # the latest last
@@ -74,16 +65,12 @@ def fingerprint(region: Region, kind: RegionKind, line: int) -> dict[str, Any]:
 def first_trail(anchor: Anchor) -> Trail:
     if anchor.fingerprint:
         return (Sighting.read(anchor.fingerprint["sighting"]),)
-    return (Sighting(anchor.path, PurePosixPath(anchor.path).name, Sketch(frozenset(), frozenset()), 0, ()),)
+    return (Sighting(anchor.path, PurePosixPath(anchor.path).name, _NO_SKETCH, 0, ()),)
 
 
 def first_sketch(anchor: Anchor) -> Sketch:
     """The code as it was when the anchor was written. Each keystroke asks, so the twins are not read."""
-    return (
-        Sketch.read(anchor.fingerprint["sighting"]["sketch"])
-        if anchor.fingerprint
-        else first_trail(anchor)[0].sketch
-    )
+    return Sketch.read(anchor.fingerprint["sighting"]["sketch"]) if anchor.fingerprint else _NO_SKETCH
 
 
 def extended(trail: Trail, anchor: Anchor, region: Region) -> Trail:

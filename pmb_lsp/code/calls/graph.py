@@ -5,7 +5,6 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import networkx
@@ -28,12 +27,6 @@ _MAX_REACHED = 500
 _MAX_ANCESTORS = 6
 
 
-@dataclass
-class _FileCalls:
-    sites: list[Site]
-    resolved: dict[Site, list[Callee]] = field(default_factory=dict)
-
-
 class CallGraph:
     """The graph of one `CodeIndex`. A method stops at its deadline, and a later call goes on."""
 
@@ -42,7 +35,8 @@ class CallGraph:
         self._checkout = checkout
         self._worker = worker
         self._linker = Linker(checkout, index)
-        self._files: dict[str, _FileCalls] = {}
+        self._written: dict[str, list[Site]] = {}
+        self._resolved: defaultdict[str, dict[Site, list[Callee]]] = defaultdict(dict)
         self._finished: set[str] = set()
         self._graph = networkx.DiGraph()
         self._lock = threading.Lock()
@@ -57,9 +51,7 @@ class CallGraph:
 
     def calls(self) -> list[tuple[Target, Target]]:
         with self._lock:
-            return sorted(
-                (caller, callee) for caller, callee, direct in self._graph.edges(data="direct") if direct
-            )
+            return sorted((caller, to) for caller, to, direct in self._graph.edges(data="direct") if direct)
 
     def callers(
         self, targets: Iterable[Target], max_depth: int, deadline: float
@@ -84,28 +76,20 @@ class CallGraph:
     def sites(self, path: str) -> dict[Site, list[Callee]]:
         """The file's calls that have been resolved so far."""
         with self._lock:
-            return dict(self._files[path].resolved) if path in self._files else {}
+            return dict(self._resolved.get(path, {}))
 
     def callees(self, path: str, lines: range, deadline: float) -> set[Target]:
         self._resolve(path, lambda site: site.line in lines, deadline)
-        resolved = self.sites(path)
-        return {
-            callee.target
-            for site, callees in resolved.items()
-            if site.line in lines
-            for callee in callees
-            if not callee.caller
-        }
+        called = (callees for site, callees in self.sites(path).items() if site.line in lines)
+        return {callee.target for callees in called for callee in callees if not callee.caller}
 
     def resolve_in(self, source: Source, sites: list[Site]) -> list[list[Callee]]:
         """For any text of a file, saved or not."""
         if source.language and source.language.name == "python":
-            resolved, failures = self._worker.run(
-                resolve_calls, self._checkout, source.path, source.text, sites
-            )
+            found, failures = self._worker.run(resolve_calls, self._checkout, source.path, source.text, sites)
             if failures:
                 log.info("jedi failed on %d calls, first at %s", len(failures), failures[0])
-            return resolved
+            return found
         indexed = source.path in self.index.files
         return [self._linker.callees(source.path, site) if indexed else [] for site in sites]
 
@@ -180,11 +164,11 @@ class CallGraph:
             return True
         if time.monotonic() > deadline:
             return False
-        calls = self._calls_in(path)
-        sites = [site for site in calls.sites if site not in calls.resolved and wanted(site)]
-        source = saved_source(self._checkout, path) if sites else None
-        for start in range(0, len(sites) if source else 0, _SITES_PER_JOB):
-            assert source is not None
+        resolved = self._resolved[path]
+        sites = [site for site in self._sites_in(path) if site not in resolved and wanted(site)]
+        if not sites or not (source := saved_source(self._checkout, path)):
+            return True
+        for start in range(0, len(sites), _SITES_PER_JOB):
             if start and time.monotonic() > deadline:
                 return False
             batch = sites[start : start + _SITES_PER_JOB]
@@ -196,14 +180,14 @@ class CallGraph:
             self._add(path, dict(zip(batch, results, strict=True)))
         return True
 
-    def _calls_in(self, path: str) -> _FileCalls:
-        if path not in self._files:
+    def _sites_in(self, path: str) -> list[Site]:
+        if path not in self._written:
             source = saved_source(self._checkout, path) if path in self.index.files else None
             sites = read_sites(source) if source else []
             if source and source.language and source.language.name == "python":
                 sites = [site for site in sites if self._is_worth_resolving(site)]
-            self._files.setdefault(path, _FileCalls(sites))
-        return self._files[path]
+            self._written.setdefault(path, sites)
+        return self._written[path]
 
     def _is_worth_resolving(self, site: Site) -> bool:
         """Most calls are to built-ins and most arguments are data, and jedi is slow to say so."""
@@ -211,7 +195,7 @@ class CallGraph:
 
     def _add(self, path: str, resolved: dict[Site, list[Callee]]) -> None:
         with self._lock:
-            self._files[path].resolved.update(resolved)
+            self._resolved[path].update(resolved)
             for site, callees in resolved.items():
                 for target, direct, other_caller in callees:
                     caller = other_caller or Target(path, site.caller)

@@ -54,10 +54,8 @@ def _configured_jedi() -> Any:
     pytest.FixtureFilter._is_fixture = _is_fixture
     pytest._find_pytest_plugin_modules = list
     # jedi caches this generator itself, so that it is empty after the first fixture of a file.
-    modules = pytest._iter_pytest_modules
-    pytest._iter_pytest_modules = inference_state_method_cache()(
-        lambda *a, **named: list(modules(*a, **named))
-    )
+    modules, cached = pytest._iter_pytest_modules, inference_state_method_cache()
+    pytest._iter_pytest_modules = cached(lambda *a, **named: list(modules(*a, **named)))
     return jedi
 
 

@@ -33,9 +33,8 @@ class Linker:
         if symbol.is_callable:
             return [Callee(target, True)]
         language = self._language(path)
-        if symbol.kind != "class" or not (
-            site.constructs or site.chain == ("super",) or language.name == "cpp"
-        ):
+        constructs = site.constructs or site.chain == ("super",) or language.name == "cpp"
+        if symbol.kind != "class" or not constructs:
             return []
         if language.constructor:
             constructor = self._member(target, language.constructor, 0)
@@ -64,9 +63,7 @@ class Linker:
         language = self._language(path)
         while outer:
             inner = self._symbol(Target(path, f"{outer}.{name}"))
-            if inner and (
-                inner.kind != "method" or (language.implicit_self and inner.name != f"{outer}.{outer}")
-            ):
+            if inner and (inner.kind != "method" or (language.implicit_self and name != outer)):
                 return Target(path, inner.name)
             outer = outer.rpartition(".")[0]
         owner = self._class_around(scope, depth) if language.implicit_self else None
@@ -101,9 +98,8 @@ class Linker:
             holder = self._imported(path, Import(package, owner), depth) if package else None
             return holder and self._member(holder, imported.name, depth)
         if family == "java":
-            return _only(
-                Target(file, imported.name) for file in files if imported.name in self._symbols(file)
-            )
+            holders = (file for file in files if imported.name in self._symbols(file))
+            return _only(Target(file, imported.name) for file in holders)
         # In an inline module such as `mod tests`, `super` is this same file.
         if imported.module == "super" and imported.name in self._symbols(path):
             return Target(path, imported.name)
@@ -135,30 +131,26 @@ class Linker:
         return self._own_member(owner, name) or next(filter(None, inherited), None)
 
     def _own_member(self, owner: Target, name: str) -> Target | None:
-        member = Target(owner.path, f"{owner.name}.{name}")
+        member, family = Target(owner.path, f"{owner.name}.{name}"), self._family(owner.path)
         if self._symbol(member):
             return member
         # Go, Rust and C++ may define a method in another file than its type.
-        if self._family(owner.path) in ("go", "rust", "c") and self._kind(owner) == "class":
-            unique = self._family(owner.path) == "go" or self._is_unique_type(owner)
-            return self._nearby(owner.path, member.name) if unique else None
-        return None
+        is_open = family in ("go", "rust", "c") and self._kind(owner) == "class"
+        is_findable = is_open and (family == "go" or self._is_unique_type(owner))
+        return self._nearby(owner.path, member.name) if is_findable else None
 
     def _bases(self, owner: Target, depth: int) -> list[Target]:
-        scope = Target(owner.path, "")
-        bases = (
-            self._resolve(scope, base.split("."), depth + 1)
-            for base in self._outline(owner.path).bases.get(owner.name, [])
-        )
+        written = self._outline(owner.path).bases.get(owner.name, [])
+        bases = (self._resolve(Target(owner.path, ""), base.split("."), depth + 1) for base in written)
         return [base for base in bases if base and base.name and base != owner]
 
     def _class_around(self, scope: Target, depth: int) -> Target | None:
         name = scope.name
         while name:
-            outer = name.rpartition(".")[0]
-            if self._kind(Target(scope.path, name)) == "class":
-                return Target(scope.path, name)
-            if outer and self._kind(Target(scope.path, name)) == "method":
+            here, outer = Target(scope.path, name), name.rpartition(".")[0]
+            if self._kind(here) == "class":
+                return here
+            if outer and self._kind(here) == "method":
                 own = Target(scope.path, outer)
                 return own if self._symbol(own) else self._at_top_of(scope.path, outer, depth + 1) or own
             name = outer
@@ -173,9 +165,8 @@ class Linker:
         # A test's stand-in for a library function is not what the product calls.
         others = [each for each in others if is_test(Target(path, "")) or not is_test(each)]
         if family == "c" or (family == "rust" and "." in name):
-            return _only(
-                each for each in others if self._family(each.path) == family and self._is_linked(each)
-            )
+            kin = (each for each in others if self._family(each.path) == family)
+            return _only(each for each in kin if self._is_linked(each))
         return None
 
     def _is_linked(self, target: Target) -> bool:
@@ -192,8 +183,7 @@ class Linker:
         return self._symbols(target.path).get(target.name)
 
     def _kind(self, target: Target) -> str | None:
-        symbol = self._symbol(target)
-        return symbol.kind if symbol else None
+        return symbol.kind if (symbol := self._symbol(target)) else None
 
     def _outline(self, path: str) -> Outline:
         return self._index.files[path].outline

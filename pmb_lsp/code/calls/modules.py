@@ -14,9 +14,7 @@ from pmb_lsp.workspace.files import read_source
 
 log = logging.getLogger(__name__)
 
-_SCRIPT_SUFFIXES = [
-    suffix for name in ("typescript", "tsx", "javascript") for suffix in LANGUAGES[name].suffixes
-]
+_SCRIPT_SUFFIXES = [each for name in ("typescript", "tsx", "javascript") for each in LANGUAGES[name].suffixes]
 # Comments and trailing commas, outside strings.
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\])*+"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)|,(?=(?:\s|//.*\n)*[}\]])')
 
@@ -30,14 +28,9 @@ class Modules:
     def files(self, importer: str, module: str) -> list[str]:
         """Empty for what is outside the checkout, or could be several things."""
         language = self._index.files[importer].language
-        resolvers = {
-            "ecmascript": self._script,
-            "go": self._go,
-            "rust": self._rust,
-            "java": self._java,
-            "lua": self._lua,
-        }
-        resolver = resolvers.get(language.family if language else "")
+        family = language.family if language else ""
+        resolvers = {"go": self._go, "rust": self._rust, "java": self._java, "lua": self._lua}
+        resolver = self._script if family == "ecmascript" else resolvers.get(family)
         return resolver(importer, module) if resolver else []
 
     def package_of(self, path: str) -> list[str]:
@@ -53,13 +46,9 @@ class Modules:
         return found
 
     def _script(self, importer: str, module: str) -> list[str]:
-        relative = module.startswith(".")
-        for base in (
-            [posixpath.join(posixpath.dirname(importer), module)]
-            if relative
-            else self._aliased(importer, module)
-        ):
-            base = posixpath.normpath(base)
+        beside = posixpath.join(posixpath.dirname(importer), module)
+        bases = [beside] if module.startswith(".") else self._aliased(importer, module)
+        for base in map(posixpath.normpath, bases):
             # TypeScript imports its own files by the name that they will have once compiled.
             stems = (base, re.sub(r"\.[cm]?jsx?$", "", base), posixpath.normpath(f"{base}/index"))
             if found := self._first(base, *(stem + suffix for stem in stems for suffix in _SCRIPT_SUFFIXES)):
@@ -69,9 +58,8 @@ class Modules:
     def _aliased(self, importer: str, module: str) -> list[str]:
         folder, text = self._nearest(posixpath.dirname(importer), "tsconfig.json")
         try:
-            options = json.loads(_JSON_EXTRAS.sub(lambda match: match[1] or "", text or "{}")).get(
-                "compilerOptions", {}
-            )
+            config = json.loads(_JSON_EXTRAS.sub(lambda match: match[1] or "", text or "{}"))
+            options = config.get("compilerOptions", {})
             base = posixpath.join(folder, options.get("baseUrl", "."))
             mapped = [
                 posixpath.join(base, target.replace("*", module.removeprefix(alias.partition("*")[0])))
@@ -101,9 +89,8 @@ class Modules:
                 folder = posixpath.join(crate, "src")
             elif part != "self":
                 folder = posixpath.dirname(folder) if part == "super" else posixpath.join(folder, part)
-        return self._first(
-            f"{folder}.rs", *(posixpath.join(folder, f"{own}.rs") for own in ("mod", "lib", "main"))
-        )
+        inside = (posixpath.join(folder, f"{own}.rs") for own in ("mod", "lib", "main"))
+        return self._first(f"{folder}.rs", *inside)
 
     def _java(self, importer: str, module: str) -> list[str]:
         folder = module.replace(".", "/")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pmb_lsp.code.calls.jedi_setup import members, script_for
 from pmb_lsp.code.calls.targets import Callee, Target
@@ -11,6 +11,8 @@ from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.sites import Site, read_sites
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout
+
+_RETURNS = r"return (.*[( ])?{}\b(?!\()"
 
 _sites = lru_cache(maxsize=16)(read_sites)
 
@@ -40,52 +42,43 @@ def find_definition(checkout: Checkout, path: str, text: str, name: str) -> Targ
     return targets.pop() if len(targets) == 1 else None
 
 
-class _Names:
-    def __init__(self, checkout: Checkout, source: Source, script: Any) -> None:
-        self._checkout = checkout
-        self._source = source
-        self._script = script
+class _Names(NamedTuple):
+    checkout: Checkout
+    source: Source
+    script: Any
 
     def callees(self, site: Site) -> list[Callee]:
         position = (site.line + 1, site.column)
-        values = self._script.infer(*position)
+        values = self.script.infer(*position)
         if site.is_passed:
             return self._callbacks(site, values)
         # `raise Error` constructs a class, but `raise error` calls nothing.
-        possible = {
-            each
-            for value in values
-            if value.type == "class" or not site.constructs
-            for each in self._called(value)
-        }
+        called = (value for value in values if value.type == "class" or not site.constructs)
+        possible = {each for value in called for each in self._called(value)}
         if site.factory and not possible:
             # A return annotation such as Callable hides which function a factory returns.
-            factories = self.targets(self._script.infer(site.factory[0] + 1, site.factory[1]))
+            factories = self.targets(self.script.infer(site.factory[0] + 1, site.factory[1]))
             possible = {inner for factory in factories if (inner := self._returned_by(factory))}
         # A method of one of several types is a guess, though each may still be affected by the caller.
         short_names = {each.name.rpartition(".")[2] for each in possible}
         is_guess = len(values) > 1 and len(short_names) < len(possible)
         # A decorator's wrapper stands between a caller and the function that it names.
-        named = self._script.goto(*position, follow_imports=True) if site.name else []
+        named = self.script.goto(*position, follow_imports=True) if site.name else []
         # A decorator from outside the checkout, such as lru_cache, hides the function from inference.
-        possible = possible or set(
-            self.targets(each for each in named if each.type == "function" and not site.constructs)
-        )
+        if not possible and not site.constructs:
+            possible = set(self.targets(each for each in named if each.type == "function"))
         reached = set(self.targets(each for each in named if each.type in ("function", "class"))) - possible
-        callees = [
-            *(Callee(each, not is_guess) for each in possible),
-            *(Callee(each, False) for each in reached),
-        ]
+        callees = [Callee(each, not is_guess) for each in possible]
+        callees += [Callee(each, False) for each in reached]
         if site.decorates:
-            decorated = Target(self._source.path, site.decorates)
-            callees += [
-                Callee(decorated, True, wrapper) for each in possible for wrapper in self._wrappers(each)
-            ]
+            decorated = Target(self.source.path, site.decorates)
+            wrappers = (wrapper for each in possible for wrapper in self._wrappers(each))
+            callees += [Callee(decorated, True, wrapper) for wrapper in wrappers]
         return callees
 
     def targets(self, names: Iterable[Any]) -> Iterator[Target]:
         for name in names:
-            if name.module_path and name.line and (path := self._checkout.relative(name.module_path)):
+            if name.module_path and name.line and (path := self.checkout.relative(name.module_path)):
                 symbols, at = self._read(path).symbols, (name.line - 1, name.column)
                 yield from (Target(path, each.name) for each in symbols if each.span[:2] == at)
 
@@ -99,7 +92,7 @@ class _Names:
     def _callbacks(self, site: Site, values: list[Any]) -> list[Callee]:
         """A function given as an argument is called by the callee, if that calls the parameter."""
         functions = set(self.targets(value for value in values if value.type == "function"))
-        signatures = self._script.get_signatures(site.line + 1, site.column) if functions else []
+        signatures = self.script.get_signatures(site.line + 1, site.column) if functions else []
         callers = {
             caller
             for signature in signatures
@@ -113,9 +106,7 @@ class _Names:
         """The one function that it defines and returns."""
         source, text = self._read(function.path), self._text(function)
         inner = (each for each in source.symbols if each.name.rpartition(".")[0] == function.name)
-        returned = {
-            each.name for each in inner if re.search(rf"return (.*[( ])?{each.short_name}\b(?!\()", text)
-        }
+        returned = {each.name for each in inner if re.search(_RETURNS.format(each.short_name), text)}
         return Target(function.path, returned.pop()) if len(returned) == 1 else None
 
     def _wrappers(self, decorator: Target) -> set[Target]:
@@ -125,12 +116,8 @@ class _Names:
 
     def _callers_of(self, parameter: str, function: Target) -> set[Target]:
         sites = _sites(self._read(function.path))
-        calls = (site for site in sites if site.chain == (parameter,) and not site.is_passed)
-        return {
-            Target(function.path, site.caller)
-            for site in calls
-            if f"{site.caller}.".startswith(f"{function.name}.")
-        }
+        callers = (site.caller for site in sites if site.chain == (parameter,) and not site.is_passed)
+        return {Target(function.path, each) for each in callers if f"{each}.".startswith(f"{function.name}.")}
 
     def _text(self, function: Target) -> str:
         source = self._read(function.path)
@@ -139,6 +126,5 @@ class _Names:
 
     def _read(self, path: str) -> Source:
         """Empty if the file cannot be read."""
-        if path == self._source.path:
-            return self._source
-        return saved_source(self._checkout, path) or Source(path, "")
+        source = self.source if path == self.source.path else saved_source(self.checkout, path)
+        return source or Source(path, "")

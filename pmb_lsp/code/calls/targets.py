@@ -3,9 +3,7 @@
 import re
 from typing import NamedTuple
 
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|__tests__|spec)/|(^|/)test_[^/]*$|([._-](test|spec)|[a-z]Tests?)\.\w+$"
-)
+_TEST_PATH = re.compile(r"(^|/)((tests?|__tests__|spec)/|test_[^/]*$)|([._-](test|spec)|[a-z]Tests?)\.\w+$")
 
 
 class Target(NamedTuple):

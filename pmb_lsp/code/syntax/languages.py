@@ -1,7 +1,7 @@
 """The languages whose structure is understood.
 
-A query file has three sections, each opened by `;; NAME`: `definitions` (read by `symbols`), `details`
-(read by `outline`) and `calls` (read by `sites`). Those modules say what each capture means.
+A language reads its family's query file and its own. Each has three sections, opened by `;; NAME`:
+`definitions`, `details` and `calls`. `symbols`, `outline` and `sites` read them, and explain the captures.
 """
 
 import builtins
@@ -18,7 +18,12 @@ BUILT_IN_NAMES = frozenset(name for kind in (builtins, str, list, dict, set) for
 
 _QUERIES = Path(__file__).parent / "queries"
 _SLASHED = r"//.*|/\*[\s\S]*?\*/"
-_BLOCK = "void f() {{\n{}\n}}"
+_PYTHON_PROSE = r"#.*|^\s*[rR]?(\"\"\"|''')[\s\S]*?\1"
+# Surroundings in which a fragment of code is a whole file.
+_IN_PYTHON = ("{}", "try:\n    x\n{}", "{}\ndef f(): x", "f({})")
+_IN_JS = ("{}", "try {{}} {}", "class C {{\n{}\n}}", "let x: {}", "<x {} />")
+_IN_JAVA = ("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}", "{} class C {{}}")
+_IN_C = ("void f() {{\n{}\n}}", "void f() {{\n{};\n}}", "{}\n")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,59 +31,27 @@ class Language:
     name: str
     suffixes: tuple[str, ...]
     family: str  # languages of one family can call each other
-    queries: tuple[str, ...]
+    contexts: tuple[str, ...]
     prose: str = _SLASHED  # a pattern for comments and docstrings
     constructor: str | None = None  # the method that constructing a class calls, if not the class's own name
     implicit_self: bool = False  # a method calls its siblings by their bare names
-    # Surroundings in which a fragment of code is a whole file.
-    contexts: tuple[str, ...] = ("{}", "try {{}} {}", "class C {{\n{}\n}}", "let x: {}", "<x {} />")
 
 
-def _ecmascript(name: str, suffixes: tuple[str, ...], dialect: str) -> Language:
-    return Language(name, suffixes, "ecmascript", ("ecmascript", dialect), constructor="constructor")
-
-
-LANGUAGES = {
-    language.name: language
-    for language in (
-        Language(
-            "python",
-            (".py", ".pyi", ".pyw"),
-            "python",
-            ("python",),
-            prose=r"#.*|^\s*[rR]?(\"\"\"|''')[\s\S]*?\1",
-            constructor="__init__",
-            contexts=("{}", "try:\n    x\n{}", "{}\ndef f(): x", "f({})"),
-        ),
-        _ecmascript("javascript", (".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-        _ecmascript("typescript", (".ts", ".mts", ".cts"), "typescript"),
-        _ecmascript("tsx", (".tsx",), "typescript"),
-        Language("go", (".go",), "go", ("go",), contexts=("func f() {{\n{}\n}}", "{}\n", "var x {}\n")),
-        Language("rust", (".rs",), "rust", ("rust",), contexts=("fn f() {{\n{}\n}}",)),
-        Language(
-            "java",
-            (".java",),
-            "java",
-            ("java",),
-            implicit_self=True,
-            contexts=("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}", "{} class C {{}}"),
-        ),
-        Language("c", (".c",), "c", ("c",), contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n")),
-        # A .h file may be either, and the C++ grammar reads nearly all C.
-        Language(
-            "cpp",
-            (".cpp", ".cc", ".cxx", ".hpp", ".hh", ".hxx", ".h"),
-            "c",
-            ("c", "cpp"),
-            implicit_self=True,
-            contexts=(_BLOCK, "void f() {{\n{};\n}}", "{}\n"),
-        ),
-        Language(
-            "lua", (".lua",), "lua", ("lua",), prose=r"--\[\[[\s\S]*?\]\]|--.*", contexts=("{}", "x = {}")
-        ),
-    )
-}
-_BY_SUFFIX = {suffix: language for language in LANGUAGES.values() for suffix in language.suffixes}
+_ALL = (
+    Language("python", (".py", ".pyi", ".pyw"), "python", _IN_PYTHON, _PYTHON_PROSE, constructor="__init__"),
+    Language("javascript", (".js", ".jsx", ".mjs", ".cjs"), "ecmascript", _IN_JS, constructor="constructor"),
+    Language("typescript", (".ts", ".mts", ".cts"), "ecmascript", _IN_JS, constructor="constructor"),
+    Language("tsx", (".tsx",), "ecmascript", _IN_JS, constructor="constructor"),
+    Language("go", (".go",), "go", ("func f() {{\n{}\n}}", "{}\n", "var x {}\n")),
+    Language("rust", (".rs",), "rust", ("fn f() {{\n{}\n}}",)),
+    Language("java", (".java",), "java", _IN_JAVA, implicit_self=True),
+    Language("c", (".c",), "c", _IN_C),
+    # A .h file may be either, and the C++ grammar reads nearly all C.
+    Language("cpp", (".cpp", ".cc", ".cxx", ".hpp", ".hh", ".hxx", ".h"), "c", _IN_C, implicit_self=True),
+    Language("lua", (".lua",), "lua", ("{}", "x = {}"), prose=r"--\[\[[\s\S]*?\]\]|--.*"),
+)
+LANGUAGES = {language.name: language for language in _ALL}
+_BY_SUFFIX = {suffix: language for language in _ALL for suffix in language.suffixes}
 
 
 def language_of(path: str) -> Language | None:
@@ -97,9 +70,7 @@ def grammar(language: Language) -> tree_sitter.Language:
 @cache
 def query(language: Language, *sections: str) -> tree_sitter.Query:
     patterns = []
-    for name in language.queries:
+    for name in dict.fromkeys([language.family, "typescript" if language.name == "tsx" else language.name]):
         _, *parts = re.split(r"(?m)^;; (\w+)$", (_QUERIES / f"{name}.scm").read_text(encoding="utf-8"))
-        patterns += [
-            body for section, body in zip(parts[::2], parts[1::2], strict=True) if section in sections
-        ]
+        patterns += [body for title, body in zip(parts[::2], parts[1::2], strict=True) if title in sections]
     return tree_sitter.Query(grammar(language), "\n".join(patterns))

@@ -16,6 +16,10 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def captured(match: Match, name: str) -> str:
+    return text_of(match[name][0]) if name in match else ""
+
+
 def column_of(line: str, byte_offset: int) -> int:
     """tree-sitter's column, which counts bytes, in code points."""
     return byte_offset if line.isascii() else len(line.encode()[:byte_offset].decode(errors="ignore"))

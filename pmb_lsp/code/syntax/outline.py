@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from pmb_lsp.code.syntax.nodes import Match, chain_of, text_of
+from pmb_lsp.code.syntax.nodes import Match, captured, chain_of, text_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Symbol, read_symbols
 from pmb_lsp.domain.redaction import redacted_start
@@ -22,9 +22,7 @@ from pmb_lsp.domain.redaction import redacted_start
 _SUMMARY_LENGTH = 200
 _TAG = re.compile(r"^[ \t#/*!-]*(TODO|NOTE|FIXME)\b(?:\([^)\n]*\))?[:\s]*(.*)", re.MULTILINE)
 _COMMENT_TEXT = re.compile(r"[^\s/*!-].*")
-_DOCSTRING = re.compile(
-    rb"[rRuU]?(?:\"\"\"\s*(.*?)(?:\"\"\"|$)|'''\s*(.*?)(?:'''|$)|\"(.+)\"$|'(.+)'$)", re.MULTILINE
-)
+_DOCSTRING = re.compile(rb"(?m)[rRuU]?(?:\"\"\"\s*(.*?)(?:\"\"\"|$)|'''\s*(.*?)(?:'''|$)|\"(.+)\"$|'(.+)'$)")
 
 
 class Import(NamedTuple):
@@ -56,7 +54,7 @@ def read_outline(source: Source) -> Outline:
     matches = source.matches("definitions", "details")
     outline = Outline(read_symbols(matches, source.lines))
     symbols, comments = outline.symbols, []
-    decorated_from: dict[int, int] = {}  # the line of each symbol's first decorator
+    decorated_at: dict[int, int] = {}  # the line of each symbol's first decorator
     named_at = [symbol.span.line for symbol in symbols]
     for match in matches:
         if "comment" in match:
@@ -66,39 +64,31 @@ def read_outline(source: Source) -> Outline:
         elif "decorator" in match:
             node = match["decorator"][0]
             if (index := bisect_left(named_at, node.end_point.row)) < len(symbols):
-                outline.decorators[symbols[index].name].append(
-                    text_of(node).lstrip("@").partition("(")[0].strip()
-                )
-                decorated_from.setdefault(symbols[index].start_byte, node.start_point.row)
+                decorator = text_of(node).lstrip("@").partition("(")[0].strip()
+                outline.decorators[symbols[index].name].append(decorator)
+                decorated_at.setdefault(symbols[index].start_byte, node.start_point.row)
         elif "base" in match:
             _add_base(outline, match, named_at)
         elif "namespace_name" in match:
-            outline.namespaces.update(chain_of(text_of(match["namespace_name"][0])))
-    _read_prose(outline, source, comments, decorated_from)
+            outline.namespaces.update(chain_of(captured(match, "namespace_name")))
+    _read_prose(outline, source, comments, decorated_at)
     return outline
 
 
 def _add_base(outline: Outline, match: Match, named_at: list[int]) -> None:
     node, symbols = match["base"][0], outline.symbols
     if "of" in match:
-        owner = ".".join(chain_of(text_of(match["of"][0])))
+        owner = ".".join(chain_of(captured(match, "of")))
     else:
-        before = (
-            symbols[index] for index in range(bisect_left(named_at, node.start_point.row + 1) - 1, -1, -1)
-        )
-        around = (
-            each
-            for each in before
-            if each.kind == "class" and each.start_byte <= node.start_byte < each.end_byte
-        )
+        before = reversed(range(bisect_left(named_at, node.start_point.row + 1)))
+        classes = (symbols[index] for index in before if symbols[index].kind == "class")
+        around = (each for each in classes if each.start_byte <= node.start_byte < each.end_byte)
         owner = next((each.name for each in around), "")
     if owner and (base := chain_of(text_of(node))):
         outline.bases[owner].append(".".join(base))
 
 
-def _read_prose(
-    outline: Outline, source: Source, comments: list[Node], decorated_from: dict[int, int]
-) -> None:
+def _read_prose(outline: Outline, source: Source, comments: list[Node], decorated_at: dict[int, int]) -> None:
     above: dict[int, str] = {}  # by the line that follows each run of comments
     for node in comments:
         text, (line, column) = text_of(node).rstrip(), node.start_point
@@ -118,7 +108,7 @@ def _read_prose(
             # A C function's return type may stand on the line above its name.
             head = source.data[symbol.start_byte : symbol.body_byte].partition(symbol.short_name.encode())[0]
             first = symbol.span.line - head.count(b"\n")
-            run = above.get(min(first, decorated_from.get(symbol.start_byte, first)), "")
+            run = above.get(min(first, decorated_at.get(symbol.start_byte, first)), "")
             doc = _unclosed(summary[0]) if (summary := _COMMENT_TEXT.search(run)) else ""
         if doc:
             outline.docs.setdefault(symbol.name, _summary(doc.strip()))
@@ -134,20 +124,14 @@ def _summary(text: str) -> str:
 
 def _imports(match: Match) -> Iterator[Import]:
     if "paths" in match:
-        for path in _expand(re.sub(r"//.*", "", text_of(match["paths"][0]))):
+        for path in _expand(re.sub(r"//.*", "", captured(match, "paths"))):
             written, _, alias = " ".join(path.split()).partition(" as ")
             module, _, name = written.replace(" ", "").removesuffix("::self").rpartition("::")
             yield Import(module, name, alias or None) if module else Import(name, None, alias or None)
         return
-    module, name, alias = (
-        text_of(match[part][0]) if part in match else "" for part in ("module", "imported", "alias")
-    )
-    yield Import(
-        module.strip("\"'`<>"),
-        "default" if "default" in match else name or None,
-        alias or None,
-        "export" in match,
-    )
+    module, name, alias = (captured(match, part) for part in ("module", "imported", "alias"))
+    name = "default" if "default" in match else name
+    yield Import(module.strip("\"'`<>"), name or None, alias or None, "export" in match)
 
 
 def _expand(tree: str) -> list[str]:

@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from tree_sitter import Node
 
-from pmb_lsp.code.syntax.nodes import Match, chain_of, column_of, declared_name, text_of
+from pmb_lsp.code.syntax.nodes import Match, captured, chain_of, column_of, declared_name, text_of
 from pmb_lsp.code.syntax.source import Source
 
 MODULE = "<module>"
@@ -57,14 +57,12 @@ def read_sites(source: Source) -> list[Site]:
             is_plain = len(written) < _LONGEST_CHAIN and not written.endswith("]")
             chain = variables.typed(chain_of(written), node, caller) if is_plain else ()
             factory = node.child_by_field_name("function") if node.type == "call" else None
-            following = (
-                node.parent.next_named_sibling if node.parent and node.parent.type == "decorator" else None
-            )
+            decorator = node.parent if node.parent and node.parent.type == "decorator" else None
+            following = decorator and decorator.next_named_sibling
             decorates = starting_at.get(following.start_byte) if following else None
             ends = (*_end_of(node, source), _end_of(factory, source) if factory else None)
-            sites.append(
-                Site(caller, chain, name, "constructed" in match, *ends, decorates, "passed" in match)
-            )
+            constructs, is_passed = "constructed" in match, "passed" in match
+            sites.append(Site(caller, chain, name, constructs, *ends, decorates, is_passed))
     return sites
 
 
@@ -77,12 +75,10 @@ class _Nesting(Generic[_Label]):
     """Which of some nested ranges hold a node. Walking up the tree instead is quadratic in its depth."""
 
     def __init__(self, ranges: Iterable[tuple[int, int, _Label]]) -> None:
-        borders = [
-            border
-            for start, end, label in ranges
-            if start < end
-            for border in ((start, -end, label), (end, -float("inf"), None))
-        ]
+        borders: list[tuple[int, float, _Label | None]] = []
+        for start, end, own in ranges:
+            if start < end:
+                borders += [(start, -end, own), (end, -math.inf, None)]
         self._offsets = [0]
         self._inside: list[list[_Label]] = [[]]
         for offset, _, label in sorted(borders, key=lambda border: border[:2]):
@@ -109,17 +105,13 @@ class _Variables:
         # `const f = () => ...` binds a function, which is found among the symbols.
         functions = {each.start_byte for each in source.symbols if each.kind != "variable"}
         for match in matches:
-            written_type = text_of(match["type"][0]) if "type" in match else "]"
+            written_type = captured(match, "type")
             kind = () if written_type.endswith("]") else chain_of(written_type)
             for node in match.get("field", []):
-                owner = callers.innermost(node, MODULE)
-                self._fields[owner, text_of(node)] = kind
+                self._fields[callers.innermost(node, MODULE), text_of(node)] = kind
             for node in match.get("binding", []):
-                if (
-                    node.start_byte not in functions
-                    or node.parent is None
-                    or node.parent.type.endswith("parameters")
-                ):
+                is_function = node.start_byte in functions
+                if not is_function or node.parent is None or node.parent.type.endswith("parameters"):
                     self._bind(declared_name(node), kind)
             for node in (*match.get("local", []), *match.get("hoisted", [])):
                 self._bind_function(node, known_from=node.start_byte if "local" in match else 0)
@@ -150,10 +142,8 @@ class _Variables:
         scope = self._scopes.innermost(node, _WHOLE_FILE)
         names = re.findall(r"[\w$]+", text_of(node))
         for name in names:
-            declarations = self._types[scope, name]
-            declarations[node.start_byte] = declarations.get(node.start_byte) or (
-                kind if len(names) == 1 else ()
-            )
+            declared = self._types[scope, name]
+            declared[node.start_byte] = declared.get(node.start_byte) or (kind if len(names) == 1 else ())
 
     def _bind_function(self, name: Node, known_from: int) -> None:
         outside = (scope for scope in self._scopes.around(name) if not name.parent or scope != name.parent.id)

@@ -42,11 +42,8 @@ class Source:
     def tree(self) -> tree_sitter.Tree:
         assert self.language is not None
         parser = tree_sitter.Parser(grammar(self.language))
-        tree = (
-            parser.parse(self.data, _edited(*self._parsed, self.data))
-            if self._parsed
-            else parser.parse(self.data)
-        )
+        data, before = self.data, self._parsed
+        tree = parser.parse(data, _edited(*before, data)) if before else parser.parse(data)
         self._parsed = (self.data, tree)
         return tree
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from pmb_lsp.code.syntax.nodes import Match, chain_of, column_of, declared_name, text_of
+from pmb_lsp.code.syntax.nodes import Match, captured, chain_of, column_of, declared_name, text_of
 
 # Where two patterns match one name, the earlier kind wins.
 _KINDS = ("function", "method", "class", "namespace", "qualifier", "variable")
@@ -60,27 +60,17 @@ def read_symbols(matches: Iterable[Match], lines: Sequence[str]) -> list[Symbol]
         own = text_of(name)
         names = [own] if own.isidentifier() else list(chain_of(own) or [own.replace(".", "")])
         if "owner" in match:
-            names[:0] = chain_of(text_of(match["owner"][0]))
+            names[:0] = chain_of(captured(match, "owner"))
         if kind == "function" and (len(names) > 1 or outer_kind in ("class", "qualifier")):
             kind = "method"
         qualified = ".".join([outer, *names] if outer else names)
         enclosing.append((qualified, kind, node.end_byte))
         if kind != "qualifier":
             body = match.get("value", [node])[0].child_by_field_name("body")
-            end_line, end_column = node.end_point
-            found.append(
-                Symbol(
-                    qualified,
-                    kind,
-                    _span(name, lines),
-                    end_line - (end_column == 0),
-                    node.start_byte,
-                    body.start_byte if body else name.end_byte,
-                    node.end_byte,
-                    node.has_error,
-                    "declarator" in match and any(child.text == b"static" for child in node.children[:3]),
-                )
-            )
+            span, last_line = _span(name, lines), node.end_point.row - (node.end_point.column == 0)
+            offsets = (node.start_byte, body.start_byte if body else name.end_byte, node.end_byte)
+            is_static = "declarator" in match and any(child.text == b"static" for child in node.children[:3])
+            found.append(Symbol(qualified, kind, span, last_line, *offsets, node.has_error, is_static))
     return found
 
 

@@ -7,9 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-_REPORT_FILE = re.compile(
-    r"(?:.*(?:junit|xunit).*|TEST-.*|pytest.*|(?:test[-_]?)?(?:reports?|results?))\.xml"
-)
+_REPORT_FILE = re.compile(r"(.*(junit|xunit).*|TEST-.*|pytest.*|(test[-_]?)?(reports?|results?))\.xml")
 # Folders of reports, and those on the way to one.
 _REPORT_FOLDERS = {"test-results", "test-reports", "reports", "junit"}
 _BUILD_FOLDERS = {"target": {"surefire-reports", "failsafe-reports", "nextest"}, "build": {"test-results"}}
@@ -43,9 +41,8 @@ class ReportFinder:
             if PurePath(pattern).parts and not PurePath(pattern).anchor and ".." not in pattern:
                 for path in self._root.glob(re.sub(r"[^/]+\*\*|\*\*[^/]+", _one_star, pattern)):
                     file = path.relative_to(self._root)
-                    found[file.as_posix()] = (
-                        file.parent if "*" in PurePath(pattern).name else file
-                    ).as_posix()
+                    place = file.parent if "*" in PurePath(pattern).name else file
+                    found[file.as_posix()] = place.as_posix()
         return found | dict(self._in_project("", _DEPTH))
 
     def _in_project(self, folder: str, depth: int) -> Iterator[tuple[str, str]]:
@@ -88,12 +85,9 @@ class ReportFinder:
 
 def _listing_of(entries: list[os.DirEntry[str]], changed_ns: int) -> _Listing:
     shown = [entry for entry in entries if not entry.name.startswith(".")]
-    return _Listing(
-        changed_ns,
-        tuple(entry.name for entry in shown if entry.is_dir(follow_symlinks=False)),
-        tuple(entry.name for entry in shown if entry.name.endswith(".xml")),
-        any(entry.name == ".git" for entry in entries),
-    )
+    folders = tuple(entry.name for entry in shown if entry.is_dir(follow_symlinks=False))
+    xml_files = tuple(entry.name for entry in shown if entry.name.endswith(".xml"))
+    return _Listing(changed_ns, folders, xml_files, any(entry.name == ".git" for entry in entries))
 
 
 def _one_star(part: re.Match[str]) -> str:

@@ -48,7 +48,7 @@ def read_report(content: bytes) -> Tests:
 
 
 class _OtherXmlError(Exception):
-    pass
+    """The root element is not a report's."""
 
 
 def _refuse_entities(*_: object) -> None:
@@ -58,11 +58,8 @@ def _refuse_entities(*_: object) -> None:
 class _Reader:
     def __init__(self) -> None:
         self.tests = Tests()
-        self._started = False
-        self._suite = ""
-        self.counts_failures = False
-        self._case: str | None = None
-        self._skipped = False
+        self._started = self._skipped = self.counts_failures = False
+        self._suite = self._case = ""
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if not self._started and tag not in _ROOTS:
@@ -90,7 +87,7 @@ class _Reader:
         if tag == "testcase":
             if self._case and not self._skipped and self._case not in self.tests.failed:
                 self.tests.passed.add(self._case)
-            self._case = None
+            self._case = ""
 
 
 def _number(text: str | None) -> float:

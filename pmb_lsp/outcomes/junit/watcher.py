@@ -38,8 +38,7 @@ class _Stamp(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True, slots=True)
-class _Failure:
+class _Failure(NamedTuple):
     tests: frozenset[str]
     n_run: int
     files: frozenset[tuple[str, _Stamp]]
@@ -108,13 +107,9 @@ class ReportWatcher:
         result: Result = "fail" if tests.failed else "pass" if tests.complete else "unknown"
         selection = place if self._settles(place, tests, failing) else f"{place} {PART}"
         summary = f"{len(tests.failed)} failed, {len(tests.passed - tests.failed)} passed"
-        return Report(
-            Check("test", "junit", selection, result),
-            tuple(fresh),
-            min(time.time(), max(self._stamps[file].modified_at for file in fresh)),
-            tests.seconds,
-            excerpt("\n".join([*tests.messages, summary])),
-        )
+        finished_at = min(time.time(), max(self._stamps[file].modified_at for file in fresh))
+        check, text = Check("test", "junit", selection, result), "\n".join([*tests.messages, summary])
+        return Report(check, tuple(fresh), finished_at, tests.seconds, excerpt(text))
 
     def _settles(self, place: str, tests: Tests, failing: set[tuple[str, _Stamp]]) -> bool:
         """Whether this run replaces the last at its place. A pass that left out a failed test does not."""
@@ -125,9 +120,8 @@ class ReportWatcher:
         as_wide = n_run >= last.n_run and not untouched
         remaining = frozenset() if as_wide else last.tests - tests.passed
         if tests.failed:
-            self._failures[place] = _Failure(
-                remaining | tests.failed, max(n_run, last.n_run), frozenset(untouched | failing)
-            )
+            files = frozenset(untouched | failing)
+            self._failures[place] = _Failure(remaining | tests.failed, max(n_run, last.n_run), files)
         elif tests.complete and not remaining:
             self._failures.pop(place, None)
         return bool(tests.failed) or not remaining

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.text import headline
@@ -20,9 +21,19 @@ _CONTRASTS = [
 ]
 _OPPOSING_PREFIXES = ("un", "in", "im", "ir", "il", "dis", "de", "dé", "des", "non", "anti", "a", "не", "nie")
 _DECISIVE: dict[str, Kind] = {"not": "negation", "number": "number", "name": "identifier"}
+_IN_WORDS = {
+    "negation": "a negation",
+    "number": "a number",
+    "antonym": "opposite words",
+    "identifier": "a name",
+    "order": "word order",
+    "term": "one term",
+}
 _SPOT = 2  # words of each text, at most, in a difference that is at one spot
 _LONGEST_MATCHED = 300
 _QUOTED = 40
+
+_tokens = lru_cache(maxsize=256)(tokens)
 
 
 class Difference(NamedTuple):
@@ -32,17 +43,8 @@ class Difference(NamedTuple):
     is_alone: bool = False  # the texts agree in all else
 
     def __str__(self) -> str:
-        what = {
-            "negation": "a negation",
-            "number": "a number",
-            "antonym": "opposite words",
-            "identifier": "a name",
-            "order": "word order",
-            "term": "one term",
-            "wording": "wording",
-        }[self.kind]
         quoted = " / ".join(f'"{headline(each, _QUOTED)}"' for each in (self.one, self.other) if each)
-        return f"they differ in {what}" + (f": {quoted}" if quoted else "")
+        return f"they differ in {_IN_WORDS.get(self.kind, self.kind)}" + (f": {quoted}" if quoted else "")
 
 
 class _Outline(NamedTuple):
@@ -101,11 +103,6 @@ def _without(unwanted: list[Word], words: list[Word]) -> list[Word]:
 
 
 @lru_cache(maxsize=256)
-def _tokens(text: str) -> list[Token]:
-    return tokens(text)
-
-
-@lru_cache(maxsize=256)
 def _parse(text: str, lexicon: Lexicon) -> Parse:
     return parse(_tokens(text), lexicon)
 
@@ -114,11 +111,8 @@ def _has_small_words_exchanged(one: list[Token], other: list[Token], lexicon: Le
     """As in "der A ruft den B" and "den A ruft der B", where articles say who acts."""
     a, b = ([token.text.lower() for token in each if token.kind == "word"] for each in (one, other))
     changed = {(x, y) for x, y in zip(a, b, strict=False) if x != y}
-    return (
-        bool(changed)
-        and sorted(a) == sorted(b)
-        and all(lexicon.roles.get((x,)) == ("filler", "") and (y, x) in changed for x, y in changed)
-    )
+    are_fillers = all(lexicon.roles.get((x,)) == ("filler", "") and (y, x) in changed for x, y in changed)
+    return bool(changed) and are_fillers and sorted(a) == sorted(b)
 
 
 def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
@@ -141,8 +135,7 @@ def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> D
 
 def _unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Word]]:
     """The words that each has and the other lacks; of long texts, those near the first difference."""
-    start = next((at for at, same in enumerate(map(Word.means, one, other)) if not same), None)
-    start = min(len(one), len(other)) if start is None else start
+    start = sum(takewhile(bool, map(Word.means, one, other)))
     own, others = [], other[start : start + _LONGEST_MATCHED]
     for word in one[start : start + _LONGEST_MATCHED]:
         if (match := next((at for at, each in enumerate(others) if word.means(each)), None)) is None:

@@ -13,11 +13,8 @@ _LIKE_LINKS = {frozenset(pair.split()) for pair in ("in for", "use with", "by wi
 
 
 def say_the_same(one: Sequence[Word], other: Sequence[Word], lexicon: Lexicon) -> bool:
-    contrasted = _contrasted(one) | _contrasted(other)
-    one, other = (
-        [replace(w, senses=w.senses - contrasted) for w in each] if contrasted else each
-        for each in (one, other)
-    )
+    if contrasted := _contrasted(one) | _contrasted(other):
+        one, other = ([replace(w, senses=w.senses - contrasted) for w in each] for each in (one, other))
     # Never both without their light words: "is kept in" and "is written in" each restate only "is in".
     versions = ((one, other), (lightened(one, lexicon), other), (one, lightened(other, lexicon)))
     return any(
@@ -34,11 +31,8 @@ def _contrasted(words: Sequence[Word]) -> set[str]:
     found = set()
     for word in (each for each in words if each.kind == "word"):
         forms = {sense for sense in word.senses if not sense.startswith("=")}
-        found |= {
-            sense
-            for sense in word.senses - forms
-            if forms and first.setdefault(sense, forms).isdisjoint(forms)
-        }
+        groups = word.senses - forms if forms else ()
+        found |= {group for group in groups if first.setdefault(group, forms).isdisjoint(forms)}
     return found
 
 
@@ -178,13 +172,8 @@ def lightened(words: Sequence[Word], lexicon: Lexicon) -> list[Word]:
         word = rest.popleft()
         after = rest[0] if rest else None
         lists = {name for name, listed in lexicon.lists.items() if not word.senses.isdisjoint(listed)}
-
-        if (
-            kept
-            and kept[-1].kind == "name"
-            and not (word.link or word.opens_clause)
-            and "after-name" in lists
-        ):
+        follows_a_name = kept and kept[-1].kind == "name" and not (word.link or word.opens_clause)
+        if follows_a_name and "after-name" in lists:
             continue
         if word.is_passive and "light" in lists and not (after and not after.link):
             if after and after.link == "to" and after.kind == "number":  # "is set to 5"
@@ -205,9 +194,8 @@ def without_use(words: Sequence[Word]) -> list[Word]:
     kept: list[Word] = []
     for before, word in zip([None, *words], words, strict=False):
         if before and before.kind == "use" and not before.is_passive:
-            word = replace(
-                word, link=word.link or "use", opens_clause=word.opens_clause or before.opens_clause
-            )
+            opens_clause = word.opens_clause or before.opens_clause
+            word = replace(word, link=word.link or "use", opens_clause=opens_clause)
         if word.kind != "use":
             kept.append(word)
     return kept

@@ -99,9 +99,8 @@ class _Parser:
         if token.text.istitle() and before.kind != "stop" and word != "i" and lexicon.language != "de":
             return not role or (len(word) == 1 and before.kind != "pause")
         after = self._folded[at + 1] if at + 1 < len(self._folded) else ""
-        return not role and (
-            before.text.lower() in lexicon.lists["before-name"] or after in lexicon.lists["after-name"]
-        )
+        lists = lexicon.lists
+        return not role and (before.text.lower() in lists["before-name"] or after in lists["after-name"])
 
     def _take_small(self, text: str, role: str, name: str, senses: set[str]) -> None:
         words = self._parse.words

@@ -58,9 +58,9 @@ def _chunk(chunk: str, *, goes_on: bool) -> Iterator[Token]:
     if core != "" and body != chunk:
         yield Token("(", "pause")
     if measure := _MEASURE.fullmatch(core):
-        yield from (Token(measure[1], "literal"), *_words(measure[2]))
+        yield from (Token(measure[1], "literal"), _word(measure[2]))
     elif _is_letters(core.replace("'", "")):
-        yield from (token for part in _CLITIC.findall(core) for token in _words(part))
+        yield from map(_word, _CLITIC.findall(core))
     elif all(map(_is_letters, core.split("-"))):
         yield from (Token(part, "literal") for part in core.split("-"))
     elif core:
@@ -71,9 +71,8 @@ def _chunk(chunk: str, *, goes_on: bool) -> Iterator[Token]:
         yield Token(ending, "stop" if set(ending) & set(".!?:") else "pause")
 
 
-def _words(text: str) -> Iterator[Token]:
-    is_name = _CAMEL_CASE.search(text) or _NO_VOWEL.fullmatch(text)
-    yield Token(text, "literal" if is_name else "word")
+def _word(text: str) -> Token:
+    return Token(text, "literal" if _CAMEL_CASE.search(text) or _NO_VOWEL.fullmatch(text) else "word")
 
 
 def _is_letters(text: str) -> bool:
