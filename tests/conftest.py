@@ -23,12 +23,6 @@ settings.load_profile("seeded")
 _WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "processes: every front end and engine is a process of its own")
-    config.addinivalue_line("markers", "engine_process: the engine is a process, and the front ends are not")
-    config.addinivalue_line("markers", "in_process: only the editor, and what it starts, are processes")
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_real_home(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("user")

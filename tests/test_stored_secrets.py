@@ -57,8 +57,8 @@ def test_a_new_pattern_names_the_memories_that_match_and_redact_cleans_every_cop
 def test_a_shared_lesson_stays_shared_and_its_file_loses_the_secret(machine, project, prefix):
     lesson = project.remember(f"Deploy with {prefix}-471108154242 only from CI")
     project.ask("share", lesson)
-    project.ask("status")  # the engine reads the new file when a client connects
     project.run("config", "set", "secrets.patterns", rf"{prefix}-\d{{12}}", input="")
+    project.ask("stop")  # the next engine reads the file again, and now finds a secret in it
 
     project.ask("redact", "--yes")
 

@@ -26,5 +26,9 @@ class ShareTable(Table):
         return set(self._column("SELECT memory_id FROM shares WHERE digests != '[]'"))
 
     def save(self, share: Share) -> None:
+        if self._column("SELECT name FROM shares WHERE memory_id = ?", share.memory_id) == [share.name]:
+            # Written again, a name that a new pattern matches would be redacted, and lead to no file.
+            self._execute("UPDATE shares SET digests = ? WHERE memory_id = ?", share.digests, share.memory_id)
+            return
         self._execute("DELETE FROM shares WHERE memory_id = ?", share.memory_id)
         self._execute("INSERT OR REPLACE INTO shares VALUES (?, ?, ?)", *share)
