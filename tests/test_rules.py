@@ -131,6 +131,19 @@ def test_a_rule_is_attached_changed_and_removed(project, agent):
     assert "rule" not in project.ask("edit", own, "--rule", "")["details"]
 
 
+def test_a_new_pattern_keeps_the_rules_language_unless_a_new_anchor_has_one(project):
+    lesson = project.ask("remember", "No eval", "--rule", "eval($X)", "--language", "python")["id"]
+    project.write("web/total.ts", "export const total = 1;\n")
+
+    edited = [
+        project.editor().command("pmb.edit", id=lesson, rule="exec($X)"),
+        project.ask("edit", lesson, "--rule", "run($X)", "--at", "ledgerly/**"),
+        project.ask("edit", lesson, "--rule", "eval($X)", "--at", "web/total.ts"),
+    ]
+
+    assert [each["details"]["rule"]["language"] for each in edited] == ["python", "python", "typescript"]
+
+
 def test_a_rule_moves_with_its_lesson_into_another_language_or_the_move_is_refused(project):
     project.write("web/total.ts", "export const total = 1;\n")
     portable = project.ask("remember", "No eval", "--at", MONEY, "--rule", "eval($X)")["id"]

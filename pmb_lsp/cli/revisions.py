@@ -22,7 +22,7 @@ def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
 def _rule(pattern: str | None, language: str | None) -> object:
     if language and not pattern:
         raise click.UsageError("--language is the language of a --rule")
-    return pattern and {"pattern": pattern, "language": language}
+    return {"pattern": pattern, "language": language} if language else pattern
 
 
 @command()

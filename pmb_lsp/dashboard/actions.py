@@ -30,10 +30,6 @@ def run(api: Api, body: bytes) -> Toast:
     if command == "redact":
         copies = "; ".join(api.secrets.redact())
         return {"message": f"Redacted. Copies may remain in: {copies}", "go": "settings"}
-    if command == "pmb.edit" and argument.rule and isinstance(argument.rule, str):
-        # The form has no field for the rule's language, which must not be lost.
-        before = perform(api, "pmb.show", fields["argument"])["details"].get("rule", {})
-        fields["argument"]["rule"] = before | {"pattern": argument.rule}
     answer = perform(api, command, fields["argument"])
     if "done" not in (answer or ()):
         raise InvalidInputError(f"{command} changes nothing")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
+from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
 from pmb_lsp.domain.author import is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
@@ -46,7 +47,10 @@ def edit(
         if anchor is not None:
             changed["anchor"] = place
         if rule is not None:
-            changed["details"] = with_rule(replace(memory, **changed), read_rule(rule) if rule else None)
+            new, old = read_rule(rule) if rule else None, memory.details.get("rule")
+            if new and old and isinstance(rule, str) and not (place and language_of(place.path)):
+                new["language"] = old["language"]  # only the pattern was given
+            changed["details"] = with_rule(replace(memory, **changed), new)
         elif place:
             changed["details"] = with_rule_moved(replace(memory, **changed))
         return changed
