@@ -70,6 +70,20 @@ def test_a_shared_lesson_stays_shared_and_its_file_loses_the_secret(machine, pro
     assert not files_with(machine, "471108154242")
 
 
+def test_a_files_old_name_goes_from_backups_too_and_after_its_lesson_became_user_wide(machine, project):
+    shared, moved = (project.remember(f"{verb} with {SECRET} from CI") for verb in ("Deploy", "Migrate"))
+    for lesson in (shared, moved):
+        project.ask("share", lesson)
+    project.ask("undo", moved)
+    project.ask("edit", moved, "--scope", "user")
+    project.ask("backup")
+    project.run("config", "set", "secrets.patterns", r"ACME-\d{12}", input="")
+
+    project.ask("redact", "--yes")
+
+    assert not files_with(machine, SECRET.lower())
+
+
 def test_the_dashboard_offers_it_when_a_pattern_is_saved(machine, project):
     lesson = project.remember(f"Deploy with {SECRET} only from CI")
     served = Served(project)

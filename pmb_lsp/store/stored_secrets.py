@@ -32,17 +32,20 @@ def find_secrets(path: Path) -> tuple[list[str], int]:
         )
 
 
-def redact_store(path: Path, terms: Terms, *, is_backup: bool = False) -> bool:
+def redact_store(path: Path, terms: Terms, file_names: dict[str, str], *, is_backup: bool = False) -> bool:
     """False if another process keeps the old pages in the write-ahead log. A backup may be of any format."""
     with explained(path), closing(connect(path)) as connection:
         with connection:
             connection.execute("BEGIN IMMEDIATE")
             memory_ids, changed = _memories_with_secrets(connection), set()
             columns = connection.execute(_TEXT_COLUMNS).fetchall()
+            # A shared file's old name may spell the secret in a form that no pattern finds.
             if ("changes", "record") in columns:
-                # A shared file's name there may spell the secret in a form that no pattern finds.
                 sql = "DELETE FROM changes WHERE instr(record, ?)"
-                connection.executemany(sql, [[each] for each in memory_ids])
+                connection.executemany(sql, [[each] for each in {*memory_ids, *file_names}])
+            if ("shares", "name") in columns:
+                sql = "UPDATE OR REPLACE shares SET name = ?2 WHERE memory_id = ?1"
+                connection.executemany(sql, file_names.items())
             for table, column in columns:
                 update = f'UPDATE OR REPLACE {table} SET "{column}" = redacted("{column}")'
                 if connection.execute(f"{update} WHERE {_differs(column)}").rowcount:

@@ -34,18 +34,20 @@ def redact_stored(request: Request) -> list[str]:
     engine = request.engine
     request.require_person("redact what is stored, since that cannot be undone")
     engine.reload_settings()
-    memory_ids, _ = find_secrets(engine.tables["project"].database.path)
-    redact_shared_files(engine, request.checkout.root, memory_ids)
-    missed = []
     paths = [table.database.path for table in engine.tables.values()]
+    memory_ids = [each for path in paths for each in find_secrets(path)[0]]
+    names = redact_shared_files(engine, request.checkout.root, memory_ids)
+    missed = []
     with engine.workbench.erasing:
         for backup in (backup for path in paths for backup in backups_of(path)):
             try:
-                redact_store(backup, terms, is_backup=True)
+                redact_store(backup, terms, names, is_backup=True)
             except UnavailableError as error:
                 missed.append(f"{backup} ({error})")
     with engine.locked():
         missed += [
-            f"{path}-wal, while another process reads it" for path in paths if not redact_store(path, terms)
+            f"{path}-wal, while another process reads it"
+            for path in paths
+            if not redact_store(path, terms, names)
         ]
     return [*missed, *_OUT_OF_REACH]

@@ -29,10 +29,14 @@ def mend_shared_files(engine: Engine, root: Path, memory_ids: Collection[str]) -
     return faults
 
 
-def redact_shared_files(engine: Engine, root: Path, memory_ids: list[str]) -> None:
+def redact_shared_files(engine: Engine, root: Path, memory_ids: list[str]) -> dict[str, str]:
+    """Returns, by lesson, the name that its file now has."""
+    names = {}
     with engine.workbench.sharing:
         for share, history in _shared_histories(engine, memory_ids):
-            _rewrite(engine, root / FOLDER, share, _clean_name(share.name, history))
+            names[share.memory_id] = _clean_name(share.name, history)
+            _rewrite(engine, root / FOLDER, share, names[share.memory_id])
+    return names
 
 
 def _mend(engine: Engine, file: Path, share: Share, history: Sequence[Memory]) -> None:
@@ -78,4 +82,6 @@ def _rewrite(engine: Engine, folder: Path, share: Share, name: str) -> None:
 def _shared_histories(engine: Engine, memory_ids: Collection[str]) -> list[tuple[Share, list[Memory]]]:
     with engine.locked():
         shares = (each for each in engine.records.shares.all().values() if each.memory_id in memory_ids)
-        return [(each, engine.tables["project"].history(each.memory_id)) for each in shares]
+        return [
+            (each, engine.history(found)) for each in shares if (found := engine.catalog.find(each.memory_id))
+        ]
