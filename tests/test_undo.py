@@ -369,6 +369,17 @@ def test_a_change_to_a_file_is_undone_only_in_its_own_checkout(project):
     assert f"{project.root}; undo it there" in project.at("../other").refusal("undo", lesson)
 
 
+def test_a_change_to_a_file_is_undone_after_the_repository_has_moved(project):
+    lesson = project.remember("Round down")
+    project.ask("share", lesson)
+    project.ask("stop")
+    project.root = project.root.rename(project.root.with_name("renamed"))
+
+    project.ask("undo", lesson)
+
+    assert project.git("status", "-s") == ""
+
+
 def test_an_agent_cannot_undo_or_redo_a_persons_change(project, person, agent):
     lesson = agent.record("Round down")
     for label in ("Mark ignored", "Undo the last change", "Share with the team", "Undo the last change"):

@@ -1,5 +1,6 @@
 """Takes back exactly what one change did, and leaves what came later. If the two overlap, it refuses."""
 
+from pathlib import Path
 from typing import Any
 
 from pmb_lsp.contract.sentences import quoted
@@ -177,7 +178,7 @@ def _made_valid(request: Request, step: Step, before: Memory, after: Memory) -> 
 
 def _earlier_file(request: Request, step: Step, before: Memory, edit: SharedFileEdit) -> FileDraft | None:
     """None leaves a file that has changed since to follow the fields, as in any other change."""
-    if edit.root != redact_value(request.root):
+    if edit.root != redact_value(request.root) and Path(edit.root).exists():
         raise _refusal(step.memory, f"it changed a file in {edit.root}; undo it there")
     name = file_of(request, step.memory)
     if edit.before is None:
