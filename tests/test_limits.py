@@ -1,6 +1,7 @@
 """Input past a limit is refused in bounded memory, with the limit named, and the process goes on."""
 
 import json
+import os
 import resource
 
 import pytest
@@ -113,17 +114,19 @@ def test_files_to_import(project, tmp_path):
     export = '{{"format": "pmb-lsp", "version": 1, "memories": {}}}'
     files = {
         "list.txt": ("A line\n" * 1_200_000, "limit is 8,000,000 characters"),
+        "items.txt": ("- a\n" * 1_900_000, "limit is 250,000 lines"),
         "deep.json": (export.format("[" * 200 + "]" * 200), "limit is 100 levels"),
         "deeper.json": (export.format("[" * 100_000), "limit is 100 levels"),
         "deep.md": (page.format("a:\n" + "- " * 500_000), "limit is 100 levels"),
         "aliases.md": (page.format("a: &a [x, x]\nb: [*a, *a]"), "needs quotes"),
         "AGENTS.md": ("- Never do that\n" * 200_000, "larger than 2 MB"),
         "sparse.json": ("", "limit is 1 GiB"),
+        "past-the-cap.json": ("", "too little memory"),
     }
     for name, (text, _) in files.items():
         (tmp_path / name).write_text(text)
-    with (tmp_path / "sparse.json").open("wb") as sparse:
-        sparse.truncate(2_048 * MEBIBYTE)
+    os.truncate(tmp_path / "sparse.json", 2_048 * MEBIBYTE)
+    os.truncate(tmp_path / "past-the-cap.json", 900 * MEBIBYTE)  # the engine, which reads it, is capped too
 
     for name, (_, reason) in files.items():
         finished = project.run("import", tmp_path / name, preexec_fn=cap_this_process)

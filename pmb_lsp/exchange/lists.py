@@ -23,6 +23,7 @@ from pmb_lsp.exchange.records import Format, ImportBatch, MarkdownItem, Part
 from pmb_lsp.exchange.texts import conflict_line, read_for_import, text_in
 
 _MAX_LENGTH = 8_000_000
+_MAX_LINES = 250_000  # parsing takes about 2 kB of the engine's memory for each item
 _SUFFIXES = ("", ".md", ".markdown", ".txt", ".text")
 # JSON, XML, a script or binary
 _NO_LIST = re.compile(r"\A\s*(?:\{|\[\s*[\[{\]\"]|<[?!](?!--)|#!)|[\x00-\x08](?!\x00*$)", re.MULTILINE)
@@ -127,6 +128,8 @@ def _parts_of(path: Path) -> list[Part]:
         return []
     if len(text) > _MAX_LENGTH:
         raise InvalidInputError(f"{path} is too long for a list: the limit is {_MAX_LENGTH:,} characters")
+    if text.count("\n") > _MAX_LINES:
+        raise InvalidInputError(f"{path} is too long for a list: the limit is {_MAX_LINES:,} lines")
     return [Part(path)] if read_list(text) else []
 
 

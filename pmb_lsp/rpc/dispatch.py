@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.timings import Timings
-from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
 from pmb_lsp.rpc.wire import failure
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,10 @@ def explained(error: Exception) -> PmbError:
     """The error to show for a failed request. An unforeseen one is logged."""
     if isinstance(error, PmbError):
         return error
+    if isinstance(error, MemoryError):
+        return UnavailableError(
+            "the engine has too little memory for that; if it is an import, split the file"
+        )
     log.error("a request failed", exc_info=error)
     return PmbError(
         f"internal error ({type(error).__name__}); `pmb-lsp doctor` names the log with the details"
