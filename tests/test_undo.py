@@ -1,7 +1,9 @@
 """An undo takes back its own change, whole, or says why it cannot. A message says all that a change did."""
 
 import random
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
@@ -377,6 +379,19 @@ def test_a_change_to_a_file_is_undone_after_the_repository_has_moved(project):
 
     project.ask("undo", lesson)
 
+    assert project.git("status", "-s") == ""
+
+
+def test_a_share_with_no_record_is_undone_and_an_unshare_says_why_it_cannot_be(project):
+    shared, unshared = project.remember("Round down"), project.remember("Deploy on Fridays")
+    for lesson in (shared, unshared):
+        project.ask("share", lesson)
+    project.editor().command("pmb.share", id=unshared, shared=False)
+    with closing(sqlite3.connect(project.store / "memory.sqlite")) as store, store:
+        store.execute("DELETE FROM changes")  # an earlier format has none, nor has an export
+
+    assert "Removed" in project.ask("undo", shared)["done"]
+    assert "share it again" in project.refusal("undo", unshared)
     assert project.git("status", "-s") == ""
 
 

@@ -115,6 +115,8 @@ def _to_undo(request: Request, subject: str, revision: int | None, change_id: st
             raise InvalidInputError(f"{memory.id} has not been changed; to take it back, forget it")
         if change_id not in (None, record.id):
             raise InvalidInputError("That cannot be undone: the change is not on record.")
+        if record.action == "unshare" and is_person(record.author) and not record.files:  # it was imported
+            raise _refusal(memory, "its file is not on record; share it again")
     if is_undone(record):
         raise InvalidInputError("That has been undone already.")
     if is_agent(request.author) and is_person(record.author):
@@ -153,11 +155,11 @@ def _reversal(request: Request, change: ChangeRecord) -> list[Step]:
         if overlaps:
             raise _refusal(now, f"its {' and '.join(overlaps)} changed again afterwards")
         step = _made_valid(request, Step(now, "undo", fields, UNDO_OF + after.action), before, after)
-        steps.append(
-            step._replace(file=_earlier_file(request, step, before, files[now.id]))
-            if now.id in files
-            else step
-        )
+        if now.id in files:
+            step = step._replace(file=_earlier_file(request, step, before, files[now.id]))
+        elif after.action == "share" and (name := file_of(request, now)):  # from before an upgrade or import
+            step = step._replace(file=FileDraft(name, None))
+        steps.append(step)
     return steps
 
 
