@@ -43,9 +43,8 @@ class Jobs:
     def tracker_of(self, checkout: Checkout) -> Tracker:
         with self._lock:
             if (tracker := self._trackers.get(checkout)) is None:
-                tracker = self._trackers[checkout] = Tracker(
-                    self._engine, checkout, self._spawn, self._stopping
-                )
+                tracker = Tracker(self._engine, checkout, self._spawn, self._stopping)
+                self._trackers[checkout] = tracker
         tracker.start()
         return tracker
 

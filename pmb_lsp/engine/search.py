@@ -9,6 +9,7 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Found, Search
@@ -36,7 +37,7 @@ def open_search(request: Request, query: Query, to_encode: str) -> Iterator[tupl
         search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion))
         yield search, closeness is not None or (not to_encode.strip() and engine.vectors.state == "ready")
         if teaching := search.teaching():
-            _learn(request, *teaching)
+            _learn(engine, *teaching)
 
 
 def relevant_to(
@@ -49,10 +50,10 @@ def relevant_to(
         return Relevant(lessons, [] if lessons_only else search.relevant(lessons=False), semantic)
 
 
-def _learn(request: Request, memory: Memory, stems: list[str]) -> None:
+def _learn(engine: Engine, memory: Memory, stems: list[str]) -> None:
     """Not for a user-wide memory, which leaves no trace in one repository's files."""
-    if memory.scope == "project" and (known := request.engine.index.learn(memory.id, memory.wording, stems)):
+    if memory.scope == "project" and (known := engine.index.learn(memory.id, memory.wording, stems)):
         try:
-            request.engine.learned_words.put(memory, known)
+            engine.learned_words.put(memory, known)
         except UnavailableError as error:  # a full disk must not cost the answer
             log.warning("%s", error)

@@ -33,9 +33,8 @@ def memory_view(memory: Memory) -> MemoryView:
 
 def action_on(memory: Memory, label: str, command: str, *, asks: str = "", **argument: object) -> Action:
     """It names the revision that the person sees."""
-    action = Action(
-        label=label, command=command, argument={"id": memory.id, "revision": memory.revision, **argument}
-    )
+    argument = {"id": memory.id, "revision": memory.revision, **argument}
+    action = Action(label=label, command=command, argument=argument)
     return {**action, "asks": asks} if asks else action
 
 

@@ -21,11 +21,11 @@ from pmb_lsp.recall.query import MAX_QUERY_LENGTH
 from pmb_lsp.recall.words import terms
 from pmb_lsp.workspace.files import read_source
 
+log = logging.getLogger(__name__)
+
 _MAX_PASSAGES = 8
 _CANDIDATES = 60  # messages, since many may be the same
 _MARKDOWN = (".md", ".mdx", ".markdown")
-
-log = logging.getLogger(__name__)
 
 _BEFORE, _AFTER = 4, 2
 _MESSAGE_LENGTH = 500
@@ -36,12 +36,29 @@ _NEARBY = 300  # messages on each side of a memory's birth, among which its prom
 def search_history(request: Request, query: str) -> list[PassageView]:
     query = query[:MAX_QUERY_LENGTH]
     wanted = terms(query)
-    found = [
-        *_scaled(_in_conversations(request, wanted), wanted),
-        *_scaled(_in_markdown(request, query), wanted),
-    ]
+    corpora = (_in_conversations(request, wanted), _in_markdown(request, query))
+    found = (passage for passages in corpora for passage in _scaled(passages, wanted))
     best = sorted(found, key=lambda passage: -passage["score"])[:_MAX_PASSAGES]
     return [passage | {"content": best_stretch(passage["content"], wanted)} for passage in best]
+
+
+def origin(request: Request, memory_id: str) -> Origin | None:
+    """The words around the moment when a memory was written."""
+    engine = request.engine
+    transcripts = engine.records.transcripts
+    with engine.locked():
+        memory = engine.catalog.get(memory_id)
+        if not memory.session or not (noted := transcripts.transcript_of(memory.session)):
+            return None
+        stored = transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)
+    agent, transcript = noted
+    messages = [Message(*row) for row in stored]
+    if not messages or messages[-1].at < memory.occurred_at:
+        homes = {**os.environ, "HOME": str(Path.home())}
+        messages = _read_transcript(memory.session, agent, transcript, homes) or messages
+    if not messages:
+        return None
+    return {"conversation": memory.session, "agent": agent, "text": _words_around(memory, messages, agent)}
 
 
 def _in_conversations(request: Request, wanted: list[str]) -> list[PassageView]:
@@ -77,25 +94,6 @@ def _scaled(passages: list[PassageView], wanted: list[str]) -> list[PassageView]
         return []
     share = max(1, len({*wanted} & {*terms(passages[0]["content"])})) / len({*wanted})
     return [each | {"score": round(share * each["score"] / passages[0]["score"], 3)} for each in passages]
-
-
-def origin(request: Request, memory_id: str) -> Origin | None:
-    """The words around the moment when a memory was written."""
-    engine = request.engine
-    transcripts = engine.records.transcripts
-    with engine.locked():
-        memory = engine.catalog.get(memory_id)
-        if not memory.session or not (noted := transcripts.transcript_of(memory.session)):
-            return None
-        stored = transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)
-    agent, transcript = noted
-    messages = [Message(*row) for row in stored]
-    if not messages or messages[-1].at < memory.occurred_at:
-        homes = {**os.environ, "HOME": str(Path.home())}
-        messages = _read_transcript(memory.session, agent, transcript, homes) or messages
-    if not messages:
-        return None
-    return {"conversation": memory.session, "agent": agent, "text": _words_around(memory, messages, agent)}
 
 
 def _read_transcript(conversation: str, agent: str, transcript: str, homes: dict[str, str]) -> list[Message]:

@@ -50,9 +50,8 @@ def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str
 def offers_for_files(request: Request, conversation: str, paths: Sequence[str]) -> list[Offer]:
     where = {lesson.id: (lesson, path) for path in paths for lesson in _lessons_on_file(request, path)}
     new = _absent(request, conversation, by_standing(each for each, _ in where.values()))
-    return [
-        Offer(each, f"the agent touched {where[each.memory.id][1]}") for each in best_lessons(request, new)
-    ]
+    best = best_lessons(request, new)
+    return [Offer(each, f"the agent touched {where[each.memory.id][1]}") for each in best]
 
 
 def offers_for_breaches(
@@ -62,12 +61,11 @@ def offers_for_breaches(
     engine = request.engine
     with engine.locked():
         ruled, known = engine.catalog.ruled(), engine.records.surfacings.caught(conversation)
-    changes = ruled and work.snapshot.changes(paths)
+    changes = work.snapshot.changes(paths) if ruled else None
     found = []
     for lesson in ruled if changes else ():
-        if new := [
-            each for each in breaches_in(request, lesson, changes or []) if (lesson.id, each.key) not in known
-        ]:
+        breaches = breaches_in(request, lesson, changes or [])
+        if new := [each for each in breaches if (lesson.id, each.key) not in known]:
             places = listed([f"{each.path}:{each.line + 1}" for each in new])
             why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"
             found += [(Offer(each, why, remark), new) for each in first_servable(request, 1, [lesson])]
@@ -83,9 +81,8 @@ def hints_for_errors(request: Request, conversation: str, runs: Sequence[Run]) -
             steps = [f"running `{command}`" for command in fix.commands]
             steps += [f"editing {listed(fix.places)}"] if fix.places else []
             source = ["observation from pmb-lsp", format_moment(fix.at)[:10]]
-            notes.append(
-                note_line(source, f'Last time, the error "{error}" went away after {" and ".join(steps)}.')
-            )
+            hint = f'Last time, the error "{error}" went away after {" and ".join(steps)}.'
+            notes.append(note_line(source, hint))
     return notes
 
 
@@ -101,9 +98,7 @@ def _lessons_on_file(request: Request, path: str) -> list[Memory]:
         return [memory for memory, at in memories_on(request, source) if memory.is_lesson and at.is_found]
     with request.engine.locked():  # it is binary, or huge
         anchored = request.engine.catalog.anchored_to(path)
-    return [
-        memory for memory in anchored if memory.is_lesson and memory.anchor and covers(memory.anchor, path)
-    ]
+    return [each for each in anchored if each.is_lesson and each.anchor and covers(each.anchor, path)]
 
 
 def _absent(request: Request, conversation: str, lessons: Iterable[Memory]) -> list[Memory]:
@@ -111,15 +106,10 @@ def _absent(request: Request, conversation: str, lessons: Iterable[Memory]) -> l
     with engine.locked():
         present = engine.records.surfacings.present_in(conversation)
         compacted_at = engine.workbench.context(conversation).compacted_at
-    return [
-        each
-        for each in lessons
-        if (each.id, each.wording) not in present
-        # The person said it in this very conversation.
-        and not (
-            each.details.get("source") == CORRECTION
-            and each.session == conversation
-            and each.revised_at > compacted_at
-            and each.is_as_recorded
-        )
-    ]
+    new = (each for each in lessons if (each.id, each.wording) not in present)
+    return [each for each in new if not _was_said_in(conversation, each, compacted_at)]
+
+
+def _was_said_in(conversation: str, lesson: Memory, since: float) -> bool:
+    is_a_correction = lesson.details.get("source") == CORRECTION and lesson.is_as_recorded
+    return is_a_correction and lesson.session == conversation and lesson.revised_at > since

@@ -27,7 +27,6 @@ from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.memories.record import read_batch, store_batch
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.shapes import goal_view, words_only_notice
-from pmb_lsp.recall.search import Found
 from pmb_lsp.store.conversations import ToldMemory
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")
@@ -63,7 +62,7 @@ def prepare(request: Request, message: str) -> Prepared:
     prepared = Prepared(lessons=given, project_context=context, recent_activity=activity, open_goals=goals)
     if not relevant.semantic and (notice := words_only_notice(request.engine)):
         prepared["notice"] = notice
-    _keep_told(request, prepared, {each.memory.id: each for each in relevant.lessons})
+    _keep_told(request, prepared, {each.memory.id: each.why for each in relevant.lessons})
     return prepared
 
 
@@ -111,6 +110,14 @@ def where_work_stands(request: Request) -> list[Offer]:
     ]
 
 
+def record_batch(request: Request, items: list[Any]) -> BatchResult:
+    """Records an agent's batch, and warns it if it concludes something without having read memory."""
+    batch = read_batch(request, items)
+    missed = _missed(replace(request, key=None), [item.draft for item in batch if isinstance(item, Item)])
+    result = store_batch(request, batch)
+    return result if missed is None else {"warning": _WARNING, "missed": missed, **result}
+
+
 def _begin_turn(request: Request) -> None:
     engine, conversation, records = request.engine, request.conversation, request.engine.records
     with engine.locked():
@@ -123,26 +130,19 @@ def _begin_turn(request: Request) -> None:
             durable=False,
         )
         close_edits(engine, request.checkout)
-        present = [
-            m for each, _ in records.surfacings.present_in(conversation) if (m := engine.catalog.find(each))
-        ]
+        shown = records.surfacings.present_in(conversation)
+        present = [memory for memory_id, _ in shown if (memory := engine.catalog.find(memory_id))]
     conclude_ended_turns(request)
     watch_turn(request, turn_id, present)
 
 
-def _keep_told(request: Request, prepared: Prepared, matches: dict[str, Found]) -> None:
+def _keep_told(request: Request, prepared: Prepared, reasons: dict[str, str]) -> None:
     conversation = request.conversation
     notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
     if conversation is None or not notes:
         return
-    told = [
-        ToldMemory(
-            id=each["ulid"],
-            why=matches[each["ulid"]].why if each["ulid"] in matches else "it bears on the prompt",
-            surface_id=each.get("surface_id"),
-        )
-        for each in notes
-    ]
+    reasons = {each["ulid"]: "it bears on the prompt" for each in notes} | reasons
+    told = [ToldMemory(id=n["ulid"], why=reasons[n["ulid"]], surface_id=n.get("surface_id")) for n in notes]
     text, injections = json.dumps(prepared, ensure_ascii=False), request.engine.records.injections
     request.engine.commit(
         request.key and f"{request.key}/told",
@@ -166,14 +166,6 @@ def _open_goals(memories: Iterable[Memory]) -> list[GoalView]:
     return [goal_view(memory) for memory in memories if memory.is_open_goal]
 
 
-def record_batch(request: Request, items: list[Any]) -> BatchResult:
-    """Records an agent's batch, and warns it if it concludes something without having read memory."""
-    batch = read_batch(request, items)
-    missed = _missed(replace(request, key=None), [item.draft for item in batch if isinstance(item, Item)])
-    result = store_batch(request, batch)
-    return result if missed is None else {"warning": _WARNING, "missed": missed, **result}
-
-
 def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
     """None if there is nothing to warn of. Call it before the drafts are stored."""
     conversation, engine = request.conversation, request.engine
@@ -189,12 +181,7 @@ def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
     relevant = relevant_to(request, text)
     others = [each.memory for each in relevant.others if each.memory.session != conversation]
     standing = [memory for memory in earlier if memory.kind == "decision" or memory.is_open_goal]
-    lessons, context = hand_over(
-        request,
-        "read_first",
-        first_servable(
-            request, _MISSED_ITEMS, unknown_to_agent(request, (each.memory for each in relevant.lessons))
-        ),
-        first_servable(request, _MISSED_ITEMS, others or standing),
-    )
+    unknown = unknown_to_agent(request, (each.memory for each in relevant.lessons))
+    groups = (first_servable(request, _MISSED_ITEMS, each) for each in (unknown, others or standing))
+    lessons, context = hand_over(request, "read_first", *groups)
     return lessons + context

@@ -60,11 +60,8 @@ def call_graph(request: Request, rescan: bool) -> Calls:
         return {"complete": False, "done": 0, "total": total, "calls": []}
     graph = request.tracker.graph()
     done, total = graph.complete(time.monotonic() + _SLICE_SECONDS)
-    calls = (
-        [{"from": str(caller), "to": str(callee)} for caller, callee in graph.calls()]
-        if done == total
-        else []
-    )
+    edges = graph.calls() if done == total else ()
+    calls = [{"from": str(caller), "to": str(callee)} for caller, callee in edges]
     return {"complete": done == total, "done": done, "total": total, "calls": calls}
 
 
@@ -103,12 +100,9 @@ def overview(request: Request) -> CodeOverview:
     graph = request.tracker.graph()
     done, total = graph.complete(deadline)
     files, complete = graph.index.files, indexed and done == total
-    called = (
-        Counter(callee for caller, callee in graph.calls() if not is_test(caller)) if complete else Counter()
-    )
-    tagged = [
-        (path, each) for path, file in files.items() for each in file.outline.tagged if each.tag != "NOTE"
-    ]
+    calls = graph.calls() if complete else ()
+    called = Counter(callee for caller, callee in calls if not is_test(caller))
+    tagged = [(path, each) for path in files for each in files[path].outline.tagged if each.tag != "NOTE"]
     return {
         "files": dict(Counter(file.language.name for file in files.values() if file.language).most_common()),
         "most_called": [{"name": str(each), "callers": n} for each, n in called.most_common(_OVERVIEW_ITEMS)],
@@ -122,8 +116,13 @@ def overview(request: Request) -> CodeOverview:
 
 def blast_radius(request: Request, anchor: str) -> BlastRadius:
     deadline = time.monotonic() + _TOOL_SECONDS
-    asked, graph = _asked(request, anchor), _current_graph(request, _TOOL_SECONDS)
-    targets = _symbols_in(request, asked, graph)
+    asked, tracker = _asked(request, anchor), request.tracker
+    if not tracker.settle(_TOOL_SECONDS, index=True):
+        done, total = tracker.indexer.progress
+        progress = f"{done:,} of {total:,} files"
+        raise UnavailableError(f"the code is still being indexed ({progress}); ask again shortly")
+    graph = tracker.graph()
+    targets = _symbols_in(asked, graph)
     distances, complete = graph.callers(targets, _MAX_DEPTH, deadline)
     reached = sorted(distances, key=lambda each: (distances[each], each))
     tests = [each for each in reached if is_test(each)]
@@ -158,9 +157,8 @@ def memories_at_call(request: Request, path: str, line: int, column: int) -> Mem
     if not (source and word and word[0] in graph.names_for(anchored)):
         return None
     sites = [site for site in read_sites(source) if (site.line, site.column) == (line, word.end())]
-    targets = (
-        {callee.target for callees in graph.resolve_in(source, sites) for callee in callees} if sites else ()
-    )
+    resolved = graph.resolve_in(source, sites) if sites else ()
+    targets = {callee.target for callees in resolved for callee in callees}
     ids = [memory.id for target in sorted(targets) for memory in anchored.get(target, [])]
     return {"ids": ids, "span": (line, *word.span())} if ids else None
 
@@ -169,24 +167,13 @@ def _asked(request: Request, anchor: str) -> Anchor:
     return request.resolve_anchor(require_text(anchor, "anchor", MAX_NAME_LENGTH), lasting=False)
 
 
-def _current_graph(request: Request, patience: float) -> CallGraph:
-    if not request.tracker.settle(patience, index=True):
-        done, total = request.tracker.indexer.progress
-        raise UnavailableError(
-            f"the code is still being indexed ({done:,} of {total:,} files); ask again shortly"
-        )
-    return request.tracker.graph()
-
-
-def _symbols_in(request: Request, asked: Anchor, graph: CallGraph) -> list[Target]:
+def _symbols_in(asked: Anchor, graph: CallGraph) -> list[Target]:
+    if asked.kind == "line" and not asked.symbol:
+        return []
     files = {path: file for path, file in graph.index.files.items() if covers(asked, path)}
     inside = f"{asked.symbol}." if asked.symbol else ""
     symbols = (Target(path, each.name) for path, file in files.items() for each in file.outline.symbols)
-    return (
-        []
-        if asked.kind == "line" and not inside
-        else [each for each in symbols if f"{each.name}.".startswith(inside)]
-    )
+    return [each for each in symbols if f"{each.name}.".startswith(inside)]
 
 
 def _lines_of(request: Request, asked: Anchor) -> range:
@@ -229,11 +216,8 @@ def _lesson_notes(
         for memory in anchored.get(target, []):
             if memory.is_lesson:
                 via.setdefault(memory.id, (memory, f"on {target}, which {relation}"))
-    [notes] = hand_over(
-        request,
-        channel,
-        request.locate([memory for memory, _ in via.values() if request.is_visible(memory)][:MAX_RESULTS]),
-    )
+    visible = [memory for memory, _ in via.values() if request.is_visible(memory)]
+    [notes] = hand_over(request, channel, request.locate(visible[:MAX_RESULTS]))
     for note in notes:
         if reason := via[note["ulid"]][1]:
             note["via"] = reason

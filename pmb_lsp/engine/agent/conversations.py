@@ -26,9 +26,8 @@ class ConversationFinder:
                 and records.conversations.has(turn.conversation, "hooked")
             ]
             contexts = {turn.conversation: engine.workbench.context(turn.conversation) for turn in hooked}
-            calling = [
-                each for each in contexts if (contexts[each].calling_since or 0) > now - _ANNOUNCEMENT_SECONDS
-            ]
+            recently = now - _ANNOUNCEMENT_SECONDS
+            calling = [each for each in contexts if (contexts[each].calling_since or 0) > recently]
             if request.conversation and len(calling) == 1:
                 [self._announced_by] = calling
                 contexts[self._announced_by].calling_since = None

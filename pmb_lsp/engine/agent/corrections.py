@@ -5,7 +5,7 @@ import time
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.corrections import durable_note
 from pmb_lsp.domain.evidence import Turn
-from pmb_lsp.domain.memory import CORRECTION, Draft
+from pmb_lsp.domain.memory import CORRECTION, Details, Draft
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.request import Request
@@ -16,21 +16,15 @@ def keep_correction(request: Request, turn: Turn, prompt: str, length: int = 0) 
     engine = request.engine
     if not engine.settings.corrections_enabled or (note := durable_note(prompt)) is None:
         return None
+    details: Details = {"source": CORRECTION}
     draft = Draft(
-        kind="lesson",
-        content=note,
-        occurred_at=time.time(),
-        session=turn.conversation,
-        details={"source": CORRECTION},
+        kind="lesson", content=note, occurred_at=time.time(), session=turn.conversation, details=details
     )
     with engine.locked():
-        is_known = any(table.ever_identical(draft.identity) for table in engine.tables.values())
+        is_first = engine.records.turns.of(turn.conversation)[0].id == turn.id
         # A first prompt that says much else sets a task, whose conditions need not outlast it.
-        is_task = (
-            engine.records.turns.of(turn.conversation)[0].id == turn.id
-            and len(note) < (length or len(prompt)) * 0.8
-        )
-        if is_known or is_task:
+        is_task = is_first and len(note) < (length or len(prompt)) * 0.8
+        if is_task or engine.ever_identical(draft.identity):
             return None
         lesson_id = engine.commit(None, lambda: engine.tables["project"].add(draft, PERSON).id)
         engine.workbench.kept.append((time.time(), lesson_id))

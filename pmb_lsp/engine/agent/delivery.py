@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypedDict
 
@@ -38,7 +39,7 @@ def surface(request: Request, memories: Iterable[Memory], channel: str) -> dict[
 
 def hand_over(request: Request, channel: str, *groups: Sequence[Located]) -> list[list[Note]]:
     memories = [each.memory for group in groups for each in group]
-    tried, handed = trial_standings(request, memories), _record_showing(request, memories, channel)
+    tried, handed = request.trial_standings(memories), _record_showing(request, memories, channel)
     return [
         [
             _note(each, handed["surface_ids"].get(each.memory.id), tried.get(each.memory.id))
@@ -47,12 +48,6 @@ def hand_over(request: Request, channel: str, *groups: Sequence[Located]) -> lis
         ]
         for group in groups
     ]
-
-
-def trial_standings(request: Request, memories: Iterable[Memory]) -> dict[str, str]:
-    """By id, of those that a trial has judged. Not for use in a transaction."""
-    with request.engine.locked():
-        return {each.id: label for each in memories if (label := request.engine.ledger.trial_standing(each))}
 
 
 def record_surfacings(
@@ -65,18 +60,16 @@ def record_surfacings(
         records.turns.touch(turn_id)
     if not pending:
         records.conversations.set(conversation, "informed")
-    withheld = []
-    if channel not in _ASKED_FOR:
-        withheld = (
-            on_trial(records, memories) if rivals else withheld_from(records, conversation, turn_id, memories)
-        )
+    if channel in _ASKED_FOR:
+        withheld = []
+    elif rivals:
+        withheld = on_trial(records, memories)
+    else:
+        withheld = withheld_from(records, conversation, turn_id, memories)
     lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
     for rival in rivals if lessons else ():
         records.turns.doubt(rival, "unclear_lessons")
-    ids = {
-        each.id: records.surfacings.add(each, channel, conversation, turn_id, pending=pending)
-        for each in lessons
-    }
+    ids = {m.id: records.surfacings.add(m, channel, conversation, turn_id, pending=pending) for m in lessons}
     return Handed(surface_ids=ids, withheld=withheld)
 
 
@@ -116,29 +109,20 @@ def in_project(memory: Memory, project: str) -> bool:
 
 
 def by_standing(memories: Iterable[Memory]) -> list[Memory]:
-    return sorted(
-        memories, key=lambda memory: (memory.scope == "user", not memory.pinned, -memory.importance)
-    )
+    return sorted(memories, key=lambda each: (each.scope == "user", not each.pinned, -each.importance))
 
 
 def _record_showing(request: Request, memories: Sequence[Memory], channel: str) -> Handed:
     """A person who browses has no conversation, and surfaces nothing."""
-    engine = request.engine
-    conversation, records = request.conversation, engine.records
-    lessons = any(memory.is_lesson for memory in memories)
+    engine, conversation, records = request.engine, request.conversation, request.engine.records
     with engine.locked():
-        may_be_recorded = lessons or engine.ledger.trials
-        if conversation is None or (
-            not may_be_recorded and records.conversations.has(conversation, "informed")
-        ):
+        is_of_note = any(memory.is_lesson for memory in memories) or engine.ledger.trials
+        if conversation is None or (not is_of_note and records.conversations.has(conversation, "informed")):
             return Handed(surface_ids={}, withheld=[])
         try:
             engine.end_idle_turns()
-            handed = engine.commit(
-                request.key,
-                lambda: record_surfacings(request, conversation, memories, channel),
-                durable=False,
-            )
+            write = partial(record_surfacings, request, conversation, memories, channel)
+            handed = engine.commit(request.key, write, durable=False)
         except UnavailableError as error:  # the disk is full, say
             if channel not in _ASKED_FOR:
                 raise
@@ -173,10 +157,9 @@ def _stored_note(memory: Memory) -> Note:
         note["anchor"] = str(memory.anchor)
     if memory.anchor and memory.anchor.inferred:
         note["inferred"] = True
-    if memory.details.get("after_web"):
-        note["after_web"] = True
-    if memory.details.get("from_shared_file"):
-        note["from_shared_file"] = True
+    for warning in ("after_web", "from_shared_file"):
+        if memory.details.get(warning):
+            note[warning] = True
     if "rule" in memory.details:
         note["rule"] = memory.details["rule"]["pattern"]
     return note

@@ -6,6 +6,8 @@ from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.engine.checkout.agent_writes import note_event
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.runs import store_run
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.records import Records
 
 _DURING_A_TURN = ("read", "edit", "command", "web", "memory_call", "stop")
 _SMALL_TALK_LENGTH = 10
@@ -13,8 +15,7 @@ _SMALL_TALK_LENGTH = 10
 
 def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Turn | None]:
     """Whether the event is news, and its turn."""
-    engine = request.engine
-    conversation, records = event["conversation"], engine.records
+    engine, records, conversation = request.engine, request.engine.records, event["conversation"]
     news: list[int | None] = []
 
     def write() -> None:
@@ -22,9 +23,9 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
         if (transcript := event.get("transcript", "")) or has_one_transcript_file(event["agent"]):
             records.transcripts.note_transcript(conversation, event["agent"], transcript)
         turn_id = _turn_of(request, event)
-        _apply_to_conversation(request, event)
+        _apply_to_conversation(records, event)
         if turn_id:
-            _apply_to_turn(request, event, turn_id)
+            _apply_to_turn(engine, event, turn_id)
         owners = [records.turns.get(turn_id)] if turn_id else []
         for run in runs:
             store_run(request, run, owners, since=owners[0].started_at if owners else 0, certain=True)
@@ -32,9 +33,8 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
 
     with engine.locked():
         engine.end_idle_turns()
-        engine.commit(
-            f"event/{conversation}/{event['id']}", write, durable=event["kind"] not in ("prompt", "read")
-        )
+        durable = event["kind"] not in ("prompt", "read")
+        engine.commit(f"event/{conversation}/{event['id']}", write, durable=durable)
         return bool(news), records.turns.get(news[0]) if news and news[0] else None
 
 
@@ -60,8 +60,8 @@ def _turn_of(request: Request, event: Event) -> int | None:
     return turn_id
 
 
-def _apply_to_conversation(request: Request, event: Event) -> None:
-    conversation, kind, records = event["conversation"], event["kind"], request.engine.records
+def _apply_to_conversation(records: Records, event: Event) -> None:
+    conversation, kind = event["conversation"], event["kind"]
     if kind == "compacted":
         records.surfacings.compact(conversation, event["at"])
     # A conversation that is resumed still has what it was told.
@@ -78,11 +78,11 @@ def _apply_to_conversation(request: Request, event: Event) -> None:
         records.turns.end(conversation, "disconnect", event["at"])
 
 
-def _apply_to_turn(request: Request, event: Event, turn_id: int) -> None:
-    turns = request.engine.records.turns
+def _apply_to_turn(engine: Engine, event: Event, turn_id: int) -> None:
+    turns = engine.records.turns
     if event["kind"] == "stop":
         turns.stop(turn_id, event["at"])
     if event.get("waiting") or (event["kind"] in ("edit", "memory_call") and event["room"]):
         turns.resume(turn_id)
     turns.touch(turn_id)
-    note_event(request.engine, event, turns.get(turn_id))
+    note_event(engine, event, turns.get(turn_id))

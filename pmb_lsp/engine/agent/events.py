@@ -8,13 +8,7 @@ from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.agent.auto_recall import (
-    checkout_files,
-    hints_for_errors,
-    offers_for_breaches,
-    offers_for_files,
-    offers_for_prompt,
-)
+from pmb_lsp.engine.agent import auto_recall
 from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event
@@ -35,12 +29,10 @@ _KEPT_OF_A_COMMAND = 1_000
 
 
 def observe(request: Request, event: Event) -> Injection | None:
-    engine = request.engine
-    request = replace(
-        request, author=agent(event["agent"]), conversation=event["conversation"], rival_turns=()
-    )
+    engine, conversation = request.engine, event["conversation"]
+    request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
     with engine.locked():
-        if engine.records.conversations.is_scheduled(event["conversation"], event.get("digest", "")):
+        if engine.records.conversations.is_scheduled(conversation, event.get("digest", "")):
             event = {**event, "speaker": "agent"}
     runs = _runs_of(request, event)
     is_news, turn = log_event(request, event, runs)
@@ -49,9 +41,12 @@ def observe(request: Request, event: Event) -> Injection | None:
     if event["kind"] != "start":
         return _respond(request, event, turn, runs)
     faults = follow_rules_files(engine, request.checkout).notices
-    answer = _respond(request, event, turn, runs)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
-    return {**(answer or Injection(id=0, text="")), "notice": notice} if notice else answer
+    return _with_notice(_respond(request, event, turn, runs), notice)
+
+
+def _with_notice(injection: Injection | None, notice: str | None) -> Injection | None:
+    return {**(injection or Injection(id=0, text="")), "notice": notice} if notice else injection
 
 
 def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
@@ -61,7 +56,7 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
     if notice:
         return {"id": 0, "text": "", "notice": notice}
     work = _work_of(request, event, turn) if turn else None
-    paths = checkout_files(request, event["cwd"], event.get("paths", []))
+    paths = auto_recall.checkout_files(request, event["cwd"], event.get("paths", []))
     _take_note(request, event, work, paths)
     if event["kind"] == "prompt" and turn:
         return _answer_prompt(request, event, turn)
@@ -73,9 +68,9 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
         offers = _report_breaches(request, event, work, own_edits(request, turn, paths))
     if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
         return None
-    offers += offers_for_files(request, event["conversation"], paths)
+    offers += auto_recall.offers_for_files(request, event["conversation"], paths)
     with request.engine.locked():
-        hints = hints_for_errors(request, event["conversation"], runs)
+        hints = auto_recall.hints_for_errors(request, event["conversation"], runs)
     return _answer(request, event, offers, hints)
 
 
@@ -143,9 +138,8 @@ def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | No
     engine = request.engine
     prompt, injection = without_injections(event.get("prompt", "")), None
     if event["room"] and turn.ended_at is None:
-        injection = _answer(
-            request, event, offers_for_prompt(request, turn.conversation, prompt, event["cwd"]), []
-        )
+        offers = auto_recall.offers_for_prompt(request, turn.conversation, prompt, event["cwd"])
+        injection = _answer(request, event, offers, [])
     if event.get("speaker") == "agent":
         return injection
     with engine.locked():
@@ -154,27 +148,22 @@ def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | No
             unsure = UnsurePrompt(turn.id, prompt, event["digest"])
             engine.workbench.context(turn.conversation).unsure_prompt = unsure
             return injection
-    if notice := keep_correction(request, turn, prompt, event.get("prompt_length", 0)):
-        return {**(injection or Injection(id=0, text="")), "notice": notice}
-    return injection
+    return _with_notice(injection, keep_correction(request, turn, prompt, event.get("prompt_length", 0)))
 
 
 def _answer(request: Request, event: Event, offers: list[Offer], hints: list[str]) -> Injection | None:
-    engine = request.engine
+    engine, conversation, channel = request.engine, event["conversation"], str(event["kind"])
     with engine.locked():
-        is_owed = engine.records.conversations.has(event["conversation"], "owed_brief")
-    if not is_owed:
-        return inject(request, event, event["kind"], offers, hints)
-    if brief := where_work_stands(request):
-        return inject(
-            request, event, f"{event['kind']} and {RESTORE}" if offers else RESTORE, offers + brief, hints
-        )
-    engine.commit(None, lambda: engine.records.conversations.set(event["conversation"], "owed_brief", False))
-    return inject(request, event, event["kind"], offers, hints)
+        is_owed = engine.records.conversations.has(conversation, "owed_brief")
+    if is_owed and (brief := where_work_stands(request)):
+        channel, offers = f"{channel} and {RESTORE}" if offers else RESTORE, offers + brief
+    elif is_owed:
+        engine.commit(None, lambda: engine.records.conversations.set(conversation, "owed_brief", False))
+    return inject(request, event, channel, offers, hints)
 
 
 def _report_breaches(request: Request, event: Event, work: Work, paths: list[str]) -> list[Offer]:
-    broken = offers_for_breaches(request, event["conversation"], work, paths)
+    broken = auto_recall.offers_for_breaches(request, event["conversation"], work, paths)
 
     def write() -> None:
         for offer, breaches in broken:

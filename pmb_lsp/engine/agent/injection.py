@@ -11,7 +11,7 @@ from pmb_lsp.domain.framing import framed, note_line
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS
 from pmb_lsp.domain.text import clip
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.engine.agent.delivery import record_surfacings, trial_standings
+from pmb_lsp.engine.agent.delivery import record_surfacings
 from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.store.conversations import ToldMemory
 
@@ -47,7 +47,7 @@ def inject(
 ) -> Injection | None:
     """Whole notes only, in order, while they fit. What does not fit is not enrolled in a trial either."""
     conversation, records = event["conversation"], request.engine.records
-    tried = trial_standings(request, (each.located.memory for each in offers))
+    tried = request.trial_standings(each.located.memory for each in offers)
     offers = [each._replace(standing=tried.get(each.located.memory.id, "")) for each in offers]
     fitting: list[Offer] = []
     hints = [hint for hint in hints if _fits(request, event, [hint])][:1]
@@ -58,26 +58,20 @@ def inject(
             fitting, widest = [*fitting, offer], longer
 
     def write() -> Injection | None:
-        handed = record_surfacings(
-            request, conversation, [each.located.memory for each in fitting], channel, pending=True
-        )
+        memories = [each.located.memory for each in fitting]
+        handed = record_surfacings(request, conversation, memories, channel, pending=True)
         given = {m.id: each for each in fitting if (m := each.located.memory).id not in handed["withheld"]}
-        told = [
-            ToldMemory(id=key, why=each.why, surface_id=handed["surface_ids"].get(key))
-            for key, each in given.items()
-        ]
+        surface_ids = handed["surface_ids"]
+        told = [ToldMemory(id=key, why=given[key].why, surface_id=surface_ids.get(key)) for key in given]
         notes = [note_for(given[each["id"]], each["surface_id"]) for each in told]
-        if hints and not any(
-            draw.subject == ALL_MEMORY and draw.withheld for draw in records.trials.draws(conversation)
-        ):
+        draws = records.trials.draws(conversation) if hints else []
+        if not any(draw.subject == ALL_MEMORY and draw.withheld for draw in draws):
             notes += hints
         if not notes:
             return None
         text = framed(notes)
-        return {
-            "id": records.injections.add(conversation, request.author, channel, text, told, delivered=False),
-            "text": text,
-        }
+        row_id = records.injections.add(conversation, request.author, channel, text, told, delivered=False)
+        return {"id": row_id, "text": text}
 
     return request.engine.commit(None, write, durable=False) if fitting or hints else None
 

@@ -7,14 +7,7 @@ from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.times import parse_moment
-from pmb_lsp.engine.agent.delivery import (
-    by_standing,
-    first_servable,
-    hand_over,
-    in_project,
-    surface,
-    trial_standings,
-)
+from pmb_lsp.engine.agent.delivery import by_standing, first_servable, hand_over, in_project, surface
 from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.search import MAX_RESULTS, open_search
 from pmb_lsp.engine.shapes import memory_view, words_only_notice
@@ -43,7 +36,7 @@ def recall(
     reordered = reranked(asked, found, reranker) if reranker else None
     scored = {each.memory.id: each for each in reordered or found}
     chosen = first_servable(request, top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
-    tried = trial_standings(request, (each.memory for each in chosen))
+    tried = request.trial_standings(each.memory for each in chosen)
     surface_ids = surface(request, (each.memory for each in chosen), "recall")
     results = [_result(each, scored[each.memory.id], surface_ids.get(each.memory.id)) for each in chosen]
     for result in results:
@@ -56,17 +49,15 @@ def recall(
 
 
 def find_lessons(request: Request, query: str, limit: int, project: str) -> list[Note]:
-    limit = _bounded(limit, "limit")
+    engine, limit = request.engine, _bounded(limit, "limit")
     if query.strip():
         asked = _query(query)
         with open_search(request, asked, asked.text) as (search, _):
             found = search.best(limit + _SPARE, _among(request, project), lessons_only=True)
             lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
     else:
-        with request.engine.locked():
-            lessons = by_standing(
-                m for m in request.engine.catalog.select(LESSON_KINDS) if in_project(m, project)
-            )
+        with engine.locked():
+            lessons = by_standing(m for m in engine.catalog.select(LESSON_KINDS) if in_project(m, project))
     return hand_over(request, "find_lessons", first_servable(request, limit, lessons, drop=["elsewhere"]))[0]
 
 
@@ -78,7 +69,7 @@ def _recall_past(request: Request, query: Query, top_k: int, project: str, momen
     """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
     engine, past = request.engine, SearchIndex()
     with engine.locked():
-        memories = live_at(moment, engine.catalog.ever(), lambda m: engine.history(m))
+        memories = live_at(moment, engine.catalog.ever(), engine.history)
     for memory in memories:
         past.track(memory)
     if closeness := engine.closeness(query.text):

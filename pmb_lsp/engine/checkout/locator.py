@@ -82,9 +82,7 @@ class Locator:
                 by_path[location.anchor.path].add(memory.id)
         self._known, self._by_path = known, dict(by_path)
         self.stale_ids = [memory_id for memory_id, each in known.items() if each.best.stale]
-        return any(
-            _gist(each) != _gist(before.get(memory_id), each.anchor) for memory_id, each in known.items()
-        )
+        return any(_gist(each) != _gist(before.get(key), each.anchor) for key, each in known.items())
 
     def _on_disk(self, memory: Memory, index: CodeIndex, surroundings: object) -> Whereabouts:
         known = self.known(memory)
@@ -93,20 +91,14 @@ class Locator:
             return known
         anchor, started = memory.anchor, time.time()
         assert anchor is not None
-        location, trail = follow_in_checkout(
-            anchor, self._trail(memory), CheckoutFiles(self._checkout, index)
-        )
+        files = CheckoutFiles(self._checkout, index)
+        location, trail = follow_in_checkout(anchor, self._trail(memory), files)
         with self._engine.locked():
             self._engine.trails.save(memory, trail)
         stamp = stamp_of(self._checkout, location.anchor.path)
-        # A file written while it was being read must be read again.
-        return Whereabouts(
-            anchor,
-            location,
-            location,
-            stamp if not stamp or stamp.changed_at < started else None,
-            surroundings,
-        )
+        if stamp and stamp.changed_at >= started:
+            stamp = None  # a file written while it was being read must be read again
+        return Whereabouts(anchor, location, location, stamp, surroundings)
 
     def _live(
         self, memory: Memory, saved: Location, index: CodeIndex, unsaved: Mapping[str, Source]
@@ -114,9 +106,8 @@ class Locator:
         if not unsaved or (saved.is_found and saved.anchor.path not in unsaved):
             return saved
         assert memory.anchor is not None
-        location, _ = follow(
-            memory.anchor, self._trail(memory), CheckoutFiles(self._checkout, index, unsaved)
-        )
+        files = CheckoutFiles(self._checkout, index, unsaved)
+        location, _ = follow(memory.anchor, self._trail(memory), files)
         return saved if saved.state == "elsewhere" and not location.intact else location
 
     def _trail(self, memory: Memory) -> Trail:

@@ -7,7 +7,7 @@ from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import Trail
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.checkout.locator import gist
+from pmb_lsp.engine.checkout.locator import Whereabouts, gist
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.state.sources import Placements
 
@@ -18,21 +18,16 @@ def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location
     with engine.locked():
         ids = engine.trails.passing_through(path) | locator.ids_in(path)
         moved = (engine.catalog.get(memory_id) for memory_id in ids)
-        memories = {
-            m.id: m for m in (*engine.catalog.anchored_to(path), *moved) if m.state == "live" and m.anchor
-        }
+        named = (*engine.catalog.anchored_to(path), *moved)
+        memories = {each.id: each for each in named if each.state == "live" and each.anchor}
         ordered = sorted(memories.values(), key=lambda memory: (not memory.pinned, memory.id))
         trails = [engine.trails.of(memory) if memory.is_placed else () for memory in ordered]
         known = engine.sources.placed.setdefault(source, {})
-    seen = [
-        (memory, _in_this_text(memory, trail, source, known))
-        for memory, trail in zip(ordered, trails, strict=True)
-    ]
-    if not all(_is_settled(request, memory, location, path) for memory, location in seen if location):
+    with_trails = zip(ordered, trails, strict=True)
+    seen = [(each, at) for each, trail in with_trails if (at := _in_this_text(each, trail, source, known))]
+    if not all(_is_settled(locator.known(memory), at, path) for memory, at in seen):
         request.tracker.settle(BRIEFLY, rescan=False)
-    placed = (
-        (memory, location and _in_this_checkout(request, memory, location, path)) for memory, location in seen
-    )
+    placed = ((memory, _in_this_checkout(locator.known(memory), at, path)) for memory, at in seen)
     return [(memory, location) for memory, location in placed if location]
 
 
@@ -49,21 +44,17 @@ def _in_this_text(memory: Memory, trail: Trail, source: Source, known: Placement
     return location
 
 
-def _is_settled(request: Request, memory: Memory, seen: Location, path: str) -> bool:
+def _is_settled(known: Whereabouts | None, seen: Location, path: str) -> bool:
     """One file cannot tell a deletion from a move, so a change of state waits for the tracker."""
-    if seen.intact:
-        return True
-    if (known := request.tracker.locator.known(memory)) is None:
-        return False
+    if seen.intact or known is None:
+        return seen.intact
     accounted_for = known.live.anchor.path != path or not (known.live.is_found or seen.is_found)
     return accounted_for or known.live.state in ("ambiguous", "elsewhere") or gist(known.live) == gist(seen)
 
 
-def _in_this_checkout(request: Request, memory: Memory, seen: Location, path: str) -> Location | None:
+def _in_this_checkout(known: Whereabouts | None, seen: Location, path: str) -> Location | None:
     if seen.intact:
         return seen
-    known = request.tracker.locator.known(memory)
-    location = (
-        seen if known is None or (known.live.is_found and known.live.anchor.path == path) else known.live
-    )
+    is_here = known and known.live.is_found and known.live.anchor.path == path
+    location = known.live if known and not is_here else seen
     return location if location.anchor.path == path and location.state != "elsewhere" else None

@@ -53,6 +53,11 @@ class Request:
         with self.engine.locked():
             return self.engine.catalog.select(kinds, state)
 
+    def trial_standings(self, memories: Iterable[Memory]) -> dict[str, str]:
+        """By id, of those that a trial has judged. Not for use in a transaction."""
+        with self.engine.locked():
+            return {each.id: label for each in memories if (label := self.engine.ledger.trial_standing(each))}
+
     def require_person(self, to: str) -> None:
         if is_agent(self.author):
             raise RefusedError(f"only a person can {to}")
@@ -62,7 +67,7 @@ class Request:
 
         `seen` is the file's text when the person chose the place. The anchor is followed from there.
         """
-        checkout = self.checkout
+        engine, checkout = self.engine, self.checkout
 
         def own_text(path: str) -> Source | None:
             if seen is not None:
@@ -72,14 +77,12 @@ class Request:
             return self.newest_text(path) if is_open else saved_source(checkout, path)
 
         try:
-            anchor = AnchorResolver(checkout, own_text, self.engine.resolving, lasting).resolve(written)
+            anchor = AnchorResolver(checkout, own_text, engine.resolving, lasting).resolve(written)
         except NotFoundError:
             with self.engine.locked():
                 if not self.engine.sources.unsaved(checkout):
                     raise
-            anchor = AnchorResolver(checkout, self.newest_text, self.engine.resolving, lasting).resolve(
-                written
-            )
+            anchor = AnchorResolver(checkout, self.newest_text, engine.resolving, lasting).resolve(written)
         return replace(anchor, fingerprint=anchor.fingerprint and anchor.fingerprint | {"commit": self._head})
 
     @property
@@ -88,9 +91,7 @@ class Request:
 
     def agent_turns_at(self, moment: float) -> list[Turn]:
         with self.engine.locked():
-            return [
-                turn for turn in self.engine.records.turns.open_at(self.root, moment) if is_agent(turn.actor)
-            ]
+            return [t for t in self.engine.records.turns.open_at(self.root, moment) if is_agent(t.actor)]
 
     def work_in(self, turn_id: int, moment: float) -> Work:
         """What is known of an open turn. Its changes are counted from the first call."""

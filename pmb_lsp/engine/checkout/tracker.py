@@ -58,9 +58,7 @@ class Tracker:
 
     @property
     def is_busy(self) -> bool:
-        return (
-            self._asked != self._done or self._in_upkeep or bool(self._linking and self._linking.is_alive())
-        )
+        return self._asked != self._done or self._in_upkeep or self._is_linking()
 
     def start(self) -> None:
         """The thread ends when its checkout is removed, and starts anew should that be used again."""
@@ -118,14 +116,12 @@ class Tracker:
             index, located, at = self._linked
             outdated = (index, located) != (self.indexer.index, self.locator.count)
             is_time = now or time.monotonic() > at + _RELINK_SECONDS
-            if (
-                outdated
-                and is_time
-                and self.locator.count
-                and not (self._linking and self._linking.is_alive())
-            ):
+            if outdated and is_time and self.locator.count and not self._is_linking():
                 self._linked = (self.indexer.index, self.locator.count, time.monotonic())
                 self._linking = self._spawn(self._link)
+
+    def _is_linking(self) -> bool:
+        return bool(self._linking and self._linking.is_alive())
 
     def _link(self) -> None:
         try:
@@ -148,9 +144,8 @@ class Tracker:
             if rescan:
                 # Only a look that found nothing new says what looking costs.
                 cost = time.monotonic() - started if index is self.indexer.index else 0
-                self._next_rescan = time.monotonic() + min(
-                    max(_MIN_RESCAN_SECONDS, _RESCAN_COST_FACTOR * cost), _MAX_RESCAN_SECONDS
-                )
+                pause = min(max(_MIN_RESCAN_SECONDS, _RESCAN_COST_FACTOR * cost), _MAX_RESCAN_SECONDS)
+                self._next_rescan = time.monotonic() + pause
             self._finish(ticket, in_upkeep=False)
             with self._turn:
                 is_needless = self._asked == self._done and not self._checkout.root.is_dir()

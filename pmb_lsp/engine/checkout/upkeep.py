@@ -40,18 +40,13 @@ class Upkeep:
         return [lesson for key, lesson in by_key.items() if self._names_code[key]]
 
     def infer_anchors(self, lessons: list[Memory], index: CodeIndex) -> None:
-        tried, self._unanchored = (
-            self._unanchored,
-            {lesson.id: (lesson.revision, index) for lesson in lessons},
-        )
-        resolver = AnchorResolver(
-            self._checkout, lambda path: saved_source(self._checkout, path), self._engine.parsing
-        )
+        tried = self._unanchored
+        self._unanchored = {lesson.id: (lesson.revision, index) for lesson in lessons}
+        resolver = AnchorResolver(self._checkout, partial(saved_source, self._checkout), self._engine.parsing)
         resolve, inferred = cache(resolver.resolve), []
         for lesson in lessons:
-            if tried.get(lesson.id) != self._unanchored[lesson.id] and (
-                written := infer_anchor(lesson.content, index)
-            ):
+            is_untried = tried.get(lesson.id) != self._unanchored[lesson.id]
+            if is_untried and (written := infer_anchor(lesson.content, index)):
                 try:
                     inferred.append((lesson, resolve(written)))
                 except (NotFoundError, InvalidInputError):
@@ -99,9 +94,5 @@ class Upkeep:
 
 
 def _may_name_code(memory: Memory) -> bool:
-    return (
-        memory.is_lesson
-        and memory.anchor is None
-        and memory.scope == "project"
-        and bool(mentions(memory.content))
-    )
+    is_unanchored = memory.is_lesson and memory.anchor is None
+    return is_unanchored and memory.scope == "project" and bool(mentions(memory.content))

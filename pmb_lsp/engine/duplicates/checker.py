@@ -46,7 +46,7 @@ def wake(engine: Engine) -> int:
 
 def count_unchecked(engine: Engine) -> int:
     with engine.locked():
-        return sum(PairTable(table.database).count_unchecked() for table in engine.tables.values())
+        return sum(table.count_unchecked() for table in engine.pairs.values())
 
 
 def catch_up(engine: Engine) -> None:
@@ -75,8 +75,7 @@ def run(engine: Engine, stopping: threading.Event) -> None:
 
 
 def _check_some(engine: Engine, scope: Scope) -> int:
-    table = engine.tables[scope]
-    queue = PairTable(table.database)
+    table, queue = engine.tables[scope], engine.pairs[scope]
     with engine.locked():
         unchecked = queue.unchecked(_BATCH)
     with engine.locked():  # anew, to take in whatever another process had put into that queue
@@ -144,9 +143,8 @@ def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -
         close = [candidate(engine, other) for other in others if cosines[other.id] >= COMPARED_FROM]
         itself, may_merge = candidate(engine, memory), engine.settings.duplicates_merge
     close.sort(key=survives_first)
-    verdicts = [
-        v for each in close if (v := judge(itself, each, cosines[each.memory.id], may_merge=may_merge))
-    ]
+    judged = (judge(itself, each, cosines[each.memory.id], may_merge=may_merge) for each in close)
+    verdicts = [verdict for verdict in judged if verdict]
     if merges := [verdict for verdict in verdicts if verdict.kind == "merge"]:
         return merges
     # One that differs a little from all its neighbours belongs to a series, such as one fact for each port.
@@ -157,7 +155,7 @@ def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -
 
 def _revivals(engine: Engine, memory: Memory, own: Vector) -> Iterator[Verdict]:
     with engine.locked():
-        last = engine.tables[memory.scope].last_in_effect(memory)
+        last = engine.last_in_effect(memory)
         if not is_agent(memory.author) or is_person(last.revised_by):
             return
         rejections = engine.rejections.closest(memory.content)

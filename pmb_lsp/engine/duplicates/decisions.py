@@ -8,10 +8,9 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates.verdicts import is_shared
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.permissions import is_a_persons, require_as_seen
+from pmb_lsp.engine.memories.permissions import as_seen, is_a_persons
 from pmb_lsp.engine.memories.relatives import active_subfacts, carried_over, kept_apart, merged
 from pmb_lsp.engine.memories.revise import reason_from
-from pmb_lsp.store.duplicates import PairTable
 
 
 def merge(
@@ -32,9 +31,8 @@ def merge(
     answer = make_change(request, plan)
     with engine.locked():
         survivor = engine.catalog.get(answer["details"].get("merged_into", into))
-        table = engine.tables[survivor.scope]
-        if is_a_persons(table, survivor):
-            PairTable(table.database).close_to_agents(survivor.id)
+        if is_a_persons(engine.tables[survivor.scope], survivor):
+            engine.pairs[survivor.scope].close_to_agents(survivor.id)
     return answer
 
 
@@ -57,10 +55,10 @@ def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> 
     if first.id == second.id:
         raise InvalidInputError("a pair takes two different memories")
     for memory, revision in zip((first, second), revisions, strict=True):
-        require_as_seen(engine.tables[memory.scope], memory, revision)
+        as_seen(engine, memory.id, revision)
     if not is_agent(request.author):
         return first, second
-    pair = PairTable(engine.tables[first.scope].database).between(first.id, second.id)
+    pair = engine.pairs[first.scope].between(first.id, second.id)
     if pair is None:
         raise RefusedError(f"{first.id} and {second.id} are not waiting to be judged")
     if not pair.for_agent:
@@ -80,6 +78,6 @@ def _mergeable(request: Request, one: str, other: str, revisions: Revisions) -> 
         raise InvalidInputError("they are in different scopes; first move one with `pmb-lsp edit --scope`")
     if is_shared(request.engine, memory):
         raise InvalidInputError(f"{memory.id} is shared with the team; merge the other into it instead")
-    if active_subfacts(request, memory):
+    if active_subfacts(request.engine, memory):
         raise InvalidInputError(f"{memory.id} has subfacts; merge the other into it instead")
     return memory, survivor

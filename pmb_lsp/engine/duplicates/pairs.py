@@ -16,7 +16,7 @@ from pmb_lsp.engine.duplicates.verdicts import Candidate, candidate, judge
 from pmb_lsp.engine.memories.relatives import survivor_of, twins_of
 from pmb_lsp.engine.shapes import action_on, memory_view, words_only_notice
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.store.duplicates import Pair, PairTable
+from pmb_lsp.store.duplicates import Pair
 
 _URGENCY = ("revived", "conflict", "duplicate")
 
@@ -26,7 +26,7 @@ _JUDGED_AT_ONCE = 5
 
 def waiting_pairs(engine: Engine, offset: int, limit: int, *, for_agent: bool = False) -> list[PairView]:
     with engine.locked():
-        tables = (PairTable(table.database) for table in engine.tables.values())
+        tables = engine.pairs.values()
         pairs = [pair for table in tables for pair in table.waiting(offset + limit, for_agent=for_agent)]
         pairs.sort(key=lambda pair: (_URGENCY.index(pair.kind), -pair.cosine))
         found = [
@@ -52,12 +52,12 @@ def unseen_merges(engine: Engine, since: float, limit: int) -> list[PairView]:
     """Each survivor of the engine's own merges, with the newest of them, until a person has looked at it."""
     found: defaultdict[str, list[Memory]] = defaultdict(list)
     with engine.locked():
-        ids = (each for table in engine.tables.values() for each in PairTable(table.database).merged(limit))
+        ids = (each for table in engine.pairs.values() for each in table.merged(limit))
         for memory in filter(None, map(engine.catalog.find, ids)):
-            merge = engine.tables[memory.scope].last_in_effect(memory)
+            merge = engine.last_in_effect(memory)
             is_a_guess = merge.revised_by == ENGINE and merge.revised_at >= since
             survivor = survivor_of(engine, memory) if is_a_guess else None
-            last = survivor and engine.tables[survivor.scope].last_in_effect(survivor)
+            last = survivor and engine.last_in_effect(survivor)
             if last and not (is_person(last.revised_by) and last.revised_at > merge.revised_at):
                 found[last.id].append(memory)
         return [
@@ -74,25 +74,13 @@ def unseen_merges(engine: Engine, since: float, limit: int) -> list[PairView]:
         ]
 
 
-def _merge_view(engine: Engine, memory: Memory, into: Memory) -> MergeView:
-    merge = engine.tables[memory.scope].last_in_effect(memory)
-    return {
-        "memory": memory_view(memory),
-        "into": memory_view(into),
-        "by": merge.revised_by,
-        "why": (merge.reason or "").removeprefix(f"into {into.id}: "),
-        "at": merge.revised_at,
-        "actions": [_unmerge(memory)],
-    }
-
-
 def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
     engine = request.engine
     _require_page(offset, limit)
     checker.catch_up(engine)
     pairs, unchecked = waiting_pairs(engine, offset, limit), checker.count_unchecked(engine)
     with engine.locked():
-        total = sum(table.count_waiting() for table in _tables(request))
+        total = sum(table.count_waiting() for table in engine.pairs.values())
         without_model = words_only_notice(engine) if unchecked else None
     failure = engine.workbench.duplicate_check.failure
     notice = failure or (without_model and f"Comparing memories needs the model. {without_model}")
@@ -109,16 +97,28 @@ def list_merges(request: Request, offset: int, limit: int) -> Merges:
     _require_page(offset, limit)
     checker.catch_up(engine)
     with engine.locked():
-        ids = [each for table in _tables(request) for each in table.merged(offset + limit)]
-        merges = _views(request, filter(None, map(engine.catalog.find, ids)))
-        total = sum(table.count_merged() for table in _tables(request))
+        ids = [each for table in engine.pairs.values() for each in table.merged(offset + limit)]
+        merges = _views(engine, filter(None, map(engine.catalog.find, ids)))
+        total = sum(table.count_merged() for table in engine.pairs.values())
     return {"merges": merges[offset : offset + limit], "total": total}
 
 
 def merged_into(request: Request, memory_id: str) -> list[MergeView]:
     engine = request.engine
     with engine.locked():
-        return _views(request, twins_of(engine, engine.catalog.get(memory_id)))
+        return _views(engine, twins_of(engine, engine.catalog.get(memory_id)))
+
+
+def _merge_view(engine: Engine, memory: Memory, into: Memory) -> MergeView:
+    merge = engine.last_in_effect(memory)
+    return {
+        "memory": memory_view(memory),
+        "into": memory_view(into),
+        "by": merge.revised_by,
+        "why": (merge.reason or "").removeprefix(f"into {into.id}: "),
+        "at": merge.revised_at,
+        "actions": [_unmerge(memory)],
+    }
 
 
 def _side(engine: Engine, memory: Memory) -> MemoryView:
@@ -132,9 +132,8 @@ def _side(engine: Engine, memory: Memory) -> MemoryView:
 def _why(pair: Pair, one: Candidate, other: Candidate, *, may_merge: bool) -> str:
     """Worked out again, since it may quote the texts, which the table must not."""
     if pair.kind == "revived":
-        return (
-            f"it resembles a text that a person {'corrected' if other.memory.state == 'live' else 'forgot'}"
-        )
+        rejected = "corrected" if other.memory.state == "live" else "forgot"
+        return f"it resembles a text that a person {rejected}"
     verdict = judge(one, other, pair.cosine, may_merge=may_merge)
     return verdict.why if verdict and verdict.kind != "merge" else "they say the same"
 
@@ -145,12 +144,10 @@ def _actions(kind: str, first: Candidate, second: Candidate) -> list[Action]:
     if kind == "revived":
         return [forget, _on_both("Keep it", "pmb.keepApart", own, "other", other)]
     keep = _on_both("Keep both", "pmb.keepApart", own, "other", other)
+    ways = (("Merge into the other", first, other), ("Merge the other into it", second, own))
     merges = [
         _on_both(label, "pmb.merge", gone.memory, "into", survivor)
-        for label, gone, survivor in (
-            ("Merge into the other", first, other),
-            ("Merge the other into it", second, own),
-        )
+        for label, gone, survivor in ways
         if not gone.must_survive
     ]
     if kind == "conflict":
@@ -168,17 +165,9 @@ def _unmerge(memory: Memory) -> Action:
     return action_on(memory, "Undo the merge", "pmb.restore")
 
 
-def _tables(request: Request) -> list[PairTable]:
-    return [PairTable(table.database) for table in request.engine.tables.values()]
-
-
-def _views(request: Request, merged: Iterable[Memory]) -> list[MergeView]:
-    find = request.engine.catalog.find
-    views = [
-        _merge_view(request.engine, each, into)
-        for each in merged
-        if (into := find(str(each.details.get("merged_into"))))
-    ]
+def _views(engine: Engine, merged: Iterable[Memory]) -> list[MergeView]:
+    pairs = ((each, engine.catalog.find(str(each.details.get("merged_into")))) for each in merged)
+    views = (_merge_view(engine, each, into) for each, into in pairs if into)
     return sorted(views, key=lambda view: -view["at"])
 
 

@@ -77,19 +77,18 @@ def judge(one: Candidate, other: Candidate, cosine: float, *, may_merge: bool) -
     pair = (gone.memory, kept.memory, cosine)
     if _place(gone.memory) != _place(kept.memory):
         if differs is None or cosine >= MERGES_FROM:
-            return Verdict(
-                "conflict", *pair, f"{differs}, and in their anchors" if differs else "their anchors differ"
-            )
+            why = f"{differs}, and in their anchors" if differs else "their anchors differ"
+            return Verdict("conflict", *pair, why)
         if all(map(_place, pair[:2])):
             return None  # alike, but about different code
         gone = gone._replace(hold="their anchors differ")
     if differs:
         kind: Literal["conflict", "duplicate"] = "duplicate" if differs.kind == "wording" else "conflict"
         return Verdict(kind, *pair, str(differs), differs.kind in _OPEN_TO_JUDGEMENT and not gone.hold)
+    gone_kind, kept_kind = gone.memory.kind, kept.memory.kind
     obstacles = {
         gone.hold: bool(gone.hold),
-        f"one is a {gone.memory.kind} and the other a {kept.memory.kind}": gone.memory.kind
-        != kept.memory.kind,
+        f"one is a {gone_kind} and the other a {kept_kind}": gone_kind != kept_kind,
         "it was kept apart from another memory": "apart_from" in gone.memory.details,
         "a person wrote or corrected the other": kept.is_a_persons,
         "the other came from outside": _is_from_outside(kept.memory),

@@ -77,9 +77,8 @@ class EditorTurns:
 
     def is_person_at_work(self, open_turns: Iterable[Turn]) -> bool:
         """Hooks claim their agent's runs, so beside them a person who types is taken to run the rest."""
-        return (self._edits.shows_a_person or bool(self._open_edits())) and all(
-            map(self._has_hooks, open_turns)
-        )
+        has_typed = self._edits.shows_a_person or bool(self._open_edits())
+        return has_typed and all(map(self._has_hooks, open_turns))
 
     def seen_by(self, run: Run) -> Seen:
         """Call it with the workbench's `editing` lock. It reads files and runs git."""
@@ -126,7 +125,7 @@ class EditorTurns:
         if not (judged := self._open_edits()):
             return
         records = self.engine.records
-        outcomes = records.outcomes.since(str(self.checkout.root), min(each.saved_at for each in judged))
+        outcomes = records.outcomes.since(self._request.root, min(each.saved_at for each in judged))
         for edit in judged:
             runs = [(each.run, edit.outcomes[each.id]) for each in outcomes if each.id in edit.outcomes]
             counted = (run for at, (run, state) in enumerate(runs) if not _is_excused(run, state, runs[:at]))
@@ -138,18 +137,15 @@ class EditorTurns:
 
     def _open_edits(self) -> list[Edit]:
         with self.engine.locked():
-            return self.engine.records.open_edits.of(str(self.checkout.root))
+            return self.engine.records.open_edits.of(self._request.root)
 
     def _resume(self) -> list[Edit]:
         """Follows the files of an earlier engine's edits. Returns all the open edits."""
         edits = self._open_edits()
         for path in {each.path for each in edits} - self._edits.files.keys():
             saved = Version(saved_source(self.checkout, path) or Source(path, ""), 0, by_person=False)
-            replaced = [
-                each
-                for each in edits
-                if each.path == path and each.digest != self._digest(each.lesson_id, saved)
-            ]
+            in_file = (each for each in edits if each.path == path)
+            replaced = [each for each in in_file if each.digest != self._digest(each.lesson_id, saved)]
             with self.engine.locked():
                 if replaced:  # nobody saw when, so no further run is known to have seen them
                     self.engine.commit(None, partial(self.engine.records.open_edits.close, replaced))
@@ -163,7 +159,7 @@ class EditorTurns:
     def _begin(self, lesson: Memory, version: Version, digest: int) -> Edit:
         saved_at = version.saved_at
         records, conversation = self.engine.records, f"editor-{os.urandom(8).hex()}"
-        turn_id = records.turns.begin(conversation, PERSON, str(self.checkout.root), saved_at)
+        turn_id = records.turns.begin(conversation, PERSON, self._request.root, saved_at)
         records.turns.stop(turn_id, saved_at)
         records.surfacings.add(lesson, EDITED, conversation, turn_id)
         return Edit(turn_id, lesson.id, version.source.path, digest, saved_at)

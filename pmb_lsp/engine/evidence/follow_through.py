@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from pmb_lsp.code.changes import Change
@@ -27,17 +28,9 @@ class Breach(NamedTuple):
 
 def breaches_in(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[Breach]:
     """Lines that were written against the lesson's rule. One that was only moved is not new."""
-    rule = lesson.details["rule"]
-    old = Counter(
-        change.before.line_digests[each.line]
-        for change in changes
-        for each in violations(rule, change.before)
-    )
-    standing = [
-        (change, line)
-        for change in changes
-        for line in sorted({v.line for v in violations(rule, change.after)})
-    ]
+    broken = partial(violations, lesson.details["rule"])
+    old = Counter(each.before.line_digests[at.line] for each in changes for at in broken(each.before))
+    standing = [(each, line) for each in changes for line in sorted({at.line for at in broken(each.after)})]
     found = []
     # Untouched lines use up their own allowance first.
     for change, line in sorted(standing, key=lambda each: bool(each[0].written(range(each[1], each[1] + 1)))):
@@ -53,9 +46,8 @@ def infer_marks(
     request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
 ) -> Iterator[Mark]:
     """`changes` is None where it is not known what the turn wrote."""
-    touched = [
-        (each, lines) for each in changes or () if each.touches(lines := _scope(request, lesson, each))
-    ]
+    scopes = [(each, _scope(request, lesson, each)) for each in changes or ()]
+    touched = [(each, lines) for each, lines in scopes if each.touches(lines)]
     if "rule" in lesson.details and changes:
         rule = lesson.details["rule"]
         checked = [(each, lines) for each, lines in touched if applies_to(rule, each.after)]
@@ -69,15 +61,11 @@ def infer_marks(
             yield Mark("ignored", "rule", turn_id)
         elif checked and not left:
             yield Mark("followed", "rule", turn_id)
-    added = [
-        each.after.lines[line]
-        for each, lines in touched
-        if each.after.language
-        for line in each.written(lines)
-    ]
+    code = ((each, lines) for each, lines in touched if each.after.language)
+    added = [each.after.lines[line] for each, lines in code for line in each.written(lines)]
     if inferred := infer_follow(lesson.content, added, commands, anchored=_is_narrowed(lesson)):
         yield Mark(inferred, "inference", turn_id)
-    elif _is_narrowed(lesson) and changes and not any(_scope(request, lesson, each) for each in changes):
+    elif _is_narrowed(lesson) and changes and not any(lines for _, lines in scopes):
         yield Mark("not_applicable", "inference", turn_id)
 
 
@@ -88,19 +76,6 @@ def own_edits(request: Request, turn: Turn, paths: Iterable[str]) -> list[str]:
         touches = request.engine.workbench.touches
         shared = {file for at, who, file in touches if at >= turn.started_at and who != turn.conversation}
     return [path for path in paths if root / path not in shared]
-
-
-def _scope(request: Request, lesson: Memory, change: Change) -> range:
-    if not _is_narrowed(lesson):
-        return range(len(change.after.lines))
-    return next(
-        (at.lines for each, at in memories_on(request, change.after) if each.id == lesson.id), range(0)
-    )
-
-
-def _is_narrowed(lesson: Memory) -> bool:
-    """Nobody chose an inferred anchor, so it does not limit the lesson."""
-    return lesson.anchor is not None and not lesson.anchor.inferred
 
 
 def mark_surfacing(
@@ -120,14 +95,13 @@ def mark_surfacing(
 
 def mark_lesson(request: Request, memory_id: str, followed: bool) -> Done:
     """Marks the latest showing."""
-    lesson, surfacings = (
-        require_lesson(request, memory_id, "followed or ignored"),
-        request.engine.records.surfacings,
-    )
+    lesson = require_lesson(request, memory_id, "followed or ignored")
     status: Follow = "followed" if followed else "ignored"
 
     def write() -> dict[str, object]:
-        return {"mark": (status, surfacings.mark_latest(lesson, status, request.author))}
+        return {
+            "mark": (status, request.engine.records.surfacings.mark_latest(lesson, status, request.author))
+        }
 
     return summarise(request, change_evidence(request, lesson.id, f"mark {status}", write))
 
@@ -137,3 +111,15 @@ def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
     if not lesson.is_lesson:
         raise InvalidInputError(f"{lesson.id} is a {lesson.kind}; only a lesson can be {purpose}")
     return lesson
+
+
+def _scope(request: Request, lesson: Memory, change: Change) -> range:
+    if not _is_narrowed(lesson):
+        return range(len(change.after.lines))
+    placed = memories_on(request, change.after)
+    return next((at.lines for each, at in placed if each.id == lesson.id), range(0))
+
+
+def _is_narrowed(lesson: Memory) -> bool:
+    """Nobody chose an inferred anchor, so it does not limit the lesson."""
+    return lesson.anchor is not None and not lesson.anchor.inferred

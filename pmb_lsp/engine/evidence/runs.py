@@ -74,12 +74,9 @@ def runs_in(
 ) -> list[Run]:
     """Only checks: nothing is kept of any other command."""
 
-    def inside(folder: str) -> str | None:
-        return request.checkout.relative(Path(cwd) / folder)
-
     read = partial(
         checks_in,
-        inside=inside,
+        inside=lambda folder: request.checkout.relative(Path(cwd) / folder),
         own=own_checks(request.engine.settings),
         scripts=scripts_under(Path(cwd)),
         finished=finished,
@@ -92,17 +89,9 @@ def runs_in(
         checks = [replace(each, selection=safe.get(each.runner, "(part)")) for each in checks]
     tail = excerpt(output) if checks and output is not None else None
     error = signature(output) if output and any(check.result == "fail" for check in checks) else None
+    kept = clip(line, MAX_COMMAND_LENGTH)
     return [
-        Run(
-            check,
-            source,
-            clip(line, MAX_COMMAND_LENGTH),
-            exit_code,
-            tail,
-            at,
-            seconds,
-            error if check.result == "fail" else None,
-        )
+        Run(check, source, kept, exit_code, tail, at, seconds, error if check.result == "fail" else None)
         for check in checks
     ]
 
@@ -130,8 +119,7 @@ def store_run(request: Request, run: Run, owners: list[Turn], *, since: float, c
 def _twin_of(request: Request, run: Run, turn_began: float) -> Outcome | None:
     """What was stored before both its turn and this run began is another run."""
     began = run.at - (run.seconds or 0)
-    recent = request.engine.records.outcomes.since(
-        request.root, max(began - SLACK_SECONDS, min(began, turn_began))
-    )
+    since = max(began - SLACK_SECONDS, min(began, turn_began))
+    recent = request.engine.records.outcomes.since(request.root, since)
     twin = twin_among([each.run for each in recent], run)
     return next((each for each in recent if each.run is twin), None)

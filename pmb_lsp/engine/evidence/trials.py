@@ -47,9 +47,8 @@ def withheld_from(
 def on_trial(records: Records, offered: Sequence[Memory]) -> list[str]:
     """What to withhold from a caller whose conversation, and so whose arm of a trial, is unknown."""
     trials = records.trials.all()
-    return [
-        each.id for each in offered if not each.pinned and (trials.get(ALL_MEMORY) or trials.get(each.id))
-    ]
+    optional = (each.id for each in offered if not each.pinned)
+    return [each for each in optional if trials.get(ALL_MEMORY) or trials.get(each)]
 
 
 def list_trials(request: Request) -> list[TrialView]:
@@ -77,12 +76,9 @@ def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialCh
 
 def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> str:
     """A trial can be stopped whatever has become of its lesson."""
+    subject = memory_id.strip().upper()
     with request.engine.locked():
-        if (
-            not starting
-            and (subject := memory_id.strip().upper())
-            and subject in request.engine.ledger.trials
-        ):
+        if not starting and subject and subject in request.engine.ledger.trials:
             return subject
     lesson = require_lesson(request, memory_id, "tried")
     if starting and (obstacle := obstacle_to_trial(lesson)):

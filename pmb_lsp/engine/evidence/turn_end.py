@@ -55,24 +55,19 @@ def _changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None
     with request.engine.locked():
         beside = request.engine.records.turns.overlapping(request.root, turn)
     changes = None if beside or work.is_shared else work.snapshot.changes()
-    return (
-        (work.snapshot.changes(own_edits(request, turn, work.edited)) or None) if changes is None else changes
-    )
+    if changes is None:
+        return work.snapshot.changes(own_edits(request, turn, work.edited)) or None
+    return changes
 
 
 def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | None) -> None:
     engine = request.engine
     surfacings, commands = engine.records.surfacings, [line for _, line in work.commands]
     with engine.locked():
-        present = {
-            each.memory_id: each for each in surfacings.of(turn.conversation) if each.is_present_in(turn)
-        }
-        lessons = [
-            lesson
-            for each in present.values()
-            if (lesson := engine.catalog.find(each.memory_id))
-            and (lesson.state, lesson.wording) == ("live", each.wording)
-        ]
+        shown = surfacings.of(turn.conversation)
+        present = {each.memory_id: each for each in shown if each.is_present_in(turn)}
+        known = filter(None, map(engine.catalog.find, present))
+        lessons = [each for each in known if (each.state, each.wording) == ("live", present[each.id].wording)]
     marks = [
         (present[each.id], mark)
         for each in lessons
@@ -80,12 +75,8 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
         # What was written before the lesson arrived cannot have followed it.
         if mark.status != "followed" or _acted_since(request, present[each.id].at, work, changes or [])
     ]
-    caught = [
-        (each, breach)
-        for each in lessons
-        if "rule" in each.details
-        for breach in breaches_in(request, each, changes or [])
-    ]
+    ruled = (each for each in lessons if "rule" in each.details)
+    caught = [(each, breach) for each in ruled for breach in breaches_in(request, each, changes or [])]
 
     def write() -> None:
         for surfacing, mark in marks:

@@ -22,7 +22,6 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, StagedFile, staged_file
 from pmb_lsp.engine.team.sync import follow_shared_files, read_shared_files
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
-from pmb_lsp.store.duplicates import PairTable
 
 
 class Step(NamedTuple):
@@ -146,15 +145,15 @@ def _resume(engine: Engine, undone: ChangeRecord, is_reanchored: bool) -> None:
     memory = engine.catalog.get(undone.memory_id)
     if undone.trail and is_reanchored and memory.is_placed:
         engine.trails.save(memory, tuple(map(Sighting.read, undone.trail)))
-    for table in engine.tables.values() if undone.partners else ():
-        PairTable(table.database).check_again(undone.partners)  # some pairs are found from one side only
+    for pairs in engine.pairs.values() if undone.partners else ():
+        pairs.check_again(undone.partners)  # some pairs are found from one side only
 
 
 def _commit(
     request: Request, change: ChangeRecord, steps: Sequence[Step], files: Sequence[StagedFile]
 ) -> ChangeRecord:
     engine, subject, scope = request.engine, steps[0].memory, steps[0].after.scope
-    table, pairs = engine.tables[scope], PairTable(engine.tables[subject.scope].database)
+    table, pairs = engine.tables[scope], engine.pairs[subject.scope]
     with_file = {file.edit.memory_id for file in files}
     news = [each for each in steps if each.is_news or each.memory.id in with_file]
 

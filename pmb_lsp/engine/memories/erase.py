@@ -12,7 +12,7 @@ from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.errors import ChangedMeanwhileError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.permissions import require_as_seen
+from pmb_lsp.engine.memories.permissions import as_seen
 from pmb_lsp.engine.memories.relatives import erased_with
 from pmb_lsp.engine.memories.summaries import file_sentence
 from pmb_lsp.engine.shapes import memory_view
@@ -21,16 +21,16 @@ from pmb_lsp.engine.team.files import file_of, remove_file
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.backups import erase_from_backups
 from pmb_lsp.store.database import Database
-from pmb_lsp.store.erasure import ErasureTable, erase_traces
+from pmb_lsp.store.erasure import erase_traces
 from pmb_lsp.workspace.registry import StoreFolder
+
+log = logging.getLogger(__name__)
 
 _OUT_OF_REACH = [
     "the transcripts and contexts of agents that were told it",
     "exports, and backups that you keep outside the home",
     "git's history, if it was shared or came from a rules file",
 ]
-
-log = logging.getLogger(__name__)
 
 _Texts = dict[str, set[str]]  # each memory's wordings
 
@@ -52,7 +52,7 @@ def delete(
 
         def note(scope: Scope) -> list[str]:
             ids = [each.id for each in to_erase if scope in ("project", each.scope)]
-            ErasureTable(engine.tables[scope].database).add(ids, request.author)
+            engine.erasures[scope].add(ids, request.author)
             return ids
 
         # This repository notes them all, at once. Any engine can finish those that are user-wide.
@@ -74,7 +74,7 @@ def resume_erasures(engine: Engine) -> None:
     """At an elected engine's start, before it opens the vectors."""
     try:
         with engine.locked():
-            if _table(engine, "project").count():
+            if engine.erasures["project"].count():
                 _drop_vectors(engine)
         for place in _erase_noted(engine):
             log.warning("an erasure was resumed, and copies may remain in %s", place)
@@ -85,7 +85,7 @@ def resume_erasures(engine: Engine) -> None:
 def settle_erasures(engine: Engine) -> None:
     """Strike off those whose vectors, which are erased in the background, have gone too."""
     with engine.locked():
-        table = _table(engine, "project")
+        table = engine.erasures["project"]
         if not engine.vectors.busy and (waiting := table.awaiting_vectors()):
             if engine.vectors.state != "ready":
                 _drop_vectors(engine)
@@ -100,8 +100,7 @@ def _to_erase(
     request.require_person("delete a memory; an agent can forget one")
     if blank := engine.catalog.deleted(memory_id):
         return [blank]
-    memory = engine.catalog.get(memory_id)
-    require_as_seen(engine.tables[memory.scope], memory, revision)
+    memory = as_seen(engine, memory_id, revision)
     others = erased_with(engine, memory)
     if along is not None and (unseen := [memory_view(each) for each in others if each.id not in along]):
         message = f"It has changed meanwhile, and would also take {named(unseen)}."
@@ -113,7 +112,7 @@ def _erase_noted(engine: Engine) -> list[str]:
     """Returns the copies that could not be reached. Backups can be large, so it leaves the lock for them."""
     with engine.workbench.erasing:
         with engine.locked():
-            noted = dict(each for scope in engine.tables for each in _table(engine, scope).awaiting_texts())
+            noted = dict(each for table in engine.erasures.values() for each in table.awaiting_texts())
             revisions = _revisions_of(engine, noted)
         while noted:
             # Copies go first: once the memory itself is gone, nothing says what to look for.
@@ -140,13 +139,9 @@ def _erase_here(engine: Engine, texts: _Texts, noted: dict[str, str]) -> list[st
         engine.commit(None, partial(_erase_memories, engine, scope, noted), scope)
     if busy := [_busy_log(database) for database in own if not database.empty_log()]:
         return busy
-    _table(engine, "project").await_vectors(noted)
-    _table(engine, "user").finish(noted)  # it has no vectors on disk
+    engine.erasures["project"].await_vectors(noted)
+    engine.erasures["user"].finish(noted)  # it has no vectors on disk
     return []
-
-
-def _table(engine: Engine, scope: Scope) -> ErasureTable:
-    return ErasureTable(engine.tables[scope].database)
 
 
 def _drop_vectors(engine: Engine) -> None:

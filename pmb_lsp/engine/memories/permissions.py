@@ -35,7 +35,7 @@ def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt:
 
 def require_not_rejected(engine: Engine, draft: Draft, author: str) -> None:
     """A text stays rejected under any type, anchor or scope, and when it is plainly restated."""
-    for memory in _that_rejected(engine, draft.content) if is_agent(author) else ():
+    for memory in _rejecting(engine, draft.content) if is_agent(author) else ():
         require_may_change(engine.tables[memory.scope], memory, author, "bring back the text that it had")
 
 
@@ -45,29 +45,16 @@ def has_lost(memory: Memory, text: str) -> bool:
     return memory.state == "forgotten" or all(differs)
 
 
-def _that_rejected(engine: Engine, text: str) -> Iterator[Memory]:
-    # Of a deleted text there is only a digest, so its closing full stop is tried both ways.
-    identities = {text_identity(each) for each in (text, text.rstrip(".!"), f"{text.rstrip('.!')}.")}
-    known = [memory for each in identities for memory in engine.ever_identical(each)]
-    for memory in known:
-        if memory.state == "merged" and memory.identity in identities:
-            yield from () if survivor_of(engine, memory) else merged_through(engine, memory)
-        elif memory.state != "live" or memory.identity not in identities:
-            yield memory
-    for rejection in engine.rejections.sharing_words(text):
-        now = engine.catalog.find(rejection.memory_id)
-        if now and difference(text, rejection.text) is None and has_lost(now, rejection.text):
-            yield now
-
-
-def require_as_seen(table: MemoryTable, memory: Memory, revision: int | None) -> None:
-    """Call with the lock. A revision such as a pin, which nothing overrides, passes."""
+def as_seen(engine: Engine, memory_id: str, revision: int | None) -> Memory:
+    """Refuses one that has changed since `revision`, unless only by something like a pin. Hold the lock."""
+    memory = engine.catalog.get(memory_id)
     if revision in (None, memory.revision):
-        return
-    seen = next((each for each in table.history(memory.id) if each.revision == revision), None)
+        return memory
+    seen = next((each for each in engine.history(memory) if each.revision == revision), None)
     if seen is None or seen.content != memory.content or _traits(seen) != _traits(memory):
         news = [each for each in _traits(memory) if seen is None or each not in _traits(seen)]
         raise _changed(memory, news)
+    return memory
 
 
 def require_newest(memory: Memory, revision: int | None) -> None:
@@ -88,11 +75,26 @@ def require_movable(request: Request, memory: Memory, moved: Memory) -> None:
         )
     if memory.state == "merged":
         raise InvalidInputError(f"{memory.id} was merged into another memory; move that one")
-    if memory.parent_id or active_subfacts(request, memory):
+    if memory.parent_id or active_subfacts(request.engine, memory):
         raise InvalidInputError(f"{memory.id} is part of a tree of facts, which stays in one scope")
     known = request.engine.tables[moved.scope].ever_identical(memory.identity)
     if twin := next((m for m in known if m.state == "live" and m.identity == memory.identity), None):
         raise InvalidInputError(f"the {moved.scope} scope already has this, as {twin.id}")
+
+
+def _rejecting(engine: Engine, text: str) -> Iterator[Memory]:
+    # Of a deleted text there is only a digest, so its closing full stop is tried both ways.
+    identities = {text_identity(each) for each in (text, text.rstrip(".!"), f"{text.rstrip('.!')}.")}
+    known = [memory for each in identities for memory in engine.ever_identical(each)]
+    for memory in known:
+        if memory.state == "merged" and memory.identity in identities:
+            yield from () if survivor_of(engine, memory) else merged_through(engine, memory)
+        elif memory.state != "live" or memory.identity not in identities:
+            yield memory
+    for rejection in engine.rejections.sharing_words(text):
+        now = engine.catalog.find(rejection.memory_id)
+        if now and difference(text, rejection.text) is None and has_lost(now, rejection.text):
+            yield now
 
 
 def _traits(memory: Memory) -> list[str]:

@@ -65,13 +65,12 @@ def remember(
     content = require_text(text, "the text")
     lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
     engine, item = request.engine, _read(request, lesson, source)
+    draft = item.draft
     with engine.locked():
-        if (twin := find_duplicate(engine, item.draft, request.author)) is None:
-            stored = engine.commit(request.key, partial(_store, request, item), item.draft.scope)
+        if (twin := find_duplicate(engine, draft, request.author)) is None:
+            stored = engine.commit(request.key, partial(_store, request, item), draft.scope)
             return new_lesson_view(engine.catalog.get(stored["id"]), content)
-    return make_change(
-        request, lambda: [_repeat(request, engine.catalog.get(twin.id), item.draft)], given=content
-    )
+    return make_change(request, lambda: [_repeat(request, engine.catalog.get(twin.id), draft)], given=content)
 
 
 def record_keyed_fact(
@@ -81,6 +80,29 @@ def record_keyed_fact(
     item = _read(request, {"type": "keyed_fact", **key, "value": value, "importance": importance})
     stored = request.engine.commit(request.key, partial(_store, request, item), item.draft.scope)
     return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
+
+
+def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory | None:
+    """The live memory that has this text, or that a memory with this text was merged into."""
+    known = engine.tables[draft.scope].ever_identical(draft.identity)
+    same = [
+        memory
+        for memory in known
+        if memory.state in ("live", "merged")
+        and _traits(memory) == _traits(draft)
+        and _is_on(engine, memory, draft.anchor)
+        and not _is_reopened(memory, draft)
+    ]
+    for memory in sorted(same, key=lambda each: each.state != "live"):
+        if memory.state == "live":
+            return memory
+        survivor = survivor_of(engine, memory)
+        if not survivor or survivor.scope != draft.scope:
+            continue
+        # A person's words are not exchanged for others, unless a person chose that.
+        if not is_person(author) or is_person(engine.last_in_effect(memory).revised_by):
+            return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
+    return None
 
 
 def _read(request: Request, raw: object, source: str | None = None) -> Item:
@@ -112,7 +134,7 @@ def _store(request: Request, item: Item) -> _Stored:
     engine = request.engine
     draft, table = item.draft, engine.tables[item.draft.scope]
     if draft.kind == "keyed_fact":
-        return _store_value(request, table, draft, item.is_dated)
+        return _store_value(table, draft, request.author, item.is_dated)
     author, memory = request.author, find_duplicate(engine, draft, request.author)
     parent_id = memory.id if memory else None
     subfacts = [replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)]
@@ -144,10 +166,9 @@ def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
     return Step(memory, "repeat", {"details": details, "pinned": pinned}, reason)
 
 
-def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: bool) -> _Stored:
+def _store_value(table: MemoryTable, draft: Draft, author: str, is_dated: bool) -> _Stored:
     """One value is live. One dated before it goes into the key's past; a clock set back dates none."""
     known = [each for each in table.ever_identical(draft.identity) if each.project == draft.project]
-    author = request.author
     value = draft.details["value"]
     for erased in table.ever_identical(text_identity(draft.content)):
         if erased.state == "deleted":
@@ -168,45 +189,11 @@ def _store_value(request: Request, table: MemoryTable, draft: Draft, is_dated: b
     return {"id": table.add(draft, author).id, "superseded": [live.id] if live else []}
 
 
-def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory | None:
-    """The live memory that has this text, or that a memory with this text was merged into."""
-    known = engine.tables[draft.scope].ever_identical(draft.identity)
-    same = [
-        memory
-        for memory in known
-        if memory.state in ("live", "merged")
-        and _traits(memory) == _traits(draft)
-        and _is_on(engine, memory, draft.anchor)
-        and not _is_reopened(memory, draft)
-    ]
-    for memory in sorted(same, key=lambda each: each.state != "live"):
-        if memory.state == "live":
-            return memory
-        survivor = survivor_of(engine, memory)
-        # A person's words are not exchanged for others, unless a person chose that.
-        if (
-            survivor
-            and survivor.scope == draft.scope
-            and (
-                not is_person(author)
-                or is_person(engine.tables[memory.scope].last_in_effect(memory).revised_by)
-            )
-        ):
-            return engine.tables[survivor.scope].get(survivor.id)  # this batch may have revised it
-    return None
-
-
 def _traits(draft: Draft) -> tuple[object, ...]:
     # The same event on another day happened again.
     day = draft.occurred_at // DAY if draft.kind in EVENT_KINDS else None
-    return (
-        draft.kind,
-        plain(draft.content),
-        draft.parent_id,
-        draft.project,
-        draft.details.get("chain_name"),
-        day,
-    )
+    chain = draft.details.get("chain_name")
+    return draft.kind, plain(draft.content), draft.parent_id, draft.project, chain, day
 
 
 def _is_on(engine: Engine, memory: Memory, anchor: Anchor | None) -> bool:
@@ -220,8 +207,5 @@ def _is_on(engine: Engine, memory: Memory, anchor: Anchor | None) -> bool:
 
 
 def _is_reopened(memory: Memory, draft: Draft) -> bool:
-    return (
-        draft.kind in GOAL_KINDS
-        and not memory.is_open_goal
-        and draft.details["status"] != memory.details["status"]
-    )
+    is_closed = draft.kind in GOAL_KINDS and not memory.is_open_goal
+    return is_closed and draft.details["status"] != memory.details["status"]

@@ -9,9 +9,7 @@ from pmb_lsp.code.rules import with_rule_moved
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Memory, State
-from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import in_effect
 
 
@@ -46,15 +44,15 @@ def revived_state(engine: Engine, memory: Memory) -> State:
     """A keyed fact has one live value, so one that comes back beside another goes into its key's past."""
     if memory.state == "superseded":
         raise InvalidInputError(f"{memory.id} was replaced by a newer value; edit the live one instead")
-    values = (
-        engine.tables[memory.scope].ever_identical(memory.identity) if memory.kind == "keyed_fact" else []
-    )
+    if memory.kind != "keyed_fact":
+        return "live"
+    values = engine.tables[memory.scope].ever_identical(memory.identity)
     rivals = (each for each in values if each.id != memory.id and each.project == memory.project)
     return "superseded" if any(each.state == "live" for each in rivals) else "live"
 
 
-def active_subfacts(request: Request, memory: Memory) -> list[Memory]:
-    return [each for each in subfacts_of(request.engine, memory) if each.state in ("live", "forgotten")]
+def active_subfacts(engine: Engine, memory: Memory) -> list[Memory]:
+    return [each for each in subfacts_of(engine, memory) if each.state in ("live", "forgotten")]
 
 
 def merged(memory: Memory, into: Memory, why: str) -> tuple[dict[str, Any], str]:
@@ -97,7 +95,7 @@ def unmerged(engine: Engine, memory: Memory) -> Details:
     """A pair that the engine or an agent merged is kept apart, or it would be merged again."""
     if "merged_into" not in memory.details:
         return memory.details
-    is_a_guess = not is_person(engine.tables[memory.scope].last_in_effect(memory).revised_by)
+    is_a_guess = not is_person(engine.last_in_effect(memory).revised_by)
     details = kept_apart(memory, memory.details["merged_into"]) if is_a_guess else memory.details.copy()
     del details["merged_into"]
     return details
@@ -121,10 +119,8 @@ def merged_through(engine: Engine, memory: Memory) -> Iterator[Memory]:
 def survivor_of(engine: Engine, memory: Memory) -> Memory | None:
     """The live memory that stands for a merged one, unless it has been reworded since."""
     for into in merged_through(engine, memory):
-        revisions = engine.history(into)
-        if any(
-            each.revision == into.wording > 1 and each.revised_at > memory.revised_at for each in revisions
-        ):
+        later = (each for each in engine.history(into) if each.revised_at > memory.revised_at)
+        if any(each.revision == into.wording > 1 for each in later):
             return None
         memory = into
     return memory if memory.state == "live" else None
@@ -134,8 +130,8 @@ def twins_of(engine: Engine, memory: Memory) -> list[Memory]:
     """All that was merged into it, also by way of another."""
     found = {memory.id: memory}
     for survivor in (queue := [memory]):
-        for table in engine.tables.values():
-            for twin in map(engine.catalog.find, PairTable(table.database).ever_merged_into(survivor.id)):
+        for pairs in engine.pairs.values():
+            for twin in map(engine.catalog.find, pairs.ever_merged_into(survivor.id)):
                 if twin and twin.details.get("merged_into") == survivor.id and twin.id not in found:
                     queue.append(found.setdefault(twin.id, twin))
     return queue[1:]

@@ -15,10 +15,11 @@ from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.permissions import require_as_seen, require_movable
+from pmb_lsp.engine.memories.permissions import as_seen, require_movable
 from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, text_of
 from pmb_lsp.exchange.shared_files import FOLDER, name_for
 from pmb_lsp.store.memories import UNDO_OF
@@ -89,7 +90,8 @@ def allow(request: Request, memory_id: str, path: str, line: int) -> Changed:
 
 
 def forget(request: Request, memory_id: str, revision: int | None = None) -> Changed:
-    return make_change(request, lambda: steps_to_forget(request, _as_seen(request, memory_id, revision)))
+    engine = request.engine
+    return make_change(request, lambda: steps_to_forget(engine, as_seen(engine, memory_id, revision)))
 
 
 def forget_auto(request: Request) -> list[MemoryView]:
@@ -99,11 +101,7 @@ def forget_auto(request: Request) -> list[MemoryView]:
 
     def write() -> list[str]:
         written = (m for m in engine.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE)
-        untouched = [
-            memory
-            for memory in written
-            if not (memory.pinned or is_person(table.last_in_effect(memory).revised_by))
-        ]
+        untouched = [m for m in written if not (m.pinned or is_person(table.last_in_effect(m).revised_by))]
         for memory in untouched:
             table.revise(memory, "forget", request.author, "forget-auto", state="forgotten")
         return [memory.id for memory in untouched]
@@ -113,7 +111,8 @@ def forget_auto(request: Request) -> list[MemoryView]:
 
 
 def restore(request: Request, memory_id: str) -> Changed:
-    return make_change(request, lambda: steps_to_restore(request, request.engine.catalog.get(memory_id)))
+    engine = request.engine
+    return make_change(request, lambda: steps_to_restore(engine, engine.catalog.get(memory_id)))
 
 
 def pin(request: Request, memory_id: str, pinned: bool, revision: int | None = None) -> Changed:
@@ -141,7 +140,7 @@ def share(request: Request, memory_id: str, shared: bool, revision: int | None =
 
     def plan() -> list[Step]:
         nonlocal name
-        memory = _as_seen(request, memory_id, revision)
+        memory = as_seen(request.engine, memory_id, revision)
         name = request.engine.records.shares.name_of(memory.id) or name_for(memory.content, memory.id)
         text, is_theirs = text_of(request, name), is_teammate(memory.author)
         if not shared:
@@ -151,11 +150,8 @@ def share(request: Request, memory_id: str, shared: bool, revision: int | None =
         if not memory.is_lesson or (memory.state, memory.scope) != ("live", "project"):
             raise InvalidInputError(f"{memory.id} cannot be shared: only a live lesson of this project can")
         # A teammate's file says all of it already, and may know an anchor that is not here.
-        return [
-            Step(
-                memory, "share", {}, file=FileDraft(name, text or "", memory if text and is_theirs else None)
-            )
-        ]
+        file = FileDraft(name, text or "", memory if text and is_theirs else None)
+        return [Step(memory, "share", {}, file=file)]
 
     return {**make_change(request, plan), "file": f"{FOLDER}/{name}", "shared": shared}
 
@@ -177,15 +173,14 @@ def update_goal(
     return goal_view(request.memory(memory_id))
 
 
-def steps_to_forget(request: Request, memory: Memory) -> list[Step]:
-    return [Step(each, "forget", {"state": "forgotten"}) for each in _with_subfacts(request, memory)]
+def steps_to_forget(engine: Engine, memory: Memory) -> list[Step]:
+    return [Step(each, "forget", {"state": "forgotten"}) for each in _with_subfacts(engine, memory)]
 
 
-def steps_to_restore(request: Request, memory: Memory) -> list[Step]:
-    engine = request.engine
+def steps_to_restore(engine: Engine, memory: Memory) -> list[Step]:
     steps = [
         Step(each, "restore", {"state": revived_state(engine, each), "details": unmerged(engine, each)})
-        for each in _with_subfacts(request, memory)
+        for each in _with_subfacts(engine, memory)
     ]
     if carried := carry_over_from(engine, memory):
         survivor = engine.catalog.get(carried[0].id)
@@ -198,6 +193,16 @@ def reason_from(given: str | None) -> str | None:
     return require_text(given, "the reason") if given and given.strip() else None
 
 
+def reworded(memory: Memory, text: str) -> _Fields:
+    if memory.kind != "keyed_fact":
+        return {"content": text}
+    # The key stays. The new text may be the value alone, or the whole line as it was shown.
+    subject, attribute, old = (memory.details[name] for name in ("subject", "attribute", "value"))
+    value = require_text(text.removeprefix(memory.content.removesuffix(old)), "the value")
+    content, details = keyed_body(subject, attribute, value)
+    return {"content": content, "details": memory.details | details}
+
+
 def _revise(
     request: Request,
     memory_id: str,
@@ -208,29 +213,13 @@ def _revise(
     given: str | None = None,
 ) -> Changed:
     def plan() -> list[Step]:
-        memory = _as_seen(request, memory_id, revision)
+        memory = as_seen(request.engine, memory_id, revision)
         return [Step(memory, action, fields_of(memory), reason)]
 
     return make_change(request, plan, given=given)
 
 
-def _as_seen(request: Request, memory_id: str, revision: int | None) -> Memory:
-    memory = request.engine.catalog.get(memory_id)
-    require_as_seen(request.engine.tables[memory.scope], memory, revision)
-    return memory
-
-
-def _with_subfacts(request: Request, main: Memory) -> list[Memory]:
+def _with_subfacts(engine: Engine, main: Memory) -> list[Memory]:
     """A subfact that was forgotten before its tree was judged on its own, and does not come back with it."""
-    along = (each for each in active_subfacts(request, main) if each.state == main.state)
+    along = (each for each in active_subfacts(engine, main) if each.state == main.state)
     return [main, *(each for each in along if main.state == "live" or each.revised_at >= main.revised_at)]
-
-
-def reworded(memory: Memory, text: str) -> _Fields:
-    if memory.kind != "keyed_fact":
-        return {"content": text}
-    # The key stays. The new text may be the value alone, or the whole line as it was shown.
-    subject, attribute, old = (memory.details[name] for name in ("subject", "attribute", "value"))
-    value = require_text(text.removeprefix(memory.content.removesuffix(old)), "the value")
-    content, details = keyed_body(subject, attribute, value)
-    return {"content": content, "details": memory.details | details}

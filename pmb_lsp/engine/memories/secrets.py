@@ -45,9 +45,5 @@ def redact_stored(request: Request) -> list[str]:
             except UnavailableError as error:
                 missed.append(f"{backup} ({error})")
     with engine.locked():
-        missed += [
-            f"{path}-wal, while another process reads it"
-            for path in paths
-            if not redact_store(path, terms, names)
-        ]
-    return [*missed, *_OUT_OF_REACH]
+        busy = [path for path in paths if not redact_store(path, terms, names)]
+    return [*missed, *(f"{path}-wal, while another process reads it" for path in busy), *_OUT_OF_REACH]

@@ -54,7 +54,7 @@ def new_lesson_view(lesson: Memory, given: str) -> Changed:
 
 
 def summarise(request: Request, change: ChangeRecord, given: str | None = None) -> Done:
-    engine = request.engine
+    engine, files = request.engine, change.files
     did_something = bool(change.revisions or change.mark or change.trial)
     if change.undoes:
         heading = f"{'Undone' if change.is_reversal else 'Redone'} ({change.action})"
@@ -69,10 +69,7 @@ def summarise(request: Request, change: ChangeRecord, given: str | None = None) 
             *_on_others(engine, change),
             *_on_secrets(given or ""),
             *_on_trial(change),
-            *(
-                file_sentence(each.name, each.before is not None, each.after is not None)
-                for each in change.files
-            ),
+            *(file_sentence(each.name, each.before is not None, each.after is not None) for each in files),
         ]
     argument = {"id": change.memory_id or None, "change": change.id}
     undo = Action(label="Redo" if change.is_reversal else "Undo", command="pmb.undo", argument=argument)
@@ -113,9 +110,8 @@ def _on_others(engine: Engine, change: ChangeRecord) -> Iterator[str]:
         yield f"With it {'came back' if subfacts[0]['state'] == 'live' else 'went'} {named(subfacts)}."
     for before, after in others:
         if before.state == after.state and (news := [*_news(engine, before, after)]):
-            yield " ".join(
-                [f"{quoted(after.content)} now {' and '.join(news)}.", *_consequences(engine, before, after)]
-            )
+            yield f"{quoted(after.content)} now {' and '.join(news)}."
+            yield from _consequences(engine, before, after)
 
 
 def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:

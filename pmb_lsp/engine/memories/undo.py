@@ -1,5 +1,6 @@
 """Takes back exactly what one change did, and leaves what came later. If the two overlap, it refuses."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,9 @@ from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories import relatives
 from pmb_lsp.engine.memories.changes import Step, already_made, change_evidence, make_change
 from pmb_lsp.engine.memories.permissions import require_movable, require_newest
-from pmb_lsp.engine.memories.relatives import (
-    carry_over_from,
-    kept_apart,
-    revived_state,
-    subfacts_of,
-    survivor_of,
-)
 from pmb_lsp.engine.memories.summaries import changed_view, revised_in, summarise
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, text_of
@@ -39,13 +34,10 @@ def undo(
     if (made := already_made(request)) is None:
         with engine.locked():
             record = _to_undo(request, subject, revision, change)
+        action = record.action
         if record.revisions:
-            return make_change(
-                request, lambda: _reversal(request, record), action=record.action, undoes=record
-            )
-        made = change_evidence(
-            request, subject, record.action, lambda: _revert_evidence(request, record), record
-        )
+            return make_change(request, partial(_reversal, request, record), action=action, undoes=record)
+        made = change_evidence(request, subject, action, partial(_revert_evidence, request, record), record)
     with engine.locked():
         return changed_view(request, made) if engine.catalog.find(subject) else summarise(request, made)
 
@@ -128,10 +120,10 @@ def _unrecorded_change(engine: Engine, memory: Memory) -> ChangeRecord:
     """The newest revision, if it came from the engine, an import or a pull, with those that went with it."""
     subfacts = (
         each
-        for each in subfacts_of(engine, memory)
+        for each in relatives.subfacts_of(engine, memory)
         if (each.state, each.action) == (memory.state, memory.action) and each.revised_at >= memory.revised_at
     )
-    carried = carry_over_from(engine, memory) if memory.action == "merge" else None
+    carried = relatives.carry_over_from(engine, memory) if memory.action == "merge" else None
     revisions = [memory, *subfacts, *(carried[1:] if carried else ())]
     return ChangeRecord(
         id=f"revision {memory.revision}",
@@ -167,10 +159,10 @@ def _made_valid(request: Request, step: Step, before: Memory, after: Memory) -> 
     """The earlier state may no longer fit the memories around it."""
     engine, now, fields = request.engine, step.memory, step.fields
     if fields.get("state") == "live":
-        fields["state"] = revived_state(engine, now)
+        fields["state"] = relatives.revived_state(engine, now)
         if now.state == "merged" and not is_person(after.revised_by):  # or it would be merged again
-            fields["details"] = kept_apart(step.after, now.details["merged_into"])
-    elif fields.get("state") == "merged" and survivor_of(engine, before) is None:
+            fields["details"] = relatives.kept_apart(step.after, now.details["merged_into"])
+    elif fields.get("state") == "merged" and relatives.survivor_of(engine, before) is None:
         raise _refusal(now, "the memory that it was merged into has changed")
     if step.after.scope == "user" and step.after.anchor and step.after.anchor.inferred:
         fields["anchor"] = None
@@ -205,9 +197,8 @@ def _revert_evidence(request: Request, change: ChangeRecord) -> dict[str, Any]:
     assert change.trial is not None
     before, after = change.trial
     if (present := records.trials.all().get(change.memory_id)) != after:
-        raise InvalidInputError(
-            f"That cannot be undone: the trial was {'started' if present else 'stopped'} since."
-        )
+        since = "started" if present else "stopped"
+        raise InvalidInputError(f"That cannot be undone: the trial was {since} since.")
     return {"trial": (after, records.trials.put(change.memory_id, before))}
 
 

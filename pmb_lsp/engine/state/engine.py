@@ -21,6 +21,8 @@ from pmb_lsp.engine.state.workbench import Workbench
 from pmb_lsp.recall.age import is_due_for_archive
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.store.database import Database
+from pmb_lsp.store.duplicates import PairTable
+from pmb_lsp.store.erasure import ErasureTable
 from pmb_lsp.store.learned import LearnedWordTable, TrailTable
 from pmb_lsp.store.memories import MemoryTable
 from pmb_lsp.store.records import Records
@@ -68,6 +70,8 @@ class Engine:
             "project": MemoryTable(project),
             "user": MemoryTable(Database(store.user_database)),
         }
+        self.pairs = {scope: PairTable(table.database) for scope, table in self.tables.items()}
+        self.erasures = {scope: ErasureTable(table.database) for scope, table in self.tables.items()}
         self.records = Records(project)
         self.learned_words = LearnedWordTable(project)
         self.trails = Trails(TrailTable(project))
@@ -132,6 +136,10 @@ class Engine:
         """Its revisions, oldest first. Call it in the lock."""
         return self.tables[memory.scope].history(memory.id)
 
+    def last_in_effect(self, memory: Memory) -> Memory:
+        """Its newest revision that has not been undone. Call it in the lock."""
+        return self.tables[memory.scope].last_in_effect(memory)
+
     def ever_identical(self, identity: str) -> list[Memory]:
         """The memories of both scopes that have, or once had, this identity. Call it in the lock."""
         return [memory for table in self.tables.values() for memory in table.ever_identical(identity)]
@@ -195,9 +203,8 @@ class Engine:
             scope: Scope = "project" if moved.scope == "user" else "user"
             left = self.tables[scope].history(moved.id)
             if left and left[-1].revision == moved.revision - 2:
-                self.commit(
-                    None, partial(self.tables[scope].erase, left[-1], "moved", moved.revised_by), scope
-                )
+                erase = partial(self.tables[scope].erase, left[-1], "moved", moved.revised_by)
+                self.commit(None, erase, scope)
 
     def _archive_old_activity(self) -> None:
         """Once an hour, and when the setting changes. User-wide memories answer to no one repository."""

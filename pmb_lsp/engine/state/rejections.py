@@ -44,9 +44,8 @@ class RejectionIndex:
         return [place for _, place in heapq.nlargest(COMPARED, overlaps)]
 
     def _catch_up(self) -> None:
-        for rejection in sorted(
-            (each for feed in self._feeds for each in feed.read_new()), key=lambda r: r.at
-        ):
+        new = (each for feed in self._feeds for each in feed.read_new())
+        for rejection in sorted(new, key=lambda each: each.at):
             its = set(terms(rejection.text))
             for term in its:
                 self._postings[term].append(len(self._rejections))

@@ -44,7 +44,5 @@ class Sources:
 
     def unsaved(self, checkout: Checkout) -> dict[str, Source]:
         """The text of whichever editor typed last in each open file."""
-        held = self._buffers.items()
-        return {
-            path: next(reversed(holders.values())) for (root, path), holders in held if root == checkout.root
-        }
+        held = {path: holders for (root, path), holders in self._buffers.items() if root == checkout.root}
+        return {path: next(reversed(holders.values())) for path, holders in held.items()}

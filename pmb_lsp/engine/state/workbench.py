@@ -58,45 +58,6 @@ class DuplicateCheck:
     failure: str = ""
 
 
-class Workbench:
-    def __init__(self) -> None:
-        self.turns: dict[int, Work] = {}
-        self.edits: dict[Path, Edits] = {}  # by checkout
-        self.editing = threading.Lock()  # taken before the engine's lock, never inside it
-        self.concluding = threading.Lock()  # likewise
-        self.erasing = threading.Lock()  # likewise
-        self.sharing = threading.RLock()  # likewise
-        # When which conversation's hooks reported an edit of which file.
-        self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
-        self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
-        self.shared_stamps: dict[Path, object] = {}
-        self.duplicate_check = DuplicateCheck()
-        self._contexts: dict[str, Context] = {}
-
-    def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
-        """The turn that has been silent longest makes room for a new one."""
-        if (work := self.turns.pop(turn_id, None)) is None:
-            earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
-            work = Work(checkout.root, Snapshot(checkout, moment, earlier[-1] if earlier else None))
-        self.turns[turn_id], work.concluded = work, False
-        if len(self.turns) > MAX_TURNS:
-            del self.turns[next(iter(self.turns))]
-        return work
-
-    def context(self, conversation: str) -> Context:
-        self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()
-        if len(self._contexts) > _MAX_CONVERSATIONS:
-            del self._contexts[next(iter(self._contexts))]
-        return context
-
-    def clear(self, root: Path) -> None:
-        """Of a checkout that has been removed."""
-        self.edits.pop(root, None)
-        self.shared_stamps.pop(root, None)
-        for turn_id in [each for each, work in self.turns.items() if work.root == root]:
-            del self.turns[turn_id]
-
-
 class Version(NamedTuple):
     """A text that a file had on disk."""
 
@@ -135,3 +96,42 @@ class Edits:
         if len(self.files) > _MAX_FILES:
             del self.files[next(iter(self.files))]
         return file
+
+
+class Workbench:
+    def __init__(self) -> None:
+        self.turns: dict[int, Work] = {}
+        self.edits: dict[Path, Edits] = {}  # by checkout
+        self.editing = threading.Lock()  # taken before the engine's lock, never inside it
+        self.concluding = threading.Lock()  # likewise
+        self.erasing = threading.Lock()  # likewise
+        self.sharing = threading.RLock()  # likewise
+        # When which conversation's hooks reported an edit of which file.
+        self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
+        self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
+        self.shared_stamps: dict[Path, object] = {}
+        self.duplicate_check = DuplicateCheck()
+        self._contexts: dict[str, Context] = {}
+
+    def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
+        """The turn that has been silent longest makes room for a new one."""
+        if (work := self.turns.pop(turn_id, None)) is None:
+            earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
+            work = Work(checkout.root, Snapshot(checkout, moment, earlier[-1] if earlier else None))
+        self.turns[turn_id], work.concluded = work, False
+        if len(self.turns) > MAX_TURNS:
+            del self.turns[next(iter(self.turns))]
+        return work
+
+    def context(self, conversation: str) -> Context:
+        self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()
+        if len(self._contexts) > _MAX_CONVERSATIONS:
+            del self._contexts[next(iter(self._contexts))]
+        return context
+
+    def clear(self, root: Path) -> None:
+        """Of a checkout that has been removed."""
+        self.edits.pop(root, None)
+        self.shared_stamps.pop(root, None)
+        for turn_id in [each for each, work in self.turns.items() if work.root == root]:
+            del self.turns[turn_id]

@@ -9,28 +9,21 @@ from pmb_lsp.exchange.shared_files import FOLDER
 
 
 def list_shared(request: Request) -> Sharing:
-    engine = request.engine
+    engine, find = request.engine, request.engine.catalog.find
     with engine.workbench.sharing:
         problems = read_shared_files(request)
     with engine.locked():
-        linked = (
-            (engine.catalog.find(each.memory_id), each) for each in engine.records.shares.all().values()
-        )
-        return {
-            "lessons": [shared_view(request, m, each.name) for m, each in linked if m and each.digests],
-            "problems": problems,
-        }
+        shares = (each for each in engine.records.shares.all().values() if each.digests)
+        lessons = [_view(request, m, each.name) for each in shares if (m := find(each.memory_id))]
+    return {"lessons": lessons, "problems": problems}
 
 
 def hidden(request: Request, ids: list[str]) -> list[str]:
     with request.engine.locked():
-        return [
-            each
-            for each in ids
-            if (memory := request.engine.catalog.find(each)) and not request.is_visible(memory)
-        ]
+        found = {each: request.engine.catalog.find(each) for each in ids}
+        return [each for each in ids if (memory := found[each]) and not request.is_visible(memory)]
 
 
-def shared_view(request: Request, memory: Memory, name: str) -> SharedView:
+def _view(request: Request, memory: Memory, name: str) -> SharedView:
     is_shared = (request.checkout.root / FOLDER / name).exists()
     return {**memory_view(memory), "file": f"{FOLDER}/{name}", "shared": is_shared}

@@ -12,9 +12,10 @@ from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE, PERSON, is_teammate, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.memory import Details, Draft, Memory
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, SharedLesson
 from pmb_lsp.store.memories import in_effect
@@ -28,10 +29,8 @@ def follow_shared_files(request: Request) -> None:
     """Cheap while this checkout's files are as they were."""
     bench, root = request.engine.workbench, request.checkout.root
     with bench.sharing:
-        stamps = [
-            (file, file.stat().st_mtime_ns, file.stat().st_ctime_ns)
-            for file in shared_files.files_in(root).values()
-        ]
+        files = shared_files.files_in(root).values()
+        stamps = [(file, file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
         if bench.shared_stamps.get(root) != stamps:
             read_shared_files(request)
             bench.shared_stamps[root] = stamps
@@ -45,7 +44,7 @@ def read_shared_files(request: Request) -> list[str]:
         return []
     versions, problems = _read_all(request)
     for name in shares.keys() - versions.keys():
-        _retire(request, shares[name])
+        _retire(request.engine, shares[name])
     for name, lessons in versions.items():
         share, digests = shares.get(name), sorted({each.digest for each in lessons})
         if lessons and (share is None or share.digests != digests):
@@ -65,9 +64,8 @@ def _read_all(request: Request) -> tuple[dict[str, list[SharedLesson]], list[str
     for root in worktrees(request.checkout):
         files = shared_files.files_in(root)
         if len(files) > MAX_FILES:
-            problems.append(
-                f"{root / FOLDER} has {len(files):,} files, and only the first {MAX_FILES:,} are read"
-            )
+            limit = f"only the first {MAX_FILES:,} are read"
+            problems.append(f"{root / FOLDER} has {len(files):,} files, and {limit}")
         for number, (name, file) in enumerate(files.items()):
             lessons = versions[name]
             try:
@@ -93,21 +91,21 @@ def _take(
     def write() -> None:
         memory_id = share.memory_id if share else None
         if news and draft and memory and memory.scope == "project":
-            _update(request, memory, draft, teammate(news.corrected_by or news.author))
+            _update(engine, memory, draft, teammate(news.corrected_by or news.author))
         elif news and draft and share is None:
-            memory_id = _add(request, draft, news)
+            memory_id = _add(engine, draft, news)
         if memory_id:
             engine.records.shares.save(Share(name, memory_id, digests))
 
     engine.commit(None, write)
 
 
-def _add(request: Request, draft: Draft, lesson: SharedLesson) -> str | None:
+def _add(engine: Engine, draft: Draft, lesson: SharedLesson) -> str | None:
     """None for a text that is here already, or that was forgotten, corrected or deleted here."""
-    table, twins = request.engine.tables["project"], request.engine.ever_identical(draft.identity)
+    table, twins = engine.tables["project"], engine.ever_identical(draft.identity)
     writer = teammate(lesson.corrected_by or lesson.author)
-    if renamed := next((each for each in twins if _is_retired(request, each)), None):
-        _update(request, renamed, draft, writer)
+    if renamed := next((each for each in twins if _is_retired(engine, each)), None):
+        _update(engine, renamed, draft, writer)
         return renamed.id
     if twins:
         return None
@@ -117,9 +115,9 @@ def _add(request: Request, draft: Draft, lesson: SharedLesson) -> str | None:
     return added.id
 
 
-def _update(request: Request, memory: Memory, draft: Draft, author: str) -> None:
-    changes: dict[str, Any] = {"state": "live"} if _is_retired(request, memory) else {}
-    history = request.engine.tables["project"].history(memory.id)
+def _update(engine: Engine, memory: Memory, draft: Draft, author: str) -> None:
+    changes: dict[str, Any] = {"state": "live"} if _is_retired(engine, memory) else {}
+    history = engine.tables["project"].history(memory.id)
     kept = in_effect(history)
     corrected = {
         old.content
@@ -135,11 +133,10 @@ def _update(request: Request, memory: Memory, draft: Draft, author: str) -> None
     if "content" in changes:
         changes["details"] = changes.get("details", memory.details) | {"from_shared_file": True}
     if changes and changes.get("state", memory.state) == "live":  # what was forgotten here stays so
-        request.engine.tables["project"].revise(memory, "pull", author, **changes)
+        engine.tables["project"].revise(memory, "pull", author, **changes)
 
 
-def _retire(request: Request, share: Share) -> None:
-    engine = request.engine
+def _retire(engine: Engine, share: Share) -> None:
 
     def write() -> None:
         memory = engine.catalog.find(share.memory_id)
@@ -152,13 +149,9 @@ def _retire(request: Request, share: Share) -> None:
 
 
 def _draft(request: Request, lesson: SharedLesson) -> Draft:
-    draft = Draft(
-        kind="lesson",
-        content=lesson.text,
-        occurred_at=time.time(),
-        anchor=_anchor(request, lesson.anchor) if lesson.anchor else None,
-        details={"from_shared_file": True},
-    )
+    anchor = _anchor(request, lesson.anchor) if lesson.anchor else None
+    details: Details = {"from_shared_file": True}
+    draft = Draft(kind="lesson", content=lesson.text, occurred_at=time.time(), anchor=anchor, details=details)
     rule = read_rule({"pattern": lesson.rule, "language": lesson.language or None}) if lesson.rule else None
     return replace(draft, details=with_rule(draft, rule))
 
@@ -173,6 +166,5 @@ def _anchor(request: Request, written: str) -> Anchor | None:
     return None
 
 
-def _is_retired(request: Request, memory: Memory) -> bool:
-    last = request.engine.tables[memory.scope].last_in_effect(memory)
-    return (memory.state, last.action) == ("archived", "unshare")
+def _is_retired(engine: Engine, memory: Memory) -> bool:
+    return (memory.state, engine.last_in_effect(memory).action) == ("archived", "unshare")

@@ -1,7 +1,7 @@
 """A page for each source file: its symbols, their calls, and its tagged comments. No code is on it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target
@@ -28,41 +28,33 @@ class CodePages:
     def __init__(self, graph: CallGraph) -> None:
         self._files = {path: file for path, file in graph.index.files.items() if file.language}
         self.paths = pages_for(self._files)
-        self._edges: Mapping[str, defaultdict[Target, list[Target]]] = {
-            "calls": defaultdict(list),
-            "called by": defaultdict(list),
-        }
+        calls: defaultdict[Target, list[Target]] = defaultdict(list)
+        callers: defaultdict[Target, list[Target]] = defaultdict(list)
         for caller, callee in graph.calls():
-            self._edges["calls"][caller].append(callee)
-            self._edges["called by"][callee].append(caller)
+            calls[caller].append(callee)
+            callers[callee].append(caller)
+        self._edges = {"calls": calls, "called by": callers}
 
     def render(self, path: str) -> str:
         file = self._files[path]
         assert file.language is not None
         outline = file.outline
+        structure = [line for symbol in outline.symbols for line in self._symbol(path, symbol, outline)]
+        modules = sorted({each.module for each in outline.imports} - {""})
+        tagged = [f"- {each.tag}, line {each.line + 1}: {_inert(each.text)}" for each in outline.tagged]
         sections = {
-            "Structure": [
-                *(line for symbol in outline.symbols for line in self._symbol(path, symbol, outline)),
-                *self._listed("- *top level*", Target(path, MODULE)),
-            ],
-            "Imports": [
-                f"- {_inert(name)}" for name in sorted({each.module for each in outline.imports} - {""})
-            ],
-            "Tagged comments": [
-                f"- {each.tag}, line {each.line + 1}: {_inert(each.text)}" for each in outline.tagged
-            ],
+            "Structure": structure + self._listed("- *top level*", Target(path, MODULE)),
+            "Imports": [f"- {_inert(name)}" for name in modules],
+            "Tagged comments": tagged,
         }
-        body = "\n\n".join(
-            "\n".join([f"## {title}", "", *lines]) for title, lines in sections.items() if lines
-        )
+        body = "\n\n".join("\n".join([f"## {name}", "", *lines]) for name, lines in sections.items() if lines)
         return render({"page": "code", "path": redact(path), "language": file.language.name}, body)
 
     def _symbol(self, path: str, symbol: Symbol, outline: Outline) -> list[str]:
         bases, doc = outline.bases.get(symbol.name), outline.docs.get(symbol.name)
         line = f"- **{_inert(symbol.name)}** {symbol.kind}, line {symbol.span.line + 1}"
-        line += (f", extends {_inert(', '.join(bases))}" if bases else "") + (
-            f": {_inert(doc)}" if doc else ""
-        )
+        line += f", extends {_inert(', '.join(bases))}" if bases else ""
+        line += f": {_inert(doc)}" if doc else "" + (f": {_inert(doc)}" if doc else "")
         return self._listed(line, Target(path, symbol.name)) or [line]
 
     def _listed(self, line: str, target: Target) -> list[str]:

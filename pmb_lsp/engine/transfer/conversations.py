@@ -39,6 +39,28 @@ def import_conversations(run: ImportRun, batch: ImportBatch, file: Path) -> None
         report["messages"] += len(new)
 
 
+def locate_comment(source: Source, hunk: str) -> str:
+    """An anchor as one would write it: the line if it is still there, else its symbol, else the file.
+
+    The line is the last of the hunk. Its number is of another commit, so only its text is trusted.
+    """
+    diff = [line for line in hunk.splitlines() if line[1:].strip() and not line.startswith(("@@", "\\"))]
+    other_side = "+" if diff and diff[-1].startswith("-") else "-"
+    lines = [line[1:] for line in diff if not line.startswith(other_side)]
+    for end in range(len(lines), 0, -1):
+        if (found := _only_place(source, lines[:end])) is None:
+            continue
+        if end == len(lines):
+            return f"{source.path}:{found + 1}"
+        symbol = source.symbol_around(found)
+        # The line has changed, as was asked. It was in this symbol if nothing after it left the body.
+        depth = symbol and _indent(source.lines[symbol.span.line])
+        if symbol and all(_indent(line) > (depth or 0) for line in lines[end:]):
+            return f"{source.path}::{symbol.name}"
+        break
+    return source.path
+
+
 def _store(engine: Engine, conversation: Conversation, file: Path, messages: list[Message]) -> None:
     indexed = [(message, terms(message.text)) for message in messages]
     # No memory changes, so this is no `engine.commit`, which would have every editor redraw.
@@ -78,9 +100,8 @@ def _propose(engine: Engine, draft: Draft, author: str, trusted: Memory | None) 
         table.revise(trusted, "archive", author, "its writer is outside the project", state="archived")
     waiting = table.get(trusted.id) if trusted else table.add(draft, author, state="archived")
     why = f"it was asked for in a review, {draft.session}"
-    engine.records.proposals.save(
-        Proposal(waiting.id, waiting.revision, draft.content, why, author, time.time())
-    )
+    proposal = Proposal(waiting.id, waiting.revision, draft.content, why, author, time.time())
+    engine.records.proposals.save(proposal)
     return waiting.id
 
 
@@ -90,37 +111,12 @@ def _was_trusted(twin: Memory, draft: Draft, outsider: str) -> bool:
     return twin.is_as_recorded and (twin.author, twin.session) == (as_a_person, draft.session)
 
 
-# Where the code that a reviewer commented on is now.
-
-
 def _comment_anchor(request: Request, path: str, hunk: str) -> Anchor | None:
     source = saved_source(request.checkout, path) if path and path.isprintable() else None
     try:
         return request.resolve_anchor(locate_comment(source, hunk)) if source else None
     except (NotFoundError, InvalidInputError):
         return None  # in a nested repository, or changed just now
-
-
-def locate_comment(source: Source, hunk: str) -> str:
-    """An anchor as one would write it: the line if it is still there, else its symbol, else the file.
-
-    The line is the last of the hunk. Its number is of another commit, so only its text is trusted.
-    """
-    diff = [line for line in hunk.splitlines() if line[1:].strip() and not line.startswith(("@@", "\\"))]
-    other_side = "+" if diff and diff[-1].startswith("-") else "-"
-    lines = [line[1:] for line in diff if not line.startswith(other_side)]
-    for end in range(len(lines), 0, -1):
-        if (found := _only_place(source, lines[:end])) is None:
-            continue
-        if end == len(lines):
-            return f"{source.path}:{found + 1}"
-        symbol = source.symbol_around(found)
-        # The line has changed, as was asked. It was in this symbol if nothing after it left the body.
-        depth = symbol and _indent(source.lines[symbol.span.line])
-        if symbol and all(_indent(line) > (depth or 0) for line in lines[end:]):
-            return f"{source.path}::{symbol.name}"
-        break
-    return source.path
 
 
 def _only_place(source: Source, lines: list[str]) -> int | None:

@@ -16,14 +16,8 @@ from pmb_lsp.engine.transfer.memory_import import import_memories
 from pmb_lsp.engine.transfer.rule_sync import followed_files, import_rules
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.engine.transfer.steps import Steps, advance
-from pmb_lsp.exchange.formats import (
-    FORMATS,
-    Found,
-    conversations_in,
-    recognise,
-    rules_files_in,
-    usual_transcripts,
-)
+from pmb_lsp.exchange import formats
+from pmb_lsp.exchange.formats import FORMATS, Found, recognise
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.records import Format, Part
 from pmb_lsp.exchange.rules_files import BY_NAME, find_rules_files, read_rules_file
@@ -49,9 +43,8 @@ def find_imports(
     for format_, part in found:
         changed = (known := stamps.get(_label(part))) is None or known != format_.stamp(part)
         if changed or not only_changed:
-            sources.append(
-                ImportSource(format=format_.name, path=str(part.path), part=part.name, changed=changed)
-            )
+            source = ImportSource(format=format_.name, path=str(part.path), part=part.name, changed=changed)
+            sources.append(source)
     notices = [
         f"pmb-ai has a memory of this repository too: `pmb-lsp import {database.parent}` takes it."
         for database in (() if path else peer_databases(Path(homes["HOME"], ".pmb")))
@@ -78,12 +71,23 @@ class Importer:
         progress = advance(steps)
         if not progress["complete"]:
             self._paused = run, steps
-        return {
-            **progress,
-            "report": run.report,
-            "summary": _describe_report(run.report),
-            "preview": run.preview,
-        }
+        summary = _describe_report(run.report)
+        return {**progress, "report": run.report, "summary": summary, "preview": run.preview}
+
+
+def find_at(checkout: Checkout, path: Path) -> list[Found]:
+    if f"/{FOLDER}/" in f"{path.as_posix()}/":
+        raise InvalidInputError(
+            f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
+        )
+    try:
+        if path.is_dir():
+            return _in_folder(checkout, path)
+        if not path.is_file():
+            raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
+        return _in_file(checkout, path)
+    except OSError as error:
+        raise UnavailableError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
 
 def _import_all(run: ImportRun, sources: list[ImportSource]) -> Steps:
@@ -135,10 +139,10 @@ def _empty_report() -> ImportReport:
 
 
 def _describe_sources(sources: list[ImportSource]) -> str:
-    formats = [FORMATS[source["format"]] for source in sources]
-    if formats and formats[0].holds == "memories":
-        return formats[0].noun
-    nouns = Counter(each.noun for each in formats)
+    kinds = [FORMATS[source["format"]] for source in sources]
+    if kinds and kinds[0].holds == "memories":
+        return kinds[0].noun
+    nouns = Counter(each.noun for each in kinds)
     return " and ".join(count(nouns[noun], noun) for noun in sorted(nouns))
 
 
@@ -154,22 +158,7 @@ def _find_usual(checkout: Checkout, homes: Mapping[str, str], followed: Iterable
     present = [path for path in find_rules_files(root, list_files(checkout)) if _may_hold_rules(root / path)]
     paths = (path for path in dict.fromkeys([*present, *followed]) if not Path(path).is_absolute())
     rules = [Found(BY_NAME, Part(root / path)) for path in paths]
-    return rules + _held_here(checkout, usual_transcripts(homes), in_doubt=False)
-
-
-def find_at(checkout: Checkout, path: Path) -> list[Found]:
-    if f"/{FOLDER}/" in f"{path.as_posix()}/":
-        raise InvalidInputError(
-            f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
-        )
-    try:
-        if path.is_dir():
-            return _in_folder(checkout, path)
-        if not path.is_file():
-            raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
-        return _in_file(checkout, path)
-    except OSError as error:
-        raise UnavailableError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    return rules + _held_here(checkout, formats.usual_transcripts(homes), in_doubt=False)
 
 
 def _may_hold_rules(file: Path) -> bool:
@@ -187,7 +176,9 @@ def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
         found = [Found(format_, part) for format_, _ in recognise(database)]
     else:
         found = recognise(folder)
-    found = found or rules_files_in(folder) + _held_here(checkout, conversations_in(folder), in_doubt=True)
+    if not found:
+        conversations = _held_here(checkout, formats.conversations_in(folder), in_doubt=True)
+        found = formats.rules_files_in(folder) + conversations
     if not found:
         raise NotFoundError(f"{folder} holds nothing of this repository's to import: looked for {_KINDS}")
     return found

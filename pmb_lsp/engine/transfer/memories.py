@@ -23,17 +23,8 @@ from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edi
 from pmb_lsp.engine.transfer.revisions import History
 from pmb_lsp.exchange.records import Record
 
-_COPIED_FIELDS = (
-    "state",
-    "scope",
-    "pinned",
-    "importance",
-    "revision",
-    "wording",
-    "action",
-    "reason",
-    "revised_at",
-)
+_STANDING_FIELDS = ("state", "scope", "pinned", "importance")
+_REVISION_FIELDS = ("revision", "wording", "action", "reason", "revised_at")
 
 _Chunk = list[tuple[Record, History]]
 
@@ -129,9 +120,8 @@ def _decide(request: Request, kin: set[str], record: Record, theirs: History) ->
     known = decision.adopted or [*merger.history(decision.id), *decision.appended]
     here = {each.content: each.wording for each in known if each.id == decision.id}
     same = {(each.content, each.wording) for each in known}
-    wordings = {
-        each.wording: here.get(each.content, 0) for each in theirs if (each.content, each.wording) not in same
-    }
+    differing = (each for each in theirs if (each.content, each.wording) not in same)
+    wordings = {each.wording: here.get(each.content, 0) for each in differing}
     credited = record | {"author": theirs[-1].author}
     return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings)
 
@@ -154,7 +144,7 @@ def _revision(request: Request, record: Record, fields: Record) -> Memory:
         details, at = details | keyed, min(at, time.time())  # a future value could never be replaced
     return Memory(
         **{name: record[name] for name in ("id", "kind", "session", "parent_id")},
-        **{name: fields[name] for name in _COPIED_FIELDS},
+        **{name: fields[name] for name in _STANDING_FIELDS + _REVISION_FIELDS},
         occurred_at=at,
         content=content,
         details=details,

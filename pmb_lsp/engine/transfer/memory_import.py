@@ -17,7 +17,7 @@ from pmb_lsp.domain.memory import GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.agent_writes import editing_agent
-from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.engine.transfer.steps import Steps
@@ -35,6 +35,10 @@ from pmb_lsp.workspace.settings import bring_settings
 _PREVIEWED = 20
 
 Writer = Callable[[Record], int]  # it says how much of the record was new
+
+
+class _DryRunError(Exception):
+    """Rolls a dry run back."""
 
 
 def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
@@ -62,9 +66,8 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     outcomes = Counter(each.outcome for each in taken)
     added = [each.record for each in taken if each.outcome == "added"]
     is_unsigned = name in ("export", "vault") and not batch.made_by
-    user_wide = {
-        each["id"]: redact(each["content"]) for each in added if is_unsigned and each["scope"] == "user"
-    }
+    unsigned = added if is_unsigned else []
+    user_wide = {each["id"]: redact(each["content"]) for each in unsigned if each["scope"] == "user"}
     report["format"], report["problems"], report["taken_as_own"] = name, batch.problems, list(user_wide)
     report["added"], report["updated"] = outcomes["added"], outcomes["updated"]
     report["unchanged"], report["sources"] = outcomes["unchanged"], 1
@@ -78,7 +81,7 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
         teammate=teammate,
         own_name=own_name,
         changes=[_change_line(each) for each in changed[:_PREVIEWED]],
-        is_unsigned=bool(user_wide or (is_unsigned and added and name == "export")),
+        is_unsigned=bool(user_wide or (unsigned and name == "export")),
         user_wide=user_wide,
         lost_marks=by_agent and bool(batch.sections.get("conversations")),
         notices=_adopt_settings(run, part.path) if name == "store" else [],
@@ -94,9 +97,8 @@ def _listed_memories(run: ImportRun, batch: ImportBatch, file: Path) -> list[Rec
         goal = {"status": "pending", "progress": 0, "due_at": None} if item.kind in GOAL_KINDS else {}
         content = require_text(item.text, f"item {number} of {file}")
         details = {"source": "list", "heading": item.heading, **goal}
-        records.append(
-            new_record(str(ULID()), item.kind, content, authors.of(item.words), now, details=details)
-        )
+        author = authors.of(item.words)
+        records.append(new_record(str(ULID()), item.kind, content, author, now, details=details))
     return records
 
 
@@ -111,7 +113,7 @@ def _store(
             taken.append(each)
         yield len(taken), total
     done = len(taken)
-    for name, write in _writers_for(run.request).items():
+    for name, write in _writers_for(run.request.engine, run.request.root).items():
         for chunk in chunks(translation.section(name, sections.get(name, []))):
             new[name] += _take_records(run, write, chunk)
             done = min(done + len(chunk), total)
@@ -142,13 +144,6 @@ def _change_line(taken: Taken) -> str:
     return f"{'+' if taken.outcome == 'added' else '~'} {record['kind']}{state}: {redact(record['content'])}"
 
 
-# Imports the sections of an export other than its memories: evidence, proposals and deletions.
-
-
-class _DryRunError(Exception):
-    """Rolls a dry run back."""
-
-
 def _take_records(run: ImportRun, writer: Writer, records: list[Record]) -> int:
     new: list[int] = []
 
@@ -164,13 +159,13 @@ def _take_records(run: ImportRun, writer: Writer, records: list[Record]) -> int:
     return sum(new)
 
 
-def _writers_for(request: Request) -> dict[str, Writer]:
+def _writers_for(engine: Engine, root: str) -> dict[str, Writer]:
     """In order. Even deletions follow the memories: a person may have stored a deleted text again."""
-    tables = request.engine.tables
-    inbound = Inbound(tables["project"].database, request.root)
+    tables = engine.tables
+    inbound = Inbound(tables["project"].database, root)
     return {
         "deletion_keys": lambda record: tables[record["scope"]].adopt_key(bytes.fromhex(record["key"])),
-        "deleted": partial(_take_deletion, request),
+        "deleted": partial(_take_deletion, engine),
         "proposals": inbound.proposal,
         "shares": inbound.share,
         "conversations": inbound.conversation,
@@ -178,23 +173,23 @@ def _writers_for(request: Request) -> dict[str, Writer]:
         # A trial withholds lessons, so it runs only where a person starts it.
         "trials": lambda record: inbound.trial(record | {"stopped_at": record["stopped_at"] or time.time()}),
         "fixes": inbound.fix,
-        "transcripts": partial(_take_messages, request),
+        "transcripts": partial(_take_messages, engine),
     }
 
 
-def _take_deletion(request: Request, record: Record) -> bool:
+def _take_deletion(engine: Engine, record: Record) -> bool:
     """It keeps a text out. It erases nothing, since a file can be mistaken and that cannot be undone."""
-    if any(table.history(record["id"]) for table in request.engine.tables.values()):
+    if any(table.history(record["id"]) for table in engine.tables.values()):
         return False
     known = {name: value for name, value in record.items() if name != "digests"}
     blank: Record = {"kind": "fact", "content": "", "state": "deleted", "action": "delete"}
     memory = Memory(**known | blank, author=record["revised_by"], occurred_at=record["revised_at"])
-    request.engine.tables[record["scope"]].adopt_deleted(memory, record["digests"])
+    engine.tables[record["scope"]].adopt_deleted(memory, record["digests"])
     return True
 
 
-def _take_messages(request: Request, record: Record) -> int:
-    transcripts = request.engine.records.transcripts
+def _take_messages(engine: Engine, record: Record) -> int:
+    transcripts = engine.records.transcripts
     if not transcripts.transcript_of(record["id"]):
         transcripts.note_transcript(record["id"], record["agent"], record["path"])
     known = transcripts.keys_of(record["id"])

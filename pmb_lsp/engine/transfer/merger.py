@@ -27,7 +27,7 @@ Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
 
 _DELETED = "it was deleted here"
 
-_REASON = "edited in the vault"
+_VAULT_EDIT = "edited in the vault"
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,21 +192,49 @@ class Merger:
         return replace(decision, appended=[*decision.appended, past])
 
 
+def editable(memory: Memory) -> dict[str, Any]:
+    """As a page shows it."""
+    status = memory.details["status"] if memory.kind in GOAL_KINDS else None
+    return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
+
+
+def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
+    """Only what differs from the revision that the page showed is an edit."""
+    here = ours[-1]
+    if here.state == "deleted":
+        return Decision("deleted", here.id, _DELETED)
+    since = [each for each in ours if each.revision > page.revision]
+    shown = ours[max(len(ours) - len(since) - 1, 0)]
+    wanted = editable(page).items() - editable(shown).items() - editable(here).items()
+    if not (is_edited and wanted):
+        return Decision("unchanged", here.id)
+    if why := _obstacle(shown, since, here, page, wanted):
+        return Decision("kept", here.id, why)
+    if is_agent(merger.importer) and by_a_person(ours):
+        return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
+    changes = dict(wanted)
+    if "status" in changes:
+        progress = 100 if changes["status"] == "done" else here.details["progress"]
+        changes["details"] = here.details | {"status": changes.pop("status"), "progress": progress}
+    if "content" in changes and here.kind == "keyed_fact":
+        changes["details"] = here.details | {"value": page.details["value"]}
+    edited = next_revision(here, "edit", editor, _VAULT_EDIT, **changes)
+    if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
+        edited = replace(edited, wording=edited.revision)
+    return merger.continued(ours, [*ours, edited])
+
+
 def _refused_for(twin: Memory) -> Decision:
-    return Decision(
-        "refused", twin.id, f"its text was {'corrected' if twin.state == 'live' else twin.state} here"
-    )
+    fate = "corrected" if twin.state == "live" else twin.state
+    return Decision("refused", twin.id, f"its text was {fate} here")
 
 
 def _is_placeholder(ours: History, theirs: History) -> bool:
     """A vault's page gave this memory, and now its real history has come."""
     here, head = ours[-1], theirs[-1]
     is_bare = len(ours) == 1 and here.reason == FROM_A_VAULT != theirs[0].reason
-    return (
-        is_bare
-        and here.revision <= head.revision
-        and (here.scope, here.content) == (head.scope, head.content)
-    )
+    is_same = (here.scope, here.content) == (head.scope, head.content)
+    return is_bare and is_same and here.revision <= head.revision
 
 
 def _steps(revisions: History) -> list[object]:
@@ -252,41 +280,6 @@ def _numbered_after(ours: History, new: History) -> list[Memory]:
     return numbered[1:]
 
 
-# What a person changed on a vault's page, as a revision of its memory.
-
-
-def editable(memory: Memory) -> dict[str, Any]:
-    """As a page shows it."""
-    status = memory.details["status"] if memory.kind in GOAL_KINDS else None
-    return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
-
-
-def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
-    """Only what differs from the revision that the page showed is an edit."""
-    here = ours[-1]
-    if here.state == "deleted":
-        return Decision("deleted", here.id, "it was deleted here")
-    since = [each for each in ours if each.revision > page.revision]
-    shown = ours[max(len(ours) - len(since) - 1, 0)]
-    wanted = editable(page).items() - editable(shown).items() - editable(here).items()
-    if not (is_edited and wanted):
-        return Decision("unchanged", here.id)
-    if why := _obstacle(shown, since, here, page, wanted):
-        return Decision("kept", here.id, why)
-    if is_agent(merger.importer) and by_a_person(ours):
-        return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
-    changes = dict(wanted)
-    if "status" in changes:
-        progress = 100 if changes["status"] == "done" else here.details["progress"]
-        changes["details"] = here.details | {"status": changes.pop("status"), "progress": progress}
-    if "content" in changes and here.kind == "keyed_fact":
-        changes["details"] = here.details | {"value": page.details["value"]}
-    edited = next_revision(here, "edit", editor, _REASON, **changes)
-    if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
-        edited = replace(edited, wording=edited.revision)
-    return merger.continued(ours, [*ours, edited])
-
-
 def _obstacle(
     shown: Memory, since: History, here: Memory, page: Memory, wanted: set[tuple[str, Any]]
 ) -> str | None:
@@ -296,7 +289,7 @@ def _obstacle(
         return "a page cannot change its memory's kind or key"
     was_undone = any(wanted & editable(each).items() for each in since)
     steps = zip([shown, *since], since, strict=False)
-    was_reworded = any(new.content != old.content and new.reason != _REASON for old, new in steps)
+    was_reworded = any(new.content != old.content and new.reason != _VAULT_EDIT for old, new in steps)
     if was_undone or (was_reworded and "content" in dict(wanted)):
         return "it has changed here since its page was written"
     return None

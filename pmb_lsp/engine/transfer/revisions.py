@@ -61,6 +61,5 @@ def mended(history: History, text: str, details: Details, reason: str) -> Memory
     memory = history[-1]
     same = [memory] if lacks_heading(memory) else [each for each in history if each.content == text]
     wording = same[-1].wording if same else memory.revision + 1
-    return next_revision(
-        memory, "mend", ENGINE, reason, content=text, details=details, wording=wording, state="live"
-    )
+    changes: dict[str, Any] = {"content": text, "details": details, "wording": wording, "state": "live"}
+    return next_revision(memory, "mend", ENGINE, reason, **changes)

@@ -75,19 +75,14 @@ class RuleSearch:
 
     def in_own_file(self, lesson: Memory) -> MarkdownItem | None:
         """Word for word, in any worktree."""
-        rules = (
-            rule
-            for root in self._each_root()
-            for rule in self._with_its_words(lesson, root, lesson.details["rules_file"])
-        )
+        path = lesson.details["rules_file"]
+        rules = (rule for root in self._each_root() for rule in self._with_its_words(lesson, root, path))
         return next((rule for rule in rules if rule.text == lesson.content), None)
 
     def fault_in_own_file(self, lesson: Memory) -> str | None:
         """Why its file cannot be read in some worktree. Ask after `in_own_file` has found nothing."""
-        return next(
-            filter(None, (self._faults.get(root / lesson.details["rules_file"]) for root in self._roots())),
-            None,
-        )
+        files = (root / lesson.details["rules_file"] for root in self._roots())
+        return next(filter(None, map(self._faults.get, files)), None)
 
     def in_other_file(self, lesson: Memory) -> MarkdownItem | None:
         rules = (rule for path in self._paths() for rule in self._with_its_words(lesson, self._root, path))
@@ -98,10 +93,8 @@ class RuleSearch:
         own = [(root, lesson.details["rules_file"]) for root in self._roots()]
         parts = set(lesson.content.split(SEPARATOR))
         for root, path in own + [(self._root, path) for path in self._paths()]:
-            free = [
-                r for r in self._with_its_words(lesson, root, path) if (r.text, r.glob) not in self._taken
-            ]
-            if free:
+            rules = self._with_its_words(lesson, root, path)
+            if free := [rule for rule in rules if (rule.text, rule.glob) not in self._taken]:
                 rule = max(free, key=lambda rule: len(parts.intersection(rule.text.split(SEPARATOR))))
                 self._taken.add((rule.text, rule.glob))
                 return rule
@@ -185,6 +178,35 @@ def revive(engine: Engine, lesson: Memory, rule: MarkdownItem) -> None:
         table.append(mended(table.history(lesson.id), rule.text, details, f"its heading in {rule.path}"))
 
 
+def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
+    """Makes lessons of the rules in one file that have none yet."""
+    request, engine = run.request, run.request.engine
+    path = request.checkout.relative(file) or file.as_posix()
+    rules = placed_rules(batch, path)
+    changes = follow_rules_files(engine, request.checkout, dry_run=run.dry_run)
+    for lesson in changes.retired:
+        run.list_lesson("retired", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
+    for lesson in changes.mended:
+        run.list_lesson("mended", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
+    with engine.locked():
+        own = [each for each in engine.catalog.ever() if each.details.get("rules_file") == path]
+    if not run.dry_run:  # a file may have been on another branch when its lesson was mended
+        faults = mend_shared_files(engine, request.checkout.root, {each.id for each in own})
+        run.report["problems"] += faults.values()
+    known = changes.settled | {(m.content, m.details.get("glob", "")) for m in changes.mended}
+    anchor = _glob_anchor(run.request, rules[0].glob) if rules else None
+    imported_at = max((each.occurred_at for each in own), default=0)
+    authors = cache(lambda: Authors(file, request.author, editing_agent(engine, file, imported_at)))
+    for rule in (rule for rule in rules if (rule.text, rule.glob) not in known):
+        with engine.locked():
+            if _has_a_lesson(engine, rule):
+                continue
+        author, details, now = authors().of(rule.words), details_of(rule), time.time()
+        draft = Draft(kind="lesson", content=rule.text, occurred_at=now, anchor=anchor, details=details)
+        added = run.commit(partial(_add, engine, rule, draft, author))
+        run.list_lesson("lessons", draft, added, author, path)
+
+
 def _rule_lessons(engine: Engine) -> list[_RuleLesson]:
     """The live ones first, so that they have the first choice of a rule."""
     with engine.locked():
@@ -239,39 +261,6 @@ def _apply(engine: Engine, changes: list[tuple[Memory, MarkdownItem | None]]) ->
         else:
             reason = f"no longer in {lesson.details['rules_file']}"
             table.revise(lesson, RETIRE, ENGINE, reason, state="forgotten")
-
-
-def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
-    """Makes lessons of the rules in one file that have none yet."""
-    request, engine = run.request, run.request.engine
-    path = request.checkout.relative(file) or file.as_posix()
-    rules = placed_rules(batch, path)
-    changes = follow_rules_files(engine, request.checkout, dry_run=run.dry_run)
-    for lesson in changes.retired:
-        run.list_lesson("retired", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
-    for lesson in changes.mended:
-        run.list_lesson("mended", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
-    with engine.locked():
-        own = [each for each in engine.catalog.ever() if each.details.get("rules_file") == path]
-    if not run.dry_run:  # a file may have been on another branch when its lesson was mended
-        run.report["problems"] += mend_shared_files(
-            engine, request.checkout.root, {m.id for m in own}
-        ).values()
-    known = changes.settled | {(m.content, m.details.get("glob", "")) for m in changes.mended}
-    anchor = _glob_anchor(run.request, rules[0].glob) if rules else None
-    imported_at = max((each.occurred_at for each in own), default=0)
-    authors = cache(lambda: Authors(file, request.author, editing_agent(engine, file, imported_at)))
-    for rule in (rule for rule in rules if (rule.text, rule.glob) not in known):
-        with engine.locked():
-            if _has_a_lesson(engine, rule):
-                continue
-        author = authors().of(rule.words)
-        draft = Draft(
-            kind="lesson", content=rule.text, occurred_at=time.time(), anchor=anchor, details=details_of(rule)
-        )
-        run.list_lesson(
-            "lessons", draft, run.commit(partial(_add, engine, rule, draft, author)), author, path
-        )
 
 
 def _glob_anchor(request: Request, pattern: str) -> Anchor | None:

@@ -25,11 +25,11 @@ from pmb_lsp.exchange.vault.page import Page
 from pmb_lsp.exchange.vault.reader import editable_of
 from pmb_lsp.workspace.checkout import Checkout, git_name
 
+log = logging.getLogger(__name__)
+
 VaultPart = Literal["code", "memories"]
 
 _MEMORY_PAGES = (INDEX, SESSIONS, *(shelf for shelf in SHELVES if "/" not in shelf))
-
-log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
 _RETRY_SECONDS = 30
@@ -196,16 +196,8 @@ class Vaults:
 
 
 def write_vault(request: Request, vaults: Vaults, folder: str, part: str, begin: bool) -> VaultReport:
-    return vaults.open(request, Path(folder)).step(
-        require_choice(part, "part", get_args(VaultPart)), begin=begin
-    )
-
-
-def _chosen_folder(setting: str, checkout: Checkout) -> Path:
-    """Worktrees go by the name of the first."""
-    repository = checkout.repository
-    name = repository.parent.name if repository.name == ".git" else repository.name.removesuffix(".git")
-    return Path(setting.replace("{repository}", name)).expanduser()
+    vault = vaults.open(request, Path(folder))
+    return vault.step(require_choice(part, "part", get_args(VaultPart)), begin=begin)
 
 
 class VaultKeeper:
@@ -225,9 +217,8 @@ class VaultKeeper:
             try:
                 self._tend(self._vaults.open(self._request, _chosen_folder(setting, checkout)))
             except Exception as error:  # a failure is contained to its job
-                log.warning(
-                    "the vault is not kept current: %s", error, exc_info=not isinstance(error, PmbError)
-                )
+                is_a_bug = not isinstance(error, PmbError)
+                log.warning("the vault is not kept current: %s", error, exc_info=is_a_bug)
                 stopping.wait(_RETRY_SECONDS)
 
     def _tend(self, vault: Vault) -> None:
@@ -246,3 +237,10 @@ class VaultKeeper:
             if vault.step("code", begin=False)["complete"]:
                 self._due["code"] = now + max(_CODE_SECONDS, (now - self._code_began) * _REST_FACTOR)
                 self._code_began, self._written = None, (vault, -1)
+
+
+def _chosen_folder(setting: str, checkout: Checkout) -> Path:
+    """Worktrees go by the name of the first."""
+    repository = checkout.repository
+    name = repository.parent.name if repository.name == ".git" else repository.name.removesuffix(".git")
+    return Path(setting.replace("{repository}", name)).expanduser()

@@ -1,5 +1,7 @@
 """What a person can do to a memory now. Every menu and button comes from here."""
 
+from functools import partial
+
 from pmb_lsp.contract.sentences import named, quoted
 from pmb_lsp.contract.views import Action, ListedMemory, Offer
 from pmb_lsp.domain.author import is_teammate
@@ -20,41 +22,30 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
     with engine.locked():
         change, erased = last_change(engine, engine.catalog.get(memory.id)), erased_with(engine, memory)
         can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
-        can_move = is_live and not (memory.parent_id or active_subfacts(request, memory))
+        can_move = is_live and not (memory.parent_id or active_subfacts(engine, memory))
     is_portable = not file and (anchor is None or anchor.kind in ("file", "glob"))
     rule_label = "Edit its rule" if "rule" in memory.details else "Add a rule"
+    on, can_confirm = partial(action_on, memory), is_live and listed["stale"] and located.state != "ambiguous"
     menu = [
-        (not is_live and memory.state != "superseded", action_on(memory, "Restore", "pmb.restore")),
-        (
-            is_live and listed["stale"] and located.state != "ambiguous",
-            action_on(memory, "Still true", "pmb.confirm"),
-        ),
-        (is_live, action_on(memory, "Edit", "pmb.edit", asks="text")),
-        (is_lesson, action_on(memory, "Mark followed", "pmb.markFollowed")),
-        (is_lesson, action_on(memory, "Mark ignored", "pmb.markIgnored")),
-        (
-            is_live,
-            action_on(memory, "Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned),
-        ),
-        (is_lesson, action_on(memory, rule_label, "pmb.edit", asks="rule")),
-        (is_live, action_on(memory, "Re-anchor", "pmb.edit", asks="anchor")),
-        (can_be_tried and not is_on_trial, action_on(memory, "Start a trial", "pmb.trial", on=True)),
-        (is_on_trial, action_on(memory, "Stop its trial", "pmb.trial", on=False)),
-        (is_live and memory.anchor, action_on(memory, "Go to its code", "pmb.locate")),
-        (memory.session, action_on(memory, "Show where it came from", "pmb.origin")),
-        (True, action_on(memory, "Show its history", "pmb.history")),
-        (change, action_on(memory, "Undo the last change", "pmb.undo", change=change and change.id)),
-        (can_move and not is_local, action_on(memory, "Keep to this project", "pmb.move", scope="project")),
-        (
-            can_move and is_local and is_portable,
-            action_on(memory, "Use in all my projects", "pmb.move", scope="user"),
-        ),
-        (
-            is_lesson and is_local and not file,
-            action_on(memory, "Share with the team", "pmb.share", shared=True),
-        ),
-        (is_lesson and file, action_on(memory, "Stop sharing", "pmb.share", shared=False)),
-        (is_live, action_on(memory, "Forget", "pmb.forget")),
+        (not is_live and memory.state != "superseded", on("Restore", "pmb.restore")),
+        (can_confirm, on("Still true", "pmb.confirm")),
+        (is_live, on("Edit", "pmb.edit", asks="text")),
+        (is_lesson, on("Mark followed", "pmb.markFollowed")),
+        (is_lesson, on("Mark ignored", "pmb.markIgnored")),
+        (is_live, on("Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned)),
+        (is_lesson, on(rule_label, "pmb.edit", asks="rule")),
+        (is_live, on("Re-anchor", "pmb.edit", asks="anchor")),
+        (can_be_tried and not is_on_trial, on("Start a trial", "pmb.trial", on=True)),
+        (is_on_trial, on("Stop its trial", "pmb.trial", on=False)),
+        (is_live and memory.anchor, on("Go to its code", "pmb.locate")),
+        (memory.session, on("Show where it came from", "pmb.origin")),
+        (True, on("Show its history", "pmb.history")),
+        (change, on("Undo the last change", "pmb.undo", change=change and change.id)),
+        (can_move and not is_local, on("Keep to this project", "pmb.move", scope="project")),
+        (can_move and is_local and is_portable, on("Use in all my projects", "pmb.move", scope="user")),
+        (is_lesson and is_local and not file, on("Share with the team", "pmb.share", shared=True)),
+        (is_lesson and file, on("Stop sharing", "pmb.share", shared=False)),
+        (is_live, on("Forget", "pmb.forget")),
         (True, _erasure(memory, erased, file)),
     ]
     return [*([offer["action"]] if offer else []), *(action for applies, action in menu if applies)]
@@ -65,12 +56,9 @@ def anchor_offer(request: Request, located: Located) -> Offer | None:
     if located.memory.state != "live" or (outdated := outdated_anchor(request, located)) is None:
         return None
     name, anchor = outdated
-    return {
-        "message": f"its code is now {anchor.portable}, but {FOLDER}/{name} has the old anchor",
-        "action": action_on(
-            located.memory, "Write the new anchor to its file", "pmb.edit", anchor=str(anchor)
-        ),
-    }
+    message = f"its code is now {anchor.portable}, but {FOLDER}/{name} has the old anchor"
+    action = action_on(located.memory, "Write the new anchor to its file", "pmb.edit", anchor=str(anchor))
+    return {"message": message, "action": action}
 
 
 def _erasure(memory: Memory, others: list[Memory], file: str | None) -> Action:

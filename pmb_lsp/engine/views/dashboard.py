@@ -29,23 +29,16 @@ def summary(request: Request, shelves: Shelves) -> Summary:
         counts, days = _counts(shelves), [_day(shelves, ago) for ago in reversed(range(_DAYS))]
     with request.engine.locked():
         turns, baseline = map(request.engine.ledger.totals(ALL_MEMORY).tally, ("turn", "baseline"))
-    return {
-        "counts": counts,
-        "days": days,
-        "turns": _rate(turns),
-        "baseline": _rate(baseline),
-        "trials": list_trials(request),
-    }
+    trials = list_trials(request)
+    return Summary(counts=counts, days=days, turns=_rate(turns), baseline=_rate(baseline), trials=trials)
 
 
 def shelf_page(request: Request, shelves: Shelves, name: str, offset: int, limit: int) -> Shelf:
     require_choice(name, "the shelf", BROWSABLE)
     with shelves.current():
         memories, counts = [*islice(shelves.newest(name, offset), limit)], _counts(shelves)
-    return {
-        "memories": [entry_with_actions(request, each) for each in request.locate(memories)],
-        "counts": counts,
-    }
+    listed = [entry_with_actions(request, each) for each in request.locate(memories)]
+    return {"memories": listed, "counts": counts}
 
 
 def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) -> Lessons:
@@ -96,12 +89,9 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
         survey = Survey(engine.index.entities, engine.catalog)
         memories = survey.naming(focus) if focus else survey.naming_anything(newest)
         entities, links = survey.around(memories, focus)
-    return {
-        "focus": entities.get(focus),
-        "entities": [*entities.values()],
-        "links": links,
-        "memories": [list_entry(request, each) for each in request.locate(memories[:_BESIDE_THE_MAP])],
-    }
+    drawn = [*entities.values()]
+    listed = [list_entry(request, each) for each in request.locate(memories[:_BESIDE_THE_MAP])]
+    return Neighbourhood(focus=entities.get(focus), entities=drawn, links=links, memories=listed)
 
 
 def due_for_archive(request: Request, days: int) -> int:

@@ -77,11 +77,8 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
     for lesson in ruled:
         lines = scopes.get(lesson.id) if lesson.chosen_anchor else range(len(source.lines))
         broken = violations(lesson.details["rule"], source) if lines else []
-        flagged = (
-            each
-            for each in broken
-            if lines and each.line in lines and not is_allowed(lesson, source, each.line)
-        )
+        inside = (each for each in broken if lines and each.line in lines)
+        flagged = (each for each in inside if not is_allowed(lesson, source, each.line))
         message = headline(lesson.content, _MESSAGE_LENGTH)
         found += [
             ViolationView(id=lesson.id, message=message, standing=standings[lesson.id], range=each)

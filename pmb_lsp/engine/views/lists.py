@@ -24,6 +24,7 @@ from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.actions import menu_of
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.findings import deciding_mark
@@ -62,12 +63,8 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
-    return {
-        **entry_with_actions(request, located),
-        "evidence": warnings + evidence,
-        "shared": is_shared,
-        "subfacts": subfacts,
-    }
+    entry = entry_with_actions(request, located)
+    return {**entry, "evidence": warnings + evidence, "shared": is_shared, "subfacts": subfacts}
 
 
 def history(request: Request, memory_id: str) -> list[RevisionView]:
@@ -98,9 +95,8 @@ def locate(request: Request, memory_id: str) -> Place | None:
     path = first_match(checkout, here.anchor.path) if here.anchor.kind == "glob" else here.anchor.path
     if not (path and (source := request.newest_text(path))):
         return None
-    lines = (
-        at.spans[0].line for each, at in memories_on(request, source) if each.id == memory.id and at.spans
-    )
+    placed = memories_on(request, source)
+    lines = (at.spans[0].line for each, at in placed if each.id == memory.id and at.spans)
     return {"path": str(checkout.root / path), "line": next(lines, 0)}
 
 
@@ -115,7 +111,7 @@ def list_told(request: Request, limit: int) -> list[ToldView]:
                 "at": each.at,
                 "channel": each.channel,
                 "text": each.text,
-                "lessons": [*filter(None, map(partial(_told_lesson, request), each.memories))],
+                "lessons": [*filter(None, map(partial(_told_lesson, request.engine), each.memories))],
             }
             for each in newest
         ]
@@ -145,9 +141,7 @@ def keyed_fact_as_of(request: Request, subject: str, attribute: str, at: str | f
     for owner in sorted({(memory.scope, memory.project) for memory in known}):
         values = [memory for memory in known if (memory.scope, memory.project) == owner]
         # One that was replaced before it began was dated by a clock that ran ahead.
-        values = [
-            each for each in values if each.state != "superseded" or each.occurred_at <= each.revised_at
-        ]
+        values = [m for m in values if m.state != "superseded" or m.occurred_at <= m.revised_at]
         past = [value for value in values if value.occurred_at <= moment]
         if past and past[-1].state != "forgotten":
             return {
@@ -182,8 +176,7 @@ def evidence_of(request: Request, located: Located) -> Evidence | None:
         return request.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
 
 
-def _told_lesson(request: Request, told: ToldMemory) -> ToldLesson | None:
-    engine = request.engine
+def _told_lesson(engine: Engine, told: ToldMemory) -> ToldLesson | None:
     if (memory := engine.catalog.find(told["id"])) is None:
         return None
     mark = deciding_mark(engine.records.surfacings.marks(told["surface_id"] or 0))

@@ -53,8 +53,7 @@ _CONCERNS = {
 
 def review(request: Request) -> list[ReviewEntry]:
     checker.catch_up(request.engine)
-    live = request.memories()
-    return review_of(request, live)
+    return review_of(request, request.memories())
 
 
 def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
@@ -63,13 +62,10 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
     pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(engine, 0, _PAIRS))]}
     with engine.locked():
-        catalog, waiting = engine.catalog, engine.records.proposals.all()
-        proposed = {
-            m.id: m
-            for key, each in waiting.items()
-            if (m := catalog.find(key)) and each.is_waiting(engine.history(m))
-        }
-        paired = {m.id: m for key in pairs if (m := catalog.find(key)) and m.state == "live"}
+        find, waiting = engine.catalog.find, engine.records.proposals.all()
+        known = filter(None, map(find, waiting))
+        proposed = {each.id: each for each in known if waiting[each.id].is_waiting(engine.history(each))}
+        paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
     memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
     for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
@@ -84,9 +80,8 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             actions = [action for name in names if (action := applying[name])]
             if pair:
                 commands = [(action["command"], action["argument"]) for action in pair["actions"]]
-                actions = pair["actions"] + [
-                    a for a in actions if (a["command"], a["argument"]) not in commands
-                ]
+                others = [each for each in actions if (each["command"], each["argument"]) not in commands]
+                actions = pair["actions"] + others
             entry: ReviewEntry = {**listed, "reasons": [*concerns.values()], "actions": actions}
             entries.append((min(map([*_CONCERNS].index, concerns)), entry))
     return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
@@ -116,7 +111,7 @@ def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
 def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
     memory = located.memory
     if evidence := evidence_of(request, located):
-        yield from _evidence_concerns(request, memory, evidence)
+        yield from _evidence_concerns(request.engine, memory, evidence)
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
     if located.stale:
         yield "stale", f"stale: {located.stale}"
@@ -126,8 +121,7 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
         yield "outdated file", offer["message"]
 
 
-def _evidence_concerns(request: Request, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
-    engine = request.engine
+def _evidence_concerns(engine: Engine, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
     if evidence.current.trial_verdict == "hurts":
         yield "hurts", f"{trial_standing(evidence)}: {trial_result(evidence.current, evidence.lifetime)}"
     elif evidence.is_harmful:
