@@ -22,8 +22,6 @@ class Anchor:
         return f"{self.path}::{self.symbol}" if self.symbol else self.path
 
     def __str__(self) -> str:
-        if self.kind == "symbol":
-            return f"{self.path}::{self.symbol}"
         if self.kind == "line":
             return f"{self.path}:{self.line}"
-        return self.path
+        return self.portable if self.kind == "symbol" else self.path

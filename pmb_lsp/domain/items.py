@@ -33,11 +33,8 @@ class Item:
 def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation: str | None) -> Item:
     if not isinstance(raw, Mapping):
         raise InvalidInputError("an item must be an object with a type")
-    fields = {
-        name: value
-        for name, value in raw.items()
-        if value is not None and (name in _REQUIRED or not is_blank(value))
-    }
+    given = {name: value for name, value in raw.items() if value is not None}
+    fields = {name: value for name, value in given.items() if name in _REQUIRED or not is_blank(value)}
     item_type = require_choice(fields.get("type"), "type", ITEM_TYPES)
     kind, content, details = _read_body(item_type, fields)
     if fields.get("project"):

@@ -53,9 +53,8 @@ def own_pattern(written: str) -> Any:
     try:
         pattern = re2.compile(written, options)
     except re2.error as error:
-        raise InvalidInputError(
-            f"{written!r} is not a pattern in RE2's syntax: {os.fsdecode(error.args[0])}"
-        ) from error
+        cause = os.fsdecode(error.args[0])
+        raise InvalidInputError(f"{written!r} is not a pattern in RE2's syntax: {cause}") from error
     if pattern.search(_OWN_WORDS):
         raise InvalidInputError(
             f"the pattern {written!r} matches ordinary words or ids; give it the secret's prefix"
@@ -76,9 +75,8 @@ def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:
         text = _replace(_compiled(UNLISTED_KEY.pattern), UNLISTED_KEY.name, text, UNLISTED_KEY.is_secret)
         text = _without(nearby_secrets(text), text)
     # An AWS secret has no prefix of its own, but usually travels beside its key id or the word AWS.
-    if _MENTIONS_AWS.search(context) or (
-        ("aws" in lowered or "ia" in lowered) and _MENTIONS_AWS.search(lowered)
-    ):
+    may_mention_aws = "aws" in lowered or "ia" in lowered
+    if _MENTIONS_AWS.search(context) or (may_mention_aws and _MENTIONS_AWS.search(lowered)):
         text = _replace(_BARE_AWS_SECRET, "aws-secret", text, lambda match: is_random(match[0]))
     is_ours = _Own.patterns and (_OWN_ID.fullmatch(text) or (may_be_an_id and text in _stored_words()))
     for pattern in () if is_ours else _Own.patterns:

@@ -49,25 +49,24 @@ def document_in(text: str, path: Path, key: str, value: str | None = None) -> Re
     mark = rf'"{key}"\s*:' + (rf'\s*"{value}"' if value else "")
     if not ((start := BEFORE_OBJECT.match(text)) and re.search(mark, text)):
         return None
+    its_json = f"cannot import {path}: its JSON"
     try:
         # A hook in Python lets the engine's other threads run while a large export is decoded.
         decoder = json.JSONDecoder(parse_constant=str, object_hook=lambda record: record)
         document, end = decoder.raw_decode(text, start.end())
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInputError(
-            f"cannot import {path}: its JSON is broken or cut short at {place} ({error.msg})"
-        ) from error
+        raise InvalidInputError(f"{its_json} is broken or cut short at {place} ({error.msg})") from error
     except RecursionError as error:
-        raise InvalidInputError(f"cannot import {path}: its JSON {TOO_DEEP}") from error
+        raise InvalidInputError(f"{its_json} {TOO_DEEP}") from error
     except ValueError as error:
-        raise InvalidInputError(f"cannot import {path}: its JSON holds a number that is too long") from error
+        raise InvalidInputError(f"{its_json} holds a number that is too long") from error
     if key not in document or value not in (None, document[key]):
         return None  # a transcript that mentions them
     if text[end:].strip().strip("`"):
         line = text.count("\n", 0, end) + 1
         raise InvalidInputError(f"cannot import {path}: more follows the end of its JSON at line {line}")
-    require_shallow(document, f"cannot import {path}: its JSON")
+    require_shallow(document, its_json)
     return cast(Record, document)
 
 

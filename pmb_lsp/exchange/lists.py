@@ -8,17 +8,9 @@ from pathlib import Path
 from markdown_it.tree import SyntaxTreeNode
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.exchange import markdown
 from pmb_lsp.exchange.json_files import BEFORE_OBJECT
-from pmb_lsp.exchange.markdown import (
-    COLONS,
-    Context,
-    in_context,
-    is_list,
-    is_section_tag,
-    is_struck,
-    read_blocks,
-    text_of,
-)
+from pmb_lsp.exchange.markdown import COLONS, Context
 from pmb_lsp.exchange.records import Format, ImportBatch, MarkdownItem, Part
 from pmb_lsp.exchange.texts import conflict_line, read_for_import, text_in
 
@@ -38,10 +30,10 @@ _LABEL_WORDS = 3
 
 def read_list(text: str) -> list[MarkdownItem]:
     """Nothing, if it is a document with lists in it rather than a list."""
-    _, blocks = read_blocks(_BULLET.sub(r"\1- ", _TERMINAL_NOISE.sub("", text)))
-    if any(map(is_list, blocks)):
+    _, blocks = markdown.read_blocks(_BULLET.sub(r"\1- ", _TERMINAL_NOISE.sub("", text)))
+    if any(map(markdown.is_list, blocks)):
         items = list(_listed(blocks))
-        first = next(place for place, block in enumerate(blocks) if is_list(block))
+        first = next(place for place, block in enumerate(blocks) if markdown.is_list(block))
         prose = _paragraphs(blocks[first:]) + _paragraphs(blocks[:first])[2:]
         length = sum(len(each) for each in prose if not each.endswith(COLONS))
         return items if length < sum(len(item.words) for item in items) else []
@@ -50,12 +42,13 @@ def read_list(text: str) -> list[MarkdownItem]:
 
 
 def _paragraphs(blocks: list[SyntaxTreeNode]) -> list[str]:
-    return [text_of(block) for block in blocks if block.type == "paragraph" and not is_section_tag(block)]
+    paragraphs = (block for block in blocks if block.type == "paragraph")
+    return [markdown.text_of(block) for block in paragraphs if not markdown.is_section_tag(block)]
 
 
 def _listed(blocks: list[SyntaxTreeNode]) -> Iterator[MarkdownItem]:
-    for block, context in in_context(blocks, Context()):
-        if is_list(block):
+    for block, context in markdown.in_context(blocks, Context()):
+        if markdown.is_list(block):
             kind, above = _kind_in(context)
             yield from _items(block, above, kind)
 
@@ -72,10 +65,10 @@ def _kind_in(context: Context) -> tuple[str, Context]:
 def _items(items: SyntaxTreeNode, above: Context, kind: str) -> Iterator[MarkdownItem]:
     context = above
     for item in items.children:
-        if item.children and is_struck(item.children[0]):
+        if item.children and markdown.is_struck(item.children[0]):
             continue
         text = "\n".join(filter(None, map(_words, item.children)))
-        inner = list(filter(is_list, item.children))
+        inner = list(filter(markdown.is_list, item.children))
         if inner and (text.endswith(COLONS) or len(text.split()) <= _LABEL_WORDS):
             yield from (each for child in inner for each in _items(child, context.under(text), kind))
         elif text.endswith(COLONS) and item.next_sibling:  # the items that follow should have been indented
@@ -87,7 +80,7 @@ def _items(items: SyntaxTreeNode, above: Context, kind: str) -> Iterator[Markdow
 
 def _words(block: SyntaxTreeNode) -> str:
     if block.type in ("paragraph", "heading"):
-        return " ".join(text_of(block).split())
+        return " ".join(markdown.text_of(block).split())
     if block.type == "blockquote":
         return " ".join(map(_words, block.children))
     return block.content.strip() if block.type in ("fence", "html_block") else ""
@@ -95,11 +88,11 @@ def _words(block: SyntaxTreeNode) -> str:
 
 def _lines(blocks: list[SyntaxTreeNode]) -> Iterator[MarkdownItem]:
     """With no bullets, a title or a line that ends in a colon goes with the lines below it."""
-    if blocks and blocks[0].type == "heading" and is_struck(blocks[0]):
+    if blocks and blocks[0].type == "heading" and markdown.is_struck(blocks[0]):
         return
     groups = [group for text in _paragraphs(blocks) if (group := _unwrapped(text.splitlines()))]
     lines = [line for group in groups for line in group]
-    context = Context(title=text_of(blocks[0]) if blocks and blocks[0].type == "heading" else "")
+    context = Context(title=markdown.text_of(blocks[0]) if blocks and blocks[0].type == "heading" else "")
     if len(lines) > 1 and not lines[0].endswith((*_ENDS, *COLONS)):
         stands_apart = len(groups[0]) == 1 and any(len(group) > 1 for group in groups)
         if stands_apart or all(line.endswith(_ENDS) for line in lines[1:]):

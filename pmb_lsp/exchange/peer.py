@@ -55,9 +55,7 @@ def _decoded(value: object) -> object:
 class _Event(BaseModel):
     ulid: str
     type: str
-    content: Annotated[
-        str, BeforeValidator(lambda text: well_formed(text) if isinstance(text, str) else text)
-    ]
+    content: Annotated[str, BeforeValidator(lambda raw: well_formed(raw) if isinstance(raw, str) else raw)]
     timestamp: Annotated[Moment, Field(ge=0)]
     importance: float | None = None
     metadata: Annotated[dict[str, Any], BeforeValidator(_decoded)] = {}
@@ -84,9 +82,8 @@ def _listed_events(text: str, path: Path) -> list[_Event]:
             metadata = {"kind": match["kind"]} if match["kind"] else {}
             known = {"type": section, "metadata": metadata, "archived": bool(match["archived"])}
             at = parse_moment(match["time"], f"a time in {path}")
-            rows.append(
-                match.groupdict() | known | {"ulid": f"#{len(rows)} {match['content']}", "timestamp": at}
-            )
+            name = f"#{len(rows)} {match['content']}"
+            rows.append(match.groupdict() | known | {"ulid": name, "timestamp": at})
     if (said := re.search(r"· (\d+) memories_", text)) and int(said[1]) > len(rows):
         raise InvalidInputError(f"cannot import {path}: only {len(rows)} of its {said[1]} memories are whole")
     return _read_events(rows, path)
@@ -163,16 +160,9 @@ def _goal_state(status: object, progress: object) -> Record:
 
 def _with_goal_updates(record: Record, updates: list[_Event]) -> Record:
     """A goal's updates are events of their own there, and its revisions here."""
-    if not updates:
-        return record
     now = record["details"]
-
-    def standings() -> Iterator[Record]:
-        for update in updates:
-            yield now | _goal_state(update.metadata.get("old_status"), update.metadata.get("old_progress"))
-        yield now
-
-    first, *later = standings()
+    before = [(each.metadata.get("old_status"), each.metadata.get("old_progress")) for each in updates]
+    first, *later = [*(now | _goal_state(*state) for state in before), now]
     record = record | {"details": first}
     for update, details in zip(updates, later, strict=True):
         record = revised(record, "update", update.timestamp, details=details, reason=update.content or None)
@@ -215,12 +205,7 @@ def _read_store(store: Snapshot) -> ImportBatch:
     # A batch may have been written in part, or made good since. A keyed value may have come back.
     written = {plain(each["content"]): each for each in memories}
     for row in tables.unwritten(store):
-        for place, raw in _outbox_items(row, f"{store.path}, outbox row {row['id']}", problems):
-            try:
-                tree = _outbox_records(raw, place, parse_moment(row["created_at"], "created_at"))
-            except InvalidInputError as error:
-                problems.append(f"skipped {store.path}, outbox row {row['id']}, item {place[1] + 1}: {error}")
-                continue
+        for tree in _outbox_trees(row, f"{store.path}, outbox row {row['id']}", problems):
             main = written.get(plain(tree[0]["content"]), tree[0])
             for each in tree:
                 twin = written.get(text := plain(each["content"]))
@@ -231,11 +216,17 @@ def _read_store(store: Snapshot) -> ImportBatch:
     return ImportBatch(sections=sections, problems=problems)
 
 
-def _outbox_items(row: Record, place: str, problems: list[str]) -> Iterator[tuple[tuple[int, int], Any]]:
+def _outbox_trees(row: Record, place: str, problems: list[str]) -> Iterator[list[Record]]:
     try:
-        yield from (((row["id"], number), raw) for number, raw in enumerate(json.loads(row["items"])))
+        items = list(json.loads(row["items"]))
     except (ValueError, TypeError):
         problems.append(f"skipped {place}: it is no JSON list")
+        return
+    for number, raw in enumerate(items):
+        try:
+            yield _outbox_records(raw, (row["id"], number), parse_moment(row["created_at"], "created_at"))
+        except InvalidInputError as error:
+            problems.append(f"skipped {place}, item {number + 1}: {error}")
 
 
 def _outbox_records(raw: Any, place: tuple[int, int], at: float) -> list[Record]:
@@ -263,10 +254,8 @@ def _conversations(store: Snapshot, records: dict[str, Record]) -> list[Record]:
         shown = {"memory_id": records[row["lesson_ulid"]]["id"], "revision": 1, "wording": 1, "turn": None}
         name = f"pmb-ai-{row['session_id'] or int(at // DAY)}"
         showings[name].append(shown | {"channel": "pmb-ai", "at": at, "until": at, "marks": marks})
-    return [
-        {"id": name, "turns": [], "showings": shown, "catches": [], "draws": []}
-        for name, shown in showings.items()
-    ]
+    empty: Record = {"turns": [], "catches": [], "draws": []}
+    return [{"id": name, "showings": shown, **empty} for name, shown in showings.items()]
 
 
 FORMAT = Format(name="pmb-ai", noun="pmb-ai's memory", holds="memories", parts_of=_parts_of, read=_read)

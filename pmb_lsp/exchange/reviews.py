@@ -63,11 +63,10 @@ def _read(part: Part) -> ImportBatch:
         speaker = f"{PERSON}:{login[:64]}" if is_insider else outsider(login)
         said = dialogue.say(entry.get("id"), speaker, at, entry["body"] or "")
         if said and _requests_changes(entry) and entry.get("pull_request_review_id") not in settled:
-            batch.notes += [
-                StatedLesson(note, "review", request, said, *_place(entry))
-                for point in _points_in(said.text)
-                if (note := durable_note(point))
-            ]
+            path = str(entry.get("path") or "")
+            hunk = "" if entry.get("subject_type") == "file" else str(entry.get("diff_hunk") or "")
+            notes = filter(None, map(durable_note, _points_in(said.text)))
+            batch.notes += [StatedLesson(note, "review", request, said, path, hunk) for note in notes]
 
     batch.skipped += sum(not is_taken(take, entry) for entry in entries)
     batch.conversations = [each for dialogue in dialogues.values() for each in dialogue.conversations()]
@@ -77,11 +76,6 @@ def _read(part: Part) -> ImportBatch:
 def _requests_changes(entry: Record) -> bool:
     """A reply is as often the author's defence as the reviewer's request."""
     return entry.get("state") == "CHANGES_REQUESTED" or ("path" in entry and not entry.get("in_reply_to_id"))
-
-
-def _place(entry: Record) -> tuple[str, str]:
-    hunk = "" if entry.get("subject_type") == "file" else entry.get("diff_hunk")
-    return str(entry.get("path") or ""), str(hunk or "")
 
 
 def _points_in(body: str) -> list[str]:

@@ -10,16 +10,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 from pmb_lsp.domain import cues
 from pmb_lsp.domain.memory import plain
-from pmb_lsp.exchange.markdown import (
-    COLONS,
-    Context,
-    in_context,
-    is_label,
-    is_list,
-    is_struck,
-    read_blocks,
-    text_of,
-)
+from pmb_lsp.exchange import markdown
+from pmb_lsp.exchange.markdown import COLONS, Context
 from pmb_lsp.exchange.records import MarkdownItem
 
 _MAX_RULE_LENGTH = 500
@@ -74,7 +66,7 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
-    front, blocks = read_blocks(text)
+    front, blocks = markdown.read_blocks(text)
     listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
     found = (MarkdownItem(context.text, plain(words)) for context, words in _rules_in(blocks, Context()))
     return Rules(
@@ -84,21 +76,19 @@ def read_rules(text: str) -> Rules:
 
 
 def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str]]:
-    for block, context in in_context(blocks, outer):
+    for block, context in markdown.in_context(blocks, outer):
         if block.type == "paragraph":
-            *sentences, last = _sentences(text_of(block))
-            introduces = last.endswith(COLONS) or (is_label(block) and is_list(block.next_sibling))
+            *sentences, last = _sentences(markdown.text_of(block))
+            heads_a_list = markdown.is_label(block) and markdown.is_list(block.next_sibling)
+            introduces = last.endswith(COLONS) or heads_a_list
             if introduces and (command := _command_after(block)) and _is_rule(last):
                 sentences.append(f"{last} {command}")
             yield from _rules_in_prose(sentences if introduces else [*sentences, last], context)
-        elif is_list(block):
+        elif markdown.is_list(block):
             headings = context.headings or (context.title,)
-            among_rules = any(map(_RULE_HEADING.search, headings)) or any(
-                _RULE_HEADING.search(each) for each in context.lead_ins if each.endswith(COLONS)
-            )
-            are_all_rules = any(map(_states_obligation, headings)) or any(
-                map(_leads_to_rules, context.lead_ins)
-            )
+            lead_ins = [each for each in context.lead_ins if each.endswith(COLONS)]
+            among_rules = any(map(_RULE_HEADING.search, (*headings, *lead_ins)))
+            are_all_rules = any(map(_states_obligation, headings)) or any(map(_leads_to_rules, lead_ins))
             yield from _rules_in_list(block, context, among_rules, are_all_rules)
         elif block.type == "blockquote":
             yield from _rules_in(block.children, context)
@@ -124,10 +114,10 @@ def _rules_in_list(
     depth = len(context.lead_ins)
     for item in items.children:
         paragraphs = [child for child in item.children if child.type == "paragraph"]
-        if paragraphs and is_struck(paragraphs[0]):
+        if paragraphs and markdown.is_struck(paragraphs[0]):
             continue
-        text = " ".join(" ".join(map(text_of, paragraphs)).split())
-        inner = list(filter(is_list, item.children))
+        text = " ".join(" ".join(map(markdown.text_of, paragraphs)).split())
+        inner = list(filter(markdown.is_list, item.children))
         if paragraphs and text.endswith(COLONS) and (command := _command_after(paragraphs[-1])):
             text = f"{text} {command}"
         introduces = text.endswith(COLONS) or bool(inner and len(text.split()) <= 3)
@@ -149,9 +139,7 @@ def _states_obligation(heading: str) -> bool:
 
 
 def _leads_to_rules(lead_in: str) -> bool:
-    return lead_in.endswith(COLONS) and (
-        _states_obligation(last := _sentences(lead_in)[-1]) or _is_rule(last)
-    )
+    return _states_obligation(last := _sentences(lead_in)[-1]) or _is_rule(last)
 
 
 def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:

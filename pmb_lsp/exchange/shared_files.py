@@ -7,10 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.exchange.texts import FRONT_MATTER, read_intact
+from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, load_front_matter, read_intact
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
@@ -75,11 +77,8 @@ def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
 
 
 def _fields_in(front: str) -> dict[str, Any]:
-    from pmb_lsp.exchange.texts import FrontMatterError, load_front_matter
-
-    quoted = _UNQUOTED.sub(
-        lambda m: "{} '{}'".format(m[1], m[2].replace("'", "''")), front.replace("\xa0", " ")
-    )
+    front = front.replace("\xa0", " ")
+    quoted = _UNQUOTED.sub(lambda line: "{} '{}'".format(line[1], line[2].replace("'", "''")), front)
     try:
         loaded = load_front_matter(quoted)
     except FrontMatterError as error:
@@ -95,8 +94,6 @@ def _fields_in(front: str) -> dict[str, Any]:
 
 
 def rendered(lesson: SharedLesson, other_fields: dict[str, Any] | None = None) -> str:
-    import yaml
-
     fields = {name: getattr(lesson, name) for name in _FIELDS if getattr(lesson, name)} | (other_fields or {})
     front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000) if fields else ""
     return f"---\n{front}---\n\n{lesson.text}\n"

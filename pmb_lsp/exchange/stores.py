@@ -21,9 +21,8 @@ def database_in(folder: Path, checkout: Checkout) -> Path | None:
             return database
     if ours := [StoreFolder(label.parent) for label in sorted(folder.glob(f"{STORES}/*/{LABEL_FILE}"))]:
         commits = set(root_commits(checkout))
-        known = [
-            each.database for each in ours if each.database.exists() and _belongs_to(each, checkout, commits)
-        ]
+        present = [each for each in ours if each.database.exists()]
+        known = [each.database for each in present if _belongs_to(each, checkout, commits)]
         return _only_match(known, [each.path for each in ours], folder)
     if theirs := peer_databases(folder):
         known = [each for each in theirs if is_peer_store_of(each, checkout)]

@@ -13,18 +13,9 @@ from pmb_lsp.domain.framing import own_words
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.exchange import records
 from pmb_lsp.exchange.json_files import feed, head, is_taken
-from pmb_lsp.exchange.records import (
-    TOOL,
-    Conversation,
-    Format,
-    ImportBatch,
-    Message,
-    Part,
-    Record,
-    StatedLesson,
-    file_stamp,
-)
+from pmb_lsp.exchange.records import Format, ImportBatch, Message, Part, Record
 from pmb_lsp.store.foreign import read_only, table_names
 
 _MESSAGE_LENGTH = 16_000
@@ -61,7 +52,7 @@ class Dialogue:
         """Only what a tool was used on is kept. Its output is bulky, and holds what was injected."""
         given = arguments if isinstance(arguments, dict) else {}
         subject = next((given[name] for name in _SUBJECTS if isinstance(given.get(name), str)), "")
-        self.say(key, TOOL, at, headline(redact(f"{tool} {own_words(subject)}"), _CALL_LENGTH))
+        self.say(key, records.TOOL, at, headline(redact(f"{tool} {own_words(subject)}"), _CALL_LENGTH))
         self.overhear(arguments)
 
     def overhear(self, value: object) -> None:
@@ -71,16 +62,16 @@ class Dialogue:
         for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
             self.overhear(inner)
 
-    def conversations(self) -> list[Conversation]:
+    def conversations(self) -> list[records.Conversation]:
         messages = list(self._messages.values())
-        return [Conversation(self.conversation, self.agent, messages)] if messages else []
+        return [records.Conversation(self.conversation, self.agent, messages)] if messages else []
 
     def batch(self, skipped: int) -> ImportBatch:
         messages = list(self._messages.values())
         # What comes before the agent has done anything is a task, and corrects nothing.
         first_work = next((at for at, each in enumerate(messages) if each.speaker != PERSON), len(messages))
         notes = [
-            StatedLesson(note, "correction", self.conversation, said)
+            records.StatedLesson(note, "correction", self.conversation, said)
             for said in messages[first_work:]
             if said.speaker == PERSON and (note := durable_note(said.text)) and not self._is_echo(note)
         ]
@@ -130,7 +121,7 @@ def _format(author: str, reader: TranscriptReader) -> Format:
         parts_of=lambda path: [Part(path, *each) for each in reader.conversations_in(TranscriptFile(path))],
         read=read,
         usual_files=usual_files,
-        stamp=lambda part: reader.stamp(TranscriptFile(part.path), part.name) or file_stamp(part),
+        stamp=lambda part: reader.stamp(TranscriptFile(part.path), part.name) or records.file_stamp(part),
     )
 
 

@@ -33,9 +33,8 @@ _STANDARD = re.compile(
     r"|x|v|u?int|u|i|f|float|uuid|bytes)[-_]?\d+(?:[a-z]{1,2}\b)?|[a-z]\d\d?[a-z](?![a-z\d]))",
     re.IGNORECASE,
 )
-_CIPHER = re.compile(
-    rf"{_STANDARD.pattern}(?:[-_/][a-z]{{2,5}}\d{{0,3}}){{1,3}}", re.IGNORECASE
-)  # AES-256-GCM
+# As in AES-256-GCM.
+_CIPHER = re.compile(rf"{_STANDARD.pattern}(?:[-_/][a-z]{{2,5}}\d{{0,3}}){{1,3}}", re.IGNORECASE)
 _QUANTITY = re.compile(r"(?!\d{6,}\Z)\d[\d.:/+-]*[A-Za-z-]*")
 _HEXADECIMAL = re.compile(r"[\da-fA-F-]+")
 _SHORTEST_RANDOM = 10

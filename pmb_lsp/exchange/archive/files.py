@@ -43,10 +43,8 @@ def _read_export(part: Part) -> ImportBatch:
     if type(version) is not int or version < 1 or "memories" not in document:
         raise InvalidInputError(f"cannot import {path}: it needs `memories`, and a whole number as `version`")
     if version > VERSION:
-        raise InvalidInputError(
-            f"cannot import {path}: it has version {version}, from a newer pmb-lsp; this one reads up to "
-            f"{VERSION}. Upgrade pmb-lsp"
-        )
+        cause = f"it has version {version}, from a newer pmb-lsp; this one reads up to {VERSION}"
+        raise InvalidInputError(f"cannot import {path}: {cause}. Upgrade pmb-lsp")
     return ImportBatch(sections=checked(document, path), made_by=str(document.get("made_by") or ""))
 
 
@@ -66,10 +64,9 @@ def _read_store(part: Part) -> ImportBatch:
 @contextmanager
 def _stores(databases: Sequence[Path]) -> Iterator[list[Snapshot]]:
     with ExitStack() as stack:
-        stores = []
-        for path in databases:
-            stores.append(stack.enter_context(snapshot(path)))
-            stores[-1].upgrade()
+        stores = [stack.enter_context(snapshot(path)) for path in databases]
+        for store in stores:
+            store.upgrade()
         yield stores
 
 

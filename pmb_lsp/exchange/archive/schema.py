@@ -15,6 +15,7 @@ from pmb_lsp.exchange.archive.memories import Count, Id, MemoryRecord, Moment, N
 from pmb_lsp.exchange.records import Sections
 
 FORMAT, VERSION = "pmb-lsp", 1
+_adapter = cache(TypeAdapter)
 
 
 class _Deleted(TypedDict):
@@ -173,11 +174,6 @@ def checked(document: object, path: Path) -> Sections:
     if len(ids) < ids.total():
         raise InvalidInputError(f"cannot import {path}: two memories have the id {ids.most_common(1)[0][0]}")
     return sections
-
-
-@cache
-def _adapter(shape: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
 
 
 def validated(shape: Any, value: object, path: Path) -> Any:

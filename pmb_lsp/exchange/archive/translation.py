@@ -20,9 +20,8 @@ def credit_to_teammate(sections: Sections, name: str) -> tuple[Sections, list[st
     author = teammate(name)
 
     def is_private(record: object) -> bool:
-        return isinstance(record, dict) and (
-            record.get("scope") == "user" or record.get("memory_id") in private
-        )
+        fields = record if isinstance(record, dict) else {}
+        return fields.get("scope") == "user" or fields.get("memory_id") in private
 
     def renamed(value: Any, key: str = "") -> Any:
         if isinstance(value, dict) and key != "details":

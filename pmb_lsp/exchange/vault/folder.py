@@ -114,9 +114,8 @@ class Folder:
             page = Page.parse(file, text)
             memory_id = page.memory_id
             is_renamed = memory_id is not None and file.stem != name_for(page.text, memory_id)
-            self.pages[path] = PageState(
-                stamp, digest(text), page.is_ours, page.is_intact, memory_id, is_renamed
-            )
+            state = PageState(stamp, digest(text), page.is_ours, page.is_intact, memory_id, is_renamed)
+            self.pages[path] = state
 
 
 def pages_in(root: Path, name: str) -> Iterator[str]:
@@ -129,12 +128,8 @@ def pages_in(root: Path, name: str) -> Iterator[str]:
     for parent, folders, names in os.walk(start):
         folders[:] = sorted(each for each in folders if not each.startswith("."))
         prefix = Path(parent).relative_to(root).as_posix()
-        pages = (each for each in sorted(names) if each.endswith(".md"))
-        yield from (f"{prefix}/{each}" for each in pages if _is_plain_file(Path(parent, each)))
-
-
-def _is_plain_file(file: Path) -> bool:
-    return file.is_file() and not file.is_symlink()
+        pages = (Path(parent, each) for each in sorted(names) if each.endswith(".md"))
+        yield from (f"{prefix}/{page.name}" for page in pages if page.is_file() and not page.is_symlink())
 
 
 def _stamp(file: Path) -> _Stamp | None:

@@ -15,6 +15,9 @@ _ACTIVE = re.compile(
     rf"({_CODE})|[\\`\[<*$|^~]|&(?=#?\w+;)|#(?<!\w#)|_(?![^\W_])|_(?<![^\W_]_)|%(?=%)|=(?==)|:(?=:)(?<![\w.]:)"
     r"|(?<=\n)[>+=-]"
 )
+_NEEDS_NO_QUOTES = re.compile(
+    r"(?!(?:true|false|null|yes|no|on|off)$)[a-z_]{2,}|[0-7][0-9A-Z]{25}(?<!\d{26})|[\d-]{10}T[\d:]{8}Z"
+)
 _NUMBERED = re.compile(r"^(\d+)([.)](?:\s|$))", re.MULTILINE)
 _ESCAPED = re.compile(rf"({_CODE})|\\([!-/:-@\[-`{{-~])")
 _NOT_IN_A_NAME = re.compile(r'[\\/:*?"<>|#^\[\]%$`]')
@@ -32,10 +35,7 @@ def unescaped(body: str) -> str:
 
 def scalar(value: object) -> str:
     """JSON is YAML, once the characters that YAML forbids are escaped too."""
-    if isinstance(value, str) and re.fullmatch(
-        r"(?!(?:true|false|null|yes|no|on|off)$)[a-z_]{2,}|[0-7][0-9A-Z]{25}(?<!\d{26})|[\d-]{10}T[\d:]{8}Z",
-        value,
-    ):
+    if isinstance(value, str) and _NEEDS_NO_QUOTES.fullmatch(value):
         return value
     written = json.dumps(value, ensure_ascii=False)
     if written.isprintable():

@@ -57,10 +57,8 @@ class Page:
     @property
     def is_intact(self) -> bool:
         """As it was written."""
-        found = _CHECKSUM.search(self.front)
-        return bool(
-            found and not self.above and found[1] == digest(_CHECKSUM.sub("", self.front) + self.body)
-        )
+        found, unsigned = _CHECKSUM.search(self.front), _CHECKSUM.sub("", self.front)
+        return bool(found and not self.above and found[1] == digest(unsigned + self.body))
 
     @property
     def memory_id(self) -> str | None:

@@ -67,10 +67,8 @@ def read_pages(files: Sequence[tuple[Path, str]]) -> ImportBatch:
                 problems.append(f"skipped {file}: it is a copy of {earlier['page']['path']}")
             elif is_edited or not earlier:
                 records[record["id"]] = record
-        elif page.memory_id:
-            problems.append(
-                f"skipped {file}: it has no text; to drop it, run `pmb-lsp forget {page.memory_id}`"
-            )
+        elif memory_id := page.memory_id:
+            problems.append(f"skipped {file}: it has no text; to drop it, run `pmb-lsp forget {memory_id}`")
     made_by = _maker_of(files[0][0]) if files else ""
     return ImportBatch(sections={"memories": list(records.values())}, made_by=made_by, problems=problems)
 
