@@ -12,86 +12,56 @@ from pmb_lsp.domain.errors import PmbError, SupersededError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.workspace.logs import log_to_stderr
 
-# Each command's module is imported only when it is run. Its function has its name, unless one is given.
+# The commands of each section of the help, by their modules. A module is imported only when it is needed.
 _SECTIONS = {
-    "Set up": {
-        "setup": "wiring",
-        "connect": "wiring",
-        "disconnect": "wiring",
-        "shell-init": "shell",
-        "import": "imports:import_path",
-    },
+    "Set up": {"wiring": "setup connect disconnect", "shell": "shell-init", "imports": "import"},
     "Remember and find": {
-        "remember": "revisions",
-        "recall": "memories",
-        "list": "memories:list_memories",
-        "show": "memories",
-        "history": "memories",
-        "search-history": "memories",
-        "handoff": "memories",
-        "told": "memories",
+        "revisions": "remember",
+        "memories": "recall list show history search-history handoff told",
     },
     "Review and revise": {
-        "review": "memories",
-        "edit": "revisions",
-        "confirm": "revisions",
-        "accept": "revisions",
-        "undo": "revisions",
-        "forget": "revisions",
-        "forget-auto": "revisions",
-        "restore": "revisions",
-        "delete": "revisions",
-        "redact": "secrets",
-        "pin": "revisions",
+        "memories": "review",
+        "revisions": "edit confirm accept undo forget forget-auto restore delete redact pin",
     },
     "Browse, move and share": {
         "dashboard": "dashboard",
         "duplicates": "duplicates",
-        "export": "exports",
-        "share": "team",
-        "token": "team",
-        "host": "team",
+        "exports": "export",
+        "team": "share token host",
     },
-    "Code": {"outline": "code", "graph": "code"},
-    "Evidence": {"run": "checks", "impact": "evidence", "trial": "evidence"},
+    "Code": {"code": "outline graph"},
+    "Evidence": {"checks": "run", "evidence": "impact trial"},
     "Upkeep": {
-        "status": "engine",
-        "warmup": "engine",
-        "reindex": "engine",
-        "stop": "engine",
-        "backup": "backups",
-        "restore-backup": "backups",
+        "engine": "status warmup reindex stop",
+        "backups": "backup restore-backup",
         "config": "config",
         "doctor": "doctor",
     },
     "Run by editors, agents and scripts": {
-        "serve": "servers",
-        "mcp": "servers",
+        "servers": "serve mcp",
         "hook": "hook",
-        "pick": "picker",
-        "classify": "checks",
+        "picker": "pick",
+        "checks": "classify",
     },
 }
-_COMMANDS = {name: place for commands in _SECTIONS.values() for name, place in commands.items()}
+_MODULES = {name: module for each in _SECTIONS.values() for module in each for name in each[module].split()}
 
 
 def _load(name: str) -> click.Command:
-    module, _, function = _COMMANDS[name].partition(":")
-    command: click.Command = getattr(
-        import_module(f"pmb_lsp.cli.{module}"), function or name.replace("-", "_")
-    )
-    return command
+    members = vars(import_module(f"pmb_lsp.cli.{_MODULES[name]}")).values()
+    return next(each for each in members if isinstance(each, click.Command) and each.name == name)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _load(cmd_name) if cmd_name in _COMMANDS else None
+        return _load(cmd_name) if cmd_name in _MODULES else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _SECTIONS.items():
+        for title, section in _SECTIONS.items():
+            names = " ".join(section.values()).split()
             with formatter.section(title):
                 formatter.write_dl([(f"{name:14}", _load(name).get_short_help_str(70)) for name in names])
 

@@ -6,12 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import click
 from filelock import FileLock, Timeout
 
-from pmb_lsp.cli.common import command, connector_for, engine_api, report, shell_author, store_of, warn
+from pmb_lsp.cli.common import command, connector_for, engine_api, report, say, shell_author, store_of, warn
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError, RefusedError, UnavailableError
 from pmb_lsp.domain.text import count
@@ -22,16 +21,12 @@ from pmb_lsp.workspace.registry import StoreFolder
 
 _STOP_SECONDS = 60
 _LOCK_SECONDS = 0.2
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 _OWNERS = {"project": "this repository's memory", "user": "the user-wide memory"}
 
 
 @command()
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="FOLDER",
-    help="Where to put them (default: beside each store).",
-)
+@click.option("--out", type=_FOLDER, metavar="FOLDER", help="Where to put them (default: beside each store).")
 def backup(out: Path | None, workspace: Path) -> None:
     """Copy this repository's store and the user-wide one.
 
@@ -51,7 +46,7 @@ def backup(out: Path | None, workspace: Path) -> None:
         for scope, database in databases.items()
         if database.exists()
     }
-    report(taken, lambda _: [f"Copied {_OWNERS[scope]} to {file}" for scope, file in taken.items()])
+    report(taken, *(f"Copied {_OWNERS[scope]} to {file}" for scope, file in taken.items()))
 
 
 @command()
@@ -73,7 +68,7 @@ def restore_backup(file: Path | None, workspace: Path) -> None:
     if file is None:
         if not (files := [*map(str, backups_of(store.database) + backups_of(store.user_database))]):
             raise NotFoundError(f"there is no backup in {store.path}; name one that is elsewhere")
-        report({"backups": files}, lambda _: ["Name one of these, or one that is elsewhere:", *files])
+        report({"backups": files}, "Name one of these, or one that is elsewhere:", *files)
         return
     if is_agent(shell_author()):
         raise RefusedError("only a person can restore a backup, since that undoes corrections")
@@ -89,19 +84,15 @@ def restore_backup(file: Path | None, workspace: Path) -> None:
         engine_api(workspace).admin.status()  # an engine tells editors to redraw
     except UnavailableError as error:  # the other store may be damaged too
         warn(str(error))
-    result = {"scope": copy.scope, **restored._asdict(), "kept": restored.kept and str(restored.kept)}
-    report(result, _describe)
-
-
-def _describe(restored: dict[str, Any]) -> Iterator[str]:
-    yield f"Restored {_OWNERS[restored['scope']]}."
-    if restored["left_out"]:
-        yield f"Left out {count(restored['left_out'], 'memory', 'memories')} that you had deleted since."
-    if restored["was_damaged"]:
-        yield f"The damaged store is kept as {restored['kept']}"
-        yield "If the backup was kept outside the home, what you deleted since may be back."
-    elif restored["kept"]:
-        yield f"To undo: pmb-lsp restore-backup {shlex.quote(restored['kept'])}"
+    kept = restored.kept and str(restored.kept)
+    report({"scope": copy.scope, **restored._asdict(), "kept": kept}, f"Restored {_OWNERS[copy.scope]}.")
+    if restored.left_out:
+        say(f"Left out {count(restored.left_out, 'memory', 'memories')} that you had deleted since.")
+    if restored.was_damaged:
+        say(f"The damaged store is kept as {kept}")
+        say("If the backup was kept outside the home, what you deleted since may be back.")
+    elif kept:
+        say(f"To undo: pmb-lsp restore-backup {shlex.quote(kept)}")
 
 
 @contextmanager

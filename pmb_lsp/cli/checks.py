@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -60,18 +61,10 @@ def _record(workspace: Path, line: str, exit_code: int, output: str, seconds: fl
             warn("pmb-lsp: not recorded, as this is not a known check; see `pmb-lsp run --help`")
         return
     store = find_store(home_folder(), checkout)
+    patience = _ANSWER_SECONDS if store and store.address.exists() else _START_SECONDS
     api = engine_api(workspace)  # it needs click's context, which only this thread has
-    _within(
-        _ANSWER_SECONDS if store and store.address.exists() else _START_SECONDS,
-        lambda: api.evidence.report_command(
-            command=line,
-            cwd=str(workspace),
-            exit_code=exit_code,
-            output=output,
-            source="run",
-            seconds=seconds,
-        ),
-    )
+    report = partial(api.evidence.report_command, command=line, cwd=str(workspace), source="run")
+    _within(patience, lambda: report(exit_code=exit_code, output=output, seconds=seconds))
 
 
 def _within(seconds: int, report: Callable[[], None]) -> None:

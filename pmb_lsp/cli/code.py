@@ -1,12 +1,11 @@
 """Commands about the code's structure."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, report, wait_for
-from pmb_lsp.contract.views import Calls, OutlineView
+from pmb_lsp.cli.common import command, engine_api, report, say, wait_for
+from pmb_lsp.contract.views import Calls
 
 
 @command()
@@ -21,7 +20,7 @@ def graph(workspace: Path) -> None:
     code = engine_api(workspace).code
     answer: Calls = wait_for("Resolving calls", " files", lambda last: code.graph(rescan=not last))
     lines = [f"{call['from']} -> {call['to']}" for call in answer["calls"]]
-    report({"calls": answer["calls"]}, lambda _: lines or ["No calls between this repository's functions."])
+    report({"calls": answer["calls"]}, *lines or ["No calls between this repository's functions."])
 
 
 @command()
@@ -34,12 +33,9 @@ def outline(path: str, workspace: Path) -> None:
     Example:
       pmb-lsp outline shop/money.py
     """
-
-    def describe(found: OutlineView) -> Iterator[str]:
-        for symbol in found["symbols"]:
-            bases = f" ({', '.join(symbol['bases'])})" if symbol["bases"] else ""
-            yield f"{symbol['line']:5}  {symbol['kind']:9} {path}::{symbol['name']}{bases}"
-        for comment in found["tagged"]:
-            yield f"{comment['line']:5}  {comment['tag']:9} {comment['text']}"
-
-    report(engine_api(workspace).code.outline(path=path), describe)
+    found = report(engine_api(workspace).code.outline(path=path))
+    for symbol in found["symbols"]:
+        bases = f" ({', '.join(symbol['bases'])})" if symbol["bases"] else ""
+        say(f"{symbol['line']:5}  {symbol['kind']:9} {path}::{symbol['name']}{bases}")
+    for comment in found["tagged"]:
+        say(f"{comment['line']:5}  {comment['tag']:9} {comment['text']}")

@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -88,12 +88,17 @@ def engine_api(workspace: Path) -> Api:
     return Client(lambda: connector.connect("api")).api
 
 
-def report(data: _Data, describe: Callable[[_Data], Iterable[str]]) -> None:
+def report(data: _Data, *lines: str) -> _Data:
+    """A command's answer: the data with --json, and otherwise these lines and what it goes on to `say`."""
     if wants_json():
         click.echo(json.dumps(data, indent=2))
-    else:
-        for line in describe(data):
-            click.echo(printable(line))
+    say(*lines)
+    return data
+
+
+def say(*lines: str) -> None:
+    for line in () if wants_json() else lines:
+        click.echo(printable(line))
 
 
 def warn(message: str) -> None:
@@ -118,11 +123,10 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     ]
 
 
-def report_change(changed: Changed, *advice: str) -> None:
-    lines = [changed["done"], entry(changed)[0]]
+def report_change(changed: Changed) -> None:
+    report(changed, changed["done"], entry(changed)[0])
     if undo := changed["undo"]:
-        lines.append(f"To undo: pmb-lsp {undo['command'].removeprefix('pmb.')} {changed['id']}")
-    report(changed, lambda _: [*lines, *advice])
+        say(f"To undo: pmb-lsp {undo['command'].removeprefix('pmb.')} {changed['id']}")
 
 
 @contextmanager
@@ -130,11 +134,9 @@ def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on stderr, which appears only once there is something to wait for."""
     from tqdm import tqdm
 
-    in_bytes = unit == "B"
     # A download is worth a few lines in a log; indexing is shown only on a terminal.
-    with tqdm(
-        desc=title, unit=unit, unit_scale=in_bytes, delay=0.5, disable=False if in_bytes else None
-    ) as bar:
+    disable = False if unit == "B" else None
+    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", delay=0.5, disable=disable) as bar:
 
         def show(done: int, total: int) -> None:
             bar.total = total

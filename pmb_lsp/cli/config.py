@@ -1,25 +1,15 @@
 """The `config` command."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import command, report, store_of, warn
-from pmb_lsp.cli.secrets import offer_to_redact
+from pmb_lsp.cli.common import command, report, say, store_of, warn
+from pmb_lsp.cli.revisions import offer_to_redact
+from pmb_lsp.workspace import settings
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
-from pmb_lsp.workspace.settings import (
-    ADVANCED,
-    SETTINGS,
-    merged,
-    obstacles_in,
-    parse_value,
-    read_settings,
-    require_key,
-    write_setting,
-)
+from pmb_lsp.workspace.settings import ADVANCED, SETTINGS
 
 _OPERANDS = {"list": [], "get": ["KEY"], "set": ["KEY", "VALUE"], "unset": ["KEY"]}
 
@@ -44,37 +34,31 @@ def config(action: str, operands: tuple[str, ...], project: bool, workspace: Pat
     store = store_of(checkout)
     files = {"user": store.user_settings, "project": store.settings}
     if action in ("set", "unset"):
-        value = parse_value(*operands) if action == "set" else None
-        write_setting(files["project" if project else "user"], operands[0], value, checkout)
+        value = settings.parse_value(*operands) if action == "set" else None
+        settings.write_setting(files["project" if project else "user"], operands[0], value, checkout)
     if action == "get":
-        require_key(operands[0])
+        settings.require_key(operands[0])
     _show(action, operands[:1], files, checkout)
     if action == "set" and operands[0] == "secrets.patterns" and store.user_database.exists():
         offer_to_redact(workspace)
 
 
 def _show(action: str, keys: tuple[str, ...], files: dict[str, Path], checkout: Checkout) -> None:
-    saved = {origin: read_settings(path) for origin, path in files.items()}
-    settings = merged(list(saved.values()))
-    values = {key: getattr(settings, spec.name) for key, spec in SETTINGS.items()}
+    saved = {origin: settings.read_settings(path) for origin, path in files.items()}
+    in_effect = settings.merged(list(saved.values()))
+    values = {key: getattr(in_effect, spec.name) for key, spec in SETTINGS.items() if key in keys or not keys}
     origins = dict.fromkeys(SETTINGS, "default")
     for origin, file in saved.items():
         origins |= dict.fromkeys(file.values, origin)
-        for problem in (*file.problems, *obstacles_in(file, checkout)):
+        for problem in (*file.problems, *settings.obstacles_in(file, checkout)):
             warn(f"Warning: {file.path}: {problem.message}")
-
-    def describe(chosen: dict[str, Any]) -> Iterator[str]:
-        for key in sorted(chosen, key=lambda key: key in ADVANCED):
-            if action == "list":
-                yield "\n# Advanced\n\n" * (key == ADVANCED[0]) + f"# {SETTINGS[key].metadata['meaning']}"
-            text = json.dumps(chosen[key], ensure_ascii=False)
-            yield _bare(chosen[key]) if action == "get" else f"{key} = {text}  # {origins[key]}"
+    report(values)
+    for key in sorted(values, key=lambda key: key in ADVANCED):
         if action == "list":
-            yield from ("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))
-
-    report({key: value for key, value in values.items() if key in keys or not keys}, describe)
-
-
-def _bare(value: object) -> str:
-    """For a script to use, so a text has no quotes and a Windows path no doubled backslashes."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            say("\n# Advanced\n\n" * (key == ADVANCED[0]) + f"# {SETTINGS[key].metadata['meaning']}")
+        text = json.dumps(values[key], ensure_ascii=False)
+        # For a script to use, so a text has no quotes and a Windows path no doubled backslashes.
+        bare = values[key] if isinstance(values[key], str) else text
+        say(bare if action == "get" else f"{key} = {text}  # {origins[key]}")
+    if action == "list":
+        say("", *(f"# The {origin}'s file: {path}" for origin, path in files.items()))

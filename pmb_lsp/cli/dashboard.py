@@ -32,7 +32,7 @@ def dashboard(port: int | None, no_open: bool, workspace: Path) -> None:
 
     author = shell_author()
     server = Dashboard(connector_for(find_checkout(workspace), author), port)
-    report({"url": server.url}, lambda _: [f"The dashboard is at {server.url}", "Ctrl+C stops it."])
+    report({"url": server.url}, f"The dashboard is at {server.url}", "Ctrl+C stops it.")
     if is_agent(author):
         warn(f"This shell is an agent's, so changes made in the dashboard count as those of {author}.")
     if not no_open:  # a browser in the terminal would block until it is closed

@@ -36,7 +36,7 @@ def doctor(workspace: Path) -> None:
     findings = list(_examine(workspace))
     healthy = all(finding["level"] != "error" for finding in findings)
     lines = [f"{each['level']:8}{each['check']:13}{each['detail']}" for each in findings]
-    report({"ok": healthy, "checks": findings}, lambda _: lines)
+    report({"ok": healthy, "checks": findings}, *lines)
     sys.exit(0 if healthy else 1)
 
 

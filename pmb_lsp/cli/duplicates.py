@@ -1,11 +1,10 @@
 """The command for memories that say nearly the same, or the opposite."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, entry, report, report_change
+from pmb_lsp.cli.common import command, engine_api, entry, report, report_change, say
 from pmb_lsp.contract.duplicates import Merges, WaitingPairs
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_moment
@@ -37,33 +36,34 @@ def duplicates(
     elif keep:
         report_change(pairs.keep_apart(memory_id=keep[0], other=keep[1]))
     elif merged:
-        report(pairs.merges(offset=0, limit=limit), _describe_merges)
+        _show_merges(report(pairs.merges(offset=0, limit=limit)))
     else:
-        report(pairs.waiting(offset=0, limit=limit), _describe_waiting)
+        _show_waiting(report(pairs.waiting(offset=0, limit=limit)))
 
 
-def _describe_waiting(waiting: WaitingPairs) -> Iterator[str]:
+def _show_waiting(waiting: WaitingPairs) -> None:
     for pair in waiting["pairs"]:
-        yield f"{_TITLES[pair['kind']]} (cosine {pair['cosine']:.2f}): {pair['why']}"
-        yield from (*entry(pair["memory"]), *entry(pair["other"]), "")
-    yield from _rest(waiting["total"] - len(waiting["pairs"]))
+        say(f"{_TITLES[pair['kind']]} (cosine {pair['cosine']:.2f}): {pair['why']}")
+        say(*entry(pair["memory"]), *entry(pair["other"]), "")
+    _say_rest(waiting["total"] - len(waiting["pairs"]))
     if waiting["pairs"]:
-        yield "Decide with `pmb-lsp duplicates --merge ID INTO`, `--keep ID OTHER`, or `pmb-lsp forget ID`."
+        say("Decide with `pmb-lsp duplicates --merge ID INTO`, `--keep ID OTHER`, or `pmb-lsp forget ID`.")
     else:
-        yield "No pair is waiting."
+        say("No pair is waiting.")
     if waiting["notice"]:
-        yield waiting["notice"]
+        say(waiting["notice"])
     elif unchecked := waiting["unchecked"]:
-        yield f"Still to compare: {count(unchecked, 'memory', 'memories')}. `pmb-lsp warmup` waits for that."
+        say(f"Still to compare: {count(unchecked, 'memory', 'memories')}. `pmb-lsp warmup` waits for that.")
 
 
-def _describe_merges(merges: Merges) -> Iterator[str]:
+def _show_merges(merges: Merges) -> None:
     for merge in merges["merges"]:
-        yield f"{format_moment(merge['at'])}, by {merge['by']}: {merge['why']}"
-        yield from (*entry(merge["memory"]), *entry(merge["into"]), "")
-    yield from _rest(merges["total"] - len(merges["merges"]))
-    yield "`pmb-lsp restore ID` undoes a merge." if merges["merges"] else "Nothing has been merged."
+        say(f"{format_moment(merge['at'])}, by {merge['by']}: {merge['why']}")
+        say(*entry(merge["memory"]), *entry(merge["into"]), "")
+    _say_rest(merges["total"] - len(merges["merges"]))
+    say("`pmb-lsp restore ID` undoes a merge." if merges["merges"] else "Nothing has been merged.")
 
 
-def _rest(number: int) -> list[str]:
-    return [f"And {number:,} more, which a higher --limit shows."] if number > 0 else []
+def _say_rest(number: int) -> None:
+    if number > 0:
+        say(f"And {number:,} more, which a higher --limit shows.")

@@ -1,10 +1,9 @@
 """Commands about the engine and its indexes."""
 
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
-from pmb_lsp.cli.common import command, connector_for, engine_api, progress_bar, report, wait_for
+from pmb_lsp.cli.common import command, connector_for, engine_api, progress_bar, report, say, wait_for
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Status
 from pmb_lsp.domain.errors import UnavailableError
@@ -23,7 +22,7 @@ def status(workspace: Path) -> None:
     Example:
       pmb-lsp status --json
     """
-    report(engine_api(workspace).admin.status(), _describe)
+    _report(engine_api(workspace).admin.status())
 
 
 @command()
@@ -38,7 +37,7 @@ def warmup(workspace: Path) -> None:
     api = engine_api(workspace)
     wait_for("Indexing the code", " files", lambda _: api.code.settle())
     _fetch_model(api)
-    report(_await_index(api), _describe)
+    _report(_await_index(api))
 
 
 @command()
@@ -51,7 +50,7 @@ def reindex(workspace: Path) -> None:
     api = engine_api(workspace)
     _fetch_model(api)
     api.admin.reindex()
-    report(_await_index(api), _describe)
+    _report(_await_index(api))
 
 
 @command()
@@ -62,19 +61,19 @@ def stop(workspace: Path) -> None:
       pmb-lsp stop
     """
     stopped = connector_for(find_checkout(workspace)).stop_engine()
-    report({"stopped": stopped}, lambda _: ["Stopped." if stopped else "No engine was running."])
+    report({"stopped": stopped}, "Stopped." if stopped else "No engine was running.")
 
 
-def _describe(status: Status) -> Iterator[str]:
+def _report(status: Status) -> None:
     engine = "inside this command" if status["in_process"] else f"process {status['pid']}"
     backlog = f" ({status['unindexed']:,} still to index)" if status["unindexed"] else ""
-    yield f"Workspace  {status['workspace']}"
-    yield f"Store      {status['store']}"
-    yield f"Engine     {engine}, version {status['version']}"
-    yield f"Memories   {status['memories']:,}"
-    yield f"Search     {f'by words and meaning{backlog}' if status['semantic'] else 'by words'}"
+    report(status, f"Workspace  {status['workspace']}")
+    say(f"Store      {status['store']}")
+    say(f"Engine     {engine}, version {status['version']}")
+    say(f"Memories   {status['memories']:,}")
+    say(f"Search     {f'by words and meaning{backlog}' if status['semantic'] else 'by words'}")
     if status["search_notice"]:
-        yield status["search_notice"]
+        say(status["search_notice"])
 
 
 def _fetch_model(api: Api) -> None:

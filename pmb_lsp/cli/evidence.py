@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, report
-from pmb_lsp.contract.impact import TrialView, describe_impact, describe_trial
+from pmb_lsp.cli.common import command, engine_api, report, say
+from pmb_lsp.contract.impact import describe_impact, describe_trial
 
 
 @command()
@@ -18,7 +18,7 @@ def impact(window_days: int, workspace: Path) -> None:
     Example:
       pmb-lsp impact --window-days 90
     """
-    report(engine_api(workspace).evidence.impact(window_days=window_days), describe_impact)
+    say(*describe_impact(report(engine_api(workspace).evidence.impact(window_days=window_days))))
 
 
 @command()
@@ -38,13 +38,10 @@ def trial(action: str, memory_id: str | None, whole: bool, workspace: Path) -> N
     """
     if (action == "list") + (memory_id is not None) + whole != 1:
         raise click.UsageError("write it as: pmb-lsp trial, or pmb-lsp trial start|stop ID|--all")
-
-    def describe(trials: list[TrialView]) -> list[str]:
-        return [line for each in trials for line in describe_trial(each)] or ["No trial has been started."]
-
     evidence = engine_api(workspace).evidence
     if action == "list":
-        report(evidence.trials(), describe)
+        trials = report(evidence.trials())
+        say(*[line for each in trials for line in describe_trial(each)] or ["No trial has been started."])
     else:
         trial = evidence.set_trial(memory_id=memory_id, running=action == "start")
-        report(trial, lambda _: [trial["done"], *describe_trial(trial)])
+        report(trial, trial["done"], *describe_trial(trial))

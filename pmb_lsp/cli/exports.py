@@ -2,14 +2,13 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, wait_for
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wait_for
 from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
@@ -51,7 +50,7 @@ def export(form: str, out: Path | None, workspace: Path) -> None:
             sys.stdout.writelines(lines)
             return
         file = _write_whole(out.expanduser(), lines)
-    report({"path": str(file)}, lambda _: [f"Exported to {file}."])
+    report({"path": str(file)}, f"Exported to {file}.")
 
 
 def _write_whole(path: Path, lines: Iterable[str]) -> Path:
@@ -84,12 +83,10 @@ def _export_vault(folder: str, workspace: Path) -> None:
 
     wait_for("Resolving calls", " files", partial(write, "code"))
     done = wait_for("Writing pages", " pages", partial(write, "memories"))
-
-    def describe(written: dict[str, Any]) -> Iterator[str]:
-        yield f"{written['path']} has {count(written['pages'], 'page')}. Start at Index.md."
-        if kept := written["kept"]:
-            yield f"Left {count(len(kept), 'page')} alone, as edited there or unknown here:"
-            yield from (f"  {path}" for path in kept[:_NAMED])
-            yield f"`pmb-lsp import {written['path']}` takes them in. Delete one to have it written anew."
-
-    report({"path": done["folder"], "pages": done["pages"], "kept": done["kept"]}, describe)
+    path, pages, kept = done["folder"], done["pages"], done["kept"]
+    report({"path": path, "pages": pages, "kept": kept})
+    say(f"{path} has {count(pages, 'page')}. Start at Index.md.")
+    if kept:
+        say(f"Left {count(len(kept), 'page')} alone, as edited there or unknown here:")
+        say(*(f"  {page}" for page in kept[:_NAMED]))
+        say(f"`pmb-lsp import {path}` takes them in. Delete one to have it written anew.")

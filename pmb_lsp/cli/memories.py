@@ -2,37 +2,35 @@
 
 import textwrap
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, entry, id_argument, one_line, report, warn
-from pmb_lsp.contract.views import (
-    ListedMemory,
-    MemoryDetail,
-    MemoryView,
-    PassageView,
-    Recalled,
-    RecallResult,
-    ReviewEntry,
-    RevisionView,
-    ToldView,
+from pmb_lsp.cli.common import (
+    command,
+    engine_api,
+    entry,
+    id_argument,
+    one_line,
+    report,
+    say,
+    wants_json,
+    warn,
 )
+from pmb_lsp.contract.views import ListedMemory, MemoryView
 from pmb_lsp.domain.memory import Kind
-from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import format_moment
 
+_KINDS = click.Choice(get_args(Kind))
 _WEAK_MATCH = 0.1
 _MODEL_SECONDS = 10
+_AT_HAND = ("loading", "ready")
 _SIGNALS = {"bm25": "words", "vector": "meaning", "graph": "links"}
 
 
 @command("list")
-@click.option(
-    "--kind", type=click.Choice(get_args(Kind)), metavar="KIND", help="Only this kind, such as lesson."
-)
+@click.option("--kind", type=_KINDS, metavar="KIND", help="Only this kind, such as lesson.")
 @click.option("--forgotten", is_flag=True, help="List what was forgotten instead.")
 def list_memories(kind: str | None, forgotten: bool, workspace: Path) -> None:
     """List every live memory, newest first.
@@ -41,12 +39,11 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path) -> None:
       pmb-lsp list --kind lesson
       pmb-lsp list --forgotten
     """
-
-    def describe(memories: list[ListedMemory]) -> list[str]:
-        empty = "None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`."
-        return [line for memory in memories for line in entry(memory, _whereabouts(memory))] or [empty]
-
-    report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten), describe)
+    memories = report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten))
+    for memory in () if wants_json() else memories:  # there may be very many
+        say(*entry(memory, _whereabouts(memory)))
+    if not memories:
+        say("None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`.")
 
 
 @command()
@@ -57,33 +54,25 @@ def show(memory_id: str, workspace: Path) -> None:
     Example:
       pmb-lsp show ID
     """
-
-    def describe(memory: MemoryDetail) -> Iterator[str]:
-        yield from (entry(memory, _whereabouts(memory))[0], "", memory["content"], "")
-        yield f"From {_source(memory)}. Revision {memory['revision']}."
-        yield from (
-            f"{name}: {value['pattern'] if name == 'rule' else value}"
-            for name, value in memory["details"].items()
-            if value is not None
-        )
-        if memory["stale"]:
-            yield f"Stale: {memory['stale']}."
-        yield from memory["evidence"]
-        if subfacts := memory["subfacts"]:
-            yield from ("\nIts subfacts:", *(line for each in subfacts for line in entry(each)))
-        for merge in merged:
-            yield from ("\nMerged into it:", *entry(merge["memory"], _source(merge["memory"])))
-        if said:
-            yield f"\nAround then, in {said['agent']}:"
-            yield from (f"  │ {line}" for line in said["text"].split("\n"))
-
     api = engine_api(workspace)
-    found, said = api.browsing.show(memory_id=memory_id), api.transcripts.origin(memory_id=memory_id)
-    merged = api.pairs.merged_into(memory_id=memory_id)
-    about = {name: value for name, value in found.items() if name != "actions"}  # they are for editors
-    report(
-        {**about, "origin": said, "merged": [each["memory"] for each in merged]}, lambda _: describe(found)
-    )
+    memory, said = api.browsing.show(memory_id=memory_id), api.transcripts.origin(memory_id=memory_id)
+    merged = [each["memory"] for each in api.pairs.merged_into(memory_id=memory_id)]
+    about = {name: value for name, value in memory.items() if name != "actions"}  # they are for editors
+    report({**about, "origin": said, "merged": merged})
+    say(entry(memory, _whereabouts(memory))[0], "", memory["content"], "")
+    say(f"From {_source(memory)}. Revision {memory['revision']}.")
+    for name, value in memory["details"].items():
+        if value is not None:
+            say(f"{name}: {value['pattern'] if name == 'rule' else value}")
+    if memory["stale"]:
+        say(f"Stale: {memory['stale']}.")
+    say(*memory["evidence"])
+    if subfacts := memory["subfacts"]:
+        say("\nIts subfacts:", *(line for each in subfacts for line in entry(each)))
+    for each in merged:
+        say("\nMerged into it:", *entry(each, _source(each)))
+    if said:
+        say(f"\nAround then, in {said['agent']}:", _indented("  │ ", said["text"]))
 
 
 @command()
@@ -94,18 +83,14 @@ def history(memory_id: str, workspace: Path) -> None:
     Example:
       pmb-lsp history ID
     """
-
-    def describe(revisions: list[RevisionView]) -> Iterator[str]:
-        has_several_values = len({each["id"] for each in revisions}) > 1
-        for each in revisions:
-            if has_several_values and each["revision"] == 1:
-                yield f"The value {each['id']}:"
-            reason = f": {each['reason']}" if each["reason"] else ""
-            when = format_moment(each["revised_at"])
-            yield f"{each['revision']}. {when}  {each['action']} by {each['revised_by']}{reason}"
-            yield from (f"   {line}" for line in each["content"].split("\n"))
-
-    report(engine_api(workspace).browsing.history(memory_id=memory_id), describe)
+    revisions = report(engine_api(workspace).browsing.history(memory_id=memory_id))
+    has_several_values = len({each["id"] for each in revisions}) > 1
+    for each in revisions:
+        if has_several_values and each["revision"] == 1:
+            say(f"The value {each['id']}:")
+        when, reason = format_moment(each["revised_at"]), f": {each['reason']}" if each["reason"] else ""
+        say(f"{each['revision']}. {when}  {each['action']} by {each['revised_by']}{reason}")
+        say(_indented("   ", each["content"]))
 
 
 @command()
@@ -119,20 +104,20 @@ def review(workspace: Path) -> None:
     Example:
       pmb-lsp review
     """
+    entries = report(engine_api(workspace).browsing.review())
+    for each in entries:
+        say(*entry(each), *(f"  ! {reason}" for reason in each["reasons"]))
+        say(f"  → {' · '.join(action['label'].lower() for action in each['actions'])}")
+    say(
+        "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial`, "
+        "`forget` or `duplicates`. `undo` takes it back."
+        if entries
+        else "Nothing needs a look."
+    )
 
-    def describe(entries: list[ReviewEntry]) -> Iterator[str]:
-        for each in entries:
-            yield from entry(each)
-            yield from (f"  ! {reason}" for reason in each["reasons"])
-            yield f"  → {' · '.join(action['label'].lower() for action in each['actions'])}"
-        yield (
-            "\nAct on one with `pmb-lsp confirm` (still true), `edit`, `accept`, `pin`, `trial`, "
-            "`forget` or `duplicates`. `undo` takes it back."
-            if entries
-            else "Nothing needs a look."
-        )
 
-    report(engine_api(workspace).browsing.review(), describe)
+def _indented(margin: str, text: str) -> str:
+    return margin + text.replace("\n", f"\n{margin}")
 
 
 def _source(memory: MemoryView) -> str:
@@ -157,42 +142,29 @@ def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: 
     Example:
       pmb-lsp recall "how do we round prices" -k 3
     """
-
-    def describe(recalled: Recalled) -> Iterator[str]:
-        matches = [result for result in recalled["results"] if result["score"] > 0]
-        for result in matches:
-            traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")
-            yield f"{result['ulid']}  {' · '.join(filter(None, traits))}"
-            yield one_line(result["content"])
-            if explain:
-                yield from _explanation(result)
-        if not matches:
-            yield "Nothing matches."
-        elif recalled["confidence"] < _WEAK_MATCH:
-            yield "None of these is a close match."
-        if explain and recalled.get("reranked"):
-            yield "The cross-encoder reordered these."
-        if notice := recalled.get("notice"):
-            warn(notice)
-
     api = engine_api(workspace)
     recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
     # A person would rather wait a moment for a cached model than get half an answer.
-    deadline = time.monotonic() + _MODEL_SECONDS
-    while (
-        not recalled["semantic"]
-        and time.monotonic() < deadline
-        and api.admin.status()["model"] in ("loading", "ready")
-    ):
+    until = time.monotonic() + _MODEL_SECONDS
+    while not recalled["semantic"] and time.monotonic() < until and api.admin.status()["model"] in _AT_HAND:
         time.sleep(0.1)
         recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
-    report(recalled, describe)
-
-
-def _explanation(result: RecallResult) -> Iterator[str]:
-    shares = (f"{_SIGNALS[signal]} {share:.0%}" for signal, share in result["signals"].items() if share)
-    yield f"    why: {printable(result['why'])}"
-    yield f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject"
+    matches = [result for result in report(recalled)["results"] if result["score"] > 0]
+    for result in matches:
+        traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")
+        say(f"{result['ulid']}  {' · '.join(filter(None, traits))}", one_line(result["content"]))
+        if explain:
+            shares = (f"{_SIGNALS[name]} {share:.0%}" for name, share in result["signals"].items() if share)
+            say(f"    why: {result['why']}")
+            say(f"    score from {', '.join(shares)}; {result['confidence']:.0%} likely to be on the subject")
+    if not matches:
+        say("Nothing matches.")
+    elif recalled["confidence"] < _WEAK_MATCH:
+        say("None of these is a close match.")
+    if explain and recalled.get("reranked"):
+        say("The cross-encoder reordered these.")
+    if (notice := recalled.get("notice")) and not wants_json():
+        warn(notice)
 
 
 @command()
@@ -205,21 +177,18 @@ def search_history(query: str, workspace: Path) -> None:
     Example:
       pmb-lsp search-history "why did we drop redis"
     """
-
-    def describe(found: dict[str, list[PassageView]]) -> Iterator[str]:
-        for passage in found["results"]:
-            if "line" in passage:
-                yield f"{passage['path']}:{passage['line']}"
-            else:
-                when = format_moment(passage["timestamp"])
-                yield f"{when} · {passage['speaker']} · {passage['agent']} {passage['conversation']}"
-            yield textwrap.fill(
-                " ".join(passage["content"].split()), 100, initial_indent="  ", subsequent_indent="  "
-            )
-        if not found["results"]:
-            yield "Nothing matches."
-
-    report({"results": engine_api(workspace).transcripts.search_history(query=query)}, describe)
+    passages = engine_api(workspace).transcripts.search_history(query=query)
+    report({"results": passages})
+    for passage in passages:
+        if "line" in passage:
+            say(f"{passage['path']}:{passage['line']}")
+        else:
+            when = format_moment(passage["timestamp"])
+            say(f"{when} · {passage['speaker']} · {passage['agent']} {passage['conversation']}")
+        words = " ".join(passage["content"].split())
+        say(textwrap.fill(words, 100, initial_indent="  ", subsequent_indent="  "))
+    if not passages:
+        say("Nothing matches.")
 
 
 @command()
@@ -232,7 +201,7 @@ def handoff(workspace: Path) -> None:
       pmb-lsp handoff
     """
     text = engine_api(workspace).briefing.handoff()
-    report({"text": text}, lambda _: [text or "There are no open goals, and nothing recent to hand over."])
+    report({"text": text}, text or "There are no open goals, and nothing recent to hand over.")
 
 
 @command()
@@ -243,20 +212,14 @@ def told(limit: int, workspace: Path) -> None:
     Example:
       pmb-lsp told -n 1
     """
-
-    def describe(injections: list[ToldView]) -> Iterator[str]:
-        for each in reversed(injections):
-            yield f"{format_moment(each['at'])}  {each['agent']} · {each['channel']} · {each['conversation']}"
-            yield from (f"  │ {line}" for line in each["text"].split("\n"))
-            for lesson in each["lessons"]:
-                follow = f" · {lesson['follow']} ({lesson['follow_source']})" if lesson["follow"] else ""
-                standing = f"{lesson['standing']} · " if lesson["standing"] else ""
-                yield f"  {lesson['id']}  {standing}{lesson['why']}{follow.replace('_', ' ')}"
-            yield ""
-        yield (
-            "Correct one with `pmb-lsp edit` or `forget`."
-            if injections
-            else "No agent has been told anything yet."
-        )
-
-    report(engine_api(workspace).browsing.told(limit=limit), describe)
+    injections = report(engine_api(workspace).browsing.told(limit=limit))
+    for each in reversed(injections):
+        say(f"{format_moment(each['at'])}  {each['agent']} · {each['channel']} · {each['conversation']}")
+        say(_indented("  │ ", each["text"]))
+        for lesson in each["lessons"]:
+            follow = f" · {lesson['follow']} ({lesson['follow_source']})" if lesson["follow"] else ""
+            standing = f"{lesson['standing']} · " if lesson["standing"] else ""
+            say(f"  {lesson['id']}  {standing}{lesson['why']}{follow.replace('_', ' ')}")
+        say("")
+    advice = "Correct one with `pmb-lsp edit` or `forget`."
+    say(advice if injections else "No agent has been told anything yet.")

@@ -1,22 +1,24 @@
-"""Commands that write, revise, forget and erase memories."""
+"""Commands that write, revise, forget and erase memories, and redact the secrets in them."""
 
-from collections.abc import Callable
+import sys
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, id_argument, report, report_change
+from pmb_lsp.cli.common import command, engine_api, id_argument, one_line, report, report_change, say, warn
+from pmb_lsp.contract.sentences import secrets_notice
+from pmb_lsp.contract.views import StoredSecrets
 from pmb_lsp.domain.text import count
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
-
-
-def _rule_options(command: Callable[..., None]) -> Callable[..., None]:
-    rule_help = "An ast-grep pattern that must not appear in its code, or '' for none."
-    language = click.option(
-        "--language", metavar="NAME", help="The rule's language, if the anchor does not tell."
-    )
-    return click.option("--rule", metavar="PATTERN", help=rule_help)(language(command))
+_SCOPES = click.Choice(["project", "user"])
+_HOW_TO_REDACT = "To redact them, which cannot be undone: pmb-lsp redact --yes"
+_rule_option = click.option(
+    "--rule", metavar="PATTERN", help="An ast-grep pattern that must not appear in its code, or '' for none."
+)
+_language_option = click.option(
+    "--language", metavar="NAME", help="The rule's language, if the anchor does not tell."
+)
 
 
 def _rule(pattern: str | None, language: str | None) -> object:
@@ -28,13 +30,9 @@ def _rule(pattern: str | None, language: str | None) -> object:
 @command()
 @click.argument("text")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The code that it is about: {_ANCHOR_HELP}")
-@click.option(
-    "--scope",
-    type=click.Choice(["project", "user"]),
-    default="project",
-    help="With user, it applies in every repository.",
-)
-@_rule_options
+@click.option("--scope", type=_SCOPES, default="project", help="With user, it applies in every repository.")
+@_rule_option
+@_language_option
 def remember(
     text: str, anchor: str | None, scope: str, rule: str | None, language: str | None, workspace: Path
 ) -> None:
@@ -55,10 +53,9 @@ def remember(
 @click.option("--text", help="The new text.")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The new anchor, or '' for none: {_ANCHOR_HELP}")
 @click.option("--why", help="The reason, kept in its history.")
-@click.option(
-    "--scope", type=click.Choice(["project", "user"]), help="Move it to this repository, or to all."
-)
-@_rule_options
+@click.option("--scope", type=_SCOPES, help="Move it to this repository, or to all.")
+@_rule_option
+@_language_option
 def edit(
     memory_id: str,
     text: str | None,
@@ -83,9 +80,8 @@ def edit(
     if scope == "project" or (scope and api.browsing.show(memory_id=memory_id)["shared"]):
         changes.append(corrections.move(memory_id=memory_id, scope=scope))
     if not scope or (text, anchor, new_rule) != (None, None, None):
-        changes.append(
-            corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
-        )
+        edited = corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
+        changes.append(edited)
     if scope == "user":
         changes.append(corrections.move(memory_id=memory_id, scope=scope))
     *earlier, last = [each for each in changes if each["undo"]] or changes[-1:]
@@ -117,8 +113,7 @@ def pin(memory_id: str, off: bool, workspace: Path) -> None:
       pmb-lsp pin ID
       pmb-lsp pin ID --off
     """
-    pinned = engine_api(workspace).corrections.pin(memory_id=memory_id, pinned=not off)
-    report_change(pinned)
+    report_change(engine_api(workspace).corrections.pin(memory_id=memory_id, pinned=not off))
 
 
 @command()
@@ -141,7 +136,7 @@ def undo(memory_id: str, workspace: Path) -> None:
       pmb-lsp undo ID
     """
     undone = engine_api(workspace).corrections.undo(memory_id=memory_id)
-    report(undone, lambda _: [undone["done"]])
+    report(undone, undone["done"])
 
 
 @command()
@@ -153,7 +148,8 @@ def forget(memory_id: str, workspace: Path) -> None:
       pmb-lsp forget ID
     """
     forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    report_change(forgotten, f"To bring it back later: pmb-lsp restore {forgotten['id']}")
+    report_change(forgotten)
+    say(f"To bring it back later: pmb-lsp restore {forgotten['id']}")
 
 
 @command()
@@ -167,7 +163,7 @@ def forget_auto(workspace: Path) -> None:
     """
     ids = [memory["id"] for memory in engine_api(workspace).corrections.forget_auto()]
     message = f"Forgot {count(len(ids), 'entry', 'entries')}. `pmb-lsp list --forgotten` shows them."
-    report({"n": len(ids), "ids": ids}, lambda _: [message if ids else "There are none."])
+    report({"n": len(ids), "ids": ids}, message if ids else "There are none.")
 
 
 @command()
@@ -198,8 +194,44 @@ def delete(memory_id: str, yes: bool, workspace: Path) -> None:
     if not yes:
         actions = api.browsing.show(memory_id=memory_id)["actions"]
         question = next(each["confirm"] for each in actions if each["command"] == "pmb.delete")
-        raise click.UsageError(
-            f"{question}\nThis cannot be undone, so it needs --yes. `pmb-lsp forget` can be."
-        )
+        advice = "This cannot be undone, so it needs --yes. `pmb-lsp forget` can be."
+        raise click.UsageError(f"{question}\n{advice}")
     deleted = api.corrections.delete(memory_id=memory_id)
-    report(deleted, lambda _: [deleted["done"]])
+    report(deleted, deleted["done"])
+
+
+@command()
+@click.option("--yes", is_flag=True, help="Redact them: there is no undo.")
+def redact(yes: bool, workspace: Path) -> None:
+    """Find secrets that were stored before a pattern or an upgrade made them known, and redact them.
+
+    Example:
+      pmb-lsp redact
+      pmb-lsp redact --yes
+    """
+    secrets = engine_api(workspace).secrets
+    found = secrets.find()
+    unreachable = secrets.redact() if yes else []
+    report({**found, "redacted": yes, "unreachable": unreachable})
+    if secrets_notice(found):
+        say(_matches(found), _redacted(unreachable) if yes else _HOW_TO_REDACT)
+    else:
+        say("No stored text matches a known secret or one of your patterns.")
+
+
+def offer_to_redact(workspace: Path) -> None:
+    """On stderr, so that the JSON of the command that calls this stays whole."""
+    secrets = engine_api(workspace).secrets
+    if secrets_notice(found := secrets.find()):
+        warn(_matches(found))
+        agreed = sys.stdin.isatty() and click.confirm("Redact them now? There is no undo", err=True)
+        warn(_redacted(secrets.redact()) if agreed else _HOW_TO_REDACT)
+
+
+def _matches(found: StoredSecrets) -> str:
+    notice = f"{secrets_notice(found)}." + (" Without them, the memories read:" if found["memories"] else "")
+    return "\n".join([notice, *(one_line(f"{each['id']}  {each['content']}") for each in found["memories"])])
+
+
+def _redacted(unreachable: list[str]) -> str:
+    return "\n  - ".join(["They are redacted now. Copies may remain in:", *unreachable])

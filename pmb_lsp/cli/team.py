@@ -1,25 +1,13 @@
 """Commands for sharing memory with a team: through git, or over HTTP."""
 
 import socket
-from collections.abc import Iterator
 from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import (
-    command,
-    connector_for,
-    engine_api,
-    entry,
-    report,
-    report_change,
-    shell_author,
-    store_of,
-    warn,
-)
-from pmb_lsp.contract.views import Sharing
+from pmb_lsp.cli import common
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -30,7 +18,7 @@ from pmb_lsp.workspace.tokens import Token, Tokens
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
-@command()
+@common.command()
 @click.argument("memory_id", metavar="[ID]", required=False)
 @click.option("--off", is_flag=True, help="Stop sharing it: remove its file.")
 def share(memory_id: str | None, off: bool, workspace: Path) -> None:
@@ -42,21 +30,18 @@ def share(memory_id: str | None, off: bool, workspace: Path) -> None:
       pmb-lsp share ID && git add .pmb-lsp
       pmb-lsp share
     """
-
-    def describe(sharing: Sharing) -> Iterator[str]:
-        yield from (line for each in sharing["lessons"] for line in entry(each, each["file"]))
-        yield from sharing["problems"] or ([] if sharing["lessons"] else ["No lesson is shared."])
-
     if off and memory_id is None:
         raise click.UsageError("--off needs the ID of a lesson")
-    team = engine_api(workspace).team
+    team = common.engine_api(workspace).team
     if memory_id is None:
-        report(team.shared(), describe)
+        sharing = common.report(team.shared())
+        lines = [line for each in sharing["lessons"] for line in common.entry(each, each["file"])]
+        common.say(*lines + sharing["problems"] or ["No lesson is shared."])
     else:
-        report_change(team.share(memory_id=memory_id, shared=not off))
+        common.report_change(team.share(memory_id=memory_id, shared=not off))
 
 
-@command()
+@common.command()
 @click.argument("action", type=click.Choice(["list", "add", "revoke"]), default="list")
 @click.argument("name", required=False)
 @click.option("--write", is_flag=True, help="Let it record and forget, too.")
@@ -77,16 +62,16 @@ def token(action: str, name: str | None, write: bool, shared_only: bool, workspa
     tokens = _tokens(workspace)
     if name and action == "add":
         secret = tokens.add(name, can_write=write, shared_only=shared_only)
-        report({"name": name, "can_write": write, "token": secret}, lambda _: [secret])
+        common.report({"name": name, "can_write": write, "token": secret}, secret)
         return
     if name:
         tokens.revoke(name)
     lines = [f"{each.name}  {_rights(each)}" for each in tokens.all()]
     lines = [f"Revoked {name}."] if name else lines or ["There are no tokens."]
-    report([each._asdict() for each in tokens.all()], lambda _: lines)
+    common.report([each._asdict() for each in tokens.all()], *lines)
 
 
-@command(with_json=False)
+@common.command(with_json=False)
 @click.option("--bind", default="127.0.0.1", show_default=True, metavar="ADDRESS", help="Where to listen.")
 @click.option(
     "--port", type=click.IntRange(0, 65_535), default=8766, show_default=True, help="0 takes a free one."
@@ -106,17 +91,16 @@ def host(bind: str, port: int, tls_cert: str | None, tls_key: str | None, worksp
     from pmb_lsp.mcp.http import application
 
     checkout = find_checkout(workspace)
-    connector_of = partial(connector_for, checkout, engines=InProcessEngines())
+    connector_of = partial(common.connector_for, checkout, engines=InProcessEngines())
     app = application(tokens, lambda author: Client(lambda: connector_of(author).connect("api")))
     config = uvicorn.Config(app, log_config=None, ws="none", ssl_certfile=tls_cert, ssl_keyfile=tls_key)
     config.load()
     listener = socket.create_server((bind, port), family=socket.AF_INET6 if ":" in bind else socket.AF_INET)
     address, port = listener.getsockname()[:2]
     if not (tls_cert or ip_address(address).is_loopback):
-        warn("Without TLS, tokens and memories cross the network in the clear.")
-    click.echo(
-        f"Serving {'https' if tls_cert else 'http'}://{f'[{bind}]' if ':' in bind else bind}:{port}/mcp"
-    )
+        common.warn("Without TLS, tokens and memories cross the network in the clear.")
+    name = f"[{bind}]" if ":" in bind else bind
+    click.echo(f"Serving {'https' if tls_cert else 'http'}://{name}:{port}/mcp")
     uvicorn.Server(config).run([listener])
 
 
@@ -125,6 +109,6 @@ def _rights(token: Token) -> str:
 
 
 def _tokens(workspace: Path) -> Tokens:
-    if is_agent(shell_author()):
+    if is_agent(common.shell_author()):
         raise RefusedError("only a person can open the memory to others")
-    return Tokens(store_of(find_checkout(workspace)))
+    return Tokens(common.store_of(find_checkout(workspace)))

@@ -14,7 +14,7 @@ from pmb_lsp.agents.wiring import setup as connections
 from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
-from pmb_lsp.cli.common import command, engine_api, progress_bar, report, store_of, wants_json, warn
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wants_json, warn
 from pmb_lsp.cli.imports import run_import, show_import
 from pmb_lsp.contract.transfer import ImportReport
 from pmb_lsp.domain.errors import PmbError
@@ -24,7 +24,7 @@ from pmb_lsp.workspace.settings import load_settings
 
 _AGENTS = all_agents()
 _agent_argument = click.argument(
-    "agent", type=click.Choice(list(_AGENTS), case_sensitive=False), metavar="AGENT"
+    "agent", type=click.Choice([*_AGENTS], case_sensitive=False), metavar="AGENT"
 )
 _user_option = click.option(
     "--user", is_flag=True, help="Your own files, for all projects, not this project's."
@@ -59,17 +59,16 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
     # A project's files hold only the bare name.
     user = user or not program_on_path() or checkout.root == Path.home().resolve()
     done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, problems=[])
-    say = partial(click.echo, err=wants_json())
-    say(f"Found {titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
+    tell = partial(click.echo, err=wants_json())
+    tell(f"Found {titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
     unconnected = unconnected_agents(checkout)
     for agent in found:
         if agent not in unconnected:
-            say(f"{agent.title} is connected.")
+            tell(f"{agent.title} is connected.")
         elif _agrees(f"Connect {agent.title} {reach(user)}?", yes):
             with _noting(done["problems"], f"{agent.title} was not connected"):
                 done["connected"].append(wiring := connections.connect(agent, checkout, user=user))
-                if not wants_json():
-                    _show(wiring, checkout, False, *_CONNECTED)
+                _show(wiring, checkout, False, *_CONNECTED)
     api = engine_api(workspace)
     with _noting(done["problems"], "The import stopped"):
         new = api.transfer.find_imports(path=None, homes=transcript_homes(), only_changed=True)
@@ -83,8 +82,8 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
             with progress_bar("Downloading the model", "B") as show:
                 model.fetch(show)
             api.admin.warm()
-            say("The search model is ready.")
-    report(done, lambda _: ["`pmb-lsp doctor` checks that it all works."])
+            tell("The search model is ready.")
+    report(done, "`pmb-lsp doctor` checks that it all works.")
     sys.exit(1 if done["problems"] else 0)
 
 
@@ -103,7 +102,7 @@ def connect(agent: str, user: bool, dry_run: bool, workspace: Path) -> None:
     """
     checkout = find_checkout(workspace)
     wiring = connections.connect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
-    _show(wiring, checkout, dry_run, *_CONNECTED)
+    _show(report(wiring), checkout, dry_run, *_CONNECTED)
 
 
 @command(epilog=_AGENT_LIST)
@@ -119,9 +118,9 @@ def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path) -> None:
     checkout = find_checkout(workspace)
     wiring = connections.disconnect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
     if not user and teams_sites(_AGENTS[agent], checkout):
-        _show(wiring, checkout, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
+        _show(report(wiring), checkout, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)
     else:
-        _show(wiring, checkout, dry_run, "is no longer connected", "was not connected")
+        _show(report(wiring), checkout, dry_run, "is no longer connected", "was not connected")
 
 
 def _agrees(question: str, yes: bool) -> bool:
@@ -142,18 +141,15 @@ def _noting(problems: list[str], consequence: str) -> Iterator[None]:
 
 
 def _show(wiring: Wiring, checkout: Checkout, dry_run: bool, done: str, unchanged: str) -> None:
-    def describe(_: Wiring) -> Iterator[str]:
-        if dry_run:
-            yield from [each["diff"] for each in wiring["files"]] or ["Nothing would change."]
-            return
+    if dry_run:
+        say(*[each["diff"] for each in wiring["files"]] or ["Nothing would change."])
+    else:
         where = reach(wiring["scope"] == "user")
-        yield f"{_AGENTS[wiring['agent']].title} {done if wiring['files'] else unchanged} {where}."
+        say(f"{_AGENTS[wiring['agent']].title} {done if wiring['files'] else unchanged} {where}.")
         for each in wiring["files"]:
             path = Path(each["path"])
             shown = path.relative_to(checkout.root) if path.is_relative_to(checkout.root) else path
-            yield f"  {_DONE[each['action']]}  {shown}"
-        yield from (*wiring["notes"], *wiring["steps"])
-
-    report(wiring, describe)
+            say(f"  {_DONE[each['action']]}  {shown}")
+        say(*wiring["notes"], *wiring["steps"])
     for warning in [] if wants_json() else wiring["warnings"]:
         warn(warning)
