@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.duplicates import Revisions
-from pmb_lsp.contract.impact import describe_impact
+from pmb_lsp.contract.impact import Impact, describe_impact
 from pmb_lsp.contract.views import Place
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
@@ -22,6 +22,14 @@ class Argument:
         self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
         self.is_user_wide = fields.get("scope") == "user"
         self.revision = self.get("revision", int)  # the one that the person saw
+
+    @property
+    def id(self) -> str:
+        return self.require("id", str)
+
+    @property
+    def seen(self) -> dict[str, Any]:
+        return {"memory_id": self.id, "revision": self.revision}
 
     @property
     def revisions(self) -> Revisions:
@@ -45,66 +53,54 @@ class Argument:
         return value
 
 
-ON_A_MEMORY: dict[str, Callable[[Api, str, Argument], object]] = {
-    "pmb.show": lambda api, memory_id, _: api.browsing.show(memory_id=memory_id, patient=False),
-    "pmb.locate": lambda api, memory_id, _: _as_uri(api.browsing.locate(memory_id=memory_id)),
-    "pmb.reanchor": lambda api, memory_id, argument: api.corrections.edit(
-        memory_id=memory_id,
-        text=None,
-        anchor=argument.cursor,
-        rule=None,
-        why=None,
-        revision=argument.revision,
+def _impact(api: Api, argument: Argument) -> Impact:
+    return api.evidence.impact(window_days=argument.get("windowDays", int) or 30)
+
+
+HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
+    "pmb.show": lambda api, argument: api.browsing.show(memory_id=argument.id, patient=False),
+    "pmb.locate": lambda api, argument: _as_uri(api.browsing.locate(memory_id=argument.id)),
+    "pmb.reanchor": lambda api, argument: api.corrections.edit(
+        **argument.seen, text=None, anchor=argument.cursor, rule=None, why=None
     ),
-    "pmb.allow": lambda api, memory_id, argument: api.corrections.allow(
-        memory_id=memory_id, path=argument.require("path", str), line=argument.require("line", int)
+    "pmb.allow": lambda api, argument: api.corrections.allow(
+        memory_id=argument.id, path=argument.require("path", str), line=argument.require("line", int)
     ),
-    "pmb.delete": lambda api, memory_id, argument: api.corrections.delete(
-        memory_id=memory_id, revision=argument.revision, along=argument.get("along", list)
+    "pmb.delete": lambda api, argument: api.corrections.delete(
+        **argument.seen, along=argument.get("along", list)
     ),
-    "pmb.forget": lambda api, memory_id, argument: api.corrections.forget(
-        memory_id=memory_id, revision=argument.revision
+    "pmb.forget": lambda api, argument: api.corrections.forget(**argument.seen),
+    "pmb.confirm": lambda api, argument: api.corrections.confirm(**argument.seen),
+    "pmb.origin": lambda api, argument: api.transcripts.origin(memory_id=argument.id),
+    "pmb.accept": lambda api, argument: api.corrections.accept(
+        memory_id=argument.id, proposal=argument.get("proposal", str)
     ),
-    "pmb.confirm": lambda api, memory_id, argument: api.corrections.confirm(
-        memory_id=memory_id, revision=argument.revision
+    "pmb.history": lambda api, argument: api.browsing.history(memory_id=argument.id),
+    "pmb.move": lambda api, argument: api.corrections.move(
+        **argument.seen, scope=argument.require("scope", str)
     ),
-    "pmb.origin": lambda api, memory_id, _: api.transcripts.origin(memory_id=memory_id),
-    "pmb.accept": lambda api, memory_id, argument: api.corrections.accept(
-        memory_id=memory_id, proposal=argument.get("proposal", str)
+    "pmb.share": lambda api, argument: api.team.share(
+        **argument.seen, shared=argument.get("shared", bool) is not False
     ),
-    "pmb.history": lambda api, memory_id, _: api.browsing.history(memory_id=memory_id),
-    "pmb.move": lambda api, memory_id, argument: api.corrections.move(
-        memory_id=memory_id, revision=argument.revision, scope=argument.require("scope", str)
+    "pmb.merge": lambda api, argument: api.pairs.merge(
+        memory_id=argument.id, into=argument.require("into", str), revisions=argument.revisions
     ),
-    "pmb.share": lambda api, memory_id, argument: api.team.share(
-        memory_id=memory_id, revision=argument.revision, shared=argument.get("shared", bool) is not False
+    "pmb.keepApart": lambda api, argument: api.pairs.keep_apart(
+        memory_id=argument.id, other=argument.require("other", str), revisions=argument.revisions
     ),
-    "pmb.merge": lambda api, memory_id, argument: api.pairs.merge(
-        memory_id=memory_id, into=argument.require("into", str), revisions=argument.revisions
+    "pmb.restore": lambda api, argument: api.corrections.restore(memory_id=argument.id),
+    "pmb.markFollowed": lambda api, argument: api.evidence.mark_lesson(memory_id=argument.id, followed=True),
+    "pmb.markIgnored": lambda api, argument: api.evidence.mark_lesson(memory_id=argument.id, followed=False),
+    "pmb.pin": lambda api, argument: api.corrections.pin(
+        **argument.seen, pinned=argument.get("pinned", bool) is not False
     ),
-    "pmb.keepApart": lambda api, memory_id, argument: api.pairs.keep_apart(
-        memory_id=memory_id, other=argument.require("other", str), revisions=argument.revisions
-    ),
-    "pmb.restore": lambda api, memory_id, _: api.corrections.restore(memory_id=memory_id),
-    "pmb.markFollowed": lambda api, memory_id, _: api.evidence.mark_lesson(
-        memory_id=memory_id, followed=True
-    ),
-    "pmb.markIgnored": lambda api, memory_id, _: api.evidence.mark_lesson(
-        memory_id=memory_id, followed=False
-    ),
-    "pmb.pin": lambda api, memory_id, argument: api.corrections.pin(
-        memory_id=memory_id, revision=argument.revision, pinned=argument.get("pinned", bool) is not False
-    ),
-    "pmb.edit": lambda api, memory_id, argument: api.corrections.edit(
-        memory_id=memory_id,
+    "pmb.edit": lambda api, argument: api.corrections.edit(
+        **argument.seen,
         text=argument.get("text", str),
         anchor=argument.get("anchor", str),
         rule=argument.rule,
         why=argument.get("why", str),
-        revision=argument.revision,
     ),
-}
-ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.remember": lambda api, argument: api.memories.remember(
         text=argument.require("text", str),
         anchor=argument.get("anchor", str) or (None if argument.is_user_wide else argument.cursor),
@@ -114,7 +110,7 @@ ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
     ),
     "pmb.undo": lambda api, argument: api.corrections.undo(
         # A trial of memory as a whole has no id.
-        memory_id=argument.get("id", str) if argument.get("change", str) else argument.require("id", str),
+        memory_id=argument.get("id", str) if argument.get("change", str) else argument.id,
         revision=argument.revision,
         change=argument.get("change", str),
     ),
@@ -127,13 +123,9 @@ ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.recall": lambda api, argument: api.search.recall(
         query=argument.require("query", str), top_k=argument.get("topK", int) or 10
     ),
-    "pmb.impact": lambda api, argument: api.evidence.impact(
-        window_days=argument.get("windowDays", int) or 30
-    ),
+    "pmb.impact": _impact,
     "pmb.report": lambda api, argument: {
-        "text": printable(
-            "\n".join(describe_impact(api.evidence.impact(window_days=argument.get("windowDays", int) or 30)))
-        )
+        "text": printable("\n".join(describe_impact(_impact(api, argument))))
     },
     "pmb.told": lambda api, argument: api.browsing.told(limit=argument.get("limit", int) or 20),
     "pmb.status": lambda api, _: api.admin.status(),
@@ -144,12 +136,9 @@ ON_A_REPOSITORY: dict[str, Callable[[Api, Argument], object]] = {
 
 
 def perform(api: Api, name: str, fields: object) -> Any:
-    argument = Argument(fields)
-    if name in ON_A_MEMORY:
-        return ON_A_MEMORY[name](api, argument.require("id", str), argument)
-    if name in ON_A_REPOSITORY:
-        return ON_A_REPOSITORY[name](api, argument)
-    raise InvalidInputError(f"unknown command {name}")
+    if name not in HANDLERS:
+        raise InvalidInputError(f"unknown command {name}")
+    return HANDLERS[name](api, Argument(fields))
 
 
 def _as_uri(place: Place | None) -> dict[str, object] | None:

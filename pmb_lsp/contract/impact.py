@@ -120,9 +120,8 @@ def _findings(lessons: Sequence[LessonImpact]) -> str:
     total = count(len(lessons), "lesson")
     if tried or observed:
         return f"Of {total}: {tried:,} with a trial's verdict, and {observed:,} with an observed difference."
-    return (
-        f"No lesson has a verdict yet. With enough data: {sum(map(has_enough_data, lessons)):,} of {total}."
-    )
+    measured = sum(map(has_enough_data, lessons))
+    return f"No lesson has a verdict yet. With enough data: {measured:,} of {total}."
 
 
 def _describe_lesson(lesson: LessonImpact, impact: Impact) -> Iterator[str]:

@@ -31,9 +31,7 @@ class Timings:
     def latencies(self) -> list[Latency]:
         """The most called first."""
         with self._lock:
-            measured = [
-                (name, calls, sorted(self._latest[name])) for name, calls in self._calls.most_common()
-            ]
+            measured = [(name, n, sorted(self._latest[name])) for name, n in self._calls.most_common()]
         return [
             Latency(
                 name=name,

@@ -32,14 +32,13 @@ def activity(days: Sequence[Day]) -> Markup | None:
     if not highest:
         return None
     dates = [f"{(each := date.fromisoformat(day['date'])).day} {each:%b}" for day in days]
-    step = _round_step(highest)
     chart = pygal.StackedBar(
         **_PLAIN,
         height=190,
         x_labels=dates,
         x_labels_major=dates[::-7],
         show_minor_x_labels=False,
-        y_labels=[*range(0, highest + step, step)],
+        y_labels=_ticks(highest),
         value_formatter="{:,.0f}".format,
     )
     for shelf in days[0]["counts"]:
@@ -52,20 +51,16 @@ def latency(latencies: Sequence[Latency]) -> Markup | None:
     """Of the requests that are made most."""
     if not (charted := latencies[:_CHARTED_REQUESTS][::-1]):
         return None
-    highest = math.ceil(max(each["p95_ms"] for each in charted))
-    step = _round_step(highest)
     chart = pygal.HorizontalStackedBar(
         **_PLAIN,
         height=40 + 26 * len(charted),
         x_labels=[each["name"] for each in charted],
-        y_labels=[*range(0, highest + step, step)],
+        y_labels=_ticks(math.ceil(max(each["p95_ms"] for each in charted))),
         value_formatter="{:,.0f} ms".format,
     )
     chart.add("median", [_bar(each["median_ms"], f"Median: {each['median_ms']:.1f} ms") for each in charted])
-    chart.add(
-        "95th percentile",
-        [_bar(e["p95_ms"] - e["median_ms"], f"95th percentile: {e['p95_ms']:.1f} ms") for e in charted],
-    )
+    tails = [_bar(e["p95_ms"] - e["median_ms"], f"95th percentile: {e['p95_ms']:.1f} ms") for e in charted]
+    chart.add("95th percentile", tails)
     return _inline(chart, "The median and 95th percentile of the most frequent requests")
 
 
@@ -73,10 +68,11 @@ def _bar(value: float, tooltip: str) -> dict[str, Any] | None:
     return {"value": value, "tooltip": tooltip} if value else None
 
 
-def _round_step(highest: int) -> int:
-    """One that reaches the highest value in at most four steps."""
+def _ticks(highest: int) -> list[int]:
+    """Round numbers that reach the highest value in at most four steps."""
     steps = (n * int(10**power) for power in count() for n in (1, 2, 5))
-    return next(step for step in steps if 4 * step >= highest)
+    step = next(step for step in steps if 4 * step >= highest)
+    return [*range(0, highest + step, step)]
 
 
 def _inline(chart: Any, description: str) -> Markup:

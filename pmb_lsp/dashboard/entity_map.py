@@ -39,16 +39,11 @@ class Drawing:
 def lay_out(found: Neighbourhood) -> Drawing | None:
     if not (entities := sorted(found["entities"], key=lambda entity: entity["name"].lower())):
         return None
-    places = _places(
-        tuple(entity["name"] for entity in entities), tuple(sorted((a, b) for a, b, _ in found["links"]))
-    )
-    most = max(entity["memories"] for entity in entities)
-    nodes = {
-        entity["name"]: Node(
-            entity, _label(entity["name"]), x, y, round(4 + 11 * math.sqrt(entity["memories"] / max(most, 6)))
-        )
-        for entity, (x, y) in zip(entities, places, strict=True)
-    }
+    names = tuple(entity["name"] for entity in entities)
+    places = _places(names, tuple(sorted((a, b) for a, b, _ in found["links"])))
+    most, nodes = max(6, *(entity["memories"] for entity in entities)), {}
+    for name, entity, (x, y) in zip(names, entities, places, strict=True):
+        nodes[name] = Node(entity, _label(name), x, y, round(4 + 11 * math.sqrt(entity["memories"] / most)))
     return Drawing([*nodes.values()], [(nodes[a], nodes[b], shared) for a, b, shared in found["links"]])
 
 

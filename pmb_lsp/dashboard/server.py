@@ -22,14 +22,7 @@ from pmb_lsp.contract.api import Api
 from pmb_lsp.dashboard import actions, pages
 from pmb_lsp.dashboard.guard import Guard
 from pmb_lsp.dashboard.markup import render
-from pmb_lsp.domain.errors import (
-    ChangedMeanwhileError,
-    InvalidInputError,
-    NotFoundError,
-    PmbError,
-    RefusedError,
-    UnavailableError,
-)
+from pmb_lsp.domain import errors
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.dispatch import explained
@@ -38,11 +31,11 @@ from pmb_lsp.rpc.wire import LOOPBACK, data_of
 USUAL_PORT = 8765
 _MAX_BODY_BYTES = 4 * 1024 * 1024
 _STATUSES = {
-    InvalidInputError: 400,
-    RefusedError: 403,
-    NotFoundError: 404,
-    ChangedMeanwhileError: 409,
-    UnavailableError: 503,
+    errors.InvalidInputError: 400,
+    errors.RefusedError: 403,
+    errors.NotFoundError: 404,
+    errors.ChangedMeanwhileError: 409,
+    errors.UnavailableError: 503,
 }
 
 _Answer = TypeVar("_Answer")
@@ -91,8 +84,8 @@ class Dashboard:
             shown = self._ask(lambda api: pages.contents(api, name, query))
             return HTMLResponse(render(name, frame | shown))
         except Exception as error:  # noqa: BLE001 - a failure is contained to its request
-            failure = explained(error)
-            return HTMLResponse(render("error", frame | {"message": str(failure)}), _status(failure))
+            problem, status = _failure(error)
+            return HTMLResponse(render("error", frame | problem), status)
 
     async def _changes(self, request: Request) -> Response:
         """A long poll."""
@@ -108,8 +101,7 @@ class Dashboard:
         try:
             answer, status = await run_in_threadpool(self._ask, question), 200
         except Exception as error:  # noqa: BLE001 - a failure is contained to its request
-            failure = explained(error)
-            answer, status = {"message": str(failure), **data_of(failure)}, _status(failure)
+            answer, status = _failure(error)
         return Response(json.dumps(answer), status, media_type="application/json")
 
     def _ask(self, question: Callable[[Api], _Answer]) -> _Answer:
@@ -124,8 +116,9 @@ class Dashboard:
             self._idle_clients.put(client)
 
 
-def _status(error: PmbError) -> int:
-    return _STATUSES.get(type(error), 500)
+def _failure(error: Exception) -> tuple[dict[str, Any], int]:
+    failure = explained(error)
+    return {"message": str(failure), **data_of(failure)}, _STATUSES.get(type(failure), 500)
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -135,7 +128,8 @@ def _listen(port: int | None) -> socket.socket:
         if port is None:
             return _listen(0)
         cause = "another program has it" if error.errno == errno.EADDRINUSE else error.strerror
-        raise UnavailableError(f"cannot listen on port {port}: {cause}. --port 0 takes a free one") from error
+        message = f"cannot listen on port {port}: {cause}. --port 0 takes a free one"
+        raise errors.UnavailableError(message) from error
     # Connections inherit this. Without it, a small answer waits 40 ms behind its own headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -7,21 +7,10 @@ from typing import Any
 from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.text import count, well_formed
+from pmb_lsp.workspace import settings
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
-from pmb_lsp.workspace.settings import (
-    ADVANCED,
-    PATTERNS,
-    SETTINGS,
-    SavedSettings,
-    Value,
-    obstacles_in,
-    parse_lines,
-    parse_value,
-    read_settings,
-    require_key,
-    write_setting,
-)
+from pmb_lsp.workspace.settings import ADVANCED, PATTERNS, SETTINGS, SavedSettings, Value
 
 ARCHIVE_DAYS = "activity.archive_days"
 _SCOPES = ("user", "project")  # the later wins
@@ -45,7 +34,7 @@ def form(api: Api, scope: str) -> dict[str, Any]:
     files, checkout = _read_files(api)
     shown = files[require_choice(scope, "scope", _SCOPES)]
     for file in files.values():
-        file.problems += obstacles_in(file, checkout)
+        file.problems += settings.obstacles_in(file, checkout)
     # Those that have no field here to stand beside.
     problems = [
         {"scope": name, "key": problem.key, "message": f"{file.path}: {problem.message}"}
@@ -59,25 +48,24 @@ def form(api: Api, scope: str) -> dict[str, Any]:
 
 def parse(key: str, text: str | None) -> Value | None:
     """None removes the setting, as does an empty text unless it is a list."""
-    if text is not None and isinstance(require_key(key).default, tuple):
-        return parse_lines(key, well_formed(text))
-    return parse_value(key, well_formed(text).strip()) if text and text.strip() else None
+    if text is not None and isinstance(settings.require_key(key).default, tuple):
+        return settings.parse_lines(key, well_formed(text))
+    return settings.parse_value(key, well_formed(text).strip()) if text and text.strip() else None
 
 
 def change(api: Api, scope: str, key: str, value: Value | None) -> str | None:
     """Returns its earlier text in this scope."""
     files, checkout = _read_files(api)
     file = files[require_choice(scope, "scope", _SCOPES)]
-    write_setting(file.path, key, value, checkout)
+    settings.write_setting(file.path, key, value, checkout)
     api.admin.status()  # which reloads them
     return _as_text(file.values[key]) if key in file.values else None
 
 
 def archived_by(api: Api, scope: str, days: Value | None) -> str | None:
     """What it would archive to set `activity.archive_days` so in this scope, in words."""
-    saved = {name: file.values.get(ARCHIVE_DAYS) for name, file in _read_files(api)[0].items()} | {
-        scope: days
-    }
+    saved = {name: file.values.get(ARCHIVE_DAYS) for name, file in _read_files(api)[0].items()}
+    saved[scope] = days
     in_effect = saved["user"] if saved["project"] is None else saved["project"]
     due = api.insight.due_for_archive(days=in_effect) if isinstance(in_effect, int) else 0
     entries = count(due, "journal entry", "journal entries")
@@ -89,7 +77,8 @@ def archived_by(api: Api, scope: str, days: Value | None) -> str | None:
 def _read_files(api: Api) -> tuple[dict[str, SavedSettings], Checkout]:
     status = api.admin.status()
     store = StoreFolder(Path(status["store"]))
-    files = {"user": read_settings(store.user_settings), "project": read_settings(store.settings)}
+    paths = {"user": store.user_settings, "project": store.settings}
+    files = {scope: settings.read_settings(path) for scope, path in paths.items()}
     return files, find_checkout(Path(status["workspace"]))
 
 

@@ -1,20 +1,21 @@
 """The `pmb.*` commands. Each takes one object, and answers with JSON."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from pmb_lsp.contract.commands import ON_A_MEMORY, ON_A_REPOSITORY, Argument, perform
+from pmb_lsp.contract.commands import HANDLERS, Argument, perform
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.lsp.display import commands_for
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.link import EngineLink
-from pmb_lsp.lsp.messages import ask, tell
-from pmb_lsp.lsp.offers import KeptCorrections, offer
+from pmb_lsp.lsp.messages import ask
+from pmb_lsp.lsp.offers import announce_kept_lessons, offer, start_dialogue
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.wire import data_of
 
@@ -22,11 +23,11 @@ _MENU_TEXT_LENGTH = 200
 # These wait for indexing, or for the model.
 _PATIENT = ("pmb.review", "pmb.list", "pmb.recall", "pmb.locate", "pmb.origin")
 
-COMMANDS = [*ON_A_MEMORY, *ON_A_REPOSITORY, "pmb.open"]
+COMMANDS = [*HANDLERS, "pmb.open"]
 
 
 def register_commands(server: MemoryServer) -> None:
-    server.on_engine_change.append(KeptCorrections(server).announce)
+    server.on_engine_change.append(partial(announce_kept_lessons, server, set()))
     for name in COMMANDS:
         server.command(name)(_handler(name))
 
@@ -37,9 +38,8 @@ def _handler(name: str) -> Callable[..., Awaitable[object]]:
             # Lua writes an empty object as an empty array.
             return await _execute(ls, name, arguments[0] or {} if arguments else {})
         except PmbError as error:
-            raise JsonRpcException(
-                str(error), types.LSPErrorCodes.RequestFailed, data_of(error) or None
-            ) from error
+            code = types.LSPErrorCodes.RequestFailed
+            raise JsonRpcException(str(error), code, data_of(error) or None) from error
 
     return handle
 
@@ -48,10 +48,10 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
     argument = Argument(fields)
     if name == "pmb.open":
         memory_ids = argument.get("ids", list) or [argument.require("id", str)]
-        _start_dialogue(server, _open_menu(server, memory_ids, argument.get("uri", str)))
+        start_dialogue(server, _open_menu(server, memory_ids, argument.get("uri", str)))
         return None
     if question := argument.get("confirm", str):
-        _start_dialogue(server, _execute_if_agreed(server, question, name, fields))
+        start_dialogue(server, _execute_if_agreed(server, question, name, fields))
         return None
     uri, memory_id = argument.get("uri", str), argument.get("id", str)
     links = _links(server, None if argument.is_user_wide else uri)
@@ -62,7 +62,7 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
     answer = await call(lambda api: perform(api, name, fields))
     if argument.get("offerUndo", bool) and (message := _as_message(name, answer)):
         undo = answer.get("undo") if isinstance(answer, dict) else None
-        server.in_background(offer(server, owner, message, undo))
+        start_dialogue(server, offer(server, owner, message, undo))
     return answer
 
 
@@ -99,18 +99,6 @@ async def _owner(links: Sequence[EngineLink], memory_id: str) -> EngineLink:
             continue  # if the last has none either, it will say so
         return link
     return links[-1]
-
-
-def _start_dialogue(server: MemoryServer, dialogue: Awaitable[None]) -> None:
-    """The command is answered at once, since a client may time out while the person thinks."""
-
-    async def run() -> None:
-        try:
-            await dialogue
-        except PmbError as error:
-            tell(server, f"pmb-lsp: {error}", types.MessageType.Error)
-
-    server.in_background(run())
 
 
 async def _execute_if_agreed(server: MemoryServer, question: str, name: str, fields: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lsprotocol import types
@@ -27,12 +28,8 @@ def lenses(document: Document, annotations: Sequence[Annotation]) -> list[types.
 
 
 def hints(document: Document, annotations: Sequence[Annotation]) -> list[types.Diagnostic]:
-    return [
-        types.Diagnostic(
-            document.range(*label.span), label.title, severity=types.DiagnosticSeverity.Hint, source=SOURCE
-        )
-        for label in _labels(annotations)
-    ]
+    hint = partial(types.Diagnostic, severity=types.DiagnosticSeverity.Hint, source=SOURCE)
+    return [hint(document.range(*label.span), label.title) for label in _labels(annotations)]
 
 
 def inlay_hints(document: Document, annotations: Sequence[Annotation]) -> list[types.InlayHint]:

@@ -1,21 +1,23 @@
 """The requests that the server answers. Where it has nothing to say, it says nothing."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from lsprotocol import types
 
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.views import Annotation, MemoryDetail, ViolationView
-from pmb_lsp.domain.errors import NotFoundError, PmbError
+from pmb_lsp.contract.views import Annotation, MemoryDetail
+from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.folders import OpenFile
 from pmb_lsp.lsp.server import MemoryServer
+from pmb_lsp.rpc.connector import Connector
 
-_Answer = TypeVar("_Answer")
+# Lets the first lenses go ahead, and outlasts a server that Zed starts only to restart it.
+_WELCOME_DELAY_SECONDS = 1
 
 
 def register_lifecycle(
@@ -35,7 +37,7 @@ def register_lifecycle(
     def initialized(_: types.InitializedParams) -> None:
         server.configure()
         for folder in folders:
-            server.add_folder(folder)
+            _add_folder(server, folder)
         if isinstance(extension := server.options.get("zed"), dict):
             from pmb_lsp.lsp.zed import greet_zed
 
@@ -46,7 +48,20 @@ def register_lifecycle(
         for folder in params.event.removed:
             server.folders.remove(path_of(folder.uri))
         for folder in params.event.added:
-            server.add_folder(path_of(folder.uri))
+            _add_folder(server, path_of(folder.uri))
+
+
+def _add_folder(server: MemoryServer, folder: Path | None) -> None:
+    async def greet(connector: Connector) -> None:
+        await asyncio.sleep(_WELCOME_DELAY_SECONDS)
+        from pmb_lsp.lsp.first_start import welcome
+
+        async with server.welcoming:
+            await welcome(server, connector)
+
+    server.add_folder(folder)
+    if folder and (link := server.folders.link_for(folder)):
+        server.in_background(greet(link.connector))
 
 
 def register_displays(server: MemoryServer) -> None:
@@ -76,7 +91,7 @@ def register_displays(server: MemoryServer) -> None:
         file = server.open_file(params.text_document.uri)
         if not (file and server.preferences.hovers):
             return None
-        return await _quietly(server, _hover(server, file, *file.document.locate(params.position)))
+        return await server.quietly(_hover(server, file, *file.document.locate(params.position)))
 
     @server.feature(
         types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=[actions.ACTION_KIND])
@@ -84,26 +99,17 @@ def register_displays(server: MemoryServer) -> None:
     async def code_action(params: types.CodeActionParams) -> list[types.CodeAction]:
         file, kinds = server.open_file(params.text_document.uri), params.context.only
         # Fix-on-save and the like ask for other kinds, and must never be handed "Forget".
-        return (
-            await _actions(server, file, params)
-            if file and (not kinds or actions.ACTION_KIND in kinds)
-            else []
-        )
+        is_wanted = not kinds or actions.ACTION_KIND in kinds
+        return await _actions(server, file, params) if file and is_wanted else []
 
 
 async def _annotations(server: MemoryServer, file: OpenFile) -> list[Annotation]:
-    found = await _quietly(server, file.link.call(lambda api: api.editor.annotations(path=file.path)))
+    found = await server.quietly(file.link.call(lambda api: api.editor.annotations(path=file.path)))
     if found is None:
         server.retries.failed(file.link)
         return []
     server.retries.answered(file.link)
     return found
-
-
-async def _violations(server: MemoryServer, file: OpenFile) -> list[ViolationView]:
-    if not server.preferences.rules:
-        return []
-    return await _quietly(server, file.link.call(lambda api: api.editor.violations(path=file.path))) or []
 
 
 async def _details(server: MemoryServer, file: OpenFile, ids: list[str]) -> list[MemoryDetail]:
@@ -114,15 +120,7 @@ async def _details(server: MemoryServer, file: OpenFile, ids: list[str]) -> list
                 found.append(api.browsing.show(memory_id=each, patient=False))
         return found
 
-    return await _quietly(server, file.link.call(show_each)) or []
-
-
-async def _quietly(server: MemoryServer, call: Awaitable[_Answer]) -> _Answer | None:
-    try:
-        return await call
-    except PmbError as error:  # an editor asks on every keystroke, and would show an error each time
-        server.tell_once(str(error))
-        return None
+    return await server.quietly(file.link.call(show_each)) or []
 
 
 async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -> types.Hover | None:
@@ -136,7 +134,7 @@ async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -
         asking = file.link.call_aside(
             lambda api: api.reach.memories_at_call(path=file.path, line=line, column=column)
         )
-        if (call := await _quietly(server, asking)) is None:
+        if (call := await server.quietly(asking)) is None:
             return None
         here = dict.fromkeys(call["ids"], (call["span"], None))
     memories = await _details(server, file, [*here])
@@ -144,11 +142,8 @@ async def _hover(server: MemoryServer, file: OpenFile, line: int, column: int) -
         memory["stale"] = here[memory["id"]][1] or memory["stale"]  # unsaved text may be further along
     formats = server.supports("text_document.hover.content_format") or [types.MarkupKind.Markdown]
     commands_on = file.document.uri if server.options.get("hoverCommands") else None
-    content = (
-        hovers.as_markdown(memories, commands_on=commands_on)
-        if types.MarkupKind.Markdown in formats
-        else hovers.as_plain_text(memories)
-    )
+    is_rich = types.MarkupKind.Markdown in formats
+    content = hovers.as_markdown(memories, commands_on) if is_rich else hovers.as_plain_text(memories)
     return types.Hover(content, file.document.range(*next(iter(here.values()))[0]))
 
 
@@ -158,9 +153,11 @@ async def _actions(
     document, first, last = file.document, params.range.start.line, params.range.end.line
     has_ui, memories = bool(server.options.get("promptsForText")), await _annotations(server, file)
     found = []
-    for each in await _violations(server, file):
-        if each["range"][0] <= last and first <= each["range"][2]:
-            found += actions.on_violation(document, each, has_ui=has_ui)
+    if server.preferences.rules:
+        violations = await server.quietly(file.link.call(lambda api: api.editor.violations(path=file.path)))
+        for each in violations or ():
+            if each["range"][0] <= last and first <= each["range"][2]:
+                found += actions.on_violation(document, each, has_ui=has_ui)
     here = [each["id"] for each in memories if any(first <= line <= last for line, _, _ in each["spans"])]
     for memory in await _details(server, file, here):
         found += actions.on_memory(document, memory, has_ui=has_ui)

@@ -5,7 +5,6 @@ import json
 import logging
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -37,6 +36,7 @@ _BRING, _LEAVE = "Bring it over", "Leave it"
 
 
 async def welcome(server: MemoryServer, connector: Connector) -> None:
+    await _offer_earlier_memory(server, connector)
     checkout = connector.checkout
     if not checkout.is_git or checkout.root == Path.home().resolve():  # any folder may be opened in passing
         return
@@ -119,30 +119,18 @@ class _FirstStart:
         return [f"Connected {titles(connected)}.", *steps] if connected else [], problems
 
     async def _import(self, sources: list[ImportSource]) -> ImportStep:
-        bar, loop = ProgressBar(self._server, "Importing past conversations"), asyncio.get_running_loop()
-        abandoned = threading.Event()
-
-        def show(done: int, total: int) -> None:
-            if abandoned.is_set():  # or this thread would keep the server alive after its editor
-                raise asyncio.CancelledError
-            asyncio.run_coroutine_threadsafe(bar.show(done, total), loop)
-
         def step(last: ImportStep | None) -> ImportStep:
             return self._transfer.import_step(sources=sources, dry_run=False, last=last)
 
-        await bar.show(0, len(sources))
-        try:
-            return await asyncio.to_thread(until_complete, step, show)
-        finally:
-            abandoned.set()
-            await bar.show(0, 0)
+        bar = ProgressBar(self._server, "Importing past conversations")
+        return await bar.follow(lambda show: until_complete(step, show))
 
 
 def _message(*sentences: str) -> str:
     return " ".join(["pmb-lsp:", *filter(None, sentences)])
 
 
-async def offer_earlier_memory(server: MemoryServer, connector: Connector) -> None:
+async def _offer_earlier_memory(server: MemoryServer, connector: Connector) -> None:
     try:
         # The engine prepares the offer when it greets its first client.
         (await asyncio.to_thread(connector.connect, "api")).close()
@@ -156,7 +144,7 @@ async def offer_earlier_memory(server: MemoryServer, connector: Connector) -> No
             tell(server, f"pmb-lsp: {finished.stderr.strip()}", types.MessageType.Warning)
         else:
             summary = (line for line in finished.stdout.splitlines() if line[:1].isalpha())
-            tell(server, " ".join(["pmb-lsp:", *summary]))
+            tell(server, _message(*summary))
 
 
 def _import(store: str, workspace: str) -> subprocess.CompletedProcess[str]:

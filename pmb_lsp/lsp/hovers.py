@@ -18,20 +18,16 @@ def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
     return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
 
 
-def as_markdown(memories: Sequence[MemoryDetail], *, commands_on: str | None) -> types.MarkupContent:
+def as_markdown(memories: Sequence[MemoryDetail], commands_on: str | None) -> types.MarkupContent:
     """With the URI of a file, each memory ends with links that run commands."""
-    texts = (
-        f"{_described(memory)}\n\n{_links(memory, commands_on)}" if commands_on else _described(memory)
-        for memory in memories
-    )
+    texts = (_described(each) + (_links(each, commands_on) if commands_on else "") for each in memories)
     return types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(texts))
 
 
 def _links(memory: MemoryDetail, uri: str) -> str:
-    return " · ".join(
-        f"[{each.title}](command:{each.command}?{_query(each.arguments)})"
-        for each in commands_for(memory["actions"], uri, has_ui=True)
-    )
+    commands = commands_for(memory["actions"], uri, has_ui=True)
+    links = (f"[{each.title}](command:{each.command}?{_query(each.arguments)})" for each in commands)
+    return "\n\n" + " · ".join(links)
 
 
 def _query(arguments: object) -> str:
@@ -44,9 +40,8 @@ def _described(memory: MemoryDetail) -> str:
     text = printable(memory["content"])
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     remarks = "\n".join(f"- {remark}" for remark in map(_escaped, _remarks(memory)))
-    return (
-        f"**{_kind(memory)}** {_escaped(_byline(memory))}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
-    )
+    heading = f"**{_kind(memory)}** {_escaped(_byline(memory))}"
+    return f"{heading}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
 
 
 def _escaped(remark: str) -> str:
@@ -59,16 +54,14 @@ def _kind(memory: MemoryDetail) -> str:
 
 
 def _byline(memory: MemoryDetail) -> str:
-    traits = [f"from {_who(memory['author'])}"]
-    if memory["corrected_by"]:
-        traits.append(f"corrected by {_who(memory['corrected_by'])}")
-    if memory["scope"] == "user":
-        traits.append("user-wide")
-    if memory["inferred"]:
-        traits.append("placed here because its text names this code")
-    if memory["pinned"]:
-        traits.append("pinned")
-    return " · ".join(traits)
+    traits = [
+        f"from {_who(memory['author'])}",
+        memory["corrected_by"] and f"corrected by {_who(memory['corrected_by'])}",
+        memory["scope"] == "user" and "user-wide",
+        memory["inferred"] and "placed here because its text names this code",
+        memory["pinned"] and "pinned",
+    ]
+    return " · ".join(trait for trait in traits if trait)
 
 
 def _who(author: str) -> str:

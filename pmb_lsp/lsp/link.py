@@ -55,14 +55,12 @@ class EngineLink:
 
     async def call(self, action: Callable[[Api], _Answer]) -> _Answer:
         """Run an action once the engine has this editor's text."""
-        return await asyncio.get_running_loop().run_in_executor(self._calls, self._run, action)
+        return await asyncio.wrap_future(self._calls.submit(self._run, action))
 
     async def call_aside(self, action: Callable[[Api], _Answer]) -> _Answer:
         """For what may be slow: on a second connection, so that lenses do not queue behind it."""
         await self.call(lambda _: None)
-        return await asyncio.get_running_loop().run_in_executor(
-            self._slow_calls, action, self._slow_client.api
-        )
+        return await asyncio.wrap_future(self._slow_calls.submit(action, self._slow_client.api))
 
     def set_buffer(self, path: str, text: str | None) -> None:
         if text is None:

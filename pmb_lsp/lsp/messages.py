@@ -1,12 +1,16 @@
 """Messages, questions and progress bars. They quote memories, paths and errors, which must stay inert."""
 
 import asyncio
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from pmb_lsp.domain.text import printable
+
+_Answer = TypeVar("_Answer")
 
 
 def tell(server: LanguageServer, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
@@ -50,3 +54,19 @@ class ProgressBar:
             elif self._token:
                 progress.end(self._token, types.WorkDoneProgressEnd())
                 self._token = None
+
+    async def follow(self, work: Callable[[Callable[[int, int], None]], _Answer]) -> _Answer:
+        """Runs the work on a thread, and gives it a function to report its progress with."""
+        loop, abandoned = asyncio.get_running_loop(), threading.Event()
+
+        def report(done: int, total: int) -> None:
+            if abandoned.is_set():  # or this thread would keep the server alive after its editor
+                raise asyncio.CancelledError
+            asyncio.run_coroutine_threadsafe(self.show(done, total), loop)
+
+        await self.show(0, 1)
+        try:
+            return await asyncio.to_thread(work, report)
+        finally:
+            abandoned.set()
+            await self.show(0, 0)

@@ -5,10 +5,9 @@ from typing import Any
 
 from lsprotocol import types
 
-from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.lsp.documents import path_of
-from pmb_lsp.lsp.offers import offer
+from pmb_lsp.lsp.offers import offer, start_dialogue
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.outcomes.output import REPORTED_OUTPUT
 
@@ -19,15 +18,11 @@ def register_outcomes(server: MemoryServer) -> None:
     @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
     async def saved(params: types.DidSaveTextDocumentParams) -> None:
         if file := server.open_file(params.text_document.uri):
-            try:
-                offers = await file.link.call(lambda api: api.editor.note_save(path=file.path))
-            except PmbError as error:  # else every save would show it
-                server.tell_once(str(error))
-                return
-            for each in offers:
+            offers = await server.quietly(file.link.call(lambda api: api.editor.note_save(path=file.path)))
+            for each in offers or ():
                 if each["message"] not in offered:  # once is enough, since it stays in review
                     offered.add(each["message"])
-                    server.in_background(offer(server, file.link, each["message"], each["action"]))
+                    start_dialogue(server, offer(server, file.link, each["message"], each["action"]))
 
     @server.feature("pmb/commandFinished")
     async def command_finished(params: Any) -> None:

@@ -4,13 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-_FIELDS = {
-    "lenses": "lenses",
-    "hovers": "hovers",
-    "rules": "rules",
-    "hints": "hints",
-    "inlayHints": "inlay_hints",
-}
+_FIELDS = {name: name for name in ("lenses", "hovers", "rules", "hints")} | {"inlayHints": "inlay_hints"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,5 @@
 """Puts the language server together and runs it."""
 
-import asyncio
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -13,28 +12,7 @@ from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.rpc.wire import MAX_REQUEST_BYTES, TOO_LARGE
 from pmb_lsp.workspace.checkout import Checkout
 
-# Lets the first lenses go ahead, and outlasts a server that Zed starts only to restart it.
-_WELCOME_DELAY_SECONDS = 1
 _CHUNK_BYTES = 1 << 20
-
-
-class _WelcomingServer(MemoryServer):
-    def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
-        super().__init__(connector_for)
-        self._one_question_at_a_time = asyncio.Lock()
-
-    def add_folder(self, folder: Path | None) -> None:
-        super().add_folder(folder)
-        if folder and (link := self.folders.link_for(folder)):
-            self.in_background(self._welcome(link.connector))
-
-    async def _welcome(self, connector: Connector) -> None:
-        await asyncio.sleep(_WELCOME_DELAY_SECONDS)
-        from pmb_lsp.lsp.first_start import offer_earlier_memory, welcome
-
-        async with self._one_question_at_a_time:
-            await offer_earlier_memory(self, connector)
-            await welcome(self, connector)
 
 
 class _Bounded:
@@ -52,8 +30,7 @@ class _Bounded:
             return self._source.read(size)
         while size and (chunk := self._source.read(min(size, _CHUNK_BYTES))):
             size -= len(chunk)
-        if self._server.loop:
-            self._server.loop.call_soon_threadsafe(self._server.tell_once, TOO_LARGE)
+        self._server.soon(self._server.tell_once, TOO_LARGE)
         return b'{"jsonrpc": "2.0", "method": "$/skipped", "params": {}}'  # a server may ignore this
 
 
@@ -63,7 +40,7 @@ def serve(
     default_folder: Path,
     watch_client: Callable[[int], None],
 ) -> None:
-    server = _WelcomingServer(connector_for)
+    server = MemoryServer(connector_for)
     register_lifecycle(server, default_folder, watch_client)
     register_displays(server)
     register_outcomes(server)

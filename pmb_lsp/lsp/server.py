@@ -3,45 +3,49 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from pmb_lsp import __version__
+from pmb_lsp.contract.sentences import model_failure_notice
+from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.lsp.diagnostics import Diagnostics
 from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import Folders, OpenFile
 from pmb_lsp.lsp.handover import Handover
 from pmb_lsp.lsp.link import EngineLink, Retries
 from pmb_lsp.lsp.messages import ProgressBar, tell
-from pmb_lsp.lsp.model_download import ModelDownload
 from pmb_lsp.lsp.preferences import Preferences
 from pmb_lsp.rpc.connector import Connector
+from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
 
 _REFRESH_DELAY_SECONDS = 0.02
 
+_Answer = TypeVar("_Answer")
+
 
 class MemoryServer(LanguageServer):
     def __init__(self, connector_for: Callable[[Checkout], Connector]) -> None:
         super().__init__("pmb-lsp", __version__, protocol_cls=_Protocol)
         self.handover = Handover()
-        self.folders = Folders(
-            lambda checkout: replace(connector_for(checkout), on_superseded=self._superseded),
-            self._heard_from_engine,
-        )
+        self._connector_for = connector_for
+        self.folders = Folders(self._connector, partial(self.soon, self._note_change))
         self.retries = Retries(self._note_change)
         self.options: dict[str, Any] = {}
+        self.welcoming = asyncio.Lock()  # one folder's questions at a time
         self.preferences = self._defaults = Preferences()
         self.on_engine_change: list[Callable[[EngineLink], Coroutine[Any, Any, None]]] = []
-        self.loop: asyncio.AbstractEventLoop | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
         # By URI: one file can be open twice, through a symlink.
         self._documents: dict[str, Document] = {}
         self._files: dict[str, OpenFile] = {}
@@ -51,7 +55,7 @@ class MemoryServer(LanguageServer):
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_inlay_hints = False
         self._told: set[str] = set()
-        self._download = ModelDownload(self, self.tell_once)
+        self._has_tried_download = False
 
     def supports(self, capability: str) -> Any:
         """What the client declared at a dotted path, or None."""
@@ -61,7 +65,7 @@ class MemoryServer(LanguageServer):
         return found
 
     def greeted(self, params: types.InitializeParams) -> None:
-        self.loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_running_loop()
         if isinstance(params.initialization_options, dict):
             self.options = params.initialization_options
         self._defaults = Preferences.suiting(params.client_info.name if params.client_info else "")
@@ -93,11 +97,9 @@ class MemoryServer(LanguageServer):
         self._documents.pop(uri, None)
         self._diagnostics.clear(uri)
         if file := self._files.pop(uri, None):
-            twin = next(
-                (each for each in self._files.values() if (each.link, each.path) == (file.link, file.path)),
-                None,
-            )
-            file.link.set_buffer(file.path, twin.document.text if twin else None)
+            place = (file.link, file.path)
+            twins = (each for each in self._files.values() if (each.link, each.path) == place)
+            file.link.set_buffer(file.path, next((each.document.text for each in twins), None))
             self.folders.close_unused()
 
     def add_folder(self, folder: Path | None) -> None:
@@ -109,6 +111,19 @@ class MemoryServer(LanguageServer):
         if message not in self._told:
             self._told.add(message)
             tell(self, f"pmb-lsp: {message}", types.MessageType.Warning)
+
+    async def quietly(self, call: Awaitable[_Answer]) -> _Answer | None:
+        """None if it fails. An editor asks on every keystroke and save, and would show an error each time."""
+        try:
+            return await call
+        except PmbError as error:
+            self.tell_once(str(error))
+            return None
+
+    def soon(self, callback: Callable[..., None], *arguments: object) -> None:
+        """For other threads."""
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(callback, *arguments)
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:
         def finished(task: asyncio.Task[None]) -> None:
@@ -135,21 +150,25 @@ class MemoryServer(LanguageServer):
         file.link.set_buffer(file.path, file.document.text)
         self.in_background(self._diagnostics.update(file, self.preferences))
 
-    def _superseded(self, program: list[str]) -> None:
-        def hand_over() -> None:
-            if self.protocol.writer and not self.handover.has_begun:
-                self.handover.begin(
-                    [*program, *sys.argv[1:]], self._documents.values(), self.protocol.writer.write
-                )
-                for link in self.folders.links:
-                    link.close()
+    def _connector(self, checkout: Checkout) -> Connector:
+        return replace(self._connector_for(checkout), on_superseded=partial(self.soon, self._hand_over))
 
-        if self.loop and not self.loop.is_closed():
-            self.loop.call_soon_threadsafe(hand_over)
+    def _hand_over(self, program: list[str]) -> None:
+        if (writer := self.protocol.writer) and not self.handover.has_begun:
+            self.handover.begin([*program, *sys.argv[1:]], self._documents.values(), writer.write)
+            for link in self.folders.links:
+                link.close()
 
-    def _heard_from_engine(self, link: EngineLink) -> None:
-        if self.loop and not self.loop.is_closed():
-            self.loop.call_soon_threadsafe(self._note_change, link)
+    async def _download_model(self, link: EngineLink) -> None:
+        """Shows the download, and retries it with the editor's own proxies and certificates."""
+        if self._has_tried_download or (wanted := link.missing_model) is None:
+            return
+        self._has_tried_download = True
+        try:
+            await ProgressBar(self, "Downloading the search model").follow(Model(*wanted).fetch)
+            await link.call(lambda api: api.admin.warm())
+        except PmbError as error:
+            self.tell_once(model_failure_notice(error))
 
     def _note_change(self, link: EngineLink) -> None:
         if not self._changed:
@@ -162,23 +181,20 @@ class MemoryServer(LanguageServer):
         for link in changed.intersection(self.folders.links):
             for problem in link.settings_problems:
                 self.tell_once(problem)
-            for react in (self._download.help_if_needed, *self.on_engine_change):
+            for react in (self._download_model, *self.on_engine_change):
                 self.in_background(react(link))
         for file in self._files.values():
             if file.link in changed:
                 self.in_background(self._diagnostics.update(file, self.preferences))
-        indexing = max(
-            (link.indexing for link in self.folders.links), key=lambda each: each[1], default=(0, 0)
-        )
-        self.in_background(self._indexing.show(*indexing))
+        indexing = (link.indexing for link in self.folders.links)
+        self.in_background(self._indexing.show(*max(indexing, key=lambda each: each[1], default=(0, 0))))
         if self.options.get("changeNotifications"):
             self.protocol.notify("pmb/changed", {})
         if self.supports("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
         had_inlay_hints, self._has_inlay_hints = self._has_inlay_hints, self.preferences.inlay_hints
-        if (had_inlay_hints or self._has_inlay_hints) and self.supports(
-            "workspace.inlay_hint.refresh_support"
-        ):
+        can_refresh = self.supports("workspace.inlay_hint.refresh_support")
+        if can_refresh and (had_inlay_hints or self._has_inlay_hints):
             self.workspace_inlay_hint_refresh(None)
 
 

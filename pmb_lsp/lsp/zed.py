@@ -81,9 +81,8 @@ async def _offer_tasks(server: MemoryServer, declined: Path) -> None:
             add_tasks(TextFile.read(path), launcher_path(home_folder()))
             tell(server, 'Added. Run "task: spawn" and type "pmb".')
     except (PmbError, OSError) as error:
-        server.tell_once(
-            f"No tasks were added to {path}: {error}. Fix that, and restart the language server."
-        )
+        advice = "Fix that, and restart the language server."
+        server.tell_once(f"No tasks were added to {path}: {error}. {advice}")
 
 
 def tasks_file() -> Path:
@@ -100,7 +99,7 @@ def has_tasks(file: TextFile) -> bool:
 def add_tasks(file: TextFile, launcher: Path) -> None:
     """Appends to the user's own tasks, and keeps every character of those."""
     text = file.text or ""
-    if _holds_nothing(text):
+    if not re.sub(r"//.*|/\*[\s\S]*?\*/", "", text).strip():  # at most comments
         text += "[]\n" if text.endswith("\n") or not text else "\n[]\n"
     wrapped = _OPENING + text + _ENDING
     if not isinstance(theirs := jsonc.get(wrapped, ["tasks"]), list):
@@ -108,10 +107,6 @@ def add_tasks(file: TextFile, launcher: Path) -> None:
     for index, task in enumerate(_tasks(launcher), start=len(theirs)):
         wrapped = jsonc.put(wrapped, ["tasks", index], task)
     file.replace_with(file.encode(wrapped.removeprefix(_OPENING).removesuffix(_ENDING)))
-
-
-def _holds_nothing(text: str) -> bool:
-    return not re.sub(r"//.*|/\*[\s\S]*?\*/", "", text).strip()
 
 
 def _tasks(launcher: Path) -> list[dict[str, Any]]:

@@ -6,18 +6,15 @@ from contextlib import closing
 from typing import Any
 
 from mcp import types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pmb_lsp import __version__
 from pmb_lsp.contract.api import Api
 from pmb_lsp.domain.author import remote
 from pmb_lsp.domain.errors import NotFoundError, RefusedError
-from pmb_lsp.mcp.server import LISTING, result_of, run_tool
+from pmb_lsp.mcp.server import Context, new_server, result_of, run_tool
 from pmb_lsp.mcp.tools import READING_TOOLS, WRITING_TOOLS
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace.tokens import Token, Tokens
@@ -40,32 +37,19 @@ _ID_KEYS = ("ulid", "goal_ulid")
 def application(tokens: Tokens, client_for: Callable[[str], Client]) -> ASGIApp:
     """`client_for` connects to the engine as an author."""
 
-    def token_of(context: ServerRequestContext[Any, Request]) -> Token:
+    def token_of(context: Context) -> Token:
         assert context.request is not None
         token: Token = context.request.scope["pmb_token"]
         return token
 
-    async def list_tools(context: ServerRequestContext[Any, Request], _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[tool for tool in LISTING if tool.name in _tools_for(token_of(context))]
-        )
-
-    async def call_tool(
-        context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         def run() -> object:
             with closing(client_for(remote(token_of(context).name))) as client:
                 return _run_remotely(client.api, token_of(context), call.name, call.arguments or {})
 
         return await asyncio.to_thread(result_of, run)
 
-    server = Server(
-        "pmb-lsp",
-        version=__version__,
-        instructions=_INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
+    server = new_server(_INSTRUCTIONS, lambda context: _tools_for(token_of(context)), call_tool)
     # A page that rebinds a name to this address has no token, and a proxy's Host may be anything.
     any_host = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     inner = server.streamable_http_app(stateless_http=True, json_response=True, transport_security=any_host)
@@ -79,9 +63,8 @@ def application(tokens: Tokens, client_for: Callable[[str], Client]) -> ASGIApp:
             if "origin" in headers:
                 answer = JSONResponse({"error": "web pages may not call this server"}, 403)
             elif scope["pmb_token"] is None:
-                answer = JSONResponse(
-                    {"error": "a valid bearer token is needed"}, 401, {"WWW-Authenticate": "Bearer"}
-                )
+                challenge = {"WWW-Authenticate": "Bearer"}
+                answer = JSONResponse({"error": "a valid bearer token is needed"}, 401, challenge)
         await answer(scope, receive, send)
 
     return guarded
@@ -122,14 +105,9 @@ def _ids_in(value: object) -> Iterator[str]:
 
 def _without(value: Any, private: set[str]) -> Any:
     if isinstance(value, list):
-        return [
-            _without(each, private)
-            for each in value
-            if not (isinstance(each, dict) and each.get("ulid") in private)
-        ]
+        shown = (each for each in value if not (isinstance(each, dict) and each.get("ulid") in private))
+        return [_without(each, private) for each in shown]
     if isinstance(value, dict):
-        return {
-            key: None if value.get("ulid") in private else _without(inner, private)
-            for key, inner in value.items()
-        }
+        is_private = value.get("ulid") in private
+        return {key: None if is_private else _without(inner, private) for key, inner in value.items()}
     return value

@@ -64,11 +64,9 @@ class Relay:
             meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
             params["_meta"] = {**meta, MCP_KEY: os.urandom(12).hex()}
         with self._link_lock:
-            if isinstance(params, dict) and method == "notifications/cancelled":
-                for request_id in [
-                    known for known in list(self._unanswered) if known == params.get("requestId")
-                ]:
-                    self._unanswered.pop(request_id, None)
+            is_cancel = isinstance(params, dict) and method == "notifications/cancelled"
+            if is_cancel and isinstance(request_id := message["params"].get("requestId"), str | int):
+                self._unanswered.pop(request_id, None)
             if method and "id" in message:
                 self._unanswered[message["id"]] = message
             if method == "notifications/initialized":
@@ -177,9 +175,8 @@ def _skip_line(source: BinaryIO) -> bytes:
 
 def _id_in(start: bytes, end: bytes) -> str | int | None:
     """Of a message that was not read. Clients put the id before the parameters, or last."""
-    found = re.match(rb"\s*\{[^{\[]*?" + _ID, start[:_EDGE_BYTES]) or re.search(
-        _ID + rb"[^}\]]*\}\s*\Z", end[-_EDGE_BYTES:]
-    )
+    first = re.match(rb"\s*\{[^{\[]*?" + _ID, start[:_EDGE_BYTES])
+    found = first or re.search(_ID + rb"[^}\]]*\}\s*\Z", end[-_EDGE_BYTES:])
     return found and (int(found[1]) if found[1] else found[2].decode())
 
 

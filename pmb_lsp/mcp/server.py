@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import socket
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Container
 from contextlib import nullcontext
 from functools import partial
 from typing import Any, cast
@@ -30,6 +30,8 @@ _ERROR_LENGTH = 2_000
 
 # From a request's idempotency key and author.
 BindApi = Callable[[str | None, str], Api]
+Context = ServerRequestContext[Any, Any]
+_CallTool = Callable[[Context, types.CallToolRequestParams], Awaitable[types.CallToolResult]]
 
 
 class _Untitled(GenerateJsonSchema):
@@ -68,25 +70,15 @@ def serve_connection(connection: socket.socket, bind: BindApi, timings: Timings)
 
 
 async def _serve(connection: socket.socket, bind: BindApi, timings: Timings) -> None:
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=LISTING)
-
-    async def call_tool(
-        context: ServerRequestContext[Any], call: types.CallToolRequestParams
-    ) -> types.CallToolResult:
+    async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         client = context.session.client_params
         key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
-        api = partial(bind, key, agent(client.client_info.name if client else ""))
+        author = agent(client.client_info.name if client else "")
+        answer = partial(result_of, lambda: run_tool(bind(key, author), call.name, call.arguments or {}))
         with timings.timed(f"mcp.{call.name}") if call.name in _TOOLS else nullcontext():
-            return await asyncio.to_thread(_call, api, call) if call.name in SLOW_TOOLS else _call(api, call)
+            return await asyncio.to_thread(answer) if call.name in SLOW_TOOLS else answer()
 
-    server = Server(
-        "pmb-lsp",
-        version=__version__,
-        instructions=INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
-    )
+    server = new_server(INSTRUCTIONS, lambda _: _TOOLS, call_tool)
     lines: Any = _SocketLines(*await asyncio.open_connection(sock=connection, limit=MAX_MESSAGE_BYTES))
     try:
         async with stdio_server(lines, lines) as (incoming, outgoing):
@@ -97,8 +89,13 @@ async def _serve(connection: socket.socket, bind: BindApi, timings: Timings) -> 
         lines.close()
 
 
-def _call(api: Callable[[], Api], call: types.CallToolRequestParams) -> types.CallToolResult:
-    return result_of(lambda: run_tool(api(), call.name, call.arguments or {}))
+def new_server(instructions: str, offered: Callable[[Context], Container[str]], call: _CallTool) -> Server:
+    async def listing(context: Context, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool for tool in LISTING if tool.name in offered(context)])
+
+    return Server(
+        "pmb-lsp", version=__version__, instructions=instructions, on_list_tools=listing, on_call_tool=call
+    )
 
 
 def result_of(run: Callable[[], object]) -> types.CallToolResult:
@@ -106,9 +103,7 @@ def result_of(run: Callable[[], object]) -> types.CallToolResult:
         texts, failed = fitted(run()), False
     except Exception as error:  # noqa: BLE001 - a failure is contained to its call
         texts, failed = [well_formed(clip(str(explained(error)), _ERROR_LENGTH))], True
-    return types.CallToolResult(
-        content=[types.TextContent(type="text", text=each) for each in texts], is_error=failed
-    )
+    return types.CallToolResult(content=[types.TextContent(text=each) for each in texts], is_error=failed)
 
 
 def run_tool(api: Api, name: str, arguments: dict[str, Any]) -> object:
@@ -116,13 +111,9 @@ def run_tool(api: Api, name: str, arguments: dict[str, Any]) -> object:
         raise NotFoundError(f"unknown tool {name}; the tools are {', '.join(_TOOLS)}")
     tool, model = _TOOLS[name]
     optional = {key for key, spec in model.model_fields.items() if not spec.is_required()}
-    given = {
-        key: value
-        for key, value in arguments.items()
-        if value is not None and not (key in optional and is_blank(value))
-    }
+    filled = {key: value for key, value in arguments.items() if not (key in optional and is_blank(value))}
     try:
-        checked = model.model_validate(given)
+        checked = model.model_validate({key: value for key, value in filled.items() if value is not None})
     except ValidationError as error:
         faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
         raise InvalidInputError("; ".join(faults)) from error

@@ -161,13 +161,11 @@ def judge_duplicates(api: Api, ulid: str = "", other: str = "", same: bool | Non
             api.pairs.merge(memory_id=ulid, into=other)
         else:
             api.pairs.keep_apart(memory_id=ulid, other=other)
-    pairs = [(pair["memory"], pair["other"]) for pair in api.pairs.to_judge()]
-    return {
-        "pairs": [
-            {"ulid": a["id"], "content": a["content"], "other": b["id"], "other_content": b["content"]}
-            for a, b in pairs
-        ]
-    }
+    pairs = [
+        {"ulid": a["id"], "content": a["content"], "other": b["id"], "other_content": b["content"]}
+        for a, b in ((pair["memory"], pair["other"]) for pair in api.pairs.to_judge())
+    ]
+    return {"pairs": pairs}
 
 
 Tool = Callable[..., object]
