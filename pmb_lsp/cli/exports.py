@@ -76,13 +76,9 @@ def _write_whole(path: Path, lines: Iterable[str]) -> Path:
 
 
 def _export_vault(folder: str, workspace: Path) -> None:
-    transfer = engine_api(workspace).transfer
-
-    def write(part: str, last: VaultReport | None) -> VaultReport:
-        return transfer.write_vault(folder=folder, part=part, begin=not last)
-
-    wait_for("Resolving calls", " files", partial(write, "code"))
-    done = wait_for("Writing pages", " pages", partial(write, "memories"))
+    write = partial(engine_api(workspace).transfer.write_vault, folder=folder)
+    done: VaultReport = wait_for("Resolving calls", " files", lambda last: write(part="code", begin=not last))
+    done = wait_for("Writing pages", " pages", lambda last: write(part="memories", begin=not last))
     path, pages, kept = done["folder"], done["pages"], done["kept"]
     report({"path": path, "pages": pages, "kept": kept})
     say(f"{path} has {count(pages, 'page')}. Start at Index.md.")

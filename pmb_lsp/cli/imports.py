@@ -1,5 +1,6 @@
 """The `import` command."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -40,10 +41,8 @@ def import_path(path: str | None, dry_run: bool, workspace: Path) -> None:
 
 
 def run_import(transfer: TransferApi, found: FoundSources, *, dry_run: bool = False) -> ImportStep:
-    def step(last: ImportStep | None) -> ImportStep:
-        return transfer.import_step(sources=found["sources"], dry_run=dry_run, last=last)
-
-    return wait_for("Importing", " items", step)
+    step = partial(transfer.import_step, sources=found["sources"], dry_run=dry_run)
+    return wait_for("Importing", " items", lambda last: step(last=last))
 
 
 def show_import(found: FoundSources, done: ImportStep, *, dry_run: bool = False) -> None:

@@ -3,19 +3,20 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import click
 
 from pmb_lsp.cli.checks import run
 from pmb_lsp.cli.common import command, credit, engine_api, one_line, warn
 from pmb_lsp.cli.memories import history, told
-from pmb_lsp.cli.questions import ask_text, choose
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
@@ -27,6 +28,7 @@ from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 from pmb_lsp.workspace.processes import find_program
 
 _MARGIN = 4  # of a numbered list
+_FEWEST, _MOST = 3, 9  # of its entries that are shown at once
 _RESULTS = 9
 _UNDO = ("u", "undo")
 _RECENT_TURNS = 3
@@ -41,6 +43,8 @@ _TEST_COMMANDS = {
     "gradlew": "./gradlew test",
     "Makefile": "make test",
 }
+
+_Option = TypeVar("_Option")
 
 
 @command(with_json=False)
@@ -85,9 +89,9 @@ class Picker:
             line, file = str(self.cursor), self.cursor.path
             places = {line: {"anchor": line, "source": seen and seen.text}, file: {"anchor": file}, **places}
         # The place is asked last, so that a refused one does not cost the text.
-        text = require_text(ask_text("Lesson"), "the lesson")
+        text = require_text(_ask_text("Lesson"), "the lesson")
         while True:
-            place = places[choose("It is about", list(places))]
+            place = places[_choose("It is about", list(places))]
             try:
                 return self._report(perform(self.api, "pmb.remember", {"text": text, **place}))
             except (InvalidInputError, NotFoundError) as error:
@@ -113,7 +117,7 @@ class Picker:
         self._jump(_one_of("Go to", [each for each in self._nearest_first() if each["anchor"]]))
 
     def search(self) -> None:
-        recalled = perform(self.api, "pmb.recall", {"query": ask_text("Search"), "topK": _RESULTS})
+        recalled = perform(self.api, "pmb.recall", {"query": _ask_text("Search"), "topK": _RESULTS})
         if notice := recalled.get("notice"):
             warn(notice)
         if not self._open_one_of([each["ulid"] for each in recalled["results"] if each["score"] > 0]):
@@ -126,7 +130,7 @@ class Picker:
 
     def review(self) -> None:
         while entries := perform(self.api, "pmb.review", {}):
-            entry = choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
+            entry = _choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
             self._open(entry["id"], entry["actions"])
             click.echo()
         click.echo("Nothing needs a look.")
@@ -155,14 +159,14 @@ class Picker:
         named = [a for a in memory["actions"] if a["command"] in commands and a.get("asks", "") == asks]
         if not named:
             raise InvalidInputError(f"that does not apply to it: it is a {memory['state']} {memory['kind']}")
-        action = choose("Action", named, lambda each: each["label"]) if len(named) > 1 else named[0]
+        action = _choose("Action", named, lambda each: each["label"]) if len(named) > 1 else named[0]
         if not asks:  # a question shows the memory as it is now; otherwise the person saw only the list
             action["argument"]["revision"] = seen["revision"]
         self._run(action, memory)
 
     def _open_one_of(self, ids: Sequence[str]) -> bool:
         if memories := [self._show(each) for each in dict.fromkeys(ids)]:
-            self._open(choose("Open", memories, _listed, optional=True)["id"])
+            self._open(_choose("Open", memories, _listed, optional=True)["id"])
         return bool(memories)
 
     def _open(self, memory_id: str, suggested: Sequence[Action] = ()) -> None:
@@ -171,7 +175,7 @@ class Picker:
         click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
         actions = {each["label"]: each for each in suggested}
         actions |= {each["label"]: each for each in memory["actions"] if each["label"] not in actions}
-        self._run(actions[choose("Action", list(actions), optional=True)], memory)
+        self._run(actions[_choose("Action", list(actions), optional=True)], memory)
 
     def _run(self, action: Action, memory: ListedMemory) -> None:
         command, argument = action["command"], action["argument"]
@@ -193,9 +197,8 @@ class Picker:
         """After somebody else's change, which is shown, the answer is offered again."""
         pattern = memory["details"].get("rule", {}).get("pattern")
         current = {"text": memory["content"], "rule": pattern, "anchor": memory["anchor"]}.get(field) or ""
-        typed = ask_text(
-            field.capitalize(), str(self.cursor) if self.cursor and field == "anchor" else current
-        )
+        start = str(self.cursor) if self.cursor and field == "anchor" else current
+        typed = _ask_text(field.capitalize(), start)
         if typed == current:
             return click.echo("Unchanged.")
         while True:
@@ -204,14 +207,14 @@ class Picker:
             except ChangedMeanwhileError as error:
                 warn(str(error))
                 argument = argument | {"revision": error.revision}
-                typed = ask_text("Enter saves yours over that, and Ctrl+C keeps it", typed)
+                typed = _ask_text("Enter saves yours over that, and Ctrl+C keeps it", typed)
             else:
                 return self._report(answer)
 
     def _report(self, answer: dict[str, Any]) -> None:
         click.echo(printable(answer["done"]))
         with suppress(click.Abort):  # the change is made, so the end of the input is no failure
-            if (undo := answer["undo"]) and ask_text("Type u to undo, or press Enter").lower() in _UNDO:
+            if (undo := answer["undo"]) and _ask_text("Type u to undo, or press Enter").lower() in _UNDO:
                 click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
 
     def _jump(self, memory: ListedMemory) -> None:
@@ -227,7 +230,7 @@ class Picker:
 def _one_of(verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
     if not memories:
         raise NotFoundError(f"there is nothing to {verb.lower()}")
-    return choose(verb, memories, _listed)
+    return _choose(verb, memories, _listed)
 
 
 def _listed(memory: ListedMemory, *remarks: str) -> str:
@@ -254,10 +257,55 @@ def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:
 def _ask_for_test_command(workspace: Path) -> tuple[str, ...]:
     likely = next((command for file, command in _TEST_COMMANDS.items() if (workspace / file).exists()), "")
     try:
-        line = ask_text("Command", likely)
+        line = _ask_text("Command", likely)
         words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
     except ValueError as error:
         raise InvalidInputError(f"cannot read the command: {str(error).lower()}") from error
     if not words:
         raise InvalidInputError("the command is empty")
     return tuple(words)
+
+
+def _ask_text(question: str, start: str = "") -> str:
+    """`start` is there to be edited. Pasted line breaks stay in the text."""
+    try:
+        if sys.stdin.isatty():
+            from prompt_toolkit import prompt
+
+            # Or it prints a warning when a busy editor answers late.
+            os.environ["PROMPT_TOOLKIT_NO_CPR"] = "1"
+            return prompt(f"{question}: ", default=start).strip()
+        return input(f"{question}: ").strip() or start
+    except EOFError as error:
+        raise click.Abort from error
+
+
+def _choose(
+    question: str, options: Sequence[_Option], label: Callable[[_Option], str] = str, optional: bool = False
+) -> _Option:
+    """By number, or by words that narrow the list. Enter takes the first, or if `optional`, exits."""
+    everything = shown = [(option, printable(label(option))) for option in options]
+    # An editor's terminal is low, and the best options are the first to scroll away.
+    rows_each = 1 + everything[0][1].count("\n")
+    fitting = max(_FEWEST, min(_MOST, (shutil.get_terminal_size().lines - 3) // rows_each))
+    while True:
+        for number, (_, text) in enumerate(shown[:fitting], start=1):
+            first, *details = text.split("\n")
+            click.echo(f"{click.style(f'{number:>2}', bold=True)}  {first}")
+            for line in details:
+                click.secho(line, dim=True)
+        if rest := [text for _, text in shown[fitting:]]:
+            # Nobody can type the words of an action that they have not seen.
+            more = ", ".join(rest) if rows_each == 1 else f"{len(rest):,} more"
+            click.secho(f"    and {more}: type words to narrow the list", dim=True)
+        answer = _ask_text(f"{question} [Enter: {'none' if optional else '1'}]")
+        if not answer and optional:
+            raise click.exceptions.Exit
+        numbered = {str(number): option for number, (option, _) in enumerate(shown[:fitting], start=1)}
+        if (answer or "1") in numbered:
+            return numbered[answer or "1"]
+        words = answer.casefold().split()
+        matches = [each for each in everything if all(word in each[1].casefold() for word in words)]
+        if not matches:
+            click.secho("None of them has those words.", fg="yellow")
+        shown = matches or shown

@@ -43,12 +43,9 @@ def lay_out(found: Neighbourhood) -> Drawing | None:
     places = _places(names, tuple(sorted((a, b) for a, b, _ in found["links"])))
     most, nodes = max(6, *(entity["memories"] for entity in entities)), {}
     for name, entity, (x, y) in zip(names, entities, places, strict=True):
-        nodes[name] = Node(entity, _label(name), x, y, round(4 + 11 * math.sqrt(entity["memories"] / most)))
+        radius = round(4 + 11 * math.sqrt(entity["memories"] / most))
+        nodes[name] = Node(entity, headline(name, _LABEL_LENGTH), x, y, radius)
     return Drawing([*nodes.values()], [(nodes[a], nodes[b], shared) for a, b, shared in found["links"]])
-
-
-def _label(name: str) -> str:
-    return headline(name, _LABEL_LENGTH)
 
 
 @lru_cache(maxsize=16)
@@ -63,7 +60,7 @@ def _places(names: tuple[str, ...], links: tuple[tuple[str, str], ...]) -> list[
     points -= (points.max(axis=0) + points.min(axis=0)) / 2
     room = (_SIZE / 2 - _MARGIN) * min(1, 0.25 + len(names) / 16)
     points = _SIZE / 2 + room * points / np.maximum(np.abs(points).max(axis=0), 1e-9)
-    widths = np.array([_CHARACTER_WIDTH * len(_label(name)) + 14 for name in names])
+    widths = np.array([_CHARACTER_WIDTH * len(headline(name, _LABEL_LENGTH)) + 14 for name in names])
     places: list[list[int]] = _separated(points, widths).round().astype(int).tolist()
     return places
 

@@ -1,6 +1,5 @@
 """Settings as the fields of a form. Like `config`, this writes the files, which the engine reloads."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +13,6 @@ from pmb_lsp.workspace.settings import ADVANCED, PATTERNS, SETTINGS, SavedSettin
 
 ARCHIVE_DAYS = "activity.archive_days"
 _SCOPES = ("user", "project")  # the later wins
-
-
-@dataclass(frozen=True, slots=True)
-class Field:
-    key: str
-    meaning: str
-    text: str  # its value in this scope, or what it inherits
-    choices: tuple[str, ...]
-    numbers: range | None
-    is_list: bool
-    is_advanced: bool
-    origin: str  # default, user or project
-    overridden_by: str | None  # the project's value, when the user's is shown
-    problem: str  # what is wrong with it in this scope's file, if anything
 
 
 def form(api: Api, scope: str) -> dict[str, Any]:
@@ -82,24 +67,25 @@ def _read_files(api: Api) -> tuple[dict[str, SavedSettings], Checkout]:
     return files, find_checkout(Path(status["workspace"]))
 
 
-def _field(key: str, scope: str, files: dict[str, SavedSettings]) -> Field:
+def _field(key: str, scope: str, files: dict[str, SavedSettings]) -> dict[str, Any]:
+    """With its value in this scope, or what it inherits. The project's value overrides the user's."""
     spec, allowed = SETTINGS[key], SETTINGS[key].metadata["allowed"]
     origin = next((name for name in (scope, "user") if key in files[name].values), "default")
     value: Any = files[origin].values[key] if origin in files else spec.default
     choices = ("true", "false") if isinstance(spec.default, bool) else allowed
     override = files["project"].values.get(key) if scope == "user" and key != PATTERNS else None
-    return Field(
-        key=key,
-        meaning=spec.metadata["meaning"],
-        text=_as_text((*value, *files[scope].rejected_patterns) if key == PATTERNS else value),
-        choices=choices if isinstance(choices, tuple) else (),
-        numbers=allowed if isinstance(allowed, range) else None,
-        is_list=isinstance(spec.default, tuple),
-        is_advanced=key in ADVANCED,
-        origin=origin,
-        overridden_by=None if override is None else _as_text(override),
-        problem=". ".join(each.message for each in files[scope].problems if each.key == key),
-    )
+    return {
+        "key": key,
+        "meaning": spec.metadata["meaning"],
+        "text": _as_text((*value, *files[scope].rejected_patterns) if key == PATTERNS else value),
+        "choices": choices if isinstance(choices, tuple) else (),
+        "numbers": allowed if isinstance(allowed, range) else None,
+        "is_list": isinstance(spec.default, tuple),
+        "is_advanced": key in ADVANCED,
+        "origin": origin,
+        "overridden_by": None if override is None else _as_text(override),
+        "problem": ". ".join(each.message for each in files[scope].problems if each.key == key),
+    }
 
 
 def _as_text(value: Value) -> str:

@@ -51,9 +51,7 @@ class Folders:
         """A file outside the workspace is served only if its repository already has a memory."""
         around = [checkout for checkout in self._folders.values() if path.is_relative_to(checkout.root)]
         checkout = find_git_project(path) or max(around, key=lambda each: len(each.root.parts), default=None)
-        if checkout and (around or find_store(home_folder(), checkout)):
-            return self._link(checkout)
-        return None
+        return self._link(checkout) if checkout and (around or find_store(home_folder(), checkout)) else None
 
     def _link(self, checkout: Checkout) -> EngineLink:
         if checkout not in self._links:

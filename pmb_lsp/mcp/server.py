@@ -79,14 +79,15 @@ async def _serve(connection: socket.socket, bind: BindApi, timings: Timings) -> 
             return await asyncio.to_thread(answer) if call.name in SLOW_TOOLS else answer()
 
     server = new_server(INSTRUCTIONS, lambda _: _TOOLS, call_tool)
-    lines: Any = _SocketLines(*await asyncio.open_connection(sock=connection, limit=MAX_MESSAGE_BYTES))
+    reader, writer = await asyncio.open_connection(sock=connection, limit=MAX_MESSAGE_BYTES)
+    lines: Any = _SocketLines(reader, writer)
     try:
         async with stdio_server(lines, lines) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
     except* ConnectionError as gone:
         raise ConnectionError("the agent left") from gone
     finally:
-        lines.close()
+        writer.close()
 
 
 def new_server(instructions: str, offered: Callable[[Context], Container[str]], call: _CallTool) -> Server:
@@ -136,6 +137,3 @@ class _SocketLines:
 
     async def flush(self) -> None:
         await self._writer.drain()
-
-    def close(self) -> None:
-        self._writer.close()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-import unicodedata
+from unicodedata import category, normalize
 
 from pmb_lsp.domain.text import headline, printable
 
@@ -50,10 +50,8 @@ def link(path: str, label: str = "") -> str:
 
 def name_for(text: str, memory_id: str) -> str:
     """Its first words, which Obsidian shows as the title, and the end of its id."""
-    start = unicodedata.normalize("NFC", text[: 2 * _NAME_BYTES])
-    words = re.sub(
-        r"[^\w -]", lambda sign: sign[0] if unicodedata.category(sign[0])[0] == "M" else " ", start
-    )
+    start = normalize("NFC", text[: 2 * _NAME_BYTES])
+    words = re.sub(r"[^\w -]", lambda sign: sign[0] if category(sign[0])[0] == "M" else " ", start)
     whole = " ".join(words.split())
     short = whole[:60].encode()[:_NAME_BYTES].decode(errors="ignore")
     if short != whole and " " in short:
