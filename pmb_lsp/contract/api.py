@@ -21,7 +21,7 @@ class MemoriesApi(Protocol):
     ) -> views.KeyedFactResult: ...
 
 
-class CorrectionsApi(Protocol):
+class RevisionsApi(Protocol):
     """A `revision` is the one that the person saw. If the memory has changed since, nothing is done."""
 
     def edit(
@@ -161,7 +161,7 @@ class SecretsApi(Protocol):
 @dataclass(frozen=True, slots=True)
 class Api:
     memories: MemoriesApi
-    corrections: CorrectionsApi
+    corrections: RevisionsApi
     browsing: BrowsingApi
     search: SearchApi
     briefing: BriefingApi

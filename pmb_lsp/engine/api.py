@@ -47,7 +47,7 @@ class Session:
             request = self._conversations.resolve(request)
         return Api(
             memories=_Memories(request),
-            corrections=_Corrections(request),
+            corrections=_Revisions(request),
             browsing=_Browsing(request),
             search=_Search(request),
             briefing=_Briefing(request),
@@ -87,7 +87,7 @@ class _Memories:
         self.record_keyed_fact = _bind(record.record_keyed_fact, request)
 
 
-class _Corrections:
+class _Revisions:
     def __init__(self, request: Request) -> None:
         self.edit = _bind(revise.edit, request)
         self.confirm = _bind(revise.confirm, request)

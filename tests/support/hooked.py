@@ -3,7 +3,9 @@
 import itertools
 import json
 import re
+import time
 
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
 from tests.support.jsonrpc import DEADLINE
 
 _numbers = itertools.count()
@@ -39,6 +41,9 @@ class Hooked:
         text = file.read_text() if file.exists() else ""
         assert old in text
         self.project.write(path, text.replace(old, new, 1))
+        time.sleep(
+            CLOCK_TICK_SECONDS
+        )  # a real hook takes longer to start, so its lesson comes after the edit
         return self.tool("Edit", {"file_path": str(file)})
 
     def ran(self, command, output="", exit_code=0):

@@ -61,7 +61,7 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
         subfacts = [memory_view(each) for each in subfacts_of(engine, memory)]
         is_shared = engine.records.shares.name_of(memory.id) is not None
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
-    evidence = explanation(earned) if (earned := evidence_of(request, located)) else []
+    evidence = explanation(record) if (record := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
     entry = entry_with_actions(request, located)
     return {**entry, "evidence": warnings + evidence, "shared": is_shared, "subfacts": subfacts}
