@@ -1,6 +1,7 @@
 """Why a memory was found, in a few plain words."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
@@ -44,12 +45,15 @@ class Reasons(NamedTuple):
 
 
 def _spellings(stems: list[str], memory: Memory) -> list[str]:
-    """Each stem as the memory writes it, where that is a short word."""
-    written, missing = {}, set(stems)
-    for word in _WORD.findall(f"{memory.content[:_SHOWN_LENGTH]} {memory.anchor or ''}") if stems else ():
-        for stem in missing.intersection(terms(word)):
-            written[stem] = word.strip(".!?'") if len(word) < 30 and word.isascii() else stem
-            missing.remove(stem)
-        if not missing:
-            break
+    written = _words_by_stem(f"{memory.content[:_SHOWN_LENGTH]} {memory.anchor or ''}") if stems else {}
     return list(dict.fromkeys(written.get(stem, stem) for stem in stems))[:_MAX_WORDS]
+
+
+@lru_cache(maxsize=1024)
+def _words_by_stem(text: str) -> dict[str, str]:
+    """Each stem as the text first writes it, where that is a short word."""
+    written: dict[str, str] = {}
+    for word in _WORD.findall(text):
+        for stem in terms(word):
+            written.setdefault(stem, word.strip(".!?'") if len(word) < 30 and word.isascii() else stem)
+    return written

@@ -41,9 +41,7 @@ class Hooked:
         text = file.read_text() if file.exists() else ""
         assert old in text
         self.project.write(path, text.replace(old, new, 1))
-        time.sleep(
-            CLOCK_TICK_SECONDS
-        )  # a real hook takes longer to start, so its lesson comes after the edit
+        time.sleep(CLOCK_TICK_SECONDS)  # as a real hook takes to start, so its lesson comes after the edit
         return self.tool("Edit", {"file_path": str(file)})
 
     def ran(self, command, output="", exit_code=0):

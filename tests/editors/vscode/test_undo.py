@@ -19,7 +19,7 @@ def test_undoing_a_share_keeps_a_later_rewording(project, window):
 
     window.lenses.click()
     offered = [action["label"] for action in project.editor().command("pmb.show", id=lesson)["actions"]]
-    expect(window.rows.first).to_have_text(offered[0])
+    expect(window.rows.first).to_have_text(offered[0], use_inner_text=True)
     assert window.every_row() == [*offered, "Show it in full"]
     window.choose("Share with the team")
     expect(window.messages).to_contain_text([re.compile(r"\.pmb-lsp/lessons/.*[Cc]ommit")])
@@ -46,7 +46,9 @@ def test_undoing_an_accepted_proposal_puts_it_back_in_review(project, window):
 
     expect(window.lenses).to_contain_text(["Deploy on Fridays"])
     window.command("PMB: Review Lessons")
-    expect(window.rows).to_have_text([re.compile('Fridays.*proposes "Deploy on Mondays"')])
+    expect(window.rows).to_have_text(
+        [re.compile('Fridays.*proposes "Deploy on Mondays"')], use_inner_text=True
+    )
 
 
 def test_a_shared_lessons_new_anchor_is_offered_apart_from_its_edit(project, window):

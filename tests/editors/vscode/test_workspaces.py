@@ -53,7 +53,7 @@ def test_a_file_outside_any_repository_is_quiet_and_takes_a_user_wide_lesson(pro
 
     window.word("alone").click()
     window.command("PMB: Add Lesson Here")
-    expect(window.rows).to_have_text(["All my projects"])
+    expect(window.rows).to_have_text(["All my projects"], use_inner_text=True)
     window.choose("All my projects")
     window.answer("Add a lesson", "Prefer short functions")
 

@@ -84,7 +84,7 @@ class Window:
         while (label := focused.inner_text().strip()) not in labels:
             labels.append(label)
             self.page.keyboard.press("ArrowDown")
-            expect(focused).not_to_have_text(label)
+            expect(focused).not_to_have_text(label, use_inner_text=True)
         return labels
 
     def answer(self, title, text):
