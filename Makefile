@@ -15,7 +15,7 @@ test: compiled
 	$(BIN)/pytest -n 2 --dist worksteal -q
 
 # Name some with EDITORS="neovim vscode", and skip full installs with TIER="not slow".
-# Each editor's build.mk gets it, and builds its extension. Zed is drawn in software, and needs both cores.
+# Each editor's build.mk gets it, and builds its extension. Two Zeds do not start side by side.
 test-editors: compiled $(EDITORS:%=ready-%)
 	$(BIN)/pytest -m 'editors$(if $(TIER), and $(TIER))' -n $(if $(filter zed,$(EDITORS)),0,2) \
 		--dist worksteal -v $(EDITORS:%=tests/editors/%)

@@ -196,9 +196,7 @@ def test_the_review_settles_each_entry_with_a_button(project, window):
     eventually(lambda: len(project.ask("review")) == 2)
 
     window.command("PMB: Review Lessons")
-    expect(window.rows).to_have_text(
-        [re.compile("is gone.*stale"), re.compile("Use floats.*new from")], use_inner_text=True
-    )
+    expect(window.rows).to_have_text([re.compile("is gone.*stale"), re.compile("Use floats.*new from")])
     window.act_on(window.rows.first, "Forget")
     expect(window.rows).to_have_count(1)
     window.act_on(window.rows.first, "Reword")

@@ -46,9 +46,7 @@ def test_undoing_an_accepted_proposal_puts_it_back_in_review(project, window):
 
     expect(window.lenses).to_contain_text(["Deploy on Fridays"])
     window.command("PMB: Review Lessons")
-    expect(window.rows).to_have_text(
-        [re.compile('Fridays.*proposes "Deploy on Mondays"')], use_inner_text=True
-    )
+    expect(window.rows).to_have_text([re.compile('Fridays.*proposes "Deploy on Mondays"')])
 
 
 def test_a_shared_lessons_new_anchor_is_offered_apart_from_its_edit(project, window):

@@ -8,6 +8,7 @@ from urllib.parse import urlencode, urlsplit
 from playwright.sync_api import expect
 
 from tests.support.jsonrpc import DEADLINE
+from tests.support.machine import eventually
 
 START_SECONDS = 3 * DEADLINE
 
@@ -126,9 +127,16 @@ class Window:
         return self.page.locator(".monaco-resizable-hover .monaco-hover:visible")
 
     def line_below(self, lens):
-        top = lens.bounding_box()["y"]
-        lines = [(line.bounding_box()["y"], line) for line in self.text.locator(".view-line").all()]
-        return min((each for each in lines if each[0] > top), key=lambda each: each[0])[1]
+        def find():
+            """What VS Code is redrawing has no box."""
+            top = lens.bounding_box()
+            boxes = [(line.bounding_box(), line) for line in self.text.locator(".view-line").all()]
+            if top and all(box for box, _ in boxes):
+                below = {box["y"]: line for box, line in boxes if box["y"] > top["y"]}
+                return below[min(below)]
+            return None
+
+        return eventually(find)
 
     def show_side_view(self):
         self.page.locator(".activitybar").get_by_label("PMB", exact=True).first.click()
