@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 EventKind = Literal[
     "start",  # a conversation begins, is resumed or is cleared
     "compacted",  # its earlier turns have been replaced by a summary
+    "subagent_start",  # a subagent begins, with a context of its own
     "prompt",  # a turn begins, unless the agent has prompted itself
     "read",  # the agent has read files
     "edit",  # it has written files
@@ -36,6 +37,10 @@ class Event(TypedDict):
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
     answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends
     by_subagent: NotRequired[bool]
+    subagent: NotRequired[str]  # which one. A reply reaches only that subagent
+    # For losses of context that no hook announces. The same moment may be reported many times.
+    compacted_at: NotRequired[float]  # all that was told before this moment is gone
+    rewound_to: NotRequired[list[float]]  # all that was told between these two moments is gone
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     command: NotRequired[str]
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running

@@ -43,6 +43,9 @@ class Details(TypedDict, total=False):
     source: str  # what made it, if nobody asked for it to be recorded
     after_web: bool  # its agent had read from the web
     # Of a lesson.
+    when: list[str]  # tasks or symptoms in which it matters; searched, never told
+    commands: list[str]  # the starts of the shell commands that it concerns
+    always: bool  # it is told when a conversation starts
     rule: Rule
     allowed: list[str]  # keys of the lines that may break the rule
     from_shared_file: bool

@@ -59,6 +59,9 @@ class Settings:
     inject_max_tokens: int = _setting(
         600, "About the most tokens that a hook adds to a prompt; 0 adds none", range(2_001)
     )
+    inject_standing_tokens: int = _setting(
+        800, "About the most tokens of lessons at a conversation's start; 0 gives none", range(2_001)
+    )
     autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
     corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
     vault_folder: str = _setting(
