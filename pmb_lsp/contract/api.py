@@ -14,7 +14,14 @@ from pmb_lsp.contract.transfer import TransferApi
 class MemoriesApi(Protocol):
     def record(self, *, items: list[Any]) -> views.BatchResult: ...
     def remember(
-        self, *, text: str, anchor: str | None, scope: str, rule: Any, source: str | None = None
+        self,
+        *,
+        text: str,
+        anchor: str | None,
+        scope: str,
+        rule: Any,
+        source: str | None = None,
+        triggers: dict[str, Any] | None = None,
     ) -> views.Changed: ...
     def record_keyed_fact(
         self, *, subject: str, attribute: str, value: str | float, importance: float | None
@@ -33,6 +40,7 @@ class RevisionsApi(Protocol):
         rule: Any,
         why: str | None,
         revision: int | None = None,
+        triggers: dict[str, Any] | None = None,
     ) -> views.Changed: ...
     def confirm(self, *, memory_id: str, revision: int | None = None) -> views.Changed: ...
     def allow(self, *, memory_id: str, path: str, line: int) -> views.Changed: ...

@@ -10,6 +10,7 @@ from pmb_lsp.contract.impact import Impact, describe_impact
 from pmb_lsp.contract.views import Place
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
+from pmb_lsp.domain.triggers import TRIGGER_KEYS
 
 _Value = TypeVar("_Value")
 
@@ -20,6 +21,7 @@ class Argument:
             raise InvalidInputError("a command takes one object as its argument")
         self._fields = fields
         self.rule = fields.get("rule")  # a pattern or an object; the engine checks it
+        self.triggers = {key: fields[key] for key in TRIGGER_KEYS if key in fields}
         self.is_user_wide = fields.get("scope") == "user"
         self.revision = self.get("revision", int)  # the one that the person saw
 
@@ -100,6 +102,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         anchor=argument.get("anchor", str),
         rule=argument.rule,
         why=argument.get("why", str),
+        triggers=argument.triggers,
     ),
     "pmb.remember": lambda api, argument: api.memories.remember(
         text=argument.require("text", str),
@@ -107,6 +110,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         rule=argument.rule,
         scope=argument.get("scope", str) or "project",
         source=argument.get("source", str),
+        triggers=argument.triggers,
     ),
     "pmb.undo": lambda api, argument: api.corrections.undo(
         # A trial of memory as a whole has no id.

@@ -21,13 +21,24 @@ class MemoryView(TypedDict):
     timestamp: float
     parent_id: str | None
     details: dict[str, Any]
+    when: list[str]
+    commands: list[str]
+    always: bool
     revision: int
     standing: NotRequired[str]  # of a lesson, where its evidence says something
+
+
+class InferredTriggers(TypedDict):
+    """What a lesson's text names. Nobody gave these."""
+
+    commands: list[str]
+    files: list[str]  # globs
 
 
 class ListedMemory(MemoryView):
     """Its anchor is where its code is now."""
 
+    inferred_triggers: InferredTriggers
     stale: str | None
     elsewhere: bool
     summary: str | None  # a lesson's evidence, as on its lens
@@ -46,7 +57,7 @@ class Action(TypedDict):
     label: str
     command: str  # of the language server
     argument: dict[str, Any]
-    asks: NotRequired[str]  # the field that the person must type: text, rule or anchor
+    asks: NotRequired[str]  # the field that the person must type: text, rule, anchor, commands or when
     confirm: NotRequired[str]  # a sentence that the person must agree to first
 
 

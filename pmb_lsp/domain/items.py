@@ -13,6 +13,7 @@ from pmb_lsp.domain.redaction import redact_together
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import headline, is_blank, require_text
 from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.domain.triggers import read_triggers, with_triggers
 
 MAX_BATCH_ITEMS = 2_000
 MAX_SUBFACTS = 200
@@ -58,6 +59,7 @@ def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation
         occurred_at=min(moment, now) if kind == "keyed_fact" else moment,
     )
     require_portable(draft.scope, draft.anchor)
+    draft = replace(draft, details=with_triggers(draft, read_triggers(fields)))
     if item_type != "fact_tree":
         return Item(draft, is_dated=moment < now)
     # One part may be what marks another as a secret.

@@ -27,6 +27,9 @@ def memory_view(memory: Memory) -> MemoryView:
         "timestamp": memory.occurred_at,
         "parent_id": memory.parent_id,
         "details": {name: value for name, value in memory.details.items() if name != "allowed"},
+        "when": memory.details.get("when", []),
+        "commands": memory.details.get("commands", []),
+        "always": memory.details.get("always", False),
         "revision": memory.revision,
     }
 

@@ -14,6 +14,7 @@ from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Draft, Memory, fact_key, plain, text_identity
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import DAY
+from pmb_lsp.domain.triggers import read_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import require_may_change, require_not_rejected
@@ -57,14 +58,20 @@ def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
 
 
 def remember(
-    request: Request, text: str, anchor: str | None, scope: str, rule: Any, source: str | None = None
+    request: Request,
+    text: str,
+    anchor: str | None,
+    scope: str,
+    rule: Any,
+    source: str | None = None,
+    triggers: dict[str, Any] | None = None,
 ) -> Changed:
     """`source` is the text of the file that the anchor's line was counted in."""
     if source is not None and not _ON_A_LINE.fullmatch(anchor or ""):
         raise InvalidInputError("source is only for an anchor on a line")
     content = require_text(text, "the text")
     lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
-    engine, item = request.engine, _read(request, lesson, source)
+    engine, item = request.engine, _read(request, {**read_triggers(triggers or {}), **lesson}, source)
     draft = item.draft
     with engine.locked():
         if (twin := find_duplicate(engine, draft, request.author)) is None:

@@ -13,6 +13,7 @@ from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, Scope, keyed_body
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.triggers import read_triggers, with_triggers
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
@@ -36,10 +37,12 @@ def edit(
     rule: Any,
     why: str | None,
     revision: int | None = None,
+    triggers: dict[str, Any] | None = None,
 ) -> Changed:
-    """An empty anchor detaches the memory from its code, and an empty rule removes its rule."""
-    if text is None and anchor is None and rule is None:
-        raise InvalidInputError("nothing to change: give a new text, anchor or rule")
+    """An empty anchor detaches the memory from its code, and an empty rule or trigger is removed."""
+    given = read_triggers(triggers or {})
+    if text is None and anchor is None and rule is None and not given:
+        raise InvalidInputError("nothing to change: give a new text, anchor, rule or trigger")
     place = request.resolve_anchor(require_text(anchor, "the anchor", MAX_NAME_LENGTH)) if anchor else None
 
     def changes(memory: Memory) -> _Fields:
@@ -54,6 +57,8 @@ def edit(
             changed["details"] = with_rule(replace(memory, **changed), new)
         elif place:
             changed["details"] = with_rule_moved(replace(memory, **changed))
+        if given:
+            changed["details"] = with_triggers(replace(memory, **changed), given)
         return changed
 
     return _revise(request, memory_id, "edit", changes, reason_from(why), revision, given=text)

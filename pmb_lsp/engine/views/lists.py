@@ -30,6 +30,7 @@ from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.findings import deciding_mark
 from pmb_lsp.evidence.record import Evidence
 from pmb_lsp.store.conversations import ToldMemory
+from pmb_lsp.triggers.inference import Inferred, inferred_triggers
 
 _JUST_NOW_SECONDS = 30
 # By the detail that calls for each.
@@ -157,8 +158,10 @@ def keyed_fact_as_of(request: Request, subject: str, attribute: str, at: str | f
 def list_entry(request: Request, located: Located) -> ListedMemory:
     is_elsewhere, evidence = located.state == "elsewhere", evidence_of(request, located)
     stale = None if is_elsewhere else located.stale
+    inferred = inferred_triggers(located.memory) if located.memory.is_lesson else Inferred()
     listed: ListedMemory = {
         **memory_view(located.memory),
+        "inferred_triggers": {"commands": [*inferred.commands], "files": [*inferred.files]},
         "stale": stale,
         "elsewhere": is_elsewhere,
         "summary": summary(evidence) if evidence else None,
