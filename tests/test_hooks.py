@@ -12,11 +12,15 @@ from contextlib import closing
 
 import platformdirs
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from pmb_lsp.agents import hooked_agents
+from pmb_lsp.domain import quick_imports
 from pmb_lsp.rpc import spool
 from pmb_lsp.workspace.home import home_folder
 from tests.support.jsonrpc import DEADLINE
-from tests.support.machine import PMB_LSP, eventually
+from tests.support.machine import PMB_LSP, REPOSITORY, eventually
 from tests.test_engine_lifecycle import install_of_version
 
 LESSON = "Never use float for money; convert amounts to cents with Decimal"
@@ -104,22 +108,49 @@ def test_a_reply_that_nobody_took_does_not_count_as_shown(project):
 
 
 @pytest.mark.processes
-def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project):
+def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project, machine):
     project.remember(LESSON)
+    read = event("PostToolUse", tool_name="Read", tool_input={"file_path": "README.md"})
+    # Without `site`, since an install's .pth files may import anything.
+    python = [sys.executable, "-S", "-X", "importtime", "-c"]
+    env = machine.env | {"PMB_LSP_HOOK_SECONDS": str(DEADLINE), "PYTHONPATH": str(REPOSITORY)}
 
-    finished = hook(project, prompt(), PYTHONPROFILEIMPORTTIME="1")
+    def run(program, *arguments, payload=None):
+        options = {"input": json.dumps(payload), "capture_output": True, "text": True, "env": env}
+        finished = subprocess.run([*python, program, *arguments], cwd=project.root, **options)
+        names = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
+        return finished.stdout, {name for name in names if not name.startswith("pmb_lsp")}
 
-    def imported(report):
-        return {line.rpartition("|")[2].strip() for line in report.decode().splitlines()}
+    _, allowed = run("import os, __future__, _json, _socket, zlib")
+    main = "from pmb_lsp.__main__ import main; main()"
+    runs = [run(main, "hook", "claude-code", payload=each) for each in (prompt(), read, ran("ls", "a.py"))]
+    runs += [run(main, "hook", agent, payload=event("Notification")) for agent in hooked_agents()]
 
-    bare = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", "import json, socket"], capture_output=True
-    )
-    assert LESSON in context(finished)
-    extra = {
-        name for name in imported(finished.stderr) - imported(bare.stderr) if not name.startswith("pmb_lsp")
-    }
-    assert extra <= {"__future__", "zlib"}
+    assert LESSON in runs[0][0]
+    assert [names - allowed for _, names in runs] == [set()] * len(runs)
+
+
+_JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=50)
+@given(_JSON, st.booleans())
+def test_a_hooks_json_is_the_standard_one(value, ensure_ascii):
+    text = json.dumps(value, ensure_ascii=ensure_ascii)
+
+    assert quick_imports.json.dumps(value, ensure_ascii=ensure_ascii) == text
+    for form in (f" {text}\r\n", *(text.encode(each, "surrogatepass") for each in ("utf-8", "utf-16"))):
+        assert repr(quick_imports.json.loads(form)) == repr(json.loads(form))
+
+
+@pytest.mark.parametrize("text", ["", " ", "{", '{"a": }', "{} {}", '"\n"', "\ufeff{}"])
+def test_a_hooks_json_refuses_what_the_standard_one_does(text):
+    with pytest.raises(json.JSONDecodeError):
+        quick_imports.json.loads(text)
 
 
 @pytest.mark.processes

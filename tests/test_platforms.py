@@ -5,7 +5,7 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -58,7 +58,7 @@ def test_a_port_that_keeps_silent_counts_as_closed():
         callers.enter_context(socket.create_connection((LOOPBACK, port)))
 
         with pytest.raises(ConnectionRefusedError):
-            [callers.enter_context(dial(None, port, 5)) for _ in range(10)]
+            [callers.enter_context(closing(dial(None, port, 5))) for _ in range(10)]
 
 
 def test_a_file_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):

@@ -6,7 +6,6 @@ A hook imports only its own agent's module. That must load at once, so it import
 from __future__ import annotations
 
 import os
-from functools import cache
 
 from pmb_lsp.agents.agent import Agent, variables_in
 
@@ -28,14 +27,15 @@ _RECORDS = {
     "continue": "continue_dev.Continue",
     "kiro": "kiro.Kiro",
 }
+_LOADED: dict[str, Agent] = {}
 
 
-@cache
 def agent_named(name: str) -> Agent:
-    module, record = _RECORDS[name].split(".")
-    # Not importlib, which takes a millisecond to load.
-    agent: Agent = getattr(__import__(f"{__name__}.{module}", fromlist=[record]), record)(name)
-    return agent
+    # Neither functools.cache nor importlib, which take milliseconds to load.
+    if name not in _LOADED:
+        module, record = _RECORDS[name].split(".")
+        _LOADED.setdefault(name, getattr(__import__(f"{__name__}.{module}", fromlist=[record]), record)(name))
+    return _LOADED[name]
 
 
 def all_agents() -> dict[str, Agent]:

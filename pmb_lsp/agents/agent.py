@@ -6,7 +6,8 @@ A path of the user's starts with `~`, or with `${VARIABLE:-DEFAULT}` where the a
 from __future__ import annotations
 
 import os
-import re
+
+from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

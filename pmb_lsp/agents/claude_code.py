@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
 from pmb_lsp.agents.payloads import as_object, digest_of, end_of_file, lines_with, number_in, text_of
+from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +96,8 @@ class ClaudeCodeDialect(Dialect):
     def command_line(self) -> str:
         """After `cd api && pytest` has succeeded, `cwd` is already `api`: the `cd` must not count again."""
         line = super().command_line()
+        if line.split(None, 1)[:1] != ["cd"] or line.startswith("cd /"):  # most lines need no `re`
+            return line
         moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
         stayed = self.name != "PostToolUse" or self.is_subagent() or self._is_cut_short()
         if not moved or stayed or "cwd was reset" in self.text("tool_response.stderr"):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
 from pmb_lsp.agents.payloads import as_object, end_of_file, given, number_in, text_of
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 import zlib
@@ -16,6 +15,7 @@ from pmb_lsp.agents.payloads import (
     paths_in,
     paths_in_patch,
 )
+from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.workspace.projects import git_roots
 
 TYPE_CHECKING = False

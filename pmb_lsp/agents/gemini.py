@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
 from pmb_lsp.agents.payloads import digest_of, end_of_file, given, lines_with, text_of
+from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

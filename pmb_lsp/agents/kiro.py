@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
 from pmb_lsp.agents.payloads import given, number_in, paths_in
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
 from pmb_lsp.agents.dialect import Dialect
 from pmb_lsp.agents.payloads import as_object, end_of_file, given
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

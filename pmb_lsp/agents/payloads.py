@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import zlib
+
+from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def given(**fields: object) -> dict[str, Any]:
 
 def as_object(value: object) -> dict[str, Any]:
     """Some agents send an object as a string of JSON."""
-    if isinstance(value, str):
+    if isinstance(value, str) and value.lstrip().startswith("{"):
         try:
             value = json.loads(value)
         except ValueError:

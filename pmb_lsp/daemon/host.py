@@ -53,7 +53,7 @@ class Host:
 
     def admit(self, connection: socket.socket) -> None:
         number = next(self._numbers)
-        thread = threading.Thread(target=self._attend, args=[Channel(connection), number], daemon=True)
+        thread = threading.Thread(target=self._attend, args=[connection, number], daemon=True)
         self._connections[number] = (connection, thread)
         thread.start()
 
@@ -90,9 +90,10 @@ class Host:
             return found
         return find_git_checkout(root) or Checkout(root, root)
 
-    def _attend(self, channel: Channel, number: int) -> None:
+    def _attend(self, connection: socket.socket, number: int) -> None:
+        channel = Channel(connection)
         try:
-            self._converse(channel, channel.receive(), number)
+            self._converse(connection, channel, number)
         except ConnectionError:
             log.debug("client %d left", number)
         except Exception:  # a failure is contained to its connection
@@ -102,7 +103,8 @@ class Host:
             del self._connections[number]
             channel.close()
 
-    def _converse(self, channel: Channel, hello: "Hello", number: int) -> None:
+    def _converse(self, connection: socket.socket, channel: Channel, number: int) -> None:
+        hello: Hello = channel.receive()
         if not hmac.compare_digest(hello["token"], self._token):
             return  # a stale address, to the client; it reads the file again
         if hello["purpose"] == "stop":
@@ -134,7 +136,7 @@ class Host:
             if hello["purpose"] == "mcp":
                 from pmb_lsp.mcp.server import serve_connection
 
-                serve_connection(channel.socket, bind, self._engine.timings)
+                serve_connection(connection, bind, self._engine.timings)
                 return
             while True:
                 channel.send(answer(bind, channel.receive(), self._engine.timings))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import sys
 import time
 
 from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.hooks.connection import Connection, NewerEngineError
 from pmb_lsp.workspace.offers import take_offer
 
@@ -124,7 +124,8 @@ def _read_payload() -> dict[str, Any]:
 
 def _decoded(data: bytearray) -> dict[str, Any]:
     try:
-        payload = json.loads(data.decode(json.detect_encoding(data), errors="replace").lstrip("\ufeff"))
+        encoding = "utf-8" if data[:1] == b"{" and data[1:2] != b"\0" else json.detect_encoding(data)
+        payload = json.loads(data.decode(encoding, errors="replace").lstrip("\ufeff"))
     except ValueError as error:
         raise ValueError(f"stdin is not an event in JSON: {error}") from error
     if not isinstance(payload, dict):

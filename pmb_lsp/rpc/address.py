@@ -1,7 +1,7 @@
 """Where a running engine listens, as published in a file beside its lock."""
 
+import _socket
 import json
-import socket
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -33,5 +33,5 @@ class Address:
     def publish(self, file: Path) -> None:
         write_atomically(file, json.dumps(asdict(self)))
 
-    def dial(self) -> socket.socket:
+    def dial(self) -> _socket.socket:
         return dial(self.path, self.port, _CONNECT_SECONDS)

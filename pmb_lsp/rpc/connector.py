@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _socket
 import socket
 import threading
 import time
@@ -162,7 +163,7 @@ class Connector:
         )
         return was_reinstalled or is_newer(address.version, __version__)
 
-    def _greet(self, connection: socket.socket, purpose: Purpose, token: str) -> Channel:
+    def _greet(self, connection: _socket.socket, purpose: Purpose, token: str) -> Channel:
         channel = Channel(connection)
         try:
             channel.greet(token, purpose, str(self.checkout.root), self.author, self.conversation)
@@ -198,7 +199,7 @@ def _require_awake(store: StoreFolder, address: Address) -> None:
         raise _UnresponsiveError(address, "is suspended")
 
 
-def _hang_up_if_suspended(connection: socket.socket, store: StoreFolder, address: Address) -> None:
+def _hang_up_if_suspended(connection: _socket.socket, store: StoreFolder, address: Address) -> None:
     """Whoever waits on the connection then connects anew, and is told why. A slow engine is waited for."""
     while True:
         time.sleep(_WATCH_SECONDS)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import socket
+import _socket  # `socket` would take a hook half as long again as Python takes to start
+import io
 
 from pmb_lsp.domain import errors
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,10 +34,21 @@ TOO_LARGE = f"the request is too large: the limit is {MAX_REQUEST_BYTES >> 20} M
 MCP_KEY = "pmb-lsp/key"
 
 
+class _Incoming(io.RawIOBase):
+    def __init__(self, connection: _socket.socket) -> None:
+        self._connection = connection
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._connection.recv_into(buffer)
+
+
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: _socket.socket) -> None:
         self.socket = connection
-        self._reader = connection.makefile("rb")
+        self._reader = io.BufferedReader(_Incoming(connection))
 
     def __enter__(self) -> Channel:
         return self
@@ -78,15 +90,15 @@ class Channel:
 
     def close(self) -> None:
         try:  # noqa: SIM105 - hooks do not import contextlib
-            self.socket.shutdown(socket.SHUT_RDWR)
+            self.socket.shutdown(_socket.SHUT_RDWR)
         except OSError:  # the other end has gone first
             pass
         self._reader.close()
         self.socket.close()
 
 
-def dial(path: str | None, port: int | None, seconds: float) -> socket.socket:
-    connection = socket.socket(socket.AddressFamily["AF_UNIX"] if path else socket.AF_INET)
+def dial(path: str | None, port: int | None, seconds: float) -> _socket.socket:
+    connection = _socket.socket(getattr(_socket, "AF_UNIX" if path else "AF_INET"))
     try:
         connection.settimeout(seconds if path else min(seconds, _LOOPBACK_SECONDS))
         connection.connect(path or (LOOPBACK, port))

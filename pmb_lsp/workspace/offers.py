@@ -5,8 +5,9 @@ It waits in the store as one file for each place that can show it, and is shown 
 
 from __future__ import annotations
 
-import json
 import os
+
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def take_offer(store: str, audience: Audience) -> Offer | None:
     path = os.path.join(store, OFFERS, audience)
     try:
         with open(path, "rb") as file:
-            offer: Offer = json.load(file)
+            offer: Offer = json.loads(file.read())
         os.remove(path)
     except (OSError, ValueError):  # there is none, or another process is showing it
         return None

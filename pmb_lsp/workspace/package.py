@@ -1,9 +1,9 @@
 """Tells which of two installs is the newer. Hooks run this, so paths are plain strings."""
 
 import os
-import re
 
 from pmb_lsp import __version__
+from pmb_lsp.domain.quick_imports import re
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
+
+from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def _stores() -> list[str]:
 def _fields(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
-            return dict(json.load(file))
+            return dict(json.loads(file.read()))
     except (OSError, ValueError, TypeError):
         return {}
 
