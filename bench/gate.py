@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench import datasets
-from bench.labelled_prompts import Prompt, read_projects, with_logs
+from bench.labelled_prompts import Lessons, Prompt, read_projects, with_logs
 from bench.offline import OfflineStore
 from bench.systems import MODEL
 from pmb_lsp.engine.search import MAX_RESULTS
@@ -32,7 +32,7 @@ _JUDGED = 12
 
 
 class Trial(NamedTuple):
-    lessons: list[str]
+    lessons: Lessons
     prompts: list[Prompt]
 
 
@@ -49,7 +49,7 @@ def trials(part: str) -> dict[str, list[Trial]]:
         projects = list(datasets.reviews(part))
         rules = [item["content"] for project in projects for item in project.items]
         random.Random(0).shuffle(rules)
-        large = [*first.lessons, *rules][:_LARGE_STORE]
+        large = first.lessons | {rule: [] for rule in rules[: _LARGE_STORE - len(first.lessons)]}
         found[f"The same, among {len(large)}"] = [Trial(large, first.prompts)]
         found["Review lessons"] = [_review(project, first.prompts) for project in projects]
     return found
@@ -65,12 +65,16 @@ def _review(project: datasets.Store, prompts: list[Prompt]) -> Trial:
     comments = [
         Prompt(q.text, "en", rules[min(q.answers)]) for q in project.questions if q.group == "comment"
     ]
-    return Trial(rules, comments + [prompt for prompt in prompts if prompt.lesson is None])
+    return Trial(
+        {rule: [] for rule in rules}, comments + [prompt for prompt in prompts if prompt.lesson is None]
+    )
 
 
 def searches(group: list[Trial], model: bool) -> Iterator[tuple[Prompt, Search]]:
     for lessons, prompts in group:
-        store = OfflineStore([{"type": "lesson", "content": text} for text in lessons])
+        store = OfflineStore(
+            [{"type": "lesson", "content": text, "when": when} for text, when in lessons.items()]
+        )
         for prompt in prompts:
             query = Query.in_prompt(prompt.text)
             yield prompt, store.search(query, query.gist if model else None)

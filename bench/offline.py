@@ -4,6 +4,7 @@ import sqlite3
 import time
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.encoders import Vector, load_encoder
-from pmb_lsp.vectors.matrix import VectorMatrix
+from pmb_lsp.vectors.matrix import MemoryVectors
 from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.passages import passages
 
@@ -41,17 +42,19 @@ def cached_meaning() -> Meaning:
 class OfflineStore:
     """A memory's id is its position among the items."""
 
-    def __init__(self, items: list[dict[str, str]], *, split=passages) -> None:  # noqa: ANN001
-        self.index, self._matrix, self._meaning = SearchIndex(), VectorMatrix(), cached_meaning()
+    def __init__(self, items: list[dict[str, Any]], *, split=passages) -> None:  # noqa: ANN001
+        self.index, self._matrix, self._meaning = SearchIndex(), MemoryVectors(), cached_meaning()
         now = time.time()
         for number, item in enumerate(items):
             when = datetime.fromisoformat(item["timestamp"]).timestamp() if "timestamp" in item else now
             fields = {"kind": item["type"], "content": item["content"], "session": item.get("session")}
+            phrases = item.get("when", [])
+            fields["details"] = {"when": phrases} if phrases else {}
             self.index.track(
                 Memory(id=str(number), occurred_at=when, author="", revised_by="", revised_at=now, **fields)
             )
-            vectors = np.array([self._meaning.encode(passage) for passage in split(item["content"])])
-            self._matrix.put(number, self._meaning.centred(vectors))
+            vectors = np.array([self._meaning.encode(text) for text in [*split(item["content"]), *phrases]])
+            self._matrix.put(number, self._meaning.centred(vectors), len(phrases))
 
     def search(self, query: Query, to_encode: str | None, fusion: Fusion = Fusion()) -> Search:  # noqa: B008
         """With nothing to encode, it is by words alone."""

@@ -7,6 +7,7 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Search
+from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
 from tests.test_search import indexed, memory
 
@@ -97,7 +98,7 @@ def test_the_same_match_is_less_sure_among_more_memories():
 
 def test_a_cosine_is_judged_on_its_own_models_scale():
     def is_volunteered(model):
-        closeness = Closeness(np.array([0.35, 0, 0, 0, 0], np.float32), model=model)
+        closeness = Closeness(Cosines(np.array([0.35, 0, 0, 0, 0], np.float32)), model=model)
         search = Search(indexed(LESSONS), Query.in_prompt("the basket adds up wrongly"), closeness, Fusion())
         return bool(search.relevant(lessons=True))
 

@@ -14,6 +14,7 @@ from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Search
+from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
 
 WORDS = st.lists(st.sampled_from("abcdef"), min_size=1, max_size=8)
@@ -32,7 +33,7 @@ def indexed(memories):
 
 
 def search(memories, query, cosines=None, fusion="scores"):
-    closeness = cosines and Closeness(np.array(list(cosines.values()), np.float32))
+    closeness = cosines and Closeness(Cosines(np.array(list(cosines.values()), np.float32)))
     found = Search(indexed(memories), Query(query), closeness, Fusion(fusion)).best(10, lambda _: True)
     return [each for each in found if each.score]
 

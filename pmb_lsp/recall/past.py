@@ -7,7 +7,9 @@ import numpy as np
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
+from pmb_lsp.vectors.passages import phrases_of
 
 
 def live_at(
@@ -28,10 +30,12 @@ def live_at(
 
 
 def closeness_then(closeness: Closeness, present: SearchIndex, past: SearchIndex) -> Closeness:
-    """Only a text that is still live has a vector."""
-    cosines = np.full(len(past.memories), -np.inf, np.float32)
+    """Only a text that is still live has a vector, and only the phrases that it still has."""
+    then = Cosines(*(np.full(len(past.memories), -np.inf, np.float32) for _ in Cosines._fields))
     for row, memory in enumerate(past.memories):
         now = present.rows.of(memory.id)
-        if now < len(closeness.cosines) and present.memories[now].wording == memory.wording:
-            cosines[row] = closeness.cosines[now]
-    return closeness._replace(cosines=cosines)
+        if now < len(closeness.cosines.text) and present.memories[now].wording == memory.wording:
+            same_phrases = phrases_of(present.memories[now]) == phrases_of(memory)
+            for old, new in zip(then, closeness.cosines[: None if same_phrases else 1], strict=False):
+                old[row] = new[now] if now < len(new) else -np.inf
+    return closeness._replace(cosines=then)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from pmb_lsp.recall.age import freshness
+from pmb_lsp.recall.bm25 import Scores
 from pmb_lsp.recall.fusion import Fusion, best_first
 from pmb_lsp.recall.index import GONE, SearchIndex
 from pmb_lsp.recall.query import Query
+from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
 
 _LEARNED_SHARE = 0.7
@@ -25,8 +27,7 @@ class RowScores:
         words, self._by_stretch = index.words.scores(query.weights, size)
         self.cosines = None
         if closeness:
-            self.cosines = np.full(size, -np.inf)
-            self.cosines[: len(closeness.cosines)] = closeness.cosines
+            self.cosines = _joined(closeness.cosines, size)
         else:
             words += _LEARNED_SHARE * index.learned.scores(query.weights, size)[0]
         self.entities = np.zeros(size)
@@ -59,3 +60,12 @@ class RowScores:
     def terms(self, row: int) -> tuple[str, ...]:
         """Those of the memory's best stretch."""
         return self._index.words.terms_of(row, self.stretch(row))
+
+
+def _joined(cosines: Cosines, size: int) -> Scores:
+    """With phrases, half the best cosine among them and the text, and half the cosine with their mean."""
+    joined = np.full(size, -np.inf)
+    joined[: len(cosines.text)] = cosines.text
+    rows = np.flatnonzero(np.isfinite(cosines.whole))
+    joined[rows] = (np.maximum(joined[rows], cosines.phrase[rows]) + cosines.whole[rows]) / 2
+    return joined

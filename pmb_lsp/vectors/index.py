@@ -3,6 +3,7 @@
 There is no job queue to lose: what the store has and the table lacks is the work to do.
 """
 
+import json
 import logging
 import threading
 from collections import OrderedDict
@@ -13,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import Memory, text_identity
 from pmb_lsp.vectors.encoders import Vector, load_encoder
-from pmb_lsp.vectors.matrix import VectorMatrix
+from pmb_lsp.vectors.matrix import MemoryVectors
 from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.model import Model, ModelState
-from pmb_lsp.vectors.passages import passages
+from pmb_lsp.vectors.passages import passages, phrases_of
 from pmb_lsp.vectors.rows import Rows
 from pmb_lsp.vectors.table import Saver, VectorTable
 
@@ -41,7 +42,7 @@ class VectorIndex:
         self._on_state = on_state
         self._changed = threading.Condition()
         self._meaning: Meaning | None = None
-        self._matrix = VectorMatrix()
+        self._matrix = MemoryVectors()
         self._saver = Saver(VectorTable(folder, model.key if model else ""))
         self._live: dict[str, Memory] = {}
         self._pending: OrderedDict[str, Memory] = OrderedDict()
@@ -76,7 +77,7 @@ class VectorIndex:
             row = self._rows.of(memory.id)
             if memory.state == "live":
                 self._live[memory.id] = memory
-                if before and (before.wording, before.scope) == (memory.wording, memory.scope):
+                if before and (_key(before), before.scope) == (_key(memory), memory.scope):
                     return
                 self._pending[memory.id] = memory
             else:
@@ -138,7 +139,7 @@ class VectorIndex:
         with self._changed:
             known = {each: vector for each in ids if (vector := self._first_vector(each)) is not None}
             queries = np.array(list(known.values()))
-        found = self._matrix.nearest(queries, limit + 1) if known else []
+        found = self._matrix.texts.nearest(queries, limit + 1) if known else []
         return {
             own: [other for row in dict.fromkeys(rows) if (other := self._rows.ids[row]) != own]
             for own, rows in zip(known, found, strict=True)
@@ -155,7 +156,7 @@ class VectorIndex:
 
     def _first_vector(self, memory_id: str) -> Vector | None:
         row = self._rows.find(memory_id)
-        return None if row is None else self._matrix.first_vector(row)
+        return None if row is None else self._matrix.texts.first_vector(row)
 
     def _run(self, model: Model) -> None:
         try:
@@ -188,7 +189,9 @@ class VectorIndex:
                 if (vectors := saved.pop(_key(memory), None)) is None:
                     self._pending[memory.id] = memory
                 else:
-                    self._matrix.put(self._rows.of(memory.id), meaning.centred(vectors))
+                    self._matrix.put(
+                        self._rows.of(memory.id), meaning.centred(vectors), len(phrases_of(memory))
+                    )
             if saved:  # some may have been erased while the table was closed
                 self._saver.remove(saved)
                 self._saver.scrub()
@@ -212,7 +215,7 @@ class VectorIndex:
 
     def _embed(self, meaning: Meaning, memory: Memory) -> None:
         encoded = []
-        for passage in passages(memory.content):
+        for passage in [*passages(memory.content), *phrases_of(memory)]:
             with self._changed:
                 self._changed.wait_for(lambda: not self._queries, _GIVE_WAY_SECONDS)
             if self._closing:
@@ -222,7 +225,7 @@ class VectorIndex:
         with self._changed:
             if self._pending.get(memory.id) is memory:  # else it changed while it was being encoded
                 del self._pending[memory.id]
-                self._matrix.put(self._rows.of(memory.id), meaning.centred(vectors))
+                self._matrix.put(self._rows.of(memory.id), meaning.centred(vectors), len(phrases_of(memory)))
                 # A user-wide memory leaves no trace in one repository's files.
                 if memory.scope == "project":
                     self._saver.add(_key(memory), vectors)
@@ -230,4 +233,6 @@ class VectorIndex:
 
 
 def _key(memory: Memory) -> str:
-    return f"{memory.id}:{memory.wording}"
+    """A change of a lesson's phrases leaves its wording as it was."""
+    key = f"{memory.id}:{memory.wording}"
+    return f"{key}:{text_identity(json.dumps(phrases))}" if (phrases := phrases_of(memory)) else key

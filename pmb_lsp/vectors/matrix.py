@@ -1,6 +1,7 @@
 """The vectors in memory, where one product answers a query sooner than LanceDB's flat search."""
 
 from array import array
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,10 +9,43 @@ from pmb_lsp.vectors.encoders import Vector
 
 # The matrix grows by blocks, so growing never copies it.
 _BLOCK = 4096
+_NONE = np.empty(0, np.float32)
+
+
+class Cosines(NamedTuple):
+    """A query's, by row. A row without such a vector has minus infinity, or lies past the end."""
+
+    text: Vector  # with the memory's best passage
+    phrase: Vector = _NONE  # with the best of a lesson's phrases
+    whole: Vector = _NONE  # with the mean of its text and its phrases
+
+
+class MemoryVectors:
+    """Phrases are kept apart from the texts, since duplicates are judged by the text alone."""
+
+    def __init__(self) -> None:
+        self.texts, self._phrases, self._wholes = VectorMatrix(), VectorMatrix(), VectorMatrix()
+
+    def put(self, row: int, vectors: Vector, phrases: int = 0) -> None:
+        """The vectors of a memory's passages, followed by those of so many phrases."""
+        self.remove(row)
+        text, of_phrases = np.split(vectors, [len(vectors) - phrases])
+        self.texts.put(row, text)
+        if phrases:
+            whole = text.mean(axis=0) + of_phrases.sum(axis=0)
+            self._phrases.put(row, of_phrases)
+            self._wholes.put(row, np.array([whole / np.linalg.norm(whole)]))
+
+    def remove(self, row: int) -> None:
+        for matrix in (self.texts, self._phrases, self._wholes):
+            matrix.remove(row)
+
+    def cosines(self, query: Vector) -> Cosines:
+        return Cosines(*(matrix.cosines(query) for matrix in (self.texts, self._phrases, self._wholes)))
 
 
 class VectorMatrix:
-    """Each memory's row owns a slot for each of its passages."""
+    """Each memory's row owns a slot for each of its vectors."""
 
     def __init__(self) -> None:
         self._blocks: list[Vector] = []
@@ -33,7 +67,7 @@ class VectorMatrix:
         return self._blocks[slots[0] // _BLOCK][slots[0] % _BLOCK] if slots else None
 
     def cosines(self, query: Vector) -> Vector:
-        """By row, with its best passage. A row without vectors has minus infinity, or lies past the end."""
+        """By row, with its best vector. A row without any has minus infinity, or lies past the end."""
         owners = np.array(self._owners)
         best = np.full(owners.max(initial=-1) + 2, -np.inf, np.float32)  # free slots fall on the extra one
         for start, block in zip(range(0, len(owners), _BLOCK), self._blocks, strict=True):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pmb_lsp.vectors.encoders import Encoder, Vector
+from pmb_lsp.vectors.matrix import Cosines
 
 _ORDINARY = (
     "Add a new feature to the application",
@@ -35,7 +36,7 @@ _SMALL_TALK_COSINE = 0.7
 class Closeness(NamedTuple):
     """What the model makes of a query."""
 
-    cosines: Vector  # as `VectorMatrix.cosines` gives them
+    cosines: Cosines
     small_talk: bool = False
     model: str = ""  # its name
 

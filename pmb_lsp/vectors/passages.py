@@ -3,6 +3,8 @@
 import re
 import textwrap
 
+from pmb_lsp.domain.memory import Memory
+
 _LENGTH = 360
 _SHORT = 80
 
@@ -23,3 +25,13 @@ def passages(text: str) -> list[str]:
                     found.append("")
                 found[-1] = f"{found[-1]} {piece}".strip()
     return [passage for passage in found if passage] or [""]
+
+
+def phrases_of(memory: Memory) -> list[str]:
+    """A lesson's `when`. An import of another tool's memory may have left anything under that key."""
+    when = memory.details.get("when")
+    return (
+        [each for each in when if isinstance(each, str)]
+        if memory.is_lesson and isinstance(when, list)
+        else []
+    )
