@@ -256,12 +256,62 @@ def test_a_conversation_stays_with_its_project_when_the_shell_wanders(project, m
             assert Path(dialect.workspace()) == project.root / workspace
 
 
-def test_a_subagent_works_for_its_parents_turn_and_is_told_nothing():
-    event = shell("claude-code", agent_id="a1")
-    assert (event["conversation"], event["room"]) == ("s", 0)
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_a_subagent_hears_at_its_start_and_after_its_tools(agent):
+    start = {"session_id": "s", "hook_event_name": "SubagentStart", "prompt_id": "p"}
+    events = [translate(agent, start | {"agent_id": each}) for each in ("a1", "a2")]
+    events.append(shell(agent, agent_id="a1"))
+    assert [(each["kind"], each["conversation"], each["subagent"]) for each in events] == [
+        ("subagent_start", "s", "a1"),
+        ("subagent_start", "s", "a2"),
+        ("command", "s", "a1"),
+    ]
+    assert all(each["room"] for each in events)
+    assert events[0]["id"] != events[1]["id"]
+    assert "subagent" not in shell(agent)
+
+
+def test_a_subagent_of_codex_brings_no_turn_transcript_or_prompt_of_its_own():
+    own = {"session_id": "s", "agent_id": "a1", "turn_id": "its-turn", "transcript_path": "/its/rollout"}
+    started = translate("codex", own | {"hook_event_name": "SubagentStart"})
+    prompted = translate("codex", own | {"hook_event_name": "UserPromptSubmit", "prompt": "Never rebase."})
+    assert prompted["id"] == started["id"]
+    for event in (started, prompted, shell("codex", **own)):
+        assert not {"turn", "transcript", "prompt"} & event.keys()
+
+
+def test_a_child_session_of_opencode_is_a_subagent():
+    child = {"root_session": "parent", "input": {"sessionID": "child"}}
+    task = {"message": {"id": "m"}, "parts": [{"text": "Never rebase."}]}
+    event = translate("opencode", child | {"hook_event_name": "chat.message", "output": task})
+    assert (gist(event), event["conversation"], event["subagent"]) == (("subagent_start",), "parent", "child")
+    assert event["room"]
+    assert "turn" not in event
     idle = {"hook_event_name": "event:session.idle", "event": {"properties": {"sessionID": "child"}}}
     assert translate("opencode", idle)
     assert translate("opencode", idle | {"root_session": "parent"}) is None
+
+
+def test_a_call_in_gemini_belongs_to_the_agent_whose_transcript_awaits_it(tmp_path):
+    (tmp_path / "s").mkdir()
+
+    def awaits(transcript, *calls, at="2020-01-01T00:00:00Z"):
+        listed = [{"name": name, "args": {"file_path": path}, "timestamp": at} for name, path in calls]
+        records = ({"type": "gemini", "toolCalls": listed}, {"$set": {}})
+        (tmp_path / transcript).write_text("".join(f"{json.dumps(each)}\n" for each in records))
+
+    def reader_of(path):
+        where = {"session_id": "s", "transcript_path": str(tmp_path / "main.jsonl"), "timestamp": "now"}
+        return translate("gemini", where | tool("read_file", "AfterTool", file_path=path)).get("subagent")
+
+    awaits("main.jsonl", ("invoke_agent", ""), ("read_file", "own.py"))
+    awaits("s/one.jsonl", ("read_file", "a.py"), ("read_file", "both.py"))
+    awaits("s/two.jsonl", ("read_file", "b.py"), ("read_file", "both.py"))
+    assert list(map(reader_of, ("own.py", "a.py", "b.py"))) == [None, "one", "two"]
+    assert reader_of("both.py") not in (None, "one", "two")
+
+    awaits("main.jsonl", ("read_file", "a.py"), at="2999-01-01T00:00:00Z")  # after both were interrupted
+    assert reader_of("a.py") is None
 
 
 def test_other_agents_that_run_claude_codes_hooks_are_known_for_who_they_are(tmp_path):

@@ -55,13 +55,14 @@ class ClaudeCodeDialect(Dialect):
     web_tools = ("WebFetch", "WebSearch")
     subscriptions = (
         *SESSION,
+        Subscription("SubagentStart"),
         Subscription("PreToolUse", "mcp__pmb__.*"),
         Subscription("PostToolUse", "|".join(command_tools + read_tools + edit_tools + web_tools)),
         Subscription("PostToolUseFailure", "Bash|PowerShell"),
         Subscription("SessionEnd", timeout_seconds=3),
     )
     after_tool = ("PostToolUse", "PostToolUseFailure")
-    heard = (*Dialect.heard, "PostToolUseFailure")
+    heard = (*Dialect.heard, "SubagentStart", "PostToolUseFailure")
 
     def project(self, folder: str) -> str:
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
@@ -99,7 +100,7 @@ class ClaudeCodeDialect(Dialect):
         if line.split(None, 1)[:1] != ["cd"] or line.startswith("cd /"):  # most lines need no `re`
             return line
         moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
-        stayed = self.name != "PostToolUse" or self.is_subagent() or self._is_cut_short()
+        stayed = self.name != "PostToolUse" or self.subagent() or self._is_cut_short()
         if not moved or stayed or "cwd was reset" in self.text("tool_response.stderr"):
             return line
         folder = os.path.normpath(moved[2])

@@ -7,7 +7,7 @@ import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object, end_of_file, given, number_in, text_of
+from pmb_lsp.agents.payloads import as_object, given, last_lines, number_in, text_of
 from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
@@ -31,11 +31,13 @@ _HOUSEKEEPING = (
 class CodexDialect(Dialect):
     subscriptions = (
         *SESSION,
+        Subscription("SubagentStart"),
         Subscription("PreToolUse", "mcp__pmb__.*"),
         Subscription("PostToolUse", "Bash|apply_patch"),
         Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
     )
     room = 3_200  # it cuts at 10,000 bytes, and a character of Chinese takes three
+    heard = (*Dialect.heard, "SubagentStart")
     command_tools = ("Bash",)
     edit_tools = ("apply_patch",)
 
@@ -45,6 +47,10 @@ class CodexDialect(Dialect):
             return folder
         with open(path, encoding="utf-8", errors="replace") as transcript:
             return str(_payload_of(transcript.readline()).get("cwd") or folder)
+
+    def turn(self) -> str:
+        """A subagent numbers turns of its own, but works in its parent's."""
+        return "" if self.subagent() else super().turn()
 
     def paths(self) -> list[str]:
         failed = number_in(r"\AExit code: (\d+)", self.text("tool_response"))
@@ -58,7 +64,7 @@ class CodexDialect(Dialect):
 
     def _record(self) -> dict[str, Any]:
         call = self.text("tool_use_id")
-        for line in reversed(end_of_file(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES).split("\n")):
+        for line in last_lines(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES):
             if '"CommandExecution"' in line and call in line:
                 item = as_object(_payload_of(line).get("item"))
                 if item.get("type") == "CommandExecution" and item.get("id") == call:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     Meaning = tuple[EventKind, dict[str, Any]]
 
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
+_OF_A_SUBAGENT = ("subagent_start", "read", "edit", "command", "web", "memory_call")
 
 
 class Subscription:
@@ -48,6 +49,7 @@ class Dialect:
     # By the event's name: what it means, and whether a reply reaches the model.
     moments: Mapping[str, EventKind] = {
         "SessionStart": "start",
+        "SubagentStart": "subagent_start",
         "UserPromptSubmit": "prompt",
         "Stop": "stop",
         "SessionEnd": "end",
@@ -86,25 +88,27 @@ class Dialect:
         if not (conversation := self.conversation()) or not (meaning := self.meaning()):
             return None
         kind, details = meaning
-        # A subagent's work is part of its parent's turn, but what it is told never reaches the parent.
-        if self.is_subagent() and kind not in ("read", "edit", "command", "web", "memory_call"):
+        # A subagent's work is part of its parent's turn, which it neither begins nor ends.
+        if (subagent := self.subagent()) and kind == "prompt":
+            kind, details = "subagent_start", {}
+        if (subagent and kind not in _OF_A_SUBAGENT) or (kind == "subagent_start" and not subagent):
             return None
-        is_heard = self.name in self.heard and not self.is_subagent()
+        occasion = subagent if kind == "subagent_start" else self.occasion(kind)
         cwd = self.text("cwd") if os.path.isdir(self.text("cwd")) else root
         event: Event = {
-            "id": f"{self.author}:{conversation}:{kind}:{self.occasion(kind)}",
+            "id": f"{self.author}:{conversation}:{kind}:{occasion}",
             "kind": kind,
             "agent": self.author,
             "conversation": conversation,
             "at": time.time(),
             "cwd": os.path.realpath(os.path.join(cwd, details.pop("folder", ""))),
-            "room": self.room if is_heard else 0,
+            "room": self.room if self.name in self.heard else 0,
         }
         # A message that is sent while the agent works may have the same turn as the one before it.
         said = ascii([details.get(key) for key in ("prompt", "command", "paths")])
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
-        transcript = self.text("transcript_path")
-        known = given(turn=self.turn(), transcript=transcript, by_subagent=self.is_subagent())
+        transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
+        known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
         event.update(known | details)  # type: ignore[typeddict-item]
         return event
 
@@ -120,8 +124,9 @@ class Dialect:
     def turn(self) -> str:
         return self.text("prompt_id", "turn_id")
 
-    def is_subagent(self) -> bool:
-        return bool(self.text("agent_id"))
+    def subagent(self) -> str:
+        """Its id, or nothing if the event is the main agent's."""
+        return self.text("agent_id")
 
     def occasion(self, kind: EventKind) -> str:
         """Tells the event from others of its kind. Where nothing does, it counts each time that it comes."""

@@ -36,8 +36,7 @@ class Event(TypedDict):
     waiting: NotRequired[bool]  # at a stop: subagents are still at work
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
     answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends
-    by_subagent: NotRequired[bool]
-    subagent: NotRequired[str]  # which one. A reply reaches only that subagent
+    subagent: NotRequired[str]  # the one that it comes from. A reply reaches only that subagent
     # For losses of context that no hook announces. The same moment may be reported many times.
     compacted_at: NotRequired[float]  # all that was told before this moment is gone
     rewound_to: NotRequired[list[float]]  # all that was told between these two moments is gone

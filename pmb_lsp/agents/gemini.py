@@ -7,7 +7,16 @@ import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
-from pmb_lsp.agents.payloads import digest_of, end_of_file, given, lines_with, text_of
+from pmb_lsp.agents.payloads import (
+    as_object,
+    digest_of,
+    end_of_file,
+    given,
+    last_lines,
+    lines_with,
+    seconds_of,
+    text_of,
+)
 from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
@@ -28,6 +37,7 @@ _ENDING = (
     r"\nProcess Group PGID: \d+\Z"
 )
 _ENDING_LENGTH = 1_000
+_TRANSCRIPT_TAIL_BYTES = 1024 * 1024
 _HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
 _HOUSEKEEPING = ("info", "warning", "error")
 
@@ -59,6 +69,25 @@ class GeminiDialect(Dialect):
             return "compacted", {}
         return super().meaning()
 
+    def subagent(self) -> str:
+        """A payload does not say whose call it is, but each agent's transcript lists the calls it awaits."""
+        transcript = self.text("transcript_path")
+        folder = os.path.join(os.path.dirname(transcript), self.conversation())
+        if not (self.tool() and transcript and os.path.isdir(folder)):
+            return ""
+        awaited = {"": _awaited_calls(transcript)}
+        # The main agent waits for its subagents, so those that wrote before its last calls are over.
+        since = max((seconds_of(call.get("timestamp")) for call in awaited[""]), default=0)
+        for entry in os.scandir(folder):
+            if entry.name.endswith(".jsonl") and entry.stat().st_mtime >= since:
+                awaited[entry.name.removesuffix(".jsonl")] = _awaited_calls(entry.path)
+        calls = [(who, call) for who in awaited for call in awaited[who] if call.get("name") == self.tool()]
+        # A tool may have corrected its arguments.
+        callers = {who for who, call in calls if call.get("args") == self.arguments()} or dict(calls).keys()
+        if len(callers) > 1:  # the reply then counts as told to none of them, so that none goes without
+            return f"unknown-{self.text('timestamp')}"
+        return next(iter(callers), "")
+
     def prompt(self) -> str:
         return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", super().prompt())
 
@@ -87,6 +116,13 @@ class GeminiDialect(Dialect):
         finished = not (ending["cut_short"] or self.get("tool_response.error"))
         exit_code = int(ending["code"] or 0)
         return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished, folder=folder)
+
+
+def _awaited_calls(transcript: str) -> list[dict[str, Any]]:
+    """Those of the model's last message, unless it has had their results."""
+    records = map(as_object, last_lines(transcript, _TRANSCRIPT_TAIL_BYTES))
+    last = next((record for record in records if record.get("type") in ("user", "gemini")), {})
+    return list(map(as_object, last.get("toolCalls") or ()))
 
 
 class GeminiTranscripts(TranscriptReader):

@@ -44,13 +44,16 @@ class OpencodeDialect(Dialect):
     probed = "chat.message"
 
     def conversation(self) -> str:
-        return self.text("root_session", "input.sessionID", "event.properties.sessionID")
+        return self.text("root_session") or self._session()
 
     def turn(self) -> str:
-        return self.text("output.message.id")
+        return "" if self.subagent() else self.text("output.message.id")
 
-    def is_subagent(self) -> bool:
-        return bool(self.text("root_session"))
+    def subagent(self) -> str:
+        return self._session() if self.text("root_session") else ""
+
+    def _session(self) -> str:
+        return self.text("input.sessionID", "event.properties.sessionID")
 
     def occasion(self, kind: EventKind) -> str:
         # Some providers number their tool calls anew in each reply, so the plugin gives each an id.

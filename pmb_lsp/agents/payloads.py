@@ -9,9 +9,11 @@ from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 MAX_OUTPUT = 64_000  # as much as the engine reads
+_BLOCK_BYTES = 64 * 1024
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 # An agent may cut a long prompt short when it lists what it has scheduled.
 _COMPARED_LENGTH = 500
@@ -60,6 +62,32 @@ def end_of_file(path: str, size: int = 5 * MAX_OUTPUT) -> str:
     with open(path, "rb") as file:
         file.seek(max(0, os.path.getsize(path) - size))
         return file.read(size).decode(errors="replace")
+
+
+def last_lines(path: str, size: int) -> Iterator[str]:
+    """The whole lines among a file's last bytes, newest first. It reads no further than it is asked to."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return
+    with open(path, "rb") as file:
+        end, begun = file.seek(0, os.SEEK_END), b""
+        limit = max(0, end - size)
+        while end > limit:
+            start = file.seek(max(limit, end - max(_BLOCK_BYTES, len(begun))))
+            begun, *lines = (file.read(end - start) + begun).split(b"\n")
+            yield from (line.decode(errors="replace") for line in reversed(lines) if line)
+            end = start
+        if begun and not limit:
+            yield begun.decode(errors="replace")
+
+
+def seconds_of(timestamp: object) -> float:
+    """Of a time in ISO format, else 0."""
+    from datetime import datetime  # few hooks need it
+
+    try:
+        return datetime.fromisoformat(str(timestamp)).timestamp()
+    except ValueError:
+        return 0
 
 
 def is_notice(prompt: str) -> bool:

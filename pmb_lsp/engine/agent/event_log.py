@@ -82,7 +82,8 @@ def _apply_to_turn(engine: Engine, event: Event, turn_id: int) -> None:
     turns = engine.records.turns
     if event["kind"] == "stop":
         turns.stop(turn_id, event["at"])
-    if event.get("waiting") or (event["kind"] in ("edit", "memory_call") and event["room"]):
+    is_at_work = event["kind"] in ("edit", "memory_call") and event["room"] and "subagent" not in event
+    if event.get("waiting") or is_at_work:
         turns.resume(turn_id)
     turns.touch(turn_id)
     note_event(engine, event, turns.get(turn_id))

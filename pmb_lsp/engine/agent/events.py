@@ -79,7 +79,7 @@ def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
         return request.work_in(turn.id, turn.started_at)
     with request.engine.locked():
         # A subagent in the background may outlast its turn, which is then judged again.
-        if event.get("by_subagent") and (work := request.engine.workbench.turns.get(turn.id)):
+        if "subagent" in event and (work := request.engine.workbench.turns.get(turn.id)):
             work.is_shared = True
             return work
     return None
