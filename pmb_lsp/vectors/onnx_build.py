@@ -121,22 +121,33 @@ class _Encoder:
         attended = self._node("MultiHeadAttention", *heads, domain=_RUNTIME_OPS, num_heads=head_count)
         hidden = self._node("Add", hidden, self._dense(attended, f"{name}.attention.output.dense"))
         hidden = self._normalise(hidden, f"{name}.attention.output.LayerNorm")
-        widened = self._node("Gelu", self._dense(hidden, f"{name}.intermediate.dense"), domain=_RUNTIME_OPS)
+        widened = self._node("Gelu", self._smoothed_dense(hidden, name), domain=_RUNTIME_OPS)
         hidden = self._node("Add", hidden, self._levelled_dense(widened, f"{name}.output.dense"))
         return self._normalise(hidden, f"{name}.output.LayerNorm")
 
     def _dense(self, source: str, name: str) -> str:
-        return self._product(source, name, self._constant(self._weights[f"{name}.bias"]))
+        return self._product(source, self._weights[f"{name}.weight"], self._bias(name))
+
+    def _smoothed_dense(self, source: str, layer: str) -> str:
+        """A few channels leave the normalisation far larger than the rest. The weights take over that gain."""
+        name = f"{layer}.intermediate.dense"
+        gain = np.abs(self._weights[f"{layer}.attention.output.LayerNorm.weight"])
+        excess = np.maximum(gain / np.median(gain), 1)
+        smoothed = self._node("Mul", source, self._constant(1 / excess))
+        return self._product(smoothed, self._weights[f"{name}.weight"] * excess, self._bias(name))
 
     def _levelled_dense(self, source: str, name: str) -> str:
         """For GELU's output. Each token is scaled alone, or one token's outlier would flatten the others."""
         peak = self._node("ReduceMax", source, axes=[-1])
         scale = self._node("Max", peak, self._constant(np.array([_GELU_DIP], np.float32)))
-        product = self._node("Mul", self._product(self._node("Div", source, scale), name), scale)
-        return self._node("Add", product, self._constant(self._weights[f"{name}.bias"]))
+        product = self._product(self._node("Div", source, scale), self._weights[f"{name}.weight"])
+        return self._node("Add", self._node("Mul", product, scale), self._bias(name))
 
-    def _product(self, source: str, name: str, *bias: str) -> str:
-        matrix, scales = _quantise(self._weights[f"{name}.weight"], _LARGEST_WEIGHT)
+    def _bias(self, name: str) -> str:
+        return self._constant(self._weights[f"{name}.bias"])
+
+    def _product(self, source: str, weights: _Array, *bias: str) -> str:
+        matrix, scales = _quantise(weights, _LARGEST_WEIGHT)
         constants = map(self._constant, (matrix.T, scales, np.zeros(len(scales), np.int8)))
         return self._node("DynamicQuantizeMatMul", source, *constants, *bias, domain=_RUNTIME_OPS)
 
