@@ -121,7 +121,7 @@ def replay(project: Project, data: Record) -> Score:
 
 def strangers(path: Path) -> list[Record]:
     rules = [rule for project in _load(path) for rule in project["lessons"]]
-    return [{"content": each["content"]} for each in random.Random(0).sample(rules, STRANGERS)]
+    return [{"content": each} for each in random.Random(0).sample(rules, STRANGERS)]
 
 
 def _load(path: Path) -> list[Record]:

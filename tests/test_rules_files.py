@@ -3,7 +3,7 @@ import pytest
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.lists import read_list
 from pmb_lsp.exchange.rules import read_rules
-from pmb_lsp.exchange.rules_files import already_has, is_loaded_by
+from pmb_lsp.exchange.rules_files import LoadedRules, is_loaded_by
 
 GUIDE = """\
 # Guide
@@ -131,7 +131,7 @@ def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_p
         lesson = Memory(
             kind="lesson", content=content, details={"rules_file": "AGENTS.md"}, **stored, **fields
         )
-        return already_has(agent, lesson, tmp_path)
+        return LoadedRules(agent, tmp_path).has(lesson)
 
     assert has("claude-code", "Never use eval")
     assert not has("claude-code", "Never use exec")

@@ -7,9 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pmb_lsp.domain.evidence import Conversation, Draw, Mark, Surfacing, Total, Turn
+from pmb_lsp.domain.evidence import (
+    Conversation,
+    Draw,
+    Mark,
+    Surfacing,
+    Total,
+    Turn,
+    deciding_mark,
+    findings_of,
+)
 from pmb_lsp.evidence.descriptions import explanation, summary
-from pmb_lsp.evidence.findings import deciding_mark, findings_of
 from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.evidence.record import Evidence, Totals, Trial
 from pmb_lsp.evidence.statistics import Tally, direction, randomised_direction, wilson_direction

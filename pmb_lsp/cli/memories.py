@@ -206,20 +206,36 @@ def handoff(workspace: Path) -> None:
 
 @command()
 @click.option("--limit", "-n", type=click.IntRange(1, 200), default=5, show_default=True, help="How many.")
-def told(limit: int, workspace: Path) -> None:
+@click.option("--turn", type=int, help="With ID: only the turn that has this number.")
+@click.argument("memory_id", metavar="[ID]", required=False)
+def told(memory_id: str | None, turn: int | None, limit: int, workspace: Path) -> None:
     """Show the exact text that agents were last given, and why.
+
+    With a lesson's ID, say for each of the last turns why that lesson was told, or was not.
 
     Example:
       pmb-lsp told -n 1
     """
+    if memory_id:
+        reasons = report(engine_api(workspace).browsing.why(memory_id=memory_id, turn=turn, limit=limit))
+        for reason in reversed(reasons["turns"]):
+            verdict = "told" if reason["told"] else "not told"
+            say(
+                f"{reason['at']}  {reason['agent']} · turn {reason['turn']} · {verdict}", f"  {reason['why']}"
+            )
+        say(*[] if reasons["turns"] else ["No agent has had a turn here yet."])
+        return
+    if turn is not None:
+        raise click.UsageError("--turn needs a lesson's ID")
     injections = report(engine_api(workspace).browsing.told(limit=limit))
     for each in reversed(injections):
-        say(f"{format_moment(each['at'])}  {each['agent']} · {each['channel']} · {each['conversation']}")
+        who = f"a subagent of {each['agent']}" if each["subagent"] else each["agent"]
+        say(f"{format_moment(each['at'])}  {who} · {each['channel']} · {each['conversation']}")
         say(_indented("  │ ", each["text"]))
         for lesson in each["lessons"]:
             follow = f" · {lesson['follow']} ({lesson['follow_source']})" if lesson["follow"] else ""
             standing = f"{lesson['standing']} · " if lesson["standing"] else ""
             say(f"  {lesson['id']}  {standing}{lesson['why']}{follow.replace('_', ' ')}")
         say("")
-    advice = "Correct one with `pmb-lsp edit` or `forget`."
+    advice = "Correct one with `pmb-lsp edit` or `forget`. `pmb-lsp told ID` says why a lesson was not told."
     say(advice if injections else "No agent has been told anything yet.")

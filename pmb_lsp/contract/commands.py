@@ -132,6 +132,9 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         "text": printable("\n".join(describe_impact(_impact(api, argument))))
     },
     "pmb.told": lambda api, argument: api.browsing.told(limit=argument.get("limit", int) or 20),
+    "pmb.why": lambda api, argument: api.browsing.why(
+        memory_id=argument.id, turn=argument.get("turn", int), limit=argument.get("limit", int) or 20
+    ),
     "pmb.status": lambda api, _: api.admin.status(),
     "pmb.trial": lambda api, argument: api.evidence.set_trial(
         memory_id=argument.get("id", str), running=argument.require("on", bool)

@@ -181,6 +181,8 @@ class Prepared(TypedDict):
     project_context: list[Note]
     recent_activity: list[Note]
     open_goals: list[GoalView]
+    standing_lessons: NotRequired[list[Note]]  # at a conversation's first call
+    more_lessons: NotRequired[str]  # how many standing ones did not fit
     notice: NotRequired[str]
 
 
@@ -217,8 +219,25 @@ class ToldView(TypedDict):
     conversation: str
     at: float
     channel: str
+    subagent: str  # its id, if the text went to one
     text: str
     lessons: list[ToldLesson]
+
+
+class TurnReason(TypedDict):
+    turn: int
+    at: str
+    agent: str
+    told: bool
+    why: str
+
+
+class WhyView(TypedDict):
+    """Why a lesson was told in each turn, or was not."""
+
+    id: str
+    content: str
+    turns: list[TurnReason]  # newest first
 
 
 class Place(TypedDict):

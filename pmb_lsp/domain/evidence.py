@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 CheckKind = Literal["test", "build", "lint", "deploy"]
 Result = Literal["pass", "fail", "unknown"]
 Follow = Literal["followed", "ignored", "not_applicable"]
 MarkSource = Literal["person", "rule", "agent", "inference"]  # the most trusted first
+
+_WORST_FIRST = ("ignored", "followed", "not_applicable")
 
 # The subject of what concerns no one lesson: the baseline, and a trial of all memory.
 ALL_MEMORY = ""
@@ -56,6 +58,15 @@ class Mark:
     turn_id: int | None = None  # the turn that a rule or an inference judged
 
 
+def deciding_mark(marks: Sequence[Mark]) -> Mark | None:
+    """A person's or an agent's latest mark counts. Of a rule's or an inference's marks, the worst does."""
+    for source in get_args(MarkSource):
+        if own := [mark for mark in marks if mark.source == source]:
+            by_word = source in ("person", "agent")
+            return own[-1] if by_word else min(own, key=lambda mark: _WORST_FIRST.index(mark.status))
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class Surfacing:
     """One showing of a lesson, with its marks in the order that they were made."""
@@ -66,7 +77,7 @@ class Surfacing:
     channel: str
     turn_id: int | None
     at: float
-    until: float | None = None  # when its conversation compacted
+    until: float | None = None  # when it left the agent's context
     marks: tuple[Mark, ...] = ()
 
     def is_present_in(self, turn: Turn) -> bool:

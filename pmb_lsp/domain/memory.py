@@ -115,6 +115,11 @@ class Draft:
         """It is on one place in this repository, which can move or vanish."""
         return self.anchor is not None and self.anchor.kind != "glob" and self.scope == "project"
 
+    @property
+    def is_on_code(self) -> bool:
+        """Somebody put it on one file, or on a part of one."""
+        return self.chosen_anchor is not None and self.chosen_anchor.kind != "glob"
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Memory(Draft):

@@ -18,7 +18,7 @@ from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.team import sharing
 from pmb_lsp.engine.transfer import imports, vault
-from pmb_lsp.engine.views import dashboard, lenses, lists, review, status
+from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
 from pmb_lsp.engine.views.shelves import Shelves
 
 _First = TypeVar("_First")
@@ -110,7 +110,8 @@ class _Browsing:
         self.show = _bind(lists.show, request)
         self.history = _bind(lists.history, request)
         self.locate = _bind(lists.locate, request)
-        self.told = _bind(lists.list_told, request)
+        self.told = _bind(told.list_told, request)
+        self.why = _bind(told.why_told, request)
         self.just_kept = _bind(lists.just_kept, request)
         self.goals = _bind(lists.list_goals, request)
         self.keyed_fact_as_of = _bind(lists.keyed_fact_as_of, request)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import get_args
 
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import (
@@ -11,13 +10,10 @@ from pmb_lsp.domain.evidence import (
     MARKED,
     Conversation,
     Finding,
-    Mark,
-    MarkSource,
     Surfacing,
     Turn,
+    deciding_mark,
 )
-
-_WORST_FIRST = ("ignored", "followed", "not_applicable")
 
 
 def findings_of(conversation: Conversation) -> list[Finding]:
@@ -37,15 +33,6 @@ def findings_of(conversation: Conversation) -> list[Finding]:
         *(_outcome(each.memory_id, each.wording, "edited", turn) for each in edited for turn in judged),
         *_trial_outcomes(conversation),
     ]
-
-
-def deciding_mark(marks: Sequence[Mark]) -> Mark | None:
-    """A person's or an agent's latest mark counts. Of a rule's or an inference's marks, the worst does."""
-    for source in get_args(MarkSource):
-        if own := [mark for mark in marks if mark.source == source]:
-            by_word = source in ("person", "agent")
-            return own[-1] if by_word else min(own, key=lambda mark: _WORST_FIRST.index(mark.status))
-    return None
 
 
 def _follow_through(surfacings: Iterable[Surfacing]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from pmb_lsp.agents import agent_of_author, all_agents
@@ -59,14 +60,24 @@ def read_rules_file(file: Path) -> ImportBatch:
     return ImportBatch(items=rules.items, globs=rules.globs)
 
 
-def already_has(agent: str, memory: Memory, root: Path) -> bool:
-    """Whether this is an imported rule that the agent reads anyway, in that file or in one of its own."""
-    is_reworded = memory.wording > 1 and memory.corrected_by != ENGINE
-    if not (path := memory.details.get("rules_file")) or is_reworded:
-        return False
-    return is_loaded_by(agent, path, root) or any(
-        memory.content in read_rules(read_source(file) or "").texts for file in loaded_files(agent, root)
-    )
+class LoadedRules:
+    """The imported rules that an agent reads anyway. Each file is read once, so make one for each answer."""
+
+    def __init__(self, agent: str, root: Path) -> None:
+        self._agent, self._root = agent, root
+        self._loads = cache(partial(is_loaded_by, agent, root=root))
+
+    def has(self, memory: Memory) -> bool:
+        """In the file that it was imported from, or in one of the agent's own."""
+        is_reworded = memory.wording > 1 and memory.corrected_by != ENGINE
+        if not (path := memory.details.get("rules_file")) or is_reworded:
+            return False
+        return self._loads(path) or memory.content in self._texts
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        files = loaded_files(self._agent, self._root)
+        return {text for file in files for text in read_rules(read_source(file) or "").texts}
 
 
 def is_loaded_by(agent: str, path: str, root: Path) -> bool:

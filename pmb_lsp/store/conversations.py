@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from pmb_lsp.store.database import Table
 
-Flag = Literal["hooked", "informed", "read_web", "owed_brief"]
+Flag = Literal["hooked", "informed", "read_web", "owed_brief", "has_standing"]
 
 _KEPT_INJECTIONS = 200
 
@@ -25,6 +25,7 @@ class Told(NamedTuple):
     text: str
     at: float
     memories: list[ToldMemory]
+    subagent: str
 
 
 class ConversationTable(Table):
@@ -55,12 +56,13 @@ class InjectionTable(Table):
         text: str,
         memories: list[ToldMemory],
         *,
-        delivered: bool,
+        delivered: bool = False,
+        subagent: str = "",
     ) -> int:
         added: int = self._value(
-            "INSERT INTO injections (conversation, agent, channel, text, memories, delivered, at)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            *(conversation, agent, channel, text, memories, delivered, time.time()),
+            "INSERT INTO injections (conversation, agent, channel, text, memories, delivered, at, subagent)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+            *(conversation, agent, channel, text, memories, delivered, time.time(), subagent),
         )
         self._execute("DELETE FROM injections WHERE id <= ?", added - _KEPT_INJECTIONS)
         return added
@@ -73,8 +75,5 @@ class InjectionTable(Table):
         return self._select("delivered ORDER BY id DESC LIMIT ?", limit)
 
     def _select(self, clauses: str, value: int) -> list[Told]:
-        rows = self._execute(
-            f"SELECT id, conversation, agent, channel, text, at, memories FROM injections WHERE {clauses}",
-            value,
-        )
+        rows = self._execute(f"SELECT {', '.join(Told._fields)} FROM injections WHERE {clauses}", value)
         return [Told(**dict(row) | {"memories": json.loads(row["memories"])}) for row in rows]

@@ -40,6 +40,7 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
     shown = "SELECT id FROM surfacings WHERE memory_id = ?"
     database.execute(f"UPDATE follow_marks SET note = NULL WHERE surfacing_id IN ({shown})", memory_id)
     database.execute("DELETE FROM injections WHERE instr(memories, ?)", memory_id)
+    database.execute("DELETE FROM calls WHERE memory_id = ?", memory_id)
     database.execute("DELETE FROM changes WHERE instr(record, ?)", memory_id)
     database.execute("DELETE FROM proposals WHERE memory_id = ?", memory_id)
     database.execute("DELETE FROM shares WHERE memory_id = ?", memory_id)  # its file is named after the text

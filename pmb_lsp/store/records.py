@@ -2,6 +2,7 @@
 
 from pmb_lsp.domain.evidence import Conversation
 from pmb_lsp.store.agent_writes import AgentWriteTable
+from pmb_lsp.store.calls import CallTable
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
@@ -23,6 +24,7 @@ class Records:
         self.outcomes = OutcomeTable(database)
         self.surfacings = SurfacingTable(database)
         self.injections = InjectionTable(database)
+        self.calls = CallTable(database)
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
         self.shares = ShareTable(database)

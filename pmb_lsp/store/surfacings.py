@@ -4,38 +4,70 @@ import time
 from collections import defaultdict
 
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Follow, Mark, Surfacing
+from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Follow, Mark, Surfacing, deciding_mark
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.database import Table
 
 _LARGEST_ID = 2**63 - 1
+_NEWEST_MARKS = 2_000
 # Hooks of parallel tool calls overlap. After this long, a reply that was not confirmed was not sent.
-_DELIVERY_SECONDS = 1
+DELIVERY_SECONDS = 1
 
 
 class SurfacingTable(Table):
     def add(
-        self, lesson: Memory, channel: str, conversation: str, turn_id: int | None, *, pending: bool = False
+        self,
+        lesson: Memory,
+        channel: str,
+        conversation: str,
+        turn_id: int | None,
+        *,
+        pending: bool = False,
+        lasting: bool = True,
     ) -> int:
-        """Showing the same words again in one turn is the same surfacing."""
+        """Showing the same words again in one turn is the same surfacing.
+
+        What a subagent is shown is not `lasting`: it counts for this turn, and the parent does not have it.
+        """
         known = self._value(
-            "UPDATE surfacings SET pending = pending AND ?, until = NULL"
+            "UPDATE surfacings SET pending = pending AND ?, until = iif(?, NULL, until)"
             " WHERE conversation = ? AND turn_id IS ? AND memory_id = ? AND wording = ?"
             " AND (turn_id IS NOT NULL OR until IS NULL) RETURNING id",
-            *(pending, conversation, turn_id, lesson.id, lesson.wording),
+            *(pending, lasting, conversation, turn_id, lesson.id, lesson.wording),
         )
         shown = {"memory_id": lesson.id, "revision": lesson.revision, "wording": lesson.wording}
         where = {"conversation": conversation, "turn_id": turn_id, "channel": channel}
-        return known or self._insert("surfacings", **shown, **where, pending=pending, at=time.time())
+        when = {"at": (now := time.time()), "until": None if lasting else now}
+        return known or self._insert("surfacings", **shown, **where, **when, pending=pending)
 
     def confirm(self, surfacing_id: int) -> bool:
         """It has reached its agent. False if there is no such surfacing."""
         sql = "UPDATE surfacings SET pending = 0 WHERE id = ? RETURNING id"
         return 0 < surfacing_id <= _LARGEST_ID and bool(self._execute(sql, surfacing_id))
 
-    def compact(self, conversation: str, at: float) -> None:
-        sql = "UPDATE surfacings SET until = ? WHERE conversation = ? AND until IS NULL AND at <= ?"
-        self._execute(sql, at, conversation, at)
+    def lose(self, conversation: str, first: float, last: float) -> bool:
+        """What was shown between these moments has left the agent's context. False if nothing has."""
+        sql = (
+            "UPDATE surfacings SET until = ? WHERE conversation = ? AND until IS NULL AND at BETWEEN ? AND ?"
+        )
+        return bool(self._execute(f"{sql} RETURNING id", last, conversation, first, last))
+
+    def ignored_in(self, conversation: str) -> set[str]:
+        """The lessons that the agent has, and that were ignored after it was last shown them."""
+        latest = {each.memory_id: each for each in self.of(conversation) if each.until is None}
+        marked = ((key, deciding_mark(each.marks)) for key, each in latest.items())
+        return {key for key, mark in marked if mark and mark.status == "ignored"}
+
+    def ignored_since(self, moment: float) -> set[tuple[str, int]]:
+        """The id and wording of each lesson whose latest mark says so, among the newest marks."""
+        rows = self._execute(
+            "SELECT memory_id, wording, status FROM (SELECT * FROM follow_marks ORDER BY id DESC LIMIT ?) m"
+            " JOIN surfacings s ON s.id = surfacing_id WHERE m.at > ? AND status != 'not_applicable'"
+            " ORDER BY m.id",
+            *(_NEWEST_MARKS, moment),
+        )
+        latest = {(row[0], row[1]): row[2] for row in rows}
+        return {lesson for lesson, status in latest.items() if status == "ignored"}
 
     def present_in(self, conversation: str) -> set[tuple[str, int]]:
         """The id and wording of each lesson that is in the agent's context, or on its way there."""
@@ -43,7 +75,7 @@ class SurfacingTable(Table):
             "SELECT DISTINCT memory_id, wording FROM surfacings s WHERE conversation = ? AND until IS NULL"
             " AND (NOT pending OR at > ?"
             " AND turn_id = (SELECT max(id) FROM turns WHERE conversation = s.conversation))",
-            *(conversation, time.time() - _DELIVERY_SECONDS),
+            *(conversation, time.time() - DELIVERY_SECONDS),
         )
         return {(row[0], row[1]) for row in rows}
 

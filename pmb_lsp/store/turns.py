@@ -20,6 +20,7 @@ _HOOKED = "EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND h
 # A hooked turn that no stop ended was interrupted, or lost events.
 _UNLESS_STOPPED = f"doubt = coalesce(doubt, iif(ending IS NULL AND {_HOOKED}, 'no_stop', NULL))"
 _CLOCK_SLACK_SECONDS = 5
+_TURNS_OF_A_CONVERSATION = 20  # seldom more
 
 
 def _future() -> float:
@@ -74,7 +75,7 @@ class TurnTable(Table):
         previous = self._value(
             "SELECT max(id) FROM turns WHERE conversation = ? AND id < ?", turn.conversation, turn_id
         )
-        for table in ("outcomes", "contests", "surfacings", "follow_marks", "draws", "turn_aliases"):
+        for table in ("outcomes", "contests", "surfacings", "follow_marks", "draws", "turn_aliases", "calls"):
             self._execute(f"UPDATE {table} SET turn_id = ? WHERE turn_id = ?", previous, turn_id)
         self._execute(
             "INSERT INTO turn_aliases SELECT conversation, agent_turn, ? FROM turns"
@@ -138,6 +139,16 @@ class TurnTable(Table):
 
     def of(self, conversation: str) -> list[Turn]:
         return self._select("WHERE conversation = ? ORDER BY id", conversation)
+
+    def find_by_id(self, turn_id: int) -> Turn | None:
+        return self._last("id = ?", turn_id) if abs(turn_id) < 2**63 else None
+
+    def newest_of_agents(self, limit: int) -> list[Turn]:
+        return self._select("WHERE actor LIKE 'agent%' ORDER BY id DESC LIMIT ?", limit)
+
+    def recent_conversations(self, limit: int) -> list[str]:
+        turns = self.newest_of_agents(limit * _TURNS_OF_A_CONVERSATION)
+        return [*dict.fromkeys(turn.conversation for turn in turns)][:limit]
 
     def open_in(self, conversation: str) -> Turn | None:
         last = self._last("conversation = ?", conversation)

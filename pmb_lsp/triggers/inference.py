@@ -1,9 +1,66 @@
-"""Works out from a lesson's text which commands and files it concerns."""
+"""Works out from a lesson's text which commands and files it concerns.
+
+A wrong guess costs one needless note. A guess never limits a lesson or its rule, and is never stored.
+"""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Draft
+
+_MOST = 6
+_READ = 2_000  # characters of a lesson
+
+_QUOTED = re.compile(r"`([^`\n]{1,200})`")
+# Programs whose names are no ordinary word, and those that are.
+_TOOLS = (
+    "git|gh|npm|npx|pnpm|yarn|pip|pipx|uv|conda|pytest|tox|mypy|ruff|eslint|tsc|jest|vitest|golangci-lint"
+    "|mvn|gradle|dotnet|docker|kubectl|terraform|gcloud|alembic|psql|sudo|rm|mise"
+)
+_PROGRAM = re.compile(rf"{_TOOLS}|go|cargo|make|just|task|rake|bundle|poetry|bun|deno|helm|aws|\.?\./\S+")
+_TO_RUN = re.compile(r"(?i)\b(?:re-?)?(?:run|running|execute)(?: it| them)?(?: with| through| via)?:? $")
+_NAME = re.compile(r"(?:\.?\./)?[a-z][\w./-]*")
+_SUBCOMMAND = re.compile(r"[a-z][a-z\d:-]*")
+_UNQUOTED = re.compile(
+    rf"(?<![\w./-])(?:git (?:[a-z-]+)|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*|(?!git|rm)(?:{_TOOLS}))"
+    r"(?![\w/-]|\.\w)"
+)
+_GIT_VERBS = (
+    "add commit push pull fetch merge rebase reset checkout switch restore stash clean tag cherry-pick"
+)
+_IN_PROSE = {
+    "git commit": r"\b(?:before|after|when|never|not|don't|every|each) (?:\w+ )?commit(?:s|ting)?\b"
+    r"|\bcommit messages?\b|\bpre-commit\b",
+    "git push": r"\b(?:before|after|when|never|not|don't) (?:you )?push(?:ing)?\b|\bforce[- ]push",
+    "gh pr": r"\b(?:open(?:ing)?|creat(?:e|ing)|every|each) (?:an? |the )?(?:pull request|PR)\b",
+}
+_PHRASES = {start: re.compile(pattern, re.IGNORECASE) for start, pattern in _IN_PROSE.items()}
+
+_PATH = re.compile(r"(?<![\w./:@<>*-])(`?)((?:[\w.*-]+/)*[\w.*-]*)(`?)(?![\w(<])")
+_FILE_NAME = re.compile(
+    r"[\w*.-]*[\w*]\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|[ch]|[ch]pp|swift|lua|sh|sql|s?css|html|vue"
+    r"|md|json|ya?ml|toml|xml|proto|tf|lock|txt|ini|cfg)|Dockerfile|Makefile"
+)
+_NAMED_FOLDER = re.compile(r"`([\w-]+)` (?:package|folder|directory|module|crate)\b")
+_TESTS = "{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
+_KINDS_OF_FILE = {
+    _TESTS: r"(?i:\b(?:in|each|every|of|writ(?:e|ing)|new) (?:[\w-]+ )?tests?\b|\btest (?:function|file|case)"
+    r"|\bsubtests?\b|\bfixtures?\b|\bmock(?:s|ing)?\b)",
+    "*.py": r"\bPython\b",
+    "*.go": r"(?<=[a-z] )Go\b",
+    "*.rs": r"\bRust\b",
+    "*.java": r"\bJava\b",
+    "*.{ts,tsx}": r"\bTypeScript\b",
+    "*.{js,jsx}": r"\bJavaScript\b",
+    "*.{jsx,tsx}": r"\b(?:React|JSX|Tailwind)\b",
+    "*.{css,scss}": r"\b(?:CSS|Tailwind)\b",
+    "**/migrations/**": r"(?i:\bmigrations?\b)",
+}
+_KINDS = {glob: re.compile(pattern) for glob, pattern in _KINDS_OF_FILE.items()}
+_EVERY_STEP = re.compile(
+    r"(?i)\b(?:every|each|any|all) (?:\w+ )?(?:command|commit|task|change|edit|turn|answer|response)s?\b"
+)
 
 
 class Inferred(NamedTuple):
@@ -13,8 +70,61 @@ class Inferred(NamedTuple):
 
 def inferred_triggers(lesson: Draft) -> Inferred:
     """A trigger that somebody gave replaces the guesses of its sort."""
-    commands = re.findall(r"[Rr]un `([^`]+)`", lesson.content)
-    files = re.findall(r"`(\*\.\w+)`", lesson.content)
-    return Inferred(
-        () if "commands" in lesson.details else tuple(commands), () if lesson.chosen_anchor else tuple(files)
-    )
+    if not lesson.is_lesson:
+        return Inferred()
+    text = lesson.content[:_READ]
+    commands = () if "commands" in lesson.details else _commands(text)
+    files = () if lesson.chosen_anchor else _files(text)
+    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(files))[:_MOST])
+
+
+def is_about_every_step(lesson: Draft) -> bool:
+    """Such as "after each change", which no one file or command calls for."""
+    return bool(_EVERY_STEP.search(lesson.content[:_READ]))
+
+
+def code_named_in(lesson: Draft) -> list[str]:
+    """The quoted names that could not be ordinary words."""
+    names = (each.partition("(")[0].rstrip("*") for each in _QUOTED.findall(lesson.content[:_READ]))
+    return [each for each in names if re.fullmatch(r"[\w.]*(?:[a-z][A-Z]|\w[._]\w)[\w.]*", each)]
+
+
+def _commands(text: str) -> Iterator[str]:
+    for quoted in _QUOTED.finditer(text):
+        is_run = _TO_RUN.search(text, max(0, quoted.start() - 24), quoted.start())
+        for program, *rest in filter(None, map(str.split, re.split(r"&&|[;|]", quoted[1]))):
+            has_flag = any(re.match(r"--[a-z]", word) for word in rest)
+            if _PROGRAM.fullmatch(program) or (_NAME.fullmatch(program) and (is_run or has_flag)):
+                yield _start_of(program, rest)
+    prose = _QUOTED.sub("`", text)
+    for found in _UNQUOTED.findall(prose):
+        if not found.startswith("git ") or found[4:] in _GIT_VERBS.split():
+            yield found
+    yield from (start for start, phrase in _PHRASES.items() if phrase.search(prose))
+
+
+def _start_of(program: str, arguments: list[str]) -> str:
+    """Up to its subcommand, or to the task that it runs."""
+    words = [program]
+    for word in arguments:
+        is_wanted = len(words) == 1 or words[-1] in ("run", "-m", "exec", "compose")
+        if not is_wanted or not (word == "-m" or _SUBCOMMAND.fullmatch(word) or words[-1] == "-m"):
+            break
+        words.append(word)
+    return " ".join(words)
+
+
+def _files(text: str) -> Iterator[str]:
+    for opened, written, closed in _PATH.findall(text):
+        path = written.rstrip(".").removeprefix("./")
+        if ".." in path or path.count("*") > 4:
+            continue
+        name, is_quoted = path.rpartition("/")[2], opened and closed
+        # Unquoted, "Node.js" is no file.
+        if _FILE_NAME.fullmatch(name) and (is_quoted or "/" in path or not name.endswith(".js")):
+            yield f"**/{path}" if "/" in path else path
+        elif re.search(r"\w/$", path) or (is_quoted and re.fullmatch(r"[a-z_]+(?:/[a-z_-]+)+", path)):
+            yield f"**/{path.rstrip('/')}/**"
+    yield from (f"**/{folder}/**" for folder in _NAMED_FOLDER.findall(text))
+    prose = _QUOTED.sub("`", text)
+    yield from (glob for glob, phrase in _KINDS.items() if phrase.search(prose))

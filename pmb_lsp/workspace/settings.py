@@ -55,9 +55,11 @@ class Settings:
     activity_archive_days: int = _setting(
         0, "Age at which unpinned activity is archived; 0 archives none", range(36_501)
     )
-    prepare_max_lessons: int = _setting(3, "The most lessons that one `prepare` gives an agent", range(21))
+    prepare_max_lessons: int = _setting(3, "The most lessons that one prompt's words bring", range(21))
     inject_max_tokens: int = _setting(
-        600, "About the most tokens that a hook adds to a prompt; 0 adds none", range(2_001)
+        1_200,
+        "About the most tokens in a hook's reply, beside standing lessons; 0 silences hooks",
+        range(2_001),
     )
     inject_standing_tokens: int = _setting(
         800, "About the most tokens of lessons at a conversation's start; 0 gives none", range(2_001)

@@ -1,6 +1,7 @@
 """Globs, which follow .gitignore's habit: a pattern with no slash matches at any depth."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -18,8 +19,18 @@ _MAX_STARS, _MAX_STARS_IN_A_NAME = 6, 4
 
 def covers(anchor: Anchor, path: str) -> bool:
     if anchor.kind == "glob":
-        return not fault_of(anchor.path) and glob.globmatch(path, anchor.path, flags=_FLAGS)
+        return bool(matching(anchor.path, [path]))
     return anchor.path == path
+
+
+def matching(pattern: str, paths: Sequence[str]) -> list[str]:
+    return [] if fault_of(pattern) else glob.globfilter(paths, pattern, flags=_FLAGS)
+
+
+def concerns_folder(pattern: str, folder: str, names: Sequence[str]) -> bool:
+    """Whether it matches one of the folder's files, or would match any that is new there."""
+    prefix = "" if folder == "." else f"{folder}/"
+    return bool(matching(pattern, [prefix + name for name in (*names, "new")]))
 
 
 def first_match(checkout: Checkout, pattern: str) -> str | None:

@@ -1,62 +1,114 @@
-"""Chooses what a hook volunteers. Usually nothing."""
+"""Finds the lessons that an event calls for: by its prompt, its files, its command, or a breach."""
 
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
-from pmb_lsp.code.anchors.globs import covers
+from pmb_lsp.code.anchors.globs import concerns_folder, covers
 from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.domain.evidence import Run
 from pmb_lsp.domain.framing import note_line
-from pmb_lsp.domain.memory import CORRECTION, Memory
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.times import format_moment
-from pmb_lsp.engine.agent.delivery import best_lessons, by_standing, first_servable
-from pmb_lsp.engine.agent.injection import Offer
+from pmb_lsp.engine.agent.delivery import best_lessons, by_standing
+from pmb_lsp.engine.agent.rationing import ration
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import Breach, breaches_in
 from pmb_lsp.engine.search import relevant_to
+from pmb_lsp.engine.state.context import Call, Context
 from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.outcomes.journal import listed
+from pmb_lsp.outcomes.shell import Step
+from pmb_lsp.recall.words import terms
+from pmb_lsp.triggers.commands import Start
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _MAX_FILES = 20
+_MAX_IN_A_FOLDER = 2_000
+_MAX_STEPS = 50
 _READ_OF_A_PROMPT = 4_000
 
 
-def offers_for_prompt(request: Request, conversation: str, prompt: str, cwd: str) -> list[Offer]:
-    root, bench = request.checkout.root, request.engine.workbench
-    named = checkout_files(request, cwd, _PATH.findall(prompt[:_READ_OF_A_PROMPT]))
+def calls_of_prompt(request: Request, context: Context, prompt: str, cwd: str) -> list[Call]:
+    root, bench, start = request.checkout.root, request.engine.workbench, prompt[:_READ_OF_A_PROMPT]
+    words = set(terms(start))
     with request.engine.locked():
         edited = list(bench.edits[root].files) if root in bench.edits else []
-        in_play = [*bench.context(conversation).in_play, *edited[-_MAX_FILES:]]
+        in_play = [*context.in_play, *edited[-_MAX_FILES:]]
+        context.hear(words)
     favoured = {lesson.id for path in in_play for lesson in _lessons_on_file(request, path)}
-    found = relevant_to(request, prompt, favoured, lessons_only=True)
-    matches = {each.memory.id: each for each in found.lessons}
-    wanted = {each.memory.id: each.memory for each in found.lessons}
-    naming: dict[str, str] = {}
-    for path in named:
-        for lesson in _lessons_on_file(request, path):
-            wanted.setdefault(lesson.id, lesson)
-            naming.setdefault(lesson.id, f"the prompt names {path}")
-    # The best few, and then only the new ones: a repeated prompt must not dig up ever weaker matches.
-    ranked = sorted(wanted.values(), key=lambda lesson: lesson.scope == "user")
-    best = best_lessons(request, ranked)
-    new = {each.id for each in _absent(request, conversation, (located.memory for located in best))}
-    reasons = naming | {each: matches[each].why for each in new if each in matches}
-    return [Offer(each, reasons[each.memory.id]) for each in best if each.memory.id in new]
+    found = relevant_to(request, prompt, favoured, lessons_only=True).lessons
+    # The best few, told or not: a repeated prompt must not dig up ever weaker matches.
+    ranked = sorted((each.memory for each in found), key=lambda lesson: lesson.scope == "user")
+    best = [each.memory.id for each in best_lessons(request, ranked)]
+    matches = {each.memory.id: Call(each.memory, "prompt", each.why) for each in found}
+    outranked = "other lessons matched the prompt better, and `prepare.max_lessons` limits them"
+    named = checkout_files(request, cwd, _PATH.findall(start))
+    asked_for = _by_command(request, lambda each: each.is_asked_for(start, words))
+    return [
+        *(matches[each] for each in best),
+        *(call for path in named for call in _of_file(request, context, path, f"the prompt names {path}")),
+        *_of_commands(request, context, asked_for, "the prompt asks for `{}`"),
+        *(call._replace(held_back=outranked) for key, call in matches.items() if key not in best),
+    ]
 
 
-def offers_for_files(request: Request, conversation: str, paths: Sequence[str]) -> list[Offer]:
-    where = {lesson.id: (lesson, path) for path in paths for lesson in _lessons_on_file(request, path)}
-    new = _absent(request, conversation, by_standing(each for each, _ in where.values()))
-    best = best_lessons(request, new)
-    return [Offer(each, f"the agent touched {where[each.memory.id][1]}") for each in best]
+def calls_of_paths(request: Request, context: Context, cwd: str, written: Sequence[str]) -> list[Call]:
+    """A folder's lessons come at its first touch, since a file that is new there is written unread."""
+    files = checkout_files(request, cwd, written)
+    named = (path for path in _in_checkout(request, cwd, written) if (request.checkout.root / path).is_dir())
+    folders = dict.fromkeys([*(path.rpartition("/")[0] or "." for path in files), *named])
+    return [
+        *(call for path in files for call in _of_file(request, context, path, f"the agent touched {path}")),
+        *(call for folder in folders for call in _of_folder(request, context, folder)),
+    ]
 
 
-def offers_for_breaches(
+def calls_of_edit(request: Request, context: Context) -> list[Call]:
+    coming = _by_command(request, lambda start: start.follows_edits)
+    # An anchored lesson has its own files to foretell it.
+    anywhere = [(start, [each for each in lessons if not each.chosen_anchor]) for start, lessons in coming]
+    return [*_of_commands(request, context, anywhere, "the agent has edited code, so `{}` is coming")]
+
+
+def calls_of_command(request: Request, context: Context, command: str, line: Sequence[Step]) -> list[Call]:
+    programs = [step.program for step in line[:_MAX_STEPS]]
+    ran = _by_command(request, lambda start: any(map(start.begins, programs)))
+    coming = _by_command(request, lambda start: any(map(start.follows, programs)))
+    broken = (
+        Call(lesson, "broken", f"`{start.text}` breaks it", "your command breaks it")
+        for start, lessons in ran
+        for lesson in lessons
+        if infer_follow(lesson.content, [], [command], anchored=False) == "ignored"
+    )
+    with request.engine.locked():
+        retold = set(context.retold)
+    return [
+        *(call for call in broken if call.lesson.id not in retold),
+        *_of_commands(request, context, ran, "the agent ran `{}`"),
+        *_of_commands(request, context, coming, "the agent's last command leads to `{}`"),
+    ]
+
+
+def calls_of_last_turn(request: Request, context: Context, conversation: str) -> list[Call]:
+    """At a prompt: the lessons that were ignored after they were told, unless the agent has heard so."""
+    engine = request.engine
+    with engine.locked():
+        retold, context.retold = context.retold, set()
+        ignored = engine.records.surfacings.ignored_in(conversation) - retold
+        lessons = [each for each in map(engine.catalog.find, sorted(ignored)) if each]
+    return [
+        Call(each, "broken", "it was ignored after it was told", "not followed earlier") for each in lessons
+    ]
+
+
+def calls_of_breaches(
     request: Request, conversation: str, work: Work, paths: Sequence[str]
-) -> list[tuple[Offer, list[Breach]]]:
+) -> list[tuple[Call, list[Breach]]]:
     """Each broken rule, even if its lesson has been shown, but each line only once."""
     engine = request.engine
     with engine.locked():
@@ -68,16 +120,16 @@ def offers_for_breaches(
         if new := [each for each in breaches if (lesson.id, each.key) not in known]:
             places = listed([f"{each.path}:{each.line + 1}" for each in new])
             why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"
-            found += [(Offer(each, why, remark), new) for each in first_servable(request, 1, [lesson])]
+            found.append((Call(lesson, "broken", why, remark), new))
     return found
 
 
-def hints_for_errors(request: Request, conversation: str, runs: Sequence[Run]) -> list[str]:
+def hints_for_errors(request: Request, context: Context, runs: Sequence[Run]) -> list[str]:
     """Call it in the lock."""
-    offered, notes = request.engine.workbench.context(conversation).offered_fixes, []
-    for error in {run.error for run in runs if run.error} - offered:
+    notes = []
+    for error in {run.error for run in runs if run.error} - context.offered_fixes:
         if fix := request.engine.records.outcomes.fix_for(error):
-            offered.add(error)
+            context.offered_fixes.add(error)
             steps = [f"running `{command}`" for command in fix.commands]
             steps += [f"editing {listed(fix.places)}"] if fix.places else []
             source = ["observation from pmb-lsp", format_moment(fix.at)[:10]]
@@ -88,9 +140,59 @@ def hints_for_errors(request: Request, conversation: str, runs: Sequence[Run]) -
 
 def checkout_files(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
     """Those that are files of this checkout, as anchors spell them."""
-    checkout = request.checkout
-    paths = (checkout.relative(Path(cwd) / each) for each in list(written)[:_MAX_FILES] if "\0" not in each)
-    return list(dict.fromkeys(path for path in paths if path and stamp_of(checkout, path)))
+    return [path for path in _in_checkout(request, cwd, written) if stamp_of(request.checkout, path)]
+
+
+def _in_checkout(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
+    paths = (Path(cwd) / each for each in islice(written, _MAX_FILES) if "\0" not in each)
+    # Unlike `Path.exists`, this takes a word that is too long for a name, as a command's script may be.
+    inside = (request.checkout.relative(path) for path in paths if os.access(path, os.F_OK))
+    return list(dict.fromkeys(filter(None, inside)))
+
+
+def _of_file(request: Request, context: Context, path: str, why: str) -> Iterator[Call]:
+    with request.engine.locked():
+        context.hear(terms(path))
+        guessed = request.engine.catalog.triggers.by_inferred_file(path)
+    on_file = by_standing(_lessons_on_file(request, path))
+    yield from (Call(each, "file", why) for each in on_file if not _glob_of(each))
+    for glob, lessons in _by_glob(on_file).items():
+        yield from ration(request, context, glob, [Call(each, "file", why) for each in lessons], path)
+    for glob, lessons in guessed:
+        calls = [Call(each, "file", f"{why}, and its text suggests {glob}") for each in lessons]
+        yield from ration(request, context, glob, calls, inferred=True)
+
+
+def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call]:
+    with request.engine.locked():
+        is_new = folder not in context.folders
+        context.folders.add(folder)
+        globs = _by_glob(by_standing(request.engine.catalog.on_globs())) if is_new else {}
+    place = request.checkout.root / folder
+    if not globs or not os.access(place, os.R_OK | os.X_OK):
+        return
+    with os.scandir(place) as entries:
+        names = [each.name for each in islice(entries, _MAX_IN_A_FOLDER) if each.is_file()]
+    why = f"the agent touched the folder {folder}"
+    for glob, lessons in globs.items():
+        if concerns_folder(glob, folder, names):
+            yield from ration(request, context, glob, [Call(each, "file", why) for each in lessons])
+
+
+def _by_command(request: Request, is_wanted: Callable[[Start], bool]) -> list[tuple[Start, list[Memory]]]:
+    with request.engine.locked():
+        return request.engine.catalog.triggers.by_command(is_wanted)
+
+
+def _of_commands(
+    request: Request, context: Context, found: Iterable[tuple[Start, list[Memory]]], reason: str
+) -> Iterator[Call]:
+    for start, lessons in found:
+        why, ranked = reason.format(start.text), by_standing(lessons)
+        yield from (Call(each, "command", why) for each in ranked if "commands" in each.details)
+        guessed = (each for each in ranked if "commands" not in each.details)
+        calls = [Call(each, "command", f"{why}, which its text suggests") for each in guessed]
+        yield from ration(request, context, f"`{start.text}`", calls, inferred=True)
 
 
 def _lessons_on_file(request: Request, path: str) -> list[Memory]:
@@ -101,15 +203,13 @@ def _lessons_on_file(request: Request, path: str) -> list[Memory]:
     return [each for each in anchored if each.is_lesson and each.anchor and covers(each.anchor, path)]
 
 
-def _absent(request: Request, conversation: str, lessons: Iterable[Memory]) -> list[Memory]:
-    engine = request.engine
-    with engine.locked():
-        present = engine.records.surfacings.present_in(conversation)
-        compacted_at = engine.workbench.context(conversation).compacted_at
-    new = (each for each in lessons if (each.id, each.wording) not in present)
-    return [each for each in new if not _was_said_in(conversation, each, compacted_at)]
+def _glob_of(lesson: Memory) -> str | None:
+    return lesson.anchor.path if lesson.anchor and lesson.anchor.kind == "glob" else None
 
 
-def _was_said_in(conversation: str, lesson: Memory, since: float) -> bool:
-    is_a_correction = lesson.details.get("source") == CORRECTION and lesson.is_as_recorded
-    return is_a_correction and lesson.session == conversation and lesson.revised_at > since
+def _by_glob(memories: Iterable[Memory]) -> dict[str, list[Memory]]:
+    found: dict[str, list[Memory]] = {}
+    for each in memories:
+        if each.is_lesson and (glob := _glob_of(each)):
+            found.setdefault(glob, []).append(each)
+    return found

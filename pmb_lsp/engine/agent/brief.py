@@ -1,6 +1,7 @@
 """What an agent is told when it starts a task, picks one up, or concludes one without having read memory."""
 
 import json
+import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -17,16 +18,18 @@ from pmb_lsp.engine.agent.delivery import (
     first_servable,
     hand_over,
     in_project,
+    known_to_agent,
     unknown_to_agent,
     watch_turn,
 )
-from pmb_lsp.engine.agent.injection import Offer, note_for
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.memories.record import read_batch, store_batch
+from pmb_lsp.engine.notes import Offer, notes_for
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.shapes import goal_view, words_only_notice
+from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.store.conversations import ToldMemory
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")
@@ -60,14 +63,15 @@ def prepare(request: Request, message: str) -> Prepared:
     )
     goals = _open_goals(others)[:_PREPARED_ITEMS]
     prepared = Prepared(lessons=given, project_context=context, recent_activity=activity, open_goals=goals)
+    reasons = _add_standing(request, prepared) | {each.memory.id: each.why for each in relevant.lessons}
     if not relevant.semantic and (notice := words_only_notice(request.engine)):
         prepared["notice"] = notice
-    _keep_told(request, prepared, {each.memory.id: each.why for each in relevant.lessons})
+    _keep_told(request, prepared, reasons)
     return prepared
 
 
 def handoff(request: Request) -> str:
-    notes = [note_for(each) for each in where_work_stands(request)]
+    notes = notes_for(where_work_stands(request), {})
     return framed(notes) if notes else ""
 
 
@@ -136,9 +140,29 @@ def _begin_turn(request: Request) -> None:
     watch_turn(request, turn_id, present)
 
 
+def _add_standing(request: Request, prepared: Prepared) -> dict[str, str]:
+    """For an agent whose hooks have not given them. Returns the reason for each."""
+    engine, conversation = request.engine, request.conversation
+    flags = engine.records.conversations
+    with engine.locked():
+        if conversation is None or request.rival_turns or flags.has(conversation, "has_standing"):
+            return {}
+        present = {memory_id for memory_id, _ in engine.records.surfacings.present_in(conversation)}
+    standing = standing_lessons(request, known_to_agent(request), math.inf)
+    new = [each for each in standing.given if each.memory.id not in present]
+    keyed = replace(request, key=request.key and f"{request.key}/standing")
+    if new and (notes := hand_over(keyed, "prepare", [each.located for each in new])[0]):
+        prepared["standing_lessons"] = notes
+    if standing.left_out and (standing.given or standing.crowded_out):
+        prepared["more_lessons"] = standing.rest
+    engine.commit(None, lambda: flags.set(conversation, "has_standing"), durable=False)
+    return {each.memory.id: each.why for each in new}
+
+
 def _keep_told(request: Request, prepared: Prepared, reasons: dict[str, str]) -> None:
     conversation = request.conversation
-    notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
+    lessons = [*prepared["lessons"], *prepared.get("standing_lessons", [])]
+    notes = [*lessons, *prepared["project_context"], *prepared["recent_activity"]]
     if conversation is None or not notes:
         return
     reasons = {each["ulid"]: "it bears on the prompt" for each in notes} | reasons

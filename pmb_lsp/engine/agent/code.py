@@ -26,9 +26,9 @@ from pmb_lsp.domain.items import MAX_NAME_LENGTH
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact, redact_value
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.engine.agent.delivery import UNSERVED, hand_over
+from pmb_lsp.engine.agent.delivery import hand_over
 from pmb_lsp.engine.checkout.placement import memories_on
-from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.request import UNSERVED, Request
 from pmb_lsp.engine.search import MAX_RESULTS
 
 # A long job is asked for again and again, so that its caller can show progress.

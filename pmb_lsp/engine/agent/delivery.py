@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import TypedDict
 
 from pmb_lsp.code.anchors.location import State
@@ -13,16 +13,14 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
-from pmb_lsp.exchange.rules_files import already_has
+from pmb_lsp.exchange.rules_files import LoadedRules
 
 log = logging.getLogger(__name__)
 
 # `recall` gives the whole of a text that is cut here.
 _NOTE_LENGTH = 1_000
-# Never volunteered. A search that asks still finds what is gone, marked as stale.
-UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
 # A trial withholds only what is volunteered.
 _ASKED_FOR = ("recall", "find_lessons", "lessons_at")
 
@@ -51,7 +49,13 @@ def hand_over(request: Request, channel: str, *groups: Sequence[Located]) -> lis
 
 
 def record_surfacings(
-    request: Request, conversation: str, memories: Sequence[Memory], channel: str, *, pending: bool = False
+    request: Request,
+    conversation: str,
+    memories: Sequence[Memory],
+    channel: str,
+    *,
+    pending: bool = False,
+    subagent: str = "",
 ) -> Handed:
     """In a transaction."""
     records, rivals = request.engine.records, request.rival_turns
@@ -69,7 +73,8 @@ def record_surfacings(
     lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
     for rival in rivals if lessons else ():
         records.turns.doubt(rival, "unclear_lessons")
-    ids = {m.id: records.surfacings.add(m, channel, conversation, turn_id, pending=pending) for m in lessons}
+    add = partial(records.surfacings.add, pending=pending, lasting=not subagent)
+    ids = {each.id: add(each, channel, conversation, turn_id) for each in lessons}
     return Handed(surface_ids=ids, withheld=withheld)
 
 
@@ -81,10 +86,13 @@ def watch_turn(request: Request, turn_id: int, lessons: Sequence[Memory]) -> Non
             snapshot.wait()
 
 
+def known_to_agent(request: Request) -> Callable[[Memory], bool]:
+    """Tells the rules that this agent loads from their file anyway."""
+    return LoadedRules(request.author.removeprefix("agent:"), request.checkout.root).has
+
+
 def unknown_to_agent(request: Request, memories: Iterable[Memory]) -> Iterator[Memory]:
-    """Leaves out the rules that this agent loads from their file anyway."""
-    agent, root = request.author.removeprefix("agent:"), request.checkout.root
-    return (memory for memory in memories if not already_has(agent, memory, root))
+    return filterfalse(known_to_agent(request), memories)
 
 
 def first_servable(

@@ -23,6 +23,7 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
         if (transcript := event.get("transcript", "")) or has_one_transcript_file(event["agent"]):
             records.transcripts.note_transcript(conversation, event["agent"], transcript)
         turn_id = _turn_of(request, event)
+        _apply_losses(engine, event)
         _apply_to_conversation(records, event)
         if turn_id:
             _apply_to_turn(engine, event, turn_id)
@@ -60,12 +61,27 @@ def _turn_of(request: Request, event: Event) -> int | None:
     return turn_id
 
 
+def _apply_losses(engine: Engine, event: Event) -> None:
+    """What has left the agent's context is told again."""
+    records, conversation, subagent = engine.records, event["conversation"], event.get("subagent", "")
+    context = engine.workbench.context(conversation, subagent)
+    compacted_at = event["at"] if event["kind"] == "compacted" else event.get("compacted_at")
+    stretches = [(0.0, compacted_at)] if compacted_at else []
+    stretches += [(event["rewound_to"][0], event["rewound_to"][1])] if "rewound_to" in event else []
+    for first, last in (each for each in stretches if each not in context.losses):
+        context.losses.add((first, last))
+        context.lose(last)
+        # A restarted engine hears of an old loss again, and then finds that nothing is left of it.
+        if not subagent and (records.surfacings.lose(conversation, first, last) or last == event["at"]):
+            records.conversations.set(conversation, "has_standing", False)
+            if not first:
+                records.conversations.set(conversation, "owed_brief")
+
+
 def _apply_to_conversation(records: Records, event: Event) -> None:
     conversation, kind = event["conversation"], event["kind"]
-    if kind == "compacted":
-        records.surfacings.compact(conversation, event["at"])
     # A conversation that is resumed still has what it was told.
-    if kind == "compacted" or (kind == "start" and not records.conversations.has(conversation, "informed")):
+    if kind == "start" and not records.conversations.has(conversation, "informed"):
         records.conversations.set(conversation, "owed_brief")
     # Memory is not searched for "ok".
     if kind == "prompt" and event["room"] and len(event.get("prompt", "")) > _SMALL_TALK_LENGTH:

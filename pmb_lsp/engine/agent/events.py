@@ -9,21 +9,23 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.agent import auto_recall
-from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event
-from pmb_lsp.engine.agent.injection import RESTORE, Offer, inject
+from pmb_lsp.engine.agent.injection import answer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.follow_through import own_edits
 from pmb_lsp.engine.evidence.runs import runs_in
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.state.context import Call, Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.state.workbench import UnsurePrompt, Work
+from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.same_run import checks_of
+from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed
+from pmb_lsp.triggers.commands import paths_shown_by
 
 _KEPT_OF_A_COMMAND = 1_000
 
@@ -57,21 +59,26 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
         return {"id": 0, "text": "", "notice": notice}
     work = _work_of(request, event, turn) if turn else None
     paths = auto_recall.checkout_files(request, event["cwd"], event.get("paths", []))
-    _take_note(request, event, work, paths)
+    context = _take_note(request, event, work, paths)
     if event["kind"] == "prompt" and turn:
-        return _answer_prompt(request, event, turn)
-    offers = []
+        return _answer_prompt(request, event, turn, context)
+    if event["kind"] in ("memory_call", "stop", "end"):
+        return None
     if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
         work.snapshot.wait()
+    line = steps(event.get("command", "")) if event["kind"] == "command" else []
+    touched = event.get("paths") or [*paths_shown_by(line)]
+    calls = auto_recall.calls_of_paths(request, context, event["cwd"], touched)
     if event["kind"] == "edit" and turn and work:
         EditorTurns(request).note_agents_edit(paths)
-        offers = _report_breaches(request, event, work, own_edits(request, turn, paths))
-    if not event["room"] or event["kind"] in ("memory_call", "stop", "end"):
-        return None
-    offers += auto_recall.offers_for_files(request, event["conversation"], paths)
+        calls += _report_breaches(request, event, work, own_edits(request, turn, paths))
+    if event["kind"] == "edit" and paths:
+        calls += auto_recall.calls_of_edit(request, context)
+    if line:
+        calls += auto_recall.calls_of_command(request, context, event["command"], line)
     with request.engine.locked():
-        hints = auto_recall.hints_for_errors(request, event["conversation"], runs)
-    return _answer(request, event, offers, hints)
+        hints = auto_recall.hints_for_errors(request, context, runs) if event["room"] else []
+    return answer(request, event, context, calls, hints)
 
 
 def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
@@ -114,15 +121,13 @@ def _runs_of(request: Request, event: Event) -> list[Run]:
     )
 
 
-def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> None:
+def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> Context:
+    """Returns the context of whoever hears the reply."""
     engine = request.engine
     with engine.locked():
         engine.want_model(searching=True)
         context = engine.workbench.context(event["conversation"])
         context.in_play.extend(path for path in paths if path not in context.in_play)
-        if event["kind"] == "compacted":
-            context.offered_fixes.clear()
-            context.compacted_at = event["at"]
         if event["kind"] == "memory_call":
             context.calling_since = event["at"]
         if work and event["kind"] == "edit":
@@ -132,47 +137,38 @@ def _take_note(request: Request, event: Event, work: Work | None, paths: list[st
             engine.workbench.touches.extend((event["at"], event["conversation"], each) for each in files)
         if work and event["kind"] == "command":
             work.commands.append((event["at"], clip(redact(event.get("command", "")), _KEPT_OF_A_COMMAND)))
+        return engine.workbench.context(event["conversation"], event.get("subagent", ""))
 
 
-def _answer_prompt(request: Request, event: Event, turn: Turn) -> Injection | None:
+def _answer_prompt(request: Request, event: Event, turn: Turn, context: Context) -> Injection | None:
     engine = request.engine
     prompt, injection = without_injections(event.get("prompt", "")), None
-    if event["room"] and turn.ended_at is None:
-        offers = auto_recall.offers_for_prompt(request, turn.conversation, prompt, event["cwd"])
-        injection = _answer(request, event, offers, [])
+    if turn.ended_at is None:
+        calls = auto_recall.calls_of_prompt(request, context, prompt, event["cwd"])
+        if event.get("speaker") != "agent":
+            calls += auto_recall.calls_of_last_turn(request, context, turn.conversation)
+        injection = answer(request, event, context, calls)
     if event.get("speaker") == "agent":
         return injection
     with engine.locked():
         close_edits(engine, request.checkout)
         if event.get("speaker") and engine.records.turns.of(turn.conversation)[0].id != turn.id:
-            unsure = UnsurePrompt(turn.id, prompt, event["digest"])
-            engine.workbench.context(turn.conversation).unsure_prompt = unsure
+            context.unsure_prompt = UnsurePrompt(turn.id, prompt, event["digest"])
             return injection
     return _with_notice(injection, keep_correction(request, turn, prompt, event.get("prompt_length", 0)))
 
 
-def _answer(request: Request, event: Event, offers: list[Offer], hints: list[str]) -> Injection | None:
-    engine, conversation, channel = request.engine, event["conversation"], str(event["kind"])
-    with engine.locked():
-        is_owed = engine.records.conversations.has(conversation, "owed_brief")
-    if is_owed and (brief := where_work_stands(request)):
-        channel, offers = f"{channel} and {RESTORE}" if offers else RESTORE, offers + brief
-    elif is_owed:
-        engine.commit(None, lambda: engine.records.conversations.set(conversation, "owed_brief", False))
-    return inject(request, event, channel, offers, hints)
-
-
-def _report_breaches(request: Request, event: Event, work: Work, paths: list[str]) -> list[Offer]:
-    broken = auto_recall.offers_for_breaches(request, event["conversation"], work, paths)
+def _report_breaches(request: Request, event: Event, work: Work, paths: list[str]) -> list[Call]:
+    broken = auto_recall.calls_of_breaches(request, event["conversation"], work, paths)
 
     def write() -> None:
-        for offer, breaches in broken:
+        for call, breaches in broken:
             for each in breaches:
-                request.engine.records.surfacings.catch(event["conversation"], offer.located.memory, each.key)
+                request.engine.records.surfacings.catch(event["conversation"], call.lesson, each.key)
 
     if broken:
         request.engine.commit(None, write)
-    return [offer for offer, _ in broken]
+    return [call for call, _ in broken]
 
 
 def _join_to_previous(engine: Engine, turn: Turn) -> None:

@@ -23,6 +23,8 @@ from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
 BRIEFLY, PATIENTLY = 0.8, 30
+# Never volunteered. A search that asks still finds what is gone, marked as stale.
+UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
 
 
 class Located(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
+from pmb_lsp.triggers.index import TriggerIndex
 
 _ERASED = ("deleted", "moved")
 
@@ -13,6 +14,7 @@ _ERASED = ("deleted", "moved")
 class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
+        self.triggers = TriggerIndex()
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
 
@@ -25,6 +27,7 @@ class Catalog:
             for label in _labels(before):
                 del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
+        self.triggers.track(memory)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
 
@@ -60,7 +63,10 @@ class Catalog:
 
     def anchored_to(self, path: str) -> list[Memory]:
         """Those written on this file, and all that are on a glob."""
-        return [*self._shelf("path", path), *self._shelf("glob")]
+        return [*self._shelf("path", path), *self.on_globs()]
+
+    def on_globs(self) -> list[Memory]:
+        return self._shelf("glob")
 
     def placed(self) -> list[Memory]:
         return self._shelf("placed")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.engine.state.context import Context
 from pmb_lsp.workspace.checkout import Checkout
 
 MAX_TURNS = 64  # a turn whose stop never comes is never concluded
@@ -30,26 +31,6 @@ class Work:
     recorded: bool = False  # the agent has written a memory, or the journal has for it
     concluded: bool = False
     is_shared: bool = False  # others have worked in the checkout meanwhile
-
-
-class UnsurePrompt(NamedTuple):
-    """Its turn's stop will say whether a person typed it."""
-
-    turn_id: int
-    text: str
-    digest: str
-
-
-@dataclass(slots=True)
-class Context:
-    """A conversation, since it began or compacted."""
-
-    in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
-    offered_fixes: set[str] = field(default_factory=set)
-    compacted_at: float = 0
-    has_stashed: bool = False  # its work is in a git stash, so its runs check other code
-    unsure_prompt: UnsurePrompt | None = None
-    calling_since: float | None = None  # its hook has announced a call to one of our tools
 
 
 @dataclass(slots=True)
@@ -111,7 +92,7 @@ class Workbench:
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
         self.shared_stamps: dict[Path, object] = {}
         self.duplicate_check = DuplicateCheck()
-        self._contexts: dict[str, Context] = {}
+        self._contexts: dict[tuple[str, str], Context] = {}
 
     def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
         """The turn that has been silent longest makes room for a new one."""
@@ -123,8 +104,9 @@ class Workbench:
             del self.turns[next(iter(self.turns))]
         return work
 
-    def context(self, conversation: str) -> Context:
-        self._contexts[conversation] = context = self._contexts.pop(conversation, None) or Context()
+    def context(self, conversation: str, subagent: str = "") -> Context:
+        key = (conversation, subagent)
+        self._contexts[key] = context = self._contexts.pop(key, None) or Context()
         if len(self._contexts) > _MAX_CONVERSATIONS:
             del self._contexts[next(iter(self._contexts))]
         return context

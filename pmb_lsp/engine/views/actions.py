@@ -39,6 +39,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         (is_on_trial, on("Stop its trial", "pmb.trial", on=False)),
         (is_live and memory.anchor, on("Go to its code", "pmb.locate")),
         (memory.session, on("Show where it came from", "pmb.origin")),
+        (memory.is_lesson, on("Why was it told, or not?", "pmb.why")),
         (True, on("Show its history", "pmb.history")),
         (change, on("Undo the last change", "pmb.undo", change=change and change.id)),
         (can_move and not is_local, on("Keep to this project", "pmb.move", scope="project")),

@@ -1,7 +1,6 @@
 """Reading memories without searching, and without counting them as shown."""
 
 import time
-from functools import partial
 
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.location import FOUND
@@ -14,8 +13,6 @@ from pmb_lsp.contract.views import (
     MemoryView,
     Place,
     RevisionView,
-    ToldLesson,
-    ToldView,
 )
 from pmb_lsp.domain.items import require_choice, require_number
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
@@ -24,12 +21,9 @@ from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
-from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.actions import menu_of
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
-from pmb_lsp.evidence.findings import deciding_mark
 from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.store.conversations import ToldMemory
 from pmb_lsp.triggers.inference import Inferred, inferred_triggers
 
 _JUST_NOW_SECONDS = 30
@@ -101,23 +95,6 @@ def locate(request: Request, memory_id: str) -> Place | None:
     return {"path": str(checkout.root / path), "line": next(lines, 0)}
 
 
-def list_told(request: Request, limit: int) -> list[ToldView]:
-    with request.engine.locked():
-        newest = request.engine.records.injections.newest(int(require_number(limit, "limit", 1, 200)))
-        return [
-            {
-                "id": each.id,
-                "agent": each.agent.removeprefix("agent:"),
-                "conversation": each.conversation,
-                "at": each.at,
-                "channel": each.channel,
-                "text": each.text,
-                "lessons": [*filter(None, map(partial(_told_lesson, request.engine), each.memories))],
-            }
-            for each in newest
-        ]
-
-
 def just_kept(request: Request) -> list[MemoryView]:
     """The corrections that have become lessons in the last moments, for editors to offer an undo."""
     engine = request.engine
@@ -177,21 +154,6 @@ def evidence_of(request: Request, located: Located) -> Evidence | None:
     memory = located.memory
     with request.engine.locked():
         return request.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
-
-
-def _told_lesson(engine: Engine, told: ToldMemory) -> ToldLesson | None:
-    if (memory := engine.catalog.find(told["id"])) is None:
-        return None
-    mark = deciding_mark(engine.records.surfacings.marks(told["surface_id"] or 0))
-    return {
-        "id": memory.id,
-        "content": memory.content,
-        "why": told["why"],
-        "state": memory.state,
-        "standing": engine.ledger.trial_standing(memory),
-        "follow": mark.status if mark else None,
-        "follow_source": mark.source if mark else None,
-    }
 
 
 def _status(evidence: Evidence, stale: str | None) -> str:

@@ -1,5 +1,6 @@
 """What deserves a person's look, with the one-step actions that suit it."""
 
+import math
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -9,12 +10,13 @@ from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import Action, ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
-from pmb_lsp.domain.text import headline
+from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
 from pmb_lsp.engine.shapes import action_on
+from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.lists import evidence_of, list_entry
@@ -26,11 +28,13 @@ from pmb_lsp.evidence.descriptions import (
     trial_standing,
 )
 from pmb_lsp.evidence.record import Evidence
+from pmb_lsp.exchange.rules_files import LoadedRules
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7
 _PROPOSAL_LENGTH = 1_000
 _OTHER_LENGTH = 200
+_CROWDED_OUT = 5
 _PAIRS = 100  # `duplicates` has the rest
 # The revisions by which a person deals with a lesson's follow-through.
 _SETTLING = ("confirm", "edit")
@@ -44,6 +48,7 @@ _CONCERNS = {
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
     "outdated file": ("write anchor",),
+    "crowded_out": ("commands", "anchor", "not always", "reword", "forget"),
     "duplicate": (),
     "USEFUL": ("pin", "confirm"),
     "merged": ("confirm",),
@@ -68,8 +73,10 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
     memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
+    crowded_out = _crowded_out(request)
     for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
         asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
+        asked |= {"crowded_out": crowded_out[each.memory.id]} if each.memory.id in crowded_out else {}
         concerns = asked | dict(_concerns(request, each)) or novelty(engine, each.memory)
         if pair := pairs.get(each.memory.id):
             concerns = {pair["kind"]: _paired(pair)} | concerns
@@ -106,6 +113,24 @@ def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
     is_untouched = is_agent(memory.author) and not is_person(last.revised_by)
     return {"new": f"new from {memory.author}{after_web}"} if is_untouched else {}
+
+
+def _crowded_out(request: Request) -> dict[str, str]:
+    """For the first few that do not fit at a start, as the agent that was told last would find it."""
+    with request.engine.locked():
+        agents = [each.agent.removeprefix("agent:") for each in request.engine.records.injections.newest(1)]
+    has = LoadedRules(agents[0], request.checkout.root).has if agents else _is_from_a_rules_file
+    lessons = standing_lessons(request, has, math.inf).crowded_out
+    which = "it does" if len(lessons) == 1 else f"it and {count(len(lessons) - 1, 'other lesson')} do"
+    reason = (
+        f"not told at a start: {which} not fit in {request.engine.settings.inject_standing_tokens:,} tokens. "
+        "Give standing lessons commands or anchors, shorten them, or raise `inject.standing_tokens`"
+    )
+    return {each.id: reason for each in lessons[:_CROWDED_OUT]}
+
+
+def _is_from_a_rules_file(memory: Memory) -> bool:
+    return "rules_file" in memory.details
 
 
 def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
@@ -161,10 +186,14 @@ def _actions(
 ) -> dict[str, Action | None]:
     """By the names in `_CONCERNS`. None does not apply."""
     on, offer = partial(action_on, located.memory), anchor_offer(request, located)
+    is_always = "always" in located.memory.details
     return {
         "confirm": on("Still true", "pmb.confirm"),
         "reword": on("Reword", "pmb.edit", asks="text"),
         "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
+        "commands": on("Give it commands", "pmb.edit", asks="commands"),
+        "anchor": on("Anchor it", "pmb.edit", asks="anchor"),
+        "not always": on("Stop giving it at every start", "pmb.edit", always=False) if is_always else None,
         "try": on("Start a trial", "pmb.trial", on=True) if trial == "offered" else None,
         "stop": on("Stop its trial", "pmb.trial", on=False) if trial in ("running", "paused") else None,
         "pin": on("Pin", "pmb.pin", pinned=True),

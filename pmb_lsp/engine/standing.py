@@ -1,0 +1,155 @@
+"""Chooses the standing lessons: those that an agent is given at a start, before anything calls for them."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from pmb_lsp.domain.author import is_person, is_teammate
+from pmb_lsp.domain.framing import FRAME_BYTES
+from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.text import count
+from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.checkout.request import UNSERVED, Request
+from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, size_of
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.triggers.inference import is_about_every_step
+
+_RECENT_CONVERSATIONS = 20
+_IGNORED_DAYS = 30
+# A lesson is called for often if that happened in this share of them, and in at least this many.
+_OFTEN, _AT_LEAST = 0.6, 3
+# A sample of far more lessons than fit would only be noise.
+_MOST_BUDGETS_TO_SAMPLE = 3
+_MISFITS = 20  # after this many, the budget is full
+_LINE_OF_THE_REST = 100  # bytes, for saying how many did not fit
+
+
+class Claim(IntEnum):
+    """Why a lesson is a standing one, the strongest first."""
+
+    PINNED = 0
+    OWN = 1
+    TEAM = 2
+    ALWAYS = 3
+    IGNORED = 4
+    OFTEN = 5
+    PROCESS = 6
+    UNPLACED = 7
+    OFTEN_BY_FILE = 8  # its files would mostly bring it in time
+
+
+_WHY = {
+    Claim.PINNED: "it is pinned",
+    Claim.OWN: "it is a person's own lesson for the whole project",
+    Claim.TEAM: "it is a teammate's lesson for the whole project",
+    Claim.ALWAYS: "it is marked `always`",
+    Claim.IGNORED: "it was ignored lately",
+    Claim.OFTEN: "most conversations call for it",
+    Claim.PROCESS: "it concerns commands, which can come unannounced",
+    Claim.UNPLACED: "it is on no file, and there was room",
+    Claim.OFTEN_BY_FILE: "most conversations call for it",
+}
+
+
+class Standing(NamedTuple):
+    given: list[Offer]
+    left_out: list[tuple[Memory, Claim]]
+
+    @property
+    def crowded_out(self) -> list[Memory]:
+        """Those that somebody wants told at every start."""
+        return [lesson for lesson, claim in self.left_out if claim <= Claim.ALWAYS]
+
+    @property
+    def rest(self) -> str:
+        """What the agent is told of those that were left out."""
+        return f"{count(len(self.left_out), 'more lesson')} did not fit. Ask with `find_lessons`."
+
+
+def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room: float) -> Standing:
+    """`is_known` tells which lessons the agent has from elsewhere. `room` is in bytes."""
+    settings = request.engine.settings
+    if not (settings.inject_standing_tokens and settings.inject_max_tokens):
+        return Standing([], [])
+    with request.engine.locked():
+        claims = sorted(_claims(request.engine), key=lambda each: each[1:])
+    ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_known(each)]
+    budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
+    unsampled = _too_many_to_sample(ranked, budget)
+    given: list[Offer] = []
+    left_out: list[tuple[Memory, Claim]] = []
+    misfits, budget = 0, budget - FRAME_BYTES - _LINE_OF_THE_REST
+    for lesson, claim in ranked:
+        # What is left over when a person's lesson did not fit goes to nobody else's.
+        is_outranked = left_out and left_out[0][1] <= Claim.OWN < claim
+        if misfits == _MISFITS or claim in unsampled or is_outranked:
+            left_out.append((lesson, claim))
+            continue
+        for located in request.locate([lesson], drop=UNSERVED):
+            verdict = request.trial_standings([lesson]).get(lesson.id, "")
+            offer = Offer(located, _WHY[claim], standing=verdict)
+            if size_of([*given, offer]) <= budget:
+                given.append(offer)
+            else:
+                left_out.append((lesson, claim))
+                misfits += 1
+    return Standing(given, [each for each in left_out if each[1] != Claim.OFTEN_BY_FILE])
+
+
+def is_vouched_for(lesson: Memory) -> bool:
+    """A person wrote it or last changed it, or it is pinned."""
+    by = (lesson.author, lesson.corrected_by or "", lesson.revised_by)
+    return lesson.pinned or any(map(is_person, by))
+
+
+def _too_many_to_sample(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> list[Claim]:
+    sizes: Counter[Claim] = Counter()
+    for lesson, claim in ranked:
+        sizes[claim] += len(lesson.content)
+    by_default = (Claim.PROCESS, Claim.UNPLACED)
+    return [claim for claim in by_default if sizes[claim] > _MOST_BUDGETS_TO_SAMPLE * budget]
+
+
+def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
+    """Each lesson that has a claim, with its rank among equal claims. Call it in the lock."""
+    recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
+    fired = engine.records.calls.fired_in(recent)
+    ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
+    often = max(_AT_LEAST, _OFTEN * len(recent))
+    for lesson in engine.catalog.select(LESSON_KINDS):
+        inferred, details = engine.catalog.triggers.inferred(lesson), lesson.details
+        is_often, has_commands = fired[lesson.id] >= often, "commands" in details or inferred.commands
+        if (claim := _persons_claim(engine, lesson)) is not None:
+            pass
+        elif lesson.pinned or details.get("always"):
+            claim = Claim.ALWAYS
+        elif (lesson.id, lesson.wording) in ignored and not lesson.is_on_code:
+            claim = Claim.IGNORED
+        elif lesson.chosen_anchor:
+            if not is_often or lesson.is_on_code:
+                continue
+            claim = Claim.OFTEN_BY_FILE
+        elif is_often and (has_commands or not inferred.files):
+            claim = Claim.OFTEN
+        else:
+            claim = Claim.PROCESS if has_commands or is_about_every_step(lesson) else Claim.UNPLACED
+        comes_by_file = not has_commands and bool(lesson.anchor or inferred.files)
+        # Among equals the oldest is first, as in a rules file.
+        order = (not details.get("always"), lesson.scope == "user", comes_by_file, -fired[lesson.id])
+        yield lesson, claim, (*order, "commands" not in details, -lesson.importance, lesson.id)
+
+
+def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
+    """An agent's pin, and a shared file's `always`, must not displace a person's own lesson."""
+    writer = lesson.corrected_by if is_person(lesson.corrected_by or "") else lesson.author
+    is_own = is_person(writer or "") and not is_teammate(writer or "")
+    is_own = is_own and not lesson.details.get("from_shared_file")
+    if lesson.pinned:
+        pins = (each for each in engine.history(lesson) if each.action == "pin")
+        if is_own or any(is_person(each.revised_by) for each in pins):
+            return Claim.PINNED
+    if not is_person(writer or "") or (lesson.chosen_anchor and not lesson.details.get("always")):
+        return None
+    return Claim.OWN if is_own else Claim.TEAM

@@ -1,0 +1,75 @@
+"""What an agent has seen and been told in a conversation, as far as that is never stored."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.store.calls import Cause
+from pmb_lsp.store.surfacings import DELIVERY_SECONDS
+
+_MAX_WORDS = 5_000
+
+
+class UnsurePrompt(NamedTuple):
+    """Its turn's stop will say whether a person typed it."""
+
+    turn_id: int
+    text: str
+    digest: str
+
+
+class Call(NamedTuple):
+    """Something calls for a lesson."""
+
+    lesson: Memory
+    cause: Cause
+    why: str  # for the person
+    remark: str = ""  # for the agent
+    held_back: str | None = None  # why it is not told
+
+
+@dataclass(slots=True)
+class Context:
+    """What one agent or subagent of a conversation has seen and been told."""
+
+    in_play: deque[str] = field(default_factory=lambda: deque(maxlen=20))
+    words: set[str] = field(default_factory=set)  # the terms of its prompts and paths
+    owed: dict[str, Call] = field(default_factory=dict)  # by lesson, for the next reply that has room
+    retold: set[str] = field(default_factory=set)  # the lessons that it has heard it broke, in this turn
+    recorded: set[tuple[object, ...]] = field(default_factory=set)  # the calls that are in the store
+    losses: set[tuple[float, float]] = field(
+        default_factory=set
+    )  # the stretches that it is known to have lost
+    # Since it began, or last lost some of its context:
+    since: float = 0
+    has_standing: bool = False  # of a subagent. The store knows this of a conversation's own agent
+    told: dict[str, tuple[int, float]] = field(default_factory=dict)  # each wording, and until when it counts
+    folders: set[str] = field(default_factory=set)
+    chosen: dict[str, set[str]] = field(default_factory=dict)  # the lessons that each broad trigger may bring
+    offered_fixes: set[str] = field(default_factory=set)
+    # Of a conversation's own agent:
+    has_stashed: bool = False  # its work is in a git stash, so its runs check other code
+    unsure_prompt: UnsurePrompt | None = None
+    calling_since: float | None = None  # its hook has announced a call to one of our tools
+
+    def hear(self, terms: Iterable[str]) -> None:
+        if len(self.words) < _MAX_WORDS:
+            self.words.update(terms)
+
+    def expect(self, lessons: Iterable[tuple[str, int]]) -> None:
+        """These are on their way, and count as told for a moment: hooks of parallel tool calls overlap."""
+        self.told.update((key, (wording, time.time() + DELIVERY_SECONDS)) for key, wording in lessons)
+
+    def confirm(self, ids: Iterable[str]) -> None:
+        self.told.update([(key, (self.told[key][0], math.inf)) for key in ids if key in self.told])
+
+    def present(self) -> set[tuple[str, int]]:
+        return {(key, wording) for key, (wording, until) in self.told.items() if until > time.time()}
+
+    def lose(self, at: float) -> None:
+        self.since, self.has_standing = at, False
+        self.told, self.chosen, self.folders, self.offered_fixes = {}, {}, set(), set()

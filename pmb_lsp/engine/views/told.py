@@ -1,0 +1,144 @@
+"""What agents were told, and why a lesson was told in a turn or was not."""
+
+from functools import partial
+
+from pmb_lsp.contract.views import ToldLesson, ToldView, TurnReason, WhyView
+from pmb_lsp.domain.errors import NotFoundError
+from pmb_lsp.domain.evidence import ALL_MEMORY, EDITED, MARKED, Turn, deciding_mark
+from pmb_lsp.domain.items import require_number
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.times import format_moment
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.follow_through import require_lesson
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.store.calls import ALREADY_TOLD, CallRow
+from pmb_lsp.store.conversations import ToldMemory
+from pmb_lsp.triggers.inference import inferred_triggers
+
+
+def list_told(request: Request, limit: int) -> list[ToldView]:
+    with request.engine.locked():
+        newest = request.engine.records.injections.newest(int(require_number(limit, "limit", 1, 200)))
+        return [
+            {
+                "id": each.id,
+                "agent": each.agent.removeprefix("agent:"),
+                "conversation": each.conversation,
+                "at": each.at,
+                "channel": each.channel,
+                "subagent": each.subagent,
+                "text": each.text,
+                "lessons": [*filter(None, map(partial(_told_lesson, request.engine), each.memories))],
+            }
+            for each in newest
+        ]
+
+
+def why_told(request: Request, memory_id: str, turn: int | None, limit: int) -> WhyView:
+    """For one turn, or for the agents' newest turns."""
+    lesson, turns = require_lesson(request, memory_id, "told"), request.engine.records.turns
+    limit = int(require_number(limit, "limit", 1, 200))
+    with request.engine.locked():
+        if turn is None:
+            chosen = turns.newest_of_agents(limit)
+        elif found := turns.find_by_id(turn):
+            chosen = [found]
+        else:
+            raise NotFoundError(
+                f"unknown turn {turn}; leave it out to see the newest turns and their numbers"
+            )
+    return {
+        "id": lesson.id,
+        "content": lesson.content,
+        "turns": [_reason(request, lesson, t) for t in chosen],
+    }
+
+
+def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
+    records, agent = request.engine.records, turn.actor.removeprefix("agent:")
+    with request.engine.locked():
+        showings = records.surfacings.of(turn.conversation)
+        calls = records.calls.of(lesson.id, turn.conversation)
+    own = [each for each in showings if each.memory_id == lesson.id and each.channel not in (MARKED, EDITED)]
+    if shown := next((each for each in reversed(own) if each.is_present_in(turn)), None):
+        causes = (
+            call.why for call in reversed(calls) if call.turn_id == shown.turn_id and not call.held_back
+        )
+        cause = next(causes, None)
+        because = f"because {cause}" if cause else f"in the answer to `{shown.channel}`"
+        when = "in this turn" if shown.turn_id == turn.id else f"earlier, at {format_moment(shown.at)}"
+        whom = " to a subagent" if shown.until == shown.at else ""
+        why = f"It was told{whom} {when}, {because}."
+    else:
+        why = _why_not(request, lesson, turn, calls)
+    return {
+        "turn": turn.id,
+        "at": format_moment(turn.started_at),
+        "agent": agent,
+        "told": bool(shown),
+        "why": why,
+    }
+
+
+def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow]) -> str:
+    engine, ended = request.engine, turn.ended_at or float("inf")
+    with engine.locked():
+        then = [each for each in engine.history(lesson) if each.revised_at < ended]
+        is_hooked = engine.records.conversations.has(turn.conversation, "hooked")
+        is_withheld = any(
+            draw.withheld and draw.subject in (lesson.id, ALL_MEMORY) and draw.at < ended
+            for draw in engine.records.trials.draws(turn.conversation)
+        )
+        is_recorded = engine.records.calls.kept_since() < ended
+    if not then:
+        return "It had not been recorded yet."
+    if then[-1].state != "live":
+        return f"It was {then[-1].state} at the time."
+    if call := next((each for each in reversed(calls) if each.turn_id == turn.id), None):
+        if call.held_back is None:
+            return f"It was sent, because {call.why}, but the hook did not hand the reply over in time."
+        return f"It was called for, because {call.why}, but {call.held_back}."
+    if is_withheld and not then[-1].pinned:
+        return "A trial withholds it from this conversation."
+    if LoadedRules(turn.actor.removeprefix("agent:"), request.checkout.root).has(lesson):
+        return "The agent loads its rules file by itself."
+    if not is_hooked:
+        return "This agent has no hooks here, and none of its calls to `prepare` or a search brought it."
+    if not is_recorded:
+        return "It was not told, and the reasons for a turn this old are not kept."
+    return f"{_before([each for each in calls if each.at < ended])} {_uncalled(then[-1])}"
+
+
+def _before(calls: list[CallRow]) -> str:
+    if not calls:
+        return "It was not among the standing lessons."
+    if calls[-1].held_back in (None, ALREADY_TOLD):
+        return "It was sent earlier, but the agent no longer had it."
+    return f"Earlier in the conversation, {calls[-1].held_back}."
+
+
+def _uncalled(lesson: Memory) -> str:
+    inferred = inferred_triggers(lesson)
+    files = [*([str(lesson.anchor)] if lesson.anchor else []), *inferred.files]
+    commands = [f"`{each}`" for each in (*lesson.details.get("commands", ()), *inferred.commands)]
+    misses = ["the prompt did not match it closely enough"]
+    misses += [f"the agent did not touch {' or '.join(files)}"] if files else []
+    misses += [f"the agent did not run {' or '.join(commands)}"] if commands else []
+    advice = "" if files or commands else " Give it phrases, commands or an anchor, or mark it `always`."
+    return f"Nothing called for it in this turn: {', and '.join(misses)}.{advice}"
+
+
+def _told_lesson(engine: Engine, told: ToldMemory) -> ToldLesson | None:
+    if (memory := engine.catalog.find(told["id"])) is None:
+        return None
+    mark = deciding_mark(engine.records.surfacings.marks(told["surface_id"] or 0))
+    return {
+        "id": memory.id,
+        "content": memory.content,
+        "why": told["why"],
+        "state": memory.state,
+        "standing": engine.ledger.trial_standing(memory),
+        "follow": mark.status if mark else None,
+        "follow_source": mark.source if mark else None,
+    }

@@ -1,0 +1,66 @@
+"""The live lessons by the commands and the inferred files that call for them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from pmb_lsp.code.anchors.globs import matching
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.triggers.commands import Start, read_start
+from pmb_lsp.triggers.inference import Inferred, inferred_triggers
+
+_Lessons = dict[str, Memory]  # by id
+
+
+class TriggerIndex:
+    """A lesson's text is read only when a hook first asks, so that the engine starts no slower."""
+
+    def __init__(self) -> None:
+        self._unread: _Lessons = {}
+        self._read: dict[str, tuple[Memory, Inferred]] = {}
+        self._by_start: defaultdict[str, _Lessons] = defaultdict(dict)
+        self._starts: dict[str, Start | None] = {}
+        # By a name that every matching path has, or "" if there is none, and then by glob.
+        self._by_name: defaultdict[str, defaultdict[str, _Lessons]] = defaultdict(lambda: defaultdict(dict))
+
+    def track(self, memory: Memory) -> None:
+        self._unread.pop(memory.id, None)
+        if known := self._read.pop(memory.id, None):
+            for shelf in self._shelves(*known):
+                shelf.pop(memory.id, None)
+        if memory.is_lesson and memory.state == "live":
+            self._unread[memory.id] = memory
+
+    def inferred(self, lesson: Memory) -> Inferred:
+        self._catch_up()
+        return self._read[lesson.id][1] if lesson.id in self._read else Inferred()
+
+    def by_command(self, is_wanted: Callable[[Start], bool]) -> list[tuple[Start, list[Memory]]]:
+        self._catch_up()
+        return [
+            (start, [*lessons.values()])
+            for text, lessons in self._by_start.items()
+            if lessons and (start := self._starts[text]) and is_wanted(start)
+        ]
+
+    def by_inferred_file(self, path: str) -> list[tuple[str, list[Memory]]]:
+        self._catch_up()
+        names = (name for name in dict.fromkeys([*reversed(path.split("/")), ""]) if name in self._by_name)
+        found = (each for name in names for each in self._by_name[name].items())
+        return [(glob, [*lessons.values()]) for glob, lessons in found if lessons and matching(glob, [path])]
+
+    def _catch_up(self) -> None:
+        for lesson in self._unread.values():
+            self._read[lesson.id] = known = (lesson, inferred_triggers(lesson))
+            for shelf in self._shelves(*known):
+                shelf[lesson.id] = lesson
+        self._unread.clear()
+
+    def _shelves(self, lesson: Memory, inferred: Inferred) -> Iterator[_Lessons]:
+        for text in (*lesson.details.get("commands", ()), *inferred.commands):
+            if text not in self._starts:
+                self._starts[text] = read_start(text)
+            yield self._by_start[text]
+        for glob in inferred.files:
+            plain = [name for name in glob.split("/") if not re.search(r"[*{]", name)]
+            yield self._by_name[plain[-1] if plain else ""][glob]
