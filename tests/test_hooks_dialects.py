@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pmb_lsp.agents import dialect_for
+from pmb_lsp.agents.payloads import RECENT_BYTES
 from pmb_lsp.domain.author import agent as author
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.outcomes.classify import checks_in
@@ -312,6 +313,82 @@ def test_a_call_in_gemini_belongs_to_the_agent_whose_transcript_awaits_it(tmp_pa
 
     awaits("main.jsonl", ("read_file", "a.py"), at="2999-01-01T00:00:00Z")  # after both were interrupted
     assert reader_of("a.py") is None
+
+
+def written(path, *records):
+    path.write_text("".join(f"{json.dumps(each, separators=(',', ':'))}\n" for each in records))
+    return str(path)
+
+
+def at(second):
+    return {"timestamp": f"1970-01-01T00:00:{second:02}.000Z"}
+
+
+def message(second, parent, kind="user", content="Go on", **fields):
+    ids = {"parentUuid": parent and f"m{parent}", "uuid": f"m{second}"}
+    return ids | {"type": kind, "message": {"role": kind, "content": content}} | at(second) | fields
+
+
+TWO_TURNS = [message(1, None), message(2, 1, "assistant"), message(3, 2), message(4, 3, "assistant")]
+RESULT = [{"type": "tool_result"}]
+
+
+@pytest.mark.parametrize(
+    ("later", "lost"),
+    [
+        ([message(5, 4)], None),
+        ([message(5, 2)], [3, 5]),
+        ([message(5, None)], [1, 5]),
+        ([message(5, 2), message(6, 5, "assistant"), message(7, 6)], [3, 5]),
+        ([message(5, 4, "assistant", "x" * RECENT_BYTES), message(6, 5, "system"), message(7, 2)], [0, 7]),
+        ([message(5, 4, "assistant", "x" * RECENT_BYTES), message(6, 5)], None),
+        ([message(5, 4, content=RESULT), message(6, 4, content=RESULT), message(7, 5)], None),
+        ([message(5, None, isSidechain=True), message(6, 4)], None),
+    ],
+    ids=["none", "one", "all", "a turn ago", "beyond the tail", "long", "parallel calls", "a subagent"],
+)
+def test_a_rewind_of_claude_code_is_found_in_its_transcript(tmp_path, later, lost):
+    transcript = written(tmp_path / "transcript", *TWO_TURNS, {"type": "mode"}, *later)
+    assert shell("claude-code", transcript_path=transcript).get("rewound_to") == lost
+    assert "rewound_to" not in shell("claude-code", transcript_path=transcript, agent_id="a1")
+
+
+@pytest.mark.parametrize(
+    ("note", "losses"),
+    [
+        ({"$patch": {"updates": [{"id": "m2"}]}}, {}),
+        ({"$patch": {"removeIds": ["m1"]}}, {"compacted_at": 4}),
+        ({"$rewindTo": "m3"}, {"rewound_to": [2, 4]}),
+        ({"$rewindTo": "m0"}, {"rewound_to": [0, 4]}),
+    ],
+)
+def test_what_gemini_drops_is_found_in_its_transcript(tmp_path, note, losses):
+    *earlier, later = ({"id": f"m{second}", "type": "user"} | at(second) for second in range(1, 6))
+    transcript = written(tmp_path / "transcript", *earlier, {"$set": {}}, note, later)
+    event = shell("gemini", "AfterTool", tool="run_shell_command", transcript_path=transcript)
+    assert {key: event[key] for key in ("compacted_at", "rewound_to") if key in event} == losses
+
+
+def test_a_backtrack_of_codex_is_found_in_the_header_of_its_new_transcript(tmp_path):
+    old = tmp_path / "rollout-s.jsonl"
+    kept = len(Path(written(old, {"payload": {}} | at(1))).read_bytes())
+    base = {"history_base": {"thread_id": "s", "end_byte_offset": kept}}
+    new = written(tmp_path / "rollout-s_2.jsonl", {"payload": base | at(9)})
+    resume = {"session_id": "s", "hook_event_name": "SessionStart", "source": "resume"}
+
+    written(old, {"payload": {}} | at(1), at(3), at(4))
+    assert "rewound_to" not in translate("codex", resume | {"transcript_path": str(old)})
+    assert translate("codex", resume | {"transcript_path": new})["rewound_to"] == [3, 9]
+    old.unlink()
+    assert translate("codex", resume | {"transcript_path": new})["rewound_to"] == [0, 9]
+
+
+def test_a_revert_of_opencode_comes_with_the_next_prompt():
+    output = {"message": {"id": "m", "time": {"created": 1798687699265}}, "parts": [{"text": "Again"}]}
+    prompt = {"hook_event_name": "chat.message", "input": {"sessionID": "s"}, "output": output}
+    assert "rewound_to" not in translate("opencode", prompt)
+    reverted = prompt | {"reverted": "msg_2ca24274c001UNA1bBhiWOImMK"}
+    assert translate("opencode", reverted)["rewound_to"] == [1798687696.716, 1798687699.265]
 
 
 def test_other_agents_that_run_claude_codes_hooks_are_known_for_who_they_are(tmp_path):

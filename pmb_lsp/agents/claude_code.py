@@ -7,7 +7,18 @@ import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object, digest_of, end_of_file, lines_with, number_in, text_of
+from pmb_lsp.agents.payloads import (
+    RECENT_BYTES,
+    as_object,
+    digest_of,
+    end_of_file,
+    given,
+    last_lines,
+    lines_with,
+    number_in,
+    seconds_of,
+    text_of,
+)
 from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
@@ -16,7 +27,7 @@ if TYPE_CHECKING:
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
     from pmb_lsp.agents.dialect import Meaning
-    from pmb_lsp.agents.events import Speaker
+    from pmb_lsp.agents.events import EventKind, Speaker
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
@@ -72,6 +83,9 @@ class ClaudeCodeDialect(Dialect):
         if self.name == "SessionStart" and self.text("source") == "startup":
             return "start", {"scheduled": self._scheduled()}
         return super().meaning()
+
+    def losses(self, kind: EventKind) -> dict[str, Any]:
+        return given(rewound_to=_last_rewind(self.text("transcript_path")))
 
     def speaker(self, prompt: str) -> Speaker | None:
         """Finds what was scheduled since the last stop: by another session, or before an interruption."""
@@ -130,6 +144,37 @@ class ClaudeCodeDialect(Dialect):
 
     def _is_cut_short(self) -> bool:
         return any(map(self.get, _SIGNS_OF_NO_END))
+
+
+def _last_rewind(transcript: str) -> list[float]:
+    """The prompt after a rewind has an earlier message as its parent, and the prompts in between are lost.
+
+    It is written only after its own hook has run, so the hook after that is the first to see it.
+    """
+    prompt: dict[str, Any] = {}  # whose parent is being looked for
+    skipped: list[dict[str, Any]] = []  # on the way there; empty for a message that is no prompt
+    for line in last_lines(transcript, RECENT_BYTES):
+        parent = prompt.get("parentUuid")
+        if parent and parent in line and as_object(line).get("uuid") == parent:
+            if any(skipped):
+                break
+            prompt, skipped = {}, []
+        if not prompt:
+            prompt = _prompt_in(line)
+        elif '"parentUuid"' in line:
+            skipped.append(_prompt_in(line))
+    else:
+        if skipped and os.path.getsize(transcript) > RECENT_BYTES:  # it went further back than we read
+            return [0.0, seconds_of(prompt.get("timestamp"))]
+    lost = [each for each in skipped if each]
+    return [seconds_of(each.get("timestamp")) for each in (lost[-1], prompt)] if lost else []
+
+
+def _prompt_in(line: str) -> dict[str, Any]:
+    """Most lines are known to be none without being parsed."""
+    record = as_object(line) if '"user"' in line and '"tool_result"' not in line else {}
+    is_prompt = record.get("type") == "user" and "parentUuid" in record
+    return record if is_prompt and not any(map(record.get, _NOT_SAID)) else {}
 
 
 class ClaudeCodeTranscripts(TranscriptReader):

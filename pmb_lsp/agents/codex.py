@@ -7,7 +7,7 @@ import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
-from pmb_lsp.agents.payloads import as_object, given, last_lines, number_in, text_of
+from pmb_lsp.agents.payloads import as_object, given, last_lines, number_in, seconds_of, text_of
 from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
+    from pmb_lsp.agents.events import EventKind
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
     from pmb_lsp.agents.wiring.sites import Site
@@ -36,17 +37,28 @@ class CodexDialect(Dialect):
         Subscription("PostToolUse", "Bash|apply_patch"),
         Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
     )
-    room = 3_200  # it cuts at 10,000 bytes, and a character of Chinese takes three
     heard = (*Dialect.heard, "SubagentStart")
     command_tools = ("Bash",)
     edit_tools = ("apply_patch",)
 
     def project(self, folder: str) -> str:
         """A command's `cwd` is wherever the agent chose to run it."""
-        if self.tool() != "Bash" or not os.path.isfile(path := self.text("transcript_path")):
-            return folder
-        with open(path, encoding="utf-8", errors="replace") as transcript:
-            return str(_payload_of(transcript.readline()).get("cwd") or folder)
+        return str(self._header().get("cwd") or folder) if self.tool() == "Bash" else folder
+
+    def losses(self, kind: EventKind) -> dict[str, Any]:
+        """To go back to an earlier prompt, Codex resumes in a new file that names where it left the old."""
+        header = self._header() if kind in ("start", "prompt") else {}
+        if not (base := as_object(header.get("history_base"))):
+            return {}
+        folder, since = os.path.dirname(self.text("transcript_path")), 0.0  # if the old is of another day
+        for name in os.listdir(folder):
+            if name.endswith(f"{base.get('thread_id')}.jsonl"):
+                first_lost = _record_at(os.path.join(folder, name), base.get("end_byte_offset") or 0)
+                since = seconds_of(first_lost.get("timestamp"))
+        return {"rewound_to": [since, seconds_of(header.get("timestamp"))]}
+
+    def _header(self) -> dict[str, Any]:
+        return as_object(_record_at(self.text("transcript_path"), 0).get("payload"))
 
     def turn(self) -> str:
         """A subagent numbers turns of its own, but works in its parent's."""
@@ -66,14 +78,18 @@ class CodexDialect(Dialect):
         call = self.text("tool_use_id")
         for line in last_lines(self.text("transcript_path"), _TRANSCRIPT_TAIL_BYTES):
             if '"CommandExecution"' in line and call in line:
-                item = as_object(_payload_of(line).get("item"))
+                item = as_object(as_object(as_object(line).get("payload")).get("item"))
                 if item.get("type") == "CommandExecution" and item.get("id") == call:
                     return item
         return {}
 
 
-def _payload_of(line: str) -> dict[str, Any]:
-    return as_object(as_object(line).get("payload"))
+def _record_at(path: str, offset: int) -> dict[str, Any]:
+    if not os.path.isfile(path):
+        return {}
+    with open(path, "rb") as transcript:
+        transcript.seek(offset)
+        return as_object(transcript.readline(_TRANSCRIPT_TAIL_BYTES).decode(errors="replace"))
 
 
 class CodexTranscripts(TranscriptReader):

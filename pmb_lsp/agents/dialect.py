@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     Meaning = tuple[EventKind, dict[str, Any]]
 
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
-_OF_A_SUBAGENT = ("subagent_start", "read", "edit", "command", "web", "memory_call")
+_OF_A_SUBAGENT = ("subagent_start", "compacted", "read", "edit", "command", "web", "memory_call")
 
 
 class Subscription:
@@ -45,7 +45,7 @@ SESSION = (Subscription("SessionStart"), Subscription("UserPromptSubmit"), Subsc
 
 class Dialect:
     subscriptions: tuple[Subscription, ...] = ()
-    room = 8_000
+    room = 9_900  # Codex cuts a reply at 10,000 bytes, and Claude Code at as many characters
     # By the event's name: what it means, and whether a reply reaches the model.
     moments: Mapping[str, EventKind] = {
         "SessionStart": "start",
@@ -109,7 +109,8 @@ class Dialect:
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
         transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
         known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
-        event.update(known | details)  # type: ignore[typeddict-item]
+        losses = {} if subagent else self.losses(kind)
+        event.update(known | losses | details)  # type: ignore[typeddict-item]
         return event
 
     def reply(self, text: str = "", notice: str = "") -> str:
@@ -127,6 +128,10 @@ class Dialect:
     def subagent(self) -> str:
         """Its id, or nothing if the event is the main agent's."""
         return self.text("agent_id")
+
+    def losses(self, kind: EventKind) -> dict[str, Any]:
+        """The event's `compacted_at` and `rewound_to`, where context was lost and no hook said so."""
+        return {}
 
     def occasion(self, kind: EventKind) -> str:
         """Tells the event from others of its kind. Where nothing does, it counts each time that it comes."""

@@ -25,7 +25,7 @@ class Event(TypedDict):
     conversation: str  # the agent's own id for it
     at: float
     cwd: str
-    room: int  # how many characters of a reply reach the model; 0 if none do, or if it comes late
+    room: int  # how many bytes of a reply reach the model; 0 if none do, or if it comes late
     turn: NotRequired[str]  # the agent's own id for the turn
     transcript: NotRequired[str]
     prompt: NotRequired[str]

@@ -8,6 +8,7 @@ import sys
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
 from pmb_lsp.agents.payloads import (
+    RECENT_BYTES,
     as_object,
     digest_of,
     end_of_file,
@@ -21,11 +22,12 @@ from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile
     from pmb_lsp.agents.dialect import Meaning
-    from pmb_lsp.agents.events import Speaker
+    from pmb_lsp.agents.events import EventKind, Speaker
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
     from pmb_lsp.agents.wiring.sites import Site
@@ -37,7 +39,6 @@ _ENDING = (
     r"\nProcess Group PGID: \d+\Z"
 )
 _ENDING_LENGTH = 1_000
-_TRANSCRIPT_TAIL_BYTES = 1024 * 1024
 _HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
 _HOUSEKEEPING = ("info", "warning", "error")
 
@@ -88,6 +89,23 @@ class GeminiDialect(Dialect):
             return f"unknown-{self.text('timestamp')}"
         return next(iter(callers), "")
 
+    def losses(self, kind: EventKind) -> dict[str, Any]:
+        """It notes in its transcript when it drops messages, as in compressing by itself, or goes back.
+
+        Such a note has no time, so it gets that of the message before it, which is after all that was told.
+        """
+        lines = last_lines(self.text("transcript_path"), RECENT_BYTES)
+        for line in lines:
+            if line.startswith('{"$patch"') and '"removeIds"' in line:
+                return given(compacted_at=next(_times_of_messages(lines), 0))
+            if line.startswith('{"$rewindTo"'):
+                earlier, first_lost = list(lines), as_object(line).get("$rewindTo")
+                found = [index for index, each in enumerate(earlier) if f'"{first_lost}"' in each]
+                # A prompt's hook runs before the prompt is written, so the loss begins after the last kept.
+                kept = earlier[found[-1] + 1 :] if found else []
+                return {"rewound_to": [next(_times_of_messages(each), 0.0) for each in (kept, earlier)]}
+        return {}
+
     def prompt(self) -> str:
         return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", super().prompt())
 
@@ -118,9 +136,13 @@ class GeminiDialect(Dialect):
         return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished, folder=folder)
 
 
+def _times_of_messages(lines: Iterable[str]) -> Iterator[float]:
+    return (seconds_of(record["timestamp"]) for record in map(as_object, lines) if "timestamp" in record)
+
+
 def _awaited_calls(transcript: str) -> list[dict[str, Any]]:
     """Those of the model's last message, unless it has had their results."""
-    records = map(as_object, last_lines(transcript, _TRANSCRIPT_TAIL_BYTES))
+    records = map(as_object, last_lines(transcript, RECENT_BYTES))
     last = next((record for record in records if record.get("type") in ("user", "gemini")), {})
     return list(map(as_object, last.get("toolCalls") or ()))
 
@@ -155,7 +177,7 @@ class GeminiTranscripts(TranscriptReader):
             dialogue.conversation = str(record["sessionId"])
             for message in record.get("messages", ()):
                 self._take(dialogue, typed, message)
-        elif {"$set", "$rewindTo"} & record.keys() or record["type"] in _HOUSEKEEPING:
+        elif {"$set", "$patch", "$rewindTo"} & record.keys() or record["type"] in _HOUSEKEEPING:
             return
         elif record["type"] == "user":
             self._take_prompt(dialogue, typed, record)

@@ -30,6 +30,7 @@ function runHook(payload) {
 
 export const PmbMemory = async ({ client, directory }) => {
   const roots = new Map(); // of subagents' sessions
+  const reverted = new Map(); // by session: the first message that was taken back since its last prompt
   let last = Promise.resolve();
 
   // opencode does not wait for its events' handlers, so the order is kept here.
@@ -42,6 +43,9 @@ export const PmbMemory = async ({ client, directory }) => {
 
   return {
     event: async ({ event }) => {
+      if (event.type === "message.removed" && !reverted.has(event.properties.sessionID)) {
+        reverted.set(event.properties.sessionID, event.properties.messageID);
+      }
       if (!REPORTED_EVENTS.test(event.type)) return;
       const { info, sessionID = info?.id } = event.properties;
       if (info?.parentID) roots.set(sessionID, roots.get(info.parentID) ?? info.parentID);
@@ -52,7 +56,8 @@ export const PmbMemory = async ({ client, directory }) => {
       const lastPart = output.parts.at(-1);
       if (!lastPart) return;
       const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
-      const details = { input, output: { message: output.message, parts } };
+      const details = { input, output: { message: output.message, parts }, reverted: reverted.get(input.sessionID) };
+      reverted.delete(input.sessionID);
       const text = await report("chat.message", input.sessionID, details);
       if (!text) return;
       const { id, sessionID, messageID } = lastPart;

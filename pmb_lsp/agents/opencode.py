@@ -7,7 +7,7 @@ import os
 from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
 from pmb_lsp.agents.dialect import Dialect
 from pmb_lsp.agents.payloads import as_object, end_of_file, given
-from pmb_lsp.domain.quick_imports import json
+from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,6 +54,15 @@ class OpencodeDialect(Dialect):
 
     def _session(self) -> str:
         return self.text("input.sessionID", "event.properties.sessionID")
+
+    def losses(self, kind: EventKind) -> dict[str, Any]:
+        """A message's id begins with its time in 4096ths of a millisecond, cut to twelve hex digits."""
+        if not (first_lost := self.text("reverted")):
+            return {}
+        now = self.get("output.message.time.created")
+        ticks = re.match(r"msg_([0-9a-f]{12})", first_lost)
+        since = now - (now - int(ticks[1], 16) // 4096) % 2**36 if ticks else 0
+        return {"rewound_to": [since / 1000, now / 1000]}
 
     def occasion(self, kind: EventKind) -> str:
         # Some providers number their tool calls anew in each reply, so the plugin gives each an id.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_OUTPUT = 64_000  # as much as the engine reads
+RECENT_BYTES = 512 * 1024  # of a transcript: what even a hook on a tool call has the time to look through
 _BLOCK_BYTES = 64 * 1024
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 # An agent may cut a long prompt short when it lists what it has scheduled.
