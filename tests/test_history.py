@@ -225,3 +225,13 @@ def test_a_rule_is_told_only_to_an_agent_that_lacks_it_and_only_while_it_stands(
     project.write("AGENTS.md", "")
     project.hooked().start()
     assert project.contents() == []
+
+
+def test_a_search_of_conversations_tells_names_apart_by_their_punctuation(project, home):
+    for number, name in enumerate(("C", "C++", "C#")):
+        converse(home, project.root, f"talk{number}", f"Why is the {name} client slow?", "It polls.")
+    project.ask("import")
+
+    for name in ("C++", "C#"):
+        first, *_ = project.ask("search-history", f"{name} client")["results"]
+        assert first["content"] == f"Why is the {name} client slow?"

@@ -127,3 +127,40 @@ def test_another_model_runs_on_the_default_back_end_and_replaces_the_vectors(sem
     assert project.ask("recall", "kitten breakfast")["results"][0]["ulid"] == lesson
     [second] = (project.store / "vectors").glob("*.lance")
     assert second != first
+
+
+def test_a_project_tag_matches_however_it_is_punctuated_and_an_unknown_one_gets_a_hint(agent):
+    tags = ["Shop.Api", "shop-web", "v1.1", "C++"]
+    agent.call(
+        "record_batch", items=[{"type": "fact", "content": f"Port of {t}", "project": t} for t in tags]
+    )
+
+    for tag in ("shop-api", "ShopApi", "shop_api "):
+        assert contents(agent, "port", project=tag) == ["Port of Shop.Api"]
+    assert contents(agent, "port", project="v11") == contents(agent, "port", project="C#") == []
+    assert "Tags in use: 'Shop.Api'" in agent.call("recall", query="port", project="shop-apis")["notice"]
+    assert "Tags" not in agent.call("recall", query="port", project="shop-api").get("notice", "")
+
+
+def test_a_search_can_keep_to_one_kind(project, agent):
+    kinds = ["lesson", "fact", "activity"]
+    agent.call("record_batch", items=[{"type": kind, "content": f"The parser's {kind}"} for kind in kinds])
+
+    assert contents(agent, "parser", kind="activity") == ["The parser's activity"]
+    assert contents(agent, "parser", kind="fact", as_of="2999-01-01") == ["The parser's fact"]
+    assert [each["event_type"] for each in project.ask("recall", "parser", "--kind", "fact")["results"]] == [
+        "fact"
+    ]
+    assert len(project.editor().command("pmb.recall", query="parser", kind="lesson")["results"]) == 1
+    with pytest.raises(ToolError, match="use one of: lesson"):
+        agent.call("recall", query="parser", kind="lessons")
+
+
+def test_yesterday_is_counted_from_as_of(agent):
+    days = ["2025-05-01", "2025-05-03", "2025-05-04"]
+    items = [
+        {"type": "activity", "content": f"Step {n}", "timestamp": f"{d}T12:00"} for n, d in enumerate(days)
+    ]
+    agent.call("record_batch", items=items)
+
+    assert contents(agent, "what did we do yesterday", as_of="2025-05-04T12:00") == ["Step 1"]

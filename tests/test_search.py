@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.bm25 import K1, B, Bm25Index
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.recall.periods import period_in
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Search
 from pmb_lsp.vectors.matrix import Cosines
@@ -143,3 +145,83 @@ def test_a_memory_that_awaits_its_vector_is_not_buried():
     cosines = {"Retry slowly": 0.5, "Retry at night": 0.4, "Zanzibar needs a retry": -np.inf}
 
     assert search(cosines, "retry Zanzibar", cosines)[0].memory.content == "Zanzibar needs a retry"
+
+
+NAMES = ["C", "C#", "C++", "F#", "F", ".NET", "g++"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "meant"),
+    [*((name, name) for name in NAMES), ("c++17", "C++"), ("cpp", "C++"), ("C♯", "C#"), ("ASP.NET", ".NET")],
+)
+def test_a_names_punctuation_tells_it_from_its_neighbours(asked, meant):
+    first, second, *_ = search([f"The {name} client is slow" for name in [*NAMES, "net"]], f"{asked} client")
+
+    assert first.memory.content == f"The {meant} client is slow"
+    assert first.score > second.score
+
+
+@pytest.mark.parametrize(("text", "query"), [("Do retries++ last", "retry"), ("Never commit .env", "env")])
+def test_a_punctuated_word_is_still_found_without_its_marks(text, query):
+    assert [found.memory.content for found in search([text, "Something else"], query)] == [text]
+
+
+@pytest.mark.parametrize(
+    ("said", "start", "end"),
+    [
+        ("what did we do Yesterday?", "03-03", "03-04"),
+        ("today's work", "03-04", "03-05"),
+        ("the day before yesterday", "03-02", "03-03"),
+        ("last night", "03-03 17:00", "03-04 06:00"),
+        ("three days ago", "03-01", "03-02"),
+        ("2 weeks ago", "02-16", "02-23"),
+        ("a few days ago", "02-26 12:00", "03-03"),
+        ("an hour ago", "03-04 10:00", "03-04 11:30"),
+        ("this week", "03-02", "03-09"),
+        ("last week", "02-23", "03-02"),
+        ("in the last week", "02-25 12:00", "03-04 12:00"),
+        ("last 2 days", "03-02 12:00", "03-04 12:00"),
+        ("last month", "02-01", "03-01"),
+        ("on Monday", "03-02", "03-03"),
+        ("last Wednesday", "02-25", "02-26"),
+        ("over the weekend", "02-28", "03-02"),
+        ("since Friday", "02-27", "03-04 12:00"),
+    ],
+)
+def test_a_relative_date_names_a_period_of_local_time(said, start, end):
+    def at(moment):
+        return datetime.fromisoformat(f"2026-{moment}").timestamp()
+
+    assert period_in(said, at("03-04 12:00"))[:2] == (at(start), at(end))  # a Wednesday
+
+
+@pytest.mark.parametrize("said", ["the last day of the month", "retry for 3 days", "yesterdays_total"])
+def test_other_talk_of_time_names_no_period(said):
+    assert period_in(said, time.time()) is None
+
+
+def test_a_period_alone_gives_its_entries_and_beside_a_subject_picks_among_them():
+    def entry(text, days):
+        return memory(text, id=f"{text} {days}", kind="activity", occurred_at=time.time() - days * 86_400)
+
+    entries = [entry("Tuned the parser", days) for days in (0, 3, 9)] + [entry("Moved the cache", 3)]
+    memories = [*entries, memory("What we do three days ago is what we do today")]
+
+    alone = search(memories, "what happened three days ago?")
+
+    assert {each.memory.id for each in alone} == {"Tuned the parser 3", "Moved the cache 3"}
+    assert all(each.relevance > 0.5 and "the time that was named" in each.why for each in alone)
+    assert search(entries, "the parser, 3 days ago")[0].memory.id == "Tuned the parser 3"
+
+
+def test_lessons_and_facts_come_before_the_log_of_work_unless_a_date_is_asked_for():
+    logged = {"kind": "activity", "occurred_at": time.time(), "details": {"source": "autowrite"}}
+    log = [memory(f"Edited checkpoint.go::Save{number}.", **logged) for number in range(6)]
+    known = [
+        memory("A checkpoint is written to its own branch, so never rebase that branch"),
+        memory("Each checkpoint holds the whole transcript of its session", kind="fact"),
+    ]
+
+    assert {each.memory.id for each in search([*log, *known], "checkpoint")[:2]} == {m.id for m in known}
+    for when in ("today", str(time.localtime().tm_year)):
+        assert search([*log, *known], f"checkpoint {when}")[0].memory.kind == "activity"

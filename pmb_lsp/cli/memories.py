@@ -136,19 +136,22 @@ def _whereabouts(memory: ListedMemory) -> str | None:
 )
 @click.option("--explain", is_flag=True, help="Say why each result is there.")
 @click.option("--as-of", metavar="TIME", help="Search memory as it was then, such as 2026-03-01.")
-def recall(query: str, top_k: int, explain: bool, as_of: str | None, workspace: Path) -> None:
+@click.option("--kind", type=_KINDS, help="Only this kind.")
+def recall(
+    query: str, top_k: int, explain: bool, as_of: str | None, kind: str | None, workspace: Path
+) -> None:
     """Search memory by words and by meaning, in any language.
 
     Example:
       pmb-lsp recall "how do we round prices" -k 3
     """
     api = engine_api(workspace)
-    recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
+    recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of, kind=kind)
     # A person would rather wait a moment for a cached model than get half an answer.
     until = time.monotonic() + _MODEL_SECONDS
     while not recalled["semantic"] and time.monotonic() < until and api.admin.status()["model"] in _AT_HAND:
         time.sleep(0.1)
-        recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of)
+        recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of, kind=kind)
     matches = [result for result in report(recalled)["results"] if result["score"] > 0]
     for result in matches:
         traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")

@@ -79,7 +79,13 @@ class BrowsingApi(Protocol):
 
 class SearchApi(Protocol):
     def recall(
-        self, *, query: str, top_k: int, project: str = "", as_of: str | float | None = None
+        self,
+        *,
+        query: str,
+        top_k: int,
+        project: str = "",
+        as_of: str | float | None = None,
+        kind: str | None = None,
     ) -> views.Recalled: ...
     def find_lessons(self, *, query: str, limit: int, project: str) -> list[views.Note]: ...
 

@@ -125,7 +125,9 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         with_actions=bool(argument.get("actions", bool)),
     ),
     "pmb.recall": lambda api, argument: api.search.recall(
-        query=argument.require("query", str), top_k=argument.get("topK", int) or 10
+        query=argument.require("query", str),
+        top_k=argument.get("topK", int) or 10,
+        kind=argument.get("kind", str),
     ),
     "pmb.impact": _impact,
     "pmb.report": lambda api, argument: {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
@@ -34,6 +35,9 @@ OPEN_STATUSES = ("pending", "in_progress", "blocked")
 GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
 # The `source` in the details of what nobody asked to have recorded.
 AUTOWRITE, CORRECTION = "autowrite", "correction"
+
+_TAG_SEPARATORS = re.compile(r"[\s._/\\:-]+")
+_GAP_BESIDE_A_LETTER = re.compile(r"(?<!\d) | (?!\d)")
 
 
 class Details(TypedDict, total=False):
@@ -99,7 +103,7 @@ class Draft:
 
     @property
     def project(self) -> str:
-        return str(self.details.get("project", "")).casefold()
+        return project_key(str(self.details.get("project", "")))
 
     @property
     def is_lesson(self) -> bool:
@@ -149,6 +153,12 @@ class Memory(Draft):
 
 def without_heading(content: str, heading: str | None) -> str:
     return content.removeprefix(f"{heading}: ") if heading else content
+
+
+def project_key(tag: str) -> str:
+    """`Shop.Api`, `shop-api` and `ShopApi` are one tag, but `v1.1` is not `v11`, nor `C++` `C#`."""
+    folded = unicodedata.normalize("NFKC", tag).casefold()
+    return _GAP_BESIDE_A_LETTER.sub("", _TAG_SEPARATORS.sub(" ", folded)) or folded
 
 
 def plain(text: str) -> str:

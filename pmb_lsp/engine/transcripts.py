@@ -18,7 +18,7 @@ from pmb_lsp.exchange.formats import CONVERSATIONS, FORMATS, recognise
 from pmb_lsp.exchange.records import AGENT, Message
 from pmb_lsp.recall.documents import best_stretch, search_markdown
 from pmb_lsp.recall.query import MAX_QUERY_LENGTH
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.words import search_terms, terms
 from pmb_lsp.workspace.files import read_source
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,8 @@ _NEARBY = 300  # messages on each side of a memory's birth, among which its prom
 
 def search_history(request: Request, query: str) -> list[PassageView]:
     query = query[:MAX_QUERY_LENGTH]
-    wanted = terms(query)
-    corpora = (_in_conversations(request, wanted), _in_markdown(request, query))
+    wanted = search_terms(query)
+    corpora = (_in_conversations(request, query), _in_markdown(request, query))
     found = (passage for passages in corpora for passage in _scaled(passages, wanted))
     best = sorted(found, key=lambda passage: -passage["score"])[:_MAX_PASSAGES]
     return [passage | {"content": best_stretch(passage["content"], wanted)} for passage in best]
@@ -61,9 +61,10 @@ def origin(request: Request, memory_id: str) -> Origin | None:
     return {"conversation": memory.session, "agent": agent, "text": _words_around(memory, messages, agent)}
 
 
-def _in_conversations(request: Request, wanted: list[str]) -> list[PassageView]:
+def _in_conversations(request: Request, query: str) -> list[PassageView]:
     passages: dict[str, PassageView] = {}
-    for hit in request.engine.records.transcripts.search(wanted, _CANDIDATES):
+    names = {*search_terms(query)} - {*terms(query)}  # such as C++, which the stored index takes for C
+    for hit in request.engine.records.transcripts.search(terms(query), _CANDIDATES):
         passage = PassageView(
             source="conversation",
             path=hit.transcript,
@@ -72,10 +73,10 @@ def _in_conversations(request: Request, wanted: list[str]) -> list[PassageView]:
             speaker=hit.speaker,
             timestamp=hit.at,
             content=hit.text,
-            score=hit.score,
+            score=hit.score * (2 if names and names <= {*search_terms(hit.text)} else 1),
         )
         passages.setdefault(hit.text, passage)
-    return list(passages.values())
+    return sorted(passages.values(), key=lambda passage: -passage["score"])
 
 
 def _in_markdown(request: Request, query: str) -> list[PassageView]:
@@ -92,7 +93,7 @@ def _scaled(passages: list[PassageView], wanted: list[str]) -> list[PassageView]
     """Scores of two corpora do not compare, so the best of each gets the share of the query that it holds."""
     if not passages:
         return []
-    share = max(1, len({*wanted} & {*terms(passages[0]["content"])})) / len({*wanted})
+    share = max(1, len({*wanted} & {*search_terms(passages[0]["content"])})) / len({*wanted})
     return [each | {"score": round(share * each["score"] / passages[0]["score"], 3)} for each in passages]
 
 

@@ -54,12 +54,14 @@ def prepare(api: Api, message: str) -> views.Prepared:
     return api.briefing.prepare(message=message)
 
 
-def recall(api: Api, query: str, top_k: int = 5, project: str = "", as_of: str = "") -> views.Recalled:
+def recall(
+    api: Api, query: str, top_k: int = 5, project: str = "", as_of: str = "", kind: str = ""
+) -> views.Recalled:
     """Search all memory, in any language. Always returns the best top_k; distrust a confidence under 0.2.
 
-    as_of (ISO 8601) searches memory as it was then.
+    as_of (ISO 8601) searches memory as it was then. kind keeps one type, such as lesson, fact or activity.
     """
-    return api.search.recall(query=query, top_k=top_k, project=project, as_of=as_of)
+    return api.search.recall(query=query, top_k=top_k, project=project, as_of=as_of, kind=kind)
 
 
 def find_lessons(api: Api, query: str = "", limit: int = 5, project: str = "") -> list[views.Note]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.differences.comparer import difference, is_variant
 from pmb_lsp.recall.vocabulary import telling
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.words import search_terms
 
 _ALIKE = 0.6
 # Two or three texts that differ in a word may well disagree. More than that are one rule, said again.
@@ -54,4 +54,4 @@ def _is_restatement(one: str, other: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _telling_terms(text: str) -> frozenset[str]:
-    return frozenset(filter(telling, terms(text)))
+    return frozenset(filter(telling, search_terms(text)))

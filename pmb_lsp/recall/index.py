@@ -16,7 +16,7 @@ from pmb_lsp.recall.bm25 import Bm25Index, Scores
 from pmb_lsp.recall.entities import EntityGraph
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.vocabulary import topics_of
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.words import search_terms
 from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.rows import Rows
 
@@ -79,6 +79,10 @@ class SearchIndex:
         self.learned.put(row, [kept])
         return kept
 
+    def has_date_among(self, terms: Iterable[str]) -> bool:
+        """One of them is the month or the year of some memory."""
+        return any(len(term) > 2 and self.words.bm25.holders(f"@{term}") for term in terms)
+
     def _live(self, memory_id: str) -> Memory | None:
         row = self.rows.find(memory_id)
         return None if row is None or self.groups[row] == GONE else self.memories[row]
@@ -139,8 +143,8 @@ class WordIndex:
 
 def stretches(memory: Memory) -> list[list[str]]:
     """Each has its own terms and their topics, and those of the memory's anchor and date."""
-    parts = [terms(passage) for passage in passages(memory.content)]
-    place = terms(str(memory.anchor)) if memory.anchor else []
+    parts = [search_terms(passage) for passage in passages(memory.content)]
+    place = search_terms(str(memory.anchor)) if memory.anchor else []
     date = () if memory.is_lesson else _date_terms(int(memory.occurred_at // 900))
     joined = [first + second for first, second in pairwise(parts)] or parts
     return [[*each, *topics_of(each), *place, *date] for each in joined]
@@ -153,7 +157,7 @@ def _date_terms(quarter_hour: int) -> tuple[str, ...]:
         year, month, day = time.localtime(quarter_hour * 900)[:3]
     except (OSError, OverflowError):  # before 1970, on Windows
         return ()
-    return tuple(f"@{term}" for term in (str(day), *(terms(_MONTHS[month - 1]) or ["may"]), str(year)))
+    return tuple(f"@{term}" for term in (str(day), *(search_terms(_MONTHS[month - 1]) or ["may"]), str(year)))
 
 
 def conversation_of(memory: Memory) -> str | None:

@@ -1,14 +1,16 @@
 """A question or a prompt, taken apart for searching."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
 from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_start
 from pmb_lsp.recall.entities import Entity, named_code
+from pmb_lsp.recall.periods import period_in
 from pmb_lsp.recall.vocabulary import telling, topics_of
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.words import search_terms
 
 MAX_QUERY_LENGTH = 8_000
 
@@ -29,12 +31,15 @@ _LETTERS = re.compile(r"[^\W\d_]")
 
 
 class Query:
-    def __init__(self, text: str, errors: Iterable[str] = (), *, by_topic: bool = False) -> None:
+    def __init__(
+        self, text: str, errors: Iterable[str] = (), *, by_topic: bool = False, now: float | None = None
+    ) -> None:
         """`errors` are lines of a log that came with it. `by_topic` finds what shares only a topic, too."""
         self._by_topic = by_topic
         self.text = text
-        self.terms = terms(text)
-        self.errors = [terms(line) for line in errors]
+        self.terms = search_terms(text)
+        self.errors = [search_terms(line) for line in errors]
+        self.period = period_in(text, time.time() if now is None else now)
 
     @classmethod
     def in_prompt(cls, prompt: str) -> "Query":
@@ -66,6 +71,11 @@ class Query:
     def substance(self) -> float:
         """About how many words say something."""
         return sum(map(telling, set(self.terms)))
+
+    @cached_property
+    def asks_only_when(self) -> bool:
+        """It names a period and no subject, as "what did we do yesterday" does."""
+        return self.period is not None and sum(map(telling, set(search_terms(self.period.rest)))) < 1
 
     @cached_property
     def code(self) -> set[Entity]:

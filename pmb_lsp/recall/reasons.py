@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.words import terms
+from pmb_lsp.recall.words import search_terms
 
 _CLOSE, _SOMEWHAT_CLOSE = 0.45, 0.25
 _NOTICEABLE_FADE = 0.1
@@ -20,6 +20,7 @@ class Reasons(NamedTuple):
     topics: list[str]
     cosine: float
     names_its_code: bool
+    in_period: bool
     favoured: bool
     linked: bool
     beside_a_match: bool
@@ -31,6 +32,7 @@ class Reasons(NamedTuple):
         spelt = ", ".join(f'"{word}"' for word in _spellings([] if learned else self.words, memory))
         said = {
             "on code that was named": self.names_its_code,
+            "from the time that was named": self.in_period,
             "on a file in play": self.favoured,
             f"shares {spelt}{' with the pasted error' if self.source == 'error' else ''}": spelt,
             "these words led to it before": learned,
@@ -54,6 +56,6 @@ def _words_by_stem(text: str) -> dict[str, str]:
     """Each stem as the text first writes it, where that is a short word."""
     written: dict[str, str] = {}
     for word in _WORD.findall(text):
-        for stem in terms(word):
+        for stem in search_terms(word):
             written.setdefault(stem, word.strip(".!?'") if len(word) < 30 and word.isascii() else stem)
     return written

@@ -1,5 +1,6 @@
 """One query's score for every memory, in arrays by row."""
 
+import math
 import time
 from collections.abc import Iterator
 
@@ -8,12 +9,15 @@ import numpy as np
 from pmb_lsp.recall.age import freshness
 from pmb_lsp.recall.bm25 import Scores
 from pmb_lsp.recall.fusion import Fusion, best_first
-from pmb_lsp.recall.index import GONE, SearchIndex
+from pmb_lsp.recall.index import GONE, LESSON, SearchIndex
 from pmb_lsp.recall.query import Query
 from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
 
 _LEARNED_SHARE = 0.7
+# A log of work names the same files and words again and again, and would bury what was learned from it.
+_ACTIVITY_SHARE = 0.4
+_ONLY_A_PERIOD = 12.0  # as a BM25 score
 _NEWER_WINS_TIES = 1e-18
 _SORTED_AT_FIRST = 128
 
@@ -33,12 +37,22 @@ class RowScores:
         self.entities = np.zeros(size)
         for memory_id, score in index.entities.match(query.text, query.code).items():
             self.entities[index.rows.of(memory_id)] = score
-        self.votes = fusion.votes(words, self.cosines, self.entities, index.conversations.lend(words, fusion))
+        context = index.conversations.lend(words, fusion)
 
         times, paces = np.array(index.times), np.array(index.paces)
+        self.in_period = np.zeros(size, bool)
+        if period := query.period:
+            self.in_period = (period.start <= times) & (times < period.end) & (self.groups != GONE)
+            words += self._period_scores(query)
+        self.votes = fusion.votes(words, self.cosines, self.entities, context)
+        if query.asks_only_when and self.in_period.any():
+            self.votes = [each * self.in_period for each in self.votes]
+
         fading, self.freshness = np.flatnonzero(paces), np.ones(size)
         self.freshness[fading] = freshness((time.time() - times[fading]) * paces[fading])
         self.scores = sum(self.votes) * self.freshness
+        if not (period or index.has_date_among(query.terms)):
+            self.scores[fading] *= _ACTIVITY_SHARE
         self._order = self.scores + times * _NEWER_WINS_TIES
 
     def ranked(self, group: int | None = None) -> Iterator[int]:
@@ -60,6 +74,12 @@ class RowScores:
     def terms(self, row: int) -> tuple[str, ...]:
         """Those of the memory's best stretch."""
         return self._index.words.terms_of(row, self.stretch(row))
+
+    def _period_scores(self, query: Query) -> Scores:
+        """Beside a subject, a period counts as one more word. A lesson's date says less than an event's."""
+        rarity = math.log((len(self.groups) + 1) / max(1, int(self.in_period.sum())))
+        worth = _ONLY_A_PERIOD if query.asks_only_when else 1 + rarity
+        return np.asarray(self.in_period * np.where(self.groups == LESSON, worth / 4, worth))
 
 
 def _joined(cosines: Cosines, size: int) -> Scores:

@@ -24,7 +24,7 @@ from pmb_lsp.vectors.passages import passages
 from pmb_lsp.vectors.reranker import CrossEncoder
 
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
-_NAMES_ITS_CODE = 0.7
+_NAMED = 0.7  # the query names its code, or asks for nothing but its time
 # The search for what to volunteer ends at some misses in a row, or after a batch with enough unlike memories.
 _PATIENCE, _BATCH, _ENOUGH = 8, 10, 6
 _MAX_JUDGED = {LESSON: 120, OTHER: 30}  # only rules have dozens of copies
@@ -127,19 +127,22 @@ class Search:
                 if (chance := probability(weaker, BY_WORDS, head_start + _HANDICAP)) > relevance:
                     relevance, words, source = chance, shared, name
         names_its_code = bool(self._query.code & anchored_code(memory))
+        in_period = bool(self._scored.in_period[row])
+        is_named = names_its_code or (in_period and self._query.asks_only_when and not memory.is_lesson)
         reasons = Reasons(
             words=words,
             source=source,
             topics=topics,
             cosine=features.cosine,
             names_its_code=names_its_code,
+            in_period=in_period,
             favoured=head_start > 0,
             linked=bool(self._scored.entities[row]),
             beside_a_match=votes[-1] > 0 and not self._scored.entities[row],
             faded=1 - fresh,
         )
         signals = {signal: vote / (total or 1) for signal, vote in zip(SIGNALS, votes, strict=True)}
-        relevance = max(relevance, _NAMES_ITS_CODE * names_its_code) * fresh if total else 0.0
+        relevance = max(relevance, _NAMED * is_named) * fresh if total else 0.0
         score, stretch = float(self._scored.scores[row]), self._scored.stretch(row)
         return Found(memory, score, signals, relevance, reasons, stretch)
 

@@ -18,7 +18,7 @@ _GRAMMAR = """
     never always must only don doesn isn won cannot instead every each one two first last more most other
     same own now still again ever once out up down over under through between without within because whether
     like such both either well even many few may might get got make made take put keep let see give want need
-    try way thing something anything everything really actually maybe think know come ve ll re
+    try way thing something anything everything really actually maybe think know come happen ve ll re
     der die das den dem des ein eine einen einem einer und oder nicht nie immer ist sind wird werden soll mit
     für von zu zur zum im auf aus bei nach wie wenn dass sich es el la los las un una del de en que por para
     con se al y o lo le les une du et ou dans sur pour pas ne est au aux ce cette il di per che della da

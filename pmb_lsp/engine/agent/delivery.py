@@ -11,7 +11,7 @@ from pmb_lsp.code.anchors.location import State
 from pmb_lsp.contract.views import Note
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.framing import visible
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import Memory, project_key
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
@@ -113,7 +113,7 @@ def best_lessons(request: Request, ranked: Iterable[Memory]) -> list[Located]:
 
 def in_project(memory: Memory, project: str) -> bool:
     """A `project` tag divides one repository's memory. What has no tag belongs to every part."""
-    return not project or memory.project in ("", project.casefold())
+    return not project or memory.project in ("", project_key(project))
 
 
 def by_standing(memories: Iterable[Memory]) -> list[Memory]:

@@ -1,10 +1,12 @@
 """Answering a question that someone asks."""
 
 from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from typing import get_args
 
 from pmb_lsp.contract.views import Note, Recalled, RecallResult
-from pmb_lsp.domain.items import require_number
-from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.items import require_choice, require_number
+from pmb_lsp.domain.memory import LESSON_KINDS, Kind, Memory, project_key
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.agent.delivery import by_standing, first_servable, hand_over, in_project, surface
@@ -20,19 +22,37 @@ from pmb_lsp.recall.search import RERANK_DEPTH, Found, Search, reranked
 
 _SPARE = 20  # in place of those whose code is on another branch
 _METADATA = ("kind", "author", "scope", "anchor", "pinned", "importance", "session", "parent_id")
+_HINTED_TAGS = 5
+
+_Admits = Callable[[Memory], bool]
 
 
 def recall(
-    request: Request, query: str, top_k: int, project: str = "", as_of: str | float | None = None
+    request: Request,
+    query: str,
+    top_k: int,
+    project: str = "",
+    as_of: str | float | None = None,
+    kind: str | None = None,
 ) -> Recalled:
+    top_k = _bounded(top_k, "top_k")
+    admits = _among(request, project, require_choice(kind, "kind", get_args(Kind)) if kind else None)
+    if as_of in (None, ""):
+        recalled = _recall_now(request, _query(query), top_k, admits)
+    else:
+        moment = parse_moment(as_of, "as_of")
+        recalled = _recall_past(request, _query(query, moment), top_k, admits, moment)
+    if hint := _unknown_tag_hint(request, project):
+        recalled["notice"] = f"{hint} {recalled.get('notice', '')}".strip()
+    return recalled
+
+
+def _recall_now(request: Request, asked: Query, top_k: int, admits: _Admits) -> Recalled:
     engine = request.engine
-    top_k, asked = _bounded(top_k, "top_k"), _query(query)
-    if as_of not in (None, ""):
-        return _recall_past(request, asked, top_k, project, parse_moment(as_of, "as_of"))
     reranker = engine.reranker.model if engine.reranks else None
     with open_search(request, asked, asked.text) as (search, semantic):
         wanted = max(top_k, RERANK_DEPTH if reranker else 0)
-        found = _enough(wanted, search.best(wanted + _SPARE, _among(request, project)))
+        found = _enough(wanted, search.best(wanted + _SPARE, admits))
     reordered = reranked(asked, found, reranker) if reranker else None
     scored = {each.memory.id: each for each in reordered or found}
     chosen = first_servable(request, top_k, (each.memory for each in scored.values()), drop=["elsewhere"])
@@ -61,11 +81,30 @@ def find_lessons(request: Request, query: str, limit: int, project: str) -> list
     return hand_over(request, "find_lessons", first_servable(request, limit, lessons, drop=["elsewhere"]))[0]
 
 
-def _among(request: Request, project: str) -> Callable[[Memory], bool]:
-    return lambda memory: in_project(memory, project) and request.is_visible(memory)
+def _among(request: Request, project: str, kind: str | None = None) -> _Admits:
+    return lambda memory: (
+        kind in (None, memory.kind) and in_project(memory, project) and request.is_visible(memory)
+    )
 
 
-def _recall_past(request: Request, query: Query, top_k: int, project: str, moment: float) -> Recalled:
+def _unknown_tag_hint(request: Request, project: str) -> str | None:
+    if not project:
+        return None
+    with request.engine.locked():
+        tagged = [m for m in request.engine.catalog.ever() if m.details.get("project") and m.state == "live"]
+    if any(map(_among(request, project), tagged)):
+        return None
+    tags = {each.project: str(each.details["project"]) for each in tagged if request.is_visible(each)}
+    nearest = get_close_matches(project_key(project), tags, _HINTED_TAGS, cutoff=0)
+    known = ", ".join(repr(tags[each]) for each in nearest)
+    return (
+        f"No memory has that project tag, so only untagged ones were searched. Tags in use: {known}."
+        if known
+        else None
+    )
+
+
+def _recall_past(request: Request, query: Query, top_k: int, admits: _Admits, moment: float) -> Recalled:
     """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
     engine, past = request.engine, SearchIndex()
     with engine.locked():
@@ -76,7 +115,7 @@ def _recall_past(request: Request, query: Query, top_k: int, project: str, momen
         with engine.locked():
             closeness = closeness_then(closeness, engine.index, past)
     search = Search(past, query, closeness, Fusion(engine.settings.recall_fusion))
-    found = search.best(top_k, _among(request, project))
+    found = search.best(top_k, admits)
     return _recalled(request, [_result(Located(each.memory), each, None) for each in found], bool(closeness))
 
 
@@ -88,8 +127,8 @@ def _recalled(request: Request, results: list[RecallResult], semantic: bool) -> 
     return recalled
 
 
-def _query(question: str) -> Query:
-    return Query(redact(within_limit(question)))
+def _query(question: str, now: float | None = None) -> Query:
+    return Query(redact(within_limit(question)), now=now)
 
 
 def _enough(wanted: int, found: Iterable[Found]) -> list[Found]:
