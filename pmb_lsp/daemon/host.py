@@ -7,12 +7,13 @@ import socket
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.daemon.left_behind import prepare_offer
+from pmb_lsp.daemon.warm_up import WarmUp
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
 from pmb_lsp.engine.api import Session
@@ -37,6 +38,7 @@ class Host:
         self.stop_requested = threading.Event()
         self._engine = engine
         self._jobs = Jobs(engine)
+        self._warm_up = WarmUp(self._jobs)
         self._shelves = Shelves(engine)
         self._token = token
         self._rates = Rates()
@@ -75,13 +77,10 @@ class Host:
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
         if not is_store_of(self._engine.store, checkout):
             raise InvalidInputError(f"another project is now at {checkout.root}")
-        return self._session(next(self._numbers), checkout, author, None)
+        return Session(self._request(next(self._numbers), checkout, author, None), self._jobs, self._shelves)
 
-    def _session(self, number: int, checkout: Checkout, author: str, conversation: str | None) -> Session:
-        request = Request(
-            self._engine, self._jobs.tracker_of(checkout), number, checkout, author, conversation
-        )
-        return Session(request, self._jobs, self._shelves)
+    def _request(self, number: int, checkout: Checkout, author: str, conversation: str | None) -> Request:
+        return Request(self._engine, self._jobs.tracker_of(checkout), number, checkout, author, conversation)
 
     def _checkout_at(self, root: Path) -> Checkout:
         """A client that began in a subfolder stays there, though a folder above has since got a memory."""
@@ -123,10 +122,21 @@ class Host:
             if (checkout, checkout.is_git) not in self._offered_to:
                 prepare_offer(self._engine.store, checkout)
                 self._offered_to.add((checkout, checkout.is_git))
-        channel.send({"result": {"settings_problems": self._engine.settings.problems}})
+        request = self._request(number, checkout, hello["author"], hello["conversation"])
+        hook = hello.get("hook")
+        is_cold = hook is not None and self._warm_up.is_cold(request)
+        channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_cold": is_cold}})
+        if hook is None:
+            self._jobs.read_shared_files(request)  # so that the client finds what was just pulled
+        elif is_cold:
+            self._warm_up.wait(request, hook["kind"], hook["seconds"])
+        with self._engine.priority.held() if hook else nullcontext():
+            self._serve(connection, channel, hello, request)
+
+    def _serve(self, connection: socket.socket, channel: Channel, hello: "Hello", request: Request) -> None:
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()
-        session = self._session(number, checkout, hello["author"], hello["conversation"])
+        session = Session(request, self._jobs, self._shelves)
 
         def bind(key: str | None, author: str | None = None) -> Api:
             self._rates.admit(author or hello["author"], self._engine.settings.engine_requests_per_minute)

@@ -28,6 +28,9 @@ from pmb_lsp.workspace.registry import StoreFolder, Whereabouts
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
+# A hook's thread gives up the interpreter at each SQL statement. Beside a thread that computes, such as an
+# import's, it then waits this long to get it back. The default is ten times as long.
+_SWITCH_SECONDS = 0.0005
 
 
 def run_engine(store: StoreFolder, stop_mark: str, package: str, changed_at: int) -> NoReturn:
@@ -35,6 +38,7 @@ def run_engine(store: StoreFolder, stop_mark: str, package: str, changed_at: int
     daemon = Daemon(store, package, changed_at, abort=partial(os._exit, 0))
     gc.freeze()  # else each full collection walks every memory, and a query waits for it
     gc.enable()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=daemon.host.stop_requested.set).start())
     daemon.publish(stop_mark)
 

@@ -48,12 +48,18 @@ class Jobs:
         tracker.start()
         return tracker
 
-    def start_for(self, request: Request) -> None:
-        """When a client connects. Shared files are read at once, so that it finds what was just pulled."""
+    def read_shared_files(self, request: Request) -> None:
         try:
             follow_shared_files(request)
         except (PmbError, OSError) as error:
             log.warning("shared lessons could not be read: %s", error)
+
+    def read_shared_files_aside(self, request: Request) -> threading.Thread:
+        """For a client that cannot wait until all are read."""
+        return self._start_once(f"shared files in {request.root}", partial(self.read_shared_files, request))
+
+    def start_for(self, request: Request) -> None:
+        """When a client connects."""
         if self._engine.elected:
             request = replace(request, author=PERSON, conversation=None, key=None)
             root, keeper = request.checkout.root, VaultKeeper(request, self.vaults)
@@ -79,10 +85,11 @@ class Jobs:
             self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         return thread
 
-    def _start_once(self, name: str | Path, job: Callable[[], None]) -> None:
+    def _start_once(self, name: str | Path, job: Callable[[], None]) -> threading.Thread:
         with self._engine.locked():
             if not (name in self._singles and self._singles[name].is_alive()):
                 self._singles[name] = self._spawn(job)
+            return self._singles[name]
 
     def _all_trackers(self) -> list[Tracker]:
         with self._lock:

@@ -18,7 +18,38 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.events import Event, Injection
-    from pmb_lsp.rpc.wire import Purpose
+    from pmb_lsp.rpc.wire import Hook, Purpose
+
+# Shares of a hook's time: when to get ready to spool, to give up on the engine, and to exit.
+_DOUBT, _GIVE_UP, _EXIT = 0.25, 0.76, 0.9
+# Seconds, for a cold engine: when it must stop loading and answer, and then as above. Agents allow ten.
+_COLD_ANSWER, _COLD_GIVE_UP, _COLD_EXIT = 6.0, 7.5, 8.5
+
+
+class Deadline:
+    def __init__(self, began: float, seconds: float) -> None:
+        self._began = began
+        self.doubt_at = began + seconds * _DOUBT
+        self.give_up_at = began + seconds * _GIVE_UP
+        self.exit_at = began + seconds * _EXIT
+
+    @property
+    def seconds_left(self) -> float:
+        return self.give_up_at - time.monotonic()
+
+    def seconds_for_loading(self, event: Event) -> float:
+        """How long the engine may go on loading before it answers with what it has."""
+        seconds = max(self.seconds_left / 2, 0)
+        return max(seconds, self._began + _COLD_ANSWER - time.monotonic()) if may_wait(event) else seconds
+
+    def extend(self) -> None:
+        self.exit_at = max(self.exit_at, self._began + _COLD_EXIT)
+        self.give_up_at = max(self.give_up_at, self._began + _COLD_GIVE_UP)
+
+
+def may_wait(event: Event) -> bool:
+    """For a cold engine. These are rare, and what they are told governs all that follows."""
+    return event["kind"] in ("start", "compacted", "subagent_start", "prompt") and event["room"] > 0
 
 
 class NewerEngineError(Exception):
@@ -28,7 +59,7 @@ class NewerEngineError(Exception):
 
 
 class Connection:
-    def __init__(self, folder: str, agent: str, deadline: float) -> None:
+    def __init__(self, folder: str, agent: str, deadline: Deadline) -> None:
         if not os.path.isdir(folder):
             raise InvalidInputError(f"the workspace {folder} is not a folder")
         folder = os.path.realpath(folder)
@@ -36,26 +67,24 @@ class Connection:
         self.store = ""  # known once the engine has answered
         self.has_engine = False  # even one that is too slow, or fails
         self._author = f"agent:{agent}"
-        self._deadline = deadline
+        self.deadline = deadline
         self._channel: Channel
         self._has_warned = False
 
-    @property
-    def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
-
-    def connect(self, *, compare_files: bool = False) -> None:
+    def connect(self, event: Event | None = None) -> None:
         """Raises TimeoutError if the engine is too slow, and another OSError if one must be started."""
         address = projects.address_of_engine(self.repository)
         if address is None:
             raise ConnectionError("no engine is running")
         code = (address["version"], address.get("package", ""), address.get("changed_at", 0))
-        may_differ = compare_files or code[0] != __version__ or _was_installed_since(address["store"])
+        # Comparing the files takes a few milliseconds, and only finds more if they were edited by hand.
+        is_start = event is not None and event["kind"] == "start"
+        may_differ = is_start or code[0] != __version__ or _was_installed_since(address["store"])
         if may_differ and is_outdated(*code):
             self._greet(address, "stop")
             raise ConnectionError("an older engine is leaving")
         try:
-            self._greet(address, "api")
+            self._greet(address, "api", event)
         except TimeoutError:
             self.has_engine = True
             raise
@@ -64,8 +93,7 @@ class Connection:
         self.has_engine, self.store = True, address["store"]
 
     def observe(self, event: Event) -> Injection | None:
-        # That takes a few milliseconds, and only finds more if the package was edited by hand.
-        self.connect(compare_files=event["kind"] == "start")
+        self.connect(event)
         self._channel.socket.settimeout(self._patience())
         injection: Injection | None = self._channel.call("lifecycle.observe", {"event": event})
         return injection
@@ -80,13 +108,18 @@ class Connection:
             print(f"pmb-lsp hook: {problem}", file=sys.stderr, flush=True)
         self._has_warned = True
 
-    def _greet(self, address: dict[str, Any], purpose: Purpose) -> None:
+    def _greet(self, address: dict[str, Any], purpose: Purpose, event: Event | None = None) -> None:
+        hook: Hook | None = None
+        if event:
+            hook = {"kind": event["kind"], "seconds": self.deadline.seconds_for_loading(event)}
         self._channel = Channel(dial(address["path"], address["port"], self._patience()))
-        if welcome := self._channel.greet(address["token"], purpose, self.root, self._author, None):
+        if welcome := self._channel.greet(address["token"], purpose, self.root, self._author, None, hook):
             self.warn_once(welcome["settings_problems"])
+            if welcome.get("is_cold") and event and may_wait(event):
+                self.deadline.extend()
 
     def _patience(self) -> float:
-        if (seconds := self.seconds_left) <= 0:
+        if (seconds := self.deadline.seconds_left) <= 0:
             raise TimeoutError("the engine did not answer in time")
         return seconds
 

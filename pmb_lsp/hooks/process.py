@@ -10,7 +10,7 @@ import time
 from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.quick_imports import json
-from pmb_lsp.hooks.connection import Connection, NewerEngineError
+from pmb_lsp.hooks.connection import Connection, Deadline, NewerEngineError, may_wait
 from pmb_lsp.workspace.offers import take_offer
 
 TYPE_CHECKING = False
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 _SECONDS = 1.0
 _PROBE_SECONDS = 60.0
-# Shares of that time: when to get ready to spool, to give up on the engine, and to exit.
-_DOUBT, _GIVE_UP, _EXIT = 0.25, 0.76, 0.9
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024  # more could not be parsed in time
 
 
@@ -32,32 +30,36 @@ def run(arguments: list[str]) -> NoReturn:
         began = time.monotonic() - time.process_time()
         nonce = os.environ.get("PMB_LSP_PROBE")
         seconds = _PROBE_SECONDS if nonce else float(os.environ.get("PMB_LSP_HOOK_SECONDS") or _SECONDS)
-        _thread.start_new_thread(_exit_at, (began + seconds * _EXIT,))
-        _thread.start_new_thread(_load_fallback_at, (began + seconds * _DOUBT,))
-        respond(arguments, began + seconds * _GIVE_UP, nonce)
+        deadline = Deadline(began, seconds)
+        _thread.start_new_thread(_keep_to, (deadline,))
+        respond(arguments, deadline, nonce)
     except ValueError as error:  # PMB_LSP_HOOK_SECONDS is no number
         _complain(error)
     finally:
         os._exit(0)
 
 
-def respond(arguments: list[str], deadline: float, nonce: str | None) -> None:
+def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None:
     """Reads the event on stdin and writes the reply to stdout. A probe has a nonce, and no event."""
     try:
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
         connection = Connection(workspace or dialect.workspace(), dialect.author, deadline)
+        event = None if nonce else dialect.event(connection.root)
         try:
             if nonce:
                 _probe(connection, dialect, nonce)
-            elif event := dialect.event(connection.root):
+            elif event:
                 _report(connection, dialect, event)
             else:
                 _write(dialect.reply())
         except NewerEngineError as error:
             from pmb_lsp.hooks.fallback import run_newer_hook
 
-            run_newer_hook(error, arguments, dialect.payload, connection.seconds_left)
+            seconds = deadline.seconds_left
+            if event and may_wait(event):  # as the newer hook may
+                deadline.extend()
+            run_newer_hook(error, arguments, dialect.payload, seconds)
     except Exception as error:  # noqa: BLE001 - a hook never fails its agent
         _complain(error)
 
@@ -144,12 +146,15 @@ def _complain(error: Exception) -> None:
     print(f"pmb-lsp hook: {redact(str(error))}", file=sys.stderr, flush=True)
 
 
-def _load_fallback_at(moment: float) -> None:
-    """While a slow engine is awaited, since there would be no time for it afterwards."""
-    time.sleep(max(0, moment - time.monotonic()))
-    import pmb_lsp.hooks.fallback  # noqa: F401
-
-
-def _exit_at(moment: float) -> None:
-    time.sleep(max(0, moment - time.monotonic()))
+def _keep_to(deadline: Deadline) -> None:
+    time.sleep(max(0, deadline.doubt_at - time.monotonic()))
+    _thread.start_new_thread(_load_fallback, ())
+    while (seconds := deadline.exit_at - time.monotonic()) > 0:  # it may be extended meanwhile
+        time.sleep(seconds)
     os._exit(0)
+
+
+def _load_fallback() -> None:
+    """While a slow engine is awaited, since there would be no time for it afterwards."""
+    import pmb_lsp.hooks.fallback
+    import pmb_lsp.hooks.spooling  # noqa: F401

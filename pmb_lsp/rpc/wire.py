@@ -10,9 +10,13 @@ from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Literal, TypedDict
+    from typing import Any, Literal, NotRequired, TypedDict
 
     Purpose = Literal["api", "mcp", "stop"]
+
+    class Hook(TypedDict):
+        kind: str  # of the event that follows
+        seconds: float  # how long a cold engine may go on loading first
 
     class Hello(TypedDict):
         """A connection's first message. Like the address file, it is read across versions."""
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
         checkout: str
         author: str
         conversation: str | None
+        hook: NotRequired[Hook | None]
 
 
 LOOPBACK = "127.0.0.1"
@@ -57,7 +62,13 @@ class Channel:
         self.close()
 
     def greet(
-        self, token: str, purpose: Purpose, checkout: str, author: str, conversation: str | None
+        self,
+        token: str,
+        purpose: Purpose,
+        checkout: str,
+        author: str,
+        conversation: str | None,
+        hook: Hook | None = None,
     ) -> Any:
         hello: Hello = {
             "token": token,
@@ -65,6 +76,7 @@ class Channel:
             "checkout": checkout,
             "author": author,
             "conversation": conversation,
+            "hook": hook,
         }
         self.send(hello)
         return result_of(self.receive())

@@ -8,7 +8,7 @@ import logging
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +49,7 @@ class VectorIndex:
         self._queries = 0
         self._rebuilding = self._closing = False
         self._worker: threading.Thread | None = None
+        self._saved: Future[dict[str, Vector]] | None = None
 
     @property
     def backlog(self) -> int:
@@ -88,6 +89,13 @@ class VectorIndex:
                 self._matrix.remove(row)
                 self._saver.remove([_key(before)])
             self._changed.notify_all()
+
+    def read_ahead(self) -> None:
+        """Begin to read the saved vectors, which takes a child process longer than all else at a start."""
+        if self.model and self._saved is None:
+            beside = ThreadPoolExecutor(1)
+            self._saved = beside.submit(self._saver.load)
+            beside.shutdown(wait=False)
 
     def start(self, *, retry: bool = False) -> None:
         """Load the model in the background. A `retry` also follows a failure, and saves all it can."""
@@ -161,11 +169,15 @@ class VectorIndex:
     def _run(self, model: Model) -> None:
         try:
             self._on_state()
-            model.fetch()
+            if not model.is_ready:
+                self.state = "downloading"  # also if it is there, but damaged
+                model.fetch()
             self.state = "loading"
-            with ThreadPoolExecutor(1) as beside:
-                saved = beside.submit(self._saver.load)
-                meaning = Meaning(load_encoder(model))
+            self.read_ahead()
+            saved, self._saved = self._saved, None
+            assert saved is not None
+            meaning = Meaning(load_encoder(model))
+            wait([saved])
             if self._closing:
                 return
             self._adopt(meaning, saved.result())

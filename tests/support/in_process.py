@@ -29,6 +29,7 @@ from pmb_lsp.daemon.lifetime import Daemon
 from pmb_lsp.domain.author import agent
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.redaction import use_own_rules
+from pmb_lsp.hooks.connection import Deadline
 from pmb_lsp.hooks.process import respond
 from pmb_lsp.lsp.serve import serve
 from pmb_lsp.mcp.relay import Relay
@@ -188,7 +189,7 @@ def engine_threads():
 
 def _main(arguments):
     if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
-        respond(arguments[1:], time.monotonic() + DEADLINE, os.environ.get("PMB_LSP_PROBE"))
+        respond(arguments[1:], Deadline(time.monotonic(), DEADLINE), os.environ.get("PMB_LSP_PROBE"))
         return 0
     assert arguments[:1] not in (["serve"], ["mcp"]) or "--help" in arguments, NEEDS_PROCESSES
     with pytest.raises(SystemExit) as ended:

@@ -29,6 +29,7 @@ _RESCAN_COST_FACTOR = 200
 _RELINK_SECONDS = 60
 # With more files than this still to index, a short wait would be in vain.
 _LONG_INDEXING = 200
+_FIRST_LOOK_SECONDS = 10
 
 
 class Tracker:
@@ -55,6 +56,12 @@ class Tracker:
         self._linked: tuple[CodeIndex | None, int, float] = (None, 0, float("-inf"))
         self._linking: threading.Thread | None = None
         self._running = False
+        self._starting_until = time.monotonic() + _FIRST_LOOK_SECONDS
+
+    @property
+    def is_starting(self) -> bool:
+        """Its first look is under way, and may well end soon."""
+        return time.monotonic() < self._starting_until and self.indexer.progress[1] <= _LONG_INDEXING
 
     @property
     def is_busy(self) -> bool:
@@ -194,5 +201,5 @@ class Tracker:
 
     def _finish(self, ticket: int, *, in_upkeep: bool) -> None:
         with self._turn:
-            self._done, self._in_upkeep = ticket, in_upkeep
+            self._done, self._in_upkeep, self._starting_until = ticket, in_upkeep, 0.0
             self._turn.notify_all()

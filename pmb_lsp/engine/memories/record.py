@@ -1,6 +1,7 @@
 """Records new memories, unless they repeat a stored one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict
@@ -9,9 +10,18 @@ from pmb_lsp.code.rules import with_rule
 from pmb_lsp.contract.views import BatchResult, Changed, ItemError, KeyedFactResult
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE, is_person
-from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
+from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError, UnavailableError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
-from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Draft, Memory, fact_key, plain, text_identity
+from pmb_lsp.domain.memory import (
+    EVENT_KINDS,
+    GOAL_KINDS,
+    Draft,
+    Memory,
+    Scope,
+    fact_key,
+    plain,
+    text_identity,
+)
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import read_triggers
@@ -23,6 +33,8 @@ from pmb_lsp.engine.memories.summaries import new_lesson_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.memories import MemoryTable
 
+_ROWS_PER_COMMIT = 250  # few enough that a hook never waits long for the lock
+_ROW_LENGTH = 1_000  # a longer text counts as several rows
 _ON_A_LINE = re.compile(r".+:\d+")
 
 
@@ -48,9 +60,17 @@ def read_batch(request: Request, items: list[Any]) -> list[Item | PmbError]:
 def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
     valid = {index: item for index, item in enumerate(items) if isinstance(item, Item)}
     results = {index: _Stored(error=str(item)) for index, item in enumerate(items) if index not in valid}
-    for scope in request.engine.tables:
-        if batch := {index: item for index, item in valid.items() if item.draft.scope == scope}:
-            results.update(request.engine.commit(request.key, partial(_store_all, request, batch), scope))
+    for number, (scope, part) in enumerate(_parts(valid)):
+        request.engine.priority.give_way()
+        key = request.key and f"{request.key}/{min(part)}-{max(part)}"
+        try:
+            results.update(request.engine.commit(key, partial(_store_all, request, part), scope))
+        except UnavailableError as error:
+            if number == 0:
+                raise
+            # The disk has filled, say. The answer must tell which items were stored before that.
+            results |= {index: _Stored(error=str(error)) for index in valid if index not in results}
+            break
     ordered = [results[index] for index in range(len(items))]
     errors = [ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each]
     ids = [each.get("id") for each in ordered]
@@ -125,6 +145,20 @@ def _read(request: Request, raw: object, source: str | None = None) -> Item:
             if (turn := records.turns.open_in(conversation)) and turn.id in engine.workbench.turns:
                 engine.workbench.turns[turn.id].recorded = True
     return replace(item, draft=replace(item.draft, details=details))
+
+
+def _parts(items: dict[int, Item]) -> Iterator[tuple[Scope, dict[int, Item]]]:
+    """One for each commit. A request that is sent again is divided in the same way."""
+    for scope in sorted({item.draft.scope for item in items.values()}):
+        part: dict[int, Item] = {}
+        rows = 0
+        for index, item in (each for each in items.items() if each[1].draft.scope == scope):
+            weight = sum(1 + len(text) // _ROW_LENGTH for text in (item.draft.content, *item.subfacts))
+            if part and rows + weight > _ROWS_PER_COMMIT:
+                yield scope, part
+                part, rows = {}, 0
+            part[index], rows = item, rows + weight
+        yield scope, part
 
 
 def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Stored]]:

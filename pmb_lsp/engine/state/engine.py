@@ -14,6 +14,7 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.ledger import Ledger
+from pmb_lsp.engine.state.priority import Priority
 from pmb_lsp.engine.state.rejections import RejectionIndex
 from pmb_lsp.engine.state.sources import Sources
 from pmb_lsp.engine.state.trails import Trails
@@ -65,6 +66,7 @@ class Engine:
         self.elected = elected
         self.settings = load_settings(store)
         self._lock = threading.RLock()
+        self.priority = Priority()
         project = Database(store.database, may_migrate=may_migrate)
         self.tables: dict[Scope, MemoryTable] = {
             "project": MemoryTable(project),
@@ -93,8 +95,11 @@ class Engine:
         if elected:
             self.records.turns.cut_short()
             project.once(None, self.ledger.settle)
-        for table in self.tables.values():
-            self._catch_up(table)
+        stored = self.tables["project"].read_changes()
+        if any(memory.state == "live" for memory in stored):
+            self.vectors.read_ahead()
+        self._take_in(stored)
+        self._catch_up(self.tables["user"])
         if elected:
             self._finish_moves()
         for learned in self.learned_words.all():
@@ -222,7 +227,10 @@ class Engine:
         self.commit(None, archive)
 
     def _catch_up(self, table: MemoryTable) -> None:
-        changed = [memory for memory in table.read_changes() if not self.catalog.is_ahead_of(memory)]
+        self._take_in(table.read_changes())
+
+    def _take_in(self, written: list[Memory]) -> None:
+        changed = [memory for memory in written if not self.catalog.is_ahead_of(memory)]
         if any(memory.state == "deleted" and self.catalog.find(memory.id) for memory in changed):
             self._drop_closed_vectors()
         for memory in changed:

@@ -29,11 +29,23 @@ def follow_shared_files(request: Request) -> None:
     """Cheap while this checkout's files are as they were."""
     bench, root = request.engine.workbench, request.checkout.root
     with bench.sharing:
-        files = shared_files.files_in(root).values()
-        stamps = [(file, file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
-        if bench.shared_stamps.get(root) != stamps:
+        if bench.shared_stamps.get(root) != (stamps := _stamps(root)):
             read_shared_files(request)
             bench.shared_stamps[root] = stamps
+
+
+def has_unread_files(request: Request) -> bool:
+    """It waits for no lock, and is true until they have all been read."""
+    root = request.checkout.root
+    try:
+        return request.engine.workbench.shared_stamps.get(root) != _stamps(root)
+    except OSError:  # git is replacing them, say. Reading them reports a fault that lasts
+        return True
+
+
+def _stamps(root: Path) -> list[tuple[str, int, int]]:
+    statuses = ((name, file.stat()) for name, file in shared_files.files_in(root).items())
+    return [(name, status.st_mtime_ns, status.st_ctime_ns) for name, status in statuses]
 
 
 def read_shared_files(request: Request) -> list[str]:
@@ -44,10 +56,12 @@ def read_shared_files(request: Request) -> list[str]:
         return []
     versions, problems = _read_all(request)
     for name in shares.keys() - versions.keys():
+        request.engine.priority.give_way()
         _retire(request.engine, shares[name])
     for name, lessons in versions.items():
         share, digests = shares.get(name), sorted({each.digest for each in lessons})
         if lessons and (share is None or share.digests != digests):
+            request.engine.priority.give_way()
             try:
                 _take(request, name, share, lessons, digests)
             except InvalidInputError as error:

@@ -68,7 +68,7 @@ class Importer:
             run = ImportRun(request, dry_run, last["report"] if last else _empty_report())
             steps = _import_all(run, sources)
         self._paused = None
-        progress = advance(steps)
+        progress = advance(steps, request.engine.priority)
         if not progress["complete"]:
             self._paused = run, steps
         summary = _describe_report(run.report)

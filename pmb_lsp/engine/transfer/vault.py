@@ -54,7 +54,7 @@ class Vault:
                 self._jobs[part] = self._write_code() if part == "code" else self._write_memories()
             job = self._jobs.pop(part)
             try:
-                progress = advance(job)
+                progress = advance(job, self._engine.priority)
             except OSError as error:
                 place = error.filename or self._folder.root
                 raise UnavailableError(f"cannot write the vault: {place}: {error.strerror}") from error
