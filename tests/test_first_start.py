@@ -4,9 +4,11 @@ import json
 import queue
 from pathlib import Path
 
+import pytest
+
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import eventually
-from tests.support.wiring import codex_with_its_users_entry, equip, snapshot
+from tests.support.wiring import codex_with_its_users_entry, equip, snapshot, wire_as_released
 
 QUESTION, NEWS = "window/showMessageRequest", "window/showMessage"
 MONEY = "ledgerly/money.py"
@@ -41,6 +43,24 @@ def is_left_alone(project):
     message, _ = person.question()
     person.choose("Never")
     return second.root.name in message
+
+
+@pytest.mark.parametrize("answer", ["Update", "Leave it"])
+def test_the_editor_offers_once_to_update_the_releases_hooks(project, machine, answer):
+    equip(machine, "pmb-lsp", "claude")
+    released = wire_as_released(project)
+    person = Person(project)
+
+    message, choices = person.question()
+    assert message.startswith("pmb-lsp: The hooks of Claude Code, Codex and opencode lack SubagentStart")
+    assert choices == ["Update", "Leave it"]
+    person.choose(answer)
+    if answer == "Update":
+        assert "Updated the hooks" in person.editor.expect(NEWS)["message"]
+
+    assert is_left_alone(project)
+    changed = {path.name for path, text in released.items() if path.read_text() != text}
+    assert changed == ({"settings.local.json", "hooks.json", "pmb-lsp.js"} if answer == "Update" else set())
 
 
 def test_a_private_install_goes_from_an_empty_home_to_a_first_lens(project, machine):

@@ -11,11 +11,18 @@ import pytest
 from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.wiring.setup import connect, disconnect
 from pmb_lsp.agents.wiring.text_file import TextFile
+from pmb_lsp.agents.wiring.updates import outdated_wiring, update
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.workspace.checkout import find_checkout
-from tests.support.wiring import codex_with_its_users_entry, equip, snapshot
+from tests.support.wiring import RELEASED, codex_with_its_users_entry, equip, snapshot, wire_as_released
 
 AGENTS = all_agents()
+LACKING = {
+    "claude-code": ["SubagentStart"],
+    "codex": ["SubagentStart"],
+    "gemini": [],
+    "opencode": ["message.removed"],
+}
 THEIRS = {
     ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
     ".toml": '# mine é\nmodel = "m"',
@@ -329,6 +336,51 @@ def test_doctor_runs_the_wiring_and_says_what_is_missing(project, user, checkout
         ("error", f"{project.root}/.codex/{file}: No module named pmb_lsp")
         for file in ("config.toml", "hooks.json")
     ]
+
+
+def test_the_releases_wiring_still_works_and_doctor_offers_what_it_lacks(project, checkout):
+    released = wire_as_released(project)
+    checks = json.loads(project.run("doctor", "--json").stdout)["checks"]
+
+    for name, lacks in LACKING.items():
+        details = [each["detail"] for each in checks if each["check"] == name]
+        assert any(each.endswith("the hook reaches the engine") for each in details), details
+        advice = [each.partition(": ")[2] for each in details if "lack" in each]
+        assert advice == [f"the hooks lack {each}; `pmb-lsp connect {name}` updates them" for each in lacks]
+    assert {path: path.read_text() for path in released} == released
+
+    for name in LACKING:
+        connect(AGENTS[name], checkout)
+    assert outdated_wiring(checkout) == []
+
+
+def test_an_update_adds_events_and_changes_nothing_else(project, checkout):
+    wire_as_released(project)
+    file = project.root / ".codex/hooks.json"
+    own = {"hooks": [{"type": "command", "command": "make notify"}]}
+    before = json.loads(file.read_text().replace("pmb-lsp hook", "uvx pmb-lsp hook").replace("10", "20"))
+    before["hooks"]["Stop"].append(own)
+    before["hooks"]["SubagentStart"] = [own]
+    file.write_text(json.dumps(before))
+
+    told = update(outdated_wiring(checkout))
+
+    ours = {"hooks": [{"type": "command", "command": "uvx pmb-lsp hook codex", "timeout": 10}]}
+    assert json.loads(file.read_text()) == {"hooks": before["hooks"] | {"SubagentStart": [own, ours]}}
+    assert told == ["Updated the hooks of Claude Code, Codex and opencode.", AGENTS["codex"].user_step]
+    assert outdated_wiring(checkout) == []
+
+
+@pytest.mark.processes
+def test_doctor_updates_the_hooks_in_a_terminal_if_the_user_agrees(project, user):
+    project.write(".codex/hooks.json", (RELEASED / "codex/hooks.json").read_text())
+    keyboard, terminal = pty.openpty()
+    for answer, is_updated in ((b"n\n", False), (b"y\n", True)):
+        os.write(keyboard, answer)
+        assert "Update " in project.run("doctor", stdin=terminal).stderr
+        assert ("SubagentStart" in (project.root / ".codex/hooks.json").read_text()) == is_updated
+    os.close(keyboard)
+    os.close(terminal)
 
 
 def test_doctor_runs_nothing_that_a_repository_chose(project, checkout):

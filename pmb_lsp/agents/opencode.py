@@ -160,8 +160,9 @@ class Opencode(Agent):
                 return template.read().replace("__COMMAND__", json.dumps([how.program, "hook", self.name]))
 
         server = Server("mcp", entry, schema="https://opencode.ai/config.json")
+        hooks = OwnFile("hooks", plugin, added_events=("message.removed",))
         settings = f"{_HOME}/opencode.json" if user else "opencode.json"
         return [
             ConfigFile(server, settings, before=(f"{settings}c",)),
-            ConfigFile(OwnFile("hooks", plugin), f"{_HOME if user else '.opencode'}/plugins/pmb-lsp.js"),
+            ConfigFile(hooks, f"{_HOME if user else '.opencode'}/plugins/pmb-lsp.js"),
         ]

@@ -5,12 +5,15 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import click
+
+from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.checks import Finding, check_wiring
-from pmb_lsp.cli.common import command, connector_for, report, store_of
+from pmb_lsp.cli.common import command, connector_for, report, say, store_of, wants_json
 from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
-from pmb_lsp.domain.text import count
+from pmb_lsp.domain.text import count, printable
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
@@ -28,6 +31,7 @@ def doctor(workspace: Path) -> None:
     """Check the installation, the store, the agents' wiring and the model.
 
     Each connected agent's hook and MCP server are run, and nothing is recorded.
+    In a terminal, it offers to update hooks that an earlier version wrote.
     Exits with 1 if something is broken.
 
     Example:
@@ -37,7 +41,15 @@ def doctor(workspace: Path) -> None:
     healthy = all(finding["level"] != "error" for finding in findings)
     lines = [f"{each['level']:8}{each['check']:13}{each['detail']}" for each in findings]
     report({"ok": healthy, "checks": findings}, *lines)
+    if healthy and not wants_json() and sys.stdin and sys.stdin.isatty():
+        _offer_update(find_checkout(workspace))
     sys.exit(0 if healthy else 1)
+
+
+def _offer_update(checkout: Checkout) -> None:
+    outdated = updates.outdated_wiring(checkout)
+    if outdated and click.confirm(printable(updates.question_about(outdated)), default=True, err=True):
+        say(*updates.update(outdated))
 
 
 def _examine(workspace: Path) -> Iterator[Finding]:

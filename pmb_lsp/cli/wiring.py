@@ -11,6 +11,7 @@ import click
 
 from pmb_lsp.agents import all_agents, transcript_homes
 from pmb_lsp.agents.wiring import setup as connections
+from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
@@ -69,6 +70,9 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
             with _noting(done["problems"], f"{agent.title} was not connected"):
                 done["connected"].append(wiring := connections.connect(agent, checkout, user=user))
                 _show(wiring, checkout, False, *_CONNECTED)
+    with _noting(done["problems"], "The hooks were not updated"):
+        if (outdated := updates.outdated_wiring(checkout)) and _agrees(updates.question_about(outdated), yes):
+            tell("\n".join(updates.update(outdated)))
     api = engine_api(workspace)
     with _noting(done["problems"], "The import stopped"):
         new = api.transfer.find_imports(path=None, homes=transcript_homes(), only_changed=True)

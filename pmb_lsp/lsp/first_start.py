@@ -1,4 +1,4 @@
-"""Offers, once for each repository, to bring over its earlier memory, to connect agents and to import."""
+"""Offers, once each, to bring over an earlier memory, to update hooks, to connect agents and to import."""
 
 import asyncio
 import json
@@ -14,6 +14,7 @@ from lsprotocol import types
 
 from pmb_lsp.agents import transcript_homes
 from pmb_lsp.agents.agent import Agent
+from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.parts import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
 from pmb_lsp.contract.transfer import FoundSources, ImportSource, ImportStep
@@ -32,7 +33,7 @@ log = logging.getLogger(__name__)
 _WITH_IMPORT, _CONNECT, _NOT_NOW, _NEVER = "Connect and import", "Connect", "Not now", "Never"
 _NOT_NOW_SECONDS = 7 * 24 * 3600
 
-_BRING, _LEAVE = "Bring it over", "Leave it"
+_BRING, _UPDATE, _LEAVE = "Bring it over", "Update", "Leave it"
 
 
 async def welcome(server: MemoryServer, connector: Connector) -> None:
@@ -44,6 +45,7 @@ async def welcome(server: MemoryServer, connector: Connector) -> None:
         await asyncio.to_thread(connect_new_worktree, checkout)
         if server.options.get("firstStart") is False:
             return
+        await _offer_update(server, checkout)
         record = (await asyncio.to_thread(open_store, home_folder(), checkout)).path / "first_start.json"
         # Held while the question is open: other windows keep quiet, and a closed one leaves it to be asked.
         with FileLock(record.with_suffix(".lock"), blocking=False):
@@ -128,6 +130,18 @@ class _FirstStart:
 
 def _message(*sentences: str) -> str:
     return " ".join(["pmb-lsp:", *filter(None, sentences)])
+
+
+async def _offer_update(server: MemoryServer, checkout: Checkout) -> None:
+    outdated = await asyncio.to_thread(lambda: updates.not_yet_offered(updates.outdated_wiring(checkout)))
+    if (
+        outdated
+        and await ask(server, _message(updates.question_about(outdated)), [_UPDATE, _LEAVE]) == _UPDATE
+    ):
+        try:
+            tell(server, _message(*await asyncio.to_thread(updates.update, outdated)))
+        except (PmbError, OSError) as error:
+            tell(server, _message(f"The hooks were not updated: {error}."), types.MessageType.Warning)
 
 
 async def _offer_earlier_memory(server: MemoryServer, connector: Connector) -> None:

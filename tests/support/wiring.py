@@ -1,12 +1,16 @@
 """A machine with chosen agents on it, and a way to see that nothing was left behind."""
 
+import os
 import shutil
 import tomllib
 from pathlib import Path
+from unittest import mock
 
+from pmb_lsp.agents.wiring.parts import personal
 from tests.support.agent import BareAgent
 from tests.support.machine import PMB_LSP
 
+RELEASED = Path(__file__).parents[1] / "released_wiring"
 AGENT_HOMES = ("CLAUDE_CONFIG_DIR", "CONTINUE_GLOBAL_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
 
 
@@ -40,3 +44,20 @@ def codex_with_its_users_entry(project):
     agent = BareAgent([entry["command"], *entry["args"]], environment, project.root, "codex")
     project.machine.clients.append(agent)
     return agent
+
+
+def wire_as_released(project):
+    """Writes the files that the first release's `connect` wrote. Returns their texts, by their paths."""
+    files = {}
+    for file in filter(Path.is_file, RELEASED.rglob("*")):
+        name = file.relative_to(RELEASED).as_posix()
+        name = name if name == "opencode.json" else f".{name}"
+        # A private file names the launcher, and the folders that have been moved.
+        files[project.root / name] = file.read_text().replace("{HOOK}", launcher_line(project.machine))
+        project.write(name, files[project.root / name])
+    return files
+
+
+def launcher_line(machine):
+    with mock.patch.dict(os.environ, machine.env, clear=True):
+        return personal().shell_line()

@@ -100,6 +100,11 @@ def _check_sites(
         try:
             if site.is_wired and site.role not in dict(off):
                 yield _check_site(agent, site, checkout, probe)
+            if missing := ", ".join(site.missing_events):
+                yield (
+                    "warning",
+                    f"{site.path}: the hooks lack {missing}; {_connect(agent, site)} updates them",
+                )
         except PmbError as error:
             yield "error" if in_use else "warning", str(error)
 
@@ -110,9 +115,9 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> 
     if problem := cautions.unreadable(agent, site):
         return "error", problem
     with naming(site.path):
+        text = site.updated(text) if site.missing_events else text  # the events that it has still work
         if part.add(text, how) != text:
-            again = f"`pmb-lsp connect {agent.name}{'' if site.checkout else ' --user'}`"
-            return "warning", f"{subject} is not what {again} writes, so it was not tried"
+            return "warning", f"{subject} is not what {_connect(agent, site)} writes, so it was not tried"
     if isinstance(part, Server) and not part.is_exactly(text, how):
         return "warning", f"{subject} has added settings, so it was not tried"
     if part.role == "rules":
@@ -128,6 +133,10 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> 
     else:
         failure = _probe_hook(how, agent.name, checkout.root)
     return ("error", f"{site.path}: {failure}") if failure else ("ok", f"{subject} {_WORKS[part.role]}")
+
+
+def _connect(agent: Agent, site: Site) -> str:
+    return f"`pmb-lsp connect {agent.name}{'' if site.checkout else ' --user'}`"
 
 
 def _is_the_repositorys(program: Path, checkout: Checkout) -> bool:

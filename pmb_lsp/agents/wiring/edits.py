@@ -67,12 +67,12 @@ class Edits:
             return self._edit(path).text or ""
 
     def add(self, path: Path, part: Part, how: Invocation) -> None:
-        edit = self._change(path, lambda text: part.add(text, how))
+        edit = self.change(path, lambda text: part.add(text, how))
         edit.added.append(part)
         edit.private = how != SHARED
 
     def remove(self, path: Path, part: Part, in_git: str | None = None) -> None:
-        self._change(path, part.remove).in_git = in_git
+        self.change(path, part.remove).in_git = in_git
 
     def restore_originals(self) -> None:
         """After the last removal."""
@@ -100,7 +100,7 @@ class Edits:
             if edit.stripped is not None:
                 _patch_file(edit.file.path, edit.stripped).unlink(missing_ok=True)
 
-    def _change(self, path: Path, change: Callable[[str], str]) -> Edit:
+    def change(self, path: Path, change: Callable[[str], str]) -> Edit:
         with naming(path):
             edit = self._edit(path)
             if (changed := change(edit.text or "")) != (edit.text or ""):

@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
@@ -184,7 +184,7 @@ class Hooks:
         return any(self._ours(text))
 
     def add(self, text: str, how: Invocation) -> str:
-        line = how.shell_line("hook", self.agent)
+        text, line = self.with_missing_events(text), how.shell_line("hook", self.agent)
         wanted = [(each.event, self.entry(each, line)) for each in self.subscriptions]
         found = [(event, entry) for event, _, entry in self._ours(text)]
         if len(found) == len(wanted) and all(each in found for each in wanted):
@@ -192,9 +192,18 @@ class Hooks:
         text = self.remove(text)
         if self.version and "version" not in jsonc.load(text):
             text = jsonc.put(text, ["version"], self.version)
-        for event, entry in wanted:
-            others = _as_list(jsonc.get(text, (*self.under, event)))
-            text = jsonc.put(text, (*self.under, event, len(others)), entry)
+        return self._append(text, self.subscriptions, line)
+
+    def missing_events(self, text: str) -> list[str]:
+        found = {event for event, _, _ in self._ours(text)}
+        return [each.event for each in self.subscriptions if each.event not in found]
+
+    def with_missing_events(self, text: str) -> str:
+        """They get the command that the others have. No entry moves, as Codex trusts a hook by its place."""
+        missing = self.missing_events(text)
+        for _, _, entry in self._ours(text):
+            line = _as_list(entry.get("hooks", entry))[0]["command"]
+            return self._append(text, [each for each in self.subscriptions if each.event in missing], line)
         return text
 
     def remove(self, text: str) -> str:
@@ -202,6 +211,12 @@ class Hooks:
         for event, position, _ in reversed(ours):
             text = jsonc.remove(text, (*self.under, event, *position))
         return _without_lone(text, "version", self.version) if ours and self.version else text
+
+    def _append(self, text: str, subscriptions: Iterable[Subscription], line: str) -> str:
+        for each in subscriptions:
+            others = _as_list(jsonc.get(text, (*self.under, each.event)))
+            text = jsonc.put(text, (*self.under, each.event, len(others)), self.entry(each, line))
+        return text
 
     def _ours(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], Entry]]:
         """Each with its event, and its position in that event's list."""
@@ -223,6 +238,10 @@ class OwnFile:
 
     role: Role
     content: Callable[[Invocation], str]
+    added_events: tuple[str, ...] = ()  # named in the content, but not in that of an earlier version
+
+    def missing_events(self, text: str) -> list[str]:
+        return [event for event in self.added_events if event not in text]
 
     def is_in(self, text: str) -> bool:
         return "pmb-lsp" in text

@@ -47,7 +47,7 @@ def connect(
     agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False, tools: bool = True
 ) -> Wiring:
     """`tools` is false where an editor's extension offers the MCP server."""
-    with _one_at_a_time(dry_run):
+    with one_at_a_time(dry_run):
         edits, sites = Edits(), _sites(agent, checkout, user)
         # An agent takes one server of a name, but would run a hook once for each file that has it.
         if not user and has_hooks(agent, None) and not has_hooks(agent, checkout):
@@ -68,7 +68,7 @@ def connect(
 
 
 def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False) -> Wiring:
-    with _one_at_a_time(dry_run):
+    with one_at_a_time(dry_run):
         edits, sites = Edits(), _sites(agent, checkout, user)
         for site in sites:
             _remove(edits, site, site.paths)
@@ -85,7 +85,7 @@ def connect_new_worktree(checkout: Checkout) -> None:
     """Git leaves the files that we hid from it out of a later worktree. No other file is touched."""
     hidden = _hidden_files(checkout)
     if missing := [config for config in hidden if not Site(config, checkout).path.exists()]:
-        with _one_at_a_time(dry_run=False):
+        with one_at_a_time(dry_run=False):
             edits, others = Edits(), worktrees(checkout)[1:]
             for config in missing:
                 if any(Site(config, other).is_wired for other in others):
@@ -121,7 +121,7 @@ def reach(user: bool) -> str:
     return "for all your projects" if user else "in this project"
 
 
-def _one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
+def one_at_a_time(dry_run: bool) -> AbstractContextManager[object]:
     return nullcontext() if dry_run else FileLock(private_folder(home_folder()) / "wiring.lock", mode=0o600)
 
 

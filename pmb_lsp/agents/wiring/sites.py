@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.agents.agent import Agent, user_path
-from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Invocation, Role, personal
+from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Hooks, Invocation, OwnFile, Role, personal
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked
@@ -59,6 +59,17 @@ class Site:
         text = self.text
         with naming(self.path):
             return self.config.part.is_in(text)
+
+    @property
+    def missing_events(self) -> list[str]:
+        """Those that our hooks in this file are not sent, as when an earlier version wrote them."""
+        part = self.config.part
+        return part.missing_events(self.text) if isinstance(part, Hooks | OwnFile) and self.is_wired else []
+
+    def updated(self, text: str) -> str:
+        """With the missing events."""
+        part = self.config.part
+        return part.with_missing_events(text) if isinstance(part, Hooks) else part.add(text, self.how)
 
     def text_in_git(self, path: Path) -> str | None:
         """As it is committed or staged, or None if git does not track it."""
