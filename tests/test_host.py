@@ -82,6 +82,17 @@ def test_a_token_can_be_held_to_shared_lessons(project, agent, call):
     assert "--write" in project.refusal("token", "add", "both", "--write", "--shared-only")
 
 
+def test_only_a_token_that_writes_annotates_and_never_a_user_wide_lesson(project, call):
+    ours, private = (
+        project.remember("Round once"),
+        project.ask("remember", "Be brief", "--scope", "user")["id"],
+    )
+    assert "can only read" in call("reader", "annotate_lesson", ulid=ours, when=["one"])
+    assert "unknown id" in call("writer", "annotate_lesson", ulid=private, when=["two"])
+    call("writer", "annotate_lesson", ulid=ours, when=["three"])
+    assert {each["id"]: each["when"] for each in project.ask("list")} == {ours: ["three"], private: []}
+
+
 def test_a_token_of_the_released_version_still_reads_the_project(project, agent, call):
     file = project.store / "tokens.json"
     tokens = json.loads(file.read_text())

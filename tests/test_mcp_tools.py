@@ -40,6 +40,7 @@ def test_the_official_client_sees_short_annotated_tools_and_instructions(project
         *("prepare", "recall", "find_lessons", "record_batch", "mark_lesson_followed", "record_keyed_fact"),
         *("list_goals", "update_goal", "session_brief", "project_overview", "lesson_impact", "forget"),
         *("keyed_fact_as_of", "lessons_at", "blast_radius", "search_history", "propose", "judge_duplicates"),
+        "annotate_lesson",
     }
     assert all(0 < len(tool.description) < 350 for tool in tools.values())
     assert all(tool.annotations.open_world_hint is False for tool in tools.values())

@@ -18,9 +18,11 @@ from pmb_lsp.cli.common import (
     wants_json,
     warn,
 )
+from pmb_lsp.contract.sentences import revision_news, trigger_lines
 from pmb_lsp.contract.views import ListedMemory, MemoryView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
+from pmb_lsp.domain.triggers import TRIGGER_KEYS
 
 _KINDS = click.Choice(get_args(Kind))
 _WEAK_MATCH = 0.1
@@ -62,8 +64,9 @@ def show(memory_id: str, workspace: Path) -> None:
     say(entry(memory, _whereabouts(memory))[0], "", memory["content"], "")
     say(f"From {_source(memory)}. Revision {memory['revision']}.")
     for name, value in memory["details"].items():
-        if value is not None:
+        if value is not None and name not in (*TRIGGER_KEYS, "annotated"):
             say(f"{name}: {value['pattern'] if name == 'rule' else value}")
+    say(*(f"{label}: {' · '.join(entries)}" for label, entries in trigger_lines(memory)))
     if memory["stale"]:
         say(f"Stale: {memory['stale']}.")
     say(*memory["evidence"])
@@ -85,12 +88,12 @@ def history(memory_id: str, workspace: Path) -> None:
     """
     revisions = report(engine_api(workspace).browsing.history(memory_id=memory_id))
     has_several_values = len({each["id"] for each in revisions}) > 1
-    for each in revisions:
+    for each, news in zip(revisions, revision_news(revisions), strict=True):
         if has_several_values and each["revision"] == 1:
             say(f"The value {each['id']}:")
         when, reason = format_moment(each["revised_at"]), f": {each['reason']}" if each["reason"] else ""
         say(f"{each['revision']}. {when}  {each['action']} by {each['revised_by']}{reason}")
-        say(_indented("   ", each["content"]))
+        say(_indented("   ", each["content"]), *([f"   ({news})"] if news else []))
 
 
 @command()

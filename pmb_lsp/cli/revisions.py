@@ -9,6 +9,7 @@ from pmb_lsp.cli.common import command, engine_api, id_argument, one_line, repor
 from pmb_lsp.contract.sentences import secrets_notice
 from pmb_lsp.contract.views import StoredSecrets
 from pmb_lsp.domain.text import count
+from pmb_lsp.domain.triggers import read_triggers
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
 _SCOPES = click.Choice(["project", "user"])
@@ -19,6 +20,22 @@ _rule_option = click.option(
 _language_option = click.option(
     "--language", metavar="NAME", help="The rule's language, if the anchor does not tell."
 )
+_when_option = click.option(
+    "--when", multiple=True, metavar="PHRASE", help="A task or symptom in which it matters. Repeat for more."
+)
+_command_option = click.option(
+    "--command",
+    "commands",
+    multiple=True,
+    metavar="START",
+    help="The start of a shell command that it concerns. Repeat for more.",
+)
+
+
+def _replacing(entries: tuple[str, ...], remove: bool, flags: str) -> list[str] | None:
+    if entries and remove:
+        raise click.UsageError(f"give only one of {flags}")
+    return [*entries] if entries or remove else None
 
 
 def _rule(pattern: str | None, language: str | None) -> object:
@@ -33,8 +50,19 @@ def _rule(pattern: str | None, language: str | None) -> object:
 @click.option("--scope", type=_SCOPES, default="project", help="With user, it applies in every repository.")
 @_rule_option
 @_language_option
+@_when_option
+@_command_option
+@click.option("--always", is_flag=True, help="Give it at the start of every conversation.")
 def remember(
-    text: str, anchor: str | None, scope: str, rule: str | None, language: str | None, workspace: Path
+    text: str,
+    anchor: str | None,
+    scope: str,
+    rule: str | None,
+    language: str | None,
+    when: tuple[str, ...],
+    commands: tuple[str, ...],
+    always: bool,
+    workspace: Path,
 ) -> None:
     """Record a lesson.
 
@@ -43,9 +71,11 @@ def remember(
       pmb-lsp remember "Never edit a shipped migration" --at 'migrations/*.sql'
       pmb-lsp remember "Log, never print" --at 'shop/**/*.py' --rule 'print($$$)'
       pmb-lsp remember "Keep pull requests small" --scope user
+      pmb-lsp remember "Run make lint first" --command 'git commit' --when 'opening a pull request'
     """
-    memories = engine_api(workspace).memories
-    report_change(memories.remember(text=text, anchor=anchor, scope=scope, rule=_rule(rule, language)))
+    memories, new_rule = engine_api(workspace).memories, _rule(rule, language)
+    triggers = {"when": [*when], "commands": [*commands], "always": always}
+    report_change(memories.remember(text=text, anchor=anchor, scope=scope, rule=new_rule, triggers=triggers))
 
 
 @command()
@@ -56,6 +86,13 @@ def remember(
 @click.option("--scope", type=_SCOPES, help="Move it to this repository, or to all.")
 @_rule_option
 @_language_option
+@_when_option
+@click.option("--no-when", is_flag=True, help="Remove its phrases.")
+@_command_option
+@click.option("--no-commands", is_flag=True, help="Remove its commands.")
+@click.option(
+    "--always/--no-always", default=None, help="Give it at the start of every conversation, or stop."
+)
 def edit(
     memory_id: str,
     text: str | None,
@@ -64,23 +101,40 @@ def edit(
     scope: str | None,
     rule: str | None,
     language: str | None,
+    when: tuple[str, ...],
+    no_when: bool,
+    commands: tuple[str, ...],
+    no_commands: bool,
+    always: bool | None,
     workspace: Path,
 ) -> None:
-    """Change a memory's text, anchor, rule or scope. Its history keeps the old one.
+    """Change a memory's text, anchor, rule, triggers or scope. Its history keeps the old one.
+
+    The phrases or commands that you give replace those that it has.
 
     Examples:
       pmb-lsp edit ID --text "Use Decimal for money" --why "Say what to do"
       pmb-lsp edit ID --at shop/prices.py::to_cents
       pmb-lsp edit ID --at '' --scope user
+      pmb-lsp edit ID --command 'git commit' --command 'git push' --no-always
     """
+    triggers = read_triggers(
+        {
+            "when": _replacing(when, no_when, "--when and --no-when"),
+            "commands": _replacing(commands, no_commands, "--command and --no-commands"),
+            "always": always,
+        }
+    )
     api, new_rule, changes = engine_api(workspace), _rule(rule, language), []
     corrections = api.corrections
     # An anchor is set in the project's scope, where any kind is allowed. A shared lesson's move is refused,
     # which must come before words that were meant to be private reach its file.
     if scope == "project" or (scope and api.browsing.show(memory_id=memory_id)["shared"]):
         changes.append(corrections.move(memory_id=memory_id, scope=scope))
-    if not scope or (text, anchor, new_rule) != (None, None, None):
-        edited = corrections.edit(memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why)
+    if not scope or triggers or (text, anchor, new_rule) != (None, None, None):
+        edited = corrections.edit(
+            memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why, triggers={**triggers}
+        )
         changes.append(edited)
     if scope == "user":
         changes.append(corrections.move(memory_id=memory_id, scope=scope))

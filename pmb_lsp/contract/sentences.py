@@ -1,9 +1,10 @@
 """What the engine and its front ends both say, in the same words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from pmb_lsp.contract.views import MemoryView, StoredSecrets
+from pmb_lsp.contract.views import ListedMemory, MemoryView, StoredSecrets
 from pmb_lsp.domain.text import count, headline
+from pmb_lsp.domain.triggers import MAX_TRIGGERS, ListKey, Triggers, absent_from
 
 _NAMED = 10
 _TEXT_LENGTH = 60
@@ -21,6 +22,49 @@ def named(memories: Sequence[MemoryView]) -> str:
     ]
     rest = f", and {len(memories) - _NAMED:,} more" if len(memories) > _NAMED else ""
     return f"{count(len(memories), 'other memory', 'other memories')}: {', '.join(names)}{rest}"
+
+
+def listed(key: ListKey, entries: Sequence[str]) -> str:
+    noun = "phrase" if key == "when" else "command"
+    return (
+        f"the {noun}{'s' * (len(entries) > 1)} {', '.join(map(quoted, entries))}"
+        if entries
+        else f"no {noun}s"
+    )
+
+
+def trigger_news(before: Triggers | MemoryView, after: Triggers | MemoryView) -> Iterator[str]:
+    """How a lesson's triggers have changed. Each follows "It now"."""
+    for key in MAX_TRIGGERS:
+        if added := absent_from(before[key], key, after[key]):
+            yield f"has {listed(key, added)}"
+        if removed := absent_from(after[key], key, before[key]):
+            yield f"lacks {listed(key, removed)}"
+    if before["always"] != after["always"]:
+        yield "is marked to be given at every start" if after["always"] else "lacks its mark for every start"
+
+
+def revision_news(revisions: Sequence[MemoryView]) -> list[str]:
+    """For each revision of a history, a sentence on its triggers, or nothing if they are as before."""
+    earlier: list[Triggers | MemoryView] = [Triggers(when=[], commands=[], always=False), *revisions]
+    changes = (" and ".join(trigger_news(*pair)) for pair in zip(earlier, revisions, strict=False))
+    return [change and f"It now {change}." for change in changes]
+
+
+def trigger_lines(memory: ListedMemory) -> list[tuple[str, list[str]]]:
+    """A label and its entries, for each sort of trigger that it has. The entries are anybody's text."""
+    annotated, inferred = memory["details"].get("annotated", {}), memory["inferred_triggers"]
+    commands, phrases = annotated.get("commands", []), annotated.get("when", [])
+    lines = [
+        ("Given", ["at every start"] if memory["always"] else []),
+        ("Commands", absent_from(commands, "commands", memory["commands"])),
+        ("Commands added by an agent", commands),
+        ("Commands inferred from its text", inferred["commands"]),
+        ("Files inferred from its text", inferred["files"]),
+        ("When", absent_from(phrases, "when", memory["when"])),
+        ("When, added by an agent", phrases),
+    ]
+    return [(label, entries) for label, entries in lines if entries]
 
 
 def words_only(reason: str) -> str:

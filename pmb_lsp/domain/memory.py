@@ -35,6 +35,21 @@ OPEN_STATUSES = ("pending", "in_progress", "blocked")
 GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
 # The `source` in the details of what nobody asked to have recorded.
 AUTOWRITE, CORRECTION = "autowrite", "correction"
+# The action by which an agent adds triggers to a lesson that is not its to change.
+ANNOTATE = "annotate"
+
+
+class Annotations(TypedDict, total=False):
+    """Those of a lesson's triggers that an agent added, where it may only add. They narrow nothing."""
+
+    when: list[str]
+    commands: list[str]
+    anchor: bool
+
+
+class ProposedRule(TypedDict):
+    rule: Rule
+    author: str
 
 _TAG_SEPARATORS = re.compile(r"[\s._/\\:-]+")
 _GAP_BESIDE_A_LETTER = re.compile(r"(?<!\d) | (?!\d)")
@@ -50,7 +65,9 @@ class Details(TypedDict, total=False):
     when: list[str]  # tasks or symptoms in which it matters; searched, never told
     commands: list[str]  # the starts of the shell commands that it concerns
     always: bool  # it is told when a conversation starts
+    annotated: Annotations
     rule: Rule
+    proposed_rule: ProposedRule  # which does nothing until a person accepts it
     allowed: list[str]  # keys of the lines that may break the rule
     from_shared_file: bool
     # Of an imported rule.
@@ -113,6 +130,11 @@ class Draft:
     def chosen_anchor(self) -> Anchor | None:
         """The anchor that somebody gave it. One that was inferred from its text limits nothing."""
         return self.anchor if self.anchor and not self.anchor.inferred else None
+
+    @property
+    def has_annotated_anchor(self) -> bool:
+        """An agent added its anchor, which then counts as inferred."""
+        return bool(self.anchor and self.anchor.inferred and self.details.get("annotated", {}).get("anchor"))
 
     @property
     def is_placed(self) -> bool:

@@ -15,7 +15,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
-from pmb_lsp.engine.memories import erase, proposals, record, revise, secrets, undo
+from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, undo
 from pmb_lsp.engine.team import sharing
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
@@ -90,6 +90,7 @@ class _Memories:
 class _Revisions:
     def __init__(self, request: Request) -> None:
         self.edit = _bind(revise.edit, request)
+        self.annotate = _bind(annotate.annotate, request)
         self.confirm = _bind(revise.confirm, request)
         self.allow = _bind(revise.allow, request)
         self.forget = _bind(revise.forget, request)

@@ -8,6 +8,7 @@ from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.state.engine import Engine
 
 _GOAL_TITLE_LENGTH = 1_000
+_HIDDEN_DETAILS = ("allowed", "proposed_rule")
 
 
 def memory_view(memory: Memory) -> MemoryView:
@@ -26,7 +27,7 @@ def memory_view(memory: Memory) -> MemoryView:
         "session": memory.session,
         "timestamp": memory.occurred_at,
         "parent_id": memory.parent_id,
-        "details": {name: value for name, value in memory.details.items() if name != "allowed"},
+        "details": {name: value for name, value in memory.details.items() if name not in _HIDDEN_DETAILS},
         "when": memory.details.get("when", []),
         "commands": memory.details.get("commands", []),
         "always": memory.details.get("always", False),

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from pmb_lsp.domain.author import is_person, is_teammate
+from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.framing import FRAME_BYTES
-from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
@@ -101,7 +101,9 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
 def is_vouched_for(lesson: Memory) -> bool:
     """A person wrote it or last changed it, or it is pinned."""
     by = (lesson.author, lesson.corrected_by or "", lesson.revised_by)
-    return lesson.pinned or any(map(is_person, by))
+    # An agent's change is an annotation only where a person, or a rules file, has the last word.
+    is_annotated = lesson.action == ANNOTATE and is_agent(lesson.revised_by)
+    return lesson.pinned or any(map(is_person, by)) or (is_annotated and "rules_file" not in lesson.details)
 
 
 def _too_many_to_sample(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> list[Claim]:
@@ -135,7 +137,8 @@ def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, 
             claim = Claim.OFTEN
         else:
             claim = Claim.PROCESS if has_commands or is_about_every_step(lesson) else Claim.UNPLACED
-        comes_by_file = not has_commands and bool(lesson.anchor or inferred.files)
+        is_anchored = lesson.anchor and not lesson.has_annotated_anchor
+        comes_by_file = not has_commands and bool(is_anchored or inferred.files)
         # Among equals the oldest is first, as in a rules file.
         order = (not details.get("always"), lesson.scope == "user", comes_by_file, -fired[lesson.id])
         yield lesson, claim, (*order, "commands" not in details, -lesson.importance, lesson.id)

@@ -44,6 +44,7 @@ class MarkdownItem(NamedTuple):
     heading: str  # all that stands above it
     words: str
     kind: str = "lesson"
+    always: bool = False  # its rules file says that it always applies
     # Of a rule, once its file has a place in the repository:
     path: str = ""
     glob: str = ""  # empty if it holds everywhere

@@ -17,7 +17,12 @@ from pmb_lsp.exchange.records import MarkdownItem
 _MAX_RULE_LENGTH = 500
 # Cursor's front matter is not YAML: its globs are unquoted, and start with a star.
 _GLOBS = re.compile(r"^(?:globs|paths|applyTo|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
-_ALWAYS = re.compile(r"^alwaysApply:\s*true", re.MULTILINE)
+# As Cursor and Continue, Windsurf, Kiro and Copilot each say it.
+_ALWAYS = re.compile(
+    r"""^(?:alwaysApply:[ \t]*["']?(?i:true)|trigger:[ \t]*["']?always_on|inclusion:[ \t]*["']?always"""
+    r"""|applyTo:[ \t]*["']?\*\*(?:/\*)?)["']?[ \t]*(?:#.*)?$""",
+    re.MULTILINE,
+)
 _GLOB = re.compile(r"(?:\{[^{}]*\}|\[[^\[\]\"',/*]+\]|[^\s,\"'\[\]])+")
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！])")
@@ -67,8 +72,10 @@ class Rules(NamedTuple):
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
     front, blocks = markdown.read_blocks(text)
-    listed = "" if _ALWAYS.search(front) else " ".join(_GLOBS.findall(front))
-    found = (MarkdownItem(context.text, plain(words)) for context, words in _rules_in(blocks, Context()))
+    always = bool(_ALWAYS.search(front))
+    listed = "" if always else " ".join(_GLOBS.findall(front))
+    rules = _rules_in(blocks, Context())
+    found = (MarkdownItem(context.text, plain(words), always=always) for context, words in rules)
     return Rules(
         tuple(dict.fromkeys(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH)),
         tuple(glob for glob in _GLOB.findall(listed) if glob != "-"),

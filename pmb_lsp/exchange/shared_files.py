@@ -12,16 +12,18 @@ import yaml
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, load_front_matter, read_intact
+from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, hashable, read_yaml_triggers
+from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
 _FIELDS = ("author", "anchor", "rule", "language", "corrected_by")
+_NAMES = (*_FIELDS, *TRIGGER_KEYS)
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(rf"^((?:{'|'.join(_FIELDS)})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I)
-_UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_FIELDS)}):)", re.IGNORECASE)
+_UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)", re.IGNORECASE)
 
 
 class SharedLesson(NamedTuple):
@@ -31,11 +33,19 @@ class SharedLesson(NamedTuple):
     rule: str = ""
     language: str = ""
     corrected_by: str = ""
+    when: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    always: bool = False
+
+    @property
+    def triggers(self) -> Triggers:
+        return Triggers(when=[*self.when], commands=[*self.commands], always=self.always)
 
     @property
     def digest(self) -> str:
-        # Stores hold digests from before there was this field.
-        described = ascii(self).replace(", corrected_by='')", ")")
+        # Stores hold digests from before there were these fields.
+        described = ascii(self).replace(", when=(), commands=(), always=False)", ")")
+        described = described.replace(", corrected_by='')", ")")
         return hashlib.blake2b(described.encode(), digest_size=8).hexdigest()
 
 
@@ -71,30 +81,43 @@ def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     if not found and _UNCLOSED.match(text):
         raise InvalidInputError("its front matter has no closing line of ---")
-    fields = _fields_in(front)
-    known = [redact(fields.pop(name, "").strip())[:1_000] for name in _FIELDS]
-    return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), *known), fields
-
-
-def _fields_in(front: str) -> dict[str, Any]:
-    front = front.replace("\xa0", " ")
-    quoted = _UNQUOTED.sub(lambda line: "{} '{}'".format(line[1], line[2].replace("'", "''")), front)
+    front = _UNQUOTED.sub(_quoted, front.replace("\xa0", " "))
+    first_line = text.count("\n", 0, found.start(1)) + 1 if found else 1
+    fields = _fields_in(front, first_line)
     try:
-        loaded = load_front_matter(quoted)
+        triggers = read_yaml_triggers({key: fields.pop(key) for key in TRIGGER_KEYS if key in fields})
+    except TriggerError as error:
+        line = first_line + line_of(front, error.key, error.index)
+        raise InvalidInputError(f"at line {line}, {error}") from error
+    known: dict[str, Any] = {name: redact(fields.pop(name, "").strip())[:1_000] for name in _FIELDS}
+    known |= hashable(triggers)
+    return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), **known), fields
+
+
+def _quoted(line: re.Match[str]) -> str:
+    return "{} '{}'".format(line[1], line[2].replace("'", "''"))
+
+
+def _fields_in(front: str, first_line: int) -> dict[str, Any]:
+    try:
+        loaded = load_front_matter(front)
     except FrontMatterError as error:
-        raise InvalidInputError(f"its front matter is not YAML at line {error.line + 2}: {error}") from error
+        line = first_line + error.line
+        raise InvalidInputError(f"its front matter is not YAML at line {line}: {error}") from error
     written = loaded.items() if isinstance(loaded, dict) else ()
-    fields = {name.lower() if name.lower() in _FIELDS else name: value for name, value in written}
+    fields = {name.lower() if name.lower() in _NAMES else name: value for name, value in written}
     if not isinstance(loaded, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
         raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(_FIELDS)}")
-    # Without its anchor, a lesson and its rule would hold for the whole project.
-    if "anchor" not in fields and (near := get_close_matches("anchor", map(str.lower, fields), cutoff=0.8)):
-        raise InvalidInputError(f"its front matter has `{near[0]}`, where `anchor` is probably meant")
+    # Without its anchor, a lesson would hold for the whole project. Without its commands, it would come late.
+    for name in ("anchor", "commands"):
+        if name not in fields and (near := get_close_matches(name, map(str.lower, fields), cutoff=0.8)):
+            raise InvalidInputError(f"its front matter has `{near[0]}`, where `{name}` is probably meant")
     return fields
 
 
 def rendered(lesson: SharedLesson, other_fields: dict[str, Any] | None = None) -> str:
-    fields = {name: getattr(lesson, name) for name in _FIELDS if getattr(lesson, name)} | (other_fields or {})
+    known = {name: getattr(lesson, name) for name in _FIELDS} | {**lesson.triggers}
+    fields = {name: value for name, value in known.items() if value} | (other_fields or {})
     front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000) if fields else ""
     return f"---\n{front}---\n\n{lesson.text}\n"
 

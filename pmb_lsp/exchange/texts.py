@@ -78,6 +78,14 @@ def load_front_matter(text: str) -> Any:
         raise FrontMatterError("it holds a control character") from error
 
 
+def line_of(front_matter: str, key: str, index: int | None) -> int:
+    """From 0, of a field or of one entry in its list. The front matter must be a mapping that loads."""
+    mapping: Any = yaml.compose(front_matter, _LOADER)
+    name, value = next(field for field in reversed(mapping.value) if field[0].value.lower() == key)
+    node = value.value[index] if index is not None and isinstance(value, yaml.SequenceNode) else name
+    return int(node.start_mark.line)
+
+
 def _require_plain(text: str) -> None:
     """Aliases can expand without end, and deep nesting overflows the C loader's stack."""
     depth = 0

@@ -8,6 +8,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from pmb_lsp.contract.commands import HANDLERS, Argument, perform
+from pmb_lsp.contract.sentences import revision_news
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import format_moment
@@ -72,8 +73,8 @@ def _as_message(name: str, answer: Any) -> str | None:
         case "pmb.history":
             return "\n".join(
                 f"{each['revision']}. {format_moment(each['revised_at'])}, {each['action']} by "
-                f"{each['revised_by']}: {headline(each['content'], _MENU_TEXT_LENGTH)}"
-                for each in answer
+                f"{each['revised_by']}: {headline(each['content'], _MENU_TEXT_LENGTH)} {news}".rstrip()
+                for each, news in zip(answer, revision_news(answer), strict=True)
             )
         case "pmb.origin":
             return answer["text"] if answer else "No conversation is on record for this memory."

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
+from pmb_lsp.contract.sentences import trigger_lines
 from pmb_lsp.contract.views import MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.text import printable
@@ -14,7 +15,9 @@ from pmb_lsp.lsp.display import commands_for
 
 
 def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
-    texts = ("\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *_remarks(m)]) for m in memories)
+    texts = (
+        "\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *_triggers(m), *_remarks(m)]) for m in memories
+    )
     return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
 
 
@@ -38,10 +41,26 @@ def _query(arguments: object) -> str:
 def _described(memory: MemoryDetail) -> str:
     # In a fence, no link, image or HTML in the text comes alive.
     text = printable(memory["content"])
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    remarks = "\n".join(f"- {remark}" for remark in map(_escaped, _remarks(memory)))
+    fence = _fence(text, 3)
+    triggers = (f"{label}: {' · '.join(map(_code, entries))}" for label, entries in trigger_lines(memory))
+    remarks = "\n".join(f"- {remark}" for remark in (*triggers, *map(_escaped, _remarks(memory))))
     heading = f"**{_kind(memory)}** {_escaped(_byline(memory))}"
     return f"{heading}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
+
+
+def _code(entry: str) -> str:
+    """Escaping would still let a bare address become a link."""
+    text = " ".join(printable(entry).split())
+    fence = _fence(text, 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def _triggers(memory: MemoryDetail) -> list[str]:
+    return [f"{label}: {' · '.join(entries)}" for label, entries in trigger_lines(memory)]
 
 
 def _escaped(remark: str) -> str:
@@ -54,11 +73,13 @@ def _kind(memory: MemoryDetail) -> str:
 
 
 def _byline(memory: MemoryDetail) -> str:
+    is_annotated = memory["details"].get("annotated", {}).get("anchor")
+    placed = "by an agent" if is_annotated else "because its text names this code"
     traits = [
         f"from {_who(memory['author'])}",
         memory["corrected_by"] and f"corrected by {_who(memory['corrected_by'])}",
         memory["scope"] == "user" and "user-wide",
-        memory["inferred"] and "placed here because its text names this code",
+        memory["inferred"] and f"placed here {placed}",
         memory["pinned"] and "pinned",
     ]
     return " · ".join(trait for trait in traits if trait)

@@ -1,6 +1,7 @@
 """The tools that agents see. A function's signature is its schema, and its docstring its description."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -22,7 +23,8 @@ Record a lesson with `record_batch` when the user corrects you, or when somethin
 and would catch the next agent too. Write one or two sentences: the rule and its reason. If it is about \
 particular code, anchor it: `path::Class.method`, `path:LINE`, `path` or a glob, from the \
 repository's root. Leave the anchor out if it holds for the whole project. If it forbids a \
-shape of code, add a `rule`: an ast-grep pattern such as `float($X)`, which the editor then underlines.
+shape of code, add a `rule`: an ast-grep pattern such as `float($X)`, which the editor then underlines. \
+So that it comes in time, give the `commands` that it concerns and a few `when` phrases.
 
 Do not record routine work, guesses, secrets, what the code or its docs already say, or what this memory \
 just told you. Most tasks leave no lesson.
@@ -31,6 +33,15 @@ Unless notes reach you by themselves, through hooks, run tests as `pmb-lsp run -
 their results count as evidence.\
 """
 
+_TEXTS = {"type": "array", "items": {"type": "string"}}
+_PHRASES = {
+    **_TEXTS,
+    "description": "Up to 8 tasks or symptoms in which the lesson matters, as a user would say",
+}
+_COMMANDS = {
+    **_TEXTS,
+    "description": "Starts of the shell commands that the lesson concerns, such as git commit",
+}
 # Loose on purpose: the engine judges each item, so that one bad item does not lose its batch.
 _ITEM_SCHEMA = {
     "type": "object",
@@ -39,6 +50,9 @@ _ITEM_SCHEMA = {
         "content": {"type": "string"},
         "anchor": {"type": "string", "description": "path::Class.method, path:LINE, path or a glob"},
         "rule": {"description": "An ast-grep pattern that must not appear in the anchored code"},
+        "when": _PHRASES,
+        "commands": _COMMANDS,
+        "always": {"type": "boolean", "description": "Only for a lesson that every conversation needs"},
     },
     "additionalProperties": True,
 }
@@ -47,6 +61,17 @@ _Items = Annotated[
     # Some clients send an array as the text of its JSON.
     BeforeValidator(lambda items: json.loads(items) if isinstance(items, str) else items),
 ]
+
+
+def _list_from_json(value: object) -> object:
+    """The same for a list of texts. A lone text may begin with a bracket too."""
+    is_array = isinstance(value, str) and re.match(r'\s*\[\s*["\]]', value)
+    return json.loads(str(value)) if is_array else value
+
+
+_Phrases = Annotated[Any, WithJsonSchema(_PHRASES), BeforeValidator(_list_from_json)]
+_Commands = Annotated[Any, WithJsonSchema(_COMMANDS), BeforeValidator(_list_from_json)]
+_Rule = Annotated[Any, WithJsonSchema({"type": "string"})]
 
 
 def prepare(api: Api, message: str) -> views.Prepared:
@@ -83,8 +108,19 @@ def record_batch(api: Api, items: _Items) -> views.BatchResult:
     """Remember things. Each item has a type and `content`, except: goal and plan (title, status, due_at),
     fact_tree (main, subfacts), milestone (chain_name, title), keyed_fact (subject, attribute, value).
     Optional: anchor, scope (project or user), importance (0 to 1), pin, session, timestamp.
+    Give a lesson its `commands` and `when`.
     """
     return api.memories.record(items=items)
+
+
+def annotate_lesson(
+    api: Api, ulid: str, when: _Phrases = None, commands: _Commands = None, anchor: str = "", rule: _Rule = ""
+) -> dict[str, Any]:
+    """Add triggers to any lesson, so that it comes in time. Its words stay. On a person's lesson an anchor
+    limits nothing, and a rule (an ast-grep pattern) becomes a proposal.
+    """
+    changed = api.corrections.annotate(memory_id=ulid, when=when, commands=commands, anchor=anchor, rule=rule)
+    return {"ok": True, "done": changed["done"]}
 
 
 def mark_lesson_followed(
@@ -190,6 +226,7 @@ READING_TOOLS: list[Tool] = [
 SLOW_TOOLS = {tool.__name__ for tool in (blast_radius, lessons_at, project_overview)}
 WRITING_TOOLS: list[Tool] = [
     record_batch,
+    annotate_lesson,
     mark_lesson_followed,
     record_keyed_fact,
     update_goal,

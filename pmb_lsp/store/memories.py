@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ulid import ULID
 
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.memory import Draft, Memory, State, text_identity, without_heading
+from pmb_lsp.domain.memory import ANNOTATE, Draft, Memory, State, text_identity, without_heading
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.store.database import Database
 
@@ -80,7 +80,8 @@ class MemoryTable:
 
     def last_in_effect(self, memory: Memory) -> Memory:
         """The revision that says who last dealt with the memory, how and when."""
-        return self.in_effect(memory)[-1] if _undone_action(memory) else memory
+        may_not_count = memory.action == ANNOTATE or _undone_action(memory)
+        return self.in_effect(memory)[-1] if may_not_count else memory
 
     def under(self, parent_id: str) -> list[Memory]:
         return self._select(f"{_CURRENT} WHERE parent_id = ?", parent_id)
@@ -195,6 +196,12 @@ class MemoryTable:
 
 
 def in_effect(history: Sequence[Memory]) -> list[Memory]:
+    """The revisions by which someone dealt with the memory. An agent's annotation is not one."""
+    kept = not_undone(history)
+    return kept[:1] + [each for each in kept[1:] if each.action != ANNOTATE]
+
+
+def not_undone(history: Sequence[Memory]) -> list[Memory]:
     """Without the revisions that their own authors undid, and those undos: it is as if neither was made."""
     earlier, kept = [*history], []
     while earlier:

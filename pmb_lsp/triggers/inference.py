@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Draft
+from pmb_lsp.domain.triggers import own_triggers
 
 _MOST = 6
 _READ = 2_000  # characters of a lesson
@@ -69,11 +70,11 @@ class Inferred(NamedTuple):
 
 
 def inferred_triggers(lesson: Draft) -> Inferred:
-    """A trigger that somebody gave replaces the guesses of its sort."""
+    """A trigger that somebody gave replaces the guesses of its sort. An agent's annotation only adds."""
     if not lesson.is_lesson:
         return Inferred()
     text = lesson.content[:_READ]
-    commands = () if "commands" in lesson.details else _commands(text)
+    commands = () if own_triggers(lesson)["commands"] else _commands(text)
     files = () if lesson.chosen_anchor else _files(text)
     return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(files))[:_MOST])
 

@@ -27,7 +27,8 @@ RULES = """\
 If you have the tools of the `pmb` MCP server:
 
 - Call `prepare` with the user's request before you start a task, unless its notes came with the request.
-- When the user corrects you, or a mistake costs you an attempt, record a short lesson with `record_batch`."""
+- When the user corrects you, or a mistake costs you an attempt, record a short lesson with `record_batch`.
+  Give it the `commands` that it concerns, and a few `when` phrases."""
 
 Role = Literal["tools", "hooks", "rules"]
 Entry = dict[str, Any]

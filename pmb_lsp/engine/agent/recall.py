@@ -148,11 +148,13 @@ def _bounded(limit: int, name: str) -> int:
 
 def _result(located: Located, found: Found, surface_id: int | None) -> RecallResult:
     view = memory_view(located.memory)
+    # Phrases are searched, and never given to an agent.
+    details = {name: value for name, value in view["details"].items() if name not in ("when", "annotated")}
     result = RecallResult(
         ulid=view["id"],
         event_type=view["kind"],
         content=view["content"],
-        metadata=view["details"] | {name: value for name, value in view.items() if name in _METADATA},
+        metadata=details | {name: value for name, value in view.items() if name in _METADATA},
         timestamp=view["timestamp"],
         score=round(found.score, 4),
         signals={signal: round(share, 3) for signal, share in found.signals.items()},

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pmb_lsp.code.anchors.location import State
+from pmb_lsp.code.anchors.location import FOUND, State
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
@@ -128,4 +128,11 @@ class Request:
             else Located(memory)
             for memory in memories
         )
-        return [each for each in found if each.state not in drop]
+        # A person's lesson holds with or without the code that an agent put it on.
+        freed = (
+            Located(replace(each.memory, anchor=None))
+            if each.memory.has_annotated_anchor and each.state not in FOUND
+            else each
+            for each in found
+        )
+        return [each for each in freed if each.state not in drop]

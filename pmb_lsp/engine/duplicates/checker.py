@@ -19,7 +19,7 @@ from pmb_lsp.engine.duplicates.verdicts import (
     survives_first,
 )
 from pmb_lsp.engine.memories.permissions import has_lost, is_a_persons
-from pmb_lsp.engine.memories.relatives import are_apart, merged
+from pmb_lsp.engine.memories.relatives import are_apart, carried_over, merged
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.duplicates import Pair, PairTable
 from pmb_lsp.store.memories import MemoryTable
@@ -109,6 +109,8 @@ def _apply(engine: Engine, table: MemoryTable, verdict: Verdict) -> bool:
     if verdict.kind == "merge":
         fields, reason = merged(memory, other, verdict.why)
         table.revise(memory, "merge", ENGINE, reason, **fields)
+        if gained := carried_over(memory, other):
+            table.revise(other, "carry over", ENGINE, f"from {memory.id}", **gained)
         return False
     PairTable(table.database).save(Pair(memory.id, other.id, verdict.kind, verdict.cosine, verdict.for_agent))
     return True

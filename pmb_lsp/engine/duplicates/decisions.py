@@ -4,11 +4,11 @@ from pmb_lsp.contract.duplicates import Revisions
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates.verdicts import is_shared
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.permissions import as_seen, is_a_persons
+from pmb_lsp.engine.memories.permissions import as_seen, is_a_persons, may_only_annotate
 from pmb_lsp.engine.memories.relatives import active_subfacts, carried_over, kept_apart, merged
 from pmb_lsp.engine.memories.revise import reason_from
 
@@ -22,10 +22,12 @@ def merge(
     def plan() -> list[Step]:
         memory, survivor = _mergeable(request, memory_id, into, revisions)
         # A survivor that gains nothing gets no revision, so its last change stays the one to undo.
-        gained = carried_over(memory, survivor)
+        is_annotation = may_only_annotate(engine, survivor, request.author)
+        gained = carried_over(memory, survivor, as_annotation=is_annotation)
+        action = ANNOTATE if is_annotation else "carry over"
         return [
             Step(memory, "merge", *merged(memory, survivor, reason)),
-            Step(survivor, "carry over", gained, f"from {memory.id}" if gained else None),
+            Step(survivor, action, gained, f"from {memory.id}" if gained else None),
         ]
 
     answer = make_change(request, plan)

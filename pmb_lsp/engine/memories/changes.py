@@ -14,7 +14,7 @@ from ulid import ULID
 from pmb_lsp.code.anchors.trail import Sighting
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.summaries import changed_view
@@ -188,7 +188,8 @@ def _commit(
 def _add_revision(request: Request, step: Step) -> Memory:
     memory, author = step.memory, request.author
     source, target = request.engine.tables[memory.scope], request.engine.tables[step.after.scope]
-    if step.action not in ("update", "repeat"):  # a goal's progress, or the same words again, override nobody
+    # A goal's progress, the same words again and an added trigger override nobody.
+    if step.action not in ("update", "repeat", ANNOTATE):
         attempt = f"{step.action} it" if source is target else "change its scope"
         require_may_change(source, memory, author, attempt)
     if source is target:

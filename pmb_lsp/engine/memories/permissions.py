@@ -1,13 +1,15 @@
 """Whether a change may be made. No agent overrides a person, and nobody overrides an unseen revision."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
+from pmb_lsp.contract.sentences import listed
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_portable
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
 from pmb_lsp.domain.text import printable
+from pmb_lsp.domain.triggers import MAX_TRIGGERS
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.relatives import active_subfacts, merged_through, survivor_of
 from pmb_lsp.engine.state.engine import Engine
@@ -23,6 +25,13 @@ def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
     twins = map(table.get, PairTable(table.database).ever_merged_into(memory.id))
     merged = (table.last_in_effect(twin) for twin in twins if twin.details.get("merged_into") == memory.id)
     return any(is_person(each.revised_by) for each in chain(table.in_effect(memory), merged))
+
+
+def may_only_annotate(engine: Engine, lesson: Memory, author: str) -> bool:
+    """An agent's edit would override a person, or part a lesson from the rules file that it follows."""
+    return is_agent(author) and (
+        "rules_file" in lesson.details or is_a_persons(engine.tables[lesson.scope], lesson)
+    )
 
 
 def require_may_change(table: MemoryTable, memory: Memory, author: str, attempt: str) -> None:
@@ -45,14 +54,18 @@ def has_lost(memory: Memory, text: str) -> bool:
     return memory.state == "forgotten" or all(differs)
 
 
-def as_seen(engine: Engine, memory_id: str, revision: int | None) -> Memory:
-    """Refuses one that has changed since `revision`, unless only by something like a pin. Hold the lock."""
+def as_seen(engine: Engine, memory_id: str, revision: int | None, replacing: Collection[str] = ()) -> Memory:
+    """Refuses one that has changed since `revision`, unless only by something like a pin. Hold the lock.
+
+    Its triggers count only if they are among those that the change is `replacing`.
+    """
     memory = engine.catalog.get(memory_id)
     if revision in (None, memory.revision):
         return memory
     seen = next((each for each in engine.history(memory) if each.revision == revision), None)
-    if seen is None or seen.content != memory.content or _traits(seen) != _traits(memory):
-        news = [each for each in _traits(memory) if seen is None or each not in _traits(seen)]
+    then = _traits(seen, replacing) if seen else []
+    news = [each for each in _traits(memory, replacing) if each not in then]
+    if seen is None or seen.content != memory.content or news:
         raise _changed(memory, news)
     return memory
 
@@ -97,13 +110,14 @@ def _rejecting(engine: Engine, text: str) -> Iterator[Memory]:
             yield now
 
 
-def _traits(memory: Memory) -> list[str]:
+def _traits(memory: Memory, triggers: Collection[str]) -> list[str]:
     rule = memory.details.get("rule")
     return [
         f"is {memory.state}",
         "is user-wide" if memory.scope == "user" else "belongs to this project",
         f"is on {memory.chosen_anchor}" if memory.chosen_anchor else "has no anchor",
         f"has the rule {rule['pattern']}" if rule else "has no rule",
+        *(f"has {listed(key, memory.details.get(key, []))}" for key in MAX_TRIGGERS if key in triggers),
     ]
 
 

@@ -2,12 +2,14 @@
 
 import time
 
+from pmb_lsp.code.rules import with_rule
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError
+from pmb_lsp.domain.memory import Memory, ProposedRule
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore
+from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore, without_proposed_rule
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.proposals import Proposal
 
@@ -31,10 +33,33 @@ def accept(request: Request, memory_id: str, proposal: str | None = None) -> Cha
     )
 
 
+def proposed_rule(memory: Memory) -> ProposedRule | None:
+    """It is kept with its lesson, so it does not take the place of a proposal about the text."""
+    return memory.details.get("proposed_rule") if memory.state == "live" else None
+
+
+def rule_stamp(proposed: ProposedRule) -> str:
+    """Tells it from one that takes its place."""
+    return "rule {language}: {pattern}".format_map(proposed["rule"])
+
+
+def _step_to_accept_rule(lesson: Memory, proposed: ProposedRule, stamp: str | None) -> Step:
+    if stamp not in (None, rule_stamp(proposed)):
+        message = f"The proposal has changed meanwhile, and is now the rule {proposed['rule']['pattern']}."
+        raise ChangedMeanwhileError(printable(message), lesson.revision)
+    details = with_rule(lesson, proposed["rule"])
+    return Step(
+        lesson, "edit", {"details": without_proposed_rule(details)}, f"proposed by {proposed['author']}"
+    )
+
+
 def _steps_to_accept(engine: Engine, memory_id: str, stamp: str | None) -> list[Step]:
     memory = engine.catalog.get(memory_id)
     proposal = engine.records.proposals.of(memory.id)
-    if not (proposal and proposal.is_waiting(engine.history(memory))):
+    is_waiting, proposed = proposal and proposal.is_waiting(engine.history(memory)), proposed_rule(memory)
+    if proposed and (stamp == rule_stamp(proposed) or not is_waiting):
+        return [_step_to_accept_rule(memory, proposed, stamp)]
+    if not (proposal and is_waiting):
         raise InvalidInputError(f"no proposal is waiting on {memory.id}")
     if stamp not in (None, proposal.stamp):
         change = "to forget it" if proposal.text is None else f"“{printable(proposal.text)}”"

@@ -13,6 +13,7 @@ from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError, UnavailableError
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, read_item
 from pmb_lsp.domain.memory import (
+    ANNOTATE,
     EVENT_KINDS,
     GOAL_KINDS,
     Draft,
@@ -24,10 +25,11 @@ from pmb_lsp.domain.memory import (
 )
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import DAY
-from pmb_lsp.domain.triggers import read_triggers
+from pmb_lsp.domain.triggers import read_triggers, require_room, triggers_of, with_added
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.annotate import with_annotations
 from pmb_lsp.engine.memories.changes import Step, make_change
-from pmb_lsp.engine.memories.permissions import require_may_change, require_not_rejected
+from pmb_lsp.engine.memories.permissions import may_only_annotate, require_may_change, require_not_rejected
 from pmb_lsp.engine.memories.relatives import survivor_of
 from pmb_lsp.engine.memories.summaries import new_lesson_view
 from pmb_lsp.engine.state.engine import Engine
@@ -166,7 +168,7 @@ def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Sto
     for index, item in batch.items():
         try:
             results.append((index, _store(request, item)))
-        except RefusedError as error:
+        except (RefusedError, InvalidInputError) as error:
             results.append((index, {"error": str(error)}))
     return results
 
@@ -192,12 +194,19 @@ def _store(request: Request, item: Item) -> _Stored:
 
 
 def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
-    """A duplicate may still bring news: a pin, a rule, a goal's status, or a person's backing."""
+    """A duplicate may still bring news: a pin, a rule, triggers, a goal's status, or a person's backing."""
     author, details, table = request.author, memory.details, request.engine.tables[memory.scope]
     if "rule" in repeat.details:
         details = with_rule(memory, repeat.details["rule"])
     if details != memory.details:
         require_may_change(table, memory, author, "change its rule")
+    triggers = triggers_of(repeat)
+    if may_only_annotate(request.engine, memory, author):
+        if (annotated := with_annotations(request, memory, triggers)) != memory and details == memory.details:
+            return Step(memory, ANNOTATE, {"details": annotated.details})
+    else:
+        require_room(memory, triggers)
+        details = with_added(details, triggers)
     if repeat.details.get("status") not in (None, "pending", details.get("status")):
         progress = max(details["progress"], repeat.details["progress"])
         details = details | {"status": repeat.details["status"], "progress": progress}

@@ -9,8 +9,9 @@ from pmb_lsp.code.rules import with_rule_moved
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Memory, State
+from pmb_lsp.domain.triggers import own_triggers, triggers_of, with_added
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.store.memories import in_effect
+from pmb_lsp.store.memories import not_undone
 
 
 def subfacts_of(engine: Engine, memory: Memory) -> list[Memory]:
@@ -60,9 +61,11 @@ def merged(memory: Memory, into: Memory, why: str) -> tuple[dict[str, Any], str]
     return {"state": "merged", "details": memory.details | {"merged_into": into.id}}, f"into {into.id}: {why}"
 
 
-def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
-    """The changes that give the survivor the other's pin and rule."""
+def carried_over(memory: Memory, survivor: Memory, *, as_annotation: bool = False) -> dict[str, Any]:
+    """The changes that give the survivor the other's pin and rule, and those of its triggers that fit."""
     changes: dict[str, Any] = {"pinned": True} if memory.pinned and not survivor.pinned else {}
+    if (details := _with_triggers_of(memory, survivor, as_annotation)) != survivor.details:
+        changes["details"] = details
     rule, own = memory.details.get("rule"), survivor.details.get("rule")
     if rule is None or rule == own:
         return changes
@@ -75,16 +78,26 @@ def carried_over(memory: Memory, survivor: Memory) -> dict[str, Any]:
     ruled = Details(rule=rule)
     if "allowed" in memory.details:
         ruled["allowed"] = memory.details["allowed"]
-    return changes | {"details": with_rule_moved(replace(survivor, details=survivor.details | ruled))}
+    return changes | {"details": with_rule_moved(replace(survivor, details=details | ruled))}
+
+
+def _with_triggers_of(memory: Memory, survivor: Memory, as_annotation: bool) -> Details:
+    if not survivor.is_lesson and any(triggers_of(memory).values()):
+        raise InvalidInputError(
+            f"{memory.id} would lose its triggers, since {survivor.id} is no lesson; "
+            "remove them first, or merge the other way"
+        )
+    details = with_added(survivor.details, own_triggers(memory), as_annotation=as_annotation)
+    return with_added(details, triggers_of(memory), as_annotation=True)
 
 
 def carry_over_from(engine: Engine, memory: Memory) -> tuple[Memory, Memory] | None:
-    """A merged memory's survivor, before and after it was given that one's pin and rule."""
+    """A merged memory's survivor, before and after it was given that one's pin, rule and triggers."""
     if (survivor := engine.catalog.find(memory.details.get("merged_into", ""))) is None:
         return None
     history = engine.history(survivor)
     steps = [step for step in pairwise(history) if step[1].reason == f"from {memory.id}"]
-    return steps[-1] if steps and steps[-1][1] in in_effect(history) else None
+    return steps[-1] if steps and steps[-1][1] in not_undone(history) else None
 
 
 def kept_apart(memory: Memory, other_id: str) -> Details:

@@ -10,10 +10,10 @@ from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
 from pmb_lsp.domain.author import is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
-from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Memory, Scope, keyed_body
+from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Details, Memory, Scope, keyed_body
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.domain.triggers import read_triggers, with_triggers
+from pmb_lsp.domain.triggers import read_triggers, triggers_of, with_triggers
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
@@ -54,14 +54,18 @@ def edit(
             new, old = read_rule(rule) if rule else None, memory.details.get("rule")
             if new and old and isinstance(rule, str) and not (place and language_of(place.path)):
                 new["language"] = old["language"]  # only the pattern was given
-            changed["details"] = with_rule(replace(memory, **changed), new)
+            changed["details"] = without_proposed_rule(with_rule(replace(memory, **changed), new))
         elif place:
             changed["details"] = with_rule_moved(replace(memory, **changed))
         if given:
             changed["details"] = with_triggers(replace(memory, **changed), given)
         return changed
 
-    return _revise(request, memory_id, "edit", changes, reason_from(why), revision, given=text)
+    def plan() -> list[Step]:
+        memory = as_seen(request.engine, memory_id, revision, replacing=given)
+        return [Step(memory, "edit", changes(memory), reason_from(why))]
+
+    return make_change(request, plan, given=text)
 
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
@@ -76,7 +80,11 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
     elif memory.is_placed and memory.state == "live" and (here := located.memory.anchor):
         # An inferred anchor stays one, or it would begin to narrow the lesson's rule.
         changes["anchor"] = replace(request.resolve_anchor(str(here)), inferred=here.inferred)
-    return _revise(request, memory_id, "confirm", lambda _: changes, "still true", revision)
+
+    def confirmed(now: Memory) -> _Fields:
+        return changes | {"details": without_proposed_rule(now.details)}
+
+    return _revise(request, memory_id, "confirm", confirmed, "still true", revision)
 
 
 def allow(request: Request, memory_id: str, path: str, line: int) -> Changed:
@@ -156,7 +164,9 @@ def share(request: Request, memory_id: str, shared: bool, revision: int | None =
             raise InvalidInputError(f"{memory.id} cannot be shared: only a live lesson of this project can")
         # A teammate's file says all of it already, and may know an anchor that is not here.
         file = FileDraft(name, text or "", memory if text and is_theirs else None)
-        return [Step(memory, "share", {}, file=file)]
+        # A new file has every trigger that the person sees, so an agent's become the lesson's own.
+        adopted = {} if text else {"details": with_triggers(memory, triggers_of(memory))}
+        return [Step(memory, "share", adopted, file=file)]
 
     return {**make_change(request, plan), "file": f"{FOLDER}/{name}", "shared": shared}
 
@@ -194,6 +204,12 @@ def steps_to_restore(engine: Engine, memory: Memory) -> list[Step]:
     return steps
 
 
+def without_proposed_rule(details: Details) -> Details:
+    answered = details.copy()
+    answered.pop("proposed_rule", None)
+    return answered
+
+
 def reason_from(given: str | None) -> str | None:
     return require_text(given, "the reason") if given and given.strip() else None
 
@@ -215,13 +231,12 @@ def _revise(
     fields_of: Callable[[Memory], _Fields],
     reason: str | None = None,
     revision: int | None = None,
-    given: str | None = None,
 ) -> Changed:
     def plan() -> list[Step]:
         memory = as_seen(request.engine, memory_id, revision)
         return [Step(memory, action, fields_of(memory), reason)]
 
-    return make_change(request, plan, given=given)
+    return make_change(request, plan)
 
 
 def _with_subfacts(engine: Engine, main: Memory) -> list[Memory]:

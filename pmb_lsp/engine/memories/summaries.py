@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pmb_lsp.contract.sentences import named, quoted
+from pmb_lsp.contract.sentences import listed, named, quoted, trigger_news
 from pmb_lsp.contract.views import Action, Changed, Done
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.triggers import MAX_TRIGGERS, absent_from, triggers_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.engine import Engine
@@ -18,6 +19,7 @@ from pmb_lsp.store.changes import ChangeRecord
 _HEADINGS = {
     "accept": "Proposal accepted",
     "allow": "Case allowed",
+    "annotate": "Annotated",
     "confirm": "Confirmed",
     "edit": "Edited",
     "forget": "Forgotten",
@@ -136,11 +138,23 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
         yield f"has the rule {rule['pattern']} on {after.chosen_anchor or 'the whole project'}{instead}"
     elif old_rule and not rule:
         yield f"lacks the rule {old_rule['pattern']}"
+    yield from trigger_news(triggers_of(before), triggers_of(after))
     for memory_id in sorted({*after.details.get("apart_from", ())} - {*before.details.get("apart_from", ())}):
         yield f"is kept apart from {other(memory_id)}"
 
 
 def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
+    proposed, earlier = after.details.get("proposed_rule"), before.details.get("proposed_rule")
+    if proposed and proposed != earlier:
+        yield f"The rule {proposed['rule']['pattern']} is a proposal, and waits for a person in review."
+    elif earlier and not proposed and earlier["rule"] != after.details.get("rule"):
+        yield f"The rule that {earlier['author']} proposed has left review."
+    if after.state == "merged" != before.state and (
+        into := engine.catalog.find(after.details["merged_into"])
+    ):
+        for key in MAX_TRIGGERS:
+            if left := absent_from(into.details.get(key, []), key, after.details.get(key, [])):
+                yield f"The other has no room for {listed(key, left)}."
     if proposal := engine.records.proposals.of(after.id):
         history = engine.tables[engine.catalog.get(after.id).scope].history(after.id)
         was_waiting, is_waiting = (

@@ -13,6 +13,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.triggers import TRIGGER_KEYS, hashable, own_triggers
 from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, read_whole
@@ -158,10 +159,12 @@ def _updated(request: Request, text: str, describes: Memory | None, before: Memo
 
 def _differing(before: Memory, after: Memory) -> tuple[str, ...]:
     """The fields of a shared file that a change concerns."""
-    changed = {
+    old, new = {**own_triggers(before)}, {**own_triggers(after)}
+    changed: dict[tuple[str, ...], bool] = {
         ("text", "corrected_by"): before.content != after.content,
         ("anchor",): before.chosen_anchor != after.chosen_anchor,
         ("rule", "language"): before.details.get("rule") != after.details.get("rule"),
+        **{(key,): old[key] != new[key] for key in TRIGGER_KEYS},
     }
     return tuple(field for fields, differs in changed.items() if differs for field in fields)
 
@@ -176,6 +179,7 @@ def _as_shared(request: Request, before: Memory, after: Memory) -> SharedLesson:
         rule=rule.get("pattern", ""),
         language=rule.get("language") or "",
         corrected_by="" if writer == after.author else _signature(request, writer),
+        **hashable(own_triggers(after)),
     )
 
 

@@ -14,6 +14,7 @@ from pmb_lsp.domain.author import ENGINE, PERSON, is_teammate, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Details, Draft, Memory
 from pmb_lsp.domain.rule import read_rule
+from pmb_lsp.domain.triggers import own_triggers, triggers_of, with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange import shared_files
@@ -144,6 +145,8 @@ def _update(engine: Engine, memory: Memory, draft: Draft, author: str) -> None:
         changes["anchor"] = draft.anchor
     if memory.details.get("rule") != draft.details.get("rule"):
         changes["details"] = with_rule(memory, draft.details.get("rule"))
+    if own_triggers(memory) != triggers_of(draft):
+        changes["details"] = with_own_triggers(replace(memory, **changes), triggers_of(draft))
     if "content" in changes:
         changes["details"] = changes.get("details", memory.details) | {"from_shared_file": True}
     if changes and changes.get("state", memory.state) == "live":  # what was forgotten here stays so
@@ -167,7 +170,7 @@ def _draft(request: Request, lesson: SharedLesson) -> Draft:
     details: Details = {"from_shared_file": True}
     draft = Draft(kind="lesson", content=lesson.text, occurred_at=time.time(), anchor=anchor, details=details)
     rule = read_rule({"pattern": lesson.rule, "language": lesson.language or None}) if lesson.rule else None
-    return replace(draft, details=with_rule(draft, rule))
+    return replace(draft, details=with_added(with_rule(draft, rule), lesson.triggers))
 
 
 def _anchor(request: Request, written: str) -> Anchor | None:

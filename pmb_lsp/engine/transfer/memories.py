@@ -14,8 +14,9 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.items import require_portable
-from pmb_lsp.domain.memory import Memory, Scope, keyed_body
+from pmb_lsp.domain.memory import Details, Memory, Scope, keyed_body
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.triggers import TRIGGER_KEYS, read_triggers, with_triggers
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.team.repairs import mend_shared_files
@@ -142,7 +143,7 @@ def _revision(request: Request, record: Record, fields: Record) -> Memory:
     if record["kind"] == "keyed_fact":
         content, keyed = keyed_body(details["subject"], details["attribute"], details["value"])
         details, at = details | keyed, min(at, time.time())  # a future value could never be replaced
-    return Memory(
+    memory = Memory(
         **{name: record[name] for name in ("id", "kind", "session", "parent_id")},
         **{name: fields[name] for name in _STANDING_FIELDS + _REVISION_FIELDS},
         occurred_at=at,
@@ -152,6 +153,10 @@ def _revision(request: Request, record: Record, fields: Record) -> Memory:
         author=_credited(request, record["author"]),
         revised_by=_credited(request, fields["revised_by"]),
     )
+    if details.keys().isdisjoint(TRIGGER_KEYS):
+        return memory
+    annotated: Details = {"annotated": details["annotated"]} if "annotated" in details else {}
+    return replace(memory, details=with_triggers(memory, read_triggers(details)) | annotated)
 
 
 def _credited(request: Request, author: str) -> str:

@@ -3,13 +3,25 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pmb_lsp.code.rules import with_rule
-from pmb_lsp.domain.author import is_agent, is_person, is_teammate
-from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
+from pmb_lsp.domain.memory import ANNOTATE, EVENT_KINDS, GOAL_KINDS, Memory, plain, text_identity
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import DAY
+from pmb_lsp.domain.triggers import (
+    MAX_TRIGGERS,
+    TRIGGER_KEYS,
+    Triggers,
+    absent_from,
+    hashable,
+    own_triggers,
+    triggers_of,
+    with_added,
+    with_own_triggers,
+    with_triggers,
+)
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.revisions import (
     History,
@@ -62,7 +74,11 @@ class Merger:
         if refusal := self._refusal(theirs, is_new=not ours):
             return refusal
         if not ours and (twin := self._duplicate(head)):
-            return self._as_origin_of(twin, theirs) or self._endorsed(twin, theirs)
+            return (
+                self._as_origin_of(twin, theirs)
+                or self._endorsed(twin, theirs)
+                or self._triggered(twin, head)
+            )
         if not ours and (bare := self._without_heading(head)):
             return self._with_heading(bare, head)
         whole = self._without_deleted(theirs)
@@ -162,19 +178,34 @@ class Merger:
         if is_agent(self.importer) or not (is_from_file and is_origin and is_mine):
             return None
         whole = [replace(each, id=twin.id) for each in self._without_deleted(theirs)]
-        if (rule := twin.details.get("rule")) != head.details.get("rule"):  # the file has the last word
-            details = with_rule(head, rule)
+        details = with_rule(head, twin.details.get("rule"))  # the file has the last word
+        if own_triggers(head) != own_triggers(twin):
+            details = with_own_triggers(replace(head, details=details), own_triggers(twin))
+        if details != head.details:
             whole.append(next_revision(whole[-1], "pull", twin.revised_by, details=details))
         return Decision("updated", twin.id, adopted=whole)
 
-    def _endorsed(self, twin: Memory, theirs: History) -> Decision:
+    def _endorsed(self, twin: Memory, theirs: History) -> Decision | None:
         """If a person stands behind their copy of an agent's text, the twin here gains that backing."""
         if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
-            return Decision("unchanged", twin.id)
+            return None
         head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
         details = twin.details | (head.details if twin.kind == head.kind else {})
+        details = with_added(details, triggers_of(twin))
         endorsed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
         return Decision("updated", twin.id, appended=[endorsed])
+
+    def _triggered(self, twin: Memory, head: Memory) -> Decision:
+        """The twin gains the phrases and commands that it never had, as annotations, which only add."""
+        new, past = Triggers(), self.history(twin.id)
+        for key in MAX_TRIGGERS:
+            had = (entry for each in past for entry in each.details.get(key, []))
+            new[key] = absent_from(had, key, head.details.get(key, []))
+        details = with_added(twin.details, new, as_annotation=True)
+        if twin.state != "live" or details == twin.details:
+            return Decision("unchanged", twin.id)
+        annotated = next_revision(twin, ANNOTATE, ENGINE, "from an imported copy", details=details)
+        return Decision("updated", twin.id, appended=[annotated])
 
     def _with_one_value(self, decision: Decision, whole: History) -> Decision:
         """Of a keyed fact's values, the latest is the live one."""
@@ -195,7 +226,8 @@ class Merger:
 def editable(memory: Memory) -> dict[str, Any]:
     """As a page shows it."""
     status = memory.details["status"] if memory.kind in GOAL_KINDS else None
-    return {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
+    shown = {"content": printable(memory.content).strip(), "pinned": memory.pinned, "status": status}
+    return shown | hashable(triggers_of(memory))
 
 
 def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
@@ -213,6 +245,9 @@ def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_
     if is_agent(merger.importer) and by_a_person(ours):
         return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
     changes = dict(wanted)
+    if edits := {key: page.details.get(key, changes[key]) for key in TRIGGER_KEYS if key in changes}:
+        changes = {name: value for name, value in changes.items() if name not in edits}
+        changes["details"] = with_triggers(here, cast(Triggers, edits))
     if "status" in changes:
         progress = 100 if changes["status"] == "done" else here.details["progress"]
         changes["details"] = here.details | {"status": changes.pop("status"), "progress": progress}
@@ -242,7 +277,7 @@ def _steps(revisions: History) -> list[object]:
 
 
 def _visible_state(memory: Memory) -> tuple[object, ...]:
-    details = map(memory.details.get, ("status", "progress", "rule"))
+    details = map(memory.details.get, ("status", "progress", "rule", *TRIGGER_KEYS))
     anchor = str(memory.chosen_anchor or "")
     return memory.content, memory.state, memory.scope, memory.pinned, anchor, *details
 

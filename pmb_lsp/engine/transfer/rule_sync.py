@@ -15,6 +15,7 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Details, Draft, Memory, plain, text_identity
+from pmb_lsp.domain.triggers import with_triggers
 from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
@@ -45,7 +46,8 @@ class _RuleLesson(NamedTuple):
 
 def details_of(rule: MarkdownItem) -> Details:
     limit: Details = {"glob": rule.glob} if rule.glob else {}
-    return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit}
+    always: Details = {"always": True} if rule.always else {}
+    return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit, **always}
 
 
 def placed_rules(rules: ImportBatch, path: str) -> list[MarkdownItem]:
@@ -56,7 +58,8 @@ def placed_rules(rules: ImportBatch, path: str) -> list[MarkdownItem]:
     patterns = [folder + each.lstrip("/") for each in deep] or [f"{folder}**"]
     pattern = patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
     limit = "" if pattern in ("*", "**", "**/*") else pattern
-    return [rule._replace(path=path, glob=limit) for rule in rules.items]
+    # In a subfolder, a file that always applies does so only there.
+    return [rule._replace(path=path, glob=limit, always=rule.always and not limit) for rule in rules.items]
 
 
 class RuleSearch:
@@ -158,7 +161,7 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
                 changes.append((lesson, rule))
         elif rule is None:
             changes += [] if is_retired(lesson) else [(lesson, None)]
-        elif is_retired(lesson) or (rule.text, rule.path) != (lesson.content, lesson.details["rules_file"]):
+        elif is_retired(lesson) or _differs(rule, lesson):
             changes.append((lesson, rule))
     result.retired.extend(lesson for lesson, rule in changes if rule is None)
     result.mended.extend(replace(m, content=r.text) for m, r in changes if r and r.text != m.content)
@@ -169,11 +172,20 @@ def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = Fa
     return result
 
 
+def _differs(rule: MarkdownItem, lesson: Memory) -> bool:
+    details = lesson.details
+    return (rule.text, rule.path, rule.always) != (lesson.content, details["rules_file"], "always" in details)
+
+
 def revive(engine: Engine, lesson: Memory, rule: MarkdownItem) -> None:
     table = engine.tables[lesson.scope]
-    details = lesson.details | details_of(rule)
+    may_follow = _rule_lesson(engine, lesson).follows or is_retired(lesson)
+    always = rule.always if may_follow else "always" in lesson.details
+    details = with_triggers(replace(lesson, details=lesson.details | details_of(rule)), {"always": always})
     if rule.text == lesson.content:
-        table.revise(lesson, "restore", ENGINE, f"found in {rule.path}", state="live", details=details)
+        is_in_place = lesson.state == "live" and rule.path == lesson.details.get("rules_file")
+        action, reason = ("pull", "as in") if is_in_place else ("restore", "found in")
+        table.revise(lesson, action, ENGINE, f"{reason} {rule.path}", state="live", details=details)
     else:
         table.append(mended(table.history(lesson.id), rule.text, details, f"its heading in {rule.path}"))
 

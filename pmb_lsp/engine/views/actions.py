@@ -24,7 +24,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
         can_move = is_live and not (memory.parent_id or active_subfacts(engine, memory))
     is_portable = not file and (anchor is None or anchor.kind in ("file", "glob"))
-    rule_label = "Edit its rule" if "rule" in memory.details else "Add a rule"
+    rule_label, always = "Edit its rule" if "rule" in memory.details else "Add a rule", listed["always"]
     on, can_confirm = partial(action_on, memory), is_live and listed["stale"] and located.state != "ambiguous"
     menu = [
         (not is_live and memory.state != "superseded", on("Restore", "pmb.restore")),
@@ -34,6 +34,13 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         (is_lesson, on("Mark ignored", "pmb.markIgnored")),
         (is_live, on("Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned)),
         (is_lesson, on(rule_label, "pmb.edit", asks="rule")),
+        (is_lesson and not always, on("Give it at every start", "pmb.edit", always=True)),
+        (is_lesson and always, on("Stop giving it at every start", "pmb.edit", always=False)),
+        (
+            is_lesson,
+            on("Edit its commands" if listed["commands"] else "Add commands", "pmb.edit", asks="commands"),
+        ),
+        (is_lesson, on("Edit its phrases" if listed["when"] else "Add phrases", "pmb.edit", asks="when")),
         (is_live, on("Re-anchor", "pmb.edit", asks="anchor")),
         (can_be_tried and not is_on_trial, on("Start a trial", "pmb.trial", on=True)),
         (is_on_trial, on("Stop its trial", "pmb.trial", on=False)),

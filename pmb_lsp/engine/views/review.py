@@ -9,12 +9,13 @@ from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import Action, ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
-from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
-from pmb_lsp.domain.text import count, headline
+from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, LESSON_KINDS, Memory
+from pmb_lsp.domain.text import count, headline, printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
+from pmb_lsp.engine.memories.proposals import proposed_rule, rule_stamp
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
@@ -43,6 +44,7 @@ _CONCERNS = {
     "hurts": ("reword", "stop", "forget"),
     "fewer passes": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
+    "proposed rule": ("accept rule", "decline"),
     "revived": (),  # a pair brings its own
     "conflict": (),
     "DEAD": ("reword", "rule", "forget"),
@@ -71,7 +73,8 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         known = filter(None, map(find, waiting))
         proposed = {each.id: each for each in known if waiting[each.id].is_waiting(engine.history(each))}
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
-    memories = list(({memory.id: memory for memory in live} | proposed | paired).values())
+        ruled = {each.id: each for each in engine.catalog.select(LESSON_KINDS) if proposed_rule(each)}
+    memories = list(({memory.id: memory for memory in live} | proposed | ruled | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
     crowded_out = _crowded_out(request)
     for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
@@ -137,6 +140,9 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
     memory = located.memory
     if evidence := evidence_of(request, located):
         yield from _evidence_concerns(request.engine, memory, evidence)
+    if proposed := proposed_rule(memory):
+        rule = f"{proposed['rule']['pattern']} on {memory.chosen_anchor or 'the whole project'}"
+        yield "proposed rule", printable(f"{proposed['author']} proposes the rule {rule}")
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
     if located.stale:
         yield "stale", f"stale: {located.stale}"
@@ -187,6 +193,7 @@ def _actions(
     """By the names in `_CONCERNS`. None does not apply."""
     on, offer = partial(action_on, located.memory), anchor_offer(request, located)
     is_always = "always" in located.memory.details
+    rule = proposed_rule(located.memory)
     return {
         "confirm": on("Still true", "pmb.confirm"),
         "reword": on("Reword", "pmb.edit", asks="text"),
@@ -198,6 +205,7 @@ def _actions(
         "stop": on("Stop its trial", "pmb.trial", on=False) if trial in ("running", "paused") else None,
         "pin": on("Pin", "pmb.pin", pinned=True),
         "accept": on("Accept the proposal", "pmb.accept", proposal=proposal.stamp) if proposal else None,
+        "accept rule": on("Accept the rule", "pmb.accept", proposal=rule_stamp(rule)) if rule else None,
         "decline": on("Keep it as it is", "pmb.confirm"),
         "write anchor": offer["action"] if offer else None,
         "forget": on("Forget", "pmb.forget"),

@@ -64,9 +64,20 @@ class _Rule(TypedDict):
     language: Name | None
 
 
+class _ProposedRule(TypedDict):
+    rule: _Rule
+    author: Name
+
+
+class _Annotations(TypedDict, total=False):
+    when: list[str]
+    commands: list[str]
+    anchor: bool
+
+
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
 class _Details(TypedDict, total=False):
-    """Those that the engine computes with. The others are carried as they are."""
+    """Those that the engine computes with. Triggers are checked later, and the rest is carried as it is."""
 
     subject: str
     attribute: str
@@ -74,7 +85,9 @@ class _Details(TypedDict, total=False):
     status: str
     progress: Annotated[int | float, Field(ge=0, le=100)]
     due_at: Moment | None
+    annotated: _Annotations
     rule: _Rule
+    proposed_rule: _ProposedRule
     allowed: list[str]
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import count
+from pmb_lsp.domain.triggers import TRIGGER_KEYS
 from pmb_lsp.exchange.vault.markup import digest, escaped, link, name_for
 from pmb_lsp.exchange.vault.page import Wikilink, render
 
@@ -49,6 +50,7 @@ def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | 
         "pinned": memory.pinned,
         "anchor": anchor.portable if anchor else None,
         "rule": details.get("rule", {}).get("pattern"),
+        **{name: details.get(name) for name in TRIGGER_KEYS},
         **{name: details.get(name) for name in ("project", "subject", "attribute", "status", "progress")},
         "evidence": evidence,
         **{name: Wikilink(link(path)) for name, path in links.items() if path},

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange.texts import FrontMatterError, load_front_matter, read_text
+from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, read_yaml_triggers
+from pmb_lsp.exchange.texts import FrontMatterError, line_of, load_front_matter, read_text
 from pmb_lsp.exchange.vault.markup import digest, escaped, scalar, unescaped
 
-EDITABLE = ("pinned", "status")  # beside the text
+EDITABLE = ("pinned", "status", *TRIGGER_KEYS)  # beside the text
 
 _PARTS = re.compile(
     r"\A(\s*(?:\S[^\n]*\n\s*)??)^---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE
@@ -83,6 +84,14 @@ class Page:
         if not isinstance(fields, dict):
             raise InvalidInputError(f"{self.path}: its front matter is no list of `name: value` lines")
         return fields
+
+    @cached_property
+    def triggers(self) -> Triggers:
+        try:
+            return read_yaml_triggers(self.fields)
+        except TriggerError as error:
+            line = self.above.count("\n") + 2 + line_of(self.front, error.key, error.index)
+            raise InvalidInputError(f"{self.path}:{line}: {error}") from error
 
     def holds_only_editable_changes(self) -> bool:
         """If so, the page can be rewritten without loss once its changes are imported."""

@@ -14,6 +14,7 @@ from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, keyed_body
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.domain.triggers import hashable
 from pmb_lsp.exchange.archive.memories import MemoryRecord, new_record
 from pmb_lsp.exchange.archive.schema import validated
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record
@@ -84,7 +85,8 @@ def editable_of(page: Page) -> dict[str, Any]:
     pinned = str(fields.get("pinned") or "false").lower()
     if pinned not in ("true", "yes", "false", "no"):
         raise InvalidInputError(f"{page.path}: pinned must be true or false")
-    return {"content": page.text, "pinned": pinned in ("true", "yes"), "status": fields.get("status")}
+    shown = {"content": page.text, "pinned": pinned in ("true", "yes"), "status": fields.get("status")}
+    return shown | hashable(page.triggers)
 
 
 def _record(page: Page, kind: str) -> Record:
@@ -100,7 +102,7 @@ def _record(page: Page, kind: str) -> Record:
         raise InvalidInputError(f"{page.path}: {error}") from error
     record = new_record(
         *(page.memory_id or str(ULID()), kind, text, own.get("author", PERSON), at),
-        details=details,
+        details=details | page.triggers,
         reason=FROM_A_VAULT,
         pinned=edits["pinned"],
         scope=own.get("scope", "project"),
