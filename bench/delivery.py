@@ -65,6 +65,8 @@ def replies(project: Project, steps: list[Record]) -> Iterator[tuple[int, str]]:
     yield 0, agent.start()
     for number, step in enumerate(steps):
         kind, file = step["kind"], project.root / step.get("path", "")
+        if step.get("rejected"):  # it never ran
+            continue
         if kind == "prompt":
             if agent.turn:
                 agent.stop()
@@ -73,7 +75,7 @@ def replies(project: Project, steps: list[Record]) -> Iterator[tuple[int, str]]:
             yield number + 1, agent.start("compact")
         elif kind == "read":
             yield number + 1, agent.read(step["path"])
-        elif kind == "command":
+        elif kind == "command" and "failed" in step:  # else it never ended
             yield number + 1, agent.ran(step["command"], step.get("output", ""), int(step["failed"]))
         elif kind in ("edit", "write"):
             text = file.read_text() if kind == "edit" and file.exists() else ""
@@ -95,7 +97,8 @@ def prepare(machine: Machine, data: Record, items: list[Record]) -> Project:
     result = agent.call("record_batch", items=[{"type": "lesson", **each} for each in items])
     assert not result.get("errors"), result["errors"]
     project.printed("connect", "claude-code")
-    project.printed("warmup")
+    if not (machine.home / "config.toml").exists():
+        project.printed("warmup")
     return project
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.framing import FRAME_BYTES
-from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
+from pmb_lsp.domain.memory import ANNOTATE, CORRECTION, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
@@ -123,6 +123,8 @@ def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, 
     for lesson in engine.catalog.select(LESSON_KINDS):
         inferred, details = engine.catalog.triggers.inferred(lesson), lesson.details
         is_often, has_commands = fired[lesson.id] >= often, "commands" in details or inferred.commands
+        if lesson.anchor and details.get("source") == CORRECTION and lesson.is_as_recorded:
+            continue  # a remark in a prompt that names one file is about that file
         if (claim := _persons_claim(engine, lesson)) is not None:
             pass
         elif lesson.pinned or details.get("always"):

@@ -24,7 +24,7 @@ _TO_RUN = re.compile(r"(?i)\b(?:re-?)?(?:run|running|execute)(?: it| them)?(?: w
 _NAME = re.compile(r"(?:\.?\./)?[a-z][\w./-]*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:-]*")
 _UNQUOTED = re.compile(
-    rf"(?<![\w./-])(?:git (?:[a-z-]+)|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*|(?!git|rm)(?:{_TOOLS}))"
+    rf"(?<![\w./-])(?:git (?:[a-z-]+)|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*|(?!git|rm|mise)(?:{_TOOLS}))"
     r"(?![\w/-]|\.\w)"
 )
 _GIT_VERBS = (
@@ -70,13 +70,12 @@ class Inferred(NamedTuple):
 
 
 def inferred_triggers(lesson: Draft) -> Inferred:
-    """A trigger that somebody gave replaces the guesses of its sort. An agent's annotation only adds."""
-    if not lesson.is_lesson:
+    """Whoever anchored a lesson has said where it matters, and whoever gave it commands has said which."""
+    if not lesson.is_lesson or lesson.chosen_anchor:
         return Inferred()
     text = lesson.content[:_READ]
     commands = () if own_triggers(lesson)["commands"] else _commands(text)
-    files = () if lesson.chosen_anchor else _files(text)
-    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(files))[:_MOST])
+    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(_files(text)))[:_MOST])
 
 
 def is_about_every_step(lesson: Draft) -> bool:
@@ -118,6 +117,7 @@ def _start_of(program: str, arguments: list[str]) -> str:
 def _files(text: str) -> Iterator[str]:
     for opened, written, closed in _PATH.findall(text):
         path = written.rstrip(".").removeprefix("./")
+        path = path.removeprefix("**/")
         if ".." in path or path.count("*") > 4:
             continue
         name, is_quoted = path.rpartition("/")[2], opened and closed
