@@ -40,6 +40,7 @@ class Event(TypedDict):
     # For losses of context that no hook announces. The same moment may be reported many times.
     compacted_at: NotRequired[float]  # all that was told before this moment is gone
     rewound_to: NotRequired[list[float]]  # all that was told between these two moments is gone
+    from_above: NotRequired[bool]  # the agent was started above this repository, so no start woke its engine
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     command: NotRequired[str]
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running

@@ -49,7 +49,8 @@ class Deadline:
 
 def may_wait(event: Event) -> bool:
     """For a cold engine. These are rare, and what they are told governs all that follows."""
-    return event["kind"] in ("start", "compacted", "subagent_start", "prompt") and event["room"] > 0
+    is_opening = event["kind"] in ("start", "compacted", "subagent_start", "prompt") or "from_above" in event
+    return is_opening and event["room"] > 0
 
 
 class NewerEngineError(Exception):
@@ -70,6 +71,11 @@ class Connection:
         self.deadline = deadline
         self._channel: Channel
         self._has_warned = False
+
+    def to(self, root: str) -> Connection:
+        """This one, or the same hook's to another project."""
+        agent = self._author.removeprefix("agent:")
+        return self if root == self.root else Connection(root, agent, self.deadline)
 
     def connect(self, event: Event | None = None) -> None:
         """Raises TimeoutError if the engine is too slow, and another OSError if one must be started."""

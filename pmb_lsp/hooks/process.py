@@ -11,6 +11,7 @@ from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.hooks.connection import Connection, Deadline, NewerEngineError, may_wait
+from pmb_lsp.hooks.routing import routes
 from pmb_lsp.workspace.offers import take_offer
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
     from pmb_lsp.agents.dialect import Dialect
-    from pmb_lsp.agents.events import Event
+    from pmb_lsp.agents.events import Event, Injection
 
 _SECONDS = 1.0
 _PROBE_SECONDS = 60.0
@@ -50,7 +51,8 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None
             if nonce:
                 _probe(connection, dialect, nonce)
             elif event:
-                _report(connection, dialect, event)
+                routed = [(connection.root, event)] if workspace else routes(connection.root, event)
+                _report([(connection.to(root), each) for root, each in routed], dialect)
             else:
                 _write(dialect.reply())
         except NewerEngineError as error:
@@ -64,19 +66,29 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None
         _complain(error)
 
 
-def _report(connection: Connection, dialect: Dialect, event: Event) -> None:
+def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> None:
+    """One reply holds what each project's engine says."""
+    text, notices, given = "", [], []
+    for connection, event in targets:
+        event["room"] = max(0, event["room"] - len(text.encode(errors="replace")))
+        injection = _observe(connection, event)
+        if injection and len(injection["text"]) <= event["room"]:
+            text += f"{injection['text']}\n"
+            notices.append(injection.get("notice", ""))
+            given.append((connection, injection["id"]))
+        notices.append(_offer(connection, dialect, event))
+    _write(dialect.reply(text.strip(), " ".join(filter(None, notices))))
+    for connection, injection_id in given:
+        connection.delivered(injection_id)
+
+
+def _observe(connection: Connection, event: Event) -> Injection | None:
     try:
-        injection = connection.observe(event)
+        return connection.observe(event)
     except (OSError, UnavailableError):
         from pmb_lsp.hooks.fallback import observe_or_spool
 
-        injection = observe_or_spool(connection, event)
-    offer = _offer(connection, dialect, event)
-    if injection and len(injection["text"]) <= event["room"]:
-        _write(dialect.reply(injection["text"], f"{injection.get('notice', '')} {offer}".strip()))
-        connection.delivered(injection["id"])
-    else:
-        _write(dialect.reply(notice=offer))
+        return observe_or_spool(connection, event)
 
 
 def _offer(connection: Connection, dialect: Dialect, event: Event) -> str:

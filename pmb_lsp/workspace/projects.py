@@ -233,6 +233,14 @@ def is_project(folder: str) -> bool:
     return _has_any(folder, _PROJECT_FILES + _AGENTS_FILES)
 
 
+def has_store(repository: str) -> bool:
+    return bool(_stores_of(repository, labels()))
+
+
+def only_holds_repositories(folder: str) -> bool:
+    return not _has_any(folder, _PROJECT_FILES) and _holds_repositories(folder)
+
+
 def _has_any(folder: str, names: tuple[str, ...]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
