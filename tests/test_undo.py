@@ -15,7 +15,7 @@ from tests.support.machine import eventually
 TO_CENTS, FORMAT_CENTS = f"{FILE}::to_cents", f"{FILE}::format_cents"
 THEIR_FILE = ".pmb-lsp/lessons/theirs.md"
 THEIR_TEXT = f"---\r\nauthor: Ann\r\nticket: 7\r\nanchor: {FORMAT_CENTS}\r\n---\r\nShow two decimals\r\n"
-NO_UNDO = ("pmb.locate", "pmb.history", "pmb.origin", "pmb.delete")
+NO_UNDO = ("pmb.why", "pmb.locate", "pmb.history", "pmb.origin", "pmb.delete")
 AS_AGENT = {"CLAUDECODE": "1"}
 
 
@@ -447,6 +447,7 @@ def test_any_offered_action_and_its_undo_leave_what_a_person_sees_as_it_was(sema
     ids = [theirs, *varied_memories(project, project.agent(), person)]
     project.ask("warmup")
     typed = {"rule": ["print($$$)", "eval($X)", ""], "anchor": [FILE, "**/*.py", ""]}
+    typed |= {"commands": [["make"], ["make", "git push"], []], "when": [["a release"], []]}
     before, tried = person.sees(ids), []
 
     def act_on(memory_id):
