@@ -12,7 +12,8 @@ from bench.systems import MODEL, Ours
 from bench.timing import TABLE_HEAD, medians, milliseconds, row
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.duplicates.verdicts import COMPARED_FROM, MERGES_FROM, Candidate, judge
-from pmb_lsp.vectors.encoders import Encoder, load_encoder
+from pmb_lsp.vectors.encoders import load_encoder
+from pmb_lsp.vectors.meaning import Meaning
 from tests.support.machine import MODEL_CACHE
 
 ROUNDS = 100
@@ -33,7 +34,7 @@ def outcome(one: str, other: str, cosine: float) -> str | None:
     return verdict.kind if verdict else None
 
 
-def quality(encode: Encoder) -> None:
+def quality(meaning: Meaning) -> None:
     print("| Pairs | Restatements above 0.92 merged | Different, above 0.92 | Merged | Shown as a conflict |")
     print("|---|--:|--:|--:|--:|")
     for name in ("held_out", "tuning"):
@@ -43,7 +44,8 @@ def quality(encode: Encoder) -> None:
             ]
             plain, different, close = [], [], 0
             for label, _, one, other in pairs:
-                cosine = float(encode(one) @ encode(other))
+                first, second = (meaning.centred(meaning.encode(text)) for text in (one, other))
+                cosine = float(first @ second)
                 if label != "same":
                     different.append(outcome(one, other, cosine))
                     close += cosine >= MERGES_FROM
@@ -82,7 +84,7 @@ def cost() -> None:
 def main() -> None:
     os.environ.update(MODEL_CACHE)
     MODEL.fetch()
-    quality(load_encoder(MODEL))
+    quality(Meaning(load_encoder(MODEL)))
     if "--quality" not in sys.argv:
         print()
         cost()

@@ -2,12 +2,15 @@
 
 import http.server
 import os
+import re
 import socketserver
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
 
+from pmb_lsp.cli.common import progress_bar
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.vectors.model import RERANKER, Model
 from pmb_lsp.workspace.settings import Settings
@@ -21,6 +24,7 @@ class Hub(http.server.BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.tokens.append(token := self.headers["Authorization"])
+        self.server.paths.append(self.path)
         is_refused = self.server.is_private and not token
         self.send_response(401 if is_refused else 404)
         self.send_header("X-Error-Code", "RepoNotFound" if is_refused else "EntryNotFound")
@@ -44,7 +48,7 @@ class SocksProxy(socketserver.StreamRequestHandler):
 @contextmanager
 def serving(handler):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler) as server:
-        server.tokens, server.hosts, server.is_private = [], [], False
+        server.tokens, server.hosts, server.paths, server.is_private = [], [], [], False
         server.address = f"127.0.0.1:{server.server_address[1]}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -78,6 +82,22 @@ def test_no_token_is_sent_for_a_public_model_even_to_a_mirror_that_asks(hub, mod
     try_to_fetch(model)
 
     assert set(hub.tokens) == {None}
+
+
+@pytest.mark.parametrize("model", [DEFAULT, RERANKER])
+def test_the_products_own_models_are_asked_for_by_commit(hub, model):
+    try_to_fetch(model)
+
+    assert re.fullmatch(f"/{model.name}/resolve/[0-9a-f]{{40}}/.+", hub.paths[0])
+
+
+def test_a_download_draws_no_bar_in_a_log(capsys):
+    with progress_bar("Downloading the model", "B") as show:
+        show(1, 2)
+        time.sleep(0.6)  # a bar would appear after half a second
+        show(2, 2)
+
+    assert capsys.readouterr().err == ""
 
 
 def test_the_token_is_sent_for_a_private_model_that_the_user_chose(hub):

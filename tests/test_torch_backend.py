@@ -23,6 +23,8 @@ VARIED_TEXT = [
     "タイムスタンプは必ずUTCで保存してください",
     "لا تسجل عناوين البريد الإلكتروني للعملاء",
     "पैसे के लिए फ्लोट का उपयोग न करें",
+    "Μην αποθηκεύετε ποτέ χρήματα ως δεκαδικούς κινητής υποδιαστολής",
+    "ห้ามใช้ทศนิยมลอยตัวกับจำนวนเงิน",
     "Größere Änderungen müssen vorher geprüft werden",
     "¿Por qué falla la migración en producción?",
     "Ship it 🚀🎉 ＦＵＬＬ width ﬁ ligature",

@@ -4,6 +4,7 @@ import shutil
 import statistics
 import threading
 import zlib
+from pathlib import Path
 
 import lancedb
 import numpy as np
@@ -11,8 +12,9 @@ import pytest
 
 from pmb_lsp.vectors import lance_job
 from pmb_lsp.vectors.encoders import Race
+from pmb_lsp.vectors.model import FORMER_DEFAULT, Model
 from pmb_lsp.vectors.table import Saver, VectorTable
-from tests.support.machine import eventually
+from tests.support.machine import MODEL_CACHE, eventually
 
 LESSONS = [
     "Never use float for money",
@@ -58,10 +60,19 @@ def hub():
         server.shutdown()
 
 
-def test_a_russian_query_finds_an_english_lesson(stocked):
-    found = best(stocked, "не записывай адреса электронной почты клиентов в журнал")
+def test_a_query_in_another_language_finds_an_english_lesson(stocked):
+    answers = {
+        "не записывай адреса электронной почты клиентов в журнал": LESSONS[2],
+        "σε ποια ζώνη ώρας αποθηκεύουμε τις ημερομηνίες;": LESSONS[1],
+        "पैसे की रकम किस प्रकार में रखनी चाहिए?": LESSONS[0],
+        "บันทึกอีเมลของลูกค้าลงในล็อกได้ไหม": LESSONS[2],
+        "açılan dosyaları nasıl kapatmalıyım?": LESSONS[3],
+    }
 
-    assert (found["content"], found["signals"]["vector"]) == (LESSONS[2], 1)
+    found = {query: best(stocked, query) for query in answers}
+
+    assert {query: each["content"] for query, each in found.items()} == answers
+    assert {each["signals"]["vector"] for each in found.values()} == {1}
     assert "notice" not in stocked.ask("recall", "x")
 
 
@@ -176,6 +187,51 @@ def test_the_editor_retries_a_download_that_the_engine_could_not_make(semantic_p
     eventually(lambda: project.ask("status")["semantic"])
 
 
+@pytest.fixture
+def before_the_upgrade(semantic_project, machine, hub):
+    """A store embedded by the former default, the only model in the cache. A small model plays its part."""
+    small, project = Model("sentence-transformers/all-MiniLM-L6-v2", "onnx"), semantic_project
+    small.fetch()
+    models = machine.folder / "cache" / "models"
+    models.mkdir(parents=True)
+    (models / Model(FORMER_DEFAULT, "onnx").key).symlink_to(small.folder)
+    project.ask("stop")
+    machine.env |= {
+        "HF_ENDPOINT": hub.url,
+        "HF_HOME": str(machine.folder / "hub"),
+        "PMB_LSP_CACHE": str(models.parent),
+    }
+    project.ask("config", "set", "model.name", FORMER_DEFAULT)
+    project.agent().call("record_batch", items=[{"type": "lesson", "content": text} for text in LESSONS])
+    project.ask("warmup")
+    return project
+
+
+@pytest.mark.engine_process
+def test_the_former_default_answers_until_the_new_one_arrives(before_the_upgrade, model, hub):
+    project, former = before_the_upgrade, Model(FORMER_DEFAULT, "onnx")
+
+    def tables():
+        return [each.stem for each in (project.store / "vectors").glob("*.lance")]
+
+    assert hub.visits == 0  # whoever chose it keeps it
+    project.ask("config", "unset", "model.name")
+    eventually(lambda: "former default" in (project.ask("status")["search_notice"] or ""))
+
+    assert (best(project, "currency")["content"], tables()) == (LESSONS[0], [former.key])
+    assert "searching with the former default" in project.refusal("warmup")
+
+    model.folder.symlink_to(Path(MODEL_CACHE["PMB_LSP_CACHE"], "models", model.key))  # as if downloaded
+
+    def has_changed_over():
+        assert best(project, "timestamp")["content"] == LESSONS[1]
+        return former.key not in tables()
+
+    eventually(has_changed_over)
+    assert (project.ask("warmup")["notice"], tables()) == (None, [model.key])
+    assert best(project, "деньги")["content"] == LESSONS[0]
+
+
 def test_a_model_that_the_default_back_end_cannot_run_is_refused_with_the_way_out(semantic_project, machine):
     folder = machine.folder / "model"
     (folder / "1_Pooling").mkdir(parents=True)
@@ -220,6 +276,14 @@ def test_a_scrubbed_vector_and_another_models_leave_no_file(tmp_path):
 
     assert (is_on_disk(vectors[0]), is_on_disk(vectors[1])) == (False, True)
     assert not (folder / "first.lance").exists()
+
+
+def test_another_models_vectors_go_before_any_is_saved(tmp_path):
+    folder = tmp_path / "vectors"
+    lance_job.write(folder, "first", "anew", set(), ["key"], np.ones((1, 4), np.float16))
+
+    assert Saver(VectorTable(folder, "second")).load() == {}
+    assert not folder.exists()
 
 
 @pytest.mark.engine_process

@@ -131,12 +131,10 @@ def report_change(changed: Changed) -> None:
 
 @contextmanager
 def progress_bar(title: str, unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, which appears only once there is something to wait for."""
+    """A bar on stderr if that is a terminal, which appears only once there is something to wait for."""
     from tqdm import tqdm
 
-    # A download is worth a few lines in a log; indexing is shown only on a terminal.
-    disable = False if unit == "B" else None
-    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", delay=0.5, disable=disable) as bar:
+    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", delay=0.5, disable=None) as bar:
 
         def show(done: int, total: int) -> None:
             bar.total = total

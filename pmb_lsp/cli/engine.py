@@ -29,7 +29,7 @@ def status(workspace: Path) -> None:
 def warmup(workspace: Path) -> None:
     """Get the model, and wait until the memories and the code are indexed.
 
-    The first run downloads about 480 MB, once for all your repositories.
+    The first run downloads about 220 MB, once for all your repositories.
 
     Example:
       pmb-lsp warmup
@@ -83,7 +83,8 @@ def _fetch_model(api: Api) -> None:
             with progress_bar("Downloading the model", "B") as show:
                 model.fetch(show)
         except UnavailableError as error:
-            raise UnavailableError(f"{error}. Everything still works, searching by words only.") from error
+            means = "with the former default model" if model.or_stand_in() != model else "by words only"
+            raise UnavailableError(f"{error}. Everything still works, searching {means}.") from error
 
 
 def _await_index(api: Api) -> Status:

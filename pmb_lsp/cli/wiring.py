@@ -51,7 +51,7 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
     """Connect the agents on this machine, import their history, and get the model.
 
     It asks before it connects or imports. With no terminal to ask in, it does neither unless given --yes.
-    The model is a download of about 480 MB, once for all your repositories.
+    The model is a download of about 220 MB, once for all your repositories.
 
     Example:
       pmb-lsp setup

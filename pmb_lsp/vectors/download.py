@@ -18,11 +18,9 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.child import exit_with_parent
 from pmb_lsp.vectors.encoders import OnnxBert
 from pmb_lsp.vectors.model import RERANKER, Model, write_checksum
-from pmb_lsp.workspace.settings import Settings
 
 _Bar = tqdm[Any] if TYPE_CHECKING else tqdm
 _WEIGHTS = "model.safetensors"
-_PUBLIC = (Settings().model_name, RERANKER.name)
 
 
 def prepare(model: Model) -> None:
@@ -37,7 +35,8 @@ def prepare(model: Model) -> None:
         try:
             _build(model, draft, token=None)
         except RepositoryNotFoundError:  # the hub's answer for a private or gated model too
-            if model.name in _PUBLIC or not (token := get_token()):
+            is_public = model.revision is not None
+            if is_public or not (token := get_token()):
                 raise
             _build(model, draft, token)
         write_checksum(draft)
@@ -62,7 +61,8 @@ def _save_for_torch(model: Model, folder: Path, token: str | None) -> None:
 
     with suppress(FileNotFoundError):  # only for the progress bar; other layouts load without it
         _model_file(model, _WEIGHTS, token)
-    SentenceTransformer(model.name, device="cpu", token=token).save(str(folder), create_model_card=False)
+    loaded = SentenceTransformer(model.name, device="cpu", revision=model.revision, token=token)
+    loaded.float().save(str(folder), create_model_card=False)  # most processors are slow at bfloat16
 
 
 def _model_file(model: Model, name: str, token: str | None) -> Path:
@@ -76,7 +76,9 @@ def _model_file(model: Model, name: str, token: str | None) -> Path:
 
     progress = SharedProgress if name == _WEIGHTS else None
     try:
-        return Path(hf_hub_download(model.name, name, token=token, tqdm_class=progress))
+        return Path(
+            hf_hub_download(model.name, name, revision=model.revision, token=token, tqdm_class=progress)
+        )
     except LocalEntryNotFoundError as error:
         reason = error.__cause__ or error
         raise FileNotFoundError(f"the model hub did not deliver {name} ({reason})") from error

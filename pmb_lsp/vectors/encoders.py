@@ -22,7 +22,7 @@ Vector = NDArray[np.float32]
 
 # XLM-R's ids are SentencePiece's plus one, around these three.
 _START, _END, _UNKNOWN = 0, 2, 3
-# The model reads 128 tokens, so tokenising more than this is wasted.
+# The model reads at most 512 tokens, so tokenising more than this is wasted.
 _MAX_CHARACTERS = 4_000
 # Background work gets one: the other cores belong to the editor and the build.
 _QUERY_THREADS = min(2, os.cpu_count() or 1)

@@ -21,6 +21,7 @@ from pmb_lsp.vectors.meaning import Closeness, Meaning
 from pmb_lsp.vectors.model import Model, ModelState
 from pmb_lsp.vectors.passages import passages, phrases_of
 from pmb_lsp.vectors.rows import Rows
+from pmb_lsp.vectors.successor import Successor
 from pmb_lsp.vectors.table import Saver, VectorTable
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class VectorIndex:
         self._meaning: Meaning | None = None
         self._matrix = MemoryVectors()
         self._saver = Saver(VectorTable(folder, model.key if model else ""))
+        self._successor = Successor(model)
         self._live: dict[str, Memory] = {}
         self._pending: OrderedDict[str, Memory] = OrderedDict()
         self._queries = 0
@@ -65,12 +67,13 @@ class VectorIndex:
 
     @property
     def busy(self) -> bool:
-        return self.state in ("downloading", "loading") or (self.state == "ready" and self.backlog > 0)
+        is_loading = self.state in ("downloading", "loading") or self._successor.is_downloading
+        return is_loading or (self.state == "ready" and self.backlog > 0)
 
     @property
     def trouble(self) -> str:
-        """Why the vectors cannot be kept on disk, if so."""
-        return self._saver.trouble
+        """Why the vectors cannot be kept on disk, or are not the chosen model's, if so."""
+        return self._saver.trouble or self._successor.trouble
 
     def track(self, memory: Memory) -> None:
         with self._changed:
@@ -104,6 +107,7 @@ class VectorIndex:
                 self.state = "loading" if self.model.folder.is_dir() else "downloading"
                 self._worker = threading.Thread(target=self._run, args=[self.model], daemon=True)
                 self._worker.start()
+            self._successor.download(retry=retry)
             if retry:
                 self._saver.save_soon()
                 self._changed.notify_all()
@@ -132,15 +136,16 @@ class VectorIndex:
                 self._changed.wait_for(lambda: not self._pending, _CATCH_UP_SECONDS)
             return Closeness(self._matrix.cosines(query), meaning.is_small_talk(query), self.model.name)
 
-    def plain_vector(self, memory_id: str) -> Vector | None:
-        """The uncentred vector of the memory's first passage."""
+    def vector(self, memory_id: str) -> Vector | None:
+        """That of the memory's first passage."""
         with self._changed:
-            centred, meaning = self._first_vector(memory_id), self._meaning
-            return None if centred is None or meaning is None else meaning.plain(centred)
+            vector = self._first_vector(memory_id)
+            return None if vector is None else vector.copy()  # its slot may go to another memory
 
     def encode(self, text: str) -> Vector | None:
-        """The uncentred vector of a text's first passage."""
-        return None if (meaning := self._meaning) is None else meaning.encode(passages(text)[0])
+        """The vector of a text's first passage."""
+        meaning = self._meaning
+        return None if meaning is None else meaning.centred(meaning.encode(passages(text)[0]))
 
     def nearest(self, ids: list[str], limit: int) -> dict[str, list[str]]:
         """For those that have a vector, the other memories closest to their start. One scan serves all."""
@@ -197,7 +202,8 @@ class VectorIndex:
     def _adopt(self, meaning: Meaning, saved: dict[str, Vector]) -> None:
         with self._changed:
             self._pending.clear()
-            for memory in self._live.values():
+            # The last is encoded first, and hooks wait for lessons.
+            for memory in sorted(self._live.values(), key=lambda memory: memory.kind == "lesson"):
                 if (vectors := saved.pop(_key(memory), None)) is None:
                     self._pending[memory.id] = memory
                 else:

@@ -30,7 +30,7 @@ _ORDINARY = (
     "Can you help me with this?",
 )
 _SMALL_TALK = ("ok", "thank you", "yes, please go ahead", "great, that looks good", "hello")
-_SMALL_TALK_COSINE = 0.7
+_SMALL_TALK_COSINE = 0.6
 
 
 class Closeness(NamedTuple):
@@ -50,12 +50,6 @@ class Meaning:
     def centred(self, vectors: Vector) -> Vector:
         moved = vectors - self._middle
         return np.asarray(moved / np.linalg.norm(moved, axis=-1, keepdims=True), np.float32)
-
-    def plain(self, centred: Vector) -> Vector:
-        """The model's own vector again: the point in that direction from the middle whose length is 1."""
-        along = centred @ self._middle
-        distance = np.sqrt(along**2 + 1 - self._middle @ self._middle) - along
-        return np.asarray(self._middle + distance * centred, np.float32)
 
     def is_small_talk(self, centred: Vector) -> bool:
         return bool((self._small_talk @ centred).max() > _SMALL_TALK_COSINE)

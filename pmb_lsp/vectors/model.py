@@ -23,15 +23,35 @@ _BUILD_FORMAT = 2
 _PROGRESS_SECONDS = 0.2
 _CHECKSUM = "checksum"
 
+FORMER_DEFAULT = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The models that the product names itself. Moving a pin needs a new `_BUILD_FORMAT`.
+_REVISIONS = {
+    "ibm-granite/granite-embedding-107m-multilingual": "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+    FORMER_DEFAULT: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "cross-encoder/ms-marco-MiniLM-L6-v2": "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Model:
     name: str
     backend: str
+    stands_in_for: "Model | None" = None
 
     @classmethod
     def chosen_in(cls, settings: Settings) -> "Model | None":
         return cls(settings.model_name, settings.model_backend) if settings.model_enabled else None
+
+    def or_stand_in(self) -> "Model":
+        """Until the default is downloaded, the former default serves whoever has it."""
+        former = Model(FORMER_DEFAULT, self.backend, stands_in_for=self)
+        is_awaited = self.name == Settings().model_name and not self.folder.is_dir()
+        return former if is_awaited and former.folder.is_dir() else self
+
+    @property
+    def revision(self) -> str | None:
+        """The commit on the hub. A model of the user's own choice has its newest."""
+        return _REVISIONS.get(self.name)
 
     @property
     def key(self) -> str:

@@ -72,7 +72,8 @@ class VectorTable:
 
     def discard(self) -> None:
         self.clear()
-        shutil.rmtree(self._folder)
+        if self._folder.exists():
+            shutil.rmtree(self._folder)
 
     def clear(self) -> None:
         """The files go with the next `save`."""
@@ -144,6 +145,8 @@ class Saver:
         return self._unsaved >= _OVERDUE
 
     def load(self) -> dict[str, Vector]:
+        if not self._table.exists:  # erasing a memory would not reach another model's table
+            self._table.discard()
         try:
             return self._table.load_checked()
         except DamagedError as error:

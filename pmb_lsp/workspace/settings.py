@@ -37,7 +37,7 @@ class Settings:
 
     model_enabled: bool = _setting(True, "Search by meaning as well as by words; false downloads nothing")
     model_name: str = _setting(
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "ibm-granite/granite-embedding-107m-multilingual",
         "The embedding model: a name on the Hugging Face hub, or a folder's absolute path",
     )
     model_backend: str = _setting(

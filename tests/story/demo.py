@@ -15,7 +15,7 @@ def main():
     machine = Machine(FOLDER, model=True, own_cache=True)
     project = machine.project()
     try:
-        print("Getting the search model ready. The first time, this downloads about 480 MB.\n", flush=True)
+        print("Getting the search model ready. The first time, this downloads about 220 MB.\n", flush=True)
         semantic = project.run("warmup", capture_output=False).returncode == 0
         if not semantic:
             print("Without the model, the agent has to ask in the lesson's own words.")

@@ -127,14 +127,14 @@ def _verdicts_on(engine: Engine, memories: list[Memory]) -> dict[str, list[Verdi
     return {
         memory.id: [*_revivals(engine, memory, own), *_among(engine, memory, own, nearest[memory.id])]
         for memory in memories
-        if memory.id in nearest and (own := vectors.plain_vector(memory.id)) is not None
+        if memory.id in nearest and (own := vectors.vector(memory.id)) is not None
     }
 
 
 def _among(engine: Engine, memory: Memory, own: Vector, neighbours: list[str]) -> list[Verdict]:
     with engine.locked():
         others = [m for m in map(engine.catalog.find, neighbours) if m and may_pair(memory, m)][:_COMPARED]
-        vectors = {other.id: engine.vectors.plain_vector(other.id) for other in others}
+        vectors = {other.id: engine.vectors.vector(other.id) for other in others}
     # Rules under one heading would all look alike.
     headed = (each for each in (memory, *others) if each.words != each.content)
     vectors |= {each.id: engine.encode(each.words) for each in headed}
@@ -171,7 +171,7 @@ def _revivals(engine: Engine, memory: Memory, own: Vector) -> Iterator[Verdict]:
             now = engine.catalog.find(rejection.memory_id)
         if now and has_lost(now, rejection.text) and not are_apart(memory, now):
             # It may just agree with the correction.
-            as_corrected = _cosine(own, engine.vectors.plain_vector(now.id))
+            as_corrected = _cosine(own, engine.vectors.vector(now.id))
             if as_corrected < cosine or contradicts(memory.content, now.content):
                 yield Verdict("revived", memory, now, cosine, "")
 

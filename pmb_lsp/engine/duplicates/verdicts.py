@@ -10,11 +10,12 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.differences.comparer import Difference, difference
 from pmb_lsp.recall.index import conversation_of
 
-# The model's plain cosines.
+# Cosines of centred vectors (vectors/meaning.py), which mean much the same in every model.
 MERGES_FROM, QUEUED_FROM = 0.92, 0.80
 # A "not" or a number moves a short text far, so texts that agree in all else are looked at further down.
 COMPARED_FROM, _OTHER_TERM_FROM = 0.40, 0.70
 
+_FINAL_MARKS = ".!。！"
 _COMPARED_KINDS = ("lesson", "failure", "decision", "fact", "preference")
 _CONTRADICTIONS = ("negation", "number", "antonym", "order")
 _OPEN_TO_JUDGEMENT = ("term", "wording")
@@ -86,13 +87,15 @@ def judge(one: Candidate, other: Candidate, cosine: float, *, may_merge: bool) -
         kind: Literal["conflict", "duplicate"] = "duplicate" if differs.kind == "wording" else "conflict"
         return Verdict(kind, *pair, str(differs), differs.kind in _OPEN_TO_JUDGEMENT and not gone.hold)
     gone_kind, kept_kind = gone.memory.kind, kept.memory.kind
+    # In a short text, the final mark alone can move the cosine that far.
+    is_same_sentence = gone.memory.content.rstrip(_FINAL_MARKS) == kept.memory.content.rstrip(_FINAL_MARKS)
     obstacles = {
         gone.hold: bool(gone.hold),
         f"one is a {gone_kind} and the other a {kept_kind}": gone_kind != kept_kind,
         "it was kept apart from another memory": "apart_from" in gone.memory.details,
         "a person wrote or corrected the other": kept.is_a_persons,
         "the other came from outside": _is_from_outside(kept.memory),
-        f"their cosine is under {MERGES_FROM}": cosine < MERGES_FROM,
+        f"their cosine is under {MERGES_FROM}": cosine < MERGES_FROM and not is_same_sentence,
         "duplicates.merge is off": not may_merge,
     }
     if obstacle := next((why for why, applies in obstacles.items() if applies), None):

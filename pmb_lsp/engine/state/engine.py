@@ -247,7 +247,8 @@ class Engine:
             shutil.rmtree(self.store.vectors)
 
     def _chosen_model(self) -> Model | None:
-        return Model.chosen_in(self.settings) if self.elected else None
+        model = Model.chosen_in(self.settings) if self.elected else None
+        return model.or_stand_in() if model else None
 
     def _open_vectors(self) -> None:
         model = self._chosen_model()
