@@ -49,7 +49,7 @@ def trials(part: str) -> dict[str, list[Trial]]:
         projects = list(datasets.reviews(part))
         rules = [item["content"] for project in projects for item in project.items]
         random.Random(0).shuffle(rules)
-        large = first.lessons | {rule: [] for rule in rules[: _LARGE_STORE - len(first.lessons)]}
+        large = dict(islice((first.lessons | {rule: [] for rule in rules}).items(), _LARGE_STORE))
         found[f"The same, among {len(large)}"] = [Trial(large, first.prompts)]
         found["Review lessons"] = [_review(project, first.prompts) for project in projects]
     return found

@@ -2,7 +2,7 @@
 
 import time
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -17,11 +17,12 @@ from pmb_lsp.recall.entities import EntityGraph
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.vocabulary import topics_of
 from pmb_lsp.recall.words import search_terms
-from pmb_lsp.vectors.passages import passages
+from pmb_lsp.vectors.passages import passages, phrases_of
 from pmb_lsp.vectors.rows import Rows
 
 GONE, LESSON, OTHER = range(3)
 _MAX_LEARNED = 96
+_WEAKER_SHARE = 0.5  # of a lesson's text and its phrases, which often repeat each other's words
 
 # Not the locale's names, which would make a store's answers depend on who started the engine.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -102,36 +103,41 @@ class SearchIndex:
         if memory.state == "live":
             self.groups[row] = LESSON if memory.is_lesson else OTHER
             self.times[row], self.paces[row] = memory.occurred_at, pace(memory)
-            self.words.put(row, stretches(memory))
+            self.words.put(row, stretches(memory), _phrase_terms(memory))
             self.entities.add(memory)
             self.entities.link(memory.id, self._callers.get(memory.id, ()))
 
 
 class WordIndex:
-    """The memories by their words. A long one is scored by its best stretch of two passages."""
+    """The memories by their words. A long one is scored by its best stretch of two passages.
+
+    A lesson's phrases are a text of their own, so that they do not make its words count for less.
+    """
 
     def __init__(self) -> None:
         self.bm25 = Bm25Index()
-        self._owners = array("i")
+        self._owners = array("i")  # by slot: twice the row, plus one for its phrases
         self._slots: dict[int, tuple[int, ...]] = {}
+        self._phrase_slots: dict[int, int] = {}
 
-    def put(self, row: int, stretches: Iterable[list[str]]) -> None:
+    def put(self, row: int, stretches: Iterable[list[str]], phrases: Sequence[str] = ()) -> None:
         self.remove(row)
-        self._slots[row] = slots = tuple(map(self.bm25.add, stretches))
-        for slot in slots:
-            if slot == len(self._owners):
-                self._owners.append(row)
-            self._owners[slot] = row
+        self._slots[row] = tuple(self._add(2 * row, each) for each in stretches)
+        if phrases:
+            self._phrase_slots[row] = self._add(2 * row + 1, phrases)
 
     def remove(self, row: int) -> None:
         for slot in self._slots.pop(row, ()):
             self.bm25.remove(slot)
+        if row in self._phrase_slots:
+            self.bm25.remove(self._phrase_slots.pop(row))
 
     def scores(self, query: Mapping[str, float], rows: int) -> tuple[Scores, Scores]:
         """By row, and by stretch."""
-        by_stretch, by_row = self.bm25.scores(query), np.zeros(rows)
-        np.maximum.at(by_row, np.array(self._owners), by_stretch)
-        return by_row, by_stretch
+        by_stretch, by_owner = self.bm25.scores(query), np.zeros(2 * rows)
+        np.maximum.at(by_owner, np.array(self._owners), by_stretch)
+        text, phrases = by_owner[::2], by_owner[1::2]
+        return np.maximum(text, phrases) + _WEAKER_SHARE * np.minimum(text, phrases), by_stretch
 
     def best_stretch(self, row: int, by_stretch: Scores) -> int:
         slots = self._slots[row]
@@ -139,6 +145,16 @@ class WordIndex:
 
     def terms_of(self, row: int, stretch: int = 0) -> tuple[str, ...]:
         return self.bm25.terms_of(self._slots[row][stretch]) if row in self._slots else ()
+
+    def phrase_terms_of(self, row: int) -> tuple[str, ...]:
+        return self.bm25.terms_of(self._phrase_slots[row]) if row in self._phrase_slots else ()
+
+    def _add(self, owner: int, terms: Sequence[str]) -> int:
+        slot = self.bm25.add(terms)
+        if slot == len(self._owners):
+            self._owners.append(owner)
+        self._owners[slot] = owner
+        return slot
 
 
 def stretches(memory: Memory) -> list[list[str]]:
@@ -148,6 +164,11 @@ def stretches(memory: Memory) -> list[list[str]]:
     date = () if memory.is_lesson else _date_terms(int(memory.occurred_at // 900))
     joined = [first + second for first, second in pairwise(parts)] or parts
     return [[*each, *topics_of(each), *place, *date] for each in joined]
+
+
+def _phrase_terms(memory: Memory) -> list[str]:
+    own = [term for phrase in phrases_of(memory) for term in search_terms(phrase)]
+    return [*own, *topics_of(own)]
 
 
 @lru_cache(maxsize=64)
