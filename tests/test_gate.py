@@ -104,3 +104,45 @@ def test_a_cosine_is_judged_on_its_own_models_scale():
 
     assert is_volunteered("ibm-granite/granite-embedding-107m-multilingual")
     assert not is_volunteered("a model with no weights of its own")
+
+
+PHRASED = memory(MONEY, details={"when": ["the basket total is off by a cent", "apply a discount"]})
+
+
+def test_a_lesson_is_found_by_its_phrases_and_says_so():
+    prompt = "why is the total of my basket wrong?"
+
+    [found] = volunteered(prompt, [PHRASED, *LESSONS[1:]])
+
+    assert (found.memory, found.why) == (PHRASED, 'its phrases share "basket", "total"')
+    assert given(prompt) == []
+
+
+def test_a_pasted_error_finds_the_lesson_that_has_it_as_a_symptom():
+    lesson = memory("Keep the heartbeat short", details={"when": ["ConnectionResetError from the broker"]})
+    prompt = "the nightly import stopped halfway through\nConnectionResetError: broker went away"
+
+    assert given(prompt, [lesson, MONEY]) == [lesson.content]
+
+
+def test_phrases_on_other_matters_do_not_hide_a_lessons_text():
+    assert given("are floats fine for prices?", [memory(MONEY, details={"when": ["write a report"]})]) == [
+        MONEY
+    ]
+
+
+def test_a_long_plan_is_not_about_each_lesson_whose_phrases_share_a_word_with_it():
+    asked = "show the basket and its total"
+    plan = " ".join([asked, *(f"then paint wall{n}x" for n in range(100))])
+
+    assert given(asked, [PHRASED, *LESSONS[1:]]) == [MONEY]
+    assert given(plan, [PHRASED, *LESSONS[1:]]) == []
+
+
+def test_phrases_leave_the_index_when_they_are_removed():
+    assert given("why is the total of my basket wrong?", [PHRASED, *LESSONS]) == []
+
+
+@pytest.mark.parametrize("left", ["basket total", 7, [None, {"basket": "total"}]])
+def test_what_an_old_import_left_under_the_same_key_is_ignored(left):
+    assert given("the total of my basket", [memory(MONEY, details={"when": left})]) == []

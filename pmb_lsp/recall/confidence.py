@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from pmb_lsp.recall.bm25 import Bm25Index
 from pmb_lsp.recall.vocabulary import telling, topics_of
+from pmb_lsp.recall.words import search_terms
 
 # Below this a memory is not volunteered: a loose match does an agent more harm than silence.
 RELEVANT = 0.2
@@ -18,6 +19,8 @@ _SHORT_QUERY = 12
 _USUAL_TERMS, _USUAL_RIVALS = 10, 36
 # As if a small store held this many more memories, so that its rarities are not extreme.
 _UNSEEN = 11
+# In log-odds. A clear match with a lesson's text stands, however far its phrases are from the query.
+_TEXT_HANDICAP = -2.0
 
 
 class Features(NamedTuple):
@@ -27,25 +30,37 @@ class Features(NamedTuple):
     topic: float  # the rarest topic shared
     length: float  # of the memory
     rivals: float  # the more memories, the more chance matches
+    phrase: float = 0.0  # how much of one of a lesson's phrases the query holds
     constant: float = 1.0
 
 
-BY_WORDS = Features(
-    cosine=0, foreign_cosine=0, words=4.2, topic=2.8, length=-1.9, rivals=-0.55, constant=-4.8
+class Weights(NamedTuple):
+    text: Features
+    with_phrases: Features  # for a lesson's text and phrases taken together
+
+
+# In the order of the features: cosine, foreign cosine, words, topic, length, rivals, phrase and constant.
+BY_WORDS = Weights(
+    text=Features(0, 0, 4.2, 2.8, -1.9, -0.55, 0, -4.8),
+    with_phrases=Features(0, 0, 4.1, 1.07, -0.14, -0.55, 3.99, -6.07),
 )
-# Those of the default model, which also stand in for a model that has none of its own.
-_WITH_MODEL = Features(
-    cosine=8.6, foreign_cosine=3.3, words=2.7, topic=2.4, length=-1.4, rivals=-0.45, constant=-6.9
+_GRANITE = Weights(
+    text=Features(14.2, 3.1, 2.0, 1.5, -1.8, -0.4, 0, -7.5),
+    with_phrases=Features(18.83, 3.71, 2.7, 0.5, -0.35, -0.4, 1.75, -11.33),
 )
-_WITH_OTHER_MODELS = {
-    "ibm-granite/granite-embedding-107m-multilingual": Features(
-        cosine=14.2, foreign_cosine=3.1, words=2.0, topic=1.5, length=-1.8, rivals=-0.4, constant=-7.5
-    )
+_MINILM = Weights(
+    text=Features(8.6, 3.3, 2.7, 2.4, -1.4, -0.45, 0, -6.9),
+    with_phrases=Features(10.32, 3.37, 3.51, 0.8, -0.49, -0.45, 1.81, -8.95),
+)
+_BY_MODEL = {
+    "ibm-granite/granite-embedding-107m-multilingual": _GRANITE,
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": _MINILM,
 }
 
 
-def weights_for(model: str) -> Features:
-    return _WITH_OTHER_MODELS.get(model, _WITH_MODEL)
+def weights_for(model: str) -> Weights:
+    """A model with none of its own gets those that lean least on the cosine."""
+    return _BY_MODEL.get(model, _MINILM)
 
 
 class Judge:
@@ -63,7 +78,12 @@ class Judge:
         """The words and the topics that the query has in common with a memory's terms."""
         return [t for t in held if t in self._telling], [t for t in held if t in self._topics]
 
-    def features(self, held: Collection[str], cosine: float | None, rivals: int) -> Features:
+    def features(
+        self, held: Collection[str], cosine: float | None, rivals: int, phrases: Sequence[str] = ()
+    ) -> Features:
+        """With `phrases`, `held` has their terms too."""
+        # Phrases are made of the words of tasks, and a long plan holds some of anybody's.
+        dilution = self._dilution**2 if phrases else self._dilution
         words, topics = self.shared(held)
         own = [term for term in held if term[0] not in "#@"]
         # Fifty copies of a rule make all its words common, so rarity is judged beside its rarer words.
@@ -76,11 +96,30 @@ class Judge:
         return Features(
             cosine=cosine or 0,
             foreign_cosine=(cosine or 0) * self._foreign,
-            words=math.log1p(self._dilution * sum(self._telling[word] * rarity(word) for word in words)),
-            topic=self._dilution * max(map(rarity, topics), default=0),
+            words=math.log1p(dilution * sum(self._telling[word] * rarity(word) for word in words)),
+            topic=dilution * max(map(rarity, topics), default=0),
             length=math.log(max(len(own) / _USUAL_TERMS, 0.6)),
             rivals=math.log(max(rivals / _USUAL_RIVALS, 0.25)),
+            phrase=dilution * max(map(self._share_of, phrases), default=0),
         )
+
+    def _share_of(self, phrase: str) -> float:
+        worths = _worths_in(phrase)
+        return sum(worths[term] for term in worths if term in self._telling) / max(1, sum(worths.values()))
+
+
+@lru_cache(maxsize=4096)
+def _worths_in(phrase: str) -> dict[str, float]:
+    return {term: telling(term) for term in search_terms(phrase)}
+
+
+def chance_of(
+    text: Features, with_phrases: Features | None, weights: Weights, head_start: float = 0.0
+) -> float:
+    if with_phrases is None:
+        return probability(text, weights.text, head_start)
+    by_text = probability(text, weights.text, head_start + _TEXT_HANDICAP)
+    return max(by_text, probability(with_phrases, weights.with_phrases, head_start))
 
 
 def probability(features: Features, weights: Features, head_start: float = 0.0) -> float:

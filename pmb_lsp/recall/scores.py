@@ -29,7 +29,7 @@ class RowScores:
         size = len(self.groups)
 
         words, self._by_stretch = index.words.scores(query.weights, size)
-        self.cosines = None
+        self.cosines, self._closeness = None, closeness
         if closeness:
             self.cosines = _joined(closeness.cosines, size)
         else:
@@ -67,6 +67,19 @@ class RowScores:
 
     def cosine(self, row: int) -> float | None:
         return None if self.cosines is None or self.cosines[row] == -np.inf else float(self.cosines[row])
+
+    def text_cosine(self, row: int) -> float | None:
+        """Without a lesson's phrases."""
+        return (
+            float(self._closeness.cosines.text[row])
+            if self._closeness and self.cosine(row) is not None
+            else None
+        )
+
+    def is_closest_by_a_phrase(self, row: int) -> bool:
+        if self._closeness is None or row >= len((cosines := self._closeness.cosines).phrase):
+            return False
+        return bool(cosines.phrase[row] > cosines.text[row])
 
     def stretch(self, row: int) -> int:
         return self._index.words.best_stretch(row, self._by_stretch)

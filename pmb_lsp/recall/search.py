@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, probability, weights_for
+from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, chance_of, probability, weights_for
 from pmb_lsp.recall.copies import Families, without_copies
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
@@ -20,7 +20,7 @@ from pmb_lsp.recall.scores import RowScores
 from pmb_lsp.recall.vocabulary import reads_as_english, telling
 from pmb_lsp.recall.words import is_english
 from pmb_lsp.vectors.meaning import Closeness
-from pmb_lsp.vectors.passages import passages
+from pmb_lsp.vectors.passages import passages, phrases_of
 from pmb_lsp.vectors.reranker import CrossEncoder
 
 _FAVOUR, _HANDICAP = 2.0, -0.5  # in log-odds
@@ -60,7 +60,7 @@ class Search:
 
     def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
         self._index, self._query = index, query
-        self._small_talk = not query.substance or bool(closeness and closeness.small_talk)
+        self.is_small_talk = not query.substance or bool(closeness and closeness.small_talk)
         self._weights = weights_for(closeness.model) if closeness else BY_WORDS
         self._scored = RowScores(index, query, closeness, fusion)
         self._rivals = {each: int(np.count_nonzero(self._scored.groups == each)) for each in (LESSON, OTHER)}
@@ -81,7 +81,7 @@ class Search:
     def teaching(self) -> tuple[Memory, list[str]] | None:
         """The memory that the model is sure was meant, and the query's stems that no memory has."""
         is_short = self._query.gist == self._query.text
-        if self._scored.cosines is None or self._small_talk or not (is_short and self._index.memories):
+        if self._scored.cosines is None or self.is_small_talk or not (is_short and self._index.memories):
             return None
         row, holders = int(self._scored.scores.argmax()), self._index.words.bm25.holders
         if (self._scored.cosine(row) or 0) < _SURE_COSINE:
@@ -92,7 +92,7 @@ class Search:
 
     def relevant(self, *, lessons: bool, favoured: Collection[str] = ()) -> list[Found]:
         """What may be volunteered, surest first. The `favoured` need less evidence."""
-        if self._small_talk:
+        if self.is_small_talk:
             return []
         group, misses = LESSON if lessons else OTHER, 0
         rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
@@ -111,20 +111,26 @@ class Search:
         passed = {each.memory.id: each for each in surest if each.relevance >= bars.get(each.memory.id, bar)}
         return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
 
-    def features(self, row: int) -> Features:
-        rivals = self._rivals[self._index.groups[row]]
-        return self._judge.features(self._scored.terms(row), self._scored.cosine(row), rivals)
+    def features(self, row: int) -> tuple[Features, Features | None]:
+        """Of the memory's text, and of its text and phrases together if it has any."""
+        scored, rivals = self._scored, self._rivals[self._index.groups[row]]
+        text = self._judge.features(scored.terms(row), scored.text_cosine(row), rivals)
+        if not (phrases := phrases_of(self._index.memories[row])):
+            return text, None
+        return text, self._judge.features(self._all_terms(row), scored.cosine(row), rivals, phrases)
+
+    def _all_terms(self, row: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self._scored.terms(row), *self._index.words.phrase_terms_of(row))))
 
     def _found(self, row: int, head_start: float = 0.0) -> Found:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._scored.votes]
-        total, features, fresh = sum(votes), self.features(row), float(self._scored.freshness[row])
-        weights = BY_WORDS if self._scored.cosine(row) is None else self._weights
-        relevance = probability(features, weights, head_start)
-        (words, topics), source = self._judge.shared(self._scored.terms(row)), "query"
+        total, cosine, fresh = sum(votes), self._scored.cosine(row), float(self._scored.freshness[row])
+        relevance = chance_of(*self.features(row), BY_WORDS if cosine is None else self._weights, head_start)
+        (words, topics), source = self._judge.shared(self._all_terms(row)), "query"
         for name, judge, held, least in self._weaker_matches(row):
             if len(shared := judge.shared(held)[0]) >= least:
                 weaker = judge.features(held, None, self._rivals[self._index.groups[row]])
-                if (chance := probability(weaker, BY_WORDS, head_start + _HANDICAP)) > relevance:
+                if (chance := probability(weaker, BY_WORDS.text, head_start + _HANDICAP)) > relevance:
                     relevance, words, source = chance, shared, name
         names_its_code = bool(self._query.code & anchored_code(memory))
         in_period = bool(self._scored.in_period[row])
@@ -133,7 +139,9 @@ class Search:
             words=words,
             source=source,
             topics=topics,
-            cosine=features.cosine,
+            cosine=cosine or 0,
+            by_a_phrase=self._scored.is_closest_by_a_phrase(row),
+            phrase_words={*self._index.words.phrase_terms_of(row)} - {*self._scored.terms(row)},
             names_its_code=names_its_code,
             in_period=in_period,
             favoured=head_start > 0,
@@ -150,6 +158,7 @@ class Search:
         """Each with its source, its judge, the memory's terms, and how many must be shared."""
         for judge in self._error_judges:
             yield "error", judge, self._scored.terms(row), 2
+            yield "error", judge, self._index.words.phrase_terms_of(row), 2
         if self._scored.cosines is None and (learned := self._index.learned.terms_of(row)):
             judge = Judge(self._query.terms, self._index.learned.bm25)
             yield "learned", judge, learned, max(2, self._query.substance / 2)
@@ -158,7 +167,10 @@ class Search:
 def reranked(query: Query, found: list[Found], model: CrossEncoder) -> list[Found] | None:
     """Reorders the best results with a cross-encoder. None if it does not know their language."""
     head = [each for each in found[:RERANK_DEPTH] if each.score]
-    texts = [" ".join(passages(each.memory.content)[each.stretch :][:2]) for each in head]
+    texts = [
+        " ".join([*passages(each.memory.content)[each.stretch :][:2], *phrases_of(each.memory)])
+        for each in head
+    ]
     if not (texts and _knows(model, query.text, texts)):
         return None
     chances = [1 / (1 + math.exp(-odds / _TEMPERATURE)) for odds in model.scores(query.gist, texts)]
