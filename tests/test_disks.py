@@ -1,5 +1,6 @@
 import errno
 import functools
+import json
 import os
 import re
 import resource
@@ -7,14 +8,14 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from pmb_lsp.domain.errors import DamagedError
+from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.store import database as database_module
 from pmb_lsp.workspace.mounts import remote_file_system
 from tests.support.agent import ToolError
@@ -81,6 +82,74 @@ def test_a_full_disk_refuses_writes_answers_reads_and_loses_nothing(machine, pro
     assert project.contents() == ["There is room again", "Deploys need the VPN"]
     assert project.ask("doctor")["ok"]
     assert [*store.glob("*backup*"), *store.glob(".*")] == []
+
+
+@with_mounts_of_its_own
+@pytest.mark.engine_process
+def test_on_a_full_disk_a_stopped_engine_starts_and_each_lesson_is_told_once(machine, project):
+    put_home_on_a_small_disk(machine)
+    lesson = "Never use float for money; convert amounts to cents with Decimal"
+    project.agent().call("record_batch", items=[{"type": "lesson", "content": lesson}])
+    machine.clients.pop().close()
+    project.ask("stop")
+
+    def prompt(number):
+        with pytest.raises(OSError, match=os.strerror(errno.ENOSPC)):
+            (machine.home / f"ballast-{number}").write_bytes(bytes(8 * 2**20))
+        fields = {"session_id": f"s{number // 2}", "prompt": "Convert money amounts from float to cents"}
+        payload = json.dumps({"hook_event_name": "UserPromptSubmit", **fields})
+        return project.run("hook", "claude-code", input=payload).stdout
+
+    assert [lesson in prompt(number) for number in range(4)] == [True, False, True, False]
+
+
+@contextmanager
+def unwritable(monkeypatch, fails_at):
+    """A full disk refuses the commit, and a read-only store the transaction."""
+    transaction = database_module.Database.transaction
+
+    @contextmanager
+    def refusing(database):
+        with transaction(database):
+            if fails_at == "commit":
+                yield
+            raise UnavailableError("the disk is full")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(database_module.Database, "transaction", refusing)
+        yield
+
+
+@pytest.mark.parametrize("fails_at", ["commit", "begin"])
+def test_a_store_that_cannot_be_written_tells_as_usual_and_catches_up(project, monkeypatch, fails_at):
+    standing, anchored, goal = "Ask before adding a dependency", "Round half to even", "Ship the refunds page"
+    project.ask("pin", project.remember(standing))
+    items = [
+        {"type": "lesson", "content": anchored, "anchor": "ledgerly/money.py::to_cents"},
+        {"type": "goal", "title": goal},
+    ]
+    project.agent().call("record_batch", items=items)
+    earlier, conversation = project.hooked(), project.hooked()
+    assert standing in earlier.start()
+
+    def told(text):
+        return [each for each in (standing, anchored, goal) if each in text]
+
+    with unwritable(monkeypatch, fails_at):
+        assert told(conversation.start()) == [standing, goal]
+        assert "the disk is full" in conversation.reply["systemMessage"]
+        assert told(conversation.prompt("Let us tidy up")) == []
+        assert conversation.reply == {}
+        assert told(conversation.read("ledgerly/money.py")) == [anchored]
+        assert told(conversation.read("ledgerly/money.py")) == []
+        assert told(conversation.tests(passed=True)) == []
+        assert told(earlier.prompt("Let us tidy up")) == []
+        assert told(earlier.start("compact")) == [standing, goal]
+        assert told(earlier.prompt("Carry on, please")) == []
+
+    assert told(conversation.read("ledgerly/money.py")) == []
+    assert project.query("SELECT result FROM outcomes") == [("pass",)]
+    assert told(conversation.start("compact")) == [standing, goal]
 
 
 @with_mounts_of_its_own

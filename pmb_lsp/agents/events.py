@@ -54,3 +54,4 @@ class Injection(TypedDict):
     id: int
     text: str  # for the model; may be empty
     notice: NotRequired[str]  # for the person, where the agent can show one
+    is_unrecorded: NotRequired[bool]  # the store could not take the event

@@ -18,6 +18,7 @@ from typing import NoReturn
 from pmb_lsp import __version__
 from pmb_lsp.daemon.host import Host
 from pmb_lsp.daemon.listener import listen, remove_socket, withdraw
+from pmb_lsp.daemon.reserve import keep_or_release_reserve
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.engine.memories.erase import resume_erasures, settle_erasures
 from pmb_lsp.engine.state.engine import Engine
@@ -35,6 +36,7 @@ _SWITCH_SECONDS = 0.0005
 
 def run_engine(store: StoreFolder, stop_mark: str, package: str, changed_at: int) -> NoReturn:
     log_to_file(store.log)
+    keep_or_release_reserve(store)
     daemon = Daemon(store, package, changed_at, abort=partial(os._exit, 0))
     gc.freeze()  # else each full collection walks every memory, and a query waits for it
     gc.enable()

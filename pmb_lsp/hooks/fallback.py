@@ -21,9 +21,11 @@ _POLL_SECONDS = 0.01
 def observe_or_spool(connection: Connection, event: Event) -> Injection | None:
     store = _store(connection)
     if connection.has_engine or not may_wait(event):
-        _spool(store, connection, event)
-        if not connection.has_engine:
-            _start(store)
+        try:
+            _spool(store, connection, event)
+        finally:  # even if the disk is full
+            if not connection.has_engine:
+                _start(store)
         return None
     try:
         connection.deadline.extend()
@@ -32,6 +34,10 @@ def observe_or_spool(connection: Connection, event: Event) -> Injection | None:
     except (OSError, UnavailableError):
         _spool(store, connection, event)
         return None
+
+
+def spool_for_later(connection: Connection, event: Event) -> None:
+    _spool(_store(connection), connection, event)
 
 
 def require_engine(connection: Connection) -> None:

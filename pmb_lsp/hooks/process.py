@@ -68,18 +68,24 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None
 
 def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> None:
     """One reply holds what each project's engine says."""
-    text, notices, given = "", [], []
+    text, notices, given, unrecorded = "", [], [], []
     for connection, event in targets:
         event["room"] = max(0, event["room"] - len(text.encode(errors="replace")))
         injection = _observe(connection, event)
         if injection and len(injection["text"]) <= event["room"]:
             text += f"{injection['text']}\n"
             notices.append(injection.get("notice", ""))
-            given.append((connection, injection["id"]))
+            given += [(connection, injection["id"])] if injection["id"] else []
+        if injection and injection.get("is_unrecorded"):
+            unrecorded.append((connection, event))
         notices.append(_offer(connection, dialect, event))
     _write(dialect.reply(text.strip(), " ".join(filter(None, notices))))
     for connection, injection_id in given:
         connection.delivered(injection_id)
+    for connection, event in unrecorded:
+        from pmb_lsp.hooks.fallback import spool_for_later
+
+        spool_for_later(connection, event)
 
 
 def _observe(connection: Connection, event: Event) -> Injection | None:

@@ -25,9 +25,12 @@ def put(spool: Path, spooled: Spooled) -> None:
     """Names sort by time. Nothing is synced to disk: that can take longer than a hook has."""
     name = f"{spooled['event']['at']:020.6f}-{os.getpid()}"
     draft = private_folder(spool) / f"{name}.draft"
-    with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-        json.dump(redact_value(spooled), file)
-    draft.replace(spool / f"{name}.json")
+    try:
+        with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            json.dump(redact_value(spooled), file)
+        draft.replace(spool / f"{name}.json")
+    finally:
+        draft.unlink(missing_ok=True)  # the disk is full, say
     for oldest in sorted(spool.iterdir())[:-MAX_EVENTS]:
         oldest.unlink(missing_ok=True)
 

@@ -61,14 +61,21 @@ def _turn_of(request: Request, event: Event) -> int | None:
     return turn_id
 
 
+def new_losses(engine: Engine, event: Event) -> list[tuple[float, float]]:
+    """The stretches of time that the event is the first to report as gone from the agent's context."""
+    compacted_at = event["at"] if event["kind"] == "compacted" else event.get("compacted_at")
+    stretches = [(0.0, compacted_at)] if compacted_at else []
+    stretches += [(event["rewound_to"][0], event["rewound_to"][1])] if "rewound_to" in event else []
+    with engine.locked():
+        known = engine.workbench.context(event["conversation"], event.get("subagent", "")).losses
+        return [each for each in stretches if each not in known]
+
+
 def _apply_losses(engine: Engine, event: Event) -> None:
     """What has left the agent's context is told again."""
     records, conversation, subagent = engine.records, event["conversation"], event.get("subagent", "")
     context = engine.workbench.context(conversation, subagent)
-    compacted_at = event["at"] if event["kind"] == "compacted" else event.get("compacted_at")
-    stretches = [(0.0, compacted_at)] if compacted_at else []
-    stretches += [(event["rewound_to"][0], event["rewound_to"][1])] if "rewound_to" in event else []
-    for first, last in (each for each in stretches if each not in context.losses):
+    for first, last in new_losses(engine, event):
         context.losses.add((first, last))
         context.lose(last)
         # A restarted engine hears of an old loss again, and then finds that nothing is left of it.

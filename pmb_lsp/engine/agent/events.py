@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.domain.author import agent
+from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.agent import auto_recall
+from pmb_lsp.engine.agent import auto_recall, unrecorded
 from pmb_lsp.engine.agent.corrections import keep_correction
-from pmb_lsp.engine.agent.event_log import log_event
+from pmb_lsp.engine.agent.event_log import log_event, new_losses
 from pmb_lsp.engine.agent.injection import answer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
@@ -36,8 +37,14 @@ def observe(request: Request, event: Event) -> Injection | None:
     with engine.locked():
         if engine.records.conversations.is_scheduled(conversation, event.get("digest", "")):
             event = {**event, "speaker": "agent"}
-    runs = _runs_of(request, event)
-    is_news, turn = log_event(request, event, runs)
+    runs, losses = _runs_of(request, event), new_losses(engine, event)
+    try:
+        is_news, turn = log_event(request, event, runs)
+    except UnavailableError as error:  # the disk is full, say
+        if not event["room"]:
+            raise
+        unrecorded.note_event(request, event, losses)
+        return unrecorded.marked(request, event, _respond_in_no_turn(request, event, runs), error)
     if not is_news:
         return None
     if event["kind"] != "start":
@@ -79,6 +86,15 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
     with request.engine.locked():
         hints = auto_recall.hints_for_errors(request, context, runs) if event["room"] else []
     return answer(request, event, context, calls, hints)
+
+
+def _respond_in_no_turn(request: Request, event: Event, runs: list[Run]) -> Injection | None:
+    if event["kind"] != "prompt":
+        return _respond(request, event, None, runs)
+    context, prompt = _take_note(request, event, None, []), without_injections(event.get("prompt", ""))
+    return answer(
+        request, event, context, auto_recall.calls_of_prompt(request, context, prompt, event["cwd"])
+    )
 
 
 def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pmb_lsp.agents.events import Event, Injection
+from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.framing import FRAME_BYTES, framed, note_line
 from pmb_lsp.domain.memory import CORRECTION, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
+from pmb_lsp.engine.agent import unrecorded
 from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.delivery import known_to_agent, record_surfacings
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
@@ -81,9 +83,10 @@ def answer(
         if "subagent" in event:
             present, needs_standing, needs_brief = context.present(), not context.has_standing, False
         else:
-            present = engine.records.surfacings.present_in(conversation)
-            needs_standing = not flags.has(conversation, "has_standing")
-            needs_brief = flags.has(conversation, "owed_brief")
+            stored = () if context.has_unrecorded_loss else engine.records.surfacings.present_in(conversation)
+            present, newer = {*stored, *context.confirmed()}, context.unrecorded_flags
+            needs_standing = not newer.get("has_standing", flags.has(conversation, "has_standing"))
+            needs_brief = newer.get("owed_brief", flags.has(conversation, "owed_brief"))
         owed, context.owed = context.owed, {}
     reply = _Reply(request, event, context, present, known_to_agent(request))
     if needs_standing and event["room"]:
@@ -234,7 +237,12 @@ def _record(reply: _Reply, settled: list[str]) -> Injection | None:
         return {"id": added, "text": text}
 
     is_news = offers or reply.hints or reply.lines or calls or settled
-    return request.engine.commit(None, write, durable=False) if is_news else None
+    try:
+        return request.engine.commit(None, write, durable=False) if is_news else None
+    except UnavailableError:  # the disk is full, say
+        if not reply.event["room"]:
+            raise
+        return unrecorded.tell(request, reply.event, context, offers, reply.hints + reply.lines)
 
 
 def _news(context: Context, turn_id: int | None, calls: Sequence[Call]) -> list[Call]:
@@ -251,9 +259,12 @@ def _news(context: Context, turn_id: int | None, calls: Sequence[Call]) -> list[
 def _settle(request: Request, conversation: str, subagent: str, channels: Sequence[str]) -> None:
     """In a transaction. What these channels owed has been given."""
     flags = request.engine.records.conversations
+    context = request.engine.workbench.context(conversation, subagent)
     if STANDING in channels and subagent:
-        request.engine.workbench.context(conversation, subagent).has_standing = True
+        context.has_standing = True
     elif STANDING in channels:
         flags.set(conversation, "has_standing")
+        context.unrecorded_flags.pop("has_standing", None)
     if RESTORE in channels:
         flags.set(conversation, "owed_brief", False)
+        context.unrecorded_flags.pop("owed_brief", None)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.calls import Cause
+from pmb_lsp.store.conversations import Flag
 from pmb_lsp.store.surfacings import DELIVERY_SECONDS
 
 _MAX_WORDS = 5_000
@@ -55,6 +56,10 @@ class Context:
     has_stashed: bool = False  # its work is in a git stash, so its runs check other code
     unsure_prompt: UnsurePrompt | None = None
     calling_since: float | None = None  # its hook has announced a call to one of our tools
+    # What the store could not be told, since its disk was full, say:
+    unrecorded_flags: dict[Flag, bool] = field(default_factory=dict)
+    has_unrecorded_loss: bool = False
+    has_heard_of_fault: bool = False
 
     def hear(self, terms: Iterable[str]) -> None:
         if len(self.words) < _MAX_WORDS:
@@ -70,6 +75,9 @@ class Context:
     def present(self) -> set[tuple[str, int]]:
         return {(key, wording) for key, (wording, until) in self.told.items() if until > time.time()}
 
+    def confirmed(self) -> set[tuple[str, int]]:
+        return {(key, wording) for key, (wording, until) in self.told.items() if until == math.inf}
+
     def lose(self, at: float) -> None:
-        self.since, self.has_standing = at, False
+        self.since, self.has_standing, self.unrecorded_flags = at, False, {}
         self.told, self.chosen, self.folders, self.offered_fixes = {}, {}, set(), set()

@@ -1,5 +1,6 @@
 """The state that all of a repository's clients share, behind one lock."""
 
+import logging
 import shutil
 import threading
 import time
@@ -11,6 +12,7 @@ from typing import TypeVar
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.ledger import Ledger
@@ -33,6 +35,8 @@ from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.reranker import Reranker
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import load_settings
+
+log = logging.getLogger(__name__)
 
 _HOUR = 3_600
 _CACHED_VECTORS = 4_096  # about 6 MB
@@ -93,15 +97,16 @@ class Engine:
         self._archived: tuple[int, float] | None = None
         self._next_sweep = 0.0
         if elected:
-            self.records.turns.cut_short()
-            project.once(None, self.ledger.settle)
+            self._finish(self.records.turns.cut_short)
+            self._finish(partial(project.once, None, self.ledger.settle))
         stored = self.tables["project"].read_changes()
-        if any(memory.state == "live" for memory in stored):
+        # An erasure that is resumed drops the saved vectors.
+        if any(memory.state == "live" for memory in stored) and not self.erasures["project"].count():
             self.vectors.read_ahead()
         self._take_in(stored)
         self._catch_up(self.tables["user"])
         if elected:
-            self._finish_moves()
+            self._finish(self._finish_moves)
         for learned in self.learned_words.all():
             self.index.learn(*learned)
 
@@ -201,6 +206,15 @@ class Engine:
         self.vectors.close()
         for table in self.tables.values():
             table.database.close()
+
+    def _finish(self, leftover: Callable[[], None]) -> None:
+        """What the last engine left undone. The memory is still of use on a full disk."""
+        try:
+            leftover()
+        except DamagedError:
+            raise
+        except UnavailableError as error:
+            log.warning("some work is left for the next start: %s", error)
 
     def _finish_moves(self) -> None:
         """A memory is copied to its new scope before it leaves the old one, and a crash may come between."""
