@@ -27,6 +27,7 @@ class Variant(NamedTuple):
     model: bool = True
     dates: bool = True
     split: Callable[[str], list[str]] = passages
+    dated: bool = True  # whether the items keep their `session` and `timestamp`
 
 
 VARIANTS = {
@@ -37,6 +38,7 @@ VARIANTS = {
     "No entities": Variant(Fusion(entities=0)),
     "No conversation": Variant(Fusion(previous=0, before_previous=0, following=0, conversation=0)),
     "No dates": Variant(dates=False),
+    "Stored without session or date": Variant(dated=False),
     "One vector a memory": Variant(split=lambda text: [text]),
 }
 
@@ -52,11 +54,10 @@ def ranking(store: OfflineStore, question: Question, variant: Variant) -> list[i
 def measure(stores: list[Store], variants: dict[str, Variant]) -> dict[str, list[float]]:
     answered: dict[str, list[tuple[Question, list[int]]]] = {name: [] for name in variants}
     for store in stores:
-        filled = {
-            split: OfflineStore(store.items, split=split) for split in {v.split for v in variants.values()}
-        }
+        undated = [{"type": item["type"], "content": item["content"]} for item in store.items]
         for name, variant in variants.items():
-            answered[name] += [(q, ranking(filled[variant.split], q, variant)) for q in store.questions]
+            filled = OfflineStore(store.items if variant.dated else undated, split=variant.split)
+            answered[name] += [(question, ranking(filled, question, variant)) for question in store.questions]
     return {name: datasets.hit_rates(pairs) for name, pairs in answered.items()}
 
 

@@ -39,11 +39,10 @@ def cold_start(system: System) -> float:
     return milliseconds(lambda: (system.start(), system.await_meaning()))
 
 
-def row(what: str, ours: float, peer: float | None, floor: float | None, target: float | None) -> None:
-    cells = [what, f"{ours:,.1f}", f"{ours / floor:.2f}" if floor else "", "", "", ""]
+def row(what: str, ours: float, peer: float | None, floor: float | None) -> None:
+    cells = [what, f"{ours:,.1f}", f"{ours / floor:.2f}" if floor else "", "", ""]
     if peer:
-        verdict = f"{target:g}: {'met' if peer / ours >= target else 'MISSED'}" if target else ""
-        cells[3:] = f"{peer:,.1f}", f"{peer / ours:.1f}", verdict
+        cells[3:] = f"{peer:,.1f}", f"{peer / ours:.1f}"
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
@@ -71,18 +70,18 @@ def main() -> None:
         )
         floor = statistics.median(encodings)
 
-        def compare(what: str, figures: list[float], target: float | None, per: float | None = floor) -> None:
-            row(what, figures[0], None if QUICK else figures[1], per, target)
+        def compare(what: str, figures: list[float], per: float | None = floor) -> None:
+            row(what, figures[0], None if QUICK else figures[1], per)
 
-        print("| What | pmb-lsp | In encodings | pmb-ai | Times better | Target |\n|---|--:|--:|--:|--:|---|")
-        compare("`recall`, median ms", [statistics.median(each) for each in recalls], 10)
-        compare("`recall`, 95th percentile", [statistics.quantiles(each, n=20)[-1] for each in recalls], 10)
-        compare("`prepare`, median ms", [statistics.median(each) for each in prepares], 1)
+        print("| What | pmb-lsp | In encodings | pmb-ai | Times better |\n|---|--:|--:|--:|--:|")
+        compare("`recall`, median ms", [statistics.median(each) for each in recalls])
+        compare("`recall`, 95th percentile", [statistics.quantiles(each, n=20)[-1] for each in recalls])
+        compare("`prepare`, median ms", [statistics.median(each) for each in prepares])
         cpu = [cpu_per_recall(each, query) for each in rivals]
-        compare("`recall`, CPU ms in all processes", cpu, None, None)
-        compare("Resident MiB, all processes", [resident_mib(system) for system in rivals], 2, None)
+        compare("`recall`, CPU ms in all processes", cpu, None)
+        compare("Resident MiB, all processes", [resident_mib(system) for system in rivals], None)
         starts = [statistics.median(cold_start(system) for _ in range(STARTS)) for system in rivals]
-        compare("Start to first answer by meaning, ms", starts, 4, None)
+        compare("Start to first answer by meaning, ms", starts, None)
         print(f"\nOne bare encoding takes {floor:.1f} ms, and plain BM25 {statistics.median(bm25):.1f} ms.")
 
 

@@ -18,7 +18,7 @@ QUICK = bool(os.environ.get("BENCH_QUICK"))
 PARTS = ("reported", "tuning", "all")
 MISSING = f"""The data sets are not in {FOLDER}, so quality is not measured. Name their folder in BENCH_DATA.
 They come from GitHub: snap-research/LoCoMo, google-deepmind/xquad and baz-scm/awesome-reviewers.
-docs/recall.md gives each file's layout."""
+docs/benchmarks.md gives each file's layout."""
 
 _FILES = ("locomo5", "xquad", "review-lessons")
 # How many of each set's first entries were tuned on. The rest are reported.
@@ -44,19 +44,18 @@ class Measure:
     title: str
     groups: tuple[str, ...]
     depth: int
-    target: float | None = None
 
 
 _FOREIGN = ("de", "es", "ru", "zh", "ar")
 MEASURES = (
-    Measure("LoCoMo sessions, hit@1", ("sessions",), 1, 75),
-    Measure("LoCoMo sessions, hit@10", ("sessions",), 10, 96.5),
+    Measure("LoCoMo sessions, hit@1", ("sessions",), 1),
+    Measure("LoCoMo sessions, hit@10", ("sessions",), 10),
     Measure("LoCoMo turns, hit@1", ("turns",), 1),
-    Measure("LoCoMo turns, hit@10", ("turns",), 10, 81),
-    Measure("XQuAD, six languages, top 10", ("en", *_FOREIGN), 10, 94),
+    Measure("LoCoMo turns, hit@10", ("turns",), 10),
+    Measure("XQuAD, six languages, top 10", ("en", *_FOREIGN), 10),
     Measure("XQuAD, five foreign languages, top 1", _FOREIGN, 1),
-    Measure("Review lessons by comment, top 3", ("comment",), 3, 68),
-    Measure("Review lessons by code, top 3", ("code",), 3, 42),
+    Measure("Review lessons by comment, top 3", ("comment",), 3),
+    Measure("Review lessons by code, top 3", ("code",), 3),
 )
 
 

@@ -1,10 +1,11 @@
-"""The baseline: an MCP server with rank-bm25's Okapi over lower-case words, and nothing else."""
+"""The baseline: an MCP server with rank-bm25's Okapi over the same stems as ours, and nothing else."""
 
 import json
-import re
 import sys
 
 from rank_bm25 import BM25Okapi
+
+from pmb_lsp.recall.words import search_terms
 
 
 class Store:
@@ -13,16 +14,12 @@ class Store:
 
     def record_batch(self, items: list[dict[str, str]]) -> object:
         self.texts += [item["content"] for item in items]
-        self.index = BM25Okapi([_words(text) for text in self.texts])
+        self.index = BM25Okapi([search_terms(text) for text in self.texts])
         return {"ok": True}
 
     def recall(self, query: str, top_k: int = 5) -> object:
-        best = self.index.get_top_n(_words(query), self.texts, top_k)
+        best = self.index.get_top_n(search_terms(query), self.texts, top_k)
         return {"results": [{"content": text} for text in best]}
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
 
 
 def main() -> None:

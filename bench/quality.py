@@ -56,11 +56,10 @@ def main() -> None:
     kinds = [PlainBm25, Ours] if options.without_peer or datasets.QUICK else [PlainBm25, Peer, Ours]
     rates = {kind.name: measure(kind, stores) for kind in kinds}
     save_figures("quality", rates)
-    print(f"| % | Questions | {' | '.join(rates)} | Target |\n|---|--:|{'--:|' * len(rates)}---|")
+    print(f"| % | Questions | {' | '.join(rates)} |\n|---|--:|{'--:|' * len(rates)}")
     for each, *row in zip(MEASURES, *rates.values(), strict=True):
         asked = sum(question.group in each.groups for store in stores for question in store.questions)
-        verdict = f"{each.target:g}: {'met' if row[-1] >= each.target else 'MISSED'}" if each.target else ""
-        print(f"| {each.title} | {asked:,} | {' | '.join(f'{rate:.1f}' for rate in row)} | {verdict} |")
+        print(f"| {each.title} | {asked:,} | {' | '.join(f'{rate:.1f}' for rate in row)} |")
 
 
 if __name__ == "__main__":

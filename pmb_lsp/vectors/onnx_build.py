@@ -129,7 +129,7 @@ class _Encoder:
         return self._product(source, self._weights[f"{name}.weight"], self._bias(name))
 
     def _smoothed_dense(self, source: str, layer: str) -> str:
-        """A few channels leave the normalisation far larger than the rest. The weights take over that gain."""
+        """The normalisation makes a few channels far larger than the rest. The weights take that gain."""
         name = f"{layer}.intermediate.dense"
         gain = np.abs(self._weights[f"{layer}.attention.output.LayerNorm.weight"])
         excess = np.maximum(gain / np.median(gain), 1)
