@@ -122,7 +122,9 @@ def test_a_pasted_error_finds_the_lesson_that_has_it_as_a_symptom():
     lesson = memory("Keep the heartbeat short", details={"when": ["ConnectionResetError from the broker"]})
     prompt = "the nightly import stopped halfway through\nConnectionResetError: broker went away"
 
-    assert given(prompt, [lesson, MONEY]) == [lesson.content]
+    other = memory("Pin the image", details={"when": ["the broker went down during a rolling deploy"]})
+
+    assert given(prompt, [lesson, other]) == [lesson.content]
 
 
 def test_phrases_on_other_matters_do_not_hide_a_lessons_text():

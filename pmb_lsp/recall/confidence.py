@@ -45,8 +45,8 @@ BY_WORDS = Weights(
     with_phrases=Features(0, 0, 4.1, 1.07, -0.14, -0.55, 3.99, -6.07),
 )
 _GRANITE = Weights(
-    text=Features(14.2, 3.1, 2.0, 1.5, -1.8, -0.4, 0, -7.5),
-    with_phrases=Features(18.83, 3.71, 2.7, 0.5, -0.35, -0.4, 1.75, -11.33),
+    text=Features(14.13, 3.08, 1.94, 1.55, -1.83, -0.38, 0, -7.53),
+    with_phrases=Features(18.83, 3.71, 2.7, 0.5, -0.35, -0.38, 1.75, -11.33),
 )
 _MINILM = Weights(
     text=Features(8.6, 3.3, 2.7, 2.4, -1.4, -0.45, 0, -6.9),
@@ -100,10 +100,11 @@ class Judge:
             topic=dilution * max(map(rarity, topics), default=0),
             length=math.log(max(len(own) / _USUAL_TERMS, 0.6)),
             rivals=math.log(max(rivals / _USUAL_RIVALS, 0.25)),
-            phrase=dilution * max(map(self._share_of, phrases), default=0),
+            phrase=dilution * max(map(self.share_of, phrases), default=0),
         )
 
-    def _share_of(self, phrase: str) -> float:
+    def share_of(self, phrase: str) -> float:
+        """How much of a phrase the query holds, from 0 to 1."""
         worths = _worths_in(phrase)
         return sum(worths[term] for term in worths if term in self._telling) / max(1, sum(worths.values()))
 

@@ -30,6 +30,7 @@ _PATIENCE, _BATCH, _ENOUGH = 8, 10, 6
 _MAX_JUDGED = {LESSON: 120, OTHER: 30}  # only rules have dozens of copies
 # Beside a sure lesson, a doubtful one is mostly noise.
 _SHARE_OF_BEST = 0.4
+_MOST = 0.5
 _SURE_COSINE = 0.45
 _IS_WORD = re.compile(r"\D{2,20}").fullmatch
 
@@ -158,7 +159,9 @@ class Search:
         """Each with its source, its judge, the memory's terms, and how many must be shared."""
         for judge in self._error_judges:
             yield "error", judge, self._scored.terms(row), 2
-            yield "error", judge, self._index.words.phrase_terms_of(row), 2
+            # Any error shares "fails" or "connection" with some symptom, so it must hold most of one.
+            if any(judge.share_of(each) > _MOST for each in phrases_of(self._index.memories[row])):
+                yield "error", judge, self._index.words.phrase_terms_of(row), 2
         if self._scored.cosines is None and (learned := self._index.learned.terms_of(row)):
             judge = Judge(self._query.terms, self._index.learned.bm25)
             yield "learned", judge, learned, max(2, self._query.substance / 2)
