@@ -17,6 +17,7 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.views.neighbourhood import MAX_ENTITIES
 from tests.editors.dashboard.scene import converse
 from tests.editors.dashboard.served import PAGES, Served, api_of
+from tests.support.hooked import Hooked
 from tests.support.machine import eventually
 
 MONEY = "ledgerly/money.py::to_cents"
@@ -87,7 +88,7 @@ def test_only_this_machines_browser_gets_in_and_only_with_the_token(project, tmp
 
 def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     served, agent = Served(project), project.agent()
-    for name in ("", "lessons", "review", "map", "timeline", "duplicates", "recall?q=cents"):
+    for name in ("", "lessons", "review", "map", "timeline", "duplicates", "recall?q=cents", "told", "why"):
         assert 'class="empty"' in served.page(name), name
     assert served.request("nowhere").status == served.request("memory?id=NONE").status == 404
     assert {
@@ -97,7 +98,7 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     project.write("a<blink>.py", "x = 1\n")
     lesson = agent.record(MARKUP, anchor="a<blink>.py")
     agent.call("prepare", message=MARKUP)
-    served.act("pmb.edit", {"id": lesson, "text": f"{MARKUP} again", "why": MARKUP})
+    served.act("pmb.edit", {"id": lesson, "text": f"{MARKUP} again", "why": MARKUP, "when": [MARKUP]})
     served.act("pmb.trial", {"id": lesson, "on": True})
     served.act("config", {"scope": "project", "key": "checks.test", "text": MARKUP})
     kinds = [{"type": kind, "content": f"{kind} {MARKUP}"} for kind in ("fact", "activity", "failure")]
@@ -108,12 +109,14 @@ def test_every_page_explains_being_empty_and_keeps_text_as_text(project):
     assert recorded["errors"] == []
 
     asked = ("recall?q=%22><blink>to_cents", "map?focus=%22><blink>", "map?focus=to_cents")
+    asked += (f"why?id={lesson}", "why?q=%22><blink>to_cents")
     for name in (*PAGES, *asked, *(f"memory?id={each}" for each in (lesson, *recorded["ids"]))):
         for tag, attributes in Page(served.page(name)).tags:
             assert tag not in ("blink", "style"), name
             assert not any(key == "style" or key.startswith("on") for key in attributes), name
             assert not re.match(r"\w+:|//", attributes.get("src") or attributes.get("href") or ""), name
     assert f"{MARKUP} again" in Page(served.page("lessons")).text
+    assert Page(served.page("recall?q=to_cents&kind=lesson")).memories == [lesson]
     assert "mcp.record_batch" in served.page("performance")
 
 
@@ -222,6 +225,38 @@ def test_a_memorys_page_leads_to_where_it_came_from(project, agent):
     [link] = re.findall(r'href="([^"#]*)#origin"', served.page(f"memory?id={lesson}"))
 
     assert "Where it came from" in served.page(link)
+
+
+def test_a_lessons_page_tells_its_own_triggers_from_the_inferred_ones(project):
+    served, triggers = Served(project), {"when": ["a release"], "always": True}
+    served.act("pmb.remember", {"text": "Refused", "commands": ["a && b"]}, status=400)
+    served.act("pmb.remember", {"text": "Run `cargo fmt` first", **triggers})
+    [lesson] = project.ask("list")
+
+    page = " ".join(Page(served.page(f"memory?id={lesson['id']}")).text.split())
+
+    assert "Commands inferred from its text: cargo fmt When: a release" in page
+    assert 'id="f-inject.standing_tokens"' in served.page("settings")
+
+
+def test_the_told_page_names_subagents_and_leads_to_why_any_lesson_was_told_or_not(project):
+    served, hooked = Served(project), Hooked(project)
+    project.ask("remember", "Be brief", "--always")
+    hooked.start()
+    hooked.whole_turn("Hello", passed=None)
+    lesson = project.ask("remember", "Sign the tag", "--command", "git tag")["id"]
+    hooked.prompt("Go on")
+    hooked.ran("git tag v1")
+    hooked.event("SubagentStart", agent_id="helper", agent_type="Explore")
+
+    told = Page(served.page("told"))
+    assert re.search(r"a subagent of claude-code\s*standing lessons.*for a command", told.text, re.DOTALL)
+    assert ("a", {"class": "button", "href": "why"}) in told.tags
+    assert lesson in Page(served.page("why")).memories
+    assert Page(served.page("why?q=sign")).memories == [lesson]
+    why = served.page(f"why?id={lesson}")
+    assert re.findall(r">(told|not told)<", why) == ["told", "not told"]
+    assert "It had not been recorded yet" in why
 
 
 def test_a_setting_archives_nothing_until_its_count_is_agreed_to(project, agent):

@@ -2,9 +2,11 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 
+from tests.support.hooked import Hooked
 from tests.support.machine import PMB_LSP
 
 MONEY = "ledgerly/money.py"
@@ -60,7 +62,7 @@ def test_search_review_and_told_lead_to_a_menu(project, agent):
     pick(project, "search", "float", "1", "undo", "1")
     assert not project.ask("show", lesson)["pinned"]
     assert "Nothing matches" in pick(project, "search", "zebra").stdout
-    assert "│" in pick(project, "told", "1", "forget", "1", "").stdout
+    assert "│" in pick(project, "told", "2", "forget", "1", "").stdout
     assert project.ask("show", lesson)["state"] == "forgotten"
 
 
@@ -88,6 +90,37 @@ def test_a_change_says_all_that_it_did_and_offers_its_own_undo(project):
     assert project.ask("show", lesson)["state"] == "live"
     assert "Erased" in menu("erase", "1", "y")
     assert project.contents() == []
+
+
+def test_a_new_lesson_is_given_triggers_which_can_be_corrected_removed_and_undone(project):
+    def triggers():
+        [lesson] = project.ask("list")
+        return lesson["always"], lesson["commands"], lesson["when"]
+
+    always, commands, phrases = ["1", ""], ["2", "make; a && b", "make; git push", ""], ["3", "a;; b; c", ""]
+    added = pick(project, "add", "Run `cargo fmt` first", "", "t", *always, *commands, *phrases, "")
+
+    assert "commands[1] must be the start of one command" in added.stderr
+    assert "Commands inferred from its text: cargo fmt" in added.stdout
+    assert triggers() == (True, ["make", "git push"], ["a; b", "c"])
+    assert "Unchanged" in pick(project, "triggers", "", "3", "", "").stdout
+    pick(project, "triggers", "", "1", "", "2", ";", "", "3", ";", "u", "")
+    assert triggers() == (False, [], ["a; b", "c"])
+
+
+def test_told_leads_to_why_another_lesson_was_not_told(project):
+    project.ask("config", "set", "inject.standing_tokens", "0")
+    project.ask("remember", "Sign the tag", "--command", "git tag")
+    assert "No agent's turn" in pick(project, "why", "").stdout
+    for command in ("git tag v1", "ls"):
+        hooked = Hooked(project)
+        hooked.prompt("Go on")
+        hooked.ran(command)
+
+    said = pick(project, "told", "another", "1", "").stdout
+
+    assert re.findall(r"(Told|Not told) · turn", said) == ["Not told", "Told"]
+    assert "did not run `git tag`" in said
 
 
 def test_tests_run_as_a_check_and_bad_answers_change_nothing(project):

@@ -226,9 +226,8 @@ def told(memory_id: str | None, turn: int | None, limit: int, workspace: Path) -
         reasons = report(engine_api(workspace).browsing.why(memory_id=memory_id, turn=turn, limit=limit))
         for reason in reversed(reasons["turns"]):
             verdict = "told" if reason["told"] else "not told"
-            say(
-                f"{reason['at']}  {reason['agent']} · turn {reason['turn']} · {verdict}", f"  {reason['why']}"
-            )
+            say(f"{format_moment(reason['at'])}  {reason['agent']} · turn {reason['turn']} · {verdict}")
+            say(f"  {reason['why']}")
         say(*[] if reasons["turns"] else ["No agent has had a turn here yet."])
         return
     if turn is not None:

@@ -20,10 +20,13 @@ from pmb_lsp.cli.memories import history, told
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.pages import trigger_actions
+from pmb_lsp.contract.sentences import trigger_lines
 from pmb_lsp.contract.views import Action, ListedMemory
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
+from pmb_lsp.domain.times import format_moment
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
 from pmb_lsp.workspace.processes import find_program
 
@@ -32,7 +35,26 @@ _FEWEST, _MOST = 3, 9  # of its entries that are shown at once
 _RESULTS = 9
 _UNDO = ("u", "undo")
 _RECENT_TURNS = 3
-_DIALOGUES = ("add", "edit", "forget", "restore", "pin", "mark", "jump", "search", "review", "told")
+_EXPLAINED_TURNS = 5  # an editor's terminal is low, and the newest is the first to scroll away
+_DIALOGUES = (
+    "add",
+    "edit",
+    "triggers",
+    "forget",
+    "restore",
+    "pin",
+    "mark",
+    "jump",
+    "search",
+    "review",
+    "told",
+    "why",
+)
+_LISTS = {
+    "commands": "The starts of the commands that it concerns, such as git commit.",
+    "when": "Tasks or symptoms in which it matters.",
+}
+_ANOTHER = "Why not another lesson?\n    Choose any lesson, to see why it was told or not"
 _TEST_COMMANDS = {
     "Cargo.toml": "cargo test",
     "go.mod": "go test ./...",
@@ -93,12 +115,18 @@ class Picker:
         while True:
             place = places[_choose("It is about", list(places))]
             try:
-                return self._report(perform(self.api, "pmb.remember", {"text": text, **place}))
+                answer = perform(self.api, "pmb.remember", {"text": text, **place})
+                break
             except (InvalidInputError, NotFoundError) as error:
                 warn(str(error))
+        if self._report(answer, "t to choose when it is given") == "t":
+            self._offer_triggers(answer["id"])
 
     def edit(self) -> None:
         self._pick_and_run("Edit", self._nearest_first(), "pmb.edit", asks="text")
+
+    def triggers(self) -> None:
+        self._offer_triggers(_one_of("Change", self._lessons())["id"])
 
     def forget(self) -> None:
         self._pick_and_run("Forget", self._nearest_first(), "pmb.forget")
@@ -110,8 +138,7 @@ class Picker:
         self._pick_and_run("Pin or unpin", self._nearest_first(), "pmb.pin")
 
     def mark(self) -> None:
-        lessons = [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
-        self._pick_and_run("Mark", lessons, "pmb.markFollowed", "pmb.markIgnored")
+        self._pick_and_run("Mark", self._lessons(), "pmb.markFollowed", "pmb.markIgnored")
 
     def jump(self) -> None:
         self._jump(_one_of("Go to", [each for each in self._nearest_first() if each["anchor"]]))
@@ -120,13 +147,25 @@ class Picker:
         recalled = perform(self.api, "pmb.recall", {"query": _ask_text("Search"), "topK": _RESULTS})
         if notice := recalled.get("notice"):
             warn(notice)
-        if not self._open_one_of([each["ulid"] for each in recalled["results"] if each["score"] > 0]):
+        if memories := [self._show(each["ulid"]) for each in recalled["results"] if each["score"] > 0]:
+            self._open(_choose("Open", memories, _listed, optional=True)["id"])
+        else:
             click.echo("Nothing matches.")
 
     def told(self) -> None:
         click.get_current_context().invoke(told, limit=_RECENT_TURNS, workspace=self.checkout.root)
         turns = perform(self.api, "pmb.told", {"limit": _RECENT_TURNS})
-        self._open_one_of([m["id"] for turn in turns for m in turn["lessons"] if m["state"] == "live"])
+        live = dict.fromkeys(m["id"] for turn in turns for m in turn["lessons"] if m["state"] == "live")
+        options: list[ListedMemory | None] = [None, *map(self._show, live)]
+        if memory := _choose(
+            "Open", options, lambda each: _listed(each) if each else _ANOTHER, optional=True
+        ):
+            self._open(memory["id"])
+        else:
+            self.why()
+
+    def why(self) -> None:
+        self._explain(_one_of("Explain", self._lessons()))
 
     def review(self) -> None:
         while entries := perform(self.api, "pmb.review", {}):
@@ -148,6 +187,9 @@ class Picker:
         near = sorted(lines_above, key=lambda each: (lines_above[each] < 0, abs(lines_above[each])))
         return sorted(live, key=lambda each: near.index(each["id"]) if each["id"] in near else len(near))
 
+    def _lessons(self) -> list[ListedMemory]:
+        return [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
+
     def _show(self, memory_id: str) -> Any:
         return perform(self.api, "pmb.show", {"id": memory_id})
 
@@ -164,14 +206,27 @@ class Picker:
             action["argument"]["revision"] = seen["revision"]
         self._run(action, memory)
 
-    def _open_one_of(self, ids: Sequence[str]) -> bool:
-        if memories := [self._show(each) for each in dict.fromkeys(ids)]:
-            self._open(_choose("Open", memories, _listed, optional=True)["id"])
-        return bool(memories)
+    def _offer_triggers(self, memory_id: str) -> None:
+        """Until the person chooses none."""
+        while True:
+            memory = self._show(memory_id)
+            _introduce(memory)
+            if not (actions := trigger_actions(memory)):
+                raise InvalidInputError(f"it has no triggers: it is a {memory['state']} {memory['kind']}")
+            self._run(_choose("Action", actions, lambda each: each["label"], optional=True), memory)
+
+    def _explain(self, memory: ListedMemory) -> None:
+        turns = perform(self.api, "pmb.why", {"id": memory["id"], "limit": _EXPLAINED_TURNS})["turns"]
+        _introduce(memory)
+        click.echo("" if turns else "No agent's turn is on record yet.")
+        for each in turns:
+            verdict, colour = ("Told", "green") if each["told"] else ("Not told", "yellow")
+            facts = f"turn {each['turn']} · {each['agent']} · {format_moment(each['at'])}"
+            click.echo(click.style(verdict, fg=colour) + printable(f" · {facts}\n  {each['why']}"))
 
     def _open(self, memory_id: str, suggested: Sequence[Action] = ()) -> None:
         memory = self._show(memory_id)
-        click.secho(printable(f"\n{memory['content']}"), bold=True)
+        _introduce(memory)
         click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
         actions = {each["label"]: each for each in suggested}
         actions |= {each["label"]: each for each in memory["actions"] if each["label"] not in actions}
@@ -185,6 +240,8 @@ class Picker:
             self._jump(memory)
         elif command == "pmb.history":
             click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.checkout.root)
+        elif command == "pmb.why":
+            self._explain(memory)
         elif command == "pmb.origin":
             origin = perform(self.api, command, argument)
             click.echo(printable(origin["text"]) if origin else "No conversation is on record for it.")
@@ -194,28 +251,43 @@ class Picker:
             self._report(perform(self.api, command, argument))
 
     def _ask_and_run(self, command: str, argument: dict[str, Any], field: str, memory: ListedMemory) -> None:
-        """After somebody else's change, which is shown, the answer is offered again."""
+        """After a refusal, or somebody else's change, which is shown, the answer is offered again."""
         pattern = memory["details"].get("rule", {}).get("pattern")
-        current = {"text": memory["content"], "rule": pattern, "anchor": memory["anchor"]}.get(field) or ""
+        texts = {"text": memory["content"], "rule": pattern, "anchor": memory["anchor"]}
+        lists = {"commands": _joined(memory["commands"]), "when": _joined(memory["when"])}
+        current = (texts | lists).get(field) or ""
+        if field in _LISTS:
+            click.secho(f"{_LISTS[field]} Separate them with ; (;; is a semicolon).", dim=True)
         start = str(self.cursor) if self.cursor and field == "anchor" else current
         typed = _ask_text(field.capitalize(), start)
         if typed == current:
-            return click.echo("Unchanged.")
+            click.echo("Unchanged.")
+            return
         while True:
             try:
-                answer = perform(self.api, command, argument | {field: typed})
+                value = _entries(typed) if field in _LISTS else typed
+                answer = perform(self.api, command, argument | {field: value})
             except ChangedMeanwhileError as error:
                 warn(str(error))
                 argument = argument | {"revision": error.revision}
                 typed = _ask_text("Enter saves yours over that, and Ctrl+C keeps it", typed)
+            except (InvalidInputError, NotFoundError) as error:
+                warn(str(error))
+                typed = _ask_text(field.capitalize(), typed)
             else:
-                return self._report(answer)
+                break
+        self._report(answer)
 
-    def _report(self, answer: dict[str, Any]) -> None:
+    def _report(self, answer: dict[str, Any], *offers: str) -> str:
+        """Returns what the person typed, for the caller that made further offers."""
         click.echo(printable(answer["done"]))
-        with suppress(click.Abort):  # the change is made, so the end of the input is no failure
-            if (undo := answer["undo"]) and _ask_text("Type u to undo, or press Enter").lower() in _UNDO:
-                click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
+        typed, undo = "", answer["undo"]
+        if keys := ", ".join([*(["u to undo"] if undo else []), *offers]):
+            with suppress(click.Abort):  # the change is made, so the end of the input is no failure
+                typed = _ask_text(f"Type {keys}, or press Enter").lower()
+        if undo and typed in _UNDO:
+            click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
+        return typed
 
     def _jump(self, memory: ListedMemory) -> None:
         if (place := self.api.browsing.locate(memory_id=memory["id"])) is None:
@@ -225,6 +297,22 @@ class Picker:
         # Some Linux distributions call Zed's command zeditor, since ZFS has a zed.
         if os.environ.get("ZED_TERM") and (zed := find_program("zeditor") or find_program("zed")):
             subprocess.run([zed, target], check=False)
+
+
+def _introduce(memory: ListedMemory) -> None:
+    click.secho(printable(f"\n{memory['content']}"), bold=True)
+    for label, entries in trigger_lines(memory):
+        click.echo(printable(f"{label}: {' · '.join(entries)}"))
+
+
+def _joined(entries: Sequence[str]) -> str:
+    """A semicolon ends an entry, so an entry's own is doubled."""
+    return "; ".join(each.replace(";", ";;") for each in entries)
+
+
+def _entries(typed: str) -> list[str]:
+    parts = (each.replace(";;", ";").strip() for each in re.findall(r"(?:[^;\n]|;;)+", typed))
+    return [each for each in parts if each]
 
 
 def _one_of(verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.duplicates import Revisions
 from pmb_lsp.contract.impact import Impact, describe_impact
+from pmb_lsp.contract.pages import history_page, memory_page, told_page
 from pmb_lsp.contract.views import Place
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
@@ -60,7 +61,7 @@ def _impact(api: Api, argument: Argument) -> Impact:
 
 
 HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
-    "pmb.show": lambda api, argument: api.browsing.show(memory_id=argument.id, patient=False),
+    "pmb.show": lambda api, argument: memory_page(api.browsing.show(memory_id=argument.id, patient=False)),
     "pmb.locate": lambda api, argument: _as_uri(api.browsing.locate(memory_id=argument.id)),
     "pmb.reanchor": lambda api, argument: api.corrections.edit(
         **argument.seen, text=None, anchor=argument.cursor, rule=None, why=None
@@ -77,7 +78,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.accept": lambda api, argument: api.corrections.accept(
         memory_id=argument.id, proposal=argument.get("proposal", str)
     ),
-    "pmb.history": lambda api, argument: api.browsing.history(memory_id=argument.id),
+    "pmb.history": lambda api, argument: history_page(api.browsing.history(memory_id=argument.id)),
     "pmb.move": lambda api, argument: api.corrections.move(
         **argument.seen, scope=argument.require("scope", str)
     ),
@@ -133,7 +134,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.report": lambda api, argument: {
         "text": printable("\n".join(describe_impact(_impact(api, argument))))
     },
-    "pmb.told": lambda api, argument: api.browsing.told(limit=argument.get("limit", int) or 20),
+    "pmb.told": lambda api, argument: told_page(api.browsing.told(limit=argument.get("limit", int) or 20)),
     "pmb.why": lambda api, argument: api.browsing.why(
         memory_id=argument.id, turn=argument.get("turn", int), limit=argument.get("limit", int) or 20
     ),

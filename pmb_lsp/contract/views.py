@@ -226,7 +226,7 @@ class ToldView(TypedDict):
 
 class TurnReason(TypedDict):
     turn: int
-    at: str
+    at: float
     agent: str
     told: bool
     why: str

@@ -15,7 +15,8 @@ from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _REASON = re.compile(
-    r"([a-z ]+\((?:trial|observed)\)|mostly \w+|stale|possible conflict|near-duplicate|new)[:,]? (.*)",
+    r"([a-z ]+\((?:trial|observed)\)|mostly \w+|stale|possible conflict|near-duplicate|new"
+    r"|not told at a start)[:,]? (.*)",
     re.DOTALL,
 )
 _ID_BEFORE_TEXT = re.compile(r'\b[0-9A-Z]{26}, (?=")')

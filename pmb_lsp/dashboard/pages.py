@@ -1,15 +1,18 @@
 """What each page asks of the engine. Its template has the page's name."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Any, get_args
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.pages import trigger_actions
 from pmb_lsp.contract.sentences import secrets_notice
 from pmb_lsp.dashboard import charts
 from pmb_lsp.dashboard.entity_map import lay_out
 from pmb_lsp.dashboard.settings import form
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
+from pmb_lsp.domain.memory import LESSON_KINDS, Kind
 
 PAGE_SIZE = 25
 _RECALLED = 10
@@ -53,7 +56,7 @@ class _Pages:
             **summary,
             "chart": charts.activity(summary["days"]),
             "review": self._api.insight.to_review(offset=0, limit=PAGE_SIZE + 1),
-            "told": self._api.browsing.told(limit=3),
+            "told": perform(self._api, "pmb.told", {"limit": 3}),
         }
 
     def lessons(self) -> _Contents:
@@ -83,7 +86,9 @@ class _Pages:
 
     def recall(self) -> _Contents:
         question = self._query.get("q", "").strip()
-        return {"recalled": self._api.search.recall(query=question, top_k=_RECALLED) if question else None}
+        kind, recall = self._query.get("kind") or None, self._api.search.recall
+        recalled = recall(query=question, top_k=_RECALLED, kind=kind) if question else None
+        return {"recalled": recalled, "kinds": get_args(Kind)}
 
     def performance(self) -> _Contents:
         measured, status = self._api.insight.measurements(), self._api.admin.status()
@@ -103,6 +108,25 @@ class _Pages:
             "origin": perform(self._api, "pmb.origin", about) if "origin" in self._query else None,
             "revisions": perform(self._api, "pmb.history", about)[::-1][self._offset :][: PAGE_SIZE + 1],
         }
+
+    def told(self) -> _Contents:
+        return {"turns": perform(self._api, "pmb.told", {})}
+
+    def why(self) -> _Contents:
+        """Without an id, it lists the lessons to choose from."""
+        if about := self._query.get("id"):
+            memory = perform(self._api, "pmb.show", {"id": about})
+            turns = perform(self._api, "pmb.why", {"id": about})["turns"]
+            return {"memory": memory, "trigger_actions": trigger_actions(memory), "turns": turns}
+        if question := self._query.get("q", "").strip():
+            search = partial(self._api.search.recall, query=question, top_k=_RECALLED)
+            found = [each for kind in LESSON_KINDS for each in search(kind=kind)["results"] if each["score"]]
+            ids = [each["ulid"] for each in sorted(found, key=lambda each: -each["score"])]
+            lessons = [perform(self._api, "pmb.show", {"id": each}) for each in ids]
+            return {"memory": None, "lessons": lessons, "more": False}
+        shelf = self._api.insight.shelf(name="lessons", offset=self._offset, limit=PAGE_SIZE)
+        more = self._offset + PAGE_SIZE < shelf["counts"]["lessons"]
+        return {"memory": None, "lessons": shelf["memories"], "more": more}
 
     def secrets(self) -> _Contents:
         found = self._api.secrets.find()

@@ -8,7 +8,6 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from pmb_lsp.contract.commands import HANDLERS, Argument, perform
-from pmb_lsp.contract.sentences import revision_news
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import format_moment
@@ -21,6 +20,7 @@ from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.wire import data_of
 
 _MENU_TEXT_LENGTH = 200
+_EXPLAINED_TURNS = 3  # a message has little room
 # These wait for indexing, or for the model.
 _PATIENT = ("pmb.review", "pmb.list", "pmb.recall", "pmb.locate", "pmb.origin")
 
@@ -73,9 +73,16 @@ def _as_message(name: str, answer: Any) -> str | None:
         case "pmb.history":
             return "\n".join(
                 f"{each['revision']}. {format_moment(each['revised_at'])}, {each['action']} by "
-                f"{each['revised_by']}: {headline(each['content'], _MENU_TEXT_LENGTH)} {news}".rstrip()
-                for each, news in zip(answer, revision_news(answer), strict=True)
+                f"{each['revised_by']}: {headline(each['content'], _MENU_TEXT_LENGTH)} "
+                f"{each['trigger_news']}".rstrip()
+                for each in answer
             )
+        case "pmb.why":
+            turns = (
+                f"Turn {each['turn']} of {each['agent']}, {format_moment(each['at'])}: {each['why']}"
+                for each in answer["turns"][:_EXPLAINED_TURNS]
+            )
+            return "\n\n".join(turns) or "No agent's turn is on record yet."
         case "pmb.origin":
             return answer["text"] if answer else "No conversation is on record for this memory."
         case "pmb.locate":

@@ -31,6 +31,7 @@ _PREFIX = "pmb: "
 _CLOSING = {
     "add a lesson at $ZED_FILENAME:$ZED_ROW": "pick add",
     "edit a lesson": "pick edit",
+    "choose when a lesson is given": "pick triggers",
     "forget a lesson": "pick forget",
     "restore a forgotten lesson": "pick restore",
     "pin or unpin a lesson": "pick pin",
@@ -41,6 +42,7 @@ _STAYING = {
     "review lessons": "pick review",
     "go to a lesson's code": "pick jump",
     "what the agent was told": "pick told",
+    "why a lesson was told, or not": "pick why",
     "impact report": "impact",
     "run tests": "pick test",
 }

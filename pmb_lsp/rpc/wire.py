@@ -128,7 +128,9 @@ def encode(message: object) -> bytes:
 
 
 def failure(error: errors.PmbError) -> dict[str, Any]:
-    return {"error": {"type": type(error).__name__, "message": str(error), "data": data_of(error)}}
+    """A package's own sort of error travels as the nearest one that every client knows."""
+    known = next(each for each in type(error).__mro__ if each.__module__ == errors.__name__)
+    return {"error": {"type": known.__name__, "message": str(error), "data": data_of(error)}}
 
 
 def data_of(error: errors.PmbError) -> dict[str, Any]:

@@ -18,6 +18,7 @@ vim.api.nvim_create_user_command("Pmb", function(call)
 end, {
   nargs = "*",
   range = true,
+  bang = true,
   desc = "Read and correct the project's memory",
   complete = function(lead, line)
     return require("pmb.command").complete(lead, line)

@@ -21,6 +21,8 @@ export interface Memory {
   anchor: string | null;
   pinned: boolean;
   details: { rule?: { pattern: string; language: string | null } };
+  when: string[];
+  commands: string[];
   revision: number;
   stale: string | null;
   summary: string | null;
@@ -31,12 +33,15 @@ export interface Memory {
 }
 
 export interface Changed {
+  id?: string;
   done: string;
   undo: Action | null;
   revision?: number;
 }
 
 export interface MemoryDetail extends Memory {
+  /** A label and its entries, for each sort of trigger that it has. */
+  trigger_lines: [string, string[]][];
   evidence: string[];
   subfacts: Memory[];
 }
@@ -46,6 +51,8 @@ export interface Revision extends Memory {
   reason: string | null;
   revised_by: string;
   revised_at: number;
+  /** A sentence on how its triggers changed, or nothing. */
+  trigger_news: string;
 }
 
 export interface Action {
@@ -80,11 +87,17 @@ export interface ToldLesson {
 
 export interface Turn {
   id: number;
-  agent: string;
+  /** The agent, or one of its subagents, in words. */
+  recipient: string;
   at: number;
-  channel: string;
+  occasion: string;
   text: string;
   lessons: ToldLesson[];
+}
+
+/** Why a lesson was told in each turn, or was not. The newest turn is first. */
+export interface Explanation {
+  turns: { turn: number; at: number; agent: string; told: boolean; why: string }[];
 }
 
 export interface FinishedCommand {

@@ -19,6 +19,17 @@ export function listed(...facts: (string | false | null | undefined)[]): string 
   return headline(facts.filter(Boolean).join(" · "));
 }
 
+/** A list in a box of one line. A semicolon ends an entry, so an entry's own is doubled. */
+export function joinEntries(entries: string[]): string {
+  return entries.map((entry) => entry.replaceAll(";", ";;")).join("; ");
+}
+
+export function splitEntries(line: string): string[] {
+  return (line.match(/(?:[^;]|;;)+/g) ?? [])
+    .map((entry) => entry.replaceAll(";;", ";").trim())
+    .filter(Boolean);
+}
+
 export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -75,7 +75,11 @@ function requestOf(element) {
   for (const field of all("[name]", element)) {
     const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
     const isWanted = !element.matches(".editor") || (isText && field.value !== field.defaultValue);
-    if (isWanted && (isText || field instanceof HTMLSelectElement)) argument[field.name] = field.value;
+    if (field instanceof HTMLInputElement && field.type === "checkbox") argument[field.name] = field.checked;
+    else if (isWanted && (isText || field instanceof HTMLSelectElement)) {
+      const isList = "lines" in field.dataset;
+      argument[field.name] = isList ? field.value.split("\n").filter((line) => line.trim()) : field.value;
+    }
   }
   return { command: element.dataset.command ?? "", argument };
 }
@@ -128,11 +132,16 @@ async function send(request) {
 }
 
 /**
+ * Below the field whose name begins the message, as in `commands[1] is empty`, or else below them all.
  * @param {HTMLFormElement} form
  * @param {string} message
  */
 function showError(form, message) {
-  for (const place of all(".error", form)) place.textContent = message;
+  const places = all(".error", form);
+  const name = /^\w+/.exec(message)?.[0];
+  const chosen = places.find((each) => name && each.dataset.about === name) ?? places.at(-1);
+  for (const place of places) place.textContent = place === chosen ? message : "";
+  chosen?.closest("details")?.setAttribute("open", "");
 }
 
 /** @param {Answer} answer */

@@ -49,7 +49,7 @@ export async function redraw(isUnwelcome = () => false) {
   const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
   if (!fresh || mine !== newest || isUnwelcome()) return;
   const restoreFocus = noteFocus();
-  for (const details of all("details[open]")) twin(details, fresh)?.setAttribute("open", "");
+  for (const details of all("details[open][id]")) twin(details, fresh)?.setAttribute("open", "");
   for (const form of all(IN_USE)) {
     const holder = around(form, ".item, .setting");
     if (holder) twin(holder, fresh)?.replaceWith(holder);

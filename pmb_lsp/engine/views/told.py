@@ -74,7 +74,7 @@ def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
         why = _why_not(request, lesson, turn, calls)
     return {
         "turn": turn.id,
-        "at": format_moment(turn.started_at),
+        "at": turn.started_at,
         "agent": agent,
         "told": bool(shown),
         "why": why,

@@ -20,6 +20,7 @@ from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import PMB_LSP
 
 PAGES = ("", "lessons", "review", "map", "timeline", "duplicates", "recall", "performance", "settings")
+PAGES += ("told", "why")
 
 
 class Reply(NamedTuple):

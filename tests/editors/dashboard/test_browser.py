@@ -211,6 +211,37 @@ def test_a_lessons_page_has_the_servers_actions_and_each_undo_takes_back_its_own
     page.screenshot(path=SCREENSHOTS / "dashboard-actions.png")
 
 
+def test_a_new_lesson_gets_triggers_and_a_refused_one_stays_beside_its_field(project, page):
+    def triggers():
+        [lesson] = project.ask("list")
+        return lesson["always"], lesson["commands"], lesson["when"]
+
+    toast, commands = page.locator("#toast"), page.get_by_role("textbox", name="Commands")
+    go(page, "2", "lessons")
+    click(page, "New lesson")
+    page.keyboard.type("Run `cargo fmt` first")
+    page.get_by_text("When it is given").click()
+    page.get_by_label("At every start").check()
+    commands.fill("git push\n\na && b")
+    page.get_by_role("textbox", name="Phrases").fill("a release; a tag")
+    click(page, "Remember")
+    expect(page.locator("[data-about=commands]")).to_contain_text("commands[1] must be")
+    page.screenshot(path=SCREENSHOTS / "dashboard-new-lesson.png")
+    commands.fill("git push\nmake")
+    click(page, "Remember")
+    expect(toast).to_contain_text("cargo fmt")
+    assert triggers() == (True, ["git push", "make"], ["a release; a tag"])
+
+    page.locator(".item .text").click()
+    click(page, "Edit its commands")
+    expect(commands).to_have_value("git push\nmake")
+    commands.fill("")
+    click(page, "Save")
+    expect(page.get_by_role("button", name="Add commands")).to_be_visible()
+    click(page, "Undo")
+    expect(page.locator(".triggers").first).to_contain_text("git push")
+
+
 def test_a_setting_that_archives_asks_first_with_the_count(project, page, agent):
     agent.record("Tidied the importer", "activity", timestamp=time.time() - 3 * DAY)
     go(page, "9", "settings")
@@ -256,7 +287,7 @@ def test_a_facts_page_and_its_erasure_name_its_subfacts(project, served, page, a
 def test_every_page_fits_its_window_in_both_themes(project, served, page):
     [lesson, *_] = furnish(project)
     background, backgrounds = "getComputedStyle(document.body).backgroundColor", {}
-    for name in (*PAGES, "recall?q=rounding+money", f"memory?id={lesson}"):
+    for name in (*PAGES, "recall?q=rounding+money", f"memory?id={lesson}", f"why?id={lesson}"):
         page.goto(served.url + name)
         expect(page.locator("h1")).not_to_contain_text("cannot be shown")
         for width in (420, 1280):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.editors.neovim.driver import PLUGIN, Neovim
 from tests.story.play import FILE, LESSON, LINE
+from tests.support.hooked import Hooked
 from tests.support.machine import eventually
 
 pytestmark = [pytest.mark.editors, pytest.mark.in_process]
@@ -84,12 +85,51 @@ def test_a_user_adds_edits_marks_and_pins_a_lesson(project, neovim):
     assert neovim.shows(whole_file, (LINE, "💡 Count the pennies · not shown yet"))
     neovim.do(":Pmb<CR>", "Mark followed", line=LINE)
     assert neovim.shows(whole_file, (LINE, "💡 Count the pennies · followed 1/1 · insufficient"))
-    neovim.do(":Pmb recall penny<CR>", "Count the pennies", "Pin", line=2)
+    neovim.do(":Pmb recall kind:lesson penny<CR>", "Count the pennies", "Pin", line=2)
     assert neovim.shows(whole_file, (LINE, "📌 Count the pennies · followed 1/1 · insufficient"))
 
     neovim.do(":Pmb impact<CR>")
     neovim.wait_for_text("Count the pennies")
     assert project.ask("list")[0]["anchor"] == TO_CENTS
+
+
+def test_a_new_lesson_gets_triggers_and_a_refused_one_stays_in_its_buffer(project, neovim):
+    def triggers():
+        [lesson] = project.ask("list")
+        return lesson["always"], lesson["commands"]
+
+    neovim.open(FILE)
+    neovim.do(":Pmb! remember Format first<CR>", "Add commands", line=LINE)
+    neovim.rewrite("git push<CR><CR>a && b<CR>make")
+    rows = neovim.screen()
+    assert rows[rows.index("a && b") + 1].startswith("commands[1] must be")
+    neovim.answer_to(":3d<CR>:wq<CR>")
+    neovim.answer_to("gra", "Give it at every start", line=LINE)
+    assert triggers() == (True, ["git push", "make"])
+
+    neovim.do(":Pmb triggers<CR>", "Edit its commands: git push · make")
+    eventually(lambda: neovim.text() == "git push\nmake")
+    neovim.rewrite("")
+    assert triggers() == (True, [])
+    neovim.answer_to(":Pmb undo<CR>")
+    neovim.do(":Pmb show<CR>", line=LINE)
+    neovim.wait_for_text("Given: at every start\nCommands: git push · make")
+
+
+def test_a_long_turn_is_folded_and_leads_to_why_another_lesson_was_not_told(project, neovim):
+    for topic in ("tabs", "logs", "dates", "names", "errors", "imports"):
+        project.ask("remember", f"Mind the {topic}", "--always")
+    hooked = Hooked(project)
+    hooked.start()
+    hooked.whole_turn("Hello", passed=None)
+    project.remember("Sign the tag")
+
+    neovim.do(":Pmb told<CR>")
+    neovim.wait_for_text("standing lessons")
+    assert any(row.startswith("   3 more memories") for row in neovim.screen())
+    neovim.do("gW", "Sign the tag")
+
+    assert "It had not been recorded yet" in neovim.wait_for_text("Not told · turn")
 
 
 def test_k_keeps_its_usual_job_away_from_a_lesson(project, neovim):
@@ -146,7 +186,7 @@ def test_what_the_agent_was_told_can_be_read_and_corrected(project, neovim, agen
 
     neovim.do(":Pmb told<CR>")  # with no file open
     assert "<b>[x](command:y)</b>" in neovim.wait_for_text("why: ")
-    neovim.do("d", line=3)
+    neovim.do("d", line=4)
     neovim.wait_for_text("· forgotten")
     neovim.do("u")
     eventually(lambda: "· forgotten" not in neovim.text())

@@ -11,6 +11,7 @@ from tests.support.machine import eventually
 pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
+WHY = "Why was it told, or not?"
 HOSTILE = (
     "money [a](command:pmb.restart) $(bug) <img src=x> ![b](http://127.0.0.1/b.png)\n"
     '```\n[c](command:pmb.forget) <a href="command:pmb.forget">d</a>'
@@ -134,6 +135,33 @@ def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, wind
     expect(window.text).to_contain_text(re.compile(r"Ship\son\sFridays.*less\srisk.*Ship\sdaily"))
 
 
+def test_a_new_lesson_gets_triggers_and_a_refused_one_stays_in_its_box(project, window):
+    def triggers():
+        [lesson] = project.ask("list")
+        return lesson["always"], lesson["commands"]
+
+    box = window.picker.locator("input")
+    window.word("to_cents").click()
+    window.command("PMB: Add Lesson Here")
+    window.answer("Add a lesson", "Format first")
+    window.press("Choose When It Is Given")
+    window.choose("Add commands")
+    window.answer("Add commands", "git push; a && b")
+    expect(window.picker).to_contain_text("Not saved: commands[1]")
+    expect(box).to_have_value("git push; a && b")
+    window.answer("Add commands", "git push; make")
+    window.choose("Edit its commands")
+    expect(box).to_have_value("git push; make")
+    window.answer("Edit its commands", "")
+    expect(window.rows.filter(has_text="Add commands")).to_have_count(1)
+    window.page.keyboard.press("Escape")
+    window.press("Undo", on="lacks")
+    eventually(lambda: triggers() == (False, ["git push", "make"]))
+
+    window.hover("to_cents").get_by_text("Give it at every start").click()
+    eventually(lambda: triggers() == (True, ["git push", "make"]))
+
+
 def test_what_changes_while_the_user_types_is_not_lost(project, window):
     window.word("to_cents").click()
     window.command("PMB: Add Lesson Here")
@@ -251,11 +279,15 @@ def test_the_status_bar_opens_what_the_agent_was_told(project, window):
     expect(window.told.locator("h2")).to_contain_text("demo-agent")
     assert window.told.locator("pre").text_content() == turn["text"]
     expect(window.told.locator("li")).to_contain_text(f"Why: {turn['lessons'][0]['why']}")
+    window.told.get_by_role("link", name="Why not another lesson?").click()
+    window.choose(LESSON)
+    expect(window.text).to_contain_text(re.compile(r"Told\s·\sturn"))
+    window.status.click()
     window.told.get_by_role("link", name="Edit").click()
     window.answer("Edit", "Parse money with Decimal")
     expect(window.told.locator("li")).to_contain_text("Parse money with Decimal")
     window.told.get_by_role("link", name="Forget").click()
-    expect(window.told.get_by_role("link")).to_have_text(["Restore", "More…"])
+    expect(window.told.locator("li a")).to_have_text(["Restore", WHY, "More…"])
     assert project.contents() == []
 
 
@@ -282,7 +314,8 @@ def test_a_hostile_lesson_stays_text_everywhere(project, window):
     assert_inert(window.tree.last)
     window.status.click()
     assert_inert(window.told.locator("body"))
-    expect(window.told.get_by_role("link")).to_have_text(["Edit", "Go to its code", "Forget", "More…"])
+    links = ["Why not another lesson?", "Edit", "Go to its code", WHY, "Forget", "More…"]
+    expect(window.told.get_by_role("link")).to_have_text(links)
 
     window.act_on(window.tree.last, "Edit")  # it has several lines, so it opens as a file
     assert_inert(window.text.filter(has_text="img"))

@@ -54,8 +54,8 @@ function M.undo()
   end
 end
 
-local function send_typed(command, argument, typed)
-  M.change(command, argument, nil, function()
+local function send_typed(command, argument, typed, on_done)
+  M.change(command, argument, on_done, function()
     vim.fn.histadd("input", typed) -- so that it need not be typed again
   end)
 end
@@ -68,18 +68,19 @@ function M.place(line)
   return { uri = server.here() }
 end
 
-function M.remember(argument)
+---@param on_done? fun(lesson: table)
+function M.remember(argument, on_done)
   if argument.line and not argument.source then
     -- The file may change while the user types, and the line is of the text that they saw.
     local lines = vim.api.nvim_buf_get_lines(vim.uri_to_bufnr(argument.uri), 0, -1, true)
     argument = vim.tbl_extend("force", argument, { source = table.concat(lines, "\n") .. "\n" })
   end
   if argument.text then
-    return send_typed("pmb.remember", argument, argument.text)
+    return send_typed("pmb.remember", argument, argument.text, on_done)
   end
   vim.ui.input({ prompt = "Lesson: " }, function(text)
     if text and vim.trim(text) ~= "" then
-      M.remember(vim.tbl_extend("force", argument, { text = text }))
+      M.remember(vim.tbl_extend("force", argument, { text = text }), on_done)
     end
   end)
 end
@@ -116,7 +117,12 @@ function M.jump(argument)
   end)
 end
 
-local DISPLAYS = { ["pmb.locate"] = M.jump, ["pmb.history"] = pages.history, ["pmb.origin"] = pages.origin }
+local DISPLAYS = {
+  ["pmb.locate"] = M.jump,
+  ["pmb.history"] = pages.history,
+  ["pmb.origin"] = pages.origin,
+  ["pmb.why"] = pages.why,
+}
 
 ---@param action pmb.Action
 ---@param memory? table the one that it was offered for, which an action that asks needs
@@ -126,8 +132,8 @@ function M.run(action, memory, uri)
     return
   elseif DISPLAYS[action.command] then
     DISPLAYS[action.command](argument)
-  elseif action.asks == "text" then
-    require("pmb.editing").open(action.command, argument, memory)
+  elseif require("pmb.editing").FIELDS[action.asks] then
+    require("pmb.editing").open(action, argument, memory)
   elseif action.asks then
     ask(action, argument, memory)
   else
@@ -163,6 +169,12 @@ M.edit = M.named({ command = "pmb.edit", asks = "text" })
 M.forget = M.named({ command = "pmb.forget" })
 M.restore = M.named({ command = "pmb.restore" })
 
+local function names_only_a_memory(argument)
+  return vim.iter(argument):all(function(name)
+    return name == "id" or name == "revision" or name == "uri"
+  end)
+end
+
 --- A lens's or a code action's command. Neovim itself would ask for no text, and drop the answer.
 ---@param command lsp.Command
 function M.execute(command)
@@ -171,7 +183,7 @@ function M.execute(command)
     require("pmb.menus").open(argument)
   elseif name == "pmb.remember" then
     M.remember(argument)
-  elseif name == "pmb.edit" and not argument.anchor then
+  elseif name == "pmb.edit" and names_only_a_memory(argument) then
     M.edit(argument)
   else
     local action = { command = name, argument = vim.deepcopy(argument), confirm = argument.confirm }

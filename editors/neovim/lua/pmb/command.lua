@@ -1,4 +1,4 @@
---- The :Pmb command. A subcommand takes the rest of the line, and the first line of the range.
+--- The :Pmb command. A subcommand takes the rest of the line, the first line of the range, and the bang.
 local actions = require("pmb.actions")
 local config = require("pmb.config")
 local menus = require("pmb.menus")
@@ -60,8 +60,11 @@ local function on_one_run(verb, command, argument, asks)
 end
 
 local function remember(place_of)
-  return function(text, line)
-    actions.remember(vim.tbl_extend("force", place_of(line), { text = text ~= "" and text or nil }))
+  return function(text, line, bang)
+    local argument = vim.tbl_extend("force", place_of(line), { text = text ~= "" and text or nil })
+    actions.remember(argument, bang and function(lesson)
+      menus.triggers({ id = lesson.id, uri = argument.uri })
+    end or nil)
   end
 end
 
@@ -71,6 +74,8 @@ local subcommands = {
   forget = on_one("Forget", actions.forget),
   confirm = on_one_run("Confirm", "pmb.confirm"),
   rule = on_one_run("Set a rule for", "pmb.edit", {}, "rule"),
+  triggers = on_one("Set the triggers of", menus.triggers),
+  why = on_one("Explain", pages.why),
   pin = on_one_run("Pin", "pmb.pin", { pinned = true }),
   unpin = on_one_run("Unpin", "pmb.pin", { pinned = false }),
   followed = on_one_run("Mark as followed", "pmb.markFollowed"),
@@ -143,7 +148,8 @@ function subcommands.recall(query)
     if not words or vim.trim(words) == "" then
       return
     end
-    server.call("pmb.recall", { query = words, uri = uri }, function(recalled)
+    local kind, rest = words:match("^%s*kind:(%S+)%s+(%S.*)$")
+    server.call("pmb.recall", { query = rest or words, kind = kind, uri = uri }, function(recalled)
       local matches = vim.tbl_filter(function(result)
         return result.score > 0
       end, recalled.results)
@@ -185,11 +191,11 @@ function M.run(call)
   if not subcommand then
     return ui.say(("%s is no subcommand. See :help :Pmb"):format(name), vim.log.levels.ERROR)
   end
-  subcommand(rest, call.line1)
+  subcommand(rest, call.line1, call.bang)
 end
 
 function M.complete(lead, line)
-  local name, rest = line:match("Pmb?%s+(%S+)%s+(.*)$")
+  local name, rest = line:match("Pmb?!?%s+(%S+)%s+(.*)$")
   return names(not name and subcommands or rest == lead and choices[name] or {}, lead)
 end
 

@@ -62,6 +62,12 @@ function M.with_one(ids, uri, action)
   end)
 end
 
+--- One that edits a list shows what the list holds.
+local function action_label(action, memory)
+  local entries = (action.asks == "commands" or action.asks == "when") and memory[action.asks] or {}
+  return action.label .. (#entries > 0 and ": " .. ui.headline(table.concat(entries, " · "), 60) or "")
+end
+
 --- A menu of the memory's actions, and last the plugin's own way to see more of it.
 local function offer(memory, uri, more_label, show_more)
   local more = { label = more_label }
@@ -69,7 +75,7 @@ local function offer(memory, uri, more_label, show_more)
     ui.headline(memory.content),
     vim.list_extend(vim.list_slice(memory.actions), { more }),
     function(each)
-      return each.label
+      return action_label(each, memory)
     end,
     function(action)
       if action == more then
@@ -87,6 +93,32 @@ function M.open(argument)
   end
   server.call("pmb.show", argument, function(memory)
     offer(memory, argument.uri, "Read it all, with its evidence", pages.show)
+  end)
+end
+
+--- The part of a lesson's menu that sets its triggers.
+function M.triggers(argument)
+  server.call("pmb.show", { id = argument.id, uri = argument.uri }, function(memory)
+    memory.actions = vim.tbl_filter(function(action)
+      return action.asks == "commands" or action.asks == "when" or action.argument.always ~= nil
+    end, memory.actions)
+    if #memory.actions == 0 then
+      return ui.say("only a lesson that is not forgotten has triggers")
+    end
+    offer(memory, argument.uri, "More…", M.open)
+  end)
+end
+
+--- Call `action` on the lesson that the user picks of them all.
+function M.with_any_lesson(prompt, uri, action)
+  server.call("pmb.list", { uri = uri }, function(memories)
+    local lessons = vim.tbl_filter(function(memory)
+      return memory.status ~= nil
+    end, memories)
+    if #lessons == 0 then
+      return ui.say("there is no lesson here yet")
+    end
+    M.pick(prompt, lessons, uri, action)
   end)
 end
 

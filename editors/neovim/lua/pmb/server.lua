@@ -74,7 +74,7 @@ local function without_nulls(value)
 end
 
 --- Run a `pmb.*` command. `argument.uri` picks the repository, and defaults to the current buffer's.
----@param on_error? fun(revision: integer?) called after the error has been shown, with the newer revision that it shows
+---@param on_error? fun(revision: integer?, message: string) called after the error has been shown, with any newer revision that it shows
 function M.call(name, argument, on_result, on_error)
   argument = vim.tbl_extend("keep", argument, { uri = M.here() })
   with_client(argument.uri, function(client)
@@ -87,7 +87,7 @@ function M.call(name, argument, on_result, on_error)
         end
         ui.say(ui.headline(err.message, 1000), vim.log.levels.ERROR)
         if on_error then
-          on_error(type(err.data) == "table" and err.data.revision or nil)
+          on_error(type(err.data) == "table" and err.data.revision or nil, err.message)
         end
       end
     )

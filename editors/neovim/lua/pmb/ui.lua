@@ -89,6 +89,23 @@ function M.fill(buffer, rows)
   end
 end
 
+--- Close these folds in the buffer's window, except one that the cursor is in.
+---@param folds { first: integer, last: integer, title: string }[]
+function M.fold(buffer, folds)
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    vim.api.nvim_win_call(window, function()
+      local titles = vim.empty_dict()
+      vim.cmd("setlocal foldenable foldmethod=manual foldtext=b:pmb_folds[v:foldstart] | normal! zE")
+      for _, fold in ipairs(folds) do
+        titles[tostring(fold.first)] = fold.title
+        vim.cmd.fold({ range = { fold.first, fold.last } })
+      end
+      vim.b.pmb_folds = titles
+      vim.cmd("normal! zv")
+    end)
+  end
+end
+
 --- A read-only page, which q closes.
 ---@return integer buffer
 function M.page(name, rows)

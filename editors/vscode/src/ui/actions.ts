@@ -2,15 +2,18 @@
 
 import * as vscode from "vscode";
 
-import type { Action, Command, MemoryDetail, Revision, Target } from "../protocol";
+import type { Action, Command, Explanation, MemoryDetail, Revision, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline } from "../text";
+import { headline, listed } from "../text";
 import { change } from "./changes";
 import { inform } from "./feedback";
 import { iconOf } from "./icons";
 import type { Pages } from "./pages";
-import { creditOf, describeRevision, kindOf, placeOf } from "./wording";
+import { fieldOf } from "./shortcuts";
+import { creditOf, describeRevision, describeTriggers, describeTurn, kindOf, placeOf } from "./wording";
 import { askAndChange } from "./writing";
+
+const TRIGGER_FIELDS = ["always", "commands", "when"];
 
 export class Actions {
   constructor(
@@ -29,6 +32,8 @@ export class Actions {
         return this.showHistory(target);
       case "pmb.origin":
         return this.showOrigin(target);
+      case "pmb.why":
+        return this.showWhy(target);
     }
     if (action.asks) await askAndChange(this.server, action, action.asks, target);
     else await change(this.server, action, uri);
@@ -38,12 +43,25 @@ export class Actions {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", { id, uri });
     // The server lists no action for a page that is this editor's own.
     const inFull: Action = { label: "Show it in full", command: "pmb.show", argument: { id } };
-    const items = [...memory.actions, inFull].map((action) => ({
-      action,
-      label: `$(${iconOf(action)}) ${headline(action.label)}`,
-    }));
+    const items = [...memory.actions, inFull].map((action) => itemOf(action, memory));
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: headline(memory.content, 90) });
     if (chosen) await this.perform(chosen.action, uri);
+  }
+
+  /** The part of a lesson's menu that sets its triggers. It comes back after each, until it is dismissed. */
+  async offerTriggers({ id, uri }: Target): Promise<void> {
+    const memory = await this.server.execute<MemoryDetail>("pmb.show", { id, uri });
+    const setting = memory.actions.filter((action) => TRIGGER_FIELDS.includes(fieldOf(action) ?? ""));
+    const chosen = await vscode.window.showQuickPick(
+      setting.map((action) => itemOf(action, memory)),
+      {
+        title: listed("When it is given", headline(memory.content, 50)),
+        placeHolder: "Choose what calls for it, and press Escape when you are done",
+      },
+    );
+    if (!chosen) return;
+    await this.perform(chosen.action, uri);
+    await this.offerTriggers({ id, uri });
   }
 
   /** One with no code is shown in full instead. */
@@ -56,7 +74,10 @@ export class Actions {
 
   private async showInFull(target: Target): Promise<void> {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", target);
-    const facts = [`A ${kindOf(memory)} from ${creditOf(memory)} · ${placeOf(memory)}`];
+    const facts = [
+      `A ${kindOf(memory)} from ${creditOf(memory)} · ${placeOf(memory)}`,
+      ...describeTriggers(memory),
+    ];
     if (memory.stale) facts.push(`Stale: ${memory.stale}.`);
     for (const each of memory.subfacts.filter(({ state }) => state === memory.state))
       facts.push(`Subfact${each.pinned ? " (pinned)" : ""}: ${each.content}`);
@@ -73,4 +94,20 @@ export class Actions {
     if (origin) await this.pages.show("Origin", `From a conversation with ${origin.agent}\n\n${origin.text}`);
     else inform("No conversation is on record for this memory.");
   }
+
+  private async showWhy(target: Target): Promise<void> {
+    const [memory, { turns }] = await Promise.all([
+      this.server.execute<MemoryDetail>("pmb.show", target),
+      this.server.execute<Explanation>("pmb.why", target),
+    ]);
+    const lesson = [memory.content, ...describeTriggers(memory)].join("\n");
+    const answers = turns.length ? turns.map(describeTurn) : ["No agent's turn is on record yet."];
+    await this.pages.show("Why It Was Told, or Not", [lesson, ...answers].join("\n\n"));
+  }
+}
+
+/** One that edits a list shows what the list holds. */
+function itemOf(action: Action, memory: MemoryDetail): vscode.QuickPickItem & { action: Action } {
+  const entries = action.asks === "commands" || action.asks === "when" ? memory[action.asks] : [];
+  return { action, label: `$(${iconOf(action)}) ${headline(action.label)}`, description: listed(...entries) };
 }

@@ -10,21 +10,39 @@ import { guarded } from "./feedback";
 
 const MESSAGE_LENGTH = 1000; // VS Code shows no more
 
+/** A further button on a change's notification. Its command is given the memory that changed. */
+export interface NextStep {
+  label: string;
+  command: string;
+}
+
 /** Undefined if the user does not agree to the action's `confirm`. */
-export async function change(server: Server, action: Command, uri?: string): Promise<Changed | undefined> {
+export async function change(
+  server: Server,
+  action: Command,
+  uri?: string,
+  next?: NextStep,
+): Promise<Changed | undefined> {
   const { label = "Yes", command, argument, confirm } = action;
   if (confirm && !(await vscode.window.showWarningMessage(inertLine(confirm), { modal: true }, label))) {
     return undefined;
   }
   const changed = await server.execute<Changed>(command, { ...argument, uri });
-  if (changed.done) void guarded(() => announce(server, changed.done, changed.undo, uri));
+  if (changed.done) void guarded(() => announce(server, changed, uri, next));
   return changed;
 }
 
-async function announce(server: Server, done: string, undo: Command | null, uri?: string): Promise<void> {
+async function announce(
+  server: Server,
+  { id, done, undo }: Changed,
+  uri?: string,
+  next?: NextStep,
+): Promise<void> {
   // Without a button, VS Code would cut the message to one line.
-  const isPressed = await vscode.window.showInformationMessage(inertLine(done), undo?.label ?? "OK");
-  if (isPressed && undo) await change(server, undo, uri);
+  const buttons = [undo?.label ?? "OK", ...(next ? [next.label] : [])];
+  const pressed = await vscode.window.showInformationMessage(inertLine(done), ...buttons);
+  if (next && pressed === next.label) await vscode.commands.executeCommand(next.command, { id, uri });
+  else if (pressed && undo) await change(server, undo, uri);
 }
 
 function inertLine(text: string): string {

@@ -24,6 +24,9 @@ type Given = Action["argument"] & {
   confirm?: string;
 };
 
+/** The fields that say which memory is meant, and change nothing. */
+const SEEN = ["id", "revision"];
+
 export interface Manifest {
   contributes: { commands: { command: string; title: string }[] };
 }
@@ -50,6 +53,10 @@ export function registerCommands(
           : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, titleOf("pmb.open"))));
       if (target) await actions.offerMenu(target);
     },
+    async "pmb.triggers"({ id, uri }) {
+      const target = id ? { id, uri } : await pickMemory(server, titleOf("pmb.triggers"), "pmb.triggers");
+      if (target) await actions.offerTriggers(target);
+    },
     "pmb.recall": () => search(server, actions),
     "pmb.review": () => review(server, actions),
     "pmb.told": () => told.open(),
@@ -65,8 +72,7 @@ export function registerCommands(
   async function act(command: string, { memory, uri, confirm, ...argument }: Given): Promise<void> {
     if (argument.id) {
       // The server leaves the text of an edit to a client that says `promptsForText`.
-      const lacksText =
-        command === "pmb.edit" && !["text", "anchor", "rule"].some((field) => field in argument);
+      const lacksText = command === "pmb.edit" && Object.keys(argument).every((key) => SEEN.includes(key));
       const asks = lacksText ? "text" : undefined;
       return actions.perform({ command, argument, confirm, asks }, uri);
     }

@@ -1,12 +1,17 @@
 /** The icon of an action, in a menu or on a button. */
 
 import type { Action } from "../protocol";
+import { fieldOf } from "./shortcuts";
 
-// By the field that an action asks for, else by its command.
+// By the field that an action asks for or sets, else by its command.
 const ICONS: Partial<Record<string, string>> = {
   text: "edit",
   rule: "law",
   anchor: "location",
+  commands: "terminal",
+  when: "quote",
+  always: "megaphone",
+  "pmb.why": "question",
   "pmb.locate": "go-to-file",
   "pmb.confirm": "check",
   "pmb.markFollowed": "thumbsup",
@@ -27,6 +32,7 @@ const ICONS: Partial<Record<string, string>> = {
   "pmb.delete": "flame",
 };
 
-export function iconOf({ command, asks }: Action): string {
-  return ICONS[asks ?? command] ?? "play";
+export function iconOf(action: Action): string {
+  if (action.argument.always === false) return "mute";
+  return ICONS[fieldOf(action) ?? action.command] ?? "play";
 }

@@ -4,8 +4,14 @@ import type { Action } from "../protocol";
 
 /** In the palette and the side view, an action goes by its command's name, except where two share one. */
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
+  if ("always" in argument) return "pmb.triggers";
   if (command === "pmb.edit" && asks !== "text") return undefined;
   return argument.pinned === false ? "pmb.unpin" : command;
+}
+
+/** The field that an action asks for, or `always` if it sets that. */
+export function fieldOf({ argument, asks }: Action): string | undefined {
+  return asks ?? ("always" in argument ? "always" : undefined);
 }
 
 export function actionFor(shortcut: string, { actions }: { actions: Action[] }): Action | undefined {

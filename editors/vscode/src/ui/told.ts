@@ -91,7 +91,11 @@ export class Told implements vscode.Disposable {
       starting: ["$(loading~spin) PMB", "Starting the server", "pmb.showLog"],
       stopped: ["$(warning) PMB", "The server is not running. Click to try again", "pmb.restart"],
       running: latest
-        ? [`$(lightbulb) Told ${memories}`, `PMB last told ${headline(latest.agent)} ${memories}`, "pmb.told"]
+        ? [
+            `$(lightbulb) Told ${memories}`,
+            `PMB last told ${headline(latest.recipient)} ${memories}`,
+            "pmb.told",
+          ]
         : ["$(lightbulb) PMB", "No agent has been told anything yet", "pmb.told"],
     } satisfies Record<string, [string, string, string]>;
     [this.item.text, this.item.tooltip, this.item.command] = looks[this.server.state];

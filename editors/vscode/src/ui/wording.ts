@@ -1,6 +1,6 @@
 /** A memory in words. */
 
-import type { Memory, Revision } from "../protocol";
+import type { Explanation, Memory, MemoryDetail, Revision } from "../protocol";
 
 export function kindOf(memory: Pick<Memory, "kind">): string {
   return memory.kind.replaceAll("_", " ");
@@ -18,11 +18,25 @@ export function placeOf(memory: Memory): string {
   return memory.scope === "user" ? "all projects" : (memory.anchor ?? "whole project");
 }
 
-export function describeRevision({ action, reason, revised_at, revised_by, content }: Revision): string {
+export function describeRevision(revision: Revision): string {
+  const { action, reason, revised_at, revised_by, content, trigger_news } = revision;
   const heading = [timeOf(revised_at), `${action} by ${nameOf(revised_by)}`, reason]
     .filter(Boolean)
     .join(" · ");
-  return `${heading}\n${content.replace(/^/gm, "  ")}`;
+  return `${heading}\n${indented(content)}${trigger_news && `\n  (${trigger_news})`}`;
+}
+
+export function describeTriggers({ trigger_lines }: MemoryDetail): string[] {
+  return trigger_lines.map(([label, entries]) => `${label}: ${entries.join(" · ")}`);
+}
+
+export function describeTurn({ turn, at, agent, told, why }: Explanation["turns"][number]): string {
+  const heading = [told ? "✓ Told" : "✗ Not told", `turn ${turn}`, agent, timeOf(at)];
+  return `${heading.join(" · ")}\n${indented(why)}`;
+}
+
+function indented(text: string): string {
+  return text.replace(/^/gm, "  ");
 }
 
 export function timeOf(seconds: number): string {

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import type { Command, Memory, Target } from "../protocol";
 import type { Server } from "../server/server";
-import { headline, listed, messageOf } from "../text";
+import { headline, joinEntries, listed, messageOf, splitEntries } from "../text";
 import { change, reviser } from "./changes";
 import { chooseFolder, folders } from "./folders";
 import { lessonFile } from "./lessonFiles";
@@ -14,6 +14,8 @@ import { actionFor } from "./shortcuts";
 const INPUT_BOX_LENGTH = 300;
 const TITLE_LENGTH = 50;
 const REASON_LENGTH = 1000; // it may quote somebody else's text
+const CHOOSE_TRIGGERS = { label: "Choose When It Is Given", command: "pmb.triggers" };
+const LIST_HINT = "Separate them with ; (;; is a semicolon). Empty for none";
 
 export interface Place {
   uri?: string;
@@ -52,8 +54,8 @@ export async function remember(server: Server, place: Place | undefined): Promis
   const document = vscode.workspace.textDocuments.find(({ uri }) => uri.toString() === place.uri);
   const source = place.line === undefined ? undefined : document?.getText();
   await ask({ title, placeHolder: "What should an agent know?" }, async (text) => {
-    if (text.trim())
-      await change(server, { command: "pmb.remember", argument: { ...place, source, text } }, place.uri);
+    const action = { command: "pmb.remember", argument: { ...place, source, text } };
+    if (text.trim()) await change(server, action, place.uri, CHOOSE_TRIGGERS);
   });
 }
 
@@ -80,15 +82,27 @@ export async function askAndChange(
       value: anchor ?? undefined,
       prompt: "A file, a glob, FILE:LINE or FILE::SYMBOL. Empty for none",
     },
+    commands: {
+      value: joinEntries(memory.commands),
+      placeHolder: "git commit; npm publish",
+      prompt: `The starts of the commands that it concerns. ${LIST_HINT}`,
+    },
+    when: {
+      value: joinEntries(memory.when),
+      placeHolder: "adding a price; totals are off by a cent",
+      prompt: `Tasks or symptoms in which it matters. ${LIST_HINT}`,
+    },
   };
   const label = action.label ?? actionFor(action.command, memory)?.label;
   const options = { title: listed(label, headline(content, TITLE_LENGTH)), ...boxes[field] };
+  // With the list selected, typing one more entry would replace it.
+  if (field === "commands" || field === "when") options.valueSelection = atEndOf(options.value);
   const save = reviser(server, action, { uri: target.uri, revision });
   await ask(options, async (typed) => {
     if (field === "text" && (typed === content || !typed.trim())) return;
-    await save({
-      [field]: field === "rule" && typed.trim() ? { ...details.rule, pattern: typed } : typed.trim(),
-    });
+    if (field === "commands" || field === "when") await save({ [field]: splitEntries(typed) });
+    else if (field === "rule" && typed.trim()) await save({ rule: { ...details.rule, pattern: typed } });
+    else await save({ [field]: typed.trim() });
   });
 }
 
@@ -99,6 +113,11 @@ async function ask(options: vscode.InputBoxOptions, save: (text: string) => Prom
   try {
     await save(value);
   } catch (error) {
-    await ask({ ...options, value, prompt: `Not saved: ${headline(messageOf(error), REASON_LENGTH)}` }, save);
+    const prompt = `Not saved: ${headline(messageOf(error), REASON_LENGTH)}`;
+    await ask({ ...options, value, valueSelection: atEndOf(value), prompt }, save);
   }
+}
+
+function atEndOf(text = ""): [number, number] {
+  return [text.length, text.length];
 }
