@@ -58,7 +58,7 @@ def _listed(offers: Sequence[Offer], surface_ids: Mapping[str, int]) -> Iterator
     yield list_head(f"lessons from {_source(offers[0].memory)}")
     by_place: dict[str, list[Memory]] = {"": []}
     for each in offers:
-        by_place.setdefault(str(each.memory.anchor or ""), []).append(each.memory)
+        by_place.setdefault(str(each.memory.chosen_anchor or ""), []).append(each.memory)
     for place, lessons in by_place.items():
         if place:
             yield list_place(place)
@@ -71,7 +71,7 @@ def _alone(offer: Offer, surface_id: int | None) -> str:
         f"{memory.kind.replace('_', ' ')} from {_source(memory)}",
         "" if memory.is_lesson else format_moment(memory.occurred_at)[:10],
         memory.details["status"].replace("_", " ") if memory.kind in GOAL_KINDS else "",
-        f"on {memory.anchor}" if memory.anchor else "",
+        f"on {memory.anchor}" if memory.chosen_anchor else "",
         *_remarks(offer),
         f"surface_id {surface_id}" if surface_id else "",
     ]

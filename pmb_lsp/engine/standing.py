@@ -20,8 +20,9 @@ _RECENT_CONVERSATIONS = 20
 _IGNORED_DAYS = 30
 # A lesson is called for often if that happened in this share of them, and in at least this many.
 _OFTEN, _AT_LEAST = 0.6, 3
-# A sample of far more lessons than fit would only be noise.
-_MOST_BUDGETS_TO_SAMPLE = 3
+# Lessons that nobody wanted at a start are all given if they fit. A sample of them is worth less, and a
+# sample of very many is only noise.
+_SHARE_OF_A_SAMPLE, _MOST_BUDGETS_TO_SAMPLE = 0.7, 3
 _MISFITS = 20  # after this many, the budget is full
 _LINE_OF_THE_REST = 100  # bytes, for saying how many did not fit
 
@@ -77,20 +78,20 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
         claims = sorted(_claims(request.engine), key=lambda each: each[1:])
     ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_known(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
-    unsampled = _too_many_to_sample(ranked, budget)
+    shares = _shares(ranked, budget)
     given: list[Offer] = []
     left_out: list[tuple[Memory, Claim]] = []
     misfits, budget = 0, budget - FRAME_BYTES - _LINE_OF_THE_REST
     for lesson, claim in ranked:
         # What is left over when a person's lesson did not fit goes to nobody else's.
         is_outranked = left_out and left_out[0][1] <= Claim.OWN < claim
-        if misfits == _MISFITS or claim in unsampled or is_outranked:
+        if misfits == _MISFITS or shares.get(claim) == 0 or is_outranked:
             left_out.append((lesson, claim))
             continue
         for located in request.locate([lesson], drop=UNSERVED):
             verdict = request.trial_standings([lesson]).get(lesson.id, "")
             offer = Offer(located, _WHY[claim], standing=verdict)
-            if size_of([*given, offer]) <= budget:
+            if size_of([*given, offer]) <= budget * shares.get(claim, 1):
                 given.append(offer)
             else:
                 left_out.append((lesson, claim))
@@ -106,12 +107,14 @@ def is_vouched_for(lesson: Memory) -> bool:
     return lesson.pinned or any(map(is_person, by)) or (is_annotated and "rules_file" not in lesson.details)
 
 
-def _too_many_to_sample(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> list[Claim]:
+def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim, float]:
+    """How full the budget may be once the lessons with a weak claim are in."""
     sizes: Counter[Claim] = Counter()
     for lesson, claim in ranked:
         sizes[claim] += len(lesson.content)
-    by_default = (Claim.PROCESS, Claim.UNPLACED)
-    return [claim for claim in by_default if sizes[claim] > _MOST_BUDGETS_TO_SAMPLE * budget]
+    shares = {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
+    weak = (Claim.PROCESS, Claim.UNPLACED)
+    return shares | {claim: 0 for claim in weak if sizes[claim] > _MOST_BUDGETS_TO_SAMPLE * budget}
 
 
 def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
@@ -142,7 +145,8 @@ def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, 
         is_anchored = lesson.anchor and not lesson.has_annotated_anchor
         comes_by_file = not has_commands and bool(is_anchored or inferred.files)
         # Among equals the oldest is first, as in a rules file.
-        order = (not details.get("always"), lesson.scope == "user", comes_by_file, -fired[lesson.id])
+        calls = 0 if claim == Claim.UNPLACED else fired[lesson.id]  # what prompts find needs a place least
+        order = (not details.get("always"), lesson.scope == "user", comes_by_file, -calls)
         yield lesson, claim, (*order, "commands" not in details, -lesson.importance, lesson.id)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.triggers.commands import Start, read_start
-from pmb_lsp.triggers.inference import Inferred, inferred_triggers
+from pmb_lsp.triggers.inference import Inferred, code_named_in, inferred_triggers
 
 _Lessons = dict[str, Memory]  # by id
 
@@ -19,6 +19,7 @@ class TriggerIndex:
         self._unread: _Lessons = {}
         self._read: dict[str, tuple[Memory, Inferred]] = {}
         self._by_start: defaultdict[str, _Lessons] = defaultdict(dict)
+        self._by_code: defaultdict[str, _Lessons] = defaultdict(dict)  # by the last part of a dotted name
         self._starts: dict[str, Start | None] = {}
         # By a name that every matching path has, or "" if there is none, and then by glob.
         self._by_name: defaultdict[str, defaultdict[str, _Lessons]] = defaultdict(lambda: defaultdict(dict))
@@ -49,6 +50,14 @@ class TriggerIndex:
         found = (each for name in names for each in self._by_name[name].items())
         return [(glob, [*lessons.values()]) for glob, lessons in found if lessons and matching(glob, [path])]
 
+    def by_code_in(self, text: str) -> list[tuple[str, Memory]]:
+        """The lessons without an anchor that name code which is in this text, each with that name."""
+        self._catch_up()
+        words = sorted(self._by_code.keys() & re.findall(r"\w+", text)) if self._by_code else []
+        lessons = {key: lesson for word in words for key, lesson in self._by_code[word].items()}
+        named = ((name, lesson) for lesson in lessons.values() for name in code_named_in(lesson))
+        return [*{lesson.id: (name, lesson) for name, lesson in named if name in text}.values()]
+
     def _catch_up(self) -> None:
         for lesson in self._unread.values():
             self._read[lesson.id] = known = (lesson, inferred_triggers(lesson))
@@ -61,6 +70,8 @@ class TriggerIndex:
             if text not in self._starts:
                 self._starts[text] = read_start(text)
             yield self._by_start[text]
+        for name in () if lesson.chosen_anchor else code_named_in(lesson):
+            yield self._by_code[name.rpartition(".")[2]]
         for glob in inferred.files:
             plain = [name for name in glob.split("/") if not re.search(r"[*{]", name)]
             yield self._by_name[plain[-1] if plain else ""][glob]

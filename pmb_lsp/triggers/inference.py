@@ -43,6 +43,7 @@ _FILE_NAME = re.compile(
     r"[\w*.-]*[\w*]\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|[ch]|[ch]pp|swift|lua|sh|sql|s?css|html|vue"
     r"|md|json|ya?ml|toml|xml|proto|tf|lock|txt|ini|cfg)|Dockerfile|Makefile"
 )
+_CODE = re.compile(r"(?=.*(?:[a-z][A-Z]|\w[._]\w))\w+(?:\.\w+)*")
 _NAMED_FOLDER = re.compile(r"`([\w-]+)` (?:package|folder|directory|module|crate)\b")
 _TESTS = "{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
 _KINDS_OF_FILE = {
@@ -85,8 +86,8 @@ def is_about_every_step(lesson: Draft) -> bool:
 
 def code_named_in(lesson: Draft) -> list[str]:
     """The quoted names that could not be ordinary words."""
-    names = (each.partition("(")[0].rstrip("*") for each in _QUOTED.findall(lesson.content[:_READ]))
-    return [each for each in names if re.fullmatch(r"[\w.]*(?:[a-z][A-Z]|\w[._]\w)[\w.]*", each)]
+    names = (re.split(r"[(*/]", each)[0] for each in _QUOTED.findall(lesson.content[:_READ]))
+    return [each for each in names if _CODE.fullmatch(each) and not _FILE_NAME.fullmatch(each)]
 
 
 def _commands(text: str) -> Iterator[str]:

@@ -30,7 +30,7 @@ _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _MAX_FILES = 20
 _MAX_IN_A_FOLDER = 2_000
 _MAX_STEPS = 50
-_READ_OF_A_PROMPT = 4_000
+_READ_OF_A_PROMPT, _READ_OF_A_FILE = 4_000, 100_000
 
 
 def calls_of_prompt(request: Request, context: Context, prompt: str, cwd: str) -> list[Call]:
@@ -151,8 +151,10 @@ def _in_checkout(request: Request, cwd: str, written: Iterable[str]) -> list[str
 
 
 def _of_file(request: Request, context: Context, path: str, why: str) -> Iterator[Call]:
+    source = saved_source(request.checkout, path)
     with request.engine.locked():
         context.hear(terms(path))
+        named = request.engine.catalog.triggers.by_code_in(source.text[:_READ_OF_A_FILE] if source else "")
         guessed = request.engine.catalog.triggers.by_inferred_file(path)
     on_file = by_standing(_lessons_on_file(request, path))
     yield from (Call(each, "file", why) for each in on_file if not _glob_of(each))
@@ -161,6 +163,8 @@ def _of_file(request: Request, context: Context, path: str, why: str) -> Iterato
     for glob, lessons in guessed:
         calls = [Call(each, "file", f"{why}, and its text suggests {glob}") for each in lessons]
         yield from ration(request, context, glob, calls, inferred=True)
+    calls = [Call(lesson, "file", f"{why}, which has its `{name}`") for name, lesson in named]
+    yield from ration(request, context, f"the code in {path}", calls, inferred=True)
 
 
 def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call]:
