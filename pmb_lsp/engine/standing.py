@@ -20,9 +20,10 @@ _RECENT_CONVERSATIONS = 20
 _IGNORED_DAYS = 30
 # A lesson is called for often if that happened in this share of them, and in at least this many.
 _OFTEN, _AT_LEAST = 0.6, 3
+_NEARLY_ALWAYS = 0.9  # for a lesson that its files bring anyway
 # Lessons that nobody wanted at a start are all given if they fit. A sample of them is worth less, and a
 # sample of very many is only noise.
-_SHARE_OF_A_SAMPLE, _MOST_BUDGETS_TO_SAMPLE = 0.7, 3
+_SHARE_OF_A_SAMPLE, _MOST_BUDGETS_TO_SAMPLE = 0.6, 3
 _MISFITS = 20  # after this many, the budget is full
 _LINE_OF_THE_REST = 100  # bytes, for saying how many did not fit
 
@@ -135,7 +136,7 @@ def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, 
         elif (lesson.id, lesson.wording) in ignored and not lesson.is_on_code:
             claim = Claim.IGNORED
         elif lesson.chosen_anchor:
-            if not is_often or lesson.is_on_code:
+            if lesson.is_on_code or not is_often or fired[lesson.id] < _NEARLY_ALWAYS * len(recent):
                 continue
             claim = Claim.OFTEN_BY_FILE
         elif is_often and (has_commands or not inferred.files):

@@ -84,4 +84,4 @@ class Hooked:
 
 
 def surface_id(injected):
-    return int(re.search(r"surface_id (\d+)", injected)[1])
+    return int(re.search(r"(?m)(?:surface_id |^)(\d+)[].]", injected)[1])

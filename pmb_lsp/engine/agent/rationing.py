@@ -11,7 +11,7 @@ from pmb_lsp.recall.vocabulary import telling
 from pmb_lsp.recall.words import terms
 from pmb_lsp.triggers.inference import code_named_in
 
-_FOR_A_GIVEN_TRIGGER, _FOR_AN_INFERRED_ONE = 4, 3
+_FOR_A_GIVEN_TRIGGER, _FOR_AN_INFERRED_ONE = 6, 3
 # Of more than this many, the closest few are no better than the rest, unless they are truly close.
 _CROWD = 12
 _CLOSE = 1.5
