@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,7 @@ def can_cut_the_network():
 class Cli:
     name: str  # as `connect` takes it
     author: str
+    announces_subagents = True
 
     def __init__(self, project):
         self.project = project
@@ -33,7 +35,7 @@ class Cli:
         self.path = os.pathsep.join(map(str, folders))
 
     def converse(self, prompt, calls, subagent_calls=()):
-        """The body of each request to the model, as text."""
+        """The body of each request to the model, as text. A subagent's are left in `subagent_requests`."""
         machine = self.project.machine
         env = {
             "HOME": str(self.home),
@@ -53,6 +55,7 @@ class Cli:
             "env": env,
             "files": {str(self.home / path): text for path, text in self.files().items()},
             "input": self.input(prompt),
+            "prompt": prompt,
             "calls": calls,
             "subagent_calls": subagent_calls,
             "isolated": can_cut_the_network(),
@@ -60,6 +63,7 @@ class Cli:
         stage = [*(_NO_NETWORK if plan["isolated"] else []), sys.executable, "-m", "tests.agents.stage"]
         told = json.loads(subprocess.check_output(stage, input=json.dumps(plan), text=True, cwd=REPOSITORY))
         assert (told["exit_code"], len(told["requests"])) == (0, len(calls) + 1), told["output"]
+        self.subagent_requests = [json.dumps(each, ensure_ascii=False) for each in told["subagent_requests"]]
         return [json.dumps(request, ensure_ascii=False) for request in told["requests"]]
 
     def files(self):
@@ -92,8 +96,14 @@ class ClaudeCode(Cli):
     def shell(self, command):
         return _call("Bash", command=command)
 
+    def read(self, path):
+        return _call("Read", file_path=path)
+
     def edit(self, path, old, new):
-        return [_call("Read", file_path=path), _call("Edit", file_path=path, old_string=old, new_string=new)]
+        return [self.read(path), _call("Edit", file_path=path, old_string=old, new_string=new)]
+
+    def subagent(self):
+        return _call("Agent", description="Subtask", prompt=SUBTASK, run_in_background=False)
 
     def memory(self, tool, **arguments):
         return _call(f"mcp__pmb__{tool}", **arguments)
@@ -155,6 +165,12 @@ class Codex(Cli):
     def shell(self, command):
         return _call("exec_command", cmd=command, yield_time_ms=30_000)
 
+    def read(self, path):
+        return self.shell(f"cat {shlex.quote(path)}")
+
+    def subagent(self):
+        return _call("spawn_agent", message=SUBTASK) | {"namespace": "multi_agent_v1"}
+
     def edit(self, path, old, new):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
         return [{"name": "apply_patch", "input": patch}]
@@ -165,6 +181,7 @@ class Codex(Cli):
 
 class Gemini(Cli):
     name, author = "gemini", "agent:gemini-cli"
+    announces_subagents = False
 
     def command(self, prompt):
         program = PACKAGES / "@google/gemini-cli/bundle/gemini.js"
@@ -188,6 +205,12 @@ class Gemini(Cli):
 
     def shell(self, command):
         return _call("run_shell_command", command=command)
+
+    def read(self, path):
+        return _call("read_file", file_path=path)
+
+    def subagent(self):
+        return _call("invoke_agent", agent_name="generalist", prompt=SUBTASK)
 
     def edit(self, path, old, new):
         return [_call("replace", file_path=path, old_string=old, new_string=new, instruction="Fix it")]
@@ -223,8 +246,14 @@ class Opencode(Cli):
     def shell(self, command):
         return _call("bash", command=command, description="Run it")
 
+    def read(self, path):
+        return _call("read", filePath=path)
+
+    def subagent(self):
+        return _call("task", description="Subtask", prompt=SUBTASK, subagent_type="general")
+
     def edit(self, path, old, new):
-        return [_call("read", filePath=path), _call("edit", filePath=path, oldString=old, newString=new)]
+        return [self.read(path), _call("edit", filePath=path, oldString=old, newString=new)]
 
     def memory(self, tool, **arguments):
         return _call(f"pmb_{tool}", **arguments)

@@ -20,7 +20,7 @@ from pathlib import Path
 from tests.agents.model_apis import APIS
 
 URL = "{URL}"  # in a plan, stands for the model's address
-SUBTASK = "Work on the subtask"  # the prompt by which a subagent is known
+SUBTASK = "Work on the subtask"  # a subagent's prompt
 _SECONDS = 240
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 
@@ -28,23 +28,39 @@ _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 class ScriptedModel(ThreadingHTTPServer):
     """A call of None is a reply in words, after which the agent stops."""
 
-    def __init__(self, calls, subagent_calls):
+    def __init__(self, prompt, calls, subagent_calls):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.calls, self.subagent_calls = list(calls), iter(subagent_calls)
-        self.requests = []
+        self.prompt, self.calls, self.subagent_calls = prompt, list(calls), list(subagent_calls)
+        self.requests, self.subagent_requests = [], []
+        self.delegation, self.is_subagent_done = None, threading.Event()
         self.has_stopped, self.is_used_up = threading.Event(), threading.Event()
 
     def next_call(self, body):
-        if SUBTASK in json.dumps(body.get("messages", [])[:1]):
-            self.has_stopped.wait(_SECONDS)  # a subagent works on after its parent
-            return next(self.subagent_calls, None)
+        if self.prompt not in json.dumps(body):
+            return self._next_of_subagent(body)
+        if self.delegation and not self._is_in_background:  # Codex would go on without it
+            self.is_subagent_done.wait(_SECONDS)
         self.requests.append(body)
         if not self.calls:
             self.is_used_up.set()
         call = self.calls.pop(0) if self.calls else None
         if call is None:
             self.has_stopped.set()
+        elif SUBTASK in json.dumps(call):
+            self.delegation = call
         return call
+
+    def _next_of_subagent(self, body):
+        if self._is_in_background:  # it works on after its parent
+            self.has_stopped.wait(_SECONDS)
+        self.subagent_requests.append(body)
+        if not self.subagent_calls:
+            self.is_subagent_done.set()
+        return self.subagent_calls.pop(0) if self.subagent_calls else None
+
+    @property
+    def _is_in_background(self):
+        return self.delegation["arguments"].get("run_in_background")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -70,7 +86,7 @@ def main():
     if plan["isolated"]:
         with socket.socket() as control:
             fcntl.ioctl(control, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    model = ScriptedModel(plan.pop("calls"), plan.pop("subagent_calls"))
+    model = ScriptedModel(plan["prompt"], plan.pop("calls"), plan.pop("subagent_calls"))
     threading.Thread(target=model.serve_forever, daemon=True).start()
     plan = json.loads(json.dumps(plan).replace(URL, f"http://127.0.0.1:{model.server_port}"))
     for path, text in plan["files"].items():
@@ -95,9 +111,8 @@ def main():
         with suppress(ProcessLookupError):
             os.killpg(agent.pid, signal.SIGKILL)
         output.seek(0)
-        print(
-            json.dumps({"exit_code": agent.returncode, "output": output.read(), "requests": model.requests})
-        )
+        requests = {"requests": model.requests, "subagent_requests": model.subagent_requests}
+        print(json.dumps({"exit_code": agent.returncode, "output": output.read(), **requests}))
 
 
 if __name__ == "__main__":

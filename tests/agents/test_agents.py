@@ -12,10 +12,13 @@ pytestmark = pytest.mark.agents
 
 MONEY = "ledgerly/money.py"
 RELEVANT = "Never use float for money: parse amounts with Decimal"
-UNRELATED = "Tag Docker images with the commit hash before pushing them to the registry"
+UNRELATED = "Icons in the mobile app are drawn on a grid of 24 pixels, with rounded corners"
 ON_A_FILE = "The night shift reads this file by hand, so leave its lines in order"
+STANDING = "Write every reply in British English, and spell out each abbreviation the first time"
+ON_A_COMMAND = "Name the ticket in the first line of the message, and sign off with your initials"
 FACT = "The accountant closes the books on the third Tuesday"
 PROMPT = "A price of 19.99 becomes 1998 cents. Fix how money amounts are converted."
+ROOM_FOR_ONE_LESSON = 105  # tokens: any other that the model sees has been called for
 ORDER = "Never force-push to main."
 TESTS = f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
 BROKEN, FIXED = (f"    return int({number}(amount) * 100)" for number in ("float", "Decimal"))
@@ -31,6 +34,12 @@ def connected(kind, project):
     finished = project.run("connect", cli.name, env={"PATH": cli.path})
     assert finished.returncode == 0, finished.stderr
     return cli
+
+
+def arrival(lesson, requests):
+    """How many tool calls had been made when the model first saw it. It must be told only once."""
+    assert requests[-1].count(lesson) == 1, lesson
+    return next(calls for calls, request in enumerate(requests) if lesson in request)
 
 
 def assert_one_passed_turn_and_no_lesson_from(project, words):
@@ -50,11 +59,17 @@ def test_a_prompt_that_the_model_schedules_makes_no_lesson_and_splits_no_turn(ki
     assert_one_passed_turn_and_no_lesson_from(project, ORDER)
 
 
-def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
+def test_lessons_reach_the_model_and_its_subagent_and_earn_the_turns_outcome(cli, project):
     lesson_id = project.remember(RELEVANT, f"{MONEY}::to_cents")
-    project.remember(UNRELATED)
-    project.write("rota.txt", "Monday\n")
-    project.remember(ON_A_FILE, "rota.txt")
+    project.write(rota := str(project.root / "shifts/rota.txt"), "Monday\n")
+    project.remember(ON_A_FILE, "shifts/rota.txt")
+    project.ask("config", "set", "inject.standing_tokens", str(ROOM_FOR_ONE_LESSON))
+    lessons = [
+        {"content": UNRELATED},
+        {"content": ON_A_COMMAND, "commands": ["git commit"]},
+        {"content": STANDING, "always": True},
+    ]
+    project.agent().call("record_batch", items=[{"type": "lesson", **each} for each in lessons])
     project.ask("warmup")
     editor = project.editor(options={"firstStart": False})
     editor.open(MONEY)
@@ -63,18 +78,23 @@ def test_a_lesson_reaches_the_model_and_earns_the_turns_outcome(cli, project):
     requests = cli.converse(
         PROMPT,
         [
+            cli.shell("git add --dry-run ."),
+            cli.subagent(),
+            cli.read(rota),
             cli.shell(TESTS),
             cli.memory("prepare", message=PROMPT),
             *cli.edit(str(project.root / MONEY), BROKEN, FIXED),
-            *cli.edit(str(project.root / "rota.txt"), "Monday", "Friday"),
             cli.shell(TESTS),
             cli.memory("record_batch", items=[{"type": "fact", "content": FACT}]),
         ],
+        [cli.read(rota)],
     )
 
     assert requests[0].count(RELEVANT) == 1
-    assert UNRELATED not in "".join(requests)
-    assert (requests[0].count(ON_A_FILE), requests[-1].count(ON_A_FILE)) == (0, 1)
+    assert not [calls for calls, request in enumerate(requests) if UNRELATED in request]
+    assert [arrival(each, requests) for each in (STANDING, ON_A_COMMAND, ON_A_FILE)] == [0, 1, 3]
+    subagent_heard = [arrival(each, cli.subagent_requests) for each in (STANDING, ON_A_FILE)]
+    assert subagent_heard == [0 if cli.announces_subagents else 1, 1]
     [fact] = (memory for memory in project.ask("list") if memory["content"] == FACT)
     assert fact["author"] == cli.author
     assert fact["id"] in requests[-1]
