@@ -281,6 +281,14 @@ def test_a_subagent_of_codex_brings_no_turn_transcript_or_prompt_of_its_own():
         assert not {"turn", "transcript", "prompt"} & event.keys()
 
 
+@pytest.mark.parametrize(("agent", "event"), [("claude-code", "SessionStart"), ("codex", "PostCompact")])
+def test_each_compaction_of_a_subagent_is_its_own(agent, event):
+    payload = {"session_id": "s", "prompt_id": "p", "hook_event_name": event, "source": "compact"}
+    first, second = (translate(agent, payload | {"agent_id": "a1"}) for _ in range(2))
+    assert (first["kind"], first["subagent"]) == ("compacted", "a1")
+    assert first["id"] != second["id"]
+
+
 def test_a_child_session_of_opencode_is_a_subagent():
     child = {"root_session": "parent", "input": {"sessionID": "child"}}
     task = {"message": {"id": "m"}, "parts": [{"text": "Never rebase."}]}

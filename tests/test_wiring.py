@@ -19,7 +19,7 @@ from tests.support.wiring import RELEASED, codex_with_its_users_entry, equip, sn
 AGENTS = all_agents()
 LACKING = {
     "claude-code": ["SubagentStart"],
-    "codex": ["SubagentStart"],
+    "codex": ["SubagentStart, PostCompact"],
     "gemini": [],
     "opencode": ["message.removed"],
 }
@@ -366,7 +366,8 @@ def test_an_update_adds_events_and_changes_nothing_else(project, checkout):
     told = update(outdated_wiring(checkout))
 
     ours = {"hooks": [{"type": "command", "command": "uvx pmb-lsp hook codex", "timeout": 10}]}
-    assert json.loads(file.read_text()) == {"hooks": before["hooks"] | {"SubagentStart": [own, ours]}}
+    added = {"SubagentStart": [own, ours], "PostCompact": [ours]}
+    assert json.loads(file.read_text()) == {"hooks": before["hooks"] | added}
     assert told == ["Updated the hooks of Claude Code, Codex and opencode.", AGENTS["codex"].user_step]
     assert outdated_wiring(checkout) == []
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
+    from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
@@ -33,6 +34,7 @@ class CodexDialect(Dialect):
     subscriptions = (
         *SESSION,
         Subscription("SubagentStart"),
+        Subscription("PostCompact"),
         Subscription("PreToolUse", "mcp__pmb__.*"),
         Subscription("PostToolUse", "Bash|apply_patch"),
         Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
@@ -44,6 +46,10 @@ class CodexDialect(Dialect):
     def project(self, folder: str) -> str:
         """A command's `cwd` is wherever the agent chose to run it."""
         return str(self._header().get("cwd") or folder) if self.tool() == "Bash" else folder
+
+    def meaning(self) -> Meaning | None:
+        """A new start follows the main agent's compaction, but not a subagent's."""
+        return ("compacted", {}) if self.name == "PostCompact" and self.subagent() else super().meaning()
 
     def losses(self, kind: EventKind) -> dict[str, Any]:
         """To go back to an earlier prompt, Codex resumes in a new file that names where it left the old."""

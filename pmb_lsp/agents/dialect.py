@@ -141,7 +141,7 @@ class Dialect:
             return self.turn()
         if kind == "start" and self.text("source") == "startup":
             return "startup"
-        if kind in ("start", "compacted", "stop", "end"):
+        if kind in ("start", "compacted", "stop", "end") and not self.subagent():
             # Several may come in one turn, but the transcript grows in between.
             transcript = self.text("transcript_path")
             size = os.path.getsize(transcript) if os.path.isfile(transcript) else 0

@@ -78,6 +78,9 @@ def _apply_losses(engine: Engine, event: Event) -> None:
     for first, last in new_losses(engine, event):
         context.losses.add((first, last))
         context.lose(last)
+        # Claude Code shows a rewind only after the next prompt, which was answered as if nothing were lost.
+        if "rewound_to" in event and event["kind"] not in ("start", "prompt"):
+            context.owed |= {call.lesson.id: call for call in context.prompted}
         # A restarted engine hears of an old loss again, and then finds that nothing is left of it.
         if not subagent and (records.surfacings.lose(conversation, first, last) or last == event["at"]):
             records.conversations.set(conversation, "has_standing", False)

@@ -163,6 +163,7 @@ def _answer_prompt(request: Request, event: Event, turn: Turn, context: Context)
         calls = auto_recall.calls_of_prompt(request, context, prompt, event["cwd"])
         if event.get("speaker") != "agent":
             calls += auto_recall.calls_of_last_turn(request, context, turn.conversation)
+        context.prompted = [each for each in calls if each.cause != "broken" and not each.held_back]
         injection = answer(request, event, context, calls)
     if event.get("speaker") == "agent":
         return injection

@@ -53,6 +53,7 @@ class Context:
     chosen: dict[str, set[str]] = field(default_factory=dict)  # the lessons that each broad trigger may bring
     offered_fixes: set[str] = field(default_factory=set)
     # Of a conversation's own agent:
+    prompted: list[Call] = field(default_factory=list)  # what its last prompt called for
     has_stashed: bool = False  # its work is in a git stash, so its runs check other code
     unsure_prompt: UnsurePrompt | None = None
     calling_since: float | None = None  # its hook has announced a call to one of our tools
