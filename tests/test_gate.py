@@ -1,5 +1,7 @@
 """What is volunteered for a prompt, by words alone. tests/test_vectors.py has the same with the model."""
 
+import time
+
 import numpy as np
 import pytest
 
@@ -148,3 +150,9 @@ def test_phrases_leave_the_index_when_they_are_removed():
 @pytest.mark.parametrize("left", ["basket total", 7, [None, {"basket": "total"}]])
 def test_what_an_old_import_left_under_the_same_key_is_ignored(left):
     assert given("the total of my basket", [memory(MONEY, details={"when": left})]) == []
+
+
+def test_a_time_in_a_prompt_neither_brings_that_days_lessons_nor_hides_older_ones():
+    old = memory("Start the database first", details={"when": ["run the tests"]})
+
+    assert given("run the tests today", [old, memory(MONEY, occurred_at=time.time())]) == [old.content]

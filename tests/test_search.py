@@ -205,12 +205,15 @@ def test_a_period_alone_gives_its_entries_and_beside_a_subject_picks_among_them(
         return memory(text, id=f"{text} {days}", kind="activity", occurred_at=time.time() - days * 86_400)
 
     entries = [entry("Tuned the parser", days) for days in (0, 3, 9)] + [entry("Moved the cache", 3)]
-    memories = [*entries, memory("What we do three days ago is what we do today")]
+    memories = [*entries, "Accounts expire if last used three days ago"]
 
-    alone = search(memories, "what happened three days ago?")
+    *alone, last = search(memories, "what happened three days ago?")
 
     assert {each.memory.id for each in alone} == {"Tuned the parser 3", "Moved the cache 3"}
+    assert last.memory.is_lesson
     assert all(each.relevance > 0.5 and "the time that was named" in each.why for each in alone)
+    older = {each.id: 0.3 * each.id.endswith("9") for each in entries}
+    assert search(entries, "summarize our progress of 3 days ago", older)[0].memory.id.endswith("3")
     assert search(entries, "the parser, 3 days ago")[0].memory.id == "Tuned the parser 3"
 
 

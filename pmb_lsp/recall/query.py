@@ -32,10 +32,10 @@ _LETTERS = re.compile(r"[^\W\d_]")
 
 class Query:
     def __init__(
-        self, text: str, errors: Iterable[str] = (), *, by_topic: bool = False, now: float | None = None
+        self, text: str, errors: Iterable[str] = (), *, is_prompt: bool = False, now: float | None = None
     ) -> None:
-        """`errors` are lines of a log that came with it. `by_topic` finds what shares only a topic, too."""
-        self._by_topic = by_topic
+        """`errors` are lines of a log that came with it. A prompt also finds what shares only a topic."""
+        self.is_prompt = is_prompt
         self.text = text
         self.terms = search_terms(text)
         self.errors = [search_terms(line) for line in errors]
@@ -46,7 +46,7 @@ class Query:
         """What was asked, without the logs and code pasted around it."""
         lines = prompt.strip().splitlines()
         if len(lines) < 2:
-            return cls(prompt, by_topic=True)
+            return cls(prompt, is_prompt=True)
         asked: list[str] = []
         pasted: list[str] = []
         fenced = False
@@ -54,11 +54,11 @@ class Query:
             fenced ^= line.lstrip().startswith("```")
             (pasted if fenced or not _is_prose(line) else asked).append(line)
         errors = [line[:_GIST_LENGTH] for line in dict.fromkeys(pasted) if _ERROR.search(line)][-_MAX_ERRORS:]
-        query = cls("\n".join(dict.fromkeys(asked)), errors, by_topic=True)
+        query = cls("\n".join(dict.fromkeys(asked)), errors, is_prompt=True)
         if any(map(telling, query.terms)) and (query.substance >= 1 or not pasted):
             return query
         # "Why does this fail?" has its subject in what was pasted.
-        return cls("\n".join(dict.fromkeys([*asked, *(errors or pasted)])), by_topic=True)
+        return cls("\n".join(dict.fromkeys([*asked, *(errors or pasted)])), is_prompt=True)
 
     @property
     def gist(self) -> str:
@@ -73,9 +73,14 @@ class Query:
         return sum(map(telling, set(self.terms)))
 
     @cached_property
+    def subject(self) -> set[str]:
+        """Its terms, but for those that name a period."""
+        return set(search_terms(self.period.rest) if self.period else self.terms)
+
+    @cached_property
     def asks_only_when(self) -> bool:
         """It names a period and no subject, as "what did we do yesterday" does."""
-        return self.period is not None and sum(map(telling, set(search_terms(self.period.rest)))) < 1
+        return self.period is not None and sum(map(telling, self.subject)) < 1
 
     @cached_property
     def code(self) -> set[Entity]:
@@ -85,7 +90,7 @@ class Query:
     def weights(self) -> dict[str, float]:
         """For BM25."""
         weights = {term: _ERROR_WEIGHT * _worth(term) for line in self.errors for term in line}
-        weights |= dict.fromkeys(topics_of(self.terms) if self._by_topic else (), _TOPIC_WEIGHT)
+        weights |= dict.fromkeys(topics_of(self.terms) if self.is_prompt else (), _TOPIC_WEIGHT)
         for term, count in Counter(self.terms).items():
             weights[term] = _worth(term) * count * (_REPEATS + 1) / (count + _REPEATS)
             weights[f"@{term}"] = 1.0

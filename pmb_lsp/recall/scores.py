@@ -11,6 +11,7 @@ from pmb_lsp.recall.bm25 import Scores
 from pmb_lsp.recall.fusion import Fusion, best_first
 from pmb_lsp.recall.index import GONE, LESSON, SearchIndex
 from pmb_lsp.recall.query import Query
+from pmb_lsp.recall.vocabulary import telling
 from pmb_lsp.vectors.matrix import Cosines
 from pmb_lsp.vectors.meaning import Closeness
 
@@ -18,6 +19,7 @@ _LEARNED_SHARE = 0.7
 # A log of work names the same files and words again and again, and would bury what was learned from it.
 _ACTIVITY_SHARE = 0.4
 _ONLY_A_PERIOD = 12.0  # as a BM25 score
+_OTHER_TIMES_SHARE = 0.4  # "tests fail on Friday" may mean an old lesson that has those words
 _NEWER_WINS_TIES = 1e-18
 _SORTED_AT_FIRST = 128
 
@@ -45,8 +47,10 @@ class RowScores:
             self.in_period = (period.start <= times) & (times < period.end) & (self.groups != GONE)
             words += self._period_scores(query)
         self.votes = fusion.votes(words, self.cosines, self.entities, context)
-        if query.asks_only_when and self.in_period.any():
-            self.votes = [each * self.in_period for each in self.votes]
+        # A prompt such as "run the tests today" still needs its older lessons.
+        if query.asks_only_when and not query.is_prompt and self.in_period.any():
+            kept = np.where(self.in_period, 1, _OTHER_TIMES_SHARE * (words > 0))
+            self.votes = [each * kept for each in self.votes]
 
         fading, self.freshness = np.flatnonzero(paces), np.ones(size)
         self.freshness[fading] = freshness((time.time() - times[fading]) * paces[fading])
@@ -91,7 +95,11 @@ class RowScores:
     def _period_scores(self, query: Query) -> Scores:
         """Beside a subject, a period counts as one more word. A lesson's date says less than an event's."""
         rarity = math.log((len(self.groups) + 1) / max(1, int(self.in_period.sum())))
-        worth = _ONLY_A_PERIOD if query.asks_only_when else 1 + rarity
+        # In "summarize yesterday's progress", the other words are no subject that any memory has.
+        has_subject = any(
+            telling(term) == 1 and self._index.words.bm25.holders(term) for term in query.subject
+        )
+        worth = 1 + rarity if has_subject else _ONLY_A_PERIOD
         return np.asarray(self.in_period * np.where(self.groups == LESSON, worth / 4, worth))
 
 

@@ -126,7 +126,10 @@ class Search:
     def _found(self, row: int, head_start: float = 0.0) -> Found:
         memory, votes = self._index.memories[row], [float(each[row]) for each in self._scored.votes]
         total, cosine, fresh = sum(votes), self._scored.cosine(row), float(self._scored.freshness[row])
-        relevance = chance_of(*self.features(row), BY_WORDS if cosine is None else self._weights, head_start)
+        in_period = bool(self._scored.in_period[row])
+        is_timely = in_period and not memory.is_lesson
+        weights = BY_WORDS if cosine is None else self._weights
+        relevance = chance_of(*self.features(row), weights, head_start + _FAVOUR * is_timely)
         (words, topics), source = self._judge.shared(self._all_terms(row)), "query"
         for name, judge, held, least in self._weaker_matches(row):
             if len(shared := judge.shared(held)[0]) >= least:
@@ -134,8 +137,7 @@ class Search:
                 if (chance := probability(weaker, BY_WORDS.text, head_start + _HANDICAP)) > relevance:
                     relevance, words, source = chance, shared, name
         names_its_code = bool(self._query.code & anchored_code(memory))
-        in_period = bool(self._scored.in_period[row])
-        is_named = names_its_code or (in_period and self._query.asks_only_when and not memory.is_lesson)
+        is_named = names_its_code or (is_timely and self._query.asks_only_when)
         reasons = Reasons(
             words=words,
             source=source,
