@@ -257,7 +257,7 @@ class Picker:
         lists = {"commands": _joined(memory["commands"]), "when": _joined(memory["when"])}
         current = (texts | lists).get(field) or ""
         if field in _LISTS:
-            click.secho(f"{_LISTS[field]} Separate them with ; (;; is a semicolon).", dim=True)
+            click.secho(f"{_LISTS[field]} Put ; between them, and ;; for a semicolon itself.", dim=True)
         start = str(self.cursor) if self.cursor and field == "anchor" else current
         typed = _ask_text(field.capitalize(), start)
         if typed == current:

@@ -75,8 +75,9 @@ function requestOf(element) {
   for (const field of all("[name]", element)) {
     const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
     const isWanted = !element.matches(".editor") || (isText && field.value !== field.defaultValue);
-    if (field instanceof HTMLInputElement && field.type === "checkbox") argument[field.name] = field.checked;
-    else if (isWanted && (isText || field instanceof HTMLSelectElement)) {
+    if (field instanceof HTMLInputElement && field.type === "checkbox") {
+      if (field.checked !== field.defaultChecked) argument[field.name] = field.checked;
+    } else if (isWanted && (isText || field instanceof HTMLSelectElement)) {
       const isList = "lines" in field.dataset;
       argument[field.name] = isList ? field.value.split("\n").filter((line) => line.trim()) : field.value;
     }

@@ -77,7 +77,12 @@ class Window:
         self.rows.filter(has=self.page.get_by_text(title, exact=True)).first.click()
 
     def choose(self, label):
-        self.rows.filter(has_text=label).first.click()
+        """A lesson's menu has more rows than VS Code draws, so typing brings up the later ones."""
+        row, menu = self.rows.filter(has_text=label).first, self.rows.filter(has_text="Mark followed")
+        expect(row.or_(menu).first).to_be_visible()
+        if menu.count() and not row.count():
+            self.picker.locator("input").fill(label)
+        row.click()
 
     def every_row(self):
         """Also those that the list has no room to draw."""

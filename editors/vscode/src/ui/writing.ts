@@ -15,7 +15,7 @@ const INPUT_BOX_LENGTH = 300;
 const TITLE_LENGTH = 50;
 const REASON_LENGTH = 1000; // it may quote somebody else's text
 const CHOOSE_TRIGGERS = { label: "Choose When It Is Given", command: "pmb.triggers" };
-const LIST_HINT = "Separate them with ; (;; is a semicolon). Empty for none";
+const LIST_HINT = "Put ; between them, and ;; for a semicolon itself. Empty for none";
 
 export interface Place {
   uri?: string;
