@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -209,21 +210,27 @@ def busy() -> None:
     ]
     with new_project() as project, ThreadPoolExecutor(1) as beside:
         fill(project, [])
-        hooks, agent = Hooks(project), project.agent()
+        hooks, channel = Hooks(project), project.channel("agent:bench")
+        channel.socket.settimeout(None)
         project.write("list.md", "".join(f"- {each}\n" for each in itertools.islice(texts, MEMORIES)))
         time.sleep(_YOUNG_SECONDS)
         jobs: dict[str, Callable[[], object]] = {
-            f"a batch of {TREES} trees": partial(agent.call, "record_batch", items=trees),
+            "no other work": partial(time.sleep, 10),
+            f"a batch of {TREES} trees": partial(channel.call, "memories.record", {"items": trees}),
             f"an import of {MEMORIES:,} lines": partial(project.ask, "import", "list.md"),
             "encoding them": partial(time.sleep, 10),
         }
         for what, job in jobs.items():
-            running, served = beside.submit(job), []
+            running, served, times = beside.submit(job), list[bool](), list[float]()
             while not running.done():
-                served.append(hooks.is_served())
+                times.append(milliseconds(lambda served=served: served.append(hooks.is_served())))
                 time.sleep(0.3)
             running.result()
-            print(f"During {what}, {sum(served)} prompts of {len(served)} were served.")
+            print(
+                f"During {what}, {sum(served)} prompts of {len(served)} were served, in a median of "
+                f"{statistics.median(times):.0f} ms and at most {max(times):.0f}.",
+                flush=True,
+            )
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from pmb_lsp.daemon import warm_up
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.engine.memories import record
 from pmb_lsp.engine.state import priority
@@ -37,15 +38,18 @@ def no_usual_time(monkeypatch):
 
 @pytest.fixture
 def paused(monkeypatch):
-    """Long work stops before its second step. Gives the events that it has stopped, and that it may go on."""
+    """A function that has long work stop before a step, and the events that it has stopped and may go on."""
     has_stopped, may_go_on, steps = threading.Event(), threading.Event(), itertools.count(1)
 
-    def give_way(_):
-        if next(steps) == 2:
-            has_stopped.set()
-            assert may_go_on.wait(DEADLINE)
+    def arm(step):
+        def give_way(_):
+            if next(steps) == step:
+                has_stopped.set()
+                assert may_go_on.wait(DEADLINE)
 
-    yield lambda: monkeypatch.setattr(Priority, "give_way", give_way), has_stopped, may_go_on
+        monkeypatch.setattr(Priority, "give_way", give_way)
+
+    yield arm, has_stopped, may_go_on
     may_go_on.set()
 
 
@@ -61,6 +65,21 @@ def test_a_start_and_a_prompt_wait_for_a_stopped_engine_and_a_tool_call_does_not
     assert GOAL["title"] in cold().start("compact")
     assert LESSON in cold().prompt(PROMPT)
     assert cold().read("ledgerly/money.py") == ""
+
+
+@pytest.mark.parametrize("state", ["at rest", "young", "busy"])
+def test_a_running_engine_says_when_a_prompt_should_allow_it_longer(project, monkeypatch, state):
+    monkeypatch.setattr(warm_up, "_YOUNG_SECONDS", DEADLINE * (state == "young"))
+    monkeypatch.setattr(priority, "_LONGEST_STEP_SECONDS", DEADLINE * (state == "busy"))
+    project.agent().call("record_batch", items=TREES)
+    conversation, extended = project.hooked(), []
+    conversation.start()
+    monkeypatch.setattr(Deadline, "extend", lambda _: extended.append(True))
+
+    conversation.read("ledgerly/money.py")
+    assert not extended
+    conversation.prompt(PROMPT)
+    assert bool(extended) == (state != "at rest")
 
 
 def test_the_first_prompt_finds_an_unread_shared_lesson_by_meaning_alone(semantic_project, no_usual_time):
@@ -114,7 +133,7 @@ def test_a_prompt_is_served_between_the_commits_of_a_large_batch(project, agent,
     project.remember(LESSON)
     monkeypatch.setattr(record, "_ROWS_PER_COMMIT", 4)
     arm, has_stopped, may_go_on = paused
-    arm()
+    arm(len(TREES) + 2)  # it gives way as it reads each item, and before each commit
 
     with ThreadPoolExecutor(1) as beside:
         batch = beside.submit(agent.call, "record_batch", items=TREES)
@@ -131,7 +150,7 @@ def test_a_prompt_is_served_while_shared_files_are_being_read(project, paused, m
     project.remember(LESSON)
     monkeypatch.setattr(Deadline, "seconds_for_loading", lambda *_: 0)
     arm, has_stopped, may_go_on = paused
-    arm()
+    arm(2)
     for number, text in enumerate(["Deploys need the VPN", "Rebase before you push"]):
         project.write(f".pmb-lsp/lessons/{number}.md", text)
     assert has_stopped.wait(DEADLINE)
@@ -179,3 +198,22 @@ def test_long_work_waits_for_a_hook_but_not_for_itself_nor_for_one_that_is_stuck
         monkeypatch.setattr(priority, "_HELD_SECONDS", 0)
         with turns.held():
             beside.submit(turns.give_way).result(DEADLINE)
+
+
+def test_long_work_lets_in_whoever_waits_for_the_lock(monkeypatch):
+    monkeypatch.setattr(priority, "_HELD_SECONDS", DEADLINE)
+    turns, lock, order = Priority(), threading.RLock(), []
+
+    def take(who):
+        turns.acquire(lock)
+        order.append(who)
+        lock.release()
+
+    with ThreadPoolExecutor(1) as beside:
+        with lock:
+            beside.submit(take, "reader")
+            eventually(turns._turnstile.locked)
+        turns.give_way()
+        take("long work")
+
+    assert order == ["reader", "long work"]

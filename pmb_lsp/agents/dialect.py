@@ -35,7 +35,7 @@ _OF_A_SUBAGENT = ("subagent_start", "compacted", "read", "edit", "command", "web
 class Subscription:
     """An event that the agent's configuration must send to `pmb-lsp hook`."""
 
-    # A hook ends itself within a second. The timeout only keeps a busy machine from ending it first.
+    # A hook ends itself within a second, or within nine if it waits for the engine to start.
     def __init__(self, event: str, matcher: str | None = None, timeout_seconds: int = 10) -> None:
         self.event, self.matcher, self.timeout_seconds = event, matcher, timeout_seconds
 

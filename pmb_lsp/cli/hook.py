@@ -20,7 +20,7 @@ def hook(agent: str, workspace: Path | None) -> None:
     """Take one lifecycle event from an agent, on stdin.
 
     The event and the reply are in that agent's own format. Agents run this once `connect` has wired them.
-    It exits with 0 within a second, whatever happens.
+    It exits with 0 whatever happens: within a second, or a few while the engine starts.
 
     \b
     Example:

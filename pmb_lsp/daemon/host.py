@@ -125,7 +125,8 @@ class Host:
         request = self._request(number, checkout, hello["author"], hello["conversation"])
         hook = hello.get("hook")
         is_cold = hook is not None and self._warm_up.is_cold(request)
-        channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_cold": is_cold}})
+        is_slow = is_cold or self._engine.priority.has_long_work
+        channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_slow": is_slow}})
         if hook is None:
             self._jobs.read_shared_files(request)  # so that the client finds what was just pulled
         elif is_cold:

@@ -48,7 +48,7 @@ class Deadline:
 
 
 def may_wait(event: Event) -> bool:
-    """For a cold engine. These are rare, and what they are told governs all that follows."""
+    """For an engine that is cold or busy. These are rare, and what they are told governs all that follows."""
     is_opening = event["kind"] in ("start", "compacted", "subagent_start", "prompt") or "from_above" in event
     return is_opening and event["room"] > 0
 
@@ -121,7 +121,7 @@ class Connection:
         self._channel = Channel(dial(address["path"], address["port"], self._patience()))
         if welcome := self._channel.greet(address["token"], purpose, self.root, self._author, None, hook):
             self.warn_once(welcome["settings_problems"])
-            if welcome.get("is_cold") and event and may_wait(event):
+            if welcome.get("is_slow") and event and may_wait(event):
                 self.deadline.extend()
 
     def _patience(self) -> float:

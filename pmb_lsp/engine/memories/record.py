@@ -52,6 +52,7 @@ def read_batch(request: Request, items: list[Any]) -> list[Item | PmbError]:
         raise InvalidInputError(f"the batch has {len(items):,} items, and the limit is {MAX_BATCH_ITEMS:,}")
     batch: list[Item | PmbError] = []
     for raw in items:
+        request.engine.priority.give_way()
         try:
             batch.append(_read(request, raw))
         except PmbError as error:

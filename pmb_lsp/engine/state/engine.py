@@ -113,11 +113,14 @@ class Engine:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Hold the state still, with whatever other processes have committed taken in."""
-        with self._lock:
+        self.priority.acquire(self._lock)
+        try:
             for table in self.tables.values():
                 if table.database.changed_elsewhere():
                     self._catch_up(table)
             yield
+        finally:
+            self._lock.release()
 
     def commit(
         self, key: str | None, write: Callable[[], _Answer], scope: Scope = "project", *, durable: bool = True
@@ -134,13 +137,16 @@ class Engine:
                 self.ledger.settle()
             return answer
 
-        with self._lock:
+        self.priority.acquire(self._lock)
+        try:
             database = self.tables[scope].database
             with nullcontext() if durable else database.unflushed():
                 answer = database.once(key, write_and_settle)
             self._catch_up(self.tables[scope])
             self.want_model()
             return answer
+        finally:
+            self._lock.release()
 
     def history(self, memory: Memory) -> list[Memory]:
         """Its revisions, oldest first. Call it in the lock."""

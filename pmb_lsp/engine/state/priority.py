@@ -5,16 +5,32 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-# By then the hook has given up. It may even be waiting for a lock that the long work holds.
-_HELD_SECONDS = 1
+# By then a hook has given up, even on a busy machine. It may be waiting for a lock that the long work holds.
+_HELD_SECONDS = 3
+_LONGEST_STEP_SECONDS = 5
 
 
 class Priority:
-    """The engine's lock is not fair, and a hook takes it many times. So long work pauses altogether."""
+    """A lock is not fair: whoever has just released it gets it again first.
+
+    So between its steps, long work lets in whoever waits for the engine's lock. For a hook, which takes that
+    lock many times, it pauses altogether.
+    """
 
     def __init__(self) -> None:
         self._released = threading.Condition()
         self._held_until: dict[int, float] = {}  # by thread
+        self._turnstile = threading.Lock()  # held by the first who waits for the engine's lock
+        self._last_step = float("-inf")
+
+    @property
+    def has_long_work(self) -> bool:
+        return time.monotonic() < self._last_step + _LONGEST_STEP_SECONDS
+
+    def acquire(self, lock: "threading.RLock") -> None:
+        if not lock.acquire(blocking=False):
+            with self._turnstile:
+                lock.acquire()
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -34,3 +50,6 @@ class Priority:
             if ahead and threading.get_ident() not in ahead:
                 seconds = max(ahead.values()) - time.monotonic()
                 self._released.wait_for(lambda: ahead.keys().isdisjoint(self._held_until), seconds)
+        if self._turnstile.acquire(timeout=_HELD_SECONDS):
+            self._turnstile.release()
+        self._last_step = time.monotonic()
