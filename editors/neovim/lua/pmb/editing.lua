@@ -10,7 +10,7 @@ local namespace = vim.api.nvim_create_namespace("pmb.editing")
 --- The fields that are edited here, each with its hint. All but the text are lists.
 M.FIELDS = {
   text = "A change of meaning starts its evidence afresh.",
-  commands = "On each line, the start of a command that it concerns, such as git commit.",
+  commands = "On each line, the start of a command, such as git commit.",
   when = "On each line, a task or a symptom in which it matters.",
 }
 
@@ -84,7 +84,7 @@ function M.open(action, argument, memory)
     return -- it is being edited already
   end
   vim.b[buffer].pmb_uri = argument.uri
-  vim.wo[0][0].winbar = "%#Comment#:w saves, :q closes. " .. M.FIELDS[field]
+  vim.wo[0][0].winbar = "%#Comment#:w saves, :q closes. %<" .. M.FIELDS[field]
   local function load()
     local undolevels = vim.bo[buffer].undolevels
     vim.bo[buffer].undolevels = -1 -- or one undo too many would empty it
