@@ -16,6 +16,7 @@ def notes(injected):
 
 
 def test_a_lesson_comes_once_until_the_conversation_compacts(project):
+    project.ask("config", "set", "inject.standing_tokens", "0")
     project.ask("remember", "Invoice rounding matters everywhere", "--scope", "user")
     lesson = project.remember(LESSON)
     claude = project.hooked()
@@ -25,10 +26,7 @@ def test_a_lesson_comes_once_until_the_conversation_compacts(project):
     assert claude.prompt(f"{TASK} again") == ""
     claude.start("compact")
 
-    assert [note.partition("] ")[2] for note in notes(first)] == [
-        LESSON,
-        "Invoice rounding matters everywhere",
-    ]
+    assert f"1. {LESSON}\n2. Invoice rounding matters everywhere\n" in first
     assert LESSON in claude.prompt(TASK)
     assert project.impact_of(lesson)["times_shown"] == 2
     assert project.editor().command("pmb.told")[1]["text"] == first
@@ -39,6 +37,7 @@ def test_only_what_fits_the_budget_is_injected_or_counted(project):
         project.remember(f"Invoice rounding rule {name}: " + f"{name} " * 60) for name in ("alpha", "omega")
     ]
     project.ask("config", "set", "inject.max_tokens", "200")
+    project.ask("config", "set", "inject.standing_tokens", "0")
     project.ask("status")
 
     injected = project.hooked().prompt(TASK)

@@ -51,6 +51,7 @@ class ProposedRule(TypedDict):
     rule: Rule
     author: str
 
+
 _TAG_SEPARATORS = re.compile(r"[\s._/\\:-]+")
 _GAP_BESIDE_A_LETTER = re.compile(r"(?<!\d) | (?!\d)")
 

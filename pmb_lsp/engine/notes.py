@@ -22,7 +22,7 @@ class Offer(NamedTuple):
     located: Located
     why: str  # for the person
     remark: str = ""  # for the agent
-    standing: str = ""  # a trial's verdict
+    verdict: str = ""  # of a trial
 
     @property
     def memory(self) -> Memory:
@@ -95,7 +95,7 @@ def _source(memory: Memory) -> str:
 def _remarks(offer: Offer) -> list[str]:
     memory, stale = offer.memory, offer.located.stale
     remarks = [
-        offer.standing,
+        offer.verdict,
         "written after reading the web" if memory.details.get("after_web") else "",
         f"may be outdated: {stale}" if stale else "",
         offer.remark,

@@ -91,7 +91,7 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
             continue
         for located in request.locate([lesson], drop=UNSERVED):
             verdict = request.trial_standings([lesson]).get(lesson.id, "")
-            offer = Offer(located, _WHY[claim], standing=verdict)
+            offer = Offer(located, _WHY[claim], verdict=verdict)
             if size_of([*given, offer]) <= budget * shares.get(claim, 1):
                 given.append(offer)
             else:

@@ -70,7 +70,7 @@ def unwrap(words: list[str]) -> Program:
         if not (words := words[first:]):
             return Program([])
         program.spellings.append(words)
-        program.words = [_bare_name(words[0]), *words[1:]]
+        program.words = [bare_name(words[0]), *words[1:]]
         text = " ".join(program.words)
         found = next(((own[0], valued) for start, valued in _WRAPPERS if (own := start.match(text))), None)
         if found is None:
@@ -107,7 +107,7 @@ def _after_options(words: list[str], valued: re.Pattern[str], program: Program) 
     return words[at:]
 
 
-def _bare_name(program: str) -> str:
+def bare_name(program: str) -> str:
     # A project's own bin/test, and not the system's.
     if script := re.fullmatch(r"(?!/usr/|/bin/)(?:.*/)?(bin/(?:doc)?test)", program):
         return script[1]

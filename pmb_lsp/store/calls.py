@@ -41,8 +41,9 @@ class CallTable(Table):
         return [CallRow(*row) for row in rows]
 
     def kept_since(self) -> float:
-        """Older calls have been dropped, or were made before calls were recorded."""
-        return float(self._value("SELECT coalesce((SELECT at FROM calls ORDER BY id LIMIT 1), 0)"))
+        """Older calls have been dropped."""
+        sql = "SELECT iif((SELECT max(id) FROM calls) > ?, (SELECT at FROM calls ORDER BY id LIMIT 1), 0)"
+        return float(self._value(sql, _KEPT))
 
     def fired_in(self, conversations: Sequence[str]) -> Counter[str]:
         """For each lesson, in how many of these a prompt, a file or a command called for it."""

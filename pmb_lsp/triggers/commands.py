@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from pmb_lsp.outcomes.runners import find_runner
-from pmb_lsp.outcomes.shell import Program, Step, steps, unwrap
+from pmb_lsp.outcomes.shell import Program, Step, bare_name, steps
 from pmb_lsp.recall.vocabulary import telling
 from pmb_lsp.recall.words import terms
 
@@ -34,7 +34,7 @@ class Start:
 
     def begins(self, program: Program) -> bool:
         """Under any of its wrappers. Flags may stand anywhere."""
-        return any(self._begins(words) for words in spellings(program))
+        return any(self._begins([bare_name(name), *rest]) for name, *rest in program.spellings)
 
     @property
     def follows_edits(self) -> bool:
@@ -80,12 +80,6 @@ def read_start(text: str) -> Start | None:
     program, *arguments = found[0].program.words if found else text.split()
     words = (program, *(each for each in arguments if not each.startswith("-")))
     return Start(text, words, _flags_among(arguments), _kind_of([program, *arguments]))
-
-
-def spellings(program: Program) -> list[list[str]]:
-    """The command under each of its wrappers, with the program's bare name."""
-    named = ([*unwrap(words[:1]).words[:1], *words[1:]] for words in program.spellings)
-    return [program.words, *program.spellings, *filter(None, named)]
 
 
 def paths_shown_by(line: Sequence[Step]) -> Iterator[str]:

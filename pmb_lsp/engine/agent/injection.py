@@ -67,7 +67,7 @@ class _Reply:
     def add(self, offer: Offer) -> bool:
         """Whole notes only. What does not fit is not enrolled in a trial either."""
         verdict = self.request.trial_standings([offer.memory]).get(offer.memory.id, "")
-        offers = [*self.offers, offer._replace(standing=verdict)]
+        offers = [*self.offers, offer._replace(verdict=verdict)]
         if fits := size_of(offers) <= self.room:
             self.offers = offers
         return fits
@@ -183,15 +183,10 @@ def _urgency(call: Call) -> tuple[bool, ...]:
 
 
 def _ask_for_triggers(reply: _Reply) -> None:
-    """Once a day at most, about a lesson that came by luck: by a prompt, or within a tight budget."""
-    causes = (
-        ("prompt", "standing")
-        if any(each.held_back == _NOT_STANDING for each in reply.calls)
-        else ("prompt",)
-    )
+    """Once a day at most, about a lesson that only a prompt's words brought, and so came by luck."""
     bare = [
         lesson
-        for lesson in (call.lesson for call in reply.calls if call.cause in causes and not call.held_back)
+        for lesson in (call.lesson for call in reply.calls if call.cause == "prompt" and not call.held_back)
         if not (lesson.chosen_anchor or lesson.details.keys() & {*TRIGGER_KEYS, "from_shared_file"})
     ]
     if not bare or size_of(reply.offers) + len(_WISH) * 2 > reply.room:

@@ -90,7 +90,8 @@ def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow])
             draw.withheld and draw.subject in (lesson.id, ALL_MEMORY) and draw.at < ended
             for draw in engine.records.trials.draws(turn.conversation)
         )
-        is_recorded = engine.records.calls.kept_since() < ended
+        was_answered = engine.records.conversations.has(turn.conversation, "has_standing")
+        is_recorded = was_answered and engine.records.calls.kept_since() < ended
     if not then:
         return "It had not been recorded yet."
     if then[-1].state != "live":
@@ -106,7 +107,7 @@ def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow])
     if not is_hooked:
         return "This agent has no hooks here, and none of its calls to `prepare` or a search brought it."
     if not is_recorded:
-        return "It was not told, and the reasons for a turn this old are not kept."
+        return "The agent could not hear its hooks, or the turn is too old for its reasons to be kept."
     return f"{_before([each for each in calls if each.at < ended])} {_uncalled(then[-1])}"
 
 
