@@ -43,11 +43,8 @@ def test_only_what_fits_the_budget_is_injected_or_counted(project):
     injected = project.hooked().prompt(TASK)
 
     [shown] = (each for each in project.ask("impact")["lessons"] if each["times_shown"])
-    assert (len(notes(injected)), shown["content"] in injected, shown["lesson_ulid"] in lessons) == (
-        1,
-        True,
-        True,
-    )
+    assert (injected.count("Invoice rounding rule"), shown["content"] in injected) == (1, True)
+    assert shown["lesson_ulid"] in lessons
 
 
 def test_a_files_lessons_arrive_when_it_is_named_or_first_touched(project):

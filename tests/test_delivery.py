@@ -6,7 +6,8 @@ from tests.story.play import FILE
 from tests.support.hooked import surface_id
 
 LINT = "CI rejects unformatted code"
-WORDS = "amber birch cedar delta ember fjord grove heron inlet jetty knoll larch marsh nectar".split()
+NAMES = "amber birch cedar delta ember fjord grove heron inlet jetty knoll larch marsh nectar"
+WORDS = NAMES.split()
 
 
 def setting(project, key, value):

@@ -23,9 +23,10 @@ _PROGRAM = re.compile(rf"{_TOOLS}|go|cargo|make|just|task|rake|bundle|poetry|bun
 _TO_RUN = re.compile(r"(?i)\b(?:re-?)?(?:run|running|execute)(?: it| them)?(?: with| through| via)?:? $")
 _NAME = re.compile(r"(?:\.?\./)?[a-z][\w./-]*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:-]*")
+_GIT_VERBS = "add|commit|push|pull|merge|rebase|reset|checkout|switch|restore|stash|clean|tag|cherry-pick"
 _UNQUOTED = re.compile(
-    rf"(?<![\w./-])(?:git (?:[a-z-]+)|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*|(?!git|rm|mise)(?:{_TOOLS}))"
-    r"(?![\w/-]|\.\w)"
+    rf"(?<![\w./-])(?:git (?:{_GIT_VERBS})|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*"
+    rf"|(?!git|rm|mise)(?:{_TOOLS}))(?![\w/-]|\.\w)"
 )
 _GIT_VERBS = (
     "add commit push pull fetch merge rebase reset checkout switch restore stash clean tag cherry-pick"
@@ -98,9 +99,7 @@ def _commands(text: str) -> Iterator[str]:
             if _PROGRAM.fullmatch(program) or (_NAME.fullmatch(program) and (is_run or has_flag)):
                 yield _start_of(program, rest)
     prose = _QUOTED.sub("`", text)
-    for found in _UNQUOTED.findall(prose):
-        if not found.startswith("git ") or found[4:] in _GIT_VERBS.split():
-            yield found
+    yield from _UNQUOTED.findall(prose)
     yield from (start for start, phrase in _PHRASES.items() if phrase.search(prose))
 
 
