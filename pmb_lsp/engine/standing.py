@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.framing import FRAME_BYTES
-from pmb_lsp.domain.memory import ANNOTATE, CORRECTION, LESSON_KINDS, Memory
+from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
 from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, size_of
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.triggers.inference import is_about_every_step
+from pmb_lsp.triggers.inference import Inferred, is_about_every_step
 
 _RECENT_CONVERSATIONS = 20
 _IGNORED_DAYS = 30
@@ -37,9 +37,10 @@ class Claim(IntEnum):
     ALWAYS = 3
     IGNORED = 4
     OFTEN = 5
-    PROCESS = 6
-    UNPLACED = 7
-    OFTEN_BY_FILE = 8  # its files would mostly bring it in time
+    COMMANDS = 6
+    PROCESS = 7
+    UNPLACED = 8
+    OFTEN_BY_FILE = 9  # its files would mostly bring it in time
 
 
 _WHY = {
@@ -49,7 +50,8 @@ _WHY = {
     Claim.ALWAYS: "it is marked `always`",
     Claim.IGNORED: "it was ignored lately",
     Claim.OFTEN: "most conversations call for it",
-    Claim.PROCESS: "it concerns commands, which can come unannounced",
+    Claim.COMMANDS: "it concerns commands, which can come unannounced",
+    Claim.PROCESS: "its text suggests that it concerns commands, or every step",
     Claim.UNPLACED: "it is on no file, and there was room",
     Claim.OFTEN_BY_FILE: "most conversations call for it",
 }
@@ -113,9 +115,10 @@ def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim
     sizes: Counter[Claim] = Counter()
     for lesson, claim in ranked:
         sizes[claim] += len(lesson.content)
-    shares = {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
-    weak = (Claim.PROCESS, Claim.UNPLACED)
-    return shares | {claim: 0 for claim in weak if sizes[claim] > _MOST_BUDGETS_TO_SAMPLE * budget}
+    too_many = _MOST_BUDGETS_TO_SAMPLE * budget
+    if sizes[Claim.UNPLACED] > too_many:
+        return {Claim.UNPLACED: 0, Claim.PROCESS: _SHARE_OF_A_SAMPLE * (sizes[Claim.PROCESS] <= too_many)}
+    return {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
 
 
 def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
@@ -123,32 +126,41 @@ def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, 
     recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
     fired = engine.records.calls.fired_in(recent)
     ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
-    often = max(_AT_LEAST, _OFTEN * len(recent))
     for lesson in engine.catalog.select(LESSON_KINDS):
-        inferred, details = engine.catalog.triggers.inferred(lesson), lesson.details
-        is_often, has_commands = fired[lesson.id] >= often, "commands" in details or inferred.commands
-        if lesson.anchor and details.get("source") == CORRECTION and lesson.is_as_recorded:
-            continue  # a remark in a prompt that names one file is about that file
-        if (claim := _persons_claim(engine, lesson)) is not None:
-            pass
-        elif lesson.pinned or details.get("always"):
-            claim = Claim.ALWAYS
-        elif (lesson.id, lesson.wording) in ignored and not lesson.is_on_code:
-            claim = Claim.IGNORED
-        elif lesson.chosen_anchor:
-            if lesson.is_on_code or not is_often or fired[lesson.id] < _NEARLY_ALWAYS * len(recent):
-                continue
-            claim = Claim.OFTEN_BY_FILE
-        elif is_often and (has_commands or not inferred.files):
-            claim = Claim.OFTEN
-        else:
-            claim = Claim.PROCESS if has_commands or is_about_every_step(lesson) else Claim.UNPLACED
+        inferred, calls = engine.catalog.triggers.inferred(lesson), fired[lesson.id]
+        share = calls / len(recent) if calls >= _AT_LEAST else 0
+        claim = _persons_claim(engine, lesson)
+        if claim is None:
+            claim = _other_claim(lesson, inferred, share, is_ignored=(lesson.id, lesson.wording) in ignored)
+        if claim is None:
+            continue
         is_anchored = lesson.anchor and not lesson.has_annotated_anchor
-        comes_by_file = not has_commands and bool(is_anchored or inferred.files)
-        # Among equals the oldest is first, as in a rules file.
-        calls = 0 if claim == Claim.UNPLACED else fired[lesson.id]  # what prompts find needs a place least
-        order = (not details.get("always"), lesson.scope == "user", comes_by_file, -calls)
-        yield lesson, claim, (*order, "commands" not in details, -lesson.importance, lesson.id)
+        comes_by_file = bool(is_anchored or inferred.files) and not _has_commands(lesson, inferred)
+        if claim == Claim.UNPLACED:  # what prompts find by themselves needs a place no more than the rest
+            calls = 0
+        order = (not lesson.details.get("always"), lesson.scope == "user", comes_by_file, -calls)
+        yield lesson, claim, (*order, -lesson.importance, lesson.id)  # the oldest first, as in a rules file
+
+
+def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored: bool) -> Claim | None:
+    """`share` is that of the recent conversations which called for it."""
+    if lesson.pinned or lesson.details.get("always"):
+        return Claim.ALWAYS
+    if lesson.is_on_code:
+        return None
+    if is_ignored:
+        return Claim.IGNORED
+    if lesson.chosen_anchor:
+        return Claim.OFTEN_BY_FILE if share >= _NEARLY_ALWAYS else None
+    if share >= _OFTEN and (_has_commands(lesson, inferred) or not inferred.files):
+        return Claim.OFTEN
+    if "commands" in lesson.details:
+        return Claim.COMMANDS
+    return Claim.PROCESS if inferred.commands or is_about_every_step(lesson) else Claim.UNPLACED
+
+
+def _has_commands(lesson: Memory, inferred: Inferred) -> bool:
+    return "commands" in lesson.details or bool(inferred.commands)
 
 
 def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:

@@ -28,7 +28,9 @@ _ERRORS = [
         r"^(?:E +|\[ERROR\] |Caused by: |(?:FAILED|ERROR) \S+ - | *)"
         r"((?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception|Exist|Failure)(?: \[\w+\])?: .+)",
         r"^E +(assert .+|fixture '.+' not found)",
-        r"^(error(?:\[E\d+\])?: (?!could not compile|test failed|aborting|test run failed).+)",  # rustc
+        # rustc, without the lines in which it or a task runner only says that something has failed.
+        r"^(error(?:\[E\d+\])?: (?!could not compile|test failed|aborting|test run failed"
+        r"|.* with (?:exit )?code \d).+)",
         r"\b(error TS\d+: .+)",
         r"^\S+:\d+: (?:fatal )?(error: .+)",  # gcc, clang, mypy, javac
         r"^\[ERROR\] \S+:\[\d+,\d+\] (.+)",  # Maven's compiler

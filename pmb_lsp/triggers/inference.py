@@ -28,9 +28,6 @@ _UNQUOTED = re.compile(
     rf"(?<![\w./-])(?:git (?:{_GIT_VERBS})|(?<=[Rr]un )(?:make|go|cargo|bun) [a-z][\w:-]*"
     rf"|(?!git|rm|mise)(?:{_TOOLS}))(?![\w/-]|\.\w)"
 )
-_GIT_VERBS = (
-    "add commit push pull fetch merge rebase reset checkout switch restore stash clean tag cherry-pick"
-)
 _IN_PROSE = {
     "git commit": r"\b(?:before|after|when|never|not|don't|every|each) (?:\w+ )?commit(?:s|ting)?\b"
     r"|\bcommit messages?\b|\bpre-commit\b",
