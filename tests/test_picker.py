@@ -120,6 +120,7 @@ def test_told_leads_to_why_another_lesson_was_not_told(project):
     said = pick(project, "told", "another", "1", "").stdout
 
     assert re.findall(r"(Told|Not told) · turn", said) == ["Not told", "Told"]
+    assert "why: the agent ran `git tag`" in said
     assert "did not run `git tag`" in said
 
 

@@ -409,7 +409,9 @@ def test_a_client_with_no_ui_is_asked_before_an_erasure_and_shown_a_history(proj
     editor = person.editor
 
     editor.execute(editor.action(FILE, 5, "Show its history"))
-    assert "record by person: Round down" in editor.expect("window/showMessage")["message"]
+    assert "record by person: Round down" in editor.expect("window/showMessageRequest")["message"]
+    editor.execute(editor.action(FILE, 5, "Why was it told"))
+    assert "No agent's turn" in editor.expect("window/showMessageRequest")["message"]
     editor.execute(editor.action(FILE, 5, "Erase"))
     assert "for good?" in editor.expect("window/showMessageRequest")["message"]
     assert project.contents() == ["Round down"]

@@ -6,7 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,7 @@ import click
 
 from pmb_lsp.cli.checks import run
 from pmb_lsp.cli.common import command, credit, engine_api, one_line, warn
-from pmb_lsp.cli.memories import history, told
+from pmb_lsp.cli.memories import history
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
@@ -153,14 +154,20 @@ class Picker:
             click.echo("Nothing matches.")
 
     def told(self) -> None:
-        click.get_current_context().invoke(told, limit=_RECENT_TURNS, workspace=self.checkout.root)
-        turns = perform(self.api, "pmb.told", {"limit": _RECENT_TURNS})
-        live = dict.fromkeys(m["id"] for turn in turns for m in turn["lessons"] if m["state"] == "live")
-        options: list[ListedMemory | None] = [None, *map(self._show, live)]
-        if memory := _choose(
-            "Open", options, lambda each: _listed(each) if each else _ANOTHER, optional=True
-        ):
-            self._open(memory["id"])
+        replies = perform(self.api, "pmb.told", {"limit": _RECENT_TURNS})
+        for each in reversed(replies):  # so that the newest stays on the screen
+            heading = f"{format_moment(each['at'])} · {each['recipient']} · {each['occasion']}"
+            click.secho(printable(heading), bold=True)
+            click.echo(printable(textwrap.indent(each["text"], "  │ ", lambda _: True)) + "\n")
+        if not replies:
+            click.echo("No agent has been told anything yet.")
+        labels = {"": _ANOTHER}  # by id
+        for lesson in (lesson for each in replies for lesson in each["lessons"]):
+            if lesson["state"] == "live" and lesson["id"] not in labels:
+                remarks = filter(None, [lesson["standing"], f"why: {lesson['why']}", lesson["follow"]])
+                labels[lesson["id"]] = _two_lines(lesson["content"], remarks)
+        if memory_id := _choose("Open", list(labels), labels.__getitem__, optional=True):
+            self._open(memory_id)
         else:
             self.why()
 
@@ -324,8 +331,12 @@ def _one_of(verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
 def _listed(memory: ListedMemory, *remarks: str) -> str:
     place = memory["anchor"] or ("every project" if memory["scope"] == "user" else "whole project")
     traits = [place, memory["summary"] or memory["kind"], memory["pinned"] and "pinned"]
-    details = " · ".join(str(each) for each in [*traits, *(remarks or [memory["stale"] and "stale"])] if each)
-    return f"{one_line(memory['content'], _MARGIN).lstrip()}\n{one_line(details, _MARGIN)}"
+    details = [*traits, *(remarks or [memory["stale"] and "stale"])]
+    return _two_lines(memory["content"], (str(each) for each in details if each))
+
+
+def _two_lines(text: str, details: Iterable[str]) -> str:
+    return f"{one_line(text, _MARGIN).lstrip()}\n{one_line(' · '.join(details), _MARGIN)}"
 
 
 def _place(workspace: Path, at: str | None) -> tuple[Checkout, Cursor | None]:

@@ -62,9 +62,15 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
     call = owner.call_aside if name in _PATIENT else owner.call
     answer = await call(lambda api: perform(api, name, fields))
     if argument.get("offerUndo", bool) and (message := _as_message(name, answer)):
-        undo = answer.get("undo") if isinstance(answer, dict) else None
-        start_dialogue(server, offer(server, owner, message, undo))
+        is_change = isinstance(answer, dict) and "done" in answer
+        shown = offer(server, owner, message, answer["undo"]) if is_change else _leave_open(server, message)
+        start_dialogue(server, shown)
     return answer
+
+
+async def _leave_open(server: MemoryServer, message: str) -> None:
+    """Zed takes a message that has no button away after a few seconds, too soon to read a page."""
+    await ask(server, message, ["Close"])
 
 
 def _as_message(name: str, answer: Any) -> str | None:

@@ -73,6 +73,8 @@ def test_the_story_in_zed(project, zed):
 
     screen.click("cents(amount")
     screen.press("ctrl+period")
+    screen.wait_for("Mark followed")
+    screen.press("Up")  # to the end of a menu that is longer than its box
     screen.click("Forget: Count cents")
     screen.wait_for("Forgotten")
     screen.wait_until_gone("reworded")
