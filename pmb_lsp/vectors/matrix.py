@@ -29,7 +29,7 @@ class MemoryVectors:
     def put(self, row: int, vectors: Vector, phrases: int = 0) -> None:
         """The vectors of a memory's passages, followed by those of so many phrases."""
         self.remove(row)
-        text, of_phrases = np.split(vectors, [len(vectors) - phrases])
+        text, of_phrases = vectors[: len(vectors) - phrases], vectors[len(vectors) - phrases :]
         self.texts.put(row, text)
         if phrases:
             whole = text.mean(axis=0) + of_phrases.sum(axis=0)
