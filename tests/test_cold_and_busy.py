@@ -9,11 +9,14 @@ import pytest
 
 from pmb_lsp.daemon import warm_up
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.engine import jobs
 from pmb_lsp.engine.memories import record
 from pmb_lsp.engine.state import priority
 from pmb_lsp.engine.state.priority import Priority
 from pmb_lsp.hooks import connection
 from pmb_lsp.hooks.connection import Deadline
+from pmb_lsp.triggers import index
+from pmb_lsp.triggers.inference import Inferred
 from pmb_lsp.vectors.model import Model
 from tests.support import in_process
 from tests.support.jsonrpc import DEADLINE
@@ -159,6 +162,16 @@ def test_a_prompt_is_served_while_shared_files_are_being_read(project, paused, m
 
     may_go_on.set()
     eventually(lambda: len(project.contents()) == 3)
+
+
+def test_lessons_have_their_triggers_inferred_before_any_hook_asks(agent, monkeypatch):
+    read, lessons = [], [f"Run `make {target}` before you push" for target in ("lint", "test", "docs")]
+    monkeypatch.setattr(jobs, "_LESSONS_AT_ONCE", 2)
+    monkeypatch.setattr(index, "inferred_triggers", lambda each: read.append(each.content) or Inferred())
+
+    agent.call("record_batch", items=[{"type": "lesson", "content": each} for each in lessons])
+
+    eventually(lambda: read == lessons)
 
 
 def test_a_batch_that_fails_midway_says_what_it_stored_and_is_completed_once(project, monkeypatch):

@@ -26,6 +26,7 @@ from pmb_lsp.workspace.checkout import Checkout
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+_LESSONS_AT_ONCE = 200
 
 
 class Jobs:
@@ -120,3 +121,13 @@ def _look(request: Request, reports: ReportWatcher) -> None:
         take_runs(request, [run])
     conclude_ended_turns(request)
     follow_shared_files(request)
+    _read_triggers(request.engine)
+
+
+def _read_triggers(engine: Engine) -> None:
+    """Thousands of lessons take seconds, which the first hook to ask would not have."""
+    while True:
+        with engine.locked():
+            if not engine.catalog.triggers.read_ahead(_LESSONS_AT_ONCE):
+                return
+        engine.priority.give_way()

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.domain.memory import Memory
@@ -13,7 +14,7 @@ _Lessons = dict[str, Memory]  # by id
 
 
 class TriggerIndex:
-    """A lesson's text is read only when a hook first asks, so that the engine starts no slower."""
+    """A lesson's text is read in the background or when a hook asks, so that the engine starts no slower."""
 
     def __init__(self) -> None:
         self._unread: _Lessons = {}
@@ -58,12 +59,17 @@ class TriggerIndex:
         named = ((name, lesson) for lesson in lessons.values() for name in code_named_in(lesson))
         return [*{lesson.id: (name, lesson) for name, lesson in named if name in text}.values()]
 
-    def _catch_up(self) -> None:
-        for lesson in self._unread.values():
+    def read_ahead(self, limit: int) -> bool:
+        """Reads so many lessons before a hook asks. Returns whether any are left."""
+        self._catch_up(limit)
+        return bool(self._unread)
+
+    def _catch_up(self, limit: int | None = None) -> None:
+        for lesson in [*islice(self._unread.values(), limit)]:
+            del self._unread[lesson.id]
             self._read[lesson.id] = known = (lesson, inferred_triggers(lesson))
             for shelf in self._shelves(*known):
                 shelf[lesson.id] = lesson
-        self._unread.clear()
 
     def _shelves(self, lesson: Memory, inferred: Inferred) -> Iterator[_Lessons]:
         for text in (*lesson.details.get("commands", ()), *inferred.commands):
