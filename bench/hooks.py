@@ -197,8 +197,8 @@ def cold() -> None:
         measure_faults(project)
     with new_project() as project:
         project.ask("pin", project.remember(STANDING))
-        project.remember(PARAPHRASED)
-        fill(project, stock(project, MEMORIES - 3))
+        # An agent's, since a person's lesson would come at the start.
+        fill(project, [{"type": "lesson", "content": PARAPHRASED}, *stock(project, MEMORIES - 3)])
         measure_cold_starts(project, f"{MEMORIES:,} memories", lambda: None)
 
 

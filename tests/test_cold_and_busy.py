@@ -10,6 +10,7 @@ import pytest
 from pmb_lsp.daemon import warm_up
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.engine import jobs
+from pmb_lsp.engine.checkout import tracker
 from pmb_lsp.engine.memories import record
 from pmb_lsp.engine.state import priority
 from pmb_lsp.engine.state.priority import Priority
@@ -95,7 +96,8 @@ def test_the_first_prompt_finds_an_unread_shared_lesson_by_meaning_alone(semanti
     assert lesson in semantic_project.hooked().prompt(prompt)
 
 
-def test_the_first_prompt_finds_a_lesson_whose_code_moved_meanwhile(project, no_usual_time):
+def test_the_first_prompt_finds_a_lesson_whose_code_moved_meanwhile(project, no_usual_time, monkeypatch):
+    monkeypatch.setattr(tracker, "_FIRST_LOOK_SECONDS", DEADLINE)
     project.remember(LESSON, "ledgerly/money.py::to_cents")
     project.ask("stop")
     project.git("mv", "ledgerly/money.py", "ledgerly/sums.py")

@@ -29,7 +29,7 @@ _RESCAN_COST_FACTOR = 200
 _RELINK_SECONDS = 60
 # With more files than this still to index, a short wait would be in vain.
 _LONG_INDEXING = 200
-_FIRST_LOOK_SECONDS = 10
+_FIRST_LOOK_SECONDS = 3  # it matters only to code that has moved, so it is not worth a longer wait
 
 
 class Tracker:
