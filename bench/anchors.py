@@ -145,8 +145,8 @@ def main() -> None:
     kept = sum((tally for name, tally in tallies.items() if not name.startswith("Deleted")), Counter())
     everything = sum(tallies.values(), Counter())
     wrong = everything["wrong"] / everything.total()
-    print(f"\nFollowed: {kept['right'] / kept.total():.1%} of {kept.total()} (target: 95% or more).")
-    print(f"On other code: {wrong:.2%} of {everything.total()} (target: 0.5% or less).")
+    print(f"\nFollowed: {kept['right'] / kept.total():.1%} of {kept.total()}.")
+    print(f"On other code: {wrong:.2%} of {everything.total()}.")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ QUICK = bool(os.environ.get("BENCH_QUICK"))
 PARTS = ("reported", "tuning", "all")
 MISSING = f"""The data sets are not in {FOLDER}, so quality is not measured. Name their folder in BENCH_DATA.
 They come from GitHub: snap-research/LoCoMo, google-deepmind/xquad and baz-scm/awesome-reviewers.
-docs/benchmarks.md gives each file's layout."""
+docs/recall.md gives each file's layout."""
 
 _FILES = ("locomo5", "xquad", "review-lessons")
 # How many of each set's first entries were tuned on. The rest are reported.

@@ -1,4 +1,4 @@
-"""Draws the plots of docs/benchmarks.md from the latest runs of bench.quality and bench.scale."""
+"""Draws the plots of docs/recall.md from the latest runs of bench.quality and bench.scale."""
 
 import json
 from typing import Any

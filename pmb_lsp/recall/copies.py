@@ -12,7 +12,8 @@ from pmb_lsp.recall.vocabulary import telling
 from pmb_lsp.recall.words import search_terms
 
 _ALIKE = 0.6
-_HALF = 0.5  # all that a short rule may share with itself, said with a synonym
+# With a synonym or two, a rule of so few telling words shares only half of them with its restatement.
+_SHORT = 4
 # Two or three texts that differ in a word may well disagree. More than that are one rule, said again.
 _CROWD = 4
 
@@ -29,8 +30,11 @@ class Families:
         own = _telling_terms(memory.content)
         for members in self.all:
             first = _telling_terms(members[0].content)
-            shared = len(own & first) / max(len(own), len(first), 1)
-            if shared >= _ALIKE or (shared >= _HALF and _is_restatement(memory.content, members[0].content)):
+            shared, size = len(own & first), max(len(own), len(first), 1)
+            is_in_doubt = size <= _SHORT and 2 * shared >= size
+            if shared >= _ALIKE * size or (
+                is_in_doubt and _is_restatement(memory.content, members[0].content)
+            ):
                 members.append(memory)
                 return
         self.all.append([memory])
