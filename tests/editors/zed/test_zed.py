@@ -75,6 +75,7 @@ def test_the_story_in_zed(project, zed):
     screen.press("ctrl+period")
     screen.wait_for("Mark followed")
     screen.press("Up")  # to the end of a menu that is longer than its box
+    screen.wait_for("Erase for good")
     screen.click("Forget: Count cents")
     screen.wait_for("Forgotten")
     screen.wait_until_gone("reworded")
