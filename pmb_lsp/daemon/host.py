@@ -125,7 +125,7 @@ class Host:
         request = self._request(number, checkout, hello["author"], hello["conversation"])
         hook = hello.get("hook")
         is_cold = hook is not None and self._warm_up.is_cold(request)
-        is_slow = is_cold or self._engine.priority.has_long_work
+        is_slow = is_cold or self._engine.priority.has_long_work or self._engine.vectors.busy
         channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_slow": is_slow}})
         if hook is None:
             self._jobs.read_shared_files(request)  # so that the client finds what was just pulled

@@ -13,6 +13,7 @@ STEP_SECONDS = 0.5
 
 def advance(steps: Steps, priority: Priority) -> Progress:
     deadline, done, total = time.monotonic() + STEP_SECONDS, 0, 0
+    priority.give_way()  # the first step, which reads the source, may be the longest
     for done, total in steps:
         priority.give_way()
         if time.monotonic() > deadline:
