@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.recall.differences.comparer import difference, is_variant
+from pmb_lsp.recall.differences.comparer import is_restatement, is_variant
 from pmb_lsp.recall.vocabulary import telling
 from pmb_lsp.recall.words import search_terms
 
@@ -33,7 +33,7 @@ class Families:
             shared, size = len(own & first), max(len(own), len(first), 1)
             is_in_doubt = size <= _SHORT and 2 * shared >= size
             if shared >= _ALIKE * size or (
-                is_in_doubt and _is_restatement(memory.content, members[0].content)
+                is_in_doubt and is_restatement(memory.content, members[0].content)
             ):
                 members.append(memory)
                 return
@@ -44,7 +44,7 @@ def without_copies(memories: list[Memory]) -> list[Memory]:
     """In the order given, but one that resembles an earlier one goes last, and a copy is left out."""
     firsts, lookalikes = [], []
     for family in Families(memories).all:
-        is_copy = is_variant if len(family) >= _CROWD else _is_restatement
+        is_copy = is_variant if len(family) >= _CROWD else is_restatement
         kept: list[Memory] = []
         for memory in family:
             if not any(is_copy(memory.content, other.content) for other in kept):
@@ -52,10 +52,6 @@ def without_copies(memories: list[Memory]) -> list[Memory]:
         firsts.append(kept[0])
         lookalikes += kept[1:]
     return firsts + lookalikes
-
-
-def _is_restatement(one: str, other: str) -> bool:
-    return difference(one, other) is None
 
 
 @lru_cache(maxsize=1024)

@@ -86,8 +86,9 @@ def _model_file(model: Model, name: str, token: str | None) -> Path:
 
 def main() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
+    name, backend = sys.argv[1:]
     try:
-        prepare(Model(*sys.argv[1:]))
+        prepare(Model(name, backend))
     except Exception as error:  # noqa: BLE001 - the parent reports what is printed here
         print(headline(str(error) if isinstance(error, PmbError | OSError) else repr(error), 400))
         sys.exit(1)

@@ -71,6 +71,16 @@ def difference(one: str, other: str) -> Difference | None:
     return None
 
 
+@lru_cache(maxsize=1024)
+def is_restatement(one: str, other: str) -> bool:
+    """Quicker than `difference`, which also works out what differs."""
+    lexicon = lexicon_for([*_tokens(one), *_tokens(other)])
+    a, b = _parse(one, lexicon).words, _parse(other, lexicon).words
+    if a and b and not say_the_same(a, b, lexicon):
+        return False
+    return difference(one, other) is None
+
+
 def is_variant(one: str, other: str) -> bool:
     """Looser than a restatement: ordinary words may differ, but no negation, number, name or word order."""
     first, second = _outline(one), _outline(other)
