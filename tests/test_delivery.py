@@ -82,6 +82,45 @@ def test_a_persons_own_lessons_come_before_any_agents_always_or_pin(project, age
     assert "did not fit among the standing lessons" in why(project, own[2])[1]
 
 
+@pytest.mark.parametrize("command", [["edit", "ID", "--always"], ["remember", LINT], ["confirm", "ID"]])
+def test_an_agents_lesson_that_a_person_stands_behind_comes_before_its_other_ones(project, agent, command):
+    for word in WORDS[:3]:
+        agent.record(unlike(word), always=True)
+    lesson = agent.record(LINT)
+    project.ask(*(lesson if each == "ID" else each for each in command))
+    setting(project, "inject.standing_tokens", 115)
+
+    assert LINT in project.hooked().start()
+
+
+def test_a_lesson_that_can_never_fit_keeps_no_other_out_and_says_so(project, agent):
+    long = project.ask("remember", unlike("amber", 100), "--at", FILE, "--always")["id"]
+    agent.record(LINT, always=True)
+    for key in ("inject.standing_tokens", "inject.max_tokens"):
+        setting(project, key, 150)
+    claude = project.hooked()
+
+    assert LINT in claude.prompt("hello there")
+    assert claude.read(FILE) == ""
+    assert "longer than `inject.max_tokens`" in why(project, long)[1]
+
+
+def test_what_a_person_adds_or_rewords_reaches_a_running_conversation(project, agent):
+    lesson = project.remember("Round half to even", FILE)
+    claude = project.hooked()
+    claude.prompt("hello there")
+    claude.read(FILE)
+    project.remember("Answer in French")
+    agent.record(LINT)
+    project.ask("edit", lesson, "--text", "Round half up")
+    assert why(project, lesson)[1].endswith("It has been reworded since.")
+
+    told = claude.prompt("and now?")
+
+    assert ("French" in told, "replaces its earlier words" in told, LINT in told) == (True, True, False)
+    assert claude.prompt("and then?") == ""
+
+
 def test_then_come_those_that_were_ignored_and_those_that_are_often_called_for(on_call, agent):
     agent.record(unlike("amber"), commands=["frob"])
     agent.record(unlike("birch"), commands=["twiddle"])
@@ -121,7 +160,7 @@ def test_an_agent_without_hooks_gets_standing_lessons_from_its_first_prepare(pro
     first, second = (agent.call("prepare", message="fix invoice rounding") for _ in range(2))
 
     assert [each["content"] for each in first["lessons"]] == ["Mind invoice rounding"]
-    assert [each["content"] for each in first["standing_lessons"]] == ["Answer in British English"]
+    assert ("British" in first["standing_lessons"], "invoice" in first["standing_lessons"]) == (True, False)
     assert "standing_lessons" not in second
 
 
@@ -167,7 +206,9 @@ def test_a_globs_lessons_come_at_the_first_touch_of_its_folder(project):
 
     assert project.hooked().read(FILE) == ""
     assert "frozen" in project.hooked().read("migrations/README.md")
-    assert "frozen" in project.hooked().ran("ls -l migrations")
+    assert project.hooked().ran("ls") == ""
+    for line in ("ls -l migrations", "grep x migrations/*.sql", "(cd migrations; ls)", "git diff migrations"):
+        assert "frozen" in project.hooked().ran(line)
 
 
 def test_a_broad_anchor_brings_all_of_a_persons_lessons_and_the_closest_of_an_agents(project, agent):
@@ -188,16 +229,18 @@ def test_a_broad_anchor_brings_all_of_a_persons_lessons_and_the_closest_of_an_ag
     assert "others were closer" in why(project, held)[1]
 
 
-def test_what_does_not_fit_comes_with_the_next_replies(project):
-    for word in WORDS[:6]:
-        project.remember(unlike(word), FILE)
+def test_what_does_not_fit_comes_with_the_next_replies_and_a_persons_first(project, agent):
+    for word in WORDS[:5]:
+        agent.record(unlike(word), anchor=FILE, pin=True)
+    project.remember(unlike(WORDS[5]), "*.py")
+    setting(project, "inject.standing_tokens", 0)
     setting(project, "inject.max_tokens", 150)
     claude = project.hooked()
 
-    replies = [claude.read(FILE), claude.ran("ls"), claude.ran("ls")]
+    replies = [claude.read(FILE), claude.ran("ls"), claude.ran("ls"), claude.ran("ls")]
 
     assert sorted(word for each in replies for word in told_of(each)) == WORDS[:6]
-    assert "more lessons will follow" in replies[0]
+    assert (WORDS[5] in told_of(replies[0]), "more lessons will follow" in replies[0]) == (True, True)
     assert max(len(each.encode()) for each in replies) <= 150 * 4
 
 
@@ -230,6 +273,7 @@ def test_a_command_that_breaks_a_lesson_is_answered_at_once_and_not_again(projec
     claude = project.hooked()
     claude.prompt("hello there")
 
+    assert claude.ran("git stash list") == ""
     assert "your command breaks it" in claude.ran("git stash")
     assert claude.ran("git stash") == claude.stop() == claude.prompt("and now?") == ""
 

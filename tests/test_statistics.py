@@ -15,9 +15,9 @@ from pmb_lsp.domain.evidence import (
     Total,
     Turn,
     deciding_mark,
-    findings_of,
 )
 from pmb_lsp.evidence.descriptions import explanation, summary
+from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.evidence.record import Evidence, Totals, Trial
 from pmb_lsp.evidence.statistics import Tally, direction, randomised_direction, wilson_direction

@@ -36,6 +36,9 @@ def lesson(text, **fields):
         ("python", "python -m pytest", True),
         ("make test", "make test:unit", True),
         ("make test", "make testimony", False),
+        ("make test", "make V=1 lint test", True),
+        ("npm test", "npm run test", True),
+        ("npm run lint", "npm run build", False),
         ("./deploy.sh", "bash scripts/../deploy.sh prod", True),
     ],
 )
@@ -78,7 +81,7 @@ def test_a_prompt_asks_for_a_command(prompt, start, is_asked_for):
 def test_a_command_line_shows_the_files_that_it_reads_or_writes():
     line = "cd api && sed -n 1,9p pay.py | grep -v x; git add other.py; echo hi > ../notes.txt; ls ."
 
-    assert [*paths_shown_by(steps(line))] == ["api/1,9p", "api/pay.py", "api/x", "api/../notes.txt"]
+    assert [*paths_shown_by(steps(line))] == ["api/1,9p", "api/pay.py", "api/x", "api/../notes.txt", "api/."]
 
 
 @pytest.mark.parametrize(

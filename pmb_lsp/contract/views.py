@@ -181,8 +181,7 @@ class Prepared(TypedDict):
     project_context: list[Note]
     recent_activity: list[Note]
     open_goals: list[GoalView]
-    standing_lessons: NotRequired[list[Note]]  # at a conversation's first call
-    more_lessons: NotRequired[str]  # how many standing ones did not fit
+    standing_lessons: NotRequired[str]  # at a conversation's first call
     notice: NotRequired[str]
 
 

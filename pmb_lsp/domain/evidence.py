@@ -80,6 +80,11 @@ class Surfacing:
     until: float | None = None  # when it left the agent's context
     marks: tuple[Mark, ...] = ()
 
+    @property
+    def is_to_a_subagent(self) -> bool:
+        """It was never in the context of the conversation's own agent."""
+        return self.until == self.at
+
     def is_present_in(self, turn: Turn) -> bool:
         outlasts = self.until is None or self.until > turn.started_at
         return self.turn_id == turn.id or (self.at <= turn.started_at and outlasts)

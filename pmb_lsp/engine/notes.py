@@ -14,7 +14,7 @@ from pmb_lsp.engine.checkout.request import Located
 
 BYTES_PER_TOKEN = 4  # a rough count that needs no tokenizer; other scripts weigh more, as they do
 
-_NOTE_LENGTH, _PERSONS_NOTE_LENGTH = 500, 1_500
+_NOTE_LENGTH, _PERSONS_NOTE_BYTES = 500, 2_000
 _WIDEST_SURFACE_ID = 10**6
 
 
@@ -46,6 +46,10 @@ def notes_for(offers: Sequence[Offer], surface_ids: Mapping[str, int]) -> list[s
             else [_alone(first, surface_ids.get(first.memory.id))]
         )
     ]
+
+
+def own_note(text: str) -> str:
+    return note_line(["note from pmb-lsp"], text)
 
 
 def size_of(offers: Sequence[Offer]) -> int:
@@ -106,8 +110,10 @@ def _remarks(offer: Offer) -> list[str]:
 
 def _length(memory: Memory) -> int:
     is_a_rule = memory.is_lesson and is_person(memory.corrected_by or memory.author)
+    # In bytes, so that in any script it fits the default budgets.
+    whole = len(memory.content.encode(errors="replace")[:_PERSONS_NOTE_BYTES].decode(errors="ignore"))
     # A heading must not crowd out its rule.
-    return (_PERSONS_NOTE_LENGTH if is_a_rule else _NOTE_LENGTH) + len(memory.details.get("heading", ""))
+    return max(whole * is_a_rule, _NOTE_LENGTH) + len(memory.details.get("heading", ""))
 
 
 def _who(author: str) -> str:

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
@@ -12,8 +13,9 @@ from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
-from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, size_of
+from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, own_note, size_of
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.memories import not_undone
 from pmb_lsp.triggers.inference import Inferred, is_about_every_step
 
 _RECENT_CONVERSATIONS = 20
@@ -33,7 +35,7 @@ class Claim(IntEnum):
 
     PINNED = 0
     OWN = 1
-    TEAM = 2
+    VOUCHED = 2
     ALWAYS = 3
     IGNORED = 4
     OFTEN = 5
@@ -46,7 +48,7 @@ class Claim(IntEnum):
 _WHY = {
     Claim.PINNED: "it is pinned",
     Claim.OWN: "it is a person's own lesson for the whole project",
-    Claim.TEAM: "it is a teammate's lesson for the whole project",
+    Claim.VOUCHED: "a teammate wrote it, or a person confirmed it",
     Claim.ALWAYS: "it is marked `always`",
     Claim.IGNORED: "it was ignored lately",
     Claim.OFTEN: "most conversations call for it",
@@ -67,9 +69,10 @@ class Standing(NamedTuple):
         return [lesson for lesson, claim in self.left_out if claim <= Claim.ALWAYS]
 
     @property
-    def rest(self) -> str:
-        """What the agent is told of those that were left out."""
-        return f"{count(len(self.left_out), 'more lesson')} did not fit. Ask with `find_lessons`."
+    def rest(self) -> list[str]:
+        """The line, if any, that tells the agent of those that were left out."""
+        more = f"{count(len(self.left_out), 'more lesson')} did not fit. Ask with `find_lessons`."
+        return [own_note(more)] if self.left_out and (self.given or self.crowded_out) else []
 
 
 def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room: float) -> Standing:
@@ -84,11 +87,10 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
     shares = _shares(ranked, budget)
     given: list[Offer] = []
     left_out: list[tuple[Memory, Claim]] = []
-    misfits, budget = 0, budget - FRAME_BYTES - _LINE_OF_THE_REST
+    misfits, is_short_of_room, budget = 0, False, budget - FRAME_BYTES - _LINE_OF_THE_REST
     for lesson, claim in ranked:
         # What is left over when a person's lesson did not fit goes to nobody else's.
-        is_outranked = left_out and left_out[0][1] <= Claim.OWN < claim
-        if misfits == _MISFITS or shares.get(claim) == 0 or is_outranked:
+        if misfits == _MISFITS or shares.get(claim) == 0 or (is_short_of_room and claim > Claim.OWN):
             left_out.append((lesson, claim))
             continue
         for located in request.locate([lesson], drop=UNSERVED):
@@ -99,7 +101,14 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
             else:
                 left_out.append((lesson, claim))
                 misfits += 1
+                is_short_of_room |= claim <= Claim.OWN and size_of([offer]) <= budget
     return Standing(given, [each for each in left_out if each[1] != Claim.OFTEN_BY_FILE])
+
+
+def is_own(lesson: Memory) -> bool:
+    """This person wrote its words, and not in a file that anyone who commits can sign."""
+    writers = (lesson.author, lesson.corrected_by or "")
+    return any(map(_is_me, writers)) and not lesson.details.get("from_shared_file")
 
 
 def is_vouched_for(lesson: Memory) -> bool:
@@ -164,14 +173,20 @@ def _has_commands(lesson: Memory, inferred: Inferred) -> bool:
 
 
 def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
-    """An agent's pin, and a shared file's `always`, must not displace a person's own lesson."""
-    writer = lesson.corrected_by if is_person(lesson.corrected_by or "") else lesson.author
-    is_own = is_person(writer or "") and not is_teammate(writer or "")
-    is_own = is_own and not lesson.details.get("from_shared_file")
-    if lesson.pinned:
-        pins = (each for each in engine.history(lesson) if each.action == "pin")
-        if is_own or any(is_person(each.revised_by) for each in pins):
-            return Claim.PINNED
-    if not is_person(writer or "") or (lesson.chosen_anchor and not lesson.details.get("always")):
+    """An agent's pin or `always`, and a shared file's, must not displace a person's own lesson."""
+    is_wanted = lesson.pinned or lesson.details.get("always") or not lesson.chosen_anchor
+    history = [lesson] if lesson.is_as_recorded or not is_wanted else engine.history(lesson)
+    changes = [(before, after) for before, after in pairwise(not_undone(history)) if _is_me(after.revised_by)]
+    actions = {after.action for _, after in changes}
+    set_always = any(after.details.get("always") and not old.details.get("always") for old, after in changes)
+    if lesson.pinned and (is_own(lesson) or "pin" in actions):
+        return Claim.PINNED
+    if lesson.chosen_anchor and not lesson.details.get("always"):
         return None
-    return Claim.OWN if is_own else Claim.TEAM
+    if is_own(lesson) or "repeat" in actions or (set_always and lesson.details.get("always")):
+        return Claim.OWN
+    return Claim.VOUCHED if is_person(lesson.author) or "confirm" in actions else None
+
+
+def _is_me(author: str) -> bool:
+    return is_person(author) and not is_teammate(author)

@@ -19,6 +19,8 @@ _CONTRAST = re.compile(
 )
 _FORBIDDEN_COMMAND = re.compile(rf"{_START}(?:never|do not|don't) run {_CODE}{_END}", re.IGNORECASE)
 _REQUIRED_COMMAND = re.compile(rf"{_START}run {_CODE}{_END}", re.IGNORECASE)
+# `git stash list` is not `git stash`.
+_NOT_ONLY_LOOKING = r"(?! +(?:list|show|status)\b|[^;&|]* --(?:help|version|dry-run)\b)"
 _NOT_CODE = re.compile(r"""(["']).*?\1|(?:#|//|/\*|^\s*\*\s|\s--\s).*""")
 
 
@@ -28,7 +30,7 @@ def infer_follow(
     """`added` has the lines that the turn wrote where the lesson applies."""
 
     def ran(command: str) -> bool:
-        at_a_start = rf"(?:^|[;&|]\s*){re.escape(command)}(?!\S)"
+        at_a_start = rf"(?:^|[;&|]\s*){re.escape(command)}(?!\S){_NOT_ONLY_LOOKING}"
         return any(re.search(at_a_start, _NOT_CODE.sub("", line)) for line in commands)
 
     def wrote(name: str) -> bool:

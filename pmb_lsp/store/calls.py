@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from pmb_lsp.store.database import Table
 
 # "annotate" is no call for a lesson: an agent was asked to give it triggers.
-Cause = Literal["standing", "prompt", "file", "command", "broken", "annotate"]
+Cause = Literal["standing", "prompt", "file", "command", "broken", "reworded", "annotate"]
 
 ALREADY_TOLD = "the agent had it already"
 

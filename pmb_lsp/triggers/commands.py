@@ -15,8 +15,8 @@ from pmb_lsp.recall.words import terms
 # How work leaves a checkout. Edits lead to all of these, and each to the ones after it.
 _HANDING_IN = (("git", "add"), ("git", "commit"), ("git", "push"), ("gh", "pr"), ("glab", "mr"))
 _SHOWS_FILES = re.compile(
-    r"cat|bat|nl|head|tail|less|more|sed|awk|jq|yq|[ef]?grep|rg|ag|ls|tree|find|fd"
-    r"|(?i:get-content|get-childitem|select-string|gc|type|dir)"
+    r"(?:git (?:diff|show|blame)|tee|cat|bat|nl|head|tail|less|more|sed|awk|jq|yq|[ef]?grep|rg|ag"
+    r"|ls|tree|find|fd|(?i:get-content|get-childitem|select-string|gc|type|dir)) "
 )
 # In a longer prompt, such as a pasted plan, a word like "migrate" asks for no command.
 _SHORT_PROMPT = 400
@@ -34,7 +34,7 @@ class Start:
 
     def begins(self, program: Program) -> bool:
         """Under any of its wrappers. Flags may stand anywhere."""
-        return any(self._begins([bare_name(name), *rest]) for name, *rest in program.spellings)
+        return any(self._begins(_usual([bare_name(name), *rest])) for name, *rest in program.spellings)
 
     @property
     def follows_edits(self) -> bool:
@@ -45,9 +45,10 @@ class Start:
         ran = tuple(program.words[:2])
         if ran in _HANDING_IN:
             return self.words[:2] in _HANDING_IN[_HANDING_IN.index(ran) :]
+        if self.kind != "deploy" or self.words[0] != ran[0]:
+            return False
         # A tool that also runs tests or scripts is used all day, so its use foretells nothing.
-        is_everyday = self.words[0] == "git" or _kind_of([self.words[0], "test"], known_by="command")
-        return self.kind == "deploy" and self.words[0] == ran[0] and not is_everyday
+        return ran[0] != "git" and not _kind_of([ran[0], "test"], known_by="command")
 
     def is_asked_for(self, prompt: str, prompt_terms: set[str]) -> bool:
         """The prompt spells it out, or is short and has its verb, as "commit this" does."""
@@ -66,8 +67,8 @@ class Start:
             # A task's variants count as that task: `test:unit` is `test`.
             if wanted and f"{word}:".startswith(f"{wanted[0]}:"):
                 del wanted[0]
-            elif wanted and not word.startswith("-") and not before.startswith("-"):  # else a flag's value
-                return False
+            elif wanted and not (word.startswith("-") or before.startswith("-") or words[0] == "make"):
+                return False  # it is no flag, no flag's value, and not one of several goals
         return not wanted
 
 
@@ -77,18 +78,31 @@ def read_start(text: str) -> Start | None:
     found = steps(text)
     if len(found) > 1 or not text.split():
         return None
-    program, *arguments = found[0].program.words if found else text.split()
+    program, *arguments = _usual(found[0].program.words if found else text.split())
     words = (program, *(each for each in arguments if not each.startswith("-")))
     return Start(text, words, _flags_among(arguments), _kind_of([program, *arguments]))
 
 
+def programs_related_to(programs: Sequence[Program]) -> set[str]:
+    """The first word of every start that may begin or follow one of these."""
+    names = {bare_name(words[0]) for program in programs for words in program.spellings}
+    return names | {name for name, _ in _HANDING_IN} if "git" in names else names
+
+
 def paths_shown_by(line: Sequence[Step]) -> Iterator[str]:
-    """The words that may name a file or a folder that the line shows or writes, from where it began."""
+    """What may be a file, a folder or a glob that the line shows or writes, from where it began."""
     for step in line:
-        arguments = step.program.words[1:] if _SHOWS_FILES.fullmatch(step.name) else []
-        for word in (*arguments, step.stdout_file):
-            if word.strip("./") and not word.startswith("-"):
-                yield posixpath.join(step.folder, word)
+        named = [step.stdout_file]
+        if shown := _SHOWS_FILES.match(f"{step.text[:40]} "):
+            arguments = [each for each in step.program.words[shown[0].count(" ") :] if each[:1] != "-"]
+            named += arguments if arguments or step.piped_into else ["."]
+        yield from (posixpath.join(step.folder, each) for each in named if each)
+
+
+def _usual(words: list[str]) -> list[str]:
+    """`npm run test` is `npm test`."""
+    is_a_script = words[0] in ("npm", "pnpm", "yarn") and words[1:2] == ["run"] and len(words) > 2
+    return [words[0], *words[2:]] if is_a_script else words
 
 
 def _flags_among(words: Sequence[str]) -> frozenset[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from pmb_lsp.code.anchors.globs import matching
@@ -37,12 +37,12 @@ class TriggerIndex:
         self._catch_up()
         return self._read[lesson.id][1] if lesson.id in self._read else Inferred()
 
-    def by_command(self, is_wanted: Callable[[Start], bool]) -> list[tuple[Start, list[Memory]]]:
+    def by_command(self) -> list[tuple[Start, list[Memory]]]:
         self._catch_up()
         return [
             (start, [*lessons.values()])
             for text, lessons in self._by_start.items()
-            if lessons and (start := self._starts[text]) and is_wanted(start)
+            if lessons and (start := self._starts[text])
         ]
 
     def by_inferred_file(self, path: str) -> list[tuple[str, list[Memory]]]:

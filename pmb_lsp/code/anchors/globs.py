@@ -24,7 +24,12 @@ def covers(anchor: Anchor, path: str) -> bool:
 
 
 def matching(pattern: str, paths: Sequence[str]) -> list[str]:
-    return [] if fault_of(pattern) else glob.globfilter(paths, pattern, flags=_FLAGS)
+    return [] if fault_of(pattern) else _compiled(pattern).filter(paths)
+
+
+@lru_cache(maxsize=4_096)  # wcmatch itself keeps too few for a store with many globs
+def _compiled(pattern: str) -> "glob.WcMatcher[str]":
+    return glob.compile(pattern, flags=_FLAGS)
 
 
 def concerns_folder(pattern: str, folder: str, names: Sequence[str]) -> bool:

@@ -24,7 +24,7 @@ from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.outcomes.journal import listed
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.recall.words import terms
-from pmb_lsp.triggers.commands import Start
+from pmb_lsp.triggers.commands import Start, programs_related_to
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
 _MAX_FILES = 20
@@ -59,8 +59,10 @@ def calls_of_prompt(request: Request, context: Context, prompt: str, cwd: str) -
 
 def calls_of_paths(request: Request, context: Context, cwd: str, written: Sequence[str]) -> list[Call]:
     """A folder's lessons come at its first touch, since a file that is new there is written unread."""
-    files = checkout_files(request, cwd, written)
-    named = (path for path in _in_checkout(request, cwd, written) if (request.checkout.root / path).is_dir())
+    written = [path for each in written[:_MAX_FILES] for path in _expanded(cwd, each)]
+    files, root = checkout_files(request, cwd, written), request.checkout.root
+    # A look at the root says nothing about where the work will be.
+    named = (path for path in _in_checkout(request, cwd, written) if path != "." and (root / path).is_dir())
     folders = dict.fromkeys([*(path.rpartition("/")[0] or "." for path in files), *named])
     return [
         *(call for path in files for call in _of_file(request, context, path, f"the agent touched {path}")),
@@ -77,8 +79,10 @@ def calls_of_edit(request: Request, context: Context) -> list[Call]:
 
 def calls_of_command(request: Request, context: Context, command: str, line: Sequence[Step]) -> list[Call]:
     programs = [step.program for step in line[:_MAX_STEPS]]
-    ran = _by_command(request, lambda start: any(map(start.begins, programs)))
-    coming = _by_command(request, lambda start: any(map(start.follows, programs)))
+    names = programs_related_to(programs)
+    related = _by_command(request, lambda start: start.words[0] in names)
+    ran = [each for each in related if any(map(each[0].begins, programs))]
+    coming = [each for each in related if any(map(each[0].follows, programs))]
     broken = (
         Call(lesson, "broken", f"`{start.text}` breaks it", "your command breaks it")
         for start, lessons in ran
@@ -95,14 +99,18 @@ def calls_of_command(request: Request, context: Context, command: str, line: Seq
 
 
 def calls_of_last_turn(request: Request, context: Context, conversation: str) -> list[Call]:
-    """At a prompt: the lessons that were ignored after they were told, unless the agent has heard so."""
-    engine = request.engine
+    """At a prompt: the lessons that were reworded or ignored after the agent was told them."""
+    engine, surfacings = request.engine, request.engine.records.surfacings
     with engine.locked():
         retold, context.retold = context.retold, set()
-        ignored = engine.records.surfacings.ignored_in(conversation) - retold
-        lessons = [each for each in map(engine.catalog.find, sorted(ignored)) if each]
+        ignored, present = surfacings.ignored_in(conversation) - retold, surfacings.present_in(conversation)
+        lessons = [each for each in map(engine.catalog.find, sorted({key for key, _ in present})) if each]
     return [
-        Call(each, "broken", "it was ignored after it was told", "not followed earlier") for each in lessons
+        Call(each, "broken", "it was ignored after it was told", "not followed earlier")
+        if (each.id, each.wording) in present
+        else Call(each, "reworded", "it was reworded after it was told", "replaces its earlier words")
+        for each in lessons
+        if each.id in ignored or (each.id, each.wording) not in present
     ]
 
 
@@ -141,6 +149,14 @@ def hints_for_errors(request: Request, context: Context, runs: Sequence[Run]) ->
 def checkout_files(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
     """Those that are files of this checkout, as anchors spell them."""
     return [path for path in _in_checkout(request, cwd, written) if stamp_of(request.checkout, path)]
+
+
+def _expanded(cwd: str, word: str) -> list[str]:
+    """As the shell expands a star in the last name."""
+    path = Path(cwd) / word
+    if path.name.count("*") not in (1, 2) or "\0" in word or not os.access(path.parent, os.R_OK):
+        return [word]
+    return [str(each) for each in islice(path.parent.glob(path.name.replace("**", "*")), _MAX_FILES)]
 
 
 def _in_checkout(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
@@ -185,7 +201,8 @@ def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call
 
 def _by_command(request: Request, is_wanted: Callable[[Start], bool]) -> list[tuple[Start, list[Memory]]]:
     with request.engine.locked():
-        return request.engine.catalog.triggers.by_command(is_wanted)
+        known = request.engine.catalog.triggers.by_command()
+    return [(start, lessons) for start, lessons in known if is_wanted(start)]
 
 
 def _of_commands(

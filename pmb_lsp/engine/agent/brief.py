@@ -19,6 +19,7 @@ from pmb_lsp.engine.agent.delivery import (
     hand_over,
     in_project,
     known_to_agent,
+    surface,
     unknown_to_agent,
     watch_turn,
 )
@@ -63,10 +64,10 @@ def prepare(request: Request, message: str) -> Prepared:
     )
     goals = _open_goals(others)[:_PREPARED_ITEMS]
     prepared = Prepared(lessons=given, project_context=context, recent_activity=activity, open_goals=goals)
-    reasons = _add_standing(request, prepared) | {each.memory.id: each.why for each in relevant.lessons}
+    standing = _add_standing(request, prepared)
     if not relevant.semantic and (notice := words_only_notice(request.engine)):
         prepared["notice"] = notice
-    _keep_told(request, prepared, reasons)
+    _keep_told(request, prepared, {each.memory.id: each.why for each in relevant.lessons}, standing)
     return prepared
 
 
@@ -140,33 +141,35 @@ def _begin_turn(request: Request) -> None:
     watch_turn(request, turn_id, present)
 
 
-def _add_standing(request: Request, prepared: Prepared) -> dict[str, str]:
-    """For an agent whose hooks have not given them. Returns the reason for each."""
+def _add_standing(request: Request, prepared: Prepared) -> list[ToldMemory]:
+    """For an agent whose hooks have not given them. They are framed as a hook's, and cost as little."""
     engine, conversation = request.engine, request.conversation
     flags = engine.records.conversations
     with engine.locked():
         if conversation is None or request.rival_turns or flags.has(conversation, "has_standing"):
-            return {}
+            return []
         present = {memory_id for memory_id, _ in engine.records.surfacings.present_in(conversation)}
     standing = standing_lessons(request, known_to_agent(request), math.inf)
     new = [each for each in standing.given if each.memory.id not in present]
     keyed = replace(request, key=request.key and f"{request.key}/standing")
-    if new and (notes := hand_over(keyed, "prepare", [each.located for each in new])[0]):
-        prepared["standing_lessons"] = notes
-    if standing.left_out and (standing.given or standing.crowded_out):
-        prepared["more_lessons"] = standing.rest
+    ids = surface(keyed, (each.memory for each in new), "prepare") if new else {}
+    given = [each for each in new if each.memory.id in ids]  # a trial may withhold some
+    if notes := notes_for(given, ids) + standing.rest:
+        prepared["standing_lessons"] = framed(notes)
     engine.commit(None, lambda: flags.set(conversation, "has_standing"), durable=False)
-    return {each.memory.id: each.why for each in new}
+    return [ToldMemory(id=each.memory.id, why=each.why, surface_id=ids[each.memory.id]) for each in given]
 
 
-def _keep_told(request: Request, prepared: Prepared, reasons: dict[str, str]) -> None:
+def _keep_told(
+    request: Request, prepared: Prepared, reasons: dict[str, str], standing: list[ToldMemory]
+) -> None:
     conversation = request.conversation
-    lessons = [*prepared["lessons"], *prepared.get("standing_lessons", [])]
-    notes = [*lessons, *prepared["project_context"], *prepared["recent_activity"]]
-    if conversation is None or not notes:
+    notes = [*prepared["lessons"], *prepared["project_context"], *prepared["recent_activity"]]
+    if conversation is None or not (notes or standing):
         return
     reasons = {each["ulid"]: "it bears on the prompt" for each in notes} | reasons
     told = [ToldMemory(id=n["ulid"], why=reasons[n["ulid"]], surface_id=n.get("surface_id")) for n in notes]
+    told += standing
     text, injections = json.dumps(prepared, ensure_ascii=False), request.engine.records.injections
     request.engine.commit(
         request.key and f"{request.key}/told",

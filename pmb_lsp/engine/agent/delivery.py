@@ -31,7 +31,7 @@ class Handed(TypedDict):
 
 
 def surface(request: Request, memories: Iterable[Memory], channel: str) -> dict[str, int]:
-    """Surface ids by memory, for what was asked for."""
+    """Surface ids by lesson."""
     return _record_showing(request, list(memories), channel)["surface_ids"]
 
 

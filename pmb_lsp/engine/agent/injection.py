@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pmb_lsp.agents.events import Event, Injection
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
-from pmb_lsp.domain.framing import FRAME_BYTES, framed, note_line
+from pmb_lsp.domain.framing import FRAME_BYTES, framed
 from pmb_lsp.domain.memory import CORRECTION, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
@@ -15,9 +16,9 @@ from pmb_lsp.domain.triggers import TRIGGER_KEYS
 from pmb_lsp.engine.agent import unrecorded
 from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.delivery import known_to_agent, record_surfacings
-from pmb_lsp.engine.checkout.request import UNSERVED, Request
-from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, notes_for, size_of
-from pmb_lsp.engine.standing import is_vouched_for, standing_lessons
+from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
+from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, notes_for, own_note, size_of
+from pmb_lsp.engine.standing import is_own, is_vouched_for, standing_lessons
 from pmb_lsp.engine.state.context import Call, Context
 from pmb_lsp.store.calls import ALREADY_TOLD
 from pmb_lsp.store.conversations import ToldMemory
@@ -25,6 +26,7 @@ from pmb_lsp.store.conversations import ToldMemory
 STANDING, RESTORE = "standing", "restore"
 
 _MISFITS = 20  # after this many, the reply is full
+_LINE_OF_THE_REST = 100  # bytes, for saying how many will follow
 _MAX_OWED = 500
 _MAX_RECORDED = 100  # of the lessons that one event holds back
 _NOT_STANDING = "it did not fit among the standing lessons (`inject.standing_tokens`)"
@@ -52,11 +54,14 @@ class _Reply:
     bare: Memory | None = None  # a lesson without triggers, which the agent is asked to annotate
 
     @property
+    def budget(self) -> int:
+        return self.request.engine.settings.inject_max_tokens * BYTES_PER_TOKEN
+
+    @property
     def room(self) -> int:
         """In bytes, for what is not a standing lesson."""
         lines = sum(len(each.encode(errors="replace")) + 1 for each in (*self.lines, *self.hints))
-        allowed = self.request.engine.settings.inject_max_tokens * BYTES_PER_TOKEN
-        return min(allowed, self.event["room"] - size_of(self.standing)) - FRAME_BYTES - lines
+        return min(self.budget, self.event["room"] - size_of(self.standing)) - FRAME_BYTES - lines
 
     def has(self, lesson: Memory) -> bool:
         is_a_correction = lesson.details.get("source") == CORRECTION and lesson.is_as_recorded
@@ -68,7 +73,7 @@ class _Reply:
         """Whole notes only. What does not fit is not enrolled in a trial either."""
         verdict = self.request.trial_standings([offer.memory]).get(offer.memory.id, "")
         offers = [*self.offers, offer._replace(verdict=verdict)]
-        if fits := size_of(offers) <= self.room:
+        if fits := size_of(offers) + _LINE_OF_THE_REST * (len(offers) > 1) <= self.room:
             self.offers = offers
         return fits
 
@@ -88,9 +93,14 @@ def answer(
             needs_standing = not newer.get("has_standing", flags.has(conversation, "has_standing"))
             needs_brief = newer.get("owed_brief", flags.has(conversation, "owed_brief"))
         owed, context.owed = context.owed, {}
+        has_news = event["kind"] == "prompt" and context.persons_changes != engine.catalog.persons_changes
+        if event["room"] and (needs_standing or has_news):
+            context.persons_changes = engine.catalog.persons_changes
     reply = _Reply(request, event, context, present, known_to_agent(request))
     if needs_standing and event["room"]:
         _add_standing(reply)
+    elif has_news and event["room"]:
+        calls = [*calls, *_persons_standing(reply)]
     reply.hints = [hint for hint in hints if len(hint.encode(errors="replace")) < reply.room][:1]
     _add_called(reply, [*calls, *owed.values()])
     if reply.offers or reply.hints:
@@ -128,10 +138,16 @@ def _add_standing(reply: _Reply) -> None:
     reply.calls += [
         Call(each, "standing", "the conversation began", held_back=_NOT_STANDING) for each in left_out
     ]
-    if standing.left_out and (reply.standing or standing.crowded_out):
-        reply.lines.append(_own_note(standing.rest))
+    reply.lines += standing.rest
     if reply.standing or reply.lines:
         reply.channels.append(STANDING)
+
+
+def _persons_standing(reply: _Reply) -> list[Call]:
+    """A lesson that a person adds in mid-conversation does not wait for the next start."""
+    given = standing_lessons(reply.request, reply.is_known, reply.event["room"]).given
+    new = (each for each in given if is_person(each.memory.revised_by) and not reply.has(each.memory))
+    return [Call(each.memory, "standing", each.why) for each in new]
 
 
 def _add_called(reply: _Reply, calls: Sequence[Call]) -> None:
@@ -151,7 +167,7 @@ def _add_called(reply: _Reply, calls: Sequence[Call]) -> None:
             if call.cause == "broken":
                 context.retold.add(lesson.id)
     if waiting := sum(each.held_back == _NO_ROOM for each in reply.calls):
-        line = _own_note(f"{count(waiting, 'more lesson')} will follow. `lessons_at` gives a file's at once.")
+        line = own_note(f"{count(waiting, 'more lesson')} will follow. `lessons_at` gives a file's at once.")
         reply.lines += [line] if reply.offers and size_of(reply.offers) + len(line) < reply.room else []
 
 
@@ -161,6 +177,8 @@ def _add_or_say_why_not(reply: _Reply, call: Call) -> str | None:
         return ALREADY_TOLD
     if not is_repeat and reply.is_known(lesson):
         return "the agent loads its rules file by itself"
+    if size_of([Offer(Located(lesson), call.why)]) > reply.budget - FRAME_BYTES:
+        return "it is longer than `inject.max_tokens` allows a reply to be"
     if not reply.event["room"]:
         return _UNHEARD
     if reply.misfits == _MISFITS:
@@ -174,12 +192,9 @@ def _add_or_say_why_not(reply: _Reply, call: Call) -> str | None:
     return None
 
 
-def _own_note(text: str) -> str:
-    return note_line(["note from pmb-lsp"], text)
-
-
 def _urgency(call: Call) -> tuple[bool, ...]:
-    return (bool(call.held_back), call.cause != "broken", not is_vouched_for(call.lesson))
+    lesson = call.lesson
+    return (bool(call.held_back), call.cause != "broken", not is_own(lesson), not is_vouched_for(lesson))
 
 
 def _ask_for_triggers(reply: _Reply) -> None:
@@ -220,7 +235,7 @@ def _record(reply: _Reply, settled: list[str]) -> Injection | None:
         ids = handed["surface_ids"]
         notes = notes_for(given, ids) + ([] if is_silenced else reply.hints + reply.lines)
         if reply.bare and reply.bare.id in ids:
-            notes.append(_own_note(_WISH.format(ids[reply.bare.id], reply.bare.id)))
+            notes.append(own_note(_WISH.format(ids[reply.bare.id], reply.bare.id)))
             records.calls.add(reply.bare.id, conversation, None, "annotate", "it has no triggers", None)
         if not notes:
             _settle(request, conversation, subagent, reply.channels)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
@@ -15,6 +16,7 @@ class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
         self.triggers = TriggerIndex()
+        self.persons_changes = 0  # to lessons
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
 
@@ -28,6 +30,8 @@ class Catalog:
                 del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
         self.triggers.track(memory)
+        if memory.is_lesson and is_person(memory.revised_by):
+            self.persons_changes += 1
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
 

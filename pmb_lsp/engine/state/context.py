@@ -42,9 +42,7 @@ class Context:
     owed: dict[str, Call] = field(default_factory=dict)  # by lesson, for the next reply that has room
     retold: set[str] = field(default_factory=set)  # the lessons that it has heard it broke, in this turn
     recorded: set[tuple[object, ...]] = field(default_factory=set)  # the calls that are in the store
-    losses: set[tuple[float, float]] = field(
-        default_factory=set
-    )  # the stretches that it is known to have lost
+    losses: set[tuple[float, float]] = field(default_factory=set)  # the stretches of it that are gone
     # Since it began, or last lost some of its context:
     since: float = 0
     has_standing: bool = False  # of a subagent. The store knows this of a conversation's own agent
@@ -54,6 +52,7 @@ class Context:
     offered_fixes: set[str] = field(default_factory=set)
     # Of a conversation's own agent:
     prompted: list[Call] = field(default_factory=list)  # what its last prompt called for
+    persons_changes: int = 0  # the catalog's count when its standing lessons were last chosen
     has_stashed: bool = False  # its work is in a git stash, so its runs check other code
     unsure_prompt: UnsurePrompt | None = None
     calling_since: float | None = None  # its hook has announced a call to one of our tools

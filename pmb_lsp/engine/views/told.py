@@ -1,5 +1,6 @@
 """What agents were told, and why a lesson was told in a turn or was not."""
 
+import math
 from functools import partial
 
 from pmb_lsp.contract.views import ToldLesson, ToldView, TurnReason, WhyView
@@ -60,18 +61,22 @@ def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
     with request.engine.locked():
         showings = records.surfacings.of(turn.conversation)
         calls = records.calls.of(lesson.id, turn.conversation)
+        then = [each for each in request.engine.history(lesson) if each.revised_at < _end_of(turn)]
     own = [each for each in showings if each.memory_id == lesson.id and each.channel not in (MARKED, EDITED)]
-    if shown := next((each for each in reversed(own) if each.is_present_in(turn)), None):
+    present = sorted(
+        (each for each in own if each.is_present_in(turn)), key=lambda each: not each.is_to_a_subagent
+    )
+    if shown := present[-1] if present else None:
         causes = (
             call.why for call in reversed(calls) if call.turn_id == shown.turn_id and not call.held_back
         )
         cause = next(causes, None)
         because = f"because {cause}" if cause else f"in the answer to `{shown.channel}`"
         when = "in this turn" if shown.turn_id == turn.id else f"earlier, at {format_moment(shown.at)}"
-        whom = " to a subagent" if shown.until == shown.at else ""
-        why = f"It was told{whom} {when}, {because}."
+        why = f"It was told{' to a subagent' if shown.is_to_a_subagent else ''} {when}, {because}."
+        why += " It has been reworded since." if then and shown.wording != then[-1].wording else ""
     else:
-        why = _why_not(request, lesson, turn, calls)
+        why = _why_not(request, then, turn, calls) if then else "It had not been recorded yet."
     return {
         "turn": turn.id,
         "at": turn.started_at,
@@ -81,10 +86,14 @@ def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
     }
 
 
-def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow]) -> str:
-    engine, ended = request.engine, turn.ended_at or float("inf")
+def _end_of(turn: Turn) -> float:
+    return turn.ended_at or math.inf
+
+
+def _why_not(request: Request, revisions: list[Memory], turn: Turn, calls: list[CallRow]) -> str:
+    """`revisions` are the lesson's, up to the end of the turn."""
+    engine, ended, lesson = request.engine, _end_of(turn), revisions[-1]
     with engine.locked():
-        then = [each for each in engine.history(lesson) if each.revised_at < ended]
         is_hooked = engine.records.conversations.has(turn.conversation, "hooked")
         is_withheld = any(
             draw.withheld and draw.subject in (lesson.id, ALL_MEMORY) and draw.at < ended
@@ -92,15 +101,15 @@ def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow])
         )
         was_answered = engine.records.conversations.has(turn.conversation, "has_standing")
         is_recorded = was_answered and engine.records.calls.kept_since() < ended
-    if not then:
-        return "It had not been recorded yet."
-    if then[-1].state != "live":
-        return f"It was {then[-1].state} at the time."
+    if lesson.state != "live":
+        return f"It was {lesson.state} at the time."
+    if is_hooked and not engine.settings.inject_max_tokens:
+        return "Hooks say nothing while `inject.max_tokens` is 0."
     if call := next((each for each in reversed(calls) if each.turn_id == turn.id), None):
         if call.held_back is None:
             return f"It was sent, because {call.why}, but the hook did not hand the reply over in time."
         return f"It was called for, because {call.why}, but {call.held_back}."
-    if is_withheld and not then[-1].pinned:
+    if is_withheld and not lesson.pinned:
         return "A trial withholds it from this conversation."
     if LoadedRules(turn.actor.removeprefix("agent:"), request.checkout.root).has(lesson):
         return "The agent loads its rules file by itself."
@@ -108,10 +117,14 @@ def _why_not(request: Request, lesson: Memory, turn: Turn, calls: list[CallRow])
         return "This agent has no hooks here, and none of its calls to `prepare` or a search brought it."
     if not is_recorded:
         return "The agent could not hear its hooks, or the turn is too old for its reasons to be kept."
-    return f"{_before([each for each in calls if each.at < ended])} {_uncalled(then[-1])}"
+    since = f"since its last change, at {format_moment(lesson.revised_at)}"
+    when = since if lesson.revised_at > turn.started_at else "in this turn"
+    return f"{_before(engine, [each for each in calls if each.at < ended])} {_uncalled(lesson, when)}"
 
 
-def _before(calls: list[CallRow]) -> str:
+def _before(engine: Engine, calls: list[CallRow]) -> str:
+    if not calls and not engine.settings.inject_standing_tokens:
+        return "There are no standing lessons while `inject.standing_tokens` is 0."
     if not calls:
         return "It was not among the standing lessons."
     if calls[-1].held_back in (None, ALREADY_TOLD):
@@ -119,15 +132,15 @@ def _before(calls: list[CallRow]) -> str:
     return f"Earlier in the conversation, {calls[-1].held_back}."
 
 
-def _uncalled(lesson: Memory) -> str:
+def _uncalled(lesson: Memory, when: str) -> str:
     inferred = inferred_triggers(lesson)
     files = [*([str(lesson.anchor)] if lesson.anchor else []), *inferred.files]
     commands = [f"`{each}`" for each in (*lesson.details.get("commands", ()), *inferred.commands)]
     misses = ["the prompt did not match it closely enough"]
     misses += [f"the agent did not touch {' or '.join(files)}"] if files else []
     misses += [f"the agent did not run {' or '.join(commands)}"] if commands else []
-    advice = "" if files or commands else " Give it phrases, commands or an anchor, or mark it `always`."
-    return f"Nothing called for it in this turn: {', and '.join(misses)}.{advice}"
+    advice = "" if files or commands else " Phrases, commands or an anchor would help."
+    return f"Nothing called for it {when}: {', and '.join(misses)}.{advice}"
 
 
 def _told_lesson(engine: Engine, told: ToldMemory) -> ToldLesson | None:
