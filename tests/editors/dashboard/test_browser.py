@@ -138,6 +138,7 @@ def test_review_the_map_settings_and_erasing(project, served, page):
     assert project.contents() == texts[:1]
 
     go(page, "9", "settings")
+    usual = project.ask("config")["inject.max_tokens"]
     page.get_by_label("inject.max_tokens").fill("300")
     field = page.get_by_label("prepare.max_lessons")
     field.fill("99")
@@ -148,7 +149,7 @@ def test_review_the_map_settings_and_erasing(project, served, page):
     expect(toast).to_contain_text("Saved prepare.max_lessons")
     expect(page.get_by_label("inject.max_tokens")).to_have_value("300")  # typed, and not yet saved
     config = project.ask("config")
-    assert (config["prepare.max_lessons"], config["inject.max_tokens"]) == (5, 600)
+    assert (config["prepare.max_lessons"], config["inject.max_tokens"]) == (5, usual)
 
 
 @pytest.mark.usefixtures("semantic_project")
