@@ -47,7 +47,7 @@ def question_about(outdated: list[Outdated]) -> str:
     events = dict.fromkeys(event for each in outdated for event in each.site.missing_events)
     return (
         f"The hooks of {_titles(outdated)} lack {', '.join(events)}, so lessons can come late. "
-        f"Update {', '.join(str(each.site.path) for each in outdated)}? Your other settings stay as they are."
+        f"Update {', '.join(each.site.path.name for each in outdated)}? Your other settings stay as they are."
     )
 
 

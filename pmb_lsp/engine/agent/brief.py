@@ -67,7 +67,9 @@ def prepare(request: Request, message: str) -> Prepared:
     standing = _add_standing(request, prepared)
     if not relevant.semantic and (notice := words_only_notice(request.engine)):
         prepared["notice"] = notice
-    _keep_told(request, prepared, {each.memory.id: each.why for each in relevant.lessons}, standing)
+    ids = {each["ulid"] for each in given}
+    reasons = {each.memory.id: each.why for each in relevant.lessons if each.memory.id in ids}
+    _keep_told(request, prepared, reasons, standing)
     return prepared
 
 

@@ -39,6 +39,8 @@ def observe(request: Request, event: Event) -> Injection | None:
             event = {**event, "speaker": "agent"}
     runs, losses = _runs_of(request, event), new_losses(engine, event)
     try:
+        if event["kind"] in ("start", "prompt"):  # a budget that was changed a moment ago holds for these
+            engine.reload_settings()
         is_news, turn = log_event(request, event, runs)
     except UnavailableError as error:  # the disk is full, say
         if not event["room"]:
