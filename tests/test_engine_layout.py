@@ -11,7 +11,7 @@ from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import open_store
 from tests.support.locking import watch_lock
 
-RECORDS_AND_ERRORS = {"NamedTuple", "TypedDict", "Protocol", "Exception"}
+RECORDS_AND_ERRORS = {"NamedTuple", "TypedDict", "Protocol", "Exception", "IntEnum"}
 
 
 def test_no_class_of_the_engine_inherits_behaviour():

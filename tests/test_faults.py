@@ -8,20 +8,19 @@ from tests.test_hooks import context, hook, prompt
 
 
 def test_a_reply_stays_under_its_agents_cap_and_only_what_it_holds_counts(project, agent):
-    names = ["alpha", "omega", "sigma", "delta", "kappa", "theta", "gamma", "lambda"]
-    lessons = [f"Rounding of money amounts, rule {name}: " + f"{name} " * 250 for name in names]
-    items = [{"type": "lesson", "content": each, "anchor": "ledgerly/money.py"} for each in lessons]
+    lessons = [f"Rule{number}: " + f"word{number} " * 90 for number in range(30)]
+    items = [
+        {"type": "lesson", "content": each, "anchor": "ledgerly/money.py", "always": number % 2 == 0}
+        for number, each in enumerate(lessons)
+    ]
     agent.call("record_batch", items=items)
-    project.ask("config", "set", "prepare.max_lessons", "8")
-    project.ask("config", "set", "inject.max_tokens", "2000")
+    for budget in ("inject.max_tokens", "inject.standing_tokens"):
+        project.ask("config", "set", budget, "2000")
 
-    injected = context(
-        hook(project, prompt("Fix the rounding of money amounts in ledgerly/money.py"), "codex")
-    )
+    injected = context(hook(project, prompt("Tidy ledgerly/money.py"), "codex"))
 
-    assert len(injected) <= 3_200
-    assert 0 < injected.count("surface_id ") < len(lessons)
-    assert project.query("SELECT count(*) FROM surfacings") == [(injected.count("surface_id "),)]
+    assert 9_000 < len(injected.encode()) <= 9_900
+    assert project.query("SELECT count(*) FROM surfacings") == [(injected.count("Rule"),)]
 
 
 NOTE_CHILDREN = """

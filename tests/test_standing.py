@@ -210,6 +210,7 @@ def test_an_observed_difference_is_worded_as_one_and_a_trial_is_offered(team, pr
 
 
 def test_the_report_lists_every_live_lesson_with_enough_data_first(team):
+    team.project.ask("config", "set", "inject.standing_tokens", "0")
     measured = team.remember()
     seen_once = team.remember("Stream yearly statements row by row", None)
     unseen = team.remember("Number invoices inside the transaction", None)

@@ -45,7 +45,7 @@ def test_a_draw_holds_on_every_automatic_path_and_spares_a_pinned_lesson(project
     ]
 
     assert LESSON not in str(volunteered)
-    assert "needs a review" in volunteered[3]
+    assert "needs a review" in volunteered[2]
     assert LESSON in str(tools.call("recall", query=TASK))
     assert project.query(f"SELECT withheld, probability FROM draws WHERE conversation = '{claude.id}'") == [
         (1, 0.5)

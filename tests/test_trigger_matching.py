@@ -105,7 +105,7 @@ def test_commands_and_files_are_inferred_only_from_what_plainly_names_them(text,
 
 
 def test_what_somebody_gave_replaces_the_guess():
-    text = "Run `make gen` after editing `api.proto`"
+    text = "Run `make gen`, not `git add`, after editing `api.proto`"
 
     assert inferred_triggers(lesson(text, details={"commands": ["buf"]})) == Inferred((), ("api.proto",))
-    assert inferred_triggers(lesson(text, anchor=Anchor("file", "a.proto"))) == Inferred()
+    assert inferred_triggers(lesson(text, anchor=Anchor("file", "a.proto"))) == Inferred(("make gen",))

@@ -120,6 +120,7 @@ def test_a_hooked_turn_outlives_the_engine(project):
 
 
 def test_hooks_and_mcp_of_one_agent_are_one_turn(project):
+    project.ask("config", "set", "inject.standing_tokens", "0")
     lesson = project.remember(LESSON)
     first, second, tools = project.hooked(), project.hooked(), project.agent("claude-code")
     first.prompt("hello there")

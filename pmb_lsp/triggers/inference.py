@@ -3,6 +3,7 @@
 A wrong guess costs one needless note. A guess never limits a lesson or its rule, and is never stored.
 """
 
+from itertools import chain
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -69,12 +70,14 @@ class Inferred(NamedTuple):
 
 
 def inferred_triggers(lesson: Draft) -> Inferred:
-    """Whoever anchored a lesson has said where it matters, and whoever gave it commands has said which."""
-    if not lesson.is_lesson or lesson.chosen_anchor:
+    """Whoever anchored a lesson has said where it matters, so then only what it says to run is added."""
+    if not lesson.is_lesson:
         return Inferred()
-    text = lesson.content[:_READ]
-    commands = () if own_triggers(lesson)["commands"] else _commands(text)
-    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(_files(text)))[:_MOST])
+    text, is_anchored = lesson.content[:_READ], bool(lesson.chosen_anchor)
+    named = _quoted_commands(text, only_to_run=is_anchored), () if is_anchored else _commands_in_prose(text)
+    commands = () if own_triggers(lesson)["commands"] else chain(*named)
+    files = () if is_anchored else _files(text)
+    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(files))[:_MOST])
 
 
 def is_about_every_step(lesson: Draft) -> bool:
@@ -88,13 +91,18 @@ def code_named_in(lesson: Draft) -> list[str]:
     return [each for each in names if _CODE.fullmatch(each) and not _FILE_NAME.fullmatch(each)]
 
 
-def _commands(text: str) -> Iterator[str]:
+def _quoted_commands(text: str, *, only_to_run: bool) -> Iterator[str]:
     for quoted in _QUOTED.finditer(text):
         is_run = _TO_RUN.search(text, max(0, quoted.start() - 24), quoted.start())
+        if only_to_run and not is_run:
+            continue
         for program, *rest in filter(None, map(str.split, re.split(r"&&|[;|]", quoted[1]))):
             has_flag = any(re.match(r"--[a-z]", word) for word in rest)
             if _PROGRAM.fullmatch(program) or (_NAME.fullmatch(program) and (is_run or has_flag)):
                 yield _start_of(program, rest)
+
+
+def _commands_in_prose(text: str) -> Iterator[str]:
     prose = _QUOTED.sub("`", text)
     yield from _UNQUOTED.findall(prose)
     yield from (start for start, phrase in _PHRASES.items() if phrase.search(prose))

@@ -83,5 +83,6 @@ class Hooked:
         return self.reply.get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
-def surface_id(injected):
-    return int(re.search(r"(?m)(?:surface_id |^)(\d+)[].]", injected)[1])
+def surface_id(injected, words=""):
+    """Of the first lesson that has these words."""
+    return int(re.search(rf"(?m)(?:surface_id |^)(\d+)[].].*{words}", injected)[1])
