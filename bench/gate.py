@@ -17,6 +17,7 @@ from bench.labelled_prompts import Lessons, Prompt, read_projects, with_logs
 from bench.offline import OfflineStore
 from bench.systems import MODEL
 from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Weights, chance_of, weights_for
+from pmb_lsp.recall.copies import without_copies
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.search import Found, Search
 from pmb_lsp.recall.vocabulary import telling
@@ -93,7 +94,12 @@ def searches(group: list[Trial], model: bool) -> Iterator[tuple[Prompt, Search]]
 def given(group: list[Trial], model: bool) -> list[tuple[Prompt, list[str]]]:
     limit = Settings().prepare_max_lessons
     return [
-        (prompt, [each.memory.content for each in search.relevant(lessons=True)[:limit]])
+        (
+            prompt,
+            [each.content for each in without_copies(m.memory for m in search.relevant(lessons=True))][
+                :limit
+            ],
+        )
         for prompt, search in searches(group, model)
     ]
 

@@ -60,7 +60,9 @@ def test_a_variant_differs_only_in_ordinary_words(other, expected):
 
 
 def test_recall_leaves_out_restatements_and_nothing_that_differs():
-    collapsed = [each for each in PAIRS if len(without_copies([memory(each.one), memory(each.other)])) == 1]
+    collapsed = [
+        each for each in PAIRS if len([*without_copies([memory(each.one), memory(each.other)])]) == 1
+    ]
 
     assert {each.label for each in collapsed} == {"same"}
     assert len(collapsed) >= 0.8 * sum(each.label == "same" for each in PAIRS)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.recall.copies import without_copies
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Search
@@ -21,7 +22,8 @@ LOG = "2025-03-04 10:15:02 INFO timestamp=17 zone=UTC stored\n" * 2_000
 
 def volunteered(prompt, lessons=LESSONS, **options):
     search = Search(indexed(lessons), Query.in_prompt(within_limit(prompt)), None, Fusion())
-    return search.relevant(lessons=True, **options)
+    found = {each.memory.id: each for each in search.relevant(lessons=True, **options)}
+    return [found[memory.id] for memory in without_copies(each.memory for each in found.values())]
 
 
 def given(*arguments, **options):

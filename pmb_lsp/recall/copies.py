@@ -3,7 +3,7 @@
 Shared words only group the lookalikes, cheaply. The comparer decides which of those are copies.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from pmb_lsp.domain.memory import Memory
@@ -40,18 +40,19 @@ class Families:
         self.all.append([memory])
 
 
-def without_copies(memories: list[Memory]) -> list[Memory]:
-    """In the order given, but one that resembles an earlier one goes last, and a copy is left out."""
-    firsts, lookalikes = [], []
-    for family in Families(memories).all:
-        is_copy = is_variant if len(family) >= _CROWD else is_restatement
-        kept: list[Memory] = []
-        for memory in family:
+def without_copies(memories: Iterable[Memory]) -> Iterator[Memory]:
+    """In the order given, but one that resembles an earlier one goes last, and a copy is left out.
+
+    Comparing is slow, so it is put off until more than the first of each family is wanted.
+    """
+    families = Families(memories).all
+    yield from (family[0] for family in families)
+    for family in families:
+        is_copy, kept = is_variant if len(family) >= _CROWD else is_restatement, family[:1]
+        for memory in family[1:]:
             if not any(is_copy(memory.content, other.content) for other in kept):
                 kept.append(memory)
-        firsts.append(kept[0])
-        lookalikes += kept[1:]
-    return firsts + lookalikes
+                yield memory
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ import numpy as np
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, chance_of, probability, weights_for
-from pmb_lsp.recall.copies import Families, without_copies
+from pmb_lsp.recall.copies import Families
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
 from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
@@ -92,7 +92,7 @@ class Search:
         return self._index.memories[row], stems
 
     def relevant(self, *, lessons: bool, favoured: Collection[str] = ()) -> list[Found]:
-        """What may be volunteered, surest first. The `favoured` need less evidence."""
+        """What may be volunteered, surest first and with any copies. The `favoured` need less evidence."""
         if self.is_small_talk:
             return []
         group, misses = LESSON if lessons else OTHER, 0
@@ -109,8 +109,7 @@ class Search:
         surest = sorted(judged.values(), key=lambda each: -each.relevance)
         bar = max(RELEVANT, _SHARE_OF_BEST * surest[0].relevance) if surest else 1
         bars = dict.fromkeys(favoured, RELEVANT)
-        passed = {each.memory.id: each for each in surest if each.relevance >= bars.get(each.memory.id, bar)}
-        return [passed[memory.id] for memory in without_copies([each.memory for each in passed.values()])]
+        return [each for each in surest if each.relevance >= bars.get(each.memory.id, bar)]
 
     def features(self, row: int) -> tuple[Features, Features | None]:
         """Of the memory's text, and of its text and phrases together if it has any."""

@@ -3,9 +3,9 @@
 A wrong guess costs one needless note. A guess never limits a lesson or its rule, and is never stored.
 """
 
-from itertools import chain
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Draft

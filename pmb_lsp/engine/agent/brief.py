@@ -31,6 +31,7 @@ from pmb_lsp.engine.notes import Offer, notes_for
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.shapes import goal_view, words_only_notice
 from pmb_lsp.engine.standing import standing_lessons
+from pmb_lsp.recall.copies import without_copies
 from pmb_lsp.store.conversations import ToldMemory
 
 _FACT_KINDS = ("fact", "keyed_fact", "preference")
@@ -59,8 +60,10 @@ def prepare(request: Request, message: str) -> Prepared:
         request,
         "prepare",
         best_lessons(request, lessons),
-        first_servable(request, _PREPARED_ITEMS, _of_kind(others, (*_FACT_KINDS, "decision"))),
-        first_servable(request, _PREPARED_ITEMS, recent),
+        first_servable(
+            request, _PREPARED_ITEMS, without_copies(_of_kind(others, (*_FACT_KINDS, "decision")))
+        ),
+        first_servable(request, _PREPARED_ITEMS, without_copies(recent)),
     )
     goals = _open_goals(others)[:_PREPARED_ITEMS]
     prepared = Prepared(lessons=given, project_context=context, recent_activity=activity, open_goals=goals)
@@ -211,6 +214,9 @@ def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
     others = [each.memory for each in relevant.others if each.memory.session != conversation]
     standing = [memory for memory in earlier if memory.kind == "decision" or memory.is_open_goal]
     unknown = unknown_to_agent(request, (each.memory for each in relevant.lessons))
-    groups = (first_servable(request, _MISSED_ITEMS, each) for each in (unknown, others or standing))
+    groups = (
+        first_servable(request, _MISSED_ITEMS, without_copies(each))
+        for each in (unknown, others or standing[:_LISTED_ITEMS])
+    )
     lessons, context = hand_over(request, "read_first", *groups)
     return lessons + context

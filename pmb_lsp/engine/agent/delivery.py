@@ -16,6 +16,7 @@ from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
 from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.recall.copies import without_copies
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,7 @@ def first_servable(
 ) -> list[Located]:
     chosen: list[Located] = []
     waiting = filter(request.is_visible, memories)
-    while len(chosen) < limit and (batch := list(islice(waiting, 2 * limit))):
+    while len(chosen) < limit and (batch := list(islice(waiting, limit))):
         chosen += request.locate(batch, drop=drop)
     return chosen[:limit]
 
@@ -108,7 +109,7 @@ def first_servable(
 def best_lessons(request: Request, ranked: Iterable[Memory]) -> list[Located]:
     """As many as may be volunteered at once."""
     limit = request.engine.settings.prepare_max_lessons
-    return first_servable(request, limit, unknown_to_agent(request, ranked))
+    return first_servable(request, limit, unknown_to_agent(request, without_copies(ranked)))
 
 
 def in_project(memory: Memory, project: str) -> bool:
