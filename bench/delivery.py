@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from bench.datasets import FOLDER
 from tests.support.hooked import Hooked
 from tests.support.in_process import FrontEndsInProcess
 from tests.support.machine import Machine, Project
@@ -97,8 +98,7 @@ def prepare(machine: Machine, data: Record, items: list[Record]) -> Project:
     result = agent.call("record_batch", items=[{"type": "lesson", **each} for each in items])
     assert not result.get("errors"), result["errors"]
     project.printed("connect", "claude-code")
-    if not (machine.home / "config.toml").exists():
-        project.printed("warmup")
+    project.printed("warmup")
     return project
 
 
@@ -134,13 +134,18 @@ def _load(path: Path) -> list[Record]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="conversations.json.gz, beside review-lessons.json.gz")
+    parser.add_argument(
+        "path", type=Path, nargs="?", default=FOLDER, help="conversations.json.gz, or its folder"
+    )
     parser.add_argument("--setup", action="append", choices=SETUPS, help="all of them by default")
     parser.add_argument("--project", default="", help="only those whose name has this in it")
     parser.add_argument("--quick", action="store_true", help="run the hook's code in this process")
     parser.add_argument("--late", action="store_true", help="list the lessons that came late")
     options = parser.parse_args()
     path = options.path / "conversations.json.gz" if options.path.is_dir() else options.path
+    if not path.exists():
+        print(f"There is no {path}, so delivery is not measured. Name it, or its folder in BENCH_DATA.")
+        return
     print("| Project | Lessons | Due | In time | Ever | Tokens | Of those, not its lessons |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for data in (each for each in _load(path) if options.project in each["repository"]):

@@ -237,6 +237,7 @@ def test_the_last_run_of_a_check_decides_a_turn(exit_codes, expected):
         ("ValueError: bad key ghp_abcdefgh12345678", "ValueError: bad key [REDACTED:github-token]"),
         ("E       assert 19 == 20", None),
         ("AssertionError: False is not true", None),
+        ('error: script "lint" exited with code 1', None),
         (GREEN, None),
     ],
 )  # fmt: skip
