@@ -178,9 +178,10 @@ def share(project: Project) -> None:
     for file in project.machine.home.glob("stores/*/memory.sqlite*"):
         file.unlink()
     folder, others = ".pmb-lsp/lessons", itertools.islice(sentences(seed=3), SHARED_FILES - 3)
-    for number, text in enumerate([*others, PARAPHRASED]):
+    for number, text in enumerate(others):
         project.write(f"{folder}/{number}.md", text)
     project.write(f"{folder}/money.md", f"---\nanchor: ledgerly/money.py::to_cents\n---\n{LESSON}")
+    project.write(f"{folder}/passwords.md", f"---\nanchor: pytest.ini\n---\n{PARAPHRASED}")
     project.write(f"{folder}/standing.md", f"---\nalways: true\n---\n{STANDING}")
 
 
@@ -197,8 +198,8 @@ def cold() -> None:
         measure_faults(project)
     with new_project() as project:
         project.ask("pin", project.remember(STANDING))
-        # An agent's, since a person's lesson would come at the start.
-        fill(project, [{"type": "lesson", "content": PARAPHRASED}, *stock(project, MEMORIES - 3)])
+        project.remember(PARAPHRASED, "pytest.ini")  # without an anchor, it would come at the start
+        fill(project, stock(project, MEMORIES - 3))
         measure_cold_starts(project, f"{MEMORIES:,} memories", lambda: None)
 
 

@@ -39,8 +39,8 @@ class Claim(IntEnum):
     ALWAYS = 3
     IGNORED = 4
     OFTEN = 5
-    COMMANDS = 6
-    PROCESS = 7
+    PROCESS = 6
+    GUESSED_PROCESS = 7
     UNPLACED = 8
     OFTEN_BY_FILE = 9  # its files would mostly bring it in time
 
@@ -52,8 +52,8 @@ _WHY = {
     Claim.ALWAYS: "it is marked `always`",
     Claim.IGNORED: "it was ignored lately",
     Claim.OFTEN: "most conversations call for it",
-    Claim.COMMANDS: "it concerns commands, which can come unannounced",
-    Claim.PROCESS: "its text suggests that it concerns commands, or every step",
+    Claim.PROCESS: "it concerns every step, or commands, which can come unannounced",
+    Claim.GUESSED_PROCESS: "its text suggests that it concerns commands",
     Claim.UNPLACED: "it is on no file, and there was room",
     Claim.OFTEN_BY_FILE: "most conversations call for it",
 }
@@ -126,7 +126,8 @@ def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim
         sizes[claim] += len(lesson.content)
     too_many = _MOST_BUDGETS_TO_SAMPLE * budget
     if sizes[Claim.UNPLACED] > too_many:
-        return {Claim.UNPLACED: 0, Claim.PROCESS: _SHARE_OF_A_SAMPLE * (sizes[Claim.PROCESS] <= too_many)}
+        guesses = _SHARE_OF_A_SAMPLE if sizes[Claim.GUESSED_PROCESS] <= too_many else 0
+        return {Claim.UNPLACED: 0, Claim.GUESSED_PROCESS: guesses}
     return {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
 
 
@@ -163,9 +164,9 @@ def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored
         return Claim.OFTEN_BY_FILE if share >= _NEARLY_ALWAYS else None
     if share >= _OFTEN and (_has_commands(lesson, inferred) or not inferred.files):
         return Claim.OFTEN
-    if "commands" in lesson.details:
-        return Claim.COMMANDS
-    return Claim.PROCESS if inferred.commands or is_about_every_step(lesson) else Claim.UNPLACED
+    if "commands" in lesson.details or is_about_every_step(lesson):
+        return Claim.PROCESS
+    return Claim.GUESSED_PROCESS if inferred.commands else Claim.UNPLACED
 
 
 def _has_commands(lesson: Memory, inferred: Inferred) -> bool:

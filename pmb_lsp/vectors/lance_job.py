@@ -58,17 +58,8 @@ def write(folder: Path, name: str, mode: str, removed: set[str], keys: list[str]
     lancedb.connect(folder).create_table(name, added)
 
 
-def _import_less() -> None:
-    """Half of LanceDB's import goes on pydantic validators for its REST client, which is never used here."""
-    import pydantic
-
-    pydantic.BaseModel.model_config["defer_build"] = True
-    pydantic.validate_call = lambda function: function  # type: ignore[assignment]
-
-
 def main() -> None:
     gc.disable()  # it would take a fifth of this short life
-    _import_less()
     reply = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     job, folder, *arguments = pickle.load(sys.stdin.buffer)
