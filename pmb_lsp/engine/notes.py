@@ -48,6 +48,23 @@ def notes_for(offers: Sequence[Offer], surface_ids: Mapping[str, int]) -> list[s
     ]
 
 
+class Fitting:
+    """The offers that have fitted so far."""
+
+    def __init__(self) -> None:
+        self.offers: list[Offer] = []
+        self._at_most = 0
+
+    def add(self, offer: Offer, room: float) -> bool:
+        # A note is longest alone, so only near the limit must the whole list be worded again.
+        size = self._at_most + size_of([offer])
+        if size > room and (size := size_of([*self.offers, offer])) > room:
+            return False
+        self.offers.append(offer)
+        self._at_most = size
+        return True
+
+
 def own_note(text: str) -> str:
     return note_line(["note from pmb-lsp"], text)
 

@@ -13,7 +13,7 @@ from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
-from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, own_note, size_of
+from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Fitting, Offer, own_note, size_of
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.memories import not_undone
 from pmb_lsp.triggers.inference import Inferred, is_about_every_step
@@ -26,7 +26,7 @@ _NEARLY_ALWAYS = 0.9  # for a lesson that its files bring anyway
 # Lessons that nobody wanted at a start are all given if they fit. A sample of them is worth less, and a
 # sample of very many is only noise.
 _SHARE_OF_A_SAMPLE, _MOST_BUDGETS_TO_SAMPLE = 0.6, 3
-_MISFITS = 20  # after this many, the budget is full
+_MISFITS = 8  # after this many, the budget is full
 _LINE_OF_THE_REST = 100  # bytes, for saying how many did not fit
 
 
@@ -85,7 +85,7 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
     ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_known(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
     shares = _shares(ranked, budget)
-    given: list[Offer] = []
+    given = Fitting()
     left_out: list[tuple[Memory, Claim]] = []
     misfits, is_short_of_room, budget = 0, False, budget - FRAME_BYTES - _LINE_OF_THE_REST
     for lesson, claim in ranked:
@@ -96,13 +96,11 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
         for located in request.locate([lesson], drop=UNSERVED):
             verdict = request.trial_standings([lesson]).get(lesson.id, "")
             offer = Offer(located, _WHY[claim], verdict=verdict)
-            if size_of([*given, offer]) <= budget * shares.get(claim, 1):
-                given.append(offer)
-            else:
+            if not given.add(offer, budget * shares.get(claim, 1)):
                 left_out.append((lesson, claim))
                 misfits += 1
                 is_short_of_room |= claim <= Claim.OWN and size_of([offer]) <= budget
-    return Standing(given, [each for each in left_out if each[1] != Claim.OFTEN_BY_FILE])
+    return Standing(given.offers, [each for each in left_out if each[1] != Claim.OFTEN_BY_FILE])
 
 
 def is_own(lesson: Memory) -> bool:
@@ -175,6 +173,8 @@ def _has_commands(lesson: Memory, inferred: Inferred) -> bool:
 
 def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
     """An agent's pin or `always`, and a shared file's, must not displace a person's own lesson."""
+    if lesson.is_as_recorded and not is_person(lesson.author):
+        return None
     is_wanted = lesson.pinned or lesson.details.get("always") or not lesson.chosen_anchor
     history = [lesson] if lesson.is_as_recorded or not is_wanted else engine.history(lesson)
     changes = [(before, after) for before, after in pairwise(not_undone(history)) if _is_me(after.revised_by)]

@@ -10,7 +10,6 @@ from pmb_lsp.engine.agent import unrecorded
 from pmb_lsp.engine.agent.brief import where_work_stands
 from pmb_lsp.engine.agent.delivery import known_to_agent, record_surfacings
 from pmb_lsp.engine.agent.reply import (
-    MAX_RECORDED,
     RESTORE,
     STANDING,
     WISH,
@@ -25,6 +24,8 @@ from pmb_lsp.engine.notes import notes_for, own_note
 from pmb_lsp.engine.state.context import Call, Context
 from pmb_lsp.store.calls import ALREADY_TOLD
 from pmb_lsp.store.conversations import ToldMemory
+
+_MAX_RECORDED = 200  # of the lessons that one event holds back
 
 
 def answer(
@@ -126,7 +127,7 @@ def _news(context: Context, turn_id: int | None, calls: Sequence[Call]) -> list[
     news: list[Call] = []
     for call in calls:
         key = (call.lesson.id, call.held_back, None if call.held_back == ALREADY_TOLD else turn_id)
-        if not call.held_back or (key not in context.recorded and len(news) < 2 * MAX_RECORDED):
+        if not call.held_back or (key not in context.recorded and len(news) < _MAX_RECORDED):
             context.recorded.add(key)
             news.append(call)
     return news

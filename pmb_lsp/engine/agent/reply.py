@@ -12,17 +12,17 @@ from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
-from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Offer, own_note, size_of
+from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Fitting, Offer, own_note, size_of
 from pmb_lsp.engine.standing import is_own, is_vouched_for, standing_lessons
 from pmb_lsp.engine.state.context import Call, Context
 from pmb_lsp.store.calls import ALREADY_TOLD
 
 STANDING, RESTORE = "standing", "restore"
 
-_MISFITS = 20  # after this many, the reply is full
+_MISFITS = 8  # after this many, the reply is full
 _LINE_OF_THE_REST = 100  # bytes, for saying how many will follow
 _MAX_OWED = 500
-MAX_RECORDED = 100  # of the lessons that one event holds back
+_RECORDED_LEFT_OUT = 30
 _NOT_STANDING = "it did not fit among the standing lessons (`inject.standing_tokens`)"
 _NO_ROOM = "the reply was full (`inject.max_tokens`), so it waited for the next one"
 _UNHEARD = "the agent could not hear a reply at that point, so it waited for the next one"
@@ -41,11 +41,15 @@ class Reply:
     misfits: int = 0
     channels: list[str] = field(default_factory=list)
     standing: list[Offer] = field(default_factory=list)
-    offers: list[Offer] = field(default_factory=list)
+    fitting: Fitting = field(default_factory=Fitting)
     lines: list[str] = field(default_factory=list)  # our own
     hints: list[str] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)  # for the record
     bare: Memory | None = None  # a lesson without triggers, which the agent is asked to annotate
+
+    @property
+    def offers(self) -> list[Offer]:
+        return self.fitting.offers
 
     @property
     def budget(self) -> int:
@@ -66,10 +70,9 @@ class Reply:
     def add(self, offer: Offer) -> bool:
         """Whole notes only. What does not fit is not enrolled in a trial either."""
         verdict = self.request.trial_standings([offer.memory]).get(offer.memory.id, "")
-        offers = [*self.offers, offer._replace(verdict=verdict)]
-        if fits := size_of(offers) + _LINE_OF_THE_REST * (len(offers) > 1) <= self.room:
-            self.offers = offers
-        return fits
+        return self.fitting.add(
+            offer._replace(verdict=verdict), self.room - _LINE_OF_THE_REST * bool(self.offers)
+        )
 
 
 def add_standing(reply: Reply) -> None:
@@ -77,7 +80,7 @@ def add_standing(reply: Reply) -> None:
     reply.standing = [each for each in standing.given if not reply.has(each.memory)]
     reply.calls += [Call(each.memory, "standing", each.why) for each in reply.standing]
     reply.present |= {(each.memory.id, each.memory.wording) for each in reply.standing}
-    left_out = (lesson for lesson, _ in standing.left_out[:MAX_RECORDED])
+    left_out = (lesson for lesson, _ in standing.left_out[:_RECORDED_LEFT_OUT])
     reply.calls += [
         Call(each, "standing", "the conversation began", held_back=_NOT_STANDING) for each in left_out
     ]
