@@ -244,7 +244,7 @@ def test_the_told_page_names_subagents_and_leads_to_why_any_lesson_was_told_or_n
     project.ask("remember", "Be brief", "--always")
     hooked.start()
     hooked.whole_turn("Hello", passed=None)
-    lesson = project.ask("remember", "Sign the tag", "--command", "git tag")["id"]
+    lesson = project.ask("remember", "Sign the tag", "--at", "pytest.ini", "--command", "git tag")["id"]
     hooked.prompt("Go on")
     hooked.ran("git tag v1")
     hooked.event("SubagentStart", agent_id="helper", agent_type="Explore")
