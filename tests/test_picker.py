@@ -66,6 +66,21 @@ def test_search_review_and_told_lead_to_a_menu(project, agent):
     assert project.ask("show", lesson)["state"] == "forgotten"
 
 
+def test_several_are_chosen_by_numbers_or_by_words_and_a_star(project, agent):
+    for text in ("Round cents down", "Count cents", "Ship daily", "Use tabs"):
+        agent.record(text)
+
+    assert "Wrote 2 files" in pick(project, "search", "", "cents", "*", "share", "1").stdout
+    assert "Undone (forget): 3 memories" in pick(project, "forget", "1, 3-4", "1", "u").stdout
+    assert "Forget (4)" in pick(project, "forget", "*", "").stdout
+    assert len(project.contents()) == 4
+    for text in ("Log in UTC", "Name things well"):
+        agent.record(text)
+    reviewed = pick(project, "review", "*", "still", "1", "").stdout
+    assert "Log in UTC\n  ! new from agent:test-agent\n" in reviewed
+    assert "Nothing needs a look" in reviewed
+
+
 def test_a_change_says_all_that_it_did_and_offers_its_own_undo(project):
     lesson = project.remember("Round down", f"{MONEY}::to_cents")
 

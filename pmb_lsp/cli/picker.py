@@ -124,7 +124,7 @@ class Picker:
             self._offer_triggers(answer["id"])
 
     def edit(self) -> None:
-        self._pick_and_run("Edit", self._nearest_first(), "pmb.edit", asks="text")
+        self._run_named(_one_of("Edit", self._nearest_first()), "pmb.edit", asks="text")
 
     def triggers(self) -> None:
         self._offer_triggers(_one_of("Change", self._lessons())["id"])
@@ -139,19 +139,19 @@ class Picker:
         self._pick_and_run("Pin or unpin", self._nearest_first(), "pmb.pin")
 
     def mark(self) -> None:
-        self._pick_and_run("Mark", self._lessons(), "pmb.markFollowed", "pmb.markIgnored")
+        self._run_named(_one_of("Mark", self._lessons()), "pmb.markFollowed", "pmb.markIgnored")
 
     def jump(self) -> None:
         self._jump(_one_of("Go to", [each for each in self._nearest_first() if each["anchor"]]))
 
     def search(self) -> None:
-        recalled = perform(self.api, "pmb.recall", {"query": _ask_text("Search"), "topK": _RESULTS})
-        if notice := recalled.get("notice"):
-            warn(notice)
-        if memories := [self._show(each["ulid"]) for each in recalled["results"] if each["score"] > 0]:
-            self._open(_choose("Open", memories, _listed, optional=True)["id"])
-        else:
+        query = _ask_text("Search [Enter: list all]")
+        if not (memories := self._matching(query) if query else self._nearest_first()):
             click.echo("Nothing matches.")
+        elif len(chosen := _choose_some("Open", memories, _listed, optional=True)) == 1:
+            self._open(chosen[0]["id"])
+        else:
+            self._offer_selection([self._as_seen(each) for each in chosen])
 
     def told(self) -> None:
         replies = perform(self.api, "pmb.told", {"limit": _RECENT_TURNS})
@@ -176,8 +176,15 @@ class Picker:
 
     def review(self) -> None:
         while entries := perform(self.api, "pmb.review", {}):
-            entry = _choose("Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True)
-            self._open(entry["id"], entry["actions"])
+            chosen = _choose_some(
+                "Look at", entries, lambda each: _listed(each, *each["reasons"]), optional=True
+            )
+            if len(chosen) == 1:
+                self._open(chosen[0]["id"], chosen[0]["actions"], chosen[0]["reasons"])
+            else:
+                for entry in chosen:
+                    _introduce(entry, entry["reasons"])
+                self._offer_selection(chosen)
             click.echo()
         click.echo("Nothing needs a look.")
 
@@ -194,16 +201,41 @@ class Picker:
         near = sorted(lines_above, key=lambda each: (lines_above[each] < 0, abs(lines_above[each])))
         return sorted(live, key=lambda each: near.index(each["id"]) if each["id"] in near else len(near))
 
+    def _matching(self, query: str) -> list[ListedMemory]:
+        recalled = perform(self.api, "pmb.recall", {"query": query, "topK": _RESULTS})
+        if notice := recalled.get("notice"):
+            warn(notice)
+        return [self._show(each["ulid"]) for each in recalled["results"] if each["score"] > 0]
+
     def _lessons(self) -> list[ListedMemory]:
         return [each for each in self._nearest_first() if each["kind"] in LESSON_KINDS]
 
     def _show(self, memory_id: str) -> Any:
         return perform(self.api, "pmb.show", {"id": memory_id})
 
-    def _pick_and_run(
-        self, verb: str, memories: Sequence[ListedMemory], *commands: str, asks: str = ""
-    ) -> None:
-        seen = _one_of(verb, memories)
+    def _pick_and_run(self, verb: str, memories: Sequence[ListedMemory], command: str) -> None:
+        chosen = _choose_some(verb, _require_any(verb, memories), _listed)
+        if len(chosen) == 1:
+            self._run_named(chosen[0], command)
+        else:
+            self._offer_selection([self._as_seen(each, command) for each in chosen])
+
+    def _as_seen(self, seen: ListedMemory, command: str = "") -> dict[str, list[Action]]:
+        """A row with its actions, or only those of `command`, for the revision that was in the list."""
+        actions = [each for each in self._show(seen["id"])["actions"] if command in ("", each["command"])]
+        for action in actions:
+            action["argument"]["revision"] = seen["revision"]
+        return {"actions": actions}
+
+    def _offer_selection(self, rows: Sequence[object]) -> None:
+        """It asks even if there is one action, as `*` may have taken rows that were not on the screen."""
+        menu = perform(self.api, "pmb.selection", {"rows": rows})
+        click.secho(f"\n{menu['summary']}", bold=True)
+        if menu["actions"]:
+            action = _choose("Action", menu["actions"], lambda each: each["label"], optional=True)
+            self._report(perform(self.api, action["command"], action["argument"]))
+
+    def _run_named(self, seen: ListedMemory, *commands: str, asks: str = "") -> None:
         memory = self._show(seen["id"])
         named = [a for a in memory["actions"] if a["command"] in commands and a.get("asks", "") == asks]
         if not named:
@@ -231,9 +263,9 @@ class Picker:
             facts = f"turn {each['turn']} · {each['agent']} · {format_moment(each['at'])}"
             click.echo(click.style(verdict, fg=colour) + printable(f" · {facts}\n  {each['why']}"))
 
-    def _open(self, memory_id: str, suggested: Sequence[Action] = ()) -> None:
+    def _open(self, memory_id: str, suggested: Sequence[Action] = (), reasons: Sequence[str] = ()) -> None:
         memory = self._show(memory_id)
-        _introduce(memory)
+        _introduce(memory, reasons)
         click.echo(printable("\n".join([f"From {credit(memory)}", *memory["evidence"], ""])))
         actions = {each["label"]: each for each in suggested}
         actions |= {each["label"]: each for each in memory["actions"] if each["label"] not in actions}
@@ -306,8 +338,10 @@ class Picker:
             subprocess.run([zed, target], check=False)
 
 
-def _introduce(memory: ListedMemory) -> None:
+def _introduce(memory: ListedMemory, reasons: Sequence[str] = ()) -> None:
     click.secho(printable(f"\n{memory['content']}"), bold=True)
+    for reason in reasons:
+        click.echo(printable("  ! " + reason.replace("\n", "\n    ")))
     for label, entries in trigger_lines(memory):
         click.echo(printable(f"{label}: {' · '.join(entries)}"))
 
@@ -323,9 +357,13 @@ def _entries(typed: str) -> list[str]:
 
 
 def _one_of(verb: str, memories: Sequence[ListedMemory]) -> ListedMemory:
+    return _choose(verb, _require_any(verb, memories), _listed)
+
+
+def _require_any(verb: str, memories: Sequence[ListedMemory]) -> Sequence[ListedMemory]:
     if not memories:
         raise NotFoundError(f"there is nothing to {verb.lower()}")
-    return _choose(verb, memories, _listed)
+    return memories
 
 
 def _listed(memory: ListedMemory, *remarks: str) -> str:
@@ -382,6 +420,16 @@ def _ask_text(question: str, start: str = "") -> str:
 def _choose(
     question: str, options: Sequence[_Option], label: Callable[[_Option], str] = str, optional: bool = False
 ) -> _Option:
+    return _choose_some(question, options, label, optional, several=False)[0]
+
+
+def _choose_some(
+    question: str,
+    options: Sequence[_Option],
+    label: Callable[[_Option], str],
+    optional: bool = False,
+    several: bool = True,
+) -> list[_Option]:
     """By number, or by words that narrow the list. Enter takes the first, or if `optional`, exits."""
     everything = shown = [(option, printable(label(option))) for option in options]
     # An editor's terminal is low, and the best options are the first to scroll away.
@@ -397,14 +445,30 @@ def _choose(
             # Nobody can type the words of an action that they have not seen.
             more = ", ".join(rest) if rows_each == 1 else f"{len(rest):,} more"
             click.secho(f"    and {more}: type words to narrow the list", dim=True)
-        answer = _ask_text(f"{question} [Enter: {'none' if optional else '1'}]")
+        hint = f"; several: 1 2, 1-2, or * for all {len(shown):,}" if several and len(shown) > 1 else ""
+        answer = _ask_text(f"{question} [Enter: {'none' if optional else '1'}{hint}]")
         if not answer and optional:
             raise click.exceptions.Exit
-        numbered = {str(number): option for number, (option, _) in enumerate(shown[:fitting], start=1)}
-        if (answer or "1") in numbered:
-            return numbered[answer or "1"]
+        if several and answer == "*":
+            return [option for option, _ in shown]
+        numbers = _numbers(answer or "1", min(len(shown), fitting))
+        if len(numbers) == 1 or (several and numbers):
+            return [shown[number - 1][0] for number in numbers]
         words = answer.casefold().split()
         matches = [each for each in everything if all(word in each[1].casefold() for word in words)]
         if not matches:
             click.secho("None of them has those words.", fg="yellow")
         shown = matches or shown
+
+
+def _numbers(typed: str, last: int) -> list[int]:
+    """Of `1 3-5`, say. Anything else, and a number that is not on the screen, is words."""
+    numbers: set[int] = set()
+    for part in typed.replace(",", " ").split():
+        if not (found := re.fullmatch(r"([1-9])(?:-([1-9]))?", part)):
+            return []
+        start, end = int(found[1]), int(found[2] or found[1])
+        if not start <= end <= last:
+            return []
+        numbers.update(range(start, end + 1))
+    return sorted(numbers)

@@ -1,19 +1,23 @@
 """Commands that write, revise, forget and erase memories, and redact the secrets in them."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from pmb_lsp.cli.common import command, engine_api, id_argument, one_line, report, report_change, say, warn
+from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.selection import Failure, SelectionChanged, distinct_ids
 from pmb_lsp.contract.sentences import secrets_notice
-from pmb_lsp.contract.views import StoredSecrets
+from pmb_lsp.contract.views import Changed, StoredSecrets
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.triggers import read_triggers
 
 _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the repository's root."
 _SCOPES = click.Choice(["project", "user"])
 _HOW_TO_REDACT = "To redact them, which cannot be undone: pmb-lsp redact --yes"
+_ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 _rule_option = click.option(
     "--rule", metavar="PATTERN", help="An ast-grep pattern that must not appear in its code, or '' for none."
 )
@@ -30,6 +34,29 @@ _command_option = click.option(
     metavar="START",
     help="The start of a shell command that it concerns. Repeat for more.",
 )
+
+
+def change_all(workspace: Path, name: str, ids: Sequence[str], **fields: object) -> Changed | None:
+    """Runs one of the server's commands, and reports it. Returns the answer if it was on only one memory."""
+    api = engine_api(workspace)
+    if len(distinct_ids(ids)) == 1:
+        changed: Changed = perform(api, name, {"id": ids[0], **fields})
+        report_change(changed)
+        return changed
+    answer: SelectionChanged = perform(api, name, {"ids": [*ids], **fields})
+    report(answer, answer["done"])
+    if undo := answer["undo"]:
+        say(f"To undo: pmb-lsp undo {undo['argument']['id']}")
+    _fail_for(answer["failed"])
+    return None
+
+
+def _fail_for(failed: Sequence[Failure]) -> None:
+    """The summary names only the first few."""
+    for each in failed:
+        warn(f"Not done: {each['id']}: {each['error']}")
+    if failed:
+        raise click.exceptions.Exit(1)
 
 
 def _replacing(entries: tuple[str, ...], remove: bool, flags: str) -> list[str] | None:
@@ -145,16 +172,16 @@ def edit(
 
 
 @command()
-@id_argument
-def confirm(memory_id: str, workspace: Path) -> None:
-    """Say that a memory under review is still true.
+@_ids_argument
+def confirm(ids: tuple[str, ...], workspace: Path) -> None:
+    """Say that memories under review are still true.
 
     A stale one is pinned to its code as that is now. If its code is gone, it becomes project-wide.
 
     Example:
-      pmb-lsp confirm ID
+      pmb-lsp confirm ID ID
     """
-    report_change(engine_api(workspace).corrections.confirm(memory_id=memory_id))
+    change_all(workspace, "pmb.confirm", ids)
 
 
 @command()
@@ -186,24 +213,26 @@ def accept(memory_id: str, workspace: Path) -> None:
 def undo(memory_id: str, workspace: Path) -> None:
     """Take back the last change to a memory.
 
+    A change to several memories prints an ID of its own, which takes back the whole of it.
+
     Example:
       pmb-lsp undo ID
     """
-    undone = engine_api(workspace).corrections.undo(memory_id=memory_id)
+    undone = perform(engine_api(workspace), "pmb.undo", {"id": memory_id})
     report(undone, undone["done"])
+    _fail_for(undone.get("failed", []))
 
 
 @command()
-@id_argument
-def forget(memory_id: str, workspace: Path) -> None:
-    """Hide a memory from agents and editors. `restore` undoes this.
+@_ids_argument
+def forget(ids: tuple[str, ...], workspace: Path) -> None:
+    """Hide memories from agents and editors. `restore` undoes this.
 
     Example:
-      pmb-lsp forget ID
+      pmb-lsp forget ID ID
     """
-    forgotten = engine_api(workspace).corrections.forget(memory_id=memory_id)
-    report_change(forgotten)
-    say(f"To bring it back later: pmb-lsp restore {forgotten['id']}")
+    if forgotten := change_all(workspace, "pmb.forget", ids):
+        say(f"To bring it back later: pmb-lsp restore {forgotten['id']}")
 
 
 @command()
@@ -221,15 +250,15 @@ def forget_auto(workspace: Path) -> None:
 
 
 @command()
-@id_argument
-def restore(memory_id: str, workspace: Path) -> None:
-    """Bring back a forgotten memory.
+@_ids_argument
+def restore(ids: tuple[str, ...], workspace: Path) -> None:
+    """Bring back forgotten memories.
 
     Example:
       pmb-lsp list --forgotten
       pmb-lsp restore ID
     """
-    report_change(engine_api(workspace).corrections.restore(memory_id=memory_id))
+    change_all(workspace, "pmb.restore", ids)
 
 
 @command()

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli import common
+from pmb_lsp.cli.revisions import change_all
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -19,26 +20,25 @@ _FILE = click.Path(exists=True, dir_okay=False)
 
 
 @common.command()
-@click.argument("memory_id", metavar="[ID]", required=False)
-@click.option("--off", is_flag=True, help="Stop sharing it: remove its file.")
-def share(memory_id: str | None, off: bool, workspace: Path) -> None:
-    """Write a lesson into the repository, for teammates to get with a pull.
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--off", is_flag=True, help="Stop sharing them: remove their files.")
+def share(ids: tuple[str, ...], off: bool, workspace: Path) -> None:
+    """Write lessons into the repository, for teammates to get with a pull.
 
     With no ID, list the shared lessons, and the files that were skipped.
 
     Examples:
-      pmb-lsp share ID && git add .pmb-lsp
+      pmb-lsp share ID ID && git add .pmb-lsp
       pmb-lsp share
     """
-    if off and memory_id is None:
+    if ids:
+        change_all(workspace, "pmb.share", ids, shared=not off)
+    elif off:
         raise click.UsageError("--off needs the ID of a lesson")
-    team = common.engine_api(workspace).team
-    if memory_id is None:
-        sharing = common.report(team.shared())
+    else:
+        sharing = common.report(common.engine_api(workspace).team.shared())
         lines = [line for each in sharing["lessons"] for line in common.entry(each, each["file"])]
         common.say(*lines + sharing["problems"] or ["No lesson is shared."])
-    else:
-        common.report_change(team.share(memory_id=memory_id, shared=not off))
 
 
 @common.command()

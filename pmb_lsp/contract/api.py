@@ -8,6 +8,7 @@ from pmb_lsp.contract import views
 from pmb_lsp.contract.duplicates import PairsApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
+from pmb_lsp.contract.selection import SelectionApi
 from pmb_lsp.contract.transfer import TransferApi
 
 
@@ -195,3 +196,4 @@ class Api:
     transfer: TransferApi
     pairs: PairsApi
     secrets: SecretsApi
+    selection: SelectionApi

@@ -8,7 +8,8 @@ from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.duplicates import Revisions
 from pmb_lsp.contract.impact import Impact, describe_impact
 from pmb_lsp.contract.pages import history_page, memory_page, told_page
-from pmb_lsp.contract.views import Place
+from pmb_lsp.contract.selection import SelectionChanged, selection_menu, verb_of
+from pmb_lsp.contract.views import Action, Place
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
@@ -58,6 +59,24 @@ class Argument:
 
 def _impact(api: Api, argument: Argument) -> Impact:
     return api.evidence.impact(window_days=argument.get("windowDays", int) or 30)
+
+
+def _actions_of(row: object) -> list[Action]:
+    actions = Argument(row).get("actions", list) or []
+    for action in map(Argument, actions):
+        action.require("label", str)
+        action.require("command", str)
+        Argument(action.require("argument", dict)).get("id", str)
+    return actions
+
+
+def _change_each(api: Api, name: str, argument: Argument) -> SelectionChanged:
+    if argument.get("id", str) is not None:
+        raise InvalidInputError("give either id or ids")
+    seen = argument.get("revisions", dict) or {}
+    revisions = {memory_id: Argument(seen).require(memory_id, int) for memory_id in seen}
+    verb = verb_of(name, lambda switch: argument.get(switch, bool) is not False)
+    return api.selection.change(verb=verb, ids=argument.require("ids", list), revisions=revisions)
 
 
 HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
@@ -119,6 +138,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         revision=argument.revision,
         change=argument.get("change", str),
     ),
+    "pmb.selection": lambda _, argument: selection_menu([*map(_actions_of, argument.require("rows", list))]),
     "pmb.review": lambda api, _: api.browsing.review(),
     "pmb.list": lambda api, argument: api.browsing.memories(
         kind=argument.get("kind", str),
@@ -148,7 +168,10 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
 def perform(api: Api, name: str, fields: object) -> Any:
     if name not in HANDLERS:
         raise InvalidInputError(f"unknown command {name}")
-    return HANDLERS[name](api, Argument(fields))
+    argument = Argument(fields)
+    if argument.get("ids", list) is not None:
+        return _change_each(api, name, argument)
+    return HANDLERS[name](api, argument)
 
 
 def _as_uri(place: Place | None) -> dict[str, object] | None:

@@ -15,7 +15,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
-from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, undo
+from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.team import sharing
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
@@ -63,6 +63,7 @@ class Session:
             transfer=_Transfer(request, self._importer, self._vaults),
             pairs=_Pairs(request),
             secrets=_Secrets(request),
+            selection=_Selection(request),
         )
 
     def close(self) -> None:
@@ -95,7 +96,7 @@ class _Revisions:
         self.allow = _bind(revise.allow, request)
         self.forget = _bind(revise.forget, request)
         self.forget_auto = _bind(revise.forget_auto, request)
-        self.undo = _bind(undo.undo, request)
+        self.undo = _bind(selection.undo_any, request)
         self.move = _bind(revise.move, request)
         self.restore = _bind(revise.restore, request)
         self.pin = _bind(revise.pin, request)
@@ -103,6 +104,11 @@ class _Revisions:
         self.delete = _bind(erase.delete, request)
         self.propose = _bind(proposals.propose, request)
         self.accept = _bind(proposals.accept, request)
+
+
+class _Selection:
+    def __init__(self, request: Request) -> None:
+        self.change = _bind(selection.change, request)
 
 
 class _Browsing:

@@ -55,6 +55,8 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
         start_dialogue(server, _execute_if_agreed(server, question, name, fields))
         return None
     uri, memory_id = argument.get("uri", str), argument.get("id", str)
+    if (ids := argument.get("ids", list)) and isinstance(ids[0], str):
+        memory_id = ids[0]  # a selection is of one repository
     links = _links(server, None if argument.is_user_wide else uri)
     owner = await _owner(links, memory_id) if memory_id else links[0]
     if "line" in fields and not (argument.is_user_wide or argument.get("anchor", str)):

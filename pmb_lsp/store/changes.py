@@ -33,6 +33,7 @@ class ChangeRecord:
     partners: Sequence[str] = ()  # the memories whose waiting pairs its revisions ended
     mark: tuple[Follow, int | None] | None = None  # with the id of the mark, or None if it removed it
     trial: tuple[bool | None, bool | None] | None = None  # whether it ran before and after; None for no trial
+    parts: Sequence[str] = ()  # of a selection, its changes' ids. Naming a memory, it would be erased with it
 
 
 class ChangeTable(Table):
@@ -41,6 +42,9 @@ class ChangeTable(Table):
 
     def to(self, memory_id: str) -> list[ChangeRecord]:
         return self._select("SELECT record FROM changes WHERE memory_id = ? ORDER BY rowid", memory_id)
+
+    def with_id(self, change_id: str) -> list[ChangeRecord]:
+        return self._select("SELECT record FROM changes WHERE id = ?", change_id)
 
     def made_by(self, request_key: str) -> list[ChangeRecord]:
         """The change of a request that is being sent again, if it was committed."""

@@ -45,6 +45,7 @@ class Request:
     conversation: str | None  # only an agent has one
     key: str | None = None  # the request's idempotency key
     rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
+    is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
 
     def memory(self, memory_id: str) -> Memory:
         with self.engine.locked():

@@ -123,6 +123,10 @@ def _attempt(
             follow_shared_files(request)
         with engine.locked():
             steps = plan()
+            if request.is_rehearsal:
+                for step in (each for each in steps if each.is_news):
+                    _require_allowed(request, step)
+                return _new_record(request, steps[0].memory.id, action or steps[0].action, undoes)
         files = [
             file
             for step in ([] if is_agent(author) else steps)
@@ -185,13 +189,17 @@ def _commit(
     return change
 
 
+def _require_allowed(request: Request, step: Step) -> None:
+    # A goal's progress, the same words again and an added trigger override nobody.
+    if step.action not in ("update", "repeat", ANNOTATE):
+        attempt = f"{step.action} it" if step.memory.scope == step.after.scope else "change its scope"
+        require_may_change(request.engine.tables[step.memory.scope], step.memory, request.author, attempt)
+
+
 def _add_revision(request: Request, step: Step) -> Memory:
     memory, author = step.memory, request.author
     source, target = request.engine.tables[memory.scope], request.engine.tables[step.after.scope]
-    # A goal's progress, the same words again and an added trigger override nobody.
-    if step.action not in ("update", "repeat", ANNOTATE):
-        attempt = f"{step.action} it" if source is target else "change its scope"
-        require_may_change(source, memory, author, attempt)
+    _require_allowed(request, step)
     if source is target:
         target.revise(memory, step.action, author, step.reason, **step.fields)
     else:

@@ -58,17 +58,15 @@ def new_lesson_view(lesson: Memory, given: str) -> Changed:
 def summarise(request: Request, change: ChangeRecord, given: str | None = None) -> Done:
     engine, files = request.engine, change.files
     did_something = bool(change.revisions or change.mark or change.trial)
-    if change.undoes:
-        heading = f"{'Undone' if change.is_reversal else 'Redone'} ({change.action})"
-    else:
-        heading = _HEADINGS[change.action] if did_something or change.action == "repeat" else "Unchanged"
+    heading = (
+        heading_of(change) if did_something or change.undoes or change.action == "repeat" else "Unchanged"
+    )
     with engine.locked():
         memory = engine.catalog.find(change.memory_id)
         nameless = "an erased lesson" if change.memory_id else "memory as a whole"
         sentences = [
             f"{heading}: {quoted(memory.content) if memory else nameless}.",
-            *_on_itself(request, change),
-            *_on_others(engine, change),
+            *side_effects(request, change),
             *_on_secrets(given or ""),
             *_on_trial(change),
             *(file_sentence(each.name, each.before is not None, each.after is not None) for each in files),
@@ -78,9 +76,24 @@ def summarise(request: Request, change: ChangeRecord, given: str | None = None) 
     return {"done": " ".join(sentences), "undo": undo if did_something else None}
 
 
+def heading_of(change: ChangeRecord) -> str:
+    if change.undoes:
+        return f"{'Undone' if change.is_reversal else 'Redone'} ({change.action})"
+    return _HEADINGS[change.action]
+
+
+def side_effects(request: Request, change: ChangeRecord) -> list[str]:
+    """Sentences on what it did to memories, beyond what its heading says."""
+    with request.engine.locked():
+        return [*_on_itself(request, change), *_on_others(request.engine, change)]
+
+
+def file_verb(existed: bool, exists: bool) -> str:
+    return "Removed" if not exists else "Rewrote" if existed else "Wrote"
+
+
 def file_sentence(name: str, existed: bool, exists: bool) -> str:
-    verb = "Removed" if not exists else "Rewrote" if existed else "Wrote"
-    return f"{verb} {FOLDER}/{name}; commit that to pass it on."
+    return f"{file_verb(existed, exists)} {FOLDER}/{name}; commit that to pass it on."
 
 
 def revised_in(engine: Engine, change: ChangeRecord) -> list[tuple[Memory, Memory]]:
