@@ -23,7 +23,7 @@ from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.files import text_stream
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import find_store
-from pmb_lsp.workspace.settings import settings_for
+from pmb_lsp.workspace.settings_shared import settings_for
 
 _ANSWER_SECONDS = 8
 _START_SECONDS = 30

@@ -22,7 +22,7 @@ from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.registry import StoreFolder, open_store
-from pmb_lsp.workspace.settings import settings_for
+from pmb_lsp.workspace.settings_shared import settings_for
 
 _Data = TypeVar("_Data")
 _Step = TypeVar("_Step", bound=Progress)

@@ -21,7 +21,9 @@ from pmb_lsp.vectors.table import VectorTable
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
 from pmb_lsp.workspace.launcher import launcher_path
 from pmb_lsp.workspace.mounts import remote_file_system
-from pmb_lsp.workspace.settings import SavedSettings, merged, obstacles_in, read_settings
+from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings import Settings, obstacle_warnings, read_settings, saved_settings
+from pmb_lsp.workspace.settings_shared import SharedSettings
 
 _LOW_DISK_BYTES = 50 * 2**20
 
@@ -65,9 +67,9 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield Finding(check=check, level="ok", detail=str(store.home))
         yield Finding(check="log", level="ok", detail=str(store.log))
         yield from _disk_findings(store.path)
-        files = [read_settings(store.user_settings), read_settings(store.settings)]
-        model = Model.chosen_in(merged(files))
-        yield from _settings_findings(files, checkout)
+        settings = saved_settings(store)
+        model = Model.chosen_in(settings)
+        yield from _settings_findings(store, settings, checkout)
         check = "sqlite"
         require_recent_sqlite()
         check = "engine"
@@ -90,13 +92,14 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield _model_finding(model, status)
 
 
-def _settings_findings(files: list[SavedSettings], checkout: Checkout) -> list[Finding]:
-    warnings = [
-        Finding(check="settings", level="warning", detail=f"{file.path}: {problem.message}")
-        for file in files
-        for problem in (*file.problems, *obstacles_in(file, checkout))
-    ]
-    return warnings or [Finding(check="settings", level="ok", detail="valid")]
+def _settings_findings(store: StoreFolder, settings: Settings, checkout: Checkout) -> list[Finding]:
+    files = [read_settings(store.user_settings), read_settings(store.settings)]
+    shared = SharedSettings.of(checkout.root, settings)
+    warnings = [*settings.problems, *obstacle_warnings(files, checkout), *shared.warnings]
+    findings = [Finding(check="settings", level="warning", detail=each) for each in warnings]
+    if shared.note or not findings:
+        findings.append(Finding(check="settings", level="ok", detail=shared.note or "valid"))
+    return findings
 
 
 def _disk_findings(folder: Path) -> Iterator[Finding]:

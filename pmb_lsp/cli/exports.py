@@ -8,10 +8,12 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wait_for
+from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wait_for, warn
 from pmb_lsp.contract.transfer import VaultReport
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
+from pmb_lsp.workspace.settings import saved_settings
+from pmb_lsp.workspace.settings_transfer import settings_to_export
 
 _DEFAULT_VAULT = ".agent-memory"
 _NAMED = 20
@@ -44,8 +46,11 @@ def export(form: str, out: Path | None, workspace: Path) -> None:
     checkout = find_checkout(workspace)
     store = store_of(checkout)
     databases = [path for path in (store.database, store.user_database) if path.exists()]
+    settings = saved_settings(store)
+    for problem in settings.problems:
+        warn(f"Warning: {problem}")
     with progress_bar("Exporting", " memories") as show:
-        lines = export_lines(databases, git_name(checkout), show)
+        lines = export_lines(databases, git_name(checkout), settings_to_export(settings), show)
         if out is None or out == Path("-"):
             sys.stdout.writelines(lines)
             return

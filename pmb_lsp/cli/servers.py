@@ -15,6 +15,7 @@ from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import agent
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.processes import claim_stdin
+from pmb_lsp.workspace.settings_shared import settings_for
 
 _POLL_SECONDS = 0.5
 _LAUNCHERS = ("uv", "uvx", "pipx", "pmb-lsp", "timeout")
@@ -33,7 +34,9 @@ def serve(workspace: Path) -> None:
     """
     streams = claim_stdio()
     exit_with(os.getppid())
-    connector_for(find_checkout(workspace)).wake()  # it starts while pygls is imported
+    checkout = find_checkout(workspace)
+    connector_for(checkout).wake()  # it starts while pygls is imported
+    settings_for(checkout)  # for the secret patterns, which the log is redacted by
     from pmb_lsp.lsp.serve import serve as run_server
 
     run_server(streams, partial(connector_for, engines=InProcessEngines()), workspace, exit_with)
@@ -60,7 +63,9 @@ def mcp(workspace: Path, zed_worktrees: list[int] | None) -> None:
         connector_for, author=agent(""), conversation=f"mcp-{os.urandom(8).hex()}", engines=InProcessEngines()
     )
     if zed_worktrees is None:
-        connect = partial(connector_to(find_checkout(workspace)).connect, "mcp")
+        checkout = find_checkout(workspace)
+        settings_for(checkout)  # for the secret patterns, which the log is redacted by
+        connect = partial(connector_to(checkout).connect, "mcp")
     else:
         from pmb_lsp.mcp.unbound import connect_when_known
         from pmb_lsp.workspace.zed_windows import checkout_of_window

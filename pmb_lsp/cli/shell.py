@@ -14,6 +14,7 @@ from pmb_lsp.workspace.home import home_folder
 from pmb_lsp.workspace.launcher import launcher_path, newest_install
 from pmb_lsp.workspace.registry import find_store
 from pmb_lsp.workspace.settings import load_settings
+from pmb_lsp.workspace.settings_shared import in_checkout
 
 # A line of only these starts no process. The list need not be whole: the classifier drops the rest.
 _EVERYDAY = (
@@ -67,7 +68,8 @@ def _report(message: str) -> None:
     # `cd project && pytest` belongs to that project, wherever it was typed.
     for checkout in {find_checkout((cwd / step.folder).resolve()) for step in steps(command)}:
         store = find_store(home_folder(), checkout)
-        if store and checks_in(command, status, None, own=own_checks(load_settings(store))):
+        settings = in_checkout(load_settings(store), checkout.root) if store else None
+        if settings and checks_in(command, status, None, own=own_checks(settings)):
             engine_api(checkout.root).evidence.report_command(
                 command=command, cwd=str(cwd), exit_code=status, output=None, source="shell", seconds=seconds
             )

@@ -15,7 +15,7 @@ from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _REASON = re.compile(
-    r"([a-z ]+\((?:trial|observed)\)|mostly \w+|stale|possible conflict|near-duplicate|new"
+    r"([a-z ]+\((?:trial|observed)\)|mostly \w+|stale|possible conflict|near-duplicate|new|settings"
     r"|not told at a start)[:,]? (.*)",
     re.DOTALL,
 )

@@ -10,6 +10,8 @@ from pmb_lsp.workspace import settings
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import ADVANCED, PATTERNS, SETTINGS, SavedSettings, Value
+from pmb_lsp.workspace.settings_shared import SharedSettings
+from pmb_lsp.workspace.settings_shared_file import FILE
 
 ARCHIVE_DAYS = "activity.archive_days"
 _SCOPES = ("user", "project")  # the later wins
@@ -27,8 +29,16 @@ def form(api: Api, scope: str) -> dict[str, Any]:
         for problem in file.problems
         if file is not shown or problem.key not in SETTINGS
     ]
-    fields = [_field(key, scope, files) for key in SETTINGS]
-    return {"scope": scope, "path": str(shown.path), "problems": problems, "fields": fields}
+    store = StoreFolder(files["project"].path.parent)
+    shared = SharedSettings.of(checkout.root, settings.saved_settings(store))
+    in_force = shared.in_force if scope == "project" else {}
+    return {
+        "scope": scope,
+        "path": str(shown.path),
+        "problems": problems,
+        "fields": [_field(key, scope, files) | {"shared": in_force.get(key, ())} for key in SETTINGS],
+        "shared": {"file": FILE, "id": shared.id, "state": shared.state, "problems": shared.file.problems},
+    }
 
 
 def parse(key: str, text: str | None) -> Value | None:

@@ -31,6 +31,18 @@ _compiled = cache(lambda pattern: re.compile(pattern, re.ASCII))  # most pattern
 _OWN_WORDS = (
     "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"
 )
+# A stranger's pattern must leave all of this alone.
+_ORDINARY_TEXT = """\
+Never use float for money. Don't round twice: the total (with VAT, 19%) is off by 1 cent!
+Run `make test` before you push; if it fails, see https://example.com/docs?page=2 and ask why.
+
+def quick_brown_fox(self, amountInCents: int = 42) -> list[str]:  # TODO: jumps over the lazy dog
+\treturn [f"{x}" for x in self.items if x['size'] < 100 * 3 + 5 | ~mask & $HOME @ 2024-01-31]
+FAILED tests/test_prices.py::test_total - AssertionError: internationalization
+Größe, déjà vu, размер, 大小
+"""
+_MAX_SHARED_PATTERN_SIZE = 1_500  # RE2's instructions; at worst, each runs for every byte of a text
+_MAX_SHARED_PATTERN_MEMORY = 256 * 1024  # so that a huge one is not even compiled
 
 
 class _Own:
@@ -47,20 +59,45 @@ def use_own_rules(patterns: Sequence[str], exceptions: Collection[str]) -> None:
 @cache
 def own_pattern(written: str) -> Any:
     """RE2 matches in linear time, so no pattern can stall the engine."""
+    pattern = _re2_pattern(written)
+    _require_no_match(pattern, [_OWN_WORDS])
+    return pattern
+
+
+def shared_pattern_size(written: str) -> int:
+    """Refuses a stranger's pattern if it could be slow, or would redact what is no secret."""
+    pattern = _re2_pattern(written, _MAX_SHARED_PATTERN_MEMORY)
+    if pattern.programsize > _MAX_SHARED_PATTERN_SIZE:
+        raise _too_large(written)
+    _require_no_match(pattern, [_OWN_WORDS, _ORDINARY_TEXT, *_ORDINARY_TEXT.splitlines()])
+    return int(pattern.programsize)
+
+
+def _re2_pattern(written: str, max_memory: int | None = None) -> Any:
     import re2
 
     options = re2.Options()
-    options.log_errors = False
+    options.log_errors, options.max_mem = False, max_memory or options.max_mem
     try:
-        pattern = re2.compile(written, options)
+        return re2.compile(written, options)
     except re2.error as error:
         cause = os.fsdecode(error.args[0])
+        if "too large" in cause:
+            raise _too_large(written) from error
         raise InvalidInputError(f"{written!r} is not a pattern in RE2's syntax: {cause}") from error
-    if pattern.search(_OWN_WORDS):
+
+
+def _too_large(written: str) -> InvalidInputError:
+    return InvalidInputError(
+        f"the pattern {written!r} is so large that it could stall; write + for a long repeat"
+    )
+
+
+def _require_no_match(pattern: Any, texts: Iterable[str]) -> None:
+    if any(map(pattern.search, texts)):
         raise InvalidInputError(
-            f"the pattern {written!r} matches ordinary words or ids; give it the secret's prefix"
+            f"the pattern {pattern.pattern!r} matches ordinary words or ids; give it the secret's prefix"
         )
-    return pattern
 
 
 def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:

@@ -9,6 +9,7 @@ MAX_TEXT_LENGTH = 64_000
 # Editors end lines only here; str.splitlines also breaks at form feed and U+2028.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]*\Z")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -18,6 +19,12 @@ def split_lines(text: str) -> list[str]:
     if len(lines) > 1 and not lines[-2].endswith(("\r", "\n")):
         lines.pop()
     return lines
+
+
+def conflict_line(text: str) -> int | None:
+    """The number of the first line that git has left from a merge, even one that is half resolved."""
+    marker = _CONFLICT_MARKER.search(text) if "<<<<<<<" in text or ">>>>>>>" in text else None
+    return text.count("\n", 0, marker.start()) + 1 if marker else None
 
 
 def well_formed(text: str) -> str:

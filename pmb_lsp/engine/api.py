@@ -16,7 +16,7 @@ from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
-from pmb_lsp.engine.team import sharing
+from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
 from pmb_lsp.engine.views.shelves import Shelves
@@ -81,6 +81,18 @@ def _bind(use_case: Callable[Concatenate[_First, _Rest], _Answer], first: _First
     return partial(use_case, first)
 
 
+def _or_settings(
+    of_memory: Callable[_Rest, _Answer], of_settings: Callable[_Rest, _Answer]
+) -> Callable[_Rest, _Answer]:
+    """The shared settings are a row of review, so clients ask about them as about a memory."""
+
+    def route(*arguments: _Rest.args, **named: _Rest.kwargs) -> _Answer:
+        chosen = of_settings if settings.is_settings_id(named.get("memory_id")) else of_memory
+        return chosen(*arguments, **named)
+
+    return route
+
+
 class _Memories:
     def __init__(self, request: Request) -> None:
         self.record = _bind(brief.record_batch, request)
@@ -92,18 +104,18 @@ class _Revisions:
     def __init__(self, request: Request) -> None:
         self.edit = _bind(revise.edit, request)
         self.annotate = _bind(annotate.annotate, request)
-        self.confirm = _bind(revise.confirm, request)
+        self.confirm = _or_settings(_bind(revise.confirm, request), _bind(settings.decline, request))
         self.allow = _bind(revise.allow, request)
         self.forget = _bind(revise.forget, request)
         self.forget_auto = _bind(revise.forget_auto, request)
-        self.undo = _bind(selection.undo_any, request)
+        self.undo = _or_settings(_bind(selection.undo_any, request), _bind(settings.undo, request))
         self.move = _bind(revise.move, request)
         self.restore = _bind(revise.restore, request)
         self.pin = _bind(revise.pin, request)
         self.update_goal = _bind(revise.update_goal, request)
         self.delete = _bind(erase.delete, request)
         self.propose = _bind(proposals.propose, request)
-        self.accept = _bind(proposals.accept, request)
+        self.accept = _or_settings(_bind(proposals.accept, request), _bind(settings.accept, request))
 
 
 class _Selection:
@@ -114,8 +126,8 @@ class _Selection:
 class _Browsing:
     def __init__(self, request: Request) -> None:
         self.memories = _bind(lists.list_memories, request)
-        self.show = _bind(lists.show, request)
-        self.history = _bind(lists.history, request)
+        self.show = _or_settings(_bind(lists.show, request), _bind(settings.show, request))
+        self.history = _or_settings(_bind(lists.history, request), lambda memory_id: [])
         self.locate = _bind(lists.locate, request)
         self.told = _bind(told.list_told, request)
         self.why = _bind(told.why_told, request)
@@ -190,7 +202,7 @@ class _Lifecycle:
 class _Transcripts:
     def __init__(self, request: Request) -> None:
         self.search_history = _bind(transcripts.search_history, request)
-        self.origin = _bind(transcripts.origin, request)
+        self.origin = _or_settings(_bind(transcripts.origin, request), lambda memory_id: None)
 
 
 class _Insight:
@@ -223,7 +235,7 @@ class _Pairs:
         self.waiting = _bind(pairs.list_waiting, request)
         self.to_judge = _bind(pairs.to_judge, request)
         self.merges = _bind(pairs.list_merges, request)
-        self.merged_into = _bind(pairs.merged_into, request)
+        self.merged_into = _or_settings(_bind(pairs.merged_into, request), lambda memory_id: [])
         self.merge = _bind(decisions.merge, request)
         self.keep_apart = _bind(decisions.keep_apart, request)
 

@@ -17,6 +17,7 @@ from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.evidence.runs import take_runs
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.team.settings import SettingsWatch
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.transfer.vault import VaultKeeper, Vaults
 from pmb_lsp.outcomes.junit.watcher import ReportWatcher
@@ -103,9 +104,12 @@ class Jobs:
     def _watch(self, request: Request, reports: ReportWatcher) -> None:
         """Notices what nobody reports in a checkout: report files, ended turns and shared lessons."""
         root = request.checkout.root
+        shared_settings = SettingsWatch(root)
         while root.is_dir():
             try:
-                _look(replace(request), reports)  # a request caches, so each look gets a new one
+                _look(
+                    replace(request), reports, shared_settings
+                )  # a request caches, so each look gets its own
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", root)
             if self._stopping.wait(_POLL_SECONDS):
@@ -115,8 +119,10 @@ class Jobs:
             self._engine.workbench.clear(root)
 
 
-def _look(request: Request, reports: ReportWatcher) -> None:
-    for each in reports.poll(request.engine.settings.checks_reports):
+def _look(request: Request, reports: ReportWatcher, shared_settings: SettingsWatch) -> None:
+    settings = request.engine.settings
+    shared_globs = shared_settings.look(request.engine).report_globs(settings)
+    for each in reports.poll(settings.checks_reports, shared_globs):
         run = Run(each.check, JUNIT, each.paths[0], None, each.excerpt, each.finished_at, each.seconds)
         take_runs(request, [run])
     conclude_ended_turns(request)

@@ -8,11 +8,12 @@ from pathlib import Path
 from markdown_it.tree import SyntaxTreeNode
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.text import conflict_line
 from pmb_lsp.exchange import markdown
 from pmb_lsp.exchange.json_files import BEFORE_OBJECT
 from pmb_lsp.exchange.markdown import COLONS, Context
 from pmb_lsp.exchange.records import Format, ImportBatch, MarkdownItem, Part
-from pmb_lsp.exchange.texts import conflict_line, read_for_import, text_in
+from pmb_lsp.exchange.texts import read_for_import, text_in
 
 _MAX_LENGTH = 8_000_000
 _MAX_LINES = 250_000  # parsing takes about 2 kB of the engine's memory for each item

@@ -65,6 +65,7 @@ class ImportBatch:
     globs: Sequence[str] = ()  # the files that a rules file limits its items to
     sections: Sections = field(default_factory=dict)
     made_by: str = ""  # a git name, if the source gives one
+    settings: Mapping[str, Any] = field(default_factory=dict)  # by key, and not yet checked
     problems: list[str] = field(default_factory=list)  # what was passed over, and why
 
 

@@ -8,12 +8,12 @@ import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.nesting import MAX_DEPTH, TOO_DEEP
+from pmb_lsp.domain.text import conflict_line
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import UnreadableError, decode, decode_strictly
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _MAX_BYTES = 1 << 30
-_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -50,12 +50,6 @@ def read_intact(path: Path, max_bytes: int = _MAX_BYTES) -> str:
 def _with_plain_line_ends(text: str) -> str:
     # Files that were joined together keep their byte order marks.
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
-
-
-def conflict_line(text: str) -> int | None:
-    """The number of the first line that git has left from a merge, even one that is half resolved."""
-    marker = _CONFLICT_MARKER.search(text) if "<<<<<<<" in text or ">>>>>>>" in text else None
-    return text.count("\n", 0, marker.start()) + 1 if marker else None
 
 
 class FrontMatterError(ValueError):

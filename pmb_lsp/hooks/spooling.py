@@ -1,5 +1,7 @@
 """Keeps for the engine what it needs of an event that it missed, and no more."""
 
+from pathlib import Path
+
 from pmb_lsp.agents.events import Event
 from pmb_lsp.agents.payloads import MAX_OUTPUT
 from pmb_lsp.domain.corrections import durable_note
@@ -10,6 +12,7 @@ from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.rpc import spool
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import Settings, load_settings
+from pmb_lsp.workspace.settings_shared import in_checkout
 
 
 def spool_event(store: StoreFolder, connection: Connection, event: Event) -> None:
@@ -25,7 +28,7 @@ def spool_event(store: StoreFolder, connection: Connection, event: Event) -> Non
         kept["command"], kept["finished"] = redacted(command[-MAX_OUTPUT:]), False
     if output := event.get("output"):
         kept["output"] = redacted(output)
-    if event["kind"] != "command" or _is_check(settings, event):
+    if event["kind"] != "command" or _is_check(in_checkout(settings, Path(connection.root)), event):
         spool.put(store.spool, {"checkout": connection.root, "event": kept})
 
 

@@ -193,6 +193,7 @@ class StoreFolder:
         self.database = self.path / DATABASE_FILE
         self.user_database = self.home / "user.sqlite"
         self.settings = self.path / SETTINGS_FILE
+        self.decisions = self.path / "shared_settings.json"
         self.user_settings = self.home / "config.toml"
         self.vectors = self.path / "vectors"
         self.lock = self.path / "engine.lock"

@@ -1,4 +1,4 @@
-"""Typed settings, from TOML files in the home. A repository's own files can set nothing.
+"""Typed settings, from TOML files in the home. `settings_shared` adds those of the repository's file.
 
 A fault in a file costs only the setting that it is in, and is reported in `Settings.problems`.
 """
@@ -7,21 +7,21 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
-from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.errors import DamagedError, InvalidInputError
 from pmb_lsp.domain.redaction import own_pattern, use_own_rules
 from pmb_lsp.workspace.checkout import Checkout
-from pmb_lsp.workspace.home import home_folder
-from pmb_lsp.workspace.registry import StoreFolder, find_store
+from pmb_lsp.workspace.registry import StoreFolder
+from pmb_lsp.workspace.settings_decisions import Decision, accepted_entries, read_decisions
 from pmb_lsp.workspace.settings_file import Entry, read_entries, write_entry
 
 Value = bool | int | str | tuple[str, ...]
 
-PATTERNS = "secrets.patterns"
+PATTERNS, REPORTS = "secrets.patterns", "checks.reports"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _WHOLE_NUMBER = re.compile(r"\d{1,18}")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
@@ -91,7 +91,10 @@ class Settings:
         range(2_000, 10**9),  # fewer would refuse an editor in which someone types
     )
 
-    problems: tuple[str, ...] = ()  # not a setting: what is wrong in the files, one sentence each
+    # These are no settings.
+    problems: tuple[str, ...] = ()  # what is wrong in the files, one sentence each
+    decisions: tuple[Decision, ...] = ()  # on the repository's shared settings
+    own_keys: frozenset[str] = field(default=frozenset(), compare=False)  # which the user's files set
 
 
 SETTINGS: dict[str, Field[Any]] = {
@@ -131,31 +134,35 @@ class SavedSettings:
 
 
 def load_settings(store: StoreFolder, current: Settings | None = None) -> Settings:
-    """From here on, this process also redacts by the user's own patterns.
-
-    While a file cannot be read at all, the `current` settings stay in force.
-    """
-    files = [read_settings(store.user_settings), read_settings(store.settings)]
-    settings = merged(files)
-    if current and not all(file.is_readable for file in files):
-        settings = replace(current, problems=settings.problems)
+    """From here on, this process also redacts by the user's own patterns, and those that they accepted."""
+    settings = saved_settings(store, current)
     use_own_rules(settings.secrets_patterns, settings.secrets_allow)
     return settings
 
 
-def settings_for(checkout: Checkout) -> Settings:
-    """For a command that must not create a store."""
-    store = find_store(home_folder(), checkout)
-    return load_settings(store) if store else merged([read_settings(home_folder() / "config.toml")])
+def saved_settings(store: StoreFolder, current: Settings | None = None) -> Settings:
+    """While a file cannot be read at all, what it set in the `current` settings stays in force."""
+    files = [read_settings(store.user_settings), read_settings(store.settings)]
+    settings = merged(files)
+    if current and not all(file.is_readable for file in files):
+        settings = replace(current, problems=settings.problems)
+    try:
+        decisions, problems = read_decisions(store.decisions), settings.problems
+    except DamagedError as error:
+        decisions, problems = current.decisions if current else (), (*settings.problems, str(error))
+    patterns = tuple(dict.fromkeys([*settings.secrets_patterns, *accepted_entries(decisions, PATTERNS)]))
+    return replace(settings, secrets_patterns=patterns, decisions=decisions, problems=problems)
 
 
 def merged(files: Sequence[SavedSettings]) -> Settings:
     """A later file wins, except that it never takes away an earlier one's secret patterns."""
     values = {key: value for file in files for key, value in file.values.items()}
+    own_keys = frozenset(values)
     values[PATTERNS] = tuple(dict.fromkeys(each for file in files for each in file.values.get(PATTERNS, ())))
     return Settings(
         **{SETTINGS[key].name: value for key, value in values.items()},
         problems=tuple(warning for file in files for warning in file.warnings),
+        own_keys=own_keys,
     )
 
 
@@ -231,7 +238,7 @@ def obstacle_to(key: str, value: Value, checkout: Checkout) -> str | None:
             nearest = next((each for each in (folder, *folder.parents) if each.exists()), folder)
             if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
                 return f"{key} must be a folder that you may write in, and {nearest} is not one"
-        for glob in cast(tuple[str, ...], value) if key == "checks.reports" else ():
+        for glob in cast(tuple[str, ...], value) if key == REPORTS else ():
             if Path(glob).anchor or ".." in glob:
                 return f"{key} must be globs inside the project, from its root, and {glob} is not"
     except (OSError, RuntimeError) as error:  # the latter for ~ with an unknown user's name
@@ -244,6 +251,10 @@ def obstacles_in(saved: SavedSettings, checkout: Checkout) -> Iterator[Problem]:
     for key, value in saved.values.items():
         if obstacle := obstacle_to(key, value, checkout):
             yield Problem(key, obstacle)
+
+
+def obstacle_warnings(files: Iterable[SavedSettings], checkout: Checkout) -> list[str]:
+    return [f"{file.path}: {each.message}" for file in files for each in obstacles_in(file, checkout)]
 
 
 def parse_value(key: str, text: str, *more: str) -> Value:
@@ -309,34 +320,14 @@ def _checked(key: str, value: Any) -> Value:
     raise InvalidInputError(f"{key} must be {expected}, not {value!r}")
 
 
+def as_pattern(written: str) -> str:
+    return written.strip().replace("\b", r"\b")  # in double quotes, TOML reads \b as a backspace
+
+
 def _checked_pattern(written: str) -> str:
-    pattern = written.strip().replace("\b", r"\b")  # in double quotes, TOML reads \b as a backspace
+    pattern = as_pattern(written)
     try:
         own_pattern(pattern)
     except InvalidInputError as error:
         raise InvalidInputError(f"{PATTERNS}: {error}") from error
     return pattern
-
-
-def bring_settings(
-    earlier: StoreFolder, store: StoreFolder, checkout: Checkout, *, dry_run: bool
-) -> Iterator[str]:
-    """Those that are not set here, and all secret patterns. It yields what to tell the user."""
-    if earlier.path.parent != store.path.resolve().parent:
-        return  # another person's settings could let secrets through, or choose where files are written
-    theirs, ours = read_settings(earlier.settings), read_settings(store.settings).values
-    yield from theirs.warnings
-    for key, value in theirs.values.items():
-        if key == PATTERNS:
-            value = tuple(dict.fromkeys([*ours.get(key, ()), *value]))
-            if set(value) == set(ours.get(key, ())):
-                continue
-        elif key in ours:
-            continue
-        if obstacle := obstacle_to(key, value, checkout):
-            yield f"Left out a setting: {obstacle}"
-        elif dry_run:
-            yield f"Would bring over the setting {key}."
-        else:
-            write_setting(store.settings, key, value, checkout)
-            yield f"Brought over the setting {key}."

@@ -42,10 +42,14 @@ def read_entries(path: Path) -> list[Entry]:
 
 
 def write_entry(path: Path, key: str, value: object) -> None:
+    text = _read(path, "surrogateescape")  # bytes of a legacy encoding are written back as they were
+    write_atomically(path, with_entry(text, key, value))
+
+
+def with_entry(text: str, key: str, value: object) -> str:
     """Set one key, or remove it with None. Comments and all other lines stay, sound or not."""
     import tomlkit
 
-    text = _read(path, "surrogateescape")  # bytes of a legacy encoding are written back as they were
     *tables, name = key.split(".")
     try:
         table: Any = (document := tomlkit.parse(text))
@@ -58,10 +62,13 @@ def write_entry(path: Path, key: str, value: object) -> None:
             del table[name]
         else:
             table[name] = value
-        text = tomlkit.dumps(document)
-    else:
-        text = _with_statement(text, key, None if value is None else tomlkit.item(value).as_string())
-    write_atomically(path, text)
+        return tomlkit.dumps(document)
+    return _with_statement(text, key, None if value is None else tomlkit.item(value).as_string())
+
+
+def tidied(text: str) -> str:
+    """Text pasted from a page may have no-break spaces, which look right and are not TOML."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _with_statement(text: str, key: str, value: str | None) -> str:
@@ -134,9 +141,9 @@ def _read(path: Path, errors: str = "replace") -> str:
     except FileNotFoundError:
         return ""
     encoding = encoding_of(data)
-    text = data.decode(encoding, errors if encoding.startswith("utf-8") else "replace").lstrip("\ufeff")
-    # Text pasted from a page may have no-break spaces, which look right and are not TOML.
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return tidied(
+        data.decode(encoding, errors if encoding.startswith("utf-8") else "replace").lstrip("\ufeff")
+    )
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -18,6 +18,7 @@ from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
 from pmb_lsp.outcomes.scripts import scripts_under
 from pmb_lsp.store.outcomes import Outcome
+from pmb_lsp.workspace.settings_shared import in_checkout
 
 
 def report_command(
@@ -77,7 +78,7 @@ def runs_in(
     read = partial(
         checks_in,
         inside=lambda folder: request.checkout.relative(Path(cwd) / folder),
-        own=own_checks(request.engine.settings),
+        own=own_checks(in_checkout(request.engine.settings, request.checkout.root)),
         scripts=scripts_under(Path(cwd)),
         finished=finished,
         was_stashed=was_stashed,

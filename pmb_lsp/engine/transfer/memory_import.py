@@ -30,7 +30,7 @@ from pmb_lsp.store.inbound import Inbound
 from pmb_lsp.workspace.checkout import git_name
 from pmb_lsp.workspace.offers import withdraw_offer
 from pmb_lsp.workspace.registry import StoreFolder
-from pmb_lsp.workspace.settings import bring_settings
+from pmb_lsp.workspace.settings_transfer import bring_settings, take_exported_settings
 
 _PREVIEWED = 20
 
@@ -59,6 +59,7 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     teammate = "" if batch.made_by.casefold() == own_name.casefold() else batch.made_by
     sections, private = credit_to_teammate(sections, teammate) if teammate else (sections, [])
 
+    notices = _take_settings(run, batch, own_name)  # first, so that its patterns redact what follows
     taken: list[Taken] = []
     new = Counter[str]()
     yield from _store(run, sections, taken, new, is_one_store=name in ("export", "store", "vault"))
@@ -84,7 +85,7 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
         is_unsigned=bool(user_wide or (unsigned and name == "export")),
         user_wide=user_wide,
         lost_marks=by_agent and bool(batch.sections.get("conversations")),
-        notices=_adopt_settings(run, part.path) if name == "store" else [],
+        notices=_adopt_settings(run, part.path) if name == "store" else notices,
     )
 
 
@@ -118,6 +119,17 @@ def _store(
             new[name] += _take_records(run, write, chunk)
             done = min(done + len(chunk), total)
             yield done, total
+
+
+def _take_settings(run: ImportRun, batch: ImportBatch, own_name: str) -> list[str]:
+    engine, checkout = run.request.engine, run.request.checkout
+    is_own = batch.made_by.casefold() == own_name.casefold()
+    taking = take_exported_settings(
+        batch.settings, engine.store, checkout, is_own=is_own, dry_run=run.dry_run
+    )
+    notices = list(taking)
+    engine.reload_settings()
+    return notices
 
 
 def _adopt_settings(run: ImportRun, path: Path) -> list[str]:

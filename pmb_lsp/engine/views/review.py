@@ -19,6 +19,7 @@ from pmb_lsp.engine.memories.proposals import proposed_rule, rule_stamp
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.team.settings import waiting_settings
 from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.lists import evidence_of, list_entry
 from pmb_lsp.evidence.descriptions import (
@@ -94,7 +95,7 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
                 actions = pair["actions"] + others
             entry: ReviewEntry = {**listed, "reasons": [*concerns.values()], "actions": actions}
             entries.append((min(map([*_CONCERNS].index, concerns)), entry))
-    return [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
+    return waiting_settings(request) + [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
 
 def novelty(engine: Engine, memory: Memory) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Writing an export, and reading one back from its file or straight from a store."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,12 +16,17 @@ from pmb_lsp.workspace.registry import StoreFolder
 
 
 def export_lines(
-    databases: Sequence[Path], made_by: str, on_progress: Callable[[int, int], None]
+    databases: Sequence[Path],
+    made_by: str,
+    settings: Mapping[str, Sequence[str]],
+    on_progress: Callable[[int, int], None],
 ) -> Iterator[str]:
     """One record a line, in a fixed order, so that two exports compare well."""
     with _stores(databases) as stores:
         total = count_memories(stores)
         yield f'{{"format": "{FORMAT}", "version": {VERSION}, "made_by": {json.dumps(made_by)}'
+        if settings:
+            yield f',\n"settings": {json.dumps(settings)}'
         for name, records in sections(stores).items():
             yield f',\n"{name}": ['
             for number, record in enumerate(records):
@@ -45,7 +50,10 @@ def _read_export(part: Part) -> ImportBatch:
     if version > VERSION:
         cause = f"it has version {version}, from a newer pmb-lsp; this one reads up to {VERSION}"
         raise InvalidInputError(f"cannot import {path}: {cause}. Upgrade pmb-lsp")
-    return ImportBatch(sections=checked(document, path), made_by=str(document.get("made_by") or ""))
+    if not isinstance(settings := document.get("settings", {}), dict):
+        raise InvalidInputError(f"cannot import {path}: its `settings` must be an object")
+    made_by = str(document.get("made_by") or "")
+    return ImportBatch(sections=checked(document, path), made_by=made_by, settings=settings)
 
 
 def _store_in(path: Path) -> list[Part]:

@@ -33,13 +33,14 @@ class ReportFinder:
         self._listings: dict[str, _Listing] = {}
         self._earlier: dict[str, _Listing] = {}
 
-    def find(self, extra_globs: Sequence[str]) -> dict[str, str]:
+    def find(self, extra_globs: Sequence[str], shared_globs: Sequence[str] = ()) -> dict[str, str]:
         """Each file, with its place: the file itself, or the folder whose files make one run."""
         self._earlier, self._listings = self._listings, {}
         found = {}
-        for pattern in extra_globs:
+        for pattern in (*extra_globs, *shared_globs):
+            glob = Path.glob if pattern in extra_globs else _glob_without_links
             if PurePath(pattern).parts and not PurePath(pattern).anchor and ".." not in pattern:
-                for path in self._root.glob(re.sub(r"[^/]+\*\*|\*\*[^/]+", _one_star, pattern)):
+                for path in glob(self._root, re.sub(r"[^/]+\*\*|\*\*[^/]+", _one_star, pattern)):
                     file = path.relative_to(self._root)
                     place = file.parent if "*" in PurePath(pattern).name else file
                     found[file.as_posix()] = place.as_posix()
@@ -88,6 +89,14 @@ def _listing_of(entries: list[os.DirEntry[str]], changed_ns: int) -> _Listing:
     folders = tuple(entry.name for entry in shown if entry.is_dir(follow_symlinks=False))
     xml_files = tuple(entry.name for entry in shown if entry.name.endswith(".xml"))
     return _Listing(changed_ns, folders, xml_files, any(entry.name == ".git" for entry in entries))
+
+
+def _glob_without_links(root: Path, pattern: str) -> list[Path]:
+    """A teammate's glob and a link that they committed could together lead out of the checkout."""
+    paths = [root]
+    for part in PurePath(pattern).parts:
+        paths = list({each: None for path in paths for each in path.glob(part) if not each.is_symlink()})
+    return paths
 
 
 def _one_star(part: re.Match[str]) -> str:

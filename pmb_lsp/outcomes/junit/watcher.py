@@ -55,11 +55,11 @@ class ReportWatcher:
         self._unsettled: dict[str, tuple[float, set[str]]] = {}  # by place: when it last changed, and what
         self._failures: dict[str, _Failure] = {}
 
-    def poll(self, extra_globs: Sequence[str] = ()) -> list[Report]:
+    def poll(self, extra_globs: Sequence[str] = (), shared_globs: Sequence[str] = ()) -> list[Report]:
         """The runs whose reports have settled since the last call, oldest first."""
         if self._unsettled or time.monotonic() >= self._rest_until:
             before = time.thread_time()
-            self._look(extra_globs)
+            self._look(extra_globs, shared_globs)
             rest = (time.thread_time() - before) / _IDLE_CPU_SHARE
             self._rest_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
         reports = []
@@ -71,11 +71,11 @@ class ReportWatcher:
                     reports.append(report)
         return sorted(reports, key=lambda report: report.finished_at)
 
-    def _look(self, extra_globs: Sequence[str]) -> None:
+    def _look(self, extra_globs: Sequence[str], shared_globs: Sequence[str]) -> None:
         earlier, self._stamps = self._stamps, {}
         # After the clock is set back, new reports would seem older than this watcher.
         self._started_at = min(self._started_at, time.time() - (time.monotonic() - self._started))
-        for file, place in self._finder.find(extra_globs).items():
+        for file, place in self._finder.find(extra_globs, shared_globs).items():
             if (stamp := self._stamp(file)) is None:
                 continue
             self._stamps[file] = stamp

@@ -24,12 +24,17 @@ export async function change(
   next?: NextStep,
 ): Promise<Changed | undefined> {
   const { label = "Yes", command, argument, confirm } = action;
-  if (confirm && !(await vscode.window.showWarningMessage(inertLine(confirm), { modal: true }, label))) {
-    return undefined;
-  }
+  if (confirm && !(await isAgreed(confirm, label))) return undefined;
   const changed = await server.execute<Changed>(command, { ...argument, uri });
   if (changed.done) void guarded(() => announce(server, changed, uri, next));
   return changed;
+}
+
+/** Lines after the first list what is agreed to, so none is left out. */
+async function isAgreed(confirm: string, label: string): Promise<boolean> {
+  const [question = "", ...lines] = confirm.split("\n");
+  const options = { modal: true, detail: lines.join("\n") };
+  return Boolean(await vscode.window.showWarningMessage(inertLine(question), options, label));
 }
 
 async function announce(
