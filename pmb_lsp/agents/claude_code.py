@@ -42,6 +42,9 @@ _SIGNS_OF_NO_END = (
     "tool_response.backgroundTaskId",  # also after a timeout
 )
 
+_WORKTREES = os.path.join(os.sep, ".claude", "worktrees", "")
+_STRANDED = ".claude-empty-"  # it goes on in such a folder, in the home, once its own has been removed
+
 _HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
 _STATE = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
 
@@ -77,6 +80,8 @@ class ClaudeCodeDialect(Dialect):
 
     def project(self, folder: str) -> str:
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
+        if _STRANDED in folder:
+            return project if os.path.isdir(project) else project.partition(_WORKTREES)[0]
         return project if folder.startswith(project + os.sep) else folder
 
     def meaning(self) -> Meaning | None:

@@ -152,7 +152,8 @@ class Dialect:
     def meaning(self) -> Meaning | None:
         if self.name in self.before_tool:
             tool = self.tool().removeprefix(self.memory_prefix)
-            return ("memory_call", {"tool": tool}) if tool != self.tool() else None
+            details = given(tool=tool, call=self.text("tool_use_id"))
+            return ("memory_call", details) if tool != self.tool() else None
         kind = self._kind_of_tool() if self.name in self.after_tool else self.moments.get(self.name)
         match kind:
             case "start" if self.text("source") == "compact":

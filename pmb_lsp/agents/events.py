@@ -41,6 +41,7 @@ class Event(TypedDict):
     compacted_at: NotRequired[float]  # all that was told before this moment is gone
     rewound_to: NotRequired[list[float]]  # all that was told between these two moments is gone
     from_above: NotRequired[bool]  # the agent was started above this repository, so no start woke its engine
+    is_passing: NotRequired[bool]  # `cwd` was chosen for this one command, and the agent has not moved there
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     command: NotRequired[str]
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running
@@ -48,6 +49,7 @@ class Event(TypedDict):
     finished: NotRequired[bool]  # false if it was interrupted, timed out or went to the background
     seconds: NotRequired[float]
     tool: NotRequired[str]  # of a memory call, without the agent's prefix
+    call: NotRequired[str]  # the agent's own id for a memory call
 
 
 class Injection(TypedDict):

@@ -101,6 +101,9 @@ class Snapshot:
         if paths is None:
             since = self._moment - CLOCK_TICK_SECONDS
             paths = [path for path, stamp in list_files(self._checkout).items() if stamp.changed_at >= since]
+            if len(paths) > _MAX_CHANGED_FILES:  # in a new worktree, every file has just been written
+                known, inner = {*self._differing(), *self._uncommitted}, [f"{p}/" for p in self._submodules]
+                paths = [path for path in paths if path in known or path.startswith(tuple(inner))]
             if len(paths) > _MAX_CHANGED_FILES or self._switched_commit():
                 return None
         removed = cache(self._removed)

@@ -80,7 +80,8 @@ class Host:
         return Session(self._request(next(self._numbers), checkout, author, None), self._jobs, self._shelves)
 
     def _request(self, number: int, checkout: Checkout, author: str, conversation: str | None) -> Request:
-        return Request(self._engine, self._jobs.tracker_of(checkout), number, checkout, author, conversation)
+        tracker = self._jobs.tracker_of(checkout)
+        return Request(self._engine, tracker, number, checkout, author, conversation, self._jobs.enter)
 
     def _checkout_at(self, root: Path) -> Checkout:
         """A client that began in a subfolder stays there, though a folder above has since got a memory."""
@@ -139,9 +140,9 @@ class Host:
             self.backlog.drain()
         session = Session(request, self._jobs, self._shelves)
 
-        def bind(key: str | None, author: str | None = None) -> Api:
+        def bind(key: str | None, author: str | None = None, call: str | None = None) -> Api:
             self._rates.admit(author or hello["author"], self._engine.settings.engine_requests_per_minute)
-            return session.api(key, author)
+            return session.api(key, author, call)
 
         try:
             if hello["purpose"] == "mcp":

@@ -40,11 +40,11 @@ class Session:
             with request.engine.locked():
                 request.engine.want_model(searching=True)
 
-    def api(self, key: str | None, author: str | None = None) -> Api:
+    def api(self, key: str | None, author: str | None = None, call: str | None = None) -> Api:
         """The use cases, bound to one request."""
         request = replace(self._request, key=key, author=author or self._request.author)
         if is_agent(request.author):
-            request = self._conversations.resolve(request)
+            request = self._conversations.resolve(request, call)
         return Api(
             memories=_Memories(request),
             corrections=_Revisions(request),

@@ -50,6 +50,13 @@ class Jobs:
         tracker.start()
         return tracker
 
+    def enter(self, request: Request, checkout: Checkout) -> Request:
+        """For a client whose work has gone to another worktree than it connected from."""
+        moved = replace(request, checkout=checkout, tracker=self.tracker_of(checkout))
+        self.start_for(moved)
+        self.read_shared_files(replace(moved, key=None))
+        return moved
+
     def read_shared_files(self, request: Request) -> None:
         try:
             follow_shared_files(request)

@@ -27,9 +27,10 @@ from pmb_lsp.rpc.dispatch import explained
 from pmb_lsp.rpc.wire import MAX_MESSAGE_BYTES, MCP_KEY
 
 _ERROR_LENGTH = 2_000
+_CALL_ID = "claudecode/toolUseId"
 
-# From a request's idempotency key and author.
-BindApi = Callable[[str | None, str], Api]
+# From a request's idempotency key, its author, and the id that the agent's hooks know the call by.
+BindApi = Callable[[str | None, str, str | None], Api]
 Context = ServerRequestContext[Any, Any]
 _CallTool = Callable[[Context, types.CallToolRequestParams], Awaitable[types.CallToolResult]]
 
@@ -72,9 +73,10 @@ def serve_connection(connection: socket.socket, bind: BindApi, timings: Timings)
 async def _serve(connection: socket.socket, bind: BindApi, timings: Timings) -> None:
     async def call_tool(context: Context, call: types.CallToolRequestParams) -> types.CallToolResult:
         client = context.session.client_params
-        key = cast(dict[str, Any], context.meta or {}).get(MCP_KEY)
+        meta = cast(dict[str, Any], context.meta or {})
         author = agent(client.client_info.name if client else "")
-        answer = partial(result_of, lambda: run_tool(bind(key, author), call.name, call.arguments or {}))
+        api = partial(bind, meta.get(MCP_KEY), author, meta.get(_CALL_ID))
+        answer = partial(result_of, lambda: run_tool(api(), call.name, call.arguments or {}))
         with timings.timed(f"mcp.{call.name}") if call.name in _TOOLS else nullcontext():
             return await asyncio.to_thread(answer) if call.name in SLOW_TOOLS else answer()
 

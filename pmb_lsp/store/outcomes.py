@@ -16,6 +16,7 @@ class Outcome(NamedTuple):
     id: int
     turn_id: int | None
     run: Run  # its source names every source that reported it
+    checkout: str
 
 
 class Fix(NamedTuple):
@@ -36,8 +37,8 @@ class OutcomeTable(Table):
     def since(self, checkout: str, moment: float) -> list[Outcome]:
         return self._select("checkout = ? AND at >= ?", checkout, moment)
 
-    def of(self, turn_id: int) -> list[Run]:
-        return [outcome.run for outcome in self._select("turn_id = ?", turn_id)]
+    def of(self, turn_id: int) -> list[Outcome]:
+        return self._select("turn_id = ?", turn_id)
 
     def contest(self, outcome_id: int, turn_ids: Iterable[int]) -> None:
         for turn_id in turn_ids:
@@ -57,7 +58,7 @@ class OutcomeTable(Table):
 
     def _select(self, condition: str, *values: Any) -> list[Outcome]:
         rows = self._execute(f"SELECT * FROM outcomes WHERE {condition} ORDER BY at, id", *values)
-        return [Outcome(row["id"], row["turn_id"], _run(row)) for row in rows]
+        return [Outcome(row["id"], row["turn_id"], _run(row), row["checkout"]) for row in rows]
 
 
 def _run(row: sqlite3.Row) -> Run:

@@ -39,6 +39,13 @@ class TurnTable(Table):
     def touch(self, turn_id: int) -> None:
         self._execute("UPDATE turns SET active_at = ? WHERE id = ?", time.time(), turn_id)
 
+    def move(self, turn_id: int, checkout: str) -> None:
+        sql = "UPDATE turns SET checkout = ? WHERE id = ? AND checkout != ? AND ended_at IS NULL"
+        self._execute(sql, checkout, turn_id, checkout)
+
+    def checkout_of(self, turn_id: int) -> str:
+        return str(self._value("SELECT checkout FROM turns WHERE id = ?", turn_id))
+
     def stop(self, turn_id: int, at: float) -> None:
         """Also for a stop that comes late, after the turn was given up on."""
         self._execute(
@@ -164,6 +171,9 @@ class TurnTable(Table):
             )
         begun = "(started_at <= ? OR started_at > ?)"
         return self._last(f"conversation = ? AND {begun}", conversation, at, _future())
+
+    def all_open(self) -> list[Turn]:
+        return self._select("WHERE ended_at IS NULL")
 
     def open_at(self, checkout: str, moment: float) -> list[Turn]:
         return [turn for turn in self._open_since(checkout, moment) if turn.started_at <= moment]

@@ -12,6 +12,8 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.processes import find_program
 from pmb_lsp.workspace.projects import common_git_folder, git_roots, project_roots, submodule_paths
 
+_MAX_PATH_LENGTH = 4_096
+
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
@@ -23,9 +25,25 @@ class Checkout:
         return (self.root / ".git").exists()
 
     def relative(self, path: Path) -> str | None:
-        """The path as anchors spell it, or None if it leads outside this checkout."""
+        """The path as anchors spell it, or None if it leads outside this checkout or into a nested one."""
         resolved = Path(os.path.realpath(self.root / path))
-        return resolved.relative_to(self.root).as_posix() if resolved.is_relative_to(self.root) else None
+        is_inside = resolved.is_relative_to(self.root) and self._worktree_around(str(resolved)) == self
+        return resolved.relative_to(self.root).as_posix() if is_inside else None
+
+    def worktree_of(self, path: Path) -> "Checkout | None":
+        """The checkout of this repository that holds a path. It may be this one."""
+        is_a_path = len(text := str(path)) <= _MAX_PATH_LENGTH and text.isprintable()
+        return self._worktree_around(os.path.realpath(self.root / path)) if is_a_path else None
+
+    def _worktree_around(self, path: str) -> "Checkout | None":
+        root = str(self.root)
+        while path != root:
+            if os.path.lexists(f"{path}/.git") and git_roots(path) == (path, str(self.repository)):
+                return Checkout(Path(path), self.repository)
+            path, name = os.path.split(path)
+            if not name:
+                return None
+        return self
 
 
 def find_checkout(folder: Path) -> Checkout:

@@ -73,7 +73,7 @@ class Cli:
         return ""
 
 
-def _call(name, **arguments):
+def _call(name, /, **arguments):
     return {"name": name, "arguments": arguments}
 
 
@@ -82,7 +82,8 @@ class ClaudeCode(Cli):
 
     def command(self, prompt):
         program = PACKAGES / "@anthropic-ai" / f"claude-code-{_PLATFORM}" / "claude"
-        return [str(program), "-p", prompt, "--allowedTools", "Bash,Read,Edit,Agent,mcp__pmb"]
+        tools = "Bash,Read,Edit,Agent,EnterWorktree,ExitWorktree,mcp__pmb"
+        return [str(program), "-p", prompt, "--allowedTools", tools]
 
     def env(self):
         return {
@@ -102,8 +103,14 @@ class ClaudeCode(Cli):
     def edit(self, path, old, new):
         return [self.read(path), _call("Edit", file_path=path, old_string=old, new_string=new)]
 
-    def subagent(self):
-        return _call("Agent", description="Subtask", prompt=SUBTASK, run_in_background=False)
+    def subagent(self, **options):
+        return _call("Agent", description="Subtask", prompt=SUBTASK, run_in_background=False, **options)
+
+    def enter_worktree(self, name):
+        return _call("EnterWorktree", name=name)
+
+    def exit_worktree(self):
+        return _call("ExitWorktree", action="keep")
 
     def memory(self, tool, **arguments):
         return _call(f"mcp__pmb__{tool}", **arguments)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.agents.clis import CLIS, ClaudeCodeSession, Gemini
+from tests.agents.clis import CLIS, ClaudeCode, ClaudeCodeSession, Gemini
 
 pytestmark = pytest.mark.agents
 
@@ -122,6 +122,45 @@ def test_a_background_subagents_failure_and_breach_belong_to_the_turn(kind, proj
     assert_one_passed_turn_and_no_lesson_from(project, "task-notification")
     lesson = project.impact_of(lesson_id)
     assert (lesson["success_rate"], lesson["violations_caught"], lesson["times_ignored"]) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode], ids=["claude-code"])
+def test_hooks_calls_and_rule_checks_follow_the_agent_into_a_worktree_and_back(kind, project):
+    rule = ("--at", f"{MONEY}::to_cents", "--rule", "print($$$)")
+    lesson_id = project.ask("remember", "Never print money amounts", *rule)["id"]
+    cli, worktree = connected(kind, project), project.at(".claude/worktrees/fix")
+    path = str(worktree.root / MONEY)
+
+    def note(content, anchor):
+        return cli.memory("record_batch", items=[{"type": "fact", "content": content, "anchor": anchor}])
+
+    requests = cli.converse(
+        f"Fix {MONEY}",
+        [
+            cli.enter_worktree("fix"),
+            *cli.edit(
+                path, BROKEN, f"    print(amount)\n{FIXED}\n\n\ndef to_euros(cents):\n    return cents"
+            ),
+            note("Euros are only for display", f"{MONEY}::to_euros"),
+            note("Cents are whole numbers", f"{path}::to_cents"),
+            cli.shell(TESTS),
+            cli.exit_worktree(),
+            note("The main checkout has no such function", f"{MONEY}::to_euros"),
+            cli.subagent(isolation="worktree"),
+        ],
+        [cli.shell("echo 'RATE = 2' > rates.py"), note("The rate is fixed", "rates.py")],
+    )
+
+    assert arrival(f"your edit breaks it at {MONEY}:7", requests) == 3
+    assert "has no symbol 'to_euros'" in requests[-1]
+    facts = {each["content"] for each in project.ask("list") if each["kind"] == "fact"}
+    assert facts == {"Euros are only for display", "Cents are whole numbers", "The rate is fixed"}
+    assert project.query("SELECT checkout, result FROM outcomes") == [(str(worktree.root), "pass")]
+    assert project.query("SELECT checkout, ending, result FROM turns") == [
+        (str(project.root), "stop", "pass")
+    ]
+    lesson = project.impact_of(lesson_id)
+    assert (lesson["violations_caught"], lesson["times_ignored"]) == (1, 1)
 
 
 @pytest.mark.parametrize("kind", [Gemini], ids=["gemini"])

@@ -59,6 +59,8 @@ class AnchorResolver:
 
     def _inside(self, written: str) -> str:
         path = self.checkout.relative(Path(written.replace("\\", "/")))
+        if path is None and (worktree := self.checkout.worktree_of(Path(written))):
+            raise InvalidInputError(f"the anchor {written} is in another worktree, {worktree.root}")
         if path is None:
             raise InvalidInputError(f"the anchor {written} is outside the repository {self.checkout.root}")
         nested = find_git_project(self.checkout.root / path)

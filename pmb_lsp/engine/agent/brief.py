@@ -9,7 +9,7 @@ from typing import Any
 
 from pmb_lsp.contract.views import BatchResult, GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.domain.framing import framed
-from pmb_lsp.domain.items import Item, require_number
+from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, require_number
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Draft, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.agent.delivery import (
@@ -122,6 +122,9 @@ def where_work_stands(request: Request) -> list[Offer]:
 
 def record_batch(request: Request, items: list[Any]) -> BatchResult:
     """Records an agent's batch, and warns it if it concludes something without having read memory."""
+    anchors = (each.get("anchor") for each in items[:MAX_BATCH_ITEMS] if isinstance(each, dict))
+    # Without hooks, only an anchor says that the agent is at work in another worktree.
+    request = next((there for there in map(request.at_anchor, anchors) if there is not request), request)
     batch = read_batch(request, items)
     missed = _missed(replace(request, key=None), [item.draft for item in batch if isinstance(item, Item)])
     result = store_batch(request, batch)

@@ -115,7 +115,7 @@ def overview(request: Request) -> CodeOverview:
 
 
 def blast_radius(request: Request, anchor: str) -> BlastRadius:
-    deadline = time.monotonic() + _TOOL_SECONDS
+    request, deadline = request.at_anchor(anchor), time.monotonic() + _TOOL_SECONDS
     asked, tracker = _asked(request, anchor), request.tracker
     if not tracker.settle(_TOOL_SECONDS, index=True):
         done, total = tracker.indexer.progress
@@ -141,6 +141,7 @@ def blast_radius(request: Request, anchor: str) -> BlastRadius:
 
 
 def lessons_at(request: Request, anchor: str) -> list[Note]:
+    request = request.at_anchor(anchor)
     asked = _asked(request, anchor)
     request.tracker.settle(_LOOKUP_SECONDS)
     called: set[Target] = set()

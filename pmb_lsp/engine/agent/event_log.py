@@ -1,8 +1,11 @@
 """Writes a hook's event into the record of its conversation, whenever and however often it arrives."""
 
+from pathlib import Path
+
 from pmb_lsp.agents import has_one_transcript_file
 from pmb_lsp.agents.events import Event
 from pmb_lsp.domain.evidence import Run, Turn
+from pmb_lsp.engine.agent.moves import whereabouts_of
 from pmb_lsp.engine.checkout.agent_writes import note_event
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.runs import store_run
@@ -26,6 +29,7 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
         _apply_losses(engine, event)
         _apply_to_conversation(records, event)
         if turn_id:
+            _move_turn(request, event, turn_id)
             _apply_to_turn(engine, event, turn_id)
         owners = [records.turns.get(turn_id)] if turn_id else []
         for run in runs:
@@ -50,7 +54,7 @@ def _turn_of(request: Request, event: Event) -> int | None:
             return found.id
         recently = event["at"] - engine.settings.turn_idle_seconds
         if event.get("speaker") == "agent" and (turn_id := turns.go_on(conversation, name, recently)):
-            if work := engine.workbench.turns.get(turn_id):
+            for work in engine.workbench.works_of(turn_id):
                 work.is_shared |= work.concluded  # anyone may have written since it stopped
             return turn_id
         return turns.begin(conversation, request.author, request.root, event["at"], name)
@@ -59,6 +63,16 @@ def _turn_of(request: Request, event: Event) -> int | None:
     turn_id = turns.begin(conversation, request.author, request.root, event["at"], name)
     turns.doubt(turn_id, "no_prompt")
     return turn_id
+
+
+def _move_turn(request: Request, event: Event, turn_id: int) -> None:
+    """A turn is where its own agent is. What changes in a checkout that it has left is somebody else's."""
+    engine, place = request.engine, whereabouts_of(request, event)
+    if "subagent" in event or (left := engine.records.turns.checkout_of(turn_id)) == str(place.current.root):
+        return
+    engine.records.turns.move(turn_id, str(place.current.root))
+    if work := engine.workbench.turns.get((turn_id, Path(left))):
+        work.is_shared = True
 
 
 def new_losses(engine: Engine, event: Event) -> list[tuple[float, float]]:

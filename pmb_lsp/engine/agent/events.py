@@ -9,21 +9,19 @@ from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.agent import auto_recall, unrecorded
+from pmb_lsp.engine.agent import auto_recall, moves, unrecorded
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event, new_losses
 from pmb_lsp.engine.agent.injection import answer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.follow_through import own_edits
-from pmb_lsp.engine.evidence.runs import runs_in
+from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.context import Call, Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.engine.state.workbench import Announcement, Work
 from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
-from pmb_lsp.outcomes.classify import turn_result
-from pmb_lsp.outcomes.same_run import checks_of
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed
 from pmb_lsp.triggers.commands import paths_shown_by
@@ -34,6 +32,7 @@ _KEPT_OF_A_COMMAND = 1_000
 def observe(request: Request, event: Event) -> Injection | None:
     engine, conversation = request.engine, event["conversation"]
     request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
+    request, event = moves.follow(request, event)
     with engine.locked():
         if engine.records.conversations.is_scheduled(conversation, event.get("digest", "")):
             event = {**event, "speaker": "agent"}
@@ -100,13 +99,17 @@ def _respond_in_no_turn(request: Request, event: Event, runs: list[Run]) -> Inje
 
 
 def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
-    if turn.ended_at is None:
-        return request.work_in(turn.id, turn.started_at)
+    bench = request.engine.workbench
     with request.engine.locked():
-        # A subagent in the background may outlast its turn, which is then judged again.
-        if "subagent" in event and (work := request.engine.workbench.turns.get(turn.id)):
-            work.is_shared = True
+        if turn.ended_at is None:
+            work = request.work_in(turn.id, turn.started_at)
+            # Away from its own folder, only the edits that it reports are known to be its own.
+            work.is_shared |= moves.whereabouts_of(request, event).reported != request.checkout
             return work
+        # A subagent in the background may outlast its turn, which is then judged again.
+        if "subagent" in event and (late := bench.turns.get((turn.id, request.checkout.root))):
+            late.is_shared = True
+            return late
     return None
 
 
@@ -125,18 +128,18 @@ def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
 
 
 def _runs_of(request: Request, event: Event) -> list[Run]:
+    root = request.checkout.root
     with request.engine.locked():
         context = request.engine.workbench.context(event["conversation"])
         # After a prompt or an edit, what is in the tree is the work.
-        was_stashed = context.has_stashed and event["kind"] not in ("prompt", "edit")
-        context.has_stashed = leaves_work_stashed(event.get("command", ""), was_stashed)
-    if event["kind"] != "command":
-        return []
-    finished = event.get("finished", True)
-    ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
-    return runs_in(
-        request, *ran, "hook", event["at"], event.get("seconds"), finished=finished, was_stashed=was_stashed
-    )
+        was_stashed = root in context.stashed_in and event["kind"] not in ("prompt", "edit")
+        context.stashed_in -= {*context.stashed_in} if event["kind"] == "prompt" else {root}
+        if leaves_work_stashed(event.get("command", ""), was_stashed):
+            context.stashed_in.add(root)
+        # A run in a worktree that it only visits checks other code, such as the default branch's.
+        is_own = request.checkout in moves.whereabouts_of(request, event).worked_in
+    is_a_run = event["kind"] == "command" and is_own
+    return runs_of_event(request, event, was_stashed=was_stashed) if is_a_run else []
 
 
 def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> Context:
@@ -147,7 +150,11 @@ def _take_note(request: Request, event: Event, work: Work | None, paths: list[st
         context = engine.workbench.context(event["conversation"])
         context.in_play.extend(path for path in paths if path not in context.in_play)
         if event["kind"] == "memory_call":
-            context.calling_since = event["at"]
+            call = Announcement(event["at"], event["conversation"], request.checkout, event.get("call"))
+            engine.workbench.announcements.append(call)
+        if work and event["kind"] in ("edit", "command"):
+            for other in engine.workbench.turns.values():
+                other.is_shared |= other is not work and other.root == work.root and not other.concluded
         if work and event["kind"] == "edit":
             work.edited.update(paths)
             work.concluded = False
@@ -196,13 +203,14 @@ def _join_to_previous(engine: Engine, turn: Turn) -> None:
 
     def write() -> int:
         previous = records.turns.join_to_previous(turn.id)
-        records.turns.set_result(previous, turn_result(checks_of(records.outcomes.of(previous))))
+        update_result(records, previous)
         return previous
 
     with engine.workbench.concluding, engine.locked():
         previous = engine.commit(None, write)
-        later = works.pop(turn.id, None)
-        if later and (work := works.get(previous)):
-            work.edited |= later.edited
-            work.commands += later.commands
+        for later in engine.workbench.works_of(turn.id):
+            del works[turn.id, later.root]
+            if (work := works.setdefault((previous, later.root), later)) is not later:
+                work.edited |= later.edited
+                work.commands += later.commands
             work.concluded = False

@@ -17,7 +17,7 @@ from pmb_lsp.engine.agent.reply import (
     add_called,
     add_standing,
     ask_for_triggers,
-    persons_standing,
+    untold_standing,
 )
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.notes import notes_for, own_note
@@ -44,13 +44,16 @@ def answer(
             needs_brief = newer.get("owed_brief", flags.has(conversation, "owed_brief"))
         owed, context.owed = context.owed, {}
         has_news = event["kind"] == "prompt" and context.persons_changes != engine.catalog.persons_changes
+        is_new_here = context.is_new_here and not needs_standing
+        if event["room"]:
+            context.is_new_here = False
         if event["room"] and (needs_standing or has_news):
             context.persons_changes = engine.catalog.persons_changes
     reply = Reply(request, event, context, present, known_to_agent(request))
     if needs_standing and event["room"]:
         add_standing(reply)
-    elif has_news and event["room"]:
-        calls = [*calls, *persons_standing(reply)]
+    elif (has_news or is_new_here) and event["room"]:
+        calls = [*calls, *untold_standing(reply, only_persons=not is_new_here)]
     reply.hints = [hint for hint in hints if len(hint.encode(errors="replace")) < reply.room][:1]
     add_called(reply, [*calls, *owed.values()])
     if reply.offers or reply.hints:

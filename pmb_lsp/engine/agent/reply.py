@@ -89,10 +89,11 @@ def add_standing(reply: Reply) -> None:
         reply.channels.append(STANDING)
 
 
-def persons_standing(reply: Reply) -> list[Call]:
-    """A lesson that a person adds in mid-conversation does not wait for the next start."""
+def untold_standing(reply: Reply, *, only_persons: bool) -> list[Call]:
+    """A lesson that a person adds, or that another worktree has, does not wait for the next start."""
     given = standing_lessons(reply.request, reply.is_known, reply.event["room"]).given
-    new = (each for each in given if is_person(each.memory.revised_by) and not reply.has(each.memory))
+    wanted = (each for each in given if not only_persons or is_person(each.memory.revised_by))
+    new = (each for each in wanted if not reply.has(each.memory))
     return [Call(each.memory, "standing", each.why) for each in new]
 
 

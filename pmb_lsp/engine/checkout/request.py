@@ -43,9 +43,20 @@ class Request:
     checkout: Checkout
     author: str
     conversation: str | None  # only an agent has one
+    enter: Callable[["Request", Checkout], "Request"]  # starts the jobs of another checkout
     key: str | None = None  # the request's idempotency key
     rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
     is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
+
+    def moved_to(self, checkout: Checkout) -> "Request":
+        """The same request in another worktree of the repository. Call it outside the lock."""
+        return self if checkout == self.checkout else self.enter(self, checkout)
+
+    def at_anchor(self, written: object) -> "Request":
+        """In the worktree that holds an anchor, if its path is absolute."""
+        path = Path(written.strip().partition("::")[0] if isinstance(written, str) else "")
+        there = self.checkout.worktree_of(path) if path.is_absolute() else None
+        return self.moved_to(there or self.checkout)
 
     def memory(self, memory_id: str) -> Memory:
         with self.engine.locked():

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pmb_lsp.agents.events import Event
 from pmb_lsp.agents.shells import could_be_same_agent
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import Run, Turn
@@ -18,6 +19,7 @@ from pmb_lsp.outcomes.runners import own_checks
 from pmb_lsp.outcomes.same_run import SLACK_SECONDS, checks_of, merged, twin_among
 from pmb_lsp.outcomes.scripts import scripts_under
 from pmb_lsp.store.outcomes import Outcome
+from pmb_lsp.store.records import Records
 from pmb_lsp.workspace.settings_shared import in_checkout
 
 
@@ -58,6 +60,14 @@ def take_runs(request: Request, runs: list[Run]) -> None:
 
     with engine.workbench.editing:
         engine.commit(request.key, partial(write, editor.seen_by(runs[0])))
+
+
+def runs_of_event(request: Request, event: Event, *, was_stashed: bool = False) -> list[Run]:
+    finished = event.get("finished", True)
+    ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
+    return runs_in(
+        request, *ran, "hook", event["at"], event.get("seconds"), finished=finished, was_stashed=was_stashed
+    )
 
 
 def runs_in(
@@ -113,8 +123,20 @@ def store_run(request: Request, run: Run, owners: list[Turn], *, since: float, c
     for turn_id in {owner, twin and twin.turn_id}:
         if turn_id:
             engine.records.turns.touch(turn_id)
-            engine.records.turns.set_result(turn_id, turn_result(checks_of(outcomes.of(turn_id))))
+            update_result(engine.records, turn_id)
     return outcome_id
+
+
+def update_result(records: Records, turn_id: int) -> None:
+    """In a transaction. A pass clears another worktree's failure only where the turn's agent is."""
+    outcomes, own = records.outcomes.of(turn_id), records.turns.checkout_of(turn_id)
+    results = {
+        turn_result(checks_of(each.run for each in outcomes if each.checkout in (checkout, own)))
+        for checkout in {each.checkout for each in outcomes}
+    }
+    records.turns.set_result(
+        turn_id, "fail" if "fail" in results else "pass" if results == {"pass"} else "unknown"
+    )
 
 
 def _twin_of(request: Request, run: Run, turn_began: float) -> Outcome | None:

@@ -1,5 +1,7 @@
 """What follows the end of an agent's turn: follow-through, fixes, and a line for the journal."""
 
+from dataclasses import replace
+
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.domain.author import ENGINE
@@ -11,7 +13,9 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import breaches_in, infer_marks, own_edits
 from pmb_lsp.engine.memories.record import find_duplicate
 from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.journal import entry_for, may_be_a_fix, repairs
+from pmb_lsp.outcomes.same_run import checks_of
 from pmb_lsp.store.outcomes import Fix
 
 _FIX_ITEMS = 4
@@ -24,26 +28,36 @@ def conclude_ended_turns(request: Request) -> None:
     # Whoever comes second waits, so that a read after a stop sees what follows from it.
     with engine.workbench.concluding:
         for turn, work in _take_ended(request):
-            changes = _changes_of(request, turn, work)
-            note_changes(engine, request.checkout, (each.after.path for each in changes or []))
-            _judge(request, turn, work, changes)
-            with engine.locked():
-                runs = engine.records.outcomes.of(turn.id)
-                is_hooked = engine.records.conversations.has(turn.conversation, "hooked")
-            _keep_fixes(request, work, runs, changes or [])
-            # Without hooks, nothing says that the edits were the agent's.
-            if is_hooked and engine.settings.autowrite_enabled and not work.recorded:
-                _write_journal(request, turn, work, runs, changes or [])
+            if work.root.is_dir():  # else the worktree was removed, and its changes with it
+                _conclude(request.moved_to(work.checkout), turn, work)
+
+
+def _conclude(request: Request, turn: Turn, work: Work) -> None:
+    """A turn's work in one checkout."""
+    engine = request.engine
+    changes = _changes_of(request, turn, work)
+    note_changes(engine, request.checkout, (each.after.path for each in changes or []))
+    _judge(request, turn, work, changes)
+    with engine.locked():
+        outcomes = engine.records.outcomes.of(turn.id)
+        is_hooked = engine.records.conversations.has(turn.conversation, "hooked")
+    runs = [each.run for each in outcomes if each.checkout == request.root]
+    if len(runs) < len(outcomes):
+        turn = replace(turn, result=turn_result(checks_of(runs)))
+    _keep_fixes(request, work, runs, changes or [])
+    # Without hooks, nothing says that the edits were the agent's.
+    if is_hooked and engine.settings.autowrite_enabled and not work.recorded:
+        _write_journal(request, turn, work, runs, changes or [])
 
 
 def _take_ended(request: Request) -> list[tuple[Turn, Work]]:
     engine = request.engine
     works, ended = engine.workbench.turns, []
     with engine.locked():
-        for turn_id in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
-            del works[turn_id]
-        for turn_id, work in works.items():
-            if work.root == request.checkout.root and not work.concluded:
+        for key in [each for each, work in works.items() if work.concluded][:-_KEPT_TURNS]:
+            del works[key]
+        for (turn_id, _), work in works.items():
+            if (turn_id, request.checkout.root) in works and not work.concluded:
                 turn = engine.records.turns.get(turn_id)
                 work.concluded = turn.ended_at is not None
                 ended += [(turn, work)] if work.concluded else []

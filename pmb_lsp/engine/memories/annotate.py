@@ -33,6 +33,7 @@ def annotate(
     engine, triggers = request.engine, read_triggers({"when": when, "commands": commands})
     if not (any(triggers.values()) or anchor or rule):
         raise InvalidInputError("nothing to add: give when, commands, anchor or rule")
+    request = request.at_anchor(anchor)
     place = request.resolve_anchor(require_text(anchor, "the anchor", MAX_NAME_LENGTH)) if anchor else None
     new_rule = read_rule(rule) if rule else None
     remarks: list[str] = []

@@ -137,7 +137,8 @@ def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory
 
 def _read(request: Request, raw: object, source: str | None = None) -> Item:
     engine = request.engine
-    item = read_item(raw, partial(request.resolve_anchor, seen=source), request.conversation)
+    there = request.at_anchor(raw.get("anchor") if isinstance(raw, dict) else None)
+    item = read_item(raw, partial(there.resolve_anchor, seen=source), request.conversation)
     rule = item.draft.details.get("rule")
     details = with_rule(item.draft, rule) if rule else item.draft.details
     if conversation := request.conversation:
@@ -145,8 +146,9 @@ def _read(request: Request, raw: object, source: str | None = None) -> Item:
         with engine.locked():
             if records.conversations.has(conversation, "read_web"):
                 details = details | {"after_web": True}
-            if (turn := records.turns.open_in(conversation)) and turn.id in engine.workbench.turns:
-                engine.workbench.turns[turn.id].recorded = True
+            turn = records.turns.open_in(conversation)
+            if turn and (work := engine.workbench.turns.get((turn.id, request.checkout.root))):
+                work.recorded = True
     return replace(item, draft=replace(item.draft, details=details))
 
 

@@ -5,12 +5,14 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.calls import Cause
 from pmb_lsp.store.conversations import Flag
 from pmb_lsp.store.surfacings import DELIVERY_SECONDS
+from pmb_lsp.workspace.checkout import Checkout
 
 _MAX_WORDS = 5_000
 
@@ -34,6 +36,16 @@ class Call(NamedTuple):
 
 
 @dataclass(slots=True)
+class Whereabouts:
+    """An agent's way through the worktrees of a repository."""
+
+    began_in: Checkout  # where its MCP server runs
+    reported: Checkout  # around the folder that its hooks last gave
+    current: Checkout
+    worked_in: set[Checkout]
+
+
+@dataclass(slots=True)
 class Context:
     """What one agent or subagent of a conversation has seen and been told."""
 
@@ -43,6 +55,8 @@ class Context:
     retold: set[str] = field(default_factory=set)  # the lessons that it has heard it broke, in this turn
     recorded: set[tuple[object, ...]] = field(default_factory=set)  # the calls that are in the store
     losses: set[tuple[float, float]] = field(default_factory=set)  # the stretches of it that are gone
+    whereabouts: Whereabouts | None = None
+    is_new_here: bool = False  # it has moved to a checkout whose standing lessons it has not been told
     # Since it began, or last lost some of its context:
     since: float = 0
     has_standing: bool = False  # of a subagent. The store knows this of a conversation's own agent
@@ -53,9 +67,8 @@ class Context:
     # Of a conversation's own agent:
     prompted: list[Call] = field(default_factory=list)  # what its last prompt called for
     persons_changes: int = 0  # the catalog's count when its standing lessons were last chosen
-    has_stashed: bool = False  # its work is in a git stash, so its runs check other code
+    stashed_in: set[Path] = field(default_factory=set)  # the checkouts whose work it has put in a git stash
     unsure_prompt: UnsurePrompt | None = None
-    calling_since: float | None = None  # its hook has announced a call to one of our tools
     # What the store could not be told, since its disk was full, say:
     unrecorded_flags: dict[Flag, bool] = field(default_factory=dict)
     has_unrecorded_loss: bool = False

@@ -22,15 +22,28 @@ _MAX_VERSIONS = 30  # an editor may save at every pause
 
 @dataclass(slots=True)
 class Work:
-    """An agent's turn. It is kept for a while after its end, since the agent may be made to go on."""
+    """An agent's turn in one checkout. It outlasts the turn, since the agent may be made to go on."""
 
-    root: Path
+    checkout: Checkout
     snapshot: Snapshot
     edited: set[str] = field(default_factory=set)  # as its hooks reported
     commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
     recorded: bool = False  # the agent has written a memory, or the journal has for it
     concluded: bool = False
-    is_shared: bool = False  # others have worked in the checkout meanwhile
+    is_shared: bool = False  # others have worked in the checkout meanwhile, or may have
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root
+
+
+class Announcement(NamedTuple):
+    """A hook has said that its agent is about to call one of our tools."""
+
+    at: float
+    conversation: str
+    checkout: Checkout
+    call: str | None  # the agent's own id for it
 
 
 @dataclass(slots=True)
@@ -81,7 +94,8 @@ class Edits:
 
 class Workbench:
     def __init__(self) -> None:
-        self.turns: dict[int, Work] = {}
+        self.turns: dict[tuple[int, Path], Work] = {}  # by turn and checkout
+        self.announcements: deque[Announcement] = deque(maxlen=_MAX_CONVERSATIONS)
         self.edits: dict[Path, Edits] = {}  # by checkout
         self.editing = threading.Lock()  # taken before the engine's lock, never inside it
         self.concluding = threading.Lock()  # likewise
@@ -96,13 +110,16 @@ class Workbench:
 
     def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
         """The turn that has been silent longest makes room for a new one."""
-        if (work := self.turns.pop(turn_id, None)) is None:
+        if (work := self.turns.pop((turn_id, checkout.root), None)) is None:
             earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
-            work = Work(checkout.root, Snapshot(checkout, moment, earlier[-1] if earlier else None))
-        self.turns[turn_id], work.concluded = work, False
+            work = Work(checkout, Snapshot(checkout, moment, earlier[-1] if earlier else None))
+        self.turns[turn_id, checkout.root], work.concluded = work, False
         if len(self.turns) > MAX_TURNS:
             del self.turns[next(iter(self.turns))]
         return work
+
+    def works_of(self, turn_id: int) -> list[Work]:
+        return [work for (each, _), work in self.turns.items() if each == turn_id]
 
     def context(self, conversation: str, subagent: str = "") -> Context:
         key = (conversation, subagent)
@@ -115,5 +132,5 @@ class Workbench:
         """Of a checkout that has been removed."""
         self.edits.pop(root, None)
         self.shared_stamps.pop(root, None)
-        for turn_id in [each for each, work in self.turns.items() if work.root == root]:
-            del self.turns[turn_id]
+        for key in [each for each, work in self.turns.items() if work.root == root]:
+            del self.turns[key]
