@@ -13,6 +13,7 @@ import click
 
 from pmb_lsp.agents.shells import author_of_shell
 from pmb_lsp.contract.api import Api
+from pmb_lsp.contract.sentences import on_branch
 from pmb_lsp.contract.views import Changed, MemoryView, Progress
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import PERSON, is_agent
@@ -117,6 +118,7 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     anchor = f"{memory['anchor']} (inferred)" if memory["inferred"] else memory["anchor"]
     traits = [memory["kind"], memory.get("standing"), credit(memory), anchor, memory["pinned"] and "pinned"]
     traits += [memory["scope"] == "user" and "user-wide", memory["state"] != "live" and memory["state"]]
+    traits += [on_branch(memory["branch"])]
     return [
         f"{memory['id']}  {' · '.join(str(trait) for trait in [*traits, *remarks] if trait)}",
         one_line(memory["content"]),

@@ -18,7 +18,7 @@ from pmb_lsp.cli.common import (
     wants_json,
     warn,
 )
-from pmb_lsp.contract.sentences import revision_news, trigger_lines
+from pmb_lsp.contract.sentences import on_branch, revision_news, trigger_lines
 from pmb_lsp.contract.views import ListedMemory, MemoryView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
@@ -129,6 +129,8 @@ def _source(memory: MemoryView) -> str:
 
 
 def _whereabouts(memory: ListedMemory) -> str | None:
+    if memory["branch"] and memory["elsewhere"]:  # its entry names the branch
+        return None
     return "on another branch" if memory["elsewhere"] else memory["stale"] and "stale"
 
 
@@ -157,7 +159,12 @@ def recall(
         recalled = api.search.recall(query=query, top_k=top_k, as_of=as_of, kind=kind)
     matches = [result for result in report(recalled)["results"] if result["score"] > 0]
     for result in matches:
-        traits = (result["event_type"], result.get("standing"), f"score {result['score']:.2f}")
+        traits = (
+            result["event_type"],
+            result.get("standing"),
+            on_branch(result.get("branch")),
+            f"score {result['score']:.2f}",
+        )
         say(f"{result['ulid']}  {' · '.join(filter(None, traits))}", one_line(result["content"]))
         if explain:
             shares = (f"{_SIGNALS[name]} {share:.0%}" for name, share in result["signals"].items() if share)

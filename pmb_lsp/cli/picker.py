@@ -22,7 +22,7 @@ from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
 from pmb_lsp.contract.pages import trigger_actions
-from pmb_lsp.contract.sentences import trigger_lines
+from pmb_lsp.contract.sentences import on_branch, trigger_lines
 from pmb_lsp.contract.views import Action, ListedMemory
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
@@ -368,6 +368,8 @@ def _require_any(verb: str, memories: Sequence[ListedMemory]) -> Sequence[Listed
 
 def _listed(memory: ListedMemory, *remarks: str) -> str:
     place = memory["anchor"] or ("every project" if memory["scope"] == "user" else "whole project")
+    if memory["branch"]:
+        place = " ".join(filter(None, [memory["anchor"], on_branch(memory["branch"])]))
     traits = [place, memory["summary"] or memory["kind"], memory["pinned"] and "pinned"]
     details = [*traits, *(remarks or [memory["stale"] and "stale"])]
     return _two_lines(memory["content"], (str(each) for each in details if each))

@@ -14,6 +14,11 @@ def quoted(text: str) -> str:
     return f"“{headline(text, _TEXT_LENGTH)}”"
 
 
+def on_branch(name: str | None) -> str:
+    """Nothing for what holds for the whole project."""
+    return "on a detached head" if name == "HEAD" else f"on the branch {name}" if name else ""
+
+
 def named(memories: Sequence[MemoryView]) -> str:
     """The pinned come first, since a long list is cut."""
     names = [

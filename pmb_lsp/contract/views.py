@@ -12,6 +12,7 @@ class MemoryView(TypedDict):
     author: str
     corrected_by: str | None  # who wrote its present text, if its author did not
     scope: str
+    branch: str | None  # of work in progress that has not merged; HEAD for a detached head
     state: str
     anchor: str | None
     inferred: bool
@@ -131,6 +132,7 @@ class GoalView(TypedDict):
     status: str
     progress: float
     due_at: float | None
+    branch: NotRequired[str]
 
 
 class Note(TypedDict):
@@ -141,6 +143,7 @@ class Note(TypedDict):
     kind: str
     author: str
     corrected_by: NotRequired[str]
+    branch: NotRequired[str]
     anchor: NotRequired[str]
     stale: NotRequired[str]
     standing: NotRequired[str]  # a trial's verdict
@@ -163,6 +166,7 @@ class RecallResult(TypedDict):
     signals: dict[str, float]
     confidence: NotRequired[float]
     why: NotRequired[str]
+    branch: NotRequired[str]
     standing: NotRequired[str]  # a trial's verdict
     stale: NotRequired[str]
     surface_id: NotRequired[int]

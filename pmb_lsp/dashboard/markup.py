@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pmb_lsp.contract.impact import trial_progress
+from pmb_lsp.contract.sentences import on_branch
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -80,6 +81,7 @@ _TEMPLATES.filters |= {
     "local": _local,
     "ms": lambda time: f"{time:,.0f}" if time >= 100 else f"{time:.1f}" if time >= 1 else f"{time:.2f}",
     "number": "{:,}".format,
+    "on_branch": on_branch,
     "percent": "{:.0%}".format,
     "printable": printable,
     "prose": _prose,

@@ -31,12 +31,16 @@ State = Literal["live", "forgotten", "superseded", "archived", "merged", "delete
 LESSON_KINDS = ("lesson", "failure")
 GOAL_KINDS = ("goal", "plan")
 EVENT_KINDS = ("activity", "milestone", "summary")
+# Work in progress, which stays with its branch.
+WORK_KINDS = ("decision", *GOAL_KINDS, *EVENT_KINDS)
 OPEN_STATUSES = ("pending", "in_progress", "blocked")
 GOAL_STATUSES = (*OPEN_STATUSES, "done", "cancelled")
 # The `source` in the details of what nobody asked to have recorded.
 AUTOWRITE, CORRECTION = "autowrite", "correction"
 # The action by which an agent adds triggers to a lesson that is not its to change.
 ANNOTATE = "annotate"
+# The action by which the engine notes that a memory's branch has merged, or has another name.
+FOLLOW_BRANCH = "follow branch"
 
 
 class Annotations(TypedDict, total=False):
@@ -45,6 +49,12 @@ class Annotations(TypedDict, total=False):
     when: list[str]
     commands: list[str]
     anchor: bool
+
+
+class BranchPlace(TypedDict):
+    id: str
+    name: str
+    commit: int  # which of the branch's own commits carries the work to the default branch, from 0
 
 
 class ProposedRule(TypedDict):
@@ -75,6 +85,8 @@ class Details(TypedDict, total=False):
     rules_file: str
     heading: str  # which begins its text
     glob: str
+    # Of work in progress, until it merges.
+    on_branch: BranchPlace
     # Of a goal.
     status: str
     progress: float
@@ -87,6 +99,7 @@ class Details(TypedDict, total=False):
     activity_kind: str
     chain_name: str
     outcome: str | None
+    checkout: str  # where it happened
     # Of a near-duplicate.
     merged_into: str
     apart_from: list[str]
@@ -122,6 +135,18 @@ class Draft:
     @property
     def project(self) -> str:
         return project_key(str(self.details.get("project", "")))
+
+    @property
+    def branch(self) -> BranchPlace | None:
+        return self.details.get("on_branch") if self.scope == "project" else None
+
+    @property
+    def branch_id(self) -> str | None:
+        return self.branch["id"] if self.branch else None
+
+    @property
+    def branch_name(self) -> str | None:
+        return self.branch["name"] if self.branch else None
 
     @property
     def is_lesson(self) -> bool:
@@ -176,6 +201,12 @@ class Memory(Draft):
 
 def without_heading(content: str, heading: str | None) -> str:
     return content.removeprefix(f"{heading}: ") if heading else content
+
+
+def without_branch(details: Details) -> Details:
+    widened = details.copy()
+    widened.pop("on_branch", None)
+    return widened
 
 
 def project_key(tag: str) -> str:

@@ -11,6 +11,7 @@ from weakref import WeakValueDictionary
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.evidence import Run
+from pmb_lsp.engine.branches.upkeep import watch_branches
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.checkout.tracker import Tracker
 from pmb_lsp.engine.duplicates import checker
@@ -133,6 +134,7 @@ def _look(request: Request, reports: ReportWatcher, shared_settings: SettingsWat
         run = Run(each.check, JUNIT, each.paths[0], None, each.excerpt, each.finished_at, each.seconds)
         take_runs(request, [run])
     conclude_ended_turns(request)
+    watch_branches(request)
     follow_shared_files(request)
     _read_triggers(request.engine)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
+from pmb_lsp.contract.sentences import on_branch
 from pmb_lsp.domain.author import ENGINE, is_outsider, is_person
 from pmb_lsp.domain.framing import list_head, list_line, list_place, note_line
 from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, Memory
@@ -93,6 +94,7 @@ def _alone(offer: Offer, surface_id: int | None) -> str:
         "" if memory.is_lesson else format_moment(memory.occurred_at)[:10],
         memory.details["status"].replace("_", " ") if memory.kind in GOAL_KINDS else "",
         f"on {memory.anchor}" if memory.chosen_anchor else "",
+        on_branch(memory.branch_name),
         *_remarks(offer),
         f"surface_id {surface_id}" if surface_id else "",
     ]

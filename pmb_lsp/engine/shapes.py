@@ -8,7 +8,7 @@ from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.state.engine import Engine
 
 _GOAL_TITLE_LENGTH = 1_000
-_HIDDEN_DETAILS = ("allowed", "proposed_rule")
+_HIDDEN_DETAILS = ("allowed", "proposed_rule", "on_branch", "checkout")
 
 
 def memory_view(memory: Memory) -> MemoryView:
@@ -19,6 +19,7 @@ def memory_view(memory: Memory) -> MemoryView:
         "author": memory.author,
         "corrected_by": memory.corrected_by,
         "scope": memory.scope,
+        "branch": memory.branch_name,
         "state": memory.state,
         "anchor": str(memory.anchor) if memory.anchor else None,
         "inferred": bool(memory.anchor and memory.anchor.inferred),
@@ -43,13 +44,14 @@ def action_on(memory: Memory, label: str, command: str, *, asks: str = "", **arg
 
 
 def goal_view(goal: Memory) -> GoalView:
-    return {
+    view: GoalView = {
         "ulid": goal.id,
         "title": visible(clip(goal.content, _GOAL_TITLE_LENGTH)),
         "status": goal.details["status"],
         "progress": goal.details["progress"],
         "due_at": goal.details["due_at"],
     }
+    return {**view, "branch": goal.branch_name} if goal.branch_name else view
 
 
 def words_only_notice(engine: Engine) -> str | None:

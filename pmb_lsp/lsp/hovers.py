@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
-from pmb_lsp.contract.sentences import trigger_lines
+from pmb_lsp.contract.sentences import on_branch, trigger_lines
 from pmb_lsp.contract.views import MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.text import printable
@@ -79,6 +79,7 @@ def _byline(memory: MemoryDetail) -> str:
         f"from {_who(memory['author'])}",
         memory["corrected_by"] and f"corrected by {_who(memory['corrected_by'])}",
         memory["scope"] == "user" and "user-wide",
+        on_branch(memory["branch"]),
         memory["inferred"] and f"placed here {placed}",
         memory["pinned"] and "pinned",
     ]

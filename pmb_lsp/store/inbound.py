@@ -63,6 +63,9 @@ class Inbound:
     def fix(self, record: Row) -> bool:
         return bool(self._insert("fixes", record))
 
+    def branch(self, record: Row) -> bool:
+        return bool(self._insert("branches", {"id": record["id"], "name": record["name"], "record": record}))
+
     def share(self, record: Row) -> bool:
         is_shared = self._database.execute("SELECT 1 FROM shares WHERE memory_id = ?", record["memory_id"])
         return not is_shared and bool(self._insert("shares", record))

@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 from ulid import ULID
 
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.memory import ANNOTATE, Draft, Memory, State, text_identity, without_heading
+from pmb_lsp.domain.memory import (
+    ANNOTATE,
+    FOLLOW_BRANCH,
+    Draft,
+    Memory,
+    State,
+    text_identity,
+    without_heading,
+)
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.store.database import Database
 
@@ -80,7 +88,7 @@ class MemoryTable:
 
     def last_in_effect(self, memory: Memory) -> Memory:
         """The revision that says who last dealt with the memory, how and when."""
-        may_not_count = memory.action == ANNOTATE or _undone_action(memory)
+        may_not_count = memory.action in (ANNOTATE, FOLLOW_BRANCH) or _undone_action(memory)
         return self.in_effect(memory)[-1] if may_not_count else memory
 
     def under(self, parent_id: str) -> list[Memory]:
@@ -196,9 +204,9 @@ class MemoryTable:
 
 
 def in_effect(history: Sequence[Memory]) -> list[Memory]:
-    """The revisions by which someone dealt with the memory. An agent's annotation is not one."""
+    """The revisions by which someone dealt with the memory. Annotations and branches' merges are not."""
     kept = not_undone(history)
-    return kept[:1] + [each for each in kept[1:] if each.action != ANNOTATE]
+    return kept[:1] + [each for each in kept[1:] if each.action not in (ANNOTATE, FOLLOW_BRANCH)]
 
 
 def not_undone(history: Sequence[Memory]) -> list[Memory]:

@@ -51,6 +51,7 @@ def sections(stores: Sequence[Snapshot]) -> dict[str, Iterable[Row]]:
         "deletion_keys": _deletion_keys,
         "proposals": lambda store: store.rows("SELECT * FROM proposals"),
         "shares": lambda store: _with_lists(store, "shares", "digests"),
+        "branches": _branches,
         "conversations": _conversations,
         "checks": lambda store: _grouped(store.rows(_CHECKS.format("")), "turn_id")[None],
         "trials": lambda store: store.rows(
@@ -105,6 +106,13 @@ def _deletion_keys(store: Snapshot) -> Iterator[Row]:
     return store.rows(
         "SELECT DISTINCT scope, lower(hex(key)) AS key FROM revisions, erasure_key WHERE state = 'deleted'"
     )
+
+
+def _branches(store: Snapshot) -> Iterator[Row]:
+    """What any clone can make sense of. Reflogs are this one's own."""
+    for row in store.rows("SELECT record FROM branches ORDER BY id"):
+        record = json.loads(row["record"])
+        yield {name: record[name] for name in ("id", "name", "tip", "commits", "merged", "is_gone")}
 
 
 def _conversations(store: Snapshot) -> Iterator[Row]:

@@ -8,7 +8,18 @@ from pmb_lsp.store.database import Table
 from pmb_lsp.store.memories import in_effect
 
 # These revisions say nothing about the text, so they do not answer a proposal.
-_NEUTRAL = ("pin", "unpin", "share", "unshare", "move", "infer", "allow", "keep apart", "carry over")
+_NEUTRAL = (
+    "pin",
+    "unpin",
+    "share",
+    "unshare",
+    "move",
+    "infer",
+    "allow",
+    "keep apart",
+    "carry over",
+    "follow branch",
+)
 
 
 class Proposal(NamedTuple):

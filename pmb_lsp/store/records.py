@@ -2,6 +2,7 @@
 
 from pmb_lsp.domain.evidence import Conversation
 from pmb_lsp.store.agent_writes import AgentWriteTable
+from pmb_lsp.store.branches import BranchTable
 from pmb_lsp.store.calls import CallTable
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
@@ -24,6 +25,7 @@ class Records:
         self.outcomes = OutcomeTable(database)
         self.surfacings = SurfacingTable(database)
         self.injections = InjectionTable(database)
+        self.branches = BranchTable(database)
         self.calls = CallTable(database)
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)

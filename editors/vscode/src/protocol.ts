@@ -17,6 +17,7 @@ export interface Memory {
   author: string;
   corrected_by: string | null;
   scope: "project" | "user";
+  branch: string | null;
   state: string;
   anchor: string | null;
   pinned: boolean;
@@ -73,7 +74,7 @@ export interface ReviewEntry extends Memory {
 }
 
 export interface Recalled {
-  results: { ulid: string; content: string; event_type: string; standing?: string }[];
+  results: { ulid: string; content: string; event_type: string; standing?: string; branch?: string }[];
 }
 
 export interface ToldLesson {

@@ -10,7 +10,7 @@ from typing import Any
 from pmb_lsp.contract.views import BatchResult, GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, require_number
-from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Draft, Memory
+from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS, WORK_KINDS, Draft, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.agent.delivery import (
     best_lessons,
@@ -23,6 +23,7 @@ from pmb_lsp.engine.agent.delivery import (
     unknown_to_agent,
     watch_turn,
 )
+from pmb_lsp.engine.branches.work import own_events, told_here
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
@@ -52,8 +53,8 @@ def prepare(request: Request, message: str) -> Prepared:
     """Also begins the agent's turn, unless its hooks have."""
     _begin_turn(request)
     relevant = relevant_to(request, message)
-    lessons, others = ([each.memory for each in group] for group in (relevant.lessons, relevant.others))
-    lessons.sort(key=lambda lesson: lesson.scope == "user")
+    lessons = sorted((each.memory for each in relevant.lessons), key=lambda lesson: lesson.scope == "user")
+    others = told_here(request, (each.memory for each in relevant.others))
     since = time.time() - _RECENT_DAYS * DAY
     recent = [memory for memory in _of_kind(others, EVENT_KINDS) if memory.occurred_at > since]
     given, context, activity = hand_over(
@@ -83,7 +84,7 @@ def handoff(request: Request) -> str:
 
 def session_brief(request: Request, minutes: float | None) -> SessionBrief:
     minutes = require_number(_SESSION_MINUTES if minutes is None else minutes, "minutes", 0, 10**9)
-    live = request.memories()
+    live = told_here(request, request.memories())
     recent = [memory for memory in live if memory.occurred_at >= time.time() - minutes * 60]
     kinds = (["decision"], EVENT_KINDS, ["lesson"], ["failure"])
     decisions, done, lessons, failures = _listed(request, "session_brief", recent, kinds)
@@ -92,8 +93,7 @@ def session_brief(request: Request, minutes: float | None) -> SessionBrief:
 
 
 def project_overview(request: Request, name: str) -> ProjectOverview:
-    with request.engine.locked():
-        ranked = by_standing(each for each in request.engine.catalog.select() if in_project(each, name))
+    ranked = by_standing(each for each in told_here(request, request.memories()) if in_project(each, name))
     kinds = (_FACT_KINDS, LESSON_KINDS, ["decision"])
     facts, lessons, decisions = _listed(request, "project_overview", ranked, kinds)
     goals = _open_goals(ranked)[:_LISTED_ITEMS]
@@ -101,12 +101,12 @@ def project_overview(request: Request, name: str) -> ProjectOverview:
 
 
 def where_work_stands(request: Request) -> list[Offer]:
-    live = request.memories([*GOAL_KINDS, *EVENT_KINDS, "decision"])
+    live = told_here(request, request.memories(WORK_KINDS))
     recent = [memory for memory in live if memory.occurred_at > time.time() - _RECENT_DAYS * DAY]
     goals = [memory for memory in live if memory.is_open_goal]
     blocked = [goal for goal in goals if goal.details["status"] == "blocked"]
     unblocked = [goal for goal in goals if goal.details["status"] != "blocked"]
-    events = [memory for memory in recent if memory.kind in EVENT_KINDS and memory.scope == "project"]
+    events = own_events(request, recent)
     groups = {
         "it is an unresolved blocker": (_PREPARED_ITEMS, blocked),
         "it is where work stopped": (1, events),
@@ -210,11 +210,13 @@ def _missed(request: Request, drafts: Sequence[Draft]) -> list[Note] | None:
     with engine.locked():
         if engine.records.conversations.has(conversation, "informed"):
             return None
-        earlier = [memory for memory in engine.catalog.select() if memory.session != conversation]
+    earlier = told_here(request, (each for each in request.memories() if each.session != conversation))
     if not earlier:
         return None
     relevant = relevant_to(request, text)
-    others = [each.memory for each in relevant.others if each.memory.session != conversation]
+    others = told_here(
+        request, (each.memory for each in relevant.others if each.memory.session != conversation)
+    )
     standing = [memory for memory in earlier if memory.kind == "decision" or memory.is_open_goal]
     unknown = unknown_to_agent(request, (each.memory for each in relevant.lessons))
     groups = (

@@ -102,7 +102,13 @@ def first_servable(
     chosen: list[Located] = []
     waiting = filter(request.is_visible, memories)
     while len(chosen) < limit and (batch := list(islice(waiting, limit))):
-        chosen += request.locate(batch, drop=drop)
+        # A branch's work is found even where that branch's code is not.
+        located = request.locate(batch)
+        chosen += [
+            each
+            for each in located
+            if each.state not in drop or (each.memory.branch and each.state == "elsewhere")
+        ]
     return chosen[:limit]
 
 
@@ -162,6 +168,8 @@ def _stored_note(memory: Memory) -> Note:
         note["corrected_by"] = memory.corrected_by
     if len(memory.content) > length:
         note["truncated"] = True
+    if memory.branch_name:
+        note["branch"] = memory.branch_name
     if memory.anchor:
         note["anchor"] = str(memory.anchor)
     if memory.anchor and memory.anchor.inferred:

@@ -10,7 +10,8 @@ from pmb_lsp.domain.memory import LESSON_KINDS, Kind, Memory, project_key
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.agent.delivery import by_standing, first_servable, hand_over, in_project, surface
-from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.branches.upkeep import follow_branches
+from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.search import MAX_RESULTS, open_search
 from pmb_lsp.engine.shapes import memory_view, words_only_notice
 from pmb_lsp.recall.confidence import PLAUSIBLE
@@ -35,6 +36,7 @@ def recall(
     as_of: str | float | None = None,
     kind: str | None = None,
 ) -> Recalled:
+    follow_branches(request, BRIEFLY)
     top_k = _bounded(top_k, "top_k")
     admits = _among(request, project, require_choice(kind, "kind", get_args(Kind)) if kind else None)
     if as_of in (None, ""):
@@ -163,6 +165,8 @@ def _result(located: Located, found: Found, surface_id: int | None) -> RecallRes
     )
     if view["corrected_by"]:
         result["metadata"]["corrected_by"] = view["corrected_by"]
+    if view["branch"]:
+        result["branch"] = result["metadata"]["branch"] = view["branch"]
     if located.stale:
         result["stale"] = located.stale
     if surface_id:

@@ -78,6 +78,8 @@ def _mergeable(request: Request, one: str, other: str, revisions: Revisions) -> 
             raise InvalidInputError(f"{each.id} is a keyed fact, which a new value replaces")
     if memory.scope != survivor.scope:
         raise InvalidInputError("they are in different scopes; first move one with `pmb-lsp edit --scope`")
+    if survivor.branch_id not in (None, memory.branch_id):
+        raise InvalidInputError(f"{survivor.id} is told only on its branch; keep it for the project first")
     if is_shared(request.engine, memory):
         raise InvalidInputError(f"{memory.id} is shared with the team; merge the other into it instead")
     if active_subfacts(request.engine, memory):

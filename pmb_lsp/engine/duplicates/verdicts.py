@@ -45,6 +45,7 @@ def is_compared(memory: Memory) -> bool:
 
 def may_pair(one: Memory, other: Memory) -> bool:
     same_place = (one.scope, one.project, one.parent_id) == (other.scope, other.project, other.parent_id)
+    same_place = same_place and one.branch_id == other.branch_id
     return same_place and is_compared(other) and not are_apart(one, other)
 
 

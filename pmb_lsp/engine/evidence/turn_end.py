@@ -6,8 +6,9 @@ from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.evidence import Run, Turn
-from pmb_lsp.domain.memory import AUTOWRITE, Draft
+from pmb_lsp.domain.memory import AUTOWRITE, EVENT_KINDS, Draft
 from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.branches.work import origin_of_work, own_events
 from pmb_lsp.engine.checkout.agent_writes import note_changes
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import breaches_in, infer_marks, own_edits
@@ -140,11 +141,17 @@ def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], ch
         occurred_at=turn.ended_at or turn.started_at,
         importance=entry.importance,
         session=turn.conversation,
-        details={"source": AUTOWRITE, "outcome": entry.outcome},
+        details={"source": AUTOWRITE, "outcome": entry.outcome, **origin_of_work(request)},
     )
 
+    def is_the_latest() -> bool:
+        return any(
+            each.identity == draft.identity for each in own_events(request, request.memories(EVENT_KINDS))[:1]
+        )
+
     def write() -> None:
-        if not find_duplicate(engine, draft):
+        # An entry that comes again after another is where work stopped now.
+        if not find_duplicate(engine, draft) or not is_the_latest():
             engine.tables["project"].add(draft, turn.actor)
 
     engine.commit(None, write)

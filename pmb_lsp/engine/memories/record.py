@@ -26,6 +26,7 @@ from pmb_lsp.domain.memory import (
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import read_triggers, require_room, triggers_of, with_added
+from pmb_lsp.engine.branches.work import is_work, origin_of_work, with_origin
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.annotate import with_annotations
 from pmb_lsp.engine.memories.changes import Step, make_change
@@ -57,6 +58,10 @@ def read_batch(request: Request, items: list[Any]) -> list[Item | PmbError]:
             batch.append(_read(request, raw))
         except PmbError as error:
             batch.append(error)
+    work = {n: item for n, item in enumerate(batch) if isinstance(item, Item) and is_work(item.draft)}
+    origin = origin_of_work(request) if work else {}
+    for n, item in work.items():
+        batch[n] = replace(item, draft=with_origin(item.draft, origin))
     return batch
 
 
@@ -120,6 +125,7 @@ def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory
         for memory in known
         if memory.state in ("live", "merged")
         and _traits(memory) == _traits(draft)
+        and memory.branch_id in (None, draft.branch_id)
         and _is_on(engine, memory, draft.anchor)
         and not _is_reopened(memory, draft)
     ]
@@ -245,8 +251,8 @@ def _store_value(table: MemoryTable, draft: Draft, author: str, is_dated: bool) 
 def _traits(draft: Draft) -> tuple[object, ...]:
     # The same event on another day happened again.
     day = draft.occurred_at // DAY if draft.kind in EVENT_KINDS else None
-    chain = draft.details.get("chain_name")
-    return draft.kind, plain(draft.content), draft.parent_id, draft.project, chain, day
+    chain, checkout = draft.details.get("chain_name"), draft.details.get("checkout")
+    return draft.kind, plain(draft.content), draft.parent_id, draft.project, chain, day, checkout
 
 
 def _is_on(engine: Engine, memory: Memory, anchor: Anchor | None) -> bool:

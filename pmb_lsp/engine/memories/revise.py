@@ -10,10 +10,20 @@ from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
 from pmb_lsp.domain.author import is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
-from pmb_lsp.domain.memory import AUTOWRITE, GOAL_KINDS, GOAL_STATUSES, Details, Memory, Scope, keyed_body
+from pmb_lsp.domain.memory import (
+    AUTOWRITE,
+    GOAL_KINDS,
+    GOAL_STATUSES,
+    Details,
+    Memory,
+    Scope,
+    keyed_body,
+    without_branch,
+)
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import read_triggers, triggers_of, with_triggers
+from pmb_lsp.engine.branches.work import abandoned_work
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
@@ -69,20 +79,23 @@ def edit(
 
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
-    """It is still true: of its code as that is now, or of the project if its code is gone."""
+    """It is still true: of its code as that is now, or of the project if its code or its branch is gone."""
     memory = request.memory(memory_id)
+    is_abandoned = memory.branch is not None and memory in abandoned_work(request, PATIENTLY)
     [located] = request.locate([memory], patience=PATIENTLY)
-    if located.state in ("ambiguous", "elsewhere"):
+    is_lost = located.state in ("ambiguous", "elsewhere")
+    if is_lost and not is_abandoned:
         raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
     changes: _Fields = {}
-    if memory.is_placed and located.state == "gone":
+    if memory.is_placed and (is_lost or located.state == "gone"):
         changes["anchor"] = None
     elif memory.is_placed and memory.state == "live" and (here := located.memory.anchor):
         # An inferred anchor stays one, or it would begin to narrow the lesson's rule.
         changes["anchor"] = replace(request.resolve_anchor(str(here)), inferred=here.inferred)
 
     def confirmed(now: Memory) -> _Fields:
-        return changes | {"details": without_proposed_rule(now.details)}
+        details = without_branch(now.details) if is_abandoned else now.details
+        return changes | {"details": without_proposed_rule(details)}
 
     return _revise(request, memory_id, "confirm", confirmed, "still true", revision)
 
@@ -139,6 +152,8 @@ def move(request: Request, memory_id: str, scope: str, revision: int | None = No
     def changes(memory: Memory) -> _Fields:
         # An inferred anchor names code of this repository only.
         fields: _Fields = {} if memory.scope == target else {"scope": target, "anchor": memory.chosen_anchor}
+        if "on_branch" in memory.details:
+            fields["details"] = without_branch(memory.details)
         require_movable(request, memory, replace(memory, **fields))
         return fields
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from pmb_lsp.contract.sentences import listed, named, quoted, trigger_news
+from pmb_lsp.contract.sentences import listed, named, on_branch, quoted, trigger_news
 from pmb_lsp.contract.views import Action, Changed, Done
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
@@ -144,6 +144,8 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
     if (after.scope, str(after.anchor)) != (before.scope, str(before.anchor)):
         lost = f", and no longer on {before.anchor}" if before.anchor and not after.anchor else ""
         yield f"is {_place(after)}{lost}"
+    if after.branch_id != before.branch_id and after.scope == "project":
+        yield f"is told only {on_branch(after.branch_name)}" if after.branch else "is told on every branch"
     rule, old_rule = after.details.get("rule"), before.details.get("rule")
     if rule and (rule != old_rule or str(after.chosen_anchor) != str(before.chosen_anchor)):
         replaced = old_rule and old_rule["pattern"] != rule["pattern"]

@@ -9,7 +9,7 @@ from pmb_lsp.contract.views import Changed, Done
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.evidence import ALL_MEMORY
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import FOLLOW_BRANCH, Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import relatives
@@ -45,11 +45,12 @@ def undo(
 def last_change(engine: Engine, memory: Memory) -> ChangeRecord | None:
     """Call with the lock."""
     history, records = engine.history(memory), _changes_to(engine, memory.id)
-    # An anchor that the engine inferred afterwards is not the change that a person means.
+    # An anchor that the engine inferred afterwards is not the change that a person means, nor is a merge.
+    history = history[:1] + [each for each in history[1:] if each.action != FOLLOW_BRANCH]
     newest = next((each for each in reversed(history) if each.action != "infer"), memory)
     if records and records[-1].revision >= newest.revision:
         return records[-1]
-    return _unrecorded_change(engine, memory) if len(history) > 1 else None
+    return _unrecorded_change(engine, history[-1]) if len(history) > 1 else None
 
 
 def reverted(before: Memory, after: Memory, now: Memory) -> tuple[dict[str, Any], list[str]]:

@@ -17,6 +17,7 @@ class Catalog:
         self._memories: dict[str, Memory] = {}
         self.triggers = TriggerIndex()
         self.persons_changes = 0  # to lessons
+        self.branch_changes = 0  # to work on branches
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
 
@@ -32,6 +33,7 @@ class Catalog:
         self.triggers.track(memory)
         if memory.is_lesson and is_person(memory.revised_by):
             self.persons_changes += 1
+        self.branch_changes += bool(memory.branch)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
 
@@ -81,6 +83,12 @@ class Catalog:
     def ruled(self) -> list[Memory]:
         return self._shelf("ruled")
 
+    def on_branches(self) -> list[Memory]:
+        return self._shelf("on a branch")
+
+    def has_work_on_branches(self) -> bool:
+        return bool(self._shelves.get(("on a branch",)))
+
     def _shelf(self, *label: str) -> list[Memory]:
         return list(self._shelves.get(label, {}).values())
 
@@ -94,6 +102,8 @@ def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
         yield ("glob",) if memory.anchor.kind == "glob" else ("path", memory.anchor.path)
     elif memory.is_lesson:
         yield ("unanchored lesson",)
+    if memory.branch:
+        yield ("on a branch",)
     if memory.is_placed:
         yield ("placed",)
     if "rule" in memory.details:

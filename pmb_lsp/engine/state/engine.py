@@ -240,7 +240,9 @@ class Engine:
         activity = (memory for memory in self.catalog.select(["activity"]) if memory.scope == "project")
 
         def archive() -> None:
-            for memory in (each for each in activity if is_due_for_archive(each, now, days)):
+            for memory in (
+                each for each in activity if is_due_for_archive(self.last_in_effect(each), now, days)
+            ):
                 why = f"activity.archive_days is {days}"
                 self.tables["project"].revise(memory, "archive", ENGINE, why, state="archived")
 

@@ -11,6 +11,7 @@ from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.context import Context
 from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.refs import Refs
 
 MAX_TURNS = 64  # a turn whose stop never comes is never concluded
 _MAX_CONVERSATIONS = 200
@@ -50,6 +51,16 @@ class Announcement(NamedTuple):
 class DuplicateCheck:
     wanted: threading.Event = field(default_factory=threading.Event)  # somebody waits for it
     failure: str = ""
+
+
+@dataclass(slots=True)
+class BranchWatch:
+    lock: threading.Lock = field(default_factory=threading.Lock)  # guards these; never inside the engine's
+    next_look: float = 0
+    seen: object = None  # the state of the refs and the work when all branches were last followed
+    refs: tuple[int, Refs] | None = None  # after their stamp
+    followed: set[str] = field(default_factory=set)  # the branches that are in step with those refs
+    unmerged: set[tuple[str, str, bool]] = field(default_factory=set)
 
 
 class Version(NamedTuple):
@@ -106,6 +117,7 @@ class Workbench:
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
         self.shared_stamps: dict[Path, object] = {}
         self.duplicate_check = DuplicateCheck()
+        self.branches = BranchWatch()
         self._contexts: dict[tuple[str, str], Context] = {}
 
     def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:

@@ -189,6 +189,7 @@ def _view(request: Request, version: Version) -> MemoryView:
         "kind": "settings",
         "author": "the repository",
         "corrected_by": None,
+        "branch": None,
         "scope": "project",
         "state": "live",
         "anchor": None,

@@ -180,6 +180,7 @@ def _writers_for(engine: Engine, root: str) -> dict[str, Writer]:
         "deleted": partial(_take_deletion, engine),
         "proposals": inbound.proposal,
         "shares": inbound.share,
+        "branches": inbound.branch,
         "conversations": inbound.conversation,
         "checks": inbound.check,
         # A trial withholds lessons, so it runs only where a person starts it.

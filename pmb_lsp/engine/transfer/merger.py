@@ -7,7 +7,15 @@ from typing import Any, Literal, cast
 
 from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
-from pmb_lsp.domain.memory import ANNOTATE, EVENT_KINDS, GOAL_KINDS, Memory, plain, text_identity
+from pmb_lsp.domain.memory import (
+    ANNOTATE,
+    EVENT_KINDS,
+    GOAL_KINDS,
+    Memory,
+    plain,
+    text_identity,
+    without_branch,
+)
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import (
@@ -190,7 +198,7 @@ class Merger:
         if twin.state != "live" or not by_a_person(theirs) or by_a_person(self.history(twin.id)):
             return None
         head, person = theirs[-1], next(each.revised_by for each in theirs if is_person(each.revised_by))
-        details = twin.details | (head.details if twin.kind == head.kind else {})
+        details = twin.details | (without_branch(head.details) if twin.kind == head.kind else {})
         details = with_added(details, triggers_of(twin))
         endorsed = next_revision(twin, "repeat", person, pinned=twin.pinned or head.pinned, details=details)
         return Decision("updated", twin.id, appended=[endorsed])
@@ -291,6 +299,8 @@ def _rejects(twin: Memory, past: History, head: Memory) -> bool:
 
 def _repeats(head: Memory, twin: Memory) -> bool:
     if plain(twin.content) != plain(head.content) or head.project not in ("", twin.project):
+        return False
+    if twin.branch_name not in (None, head.branch_name):
         return False
     if head.kind == "keyed_fact":
         return twin.occurred_at == head.occurred_at or twin.state == head.state == "live"

@@ -49,6 +49,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         (memory.is_lesson, on("Why was it told, or not?", "pmb.why")),
         (True, on("Show its history", "pmb.history")),
         (change, on("Undo the last change", "pmb.undo", change=change and change.id)),
+        (is_live and memory.branch, on("Keep it for the project", "pmb.move", scope="project")),
         (can_move and not is_local, on("Keep to this project", "pmb.move", scope="project")),
         (can_move and is_local and is_portable, on("Use in all my projects", "pmb.move", scope="user")),
         (is_lesson and is_local and not file, on("Share with the team", "pmb.share", shared=True)),

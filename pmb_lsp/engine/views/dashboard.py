@@ -96,7 +96,8 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
 
 def due_for_archive(request: Request, days: int) -> int:
     now = datetime.now().astimezone().timestamp()
-    activity = request.memories(["activity"])
+    with request.engine.locked():
+        activity = [*map(request.engine.last_in_effect, request.memories(["activity"]))]
     return sum(each.scope == "project" and is_due_for_archive(each, now, days) for each in activity)
 
 

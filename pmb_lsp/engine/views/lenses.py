@@ -10,6 +10,7 @@ from pmb_lsp.contract.sentences import quoted
 from pmb_lsp.contract.views import Annotation, Change, Offer, ViolationView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.branches.work import told_here
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
@@ -59,6 +60,9 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
     if (source := request.newest_text(path)) is None:
         return []
     placed = memories_on(request, source)
+    if work := [memory for memory, _ in placed if memory.branch]:
+        told = {memory.id for memory in told_here(request, work)}
+        placed = [(memory, at) for memory, at in placed if not memory.branch or memory.id in told]
     with engine.locked():
         summaries = {m.id: engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
         shared = engine.records.shares.shared_ids() if placed else set()

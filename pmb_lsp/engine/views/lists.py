@@ -17,6 +17,8 @@ from pmb_lsp.contract.views import (
 from pmb_lsp.domain.items import require_choice, require_number
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
 from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.engine.branches.upkeep import follow_branches
+from pmb_lsp.engine.branches.work import told_here
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
@@ -39,6 +41,7 @@ def list_memories(
     request: Request, kind: str | None, forgotten: bool, with_actions: bool = False
 ) -> list[ListedMemory]:
     request.tracker.settle(BRIEFLY)  # a lesson that was just recorded may be about to find its home
+    follow_branches(request, PATIENTLY)
     chosen = request.memories([kind] if kind else None, "forgotten" if forgotten else "live")
     entry = entry_with_actions if with_actions else list_entry
     return [entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
@@ -51,6 +54,7 @@ def entry_with_actions(request: Request, located: Located) -> ActionableMemory:
 
 def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail:
     engine = request.engine
+    follow_branches(request, PATIENTLY if patient else 0)
     with engine.locked():
         memory = engine.catalog.get(memory_id)
         subfacts = [memory_view(each) for each in subfacts_of(engine, memory)]
@@ -106,7 +110,7 @@ def just_kept(request: Request) -> list[MemoryView]:
 def list_goals(request: Request, status: str | None, limit: int) -> list[GoalView]:
     require_number(limit, "limit", 1, 1_000_000)
     statuses = [require_choice(status, "status", GOAL_STATUSES)] if status else GOAL_STATUSES
-    goals = request.memories(GOAL_KINDS)
+    goals = told_here(request, request.memories(GOAL_KINDS))
     return [goal_view(goal) for goal in goals if goal.details["status"] in statuses][:limit]
 
 

@@ -12,6 +12,8 @@ from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count, headline, printable
 from pmb_lsp.domain.times import DAY
+from pmb_lsp.engine.branches.upkeep import follow_branches
+from pmb_lsp.engine.branches.work import abandoned_work, why_abandoned
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
@@ -48,6 +50,7 @@ _CONCERNS = {
     "proposed rule": ("accept rule", "decline"),
     "revived": (),  # a pair brings its own
     "conflict": (),
+    "abandoned": ("keep", "forget"),
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
     "outdated file": ("write anchor",),
@@ -61,11 +64,12 @@ _CONCERNS = {
 
 def review(request: Request) -> list[ReviewEntry]:
     checker.catch_up(request.engine)
+    follow_branches(request, PATIENTLY)
     return review_of(request, request.memories())
 
 
 def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
-    """Of these, and of any other that has a proposal or is in one of the most pressing pairs."""
+    """Of these, and of any other that has a proposal, has lost its branch or is in a pressing pair."""
     engine = request.engine
     merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
     pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(engine, 0, _PAIRS))]}
@@ -75,14 +79,19 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         proposed = {each.id: each for each in known if waiting[each.id].is_waiting(engine.history(each))}
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
         ruled = {each.id: each for each in engine.catalog.select(LESSON_KINDS) if proposed_rule(each)}
-    memories = list(({memory.id: memory for memory in live} | proposed | ruled | paired).values())
+    abandoned = {each.id: each for each in abandoned_work(request)}
+    memories = list(({memory.id: memory for memory in live} | abandoned | proposed | ruled | paired).values())
     entries: list[tuple[int, ReviewEntry]] = []
     crowded_out = _crowded_out(request)
-    for each in request.locate(memories, drop=["elsewhere"], patience=PATIENTLY):
+    for each in request.locate(memories, patience=PATIENTLY):
+        if each.state == "elsewhere" and each.memory.id not in abandoned:
+            continue
         asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
         asked |= {"crowded_out": crowded_out[each.memory.id]} if each.memory.id in crowded_out else {}
         concerns = asked | dict(_concerns(request, each)) or novelty(engine, each.memory)
-        if pair := pairs.get(each.memory.id):
+        if each.memory.id in abandoned:  # whatever else is amiss matters only if it is kept
+            concerns, pair = {"abandoned": why_abandoned(request, each.memory)}, None
+        elif pair := pairs.get(each.memory.id):
             concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
             names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
@@ -197,6 +206,7 @@ def _actions(
     rule = proposed_rule(located.memory)
     return {
         "confirm": on("Still true", "pmb.confirm"),
+        "keep": on("Keep it for the project", "pmb.confirm"),
         "reword": on("Reword", "pmb.edit", asks="text"),
         "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
         "commands": on("Give it commands", "pmb.edit", asks="commands"),

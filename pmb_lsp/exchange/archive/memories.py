@@ -75,6 +75,12 @@ class _Annotations(TypedDict, total=False):
     anchor: bool
 
 
+class _BranchPlace(TypedDict):
+    id: Id
+    name: Name
+    commit: Count
+
+
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
 class _Details(TypedDict, total=False):
     """Those that the engine computes with. Triggers are checked later, and the rest is carried as it is."""
@@ -92,6 +98,7 @@ class _Details(TypedDict, total=False):
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name
+    on_branch: _BranchPlace
     merged_into: Id
     apart_from: list[Id]
 

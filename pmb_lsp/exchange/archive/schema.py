@@ -48,6 +48,18 @@ class _Share(TypedDict):
     digests: list[str]
 
 
+_Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
+
+
+class _Branch(TypedDict):
+    id: Id
+    name: Name
+    tip: _Commit
+    commits: list[_Commit]
+    merged: Count
+    is_gone: bool
+
+
 class _Check(TypedDict):
     source: Name
     command: str
@@ -160,6 +172,7 @@ class _Export(TypedDict, total=False):
     deletion_keys: list[_DeletionKey]
     proposals: list[_Proposal]
     shares: list[_Share]
+    branches: list[_Branch]
     conversations: list[Annotated[_Conversation, AfterValidator(_require_known_turns)]]
     checks: list[_Check]
     trials: list[_Trial]

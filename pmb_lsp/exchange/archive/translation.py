@@ -26,6 +26,8 @@ def credit_to_teammate(sections: Sections, name: str) -> tuple[Sections, list[st
     def renamed(value: Any, key: str = "") -> Any:
         if isinstance(value, dict) and key != "details":
             return {inner: renamed(each, inner) for inner, each in value.items()}
+        if key == "details" and "checkout" in value:  # none of theirs is where my work stopped
+            return value | {"checkout": author}
         if isinstance(value, list):
             # A memory that is the project's now keeps its whole history.
             return [renamed(each) for each in value if key == "earlier" or not is_private(each)]

@@ -47,6 +47,7 @@ def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | 
         "author": memory.author,
         "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(memory.occurred_at)),
         "scope": "user" if memory.scope == "user" else None,
+        "branch": memory.branch_name,
         "pinned": memory.pinned,
         "anchor": anchor.portable if anchor else None,
         "rule": details.get("rule", {}).get("pattern"),

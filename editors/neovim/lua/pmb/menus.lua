@@ -13,6 +13,7 @@ function M.label(memory)
   else
     table.insert(parts, memory.summary or memory.standing or memory.kind or memory.event_type)
     table.insert(parts, memory.stale and "stale" or nil)
+    table.insert(parts, memory.branch and "on " .. memory.branch or nil)
   end
   return ui.headline(table.concat(parts, " · "), 200)
 end

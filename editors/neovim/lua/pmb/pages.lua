@@ -26,6 +26,7 @@ function M.show(argument)
   server.call("pmb.show", argument, function(memory)
     local corrected = memory.corrected_by and ", corrected by " .. memory.corrected_by or ""
     local traits = { memory.kind, "from " .. memory.author .. corrected, memory.anchor }
+    table.insert(traits, memory.branch and "on " .. memory.branch or nil)
     local rows = ui.append({}, table.concat(traits, " · "), "", "Title")
     ui.append(rows, memory.content .. "\n")
     append_triggers(rows, memory)

@@ -60,10 +60,10 @@ async function recall(server: Server, query: string, kind?: string): Promise<Row
   const ranked = answers
     .flatMap(({ uri, answer }) => answer.results.map((result, rank) => ({ ...result, uri, rank })))
     .sort((a, b) => a.rank - b.rank);
-  return distinct(ranked, (result) => result.ulid).map(({ ulid, uri, content, event_type, standing }) => ({
+  return distinct(ranked, (result) => result.ulid).map(({ ulid, uri, event_type: kind, branch, ...hit }) => ({
     target: { id: ulid, uri },
-    label: headline(content),
-    description: listed(kindOf({ kind: event_type }), standing, folderName(uri)),
+    label: headline(hit.content),
+    description: listed(kindOf({ kind }), hit.standing, branch && `on ${branch}`, folderName(uri)),
     alwaysShow: true, // a match in meaning may share no letter with the query
   }));
 }

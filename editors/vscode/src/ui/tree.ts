@@ -107,7 +107,7 @@ function leafItem({ memory }: Leaf): vscode.TreeItem {
   return {
     id,
     label: headline(memory.content),
-    description: listed(memory.standing, folder, symbolOrFile),
+    description: listed(memory.standing, folder, symbolOrFile, memory.branch && `on ${memory.branch}`),
     tooltip: [
       headline(memory.content, TOOLTIP_LENGTH),
       "",

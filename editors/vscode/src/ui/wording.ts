@@ -1,6 +1,7 @@
 /** A memory in words. */
 
 import type { Explanation, Memory, MemoryDetail, Revision } from "../protocol";
+import { listed } from "../text";
 
 export function kindOf(memory: Pick<Memory, "kind">): string {
   return memory.kind.replaceAll("_", " ");
@@ -15,6 +16,7 @@ export function creditOf({ author, corrected_by }: Memory): string {
 }
 
 export function placeOf(memory: Memory): string {
+  if (memory.branch) return listed(memory.anchor, `on ${memory.branch}`);
   return memory.scope === "user" ? "all projects" : (memory.anchor ?? "whole project");
 }
 

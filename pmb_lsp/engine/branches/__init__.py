@@ -1,0 +1,1 @@
+"""Work in progress stays with its branch until that merges."""

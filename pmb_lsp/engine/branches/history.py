@@ -1,0 +1,207 @@
+"""Works out from git what has become of a branch since it was last seen. It stores nothing."""
+
+import hashlib
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.store.branches import Branch
+from pmb_lsp.workspace.merges import has_merged, is_ancestor, merged_under_name, orphaned_tips
+from pmb_lsp.workspace.refs import DETACHED, Entry, Refs
+
+_COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
+# These make a tip of the branch's own only out of one that was.
+_REWRITTEN = re.compile(r"(rebase|pull).*\(finish\)|(merge|pull).*: Merge made")
+_SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
+_RENAMED = re.compile(r"Branch: renamed ")
+_EARLIER_TIPS = 10
+
+
+def followed(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
+    """With its new commits, its present name or its end. `others` have vanished since the last look."""
+    if branch.name == DETACHED and not branch.is_gone:
+        branch = _followed_detached(branch, refs)
+    elif found := _find(branch, refs):
+        name, entries = found
+        branch = _now_at(_with_commits(branch, entries), name, refs)
+    elif not branch.is_gone and (branch.checkout or branch.name not in refs.remote):
+        branch = _ended(branch, refs, others)
+    if branch.is_gone and (heir := _heir(branch, refs)):
+        branch = _now_at(branch, heir, refs)
+    return branch
+
+
+def with_merges(branch: Branch, refs: Refs, unmerged: set[tuple[str, str, bool]]) -> Branch:
+    """`unmerged` keeps the comparisons that found no merge, which need not be made again."""
+
+    def is_merged(tip: str, *, is_last: bool) -> bool:
+        for into in (each for each in refs.default_tips if (tip, each, is_last) not in unmerged):
+            if has_merged(refs.checkout, tip, into, is_last=is_last):
+                return True
+            unmerged.add((tip, into, is_last))
+        return False
+
+    count = len(branch.commits)
+    picked = {
+        each.commit for each in refs.log_of(refs.default or "") if each.message.startswith("cherry-pick")
+    }
+    for number in range(count, max(branch.merged, count - _EARLIER_TIPS), -1):
+        tip, is_last = branch.commits[number - 1], number == count
+        if (is_last or tip not in picked) and is_merged(tip, is_last=is_last):
+            return replace(branch, merged=number)
+    # A reviewer may have added commits on the remote, which were merged with the rest.
+    pushed = [tip for tip in refs.remote.get(branch.name, ()) if tip not in branch.commits]
+    for tip in pushed if branch.merged < count else ():
+        if is_ancestor(refs.checkout, branch.commits[-1], tip) and is_merged(tip, is_last=True):
+            return replace(branch, merged=count)
+    return branch
+
+
+def bookmark_of(log: Sequence[Entry]) -> str:
+    """Names the newest entry in a way that outlasts the expiry of older ones."""
+    return f"{log[-1].at} {_digest(log[-1])} {log.count(log[-1])}" if log else ""
+
+
+def _after(bookmark: str, log: Sequence[Entry]) -> Sequence[Entry] | None:
+    """None if the log does not have that entry."""
+    if not bookmark:
+        return log
+    at, digest, count = bookmark.split()
+    places = [n for n, each in enumerate(log) if each.at == int(at) and _digest(each) == digest]
+    return log[places[int(count) - 1] + 1 :] if len(places) >= int(count) else None
+
+
+def _digest(entry: Entry) -> str:
+    return hashlib.blake2b(repr(entry).encode(), digest_size=4).hexdigest()
+
+
+def _find(branch: Branch, refs: Refs) -> tuple[str, Sequence[Entry]] | None:
+    """Its name now, and what its reflog has gained. A rename takes the reflog along."""
+    if branch.name in refs.local and not branch.is_gone:
+        log = refs.log_of(branch.name)
+        births = [n for n, each in enumerate(log) if each.is_creation]
+        if not branch.bookmark:
+            return branch.name, log[births[-1] if births else 0 :]
+        new = _after(branch.bookmark, log)
+        if not any(each.is_creation for each in (log if new is None else new)):
+            return branch.name, log if new is None else new  # git expires old entries
+    for name in refs.local if branch.bookmark else ():
+        new = _after(branch.bookmark, refs.log_of(name)) or []
+        renames = (each for each in new if _RENAMED.match(each.message))
+        if any(f"/{branch.name} to " in redact(each.message) for each in renames):
+            return None if any(each.is_creation for each in new) else (name, new)
+    return None
+
+
+def _with_commits(branch: Branch, entries: Sequence[Entry]) -> Branch:
+    tip, commits = branch.tip, dict.fromkeys(branch.commits)
+    for each in entries:
+        is_unmerged = tip in [*commits][branch.merged :]
+        if _COMMITTED.match(each.message) or (is_unmerged and _REWRITTEN.match(each.message)):
+            commits[each.commit] = None
+        tip = each.commit
+    return replace(branch, tip=tip, commits=tuple(commits))
+
+
+def _now_at(branch: Branch, name: str, refs: Refs) -> Branch:
+    tip, commits = refs.local[name], branch.commits
+    if tip not in commits and _is_own(branch, name, refs):
+        commits += (tip,)
+    return replace(
+        branch,
+        name=name,
+        tip=tip,
+        commits=commits,
+        is_gone=False,
+        bookmark=bookmark_of(refs.log_of(name)),
+        head_bookmark=bookmark_of(refs.head_log(branch.checkout) or []) if branch.checkout else "",
+        seen_at=time.time(),
+    )
+
+
+def _is_own(branch: Branch, name: str, refs: Refs) -> bool:
+    """Of a tip that was not committed here. One that it merely shares with another branch is that one's."""
+    holders = refs.containing(refs.local[name])
+    if refs.default in holders:
+        return False
+    is_pushed = holders.count(name) > 1
+    if is_pushed or set(holders) == {name}:
+        return True
+    return branch.merged < len(branch.commits) and name in refs.containing(branch.commits[-1])
+
+
+def _followed_detached(branch: Branch, refs: Refs) -> Branch:
+    """It lasts until its checkout is on a branch, and becomes that one if that is at the same commit."""
+    if (log := refs.head_log(branch.checkout)) is None:
+        return _ended(branch, refs)
+    new = _after(branch.head_bookmark, log)
+    for entry in log if new is None else new:
+        if (switch := _SWITCHED.match(entry.message)) and (name := redact(switch[2])) in refs.local:
+            if entry.commit != branch.tip:
+                return replace(branch, is_gone=True)
+            later = [each for each in refs.log_of(name) if each.at >= entry.at]
+            return _now_at(_with_commits(branch, later), name, refs)
+        branch = _with_commits(branch, [entry])
+    if branch.tip not in branch.commits and not refs.containing(branch.tip):
+        branch = replace(branch, commits=(*branch.commits, branch.tip))
+    return replace(branch, head_bookmark=bookmark_of(log), seen_at=time.time())
+
+
+def _ended(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
+    """Its reflog went with it, so its last commits are looked for elsewhere."""
+    last_seen, log = branch.tip, refs.head_log(branch.checkout) if branch.checkout else None
+    if log and (new := _after(branch.head_bookmark, log)) is not None:
+        branch = _with_commits(branch, _while_checked_out(branch, new, refs))
+    is_alone = not any(each.id != branch.id and each.tip == last_seen for each in others)
+    found = _named_in_merges(branch, refs)
+    if not found and log is None and branch.checkout:
+        orphans = orphaned_tips(refs.checkout, branch.seen_at - CLOCK_TICK_SECONDS)
+        found = [each for each in orphans if is_ancestor(refs.checkout, last_seen, each)]
+        found = found if len(found) == 1 and is_alone else []
+    return replace(branch, commits=tuple(dict.fromkeys([*branch.commits, *found[:1]])), is_gone=True)
+
+
+def _while_checked_out(branch: Branch, entries: Sequence[Entry], refs: Refs) -> list[Entry]:
+    """Those of HEAD's entries, up to where another branch took its name."""
+    switches = [(n, found) for n, each in enumerate(entries) if (found := _SWITCHED.match(each.message))]
+    reborn = [each.at for each in refs.log_of(branch.name) if each.is_creation]
+    own: list[Entry] = []
+    start = 0
+    for end, switch in switches:
+        arrival = entries[start - 1] if start else None
+        if redact(switch[1]) == branch.name:
+            tip = own[-1].commit if own else branch.tip
+            if arrival and (arrival.commit != tip or (reborn and arrival.at >= reborn[-1])):
+                break
+            own += entries[start:end]
+        start = end + 1
+    return own
+
+
+def _named_in_merges(branch: Branch, refs: Refs) -> list[str]:
+    """Later tips of it, by what the default branch's reflog and merge commits say."""
+    if branch.name in refs.local:  # they may mean the branch that has the name now
+        return []
+    forwarded = (
+        each.commit
+        for each in refs.log_of(refs.default or "")
+        if each.at >= int(branch.seen_at) and redact(each.message) == f"merge {branch.name}: Fast-forward"
+    )
+    tips = [*forwarded, *merged_under_name(refs.checkout, branch.name, branch.tip, refs.default_tips)]
+    return [each for each in tips if each != branch.tip and is_ancestor(refs.checkout, branch.tip, each)]
+
+
+def _heir(branch: Branch, refs: Refs) -> str | None:
+    """A branch that carries its commits on: one made from it, one that it was merged into, or its return."""
+    holders = refs.containing(branch.commits[-1]) if branch.merged < len(branch.commits) else []
+    if refs.default in holders:
+        return None
+    local = [name for name in holders if name in refs.local and _has(refs, name, branch.commits[-1])]
+    return branch.name if branch.name in local else next(iter(local), None)
+
+
+def _has(refs: Refs, name: str, commit: str) -> bool:
+    return is_ancestor(refs.checkout, commit, refs.local[name])

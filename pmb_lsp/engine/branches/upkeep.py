@@ -1,0 +1,162 @@
+"""Keeps the stored branches, and the work on them, in step with git. Call these without the lock."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ulid import ULID
+
+from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.memory import FOLLOW_BRANCH, BranchPlace, Memory, without_branch
+from pmb_lsp.engine.branches.history import bookmark_of, followed, with_merges
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.store.branches import Branch
+from pmb_lsp.workspace.checkout import head_commit
+from pmb_lsp.workspace.refs import DETACHED, Refs, checkout_name, current_branch, refs_stamp
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.9
+_MAX_COMPARISONS = 10_000
+
+
+def watch_branches(request: Request) -> None:
+    """For each checkout's watcher. Between them they look about once a second."""
+    watch = request.engine.workbench.branches
+    if time.monotonic() >= watch.next_look and watch.lock.acquire(blocking=False):
+        try:
+            watch.next_look = time.monotonic() + _POLL_SECONDS
+            _catch_up(request, math.inf)
+        finally:
+            watch.lock.release()
+
+
+def follow_branches(request: Request, patience: float) -> None:
+    """Runs git only if a ref has changed since the last look. What takes too long is left to the watcher."""
+    watch, deadline = request.engine.workbench.branches, time.monotonic() + patience
+    if watch.lock.acquire(timeout=patience):
+        try:
+            _catch_up(request, deadline)
+        finally:
+            watch.lock.release()
+
+
+def place_here(request: Request) -> BranchPlace | None:
+    """Where work that is recorded now belongs. None on the default branch, and where there is none."""
+    engine, checkout, watch = request.engine, request.checkout, request.engine.workbench.branches
+    if (name := current_branch(checkout)) is None:
+        return None
+    with watch.lock:
+        stamp, refs = _refs(request)
+        tip = head_commit(checkout) if name == DETACHED else refs.local.get(name)
+        if not tip or refs.default in (None, name):
+            return None
+        here = checkout_name(checkout)
+        with engine.locked():
+            known = engine.records.branches.named(name)
+        updated = (_update(engine, each, refs, stamp, known) for each in known)
+        branch = next((each for each in updated if is_checked_out(each, name, here)), None)
+        if branch is None or branch.checkout != here:
+            read = bookmark_of(refs.head_log(here) or [])
+            branch = branch or Branch(id=str(ULID()), name=name, tip=tip)
+            branch = _update(engine, replace(branch, checkout=here, head_bookmark=read), refs, None, [])
+    # Before its first commit, and after a merge, the work waits for the next commit.
+    is_unmerged = branch.tip in branch.commits[branch.merged :]
+    return BranchPlace(id=branch.id, name=name, commit=len(branch.commits) - is_unmerged)
+
+
+def is_checked_out(branch: Branch, name: str | None, checkout: str) -> bool:
+    return not branch.is_gone and branch.name == name and (name != DETACHED or branch.checkout == checkout)
+
+
+def branches_of(engine: Engine, memories: Iterable[Memory]) -> dict[str, Branch]:
+    """By id. Call it in the lock."""
+    ids = {memory.branch["id"] for memory in memories if memory.branch}
+    return {each.id: each for each in map(engine.records.branches.get, ids) if each}
+
+
+def _catch_up(request: Request, deadline: float) -> None:
+    engine, watch = request.engine, request.engine.workbench.branches
+    with engine.locked():
+        revision = engine.catalog.branch_changes
+        if not engine.catalog.has_work_on_branches():
+            return
+    if not request.checkout.root.is_dir() or (seen := (refs_stamp(request.checkout), revision)) == watch.seen:
+        return
+    try:
+        if _follow_all(request, deadline):
+            watch.seen = seen
+    except UnavailableError as error:  # a full disk must not cost an answer
+        log.warning("branches are followed again when one changes: %s", error)
+        watch.seen = seen
+    engine.changes.announce()  # a checkout may be on another branch
+
+
+def _follow_all(request: Request, deadline: float) -> bool:
+    """False if the time ran out."""
+    engine = request.engine
+    with engine.locked():
+        branches = [*branches_of(engine, engine.catalog.on_branches()).values()]
+    stamp, refs = _refs(request)
+    if not refs.is_readable:  # which is not to say that every branch has gone
+        return True
+    vanished = [each for each in branches if not each.is_gone and each.name not in refs.local]
+    waiting = sorted(branches, key=lambda each: not each.is_gone)
+    while waiting and time.monotonic() < deadline:
+        _update(engine, waiting.pop(), refs, stamp, vanished)
+    _revise_work(engine, refs.default)
+    return not waiting
+
+
+def _refs(request: Request) -> tuple[int, Refs]:
+    watch, stamp = request.engine.workbench.branches, refs_stamp(request.checkout)
+    if watch.refs is None or watch.refs[0] != stamp:
+        watch.refs, watch.followed = (stamp, Refs(request.checkout)), set()
+    return watch.refs
+
+
+def _update(engine: Engine, branch: Branch, refs: Refs, stamp: int | None, others: list[Branch]) -> Branch:
+    """Without a `stamp`, it is followed even if no ref has changed."""
+    watch = engine.workbench.branches
+    if stamp is not None and branch.id in watch.followed:
+        return branch
+    if len(watch.unmerged) > _MAX_COMPARISONS:
+        watch.unmerged.clear()
+    now = with_merges(followed(branch, refs, others), refs, watch.unmerged)
+    # In the midst of a rename, a branch has neither name.
+    if now.is_gone and not branch.is_gone and stamp not in (None, refs_stamp(refs.checkout)):
+        return branch
+    if now != branch or stamp is None:
+        engine.commit(None, lambda: engine.records.branches.save(now), durable=False)
+    watch.followed.add(branch.id)
+    return now
+
+
+def _revise_work(engine: Engine, default: str | None) -> None:
+    """A merge is written into each memory, so that it holds whatever git forgets, and in an export."""
+    table = engine.tables["project"]
+
+    def write() -> None:
+        for memory, place, branch in due:
+            if branch.name == default or place["commit"] < branch.merged:
+                why, details = f"{place['name']} was merged into {default}", without_branch(memory.details)
+            else:
+                why = f"{place['name']} is now {branch.name}"
+                details = memory.details | {"on_branch": {**place, "name": branch.name}}
+            table.revise(table.get(memory.id), FOLLOW_BRANCH, ENGINE, why, details=details)
+
+    with engine.locked():
+        work = engine.catalog.on_branches()
+        branches = branches_of(engine, work)
+        due = [
+            (memory, place, branch)
+            for memory in work
+            if (place := memory.branch) and (branch := branches.get(place["id"]))
+            if place["commit"] < branch.merged or branch.name != place["name"] or branch.name == default
+        ]
+        if due:
+            engine.commit(None, write)
