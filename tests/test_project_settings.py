@@ -152,6 +152,12 @@ def test_only_the_person_drops_a_pattern_that_they_accepted(project):
     assert waiting(project)
 
 
+def test_a_file_below_the_root_is_named_as_not_read(project):
+    project.write(f"billing/{FILE}", FIRST)
+    project.git("add", ".")
+    assert f"billing/{FILE} is not read" in doctors_word(project)[0]["detail"]
+
+
 def test_damaged_decisions_are_named_and_a_running_engine_keeps_its_patterns(project):
     accept(project, FIRST)
     store = StoreFolder(project.store)
@@ -244,10 +250,11 @@ def test_patterns_are_bounded_together_too(tmp_path):
     [
         ("[checks]\ntest = ['a' 'b']", "line 2"),
         ("checks.test = " + "[" * 5_000, "nested too deeply"),
+        (r'secrets.patterns = "ACME-\d+"', "single quotes"),
         ("#" * 8_001, "larger than 8,000 bytes"),
         ("checks.test = 'prüfe'".encode("cp1252"), "line 1 is not UTF-8"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, data, cause):
     version, [problem] = read(tmp_path, data)

@@ -18,12 +18,13 @@ from pmb_lsp.rpc.client import Client
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.table import VectorTable
-from pmb_lsp.workspace.checkout import Checkout, find_checkout, git_refusal
+from pmb_lsp.workspace.checkout import Checkout, find_checkout, git, git_refusal
 from pmb_lsp.workspace.launcher import launcher_path
 from pmb_lsp.workspace.mounts import remote_file_system
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import Settings, obstacle_warnings, read_settings, saved_settings
 from pmb_lsp.workspace.settings_shared import SharedSettings
+from pmb_lsp.workspace.settings_shared_file import FILE
 
 _LOW_DISK_BYTES = 50 * 2**20
 
@@ -96,6 +97,10 @@ def _settings_findings(store: StoreFolder, settings: Settings, checkout: Checkou
     files = [read_settings(store.user_settings), read_settings(store.settings)]
     shared = SharedSettings.of(checkout.root, settings)
     warnings = [*settings.problems, *obstacle_warnings(files, checkout), *shared.warnings]
+    tracked = (git(checkout, "ls-files", "-z") or "").split("\0")
+    warnings += [
+        f"{path} is not read; only {FILE} at the root is" for path in tracked if path.endswith(f"/{FILE}")
+    ]
     findings = [Finding(check="settings", level="warning", detail=each) for each in warnings]
     if shared.note or not findings:
         findings.append(Finding(check="settings", level="ok", detail=shared.note or "valid"))

@@ -200,7 +200,7 @@ def pin(memory_id: str, off: bool, workspace: Path) -> None:
 @command()
 @id_argument
 def accept(memory_id: str, workspace: Path) -> None:
-    """Make the change that an agent has proposed. `confirm` declines it.
+    """Accept an agent's proposal, or the project's shared settings. `confirm` declines either.
 
     Example:
       pmb-lsp accept ID

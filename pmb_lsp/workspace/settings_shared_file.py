@@ -127,7 +127,8 @@ def _parsed(written: str) -> SharedFile:
     except RecursionError:
         return SharedFile(None, ("it is nested too deeply",))
     except ValueError as error:
-        hint = "; put a text that has backslashes in single quotes" if "\\" in text else ""
+        is_escape = "Unescaped" in str(error) or "hex value" in str(error)
+        hint = "; put a text that has backslashes in single quotes" if is_escape else ""
         return SharedFile(None, (f"it is not valid TOML: {clip(str(error), 200)}{hint}",))
     version, problems = Version(), list[str]()
     for key, value in _assignments(document):
