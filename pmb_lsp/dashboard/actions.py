@@ -1,10 +1,11 @@
 """Runs what a button asks for: one of the server's commands, or a change on the Settings page."""
 
 import json
-from typing import NotRequired, TypedDict
+from typing import NotRequired, TypedDict, cast
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import Argument, perform
+from pmb_lsp.contract.selection import SelectionMenu
 from pmb_lsp.contract.sentences import secrets_notice
 from pmb_lsp.contract.views import Action
 from pmb_lsp.dashboard import settings
@@ -18,7 +19,7 @@ class Toast(TypedDict):
     is_question: NotRequired[bool]  # nothing was done: send the request again with `agreed`
 
 
-def run(api: Api, body: bytes) -> Toast:
+def run(api: Api, body: bytes) -> Toast | SelectionMenu:
     """The body is `{command, argument}`, as in an action."""
     try:
         fields = json.loads(body)
@@ -31,6 +32,8 @@ def run(api: Api, body: bytes) -> Toast:
         copies = "; ".join(api.secrets.redact())
         return {"message": f"Redacted. Copies may remain in: {copies}", "go": "settings"}
     answer = perform(api, command, fields["argument"])
+    if command == "pmb.selection":
+        return cast(SelectionMenu, answer)
     if "done" not in (answer or ()):
         raise InvalidInputError(f"{command} changes nothing")
     toast = Toast(message=answer["done"], undo=answer["undo"])

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pmb_lsp.contract.impact import trial_progress
+from pmb_lsp.contract.selection import suits_a_selection
 from pmb_lsp.contract.sentences import on_branch
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
@@ -88,3 +89,4 @@ _TEMPLATES.filters |= {
     "size": humanize.naturalsize,
     "trial_progress": trial_progress,
 }
+_TEMPLATES.tests["for_a_selection"] = suits_a_selection

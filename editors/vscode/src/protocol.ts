@@ -73,6 +73,11 @@ export interface ReviewEntry extends Memory {
   reasons: string[];
 }
 
+export interface SelectionMenu {
+  summary: string;
+  actions: Action[];
+}
+
 export interface Recalled {
   results: { ulid: string; content: string; event_type: string; standing?: string; branch?: string }[];
 }

@@ -1,6 +1,7 @@
 // Buttons and forms carry a command and its argument. The server answers with a message, and a way to undo it.
 import { all, around, the } from "./dom.js";
 import { redraw } from "./live.js";
+import * as selection from "./selection.js";
 
 /** @typedef {{ command: string, argument: Record<string, unknown>, label?: string }} Request */
 /**
@@ -111,7 +112,10 @@ async function run(request, form) {
     } else {
       if (form) close(form);
       if (answer.revision) answer.message += " Nothing was done.";
-      if (!answer.status || answer.revision) await redraw();
+      const isSelection = "ids" in request.argument;
+      if (isSelection && !answer.status) selection.clear();
+      // After a refusal, the rows that have changed meanwhile are shown as they are now.
+      if (!answer.status || answer.revision || (isSelection && answer.status === 400)) await redraw();
       toast(answer);
     }
   } finally {

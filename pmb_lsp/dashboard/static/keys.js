@@ -1,5 +1,7 @@
 // A key presses the control that carries it in `data-key`: the focused memory's, else the page's.
+// A selection's keys come before both.
 import { all, around, the } from "./dom.js";
+import * as selection from "./selection.js";
 
 /** @param {KeyboardEvent} event */
 export function press(event) {
@@ -35,6 +37,7 @@ function shortcut({ key, target, repeat }) {
     return true;
   }
   if (repeat || (key === "Enter" && target !== item)) return false;
+  if (selection.press(key)) return true;
   const own = all("[data-key]", item ?? all(".whole")[0] ?? null);
   const shared = all("[data-key]:not(.item *, .line *, [hidden])");
   const control = [...own, ...shared].find((each) => each.dataset.key === key);

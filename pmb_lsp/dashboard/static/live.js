@@ -1,5 +1,6 @@
 // Keeps the page current: the server draws it again, and it replaces the old one in place.
 import { all, around, the } from "./dom.js";
+import * as selection from "./selection.js";
 
 const PAUSE_MS = 400;
 const RETRY_MS = 2000;
@@ -39,7 +40,10 @@ async function poll() {
 
 /** What someone is typing, choosing, pressing or selecting must not be drawn over. */
 function isBusy() {
-  return all(`${IN_USE}, main :active, main select:focus`).length > 0 || getSelection()?.type === "Range";
+  return (
+    all(`${IN_USE}, main :active, main select:focus, .tick:checked`).length > 0 ||
+    getSelection()?.type === "Range"
+  );
 }
 
 /** @param {() => boolean} isUnwelcome */
@@ -49,6 +53,7 @@ export async function redraw(isUnwelcome = () => false) {
   const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("main");
   if (!fresh || mine !== newest || isUnwelcome()) return;
   const restoreFocus = noteFocus();
+  selection.carryOver(fresh);
   for (const details of all("details[open][id]")) twin(details, fresh)?.setAttribute("open", "");
   for (const form of all(IN_USE)) {
     const holder = around(form, ".item, .setting");
@@ -57,6 +62,7 @@ export async function redraw(isUnwelcome = () => false) {
   }
   the("main").replaceWith(fresh);
   restoreFocus();
+  selection.draw();
   drawnAt = Date.now();
 }
 

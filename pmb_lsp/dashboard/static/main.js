@@ -2,6 +2,7 @@ import { listen } from "./actions.js";
 import { all, the } from "./dom.js";
 import { press } from "./keys.js";
 import { follow } from "./live.js";
+import * as selection from "./selection.js";
 
 const YEAR_SECONDS = 365 * 24 * 3600;
 
@@ -38,4 +39,5 @@ document.addEventListener("pointerover", lightUp);
 document.addEventListener("focusin", lightUp);
 if (location.pathname.endsWith("/recall") && !location.search) all("#search")[0]?.focus();
 listen();
+selection.listen();
 void follow();

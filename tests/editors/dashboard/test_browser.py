@@ -67,6 +67,39 @@ def go(page, key, name):
     page.wait_for_url(f"**/{name}")
 
 
+def test_a_selection_is_settled_by_keyboard_and_undone_whole(project, page):
+    agent, toast, bar = project.agent(), page.locator("#toast"), page.locator("#selection")
+    ids = [agent.record(text) for text in ("Ship daily", "Round down", "Use tabs", "Log in UTC")]
+    go(page, "3", "review")
+
+    press(page, "j", "x", "j", "x")
+    expect(bar.get_by_role("button")).to_have_text(["Still true (2)", "Forget (2)"])
+    page.screenshot(path=SCREENSHOTS / "dashboard-selection.png")
+    press(page, "s", "Enter")
+    expect(toast).to_contain_text("Confirmed: 2 memories")
+    expect(page.locator(".item .text")).to_have_text(["Round down", "Ship daily"])
+
+    # What has changed since it was ticked holds up the whole selection, and is unticked.
+    go(page, "2", "lessons")
+    press(page, "a")
+    project.ask("edit", ids[0], "--text", "Ship weekly")
+    press(page, "f")
+    expect(toast).to_contain_text(re.compile("Nothing was changed.*Ship weekly"))
+    expect(bar).to_contain_text("Forget (3)")
+    press(page, "f")
+    expect(page.locator(".item .text")).to_have_text(["Ship weekly"])
+    press(page, "u")
+    expect(page.locator(".item")).to_have_count(4)
+
+    go(page, "5", "timeline")
+    page.locator(".tick").first.click()
+    page.locator(".tick").nth(2).click(modifiers=["Shift"])
+    expect(bar).to_contain_text("Forget (3)")
+    page.screenshot(path=SCREENSHOTS / "dashboard-selection-timeline.png")
+    click(page, "Share with the team (3)")
+    expect(toast).to_contain_text("Wrote 3 files")
+
+
 def test_the_story_in_dashboard_by_keyboard_alone(project, served, page):
     agent, toast, text = project.agent(), page.locator("#toast"), page.locator(".item .text")
     go(page, "2", "lessons")

@@ -285,6 +285,31 @@ def test_a_review_action_on_the_other_of_a_pair_reaches_the_other(project, neovi
     assert project.contents() == [pair["memory"]["content"]]
 
 
+def test_several_are_selected_in_a_buffer_and_undone_whole(project, neovim, agent):
+    for text in ("Ship daily", "Round down", "Use tabs"):
+        agent.record(text)
+    why = "It is safer, " + "and so on, " * 30 + "to the end"
+    agent.call("propose", ulid=project.remember("Log in UTC"), why=why, text="Log in local time")
+
+    neovim.do(":Pmb review<CR>", "Select several")
+    neovim.wait_for_text(why)
+    neovim.do("<Tab><Tab><Tab>")
+    assert [row[2:] for row in neovim.screen() if row.startswith("●")] == [
+        "Log in UTC",
+        "Use tabs",
+        "Round down",
+    ]
+    assert neovim.answer_to("<CR>", "Still true (2 of 3)").startswith("Confirmed: 2 memories")
+    eventually(lambda: "Use tabs" not in neovim.text())
+
+    neovim.do("q:Pmb! list<CR>")
+    neovim.wait_for_text("Use tabs")
+    assert neovim.answer_to("ggVG<CR>", "Forget (4)").startswith("Forgotten: 4 memories")
+    neovim.wait_for_text("empty")
+    assert neovim.answer_to(":Pmb undo<CR>").startswith("Undone (forget): 4 memories")
+    neovim.wait_for_text("Ship daily")
+
+
 def test_a_facts_page_and_its_erasure_name_its_subfacts(project, neovim, agent):
     agent.record(None, type="fact_tree", main="Outage", subfacts=["The disk was full"])
 

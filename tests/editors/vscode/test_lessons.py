@@ -235,6 +235,37 @@ def test_the_review_settles_each_entry_with_a_button(project, window):
     assert project.contents() == ["Use Decimal"]
 
 
+def test_a_selection_in_review_or_the_side_view_is_changed_and_undone_whole(project, window):
+    agent, why = project.agent(), "It is safer, " + "and so on, " * 30 + "to the end"
+    for text in ("Ship daily", "Round down"):
+        agent.record(text)
+    agent.call("propose", ulid=project.remember("Log in UTC"), why=why, text="Log in local time")
+
+    window.command("PMB: Review Lessons")
+    expect(window.rows).to_have_count(3)
+    window.picker.get_by_label("Toggle all checkboxes").click()
+    window.picker.locator("input[type=text]").press("Enter")
+    window.choose("Read them whole")
+    expect(window.text).to_contain_text("to the end")
+    window.press("Still true (2 of 3)")
+    expect(window.rows).to_have_text([re.compile("Log in UTC")])
+    window.page.keyboard.press("Enter")
+    expect(window.rows.first).to_contain_text("Accept the proposal")
+    window.page.keyboard.press("Escape")
+
+    window.show_side_view()
+    lessons = window.tree.filter(has_text=re.compile("Log in|Round|Ship"))
+    lessons.first.click()
+    lessons.last.click(modifiers=["Shift"])
+    window.act_on(lessons.last, "Open Lesson")
+    window.choose("Share with the team (3)")
+    expect(window.messages.filter(has_text="Wrote 3 files")).to_be_visible()
+    window.act_on(lessons.last, "Forget")
+    eventually(lambda: project.contents() == [])
+    window.press("Undo", on="Forgotten: 3 memories")
+    eventually(lambda: len(project.contents()) == 3)
+
+
 def test_the_side_view_groups_lessons_and_leads_to_their_code(project, window):
     window.show_side_view()
     expect(window.page.locator(".sidebar")).to_contain_text("No lessons yet")

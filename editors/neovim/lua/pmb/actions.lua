@@ -21,7 +21,8 @@ local function announce(message)
 end
 
 local function is_agreed(action)
-  return not action.confirm or vim.fn.confirm(ui.plain(action.confirm), "&Yes\n&No", 2) == 1
+  local question = action.confirm and table.concat(vim.tbl_map(ui.plain, ui.lines(action.confirm)), "\n")
+  return not question or vim.fn.confirm(question, "&Yes\n&No", 2) == 1
 end
 
 --- Send a command that changes something, and keep its undo.

@@ -10,15 +10,38 @@ local M = {}
 
 local NOTHING_YET = "nothing is remembered here yet. :Pmb remember adds a lesson"
 
-local function from_list(command, argument, prompt, if_empty, action)
+local function from_list(command, argument, prompt, if_empty, action, select_several)
   return function()
     local uri = server.here()
     server.call(command, argument, function(memories)
       if #memories == 0 then
         return ui.say(if_empty)
       end
-      menus.pick(prompt, memories, uri, action)
+      menus.pick(prompt, memories, uri, action, select_several)
     end)
+  end
+end
+
+---@class pmb.List
+---@field name string Of its buffer
+---@field prompt string
+---@field command string
+---@field argument table
+---@field if_empty string
+---@field action fun(argument: table, memory: table) What choosing one memory does
+
+--- A picker of one memory, or with a bang, a buffer to select several in.
+---@param list pmb.List
+local function selectable(list)
+  return function(_, _, bang)
+    local uri = server.here()
+    local function select_several()
+      require("pmb.selection").open(list, uri)
+    end
+    if bang then
+      return select_several()
+    end
+    from_list(list.command, list.argument, list.prompt, list.if_empty, list.action, select_several)()
   end
 end
 
@@ -85,9 +108,30 @@ local subcommands = {
   share = on_one_run("Share", "pmb.share", { shared = true }),
   unshare = on_one_run("Stop sharing", "pmb.share", { shared = false }),
   jump = from_list("pmb.list", {}, "Go to the code of", NOTHING_YET, actions.jump),
-  list = from_list("pmb.list", {}, "Memories", NOTHING_YET, menus.open),
-  review = from_list("pmb.review", {}, "Worth a look", "nothing needs a look", menus.review),
-  restore = from_list("pmb.list", { forgotten = true }, "Restore", "nothing is forgotten", actions.restore),
+  list = selectable({
+    name = "list",
+    prompt = "Memories",
+    command = "pmb.list",
+    argument = {},
+    if_empty = NOTHING_YET,
+    action = menus.open,
+  }),
+  review = selectable({
+    name = "review",
+    prompt = "Worth a look",
+    command = "pmb.review",
+    argument = {},
+    if_empty = "nothing needs a look",
+    action = menus.review,
+  }),
+  restore = selectable({
+    name = "forgotten",
+    prompt = "Restore",
+    command = "pmb.list",
+    argument = { forgotten = true },
+    if_empty = "nothing is forgotten",
+    action = actions.restore,
+  }),
   undo = actions.undo,
   restart = server.restart,
   remember = remember(actions.place),

@@ -18,14 +18,21 @@ function M.label(memory)
   return ui.headline(table.concat(parts, " · "), 200)
 end
 
-local function label_with_place(memory)
+function M.label_with_place(memory)
   local place = memory.anchor and memory.anchor:match("::(.+)") or memory.anchor
   return M.label(memory) .. (place and " · " .. ui.headline(place, 40) or "")
 end
 
 --- Call `action` with the argument for the memory that the user picks, and with that memory.
-function M.pick(prompt, memories, uri, action)
-  ui.pick(prompt, memories, label_with_place, function(memory)
+---@param select_several? function is offered last, since `vim.ui.select` picks only one
+function M.pick(prompt, memories, uri, action, select_several)
+  local several = select_several and #memories > 1 and {} or nil
+  ui.pick(prompt, vim.list_extend(vim.list_slice(memories), { several }), function(each)
+    return each == several and "Select several…" or M.label_with_place(each)
+  end, function(memory)
+    if memory == several then
+      return select_several()
+    end
     action({ id = memory.id or memory.ulid, uri = uri, revision = memory.revision }, memory)
   end)
 end
@@ -69,18 +76,18 @@ local function action_label(action, memory)
   return action.label .. (#entries > 0 and ": " .. ui.headline(table.concat(entries, " · "), 60) or "")
 end
 
---- A menu of the memory's actions, and last the plugin's own way to see more of it.
-local function offer(memory, uri, more_label, show_more)
-  local more = { label = more_label }
+--- A menu of the memory's actions, and last the plugin's own ways to see more of it.
+---@param ... { label: string, show: fun(argument: table) }
+local function offer(memory, uri, ...)
   ui.pick(
     ui.headline(memory.content),
-    vim.list_extend(vim.list_slice(memory.actions), { more }),
+    vim.list_extend(vim.list_slice(memory.actions), { ... }),
     function(each)
       return action_label(each, memory)
     end,
     function(action)
-      if action == more then
-        return show_more({ id = memory.id, uri = uri })
+      if action.show then
+        return action.show({ id = memory.id, uri = uri })
       end
       actions.run(action, memory, uri)
     end
@@ -93,7 +100,7 @@ function M.open(argument)
     return M.with_one(argument.ids, argument.uri, M.open)
   end
   server.call("pmb.show", argument, function(memory)
-    offer(memory, argument.uri, "Read it all, with its evidence", pages.show)
+    offer(memory, argument.uri, { label = "Read it all, with its evidence", show = pages.show })
   end)
 end
 
@@ -106,7 +113,7 @@ function M.triggers(argument)
     if #memory.actions == 0 then
       return ui.say("only a lesson that is not forgotten has triggers")
     end
-    offer(memory, argument.uri, "More…", M.open)
+    offer(memory, argument.uri, { label = "More…", show = M.open })
   end)
 end
 
@@ -125,7 +132,15 @@ end
 
 --- The actions that the server suggests for an entry of the review.
 function M.review(argument, entry)
-  offer(entry, argument.uri, "More…", M.open)
+  local function read()
+    pages.entry(entry, argument.uri)
+  end
+  offer(
+    entry,
+    argument.uri,
+    { label = "Read why it is here", show = read },
+    { label = "More…", show = M.open }
+  )
 end
 
 return M

@@ -22,6 +22,32 @@ local function append_triggers(rows, memory)
   return rows
 end
 
+--- Why an entry of the review is there, in full.
+function M.append_reasons(rows, entry)
+  for _, reason in ipairs(entry.reasons or {}) do
+    ui.append(rows, reason, "  ")
+  end
+  return rows
+end
+
+--- Call `refresh` after each change that is made in this Neovim, while the buffer lasts.
+function M.on_change(buffer, refresh)
+  vim.api.nvim_create_autocmd("User", {
+    pattern = "PmbChanged",
+    group = vim.api.nvim_create_augroup(vim.api.nvim_buf_get_name(buffer), {}),
+    callback = function()
+      if not vim.api.nvim_buf_is_loaded(buffer) then
+        return true
+      end
+      refresh()
+    end,
+  })
+end
+
+function M.entry(entry, uri)
+  show("entry", M.append_reasons(ui.append({}, entry.content, "", "Title"), entry), uri)
+end
+
 function M.show(argument)
   server.call("pmb.show", argument, function(memory)
     local corrected = memory.corrected_by and ", corrected by " .. memory.corrected_by or ""
@@ -171,16 +197,7 @@ function M.told(uri)
       require("pmb.menus").with_any_lesson("Why not this lesson?", uri, M.why)
     end, { buffer = buffer, nowait = true })
     vim.keymap.set("n", "r", refresh, { buffer = buffer, nowait = true })
-    vim.api.nvim_create_autocmd("User", {
-      pattern = "PmbChanged",
-      group = vim.api.nvim_create_augroup("pmb.told", {}),
-      callback = function()
-        if not vim.api.nvim_buf_is_loaded(buffer) then
-          return true
-        end
-        refresh()
-      end,
-    })
+    M.on_change(buffer, refresh)
   end)
 end
 

@@ -2,11 +2,22 @@
 
 import * as vscode from "vscode";
 
-import type { Action, Command, Explanation, MemoryDetail, Revision, Target } from "../protocol";
+import type {
+  Action,
+  Command,
+  Explanation,
+  InFolder,
+  Memory,
+  MemoryDetail,
+  Revision,
+  SelectionMenu,
+  Target,
+} from "../protocol";
 import type { Server } from "../server/server";
 import { headline, listed } from "../text";
 import { change } from "./changes";
 import { inform } from "./feedback";
+import { distinct } from "./folders";
 import { iconOf } from "./icons";
 import type { Pages } from "./pages";
 import { fieldOf } from "./shortcuts";
@@ -39,12 +50,26 @@ export class Actions {
     else await change(this.server, action, uri);
   }
 
-  async offerMenu({ id, uri }: Target): Promise<void> {
+  /** The `suggested` actions, of a row in review, come first. */
+  async offerMenu({ id, uri }: Target, suggested: Action[] = []): Promise<void> {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", { id, uri });
     // The server lists no action for a page that is this editor's own.
     const inFull: Action = { label: "Show it in full", command: "pmb.show", argument: { id } };
-    const items = [...memory.actions, inFull].map((action) => itemOf(action, memory));
+    const offered = distinct([...suggested, ...memory.actions, inFull], ({ label }) => label);
+    const items = offered.map((action) => itemOf(action, memory));
     const chosen = await vscode.window.showQuickPick(items, { placeHolder: headline(memory.content, 90) });
+    if (chosen) await this.perform(chosen.action, uri);
+  }
+
+  async offerSelection({ summary, actions, uri }: InFolder<SelectionMenu>): Promise<void> {
+    if (!actions.length) {
+      inform(`${summary}.`);
+      return;
+    }
+    const chosen = await vscode.window.showQuickPick(
+      actions.map((action) => itemOf(action)),
+      { placeHolder: summary },
+    );
     if (chosen) await this.perform(chosen.action, uri);
   }
 
@@ -107,7 +132,7 @@ export class Actions {
 }
 
 /** One that edits a list shows what the list holds. */
-function itemOf(action: Action, memory: MemoryDetail): vscode.QuickPickItem & { action: Action } {
-  const entries = action.asks === "commands" || action.asks === "when" ? memory[action.asks] : [];
+export function itemOf(action: Action, memory?: Memory): vscode.QuickPickItem & { action: Action } {
+  const entries = memory && (action.asks === "commands" || action.asks === "when") ? memory[action.asks] : [];
   return { action, label: `$(${iconOf(action)}) ${headline(action.label)}`, description: listed(...entries) };
 }

@@ -25,7 +25,10 @@ export async function change(
 ): Promise<Changed | undefined> {
   const { label = "Yes", command, argument, confirm } = action;
   if (confirm && !(await isAgreed(confirm, label))) return undefined;
-  const changed = await server.execute<Changed>(command, { ...argument, uri });
+  const changing = server.execute<Changed>(command, { ...argument, uri });
+  if (argument.ids)
+    vscode.window.setStatusBarMessage(`$(sync~spin) ${headline(label)}`, Promise.allSettled([changing]));
+  const changed = await changing;
   if (changed.done) void guarded(() => announce(server, changed, uri, next));
   return changed;
 }

@@ -11,6 +11,7 @@ import type { Pages } from "./pages";
 import { pickAmong, pickMemory } from "./pickers";
 import { review } from "./review";
 import { search } from "./search";
+import { menuOf } from "./selection";
 import { actionFor } from "./shortcuts";
 import type { Told } from "./told";
 import { choosePlace, placeOfCursor, remember } from "./writing";
@@ -23,6 +24,9 @@ type Given = Action["argument"] & {
   line?: number;
   confirm?: string;
 };
+
+/** With the row that was clicked, the side view passes all the selected rows, if it is one of several. */
+type Selected = Pick<Given, "memory">[];
 
 /** The fields that say which memory is meant, and change nothing. */
 const SEEN = ["id", "revision"];
@@ -58,7 +62,7 @@ export function registerCommands(
       if (target) await actions.offerTriggers(target);
     },
     "pmb.recall": () => search(server, actions),
-    "pmb.review": () => review(server, actions),
+    "pmb.review": () => review(server, actions, pages),
     "pmb.told": () => told.open(),
     async "pmb.impact"() {
       const folder = await chooseFolder();
@@ -81,12 +85,23 @@ export function registerCommands(
     if (action) await actions.perform(action, chosen.uri);
   }
 
+  /** A row's button that is for one memory only, such as Edit, leads to what can be done with them all. */
+  async function actOnSelection(command: string, rows: InFolder<Memory>[]): Promise<void> {
+    const menu = await menuOf(server, rows);
+    const action = actionFor(command, menu);
+    await (action ? actions.perform(action, menu.uri) : actions.offerSelection(menu));
+  }
+
   const registered = new Map<string, vscode.Disposable>();
   function register(commands: Iterable<string>): void {
     for (const command of commands) {
       if (registered.has(command)) continue;
       const run = own[command] ?? ((given: Given) => act(command, given));
-      const handler = (given?: Given) => guarded(() => run(given ?? {}));
+      const handler = (given?: Given, selected?: Selected) =>
+        guarded(() => {
+          const rows = given?.memory && selected ? selected.flatMap(({ memory }) => memory ?? []) : [];
+          return rows.length > 1 ? actOnSelection(command, rows) : run(given ?? {});
+        });
       registered.set(command, vscode.commands.registerCommand(command, handler));
     }
   }

@@ -6,7 +6,7 @@ import { reportProblem } from "../server/messages";
 import { Problem } from "../server/problem";
 import { headline, messageOf } from "../text";
 
-const ERROR_LENGTH = 400;
+const ERROR_LENGTH = 990; // VS Code shows no more
 
 /** Runs what the user asked for, and turns its failure into one message. */
 export async function guarded(work: () => unknown): Promise<void> {

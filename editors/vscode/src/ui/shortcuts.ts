@@ -6,6 +6,7 @@ import type { Action } from "../protocol";
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
   if ("always" in argument) return "pmb.triggers";
   if (command === "pmb.edit" && asks !== "text") return undefined;
+  if (argument.shared === false) return "pmb.unshare";
   return argument.pinned === false ? "pmb.unpin" : command;
 }
 

@@ -33,6 +33,7 @@ export function showLessonTree(server: Server): vscode.Disposable[] {
   const changed = new vscode.EventEmitter<void>();
   const lists = new Map<string, Promise<InFolder<Memory>[]>>(); // since the groups were last read
   const view = vscode.window.createTreeView<Node>("pmb.lessons", {
+    canSelectMany: true,
     treeDataProvider: {
       onDidChangeTreeData: changed.event,
       getTreeItem: (node) => ("members" in node ? groupItem(node) : leafItem(node)),

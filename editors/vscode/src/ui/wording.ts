@@ -1,6 +1,6 @@
 /** A memory in words. */
 
-import type { Explanation, Memory, MemoryDetail, Revision } from "../protocol";
+import type { Explanation, Memory, MemoryDetail, ReviewEntry, Revision } from "../protocol";
 import { listed } from "../text";
 
 export function kindOf(memory: Pick<Memory, "kind">): string {
@@ -26,6 +26,10 @@ export function describeRevision(revision: Revision): string {
     .filter(Boolean)
     .join(" · ");
   return `${heading}\n${indented(content)}${trigger_news && `\n  (${trigger_news})`}`;
+}
+
+export function describeEntry(entry: ReviewEntry): string {
+  return [entry.content, ...entry.reasons.map(indented)].join("\n");
 }
 
 export function describeTriggers({ trigger_lines }: MemoryDetail): string[] {
