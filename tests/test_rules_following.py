@@ -201,9 +201,10 @@ def test_mending_a_shared_lesson_mends_its_file(project, file, by_import):
 
     shared.write_text(bare)  # as an older branch has it
     project.hooked().start()
-    assert (texts_by_id(project), shared.read_text()) == ({lesson: f"Not allowed: {BARE}"}, bare)
+    assert (texts_by_id(project), shared.read_text()) == ({lesson: BARE}, bare)
     project.ask(*arguments)
     assert shared.read_text() == bare.replace(BARE, f"Not allowed: {BARE}")
+    assert texts_by_id(project) == {lesson: f"Not allowed: {BARE}"}
 
 
 def test_a_user_wide_lesson_is_mended_by_the_project_that_it_came_from(project, machine):

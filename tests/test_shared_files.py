@@ -4,7 +4,7 @@ import pytest
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson
+from pmb_lsp.exchange.shared_files import FOLDER
 
 LESSON = "Mind invoice rounding"
 
@@ -45,10 +45,6 @@ def test_a_file_whose_anchor_would_be_missed_is_refused(tmp_path, text, cause):
 
     with pytest.raises(InvalidInputError, match=cause):
         shared_files.read(tmp_path / "a.md")
-
-
-def test_a_file_keeps_the_digest_that_stores_of_format_7_know_it_by():
-    assert SharedLesson("Text", "Name").digest == "0d231a35a2e2233c"
 
 
 def test_a_lesson_whose_file_is_pushed_past_the_limit_stays(project):
@@ -110,7 +106,8 @@ def test_a_rewritten_file_names_who_corrected_it_and_keeps_the_rest(machine, pro
     project.ask("edit", lesson["id"], "--text", "Round up")
 
     rewritten = (project.root / FOLDER / "round.md").read_text()
-    assert rewritten == written.replace("ticket", "corrected_by: Second Clone\nticket").replace("down", "up")
+    wanted = written.replace("ticket", "corrected_by: Second Clone\nticket").replace("down", "up")
+    assert rewritten == wanted.replace("author", f"id: {lesson['id']}\nauthor")
     third = machine.project("third")
     third.write(f"{FOLDER}/round.md", rewritten)
     assert [(each["author"], each["corrected_by"]) for each in third.ask("list")] == [

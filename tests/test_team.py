@@ -43,10 +43,10 @@ def test_a_teammate_gets_a_shared_lesson_and_its_edits_and_removal_with_each_pul
     project.ask("edit", lesson, "--text", "Round invoices once")
     pass_on()
     assert [(each["id"], each["content"]) for each in teammate.ask("list")] == [
-        (got["id"], "Round invoices once")
+        (lesson, "Round invoices once")
     ]
     teammate.git("worktree", "add", "-q", "../older", "HEAD~1")
-    assert Project(machine, machine.folder / "older").contents() == ["Round invoices once"]
+    assert Project(machine, machine.folder / "older").contents() == [LESSON]
     teammate.git("worktree", "remove", "../older")
     project.ask("forget", lesson)
     pass_on()
@@ -98,17 +98,20 @@ def test_a_strangers_files_are_bounded_data_and_cannot_undo_a_correction(machine
 
     problems = " ".join(project.ask("share")["problems"])
 
-    [fine] = (each for each in project.ask("list") if each["content"] != "Outside")
+    [fine] = project.ask("list")
     assert (fine["content"], fine["scope"], fine["pinned"], fine["author"]) == (
         "Fine",
         "project",
         False,
         "person:team:person",
     )
-    assert all(cause in problems for cause in ("conflict markers at line 1", "too long", "not YAML"))
+    assert all(
+        cause in problems
+        for cause in ("conflict markers at line 1", "too long", "not YAML", "inside the repository")
+    )
     project.ask("forget", fine["id"])
     project.write(f"{FOLDER}/fine.md", "Finer")
-    assert [text for text in project.contents() if text != "Outside"] == []
+    assert project.contents() == []
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

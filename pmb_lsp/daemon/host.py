@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from pmb_lsp.engine.api import Session
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.engine.views.shelves import Shelves
 from pmb_lsp.rpc import spool
 from pmb_lsp.rpc.dispatch import answer
@@ -39,7 +41,7 @@ class Host:
         self._engine = engine
         self._jobs = Jobs(engine)
         self._warm_up = WarmUp(self._jobs)
-        self._shelves = Shelves(engine)
+        self._shelves = cache(partial(Shelves, engine))  # by checkout
         self._token = token
         self._rates = Rates()
         self._offering = threading.Lock()
@@ -125,11 +127,11 @@ class Host:
                 self._offered_to.add((checkout, checkout.is_git))
         request = self._request(number, checkout, hello["author"], hello["conversation"])
         hook = hello.get("hook")
-        is_cold = hook is not None and self._warm_up.is_cold(request)
+        is_cold = hook is not None and self._warm_up.is_cold(request, hook["kind"])
         is_slow = is_cold or self._engine.priority.has_long_work or self._engine.vectors.busy
         channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_slow": is_slow}})
         if hook is None:
-            self._jobs.read_shared_files(request)  # so that the client finds what was just pulled
+            try_shared_files(request)  # so that the client finds what was just pulled
         elif is_cold:
             self._warm_up.wait(request, hook["kind"], hook["seconds"])
         with self._engine.priority.held() if hook else nullcontext():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from pmb_lsp.engine.agent.events import WRITING
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.team.sync import has_unread_files
@@ -20,10 +21,10 @@ class WarmUp:
         self._jobs = jobs
         self._young_until = time.monotonic() + _YOUNG_SECONDS
 
-    def is_cold(self, request: Request) -> bool:
+    def is_cold(self, request: Request, kind: str) -> bool:
         """It takes no lock of the engine's, since the hook must hear this at once."""
         return (
-            has_unread_files(request)
+            _awaits_files(request, kind)
             or time.monotonic() < self._young_until
             or request.engine.vectors.state in ("idle", "loading")
             or request.tracker.is_starting
@@ -39,12 +40,18 @@ class WarmUp:
 
         with engine.locked():
             engine.want_model(searching=True)
-        if has_unread_files(request):
+        if _awaits_files(request, kind):
             self._jobs.read_shared_files_aside(request).join(seconds)
         if kind in ("start", "compacted", "subagent_start", "prompt"):
             wait_while(lambda: request.tracker.is_starting)
         if kind == "prompt":
             wait_while(lambda: _is_nearly_ready(engine.vectors))
+
+
+def _awaits_files(request: Request, kind: str) -> bool:
+    """An event that may have changed them has them read itself, once it is on record."""
+    is_first = request.checkout.root not in request.engine.workbench.shared_folders
+    return is_first or (kind not in WRITING and has_unread_files(request))
 
 
 def _is_nearly_ready(vectors: VectorIndex) -> bool:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-AnchorKind = Literal["file", "line", "symbol", "glob"]
+# A shared file's anchor is `waiting` until its code is found. Its path is then all that was written.
+AnchorKind = Literal["file", "line", "symbol", "glob", "waiting"]
 
 
 @dataclass(frozen=True, slots=True)

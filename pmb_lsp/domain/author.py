@@ -41,6 +41,11 @@ def is_teammate(author: str) -> bool:
     return author.startswith(f"{PERSON}:team:")
 
 
+def is_me(author: str) -> bool:
+    """The person at this machine."""
+    return is_person(author) and not is_teammate(author)
+
+
 def is_agent(author: str) -> bool:
     return author.startswith("agent")
 

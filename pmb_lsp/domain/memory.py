@@ -41,6 +41,8 @@ AUTOWRITE, CORRECTION = "autowrite", "correction"
 ANNOTATE = "annotate"
 # The action by which the engine notes that a memory's branch has merged, or has another name.
 FOLLOW_BRANCH = "follow branch"
+# The action by which the engine makes a shared lesson's newest revision say what some checkout has.
+CHECKOUT = "checkout"
 
 
 class Annotations(TypedDict, total=False):
@@ -81,6 +83,7 @@ class Details(TypedDict, total=False):
     proposed_rule: ProposedRule  # which does nothing until a person accepts it
     allowed: list[str]  # keys of the lines that may break the rule
     from_shared_file: bool
+    file_version: str  # a digest of the shared file that this revision describes
     # Of an imported rule.
     rules_file: str
     heading: str  # which begins its text
@@ -165,7 +168,16 @@ class Draft:
     @property
     def is_placed(self) -> bool:
         """It is on one place in this repository, which can move or vanish."""
-        return self.anchor is not None and self.anchor.kind != "glob" and self.scope == "project"
+        return (
+            self.anchor is not None
+            and self.anchor.kind not in ("glob", "waiting")
+            and self.scope == "project"
+        )
+
+    @property
+    def is_waiting(self) -> bool:
+        """Its shared file names code that no checkout has had yet."""
+        return self.anchor is not None and self.anchor.kind == "waiting"
 
     @property
     def is_on_code(self) -> bool:

@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from pmb_lsp.contract.api import Api
-from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.author import is_agent, remote_token
 from pmb_lsp.engine import transcripts
 from pmb_lsp.engine.agent import brief, code, events, injection, recall
 from pmb_lsp.engine.agent.conversations import ConversationFinder
@@ -17,6 +18,7 @@ from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_e
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.team import settings, sharing
+from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
 from pmb_lsp.engine.views.shelves import Shelves
@@ -29,7 +31,7 @@ _Answer = TypeVar("_Answer")
 class Session:
     """One client's connection."""
 
-    def __init__(self, request: Request, jobs: Jobs, shelves: Shelves) -> None:
+    def __init__(self, request: Request, jobs: Jobs, shelves: Callable[[Path], Shelves]) -> None:
         self._request = request
         self._shelves = shelves
         self._vaults = jobs.vaults
@@ -45,6 +47,12 @@ class Session:
         request = replace(self._request, key=key, author=author or self._request.author)
         if is_agent(request.author):
             request = self._conversations.resolve(request, call)
+        # An editor asks at every key, and says when it saves. A hook's event has the files read in time.
+        is_a_tool = bool(self._request.conversation or remote_token(request.author))
+        if (is_a_tool or not is_agent(request.author)) and has_unread_files(
+            request, at_a_glance=not is_a_tool
+        ):
+            try_shared_files(replace(request, key=None))
         return Api(
             memories=_Memories(request),
             corrections=_Revisions(request),
@@ -58,7 +66,7 @@ class Session:
             admin=_Admin(request),
             lifecycle=_Lifecycle(request),
             transcripts=_Transcripts(request),
-            insight=_Insight(request, self._shelves),
+            insight=_Insight(request, self._shelves(request.checkout.root)),
             team=_Team(request),
             transfer=_Transfer(request, self._importer, self._vaults),
             pairs=_Pairs(request),

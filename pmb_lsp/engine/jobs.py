@@ -9,7 +9,6 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from pmb_lsp.domain.author import PERSON
-from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.evidence import Run
 from pmb_lsp.engine.branches.upkeep import watch_branches
 from pmb_lsp.engine.checkout.request import Request
@@ -19,7 +18,7 @@ from pmb_lsp.engine.evidence.runs import take_runs
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.settings import SettingsWatch
-from pmb_lsp.engine.team.sync import follow_shared_files
+from pmb_lsp.engine.team.sync import SharedFileWatcher, try_shared_files
 from pmb_lsp.engine.transfer.vault import VaultKeeper, Vaults
 from pmb_lsp.outcomes.junit.watcher import ReportWatcher
 from pmb_lsp.outcomes.same_run import JUNIT
@@ -55,18 +54,12 @@ class Jobs:
         """For a client whose work has gone to another worktree than it connected from."""
         moved = replace(request, checkout=checkout, tracker=self.tracker_of(checkout))
         self.start_for(moved)
-        self.read_shared_files(replace(moved, key=None))
+        try_shared_files(replace(moved, key=None))
         return moved
-
-    def read_shared_files(self, request: Request) -> None:
-        try:
-            follow_shared_files(request)
-        except (PmbError, OSError) as error:
-            log.warning("shared lessons could not be read: %s", error)
 
     def read_shared_files_aside(self, request: Request) -> threading.Thread:
         """For a client that cannot wait until all are read."""
-        return self._start_once(f"shared files in {request.root}", partial(self.read_shared_files, request))
+        return self._start_once(f"shared files in {request.root}", partial(try_shared_files, request))
 
     def start_for(self, request: Request) -> None:
         """When a client connects."""
@@ -112,12 +105,11 @@ class Jobs:
     def _watch(self, request: Request, reports: ReportWatcher) -> None:
         """Notices what nobody reports in a checkout: report files, ended turns and shared lessons."""
         root = request.checkout.root
-        shared_settings = SettingsWatch(root)
+        shared_settings, files = SettingsWatch(root), SharedFileWatcher()
         while root.is_dir():
             try:
-                _look(
-                    replace(request), reports, shared_settings
-                )  # a request caches, so each look gets its own
+                # A request caches, so each look gets its own.
+                _look(replace(request), reports, shared_settings, files)
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", root)
             if self._stopping.wait(_POLL_SECONDS):
@@ -127,7 +119,9 @@ class Jobs:
             self._engine.workbench.clear(root)
 
 
-def _look(request: Request, reports: ReportWatcher, shared_settings: SettingsWatch) -> None:
+def _look(
+    request: Request, reports: ReportWatcher, shared_settings: SettingsWatch, files: SharedFileWatcher
+) -> None:
     settings = request.engine.settings
     shared_globs = shared_settings.look(request.engine).report_globs(settings)
     for each in reports.poll(settings.checks_reports, shared_globs):
@@ -135,14 +129,15 @@ def _look(request: Request, reports: ReportWatcher, shared_settings: SettingsWat
         take_runs(request, [run])
     conclude_ended_turns(request)
     watch_branches(request)
-    follow_shared_files(request)
-    _read_triggers(request.engine)
+    files.poll(request)
+    _read_triggers(request)
 
 
-def _read_triggers(engine: Engine) -> None:
+def _read_triggers(request: Request) -> None:
     """Thousands of lessons take seconds, which the first hook to ask would not have."""
+    engine = request.engine
     while True:
         with engine.locked():
-            if not engine.catalog.triggers.read_ahead(_LESSONS_AT_ONCE):
+            if not request.catalog.triggers.read_ahead(_LESSONS_AT_ONCE):
                 return
         engine.priority.give_way()

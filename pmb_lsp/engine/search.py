@@ -34,7 +34,8 @@ def open_search(request: Request, query: Query, to_encode: str) -> Iterator[tupl
     request.tracker.relink()
     closeness = engine.closeness(to_encode) if to_encode.strip() else None
     with engine.locked():
-        search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion))
+        selection = engine.checkouts.selection(request.checkout.root)
+        search = Search(engine.index, query, closeness, Fusion(engine.settings.recall_fusion), selection)
         yield search, closeness is not None or (not to_encode.strip() and engine.vectors.state == "ready")
         if teaching := search.teaching():
             _learn(engine, *teaching)

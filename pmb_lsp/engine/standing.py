@@ -7,7 +7,7 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
-from pmb_lsp.domain.author import is_agent, is_person, is_teammate
+from pmb_lsp.domain.author import is_agent, is_me, is_person
 from pmb_lsp.domain.framing import FRAME_BYTES
 from pmb_lsp.domain.memory import ANNOTATE, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count
@@ -81,7 +81,7 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
     if not (settings.inject_standing_tokens and settings.inject_max_tokens):
         return Standing([], [])
     with request.engine.locked():
-        claims = sorted(_claims(request.engine), key=lambda each: each[1:])
+        claims = sorted(_claims(request), key=lambda each: each[1:])
     ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_known(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
     shares = _shares(ranked, budget)
@@ -106,7 +106,7 @@ def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room:
 def is_own(lesson: Memory) -> bool:
     """This person wrote its words, and not in a file that anyone who commits can sign."""
     writers = (lesson.author, lesson.corrected_by or "")
-    return any(map(_is_me, writers)) and not lesson.details.get("from_shared_file")
+    return any(map(is_me, writers)) and not lesson.details.get("from_shared_file")
 
 
 def is_vouched_for(lesson: Memory) -> bool:
@@ -129,13 +129,14 @@ def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim
     return {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
 
 
-def _claims(engine: Engine) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
+def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
     """Each lesson that has a claim, with its rank among equal claims. Call it in the lock."""
+    engine, catalog = request.engine, request.catalog
     recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
     fired = engine.records.calls.fired_in(recent)
     ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
-    for lesson in engine.catalog.select(LESSON_KINDS):
-        inferred, calls = engine.catalog.triggers.inferred(lesson), fired[lesson.id]
+    for lesson in catalog.select(LESSON_KINDS):
+        inferred, calls = catalog.triggers.inferred(lesson), fired[lesson.id]
         share = calls / len(recent) if calls >= _AT_LEAST else 0
         claim = _persons_claim(engine, lesson)
         if claim is None:
@@ -177,7 +178,7 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
         return None
     is_wanted = lesson.pinned or lesson.details.get("always") or not lesson.chosen_anchor
     history = [lesson] if lesson.is_as_recorded or not is_wanted else engine.history(lesson)
-    changes = [(before, after) for before, after in pairwise(not_undone(history)) if _is_me(after.revised_by)]
+    changes = [(before, after) for before, after in pairwise(not_undone(history)) if is_me(after.revised_by)]
     actions = {after.action for _, after in changes}
     set_always = any(after.details.get("always") and not old.details.get("always") for old, after in changes)
     if lesson.pinned and (is_own(lesson) or "pin" in actions):
@@ -187,7 +188,3 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
     if is_own(lesson) or "repeat" in actions or (set_always and lesson.details.get("always")):
         return Claim.OWN
     return Claim.VOUCHED if is_person(lesson.author) or "confirm" in actions else None
-
-
-def _is_me(author: str) -> bool:
-    return is_person(author) and not is_teammate(author)

@@ -47,7 +47,7 @@ def origin(request: Request, memory_id: str) -> Origin | None:
     engine = request.engine
     transcripts = engine.records.transcripts
     with engine.locked():
-        memory = engine.catalog.get(memory_id)
+        memory = request.catalog.get(memory_id)
         if not memory.session or not (noted := transcripts.transcript_of(memory.session)):
             return None
         stored = transcripts.messages_near(memory.session, memory.occurred_at, _NEARBY)

@@ -14,16 +14,20 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, hashable, read_yaml_triggers
 from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
+from pmb_lsp.workspace.files import decode
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
-_FIELDS = ("author", "anchor", "rule", "language", "corrected_by")
+_FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by")
 _NAMES = (*_FIELDS, *TRIGGER_KEYS)
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(rf"^((?:{'|'.join(_FIELDS)})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I)
 _UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)", re.IGNORECASE)
+_ID = re.compile(r"^id[ \t]*:[ \t]*(\w+)", re.MULTILINE | re.IGNORECASE)
+
+FileStamp = tuple[int, int, int]
 
 
 class SharedLesson(NamedTuple):
@@ -36,25 +40,25 @@ class SharedLesson(NamedTuple):
     when: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     always: bool = False
+    id: str = ""
 
     @property
     def triggers(self) -> Triggers:
         return Triggers(when=[*self.when], commands=[*self.commands], always=self.always)
 
     @property
-    def digest(self) -> str:
-        # Stores hold digests from before there were these fields.
-        described = ascii(self).replace(", when=(), commands=(), always=False)", ")")
-        described = described.replace(", corrected_by='')", ")")
-        return hashlib.blake2b(described.encode(), digest_size=8).hexdigest()
+    def version(self) -> str:
+        """A digest of what the lesson says, whoever signed it."""
+        said = (self.text, self.anchor, self.rule, self.language, self.when, self.commands, self.always)
+        return hashlib.blake2b(ascii(said).encode(), digest_size=8).hexdigest()
 
 
-def files_in(root: Path) -> dict[str, Path]:
+def stamps_in(root: Path) -> dict[str, FileStamp]:
     """By their paths from the folder. Links are not followed: one could lead to any file of this machine."""
     folder = root / FOLDER
     if not folder.is_dir() or os.path.realpath(folder) != str(folder):
         return {}
-    found: dict[str, Path] = {}
+    found: dict[str, FileStamp] = {}
     prefixes = [""]
     for prefix in prefixes:
         with os.scandir(folder / prefix) as entries:
@@ -63,8 +67,22 @@ def files_in(root: Path) -> dict[str, Path]:
                 if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
                     prefixes.append(f"{prefix}{entry.name}/")
                 elif name.endswith(".md") and name != "readme.md" and entry.is_file(follow_symlinks=False):
-                    found[prefix + entry.name] = Path(entry.path)
-    return dict(sorted(found.items()))
+                    status = entry.stat(follow_symlinks=False)
+                    found[prefix + entry.name] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return found
+
+
+def file_named(root: Path, name: str) -> Path | None:
+    """If it is there, and no link leads to it."""
+    file = root / FOLDER / name
+    return file if file.is_file() and os.path.realpath(file) == str(file) else None
+
+
+def id_in(file: Path) -> str:
+    """Of a file that cannot be parsed, or nothing."""
+    with file.open("rb") as opened:
+        found = _ID.search(decode(opened.read(_MAX_BYTES)))
+    return found[1] if found else ""
 
 
 def read(file: Path) -> SharedLesson:

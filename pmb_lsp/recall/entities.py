@@ -44,7 +44,7 @@ def named_code(text: str) -> set[Entity]:
 
 def anchored_code(memory: Memory) -> set[Entity]:
     anchor = memory.anchor
-    if anchor is None or anchor.kind == "glob":
+    if anchor is None or anchor.kind in ("glob", "waiting"):
         return set()
     symbols = {("symbol", part.lower()) for part in (anchor.symbol or "").split(".") if part}
     return {("file", PurePosixPath(anchor.path).name.lower()), *symbols}

@@ -2,10 +2,11 @@
 
 import time
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +32,18 @@ _NONE = -1
 _AFTERWARDS_SECONDS = 60
 
 
+class Selection(NamedTuple):
+    """The rows that one checkout may find."""
+
+    hidden: Collection[str] = ()  # keys
+    keys: Mapping[str, str] = {}  # by id, where it has a version of its own
+
+
 class SearchIndex:
-    """It must see each memory before anything else that shares its `rows`."""
+    """It must see each memory before anything else that shares its `rows`.
+
+    A memory's key is its id. A checkout's own version of a shared lesson has another.
+    """
 
     def __init__(self) -> None:
         self.rows = Rows()
@@ -46,26 +57,27 @@ class SearchIndex:
         self._written: dict[str, Anchor | None] = {}
         self._callers: dict[str, list[str]] = {}
 
-    def track(self, memory: Memory) -> None:
-        before = self._live(memory.id)
-        if before and self._written.get(memory.id) == memory.anchor:
-            self._put(replace(memory, anchor=before.anchor))
+    def track(self, memory: Memory, key: str | None = None) -> None:
+        key = key or memory.id
+        before = self._live(key)
+        if before and self._written.get(key) == memory.anchor:
+            self._put(key, replace(memory, anchor=before.anchor))
         else:
-            if memory.anchor or memory.id in self._written:
-                self._written[memory.id] = memory.anchor
-            self._callers.pop(memory.id, None)
-            self._put(memory)
+            if memory.anchor or key in self._written:
+                self._written[key] = memory.anchor
+            self._callers.pop(key, None)
+            self._put(key, memory)
 
-    def move(self, memory_id: str, anchor: Anchor) -> None:
+    def move(self, key: str, anchor: Anchor) -> None:
         """Index a memory under the place that its code has moved to."""
-        memory = self._live(memory_id)
+        memory = self._live(key)
         if memory and (old := memory.anchor) and (old.path, old.symbol) != (anchor.path, anchor.symbol):
-            self._put(replace(memory, anchor=anchor))
+            self._put(key, replace(memory, anchor=anchor))
 
-    def link(self, memory_id: str, callers: list[str]) -> None:
-        if (memory := self._live(memory_id)) and self._callers.get(memory_id, []) != callers:
-            self._callers[memory_id] = callers
-            self._put(memory)
+    def link(self, key: str, callers: list[str]) -> None:
+        if (memory := self._live(key)) and self._callers.get(key, []) != callers:
+            self._callers[key] = callers
+            self._put(key, memory)
 
     def learn(self, memory_id: str, wording: int, stems: list[str]) -> list[str] | None:
         """Let these stems find this wording of a memory. Returns all that it has, if any was new."""
@@ -84,12 +96,12 @@ class SearchIndex:
         """One of them is the month or the year of some memory."""
         return any(len(term) > 2 and self.words.bm25.holders(f"@{term}") for term in terms)
 
-    def _live(self, memory_id: str) -> Memory | None:
-        row = self.rows.find(memory_id)
+    def _live(self, key: str) -> Memory | None:
+        row = self.rows.find(key)
         return None if row is None or self.groups[row] == GONE else self.memories[row]
 
-    def _put(self, memory: Memory) -> None:
-        row = self.rows.of(memory.id)
+    def _put(self, key: str, memory: Memory) -> None:
+        row = self.rows.of(key)
         if row == len(self.memories):
             self.memories.append(memory)
             for column in (self.groups, self.times, self.paces):
@@ -99,13 +111,13 @@ class SearchIndex:
             self.learned.remove(row)
         self.memories[row], self.groups[row] = memory, GONE
         self.words.remove(row)
-        self.entities.remove(memory.id)
+        self.entities.remove(key)
         if memory.state == "live":
             self.groups[row] = LESSON if memory.is_lesson else OTHER
             self.times[row], self.paces[row] = memory.occurred_at, pace(memory)
             self.words.put(row, stretches(memory), _phrase_terms(memory))
-            self.entities.add(memory)
-            self.entities.link(memory.id, self._callers.get(memory.id, ()))
+            self.entities.add(memory if key == memory.id else replace(memory, id=key))
+            self.entities.link(key, self._callers.get(key, ()))
 
 
 class WordIndex:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -25,7 +25,14 @@ _SORTED_AT_FIRST = 128
 
 
 class RowScores:
-    def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
+    def __init__(
+        self,
+        index: SearchIndex,
+        query: Query,
+        closeness: Closeness | None,
+        fusion: Fusion,
+        hidden: Collection[str],
+    ) -> None:
         self._index = index
         self.groups = np.array(index.groups)
         size = len(self.groups)
@@ -39,6 +46,10 @@ class RowScores:
         self.entities = np.zeros(size)
         for memory_id, score in index.entities.match(query.text, query.code).items():
             self.entities[index.rows.of(memory_id)] = score
+        if rows := [row for row in map(index.rows.find, hidden) if row is not None]:
+            self.groups[rows], words[rows], self.entities[rows] = GONE, 0, 0
+            if self.cosines is not None:
+                self.cosines[rows] = -np.inf
         context = index.conversations.lend(words, fusion)
 
         times, paces = np.array(index.times), np.array(index.paces)

@@ -13,7 +13,7 @@ from pmb_lsp.recall.confidence import BY_WORDS, RELEVANT, Features, Judge, chanc
 from pmb_lsp.recall.copies import Families
 from pmb_lsp.recall.entities import anchored_code
 from pmb_lsp.recall.fusion import SIGNALS, Fusion
-from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex
+from pmb_lsp.recall.index import LESSON, OTHER, SearchIndex, Selection
 from pmb_lsp.recall.query import Query
 from pmb_lsp.recall.reasons import Reasons
 from pmb_lsp.recall.scores import RowScores
@@ -33,6 +33,7 @@ _SHARE_OF_BEST = 0.4
 _MOST = 0.5
 _SURE_COSINE = 0.45
 _IS_WORD = re.compile(r"\D{2,20}").fullmatch
+_ALL = Selection()
 
 RERANK_DEPTH = 20
 _SHARE = 0.25  # of the new score; the rest is the old one, which knows dates and conversations
@@ -59,11 +60,18 @@ class Found:
 class Search:
     """The index must not change while this is in use."""
 
-    def __init__(self, index: SearchIndex, query: Query, closeness: Closeness | None, fusion: Fusion) -> None:
-        self._index, self._query = index, query
+    def __init__(
+        self,
+        index: SearchIndex,
+        query: Query,
+        closeness: Closeness | None,
+        fusion: Fusion,
+        selection: Selection = _ALL,
+    ) -> None:
+        self._index, self._query, self._keys = index, query, selection.keys
         self.is_small_talk = not query.substance or bool(closeness and closeness.small_talk)
         self._weights = weights_for(closeness.model) if closeness else BY_WORDS
-        self._scored = RowScores(index, query, closeness, fusion)
+        self._scored = RowScores(index, query, closeness, fusion, selection.hidden)
         self._rivals = {each: int(np.count_nonzero(self._scored.groups == each)) for each in (LESSON, OTHER)}
         foreign = not reads_as_english(query.text, query.terms)
         self._judge = Judge(query.terms, index.words.bm25, foreign=foreign)
@@ -96,8 +104,9 @@ class Search:
         if self.is_small_talk:
             return []
         group, misses = LESSON if lessons else OTHER, 0
-        rows = (row for row in map(self._index.rows.find, favoured) if row is not None)
-        judged = {row: self._found(row, _FAVOUR) for row in rows if self._index.groups[row] == group}
+        keys = (self._keys.get(each, each) for each in favoured)
+        rows = (row for row in map(self._index.rows.find, keys) if row is not None)
+        judged = {row: self._found(row, _FAVOUR) for row in rows if self._scored.groups[row] == group}
         families = Families(each.memory for each in judged.values())
         for number, row in enumerate(islice(self._scored.ranked(group), _MAX_JUDGED[group]), 1):
             if row not in judged:

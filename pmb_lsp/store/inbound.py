@@ -67,8 +67,12 @@ class Inbound:
         return bool(self._insert("branches", {"id": record["id"], "name": record["name"], "record": record}))
 
     def share(self, record: Row) -> bool:
-        is_shared = self._database.execute("SELECT 1 FROM shares WHERE memory_id = ?", record["memory_id"])
-        return not is_shared and bool(self._insert("shares", record))
+        link = {
+            "name": record["name"],
+            "file_id": record.get("file_id", ""),
+            "memory_id": record["memory_id"],
+        }
+        return bool(self._insert("shares", link))
 
     def proposal(self, record: Row) -> bool:
         sql = "DELETE FROM proposals WHERE memory_id = ? AND at < ?"

@@ -13,6 +13,7 @@ from ulid import ULID
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import (
     ANNOTATE,
+    CHECKOUT,
     FOLLOW_BRANCH,
     Draft,
     Memory,
@@ -33,6 +34,7 @@ _REVISIONS = """
     FROM revisions JOIN memories ON id = memory_id
 """
 _CURRENT = f"{_REVISIONS} AND number = memories.revision"
+_BY_THE_WAY = (ANNOTATE, CHECKOUT, FOLLOW_BRANCH)  # by these, nobody has dealt with a memory
 UNDO_OF = "of the "  # an undo's reason, before the action that it takes back
 # The index `rejections` repeats the first condition, and serves only while the two agree.
 # `forget-auto` judges no text, and may take thousands.
@@ -54,10 +56,15 @@ class MemoryTable:
         self.database = database
         self._last_read = 0
 
-    def add(self, draft: Draft, author: str, state: State = "live") -> Memory:
+    def add(self, draft: Draft, author: str, state: State = "live", memory_id: str | None = None) -> Memory:
         drafted = {spec.name: getattr(draft, spec.name) for spec in fields(Draft)}
         memory = Memory(
-            **drafted, id=str(ULID()), state=state, author=author, revised_by=author, revised_at=time.time()
+            **drafted,
+            id=memory_id or str(ULID()),
+            state=state,
+            author=author,
+            revised_by=author,
+            revised_at=time.time(),
         )
         self.database.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, 1)",
@@ -68,7 +75,7 @@ class MemoryTable:
 
     def revise(self, memory: Memory, action: str, by: str, reason: str | None = None, **changes: Any) -> None:
         number = memory.revision + 1
-        if _meaning(changes.get("content", memory.content)) != _meaning(memory.content):
+        if meaning_of(changes.get("content", memory.content)) != meaning_of(memory.content):
             changes.setdefault("wording", number)
         changes.update(revision=number, action=action, reason=reason, revised_by=by, revised_at=time.time())
         self.append(replace(memory, **changes))
@@ -88,7 +95,7 @@ class MemoryTable:
 
     def last_in_effect(self, memory: Memory) -> Memory:
         """The revision that says who last dealt with the memory, how and when."""
-        may_not_count = memory.action in (ANNOTATE, FOLLOW_BRANCH) or _undone_action(memory)
+        may_not_count = memory.action in _BY_THE_WAY or _undone_action(memory)
         return self.in_effect(memory)[-1] if may_not_count else memory
 
     def under(self, parent_id: str) -> list[Memory]:
@@ -204,9 +211,9 @@ class MemoryTable:
 
 
 def in_effect(history: Sequence[Memory]) -> list[Memory]:
-    """The revisions by which someone dealt with the memory. Annotations and branches' merges are not."""
+    """The revisions by which someone dealt with the memory."""
     kept = not_undone(history)
-    return kept[:1] + [each for each in kept[1:] if each.action not in (ANNOTATE, FOLLOW_BRANCH)]
+    return kept[:1] + [each for each in kept[1:] if each.action not in _BY_THE_WAY]
 
 
 def not_undone(history: Sequence[Memory]) -> list[Memory]:
@@ -229,7 +236,7 @@ def _undone_action(revision: Memory) -> str | None:
     return reason.removeprefix(UNDO_OF) if reason else None
 
 
-def _meaning(text: str) -> str:
+def meaning_of(text: str) -> str:
     """Spacing and a closing full stop change no meaning. Anything else may."""
     return " ".join(text.split()).rstrip(".")
 

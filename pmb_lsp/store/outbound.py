@@ -50,7 +50,7 @@ def sections(stores: Sequence[Snapshot]) -> dict[str, Iterable[Row]]:
         "deleted": _deleted,
         "deletion_keys": _deletion_keys,
         "proposals": lambda store: store.rows("SELECT * FROM proposals"),
-        "shares": lambda store: _with_lists(store, "shares", "digests"),
+        "shares": lambda store: store.rows("SELECT * FROM shares"),
         "branches": _branches,
         "conversations": _conversations,
         "checks": lambda store: _grouped(store.rows(_CHECKS.format("")), "turn_id")[None],

@@ -1,34 +1,85 @@
-"""The links between lessons and the files that share them."""
+"""Which lesson each shared file is, what each checkout's files say, and how they have changed."""
 
-import json
+from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.store.database import Table
 
+REMOVED = ""  # the version of a file that is gone
 
-class Share(NamedTuple):
+
+class Holding(NamedTuple):
+    """A lesson's file in one checkout."""
+
     name: str
+    version: str
+
+
+class News(NamedTuple):
     memory_id: str
-    digests: list[str]
+    version: str
+    earlier: str  # the version that it replaced
+    at: float | None  # None for the person's own change
 
 
 class ShareTable(Table):
-    def all(self) -> dict[str, Share]:
-        rows = self._execute("SELECT * FROM shares")
-        return {name: Share(name, memory_id, json.loads(digests)) for name, memory_id, digests in rows}
+    def by_id(self, file_id: str) -> str | None:
+        found: str | None = self._value("SELECT memory_id FROM shares WHERE file_id = ?", file_id)
+        return found
 
-    def name_of(self, memory_id: str) -> str | None:
-        """Its file, if that was last seen in some worktree."""
-        rows = self._execute("SELECT name FROM shares WHERE memory_id = ? AND digests != '[]'", memory_id)
-        return rows[0][0] if rows else None
+    def by_name(self, name: str, *, without_id: bool = False) -> list[str]:
+        """The lessons that a file of this name has been, the likeliest for a file without an id first."""
+        sql = "SELECT memory_id FROM shares WHERE name = ? AND (file_id = '' OR NOT ?)"
+        return self._column(f"{sql} ORDER BY file_id != '', rowid DESC", name, without_id)
 
-    def shared_ids(self) -> set[str]:
-        return set(self._column("SELECT memory_id FROM shares WHERE digests != '[]'"))
+    def file_ids_of(self, memory_id: str) -> list[str]:
+        sql = "SELECT file_id FROM shares WHERE memory_id = ? AND file_id != '' ORDER BY rowid"
+        return self._column(sql, memory_id)
 
-    def save(self, share: Share) -> None:
-        if self._column("SELECT name FROM shares WHERE memory_id = ?", share.memory_id) == [share.name]:
-            # Written again, a name that a new pattern matches would be redacted, and lead to no file.
-            self._execute("UPDATE shares SET digests = ? WHERE memory_id = ?", share.digests, share.memory_id)
-            return
-        self._execute("DELETE FROM shares WHERE memory_id = ?", share.memory_id)
-        self._execute("INSERT OR REPLACE INTO shares VALUES (?, ?, ?)", *share)
+    def names_of(self, memory_id: str) -> list[str]:
+        """The latest last."""
+        return self._column("SELECT name FROM shares WHERE memory_id = ? ORDER BY rowid", memory_id)
+
+    def memory_ids(self) -> list[str]:
+        return self._column("SELECT DISTINCT memory_id FROM shares")
+
+    def link(self, name: str, file_id: str, memory_id: str) -> None:
+        self._execute("REPLACE INTO shares VALUES (?, ?, ?)", name, file_id, memory_id)
+
+
+class HoldingTable(Table):
+    def all(self) -> dict[Path, dict[str, Holding]]:
+        found: defaultdict[Path, dict[str, Holding]] = defaultdict(dict)
+        for root, memory_id, name, version in self._execute("SELECT * FROM holdings"):
+            found[Path(root)][memory_id] = Holding(name, version)
+        return found
+
+    def of(self, root: Path, memory_id: str) -> Holding | None:
+        sql = "SELECT name, version FROM holdings WHERE checkout = ? AND memory_id = ?"
+        return next((Holding(*row) for row in self._execute(sql, str(root), memory_id)), None)
+
+    def save(self, root: Path, memory_id: str, holding: Holding | None) -> None:
+        if holding:
+            self._execute("REPLACE INTO holdings VALUES (?, ?, ?, ?)", str(root), memory_id, *holding)
+        else:
+            self._execute("DELETE FROM holdings WHERE checkout = ? AND memory_id = ?", str(root), memory_id)
+
+    def drop(self, root: Path) -> None:
+        self._execute("DELETE FROM holdings WHERE checkout = ?", str(root))
+
+
+class NewsTable(Table):
+    def add(self, news: News) -> None:
+        """A change that was noticed before stays as it was. After any other, a removal is news again."""
+        is_new = self._execute("INSERT OR IGNORE INTO shared_news VALUES (?, ?, ?, ?) RETURNING 1", *news)
+        if is_new and news.version != REMOVED:
+            self._execute("DELETE FROM shared_news WHERE memory_id = ? AND version = ''", news.memory_id)
+
+    def memory_ids(self) -> list[str]:
+        return self._column("SELECT DISTINCT memory_id FROM shared_news WHERE at IS NOT NULL")
+
+    def of(self, memory_id: str) -> list[News]:
+        """Oldest first, without the person's own."""
+        sql = "SELECT * FROM shared_news WHERE memory_id = ? AND at IS NOT NULL ORDER BY at"
+        return [News(*row) for row in self._execute(sql, memory_id)]

@@ -43,8 +43,8 @@ def redact_store(path: Path, terms: Terms, file_names: dict[str, str], *, is_bac
             if ("changes", "record") in columns:
                 sql = "DELETE FROM changes WHERE instr(record, ?)"
                 connection.executemany(sql, [[each] for each in {*memory_ids, *file_names}])
-            if ("shares", "name") in columns:
-                sql = "UPDATE OR REPLACE shares SET name = ?2 WHERE memory_id = ?1"
+            for table in (each for each in ("shares", "holdings") if (each, "name") in columns):
+                sql = f"UPDATE OR REPLACE {table} SET name = ?2 WHERE memory_id = ?1"
                 connection.executemany(sql, file_names.items())
             for table, column in columns:
                 update = f'UPDATE OR REPLACE {table} SET "{column}" = redacted("{column}")'

@@ -25,6 +25,14 @@ class TriggerIndex:
         # By a name that every matching path has, or "" if there is none, and then by glob.
         self._by_name: defaultdict[str, defaultdict[str, _Lessons]] = defaultdict(lambda: defaultdict(dict))
 
+    def copy(self) -> "TriggerIndex":
+        twin = TriggerIndex()
+        twin._unread, twin._read, twin._starts = self._unread.copy(), self._read.copy(), self._starts.copy()
+        named = ((twin._by_name[name], by_glob) for name, by_glob in self._by_name.items())
+        for copied, shelves in [(twin._by_start, self._by_start), (twin._by_code, self._by_code), *named]:
+            copied.update((key, lessons.copy()) for key, lessons in shelves.items())
+        return twin
+
     def track(self, memory: Memory) -> None:
         self._unread.pop(memory.id, None)
         if known := self._read.pop(memory.id, None):

@@ -129,13 +129,19 @@ def git_name(checkout: Checkout) -> str:
 
 def git_blobs(checkout: Checkout, names: Sequence[str]) -> Iterator[bytes]:
     """The contents of those of these COMMIT:PATH names that exist."""
-    finished = _run_git(checkout, ["cat-file", "--batch"], os.fsencode("\n".join(names) + "\n"))
-    output = io.BytesIO(finished.stdout if finished and finished.returncode == 0 else b"")
-    for header in output:
-        if found := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", header):
-            content = output.read(int(found[2]) + 1)[:-1]
-            if found[1] == b"blob":
-                yield content
+    return (content for content in git_contents(checkout, names) if content is not None)
+
+
+def git_contents(checkout: Checkout, names: Sequence[str]) -> list[bytes | None]:
+    """For each COMMIT:PATH name, that file's contents, or None."""
+    asked = os.fsencode("".join(name.replace("\n", " ") + "\n" for name in names))
+    finished = _run_git(checkout, ["cat-file", "--batch"], asked) if names else None
+    output, contents = io.BytesIO(finished.stdout if finished and finished.returncode == 0 else b""), []
+    for _ in names:
+        found = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline())
+        content = output.read(int(found[2]) + 1)[:-1] if found else None
+        contents.append(content if found and found[1] == b"blob" else None)
+    return contents
 
 
 def _run_git(

@@ -53,11 +53,15 @@ def git_roots(folder: str) -> tuple[str, str] | None:
     return folder, os.path.dirname(common) if os.path.basename(common) == ".git" else common
 
 
+def own_git_folder(root: str) -> str:
+    """Where a checkout's HEAD is, if it has one."""
+    entry = os.path.join(root, ".git")
+    return os.path.join(root, _pointer(entry).removeprefix("gitdir: ")) if os.path.isfile(entry) else entry
+
+
 def common_git_folder(root: str) -> str | None:
     """Reads git's own pointer files: quicker than running git, and it needs none installed."""
-    git_folder = os.path.join(root, ".git")
-    if os.path.isfile(git_folder):
-        git_folder = os.path.join(root, _pointer(git_folder).removeprefix("gitdir: "))
+    git_folder = own_git_folder(root)
     if not os.path.exists(os.path.join(git_folder, "HEAD")):
         return None
     if os.path.isfile(pointer := os.path.join(git_folder, "commondir")):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.workspace.checkout import Checkout, git
-from pmb_lsp.workspace.projects import common_git_folder
+from pmb_lsp.workspace.projects import common_git_folder, own_git_folder
 
 DETACHED = "HEAD"  # no branch can have this name
 MAIN_CHECKOUT = "main-worktree"
@@ -139,8 +139,7 @@ def _short(ref: str) -> str:
 
 
 def _git_folder(checkout: Checkout) -> Path:
-    folder = checkout.root / ".git"
-    return checkout.root / _text_of(folder).removeprefix("gitdir: ") if folder.is_file() else folder
+    return Path(own_git_folder(str(checkout.root)))
 
 
 def _text_of(file: Path) -> str:

@@ -19,10 +19,18 @@ def watch_lock(engine: Engine, faults: list[str]) -> None:
 
         return call
 
-    state = [engine.catalog, engine.sources, engine.ledger, engine.trails, engine.rejections, engine.index]
+    state = [
+        engine.catalog,
+        engine.sources,
+        engine.ledger,
+        engine.trails,
+        engine.rejections,
+        engine.index,
+        engine.checkouts,
+    ]
     for part in state:
         for name, _ in inspect.getmembers(type(part), inspect.isfunction):
-            if not name.startswith("_"):
+            if not name.startswith("_") and name != "has_changed":
                 setattr(part, name, checked(getattr(part, name)))
     for table in engine.tables.values():
         table.database.execute = checked(table.database.execute)

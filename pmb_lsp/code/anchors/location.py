@@ -11,7 +11,7 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span
 from pmb_lsp.domain.anchor import Anchor
 
-State = Literal["here", "changed", "ambiguous", "gone", "elsewhere"]
+State = Literal["here", "changed", "ambiguous", "gone", "elsewhere", "waiting"]
 FOUND: tuple[State, ...] = ("here", "changed")
 
 _COPY_LIKENESS = 0.95

@@ -104,7 +104,7 @@ def calls_of_last_turn(request: Request, context: Context, conversation: str) ->
     with engine.locked():
         retold, context.retold = context.retold, set()
         ignored, present = surfacings.ignored_in(conversation) - retold, surfacings.present_in(conversation)
-        lessons = [each for each in map(engine.catalog.find, sorted({key for key, _ in present})) if each]
+        lessons = [each for each in map(request.catalog.find, sorted({key for key, _ in present})) if each]
     return [
         Call(each, "broken", "it was ignored after it was told", "not followed earlier")
         if (each.id, each.wording) in present
@@ -120,7 +120,7 @@ def calls_of_breaches(
     """Each broken rule, even if its lesson has been shown, but each line only once."""
     engine = request.engine
     with engine.locked():
-        ruled, known = engine.catalog.ruled(), engine.records.surfacings.caught(conversation)
+        ruled, known = request.catalog.ruled(), engine.records.surfacings.caught(conversation)
     changes = work.snapshot.changes(paths) if ruled else None
     found = []
     for lesson in ruled if changes else ():
@@ -170,8 +170,8 @@ def _of_file(request: Request, context: Context, path: str, why: str) -> Iterato
     source = saved_source(request.checkout, path)
     with request.engine.locked():
         context.hear(terms(path))
-        named = request.engine.catalog.triggers.by_code_in(source.text[:_READ_OF_A_FILE] if source else "")
-        guessed = request.engine.catalog.triggers.by_inferred_file(path)
+        named = request.catalog.triggers.by_code_in(source.text[:_READ_OF_A_FILE] if source else "")
+        guessed = request.catalog.triggers.by_inferred_file(path)
     on_file = by_standing(_lessons_on_file(request, path))
     yield from (Call(each, "file", why) for each in on_file if not _glob_of(each))
     for glob, lessons in _by_glob(on_file).items():
@@ -187,7 +187,7 @@ def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call
     with request.engine.locked():
         is_new = folder not in context.folders
         context.folders.add(folder)
-        globs = _by_glob(by_standing(request.engine.catalog.on_globs())) if is_new else {}
+        globs = _by_glob(by_standing(request.catalog.on_globs())) if is_new else {}
     place = request.checkout.root / folder
     if not globs or not os.access(place, os.R_OK | os.X_OK):
         return
@@ -201,7 +201,7 @@ def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call
 
 def _by_command(request: Request, is_wanted: Callable[[Start], bool]) -> list[tuple[Start, list[Memory]]]:
     with request.engine.locked():
-        known = request.engine.catalog.triggers.by_command()
+        known = request.catalog.triggers.by_command()
     return [(start, lessons) for start, lessons in known if is_wanted(start)]
 
 
@@ -220,7 +220,7 @@ def _lessons_on_file(request: Request, path: str) -> list[Memory]:
     if source := saved_source(request.checkout, path):
         return [memory for memory, at in memories_on(request, source) if memory.is_lesson and at.is_found]
     with request.engine.locked():  # it is binary, or huge
-        anchored = request.engine.catalog.anchored_to(path)
+        anchored = request.catalog.anchored_to(path)
     return [each for each in anchored if each.is_lesson and each.anchor and covers(each.anchor, path)]
 
 

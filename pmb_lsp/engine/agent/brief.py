@@ -144,7 +144,7 @@ def _begin_turn(request: Request) -> None:
         )
         close_edits(engine, request.checkout)
         shown = records.surfacings.present_in(conversation)
-        present = [memory for memory_id, _ in shown if (memory := engine.catalog.find(memory_id))]
+        present = [memory for memory_id, _ in shown if (memory := request.catalog.find(memory_id))]
     conclude_ended_turns(request)
     watch_turn(request, turn_id, present)
 

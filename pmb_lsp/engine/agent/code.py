@@ -191,14 +191,14 @@ def _lessons_on(request: Request, asked: Anchor) -> list[Memory]:
         placed = memories_on(request, source)
         return [memory for memory, at in placed if memory.is_lesson and share_a_line(at.lines, lines)]
     with request.engine.locked():
-        lessons = [memory for memory in request.engine.catalog.select() if memory.is_lesson and memory.anchor]
+        lessons = [memory for memory in request.catalog.select() if memory.is_lesson and memory.anchor]
     located = request.locate(lessons, drop=UNSERVED)
     return [m for m, *_ in located if m.anchor and (m.anchor == asked or covers(asked, m.anchor.path))]
 
 
 def _anchored_symbols(request: Request) -> dict[Target, list[Memory]]:
     with request.engine.locked():
-        placed = request.engine.catalog.placed()
+        placed = request.catalog.placed()
     found: dict[Target, list[Memory]] = {}
     for memory in placed:
         known = request.tracker.locator.known(memory)

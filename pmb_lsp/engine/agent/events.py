@@ -13,7 +13,7 @@ from pmb_lsp.engine.agent import auto_recall, moves, unrecorded
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event, new_losses
 from pmb_lsp.engine.agent.injection import answer
-from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.follow_through import own_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
@@ -21,11 +21,13 @@ from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.context import Call, Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import Announcement, Work
+from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed
 from pmb_lsp.triggers.commands import paths_shown_by
 
+WRITING = ("edit", "command")  # the events that may have changed a file
 _KEPT_OF_A_COMMAND = 1_000
 
 
@@ -48,10 +50,14 @@ def observe(request: Request, event: Event) -> Injection | None:
         return unrecorded.marked(request, event, _respond_in_no_turn(request, event, runs), error)
     if not is_news:
         return None
+    if event["kind"] in WRITING:  # only now is it on record that this agent wrote a file
+        try_shared_files(request, patience=BRIEFLY)
     if event["kind"] != "start":
         return _respond(request, event, turn, runs)
-    faults = follow_rules_files(engine, request.checkout).notices
-    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(faults))
+    rules = follow_rules_files(engine, request.checkout)
+    if rules.retired:  # a shared file may say the same
+        try_shared_files(request, patience=BRIEFLY)
+    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(rules.notices))
     return _with_notice(_respond(request, event, turn, runs), notice)
 
 

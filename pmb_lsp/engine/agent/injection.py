@@ -43,12 +43,12 @@ def answer(
             needs_standing = not newer.get("has_standing", flags.has(conversation, "has_standing"))
             needs_brief = newer.get("owed_brief", flags.has(conversation, "owed_brief"))
         owed, context.owed = context.owed, {}
-        has_news = event["kind"] == "prompt" and context.persons_changes != engine.catalog.persons_changes
+        has_news = event["kind"] == "prompt" and context.persons_changes != engine.persons_changes
         is_new_here = context.is_new_here and not needs_standing
         if event["room"]:
             context.is_new_here = False
         if event["room"] and (needs_standing or has_news):
-            context.persons_changes = engine.catalog.persons_changes
+            context.persons_changes = engine.persons_changes
     reply = Reply(request, event, context, present, known_to_agent(request))
     if needs_standing and event["room"]:
         add_standing(reply)

@@ -79,7 +79,7 @@ def find_lessons(request: Request, query: str, limit: int, project: str) -> list
             lessons = [each.memory for each in found if each.relevance >= PLAUSIBLE or each.reasons.words]
     else:
         with engine.locked():
-            lessons = by_standing(m for m in engine.catalog.select(LESSON_KINDS) if in_project(m, project))
+            lessons = by_standing(m for m in request.catalog.select(LESSON_KINDS) if in_project(m, project))
     return hand_over(request, "find_lessons", first_servable(request, limit, lessons, drop=["elsewhere"]))[0]
 
 
@@ -93,7 +93,7 @@ def _unknown_tag_hint(request: Request, project: str) -> str | None:
     if not project:
         return None
     with request.engine.locked():
-        tagged = [m for m in request.engine.catalog.ever() if m.details.get("project") and m.state == "live"]
+        tagged = [m for m in request.catalog.ever() if m.details.get("project") and m.state == "live"]
     if any(map(_among(request, project), tagged)):
         return None
     tags = {each.project: str(each.details["project"]) for each in tagged if request.is_visible(each)}

@@ -102,7 +102,7 @@ def add_called(reply: Reply, calls: Sequence[Call]) -> None:
     seen = set()
     for call in sorted(calls, key=_urgency):
         with request.engine.locked():  # one that was owed may have changed since
-            lesson = request.engine.catalog.find(call.lesson.id)
+            lesson = request.catalog.find(call.lesson.id)
         if lesson is None or lesson.state != "live" or lesson.id in seen or not request.is_visible(lesson):
             continue
         seen.add(lesson.id)

@@ -17,9 +17,11 @@ def memories_on(request: Request, source: Source) -> list[tuple[Memory, Location
     engine, locator, path = request.engine, request.tracker.locator, source.path
     with engine.locked():
         ids = engine.trails.passing_through(path) | locator.ids_in(path)
-        moved = (engine.catalog.get(memory_id) for memory_id in ids)
-        named = (*engine.catalog.anchored_to(path), *moved)
-        memories = {each.id: each for each in named if each.state == "live" and each.anchor}
+        moved = filter(None, map(request.catalog.find, ids))
+        named = (*request.catalog.anchored_to(path), *moved)
+        memories = {
+            each.id: each for each in named if each.state == "live" and each.anchor and not each.is_waiting
+        }
         ordered = sorted(memories.values(), key=lambda memory: (not memory.pinned, memory.id))
         trails = [engine.trails.of(memory) if memory.is_placed else () for memory in ordered]
         known = engine.sources.placed.setdefault(source, {})
@@ -38,9 +40,9 @@ def _in_this_text(memory: Memory, trail: Trail, source: Source, known: Placement
         whole = Location("here", anchor, (source.whole_line(0),), range(len(source.lines)), intact=True)
         return whole if covers(anchor, source.path) else None
     basis, location = known.get(memory.id, (None, None))
-    if basis != (memory.revision, trail):
+    if basis != (anchor, trail):
         location, _ = follow(anchor, trail, OneFile(source))
-        known[memory.id] = ((memory.revision, trail), location)
+        known[memory.id] = ((anchor, trail), location)
     return location
 
 

@@ -16,6 +16,7 @@ from pmb_lsp.domain.errors import NotFoundError, RefusedError
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.tracker import Tracker
+from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.visibility import visible_to
 from pmb_lsp.engine.state.workbench import Work
@@ -24,7 +25,7 @@ from pmb_lsp.workspace.checkout import Checkout, head_commit
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
 BRIEFLY, PATIENTLY = 0.8, 30
 # Never volunteered. A search that asks still finds what is gone, marked as stale.
-UNSERVED: tuple[State, ...] = ("gone", "elsewhere")
+UNSERVED: tuple[State, ...] = ("gone", "elsewhere", "waiting")
 
 
 class Located(NamedTuple):
@@ -58,14 +59,24 @@ class Request:
         there = self.checkout.worktree_of(path) if path.is_absolute() else None
         return self.moved_to(there or self.checkout)
 
+    @property
+    def catalog(self) -> Catalog:
+        """The memories as this checkout has them. Take it and use it with the lock held."""
+        return self.engine.checkouts.catalog(self.checkout.root)
+
+    def is_shared(self, memory_id: str) -> bool:
+        """This checkout has a file for it."""
+        with self.engine.locked():
+            return self.engine.checkouts.file_of(self.checkout.root, memory_id) is not None
+
     def memory(self, memory_id: str) -> Memory:
         with self.engine.locked():
-            return self.engine.catalog.get(memory_id)
+            return self.catalog.get(memory_id)
 
     def memories(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
         """Newest first."""
         with self.engine.locked():
-            return self.engine.catalog.select(kinds, state)
+            return self.catalog.select(kinds, state)
 
     def trial_standings(self, memories: Iterable[Memory]) -> dict[str, str]:
         """By id, of those that a trial has judged. Not for use in a transaction."""
@@ -114,7 +125,7 @@ class Request:
 
     @cached_property
     def is_visible(self) -> Callable[[Memory], bool]:
-        return visible_to(self.engine, self.author)
+        return visible_to(self.engine, self.checkout.root, self.author)
 
     @cached_property
     def _head(self) -> str:
@@ -137,7 +148,7 @@ class Request:
         found = (
             Located(replace(memory, anchor=at.anchor), at.state, at.stale)
             if (at := locations.get(memory.id))
-            else Located(memory)
+            else _unplaced(memory)
             for memory in memories
         )
         # A person's lesson holds with or without the code that an agent put it on.
@@ -148,3 +159,9 @@ class Request:
             for each in found
         )
         return [each for each in freed if each.state not in drop]
+
+
+def _unplaced(memory: Memory) -> Located:
+    if memory.is_waiting and memory.state == "live":
+        return Located(memory, "waiting", f"it waits for {memory.anchor}, which is not in this checkout")
+    return Located(memory)

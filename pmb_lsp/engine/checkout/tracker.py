@@ -16,6 +16,7 @@ from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.locator import Locator
 from pmb_lsp.engine.checkout.upkeep import Upkeep
+from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -127,13 +128,17 @@ class Tracker:
                 self._linked = (self.indexer.index, self.locator.count, time.monotonic())
                 self._linking = self._spawn(self._link)
 
+    @property
+    def _catalog(self) -> Catalog:
+        return self._engine.checkouts.catalog(self._checkout.root)
+
     def _is_linking(self) -> bool:
         return bool(self._linking and self._linking.is_alive())
 
     def _link(self) -> None:
         try:
             with self._engine.locked():
-                placed = self._engine.catalog.placed()
+                placed = self._catalog.placed()
             self._upkeep.link_callers(placed, self.graph())
         except Exception:  # the job's boundary
             log.exception("callers could not be linked")
@@ -177,7 +182,7 @@ class Tracker:
     def _look(self, rescan: bool) -> list[Memory]:
         engine = self._engine
         with engine.locked():
-            unanchored, placed = engine.catalog.unanchored_lessons(), engine.catalog.placed()
+            unanchored, placed = engine.catalog.unanchored_lessons(), self._catalog.placed()
         to_anchor = self._upkeep.naming_code(unanchored)
         needs_index = self._index_wanted or to_anchor or placed
         if not self._checkout.root.is_dir():
@@ -186,7 +191,7 @@ class Tracker:
             self.indexer.refresh()
         self._upkeep.infer_anchors(to_anchor, self.indexer.index)
         with engine.locked():
-            placed, unsaved = engine.catalog.placed(), engine.sources.unsaved(self._checkout)
+            placed, unsaved = self._catalog.placed(), engine.sources.unsaved(self._checkout)
         if self.locator.update(placed, self.indexer.index, unsaved):
             self._publish(placed)
         return placed
@@ -196,7 +201,8 @@ class Tracker:
         with self._engine.locked():
             for memory in placed:
                 if (known := self.locator.known(memory)) and known.saved.is_found:
-                    self._engine.index.move(memory.id, known.saved.anchor)
+                    key = self._engine.checkouts.key(self._checkout.root, memory.id)
+                    self._engine.index.move(key, known.saved.anchor)
         self._engine.changes.announce()
 
     def _finish(self, ticket: int, *, in_upkeep: bool) -> None:

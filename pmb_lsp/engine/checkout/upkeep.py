@@ -82,7 +82,8 @@ class Upkeep:
             if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
                 callers, _ = graph.callers([Target(known.saved.anchor.path, symbol)], 1, deadline)
                 with self._engine.locked():
-                    self._engine.index.link(memory.id, [each.name.rpartition(".")[2] for each in callers])
+                    key = self._engine.checkouts.key(self._checkout.root, memory.id)
+                    self._engine.index.link(key, [each.name.rpartition(".")[2] for each in callers])
 
     def _adopt(self, inferred: list[tuple[Memory, Anchor]]) -> None:
         table = self._engine.tables["project"]

@@ -53,11 +53,11 @@ def keep_apart(
 def _decidable(request: Request, one: str, other: str, revisions: Revisions) -> tuple[Memory, Memory]:
     """For an agent, only a pair that is open to it, and with the one first that may be archived."""
     engine = request.engine
-    first, second = engine.catalog.get(one), engine.catalog.get(other)
+    first, second = request.catalog.get(one), request.catalog.get(other)
     if first.id == second.id:
         raise InvalidInputError("a pair takes two different memories")
     for memory, revision in zip((first, second), revisions, strict=True):
-        as_seen(engine, memory.id, revision)
+        as_seen(request, memory.id, revision)
     if not is_agent(request.author):
         return first, second
     pair = engine.pairs[first.scope].between(first.id, second.id)
@@ -72,8 +72,8 @@ def _mergeable(request: Request, one: str, other: str, revisions: Revisions) -> 
     """The one to archive, and the survivor."""
     memory, survivor = _decidable(request, one, other, revisions)
     for each in (memory, survivor):
-        if (state := request.engine.tables[each.scope].get(each.id).state) != "live":
-            raise InvalidInputError(f"{each.id} is {state}, and only live memories can be merged")
+        if each.state != "live":
+            raise InvalidInputError(f"{each.id} is {each.state}, and only live memories can be merged")
         if each.kind == "keyed_fact":
             raise InvalidInputError(f"{each.id} is a keyed fact, which a new value replaces")
     if memory.scope != survivor.scope:

@@ -24,15 +24,19 @@ _MOST = 1_000_000
 _JUDGED_AT_ONCE = 5
 
 
-def waiting_pairs(engine: Engine, offset: int, limit: int, *, for_agent: bool = False) -> list[PairView]:
+def waiting_pairs(request: Request, offset: int, limit: int, *, for_agent: bool = False) -> list[PairView]:
+    """Without those that were found between versions which this checkout does not have."""
+    engine = request.engine
     with engine.locked():
         tables = engine.pairs.values()
         pairs = [pair for table in tables for pair in table.waiting(offset + limit, for_agent=for_agent)]
         pairs.sort(key=lambda pair: (_URGENCY.index(pair.kind), -pair.cosine))
+        elsewhere = engine.checkouts.differing(request.checkout.root)
         found = [
             (pair, candidate(engine, memory), candidate(engine, other))
             for pair in pairs[offset : offset + limit]
-            if (memory := engine.catalog.find(pair.memory_id))
+            if elsewhere.isdisjoint((pair.memory_id, pair.other_id))
+            and (memory := engine.catalog.find(pair.memory_id))
             and (other := engine.catalog.find(pair.other_id))
         ]
     return [
@@ -78,7 +82,7 @@ def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
     engine = request.engine
     _require_page(offset, limit)
     checker.catch_up(engine)
-    pairs, unchecked = waiting_pairs(engine, offset, limit), checker.count_unchecked(engine)
+    pairs, unchecked = waiting_pairs(request, offset, limit), checker.count_unchecked(engine)
     with engine.locked():
         total = sum(table.count_waiting() for table in engine.pairs.values())
         without_model = words_only_notice(engine) if unchecked else None
@@ -89,7 +93,7 @@ def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
 
 def to_judge(request: Request) -> list[PairView]:
     checker.catch_up(request.engine)
-    return waiting_pairs(request.engine, 0, _JUDGED_AT_ONCE, for_agent=True)
+    return waiting_pairs(request, 0, _JUDGED_AT_ONCE, for_agent=True)
 
 
 def list_merges(request: Request, offset: int, limit: int) -> Merges:

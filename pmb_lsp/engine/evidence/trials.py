@@ -89,7 +89,7 @@ def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> st
 def _trial_view(request: Request, subject: str) -> TrialView:
     engine = request.engine
     with engine.locked():
-        lesson, lifetime = engine.catalog.find(subject), engine.ledger.totals(subject)
+        lesson, lifetime = request.catalog.find(subject), engine.ledger.totals(subject)
     trial = _trial_of(request, subject, lesson) or Trial("stopped", "it was never started")
     totals = lifetime.of_wording(lesson.wording) if lesson else lifetime
     given, withheld = totals.tally("given"), totals.tally("withheld")
@@ -120,5 +120,5 @@ def _trial_of(request: Request, subject: str, lesson: Memory | None) -> Trial | 
     if subject != ALL_MEMORY:
         return Trial("ended", "the lesson was erased or has left this project")
     with engine.locked():
-        has_any = not all(each.pinned for each in engine.catalog.select(LESSON_KINDS))
+        has_any = not all(each.pinned for each in request.catalog.select(LESSON_KINDS))
         return engine.ledger.trial(subject, None if has_any else "there is no unpinned lesson to withhold")

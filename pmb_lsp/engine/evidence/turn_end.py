@@ -81,7 +81,7 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
     with engine.locked():
         shown = surfacings.of(turn.conversation)
         present = {each.memory_id: each for each in shown if each.is_present_in(turn)}
-        known = filter(None, map(engine.catalog.find, present))
+        known = filter(None, map(request.catalog.find, present))
         lessons = [each for each in known if (each.state, each.wording) == ("live", present[each.id].wording)]
     marks = [
         (present[each.id], mark)
@@ -151,7 +151,7 @@ def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], ch
 
     def write() -> None:
         # An entry that comes again after another is where work stopped now.
-        if not find_duplicate(engine, draft) or not is_the_latest():
+        if not find_duplicate(request, draft) or not is_the_latest():
             engine.tables["project"].add(draft, turn.actor)
 
     engine.commit(None, write)

@@ -39,7 +39,7 @@ def annotate(
     remarks: list[str] = []
 
     def plan() -> list[Step]:
-        lesson = engine.catalog.get(memory_id)
+        lesson = request.catalog.get(memory_id)
         if not lesson.is_lesson or lesson.state != "live":
             raise InvalidInputError(f"{lesson.id} is a {lesson.state} {lesson.kind}, not a live lesson")
         if not may_only_annotate(engine, lesson, request.author):

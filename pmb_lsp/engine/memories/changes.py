@@ -18,9 +18,8 @@ from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.summaries import changed_view
-from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.team.files import FileDraft, StagedFile, staged_file
-from pmb_lsp.engine.team.sync import follow_shared_files, read_shared_files
+from pmb_lsp.engine.team.files import FileDraft, StagedFile, note_written, staged_file
+from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
 
 
@@ -62,9 +61,8 @@ def make_change(
     while change is None:
         with suppress(_OvertakenError):
             change = already_made(request) or _attempt(request, plan, action, undoes)
-    if any(file.after is None for file in change.files):
-        with request.engine.workbench.sharing:
-            read_shared_files(request)
+    if not is_agent(request.author) and request.engine.checkouts.has_changed(request.checkout.root):
+        follow_shared_files(request)
     return changed_view(request, change, given)
 
 
@@ -127,6 +125,7 @@ def _attempt(
                 for step in (each for each in steps if each.is_news):
                     _require_allowed(request, step)
                 return _new_record(request, steps[0].memory.id, action or steps[0].action, undoes)
+            seen = [request.catalog.get(step.memory.id) for step in steps]
         files = [
             file
             for step in ([] if is_agent(author) else steps)
@@ -134,19 +133,21 @@ def _attempt(
         ]
         change = _new_record(request, steps[0].memory.id, action or steps[0].action, undoes)
         with engine.locked():
+            if seen != [request.catalog.find(step.memory.id) for step in steps]:
+                raise _OvertakenError
             subject = steps[0].memory
             is_reanchored = steps[0].after.anchor != subject.anchor
             if is_reanchored and subject.is_placed:
                 change = replace(change, trail=[each.written() for each in engine.trails.of(subject)])
             change = _commit(request, change, steps, files)
             if undoes:
-                _resume(engine, undoes, is_reanchored)
+                _resume(request, undoes, is_reanchored)
             return change
 
 
-def _resume(engine: Engine, undone: ChangeRecord, is_reanchored: bool) -> None:
+def _resume(request: Request, undone: ChangeRecord, is_reanchored: bool) -> None:
     """Gives the background jobs back what they knew before the change that was undone."""
-    memory = engine.catalog.get(undone.memory_id)
+    engine, memory = request.engine, request.catalog.get(undone.memory_id)
     if undone.trail and is_reanchored and memory.is_placed:
         engine.trails.save(memory, tuple(map(Sighting.read, undone.trail)))
     for pairs in engine.pairs.values() if undone.partners else ():
@@ -158,19 +159,21 @@ def _commit(
 ) -> ChangeRecord:
     engine, subject, scope = request.engine, steps[0].memory, steps[0].after.scope
     table, pairs = engine.tables[scope], engine.pairs[subject.scope]
-    with_file = {file.edit.memory_id for file in files}
+    with_file = {file.edit.memory_id: file for file in files}
     news = [each for each in steps if each.is_news or each.memory.id in with_file]
 
     def write() -> str:
         nonlocal change
         for memory, *_ in steps:
-            if engine.tables[memory.scope].get(memory.id).revision != memory.revision:
+            if engine.tables[memory.scope].get(memory.id).revision != engine.catalog.get(memory.id).revision:
                 raise _OvertakenError
         partners = [partner for step in news for partner in pairs.partners(step.memory.id)]
-        added = [_add_revision(request, step) for step in news]
-        for file in files:
-            if file.share:
-                engine.records.shares.save(file.share)
+        added = [
+            _add_revision(request, _with_version(request, each, with_file.get(each.memory.id)))
+            for each in news
+        ]
+        for edit, lesson in files:
+            note_written(request, edit.name, edit.memory_id, lesson)
         change = replace(
             change,
             revision=table.get(subject.id).revision,
@@ -185,7 +188,9 @@ def _commit(
         engine.commit(request.key, write, scope)
     if scope != subject.scope:  # it is copied before it is removed, so a crash between the two loses nothing
         source = engine.tables[subject.scope]
-        engine.commit(None, lambda: source.erase(subject, "moved", change.author), subject.scope)
+        engine.commit(
+            None, lambda: source.erase(source.get(subject.id), "moved", change.author), subject.scope
+        )
     return change
 
 
@@ -196,7 +201,20 @@ def _require_allowed(request: Request, step: Step) -> None:
         require_may_change(request.engine.tables[step.memory.scope], step.memory, request.author, attempt)
 
 
+def _with_version(request: Request, step: Step, file: StagedFile | None) -> Step:
+    """It says which version of its file it describes. A live lesson without a file is the person's own."""
+    details = step.after.details.copy()
+    if file and file.lesson:
+        details["file_version"] = file.lesson.version
+    elif step.after.scope == "user" or (
+        step.after.state == "live" and (file or not request.is_shared(step.memory.id))
+    ):
+        details.pop("file_version", None)
+    return step._replace(fields=step.fields | {"details": details})
+
+
 def _add_revision(request: Request, step: Step) -> Memory:
+    step = step._replace(memory=request.engine.checkouts.made_newest(step.memory))
     memory, author = step.memory, request.author
     source, target = request.engine.tables[memory.scope], request.engine.tables[step.after.scope]
     _require_allowed(request, step)

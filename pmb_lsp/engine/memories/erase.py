@@ -100,7 +100,7 @@ def _to_erase(
     request.require_person("delete a memory; an agent can forget one")
     if blank := engine.catalog.deleted(memory_id):
         return [blank]
-    memory = as_seen(engine, memory_id, revision)
+    memory = as_seen(request, memory_id, revision)
     others = erased_with(engine, memory)
     if along is not None and (unseen := [memory_view(each) for each in others if each.id not in along]):
         message = f"It has changed meanwhile, and would also take {named(unseen)}."

@@ -13,6 +13,7 @@ from pmb_lsp.domain.triggers import MAX_TRIGGERS
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.relatives import active_subfacts, merged_through, survivor_of
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.versions import needs_a_file
 from pmb_lsp.engine.team.files import file_of
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.recall.differences.comparer import difference
@@ -21,7 +22,9 @@ from pmb_lsp.store.memories import MemoryTable
 
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
-    """A person wrote it, changed it, or chose it to stand for another."""
+    """A person wrote it, changed it, or chose it to stand for another. Only a person changes a shared one."""
+    if needs_a_file(memory):
+        return True
     twins = map(table.get, PairTable(table.database).ever_merged_into(memory.id))
     merged = (table.last_in_effect(twin) for twin in twins if twin.details.get("merged_into") == memory.id)
     return any(is_person(each.revised_by) for each in chain(table.in_effect(memory), merged))
@@ -54,15 +57,17 @@ def has_lost(memory: Memory, text: str) -> bool:
     return memory.state == "forgotten" or all(differs)
 
 
-def as_seen(engine: Engine, memory_id: str, revision: int | None, replacing: Collection[str] = ()) -> Memory:
+def as_seen(
+    request: Request, memory_id: str, revision: int | None, replacing: Collection[str] = ()
+) -> Memory:
     """Refuses one that has changed since `revision`, unless only by something like a pin. Hold the lock.
 
     Its triggers count only if they are among those that the change is `replacing`.
     """
-    memory = engine.catalog.get(memory_id)
+    memory = request.catalog.get(memory_id)
     if revision in (None, memory.revision):
         return memory
-    seen = next((each for each in engine.history(memory) if each.revision == revision), None)
+    seen = next((each for each in request.engine.history(memory) if each.revision == revision), None)
     then = _traits(seen, replacing) if seen else []
     news = [each for each in _traits(memory, replacing) if each not in then]
     if seen is None or seen.content != memory.content or news:

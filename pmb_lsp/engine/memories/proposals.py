@@ -10,7 +10,6 @@ from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore, without_proposed_rule
-from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.proposals import Proposal
 
 _LENGTH = 1_000  # review shows this much, and nobody should accept what they have not seen
@@ -28,9 +27,7 @@ def propose(request: Request, memory_id: str, text: str | None, why: str) -> Non
 def accept(request: Request, memory_id: str, proposal: str | None = None) -> Changed:
     """`proposal` is the stamp of the one that was shown. To decline, confirm or change the memory."""
     request.require_person("accept a proposal")
-    return make_change(
-        request, lambda: _steps_to_accept(request.engine, memory_id, proposal), action="accept"
-    )
+    return make_change(request, lambda: _steps_to_accept(request, memory_id, proposal), action="accept")
 
 
 def proposed_rule(memory: Memory) -> ProposedRule | None:
@@ -53,8 +50,8 @@ def _step_to_accept_rule(lesson: Memory, proposed: ProposedRule, stamp: str | No
     )
 
 
-def _steps_to_accept(engine: Engine, memory_id: str, stamp: str | None) -> list[Step]:
-    memory = engine.catalog.get(memory_id)
+def _steps_to_accept(request: Request, memory_id: str, stamp: str | None) -> list[Step]:
+    engine, memory = request.engine, request.catalog.get(memory_id)
     proposal = engine.records.proposals.of(memory.id)
     is_waiting, proposed = proposal and proposal.is_waiting(engine.history(memory)), proposed_rule(memory)
     if proposed and (stamp == rule_stamp(proposed) or not is_waiting):
@@ -67,6 +64,6 @@ def _steps_to_accept(engine: Engine, memory_id: str, stamp: str | None) -> list[
         raise ChangedMeanwhileError(message, memory.revision)
     if proposal.text is None:
         return steps_to_forget(engine, memory)
-    restored, *others = steps_to_restore(engine, memory)
+    restored, *others = steps_to_restore(request, memory)
     fields = restored.fields | reworded(restored.after, proposal.text)
     return [Step(memory, "edit", fields, f"proposed by {proposal.author}: {proposal.why}"), *others]

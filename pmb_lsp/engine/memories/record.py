@@ -102,10 +102,12 @@ def remember(
     engine, item = request.engine, _read(request, {**read_triggers(triggers or {}), **lesson}, source)
     draft = item.draft
     with engine.locked():
-        if (twin := find_duplicate(engine, draft, request.author)) is None:
+        if (twin := find_duplicate(request, draft, request.author)) is None:
             stored = engine.commit(request.key, partial(_store, request, item), draft.scope)
-            return new_lesson_view(engine.catalog.get(stored["id"]), content)
-    return make_change(request, lambda: [_repeat(request, engine.catalog.get(twin.id), draft)], given=content)
+            return new_lesson_view(request.catalog.get(stored["id"]), content)
+    return make_change(
+        request, lambda: [_repeat(request, request.catalog.get(twin.id), draft)], given=content
+    )
 
 
 def record_keyed_fact(
@@ -117,9 +119,11 @@ def record_keyed_fact(
     return {"new_ulid": stored["id"], "superseded_ulids": stored["superseded"], "key": fact_key(**key)}
 
 
-def find_duplicate(engine: Engine, draft: Draft, author: str = ENGINE) -> Memory | None:
+def find_duplicate(request: Request, draft: Draft, author: str = ENGINE) -> Memory | None:
     """The live memory that has this text, or that a memory with this text was merged into."""
-    known = engine.tables[draft.scope].ever_identical(draft.identity)
+    engine = request.engine
+    newest = engine.tables[draft.scope].ever_identical(draft.identity)
+    known = (engine.checkouts.as_in(request.checkout.root, each) for each in newest)
     same = [
         memory
         for memory in known
@@ -187,15 +191,15 @@ def _store(request: Request, item: Item) -> _Stored:
     draft, table = item.draft, engine.tables[item.draft.scope]
     if draft.kind == "keyed_fact":
         return _store_value(table, draft, request.author, item.is_dated)
-    author, memory = request.author, find_duplicate(engine, draft, request.author)
+    author, memory = request.author, find_duplicate(request, draft, request.author)
     parent_id = memory.id if memory else None
     subfacts = [replace(draft, content=text, parent_id=parent_id) for text in dict.fromkeys(item.subfacts)]
-    subfacts = [each for each in subfacts if not (memory and find_duplicate(engine, each, author))]
+    subfacts = [each for each in subfacts if not (memory and find_duplicate(request, each, author))]
     # Any refusal comes before the first write, so that an item is stored whole or not at all.
     for each in subfacts if memory else [draft, *subfacts]:
         require_not_rejected(engine, each, author)
     if memory and (step := _repeat(request, memory, draft)).is_news:
-        table.revise(memory, step.action, author, step.reason, **step.fields)
+        table.revise(engine.checkouts.made_newest(memory), step.action, author, step.reason, **step.fields)
     memory = memory or table.add(draft, author)
     for each in subfacts:
         table.add(replace(each, parent_id=memory.id), author)

@@ -31,10 +31,10 @@ from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, 
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.team.files import FileDraft, text_of
-from pmb_lsp.exchange.shared_files import FOLDER, name_for
+from pmb_lsp.engine.team.files import FileDraft, file_of, new_name, text_of
+from pmb_lsp.engine.team.unseen import unseen_change
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.memories import UNDO_OF
-from pmb_lsp.workspace.checkout import worktrees
 
 _Fields = dict[str, Any]
 
@@ -72,7 +72,7 @@ def edit(
         return changed
 
     def plan() -> list[Step]:
-        memory = as_seen(request.engine, memory_id, revision, replacing=given)
+        memory = as_seen(request, memory_id, revision, replacing=given)
         return [Step(memory, "edit", changes(memory), reason_from(why))]
 
     return make_change(request, plan, given=text)
@@ -80,10 +80,14 @@ def edit(
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
     """It is still true: of its code as that is now, or of the project if its code or its branch is gone."""
-    memory = request.memory(memory_id)
+    with request.engine.locked():
+        memory = request.catalog.get(memory_id)
+        is_news = unseen_change(request, memory) is not None
+    if is_news:  # what the person was shown is the change to its file, so its anchor stays as that has it
+        return _revise(request, memory_id, "confirm", lambda _: {}, "its file's change was seen", revision)
     is_abandoned = memory.branch is not None and memory in abandoned_work(request, PATIENTLY)
     [located] = request.locate([memory], patience=PATIENTLY)
-    is_lost = located.state in ("ambiguous", "elsewhere")
+    is_lost = located.state in ("ambiguous", "elsewhere", "waiting")
     if is_lost and not is_abandoned:
         raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
     changes: _Fields = {}
@@ -117,7 +121,7 @@ def allow(request: Request, memory_id: str, path: str, line: int) -> Changed:
 
 def forget(request: Request, memory_id: str, revision: int | None = None) -> Changed:
     engine = request.engine
-    return make_change(request, lambda: steps_to_forget(engine, as_seen(engine, memory_id, revision)))
+    return make_change(request, lambda: steps_to_forget(engine, as_seen(request, memory_id, revision)))
 
 
 def forget_auto(request: Request) -> list[MemoryView]:
@@ -126,19 +130,18 @@ def forget_auto(request: Request) -> list[MemoryView]:
     table = engine.tables["project"]
 
     def write() -> list[str]:
-        written = (m for m in engine.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE)
+        written = (m for m in request.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE)
         untouched = [m for m in written if not (m.pinned or is_person(table.last_in_effect(m).revised_by))]
         for memory in untouched:
             table.revise(memory, "forget", request.author, "forget-auto", state="forgotten")
         return [memory.id for memory in untouched]
 
     with engine.locked():
-        return [memory_view(engine.catalog.get(each)) for each in engine.commit(request.key, write)]
+        return [memory_view(request.catalog.get(each)) for each in engine.commit(request.key, write)]
 
 
 def restore(request: Request, memory_id: str) -> Changed:
-    engine = request.engine
-    return make_change(request, lambda: steps_to_restore(engine, engine.catalog.get(memory_id)))
+    return make_change(request, lambda: steps_to_restore(request, request.catalog.get(memory_id)))
 
 
 def pin(request: Request, memory_id: str, pinned: bool, revision: int | None = None) -> Changed:
@@ -163,22 +166,19 @@ def move(request: Request, memory_id: str, scope: str, revision: int | None = No
 def share(request: Request, memory_id: str, shared: bool, revision: int | None = None) -> SharingChanged:
     """It is a revision, since it gives the lesson a person's backing, which no agent can override."""
     request.require_person("share a lesson, or stop sharing it")
-    root, name = request.checkout.root, ""
-    elsewhere = [] if shared else [each for each in worktrees(request.checkout) if each != root]
+    name = ""
 
     def plan() -> list[Step]:
         nonlocal name
-        memory = as_seen(request.engine, memory_id, revision)
-        name = request.engine.records.shares.name_of(memory.id) or name_for(memory.content, memory.id)
+        memory = as_seen(request, memory_id, revision)
+        name = file_of(request, memory) or new_name(request, memory)
         text, is_theirs = text_of(request, name), is_teammate(memory.author)
         if not shared:
-            is_last = text and not any((each / FOLDER / name).exists() for each in elsewhere)
-            fields = {"state": "archived"} if is_theirs and is_last and memory.state == "live" else {}
+            fields = {"state": "archived"} if is_theirs and text and memory.state == "live" else {}
             return [Step(memory, "unshare", fields, file=FileDraft(name, None))]
         if not memory.is_lesson or (memory.state, memory.scope) != ("live", "project"):
             raise InvalidInputError(f"{memory.id} cannot be shared: only a live lesson of this project can")
-        # A teammate's file says all of it already, and may know an anchor that is not here.
-        file = FileDraft(name, text or "", memory if text and is_theirs else None)
+        file = FileDraft(name, text or "", memory if text else None, gives_an_id=True)
         # A new file has every trigger that the person sees, so an agent's become the lesson's own.
         adopted = {} if text else {"details": with_triggers(memory, triggers_of(memory))}
         return [Step(memory, "share", adopted, file=file)]
@@ -207,13 +207,14 @@ def steps_to_forget(engine: Engine, memory: Memory) -> list[Step]:
     return [Step(each, "forget", {"state": "forgotten"}) for each in _with_subfacts(engine, memory)]
 
 
-def steps_to_restore(engine: Engine, memory: Memory) -> list[Step]:
+def steps_to_restore(request: Request, memory: Memory) -> list[Step]:
+    engine = request.engine
     steps = [
         Step(each, "restore", {"state": revived_state(engine, each), "details": unmerged(engine, each)})
         for each in _with_subfacts(engine, memory)
     ]
     if carried := carry_over_from(engine, memory):
-        survivor = engine.catalog.get(carried[0].id)
+        survivor = request.catalog.get(carried[0].id)
         fields, _ = reverted(*carried, survivor)  # what has been changed again since stays
         steps.append(Step(survivor, "undo", fields, f"{UNDO_OF}carry over"))
     return steps
@@ -248,7 +249,7 @@ def _revise(
     revision: int | None = None,
 ) -> Changed:
     def plan() -> list[Step]:
-        memory = as_seen(request.engine, memory_id, revision)
+        memory = as_seen(request, memory_id, revision)
         return [Step(memory, action, fields_of(memory), reason)]
 
     return make_change(request, plan)

@@ -87,9 +87,7 @@ def _recorded(request: Request, change_id: str) -> ChangeRecord | None:
 def _trees_first(request: Request, ids: list[str]) -> list[str]:
     """A subfact that is forgotten with its tree comes back with it, but not one that went just before."""
     with request.engine.locked():
-        subfacts = {
-            each for each in ids if (memory := request.engine.catalog.find(each)) and memory.parent_id
-        }
+        subfacts = {each for each in ids if (memory := request.catalog.find(each)) and memory.parent_id}
     return sorted(ids, key=subfacts.__contains__)
 
 
@@ -125,7 +123,7 @@ def _for_part(request: Request, memory_id: str) -> Request:
 
 def _subfacts_in(request: Request, record: ChangeRecord) -> set[str]:
     with request.engine.locked():
-        revised = (request.engine.catalog.find(each) for each, *_ in record.revisions)
+        revised = (request.catalog.find(each) for each, *_ in record.revisions)
         return {each.id for each in revised if each and each.parent_id == record.memory_id}
 
 
@@ -195,7 +193,7 @@ def _refusal(request: Request, refused: Sequence[Failure], selected: int) -> Inv
 def _reasons(request: Request, failed: Sequence[Failure]) -> str:
     def name(memory_id: str) -> str:
         with request.engine.locked():
-            memory = request.engine.catalog.find(memory_id)
+            memory = request.catalog.find(memory_id)
         return f"{memory.id} {quoted(memory.content)}" if memory else headline(memory_id, _ID_LENGTH)
 
     reasons = [f"{name(each['id'])}: {each['error'].rstrip('.')}." for each in failed[:_REASONS]]

@@ -44,7 +44,7 @@ _PLAIN_STATES = (("forget", "forgotten"), ("restore", "live"))
 def changed_view(request: Request, change: ChangeRecord, given: str | None = None) -> Changed:
     engine = request.engine
     with engine.locked():
-        memory = engine.catalog.get(change.memory_id)
+        memory = request.catalog.get(change.memory_id)
         also = " ".join(_on_others(engine, change))
         return {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
 
@@ -62,7 +62,7 @@ def summarise(request: Request, change: ChangeRecord, given: str | None = None) 
         heading_of(change) if did_something or change.undoes or change.action == "repeat" else "Unchanged"
     )
     with engine.locked():
-        memory = engine.catalog.find(change.memory_id)
+        memory = request.catalog.find(change.memory_id)
         nameless = "an erased lesson" if change.memory_id else "memory as a whole"
         sentences = [
             f"{heading}: {quoted(memory.content) if memory else nameless}.",

@@ -9,7 +9,7 @@ from pmb_lsp.contract.views import Changed, Done
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.evidence import ALL_MEMORY
-from pmb_lsp.domain.memory import FOLLOW_BRANCH, Memory
+from pmb_lsp.domain.memory import CHECKOUT, FOLLOW_BRANCH, Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import relatives
@@ -17,6 +17,7 @@ from pmb_lsp.engine.memories.changes import Step, already_made, change_evidence,
 from pmb_lsp.engine.memories.permissions import require_movable, require_newest
 from pmb_lsp.engine.memories.summaries import changed_view, revised_in, summarise
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.versions import version_of
 from pmb_lsp.engine.team.files import FileDraft, file_of, text_of
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable, SharedFileEdit
 from pmb_lsp.store.memories import UNDO_OF
@@ -45,12 +46,13 @@ def undo(
 def last_change(engine: Engine, memory: Memory) -> ChangeRecord | None:
     """Call with the lock."""
     history, records = engine.history(memory), _changes_to(engine, memory.id)
-    # An anchor that the engine inferred afterwards is not the change that a person means, nor is a merge.
-    history = history[:1] + [each for each in history[1:] if each.action != FOLLOW_BRANCH]
+    # What the engine inferred afterwards, or found in git, is not the change that a person means.
+    history = history[:1] + [each for each in history[1:] if each.action not in (FOLLOW_BRANCH, CHECKOUT)]
     newest = next((each for each in reversed(history) if each.action != "infer"), memory)
     if records and records[-1].revision >= newest.revision:
         return records[-1]
-    return _unrecorded_change(engine, history[-1]) if len(history) > 1 else None
+    is_here = (history[-1].content, version_of(history[-1])) == (memory.content, version_of(memory))
+    return _unrecorded_change(engine, history[-1]) if len(history) > 1 and is_here else None
 
 
 def reverted(before: Memory, after: Memory, now: Memory) -> tuple[dict[str, Any], list[str]]:
@@ -74,7 +76,8 @@ def _reverted_details(
     before: dict[str, Any], after: dict[str, Any], now: dict[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
     overlaps = []
-    for key in sorted(key for key in before | after if before.get(key) != after.get(key)):
+    keys = (before | after).keys() - {"file_version"}  # which follows from the file that is written
+    for key in sorted(key for key in keys if before.get(key) != after.get(key)):
         old, new, present = before.get(key), after.get(key), now.get(key)
         if key in ("allowed", "apart_from"):  # sets, whose members come and go one by one
             added, removed = {*(new or ())} - {*(old or ())}, {*(old or ())} - {*(new or ())}
@@ -102,7 +105,7 @@ def _to_undo(request: Request, subject: str, revision: int | None, change_id: st
         return any(each.undoes == record.id and not is_undone(each) for each in records)
 
     if (record := next((each for each in records if each.id == change_id), None)) is None:
-        memory = engine.catalog.get(subject)
+        memory = request.catalog.get(subject)
         require_newest(memory, revision)
         if (record := last_change(engine, memory)) is None:
             raise InvalidInputError(f"{memory.id} has not been changed; to take it back, forget it")
@@ -143,7 +146,7 @@ def _reversal(request: Request, change: ChangeRecord) -> list[Step]:
         raise InvalidInputError("That cannot be undone: an import has replaced the memory's history.")
     steps = []
     for before, after in revisions:
-        now = engine.catalog.get(after.id)
+        now = request.catalog.get(after.id)
         fields, overlaps = reverted(before, after, now)
         if overlaps:
             raise _refusal(now, f"its {' and '.join(overlaps)} changed again afterwards")
@@ -193,7 +196,7 @@ def _revert_evidence(request: Request, change: ChangeRecord) -> dict[str, Any]:
         if mark_id is not None:
             records.surfacings.unmark(mark_id)
             return {"mark": (status, None)}
-        lesson = request.engine.catalog.get(change.memory_id)
+        lesson = request.catalog.get(change.memory_id)
         return {"mark": (status, records.surfacings.mark_latest(lesson, status, request.author))}
     assert change.trial is not None
     before, after = change.trial

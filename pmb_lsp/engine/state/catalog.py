@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
@@ -16,10 +15,15 @@ class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
         self.triggers = TriggerIndex()
-        self.persons_changes = 0  # to lessons
         self.branch_changes = 0  # to work on branches
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
+
+    def copy(self) -> "Catalog":
+        twin = Catalog()
+        twin._memories, twin.triggers = self._memories.copy(), self.triggers.copy()
+        twin._shelves.update((label, shelf.copy()) for label, shelf in self._shelves.items())
+        return twin
 
     def is_ahead_of(self, memory: Memory) -> bool:
         """A memory that changed its scope is in both files, and the higher revision stands."""
@@ -31,8 +35,6 @@ class Catalog:
                 del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
         self.triggers.track(memory)
-        if memory.is_lesson and is_person(memory.revised_by):
-            self.persons_changes += 1
         self.branch_changes += bool(memory.branch)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
@@ -98,6 +100,8 @@ def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
         return
     yield "scope", memory.scope
     yield "kind", memory.kind
+    if memory.is_waiting:
+        return
     if memory.anchor:
         yield ("glob",) if memory.anchor.kind == "glob" else ("path", memory.anchor.path)
     elif memory.is_lesson:

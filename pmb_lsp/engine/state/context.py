@@ -66,7 +66,7 @@ class Context:
     offered_fixes: set[str] = field(default_factory=set)
     # Of a conversation's own agent:
     prompted: list[Call] = field(default_factory=list)  # what its last prompt called for
-    persons_changes: int = 0  # the catalog's count when its standing lessons were last chosen
+    persons_changes: int = 0  # the engine's count when its standing lessons were last chosen
     stashed_in: set[Path] = field(default_factory=set)  # the checkouts whose work it has put in a git stash
     unsure_prompt: UnsurePrompt | None = None
     # What the store could not be told, since its disk was full, say:

@@ -6,15 +6,17 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypeVar
 
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.contract.timings import Timings
-from pmb_lsp.domain.author import ENGINE
+from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.engine.state.catalog import Catalog
+from pmb_lsp.engine.state.checkouts import Checkouts
 from pmb_lsp.engine.state.ledger import Ledger
 from pmb_lsp.engine.state.priority import Priority
 from pmb_lsp.engine.state.rejections import RejectionIndex
@@ -86,7 +88,9 @@ class Engine:
         self.on_memory_change: Callable[[], None] = lambda: None
         self.ledger = Ledger(self.records, project)
         self.workbench = Workbench()
-        self.catalog = Catalog()
+        self.catalog = Catalog()  # the newest revisions. A request reads its own checkout's
+        self.checkouts = Checkouts(self.catalog, self.tables["project"], self._index_version)
+        self.persons_changes = 0  # to lessons
         self.rejections = RejectionIndex(table.database for table in self.tables.values())
         self.sources = Sources()
         self.changes = Changes()
@@ -105,6 +109,7 @@ class Engine:
             self.vectors.read_ahead()
         self._take_in(stored)
         self._catch_up(self.tables["user"])
+        self.checkouts.load()
         if elected:
             self._finish(self._finish_moves)
         for learned in self.learned_words.all():
@@ -175,7 +180,7 @@ class Engine:
             if self.vectors.model != self._chosen_model():
                 self.vectors.close()
                 self._open_vectors()
-                for memory in self.catalog.select():
+                for memory in (*self.catalog.select(), *self.checkouts.indexed_versions()):
                     self.vectors.track(memory)
             self.want_model()
             self._archive_old_activity()
@@ -258,10 +263,15 @@ class Engine:
         for memory in changed:
             for follower in (self.catalog, self.index, self.vectors):
                 follower.track(memory)
-        if any(memory.anchor or memory.is_lesson for memory in changed):
+        self.persons_changes += sum(each.is_lesson and is_person(each.revised_by) for each in changed)
+        if self.checkouts.take_in(changed) or any(memory.anchor or memory.is_lesson for memory in changed):
             self.on_memory_change()
         self.ledger.invalidate()
         self.changes.announce()
+
+    def _index_version(self, lesson: Memory, key: str) -> None:
+        self.index.track(lesson, key)
+        self.vectors.track(replace(lesson, id=key))
 
     def _drop_closed_vectors(self) -> None:
         """With no model running to erase one memory's vectors, all of them go."""

@@ -15,7 +15,11 @@ from pmb_lsp.store.records import Records
 
 log = logging.getLogger(__name__)
 
-_UNSERVED = {"gone": "the lesson's code is gone", "elsewhere": "the lesson's code is on another branch"}
+_UNSERVED = {
+    "gone": "the lesson's code is gone",
+    "elsewhere": "the lesson's code is on another branch",
+    "waiting": "the lesson's code has not arrived",
+}
 
 
 class Ledger:
@@ -23,7 +27,7 @@ class Ledger:
         self._database = database
         self._records = records
         self._totals: dict[str, Totals] = {}
-        self._summaries: dict[tuple[str, int, State], str] = {}
+        self._summaries: dict[tuple[str, int, int, State], str] = {}
         self._trials: dict[str, bool] | None = None
 
     @property
@@ -67,7 +71,7 @@ class Ledger:
         )
 
     def summary(self, lesson: Memory, code: State = "here") -> str:
-        if (key := (lesson.id, lesson.revision, code)) not in self._summaries:
+        if (key := (lesson.id, lesson.revision, lesson.wording, code)) not in self._summaries:
             self._summaries[key] = summary(self.evidence(lesson, code))
         return self._summaries[key]
 

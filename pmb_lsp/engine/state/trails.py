@@ -10,18 +10,18 @@ from pmb_lsp.store.learned import TrailTable
 class Trails:
     def __init__(self, table: TrailTable) -> None:
         self._table = table
-        self._trails: dict[str, tuple[float, Trail]] = {}
+        self._trails: dict[tuple[str, float], Trail] = {}
         self._by_path: defaultdict[str, set[str]] = defaultdict(set)
         for memory_id, (anchored_at, sightings) in table.load().items():
             self._keep(memory_id, anchored_at, tuple(map(Sighting.read, sightings)))
 
     def of(self, memory: Memory) -> Trail:
-        """A memory that was given a new anchor starts a new trail."""
+        """Each anchor has its own trail: a memory can be given a new one, and checkouts can differ."""
         assert memory.anchor is not None
         anchored_at = _anchored_at(memory)
-        if self._trails.get(memory.id, (None,))[0] != anchored_at:
+        if (memory.id, anchored_at) not in self._trails:
             self._keep(memory.id, anchored_at, first_trail(memory.anchor))
-        return self._trails[memory.id][1]
+        return self._trails[memory.id, anchored_at]
 
     def passing_through(self, path: str) -> set[str]:
         return set(self._by_path.get(path, ()))
@@ -36,7 +36,7 @@ class Trails:
         self._keep(memory.id, _anchored_at(memory), trail)
 
     def _keep(self, memory_id: str, anchored_at: float, trail: Trail) -> None:
-        self._trails[memory_id] = (anchored_at, trail)
+        self._trails[memory_id, anchored_at] = trail
         for sighting in trail:
             self._by_path[sighting.path].add(memory_id)
 

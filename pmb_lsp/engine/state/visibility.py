@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from pmb_lsp.domain.author import is_person, remote_token
 from pmb_lsp.domain.memory import AUTOWRITE, CORRECTION, Memory
@@ -11,17 +12,17 @@ from pmb_lsp.workspace.tokens import Tokens
 _CONFIRMING = ("confirm", "edit", "pin", "share", "repeat")
 
 
-def visible_to(engine: Engine, author: str) -> Callable[[Memory], bool]:
+def visible_to(engine: Engine, root: Path, author: str) -> Callable[[Memory], bool]:
     """The test takes any revision of a memory, since a search of the past finds earlier ones."""
     if (name := remote_token(author)) is None:
         return lambda _: True
     sees_the_project = any(each.name == name and not each.shared_only for each in Tokens(engine.store).all())
-    return partial(_is_the_projects if sees_the_project else _is_shared, engine)
+    return partial(_is_the_projects if sees_the_project else _is_shared, engine, root)
 
 
-def _is_the_projects(engine: Engine, memory: Memory) -> bool:
+def _is_the_projects(engine: Engine, root: Path, memory: Memory) -> bool:
     with engine.locked():
-        now = engine.catalog.find(memory.id)
+        now = engine.checkouts.catalog(root).find(memory.id)
         if now is None or now.state == "forgotten" or "user" in (now.scope, memory.scope):
             return False
         if memory.details.get("source") not in (CORRECTION, AUTOWRITE):
@@ -34,8 +35,8 @@ def _is_the_projects(engine: Engine, memory: Memory) -> bool:
     )
 
 
-def _is_shared(engine: Engine, memory: Memory) -> bool:
+def _is_shared(engine: Engine, root: Path, memory: Memory) -> bool:
     with engine.locked():
-        now = engine.catalog.find(memory.id)
+        now = engine.checkouts.catalog(root).find(memory.id)
         is_current = now and (now.state, now.scope, now.content) == ("live", "project", memory.content)
-        return bool(is_current and engine.records.shares.name_of(memory.id))
+        return bool(is_current and engine.checkouts.file_of(root, memory.id))

@@ -1,7 +1,7 @@
 """What is known of work in progress, and never stored. After a restart, less can be judged."""
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.context import Context
+from pmb_lsp.exchange.shared_files import FileStamp, SharedLesson
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.refs import Refs
 
@@ -103,6 +104,23 @@ class Edits:
         return file
 
 
+@dataclass(slots=True)
+class SharedFolder:
+    """One checkout's shared files as they were last read, by name. It changes under the sharing lock."""
+
+    look: object = None  # what is compared, to tell whether to read again
+    glance: object = None  # the part of that which costs next to nothing
+    head: str | None = None  # the commit that was checked out
+    stamps: dict[str, FileStamp | None] = field(default_factory=dict)  # None past the limit
+    lessons: dict[str, SharedLesson] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)  # why a file gives no lesson, or its last good one
+    owners: dict[str, str] = field(default_factory=dict)  # the id of each file's lesson
+    twins: dict[str, str] = field(default_factory=dict)  # the memory for whose sake a file gives no lesson
+    copies: dict[str, str] = field(default_factory=dict)  # the other file that has this one's id
+    awaited: dict[str, str] = field(default_factory=dict)  # the path in which a file's anchor was not found
+    uncommitted_removals: set[str] = field(default_factory=set)  # by id
+
+
 class Workbench:
     def __init__(self) -> None:
         self.turns: dict[tuple[int, Path], Work] = {}  # by turn and checkout
@@ -115,7 +133,7 @@ class Workbench:
         # When which conversation's hooks reported an edit of which file.
         self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
-        self.shared_stamps: dict[Path, object] = {}
+        self.shared_folders: defaultdict[Path, SharedFolder] = defaultdict(SharedFolder)
         self.duplicate_check = DuplicateCheck()
         self.branches = BranchWatch()
         self._contexts: dict[tuple[str, str], Context] = {}
@@ -143,6 +161,6 @@ class Workbench:
     def clear(self, root: Path) -> None:
         """Of a checkout that has been removed."""
         self.edits.pop(root, None)
-        self.shared_stamps.pop(root, None)
+        self.shared_folders.pop(root, None)
         for key in [each for each, work in self.turns.items() if work.root == root]:
             del self.turns[key]

@@ -15,10 +15,11 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, hashable, own_triggers
 from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.team.identity import stored_name
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, read_whole
+from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, name_for, read_whole
 from pmb_lsp.store.changes import SharedFileEdit
-from pmb_lsp.store.shares import Share
+from pmb_lsp.store.shares import REMOVED, Holding, News
 from pmb_lsp.workspace.checkout import git_name
 from pmb_lsp.workspace.files import once_free, write_atomically
 
@@ -27,11 +28,12 @@ class FileDraft(NamedTuple):
     name: str
     text: str | None  # None removes the file, and an empty one starts it
     describes: Memory | None = None  # the text is updated where the lesson differs from this, else all over
+    gives_an_id: bool = False  # even if nothing else changes
 
 
 class StagedFile(NamedTuple):
     edit: SharedFileEdit
-    share: Share | None  # to commit with it, so that the new text is not taken for a teammate's
+    lesson: SharedLesson | None  # what the file will say, unless it is removed
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def staged_file(
         yield None
         return
     file, present = request.checkout.root / FOLDER / draft.name, text_of(request, draft.name)
-    text = None if draft.text is None else _updated(request, draft.text, draft.describes, before, after)
+    text = None if draft.text is None else _updated(request, draft, before, after)
     edit = SharedFileEdit(after.id, request.root, draft.name, present, text)
     if text == present:
         yield None
@@ -51,29 +53,56 @@ def staged_file(
         with removal(file):
             yield StagedFile(edit, None)
     else:
-        with request.engine.locked():
-            known = share.digests if (share := request.engine.records.shares.all().get(draft.name)) else []
         with replacement(file, text):
-            yield StagedFile(edit, Share(draft.name, after.id, [*known, shared_files.parse(text)[0].digest]))
+            yield StagedFile(edit, shared_files.parse(text)[0])
+
+
+def note_written(request: Request, name: str, memory_id: str, lesson: SharedLesson | None) -> None:
+    """In the change's transaction, so that the new file is not taken for someone else's doing."""
+    engine, root = request.engine, request.checkout.root
+    held = engine.checkouts.holdings(root).get(memory_id)
+    if lesson:
+        engine.records.shares.link(stored_name(name), lesson.id, memory_id)
+    engine.checkouts.hold(root, memory_id, lesson and Holding(stored_name(name), lesson.version))
+    versions = (lesson.version, held.version if held else REMOVED) if lesson else (REMOVED, REMOVED)
+    engine.records.shared_news.add(News(memory_id, *versions, at=None))
 
 
 def remove_file(request: Request, name: str) -> None:
     """At once, and for good. Hold the sharing lock."""
-    if file := shared_files.files_in(request.checkout.root).get(name):
+    if file := shared_files.file_named(request.checkout.root, name):
         with removal(file):
             pass
 
 
 def file_of(request: Request, memory: Memory) -> str | None:
     """Its name, if this checkout has it. A file that is only on another branch is not brought here."""
+    root = request.checkout.root
     with request.engine.locked():
-        name = request.engine.records.shares.name_of(memory.id)
-    return name if name and (request.checkout.root / FOLDER / name).exists() else None
+        name = request.engine.checkouts.file_of(root, memory.id) if memory.scope == "project" else None
+    if name is None or (root / FOLDER / name).exists():
+        return name
+    return next((each for each in shared_files.stamps_in(root) if stored_name(each) == name), None)
+
+
+def new_name(request: Request, memory: Memory) -> str:
+    """That of its file on other branches, so that they merge, unless another file has it here."""
+    with request.engine.locked():
+        names = [*request.engine.records.shares.names_of(memory.id)[-1:], name_for(memory.content, memory.id)]
+    free = (each for each in names if not os.path.lexists(request.checkout.root / FOLDER / each))
+    return next(free, f"{memory.id.lower()}.md")
+
+
+def fault_in_file(request: Request, memory: Memory) -> str | None:
+    folder = request.engine.workbench.shared_folders.get(request.checkout.root)
+    if folder and folder.faults and (name := file_of(request, memory)) and (fault := folder.faults.get(name)):
+        return f"{FOLDER}/{name} was skipped, so this is its last good lesson: {fault}"
+    return None
 
 
 def text_of(request: Request, name: str) -> str | None:
     """To the byte if it is UTF-8, so that an undo leaves nothing for git to show."""
-    if (file := shared_files.files_in(request.checkout.root).get(name)) is None:
+    if (file := shared_files.file_named(request.checkout.root, name)) is None:
         return None
     written = require_readable(file)
     try:
@@ -88,7 +117,7 @@ def outdated_anchor(request: Request, located: Located) -> tuple[str, Anchor] | 
     if here is None or located.state not in FOUND:
         return None
     with request.engine.locked():
-        stored = request.engine.catalog.find(located.memory.id)
+        stored = request.catalog.find(located.memory.id)
     has_moved = stored and stored.anchor and stored.anchor.portable != here.portable
     if not has_moved or (name := file_of(request, located.memory)) is None:
         return None
@@ -147,14 +176,26 @@ def _following(request: Request, before: Memory, after: Memory) -> FileDraft | N
     return FileDraft(name, text_of(request, name), before) if _differing(before, after) else None
 
 
-def _updated(request: Request, text: str, describes: Memory | None, before: Memory, after: Memory) -> str:
-    """What is not concerned stays as the file has it, such as an anchor whose code is not here yet."""
-    if not (fields := _differing(describes, after) if describes else SharedLesson._fields):
+def _updated(request: Request, draft: FileDraft, before: Memory, after: Memory) -> str:
+    """What is not concerned stays as the file has it, such as an anchor in the words of whoever wrote it."""
+    text = draft.text or ""
+    fields = _differing(draft.describes, after) if draft.describes else SharedLesson._fields
+    if not (fields or draft.gives_an_id):
         return text
     written, other_fields = shared_files.parse(text) if text else (SharedLesson(""), {})
     wanted = _as_shared(request, before, after)
     lesson = written._replace(**{field: getattr(wanted, field) for field in fields})
-    return text if lesson == written else shared_files.rendered(lesson, other_fields)
+    identified = lesson._replace(id=_id_for(request, draft.name, written, after))
+    is_unchanged = lesson == written and (identified == written or not draft.gives_an_id)
+    return text if is_unchanged else shared_files.rendered(identified, other_fields)
+
+
+def _id_for(request: Request, name: str, written: SharedLesson, memory: Memory) -> str:
+    """Teammates know a lesson by the id that its file has had, which may not be its id here."""
+    if written.id and name not in request.engine.workbench.shared_folders[request.checkout.root].copies:
+        return written.id
+    with request.engine.locked():
+        return [memory.id, *request.engine.records.shares.file_ids_of(memory.id)][-1]
 
 
 def _differing(before: Memory, after: Memory) -> tuple[str, ...]:

@@ -10,8 +10,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import replacement, require_readable
-from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, name_for, rendered
-from pmb_lsp.store.shares import Share
+from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, file_named, name_for, rendered
 
 
 def mend_shared_files(engine: Engine, root: Path, memory_ids: Collection[str]) -> dict[str, str]:
@@ -21,35 +20,35 @@ def mend_shared_files(engine: Engine, root: Path, memory_ids: Collection[str]) -
     """
     faults = {}
     with engine.workbench.sharing:
-        for share, history in _shared_histories(engine, memory_ids):
+        for name, history in _shared_histories(engine, memory_ids):
             try:
-                _mend(engine, root / FOLDER / share.name, share, history)
+                _mend(root, name, history)
             except InvalidInputError as error:
-                faults[share.memory_id] = f"{FOLDER}/{share.name} may still lack its heading: {error}"
+                faults[history[-1].id] = f"{FOLDER}/{name} may still lack its heading: {error}"
     return faults
 
 
 def redact_shared_files(engine: Engine, root: Path, memory_ids: list[str]) -> dict[str, str]:
     """Returns, by lesson, the name that its file now has."""
-    names = {}
+    names: dict[str, str] = {}
     with engine.workbench.sharing:
-        for share, history in _shared_histories(engine, memory_ids):
-            names[share.memory_id] = _clean_name(share.name, history)
-            _rewrite(engine, root / FOLDER, share, names[share.memory_id])
+        for name, history in _shared_histories(engine, memory_ids):
+            memory_id, clean = history[-1].id, _clean_name(name, history)
+            if file := file_named(root, name):
+                _rewrite(file, root / FOLDER / clean)
+            names[memory_id] = clean if file else names.get(memory_id, clean)
     return names
 
 
-def _mend(engine: Engine, file: Path, share: Share, history: Sequence[Memory]) -> None:
-    text = history[-1].content
-    outdated = {old.content for old, new in pairwise(history) if new.action == "mend"} - {text}
-    if not (outdated and history[-1].state == "live" and file.exists()):
+def _mend(root: Path, name: str, history: Sequence[Memory]) -> None:
+    mended = {old.content: new.content for old, new in pairwise(history) if new.action == "mend"}
+    if not (mended and history[-1].state != "forgotten" and (file := file_named(root, name))):
         return
     written, other_fields = require_readable(file)
-    if written.text in outdated:
+    if written.text in mended and (text := [*mended.values()][-1]) != written.text:
         lesson = written._replace(text=require_text(text, "a shared lesson", MAX_TEXT))
-        known = share._replace(digests=[*share.digests, lesson.digest])
         with replacement(file, rendered(lesson, other_fields)):
-            engine.commit(None, lambda: engine.records.shares.save(known))
+            pass
 
 
 def _clean_name(name: str, history: list[Memory]) -> str:
@@ -67,21 +66,20 @@ def _first_words(text: str) -> str:
     return name_for(text, "").rpartition("-")[0]
 
 
-def _rewrite(engine: Engine, folder: Path, share: Share, name: str) -> None:
-    shares, file = engine.records.shares, folder / share.name
-    if not file.exists():
-        engine.commit(None, lambda: shares.save(share._replace(name=name)))
-        return
-    lesson, other_fields = require_readable(file)  # which redacts what it reads
-    with replacement(folder / name, rendered(lesson, other_fields)):
-        engine.commit(None, lambda: shares.save(Share(name, share.memory_id, [lesson.digest])))
-    if name != share.name:
+def _rewrite(file: Path, target: Path) -> None:
+    with replacement(target, rendered(*require_readable(file))):  # which redacts what it reads
+        pass
+    if target != file:
         file.unlink()
 
 
-def _shared_histories(engine: Engine, memory_ids: Collection[str]) -> list[tuple[Share, list[Memory]]]:
+def _shared_histories(engine: Engine, memory_ids: Collection[str]) -> list[tuple[str, list[Memory]]]:
+    """With each name that its file has had."""
     with engine.locked():
-        shares = (each for each in engine.records.shares.all().values() if each.memory_id in memory_ids)
+        shares = engine.records.shares
+        found = filter(
+            None, (engine.catalog.find(each) for each in shares.memory_ids() if each in memory_ids)
+        )
         return [
-            (each, engine.history(found)) for each in shares if (found := engine.catalog.find(each.memory_id))
+            (name, engine.history(each)) for each in found for name in dict.fromkeys(shares.names_of(each.id))
         ]

@@ -1,29 +1,63 @@
 """What is shared with the team, through files in the repository or through `host`."""
 
+from collections.abc import Iterator
+
+from pmb_lsp.code.files import list_files
 from pmb_lsp.contract.views import SharedView, Sharing
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import text_identity
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.shapes import memory_view
-from pmb_lsp.engine.team.sync import read_shared_files
+from pmb_lsp.engine.state.workbench import SharedFolder
+from pmb_lsp.engine.team.folder import PAST_THE_LIMIT
+from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.exchange.shared_files import FOLDER
 
 
 def list_shared(request: Request) -> Sharing:
-    engine, find = request.engine, request.engine.catalog.find
+    """A file that repeats one of the person's own lessons is listed with that lesson."""
+    engine = request.engine
     with engine.workbench.sharing:
-        problems = read_shared_files(request)
-    with engine.locked():
-        shares = (each for each in engine.records.shares.all().values() if each.digests)
-        lessons = [_view(request, m, each.name) for each in shares if (m := find(each.memory_id))]
-    return {"lessons": lessons, "problems": problems}
+        follow_shared_files(request)
+        folder = engine.workbench.shared_folders[request.checkout.root]
+        with engine.locked():
+            found = {
+                name: request.catalog.find(each) for name, each in (folder.owners | folder.twins).items()
+            }
+        lessons: list[SharedView] = [
+            {**memory_view(each), "file": f"{FOLDER}/{name}", "shared": True}
+            for name, each in sorted(found.items())
+            if each and (name in folder.owners or each.identity == text_identity(folder.lessons[name].text))
+        ]
+        listed = {each["file"] for each in lessons}
+        problems = [*_problems(folder, listed)]
+    return {"lessons": lessons, "problems": problems + _folders_not_read(request)}
 
 
 def hidden(request: Request, ids: list[str]) -> list[str]:
     with request.engine.locked():
-        found = {each: request.engine.catalog.find(each) for each in ids}
+        found = {each: request.catalog.find(each) for each in ids}
         return [each for each in ids if (memory := found[each]) and not request.is_visible(memory)]
 
 
-def _view(request: Request, memory: Memory, name: str) -> SharedView:
-    is_shared = (request.checkout.root / FOLDER / name).exists()
-    return {**memory_view(memory), "file": f"{FOLDER}/{name}", "shared": is_shared}
+def _problems(folder: SharedFolder, listed: set[str]) -> Iterator[str]:
+    if PAST_THE_LIMIT in folder.faults.values():
+        yield f"{FOLDER} has {len(folder.stamps):,} files, and {PAST_THE_LIMIT}"
+    for name, fault in sorted(folder.faults.items()):
+        if fault != PAST_THE_LIMIT:
+            kept = ". Its last good lesson is kept" if name in folder.owners else ""
+            yield f"{FOLDER}/{name} was skipped: {fault}{kept}"
+    for name, first in sorted(folder.copies.items()):
+        yield f"{FOLDER}/{name} has the same id as {first}, so it is known by its path. Remove its `id`"
+    for name in sorted(folder.twins.keys() | folder.owners.keys() - folder.faults.keys()):
+        if f"{FOLDER}/{name}" not in listed:
+            yield f"{FOLDER}/{name} was skipped: you have corrected or erased what it says"
+    for name in sorted(folder.awaited):
+        yield f"{FOLDER}/{name} waits for {folder.lessons[name].anchor}, which is not in this checkout"
+
+
+def _folders_not_read(request: Request) -> list[str]:
+    above = {
+        path.partition(f"/{FOLDER}/")[0] for path in list_files(request.checkout) if f"/{FOLDER}/" in path
+    }
+    advice = f"only {FOLDER} at the project's root is read. Move its files there, and give them anchors"
+    return [f"{each}/{FOLDER} was skipped: {advice}" for each in sorted(above)]

@@ -88,7 +88,7 @@ class Vault:
         (checkout, _), folder = self.source, self._folder
         repository = folder.claim(checkout)
         with self._engine.locked():
-            memories = self._engine.catalog.select()[::-1]
+            memories = self._engine.checkouts.catalog(checkout.root).select()[::-1]
         yield from ((0, len(memories)) for _ in folder.scan([*_MEMORY_PAGES, CODE]))
         paths = self._page_paths(memories)
         sessions = layout.sessions_of(memories)

@@ -20,12 +20,15 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
     is_lesson, is_on_trial = is_live and memory.is_lesson, listed["trial"] in ("running", "paused")
     file, offer, anchor = file_of(request, memory), anchor_offer(request, located), memory.chosen_anchor
     with engine.locked():
-        change, erased = last_change(engine, engine.catalog.get(memory.id)), erased_with(engine, memory)
+        change, erased = last_change(engine, request.catalog.get(memory.id)), erased_with(engine, memory)
         can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
         can_move = is_live and not (memory.parent_id or active_subfacts(engine, memory))
     is_portable = not file and (anchor is None or anchor.kind in ("file", "glob"))
     rule_label, always = "Edit its rule" if "rule" in memory.details else "Add a rule", listed["always"]
-    on, can_confirm = partial(action_on, memory), is_live and listed["stale"] and located.state != "ambiguous"
+    on, can_confirm = (
+        partial(action_on, memory),
+        is_live and listed["stale"] and located.state not in ("ambiguous", "waiting"),
+    )
     menu = [
         (not is_live and memory.state != "superseded", on("Restore", "pmb.restore")),
         (can_confirm, on("Still true", "pmb.confirm")),

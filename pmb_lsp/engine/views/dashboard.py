@@ -69,7 +69,7 @@ def to_review(request: Request, shelves: Shelves, offset: int, limit: int) -> li
     """
     engine = request.engine
     with engine.locked():
-        shared = engine.records.shares.shared_ids()
+        shared = [*engine.checkouts.holdings(request.checkout.root)]
     stale = _live(request, {*request.tracker.locator.stale_ids, *shared})
     suspects = {memory.id: memory for memory in (*_observed(request), *stale)}
     with shelves.current():
@@ -86,7 +86,9 @@ def neighbourhood(request: Request, shelves: Shelves, focus: str) -> Neighbourho
     with shelves.current():
         newest = [m for shelf in ("all", "anchored") for m in islice(shelves.newest(shelf), _MAPPED_FROM)]
     with engine.locked():
-        survey = Survey(engine.index.entities, engine.catalog)
+        survey = Survey(
+            engine.index.entities, request.catalog, engine.checkouts.selection(request.checkout.root)
+        )
         memories = survey.naming(focus) if focus else survey.naming_anything(newest)
         entities, links = survey.around(memories, focus)
     drawn = [*entities.values()]
@@ -127,7 +129,7 @@ def _observed(request: Request) -> list[Memory]:
 
 def _live(request: Request, ids: Iterable[str]) -> list[Memory]:
     with request.engine.locked():
-        return [each for each in map(request.engine.catalog.find, ids) if each and each.state == "live"]
+        return [each for each in map(request.catalog.find, ids) if each and each.state == "live"]
 
 
 def _counts(shelves: Shelves) -> dict[str, int]:

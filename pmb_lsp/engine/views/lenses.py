@@ -14,6 +14,7 @@ from pmb_lsp.engine.branches.work import told_here
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
+from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.views.actions import anchor_offer
 
 _HEADLINE_LENGTH = 60
@@ -40,13 +41,14 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
 def note_save(request: Request, path: str) -> list[Offer]:
     """Answers with an offer for each shared lesson whose code in this file has been renamed."""
     EditorTurns(request).note_save(path)
+    follow_shared_files(request)  # it may be one of them, or the code that one waits for
     with request.engine.locked():
-        shared = request.engine.records.shares.shared_ids()
-    source = request.newest_text(path) if shared else None
+        has_shared = bool(request.engine.checkouts.holdings(request.checkout.root))
+    source = request.newest_text(path) if has_shared else None
     located = (
         Located(replace(memory, anchor=at.anchor), at.state)
         for memory, at in (memories_on(request, source) if source else ())
-        if memory.id in shared
+        if request.is_shared(memory.id)
     )
     return [
         {**offer, "message": f"{quoted(each.memory.content)}: {offer['message']}."}
@@ -65,14 +67,13 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
         placed = [(memory, at) for memory, at in placed if not memory.branch or memory.id in told]
     with engine.locked():
         summaries = {m.id: engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
-        shared = engine.records.shares.shared_ids() if placed else set()
-    return [_annotation(m, at, summaries.get(m.id), source, m.id in shared) for m, at in placed]
+    return [_annotation(m, at, summaries.get(m.id), source, request.is_shared(m.id)) for m, at in placed]
 
 
 def rule_violations(request: Request, path: str) -> list[ViolationView]:
     engine = request.engine
     with engine.locked():
-        ruled = engine.catalog.ruled()
+        ruled = request.catalog.ruled()
         standings = {each.id: engine.ledger.trial_standing(each) for each in ruled}
     if not ruled or (source := request.newest_text(path)) is None:
         return []

@@ -23,6 +23,7 @@ from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Located, Request
 from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.engine.team.files import fault_in_file
 from pmb_lsp.engine.views.actions import menu_of
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.record import Evidence
@@ -56,21 +57,26 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     engine = request.engine
     follow_branches(request, PATIENTLY if patient else 0)
     with engine.locked():
-        memory = engine.catalog.get(memory_id)
+        memory = request.catalog.get(memory_id)
         subfacts = [memory_view(each) for each in subfacts_of(engine, memory)]
-        is_shared = engine.records.shares.name_of(memory.id) is not None
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(record) if (record := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
+    warnings += [f"{fault[0].upper()}{fault[1:]}."] if (fault := fault_in_file(request, memory)) else []
     entry = entry_with_actions(request, located)
-    return {**entry, "evidence": warnings + evidence, "shared": is_shared, "subfacts": subfacts}
+    return {
+        **entry,
+        "evidence": warnings + evidence,
+        "shared": request.is_shared(memory.id),
+        "subfacts": subfacts,
+    }
 
 
 def history(request: Request, memory_id: str) -> list[RevisionView]:
     """A keyed fact's has those of its key's other values too."""
     engine = request.engine
     with engine.locked():
-        memory = engine.catalog.get(memory_id)
+        memory = request.catalog.get(memory_id)
         values = sorted([*other_values_of(engine, memory), memory], key=lambda each: each.occurred_at)
         revisions = [each for value in values for each in engine.history(value)]
     return [
@@ -104,7 +110,7 @@ def just_kept(request: Request) -> list[MemoryView]:
     engine = request.engine
     with engine.locked():
         recent = (each for at, each in engine.workbench.kept if at > time.time() - _JUST_NOW_SECONDS)
-        return [memory_view(m) for each in recent if (m := engine.catalog.find(each)) and m.state == "live"]
+        return [memory_view(m) for each in recent if (m := request.catalog.find(each)) and m.state == "live"]
 
 
 def list_goals(request: Request, status: str | None, limit: int) -> list[GoalView]:

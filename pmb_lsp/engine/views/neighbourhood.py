@@ -10,6 +10,7 @@ from pmb_lsp.contract.insight import EntityView
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.recall.entities import EntityGraph
+from pmb_lsp.recall.index import Selection
 
 MAX_ENTITIES = 36
 _MAX_LINKS = 80
@@ -24,10 +25,11 @@ class Survey:
 
     graph: EntityGraph
     catalog: Catalog
+    selection: Selection
 
     def naming(self, name: str, limit: int = _MEMORIES_READ) -> list[Memory]:
         """Those that were written last, newest first."""
-        ids = {each for kind in _KINDS for each in self.graph.neighbours((kind, name))[-limit:]}
+        ids = {each for kind in _KINDS for each in self._holders(kind, name)[-limit:]}
         return sorted(map(self.catalog.get, ids), key=lambda m: (m.occurred_at, m.id), reverse=True)[:limit]
 
     def naming_anything(self, memories: Iterable[Memory]) -> list[Memory]:
@@ -49,8 +51,16 @@ class Survey:
         strongest = sorted(together, key=lambda pair: (focus not in pair, -together[pair]))[:_MAX_LINKS]
         return entities, [(entities[a]["name"], entities[b]["name"], together[a, b]) for a, b in strongest]
 
+    def _holders(self, kind: str, name: str) -> list[str]:
+        """The ids of this checkout's memories that name it."""
+        keys = self.graph.neighbours((kind, name))
+        if not self.selection.hidden:
+            return keys
+        hidden, ids = set(self.selection.hidden), {key: each for each, key in self.selection.keys.items()}
+        return [ids.get(key, key) for key in keys if key not in hidden]
+
     def _names(self, memory: Memory, focus: str = "") -> list[str]:
-        entities = self.graph.neighbours(memory.id)
+        entities = self.graph.neighbours(self.selection.keys.get(memory.id, memory.id))
         # To recall, test_money.py also names a symbol. Here that would be a second dot for one thing.
         stems = {name.partition(".")[0] for kind, name in entities if kind == "file"}
         stems -= {focus, memory.anchor and (memory.anchor.symbol or "").lower()}
@@ -58,7 +68,7 @@ class Survey:
 
     def _view(self, name: str) -> EntityView:
         """Spelt as its last memory spells it."""
-        holders = {kind: ids for kind in _KINDS if (ids := self.graph.neighbours((kind, name)))}
+        holders = {kind: ids for kind in _KINDS if (ids := self._holders(kind, name))}
         kind, ids = next(iter(holders.items()))
         memory = self.catalog.get(ids[-1])
         spelt = re.search(rf"\b{re.escape(name)}\b", f"{memory.anchor or ''} {memory.content}", re.IGNORECASE)

@@ -18,10 +18,15 @@ from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
 from pmb_lsp.engine.memories.proposals import proposed_rule, rule_stamp
+from pmb_lsp.engine.memories.undo import last_change
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.versions import needs_a_file
+from pmb_lsp.engine.team.files import fault_in_file
+from pmb_lsp.engine.team.intake import FILE_ACTIONS
 from pmb_lsp.engine.team.settings import waiting_settings
+from pmb_lsp.engine.team.unseen import unseen_changes
 from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.lists import evidence_of, list_entry
 from pmb_lsp.evidence.descriptions import (
@@ -48,11 +53,15 @@ _CONCERNS = {
     "fewer passes": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
     "proposed rule": ("accept rule", "decline"),
+    "changed file": ("seen", "take back", "reword", "forget"),
+    "removed file": ("seen", "own"),
+    "faulty file": (),
     "revived": (),  # a pair brings its own
     "conflict": (),
     "abandoned": ("keep", "forget"),
     "DEAD": ("reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
+    "waiting": ("anchor", "forget"),
     "outdated file": ("write anchor",),
     "crowded_out": ("commands", "anchor", "not always", "reword", "forget"),
     "duplicate": (),
@@ -72,32 +81,47 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     """Of these, and of any other that has a proposal, has lost its branch or is in a pressing pair."""
     engine = request.engine
     merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
-    pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(engine, 0, _PAIRS))]}
+    pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(request, 0, _PAIRS))]}
     with engine.locked():
-        find, waiting = engine.catalog.find, engine.records.proposals.all()
+        find, waiting = request.catalog.find, engine.records.proposals.all()
         known = filter(None, map(find, waiting))
         proposed = {each.id: each for each in known if waiting[each.id].is_waiting(engine.history(each))}
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
-        ruled = {each.id: each for each in engine.catalog.select(LESSON_KINDS) if proposed_rule(each)}
-    abandoned = {each.id: each for each in abandoned_work(request)}
-    memories = list(({memory.id: memory for memory in live} | abandoned | proposed | ruled | paired).values())
+        ruled = {each.id: each for each in request.catalog.select(LESSON_KINDS) if proposed_rule(each)}
+    abandoned, news = {each.id: each for each in abandoned_work(request)}, unseen_changes(request)
+    extra = abandoned | proposed | ruled | paired | {key: lesson for key, (lesson, _) in news.items()}
     entries: list[tuple[int, ReviewEntry]] = []
     crowded_out = _crowded_out(request)
-    for each in request.locate(memories, patience=PATIENTLY):
-        if each.state == "elsewhere" and each.memory.id not in abandoned:
-            continue
-        asked = {"proposed": _proposed(waiting[each.memory.id])} if each.memory.id in proposed else {}
-        asked |= {"crowded_out": crowded_out[each.memory.id]} if each.memory.id in crowded_out else {}
-        concerns = asked | dict(_concerns(request, each)) or novelty(engine, each.memory)
-        if each.memory.id in abandoned:  # whatever else is amiss matters only if it is kept
-            concerns, pair = {"abandoned": why_abandoned(request, each.memory)}, None
-        elif pair := pairs.get(each.memory.id):
+    for each in request.locate(
+        [*({memory.id: memory for memory in live} | extra).values()], patience=PATIENTLY
+    ):
+        memory, asked = each.memory, {}
+        if memory.id in news:
+            asked["changed file" if memory.state == "live" else "removed file"] = news[memory.id][1]
+        asked |= {"proposed": _proposed(waiting[memory.id])} if memory.id in proposed else {}
+        asked |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
+        # Of these, whatever else is amiss matters only if they are kept, or once their code is here.
+        if memory.id in abandoned:
+            concerns, pair = {"abandoned": why_abandoned(request, memory)}, None
+        elif each.state == "elsewhere" or "removed file" in asked:
+            concerns, pair = asked if memory.id in news else {}, None
+        else:
+            concerns, pair = (
+                asked | dict(_concerns(request, each)) or novelty(engine, memory),
+                pairs.get(memory.id),
+            )
+        if pair:
             concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
             names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
             listed = list_entry(request, each)
             applying = _actions(request, each, listed["trial"], waiting.get(each.memory.id))
-            actions = [action for name in names if (action := applying[name])]
+            is_seen_first = "seen" in names  # which has the command of "Still true"
+            actions = [
+                action
+                for name in names
+                if (action := applying[name]) and not (is_seen_first and name == "confirm")
+            ]
             if pair:
                 commands = [(action["command"], action["argument"]) for action in pair["actions"]]
                 others = [each for each in actions if (each["command"], each["argument"]) not in commands]
@@ -109,7 +133,7 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
 
 def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
     since, is_correction = time.time() - _NEW_FOR_DAYS * DAY, memory.details.get("source") == CORRECTION
-    is_unasked = is_correction or is_agent(memory.author)
+    is_unasked = (is_correction or is_agent(memory.author)) and not needs_a_file(memory)
     if memory.revised_at < since or memory.kind in EVENT_KINDS or not is_unasked:
         return {}
     last = memory
@@ -154,7 +178,11 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
         rule = f"{proposed['rule']['pattern']} on {memory.chosen_anchor or 'the whole project'}"
         yield "proposed rule", printable(f"{proposed['author']} proposes the rule {rule}")
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
-    if located.stale:
+    if fault := fault_in_file(request, memory):
+        yield "faulty file", fault
+    if located.state == "waiting":
+        yield "waiting", f"not told: {located.stale}"
+    elif located.stale:
         yield "stale", f"stale: {located.stale}"
     elif glob and not first_match(request.checkout, glob.path):
         yield "stale", "stale: its glob matches no file"
@@ -197,16 +225,27 @@ def _paired(pair: PairView) -> str:
     return f"{what} {other}: {pair['why']}"
 
 
+def _is_undoable(request: Request, located: Located) -> bool:
+    """Its last change is the one that came through its file."""
+    with request.engine.locked():
+        lesson = request.catalog.get(located.memory.id)
+        change = last_change(request.engine, lesson) if lesson.action in FILE_ACTIONS else None
+    return bool(change and change.at == lesson.revised_at and lesson.reason is None)
+
+
 def _actions(
     request: Request, located: Located, trial: str | None, proposal: Proposal | None
 ) -> dict[str, Action | None]:
     """By the names in `_CONCERNS`. None does not apply."""
     on, offer = partial(action_on, located.memory), anchor_offer(request, located)
     is_always = "always" in located.memory.details
-    rule = proposed_rule(located.memory)
+    rule, is_undoable = proposed_rule(located.memory), _is_undoable(request, located)
     return {
         "confirm": on("Still true", "pmb.confirm"),
         "keep": on("Keep it for the project", "pmb.confirm"),
+        "seen": on("Seen", "pmb.confirm"),
+        "take back": on("Undo the change in its file", "pmb.undo") if is_undoable else None,
+        "own": on("Keep it as my own", "pmb.restore"),
         "reword": on("Reword", "pmb.edit", asks="text"),
         "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
         "commands": on("Give it commands", "pmb.edit", asks="commands"),

@@ -1,4 +1,4 @@
-"""The memories sorted onto shelves by time, so that a page or a count costs the same in any store.
+"""A checkout's memories on shelves by time, so that a page or a count costs the same in any store.
 
 They are filled at the dashboard's first request and caught up at each later one, so an engine whose
 dashboard is never opened pays nothing for them.
@@ -9,6 +9,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.engine.state.engine import Engine
@@ -26,8 +27,10 @@ BROWSABLE = ("all", *BY_KIND, "forgotten", "archived")
 
 
 class Shelves:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, root: Path) -> None:
         self._engine = engine
+        self._root = root
+        self._differing: set[str] = set()
         self._lock = threading.Lock()
         self._read = dict.fromkeys(engine.tables, 0)
         self._memories: dict[str, Memory] = {}
@@ -57,14 +60,15 @@ class Shelves:
         return (self._memories[places[at][1]] for at in range(len(places) - 1 - offset, -1, -1))
 
     def _changes(self) -> dict[str, Memory | None]:
-        changed = {}
         with self._engine.locked():
             newest = {scope: newest_revision(table.database) for scope, table in self._engine.tables.items()}
             # Again, since another engine may have written to the user-wide file in between.
             with self._engine.locked():
+                checkouts, ids = self._engine.checkouts, self._differing
+                self._differing, catalog = checkouts.differing(self._root), checkouts.catalog(self._root)
                 for scope, table in self._engine.tables.items():
-                    for memory_id in revised_after(table.database, self._read[scope]):
-                        changed[memory_id] = self._engine.catalog.find(memory_id)
+                    ids.update(revised_after(table.database, self._read[scope]))
+                changed = {each: catalog.find(each) for each in ids | self._differing}
         self._read = newest
         return changed
 

@@ -30,7 +30,7 @@ def list_told(request: Request, limit: int) -> list[ToldView]:
                 "channel": each.channel,
                 "subagent": each.subagent,
                 "text": each.text,
-                "lessons": [*filter(None, map(partial(_told_lesson, request.engine), each.memories))],
+                "lessons": [*filter(None, map(partial(_told_lesson, request), each.memories))],
             }
             for each in newest
         ]
@@ -143,8 +143,9 @@ def _uncalled(lesson: Memory, when: str) -> str:
     return f"Nothing called for it {when}: {', and '.join(misses)}.{advice}"
 
 
-def _told_lesson(engine: Engine, told: ToldMemory) -> ToldLesson | None:
-    if (memory := engine.catalog.find(told["id"])) is None:
+def _told_lesson(request: Request, told: ToldMemory) -> ToldLesson | None:
+    engine = request.engine
+    if (memory := request.catalog.find(told["id"])) is None:
         return None
     mark = deciding_mark(engine.records.surfacings.marks(told["surface_id"] or 0))
     return {

@@ -95,6 +95,7 @@ class _Details(TypedDict, total=False):
     rule: _Rule
     proposed_rule: _ProposedRule
     allowed: list[str]
+    file_version: str
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, NotRequired, cast
 
 from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
@@ -44,8 +44,8 @@ class _Proposal(TypedDict):
 class _Share(TypedDict):
     # Its file's path, which cannot lead out of the folder.
     name: Annotated[str, Field(pattern=r"^([^./\\]([^/\\\x00]*[^/\\\x00:])?/)*[^./\\][^/\\\x00]*$")]
+    file_id: NotRequired[str]
     memory_id: Id
-    digests: list[str]
 
 
 _Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]

@@ -1,0 +1,60 @@
+"""Reads a checkout's shared files, each again only once it has changed."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from pmb_lsp.code.files import Stamp, stamp_of
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.engine.state.workbench import SharedFolder
+from pmb_lsp.engine.team.commits import head_stamp
+from pmb_lsp.exchange import shared_files
+from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, FileStamp
+from pmb_lsp.workspace.checkout import Checkout
+
+PAST_THE_LIMIT = f"only the first {MAX_FILES:,} are read"
+
+
+class Look(NamedTuple):
+    """All that the lessons of a checkout depend on, outside the store."""
+
+    glance: list[int]
+    stamps: dict[str, FileStamp]
+    awaited: dict[str, Stamp | bool]  # by path; whether it is a folder, for what is no file
+
+
+def glance_at(checkout: Checkout) -> list[int]:
+    """It changes with HEAD, and when a file is added, replaced or removed, but not by an edit in place."""
+    stamps = head_stamp(checkout)
+    with suppress(FileNotFoundError, NotADirectoryError):
+        stamps.append((checkout.root / FOLDER).stat().st_ctime_ns)
+    return stamps
+
+
+def look_at(checkout: Checkout, folder: SharedFolder) -> Look:
+    glance = glance_at(checkout)
+    awaited = {path: stamp_at(checkout, path) for path in {*folder.awaited.copy().values()}}
+    while True:
+        with suppress(FileNotFoundError):  # git is replacing the files
+            return Look(glance, shared_files.stamps_in(checkout.root), awaited)
+
+
+def stamp_at(checkout: Checkout, path: str) -> Stamp | bool:
+    return stamp_of(checkout, path) or (checkout.root / path).is_dir()
+
+
+def read_changed(checkout: Checkout, folder: SharedFolder, stamps: dict[str, FileStamp]) -> set[str]:
+    """Returns the names of the files that are new, changed or gone."""
+    wanted: dict[str, FileStamp | None] = {**stamps, **dict.fromkeys(sorted(stamps)[MAX_FILES:])}
+    changed = {name for name, _ in wanted.items() ^ folder.stamps.items()}
+    for name in changed:
+        folder.lessons.pop(name, None)
+        folder.faults.pop(name, None)
+        try:
+            if wanted.get(name):
+                folder.lessons[name] = shared_files.read(checkout.root / FOLDER / name)
+            elif name in wanted:
+                folder.faults[name] = PAST_THE_LIMIT
+        except (InvalidInputError, OSError) as error:
+            folder.faults[name] = str(error)
+    folder.stamps = wanted
+    return changed

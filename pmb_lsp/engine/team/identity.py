@@ -1,0 +1,90 @@
+"""Which lesson a shared file is. Its `id` is a stranger's word, so it can claim only what was shared."""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import pairwise
+
+from pmb_lsp.domain.author import is_agent, is_me
+from pmb_lsp.domain.memory import Memory, text_identity
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.text import well_formed
+from pmb_lsp.domain.triggers import hashable, own_triggers
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.versions import needs_a_file
+from pmb_lsp.exchange.shared_files import SharedLesson
+
+_ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
+
+
+def stored_name(name: str) -> str:
+    return redact(well_formed(name))
+
+
+def by_id(engine: Engine, file_id: str) -> str | None:
+    """It may be the id of a deleted lesson."""
+    if linked := engine.records.shares.by_id(file_id):
+        return linked
+    history = engine.tables["project"].history(file_id)
+    was_shared = any(needs_a_file(each) or each.action in ("share", "delete") for each in history)
+    return file_id if was_shared else None
+
+
+def by_name_or_text(
+    request: Request, name: str, file_id: str, text: str, taken: Container[str]
+) -> str | None:
+    """For a file without an id, or one that has just gained its id. `taken` lessons have other files."""
+    shares = request.engine.records.shares
+
+    def candidates() -> Iterator[str]:
+        yield from shares.by_name(stored_name(name), without_id=bool(file_id))
+        for twin in request.engine.tables["project"].ever_identical(text_identity(text)) if text else ():
+            if shares.names_of(twin.id) and not (file_id and shares.file_ids_of(twin.id)):
+                yield twin.id  # renamed
+
+    return next((each for each in candidates() if each not in taken and request.catalog.find(each)), None)
+
+
+def id_for_new(engine: Engine, file_id: str) -> str | None:
+    """The file's own, so that all clones know the lesson by one id."""
+    is_free = _ULID.fullmatch(file_id) and not any(table.history(file_id) for table in engine.tables.values())
+    return file_id if is_free else None
+
+
+def standing_in_the_way(request: Request, lesson: SharedLesson) -> str | None:
+    """The memory, if any, that already says all that a new file says, or in which its text was rejected."""
+    engine, identity = request.engine, text_identity(lesson.text)
+    for twin in engine.ever_identical(identity):
+        here = request.catalog.find(twin.id) or twin
+        if here.state == "live" and here.identity == identity:
+            if here.is_lesson and not is_agent(here.author) and _says_all_of(here, lesson):
+                return twin.id
+        elif twin.state == "deleted" or _was_rejected(engine, twin, identity):
+            return twin.id
+    return None
+
+
+def describes(memory: Memory, lesson: SharedLesson) -> bool:
+    """In all but the anchor, which can be written in many ways."""
+    pattern = memory.details["rule"]["pattern"] if "rule" in memory.details else ""
+    said = (memory.content, pattern, hashable(own_triggers(memory)))
+    return said == (lesson.text, lesson.rule, hashable(lesson.triggers))
+
+
+def has_anchor(memory: Memory, written: str) -> bool:
+    anchor = memory.chosen_anchor
+    return written in (str(anchor), anchor.portable) if anchor else not written
+
+
+def _says_all_of(memory: Memory, lesson: SharedLesson) -> bool:
+    pattern = memory.details["rule"]["pattern"] if "rule" in memory.details else ""
+    has_triggers = not any(lesson.triggers.values()) or own_triggers(memory) == lesson.triggers
+    return has_anchor(memory, lesson.anchor) and lesson.rule in ("", pattern) and has_triggers
+
+
+def _was_rejected(engine: Engine, memory: Memory, identity: str) -> bool:
+    revisions = engine.tables[memory.scope].in_effect(memory)
+    if memory.state == "forgotten":
+        return any(each.state == "forgotten" and is_me(each.revised_by) for each in revisions)
+    reworded = (new for old, new in pairwise(revisions) if old.identity == identity != new.identity)
+    return any(is_me(each.revised_by) or each.action == "mend" for each in reworded)
