@@ -250,6 +250,32 @@ def test_an_agent_that_moves_is_told_the_standing_lessons_that_only_that_worktre
     assert ("Sign every message" in told, "British" in told) == (True, False)
 
 
+def test_a_goal_that_is_set_after_a_move_belongs_to_the_worktrees_branch(project):
+    claude, tools = prompted(project), project.agent("claude-code")
+    claude.project = worktree = add_worktree(project)
+    announce(claude)
+
+    tools.call("record_batch", items=[{"type": "goal", "title": "Round half to even"}])
+
+    assert ["half to even" in each.hooked().start() for each in (worktree, project)] == [True, False]
+
+
+def test_calls_get_a_shared_lesson_as_the_agents_present_worktree_words_it(project):
+    file = ".pmb-lsp/lessons/cents.md"
+    project.write(file, f"---\nanchor: {MONEY}\n---\n\nRound cents down\n")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Share a lesson")
+    claude, tools, worktree = prompted(project), project.agent("claude-code"), add_worktree(project)
+    worktree.write(file, (worktree.root / file).read_text().replace("down", "up"))
+
+    heard = []
+    for claude.project in (worktree, project):
+        announce(claude)
+        heard += [each["content"] for each in tools.call("lessons_at", anchor=MONEY)]
+
+    assert heard == ["Round cents up", "Round cents down"]
+
+
 @anywhere
 def test_without_hooks_an_absolute_anchor_is_looked_up_in_its_worktree(project, agent, folder):
     worktree = add_worktree(project, folder)
