@@ -11,6 +11,7 @@ from pmb_lsp.domain.author import remote
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace import checkout as checkouts
 from pmb_lsp.workspace.checkout import find_checkout
+from tests.editors.dashboard.served import Served
 from tests.support.machine import Project, eventually
 
 DECISION, GOAL = "Refunds go through a ledger of their own", "Ship partial refunds"
@@ -280,6 +281,17 @@ def test_abandoned_work_is_in_review_once_to_keep_or_forget(main):
     assert not is_told(main)
 
 
+def test_the_dashboard_names_the_branch_and_offers_its_work_once_it_is_deleted(main):
+    main.git("checkout", "-qb", "<b>refunds")
+    decision = decide(main)
+    main.git("checkout", "-q", "main")
+    served = Served(main)
+    for page in ("timeline", "recall?q=refunds", f"memory?id={decision}"):
+        assert "on the branch &lt;b&gt;refunds" in served.request(page).text, page
+    main.git("branch", "-qD", "<b>refunds")
+    assert "Keep it for the project" in served.request("review").text
+
+
 def test_confirming_leaves_living_work_on_its_branch_and_a_move_widens_it(main):
     decision = decide(worktree(main, "refunds"))
     main.ask("confirm", decision)
@@ -338,6 +350,8 @@ def test_a_branch_made_from_another_merges_by_its_own_commits(main):
     decide(upper)
     assert not is_told(upper, "Of the lower branch")
     squash(main, "lower")
+    main.git("worktree", "remove", str(lower.root))
+    main.git("branch", "-qD", "lower")
     assert (is_told(main, "Of the lower branch"), is_told(main)) == (True, False)
     commit(upper, "upper.txt")
     assert not is_told(main)
@@ -451,6 +465,47 @@ def test_outside_git_and_before_the_first_commit_work_is_the_projects(machine):
     folder.git("branch", "-m", "main")
     squash(folder, "refunds")
     assert is_told(folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["тема/возвраты", "a\u00a0b", "x\udcff", "fix/ghp_" + "aB3dE6gH9" * 4, "a(b)+'<i>"]
+)
+def test_any_name_that_git_takes_is_followed(main, name):
+    main.git("checkout", "-qb", name)
+    decide(main)
+    commit(main, "refunds.txt")
+    assert is_told(main)
+    main.git("checkout", "-q", "main")
+    assert not is_told(main)
+    squash(main, name)
+    assert is_told(main)
+
+
+def test_a_teammates_branch_that_was_only_checked_out_here_merges(main):
+    commit(worktree(main, "refunds"), "refunds.txt")
+    mine = clone(main, "mine")
+    mine.git("checkout", "-q", "refunds")
+    decide(mine)
+    squash(main, "refunds")
+    mine.git("fetch", "-q")
+    assert fate(mine) == "merged"
+
+
+def test_the_repositorys_configuration_runs_nothing_and_hides_no_squash(main):
+    mark = main.machine.folder / "ran"
+    for key in ("diff.external", "diff.any.textconv", "diff.any.command", "gpg.program"):
+        main.git("config", key, f"touch {mark}")
+    for key in ("log.showSignature", "log.follow", "diff.noprefix", "diff.renames"):
+        main.git("config", key, "true")
+    main.git("config", "color.ui", "always")
+    commit(main, ".gitattributes", "* diff=any\n")
+    feature = worktree(main, "refunds")
+    decide(feature)
+    feature.git("mv", "rates.txt", "new rates.txt")
+    commit(feature, "logo.png", b"\0\1\2")
+    squash(main, "refunds")
+    mark.unlink(missing_ok=True)
+    assert (fate(main), mark.exists()) == ("merged", False)
 
 
 def test_an_export_keeps_work_with_its_branch(main, tmp_path):

@@ -16,7 +16,7 @@ _PATCH = (
 )
 _LOG = ("-c", "log.follow=false", "log", "--no-show-signature", "--no-merges", "--full-history")
 _MAX_PATHS = 300  # on one command line
-_MAX_COMMITS = 2_000  # of the default branch's, that touch the branch's files
+_MAX_COMMITS = 500  # the newest that touch the branch's files
 _MAX_LOOSE = 500
 
 

@@ -18,7 +18,7 @@ _LOCAL, _REMOTE = "refs/heads/", "refs/remotes/"
 # While HEAD is detached for a rebase or a bisection, one of these names the branch.
 _SUSPENDED = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
 _REFLOG = ("log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gD %gs")
-_REFLOG_LINE = re.compile(r"^(\w+) (\S+)@\{(\d+)\} (.*)$", re.MULTILINE)
+_REFLOG_LINE = re.compile(r"^(\w+) ([^ ]+)@\{(\d+)\} (.*)$", re.MULTILINE)
 
 
 class Entry(NamedTuple):
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 def checkout_name(checkout: Checkout) -> str:
     """As git names a worktree. Unlike its path, that survives a move."""
     folder = _git_folder(checkout)
-    return f"worktrees/{folder.name}" if (folder / "commondir").exists() else MAIN_CHECKOUT
+    return redact(f"worktrees/{folder.name}") if (folder / "commondir").exists() else MAIN_CHECKOUT
 
 
 def current_branch(checkout: Checkout) -> str | None:
@@ -60,7 +60,7 @@ def refs_stamp(checkout: Checkout) -> int:
         return 0
     worktrees = [each.path for each in _entries(f"{common}/worktrees")]
     files = [f"{each}/{name}" for each in (common, *worktrees) for name in ("HEAD", "reftable/tables.list")]
-    files += [f"{common}/packed-refs", f"{common}/shallow"]
+    files += [f"{common}/{name}" for name in ("packed-refs", "shallow", "config")]
     # Git replaces a ref by a rename, which touches its folder.
     folders = [*_folders(f"{common}/refs/heads"), *_folders(f"{common}/refs/remotes")]
     return hash((*map(_file_stamp, files), *folders))
@@ -87,16 +87,20 @@ class Refs:
 
     @cached_property
     def default(self) -> str | None:
-        """What the remote says, else the usual names, else the oldest that was made from no other."""
+        """What the remote says, else a usual name, else the oldest branch that was made from no other."""
         if named := self._remote_defaults.get("origin") or next(iter(self._remote_defaults.values()), None):
             return named
-        if usual := next((name for name in ("main", "master") if name in self.local | self.remote), None):
-            return usual
-        logs = {name: self.log_of(name) for name in self.local}
-        first = [name for name, log in logs.items() if not (log and log[0].is_creation)]
-        if len(first) > 1 and not all(logs[name] for name in first):
-            return next((name for name in ("trunk", "develop") if name in first), None)
-        return min(first, key=lambda name: [each.at for each in logs[name][:1]], default=None)
+        configured = redact((git(self.checkout, "config", "init.defaultBranch") or "").strip())
+        if usual := [name for name in (configured, "main", "master") if name in self.local | self.remote]:
+            return usual[0]
+
+        def rank(name: str) -> tuple[bool, bool, int]:
+            oldest = next(iter(self.log_of(name)), Entry("", 0, ""))
+            return oldest.is_creation, name not in ("trunk", "develop"), oldest.at
+
+        first = sorted(self.local, key=rank)[:2]
+        # In doubt there is none, and then all work is the project's.
+        return first[0] if first and len({*map(rank, first)}) == len(first) else None
 
     @cached_property
     def default_tips(self) -> tuple[str, ...]:

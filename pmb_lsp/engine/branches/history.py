@@ -15,7 +15,7 @@ from pmb_lsp.workspace.refs import DETACHED, Entry, Refs
 _COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
 # These make a tip of the branch's own only out of one that was.
 _REWRITTEN = re.compile(r"(rebase|pull).*\(finish\)|(merge|pull).*: Merge made")
-_SWITCHED = re.compile(r"checkout: moving from (\S+) to (\S+)")
+_SWITCHED = re.compile(r"checkout: moving from ([^ ]+) to ([^ ]+)")
 _RENAMED = re.compile(r"Branch: renamed ")
 _EARLIER_TIPS = 10
 
@@ -107,8 +107,9 @@ def _with_commits(branch: Branch, entries: Sequence[Entry]) -> Branch:
 
 
 def _now_at(branch: Branch, name: str, refs: Refs) -> Branch:
-    tip, commits = refs.local[name], branch.commits
-    if tip not in commits and _is_own(branch, name, refs):
+    tip, commits, bookmark = refs.local[name], branch.commits, bookmark_of(refs.log_of(name))
+    has_moved = (name, tip, bookmark) != (branch.name, branch.tip, branch.bookmark) or not branch.seen_at
+    if has_moved and tip not in commits and _is_own(branch, name, refs):
         commits += (tip,)
     return replace(
         branch,
@@ -116,7 +117,7 @@ def _now_at(branch: Branch, name: str, refs: Refs) -> Branch:
         tip=tip,
         commits=commits,
         is_gone=False,
-        bookmark=bookmark_of(refs.log_of(name)),
+        bookmark=bookmark,
         head_bookmark=bookmark_of(refs.head_log(branch.checkout) or []) if branch.checkout else "",
         seen_at=time.time(),
     )
@@ -127,10 +128,13 @@ def _is_own(branch: Branch, name: str, refs: Refs) -> bool:
     holders = refs.containing(refs.local[name])
     if refs.default in holders:
         return False
-    is_pushed = holders.count(name) > 1
-    if is_pushed or set(holders) == {name}:
+    if branch.merged < len(branch.commits) and _has(refs, name, branch.commits[-1]):
         return True
-    return branch.merged < len(branch.commits) and name in refs.containing(branch.commits[-1])
+    if arrivals := [
+        each for each in refs.log_of(name) if each.commit == refs.local[name] and each.is_creation
+    ]:
+        return arrivals[-1].message.endswith(f"/{name}")  # it was checked out from a remote
+    return holders.count(name) > 1 or set(holders) == {name}
 
 
 def _followed_detached(branch: Branch, refs: Refs) -> Branch:

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ulid import ULID
@@ -51,19 +51,23 @@ def place_here(request: Request) -> BranchPlace | None:
     if (name := current_branch(checkout)) is None:
         return None
     with watch.lock:
-        stamp, refs = _refs(request)
+        _, refs = _refs(request)
         tip = head_commit(checkout) if name == DETACHED else refs.local.get(name)
         if not tip or refs.default in (None, name):
             return None
         here = checkout_name(checkout)
         with engine.locked():
             known = engine.records.branches.named(name)
-        updated = (_update(engine, each, refs, stamp, known) for each in known)
-        branch = next((each for each in updated if is_checked_out(each, name, here)), None)
+        # A name may have been deleted and used again since the last look.
+        current = [_save(engine, each, _followed(engine, each, refs)) for each in known]
+        branch = next((each for each in current if is_checked_out(each, name, here)), None)
         if branch is None or branch.checkout != here:
-            read = bookmark_of(refs.head_log(here) or [])
-            branch = branch or Branch(id=str(ULID()), name=name, tip=tip)
-            branch = _update(engine, replace(branch, checkout=here, head_bookmark=read), refs, None, [])
+            entered = replace(
+                branch or Branch(id=str(ULID()), name=name, tip=tip),
+                checkout=here,
+                head_bookmark=bookmark_of(refs.head_log(here) or []),
+            )
+            branch = _save(engine, branch, _followed(engine, entered, refs))
     # Before its first commit, and after a merge, the work waits for the next commit.
     is_unmerged = branch.tip in branch.commits[branch.merged :]
     return BranchPlace(id=branch.id, name=name, commit=len(branch.commits) - is_unmerged)
@@ -97,7 +101,7 @@ def _catch_up(request: Request, deadline: float) -> None:
 
 
 def _follow_all(request: Request, deadline: float) -> bool:
-    """False if the time ran out."""
+    """False if some are left for the next look."""
     engine = request.engine
     with engine.locked():
         branches = [*branches_of(engine, engine.catalog.on_branches()).values()]
@@ -107,7 +111,11 @@ def _follow_all(request: Request, deadline: float) -> bool:
     vanished = [each for each in branches if not each.is_gone and each.name not in refs.local]
     waiting = sorted(branches, key=lambda each: not each.is_gone)
     while waiting and time.monotonic() < deadline:
-        _update(engine, waiting.pop(), refs, stamp, vanished)
+        branch = waiting.pop()
+        now = _followed(engine, branch, refs, vanished)
+        if refs_stamp(request.checkout) != stamp:  # what was read may be half old: in a rename, say
+            return False
+        _save(engine, branch, now)
     _revise_work(engine, refs.default)
     return not waiting
 
@@ -119,20 +127,20 @@ def _refs(request: Request) -> tuple[int, Refs]:
     return watch.refs
 
 
-def _update(engine: Engine, branch: Branch, refs: Refs, stamp: int | None, others: list[Branch]) -> Branch:
-    """Without a `stamp`, it is followed even if no ref has changed."""
+def _followed(engine: Engine, branch: Branch, refs: Refs, vanished: Sequence[Branch] = ()) -> Branch:
     watch = engine.workbench.branches
-    if stamp is not None and branch.id in watch.followed:
+    if branch in watch.followed:
         return branch
     if len(watch.unmerged) > _MAX_COMPARISONS:
         watch.unmerged.clear()
-    now = with_merges(followed(branch, refs, others), refs, watch.unmerged)
-    # In the midst of a rename, a branch has neither name.
-    if now.is_gone and not branch.is_gone and stamp not in (None, refs_stamp(refs.checkout)):
-        return branch
-    if now != branch or stamp is None:
+    now = with_merges(followed(branch, refs, vanished), refs, watch.unmerged)
+    watch.followed.add(now)
+    return now
+
+
+def _save(engine: Engine, before: Branch | None, now: Branch) -> Branch:
+    if now != before:
         engine.commit(None, lambda: engine.records.branches.save(now), durable=False)
-    watch.followed.add(branch.id)
     return now
 
 

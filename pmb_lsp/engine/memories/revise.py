@@ -85,7 +85,7 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
         is_news = unseen_change(request, memory) is not None
     if is_news:  # what the person was shown is the change to its file, so its anchor stays as that has it
         return _revise(request, memory_id, "confirm", lambda _: {}, "its file's change was seen", revision)
-    is_abandoned = memory.branch is not None and memory in abandoned_work(request, PATIENTLY)
+    is_abandoned = memory.branch and memory.id in {each.id for each in abandoned_work(request, PATIENTLY)}
     [located] = request.locate([memory], patience=PATIENTLY)
     is_lost = located.state in ("ambiguous", "elsewhere", "waiting")
     if is_lost and not is_abandoned:

@@ -11,6 +11,7 @@ from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.context import Context
 from pmb_lsp.exchange.shared_files import FileStamp, SharedLesson
+from pmb_lsp.store.branches import Branch
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.refs import Refs
 
@@ -60,7 +61,7 @@ class BranchWatch:
     next_look: float = 0
     seen: object = None  # the state of the refs and the work when all branches were last followed
     refs: tuple[int, Refs] | None = None  # after their stamp
-    followed: set[str] = field(default_factory=set)  # the branches that are in step with those refs
+    followed: set[Branch] = field(default_factory=set)  # the branches that are in step with those refs
     unmerged: set[tuple[str, str, bool]] = field(default_factory=set)
 
 
