@@ -79,4 +79,6 @@ def note_returns(request: Request, earlier: Mapping[str, str]) -> None:
         return committed_versions(checkout, [name], f"{its[0].id}^")[name] == news.earlier
 
     for news in [news for name, news in returned.items() if is_news(name, news)]:
-        engine.commit(None, partial(engine.records.shared_news.add, news))
+        # Coming back is another change than the file's first addition.
+        noted = news._replace(earlier=news.earlier or news.version)
+        engine.commit(None, partial(engine.records.shared_news.add, noted))

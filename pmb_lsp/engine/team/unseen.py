@@ -46,9 +46,10 @@ def unseen_change(request: Request, lesson: Memory) -> Unseen | None:
     }
     if (earlier := unseen.pop(holding.version, None)) is None:
         return None
-    while earlier in unseen and earlier != REMOVED and unseen[earlier] not in (REMOVED, holding.version):
+    while unseen.get(earlier, REMOVED) not in (REMOVED, earlier, holding.version):
         earlier = unseen.pop(earlier)
-    return Unseen(lesson, holding, revision_of(earlier, engine.history(lesson)) if earlier else None)
+    is_a_change = earlier not in (REMOVED, holding.version)
+    return Unseen(lesson, holding, revision_of(earlier, engine.history(lesson)) if is_a_change else None)
 
 
 def unseen_changes(request: Request) -> dict[str, tuple[Memory, str]]:

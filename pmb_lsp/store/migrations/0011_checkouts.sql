@@ -32,7 +32,7 @@ CREATE TABLE holdings (
 CREATE TABLE shared_news (
     memory_id TEXT NOT NULL,
     version   TEXT NOT NULL,                -- empty for a removal
-    earlier   TEXT NOT NULL,                -- empty for an addition, and for a removal
+    earlier   TEXT NOT NULL,                -- empty for an addition or a removal; the same for a return
     at        REAL,                         -- NULL if the person made the change through pmb-lsp
     PRIMARY KEY (memory_id, version, earlier)
 ) WITHOUT ROWID;
