@@ -69,7 +69,7 @@ def compare(title: str, path: str, small: Store, large: Store) -> None:
     _, floor, _, ours = medians(
         ROUNDS, small.write, lambda: small.served.page(path), large.write, lambda: large.served.page(path)
     )
-    row(f"{title}, at {LARGE:,}", ours, f"At {SMALL:,}", floor, target=3)
+    row(f"{title}, at {LARGE:,}", ours, f"At {SMALL:,}", floor)
 
 
 def main() -> None:

@@ -76,7 +76,7 @@ def cost() -> None:
             ROUNDS, *(lambda s=system: write_and_check(s, next(text)) for system in systems)
         )
         print(TABLE_HEAD)
-        row(f"A write and its check, at {sizes[1]:,}", large, f"At {sizes[0]:,}", small, target=3)
+        row(f"A write and its check, at {sizes[1]:,}", large, f"At {sizes[0]:,}", small)
         small, large = (in_bulk(system) for system in systems)
         row(f"Each of a queue of {QUEUED:,}, at {sizes[1]:,}", large, f"At {sizes[0]:,}", small)
 

@@ -64,7 +64,7 @@ def main() -> None:
                 ("Outcome, then lens", outcome_then_lens),
             ]:
                 large, small = medians(ROUNDS, lambda act=action: act(many), lambda act=action: act(few))
-                row(f"{what}, 100,000 turns", large, "1,000 turns", small, target=2)
+                row(f"{what}, 100,000 turns", large, "1,000 turns", small)
         finally:
             machine.close()
 

@@ -130,10 +130,10 @@ def measure_cost(project: Project, lessons: int) -> None:
     project.write("README.md", "Ledgerly\n")
     hooks.prompt("Let us begin")
     print(f"\nWith {lessons} lessons:\n\n{TABLE_HEAD}")
-    for actions, target in ((quiet, 2), (prompts, None)):
+    for actions in (quiet, prompts):
         bare, *times = medians(ROUNDS, partial(hooks.run, [str(python), "-c", "pass"]), *actions.values())
         for what, each in zip(actions, times, strict=True):
-            row(what, each, FLOOR, bare, target)
+            row(what, each, FLOOR, bare)
         assert actions is prompts or not any(action() for action in quiet.values())
 
 

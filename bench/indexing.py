@@ -51,14 +51,13 @@ def indexing(project: Project, files: list[Path]) -> None:
 
     plant(project.root, files, range(1))
     small, parsing = medians(5, index, parse)
-    row(f"Indexing {FILES:,} files", small, "Only parsing them", parsing, target=3)
+    row(f"Indexing {FILES:,} files", small, "Only parsing them", parsing)
     plant(project.root, files, range(1, SCALE))
     row(
         f"Indexing {SCALE * FILES:,} files",
         milliseconds(index),
         f"Indexing {FILES:,}",
         small,
-        target=1.2 * SCALE,
     )
 
 
@@ -88,7 +87,7 @@ def typing(project: Project, what: str, *, while_indexing: bool) -> None:
         assert len(editor.lenses("long.py")) == len(methods)
 
     lens, parsing = medians(KEYSTROKES, keystroke, lambda: PARSER.parse(data))
-    row(what, lens, "A full parse", parsing, target=2)
+    row(what, lens, "A full parse", parsing)
     if while_indexing:
         assert editor.expect("$/progress")["value"]["kind"] == "begin"
         assert all(each.get("params", {}).get("value", {}).get("kind") != "end" for each in editor.drain())

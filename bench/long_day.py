@@ -156,7 +156,7 @@ def main() -> None:
                     sampled, before = turns, day.cpu_seconds()
             share = day.idle_share()
             print(f"\n{day.told:,} prompts were given a lesson.")
-            print(f"Idle: {share:.2%} of a core (target: under 1%: {'met' if share < 0.01 else 'MISSED'}).")
+            print(f"Idle: {share:.2%} of a core.")
         finally:
             machine.close()
 

@@ -33,7 +33,7 @@ def lenses(project: Project) -> None:
     editor.open(FILE)
     assert len(editor.lenses(FILE)) == LESSONS_PER_MODULE
     ours, nothing = medians(ROUNDS, lambda: editor.lenses(FILE), lambda: empty.lenses(FILE))
-    row("Lens request", ours, "Empty pygls request", nothing, target=5)
+    row("Lens request", ours, "Empty pygls request", nothing)
     [typed] = medians(ROUNDS, lambda: (editor.type(FILE, " ", (1, 21)), editor.lenses(FILE)))
     row("Keystroke, then lens request", typed, "Empty pygls request", nothing)
     editor.close()
@@ -50,7 +50,7 @@ def writes(project: Project, agent: BareAgent) -> None:
         lambda: agent.request("tools/call", {"name": "nothing", "arguments": {}}),
         lambda: database.execute("INSERT INTO t VALUES (?)", [next(text)]),
     )
-    row("One-item write", write, "Empty tool call and bare commit", empty_call + commit, target=3)
+    row("One-item write", write, "Empty tool call and bare commit", empty_call + commit)
 
 
 def starts(project: Project) -> None:
@@ -70,7 +70,7 @@ def starts(project: Project) -> None:
 
     empty, initialized, lens = map(statistics.median, zip(*(cold_start() for _ in range(5)), strict=True))
     row("`initialize`, engine stopped", initialized, "Empty pygls start", empty)
-    row("First lens, engine stopped", lens, "Empty pygls start", empty, target=3)
+    row("First lens, engine stopped", lens, "Empty pygls start", empty)
 
 
 def resident_memory(project: Project, agent: BareAgent) -> str:

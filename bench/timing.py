@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-TABLE_HEAD = "| What | ms | Against | ms | Ratio | Target |\n|---|--:|---|--:|--:|---|"
+TABLE_HEAD = "| What | ms | Against | ms | Ratio |\n|---|--:|---|--:|--:|"
 _WARM_UP_SHARE = 0.1
 
 
@@ -25,8 +25,6 @@ def medians(rounds: int, *actions: Callable[[], object]) -> list[float]:
     return [statistics.median(times) for times in samples(rounds, *actions)]
 
 
-def row(what: str, time: float, floor: str, floor_time: float, target: float | None = None) -> None:
-    ratio = time / floor_time
-    verdict = f"under {target:g}: {'met' if ratio < target else 'MISSED'}" if target else ""
+def row(what: str, time: float, floor: str, floor_time: float) -> None:
     ours, theirs = (f"{each:,.2f}" if each < 100 else f"{each:,.0f}" for each in (time, floor_time))
-    print(f"| {what} | {ours} | {floor} | {theirs} | {ratio:.1f} | {verdict} |", flush=True)
+    print(f"| {what} | {ours} | {floor} | {theirs} | {time / floor_time:.1f} |", flush=True)

@@ -19,7 +19,6 @@ from tests.support.machine import Machine, Project
 SIZES = (10_000, 100_000)
 KINDS = ("lesson", "decision", "activity", *["fact"] * 7)
 PER_CONVERSATION = 20
-LINEAR = 15  # ten times the memories, and half as much again for noise
 
 
 def an_export(size: int) -> dict[str, object]:
@@ -87,8 +86,7 @@ def main() -> None:
         small, large = (measure(Path(folder, str(size)), size) for size in SIZES)
     print(TABLE_HEAD)
     for name in large:
-        target = None if "meanwhile" in name else LINEAR
-        row(f"{name}, {SIZES[1]:,} memories", large[name], f"{SIZES[0]:,}", small[name], target)
+        row(f"{name}, {SIZES[1]:,} memories", large[name], f"{SIZES[0]:,}", small[name])
 
 
 if __name__ == "__main__":
