@@ -2,11 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from pmb_lsp.engine.memories import selection
+from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.engine.memories import changes, selection
+from pmb_lsp.store.changes import ChangeTable
 from tests.support.jsonrpc import RpcError
 
 TEXTS = ["Ship daily", "Round down", "Use tabs", "Name things well", "Log in UTC"]
@@ -69,11 +70,9 @@ def test_one_refusal_leaves_all_as_they_were(project, agent, ids):
 
 
 def test_what_fails_after_the_start_is_named_and_the_rest_can_be_undone(project, ids):
-    name = project.ask("share", ids[1])["file"]
-    project.ask("share", "--off", ids[1])
-    (project.root / name).symlink_to(project.root / "elsewhere")
+    project.write(project.ask("share", ids[1])["file"], "---\nanchor: [\n---\nA file that cannot be read\n")
 
-    finished = project.run("share", *ids[:3], "--json")
+    finished = project.run("forget", *ids[:3], "--json")
 
     answer = json.loads(finished.stdout)
     assert finished.returncode == 1
@@ -82,7 +81,22 @@ def test_what_fails_after_the_start_is_named_and_the_rest_can_be_undone(project,
     assert f"Not done for 1 memory. {ids[1]} “Round down”" in answer["done"]
     assert f"Not done: {ids[1]}" in finished.stderr
     project.ask("undo", answer["undo"]["argument"]["id"])
-    assert files(project) == [Path(name).name]
+    assert len(project.contents()) == 5
+
+
+def test_a_store_that_fills_up_halfway_does_not_hide_what_was_done(project, ids, monkeypatch):
+    add, room = ChangeTable.add, iter([True, True])
+
+    def add_while_there_is_room(table, change):
+        if not next(room, False):
+            raise UnavailableError("the disk is full")
+        add(table, change)
+
+    monkeypatch.setattr(ChangeTable, "add", add_while_there_is_room)
+    answer = json.loads(project.run("forget", *ids, "--json").stdout)
+
+    assert ([each["id"] for each in answer["failed"]], answer["undo"]) == (ids[2:], None)
+    assert sorted(project.contents()) == sorted(TEXTS[2:])
 
 
 def test_an_undo_leaves_what_was_changed_since(project, ids):
@@ -141,6 +155,38 @@ def test_a_selection_offers_what_its_rows_offer_for_the_revisions_that_were_seen
     assert project.contents() == []
     editor.command(undo["command"], **undo["argument"])
     assert len(project.contents()) == 5
+
+
+def test_a_teammates_changes_are_seen_at_once_and_the_other_rows_stay(project, agent):
+    for name in ("kept", "reworded", "removed"):
+        project.write(f".pmb-lsp/lessons/{name}.md", f"This one is {name}\n")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Add lessons")
+    project.ask("confirm", *(each["id"] for each in project.ask("review")))
+    project.write(".pmb-lsp/lessons/reworded.md", "Other words altogether\n")
+    project.git("rm", "-q", ".pmb-lsp/lessons/removed.md")
+    project.write(".pmb-lsp/config.toml", '[secrets]\npatterns = ["acme_[0-9]{12}"]\n')
+    project.git("add", ".")
+    project.git("commit", "-qm", "Change lessons")
+    agent.record("Retry twice")
+    editor = project.editor()
+
+    offered = menu(editor, editor.command("pmb.review"))
+
+    assert offered.keys() >= {"Seen (2 of 4)", "Still true (1 of 4)"}
+    undo = editor.command("pmb.confirm", **offered["Seen (2 of 4)"]["argument"])["undo"]
+    assert [*menu(editor, editor.command("pmb.review"))] == ["Still true (1 of 2)", "Forget (1 of 2)"]
+    editor.command(undo["command"], **undo["argument"])
+    assert len(editor.command("pmb.review")) == 4
+
+
+def test_the_shared_files_are_looked_at_for_the_selection_and_not_for_each(project, ids, monkeypatch):
+    looks = []
+    monkeypatch.setattr(changes, "follow_shared_files", looks.append)
+
+    project.ask("share", *ids)
+
+    assert len(looks) == 2  # before the rehearsal, and before the change
 
 
 @pytest.mark.parametrize(

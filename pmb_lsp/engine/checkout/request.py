@@ -48,6 +48,7 @@ class Request:
     key: str | None = None  # the request's idempotency key
     rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
     is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
+    is_in_selection: bool = False  # which reads the shared files before and after all its changes
 
     def moved_to(self, checkout: Checkout) -> "Request":
         """The same request in another worktree of the repository. Call it outside the lock."""

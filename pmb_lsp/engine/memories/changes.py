@@ -61,9 +61,15 @@ def make_change(
     while change is None:
         with suppress(_OvertakenError):
             change = already_made(request) or _attempt(request, plan, action, undoes)
-    if not is_agent(request.author) and request.engine.checkouts.has_changed(request.checkout.root):
-        follow_shared_files(request)
+    if request.engine.checkouts.has_changed(request.checkout.root):
+        catch_up_with_files(request)
     return changed_view(request, change, given)
+
+
+def catch_up_with_files(request: Request) -> None:
+    """It looks at every shared file, so a selection does it once. Only a person's change reaches one."""
+    if not (is_agent(request.author) or request.is_in_selection):
+        follow_shared_files(request)
 
 
 def change_evidence(
@@ -116,9 +122,9 @@ def _attempt(
 ) -> ChangeRecord:
     engine, author = request.engine, request.author
     with ExitStack() as staging:
-        if not is_agent(author):  # only a person's change reaches a shared file
+        if not is_agent(author):
             staging.enter_context(engine.workbench.sharing)
-            follow_shared_files(request)
+            catch_up_with_files(request)
         with engine.locked():
             steps = plan()
             if request.is_rehearsal:

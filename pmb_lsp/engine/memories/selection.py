@@ -18,8 +18,9 @@ from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.text import count, headline
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import revise, undo
-from pmb_lsp.engine.memories.changes import already_made
+from pmb_lsp.engine.memories.changes import already_made, catch_up_with_files
 from pmb_lsp.engine.memories.summaries import file_verb, heading_of, side_effects
+from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
 
@@ -93,6 +94,7 @@ def _trees_first(request: Request, ids: list[str]) -> list[str]:
 
 def _carry_out(request: Request, parts: dict[str, _Part]) -> _Outcome:
     outcome, taken_along = _Outcome(), set[str]()
+    catch_up_with_files(request)
     for memory_id, part in parts.items():
         if memory_id in taken_along:
             continue
@@ -110,6 +112,7 @@ def _carry_out(request: Request, parts: dict[str, _Part]) -> _Outcome:
             taken_along |= set() if record.undoes else _subfacts_in(request, record)
         else:
             outcome.unchanged.append(memory_id)
+    try_shared_files(request)  # a failure here must not hide what was done
     return outcome
 
 
@@ -118,7 +121,8 @@ def _for_part(request: Request, memory_id: str) -> Request:
 
     It has the form of any other key, so that redaction cannot make two alike.
     """
-    return replace(request, key=blake2b(ascii((request.key, memory_id)).encode(), digest_size=12).hexdigest())
+    key = blake2b(ascii((request.key, memory_id)).encode(), digest_size=12).hexdigest()
+    return replace(request, key=key, is_in_selection=True)
 
 
 def _subfacts_in(request: Request, record: ChangeRecord) -> set[str]:
@@ -130,9 +134,14 @@ def _subfacts_in(request: Request, record: ChangeRecord) -> set[str]:
 def _concluded(request: Request, outcome: _Outcome) -> SelectionChanged:
     if outcome.failed and not outcome.changed:
         raise _refusal(request, outcome.failed, len(outcome.failed) + len(outcome.unchanged))
+    sentences, action = [*_summary(request, outcome)], None
+    try:
+        action = _record(request, [record for _, record in outcome.changed]) if outcome.changed else None
+    except UnavailableError as error:  # the person must still learn what was done
+        sentences.append(f"Each can be undone only by itself: {error}")
     return {
-        "done": " ".join(_summary(request, outcome)),
-        "undo": _record(request, [record for _, record in outcome.changed]) if outcome.changed else None,
+        "done": " ".join(sentences),
+        "undo": action,
         "changed": [answer for answer, _ in outcome.changed],
         "unchanged": outcome.unchanged,
         "failed": outcome.failed,
@@ -171,14 +180,23 @@ def _summary(request: Request, outcome: _Outcome) -> Iterator[str]:
         yield f"Not done for {_memories(outcome.unrecorded)} erased or redacted since."
     if unchanged := len(outcome.unchanged):
         yield f"Unchanged: {_memories(unchanged)}."
-    effects = [(answer, said) for answer, record in changed if (said := side_effects(request, record))]
-    for answer, said in effects[:_NAMED]:
-        yield f"{quoted(answer['content'])}: {' '.join(said)}"
-    if len(effects) > _NAMED:
-        yield f"It had further effects on {_memories(len(effects) - _NAMED)} besides these."
+    yield from _effects(request, changed)
     edits = (file for _, record in changed for file in record.files)
     for verb, n in Counter(file_verb(e.before is not None, e.after is not None) for e in edits).items():
         yield f"{verb} {count(n, 'file')} in {FOLDER}; commit that to pass it on."
+
+
+def _effects(request: Request, changed: Sequence[tuple[Changed, ChangeRecord]]) -> Iterator[str]:
+    """What else happened to them. The same words are said once."""
+    texts_by_effect: dict[str, list[str]] = {}
+    for answer, record in changed:
+        if effect := " ".join(side_effects(request, record)):
+            texts_by_effect.setdefault(effect, []).append(answer["content"])
+    effects = [*texts_by_effect.items()]
+    for effect, (first, *others) in effects[:_NAMED]:
+        yield f"{quoted(first)}{f', and likewise {len(others):,} more' if others else ''}: {effect}"
+    if unsaid := sum(len(texts) for _, texts in effects[_NAMED:]):
+        yield f"There were other effects on {_memories(unsaid)}."
 
 
 def _refusal(request: Request, refused: Sequence[Failure], selected: int) -> InvalidInputError:
