@@ -270,6 +270,7 @@ def test_a_subprojects_folder_is_named_as_skipped(project):
     [problem] = project.ask("share")["problems"]
 
     assert (problem.startswith(f"ledgerly/{FOLDER} was skipped"), project.contents()) == (True, [])
+    assert problem in project.printed("doctor")
 
 
 def test_a_detached_head_and_a_shallow_clone_have_their_own_files_lessons(project):

@@ -74,8 +74,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         check = "sqlite"
         require_recent_sqlite()
         check = "engine"
-        admin = Client(lambda: connector_for(checkout).connect("api")).api.admin
-        status = admin.status()
+        api = Client(lambda: connector_for(checkout).connect("api")).api
+        admin, status = api.admin, api.admin.status()
         yield Finding(check=check, level="ok", detail=f"process {status['pid']}, version {status['version']}")
         yield Finding(check="launcher", level="ok", detail=str(launcher_path(store.home)))
         check = "store"
@@ -84,6 +84,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield Finding(check=check, level="ok", detail=f"{store.database} is intact, with {memories}")
         for label in memories_left_behind(store, checkout):
             yield Finding(check="other store", level="ok", detail=describe_offer(label))
+        for problem in api.team.shared()["problems"]:
+            yield Finding(check="shared", level="warning", detail=problem)
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:

@@ -10,7 +10,7 @@ from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.context import Context
-from pmb_lsp.exchange.shared_files import FileStamp, SharedLesson
+from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.store.branches import Branch
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.refs import Refs
@@ -103,23 +103,6 @@ class Edits:
         if len(self.files) > _MAX_FILES:
             del self.files[next(iter(self.files))]
         return file
-
-
-@dataclass(slots=True)
-class SharedFolder:
-    """One checkout's shared files as they were last read, by name. It changes under the sharing lock."""
-
-    look: object = None  # what is compared, to tell whether to read again
-    glance: object = None  # the part of that which costs next to nothing
-    head: str | None = None  # the commit that was checked out
-    stamps: dict[str, FileStamp | None] = field(default_factory=dict)  # None past the limit
-    lessons: dict[str, SharedLesson] = field(default_factory=dict)
-    faults: dict[str, str] = field(default_factory=dict)  # why a file gives no lesson, or its last good one
-    owners: dict[str, str] = field(default_factory=dict)  # the id of each file's lesson
-    twins: dict[str, str] = field(default_factory=dict)  # the memory for whose sake a file gives no lesson
-    copies: dict[str, str] = field(default_factory=dict)  # the other file that has this one's id
-    awaited: dict[str, str] = field(default_factory=dict)  # the path in which a file's anchor was not found
-    uncommitted_removals: set[str] = field(default_factory=set)  # by id
 
 
 class Workbench:

@@ -1,25 +1,16 @@
 """Reads a checkout's shared files, each again only once it has changed."""
 
 from contextlib import suppress
-from typing import NamedTuple
 
 from pmb_lsp.code.files import Stamp, stamp_of
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.engine.state.workbench import SharedFolder
+from pmb_lsp.engine.state.shared_folder import Look, SharedFolder
 from pmb_lsp.engine.team.commits import head_stamp
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, FileStamp
 from pmb_lsp.workspace.checkout import Checkout
 
 PAST_THE_LIMIT = f"only the first {MAX_FILES:,} are read"
-
-
-class Look(NamedTuple):
-    """All that the lessons of a checkout depend on, outside the store."""
-
-    glance: list[int]
-    stamps: dict[str, FileStamp]
-    awaited: dict[str, Stamp | bool]  # by path; whether it is a folder, for what is no file
 
 
 def glance_at(checkout: Checkout) -> list[int]:
@@ -32,13 +23,13 @@ def glance_at(checkout: Checkout) -> list[int]:
 
 def look_at(checkout: Checkout, folder: SharedFolder) -> Look:
     glance = glance_at(checkout)
-    awaited = {path: stamp_at(checkout, path) for path in {*folder.awaited.copy().values()}}
+    awaited = {path: _stamp_at(checkout, path) for path in {*folder.awaited.copy().values()}}
     while True:
         with suppress(FileNotFoundError):  # git is replacing the files
             return Look(glance, shared_files.stamps_in(checkout.root), awaited)
 
 
-def stamp_at(checkout: Checkout, path: str) -> Stamp | bool:
+def _stamp_at(checkout: Checkout, path: str) -> Stamp | bool:
     return stamp_of(checkout, path) or (checkout.root / path).is_dir()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 from pmb_lsp.domain.author import is_agent, is_me
 from pmb_lsp.domain.memory import Memory, text_identity
@@ -11,8 +11,9 @@ from pmb_lsp.domain.text import well_formed
 from pmb_lsp.domain.triggers import hashable, own_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import needs_a_file
-from pmb_lsp.exchange.shared_files import SharedLesson
+from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson, id_in
 
 _ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
 
@@ -21,7 +22,50 @@ def stored_name(name: str) -> str:
     return redact(well_formed(name))
 
 
-def by_id(engine: Engine, file_id: str) -> str | None:
+def identify(request: Request, folder: SharedFolder, names: list[str]) -> None:
+    """Gives each of these files that is a known lesson its owner. Call with the lock."""
+    holdings = request.engine.checkouts.holdings(request.checkout.root)
+    held = {holding.name: memory_id for memory_id, holding in holdings.items() if holding.version}
+    file_ids = {name: _id_of(request, folder, name) for name in names}
+    _claim_by_id(request.engine, folder, file_ids, held)
+    taken = set(folder.owners.values())
+    # By name first, so that a copy of a file is not taken for that file renamed.
+    for by_text, name in product((False, True), names):
+        if name in folder.owners:
+            continue
+        file_id = "" if name in folder.copies else file_ids[name]
+        text = folder.lessons[name].text if by_text and name in folder.lessons else ""
+        owner = None if file_ids[name] else held.get(stored_name(name))
+        if owner is None or owner in taken:
+            owner = _by_name_or_text(request, name, file_id, text, taken)
+        if owner:
+            folder.owners[name] = owner
+            taken.add(owner)
+
+
+def _claim_by_id(
+    engine: Engine, folder: SharedFolder, file_ids: dict[str, str], held: dict[str, str]
+) -> None:
+    """Of two files with one id, the one that had the lesson before keeps it, or else the first by name."""
+    claims = {name: _by_id(engine, file_id) for name, file_id in file_ids.items() if file_id}
+    firsts = {owner: name for name, owner in folder.owners.items()}
+    for name in sorted(claims, key=lambda each: held.get(stored_name(each), "") != claims[each]):
+        if (first := firsts.setdefault(claims[name] or file_ids[name], name)) != name:
+            folder.copies[name] = first
+        elif owner := claims[name]:
+            folder.owners[name] = owner
+
+
+def _id_of(request: Request, folder: SharedFolder, name: str) -> str:
+    if name in folder.lessons:
+        return folder.lessons[name].id
+    try:
+        return id_in(request.checkout.root / FOLDER / name) if folder.stamps[name] else ""
+    except OSError:  # which is its fault already
+        return ""
+
+
+def _by_id(engine: Engine, file_id: str) -> str | None:
     """It may be the id of a deleted lesson."""
     if linked := engine.records.shares.by_id(file_id):
         return linked
@@ -30,7 +74,7 @@ def by_id(engine: Engine, file_id: str) -> str | None:
     return file_id if was_shared else None
 
 
-def by_name_or_text(
+def _by_name_or_text(
     request: Request, name: str, file_id: str, text: str, taken: Container[str]
 ) -> str | None:
     """For a file without an id, or one that has just gained its id. `taken` lessons have other files."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import is_taken_back, own_copy, version_of
-from pmb_lsp.engine.state.workbench import SharedFolder
 from pmb_lsp.engine.team.commits import commits_by_name, committed_versions
 from pmb_lsp.store.shares import REMOVED, Holding, News
 
@@ -22,9 +22,12 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
         holdings = dict(engine.checkouts.holdings(root))
         others = _without_files(request, folder, holdings) if has_moved else []
         names = {each: engine.records.shares.names_of(each) for each in (*gone, *others)}
+        history = engine.tables["project"].history
+        own = {each for each in gone if own_copy(history(each), is_removed=False)}
     if not names:
         return
-    commits = commits_by_name(checkout, since) if has_moved else {}
+    # A file may have been back for a while after a removal, as during a merge that was given up.
+    commits = commits_by_name(checkout, None if own else since) if has_moved or own else {}
     at_head = committed_versions(checkout, [name for each in names.values() for name in each])
 
     def write() -> None:
@@ -32,7 +35,7 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
             is_uncommitted = any(at_head[name] != REMOVED for name in its_names)
             is_removed = is_uncommitted or any(name in commits for name in its_names)
             if not is_removed and memory_id in gone and not (has_moved and checkout.is_git):
-                is_removed = own_copy(engine.tables["project"].history(memory_id), is_removed=False) is None
+                is_removed = memory_id not in own
             folder.uncommitted_removals.discard(memory_id)
             folder.uncommitted_removals.update([memory_id] * is_uncommitted)
             if is_removed:

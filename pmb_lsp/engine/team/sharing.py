@@ -7,7 +7,7 @@ from pmb_lsp.contract.views import SharedView, Sharing
 from pmb_lsp.domain.memory import text_identity
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.shapes import memory_view
-from pmb_lsp.engine.state.workbench import SharedFolder
+from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.team.folder import PAST_THE_LIMIT
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.exchange.shared_files import FOLDER

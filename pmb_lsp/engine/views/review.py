@@ -3,11 +3,10 @@
 import math
 import time
 from collections.abc import Iterator
-from functools import partial
 
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.contract.duplicates import PairView
-from pmb_lsp.contract.views import Action, ReviewEntry
+from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.text import count, headline, printable
@@ -17,18 +16,16 @@ from pmb_lsp.engine.branches.work import abandoned_work, why_abandoned
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
-from pmb_lsp.engine.memories.proposals import proposed_rule, rule_stamp
-from pmb_lsp.engine.memories.undo import last_change
-from pmb_lsp.engine.shapes import action_on
+from pmb_lsp.engine.memories.proposals import proposed_rule
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import needs_a_file
 from pmb_lsp.engine.team.files import fault_in_file
-from pmb_lsp.engine.team.intake import FILE_ACTIONS
 from pmb_lsp.engine.team.settings import waiting_settings
 from pmb_lsp.engine.team.unseen import unseen_changes
 from pmb_lsp.engine.views.actions import anchor_offer
-from pmb_lsp.engine.views.lists import evidence_of, list_entry
+from pmb_lsp.engine.views.lists import evidence_of
+from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
 from pmb_lsp.evidence.descriptions import (
     FOLLOW_STATUSES,
     OBSERVED,
@@ -47,28 +44,6 @@ _CROWDED_OUT = 5
 _PAIRS = 100  # `duplicates` has the rest
 # The revisions by which a person deals with a lesson's follow-through.
 _SETTLING = ("confirm", "edit")
-# The most pressing first, each with its actions.
-_CONCERNS = {
-    "hurts": ("reword", "stop", "forget"),
-    "fewer passes": ("try", "reword", "forget"),
-    "proposed": ("accept", "decline"),
-    "proposed rule": ("accept rule", "decline"),
-    "changed file": ("seen", "take back", "reword", "forget"),
-    "removed file": ("seen", "own"),
-    "faulty file": (),
-    "revived": (),  # a pair brings its own
-    "conflict": (),
-    "abandoned": ("keep", "forget"),
-    "DEAD": ("reword", "rule", "forget"),
-    "stale": ("confirm", "reword", "forget"),
-    "waiting": ("anchor", "forget"),
-    "outdated file": ("write anchor",),
-    "crowded_out": ("commands", "anchor", "not always", "reword", "forget"),
-    "duplicate": (),
-    "USEFUL": ("pin", "confirm"),
-    "merged": ("confirm",),
-    "new": ("confirm", "reword", "forget"),
-}
 
 
 def review(request: Request) -> list[ReviewEntry]:
@@ -90,44 +65,24 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
         ruled = {each.id: each for each in request.catalog.select(LESSON_KINDS) if proposed_rule(each)}
     abandoned, news = {each.id: each for each in abandoned_work(request)}, unseen_changes(request)
     extra = abandoned | proposed | ruled | paired | {key: lesson for key, (lesson, _) in news.items()}
+    memories, crowded_out = [*({each.id: each for each in live} | extra).values()], _crowded_out(request)
     entries: list[tuple[int, ReviewEntry]] = []
-    crowded_out = _crowded_out(request)
-    for each in request.locate(
-        [*({memory.id: memory for memory in live} | extra).values()], patience=PATIENTLY
-    ):
-        memory, asked = each.memory, {}
+    for each in request.locate(memories, patience=PATIENTLY):
+        memory, concerns, pair = each.memory, {}, None
         if memory.id in news:
-            asked["changed file" if memory.state == "live" else "removed file"] = news[memory.id][1]
-        asked |= {"proposed": _proposed(waiting[memory.id])} if memory.id in proposed else {}
-        asked |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
-        # Of these, whatever else is amiss matters only if they are kept, or once their code is here.
+            concerns["changed file" if memory.state == "live" else "removed file"] = news[memory.id][1]
+        # Whatever else is amiss matters only if it is kept, and once its code is here.
         if memory.id in abandoned:
-            concerns, pair = {"abandoned": why_abandoned(request, memory)}, None
-        elif each.state == "elsewhere" or "removed file" in asked:
-            concerns, pair = asked if memory.id in news else {}, None
-        else:
-            concerns, pair = (
-                asked | dict(_concerns(request, each)) or novelty(engine, memory),
-                pairs.get(memory.id),
-            )
-        if pair:
-            concerns = {pair["kind"]: _paired(pair)} | concerns
+            concerns["abandoned"] = why_abandoned(request, memory)
+        elif each.state != "elsewhere" and "removed file" not in concerns:
+            concerns |= {"proposed": _proposed(waiting[memory.id])} if memory.id in proposed else {}
+            concerns |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
+            concerns = concerns | dict(_concerns(request, each)) or novelty(engine, memory)
+            if pair := pairs.get(memory.id):
+                concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
-            names = dict.fromkeys(name for concern in concerns for name in _CONCERNS[concern])
-            listed = list_entry(request, each)
-            applying = _actions(request, each, listed["trial"], waiting.get(each.memory.id))
-            is_seen_first = "seen" in names  # which has the command of "Still true"
-            actions = [
-                action
-                for name in names
-                if (action := applying[name]) and not (is_seen_first and name == "confirm")
-            ]
-            if pair:
-                commands = [(action["command"], action["argument"]) for action in pair["actions"]]
-                others = [each for each in actions if (each["command"], each["argument"]) not in commands]
-                actions = pair["actions"] + others
-            entry: ReviewEntry = {**listed, "reasons": [*concerns.values()], "actions": actions}
-            entries.append((min(map([*_CONCERNS].index, concerns)), entry))
+            entry = review_entry(request, each, concerns, pair, waiting.get(memory.id))
+            entries.append((min(map([*CONCERNS].index, concerns)), entry))
     return waiting_settings(request) + [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
 
@@ -223,40 +178,3 @@ def _paired(pair: PairView) -> str:
         return f"merged into it: {other}: {pair['why']}"
     what = "possible conflict with" if pair["kind"] == "conflict" else "near-duplicate of"
     return f"{what} {other}: {pair['why']}"
-
-
-def _is_undoable(request: Request, located: Located) -> bool:
-    """Its last change is the one that came through its file."""
-    with request.engine.locked():
-        lesson = request.catalog.get(located.memory.id)
-        change = last_change(request.engine, lesson) if lesson.action in FILE_ACTIONS else None
-    return bool(change and change.at == lesson.revised_at and lesson.reason is None)
-
-
-def _actions(
-    request: Request, located: Located, trial: str | None, proposal: Proposal | None
-) -> dict[str, Action | None]:
-    """By the names in `_CONCERNS`. None does not apply."""
-    on, offer = partial(action_on, located.memory), anchor_offer(request, located)
-    is_always = "always" in located.memory.details
-    rule, is_undoable = proposed_rule(located.memory), _is_undoable(request, located)
-    return {
-        "confirm": on("Still true", "pmb.confirm"),
-        "keep": on("Keep it for the project", "pmb.confirm"),
-        "seen": on("Seen", "pmb.confirm"),
-        "take back": on("Undo the change in its file", "pmb.undo") if is_undoable else None,
-        "own": on("Keep it as my own", "pmb.restore"),
-        "reword": on("Reword", "pmb.edit", asks="text"),
-        "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
-        "commands": on("Give it commands", "pmb.edit", asks="commands"),
-        "anchor": on("Anchor it", "pmb.edit", asks="anchor"),
-        "not always": on("Stop giving it at every start", "pmb.edit", always=False) if is_always else None,
-        "try": on("Start a trial", "pmb.trial", on=True) if trial == "offered" else None,
-        "stop": on("Stop its trial", "pmb.trial", on=False) if trial in ("running", "paused") else None,
-        "pin": on("Pin", "pmb.pin", pinned=True),
-        "accept": on("Accept the proposal", "pmb.accept", proposal=proposal.stamp) if proposal else None,
-        "accept rule": on("Accept the rule", "pmb.accept", proposal=rule_stamp(rule)) if rule else None,
-        "decline": on("Keep it as it is", "pmb.confirm"),
-        "write anchor": offer["action"] if offer else None,
-        "forget": on("Forget", "pmb.forget"),
-    }
