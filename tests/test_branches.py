@@ -79,6 +79,10 @@ def merge(project, name):
     project.git("merge", "-q", "--no-ff", "--no-edit", name)
 
 
+def merge_in_own_words(project, name):
+    project.git("merge", "-q", "--no-ff", "-m", "Take it in", name)
+
+
 def fast_forward(project, name):
     project.git("rebase", "-q", "main", name)
     project.git("checkout", "-q", "main")
@@ -175,7 +179,9 @@ def test_a_merge_of_any_kind_tells_the_work_everywhere_for_good(main, land, is_w
     assert not abandoned(main)
 
 
-@pytest.mark.parametrize("land", [merge, squash, rebase, lambda main, name: main.git("merge", "-q", name)])
+@pytest.mark.parametrize(
+    "land", [merge, merge_in_own_words, squash, rebase, lambda main, name: main.git("merge", "-q", name)]
+)
 def test_a_worktree_that_was_merged_and_removed_unseen_has_merged(main, land):
     feature = worktree(main, "refunds")
     decide(feature)
@@ -220,6 +226,23 @@ def test_a_branch_with_no_commit_of_its_own_has_not_merged(main):
     main.git("worktree", "remove", str(feature.root))
     main.git("branch", "-qd", "refunds")
     assert fate(main) == "abandoned"
+
+
+@pytest.mark.parametrize("has_commit", [True, False])
+def test_a_removed_worktree_does_not_take_the_merge_of_another(main, has_commit):
+    dropped, landed = worktree(main, "dropped"), worktree(main, "landed")
+    decide(dropped)
+    commit(landed, "landed.txt")
+    decide(landed, "Of the one that landed")
+    main.printed("stop")
+    commit(landed, "more.txt")
+    if has_commit:
+        commit(dropped, "dropped.txt")
+    squash(main, "landed")
+    for each in (dropped, landed):
+        main.git("worktree", "remove", str(each.root))
+        main.git("branch", "-qD", each.root.name)
+    assert [each["content"] for each in abandoned(main)] == [DECISION]
 
 
 def test_a_part_of_a_branch_or_a_rival_change_is_no_merge(main):
@@ -328,6 +351,18 @@ def test_a_renamed_branch_keeps_its_work_and_a_name_used_again_has_none(main):
     main.git("checkout", "-q", "main")
     merge(main, "refunds")
     assert fate(main) == "abandoned"
+
+
+def test_a_branch_that_was_renamed_merged_and_deleted_unseen_has_merged(main):
+    main.git("checkout", "-qb", "fix")
+    decide(main)
+    main.printed("stop")
+    main.git("branch", "-m", "refunds")
+    commit(main, "refunds.txt")
+    main.git("checkout", "-q", "main")
+    squash(main, "refunds")
+    main.git("branch", "-qD", "refunds")
+    assert fate(main) == "merged"
 
 
 def test_a_deleted_branch_that_is_brought_back_has_its_work_again(main):

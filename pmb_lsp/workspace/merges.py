@@ -39,6 +39,11 @@ def is_ancestor(checkout: Checkout, commit: str, of: str) -> bool:
     return git(checkout, "merge-base", "--is-ancestor", commit, of) is not None
 
 
+def second_parent(checkout: Checkout, merge: str) -> str:
+    """Empty if it has none."""
+    return (git(checkout, "rev-parse", "--verify", "-q", f"{merge}^2") or "").strip()
+
+
 def has_merged(checkout: Checkout, tip: str, into: str, *, is_last: bool = True) -> bool:
     """If the branch went on after `tip`, only a merge or a squash counts: a cherry-pick merges no branch."""
     base = (git(checkout, "merge-base", tip, into) or "").strip()

@@ -9,14 +9,14 @@ from dataclasses import replace
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.store.branches import Branch
-from pmb_lsp.workspace.merges import has_merged, is_ancestor, merged_under_name, orphaned_tips
+from pmb_lsp.workspace.merges import has_merged, is_ancestor, merged_under_name, orphaned_tips, second_parent
 from pmb_lsp.workspace.refs import DETACHED, Entry, Refs
 
 _COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
 # These make a tip of the branch's own only out of one that was.
 _REWRITTEN = re.compile(r"(rebase|pull).*\(finish\)|(merge|pull).*: Merge made")
 _SWITCHED = re.compile(r"checkout: moving from ([^ ]+) to ([^ ]+)")
-_RENAMED = re.compile(r"Branch: renamed ")
+_RENAMED = re.compile(r"Branch: renamed refs/heads/([^ ]+) to refs/heads/([^ ]+)")
 _EARLIER_TIPS = 10
 
 
@@ -90,10 +90,17 @@ def _find(branch: Branch, refs: Refs) -> tuple[str, Sequence[Entry]] | None:
             return branch.name, log if new is None else new  # git expires old entries
     for name in refs.local if branch.bookmark else ():
         new = _after(branch.bookmark, refs.log_of(name)) or []
-        renames = (each for each in new if _RENAMED.match(each.message))
-        if any(f"/{branch.name} to " in redact(each.message) for each in renames):
+        if name in _later_names(branch.name, new):
             return None if any(each.is_creation for each in new) else (name, new)
     return None
+
+
+def _later_names(name: str, entries: Sequence[Entry]) -> list[str]:
+    names = [name]
+    for renamed in filter(None, (_RENAMED.match(each.message) for each in entries)):
+        if redact(renamed[1]) == names[-1]:
+            names.append(redact(renamed[2]))
+    return names[1:]
 
 
 def _with_commits(branch: Branch, entries: Sequence[Entry]) -> Branch:
@@ -159,12 +166,14 @@ def _ended(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
     last_seen, log = branch.tip, refs.head_log(branch.checkout) if branch.checkout else None
     if log and (new := _after(branch.head_bookmark, log)) is not None:
         branch = _with_commits(branch, _while_checked_out(branch, new, refs))
-    is_alone = not any(each.id != branch.id and each.tip == last_seen for each in others)
     found = _named_in_merges(branch, refs)
     if not found and log is None and branch.checkout:
         orphans = orphaned_tips(refs.checkout, branch.seen_at - CLOCK_TICK_SECONDS)
         found = [each for each in orphans if is_ancestor(refs.checkout, last_seen, each)]
-        found = found if len(found) == 1 and is_alone else []
+        # A branch that was last seen at the same commit, or further along, has as good a claim.
+        rivals = [o.tip for o in others if o.id != branch.id and is_ancestor(refs.checkout, last_seen, o.tip)]
+        found = [each for each in found if not any(is_ancestor(refs.checkout, tip, each) for tip in rivals)]
+        found = found if len(found) == 1 else []
     return replace(branch, commits=tuple(dict.fromkeys([*branch.commits, *found[:1]])), is_gone=True)
 
 
@@ -172,11 +181,12 @@ def _while_checked_out(branch: Branch, entries: Sequence[Entry], refs: Refs) -> 
     """Those of HEAD's entries, up to where another branch took its name."""
     switches = [(n, found) for n, each in enumerate(entries) if (found := _SWITCHED.match(each.message))]
     reborn = [each.at for each in refs.log_of(branch.name) if each.is_creation]
+    names = {branch.name, *_later_names(branch.name, entries)}
     own: list[Entry] = []
     start = 0
     for end, switch in switches:
         arrival = entries[start - 1] if start else None
-        if redact(switch[1]) == branch.name:
+        if redact(switch[1]) in names:
             tip = own[-1].commit if own else branch.tip
             if arrival and (arrival.commit != tip or (reborn and arrival.at >= reborn[-1])):
                 break
@@ -189,12 +199,13 @@ def _named_in_merges(branch: Branch, refs: Refs) -> list[str]:
     """Later tips of it, by what the default branch's reflog and merge commits say."""
     if branch.name in refs.local:  # they may mean the branch that has the name now
         return []
-    forwarded = (
-        each.commit
-        for each in refs.log_of(refs.default or "")
-        if each.at >= int(branch.seen_at) and redact(each.message) == f"merge {branch.name}: Fast-forward"
-    )
-    tips = [*forwarded, *merged_under_name(refs.checkout, branch.name, branch.tip, refs.default_tips)]
+    log = (each for each in refs.log_of(refs.default or "") if each.at >= int(branch.seen_at))
+    tips = [
+        each.commit if each.message.endswith("Fast-forward") else second_parent(refs.checkout, each.commit)
+        for each in log
+        if redact(each.message).startswith(f"merge {branch.name}: ")
+    ]
+    tips += merged_under_name(refs.checkout, branch.name, branch.tip, refs.default_tips)
     return [each for each in tips if each != branch.tip and is_ancestor(refs.checkout, branch.tip, each)]
 
 
