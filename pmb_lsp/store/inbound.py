@@ -1,9 +1,11 @@
 """Takes in the evidence of an export. Each record is known again by its time, so none is taken twice."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from pmb_lsp.domain.evidence import ALL_MEMORY
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.foreign import Row
 
@@ -66,13 +68,13 @@ class Inbound:
     def branch(self, record: Row) -> bool:
         return bool(self._insert("branches", {"id": record["id"], "name": record["name"], "record": record}))
 
-    def share(self, record: Row) -> bool:
-        link = {
-            "name": record["name"],
-            "file_id": record.get("file_id", ""),
-            "memory_id": record["memory_id"],
-        }
-        return bool(self._insert("shares", link))
+    def shared_news(self, record: Row) -> bool:
+        """A change counts from when either machine first noticed it, so one that was seen there stays so."""
+        sql = (
+            "INSERT INTO shared_news SELECT id, ?, ?, ? FROM memories WHERE id = ?"
+            " ON CONFLICT DO UPDATE SET at = excluded.at WHERE at > coalesce(excluded.at, 0) RETURNING 1"
+        )
+        return bool(self._database.execute(sql, *map(record.get, ("version", "earlier", "at", "memory_id"))))
 
     def proposal(self, record: Row) -> bool:
         sql = "DELETE FROM proposals WHERE memory_id = ? AND at < ?"
@@ -121,6 +123,29 @@ class Inbound:
         )
         self._written += len(added)
         return dict(added[0]) if added else {}
+
+
+def hand_over(database: Database, old: Memory, new: Memory, wordings: Mapping[int, Memory | None]) -> None:
+    """In a transaction. Gives all that was observed of a memory to the history that takes its place.
+
+    `wordings` has, for each of the old wordings, the latest new revision with its text.
+    """
+    execute, ids = database.execute, (new.id, old.id)
+    numbers = {str(wording): each.wording if each else 0 for wording, each in wordings.items()}
+    revisions = {str(wording): each.revision if each else 0 for wording, each in wordings.items()}
+    renumbered = "coalesce(json_extract(?, '$.\"' || wording || '\"'), 0)"
+    execute(f"UPDATE surfacings SET revision = {renumbered} WHERE memory_id = ?", revisions, old.id)
+    for table, key in (("surfacings", "memory_id"), ("catches", "memory_id"), ("draws", "subject")):
+        execute(f"INSERT OR IGNORE INTO unsettled SELECT conversation FROM {table} WHERE {key} = ?", old.id)
+        execute(
+            f"UPDATE OR IGNORE {table} SET wording = {renumbered}, {key} = ? WHERE {key} = ?", numbers, *ids
+        )
+    sql = "UPDATE proposals SET revision = iif(revision = ?, ?, 0) WHERE memory_id = ?"
+    execute(sql, old.revision, new.revision, old.id)
+    for table, key in (("trials", "subject"), ("calls", "memory_id"), ("proposals", "memory_id")):
+        execute(f"UPDATE OR REPLACE {table} SET {key} = ? WHERE {key} = ?", *ids)
+    execute("UPDATE injections SET memories = replace(memories, ?2, ?1) WHERE instr(memories, ?2)", *ids)
+    execute("DELETE FROM changes WHERE instr(record, ?)", old.id)  # they name revisions by their numbers
 
 
 def _without(record: Row, *names: str) -> Row:

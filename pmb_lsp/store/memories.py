@@ -117,7 +117,7 @@ class MemoryTable:
         self.database.execute(
             "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
             " SET kind = excluded.kind, author = excluded.author, session = excluded.session,"
-            " revision = excluded.revision",
+            " occurred_at = excluded.occurred_at, revision = excluded.revision",
             *(memory.id, memory.kind, memory.author, memory.session, memory.parent_id),
             *(memory.occurred_at, memory.revision),
         )

@@ -1,6 +1,7 @@
 """Which lesson each shared file is, what each checkout's files say, and how they have changed."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,11 @@ class Holding(NamedTuple):
 
     name: str
     version: str
+
+
+class Link(NamedTuple):
+    name: str
+    file_id: str  # empty for a file without one
 
 
 class News(NamedTuple):
@@ -47,6 +53,22 @@ class ShareTable(Table):
     def link(self, name: str, file_id: str, memory_id: str) -> None:
         self._execute("REPLACE INTO shares VALUES (?, ?, ?)", name, file_id, memory_id)
 
+    def add_earlier(self, memory_id: str, links: Sequence[Link]) -> bool:
+        """From another store. The links here stay, as the latest. Returns whether any was new."""
+        sql = "SELECT name, file_id FROM shares WHERE memory_id = ? ORDER BY rowid"
+        own = self._execute(sql, memory_id) if links else []
+        sql = "INSERT OR IGNORE INTO shares VALUES (?, ?, ?) RETURNING 1"
+        added = [link for link in links if self._execute(sql, *link, memory_id)]
+        for name, file_id in own if added else ():
+            self.link(name, file_id, memory_id)
+        return bool(added)
+
+    def hand_over(self, memory_id: str, heir: str | None) -> None:
+        if heir:
+            self._execute("UPDATE shares SET memory_id = ? WHERE memory_id = ?", heir, memory_id)
+        else:
+            self._execute("DELETE FROM shares WHERE memory_id = ?", memory_id)
+
 
 class HoldingTable(Table):
     def all(self) -> dict[Path, dict[str, Holding]]:
@@ -75,6 +97,11 @@ class NewsTable(Table):
         is_new = self._execute("INSERT OR IGNORE INTO shared_news VALUES (?, ?, ?, ?) RETURNING 1", *news)
         if is_new and news.version != REMOVED:
             self._execute("DELETE FROM shared_news WHERE memory_id = ? AND version = ''", news.memory_id)
+
+    def take(self, memory_id: str) -> list[News]:
+        """Removes a lesson's, and returns them with its removal last."""
+        rows = self._execute("DELETE FROM shared_news WHERE memory_id = ? RETURNING *", memory_id)
+        return sorted((News(*row) for row in rows), key=lambda news: news.version == REMOVED)
 
     def memory_ids(self) -> list[str]:
         return self._column("SELECT DISTINCT memory_id FROM shared_news WHERE at IS NOT NULL")

@@ -65,7 +65,7 @@ def fingerprint(region: Region, kind: RegionKind, line: int) -> dict[str, Any]:
 def first_trail(anchor: Anchor) -> Trail:
     if anchor.fingerprint:
         return (Sighting.read(anchor.fingerprint["sighting"]),)
-    return (Sighting(anchor.path, PurePosixPath(anchor.path).name, _NO_SKETCH, 0, ()),)
+    return (Sighting(anchor.path, anchor.symbol or PurePosixPath(anchor.path).name, _NO_SKETCH, 0, ()),)
 
 
 def first_sketch(anchor: Anchor) -> Sketch:

@@ -93,6 +93,14 @@ class Checkouts:
         self._holdings.save(root, memory_id, holding)
         self._saved.add((root, memory_id))
 
+    def hand_over(self, memory_id: str, heir: str | None) -> None:
+        """In a transaction. Its files become another lesson's, or none's."""
+        for root in self._checkouts:
+            if holding := self._holdings.of(root, memory_id):
+                self.hold(root, memory_id, None)
+                if heir:
+                    self.hold(root, heir, holding)
+
     def made_newest(self, lesson: Memory) -> Memory:
         """In a transaction, before a revision, which then differs from the last only by what it changes."""
         newest = self._table.get(lesson.id) if lesson.scope == "project" else lesson

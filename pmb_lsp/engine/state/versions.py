@@ -14,6 +14,7 @@ from pmb_lsp.domain.triggers import own_triggers, with_own_triggers
 from pmb_lsp.store.memories import not_undone
 from pmb_lsp.store.shares import REMOVED, Holding
 
+UNVERSIONED = "unversioned"  # stands for what a lesson said before versions were kept
 _OF_A_VERSION = ("file_version", "from_shared_file", "heading")
 _OF_A_RULE = ("rule", "allowed")
 
@@ -35,7 +36,18 @@ def follows_its_file(lesson: Memory) -> bool:
 
 
 def revision_of(version: str, history: Sequence[Memory]) -> Memory | None:
-    return next((each for each in reversed(history) if version_of(each) == version), None)
+    matching = (
+        each for each in reversed(history) if each.details.get("file_version", UNVERSIONED) == version
+    )
+    return next(matching, None)
+
+
+def while_shared(history: Sequence[Memory]) -> Sequence[Memory]:
+    """The revisions since it first had a file."""
+    starts = (
+        n for n, each in enumerate(history) if each.action == "share" or "from_shared_file" in each.details
+    )
+    return history[next(starts, len(history)) :]
 
 
 def as_held(newest: Memory, holding: Holding | None, history: Callable[[str], Sequence[Memory]]) -> Memory:
@@ -44,11 +56,11 @@ def as_held(newest: Memory, holding: Holding | None, history: Callable[[str], Se
         return newest
     if holding and holding.version != REMOVED:
         is_newest = version_of(newest) == holding.version
-        return _joined(
+        return joined(
             newest, newest if is_newest else revision_of(holding.version, history(newest.id)) or newest
         )
     if own := own_copy(history(newest.id), is_removed=holding is not None):
-        return _joined(newest, newest if own.revision == newest.revision else own)
+        return joined(newest, newest if own.revision == newest.revision else own)
     if newest.state == "archived":
         return newest
     return replace(newest, state="archived", details=Details(file_version=REMOVED) | newest.details)
@@ -56,11 +68,14 @@ def as_held(newest: Memory, holding: Holding | None, history: Callable[[str], Se
 
 def own_copy(history: Sequence[Memory], *, is_removed: bool) -> Memory | None:
     """What the person has of a lesson without its file. If they shared it, the file's removal ends it."""
-    own = next((each for each in reversed(history) if version_of(each) is None), None)
-    decision = _last_decision(history)
-    if own is None or decision in ("unshare", "restore"):
-        return own
-    return None if needs_a_file(own) or (is_removed and decision == "share") else own
+    fileless = [each for each in history if version_of(each) is None]
+    if fileless and is_taken_back(history):
+        return fileless[-1]
+    if is_removed and any(each.action == "share" for each in not_undone(history)):
+        return None
+    # Before versions were kept, a revision could have the text of any branch's file.
+    own = [each for each in fileless if "from_shared_file" not in each.details]
+    return own[-1] if own else None
 
 
 def is_taken_back(history: Sequence[Memory]) -> bool:
@@ -76,7 +91,7 @@ def _last_decision(history: Sequence[Memory]) -> str | None:
     return None
 
 
-def _joined(newest: Memory, source: Memory) -> Memory:
+def joined(newest: Memory, source: Memory) -> Memory:
     if source is newest:
         return newest if newest.state == "live" else replace(newest, state="live")
     is_same_rule = newest.details.get("rule") == source.details.get("rule")

@@ -70,8 +70,8 @@ def _by_id(engine: Engine, file_id: str) -> str | None:
     if linked := engine.records.shares.by_id(file_id):
         return linked
     history = engine.tables["project"].history(file_id)
-    was_shared = any(needs_a_file(each) or each.action in ("share", "delete") for each in history)
-    return file_id if was_shared else None
+    is_claimable = any(needs_a_file(each) or each.state == "deleted" for each in history)
+    return file_id if is_claimable or engine.records.shares.names_of(file_id) else None
 
 
 def _by_name_or_text(

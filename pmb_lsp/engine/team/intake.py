@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.triggers import with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.state.versions import revision_of, version_of
+from pmb_lsp.engine.state.versions import UNVERSIONED, revision_of, version_of, while_shared
 from pmb_lsp.engine.team.identity import describes, has_anchor
 from pmb_lsp.exchange.shared_files import SharedLesson
 from pmb_lsp.store.memories import meaning_of
@@ -79,12 +80,12 @@ def update(request: Request, arrival: Arrival, here: Memory) -> None:
         if has_arrived or not describes(known, lesson):
             reason = "its code has arrived" if has_arrived else "as its file has it"
             table.revise(history[-1], CHECKOUT, ENGINE, reason, **_fields(arrival, history[-1], history))
-    elif _says_nothing_new(lesson, history):
+    elif _says_nothing_new(lesson, history, is_first_look=not request.is_shared(here.id)):
         table.revise(
             history[-1], CHECKOUT, ENGINE, "as its file has it", **_fields(arrival, history[-1], history)
         )
     else:
-        earlier = next(filter(None, map(version_of, [here, *reversed(history)])), REMOVED)
+        earlier = next(filter(None, map(version_of, [here, *reversed(history)])), UNVERSIONED)
         newest = engine.checkouts.made_newest(here) if here.state == "live" else history[-1]
         writer = arrival.agent or teammate(lesson.corrected_by or lesson.author)
         action = _PULL if arrival.is_committed else _FILE_EDIT
@@ -92,15 +93,18 @@ def update(request: Request, arrival: Arrival, here: Memory) -> None:
         engine.records.shared_news.add(News(here.id, lesson.version, earlier, time.time()))
 
 
-def _says_nothing_new(lesson: SharedLesson, history: Sequence[Memory]) -> bool:
+def _says_nothing_new(lesson: SharedLesson, history: Sequence[Memory], *, is_first_look: bool) -> bool:
     """The store had it first: from before versions were kept, by a mended heading, or with a secret in it."""
-    has_versions = any(map(version_of, history))
-    return any(
-        describes(replace(each, content=redact(each.content)), lesson)
-        and (has_anchor(each, lesson.anchor) or not has_versions)
-        for each in history
-        if not has_versions or each is history[-1] or each.action == "mend"
-    )
+
+    def has_it(revision: Memory) -> bool:
+        return describes(replace(revision, content=redact(revision.content)), lesson)
+
+    # Format 7 had one history for all checkouts, and widened an anchor that it could not find.
+    unversioned = takewhile(lambda each: not version_of(each), while_shared(history) if is_first_look else ())
+    if any(has_it(each) and (lesson.anchor or not each.chosen_anchor) for each in unversioned):
+        return True
+    latest = (each for each in history if each is history[-1] or each.action == "mend")
+    return any(has_it(each) and has_anchor(each, lesson.anchor) for each in latest)
 
 
 def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory]) -> dict[str, Any]:
@@ -124,7 +128,7 @@ def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory]) -> dict
 
 def _anchor(request: Request, written: str) -> Anchor:
     path = path_in(written)
-    if PureWindowsPath(path).anchor or ".." in path.split("/") or "\0" in path or not path:
+    if PureWindowsPath(path).anchor or ".." in re.split(r"[/\\]", written) or "\0" in written or not path:
         raise InvalidInputError(f"its anchor {written} must be a path inside the repository, from its root")
     if "*" in path and (fault := fault_of(path)):
         raise InvalidInputError(f"the glob {path} {fault}")

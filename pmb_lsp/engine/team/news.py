@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
+from pmb_lsp.domain.author import PERSON, is_me
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.shared_folder import SharedFolder
-from pmb_lsp.engine.state.versions import is_taken_back, own_copy, version_of
+from pmb_lsp.engine.state.versions import is_taken_back, joined, own_copy, version_of
 from pmb_lsp.engine.team.commits import commits_by_name, committed_versions
 from pmb_lsp.store.shares import REMOVED, Holding, News
+from pmb_lsp.workspace.checkout import git_name
 
 
 def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], since: str | None) -> None:
@@ -29,6 +32,7 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
     # A file may have been back for a while after a removal, as during a merge that was given up.
     commits = commits_by_name(checkout, None if own else since) if has_moved or own else {}
     at_head = committed_versions(checkout, [name for each in names.values() for name in each])
+    own_name = git_name(checkout) if commits else None
 
     def write() -> None:
         for memory_id, its_names in names.items():
@@ -38,6 +42,12 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
                 is_removed = memory_id not in own
             folder.uncommitted_removals.discard(memory_id)
             folder.uncommitted_removals.update([memory_id] * is_uncommitted)
+            removers = {commits[name][0].author for name in its_names if name in commits}
+            may_be_mine = (
+                is_removed and memory_id not in holdings and (is_uncommitted or own_name in removers)
+            )
+            if may_be_mine and _record_old_unshare(request, memory_id):
+                continue
             if is_removed:
                 name = holdings[memory_id].name if memory_id in holdings else its_names[-1]
                 engine.checkouts.hold(root, memory_id, Holding(name, REMOVED))
@@ -48,13 +58,29 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
     engine.commit(None, write)
 
 
+def _record_old_unshare(request: Request, memory_id: str) -> bool:
+    """In format 7, `share --off` removed the file and left no revision. Returns whether this was one."""
+    table = request.engine.tables["project"]
+    history = table.history(memory_id)
+    shares = [each for each in history if each.action == "share" and is_me(each.revised_by)]
+    news = request.engine.records.shared_news.of(memory_id)
+    is_noticed = any(each.version == REMOVED for each in news)
+    if not shares or version_of(shares[-1]) or is_noticed or history[-1].state != "live":
+        return False
+    own = next(each for each in reversed(history) if version_of(each) is None)
+    table.revise(replace(joined(history[-1], own), revision=history[-1].revision), "unshare", PERSON)
+    return True
+
+
 def _without_files(request: Request, folder: SharedFolder, holdings: Mapping[str, Holding]) -> list[str]:
     """The lessons that new commits may show to be removed, or not to be."""
     engine = request.engine
-    unheld = (
-        engine.catalog.find(each) for each in engine.records.shares.memory_ids() if each not in holdings
-    )
-    live = (each for each in unheld if each and (each.state, each.scope) == ("live", "project"))
+    unheld = [each for each in engine.records.shares.memory_ids() if each not in holdings]
+    # The person's own copy can be live here after another checkout has seen its file go.
+    found = (catalog.find(each) for catalog in (engine.catalog, request.catalog) for each in unheld)
+    live = {
+        each.id: each for each in found if each and (each.state, each.scope) == ("live", "project")
+    }.values()
     unsure = (each for each in folder.uncommitted_removals if each in holdings and not holdings[each].version)
     return [*unsure, *(each.id for each in live if not is_taken_back(engine.history(each)))]
 

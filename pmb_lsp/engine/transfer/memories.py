@@ -19,9 +19,11 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, read_triggers, with_triggers
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.versions import needs_a_file
 from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edit
 from pmb_lsp.engine.transfer.revisions import History
+from pmb_lsp.engine.transfer.shared_lessons import Source, counterpart, decide_shared, displace
 from pmb_lsp.exchange.records import Record
 
 _STANDING_FIELDS = ("state", "scope", "pinned", "importance")
@@ -36,13 +38,16 @@ class Taken(NamedTuple):
     id: str  # in this store, which is another if its text was known
     why: str | None
     wordings: dict[int, int]  # the numbers that differ here: theirs, to ours or 0
+    their_version: str | None = None  # of its shared file, if it took the place of that file's lesson
 
 
-def take_memories(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
+def take_memories(
+    request: Request, records: list[Record], kin: list[str], source: Source, dry_run: bool
+) -> list[Taken]:
     """A page that an agent changed is taken as if that agent had imported it."""
     taken: list[Taken] = []
     for agent, group in groupby(records, partial(_agent_behind, request)):
-        taken += _take(replace(request, author=agent or request.author), list(group), kin, dry_run)
+        taken += _take(replace(request, author=agent or request.author), list(group), kin, source, dry_run)
     return taken
 
 
@@ -53,7 +58,9 @@ def _agent_behind(request: Request, record: Record) -> str | None:
     return last_writer(request.engine, Path(page["path"]))
 
 
-def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool) -> list[Taken]:
+def _take(
+    request: Request, records: list[Record], kin: list[str], source: Source, dry_run: bool
+) -> list[Taken]:
     exempt = set() if is_agent(request.author) else set(kin)
     taken: dict[str, Taken] = {}
     chunk: _Chunk = []
@@ -62,24 +69,24 @@ def _take(request: Request, records: list[Record], kin: list[str], dry_run: bool
             chunk.append((record, _history_of(request, record)))
         except InvalidInputError as error:
             taken[record["id"]] = Taken(record, "refused", record["id"], str(error), {})
-    with request.engine.locked():
+    with request.engine.workbench.sharing, request.engine.locked():
         if dry_run:
-            taken |= {each[0]["id"]: _decide(request, exempt, *each)[1] for each in chunk}
+            taken |= {each[0]["id"]: _decide(request, exempt, source, *each)[1] for each in chunk}
         else:
-            _store(request, exempt, chunk, taken)
+            _store(request, exempt, source, chunk, taken)
     answers = [taken[record["id"]] for record in records]
     root, ids = request.checkout.root, {each.id for each in answers}
     faults = {} if dry_run else mend_shared_files(request.engine, root, ids)
     return [each._replace(why=faults.get(each.id, each.why)) for each in answers]
 
 
-def _store(request: Request, kin: set[str], chunk: _Chunk, taken: dict[str, Taken]) -> None:
+def _store(request: Request, kin: set[str], source: Source, chunk: _Chunk, taken: dict[str, Taken]) -> None:
     """A scope's file takes only its own writes. Those for the other wait for its turn."""
     engine, decisions = request.engine, []
 
     def write(scope: Scope) -> None:
         for record, theirs in (each for each in chunk if each[0]["scope"] == scope):
-            decision, taken[record["id"]] = _decide(request, kin, record, theirs)
+            decision, taken[record["id"]] = _decide(request, kin, source, record, theirs)
             decisions.append((record, decision))
             _apply(request, decision, scope)
 
@@ -107,16 +114,26 @@ def _apply(request: Request, decision: Decision, scope: Scope) -> None:
     for revision in decision.appended:
         if revision.scope == scope:
             table.append(revision)
+    if scope == "project":
+        if decision.displaced:
+            displace(request.engine, decision.displaced, decision.adopted)
+        if request.engine.records.shares.add_earlier(decision.id, decision.links) or decision.displaced:
+            request.engine.workbench.shared_folders.clear()  # each checkout matches its files anew
 
 
-def _decide(request: Request, kin: set[str], record: Record, theirs: History) -> tuple[Decision, Taken]:
+def _decide(
+    request: Request, kin: set[str], source: Source, record: Record, theirs: History
+) -> tuple[Decision, Taken]:
     is_a_persons_page = "page" in record and record["page"]["added"]
     merger = Merger(request.engine, request.author, () if is_a_persons_page else kin)
-    if "page" in record and (ours := merger.history(record["id"])):
-        editor = _credited(request, record["page"]["revised_by"])
-        decision = decide_edit(merger, ours, theirs[-1], editor, is_edited=record["page"]["edited"])
+    if "page" in record and (
+        ours := merger.history(record["id"]) or counterpart(merger, request.engine, theirs, source)
+    ):
+        editor, page = _credited(request, record["page"]["revised_by"]), record["page"]
+        held = _as_shared(request, ours[-1])
+        decision = decide_edit(merger, ours, theirs[-1], editor, is_edited=page["edited"], held=held)
     else:
-        decision = merger.decide(theirs)
+        decision = decide_shared(merger, request.engine, theirs, source)
     # Evidence is of a wording, and goes only to the same words here.
     known = decision.adopted or [*merger.history(decision.id), *decision.appended]
     here = {each.content: each.wording for each in known if each.id == decision.id}
@@ -124,7 +141,17 @@ def _decide(request: Request, kin: set[str], record: Record, theirs: History) ->
     differing = (each for each in theirs if (each.content, each.wording) not in same)
     wordings = {each.wording: here.get(each.content, 0) for each in differing}
     credited = record | {"author": theirs[-1].author}
-    return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings)
+    version = decision.displaced.their_version if decision.displaced else None
+    return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings, version)
+
+
+def _as_shared(request: Request, newest: Memory) -> Memory | None:
+    """As this checkout has it, if a shared file has a say in it."""
+    checkouts = request.engine.checkouts
+    is_shared = newest.scope == "project" and (
+        needs_a_file(newest) or checkouts.is_shared_anywhere(newest.id)
+    )
+    return checkouts.as_in(request.checkout.root, newest) if is_shared else None
 
 
 def _history_of(request: Request, record: Record) -> History:

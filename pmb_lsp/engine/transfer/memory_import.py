@@ -1,7 +1,7 @@
 """Imports a source of whole memories: an export, a store, a vault, pmb-ai's memory or a list."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,6 +20,7 @@ from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
+from pmb_lsp.engine.transfer.shared_lessons import Source, note_changes_since
 from pmb_lsp.engine.transfer.steps import Steps
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
@@ -27,6 +28,7 @@ from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
 from pmb_lsp.exchange.rules_authors import Authors
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.inbound import Inbound
+from pmb_lsp.store.shares import Link
 from pmb_lsp.workspace.checkout import git_name
 from pmb_lsp.workspace.offers import withdraw_offer
 from pmb_lsp.workspace.registry import StoreFolder
@@ -62,7 +64,12 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     notices = _take_settings(run, batch, own_name)  # first, so that its patterns redact what follows
     taken: list[Taken] = []
     new = Counter[str]()
-    yield from _store(run, sections, taken, new, is_one_store=name in ("export", "store", "vault"))
+    is_whole, ids = name in ("export", "store"), {each["id"] for each in sections["memories"]}
+    source = Source(ids, _links_in(batch.sections), is_whole and not teammate, is_whole and bool(teammate))
+    yield from _store(run, sections, source, taken, new, is_one_store=is_whole or name == "vault")
+    joined = {each.id: each.their_version for each in taken if each.their_version is not None}
+    if joined and not run.dry_run:
+        note_changes_since(request, joined, source)
 
     outcomes = Counter(each.outcome for each in taken)
     added = [each.record for each in taken if each.outcome == "added"]
@@ -103,17 +110,32 @@ def _listed_memories(run: ImportRun, batch: ImportBatch, file: Path) -> list[Rec
     return records
 
 
+def _links_in(sections: Sections) -> dict[str, list[Link]]:
+    links = defaultdict(list)
+    for each in sections.get("shares", ()):
+        links[each["memory_id"]].append(Link(each["name"], each.get("file_id", "")))
+    return links
+
+
 def _store(
-    run: ImportRun, sections: Sections, taken: list[Taken], new: Counter[str], *, is_one_store: bool
+    run: ImportRun,
+    sections: Sections,
+    source: Source,
+    taken: list[Taken],
+    new: Counter[str],
+    *,
+    is_one_store: bool,
 ) -> Steps:
     """Adds what became of each memory to `taken`, and each other section's count of news to `new`."""
     translation, total = Translation(), sum(map(len, sections.values()))
     for chunk, kin in memory_chunks(sections["memories"], is_one_store=is_one_store):
-        for each in take_memories(run.request, [*map(translation.memory, chunk)], kin, run.dry_run):
+        for each in take_memories(run.request, [*map(translation.memory, chunk)], kin, source, run.dry_run):
             translation.note(each.record, each.id, each.wordings, each.outcome)
             taken.append(each)
         yield len(taken), total
     done = len(taken)
+    if not source.is_mine:  # what someone else has seen, this person has not
+        sections = sections | {"shared_news": []}
     for name, write in _writers_for(run.request.engine, run.request.root).items():
         for chunk in chunks(translation.section(name, sections.get(name, []))):
             new[name] += _take_records(run, write, chunk)
@@ -179,7 +201,7 @@ def _writers_for(engine: Engine, root: str) -> dict[str, Writer]:
         "deletion_keys": lambda record: tables[record["scope"]].adopt_key(bytes.fromhex(record["key"])),
         "deleted": partial(_take_deletion, engine),
         "proposals": inbound.proposal,
-        "shares": inbound.share,
+        "shared_news": inbound.shared_news,
         "branches": inbound.branch,
         "conversations": inbound.conversation,
         "checks": inbound.check,

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
-from pmb_lsp.code.rules import with_rule
-from pmb_lsp.domain.author import ENGINE, is_agent, is_person, is_teammate
+from pmb_lsp.domain.author import ENGINE, is_agent, is_person
 from pmb_lsp.domain.memory import (
     ANNOTATE,
     EVENT_KINDS,
@@ -24,10 +23,8 @@ from pmb_lsp.domain.triggers import (
     Triggers,
     absent_from,
     hashable,
-    own_triggers,
     triggers_of,
     with_added,
-    with_own_triggers,
     with_triggers,
 )
 from pmb_lsp.engine.state.engine import Engine
@@ -41,13 +38,25 @@ from pmb_lsp.engine.transfer.revisions import (
     next_revision,
 )
 from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
+from pmb_lsp.store.shares import Link
 
 # `kept` leaves a memory here as it is, against the record. `deleted` and `refused` keep a record out.
 Outcome = Literal["added", "updated", "unchanged", "kept", "refused", "deleted"]
 
 _DELETED = "it was deleted here"
 
+_FILE_IS_THE_TRUTH = "it is shared, so its file is the truth: edit that, or run `pmb-lsp edit {}`"
 _VAULT_EDIT = "edited in the vault"
+
+
+class Displaced(NamedTuple):
+    """A lesson that a shared file gave this store, and which makes way for an imported one."""
+
+    ours: History
+    whole: History  # what it becomes
+    is_shared: bool = True  # the file is still this lesson's
+    their_version: str | None = None  # of the file, as the export last knew it
+    known: int = 0  # how many revisions of `whole` the export has
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +66,8 @@ class Decision:
     why: str | None = None
     adopted: History = ()  # a whole history to store
     appended: Sequence[Memory] = ()  # revisions of memories that are here
+    links: Sequence[Link] = ()  # to shared files
+    displaced: Displaced | None = None
 
 
 class Merger:
@@ -81,15 +92,11 @@ class Merger:
             return self.continued(ours, theirs)
         if refusal := self._refusal(theirs, is_new=not ours):
             return refusal
-        if not ours and (twin := self._duplicate(head)):
-            return (
-                self._as_origin_of(twin, theirs)
-                or self._endorsed(twin, theirs)
-                or self._triggered(twin, head)
-            )
+        if not ours and (twin := self.duplicate(head)):
+            return self._endorsed(twin, theirs) or self._triggered(twin, head)
         if not ours and (bare := self._without_heading(head)):
             return self._with_heading(bare, head)
-        whole = self._without_deleted(theirs)
+        whole = self.without_deleted(theirs)
         return self._with_one_value(Decision("updated" if ours else "added", head.id, adopted=whole), whole)
 
     def continued(self, ours: History, theirs: History) -> Decision:
@@ -111,7 +118,7 @@ class Merger:
             return Decision("kept", here.id, "it has changed here since")
         if new[-1].content != here.content and (refusal := self._refusal(new, is_new=False)):
             return replace(refusal, outcome="kept", id=here.id)
-        added = _numbered_after(ours, self._without_deleted(new))
+        added = _numbered_after(ours, self.without_deleted(new))
         whole = [*ours, *added]
         if any(each.scope != here.scope for each in added):
             return self._with_one_value(Decision("updated", here.id, adopted=whole), whole)
@@ -128,18 +135,18 @@ class Merger:
     def _twins(self, identity: str, memory_id: str) -> list[Memory]:
         return [each for each in self._identical(identity) if each.id != memory_id and each.state != "moved"]
 
-    def _was_deleted(self, memory: Memory) -> bool:
+    def was_deleted(self, memory: Memory) -> bool:
         return any(each.state == "deleted" for each in self._twins(text_identity(memory.content), memory.id))
 
-    def _without_deleted(self, theirs: History) -> History:
+    def without_deleted(self, theirs: History) -> History:
         head = theirs[-1]
-        return [each for each in theirs if each.content == head.content or not self._was_deleted(each)]
+        return [each for each in theirs if each.content == head.content or not self.was_deleted(each)]
 
     def _refusal(self, theirs: History, *, is_new: bool) -> Decision | None:
         head = theirs[-1]
-        if self._was_deleted(head):
+        if self.was_deleted(head):
             return Decision("deleted", head.id, _DELETED)
-        if head.state != "live" or (is_new and self._duplicate(head)):
+        if head.state != "live" or (is_new and self.duplicate(head)):
             return None
         for twin in self._twins(head.identity, head.id):
             if twin.id in self._kin or is_retired(twin):
@@ -149,7 +156,7 @@ class Merger:
                 return _refused_for(twin)
         return None
 
-    def _duplicate(self, head: Memory) -> Memory | None:
+    def duplicate(self, head: Memory) -> Memory | None:
         twins = (each for each in self._twins(head.identity, head.id) if each.scope == head.scope)
         return next((each for each in twins if each.id not in self._kin and _repeats(head, each)), None)
 
@@ -175,23 +182,6 @@ class Merger:
             return Decision("kept", bare.id, "a person imported it, so only a person can mend it")
         revision = mended([bare], head.content, head.details | bare.details, "its heading")
         return Decision("updated", bare.id, appended=[revision])
-
-    def _as_origin_of(self, twin: Memory, theirs: History) -> Decision | None:
-        """A shared file gave the twin, and now the history of the lesson that was shared has come."""
-        ours, head = self.history(twin.id), theirs[-1]
-        is_untouched = all(is_teammate(each.revised_by) for each in ours)
-        is_from_file = twin.details.get("from_shared_file") and is_untouched
-        is_origin = theirs[0].revised_at < ours[0].revised_at and head.revision >= twin.revision
-        is_mine = not all(is_teammate(each.revised_by) for each in theirs)
-        if is_agent(self.importer) or not (is_from_file and is_origin and is_mine):
-            return None
-        whole = [replace(each, id=twin.id) for each in self._without_deleted(theirs)]
-        details = with_rule(head, twin.details.get("rule"))  # the file has the last word
-        if own_triggers(head) != own_triggers(twin):
-            details = with_own_triggers(replace(head, details=details), own_triggers(twin))
-        if details != head.details:
-            whole.append(next_revision(whole[-1], "pull", twin.revised_by, details=details))
-        return Decision("updated", twin.id, adopted=whole)
 
     def _endorsed(self, twin: Memory, theirs: History) -> Decision | None:
         """If a person stands behind their copy of an agent's text, the twin here gains that backing."""
@@ -238,21 +228,33 @@ def editable(memory: Memory) -> dict[str, Any]:
     return shown | hashable(triggers_of(memory))
 
 
-def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool) -> Decision:
-    """Only what differs from the revision that the page showed is an edit."""
-    here = ours[-1]
+def decide_edit(
+    merger: Merger, ours: History, page: Memory, editor: str, *, is_edited: bool, held: Memory | None = None
+) -> Decision:
+    """Only what differs from the revision that the page showed is an edit.
+
+    `held` is given for a shared lesson: it is that lesson as this checkout has it.
+    """
+    newest, here = ours[-1], held or ours[-1]
     if here.state == "deleted":
         return Decision("deleted", here.id, _DELETED)
     since = [each for each in ours if each.revision > page.revision]
     shown = ours[max(len(ours) - len(since) - 1, 0)]
+    if here.revision != newest.revision:  # the page showed this checkout's version, with the newest pin
+        shown, since = replace(shown, pinned=here.pinned), []
     wanted = editable(page).items() - editable(shown).items() - editable(here).items()
     if not (is_edited and wanted):
         return Decision("unchanged", here.id)
+    if held and dict(wanted).keys() != {"pinned"}:
+        return Decision("kept", here.id, _FILE_IS_THE_TRUTH.format(here.id))
     if why := _obstacle(shown, since, here, page, wanted):
         return Decision("kept", here.id, why)
     if is_agent(merger.importer) and by_a_person(ours):
         return Decision("kept", here.id, "a person wrote or corrected it, so an agent cannot import an edit")
-    changes = dict(wanted)
+    return merger.continued(ours, [*ours, _edited(newest, page, dict(wanted), editor)])
+
+
+def _edited(here: Memory, page: Memory, changes: dict[str, Any], editor: str) -> Memory:
     if edits := {key: page.details.get(key, changes[key]) for key in TRIGGER_KEYS if key in changes}:
         changes = {name: value for name, value in changes.items() if name not in edits}
         changes["details"] = with_triggers(here, cast(Triggers, edits))
@@ -264,7 +266,7 @@ def decide_edit(merger: Merger, ours: History, page: Memory, editor: str, *, is_
     edited = next_revision(here, "edit", editor, _VAULT_EDIT, **changes)
     if edited.content.rstrip(".").split() != here.content.rstrip(".").split():
         edited = replace(edited, wording=edited.revision)
-    return merger.continued(ours, [*ours, edited])
+    return edited
 
 
 def _refused_for(twin: Memory) -> Decision:

@@ -89,6 +89,7 @@ class Vault:
         repository = folder.claim(checkout)
         with self._engine.locked():
             memories = self._engine.checkouts.catalog(checkout.root).select()[::-1]
+            files = {each.id: self._engine.checkouts.file_of(checkout.root, each.id) for each in memories}
         yield from ((0, len(memories)) for _ in folder.scan([*_MEMORY_PAGES, CODE]))
         paths = self._page_paths(memories)
         sessions = layout.sessions_of(memories)
@@ -102,7 +103,7 @@ class Vault:
                     "session": session_of[memory.id],
                     "part_of": paths.get(memory.parent_id or ""),
                 }
-                text = layout.memory_page(memory, self._evidence(memory), links)
+                text = layout.memory_page(memory, self._evidence(memory), links, files[memory.id])
                 self._write("memories", path, text)
             yield done, len(memories)
         for path, group in sessions.items():
@@ -142,7 +143,12 @@ class Vault:
             shown, number = editable_of(page), int(page.fields["revision"])
         except InvalidInputError:
             return False  # its front matter is broken, which `import` explains
-        return any(each.revision >= number and editable(each) == shown for each in self._history(memory_id))
+        revisions = self._history(memory_id)
+        with self._engine.locked():
+            held = self._engine.checkouts.catalog(self.source[0].root).find(memory_id)
+        if held and held.revision != revisions[-1].revision:  # the later ones are other checkouts'
+            return editable(held) == shown
+        return any(each.revision >= number and editable(each) == shown for each in revisions)
 
     def _had_this_name(self, path: str, memory_id: str) -> bool:
         return any(layout.path_for(each) == path for each in self._history(memory_id))

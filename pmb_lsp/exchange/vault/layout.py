@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.vault.markup import digest, escaped, link, name_for
 from pmb_lsp.exchange.vault.page import Wikilink, render
 
@@ -39,7 +40,9 @@ def sessions_of(memories: Iterable[Memory]) -> dict[str, list[Memory]]:
     }
 
 
-def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | None]) -> str:
+def memory_page(
+    memory: Memory, evidence: str | None, links: Mapping[str, str | None], shared_file: str | None = None
+) -> str:
     details, anchor = memory.details, memory.chosen_anchor
     fields = {
         "id": memory.id,
@@ -48,6 +51,7 @@ def memory_page(memory: Memory, evidence: str | None, links: Mapping[str, str | 
         "created": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(memory.occurred_at)),
         "scope": "user" if memory.scope == "user" else None,
         "branch": memory.branch_name,
+        "shared_file": shared_file and f"{FOLDER}/{shared_file}",
         "pinned": memory.pinned,
         "anchor": anchor.portable if anchor else None,
         "rule": details.get("rule", {}).get("pattern"),

@@ -18,6 +18,7 @@ from pmb_lsp.domain.triggers import hashable
 from pmb_lsp.exchange.archive.memories import MemoryRecord, new_record
 from pmb_lsp.exchange.archive.schema import validated
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.texts import read_for_import, read_intact, text_in
 from pmb_lsp.exchange.vault.folder import pages_in
 from pmb_lsp.exchange.vault.layout import INDEX, SHELVES
@@ -54,7 +55,7 @@ def read_pages(files: Sequence[tuple[Path, str]]) -> ImportBatch:
     A record's `page` says which revision its page showed, and whether a person has touched it.
     """
     records: dict[str, Record] = {}
-    problems = []
+    problems, shares = [], []
     for file, kind in files:
         try:
             page = Page.parse(file, read_intact(file))
@@ -63,6 +64,8 @@ def read_pages(files: Sequence[tuple[Path, str]]) -> ImportBatch:
             continue
         if page.body.strip():
             record = _record(page, kind)
+            if isinstance(shared := page.fields.get("shared_file"), str):
+                shares.append({"name": shared.removeprefix(f"{FOLDER}/"), "memory_id": record["id"]})
             earlier, is_edited = records.get(record["id"]), record["page"]["edited"]
             if earlier and is_edited and earlier["page"]["edited"]:
                 problems.append(f"skipped {file}: it is a copy of {earlier['page']['path']}")
@@ -71,7 +74,9 @@ def read_pages(files: Sequence[tuple[Path, str]]) -> ImportBatch:
         elif memory_id := page.memory_id:
             problems.append(f"skipped {file}: it has no text; to drop it, run `pmb-lsp forget {memory_id}`")
     made_by = _maker_of(files[0][0]) if files else ""
-    return ImportBatch(sections={"memories": list(records.values())}, made_by=made_by, problems=problems)
+    return ImportBatch(
+        sections={"memories": list(records.values()), "shares": shares}, made_by=made_by, problems=problems
+    )
 
 
 def _maker_of(file: Path) -> str:
