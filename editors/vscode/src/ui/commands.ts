@@ -26,13 +26,20 @@ type Given = Action["argument"] & {
 };
 
 /** With the row that was clicked, the side view passes all the selected rows, if it is one of several. */
-type Selected = Pick<Given, "memory">[];
+type Selected = (Pick<Given, "memory"> | null | undefined)[];
 
 /** The fields that say which memory is meant, and change nothing. */
 const SEEN = ["id", "revision"];
 
 export interface Manifest {
   contributes: { commands: { command: string; title: string }[] };
+}
+
+/** While the view is being redrawn, VS Code passes nothing for the rows that it has let go. */
+function memoriesIn(selected: Selected): InFolder<Memory>[] {
+  if (!selected.every(Boolean))
+    throw new Error("The list was being redrawn, so nothing was done. Try again.");
+  return selected.flatMap((row) => row?.memory ?? []);
 }
 
 export function registerCommands(
@@ -97,9 +104,11 @@ export function registerCommands(
     for (const command of commands) {
       if (registered.has(command)) continue;
       const run = own[command] ?? ((given: Given) => act(command, given));
+      // The buttons in the side view's title are passed the selection too.
+      const isOnRows = command === "pmb.open" || !own[command];
       const handler = (given?: Given, selected?: Selected) =>
         guarded(() => {
-          const rows = given?.memory && selected ? selected.flatMap(({ memory }) => memory ?? []) : [];
+          const rows = isOnRows && Array.isArray(selected) ? memoriesIn(selected) : [];
           return rows.length > 1 ? actOnSelection(command, rows) : run(given ?? {});
         });
       registered.set(command, vscode.commands.registerCommand(command, handler));
