@@ -221,11 +221,13 @@ def test_a_lesson_that_i_shared_after_the_export_is_mine_too(project, new_machin
     assert lessons(laptop) == {UP: (mine, "person", False)}
 
 
-def test_a_file_gets_no_hold_on_a_private_lesson_by_its_id_or_text(project, new_machine):
+def test_a_file_gets_no_hold_on_a_private_lesson_by_its_id_or_text(project, agent, new_machine):
     by_id, by_text = project.remember(DOWN), project.remember(REFUNDS)
     project.ask("pin", by_id)
     write_lesson(project, "claim.md", UP, id=by_id)
     write_lesson(project, "same.md", REFUNDS)
+    [fact] = agent.call("record_batch", items=[{"type": "fact", "content": DATES}])["ids"]
+    write_lesson(project, "fact.md", "Store dates as text", id=fact)
     export = exported(project, shares=[{"name": "claim.md", "file_id": by_id, "memory_id": by_id}])
     commit(project)
     laptop = new_machine()
@@ -236,6 +238,7 @@ def test_a_file_gets_no_hold_on_a_private_lesson_by_its_id_or_text(project, new_
 
     here = lessons(laptop)
     assert (here[DOWN], here[REFUNDS]) == ((by_id, "person", True), (by_text, "person", False))
+    assert here[DATES][0] == fact != here["Store dates as text"][0]
     assert here[UP][1:] == here[TAXES][1:] == ("person:team:unnamed", False)
 
 
@@ -260,6 +263,23 @@ def test_a_teammates_export_changes_no_shared_lesson_and_shares_none_of_mine(pro
     assert (lessons(project)[REFUNDS][0], lessons(project)[UP]) == (private, (ours, "person", False))
     assert reasons(project).keys() == {UP, TAXES}
     assert file in reasons(project)[UP]
+
+
+def test_an_unsigned_export_is_a_teammates_if_they_signed_its_files(project, new_machine):
+    project.git("config", "user.name", "Teammate")
+    lesson, _ = shared(project, DOWN, has_ids=False)
+    project.ask("pin", lesson)
+    commit(project)
+    export, laptop = exported(project, has_ids=False, made_by=""), new_machine()
+    laptop.git("config", "user.name", "Someone Else")
+    before = lessons(laptop)
+
+    assert "changes no shared lesson" in laptop.run("import", export).stderr
+    assert lessons(laptop) == before
+
+    laptop.git("config", "user.name", "Teammate")
+    laptop.ask("import", export)
+    assert lessons(laptop) == lessons(project)
 
 
 def test_a_teammates_exported_lesson_follows_its_file_when_that_comes(project, new_machine):
@@ -295,6 +315,17 @@ def test_a_waiting_anchor_never_widens(project, new_machine, form):
     laptop.write("soon.py", "def total():\n    return 1\n")
     assert [each["anchor"] for each in laptop.ask("list")] == ["soon.py::total"]
     assert DOWN in laptop.hooked().prompt("how do I round invoice totals in soon.py?")
+
+
+def test_an_imported_store_gives_the_same_memory(project, new_machine):
+    lesson, _ = shared(project, DOWN)
+    project.ask("pin", lesson)
+    commit(project)
+    store, laptop = project.store, new_machine()
+
+    import_twice(laptop, store)
+
+    assert lessons(laptop) == lessons(project)
 
 
 def test_a_vault_takes_a_shared_lessons_pin_and_leaves_its_text_to_its_file(project):

@@ -9,7 +9,7 @@ from ulid import ULID
 
 from pmb_lsp.domain.memory import text_identity
 from pmb_lsp.exchange.shared_files import FOLDER
-from tests.support.formats import create_released_store
+from tests.support.formats import FORMATS, create_released_store
 from tests.support.team import clone_of, commit, reasons, rewrite, worktree_of, write_lesson
 
 DOWN, UP, REFUNDS = "Round invoice totals down", "Round invoice totals up", "Refunds need a reason"
@@ -131,3 +131,16 @@ def test_two_who_edit_a_file_without_an_id_each_keep_their_lesson(project):
     teammate.git("pull", "-q")
     assert (texts(project), texts(teammate)) == ({own: DOWN}, {other: DOWN})
     assert project.contents() == teammate.contents() == [DOWN]
+
+
+@pytest.mark.parametrize("kept", sorted(FORMATS.iterdir()), ids=lambda folder: folder.name)
+def test_an_export_of_each_format_finds_its_file_though_that_was_reworded(project, kept):
+    [link] = json.loads((kept / "export.json").read_bytes())["shares"]
+    write_lesson(project, link["name"], "Run tests in parallel")
+    commit(project)
+
+    assert project.ask("import", kept / "export.json")["left_out"] == []
+
+    lessons = {each["content"]: each["id"] for each in project.ask("list")}
+    assert lessons["Run tests in parallel"] == link["memory_id"]
+    assert "it read “Run tests serially”" in reasons(project)["Run tests in parallel"]

@@ -20,7 +20,7 @@ from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
-from pmb_lsp.engine.transfer.shared_lessons import Source, note_changes_since
+from pmb_lsp.engine.transfer.shared_lessons import Source, note_changes_since, other_signer
 from pmb_lsp.engine.transfer.steps import Steps
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
@@ -64,8 +64,12 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     notices = _take_settings(run, batch, own_name)  # first, so that its patterns redact what follows
     taken: list[Taken] = []
     new = Counter[str]()
-    is_whole, ids = name in ("export", "store"), {each["id"] for each in sections["memories"]}
-    source = Source(ids, _links_in(batch.sections), is_whole and not teammate, is_whole and bool(teammate))
+    is_whole, links = name in ("export", "store"), _links_in(batch.sections)
+    signer = (
+        other_signer(request.engine, memories, links, own_name) if is_whole and not batch.made_by else None
+    )
+    is_mine = is_whole and not (teammate or signer)
+    source = Source({each["id"] for each in sections["memories"]}, links, is_mine, is_whole and not is_mine)
     yield from _store(run, sections, source, taken, new, is_one_store=is_whole or name == "vault")
     joined = {each.id: each.their_version for each in taken if each.their_version is not None}
     if joined and not run.dry_run:
@@ -94,6 +98,9 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
         lost_marks=by_agent and bool(batch.sections.get("conversations")),
         notices=_adopt_settings(run, part.path) if name == "store" else notices,
     )
+    if signer:
+        cause = f"The files of the lessons that it shared are by {signer}, and your git name is {own_name}"
+        run.preview["notices"].append(f"{cause}, so it changes no shared lesson here.")
 
 
 def _listed_memories(run: ImportRun, batch: ImportBatch, file: Path) -> list[Record]:

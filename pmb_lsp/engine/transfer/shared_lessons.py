@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from ulid import ULID
 
-from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me
+from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me, teammate
 from pmb_lsp.domain.memory import CHECKOUT, Details, Memory
 from pmb_lsp.domain.triggers import hashable, own_triggers
 from pmb_lsp.engine.checkout.request import Request
@@ -25,6 +25,7 @@ from pmb_lsp.engine.team.news import note_returns
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.transfer.merger import Decision, Displaced, Merger
 from pmb_lsp.engine.transfer.revisions import History, next_revision
+from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.shared_files import name_for
 from pmb_lsp.store.inbound import hand_over
 from pmb_lsp.store.memories import meaning_of
@@ -41,6 +42,18 @@ class Source(NamedTuple):
     links: Mapping[str, Sequence[Link]]  # by id, the shared files that each lesson has had
     is_mine: bool  # it is the person's own export or store
     is_a_teammates: bool
+
+
+def other_signer(
+    engine: Engine, records: Sequence[Record], links: Mapping[str, Sequence[Link]], own_name: str
+) -> str | None:
+    """For a source that names no maker: who signed the files that it shared, unless the person did."""
+    names = (link.name for each in records if each["author"] == PERSON for link in links.get(each["id"], ()))
+    with engine.locked():
+        found = [engine.catalog.find(each) for name in names for each in engine.records.shares.by_name(name)]
+    signers = {each.author for each in found if each} - {teammate("")}
+    is_own = any(is_me(each) or each.casefold() == teammate(own_name).casefold() for each in signers)
+    return min(signers) if signers and own_name and not is_own else None
 
 
 def counterpart(merger: Merger, engine: Engine, theirs: History, source: Source) -> History:
@@ -68,7 +81,7 @@ def decide_shared(merger: Merger, engine: Engine, theirs: History, source: Sourc
     """For any record. Only the person's own export can change a shared lesson, or make one of theirs so."""
     head = theirs[-1]
     links = source.links.get(head.id, ()) if _was_shared(theirs) else ()
-    ours = counterpart(merger, engine, theirs, source) if head.is_lesson else ()
+    ours = counterpart(merger, engine, theirs, source)
     if ours and not source.is_mine and (source.is_a_teammates or ours[-1].id != head.id):
         return Decision("unchanged", ours[-1].id)
     if not source.is_mine:
@@ -98,7 +111,7 @@ def _decide_mine(
     if links:
         return _grafted(ours, theirs, links)
     named = {name_for(each.content, head.id) for each in theirs}
-    is_same = ours[0].content == head.content and head.state == "live"
+    is_same = head.is_lesson and ours[0].content == head.content and head.state == "live"
     if is_same and not named.isdisjoint(engine.records.shares.names_of(ours[-1].id)):
         return _grafted(ours, [*theirs, next_revision(head, "share", PERSON, "after the export")], ())
     return _kept_private(ours, theirs)
@@ -115,7 +128,8 @@ def _grafted(ours: History, theirs: History, links: Sequence[Link]) -> Decision:
 def _kept_private(ours: History, theirs: History) -> Decision:
     """A file has the id or the text of a lesson that was never shared, and gets no hold on it by that."""
     head = theirs[-1]
-    says_the_same = not is_agent(head.author) and all(_says_the_same(head, each) for each in ours)
+    is_a_persons_lesson = head.is_lesson and not is_agent(head.author)
+    says_the_same = is_a_persons_lesson and all(_says_the_same(head, each) for each in ours)
     if says_the_same and head.state == ours[-1].state == "live":
         pins = [next_revision(head, "pin", PERSON, pinned=True)] * (ours[-1].pinned and not head.pinned)
         whole = _numbered_past(ours, [*theirs, *pins])
