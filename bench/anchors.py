@@ -60,7 +60,9 @@ class Workbench:
         )
         anchor = resolver.resolve(f"{function.path}::{function.name}")
         return anchor, (
-            survey(self._checkout, self._indexer.index, self._worker, first_trail(anchor)[0], "symbol"),
+            survey(self._checkout, self._indexer.index, self._worker, first_trail(anchor)[0], "symbol", {})[
+                0
+            ],
         )
 
     def judge(self, anchor: Anchor, trail: Trail, truth: Function | None) -> str:

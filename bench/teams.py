@@ -265,9 +265,7 @@ def steady() -> None:
         print(f"\nPrompts that were given their lesson, with many files and with ten: {', '.join(served)}.")
         teams[0].settle()
         large, small = idle_shares(teams, IDLE_SECONDS)
-        print(
-            f"Idle for {IDLE_SECONDS} s: {large:.2%} of a core, and {small:.2%} with ten files and one checkout."
-        )
+        print(f"Idle for {IDLE_SECONDS} s: {large:.2%} of a core, and {small:.2%} with ten files.")
 
 
 def reading() -> None:

@@ -4,6 +4,7 @@
 """
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -64,7 +65,7 @@ def check(tmp_path, worker):
         anchor = resolver.resolve(written or f"{marks[0][0]}:{marks[0][1] + 1}")
         trail = first_trail(anchor)
         if surveyed:
-            trail = (survey(checkout, index, worker, trail[0], region_kind(anchor)),)
+            trail = (survey(checkout, index, worker, trail[0], region_kind(anchor), {})[0],)
         index, expected = write(after, before)
 
         location, _ = follow(anchor, trail, CheckoutFiles(checkout, index))
@@ -320,3 +321,21 @@ def test_one_of_two_equal_lines_survives_a_new_neighbour(check):
     code = "def f():\n    a()\n    commit() <<\n{}    b()\n    commit()\n"
 
     check({"a.py": code.format("")}, {"a.py": code.format("    # why\n")})
+
+
+def test_a_file_is_searched_for_twins_again_only_once_its_text_differs(tmp_path, worker):
+    checkout = find_checkout(tmp_path)
+    indexer = Indexer(checkout, worker)
+    (tmp_path / "a.py").write_text(function())
+    (tmp_path / "b.py").write_text(function("to_pence"))
+    anchor = AnchorResolver(checkout, lambda path: saved_source(checkout, path), worker).resolve("a.py:1")
+
+    def twins(searched):
+        sighting = replace(first_trail(anchor)[0], since=time.time() + 1)  # so that no copy is fresh
+        surveyed, searched = survey(checkout, indexer.refresh(), worker, sighting, "symbol", searched)
+        return [twin.key for twin in surveyed.twins], searched
+
+    found, searched = twins({})
+    assert (found, twins(searched)[0]) == (["to_pence"], [])
+    (tmp_path / "b.py").write_text(function("to_paise") + OTHER)
+    assert twins(searched)[0] == ["to_paise"]

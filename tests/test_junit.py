@@ -26,7 +26,7 @@ def xml(*cases):
 class Folder:
     def __init__(self, root, monkeypatch):
         self.root, self.ahead, monotonic = root, 0, time.monotonic
-        clock = type("Clock", (), {"time": time.time, "thread_time": time.thread_time})
+        clock = type("Clock", (), {"time": time.time})
         clock.monotonic = lambda: monotonic() + self.ahead
         monkeypatch.setattr(watcher, "time", clock)
         self.watcher = ReportWatcher(root)

@@ -151,6 +151,9 @@ def test_uncommitted_code_in_another_worktree_is_elsewhere(project):
     assert project.ask("review") == given(project.agent()) == []
     assert len(given(feature.agent())) == 1
 
+    feature.write("draft.py", "")  # which changes no file of the first checkout, and no ref
+    assert len(project.ask("review")) == 1
+
 
 def test_each_branch_has_the_lesson_where_its_code_is(project, lesson):
     project.git("switch", "-qc", "moved")

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class IndexedFile:
     language: Language | None
     words: NDArray[np.uint32]  # sorted
     outline: Outline
+    digest: int
 
     def share_of(self, words: NDArray[np.uint32]) -> float:
         if not len(self.words) or not len(words):
@@ -138,5 +140,7 @@ def index_files(checkout: Checkout, paths: Sequence[str]) -> dict[str, IndexedFi
     files = {}
     for source in filter(is_written_by_hand, sources_under(checkout.root, paths)):
         words = np.sort(np.array(word_features(source.data), np.uint32))
-        files[source.path] = IndexedFile(source.language, words, read_outline(source))
+        files[source.path] = IndexedFile(
+            source.language, words, read_outline(source), zlib.crc32(source.data)
+        )
     return files

@@ -28,7 +28,7 @@ from pmb_lsp.workspace.registry import StoreFolder, Whereabouts
 
 log = logging.getLogger(__name__)
 
-_TICK_SECONDS = 0.5
+_TICK_SECONDS, _LONGEST_TICK_SECONDS = 0.5, 3
 # A hook's thread gives up the interpreter at each SQL statement. Beside a thread that computes, such as an
 # import's, it then waits this long to get it back. The default is ten times as long.
 _SWITCH_SECONDS = 0.0005
@@ -120,23 +120,31 @@ class Daemon:
 
     def _tend(self) -> str:
         """Take in outside changes until there is a reason to exit, and return that."""
-        engine, host = self.engine, self.host
-        while not host.stop_requested.wait(_TICK_SECONDS):
-            if self._whereabouts.have_changed():  # what is at that path now may be another project
-                return "its project was moved, replaced or deleted"
-            host.backlog.drain()
-            # With its folder deleted, the lock no longer keeps a second engine out.
-            if Address.read(self._store.address) != self._address:
-                return "its address file was removed"
-            if host.seconds_alone > engine.settings.engine_idle_seconds and not engine.vectors.busy:
-                return "idle"
-            engine.parsing.stop_if_idle()
-            engine.resolving.stop_if_idle()
-            try:
-                engine.tend_stores()
-                engine.reload_settings()
-                engine.end_idle_turns()
-                settle_erasures(engine)
-            except PmbError as error:
-                log.warning("%s", error)
+        pace, rest = self.engine.polls.pace(_TICK_SECONDS, _LONGEST_TICK_SECONDS), _TICK_SECONDS
+        while not self.host.stop_requested.wait(rest):
+            with pace.polling():
+                if reason := self._tick():
+                    return reason
+            rest = pace.seconds_left
         return "asked to stop"
+
+    def _tick(self) -> str | None:
+        engine, host = self.engine, self.host
+        if self._whereabouts.have_changed():  # what is at that path now may be another project
+            return "its project was moved, replaced or deleted"
+        host.backlog.drain()
+        # With its folder deleted, the lock no longer keeps a second engine out.
+        if Address.read(self._store.address) != self._address:
+            return "its address file was removed"
+        if host.seconds_alone > engine.settings.engine_idle_seconds and not engine.vectors.busy:
+            return "idle"
+        engine.parsing.stop_if_idle()
+        engine.resolving.stop_if_idle()
+        try:
+            engine.tend_stores()
+            engine.reload_settings()
+            engine.end_idle_turns()
+            settle_erasures(engine)
+        except PmbError as error:
+            log.warning("%s", error)
+        return None

@@ -9,25 +9,19 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from pmb_lsp.domain.author import PERSON
-from pmb_lsp.domain.evidence import Run
-from pmb_lsp.engine.branches.upkeep import watch_branches
+from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.checkout.tracker import Tracker
 from pmb_lsp.engine.duplicates import checker
-from pmb_lsp.engine.evidence.runs import take_runs
-from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.team.settings import SettingsWatch
-from pmb_lsp.engine.team.sync import SharedFileWatcher, try_shared_files
+from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.engine.transfer.vault import VaultKeeper, Vaults
-from pmb_lsp.outcomes.junit.watcher import ReportWatcher
-from pmb_lsp.outcomes.same_run import JUNIT
+from pmb_lsp.engine.watcher import CheckoutWatcher
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.5
-_LESSONS_AT_ONCE = 200
+_BRANCH_POLL_SECONDS, _LONGEST_BRANCH_REST_SECONDS = 0.9, 10
 
 
 class Jobs:
@@ -40,12 +34,14 @@ class Jobs:
         self._singles: dict[str | Path, threading.Thread] = {}
         # One for each checkout, while its thread or a client needs it.
         self._trackers: WeakValueDictionary[Checkout, Tracker] = WeakValueDictionary()
+        self._cache = TrackerCache()
+        self._branch_pace = engine.polls.pace(_BRANCH_POLL_SECONDS, _LONGEST_BRANCH_REST_SECONDS)
         engine.on_memory_change = self._nudge_trackers
 
     def tracker_of(self, checkout: Checkout) -> Tracker:
         with self._lock:
             if (tracker := self._trackers.get(checkout)) is None:
-                tracker = Tracker(self._engine, checkout, self._spawn, self._stopping)
+                tracker = Tracker(self._engine, checkout, self._cache, self._spawn, self._stopping)
                 self._trackers[checkout] = tracker
         tracker.start()
         return tracker
@@ -66,7 +62,7 @@ class Jobs:
         if self._engine.elected:
             request = replace(request, author=PERSON, conversation=None, key=None)
             root, keeper = request.checkout.root, VaultKeeper(request, self.vaults)
-            self._start_once(root, partial(self._watch, request, ReportWatcher(root)))
+            self._start_once(root, partial(self._watch, CheckoutWatcher(request, self._branch_pace), root))
             self._start_once("vault", partial(keeper.run, self._stopping))
             self._start_once("duplicates", partial(checker.run, self._engine, self._stopping))
 
@@ -102,42 +98,14 @@ class Jobs:
         for tracker in self._all_trackers():
             tracker.nudge()
 
-    def _watch(self, request: Request, reports: ReportWatcher) -> None:
-        """Notices what nobody reports in a checkout: report files, ended turns and shared lessons."""
-        root = request.checkout.root
-        shared_settings, files = SettingsWatch(root), SharedFileWatcher()
+    def _watch(self, watcher: CheckoutWatcher, root: Path) -> None:
         while root.is_dir():
             try:
-                # A request caches, so each look gets its own.
-                _look(replace(request), reports, shared_settings, files)
+                watcher.look()
             except Exception:  # the job's boundary
                 log.exception("outcomes could not be gathered in %s", root)
-            if self._stopping.wait(_POLL_SECONDS):
+            if self._stopping.wait(watcher.seconds_to_rest):
                 return
         with self._engine.locked():
             self._singles.pop(root)
             self._engine.workbench.clear(root)
-
-
-def _look(
-    request: Request, reports: ReportWatcher, shared_settings: SettingsWatch, files: SharedFileWatcher
-) -> None:
-    settings = request.engine.settings
-    shared_globs = shared_settings.look(request.engine).report_globs(settings)
-    for each in reports.poll(settings.checks_reports, shared_globs):
-        run = Run(each.check, JUNIT, each.paths[0], None, each.excerpt, each.finished_at, each.seconds)
-        take_runs(request, [run])
-    conclude_ended_turns(request)
-    watch_branches(request)
-    files.poll(request)
-    _read_triggers(request)
-
-
-def _read_triggers(request: Request) -> None:
-    """Thousands of lessons take seconds, which the first hook to ask would not have."""
-    engine = request.engine
-    while True:
-        with engine.locked():
-            if not request.catalog.triggers.read_ahead(_LESSONS_AT_ONCE):
-                return
-        engine.priority.give_way()

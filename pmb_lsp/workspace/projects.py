@@ -161,7 +161,7 @@ def _birth_time(path: str) -> int | None:
     import ctypes  # Python has no call for it on Linux
     import struct
 
-    statx, status = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
+    statx, status = getattr(ctypes.pythonapi, "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
     if not statx or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, status):
         return None
     (known,) = struct.unpack_from("I", status)

@@ -67,8 +67,9 @@ def sketch_of(head: bytes, body: bytes, own_name: bytes = b"", prose: str | None
         head += b" ".join(comment[0] for comment in pattern.finditer(b"\n" + body))
         body = pattern.sub(b" ", body)
     if own_name:
-        # Another object's member of the same name stays: it is often all that tells two wrappers apart.
         head = head.replace(own_name, b" ", 1)
+    if own_name and own_name in body:  # few have it, and each name's pattern must be compiled
+        # Another object's member of the same name stays: it is often all that tells two wrappers apart.
         body = re.sub(rb"(?:(?<![\w.])|(?<=self\.)|(?<=this\.))" + re.escape(own_name) + rb"\b", b" ", body)
     return Sketch(_features(body, parameters), _features(head, frozenset()))
 

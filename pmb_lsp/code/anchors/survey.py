@@ -1,6 +1,7 @@
 """Searching other files for an anchor's twins, while its own code is still in place."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pmb_lsp.code.anchors.regions import RegionKind
@@ -16,9 +17,18 @@ _NAMESAKE_GRACE_SECONDS = 600
 
 
 def survey(
-    checkout: Checkout, index: CodeIndex, worker: Worker, sighting: Sighting, kind: RegionKind
-) -> Sighting:
-    paths = [path for path in index.resembling(sighting, kind, sighting.surveyed_at) if path != sighting.path]
+    checkout: Checkout,
+    index: CodeIndex,
+    worker: Worker,
+    sighting: Sighting,
+    kind: RegionKind,
+    searched: Mapping[str, int],
+) -> tuple[Sighting, dict[str, int]]:
+    """`searched` has the digests of the files that need no search. It is returned with more."""
+    others = (
+        path for path in index.resembling(sighting, kind, sighting.surveyed_at) if path != sighting.path
+    )
+    paths = [path for path in others if searched.get(path) != index.files[path].digest]
     twins = worker.run(_find_twins, checkout, paths, sighting, kind) if paths else []
     now = time.time()
 
@@ -28,9 +38,10 @@ def survey(
         return index.stamps[twin.path].changed_at > max(sighting.since, now - grace)
 
     # A file that holds a fresh copy is looked at again.
-    again = [index.stamps[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)]
-    surveyed = replace(sighting, surveyed_at=min(again, default=index.newest_change))
-    return surveyed.with_twins(twin for twin in twins if not is_fresh(twin))
+    again = {twin.path: index.stamps[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)}
+    surveyed = replace(sighting, surveyed_at=min(again.values(), default=index.newest_change))
+    done = {path: index.files[path].digest for path in paths if path not in again}
+    return surveyed.with_twins(twin for twin in twins if not is_fresh(twin)), {**searched, **done}
 
 
 def _find_twins(checkout: Checkout, paths: list[str], sighting: Sighting, kind: RegionKind) -> list[Twin]:

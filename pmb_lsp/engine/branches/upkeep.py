@@ -20,16 +20,14 @@ from pmb_lsp.workspace.refs import DETACHED, Refs, checkout_name, current_branch
 
 log = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.9
 _MAX_COMPARISONS = 10_000
 
 
 def watch_branches(request: Request) -> None:
-    """For each checkout's watcher. Between them they look about once a second."""
+    """For a watcher, which has nothing to do while a request follows them."""
     watch = request.engine.workbench.branches
-    if time.monotonic() >= watch.next_look and watch.lock.acquire(blocking=False):
+    if watch.lock.acquire(blocking=False):
         try:
-            watch.next_look = time.monotonic() + _POLL_SECONDS
             _catch_up(request, math.inf)
         finally:
             watch.lock.release()

@@ -4,22 +4,21 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pmb_lsp.code.anchors.file_sets import CheckoutFiles
 from pmb_lsp.code.anchors.git_search import follow_in_checkout
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.anchors.search import follow
-from pmb_lsp.code.anchors.trail import Trail
-from pmb_lsp.code.files import Stamp, stamp_of
+from pmb_lsp.code.anchors.trail import Trail, extended
+from pmb_lsp.code.files import Stamp, saved_source, stamp_of
 from pmb_lsp.code.index import CodeIndex
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.workspace.checkout import Checkout, git
-
-# Uncommitted work in another worktree changes nothing that can be watched from this one.
-_RECHECK_ELSEWHERE_SECONDS = 30
+from pmb_lsp.workspace.checkout import Checkout, git, worktrees
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +27,9 @@ class Whereabouts:
     saved: Location  # on disk
     live: Location  # in editors' unsaved text
     stamp: Stamp | None  # of the saved location's file, when it was read
-    surroundings: object  # all else that a location depends on, unless it is intact
+    # All else that a location depends on, unless it is intact.
+    index: CodeIndex
+    in_git: object
 
     @property
     def best(self) -> Location:
@@ -36,8 +37,33 @@ class Whereabouts:
         return self.saved if self.saved.is_found or not self.live.is_found else self.live
 
 
+class _Repository:
+    """What git knows beyond this checkout's files, asked once and only if some code is lost."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+
+    def state_for(self, anchor: Anchor, trail: Trail) -> object:
+        """It changes when git's answers on this code may have."""
+        places = {(each.path, each.name) for each in trail}
+        elsewhere = {(each.root, path): stamp_of(each, path) for each in self._others for path, _ in places}
+        # A file with no text to match is followed through staged renames.
+        staged = None if anchor.fingerprint else git(self._checkout, "ls-files", "--", trail[-1].path)
+        return self._refs, places, elsewhere, staged
+
+    @cached_property
+    def _refs(self) -> tuple[str, str | None]:
+        refs, stash = git(self._checkout, "show-ref", "--head") or "", "refs/stash"
+        return refs, git(self._checkout, "rev-list", "--walk-reflogs", stash) if stash in refs else None
+
+    @cached_property
+    def _others(self) -> list[Checkout]:
+        return [replace(self._checkout, root=root) for root in worktrees(self._checkout)[1:]]
+
+
 class Locator:
-    def __init__(self, engine: Engine, checkout: Checkout) -> None:
+    def __init__(self, engine: Engine, checkout: Checkout, cache: TrackerCache) -> None:
+        self._intact_places = cache.intact
         self._engine = engine
         self._checkout = checkout
         self._known: dict[str, Whereabouts] = {}
@@ -72,33 +98,69 @@ class Locator:
     def update(self, memories: list[Memory], index: CodeIndex, unsaved: Mapping[str, Source]) -> bool:
         """Whether any location has changed, other than by shifting in its file."""
         before, known, by_path = self._known, {}, defaultdict(set)
-        lost = any(not each.saved.intact for each in before.values())
-        refs = git(self._checkout, "show-ref", "--head") if lost else None
-        surroundings = (index, refs, time.monotonic() // _RECHECK_ELSEWHERE_SECONDS)
+        repository = _Repository(self._checkout)
         for memory in memories:
-            found = self._on_disk(memory, index, surroundings)
-            found = known[memory.id] = replace(found, live=self._live(memory, found.saved, index, unsaved))
+            found = self._on_disk(memory, index, repository)
+            live = self._live(memory, found.saved, index, unsaved)
+            found = known[memory.id] = found if live is found.live else replace(found, live=live)
             for location in (found.saved, found.live):
                 by_path[location.anchor.path].add(memory.id)
         self._known, self._by_path = known, dict(by_path)
         self.stale_ids = [memory_id for memory_id, each in known.items() if each.best.stale]
-        return any(_gist(each) != _gist(before.get(key), each.anchor) for key, each in known.items())
+        renewed = ((each, before.get(key)) for key, each in known.items() if each is not before.get(key))
+        return any(_gist(each) != _gist(earlier, each.anchor) for each, earlier in renewed)
 
-    def _on_disk(self, memory: Memory, index: CodeIndex, surroundings: object) -> Whereabouts:
+    def _on_disk(self, memory: Memory, index: CodeIndex, repository: _Repository) -> Whereabouts:
         known = self.known(memory)
-        unchanged = known and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp
-        if known and unchanged and (known.saved.intact or known.surroundings == surroundings):
-            return known
-        anchor, started = memory.anchor, time.time()
+        if known and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp:
+            if known.saved.intact:
+                return known
+            if self._is_lost_as_before(known, self._trail(memory), index, repository):
+                return replace(known, index=index)
+        anchor, started, in_git = memory.anchor, time.time(), None
         assert anchor is not None
-        files = CheckoutFiles(self._checkout, index)
-        location, trail = follow_in_checkout(anchor, self._trail(memory), files)
-        with self._engine.locked():
-            self._engine.trails.save(memory, trail)
+        if (location := self._at_a_known_place(memory)) is None:
+            trail = self._trail(memory)
+            in_git = repository.state_for(anchor, trail)
+            location, trail = follow_in_checkout(anchor, trail, CheckoutFiles(self._checkout, index))
+            self._save(memory, trail)
         stamp = stamp_of(self._checkout, location.anchor.path)
         if stamp and stamp.changed_at >= started:
             stamp = None  # a file written while it was being read must be read again
-        return Whereabouts(anchor, location, location, stamp, surroundings)
+        return Whereabouts(anchor, location, location, stamp, index, in_git)
+
+    def _is_lost_as_before(
+        self, known: Whereabouts, trail: Trail, index: CodeIndex, repository: _Repository
+    ) -> bool:
+        """Asking git takes a dozen processes. An edit that has not brought the code here needs none."""
+        if known.in_git != repository.state_for(known.anchor, trail):
+            return False
+        if known.index is index:
+            return True
+        is_absent = known.saved.state in ("gone", "elsewhere") and known.anchor.fingerprint is not None
+        return (
+            is_absent and follow(known.anchor, trail, CheckoutFiles(self._checkout, index))[0].state == "gone"
+        )
+
+    def _at_a_known_place(self, memory: Memory) -> Location | None:
+        """The location if the code is intact, which takes neither git nor the index."""
+        anchor, trail = memory.anchor, self._trail(memory)
+        assert anchor is not None
+        sources = {each.path: source for each in trail if (source := saved_source(self._checkout, each.path))}
+        basis, location = self._intact_places.get(memory.id, (None, None))
+        if basis == _basis(anchor, trail, sources):
+            return location
+        location, region = follow(anchor, trail, CheckoutFiles(self._checkout, CodeIndex({}, {}), sources))
+        if not location.intact:
+            return None
+        if region:
+            self._save(memory, trail := extended(trail, anchor, region))
+            self._intact_places[memory.id] = (_basis(anchor, trail, sources), location)
+        return location
+
+    def _save(self, memory: Memory, trail: Trail) -> None:
+        with self._engine.locked():
+            self._engine.trails.save(memory, trail)
 
     def _live(
         self, memory: Memory, saved: Location, index: CodeIndex, unsaved: Mapping[str, Source]
@@ -113,6 +175,11 @@ class Locator:
     def _trail(self, memory: Memory) -> Trail:
         with self._engine.locked():
             return self._engine.trails.of(memory)
+
+
+def _basis(anchor: Anchor, trail: Trail, sources: Mapping[str, Source]) -> object:
+    texts = {path: hash(source.text) for path, source in sources.items()}
+    return anchor, [(each.path, each.name, each.sketch, each.buried) for each in trail], texts
 
 
 def gist(location: Location) -> tuple[str, str, str | None]:

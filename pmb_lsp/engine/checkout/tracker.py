@@ -1,19 +1,21 @@
 """Follows the anchors of one checkout, on a thread of its own.
 
 It polls. Any move changes an anchored file, and those few are cheap to check often; the whole tree is listed
-only then, on request, or at a pace that keeps it under 1% of a core. Unlike file events, that needs no
-watches on ignored folders and works on shared disks.
+only then, on request, or now and again. Unlike file events, that needs no watches on ignored folders and
+works on shared disks.
 """
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.locator import Locator
 from pmb_lsp.engine.checkout.upkeep import Upkeep
 from pmb_lsp.engine.state.catalog import Catalog
@@ -23,10 +25,10 @@ from pmb_lsp.workspace.checkout import Checkout
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
+_POLL_WEIGHT = 4  # lenses wait for this poll, so it gets more of the budget than the others
 _TYPING_PAUSE_SECONDS = 0.15
 _MIN_RESCAN_SECONDS = 3
 _MAX_RESCAN_SECONDS = 120
-_RESCAN_COST_FACTOR = 200
 _RELINK_SECONDS = 60
 # With more files than this still to index, a short wait would be in vain.
 _LONG_INDEXING = 200
@@ -38,22 +40,24 @@ class Tracker:
         self,
         engine: Engine,
         checkout: Checkout,
+        cache: TrackerCache,
         spawn: Callable[[Callable[[], None]], threading.Thread],
         stopping: threading.Event,
     ) -> None:
         self._spawn = spawn
         self._stopping = stopping
         self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
-        self.locator = Locator(engine, checkout)
+        self.locator = Locator(engine, checkout, cache)
         self._engine = engine
         self._checkout = checkout
-        self._upkeep = Upkeep(engine, checkout, self.locator)
+        self._upkeep = Upkeep(engine, checkout, self.locator, cache)
         self._graph = CallGraph(checkout, self.indexer.index, engine.resolving)
         self._turn = threading.Condition()
         self._asked = self._done = 0
         self._rescan = self._index_wanted = self._in_upkeep = False
         self._due: float | None = 0.0
-        self._next_rescan = 0.0
+        self._poll_pace = engine.polls.pace(_POLL_SECONDS, _MAX_RESCAN_SECONDS, _POLL_WEIGHT)
+        self._rescan_pace = engine.polls.pace(_MIN_RESCAN_SECONDS, _MAX_RESCAN_SECONDS)
         self._linked: tuple[CodeIndex | None, int, float] = (None, 0, float("-inf"))
         self._linking: threading.Thread | None = None
         self._running = False
@@ -146,18 +150,13 @@ class Tracker:
     def _run(self) -> None:
         while True:
             ticket, rescan = self._await_work()
-            started, index = time.monotonic(), self.indexer.index
             try:
-                placed = self._look(rescan)
-                self._finish(ticket, in_upkeep=True)
-                self._upkeep.survey_twins(placed, self.indexer.index, lambda: self._asked != self._done)
+                with self._rescan_pace.polling() if rescan else nullcontext():
+                    placed = self._look(rescan)
+                    self._finish(ticket, in_upkeep=True)
+                    self._upkeep.survey_twins(placed, self.indexer.index, lambda: self._asked != self._done)
             except Exception:  # the job's boundary: the next look starts afresh
                 log.exception("anchors could not be followed in %s", self._checkout.root)
-            if rescan:
-                # Only a look that found nothing new says what looking costs.
-                cost = time.monotonic() - started if index is self.indexer.index else 0
-                pause = min(max(_MIN_RESCAN_SECONDS, _RESCAN_COST_FACTOR * cost), _MAX_RESCAN_SECONDS)
-                self._next_rescan = time.monotonic() + pause
             self._finish(ticket, in_upkeep=False)
             with self._turn:
                 is_needless = self._asked == self._done and not self._checkout.root.is_dir()
@@ -168,14 +167,18 @@ class Tracker:
     def _await_work(self) -> tuple[int, bool]:
         while True:
             with self._turn:
-                pause = _POLL_SECONDS if self._due is None else self._due - time.monotonic()
+                rest = min(self._poll_pace.seconds_left, self._rescan_pace.seconds_left)
+                pause = rest if self._due is None else self._due - time.monotonic()
                 if self._asked == self._done and pause > 0:
                     self._turn.wait(pause)
                 is_due = self._due is not None and self._due <= time.monotonic()
                 if self._due is not None and not is_due and self._asked == self._done:
                     continue
                 ticket, rescan, self._rescan, self._due = self._asked, self._rescan, False, None
-            rescan = rescan or time.monotonic() > self._next_rescan or self.locator.has_outdated_files()
+            rescan = rescan or self._rescan_pace.is_due
+            if not rescan:
+                with self._poll_pace.polling():
+                    rescan = self.locator.has_outdated_files()
             if rescan or is_due or ticket != self._done:
                 return ticket, rescan
 

@@ -17,7 +17,8 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.engine.checkout.locator import Locator
+from pmb_lsp.engine.checkout.cache import TrackerCache
+from pmb_lsp.engine.checkout.locator import Locator, Whereabouts
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -26,7 +27,8 @@ _ADOPTED_AT_ONCE = 200
 
 
 class Upkeep:
-    def __init__(self, engine: Engine, checkout: Checkout, locator: Locator) -> None:
+    def __init__(self, engine: Engine, checkout: Checkout, locator: Locator, cache: TrackerCache) -> None:
+        self._cache = cache
         self._engine = engine
         self._checkout = checkout
         self._locator = locator
@@ -59,20 +61,9 @@ class Upkeep:
             known = self._locator.known(memory)
             if interrupted():
                 return
-            if not (known and known.saved.is_found):
-                continue
-            with self._engine.locked():
-                trail = self._engine.trails.of(memory)
-            last = trail[-1]
-            if last.path != known.saved.anchor.path or last.surveyed_at >= index.newest_change:
-                continue
-            surveyed = survey(self._checkout, index, self._engine.parsing, last, region_kind(known.anchor))
-            # If the code moved meanwhile, its new self was taken for a twin.
-            if stamp_of(self._checkout, last.path) == known.stamp:
-                is_news = surveyed.twins != last.twins or not last.surveyed_at
-                with self._engine.locked():
-                    keep = self._engine.trails.save if is_news else self._engine.trails.note
-                    keep(memory, (*trail[:-1], surveyed))
+            if known and known.saved.is_found:
+                with self._cache.surveying:  # or two checkouts would both search the files that they share
+                    self._survey(memory, known, index)
 
     def link_callers(self, memories: list[Memory], graph: CallGraph) -> None:
         """Tell the search index which functions call each anchored one."""
@@ -84,6 +75,25 @@ class Upkeep:
                 with self._engine.locked():
                     key = self._engine.checkouts.key(self._checkout.root, memory.id)
                     self._engine.index.link(key, [each.name.rpartition(".")[2] for each in callers])
+
+    def _survey(self, memory: Memory, known: Whereabouts, index: CodeIndex) -> None:
+        engine = self._engine
+        with engine.locked():
+            trail = engine.trails.of(memory)
+        last = trail[-1]
+        if last.path != known.saved.anchor.path or last.surveyed_at >= index.newest_change:
+            return
+        basis, searched = self._cache.surveyed.get(memory.id, (None, {}))
+        searched = searched if basis == replace(last, surveyed_at=0) else {}
+        kind = region_kind(known.anchor)
+        surveyed, searched = survey(self._checkout, index, engine.parsing, last, kind, searched)
+        # If the code moved meanwhile, its new self was taken for a twin.
+        if stamp_of(self._checkout, last.path) == known.stamp:
+            is_news = surveyed.twins != last.twins or not last.surveyed_at
+            with engine.locked():
+                keep = engine.trails.save if is_news else engine.trails.note
+                keep(memory, (*trail[:-1], surveyed))
+            self._cache.surveyed[memory.id] = (replace(surveyed, surveyed_at=0), searched)
 
     def _adopt(self, inferred: list[tuple[Memory, Anchor]]) -> None:
         table = self._engine.tables["project"]

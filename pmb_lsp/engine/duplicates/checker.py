@@ -28,7 +28,7 @@ from pmb_lsp.vectors.encoders import Vector
 log = logging.getLogger(__name__)
 
 _BATCH = 64  # they share one scan of the vectors, and one commit
-_POLL_SECONDS = 0.5
+_POLL_SECONDS, _LONGEST_REST_SECONDS = 0.5, 2
 _AFTER_A_FAILURE_SECONDS = 30
 _CATCH_UP_SECONDS, _CATCH_UP_POLL_SECONDS = 5, 0.005
 
@@ -58,12 +58,14 @@ def catch_up(engine: Engine) -> None:
 
 def run(engine: Engine, stopping: threading.Event) -> None:
     check, rest = engine.workbench.duplicate_check, _POLL_SECONDS
+    pace = engine.polls.pace(_POLL_SECONDS, _LONGEST_REST_SECONDS)
     while not stopping.is_set():
         check.wanted.wait(rest)
         check.wanted.clear()
         started = time.monotonic()
         try:
-            checked = sum(_check_some(engine, scope) for scope in engine.tables)
+            with pace.polling():
+                checked = sum(_check_some(engine, scope) for scope in engine.tables)
             check.failure = ""
         except Exception as error:  # the job's boundary
             log.exception("memories could not be compared")
@@ -71,7 +73,7 @@ def run(engine: Engine, stopping: threading.Event) -> None:
             stopping.wait(_AFTER_A_FAILURE_SECONDS)
             continue
         # Unless somebody waits, a long queue gets half of one core.
-        rest = time.monotonic() - started if checked >= _BATCH else _POLL_SECONDS
+        rest = time.monotonic() - started if checked >= _BATCH else pace.seconds_left
 
 
 def _check_some(engine: Engine, scope: Scope) -> int:

@@ -15,6 +15,7 @@ from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.domain.pacing import PollBudget
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.checkouts import Checkouts
 from pmb_lsp.engine.state.ledger import Ledger
@@ -73,6 +74,7 @@ class Engine:
         self.settings = load_settings(store)
         self._lock = threading.RLock()
         self.priority = Priority()
+        self.polls = PollBudget()
         project = Database(store.database, may_migrate=may_migrate)
         self.tables: dict[Scope, MemoryTable] = {
             "project": MemoryTable(project),

@@ -58,7 +58,6 @@ class DuplicateCheck:
 @dataclass(slots=True)
 class BranchWatch:
     lock: threading.Lock = field(default_factory=threading.Lock)  # guards these; never inside the engine's
-    next_look: float = 0
     seen: object = None  # the state of the refs and the work when all branches were last followed
     refs: tuple[int, Refs] | None = None  # after their stamp
     followed: set[Branch] = field(default_factory=set)  # the branches that are in step with those refs

@@ -1,11 +1,11 @@
 """Keeps each checkout's shared lessons as its files have them."""
 
 import logging
-import time
 from functools import partial
 from itertools import product
 
 from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.pacing import Pace
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.shared_folder import Look, SharedFolder
 from pmb_lsp.engine.team.folder import glance_at, look_at, read_changed
@@ -19,25 +19,24 @@ from pmb_lsp.workspace.checkout import head_commit
 log = logging.getLogger(__name__)
 
 _MAX_READINGS = 3
-_REST_FACTOR = 2_000  # between looks at every file, the watcher rests this many times as long as one takes
 
 
 class SharedFileWatcher:
     """Polls one checkout for changes that no request has noticed."""
 
-    def __init__(self) -> None:
-        self._next_look = 0.0
-        self._is_due = True
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace  # of the looks at every file
+        self.has_seen_a_change = True
 
     def poll(self, request: Request) -> None:
         """It reads a change at the next poll, by when git has finished, or an agent's hook has spoken."""
-        if self._is_due:
+        if self.has_seen_a_change:
             follow_shared_files(request)
-        if (now := time.monotonic()) < self._next_look:
-            self._is_due = has_unread_files(request, at_a_glance=True)
+        if self._pace.is_due:
+            with self._pace.polling():
+                self.has_seen_a_change = has_unread_files(request)
         else:
-            started, self._is_due = time.thread_time(), has_unread_files(request)
-            self._next_look = now + _REST_FACTOR * (time.thread_time() - started)
+            self.has_seen_a_change = has_unread_files(request, at_a_glance=True)
 
 
 def follow_shared_files(request: Request) -> None:

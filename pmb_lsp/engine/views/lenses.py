@@ -21,7 +21,7 @@ _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300
 _MAX_VIOLATIONS = 100  # of one rule in one file
 # Short, because a watcher that has died is noticed only between waits.
-_WAIT_SECONDS = 2
+_WAIT_SECONDS = 10  # only then is it seen that the editor has left
 _PROGRESS_SECONDS = 0.5
 
 

@@ -19,9 +19,6 @@ from pmb_lsp.workspace.checkout import Checkout, git
 MAX_REPORT_BYTES = 32 * 1024 * 1024
 _SETTLE_SECONDS = 1.0
 _SETTLE_SECONDS_PER_CLASS = 3.0  # Maven writes each class's file as that class ends
-# In a checkout so large that a search takes long, most idle polls do nothing.
-_IDLE_CPU_SHARE = 0.005
-_LONGEST_REST_SECONDS = 5.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,19 +46,19 @@ class ReportWatcher:
         self._root = root
         self._finder = ReportFinder(root)
         self._started_at, self._started = time.time(), time.monotonic()
-        self._rest_until = 0.0
         self._stamps: dict[str, _Stamp] = {}
         self._digests: dict[str, bytes] = {}
         self._unsettled: dict[str, tuple[float, set[str]]] = {}  # by place: when it last changed, and what
         self._failures: dict[str, _Failure] = {}
 
+    @property
+    def is_settling(self) -> bool:
+        """A report has changed, and may still be being written."""
+        return bool(self._unsettled)
+
     def poll(self, extra_globs: Sequence[str] = (), shared_globs: Sequence[str] = ()) -> list[Report]:
         """The runs whose reports have settled since the last call, oldest first."""
-        if self._unsettled or time.monotonic() >= self._rest_until:
-            before = time.thread_time()
-            self._look(extra_globs, shared_globs)
-            rest = (time.thread_time() - before) / _IDLE_CPU_SHARE
-            self._rest_until = time.monotonic() + min(rest, _LONGEST_REST_SECONDS)
+        self._look(extra_globs, shared_globs)
         reports = []
         for place, (changed_at, files) in list(self._unsettled.items()):
             per_class = len(files) > 1 or any(Path(file).name.startswith("TEST-") for file in files)
