@@ -19,6 +19,7 @@ def recalled(project, query):
 
 
 def test_two_worktrees_each_serve_their_own_text_anchor_trigger_and_rule(project):
+    project.ask("config", "set", "inject.standing_tokens", "0")
     lesson, file = share(project, DOWN, "--at", CENTS, "--rule", "int($X)", "--command", "tox")
     commit(project)
     other, editor, agent = worktree_of(project, "other"), project.editor(), project.agent()
@@ -36,7 +37,6 @@ def test_two_worktrees_each_serve_their_own_text_anchor_trigger_and_rule(project
     assert other_editor.titles_once(FILE, lambda titles: not titles) == []
     assert [each["details"].get("rule", {}).get("pattern") for each in project.ask("list")] == ["int($X)"]
     assert "rule" not in other.ask("show", lesson)["details"]
-    project.ask("config", "set", "inject.standing_tokens", "0")
     assert (DOWN in project.hooked().ran("tox"), project.hooked().ran("nox")) == (True, "")
     assert (UP in other.hooked().ran("nox"), other.hooked().ran("tox")) == (True, "")
 
@@ -189,7 +189,7 @@ def test_two_files_with_one_id_are_two_lessons_and_are_named(project):
 
     assert ids[DOWN] == lesson != ids[UP]
     [problem] = project.ask("share")["problems"]
-    assert f"a-copy.md has the same id as {file.removeprefix(f'{FOLDER}/')}" in problem
+    assert f"a-copy.md and {file} have the same id" in problem
     project.ask("stop")
     project.ask("edit", ids[UP], "--text", "Round half even")
     assert (project.ask("share")["problems"], project.ask("show", lesson)["content"]) == ([], DOWN)

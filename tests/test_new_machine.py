@@ -41,13 +41,12 @@ def exported(project, *, has_ids=True, **changes):
     """Without ids, it is also without all else that the released version did not write."""
     text = project.printed("export")
     if not has_ids:
-        text = re.sub(r'"file_version": "\w*"', '"other": ""', text)
+        text = re.sub(r'"(file_version|file_seen|removal_seen)": "\w*"', '"other": ""', text)
     export = json.loads(text) | changes
     if not has_ids:
         export["shares"] = [
             {"name": each["name"], "memory_id": each["memory_id"]} for each in export["shares"]
         ]
-        del export["shared_news"]
     (file := project.machine.folder / "memory.json").write_text(json.dumps(export))
     return file
 
@@ -126,10 +125,9 @@ def test_what_changed_since_the_export_is_in_review(project, new_machine, has_id
         (renamed, "person", False),
         [DATES],
     )
-    assert rows.keys() == {UP, TAXES, DATES}
+    assert rows.keys() == {UP, TAXES, *[DATES] * (files_come == "after")}  # else it came with the clone
     assert f"it read “{DOWN}”" in rows[UP]
     assert f"removed by Test in {made}" in rows[TAXES]
-    assert f"added by Test in {made}" in rows[DATES]
     laptop.git("revert", "--no-edit", "HEAD")
     assert laptop.impact_of(mine)["n"] == 1
 

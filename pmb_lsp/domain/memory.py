@@ -43,6 +43,8 @@ ANNOTATE = "annotate"
 FOLLOW_BRANCH = "follow branch"
 # The action by which the engine makes a shared lesson's newest revision say what some checkout has.
 CHECKOUT = "checkout"
+# The details by which a revision is tied to a shared file.
+FILE_DETAILS = ("file_version", "file_seen", "removal_seen")
 
 
 class Annotations(TypedDict, total=False):
@@ -84,6 +86,8 @@ class Details(TypedDict, total=False):
     allowed: list[str]  # keys of the lines that may break the rule
     from_shared_file: bool
     file_version: str  # a digest of the shared file that this revision describes
+    file_seen: str  # the commit that was checked out when the person saw that version
+    removal_seen: str  # likewise, when they saw that its file was gone
     # Of an imported rule.
     rules_file: str
     heading: str  # which begins its text

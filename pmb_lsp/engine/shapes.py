@@ -3,12 +3,12 @@
 from pmb_lsp.contract.sentences import model_failure_notice, words_only
 from pmb_lsp.contract.views import Action, GoalView, MemoryView
 from pmb_lsp.domain.framing import visible
-from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.memory import FILE_DETAILS, Memory
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.state.engine import Engine
 
 _GOAL_TITLE_LENGTH = 1_000
-_HIDDEN_DETAILS = ("allowed", "proposed_rule", "file_version", "on_branch", "checkout")
+_HIDDEN_DETAILS = ("allowed", "proposed_rule", *FILE_DETAILS, "on_branch", "checkout")
 
 
 def memory_view(memory: Memory) -> MemoryView:

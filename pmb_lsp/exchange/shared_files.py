@@ -25,7 +25,7 @@ _NAMES = (*_FIELDS, *TRIGGER_KEYS)
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(rf"^((?:{'|'.join(_FIELDS)})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I)
 _UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)", re.IGNORECASE)
-_ID = re.compile(r"^id[ \t]*:[ \t]*(\w+)", re.MULTILINE | re.IGNORECASE)
+_ID = re.compile(r"^id[ \t]*:[ \t]*['\"]?([^\s'\"]+)", re.MULTILINE | re.IGNORECASE)
 
 FileStamp = tuple[int, int, int]
 
@@ -138,6 +138,10 @@ def rendered(lesson: SharedLesson, other_fields: dict[str, Any] | None = None) -
     fields = {name: value for name, value in known.items() if value} | (other_fields or {})
     front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000) if fields else ""
     return f"---\n{front}---\n\n{lesson.text}\n"
+
+
+def is_named_for(name: str, memory_id: str) -> bool:
+    return name.endswith(f"-{memory_id[-6:].lower()}.md")
 
 
 def name_for(text: str, memory_id: str) -> str:

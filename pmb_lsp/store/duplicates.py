@@ -1,11 +1,14 @@
 """The memories that have yet to be compared, the pairs that wait, and what was merged."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pmb_lsp.store.database import Table
 
 # The indexes of the migration repeat these expressions, and serve only while the two agree.
+_WITHOUT = " AND ".join(
+    f"{each} NOT IN (SELECT value FROM json_each(?1))" for each in ("memory_id", "other_id")
+)
 _BY_URGENCY = "ORDER BY kind = 'duplicate', kind = 'conflict', cosine DESC"
 _MERGED = """
     FROM revisions INDEXED BY merges CROSS JOIN memories ON id = memory_id AND revision = number
@@ -64,12 +67,14 @@ class PairTable(Table):
         rows = self._execute(sql, one, other) or self._execute(sql, other, one)
         return Pair(*rows[0]) if rows else None
 
-    def waiting(self, limit: int, *, for_agent: bool) -> list[Pair]:
-        sql = f"SELECT * FROM pairs WHERE for_agent >= ? {_BY_URGENCY} LIMIT ?"
-        return [Pair(*row) for row in self._execute(sql, for_agent, limit)]
+    def waiting(self, limit: int, without: Collection[str], *, for_agent: bool) -> list[Pair]:
+        sql = f"SELECT * FROM pairs WHERE {_WITHOUT} AND for_agent >= ?2 {_BY_URGENCY} LIMIT ?3"
+        return [Pair(*row) for row in self._execute(sql, [*without], for_agent, limit)]
 
-    def count_waiting(self) -> int:
-        return int(self._value("SELECT count(*) FROM pairs"))
+    def count_waiting(self, without: Collection[str]) -> int:
+        if not without:  # SQLite then counts pages, not rows
+            return int(self._value("SELECT count(*) FROM pairs"))
+        return int(self._value(f"SELECT count(*) FROM pairs WHERE {_WITHOUT}", [*without]))
 
     def merged(self, limit: int) -> list[str]:
         """The newest first."""

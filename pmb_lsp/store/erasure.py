@@ -43,7 +43,7 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
     database.execute("DELETE FROM calls WHERE memory_id = ?", memory_id)
     database.execute("DELETE FROM changes WHERE instr(record, ?)", memory_id)
     database.execute("DELETE FROM proposals WHERE memory_id = ?", memory_id)
-    for table in ("shares", "holdings", "shared_news"):  # its file is named after the text
+    for table in ("shares", "holdings"):  # its file is named after the text
         database.execute(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
     for text in (each for each in texts if len(each) >= _MIN_QUOTED_LENGTH):
         for column in ("excerpt", "command", "error"):

@@ -68,14 +68,6 @@ class Inbound:
     def branch(self, record: Row) -> bool:
         return bool(self._insert("branches", {"id": record["id"], "name": record["name"], "record": record}))
 
-    def shared_news(self, record: Row) -> bool:
-        """A change counts from when either machine first noticed it, so one that was seen there stays so."""
-        sql = (
-            "INSERT INTO shared_news SELECT id, ?, ?, ? FROM memories WHERE id = ?"
-            " ON CONFLICT DO UPDATE SET at = excluded.at WHERE at > coalesce(excluded.at, 0) RETURNING 1"
-        )
-        return bool(self._database.execute(sql, *map(record.get, ("version", "earlier", "at", "memory_id"))))
-
     def proposal(self, record: Row) -> bool:
         sql = "DELETE FROM proposals WHERE memory_id = ? AND at < ?"
         self._database.execute(sql, record["memory_id"], record["at"])

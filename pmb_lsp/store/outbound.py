@@ -51,7 +51,6 @@ def sections(stores: Sequence[Snapshot]) -> dict[str, Iterable[Row]]:
         "deletion_keys": _deletion_keys,
         "proposals": lambda store: store.rows("SELECT * FROM proposals"),
         "shares": lambda store: store.rows("SELECT * FROM shares ORDER BY rowid"),
-        "shared_news": lambda store: store.rows("SELECT * FROM shared_news"),
         "branches": _branches,
         "conversations": _conversations,
         "checks": lambda store: _grouped(store.rows(_CHECKS.format("")), "turn_id")[None],

@@ -35,11 +35,20 @@ class Proposal(NamedTuple):
         """Tells it from one that takes its place. It is text, since clients round long numbers."""
         return repr(self.at)
 
-    def is_waiting(self, history: Sequence[Memory]) -> bool:
-        """It lapses once the memory is confirmed or changed, and is back if that is undone."""
+    def is_waiting(self, memory: Memory, history: Sequence[Memory]) -> bool:
+        """It lapses once the memory is confirmed or changed, and is back if that is undone.
+
+        Checkouts can have different words for a shared lesson, and it is about one of them.
+        """
         seen = [each for each in history if each.revision <= self.revision]
+        if not seen or seen[-1].wording != memory.wording:
+            return False
         then, now = (
-            [each.revision for each in in_effect(revisions) if each.action not in _NEUTRAL]
+            [
+                each.revision
+                for each in in_effect(revisions)
+                if each.action not in _NEUTRAL and each.wording == memory.wording
+            ]
             for revisions in (seen, history)
         )
         return then == now and history[-1].revision >= self.revision

@@ -9,7 +9,7 @@ from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
-from pmb_lsp.store.shares import NewsTable, ShareTable
+from pmb_lsp.store.shares import ShareTable
 from pmb_lsp.store.surfacings import SurfacingTable
 from pmb_lsp.store.transcripts import TranscriptTable
 from pmb_lsp.store.trials import TrialTable
@@ -30,7 +30,6 @@ class Records:
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
         self.shares = ShareTable(database)
-        self.shared_news = NewsTable(database)
         self.transcripts = TranscriptTable(database)
         self.findings = FindingTable(database)
 

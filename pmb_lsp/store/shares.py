@@ -1,4 +1,4 @@
-"""Which lesson each shared file is, what each checkout's files say, and how they have changed."""
+"""Which lesson each shared file is, and what each checkout's files say."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,16 +22,13 @@ class Link(NamedTuple):
     file_id: str  # empty for a file without one
 
 
-class News(NamedTuple):
-    memory_id: str
-    version: str
-    earlier: str  # the version that it replaced
-    at: float | None  # None for the person's own change
-
-
 class ShareTable(Table):
-    def by_id(self, file_id: str) -> str | None:
-        found: str | None = self._value("SELECT memory_id FROM shares WHERE file_id = ?", file_id)
+    def by_id(self, file_id: str, name: str = "") -> str | None:
+        """A copy of a file stays the lesson that it became, under its own name."""
+        sql = (
+            "SELECT memory_id FROM shares WHERE file_id = ?1 ORDER BY name != ?2, memory_id != ?1, memory_id"
+        )
+        found: str | None = self._value(sql, file_id, name)
         return found
 
     def by_name(self, name: str, *, without_id: bool = False) -> list[str]:
@@ -52,6 +49,11 @@ class ShareTable(Table):
 
     def link(self, name: str, file_id: str, memory_id: str) -> None:
         self._execute("REPLACE INTO shares VALUES (?, ?, ?)", name, file_id, memory_id)
+
+    def link_copy(self, name: str, file_id: str, memory_id: str) -> None:
+        """Of a file whose id another file has. If this name has been that lesson, it may be so again."""
+        self.link(name, "", memory_id)
+        self._execute("INSERT OR IGNORE INTO shares VALUES (?, ?, ?)", name, file_id, memory_id)
 
     def add_earlier(self, memory_id: str, links: Sequence[Link]) -> bool:
         """From another store. The links here stay, as the latest. Returns whether any was new."""
@@ -89,24 +91,3 @@ class HoldingTable(Table):
 
     def drop(self, root: Path) -> None:
         self._execute("DELETE FROM holdings WHERE checkout = ?", str(root))
-
-
-class NewsTable(Table):
-    def add(self, news: News) -> None:
-        """A change that was noticed before stays as it was. After any other, a removal is news again."""
-        is_new = self._execute("INSERT OR IGNORE INTO shared_news VALUES (?, ?, ?, ?) RETURNING 1", *news)
-        if is_new and news.version != REMOVED:
-            self._execute("DELETE FROM shared_news WHERE memory_id = ? AND version = ''", news.memory_id)
-
-    def take(self, memory_id: str) -> list[News]:
-        """Removes a lesson's, and returns them with its removal last."""
-        rows = self._execute("DELETE FROM shared_news WHERE memory_id = ? RETURNING *", memory_id)
-        return sorted((News(*row) for row in rows), key=lambda news: news.version == REMOVED)
-
-    def memory_ids(self) -> list[str]:
-        return self._column("SELECT DISTINCT memory_id FROM shared_news WHERE at IS NOT NULL")
-
-    def of(self, memory_id: str) -> list[News]:
-        """Oldest first, without the person's own."""
-        sql = "SELECT * FROM shared_news WHERE memory_id = ? AND at IS NOT NULL ORDER BY at"
-        return [News(*row) for row in self._execute(sql, memory_id)]

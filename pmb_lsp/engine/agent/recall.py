@@ -110,7 +110,7 @@ def _recall_past(request: Request, query: Query, top_k: int, admits: _Admits, mo
     """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
     engine, past = request.engine, SearchIndex()
     with engine.locked():
-        memories = live_at(moment, engine.catalog.ever(), engine.history)
+        memories = live_at(moment, request.catalog.ever(), engine.history)
     for memory in memories:
         past.track(memory)
     if closeness := engine.closeness(query.text):

@@ -28,15 +28,15 @@ def waiting_pairs(request: Request, offset: int, limit: int, *, for_agent: bool 
     """Without those that were found between versions which this checkout does not have."""
     engine = request.engine
     with engine.locked():
-        tables = engine.pairs.values()
-        pairs = [pair for table in tables for pair in table.waiting(offset + limit, for_agent=for_agent)]
+        tables, elsewhere = engine.pairs.values(), engine.checkouts.differing(request.checkout.root)
+        pairs = [
+            pair for table in tables for pair in table.waiting(offset + limit, elsewhere, for_agent=for_agent)
+        ]
         pairs.sort(key=lambda pair: (_URGENCY.index(pair.kind), -pair.cosine))
-        elsewhere = engine.checkouts.differing(request.checkout.root)
         found = [
             (pair, candidate(engine, memory), candidate(engine, other))
             for pair in pairs[offset : offset + limit]
-            if elsewhere.isdisjoint((pair.memory_id, pair.other_id))
-            and (memory := engine.catalog.find(pair.memory_id))
+            if (memory := engine.catalog.find(pair.memory_id))
             and (other := engine.catalog.find(pair.other_id))
         ]
     return [
@@ -84,7 +84,8 @@ def list_waiting(request: Request, offset: int, limit: int) -> WaitingPairs:
     checker.catch_up(engine)
     pairs, unchecked = waiting_pairs(request, offset, limit), checker.count_unchecked(engine)
     with engine.locked():
-        total = sum(table.count_waiting() for table in engine.pairs.values())
+        elsewhere = engine.checkouts.differing(request.checkout.root)
+        total = sum(table.count_waiting(elsewhere) for table in engine.pairs.values())
         without_model = words_only_notice(engine) if unchecked else None
     failure = engine.workbench.duplicate_check.failure
     notice = failure or (without_model and f"Comparing memories needs the model. {without_model}")

@@ -68,7 +68,7 @@ def candidate(engine: Engine, memory: Memory) -> Candidate:
 
 
 def is_shared(engine: Engine, memory: Memory) -> bool:
-    return "from_shared_file" in memory.details or engine.checkouts.is_shared_anywhere(memory.id)
+    return "from_shared_file" in memory.details or any(engine.checkouts.versions_held(memory.id))
 
 
 def judge(one: Candidate, other: Candidate, cosine: float, *, may_merge: bool) -> Verdict | None:

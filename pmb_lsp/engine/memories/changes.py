@@ -20,6 +20,7 @@ from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.summaries import changed_view
 from pmb_lsp.engine.team.files import FileDraft, StagedFile, note_written, staged_file
 from pmb_lsp.engine.team.sync import follow_shared_files
+from pmb_lsp.engine.team.unseen import as_seen_now
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
 
 
@@ -209,13 +210,16 @@ def _require_allowed(request: Request, step: Step) -> None:
 
 def _with_version(request: Request, step: Step, file: StagedFile | None) -> Step:
     """It says which version of its file it describes. A live lesson without a file is the person's own."""
-    details = step.after.details.copy()
+    details = (
+        as_seen_now(request, step.after, is_removed=not file.lesson) if file else step.after.details.copy()
+    )
     if file and file.lesson:
         details["file_version"] = file.lesson.version
     elif step.after.scope == "user" or (
         step.after.state == "live" and (file or not request.is_shared(step.memory.id))
     ):
         details.pop("file_version", None)
+        details.pop("file_seen", None)
     return step._replace(fields=step.fields | {"details": details})
 
 

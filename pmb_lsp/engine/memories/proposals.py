@@ -53,7 +53,10 @@ def _step_to_accept_rule(lesson: Memory, proposed: ProposedRule, stamp: str | No
 def _steps_to_accept(request: Request, memory_id: str, stamp: str | None) -> list[Step]:
     engine, memory = request.engine, request.catalog.get(memory_id)
     proposal = engine.records.proposals.of(memory.id)
-    is_waiting, proposed = proposal and proposal.is_waiting(engine.history(memory)), proposed_rule(memory)
+    is_waiting, proposed = (
+        proposal and proposal.is_waiting(memory, engine.history(memory)),
+        proposed_rule(memory),
+    )
     if proposed and (stamp == rule_stamp(proposed) or not is_waiting):
         return [_step_to_accept_rule(memory, proposed, stamp)]
     if not (proposal and is_waiting):

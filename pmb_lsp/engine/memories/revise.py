@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
-from pmb_lsp.domain.author import is_person, is_teammate
+from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
 from pmb_lsp.domain.memory import (
@@ -32,7 +32,7 @@ from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, new_name, text_of
-from pmb_lsp.engine.team.unseen import unseen_change
+from pmb_lsp.engine.team.unseen import as_seen_now, unseen_changes
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.memories import UNDO_OF
 
@@ -80,11 +80,9 @@ def edit(
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
     """It is still true: of its code as that is now, or of the project if its code or its branch is gone."""
-    with request.engine.locked():
-        memory = request.catalog.get(memory_id)
-        is_news = unseen_change(request, memory) is not None
-    if is_news:  # what the person was shown is the change to its file, so its anchor stays as that has it
-        return _revise(request, memory_id, "confirm", lambda _: {}, "its file's change was seen", revision)
+    memory = request.memory(memory_id)
+    if not is_agent(request.author) and unseen_changes(request, [memory.id]):
+        return _confirm_file(request, memory_id, revision)
     is_abandoned = memory.branch and memory.id in {each.id for each in abandoned_work(request, PATIENTLY)}
     [located] = request.locate([memory], patience=PATIENTLY)
     is_lost = located.state in ("ambiguous", "elsewhere", "waiting")
@@ -253,6 +251,15 @@ def _revise(
         return [Step(memory, action, fields_of(memory), reason)]
 
     return make_change(request, plan)
+
+
+def _confirm_file(request: Request, memory_id: str, revision: int | None) -> Changed:
+    """The person was shown a change to its file, so its anchor stays as that has it."""
+
+    def seen(lesson: Memory) -> _Fields:
+        return {"details": as_seen_now(request, lesson, is_removed=lesson.state != "live")}
+
+    return _revise(request, memory_id, "confirm", seen, "its file's change was seen", revision)
 
 
 def _with_subfacts(engine: Engine, main: Memory) -> list[Memory]:

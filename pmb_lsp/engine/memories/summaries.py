@@ -173,7 +173,7 @@ def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str
     if proposal := engine.records.proposals.of(after.id):
         history = engine.tables[engine.catalog.get(after.id).scope].history(after.id)
         was_waiting, is_waiting = (
-            proposal.is_waiting([each for each in history if each.revision <= upto.revision])
+            proposal.is_waiting(upto, [each for each in history if each.revision <= upto.revision])
             for upto in (before, after)
         )
         if was_waiting != is_waiting:

@@ -9,7 +9,7 @@ from pmb_lsp.contract.views import Changed, Done
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.evidence import ALL_MEMORY
-from pmb_lsp.domain.memory import CHECKOUT, FOLLOW_BRANCH, Memory
+from pmb_lsp.domain.memory import CHECKOUT, FILE_DETAILS, FOLLOW_BRANCH, Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import relatives
@@ -83,7 +83,7 @@ def _reverted_details(
             added, removed = {*(new or ())} - {*(old or ())}, {*(old or ())} - {*(new or ())}
             old = sorted({*(present or ())} - added | removed) or None
         elif present not in (old, new):
-            overlaps.append(key)
+            overlaps += [] if key in FILE_DETAILS else [key]
             continue
         now[key] = old
         if old is None:

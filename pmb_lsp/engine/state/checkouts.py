@@ -55,8 +55,10 @@ class Checkouts:
         holding = self._at(root).holdings.get(memory_id)
         return holding.name if holding and holding.version != REMOVED else None
 
-    def is_shared_anywhere(self, memory_id: str) -> bool:
-        return any(self.file_of(root, memory_id) for root in self._checkouts)
+    def versions_held(self, memory_id: str) -> set[str]:
+        """In any checkout."""
+        holdings = (each.holdings.get(memory_id) for each in self._checkouts.values())
+        return {each.version for each in holdings if each}
 
     def differing(self, root: Path) -> set[str]:
         return set(self._at(root).differing)

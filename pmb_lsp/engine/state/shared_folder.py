@@ -23,9 +23,10 @@ class SharedFolder:
     head: str | None = None  # the commit that was checked out
     stamps: dict[str, FileStamp | None] = field(default_factory=dict)  # None past the limit
     lessons: dict[str, SharedLesson] = field(default_factory=dict)
-    faults: dict[str, str] = field(default_factory=dict)  # why a file gives no lesson, or its last good one
+    unreadable: dict[str, str] = field(default_factory=dict)  # why a file cannot be read
+    refused: dict[str, str] = field(default_factory=dict)  # why what it says can be no lesson
     owners: dict[str, str] = field(default_factory=dict)  # the id of each file's lesson
     twins: dict[str, str] = field(default_factory=dict)  # the memory for whose sake a file gives no lesson
-    copies: dict[str, str] = field(default_factory=dict)  # the other file that has this one's id
+    copies: set[str] = field(default_factory=set)  # the files whose lessons, by their ids, have other files
     awaited: dict[str, str] = field(default_factory=dict)  # the path in which a file's anchor was not found
     uncommitted_removals: set[str] = field(default_factory=set)  # by id

@@ -14,8 +14,7 @@ from pmb_lsp.domain.triggers import own_triggers, with_own_triggers
 from pmb_lsp.store.memories import not_undone
 from pmb_lsp.store.shares import REMOVED, Holding
 
-UNVERSIONED = "unversioned"  # stands for what a lesson said before versions were kept
-_OF_A_VERSION = ("file_version", "from_shared_file", "heading")
+_OF_A_VERSION = ("file_version", "file_seen", "from_shared_file", "heading")
 _OF_A_RULE = ("rule", "allowed")
 
 
@@ -36,10 +35,7 @@ def follows_its_file(lesson: Memory) -> bool:
 
 
 def revision_of(version: str, history: Sequence[Memory]) -> Memory | None:
-    matching = (
-        each for each in reversed(history) if each.details.get("file_version", UNVERSIONED) == version
-    )
-    return next(matching, None)
+    return next((each for each in reversed(history) if version_of(each) == version), None)
 
 
 def while_shared(history: Sequence[Memory]) -> Sequence[Memory]:
@@ -56,9 +52,9 @@ def as_held(newest: Memory, holding: Holding | None, history: Callable[[str], Se
         return newest
     if holding and holding.version != REMOVED:
         is_newest = version_of(newest) == holding.version
-        return joined(
-            newest, newest if is_newest else revision_of(holding.version, history(newest.id)) or newest
-        )
+        if held := newest if is_newest else revision_of(holding.version, history(newest.id)):
+            return joined(newest, held)
+        holding = None  # the version has yet to be stored
     if own := own_copy(history(newest.id), is_removed=holding is not None):
         return joined(newest, newest if own.revision == newest.revision else own)
     if newest.state == "archived":

@@ -39,4 +39,6 @@ def _is_shared(engine: Engine, root: Path, memory: Memory) -> bool:
     with engine.locked():
         now = engine.checkouts.catalog(root).find(memory.id)
         is_current = now and (now.state, now.scope, now.content) == ("live", "project", memory.content)
-        return bool(is_current and engine.checkouts.file_of(root, memory.id))
+        return bool(
+            is_current and "file_version" in memory.details and engine.checkouts.file_of(root, memory.id)
+        )

@@ -19,7 +19,7 @@ from pmb_lsp.engine.team.identity import stored_name
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, name_for, read_whole
 from pmb_lsp.store.changes import SharedFileEdit
-from pmb_lsp.store.shares import REMOVED, Holding, News
+from pmb_lsp.store.shares import Holding
 from pmb_lsp.workspace.checkout import git_name
 from pmb_lsp.workspace.files import once_free, write_atomically
 
@@ -58,14 +58,11 @@ def staged_file(
 
 
 def note_written(request: Request, name: str, memory_id: str, lesson: SharedLesson | None) -> None:
-    """In the change's transaction, so that the new file is not taken for someone else's doing."""
+    """In the change's transaction, so that the checkout has the new version at once."""
     engine, root = request.engine, request.checkout.root
-    held = engine.checkouts.holdings(root).get(memory_id)
     if lesson:
         engine.records.shares.link(stored_name(name), lesson.id, memory_id)
     engine.checkouts.hold(root, memory_id, lesson and Holding(stored_name(name), lesson.version))
-    versions = (lesson.version, held.version if held else REMOVED) if lesson else (REMOVED, REMOVED)
-    engine.records.shared_news.add(News(memory_id, *versions, at=None))
 
 
 def remove_file(request: Request, name: str) -> None:
@@ -95,7 +92,8 @@ def new_name(request: Request, memory: Memory) -> str:
 
 def fault_in_file(request: Request, memory: Memory) -> str | None:
     folder = request.engine.workbench.shared_folders.get(request.checkout.root)
-    if folder and folder.faults and (name := file_of(request, memory)) and (fault := folder.faults.get(name)):
+    faults = folder.unreadable | folder.refused if folder else {}
+    if faults and (name := file_of(request, memory)) and (fault := faults.get(name)):
         return f"{FOLDER}/{name} was skipped, so this is its last good lesson: {fault}"
     return None
 
@@ -185,17 +183,20 @@ def _updated(request: Request, draft: FileDraft, before: Memory, after: Memory) 
     written, other_fields = shared_files.parse(text) if text else (SharedLesson(""), {})
     wanted = _as_shared(request, before, after)
     lesson = written._replace(**{field: getattr(wanted, field) for field in fields})
-    identified = lesson._replace(id=_id_for(request, draft.name, written, after))
+    identified = lesson._replace(id=_id_for(request, written, after))
     is_unchanged = lesson == written and (identified == written or not draft.gives_an_id)
     return text if is_unchanged else shared_files.rendered(identified, other_fields)
 
 
-def _id_for(request: Request, name: str, written: SharedLesson, memory: Memory) -> str:
+def _id_for(request: Request, written: SharedLesson, memory: Memory) -> str:
     """Teammates know a lesson by the id that its file has had, which may not be its id here."""
-    if written.id and name not in request.engine.workbench.shared_folders[request.checkout.root].copies:
-        return written.id
     with request.engine.locked():
-        return [memory.id, *request.engine.records.shares.file_ids_of(memory.id)][-1]
+        shares = request.engine.records.shares
+        ids = [
+            memory.id,
+            *(each for each in shares.file_ids_of(memory.id) if shares.by_id(each) == memory.id),
+        ]
+    return written.id if written.id in ids else ids[-1]
 
 
 def _differing(before: Memory, after: Memory) -> tuple[str, ...]:

@@ -1,11 +1,13 @@
 """Reads a checkout's shared files, each again only once it has changed."""
 
+from collections.abc import Container
 from contextlib import suppress
 
 from pmb_lsp.code.files import Stamp, stamp_of
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.engine.state.shared_folder import Look, SharedFolder
-from pmb_lsp.engine.team.commits import head_stamp
+from pmb_lsp.engine.team.commits import committed, head_stamp
+from pmb_lsp.engine.team.identity import stored_name
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, FileStamp
 from pmb_lsp.workspace.checkout import Checkout
@@ -33,19 +35,28 @@ def _stamp_at(checkout: Checkout, path: str) -> Stamp | bool:
     return stamp_of(checkout, path) or (checkout.root / path).is_dir()
 
 
-def read_changed(checkout: Checkout, folder: SharedFolder, stamps: dict[str, FileStamp]) -> set[str]:
-    """Returns the names of the files that are new, changed or gone."""
+def read_changed(
+    checkout: Checkout, folder: SharedFolder, stamps: dict[str, FileStamp], held: Container[str]
+) -> set[str]:
+    """Returns the names of the files that are new, changed or gone.
+
+    One that cannot be read keeps what it last said. If it is not among the `held`, it says what HEAD has.
+    """
     wanted: dict[str, FileStamp | None] = {**stamps, **dict.fromkeys(sorted(stamps)[MAX_FILES:])}
     changed = {name for name, _ in wanted.items() ^ folder.stamps.items()}
     for name in changed:
         folder.lessons.pop(name, None)
-        folder.faults.pop(name, None)
+        folder.unreadable.pop(name, None)
         try:
             if wanted.get(name):
                 folder.lessons[name] = shared_files.read(checkout.root / FOLDER / name)
             elif name in wanted:
-                folder.faults[name] = PAST_THE_LIMIT
+                folder.unreadable[name] = PAST_THE_LIMIT
         except (InvalidInputError, OSError) as error:
-            folder.faults[name] = str(error)
+            folder.unreadable[name] = str(error)
+    unheld = (
+        name for name in changed & folder.unreadable.keys() if wanted[name] and stored_name(name) not in held
+    )
+    folder.lessons.update((name, lesson) for name, lesson in committed(checkout, unheld).items() if lesson)
     folder.stamps = wanted
     return changed

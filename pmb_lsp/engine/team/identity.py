@@ -1,6 +1,7 @@
 """Which lesson a shared file is. Its `id` is a stranger's word, so it can claim only what was shared."""
 
 import re
+from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import pairwise, product
 
@@ -13,7 +14,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import needs_a_file
-from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson, id_in
+from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson, id_in, is_named_for
 
 _ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
 
@@ -46,14 +47,25 @@ def identify(request: Request, folder: SharedFolder, names: list[str]) -> None:
 def _claim_by_id(
     engine: Engine, folder: SharedFolder, file_ids: dict[str, str], held: dict[str, str]
 ) -> None:
-    """Of two files with one id, the one that had the lesson before keeps it, or else the first by name."""
-    claims = {name: _by_id(engine, file_id) for name, file_id in file_ids.items() if file_id}
-    firsts = {owner: name for name, owner in folder.owners.items()}
-    for name in sorted(claims, key=lambda each: held.get(stored_name(each), "") != claims[each]):
-        if (first := firsts.setdefault(claims[name] or file_ids[name], name)) != name:
-            folder.copies[name] = first
-        elif owner := claims[name]:
-            folder.owners[name] = owner
+    """Of two files with one id, the one that had the lesson before keeps it."""
+    shares, taken = engine.records.shares, set(folder.owners.values())
+    claims = {name: _by_id(engine, file_id, name) or file_id for name, file_id in file_ids.items() if file_id}
+
+    def rank(name: str) -> tuple[bool, ...]:
+        has_been = stored_name(name) in shares.names_of(claims[name])
+        return (
+            held.get(stored_name(name)) != claims[name],
+            not has_been,
+            not is_named_for(name, file_ids[name]),
+        )
+
+    contested = Counter(claims.values())
+    for name in sorted(claims, key=lambda each: rank(each) if contested[claims[each]] > 1 else ()):
+        if claims[name] in taken:
+            folder.copies.add(name)
+        elif _by_id(engine, file_ids[name], name):
+            folder.owners[name] = claims[name]
+        taken.add(claims[name])
 
 
 def _id_of(request: Request, folder: SharedFolder, name: str) -> str:
@@ -65,9 +77,9 @@ def _id_of(request: Request, folder: SharedFolder, name: str) -> str:
         return ""
 
 
-def _by_id(engine: Engine, file_id: str) -> str | None:
+def _by_id(engine: Engine, file_id: str, name: str) -> str | None:
     """It may be the id of a deleted lesson."""
-    if linked := engine.records.shares.by_id(file_id):
+    if linked := engine.records.shares.by_id(file_id, stored_name(name)):
         return linked
     history = engine.tables["project"].history(file_id)
     is_claimable = any(needs_a_file(each) or each.state == "deleted" for each in history)

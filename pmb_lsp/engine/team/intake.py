@@ -5,25 +5,24 @@ import re
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from pmb_lsp.code.anchors.globs import fault_of
 from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import ENGINE, teammate
+from pmb_lsp.domain.author import ENGINE, is_agent, is_me, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import CHECKOUT, Details, Draft, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.triggers import with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.state.versions import UNVERSIONED, revision_of, version_of, while_shared
+from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
 from pmb_lsp.engine.team.identity import describes, has_anchor
 from pmb_lsp.exchange.shared_files import SharedLesson
 from pmb_lsp.store.memories import meaning_of
-from pmb_lsp.store.shares import REMOVED, News
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +35,9 @@ class Arrival(NamedTuple):
 
     lesson: SharedLesson
     draft: Draft
-    agent: str | None = None  # that wrote the file here
-    is_committed: bool = True
+    writer: str  # an agent that wrote the file here, or else the teammate who is said to have
+    is_committed: bool
+    seen: str | None  # the commit of the clone, if it came with that
 
 
 def path_in(anchor: str) -> str:
@@ -56,58 +56,68 @@ def draft_of(request: Request, lesson: SharedLesson, before: Memory | None) -> D
     return replace(draft, details=with_added(with_rule(draft, rule), lesson.triggers))
 
 
-def add(request: Request, arrival: Arrival, memory_id: str | None, *, is_news: bool) -> str:
+def add(request: Request, arrival: Arrival, memory_id: str | None) -> str:
     """In a transaction."""
-    table, lesson = request.engine.tables["project"], arrival.lesson
-    added = table.add(arrival.draft, arrival.agent or teammate(lesson.author), memory_id=memory_id)
-    if (
-        lesson.corrected_by
-        and not arrival.agent
-        and (writer := teammate(lesson.corrected_by)) != added.author
-    ):
-        table.revise(added, _PULL, writer, "its file says who corrected it", wording=2)
-    if is_news:
-        request.engine.records.shared_news.add(News(added.id, lesson.version, REMOVED, time.time()))
+    table, lesson, draft = request.engine.tables["project"], arrival.lesson, arrival.draft
+    if arrival.seen is not None:
+        draft = replace(draft, details=draft.details | {"file_seen": arrival.seen})
+    author = arrival.writer if is_agent(arrival.writer) else teammate(lesson.author)
+    added = table.add(draft, author, memory_id=memory_id)
+    if lesson.corrected_by and arrival.writer != author:
+        table.revise(added, _PULL, arrival.writer, "its file says who corrected it", wording=2)
     return added.id
 
 
-def update(request: Request, arrival: Arrival, here: Memory) -> None:
-    """In a transaction. `here` is the lesson as this checkout has had it."""
+def update(request: Request, arrival: Arrival, here: Memory, head: str) -> None:
+    """In a transaction. `here` is the lesson as this checkout has had it, and `head` is the commit."""
     engine, lesson, table = request.engine, arrival.lesson, request.engine.tables["project"]
     history = table.history(here.id)
-    if known := revision_of(lesson.version, history):
-        has_arrived = known.is_waiting and not arrival.draft.is_waiting
-        if has_arrived or not describes(known, lesson):
-            reason = "its code has arrived" if has_arrived else "as its file has it"
-            table.revise(history[-1], CHECKOUT, ENGINE, reason, **_fields(arrival, history[-1], history))
-    elif _says_nothing_new(lesson, history, is_first_look=not request.is_shared(here.id)):
-        table.revise(
-            history[-1], CHECKOUT, ENGINE, "as its file has it", **_fields(arrival, history[-1], history)
-        )
-    else:
-        earlier = next(filter(None, map(version_of, [here, *reversed(history)])), UNVERSIONED)
+    known = revision_of(lesson.version, history)
+
+    def follow(seen: str | None, reason: str = "as its file has it") -> None:
+        table.revise(history[-1], CHECKOUT, ENGINE, reason, **_fields(arrival, history[-1], history, seen))
+
+    is_an_agents_return = is_agent(arrival.writer) and version_of(here) != lesson.version
+    if known is None and (same := _said_already(arrival, here, history)):
+        follow(same.details.get("file_seen") if version_of(same) else head)
+    elif known is None or is_an_agents_return:
         newest = engine.checkouts.made_newest(here) if here.state == "live" else history[-1]
-        writer = arrival.agent or teammate(lesson.corrected_by or lesson.author)
         action = _PULL if arrival.is_committed else _FILE_EDIT
-        table.revise(newest, action, writer, **_fields(arrival, newest, history))
-        engine.records.shared_news.add(News(here.id, lesson.version, earlier, time.time()))
+        table.revise(newest, action, arrival.writer, **_fields(arrival, newest, history, arrival.seen))
+    elif displaces_own_words(known, here, history):
+        follow(None)
+    elif known.is_waiting and not arrival.draft.is_waiting:
+        follow(known.details.get("file_seen"), "its code has arrived")
+    elif not describes(known, lesson):
+        follow(known.details.get("file_seen"))
 
 
-def _says_nothing_new(lesson: SharedLesson, history: Sequence[Memory], *, is_first_look: bool) -> bool:
+def displaces_own_words(known: Memory, here: Memory, history: Sequence[Memory]) -> bool:
+    """The person reworded their own copy after they had seen this version, so its return is news."""
+    if version_of(here) is not None or here.content == known.content or "file_seen" not in known.details:
+        return False
+    theirs = (each for each in history if version_of(each) == version_of(known) and is_me(each.revised_by))
+    return all(each.revision < here.wording for each in theirs) and is_me(here.corrected_by or here.author)
+
+
+def _said_already(arrival: Arrival, here: Memory, history: Sequence[Memory]) -> Memory | None:
     """The store had it first: from before versions were kept, by a mended heading, or with a secret in it."""
+    lesson = arrival.lesson
 
     def has_it(revision: Memory) -> bool:
         return describes(replace(revision, content=redact(revision.content)), lesson)
 
     # Format 7 had one history for all checkouts, and widened an anchor that it could not find.
+    is_first_look = here.state != "live" or version_of(here) is None
     unversioned = takewhile(lambda each: not version_of(each), while_shared(history) if is_first_look else ())
-    if any(has_it(each) and (lesson.anchor or not each.chosen_anchor) for each in unversioned):
-        return True
-    latest = (each for each in history if each is history[-1] or each.action == "mend")
-    return any(has_it(each) and has_anchor(each, lesson.anchor) for each in latest)
+    widened = (each for each in unversioned if has_it(each) and (lesson.anchor or not each.chosen_anchor))
+    latest = (here, history[-1], *(each for each in history if each.action == "mend"))
+    rule = arrival.draft.details.get("rule")
+    exact = (each for each in latest if has_anchor(each, lesson.anchor) and each.details.get("rule") == rule)
+    return next(chain(widened, filter(has_it, exact)), None)
 
 
-def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory]) -> dict[str, Any]:
+def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory], seen: str | None) -> dict[str, Any]:
     """A text that the lesson has had keeps its evidence, and its credit."""
     draft = arrival.draft
     same = [each for each in history if meaning_of(redact(each.content)) == meaning_of(draft.content)]
@@ -115,6 +125,10 @@ def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory]) -> dict
     lesson = replace(newest, anchor=anchor)
     details = with_rule(lesson, draft.details.get("rule")) | {"file_version": arrival.lesson.version}
     details.pop("from_shared_file", None)
+    details.pop("removal_seen", None)
+    details.pop("file_seen", None)
+    if seen is not None:
+        details["file_seen"] = seen
     if not same or "from_shared_file" in same[-1].details:
         details["from_shared_file"] = True
     return {

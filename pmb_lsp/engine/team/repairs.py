@@ -33,8 +33,10 @@ def redact_shared_files(engine: Engine, root: Path, memory_ids: list[str]) -> di
     names: dict[str, str] = {}
     with engine.workbench.sharing:
         for name, history in _shared_histories(engine, memory_ids):
-            memory_id, clean = history[-1].id, _clean_name(name, history)
-            if file := file_named(root, name):
+            memory_id, file = history[-1].id, file_named(root, name)
+            text = require_readable(file)[0].text if file else redact(history[-1].content)
+            clean = _clean_name(name, history, text)
+            if file:
                 _rewrite(file, root / FOLDER / clean)
             names[memory_id] = clean if file else names.get(memory_id, clean)
     return names
@@ -51,14 +53,14 @@ def _mend(root: Path, name: str, history: Sequence[Memory]) -> None:
             pass
 
 
-def _clean_name(name: str, history: list[Memory]) -> str:
+def _clean_name(name: str, history: list[Memory], text: str) -> str:
     """A name is made of a text's first words, in a form that no pattern may recognise."""
     words = name.rpartition("-")[0]
     is_made_of_a_secret = any(
         words == _first_words(each.content) != _first_words(redact(each.content)) for each in history
     )
     if is_made_of_a_secret or redact(name) != name:
-        return name_for(redact(history[-1].content), history[-1].id)
+        return name_for(text, history[-1].id)
     return name
 
 

@@ -1,5 +1,6 @@
 """What is shared with the team, through files in the repository or through `host`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from pmb_lsp.code.files import list_files
@@ -26,7 +27,12 @@ def list_shared(request: Request) -> Sharing:
         lessons: list[SharedView] = [
             {**memory_view(each), "file": f"{FOLDER}/{name}", "shared": True}
             for name, each in sorted(found.items())
-            if each and (name in folder.owners or each.identity == text_identity(folder.lessons[name].text))
+            if each
+            and (
+                request.is_shared(each.id)
+                if name in folder.owners
+                else each.identity == text_identity(folder.lessons[name].text)
+            )
         ]
         listed = {each["file"] for each in lessons}
         problems = [*_problems(folder, listed)]
@@ -40,15 +46,19 @@ def hidden(request: Request, ids: list[str]) -> list[str]:
 
 
 def _problems(folder: SharedFolder, listed: set[str]) -> Iterator[str]:
-    if PAST_THE_LIMIT in folder.faults.values():
+    faults = folder.refused | folder.unreadable
+    if PAST_THE_LIMIT in faults.values():
         yield f"{FOLDER} has {len(folder.stamps):,} files, and {PAST_THE_LIMIT}"
-    for name, fault in sorted(folder.faults.items()):
+    for name, fault in sorted(faults.items()):
         if fault != PAST_THE_LIMIT:
-            kept = ". Its last good lesson is kept" if name in folder.owners else ""
+            kept = ". Its last good lesson is kept" if f"{FOLDER}/{name}" in listed else ""
             yield f"{FOLDER}/{name} was skipped: {fault}{kept}"
-    for name, first in sorted(folder.copies.items()):
-        yield f"{FOLDER}/{name} has the same id as {first}, so it is known by its path. Remove its `id`"
-    for name in sorted(folder.twins.keys() | folder.owners.keys() - folder.faults.keys()):
+    by_id = defaultdict(list)
+    for name, lesson in sorted(folder.lessons.items()):
+        by_id[lesson.id].append(f"{FOLDER}/{name}")
+    for names in (each for file_id, each in by_id.items() if file_id and len(each) > 1):
+        yield f"{' and '.join(names)} have the same id, but are not one lesson. Remove the copy's `id`"
+    for name in sorted(folder.twins.keys() | folder.owners.keys() - faults.keys()):
         if f"{FOLDER}/{name}" not in listed:
             yield f"{FOLDER}/{name} was skipped: you have corrected or erased what it says"
     for name in sorted(folder.awaited):

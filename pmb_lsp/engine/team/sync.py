@@ -4,16 +4,18 @@ import logging
 from functools import partial
 from itertools import product
 
+from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.pacing import Pace
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.shared_folder import Look, SharedFolder
 from pmb_lsp.engine.team.folder import glance_at, look_at, read_changed
 from pmb_lsp.engine.team.holdings import hold_files
 from pmb_lsp.engine.team.identity import identify
-from pmb_lsp.engine.team.news import note_removals, note_returns
+from pmb_lsp.engine.team.removals import note_removals
 from pmb_lsp.exchange.shared_files import FOLDER
-from pmb_lsp.store.shares import Holding
 from pmb_lsp.workspace.checkout import head_commit
 
 log = logging.getLogger(__name__)
@@ -83,18 +85,30 @@ def _read(request: Request, folder: SharedFolder, look: Look) -> None:
     engine, root = request.engine, request.checkout.root
     last, folder.look = folder.look, None
     with engine.locked():
-        changed, before = engine.checkouts.take_changed(root), dict(engine.checkouts.holdings(root))
-    names = _unsettled(folder, read_changed(request.checkout, folder, look.stamps), changed, last, look)
-    for name, found in product(names, (folder.owners, folder.twins, folder.copies, folder.awaited)):
+        changed, holdings = engine.checkouts.take_changed(root), engine.checkouts.holdings(root)
+        held = {each.name for each in holdings.values() if each.version}
+    since = folder.head
+    if last is None or last.glance != look.glance:
+        folder.head = head_commit(request.checkout)
+    names = _unsettled(folder, read_changed(request.checkout, folder, look.stamps, held), changed, last, look)
+    folder.copies -= names
+    for name, found in product(names, (folder.owners, folder.twins, folder.refused, folder.awaited)):
         found.pop(name, None)
     if present := sorted(names & look.stamps.keys()):
         with engine.locked():
             identify(request, folder, present)
-        hold_files(request, folder, present)
-    _ask_git(request, folder, before, has_moved=last is None or last.glance != look.glance)
+        hold_files(request, folder, present, since)
+    with engine.locked():
+        owners = set(folder.owners.values())
+        gone = [
+            key for key, each in engine.checkouts.holdings(root).items() if each.version and key not in owners
+        ]
+    if gone or folder.head != since:
+        note_removals(request, folder, gone, since)
     _tidy(request)
-    for name in folder.faults.keys() & names:
-        log.warning("%s/%s was skipped: %s", FOLDER, name, folder.faults[name])
+    for name in names:
+        if fault := folder.unreadable.get(name) or folder.refused.get(name):
+            log.warning("%s/%s was skipped: %s", FOLDER, name, fault)
     folder.look = look
 
 
@@ -110,31 +124,27 @@ def _unsettled(
     }
     twins = memories | {folder.owners[name] for name in names if name in folder.owners}
     names |= {name for name, twin in folder.twins.items() if twin in twins}
-    return names | folder.copies.keys() if names else names
-
-
-def _ask_git(request: Request, folder: SharedFolder, before: dict[str, Holding], *, has_moved: bool) -> None:
-    """Whether a file that is gone was removed, or is only on another branch; and likewise of what returns."""
-    with request.engine.locked():
-        now = request.engine.checkouts.holdings(request.checkout.root)
-        owners = set(folder.owners.values())
-        gone = [key for key, each in now.items() if each.version and key not in owners]
-        returned = {
-            key: each.version for key, each in before.items() if now.get(key, each).version != each.version
-        }
-    since = folder.head
-    if has_moved:
-        folder.head = head_commit(request.checkout)
-    if gone or folder.head != since:
-        note_removals(request, folder, gone, since)
-    if returned:
-        note_returns(request, returned)
+    return names | folder.copies if names else names
 
 
 def _tidy(request: Request) -> None:
     engine, root = request.engine, request.checkout.root
     with engine.locked():
         for removed in engine.checkouts.removed():
+            engine.workbench.shared_folders.pop(removed, None)
             engine.commit(None, partial(engine.checkouts.drop, removed))
         if abandoned := engine.checkouts.abandoned(root):
-            engine.commit(None, lambda: [engine.checkouts.made_newest(each).id for each in abandoned])
+            engine.commit(None, partial(_make_newest, engine, abandoned))
+
+
+def _make_newest(engine: Engine, lessons: list[Memory]) -> None:
+    """What was merged into a lesson that no checkout has any more stands by itself again."""
+    table = engine.tables["project"]
+    for lesson in map(engine.checkouts.made_newest, lessons):
+        merged = engine.pairs["project"].ever_merged_into(lesson.id) if lesson.state != "live" else []
+        for twin in map(table.get, merged):
+            details = twin.details.copy()
+            if twin.state == "merged" and details.pop("merged_into", None) == lesson.id:
+                table.revise(
+                    twin, "restore", ENGINE, f"{lesson.id} has lost its file", state="live", details=details
+                )

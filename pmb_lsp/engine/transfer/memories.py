@@ -38,7 +38,6 @@ class Taken(NamedTuple):
     id: str  # in this store, which is another if its text was known
     why: str | None
     wordings: dict[int, int]  # the numbers that differ here: theirs, to ours or 0
-    their_version: str | None = None  # of its shared file, if it took the place of that file's lesson
 
 
 def take_memories(
@@ -141,15 +140,14 @@ def _decide(
     differing = (each for each in theirs if (each.content, each.wording) not in same)
     wordings = {each.wording: here.get(each.content, 0) for each in differing}
     credited = record | {"author": theirs[-1].author}
-    version = decision.displaced.their_version if decision.displaced else None
-    return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings, version)
+    return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings)
 
 
 def _as_shared(request: Request, newest: Memory) -> Memory | None:
     """As this checkout has it, if a shared file has a say in it."""
     checkouts = request.engine.checkouts
     is_shared = newest.scope == "project" and (
-        needs_a_file(newest) or checkouts.is_shared_anywhere(newest.id)
+        needs_a_file(newest) or any(checkouts.versions_held(newest.id))
     )
     return checkouts.as_in(request.checkout.root, newest) if is_shared else None
 

@@ -20,7 +20,7 @@ from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
-from pmb_lsp.engine.transfer.shared_lessons import Source, note_changes_since, other_signer
+from pmb_lsp.engine.transfer.shared_lessons import Source, other_signer
 from pmb_lsp.engine.transfer.steps import Steps
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
@@ -71,9 +71,6 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
     is_mine = is_whole and not (teammate or signer)
     source = Source({each["id"] for each in sections["memories"]}, links, is_mine, is_whole and not is_mine)
     yield from _store(run, sections, source, taken, new, is_one_store=is_whole or name == "vault")
-    joined = {each.id: each.their_version for each in taken if each.their_version is not None}
-    if joined and not run.dry_run:
-        note_changes_since(request, joined, source)
 
     outcomes = Counter(each.outcome for each in taken)
     added = [each.record for each in taken if each.outcome == "added"]
@@ -141,8 +138,6 @@ def _store(
             taken.append(each)
         yield len(taken), total
     done = len(taken)
-    if not source.is_mine:  # what someone else has seen, this person has not
-        sections = sections | {"shared_news": []}
     for name, write in _writers_for(run.request.engine, run.request.root).items():
         for chunk in chunks(translation.section(name, sections.get(name, []))):
             new[name] += _take_records(run, write, chunk)
@@ -208,7 +203,6 @@ def _writers_for(engine: Engine, root: str) -> dict[str, Writer]:
         "deletion_keys": lambda record: tables[record["scope"]].adopt_key(bytes.fromhex(record["key"])),
         "deleted": partial(_take_deletion, engine),
         "proposals": inbound.proposal,
-        "shared_news": inbound.shared_news,
         "branches": inbound.branch,
         "conversations": inbound.conversation,
         "checks": inbound.check,

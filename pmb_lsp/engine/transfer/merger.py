@@ -55,8 +55,6 @@ class Displaced(NamedTuple):
     ours: History
     whole: History  # what it becomes
     is_shared: bool = True  # the file is still this lesson's
-    their_version: str | None = None  # of the file, as the export last knew it
-    known: int = 0  # how many revisions of `whole` the export has
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple, cast
 from ulid import ULID
 
 from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me, teammate
-from pmb_lsp.domain.memory import CHECKOUT, Details, Memory
+from pmb_lsp.domain.memory import CHECKOUT, FILE_DETAILS, Details, Memory
 from pmb_lsp.domain.triggers import hashable, own_triggers
-from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import (
-    UNVERSIONED,
     follows_its_file,
     joined,
     needs_a_file,
@@ -21,15 +19,13 @@ from pmb_lsp.engine.state.versions import (
     while_shared,
 )
 from pmb_lsp.engine.team.intake import FILE_ACTIONS
-from pmb_lsp.engine.team.news import note_returns
-from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.transfer.merger import Decision, Displaced, Merger
 from pmb_lsp.engine.transfer.revisions import History, next_revision
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.shared_files import name_for
 from pmb_lsp.store.inbound import hand_over
 from pmb_lsp.store.memories import meaning_of
-from pmb_lsp.store.shares import REMOVED, Link, News
+from pmb_lsp.store.shares import Link
 
 _PULL = FILE_ACTIONS[0]
 _CHANGEABLE = ("content", "anchor", "pinned", "importance")
@@ -120,8 +116,7 @@ def _decide_mine(
 def _grafted(ours: History, theirs: History, links: Sequence[Link]) -> Decision:
     """Their history, and then what has happened here."""
     whole = _numbered_past(ours, _replayed(theirs, ours))
-    last = theirs[-1].details.get("file_version", UNVERSIONED) if theirs[-1].state == "live" else REMOVED
-    displaced = Displaced(ours, whole, their_version=last, known=len(theirs))
+    displaced = Displaced(ours, whole)
     return Decision("updated", whole[-1].id, adopted=whole, links=links, displaced=displaced)
 
 
@@ -165,6 +160,9 @@ def _replayed(base: History, other: History) -> list[Memory]:
             after = replace(joined(head, each), action=each.action if each.action in FILE_ACTIONS else _PULL)
             if any(version_of(one) is None and _says_the_same(one, each) for one in while_shared(base)):
                 after = replace(after, action=CHECKOUT, revised_by=ENGINE, reason="as its file has it")
+                after = replace(after, details=Details(file_seen="") | after.details)
+            elif each is before:  # it came with the clone, but is a change since the other history
+                after = replace(after, details=_without(after.details, ["file_seen"]))
         elif each.revised_by == ENGINE or not (is_me(each.revised_by) or follows_its_file(head)):
             continue
         else:
@@ -219,49 +217,8 @@ def displace(engine: Engine, displaced: Displaced, adopted: History) -> None:
     wordings = {each.wording: latest.get(meaning_of(each.content)) for each in ours}
     hand_over(table.database, ours[-1], whole[-1], wordings)
     heir = new if displaced.is_shared else None
-    news = engine.records.shared_news.take(old)
     engine.records.shares.hand_over(old, heir)
     engine.checkouts.hand_over(old, heir)
-    for each in _news_since(displaced, news) if heir else ():
-        engine.records.shared_news.add(each._replace(memory_id=new))
-
-
-def _news_since(displaced: Displaced, noticed: Sequence[News]) -> Iterator[News]:
-    """What came with the clone, or was an addition here, may be a change since the export, or nothing new."""
-    if displaced.their_version is None:
-        yield from noticed
-        return
-    known, added = displaced.whole[: displaced.known], displaced.whole[displaced.known :]
-    pulled = {version_of(each): each for each in added if each.action in FILE_ACTIONS}
-    versions = [*map(version_of, displaced.whole)]
-    if (first := version_of(displaced.ours[0])) and first in pulled:
-        earlier = next(filter(None, map(version_of, reversed(known))), UNVERSIONED)
-        yield News("", first, earlier, pulled[first].revised_at)
-    for each in noticed:
-        is_a_return = (
-            each.earlier in versions and each.version in versions[: versions.index(each.earlier) + 1]
-        )
-        if each.version == REMOVED or (each.earlier and (each.version in pulled or is_a_return)):
-            yield each
-
-
-def note_changes_since(request: Request, their_versions: Mapping[str, str], source: Source) -> None:
-    """After an import that has joined these lessons: which files went back, and which are new?"""
-    engine, root = request.engine, request.checkout.root
-    with engine.workbench.sharing:
-        follow_shared_files(request)
-        with engine.locked():
-            held = {
-                key: each.version for key, each in engine.checkouts.holdings(root).items() if each.version
-            }
-        note_returns(request, {key: was for key, was in their_versions.items() if held.get(key, was) != was})
-
-    def write() -> None:
-        for history in (engine.tables["project"].history(each) for each in held if each not in source.ids):
-            if _came_from_a_file(history) and (version := version_of(history[0])):
-                engine.records.shared_news.add(News(history[0].id, version, REMOVED, history[0].revised_at))
-
-    engine.commit(None, write)
 
 
 def _step(revision: Memory) -> tuple[float, str]:
@@ -291,6 +248,8 @@ def _says_the_same(one: Memory, other: Memory) -> bool:
 
 
 def _unversioned(revision: Memory) -> Memory:
-    details = revision.details.copy()
-    details.pop("file_version", None)
-    return replace(revision, details=details)
+    return replace(revision, details=_without(revision.details, FILE_DETAILS))
+
+
+def _without(details: Details, keys: Collection[str]) -> Details:
+    return cast(Details, {key: value for key, value in details.items() if key not in keys})

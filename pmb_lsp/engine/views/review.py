@@ -26,6 +26,7 @@ from pmb_lsp.engine.team.unseen import unseen_changes
 from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.lists import evidence_of
 from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
+from pmb_lsp.engine.views.shared_changes import describe_change
 from pmb_lsp.evidence.descriptions import (
     FOLLOW_STATUSES,
     OBSERVED,
@@ -60,17 +61,21 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     with engine.locked():
         find, waiting = request.catalog.find, engine.records.proposals.all()
         known = filter(None, map(find, waiting))
-        proposed = {each.id: each for each in known if waiting[each.id].is_waiting(engine.history(each))}
+        proposed = {
+            each.id: each for each in known if waiting[each.id].is_waiting(each, engine.history(each))
+        }
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
         ruled = {each.id: each for each in request.catalog.select(LESSON_KINDS) if proposed_rule(each)}
-    abandoned, news = {each.id: each for each in abandoned_work(request)}, unseen_changes(request)
-    extra = abandoned | proposed | ruled | paired | {key: lesson for key, (lesson, _) in news.items()}
+    abandoned = {each.id: each for each in abandoned_work(request)}
+    news = {each.lesson.id: each for each in unseen_changes(request)}
+    extra = abandoned | proposed | ruled | paired | {key: each.lesson for key, each in news.items()}
     memories, crowded_out = [*({each.id: each for each in live} | extra).values()], _crowded_out(request)
     entries: list[tuple[int, ReviewEntry]] = []
     for each in request.locate(memories, patience=PATIENTLY):
         memory, concerns, pair = each.memory, {}, None
         if memory.id in news:
-            concerns["changed file" if memory.state == "live" else "removed file"] = news[memory.id][1]
+            concern = "changed file" if memory.state == "live" else "removed file"
+            concerns[concern] = describe_change(request, news[memory.id])
         # Whatever else is amiss matters only if it is kept, and once its code is here.
         if memory.id in abandoned:
             concerns["abandoned"] = why_abandoned(request, memory)

@@ -19,7 +19,7 @@ def status(request: Request) -> Status:
         return {
             "pid": os.getpid(),
             "version": __version__,
-            "memories": engine.catalog.count(),
+            "memories": request.catalog.count(),
             "semantic": engine.vectors.state == "ready",
             "model": engine.vectors.state,
             "notice": "\n".join(engine.settings.problems) or search_notice,

@@ -24,6 +24,7 @@ def _require_inside(path: str) -> str:
 
 
 _Path = Annotated[Name, AfterValidator(_require_inside)]
+_CommitId = Annotated[str, Field(pattern="^[0-9a-f]*$")]
 
 
 class _Sighting(TypedDict):
@@ -47,7 +48,7 @@ class _LineMark(TypedDict):
 class _Fingerprint(TypedDict):
     sighting: _Sighting
     line: _LineMark
-    commit: NotRequired[Annotated[str, Field(pattern="^[0-9a-f]*$")]]
+    commit: NotRequired[_CommitId]
 
 
 class _Anchor(TypedDict):
@@ -96,6 +97,8 @@ class _Details(TypedDict, total=False):
     proposed_rule: _ProposedRule
     allowed: list[str]
     file_version: str
+    file_seen: _CommitId
+    removal_seen: _CommitId
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name

@@ -48,13 +48,6 @@ class _Share(TypedDict):
     memory_id: Id
 
 
-class _SharedNews(TypedDict):
-    memory_id: Id
-    version: str
-    earlier: str
-    at: Moment | None
-
-
 _Commit = Annotated[str, Field(pattern="^[0-9a-f]{40,64}$")]
 
 
@@ -179,7 +172,6 @@ class _Export(TypedDict, total=False):
     deletion_keys: list[_DeletionKey]
     proposals: list[_Proposal]
     shares: list[_Share]
-    shared_news: list[_SharedNews]
     branches: list[_Branch]
     conversations: list[Annotated[_Conversation, AfterValidator(_require_known_turns)]]
     checks: list[_Check]

@@ -65,7 +65,7 @@ class Translation:
     def section(self, name: str, records: list[Record]) -> Iterator[Record]:
         is_plain = not (self._diverged or self._wordings)
         for record in records:
-            if name in ("proposals", "shared_news") and record["memory_id"] in self._diverged:
+            if name == "proposals" and record["memory_id"] in self._diverged:
                 continue
             translated = record if is_plain else self._translated(record)
             if messages := translated.get("messages"):

@@ -27,12 +27,3 @@ CREATE TABLE holdings (
     version   TEXT NOT NULL,                -- as in its revision's details; empty once the file was removed
     PRIMARY KEY (checkout, memory_id)
 ) WITHOUT ROWID;
-
--- Each change to a shared lesson that has been noticed, so that review shows it once.
-CREATE TABLE shared_news (
-    memory_id TEXT NOT NULL,
-    version   TEXT NOT NULL,                -- empty for a removal
-    earlier   TEXT NOT NULL,                -- empty for an addition or a removal; the same for a return
-    at        REAL,                         -- NULL if the person made the change through pmb-lsp
-    PRIMARY KEY (memory_id, version, earlier)
-) WITHOUT ROWID;

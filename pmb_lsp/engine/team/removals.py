@@ -1,16 +1,14 @@
-"""Tells a removal or a revert of a shared file, which is news, from a mere change of branch."""
+"""Tells the removal of a shared file from a change to a branch that never had it."""
 
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from pmb_lsp.domain.author import PERSON, is_me
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import is_taken_back, joined, own_copy, version_of
-from pmb_lsp.engine.team.commits import commits_by_name, committed_versions
-from pmb_lsp.store.shares import REMOVED, Holding, News
+from pmb_lsp.engine.team.commits import changes_by_name, committed, left_out_of_a_sparse_checkout
+from pmb_lsp.store.shares import REMOVED, Holding
 from pmb_lsp.workspace.checkout import git_name
 
 
@@ -30,13 +28,17 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
     if not names:
         return
     # A file may have been back for a while after a removal, as during a merge that was given up.
-    commits = commits_by_name(checkout, None if own else since) if has_moved or own else {}
-    at_head = committed_versions(checkout, [name for each in names.values() for name in each])
+    commits = changes_by_name(checkout, folder.head or "", None if own else since) if has_moved or own else {}
+    at_head = {*committed(checkout, (name for each in names.values() for name in each))}
+    left_out = left_out_of_a_sparse_checkout(checkout) if at_head else set()
     own_name = git_name(checkout) if commits else None
 
     def write() -> None:
         for memory_id, its_names in names.items():
-            is_uncommitted = any(at_head[name] != REMOVED for name in its_names)
+            if not left_out.isdisjoint(its_names):
+                engine.checkouts.hold(root, memory_id, None)
+                continue
+            is_uncommitted = not at_head.isdisjoint(its_names)
             is_removed = is_uncommitted or any(name in commits for name in its_names)
             if not is_removed and memory_id in gone and not (has_moved and checkout.is_git):
                 is_removed = memory_id not in own
@@ -51,7 +53,6 @@ def note_removals(request: Request, folder: SharedFolder, gone: Sequence[str], s
             if is_removed:
                 name = holdings[memory_id].name if memory_id in holdings else its_names[-1]
                 engine.checkouts.hold(root, memory_id, Holding(name, REMOVED))
-                engine.records.shared_news.add(News(memory_id, REMOVED, REMOVED, time.time()))
             elif memory_id in holdings:
                 engine.checkouts.hold(root, memory_id, None)
 
@@ -63,8 +64,7 @@ def _record_old_unshare(request: Request, memory_id: str) -> bool:
     table = request.engine.tables["project"]
     history = table.history(memory_id)
     shares = [each for each in history if each.action == "share" and is_me(each.revised_by)]
-    news = request.engine.records.shared_news.of(memory_id)
-    is_noticed = any(each.version == REMOVED for each in news)
+    is_noticed = REMOVED in request.engine.checkouts.versions_held(memory_id)
     if not shares or version_of(shares[-1]) or is_noticed or history[-1].state != "live":
         return False
     own = next(each for each in reversed(history) if version_of(each) is None)
@@ -83,31 +83,3 @@ def _without_files(request: Request, folder: SharedFolder, holdings: Mapping[str
     }.values()
     unsure = (each for each in folder.uncommitted_removals if each in holdings and not holdings[each].version)
     return [*unsure, *(each.id for each in live if not is_taken_back(engine.history(each)))]
-
-
-def note_returns(request: Request, earlier: Mapping[str, str]) -> None:
-    """`earlier` has the versions that some lessons had until now. A revert is news, and a checkout is not."""
-    engine, checkout, returned = request.engine, request.checkout, {}
-    with engine.locked():
-        holdings = engine.checkouts.holdings(checkout.root)
-        for memory_id, was in earlier.items():
-            (name, now), seen = (
-                holdings[memory_id],
-                [*map(version_of, engine.tables["project"].history(memory_id))],
-            )
-            if now in seen and (was == REMOVED or (was in seen and seen.index(now) < seen.index(was))):
-                returned[name] = News(memory_id, now, was, time.time())
-    at_head = committed_versions(checkout, [*returned])
-    commits = commits_by_name(checkout) if returned else {}
-
-    def is_news(name: str, news: News) -> bool:
-        if at_head[name] != news.version:
-            return at_head[name] == news.earlier
-        if len(its := commits.get(name, [])) < 2:
-            return False
-        return committed_versions(checkout, [name], f"{its[0].id}^")[name] == news.earlier
-
-    for news in [news for name, news in returned.items() if is_news(name, news)]:
-        # Coming back is another change than the file's first addition.
-        noted = news._replace(earlier=news.earlier or news.version)
-        engine.commit(None, partial(engine.records.shared_news.add, noted))
