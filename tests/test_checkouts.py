@@ -33,6 +33,8 @@ def test_two_worktrees_each_serve_their_own_text_anchor_trigger_and_rule(project
     assert project.contents() == recalled(project, "refunds round up") == [DOWN]
     assert recalled(other, "invoice totals")[0] == UP
     assert [each["content"] for each in agent.call("find_lessons", query="invoice totals")] == [DOWN]
+    past = agent.call("recall", query="invoice", as_of="2999-01-01")["results"]
+    assert ([each["content"] for each in past], project.ask("status")["memories"]) == ([DOWN], 1)
     assert editor.titles_once(FILE, bool)[0][0] == LINE
     assert other_editor.titles_once(FILE, lambda titles: not titles) == []
     assert [each["details"].get("rule", {}).get("pattern") for each in project.ask("list")] == ["int($X)"]
@@ -122,6 +124,7 @@ def test_my_lesson_stays_mine_where_its_file_never_was_and_goes_where_the_team_r
 
     assert project.contents() == []
     assert f"removed by Test in {removal}" in "".join(reasons(project).values())
+    assert worktree_of(project, "fresh").contents() == []
     project.ask("restore", lesson)
     assert (len(project.contents()), reasons(project), project.git("status", "-s")) == (1, {}, "")
 
@@ -190,6 +193,8 @@ def test_two_files_with_one_id_are_two_lessons_and_are_named(project):
     assert ids[DOWN] == lesson != ids[UP]
     [problem] = project.ask("share")["problems"]
     assert f"a-copy.md and {file} have the same id" in problem
+    commit(project)
+    assert {each["content"]: each["id"] for each in worktree_of(project, "other").ask("list")} == ids
     project.ask("stop")
     project.ask("edit", ids[UP], "--text", "Round half even")
     assert (project.ask("share")["problems"], project.ask("show", lesson)["content"]) == ([], DOWN)
@@ -295,3 +300,55 @@ def test_outside_git_the_files_are_still_the_truth_and_my_own_lesson_is_kept(mac
         (project.root / each).unlink()
 
     assert (project.contents(), [*reasons(project)]) == ([DOWN], ["Refunds need a reason"])
+
+
+@pytest.mark.parametrize("file_id", ["money-1", "'money.round'"])
+def test_a_file_in_conflict_in_a_new_worktree_says_what_its_commit_has(project, file_id):
+    write_lesson(project, "round.md", DOWN, id=file_id)
+    commit(project)
+    other = worktree_of(project, "other")
+    rewrite(project, f"{FOLDER}/round.md", DOWN, UP)
+    project.contents()
+
+    for each, text in ((other, DOWN), (project, UP)):
+        rewrite(each, f"{FOLDER}/round.md", text, f"<<<<<<< HEAD\n{text}\n=======\nRound\n>>>>>>> x")
+        assert each.contents() == [text]
+
+
+def test_a_proposal_stays_with_the_words_that_it_is_about(project):
+    lesson, file = share(project, DOWN)
+    commit(project)
+    other = worktree_of(project, "other")
+    project.agent().call("propose", ulid=lesson, why="banks round otherwise")
+
+    rewrite(other, file, DOWN, UP)
+
+    assert ("proposes" in reasons(other)[UP], "proposes" in reasons(project)[DOWN]) == (False, True)
+
+
+def test_what_a_rejected_branch_shared_leaves_no_hold_on_other_memories(project):
+    mine = project.remember("Always round totals of invoices down")
+    project.git("switch", "-qc", "idea")
+    write_lesson(project, "round.md", DOWN)
+    commit(project)
+    [theirs] = (each["id"] for each in project.ask("list") if each["id"] != mine)
+    project.ask("duplicates", "--merge", mine, theirs)
+
+    project.git("switch", "-q", "-")
+
+    assert [each["id"] for each in project.ask("list")] == [mine]
+    assert project.agent().call("record_batch", items=[{"type": "lesson", "content": DOWN}])["ok"]
+
+
+def test_a_worktree_that_was_moved_away_and_back_has_its_lessons(project):
+    other = worktree_of(project, "other")
+    write_lesson(other, "round.md", DOWN)
+    other.contents()
+    away = str(other.root.with_name("away"))
+    project.git("worktree", "move", str(other.root), away)
+    commit(project)
+    project.contents()
+
+    project.git("worktree", "move", away, str(other.root))
+
+    assert other.contents() == [DOWN]

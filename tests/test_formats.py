@@ -63,7 +63,7 @@ def test_it_opens_whole(project, machine, kept, way):
     del export["version"]
     for section, key in (("memories", "trail"), ("shares", "digests")):  # these follow the checkout
         for record in export[section]:
-            del record[key]
+            record.pop(key, None)
 
     assert known_part(json.loads(project.run("export").stdout), export) == export
     assert known_part(answers(project), said) == said

@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from tests.support.machine import PMB_LSP
+from tests.support.team import share
 from tests.support.transcripts import converse
 
 CAPTURED = "Never mention the invoice layoffs in commits."
@@ -102,3 +103,13 @@ def test_a_token_of_the_released_version_still_reads_the_project(project, agent,
     agent.record("An invoice is rounded once")
 
     assert "rounded once" in call("reader", "find_lessons")
+
+
+def test_a_faulty_file_does_not_share_what_i_have_since_written_in_private(project, call):
+    lesson, file = share(project, "Round down")
+    project.ask("share", lesson, "--off")
+    project.ask("edit", lesson, "--text", CAPTURED)
+
+    project.write(file, f"---\nid: {lesson}\nanchors: ledgerly/\n---\n\nRound down\n")
+
+    assert (call("guest", "find_lessons"), project.contents()) == ("[]", [CAPTURED])

@@ -123,3 +123,85 @@ def test_an_agents_edit_of_a_file_is_credited_to_it_and_can_be_taken_back(projec
     [mine] = project.ask("list")
     assert (mine["content"], mine["corrected_by"], mine["details"], reasons(project)) == (DOWN, None, {}, {})
     assert project.git("status", "-s", FOLDER) == ""
+
+
+def test_each_return_to_an_earlier_text_is_news(project, team):
+    lesson, file, teammate, pull = team
+    for old, new in ((DOWN, UP), (UP, DOWN), (DOWN, UP)):
+        rewrite(teammate, file, old, "Round somehow")
+        commit(teammate)
+        rewrite(teammate, file, "Round somehow", new)
+        made = pull()
+        assert f"in {made} " in reasons(project)[new]
+        assert f"it read “{old}”" in reasons(project)[new]
+        project.ask("confirm", lesson)
+
+
+def test_an_agent_that_writes_a_text_which_i_undid_makes_news(project, team):
+    lesson, file, _, _ = team
+    project.ask("edit", lesson, "--text", UP)
+    project.ask("undo", lesson)
+    talk = project.hooked()
+    talk.prompt("tidy the lessons")
+
+    talk.edit(file, DOWN, UP)
+
+    assert "reworded by agent:claude-code" in reasons(project)[UP]
+
+
+def test_a_file_that_displaces_my_own_later_words_is_news_once(project):
+    project.git("switch", "-qc", "lessons")
+    lesson, _ = share(project, DOWN)
+    commit(project)
+    project.git("switch", "-q", "-")
+    project.ask("edit", lesson, "--text", UP)
+
+    project.git("switch", "-q", "lessons")
+
+    assert f"it read “{UP}”" in reasons(project)[DOWN]
+    project.ask("confirm", lesson)
+    for _ in range(2):
+        project.git("switch", "-q", "-")
+        assert reasons(project) == {}
+
+
+def test_old_commits_of_a_clone_and_a_sparse_checkout_make_no_news(project):
+    write_lesson(project, "round.md", DOWN)
+    write_lesson(project, "old.md", "Use Python 2")
+    commit(project)
+    rewrite(project, f"{FOLDER}/round.md", DOWN, UP)
+    project.git("rm", "-q", f"{FOLDER}/old.md")
+    commit(project)
+    clone = clone_of(project)
+
+    for step in ("checkout -q HEAD~1", "checkout -q -", "sparse-checkout set ledgerly"):
+        clone.git(*step.split())
+        assert reasons(clone) == {}
+
+
+def test_a_hand_edit_is_credited_to_its_commit_and_a_long_text_is_shown_where_it_differs(project):
+    start, end = "before " * 30, " after" * 30
+    write_lesson(
+        project, "round.md", f"{start}down{end}", author="First Clone", rule="f($X)", language="python"
+    )
+    commit(project)
+    project.ask("confirm", project.ask("list")[0]["id"])
+    rewrite(project, f"{FOLDER}/round.md", "down", "up")
+    rewrite(project, f"{FOLDER}/round.md", "python", "go")
+    commit(project)
+
+    [row] = project.ask("review")
+
+    assert row["corrected_by"] == "person:team:Test"
+    assert f"now reads “… {'before ' * 12}up{' after' * 12} …”" in row["reasons"][0]
+    assert "now has the rule f($X) in go" in row["reasons"][0]
+
+
+def test_the_folder_may_once_have_been_a_link(project):
+    (project.root / ".pmb-lsp").mkdir()
+    (project.root / FOLDER).symlink_to("../tests")
+    commit(project)
+    (project.root / FOLDER).unlink()
+    write_lesson(project, "round.md", DOWN)
+
+    assert f"added by Test in {commit(project)}" in reasons(project)[DOWN]

@@ -19,6 +19,7 @@ from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.recall.differences.comparer import difference
 from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.memories import MemoryTable
+from pmb_lsp.store.shares import REMOVED
 
 
 def is_a_persons(table: MemoryTable, memory: Memory) -> bool:
@@ -105,6 +106,9 @@ def _rejecting(engine: Engine, text: str) -> Iterator[Memory]:
     identities = {text_identity(each) for each in (text, text.rstrip(".!"), f"{text.rstrip('.!')}.")}
     known = [memory for each in identities for memory in engine.ever_identical(each)]
     for memory in known:
+        is_on_a_branch = needs_a_file(memory) and REMOVED not in engine.checkouts.versions_held(memory.id)
+        if memory.state == "archived" and is_on_a_branch:  # nobody has removed it
+            continue
         if memory.state == "merged" and memory.identity in identities:
             yield from () if survivor_of(engine, memory) else merged_through(engine, memory)
         elif memory.state != "live" or memory.identity not in identities:
