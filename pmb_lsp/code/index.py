@@ -59,8 +59,15 @@ class CodeIndex:
 
     def mentioning(self, names: Iterable[str], family: str) -> list[str]:
         words = np.array(word_features(" ".join(names).encode()), np.uint32)
-        kin = (path for path, file in self.files.items() if file.language and file.language.family == family)
-        return [path for path in kin if self.files[path].share_of(words)]
+        paths, all_words, ends = self._words_of_all
+        holders = np.unique(ends.searchsorted(np.flatnonzero(np.isin(all_words, words)), side="right"))
+        found = ((paths[number], self.files[paths[number]].language) for number in holders)
+        return [path for path, language in found if language and language.family == family]
+
+    def changed_since(self, older: "CodeIndex") -> "CodeIndex":
+        """Of only the files that are new or have changed."""
+        files = {path: file for path, file in self.files.items() if file is not older.files.get(path)}
+        return CodeIndex({path: self.stamps[path] for path in files}, files)
 
     def resembling(self, sighting: Sighting, kind: RegionKind, changed_after: float = 0) -> list[str]:
         """The few files that hold most of some code's words, those with its name first."""
@@ -78,6 +85,13 @@ class CodeIndex:
     @cached_property
     def newest_change(self) -> float:
         return max((stamp.changed_at for stamp in self.stamps.values()), default=0)
+
+    @cached_property
+    def _words_of_all(self) -> tuple[list[str], NDArray[np.uint32], NDArray[np.int64]]:
+        """The paths of the code, its words in one array, and where each file's end."""
+        words = {path: file.words for path, file in self.files.items() if file.language}
+        joined = np.concatenate([np.empty(0, np.uint32), *words.values()])
+        return list(words), joined, np.cumsum([len(each) for each in words.values()], dtype=np.int64)
 
     @cached_property
     def _definitions(self) -> dict[str, dict[tuple[str, str], None]]:

@@ -19,8 +19,13 @@ _MAX_STARS, _MAX_STARS_IN_A_NAME = 6, 4
 
 def covers(anchor: Anchor, path: str) -> bool:
     if anchor.kind == "glob":
-        return bool(matching(anchor.path, [path]))
+        return _matches(anchor.path, path)
     return anchor.path == path
+
+
+@lru_cache(maxsize=16_384)  # each redraw of a file asks this of every glob
+def _matches(pattern: str, path: str) -> bool:
+    return bool(matching(pattern, [path]))
 
 
 def matching(pattern: str, paths: Sequence[str]) -> list[str]:

@@ -24,11 +24,10 @@ def survey(
     kind: RegionKind,
     searched: Mapping[str, int],
 ) -> tuple[Sighting, dict[str, int]]:
-    """`searched` has the digests of the files that need no search. It is returned with more."""
-    others = (
-        path for path in index.resembling(sighting, kind, sighting.surveyed_at) if path != sighting.path
-    )
-    paths = [path for path in others if searched.get(path) != index.files[path].digest]
+    """`searched` has the digests of files that need no search. So has the answer, of those looked at now."""
+    resembling = index.resembling(sighting, kind, sighting.surveyed_at)
+    digests = {path: index.files[path].digest for path in resembling if path != sighting.path}
+    paths = [path for path, digest in digests.items() if searched.get(path) != digest]
     twins = worker.run(_find_twins, checkout, paths, sighting, kind) if paths else []
     now = time.time()
 
@@ -40,8 +39,8 @@ def survey(
     # A file that holds a fresh copy is looked at again.
     again = {twin.path: index.stamps[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)}
     surveyed = replace(sighting, surveyed_at=min(again.values(), default=index.newest_change))
-    done = {path: index.files[path].digest for path in paths if path not in again}
-    return surveyed.with_twins(twin for twin in twins if not is_fresh(twin)), {**searched, **done}
+    done = {path: digest for path, digest in digests.items() if path not in again}
+    return surveyed.with_twins(twin for twin in twins if not is_fresh(twin)), done
 
 
 def _find_twins(checkout: Checkout, paths: list[str], sighting: Sighting, kind: RegionKind) -> list[Twin]:

@@ -137,10 +137,8 @@ class Locator:
             return False
         if known.index is index:
             return True
-        is_absent = known.saved.state in ("gone", "elsewhere") and known.anchor.fingerprint is not None
-        return (
-            is_absent and follow(known.anchor, trail, CheckoutFiles(self._checkout, index))[0].state == "gone"
-        )
+        changed = CheckoutFiles(self._checkout, index.changed_since(known.index))
+        return _stays_absent(known.saved, known.anchor, trail, changed)
 
     def _at_a_known_place(self, memory: Memory) -> Location | None:
         """The location if the code is intact, which takes neither git nor the index."""
@@ -168,13 +166,23 @@ class Locator:
         if not unsaved or (saved.is_found and saved.anchor.path not in unsaved):
             return saved
         assert memory.anchor is not None
-        files = CheckoutFiles(self._checkout, index, unsaved)
-        location, _ = follow(memory.anchor, self._trail(memory), files)
+        anchor, trail = memory.anchor, self._trail(memory)
+        if _stays_absent(saved, anchor, trail, CheckoutFiles(self._checkout, CodeIndex({}, {}), unsaved)):
+            return saved
+        location, _ = follow(anchor, trail, CheckoutFiles(self._checkout, index, unsaved))
         return saved if saved.state == "elsewhere" and not location.intact else location
 
     def _trail(self, memory: Memory) -> Trail:
         with self._engine.locked():
             return self._engine.trails.of(memory)
+
+
+def _stays_absent(before: Location, anchor: Anchor, trail: Trail, changed: CheckoutFiles) -> bool:
+    """Code that no file had can only have come to one that has changed."""
+    if before.state not in ("gone", "elsewhere") or anchor.fingerprint is None:
+        return False
+    now, _ = follow(anchor, trail, changed)
+    return now == before or (now.state, before.state) == ("gone", "elsewhere")
 
 
 def _basis(anchor: Anchor, trail: Trail, sources: Mapping[str, Source]) -> object:

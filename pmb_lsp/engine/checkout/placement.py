@@ -37,8 +37,9 @@ def _in_this_text(memory: Memory, trail: Trail, source: Source, known: Placement
     anchor = memory.anchor
     assert anchor is not None
     if not memory.is_placed:
-        whole = Location("here", anchor, (source.whole_line(0),), range(len(source.lines)), intact=True)
-        return whole if covers(anchor, source.path) else None
+        if not covers(anchor, source.path):
+            return None
+        return Location("here", anchor, (source.whole_line(0),), range(len(source.lines)), intact=True)
     basis, location = known.get(memory.id, (None, None))
     if basis != (anchor, trail):
         location, _ = follow(anchor, trail, OneFile(source))

@@ -71,6 +71,7 @@ class Upkeep:
         for memory in memories:
             known = self._locator.known(memory)
             if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
+                self._engine.priority.give_way()
                 callers, _ = graph.callers([Target(known.saved.anchor.path, symbol)], 1, deadline)
                 with self._engine.locked():
                     key = self._engine.checkouts.key(self._checkout.root, memory.id)
@@ -86,14 +87,16 @@ class Upkeep:
         basis, searched = self._cache.surveyed.get(memory.id, (None, {}))
         searched = searched if basis == replace(last, surveyed_at=0) else {}
         kind = region_kind(known.anchor)
-        surveyed, searched = survey(self._checkout, index, engine.parsing, last, kind, searched)
+        surveyed, done = survey(self._checkout, index, engine.parsing, last, kind, searched)
         # If the code moved meanwhile, its new self was taken for a twin.
         if stamp_of(self._checkout, last.path) == known.stamp:
-            is_news = surveyed.twins != last.twins or not last.surveyed_at
+            # Unless this is saved, the next engine searches a worktree's copies as if they were new.
+            has_met_copies = not searched.items().isdisjoint(done.items())
+            is_news = surveyed.twins != last.twins or not last.surveyed_at or has_met_copies
             with engine.locked():
                 keep = engine.trails.save if is_news else engine.trails.note
                 keep(memory, (*trail[:-1], surveyed))
-            self._cache.surveyed[memory.id] = (replace(surveyed, surveyed_at=0), searched)
+            self._cache.surveyed[memory.id] = (replace(surveyed, surveyed_at=0), searched | done)
 
     def _adopt(self, inferred: list[tuple[Memory, Anchor]]) -> None:
         table = self._engine.tables["project"]

@@ -43,13 +43,17 @@ class Priority:
                 del self._held_until[threading.get_ident()]
                 self._released.notify_all()
 
-    def give_way(self) -> None:
-        """Call it between two steps, outside the engine's lock. Hooks that come meanwhile do not stop it."""
+    def await_hooks(self) -> None:
+        """Call it outside the engine's lock. Hooks that come meanwhile do not stop it."""
         with self._released:
             ahead = dict(self._held_until)
             if ahead and threading.get_ident() not in ahead:
                 seconds = max(ahead.values()) - time.monotonic()
                 self._released.wait_for(lambda: ahead.keys().isdisjoint(self._held_until), seconds)
+
+    def give_way(self) -> None:
+        """Call it between two steps, outside the engine's lock."""
+        self.await_hooks()
         if self._turnstile.acquire(timeout=_HELD_SECONDS):
             self._turnstile.release()
         self._last_step = time.monotonic()

@@ -74,19 +74,20 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
     engine = request.engine
     with engine.locked():
         ruled = request.catalog.ruled()
-        standings = {each.id: engine.ledger.trial_standing(each) for each in ruled}
     if not ruled or (source := request.newest_text(path)) is None:
         return []
     scopes = {memory.id: location.lines for memory, location in memories_on(request, source)}
     found = []
     for lesson in ruled:
         lines = scopes.get(lesson.id) if lesson.chosen_anchor else range(len(source.lines))
-        broken = violations(lesson.details["rule"], source) if lines else []
+        if not (broken := violations(lesson.details["rule"], source) if lines else []):
+            continue
         inside = (each for each in broken if lines and each.line in lines)
         flagged = (each for each in inside if not is_allowed(lesson, source, each.line))
         message = headline(lesson.content, _MESSAGE_LENGTH)
+        standing = request.trial_standings([lesson]).get(lesson.id)
         found += [
-            ViolationView(id=lesson.id, message=message, standing=standings[lesson.id], range=each)
+            ViolationView(id=lesson.id, message=message, standing=standing, range=each)
             for each in islice(flagged, _MAX_VIOLATIONS)
         ]
     return found
@@ -95,7 +96,9 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
 def wait_for_change(request: Request, since: int) -> Change:
     engine = request.engine
     indexer, vectors = request.tracker.indexer, engine.vectors
-    count = engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
+    engine.changes.wait(since, _PROGRESS_SECONDS if indexer.progress[1] else _WAIT_SECONDS)
+    engine.priority.await_hooks()  # or every editor would redraw beside a hook, at each of its commits
+    count = engine.changes.wait(since, 0)
     model, wanted = vectors.model, vectors.state in ("downloading", "failed")
     missing = (model.name, model.backend) if model and wanted and not model.folder.is_dir() else None
     return {
