@@ -269,6 +269,88 @@ def test_work_after_a_merge_waits_for_the_next(main, land):
     assert is_told(main)
 
 
+def test_work_after_a_merge_has_merged_once_the_branch_is_deleted_with_no_new_commit(main):
+    feature = worktree(main, "refunds")
+    commit(feature, "refunds.txt")
+    merge(main, "refunds")
+    decide(feature)
+    main.git("worktree", "remove", str(feature.root))
+    main.git("branch", "-qd", "refunds")
+    assert (fate(main), is_told(main)) == ("merged", True)
+
+
+def statuses(*projects):
+    return [goal["status"] for each in projects for goal in each.agent().call("list_goals")]
+
+
+@pytest.mark.parametrize("is_restated", [False, True], ids=["update_goal", "record_batch"])
+def test_the_status_that_a_branch_gives_a_projects_goal_waits_for_its_merge(main, is_restated):
+    goal = main.agent().record(None, "goal", title=GOAL)
+    dropped, landed = worktree(main, "dropped"), worktree(main, "landed")
+    for each, status in ((landed, "in_progress"), (dropped, "done")):
+        commit(each, f"{status}.txt")
+        if is_restated:
+            assert each.agent().record(None, "goal", title=GOAL, status=status) == goal
+        else:
+            assert each.agent().call("update_goal", goal_ulid=goal, status=status)["status"] == status
+    assert statuses(main, dropped, landed) == ["pending", "done", "in_progress"]
+    assert (is_told(main, GOAL), is_told(dropped, GOAL)) == (True, False)
+    main.git("worktree", "remove", str(dropped.root))
+    main.git("branch", "-qD", "dropped")
+    assert (statuses(main), abandoned(main)) == (["pending"], [])
+    main.printed("stop")
+    squash(main, "landed")
+    assert statuses(main) == ["in_progress"]
+
+
+def test_a_merge_does_not_reopen_a_goal_and_an_export_keeps_a_branchs_status(main, tmp_path):
+    goal, feature = main.agent().record(None, "goal", title=GOAL), worktree(main, "refunds")
+    commit(feature, "refunds.txt")
+    feature.agent().call("update_goal", goal_ulid=goal, status="blocked")
+    main.printed("export", "--out", str(tmp_path / "memory.json"))
+    other = clone(main, "other")
+    other.printed("import", str(tmp_path / "memory.json"))
+    assert statuses(other) == ["pending"]
+    other.git("checkout", "-q", "refunds")
+    assert statuses(other) == ["blocked"]
+
+    main.agent().call("update_goal", goal_ulid=goal, status="cancelled")
+    merge(main, "refunds")
+    assert statuses(main, feature) == ["cancelled"] * 2
+
+
+def failed_turn(project):
+    conversation = project.hooked()
+    conversation.prompt("Raise the first rate")
+    conversation.edit("rates.txt", "rate_0 = ", "rate_0 = 1")
+    conversation.tests(passed=False)
+    return conversation
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [(["checkout", "-q", "main"], "refunds"), (["checkout", "-qb", "next"], "next")],
+    ids=["left-behind", "carried-along"],
+)
+def test_a_turn_that_ends_on_another_branch_is_journalled_where_its_edits_are(main, then, expected):
+    main.git("checkout", "-qb", "refunds")
+    conversation = failed_turn(main)
+    main.git("commit", "-qam", "Raise it")
+    main.git(*then)
+    conversation.stop()
+    assert fate(main) == expected
+
+
+def test_a_new_worktree_in_the_folder_of_a_removed_one_has_no_place_where_work_stopped(main):
+    first = worktree(main, "fix")
+    failed_turn(first).stop()
+    first.git("commit", "-qam", "Raise it")
+    assert "where work stopped" in first.hooked().start()
+    main.git("worktree", "remove", str(first.root))
+    merge(main, "fix")
+    assert "where work stopped" not in worktree(main, "fix", "-b", "other").hooked().start()
+
+
 def test_a_squash_counts_though_the_branch_went_on_before_anyone_looked(main):
     feature = worktree(main, "refunds")
     decide(feature)

@@ -276,6 +276,25 @@ def test_calls_get_a_shared_lesson_as_the_agents_present_worktree_words_it(proje
     assert heard == ["Round cents up", "Round cents down"]
 
 
+def test_an_agent_that_comes_back_is_told_this_checkouts_wording_again(project):
+    fronts = {"cents": f"anchor: {MONEY}", "euros": "always: true"}
+
+    def word(checkout, way):
+        for name, front in fronts.items():
+            checkout.write(f".pmb-lsp/lessons/{name}.md", f"---\n{front}\n---\n\nRound {name} {way}\n")
+
+    word(project, "down")
+    project.git("add", ".")
+    project.git("commit", "-qm", "Share two lessons")
+    word(worktree := add_worktree(project), "up")
+    claude = prompted(project)
+
+    for claude.project, way in ((worktree, "up"), (project, "down"), (worktree, "up")):
+        told = claude.read(MONEY)
+        assert [name for name in fronts if f"Round {name} {way}" in told] == [*fronts]
+        assert not claude.read(MONEY)
+
+
 @anywhere
 def test_without_hooks_an_absolute_anchor_is_looked_up_in_its_worktree(project, agent, folder):
     worktree = add_worktree(project, folder)

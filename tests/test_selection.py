@@ -217,3 +217,12 @@ def test_a_request_that_is_sent_again_goes_on_where_it_was_cut_off(project, ids,
 
     assert (len(first["changed"]), first) == (5, second)
     assert {each["revision"] for each in project.ask("list")} == {2}
+
+
+def test_the_settings_row_is_refused_in_a_selection_by_name(project):
+    lesson = project.remember("Keep the ledger in order")
+    project.write(".pmb-lsp/config.toml", '[checks]\ntest = ["./verify"]\n')
+    [row] = project.ask("review")
+
+    assert "accept or decline by themselves" in project.refusal("confirm", lesson, row["id"])
+    assert [each["id"] for each in project.ask("review")] == [row["id"]]

@@ -312,6 +312,14 @@ def test_the_home_folder_is_no_project(project, user):
     assert "--user" in project.at(user).refusal("connect", "codex")
 
 
+def test_claude_code_is_connected_in_a_worktree_inside_a_connected_checkout(project, user, checkout):
+    connect(AGENTS["claude-code"], checkout)
+    project.git("worktree", "add", "-q", nested := ".claude/worktrees/fix")
+
+    for each in (project, project.at(nested)):
+        assert [level for level, _ in findings(each, "claude-code")] == ["ok", "ok"]
+
+
 def test_doctor_runs_the_wiring_and_says_what_is_missing(project, user, checkout):
     for name in ("claude-code", "codex"):
         connect(AGENTS[name], checkout)

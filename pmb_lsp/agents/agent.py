@@ -101,6 +101,7 @@ class Agent:
     project_step = ""  # what only the user can do, once it is connected
     user_step = ""
     only_at_root = False  # started in a subfolder, it does not read the project's files
+    reads_above = False  # in a worktree inside the main checkout, it reads the main checkout's files
     has_extension = False  # of ours, which can offer the MCP server with no entry in a file
     has_entry_switch = True  # `enabled` or `disabled` in the MCP server's entry turns that off
 

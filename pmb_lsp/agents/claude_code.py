@@ -240,6 +240,7 @@ class ClaudeCode(Agent):
     programs = ("claude",)
     folders = (_HOME,)
     project_step = 'When Claude Code next starts here, approve the MCP server "pmb".'
+    reads_above = True
     has_entry_switch = False
     managed_folder = {
         "darwin": "/Library/Application Support/ClaudeCode",

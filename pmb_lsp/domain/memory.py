@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypedDict
 
 from pmb_lsp.domain.anchor import Anchor
@@ -61,6 +62,13 @@ class BranchPlace(TypedDict):
     commit: int  # which of the branch's own commits carries the work to the default branch, from 0
 
 
+class BranchStatus(BranchPlace):
+    """How far a goal of the whole project has got on one unmerged branch."""
+
+    status: str
+    progress: float
+
+
 class ProposedRule(TypedDict):
     rule: Rule
     author: str
@@ -98,6 +106,7 @@ class Details(TypedDict, total=False):
     status: str
     progress: float
     due_at: float | None
+    branch_statuses: list[BranchStatus]  # the last to be set comes last
     # Of a keyed fact.
     subject: str
     attribute: str
@@ -146,6 +155,13 @@ class Draft:
     @property
     def branch(self) -> BranchPlace | None:
         return self.details.get("on_branch") if self.scope == "project" else None
+
+    @property
+    def branch_places(self) -> Sequence[BranchPlace]:
+        """The branches whose merge would change it: its own, or those that gave a goal another status."""
+        if self.scope != "project":
+            return ()
+        return [self.branch] if self.branch else self.details.get("branch_statuses", ())
 
     @property
     def branch_id(self) -> str | None:
@@ -213,6 +229,28 @@ class Memory(Draft):
     @property
     def is_open_goal(self) -> bool:
         return self.kind in GOAL_KINDS and self.details["status"] in OPEN_STATUSES
+
+    def as_on(self, branch_ids: Container[str | None]) -> "Memory":
+        """With the status that a goal has on these branches."""
+        for each in reversed(self.details.get("branch_statuses", [])):
+            if each["id"] in branch_ids:
+                status = Details(status=each["status"], progress=each["progress"])
+                return replace(self, details=self.details | status)
+        return self
+
+
+def with_status(goal: Draft, status: str, progress: float, place: BranchPlace | None) -> Details:
+    """The goal's new details. A status that a branch gives a project's goal stays on that branch."""
+    details = goal.details.copy()
+    others = [each for each in details.pop("branch_statuses", []) if not place or each["id"] != place["id"]]
+    if place and not goal.branch and goal.scope == "project":
+        if (status, progress) != (details["status"], details["progress"]):
+            others.append({**place, "status": status, "progress": progress})
+    else:
+        details |= {"status": status, "progress": progress}
+        if status not in OPEN_STATUSES:  # a later merge must not reopen it
+            others = []
+    return details | {"branch_statuses": others} if others else details
 
 
 def without_heading(content: str, heading: str | None) -> str:

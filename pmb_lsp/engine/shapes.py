@@ -8,7 +8,7 @@ from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.state.engine import Engine
 
 _GOAL_TITLE_LENGTH = 1_000
-_HIDDEN_DETAILS = ("allowed", "proposed_rule", *FILE_DETAILS, "on_branch", "checkout")
+_HIDDEN_DETAILS = ("allowed", "proposed_rule", *FILE_DETAILS, "on_branch", "branch_statuses", "checkout")
 
 
 def memory_view(memory: Memory) -> MemoryView:

@@ -45,7 +45,11 @@ def second_parent(checkout: Checkout, merge: str) -> str:
 
 
 def has_merged(checkout: Checkout, tip: str, into: str, *, is_last: bool = True) -> bool:
-    """If the branch went on after `tip`, only a merge or a squash counts: a cherry-pick merges no branch."""
+    """Whether `into` has the branch's changes up to `tip`.
+
+    If the branch has later commits (`is_last` is false), copies of its first commits are a cherry-pick and
+    not a rebase. Then only a real merge or a squash counts.
+    """
     base = (git(checkout, "merge-base", tip, into) or "").strip()
     if base == tip or base in ("", into):
         return base == tip
@@ -99,14 +103,14 @@ def _have_landed(wanted: frozenset[Edit], ours: list[Commit], theirs: list[Commi
     for own in ours:  # a conflict changes some of a rebased commit's lines
         if (copy := by_label.get(own.label)) and 2 * len(own.edits & copy.edits) > len(own.edits):
             landed |= own.edits
-    # What the branch added and took out again is not among its edits, yet a first squash may have it.
+    # An earlier squash may have brought lines that the branch later took out. Their removal must land too.
     every = {edit for each in ours for edit in each.edits}
     brought = {edit for each in theirs if each.edits <= every for edit in each.edits} - wanted
     return wanted <= landed and all(edit._replace(is_added=not edit.is_added) in landed for edit in brought)
 
 
 def _is_squash_of(commit: Commit, tip: str) -> bool:
-    """By the message that `git merge --squash` offers, which outlasts any conflict."""
+    """By the message that `git merge --squash` offers, which holds even if a conflict changed the lines."""
     return f"Squashed commit of the following:\n\ncommit {tip}" in commit.message
 
 
@@ -126,7 +130,7 @@ def _commits(checkout: Checkout, span: str, limit: Sequence[str]) -> list[Commit
 
 
 def _edits(patch: str) -> frozenset[Edit]:
-    """Net of lines that only moved, so the edits of several commits add up to those of their squash."""
+    """Leaves out lines that only moved, so the edits of several commits add up to those of their squash."""
     edits: set[Edit] = set()
     for section in f"\n{patch}".split("\ndiff --git ")[1:]:
         header, _, hunks = section.partition("\n@@")

@@ -40,6 +40,12 @@ def checkout_name(checkout: Checkout) -> str:
     return redact(f"worktrees/{folder.name}") if (folder / "commondir").exists() else MAIN_CHECKOUT
 
 
+def checkout_made_at(checkout: Checkout) -> float:
+    """When `git worktree add` made it, or 0 for the main checkout. Git writes this file only once."""
+    stamp = _file_stamp(str(_git_folder(checkout) / "commondir"))
+    return stamp[1] / 1e9 if stamp else 0
+
+
 def current_branch(checkout: Checkout) -> str | None:
     """A name, or `DETACHED`. None outside git. It reads git's files, so that a hook starts no process."""
     folder = _git_folder(checkout)
@@ -104,7 +110,7 @@ class Refs:
 
     @cached_property
     def default_tips(self) -> tuple[str, ...]:
-        """Here and on the remotes: a merge counts once it has been fetched."""
+        """The default branch's tips, local and remote: a merge counts once it has been fetched."""
         name = self.default or ""
         return tuple(sorted({*self.remote.get(name, ()), *filter(None, [self.local.get(name)])}))
 
@@ -120,7 +126,7 @@ class Refs:
         return self._head_logs[checkout]
 
     def containing(self, commit: str) -> list[str]:
-        """The branches that have this commit, here or on a remote, with the last committed to first."""
+        """The branches that have this commit, here or on a remote, the most recently changed first."""
         query = ("--format=%(if)%(symref)%(then)%(else)%(refname)%(end)", "--sort=-committerdate")
         listed = git(self.checkout, "for-each-ref", *query, f"--contains={commit}", _LOCAL, _REMOTE)
         return [_short(ref) for ref in (listed or "").split("\n") if ref]

@@ -1,4 +1,4 @@
-"""What a checkout's shared settings file comes to, given what the person has decided.
+"""Which settings of a checkout's shared file apply, given what the person has accepted or declined.
 
 Its `checks.*` are each checkout's own. A secret pattern that was accepted holds for the whole repository,
 whatever becomes of the file, so `load_settings` has those already.
@@ -98,11 +98,11 @@ class SharedSettings:
         return notes.get(self.state)
 
     def report_globs(self, settings: Settings) -> tuple[str, ...]:
-        """Unless the person has their own."""
+        """The shared `checks.reports`, unless the person has set that key themselves."""
         return () if REPORTS in settings.own_keys else self.baseline.get(REPORTS, ())
 
     def under(self, settings: Settings) -> Settings:
-        """The person's own settings win."""
+        """Adds the shared `checks.*` to the person's settings, where they have not set that key."""
         checks: dict[str, Any] = {
             SETTINGS[key].name: entries
             for key, entries in self.baseline.items()
@@ -112,7 +112,7 @@ class SharedSettings:
 
 
 def id_of(version: Version) -> str:
-    """It names the contents, so whoever accepts it accepts what they saw."""
+    """A digest of the contents, so that a person accepts exactly the version that they saw."""
     return ID_PREFIX + hashlib.blake2b(ascii(in_order(version)).encode(), digest_size=13).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""The settings file in a repository. Whoever can commit can write it, so it is bounded data."""
+"""The settings file in a repository. Whoever can commit can write it, so its keys and size are limited."""
 
 import os
 import stat
@@ -58,7 +58,7 @@ def write_shared_entries(root: Path, key: str, entries: tuple[str, ...] | None) 
 
 
 def sound_entries(key: str, value: Any) -> tuple[tuple[str, ...], list[str]]:
-    """Those that a stranger may ask for, and why each of the others is refused."""
+    """The entries that a shared file may set, and why each of the others is refused."""
     if key not in SHAREABLE:
         return (), [f"{clip(key, 60)!r} cannot be set here; only {', '.join(SHAREABLE)} can"]
     items = value if isinstance(value, list) else [value]
@@ -89,7 +89,7 @@ def _checked_entry(key: str, item: Any) -> str:
             f"{entry!r} has a character that cannot be shown; put a text with backslashes in single quotes"
         )
     if key == REPORTS:
-        if PureWindowsPath(entry).anchor or ".." in entry:  # which knows both systems' roots
+        if PureWindowsPath(entry).anchor or ".." in entry:  # it also knows a leading slash
             raise InvalidInputError(f"{entry!r} leads outside the project; write a glob from its root")
     elif key != PATTERNS and all(fnmatchcase(each, entry.split()[0]) for each in _EVERYDAY_COMMANDS):
         raise InvalidInputError(f"{entry!r} matches any program; begin it with the program's name")

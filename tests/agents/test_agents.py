@@ -163,6 +163,18 @@ def test_hooks_calls_and_rule_checks_follow_the_agent_into_a_worktree_and_back(k
     assert (lesson["violations_caught"], lesson["times_ignored"]) == (1, 1)
 
 
+@pytest.mark.parametrize("kind", [ClaudeCode], ids=["claude-code"])
+def test_an_agent_that_starts_in_a_nested_worktree_has_the_main_checkouts_wiring(kind, project):
+    cli = connected(kind, project)
+    project.git("worktree", "add", "-q", nested := ".claude/worktrees/fix")
+    cli.project = project.at(nested)
+
+    cli.converse(PROMPT, [cli.memory("record_batch", items=[{"type": "fact", "content": FACT}])])
+
+    assert project.query("SELECT checkout FROM turns") == [(str(cli.project.root),)]
+    assert project.contents() == [FACT]
+
+
 @pytest.mark.parametrize("kind", [Gemini], ids=["gemini"])
 def test_another_hooks_reason_for_going_on_makes_no_lesson_and_splits_no_turn(kind, project):
     cli = connected(kind, project)

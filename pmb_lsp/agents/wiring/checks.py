@@ -25,6 +25,7 @@ from pmb_lsp.agents.wiring.sites import (
     is_installed,
     naming,
     sites_of,
+    wired_checkout,
     wired_sites,
     worktrees,
 )
@@ -62,7 +63,8 @@ def check_wiring(checkout: Checkout, folder: Path) -> Iterator[Finding]:
     """For agents that are started in this folder of the checkout."""
     probe = cache(_probe_server)  # most agents' entries name the same command
     for agent in all_agents().values():
-        for level, detail in dict.fromkeys(_check_agent(agent, checkout, folder, probe)):
+        findings = _check_agent(agent, wired_checkout(agent, checkout), folder, probe)
+        for level, detail in dict.fromkeys(findings):
             yield Finding(check=agent.name, level=level, detail=detail)
 
 

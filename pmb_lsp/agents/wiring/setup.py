@@ -18,6 +18,7 @@ from pmb_lsp.agents.wiring.sites import (
     is_installed,
     naming,
     sites_of,
+    wired_checkout,
     wired_sites,
     worktrees,
 )
@@ -95,7 +96,8 @@ def connect_new_worktree(checkout: Checkout) -> None:
 
 def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
     """Nothing, if the agent is connected: here, for all projects, or partly in each way."""
-    found = {site.role for scope in (checkout, None) for site in wired_sites(agent, scope)}
+    scopes = (checkout, wired_checkout(agent, checkout), None)
+    found = {site.role for scope in dict.fromkeys(scopes) for site in wired_sites(agent, scope)}
     return {config.part.role for config in agent.config_files(user=True)} - found
 
 

@@ -126,6 +126,15 @@ def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
     return list(sites_where(lambda site: site.is_wired, agent, checkout))
 
 
+def wired_checkout(agent: Agent, checkout: Checkout) -> Checkout:
+    """The checkout whose files connect an agent that works in this one."""
+    is_nested = checkout.repository in checkout.root.parents
+    if agent.reads_above and is_nested and not has_hooks(agent, checkout):
+        main = Checkout(checkout.repository, checkout.repository)
+        return main if has_hooks(agent, main) else checkout
+    return checkout
+
+
 def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
     return [site for site in wired_sites(agent, checkout) if site.is_the_teams(site.path)]
 

@@ -26,6 +26,7 @@ from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed
 from pmb_lsp.triggers.commands import paths_shown_by
+from pmb_lsp.workspace.refs import current_branch
 
 WRITING = ("edit", "command")  # the events that may have changed a file
 _KEPT_OF_A_COMMAND = 1_000
@@ -151,6 +152,7 @@ def _runs_of(request: Request, event: Event) -> list[Run]:
 def _take_note(request: Request, event: Event, work: Work | None, paths: list[str]) -> Context:
     """Returns the context of whoever hears the reply."""
     engine = request.engine
+    branch = current_branch(request.checkout) if event["kind"] == "edit" else None
     with engine.locked():
         engine.want_model(searching=True)
         context = engine.workbench.context(event["conversation"])
@@ -163,6 +165,7 @@ def _take_note(request: Request, event: Event, work: Work | None, paths: list[st
                 other.is_shared |= other is not work and other.root == work.root and not other.concluded
         if work and event["kind"] == "edit":
             work.edited.update(paths)
+            work.branch = branch
             work.concluded = False
             files = (request.checkout.root / path for path in paths)
             engine.workbench.touches.extend((event["at"], event["conversation"], each) for each in files)

@@ -39,7 +39,7 @@ def answer(
             present, needs_standing, needs_brief = context.present(), not context.has_standing, False
         else:
             stored = () if context.has_unrecorded_loss else engine.records.surfacings.present_in(conversation)
-            present, newer = {*stored, *context.confirmed()}, context.unrecorded_flags
+            present, newer = context.with_confirmed(stored), context.unrecorded_flags
             needs_standing = not newer.get("has_standing", flags.has(conversation, "has_standing"))
             needs_brief = newer.get("owed_brief", flags.has(conversation, "owed_brief"))
         owed, context.owed = context.owed, {}

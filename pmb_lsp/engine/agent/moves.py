@@ -32,7 +32,7 @@ def follow(request: Request, event: Event) -> tuple[Request, Event]:
     if named and event["kind"] == "edit":
         current = named
     with request.engine.locked():
-        context.is_new_here |= current not in place.worked_in
+        context.is_new_here |= current != place.current
         place.current = current
         place.worked_in.add(current)
     if current != reported and not (named or "paths" in event):
@@ -41,17 +41,17 @@ def follow(request: Request, event: Event) -> tuple[Request, Event]:
 
 
 def whereabouts_of(request: Request, event: Event) -> Whereabouts:
-    """Of the agent or subagent that an event comes from. Call it in the lock."""
+    """Where the event's agent or subagent is, and has been. Call it in the lock."""
     bench, conversation, here = request.engine.workbench, event["conversation"], request.checkout
     if known := bench.context(conversation, event.get("subagent", "")).whereabouts:
         return known
-    if parent := bench.context(conversation).whereabouts:  # a subagent sets out from there
+    if parent := bench.context(conversation).whereabouts:  # a subagent starts where its parent is
         return replace(parent, worked_in=set(parent.worked_in))
     return Whereabouts(began_in=here, reported=here, current=here, worked_in={here})
 
 
 def _checkout_named(request: Request, event: Event) -> Checkout | None:
-    """By the event's files, or by the folders that its command ran in."""
+    """The checkout that holds the event's files, or the folder that its command ran in."""
     line = [step for step in steps(event.get("command", "")) if step.name not in HARMLESS]
     written = dict.fromkeys([*event.get("paths", []), *(step.folder for step in line), *paths_shown_by(line)])
     paths = (Path(event["cwd"], each) for each in list(written)[:_MAX_PLACES])

@@ -13,7 +13,7 @@ from pmb_lsp.workspace.merges import has_merged, is_ancestor, merged_under_name,
 from pmb_lsp.workspace.refs import DETACHED, Entry, Refs
 
 _COMMITTED = re.compile(r"(commit|cherry-pick|revert|am)\b")
-# These make a tip of the branch's own only out of one that was.
+# A rebase or a merge counts as the branch's own commit only if the branch had unmerged commits before.
 _REWRITTEN = re.compile(r"(rebase|pull).*\(finish\)|(merge|pull).*: Merge made")
 _SWITCHED = re.compile(r"checkout: moving from ([^ ]+) to ([^ ]+)")
 _RENAMED = re.compile(r"Branch: renamed refs/heads/([^ ]+) to refs/heads/([^ ]+)")
@@ -21,7 +21,7 @@ _EARLIER_TIPS = 10
 
 
 def followed(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
-    """With its new commits, its present name or its end. `others` have vanished since the last look."""
+    """The branch as git has it now. `others` are the branches that have vanished since the last look."""
     if branch.name == DETACHED and not branch.is_gone:
         branch = _followed_detached(branch, refs)
     elif found := _find(branch, refs):
@@ -35,7 +35,7 @@ def followed(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branc
 
 
 def with_merges(branch: Branch, refs: Refs, unmerged: set[tuple[str, str, bool]]) -> Branch:
-    """`unmerged` keeps the comparisons that found no merge, which need not be made again."""
+    """Counts the branch's commits that have merged. `unmerged` caches the comparisons that found none."""
 
     def is_merged(tip: str, *, is_last: bool) -> bool:
         for into in (each for each in refs.default_tips if (tip, each, is_last) not in unmerged):
@@ -66,7 +66,7 @@ def bookmark_of(log: Sequence[Entry]) -> str:
 
 
 def _after(bookmark: str, log: Sequence[Entry]) -> Sequence[Entry] | None:
-    """None if the log does not have that entry."""
+    """The entries after the bookmarked one, or None if the log no longer has it."""
     if not bookmark:
         return log
     at, digest, count = bookmark.split()
@@ -131,7 +131,7 @@ def _now_at(branch: Branch, name: str, refs: Refs) -> Branch:
 
 
 def _is_own(branch: Branch, name: str, refs: Refs) -> bool:
-    """Of a tip that was not committed here. One that it merely shares with another branch is that one's."""
+    """Whether a tip that was not committed here is this branch's work, and not inherited from another."""
     holders = refs.containing(refs.local[name])
     if refs.default in holders:
         return False
@@ -145,7 +145,7 @@ def _is_own(branch: Branch, name: str, refs: Refs) -> bool:
 
 
 def _followed_detached(branch: Branch, refs: Refs) -> Branch:
-    """It lasts until its checkout is on a branch, and becomes that one if that is at the same commit."""
+    """A detached head ends at a switch to a branch. If that is at the same commit, it takes the work."""
     if (log := refs.head_log(branch.checkout)) is None:
         return _ended(branch, refs)
     new = _after(branch.head_bookmark, log)
@@ -162,7 +162,7 @@ def _followed_detached(branch: Branch, refs: Refs) -> Branch:
 
 
 def _ended(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
-    """Its reflog went with it, so its last commits are looked for elsewhere."""
+    """Marks a deleted branch. Git deleted its reflog too, so its last commits are looked for elsewhere."""
     last_seen, log = branch.tip, refs.head_log(branch.checkout) if branch.checkout else None
     if log and (new := _after(branch.head_bookmark, log)) is not None:
         branch = _with_commits(branch, _while_checked_out(branch, new, refs))
@@ -178,7 +178,7 @@ def _ended(branch: Branch, refs: Refs, others: Sequence[Branch] = ()) -> Branch:
 
 
 def _while_checked_out(branch: Branch, entries: Sequence[Entry], refs: Refs) -> list[Entry]:
-    """Those of HEAD's entries, up to where another branch took its name."""
+    """The entries of HEAD's reflog from while the branch was checked out, until its name was used again."""
     switches = [(n, found) for n, each in enumerate(entries) if (found := _SWITCHED.match(each.message))]
     reborn = [each.at for each in refs.log_of(branch.name) if each.is_creation]
     names = {branch.name, *_later_names(branch.name, entries)}
@@ -196,7 +196,7 @@ def _while_checked_out(branch: Branch, entries: Sequence[Entry], refs: Refs) -> 
 
 
 def _named_in_merges(branch: Branch, refs: Refs) -> list[str]:
-    """Later tips of it, by what the default branch's reflog and merge commits say."""
+    """Later tips of the branch, by what the default branch's reflog and merge commits say."""
     if branch.name in refs.local:  # they may mean the branch that has the name now
         return []
     log = (each for each in refs.log_of(refs.default or "") if each.at >= int(branch.seen_at))
@@ -210,7 +210,7 @@ def _named_in_merges(branch: Branch, refs: Refs) -> list[str]:
 
 
 def _heir(branch: Branch, refs: Refs) -> str | None:
-    """A branch that carries its commits on: one made from it, one that it was merged into, or its return."""
+    """A local branch that has a deleted branch's unmerged commits. One of the same name is preferred."""
     holders = refs.containing(branch.commits[-1]) if branch.merged < len(branch.commits) else []
     if refs.default in holders:
         return None

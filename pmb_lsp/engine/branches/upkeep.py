@@ -10,12 +10,13 @@ from ulid import ULID
 
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.domain.memory import FOLLOW_BRANCH, BranchPlace, Memory, without_branch
+from pmb_lsp.domain.memory import FOLLOW_BRANCH, OPEN_STATUSES, BranchPlace, Details, Memory, without_branch
 from pmb_lsp.engine.branches.history import bookmark_of, followed, with_merges
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.store.branches import Branch
 from pmb_lsp.workspace.checkout import head_commit
+from pmb_lsp.workspace.merges import is_ancestor
 from pmb_lsp.workspace.refs import DETACHED, Refs, checkout_name, current_branch, refs_stamp
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ _MAX_COMPARISONS = 10_000
 
 
 def watch_branches(request: Request) -> None:
-    """For a watcher, which has nothing to do while a request follows them."""
+    """For the background watcher. It skips its turn if a request is following the branches already."""
     watch = request.engine.workbench.branches
     if watch.lock.acquire(blocking=False):
         try:
@@ -43,13 +44,18 @@ def follow_branches(request: Request, patience: float) -> None:
             watch.lock.release()
 
 
-def place_here(request: Request) -> BranchPlace | None:
-    """Where work that is recorded now belongs. None on the default branch, and where there is none."""
+def place_here(request: Request, edited: tuple[str, float] | None = None) -> BranchPlace | None:
+    """Where work that is recorded now belongs. None on the default branch, and where there is none.
+
+    `edited` is the branch that the work's last edit was made on, and when the work began.
+    """
     engine, checkout, watch = request.engine, request.checkout, request.engine.workbench.branches
     if (name := current_branch(checkout)) is None:
         return None
     with watch.lock:
         _, refs = _refs(request)
+        if edited and edited[0] != name and _was_left_with_the_work(refs, *edited):
+            name = edited[0]
         tip = head_commit(checkout) if name == DETACHED else refs.local.get(name)
         if not tip or refs.default in (None, name):
             return None
@@ -77,8 +83,14 @@ def is_checked_out(branch: Branch, name: str | None, checkout: str) -> bool:
 
 def branches_of(engine: Engine, memories: Iterable[Memory]) -> dict[str, Branch]:
     """By id. Call it in the lock."""
-    ids = {memory.branch["id"] for memory in memories if memory.branch}
+    ids = {place["id"] for memory in memories for place in memory.branch_places}
     return {each.id: each for each in map(engine.records.branches.get, ids) if each}
+
+
+def _was_left_with_the_work(refs: Refs, name: str, since: float) -> bool:
+    """As when an agent commits on a branch and then checks out main, all in one turn."""
+    has_new_commit = any(each.at >= int(since) and not each.is_creation for each in refs.log_of(name))
+    return has_new_commit and not is_ancestor(refs.checkout, refs.local[name], "HEAD")
 
 
 def _catch_up(request: Request, deadline: float) -> None:
@@ -111,7 +123,7 @@ def _follow_all(request: Request, deadline: float) -> bool:
     while waiting and time.monotonic() < deadline:
         branch = waiting.pop()
         now = _followed(engine, branch, refs, vanished)
-        if refs_stamp(request.checkout) != stamp:  # what was read may be half old: in a rename, say
+        if refs_stamp(request.checkout) != stamp:  # git was at work, so what was read may not fit together
             return False
         _save(engine, branch, now)
     _revise_work(engine, refs.default)
@@ -147,22 +159,32 @@ def _revise_work(engine: Engine, default: str | None) -> None:
     table = engine.tables["project"]
 
     def write() -> None:
-        for memory, place, branch in due:
-            if branch.name == default or place["commit"] < branch.merged:
-                why, details = f"{place['name']} was merged into {default}", without_branch(memory.details)
-            else:
-                why = f"{place['name']} is now {branch.name}"
-                details = memory.details | {"on_branch": {**place, "name": branch.name}}
+        for memory, (why, details) in due:
             table.revise(table.get(memory.id), FOLLOW_BRANCH, ENGINE, why, details=details)
 
     with engine.locked():
         work = engine.catalog.on_branches()
         branches = branches_of(engine, work)
-        due = [
-            (memory, place, branch)
-            for memory in work
-            if (place := memory.branch) and (branch := branches.get(place["id"]))
-            if place["commit"] < branch.merged or branch.name != place["name"] or branch.name == default
-        ]
+        due = [(memory, news) for memory in work if (news := _news_of(memory, branches, default))]
         if due:
             engine.commit(None, write)
+
+
+def _news_of(memory: Memory, branches: dict[str, Branch], default: str | None) -> tuple[str, Details] | None:
+    """The reason for a revision and the new details, if its branch has merged or has another name."""
+    known = [(place, branches[place["id"]]) for place in memory.branch_places if place["id"] in branches]
+    if merged := {p["id"]: p["name"] for p, branch in known if _has_landed(p, branch, default)}:
+        details = without_branch(memory.as_on(merged).details)
+        waiting = [each for each in details.pop("branch_statuses", []) if each["id"] not in merged]
+        if waiting and details["status"] in OPEN_STATUSES:
+            details["branch_statuses"] = waiting
+        return f"{' and '.join(merged.values())} was merged into {default}", details
+    if (place := memory.branch) and known and (name := known[0][1].name) != place["name"]:
+        return f"{place['name']} is now {name}", memory.details | {"on_branch": {**place, "name": name}}
+    return None
+
+
+def _has_landed(place: BranchPlace, branch: Branch, default: str | None) -> bool:
+    """Work from after a merge waits for the next commit, unless the branch is deleted without one."""
+    was_deleted_merged = branch.is_gone and 0 < branch.merged == len(branch.commits)
+    return branch.name == default or place["commit"] < branch.merged or was_deleted_merged

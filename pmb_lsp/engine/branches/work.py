@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ulid import ULID
+
 from pmb_lsp.domain.author import remote_token
 from pmb_lsp.domain.memory import EVENT_KINDS, WORK_KINDS, Details, Draft, Memory
 from pmb_lsp.engine.branches.upkeep import branches_of, follow_branches, is_checked_out, place_here
-from pmb_lsp.engine.checkout.request import BRIEFLY, Request
+from pmb_lsp.engine.checkout.request import BRIEFLY, PATIENTLY, Request
 from pmb_lsp.workspace.merges import is_shallow
-from pmb_lsp.workspace.refs import DETACHED, checkout_name, current_branch
+from pmb_lsp.workspace.refs import DETACHED, checkout_made_at, checkout_name, current_branch
 
 
-def origin_of_work(request: Request) -> Details:
-    """The branch and the checkout. Nothing says which branch an agent on another machine is on."""
+def origin_of_work(request: Request, edited: tuple[str, float] | None = None) -> Details:
+    """The branch and the checkout to record work under. A remote agent's branch is unknown."""
     if remote_token(request.author) is not None:
         return Details(checkout=request.author)
-    origin, place = Details(checkout=checkout_name(request.checkout)), place_here(request)
+    origin, place = Details(checkout=checkout_name(request.checkout)), place_here(request, edited)
     return origin | {"on_branch": place} if place else origin
 
 
@@ -31,13 +33,16 @@ def with_origin(draft: Draft, origin: Details) -> Draft:
 
 
 def told_here(request: Request, memories: Iterable[Memory], patience: float = BRIEFLY) -> list[Memory]:
-    """Without the work of other branches. Of a goal or decision that several recorded, the first is kept."""
+    """Leaves out other branches' work, and gives each goal the status that it has on this branch.
+
+    If this branch and the project have the same goal or decision, only the first is kept.
+    """
     engine, given = request.engine, list(memories)
-    if any(each.branch for each in given):
+    if any(each.branch_places for each in given):
         own = _branches_here(request, given, patience)
         with engine.locked():  # some may just have merged
-            now = [(each.branch and engine.catalog.find(each.id)) or each for each in given]
-        given = [each for each in now if not each.branch or each.branch["id"] in own]
+            now = [(each.branch_places and engine.catalog.find(each.id)) or each for each in given]
+        given = [each.as_on(own) for each in now if not each.branch or each.branch["id"] in own]
     firsts: dict[object, Memory] = {}
     for memory in given:
         firsts.setdefault(_gist(memory), memory)
@@ -45,19 +50,31 @@ def told_here(request: Request, memories: Iterable[Memory], patience: float = BR
 
 
 def own_events(request: Request, memories: Iterable[Memory]) -> list[Memory]:
-    """The checkout's own, then those that name no checkout: imported, or stored by an earlier version."""
+    """This checkout's events, then those that name no checkout: imported, or stored by an earlier version."""
     here = request.author if remote_token(request.author) is not None else checkout_name(request.checkout)
     events = [each for each in memories if each.kind in EVENT_KINDS and each.scope == "project"]
-    return [each for origin in (here, None) for each in events if each.details.get("checkout") == origin]
+    made_at = checkout_made_at(request.checkout)  # git gives a removed worktree's name to the next one
+    own = [each for each in events if each.details.get("checkout") == here and _stored_at(each) >= made_at]
+    return own + [each for each in events if "checkout" not in each.details]
 
 
-def abandoned_work(request: Request, patience: float = BRIEFLY) -> list[Memory]:
-    """That of branches that are gone, and were not merged."""
-    follow_branches(request, patience)
+def abandoned_work(request: Request) -> list[Memory]:
+    """The memories of branches that were deleted before they merged."""
+    follow_branches(request, BRIEFLY)
     with request.engine.locked():
         work = request.engine.catalog.on_branches()
         alive = {key for key, branch in branches_of(request.engine, work).items() if not branch.is_gone}
     return [each for each in work if each.branch and each.branch["id"] not in alive]
+
+
+def is_abandoned(request: Request, memory: Memory) -> bool:
+    if not memory.branch:
+        return False
+    follow_branches(request, PATIENTLY)
+    with request.engine.locked():
+        place = request.catalog.get(memory.id).branch  # it may just have merged
+        branch = request.engine.records.branches.get(place["id"]) if place else None
+    return place is not None and (branch is None or branch.is_gone)
 
 
 def why_abandoned(request: Request, memory: Memory) -> str:
@@ -69,6 +86,11 @@ def why_abandoned(request: Request, memory: Memory) -> str:
     )
     doubt = ". This clone is shallow, so a merge may have gone unseen" if is_shallow(request.checkout) else ""
     return f"{end} before this work was merged, so no agent is told it{doubt}"
+
+
+def _stored_at(memory: Memory) -> float:
+    """An event's own time may be backdated, and a merge revises it."""
+    return ULID.from_str(memory.id).timestamp
 
 
 def _gist(memory: Memory) -> object:

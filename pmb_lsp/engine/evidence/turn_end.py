@@ -135,13 +135,14 @@ def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], ch
     if (entry := entry_for(places, runs, turn.result)) is None:
         return
     work.recorded = True
+    origin = origin_of_work(request, (work.branch, turn.started_at) if work.branch else None)
     draft = Draft(
         kind="activity",
         content=entry.text,
         occurred_at=turn.ended_at or turn.started_at,
         importance=entry.importance,
         session=turn.conversation,
-        details={"source": AUTOWRITE, "outcome": entry.outcome, **origin_of_work(request)},
+        details={"source": AUTOWRITE, "outcome": entry.outcome, **origin},
     )
 
     def is_the_latest() -> bool:

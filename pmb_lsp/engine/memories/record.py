@@ -22,6 +22,7 @@ from pmb_lsp.domain.memory import (
     fact_key,
     plain,
     text_identity,
+    with_status,
 )
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.times import DAY
@@ -131,7 +132,7 @@ def find_duplicate(request: Request, draft: Draft, author: str = ENGINE) -> Memo
         and _traits(memory) == _traits(draft)
         and memory.branch_id in (None, draft.branch_id)
         and _is_on(engine, memory, draft.anchor)
-        and not _is_reopened(memory, draft)
+        and not _is_reopened(memory.as_on([draft.branch_id]), draft)
     ]
     for memory in sorted(same, key=lambda each: each.state != "live"):
         if memory.state == "live":
@@ -220,9 +221,10 @@ def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
     else:
         require_room(memory, triggers)
         details = with_added(details, triggers)
-    if repeat.details.get("status") not in (None, "pending", details.get("status")):
-        progress = max(details["progress"], repeat.details["progress"])
-        details = details | {"status": repeat.details["status"], "progress": progress}
+    here = memory.as_on([repeat.branch_id]).details
+    if repeat.details.get("status") not in (None, "pending", here.get("status")):
+        status, progress = repeat.details["status"], max(here["progress"], repeat.details["progress"])
+        details = with_status(replace(memory, details=details), status, progress, repeat.branch)
     is_backed = is_person(table.last_in_effect(memory).revised_by)
     pinned = memory.pinned or (repeat.pinned and (is_person(author) or not is_backed))
     reason = "said again" if is_person(author) and not is_backed else None

@@ -18,12 +18,13 @@ from pmb_lsp.domain.memory import (
     Memory,
     Scope,
     keyed_body,
+    with_status,
     without_branch,
 )
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import read_triggers, triggers_of, with_triggers
-from pmb_lsp.engine.branches.work import abandoned_work
+from pmb_lsp.engine.branches.work import is_abandoned, origin_of_work
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
@@ -83,10 +84,10 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
     memory = request.memory(memory_id)
     if not is_agent(request.author) and unseen_changes(request, [memory.id]):
         return _confirm_file(request, memory_id, revision)
-    is_abandoned = memory.branch and memory.id in {each.id for each in abandoned_work(request, PATIENTLY)}
+    has_lost_its_branch = is_abandoned(request, memory)
     [located] = request.locate([memory], patience=PATIENTLY)
     is_lost = located.state in ("ambiguous", "elsewhere", "waiting")
-    if is_lost and not is_abandoned:
+    if is_lost and not has_lost_its_branch:
         raise InvalidInputError(f"{located.stale}. Give it a new anchor instead")
     changes: _Fields = {}
     if memory.is_placed and (is_lost or located.state == "gone"):
@@ -96,7 +97,7 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
         changes["anchor"] = replace(request.resolve_anchor(str(here)), inferred=here.inferred)
 
     def confirmed(now: Memory) -> _Fields:
-        details = without_branch(now.details) if is_abandoned else now.details
+        details = without_branch(now.details) if has_lost_its_branch else now.details
         return changes | {"details": without_proposed_rule(details)}
 
     return _revise(request, memory_id, "confirm", confirmed, "still true", revision)
@@ -187,18 +188,21 @@ def share(request: Request, memory_id: str, shared: bool, revision: int | None =
 def update_goal(
     request: Request, memory_id: str, status: str | None, progress: int | None, note: str | None
 ) -> GoalView:
+    place = origin_of_work(request).get("on_branch")
+    here = [place["id"]] if place else []
+
     def changes(goal: Memory) -> _Fields:
         if goal.kind not in GOAL_KINDS or goal.state != "live":
             raise InvalidInputError(f"{goal.id} is a {goal.state} {goal.kind}, not a live goal")
-        details = dict(goal.details)
+        details = goal.as_on(here).details.copy()
         if status is not None:
             details["status"] = require_choice(status, "status", GOAL_STATUSES)
         if progress is not None or status == "done":
             details["progress"] = require_number(100 if progress is None else progress, "progress", 0, 100)
-        return {"details": details}
+        return {"details": with_status(goal, details["status"], details["progress"], place)}
 
     _revise(request, memory_id, "update", changes, reason_from(note))
-    return goal_view(request.memory(memory_id))
+    return goal_view(request.memory(memory_id).as_on(here))
 
 
 def steps_to_forget(engine: Engine, memory: Memory) -> list[Step]:

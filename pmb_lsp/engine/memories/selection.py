@@ -20,6 +20,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import revise, undo
 from pmb_lsp.engine.memories.changes import already_made, catch_up_with_files
 from pmb_lsp.engine.memories.summaries import file_verb, heading_of, side_effects
+from pmb_lsp.engine.team.settings import is_settings_id
 from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
@@ -45,12 +46,16 @@ class _Outcome:
     changed: list[tuple[Changed, ChangeRecord]] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
     failed: list[Failure] = field(default_factory=list)
-    unrecorded: int = 0  # of the changes to undo
+    unrecorded: int = 0  # changes that cannot be undone, as their memory was erased or redacted
 
 
 def change(request: Request, verb: Verb, ids: list[str], revisions: dict[str, int]) -> SelectionChanged:
     """If any would be refused, none is changed. What fails later, on a full disk say, is in the answer."""
     use_case: Callable[..., Changed] = _USE_CASES[require_choice(verb, "the change", [*_USE_CASES])]
+    if row := next(filter(is_settings_id, ids), None):
+        raise InvalidInputError(
+            f"Nothing was changed: {row} is the project's settings, which you accept or decline by themselves"
+        )
     seen = {memory_id.strip().upper(): revision for memory_id, revision in revisions.items()}
     parts: dict[str, _Part] = {
         each: partial(use_case, memory_id=each, revision=seen.get(each))
@@ -65,7 +70,7 @@ def change(request: Request, verb: Verb, ids: list[str], revisions: dict[str, in
 def undo_any(
     request: Request, memory_id: str | None, revision: int | None = None, change: str | None = None
 ) -> Changed | Done:
-    """The id is a memory's, or that of a selection's change. One that changed since holds up no other."""
+    """Undoes a memory's change or a selection's. If one part cannot be undone, the others still are."""
     whole = _recorded(request, (memory_id or "").strip().upper())
     if not (whole and whole.parts):
         return undo.undo(request, memory_id, revision, change)
@@ -86,7 +91,7 @@ def _recorded(request: Request, change_id: str) -> ChangeRecord | None:
 
 
 def _trees_first(request: Request, ids: list[str]) -> list[str]:
-    """A subfact that is forgotten with its tree comes back with it, but not one that went just before."""
+    """Facts go before their subfacts: restoring a fact brings back only those that were forgotten with it."""
     with request.engine.locked():
         subfacts = {each for each in ids if (memory := request.catalog.find(each)) and memory.parent_id}
     return sorted(ids, key=subfacts.__contains__)
@@ -117,9 +122,9 @@ def _carry_out(request: Request, parts: dict[str, _Part]) -> _Outcome:
 
 
 def _for_part(request: Request, memory_id: str) -> Request:
-    """With a key of its own, each part is made once, though the engine dies and the request is sent again.
+    """Gives each part its own idempotency key, so that a request sent again after a crash repeats none.
 
-    It has the form of any other key, so that redaction cannot make two alike.
+    The key is short and hexadecimal like any other, so that redaction does not take it for a secret.
     """
     key = blake2b(ascii((request.key, memory_id)).encode(), digest_size=12).hexdigest()
     return replace(request, key=key, is_in_selection=True)
@@ -187,7 +192,7 @@ def _summary(request: Request, outcome: _Outcome) -> Iterator[str]:
 
 
 def _effects(request: Request, changed: Sequence[tuple[Changed, ChangeRecord]]) -> Iterator[str]:
-    """What else happened to them. The same words are said once."""
+    """The side effects, with one sentence for all memories that had the same."""
     texts_by_effect: dict[str, list[str]] = {}
     for answer, record in changed:
         if effect := " ".join(side_effects(request, record)):

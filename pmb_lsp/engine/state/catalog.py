@@ -35,7 +35,7 @@ class Catalog:
                 del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
         self.triggers.track(memory)
-        self.branch_changes += bool(memory.branch)
+        self.branch_changes += bool(memory.branch_places)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
 
@@ -106,7 +106,7 @@ def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
         yield ("glob",) if memory.anchor.kind == "glob" else ("path", memory.anchor.path)
     elif memory.is_lesson:
         yield ("unanchored lesson",)
-    if memory.branch:
+    if memory.branch_places:
         yield ("on a branch",)
     if memory.is_placed:
         yield ("placed",)

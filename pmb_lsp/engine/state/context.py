@@ -56,7 +56,7 @@ class Context:
     recorded: set[tuple[object, ...]] = field(default_factory=set)  # the calls that are in the store
     losses: set[tuple[float, float]] = field(default_factory=set)  # the stretches of it that are gone
     whereabouts: Whereabouts | None = None
-    is_new_here: bool = False  # it has moved to a checkout whose standing lessons it has not been told
+    is_new_here: bool = False  # it has just moved to a checkout, whose standing lessons may differ
     # Since it began, or last lost some of its context:
     since: float = 0
     has_standing: bool = False  # of a subagent. The store knows this of a conversation's own agent
@@ -88,8 +88,14 @@ class Context:
     def present(self) -> set[tuple[str, int]]:
         return {(key, wording) for key, (wording, until) in self.told.items() if until > time.time()}
 
-    def confirmed(self) -> set[tuple[str, int]]:
-        return {(key, wording) for key, (wording, until) in self.told.items() if until == math.inf}
+    def confirmed(self) -> dict[str, int]:
+        return {key: wording for key, (wording, until) in self.told.items() if until == math.inf}
+
+    def with_confirmed(self, stored: Iterable[tuple[str, int]]) -> set[tuple[str, int]]:
+        """Two worktrees may word a lesson differently, and an agent goes by the wording it heard last."""
+        confirmed = self.confirmed()
+        has_moved = self.whereabouts and len(self.whereabouts.worked_in) > 1
+        return {*confirmed.items(), *(each for each in stored if not (has_moved and each[0] in confirmed))}
 
     def lose(self, at: float) -> None:
         self.since, self.has_standing, self.unrecorded_flags = at, False, {}

@@ -30,6 +30,7 @@ class Work:
     checkout: Checkout
     snapshot: Snapshot
     edited: set[str] = field(default_factory=set)  # as its hooks reported
+    branch: str | None = None  # that was checked out at the last of those edits
     commands: deque[tuple[float, str]] = field(default_factory=lambda: deque(maxlen=_MAX_COMMANDS))
     recorded: bool = False  # the agent has written a memory, or the journal has for it
     concluded: bool = False

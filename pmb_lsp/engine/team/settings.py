@@ -27,7 +27,7 @@ class SettingsWatch:
     def look(self, engine: Engine) -> SharedSettings:
         try:
             status = os.lstat(self._path)
-        except OSError:  # reading it names the cause, if it is there
+        except OSError:  # it is absent, or reading it will name the fault
             stamp = None
         else:
             stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -137,7 +137,7 @@ def _reasons(request: Request, shared: SharedSettings) -> list[str]:
 def _actions(shared: SharedSettings, reasons: list[str]) -> list[Action]:
     if shared.state == "accepted":
         return [_action("Take back your acceptance", "pmb.undo", shared.id)]
-    # An editor's list cuts a row short, and its question does not.
+    # An editor's list cuts a row short, so the confirmation repeats the differences in full.
     question = "\n".join([f"Accept the settings in {FILE}?", *reasons[1:]])
     accept_it: Action = {**_action("Accept the settings", "pmb.accept", shared.id), "confirm": question}
     if shared.state == "declined":
@@ -146,7 +146,7 @@ def _actions(shared: SharedSettings, reasons: list[str]) -> list[Action]:
 
 
 def _differences(request: Request, shared: SharedSettings) -> Iterator[str]:
-    """From the version that was accepted last, an entry a line."""
+    """One line for each entry that differs from the version that was accepted last."""
     for key in SHAREABLE if shared.state != "accepted" else ():
         old, new = _entries(shared.last_accepted, key), _entries(shared.file.version, key)
         is_overridden = key != PATTERNS and key in request.engine.settings.own_keys

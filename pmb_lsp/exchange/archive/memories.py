@@ -82,6 +82,11 @@ class _BranchPlace(TypedDict):
     commit: Count
 
 
+class _BranchStatus(_BranchPlace):
+    status: Literal["pending", "in_progress", "blocked", "done", "cancelled"]
+    progress: Annotated[int | float, Field(ge=0, le=100)]
+
+
 @with_config(ConfigDict(extra="allow", allow_inf_nan=False))
 class _Details(TypedDict, total=False):
     """Those that the engine computes with. Triggers are checked later, and the rest is carried as it is."""
@@ -103,6 +108,7 @@ class _Details(TypedDict, total=False):
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name
     on_branch: _BranchPlace
+    branch_statuses: list[_BranchStatus]
     merged_into: Id
     apart_from: list[Id]
 
@@ -145,6 +151,8 @@ def _require_consistent(memory: _Memory) -> _Memory:
     for details in (each["details"] for each in revisions):
         if missing := ({"status", "progress", "due_at"} if is_goal else needed) - details.keys():
             raise ValueError(f"the details of a {memory['kind']} need {', '.join(sorted(missing))}")
+        if not is_goal and "branch_statuses" in details:
+            raise ValueError("only a goal has branch_statuses")
         if is_goal and details["status"] not in GOAL_STATUSES:
             raise ValueError(f"a goal's status must be one of: {', '.join(GOAL_STATUSES)}")
     return memory
