@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from contextlib import closing
 
 import pytest
@@ -411,8 +412,8 @@ def test_a_merge_is_nobodys_change(main):
     main.ask("edit", decision, "--text", "Refunds have a ledger")
     commit(feature, "refunds.txt")
     merge(main, "refunds")
-    assert not main.ask("review")
     assert main.ask("history", decision)[-1]["reason"] == "refunds was merged into main"
+    assert not main.ask("review")
     undone = main.ask("undo", decision)
     assert (undone["content"], undone["branch"]) == (DECISION, None)
 
@@ -432,6 +433,21 @@ def test_a_renamed_branch_keeps_its_work_and_a_name_used_again_has_none(main):
     assert (fate(main), is_told(main)) == ("abandoned", False)
     main.git("checkout", "-q", "main")
     merge(main, "refunds")
+    assert fate(main) == "abandoned"
+
+
+def test_a_name_that_is_used_again_within_one_second_is_another_branch(main):
+    main.machine.env["GIT_COMMITTER_DATE"] = f"{int(time.time())} +0000"  # which reflogs go by
+    main.git("checkout", "-qb", "fix")
+    decide(main)
+    main.printed("stop")
+    for name in ("dropped.txt", "landed.txt"):
+        commit(main, name)
+        main.git("checkout", "-q", "main")
+        if name == "dropped.txt":
+            main.git("branch", "-qD", "fix")
+            main.git("checkout", "-qb", "fix")
+    squash(main, "fix")
     assert fate(main) == "abandoned"
 
 

@@ -260,6 +260,19 @@ def test_a_goal_that_is_set_after_a_move_belongs_to_the_worktrees_branch(project
     assert ["half to even" in each.hooked().start() for each in (worktree, project)] == [True, False]
 
 
+def test_an_agent_that_moves_is_told_that_branchs_goals_once(project):
+    worktree, claude = add_worktree(project), project.hooked()
+    for each, goal in ((project, "Ship the ledger"), (worktree, "Round half to even")):
+        each.agent().record(None, "goal", title=goal)
+    told = claude.start() + claude.prompt(TASK)
+    assert "half to even" not in told
+
+    for claude.project in (worktree, project, worktree):
+        told += claude.read(MONEY)
+
+    assert (told.count("Ship the ledger"), told.count("half to even")) == (1, 1)
+
+
 def test_calls_get_a_shared_lesson_as_the_agents_present_worktree_words_it(project):
     file = ".pmb-lsp/lessons/cents.md"
     project.write(file, f"---\nanchor: {MONEY}\n---\n\nRound cents down\n")

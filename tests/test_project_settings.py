@@ -306,3 +306,9 @@ def test_an_export_carries_settings_only_to_its_own_maker(project, tmp_path):
     assert "'secrets.allow' cannot be set" in clone.run("import", export).stderr
     assert (value(clone, "checks.lint"), value(clone, "checks.build")) == (["./ci/lint"], ["./ci/build"])
     assert redacts(clone)
+
+
+def test_review_names_the_fault_of_a_file_that_cannot_be_read(project):
+    project.write(".pmb-lsp/config.toml", "[checks\n")
+
+    assert "config.toml: it is not valid TOML" in project.run("review").stderr

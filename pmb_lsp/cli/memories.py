@@ -23,6 +23,8 @@ from pmb_lsp.contract.views import ListedMemory, MemoryView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
+from pmb_lsp.workspace.checkout import find_checkout
+from pmb_lsp.workspace.settings_shared_file import FILE, read_shared_file
 
 _KINDS = click.Choice(get_args(Kind))
 _WEAK_MATCH = 0.1
@@ -107,7 +109,10 @@ def review(workspace: Path) -> None:
     Example:
       pmb-lsp review
     """
-    entries = report(engine_api(workspace).browsing.review())
+    api, shared = engine_api(workspace), read_shared_file(find_checkout(workspace).root)
+    for problem in shared.problems if shared.version is None else ():  # then it has no row to name them
+        warn(f"Warning: {FILE}: {problem}")
+    entries = report(api.browsing.review())
     for each in entries:
         say(*entry(each), *(f"  ! {reason}" for reason in each["reasons"]))
         say(f"  → {' · '.join(action['label'].lower() for action in each['actions'])}")

@@ -58,10 +58,9 @@ def answer(
     add_called(reply, [*calls, *owed.values()])
     if reply.offers or reply.hints:
         reply.channels.insert(0, str(event["kind"]))
-    if needs_brief and event["room"]:
-        reply.channels += (
-            [RESTORE] if [each for each in where_work_stands(request) if reply.add(each)] else []
-        )
+    if (needs_brief or (is_new_here and "subagent" not in event)) and event["room"]:
+        untold = (each for each in where_work_stands(request) if needs_brief or not reply.has(each.memory))
+        reply.channels += [RESTORE] if [each for each in untold if reply.add(each)] else []
     ask_for_triggers(reply)
     settled = [STANDING] * needs_standing + [RESTORE] * needs_brief if event["room"] else []
     return _record(reply, [each for each in settled if each not in reply.channels])

@@ -86,13 +86,27 @@ def _find(branch: Branch, refs: Refs) -> tuple[str, Sequence[Entry]] | None:
         if not branch.bookmark:
             return branch.name, log[births[-1] if births else 0 :]
         new = _after(branch.bookmark, log)
-        if not any(each.is_creation for each in (log if new is None else new)):
-            return branch.name, log if new is None else new  # git expires old entries
+        new = log if new is None else new  # git expires old entries
+        if not any(each.is_creation for each in new) and not _was_remade_at_once(branch, log, refs):
+            return branch.name, new
     for name in refs.local if branch.bookmark else ():
         new = _after(branch.bookmark, refs.log_of(name)) or []
         if name in _later_names(branch.name, new):
             return None if any(each.is_creation for each in new) else (name, new)
     return None
+
+
+def _was_remade_at_once(branch: Branch, log: Sequence[Entry], refs: Refs) -> bool:
+    """A branch that is deleted and made again within a second gets the very same first reflog entry.
+
+    Only a commit that HEAD's reflog has for the first, and that the second lacks, tells them apart.
+    """
+    if not (branch.checkout and log and log[0].is_creation and branch.bookmark == bookmark_of(log[:1])):
+        return False
+    since = _after(branch.head_bookmark, refs.head_log(branch.checkout) or []) or []
+    own = (each for each in _while_checked_out(branch, since, refs) if _COMMITTED.match(each.message))
+    made = {each.commit for each in own if each.at == log[0].at}
+    return bool(made - {each.commit for each in log})
 
 
 def _later_names(name: str, entries: Sequence[Entry]) -> list[str]:

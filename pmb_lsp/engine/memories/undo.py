@@ -83,7 +83,7 @@ def _reverted_details(
             added, removed = {*(new or ())} - {*(old or ())}, {*(old or ())} - {*(new or ())}
             old = sorted({*(present or ())} - added | removed) or None
         elif present not in (old, new):
-            overlaps += [] if key in FILE_DETAILS else [key]
+            overlaps += [] if key in FILE_DETAILS else ["status" if key == "branch_statuses" else key]
             continue
         now[key] = old
         if old is None:

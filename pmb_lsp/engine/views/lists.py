@@ -75,6 +75,7 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
 def history(request: Request, memory_id: str) -> list[RevisionView]:
     """A keyed fact's has those of its key's other values too."""
     engine = request.engine
+    follow_branches(request, PATIENTLY)
     with engine.locked():
         memory = request.catalog.get(memory_id)
         values = sorted([*other_values_of(engine, memory), memory], key=lambda each: each.occurred_at)
