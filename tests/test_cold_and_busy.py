@@ -9,7 +9,7 @@ import pytest
 
 from pmb_lsp.daemon import warm_up
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.engine import jobs
+from pmb_lsp.engine import watcher
 from pmb_lsp.engine.checkout import tracker
 from pmb_lsp.engine.memories import record
 from pmb_lsp.engine.state import priority
@@ -168,7 +168,7 @@ def test_a_prompt_is_served_while_shared_files_are_being_read(project, paused, m
 
 def test_lessons_have_their_triggers_inferred_before_any_hook_asks(agent, monkeypatch):
     read, lessons = [], [f"Run `make {target}` before you push" for target in ("lint", "test", "docs")]
-    monkeypatch.setattr(jobs, "_LESSONS_AT_ONCE", 2)
+    monkeypatch.setattr(watcher, "_LESSONS_AT_ONCE", 2)
     monkeypatch.setattr(index, "inferred_triggers", lambda each: read.append(each.content) or Inferred())
 
     agent.call("record_batch", items=[{"type": "lesson", "content": each} for each in lessons])

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.database import FORMAT, MIGRATIONS
 from tests.support.formats import DELETED, FORMATS, answers
 
@@ -50,9 +51,11 @@ def test_the_migrations_still_make_the_schema_of_each_kept_store(kept):
 @pytest.mark.parametrize("way", ["store", "export"])
 def test_it_opens_whole(project, machine, kept, way):
     export, said = read(kept / "export.json"), read(kept / "answers.json")
+    store = project.store
+    project.ask("stop")
+    if (kept / "lessons").exists():
+        shutil.copytree(kept / "lessons", project.root / FOLDER)
     if way == "store":
-        store = project.store
-        project.ask("stop")
         shutil.copyfile(kept / "memory.sqlite", store / "memory.sqlite")
         shutil.copyfile(kept / "user.sqlite", machine.home / "user.sqlite")
     else:

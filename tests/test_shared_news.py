@@ -205,3 +205,13 @@ def test_the_folder_may_once_have_been_a_link(project):
     write_lesson(project, "round.md", DOWN)
 
     assert f"added by Test in {commit(project)}" in reasons(project)[DOWN]
+
+
+def test_an_original_that_is_read_after_its_rewording_keeps_its_author(project):
+    write_lesson(project, "round.md", DOWN, author="First Clone", id="round")
+    commit(project)
+    other = worktree_of(project, "other")
+    rewrite(other, f"{FOLDER}/round.md", DOWN, UP)
+    other.contents()
+
+    assert [(each["content"], each["corrected_by"]) for each in project.ask("list")] == [(DOWN, None)]

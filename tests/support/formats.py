@@ -1,12 +1,14 @@
 """Keeps a store and an export of the present format: `python -m tests.support.formats`, before a release."""
 
 import json
+import shutil
 import sqlite3
 import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.database import FORMAT, MIGRATIONS, write_copy
 from tests.support.hooked import surface_id
 from tests.support.machine import REPOSITORY, Machine
@@ -121,6 +123,7 @@ def main():
         kept.mkdir(parents=True)
         for database in (store / "memory.sqlite", machine.home / "user.sqlite"):
             _copy_without_paths(database, kept / database.name, machine.folder)
+        shutil.copytree(project.root / FOLDER, kept / "lessons")
         project.ask("export", "--out", kept / "export.json")
     (kept / "answers.json").write_text(json.dumps(said, indent=1) + "\n")
 

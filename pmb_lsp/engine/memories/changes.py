@@ -210,9 +210,10 @@ def _require_allowed(request: Request, step: Step) -> None:
 
 def _with_version(request: Request, step: Step, file: StagedFile | None) -> Step:
     """It says which version of its file it describes. A live lesson without a file is the person's own."""
-    details = (
-        as_seen_now(request, step.after, is_removed=not file.lesson) if file else step.after.details.copy()
-    )
+    details = step.after.details.copy()
+    # An undo that returns to a version which was in review puts it back there.
+    if file and not (step.action == "undo" and file.lesson and "file_seen" not in details):
+        details = as_seen_now(request, step.after, is_removed=not file.lesson)
     if file and file.lesson:
         details["file_version"] = file.lesson.version
     elif step.after.scope == "user" or (

@@ -82,7 +82,9 @@ def _arrivals(
         )
         commits = changes_by_name(checkout, head, since).get(name) if is_unsigned_change else None
         agent = None if is_committed else last_writer(request.engine, checkout.root / FOLDER / name)
-        writer = agent or teammate(commits[0].author if commits else lesson.corrected_by or lesson.author)
+        writer = agent or teammate(
+            commits[0].author if commits and commits[0].before else lesson.corrected_by or lesson.author
+        )
         arrivals[name] = Arrival(lesson, draft, writer, bool(is_committed), clone if was_cloned else None)
     return arrivals
 

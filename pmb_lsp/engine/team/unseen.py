@@ -16,6 +16,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of
 from pmb_lsp.engine.team.commits import FileChange, changes_by_name, committed, lessons_in
 from pmb_lsp.exchange.shared_files import SharedLesson
+from pmb_lsp.store.memories import not_undone
 from pmb_lsp.store.shares import REMOVED, Holding
 from pmb_lsp.workspace.merges import is_ancestor
 
@@ -140,7 +141,9 @@ def _earlier(request: Request, lesson: Memory, steps: list[_Step], arrivals: lis
         history = request.engine.history(lesson)
     versions = (version for each in steps for version in (each.after, each.before) if version)
     in_git = filter(None, (revision_of(each, history) for each in versions))
-    others = [each for each in (*in_git, *reversed(history)) if version_of(each) != version_of(lesson)]
+    others = [
+        each for each in (*in_git, *reversed(not_undone(history))) if version_of(each) != version_of(lesson)
+    ]
     if seen := [each for each in others if "file_seen" in each.details or is_me(each.revised_by)]:
         return seen[0]
     if arrivals and (text := arrivals[0].earlier_text):
