@@ -251,6 +251,7 @@ def teams_at_work(machine: Machine) -> list[Team]:
         teams[0].add_worktree()
     for team in teams:
         team.start_work()
+    for team in teams:
         team.settle()
     launcher, python = launcher_path(machine.home), plain_python(machine.folder / "plain")
     launcher.write_text(launcher.read_text().replace(sys.executable, str(python)))
