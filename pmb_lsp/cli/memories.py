@@ -117,8 +117,8 @@ def review(workspace: Path) -> None:
         say(*entry(each), *(f"  ! {reason}" for reason in each["reasons"]))
         say(f"  → {' · '.join(action['label'].lower() for action in each['actions'])}")
     say(
-        "\nAct on one with `pmb-lsp confirm` (still true, or decline), `edit`, `accept`, `pin`, `trial`, "
-        "`forget` or `duplicates`. `undo` takes it back."
+        "\nAct on one with `pmb-lsp confirm` (still true, seen, or decline), `edit`, `accept`, `pin`, "
+        "`trial`, `forget`, `restore` or `duplicates`. `undo` takes it back."
         if entries
         else "Nothing needs a look."
     )

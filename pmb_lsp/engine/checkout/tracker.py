@@ -29,6 +29,7 @@ _POLL_WEIGHT = 4  # lenses wait for this poll, so it gets more of the budget tha
 _TYPING_PAUSE_SECONDS = 0.15
 _MIN_RESCAN_SECONDS = 3
 _MAX_RESCAN_SECONDS = 120
+_MAX_WORKTREE_RESCAN_SECONDS = 600  # there can be any number of them
 _RELINK_SECONDS = 60
 # With more files than this still to index, a short wait would be in vain.
 _LONG_INDEXING = 200
@@ -57,7 +58,10 @@ class Tracker:
         self._rescan = self._index_wanted = self._in_upkeep = False
         self._due: float | None = 0.0
         self._poll_pace = engine.polls.pace(_POLL_SECONDS, _MAX_RESCAN_SECONDS, _POLL_WEIGHT)
-        self._rescan_pace = engine.polls.pace(_MIN_RESCAN_SECONDS, _MAX_RESCAN_SECONDS)
+        longest = (
+            _MAX_RESCAN_SECONDS if checkout.root == checkout.repository else _MAX_WORKTREE_RESCAN_SECONDS
+        )
+        self._rescan_pace = engine.polls.pace(_MIN_RESCAN_SECONDS, longest)
         self._linked: tuple[CodeIndex | None, int, float] = (None, 0, float("-inf"))
         self._linking: threading.Thread | None = None
         self._running = False
