@@ -2,10 +2,10 @@
 
 import pytest
 
-from pmb_lsp.code.rules import violations
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import text_identity
+from pmb_lsp.rules.lines import violations
 from tests.support.parsers import PARSERS
 
 MEGABYTE = 1_000_000

@@ -1,10 +1,11 @@
 import pytest
 
-from pmb_lsp.code.rules import violations, with_rule
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.rule import read_rule
+from pmb_lsp.rules.lines import violations
+from pmb_lsp.rules.validation import with_rule
 
 MONEY = "ledgerly/money.py"
 PUBLISH = "textDocument/publishDiagnostics"

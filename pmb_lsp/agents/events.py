@@ -7,6 +7,7 @@ EventKind = Literal[
     "compacted",  # its earlier turns have been replaced by a summary
     "subagent_start",  # a subagent begins, with a context of its own
     "prompt",  # a turn begins, unless the agent has prompted itself
+    "attempt",  # it is about to run a command or to write files, and can still be refused
     "read",  # the agent has read files
     "edit",  # it has written files
     "command",  # a shell command has finished
@@ -16,6 +17,14 @@ EventKind = Literal[
     "end",  # the conversation is over
 ]
 Speaker = Literal["agent", "unsure"]  # the next stop settles an unsure one
+
+
+class TextEdit(TypedDict):
+    """What an attempt would write in one place."""
+
+    path: str
+    old: NotRequired[str]  # the text that it replaces; without it, the whole file
+    new: str
 
 
 class Event(TypedDict):
@@ -34,6 +43,7 @@ class Event(TypedDict):
     digest: NotRequired[str]  # of a prompt
     scheduled: NotRequired[list[str]]  # the digests of all the prompts that the agent will send itself
     waiting: NotRequired[bool]  # at a stop: subagents are still at work
+    can_send_back: NotRequired[bool]  # at a stop: the agent would go on if it were refused
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
     answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends
     subagent: NotRequired[str]  # the one that it comes from. A reply reaches only that subagent
@@ -43,6 +53,7 @@ class Event(TypedDict):
     from_above: NotRequired[bool]  # the agent was started above this repository, so no start woke its engine
     is_passing: NotRequired[bool]  # `cwd` was chosen for this one command, and the agent has not moved there
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
+    edits: NotRequired[list[TextEdit]]  # of an attempt, beside its `paths`
     command: NotRequired[str]
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running
     output: NotRequired[str | None]  # its end; None if the agent does not tell
@@ -56,4 +67,5 @@ class Injection(TypedDict):
     id: int
     text: str  # for the model; may be empty
     notice: NotRequired[str]  # for the person, where the agent can show one
+    refusal: NotRequired[str]  # why the attempt or the stop is refused, for the model
     is_unrecorded: NotRequired[bool]  # the store could not take the event

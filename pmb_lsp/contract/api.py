@@ -23,6 +23,7 @@ class MemoriesApi(Protocol):
         rule: Any,
         source: str | None = None,
         triggers: dict[str, Any] | None = None,
+        enforce: bool | None = None,
     ) -> views.Changed: ...
     def record_keyed_fact(
         self, *, subject: str, attribute: str, value: str | float, importance: float | None
@@ -42,6 +43,7 @@ class RevisionsApi(Protocol):
         why: str | None,
         revision: int | None = None,
         triggers: dict[str, Any] | None = None,
+        enforce: bool | None = None,
     ) -> views.Changed: ...
     def annotate(
         self, *, memory_id: str, when: Any, commands: Any, anchor: str | None, rule: Any

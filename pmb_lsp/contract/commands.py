@@ -123,6 +123,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         rule=argument.rule,
         why=argument.get("why", str),
         triggers=argument.triggers,
+        enforce=argument.get("enforce", bool),
     ),
     "pmb.remember": lambda api, argument: api.memories.remember(
         text=argument.require("text", str),
@@ -131,6 +132,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
         scope=argument.get("scope", str) or "project",
         source=argument.get("source", str),
         triggers=argument.triggers,
+        enforce=argument.get("enforce", bool),
     ),
     "pmb.undo": lambda api, argument: api.corrections.undo(
         # A trial of memory as a whole has no id.

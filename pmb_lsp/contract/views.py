@@ -42,6 +42,7 @@ class ListedMemory(MemoryView):
     inferred_triggers: InferredTriggers
     stale: str | None
     elsewhere: bool
+    enforced: bool
     summary: str | None  # a lesson's evidence, as on its lens
     status: str | None  # of a lesson: stale, harmful, dead, useful or unverified
     trial: str | None  # of a lesson: running, paused, or offered since a difference was observed

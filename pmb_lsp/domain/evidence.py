@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, get_args
 CheckKind = Literal["test", "build", "lint", "deploy"]
 Result = Literal["pass", "fail", "unknown"]
 Follow = Literal["followed", "ignored", "not_applicable"]
+# The last two were breaches that enforcement stopped: a tool call, and the end of a turn.
+ChanceOutcome = Literal["kept", "broken", "refused", "sent_back"]
 MarkSource = Literal["person", "rule", "agent", "inference"]  # the most trusted first
 
 _WORST_FIRST = ("ignored", "followed", "not_applicable")
@@ -110,6 +112,17 @@ class Catch:
     at: float
 
 
+class Chance(NamedTuple):
+    """One occasion to keep or break a lesson's rule."""
+
+    memory_id: str
+    wording: int
+    rule: str  # its digest
+    outcome: ChanceOutcome
+    turn_id: int | None  # None if it was found in a transcript
+    at: float
+
+
 @dataclass(frozen=True, slots=True)
 class Conversation:
     """All that was observed in one conversation, oldest first."""
@@ -118,6 +131,7 @@ class Conversation:
     surfacings: Sequence[Surfacing] = ()
     draws: Sequence[Draw] = ()
     catches: Sequence[Catch] = ()
+    chances: Sequence[Chance] = ()
 
 
 class Finding(NamedTuple):

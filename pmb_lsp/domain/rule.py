@@ -1,26 +1,108 @@
 """A lesson's checkable rule, as it is kept in the lesson's details."""
 
+import zlib
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import Literal, TypedDict, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.text import require_text
+from pmb_lsp.domain.text import headline, require_text
 
-_MAX_PATTERN_LENGTH = 1_000
+_MAX_LENGTH = 1_000
+
+Form = Literal["pattern", "never_write", "never_edit", "never_run", "run", "also_change"]
+# Each form has a key of its own name, and some have a second that is optional.
+FORMS: dict[Form, str | None] = {
+    "pattern": "language",
+    "never_write": None,
+    "never_edit": None,
+    "never_run": "instead",
+    "run": "before",
+    "also_change": None,
+}
+ABOUT_LINES: tuple[Form, ...] = ("pattern", "never_write")
+_WITHOUT_FILES: tuple[Form, ...] = ("never_edit", "never_run")  # the lesson's anchor does not limit these
 
 
-class Rule(TypedDict):
-    pattern: str
+class Rule(TypedDict, total=False):
+    pattern: str  # for ast-grep
     language: str | None  # None for every language in which the pattern parses
+    never_write: str  # a regular expression
+    never_edit: str  # a glob
+    never_run: str  # the start of a command, as are the next three
+    instead: str
+    run: str
+    before: str
+    also_change: str  # a glob
 
 
 def read_rule(written: object) -> Rule:
-    """A pattern alone, or an object with `pattern` and `language`."""
+    """A pattern alone, or an object with the keys of one form."""
     fields = written if isinstance(written, Mapping) else {"pattern": written}
-    if unknown := fields.keys() - {"pattern", "language"}:
-        raise InvalidInputError(f"a rule has only a pattern and a language, not {min(unknown)[:40]!r}")
-    language = fields.get("language")
-    return Rule(
-        pattern=require_text(fields.get("pattern"), "the rule's pattern", _MAX_PATTERN_LENGTH),
-        language=None if language is None else require_text(language, "the rule's language", 40).lower(),
-    )
+    given = {key: value for key, value in fields.items() if value not in (None, "")}
+    forms = [form for form in FORMS if form in given] or [form for form in FORMS if form in fields]
+    if len(forms) != 1:
+        found = f"has both {' and '.join(forms[:2])}" if forms else "has none"
+        raise InvalidInputError(f"a rule needs exactly one of {', '.join(FORMS)}, and this {found}")
+    form, second = forms[0], FORMS[forms[0]]
+    if unknown := [key for key in given if key not in (form, second)]:
+        allowed = f"{form} and {second}" if second else form
+        raise InvalidInputError(f"this rule has only {allowed}, not {headline(repr(unknown[0]), 40)}")
+    keys = [form, second] if second in given else [form]
+    rule = {key: _read_value(str(key), fields[key]) for key in keys}
+    return cast(Rule, {"pattern": "", "language": None} | rule if form == "pattern" else rule)
+
+
+def form_of(rule: Rule) -> Form:
+    return next(form for form in FORMS if form in rule)
+
+
+def has_files(rule: Rule) -> bool:
+    """It concerns the files of its lesson's anchor, or without one all files."""
+    return form_of(rule) not in _WITHOUT_FILES
+
+
+def digest_of(rule: Rule) -> str:
+    """Tells a lesson's rule from its earlier ones."""
+    return f"{zlib.crc32(ascii(sorted(rule.items())).encode()):08x}"
+
+
+def rule_text(rule: Rule) -> str:
+    """For people and agents to read."""
+    match form_of(rule):
+        case "pattern":
+            return rule["pattern"]
+        case "never_write":
+            return f"never write a line that matches `{rule['never_write']}`"
+        case "never_edit":
+            return f"never edit `{rule['never_edit']}`"
+        case "never_run":
+            instead = f"; run `{rule['instead']}` instead" if "instead" in rule else ""
+            return f"never run `{rule['never_run']}`{instead}"
+        case "run":
+            before = f"`{rule['before']}`" if "before" in rule else "the turn ends"
+            return f"after an edit, run `{rule['run']}` before {before}"
+        case "also_change":
+            return f"also change `{rule['also_change']}`"
+
+
+def named_rule(rule: Rule) -> str:
+    """As part of a sentence."""
+    return f"the rule {rule['pattern']}" if "pattern" in rule else f"the rule “{rule_text(rule)}”"
+
+
+def placed_rule(rule: Rule, anchor: object) -> str:
+    """Likewise, with the files that it concerns."""
+    return f"{named_rule(rule)} on {anchor or 'the whole project'}" if has_files(rule) else named_rule(rule)
+
+
+def what_enforcing_does(rule: Rule) -> str:
+    if "also_change" in rule or ("run" in rule and "before" not in rule):
+        return "an agent's turn that breaks it is sent back once"
+    return "an agent's call that would break it is refused"
+
+
+def _read_value(key: str, value: object) -> str:
+    text = require_text(value, f"the rule's {key}", 40 if key == "language" else _MAX_LENGTH)
+    if key == "never_write":  # a space at either end is part of the expression
+        return str(value)
+    return text.lower() if key == "language" else text

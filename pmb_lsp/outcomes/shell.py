@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile
 from typing import Literal
 
 from pmb_lsp.outcomes.syntax import Command, Pipeline, ShellSyntaxError, parse
@@ -144,8 +145,23 @@ class Step:
         return " ".join(self.program.words)
 
 
-def steps(command_line: str) -> list[Step]:
-    walk = _Walk()
+def simple_command(text: str) -> Program | None:
+    """None unless the text is one program with its words."""
+    try:
+        [pipeline] = parse(text)
+        [command] = pipeline.commands
+    except (ValueError, RecursionError):  # it does not parse, or has several
+        return None
+    words = [*dropwhile(_ASSIGNMENT.match, command.words)]
+    if not any(words[:1]) or command.redirections or command.substitutions:
+        return None
+    program = unwrap(words)
+    return program if program.words else Program(words, [words])  # a wrapper with nothing in it
+
+
+def steps(command_line: str, *, with_substitutions: bool = False) -> list[Step]:
+    """The output of a substitution, such as `$(ls)`, goes nowhere that could show a check's result."""
+    walk = _Walk(with_substitutions)
     try:
         walk.block(parse(command_line), Step(Program([])))
     except (ShellSyntaxError, RecursionError):  # no shell ran this, or it is beyond us
@@ -154,7 +170,8 @@ def steps(command_line: str) -> list[Step]:
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, with_substitutions: bool) -> None:
+        self._with_substitutions = with_substitutions
         self.steps: list[Step] = []
         self._pipefail = False
         self._folder = ""
@@ -203,6 +220,8 @@ class _Walk:
             self._command(command, _redirected(step, command))
 
     def _command(self, command: Command, step: Step) -> None:
+        for body in command.substitutions if self._with_substitutions else ():
+            self._command(Command(opener="(", body=body), _masked(replace(step, filters=(), stdout_file="")))
         program = unwrap(command.words[1:] if command.words[:1] == ["!"] else command.words)
         name, *arguments = program.words or [""]
         script = next((at for at, word in enumerate(arguments[:-1], 1) if _SCRIPT_FOLLOWS.fullmatch(word)), 0)

@@ -5,7 +5,7 @@ arguments, without an error, and it rejects common forms of here-documents and P
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ _BETWEEN_WORDS = re.compile(
 # A backslash before a letter stays, since it is more often part of a Windows path than an escape.
 _OUTSIDE_QUOTES = re.compile(
     r"""(?P<quote>")|(?P<nested>[$<>=]\()|'(?P<quoted>[^']*+)'|\\\n|\\(?P<escaped>[^\w.])
-    |(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=]++|[$=](?!\()|\\[\w.]|`[^`]*+`)++)""",
+    |`(?P<ticked>[^`]*+)`|(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=]++|[$=](?!\()|\\[\w.])++)""",
     re.VERBOSE,
 )
 _INSIDE_QUOTES = re.compile(
@@ -41,6 +41,7 @@ class Command:
     redirections: list[tuple[str, str]] = field(default_factory=list)
     opener: str = ""
     body: list["Pipeline"] = field(default_factory=list)
+    substitutions: list[list["Pipeline"]] = field(default_factory=list)  # what `$(...)` runs in its words
 
 
 @dataclass(slots=True)
@@ -53,6 +54,7 @@ class _Token(NamedTuple):
     kind: str
     text: str
     unquoted: str = ""
+    substitutions: Sequence[list[Pipeline]] = ()
 
 
 def parse(line: str) -> list[Pipeline]:
@@ -63,7 +65,7 @@ def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
     if depth > _MAX_DEPTH:
         raise ShellSyntaxError("nested too deeply")
     pipelines = [Pipeline([Command()])]
-    for kind, text, unquoted in tokens:
+    for kind, text, unquoted, substitutions in tokens:
         command = pipelines[-1].commands[-1]
         at_start = not (command.words or command.opener)
         if text == _CLOSERS.get(opener) and (at_start or command.opener or kind == "operator"):
@@ -73,6 +75,7 @@ def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
         elif kind == "redirection":
             command.redirections.append((text, next(tokens, _Token("", "")).unquoted))
         elif kind == "word":
+            command.substitutions += substitutions
             if not (at_start and text in ("then", "else", "elif", "do", "time")):
                 command.words.append(unquoted)
         elif text in ("|", "|&"):
@@ -83,6 +86,13 @@ def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
     # The header `each in a b` is no command, and nor is a pattern of a `case`, which ends in `)`.
     body = pipelines[1:] if opener in ("for", "case") else pipelines
     return [each for each in body if each.then != ")" and (each.commands[0].words or each.commands[0].opener)]
+
+
+def _ticked(text: str, depth: int) -> list[Pipeline]:
+    try:
+        return _block(_Lexer(text).tokens(depth), "", depth)
+    except ShellSyntaxError:  # in PowerShell, a backtick is an escape
+        return []
 
 
 class _Lexer:
@@ -111,19 +121,24 @@ class _Lexer:
         raise ShellSyntaxError("too long to be worth reading")
 
     def _word(self, depth: int) -> _Token:
-        """A substitution stays in the word as written. It is parsed only to find its end."""
+        """A substitution stays in the word as written."""
         start, unquoted, in_quotes = self._position, "", False
+        substitutions = []
         while piece := self._take(_INSIDE_QUOTES if in_quotes else _OUTSIDE_QUOTES):
             if piece.lastgroup == "quote":
                 in_quotes = not in_quotes
             elif piece.lastgroup == "nested":
-                _block(self.tokens(depth + 1), "(", depth + 1)
+                body = _block(self.tokens(depth + 1), "(", depth + 1)
+                substitutions += [] if piece[0] == "=(" else [body]  # which is an array
                 unquoted += self._line[piece.start() : self._position]
+            elif piece.lastgroup == "ticked":
+                substitutions.append(_ticked(piece["ticked"], depth + 1))
+                unquoted += piece[0]
             elif piece.lastgroup:
                 unquoted += piece[piece.lastgroup]
         if in_quotes or self._position == start:
             raise ShellSyntaxError("a quote is not closed")
-        return _Token("word", self._line[start : self._position], unquoted)
+        return _Token("word", self._line[start : self._position], unquoted, substitutions)
 
     def _skip_here_document(self, delimiter: str) -> None:
         last_line = re.compile(rf"^\t*{re.escape(delimiter)}\r?$", re.MULTILINE)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from pmb_lsp.domain.evidence import Follow
 from pmb_lsp.store.database import Table
+from pmb_lsp.store.enforcements import EnforcedVersion
 
 
 class SharedFileEdit(NamedTuple):
@@ -15,6 +16,12 @@ class SharedFileEdit(NamedTuple):
     name: str
     before: str | None  # None if there was no file
     after: str | None
+
+
+class EnforcementEdit(NamedTuple):
+    memory_id: str
+    before: EnforcedVersion | None
+    after: EnforcedVersion | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,6 +36,7 @@ class ChangeRecord:
     is_reversal: bool = False  # it is an undo, and not a redo
     revisions: Sequence[tuple[str, int, float]] = ()  # the id, number and time of each that it added
     files: Sequence[SharedFileEdit] = ()
+    enforcements: Sequence[EnforcementEdit] = ()
     trail: Sequence[dict[str, Any]] = ()  # where the code of the anchor that it replaced had been seen
     partners: Sequence[str] = ()  # the memories whose waiting pairs its revisions ended
     mark: tuple[Follow, int | None] | None = None  # with the id of the mark, or None if it removed it
@@ -52,8 +60,10 @@ class ChangeTable(Table):
         return self._select(sql, request_key)
 
     def _select(self, sql: str, value: str) -> list[ChangeRecord]:
-        records = (json.loads(row[0]) for row in self._execute(sql, value))
-        return [
-            ChangeRecord(**each | {"files": [SharedFileEdit(*file) for file in each["files"]]})
-            for each in records
-        ]
+        return [_change(json.loads(row[0])) for row in self._execute(sql, value)]
+
+
+def _change(fields: dict[str, Any]) -> ChangeRecord:
+    fields["files"] = [SharedFileEdit(*each) for each in fields["files"]]
+    fields["enforcements"] = [EnforcementEdit(*each) for each in fields.get("enforcements", ())]
+    return ChangeRecord(**fields)

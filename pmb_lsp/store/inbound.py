@@ -127,14 +127,20 @@ def hand_over(database: Database, old: Memory, new: Memory, wordings: Mapping[in
     revisions = {str(wording): each.revision if each else 0 for wording, each in wordings.items()}
     renumbered = "coalesce(json_extract(?, '$.\"' || wording || '\"'), 0)"
     execute(f"UPDATE surfacings SET revision = {renumbered} WHERE memory_id = ?", revisions, old.id)
-    for table, key in (("surfacings", "memory_id"), ("catches", "memory_id"), ("draws", "subject")):
+    for table, key in (
+        ("surfacings", "memory_id"),
+        ("catches", "memory_id"),
+        ("chances", "memory_id"),
+        ("draws", "subject"),
+    ):
         execute(f"INSERT OR IGNORE INTO unsettled SELECT conversation FROM {table} WHERE {key} = ?", old.id)
         execute(
             f"UPDATE OR IGNORE {table} SET wording = {renumbered}, {key} = ? WHERE {key} = ?", numbers, *ids
         )
     sql = "UPDATE proposals SET revision = iif(revision = ?, ?, 0) WHERE memory_id = ?"
     execute(sql, old.revision, new.revision, old.id)
-    for table, key in (("trials", "subject"), ("calls", "memory_id"), ("proposals", "memory_id")):
+    for table in ("trials", "calls", "proposals", "watches", "enforcements"):
+        key = "subject" if table == "trials" else "memory_id"
         execute(f"UPDATE OR REPLACE {table} SET {key} = ? WHERE {key} = ?", *ids)
     execute("UPDATE injections SET memories = replace(memories, ?2, ?1) WHERE instr(memories, ?2)", *ids)
     execute("DELETE FROM changes WHERE instr(record, ?)", old.id)  # they name revisions by their numbers

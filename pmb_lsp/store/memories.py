@@ -134,6 +134,7 @@ class MemoryTable:
         }
         digests = [self._keyed(each)[0] for each in texts] if state == "deleted" else [""]
         self._clear(memory.id)
+        self.database.execute("DELETE FROM enforcements WHERE memory_id = ?", memory.id)
         blank = Memory(
             id=memory.id,
             kind="fact",

@@ -4,6 +4,7 @@ from pmb_lsp.domain.evidence import Conversation
 from pmb_lsp.store.agent_writes import AgentWriteTable
 from pmb_lsp.store.branches import BranchTable
 from pmb_lsp.store.calls import CallTable
+from pmb_lsp.store.chances import ChanceTable, WatchTable
 from pmb_lsp.store.conversations import ConversationTable, InjectionTable
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
@@ -27,6 +28,8 @@ class Records:
         self.injections = InjectionTable(database)
         self.branches = BranchTable(database)
         self.calls = CallTable(database)
+        self.chances = ChanceTable(database)
+        self.watches = WatchTable(database)
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
         self.shares = ShareTable(database)
@@ -39,4 +42,5 @@ class Records:
             self.surfacings.of(conversation),
             self.trials.draws(conversation),
             self.surfacings.catches(conversation),
+            self.chances.of(conversation),
         )

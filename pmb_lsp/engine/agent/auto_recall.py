@@ -16,7 +16,7 @@ from pmb_lsp.engine.agent.delivery import best_lessons, by_standing
 from pmb_lsp.engine.agent.rationing import ration
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.follow_through import Breach, breaches_in
+from pmb_lsp.engine.evidence.follow_through import breaches_of
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.state.context import Call, Context
 from pmb_lsp.engine.state.workbench import Work
@@ -24,6 +24,7 @@ from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.outcomes.journal import listed
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.recall.words import terms
+from pmb_lsp.rules.lines import Breach
 from pmb_lsp.triggers.commands import Start, programs_related_to
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
@@ -124,7 +125,7 @@ def calls_of_breaches(
     changes = work.snapshot.changes(paths) if ruled else None
     found = []
     for lesson in ruled if changes else ():
-        breaches = breaches_in(request, lesson, changes or [])
+        breaches = breaches_of(request, lesson, changes or [])
         if new := [each for each in breaches if (lesson.id, each.key) not in known]:
             places = listed([f"{each.path}:{each.line + 1}" for each in new])
             why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"

@@ -12,6 +12,7 @@ from pmb_lsp.contract.views import Note
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import Memory, project_key
+from pmb_lsp.domain.rule import rule_text
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
@@ -178,5 +179,5 @@ def _stored_note(memory: Memory) -> Note:
         if memory.details.get(warning):
             note[warning] = True
     if "rule" in memory.details:
-        note["rule"] = memory.details["rule"]["pattern"]
+        note["rule"] = rule_text(memory.details["rule"])
     return note

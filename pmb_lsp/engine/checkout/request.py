@@ -70,6 +70,10 @@ class Request:
         with self.engine.locked():
             return self.engine.checkouts.file_of(self.checkout.root, memory_id) is not None
 
+    def is_enforced(self, memory_id: str) -> bool:
+        with self.engine.locked():
+            return memory_id in self.engine.enforcements
+
     def memory(self, memory_id: str) -> Memory:
         with self.engine.locked():
             return self.catalog.get(memory_id)

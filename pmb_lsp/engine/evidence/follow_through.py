@@ -1,12 +1,10 @@
 """Whether a lesson was followed: judged from what a turn wrote and ran, or marked by a person or an agent."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from pmb_lsp.code.changes import Change
-from pmb_lsp.code.rules import allowance_key, applies_to, is_allowed, violations
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.views import Done
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -18,35 +16,18 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.summaries import summarise
 from pmb_lsp.evidence.inference import infer_follow
+from pmb_lsp.rules.lines import Breach, applies_to, breaches_in, is_allowed, violations
 
 
-class Breach(NamedTuple):
-    path: str
-    line: int  # from 0
-    key: str
-
-
-def breaches_in(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[Breach]:
-    """Lines that were written against the lesson's rule. One that was only moved is not new."""
-    broken = partial(violations, lesson.details["rule"])
-    old = Counter(each.before.line_digests[at.line] for each in changes for at in broken(each.before))
-    standing = [(each, line) for each in changes for line in sorted({at.line for at in broken(each.after)})]
-    found = []
-    # Untouched lines use up their own allowance first.
-    for change, line in sorted(standing, key=lambda each: bool(each[0].written(range(each[1], each[1] + 1)))):
-        source = change.after
-        old[source.line_digests[line]] -= 1
-        is_new = old[source.line_digests[line]] < 0
-        if is_new and line in _scope(request, lesson, change) and not is_allowed(lesson, source, line):
-            found.append(Breach(source.path, line, allowance_key(source, line)))
-    return found
+def breaches_of(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[Breach]:
+    return breaches_in(lesson, changes, partial(_scope, request, lesson))
 
 
 def infer_marks(
     request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
 ) -> Iterator[Mark]:
     """`changes` is None where it is not known what the turn wrote."""
-    scopes = [(each, _scope(request, lesson, each)) for each in changes or ()]
+    scopes = [(each, _scope(request, lesson, each.after)) for each in changes or ()]
     touched = [(each, lines) for each, lines in scopes if each.touches(lines)]
     if "rule" in lesson.details and changes:
         rule = lesson.details["rule"]
@@ -57,7 +38,7 @@ def infer_marks(
             for each, lines in checked
             for broken in violations(rule, each.after)
         )
-        if breaches_in(request, lesson, changes):
+        if breaches_of(request, lesson, changes):
             yield Mark("ignored", "rule", turn_id)
         elif checked and not left:
             yield Mark("followed", "rule", turn_id)
@@ -113,10 +94,10 @@ def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
     return lesson
 
 
-def _scope(request: Request, lesson: Memory, change: Change) -> range:
+def _scope(request: Request, lesson: Memory, source: Source) -> range:
     if not _is_narrowed(lesson):
-        return range(len(change.after.lines))
-    placed = memories_on(request, change.after)
+        return range(len(source.lines))
+    placed = memories_on(request, source)
     return next((at.lines for each, at in placed if each.id == lesson.id), range(0))
 
 

@@ -11,7 +11,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.branches.work import origin_of_work, own_events
 from pmb_lsp.engine.checkout.agent_writes import note_changes
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.follow_through import breaches_in, infer_marks, own_edits
+from pmb_lsp.engine.evidence.follow_through import breaches_of, infer_marks, own_edits
 from pmb_lsp.engine.memories.record import find_duplicate
 from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.outcomes.classify import turn_result
@@ -91,7 +91,7 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
         if mark.status != "followed" or _acted_since(request, present[each.id].at, work, changes or [])
     ]
     ruled = (each for each in lessons if "rule" in each.details)
-    caught = [(each, breach) for each in ruled for breach in breaches_in(request, each, changes or [])]
+    caught = [(each, breach) for each in ruled for breach in breaches_of(request, each, changes or [])]
 
     def write() -> None:
         for surfacing, mark in marks:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from pmb_lsp.code.rules import with_rule, with_rule_moved
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_person
@@ -24,6 +23,7 @@ from pmb_lsp.domain.triggers import (
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.permissions import may_only_annotate
+from pmb_lsp.rules.validation import with_rule, with_rule_moved
 
 
 def annotate(

@@ -16,6 +16,7 @@ from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.enforcement import enforcement_edit, save_enforcement
 from pmb_lsp.engine.memories.permissions import require_may_change
 from pmb_lsp.engine.memories.summaries import changed_view
 from pmb_lsp.engine.team.files import FileDraft, StagedFile, note_written, staged_file
@@ -32,6 +33,7 @@ class Step(NamedTuple):
     fields: dict[str, Any]
     reason: str | None = None
     file: FileDraft | None = None  # by default its shared file, if it has one here, follows the fields
+    enforce: bool | None = None  # by default, its enforcement follows the person's change
 
     @property
     def after(self) -> Memory:
@@ -146,7 +148,7 @@ def _attempt(
             is_reanchored = steps[0].after.anchor != subject.anchor
             if is_reanchored and subject.is_placed:
                 change = replace(change, trail=[each.written() for each in engine.trails.of(subject)])
-            change = _commit(request, change, steps, files)
+            change = _commit(request, change, steps, files, undoes)
             if undoes:
                 _resume(request, undoes, is_reanchored)
             return change
@@ -162,12 +164,18 @@ def _resume(request: Request, undone: ChangeRecord, is_reanchored: bool) -> None
 
 
 def _commit(
-    request: Request, change: ChangeRecord, steps: Sequence[Step], files: Sequence[StagedFile]
+    request: Request,
+    change: ChangeRecord,
+    steps: Sequence[Step],
+    files: Sequence[StagedFile],
+    undoes: ChangeRecord | None,
 ) -> ChangeRecord:
     engine, subject, scope = request.engine, steps[0].memory, steps[0].after.scope
     table, pairs = engine.tables[scope], engine.pairs[subject.scope]
     with_file = {file.edit.memory_id: file for file in files}
-    news = [each for each in steps if each.is_news or each.memory.id in with_file]
+    edits = (enforcement_edit(request, each.memory, each.after, each.enforce, undoes) for each in steps)
+    enforcements = {edit.memory_id: edit for edit in edits if edit}
+    news = [each for each in steps if each.is_news or each.memory.id in {*with_file, *enforcements}]
 
     def write() -> str:
         nonlocal change
@@ -181,8 +189,15 @@ def _commit(
         ]
         for edit, lesson in files:
             note_written(request, edit.name, edit.memory_id, lesson)
+        # From the stored revision, which has the new wording's number.
+        saved = [
+            save_enforcement(request, each, enforcements[each.id])
+            for each in added
+            if each.id in enforcements
+        ]
         change = replace(
             change,
+            enforcements=saved,
             revision=table.get(subject.id).revision,
             revisions=[(each.id, each.revision, each.revised_at) for each in added],
             files=[file.edit for file in files],

@@ -8,6 +8,7 @@ from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, RefusedError
 from pmb_lsp.domain.items import require_portable
 from pmb_lsp.domain.memory import Draft, Memory, text_identity
+from pmb_lsp.domain.rule import named_rule
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.triggers import MAX_TRIGGERS
 from pmb_lsp.engine.checkout.request import Request
@@ -125,7 +126,7 @@ def _traits(memory: Memory, triggers: Collection[str]) -> list[str]:
         f"is {memory.state}",
         "is user-wide" if memory.scope == "user" else "belongs to this project",
         f"is on {memory.chosen_anchor}" if memory.chosen_anchor else "has no anchor",
-        f"has the rule {rule['pattern']}" if rule else "has no rule",
+        f"has {named_rule(rule)}" if rule else "has no rule",
         *(f"has {listed(key, memory.details.get(key, []))}" for key in MAX_TRIGGERS if key in triggers),
     ]
 

@@ -2,14 +2,15 @@
 
 import time
 
-from pmb_lsp.code.rules import with_rule
 from pmb_lsp.contract.views import Changed
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError
 from pmb_lsp.domain.memory import Memory, ProposedRule
+from pmb_lsp.domain.rule import digest_of, named_rule
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import Step, make_change
 from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore, without_proposed_rule
+from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.proposals import Proposal
 
 _LENGTH = 1_000  # review shows this much, and nobody should accept what they have not seen
@@ -37,12 +38,12 @@ def proposed_rule(memory: Memory) -> ProposedRule | None:
 
 def rule_stamp(proposed: ProposedRule) -> str:
     """Tells it from one that takes its place."""
-    return "rule {language}: {pattern}".format_map(proposed["rule"])
+    return f"rule {digest_of(proposed['rule'])}"
 
 
 def _step_to_accept_rule(lesson: Memory, proposed: ProposedRule, stamp: str | None) -> Step:
     if stamp not in (None, rule_stamp(proposed)):
-        message = f"The proposal has changed meanwhile, and is now the rule {proposed['rule']['pattern']}."
+        message = f"The proposal has changed meanwhile, and is now {named_rule(proposed['rule'])}."
         raise ChangedMeanwhileError(printable(message), lesson.revision)
     details = with_rule(lesson, proposed["rule"])
     return Step(

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypedDict
 
-from pmb_lsp.code.rules import with_rule
 from pmb_lsp.contract.views import BatchResult, Changed, ItemError, KeyedFactResult
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE, is_person
@@ -31,10 +30,12 @@ from pmb_lsp.engine.branches.work import is_work, origin_of_work, with_origin
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.annotate import with_annotations
 from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.enforcement import NO_RULE_TO_ENFORCE, enforce_new, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import may_only_annotate, require_may_change, require_not_rejected
 from pmb_lsp.engine.memories.relatives import survivor_of
 from pmb_lsp.engine.memories.summaries import new_lesson_view
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.memories import MemoryTable
 
 _ROWS_PER_COMMIT = 250  # few enough that a hook never waits long for the lock
@@ -94,8 +95,12 @@ def remember(
     rule: Any,
     source: str | None = None,
     triggers: dict[str, Any] | None = None,
+    enforce: bool | None = None,
 ) -> Changed:
     """`source` is the text of the file that the anchor's line was counted in."""
+    require_person_to_enforce(request, enforce)
+    if enforce and not rule:
+        raise InvalidInputError(NO_RULE_TO_ENFORCE)
     if source is not None and not _ON_A_LINE.fullmatch(anchor or ""):
         raise InvalidInputError("source is only for an anchor on a line")
     content = require_text(text, "the text")
@@ -105,10 +110,15 @@ def remember(
     with engine.locked():
         if (twin := find_duplicate(request, draft, request.author)) is None:
             stored = engine.commit(request.key, partial(_store, request, item), draft.scope)
-            return new_lesson_view(request.catalog.get(stored["id"]), content)
-    return make_change(
-        request, lambda: [_repeat(request, request.catalog.get(twin.id), draft)], given=content
-    )
+            new = request.catalog.get(stored["id"])
+            if enforce:
+                engine.commit(None, partial(enforce_new, request, new), draft.scope)
+            return new_lesson_view(new, content, is_enforced=bool(enforce))
+
+    def plan() -> list[Step]:
+        return [_repeat(request, request.catalog.get(twin.id), draft)._replace(enforce=enforce)]
+
+    return make_change(request, plan, given=content)
 
 
 def record_keyed_fact(

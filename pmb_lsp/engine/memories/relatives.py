@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from pmb_lsp.code.rules import with_rule_moved
 from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Memory, State
+from pmb_lsp.domain.rule import named_rule
 from pmb_lsp.domain.triggers import own_triggers, triggers_of, with_added
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.rules.validation import with_rule_moved
 from pmb_lsp.store.memories import not_undone
 
 
@@ -70,9 +71,9 @@ def carried_over(memory: Memory, survivor: Memory, *, as_annotation: bool = Fals
     if rule is None or rule == own:
         return changes
     if own or not survivor.is_lesson:
-        obstacle = f"has the rule {own['pattern']}" if own else "is no lesson"
+        obstacle = f"has {named_rule(own)}" if own else "is no lesson"
         raise InvalidInputError(
-            f"{memory.id} would lose its rule {rule['pattern']}, since {survivor.id} {obstacle}; "
+            f"{memory.id} would lose {named_rule(rule)}, since {survivor.id} {obstacle}; "
             "remove that rule first, or keep both"
         )
     ruled = Details(rule=rule)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_args
 
-from pmb_lsp.code.rules import allowance_key, with_rule, with_rule_moved
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.contract.views import Changed, GoalView, MemoryView, SharingChanged
+from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent, is_person, is_teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import MAX_NAME_LENGTH, require_choice, require_number, require_portable
@@ -21,12 +21,13 @@ from pmb_lsp.domain.memory import (
     with_status,
     without_branch,
 )
-from pmb_lsp.domain.rule import read_rule
+from pmb_lsp.domain.rule import ABOUT_LINES, form_of, read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import read_triggers, triggers_of, with_triggers
 from pmb_lsp.engine.branches.work import is_abandoned, origin_of_work
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.enforcement import require_enforceable, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
 from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
 from pmb_lsp.engine.memories.undo import reverted
@@ -35,6 +36,8 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, new_name, text_of
 from pmb_lsp.engine.team.unseen import as_seen_now, unseen_changes
 from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.rules.lines import allowance_key
+from pmb_lsp.rules.validation import with_rule, with_rule_moved
 from pmb_lsp.store.memories import UNDO_OF
 
 _Fields = dict[str, Any]
@@ -49,10 +52,14 @@ def edit(
     why: str | None,
     revision: int | None = None,
     triggers: dict[str, Any] | None = None,
+    enforce: bool | None = None,
 ) -> Changed:
     """An empty anchor detaches the memory from its code, and an empty rule or trigger is removed."""
     given = read_triggers(triggers or {})
+    require_person_to_enforce(request, enforce)
     if text is None and anchor is None and rule is None and not given:
+        if enforce is not None:
+            return _set_enforcement(request, memory_id, enforce, revision)
         raise InvalidInputError("nothing to change: give a new text, anchor, rule or trigger")
     place = request.resolve_anchor(require_text(anchor, "the anchor", MAX_NAME_LENGTH)) if anchor else None
 
@@ -62,10 +69,7 @@ def edit(
         if anchor is not None:
             changed["anchor"] = place
         if rule is not None:
-            new, old = read_rule(rule) if rule else None, memory.details.get("rule")
-            if new and old and isinstance(rule, str) and not (place and language_of(place.path)):
-                new["language"] = old["language"]  # only the pattern was given
-            changed["details"] = without_proposed_rule(with_rule(replace(memory, **changed), new))
+            changed["details"] = _with_written_rule(replace(memory, **changed), rule, place)
         elif place:
             changed["details"] = with_rule_moved(replace(memory, **changed))
         if given:
@@ -74,9 +78,24 @@ def edit(
 
     def plan() -> list[Step]:
         memory = as_seen(request, memory_id, revision, replacing=given)
-        return [Step(memory, "edit", changes(memory), reason_from(why))]
+        step = Step(memory, "edit", changes(memory), reason_from(why), enforce=enforce)
+        if enforce:
+            require_enforceable(step.after)
+        return [step]
 
     return make_change(request, plan, given=text)
+
+
+def _set_enforcement(request: Request, memory_id: str, on: bool, revision: int | None = None) -> Changed:
+    """It is a revision, so the lesson's history shows it, and from then on no agent can change the lesson."""
+
+    def plan() -> list[Step]:
+        lesson = as_seen(request, memory_id, revision)
+        if on:
+            require_enforceable(lesson)
+        return [Step(lesson, "enforce" if on else "stop enforcing", {}, enforce=on)]
+
+    return make_change(request, plan)
 
 
 def confirm(request: Request, memory_id: str, revision: int | None = None) -> Changed:
@@ -111,8 +130,8 @@ def allow(request: Request, memory_id: str, path: str, line: int) -> Changed:
     key = allowance_key(source, line)
 
     def changes(memory: Memory) -> _Fields:
-        if "rule" not in memory.details:
-            raise InvalidInputError(f"the memory {memory.id} has no rule")
+        if "rule" not in memory.details or form_of(memory.details["rule"]) not in ABOUT_LINES:
+            raise InvalidInputError(f"the memory {memory.id} has no rule about lines")
         return {"details": memory.details | {"allowed": sorted({*memory.details.get("allowed", []), key})}}
 
     return _revise(request, memory_id, "allow", changes)
@@ -255,6 +274,14 @@ def _revise(
         return [Step(memory, action, fields_of(memory), reason)]
 
     return make_change(request, plan)
+
+
+def _with_written_rule(lesson: Memory, written: Any, new_anchor: Anchor | None) -> Details:
+    new, old = read_rule(written) if written else None, lesson.details.get("rule", {})
+    keeps_language = isinstance(written, str) and not (new_anchor and language_of(new_anchor.path))
+    if new and "pattern" in old and keeps_language:
+        new["language"] = old["language"]  # only the pattern was given
+    return without_proposed_rule(with_rule(lesson, new))
 
 
 def _confirm_file(request: Request, memory_id: str, revision: int | None) -> Changed:

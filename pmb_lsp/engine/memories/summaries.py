@@ -7,6 +7,7 @@ from pmb_lsp.contract.sentences import listed, named, on_branch, quoted, trigger
 from pmb_lsp.contract.views import Action, Changed, Done
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.rule import named_rule, placed_rule, rule_text, what_enforcing_does
 from pmb_lsp.domain.triggers import MAX_TRIGGERS, absent_from, triggers_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.shapes import memory_view
@@ -22,6 +23,7 @@ _HEADINGS = {
     "annotate": "Annotated",
     "confirm": "Confirmed",
     "edit": "Edited",
+    "enforce": "Enforced",
     "forget": "Forgotten",
     "keep apart": "Kept",
     "mark followed": "Marked followed",
@@ -33,6 +35,7 @@ _HEADINGS = {
     "restore": "Restored",
     "share": "Shared",
     "start trial": "Trial started",
+    "stop enforcing": "No longer enforced",
     "stop trial": "Trial stopped",
     "unpin": "Unpinned",
     "unshare": "No longer shared",
@@ -49,8 +52,10 @@ def changed_view(request: Request, change: ChangeRecord, given: str | None = Non
         return {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
 
 
-def new_lesson_view(lesson: Memory, given: str) -> Changed:
+def new_lesson_view(lesson: Memory, given: str, *, is_enforced: bool) -> Changed:
     sentences = [f"Remembered, {_place(lesson)}: {quoted(lesson.content)}.", *_on_secrets(given)]
+    if is_enforced:
+        sentences.append(f"On this machine, {what_enforcing_does(lesson.details['rule'])}.")
     undo = Action(label="Undo", command="pmb.forget", argument={"id": lesson.id, "revision": lesson.revision})
     return {**memory_view(lesson), "also": None, "done": " ".join(sentences), "undo": undo}
 
@@ -85,7 +90,7 @@ def heading_of(change: ChangeRecord) -> str:
 def side_effects(request: Request, change: ChangeRecord) -> list[str]:
     """Sentences on what it did to memories, beyond what its heading says."""
     with request.engine.locked():
-        return [*_on_itself(request, change), *_on_others(request.engine, change)]
+        return [*_on_itself(request, change), *_on_enforcement(change), *_on_others(request.engine, change)]
 
 
 def file_verb(existed: bool, exists: bool) -> str:
@@ -148,11 +153,11 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
         yield f"is told only {on_branch(after.branch_name)}" if after.branch else "is told on every branch"
     rule, old_rule = after.details.get("rule"), before.details.get("rule")
     if rule and (rule != old_rule or str(after.chosen_anchor) != str(before.chosen_anchor)):
-        replaced = old_rule and old_rule["pattern"] != rule["pattern"]
-        instead = f", in place of {old_rule['pattern']}" if old_rule and replaced else ""
-        yield f"has the rule {rule['pattern']} on {after.chosen_anchor or 'the whole project'}{instead}"
+        replaced = old_rule and rule_text(old_rule) != rule_text(rule)
+        instead = f", in place of {named_rule(old_rule)}" if old_rule and replaced else ""
+        yield f"has {placed_rule(rule, after.chosen_anchor)}{instead}"
     elif old_rule and not rule:
-        yield f"lacks the rule {old_rule['pattern']}"
+        yield f"lacks {named_rule(old_rule)}"
     yield from trigger_news(triggers_of(before), triggers_of(after))
     for memory_id in sorted({*after.details.get("apart_from", ())} - {*before.details.get("apart_from", ())}):
         yield f"is kept apart from {other(memory_id)}"
@@ -161,7 +166,7 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
 def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
     proposed, earlier = after.details.get("proposed_rule"), before.details.get("proposed_rule")
     if proposed and proposed != earlier:
-        yield f"The rule {proposed['rule']['pattern']} is a proposal, and waits for a person in review."
+        yield f"As a proposal, {named_rule(proposed['rule'])} waits for a person in review."
     elif earlier and not proposed and earlier["rule"] != after.details.get("rule"):
         yield f"The rule that {earlier['author']} proposed has left review."
     if after.state == "merged" != before.state and (
@@ -183,6 +188,17 @@ def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str
         yield f"Its trial is paused, as {obstacle}." if obstacle else "Its trial goes on."
     if after.is_lesson and after.wording == after.revision and engine.records.surfacings.latest(before):
         yield "Its evidence starts again with the new words."
+
+
+def _on_enforcement(change: ChangeRecord) -> Iterator[str]:
+    for memory_id, before, after in change.enforcements:
+        whose = "Its" if memory_id == change.memory_id else "The other's"
+        if after and not before:
+            yield f"On this machine, {what_enforcing_does(after['details']['rule'])}."
+        elif before and not after and change.action != "stop enforcing":
+            yield f"{whose} rule is no longer enforced."
+        elif before and after and any(before[key] != after[key] for key in ("details", "anchor")):
+            yield f"{whose} rule is enforced in this version."
 
 
 def _on_trial(change: ChangeRecord) -> Iterator[str]:

@@ -18,6 +18,7 @@ from pmb_lsp.domain.memory import Memory, Scope
 from pmb_lsp.domain.pacing import PollBudget
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.checkouts import Checkouts
+from pmb_lsp.engine.state.enforcements import Enforcements
 from pmb_lsp.engine.state.ledger import Ledger
 from pmb_lsp.engine.state.priority import Priority
 from pmb_lsp.engine.state.rejections import RejectionIndex
@@ -88,7 +89,8 @@ class Engine:
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
-        self.ledger = Ledger(self.records, project)
+        self.enforcements = Enforcements(table.database for table in self.tables.values())
+        self.ledger = Ledger(self.records, project, self.enforcements)
         self.workbench = Workbench()
         self.catalog = Catalog()  # the newest revisions. A request reads its own checkout's
         self.checkouts = Checkouts(self.catalog, self.tables["project"], self._index_version)
@@ -269,6 +271,7 @@ class Engine:
         if self.checkouts.take_in(changed) or any(memory.anchor or memory.is_lesson for memory in changed):
             self.on_memory_change()
         self.ledger.invalidate()
+        self.enforcements.invalidate()
         self.changes.announce()
 
     def _index_version(self, lesson: Memory, key: str) -> None:

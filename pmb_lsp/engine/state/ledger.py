@@ -6,6 +6,7 @@ from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.state.enforcements import Enforcements
 from pmb_lsp.evidence.descriptions import summary, trial_standing
 from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.record import Evidence, Totals, Trial
@@ -15,6 +16,7 @@ from pmb_lsp.store.records import Records
 
 log = logging.getLogger(__name__)
 
+ENFORCED = "the lesson is enforced, and so never withheld"
 _UNSERVED = {
     "gone": "the lesson's code is gone",
     "elsewhere": "the lesson's code is on another branch",
@@ -23,7 +25,8 @@ _UNSERVED = {
 
 
 class Ledger:
-    def __init__(self, records: Records, database: Database) -> None:
+    def __init__(self, records: Records, database: Database, enforcements: Enforcements) -> None:
+        self._enforcements = enforcements
         self._database = database
         self._records = records
         self._totals: dict[str, Totals] = {}
@@ -62,6 +65,8 @@ class Ledger:
 
     def evidence(self, lesson: Memory, code: State = "here") -> Evidence:
         lifetime, obstacle = self.totals(lesson.id), obstacle_to_trial(lesson) or _UNSERVED.get(code)
+        if lesson.id in self._enforcements:
+            obstacle = obstacle or ENFORCED
         return Evidence(
             lifetime,
             lifetime.of_wording(lesson.wording),

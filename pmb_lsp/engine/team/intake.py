@@ -10,7 +10,6 @@ from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
 from pmb_lsp.code.anchors.globs import fault_of
-from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE, is_agent, is_me, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -22,6 +21,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
 from pmb_lsp.engine.team.identity import describes, has_anchor
 from pmb_lsp.exchange.shared_files import SharedLesson
+from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.memories import meaning_of
 
 log = logging.getLogger(__name__)

@@ -170,6 +170,7 @@ def _listed(request: Request, shared: SharedSettings) -> ListedMemory:
         "inferred_triggers": {"commands": [], "files": []},
         "stale": None,
         "elsewhere": False,
+        "enforced": False,
         "summary": None,
         "status": None,
         "trial": None,

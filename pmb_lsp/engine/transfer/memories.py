@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.code.anchors.trail import Sighting
-from pmb_lsp.code.rules import with_rule
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -25,6 +24,7 @@ from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edi
 from pmb_lsp.engine.transfer.revisions import History
 from pmb_lsp.engine.transfer.shared_lessons import Source, counterpart, decide_shared, displace
 from pmb_lsp.exchange.records import Record
+from pmb_lsp.rules.validation import with_rule
 
 _STANDING_FIELDS = ("state", "scope", "pinned", "importance")
 _REVISION_FIELDS = ("revision", "wording", "action", "reason", "revised_at")

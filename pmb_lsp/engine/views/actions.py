@@ -29,6 +29,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         partial(action_on, memory),
         is_live and listed["stale"] and located.state not in ("ambiguous", "waiting"),
     )
+    can_enforce = is_lesson and "rule" in memory.details and not listed["enforced"]
     menu = [
         (not is_live and memory.state != "superseded", on("Restore", "pmb.restore")),
         (can_confirm, on("Still true", "pmb.confirm")),
@@ -37,6 +38,8 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         (is_lesson, on("Mark ignored", "pmb.markIgnored")),
         (is_live, on("Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned)),
         (is_lesson, on(rule_label, "pmb.edit", asks="rule")),
+        (can_enforce, on("Enforce its rule", "pmb.edit", enforce=True)),
+        (listed["enforced"], on("Stop enforcing its rule", "pmb.edit", enforce=False)),
         (is_lesson and not always, on("Give it at every start", "pmb.edit", always=True)),
         (is_lesson and always, on("Stop giving it at every start", "pmb.edit", always=False)),
         (

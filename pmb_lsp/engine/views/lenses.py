@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import islice
 
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.rules import is_allowed, violations
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.sentences import quoted
 from pmb_lsp.contract.views import Annotation, Change, Offer, ViolationView
@@ -16,6 +15,7 @@ from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.views.actions import anchor_offer
+from pmb_lsp.rules.lines import is_allowed, violations
 
 _HEADLINE_LENGTH = 60
 _MESSAGE_LENGTH = 300

@@ -152,6 +152,7 @@ def list_entry(request: Request, located: Located) -> ListedMemory:
         "inferred_triggers": {"commands": [*inferred.commands], "files": [*inferred.files]},
         "stale": stale,
         "elsewhere": is_elsewhere,
+        "enforced": request.is_enforced(located.memory.id),
         "summary": summary(evidence) if evidence else None,
         "status": _status(evidence, stale) if evidence else None,
         "trial": _trial(evidence) if evidence else None,

@@ -9,6 +9,7 @@ from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
 from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, LESSON_KINDS, Memory
+from pmb_lsp.domain.rule import placed_rule
 from pmb_lsp.domain.text import count, headline, printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.branches.upkeep import follow_branches
@@ -135,8 +136,8 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
     if evidence := evidence_of(request, located):
         yield from _evidence_concerns(request.engine, memory, evidence)
     if proposed := proposed_rule(memory):
-        rule = f"{proposed['rule']['pattern']} on {memory.chosen_anchor or 'the whole project'}"
-        yield "proposed rule", printable(f"{proposed['author']} proposes the rule {rule}")
+        rule = placed_rule(proposed["rule"], memory.chosen_anchor)
+        yield "proposed rule", printable(f"{proposed['author']} proposes {rule}")
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
     if fault := fault_in_file(request, memory):
         yield "faulty file", fault

@@ -6,6 +6,7 @@ from itertools import takewhile
 from pmb_lsp.contract.sentences import trigger_news
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.rule import named_rule
 from pmb_lsp.domain.text import headline, printable
 from pmb_lsp.domain.triggers import own_triggers
 from pmb_lsp.engine.checkout.agent_writes import last_writer
@@ -64,6 +65,7 @@ def _common_length(one: list[str], other: list[str]) -> int:
 
 
 def _rule(lesson: Memory) -> str:
-    if rule := lesson.details.get("rule"):
-        return f"the rule {rule['pattern']} in {rule['language'] or 'any language'}"
-    return "no rule"
+    rule = lesson.details.get("rule", {})
+    if "pattern" in rule:
+        return f"{named_rule(rule)} in {rule['language'] or 'any language'}"
+    return named_rule(rule) if rule else "no rule"

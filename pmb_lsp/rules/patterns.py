@@ -1,16 +1,15 @@
-"""Checkable rules: patterns that must not appear, matched by ast-grep. A rule is data, and runs nothing."""
+"""Patterns of code that must not appear, matched by ast-grep."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ast_grep_py import SgNode, SgRoot
 
-from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
+from pmb_lsp.code.syntax.languages import LANGUAGES, Language
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Details, Draft
 from pmb_lsp.domain.rule import Rule
 
 # Each `$$$` can match in many ways, and they multiply.
@@ -20,16 +19,7 @@ _ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
 _HOLE = re.compile(r"\$[A-Z_][A-Z_0-9]*")
 
 
-class Violation(NamedTuple):
-    """Lines count from 0, and columns are code points."""
-
-    line: int
-    start: int
-    end_line: int
-    end: int
-
-
-def _require_valid(rule: Rule) -> None:
+def require_pattern(rule: Rule) -> None:
     languages = [LANGUAGES[rule["language"]]] if rule["language"] in LANGUAGES else list(LANGUAGES.values())
     pattern = rule["pattern"]
     if rule["language"] not in (None, *LANGUAGES):
@@ -46,57 +36,18 @@ def _require_valid(rule: Rule) -> None:
         )
 
 
-def violations(rule: Rule, source: Source) -> list[Violation]:
-    language, pattern = source.language, rule["pattern"]
-    if language is None or not _is_written_in(rule, language):
-        return []
+def matches_in(pattern: str, source: Source) -> list[tuple[int, int, int, int]]:
+    """The line and the column that each starts and ends at."""
+    assert source.language is not None
     if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
         return []  # spares most keystrokes a parse
-    matcher = _matcher(pattern, language)
+    matcher = _matcher(pattern, source.language)
     nodes = root.find_all(matcher) if matcher and (root := _parsed(source)) else []
     ranges = (node.range() for node in nodes)
-    return [Violation(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
+    return [(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
 
 
-def allowance_key(source: Source, line: int) -> str:
-    """One allowed case: this line, in this function. A copy of it elsewhere is flagged again."""
-    symbol = source.symbol_around(line)
-    return f"{symbol.name if symbol else source.path}#{source.line_digests[line]:06x}"
-
-
-def is_allowed(lesson: Draft, source: Source, line: int) -> bool:
-    return "allowed" in lesson.details and allowance_key(source, line) in lesson.details["allowed"]
-
-
-def with_rule(lesson: Draft, rule: Rule | None) -> Details:
-    """The lesson's details with this rule, once it is known to be valid. It takes its anchor's language."""
-    details = lesson.details.copy()
-    details.pop("rule", None)
-    details.pop("allowed", None)
-    if rule is None:
-        return details
-    if not lesson.is_lesson:
-        raise InvalidInputError(f"only a lesson can have a rule, not a {lesson.kind}")
-    language = language_of(lesson.chosen_anchor.path) if lesson.chosen_anchor else None
-    rule = Rule(pattern=rule["pattern"], language=rule["language"] or (language.name if language else None))
-    _require_valid(rule)
-    return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
-
-
-def with_rule_moved(lesson: Draft) -> Details:
-    """For a lesson with a new anchor. Left in its old language, its rule would never match there."""
-    rule = lesson.details.get("rule")
-    language = language_of(lesson.anchor.path) if lesson.anchor else None
-    if rule is None or language is None or _is_written_in(rule, language):
-        return lesson.details
-    return with_rule(lesson, Rule(pattern=rule["pattern"], language=None))
-
-
-def applies_to(rule: Rule, source: Source) -> bool:
-    return source.language is not None and _is_written_in(rule, source.language)
-
-
-def _is_written_in(rule: Rule, language: Language) -> bool:
+def is_written_in(rule: Rule, language: Language) -> bool:
     return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
 
 

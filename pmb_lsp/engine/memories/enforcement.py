@@ -1,0 +1,62 @@
+"""What a change does to a lesson's enforcement. Only the person at this machine can alter that."""
+
+from pmb_lsp.domain.author import is_me
+from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.state.enforcements import binding_of
+from pmb_lsp.store.changes import ChangeRecord, EnforcementEdit
+from pmb_lsp.store.enforcements import EnforcedVersion, EnforcementTable, version_to_enforce
+
+NO_RULE_TO_ENFORCE = "only a lesson with a rule can be enforced; give it one first"
+
+
+def require_person_to_enforce(request: Request, enforce: bool | None) -> None:
+    if enforce is not None and not is_me(request.author):
+        raise RefusedError("only a person can turn enforcement on or off; ask the user to")
+
+
+def require_enforceable(lesson: Memory) -> None:
+    if lesson.state != "live":
+        raise InvalidInputError(f"{lesson.id} is {lesson.state}, so it cannot be enforced")
+    if "rule" not in lesson.details:
+        raise InvalidInputError(NO_RULE_TO_ENFORCE)
+
+
+def enforcement_edit(
+    request: Request, before: Memory, after: Memory, enforce: bool | None, undoes: ChangeRecord | None
+) -> EnforcementEdit | None:
+    """None if it stays as it is. `enforce` is what the person asked for, if anything. Hold the lock."""
+    old = request.engine.enforcements.versions.get(before.id)
+    if not is_me(request.author):
+        return None
+    undone = (
+        next((each for each in undoes.enforcements if each.memory_id == before.id), None) if undoes else None
+    )
+    new: EnforcedVersion | None
+    if undone and undone.after == old:
+        new = undone.before
+    elif enforce is not None:
+        new = version_to_enforce(after) if enforce else None
+    elif old and (
+        binding_of(before) != binding_of(after) or not request.engine.enforcements.outdated(before)
+    ):
+        # A forgetting ends it. Bringing back an older version of somebody else's does not.
+        new = old if undoes and request.engine.enforcements.outdated(before) else version_to_enforce(after)
+    else:
+        new = old
+    is_moved = old is not None and before.scope != after.scope
+    return EnforcementEdit(before.id, old, new) if new != old or is_moved else None
+
+
+def enforce_new(request: Request, lesson: Memory) -> None:
+    """In a transaction of the lesson's store."""
+    save_enforcement(request, lesson, EnforcementEdit(lesson.id, None, version_to_enforce(lesson)))
+
+
+def save_enforcement(request: Request, lesson: Memory, edit: EnforcementEdit) -> EnforcementEdit:
+    """In a transaction of the lesson's store, once its new revision is there and has a wording."""
+    if edit.after and edit.after["content"] == lesson.content:
+        edit = edit._replace(after={**edit.after, "wording": lesson.wording})
+    EnforcementTable(request.engine.tables[lesson.scope].database).put(lesson.id, edit.after)
+    return edit

@@ -1,0 +1,1 @@
+"""What breaks a lesson's rule. A rule is data, and runs nothing."""

@@ -1,0 +1,48 @@
+"""Gives a lesson a rule, once that is known to be one that can be broken."""
+
+from pmb_lsp.code.anchors.globs import fault_of
+from pmb_lsp.code.syntax.languages import language_of
+from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.memory import Details, Draft
+from pmb_lsp.domain.rule import Rule, form_of
+from pmb_lsp.rules.expressions import require_expression
+from pmb_lsp.rules.patterns import is_written_in, require_pattern
+from pmb_lsp.rules.starts import require_starts
+
+
+def with_rule(lesson: Draft, rule: Rule | None) -> Details:
+    """The lesson's details with this rule. A pattern takes its anchor's language."""
+    details = lesson.details.copy()
+    details.pop("rule", None)
+    details.pop("allowed", None)
+    if rule is None:
+        return details
+    if not lesson.is_lesson:
+        raise InvalidInputError(f"only a lesson can have a rule, not a {lesson.kind}")
+    if "pattern" in rule:
+        language = language_of(lesson.chosen_anchor.path) if lesson.chosen_anchor else None
+        rule = {**rule, "language": rule["language"] or (language.name if language else None)}
+    require_valid(rule)
+    return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
+
+
+def with_rule_moved(lesson: Draft) -> Details:
+    """For a lesson with a new anchor. Left in its old language, a pattern would never match there."""
+    rule = lesson.details.get("rule", {})
+    language = language_of(lesson.anchor.path) if lesson.anchor else None
+    if "pattern" not in rule or language is None or is_written_in(rule, language):
+        return lesson.details
+    return with_rule(lesson, Rule(pattern=rule["pattern"], language=None))
+
+
+def require_valid(rule: Rule) -> None:
+    match form := form_of(rule):
+        case "pattern":
+            require_pattern(rule)
+        case "never_write":
+            require_expression(rule["never_write"])
+        case "never_edit" | "also_change":
+            if fault := fault_of(rule[form]):
+                raise InvalidInputError(f"invalid {form}: the glob {fault}")
+        case "never_run" | "run":
+            require_starts(rule)
