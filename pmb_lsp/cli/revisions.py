@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import command, engine_api, id_argument, one_line, report, report_change, say, warn
+from pmb_lsp.cli.rule_options import rule_options, written_rule
 from pmb_lsp.contract.commands import perform
 from pmb_lsp.contract.selection import Failure, SelectionChanged, distinct_ids
 from pmb_lsp.contract.sentences import secrets_notice
@@ -18,12 +19,6 @@ _ANCHOR_HELP = "path, path:LINE, path::Class.method or a glob, from the reposito
 _SCOPES = click.Choice(["project", "user"])
 _HOW_TO_REDACT = "To redact them, which cannot be undone: pmb-lsp redact --yes"
 _ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
-_rule_option = click.option(
-    "--rule", metavar="PATTERN", help="An ast-grep pattern that must not appear in its code, or '' for none."
-)
-_language_option = click.option(
-    "--language", metavar="NAME", help="The rule's language, if the anchor does not tell."
-)
 _when_option = click.option(
     "--when", multiple=True, metavar="PHRASE", help="A task or symptom in which it matters. Repeat for more."
 )
@@ -65,18 +60,11 @@ def _replacing(entries: tuple[str, ...], remove: bool, flags: str) -> list[str] 
     return [*entries] if entries or remove else None
 
 
-def _rule(pattern: str | None, language: str | None) -> object:
-    if language and not pattern:
-        raise click.UsageError("--language is the language of a --rule")
-    return {"pattern": pattern, "language": language} if language else pattern
-
-
 @command()
 @click.argument("text")
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The code that it is about: {_ANCHOR_HELP}")
 @click.option("--scope", type=_SCOPES, default="project", help="With user, it applies in every repository.")
-@_rule_option
-@_language_option
+@rule_options
 @_when_option
 @_command_option
 @click.option("--always", is_flag=True, help="Give it at the start of every conversation.")
@@ -84,12 +72,12 @@ def remember(
     text: str,
     anchor: str | None,
     scope: str,
-    rule: str | None,
-    language: str | None,
+    enforce: bool | None,
     when: tuple[str, ...],
     commands: tuple[str, ...],
     always: bool,
     workspace: Path,
+    **rule_flags: str | None,
 ) -> None:
     """Record a lesson.
 
@@ -97,12 +85,17 @@ def remember(
       pmb-lsp remember "Never use float for money" --at shop/money.py::to_cents
       pmb-lsp remember "Never edit a shipped migration" --at 'migrations/*.sql'
       pmb-lsp remember "Log, never print" --at 'shop/**/*.py' --rule 'print($$$)'
+      pmb-lsp remember "Use uv, never pip" --never-run pip --instead uv --enforce
+      pmb-lsp remember "Lint before you commit" --run 'make lint' --before 'git commit'
       pmb-lsp remember "Keep pull requests small" --scope user
       pmb-lsp remember "Run make lint first" --command 'git commit' --when 'opening a pull request'
     """
-    memories, new_rule = engine_api(workspace).memories, _rule(rule, language)
+    rule = written_rule(rule_flags)
     triggers = {"when": [*when], "commands": [*commands], "always": always}
-    report_change(memories.remember(text=text, anchor=anchor, scope=scope, rule=new_rule, triggers=triggers))
+    remembered = engine_api(workspace).memories.remember(
+        text=text, anchor=anchor, scope=scope, rule=rule, triggers=triggers, enforce=enforce
+    )
+    report_change(remembered)
 
 
 @command()
@@ -111,8 +104,7 @@ def remember(
 @click.option("--at", "anchor", metavar="ANCHOR", help=f"The new anchor, or '' for none: {_ANCHOR_HELP}")
 @click.option("--why", help="The reason, kept in its history.")
 @click.option("--scope", type=_SCOPES, help="Move it to this repository, or to all.")
-@_rule_option
-@_language_option
+@rule_options
 @_when_option
 @click.option("--no-when", is_flag=True, help="Remove its phrases.")
 @_command_option
@@ -126,24 +118,26 @@ def edit(
     anchor: str | None,
     why: str | None,
     scope: str | None,
-    rule: str | None,
-    language: str | None,
+    enforce: bool | None,
     when: tuple[str, ...],
     no_when: bool,
     commands: tuple[str, ...],
     no_commands: bool,
     always: bool | None,
     workspace: Path,
+    **rule_flags: str | None,
 ) -> None:
     """Change a memory's text, anchor, rule, triggers or scope. Its history keeps the old one.
 
-    The phrases or commands that you give replace those that it has.
+    The rule, phrases or commands that you give replace those that it has. --instead, --before or
+    --language alone changes that part of its rule, and '' removes that part.
 
     Examples:
       pmb-lsp edit ID --text "Use Decimal for money" --why "Say what to do"
       pmb-lsp edit ID --at shop/prices.py::to_cents
       pmb-lsp edit ID --at '' --scope user
       pmb-lsp edit ID --command 'git commit' --command 'git push' --no-always
+      pmb-lsp edit ID --never-edit 'gen/**' --enforce
     """
     triggers = read_triggers(
         {
@@ -152,15 +146,22 @@ def edit(
             "always": always,
         }
     )
-    api, new_rule, changes = engine_api(workspace), _rule(rule, language), []
+    api, changes = engine_api(workspace), []
+    rule = written_rule(rule_flags, lambda: api.browsing.show(memory_id=memory_id)["details"].get("rule", {}))
     corrections = api.corrections
     # An anchor is set in the project's scope, where any kind is allowed. A shared lesson's move is refused,
     # which must come before words that were meant to be private reach its file.
     if scope == "project" or (scope and api.browsing.show(memory_id=memory_id)["shared"]):
         changes.append(corrections.move(memory_id=memory_id, scope=scope))
-    if not scope or triggers or (text, anchor, new_rule) != (None, None, None):
+    if not scope or triggers or (text, anchor, rule, enforce) != (None, None, None, None):
         edited = corrections.edit(
-            memory_id=memory_id, text=text, anchor=anchor, rule=new_rule, why=why, triggers={**triggers}
+            memory_id=memory_id,
+            text=text,
+            anchor=anchor,
+            rule=rule,
+            why=why,
+            triggers={**triggers},
+            enforce=enforce,
         )
         changes.append(edited)
     if scope == "user":
