@@ -113,7 +113,7 @@ def test_a_rule_on_a_persons_lesson_waits_in_review(project, agent):
     lesson, editor = project.remember(TEXT, FILE), project.editor()
 
     def propose(pattern):
-        assert "is a proposal" in agent.call("annotate_lesson", ulid=lesson, rule=pattern)["done"]
+        assert "As a proposal" in agent.call("annotate_lesson", ulid=lesson, rule=pattern)["done"]
         [entry] = editor.command("pmb.review")
         assert (entry["reasons"], entry["details"]) == (
             [f"agent:test-agent proposes the rule {pattern} on {FILE}"],

@@ -74,7 +74,7 @@ def test_a_pattern_matches_code_and_not_comments_or_strings(path, pattern, code)
         (" ", "is empty"),
         ("x" * 1_001, "too long"),
         ({"pattern": "x", "language": "cobol"}, "unknown language"),
-        ({"pattern": "x", "fix": "rm -rf"}, "only a pattern and a language"),
+        ({"pattern": "x", "fix": "rm -rf"}, "only pattern and language"),
     ],
 )
 def test_an_invalid_rule_is_refused_with_the_reason(rule, reason):

@@ -61,9 +61,9 @@ def has_files(rule: Rule) -> bool:
     return form_of(rule) not in _WITHOUT_FILES
 
 
-def digest_of(rule: Rule) -> str:
+def digest_of(rule: Rule, anchor: str = "") -> str:
     """Tells a lesson's rule from its earlier ones."""
-    return f"{zlib.crc32(ascii(sorted(rule.items())).encode()):08x}"
+    return f"{zlib.crc32((ascii(sorted(rule.items())) + anchor).encode()):08x}"
 
 
 def rule_text(rule: Rule) -> str:

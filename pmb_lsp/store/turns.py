@@ -19,6 +19,16 @@ _TURNS = """
 _HOOKED = "EXISTS (SELECT 1 FROM conversations c WHERE c.id = conversation AND hooked)"
 # A hooked turn that no stop ended was interrupted, or lost events.
 _UNLESS_STOPPED = f"doubt = coalesce(doubt, iif(ending IS NULL AND {_HOOKED}, 'no_stop', NULL))"
+_OF_A_TURN = (
+    "outcomes",
+    "contests",
+    "surfacings",
+    "follow_marks",
+    "draws",
+    "turn_aliases",
+    "calls",
+    "chances",
+)
 _CLOCK_SLACK_SECONDS = 5
 _TURNS_OF_A_CONVERSATION = 20  # seldom more
 
@@ -82,7 +92,7 @@ class TurnTable(Table):
         previous = self._value(
             "SELECT max(id) FROM turns WHERE conversation = ? AND id < ?", turn.conversation, turn_id
         )
-        for table in ("outcomes", "contests", "surfacings", "follow_marks", "draws", "turn_aliases", "calls"):
+        for table in _OF_A_TURN:
             self._execute(f"UPDATE {table} SET turn_id = ? WHERE turn_id = ?", previous, turn_id)
         self._execute(
             "INSERT INTO turn_aliases SELECT conversation, agent_turn, ? FROM turns"

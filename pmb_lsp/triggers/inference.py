@@ -1,4 +1,4 @@
-"""Works out from a lesson's text which commands and files it concerns.
+"""Works out from a lesson's text and rule which commands and files it concerns.
 
 A wrong guess costs one needless note. A guess never limits a lesson or its rule, and is never stored.
 """
@@ -6,13 +6,14 @@ A wrong guess costs one needless note. A guess never limits a lesson or its rule
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.triggers import own_triggers
 
 _MOST = 6
 _READ = 2_000  # characters of a lesson
+_RULES_COMMANDS, _RULES_FILES = ("never_run", "instead", "run", "before"), ("never_edit",)
 
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 # Programs whose names are no ordinary word, and those that are.
@@ -77,7 +78,10 @@ def inferred_triggers(lesson: Draft) -> Inferred:
     named = _quoted_commands(text, only_to_run=is_anchored), () if is_anchored else _commands_in_prose(text)
     commands = () if own_triggers(lesson)["commands"] else chain(*named)
     files = () if is_anchored else _files(text)
-    return Inferred(tuple(dict.fromkeys(commands))[:_MOST], tuple(dict.fromkeys(files))[:_MOST])
+    rule = cast(dict[str, str], lesson.details.get("rule", {}))
+    by_rule = ([rule[key] for key in keys if key in rule] for keys in (_RULES_COMMANDS, _RULES_FILES))
+    both = (chain(*each) for each in zip(by_rule, (commands, files), strict=True))
+    return Inferred(*(tuple(dict.fromkeys(each))[:_MOST] for each in both))
 
 
 def is_about_every_step(lesson: Draft) -> bool:

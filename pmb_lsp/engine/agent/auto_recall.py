@@ -16,15 +16,12 @@ from pmb_lsp.engine.agent.delivery import best_lessons, by_standing
 from pmb_lsp.engine.agent.rationing import ration
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.follow_through import breaches_of
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.state.context import Call, Context
-from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.outcomes.journal import listed
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.recall.words import terms
-from pmb_lsp.rules.lines import Breach
 from pmb_lsp.triggers.commands import Start, programs_related_to
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
@@ -113,24 +110,6 @@ def calls_of_last_turn(request: Request, context: Context, conversation: str) ->
         for each in lessons
         if each.id in ignored or (each.id, each.wording) not in present
     ]
-
-
-def calls_of_breaches(
-    request: Request, conversation: str, work: Work, paths: Sequence[str]
-) -> list[tuple[Call, list[Breach]]]:
-    """Each broken rule, even if its lesson has been shown, but each line only once."""
-    engine = request.engine
-    with engine.locked():
-        ruled, known = request.catalog.ruled(), engine.records.surfacings.caught(conversation)
-    changes = work.snapshot.changes(paths) if ruled else None
-    found = []
-    for lesson in ruled if changes else ():
-        breaches = breaches_of(request, lesson, changes or [])
-        if new := [each for each in breaches if (lesson.id, each.key) not in known]:
-            places = listed([f"{each.path}:{each.line + 1}" for each in new])
-            why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"
-            found.append((Call(lesson, "broken", why, remark), new))
-    return found
 
 
 def hints_for_errors(request: Request, context: Context, runs: Sequence[Run]) -> list[str]:

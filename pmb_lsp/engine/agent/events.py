@@ -9,16 +9,15 @@ from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.agent import auto_recall, moves, unrecorded
+from pmb_lsp.engine.agent import auto_recall, moves, refusals, rule_checks, unrecorded
 from pmb_lsp.engine.agent.corrections import keep_correction
 from pmb_lsp.engine.agent.event_log import log_event, new_losses
 from pmb_lsp.engine.agent.injection import answer
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
-from pmb_lsp.engine.evidence.follow_through import own_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
-from pmb_lsp.engine.state.context import Call, Context, UnsurePrompt
+from pmb_lsp.engine.state.context import Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import Announcement, Work
 from pmb_lsp.engine.team.sync import try_shared_files
@@ -35,6 +34,8 @@ _KEPT_OF_A_COMMAND = 1_000
 def observe(request: Request, event: Event) -> Injection | None:
     engine, conversation = request.engine, event["conversation"]
     request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
+    if event["kind"] == "attempt":  # it may never run, so it is no part of the record
+        return refusals.refuse_attempt(request, event)
     request, event = moves.follow(request, event)
     with engine.locked():
         if engine.records.conversations.is_scheduled(conversation, event.get("digest", "")):
@@ -67,11 +68,11 @@ def _with_notice(injection: Injection | None, notice: str | None) -> Injection |
 
 
 def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
-    notice = _settle_speaker(request, event, turn) if event["kind"] == "stop" and turn else None
+    at_stop = _end_turn(request, event, turn) if event["kind"] == "stop" and turn else None
     if event["kind"] in ("prompt", "stop", "end"):
         conclude_ended_turns(request)
-    if notice:
-        return {"id": 0, "text": "", "notice": notice}
+    if at_stop:
+        return at_stop
     work = _work_of(request, event, turn) if turn else None
     paths = auto_recall.checkout_files(request, event["cwd"], event.get("paths", []))
     context = _take_note(request, event, work, paths)
@@ -86,7 +87,8 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
     calls = auto_recall.calls_of_paths(request, context, event["cwd"], touched)
     if event["kind"] == "edit" and turn and work:
         EditorTurns(request).note_agents_edit(paths)
-        calls += _report_breaches(request, event, work, own_edits(request, turn, paths))
+    if event["kind"] in WRITING and turn:
+        calls += rule_checks.calls_of_deed(request, event, turn, work)
     if event["kind"] == "edit" and paths:
         calls += auto_recall.calls_of_edit(request, context)
     if line:
@@ -118,6 +120,14 @@ def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
             late.is_shared = True
             return late
     return None
+
+
+def _end_turn(request: Request, event: Event, turn: Turn) -> Injection | None:
+    is_over = not event.get("waiting")
+    refusal = refusals.send_back(request, event, turn) if is_over else None
+    if is_over and not refusal:
+        rule_checks.judge_stop(request, event, turn)
+    return _with_notice(refusal, _settle_speaker(request, event, turn))
 
 
 def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
@@ -191,19 +201,6 @@ def _answer_prompt(request: Request, event: Event, turn: Turn, context: Context)
             context.unsure_prompt = UnsurePrompt(turn.id, prompt, event["digest"])
             return injection
     return _with_notice(injection, keep_correction(request, turn, prompt, event.get("prompt_length", 0)))
-
-
-def _report_breaches(request: Request, event: Event, work: Work, paths: list[str]) -> list[Call]:
-    broken = auto_recall.calls_of_breaches(request, event["conversation"], work, paths)
-
-    def write() -> None:
-        for call, breaches in broken:
-            for each in breaches:
-                request.engine.records.surfacings.catch(event["conversation"], call.lesson, each.key)
-
-    if broken:
-        request.engine.commit(None, write)
-    return [call for call, _ in broken]
 
 
 def _join_to_previous(engine: Engine, turn: Turn) -> None:

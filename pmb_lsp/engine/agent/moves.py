@@ -58,4 +58,4 @@ def _checkout_named(request: Request, event: Event) -> Checkout | None:
     found = list(dict.fromkeys(filter(None, map(request.checkout.worktree_of, paths))))
     if len(found) > 1 and line:  # `git fetch && cd ../fix && pytest` is about where its check ran
         found.sort(key=lambda each: bool(runs_of_event(request.moved_to(each), event)))
-    return found[-1] if found else request.checkout if event["kind"] == "command" else None
+    return found[-1] if found else request.checkout if "command" in event else None

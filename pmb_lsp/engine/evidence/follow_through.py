@@ -1,18 +1,18 @@
 """Whether a lesson was followed: judged from what a turn wrote and ran, or marked by a person or an agent."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from pmb_lsp.code.changes import Change
-from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.views import Done
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.evidence import Follow, Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.chances import is_about_lines, outcome_of, record_chances
+from pmb_lsp.engine.evidence.rule_scope import lines_of
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.summaries import summarise
 from pmb_lsp.evidence.inference import infer_follow
@@ -20,18 +20,55 @@ from pmb_lsp.rules.lines import Breach, applies_to, breaches_in, is_allowed, vio
 
 
 def breaches_of(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[Breach]:
-    return breaches_in(lesson, changes, partial(_scope, request, lesson))
+    return breaches_in(lesson, changes, partial(lines_of, request, lesson))
+
+
+def judge_lines(
+    request: Request,
+    turn: Turn,
+    at: float,
+    read_changes: Callable[[], Sequence[Change] | None],
+    *,
+    is_whole_turn: bool = False,
+) -> list[tuple[Memory, list[Breach]]]:
+    """Records the chances of the rules about lines. Returns the breaches, each only once in a conversation.
+
+    A whole turn is a chance only for what no edit has reported, such as a line that a command wrote.
+    """
+    engine, records = request.engine, request.engine.records
+    with engine.locked():
+        ruled = [*filter(is_about_lines, request.catalog.ruled())]
+    if not ruled or not (changes := read_changes()):
+        return []
+    found = [(each, breaches_of(request, each, changes)) for each in ruled]
+    kept = [each for each, breaches in found if not breaches and _checked(request, each, changes)]
+    with engine.locked():
+        known = records.surfacings.caught(turn.conversation)
+        earlier = {each.memory_id for each in records.chances.in_turn(turn.conversation, turn.id)}
+        news = ((each, [b for b in breaches if (each.id, b.key) not in known]) for each, breaches in found)
+        broken = [(each, breaches) for each, breaches in news if breaches]
+        outcomes = [(each, outcome_of(True)) for each in kept if not (is_whole_turn and each.id in earlier)]
+        outcomes += [(each, outcome_of(False)) for each, _ in broken]
+
+        def write() -> None:
+            record_chances(records, turn, at, outcomes)
+            for lesson, breaches in broken:
+                for each in breaches:
+                    records.surfacings.catch(turn.conversation, lesson, each.key)
+
+        if outcomes:
+            engine.commit(None, write, durable=bool(broken))
+    return broken
 
 
 def infer_marks(
     request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
 ) -> Iterator[Mark]:
     """`changes` is None where it is not known what the turn wrote."""
-    scopes = [(each, _scope(request, lesson, each.after)) for each in changes or ()]
+    scopes = [(each, lines_of(request, lesson, each.after)) for each in changes or ()]
     touched = [(each, lines) for each, lines in scopes if each.touches(lines)]
-    if "rule" in lesson.details and changes:
-        rule = lesson.details["rule"]
-        checked = [(each, lines) for each, lines in touched if applies_to(rule, each.after)]
+    if is_about_lines(lesson) and changes:
+        rule, checked = lesson.details["rule"], _checked(request, lesson, changes)
         # Code that already broke the rule, and still does, says nothing either way.
         left = lesson.is_placed and any(
             broken.line in lines and not is_allowed(lesson, each.after, broken.line)
@@ -94,11 +131,11 @@ def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
     return lesson
 
 
-def _scope(request: Request, lesson: Memory, source: Source) -> range:
-    if not _is_narrowed(lesson):
-        return range(len(source.lines))
-    placed = memories_on(request, source)
-    return next((at.lines for each, at in placed if each.id == lesson.id), range(0))
+def _checked(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[tuple[Change, range]]:
+    """The changes to the lines that its rule covers, with those lines."""
+    applying = (each for each in changes if applies_to(lesson.details["rule"], each.after))
+    scopes = ((each, lines_of(request, lesson, each.after)) for each in applying)
+    return [(each, lines) for each, lines in scopes if each.touches(lines)]
 
 
 def _is_narrowed(lesson: Memory) -> bool:

@@ -11,7 +11,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.branches.work import origin_of_work, own_events
 from pmb_lsp.engine.checkout.agent_writes import note_changes
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.follow_through import breaches_of, infer_marks, own_edits
+from pmb_lsp.engine.evidence.follow_through import infer_marks, judge_lines, own_edits
 from pmb_lsp.engine.memories.record import find_duplicate
 from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.outcomes.classify import turn_result
@@ -36,8 +36,9 @@ def conclude_ended_turns(request: Request) -> None:
 def _conclude(request: Request, turn: Turn, work: Work) -> None:
     """A turn's work in one checkout."""
     engine = request.engine
-    changes = _changes_of(request, turn, work)
+    changes = changes_of(request, turn, work)
     note_changes(engine, request.checkout, (each.after.path for each in changes or []))
+    judge_lines(request, turn, turn.ended_at or turn.started_at, lambda: changes, is_whole_turn=True)
     _judge(request, turn, work, changes)
     with engine.locked():
         outcomes = engine.records.outcomes.of(turn.id)
@@ -65,7 +66,7 @@ def _take_ended(request: Request) -> list[tuple[Turn, Work]]:
     return ended
 
 
-def _changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None:
+def changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None:
     """Beside others' work, only the files that this one's hooks reported are known to be its own."""
     with request.engine.locked():
         beside = request.engine.records.turns.overlapping(request.root, turn)
@@ -90,14 +91,10 @@ def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | Non
         # What was written before the lesson arrived cannot have followed it.
         if mark.status != "followed" or _acted_since(request, present[each.id].at, work, changes or [])
     ]
-    ruled = (each for each in lessons if "rule" in each.details)
-    caught = [(each, breach) for each in ruled for breach in breaches_of(request, each, changes or [])]
 
     def write() -> None:
         for surfacing, mark in marks:
             surfacings.mark(surfacing.id, mark, ENGINE)
-        for lesson, breach in caught:
-            surfacings.catch(turn.conversation, lesson, breach.key)
 
     if marks:
         engine.commit(None, write)

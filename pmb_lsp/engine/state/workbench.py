@@ -112,6 +112,7 @@ class Workbench:
         self.edits: dict[Path, Edits] = {}  # by checkout
         self.editing = threading.Lock()  # taken before the engine's lock, never inside it
         self.concluding = threading.Lock()  # likewise
+        self.judging = threading.Lock()  # likewise
         self.erasing = threading.Lock()  # likewise
         self.sharing = threading.RLock()  # likewise
         # When which conversation's hooks reported an edit of which file.
