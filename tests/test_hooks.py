@@ -170,8 +170,8 @@ def test_what_a_frozen_engine_missed_is_spooled_bare_and_taken_in_once_and_in_or
     for each in (story[-1], ran("pytest", "1 passed in 0.1s"), event("Stop")):
         hook(project, each)
 
-    assert [(each["kind"], each["room"]) for each in kept] == [("prompt", 0), ("command", 0)]
-    assert "Private" not in json.dumps(kept)
+    assert [(each["kind"], each["room"]) for each in kept] == [("prompt", 0), *[("command", 0)] * 2]
+    assert "private" not in json.dumps([{**each, "cwd": ""} for each in kept]).lower()
     assert SECRET not in json.dumps(kept)
     assert spooled(machine) == []
     assert outcomes(project) == [("fail",), ("pass",)]

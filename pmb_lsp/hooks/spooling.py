@@ -28,8 +28,11 @@ def spool_event(store: StoreFolder, connection: Connection, event: Event) -> Non
         kept["command"], kept["finished"] = redacted(command[-MAX_OUTPUT:]), False
     if output := event.get("output"):
         kept["output"] = redacted(output)
-    if event["kind"] != "command" or _is_check(in_checkout(settings, Path(connection.root)), event):
-        spool.put(store.spool, {"checkout": connection.root, "event": kept})
+    if event["kind"] == "command" and not _is_check(in_checkout(settings, Path(connection.root)), event):
+        # A rule need only know that something ran, which may have been the command that it asks for.
+        kept["command"], kept["output"] = "", None
+    kept.pop("can_send_back", None)
+    spool.put(store.spool, {"checkout": connection.root, "event": kept})
 
 
 def _is_check(settings: Settings, event: Event) -> bool:

@@ -50,8 +50,8 @@ class Watch:
         rule = self.rule
         if "never_run" in rule:
             return self._forbidden_in(line)
-        if "run" in rule and not line.steps:  # it cannot be parsed, and may have been the run
-            self.is_met |= all(word in line.text for word in unwrapped(rule["run"]).words)
+        if "run" in rule and not line.steps:  # it is lost or cannot be parsed, and may have been the run
+            self.is_met |= not line.text or all(word in line.text for word in unwrapped(rule["run"]).words)
         found = []
         for step in line.steps:
             found += self.edit(line.written_by_hand(step))

@@ -50,7 +50,7 @@ def deed_of(request: Request, event: Event) -> Deed:
     """What an edit or a command did, or what an attempt would do."""
     paths = paths_of(request, event)
     line = CommandLine(event.get("command", ""), event["cwd"], request.root, event.get("exit_code"))
-    return lambda watch: watch.edit(paths) + (watch.command(line) if line.text else [])
+    return lambda watch: watch.edit(paths) + (watch.command(line) if "command" in event else [])
 
 
 def paths_of(request: Request, event: Event) -> list[str]:

@@ -7,10 +7,11 @@ from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates.verdicts import is_shared
-from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.permissions import as_seen, is_a_persons, may_only_annotate
 from pmb_lsp.engine.memories.relatives import active_subfacts, carried_over, kept_apart, merged
 from pmb_lsp.engine.memories.revise import reason_from
+from pmb_lsp.engine.memories.steps import Step
 
 
 def merge(
@@ -25,9 +26,10 @@ def merge(
         is_annotation = may_only_annotate(engine, survivor, request.author)
         gained = carried_over(memory, survivor, as_annotation=is_annotation)
         action = ANNOTATE if is_annotation else "carry over"
+        enforce = memory.id in engine.enforcements and "rule" in memory.details
         return [
             Step(memory, "merge", *merged(memory, survivor, reason)),
-            Step(survivor, action, gained, f"from {memory.id}" if gained else None),
+            Step(survivor, action, gained, f"from {memory.id}" if gained else None, enforce=enforce or None),
         ]
 
     answer = make_change(request, plan)

@@ -21,8 +21,9 @@ from pmb_lsp.domain.triggers import (
     with_added,
 )
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.permissions import may_only_annotate
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.rules.validation import with_rule, with_rule_moved
 
 

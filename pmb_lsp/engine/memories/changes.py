@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ulid import ULID
 
@@ -18,30 +18,12 @@ from pmb_lsp.domain.memory import ANNOTATE, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.enforcement import enforcement_edit, save_enforcement
 from pmb_lsp.engine.memories.permissions import require_may_change
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.memories.summaries import changed_view
-from pmb_lsp.engine.team.files import FileDraft, StagedFile, note_written, staged_file
+from pmb_lsp.engine.team.files import StagedFile, note_written, staged_file
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.team.unseen import as_seen_now
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
-
-
-class Step(NamedTuple):
-    """One memory's next revision. With no news and no reason, it only holds the memory as it is."""
-
-    memory: Memory
-    action: str
-    fields: dict[str, Any]
-    reason: str | None = None
-    file: FileDraft | None = None  # by default its shared file, if it has one here, follows the fields
-    enforce: bool | None = None  # by default, its enforcement follows the person's change
-
-    @property
-    def after(self) -> Memory:
-        return replace(self.memory, **self.fields)
-
-    @property
-    def is_news(self) -> bool:
-        return bool(self.reason) or self.after != self.memory
 
 
 class _OvertakenError(Exception):
@@ -173,7 +155,7 @@ def _commit(
     engine, subject, scope = request.engine, steps[0].memory, steps[0].after.scope
     table, pairs = engine.tables[scope], engine.pairs[subject.scope]
     with_file = {file.edit.memory_id: file for file in files}
-    edits = (enforcement_edit(request, each.memory, each.after, each.enforce, undoes) for each in steps)
+    edits = (enforcement_edit(request, each, undoes) for each in steps)
     enforcements = {edit.memory_id: edit for edit in edits if edit}
     news = [each for each in steps if each.is_news or each.memory.id in {*with_file, *enforcements}]
 

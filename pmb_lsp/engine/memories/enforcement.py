@@ -4,9 +4,10 @@ from pmb_lsp.domain.author import is_me
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.state.enforcements import binding_of
 from pmb_lsp.store.changes import ChangeRecord, EnforcementEdit
-from pmb_lsp.store.enforcements import EnforcedVersion, EnforcementTable, version_to_enforce
+from pmb_lsp.store.enforcements import EnforcementTable, version_to_enforce
 
 NO_RULE_TO_ENFORCE = "only a lesson with a rule can be enforced; give it one first"
 
@@ -23,30 +24,27 @@ def require_enforceable(lesson: Memory) -> None:
         raise InvalidInputError(NO_RULE_TO_ENFORCE)
 
 
-def enforcement_edit(
-    request: Request, before: Memory, after: Memory, enforce: bool | None, undoes: ChangeRecord | None
-) -> EnforcementEdit | None:
-    """None if it stays as it is. `enforce` is what the person asked for, if anything. Hold the lock."""
-    old = request.engine.enforcements.versions.get(before.id)
+def enforcement_edit(request: Request, step: Step, undoes: ChangeRecord | None) -> EnforcementEdit | None:
+    """None if it stays as it is. Hold the lock."""
+    lesson, enforcements = step.memory, request.engine.enforcements
     if not is_me(request.author):
         return None
-    undone = (
-        next((each for each in undoes.enforcements if each.memory_id == before.id), None) if undoes else None
-    )
-    new: EnforcedVersion | None
-    if undone and undone.after == old:
-        new = undone.before
-    elif enforce is not None:
-        new = version_to_enforce(after) if enforce else None
-    elif old and (
-        binding_of(before) != binding_of(after) or not request.engine.enforcements.outdated(before)
-    ):
-        # A forgetting ends it. Bringing back an older version of somebody else's does not.
-        new = old if undoes and request.engine.enforcements.outdated(before) else version_to_enforce(after)
-    else:
-        new = old
-    is_moved = old is not None and before.scope != after.scope
-    return EnforcementEdit(before.id, old, new) if new != old or is_moved else None
+    old = new = enforcements.versions.get(lesson.id)
+    undone = [
+        each
+        for each in (undoes.enforcements if undoes else ())
+        if (each.memory_id, each.after) == (lesson.id, old)
+    ]
+    # A pin or a rewording does not show that the person has looked at somebody else's rule.
+    is_reviewed = step.action == "confirm" or (not undoes and binding_of(lesson) != binding_of(step.after))
+    if undone:
+        new = undone[0].before
+    elif step.enforce is not None:
+        new = version_to_enforce(step.after) if step.enforce else None
+    elif old and (is_reviewed or not enforcements.outdated(lesson)):
+        new = version_to_enforce(step.after)
+    is_moved = old is not None and lesson.scope != step.after.scope
+    return EnforcementEdit(lesson.id, old, new) if new != old or is_moved else None
 
 
 def enforce_new(request: Request, lesson: Memory) -> None:

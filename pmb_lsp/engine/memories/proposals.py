@@ -8,8 +8,9 @@ from pmb_lsp.domain.memory import Memory, ProposedRule
 from pmb_lsp.domain.rule import digest_of, named_rule
 from pmb_lsp.domain.text import printable, require_text
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.revise import reworded, steps_to_forget, steps_to_restore, without_proposed_rule
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.proposals import Proposal
 

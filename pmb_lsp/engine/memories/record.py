@@ -29,10 +29,11 @@ from pmb_lsp.domain.triggers import read_triggers, require_room, triggers_of, wi
 from pmb_lsp.engine.branches.work import is_work, origin_of_work, with_origin
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.annotate import with_annotations
-from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.enforcement import NO_RULE_TO_ENFORCE, enforce_new, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import may_only_annotate, require_may_change, require_not_rejected
 from pmb_lsp.engine.memories.relatives import survivor_of
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.memories.summaries import new_lesson_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.rules.validation import with_rule

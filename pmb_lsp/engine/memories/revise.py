@@ -26,10 +26,11 @@ from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import read_triggers, triggers_of, with_triggers
 from pmb_lsp.engine.branches.work import is_abandoned, origin_of_work
 from pmb_lsp.engine.checkout.request import PATIENTLY, Request
-from pmb_lsp.engine.memories.changes import Step, make_change
+from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.enforcement import require_enforceable, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
 from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.state.engine import Engine

@@ -13,8 +13,9 @@ from pmb_lsp.domain.memory import CHECKOUT, FILE_DETAILS, FOLLOW_BRANCH, Memory
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import relatives
-from pmb_lsp.engine.memories.changes import Step, already_made, change_evidence, make_change
+from pmb_lsp.engine.memories.changes import already_made, change_evidence, make_change
 from pmb_lsp.engine.memories.permissions import require_movable, require_newest
+from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.memories.summaries import changed_view, revised_in, summarise
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import version_of

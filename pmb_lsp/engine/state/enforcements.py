@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.rule import has_files
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.enforcements import EnforcedVersion, EnforcementTable, as_enforced
@@ -41,5 +42,6 @@ class Enforcements:
 
 def binding_of(lesson: Memory) -> object:
     """What an enforcement is bound to. A shared file names no line."""
-    anchor = lesson.chosen_anchor
-    return lesson.state, lesson.details.get("rule"), anchor and anchor.portable
+    rule = lesson.details.get("rule")
+    anchor = lesson.chosen_anchor if rule and has_files(rule) else None
+    return lesson.state, rule, anchor and anchor.portable

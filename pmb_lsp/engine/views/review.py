@@ -25,6 +25,7 @@ from pmb_lsp.engine.team.files import fault_in_file
 from pmb_lsp.engine.team.settings import waiting_settings
 from pmb_lsp.engine.team.unseen import unseen_changes
 from pmb_lsp.engine.views.actions import anchor_offer
+from pmb_lsp.engine.views.enforced_versions import outdated_enforcements
 from pmb_lsp.engine.views.lists import evidence_of
 from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
 from pmb_lsp.engine.views.shared_changes import describe_change
@@ -70,10 +71,13 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     abandoned = {each.id: each for each in abandoned_work(request)}
     news = {each.lesson.id: each for each in unseen_changes(request)}
     extra = abandoned | proposed | ruled | paired | {key: each.lesson for key, each in news.items()}
+    outdated = {lesson.id: (lesson, reason) for lesson, reason in outdated_enforcements(request)}
+    extra |= {key: lesson for key, (lesson, _) in outdated.items()}
     memories, crowded_out = [*({each.id: each for each in live} | extra).values()], _crowded_out(request)
     entries: list[tuple[int, ReviewEntry]] = []
     for each in request.locate(memories, patience=PATIENTLY):
-        memory, concerns, pair = each.memory, {}, None
+        memory, pair = each.memory, None
+        concerns = {"enforced version": outdated[memory.id][1]} if memory.id in outdated else {}
         if memory.id in news:
             concern = "changed file" if memory.state == "live" else "removed file"
             concerns[concern] = describe_change(request, news[memory.id])

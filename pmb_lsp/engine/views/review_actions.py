@@ -15,6 +15,7 @@ from pmb_lsp.store.proposals import Proposal
 
 # The most pressing first, each with its actions.
 CONCERNS = {
+    "enforced version": ("enforce anew", "stop enforcing"),
     "hurts": ("reword", "stop", "forget"),
     "fewer passes": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
@@ -67,6 +68,7 @@ def _actions(
 ) -> dict[str, Action | None]:
     """By the names in `CONCERNS`. None does not apply."""
     on, offer = partial(action_on, located.memory), anchor_offer(request, located)
+    has_a_rule = located.memory.state == "live" and "rule" in located.memory.details
     is_always = "always" in located.memory.details
     rule, is_undoable = proposed_rule(located.memory), _is_undoable(request, located)
     return {
@@ -82,6 +84,8 @@ def _actions(
         "not always": on("Stop giving it at every start", "pmb.edit", always=False) if is_always else None,
         "try": on("Start a trial", "pmb.trial", on=True) if trial == "offered" else None,
         "stop": on("Stop its trial", "pmb.trial", on=False) if trial in ("running", "paused") else None,
+        "enforce anew": on("Enforce it as it is now", "pmb.edit", enforce=True) if has_a_rule else None,
+        "stop enforcing": on("Stop enforcing", "pmb.edit", enforce=False),
         "pin": on("Pin", "pmb.pin", pinned=True),
         "accept": on("Accept the proposal", "pmb.accept", proposal=proposal.stamp) if proposal else None,
         "accept rule": on("Accept the rule", "pmb.accept", proposal=rule_stamp(rule)) if rule else None,
