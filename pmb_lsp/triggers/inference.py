@@ -45,9 +45,9 @@ _FILE_NAME = re.compile(
 )
 _CODE = re.compile(r"(?=.*(?:[a-z][A-Z]|\w[._]\w))\w+(?:\.\w+)*")
 _NAMED_FOLDER = re.compile(r"`([\w-]+)` (?:package|folder|directory|module|crate)\b")
-_TESTS = "{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
+TEST_FILES = "{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
 _KINDS_OF_FILE = {
-    _TESTS: r"(?i:\b(?:in|each|every|of|writ(?:e|ing)|new) (?:[\w-]+ )?tests?\b|\btest (?:function|file|case)"
+    TEST_FILES: r"(?i:\b(?:in|each|every|of|writ(?:e|ing)|new) (?:[\w-]+ )?tests?\b|\btest (?:function|file|case)"
     r"|\bsubtests?\b|\bfixtures?\b|\bmock(?:s|ing)?\b)",
     "*.py": r"\bPython\b",
     "*.go": r"(?<=[a-z] )Go\b",
