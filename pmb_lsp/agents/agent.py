@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     Record = dict[str, Any]
     Voice = Literal["person", "agent", "tool"]
 
-    # What a transcript reader is handed. `exchange.transcripts` implements and documents both.
+    # What a transcript reader is handed. `exchange` implements and documents these.
     class TranscriptFile(Protocol):
         path: Path
 
@@ -34,8 +34,26 @@ if TYPE_CHECKING:
         def select(self, sql: str, *values: object) -> list[Any]: ...
         def feed_rows(self, take: Callable[[Any], None], sql: str, *values: object) -> int: ...
 
+    class ActLog(Protocol):
+        cwd: str
+
+        def prompt(self, call: object, at: object) -> None: ...
+        def interrupt(self) -> None: ...
+        def command(
+            self, call: object, at: object, line: str, *, folder: str = "", entry: object = ""
+        ) -> None: ...
+        def edit(
+            self, call: object, at: object, path: str, old: str, new: str | None, *, entry: object = ""
+        ) -> None: ...
+        def result(
+            self, call: object, *, has_run: bool, exit_code: object = None, old: object = None
+        ) -> None: ...
+
     class Dialogue(Protocol):
         conversation: str
+
+        @property
+        def acts(self) -> ActLog: ...
 
         def is_empty(self) -> bool: ...
         def say(self, key: object, speaker: Voice, at: object, text: str) -> object: ...

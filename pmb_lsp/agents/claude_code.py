@@ -193,14 +193,25 @@ class ClaudeCodeTranscripts(TranscriptReader):
         return [("", first.get("cwd"))] if first else []
 
     def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
-        return file.feed(lambda record: self._take(dialogue, record))
+        from pmb_lsp.agents.acts import take_claude_code
+
+        def take(record: Record) -> None:
+            if not re.fullmatch(_HOUSEKEEPING, record["type"]):
+                dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
+                is_said = not any(map(record.get, _NOT_SAID))
+                if is_said:
+                    self._take(dialogue, record)
+                take_claude_code(dialogue.acts, record, may_prompt=is_said and not self._is_automatic(record))
+
+        subagents = sorted(file.path.with_suffix("").glob("subagents/**/agent-*.jsonl"))
+        skipped = file.feed(take)
+        for path in subagents:
+            file.feed(lambda record: take_claude_code(dialogue.acts, record, may_prompt=False), path)
+        return skipped
 
     def _take(self, dialogue: Dialogue, record: Record) -> None:
-        if re.fullmatch(_HOUSEKEEPING, record["type"]) or any(map(record.get, _NOT_SAID)):
-            return
         speaker, content = _VOICES[record["type"]], record["message"]["content"]
         key, at = record.get("uuid"), record.get("timestamp")
-        dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
         if speaker == "person" and self._is_automatic(record):
             dialogue.overhear(content)
             return

@@ -109,7 +109,10 @@ class CodexTranscripts(TranscriptReader):
         return [] if header is None or "subagent" in str(header.get("source")) else [("", header.get("cwd"))]
 
     def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        from pmb_lsp.agents.acts import take_codex
+
         header = self._header(file) or {}
+        dialogue.acts.cwd = str(header.get("cwd") or "")
         dialogue.conversation = str(header.get("id", dialogue.conversation))
         # Another agent prompts Codex when it runs as an MCP server, and a timer prompts an automation.
         is_typed = header.get("source") != "mcp" and header.get("thread_source") in (None, "user")
@@ -123,6 +126,9 @@ class CodexTranscripts(TranscriptReader):
             event, at = record["payload"], record.get("timestamp")
             if event["type"] == "item_completed":
                 self._take_item(dialogue, prompter, event["item"], at)
+                take_codex(dialogue.acts, event["item"], at)
+            elif event["type"] == "turn_aborted":
+                dialogue.acts.interrupt()
             elif has_no_items and event["type"] in ("user_message", "agent_message"):
                 speaker = prompter if event["type"] == "user_message" else "agent"
                 dialogue.say(None, speaker, at, event["message"])

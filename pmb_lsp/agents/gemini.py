@@ -170,7 +170,17 @@ class GeminiTranscripts(TranscriptReader):
             file.feed(
                 lambda each: typed.setdefault(each["sessionId"], set()).add(own_words(each["message"])), log
             )
-        return file.feed(lambda record: self._take(dialogue, typed, record))
+        dialogue.acts.cwd = next((folder for _, folder in self.conversations_in(file) if folder), "")
+        skipped = file.feed(lambda record: self._take(dialogue, typed, record))
+        for path in sorted((file.path.parent / os.path.basename(dialogue.conversation)).glob("*.jsonl")):
+            file.feed(lambda record: self._take_acts(dialogue, record), path)  # a subagent's
+        return skipped
+
+    def _take_acts(self, dialogue: Dialogue, record: Record) -> None:
+        from pmb_lsp.agents.acts import take_gemini
+
+        for call in record.get("toolCalls", ()):
+            take_gemini(dialogue.acts, call, record.get("timestamp"))
 
     def _take(self, dialogue: Dialogue, typed: dict[str, set[str]], record: Record) -> None:
         if "sessionId" in record:
@@ -187,6 +197,7 @@ class GeminiTranscripts(TranscriptReader):
             for call in record.get("toolCalls", ()):
                 dialogue.call(call.get("id"), at, call["name"], call.get("args"))
                 dialogue.overhear(call.get("result"))
+            self._take_acts(dialogue, record)
         else:
             raise LookupError(record["type"])  # counted as skipped
 
@@ -201,6 +212,8 @@ class GeminiTranscripts(TranscriptReader):
         words = own_words(shown or sent)
         is_typed = dialogue.conversation not in typed or any(words in each for each in typed.values())
         dialogue.say(record["id"], "person" if is_typed else "tool", record.get("timestamp"), words)
+        if is_typed and words:
+            dialogue.acts.prompt(record["id"], record.get("timestamp"))
 
 
 class Gemini(Agent):

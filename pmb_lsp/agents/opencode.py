@@ -104,6 +104,18 @@ class OpencodeTranscripts(TranscriptReader):
         return file.select("SELECT id, directory FROM session WHERE parent_id IS NULL ORDER BY id DESC")
 
     def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
+        from pmb_lsp.agents.acts import take_opencode
+
+        def take_act(row: tuple[int, str, str]) -> None:
+            if (piece := json.loads(row[2]))["type"] == "tool":
+                dialogue.acts.cwd = row[1]
+                take_opencode(dialogue.acts, piece, row[0] / 1000)
+
+        with_subagents = (
+            "SELECT part.time_created, directory, part.data FROM session JOIN part ON session_id = session.id"
+            " WHERE ? IN (session.id, parent_id) ORDER BY part.time_created, part.id"
+        )
+        file.feed_rows(take_act, with_subagents, dialogue.conversation)
         sql = (
             "SELECT part.id, part.time_created, message.data, part.data"
             " FROM part JOIN message ON message.id = message_id"
@@ -126,6 +138,8 @@ class OpencodeTranscripts(TranscriptReader):
             raise LookupError(piece["type"])  # counted as skipped
         elif "time" not in piece or "end" in piece["time"]:  # else it is still being written
             dialogue.say(key, _VOICES[message["role"]], at, _unquoted(piece["text"]))
+            if message["role"] == "user":
+                dialogue.acts.prompt(key, at)
 
 
 def _unquoted(prompt: str) -> str:

@@ -15,7 +15,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.exchange.formats import CONVERSATIONS, FORMATS, recognise
-from pmb_lsp.exchange.records import AGENT, Message
+from pmb_lsp.exchange.records import AGENT, Conversation, Message
 from pmb_lsp.recall.documents import best_stretch, search_markdown
 from pmb_lsp.recall.query import MAX_QUERY_LENGTH
 from pmb_lsp.recall.words import search_terms, terms
@@ -54,11 +54,25 @@ def origin(request: Request, memory_id: str) -> Origin | None:
     agent, transcript = noted
     messages = [Message(*row) for row in stored]
     if not messages or messages[-1].at < memory.occurred_at:
-        homes = {**os.environ, "HOME": str(Path.home())}
-        messages = _read_transcript(memory.session, agent, transcript, homes) or messages
+        read = read_again(memory.session, agent, transcript)
+        messages = [said for each in read for said in each.messages] or messages
     if not messages:
         return None
     return {"conversation": memory.session, "agent": agent, "text": _words_around(memory, messages, agent)}
+
+
+def read_again(conversation: str, agent: str, transcript: str) -> list[Conversation]:
+    """Nothing if the agent has deleted it, or writes a format that is not known."""
+    homes = {**os.environ, "HOME": str(Path.home())}
+    usual = FORMATS[agent].usual_files(homes) if has_one_transcript_file(agent) else ()
+    for file in [Path(transcript)] if transcript else usual:
+        try:
+            for format_, part in recognise(file, CONVERSATIONS):
+                if part.name in ("", conversation):
+                    return format_.read(part).conversations
+        except (OSError, InvalidInputError) as error:
+            log.warning("a transcript cannot be read: %s", error)
+    return []
 
 
 def _in_conversations(request: Request, query: str) -> list[PassageView]:
@@ -95,19 +109,6 @@ def _scaled(passages: list[PassageView], wanted: list[str]) -> list[PassageView]
         return []
     share = max(1, len({*wanted} & {*search_terms(passages[0]["content"])})) / len({*wanted})
     return [each | {"score": round(share * each["score"] / passages[0]["score"], 3)} for each in passages]
-
-
-def _read_transcript(conversation: str, agent: str, transcript: str, homes: dict[str, str]) -> list[Message]:
-    """Nothing if the agent has deleted it, or writes a format that is not known."""
-    usual = FORMATS[agent].usual_files(homes) if has_one_transcript_file(agent) else ()
-    for file in [Path(transcript)] if transcript else usual:
-        try:
-            for format_, part in recognise(file, CONVERSATIONS):
-                if part.name in ("", conversation):
-                    return [said for each in format_.read(part).conversations for said in each.messages]
-        except (OSError, InvalidInputError) as error:
-            log.warning("a transcript cannot be read: %s", error)
-    return []
 
 
 def _words_around(memory: Memory, messages: list[Message], agent: str) -> str:

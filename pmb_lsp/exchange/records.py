@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pmb_lsp.domain.acts import Act
+
 AGENT, TOOL = "agent", "tool"  # speakers, beside people
 SEPARATOR = ": "  # after each heading of an item
 
@@ -24,6 +26,7 @@ class Conversation:
     id: str
     agent: str
     messages: list[Message]
+    acts: Sequence[Act] = ()  # its subagents' too
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip, headline
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.exchange import records
+from pmb_lsp.exchange.acts import ActLog
 from pmb_lsp.exchange.json_files import feed, head, is_taken
 from pmb_lsp.exchange.records import Format, ImportBatch, Message, Part, Record
 from pmb_lsp.store.foreign import read_only, table_names
@@ -28,6 +29,7 @@ class Dialogue:
     def __init__(self, agent: str, conversation: str = "") -> None:
         self.agent = agent
         self.conversation = conversation
+        self.acts = ActLog()
         self._messages: dict[str, Message] = {}
         self._at = 0.0
         # In order, all that the conversation held, and whether the person said it.
@@ -63,8 +65,10 @@ class Dialogue:
             self.overhear(inner)
 
     def conversations(self) -> list[records.Conversation]:
-        messages = list(self._messages.values())
-        return [records.Conversation(self.conversation, self.agent, messages)] if messages else []
+        messages, acts = list(self._messages.values()), self.acts.in_order()
+        return (
+            [records.Conversation(self.conversation, self.agent, messages, acts)] if messages or acts else []
+        )
 
     def batch(self, skipped: int) -> ImportBatch:
         messages = list(self._messages.values())
@@ -116,12 +120,16 @@ def _format(author: str, reader: TranscriptReader) -> Format:
     def usual_files(homes: Mapping[str, str]) -> list[Path]:
         return [file for pattern in reader.patterns for file in user_path(reader.folder, homes).glob(pattern)]
 
+    def stamp(part: Part) -> str:
+        """Its mark has a transcript read again whose acts an earlier version did not keep."""
+        return f"acts:{reader.stamp(TranscriptFile(part.path), part.name) or records.file_stamp(part)}"
+
     return Format(
         name=author,
         parts_of=lambda path: [Part(path, *each) for each in reader.conversations_in(TranscriptFile(path))],
         read=read,
         usual_files=usual_files,
-        stamp=lambda part: reader.stamp(TranscriptFile(part.path), part.name) or records.file_stamp(part),
+        stamp=stamp,
     )
 
 

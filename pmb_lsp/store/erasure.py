@@ -10,6 +10,7 @@ Terms = Callable[[str], list[str]]
 _GONE = "[deleted]"
 # A shorter text would be found in messages and output that have nothing to do with it.
 _MIN_QUOTED_LENGTH = 12
+_QUOTING = {"outcomes": ("excerpt", "command", "error"), "acts": ("subject", "old", "new")}
 _AMONG = "memory_id IN (SELECT value FROM json_each(?))"
 
 
@@ -46,8 +47,8 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
     for table in ("shares", "holdings"):  # its file is named after the text
         database.execute(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
     for text in (each for each in texts if len(each) >= _MIN_QUOTED_LENGTH):
-        for column in ("excerpt", "command", "error"):
-            sql = f"UPDATE outcomes SET {column} = replace({column}, ?, ?) WHERE instr({column}, ?)"
+        for table, column in ((name, each) for name, columns in _QUOTING.items() for each in columns):
+            sql = f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE instr({column}, ?)"
             database.execute(sql, text, _GONE, text)
         quoting = database.execute("SELECT id, text FROM messages WHERE instr(text, ?)", text)
         for number, message in quoting:

@@ -1,6 +1,7 @@
 """The tables of all that was observed in one repository."""
 
 from pmb_lsp.domain.evidence import Conversation
+from pmb_lsp.store.acts import ActTable
 from pmb_lsp.store.agent_writes import AgentWriteTable
 from pmb_lsp.store.branches import BranchTable
 from pmb_lsp.store.calls import CallTable
@@ -33,6 +34,7 @@ class Records:
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
         self.shares = ShareTable(database)
+        self.acts = ActTable(database)
         self.transcripts = TranscriptTable(database)
         self.findings = FindingTable(database)
 

@@ -123,6 +123,7 @@ def _erase_noted(engine: Engine) -> list[str]:
             with engine.locked():
                 before, revisions = revisions, _revisions_of(engine, noted)
                 if revisions == before:  # else one was changed meanwhile, and may have new copies
+                    engine.workbench.pasts.clear()  # their examples quote commands
                     return missed + _erase_here(engine, texts, noted)
     return []
 

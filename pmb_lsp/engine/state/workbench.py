@@ -119,6 +119,7 @@ class Workbench:
         self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
         self.shared_folders: defaultdict[Path, SharedFolder] = defaultdict(SharedFolder)
+        self.pasts: dict[str, object] = {}  # what each rule found in imported conversations
         self.duplicate_check = DuplicateCheck()
         self.branches = BranchWatch()
         self._contexts: dict[tuple[str, str], Context] = {}

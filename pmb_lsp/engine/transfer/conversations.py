@@ -12,6 +12,7 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.transfer.acts import import_acts
 from pmb_lsp.engine.transfer.revisions import keeps_out
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, StatedLesson
@@ -35,6 +36,8 @@ def import_conversations(run: ImportRun, batch: ImportBatch, file: Path) -> None
         new = [message for message in conversation.messages if message.key not in known]
         for start in range(0, 0 if run.dry_run else len(new), _MESSAGES_PER_COMMIT):
             _store(engine, conversation, file, new[start : start + _MESSAGES_PER_COMMIT])
+        if conversation.acts and not run.dry_run:
+            import_acts(run.request, run.placer, conversation, file)
         report["conversations"] += bool(new)
         report["messages"] += len(new)
 

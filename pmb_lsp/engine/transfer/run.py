@@ -2,21 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pmb_lsp.contract.transfer import ImportedLesson, ImportReport, MemoryPreview
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.past_acts import ActPlacer
 
 LessonList = Literal["lessons", "proposals", "retired", "mended"]
 
 
-@dataclass(slots=True)
+@dataclass
 class ImportRun:
     request: Request
     dry_run: bool
     report: ImportReport
     preview: MemoryPreview | None = None
+
+    @cached_property
+    def placer(self) -> ActPlacer:
+        return ActPlacer(self.request)
 
     def commit(self, write: Callable[[], str]) -> str | None:
         """The id that `write` returns, or None in a dry run."""

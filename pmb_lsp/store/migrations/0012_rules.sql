@@ -37,3 +37,20 @@ CREATE TABLE enforcements (
     memory_id TEXT PRIMARY KEY,
     version   TEXT NOT NULL                 -- JSON: its text, wording, rule, allowed cases and anchor
 ) WITHOUT ROWID;
+
+-- The commands and edits of imported conversations, so that a rule can be tried once their files are gone.
+CREATE TABLE acts (
+    id           INTEGER PRIMARY KEY,
+    conversation TEXT NOT NULL REFERENCES transcripts,
+    key          TEXT NOT NULL,             -- a digest, the same in every transcript that repeats it
+    at           REAL NOT NULL,
+    kind         TEXT NOT NULL,             -- 'prompt', 'command' or 'edit'
+    has_run      INTEGER NOT NULL,
+    exit_code    INTEGER,
+    cwd          TEXT NOT NULL,
+    root         TEXT NOT NULL,             -- of its checkout
+    subject      TEXT NOT NULL,             -- the command line, or the file from that root
+    old          TEXT NOT NULL,
+    new          TEXT,
+    UNIQUE (conversation, key)
+);
