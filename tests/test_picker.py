@@ -98,13 +98,33 @@ def test_a_change_says_all_that_it_did_and_offers_its_own_undo(project):
 
     again = pick(project, "add", "Round down", "1", at=f"{MONEY}:6").stdout
     assert ("Already remembered" in again, "undo" in again) == (True, False)
-    assert "has the rule float($X)" in menu("rule", "1", "float($X)")
-    assert "Unchanged" in menu("rule", "1", "")
+    assert "has the rule float($X)" in menu("rule", "1", "shape", "1", "float($X)", "")
+    assert "Unchanged" in menu("its rule", "1", "", "", "")
     assert f"is on {MONEY}::format_cents" in menu("anchor", "1", "", at=f"{MONEY}:10")
     assert "for good? It removes .pmb-lsp/lessons/" in menu("erase", "1", "n")
     assert project.ask("show", lesson)["state"] == "live"
     assert "Erased" in menu("erase", "1", "y")
     assert project.contents() == []
+
+
+def test_a_rule_is_chosen_in_plain_words_corrected_enforced_and_removed(project):
+    def lesson():
+        [only] = project.ask("list")
+        return only["details"].get("rule"), only["enforced"]
+
+    # The refused command is asked for again, and Enter keeps the other field as it was typed.
+    fields = ["pip && ls", "uv", "pip", ""]
+    added = pick(
+        project, "add", "Use uv", "", "r", "1", "never run", "1", *fields, "", "enforce", "1", "", ""
+    )
+
+    assert "the start of one command" in added.stderr
+    assert "It is enforced: an agent's call" in added.stdout
+    assert lesson() == ({"never_run": "pip", "instead": "uv"}, True)
+    pick(project, "rule", "", "1", "certain text", "1", "TODO ", "", "stop", "1", "", "")
+    assert lesson() == ({"never_write": "TODO "}, False)
+    pick(project, "rule", "", "1", "remove", "1", "", "")
+    assert lesson() == (None, False)
 
 
 def test_a_new_lesson_is_given_triggers_which_can_be_corrected_removed_and_undone(project):

@@ -119,7 +119,7 @@ def test_tasks_start_a_list(tmp_path, text):
 
     add_tasks(TextFile.read(path), LAUNCHER)
 
-    assert len(tasks_in(path)) == 14
+    assert len(tasks_in(path)) == 15
 
 
 def test_tasks_are_not_added_to_what_is_no_list(tmp_path):

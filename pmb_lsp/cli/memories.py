@@ -18,7 +18,7 @@ from pmb_lsp.cli.common import (
     wants_json,
     warn,
 )
-from pmb_lsp.contract.sentences import on_branch, revision_news, trigger_lines
+from pmb_lsp.contract.sentences import on_branch, revision_news, rule_lines, trigger_lines
 from pmb_lsp.contract.views import ListedMemory, MemoryView
 from pmb_lsp.domain.memory import Kind
 from pmb_lsp.domain.times import format_moment
@@ -45,7 +45,8 @@ def list_memories(kind: str | None, forgotten: bool, workspace: Path) -> None:
     """
     memories = report(engine_api(workspace).browsing.memories(kind=kind, forgotten=forgotten))
     for memory in () if wants_json() else memories:  # there may be very many
-        say(*entry(memory, _whereabouts(memory)))
+        say(*entry(memory, *_remarks(memory)))
+        say(*[one_line(f"Rule: {memory['rule_text']}")] if memory["rule_text"] else [])
     if not memories:
         say("None." if kind or forgotten else "No memories yet. Add one with `pmb-lsp remember`.")
 
@@ -63,11 +64,12 @@ def show(memory_id: str, workspace: Path) -> None:
     merged = [each["memory"] for each in api.pairs.merged_into(memory_id=memory_id)]
     about = {name: value for name, value in memory.items() if name != "actions"}  # they are for editors
     report({**about, "origin": said, "merged": merged})
-    say(entry(memory, _whereabouts(memory))[0], "", memory["content"], "")
+    say(entry(memory, *_remarks(memory))[0], "", memory["content"], "")
     say(f"From {_source(memory)}. Revision {memory['revision']}.")
     for name, value in memory["details"].items():
-        if value is not None and name not in (*TRIGGER_KEYS, "annotated"):
-            say(f"{name}: {value['pattern'] if name == 'rule' else value}")
+        if value is not None and name not in (*TRIGGER_KEYS, "annotated", "rule"):
+            say(f"{name}: {value}")
+    say(*rule_lines(memory))
     say(*(f"{label}: {' · '.join(entries)}" for label, entries in trigger_lines(memory)))
     if memory["stale"]:
         say(f"Stale: {memory['stale']}.")
@@ -131,6 +133,10 @@ def _indented(margin: str, text: str) -> str:
 def _source(memory: MemoryView) -> str:
     conversation = f", in conversation {memory['session']}" if memory["session"] else ""
     return format_moment(memory["timestamp"]) + conversation
+
+
+def _remarks(memory: ListedMemory) -> list[object]:
+    return [memory["enforced"] and "enforced", _whereabouts(memory)]
 
 
 def _whereabouts(memory: ListedMemory) -> str | None:

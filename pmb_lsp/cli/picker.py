@@ -21,9 +21,10 @@ from pmb_lsp.cli.memories import history
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.commands import perform
-from pmb_lsp.contract.pages import trigger_actions
-from pmb_lsp.contract.sentences import on_branch, trigger_lines
-from pmb_lsp.contract.views import Action, ListedMemory
+from pmb_lsp.contract.pages import rule_actions, trigger_actions
+from pmb_lsp.contract.rule_forms import RuleChoice, RuleField, rule_choices
+from pmb_lsp.contract.sentences import on_branch, rule_lines, trigger_lines
+from pmb_lsp.contract.views import Action, ActionableMemory, ListedMemory
 from pmb_lsp.domain.errors import ChangedMeanwhileError, InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS
 from pmb_lsp.domain.text import printable, require_text
@@ -41,6 +42,7 @@ _DIALOGUES = (
     "add",
     "edit",
     "triggers",
+    "rule",
     "forget",
     "restore",
     "pin",
@@ -120,14 +122,18 @@ class Picker:
                 break
             except (InvalidInputError, NotFoundError) as error:
                 warn(str(error))
-        if self._report(answer, "t to choose when it is given") == "t":
-            self._offer_triggers(answer["id"])
+        typed = self._report(answer, "t to choose when it is given", "r to give it a rule")
+        if typed in ("t", "r"):
+            self._offer(answer["id"], trigger_actions if typed == "t" else rule_actions)
 
     def edit(self) -> None:
         self._run_named(_one_of("Edit", self._nearest_first()), "pmb.edit", asks="text")
 
     def triggers(self) -> None:
-        self._offer_triggers(_one_of("Change", self._lessons())["id"])
+        self._offer(_one_of("Change", self._lessons())["id"], trigger_actions)
+
+    def rule(self) -> None:
+        self._offer(_one_of("Change", self._lessons())["id"], rule_actions)
 
     def forget(self) -> None:
         self._pick_and_run("Forget", self._nearest_first(), "pmb.forget")
@@ -245,13 +251,15 @@ class Picker:
             action["argument"]["revision"] = seen["revision"]
         self._run(action, memory)
 
-    def _offer_triggers(self, memory_id: str) -> None:
+    def _offer(self, memory_id: str, part_of_menu: Callable[[ActionableMemory], list[Action]]) -> None:
         """Until the person chooses none."""
         while True:
             memory = self._show(memory_id)
             _introduce(memory)
-            if not (actions := trigger_actions(memory)):
-                raise InvalidInputError(f"it has no triggers: it is a {memory['state']} {memory['kind']}")
+            if not (actions := part_of_menu(memory)):
+                raise InvalidInputError(
+                    f"that does not apply to it: it is a {memory['state']} {memory['kind']}"
+                )
             self._run(_choose("Action", actions, lambda each: each["label"], optional=True), memory)
 
     def _explain(self, memory: ListedMemory) -> None:
@@ -284,6 +292,8 @@ class Picker:
         elif command == "pmb.origin":
             origin = perform(self.api, command, argument)
             click.echo(printable(origin["text"]) if origin else "No conversation is on record for it.")
+        elif action.get("asks") == "rule":
+            self._ask_for_rule(command, argument, memory)
         elif "asks" in action:
             self._ask_and_run(command, argument, action["asks"], memory)
         else:
@@ -291,8 +301,7 @@ class Picker:
 
     def _ask_and_run(self, command: str, argument: dict[str, Any], field: str, memory: ListedMemory) -> None:
         """After a refusal, or somebody else's change, which is shown, the answer is offered again."""
-        pattern = memory["details"].get("rule", {}).get("pattern")
-        texts = {"text": memory["content"], "rule": pattern, "anchor": memory["anchor"]}
+        texts = {"text": memory["content"], "anchor": memory["anchor"]}
         lists = {"commands": _joined(memory["commands"]), "when": _joined(memory["when"])}
         current = (texts | lists).get(field) or ""
         if field in _LISTS:
@@ -313,6 +322,27 @@ class Picker:
             except (InvalidInputError, NotFoundError) as error:
                 warn(str(error))
                 typed = _ask_text(field.capitalize(), typed)
+            else:
+                break
+        self._report(answer)
+
+    def _ask_for_rule(self, command: str, argument: dict[str, Any], memory: ListedMemory) -> None:
+        """After a refusal, or somebody else's change, what was typed is offered again."""
+        fields = _choose("The rule", rule_choices(memory["details"].get("rule", {})), _choice_label)["fields"]
+        rule = {field["key"]: field["value"] for field in fields}
+        while True:
+            rule = {field["key"]: _ask_for_field(field, rule[field["key"]]) for field in fields}
+            try:
+                answer = perform(self.api, command, argument | {"rule": rule or ""})
+            except ChangedMeanwhileError as error:
+                if not fields:
+                    raise
+                warn(f"{error} Enter saves yours over that, and Ctrl+C keeps it.")
+                argument = argument | {"revision": error.revision}
+            except InvalidInputError as error:
+                if not fields:
+                    raise
+                warn(str(error))
             else:
                 break
         self._report(answer)
@@ -342,8 +372,21 @@ def _introduce(memory: ListedMemory, reasons: Sequence[str] = ()) -> None:
     click.secho(printable(f"\n{memory['content']}"), bold=True)
     for reason in reasons:
         click.echo(printable("  ! " + reason.replace("\n", "\n    ")))
+    for line in rule_lines(memory):
+        click.echo(printable(line))
     for label, entries in trigger_lines(memory):
         click.echo(printable(f"{label}: {' · '.join(entries)}"))
+
+
+def _choice_label(choice: RuleChoice) -> str:
+    if choice["current"]:
+        return f"{choice['label']} (as now)"
+    return f"{choice['label']}: “{choice['example']}”" if choice["example"] else choice["label"]
+
+
+def _ask_for_field(field: RuleField, start: str) -> str:
+    question = f"{field['label']}, such as {field['example']}{' (optional)' * field['optional']}"
+    return _ask_verbatim(question, start)  # a space at the end of a regular expression is part of it
 
 
 def _joined(entries: Sequence[str]) -> str:
@@ -371,7 +414,7 @@ def _listed(memory: ListedMemory, *remarks: str) -> str:
     if memory["branch"]:
         place = " ".join(filter(None, [memory["anchor"], on_branch(memory["branch"])]))
     traits = [place, memory["summary"] or memory["kind"], memory["pinned"] and "pinned"]
-    details = [*traits, *(remarks or [memory["stale"] and "stale"])]
+    details = [*traits, memory["enforced"] and "enforced", *(remarks or [memory["stale"] and "stale"])]
     return _two_lines(memory["content"], (str(each) for each in details if each))
 
 
@@ -406,6 +449,10 @@ def _ask_for_test_command(workspace: Path) -> tuple[str, ...]:
 
 
 def _ask_text(question: str, start: str = "") -> str:
+    return _ask_verbatim(question, start).strip()
+
+
+def _ask_verbatim(question: str, start: str) -> str:
     """`start` is there to be edited. Pasted line breaks stay in the text."""
     try:
         if sys.stdin.isatty():
@@ -413,8 +460,8 @@ def _ask_text(question: str, start: str = "") -> str:
 
             # Or it prints a warning when a busy editor answers late.
             os.environ["PROMPT_TOOLKIT_NO_CPR"] = "1"
-            return prompt(f"{question}: ", default=start).strip()
-        return input(f"{question}: ").strip() or start
+            return prompt(f"{question}: ", default=start)
+        return input(f"{question}: ") or start
     except EOFError as error:
         raise click.Abort from error
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pmb_lsp.contract.sentences import revision_news, trigger_lines
+from pmb_lsp.contract.rule_forms import rule_choices
+from pmb_lsp.contract.sentences import revision_news, rule_lines, trigger_lines
 from pmb_lsp.contract.views import Action, ActionableMemory, MemoryDetail, RevisionView, ToldView
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
 
@@ -24,7 +25,13 @@ _OCCASIONS = {
 
 
 def memory_page(memory: MemoryDetail) -> dict[str, Any]:
-    return {**memory, "trigger_lines": trigger_lines(memory)}
+    takes_a_rule = any(action.get("asks") == "rule" for action in memory["actions"])
+    return {
+        **memory,
+        "trigger_lines": trigger_lines(memory),
+        "rule_lines": rule_lines(memory),
+        "rule_choices": rule_choices(memory["details"].get("rule", {})) if takes_a_rule else [],
+    }
 
 
 def history_page(revisions: list[RevisionView]) -> list[dict[str, Any]]:
@@ -39,6 +46,11 @@ def told_page(replies: list[ToldView]) -> list[dict[str, Any]]:
 def trigger_actions(memory: ActionableMemory) -> list[Action]:
     """The part of a lesson's menu that sets its triggers."""
     return [a for a in memory["actions"] if a.get("asks") in TRIGGER_KEYS or "always" in a["argument"]]
+
+
+def rule_actions(memory: ActionableMemory) -> list[Action]:
+    """The part of a lesson's menu that sets its rule, and enforces it or stops."""
+    return [a for a in memory["actions"] if a.get("asks") == "rule" or "enforce" in a["argument"]]
 
 
 def _recipient(reply: ToldView) -> str:

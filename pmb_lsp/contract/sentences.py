@@ -1,8 +1,9 @@
 """What the engine and its front ends both say, in the same words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from pmb_lsp.contract.views import ListedMemory, MemoryView, StoredSecrets
+from pmb_lsp.contract.views import ListedMemory, MemoryView, RevisionView, StoredSecrets
+from pmb_lsp.domain.rule import in_backticks, rule_in_words, what_enforcing_does
 from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.triggers import MAX_TRIGGERS, ListKey, Triggers, absent_from
 
@@ -49,11 +50,31 @@ def trigger_news(before: Triggers | MemoryView, after: Triggers | MemoryView) ->
         yield "is marked to be given at every start" if after["always"] else "lacks its mark for every start"
 
 
-def revision_news(revisions: Sequence[MemoryView]) -> list[str]:
-    """For each revision of a history, a sentence on its triggers, or nothing if they are as before."""
-    earlier: list[Triggers | MemoryView] = [Triggers(when=[], commands=[], always=False), *revisions]
-    changes = (" and ".join(trigger_news(*pair)) for pair in zip(earlier, revisions, strict=False))
-    return [change and f"It now {change}." for change in changes]
+def revision_news(revisions: Sequence[RevisionView]) -> list[str]:
+    """For each revision of a history, what became of its rule and triggers, or nothing."""
+    return [_news_of(*pair) for pair in zip([None, *revisions], revisions, strict=False)]
+
+
+def _news_of(before: RevisionView | None, after: RevisionView) -> str:
+    news = [*trigger_news(before or Triggers(when=[], commands=[], always=False), after)]
+    if (rule := after["rule_text"]) != (before["rule_text"] if before else None):
+        news.insert(0, f"has the rule “{rule}”" if rule else "has no rule")
+    sentences = [f"It now {' and '.join(news)}."] if news else []
+    return " ".join([*sentences, "Its rule is enforced."] if after["enforced"] else sentences)
+
+
+def rule_lines(memory: ListedMemory, code: Callable[[str], str] = in_backticks) -> list[str]:
+    """Its rule in words, and what enforcing it does. `code` marks the parts that somebody typed."""
+    rule, earlier = memory["details"].get("rule"), memory["enforced_earlier"]
+    lines = [f"Rule: {rule_in_words(rule, code)}"] if rule else []
+    if earlier:
+        place = f" (on {code(earlier['anchor'])})" if earlier["anchor"] else ""
+        lines.append(
+            f"Still enforced until you review its change: {rule_in_words(earlier['rule'], code)}{place}"
+        )
+    elif rule and memory["enforced"]:
+        lines.append(f"It is enforced: {what_enforcing_does(rule)}.")
+    return lines
 
 
 def trigger_lines(memory: ListedMemory) -> list[tuple[str, list[str]]]:

@@ -2,6 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from pmb_lsp.domain.rule import Rule
 from pmb_lsp.vectors.model import ModelState
 
 
@@ -36,13 +37,20 @@ class InferredTriggers(TypedDict):
     files: list[str]  # globs
 
 
+class EarlierRule(TypedDict):
+    rule: Rule
+    anchor: str | None
+
+
 class ListedMemory(MemoryView):
     """Its anchor is where its code is now."""
 
     inferred_triggers: InferredTriggers
     stale: str | None
     elsewhere: bool
+    rule_text: str | None  # its rule in words
     enforced: bool
+    enforced_earlier: EarlierRule | None  # what stays enforced until a person reviews somebody's change
     summary: str | None  # a lesson's evidence, as on its lens
     status: str | None  # of a lesson: stale, harmful, dead, useful or unverified
     trial: str | None  # of a lesson: running, paused, or offered since a difference was observed
@@ -53,6 +61,8 @@ class RevisionView(MemoryView):
     reason: str | None
     revised_by: str
     revised_at: float
+    rule_text: str | None
+    enforced: bool  # it is the newest, and its rule is enforced
 
 
 class Action(TypedDict):
@@ -259,6 +269,7 @@ class Annotation(TypedDict):
     summary: str | None
     pinned: bool
     shared: bool
+    enforced: bool
     inferred: bool
     whole_file: bool  # it is on the file or a glob, not on a place in it
     stale: str | None

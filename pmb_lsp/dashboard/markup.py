@@ -11,8 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from pmb_lsp.contract.impact import trial_progress
+from pmb_lsp.contract.rule_forms import rule_choices
 from pmb_lsp.contract.selection import suits_a_selection
 from pmb_lsp.contract.sentences import on_branch
+from pmb_lsp.contract.views import Action
 from pmb_lsp.domain.text import count, headline, printable, well_formed
 
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
@@ -44,6 +46,10 @@ def _prose(text: str) -> Markup:
     parts = re.split(r"(`[^`\n]+`)", printable(text))
     code = Markup("<code><i>`</i>{}<i>`</i></code>")
     return Markup().join(code.format(part[1:-1]) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _place_of(action: Action) -> str:
+    return "enforce" if "enforce" in action["argument"] else action.get("asks", action["command"])
 
 
 def _as_reason(words: str) -> tuple[str, str]:
@@ -84,8 +90,10 @@ _TEMPLATES.filters |= {
     "number": "{:,}".format,
     "on_branch": on_branch,
     "percent": "{:.0%}".format,
+    "place": _place_of,
     "printable": printable,
     "prose": _prose,
+    "rule_choices": rule_choices,
     "size": humanize.naturalsize,
     "trial_progress": trial_progress,
 }

@@ -1,7 +1,7 @@
 """A lesson's checkable rule, as it is kept in the lesson's details."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Literal, TypedDict, cast
 
 from pmb_lsp.domain.errors import InvalidInputError
@@ -66,23 +66,33 @@ def digest_of(rule: Rule, anchor: str = "") -> str:
     return f"{zlib.crc32((ascii(sorted(rule.items())) + anchor).encode()):08x}"
 
 
+def in_backticks(text: str) -> str:
+    return f"`{text}`"
+
+
 def rule_text(rule: Rule) -> str:
-    """For people and agents to read."""
+    """For people and agents to read. A pattern stands alone."""
+    return rule["pattern"] if "pattern" in rule else rule_in_words(rule)
+
+
+def rule_in_words(rule: Rule, code: Callable[[str], str] = in_backticks) -> str:
+    """`code` marks the parts that somebody typed."""
     match form_of(rule):
         case "pattern":
-            return rule["pattern"]
+            language = f" in {rule['language']}" if rule.get("language") else ""
+            return f"never write code that matches {code(rule['pattern'])}{language}"
         case "never_write":
-            return f"never write a line that matches `{rule['never_write']}`"
+            return f"never write a line that matches {code(rule['never_write'])}"
         case "never_edit":
-            return f"never edit `{rule['never_edit']}`"
+            return f"never edit {code(rule['never_edit'])}"
         case "never_run":
-            instead = f"; run `{rule['instead']}` instead" if "instead" in rule else ""
-            return f"never run `{rule['never_run']}`{instead}"
+            instead = f"; run {code(rule['instead'])} instead" if "instead" in rule else ""
+            return f"never run {code(rule['never_run'])}{instead}"
         case "run":
-            before = f"`{rule['before']}`" if "before" in rule else "the turn ends"
-            return f"after an edit, run `{rule['run']}` before {before}"
+            before = code(rule["before"]) if "before" in rule else "the turn ends"
+            return f"after an edit, run {code(rule['run'])} before {before}"
         case "also_change":
-            return f"also change `{rule['also_change']}`"
+            return f"also change {code(rule['also_change'])}"
 
 
 def named_rule(rule: Rule) -> str:

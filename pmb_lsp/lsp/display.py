@@ -12,6 +12,7 @@ from pmb_lsp.lsp.documents import Document
 
 SOURCE = "pmb-lsp"
 _LABELS_PER_LINE = 3
+_FLAGS = ("enforced", "shared", "inferred", "stale")
 
 
 class _Label(NamedTuple):
@@ -87,5 +88,4 @@ def _title(annotation: Annotation) -> str:
     # VS Code would draw $(name) as an icon.
     text = annotation["headline"].replace("$(", "$\u200b(")
     parts = [f"{icon} {text}", annotation["summary"] or annotation["kind"].replace("_", " ")]
-    flags = {"shared": annotation["shared"], "inferred": annotation["inferred"], "stale": annotation["stale"]}
-    return " · ".join([*parts, *(flag for flag, is_set in flags.items() if is_set)])
+    return " · ".join([*parts, *(flag for flag in _FLAGS if annotation.get(flag))])

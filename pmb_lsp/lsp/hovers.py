@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from lsprotocol import types
 
-from pmb_lsp.contract.sentences import on_branch, trigger_lines
+from pmb_lsp.contract.sentences import on_branch, rule_lines, trigger_lines
 from pmb_lsp.contract.views import MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.text import printable
@@ -16,7 +16,8 @@ from pmb_lsp.lsp.display import commands_for
 
 def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
     texts = (
-        "\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *_triggers(m), *_remarks(m)]) for m in memories
+        "\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *rule_lines(m), *_triggers(m), *_remarks(m)])
+        for m in memories
     )
     return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
 
@@ -43,16 +44,17 @@ def _described(memory: MemoryDetail) -> str:
     text = printable(memory["content"])
     fence = _fence(text, 3)
     triggers = (f"{label}: {' · '.join(map(_code, entries))}" for label, entries in trigger_lines(memory))
-    remarks = "\n".join(f"- {remark}" for remark in (*triggers, *map(_escaped, _remarks(memory))))
+    lines = (*rule_lines(memory, _code), *triggers, *map(_escaped, _remarks(memory)))
+    remarks = "\n".join(f"- {line}" for line in lines)
     heading = f"**{_kind(memory)}** {_escaped(_byline(memory))}"
     return f"{heading}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
 
 
 def _code(entry: str) -> str:
     """Escaping would still let a bare address become a link."""
-    text = " ".join(printable(entry).split())
+    text = re.sub(r"\s", " ", printable(entry))  # a regular expression's spaces count
     fence = _fence(text, 1)
-    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+    return f"{fence} {text} {fence}" if "`" in text or text.startswith(" ") else f"{fence}{text}{fence}"
 
 
 def _fence(text: str, least: int) -> str:

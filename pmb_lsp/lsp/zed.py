@@ -32,6 +32,7 @@ _CLOSING = {
     "add a lesson at $ZED_FILENAME:$ZED_ROW": "pick add",
     "edit a lesson": "pick edit",
     "choose when a lesson is given": "pick triggers",
+    "give a lesson a rule, or enforce it": "pick rule",
     "forget a lesson": "pick forget",
     "restore a forgotten lesson": "pick restore",
     "pin or unpin a lesson": "pick pin",

@@ -39,6 +39,17 @@ vim.api.nvim_create_autocmd("LspAttach", {
   end,
 })
 
+-- `vim.lsp.enable` waits for a filetype, but a rule also holds in a file that has none.
+vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile", "BufWritePost" }, {
+  group = group,
+  callback = vim.schedule_wrap(function(event)
+    local has_no_type = vim.api.nvim_buf_is_loaded(event.buf) and vim.bo[event.buf].filetype == ""
+    if has_no_type and (not vim.lsp.is_enabled or vim.lsp.is_enabled("pmb")) then
+      require("pmb.server").attach(event.buf)
+    end
+  end),
+})
+
 --- An observer has a function for each event that it takes, and is loaded by the first.
 local function observe(name, events, pattern)
   vim.api.nvim_create_autocmd(events, {

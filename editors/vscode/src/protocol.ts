@@ -21,7 +21,7 @@ export interface Memory {
   state: string;
   anchor: string | null;
   pinned: boolean;
-  details: { rule?: { pattern: string; language: string | null } };
+  rule_text: string | null;
   when: string[];
   commands: string[];
   revision: number;
@@ -43,8 +43,27 @@ export interface Changed {
 export interface MemoryDetail extends Memory {
   /** A label and its entries, for each sort of trigger that it has. */
   trigger_lines: [string, string[]][];
+  /** Its rule in words, and whether it is enforced. */
+  rule_lines: string[];
+  rule_choices: RuleChoice[];
   evidence: string[];
   subfacts: Memory[];
+}
+
+/** A form of rule. The one with no fields removes the rule. */
+export interface RuleChoice {
+  label: string;
+  example: string;
+  current: boolean;
+  fields: RuleField[];
+}
+
+export interface RuleField {
+  key: string;
+  label: string;
+  example: string;
+  optional: boolean;
+  value: string;
 }
 
 export interface Revision extends Memory {
@@ -52,7 +71,7 @@ export interface Revision extends Memory {
   reason: string | null;
   revised_by: string;
   revised_at: number;
-  /** A sentence on how its triggers changed, or nothing. */
+  /** A sentence on how its rule and triggers changed, or nothing. */
   trigger_news: string;
 }
 

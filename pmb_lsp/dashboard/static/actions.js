@@ -36,6 +36,11 @@ export function listen() {
     void run(requestOf(event.target), event.target);
   });
   document.addEventListener("input", (event) => around(event.target, "form")?.classList.add("dirty"));
+  document.addEventListener("change", (event) => {
+    const menu = event.target;
+    if (menu instanceof HTMLSelectElement && "forms" in menu.dataset && menu.form)
+      showRuleFields(menu.form, menu.value);
+  });
   document.addEventListener("reset", (event) => {
     if (event.target instanceof HTMLFormElement) close(event.target);
   });
@@ -52,7 +57,7 @@ function open(button) {
   );
   if (!form) return;
   form.hidden = false;
-  const [field] = all("textarea, input, [type=reset]", form);
+  const [field] = all("textarea, select, input, [type=reset]", form);
   field?.focus();
   if (field instanceof HTMLTextAreaElement) field.selectionStart = field.value.length;
 }
@@ -64,6 +69,26 @@ function close(form) {
   if (!form.matches(".editor")) return;
   around(form, ".item, main")?.focus({ preventScroll: true });
   form.hidden = true;
+  const [first] = all("[data-forms] > option", form); // to which a reset returns
+  if (first instanceof HTMLOptionElement) showRuleFields(form, first.value);
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} chosen a value in the menu of a rule's forms
+ */
+function showRuleFields(form, chosen) {
+  for (const fields of all("[data-form]", form))
+    fields.toggleAttribute("disabled", fields.dataset.form !== chosen);
+}
+
+/**
+ * The choice that has no fields removes the rule.
+ * @param {HTMLElement} fields
+ */
+function ruleIn(fields) {
+  const inputs = all("[data-rule]", fields).filter((each) => each instanceof HTMLInputElement);
+  return inputs.length ? Object.fromEntries(inputs.map((each) => [each.dataset.rule, each.value])) : "";
 }
 
 /**
@@ -73,7 +98,8 @@ function close(form) {
 function requestOf(element) {
   /** @type {Request["argument"]} */
   const argument = JSON.parse(element.dataset.argument ?? "{}");
-  for (const field of all("[name]", element)) {
+  for (const fields of all("[data-form]:enabled", element)) argument.rule = ruleIn(fields);
+  for (const field of all("[name]:not(:disabled)", element)) {
     const isText = field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement;
     const isWanted = !element.matches(".editor") || (isText && field.value !== field.defaultValue);
     if (field instanceof HTMLInputElement && field.type === "checkbox") {

@@ -67,7 +67,7 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
         placed = [(memory, at) for memory, at in placed if not memory.branch or memory.id in told]
     with engine.locked():
         summaries = {m.id: engine.ledger.summary(m, at.state) for m, at in placed if m.is_lesson}
-    return [_annotation(m, at, summaries.get(m.id), source, request.is_shared(m.id)) for m, at in placed]
+    return [_annotation(request, m, at, summaries.get(m.id), source) for m, at in placed]
 
 
 def rule_violations(request: Request, path: str) -> list[ViolationView]:
@@ -110,7 +110,7 @@ def wait_for_change(request: Request, since: int) -> Change:
 
 
 def _annotation(
-    memory: Memory, location: Location, evidence: str | None, source: Source, is_shared: bool
+    request: Request, memory: Memory, location: Location, evidence: str | None, source: Source
 ) -> Annotation:
     return {
         "id": memory.id,
@@ -119,7 +119,8 @@ def _annotation(
         "headline": headline(memory.content, _HEADLINE_LENGTH),
         "summary": evidence,
         "pinned": memory.pinned,
-        "shared": is_shared,
+        "shared": request.is_shared(memory.id),
+        "enforced": request.is_enforced(memory.id),
         "inferred": location.anchor.inferred,
         "whole_file": location.anchor.kind in ("file", "glob"),
         "stale": location.stale,

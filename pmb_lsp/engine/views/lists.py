@@ -6,6 +6,7 @@ from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.location import FOUND
 from pmb_lsp.contract.views import (
     ActionableMemory,
+    EarlierRule,
     GoalView,
     KeyedFactView,
     ListedMemory,
@@ -15,7 +16,8 @@ from pmb_lsp.contract.views import (
     RevisionView,
 )
 from pmb_lsp.domain.items import require_choice, require_number
-from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, fact_key, key_identity
+from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, fact_key, key_identity
+from pmb_lsp.domain.rule import rule_in_words
 from pmb_lsp.domain.times import parse_moment
 from pmb_lsp.engine.branches.upkeep import follow_branches
 from pmb_lsp.engine.branches.work import told_here
@@ -80,6 +82,7 @@ def history(request: Request, memory_id: str) -> list[RevisionView]:
         memory = request.catalog.get(memory_id)
         values = sorted([*other_values_of(engine, memory), memory], key=lambda each: each.occurred_at)
         revisions = [each for value in values for each in engine.history(value)]
+        is_enforced = memory.id in engine.enforcements and not engine.enforcements.outdated(memory)
     return [
         {
             **memory_view(each),
@@ -87,6 +90,8 @@ def history(request: Request, memory_id: str) -> list[RevisionView]:
             "reason": each.reason,
             "revised_by": each.revised_by,
             "revised_at": each.revised_at,
+            "rule_text": _rule_text(each),
+            "enforced": is_enforced and each is revisions[-1],
         }
         for each in revisions
     ]
@@ -147,12 +152,15 @@ def list_entry(request: Request, located: Located) -> ListedMemory:
     is_elsewhere, evidence = located.state == "elsewhere", evidence_of(request, located)
     stale = None if is_elsewhere else located.stale
     inferred = inferred_triggers(located.memory) if located.memory.is_lesson else Inferred()
+    is_enforced = request.is_enforced(located.memory.id)
     listed: ListedMemory = {
         **memory_view(located.memory),
         "inferred_triggers": {"commands": [*inferred.commands], "files": [*inferred.files]},
         "stale": stale,
         "elsewhere": is_elsewhere,
-        "enforced": request.is_enforced(located.memory.id),
+        "rule_text": _rule_text(located.memory),
+        "enforced": is_enforced,
+        "enforced_earlier": _enforced_earlier(request, located.memory.id) if is_enforced else None,
         "summary": summary(evidence) if evidence else None,
         "status": _status(evidence, stale) if evidence else None,
         "trial": _trial(evidence) if evidence else None,
@@ -166,6 +174,18 @@ def evidence_of(request: Request, located: Located) -> Evidence | None:
     memory = located.memory
     with request.engine.locked():
         return request.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
+
+
+def _rule_text(memory: Memory) -> str | None:
+    return rule_in_words(memory.details["rule"]) if "rule" in memory.details else None
+
+
+def _enforced_earlier(request: Request, memory_id: str) -> EarlierRule | None:
+    with request.engine.locked():
+        earlier = request.engine.enforcements.outdated(request.catalog.get(memory_id))
+    if earlier is None:
+        return None
+    return {"rule": earlier.details["rule"], "anchor": str(earlier.anchor) if earlier.anchor else None}
 
 
 def _status(evidence: Evidence, stale: str | None) -> str:

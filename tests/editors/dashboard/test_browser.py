@@ -234,15 +234,63 @@ def test_a_lessons_page_has_the_servers_actions_and_each_undo_takes_back_its_own
     click(page, "Undo the last change")
     expect(toast).to_contain_text("Undone (mark ignored): “Round up”")
 
-    for label, field, typed in [
-        ("Add a rule", "Rule", "float($X)"),
-        ("Re-anchor", "Code", "ledgerly/money.py"),
-    ]:
-        click(page, label)
-        page.get_by_role("textbox", name=field).fill(typed)
-        click(page, "Save")
-        expect(toast).to_contain_text(f"{'rule' if field == 'Rule' else 'is on'} {typed}")
+    click(page, "Re-anchor")
+    page.get_by_role("textbox", name="Code").fill("ledgerly/money.py")
+    click(page, "Save")
+    expect(toast).to_contain_text("is on ledgerly/money.py")
     page.screenshot(path=SCREENSHOTS / "dashboard-actions.png")
+
+
+def test_a_rule_is_given_in_plain_words_enforced_changed_and_removed(project, page):
+    toast, forms = page.locator("#toast"), page.get_by_role("combobox", name="Rule")
+
+    def field(name):
+        return page.get_by_role("textbox", name=name)
+
+    def choose(label):
+        forms.select_option(forms.locator("option", has_text=label).get_attribute("value"))
+
+    def lesson():
+        [only] = project.ask("list")
+        return only["details"].get("rule"), only["enforced"]
+
+    go(page, "2", "lessons")
+    press(page, "n")
+    field("Lesson").fill("Use uv, never pip")
+    choose("Never run a command")
+    field("forbidden command").fill("pip && ls")
+    field("to run instead").fill("uv")
+    page.get_by_role("checkbox", name="Enforce it").check()
+    click(page, "Remember")
+    expect(page.locator(".error:not(:empty)")).to_contain_text("the start of one command")
+    page.screenshot(path=SCREENSHOTS / "dashboard-new-rule.png")
+    field("forbidden command").fill("pip")
+    click(page, "Remember")
+    expect(page.locator(".item .badge.enforced")).to_be_visible()
+    assert lesson() == ({"never_run": "pip", "instead": "uv"}, True)
+    page.locator(".item").hover()
+    page.screenshot(path=SCREENSHOTS / "dashboard-rule-row.png")
+    click(page, "Stop enforcing its rule")
+    expect(toast).to_contain_text("No longer enforced")
+
+    page.get_by_role("link", name="Use uv, never pip").click()
+    click(page, "Enforce its rule")
+    expect(page.get_by_text("It is enforced")).to_be_visible()
+    click(page, "Edit its rule")
+    choose("Never edit certain files")
+    click(page, "Cancel", "Edit its rule")
+    expect(field("to run instead")).to_have_value("uv")
+    page.screenshot(path=SCREENSHOTS / "dashboard-rule.png", full_page=True)
+    choose("Never write certain text")
+    field("regular expression").fill("pip install")
+    click(page, "Save")
+    expect(toast).to_contain_text("is enforced in this version")
+    assert lesson() == ({"never_write": "pip install"}, True)
+    click(page, "Edit its rule")
+    choose("Remove the rule")
+    click(page, "Save")
+    expect(toast).to_contain_text("no longer enforced")
+    assert lesson() == (None, False)
 
 
 def test_a_new_lesson_gets_triggers_and_a_refused_one_stays_beside_its_field(project, page):

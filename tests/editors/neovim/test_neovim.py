@@ -158,13 +158,46 @@ def test_a_rule_underlines_as_the_user_types_and_a_case_can_be_allowed(project, 
             "return vim.tbl_map(function(d) return d.lnum end, vim.diagnostic.get(0))"
         )
 
-    neovim.do(":Pmb rule<CR>", "print($$$)", line=LINE)
+    neovim.do(":Pmb rule<CR>", "shape of code", "print($$$)", "", line=LINE)
     neovim.do("oprint(amount)<Esc>")
     eventually(lambda: underlined() == [LINE + 1])
     assert neovim.answer_to("gra", "Allow this case").startswith("Case allowed")
     eventually(lambda: underlined() == [])
     neovim.do(":Pmb undo<CR>")
     eventually(lambda: underlined() == [LINE + 1])
+
+
+def test_a_rule_is_chosen_in_plain_words_corrected_enforced_and_removed(project, neovim):
+    lesson = project.remember("Use uv", TO_CENTS)
+    neovim.open(FILE)
+    assert neovim.shows((LINE, "💡 Use uv · not shown yet"))
+
+    # The refused command is asked for again, and the other field has kept what was typed.
+    neovim.do(":Pmb rule<CR>", "Never run", "pip && ls", "uv", "pip", "<CR>", line=LINE)
+    eventually(lambda: project.ask("show", lesson)["rule_text"] == "never run `pip`; run `uv` instead")
+    assert any("the start of one command" in message for message in neovim.told())
+    assert neovim.answer_to(":Pmb enforce<CR>").startswith("Enforced")
+    neovim.wait_for_lenses(lambda lenses: lenses and lenses[0][1].endswith("enforced"))
+    assert "It is enforced" in neovim.hover(LINE, 5)
+    assert neovim.answer_to(":Pmb unenforce<CR>").startswith("No longer enforced")
+    assert "lacks the rule" in neovim.answer_to(":Pmb rule<CR>", "Remove the rule")
+    assert neovim.menu()[0] == "Never run a command (now: pip · uv)"
+
+
+@pytest.mark.parametrize("path", ["notes.md", "NO_FILETYPE"])
+def test_never_write_underlines_in_any_text_file(project, neovim, path):
+    project.ask("remember", "No placeholders", "--never-write", "TODO")
+    project.write(path, "first\n")
+    neovim.open(path)
+
+    def underlined():
+        found = neovim.nvim.exec_lua("return vim.diagnostic.get(0)")
+        return [neovim.nvim.current.buffer[at["lnum"]].encode()[at["col"] : at["end_col"]] for at in found]
+
+    neovim.do("oé 🙂 TODO later<Esc>")
+    eventually(lambda: underlined() == [b"TODO"])
+    assert neovim.answer_to("gra", "Allow this case").startswith("Case allowed")
+    eventually(lambda: underlined() == [])
 
 
 def test_a_lens_follows_a_rename_and_goes_stale_with_a_deletion(project, neovim):

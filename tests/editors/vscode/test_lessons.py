@@ -6,11 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.story.play import FILE, IN_SHARED_WORDS, LESSON
-from tests.support.machine import eventually
+from tests.support.machine import REPOSITORY, eventually
 
 pytestmark = pytest.mark.editors
 
 TO_CENTS = f"{FILE}::to_cents"
+SCREENSHOTS = REPOSITORY / ".cache" / "screenshots"
 WHY = "Why was it told, or not?"
 HOSTILE = (
     "money [a](command:pmb.restart) $(bug) <img src=x> ![b](http://127.0.0.1/b.png)\n"
@@ -93,10 +94,13 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, window):
 
     lens.click()
     window.choose("Add a rule")
-    window.answer("rule", "float(((")
+    window.choose("Never write a shape of code")
+    window.answer("(1/2)", "float(((")
+    window.answer("(2/2)", "")
     expect(window.picker).to_contain_text("Not saved")
     expect(window.picker.locator("input")).to_have_value("float(((")
-    window.answer("rule", "Decimal($X)")
+    window.answer("(1/2)", "Decimal($X)")
+    window.answer("(2/2)", "")
     expect(window.page.locator(".squiggly-warning")).to_have_count(1)
 
     lens.click()
@@ -107,13 +111,54 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, window):
     window.clear_messages()
     lens.click()
     window.choose("Edit its rule")
-    expect(window.picker.locator("input")).to_have_value("Decimal($X)")
-    window.answer("rule", "")
+    expect(window.rows.first).to_contain_text("now: Decimal($X)")
+    window.choose("Remove the rule")
     window.says_once("rule")
     assert not any("rule" in each["details"] for each in project.ask("list"))
 
     window.command("PMB: Show Impact Report")
     expect(window.text).to_contain_text("insufficient")
+
+
+def test_a_rule_is_given_and_enforced_from_the_palette_and_underlines_a_file_of_no_type(project, window):
+    lesson = project.remember("No placeholders", "NO_TYPE*")
+    project.write("NO_TYPE", "first\n")
+    window.command("PMB: Give a Lesson a Rule, or Enforce It")
+    window.choose("No placeholders")
+    window.choose("Add a rule")
+    expect(window.rows).to_have_count(6)
+    window.page.screenshot(path=SCREENSHOTS / "vscode-rule-forms.png")
+    window.choose("Never write certain text")
+    window.answer("Add a rule", "(TODO")
+    expect(window.picker).to_contain_text("Not saved: invalid never_write")
+    expect(window.picker.locator("input")).to_have_value("(TODO")
+    window.page.screenshot(path=SCREENSHOTS / "vscode-rule-refused.png")
+    window.answer("Add a rule", "TODO")
+    window.choose("Enforce its rule")
+    expect(window.rows.filter(has_text="Stop enforcing")).to_be_visible()
+    window.page.keyboard.press("Escape")
+    assert project.ask("show", lesson)["enforced"]
+
+    window.clear_messages()
+    window.command("Go to File...")
+    window.picker.locator("input").fill("NO_TYPE")
+    window.choose("NO_TYPE")
+    expect(window.lenses).to_contain_text(["enforced"])
+    window.page.keyboard.press("Control+End")
+    window.page.keyboard.insert_text("é 🙂 TODO")
+    expect(window.page.locator(".squiggly-warning")).to_have_count(1)
+    hover = window.hover("first")
+    expect(hover).to_contain_text("It is enforced")
+    window.page.screenshot(path=SCREENSHOTS / "vscode-rule.png")
+    window.page.keyboard.press("Escape")
+    window.page.keyboard.press("F8")  # to the start of the underline
+    window.page.keyboard.press("Escape")
+    expect(window.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 2, Col 5")
+    window.page.keyboard.press("Control+.")
+    expect(window.page.locator(".action-widget")).to_contain_text("Allow this case")
+    window.page.keyboard.press("ArrowDown")
+    window.page.keyboard.press("Enter")
+    expect(window.page.locator(".squiggly-warning")).to_have_count(0)
 
 
 def test_a_lessons_menu_moves_it_undoes_that_and_shows_its_history(project, window):

@@ -90,10 +90,7 @@ end
 local function ask(action, argument, memory)
   local prompt, current, cursor = action.label or action.asks, nil, nil
   local root = server.root_of(0)
-  if action.asks == "rule" then
-    prompt = "Pattern that must not appear, such as float($X)"
-    current = vim.tbl_get(memory.details, "rule", "pattern")
-  elseif action.asks == "anchor" then
+  if action.asks == "anchor" then
     current = memory.anchor
     cursor = root and ("%s:%d"):format(vim.fs.relpath(root, vim.api.nvim_buf_get_name(0)), vim.fn.line("."))
   end
@@ -135,6 +132,8 @@ function M.run(action, memory, uri)
     DISPLAYS[action.command](argument)
   elseif require("pmb.editing").FIELDS[action.asks] then
     require("pmb.editing").open(action, argument, memory)
+  elseif action.asks == "rule" then
+    require("pmb.rules").ask(action, argument)
   elseif action.asks then
     ask(action, argument, memory)
   else

@@ -97,6 +97,8 @@ local subcommands = {
   forget = on_one("Forget", actions.forget),
   confirm = on_one_run("Confirm", "pmb.confirm"),
   rule = on_one_run("Set a rule for", "pmb.edit", {}, "rule"),
+  enforce = on_one_run("Enforce", "pmb.edit", { enforce = true }),
+  unenforce = on_one_run("Stop enforcing", "pmb.edit", { enforce = false }),
   triggers = on_one("Set the triggers of", menus.triggers),
   why = on_one("Explain", pages.why),
   pin = on_one_run("Pin", "pmb.pin", { pinned = true }),

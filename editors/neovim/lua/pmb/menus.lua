@@ -12,6 +12,7 @@ function M.label(memory)
     vim.list_extend(parts, memory.reasons)
   else
     table.insert(parts, memory.summary or memory.standing or memory.kind or memory.event_type)
+    table.insert(parts, memory.enforced and "enforced" or nil)
     table.insert(parts, memory.stale and "stale" or nil)
     table.insert(parts, memory.branch and "on " .. memory.branch or nil)
   end

@@ -55,6 +55,9 @@ function M.show(argument)
     table.insert(traits, memory.branch and "on " .. memory.branch or nil)
     local rows = ui.append({}, table.concat(traits, " · "), "", "Title")
     ui.append(rows, memory.content .. "\n")
+    for _, line in ipairs(memory.rule_lines) do
+      ui.append(rows, line)
+    end
     append_triggers(rows, memory)
     for _, subfact in ipairs(memory.subfacts) do
       if subfact.state == memory.state then

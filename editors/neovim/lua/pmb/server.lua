@@ -94,16 +94,20 @@ function M.call(name, argument, on_result, on_error)
   end)
 end
 
-local function attach_open_buffers()
-  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
-    local root = vim.api.nvim_buf_is_loaded(buffer) and M.root_of(buffer)
-    if root then
-      require("pmb.executable").when_ready(function()
+function M.attach(buffer)
+  local root = vim.api.nvim_buf_is_loaded(buffer) and M.root_of(buffer)
+  if root then
+    require("pmb.executable").when_ready(function()
+      if vim.api.nvim_buf_is_loaded(buffer) then
         local config = vim.tbl_extend("force", vim.deepcopy(vim.lsp.config.pmb), { root_dir = root })
         vim.lsp.start(config, { bufnr = buffer })
-      end)
-    end
+      end
+    end)
   end
+end
+
+local function attach_open_buffers()
+  vim.iter(vim.api.nvim_list_bufs()):each(M.attach)
 end
 
 function M.restart()

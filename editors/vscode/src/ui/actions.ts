@@ -20,11 +20,15 @@ import { inform } from "./feedback";
 import { distinct } from "./folders";
 import { iconOf } from "./icons";
 import type { Pages } from "./pages";
-import { fieldOf } from "./shortcuts";
+import { shortcutOf } from "./shortcuts";
 import { creditOf, describeRevision, describeTriggers, describeTurn, kindOf, placeOf } from "./wording";
 import { askAndChange } from "./writing";
 
-const TRIGGER_FIELDS = ["always", "commands", "when"];
+// By the command that offers each.
+const PARTS = {
+  "pmb.triggers": { title: "When it is given", advice: "Choose what calls for it" },
+  "pmb.rule": { title: "Its rule", advice: "Set its rule or enforce it" },
+};
 
 export class Actions {
   constructor(
@@ -73,20 +77,20 @@ export class Actions {
     if (chosen) await this.perform(chosen.action, uri);
   }
 
-  /** The part of a lesson's menu that sets its triggers. It comes back after each, until it is dismissed. */
-  async offerTriggers({ id, uri }: Target): Promise<void> {
+  /** A part of a lesson's menu. It comes back after each action, until it is dismissed. */
+  async offerPart(part: keyof typeof PARTS, { id, uri }: Target): Promise<void> {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", { id, uri });
-    const setting = memory.actions.filter((action) => TRIGGER_FIELDS.includes(fieldOf(action) ?? ""));
+    const { title, advice } = PARTS[part];
     const chosen = await vscode.window.showQuickPick(
-      setting.map((action) => itemOf(action, memory)),
+      memory.actions.filter((action) => shortcutOf(action) === part).map((action) => itemOf(action, memory)),
       {
-        title: listed("When it is given", headline(memory.content, 50)),
-        placeHolder: "Choose what calls for it, and press Escape when you are done",
+        title: listed(title, headline(memory.content, 50)),
+        placeHolder: `${advice}, and press Escape when you are done`,
       },
     );
     if (!chosen) return;
     await this.perform(chosen.action, uri);
-    await this.offerTriggers({ id, uri });
+    await this.offerPart(part, { id, uri });
   }
 
   /** One with no code is shown in full instead. */
@@ -101,6 +105,7 @@ export class Actions {
     const memory = await this.server.execute<MemoryDetail>("pmb.show", target);
     const facts = [
       `A ${kindOf(memory)} from ${creditOf(memory)} · ${placeOf(memory)}`,
+      ...memory.rule_lines,
       ...describeTriggers(memory),
     ];
     if (memory.stale) facts.push(`Stale: ${memory.stale}.`);
@@ -131,8 +136,9 @@ export class Actions {
   }
 }
 
-/** One that edits a list shows what the list holds. */
+/** One that edits a list or a rule shows what is there now. */
 export function itemOf(action: Action, memory?: Memory): vscode.QuickPickItem & { action: Action } {
   const entries = memory && (action.asks === "commands" || action.asks === "when") ? memory[action.asks] : [];
-  return { action, label: `$(${iconOf(action)}) ${headline(action.label)}`, description: listed(...entries) };
+  const description = listed(...entries, action.asks === "rule" && memory?.rule_text);
+  return { action, label: `$(${iconOf(action)}) ${headline(action.label)}`, description };
 }

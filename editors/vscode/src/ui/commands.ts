@@ -64,10 +64,8 @@ export function registerCommands(
           : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, titleOf("pmb.open"))));
       if (target) await actions.offerMenu(target);
     },
-    async "pmb.triggers"({ id, uri }) {
-      const target = id ? { id, uri } : await pickMemory(server, titleOf("pmb.triggers"), "pmb.triggers");
-      if (target) await actions.offerTriggers(target);
-    },
+    "pmb.triggers": (given) => offerPart("pmb.triggers", given),
+    "pmb.rule": (given) => offerPart("pmb.rule", given),
     "pmb.recall": () => search(server, actions),
     "pmb.review": () => review(server, actions, pages),
     "pmb.told": () => told.open(),
@@ -79,6 +77,11 @@ export function registerCommands(
     "pmb.restart": () => server.restart(),
     "pmb.showLog": () => server.log.show(),
   };
+
+  async function offerPart(command: "pmb.triggers" | "pmb.rule", { id, uri }: Given): Promise<void> {
+    const target = id ? { id, uri } : await pickMemory(server, titleOf(command), command);
+    if (target) await actions.offerPart(command, target);
+  }
 
   async function act(command: string, { memory, uri, confirm, ...argument }: Given): Promise<void> {
     if (argument.id) {

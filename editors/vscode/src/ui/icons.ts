@@ -7,6 +7,7 @@ import { fieldOf } from "./shortcuts";
 const ICONS: Partial<Record<string, string>> = {
   text: "edit",
   rule: "law",
+  enforce: "lock",
   anchor: "location",
   commands: "terminal",
   when: "quote",
@@ -34,5 +35,6 @@ const ICONS: Partial<Record<string, string>> = {
 
 export function iconOf(action: Action): string {
   if (action.argument.always === false) return "mute";
+  if (action.argument.enforce === false) return "unlock";
   return ICONS[fieldOf(action) ?? action.command] ?? "play";
 }

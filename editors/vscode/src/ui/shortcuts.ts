@@ -4,15 +4,16 @@ import type { Action } from "../protocol";
 
 /** In the palette and the side view, an action goes by its command's name, except where two share one. */
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
-  if ("always" in argument) return "pmb.triggers";
+  if ("always" in argument || asks === "commands" || asks === "when") return "pmb.triggers";
+  if (asks === "rule" || "enforce" in argument) return "pmb.rule";
   if (command === "pmb.edit" && asks !== "text") return undefined;
   if (argument.shared === false) return "pmb.unshare";
   return argument.pinned === false ? "pmb.unpin" : command;
 }
 
-/** The field that an action asks for, or `always` if it sets that. */
+/** The field that an action asks for, or the switch that it sets. */
 export function fieldOf({ argument, asks }: Action): string | undefined {
-  return asks ?? ("always" in argument ? "always" : undefined);
+  return asks ?? ["always", "enforce"].find((name) => name in argument);
 }
 
 export function actionFor(shortcut: string, { actions }: { actions: Action[] }): Action | undefined {

@@ -2,13 +2,14 @@
 
 import * as vscode from "vscode";
 
-import type { Command, Memory, Target } from "../protocol";
+import type { Command, MemoryDetail, Target } from "../protocol";
 import type { Server } from "../server/server";
 import { headline, joinEntries, listed, messageOf, splitEntries } from "../text";
 import { change, reviser } from "./changes";
 import { chooseFolder, folders } from "./folders";
 import { lessonFile } from "./lessonFiles";
 import { showAsProse } from "./pages";
+import { askForRule } from "./rules";
 import { actionFor } from "./shortcuts";
 
 const INPUT_BOX_LENGTH = 300;
@@ -66,18 +67,14 @@ export async function askAndChange(
   field: string,
   target: Target,
 ): Promise<void> {
-  const memory = await server.execute<Memory>("pmb.show", target);
-  const { content, anchor, details, revision } = memory;
+  const memory = await server.execute<MemoryDetail>("pmb.show", target);
+  const { content, anchor, revision } = memory;
   // An input box would drop the line breaks.
   if (field === "text" && (/[\r\n]/.test(content) || content.length > INPUT_BOX_LENGTH)) {
     return showAsProse(lessonFile(target));
   }
   const boxes: Partial<Record<string, vscode.InputBoxOptions>> = {
     text: { value: content },
-    rule: {
-      value: details.rule?.pattern,
-      prompt: "Code to underline, as a pattern such as float($X). Empty for none",
-    },
     anchor: {
       value: anchor ?? undefined,
       prompt: "A file, a glob, FILE:LINE or FILE::SYMBOL. Empty for none",
@@ -94,14 +91,15 @@ export async function askAndChange(
     },
   };
   const label = action.label ?? actionFor(action.command, memory)?.label;
-  const options = { title: listed(label, headline(content, TITLE_LENGTH)), ...boxes[field] };
+  const title = listed(label, headline(content, TITLE_LENGTH));
+  const options = { title, ...boxes[field] };
   // With the list selected, typing one more entry would replace it.
   if (field === "commands" || field === "when") options.valueSelection = atEndOf(options.value);
   const save = reviser(server, action, { uri: target.uri, revision });
+  if (field === "rule") return askForRule(title, memory.rule_choices, save);
   await ask(options, async (typed) => {
     if (field === "text" && (typed === content || !typed.trim())) return;
     if (field === "commands" || field === "when") await save({ [field]: splitEntries(typed) });
-    else if (field === "rule" && typed.trim()) await save({ rule: { ...details.rule, pattern: typed } });
     else await save({ [field]: typed.trim() });
   });
 }
