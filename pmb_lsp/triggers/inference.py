@@ -47,8 +47,8 @@ _CODE = re.compile(r"(?=.*(?:[a-z][A-Z]|\w[._]\w))\w+(?:\.\w+)*")
 _NAMED_FOLDER = re.compile(r"`([\w-]+)` (?:package|folder|directory|module|crate)\b")
 TEST_FILES = "{test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
 _KINDS_OF_FILE = {
-    TEST_FILES: r"(?i:\b(?:in|each|every|of|writ(?:e|ing)|new) (?:[\w-]+ )?tests?\b|\btest (?:function|file|case)"
-    r"|\bsubtests?\b|\bfixtures?\b|\bmock(?:s|ing)?\b)",
+    TEST_FILES: r"(?i:\b(?:in|each|every|of|writ(?:e|ing)|new) (?:[\w-]+ )?tests?\b"
+    r"|\btest (?:function|file|case)|\bsubtests?\b|\bfixtures?\b|\bmock(?:s|ing)?\b)",
     "*.py": r"\bPython\b",
     "*.go": r"(?<=[a-z] )Go\b",
     "*.rs": r"\bRust\b",

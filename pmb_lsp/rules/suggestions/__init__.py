@@ -1,6 +1,11 @@
-"""Proposes a rule from a lesson's words. It calls no model, and what it proposes does nothing until accepted."""
+"""Proposes a rule from a lesson's words, with no model. What it proposes does nothing until accepted.
+
+`wording` and `clauses` read the text. `prohibitions` and `requirements` turn a clause into a rule, but only
+if they understand all that limits it: a lesson is better off with no rule than with one that says more.
+"""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
@@ -10,20 +15,20 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.rule import Rule
-from pmb_lsp.rules.suggestions.clauses import clauses_of
-from pmb_lsp.rules.suggestions.forms import Reading, Suggestion, suggestions_from
+from pmb_lsp.rules.suggestions import prohibitions, requirements
+from pmb_lsp.rules.suggestions.clauses import CONDITIONS, clauses_of
+from pmb_lsp.rules.suggestions.reading import Reading, Suggestion
 from pmb_lsp.rules.validation import with_rule
 
 __all__ = ["Suggestion", "suggested_rule", "suggestion_for", "with_suggestion"]
 
 _Lesson = TypeVar("_Lesson", bound=Draft)
-# A longer text says more than one rule can. The limit also bounds the time that reading it takes.
-_MAX_LENGTH = 1_200
+# A longer text says more than one rule can. The limits also bound the time that reading one takes.
+_MAX_LENGTH, _MAX_WORD = 1_200, 200
 _EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|(?<!no )(?<!without )exceptions?(?= is| are|:| for| of)|other than|apart from|sparingly"
-    r"|(?:is|are|'s) (?:\w+ )?(?<!not )(?<!never )(?:fine|ok|okay|acceptable|allowed|permitted)|last resort"
-    r"|only (?:\w+ )?(?:if|when|for|in|on)|(?:if|when|where|whenever|wherever|as) (?:\w+ )?(?:possible|needed|necessary)"
-    r"|optional(?:ly)?|consider (?:using|running))\b"
+    r"(?i)\b(?:unless|except|(?<!no )(?<!without )exceptions?(?= is| are|:| for)|other than|apart from"
+    r"|(?:is|are|'s) (?:\w+ )?(?<!not )(?<!never )(?:fine|ok|okay|acceptable|allowed|permitted)"
+    r"|sparingly|last resort|optional(?:ly)?|consider (?:using|running))\b"
 )
 
 
@@ -31,8 +36,10 @@ def suggestion_for(lesson: Draft) -> Suggestion | None:
     """Its `files` are None where the lesson has an anchor, which already says where it holds."""
     if not lesson.is_lesson or len(lesson.content) > _MAX_LENGTH:
         return None
-    for found in _suggestions(lesson.content, is_anchored=lesson.chosen_anchor is not None):
-        suggestion = Suggestion(found.rule.copy(), None if lesson.chosen_anchor else found.files)
+    anchor = lesson.chosen_anchor
+    own_files = anchor.path if anchor and anchor.kind in ("file", "glob") else None
+    for found in _suggestions(lesson.content, anchor is not None, own_files):
+        suggestion = Suggestion(found.rule.copy(), None if anchor else found.files)
         try:
             return suggestion._replace(rule=with_suggestion(lesson, suggestion).details["rule"])
         except InvalidInputError:  # such as a pattern that is no code in its anchor's language
@@ -53,12 +60,25 @@ def with_suggestion(lesson: _Lesson, suggestion: Suggestion) -> _Lesson:
 
 
 @lru_cache(maxsize=16_384)  # review asks about every lesson, each time it is drawn
-def _suggestions(text: str, *, is_anchored: bool) -> tuple[Suggestion, ...]:
-    if _EXCEPTION.search(re.sub(r"`[^`]*`", "`", text)):
+def _suggestions(text: str, is_anchored: bool, own_files: str | None) -> tuple[Suggestion, ...]:
+    if max(map(len, text.split()), default=0) > _MAX_WORD or _EXCEPTION.search(re.sub(r"`[^`]*`", "`", text)):
         return ()
     clauses = clauses_of(text)
     readings = (
-        Reading(each, clauses[:at], clauses[at + 1 :], is_anchored) for at, each in enumerate(clauses)
+        Reading(clause, clauses[:at], clauses[at + 1 :], is_anchored, own_files)
+        for at, clause in enumerate(clauses)
     )
-    found = (each for reading in readings for each in suggestions_from(reading))
-    return tuple(each for each in found if not (each.files and fault_of(each.files)))
+    found = (form(reading) for reading in readings for form in _forms_for(reading))
+    return tuple(each for each in found if each and not (each.files and fault_of(each.files)))
+
+
+def _forms_for(reading: Reading) -> Sequence[Callable[[Reading], Suggestion | None]]:
+    clause = reading.clause
+    if not clause.may_be_order or any(each.head in CONDITIONS for each in reading.modifiers):
+        return ()
+    if clause.is_negative:
+        is_an_edit = clause.verb == "edit"
+        return [prohibitions.never_edit] if is_an_edit else [prohibitions.never_run, prohibitions.never_write]
+    if clause.verb in ("edit", "write"):
+        return [requirements.also_change]
+    return [requirements.run] if clause.verb in ("run", "use", "") else ()

@@ -1,53 +1,51 @@
-"""What a clause says of where and when it holds: some files, a moment, or a condition that no rule can check."""
+"""What a clause says of where and when it holds: some files, a moment, or what no rule can check."""
 
 import re
 from collections.abc import Iterable
 
-from pmb_lsp.rules.suggestions.clauses import Phrase
+from pmb_lsp.rules.suggestions.clauses import PLACES, Phrase
 from pmb_lsp.rules.suggestions.names import glob_of, is_command, is_path, start_of
 from pmb_lsp.triggers.inference import TEST_FILES
 
-PLACES = ("in", "inside", "within", "under", "across", "throughout")
-CHANGES = ("after", "when", "whenever", "if", "once", "while")
-CONDITIONS = ("until", "during", "without", "outside")
-
 _KINDS_OF_FILE = {
-    "test": TEST_FILES,
+    "tests?|testing": TEST_FILES,
     "python": "*.py",
-    "go": "*.go",
-    "golang": "*.go",
+    "go|golang": "*.go",
     "rust": "*.rs",
     "java": "*.java",
     "kotlin": "*.kt",
     "swift": "*.swift",
     "dart": "*.dart",
     "ruby": "*.rb",
-    "typescript": "*.{ts,tsx}",
-    "ts": "*.{ts,tsx}",
-    "javascript": "*.{js,jsx}",
-    "js": "*.{js,jsx}",
+    "typescript|ts": "*.{ts,tsx}",
+    "javascript|js": "*.{js,jsx}",
     "css": "*.{css,scss}",
     "markdown": "*.md",
-    "proto": "*.proto",
-    "protobuf": "*.proto",
+    "protos?|protobuf": "*.proto",
 }
-# Words that narrow nothing, since they speak of the whole project or of any change to it.
+# Words that narrow nothing, since they speak of the whole project, or of anyone who works on it.
 _ANYWHERE = re.compile(
-    r"a|an|the|this|these|our|your|any|all|each|every|and|or|of|single|new|whole|entire|you|you've|you're|we|i|have"
-    r"|are|is|agents?|claude|contributors?|anywhere|everywhere|anything|everything|here|project|repo|repository"
-    r"|monorepo|workspace|codebase|code|source|files?|folders?|director(?:y|ies)|packages?|modules?|committed"
-    r"|root|contents?|always|first|also|unit"
+    r"an?|the|this|these|our|your|any|all|each|every|and|or|of|to|in|under|single|new|whole|entire|always"
+    r"|you|you've|you're|we|i|have|are|is|agents?|claude|contributors?|(?:any|every)(?:where|thing)|here"
+    r"|projects?|repo|repository|monorepo|workspace|codebase|code|source|files?|folders?|director(?:y|ies)"
+    r"|packages?|modules?|committed|root|contents?|first|also|unit|please"
 )
 _A_CHANGE = re.compile(
-    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|(?:edit|touch|finish|work|add|implement)\w*"
-    r"|done|tasks?|set|series|batch|round|features?|implementations?"
+    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|(?:edit|touch|finish|work|add|perform)\w*"
+    r"|implement\w*|done|tasks?|set|series|batch|round|features?"
+)
+# What a tool is for anyway, so that "for ..." leaves no other use of it open.
+_OWN_PURPOSE = re.compile(
+    r"(?:dependenc|manag|install|run|execut|script|command|operation|task|test|log|debug|output|diagnostic"
+    r"|structured|error|handl|format|lint|build|stag|bypass|skip|hook|check|commit|change|add|environment"
+    r"|virtual|tool|search)\w*|deps|git|pre-commit"
 )
 _HANDING_IN = {
-    "git commit": r"commit(?:s|ting|ted)?|check(?:ing)?-?in",
+    "git commit": r"commit(?:s|ting|ted)?",
     "git push": r"push(?:es|ing|ed)?",
     "gh pr create": r"prs?|pull",
-    "": r"finish\w*|done|complet\w+|finaliz\w+|conclud\w+|hand\w*|end(?:ing)?|stop(?:ping)?|wrap\w*|submit\w*"
-    r"|respond\w*|return\w*|report\w*|claim\w*|declar\w+|consider\w*",
+    "": r"(?:finish|complet|finaliz|conclud|hand|wrap|submit|respond|report|claim|declar|consider)\w*"
+    r"|done|end(?:ing)?|stop(?:ping)?",
 }
 
 
@@ -56,32 +54,51 @@ def narrows(words: Iterable[str]) -> bool:
 
 
 def kind_of_file(word: str) -> str | None:
-    return _KINDS_OF_FILE.get(word) or _KINDS_OF_FILE.get(word.removesuffix("s"))
+    return next((glob for kind, glob in _KINDS_OF_FILE.items() if re.fullmatch(kind, word)), None)
 
 
 def files_of(phrase: Phrase) -> list[str] | None:
-    """Globs, or none for all files. None if it speaks of something that no glob can stand for."""
-    words = [each for each in phrase.words if not _A_CHANGE.fullmatch(each)]
-    if phrase.names:
-        is_folder = re.search(r"§ (?:package|folder|directory)", phrase.text)
-        return [*map(glob_of, phrase.names)] if is_folder or all(map(is_path, phrase.names)) else None
-    if narrows(each for each in words if not kind_of_file(each)):
+    """Globs, or none for all files. None if it speaks of something that no glob stands for."""
+    others = [each for each in phrase.words if not (_A_CHANGE.fullmatch(each) or kind_of_file(each))]
+    if not phrase.names or phrase.names == ["python"]:
+        kinds = [glob for each in (*phrase.words, *phrase.names) if (glob := kind_of_file(each))]
+        return None if narrows(others) else [TEST_FILES] if TEST_FILES in kinds else kinds
+    if not (re.search(r"§ (?:package|folder|directory)", phrase.text) or all(map(is_path, phrase.names))):
         return None
-    kinds = [glob for each in words if (glob := kind_of_file(each))]
-    return [TEST_FILES] if TEST_FILES in kinds else kinds
+    globs = [*map(glob_of, phrase.names)]
+    # Other words say what a folder holds, but they pick out a part of a file.
+    return globs if all("*" in each for each in globs) or not narrows(others) else None
 
 
-def is_a_change(phrase: Phrase) -> bool:
-    """Such as "after you edit it". To add a file is not just any change to one."""
-    said = [each for each in phrase.words if _A_CHANGE.fullmatch(each)]
-    return phrase.head in CHANGES and not all(each.startswith("add") for each in said)
+def changed_files(phrase: Phrase) -> list[str] | None:
+    """Those of "after you change ...". To add a file is not just any change to one."""
+    if all(each.startswith("add") for each in phrase.words if _A_CHANGE.fullmatch(each)):
+        return None
+    # Of several occasions, the first is enough, if it is whole by itself.
+    first = phrase.up_to(r",| and | or ")
+    is_whole = re.search(r"§|\b(?:each|every|any|all|changes|edits|code|files)\b", first.text)
+    whole = files_of(phrase)
+    return files_of(first) if whole is None and is_whole else whole
 
 
 def command_after(phrase: Phrase) -> str | None:
     """What "before ..." comes before: a command, or "" for the end of the turn. None if it is neither."""
-    if phrase.names and is_command(phrase.names[0]):
-        return start_of(phrase.names[0])
-    said = (
-        start for start, verb in _HANDING_IN.items() if any(re.fullmatch(verb, each) for each in phrase.words)
-    )
-    return None if "merging" in phrase.words[:1] else next(said, None)
+    if re.match(r" (?:(?:you|run|running|any|each|every|a) )*§", phrase.text):
+        return start_of(phrase.names[0]) if is_command(phrase.names[0]) else None
+    words = [] if phrase.words[:1] == ["merging"] else phrase.words
+    starts = (start for start, verb in _HANDING_IN.items() if any(re.fullmatch(verb, each) for each in words))
+    return next(starts, None)
+
+
+def is_own_purpose(word: str) -> bool:
+    return bool(_OWN_PURPOSE.fullmatch(word))
+
+
+def holds_everywhere(phrase: Phrase) -> bool:
+    """Such as "in this project", or "to install packages"."""
+    words = [each for each in phrase.words if each == "test" or not kind_of_file(each)]
+    if set(phrase.names) - {"python", "node", "git"}:
+        return False
+    if phrase.head in ("for", "to", "when", "whenever"):
+        return not narrows(each for each in words if not is_own_purpose(each))
+    return phrase.head in (*PLACES, "from", "on") and not narrows(words) and "tests" not in phrase.words

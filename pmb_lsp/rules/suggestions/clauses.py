@@ -3,65 +3,55 @@
 import re
 from dataclasses import dataclass, field
 
-from pmb_lsp.rules.suggestions.names import MARK, marked, names_in
+from pmb_lsp.rules.suggestions.names import MARK, names_in
+from pmb_lsp.rules.suggestions.wording import sentences_of
+
+PLACES = ("in", "inside", "within", "under", "across", "throughout")
+CHANGES = ("after", "when", "whenever", "if", "once")
+CONDITIONS = ("only", "where", "wherever", "while", "until", "during", "without", "outside", "as needed")
+MEANS = ("with", "via", "through", "using", "by")
+_OTHER_PREPOSITIONS = ("before", "for", "to", "on", "onto", "against", "at", "from")
 
 _VERBS = {
-    "use": r"us(?:e|ing)|prefer|default to|stick (?:to|with)|rely(?:ing)? on|pass(?:ing)?",
-    "run": r"(?:re-?)?run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|start(?:ing)?",
+    "use": r"us(?:e|ing)|prefer|default to|stick (?:to|with)|rely(?:ing)? on|(?:pass|access|read)(?:ing)?",
+    "run": r"(?:re-?)?run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)",
+    "start": r"(?:start|launch)(?:ing)?",
     "call": r"call(?:ing)?",
-    "import": r"import(?:ing)?(?: directly)?(?: from)?",
-    "edit": r"(?:hand-)?edit(?:ing)?|modify(?:ing)?|(?:chang|updat|overwrit)(?:e|ing)|(?:touch|alter)(?:ing)?"
-    r"|mak(?:e|ing) (?:\w+ )?(?:changes|edits)(?: to)?|bump",
-    "write": r"writ(?:e|ing)|add(?:ing)?|leav(?:e|ing)|introduc(?:e|ing)",
+    "import": r"import(?:ing)?",
+    "edit": r"(?:hand-)?edit(?:ing)?|(?:modify|touch|alter)(?:ing)?|(?:chang|updat|overwrit)(?:e|ing)|bump"
+    r"|mak(?:e|ing) (?:\w+ )?(?:changes|edits)(?: to)?",
+    "write": r"(?:writ|leav|introduc)(?:e|ing)|add(?:ing)?",
 }
 _VERB = "|".join(_VERBS.values())
-_ADVERBS = r"(?:(?:always|also|ever|first|just|only|please|then|manually|directly|simply|instead) )*"
-_NAMES = rf"{MARK}(?:(?:,? (?:and|or)|,) {MARK})*"
+_ADVERBS = r"(?:(?:always|also|ever|first|just|please|then|manually|directly|simply|instead) )*"
 _AFTER_A_PAUSE = r"(?:^|(?<=[,;:] ))"
-
-_HEAD = re.compile(
-    r"(?P<stop>[;:])"
-    r"|\b(?P<reason>because|since|as (?:it|they|this|that)|which|otherwise|or else|so(?! never| always| use| run))\b"
-    rf"|(?:\b(?P<never>never|avoid)|{_AFTER_A_PAUSE}(?P<no>no)"
-    rf"|(?P<contrast>\binstead of|\brather than|\bin place of|(?:(?<=[,;] )|(?<={MARK} )|\band |\bbut )not|\bover(?= {MARK})))\b"
-    rf"(?: {_ADVERBS}(?:\w+(?:, or|,| or| and) ){{0,3}}{_ADVERBS}(?P<denied>{_VERB})\b(?:(?:, \w+)?,? or [a-z]+)?)?"
-    rf"|(?:{_AFTER_A_PAUSE}|\b(?:and|but|so|then|always|also|must|should|we) "
-    rf"|(?<!you )(?<!to )\b(?=(?:run|update) {MARK})){_ADVERBS}(?P<verb>{_VERB})(?<!ing)\b(?!-)"
-    r"|(?<![\w-])(?P<preposition>before|after|when|whenever|if|while|once|until|during|without|outside"
-    r"|in|inside|within|under|across|throughout|for|to|on|onto|against|at|from|with|via|through|using|by)(?![\w-])"
+_REASON = (
+    r"because|since|as (?:it|they|this|that)|which|otherwise|or else|so(?! never| always| use| run)"
+    r"|even (?:if|when|for|in)|(?:or|and) (?:after|when|whenever|if)"  # these add to an order, and limit none
 )
-# Other ways to give an order, each with the imperative that it comes to.
-_PARAPHRASES = [
-    (re.compile(pattern), imperative)
-    for pattern, imperative in (
-        (r"\b(?:do not|don't|never) forget to\b|\b(?:(?:make|be) sure|remember|needs?|have) (?:to|you)\b", "always"),
-        (r"\b(?:(?:do|must|should|shall|may) not|don't|dont|mustn't|shouldn't|(?:must|should) never)\b", "never"),
-        (r"\b(?:what not to do|never(?: do)?|don'ts|avoid|forbidden|prohibited): ", "never "),
-        (r",? (?:under any circumstances?|for any reason|at all|without exception|no exceptions?|by hand)\b", ""),
-        (r"\bprior to\b", "before"),
-        (r"\b(?:every|each|any) ?time\b", "whenever"),
-        (r"\b(?:this|the|our) (?:project|repo|repository|codebase|monorepo|workspace) uses\b", "use"),
-        (r"(^|[;:] )([^;:]*?) never be (?:\w+ )?(?:hand-)?(?:edited|modified|changed|touched)\b", r"\1never edit \2"),
-        (rf"({_NAMES}) never be (?:used|run|called)\b", r"never use \1"),
-        (rf"({_NAMES}) (?:is|are) (?:strictly )?(?:forbidden|banned|prohibited|not allowed)\b", r"never use \1"),
-        (rf"({_NAMES}) (?:is|are) (?:read-only|off[- ]limits)\b", r"never edit \1"),
-        (rf"\b(?:ensure|make sure|verify|confirm|check)(?: that)? ([\w ]*{_NAMES}) (?:pass|succeed)\w*", r"run \1"),
-        (rf"({_NAMES}) (?:must|should|has to|always) (?:\w+ )?(?:pass|succeed|be run|be clean)\b", r"run \1"),
-        (rf"({_NAMES}) (?:must|should) (?:also )?be updated\b", r"update \1"),
-        (r"\bnever (commit|push)(?: \w+)? (?:without|before|until) (?:first )?(?:running )?", r"before \1, run "),
-        (r"\bnever skip\b", "always run"),
-        (r"\b(?:(?:all|any|every) )?(?:changes?|edits?) (?:to|in|under) ([^;:,]*?) "
-         r"(?:requires?|must|should|needs?)(?: also)?(?: be)? (?:reflected in|mirrored in|updat(?:e|ing)|an update to)",
-         r"after changing \1, update"),
-        (rf"\bkeep ({MARK}) (?:in sync|up to date) with\b", r"update \1 after changing"),
-        (r"\b(?:verify|validate|check|format|lint|test|regenerate)\b[\w ]{0,40}? (?:with|using|via|by running):? "
-         rf"(?={MARK})", "run "),
-    )
-]  # fmt: skip
-_FENCE = re.compile(r"```[^\n`]*\n([^`]*)```")
-_ASIDE = re.compile(r" ?\(([^()]*)\)")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)[.!?]+(?: |$)")
-_EXAMPLES = r"(?:e\.g\.|i\.e\.|such as|like|including|for example),? "
+_CONTRAST = (
+    rf"\b(?:instead of|rather than|in place of|over(?= {MARK}))"
+    rf"|(?:(?<=[,;] )|(?<={MARK} )|\band |\bbut )not"
+)
+_DENIAL = (
+    rf"(?:\bnever|\bavoid|{_AFTER_A_PAUSE}no|(?P<contrast>{_CONTRAST}))\b"
+    rf"(?: {_ADVERBS}(?:\w+(?:, or|,| or| and) ){{0,3}}{_ADVERBS}(?P<denied>{_VERB})\b"
+    r"(?:(?:, \w+)?,? or [a-z]+)?)?(?: directly)?(?: from(?= " + MARK + "))?"
+)
+_ORDER = (
+    rf"(?:{_AFTER_A_PAUSE}|\b(?:and|but|so|then|always|also|must|should|we) "
+    rf"|(?<!you )(?<!to )\b(?=(?:run|update) {MARK})){_ADVERBS}(?P<verb>{_VERB})(?<!ing)\b(?!-)"
+)
+_PREPOSITION = "|".join((*PLACES, *CHANGES, *CONDITIONS, *MEANS, *_OTHER_PREPOSITIONS)).replace(
+    "only", r"only(?= (?:\w+ )?(?:if|when|for|in|on|after|before|run|use)\b)"
+)
+_HEAD = re.compile(
+    rf"(?P<stop>[;:])|\b(?P<reason>{_REASON})\b|{_DENIAL}|{_ORDER}"
+    rf"|(?<![\w-])(?P<preposition>{_PREPOSITION})(?![\w-])"
+)
+_WHAT_CHANGES = re.compile(rf" (?:the |any |an? |{MARK}|\w+ (?:files?|code)\b)")
+# A clause with a subject, or with a verb that has one, tells what is so. Any other may be an order.
+_TELLS = re.compile(r"^ ?(?:an?|the|this|that|it|i|there)\b|\b(?:is|are|was|were|will|has|can)\b|[a-z]s §")
 
 
 @dataclass(slots=True)
@@ -75,6 +65,10 @@ class Phrase:
         """Other than its names."""
         return re.findall(r"[a-z][\w'-]*", self.text)
 
+    def up_to(self, pattern: str) -> "Phrase":
+        text = re.split(pattern, self.text)[0]
+        return Phrase(self.head, text, self.names[: text.count("§")])
+
 
 @dataclass(slots=True)
 class Clause:
@@ -82,7 +76,7 @@ class Clause:
     object: Phrase  # its head is a key of `_VERBS`, or empty for any other verb
     is_order: bool = False
     is_negative: bool = False
-    is_contrast: bool = False  # it has the verb of the clause before, as in "use this, not that"
+    is_contrast: bool = False  # it goes on from the clause before, as in "use this, not that"
     subject: Phrase | None = None
     modifiers: list[Phrase] = field(default_factory=list)
 
@@ -94,74 +88,76 @@ class Clause:
     def names(self) -> list[str]:
         return [name for phrase in (self.object, *self.modifiers) for name in phrase.names]
 
+    @property
+    def means(self) -> list[str]:
+        """The names in "with ..." and the like."""
+        return [name for each in self.modifiers if each.head in MEANS for name in each.names]
+
+    @property
+    def may_be_order(self) -> bool:
+        """Such as "rebuild it with `make`", whose verb is not one of ours."""
+        return self.is_order or not _TELLS.search(self.object.text)
+
 
 def clauses_of(text: str) -> list[Clause]:
-    prose, names = marked(_on_one_line(text))
-    prose = re.sub(r"[*_§]|[^\w\s!-~—–→\ue000-\uf8ff]", "", prose.lower().replace("’", "'"))
-    prose = re.sub(r" ?(?:[—–→]|->) ?| --? ", "; ", " ".join(prose.split()))
-    found: list[Clause] = []
-    for number, sentence in enumerate(_SENTENCE_END.split(_ASIDE.sub(_inlined, prose))):
-        for pattern, imperative in _PARAPHRASES:
-            sentence = pattern.sub(imperative, sentence)
-        found += _clauses_in(sentence, number, names)
-    return found
-
-
-def _on_one_line(text: str) -> str:
-    """A block of commands, or a list, becomes a list in its sentence."""
-
-    def listed(block: re.Match[str]) -> str:
-        lines = (line.partition("#")[0].strip().removeprefix("$ ") for line in block[1].splitlines())
-        return " " + ", ".join(f"`{line}`" for line in lines if line) + ". "
-
-    text = re.sub(r"(?<=:)\s*\n\s*(?:[-*]|\d+\.) ", " ", _FENCE.sub(listed, text))
-    return " ".join(
-        re.sub(r"\n\s*(?:[-*]|\d+\.) (`)?", lambda item: ", `" if item[1] else ". ", text).split()
-    )
-
-
-def _inlined(aside: re.Match[str]) -> str:
-    """Brackets may hold a contrast, a condition, or the name of what stands before them. The rest explains."""
-    inside, follows_a_name = aside[1], re.match(MARK, aside.string[aside.start() - 1 : aside.start()])
-    if re.match(r"(?:not|never|no|instead of|rather than|use|if|when|in|for|before|after) ", inside):
-        return f", {inside},"
-    named = re.fullmatch(rf"(?:{_EXAMPLES})?({_NAMES})(?:,? etc\.?)?", inside)
-    return f" {named[1]}" if named and not follows_a_name else ""
+    sentences, names = sentences_of(text)
+    return [each for at, sentence in enumerate(sentences) for each in _clauses_in(sentence, at, names)]
 
 
 def _clauses_in(sentence: str, number: int, names: list[str]) -> list[Clause]:
     clauses = [Clause(number, Phrase(""))]
     phrase, at = clauses[0].object, 0
-    for head in (*_HEAD.finditer(sentence), None):
-        text, last = sentence[at : head.start() if head else None], clauses[-1]
-        phrase.text += re.sub(MARK, "§", text)
-        phrase.names += names_in(text, names)
-        if head is None:
-            break
-        at = head.end()
-        if head["stop"] == ":" and re.match(rf" {MARK}", sentence[at:]) and (last.is_order or last.modifiers):
+    for head in _HEAD.finditer(sentence):
+        if _goes_on(phrase, head):
+            continue
+        _extend(phrase, sentence[at : head.start()], names)
+        at, last = head.end(), clauses[-1]
+        if head["stop"] == ":" and re.match(f" {MARK}", sentence[at:]) and (last.is_order or last.modifiers):
             # What follows is the object that was announced, as in "before you commit: `make lint`".
             phrase = last.object
             phrase.head, last.is_order = phrase.head if last.is_order else "run", True
         elif head["stop"]:
             clauses.append(Clause(number, phrase := Phrase("")))
-        elif phrase.head == "because" and "," not in phrase.text[-2:] + head[0][:1]:
-            continue  # a reason runs up to a pause, whatever is in it
         elif head["reason"] or head["preposition"]:
             last.modifiers.append(phrase := Phrase(head["preposition"] or "because"))
         else:
-            clauses.append(_order(head, last, is_pause=phrase.text.rstrip()[-1:] in ("", ",")))
+            clauses.append(_order(head, last))
             phrase = clauses[-1].object
+    _extend(phrase, sentence[at:], names)
     return clauses
 
 
-def _order(head: re.Match[str], last: Clause, *, is_pause: bool) -> Clause:
+def _extend(phrase: Phrase, text: str, names: list[str]) -> None:
+    phrase.text += re.sub(MARK, "§", text)
+    phrase.names += names_in(text, names)
+
+
+def _follows_a_pause(head: re.Match[str]) -> bool:
+    return head.string[: head.start()].rstrip()[-1:] in ("", ",", ";", ":")
+
+
+def _goes_on(phrase: Phrase, head: re.Match[str]) -> bool:
+    """A reason runs up to a pause, whatever is in it. "After a change" takes in what changes."""
+    if head["stop"] or _follows_a_pause(head):
+        return False
+    is_its_place = head["preposition"] in PLACES or (
+        head["preposition"] == "to" and _WHAT_CHANGES.match(head.string, head.end())
+    )
+    return phrase.head == "because" or (phrase.head in CHANGES and bool(is_its_place))
+
+
+def _order(head: re.Match[str], last: Clause) -> Clause:
     said = head["verb"] or head["denied"] or ""
     verb = next((name for name, pattern in _VERBS.items() if re.fullmatch(pattern, said)), "")
     order = Clause(last.sentence, Phrase(verb), is_order=True, is_negative=not head["verb"])
-    if head["contrast"] or (last.is_order and not verb):
+    if head["contrast"] or (not verb and (last.is_order or last.names)):
         order.is_contrast, order.object.head = True, verb or last.verb
-        order.is_negative = not (last.is_negative and head[0] in ("instead of", "rather than"))
-    if not (last.is_order or is_pause or head["contrast"]) and last.object.text.strip():
-        order.subject = last.object
+        order.is_negative = not (last.is_negative and head[0].startswith(("instead of", "rather than")))
+    elif not (last.is_order or _follows_a_pause(head) or _is_joined(head)):
+        order.subject = last.object if last.object.text.strip() else None
     return order
+
+
+def _is_joined(head: re.Match[str]) -> bool:
+    """By a conjunction, so that what stands before it is not its subject."""
+    return bool({"and", "so", "but"} & {*head.string[: head.start()].split()[-1:], head[0].split()[0]})

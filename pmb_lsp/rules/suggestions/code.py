@@ -1,4 +1,4 @@
-"""The rule that forbids a piece of code. It is a pattern where it can be, so that prose does not break it."""
+"""The rule that forbids a piece of code. It is a pattern where it can be, so that no prose breaks it."""
 
 import builtins
 import keyword
@@ -7,21 +7,23 @@ import re
 from pmb_lsp.domain.rule import Rule
 
 _CONSTRUCTS = {
-    r"(?:: ?)?any": ("any", "typescript"),
-    r"as any": ("$X as any", "typescript"),
-    r"var": ("var $X = $Y", "javascript"),
-    r"debugger;?": ("debugger", "javascript"),
-    r"export default": ("export default $X", "javascript"),
-    r"console(?:\.\*)?": ("console.$METHOD($$$)", "javascript"),
-    r"except:": ("except: $$$", "python"),
-    r"(?:from \S+ )?import \*": ("from $X import *", "python"),
-    r"interface\{\}": ("interface{}", "go"),
-    r"panic(?:\(\))?": ("panic($$$)", "go"),
-    r"\.?unwrap(?:\(\))?": ("$X.unwrap()", "rust"),
+    r"(?:: ?)?any": Rule(pattern="any", language="typescript"),
+    r"as any": Rule(pattern="$X as any", language="typescript"),
+    r"var": Rule(pattern="var $X = $Y", language="javascript"),
+    r"debugger;?": Rule(pattern="debugger", language="javascript"),
+    r"export default": Rule(pattern="export default $X", language="javascript"),
+    r"console(?:\.\*)?": Rule(pattern="console.$METHOD($$$)", language="javascript"),
+    r"except:": Rule(pattern="except: $$$", language="python"),
+    r"(?:from \S+ )?import \*": Rule(pattern="from $X import *", language="python"),
+    r"interface\{\}": Rule(pattern="interface{}", language="go"),
+    r"panic(?:\(\))?": Rule(pattern="panic($$$)", language="go"),
+    r"\.?unwrap(?:\(\))?": Rule(pattern="$X.unwrap()", language="rust"),
+    r"!important": Rule(never_write=r"!important *[;}]"),
+    r"em[- ]dash(?:es)?|—": Rule(never_write="—"),
 }
 # These live in comments, so only their text can be matched. A document puts them in backticks.
 _DIRECTIVE = re.compile(
-    r"(?://|/\*|#)? ?(@ts-[\w-]+|eslint-disable[\w-]*|biome-ignore|nolint|noqa|type: ?ignore|pylint: ?disable)"
+    r"(?://|/\*|#)? ?(@ts-[\w-]+|eslint-disable[\w-]*|biome-ignore|nolint|noqa|type: ignore|TODO|FIXME)"
 )
 _CALL = re.compile(r"(\.?[A-Za-z_][\w.:]*!?)\((?:\.\.\.|…|[a-z]\w*(?:, [a-z]\w*)*)?\)|(\w+!)")
 _QUALIFIED = re.compile(r"\.?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)+")
@@ -32,11 +34,10 @@ _MODULE = re.compile(r"@?[a-z][\w.:-]*(?:/[\w.-]+)*|@/[\w./-]+")
 
 def rule_against_code(name: str) -> Rule | None:
     """None unless the name is plainly code, and stands for more than one example of it."""
-    for written, (pattern, language) in _CONSTRUCTS.items():
-        if re.fullmatch(written, name):
-            return Rule(pattern=pattern, language=language)
+    if construct := next((rule for said, rule in _CONSTRUCTS.items() if re.fullmatch(said, name)), None):
+        return construct
     if directive := _DIRECTIVE.fullmatch(name):
-        return Rule(never_write=rf"^[^`]*(//|/\*|#) *{directive[1].replace(': ', ': ?')}")
+        return Rule(never_write=rf"^[^`]*(//|/\*|#) *{directive[1]}")
     if call := _CALL.fullmatch(name):
         pattern = f"{call[1] or call[2]}($$$)"
     elif name.islower() and callable(getattr(builtins, name, None)):
@@ -49,16 +50,25 @@ def rule_against_code(name: str) -> Rule | None:
 
 
 def rule_against_imports(names: list[str]) -> Rule | None:
-    """Imports differ too much for one pattern, so this matches lines that begin as one does."""
-    modules = [re.escape(each).replace("\\-", "-") for each in names if may_be_a_module(each)]
+    """Imports differ too much for one pattern, so this matches the lines that are written as one is."""
+    modules = [each.replace(".", r"\.") for each in names if _may_be_a_module(each)]
     if not modules:
         return None
     module = modules[0] if len(modules) == 1 else f"({'|'.join(modules)})"
-    quoted = (
-        rf"""(import |(import|export|\}}).* from |(const|let|var) .*require\()?["']{module}(/.*)?["']\)?;?$"""
-    )
-    return Rule(never_write=rf"^\s*(import {module}($|[.,]| as )|from {module}(\.\S+)? import |{quoted})")
+    in_python = rf"import {module}($|[.,]| as )|from {module}(\.\S+)? import "
+    quoted = rf"""((import|export|const|\}}).*[ (])?["']{module}(/.*)?["']\)?;?$"""
+    is_python = all(re.fullmatch(r"[\w\\.]+", each) for each in modules)
+    return Rule(never_write=rf"^\s*({in_python}|{quoted})" if is_python else rf"^\s*{quoted}")
 
 
-def may_be_a_module(name: str) -> bool:
+def is_directive(name: str) -> bool:
+    return bool(_DIRECTIVE.fullmatch(name))
+
+
+def is_qualified(name: str) -> bool:
+    """Such as `os.Getwd()`, which does one thing, where `float` does many."""
+    return bool(_QUALIFIED.fullmatch(name.partition("(")[0]))
+
+
+def _may_be_a_module(name: str) -> bool:
     return bool(_MODULE.fullmatch(name)) and not keyword.iskeyword(name)
