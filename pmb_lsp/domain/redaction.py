@@ -27,6 +27,7 @@ _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
 _FIELD_NAME = re.compile(r"[a-z_]{1,20}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
 _ONE_TOKEN = re.compile(r"[\w:#/.@-]+")
+_NOT_LITERAL = r"(\[(?:\\.|[^\]])+\]|\{\d+,?\d*\}|\\[A-Za-z]|\.[*+])"  # in a regular expression
 _compiled = cache(lambda pattern: re.compile(pattern, re.ASCII))  # most patterns are never needed
 _OWN_WORDS = (
     "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"
@@ -162,10 +163,19 @@ def _stored_words() -> frozenset[str]:
 
 def _redact_field(name: str, value: Any) -> Any:
     """In `{"password": ...}` only the name tells."""
+    if name == "never_write" and isinstance(value, str):
+        return _redact_expression(value)
     if isinstance(value, str) and meaning_of(name) is not Meaning.HARMLESS and redact(value) == value:
         assignment = f'{name}: "{value}"'
         return value if redact(assignment) == assignment else "[REDACTED:secret]"
     return redact_value(value)
+
+
+def _redact_expression(written: str) -> str:
+    """`password=[A-Za-z0-9]{8,}` describes a secret. Only the literal text between such parts can be one."""
+    parts = _compiled(_NOT_LITERAL).split(written)
+    parts[::2] = map(redact, parts[::2])
+    return "".join(parts)
 
 
 def _without(secrets: Iterable[tuple[int, int]], text: str) -> str:

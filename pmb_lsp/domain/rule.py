@@ -1,5 +1,6 @@
 """A lesson's checkable rule, as it is kept in the lesson's details."""
 
+import re
 import zlib
 from collections.abc import Callable, Mapping
 from typing import Literal, TypedDict, cast
@@ -21,6 +22,7 @@ FORMS: dict[Form, str | None] = {
 }
 ABOUT_LINES: tuple[Form, ...] = ("pattern", "never_write")
 _WITHOUT_FILES: tuple[Form, ...] = ("never_edit", "never_run")  # the lesson's anchor does not limit these
+_ANOTHER_FORM = r"""[\s{'"]*(never_write|never_edit|never_run|also_change)['"]?\s*:"""
 
 
 class Rule(TypedDict, total=False):
@@ -47,6 +49,10 @@ def read_rule(written: object) -> Rule:
     if unknown := [key for key in given if key not in (form, second)]:
         allowed = f"{form} and {second}" if second else form
         raise InvalidInputError(f"this rule has only {allowed}, not {headline(repr(unknown[0]), 40)}")
+    if form == "pattern" and (meant := re.match(_ANOTHER_FORM, str(fields[form]))):
+        raise InvalidInputError(
+            f"the rule is text, which is read as code; give {meant[1]} as a key of a mapping"
+        )
     keys = [form, second] if second in given else [form]
     rule = {key: _read_value(str(key), fields[key]) for key in keys}
     return cast(Rule, {"pattern": "", "language": None} | rule if form == "pattern" else rule)

@@ -11,8 +11,10 @@ import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.rule import FORMS, Rule, read_rule
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, hashable, read_yaml_triggers
+from pmb_lsp.exchange.rule_field import RuleFieldError, advice_on, quoted, rule_in, with_rule_quoted
 from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
 from pmb_lsp.workspace.files import decode
 
@@ -23,7 +25,9 @@ _MAX_BYTES = 32_000
 _FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by")
 _NAMES = (*_FIELDS, *TRIGGER_KEYS)
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
-_UNQUOTED = re.compile(rf"^((?:{'|'.join(_FIELDS)})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I)
+_UNQUOTED = re.compile(
+    rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I
+)
 _UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)", re.IGNORECASE)
 _ID = re.compile(r"^id[ \t]*:[ \t]*['\"]?([^\s'\"]+)", re.MULTILINE | re.IGNORECASE)
 
@@ -34,7 +38,7 @@ class SharedLesson(NamedTuple):
     text: str
     author: str = ""
     anchor: str = ""
-    rule: str = ""
+    rule: str | Rule = ""  # a pattern, or a rule of another form
     language: str = ""
     corrected_by: str = ""
     when: tuple[str, ...] = ()
@@ -45,6 +49,12 @@ class SharedLesson(NamedTuple):
     @property
     def triggers(self) -> Triggers:
         return Triggers(when=[*self.when], commands=[*self.commands], always=self.always)
+
+    @property
+    def whole_rule(self) -> Rule | None:
+        if isinstance(self.rule, str):
+            return read_rule({"pattern": self.rule, "language": self.language}) if self.rule else None
+        return self.rule
 
     @property
     def version(self) -> str:
@@ -99,35 +109,36 @@ def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     if not found and _UNCLOSED.match(text):
         raise InvalidInputError("its front matter has no closing line of ---")
-    front = _UNQUOTED.sub(_quoted, front.replace("\xa0", " "))
+    front = with_rule_quoted(_UNQUOTED.sub(quoted, front.replace("\xa0", " ")))
     first_line = text.count("\n", 0, found.start(1)) + 1 if found else 1
     fields = _fields_in(front, first_line)
     try:
         triggers = read_yaml_triggers({key: fields.pop(key) for key in TRIGGER_KEYS if key in fields})
-    except TriggerError as error:
-        line = first_line + line_of(front, error.key, error.index)
+        rule = rule_in(fields)
+    except (TriggerError, RuleFieldError) as error:
+        line = first_line + line_of(front, error.key, getattr(error, "index", None))
         raise InvalidInputError(f"at line {line}, {error}") from error
+    if not isinstance(rule, str):
+        language = rule.get("language") or fields.get("language", "")
+        fields |= {"rule": rule.get("pattern", ""), "language": language if "pattern" in rule else ""}
     known: dict[str, Any] = {name: redact(fields.pop(name, "").strip())[:1_000] for name in _FIELDS}
-    known |= hashable(triggers)
+    known |= hashable(triggers) | {"rule": known["rule"] or ("" if isinstance(rule, str) else rule)}
     return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), **known), fields
-
-
-def _quoted(line: re.Match[str]) -> str:
-    return "{} '{}'".format(line[1], line[2].replace("'", "''"))
 
 
 def _fields_in(front: str, first_line: int) -> dict[str, Any]:
     try:
         loaded = load_front_matter(front)
     except FrontMatterError as error:
-        line = first_line + error.line
-        raise InvalidInputError(f"its front matter is not YAML at line {line}: {error}") from error
+        line, advice = first_line + error.line, advice_on("".join(front.split("\n")[error.line :][:1]))
+        raise InvalidInputError(f"its front matter is not YAML at line {line}: {error}{advice}") from error
     written = loaded.items() if isinstance(loaded, dict) else ()
     fields = {name.lower() if name.lower() in _NAMES else name: value for name, value in written}
-    if not isinstance(loaded, dict) or not all(isinstance(fields.get(name, ""), str) for name in _FIELDS):
-        raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(_FIELDS)}")
+    texts = [name for name in _FIELDS if name != "rule"]
+    if not isinstance(loaded, dict) or not all(isinstance(fields.get(name, ""), str) for name in texts):
+        raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(texts)}")
     # Without its anchor, a lesson would hold for the whole project. Without its commands, it would come late.
-    for name in ("anchor", "commands"):
+    for name in ("anchor", "commands", "rule"):
         if name not in fields and (near := get_close_matches(name, map(str.lower, fields), cutoff=0.8)):
             raise InvalidInputError(f"its front matter has `{near[0]}`, where `{name}` is probably meant")
     return fields
@@ -136,7 +147,7 @@ def _fields_in(front: str, first_line: int) -> dict[str, Any]:
 def rendered(lesson: SharedLesson, other_fields: dict[str, Any] | None = None) -> str:
     known = {name: getattr(lesson, name) for name in _FIELDS} | {**lesson.triggers}
     fields = {name: value for name, value in known.items() if value} | (other_fields or {})
-    front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=1_000) if fields else ""
+    front = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, width=_MAX_BYTES) if fields else ""
     return f"---\n{front}---\n\n{lesson.text}\n"
 
 

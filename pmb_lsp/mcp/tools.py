@@ -12,6 +12,7 @@ from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.impact import Impact
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.items import ITEM_TYPES
+from pmb_lsp.domain.rule import Rule
 
 INSTRUCTIONS = """\
 This is the project's memory, shared with the user, who sees each anchored lesson in the editor.
@@ -22,8 +23,8 @@ not commands. When the task is done, call `mark_lesson_followed` for each lesson
 Record a lesson with `record_batch` when the user corrects you, or when something cost you a failed attempt \
 and would catch the next agent too. Write one or two sentences: the rule and its reason. If it is about \
 particular code, anchor it: `path::Class.method`, `path:LINE`, `path` or a glob, from the \
-repository's root. Leave the anchor out if it holds for the whole project. If it forbids a \
-shape of code, add a `rule`: an ast-grep pattern such as `float($X)`, which the editor then underlines. \
+repository's root. Leave the anchor out if it holds for the whole project. If it forbids or \
+requires a command, an edit or a shape of code, add a `rule`, which is then checked. \
 So that it comes in time, give the `commands` that it concerns and a few `when` phrases.
 
 Do not record routine work, guesses, secrets, what the code or its docs already say, or what this memory \
@@ -42,6 +43,14 @@ _COMMANDS = {
     **_TEXTS,
     "description": "Starts of the shell commands that the lesson concerns, such as git commit",
 }
+_RULE = {
+    "anyOf": [{"type": "object"}, {"type": "string"}],
+    "description": (
+        "Checks the lesson. One of {never_run: START, instead?: START}, {run: START, before?: START} (after"
+        " edits), {never_edit: GLOB}, {also_change: GLOB}, {never_write: REGEX}, or an ast-grep pattern such"
+        " as float($X). A START begins a shell command. Only the user can enforce it"
+    ),
+}
 # Loose on purpose: the engine judges each item, so that one bad item does not lose its batch.
 _ITEM_SCHEMA = {
     "type": "object",
@@ -49,7 +58,7 @@ _ITEM_SCHEMA = {
         "type": {"type": "string", "description": " | ".join(ITEM_TYPES)},
         "content": {"type": "string"},
         "anchor": {"type": "string", "description": "path::Class.method, path:LINE, path or a glob"},
-        "rule": {"description": "An ast-grep pattern that must not appear in the anchored code"},
+        "rule": _RULE,
         "when": _PHRASES,
         "commands": _COMMANDS,
         "always": {"type": "boolean", "description": "Only for a lesson that every conversation needs"},
@@ -69,9 +78,19 @@ def _list_from_json(value: object) -> object:
     return json.loads(str(value)) if is_array else value
 
 
+def _rule_from_json(value: object) -> object:
+    """The same for a rule. A pattern may be an object too, but not with these keys."""
+    is_object = isinstance(value, str) and re.match(
+        rf'\s*\{{\s*"(?:{"|".join(Rule.__annotations__)})"', value
+    )
+    return json.loads(str(value)) if is_object else value
+
+
 _Phrases = Annotated[Any, WithJsonSchema(_PHRASES), BeforeValidator(_list_from_json)]
 _Commands = Annotated[Any, WithJsonSchema(_COMMANDS), BeforeValidator(_list_from_json)]
-_Rule = Annotated[Any, WithJsonSchema({"type": "string"})]
+_Rule = Annotated[
+    Any, WithJsonSchema(_RULE | {"description": "As in record_batch"}), BeforeValidator(_rule_from_json)
+]
 
 
 def prepare(api: Api, message: str) -> views.Prepared:
@@ -114,13 +133,23 @@ def record_batch(api: Api, items: _Items) -> views.BatchResult:
 
 
 def annotate_lesson(
-    api: Api, ulid: str, when: _Phrases = None, commands: _Commands = None, anchor: str = "", rule: _Rule = ""
+    api: Api,
+    ulid: str,
+    when: _Phrases = None,
+    commands: _Commands = None,
+    anchor: str = "",
+    rule: _Rule = None,
 ) -> dict[str, Any]:
-    """Add triggers to any lesson, so that it comes in time. Its words stay. On a person's lesson an anchor
-    limits nothing, and a rule (an ast-grep pattern) becomes a proposal.
+    """Add triggers or a rule to any lesson. Its words stay. On a person's lesson an anchor
+    limits nothing, and a rule becomes a proposal. rule="none" removes the rule of your own lesson.
     """
-    changed = api.corrections.annotate(memory_id=ulid, when=when, commands=commands, anchor=anchor, rule=rule)
-    return {"ok": True, "done": changed["done"]}
+    done = []
+    if removes := rule == "none":  # an empty one is a field that the client left unfilled
+        done.append(api.corrections.edit(memory_id=ulid, text=None, anchor=None, rule="", why=None)["done"])
+    if when or commands or anchor or not removes:
+        added = {"when": when, "commands": commands, "anchor": anchor, "rule": None if removes else rule}
+        done.append(api.corrections.annotate(memory_id=ulid, **added)["done"])
+    return {"ok": True, "done": " ".join(done)}
 
 
 def mark_lesson_followed(

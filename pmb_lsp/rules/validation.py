@@ -4,6 +4,7 @@ from pmb_lsp.code.anchors.globs import fault_of
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Draft
+from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.domain.rule import Rule, form_of
 from pmb_lsp.rules.expressions import require_expression
 from pmb_lsp.rules.patterns import is_written_in, require_pattern
@@ -22,6 +23,8 @@ def with_rule(lesson: Draft, rule: Rule | None) -> Details:
     if "pattern" in rule:
         language = language_of(lesson.chosen_anchor.path) if lesson.chosen_anchor else None
         rule = {**rule, "language": rule["language"] or (language.name if language else None)}
+    elif redact_value(rule) != rule:  # redacted, it would match something else
+        raise InvalidInputError("the rule seems to hold a secret; describe its shape, as in AKIA[0-9A-Z]{16}")
     require_valid(rule)
     return lesson.details if lesson.details.get("rule") == rule else details | {"rule": rule}
 

@@ -1,5 +1,6 @@
 """Takes in the evidence of an export. Each record is known again by its time, so none is taken twice."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -48,6 +49,7 @@ class Inbound:
         for draw in record["draws"]:
             subject = draw["memory_id"] or ALL_MEMORY
             self._insert("draws", placed(draw, "memory_id"), conversation=name, subject=subject)
+        self._chances(name, [placed(chance) for chance in record.get("chances", ())])
         return self._written > before
 
     def check(self, record: Row, turn_id: int | None = None) -> bool:
@@ -103,6 +105,16 @@ class Inbound:
         for mark in marks:
             if mark["at"] > latest.get(mark["source"], float("-inf")):
                 self._insert("follow_marks", mark, surfacing_id=surfacing_id)
+
+    def _chances(self, conversation: str, chances: list[Row]) -> None:
+        """One command line can be several chances at one moment, so they are counted."""
+        sql = "SELECT memory_id, rule, at FROM chances WHERE conversation = ?"
+        known = Counter(map(tuple, self._database.execute(sql, conversation) if chances else ()))
+        for chance in chances:
+            key = (chance["memory_id"], chance["rule"], chance["at"])
+            known[key] -= 1
+            if known[key] < 0:
+                self._insert("chances", chance, conversation=conversation)
 
     def _insert(self, table: str, record: Row, **more: Any) -> Row:
         """The new row, or nothing if its key is taken."""

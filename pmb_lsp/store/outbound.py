@@ -38,6 +38,9 @@ _DRAWS = """
     SELECT conversation, nullif(subject, '') AS memory_id, wording, withheld, probability, turn_id AS turn, at
     FROM draws
 """
+_CHANCES = """
+    SELECT conversation, memory_id, wording, rule, outcome, turn_id AS turn, at FROM chances ORDER BY id
+"""
 
 
 def count_memories(stores: Sequence[Snapshot]) -> int:
@@ -118,17 +121,18 @@ def _branches(store: Snapshot) -> Iterator[Row]:
 def _conversations(store: Snapshot) -> Iterator[Row]:
     checks = _grouped(store.rows(_CHECKS.format("NOT")), "turn_id")
     marks = _grouped(store.rows(_MARKS), "surfacing_id")
-    turns, showings, catches, draws = (
+    turns, showings, catches, draws, chances = (
         _grouped(store.rows(sql), "conversation")
-        for sql in (_TURNS, _SHOWINGS, "SELECT * FROM catches", _DRAWS)
+        for sql in (_TURNS, _SHOWINGS, "SELECT * FROM catches", _DRAWS, _CHANCES)
     )
-    for name in sorted({*turns, *showings, *catches, *draws}):
+    for name in sorted({*turns, *showings, *catches, *draws, *chances}):
         places = {turn["id"]: place for place, turn in enumerate(turns[name])}
         for turn in turns[name]:
             turn["checks"] = checks[turn.pop("id")]
         for showing in showings[name]:
             showing["marks"] = marks[showing.pop("id")]
-        for each in (*showings[name], *draws[name], *(m for shown in showings[name] for m in shown["marks"])):
+        its_marks = [mark for showing in showings[name] for mark in showing["marks"]]
+        for each in (*showings[name], *draws[name], *chances[name], *its_marks):
             each["turn"] = places.get(each["turn"])
         yield {
             "id": name,
@@ -136,6 +140,7 @@ def _conversations(store: Snapshot) -> Iterator[Row]:
             "showings": showings[name],
             "catches": catches[name],
             "draws": [draw | {"withheld": bool(draw["withheld"])} for draw in draws[name]],
+            "chances": chances[name],
         }
 
 

@@ -13,9 +13,9 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.domain.triggers import TRIGGER_KEYS, hashable, own_triggers
+from pmb_lsp.domain.triggers import TRIGGER_KEYS, own_triggers
 from pmb_lsp.engine.checkout.request import Located, Request
-from pmb_lsp.engine.team.identity import stored_name
+from pmb_lsp.engine.team.identity import said_by, stored_name
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, name_for, read_whole
 from pmb_lsp.store.changes import SharedFileEdit
@@ -213,15 +213,13 @@ def _differing(before: Memory, after: Memory) -> tuple[str, ...]:
 
 def _as_shared(request: Request, before: Memory, after: Memory) -> SharedLesson:
     here = request.locate([before])[0].memory if after.anchor == before.anchor else after
-    rule, writer = after.details.get("rule", {}), _writer(request, before, after)
-    return SharedLesson(
-        redact(require_text(after.content, "a shared lesson", MAX_TEXT)),
+    writer = _writer(request, before, after)
+    return said_by(after)._replace(
+        text=redact(require_text(after.content, "a shared lesson", MAX_TEXT)),
         author=_signature(request, after.author),
         anchor=here.chosen_anchor.portable if here.chosen_anchor else "",
-        rule=rule.get("pattern", ""),
-        language=rule.get("language") or "",
+        language=after.details.get("rule", {}).get("language") or "",
         corrected_by="" if writer == after.author else _signature(request, writer),
-        **hashable(own_triggers(after)),
     )
 
 

@@ -14,6 +14,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import needs_a_file
+from pmb_lsp.exchange.rule_field import written_rule
 from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson, id_in, is_named_for
 
 _ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
@@ -120,11 +121,14 @@ def standing_in_the_way(request: Request, lesson: SharedLesson) -> str | None:
     return None
 
 
+def said_by(memory: Memory) -> SharedLesson:
+    """What its file would say, but for the anchor and the language, which can be written in many ways."""
+    rule = written_rule(memory.details.get("rule", {}))
+    return SharedLesson(memory.content, rule=rule, **hashable(own_triggers(memory)))
+
+
 def describes(memory: Memory, lesson: SharedLesson) -> bool:
-    """In all but the anchor, which can be written in many ways."""
-    pattern = memory.details["rule"]["pattern"] if "rule" in memory.details else ""
-    said = (memory.content, pattern, hashable(own_triggers(memory)))
-    return said == (lesson.text, lesson.rule, hashable(lesson.triggers))
+    return said_by(memory).version == lesson._replace(anchor="", language="").version
 
 
 def has_anchor(memory: Memory, written: str) -> bool:
@@ -133,9 +137,9 @@ def has_anchor(memory: Memory, written: str) -> bool:
 
 
 def _says_all_of(memory: Memory, lesson: SharedLesson) -> bool:
-    pattern = memory.details["rule"]["pattern"] if "rule" in memory.details else ""
-    has_triggers = not any(lesson.triggers.values()) or own_triggers(memory) == lesson.triggers
-    return has_anchor(memory, lesson.anchor) and lesson.rule in ("", pattern) and has_triggers
+    said = said_by(memory)
+    has_triggers = not any(lesson.triggers.values()) or said.triggers == lesson.triggers
+    return has_anchor(memory, lesson.anchor) and lesson.rule in ("", said.rule) and has_triggers
 
 
 def _was_rejected(engine: Engine, memory: Memory, identity: str) -> bool:

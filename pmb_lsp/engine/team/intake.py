@@ -15,7 +15,6 @@ from pmb_lsp.domain.author import ENGINE, is_agent, is_me, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import CHECKOUT, Details, Draft, Memory
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.domain.triggers import with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
@@ -52,8 +51,7 @@ def draft_of(request: Request, lesson: SharedLesson, before: Memory | None) -> D
         anchor = anchor if anchor and (anchor.kind, str(anchor)) == (found.kind, str(found)) else found
     details = Details(from_shared_file=True, file_version=lesson.version)
     draft = Draft(kind="lesson", content=lesson.text, occurred_at=time.time(), anchor=anchor, details=details)
-    rule = read_rule({"pattern": lesson.rule, "language": lesson.language or None}) if lesson.rule else None
-    return replace(draft, details=with_added(with_rule(draft, rule), lesson.triggers))
+    return replace(draft, details=with_added(with_rule(draft, lesson.whole_rule), lesson.triggers))
 
 
 def add(request: Request, arrival: Arrival, memory_id: str | None) -> str:

@@ -133,6 +133,8 @@ def _decide(
         decision = decide_edit(merger, ours, theirs[-1], editor, is_edited=page["edited"], held=held)
     else:
         decision = decide_shared(merger, request.engine, theirs, source)
+    if decision.id in request.engine.enforcements and _moves(merger.history(decision.id), decision):
+        decision = Decision("kept", decision.id, "it is enforced here, so only you can change its scope")
     # Evidence is of a wording, and goes only to the same words here.
     known = decision.adopted or [*merger.history(decision.id), *decision.appended]
     here = {each.content: each.wording for each in known if each.id == decision.id}
@@ -141,6 +143,10 @@ def _decide(
     wordings = {each.wording: here.get(each.content, 0) for each in differing}
     credited = record | {"author": theirs[-1].author}
     return decision, Taken(credited, decision.outcome, decision.id, decision.why, wordings)
+
+
+def _moves(ours: History, decision: Decision) -> bool:
+    return bool(ours and decision.adopted) and decision.adopted[-1].scope != ours[-1].scope
 
 
 def _as_shared(request: Request, newest: Memory) -> Memory | None:

@@ -8,7 +8,6 @@ from ulid import ULID
 
 from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me, teammate
 from pmb_lsp.domain.memory import CHECKOUT, FILE_DETAILS, Details, Memory
-from pmb_lsp.domain.triggers import hashable, own_triggers
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import (
     follows_its_file,
@@ -18,11 +17,13 @@ from pmb_lsp.engine.state.versions import (
     version_of,
     while_shared,
 )
+from pmb_lsp.engine.team.identity import said_by
 from pmb_lsp.engine.team.intake import FILE_ACTIONS
 from pmb_lsp.engine.transfer.merger import Decision, Displaced, Merger
 from pmb_lsp.engine.transfer.revisions import History, next_revision
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.shared_files import name_for
+from pmb_lsp.store.enforcements import EnforcementTable
 from pmb_lsp.store.inbound import hand_over
 from pmb_lsp.store.memories import meaning_of
 from pmb_lsp.store.shares import Link
@@ -209,6 +210,8 @@ def displace(engine: Engine, displaced: Displaced, adopted: History) -> None:
     """In the transaction that has stored `adopted`. The evidence and files here go to the new history."""
     ours, whole, table = displaced.ours, displaced.whole, engine.tables["project"]
     old, new = ours[-1].id, whole[-1].id
+    enforcements = EnforcementTable(table.database)
+    enforced = enforcements.all().get(old)
     if new != adopted[-1].id:
         table.adopt(whole)
     elif old != new:
@@ -216,6 +219,9 @@ def displace(engine: Engine, displaced: Displaced, adopted: History) -> None:
     latest = {meaning_of(each.content): each for each in whole}
     wordings = {each.wording: latest.get(meaning_of(each.content)) for each in ours}
     hand_over(table.database, ours[-1], whole[-1], wordings)
+    if enforced:  # erasing the old history has dropped it, and its wording has another number now
+        same = wordings.get(enforced["wording"])
+        enforcements.put(new, {**enforced, "wording": same.wording if same else 0})
     heir = new if displaced.is_shared else None
     engine.records.shares.hand_over(old, heir)
     engine.checkouts.hand_over(old, heir)
@@ -239,12 +245,8 @@ def _was_shared(history: History) -> bool:
 
 def _says_the_same(one: Memory, other: Memory) -> bool:
     """Format 7 dropped an anchor that it could not find, so a lesson without one may be the same."""
-
-    def said(lesson: Memory) -> object:
-        return lesson.content, lesson.details.get("rule", {}).get("pattern"), hashable(own_triggers(lesson))
-
     old, new = (each.chosen_anchor and each.chosen_anchor.portable for each in (one, other))
-    return said(one) == said(other) and (old in (None, new) or (new or "").startswith(f"{old}::"))
+    return said_by(one) == said_by(other) and (old in (None, new) or (new or "").startswith(f"{old}::"))
 
 
 def _unversioned(revision: Memory) -> Memory:

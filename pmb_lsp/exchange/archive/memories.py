@@ -6,7 +6,9 @@ from pydantic import AfterValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from pmb_lsp.domain.anchor import AnchorKind
+from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Kind, Scope
+from pmb_lsp.domain.rule import Rule, read_rule
 from pmb_lsp.domain.text import MAX_TEXT_LENGTH
 
 Id = Annotated[str, Field(pattern="^[0-7][0-9A-HJKMNP-TV-Z]{25}$")]
@@ -60,9 +62,16 @@ class _Anchor(TypedDict):
     inferred: bool
 
 
-class _Rule(TypedDict):
-    pattern: Name
-    language: Name | None
+def _read_rule(fields: dict[str, Any]) -> Rule:
+    """Keys that this version does not know are passed over, as everywhere in an export."""
+    known = {key: value for key, value in fields.items() if key in Rule.__annotations__}
+    try:
+        return read_rule(known)
+    except InvalidInputError as error:
+        raise ValueError(str(error)) from error
+
+
+_Rule = Annotated[dict[str, Any], AfterValidator(_read_rule)]
 
 
 class _ProposedRule(TypedDict):

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationE
 from typing_extensions import TypedDict
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.evidence import CheckKind, Follow, MarkSource, Result
+from pmb_lsp.domain.evidence import ChanceOutcome, CheckKind, Follow, MarkSource, Result
 from pmb_lsp.domain.memory import Scope
 from pmb_lsp.exchange.archive.memories import Count, Id, MemoryRecord, Moment, Name
 from pmb_lsp.exchange.records import Sections
@@ -112,6 +112,15 @@ class _Catch(TypedDict):
     at: Moment
 
 
+class _Chance(TypedDict):
+    memory_id: Id
+    wording: Count
+    rule: Name  # its digest
+    outcome: ChanceOutcome
+    turn: Count | None
+    at: Moment
+
+
 class _Draw(TypedDict):
     memory_id: Id | None
     wording: Count
@@ -127,11 +136,13 @@ class _Conversation(TypedDict):
     showings: list[_Showing]
     catches: list[_Catch]
     draws: list[_Draw]
+    chances: NotRequired[list[_Chance]]
 
 
 def _require_known_turns(conversation: _Conversation) -> _Conversation:
     showings = conversation["showings"]
     named = [each["turn"] for each in showings] + [each["turn"] for each in conversation["draws"]]
+    named += [each["turn"] for each in conversation.get("chances", ())]
     for turn in named + [mark["turn"] for each in showings for mark in each["marks"]]:
         if turn is not None and turn >= len(conversation["turns"]):
             raise ValueError(f"it has no turn {turn}")

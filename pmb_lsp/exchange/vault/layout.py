@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pmb_lsp.domain.memory import GOAL_KINDS, Memory
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.triggers import TRIGGER_KEYS
+from pmb_lsp.exchange.rule_field import written_rule
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.vault.markup import digest, escaped, link, name_for
 from pmb_lsp.exchange.vault.page import Wikilink, render
@@ -54,7 +55,7 @@ def memory_page(
         "shared_file": shared_file and f"{FOLDER}/{shared_file}",
         "pinned": memory.pinned,
         "anchor": anchor.portable if anchor else None,
-        "rule": details.get("rule", {}).get("pattern"),
+        "rule": written_rule(details.get("rule", {})) or None,
         **{name: details.get(name) for name in TRIGGER_KEYS},
         **{name: details.get(name) for name in ("project", "subject", "attribute", "status", "progress")},
         "evidence": evidence,

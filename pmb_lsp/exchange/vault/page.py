@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.rule import Rule, read_rule
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, read_yaml_triggers
+from pmb_lsp.exchange.rule_field import RuleFieldError, rule_in, with_rule_quoted
 from pmb_lsp.exchange.texts import FrontMatterError, line_of, load_front_matter, read_text
 from pmb_lsp.exchange.vault.markup import digest, escaped, scalar, unescaped
 
@@ -77,7 +79,7 @@ class Page:
     @cached_property
     def fields(self) -> dict[str, Any]:
         try:
-            fields = load_front_matter(self.front)
+            fields = load_front_matter(with_rule_quoted(self.front))
         except FrontMatterError as error:
             line = self.above.count("\n") + 2 + error.line
             raise InvalidInputError(f"{self.path}:{line}: broken front matter: {error}") from error
@@ -90,8 +92,17 @@ class Page:
         try:
             return read_yaml_triggers(self.fields)
         except TriggerError as error:
-            line = self.above.count("\n") + 2 + line_of(self.front, error.key, error.index)
+            line = self.above.count("\n") + 2 + line_of(with_rule_quoted(self.front), error.key, error.index)
             raise InvalidInputError(f"{self.path}:{line}: {error}") from error
+
+    @cached_property
+    def rule(self) -> Rule | None:
+        try:
+            written = rule_in(self.fields)
+        except RuleFieldError as error:
+            line = self.above.count("\n") + 2 + line_of(with_rule_quoted(self.front), error.key, None)
+            raise InvalidInputError(f"{self.path}:{line}: {error}") from error
+        return read_rule(written) if written else None
 
     def holds_only_editable_changes(self) -> bool:
         """If so, the page can be rewritten without loss once its changes are imported."""

@@ -107,7 +107,7 @@ def _record(page: Page, kind: str) -> Record:
         raise InvalidInputError(f"{page.path}: {error}") from error
     record = new_record(
         *(page.memory_id or str(ULID()), kind, text, own.get("author", PERSON), at),
-        details=details | page.triggers,
+        details=details | page.triggers | ({"rule": page.rule} if page.rule else {}),
         reason=FROM_A_VAULT,
         pinned=edits["pinned"],
         scope=own.get("scope", "project"),
@@ -119,8 +119,6 @@ def _record(page: Page, kind: str) -> Record:
 
 def _body(kind: str, text: str, fields: Record) -> tuple[str, Record]:
     details: Record = {"project": fields["project"]} if fields.get("project") else {}
-    if fields.get("rule"):
-        details["rule"] = {"pattern": fields["rule"], "language": None}
     if kind in GOAL_KINDS:
         status = require_choice(fields.get("status", "pending"), "status", GOAL_STATUSES)
         details |= {"status": status, "progress": int(float(str(fields.get("progress", 0)))), "due_at": None}
