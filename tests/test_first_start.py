@@ -52,7 +52,7 @@ def test_the_editor_offers_once_to_update_the_releases_hooks(project, machine, a
     person = Person(project)
 
     message, choices = person.question()
-    assert message.startswith("pmb-lsp: The hooks of Claude Code, Codex and opencode lack SubagentStart")
+    assert message.startswith("pmb-lsp: The hooks of Claude Code, Codex, Gemini CLI and opencode lack Sub")
     assert choices == ["Update", "Leave it"]
     person.choose(answer)
     if answer == "Update":
@@ -60,7 +60,8 @@ def test_the_editor_offers_once_to_update_the_releases_hooks(project, machine, a
 
     assert is_left_alone(project)
     changed = {path.name for path, text in released.items() if path.read_text() != text}
-    assert changed == ({"settings.local.json", "hooks.json", "pmb-lsp.js"} if answer == "Update" else set())
+    updated = {"settings.local.json", "hooks.json", "settings.json", "pmb-lsp.js"}
+    assert changed == (updated if answer == "Update" else set())
 
 
 def test_a_private_install_goes_from_an_empty_home_to_a_first_lens(project, machine):

@@ -78,8 +78,9 @@ STORIES = {
 @pytest.mark.parametrize("agent", STORIES)
 def test_a_captured_conversation_is_told_in_neutral_events(agent):
     events = [event for payload in captured(agent) if (event := translate(agent, payload))]
-    assert [gist(event) for event in events] == STORIES[agent]
-    assert events[3]["output"].strip() == "partial\nboom"
+    past = [event for event in events if event["kind"] != "attempt"]
+    assert [gist(event) for event in past] == STORIES[agent]
+    assert past[3]["output"].strip() == "partial\nboom"
     assert len({event["id"] for event in events}) == len(events)
     assert len({event["conversation"] for event in events}) == 1
     mcp_name = {"codex": "codex-mcp-client", "gemini": "gemini-cli-mcp-client"}.get(agent, agent)

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.wiring.parts import ATTEMPTS, FAILING_OPEN
 from pmb_lsp.agents.wiring.setup import connect, disconnect
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.agents.wiring.updates import outdated_wiring, update
@@ -18,10 +19,10 @@ from tests.support.wiring import RELEASED, codex_with_its_users_entry, equip, sn
 
 AGENTS = all_agents()
 LACKING = {
-    "claude-code": ["SubagentStart"],
-    "codex": ["SubagentStart, PostCompact"],
-    "gemini": [],
-    "opencode": ["message.removed"],
+    "claude-code": f"SubagentStart, {ATTEMPTS}, {FAILING_OPEN}",
+    "codex": f"SubagentStart, PostCompact, {ATTEMPTS}",
+    "gemini": f"{ATTEMPTS}, {FAILING_OPEN}",
+    "opencode": f"message.removed, {ATTEMPTS}",
 }
 THEIRS = {
     ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
@@ -354,7 +355,7 @@ def test_the_releases_wiring_still_works_and_doctor_offers_what_it_lacks(project
         details = [each["detail"] for each in checks if each["check"] == name]
         assert any(each.endswith("the hook reaches the engine") for each in details), details
         advice = [each.partition(": ")[2] for each in details if "lack" in each]
-        assert advice == [f"the hooks lack {each}; `pmb-lsp connect {name}` updates them" for each in lacks]
+        assert advice == [f"the hooks lack {lacks}; `pmb-lsp connect {name}` updates them"]
     assert {path: path.read_text() for path in released} == released
 
     for name in LACKING:
@@ -375,8 +376,12 @@ def test_an_update_adds_events_and_changes_nothing_else(project, checkout):
 
     ours = {"hooks": [{"type": "command", "command": "uvx pmb-lsp hook codex", "timeout": 10}]}
     added = {"SubagentStart": [own, ours], "PostCompact": [ours]}
+    added["PreToolUse"] = [*before["hooks"]["PreToolUse"], {"matcher": "Bash|apply_patch", **ours}]
     assert json.loads(file.read_text()) == {"hooks": before["hooks"] | added}
-    assert told == ["Updated the hooks of Claude Code, Codex and opencode.", AGENTS["codex"].user_step]
+    assert told == [
+        "Updated the hooks of Claude Code, Codex, Gemini CLI and opencode.",
+        AGENTS["codex"].user_step,
+    ]
     assert outdated_wiring(checkout) == []
 
 

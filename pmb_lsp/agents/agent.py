@@ -112,6 +112,7 @@ class Agent:
     rules_files: Sequence[tuple[str, ...]] = [("AGENTS.md",)]
     follows_includes = False  # `@FILE` in a rules file
     dialect: type[Dialect] | None = None
+    not_sent_back = ""  # a second agent under this name, whose turns cannot be, unlike the dialect's
     transcripts: TranscriptReader | None = None
 
     programs: tuple[str, ...]
@@ -140,8 +141,12 @@ class Agent:
         raise NotImplementedError
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
-        """The settings that turn off the hooks or the server of these sites."""
+        """The settings that turn off the hooks of these sites, and then those for their server."""
         return ()
+
+    def distrusts(self, site: Site, event: str) -> bool:
+        """Whether it skips one of our hooks for this event until the user has approved it."""
+        return False
 
     def obstacle(self, checkout: Checkout) -> str | None:
         """What else in its own state makes it pass over correct wiring without a word."""

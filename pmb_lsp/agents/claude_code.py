@@ -6,7 +6,7 @@ import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import (
     RECENT_BYTES,
     as_object,
@@ -71,12 +71,14 @@ class ClaudeCodeDialect(Dialect):
         *SESSION,
         Subscription("SubagentStart"),
         Subscription("PreToolUse", "mcp__pmb__.*"),
+        Attempts("PreToolUse", *command_tools, *edit_tools),
         Subscription("PostToolUse", "|".join(command_tools + read_tools + edit_tools + web_tools)),
         Subscription("PostToolUseFailure", "Bash|PowerShell"),
         Subscription("SessionEnd", timeout_seconds=3),
     )
     after_tool = ("PostToolUse", "PostToolUseFailure")
     heard = (*Dialect.heard, "SubagentStart", "PostToolUseFailure")
+    fails_closed = ("PreToolUse",)  # in GitHub Copilot
 
     def project(self, folder: str) -> str:
         project = os.path.realpath(os.environ.get("CLAUDE_PROJECT_DIR") or folder)
@@ -116,11 +118,11 @@ class ClaudeCodeDialect(Dialect):
     def command_line(self) -> str:
         """After `cd api && pytest` has succeeded, `cwd` is already `api`: the `cd` must not count again."""
         line = super().command_line()
-        if line.split(None, 1)[:1] != ["cd"] or line.startswith("cd /"):  # most lines need no `re`
+        stayed = self.name != "PostToolUse" or self.subagent() or self._is_cut_short()
+        if stayed or line.split(None, 1)[:1] != ["cd"] or line.startswith("cd /"):  # most lines need no `re`
             return line
         moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
-        stayed = self.name != "PostToolUse" or self.subagent() or self._is_cut_short()
-        if not moved or stayed or "cwd was reset" in self.text("tool_response.stderr"):
+        if not moved or "cwd was reset" in self.text("tool_response.stderr"):
             return line
         folder = os.path.normpath(moved[2])
         is_there = folder.startswith("..") or self.text("cwd").endswith(os.sep + folder)
@@ -272,7 +274,7 @@ class ClaudeCode(Agent):
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, stdio_server
 
-        server, hooks = Server("mcpServers", stdio_server), Hooks(self.name, self.dialect.subscriptions)
+        server, hooks = Server("mcpServers", stdio_server), Hooks.of(self)
         settings = f"{_HOME}/settings.json" if user else ".claude/settings.local.json"
         return [
             ConfigFile(server, _STATE if user else ".mcp.json", plain=True),
@@ -287,7 +289,6 @@ class ClaudeCode(Agent):
         managed = Layers(folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
         own = [checkout.root / ".claude" / name for name in ("settings.json", "settings.local.json")]
         layers = Layers(user_path(_HOME) / "settings.json", *own, *managed.files)
-        state, project = Layers(user_path(_STATE)), checkout.repository.as_posix()
 
         yield "hooks", layers.set_to(True, "disableAllHooks")
         yield "hooks", managed.set_to(True, "allowManagedHooksOnly")
@@ -295,6 +296,7 @@ class ClaudeCode(Agent):
         yield "hooks", managed.set_to(True, lock) + managed.listing("hooks", lock)
         yield "tools", managed.set_to(True, lock) + managed.listing("mcp", lock)
 
+        state, project = Layers(user_path(_STATE)), checkout.repository.as_posix()
         by_name = {"serverName": SERVER_NAME}
         yield "tools", layers.listing(by_name, "deniedMcpServers")
         yield "tools", state.listing(SERVER_NAME, "projects", project, "disabledMcpServers")

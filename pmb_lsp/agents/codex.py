@@ -6,9 +6,9 @@ import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import as_object, given, last_lines, number_in, seconds_of, text_of
-from pmb_lsp.domain.quick_imports import json
+from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ class CodexDialect(Dialect):
         Subscription("SubagentStart"),
         Subscription("PostCompact"),
         Subscription("PreToolUse", "mcp__pmb__.*"),
+        Attempts("PreToolUse", "Bash", "apply_patch"),
         Subscription("PostToolUse", "Bash|apply_patch"),
         Subscription("SessionEnd", timeout_seconds=3),  # Codex warns of anything longer
     )
@@ -78,7 +79,10 @@ class CodexDialect(Dialect):
         """The payload has no exit code, and of a command that was polled only the last output."""
         record = self._record()
         output = record.get("aggregated_output") or self.text("tool_response")
-        return self.ran(record.get("exit_code"), output) | {"is_passing": True}
+        return self.ran(record.get("exit_code"), output)
+
+    def place(self) -> dict[str, Any]:
+        return {"is_passing": True}
 
     def _record(self) -> dict[str, Any]:
         call = self.text("tool_use_id")
@@ -182,7 +186,7 @@ class Codex(Agent):
             """Codex strips its servers' environment, but passes on the variables that an entry names."""
             return parts.plain_server(how) | given(env_vars=how == parts.SHARED and parts.FOLDER_VARIABLES)
 
-        folder, hooks = _HOME if user else ".codex", Hooks(self.name, self.dialect.subscriptions)
+        folder, hooks = _HOME if user else ".codex", Hooks.of(self)
         return [
             ConfigFile(Server("mcp_servers", entry, toml_tables), f"{folder}/config.toml"),
             ConfigFile(hooks, f"{folder}/hooks.json", plain=True, unmarked=True),
@@ -199,6 +203,18 @@ class Codex(Agent):
         required = Layers(folder / "requirements.toml")
         yield "hooks", required.set_to(True, "allow_managed_hooks_only")
         yield "hooks", required.set_to(False, "features", "hooks")
+
+    def distrusts(self, site: Site, event: str) -> bool:
+        """The user's settings name each trusted hook by its file, its event and its place."""
+        from pmb_lsp.agents.wiring.cautions import Layers
+        from pmb_lsp.agents.wiring.parts import Hooks
+
+        path = site.checkout.repository / site.config.path if site.checkout else site.path
+        name = re.sub(r"(?<=.)([A-Z])", r"_\1", event).lower()
+        places = (place for each, place, _ in Hooks.of(self).commands(site.text) if each == event)
+        keys = (f"{path}:{name}:{place[0]}:{place[-1]}" for place in places)
+        settings = Layers(user_path(_HOME) / "config.toml")
+        return not all(any(settings.each("hooks", "state", key, "trusted_hash")) for key in keys)
 
     def obstacle(self, checkout: Checkout) -> str | None:
         """Codex skips a hook until the user's settings name the hook's file as trusted."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import Dialect, Subscription
+from pmb_lsp.agents.dialect import Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import as_object, given
 from pmb_lsp.domain.quick_imports import json
 
@@ -18,10 +18,15 @@ if TYPE_CHECKING:
 
 
 class CursorDialect(Dialect):
+    command_tools = ("Shell",)
+    read_tools = ("Read",)
+    edit_tools = ("Write", "Edit", "StrReplace", "Delete")
+    web_tools = ("WebFetch", "WebSearch")
     subscriptions = (
         Subscription("sessionStart"),
         Subscription("beforeSubmitPrompt"),
         Subscription("stop"),
+        Attempts("preToolUse", *command_tools, *edit_tools),
         Subscription("postToolUse"),
         Subscription("postToolUseFailure", "Shell"),
         Subscription("preCompact"),
@@ -34,14 +39,11 @@ class CursorDialect(Dialect):
         "stop": "stop",
         "sessionEnd": "end",
     }
-    before_tool = ()  # its answer to these is a permission, which is not ours to give
+    before_tool = ("preToolUse",)
     after_tool = ("postToolUse", "postToolUseFailure")
     # It does not wait for sessionStart's reply, and documents no context for a prompt.
     heard = ("postToolUse",)
-    command_tools = ("Shell",)
-    read_tools = ("Read",)
-    edit_tools = ("Write", "Edit", "StrReplace", "Delete")
-    web_tools = ("WebFetch", "WebSearch")
+    folder_argument = "working_directory"
     probed = "postToolUse"
 
     def workspace(self) -> str:
@@ -52,7 +54,12 @@ class CursorDialect(Dialect):
     def reply(self, text: str = "", notice: str = "") -> str:
         if self.name == "beforeSubmitPrompt":
             return json.dumps({"continue": True})
-        return json.dumps(given(additional_context=text))
+        # Before a tool, any JSON but a permission blocks the call, and a permission is not ours to give.
+        return "" if self.name in self.before_tool else json.dumps(given(additional_context=text))
+
+    def refusal(self, reason: str, notice: str = "") -> str:
+        denial = {"permission": "deny", "agent_message": reason, "user_message": reason}
+        return json.dumps(denial if self.name in self.before_tool else {"followup_message": reason})
 
     def conversation(self) -> str:
         return self.text("conversation_id", "session_id")
@@ -70,19 +77,20 @@ class CursorDialect(Dialect):
         return "unsure"
 
     def stop(self) -> dict[str, Any]:
-        return {"sent_back": True} if self.get("loop_count") else {}
+        """A turn that the person has aborted stays stopped."""
+        is_complete = self.text("status") not in ("aborted", "error")
+        return given(sent_back=bool(self.get("loop_count")), can_send_back=is_complete)
 
     def paths(self) -> list[str]:
         return [] if self.name == "postToolUseFailure" else super().paths()
 
     def command(self) -> dict[str, Any]:
-        folder = self.arguments().get("working_directory")
         if self.name == "postToolUseFailure":
             finished = self.text("failure_type") == "error" and not self.get("is_interrupt")
-            return self.ran(None, self.text("error_message"), finished=finished, folder=folder)
+            return self.ran(None, self.text("error_message"), finished=finished)
         result = as_object(self.get("tool_output"))
         streams = [str(result[key]) for key in ("output", "stdout", "stderr") if result.get(key)]
-        return self.ran(result.get("exitCode"), "\n".join(streams) if result else None, folder=folder)
+        return self.ran(result.get("exitCode"), "\n".join(streams) if result else None)
 
 
 class Cursor(Agent):
@@ -103,5 +111,5 @@ class Cursor(Agent):
 
         folder = "~/.cursor" if user else ".cursor"
         server = Server("mcpServers", editor_server)
-        hooks = Hooks(self.name, self.dialect.subscriptions, entry, version=1)
+        hooks = Hooks.of(self, entry, version=1)
         return [ConfigFile(server, f"{folder}/mcp.json"), ConfigFile(hooks, f"{folder}/hooks.json")]

@@ -6,15 +6,8 @@ import os
 import time
 import zlib
 
-from pmb_lsp.agents.payloads import (
-    MAX_OUTPUT,
-    as_object,
-    digest_of,
-    given,
-    is_notice,
-    paths_in,
-    paths_in_patch,
-)
+from pmb_lsp.agents.payloads import MAX_OUTPUT, as_object, digest_of, given, is_notice, paths_in
+from pmb_lsp.agents.text_edits import Patch, edits_in
 from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.workspace.projects import git_roots
 
@@ -23,13 +16,14 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from pmb_lsp.agents.events import Event, EventKind, Speaker
+    from pmb_lsp.agents.events import Event, EventKind, Speaker, TextEdit
 
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]
 
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
-_OF_A_SUBAGENT = ("subagent_start", "compacted", "read", "edit", "command", "web", "memory_call")
+_MAX_WRITTEN = 1_000_000  # characters; of a larger edit only the paths could be judged in time
+_OF_A_SUBAGENT = ("subagent_start", "compacted", "attempt", "read", "edit", "command", "web", "memory_call")
 
 
 class Subscription:
@@ -38,6 +32,14 @@ class Subscription:
     # A hook ends itself within a second, or within nine if it waits for the engine to start.
     def __init__(self, event: str, matcher: str | None = None, timeout_seconds: int = 10) -> None:
         self.event, self.matcher, self.timeout_seconds = event, matcher, timeout_seconds
+
+
+class Attempts(Subscription):
+    """The event before these tools run, at which a call can be refused. With no tools, before any."""
+
+    def __init__(self, event: str, *tools: str) -> None:
+        super().__init__(event, "|".join(tools) or None)
+        self.tools = tools
 
 
 SESSION = (Subscription("SessionStart"), Subscription("UserPromptSubmit"), Subscription("Stop"))
@@ -57,11 +59,16 @@ class Dialect:
     before_tool: tuple[str, ...] = ("PreToolUse",)
     after_tool: tuple[str, ...] = ("PostToolUse",)
     heard: tuple[str, ...] = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
+    # At these, the agent or another that runs its hooks takes a hook that fails or is missing for a refusal.
+    fails_closed: tuple[str, ...] = ()
+    sends_back = True  # it goes on with a turn whose stop is refused
+    refuses_by_exit_code = False  # 2, with the reason on stderr
     # The agent's names for its tools.
     command_tools: tuple[str, ...] = ()
     read_tools: tuple[str, ...] = ()
     edit_tools: tuple[str, ...] = ()
     web_tools: tuple[str, ...] = ()
+    folder_argument = ""  # of a command tool
     memory_prefix = "mcp__pmb__"
     probed = "UserPromptSubmit"  # the event that a probe, which has no payload, is answered as
 
@@ -102,14 +109,14 @@ class Dialect:
             "conversation": conversation,
             "at": time.time(),
             "cwd": os.path.realpath(os.path.join(cwd, details.pop("folder", ""))),
-            "room": self.room if self.name in self.heard else 0,
+            "room": self.room if self.name in self.heard and kind != "attempt" else 0,
         }
         # A message that is sent while the agent works may have the same turn as the one before it.
         said = ascii([details.get(key) for key in ("prompt", "command", "paths")])
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
         transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
         known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
-        losses = {} if subagent else self.losses(kind)
+        losses = {} if subagent or kind == "attempt" else self.losses(kind)
         event.update(known | losses | details)  # type: ignore[typeddict-item]
         return event
 
@@ -118,6 +125,16 @@ class Dialect:
         context = {"hookEventName": self.name, "additionalContext": text}
         fields = given(hookSpecificOutput=text and context, systemMessage=notice)
         return json.dumps(fields) if fields else ""
+
+    def refusal(self, reason: str, notice: str = "") -> str:
+        """Of an attempt or a stop. No reply ever allows a call, which might skip the user's own approval."""
+        return json.dumps(self.refusing(reason) | given(systemMessage=notice))
+
+    def refusing(self, reason: str) -> dict[str, Any]:
+        if self.name not in self.before_tool:
+            return {"decision": "block", "reason": reason}
+        denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": self.name, **denial}}
 
     def conversation(self) -> str:
         return self.text("session_id", "sessionId")
@@ -153,7 +170,7 @@ class Dialect:
         if self.name in self.before_tool:
             tool = self.tool().removeprefix(self.memory_prefix)
             details = given(tool=tool, call=self.text("tool_use_id"))
-            return ("memory_call", details) if tool != self.tool() else None
+            return ("memory_call", details) if tool != self.tool() else self.attempt(self._kind_of_tool())
         kind = self._kind_of_tool() if self.name in self.after_tool else self.moments.get(self.name)
         match kind:
             case "start" if self.text("source") == "compact":
@@ -167,6 +184,18 @@ class Dialect:
             case "read" | "edit":
                 return (kind, {"paths": paths[:_MAX_PATHS]}) if (paths := self.paths()) else None
         return (kind, {}) if kind else None
+
+    def attempt(self, kind: EventKind | None) -> Meaning | None:
+        """`kind` is that of the event which would follow the call."""
+        if kind == "command" and (line := self.command_line()):
+            patch, details = Patch.in_command(line), self.place() | {"command": line}
+            paths, edits = patch.paths(), patch.edits()
+        elif kind == "edit" and (paths := self.paths()):
+            details, edits = {}, self.edits()
+        else:
+            return None
+        is_small = sum(len(each["new"]) + len(each.get("old", "")) for each in edits) <= _MAX_WRITTEN
+        return "attempt", details | given(paths=paths[:_MAX_PATHS], edits=is_small and edits)
 
     def _kind_of_tool(self) -> EventKind | None:
         kinds: dict[EventKind, tuple[str, ...]] = {
@@ -186,7 +215,7 @@ class Dialect:
 
     def stop(self) -> dict[str, Any]:
         """The fields of a stop's event."""
-        return {"sent_back": True} if self.get("stop_hook_active") else {}
+        return given(sent_back=bool(self.get("stop_hook_active")), can_send_back=self.sends_back)
 
     def _prompted(self, prompt: str) -> Meaning | None:
         if is_notice(prompt):  # it matters only for the new id that the turn gets
@@ -202,24 +231,31 @@ class Dialect:
 
     def paths(self) -> list[str]:
         arguments = self.arguments()
-        return paths_in(arguments) or paths_in_patch(arguments)
+        return paths_in(arguments) or Patch.in_arguments(arguments).paths()
+
+    def edits(self) -> list[TextEdit]:
+        arguments = self.arguments()
+        return edits_in(arguments) or Patch.in_arguments(arguments).edits()
 
     def command_line(self) -> str:
         return str(self.arguments().get("command") or "")
 
+    def place(self) -> dict[str, Any]:
+        """Of a command: the `folder` that it begins in if that is not `cwd`, and `is_passing`."""
+        folder = self.arguments().get(self.folder_argument)
+        return {"folder": folder} if isinstance(folder, str) else {}
+
     def command(self) -> dict[str, Any]:
-        """The fields of a command's event, and the `folder` that it began in if that is not `cwd`."""
+        """The fields of a command's event."""
         raise NotImplementedError
 
-    def ran(
-        self, exit_code: object, output: str | None, *, finished: bool = True, folder: object = None
-    ) -> dict[str, Any]:
+    def ran(self, exit_code: object, output: str | None, *, finished: bool = True) -> dict[str, Any]:
         return {
             "command": self.command_line(),
             "exit_code": exit_code if finished and type(exit_code) is int else None,
             "output": output and output[-MAX_OUTPUT:],
             "finished": finished,
-            "folder": folder if isinstance(folder, str) else "",
+            **self.place(),
         }
 
     def get(self, path: str) -> Any:

@@ -6,7 +6,7 @@ import os
 import sys
 
 from pmb_lsp.agents.agent import Agent, TranscriptReader, user_path
-from pmb_lsp.agents.dialect import Dialect, Subscription, typed_part
+from pmb_lsp.agents.dialect import Attempts, Dialect, Subscription, typed_part
 from pmb_lsp.agents.payloads import (
     RECENT_BYTES,
     as_object,
@@ -53,6 +53,7 @@ class GeminiDialect(Dialect):
         Subscription("BeforeAgent"),
         Subscription("AfterAgent"),
         Subscription("BeforeTool", "mcp_pmb_.*"),
+        Attempts("BeforeTool", *command_tools, *edit_tools),
         Subscription("AfterTool", "|".join(command_tools + read_tools + edit_tools + web_tools)),
         Subscription("PreCompress", "manual"),  # `auto` fires before every request to the model
         Subscription("SessionEnd"),
@@ -61,6 +62,8 @@ class GeminiDialect(Dialect):
     before_tool = ("BeforeTool",)
     after_tool = ("AfterTool",)
     heard = ("SessionStart", "BeforeAgent", "AfterTool")
+    fails_closed = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")  # on any exit code above 1
+    folder_argument = "dir_path"
     memory_prefix = "mcp_pmb_"
     probed = "BeforeAgent"
 
@@ -69,6 +72,9 @@ class GeminiDialect(Dialect):
         if self.name == "PreCompress" and self.text("trigger") == "manual":
             return "compacted", {}
         return super().meaning()
+
+    def refusing(self, reason: str) -> dict[str, Any]:
+        return {"decision": "deny" if self.name in self.before_tool else "block", "reason": reason}
 
     def subagent(self) -> str:
         """A payload does not say whose call it is, but each agent's transcript lists the calls it awaits."""
@@ -126,14 +132,13 @@ class GeminiDialect(Dialect):
     def command(self) -> dict[str, Any]:
         told = self.text("tool_response.llmContent")
         told = told.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-        folder = self.get("tool_input.dir_path")
         ending = re.compile(_ENDING).search(told, max(0, len(told) - _ENDING_LENGTH))
         if not ending or not told.startswith("Output: "):  # cancelled, timed out, or in the background
-            return self.ran(None, told, finished=False, folder=folder)
+            return self.ran(None, told, finished=False)
         output = told[len("Output: ") : ending.start()]
         finished = not (ending["cut_short"] or self.get("tool_response.error"))
         exit_code = int(ending["code"] or 0)
-        return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished, folder=folder)
+        return self.ran(exit_code, "" if output == "(empty)" else output, finished=finished)
 
 
 def _times_of_messages(lines: Iterable[str]) -> Iterator[float]:
@@ -247,12 +252,12 @@ class Gemini(Agent):
         settings = f"{_HOME if user else '.gemini'}/settings.json"
         return [
             ConfigFile(Server("mcpServers"), settings),
-            ConfigFile(Hooks(self.name, self.dialect.subscriptions, entry), settings),
+            ConfigFile(Hooks.of(self, entry), settings),
         ]
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
         from pmb_lsp.agents.wiring.cautions import Layers
-        from pmb_lsp.agents.wiring.parts import SERVER_NAME
+        from pmb_lsp.agents.wiring.parts import GUARD, SERVER_NAME
 
         home, moved = user_path(_HOME), os.environ.get
         system = user_path(moved("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{self.managed_folder}/settings.json")
@@ -262,7 +267,8 @@ class Gemini(Agent):
         layers = Layers(defaults, home / "settings.json", checkout.root / ".gemini/settings.json", system)
         yield "hooks", layers.set_to(False, "hooksConfig", "enabled")
         for line in {site.how.shell_line("hook", self.name) for site in sites}:
-            yield "hooks", layers.listing(line, "hooksConfig", "disabled")
+            for each in (line, line + GUARD):
+                yield "hooks", layers.listing(each, "hooksConfig", "disabled")
 
         yield "tools", layers.listing(SERVER_NAME, "mcp", "excluded")
         allowed = list(layers.each("mcp", "allowed"))

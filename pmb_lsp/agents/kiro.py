@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.agent import Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import given, number_in, paths_in
 from pmb_lsp.domain.quick_imports import json
 
@@ -13,17 +13,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from pmb_lsp.agents.events import TextEdit
     from pmb_lsp.agents.wiring.parts import ConfigFile, Invocation
+
+# Lets only a refusal's exit code through. Which shell runs a hook on Windows is not documented.
+_GUARD = "" if os.name == "nt" else "; exit $(($? == 2 ? 2 : 0))"
 
 
 class KiroDialect(Dialect):
-    subscriptions = (*SESSION, Subscription("PreToolUse"), Subscription("PostToolUse"))
+    subscriptions = (*SESSION, Attempts("PreToolUse"), Subscription("PostToolUse"))
     moments = {**Dialect.moments, "AgentSpawn": "start"}
     heard = ("SessionStart", "AgentSpawn", "UserPromptSubmit")
-    command_tools = ("execute_bash", "shell")
+    fails_closed = ("UserPromptSubmit", "PreToolUse")
+    sends_back = False
+    refuses_by_exit_code = True
+    command_tools = ("execute_bash", "execute_pwsh", "shell")
     read_tools = ("fs_read", "read", "read_file")
     edit_tools = ("fs_write", "fs_append", "str_replace", "write")
     web_tools = ("web_fetch", "web_search")
+    folder_argument = "cwd"
     memory_prefix = "@pmb/"
 
     def __init__(self, author: str, payload: dict[str, Any]) -> None:
@@ -40,10 +48,15 @@ class KiroDialect(Dialect):
         operations = self.arguments().get("operations", ())
         return [path for each in operations for path in paths_in(each)] or super().paths()
 
+    def edits(self) -> list[TextEdit]:
+        edits = super().edits()
+        adds = self.tool() == "fs_append" or self.arguments().get("command") in ("append", "insert")
+        return [{**each, "old": ""} for each in edits] if adds else edits
+
     def command(self) -> dict[str, Any]:
         output = self.text("tool_response", "tool_response.result")
         exit_code = number_in(r"Exit Code: (\d+)\s*\Z", output[-100:])
-        return self.ran(exit_code, output or None, folder=self.arguments().get("cwd"))
+        return self.ran(exit_code, output or None)
 
 
 class Kiro(Agent):
@@ -54,20 +67,20 @@ class Kiro(Agent):
     folders = ("~/.kiro",)
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server
+        from pmb_lsp.agents.wiring.parts import FAILING_OPEN, ConfigFile, OwnFile, Server
 
         folder = "~/.kiro" if user else ".kiro"
         return [
             ConfigFile(Server("mcpServers"), f"{folder}/settings/mcp.json"),
-            ConfigFile(OwnFile("hooks", self._hooks), f"{folder}/hooks/pmb-lsp.json"),
+            ConfigFile(OwnFile("hooks", self._hooks, {FAILING_OPEN: _GUARD}), f"{folder}/hooks/pmb-lsp.json"),
         ]
 
     def _hooks(self, how: Invocation) -> str:
-        action = {"type": "command", "command": how.shell_line("hook", self.name)}
-        hooks = [
-            given(
-                name=f"pmb-lsp {each.event}", trigger=each.event, action=action, timeout=each.timeout_seconds
-            )
-            for each in self.dialect.subscriptions
-        ]
+        def entry(each: Subscription) -> dict[str, Any]:
+            guard = _GUARD if each.event in self.dialect.fails_closed else ""
+            action = {"type": "command", "command": how.shell_line("hook", self.name) + guard}
+            name = f"pmb-lsp {each.event}"
+            return given(name=name, trigger=each.event, action=action, timeout=each.timeout_seconds)
+
+        hooks = [entry(each) for each in self.dialect.subscriptions]
         return json.dumps({"version": "v1", "hooks": hooks}, indent=2) + "\n"

@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 const COMMAND = __COMMAND__;
 const TIMEOUT_MS = 10000;
 const REPORTED_TOOLS = /^(bash|read|edit|multiedit|write|apply_patch|webfetch|websearch)$/;
+const REFUSABLE_TOOLS = /^(bash|edit|multiedit|write|apply_patch)$/;
 const REPORTED_EVENTS = /^session\.(created|compacted|idle|deleted)$/;
 
 // Resolves to the hook's reply. Memory that is missing or broken never fails a turn.
@@ -38,7 +39,7 @@ export const PmbMemory = async ({ client, directory }) => {
     const payload = { hook_event_name: name, cwd: directory, root_session: roots.get(session), ...details };
     const { hookSpecificOutput, systemMessage: message } = await (last = last.then(() => runHook(payload)));
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
-    return hookSpecificOutput?.additionalContext;
+    return hookSpecificOutput ?? {};
   }
 
   return {
@@ -58,19 +59,24 @@ export const PmbMemory = async ({ client, directory }) => {
       const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
       const details = { input, output: { message: output.message, parts }, reverted: reverted.get(input.sessionID) };
       reverted.delete(input.sessionID);
-      const text = await report("chat.message", input.sessionID, details);
+      const { additionalContext: text } = await report("chat.message", input.sessionID, details);
       if (!text) return;
       const { id, sessionID, messageID } = lastPart;
       output.parts.push({ id: `${id}pmb`, sessionID, messageID, type: "text", text, synthetic: true });
     },
 
-    "tool.execute.before": async (input) => {
-      if (input.tool.startsWith("pmb_")) await report("tool.execute.before", input.sessionID, { input, call: randomUUID() });
+    "tool.execute.before": async (input, { args }) => {
+      const isRefusable = REFUSABLE_TOOLS.test(input.tool);
+      if (!isRefusable && !input.tool.startsWith("pmb_")) return;
+      const details = { input: isRefusable ? { ...input, args } : input, call: randomUUID() };
+      const reply = await report("tool.execute.before", input.sessionID, details);
+      if (reply.permissionDecision === "deny") throw new Error(reply.permissionDecisionReason);
     },
 
     "tool.execute.after": async (input, output) => {
       if (!REPORTED_TOOLS.test(input.tool) || !output) return;
-      const text = await report("tool.execute.after", input.sessionID, { input, output, call: randomUUID() });
+      const details = { input, output, call: randomUUID() };
+      const { additionalContext: text } = await report("tool.execute.after", input.sessionID, details);
       if (text) output.output += `\n\n${text}`;
     },
 

@@ -40,6 +40,8 @@ class OpencodeDialect(Dialect):
     read_tools = ("read",)
     edit_tools = ("edit", "multiedit", "write", "apply_patch")
     web_tools = ("webfetch", "websearch")
+    sends_back = False  # it tells of a stop only once the turn is over
+    folder_argument = "workdir"
     memory_prefix = "pmb_"
     probed = "chat.message"
 
@@ -86,9 +88,8 @@ class OpencodeDialect(Dialect):
 
     def command(self) -> dict[str, Any]:
         exit_code = self.get("output.metadata.exit")  # null after a timeout or an abort
-        folder = self.get("input.args.workdir")
         output = end_of_file(self.text("output.metadata.outputPath")) or self.text("output.output")
-        return self.ran(exit_code, output, finished=exit_code is not None, folder=folder)
+        return self.ran(exit_code, output, finished=exit_code is not None)
 
 
 class OpencodeTranscripts(TranscriptReader):
@@ -160,7 +161,7 @@ class Opencode(Agent):
     folders = (_HOME,)
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server
+        from pmb_lsp.agents.wiring.parts import ATTEMPTS, ConfigFile, OwnFile, Server
 
         def entry(how: Invocation) -> Entry:
             # Its own limit, 5 s, is too short for an engine's first start on a busy machine.
@@ -174,7 +175,7 @@ class Opencode(Agent):
                 return template.read().replace("__COMMAND__", json.dumps([how.program, "hook", self.name]))
 
         server = Server("mcp", entry, schema="https://opencode.ai/config.json")
-        hooks = OwnFile("hooks", plugin, added_events=("message.removed",))
+        hooks = OwnFile("hooks", plugin, {"message.removed": "message.removed", ATTEMPTS: "REFUSABLE_TOOLS"})
         settings = f"{_HOME}/opencode.json" if user else "opencode.json"
         return [
             ConfigFile(server, settings, before=(f"{settings}c",)),

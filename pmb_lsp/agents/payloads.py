@@ -45,12 +45,6 @@ def paths_in(value: object) -> list[str]:
     return [path for path in map(as_object(value).get, _PATH_KEYS) if path and isinstance(path, str)][:1]
 
 
-def paths_in_patch(arguments: dict[str, Any]) -> list[str]:
-    patch = str(next((arguments[key] for key in ("command", "input", "patchText") if key in arguments), ""))
-    headers = re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
-    return list(dict.fromkeys(headers))
-
-
 def number_in(pattern: str, text: str) -> int | None:
     found = re.search(pattern, text)
     return int(found[1]) if found else None

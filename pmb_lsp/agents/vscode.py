@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import number_in, paths_in
 
 TYPE_CHECKING = False
@@ -18,8 +18,9 @@ _HOME = f"{'~/Library/Application Support' if sys.platform == 'darwin' else XDG_
 
 
 class VsCodeDialect(Dialect):
-    subscriptions = (*SESSION, *map(Subscription, ("PreToolUse", "PostToolUse", "PreCompact")))
+    subscriptions = (*SESSION, Attempts("PreToolUse"), *map(Subscription, ("PostToolUse", "PreCompact")))
     moments = {**Dialect.moments, "PreCompact": "compacted"}
+    fails_closed = ("PreToolUse",)  # in GitHub Copilot, which reads the same file
     command_tools = ("run_in_terminal",)
     read_tools = ("read_file",)
     edit_tools = (
@@ -33,6 +34,11 @@ class VsCodeDialect(Dialect):
     )
     web_tools = ("fetch_webpage",)
     memory_prefix = "mcp_pmb_"
+
+    def refusing(self, reason: str) -> dict[str, Any]:
+        fields = super().refusing(reason)
+        is_stop = self.name not in self.before_tool
+        return {"hookSpecificOutput": {"hookEventName": self.name, **fields}} if is_stop else fields
 
     def paths(self) -> list[str]:
         arguments = self.arguments()
@@ -66,7 +72,7 @@ class VsCode(Agent):
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook, editor_server
 
-        hooks = Hooks(self.name, self.dialect.subscriptions, command_hook)
+        hooks = Hooks.of(self, command_hook)
         return [
             ConfigFile(Server("servers", editor_server), f"{_HOME if user else '.vscode'}/mcp.json"),
             ConfigFile(hooks, f"{'~/.copilot' if user else '.github'}/hooks/pmb-lsp.json"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
-from pmb_lsp.agents.dialect import SESSION, Dialect, Subscription
+from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
 from pmb_lsp.agents.payloads import as_object
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.dialect import Meaning
+    from pmb_lsp.agents.events import EventKind
     from pmb_lsp.agents.wiring.parts import ConfigFile
 
 _CASCADE_HOME, _DEVIN_HOME = "~/.codeium/windsurf", f"{XDG_OR_APPDATA}/devin"
@@ -20,14 +21,20 @@ _CASCADE_ACTIONS = (
     *("pre_user_prompt", "post_cascade_response", "pre_mcp_tool_use"),
     *("post_read_code", "post_write_code", "post_run_command"),
 )
+_CASCADE_ATTEMPTS: dict[str, EventKind] = {"pre_run_command": "command", "pre_write_code": "edit"}
 
 
 class WindsurfDialect(Dialect):
     """Cascade names an action where Devin names an event and a tool, and never hears a reply."""
 
+    command_tools = ("exec",)
+    read_tools = ("read",)
+    edit_tools = ("edit", "write", "apply_patch")
+    web_tools = ("webfetch",)
     subscriptions = (
         *SESSION,
         Subscription("PreToolUse", "mcp__pmb__.*"),
+        Attempts("PreToolUse", *command_tools, *edit_tools),
         Subscription("PostToolUse"),
         Subscription("PostCompaction"),
     )
@@ -41,14 +48,14 @@ class WindsurfDialect(Dialect):
         "post_run_command": "command",
     }
     heard = ("UserPromptSubmit",)
-    command_tools = ("exec",)
-    read_tools = ("read",)
-    edit_tools = ("edit", "write", "apply_patch")
-    web_tools = ("webfetch",)
+    fails_closed = ("PreToolUse",)
+    folder_argument = "cwd"
 
     def __init__(self, author: str, payload: dict[str, Any]) -> None:
         super().__init__(author, payload)
         self.name = self.text("agent_action_name") or self.name
+        self.refuses_by_exit_code = self.name in _CASCADE_ATTEMPTS
+        self.sends_back = self.name not in _CASCADE_ACTIONS
 
     def workspace(self) -> str:
         return os.environ.get("DEVIN_PROJECT_DIR") or super().workspace()
@@ -62,7 +69,12 @@ class WindsurfDialect(Dialect):
     def meaning(self) -> Meaning | None:
         if self.name == "pre_mcp_tool_use" and self.text("tool_info.mcp_server_name") == "pmb":
             return "memory_call", {"tool": self.text("tool_info.mcp_tool_name")}
+        if self.name in _CASCADE_ATTEMPTS:
+            return self.attempt(_CASCADE_ATTEMPTS[self.name])
         return super().meaning()
+
+    def refusing(self, reason: str) -> dict[str, Any]:
+        return {"decision": "block", "reason": reason}
 
     def prompt(self) -> str:
         return self.text("tool_info.user_prompt", "prompt")
@@ -75,7 +87,7 @@ class WindsurfDialect(Dialect):
 
     def command(self) -> dict[str, Any]:
         """Neither tells the exit code, and Cascade not the output either."""
-        return self.ran(None, self.get("tool_response.output"), folder=self.get("tool_info.cwd"))
+        return self.ran(None, self.get("tool_response.output"))
 
 
 class Windsurf(Agent):
@@ -83,6 +95,7 @@ class Windsurf(Agent):
     aliases = ("devin",)
     rules_files = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
     dialect = WindsurfDialect
+    not_sent_back = "Windsurf's Cascade"
     programs = ("windsurf", "devin")
     folders = (_CASCADE_HOME, _DEVIN_HOME)
     project_step = "Cascade reads no project's MCP servers: for it, run `pmb-lsp connect windsurf --user`."
@@ -90,9 +103,12 @@ class Windsurf(Agent):
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, own_rules_file
 
-        server, actions = Server("mcpServers"), tuple(map(Subscription, _CASCADE_ACTIONS))
+        server, actions = (
+            Server("mcpServers"),
+            (*map(Subscription, _CASCADE_ACTIONS), *map(Attempts, _CASCADE_ATTEMPTS)),
+        )
         cascade = Hooks(self.name, actions, lambda _, line: {"command": line, "show_output": False})
-        devin = Hooks(self.name, self.dialect.subscriptions, under=("hooks",) if user else ())
+        devin = Hooks.of(self, under=("hooks",) if user else ())
         if user:
             return [
                 ConfigFile(server, f"{_DEVIN_HOME}/mcp_config.json"),
@@ -104,6 +120,6 @@ class Windsurf(Agent):
             ConfigFile(server, ".devin/mcp_config.json"),
             ConfigFile(devin, ".devin/hooks.v1.json"),
             ConfigFile(cascade, ".windsurf/hooks.json"),
-            # Cascade's hooks can only watch.
+            # Cascade's hooks can tell it nothing but a refusal.
             ConfigFile(own_rules_file("trigger: always_on"), ".windsurf/rules/pmb-lsp.md"),
         ]

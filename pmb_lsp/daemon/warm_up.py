@@ -23,6 +23,8 @@ class WarmUp:
 
     def is_cold(self, request: Request, kind: str) -> bool:
         """It takes no lock of the engine's, since the hook must hear this at once."""
+        if kind == "attempt":  # it needs only the lessons, and holds up the agent's every call
+            return _awaits_files(request, kind)
         return (
             _awaits_files(request, kind)
             or time.monotonic() < self._young_until
@@ -38,8 +40,9 @@ class WarmUp:
             while is_busy() and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
 
-        with engine.locked():
-            engine.want_model(searching=True)
+        if kind != "attempt":
+            with engine.locked():
+                engine.want_model(searching=True)
         if _awaits_files(request, kind):
             self._jobs.read_shared_files_aside(request).join(seconds)
         if kind in ("start", "compacted", "subagent_start", "prompt"):

@@ -53,6 +53,10 @@ def may_wait(event: Event) -> bool:
     return is_opening and event["room"] > 0
 
 
+def can_be_refused(event: Event) -> bool:
+    return event["kind"] == "attempt" or event.get("can_send_back", False)
+
+
 class NewerEngineError(Exception):
     def __init__(self, address: dict[str, Any]) -> None:
         super().__init__(f"the engine is from a newer pmb-lsp ({address['version']}); upgrade this install")

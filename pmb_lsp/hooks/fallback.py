@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.hooks.connection import Connection, NewerEngineError, may_wait
+from pmb_lsp.hooks.connection import Connection, NewerEngineError
 from pmb_lsp.workspace import launcher
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.home import home_folder
@@ -18,9 +18,10 @@ from pmb_lsp.workspace.registry import StoreFolder, open_store
 _POLL_SECONDS = 0.01
 
 
-def observe_or_spool(connection: Connection, event: Event) -> Injection | None:
+def observe_or_spool(connection: Connection, event: Event, *, waits: bool) -> Injection | None:
+    """If it `waits`, then for an engine that it starts."""
     store = _store(connection)
-    if connection.has_engine or not may_wait(event):
+    if connection.has_engine or not waits:
         try:
             _spool(store, connection, event)
         finally:  # even if the disk is full
@@ -47,13 +48,14 @@ def require_engine(connection: Connection) -> None:
         _await_engine(connection, _store(connection))
 
 
-def run_newer_hook(error: NewerEngineError, arguments: list[str], payload: object, seconds: float) -> None:
-    """It writes the reply itself, in the time that is left."""
+def run_newer_hook(error: NewerEngineError, arguments: list[str], payload: object, seconds: float) -> int:
+    """It writes the reply itself, in the time that is left. Returns its exit code."""
     address = error.address
     if not (program := launcher.program_of_engine(home_folder(), address["package"], address["changed_at"])):
         raise error
     environment = os.environ | {"PMB_LSP_HOOK_SECONDS": str(seconds)}
-    subprocess.run([*program, "hook", *arguments], input=json.dumps(payload).encode(), env=environment)
+    event = json.dumps(payload).encode()
+    return subprocess.run([*program, "hook", *arguments], input=event, env=environment).returncode
 
 
 def _store(connection: Connection) -> StoreFolder:
@@ -79,6 +81,8 @@ def _await_engine(connection: Connection, store: StoreFolder) -> None:
 
 
 def _spool(store: StoreFolder, connection: Connection, event: Event) -> None:
+    if event["kind"] == "attempt":  # by then the call has gone through
+        return
     from pmb_lsp.hooks.spooling import spool_event  # slow to load, so not before the engine is started
 
     spool_event(store, connection, event)

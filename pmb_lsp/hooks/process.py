@@ -10,38 +10,41 @@ import time
 from pmb_lsp.agents import dialect_for
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.quick_imports import json
-from pmb_lsp.hooks.connection import Connection, Deadline, NewerEngineError, may_wait
+from pmb_lsp.hooks.connection import Connection, Deadline, NewerEngineError, can_be_refused, may_wait
 from pmb_lsp.hooks.routing import routes
 from pmb_lsp.workspace.offers import take_offer
+from pmb_lsp.workspace.projects import is_enforcing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import Any, NoReturn, TextIO
 
     from pmb_lsp.agents.dialect import Dialect
     from pmb_lsp.agents.events import Event, Injection
 
 _SECONDS = 1.0
 _PROBE_SECONDS = 60.0
+_REFUSED = 2  # the exit code, for an agent that hears a refusal in no other way
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024  # more could not be parsed in time
 
 
 def run(arguments: list[str]) -> NoReturn:
+    exit_code = 0
     try:
         began = time.monotonic() - time.process_time()
         nonce = os.environ.get("PMB_LSP_PROBE")
         seconds = _PROBE_SECONDS if nonce else float(os.environ.get("PMB_LSP_HOOK_SECONDS") or _SECONDS)
         deadline = Deadline(began, seconds)
         _thread.start_new_thread(_keep_to, (deadline,))
-        respond(arguments, deadline, nonce)
+        exit_code = respond(arguments, deadline, nonce)
     except ValueError as error:  # PMB_LSP_HOOK_SECONDS is no number
         _complain(error)
     finally:
-        os._exit(0)
+        os._exit(exit_code)
 
 
-def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None:
-    """Reads the event on stdin and writes the reply to stdout. A probe has a nonce, and no event."""
+def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
+    """Answers the event on stdin, and returns the exit code. A probe has a nonce, and no event."""
     try:
         agent, workspace = _parse(arguments)
         dialect = dialect_for(agent, {} if nonce else _read_payload())
@@ -52,7 +55,7 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None
                 _probe(connection, dialect, nonce)
             elif event:
                 routed = [(connection.root, event)] if workspace else routes(connection.root, event)
-                _report([(connection.to(root), each) for root, each in routed], dialect)
+                return _report([(connection.to(root), each) for root, each in routed], dialect)
             else:
                 _write(dialect.reply())
         except NewerEngineError as error:
@@ -61,14 +64,16 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> None
             seconds = deadline.seconds_left
             if event and may_wait(event):  # as the newer hook may
                 deadline.extend()
-            run_newer_hook(error, arguments, dialect.payload, seconds)
+            exit_code = run_newer_hook(error, arguments, dialect.payload, seconds)
+            return _REFUSED if exit_code == _REFUSED and dialect.refuses_by_exit_code else 0
     except Exception as error:  # noqa: BLE001 - a hook never fails its agent
         _complain(error)
+    return 0
 
 
-def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> None:
+def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> int:
     """One reply holds what each project's engine says."""
-    text, notices, given, unrecorded = "", [], [], []
+    text, notices, given, unrecorded, reasons = "", [], [], [], []
     for connection, event in targets:
         event["room"] = max(0, event["room"] - len(text.encode(errors="replace")))
         injection = _observe(connection, event)
@@ -76,25 +81,36 @@ def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> None:
             text += f"{injection['text']}\n"
             notices.append(injection.get("notice", ""))
             given += [(connection, injection["id"])] if injection["id"] else []
+        if injection and injection.get("refusal") and can_be_refused(event):
+            reasons.append(injection["refusal"])
         if injection and injection.get("is_unrecorded"):
             unrecorded.append((connection, event))
         notices.append(_offer(connection, dialect, event))
-    _write(dialect.reply(text.strip(), " ".join(filter(None, notices))))
+    # A user-wide rule gives the same reason in each project.
+    reason, notice = "\n".join(dict.fromkeys(reasons)), " ".join(filter(None, notices))
+    if reason and dialect.refuses_by_exit_code:
+        _write(reason, sys.stderr)
+    else:
+        _write(dialect.refusal(reason, notice) if reason else dialect.reply(text.strip(), notice))
     for connection, injection_id in given:
         connection.delivered(injection_id)
     for connection, event in unrecorded:
         from pmb_lsp.hooks.fallback import spool_for_later
 
         spool_for_later(connection, event)
+    return _REFUSED if reason and dialect.refuses_by_exit_code else 0
 
 
 def _observe(connection: Connection, event: Event) -> Injection | None:
     try:
         return connection.observe(event)
     except (OSError, UnavailableError):
+        is_due = can_be_refused(event) and not connection.has_engine and is_enforcing(connection.repository)
+        if event["kind"] == "attempt" and not is_due:
+            return None
         from pmb_lsp.hooks.fallback import observe_or_spool
 
-        return observe_or_spool(connection, event)
+        return observe_or_spool(connection, event, waits=is_due or may_wait(event))
 
 
 def _offer(connection: Connection, dialect: Dialect, event: Event) -> str:
@@ -117,6 +133,9 @@ def _probe(connection: Connection, dialect: Dialect, nonce: str) -> None:
 
 
 def _parse(arguments: list[str]) -> tuple[str, str | None]:
+    # A shell that does not end a command at a semicolon, such as cmd, hands us the wiring's guard.
+    if arguments and arguments[0].endswith(";"):
+        return arguments[0].removesuffix(";"), None
     words = [part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])]
     match words:
         case [agent]:
@@ -153,9 +172,10 @@ def _decoded(data: bytearray) -> dict[str, Any]:
     return payload
 
 
-def _write(reply: str) -> None:
-    sys.stdout.buffer.write(reply.encode(errors="replace"))
-    sys.stdout.buffer.flush()
+def _write(reply: str, stream: TextIO | None = None) -> None:
+    buffer = (stream or sys.stdout).buffer
+    buffer.write(reply.encode(errors="replace"))
+    buffer.flush()
 
 
 def _complain(error: Exception) -> None:

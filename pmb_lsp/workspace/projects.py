@@ -15,6 +15,7 @@ STORES = "stores"
 LABEL_FILE = "repository.json"
 ADDRESS_FILE = "engine.json"
 DATABASE_FILE = "memory.sqlite"
+USER_DATABASE_FILE = "user.sqlite"  # in the home
 SETTINGS_FILE = "config.toml"
 # A folder's inode, and when it was made, in nanoseconds. A rename keeps both. A copy has neither, and
 # a folder that reuses a deleted one's inode is younger. The device is left out: remounts renumber it.
@@ -89,7 +90,18 @@ def is_in_use(store: str) -> bool:
     """It has held a memory, or been given settings. A mere `list` or hook makes a store that is not."""
     if os.path.exists(os.path.join(store, SETTINGS_FILE)):
         return True
-    if not os.path.exists(database := os.path.join(store, DATABASE_FILE)):
+    return _may_have_rows(os.path.join(store, DATABASE_FILE), "memories")
+
+
+def is_enforcing(repository: str) -> bool:
+    """Whether a rule is enforced there, be it the project's or a user-wide one. It needs no engine."""
+    own = (os.path.join(store, DATABASE_FILE) for store in _stores_of(repository, labels()))
+    databases = (*own, os.path.join(home(), USER_DATABASE_FILE))
+    return any(_may_have_rows(database, "enforcements") for database in databases)
+
+
+def _may_have_rows(database: str, table: str) -> bool:
+    if not os.path.exists(database):
         return False
     import sqlite3
     from contextlib import closing
@@ -97,8 +109,8 @@ def is_in_use(store: str) -> bool:
 
     try:
         with closing(sqlite3.connect(f"{Path(database).as_uri()}?mode=ro", uri=True, timeout=1)) as reader:
-            tables = reader.execute("SELECT 1 FROM sqlite_master WHERE name = 'memories'").fetchall()
-            return bool(tables and reader.execute("SELECT 1 FROM memories LIMIT 1").fetchall())
+            tables = reader.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall()
+            return bool(tables and reader.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
     except sqlite3.Error:  # it may hold anything, and its engine says what is wrong with it
         return True
 

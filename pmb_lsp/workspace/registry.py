@@ -18,6 +18,7 @@ from pmb_lsp.workspace.projects import (
     LABEL_FILE,
     SETTINGS_FILE,
     STORES,
+    USER_DATABASE_FILE,
     Identity,
     folder_identity,
     folders_above,
@@ -191,7 +192,7 @@ class StoreFolder:
     def __post_init__(self) -> None:
         self.home = self.path.parent.parent
         self.database = self.path / DATABASE_FILE
-        self.user_database = self.home / "user.sqlite"
+        self.user_database = self.home / USER_DATABASE_FILE
         self.settings = self.path / SETTINGS_FILE
         self.decisions = self.path / "shared_settings.json"
         self.user_settings = self.home / "config.toml"

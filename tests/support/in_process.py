@@ -189,8 +189,7 @@ def engine_threads():
 
 def _main(arguments):
     if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
-        respond(arguments[1:], Deadline(time.monotonic(), DEADLINE), os.environ.get("PMB_LSP_PROBE"))
-        return 0
+        return respond(arguments[1:], Deadline(time.monotonic(), DEADLINE), os.environ.get("PMB_LSP_PROBE"))
     assert arguments[:1] not in (["serve"], ["mcp"]) or "--help" in arguments, NEEDS_PROCESSES
     with pytest.raises(SystemExit) as ended:
         command_line(arguments, prog_name="pmb-lsp")

@@ -102,7 +102,7 @@ def _check_sites(
         try:
             if site.is_wired and site.role not in dict(off):
                 yield _check_site(agent, site, checkout, probe)
-            if missing := ", ".join(site.missing_events):
+            if missing := ", ".join(site.lacks):
                 yield (
                     "warning",
                     f"{site.path}: the hooks lack {missing}; {_connect(agent, site)} updates them",
@@ -117,7 +117,7 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> 
     if problem := cautions.unreadable(agent, site):
         return "error", problem
     with naming(site.path):
-        text = site.updated(text) if site.missing_events else text  # the events that it has still work
+        text = site.updated(text) if site.lacks else text  # the events that it has still work
         if part.add(text, how) != text:
             return "warning", f"{subject} is not what {_connect(agent, site)} writes, so it was not tried"
     if isinstance(part, Server) and not part.is_exactly(text, how):

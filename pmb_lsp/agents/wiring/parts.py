@@ -7,12 +7,13 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, Self
 
-from pmb_lsp.agents.dialect import Subscription
+from pmb_lsp.agents.agent import Agent
+from pmb_lsp.agents.dialect import Attempts, Subscription
 from pmb_lsp.agents.payloads import given
 from pmb_lsp.agents.wiring import jsonc
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -33,6 +34,11 @@ If you have the tools of the `pmb` MCP server:
 Role = Literal["tools", "hooks", "rules"]
 Entry = dict[str, Any]
 PROGRAM = "pmb-lsp"
+# After a hook's command, where a failure would refuse the call. It means the same to sh and to PowerShell.
+GUARD = "; exit 0"
+# What earlier wiring may lack, other than an event.
+ATTEMPTS = "the check before commands and edits"
+FAILING_OPEN = "the guard against a missing pmb-lsp"
 # For each of our folders: our variable, the platform's, and where it is on Linux without either.
 _FOLDERS = (
     ("PMB_LSP_HOME", "XDG_DATA_HOME", ".local/share/pmb-lsp"),
@@ -80,7 +86,7 @@ def program_on_path() -> str | None:
 
 
 def _runs_our_hook(line: object) -> bool:
-    return bool(re.search(_OUR_PROGRAM + r"""["']?\s+hook\s""", str(line)))
+    return isinstance(line, str) and bool(re.search(_OUR_PROGRAM + r"""["']?\s+hook\s""", line))
 
 
 class Part(Protocol):
@@ -179,14 +185,23 @@ class Hooks:
     entry: Callable[[Subscription, str], Entry] = grouped_hook
     under: tuple[str, ...] = ("hooks",)
     version: int | None = None
+    guarded: tuple[str, ...] = ()  # events
     role: ClassVar[Role] = "hooks"
+
+    @classmethod
+    def of(
+        cls, agent: Agent, entry: Callable[[Subscription, str], Entry] = grouped_hook, **layout: Any
+    ) -> Self:
+        assert agent.dialect
+        subscriptions, guarded = agent.dialect.subscriptions, agent.dialect.fails_closed
+        return cls(agent.name, subscriptions, entry, guarded=guarded, **layout)
 
     def is_in(self, text: str) -> bool:
         return any(self._ours(text))
 
     def add(self, text: str, how: Invocation) -> str:
-        text, line = self.with_missing_events(text), how.shell_line("hook", self.agent)
-        wanted = [(each.event, self.entry(each, line)) for each in self.subscriptions]
+        text, line = self.updated(text), how.shell_line("hook", self.agent)
+        wanted = [(each.event, self._entry(each, line)) for each in self.subscriptions]
         found = [(event, entry) for event, _, entry in self._ours(text)]
         if len(found) == len(wanted) and all(each in found for each in wanted):
             return text
@@ -195,17 +210,25 @@ class Hooks:
             text = jsonc.put(text, ["version"], self.version)
         return self._append(text, self.subscriptions, line)
 
-    def missing_events(self, text: str) -> list[str]:
-        found = {event for event, _, _ in self._ours(text)}
-        return [each.event for each in self.subscriptions if each.event not in found]
+    def lacks(self, text: str) -> list[str]:
+        names = [ATTEMPTS if isinstance(each, Attempts) else each.event for each in self._missing(text)]
+        return [*dict.fromkeys(names), *([FAILING_OPEN] if any(self._unguarded(text)) else [])]
 
-    def with_missing_events(self, text: str) -> str:
-        """They get the command that the others have. No entry moves, as Codex trusts a hook by its place."""
-        missing = self.missing_events(text)
-        for _, _, entry in self._ours(text):
-            line = _as_list(entry.get("hooks", entry))[0]["command"]
-            return self._append(text, [each for each in self.subscriptions if each.event in missing], line)
+    def updated(self, text: str) -> str:
+        """New entries get the others' command. No entry moves, as Codex trusts a hook by its place."""
+        for keys, line in list(self._unguarded(text)):
+            text = jsonc.put(text, keys, line + GUARD)
+        for _, _, line in self.commands(text):
+            return self._append(text, self._missing(text), line.removesuffix(GUARD))
         return text
+
+    def commands(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], str]]:
+        """Each of ours, with its event and its hook's position in that event's list."""
+        for event, position, entry in self._ours(text):
+            if len(position) == 1 and isinstance(group := entry.get("hooks"), list):
+                yield from ((event, (*position, "hooks", n), each["command"]) for n, each in enumerate(group))
+            else:
+                yield event, position, _as_list(entry.get("hooks", entry))[0]["command"]
 
     def remove(self, text: str) -> str:
         ours = list(self._ours(text))
@@ -213,10 +236,30 @@ class Hooks:
             text = jsonc.remove(text, (*self.under, event, *position))
         return _without_lone(text, "version", self.version) if ours and self.version else text
 
+    def _missing(self, text: str) -> list[Subscription]:
+        matchers: dict[str, set[str]] = {}
+        for event, _, entry in self._ours(text):
+            matchers.setdefault(event, set()).update(str(entry.get("matcher") or "*").split("|"))
+
+        def is_sent(each: Subscription) -> bool:
+            if (found := matchers.get(each.event)) and isinstance(each, Attempts):
+                return bool(found & {"*", ".*"}) or found >= set(each.tools)
+            return bool(found)
+
+        return [each for each in self.subscriptions if not is_sent(each)]
+
+    def _unguarded(self, text: str) -> Iterator[tuple[tuple[int | str, ...], str]]:
+        for event, position, line in self.commands(text):
+            if event in self.guarded and not line.endswith(GUARD):
+                yield (*self.under, event, *position, "command"), line
+
+    def _entry(self, subscription: Subscription, line: str) -> Entry:
+        return self.entry(subscription, line + GUARD if subscription.event in self.guarded else line)
+
     def _append(self, text: str, subscriptions: Iterable[Subscription], line: str) -> str:
         for each in subscriptions:
             others = _as_list(jsonc.get(text, (*self.under, each.event)))
-            text = jsonc.put(text, (*self.under, each.event, len(others)), self.entry(each, line))
+            text = jsonc.put(text, (*self.under, each.event, len(others)), self._entry(each, line))
         return text
 
     def _ours(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], Entry]]:
@@ -239,10 +282,11 @@ class OwnFile:
 
     role: Role
     content: Callable[[Invocation], str]
-    added_events: tuple[str, ...] = ()  # named in the content, but not in that of an earlier version
+    # What an earlier version's lacks, each with words that show it in the content.
+    additions: Mapping[str, str] = field(default_factory=dict, hash=False)
 
-    def missing_events(self, text: str) -> list[str]:
-        return [event for event in self.added_events if event not in text]
+    def lacks(self, text: str) -> list[str]:
+        return [name for name, words in self.additions.items() if words not in text]
 
     def is_in(self, text: str) -> bool:
         return "pmb-lsp" in text

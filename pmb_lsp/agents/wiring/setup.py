@@ -115,7 +115,11 @@ def unconnected_agents(checkout: Checkout, has_tools: object = None) -> list[Age
 
 
 def titles(agents: Sequence[Agent]) -> str:
-    *others, last = (agent.title for agent in agents)
+    return listed([agent.title for agent in agents])
+
+
+def listed(names: Sequence[str]) -> str:
+    *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -61,15 +61,15 @@ class Site:
             return self.config.part.is_in(text)
 
     @property
-    def missing_events(self) -> list[str]:
-        """Those that our hooks in this file are not sent, as when an earlier version wrote them."""
+    def lacks(self) -> list[str]:
+        """What our hooks in this file are without, as when an earlier version wrote them."""
         part = self.config.part
-        return part.missing_events(self.text) if isinstance(part, Hooks | OwnFile) and self.is_wired else []
+        return part.lacks(self.text) if isinstance(part, Hooks | OwnFile) and self.is_wired else []
 
     def updated(self, text: str) -> str:
-        """With the missing events."""
+        """With what it lacks."""
         part = self.config.part
-        return part.with_missing_events(text) if isinstance(part, Hooks) else part.add(text, self.how)
+        return part.updated(text) if isinstance(part, Hooks) else part.add(text, self.how)
 
     def text_in_git(self, path: Path) -> str | None:
         """As it is committed or staged, or None if git does not track it."""
@@ -140,7 +140,7 @@ def teams_sites(agent: Agent, checkout: Checkout) -> list[Site]:
 
 
 def has_hooks(agent: Agent, checkout: Checkout | None) -> bool:
-    return any(site.role == "hooks" for site in wired_sites(agent, checkout))
+    return any(sites_where(lambda site: site.role == "hooks" and site.is_wired, agent, checkout))
 
 
 def worktrees(checkout: Checkout) -> list[Checkout]:

@@ -1,4 +1,4 @@
-"""Finds wiring that an earlier version wrote without an event that is now needed, and adds that event."""
+"""Finds wiring that an earlier version wrote without something that is now needed, and adds that."""
 
 import json
 from pathlib import Path
@@ -26,7 +26,7 @@ def outdated_wiring(checkout: Checkout) -> list[Outdated]:
         site.path: Outdated(agent, site)
         for agent in all_agents().values()
         for scope in scopes
-        for site in sites_where(lambda site: bool(site.missing_events), agent, scope)
+        for site in sites_where(lambda site: bool(site.lacks), agent, scope)
     }
     return list(found.values())
 
@@ -36,7 +36,7 @@ def not_yet_offered(outdated: list[Outdated]) -> list[Outdated]:
     if not outdated:
         return []
     record = home_folder() / "offered_updates.txt"
-    lines = {json.dumps([str(each.site.path), *each.site.missing_events]): each for each in outdated}
+    lines = {json.dumps([str(each.site.path), *each.site.lacks]): each for each in outdated}
     with one_at_a_time(dry_run=False):
         offered = (read_source(record) or "").splitlines()
         write_atomically(record, "\n".join(dict.fromkeys([*offered, *lines])))
@@ -44,10 +44,11 @@ def not_yet_offered(outdated: list[Outdated]) -> list[Outdated]:
 
 
 def question_about(outdated: list[Outdated]) -> str:
-    events = dict.fromkeys(event for each in outdated for event in each.site.missing_events)
+    missing = dict.fromkeys(name for each in outdated for name in each.site.lacks)
     return (
-        f"The hooks of {_titles(outdated)} lack {', '.join(events)}, so lessons can come late. "
-        f"Update {', '.join(each.site.path.name for each in outdated)}? Your other settings stay as they are."
+        f"The hooks of {_titles(outdated)} lack {', '.join(missing)}, so lessons can come late or go "
+        f"unenforced. Update {', '.join(each.site.path.name for each in outdated)}? "
+        "Your other settings stay as they are."
     )
 
 
