@@ -30,7 +30,7 @@ _SECTIONS = {
         "team": "share token host",
     },
     "Code": {"code": "outline graph"},
-    "Evidence": {"checks": "run", "evidence": "impact trial"},
+    "Evidence": {"checks": "run", "audit": "audit", "evidence": "impact trial"},
     "Upkeep": {
         "engine": "status warmup reindex stop",
         "backups": "backup restore-backup",

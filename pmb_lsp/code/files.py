@@ -19,6 +19,8 @@ MAX_FILES = 100_000
 MAX_INDEXED_BYTES = 1024 * 1024
 _MINIFIED_LINE_LENGTH = 300
 _GENERATED = re.compile(r"(?m)^\W*(?:.*@generated|(?:Code |Auto-?)?[gG]enerated\b.*\b(?i:do not edit))")
+_PLAIN_PATH = re.compile(r'[^:"\\\x00-\x1f][^"\\\x00-\x1f]{0,249}')
+_PATHS_PER_CALL = 100
 _NEVER_SOURCE = ("node_modules", "__pycache__", "site-packages")
 
 _shared_source = lru_cache(maxsize=32)(Source)
@@ -51,6 +53,17 @@ def list_files(checkout: Checkout) -> dict[str, Stamp]:
 def git_names(checkout: Checkout, *arguments: str) -> list[str]:
     """What a git command lists with -z."""
     return (git(checkout, *arguments) or "").split("\0")[:-1]
+
+
+def ignored_among(checkout: Checkout, paths: Iterable[str]) -> set[str]:
+    """They need not exist. One that git cannot be asked about counts as ignored."""
+    ask = ("--no-literal-pathspecs", "-c", "core.quotePath=false", "check-ignore", "--no-index", "--")
+    # git answers nothing if one path leads through a link, and quotes some others.
+    real = {path: checkout.relative(Path(path)) if _PLAIN_PATH.fullmatch(path) else None for path in paths}
+    asked = [*filter(None, real.values())]
+    parts = (asked[start : start + _PATHS_PER_CALL] for start in range(0, len(asked), _PATHS_PER_CALL))
+    ignored = {None, *(path for part in parts for path in (git(checkout, *ask, *part) or "").split("\n"))}
+    return {path for path in real if real[path] in ignored}
 
 
 def sources_under(root: Path, paths: Iterable[str]) -> Iterator[Source]:

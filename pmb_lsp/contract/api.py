@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from pmb_lsp.agents.events import Event, Injection
 from pmb_lsp.contract import views
+from pmb_lsp.contract.audit import AuditApi
 from pmb_lsp.contract.duplicates import PairsApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
@@ -199,3 +200,4 @@ class Api:
     pairs: PairsApi
     secrets: SecretsApi
     selection: SelectionApi
+    audit: AuditApi

@@ -14,7 +14,7 @@ from pmb_lsp.engine.agent import brief, code, events, injection, recall
 from pmb_lsp.engine.agent.conversations import ConversationFinder
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import decisions, pairs
-from pmb_lsp.engine.evidence import follow_through, impact, runs, trials, turn_end
+from pmb_lsp.engine.evidence import audit, follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.team import settings, sharing
@@ -36,6 +36,7 @@ class Session:
         self._shelves = shelves
         self._vaults = jobs.vaults
         self._importer = imports.Importer()
+        self._auditor = audit.Auditor()
         self._conversations = ConversationFinder()
         jobs.start_for(request)
         if request.conversation:
@@ -72,6 +73,7 @@ class Session:
             pairs=_Pairs(request),
             secrets=_Secrets(request),
             selection=_Selection(request),
+            audit=_Audit(request, self._auditor),
         )
 
     def close(self) -> None:
@@ -167,6 +169,11 @@ class _Evidence:
         self.impact = _bind(impact.impact, request)
         self.trials = _bind(trials.list_trials, request)
         self.set_trial = _bind(trials.set_trial, request)
+
+
+class _Audit:
+    def __init__(self, request: Request, auditor: audit.Auditor) -> None:
+        self.step = _bind(auditor.step, request)
 
 
 class _Code:

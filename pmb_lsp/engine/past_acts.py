@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from pmb_lsp.code.files import ignored_among
 from pmb_lsp.domain.acts import Act
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.memory import text_identity
@@ -13,14 +14,12 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.transcripts import read_again
 from pmb_lsp.exchange.records import TOOL, Message
 from pmb_lsp.store.acts import Imported
-from pmb_lsp.workspace.checkout import git, worktrees
+from pmb_lsp.workspace.checkout import worktrees
 
 MAX_TEXT_LENGTH = 200_000
 _PAGE = 200
 _ALL_MESSAGES = 1_000_000
-_PATHS_PER_CALL = 100
 _FIRST_MOVE = re.compile(r"""\s*cd\s+["']?(/[^\s"';&]+)""")
-_PLAIN_PATH = re.compile(r'[^:"\\\x00-\x1f][^"\\\x00-\x1f]{0,999}')
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
 _QUOTED = re.compile(r'"([^"]{12,})"|\'([^\']{12,})\'')
 _LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*+] |\d+\. )?(\S.{11,}?)[ \t]*$")
@@ -59,7 +58,9 @@ class ActPlacer:
 
     def fit_to_keep(self, acts: Sequence[Act]) -> list[Act]:
         """Without the text of files that git ignores, which is where secrets are usually kept."""
-        ignored = self._ignored(sorted({act.subject for act in acts if act.kind == "edit" and act.new}))
+        written = {act.subject for act in acts if act.kind == "edit" and (act.old or act.new)}
+        ignored = ignored_among(self._request.checkout, written)
+        ignored |= {path for path in written if Path(path).name.startswith(".env")}
         kept = []
         for act in acts:
             if len(act.subject) > MAX_TEXT_LENGTH:
@@ -97,16 +98,6 @@ class ActPlacer:
     def _root_before_a_move(self, folder: str) -> str:
         path, names = Path(folder), {root.name for root in self._roots}
         return str(next((each for each in (path, *path.parents) if each.name in names), path))
-
-    def _ignored(self, paths: list[str]) -> set[str]:
-        checkout = self._request.checkout
-        ask = ("--no-literal-pathspecs", "-c", "core.quotePath=false", "check-ignore", "--no-index", "--")
-        # git answers nothing if one path leads through a link, and quotes some others.
-        real = {path: checkout.relative(Path(path)) for path in paths if _PLAIN_PATH.fullmatch(path)}
-        asked = [*filter(None, real.values())]
-        parts = (asked[start : start + _PATHS_PER_CALL] for start in range(0, len(asked), _PATHS_PER_CALL))
-        ignored = {None, *(path for part in parts for path in (git(checkout, *ask, *part) or "").split("\n"))}
-        return {path for path in paths if real.get(path) in ignored or Path(path).name.startswith(".env")}
 
     def _without_erased(self, text: str, places: re.Pattern[str]) -> str:
         """An erased memory is known only by its digest, so it is found only where it is written whole."""

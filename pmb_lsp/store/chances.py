@@ -16,6 +16,16 @@ class ChanceTable(Table):
         sql = f"SELECT {', '.join(Chance._fields)} FROM chances WHERE conversation = ? AND turn_id IS ?"
         return [Chance(*row) for row in self._execute(f"{sql} ORDER BY id", conversation, turn_id)]
 
+    def watched_conversations(self) -> set[str]:
+        """Those in which hooks have recorded a chance."""
+        return set(self._column("SELECT DISTINCT conversation FROM chances WHERE turn_id IS NOT NULL"))
+
+    def replace_audited(self, conversation: str, memory_id: str, chances: list[Chance]) -> None:
+        sql = "DELETE FROM chances WHERE conversation = ? AND memory_id = ? AND turn_id IS NULL"
+        self._execute(sql, conversation, memory_id)
+        for each in chances:
+            self.add(conversation, each)
+
 
 class WatchTable(Table):
     def of(self, conversation: str, checkout: str) -> dict[tuple[str, str], tuple[bool, bool]]:

@@ -144,6 +144,13 @@ def git_contents(checkout: Checkout, names: Sequence[str]) -> list[bytes | None]
     return contents
 
 
+def git_sizes(checkout: Checkout, blobs: Sequence[str]) -> dict[str, int]:
+    """In bytes, of those of these ids that the repository has."""
+    finished = _run_git(checkout, ["cat-file", "--batch-check"], "\n".join(blobs).encode()) if blobs else None
+    found = re.findall(r"(?m)^(\w+) blob (\d+)$", finished.stdout.decode() if finished else "")
+    return {blob: int(size) for blob, size in found}
+
+
 def _run_git(
     checkout: Checkout, arguments: Sequence[str], given: bytes = b""
 ) -> subprocess.CompletedProcess[bytes] | None:

@@ -30,7 +30,7 @@ _ACTS_PER_STEP = 20
 
 class Example(NamedTuple):
     at: float
-    conversation: str
+    conversation: str  # or a commit
     what: str  # the command, or the file
 
 

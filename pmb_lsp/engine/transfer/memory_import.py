@@ -18,10 +18,10 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.steps import Steps
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.engine.transfer.shared_lessons import Source, other_signer
-from pmb_lsp.engine.transfer.steps import Steps
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
