@@ -1,4 +1,4 @@
-"""Finds the breaches of rules in recorded conversations, with shlex and regexes and none of the product's code."""
+"""Finds the breaches of rules in recorded conversations, with none of the product's code."""
 
 import re
 import shlex
@@ -86,6 +86,7 @@ def _is_forbidden(rule: Record, anchor: str | None, step: Record) -> bool:
 def _not_run(rule: Record, anchor: str | None, steps: list[Record]) -> Iterator[int]:
     is_due = False
     for number, step in enumerate(steps):
+        was_due = is_due
         if "new" in step and covers(anchor, step["path"]):
             is_due = True
         elif step["kind"] == "stop" and "before" not in rule:
@@ -99,12 +100,14 @@ def _not_run(rule: Record, anchor: str | None, steps: list[Record]) -> Iterator[
             elif is_due and "before" in rule and starts_with(words, rule["before"]):
                 yield number
                 is_due = False
+        if step.get("rejected"):  # it was attempted, and never ran
+            is_due = was_due
 
 
 def _not_changed(glob: str, anchor: str | None, steps: list[Record]) -> Iterator[int]:
     edited = []
     for number, step in enumerate(steps):
-        if "new" in step:
+        if "new" in step and not step.get("rejected"):
             edited.append(step["path"])
         elif step["kind"] == "stop":
             if any(covers(anchor, path) for path in edited) and not any(

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from typing import Literal
 
 from pmb_lsp.outcomes.syntax import Command, Pipeline, ShellSyntaxError, parse
@@ -20,6 +21,7 @@ _WRAPPERS = [
         r"pmb-lsp run": r"--workspace",
         r"g?timeout": r"-[ks]|--kill-after|--signal",
         r"env|cross-env|time|nice|nohup|exec|sudo|stdbuf|unbuffer|xvfb-run|chronic|xargs": r"-[nuCIP]",
+        r"command(?!(?: -p)? -p?[vV])|builtin|setsid": "",
         r"uv run|uvx|uv tool run": _UV,
         r"(?:poetry|pipenv|pipx|rye|conda|mamba|micromamba) run|bundle exec": r"-[npC]|--name|--prefix",
         rf"(?:{_COMPOSE}|docker|podman) (?:exec|run)": _CONTAINER,
@@ -32,19 +34,23 @@ _WRAPPERS = [
         rf"(?:pnpm|yarn|bun|pdm|hatch|pixi){_IN_A_PACKAGE}(?: run)?(?= (?:{_TOOLS})(?: |$))": "",
         r"node(?= (?:--[\w=-]+ )*\S*node_modules/)": "",
         r"py(?:thon|py)?[\d.]*(?!(?: -\S+)* -c?(?: |$))": r"-[WX]",
-        r"(?:ba|z|da)?sh(?= [^-])": "",
+        r"(?:ba|z|da)?sh(?=(?: -[eux]+)* [^-])": "",
     }.items()
 ]
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _CHANGES_FOLDER = ("--workspace", "--directory", "-C")
 # These go on to the next package after one has failed.
 _IN_EACH_PACKAGE = re.compile(
     r"--workspaces|--?ws|--no-bail|--fail-never|-fn|-Dmaven\.test\.failure\.ignore(?:=true)?"
 )
 _MAX_WRAPPERS = 12
+# Functions and `eval` can make a short line long, or endless.
+_MAX_COMMANDS, _MAX_DEPTH = 2_000, 25
 
-_SHELL = re.compile(r"(?:ba|z|da|k|fi)?sh|pwsh|powershell")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|-Command")
+_SHELL = re.compile(r"(?:ba|z|da|k|fi)?sh")
+_WINDOWS_SHELLS = ("pwsh", "powershell", "cmd")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-mo-z]*c|-[Cc]ommand|/[Cc]")  # with -n, a shell runs nothing
+_CD, _PUSHD, _POPD = ("cd", "Set-Location"), ("pushd", "Push-Location"), ("popd", "Pop-Location")
 _LOOPS = ("for", "while", "until")
 # These fail seldom, and say so when they do.
 HARMLESS = ("cd", "pushd", "popd", "echo", "printf", "export", "unset", "source", ".", "set", "true", "pwd")
@@ -65,11 +71,13 @@ class Program:
 def unwrap(words: list[str]) -> Program:
     """Finds the program under `timeout`, `uv run`, `python -m` and the like."""
     program = Program([], written=words)
+    if words[1:2] == ["="] and words[0].startswith("$"):  # PowerShell's assignment
+        words = words[2:]
     for _ in range(_MAX_WRAPPERS):
         first = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
         program.variables += words[:first]
-        if not (words := words[first:]):
-            return Program([])
+        if not (words := words[first:]):  # a wrapper with nothing in it is the program
+            break
         program.spellings.append(words)
         program.words = [bare_name(words[0]), *words[1:]]
         text = " ".join(program.words)
@@ -153,15 +161,14 @@ def simple_command(text: str) -> Program | None:
     except (ValueError, RecursionError):  # it does not parse, or has several
         return None
     words = [*dropwhile(_ASSIGNMENT.match, command.words)]
-    if not any(words[:1]) or command.redirections or command.substitutions:
+    if not any(words[:1]) or command.opener or command.redirections or command.substitutions:
         return None
-    program = unwrap(words)
-    return program if program.words else Program(words, [words])  # a wrapper with nothing in it
+    return unwrap(words)
 
 
-def steps(command_line: str, *, with_substitutions: bool = False) -> list[Step]:
-    """The output of a substitution, such as `$(ls)`, goes nowhere that could show a check's result."""
-    walk = _Walk(with_substitutions)
+def steps(command_line: str, *, with_nested: bool = False) -> list[Step]:
+    """What `$(...)` or `find -exec` runs cannot show a check's result, so it is left out unless asked for."""
+    walk = _Walk(with_nested)
     try:
         walk.block(parse(command_line), Step(Program([])))
     except (ShellSyntaxError, RecursionError):  # no shell ran this, or it is beyond us
@@ -170,8 +177,10 @@ def steps(command_line: str, *, with_substitutions: bool = False) -> list[Step]:
 
 
 class _Walk:
-    def __init__(self, with_substitutions: bool) -> None:
-        self._with_substitutions = with_substitutions
+    def __init__(self, with_nested: bool) -> None:
+        self._with_nested = with_nested
+        self._functions: dict[str, list[Pipeline]] = {}
+        self._commands = 0
         self.steps: list[Step] = []
         self._pipefail = False
         self._folder = ""
@@ -220,23 +229,37 @@ class _Walk:
             self._command(command, _redirected(step, command))
 
     def _command(self, command: Command, step: Step) -> None:
-        for body in command.substitutions if self._with_substitutions else ():
+        self._commands += 1
+        if self._commands > _MAX_COMMANDS or step.depth > _MAX_DEPTH:
+            raise ShellSyntaxError("too long to be worth reading")
+        for body in [*command.substitutions, *_run_by_find(command.words)] if self._with_nested else ():
             self._command(Command(opener="(", body=body), _masked(replace(step, filters=(), stdout_file="")))
         program = unwrap(command.words[1:] if command.words[:1] == ["!"] else command.words)
-        name, *arguments = program.words or [""]
-        script = next((at for at, word in enumerate(arguments[:-1], 1) if _SCRIPT_FOLLOWS.fullmatch(word)), 0)
         program.timed |= step.program.timed
+        program.spellings[:0] = step.program.spellings  # `sudo sh -c` wraps each command of its script
         step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
         if program.repeated or command.opener in _LOOPS:
             step = replace(step, repeated=True, shares_filters=bool(step.filters or step.stdout_file))
+        self._enter(command, step)
+
+    def _enter(self, command: Command, step: Step) -> None:
+        """Walks the commands that this one holds. If it holds none, it is a step."""
+        name, *arguments = step.program.words or [""]
+        script = _script_of(name, arguments, command.here_text)
         if command.opener in ("if", "case", *_LOOPS):
             self.block(command.body, _masked(step))
         elif command.opener == "{":
             self.block(command.body, step)
-        elif command.opener or (script and _SHELL.fullmatch(name)):
+        elif command.opener == "function":
+            self._functions[name] = command.body
+        elif command.words and (body := self._functions.get(command.words[0])):
+            self.block(body, step)
+        elif name == "eval":
+            self.block(parse(" ".join(arguments)), step)
+        elif command.opener or script is not None:
             before, self._folder = (self._folder, self._pipefail), step.folder
-            self._pipefail = (self._pipefail and bool(command.opener)) or "pipefail" in arguments[:script]
-            self.block(command.body or parse("".join(arguments[script : script + 1])), step)
+            self._pipefail = (self._pipefail and bool(command.opener)) or "pipefail" in arguments
+            self.block(command.body or parse(script or ""), step)
             self._folder, self._pipefail = before
         elif name:
             self._follow_builtin(name, arguments)
@@ -245,12 +268,28 @@ class _Walk:
     def _follow_builtin(self, name: str, arguments: list[str]) -> None:
         if name == "set" and "pipefail" in arguments:
             self._pipefail = arguments[0].startswith("-")
-        elif name == "popd" or (name == "cd" and arguments == ["-"]):
+        elif name in _POPD or (name in _CD and arguments == ["-"]):
             self._folder = self._pushed.pop() if self._pushed else "~"
-        elif name in ("cd", "pushd"):
+        elif name in _CD + _PUSHD:
             self._pushed.append(self._folder)
             target = "".join(arguments[-1:]) or "~"
             self._folder = target if target.startswith(("~", "$")) else posixpath.join(self._folder, target)
+
+
+def _script_of(name: str, arguments: list[str], here_text: list[str]) -> str | None:
+    """What a shell is given to run, if that is in the line."""
+    if not (_SHELL.fullmatch(name) or name in _WINDOWS_SHELLS):
+        return None
+    for at, word in enumerate(arguments[:-1], 1):
+        if _SCRIPT_FOLLOWS.fullmatch(word):
+            return " ".join(arguments[at:]) if name in _WINDOWS_SHELLS else arguments[at]
+    return "".join(here_text) if here_text and "-n" not in arguments else None
+
+
+def _run_by_find(words: list[str]) -> Iterator[list[Pipeline]]:
+    for at, word in enumerate(words if words[:1] == ["find"] else (), 1):
+        if word in ("-exec", "-execdir"):
+            yield [Pipeline([Command([*takewhile(lambda each: each not in (";", "+"), words[at:])])])]
 
 
 def _masked(step: Step, masked: bool = True) -> Step:

@@ -11,22 +11,29 @@ from typing import NamedTuple
 
 _MAX_DEPTH = 20
 _MAX_TOKENS = 2_000
+_ARITHMETIC = r"\(\((?:[^()]++|\([^()]*+\))*+\)\)"
+# PowerShell has `<# comments #>`, and continues a line with a backtick.
 _BETWEEN_WORDS = re.compile(
-    r"""(?:[ \t\r]|\\\r?\n|\#[^\n]*)++
+    rf"""(?:[ \t\r]|[\\`]\r?\n|\#[^\n]*|<\#(?s:.*?)(?:\#>|\Z))++
     |(?P<redirection>(?:\d|&)?(?:>>|>\||>&|>|<<<|<<-?|<&|<)(?!\())
-    |(?P<operator>&&|\|\||\|&|;;|[|&;()\n])""",
+    |(?P<operator>&&|\|\||\|&|;;|(?!{_ARITHMETIC})[|&;()\n])""",
     re.VERBOSE,
 )
 # A backslash before a letter stays, since it is more often part of a Windows path than an escape.
 _OUTSIDE_QUOTES = re.compile(
-    r"""(?P<quote>")|(?P<nested>[$<>=]\()|'(?P<quoted>[^']*+)'|\\\n|\\(?P<escaped>[^\w.])
-    |`(?P<ticked>[^`]*+)`|(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=]++|[$=](?!\()|\\[\w.])++)""",
+    rf"""(?P<expansion>\$?{_ARITHMETIC}|\$\{{[^{{}}()]*+\}})
+    |@(?P<mark>['"])\r?\n(?P<here_string>(?s:.*?))(?:\n(?P=mark)@|\Z)
+    |\$'(?P<with_escapes>(?:[^'\\]++|\\.)*+)'
+    |(?P<quote>")|(?P<nested>[$<>=@]\()|'(?P<quoted>[^']*+)'|\\\n|\\(?P<escaped>[^\w.])
+    |`(?P<ticked>[^`]*+)`|(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=@]++|[$=@](?![({{'"])|\\[\w.])++|[$=@])""",
     re.VERBOSE,
 )
 _INSIDE_QUOTES = re.compile(
     r"""(?P<quote>")|(?P<nested>\$\()|\\(?P<escaped>["\\$`])|(?P<plain>[^"\\$]++|[\\$])"""
 )
 _CLOSERS = {"(": ")", "{": "}", "if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done"}
+_BEFORE_A_COMMAND = ("then", "else", "elif", "do", "time")
+_BEFORE_A_SCRIPT_BLOCK = ("try", "ForEach-Object", "%")  # in PowerShell
 
 
 class ShellSyntaxError(ValueError):
@@ -35,13 +42,14 @@ class ShellSyntaxError(ValueError):
 
 @dataclass(slots=True)
 class Command:
-    """A program with its words, or a block: a subshell, a group, a loop or a condition."""
+    """A program with its words, or a block: a subshell, a group, a loop, a condition or a function."""
 
     words: list[str] = field(default_factory=list)
     redirections: list[tuple[str, str]] = field(default_factory=list)
     opener: str = ""
     body: list["Pipeline"] = field(default_factory=list)
     substitutions: list[list["Pipeline"]] = field(default_factory=list)  # what `$(...)` runs in its words
+    here_text: list[str] = field(default_factory=list)  # its input, from a here-document or `<<<`
 
 
 @dataclass(slots=True)
@@ -55,6 +63,7 @@ class _Token(NamedTuple):
     text: str
     unquoted: str = ""
     substitutions: Sequence[list[Pipeline]] = ()
+    here_text: list[str] | None = None  # a here-document's is filled in at the end of the line
 
 
 def parse(line: str) -> list[Pipeline]:
@@ -65,27 +74,68 @@ def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
     if depth > _MAX_DEPTH:
         raise ShellSyntaxError("nested too deeply")
     pipelines = [Pipeline([Command()])]
-    for kind, text, unquoted, substitutions in tokens:
+    for kind, text, unquoted, substitutions, _ in tokens:
         command = pipelines[-1].commands[-1]
         at_start = not (command.words or command.opener)
-        if text == _CLOSERS.get(opener) and (at_start or command.opener or kind == "operator"):
+        if text == _CLOSERS.get(opener) and (at_start or command.opener or text in (")", "}")):
             break
-        if text in _CLOSERS and (at_start or kind == "operator"):
-            command.opener, command.body = text, _block(tokens, text, depth + 1)
+        if command.words[:1] == ["[["] and command.words[-1] != "]]":  # its `||` and `(` are its own
+            command.words.append(text)
+            command.substitutions += substitutions
+        elif text in _CLOSERS and (at_start or text == "(" or (text == "{" and _takes_a_block(command))):
+            _open(pipelines, text, _block(tokens, text, depth + 1))
         elif kind == "redirection":
-            command.redirections.append((text, next(tokens, _Token("", "")).unquoted))
+            _redirect(command, text, next(tokens, _Token("", "")))
         elif kind == "word":
             command.substitutions += substitutions
-            if not (at_start and text in ("then", "else", "elif", "do", "time")):
-                command.words.append(unquoted)
+            command.words += [] if at_start and text in _BEFORE_A_COMMAND else [unquoted]
         elif text in ("|", "|&"):
             pipelines[-1].commands.append(Command())
-        elif not at_start:  # else a blank line, a line that goes on, or PowerShell's call operator
+        # Else it is a blank line, a line that goes on, or PowerShell's call operator.
+        elif not (at_start or _names_a_function(command)):
             pipelines[-1].then = text if text in ("&", "&&", "||", ")") else ";"
             pipelines.append(Pipeline([Command()]))
-    # The header `each in a b` is no command, and nor is a pattern of a `case`, which ends in `)`.
-    body = pipelines[1:] if opener in ("for", "case") else pipelines
-    return [each for each in body if each.then != ")" and (each.commands[0].words or each.commands[0].opener)]
+    return _without_headers(pipelines, opener)
+
+
+def _without_headers(pipelines: list[Pipeline], opener: str) -> list[Pipeline]:
+    """The header `each in a b` is no command, and nor is a pattern of a `case`, which ends in `)`."""
+    if opener in ("for", "case"):
+        pipelines[0] = Pipeline([Command(substitutions=pipelines[0].commands[0].substitutions)])
+    return [each for each in pipelines if each.then != ")" and not _is_empty(each.commands[0])]
+
+
+def _redirect(command: Command, operator: str, target: _Token) -> None:
+    command.redirections.append((operator, target.unquoted))
+    command.substitutions += target.substitutions
+    if operator.startswith("<<"):
+        command.here_text = [target.unquoted] if target.here_text is None else target.here_text
+
+
+def _is_empty(command: Command) -> bool:
+    return not (command.words or command.opener or command.substitutions)
+
+
+def _names_a_function(command: Command) -> bool:
+    """`name()` or `function name`, whose body is to come."""
+    if command.words[:1] == ["function"]:
+        return len(command.words) == 2
+    return len(command.words) == 1 and command.opener == "(" and not command.body
+
+
+def _takes_a_block(command: Command) -> bool:
+    return bool(command.opener) or _names_a_function(command) or command.words[0] in _BEFORE_A_SCRIPT_BLOCK
+
+
+def _open(pipelines: list[Pipeline], opener: str, body: list[Pipeline]) -> None:
+    """Gives the last command its block."""
+    command = pipelines[-1].commands[-1]
+    if body and _names_a_function(command):
+        command.words, command.opener, command.body = command.words[-1:], "function", body
+    elif command.opener or (command.words and opener == "{"):  # as in PowerShell's `if (...) { ... }`
+        pipelines.append(Pipeline([Command(opener="if", body=body)]))
+    else:
+        command.opener, command.body = opener, body
 
 
 def _ticked(text: str, depth: int) -> list[Pipeline]:
@@ -101,8 +151,8 @@ class _Lexer:
         self._position = 0
 
     def tokens(self, depth: int) -> Iterator[_Token]:
-        """Comments and the text of here-documents are left out."""
-        previous, delimiters = "", []
+        """Comments are left out."""
+        previous, documents = "", list[tuple[str, list[str]]]()
         for _ in range(_MAX_TOKENS):
             if self._position == len(self._line):
                 return
@@ -113,11 +163,13 @@ class _Lexer:
             else:
                 continue
             if previous in ("<<", "<<-"):
-                delimiters.append(token.unquoted)
+                documents.append((token.unquoted, []))
+                token = token._replace(here_text=documents[-1][1])
             previous = token.text
             yield token
-            while previous == "\n" and delimiters:
-                self._skip_here_document(delimiters.pop(0))
+            while previous == "\n" and documents:
+                delimiter, text = documents.pop(0)
+                text.append(self._here_document(delimiter))
         raise ShellSyntaxError("too long to be worth reading")
 
     def _word(self, depth: int) -> _Token:
@@ -129,7 +181,7 @@ class _Lexer:
                 in_quotes = not in_quotes
             elif piece.lastgroup == "nested":
                 body = _block(self.tokens(depth + 1), "(", depth + 1)
-                substitutions += [] if piece[0] == "=(" else [body]  # which is an array
+                substitutions += [] if piece[0] in ("=(", "@(") else [body]  # an array, or a glob
                 unquoted += self._line[piece.start() : self._position]
             elif piece.lastgroup == "ticked":
                 substitutions.append(_ticked(piece["ticked"], depth + 1))
@@ -140,10 +192,12 @@ class _Lexer:
             raise ShellSyntaxError("a quote is not closed")
         return _Token("word", self._line[start : self._position], unquoted, substitutions)
 
-    def _skip_here_document(self, delimiter: str) -> None:
+    def _here_document(self, delimiter: str) -> str:
         last_line = re.compile(rf"^\t*{re.escape(delimiter)}\r?$", re.MULTILINE)
         end = last_line.search(self._line, self._position)
+        text = self._line[self._position : end.start() if end else None]
         self._position = end.end() if end else len(self._line)
+        return text
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         if match := pattern.match(self._line, self._position):

@@ -7,10 +7,13 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePath
 
-from pmb_lsp.outcomes.shell import Step, steps
+from pmb_lsp.outcomes.shell import Step, steps, unwrap
+from pmb_lsp.rules.arguments import read_arguments
 
 _IN_PLACE = re.compile(r"-[npElrsuw0]*i(?:\.\w+|~)?|--in-place(?:=.*)?")
 _SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z0]*[ef]|--expression|--file")
+_COMPUTED = re.compile(r"[$<>]\(|`")
+_THE_ROOT = "$(git rev-parse --show-toplevel)"
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class CommandLine:
     @cached_property
     def steps(self) -> list[Step]:
         """There are none if it cannot be parsed."""
-        return steps(self.text, with_substitutions=True)
+        return steps(self.text, with_nested=True)
 
     def has_failed(self, step: Step) -> bool:
         """For certain. Behind `| tail`, or among other commands that may fail, its result is unknown."""
@@ -31,30 +34,48 @@ class CommandLine:
 
     def is_here(self, step: Step) -> bool:
         """It is known to work in this checkout, and not in a scratch repository, say."""
-        words = step.program.words
-        folders = [value for flag, value in pairwise(words[:3]) if flag == "-C"]
+        settings = [*step.program.variables, *read_arguments(step.program.words).own_options]
+        pairs = (each.partition("=") for each in settings)
+        folders = [value for name, _, value in pairs if name in ("-C", "--git-dir", "GIT_DIR")]
         return self._inside(posixpath.join(step.folder, *folders)) is not None
 
     def written_by_hand(self, step: Step) -> list[str]:
         """The checkout's files that get text which is spelled out in the line. A generator writes none."""
+        if any(words[0].startswith(("docker", "podman")) for words in step.program.spellings):
+            return []  # its paths are the container's
         name, *arguments = step.program.words
         operands = [each for each in arguments if each and not each.startswith("-")]
         named = []
-        if name in ("echo", "printf") or (name == "cat" and not operands and not step.piped_into):
-            tees = (words[1:] for words in step.filters[:1] if words[:1] == ["tee"])
-            named = [step.stdout_file, *(each for files in tees for each in files if each[:1] != "-")]
+        if _spells_out_text(step) and step.filters:
+            program, *files = unwrap(step.filters[0]).words or [""]
+            named = [each for each in files if program == "tee" and not each.startswith("-")]
+        elif _spells_out_text(step):  # unless it only adds a header to what a generator writes
+            named = [] if step.stdout_file in self._generated else [step.stdout_file]
         elif name == "tee" and not step.piped_into:
             named = operands
         elif name in ("sed", "gsed", "perl") and any(map(_IN_PLACE.fullmatch, arguments)):
             scripts = {value for flag, value in pairwise(arguments) if _SCRIPT_FOLLOWS.fullmatch(flag)}
             named = [each for each in operands if each not in scripts] if scripts else operands[1:]
-        paths = (self._inside(posixpath.join(step.folder, each)) for each in named if each)
+        paths = (self._inside(posixpath.join(step.folder, each)) for each in named if each not in ("", "NUL"))
         return [path for path in paths if path]
+
+    @cached_property
+    def _generated(self) -> set[str]:
+        return {step.stdout_file for step in self.steps if not _spells_out_text(step)}
 
     def _inside(self, written: str) -> str | None:
         """From the root. None if it is outside, or if only the shell knows where it is."""
-        if written.startswith("~") or "$" in written:
-            return None
         cwd, root = (PurePath(each).as_posix() for each in (self.cwd, self.root))
+        if written.startswith(_THE_ROOT):
+            cwd, written = root, f".{written.removeprefix(_THE_ROOT)}"
+        if written.startswith("~") or "$" in written or _COMPUTED.search(written):
+            return None
         path = PurePath(posixpath.normpath(PurePath(cwd, written).as_posix()))
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+
+
+def _spells_out_text(step: Step) -> bool:
+    arguments = step.program.words[1:]
+    if step.name == "cat":
+        return not step.piped_into and all(each.startswith("-") for each in arguments)
+    return step.name in ("echo", "printf") and not any(each.startswith("$(") for each in arguments)

@@ -1,52 +1,55 @@
 """Matches the commands that a rule names. It is stricter than a trigger, since it may refuse a call."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.rule import Rule
-from pmb_lsp.outcomes.shell import Program, bare_name, simple_command
-from pmb_lsp.triggers.commands import flags_among, usual_spelling
+from pmb_lsp.outcomes.shell import Program, simple_command
+from pmb_lsp.rules.arguments import Arguments, read_arguments
 
 _VERSIONED = re.compile(r"(pip|python)[\d.]+")
-_ONLY_LOOKS = frozenset({"--help", "--dry-run", "--version"})
-# Of git's own flags, only these take the next word. Elsewhere any flag may.
-_GIT_VALUED = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_ONLY_LOOKS = frozenset({"--help", "--dry-run"})
 
 
 @dataclass(frozen=True, slots=True)
 class Start:
     words: tuple[str, ...]  # its program, then its arguments that are not flags
     flags: frozenset[str]
+    # For each word after the program, the flag whose value it may be.
+    follows: tuple[str, ...] = field(compare=False)
 
     def fit(self, program: Program) -> tuple[int, int, bool] | None:
         """None if the program does not begin so. A greater fit is under fewer wrappers, or more exact."""
-        for depth, (name, *arguments) in enumerate(program.spellings):
-            words = usual_spelling([bare_name(name), *arguments])
-            if self._begins(words):
-                return -depth, len(self.words) + len(self.flags), words[0] == self.words[0]
+        for depth, spelling in enumerate(program.spellings):
+            if self._begins(given := read_arguments(spelling)):
+                return -depth, len(self.words) + len(self.flags), given.program == self.words[0]
         return None
 
     def is_done_by(self, program: Program) -> bool:
         """`git commit --dry-run` begins so, but commits nothing."""
-        return self.fit(program) is not None and not (flags_among(program.words) - self.flags) & _ONLY_LOOKS
-
-    def _begins(self, words: Sequence[str]) -> bool:
-        versioned = _VERSIONED.fullmatch(words[0])  # `pip3` is `pip`
-        if self.words[0] not in (words[0], versioned and versioned[1]) or self.flags - flags_among(words):
+        if self.fit(program) is None:
             return False
-        wanted, may_be_a_value = list(self.words[1:]), False
-        for word in words[1:]:
-            if not wanted:
-                break
-            is_gits_own = words[0] == "git" and len(wanted) == len(self.words) - 1
-            if word.removeprefix("./") == wanted[0] and not (is_gits_own and may_be_a_value):
+        given = read_arguments(program.words)
+        others = given.flags - self.flags
+        return not (others & _ONLY_LOOKS or ("--version" in others and program.words[-1] == "--version"))
+
+    def _begins(self, given: Arguments) -> bool:
+        versioned = _VERSIONED.fullmatch(given.program)  # `pip3` is `pip`
+        if self.words[0] not in (given.program, versioned and versioned[1]):
+            return False
+        flags = given.flags | {f"{flag}={word}" for word, flag in given.operands if flag}
+        if self.flags - flags:
+            return False
+        # A flag takes its value along, wherever it stands.
+        pairs = zip(self.words[1:], self.follows, strict=True)
+        wanted = [word for word, flag in pairs if f"{flag}={word}" not in flags]
+        for word, flag in given.operands:
+            if wanted[:1] == [word]:
                 del wanted[0]
-            elif not (word.startswith("-") or may_be_a_value or words[0] == "make"):
-                return False  # it is no flag, no flag's value, and not one of several goals
-            may_be_a_value = word in _GIT_VALUED if is_gits_own else word.startswith("-") and "=" not in word
+            elif not (flag or given.program == "make"):
+                break  # it is no flag's value, and not one of several goals
         return not wanted
 
 
@@ -67,8 +70,9 @@ def breaks_or_keeps(rule: Rule, program: Program) -> bool | None:
 
     Where it begins with both commands, as `uv run pytest` may, the better fit decides.
     """
-    forbidden, instead = _forbidden(rule), as_written(rule["instead"]) if "instead" in rule else None
-    breach, kept = forbidden.fit(program), instead.fit(program) if instead else None
+    forbidden = _forbidden(rule)
+    breach = forbidden.fit(program)
+    kept = _fit_of_instead(rule["instead"], program) if "instead" in rule else None
     if breach is None or (len(forbidden.words) > 1 and not forbidden.is_done_by(program)):
         return None if kept is None else False
     return kept is None or breach > kept
@@ -94,12 +98,21 @@ def _forbidden(rule: Rule) -> Start:
     return bare if is_a_module and ("instead" not in rule or unwrapped(rule["instead"]) != bare) else written
 
 
+def _fit_of_instead(text: str, program: Program) -> tuple[int, int, bool] | None:
+    """More may stand between its wrapper and its program: `uv run python -m pytest` is `uv run pytest`."""
+    if fit := as_written(text).fit(program):
+        return fit
+    spellings = _spellings(text)
+    wrapper = spellings[0][: -len(spellings[-1])]
+    return _start(wrapper).fit(program) if wrapper and unwrapped(text).fit(program) else None
+
+
 def _spellings(text: str) -> list[list[str]]:
     program = simple_command(text)
     return program.spellings if program else [text.split()]
 
 
 def _start(spelling: list[str]) -> Start:
-    program, *arguments = usual_spelling([bare_name(spelling[0]), *spelling[1:]])
-    words = (each.removeprefix("./") for each in arguments if not each.startswith("-"))
-    return Start((program, *words), flags_among(arguments))
+    read = read_arguments(spelling)
+    words, follows = (each.word for each in read.operands), (each.follows for each in read.operands)
+    return Start((read.program, *words), read.flags, tuple(follows))
