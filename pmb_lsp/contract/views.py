@@ -121,6 +121,7 @@ class BatchResult(TypedDict):
     n: int
     ids: list[str | None]
     errors: list[ItemError]
+    rules: NotRequired[dict[str, str]]  # by id, what each rule would catch
 
 
 class KeyedFactResult(TypedDict):

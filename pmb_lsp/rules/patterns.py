@@ -47,6 +47,11 @@ def matches_in(pattern: str, source: Source) -> list[tuple[int, int, int, int]]:
     return [(each.start.line, each.start.column, each.end.line, each.end.column) for each in ranges]
 
 
+def filled_in(pattern: str) -> list[str]:
+    """Texts that it may match."""
+    return [_HOLE.sub("x", _ELLIPSIS.sub(filler, pattern)) for filler in ("x", "", "x;")]
+
+
 def is_written_in(rule: Rule, language: Language) -> bool:
     return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
 
@@ -75,8 +80,7 @@ def _matcher(pattern: str, language: Language) -> Any:
 
 
 def _readings(pattern: str, context: str, language: Language) -> list[tuple[str, Any]]:
-    for filler in ("x", "", "x;"):
-        example = _HOLE.sub("x", _ELLIPSIS.sub(filler, pattern))
+    for example in filled_in(pattern):
         whole = Source(f"example{language.suffixes[0]}", context.format(example))
         if whole.has_syntax_errors:
             continue

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from pmb_lsp.domain.acts import Act
 from pmb_lsp.store.database import Table
 
+_AT_HAND = 5_000
+
 
 class Imported(NamedTuple):
     conversation: str
@@ -36,6 +38,14 @@ class ActTable(Table):
     def get(self, ids: list[int]) -> list[Act]:
         sql = f"SELECT {', '.join(Act._fields)} FROM acts WHERE id IN (SELECT value FROM json_each(?))"
         return [Act(*row) for row in self._execute(f"{sql} ORDER BY at, id", ids)]
+
+    def newest_commands(self, word: str, length: int, limit: int) -> list[str]:
+        """Short ones with this word, among the last acts that were imported."""
+        return self._column(
+            "SELECT subject FROM acts WHERE id > (SELECT max(id) FROM acts) - ? AND kind = 'command'"
+            " AND has_run AND length(subject) <= ? AND instr(subject, ?) ORDER BY at DESC LIMIT ?",
+            *(_AT_HAND, length, word, limit),
+        )
 
     def conversations(self) -> list[Imported]:
         """All that were imported, the newest first."""

@@ -26,6 +26,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.workspace.checkout import Checkout, exclude_file
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import home_folder
+from pmb_lsp.workspace.hooked import note_hooked
 from pmb_lsp.workspace.launcher import newest_install
 
 
@@ -61,6 +62,8 @@ def connect(
         warnings = list(cautions.on_connecting(agent, checkout, sites, user=user))
         if not dry_run:
             newest_install(home_folder())  # which writes the launcher
+            if any(site.role == "hooks" for site in sites):
+                note_hooked(None if user else checkout)
             edits.apply(_kept_folders(sites))
     step = agent.user_step if user else agent.project_step
     shareable = " ".join(dict.fromkeys(config.path for config in hidden if not config.private))
@@ -78,6 +81,8 @@ def disconnect(agent: Agent, checkout: Checkout, *, user: bool = False, dry_run:
         edits.restore_originals()
         warnings = list(cautions.on_disconnecting(agent, checkout, user=user))
         if not dry_run:
+            if has_hooks(agent, scope := None if user else checkout):  # an earlier version noted none
+                note_hooked(scope)
             edits.apply(_kept_folders(sites))
     return _report(agent, user, edits, warnings, [], [])
 

@@ -33,14 +33,16 @@ from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.enforcement import NO_RULE_TO_ENFORCE, enforce_new, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import may_only_annotate, require_may_change, require_not_rejected
 from pmb_lsp.engine.memories.relatives import survivor_of
+from pmb_lsp.engine.memories.rule_examples import RuleExamples
 from pmb_lsp.engine.memories.steps import Step
-from pmb_lsp.engine.memories.summaries import new_lesson_view
+from pmb_lsp.engine.memories.summaries import new_lesson_view, with_example
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.memories import MemoryTable
 
 _ROWS_PER_COMMIT = 250  # few enough that a hook never waits long for the lock
 _ROW_LENGTH = 1_000  # a longer text counts as several rows
+_RULES_WITH_EXAMPLES = 20  # of one batch
 _ON_A_LINE = re.compile(r".+:\d+")
 
 
@@ -85,7 +87,16 @@ def store_batch(request: Request, items: list[Item | PmbError]) -> BatchResult:
     ordered = [results[index] for index in range(len(items))]
     errors = [ItemError(index=i, error=each["error"]) for i, each in enumerate(ordered) if "error" in each]
     ids = [each.get("id") for each in ordered]
-    return BatchResult(ok=not errors, n=len(items) - len(errors), ids=ids, errors=errors)
+    result = BatchResult(ok=not errors, n=len(items) - len(errors), ids=ids, errors=errors)
+    ruled = [name for index, item in valid.items() if "rule" in item.draft.details and (name := ids[index])]
+    return result | {"rules": _examples(request, ruled[:_RULES_WITH_EXAMPLES])} if ruled else result
+
+
+def _examples(request: Request, ids: list[str]) -> dict[str, str]:
+    with request.engine.locked():
+        lessons = [each for each in map(request.catalog.find, ids) if each and "rule" in each.details]
+    examples = RuleExamples(request)
+    return {each.id: examples.describe(each, each.details["rule"]) for each in lessons}
 
 
 def remember(
@@ -114,7 +125,9 @@ def remember(
             new = request.catalog.get(stored["id"])
             if enforce:
                 engine.commit(None, partial(enforce_new, request, new), draft.scope)
-            return new_lesson_view(new, content, is_enforced=bool(enforce))
+    if twin is None:
+        view = new_lesson_view(new, content, is_enforced=bool(enforce))
+        return with_example(request, view, new, new.details.get("rule"))
 
     def plan() -> list[Step]:
         return [_repeat(request, request.catalog.get(twin.id), draft)._replace(enforce=enforce)]

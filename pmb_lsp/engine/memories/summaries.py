@@ -7,9 +7,10 @@ from pmb_lsp.contract.sentences import listed, named, on_branch, quoted, trigger
 from pmb_lsp.contract.views import Action, Changed, Done
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.rule import named_rule, placed_rule, rule_text, what_enforcing_does
+from pmb_lsp.domain.rule import Rule, has_files, named_rule, placed_rule, rule_text, what_enforcing_does
 from pmb_lsp.domain.triggers import MAX_TRIGGERS, absent_from, triggers_of
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.rule_examples import RuleExamples
 from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
@@ -49,7 +50,16 @@ def changed_view(request: Request, change: ChangeRecord, given: str | None = Non
     with engine.locked():
         memory = request.catalog.get(change.memory_id)
         also = " ".join(_on_others(engine, change))
-        return {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
+        changed: Changed = {**memory_view(memory), "also": also or None, **summarise(request, change, given)}
+        saved = [*_rules_saved(engine, change)] if not (change.undoes or request.is_in_selection) else []
+    return with_example(request, changed, *saved[-1]) if saved else changed
+
+
+def with_example(request: Request, changed: Changed, lesson: Memory, rule: Rule | None) -> Changed:
+    """Call it outside the lock."""
+    if not rule:
+        return changed
+    return {**changed, "done": f"{changed['done']} {RuleExamples(request).describe(lesson, rule)}"}
 
 
 def new_lesson_view(lesson: Memory, given: str, *, is_enforced: bool) -> Changed:
@@ -110,6 +120,17 @@ def revised_in(engine: Engine, change: ChangeRecord) -> list[tuple[Memory, Memor
         for before, after in pairwise(engine.tables[memory.scope].history(memory_id))
         if (after.revision, after.revised_at) == (number, at)
     ]
+
+
+def _rules_saved(engine: Engine, change: ChangeRecord) -> Iterator[tuple[Memory, Rule]]:
+    """Given, proposed, or put on other files."""
+    for before, after in (pair for pair in revised_in(engine, change) if pair[1].id == change.memory_id):
+        rule, proposed = after.details.get("rule"), after.details.get("proposed_rule")
+        is_moved = rule and has_files(rule) and str(after.chosen_anchor) != str(before.chosen_anchor)
+        if proposed and proposed != before.details.get("proposed_rule"):
+            yield after, proposed["rule"]
+        elif rule and (rule != before.details.get("rule") or is_moved):
+            yield after, rule
 
 
 def _on_itself(request: Request, change: ChangeRecord) -> Iterator[str]:

@@ -25,6 +25,7 @@ from pmb_lsp.engine.team.files import fault_in_file
 from pmb_lsp.engine.team.settings import waiting_settings
 from pmb_lsp.engine.team.unseen import unseen_changes
 from pmb_lsp.engine.views.actions import anchor_offer
+from pmb_lsp.engine.views.dead_rules import DeadRules
 from pmb_lsp.engine.views.enforced_versions import outdated_enforcements
 from pmb_lsp.engine.views.lists import evidence_of
 from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
@@ -57,7 +58,7 @@ def review(request: Request) -> list[ReviewEntry]:
 
 def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     """Of these, and of any other that has a proposal, has lost its branch or is in a pressing pair."""
-    engine = request.engine
+    engine, dead_rules = request.engine, DeadRules(request)
     merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
     pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(request, 0, _PAIRS))]}
     with engine.locked():
@@ -86,6 +87,7 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             concerns["abandoned"] = why_abandoned(request, memory)
         elif each.state != "elsewhere" and "removed file" not in concerns:
             concerns |= {"proposed": _proposed(waiting[memory.id])} if memory.id in proposed else {}
+            concerns |= dict(dead_rules.concerns(memory))
             concerns |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
             concerns = concerns | dict(_concerns(request, each)) or novelty(engine, memory)
             if pair := pairs.get(memory.id):

@@ -23,6 +23,8 @@ CONCERNS = {
     "changed file": ("seen", "take back", "reword", "forget"),
     "removed file": ("seen", "own"),
     "faulty file": (),
+    "dead rule": ("edit rule", "drop rule", "forget"),
+    "idle rule": ("edit rule", "decline", "drop rule", "forget"),
     "revived": (),  # a pair brings its own
     "conflict": (),
     "abandoned": ("keep", "forget"),
@@ -79,6 +81,8 @@ def _actions(
         "own": on("Keep it as my own", "pmb.restore"),
         "reword": on("Reword", "pmb.edit", asks="text"),
         "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
+        "edit rule": on("Edit its rule", "pmb.edit", asks="rule"),
+        "drop rule": on("Remove its rule", "pmb.edit", rule=""),
         "commands": on("Give it commands", "pmb.edit", asks="commands"),
         "anchor": on("Anchor it", "pmb.edit", asks="anchor"),
         "not always": on("Stop giving it at every start", "pmb.edit", always=False) if is_always else None,
