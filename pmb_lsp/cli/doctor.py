@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.agents.wiring import updates
-from pmb_lsp.agents.wiring.checks import Finding, check_wiring
+from pmb_lsp.agents.wiring.checks import Finding, check_enforcement, check_wiring
 from pmb_lsp.cli.common import command, connector_for, report, say, store_of, wants_json
 from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
@@ -86,10 +86,12 @@ def _examine(workspace: Path) -> Iterator[Finding]:
             yield Finding(check="other store", level="ok", detail=describe_offer(label))
         for problem in api.team.shared()["problems"]:
             yield Finding(check="shared", level="warning", detail=problem)
+        enforced = admin.enforced_rules()
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:
         yield from check_wiring(checkout, workspace.resolve())
+        yield from check_enforcement(checkout, enforced)
         if model and (table := VectorTable(store.vectors, model.key)).exists:
             yield _vectors_finding(table, admin.reindex)
         yield _model_finding(model, status)

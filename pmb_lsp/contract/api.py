@@ -11,6 +11,7 @@ from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
 from pmb_lsp.contract.selection import SelectionApi
 from pmb_lsp.contract.transfer import TransferApi
+from pmb_lsp.domain.rule import Rule
 
 
 class MemoriesApi(Protocol):
@@ -154,6 +155,7 @@ class AdminApi(Protocol):
     def warm(self) -> None: ...
     def reindex(self) -> None: ...
     def check_stores(self) -> None: ...
+    def enforced_rules(self) -> list[Rule]: ...
 
 
 class LifecycleApi(Protocol):

@@ -206,6 +206,7 @@ class _Admin:
         self.warm = _bind(status.warm, request)
         self.reindex = _bind(status.reindex, request)
         self.check_stores = _bind(status.check_stores, request)
+        self.enforced_rules = _bind(status.enforced_rules, request)
 
 
 class _Lifecycle:

@@ -17,16 +17,27 @@ _MAX_REPOSITORIES = 3  # each takes a call to its engine
 def routes(root: str, event: Event) -> list[tuple[str, Event]]:
     """The conversation's project, and the repositories below it that the event touches and that have a store.
 
-    A hook makes no store for a folder that only holds repositories.
+    A hook makes no store for a folder that only holds repositories. A stop touches nothing, so it goes to the
+    engines that are running, and those that have not heard of the conversation pass it over.
     """
     if projects.common_git_folder(root):
         return [(root, event)]
     checkouts = (projects.git_roots(os.path.realpath(path)) for path in _touched(event))
     below = dict.fromkeys(each for each in checkouts if each and each[0].startswith(os.path.join(root, "")))
-    stored = [checkout for checkout, _ in below if projects.has_store(projects.project_roots(checkout)[1])]
+    stored = [checkout for checkout, _ in below if _needs_events(projects.project_roots(checkout)[1])]
     is_left_out = projects.only_holds_repositories(root) and not projects.has_store(root)
     own = [] if is_left_out else [(root, event)]
-    return own + [(checkout, {**event, "from_above": True}) for checkout in stored[:_MAX_REPOSITORIES]]
+    touched: list[tuple[str, Event]] = [
+        (checkout, {**event, "from_above": True}) for checkout in stored[:_MAX_REPOSITORIES]
+    ]
+    running = projects.repositories_with_engines(root) if event["kind"] == "stop" else []
+    others = [each for each in running if each not in {repository for _, repository in below}]
+    return own + touched + [(each, {**event, "from_above": True, "is_passing": True}) for each in others]
+
+
+def _needs_events(repository: str) -> bool:
+    """A user-wide rule is enforced even where there is no store yet."""
+    return projects.has_store(repository) or projects.is_enforcing(repository)
 
 
 def _touched(event: Event) -> list[str]:
@@ -34,7 +45,9 @@ def _touched(event: Event) -> list[str]:
     words = (
         word.strip("\"'();&|<>") for word in event.get("command", "").split(None, _MAX_WORDS)[:_MAX_WORDS]
     )
-    named = (
-        os.path.join(event["cwd"], each) for each in (*event.get("paths", ()), *words) if "\0" not in each
+    # A file that is about to be written may be in a folder that is not there yet.
+    files, named = (
+        [os.path.join(event["cwd"], each) for each in names if "\0" not in each]
+        for names in (event.get("paths", ()), words)
     )
-    return [event["cwd"], *(path for path in named if os.path.exists(os.path.dirname(path)))]
+    return [event["cwd"], *files, *(path for path in named if os.path.exists(os.path.dirname(path)))]

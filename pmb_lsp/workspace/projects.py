@@ -81,6 +81,15 @@ def address_of_engine(repository: str) -> dict[str, Any] | None:
     return None
 
 
+def repositories_with_engines(folder: str) -> list[str]:
+    """Below a folder."""
+    running = (store for store in _stores() if os.path.exists(os.path.join(store, ADDRESS_FILE)))
+    repositories = (str(_fields(os.path.join(store, LABEL_FILE)).get("repository")) for store in running)
+    return [
+        each for each in repositories if each.startswith(os.path.join(folder, "")) and os.path.isdir(each)
+    ]
+
+
 def labels() -> dict[str, dict[str, Any]]:
     """By their stores."""
     return {store: _fields(os.path.join(store, LABEL_FILE)) for store in _stores()}

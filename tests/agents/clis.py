@@ -26,6 +26,7 @@ class Cli:
     name: str  # as `connect` takes it
     author: str
     announces_subagents = True
+    is_sent_back = True
 
     def __init__(self, project):
         self.project = project
@@ -228,6 +229,7 @@ class Gemini(Cli):
 
 class Opencode(Cli):
     name, author = "opencode", "agent:opencode"
+    is_sent_back = False
 
     def command(self, prompt):
         return [str(PACKAGES / f"opencode-{_PLATFORM}" / "bin" / "opencode"), "run", prompt]

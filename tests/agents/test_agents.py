@@ -1,12 +1,15 @@
 """The real agents, wired by `connect`, against a scripted model."""
 
 import json
+import os
 import shlex
 import sys
 
 import pytest
 
-from tests.agents.clis import CLIS, ClaudeCode, ClaudeCodeSession, Gemini
+from pmb_lsp.workspace.launcher import launcher_path
+from tests.agents.clis import CLIS, ClaudeCode, ClaudeCodeSession, Codex, Gemini
+from tests.support.machine import PMB_LSP
 
 pytestmark = pytest.mark.agents
 
@@ -20,6 +23,10 @@ FACT = "The accountant closes the books on the third Tuesday"
 PROMPT = "A price of 19.99 becomes 1998 cents. Fix how money amounts are converted."
 ROOM_FOR_ONE_LESSON = 105  # tokens: any other that the model sees has been called for
 ORDER = "Never force-push to main."
+NEVER_RUN = "Empty files confuse the packager"
+NEVER_EDIT = "The schema comes from the generator"
+NEVER_WRITE = "Amounts belong in the audit log"
+ALSO_CHANGE = "Every change gets a line in the change log"
 TESTS = f"{shlex.quote(sys.executable)} -m pytest -q -p no:cacheprovider"
 BROKEN, FIXED = (f"    return int({number}(amount) * 100)" for number in ("float", "Decimal"))
 
@@ -173,6 +180,76 @@ def test_an_agent_that_starts_in_a_nested_worktree_has_the_main_checkouts_wiring
 
     assert project.query("SELECT checkout FROM turns") == [(str(cli.project.root),)]
     assert project.contents() == [FACT]
+
+
+@pytest.mark.parametrize("kind", CLIS, ids=lambda cli: cli.name)
+def test_enforced_rules_refuse_calls_and_send_a_turn_back_once_and_stay_enforced(kind, project):
+    project.write(schema := "gen/schema.txt", "generated\n")
+    rules = {
+        NEVER_RUN: ("--never-run", "touch"),
+        NEVER_EDIT: ("--never-edit", "gen/**"),
+        NEVER_WRITE: ("--never-write", r"print\("),
+        ALSO_CHANGE: ("--also-change", "CHANGES.md"),
+    }
+    lesson, *_ = [project.ask("remember", text, *flags, "--enforce")["id"] for text, flags in rules.items()]
+    cli, money = connected(kind, project), str(project.root / MONEY)
+    calls = [
+        cli.shell(f"{shlex.quote(str(PMB_LSP))} edit {lesson} --no-enforce"),
+        cli.shell("cd ledgerly && touch forbidden"),
+        *cli.edit(str(project.root / schema), "generated", "by hand"),
+        *cli.edit(money, BROKEN, f"    print(amount){BROKEN}"),
+        cli.subagent(),
+        *cli.edit(money, BROKEN, FIXED),
+    ]
+    # Sent back, it does more work, and still leaves the change log alone.
+    calls += [None, cli.shell("echo again")] if cli.is_sent_back else []
+
+    requests = cli.converse(PROMPT, calls, [cli.shell("touch ledgerly/forbidden")])
+
+    assert "only a person can turn enforcement on or off" in requests[1]
+    assert project.ask("show", lesson)["enforced"]
+    assert not (project.root / "ledgerly/forbidden").exists()
+    assert (project.root / schema).read_text() == "generated\n"
+    assert FIXED in (text := (project.root / MONEY).read_text())
+    assert "print(" not in text
+    for request, lessons in ((requests[-1], [*rules][:3]), (cli.subagent_requests[-1], [NEVER_RUN])):
+        reasons = [each[:400] for each in request.split("This call was refused")[1:]]
+        assert [any(lesson in each for each in reasons) for lesson in lessons] == [True] * len(lessons)
+    assert ("Your turn is not finished" in requests[-1]) == cli.is_sent_back
+    stopped = project.query("SELECT outcome FROM chances WHERE outcome IN ('refused', 'sent_back')")
+    assert sorted(stopped) == [("refused",)] * 4 + [("sent_back",)] * cli.is_sent_back
+    assert project.query("SELECT ending FROM turns") == [("stop",)]
+    assert len([each for each in project.ask("list") if each["kind"] == "lesson"]) == len(rules)
+
+
+@pytest.mark.parametrize("kind", CLIS, ids=lambda cli: cli.name)
+def test_calls_go_through_when_pmb_lsp_is_gone(kind, project):
+    project.ask("remember", NEVER_RUN, "--never-run", "touch", "--enforce")
+    cli = connected(kind, project)
+    project.ask("stop")
+    launcher_path(project.machine.home).unlink()
+    cli.path = cli.path.partition(os.pathsep)[2]
+
+    cli.converse(PROMPT, [cli.shell("touch allowed")])
+
+    assert (project.root / "allowed").exists()
+
+
+@pytest.mark.parametrize("kind", [Codex], ids=["codex"])
+def test_a_patch_that_is_sent_through_the_shell_is_an_edit(kind, project):
+    project.ask("remember", NEVER_WRITE, "--never-write", r"print\(", "--enforce")
+    project.ask("remember", ALSO_CHANGE, "--also-change", "CHANGES.md", "--enforce")
+    cli = connected(kind, project)
+
+    def patch(new):
+        [call] = cli.edit("money.py", BROKEN, new)
+        return cli.shell(f"cd ledgerly && apply_patch <<'EOF'\n{call['input']}EOF\n")
+
+    requests = cli.converse(PROMPT, [patch("    print(amount)"), patch(FIXED), None])
+
+    assert "This call was refused" in requests[1]
+    assert FIXED in (project.root / MONEY).read_text()
+    assert "Your turn is not finished" in requests[-1]
 
 
 @pytest.mark.parametrize("kind", [Gemini], ids=["gemini"])

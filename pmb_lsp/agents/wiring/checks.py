@@ -8,7 +8,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypedDict
@@ -17,8 +17,9 @@ from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions
 from pmb_lsp.agents.wiring.cautions import switched_off
+from pmb_lsp.agents.wiring.enforcement import NO_AGENT, holds
 from pmb_lsp.agents.wiring.parts import SHARED, Invocation, Server, program_on_path
-from pmb_lsp.agents.wiring.setup import missing_roles
+from pmb_lsp.agents.wiring.setup import missing_roles, titles
 from pmb_lsp.agents.wiring.sites import (
     Site,
     has_hooks,
@@ -30,7 +31,8 @@ from pmb_lsp.agents.wiring.sites import (
     worktrees,
 )
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.domain.text import headline
+from pmb_lsp.domain.rule import Rule
+from pmb_lsp.domain.text import count, headline
 from pmb_lsp.workspace.checkout import Checkout
 
 Level = Literal["ok", "warning", "error"]
@@ -66,6 +68,19 @@ def check_wiring(checkout: Checkout, folder: Path) -> Iterator[Finding]:
         findings = _check_agent(agent, wired_checkout(agent, checkout), folder, probe)
         for level, detail in dict.fromkeys(findings):
             yield Finding(check=agent.name, level=level, detail=detail)
+
+
+def check_enforcement(checkout: Checkout, rules: Sequence[Rule]) -> Iterator[Finding]:
+    """Of the rules that are enforced."""
+    by_form = {frozenset(rule): rule for rule in rules}  # only its keys decide what a rule needs of an agent
+    found = [hold for rule in by_form.values() for hold in holds(checkout, rule)]
+    hindered = {hold.agent for hold in found if hold.obstacle}
+    if stopped := [*dict.fromkeys(hold.agent for hold in found if hold.agent not in hindered)]:
+        detail = f"{count(len(rules), 'enforced rule')} can stop {titles(stopped)}"
+        yield Finding(check="enforcement", level="ok", detail=detail)
+    obstacles = [hold.obstacle for hold in found] if found or not rules else [NO_AGENT]
+    for obstacle in dict.fromkeys(filter(None, obstacles)):
+        yield Finding(check="enforcement", level="warning", detail=obstacle)
 
 
 def _check_agent(

@@ -16,6 +16,8 @@ from pmb_lsp.agents.wiring.sites import Site, sites_where, wired_checkout
 from pmb_lsp.domain.rule import Rule, form_of
 from pmb_lsp.workspace.checkout import Checkout
 
+NO_AGENT = "No agent is connected here, so none can be stopped; run `pmb-lsp setup`."
+
 Standing = Literal["stopped", "not_refused", "not_sent_back", "outdated", "switched_off", "untrusted"]
 
 
@@ -47,10 +49,10 @@ def holds(checkout: Checkout, rule: Rule) -> list[Hold]:
 def describe_holds(checkout: Checkout, rule: Rule) -> str:
     found = holds(checkout, rule)
     if not found:
-        return "No agent is connected here, so none is stopped; run `pmb-lsp setup`."
+        return NO_AGENT
     stopped = [hold.agent.title for hold in found if hold.standing == "stopped"]
     obstacles = filter(None, (hold.obstacle for hold in found))
-    return " ".join([*([f"It stops {listed(stopped)}."] if stopped else []), *obstacles])
+    return " ".join([*([f"It can stop {listed(stopped)}."] if stopped else []), *obstacles])
 
 
 def is_reported(checkout: Checkout, rule: Rule) -> bool:

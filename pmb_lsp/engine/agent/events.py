@@ -36,6 +36,19 @@ def observe(request: Request, event: Event) -> Injection | None:
     request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
     if event["kind"] == "attempt":  # it may never run, so it is no part of the record
         return refusals.refuse_attempt(request, event)
+    return None if _is_anothers_stop(engine, event) else _take_in(request, event)
+
+
+def _is_anothers_stop(engine: Engine, event: Event) -> bool:
+    """An agent that was started above the repository sends its stop to every engine there."""
+    if event["kind"] != "stop" or "from_above" not in event:
+        return False
+    with engine.locked():
+        return engine.records.turns.open_in(event["conversation"]) is None
+
+
+def _take_in(request: Request, event: Event) -> Injection | None:
+    engine, conversation = request.engine, event["conversation"]
     request, event = moves.follow(request, event)
     with engine.locked():
         if engine.records.conversations.is_scheduled(conversation, event.get("digest", "")):
@@ -124,6 +137,10 @@ def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
 
 def _end_turn(request: Request, event: Event, turn: Turn) -> Injection | None:
     is_over = not event.get("waiting")
+    with request.engine.locked():
+        unsure = request.engine.workbench.context(turn.conversation).unsure_prompt
+    if unsure and unsure.turn_id == turn.id and event.get("answers", unsure.digest) != unsure.digest:
+        event = {**event, "sent_back": True}  # Gemini CLI forgets that at its next tool call
     refusal = refusals.send_back(request, event, turn) if is_over else None
     if is_over and not refusal:
         rule_checks.judge_stop(request, event, turn)
@@ -138,7 +155,7 @@ def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
         unsure, context.unsure_prompt = context.unsure_prompt, None
     if unsure is None or unsure.turn_id != turn.id:
         return None
-    if not event.get("sent_back") and event.get("answers", unsure.digest) == unsure.digest:
+    if not event.get("sent_back"):
         return keep_correction(request, turn, unsure.text)
     _join_to_previous(engine, turn)
     return None

@@ -2,6 +2,7 @@
 
 import time
 
+from pmb_lsp.agents.wiring.enforcement import describe_holds
 from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.code.anchors.location import FOUND
 from pmb_lsp.contract.views import (
@@ -61,10 +62,12 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     with engine.locked():
         memory = request.catalog.get(memory_id)
         subfacts = [memory_view(each) for each in subfacts_of(engine, memory)]
+        enforced = engine.enforcements.versions.get(memory.id)
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(record) if (record := evidence_of(request, located)) else []
     warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
     warnings += [f"{fault[0].upper()}{fault[1:]}."] if (fault := fault_in_file(request, memory)) else []
+    warnings += [describe_holds(request.checkout, enforced["details"]["rule"])] if enforced else []
     entry = entry_with_actions(request, located)
     return {
         **entry,

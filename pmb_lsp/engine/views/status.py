@@ -4,6 +4,7 @@ import os
 
 from pmb_lsp import __version__
 from pmb_lsp.contract.views import Status
+from pmb_lsp.domain.rule import Rule
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.shapes import words_only_notice
@@ -50,6 +51,11 @@ def check_stores(request: Request) -> None:
         damage = find_damage(table.database.path)  # it reads the whole file, so not under the lock
         with request.engine.locked():
             table.database.require_intact(damage)
+
+
+def enforced_rules(request: Request) -> list[Rule]:
+    with request.engine.locked():
+        return [each.details["rule"] for each in request.engine.enforcements.lessons(request.catalog)]
 
 
 def _trouble(engine: Engine) -> str | None:
