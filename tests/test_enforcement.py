@@ -168,7 +168,7 @@ def test_an_agent_that_does_not_comply_is_not_sent_back_again(project):
     touch(claude)
 
     assert [bool(sent_back(claude, timestamp=str(each))) for each in range(3)] == [True, False, False]
-    assert "your last turn broke it" in claude.prompt("what time is it in Oslo")
+    assert LINT in claude.prompt("what time is it in Oslo")
     assert sent_back(claude) == ""
 
 
