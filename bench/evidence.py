@@ -6,7 +6,9 @@ import time
 from pathlib import Path
 
 from bench.timing import TABLE_HEAD, medians, row
-from pmb_lsp.domain.evidence import Mark
+from pmb_lsp.domain.evidence import Chance, Mark
+from pmb_lsp.domain.rule import digest_of
+from pmb_lsp.engine.state.enforcements import Enforcements
 from pmb_lsp.engine.state.ledger import Ledger
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
@@ -20,11 +22,9 @@ TURNS_PER_CONVERSATION = 5
 
 
 def stock(project: Project, turns: int) -> Editor:
-    """Half of the conversations are shown the one lesson, and mark it."""
-    lesson_id, file = (
-        project.remember("Mind invoice rounding", f"{FILE}::to_cents"),
-        project.store / "memory.sqlite",
-    )
+    """Half of the conversations are shown the one lesson, and mark it. First turns break its rule."""
+    given = ("Mind invoice rounding", "--at", f"{FILE}::to_cents", "--rule", "round($X)")
+    lesson_id, file = project.ask("remember", *given)["id"], project.store / "memory.sqlite"
     project.ask("stop")
     database, chance = Database(file), random.Random(1)
     records, lesson = Records(database), MemoryTable(database).get(lesson_id)
@@ -35,14 +35,15 @@ def stock(project: Project, turns: int) -> Editor:
             if conversation % 2 and not place:
                 shown = records.surfacings.add(lesson, "prompt", str(conversation), turn_id)
                 records.surfacings.mark(shown, Mark("followed", "agent"), "agent:bench")
+            outcome, rule = "kept" if place else "broken", digest_of(lesson.details["rule"])
+            records.chances.add(str(conversation), Chance(lesson_id, 1, rule, outcome, turn_id, time.time()))
             records.turns.set_result(turn_id, "pass" if chance.random() < 0.7 else "fail")
             records.turns.stop(turn_id, time.time())
-        Ledger(records).settle()
+        Ledger(records, database, Enforcements([database])).settle()
     database.close()
     editor = project.editor()
     editor.open(FILE)
-    shown_to = turns // TURNS_PER_CONVERSATION // 2
-    assert f"followed {shown_to}/{shown_to}" in editor.titles(FILE)[0][1]
+    assert f"kept {turns - turns // TURNS_PER_CONVERSATION:,} of {turns:,} times" in editor.titles(FILE)[0][1]
     project.agent().call("prepare", message="invoice rounding")
     return editor
 

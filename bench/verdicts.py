@@ -5,19 +5,34 @@ Each simulated conversation goes through the product's own findings and verdicts
 
 import argparse
 import random
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from pmb_lsp.domain.evidence import ALL_MEMORY, Conversation, Draw, Finding, Mark, Surfacing, Total, Turn
+from pmb_lsp.domain.evidence import (
+    ALL_MEMORY,
+    Chance,
+    Conversation,
+    Draw,
+    Finding,
+    Mark,
+    Surfacing,
+    Total,
+    Turn,
+)
+from pmb_lsp.domain.rule import Rule, digest_of
 from pmb_lsp.evidence.findings import findings_of
-from pmb_lsp.evidence.record import Evidence, Totals
-from pmb_lsp.evidence.statistics import MIN_N, lift
+from pmb_lsp.evidence.record import Evidence
+from pmb_lsp.evidence.recurrence import Recurrence
+from pmb_lsp.evidence.statistics import MIN_N, OPEN_DRAWS, lift
+from pmb_lsp.evidence.totals import Totals
 
 HISTORIES = 1_000
 BASE_RATES = (0.3, 0.5, 0.7, 0.9)
 LESSON = "L"
+RULE = Rule(run="make lint", before="git commit")
 
 History = Callable[[random.Random], Iterator[tuple[Finding, ...]]]
 Looks = dict[str, list[tuple[int, int] | None]]  # by rule: each history's first verdict, as its turn and sign
@@ -50,7 +65,7 @@ RULES: dict[str, Callable[[Evidence], int]] = {
     "Wilson rule alone": wilson_alone,
     "Shown against baseline": lambda evidence: SIGNS.get(evidence.verdict, 0),
     "Followed against ignored": lambda evidence: SIGNS.get(evidence.follow_verdict, 0),
-    "Trial": lambda evidence: SIGNS.get(evidence.current.trial_verdict, 0),
+    "Trial": lambda evidence: SIGNS.get(evidence.trial_arms.verdict, 0),
 }
 WILSON, OBSERVED, FOLLOWED, TRIAL = RULES
 
@@ -66,7 +81,7 @@ def evidence_after(history: Iterator[tuple[Finding, ...]]) -> Iterator[Evidence]
             Totals([Total(1, key[1], True, positive[key], n[key]) for key in n if key[0] == subject])
             for subject in (LESSON, ALL_MEMORY)
         )
-        yield Evidence(lesson, lesson, project)
+        yield Evidence(lesson, 1, project)
 
 
 def watch(history: History, rules: list[str], histories: int) -> Looks:
@@ -110,6 +125,76 @@ def hard_turns(*, on_trial: bool) -> History:
     return history
 
 
+@cache
+def drawn(withheld: bool, outcome: str | None, is_closed: bool) -> list[Finding]:
+    """A conversation in a trial on breaches. `outcome` is that of its chance, if it has had one."""
+    rule = digest_of(RULE)
+    chances = [Chance(LESSON, 1, rule, "kept" if outcome == "kept" else "broken", 1, 1, not withheld)]
+    draw = Draw(LESSON, 1, withheld, 1, 0, rule, 2 if is_closed else None)
+    return findings_of(Conversation([], draws=[draw], chances=chances if outcome else []))
+
+
+class BreachTrial(NamedTuple):
+    """Each pair is for the arm that is given the lesson, and then for the other."""
+
+    broken: tuple[float, float]  # the share of conversations
+    conversations: int
+    drift: float = 0  # both shares rise by this over the history
+    with_a_chance: tuple[float, float] = (1, 1)  # of those that do not break it
+    is_resumed: bool = False  # each conversation goes on at some later time while it is watched
+
+    def evidence(self, chance: random.Random) -> Iterator[Evidence]:
+        """After each draw."""
+        counts: Counter[Finding] = Counter()
+        watched: deque[tuple[bool, str | None, int]] = deque()
+        for now in range(self.conversations):
+            withheld = chance.random() < 0.5
+            is_broken = chance.random() < self.broken[withheld] + self.drift * now / self.conversations
+            outcome = (
+                "broken" if is_broken else "kept" if chance.random() < self.with_a_chance[withheld] else None
+            )
+            watched.append((withheld, outcome, now + chance.randrange(OPEN_DRAWS) * self.is_resumed))
+            counts.update(drawn(withheld, None, False))
+            for arm, result, at in watched:
+                if at == now:
+                    counts.subtract(drawn(arm, None, False))
+                    counts.update(drawn(arm, result, False))
+            if len(watched) > OPEN_DRAWS:
+                arm, result, _ = watched.popleft()
+                counts.subtract(drawn(arm, result, False))
+                counts.update(drawn(arm, result, True))
+            totals = Totals(
+                [Total(1, f.measure, f.final, n * f.positive, n, f.rule) for f, n in counts.items()]
+            )
+            yield Evidence(totals, 1, Totals([]), recurrence=Recurrence(RULE, totals, 1))
+
+    def verdicts(self, histories: int) -> Counter[str]:
+        """How many histories came to each verdict first."""
+        chance = random.Random(1)
+        decided = ((each.trial_arms for each in self.evidence(chance)) for _ in range(histories))
+        return Counter(next((each.verdict for each in looks if each.is_decided), "none") for looks in decided)
+
+
+BREACH_TRIALS = {
+    "From 30% to 10%, within 100 an arm": BreachTrial((0.1, 0.3), 200),
+    "From 60% to 30%, within 100 an arm": BreachTrial((0.3, 0.6), 200),
+    "From 10% up to 30%, within 100 an arm": BreachTrial((0.3, 0.1), 200),
+    **{f"No effect at {rate:.0%}, 200 an arm": BreachTrial((rate, rate), 400) for rate in (0.1, 0.6)},
+    "No effect at 30%, 750 an arm": BreachTrial((0.3, 0.3), 1_500),
+    "No effect at 10% drifting to 60%, 200 an arm": BreachTrial((0.1, 0.1), 400, drift=0.5),
+    "No effect at 30%, with more chances in one arm and late breaches, 200 an arm": BreachTrial(
+        (0.3, 0.3), 400, with_a_chance=(1, 0.2), is_resumed=True
+    ),
+}
+
+
+def print_breach_trials(histories: int) -> None:
+    print(f"| Conversations with a breach, in {histories:,} histories | `helps` | `hurts` |\n|---|--:|--:|")
+    for case, trial in BREACH_TRIALS.items():
+        found = trial.verdicts(histories)
+        print(f"| {case} | {found['helps'] / histories:.1%} | {found['hurts'] / histories:.1%} |", flush=True)
+
+
 def share(firsts: list[tuple[int, int] | None], within: int, sign: int | None = None) -> float:
     return sum(bool(each and each[0] <= within and sign in (None, each[1])) for each in firsts) / len(firsts)
 
@@ -150,7 +235,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--histories", type=int, default=HISTORIES)
     parser.add_argument("--plot", type=Path, help="where to write the picture")
+    parser.add_argument("--breaches", action="store_true", help="trials on breaches, and not pass rates")
     options = parser.parse_args()
+    if options.breaches:
+        print_breach_trials(options.histories)
+        return
 
     print(f"| Share of {options.histories:,} histories | {' | '.join(RULES)} |\n|---{'|--:' * len(RULES)}|")
     nulls = {}

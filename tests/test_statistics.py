@@ -19,15 +19,16 @@ from pmb_lsp.domain.evidence import (
 from pmb_lsp.evidence.descriptions import explanation, summary
 from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.inference import infer_follow
-from pmb_lsp.evidence.record import Evidence, Totals, Trial
+from pmb_lsp.evidence.record import Evidence, Trial
 from pmb_lsp.evidence.statistics import Tally, direction, randomised_direction, wilson_direction
+from pmb_lsp.evidence.totals import Totals
 
 tallies = st.integers(0, 2_000).flatmap(lambda n: st.builds(Tally, st.integers(0, n), st.just(n)))
 
 
 def evidence(*, final=True, **measures):
     totals = Totals([Total(1, name, final, *tally) for name, tally in measures.items()])
-    return Evidence(totals, totals, totals)
+    return Evidence(totals, 1, totals)
 
 
 def turns(*results):
@@ -116,7 +117,7 @@ def test_only_a_trial_is_worded_as_a_cause_and_its_word_outranks_an_observation(
 
     assert "may just come up on harder work. Start a trial" in explanation(evidence(**observed))[-1]
     assert (evidence(**observed).is_harmful, tried.is_harmful) == (True, False)
-    assert (summary(tried), explanation(tried)[0][-9:]) == ("helps (trial) · shown 40×", "It helps.")
+    assert (summary(tried, None), explanation(tried)[0][-9:]) == ("helps (trial) · shown 40×", "It helps.")
 
 
 def test_a_lesson_is_present_until_compaction_and_gives_one_observation():

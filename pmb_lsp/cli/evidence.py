@@ -10,10 +10,14 @@ from pmb_lsp.contract.impact import describe_impact, describe_trial
 
 @command()
 @click.option(
-    "--window-days", type=click.IntRange(1), default=30, show_default=True, help="How far back to count."
+    "--window-days",
+    type=click.IntRange(1),
+    default=30,
+    show_default=True,
+    help="How far back to count checks.",
 )
 def impact(window_days: int, workspace: Path) -> None:
-    """Report how often checks passed with and without each lesson.
+    """Report how often each lesson was kept, whether it helps, and what to do next.
 
     Example:
       pmb-lsp impact --window-days 90
@@ -28,7 +32,8 @@ def impact(window_days: int, workspace: Path) -> None:
 def trial(action: str, memory_id: str | None, whole: bool, workspace: Path) -> None:
     """Find out whether a lesson, or memory as a whole, causes success.
 
-    While a trial runs, a coin decides for each conversation whether it is withheld. Pinned lessons never are.
+    While a trial runs, a coin decides for each conversation whether it is withheld. Pinned and enforced
+    lessons never are. A lesson with a rule is judged by its breaches, and any other by passing checks.
 
     Examples:
       pmb-lsp trial start --all

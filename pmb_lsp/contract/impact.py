@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
+from pmb_lsp.contract.views import Action
 from pmb_lsp.domain.text import count, headline
 
 _WIDTH = 100
@@ -22,6 +23,7 @@ class TrialView(TypedDict):
     state: str  # running, paused, stopped or ended
     reason: str | None  # for that state
     withholding_probability: float
+    outcome: str  # breaches, where a success is to have none, or passes
     n_given: int
     n_withheld: int
     given_success_rate: float | None
@@ -31,9 +33,45 @@ class TrialView(TypedDict):
     summary: str
 
 
+class SideView(TypedDict):
+    label: str
+    chances: int
+    broken: int
+    first_chances: int  # each the first of its conversation
+    first_broken: int
+    summary: str
+
+
+class ComparisonView(TypedDict):
+    name: str  # existed, told or reworded
+    sides: list[SideView]  # without the lesson or its words, and then with
+    verdict: str
+    remark: str  # that verdict in words
+    summary: str
+
+
+class RecurrenceView(TypedDict):
+    chances: int
+    kept: int | None  # None where keeping the rule cannot be seen
+    broken: int
+    stopped: int  # of those, by enforcement
+    last_broken_at: float | None
+    comparisons: list[ComparisonView]
+
+
+class NextStep(TypedDict):
+    step: str  # enforce, reword or retire
+    lesson_ulid: str
+    content: str
+    reason: str
+    command: str  # for a terminal
+    action: Action
+
+
 class LessonImpact(TypedDict):
     lesson_ulid: str
     content: str
+    recurrence: RecurrenceView | None  # None without a rule
     n: int
     success_rate: float | None
     ci_low: float
@@ -72,6 +110,7 @@ class Impact(TypedDict):
     expected_false_verdicts: float
     lessons: list[LessonImpact]
     trials: list[TrialView]
+    next_steps: list[NextStep]
 
 
 def is_tried(lesson: LessonImpact) -> bool:
@@ -82,7 +121,36 @@ def has_enough_data(lesson: LessonImpact) -> bool:
     return is_tried(lesson) or lesson["verdict"] != "insufficient"
 
 
+def has_chances(lesson: LessonImpact) -> bool:
+    return bool(lesson["recurrence"] and lesson["recurrence"]["chances"])
+
+
 def describe_impact(impact: Impact) -> Iterator[str]:
+    lessons = impact["lessons"]
+    if ruled := [*filter(has_chances, lessons)]:
+        yield f"How often rules were kept, over all time ({len(ruled):,}):"
+        for lesson in ruled:
+            yield from ("", *_describe_lesson(lesson, impact))
+        yield ""
+    yield from _describe_checks(impact)
+    if ruled or any(map(has_enough_data, lessons)):
+        yield from ("", *textwrap.wrap(impact["caveat"], _WIDTH))
+    if lessons:
+        yield from ("", *_describe_next_steps(impact["next_steps"]))
+
+
+def _describe_next_steps(steps: Sequence[NextStep]) -> Iterator[str]:
+    yield "What to do next:" if steps else "What to do next: nothing that the evidence supports yet."
+    for number, step in enumerate(steps, 1):
+        yield from ("", f"{number}. {step['step'].capitalize()}: {headline(step['content'], _WIDTH - 15)}")
+        yield from (*_indented(step["reason"]), f"  {step['command']}")
+
+
+def _indented(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="  ", subsequent_indent="  ")
+
+
+def _describe_checks(impact: Impact) -> Iterator[str]:
     rate, lessons = impact["baseline_success_rate"], impact["lessons"]
     turns = count(impact["n_outcome_turns"], "agent turn")
     yield (
@@ -92,13 +160,12 @@ def describe_impact(impact: Impact) -> Iterator[str]:
     yield from textwrap.wrap(_findings(lessons) if lessons else "There are no lessons yet.", _WIDTH)
     for trial in impact["trials"]:
         yield from ("", *describe_trial(trial))
+    others = [each for each in lessons if not has_chances(each)]
     for title, has_enough in (("With enough data", True), ("With too few checks to compare", False)):
-        if group := [each for each in lessons if has_enough_data(each) == has_enough]:
+        if group := [each for each in others if has_enough_data(each) == has_enough]:
             yield from ("", f"{title} ({len(group):,}):")
         for lesson in group:
             yield from ("", *_describe_lesson(lesson, impact))
-    if any(map(has_enough_data, lessons)):
-        yield from ("", *textwrap.wrap(impact["caveat"], _WIDTH))
 
 
 def describe_trial(trial: TrialView) -> Iterator[str]:
@@ -106,7 +173,7 @@ def describe_trial(trial: TrialView) -> Iterator[str]:
     yield f"Randomised trial of {trial['lesson_ulid'] or 'memory as a whole'}: {trial['state']} · {verdict}"
     if trial["content"]:
         yield f"  {headline(trial['content'], _WIDTH - 2)}"
-    yield from textwrap.wrap(trial_progress(trial), _WIDTH, initial_indent="  ", subsequent_indent="  ")
+    yield from _indented(trial_progress(trial))
 
 
 def trial_progress(trial: TrialView) -> str:
@@ -121,13 +188,16 @@ def _findings(lessons: Sequence[LessonImpact]) -> str:
     if tried or observed:
         return f"Of {total}: {tried:,} with a trial's verdict, and {observed:,} with an observed difference."
     measured = sum(map(has_enough_data, lessons))
-    return f"No lesson has a verdict yet. With enough data: {measured:,} of {total}."
+    on_checks = " on passing checks" if any(map(has_chances, lessons)) else ""
+    return f"No lesson has a verdict{on_checks} yet. With enough data: {measured:,} of {total}."
 
 
 def _describe_lesson(lesson: LessonImpact, impact: Impact) -> Iterator[str]:
-    follow = f" · {lesson['follow_summary']}" if lesson["follow_summary"] else ""
+    follow = f" · {lesson['follow_summary']}" if lesson["follow_summary"] and not has_chances(lesson) else ""
     yield f"{lesson['lesson_ulid']}  {lesson['summary']}{follow}"
     yield f"  {headline(lesson['content'], _WIDTH - 2)}"
+    for comparison in lesson["recurrence"]["comparisons"] if lesson["recurrence"] else ():
+        yield from _indented(comparison["summary"])
     if lesson["success_rate"] is not None:
         is_comparable = min(lesson["n"], impact["n_baseline_turns"]) >= impact["min_n"]
         lift = f", {100 * (lesson['lift'] or 0):+.0f} points (observed)" if is_comparable else ""

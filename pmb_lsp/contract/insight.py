@@ -2,7 +2,7 @@
 
 from typing import Protocol, TypedDict
 
-from pmb_lsp.contract.impact import LessonImpact, TrialView
+from pmb_lsp.contract.impact import LessonImpact, NextStep, TrialView
 from pmb_lsp.contract.views import ActionableMemory, ListedMemory, ReviewEntry
 
 
@@ -40,6 +40,7 @@ class Lessons(TypedDict):
     total: int
     min_n: int  # below this many conversations, a difference is not shown
     caveat: str
+    next_steps: list[NextStep]  # for all lessons, not only this page's
 
 
 class EntityView(TypedDict):

@@ -101,6 +101,8 @@ class Draw:
     withheld: bool
     turn_id: int | None
     at: float
+    rule: str = ""  # the digest of the rule whose breaches are the outcome. Without one, checks are
+    closed_at: float | None = None  # a later breach no longer counts
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +123,7 @@ class Chance(NamedTuple):
     outcome: ChanceOutcome
     turn_id: int | None  # None if it was found in a transcript
     at: float
+    told: bool | None = None  # whether the agent had the lesson then, if that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +146,7 @@ class Finding(NamedTuple):
     final: bool  # false while its turn is open, and it may still change
     positive: bool
     at: float
+    rule: str = ""  # a digest, if it is about the lesson's rule
 
 
 class Total(NamedTuple):
@@ -151,3 +155,4 @@ class Total(NamedTuple):
     final: bool
     positive: int
     n: int
+    rule: str = ""

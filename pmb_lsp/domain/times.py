@@ -1,7 +1,7 @@
 """Moments are seconds since the Unix epoch everywhere inside the product."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import headline
@@ -23,6 +23,18 @@ def parse_moment(value: object, name: str) -> float:
         f"{name} must be an ISO 8601 time such as 2026-03-01T09:30:00Z, or epoch seconds; "
         f"got {headline(repr(value), 40)}"
     )
+
+
+def local_day(seconds: float) -> date:
+    return datetime.fromtimestamp(seconds, UTC).astimezone().date()
+
+
+def format_day(day: date, today: date | None) -> str:
+    """To follow a verb: "yesterday", "on Tuesday" or "on 3 Mar". Without `today`, it stays true for good."""
+    ago = (today - day).days if today else -1
+    if 0 <= ago < 7:
+        return {0: "today", 1: "yesterday"}.get(ago, f"on {day:%A}")
+    return f"on {day.day} {day:%b}" + ("" if today and today.year == day.year else f" {day.year}")
 
 
 def format_moment(seconds: float) -> str:

@@ -14,12 +14,24 @@ _LOG_THRESHOLD = -math.log(FALSE_ALARM_RATE)
 # Any priors keep the error rate. These only decide which effects are found soonest.
 _BETA_PRIORS = (1, 2)
 _LOG_ODDS_RATIOS = (0.7, 1.4, 2.8)
+_BREACH_RATES = (0.1, 0.2, 0.3, 0.4, 0.6)
+_BREACH_ODDS_RATIOS = (1.5, 3, 4, 5, 10)
+_PRIOR_OF_HELPING = 0.8  # telling a rule seldom gets it broken more
+# In a trial on breaches, a conversation is watched until this many more have been enrolled.
+OPEN_DRAWS = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Tally:
     passed: int
     n: int
+
+    def __sub__(self, part: "Tally") -> "Tally":
+        return Tally(self.passed - part.passed, self.n - part.n)
+
+    @property
+    def failed(self) -> int:
+        return self.n - self.passed
 
     @property
     def rate(self) -> float | None:
@@ -60,10 +72,20 @@ def direction(group: Tally, other: Tally) -> int:
 
 def randomised_direction(given: Tally, withheld: Tally) -> int:
     """As `direction`, for groups assigned by a fair coin."""
-    if min(given.n, withheld.n) < MIN_N or _log_randomised_e_value(given, withheld) < _LOG_THRESHOLD:
+    if min(given.n, withheld.n) < MIN_N:
         return 0
-    difference = lift(given, withheld) or 0
+    is_apart = _log_randomised_e_value(given, withheld, _guesses_at_passing()) >= _LOG_THRESHOLD
+    difference = (lift(given, withheld) or 0) * is_apart
     return (difference > 0) - (difference < 0)
+
+
+def breach_direction(given: Tally, withheld: Tally) -> int:
+    """Likewise, where a success is to keep a rule. Breaches are final first, so rates give no sign."""
+    helps = _log_randomised_e_value(given, withheld, _guesses_at_keeping()) + math.log(_PRIOR_OF_HELPING)
+    hurts = _log_randomised_e_value(withheld, given, _guesses_at_keeping()) + math.log(1 - _PRIOR_OF_HELPING)
+    if _log_mean((helps, hurts)) + math.log(2) < _LOG_THRESHOLD:
+        return 0
+    return 1 if helps > hurts else -1
 
 
 def _log_e_value(first: Tally, second: Tally) -> float:
@@ -79,26 +101,38 @@ def _log_e_value(first: Tally, second: Tally) -> float:
     return separate - sum(times * math.log(times / n) for times in (passed, n - passed) if times)
 
 
-def _log_randomised_e_value(given: Tally, withheld: Tally) -> float:
+def _log_randomised_e_value(given: Tally, withheld: Tally, guesses: list[list[float]]) -> float:
     """A sequential test of whether a conversation's result predicts its randomly assigned arm.
 
     With no effect it cannot. The test needs no shared rate, so it finds an effect sooner than `_log_e_value`,
     and holds when the rate drifts.
     """
-    counts = (given.passed, given.n - given.passed, withheld.passed, withheld.n - withheld.passed)
-    return _log_mean(sum(map(operator.mul, counts, ratios)) for ratios in _log_likelihood_ratios())
+    counts = (given.passed, given.failed, withheld.passed, withheld.failed)
+    return _log_mean(sum(map(operator.mul, counts, ratios)) for ratios in guesses)
 
 
 @cache
-def _log_likelihood_ratios() -> list[list[float]]:
-    """For each guess at the two rates, the ratio to a fair coin for each combination of arm and result."""
+def _guesses_at_passing() -> list[list[float]]:
     centres = [math.log(step / (20 - step)) for step in range(1, 20)]
     shifts = [sign * effect / 2 for effect in _LOG_ODDS_RATIOS for sign in (1, -1)]
     guesses = ([1 / (1 + math.exp(each - c)) for each in (by, -by)] for c in centres for by in shifts)
+    return [_log_likelihood_ratios(*each) for each in guesses]
+
+
+@cache
+def _guesses_at_keeping() -> list[list[float]]:
+    """In each, the first arm keeps the rule more often."""
     return [
-        [math.log(2 * own / (own + rival)) for own, rival in ((p, q), (1 - p, 1 - q), (q, p), (1 - q, 1 - p))]
-        for p, q in guesses
+        _log_likelihood_ratios(1 - rate / (rate + (1 - rate) * odds_ratio), 1 - rate)
+        for rate in _BREACH_RATES
+        for odds_ratio in _BREACH_ODDS_RATIOS
     ]
+
+
+def _log_likelihood_ratios(p: float, q: float) -> list[float]:
+    """For a guess at the two rates, the ratio to a fair coin for each combination of arm and result."""
+    pairs = ((p, q), (1 - p, 1 - q), (q, p), (1 - q, 1 - p))
+    return [math.log(2 * own / (own + rival)) for own, rival in pairs]
 
 
 def _log_beta(a: float, b: float) -> float:

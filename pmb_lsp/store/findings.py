@@ -17,29 +17,36 @@ class FindingTable(Table):
         return not self._execute("SELECT 1 FROM unsettled LIMIT 1")
 
     def totals(self, subject: str) -> list[Total]:
-        sql = "SELECT wording, measure, final, positive, n FROM totals WHERE subject = ?"
+        sql = "SELECT wording, measure, final, positive, n, rule FROM totals WHERE subject = ?"
         return [Total(*row) for row in self._execute(sql, subject)]
 
     def totals_since(self, subject: str, moment: float) -> list[Total]:
         rows = self._execute(
-            "SELECT wording, measure, final, sum(positive), count(*) FROM findings"
-            " WHERE subject = ? AND at >= ? GROUP BY wording, measure, final",
+            "SELECT wording, measure, final, sum(positive), count(*), rule FROM findings"
+            " WHERE subject = ? AND at >= ? GROUP BY wording, measure, final, rule",
             *(subject, moment),
         )
         return [Total(*row) for row in rows]
 
+    def last_broken(self, subject: str, rule: str) -> float | None:
+        breaches = "findings WHERE measure = 'chance' AND NOT positive"
+        sql = f"SELECT max(at) FROM {breaches} AND subject = ? AND rule = ?"
+        moment: float | None = self._value(sql, subject, rule)
+        return moment
+
     def subjects(self) -> list[str]:
-        """Those that have any evidence: with the most outcomes first, then the most shown."""
+        """Those that have any evidence: with the most chances first, then outcomes, then showings."""
         return self._column(
             "SELECT subject FROM totals WHERE n > 0 GROUP BY subject"
-            " ORDER BY sum(n * (measure = 'with')) DESC, sum(n) DESC, subject DESC"
+            " ORDER BY sum(n * (measure = 'chance')) DESC, sum(n * (measure = 'with')) DESC, sum(n) DESC,"
+            " subject DESC"
         )
 
     def _replace(self, conversation: str, findings: Iterable[Finding]) -> None:
         """Writes only the difference, which in a long conversation is a small part."""
         missing = Counter(findings)
         for row_id, *fields in self._execute(
-            "SELECT rowid, subject, wording, measure, final, positive, at FROM findings"
+            "SELECT rowid, subject, wording, measure, final, positive, at, rule FROM findings"
             " WHERE conversation = ?",
             conversation,
         ):
@@ -48,4 +55,4 @@ class FindingTable(Table):
             else:
                 self._execute("DELETE FROM findings WHERE rowid = ?", row_id)
         for finding in missing.elements():
-            self._execute("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?)", conversation, *finding)
+            self._execute("INSERT INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?)", conversation, *finding)

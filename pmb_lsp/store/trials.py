@@ -17,6 +17,7 @@ class TrialTable(Table):
         else:
             sql = "UPDATE trials SET stopped_at = ? WHERE subject = ? AND stopped_at IS NULL"
             self._execute(sql, time.time(), subject)
+            self.close_draws(subject, time.time(), but_newest=0)
         return self.all().get(subject)
 
     def all(self) -> dict[str, bool]:
@@ -26,10 +27,21 @@ class TrialTable(Table):
 
     def add_draw(self, conversation: str, draw: Draw, probability: float) -> None:
         self._execute(
-            "INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO draws VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             *(conversation, draw.subject, draw.wording, draw.withheld, probability, draw.turn_id, draw.at),
+            draw.rule,
+        )
+
+    def close_draws(self, subject: str, at: float, *, but_newest: int) -> None:
+        """From now on, a breach in their conversations no longer counts."""
+        self._execute(
+            "UPDATE draws SET closed_at = ?1 WHERE subject = ?2 AND conversation IN ("
+            " SELECT conversation FROM draws WHERE subject = ?2 AND rule != '' AND closed_at IS NULL"
+            " ORDER BY at DESC LIMIT -1 OFFSET ?3)",
+            *(at, subject, but_newest),
         )
 
     def draws(self, conversation: str) -> list[Draw]:
-        sql = "SELECT subject, wording, withheld, turn_id, at FROM draws WHERE conversation = ?"
+        columns = "subject, wording, withheld, turn_id, at, rule, closed_at"
+        sql = f"SELECT {columns} FROM draws WHERE conversation = ?"
         return [Draw(*row) for row in self._execute(sql, conversation)]

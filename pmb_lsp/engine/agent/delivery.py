@@ -69,9 +69,9 @@ def record_surfacings(
     if channel in _ASKED_FOR:
         withheld = []
     elif rivals:
-        withheld = on_trial(records, memories)
+        withheld = on_trial(request.engine, memories)
     else:
-        withheld = withheld_from(records, conversation, turn_id, memories)
+        withheld = withheld_from(request.engine, conversation, turn_id, memories)
     lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
     for rival in rivals if lessons else ():
         records.turns.doubt(rival, "unclear_lessons")

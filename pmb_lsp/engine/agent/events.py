@@ -34,6 +34,7 @@ _KEPT_OF_A_COMMAND = 1_000
 def observe(request: Request, event: Event) -> Injection | None:
     engine, conversation = request.engine, event["conversation"]
     request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
+    request = replace(request, subagent=event.get("subagent", ""))
     if event["kind"] == "attempt":  # it may never run, so it is no part of the record
         return refusals.refuse_attempt(request, event)
     return None if _is_anothers_stop(engine, event) else _take_in(request, event)

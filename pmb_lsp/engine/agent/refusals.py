@@ -137,7 +137,7 @@ def _refuse(
     reason = "\n".join([opening, *notes_for(offers, {})])
 
     def write() -> int:
-        record_chances(records, turn, event["at"], [(each.lesson, outcome) for each in given])
+        record_chances(request, turn, event["at"], [(each.lesson, outcome) for each in given])
         told = []
         for lesson, what in given:
             why = f"its enforced rule stopped the agent: {what}"

@@ -7,6 +7,7 @@ from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.trials import can_be_withheld
 from pmb_lsp.engine.notes import Offer, notes_for
 from pmb_lsp.engine.state.context import Context
 
@@ -32,7 +33,9 @@ def tell(
     with request.engine.locked():
         draws = request.engine.records.trials.draws(event["conversation"])
         withheld = {draw.subject for draw in draws if draw.withheld}
-        given = [o for o in offers if o.memory.pinned or withheld.isdisjoint((ALL_MEMORY, o.memory.id))]
+        optional = {each.memory.id for each in offers if can_be_withheld(request.engine, each.memory)}
+        hidden = optional if ALL_MEMORY in withheld else optional & withheld
+        given = [each for each in offers if each.memory.id not in hidden]
         notes = notes_for(given, {}) + ([] if ALL_MEMORY in withheld else list(lines))
         text = framed(notes, is_first=not context.confirmed()) if notes else ""
         context.expect((each.memory.id, each.memory.wording) for each in given)

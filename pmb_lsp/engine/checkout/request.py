@@ -47,6 +47,7 @@ class Request:
     enter: Callable[["Request", Checkout], "Request"]  # starts the jobs of another checkout
     key: str | None = None  # the request's idempotency key
     rival_turns: tuple[int, ...] = ()  # hooked turns, if the caller is in one of several
+    subagent: str = ""  # whose hook is calling, if not that of the conversation's own agent
     is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
     is_in_selection: bool = False  # which reads the shared files before and after all its changes
 

@@ -8,9 +8,9 @@ from pmb_lsp.domain.evidence import Chance, ChanceOutcome, Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import ABOUT_LINES, digest_of, form_of
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.evidence.knowledge import Knowledge
 from pmb_lsp.engine.evidence.rule_scope import files_of
 from pmb_lsp.rules.watch import Judgement, Watch
-from pmb_lsp.store.records import Records
 
 # What an agent did, as a watch is told of it.
 Deed = Callable[[Watch], list[Judgement]]
@@ -58,7 +58,7 @@ def judge(request: Request, turn: Turn, at: float, deed: Deed) -> list[Fault]:
                 if new != old:
                     records.watches.save(turn.conversation, request.root, _key(lesson), new)
             outcomes = [(lesson, outcome_of(each.is_kept)) for lesson, each in found]
-            record_chances(records, turn, at, outcomes)
+            record_chances(request, turn, at, outcomes)
 
         if found or after != before:
             engine.commit(None, write, durable=bool(found))
@@ -70,19 +70,21 @@ def outcome_of(is_kept: bool) -> ChanceOutcome:
 
 
 def record_chances(
-    records: Records, turn: Turn, at: float, outcomes: Sequence[tuple[Memory, ChanceOutcome]]
+    request: Request, turn: Turn, at: float, outcomes: Sequence[tuple[Memory, ChanceOutcome]]
 ) -> None:
     """In a transaction. Each also marks the showing before it.
 
     A rule about lines is marked at the turn's end instead, since a line can be mended until then.
     """
+    records = request.engine.records
     shown = records.surfacings.of(turn.conversation) if outcomes else []
+    knowledge = Knowledge(request, turn, at, shown)
     present = {
         (each.memory_id, each.wording): each for each in shown if each.is_present_in(turn) and each.at <= at
     }
     for lesson, outcome in outcomes:
         chance = Chance(lesson.id, lesson.wording, digest_of(lesson.details["rule"]), outcome, turn.id, at)
-        records.chances.add(turn.conversation, chance)
+        records.chances.add(turn.conversation, chance._replace(told=knowledge.has(lesson)))
         mark = Mark("followed" if outcome == "kept" else "ignored", "rule", turn.id)
         showing = present.get((lesson.id, lesson.wording))
         if showing and mark not in showing.marks and not is_about_lines(lesson):

@@ -51,7 +51,7 @@ def judge_lines(
         outcomes += [(each, outcome_of(False)) for each, _ in broken]
 
         def write() -> None:
-            record_chances(records, turn, at, outcomes)
+            record_chances(request, turn, at, outcomes)
             for lesson, breaches in broken:
                 for each in breaches:
                     records.surfacings.catch(turn.conversation, lesson, each.key)

@@ -9,45 +9,58 @@ from pmb_lsp.contract.impact import TrialView
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.evidence import ALL_MEMORY, Draw
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.rule import digest_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import require_lesson
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.summaries import summarise
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
 from pmb_lsp.evidence.descriptions import trial_result
-from pmb_lsp.evidence.record import Trial
-from pmb_lsp.evidence.statistics import WITHHOLDING_PROBABILITY, lift
-from pmb_lsp.store.records import Records
+from pmb_lsp.evidence.record import Trial, trial_arms
+from pmb_lsp.evidence.statistics import OPEN_DRAWS, WITHHOLDING_PROBABILITY, lift
 
 
 def withheld_from(
-    records: Records, conversation: str, turn_id: int | None, offered: Sequence[Memory]
+    engine: Engine, conversation: str, turn_id: int | None, offered: Sequence[Memory]
 ) -> list[str]:
     """The ids of those that this conversation must not be volunteered. Call it in a transaction."""
+    records = engine.records
     running = {subject for subject, is_running in records.trials.all().items() if is_running}
     if not running:
         return []
     arms = {draw.subject: draw.withheld for draw in records.trials.draws(conversation)}
     seen = {each.memory_id for each in records.surfacings.of(conversation)}
+    # Without hooks a breach is seen only where the lesson was shown, which would favour the other arm.
+    is_watched = records.conversations.has(conversation, "hooked")
 
-    def is_withheld(subject: str, wording: int, *, may_enrol: bool) -> bool:
+    def is_withheld(lesson: Memory | None, *, may_enrol: bool) -> bool:
+        subject, wording = (lesson.id, lesson.wording) if lesson else (ALL_MEMORY, 0)
         if subject in running and subject not in arms and may_enrol:
             arms[subject] = secrets.SystemRandom().random() < WITHHOLDING_PROBABILITY
-            draw = Draw(subject, wording, arms[subject], turn_id, time.time())
+            rule = lesson.details.get("rule") if lesson and is_watched else None
+            draw = Draw(
+                subject, wording, arms[subject], turn_id, time.time(), digest_of(rule) if rule else ""
+            )
             records.trials.add_draw(conversation, draw, WITHHOLDING_PROBABILITY)
+            records.trials.close_draws(subject, draw.at, but_newest=OPEN_DRAWS)
         return subject in running and arms.get(subject, False)
 
-    optional = [memory for memory in offered if not memory.pinned]
+    optional = [each for each in offered if can_be_withheld(engine, each)]
     # A lesson that the conversation already holds cannot be withheld from it.
-    if is_withheld(ALL_MEMORY, 0, may_enrol=any(each.is_lesson and each.id not in seen for each in optional)):
+    if is_withheld(None, may_enrol=any(each.is_lesson and each.id not in seen for each in optional)):
         return [memory.id for memory in optional]
-    return [each.id for each in optional if is_withheld(each.id, each.wording, may_enrol=each.id not in seen)]
+    return [each.id for each in optional if is_withheld(each, may_enrol=each.id not in seen)]
 
 
-def on_trial(records: Records, offered: Sequence[Memory]) -> list[str]:
+def can_be_withheld(engine: Engine, memory: Memory) -> bool:
+    return not memory.pinned and memory.id not in engine.enforcements
+
+
+def on_trial(engine: Engine, offered: Sequence[Memory]) -> list[str]:
     """What to withhold from a caller whose conversation, and so whose arm of a trial, is unknown."""
-    trials = records.trials.all()
-    optional = (each.id for each in offered if not each.pinned)
+    trials = engine.records.trials.all()
+    optional = (each.id for each in offered if can_be_withheld(engine, each))
     return [each for each in optional if trials.get(ALL_MEMORY) or trials.get(each)]
 
 
@@ -81,7 +94,7 @@ def _subject_of_trial(request: Request, memory_id: str, *, starting: bool) -> st
         if not starting and subject and subject in request.engine.ledger.trials:
             return subject
     lesson = require_lesson(request, memory_id, "tried")
-    if starting and (obstacle := obstacle_to_trial(lesson)):
+    if starting and (obstacle := obstacle_to_trial(lesson, is_enforced=request.is_enforced(lesson.id))):
         raise InvalidInputError(f"{lesson.id} cannot be tried: {obstacle}")
     return lesson.id
 
@@ -90,9 +103,10 @@ def _trial_view(request: Request, subject: str) -> TrialView:
     engine = request.engine
     with engine.locked():
         lesson, lifetime = request.catalog.find(subject), engine.ledger.totals(subject)
+        arms = engine.ledger.evidence(lesson).trial_arms if lesson else None
     trial = _trial_of(request, subject, lesson) or Trial("stopped", "it was never started")
-    totals = lifetime.of_wording(lesson.wording) if lesson else lifetime
-    given, withheld = totals.tally("given"), totals.tally("withheld")
+    arms = arms or trial_arms(lifetime, max((row.wording for row in lifetime.rows), default=0), "")
+    given, withheld = arms.given, arms.withheld
     return {
         "lesson_ulid": subject or None,
         "content": lesson.content if lesson else None,
@@ -100,13 +114,14 @@ def _trial_view(request: Request, subject: str) -> TrialView:
         "state": trial.state,
         "reason": trial.reason,
         "withholding_probability": WITHHOLDING_PROBABILITY,
+        "outcome": arms.outcome,
         "n_given": given.n,
         "n_withheld": withheld.n,
         "given_success_rate": given.rate,
         "withheld_success_rate": withheld.rate,
         "effect": lift(given, withheld),
-        "verdict": totals.trial_verdict,
-        "summary": trial_result(totals, lifetime),
+        "verdict": arms.verdict,
+        "summary": trial_result(arms),
     }
 
 
@@ -120,5 +135,5 @@ def _trial_of(request: Request, subject: str, lesson: Memory | None) -> Trial | 
     if subject != ALL_MEMORY:
         return Trial("ended", "the lesson was erased or has left this project")
     with engine.locked():
-        has_any = not all(each.pinned for each in request.catalog.select(LESSON_KINDS))
-        return engine.ledger.trial(subject, None if has_any else "there is no unpinned lesson to withhold")
+        has_any = any(can_be_withheld(engine, each) for each in request.catalog.select(LESSON_KINDS))
+        return engine.ledger.trial(subject, None if has_any else "there is no lesson that can be withheld")

@@ -100,7 +100,8 @@ def heading_of(change: ChangeRecord) -> str:
 def side_effects(request: Request, change: ChangeRecord) -> list[str]:
     """Sentences on what it did to memories, beyond what its heading says."""
     with request.engine.locked():
-        return [*_on_itself(request, change), *_on_enforcement(change), *_on_others(request.engine, change)]
+        own = [*_on_itself(request, change), *_on_enforcement(change), *_on_pause(request.engine, change)]
+        return [*own, *_on_others(request.engine, change)]
 
 
 def file_verb(existed: bool, exists: bool) -> str:
@@ -204,11 +205,23 @@ def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str
         )
         if was_waiting != is_waiting:
             yield f"The proposal of {proposal.author} {'is back in' if is_waiting else 'has left'} review."
-    obstacle = obstacle_to_trial(after)
-    if engine.ledger.trials.get(after.id) and bool(obstacle) != bool(obstacle_to_trial(before)):
-        yield f"Its trial is paused, as {obstacle}." if obstacle else "Its trial goes on."
     if after.is_lesson and after.wording == after.revision and engine.records.surfacings.latest(before):
-        yield "Its evidence starts again with the new words."
+        kept = " How often its rule was kept still counts." if "rule" in after.details else ""
+        yield f"Its evidence starts again with the new words.{kept}"
+
+
+def _on_pause(engine: Engine, change: ChangeRecord) -> Iterator[str]:
+    if not engine.ledger.trials.get(change.memory_id) or not (
+        lesson := engine.catalog.find(change.memory_id)
+    ):
+        return
+    own = [pair for pair in revised_in(engine, change) if pair[1].id == lesson.id] or [(lesson, lesson)]
+    now = lesson.id in engine.enforcements
+    enforced = next(((old, new) for key, old, new in change.enforcements if key == lesson.id), (now, now))
+    earlier = obstacle_to_trial(own[0][0], is_enforced=bool(enforced[0]))
+    obstacle = obstacle_to_trial(own[-1][1], is_enforced=bool(enforced[1]))
+    if bool(obstacle) != bool(earlier):
+        yield f"Its trial is paused, as {obstacle}." if obstacle else "Its trial goes on."
 
 
 def _on_enforcement(change: ChangeRecord) -> Iterator[str]:

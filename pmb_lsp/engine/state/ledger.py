@@ -1,22 +1,28 @@
 """Keeps the totals of the evidence current, and each lesson's at hand: a lens asks on every keystroke."""
 
 import logging
+import time
+from datetime import date
 
 from pmb_lsp.code.anchors.location import State
+from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.rule import digest_of
+from pmb_lsp.domain.times import local_day
 from pmb_lsp.engine.state.enforcements import Enforcements
 from pmb_lsp.evidence.descriptions import summary, trial_standing
 from pmb_lsp.evidence.findings import findings_of
-from pmb_lsp.evidence.record import Evidence, Totals, Trial
+from pmb_lsp.evidence.record import Evidence, Trial
+from pmb_lsp.evidence.recurrence import Group, Recurrence, group_of
+from pmb_lsp.evidence.totals import Totals
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.records import Records
 
 log = logging.getLogger(__name__)
 
-ENFORCED = "the lesson is enforced, and so never withheld"
 _UNSERVED = {
     "gone": "the lesson's code is gone",
     "elsewhere": "the lesson's code is on another branch",
@@ -30,7 +36,7 @@ class Ledger:
         self._database = database
         self._records = records
         self._totals: dict[str, Totals] = {}
-        self._summaries: dict[tuple[str, int, int, State], str] = {}
+        self._summaries: dict[tuple[str, int, int, State, date], str] = {}
         self._trials: dict[str, bool] | None = None
 
     @property
@@ -64,20 +70,39 @@ class Ledger:
         return Trial("paused", obstacle) if obstacle else Trial("running")
 
     def evidence(self, lesson: Memory, code: State = "here") -> Evidence:
-        lifetime, obstacle = self.totals(lesson.id), obstacle_to_trial(lesson) or _UNSERVED.get(code)
-        if lesson.id in self._enforcements:
-            obstacle = obstacle or ENFORCED
+        lifetime, rule = self.totals(lesson.id), lesson.details.get("rule")
+        obstacle = obstacle_to_trial(lesson, is_enforced=lesson.id in self._enforcements) or _UNSERVED.get(
+            code
+        )
+        digest = digest_of(rule) if rule else ""
+        totals = lifetime.of_rule(digest)
+        last_broken = self.findings.last_broken(lesson.id, digest) if totals.tally("chance").failed else None
         return Evidence(
             lifetime,
-            lifetime.of_wording(lesson.wording),
+            lesson.wording,
             self.totals(ALL_MEMORY),
             self.trial(lesson.id, obstacle),
             can_be_tried=not obstacle,
+            recurrence=Recurrence(rule, totals, lesson.wording, last_broken) if rule else None,
         )
 
+    def chances_before(self, lesson: Memory) -> Group | None:
+        """From before it existed. A lesson that came from a file may have stood there for any time."""
+        is_from_a_file = is_teammate(lesson.author) or lesson.details.keys() & {
+            "rules_file",
+            "from_shared_file",
+        }
+        if "rule" not in lesson.details or is_from_a_file:
+            return None
+        since = Totals(self.findings.totals_since(lesson.id, lesson.occurred_at))
+        digest = digest_of(lesson.details["rule"])
+        ever, later = (group_of(each.of_rule(digest), "chance") for each in (self.totals(lesson.id), since))
+        return ever.without(later)
+
     def summary(self, lesson: Memory, code: State = "here") -> str:
-        if (key := (lesson.id, lesson.revision, lesson.wording, code)) not in self._summaries:
-            self._summaries[key] = summary(self.evidence(lesson, code))
+        today = local_day(time.time())
+        if (key := (lesson.id, lesson.revision, lesson.wording, code, today)) not in self._summaries:
+            self._summaries[key] = summary(self.evidence(lesson, code), today)
         return self._summaries[key]
 
     def trial_standing(self, memory: Memory) -> str | None:
@@ -94,7 +119,8 @@ class Ledger:
         self._trials = None
 
 
-def obstacle_to_trial(lesson: Memory) -> str | None:
+def obstacle_to_trial(lesson: Memory, *, is_enforced: bool) -> str | None:
     if lesson.state != "live":
         return f"the lesson is {lesson.state}"
-    return "the lesson is pinned, and so never withheld" if lesson.pinned else None
+    held = "pinned" if lesson.pinned else "enforced" if is_enforced else None
+    return f"the lesson is {held}, and so never withheld" if held else None

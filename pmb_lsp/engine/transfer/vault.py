@@ -161,7 +161,7 @@ class Vault:
         if not memory.is_lesson:
             return None
         with self._engine.locked():
-            return summary(self._engine.ledger.evidence(memory))
+            return summary(self._engine.ledger.evidence(memory), today=None)
 
     def _code_page(self, memory: Memory) -> str | None:
         if not (memory.anchor and memory.is_placed):

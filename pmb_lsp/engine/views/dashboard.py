@@ -10,7 +10,8 @@ from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.impact import impact_of
+from pmb_lsp.engine.evidence.impact import count_verdicts, impact_of
+from pmb_lsp.engine.evidence.next_steps import next_steps
 from pmb_lsp.engine.evidence.trials import list_trials
 from pmb_lsp.engine.views.lists import entry_with_actions, list_entry
 from pmb_lsp.engine.views.neighbourhood import Survey
@@ -42,7 +43,7 @@ def shelf_page(request: Request, shelves: Shelves, name: str, offset: int, limit
 
 
 def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) -> Lessons:
-    """By number of outcomes, then the newest first. The figures are of all time, as verdicts are."""
+    """By chances, then outcomes, then the newest first. The figures are of all time, as verdicts are."""
     observed = {memory.id: memory for memory in _observed(request)}
     with shelves.current():
         others = (each for each in shelves.newest("lessons") if each.id not in observed)
@@ -50,15 +51,18 @@ def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) ->
         total = shelves.count("lessons")
     located = request.locate(chosen)
     listed = [entry_with_actions(request, each) for each in located]
+    stale = {each.id: each for each in _live(request, request.tracker.locator.stale_ids) if each.is_lesson}
+    suspects = request.locate([*(observed | stale).values()])
     with request.engine.locked():
         baseline = request.engine.ledger.totals(ALL_MEMORY).tally("baseline")
         impacts = [impact_of(request, each, 0, baseline) for each in located]
-    verdicts = (word for each in impacts for word in (each["verdict"], each["causal_verdict"]))
+        steps = next_steps(request, suspects)[:limit]
     return {
         "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
         "total": total,
         "min_n": MIN_N,
-        "caveat": caveat(sum(word != "insufficient" for word in verdicts)),
+        "caveat": caveat(count_verdicts(impacts)),
+        "next_steps": steps,
     }
 
 

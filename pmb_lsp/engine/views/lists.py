@@ -19,7 +19,7 @@ from pmb_lsp.contract.views import (
 from pmb_lsp.domain.items import require_choice, require_number
 from pmb_lsp.domain.memory import GOAL_KINDS, GOAL_STATUSES, Memory, fact_key, key_identity
 from pmb_lsp.domain.rule import rule_in_words
-from pmb_lsp.domain.times import parse_moment
+from pmb_lsp.domain.times import local_day, parse_moment
 from pmb_lsp.engine.branches.upkeep import follow_branches
 from pmb_lsp.engine.branches.work import told_here
 from pmb_lsp.engine.checkout.placement import memories_on
@@ -164,7 +164,7 @@ def list_entry(request: Request, located: Located) -> ListedMemory:
         "rule_text": _rule_text(located.memory),
         "enforced": is_enforced,
         "enforced_earlier": _enforced_earlier(request, located.memory.id) if is_enforced else None,
-        "summary": summary(evidence) if evidence else None,
+        "summary": summary(evidence, local_day(time.time())) if evidence else None,
         "status": _status(evidence, stale) if evidence else None,
         "trial": _trial(evidence) if evidence else None,
     }

@@ -158,8 +158,8 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
 
 
 def _evidence_concerns(engine: Engine, lesson: Memory, evidence: Evidence) -> Iterator[tuple[str, str]]:
-    if evidence.current.trial_verdict == "hurts":
-        yield "hurts", f"{trial_standing(evidence)}: {trial_result(evidence.current, evidence.lifetime)}"
+    if evidence.trial_arms.verdict == "hurts":
+        yield "hurts", f"{trial_standing(evidence)}: {trial_result(evidence.trial_arms)}"
     elif evidence.is_harmful:
         yield "fewer passes", f"{OBSERVED['harmful']}: {observed_difference(evidence)}"
     if evidence.follow_status == "UNVERIFIED":

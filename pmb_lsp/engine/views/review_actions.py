@@ -28,7 +28,7 @@ CONCERNS = {
     "revived": (),  # a pair brings its own
     "conflict": (),
     "abandoned": ("keep", "forget"),
-    "DEAD": ("reword", "rule", "forget"),
+    "DEAD": ("enforce", "reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
     "waiting": ("anchor", "forget"),
     "outdated file": ("write anchor",),
@@ -71,6 +71,7 @@ def _actions(
     """By the names in `CONCERNS`. None does not apply."""
     on, offer = partial(action_on, located.memory), anchor_offer(request, located)
     has_a_rule = located.memory.state == "live" and "rule" in located.memory.details
+    can_enforce = has_a_rule and not request.is_enforced(located.memory.id)
     is_always = "always" in located.memory.details
     rule, is_undoable = proposed_rule(located.memory), _is_undoable(request, located)
     return {
@@ -80,9 +81,10 @@ def _actions(
         "take back": on("Undo the change in its file", "pmb.undo") if is_undoable else None,
         "own": on("Keep it as my own", "pmb.restore"),
         "reword": on("Reword", "pmb.edit", asks="text"),
-        "rule": on("Give it a checkable rule", "pmb.edit", asks="rule"),
         "edit rule": on("Edit its rule", "pmb.edit", asks="rule"),
         "drop rule": on("Remove its rule", "pmb.edit", rule=""),
+        "rule": None if has_a_rule else on("Give it a checkable rule", "pmb.edit", asks="rule"),
+        "enforce": on("Enforce its rule", "pmb.edit", enforce=True) if can_enforce else None,
         "commands": on("Give it commands", "pmb.edit", asks="commands"),
         "anchor": on("Anchor it", "pmb.edit", asks="anchor"),
         "not always": on("Stop giving it at every start", "pmb.edit", always=False) if is_always else None,

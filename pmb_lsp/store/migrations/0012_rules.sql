@@ -9,7 +9,8 @@ CREATE TABLE chances (
     rule         TEXT NOT NULL,             -- a digest
     outcome      TEXT NOT NULL,             -- 'kept', 'broken', 'refused' or 'sent_back'
     turn_id      INTEGER REFERENCES turns,
-    at           REAL NOT NULL
+    at           REAL NOT NULL,
+    told         INTEGER                    -- whether the agent had the lesson; NULL if that is not known
 );
 CREATE INDEX chances_by_conversation ON chances (conversation, memory_id);
 CREATE INDEX chances_by_memory ON chances (memory_id, at);
@@ -54,3 +55,40 @@ CREATE TABLE acts (
     new          TEXT,
     UNIQUE (conversation, key)
 );
+
+-- A trial of a lesson with a rule counts breaches of that rule, from the draw until it is closed.
+ALTER TABLE draws ADD COLUMN rule TEXT NOT NULL DEFAULT '';  -- a digest; empty if passing checks is the outcome
+ALTER TABLE draws ADD COLUMN closed_at REAL;
+CREATE INDEX open_draws ON draws (subject, at) WHERE rule != '' AND closed_at IS NULL;
+CREATE TRIGGER draw_closed AFTER UPDATE OF closed_at ON draws BEGIN
+    INSERT INTO unsettled VALUES (new.conversation) ON CONFLICT DO NOTHING;
+END;
+
+-- Findings about a rule are kept apart from those about the lesson's earlier rules.
+ALTER TABLE findings ADD COLUMN rule TEXT NOT NULL DEFAULT '';
+CREATE INDEX breaches ON findings (subject, rule, at) WHERE measure = 'chance' AND NOT positive;
+
+DROP TRIGGER finding_added;
+DROP TRIGGER finding_removed;
+DROP TABLE totals;
+CREATE TABLE totals (
+    subject  TEXT NOT NULL,
+    wording  INTEGER NOT NULL,
+    rule     TEXT NOT NULL,
+    measure  TEXT NOT NULL,
+    final    INTEGER NOT NULL,
+    positive INTEGER NOT NULL,
+    n        INTEGER NOT NULL,
+    PRIMARY KEY (subject, wording, rule, measure, final)
+) WITHOUT ROWID;
+INSERT INTO totals SELECT subject, wording, rule, measure, final, sum(positive), count(*) FROM findings
+GROUP BY subject, wording, rule, measure, final;
+
+CREATE TRIGGER finding_added AFTER INSERT ON findings BEGIN
+    INSERT INTO totals VALUES (new.subject, new.wording, new.rule, new.measure, new.final, new.positive, 1)
+    ON CONFLICT DO UPDATE SET positive = positive + new.positive, n = n + 1;
+END;
+CREATE TRIGGER finding_removed AFTER DELETE ON findings BEGIN
+    UPDATE totals SET positive = positive - old.positive, n = n - 1
+    WHERE (subject, wording, rule, measure, final) = (old.subject, old.wording, old.rule, old.measure, old.final);
+END;
