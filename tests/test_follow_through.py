@@ -23,6 +23,11 @@ def follow(project):
     return told["follow"], told["follow_source"]
 
 
+def followed_ignored_and_caught(project, lesson):
+    row = project.impact_of(lesson)
+    return row["times_followed"], row["times_ignored"], row["violations_caught"]
+
+
 def test_a_diff_that_breaks_a_rule_is_reported_at_once_and_outranks_the_agents_word(project, lesson):
     claude = project.hooked()
     shown = surface_id(claude.prompt(TASK))
@@ -34,7 +39,7 @@ def test_a_diff_that_breaks_a_rule_is_reported_at_once_and_outranks_the_agents_w
     claude.stop()
 
     assert follow(project) == ("ignored", "rule")
-    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"
+    assert followed_ignored_and_caught(project, lesson) == (0, 1, 1)
     project.editor().command("pmb.markFollowed", id=lesson)
     assert follow(project) == ("followed", "person")
 
@@ -47,7 +52,8 @@ def test_a_breach_that_is_mended_within_the_turn_is_caught_and_followed(project,
     claude.edit(FILE, "print(", "log(")
     claude.stop()
 
-    assert project.impact_of(lesson)["summary"] == "followed 1/1 · caught 1× · insufficient"
+    assert followed_ignored_and_caught(project, lesson) == (1, 0, 1)
+    assert project.impact_of(lesson)["summary"] == "kept 1 of 2 times · last broken today"
 
 
 @pytest.mark.parametrize("git", [True, False])
@@ -131,8 +137,8 @@ def test_an_agent_with_mcp_alone_is_judged_and_review_offers_what_to_do(project,
     [entry] = eventually(lambda: project.ask("review"))
 
     assert (entry["status"], project.impact_of(lesson)["follow_status"]) == ("dead", "DEAD")
-    assert [each["label"] for each in entry["actions"]] == ["Reword", "Give it a checkable rule", "Forget"]
-    assert "2 by its rule" in editor.command("pmb.show", id=lesson)["evidence"][0]
+    assert [each["label"] for each in entry["actions"]] == ["Enforce its rule", "Reword", "Forget"]
+    assert "2 by its rule" in " ".join(editor.command("pmb.show", id=lesson)["evidence"])
     project.ask("edit", lesson, "--text", "Use the logger in money code")
     assert project.ask("review") == []
 
@@ -178,7 +184,7 @@ def test_work_after_a_refused_stop_is_still_the_same_turn(project, lesson):
     claude.tests(passed=True)
     claude.event("Stop", stop_hook_active=True)
 
-    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"
+    assert followed_ignored_and_caught(project, lesson) == (0, 1, 1)
     assert project.ask("impact")["n_outcome_turns"] == 1
 
 
@@ -196,4 +202,4 @@ def test_nobody_is_judged_by_anothers_line_or_by_a_lesson_that_came_too_late(pro
     assert LESSON in late.edit(FILE, BODY, f"    pass\n{BODY}")
     late.stop()
 
-    assert project.impact_of(lesson)["summary"] == "followed 0/1 · caught 1× · insufficient"
+    assert followed_ignored_and_caught(project, lesson) == (0, 1, 1)

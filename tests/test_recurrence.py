@@ -182,7 +182,7 @@ def test_the_report_ends_with_what_to_enforce_reword_and_retire(project):
     [entry] = (each for each in project.ask("review") if each["id"] == lesson)
     assert entry["actions"][0]["label"] == "Enforce its rule"
     ignore_both()
-    converse(project, "just test")
+    audited(project, needless, ["kept"], time.time() - 2 * DAY)
 
     assert steps(project) == [("enforce", lesson), ("reword", vague), ("retire", needless)]
     assert project.run("impact").stdout.endswith(f"  pmb-lsp forget {needless}\n")
@@ -256,7 +256,7 @@ def test_an_enforced_lesson_is_never_withheld_and_its_trial_is_paused(project):
 
 
 def test_simulated_trials_find_a_real_fall_and_seldom_a_false_one():
-    unequal = BreachTrial((0.3, 0.3), 80, with_a_chance=(1, 0.2), is_resumed=True)
+    unequal = BreachTrial((0.3, 0.3), 50, with_a_chance=(1, 0.2), is_resumed=True)
 
     assert BreachTrial((0.1, 0.3), 200).verdicts(50)["helps"] >= 40
-    assert unequal.verdicts(100)["none"] >= 95
+    assert unequal.verdicts(200)["none"] >= 190

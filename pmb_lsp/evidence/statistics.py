@@ -16,7 +16,9 @@ _BETA_PRIORS = (1, 2)
 _LOG_ODDS_RATIOS = (0.7, 1.4, 2.8)
 _BREACH_RATES = (0.1, 0.2, 0.3, 0.4, 0.6)
 _BREACH_ODDS_RATIOS = (1.5, 3, 4, 5, 10)
-_PRIOR_OF_HELPING = 0.8  # telling a rule seldom gets it broken more
+_PRIOR_OF_HELPING = 0.85  # telling a rule seldom gets it broken more
+# This test uses nearly all of its error rate, so it is held to 4%: a late event can change a final outcome.
+_LOG_BREACH_THRESHOLD = math.log(25)
 # In a trial on breaches, a conversation is watched until this many more have been enrolled.
 OPEN_DRAWS = 10
 
@@ -83,7 +85,7 @@ def breach_direction(given: Tally, withheld: Tally) -> int:
     """Likewise, where a success is to keep a rule. Breaches are final first, so rates give no sign."""
     helps = _log_randomised_e_value(given, withheld, _guesses_at_keeping()) + math.log(_PRIOR_OF_HELPING)
     hurts = _log_randomised_e_value(withheld, given, _guesses_at_keeping()) + math.log(1 - _PRIOR_OF_HELPING)
-    if _log_mean((helps, hurts)) + math.log(2) < _LOG_THRESHOLD:
+    if _log_mean((helps, hurts)) + math.log(2) < _LOG_BREACH_THRESHOLD:
         return 0
     return 1 if helps > hurts else -1
 

@@ -29,6 +29,8 @@ def create_released_store(path):
 def answers(project):
     """What the commands say, which a later version may add to."""
     listed = project.ask("list")
+    for each in filter(lambda memory: memory["summary"], listed):  # "today" will not stay true
+        each["summary"] = each["summary"].partition(" · last ")[0]
     [lesson] = (each["id"] for each in listed if each["pinned"])
     return {
         "list": listed,
