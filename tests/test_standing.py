@@ -263,8 +263,9 @@ def test_a_trial_that_found_harm_leads_wherever_its_lesson_is_shown(team, projec
 
 def test_the_underline_of_a_rule_says_that_its_lesson_hurts(team, project):
     lesson = team.remember()
-    project.ask("edit", lesson, "--rule", "float($X)")
     team.try_until_it_hurts(lesson)
+    project.ask("edit", lesson, "--rule", "float($X)")
+    team.converse(TASK, passes=True)  # the first of a trial on breaches, which has no verdict yet
 
     [violation] = team.person.editor.violations(path=MONEY)
 

@@ -35,11 +35,12 @@ _MARKS = (
     "SELECT surfacing_id, status, source, author, note, turn_id AS turn, at FROM follow_marks ORDER BY id"
 )
 _DRAWS = """
-    SELECT conversation, nullif(subject, '') AS memory_id, wording, withheld, probability, turn_id AS turn, at
+    SELECT conversation, nullif(subject, '') AS memory_id, wording, withheld, probability,
+           turn_id AS turn, at, rule, closed_at
     FROM draws
 """
 _CHANCES = """
-    SELECT conversation, memory_id, wording, rule, outcome, turn_id AS turn, at FROM chances ORDER BY id
+    SELECT conversation, memory_id, wording, rule, outcome, turn_id AS turn, at, told FROM chances ORDER BY id
 """
 
 
@@ -140,7 +141,10 @@ def _conversations(store: Snapshot) -> Iterator[Row]:
             "showings": showings[name],
             "catches": catches[name],
             "draws": [draw | {"withheld": bool(draw["withheld"])} for draw in draws[name]],
-            "chances": chances[name],
+            "chances": [
+                each | {"told": None if each["told"] is None else bool(each["told"])}
+                for each in chances[name]
+            ],
         }
 
 

@@ -119,6 +119,7 @@ class _Chance(TypedDict):
     outcome: ChanceOutcome
     turn: Count | None
     at: Moment
+    told: NotRequired[bool | None]
 
 
 class _Draw(TypedDict):
@@ -128,6 +129,8 @@ class _Draw(TypedDict):
     probability: Annotated[float, Field(ge=0, le=1)]
     turn: Count | None
     at: Moment
+    rule: NotRequired[Name | Literal[""]]  # the digest of the rule whose breaches are the outcome
+    closed_at: NotRequired[Moment | None]
 
 
 class _Conversation(TypedDict):
