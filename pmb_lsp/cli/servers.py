@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 import click
 
-from pmb_lsp.cli.common import command, connector_for
+from pmb_lsp.cli.common import command, connector_for, shell_author
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import agent
 from pmb_lsp.workspace.checkout import find_checkout
@@ -39,7 +39,8 @@ def serve(workspace: Path) -> None:
     settings_for(checkout)  # for the secret patterns, which the log is redacted by
     from pmb_lsp.lsp.serve import serve as run_server
 
-    run_server(streams, partial(connector_for, engines=InProcessEngines()), workspace, exit_with)
+    connector_to = partial(connector_for, author=shell_author(), engines=InProcessEngines())
+    run_server(streams, connector_to, workspace, exit_with)
     os._exit(0)  # a thread may be waiting for an engine or a download
 
 

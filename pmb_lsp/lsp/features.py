@@ -9,6 +9,7 @@ from lsprotocol import types
 
 from pmb_lsp.contract.api import Api
 from pmb_lsp.contract.views import Annotation, MemoryDetail
+from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.lsp import actions, display, hovers
 from pmb_lsp.lsp.documents import path_of
@@ -61,7 +62,13 @@ def _add_folder(server: MemoryServer, folder: Path | None) -> None:
 
     server.add_folder(folder)
     if folder and (link := server.folders.link_for(folder)):
-        server.in_background(greet(link.connector))
+        if is_agent(author := link.connector.author):
+            server.tell_once(
+                f"An agent's shell started this editor, so changes made here count as those of {author}. "
+                "To act as yourself, start it from your own shell."
+            )
+        else:
+            server.in_background(greet(link.connector))
 
 
 def register_displays(server: MemoryServer) -> None:

@@ -121,8 +121,8 @@ def test_a_user_adds_finds_marks_and_pins_lessons(project, window):
 
 
 def test_a_rule_is_given_and_enforced_from_the_palette_and_underlines_a_file_of_no_type(project, window):
-    lesson = project.remember("No placeholders", "NO_TYPE*")
     project.write("NO_TYPE", "first\n")
+    lesson = project.remember("No placeholders", "NO_TYPE")
     window.command("PMB: Give a Lesson a Rule, or Enforce It")
     window.choose("No placeholders")
     window.choose("Add a rule")

@@ -11,9 +11,9 @@ export function shortcutOf({ command, argument, asks }: Action): string | undefi
   return argument.pinned === false ? "pmb.unpin" : command;
 }
 
-/** The field that an action asks for, or the switch that it sets. */
+/** The field that an action asks for, or the one that it sets. */
 export function fieldOf({ argument, asks }: Action): string | undefined {
-  return asks ?? ["always", "enforce"].find((name) => name in argument);
+  return asks ?? ["always", "enforce", "rule"].find((name) => name in argument);
 }
 
 export function actionFor(shortcut: string, { actions }: { actions: Action[] }): Action | undefined {
