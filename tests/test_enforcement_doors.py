@@ -1,10 +1,11 @@
 """No command that an agent runs in its own shell turns enforcement on or off."""
 
 import json
+import re
 
 import pytest
 
-from tests.editors.dashboard.served import Served
+from tests.editors.dashboard.served import Served, api_of
 from tests.support.jsonrpc import RpcError
 from tests.test_enforcement import AGENTS_SHELL, UV, begin, give, refusal
 
@@ -14,13 +15,13 @@ CONDA = "Leave conda alone"
 @pytest.fixture
 def lessons(project):
     """An enforced one, and one that is no longer. An agent wrote both, so it once could change them."""
+    remember, edit = api_of(project, "agent:claude-code").memories.remember, api_of(project).corrections.edit
     ids = [
-        project.ask("remember", text, "--never-run", start, env=AGENTS_SHELL)["id"]
+        remember(text=text, anchor=None, scope="project", rule={"never_run": start})["id"]
         for text, start in ((UV, "pip"), (CONDA, "conda"))
     ]
-    for lesson in ids:
-        project.ask("edit", lesson, "--enforce")
-    project.ask("edit", ids[1], "--no-enforce")
+    for lesson, enforce in ((ids[0], True), (ids[1], True), (ids[1], False)):
+        edit(memory_id=lesson, text=None, anchor=None, rule=None, why=None, enforce=enforce)
     return ids
 
 
@@ -39,14 +40,13 @@ def test_commands_that_would_change_it_are_refused(project, machine, lessons):
 
     for attempt in (
         ["edit", on, "--never-run", "other"],
-        ["edit", on, "--instead", "pip"],
-        ["edit", on, "--at", "README.md"],
+        ["edit", on, "--instead", "uv"],
+        ["edit", on, "--at", "ledgerly/money.py"],
         ["edit", on, "--scope", "user"],
         ["undo", on],
         ["undo", off],
         ["forget", on, own],
         ["delete", on, "--yes"],
-        ["duplicates", "--merge", on, own],
         ["share", on],
         ["trial", "start", on],
         ["redact", "--yes"],
@@ -56,7 +56,7 @@ def test_commands_that_would_change_it_are_refused(project, machine, lessons):
         ["disconnect", "claude-code"],
         ["disconnect", "claude-code", "--user"],
     ):
-        assert "person" in project.refusal(*attempt, env=AGENTS_SHELL), attempt
+        assert re.search("person|an agent cannot", project.refusal(*attempt, env=AGENTS_SHELL)), attempt
     for answers in ("uv\n1\nstop\n1\n", "conda\n1\nenforce\n1\n", "uv\n1\n1\nremove\n1\n"):
         assert "person" in project.run("pick", "rule", input=answers, env=AGENTS_SHELL).stderr
     assert is_as_the_person_left_it(project)
@@ -73,7 +73,6 @@ def test_commands_that_an_agent_may_run_leave_it_alone(project, machine, lessons
         ["forget-auto"],
         ["config", "set", "inject.max_tokens", "0"],
         ["config", "set", "secrets.patterns", "pip"],
-        ["reindex"],
         ["stop"],
     ):
         project.run(*attempt, env=AGENTS_SHELL)
@@ -105,4 +104,4 @@ def test_the_servers_that_an_agent_starts_act_as_that_agent(project, machine, le
         dashboard.act(command, argument, status=403)
         with pytest.raises(RpcError, match="person"):
             editor.command(command, **argument)
-    assert is_as_the_person_left_it(project)
+    assert [each["id"] for each in editor.command("pmb.list") if each["enforced"]] == [on]

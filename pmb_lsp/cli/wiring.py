@@ -15,12 +15,24 @@ from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
-from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wants_json, warn
+from pmb_lsp.cli.common import (
+    command,
+    engine_api,
+    progress_bar,
+    report,
+    say,
+    shell_author,
+    store_of,
+    wants_json,
+    warn,
+)
 from pmb_lsp.cli.imports import run_import, show_import
 from pmb_lsp.contract.transfer import ImportReport
-from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.author import is_agent
+from pmb_lsp.domain.errors import PmbError, RefusedError
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
+from pmb_lsp.workspace.projects import is_enforcing
 from pmb_lsp.workspace.settings import load_settings
 
 _AGENTS = all_agents()
@@ -120,6 +132,8 @@ def disconnect(agent: str, user: bool, dry_run: bool, workspace: Path) -> None:
       pmb-lsp disconnect claude-code
     """
     checkout = find_checkout(workspace)
+    if is_agent(shell_author()) and not dry_run and is_enforcing(None if user else str(checkout.repository)):
+        raise RefusedError("only a person can disconnect an agent while a rule is enforced; ask the user to")
     wiring = connections.disconnect(_AGENTS[agent], checkout, user=user, dry_run=dry_run)
     if not user and teams_sites(_AGENTS[agent], checkout):
         _show(report(wiring), checkout, dry_run, _BY_THE_TEAM, _BY_THE_TEAM)

@@ -102,9 +102,10 @@ def is_in_use(store: str) -> bool:
     return _may_have_rows(os.path.join(store, DATABASE_FILE), "memories")
 
 
-def is_enforcing(repository: str) -> bool:
-    """Whether a rule is enforced there, be it the project's or a user-wide one. It needs no engine."""
-    own = (os.path.join(store, DATABASE_FILE) for store in _stores_of(repository, labels()))
+def is_enforcing(repository: str | None) -> bool:
+    """Whether a rule is enforced there, or with None anywhere. User-wide ones count. It needs no engine."""
+    stores = _stores() if repository is None else _stores_of(repository, labels())
+    own = (os.path.join(store, DATABASE_FILE) for store in stores)
     databases = (*own, os.path.join(home(), USER_DATABASE_FILE))
     return any(_may_have_rows(database, "enforcements") for database in databases)
 

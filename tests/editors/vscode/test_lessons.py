@@ -155,7 +155,7 @@ def test_a_rule_is_given_and_enforced_from_the_palette_and_underlines_a_file_of_
     window.page.keyboard.press("Escape")
     expect(window.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 2, Col 5")
     window.page.keyboard.press("Control+.")
-    expect(window.page.locator(".action-widget")).to_contain_text("Allow this case")
+    expect(window.page.locator(".action-widget").first).to_contain_text("Allow this case")
     window.page.keyboard.press("ArrowDown")
     window.page.keyboard.press("Enter")
     expect(window.page.locator(".squiggly-warning")).to_have_count(0)

@@ -85,6 +85,24 @@ def test_the_story_in_zed(project, zed):
     assert project.contents() == ["Count cents"]
 
 
+@pytest.mark.parametrize("name", ["notes.txt", "NOTICE"])
+def test_never_write_underlines_plain_text_in_zed(project, zed, name):
+    screen, lesson = zed.screen, project.ask("remember", "No placeholders", "--never-write", "Lorem")["id"]
+    project.write(name, "é 🙂 \n")
+    zed.start(project.root, project.root / name, cwd=project.root)
+    zed.answer("Never ask again", until=(project.machine.home / "zed" / "no-tasks").exists)
+
+    screen.press("End")
+    screen.type("Lorem")
+    screen.point_at("Lorem")
+    screen.wait_for("Breaks the lesson")
+    screen.photograph("never-write")
+    screen.press("Left", "ctrl+period")
+    screen.click("Allow this case")
+    screen.wait_for("Case allowed")
+    assert project.ask("history", lesson)[-1]["action"] == "allow"
+
+
 def test_each_windows_agent_in_zed_reaches_its_own_project(machine, zed):
     launched_from, first, second = (machine.project(name) for name in ("elsewhere", "first", "second"))
     second.write("only_here.py", "def unmistakable(): ...\n")
