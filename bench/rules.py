@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bench import plain_rules
 from bench.datasets import FOLDER
 from bench.delivery import Record, WiredAgent, prepare
-from bench.labelled_rules import labels_of
+from bench.labelled_rules import labels_of, report_proposals
 from pmb_lsp.domain.rule import FORMS, form_of, read_rule
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.watch import Watch
@@ -224,7 +224,7 @@ def main() -> None:
         print(f"There is no {path}, so rules are not measured. Name it, or its folder in BENCH_DATA.")
         return
     projects = json.loads(gzip.decompress(path.read_bytes()))
-    reports = {"refusals": report_refusals, "matcher": report_matcher}
+    reports = {"refusals": report_refusals, "matcher": report_matcher, "proposals": report_proposals}
     for part in options.part or PARTS:
         reports[part](projects, show=options.show)
 
