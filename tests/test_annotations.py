@@ -119,7 +119,7 @@ def test_a_rule_on_a_persons_lesson_waits_in_review(project, agent):
             [f"agent:test-agent proposes the rule {pattern} on {FILE}"],
             {},
         )
-        return entry["actions"]
+        return entry["actions"][::2]
 
     _, decline = propose("int($X)")
     assert "has left review" in editor.command(decline["command"], **decline["argument"])["done"]

@@ -18,7 +18,6 @@ from pmb_lsp.domain.evidence import (
 )
 from pmb_lsp.evidence.descriptions import explanation, summary
 from pmb_lsp.evidence.findings import findings_of
-from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.evidence.record import Evidence, Trial
 from pmb_lsp.evidence.statistics import Tally, direction, randomised_direction, wilson_direction
 from pmb_lsp.evidence.totals import Totals
@@ -148,26 +147,3 @@ def test_marks_are_trusted_in_order():
     marks = [Mark("followed", source) for source in ("person", "rule", "agent", "inference")]
 
     assert [deciding_mark(marks[first:][::-1]) for first in range(4)] == marks
-
-
-@pytest.mark.parametrize(
-    ("lesson", "added", "commands", "inferred"),
-    [
-        ("Use `httpx` instead of `requests`.", ["import httpx"], [], "followed"),
-        ("Use `httpx` instead of `requests`.", ["import requests"], [], "ignored"),
-        ("Use `httpx` instead of `requests`.", ["import httpx, requests"], [], None),
-        ("Use `httpx` instead of `requests`.", ["x = 1  # httpx", "y = 'requests'"], [], None),
-        ("Use `Decimal` for money, never `float`", ["seconds = float(x)"], [], None),
-        ("Never use float for money", ["money = float(x)  # never use float for money"], [], None),
-        ("Never use `Decimal` instead of `int`", ["Decimal(1)"], [], None),
-        ("Use `pnpm`, not `npm`", [], ["cd web && npm install"], "ignored"),
-        ("Use `pnpm`, not `npm`", [], ["pnpm install"], "followed"),
-        ("Always run `make lint`.", [], ["make lint"], "followed"),
-        ("Always run `make lint`.", [], ["echo 'x; make lint'"], None),
-        ("Run `make lint` before you commit", [], ["make lint"], None),
-        ("Never run `git push --force`: it loses work", [], ["git push --force origin"], "ignored"),
-        ("Never run `git push --force`", [], ["git push --force-with-lease"], None),
-    ],
-)
-def test_inference_needs_more_than_shared_words(lesson, added, commands, inferred):
-    assert infer_follow(lesson, added, commands, anchored=False) == inferred

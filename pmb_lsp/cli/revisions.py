@@ -200,13 +200,14 @@ def pin(memory_id: str, off: bool, workspace: Path) -> None:
 
 @command()
 @id_argument
-def accept(memory_id: str, workspace: Path) -> None:
-    """Accept an agent's proposal, or the project's shared settings. `confirm` declines either.
+@click.option("--enforce", is_flag=True, help="Enforce the rule too, on this machine.")
+def accept(memory_id: str, enforce: bool, workspace: Path) -> None:
+    """Accept an agent's proposal, a suggested rule or the shared settings. `confirm` declines any of them.
 
     Example:
       pmb-lsp accept ID
     """
-    report_change(engine_api(workspace).corrections.accept(memory_id=memory_id))
+    report_change(engine_api(workspace).corrections.accept(memory_id=memory_id, enforce=enforce or None))
 
 
 @command()

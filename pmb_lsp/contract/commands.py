@@ -95,7 +95,7 @@ HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.confirm": lambda api, argument: api.corrections.confirm(**argument.seen),
     "pmb.origin": lambda api, argument: api.transcripts.origin(memory_id=argument.id),
     "pmb.accept": lambda api, argument: api.corrections.accept(
-        memory_id=argument.id, proposal=argument.get("proposal", str)
+        memory_id=argument.id, proposal=argument.get("proposal", str), enforce=argument.get("enforce", bool)
     ),
     "pmb.history": lambda api, argument: history_page(api.browsing.history(memory_id=argument.id)),
     "pmb.move": lambda api, argument: api.corrections.move(

@@ -16,12 +16,14 @@ from pmb_lsp.engine.agent.delivery import best_lessons, by_standing
 from pmb_lsp.engine.agent.rationing import ration
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.state.context import Call, Context
-from pmb_lsp.evidence.inference import infer_follow
 from pmb_lsp.outcomes.journal import listed
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.recall.words import terms
+from pmb_lsp.rules.command_lines import CommandLine
+from pmb_lsp.rules.inference import is_broken_by
 from pmb_lsp.triggers.commands import Start, programs_related_to
 
 _PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
@@ -81,11 +83,12 @@ def calls_of_command(request: Request, context: Context, command: str, line: Seq
     related = _by_command(request, lambda start: start.words[0] in names)
     ran = [each for each in related if any(map(each[0].begins, programs))]
     coming = [each for each in related if any(map(each[0].follows, programs))]
+    parsed = CommandLine(command, request.root, request.root)
     broken = (
         Call(lesson, "broken", f"`{start.text}` breaks it", "your command breaks it")
         for start, lessons in ran
         for lesson in lessons
-        if infer_follow(lesson.content, [], [command], anchored=False) == "ignored"
+        if (suggestion := waiting_suggestion(request.engine, lesson)) and is_broken_by(suggestion, parsed)
     )
     with request.engine.locked():
         retold = set(context.retold)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.code.changes import Change
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.views import Done
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -14,8 +16,10 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.chances import is_about_lines, outcome_of, record_chances
 from pmb_lsp.engine.evidence.rule_scope import lines_of
 from pmb_lsp.engine.memories.changes import change_evidence
+from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.memories.summaries import summarise
-from pmb_lsp.evidence.inference import infer_follow
+from pmb_lsp.rules.command_lines import CommandLine
+from pmb_lsp.rules.inference import infer_follow
 from pmb_lsp.rules.lines import Breach, applies_to, breaches_in, is_allowed, violations
 
 
@@ -66,7 +70,6 @@ def infer_marks(
 ) -> Iterator[Mark]:
     """`changes` is None where it is not known what the turn wrote."""
     scopes = [(each, lines_of(request, lesson, each.after)) for each in changes or ()]
-    touched = [(each, lines) for each, lines in scopes if each.touches(lines)]
     if is_about_lines(lesson) and changes:
         rule, checked = lesson.details["rule"], _checked(request, lesson, changes)
         # Code that already broke the rule, and still does, says nothing either way.
@@ -79,9 +82,7 @@ def infer_marks(
             yield Mark("ignored", "rule", turn_id)
         elif checked and not left:
             yield Mark("followed", "rule", turn_id)
-    code = ((each, lines) for each, lines in touched if each.after.language)
-    added = [each.after.lines[line] for each, lines in code for line in each.written(lines)]
-    if inferred := infer_follow(lesson.content, added, commands, anchored=_is_narrowed(lesson)):
+    if inferred := _inferred(request, lesson, changes or [], commands):
         yield Mark(inferred, "inference", turn_id)
     elif _is_narrowed(lesson) and changes and not any(lines for _, lines in scopes):
         yield Mark("not_applicable", "inference", turn_id)
@@ -129,6 +130,20 @@ def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
     if not lesson.is_lesson:
         raise InvalidInputError(f"{lesson.id} is a {lesson.kind}; only a lesson can be {purpose}")
     return lesson
+
+
+def _inferred(
+    request: Request, lesson: Memory, changes: Sequence[Change], commands: Sequence[str]
+) -> Follow | None:
+    if (suggestion := waiting_suggestion(request.engine, lesson)) is None:
+        return None
+
+    def scope(source: Source) -> range:
+        is_left_out = suggestion.files and not matching(suggestion.files, [source.path])
+        return range(0) if is_left_out else lines_of(request, lesson, source)
+
+    lines = [CommandLine(each, request.root, request.root) for each in commands]
+    return infer_follow(lesson, suggestion, changes, lines, scope)
 
 
 def _checked(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[tuple[Change, range]]:

@@ -31,6 +31,7 @@ from pmb_lsp.engine.memories.enforcement import require_enforceable, require_per
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
 from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
 from pmb_lsp.engine.memories.steps import Step
+from pmb_lsp.engine.memories.suggested_rules import DECLINED, waiting_suggestion
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.state.engine import Engine
@@ -120,7 +121,8 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
         details = without_branch(now.details) if has_lost_its_branch else now.details
         return changes | {"details": without_proposed_rule(details)}
 
-    return _revise(request, memory_id, "confirm", confirmed, "still true", revision)
+    reason = DECLINED if waiting_suggestion(request.engine, memory) else "still true"
+    return _revise(request, memory_id, "confirm", confirmed, reason, revision)
 
 
 def allow(request: Request, memory_id: str, path: str, line: int) -> Changed:

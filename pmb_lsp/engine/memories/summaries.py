@@ -11,6 +11,7 @@ from pmb_lsp.domain.rule import Rule, has_files, named_rule, placed_rule, rule_t
 from pmb_lsp.domain.triggers import MAX_TRIGGERS, absent_from, triggers_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.rule_examples import RuleExamples
+from pmb_lsp.engine.memories.suggested_rules import DECLINED, open_suggestion
 from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
@@ -66,6 +67,9 @@ def new_lesson_view(lesson: Memory, given: str, *, is_enforced: bool) -> Changed
     sentences = [f"Remembered, {_place(lesson)}: {quoted(lesson.content)}.", *_on_secrets(given)]
     if is_enforced:
         sentences.append(f"On this machine, {what_enforcing_does(lesson.details['rule'])}.")
+    if found := open_suggestion(lesson):
+        rule = placed_rule(found.rule, found.files or lesson.chosen_anchor)
+        sentences.append(f"Its words suggest {rule}, which you can accept in review.")
     undo = Action(label="Undo", command="pmb.forget", argument={"id": lesson.id, "revision": lesson.revision})
     return {**memory_view(lesson), "also": None, "done": " ".join(sentences), "undo": undo}
 
@@ -186,11 +190,7 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
 
 
 def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
-    proposed, earlier = after.details.get("proposed_rule"), before.details.get("proposed_rule")
-    if proposed and proposed != earlier:
-        yield f"As a proposal, {named_rule(proposed['rule'])} waits for a person in review."
-    elif earlier and not proposed and earlier["rule"] != after.details.get("rule"):
-        yield f"The rule that {earlier['author']} proposed has left review."
+    yield from _on_offered_rule(before, after)
     if after.state == "merged" != before.state and (
         into := engine.catalog.find(after.details["merged_into"])
     ):
@@ -222,6 +222,16 @@ def _on_pause(engine: Engine, change: ChangeRecord) -> Iterator[str]:
     obstacle = obstacle_to_trial(own[-1][1], is_enforced=bool(enforced[1]))
     if bool(obstacle) != bool(earlier):
         yield f"Its trial is paused, as {obstacle}." if obstacle else "Its trial goes on."
+
+
+def _on_offered_rule(before: Memory, after: Memory) -> Iterator[str]:
+    proposed, earlier = after.details.get("proposed_rule"), before.details.get("proposed_rule")
+    if proposed and proposed != earlier:
+        yield f"As a proposal, {named_rule(proposed['rule'])} waits for a person in review."
+    elif earlier and not proposed and earlier["rule"] != after.details.get("rule"):
+        yield f"The rule that {earlier['author']} proposed has left review."
+    elif after.reason == DECLINED:
+        yield "Review no longer suggests a rule for these words."
 
 
 def _on_enforcement(change: ChangeRecord) -> Iterator[str]:

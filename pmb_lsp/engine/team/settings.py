@@ -61,8 +61,12 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     }
 
 
-def accept(request: Request, memory_id: str, proposal: str | None = None) -> Changed:
+def accept(
+    request: Request, memory_id: str, proposal: str | None = None, enforce: bool | None = None
+) -> Changed:
     request.require_person("accept the project's settings")
+    if enforce:
+        raise InvalidInputError("only a lesson's rule can be enforced, and these are the project's settings")
     shared = _as_shown(request, memory_id)
     done = f"Accepted the settings in {FILE}."
     if set(_entries(shared.file.version, PATTERNS)) - set(request.engine.settings.secrets_patterns):

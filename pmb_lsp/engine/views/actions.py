@@ -6,7 +6,9 @@ from pmb_lsp.contract.sentences import named, quoted
 from pmb_lsp.contract.views import Action, ListedMemory, Offer
 from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.text import printable
 from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.memories.proposals import offered_rule
 from pmb_lsp.engine.memories.relatives import active_subfacts, erased_with
 from pmb_lsp.engine.memories.undo import last_change
 from pmb_lsp.engine.shapes import action_on, memory_view
@@ -37,6 +39,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         (is_lesson, on("Mark followed", "pmb.markFollowed")),
         (is_lesson, on("Mark ignored", "pmb.markIgnored")),
         (is_live, on("Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned)),
+        *((True, action) for action in _accepting_a_rule(memory)),
         (is_lesson, on(rule_label, "pmb.edit", asks="rule")),
         (can_enforce, on("Enforce its rule", "pmb.edit", enforce=True)),
         (listed["enforced"], on("Stop enforcing its rule", "pmb.edit", enforce=False)),
@@ -74,6 +77,12 @@ def anchor_offer(request: Request, located: Located) -> Offer | None:
     message = f"its code is now {anchor.portable}, but {FOLDER}/{name} has the old anchor"
     action = action_on(located.memory, "Write the new anchor to its file", "pmb.edit", anchor=str(anchor))
     return {"message": message, "action": action}
+
+
+def _accepting_a_rule(lesson: Memory) -> list[Action]:
+    if (rule := offered_rule(lesson)) is None:
+        return []
+    return [action_on(lesson, printable(f"Accept {rule.words}"), "pmb.accept", proposal=rule.stamp)]
 
 
 def _erasure(memory: Memory, others: list[Memory], file: str | None) -> Action:

@@ -8,16 +8,14 @@ from pmb_lsp.code.anchors.globs import first_match
 from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
-from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, LESSON_KINDS, Memory
-from pmb_lsp.domain.rule import placed_rule
-from pmb_lsp.domain.text import count, headline, printable
+from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
+from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.branches.upkeep import follow_branches
 from pmb_lsp.engine.branches.work import abandoned_work, why_abandoned
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
-from pmb_lsp.engine.memories.proposals import proposed_rule
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import needs_a_file
@@ -29,6 +27,7 @@ from pmb_lsp.engine.views.dead_rules import DeadRules
 from pmb_lsp.engine.views.enforced_versions import outdated_enforcements
 from pmb_lsp.engine.views.lists import evidence_of
 from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
+from pmb_lsp.engine.views.rule_offers import rule_offers
 from pmb_lsp.engine.views.shared_changes import describe_change
 from pmb_lsp.evidence.descriptions import (
     FOLLOW_STATUSES,
@@ -68,14 +67,15 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             each.id: each for each in known if waiting[each.id].is_waiting(each, engine.history(each))
         }
         paired = {each.id: each for each in map(find, pairs) if each and each.state == "live"}
-        ruled = {each.id: each for each in request.catalog.select(LESSON_KINDS) if proposed_rule(each)}
+    offers = rule_offers(request)
+    ruled = {key: each.lesson for key, each in offers.items()}
     abandoned = {each.id: each for each in abandoned_work(request)}
     news = {each.lesson.id: each for each in unseen_changes(request)}
     extra = abandoned | proposed | ruled | paired | {key: each.lesson for key, each in news.items()}
     outdated = {lesson.id: (lesson, reason) for lesson, reason in outdated_enforcements(request)}
     extra |= {key: lesson for key, (lesson, _) in outdated.items()}
     memories, crowded_out = [*({each.id: each for each in live} | extra).values()], _crowded_out(request)
-    entries: list[tuple[int, ReviewEntry]] = []
+    entries: list[tuple[tuple[int, int], ReviewEntry]] = []
     for each in request.locate(memories, patience=PATIENTLY):
         memory, pair = each.memory, None
         concerns = {"enforced version": outdated[memory.id][1]} if memory.id in outdated else {}
@@ -90,11 +90,14 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             concerns |= dict(dead_rules.concerns(memory))
             concerns |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
             concerns = concerns | dict(_concerns(request, each)) or novelty(engine, memory)
+            if offer := offers.get(memory.id):
+                concerns[offer.concern] = offer.reason
             if pair := pairs.get(memory.id):
                 concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
             entry = review_entry(request, each, concerns, pair, waiting.get(memory.id))
-            entries.append((min(map([*CONCERNS].index, concerns)), entry))
+            broken = offers[memory.id].broken if memory.id in offers else 0
+            entries.append(((min(map([*CONCERNS].index, concerns)), -broken), entry))
     return waiting_settings(request) + [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
 
 
@@ -141,9 +144,6 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
     memory = located.memory
     if evidence := evidence_of(request, located):
         yield from _evidence_concerns(request.engine, memory, evidence)
-    if proposed := proposed_rule(memory):
-        rule = placed_rule(proposed["rule"], memory.chosen_anchor)
-        yield "proposed rule", printable(f"{proposed['author']} proposes {rule}")
     glob = memory.anchor if memory.scope == "project" and not memory.is_placed else None
     if fault := fault_in_file(request, memory):
         yield "faulty file", fault

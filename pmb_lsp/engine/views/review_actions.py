@@ -5,7 +5,7 @@ from functools import partial
 from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import Action, ReviewEntry
 from pmb_lsp.engine.checkout.request import Located, Request
-from pmb_lsp.engine.memories.proposals import proposed_rule, rule_stamp
+from pmb_lsp.engine.memories.proposals import offered_rule
 from pmb_lsp.engine.memories.undo import last_change
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.team.intake import FILE_ACTIONS
@@ -19,7 +19,7 @@ CONCERNS = {
     "hurts": ("reword", "stop", "forget"),
     "fewer passes": ("try", "reword", "forget"),
     "proposed": ("accept", "decline"),
-    "proposed rule": ("accept rule", "decline"),
+    "proposed rule": ("accept rule", "accept and enforce", "decline"),
     "changed file": ("seen", "take back", "reword", "forget"),
     "removed file": ("seen", "own"),
     "faulty file": (),
@@ -28,6 +28,7 @@ CONCERNS = {
     "revived": (),  # a pair brings its own
     "conflict": (),
     "abandoned": ("keep", "forget"),
+    "broken suggestion": ("accept rule", "accept and enforce", "decline"),
     "DEAD": ("enforce", "reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
     "waiting": ("anchor", "forget"),
@@ -36,6 +37,7 @@ CONCERNS = {
     "duplicate": (),
     "USEFUL": ("pin", "confirm"),
     "merged": ("confirm",),
+    "suggestion": ("accept rule", "accept and enforce", "decline"),
     "new": ("confirm", "reword", "forget"),
 }
 
@@ -73,7 +75,7 @@ def _actions(
     has_a_rule = located.memory.state == "live" and "rule" in located.memory.details
     can_enforce = has_a_rule and not request.is_enforced(located.memory.id)
     is_always = "always" in located.memory.details
-    rule, is_undoable = proposed_rule(located.memory), _is_undoable(request, located)
+    rule, is_undoable = offered_rule(located.memory), _is_undoable(request, located)
     return {
         "confirm": on("Still true", "pmb.confirm"),
         "keep": on("Keep it for the project", "pmb.confirm"),
@@ -94,7 +96,9 @@ def _actions(
         "stop enforcing": on("Stop enforcing", "pmb.edit", enforce=False),
         "pin": on("Pin", "pmb.pin", pinned=True),
         "accept": on("Accept the proposal", "pmb.accept", proposal=proposal.stamp) if proposal else None,
-        "accept rule": on("Accept the rule", "pmb.accept", proposal=rule_stamp(rule)) if rule else None,
+        "accept rule": rule and on("Accept the rule", "pmb.accept", proposal=rule.stamp),
+        "accept and enforce": rule
+        and on("Accept and enforce", "pmb.accept", proposal=rule.stamp, enforce=True),
         "decline": on("Keep it as it is", "pmb.confirm"),
         "write anchor": offer["action"] if offer else None,
         "forget": on("Forget", "pmb.forget"),

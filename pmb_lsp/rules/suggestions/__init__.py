@@ -39,7 +39,7 @@ def suggestion_for(lesson: Draft) -> Suggestion | None:
     anchor = lesson.chosen_anchor
     own_files = anchor.path if anchor and anchor.kind in ("file", "glob") else None
     for found in _suggestions(lesson.content, anchor is not None, own_files):
-        suggestion = Suggestion(found.rule.copy(), None if anchor else found.files)
+        suggestion = found._replace(rule=found.rule.copy(), files=None if anchor else found.files)
         try:
             return suggestion._replace(rule=with_suggestion(lesson, suggestion).details["rule"])
         except InvalidInputError:  # such as a pattern that is no code in its anchor's language

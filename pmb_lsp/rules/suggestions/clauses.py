@@ -76,6 +76,7 @@ class Clause:
     object: Phrase  # its head is a key of `_VERBS`, or empty for any other verb
     is_order: bool = False
     is_negative: bool = False
+    is_habit: bool = False  # it says "always"
     is_contrast: bool = False  # it goes on from the clause before, as in "use this, not that"
     subject: Phrase | None = None
     modifiers: list[Phrase] = field(default_factory=list)
@@ -150,6 +151,7 @@ def _order(head: re.Match[str], last: Clause) -> Clause:
     said = head["verb"] or head["denied"] or ""
     verb = next((name for name, pattern in _VERBS.items() if re.fullmatch(pattern, said)), "")
     order = Clause(last.sentence, Phrase(verb), is_order=True, is_negative=not head["verb"])
+    order.is_habit = "always" in head[0]
     if head["contrast"] or (not verb and (last.is_order or last.names)):
         order.is_contrast, order.object.head = True, verb or last.verb
         order.is_negative = not (last.is_negative and head[0].startswith(("instead of", "rather than")))

@@ -55,10 +55,16 @@ def rule_against_imports(names: list[str]) -> Rule | None:
     if not modules:
         return None
     module = modules[0] if len(modules) == 1 else f"({'|'.join(modules)})"
-    in_python = rf"import {module}($|[.,]| as )|from {module}(\.\S+)? import "
+    in_python = rf"import (\w+, *)*{module}($|[.,]| as )|from {module}(\.\S+)? import "
     quoted = rf"""((import|export|const|\}}).*[ (])?["']{module}(/.*)?["']\)?;?$"""
     is_python = all(re.fullmatch(r"[\w\\.]+", each) for each in modules)
     return Rule(never_write=rf"^\s*({in_python}|{quoted})" if is_python else rf"^\s*{quoted}")
+
+
+def plain_name(name: str) -> str | None:
+    """Without its arguments, if it is one word or a dotted one."""
+    found = re.fullmatch(r"([A-Za-z_]\w*(?:\.\w+)*)(?:\(.*\))?", name)
+    return found[1] if found else None
 
 
 def is_directive(name: str) -> bool:

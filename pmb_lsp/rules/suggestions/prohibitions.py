@@ -1,6 +1,8 @@
 """The rule for a clause that forbids a command, a piece of code, or editing some files."""
 
+import keyword
 import re
+import sys
 from collections.abc import Iterable
 
 from pmb_lsp.code.syntax.languages import language_of
@@ -46,9 +48,7 @@ _FLAGS_OF_COMMIT = ("--no-verify", "--amend", "--no-gpg-sign")
 
 
 def never_run(reading: Reading) -> Suggestion | None:
-    instead = next(
-        (start for each in reading.alternatives if is_command(each) and (start := start_of(each))), None
-    )
+    instead = _command_instead(reading)
     forbidden = start_of(_forbidden_command(reading.clause, has_alternative=instead is not None) or "")
     if forbidden is None:
         return None
@@ -73,8 +73,10 @@ def never_write(reading: Reading) -> Suggestion | None:
         if place is None and not _leaves_no_other_use(phrase, names[0], reading):
             return None
         files += place or []
-    rule = _rule_against(names, reading)
-    return rule and _limited(rule, one_glob(files or _labelled_files(reading)))
+    if (rule := _rule_against(names, reading)) is None:
+        return None
+    replacement = next(filter(None, map(code.plain_name, reading.alternatives)), None)
+    return _limited(Suggestion(rule, one_glob(files or _labelled_files(reading)), replacement))
 
 
 def never_edit(reading: Reading) -> Suggestion | None:
@@ -95,6 +97,15 @@ def never_edit(reading: Reading) -> Suggestion | None:
     if not paths and not narrows(parts):
         globs = _files_spoken_of(reading)
     return Suggestion(Rule(never_edit=glob)) if (glob := one_glob(globs)) else None
+
+
+def _command_instead(reading: Reading) -> str | None:
+    """What is set against a command is one too, as in "use `fd`, not `find`"."""
+    is_opposed = reading.clause.is_contrast and any(map(is_command, reading.clause.names))
+    for name in reading.alternatives:
+        if is_command(name) or (is_opposed and may_be_run(name) and not code.rule_against_code(name)):
+            return start_of(name)
+    return None
 
 
 def _forbidden_command(clause: Clause, *, has_alternative: bool) -> str | None:
@@ -151,27 +162,32 @@ def _rule_against(names: list[str], reading: Reading) -> Rule | None:
         return code.rule_against_imports(names) or code.rule_against_code(name)
     if is_command(name) or (is_path(name) and "/" not in name):
         return None
-    # Any other plain word is taken for a library only beside code.
-    others = (each for other in (*reading.earlier, *reading.later) for each in other.names)
-    is_a_library = clause.verb == "use" and (
-        re.search(r"\w:\w|^@", name) or any(map(_is_an_interface, others))
-    )
-    return code.rule_against_code(name) or (code.rule_against_imports(names) if is_a_library else None)
+    if rule := code.rule_against_code(name):
+        return rule
+    # A plain word may be anything, such as a branch. What it is set against tells.
+    others = [each for other in (*reading.earlier, *reading.later) for each in other.names]
+    opposite = next(iter(reading.alternatives), "") if clause.is_contrast else ""
+    is_like_a_module = re.search(r"\w:\w|^@", name) or (opposite and name in sys.stdlib_module_names)
+    if clause.verb == "use" and (is_like_a_module or any(map(_is_an_interface, others))):
+        return code.rule_against_imports(names)
+    is_a_function = clause.verb == "call" or code.rule_against_code(opposite)
+    return code.rule_against_code(f"{name}()") if is_a_function and not keyword.iskeyword(name) else None
 
 
 def _is_an_interface(name: str) -> bool:
-    return not is_path(name) and (
-        code.is_qualified(name) or bool(re.fullmatch(r"\w+:\w+|[A-Z][a-z]+[A-Z]\w+", name))
+    """Such as `Bun.sql`, `bun:sqlite` or `WebSocket`."""
+    return not is_path(name) and bool(
+        code.is_qualified(name) or re.fullmatch(r"\w+:\w+|(?:[A-Z][a-z]+){2,}", name)
     )
 
 
-def _limited(rule: Rule, files: str | None) -> Suggestion:
+def _limited(suggestion: Suggestion) -> Suggestion:
     """A pattern needs no anchor to keep to one language."""
-    suffix = re.fullmatch(r"\*\.\{?(\w+)(?:,\w+\})?", files or "")
+    rule, suffix = suggestion.rule, re.fullmatch(r"\*\.\{?(\w+)(?:,\w+\})?", suggestion.files or "")
     language = language_of(f"x.{suffix[1]}") if suffix and "pattern" in rule else None
     if language is None:
-        return Suggestion(rule, files)
-    return Suggestion(Rule(pattern=rule["pattern"], language=language.name))
+        return suggestion
+    return suggestion._replace(rule=Rule(pattern=rule["pattern"], language=language.name), files=None)
 
 
 def _labelled_files(reading: Reading) -> list[str]:

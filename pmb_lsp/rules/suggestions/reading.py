@@ -10,6 +10,7 @@ from pmb_lsp.rules.suggestions.clauses import CHANGES, Clause, Phrase
 class Suggestion(NamedTuple):
     rule: Rule
     files: str | None = None  # the glob to anchor the lesson to, without which the rule would be wrong
+    replacement: str | None = None  # the name to write in place of the code that it forbids
 
 
 class Reading(NamedTuple):

@@ -16,11 +16,8 @@ def run(reading: Reading) -> Suggestion | None:
     commands, files = _commands(reading), _changed_files(reading)
     deadlines = [command_after(each) for each in reading.times if each.head == "before"]
     is_after_a_change = any(each.head in CHANGES for each in reading.times)
-    if (
-        not commands
-        or files is None
-        or not (is_after_a_change or any(each is not None for each in deadlines))
-    ):
+    is_due = is_after_a_change or any(each is not None for each in deadlines) or _is_always_due(reading)
+    if not commands or files is None or not is_due:
         return None
     rule = Rule(run=next(filter(_is_a_check, commands), commands[0]))
     if before := next(filter(None, deadlines), None):
@@ -36,6 +33,15 @@ def also_change(reading: Reading) -> Suggestion | None:
     if not is_path(target) or files is None or not is_due or glob_of(target) in files:
         return None
     return Suggestion(Rule(also_change=glob_of(target)), one_glob(files))
+
+
+def _is_always_due(reading: Reading) -> bool:
+    """A bare "always run `make lint`" can only mean after a change."""
+    clause = reading.clause
+    is_bare = not (
+        reading.modifiers or clause.object.words or any(each.is_negative for each in reading.later)
+    )
+    return clause.is_habit and clause.verb == "run" and is_bare
 
 
 def _commands(reading: Reading) -> list[str]:
