@@ -38,6 +38,12 @@ STANDING = "Ask before you add a dependency"
 # They share no word.
 PARAPHRASED = "Passwords must be hashed with bcrypt before they are saved"
 PARAPHRASE = "Добавь хеширование паролей пользователей перед сохранением в базу данных"
+ENFORCED = {
+    "Install packages with uv": ("--never-run", "pip"),
+    "The schema is generated": ("--never-edit", "gen/**"),
+    "Lint before each commit": ("--run", "make lint", "--before", "git commit"),
+    "Leave no debugger behind": ("--never-write", r"breakpoint\("),
+}
 _YOUNG_SECONDS = 11  # until then, an engine lets a prompt take longer
 
 
@@ -62,6 +68,9 @@ class Hooks:
     def tool(self, name: str, **arguments: str) -> str:
         call = {"tool_name": name, "tool_input": arguments, "tool_use_id": _new_id()}
         return self.send("PostToolUse", tool_response={"stdout": "2 passed in 0.01s"}, **call)
+
+    def attempt(self, name: str, **arguments: str) -> str:
+        return self.send("PreToolUse", tool_name=name, tool_input=arguments, tool_use_id=_new_id())
 
     def is_served(self) -> bool:
         """A new conversation and new words each time, so that nothing is skipped or comes from a cache."""
@@ -105,8 +114,10 @@ def stop_engine(project: Project) -> None:
 
 
 def measure_cost(project: Project, lessons: int) -> None:
-    texts = itertools.islice(sentences(seed=1), lessons - 1)
+    texts = itertools.islice(sentences(seed=1), lessons - 1 - len(ENFORCED))
     fill(project, [{"type": "lesson", "content": text} for text in texts])
+    for text, flags in ENFORCED.items():
+        project.ask("remember", text, *flags, "--enforce")
     python = plain_python(project.machine.folder / "plain")
     launcher = launcher_path(project.machine.home)
     launcher.write_text(launcher.read_text().replace(sys.executable, str(python)))
@@ -118,11 +129,16 @@ def measure_cost(project: Project, lessons: int) -> None:
         assert hooks.is_served()
 
     quiet: dict[str, Callable[[], str]] = {
+        "Before a command": lambda: hooks.attempt("Bash", command="cd ledgerly && ls -l"),
+        "Before an edit": lambda: hooks.attempt(
+            "Edit", file_path="README.md", old_string="L", new_string="l"
+        ),
         "After a read": lambda: hooks.tool("Read", file_path="README.md"),
         "After a command": lambda: hooks.tool("Bash", command="ls -l"),
         "After a test run": lambda: hooks.tool("Bash", command="pytest -q"),
         "After an edit": lambda: hooks.tool("Edit", file_path="README.md"),
     }
+    assert "deny" in hooks.attempt("Bash", command="pip install rich")
     prompts: dict[str, Callable[[], object]] = {
         "Prompt that is given a lesson": served,
         "Further prompt of one conversation": lambda: hooks.prompt(next(others)),

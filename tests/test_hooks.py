@@ -124,6 +124,10 @@ def test_while_the_engine_is_up_a_hook_imports_nothing_slow(project, machine):
     _, allowed = run("import os, __future__, _json, _socket, zlib")
     main = "from pmb_lsp.__main__ import main; main()"
     runs = [run(main, "hook", "claude-code", payload=each) for each in (prompt(), read, ran("ls", "a.py"))]
+    attempts = [{"command": "cd api && ls"}, {"file_path": "a.py", "old_string": "a", "new_string": "b"}]
+    for name, arguments in zip(("Bash", "Edit"), attempts, strict=True):
+        attempt = event("PreToolUse", tool_name=name, tool_input=arguments)
+        runs.append(run(main, "hook", "claude-code", payload=attempt))
     runs += [run(main, "hook", agent, payload=event("Notification")) for agent in hooked_agents()]
 
     assert LESSON in runs[0][0]

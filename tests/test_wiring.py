@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from pmb_lsp.agents import all_agents
+from pmb_lsp.agents.wiring.enforcement import NO_AGENT, describe_holds, holds, is_reported
 from pmb_lsp.agents.wiring.parts import ATTEMPTS, FAILING_OPEN
 from pmb_lsp.agents.wiring.setup import connect, disconnect
 from pmb_lsp.agents.wiring.text_file import TextFile
@@ -24,6 +25,7 @@ LACKING = {
     "gemini": f"{ATTEMPTS}, {FAILING_OPEN}",
     "opencode": f"message.removed, {ATTEMPTS}",
 }
+NEVER_RUN, AT_STOP = {"never_run": "pip"}, {"run": "make lint"}
 THEIRS = {
     ".json": '{\n\t// mine\n\t"theme": "dark", /* é */\n\t"mcpServers": { }\n}',
     ".toml": '# mine é\nmodel = "m"',
@@ -489,3 +491,92 @@ def test_disconnect_removes_nothing_while_git_will_not_say_what_it_tracks(projec
         disconnect(AGENTS["claude-code"], checkout)
 
     assert snapshot(project.root) == before
+
+
+def standings(checkout, rule):
+    return [(hold.agent.name, hold.standing) for hold in holds(checkout, rule)]
+
+
+def trust(project, user, *hooks):
+    keys = (f"{project.root}/.codex/hooks.json:{each}" for each in hooks)
+    project.write(
+        user / ".codex/config.toml", "".join(f'hooks.state."{k}".trusted_hash = "0"\n' for k in keys)
+    )
+
+
+def test_which_agents_a_rule_can_stop(project, user, checkout):
+    assert describe_holds(checkout, NEVER_RUN) == NO_AGENT
+    for agent in AGENTS.values():
+        connect(agent, checkout)
+    trust(project, user, "pre_tool_use:0:0", "pre_tool_use:1:0", "stop:0:0")
+
+    assert describe_holds(checkout, NEVER_RUN).startswith(
+        "It can stop Claude Code, Codex, Gemini CLI, opencode, Cursor, VS Code, Windsurf and Kiro. "
+        "Zed has no hooks, so it cannot be stopped."
+    )
+    assert [name for name, standing in standings(checkout, AT_STOP) if standing == "not_sent_back"] == [
+        "opencode",
+        "windsurf",
+        "kiro",
+    ]
+    assert "Windsurf's Cascade cannot be sent back" in describe_holds(checkout, AT_STOP)
+
+
+def test_the_releases_wiring_sends_back_but_refuses_only_once_it_is_updated(project, user, checkout):
+    wire_as_released(project)
+    trust(project, user, "pre_tool_use:0:0", "stop:0:0")
+    assert {standing for _, standing in standings(checkout, NEVER_RUN)} == {"outdated"}
+    assert [each for _, each in standings(checkout, AT_STOP)] == [*["stopped"] * 3, "not_sent_back"]
+
+    update(outdated_wiring(checkout))
+
+    assert [each for _, each in standings(checkout, NEVER_RUN)] == ["stopped", "untrusted", *["stopped"] * 2]
+    assert [connect(AGENTS[name], checkout, dry_run=True)["files"] for name in ("codex", "gemini")] == [
+        [],
+        [],
+    ]
+
+
+def test_a_rule_is_reported_while_some_agents_hooks_send_its_events(project, checkout):
+    file = project.root / ".claude/settings.local.json"
+    connect(AGENTS["zed"], checkout)
+    assert not is_reported(checkout, NEVER_RUN)
+    connect(AGENTS["claude-code"], checkout)
+    settings = json.loads(file.read_text())
+
+    del settings["hooks"]["Stop"]
+    file.write_text(json.dumps(settings))
+    assert (is_reported(checkout, NEVER_RUN), is_reported(checkout, AT_STOP)) == (True, False)
+
+    for text in (json.dumps(settings | {"disableAllHooks": True}), f"// mine\n{json.dumps(settings)}"):
+        file.write_text(text)
+        assert not is_reported(checkout, NEVER_RUN)
+        assert standings(checkout, NEVER_RUN)[0] == ("claude-code", "switched_off")
+
+
+@pytest.mark.parametrize("name", ["claude-code", "gemini", "cursor"])
+def test_an_agent_is_stopped_by_the_users_own_hooks_until_they_are_gone(checkout, name):
+    connect(AGENTS[name], checkout, user=True)
+    assert standings(checkout, NEVER_RUN) == [(name, "stopped")]
+    disconnect(AGENTS[name], checkout, user=True)
+    assert standings(checkout, NEVER_RUN) == []
+
+
+def test_doctor_and_the_hover_name_the_agents_that_cannot_be_stopped(project, checkout):
+    for name in ("claude-code", "opencode"):
+        connect(AGENTS[name], checkout)
+    rule = ("--at", "ledgerly/money.py", "--run", "make lint")
+    lesson = project.ask("remember", "Keep the linter green", *rule)["id"]
+    obstacle = "opencode cannot be sent back at the end of a turn."
+    assert obstacle not in project.printed("show", lesson)
+
+    project.ask("edit", lesson, "--enforce")
+
+    assert findings(project, "enforcement") == [
+        ("ok", "1 enforced rule can stop Claude Code"),
+        ("warning", obstacle),
+    ]
+    assert f"It can stop Claude Code. {obstacle}" in project.printed("show", lesson)
+    editor = project.editor(options={"firstStart": False})
+    editor.open("ledgerly/money.py")
+    assert obstacle in editor.hover("ledgerly/money.py", 0, 0)

@@ -214,7 +214,11 @@ class Codex(Agent):
         places = (place for each, place, _ in Hooks.of(self).commands(site.text) if each == event)
         keys = (f"{path}:{name}:{place[0]}:{place[-1]}" for place in places)
         settings = Layers(user_path(_HOME) / "config.toml")
-        return not all(any(settings.each("hooks", "state", key, "trusted_hash")) for key in keys)
+        return any(
+            not any(settings.each("hooks", "state", key, "trusted_hash"))
+            or settings.set_to(False, "hooks", "state", key, "enabled")
+            for key in keys
+        )
 
     def obstacle(self, checkout: Checkout) -> str | None:
         """Codex skips a hook until the user's settings name the hook's file as trusted."""

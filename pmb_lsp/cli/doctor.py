@@ -90,8 +90,8 @@ def _examine(workspace: Path) -> Iterator[Finding]:
     except (PmbError, OSError) as error:
         yield Finding(check=check, level="error", detail=str(error))
     else:
-        yield from check_wiring(checkout, workspace.resolve())
-        yield from check_enforcement(checkout, enforced)
+        yield from (wiring := list(check_wiring(checkout, workspace.resolve())))
+        yield from check_enforcement(checkout, enforced, wiring)
         if model and (table := VectorTable(store.vectors, model.key)).exists:
             yield _vectors_finding(table, admin.reindex)
         yield _model_finding(model, status)

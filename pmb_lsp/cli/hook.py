@@ -20,7 +20,8 @@ def hook(agent: str, workspace: Path | None) -> None:
     """Take one lifecycle event from an agent, on stdin.
 
     The event and the reply are in that agent's own format. Agents run this once `connect` has wired them.
-    It exits with 0 whatever happens: within a second, or a few while the engine starts.
+    It ends within a second, or a few while the engine starts. It exits with 0 whatever happens,
+    unless an enforced rule refuses a call of Kiro or Cascade, which hear that only as exit code 2.
 
     \b
     Example:

@@ -70,12 +70,15 @@ def check_wiring(checkout: Checkout, folder: Path) -> Iterator[Finding]:
             yield Finding(check=agent.name, level=level, detail=detail)
 
 
-def check_enforcement(checkout: Checkout, rules: Sequence[Rule]) -> Iterator[Finding]:
-    """Of the rules that are enforced."""
+def check_enforcement(
+    checkout: Checkout, rules: Sequence[Rule], wiring: Sequence[Finding]
+) -> Iterator[Finding]:
+    """Of the rules that are enforced. No agent is said to be stopped whose wiring was found broken."""
     by_form = {frozenset(rule): rule for rule in rules}  # only its keys decide what a rule needs of an agent
     found = [hold for rule in by_form.values() for hold in holds(checkout, rule)]
-    hindered = {hold.agent for hold in found if hold.obstacle}
-    if stopped := [*dict.fromkeys(hold.agent for hold in found if hold.agent not in hindered)]:
+    hindered = {hold.agent.name for hold in found if hold.obstacle}
+    hindered |= {each["check"] for each in wiring if each["level"] == "error"}
+    if stopped := [*dict.fromkeys(hold.agent for hold in found if hold.agent.name not in hindered)]:
         detail = f"{count(len(rules), 'enforced rule')} can stop {titles(stopped)}"
         yield Finding(check="enforcement", level="ok", detail=detail)
     obstacles = [hold.obstacle for hold in found] if found or not rules else [NO_AGENT]

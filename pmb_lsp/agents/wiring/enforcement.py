@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.events import EventKind
+from pmb_lsp.agents.wiring.cautions import unreadable
 from pmb_lsp.agents.wiring.parts import ATTEMPTS
 from pmb_lsp.agents.wiring.setup import listed
 from pmb_lsp.agents.wiring.sites import Site, sites_where, wired_checkout
@@ -36,8 +37,8 @@ class Hold(NamedTuple):
             "not_refused": f"{title} has no hooks, so it cannot be stopped.",
             "not_sent_back": f"{self.agent.not_sent_back or title} cannot be sent back at the end of a turn.",
             "outdated": f"{title} cannot be stopped until `{connect}` has updated its hooks.",
-            "switched_off": f"{title} cannot be stopped while its settings turn the hooks off.",
-            "untrusted": f"{title} cannot be stopped until you trust its hooks in /hooks.",
+            "switched_off": f"{title} cannot be stopped while its settings keep the hooks from running.",
+            "untrusted": f"{title} cannot be stopped until our hooks are trusted and on in /hooks.",
         }.get(self.standing)
 
 
@@ -126,4 +127,5 @@ def _kinds(agent: Agent, lacks: Iterable[str]) -> set[EventKind]:
 
 def _is_switched_off(agent: Agent, checkout: Checkout, sites: list[Site]) -> bool:
     switches = takewhile(lambda each: each[0] == "hooks", agent.switches(checkout, sites))
-    return any(any(settings) for _, settings in switches)
+    is_ignored = all(unreadable(agent, site) for site in sites)
+    return is_ignored or any(any(settings) for _, settings in switches)
