@@ -155,8 +155,9 @@ def test_review_offers_to_pin_a_useful_lesson(project):
     pin = entry["actions"][0]
     project.editor().command(pin["command"], **pin["argument"])
 
-    assert entry["reasons"] == ["mostly followed: 2 of 2 times. Pin it?"]
-    assert (project.ask("list")[0]["pinned"], project.ask("review")) == (True, [])
+    followed, suggested = entry["reasons"]
+    assert (followed, project.ask("list")[0]["pinned"]) == ("mostly followed: 2 of 2 times. Pin it?", True)
+    assert [each["reasons"] for each in project.ask("review")] == [[suggested]]
 
 
 @pytest.mark.usefixtures("lesson")

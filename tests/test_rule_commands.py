@@ -135,6 +135,7 @@ def test_what_only_mentions_a_command_does_not_run_it(line):
         ("pytest --tb=long", ["pytest --tb long"], ["pytest --tb=short"]),
         ("make deploy", ["make -j4 build deploy"], ["make -C deploy", "make -n deploy", "make deploy-docs"]),
         ("npm install", ["npm i a", "npm --prefix web install"], ["npm run install", "npm -s run install"]),
+        ("npm run", ["npm run build", "npm -s run install"], ["npm install", "pnpm run build"]),
         ("npm test", ["npm run -s test", "npm -w web run test"], ["npm run test:unit", "npm i -D test"]),
         ("bun run lint", ["bun lint"], ["bun run lint:fix"]),
         ("bun test", ["bun test src"], ["bun run test"]),

@@ -47,6 +47,7 @@ class Arguments(NamedTuple):
     operands: list[Operand]
     flags: frozenset[str]  # `--target=x` is that, and `--target`
     own_options: list[str]  # as `name=value`, those before its subcommand
+    says_run: bool  # before a script, where `operands` leave it out
 
 
 def read_arguments(words: Sequence[str]) -> Arguments:
@@ -66,13 +67,14 @@ def read_arguments(words: Sequence[str]) -> Arguments:
             flags += found
             own_options += [] if operands else [each for each in found if "=" in each]
             last_flag = "" if "=" in found[-1] or command == "git" else found[-1]
+    says_run = program in _OWN_COMMANDS and [each.word for each in operands[:1]] == ["run"]
     if program in _OWN_COMMANDS and operands:
         operands = _usual_subcommand(program, operands)
     subcommand = operands[0].word if operands else ""
     long_names = _LONG_NAMES.get(program) or _LONG_NAMES.get(f"{program} {subcommand}", {})
     parts = (each.partition("=") for each in flags)
     usual = frozenset(long_names.get(name, name) + equals + value for name, equals, value in parts)
-    return Arguments(program, operands, usual, own_options)
+    return Arguments(program, operands, usual, own_options, says_run)
 
 
 def _flags_in(word: str, program: str, valued: Sequence[str], rest: Iterator[str]) -> Iterator[str]:

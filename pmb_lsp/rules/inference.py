@@ -13,8 +13,11 @@ from pmb_lsp.domain.memory import Details, Draft
 from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.lines import breaches_in
+from pmb_lsp.rules.starts import breaks_or_keeps
 from pmb_lsp.rules.suggestions import Suggestion
 from pmb_lsp.rules.watch import Watch
+
+_LOOKING = frozenset({"list", "show", "status"})
 
 
 def infer_follow(
@@ -38,7 +41,8 @@ def infer_follow(
     # whose command may have come before the edit, or of `never_edit`.
     watch = Watch(rule, covered.__contains__, is_edited="run" in rule)
     found = watch.edit(each.after.path for each in changes) if "also_change" in rule else []
-    found += [*(each for line in commands for each in watch.command(line)), *watch.end_of_turn()]
+    acts = (line for line in commands if not _only_looks(rule, line))
+    found += [*(each for line in acts for each in watch.command(line)), *watch.end_of_turn()]
     if any(not each.is_kept for each in found):
         return None if "run" in rule else "ignored"
     return "followed" if found else None
@@ -46,4 +50,16 @@ def infer_follow(
 
 def is_broken_by(suggestion: Suggestion, line: CommandLine) -> bool:
     """Whatever came before the command."""
-    return not all(each.is_kept for each in Watch(suggestion.rule, lambda _: False).command(line))
+    found = (
+        [] if _only_looks(suggestion.rule, line) else Watch(suggestion.rule, lambda _: False).command(line)
+    )
+    return not all(each.is_kept for each in found)
+
+
+def _only_looks(rule: Rule, line: CommandLine) -> bool:
+    """Whoever wrote "never run `git stash`" hardly meant `git stash list`."""
+    if "never_run" not in rule:
+        return False
+    looking = _LOOKING - set(rule["never_run"].split())
+    breaches = [each.program for each in line.steps if breaks_or_keeps(rule, each.program)]
+    return bool(breaches) and all(looking.intersection(each.words[1:3]) for each in breaches)

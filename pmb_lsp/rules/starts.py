@@ -42,6 +42,8 @@ class Start:
         flags = given.flags | {f"{flag}={word}" for word, flag in given.operands if flag}
         if self.flags - flags:
             return False
+        if given.says_run and self.words[1:] == ("run",):
+            return True
         # A flag takes its value along, wherever it stands.
         pairs = zip(self.words[1:], self.follows, strict=True)
         wanted = [word for word, flag in pairs if f"{flag}={word}" not in flags]

@@ -97,7 +97,8 @@ def is_own_purpose(word: str) -> bool:
 def holds_everywhere(phrase: Phrase) -> bool:
     """Such as "in this project", or "to install packages"."""
     words = [each for each in phrase.words if each == "test" or not kind_of_file(each)]
-    if set(phrase.names) - {"python", "node", "git"}:
+    are_examples = phrase.head == "for" and phrase.words and all(map(is_command, phrase.names))
+    if set(phrase.names) - {"python", "node", "git"} and not are_examples:
         return False
     if phrase.head in ("for", "to", "when", "whenever"):
         return not narrows(each for each in words if not is_own_purpose(each))

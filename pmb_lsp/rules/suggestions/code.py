@@ -38,6 +38,8 @@ def rule_against_code(name: str) -> Rule | None:
         return construct
     if directive := _DIRECTIVE.fullmatch(name):
         return Rule(never_write=rf"^[^`]*(//|/\*|#) *{directive[1]}")
+    if name.endswith("*") and is_qualified(name[:-1]):  # no pattern matches part of a name
+        return Rule(never_write=rf"^[^`\"'#/]*\b{re.escape(name[:-1])}\w*\(")
     if call := _CALL.fullmatch(name):
         pattern = f"{call[1] or call[2]}($$$)"
     elif name.islower() and callable(getattr(builtins, name, None)):
@@ -51,7 +53,8 @@ def rule_against_code(name: str) -> Rule | None:
 
 def rule_against_imports(names: list[str]) -> Rule | None:
     """Imports differ too much for one pattern, so this matches the lines that are written as one is."""
-    modules = [each.replace(".", r"\.") for each in names if _may_be_a_module(each)]
+    whole = (each.removesuffix("/*") for each in names)
+    modules = [each.replace(".", r"\.") for each in whole if _may_be_a_module(each)]
     if not modules:
         return None
     module = modules[0] if len(modules) == 1 else f"({'|'.join(modules)})"

@@ -33,7 +33,7 @@ _BESIDE_A_NAME = re.compile(
     r"raw|bare|plain|direct|directly|native|global|built-?in|standard|stdlib|deprecated|legacy|old|manually"
     r"|typescript|node|go|[\w-]+'s|commands?|calls?|statements?|functions?|methods?|types?|typings?|keyword"
     r"|comments?|macros?|flags?|options?|library|crate|cli|binary|ever|yourself|itself|again|alone|etc|nor"
-    r"|instead|behind|debug|debugging|either|anymore|usage|but|other|similar"
+    r"|instead|behind|debug|debugging|either|anymore|usage|but|other|similar|directives?|casts?|annotations?"
 )
 _A_WHOLE_FILE = re.compile(r"it|them|those|that|there|(?:auto-?)?generated|vendored|output|directly|manually")
 # A new one may still be written, which no glob can tell.
@@ -41,7 +41,7 @@ _NOT_NEW = re.compile(r"\b(?:existing|applied|old|other|merged|committed|release
 _GIT_IN_PROSE = {
     r"force[- ]?push(?:es|ing)?": "git push --force",
     r"amend(?:ing)?(?: commits?)?": "git commit --amend",
-    r"commit": "git commit",
+    r"commit(?: or push)?|(?:create|make) commits": "git commit",
     r"push": "git push",
 }
 _FLAGS_OF_COMMIT = ("--no-verify", "--amend", "--no-gpg-sign")
@@ -122,7 +122,10 @@ def _forbidden_command(clause: Clause, *, has_alternative: bool) -> str | None:
     has_own_verb = not clause.verb or clause.is_contrast or clause.means  # as in "never mock `git`"
     if clause.verb in ("import", "write") or _changes_the_meaning(_after_first_name(clause.object)):
         return None
-    if has_own_verb and not in_prose and _changes_the_meaning(_before_examples(clause.object)):
+    before = [
+        each for each in _before_examples(clause.object) if clause.object.names or not is_own_purpose(each)
+    ]
+    if has_own_verb and not in_prose and _changes_the_meaning(before):
         return None
     is_run = clause.verb == "run" or (has_alternative and " " in name)
     if not (is_command(name) or (is_run and may_be_run(name))):

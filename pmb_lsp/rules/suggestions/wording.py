@@ -6,6 +6,8 @@ from pmb_lsp.rules.suggestions.names import MARK, marked
 
 _NAMES = rf"{MARK}(?:(?:,? (?:and|or)|,) {MARK})*"
 _ANY = r"(?:all|any|each|every)"
+_ENSURE = r"(?:ensure|make sure|verify|confirm|check)(?: that)?"
+_CHECKS = r"(?:\b(?:all|the|unit|tests?|suite|lint|linter|checks?) ){0,4}"
 _EDITED = r"(?:\w+ )?(?:hand-)?(?:edited|modified|changed|touched)"
 _FOLLOWED_BY = r"(?:be )?(?:reflected in|mirrored in|updat(?:e|ing)|an update to)"
 # Other ways to give an order, each with what it comes to. They apply in this order.
@@ -16,8 +18,14 @@ _PARAPHRASES = {
     r"\b(?:what not to do|never(?: do)?|don'ts|avoid|forbidden|prohibited): ": "never ",
     r",? (?:under any circumstances?|for any reason|at all|without exception|no exceptions?|by hand)\b": "",
     r" until (?:\w+ ){1,2}(?:pass(?:es)?|clean|green)\b": "",
+    r", (?=(?:it|they|this|that)(?:'s| is| are| will| gets?)\b)": "; ",
     r"\bprior to\b": "before",
     rf"\bat the end of (?:{_ANY}|the|a|your) (?:task|turn|session|work|change)\b": "before finishing",
+    rf"\b(?:with|for|on|in the same \w+ as) (?={_ANY} (?:code )?(?:change|edit)s?(?: to\b|[,;:]|$))": "after ",
+    r" in the same (?:commit|change|pr)\b(?! as)": "",
+    rf"\b(?:only (commit|push)|(commit|push) only) (?:after|once|when|if) ({_NAMES}) pass(?:es)?": (
+        r"before \1\2, run \3"
+    ),
     rf"\b{_ANY} ?time\b": "whenever",
     r"\b(?:this|the|our) (?:project|repo|repository|codebase|monorepo|workspace) uses\b": "use",
     rf"(^|[;:] )([^;:]*?) never be {_EDITED}\b": r"\1never edit \2",
@@ -26,10 +34,11 @@ _PARAPHRASES = {
     rf"({_NAMES}) (?:is|are) (?:read-only|off[- ]limits)\b": r"never edit \1",
     r"^[\w ]+ not (?:done|complete|finished) until (.*) pass(?:es)?\b": r"before finishing, run \1",
     r"\bnever (commit|push)(?: \w+)? (?:without|before|until) (?:first )?(?:running )?": r"before \1, run ",
-    rf"\b(?:ensure|make sure|verify|confirm|check)(?: that)? ({_NAMES}) (?:pass|succeed)\w*": r"run \1",
-    rf"({_NAMES}) (?:must|should|has to) (?:\w+ )?(?:pass|succeed|be run|be clean)\b": r"run \1",
+    rf"\b{_ENSURE} {_CHECKS}({_NAMES}) (?:pass|succeed)\w*": r"run \1",
+    rf"\b{_ENSURE} [\w ]+ (?:is|are) \w+ed (?:with|by|using) (?={MARK})": "run ",
+    rf"{_CHECKS}({_NAMES}) (?:must|should|has to) (?:\w+ )?(?:pass|succeed|be run|be clean)\b": r"run \1",
     rf"({_NAMES}) (?:must|should) (?:also )?be updated\b": r"update \1",
-    r"\bnever skip\b": "always run",
+    rf"\bnever skip(?: running)?(?= {_CHECKS}{MARK})": "always run",
     rf"\b(?:{_ANY} )?(?:change|edit)s? (?:to|in|under) ([^;:,]*?) (?:requires?|must|should|needs?)(?: also)? "
     + _FOLLOWED_BY: r"after changing \1, update",
     rf"^{_ANY} changes? (?:must|should|needs?|requires?)(?: include| have| add)?": "after each change, add",
