@@ -3,16 +3,17 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from pmb_lsp.code.anchors.globs import first_match, matching
 from pmb_lsp.code.commits import MAX_COMMITS, changes_in, commits_mentioning
-from pmb_lsp.code.files import git_names, ignored_among, list_files
+from pmb_lsp.code.files import git_names, ignored_among, list_files, sources_under
 from pmb_lsp.code.syntax.languages import language_of
-from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.checkout import Checkout
 
 _PROSE = re.compile(r"\.(?:mdx?|mdc|markdown|rst|txt|adoc)$|rules$")
+_WORD = re.compile(r"\w+")
 _WORDS_PER_CALL = 200
 _VERSIONS_READ = 200
 
@@ -53,27 +54,26 @@ class Tree:
         name = posixpath.normpath(path)
         return bool(ignored_among(self.checkout, [name, f"{name}/file"]))
 
-    def removed_symbols(self, names: Collection[str]) -> set[str]:
-        """Those that the project's code once defined, and that now only its documents mention."""
-        words, removed = sorted(each for each in names if re.fullmatch(r"\w+", each)), set()
-        for start in range(0, len(words), _WORDS_PER_CALL):
-            if absent := self._unmentioned(words[start : start + _WORDS_PER_CALL]):
-                removed |= self._once_defined(absent)
-        return removed
+    def removed_symbols(self, names: Collection[str]) -> Iterator[set[str]]:
+        """Those that the project's code once defined, and that now only its documents mention.
 
-    def _unmentioned(self, words: list[str]) -> set[str]:
-        search = ("grep", "--no-color", "--no-line-number", "--no-column", "-IowFz", "--untracked")
-        lines = (git(self.checkout, *search, *(f"-e{word}" for word in words)) or "").split("\n")
-        found = (line.rpartition("\0") for line in lines)
-        return {*words} - {word for path, _, word in found if not _PROSE.search(path)}
+        They come a few at a time, often none, so that the caller can give way in between.
+        """
+        absent = {each for each in names if _WORD.fullmatch(each)}
+        code = (path for path in self.paths if absent and not _PROSE.search(path))
+        for source in sources_under(self.checkout.root, code):
+            absent.difference_update(_WORD.findall(source.text))
+            yield set()
+        for start in range(0, len(words := sorted(absent)), _WORDS_PER_CALL):
+            yield from self._once_defined(words[start : start + _WORDS_PER_CALL])
 
-    def _once_defined(self, words: set[str]) -> set[str]:
-        commits = commits_mentioning(self.checkout, sorted(words))
+    def _once_defined(self, words: list[str]) -> Iterator[set[str]]:
+        commits = commits_mentioning(self.checkout, words)
         code = [each for commit in commits for each in commit.files if language_of(each.path)]
-        changes = changes_in(self.checkout, code[:_VERSIONS_READ]).values()
-        versions = (source for each in changes for source in (each.before, each.after))
-        holding = (source for source in versions if any(word in source.text for word in words))
-        return words & {symbol.short_name for source in holding for symbol in source.symbols}
+        for change in changes_in(self.checkout, code[:_VERSIONS_READ]).values():
+            for source in (change.before, change.after):
+                named = {word for word in words if word in source.text}
+                yield named and named & {symbol.short_name for symbol in source.symbols}
 
     @cached_property
     def _endings(self) -> set[str]:

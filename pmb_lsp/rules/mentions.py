@@ -1,7 +1,7 @@
 """The files, symbols and commands that a lesson names, and those of them that are gone."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import cast
 
 from pmb_lsp.code.tree import Tree
@@ -28,16 +28,6 @@ _HYPOTHETICAL = re.compile(
 )
 
 
-def missing_in_texts(tasks: Tasks, texts: Sequence[str]) -> list[list[str]]:
-    """For each text."""
-    symbols = [dict(_symbols_in(text[:_READ])) for text in texts]
-    removed = tasks.tree.removed_symbols({word for each in symbols for word in each.values()})
-    return [
-        [*_missing_in(tasks, text[:_READ]), *(name for name, word in named.items() if word in removed)]
-        for text, named in zip(texts, symbols, strict=True)
-    ]
-
-
 def missing_globs(tree: Tree, rule: Rule) -> list[str]:
     """Files that git ignores come and go, so a rule about them is still of use."""
     globs = filter(None, (rule.get("never_edit"), rule.get("also_change")))
@@ -50,8 +40,9 @@ def needed_programs(rule: Rule) -> list[Program]:
     return [*filter(None, map(simple_command, filter(None, starts)))]
 
 
-def _missing_in(tasks: Tasks, text: str) -> Iterator[str]:
-    for sentence in _SENTENCE_END.split(text):
+def missing_in(tasks: Tasks, text: str) -> Iterator[str]:
+    """Files and commands."""
+    for sentence in _SENTENCE_END.split(text[:_READ]):
         quoted, prose = _QUOTED.findall(sentence), _QUOTED.sub("`", sentence)
         is_asserted = not _HYPOTHETICAL.search(sentence)
         for name in (*quoted, *_BARE_PATH.findall(prose)):
@@ -79,8 +70,9 @@ def _is_gone(tree: Tree, path: str, symbol: str | None, is_asserted: bool) -> bo
     return bool(is_former or is_granted) and not tree.is_ignored(path)
 
 
-def _symbols_in(text: str) -> Iterator[tuple[str, str]]:
+def symbols_in(text: str) -> Iterator[tuple[str, str]]:
     """Each as it is written, and its last word."""
+    text = text[:_READ]
     for written in _QUOTED.findall(text):
         if (found := _SYMBOL.fullmatch(written)) and (found[2] or len(found[1]) > 3):
             yield written.partition("(")[0], found[1]

@@ -101,6 +101,6 @@ def _is_in(items: list[tuple[object, Any]], letter: str) -> bool:
     def holds(name: str, item: Any) -> bool:
         if name == "CATEGORY":
             return bool(re.match(_CLASSES[str(item).rpartition("_")[2]], letter)) != ("NOT" in str(item))
-        return item[0] <= ord(letter) <= item[1] if name == "RANGE" else item == ord(letter)
+        return bool(item[0] <= ord(letter) <= item[1] if name == "RANGE" else item == ord(letter))
 
     return any(holds(str(name), item) for name, item in items) != (str(items[0][0]) == "NEGATE")

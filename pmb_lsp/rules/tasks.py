@@ -53,7 +53,9 @@ def _in_package(text: str, task: str) -> bool:
     """`yarn run` and its kin also run the programs of dependencies."""
     package = json.loads(text)
     lists = (package.get(key) or {} for key in ("dependencies", "devDependencies"))
-    return task in (package.get("scripts") or {}) or any(task in name for each in lists for name in each)
+    return task in (package.get("scripts") or {}) or any(
+        task in name.lstrip("@").split("/") for each in lists for name in each
+    )
 
 
 def _in_mise(text: str, task: str) -> bool:

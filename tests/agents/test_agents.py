@@ -220,6 +220,11 @@ def test_enforced_rules_refuse_calls_and_send_a_turn_back_once_and_stay_enforced
     assert sorted(stopped) == [("refused",)] * 4 + [("sent_back",)] * cli.is_sent_back
     assert project.query("SELECT ending FROM turns") == [("stop",)]
     assert len([each for each in project.ask("list") if each["kind"] == "lesson"]) == len(rules)
+    # In the agent's own transcript, only the one edit that went through has run.
+    project.printed("import")
+    audited = {each["content"]: each["conversations"] for each in project.ask("audit")["lessons"]}
+    assert [tuple(audited[text].values()) for text in rules] == [(0, 0), (0, 0), (1, 0), (1, 1)]
+    assert project.query("SELECT outcome FROM chances WHERE turn_id IS NULL") == []
 
 
 @pytest.mark.parametrize("kind", CLIS, ids=lambda cli: cli.name)

@@ -12,7 +12,7 @@ from pmb_lsp.domain.rule import digest_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.chances import outcome_of
 from pmb_lsp.engine.evidence.follow_through import require_lesson
-from pmb_lsp.engine.evidence.missing import missing_names
+from pmb_lsp.engine.evidence.missing import MissingNames
 from pmb_lsp.engine.evidence.past import Past, Replay
 from pmb_lsp.engine.evidence.past_commits import CommitReplay
 from pmb_lsp.engine.memories.proposals import proposed_rule
@@ -67,7 +67,8 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
         _store(request, each.conversation, own, replay)
     history = CommitReplay(request, [*tried.values()])
     yield from ((len(conversations) + done, total) for done in history.through(commits))
-    missing = missing_names(request, lessons)
+    missing = MissingNames(request, lessons)
+    yield from ((total - 1, total) for _ in missing.search())
 
     for lesson in lessons:
         in_commits = history.pasts.get(lesson.id) if request.checkout.is_git else None
@@ -77,7 +78,7 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
             "id": lesson.id,
             "content": lesson.content,
             **(_tried(None, None, None) if is_suggested else found),
-            "missing": missing[lesson.id],
+            "missing": missing.by_id[lesson.id],
             "suggested": found if is_suggested else None,
         }
         report["lessons"].append(audited)

@@ -1,4 +1,4 @@
-"""What a lesson names and the checkout no longer has, and the rules that can therefore no longer fire."""
+"""What a lesson names and the checkout no longer has."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,23 +6,35 @@ from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
-from pmb_lsp.rules.mentions import missing_globs, missing_in_texts, needed_programs
+from pmb_lsp.rules.mentions import missing_globs, missing_in, needed_programs, symbols_in
 from pmb_lsp.rules.tasks import Tasks
 
 
-def missing_names(request: Request, lessons: Sequence[Memory]) -> dict[str, list[str]]:
-    """By id. A user-wide lesson is also about other projects, so nothing is missing for it."""
-    tasks, own = Tasks(Tree(request.checkout)), [each for each in lessons if each.scope == "project"]
-    located = {each.memory.id: each for each in request.locate(own, patience=PATIENTLY)}
-    here = [each for each in own if located[each.id].state != "elsewhere"]
-    missing: dict[str, list[str]] = {each.id: [] for each in lessons}
-    for lesson, in_text in zip(here, missing_in_texts(tasks, [each.content for each in here]), strict=True):
-        names = [*in_text, *_in_rule(tasks, lesson)]
-        anchor = _lost_anchor(tasks.tree, located[lesson.id])
-        # An inferred anchor is something that the text names.
-        is_new = anchor and (lesson.chosen_anchor or not any(map(anchor.endswith, names)))
-        missing[lesson.id] = [*dict.fromkeys(map(redact, [anchor, *names] if anchor and is_new else names))]
-    return missing
+class MissingNames:
+    """A user-wide lesson is also about other projects, so nothing is missing for it."""
+
+    def __init__(self, request: Request, lessons: Sequence[Memory]) -> None:
+        self.by_id: dict[str, list[str]] = {each.id: [] for each in lessons}
+        self._request, self._lessons = request, [each for each in lessons if each.scope == "project"]
+
+    def search(self) -> Iterator[None]:
+        """It yields now and then, so that the caller can give way."""
+        tasks, removed = Tasks(Tree(self._request.checkout)), set[str]()
+        symbols = {each.id: dict(symbols_in(each.content)) for each in self._lessons}
+        for found in tasks.tree.removed_symbols(
+            {word for each in symbols.values() for word in each.values()}
+        ):
+            removed |= found
+            yield
+        for located in self._request.locate(self._lessons, drop=["elsewhere"], patience=PATIENTLY):
+            lesson, anchor = located.memory, _lost_anchor(tasks.tree, located)
+            names = [*missing_in(tasks, lesson.content), *_in_rule(tasks, lesson)]
+            names += [name for name, word in symbols[lesson.id].items() if word in removed]
+            # An inferred anchor is something that the text names.
+            if anchor and (lesson.chosen_anchor or not any(map(anchor.endswith, names))):
+                names.insert(0, anchor)
+            self.by_id[lesson.id] = [*dict.fromkeys(map(redact, names))]
+            yield
 
 
 def _lost_anchor(tree: Tree, located: Located) -> str | None:
