@@ -21,7 +21,7 @@ _PARAPHRASES = {
     r", (?=(?:it|they|this|that)(?:'s| is| are| will| gets?)\b)": "; ",
     r"\bprior to\b": "before",
     rf"\bat the end of (?:{_ANY}|the|a|your) (?:task|turn|session|work|change)\b": "before finishing",
-    rf"\b(?:with|for|on|in the same \w+ as) (?={_ANY} (?:code )?(?:change|edit)s?(?: to\b|[,;:]|$))": "after ",
+    rf"\b(?:with|for|on|in the same \w+ as) (?={_ANY} (?:code )?changes?(?: to\b|[,;:]|$))": "after ",
     r" in the same (?:commit|change|pr)\b(?! as)": "",
     rf"\b(?:only (commit|push)|(commit|push) only) (?:after|once|when|if) ({_NAMES}) pass(?:es)?": (
         r"before \1\2, run \3"
