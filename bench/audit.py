@@ -1,5 +1,6 @@
 """Audits real conversations, compares the counts with a plain script's, and times it as they grow."""
 
+import argparse
 import gzip
 import json
 import tempfile
@@ -100,7 +101,9 @@ def plain_chances(rule: Record, anchor: str | None, steps: list[Record]) -> int:
 
 
 def main() -> None:
-    projects = json.loads(gzip.decompress((FOLDER / "conversations.json.gz").read_bytes()))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("conversations", type=Path, nargs="?", default=FOLDER / "conversations.json.gz")
+    projects = json.loads(gzip.decompress(parser.parse_args().conversations.read_bytes()))
     seconds = {(work, copies): 0.0 for work in ("import", "audit") for copies in COPIES}
     with tempfile.TemporaryDirectory() as folder:
         machine = InProcessMachine(Path(folder))

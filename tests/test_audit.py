@@ -135,6 +135,32 @@ def test_a_subagents_work_is_its_conversations(project):
     assert project.ask("search-history", "zebra")["results"] == []
 
 
+def test_so_is_that_of_codexs_subagent_which_has_a_file_of_its_own(project):
+    parent = place_sample("codex", home_of(project), project.root)
+    child = parent.parent.with_name("03") / "rollout-later-child.jsonl"
+    child.parent.mkdir()
+    spawn = {"type": "CollabAgentToolCall", "id": "a", "receiver_thread_ids": ["child"]}
+    command = {"type": "CommandExecution", "id": "b", "command": ["bash", "-lc", "pip install six"]}
+    child.write_text(json.dumps({"type": "session_meta", "payload": {"source": {"subagent": {}}}}) + "\n")
+    for path, item in ((parent, spawn), (child, command)):
+        with path.open("a") as file:
+            print(
+                json.dumps({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}),
+                file=file,
+            )
+    assert project.ask("import")["conversations"] == 1
+    assert counts(project, ruled(project, "--never-run", "pip")) == (1, 1)
+
+
+def test_review_is_shown_the_past_anew_after_an_import(project):
+    project.remember("Use `uv`, never `pip`")
+    agent = worked(project).prompt("Go")
+    for times in ("1 of 1", "2 of 2"):
+        agent.ran("pip install six")
+        project.printed("import")
+        assert f"broken {times} time" in project.printed("review")
+
+
 def test_edits_in_worktrees_count_even_when_those_are_gone(project):
     beside = project.root.with_name("beside")
     project.git("worktree", "add", "-q", str(beside))
@@ -286,7 +312,7 @@ def test_it_names_what_a_text_mentions_and_is_gone(project):
         "NOTES.md": "old_total\n",
         ".gitignore": "built/\n",
         "Makefile": ".PHONY: fmt\nlint:\n\techo fmt\ntest-%:\n",
-        "web/package.json": json.dumps({"scripts": {"build": "tsc"}}),
+        "web/package.json": json.dumps({"scripts": {"build": "tsc"}, "dependencies": {"esgone": "1"}}),
         "mise.toml": "[tasks.ci]\nrun = 'true'\n",
         "mise-tasks/db/seed": "",
     }

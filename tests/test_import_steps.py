@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from pmb_lsp.engine.transfer import steps
+from pmb_lsp.engine import steps
 from pmb_lsp.engine.transfer.imports import find_at
 from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.transcripts import converse

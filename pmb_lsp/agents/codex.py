@@ -12,6 +12,7 @@ from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
@@ -102,6 +103,14 @@ def _record_at(path: str, offset: int) -> dict[str, Any]:
         return as_object(transcript.readline(_TRANSCRIPT_TAIL_BYTES).decode(errors="replace"))
 
 
+def _files_of_threads(beside: Path, threads: set[str]) -> list[Path]:
+    """Each is filed under the day on which it began, which may be after its parent's."""
+    by_day = beside.parents[3:4] if beside.parent.name.isdigit() else ()
+    files = (by_day[0].glob("*/*/*/*.jsonl") if by_day else beside.parent.glob("*.jsonl")) if threads else ()
+    endings = tuple(f"-{thread}.jsonl" for thread in threads)
+    return sorted(path for path in files if path.name.endswith(endings))
+
+
 class CodexTranscripts(TranscriptReader):
     """A file of JSON lines for each conversation. Its events hold what was said, once."""
 
@@ -122,6 +131,12 @@ class CodexTranscripts(TranscriptReader):
         is_typed = header.get("source") != "mcp" and header.get("thread_source") in (None, "user")
         prompter: Voice = "person" if is_typed else "tool"
 
+        subagents: set[str] = set()
+
+        def take_subagents(record: Record) -> None:
+            if (item := record["payload"].get("item")) and item["type"] != "UserMessage":
+                take_codex(dialogue.acts, item, record.get("timestamp"))
+
         def take(record: Record, has_no_items: bool = False) -> None:
             if record["type"] in _HOUSEKEEPING:
                 return
@@ -131,6 +146,7 @@ class CodexTranscripts(TranscriptReader):
             if event["type"] == "item_completed":
                 self._take_item(dialogue, prompter, event["item"], at)
                 take_codex(dialogue.acts, event["item"], at)
+                subagents.update(event["item"].get("receiver_thread_ids") or ())
             elif event["type"] == "turn_aborted":
                 dialogue.acts.interrupt()
             elif has_no_items and event["type"] in ("user_message", "agent_message"):
@@ -138,6 +154,8 @@ class CodexTranscripts(TranscriptReader):
                 dialogue.say(None, speaker, at, event["message"])
 
         skipped = file.feed(take)
+        for path in _files_of_threads(file.path, subagents):
+            file.feed(take_subagents, path)
         # Older versions of Codex write only messages, and newer ones repeat them as items.
         return file.feed(lambda record: take(record, has_no_items=True)) if dialogue.is_empty() else skipped
 

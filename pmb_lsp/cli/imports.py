@@ -77,6 +77,8 @@ def _show_lessons(done: ImportReport, summary: str, dry_run: bool) -> None:
         say(f"{left} {rules} from outside the project as proposals, for `pmb-lsp review`.")
     if done["skipped"]:
         say(f"Skipped {count(done['skipped'], 'torn, unknown or non-JSON line')}.")
+    if done["messages"] and not dry_run:
+        say("`pmb-lsp audit` shows how often your lessons were kept in those conversations.")
     if done["lessons"] and not dry_run:
         say("`pmb-lsp forget ID` takes a lesson back for good.")
 

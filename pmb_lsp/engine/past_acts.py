@@ -141,8 +141,8 @@ def _outlined(message: Message) -> Iterator[Act]:
     if message.speaker == PERSON:
         yield Act(key, at, "prompt")
     elif message.speaker == TOOL and (command := _COMMAND_LINE.fullmatch(message.text)):
-        # A line that was cut short inside quotes would not parse.
-        line = re.split("[\"']", command[1])[0] if command[1].endswith("…") else command[1]
-        yield Act(key, at, "command", line)
+        # A line that was cut short inside quotes would not parse. Its lost end may have run anything.
+        parts = [re.split("[\"']", command[1])[0], ""] if command[1].endswith("…") else [command[1]]
+        yield from (Act(f"{key} {number}", at, "command", line) for number, line in enumerate(parts))
     elif message.speaker == TOOL and (edit := _EDIT_LINE.fullmatch(message.text)):
         yield from (Act(f"{key} {path}", at, "edit", path) for path in re.split(" (?=/)", edit[1]))

@@ -48,12 +48,14 @@ class ActTable(Table):
         )
 
     def conversations(self) -> list[Imported]:
-        """All that were imported, the newest first."""
+        """Those of agents that were imported, the newest first."""
         rows = self._execute(
             "SELECT id, agent, transcript,"
             " EXISTS (SELECT 1 FROM acts WHERE conversation = transcripts.id) AS has_acts,"
             " coalesce((SELECT max(at) FROM messages WHERE conversation = transcripts.id), -1) AS ended_at"
-            " FROM transcripts WHERE has_acts OR ended_at >= 0 ORDER BY ended_at DESC, id"
+            " FROM transcripts WHERE has_acts"
+            " OR EXISTS (SELECT 1 FROM messages WHERE conversation = transcripts.id AND speaker = 'tool')"
+            " ORDER BY ended_at DESC, id"
         )
         return [Imported(*row) for row in rows]
 

@@ -12,7 +12,7 @@ from pmb_lsp.workspace.home import home_folder
 def note_hooked(checkout: Checkout | None) -> None:
     """None stands for all of the user's projects."""
     private_folder((mark := _mark(checkout)).parent)
-    mark.touch()
+    mark.touch(0o600)
 
 
 def was_hooked(checkout: Checkout) -> bool:

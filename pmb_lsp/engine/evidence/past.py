@@ -23,7 +23,7 @@ from pmb_lsp.store.acts import Imported
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 120
-_MAX_ACTS_AT_A_GLANCE = 20_000  # somebody is waiting for review; `audit` goes through them all
+_MAX_ACTS_AT_A_GLANCE = 5_000  # somebody is waiting for review; `audit` goes through them all
 _MAX_CACHED = 1_000
 _ACTS_PER_STEP = 20
 
