@@ -10,6 +10,14 @@ def main() -> None:
 
         run(sys.argv[2:])
 
+    if sys.argv[1:2] == ["check"]:
+        import gc
+
+        gc.disable()  # it is a tenth of the time that imports take
+        from pmb_lsp.check.process import run_without_click
+
+        run_without_click(sys.argv[2:])
+
     from pmb_lsp import cli
 
     cli.main()

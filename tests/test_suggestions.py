@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Draft

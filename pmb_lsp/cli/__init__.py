@@ -29,7 +29,7 @@ _SECTIONS = {
         "exports": "export",
         "team": "share token host",
     },
-    "Code": {"code": "outline graph"},
+    "Code": {"diff_check": "check", "code": "outline graph"},
     "Evidence": {"checks": "run", "audit": "audit", "evidence": "impact trial"},
     "Upkeep": {
         "engine": "status warmup reindex stop",

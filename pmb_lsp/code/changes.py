@@ -1,14 +1,11 @@
 """What has been written in a checkout since a moment."""
 
-import difflib
-import operator
 import threading
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import takewhile
+from functools import cache
 from typing import NamedTuple
 
+from pmb_lsp.code.change import MAX_CHANGED_FILES, Change, renamed_from
 from pmb_lsp.code.files import Stamp, git_names, list_files, saved_source, stamp_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit, submodules
@@ -16,55 +13,7 @@ from pmb_lsp.workspace.files import decode, read_source
 
 _MAX_KEPT_BYTES = 16 * 1024 * 1024
 _MAX_SUBMODULES = 20
-_MAX_CHANGED_FILES = 200  # more is a formatter or a generator at work
-_MAX_COMPARED_LINES = 3_000  # difflib is quadratic at worst
 CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
-
-
-@dataclass(frozen=True)
-class Change:
-    before: Source
-    after: Source
-
-    @cached_property
-    def blocks(self) -> list[range]:
-        """The lines of `after` that were written. An empty range is where lines were only removed."""
-        old, new = self.before.line_digests, self.after.line_digests
-        start = _shared_start(old, new)
-        kept = _shared_start(old[start:][::-1], new[start:][::-1])
-        old, new = old[start : len(old) - kept], new[start : len(new) - kept]
-        if max(len(old), len(new)) > _MAX_COMPARED_LINES:
-            known = set(old)
-            return [range(start + at, start + at + 1) for at, line in enumerate(new) if line not in known]
-        edits = difflib.SequenceMatcher(None, old, new).get_opcodes()
-        return [range(start + first, start + last) for tag, _, _, first, last in edits if tag != "equal"]
-
-    def written(self, within: range) -> list[int]:
-        lines = (line for block in self.blocks for line in block if line in within)
-        return [line for line in lines if self.after.line_digests[line]]
-
-    def touches(self, lines: range) -> bool:
-        removals = (block.start for block in self.blocks if not block)
-        return bool(self.written(lines)) or any(lines.start < at < lines.stop for at in removals)
-
-    @property
-    def places(self) -> list[str]:
-        """The symbols that were written in, as anchors name them; else the file."""
-        around = (self.after.symbol_around(line) for line in self.written(range(len(self.after.lines)))[:200])
-        path = self.after.path
-        return list(dict.fromkeys(f"{path}::{symbol.name}" for symbol in around if symbol)) or [path]
-
-
-def _shared_start(first: list[int], second: list[int]) -> int:
-    return sum(1 for _ in takewhile(bool, map(operator.eq, first, second)))
-
-
-def _renamed_from(new: Source, removed: list[Source]) -> Source | None:
-    """The file that has most of a new one's lines. Nobody wrote those now."""
-    lines = set(new.line_digests) - {0}
-    shared = {each: len(lines.intersection(each.line_digests)) for each in removed}
-    origin = max(shared, key=shared.__getitem__, default=None)
-    return origin if origin and 2 * shared[origin] > len(lines) else None
 
 
 def committed_source(checkout: Checkout, commit: str, path: str) -> Source:
@@ -101,13 +50,13 @@ class Snapshot:
         if paths is None:
             since = self._moment - CLOCK_TICK_SECONDS
             paths = [path for path, stamp in list_files(self._checkout).items() if stamp.changed_at >= since]
-            if len(paths) > _MAX_CHANGED_FILES:  # in a new worktree, every file has just been written
+            if len(paths) > MAX_CHANGED_FILES:  # in a new worktree, every file has just been written
                 known, inner = {*self._differing(), *self._uncommitted}, [f"{p}/" for p in self._submodules]
                 paths = [path for path in paths if path in known or path.startswith(tuple(inner))]
-            if len(paths) > _MAX_CHANGED_FILES or self._switched_commit():
+            if len(paths) > MAX_CHANGED_FILES or self._switched_commit():
                 return None
         removed = cache(self._removed)
-        found = (self._change(path, removed) for path in sorted(paths)[:_MAX_CHANGED_FILES])
+        found = (self._change(path, removed) for path in sorted(paths)[:MAX_CHANGED_FILES])
         return [change for change in found if change and change.blocks]
 
     def _change(self, path: str, removed: Callable[[], list[Source]]) -> Change | None:
@@ -115,7 +64,7 @@ class Snapshot:
             return None
         if not before.text and git(self._checkout, "ls-files", "-oi", "--exclude-standard", "--", path):
             return None  # git ignores it, so nothing says how it was
-        if not before.text and (origin := _renamed_from(after, removed())):
+        if not before.text and (origin := renamed_from(after, removed())):
             before = Source(path, origin.text)
         return Change(before, after)
 
@@ -132,7 +81,7 @@ class Snapshot:
     def _removed(self) -> list[Source]:
         """The files that are gone, as they were."""
         gone = [p for p in {*self._differing(), *self._uncommitted} if not stamp_of(self._checkout, p)]
-        return [before for path in sorted(gone)[:_MAX_CHANGED_FILES] if (before := self._before(path))]
+        return [before for path in sorted(gone)[:MAX_CHANGED_FILES] if (before := self._before(path))]
 
     def _take(self, earlier: "Snapshot | None") -> None:
         reusable = earlier._settled_files() if earlier else {}

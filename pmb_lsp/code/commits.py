@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.workspace.checkout import Checkout, git, git_contents, git_sizes
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, decode

@@ -1,34 +1,35 @@
 """A shared lesson's file. Whoever can commit can write one, so it is bounded data that can set nothing."""
 
-import hashlib
 import os
 import re
+from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import yaml
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.rule import FORMS, Rule, read_rule
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, Triggers, hashable, read_yaml_triggers
 from pmb_lsp.exchange.rule_field import RuleFieldError, advice_on, quoted, rule_in, with_rule_quoted
 from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
 from pmb_lsp.workspace.files import decode
+
+if TYPE_CHECKING:
+    from pmb_lsp.domain.triggers import Triggers
 
 FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
 _FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by")
-_NAMES = (*_FIELDS, *TRIGGER_KEYS)
+_NAMES = (*_FIELDS, "when", "commands", "always")
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(
     rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I
 )
-_UNCLOSED = re.compile(rf"\A\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)", re.IGNORECASE)
+_UNCLOSED = rf"(?i)\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)"
 _ID = re.compile(r"^id[ \t]*:[ \t]*['\"]?([^\s'\"]+)", re.MULTILINE | re.IGNORECASE)
 
 FileStamp = tuple[int, int, int]
@@ -47,8 +48,8 @@ class SharedLesson(NamedTuple):
     id: str = ""
 
     @property
-    def triggers(self) -> Triggers:
-        return Triggers(when=[*self.when], commands=[*self.commands], always=self.always)
+    def triggers(self) -> "Triggers":
+        return {"when": [*self.when], "commands": [*self.commands], "always": self.always}
 
     @property
     def whole_rule(self) -> Rule | None:
@@ -59,8 +60,15 @@ class SharedLesson(NamedTuple):
     @property
     def version(self) -> str:
         """A digest of what the lesson says, whoever signed it."""
+        import hashlib  # it loads OpenSSL, which `check` has no time for
+
         said = (self.text, self.anchor, self.rule, self.language, self.when, self.commands, self.always)
         return hashlib.blake2b(ascii(said).encode(), digest_size=8).hexdigest()
+
+
+def is_a_lesson(path: str) -> bool:
+    """No rule concerns such a file, since it has to spell out what it forbids."""
+    return path.startswith(f"{FOLDER}/")
 
 
 def stamps_in(root: Path) -> dict[str, FileStamp]:
@@ -104,26 +112,49 @@ def read_whole(file: Path) -> tuple[SharedLesson, dict[str, Any]]:
     return parse(read_intact(file, _MAX_BYTES))
 
 
+def read_as_written(file: Path) -> SharedLesson:
+    """For `check`, which stores nothing: it is not redacted, and has no triggers."""
+    return _parsed(read_intact(file, _MAX_BYTES))[0]
+
+
 def parse(text: str) -> tuple[SharedLesson, dict[str, Any]]:
+    # These take longer to import than `check` may.
+    from pmb_lsp.domain.redaction import redact
+    from pmb_lsp.domain.triggers import TRIGGER_KEYS, TriggerError, hashable, read_yaml_triggers
+
+    lesson, fields, line_number = _parsed(text)
+    try:
+        triggers = read_yaml_triggers({key: fields.pop(key) for key in TRIGGER_KEYS if key in fields})
+    except TriggerError as error:
+        raise InvalidInputError(f"at line {line_number(error.key, error.index)}, {error}") from error
+    texts = {name: value for name in _FIELDS if isinstance(value := getattr(lesson, name), str)}
+    known: dict[str, Any] = {name: redact(value)[:1_000] for name, value in texts.items()}
+    return lesson._replace(text=redact(lesson.text), **known, **hashable(triggers)), fields
+
+
+def _parsed(text: str) -> tuple[SharedLesson, dict[str, Any], Callable[[str, int | None], int]]:
+    """With the remaining fields, and a way to find the line of each."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n")
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
-    if not found and _UNCLOSED.match(text):
+    if not found and re.match(_UNCLOSED, text):
         raise InvalidInputError("its front matter has no closing line of ---")
     front = with_rule_quoted(_UNQUOTED.sub(quoted, front.replace("\xa0", " ")))
     first_line = text.count("\n", 0, found.start(1)) + 1 if found else 1
     fields = _fields_in(front, first_line)
+
+    def line_number(key: str, index: int | None = None) -> int:
+        return first_line + line_of(front, key, index)
+
     try:
-        triggers = read_yaml_triggers({key: fields.pop(key) for key in TRIGGER_KEYS if key in fields})
         rule = rule_in(fields)
-    except (TriggerError, RuleFieldError) as error:
-        line = first_line + line_of(front, error.key, getattr(error, "index", None))
-        raise InvalidInputError(f"at line {line}, {error}") from error
+    except RuleFieldError as error:
+        raise InvalidInputError(f"at line {line_number(error.key)}, {error}") from error
     if not isinstance(rule, str):
         language = rule.get("language") or fields.get("language", "")
         fields |= {"rule": rule.get("pattern", ""), "language": language if "pattern" in rule else ""}
-    known: dict[str, Any] = {name: redact(fields.pop(name, "").strip())[:1_000] for name in _FIELDS}
-    known |= hashable(triggers) | {"rule": known["rule"] or ("" if isinstance(rule, str) else rule)}
-    return SharedLesson(redact(require_text(body, "its text", MAX_TEXT)), **known), fields
+    known: dict[str, Any] = {name: fields.pop(name, "").strip() for name in _FIELDS}
+    known["rule"] = known["rule"] or ("" if isinstance(rule, str) else rule)
+    return SharedLesson(require_text(body, "its text", MAX_TEXT), **known), fields, line_number
 
 
 def _fields_in(front: str, first_line: int) -> dict[str, Any]:
@@ -138,8 +169,9 @@ def _fields_in(front: str, first_line: int) -> dict[str, Any]:
     if not isinstance(loaded, dict) or not all(isinstance(fields.get(name, ""), str) for name in texts):
         raise InvalidInputError(f"its front matter must be lines of `name: text`, for {', '.join(texts)}")
     # Without its anchor, a lesson would hold for the whole project. Without its commands, it would come late.
+    unknown = [name.lower() for name in fields if name not in _NAMES]
     for name in ("anchor", "commands", "rule"):
-        if name not in fields and (near := get_close_matches(name, map(str.lower, fields), cutoff=0.8)):
+        if name not in fields and unknown and (near := get_close_matches(name, unknown, cutoff=0.8)):
             raise InvalidInputError(f"its front matter has `{near[0]}`, where `{name}` is probably meant")
     return fields
 

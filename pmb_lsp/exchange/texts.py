@@ -9,7 +9,6 @@ import yaml
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.nesting import MAX_DEPTH, TOO_DEEP
 from pmb_lsp.domain.text import conflict_line
-from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import UnreadableError, decode, decode_strictly
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -27,6 +26,8 @@ def read_text(path: Path) -> str:
 
 def text_in(path: Path) -> str:
     """The same, but empty for a folder or a database."""
+    from pmb_lsp.store.foreign import table_names  # `check` never comes here, and has no time for the store
+
     return read_text(path) if path.is_file() and not table_names(path) else ""
 
 

@@ -6,7 +6,7 @@ Nobody has accepted that rule, so this says less than a rule would: doing nothin
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.evidence import Follow
 from pmb_lsp.domain.memory import Details, Draft

@@ -7,7 +7,7 @@ from typing import Any
 
 from ast_grep_py import SgNode, SgRoot
 
-from pmb_lsp.code.syntax.languages import LANGUAGES, Language
+from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.rule import Rule
@@ -15,8 +15,10 @@ from pmb_lsp.domain.rule import Rule
 # Each `$$$` can match in many ways, and they multiply.
 _MAX_ELLIPSES = 3
 _MAX_TREE_DEPTH = 1_000
+_BLOCKS = ("block", "statement_list")
 _ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
 _HOLE = re.compile(r"\$[A-Z_][A-Z_0-9]*")
+_PASSAGE = re.compile(r"([ \t]*).*(?:\n+\1[ \t].*)*")
 
 
 def require_pattern(rule: Rule) -> None:
@@ -39,7 +41,7 @@ def require_pattern(rule: Rule) -> None:
 def matches_in(pattern: str, source: Source) -> list[tuple[int, int, int, int]]:
     """The line and the column that each starts and ends at."""
     assert source.language is not None
-    if not all(word in source.text for word in re.findall(r"\w+", _literal_part(pattern))):
+    if not all(word in source.text for word in _words(pattern)):
         return []  # spares most keystrokes a parse
     matcher = _matcher(pattern, source.language)
     nodes = root.find_all(matcher) if matcher and (root := _parsed(source)) else []
@@ -52,6 +54,20 @@ def filled_in(pattern: str) -> list[str]:
     return [_HOLE.sub("x", _ELLIPSIS.sub(filler, pattern)) for filler in ("x", "", "x;")]
 
 
+def may_differ(pattern: str, before: Source, after: Source) -> bool:
+    """Whether a change is worth parsing: it is in a passage that has one of the pattern's words."""
+    words = _words(pattern)
+    if not any(all(word in source.text for word in words) for source in (after, before)):
+        return False
+    return not words or any(_passages(before.text, word) != _passages(after.text, word) for word in words)
+
+
+def in_language_of(rule: Rule, path: str) -> Rule:
+    """A pattern that names no language takes that of its anchor's path."""
+    language = language_of(path)
+    return {**rule, "language": rule["language"] or language.name} if language and "pattern" in rule else rule
+
+
 def is_written_in(rule: Rule, language: Language) -> bool:
     return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
 
@@ -60,12 +76,24 @@ def is_written_in(rule: Rule, language: Language) -> bool:
 def _parsed(source: Source) -> SgNode | None:
     """None if it is too deep: ast-grep's time grows with the depth, and its recursion can crash."""
     assert source.language is not None
-    level = [source.tree.root_node]
-    for left in range(_MAX_TREE_DEPTH, 0, -1):
-        level = [child for node in level for child in node.children if child.descendant_count >= left]
+    root = SgRoot(source.text, source.language.name).root()
+    level = [root]
+    for left in range(_MAX_TREE_DEPTH, 0, -1):  # a short node cannot be deep
+        level = [child for node in level for child in node.children() if _length(child) >= left]
         if not level:
-            return SgRoot(source.text, source.language.name).root()
+            return root
     return None
+
+
+def _length(node: SgNode) -> int:
+    span = node.range()
+    return span.end.index - span.start.index
+
+
+def _is_faulty(node: SgNode) -> bool:
+    """The parser puts in an empty token where one is missing. Only a block may be empty."""
+    is_missing = not node.text() and not node.kind().endswith(_BLOCKS)
+    return node.kind() == "ERROR" or is_missing or any(map(_is_faulty, node.children()))
 
 
 @lru_cache(maxsize=1_024)
@@ -81,11 +109,8 @@ def _matcher(pattern: str, language: Language) -> Any:
 
 def _readings(pattern: str, context: str, language: Language) -> list[tuple[str, Any]]:
     for example in filled_in(pattern):
-        whole = Source(f"example{language.suffixes[0]}", context.format(example))
-        if whole.has_syntax_errors:
-            continue
-        root = SgRoot(whole.text, language.name).root()
-        for node in _spelling(root, example):
+        root = SgRoot(context.format(example), language.name).root()
+        for node in () if _is_faulty(root) else _spelling(root, example):
             rule = {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
             if _finds(root, {"rule": rule}, example):
                 return [(node.kind(), rule)]
@@ -97,7 +122,7 @@ def _spelling(node: SgNode, text: str) -> Iterator[SgNode]:
     for child in node.named_children():
         if text in child.text():
             yield from _spelling(child, text)
-            if child.text().strip() == text and not child.kind().endswith(("block", "statement_list")):
+            if child.text().strip() == text and not child.kind().endswith(_BLOCKS):
                 yield child
 
 
@@ -106,6 +131,22 @@ def _finds(root: SgNode, matcher: Any, text: str) -> bool:
         return [node.text().strip() for node in root.find_all(matcher)][:1] == [text]
     except RuntimeError:  # how ast-grep refuses a pattern
         return False
+
+
+def _passages(text: str, word: str) -> list[str]:
+    """Each line that has the word, with the lines below it that are indented further."""
+    found, end = [], 0
+    while (at := text.find(word, end)) >= 0:
+        passage = _PASSAGE.match(text, text.rfind("\n", 0, at) + 1)
+        assert passage is not None
+        found.append(passage[0])
+        end = passage.end()
+    return found
+
+
+@lru_cache(maxsize=1_024)
+def _words(pattern: str) -> list[str]:
+    return re.findall(r"\w+", _literal_part(pattern))
 
 
 def _literal_part(pattern: str) -> str:

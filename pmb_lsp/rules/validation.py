@@ -1,13 +1,13 @@
 """Gives a lesson a rule, once that is known to be one that can be broken."""
 
-from pmb_lsp.code.anchors.globs import fault_of
+from pmb_lsp.code.anchors.globs import require_glob
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Draft
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.domain.rule import Rule, form_of
 from pmb_lsp.rules.expressions import require_expression
-from pmb_lsp.rules.patterns import is_written_in, require_pattern
+from pmb_lsp.rules.patterns import in_language_of, is_written_in, require_pattern
 from pmb_lsp.rules.starts import require_starts
 
 
@@ -21,8 +21,7 @@ def with_rule(lesson: Draft, rule: Rule | None) -> Details:
     if not lesson.is_lesson:
         raise InvalidInputError(f"only a lesson can have a rule, not a {lesson.kind}")
     if "pattern" in rule:
-        language = language_of(lesson.chosen_anchor.path) if lesson.chosen_anchor else None
-        rule = {**rule, "language": rule["language"] or (language.name if language else None)}
+        rule = in_language_of(rule, lesson.chosen_anchor.path if lesson.chosen_anchor else "")
     elif redact_value(rule) != rule:  # redacted, it would match something else
         raise InvalidInputError("the rule seems to hold a secret; describe its shape, as in AKIA[0-9A-Z]{16}")
     require_valid(rule)
@@ -45,7 +44,6 @@ def require_valid(rule: Rule) -> None:
         case "never_write":
             require_expression(rule["never_write"])
         case "never_edit" | "also_change":
-            if fault := fault_of(rule[form]):
-                raise InvalidInputError(f"invalid {form}: the glob {fault}")
+            require_glob(rule[form], form)
         case "never_run" | "run":
             require_starts(rule)

@@ -12,6 +12,7 @@ from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.outcomes.shell import Step
 from pmb_lsp.rules.command_lines import CommandLine
+from pmb_lsp.rules.companions import missing_companion, own_and_companions
 from pmb_lsp.rules.starts import breaks_or_keeps, unwrapped
 
 
@@ -38,9 +39,9 @@ class Watch:
             forbidden = matching(rule["never_edit"], paths)
             return [Judgement(f"{forbidden[0]} must not be edited by hand")] if forbidden else []
         if "also_change" in rule:
-            others = matching(rule["also_change"], paths)
-            self.is_met |= bool(others)
-            self.is_edited |= any(self.covers(path) for path in paths if path not in others)
+            own, companions = own_and_companions(rule, self.covers, paths)
+            self.is_met |= bool(companions)
+            self.is_edited |= bool(own)
         elif "run" in rule and any(map(self.covers, paths)):
             self.is_edited, self.is_met = True, False
         return []
@@ -61,7 +62,7 @@ class Watch:
     def end_of_turn(self) -> list[Judgement]:
         rule = self.rule
         if "also_change" in rule:
-            found = self._chance(f"no file that matches `{rule['also_change']}` has changed")
+            found = self._chance(missing_companion(rule))
             self.is_met = False
             return found
         return self._chance(self._missing_run) if "run" in rule and "before" not in rule else []

@@ -1,6 +1,5 @@
 """Finds the repository that a folder belongs to."""
 
-import io
 import os
 import re
 import subprocess
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.workspace.processes import find_program
+from pmb_lsp.workspace.git_process import blobs_in, run_git
 from pmb_lsp.workspace.projects import common_git_folder, git_roots, project_roots, submodule_paths
 
 _MAX_PATH_LENGTH = 4_096
@@ -136,12 +135,7 @@ def git_contents(checkout: Checkout, names: Sequence[str]) -> list[bytes | None]
     """For each COMMIT:PATH name, that file's contents, or None."""
     asked = os.fsencode("".join(name.replace("\n", " ") + "\n" for name in names))
     finished = _run_git(checkout, ["cat-file", "--batch"], asked) if names else None
-    output, contents = io.BytesIO(finished.stdout if finished and finished.returncode == 0 else b""), []
-    for _ in names:
-        found = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline())
-        content = output.read(int(found[2]) + 1)[:-1] if found else None
-        contents.append(content if found and found[1] == b"blob" else None)
-    return contents
+    return blobs_in(finished.stdout if finished and finished.returncode == 0 else b"", len(names))
 
 
 def git_sizes(checkout: Checkout, blobs: Sequence[str]) -> dict[str, int]:
@@ -154,20 +148,4 @@ def git_sizes(checkout: Checkout, blobs: Sequence[str]) -> dict[str, int]:
 def _run_git(
     checkout: Checkout, arguments: Sequence[str], given: bytes = b""
 ) -> subprocess.CompletedProcess[bytes] | None:
-    if not checkout.is_git or not (program := find_program("git")):
-        return None
-    # GIT_DIR and its kin, set inside git's hooks, would point at another repository. The user's own
-    # configuration stays, since containers give `safe.directory` that way.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name.startswith("GIT_CONFIG_")
-    }
-    # A repository's config must not be able to start a file monitor or a fetch.
-    safely = ["-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--literal-pathspecs"]
-    return subprocess.run(
-        [program, *safely, "-C", checkout.root, *arguments],
-        input=given,
-        capture_output=True,
-        env=environment | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""},
-    )
+    return run_git(checkout.root, arguments, given) if checkout.is_git else None

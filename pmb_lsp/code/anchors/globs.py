@@ -1,40 +1,57 @@
 """Globs, which follow .gitignore's habit: a pattern with no slash matches at any depth."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import bracex
-from wcmatch import glob
+from pmb_lsp.domain.errors import InvalidInputError
 
-from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.workspace.checkout import Checkout
+if TYPE_CHECKING:  # `check` has no time for these
+    from pmb_lsp.domain.anchor import Anchor
+    from pmb_lsp.workspace.checkout import Checkout
 
-_FLAGS: Any = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.FORCEUNIX
+_PLAIN_NAME = re.compile(r"\*\*|(?!\.+$|.*\*\*)[\w.* -]+")
 _MAX_ALTERNATIVES = 1_000
 # Matching backtracks, so each further star multiplies its time by the length of a name.
 _MAX_STARS, _MAX_STARS_IN_A_NAME = 6, 4
 
 
-def covers(anchor: Anchor, path: str) -> bool:
+def covers(anchor: "Anchor", path: str) -> bool:
     if anchor.kind == "glob":
-        return _matches(anchor.path, path)
+        return matches(anchor.path, path)
     return anchor.path == path
 
 
 @lru_cache(maxsize=16_384)  # each redraw of a file asks this of every glob
-def _matches(pattern: str, path: str) -> bool:
+def matches(pattern: str, path: str) -> bool:
     return bool(matching(pattern, [path]))
 
 
 def matching(pattern: str, paths: Sequence[str]) -> list[str]:
-    return [] if fault_of(pattern) else _compiled(pattern).filter(paths)
+    return [] if fault_of(pattern) else [*filter(_matcher(pattern), paths)]
 
 
 @lru_cache(maxsize=4_096)  # wcmatch itself keeps too few for a store with many globs
-def _compiled(pattern: str) -> "glob.WcMatcher[str]":
-    return glob.compile(pattern, flags=_FLAGS)
+def _matcher(pattern: str) -> Callable[[str], object]:
+    """Most globs have only names and stars. Those do without wcmatch, whose import would slow `check`."""
+    names = pattern.split("/") if "/" in pattern else ["**", pattern]
+    if not all(map(_PLAIN_NAME.fullmatch, names)):
+        from wcmatch import glob
+
+        return glob.compile(pattern, flags=_flags()).match
+    folders = "".join("(?:[^/]+/)*" if name == "**" else f"{_expression(name)}/" for name in names[:-1])
+    return re.compile(folders + (".+" if names[-1] == "**" else _expression(names[-1])), re.DOTALL).fullmatch
+
+
+def _expression(name: str) -> str:
+    return "[^/]*".join(map(re.escape, name.split("*")))
+
+
+def _flags() -> Any:
+    from wcmatch import glob
+
+    return glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE | glob.FORCEUNIX
 
 
 def concerns_folder(pattern: str, folder: str, names: Sequence[str]) -> bool:
@@ -43,18 +60,23 @@ def concerns_folder(pattern: str, folder: str, names: Sequence[str]) -> bool:
     return bool(matching(pattern, [prefix + name for name in (*names, "new")]))
 
 
-def first_match(checkout: Checkout, pattern: str) -> str | None:
+def first_match(checkout: "Checkout", pattern: str) -> str | None:
+    from wcmatch import glob
+
     if fault_of(pattern):
         return None
-    return next(glob.iglob(pattern, flags=_FLAGS, root_dir=checkout.root), None)
+    return next(glob.iglob(pattern, flags=_flags(), root_dir=checkout.root), None)
+
+
+def require_glob(pattern: str, name: str) -> None:
+    if fault := fault_of(pattern):
+        raise InvalidInputError(f"invalid {name}: the glob {fault}")
 
 
 @lru_cache(maxsize=4_096)
 def fault_of(pattern: str) -> str | None:
     """Why a glob is not used. An import can bring one in unchecked, and it then matches nothing."""
-    try:
-        alternatives = bracex.expand(pattern, keep_escapes=True, limit=_MAX_ALTERNATIVES)
-    except (bracex.ExpansionLimitException, RecursionError):
+    if (alternatives := _alternatives(pattern) if "{" in pattern else [pattern]) is None:
         return f"has too many alternatives: the limit is {_MAX_ALTERNATIVES:,}"
     for each in alternatives:
         stars = [len(re.findall(r"\*+", name)) for name in each.split("/")]
@@ -63,3 +85,12 @@ def fault_of(pattern: str) -> str | None:
         if each.startswith("/") or ".." in each.split("/"):
             return "leads outside the repository"
     return None
+
+
+def _alternatives(pattern: str) -> list[str] | None:
+    import bracex
+
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=_MAX_ALTERNATIVES)
+    except (bracex.ExpansionLimitException, RecursionError):
+        return None

@@ -148,4 +148,4 @@ def regions(source: Source, kind: RegionKind) -> list[Region]:
 
 
 def symbol_region(source: Source, symbol: Symbol) -> Region:
-    return Region(source, symbol.name, range(symbol.span.line, symbol.last_line + 1), symbol)
+    return Region(source, symbol.name, symbol.lines, symbol)

@@ -108,14 +108,11 @@ class AnchorResolver:
     def _symbol(self, source: Source, name: str) -> Anchor:
         if source.language is None:
             raise InvalidInputError(f"symbols are not known in this kind of file; use {source.path}:LINE")
-        endings = [each for each in source.named if each.endswith(f".{name}")]
-        names = [name] if name in source.named else endings
+        names = source.names_for(name)
         if len(names) > 1:
             raise InvalidInputError(f"{name} is ambiguous in {source.path}; use one of: {', '.join(names)}")
         if names:
-            # Of several with one name, the longest is the implementation and not an overload's stub.
-            longest = max(source.named[names[0]], key=lambda each: each.end_byte - each.body_byte)
-            return self._on_symbol(source, longest)
+            return self._on_symbol(source, source.implementation_of(names[0]))
         parts = name.split(".")
         is_python_name = source.language.name == "python" and all(map(str.isidentifier, parts))
         if is_python_name and re.search(rf"\b{parts[0]}\b|import \*", source.text):

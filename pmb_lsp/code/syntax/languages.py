@@ -6,10 +6,11 @@ A language reads its family's query file and its own. Each has three sections, o
 
 import builtins
 import importlib
+import posixpath
 import re
-from dataclasses import dataclass
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import NamedTuple
 
 import tree_sitter
 
@@ -26,8 +27,7 @@ _IN_JAVA = ("{}", "{};", "try {{}} {}", "class C {{\n{}\n}}", "{} class C {{}}")
 _IN_C = ("void f() {{\n{}\n}}", "void f() {{\n{};\n}}", "{}\n")
 
 
-@dataclass(frozen=True, slots=True)
-class Language:
+class Language(NamedTuple):
     name: str
     suffixes: tuple[str, ...]
     family: str  # languages of one family can call each other
@@ -55,7 +55,7 @@ _BY_SUFFIX = {suffix: language for language in _ALL for suffix in language.suffi
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix)
+    return _BY_SUFFIX.get(posixpath.splitext(path)[1])
 
 
 @cache

@@ -4,7 +4,6 @@ import zlib
 from collections import defaultdict
 from functools import cached_property
 
-import numpy as np
 import tree_sitter
 
 from pmb_lsp.code.syntax.languages import grammar, language_of, query
@@ -69,6 +68,14 @@ class Source:
             found[symbol.name].append(symbol)
         return dict(found)
 
+    def names_for(self, written: str) -> list[str]:
+        """The names that an anchor may mean. It can leave out the class."""
+        return [written] if written in self.named else [n for n in self.named if n.endswith(f".{written}")]
+
+    def implementation_of(self, name: str) -> Symbol:
+        """Of several with one name, the longest is the implementation and not an overload's stub."""
+        return max(self.named[name], key=lambda each: each.end_byte - each.body_byte)
+
     def symbol_around(self, line: int) -> Symbol | None:
         """The first symbol that a line defines, else the innermost that holds it."""
         holding = [symbol for symbol in self.symbols if symbol.span.line <= line <= symbol.last_line]
@@ -77,6 +84,7 @@ class Source:
 
 def _edited(old: bytes, tree: tree_sitter.Tree, new: bytes) -> tree_sitter.Tree:
     """The old tree, told of the one edit that spans every difference."""
+    import numpy as np  # `check` never comes here, and has no time for it
 
     def shared_start(first: bytes, second: bytes) -> int:
         length = min(len(first), len(second))

@@ -44,6 +44,10 @@ class Symbol(NamedTuple):
     def is_callable(self) -> bool:
         return self.kind in ("function", "method")
 
+    @property
+    def lines(self) -> range:
+        return range(self.span.line, self.last_line + 1)
+
 
 def read_symbols(matches: Iterable[Match], lines: Sequence[str]) -> list[Symbol]:
     """In the order of the file."""

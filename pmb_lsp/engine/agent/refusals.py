@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from pmb_lsp.agents.events import Event, Injection, TextEdit
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.evidence import ChanceOutcome, Turn

@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from pmb_lsp.agents.events import Event
-from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
+from pmb_lsp.code.change import Change
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
 from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.engine.checkout.agent_writes import last_writer

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from pmb_lsp.code.anchors.globs import matching
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.views import Done
 from pmb_lsp.domain.author import is_agent

@@ -6,7 +6,7 @@ from functools import cached_property
 from heapq import nlargest
 from typing import NamedTuple
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.acts import Act
 from pmb_lsp.domain.memory import Memory

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from pmb_lsp.code.changes import Change
+from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request

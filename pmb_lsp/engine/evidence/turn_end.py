@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Change
+from pmb_lsp.code.change import Change
+from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.evidence import Run, Turn

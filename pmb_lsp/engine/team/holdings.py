@@ -3,6 +3,7 @@
 from functools import cache, partial
 from itertools import islice
 
+from pmb_lsp.code.anchors.written import path_in
 from pmb_lsp.domain.author import teammate
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
@@ -59,7 +60,7 @@ def _draft_of(request: Request, folder: SharedFolder, name: str) -> Draft | None
         folder.refused[name] = str(error)
         return None
     if draft.is_waiting:
-        folder.awaited[name] = intake.path_in(lesson.anchor)
+        folder.awaited[name] = path_in(lesson.anchor)
     return None if is_stored and draft.is_waiting else draft
 
 

@@ -6,10 +6,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, takewhile
-from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
 
-from pmb_lsp.code.anchors.globs import fault_of
+from pmb_lsp.code.anchors.written import path_in, require_inside
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE, is_agent, is_me, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
@@ -26,7 +25,6 @@ from pmb_lsp.store.memories import meaning_of
 log = logging.getLogger(__name__)
 
 FILE_ACTIONS = _PULL, _FILE_EDIT = ("pull", "file edit")  # of a committed change, and of any other
-_PLACE_IN_A_FILE = re.compile(r"::.*|:\d+$")
 
 
 class Arrival(NamedTuple):
@@ -37,10 +35,6 @@ class Arrival(NamedTuple):
     writer: str  # an agent that wrote the file here, or else the teammate who is said to have
     is_committed: bool
     seen: str | None  # the commit of the clone, if it came with that
-
-
-def path_in(anchor: str) -> str:
-    return _PLACE_IN_A_FILE.sub("", anchor).replace("\\", "/")
 
 
 def draft_of(request: Request, lesson: SharedLesson, before: Memory | None) -> Draft:
@@ -139,11 +133,8 @@ def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory], seen: s
 
 
 def _anchor(request: Request, written: str) -> Anchor:
+    require_inside(written)
     path = path_in(written)
-    if PureWindowsPath(path).anchor or ".." in re.split(r"[/\\]", written) or "\0" in written or not path:
-        raise InvalidInputError(f"its anchor {written} must be a path inside the repository, from its root")
-    if "*" in path and (fault := fault_of(path)):
-        raise InvalidInputError(f"the glob {path} {fault}")
     try:
         return request.resolve_anchor(written)
     except (NotFoundError, InvalidInputError) as error:

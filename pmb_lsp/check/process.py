@@ -1,0 +1,59 @@
+"""From the command's arguments to its exit code."""
+
+import io
+import os
+import sys
+from getopt import GetoptError, getopt
+from pathlib import Path
+
+from pmb_lsp.check.diff import read_diff
+from pmb_lsp.check.findings import check
+from pmb_lsp.check.formats import FORMATS, remarks
+from pmb_lsp.domain.errors import InvalidInputError, PmbError
+from pmb_lsp.domain.text import printable
+from pmb_lsp.workspace.projects import git_roots
+
+KEPT, BROKEN, FAILED = 0, 1, 2
+
+
+def run_without_click(arguments: list[str]) -> None:
+    """Ends the process, unless the arguments call for click's help or one of its messages."""
+    try:
+        pairs, rest = getopt(arguments, "", ["staged", "base=", "format=", "workspace="])
+    except GetoptError:
+        return
+    options = dict(pairs)
+    if rest or (format_ := options.get("--format", "text")) not in FORMATS:
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
+    code = run(Path(options.get("--workspace", ".")), "--staged" in options, options.get("--base"), format_)
+    os._exit(code)  # Python's own clean-up takes half as long as its start
+
+
+def run(folder: Path, staged: bool, base: str | None, format_: str) -> int:
+    try:
+        if staged and base is not None:
+            raise InvalidInputError("give --staged or --base, not both")
+        root = _root_of(folder)
+        report = check(root, read_diff(root, staged=staged, base=base))
+        for line in remarks(report):
+            print(line, file=sys.stderr, flush=True)
+        print(FORMATS[format_](report), flush=True)
+    except (PmbError, OSError) as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr, flush=True)
+        return FAILED
+    except Exception:  # noqa: BLE001 - Python would exit with 1, which says that a rule is broken
+        sys.excepthook(*sys.exc_info())
+        return FAILED
+    return FAILED if report.errors else BROKEN if report.findings else KEPT
+
+
+def _root_of(folder: Path) -> Path:
+    if not folder.is_dir():
+        raise InvalidInputError(f"the workspace {folder} is not a folder")
+    if (roots := git_roots(str(folder.resolve()))) is None:
+        raise InvalidInputError(
+            f"{folder.resolve()} is not in a git repository, so it has no changes to check"
+        )
+    return Path(roots[0])
