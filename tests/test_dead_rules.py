@@ -77,20 +77,20 @@ def test_an_edit_shows_it_only_if_the_rule_is_new_and_an_agent_is_shown_it_too(p
     stored = agent.call(
         "record_batch", items=[{"type": "lesson", "content": "A", "rule": {"never_run": "sudo"}}]
     )
-    assert stored["rules"] == {stored["ids"][0]: "It would catch `sudo ls`."}
+    assert stored["rules"] == {stored["ids"][0]: "It would catch `sudo`."}
 
 
 def test_a_rule_whose_files_or_command_are_gone_comes_up_in_review(project):
     project.write("Makefile", "lint:\n")
     project.write("gen/a.py", "")
-    files, task = saved(project, "--never-edit", "gen/*.py")["id"], saved(project, "--run", "make lint")["id"]
+    files, task = saved(project, "--never-edit", "gen/**")["id"], saved(project, "--run", "make lint")["id"]
     saved(project, "--never-run", "nosuchprogram")
     saved(project, "--never-edit", "vendor/**", "--scope", "user")
     assert reasons(project) == {}
     project.write("Makefile", "check:\n")
     (project.root / "gen/a.py").unlink()
     assert reasons(project) == {
-        files: "its rule no longer works: `gen/*.py` matches no file",
+        files: "its rule no longer works: `gen/**` matches no file",
         task: "its rule no longer works: this project has no `make lint`",
     }
     editor = project.editor()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from pmb_lsp.code.anchors.globs import first_match, matching
+from pmb_lsp.code.anchors.globs import matches_a_file, matching
 from pmb_lsp.code.commits import MAX_COMMITS, changes_in, commits_mentioning
 from pmb_lsp.code.files import git_names, ignored_among, list_files, sources_under
 from pmb_lsp.code.syntax.languages import language_of
@@ -47,7 +47,7 @@ class Tree:
 
     def matches(self, glob: str) -> bool:
         """Even a file that git ignores, as generated ones often are."""
-        return bool(matching(glob, self.paths) or first_match(self.checkout, glob))
+        return bool(matching(glob, self.paths)) or matches_a_file(self.checkout, glob)
 
     def is_ignored(self, path: str) -> bool:
         """Then it is built or local, and no checkout need have it."""

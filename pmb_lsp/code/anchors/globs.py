@@ -68,6 +68,16 @@ def first_match(checkout: "Checkout", pattern: str) -> str | None:
     return next(glob.iglob(pattern, flags=_flags(), root_dir=checkout.root), None)
 
 
+def matches_a_file(checkout: "Checkout", pattern: str) -> bool:
+    """A folder whose files were removed may be left behind, empty or with only Python's cache."""
+    from wcmatch import glob
+
+    found = (
+        () if fault_of(pattern) else glob.iglob(pattern, flags=_flags() | glob.NODIR, root_dir=checkout.root)
+    )
+    return any("__pycache__" in pattern or "__pycache__" not in path for path in found)
+
+
 def require_glob(pattern: str, name: str) -> None:
     if fault := fault_of(pattern):
         raise InvalidInputError(f"invalid {name}: the glob {fault}")

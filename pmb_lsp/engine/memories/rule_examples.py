@@ -103,8 +103,7 @@ class RuleExamples:
         engine, start = self._request.engine, rule["never_run"]
         with engine.locked():
             past = engine.records.acts.newest_commands(as_written(start).words[-1], _LENGTH, _PAST_COMMANDS)
-        # A wrapper, such as `sudo`, runs nothing alone.
-        for line in (*(() if remote_token(self._request.author) else past), start, f"{start} ls"):
+        for line in (*(() if remote_token(self._request.author) else past), start):
             if any(each.fault for each in Watch(rule, bool).command(self._line(line))):
                 return f"`{_shown(line)}`" + (", which an agent has run here" if line in past else "")
         return None

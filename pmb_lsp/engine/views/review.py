@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 
-from pmb_lsp.code.anchors.globs import first_match
+from pmb_lsp.code.anchors.globs import matches_a_file
 from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
@@ -151,7 +151,7 @@ def _concerns(request: Request, located: Located) -> Iterator[tuple[str, str]]:
         yield "waiting", f"not told: {located.stale}"
     elif located.stale:
         yield "stale", f"stale: {located.stale}"
-    elif glob and not first_match(request.checkout, glob.path):
+    elif glob and not matches_a_file(request.checkout, glob.path):
         yield "stale", "stale: its glob matches no file"
     if offer := anchor_offer(request, located):
         yield "outdated file", offer["message"]
