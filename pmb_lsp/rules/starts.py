@@ -23,7 +23,8 @@ class Start:
     def fit(self, program: Program) -> tuple[int, int, bool] | None:
         """None if the program does not begin so. A greater fit is under fewer wrappers, or more exact."""
         for depth, spelling in enumerate(program.spellings):
-            if self._begins(given := read_arguments(spelling)):
+            # Nearly every command is another program's, and reading its arguments is most of the work.
+            if self.words[0] in spelling[0] and self._begins(given := read_arguments(spelling)):
                 return -depth, len(self.words) + len(self.flags), given.program == self.words[0]
         return None
 
@@ -109,6 +110,7 @@ def _fit_of_instead(text: str, program: Program) -> tuple[int, int, bool] | None
     return _start(wrapper).fit(program) if wrapper and unwrapped(text).fit(program) else None
 
 
+@lru_cache(maxsize=4_096)
 def _spellings(text: str) -> list[list[str]]:
     program = simple_command(text)
     return program.spellings if program else [text.split()]
