@@ -319,3 +319,9 @@ def test_kiros_guard_lets_a_refusal_through_and_cmd_may_pass_a_guard_as_argument
 
     assert (finished.returncode, UV in finished.stderr) == (2, True)
     assert UV in hook(project, payload | ATTEMPTS["codex"], "claude-code;", "exit", "0").stdout.decode()
+
+
+@pytest.mark.parametrize("variable", ["COPILOT_CLI", "WINDSURF_CASCADE_TERMINAL", "AGENT_CONTEXT_OUT"])
+def test_enforcement_cannot_be_ended_from_these_agents_shells(project, variable):
+    finished = project.run("edit", enforce(project), "--no-enforce", env={variable: "1"})
+    assert "only a person" in finished.stderr

@@ -61,6 +61,7 @@ class KiroDialect(Dialect):
 
 class Kiro(Agent):
     title = "Kiro"
+    shell_variables = ("AGENT_CONTEXT_OUT",)  # in its CLI
     rules_files = [("AGENTS.md",), (".kiro/steering/",)]
     dialect = KiroDialect
     programs = ("kiro", "kiro-cli")

@@ -56,6 +56,7 @@ class VsCodeDialect(Dialect):
 class VsCode(Agent):
     title = "VS Code"
     aliases = ("visual-studio-code", "copilot")
+    shell_variables = ("COPILOT_AGENT", "COPILOT_CLI")
     commit_address = r"(?:\d+\+)?copilot@(?:users\.noreply\.)?github\.com"
     rules_files = [
         ("AGENTS.md",),

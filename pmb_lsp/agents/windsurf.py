@@ -93,6 +93,7 @@ class WindsurfDialect(Dialect):
 class Windsurf(Agent):
     title = "Windsurf"
     aliases = ("devin",)
+    shell_variables = ("WINDSURF_CASCADE_TERMINAL",)
     rules_files = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
     dialect = WindsurfDialect
     not_sent_back = "Windsurf's Cascade"

@@ -108,6 +108,8 @@ def _observe(connection: Connection, event: Event) -> Injection | None:
         is_due = can_be_refused(event) and not connection.has_engine and is_enforcing(connection.repository)
         if event["kind"] == "attempt" and not is_due:
             return None
+        if is_due:  # before the import, which a busy machine may not finish in the usual time
+            connection.deadline.extend()
         from pmb_lsp.hooks.fallback import observe_or_spool
 
         return observe_or_spool(connection, event, waits=is_due or may_wait(event))
