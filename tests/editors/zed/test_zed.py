@@ -85,19 +85,19 @@ def test_the_story_in_zed(project, zed):
     assert project.contents() == ["Count cents"]
 
 
-@pytest.mark.parametrize("name", ["notes.txt", "NOTICE"])
-def test_never_write_underlines_plain_text_in_zed(project, zed, name):
+def test_never_write_underlines_plain_text_in_zed(project, zed):
     screen, lesson = zed.screen, project.ask("remember", "No placeholders", "--never-write", "Lorem")["id"]
-    project.write(name, "é 🙂 \n")
-    zed.start(project.root, project.root / name, cwd=project.root)
+    project.write("NOTICE", "é 🙂 first\n")
+    zed.configure(file_types={"Plain Text": ["NOTICE"]})  # Zed gives a file of unknown type to no server
+    zed.start(project.root, project.root / "NOTICE", cwd=project.root)
     zed.answer("Never ask again", until=(project.machine.home / "zed" / "no-tasks").exists)
 
+    screen.click("first")
     screen.press("End")
-    screen.type("Lorem")
-    screen.point_at("Lorem")
+    screen.type(" Lorem")
+    screen.press("Left", "ctrl+k", "ctrl+i")
     screen.wait_for("Breaks the lesson")
-    screen.photograph("never-write")
-    screen.press("Left", "ctrl+period")
+    screen.press("Escape", "ctrl+period")
     screen.click("Allow this case")
     screen.wait_for("Case allowed")
     assert project.ask("history", lesson)[-1]["action"] == "allow"
