@@ -24,6 +24,7 @@ from pmb_lsp.store.acts import Imported
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 120
 _MAX_ACTS_AT_A_GLANCE = 5_000  # somebody is waiting for review; `audit` goes through them all
+_MAX_JUDGEMENTS_AT_A_GLANCE = 150_000  # of one act by one rule, for when a whole rules file is new
 _MAX_CACHED = 1_000
 _ACTS_PER_STEP = 20
 
@@ -67,7 +68,7 @@ def try_on_past(request: Request, lessons: Sequence[Memory]) -> dict[str, Past]:
         conversations = engine.records.acts.conversations() if new else []
     replay = Replay(request, new)
     for conversation in conversations:
-        if replay.acts >= _MAX_ACTS_AT_A_GLANCE:
+        if replay.acts >= _MAX_ACTS_AT_A_GLANCE or replay.acts * len(new) >= _MAX_JUDGEMENTS_AT_A_GLANCE:
             break
         for _ in replay.through(conversation):
             engine.priority.await_hooks()
