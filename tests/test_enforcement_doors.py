@@ -47,6 +47,7 @@ def test_commands_that_would_change_it_are_refused(project, machine, lessons):
         ["undo", off],
         ["forget", on, own],
         ["delete", on, "--yes"],
+        ["accept", off, "--enforce"],
         ["share", on],
         ["trial", "start", on],
         ["redact", "--yes"],

@@ -127,6 +127,12 @@ def test_a_rule_is_chosen_in_plain_words_corrected_enforced_and_removed(project)
     assert lesson() == (None, False)
 
 
+def test_the_rule_that_a_new_lessons_words_suggest_is_the_first_offer(project):
+    pick(project, "add", "Use `uv`, never `pip`", "", "r", "1", "", "")
+
+    assert project.ask("list")[0]["rule_text"] == "never run `pip`; run `uv` instead"
+
+
 def test_a_new_lesson_is_given_triggers_which_can_be_corrected_removed_and_undone(project):
     def triggers():
         [lesson] = project.ask("list")

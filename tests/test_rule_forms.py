@@ -121,6 +121,15 @@ def test_what_a_rule_quotes_stays_text_in_a_hover(project):
     assert "matches `` ` [x](command:pmb.forget) ` ``" in editor.hover(MONEY, 0, 0)
 
 
+def test_a_proposed_rule_cannot_add_a_link_to_a_hover(project, agent):
+    lesson = project.remember("No links", MONEY)
+    agent.call("annotate_lesson", ulid=lesson, rule={"never_write": "a[x](command:pmb.restart)"})
+    editor = project.editor(options={"hoverCommands": True})
+    editor.open(MONEY)
+
+    assert r"a\[x\](command:pmb.restart)" in editor.hover(MONEY, 0, 0)
+
+
 @pytest.mark.parametrize(("encoding", "start"), [("utf-8", 8), ("utf-16", 5), ("utf-32", 4)])
 def test_never_write_underlines_any_text_as_it_is_typed_and_a_case_is_allowed(project, encoding, start):
     project.ask("remember", "No placeholders", "--never-write", "TODO")

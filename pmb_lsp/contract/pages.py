@@ -49,8 +49,14 @@ def trigger_actions(memory: ActionableMemory) -> list[Action]:
 
 
 def rule_actions(memory: ActionableMemory) -> list[Action]:
-    """The part of a lesson's menu that sets its rule, and enforces it or stops."""
-    return [a for a in memory["actions"] if a.get("asks") == "rule" or "enforce" in a["argument"]]
+    """The part of a lesson's menu that accepts or sets its rule, and enforces it or stops."""
+    return [
+        action
+        for action in memory["actions"]
+        if action["command"] == "pmb.accept"
+        or action.get("asks") == "rule"
+        or "enforce" in action["argument"]
+    ]
 
 
 def _recipient(reply: ToldView) -> str:

@@ -30,7 +30,10 @@ def as_markdown(memories: Sequence[MemoryDetail], commands_on: str | None) -> ty
 
 def _links(memory: MemoryDetail, uri: str) -> str:
     commands = commands_for(memory["actions"], uri, has_ui=True)
-    links = (f"[{each.title}](command:{each.command}?{_query(each.arguments)})" for each in commands)
+    # A label may quote a rule that an agent proposed.
+    links = (
+        f"[{_escaped(each.title)}](command:{each.command}?{_query(each.arguments)})" for each in commands
+    )
     return "\n\n" + " · ".join(links)
 
 

@@ -5,7 +5,7 @@ import type { Action } from "../protocol";
 /** In the palette and the side view, an action goes by its command's name, except where two share one. */
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
   if ("always" in argument || asks === "commands" || asks === "when") return "pmb.triggers";
-  if (asks === "rule" || "enforce" in argument) return "pmb.rule";
+  if (command === "pmb.accept" || asks === "rule" || "enforce" in argument) return "pmb.rule";
   if (command === "pmb.edit" && asks !== "text") return undefined;
   if (argument.shared === false) return "pmb.unshare";
   return argument.pinned === false ? "pmb.unpin" : command;
