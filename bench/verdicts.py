@@ -189,10 +189,11 @@ BREACH_TRIALS = {
 
 
 def print_breach_trials(histories: int) -> None:
-    print(f"| Conversations with a breach, in {histories:,} histories | `helps` | `hurts` |\n|---|--:|--:|")
+    print("| Conversations with a breach | Histories | `helps` | `hurts` |\n|---|--:|--:|--:|")
     for case, trial in BREACH_TRIALS.items():
-        found = trial.verdicts(histories)
-        print(f"| {case} | {found['helps'] / histories:.1%} | {found['hurts'] / histories:.1%} |", flush=True)
+        n = histories * (1 if trial.broken[0] == trial.broken[1] else 4)  # those with an effect are short
+        found = trial.verdicts(n)
+        print(f"| {case} | {n:,} | {found['helps'] / n:.1%} | {found['hurts'] / n:.1%} |", flush=True)
 
 
 def share(firsts: list[tuple[int, int] | None], within: int, sign: int | None = None) -> float:

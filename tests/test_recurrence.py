@@ -7,41 +7,11 @@ import pytest
 
 from bench.verdicts import BreachTrial
 from pmb_lsp.domain.evidence import Chance, Conversation, Draw
-from pmb_lsp.domain.rule import digest_of
 from pmb_lsp.domain.times import DAY, format_day
 from pmb_lsp.evidence.findings import findings_of
 from pmb_lsp.evidence.statistics import OPEN_DRAWS
-from pmb_lsp.store.database import Database
-from pmb_lsp.store.records import Records
 from tests.story.play import FILE
-
-LESSON = "Use uv for packages"
-RULE = ("--never-run", "pip", "--instead", "uv")
-PIP, UV = "pip install rich", "uv add rich"
-
-
-def remember(project, *flags):
-    return project.ask("remember", LESSON, *(flags or RULE))["id"]
-
-
-def converse(project, *commands):
-    """Returns whether the lesson came with the prompt."""
-    claude = project.hooked()
-    is_told = LESSON in claude.prompt("go on")
-    for command in commands:
-        claude.ran(command)
-    claude.stop()
-    return is_told
-
-
-def audited(project, lesson, outcomes, at):
-    """Stores one chance for each of some past conversations, as an audit does."""
-    rule = digest_of(project.ask("show", lesson)["details"]["rule"])
-    database = Database(project.store / "memory.sqlite")
-    with database.transaction():
-        for number, outcome in enumerate(outcomes):
-            Records(database).chances.add(f"past-{at}-{number}", Chance(lesson, 1, rule, outcome, None, at))
-    database.close()
+from tests.support.chances import LESSON, PIP, RULE, UV, audited, converse, remember
 
 
 def comparisons(project, lesson):
@@ -188,7 +158,13 @@ def test_the_report_ends_with_what_to_enforce_reword_and_retire(project):
     assert project.run("impact").stdout.endswith(f"  pmb-lsp forget {needless}\n")
     project.ask(*project.ask("impact")["next_steps"][0]["command"].split()[1:])
     assert project.ask("show", lesson)["enforced"]
-    assert ("enforce", lesson) not in steps(project)
+    assert steps(project) == [("reword", vague), ("retire", needless)]
+    for claude in (project.hooked() for _ in range(3)):
+        claude.prompt("go on")
+        claude.tool("Bash", {"command": PIP}, "PreToolUse")
+        claude.ran(UV)
+    assert ("reword", lesson) in steps(project)
+    assert project.impact_of(lesson)["summary"] == "kept 0 of 6 times · stopped 3× · last broken today"
 
 
 def test_a_lesson_whose_code_is_gone_is_to_be_retired(project):

@@ -57,12 +57,10 @@ def _on_breaches(lesson: Memory, recurrence: Recurrence, now: float, *, is_enfor
         return f"{among}{count(tally.n, 'conversation')}", tally.failed
 
     if is_enforced:
-        if not is_still_broken("kept_once_told"):
+        if not is_still_broken("unstopped_once_told"):
             return None
-        among, weight = figures("kept_once_told")
-        return Advice(
-            "reword", f"It is enforced, but agents that were told it went against it in {among}.", weight
-        )
+        among, weight = figures("unstopped_once_told")
+        return Advice("reword", f"Though told it, an agent had to be stopped in {among}.", weight)
     if is_still_broken("kept_once_told"):
         among, weight = figures("kept_once_told")
         return Advice("enforce", f"It was broken after it was told in {among}.", weight)

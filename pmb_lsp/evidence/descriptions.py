@@ -30,7 +30,7 @@ _DIFFERENCES = {
     "fewer_breaches": "fewer breaches",
     "more_breaches": "more breaches",
     "inconclusive": "that could be chance",
-    "insufficient": "too few conversations to compare",
+    "insufficient": "too few to compare",
 }
 
 

@@ -50,7 +50,13 @@ def _recurrence(chances: Iterable[Chance]) -> Iterator[Finding]:
         occasions = [*_without_retries(own)]
         yield from _each_chance(occasions)
         told = [each for each in occasions if each.told]
-        for measure, group in (("kept_throughout", occasions), ("kept_once_told", told)):
+        # For each of these, a conversation is one finding: whether it kept the rule at every such chance.
+        groups = {
+            "kept_throughout": occasions,
+            "kept_once_told": told,
+            "unstopped_once_told": [each for each in told if each.outcome != "broken"],
+        }
+        for measure, group in groups.items():
             for same_words in ([*part] for _, part in groupby(group, lambda each: each.wording)):
                 worst = next((each for each in same_words if each.outcome != "kept"), same_words[0])
                 yield _of_chance(measure, worst)

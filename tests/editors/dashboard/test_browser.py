@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from pmb_lsp.domain.times import DAY
 from tests.editors.dashboard.scene import furnish
 from tests.editors.dashboard.served import PAGES, Served, api_of
+from tests.support.chances import PIP, RULE, UV, audited, converse, remember
 from tests.support.jsonrpc import DEADLINE
 from tests.support.machine import REPOSITORY
 
@@ -385,3 +386,28 @@ def test_every_page_fits_its_window_in_both_themes(project, served, page):
     press(page, "t")
     page.reload()
     assert page.evaluate(background) == backgrounds["dark"] != backgrounds["light"]
+
+
+def test_lessons_lead_with_recurrence_and_end_with_buttons_for_what_to_do(project, page):
+    lesson = remember(project, *RULE, "--always")
+    forbidden = project.ask("remember", "Never push with `--force`", "--never-run", "git push --force")["id"]
+    audited(project, lesson, ["broken"] * 24 + ["kept"] * 6, time.time() - DAY)
+    audited(project, lesson, ["kept"] * 20, time.time())
+    audited(project, forbidden, ["broken"] * 2, time.time() - 9 * DAY)
+    vague = project.remember("Mind invoice rounding")
+    for _ in range(3):
+        converse(project, PIP, UV, "pytest")
+        project.editor().command("pmb.markIgnored", id=vague)
+
+    go(page, "2", "lessons")
+    expect(page.locator(f"#m-{lesson}")).to_contain_text("kept 29 of 56 times")
+    expect(page.locator(f"#m-{lesson} .remark").first).to_have_text("Fewer breaches (observed)")
+    expect(page.locator("#next .badge")).to_have_text(["enforce", "reword"])
+    page.screenshot(path=SCREENSHOTS / "dashboard-recurrence.png", full_page=True)
+    page.locator("#next").get_by_role("button", name="Enforce its rule").click()
+    expect(page.locator(f"#m-{lesson} .badge.enforced")).to_be_visible()
+    page.locator(f"#next-{vague}").get_by_role("button", name="Reword").click()
+    page.locator(f"#next-{vague} textarea").fill("Round invoice totals half to even")
+    press(page, "Control+Enter")
+    expect(page.locator(f"#m-{vague}")).to_contain_text("Round invoice totals half to even")
+    expect(page.locator("#next .badge")).to_have_count(0)
