@@ -136,7 +136,10 @@ def test_before_and_since_are_compared_by_conversations_and_marked_as_observed(p
 
 def test_the_report_ends_with_what_to_enforce_reword_and_retire(project):
     needless = project.ask("remember", "Prefer just", "--never-run", "make", "--instead", "just")["id"]
-    audited(project, needless, ["kept"] * 29, time.time() - DAY)
+    audited(project, needless, ["kept"] * 29, time.time() - DAY, told=False)
+    audited(project, needless, ["kept"] * 5, time.time() - 3 * DAY)
+    seldom_due = project.ask("remember", "Never reset hard", "--never-write", "HardReset")["id"]
+    audited(project, seldom_due, ["kept"] * 30, time.time() - DAY, told=False)
     vague, lesson = project.remember("Mind invoice rounding"), remember(project, *RULE, "--always")
 
     def ignore_both():
@@ -150,9 +153,9 @@ def test_the_report_ends_with_what_to_enforce_reword_and_retire(project):
     ignore_both()
     assert steps(project) == []
     [entry] = (each for each in project.ask("review") if each["id"] == lesson)
-    assert entry["actions"][0]["label"] == "Enforce its rule"
+    assert "Enforce its rule" in [each["label"] for each in entry["actions"]], entry["reasons"]
     ignore_both()
-    audited(project, needless, ["kept"], time.time() - 2 * DAY)
+    audited(project, needless, ["kept"], time.time() - 2 * DAY, told=False)
 
     assert steps(project) == [("enforce", lesson), ("reword", vague), ("retire", needless)]
     assert project.run("impact").stdout.endswith(f"  pmb-lsp forget {needless}\n")

@@ -3,11 +3,12 @@
 from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.domain.rule import ABOUT_LINES, form_of
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.evidence.descriptions import trial_result
 from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.evidence.recurrence import Group, Recurrence
+from pmb_lsp.evidence.recurrence import Recurrence
 
 Step = Literal["enforce", "reword", "retire"]  # in the report's order
 
@@ -25,9 +26,8 @@ class Advice(NamedTuple):
 
 
 def advice_on(
-    lesson: Memory, evidence: Evidence, before: Group | None, now: float, *, is_enforced: bool, is_gone: bool
+    lesson: Memory, evidence: Evidence, now: float, *, is_enforced: bool, is_gone: bool
 ) -> Advice | None:
-    """`before` has the chances from before the lesson existed, if it is known when that was."""
     trial = evidence.trial_arms
     if trial.verdict == "hurts":
         return Advice("retire", f"In its trial, {trial_result(trial)}", trial.given.n)
@@ -37,7 +37,7 @@ def advice_on(
         if advice := _on_breaches(lesson, recurrence, now, is_enforced=is_enforced):
             return advice
         is_wanted = lesson.pinned or is_enforced or trial.verdict == "helps"
-        return None if is_wanted else _on_never_broken(recurrence, before)
+        return None if is_wanted else _on_never_broken(recurrence)
     marked = evidence.current.follow_through
     if evidence.follow_status == "DEAD" and marked.failed >= _MIN_FAILURES:
         return Advice("reword", f"It was ignored {marked.failed} of {marked.n} times.", marked.failed)
@@ -70,9 +70,14 @@ def _on_breaches(lesson: Memory, recurrence: Recurrence, now: float, *, is_enfor
     return None
 
 
-def _on_never_broken(recurrence: Recurrence, before: Group | None) -> Advice | None:
-    untold = recurrence.untold.firsts.n + (before.firsts.n if before else 0)
-    if recurrence.chances.failed or untold < _MIN_CLEAN_CONVERSATIONS:
+def _on_never_broken(recurrence: Recurrence) -> Advice | None:
+    """Most edits do not bear on a rule about lines, so a clean record there says little."""
+    untold = recurrence.untold.firsts.n
+    if (
+        form_of(recurrence.rule) in ABOUT_LINES
+        or recurrence.chances.failed
+        or untold < _MIN_CLEAN_CONVERSATIONS
+    ):
         return None
     kept = f"It was kept all {recurrence.chances.n:,} times"
     return Advice("retire", f"{kept}, even in {untold:,} conversations that had not been told it.", untold)

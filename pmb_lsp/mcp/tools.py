@@ -203,7 +203,7 @@ def search_history(api: Api, query: str) -> dict[str, Any]:
 
 
 def lesson_impact(api: Api, window_days: float = 30) -> Impact:
-    """How often checks passed with and without each lesson. Only a trial shows a cause: quote `summary`."""
+    """How often each lesson was kept, and whether it helps. Only a trial shows a cause: quote `summary`."""
     return api.evidence.impact(window_days=window_days)
 
 

@@ -24,11 +24,13 @@ def converse(project, *commands):
     return is_told
 
 
-def audited(project, lesson, outcomes, at):
+def audited(project, lesson, outcomes, at, told=None):
     """Stores one chance for each of some past conversations, as an audit does."""
     rule = digest_of(project.ask("show", lesson)["details"]["rule"])
     database = Database(project.store / "memory.sqlite")
     with database.transaction():
         for number, outcome in enumerate(outcomes):
-            Records(database).chances.add(f"past-{at}-{number}", Chance(lesson, 1, rule, outcome, None, at))
+            Records(database).chances.add(
+                f"past-{at}-{number}", Chance(lesson, 1, rule, outcome, None, at, told)
+            )
     database.close()

@@ -16,10 +16,7 @@ def next_steps(request: Request, lessons: Iterable[Located]) -> list[NextStep]:
     ledger, now, advised = request.engine.ledger, time.time(), []
     for lesson, code, _ in lessons:
         evidence, is_enforced = ledger.evidence(lesson, code), lesson.id in request.engine.enforcements
-        before = ledger.chances_before(lesson)
-        if advice := advice_on(
-            lesson, evidence, before, now, is_enforced=is_enforced, is_gone=code == "gone"
-        ):
+        if advice := advice_on(lesson, evidence, now, is_enforced=is_enforced, is_gone=code == "gone"):
             advised.append((lesson, advice))
     advised.sort(key=lambda each: (get_args(Step).index(each[1].step), -each[1].weight))
     return [_next_step(*each) for each in advised]
