@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from contextlib import suppress
 from getopt import GetoptError, getopt
 from pathlib import Path
 
@@ -39,7 +40,8 @@ def run(folder: Path, staged: bool, base: str | None, format_: str) -> int:
         report = check(root, read_diff(root, staged=staged, base=base))
         for line in remarks(report):
             print(line, file=sys.stderr, flush=True)
-        print(FORMATS[format_](report), flush=True)
+        with suppress(BrokenPipeError):  # as after `| head`
+            print(FORMATS[format_](report), flush=True)
     except (PmbError, OSError) as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr, flush=True)
         return FAILED

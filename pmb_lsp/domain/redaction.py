@@ -27,7 +27,7 @@ _OWN_ID = re.compile(r"[0-9A-HJKMNP-TV-Z]{26}|[0-9a-f]{32}")
 _FIELD_NAME = re.compile(r"[a-z_]{1,20}")
 _LONG_RUN = re.compile(r"[A-Za-z0-9]{16}")
 _ONE_TOKEN = re.compile(r"[\w:#/.@-]+")
-_NOT_LITERAL = r"(\[(?:\\.|[^\]])+\]|\{\d+,?\d*\}|\\[A-Za-z]|\.[*+])"  # in a regular expression
+_NOT_LITERAL = r"(\[(?:\\.|[^\]\\])+\]|\{\d+,?\d*\}|\\[A-Za-z]|\.[*+])"  # in a regular expression
 _compiled = cache(lambda pattern: re.compile(pattern, re.ASCII))  # most patterns are never needed
 _OWN_WORDS = (
     "live project person agent:codex lesson prompt hook pass 3f786850-e387-550f-dab8-36ed7e6dc881 a/b.py"

@@ -8,12 +8,13 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.rule import FORMS, Rule, read_rule
 
 _EXAMPLE = "`rule: {never_run: pip, instead: uv}`"
+_MAX_QUOTED = 2_500  # no rule is longer, and the time to quote one grows faster than its length
 _KEY = r"""['"]?[\w-]+['"]?[ \t]*:"""
 _COMMENT = r"(?:[ \t]+#.*)?[ \t]*$"
 # From `rule:` to the next field, unless a pattern follows it.
 _MAPPING = r"(?im)^rule[ \t]*:(?=[ \t]*(?:\{|#|$)).*(?:\n(?:[ \t}#].*|$))*"
 _VALUE = r"""('(?:[^']|'')*'|"(?:[^"\\]|\\.)*"|[^\s'"].*?)"""
-_IN_FLOW = rf"(?m)([{{,]\s*{_KEY})[ \t]*{_VALUE}(?=\s*,\s*{_KEY}\s|\s*,?\s*\}}{_COMMENT})"
+_IN_FLOW = rf"(?m)([{{,]\s*{_KEY})[ \t]*{_VALUE}(?=\s*+,\s*+{_KEY}\s|\s*+,?\s*+\}}{_COMMENT})"
 _IN_BLOCK = rf"(?m)^(INDENT[\w-]+[ \t]*:)[ \t]+([^\s'\"#].*?){_COMMENT}"
 # What YAML would not take as plain text. The start of a block of text is meant as YAML.
 _NOT_PLAIN = r"(?![|>][+-]?$)(?:[*@!&%`{\[\]}|>,]|[-?] |.*:(?:\s|$))"
@@ -32,6 +33,8 @@ def with_rule_quoted(front_matter: str) -> str:
     """Globs and regular expressions are full of YAML's signs, and people do not quote them."""
 
     def quoted_mapping(mapping: re.Match[str]) -> str:
+        if len(mapping[0]) > _MAX_QUOTED:
+            return mapping[0]
         if re.match(r"[^:]*:\s*\{", mapping[0]):
             return re.sub(_IN_FLOW, lambda pair: quoted(pair) if _is_bare(pair) else pair[0], mapping[0])
         indent = re.search(r"\n([ \t]*)[^\s#]|$", mapping[0])
@@ -50,7 +53,7 @@ def advice_on(line: str) -> str:
     """To follow the message for a line that is not YAML."""
     if re.match(r"(?i)rule[ \t]*:[ \t]*[\w-]+:", line):
         return f". A rule goes in braces, as in {_EXAMPLE}, and a pattern with a colon in quotes"
-    return ". Put text with backslashes in single quotes" if re.search(r'".*\\', line) else ""
+    return ". Put text with backslashes in single quotes" if "\\" in line.partition('"')[2] else ""
 
 
 def rule_in(fields: Mapping[str, Any]) -> str | Rule:

@@ -27,7 +27,7 @@ _FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by")
 _NAMES = (*_FIELDS, "when", "commands", "always")
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(
-    rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@].*?)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I
+    rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@](?:.*?\S)??)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I
 )
 _UNCLOSED = rf"(?i)\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)"
 _ID = re.compile(r"^id[ \t]*:[ \t]*['\"]?([^\s'\"]+)", re.MULTILINE | re.IGNORECASE)
