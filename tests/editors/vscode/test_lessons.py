@@ -140,9 +140,8 @@ def test_a_rule_is_given_and_enforced_from_the_palette_and_underlines_a_file_of_
     assert project.ask("show", lesson)["enforced"]
 
     window.clear_messages()
-    window.command("Go to File...")
-    window.picker.locator("input").fill("NO_TYPE")
-    window.choose("NO_TYPE")
+    window.command("PMB: Go to Lesson's Code")
+    window.choose("No placeholders")
     expect(window.lenses).to_contain_text(["enforced"])
     window.page.keyboard.press("Control+End")
     window.page.keyboard.insert_text("é 🙂 TODO")
