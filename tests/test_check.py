@@ -66,7 +66,7 @@ def test_a_rename_or_a_move_is_not_new_but_a_copy_is(project, rule, line):
     project.write("c.py", line)
     assert broken(project) == []
     project.write("b.py", f"{CART}{line}")
-    assert broken(project) == [("c.py", 1)]
+    assert broken(project, "--json") == [("c.py", 1)]
 
 
 def test_a_change_inside_a_call_of_several_lines_is_seen(project):

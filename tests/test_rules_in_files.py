@@ -134,7 +134,7 @@ def test_chances_travel_once_with_an_export(project, elsewhere):
     lesson = enforced_lesson(project)
     export = json.loads(project.run("export").stdout)
     chance = {"memory_id": lesson, "wording": 1, "rule": "0a1b2c3d", "turn": None, "at": 1e9}
-    chances = [chance | {"outcome": each} for each in ("broken", "kept", "kept")]
+    chances = [chance | {"outcome": each, "told": None} for each in ("broken", "kept", "kept")]
     conversation = {"id": "c", "turns": [], "showings": [], "catches": [], "draws": [], "chances": chances}
     export["memories"][0] |= {"enforce": True}
     export["memories"][0]["details"]["rule"] |= {"enforce": True}

@@ -57,8 +57,7 @@ class _Git(NamedTuple):
 
 def read_diff(root: Path, *, staged: bool, base: str | None) -> Diff:
     git = _Git(root)
-    start = _head(git) if base is None else _merge_base(git, base)
-    entries = _entries(git, start, staged)
+    entries = _since_head(git, staged) if base is None else _entries(git, _merge_base(git, base), staged)
     # The lines that a merge brings in were written on the other branch.
     is_merging = base is None and Path(own_git_folder(str(root)), "MERGE_HEAD").exists()
     own = _entries(git, "MERGE_HEAD", staged) if is_merging else entries
@@ -78,9 +77,14 @@ def read_diff(root: Path, *, staged: bool, base: str | None) -> Diff:
     return diff
 
 
-def _head(git: _Git) -> str:
-    """Before the first commit, the empty tree."""
-    return git.line("rev-parse", "--verify", "-q", "HEAD") or git.line("hash-object", "-t", "tree", "--stdin")
+def _since_head(git: _Git, staged: bool) -> dict[str, _Entry]:
+    """Before the first commit, since the empty tree."""
+    try:
+        return _entries(git, "HEAD", staged)
+    except UnavailableError:
+        if git.line("rev-parse", "--verify", "-q", "HEAD"):
+            raise
+    return _entries(git, git.line("hash-object", "-t", "tree", "--stdin"), staged)
 
 
 def _merge_base(git: _Git, base: str) -> str:
@@ -121,7 +125,7 @@ def _without_filters(git: _Git) -> list[str]:
 
 
 def _blobs(git: _Git, ids: set[str]) -> dict[str, bytes]:
-    batch = git.run("cat-file", "--batch", given="\n".join(ids).encode()).stdout if ids else b""
+    batch = git.run("cat-file", "--batch", "--buffer", given="\n".join(ids).encode()).stdout if ids else b""
     found = {
         blob: data for blob, data in zip(ids, blobs_in(batch, len(ids)), strict=True) if data is not None
     }

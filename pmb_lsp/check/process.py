@@ -20,11 +20,12 @@ KEPT, BROKEN, FAILED = 0, 1, 2
 def run_without_click(arguments: list[str]) -> None:
     """Ends the process, unless the arguments call for click's help or one of its messages."""
     try:
-        pairs, rest = getopt(arguments, "", ["staged", "base=", "format=", "workspace="])
+        pairs, rest = getopt(arguments, "", ["staged", "json", "base=", "format=", "workspace="])
     except GetoptError:
         return
     options = dict(pairs)
-    if rest or (format_ := options.get("--format", "text")) not in FORMATS:
+    format_ = "json" if "--json" in options else options.get("--format", "text")
+    if rest or format_ not in FORMATS:
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character

@@ -13,6 +13,7 @@ from pmb_lsp.check.process import run
 @click.option("--staged", is_flag=True, help="Check what is staged, as a pre-commit hook does.")
 @click.option("--base", metavar="REF", help="Check all that has changed since this branch parted from REF.")
 @click.option("--format", "format_", type=click.Choice([*FORMATS]), default="text", show_default=True)
+@click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
     "--workspace",
     type=click.Path(path_type=Path),
@@ -20,7 +21,7 @@ from pmb_lsp.check.process import run
     metavar="DIR",
     help="A folder of the repository (default: this one).",
 )
-def check(staged: bool, base: str | None, format_: str, workspace: Path) -> None:
+def check(staged: bool, base: str | None, format_: str, as_json: bool, workspace: Path) -> None:
     """Apply the shared rules to the changes in the working tree.
 
     It applies patterns, never_write and also_change from the files in .pmb-lsp/lessons, and needs no engine
@@ -31,4 +32,4 @@ def check(staged: bool, base: str | None, format_: str, workspace: Path) -> None
       pmb-lsp check --staged
       pmb-lsp check --base origin/main --format github
     """
-    sys.exit(run(workspace, staged, base, format_))
+    sys.exit(run(workspace, staged, base, "json" if as_json else format_))

@@ -172,6 +172,8 @@ def _listed(request: Request, shared: SharedSettings) -> ListedMemory:
     return {
         **_view(request, shared.file.version or {}),
         "inferred_triggers": {"commands": [], "files": []},
+        "rule_text": None,
+        "enforced_earlier": None,
         "stale": None,
         "elsewhere": False,
         "enforced": False,
