@@ -58,7 +58,7 @@ class Settings:
     prepare_max_lessons: int = _setting(3, "The most lessons that one prompt's words bring", range(21))
     inject_max_tokens: int = _setting(
         1_200,
-        "About the most tokens in a hook's reply, beside standing lessons; 0 silences hooks",
+        "About the most tokens in a hook's reply, beside standing lessons; 0 silences all but refusals",
         range(2_001),
     )
     inject_standing_tokens: int = _setting(
