@@ -10,6 +10,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from pmb_lsp.agents.payloads import as_object, number_in, paths_in, text_of
+from pmb_lsp.agents.text_edits import Patch, edits_in
 from pmb_lsp.domain.framing import own_words
 
 if TYPE_CHECKING:
@@ -20,7 +21,6 @@ _NEVER_STARTED = re.compile(
     r"The user doesn't want|<tool_use_error>|Permission (?:to|for) |Claude requested|(?:Hook )?PreToolUse"
     r"|.*(?:operation blocked by hook|requires? approval)"
 )
-_PATCH_HEADER = re.compile(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$")
 _GEMINI_ENDING = re.compile(
     r"(?:\nExit Code: (-?\d+))?(\nSignal: .*)?(?:\nBackground PIDs: .*)?\nProcess Group PGID"
 )
@@ -120,18 +120,12 @@ def _take_claude_codes_result(acts: ActLog, block: Record, record: Record) -> No
 
 def _edits_in(given: dict[str, Any]) -> Iterator[tuple[str, str, str | None]]:
     """Each file, with the text that is replaced in it and the text that is written."""
-    if isinstance(patch := given.get("patchText"), str):
-        _, *parts = _PATCH_HEADER.split(patch)
-        yield from ((path, *_sides_of(diff)) for path, diff in zip(parts[::2], parts[1::2], strict=True))
-    places = given.get("edits") or [given]
-    old = [_first(each, "old_string", "oldString") or "" for each in places]
-    new = [_first(each, "new_string", "newString", "content", "new_source") for each in places]
-    for path in paths_in(given):
-        yield path, "\n".join(old), None if None in new else "\n".join(new)
-
-
-def _first(fields: dict[str, Any], *names: str) -> Any:
-    return next((fields[name] for name in names if name in fields), None)
+    patch = Patch.in_arguments(given)
+    edits = edits_in(given) or patch.edits()
+    for path in paths_in(given) or patch.paths():
+        own = [each for each in edits if each["path"] == path]
+        new = "\n".join(each["new"] for each in own) if own else given.get("new_source")  # a notebook's cell
+        yield path, "\n".join(each.get("old", "") for each in own), new
 
 
 def _sides_of(diff: str) -> tuple[str, str]:

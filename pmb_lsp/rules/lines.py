@@ -28,6 +28,10 @@ class Breach(NamedTuple):
     line: int  # from 0
     key: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line + 1}"
+
 
 def applies_to(rule: Rule, source: Source) -> bool:
     if "pattern" in rule:

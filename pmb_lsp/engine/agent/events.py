@@ -137,14 +137,13 @@ def _work_of(request: Request, event: Event, turn: Turn) -> Work | None:
 
 
 def _end_turn(request: Request, event: Event, turn: Turn) -> Injection | None:
-    is_over = not event.get("waiting")
     with request.engine.locked():
         unsure = request.engine.workbench.context(turn.conversation).unsure_prompt
     if unsure and unsure.turn_id == turn.id and event.get("answers", unsure.digest) != unsure.digest:
         event = {**event, "sent_back": True}  # Gemini CLI forgets that at its next tool call
-    refusal = refusals.send_back(request, event, turn) if is_over else None
-    if is_over and not refusal:
-        rule_checks.judge_stop(request, event, turn)
+    ends = [] if event.get("waiting") else rule_checks.turn_ends(request, turn)
+    if not (refusal := refusals.send_back(request, event, turn, ends)):
+        rule_checks.judge_stop(request, event, turn, ends)
     return _with_notice(refusal, _settle_speaker(request, event, turn))
 
 

@@ -12,7 +12,7 @@ from pmb_lsp.domain.evidence import ChanceOutcome, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import has_files, rule_text
 from pmb_lsp.engine.agent import moves
-from pmb_lsp.engine.agent.rule_checks import TurnEnd, deed_of, paths_of, places_of
+from pmb_lsp.engine.agent.rule_checks import TurnEnd, deed_of, paths_of
 from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.evidence.chances import Deed, Fault, is_about_lines, record_chances, watches_of
 from pmb_lsp.engine.evidence.rule_scope import files_of, lines_by_text_alone
@@ -49,7 +49,7 @@ def refuse_attempt(request: Request, event: Event) -> Injection | None:
     return _refuse(request, event, turn, due, "refused") if due else None
 
 
-def send_back(request: Request, event: Event, turn: Turn) -> Injection | None:
+def send_back(request: Request, event: Event, turn: Turn, ends: Sequence[TurnEnd]) -> Injection | None:
     """Once in a turn, and never after another hook has done so."""
     if not event.get("can_send_back") or event.get("sent_back") or not (lessons := _enforced(request)):
         return None
@@ -58,11 +58,10 @@ def send_back(request: Request, event: Event, turn: Turn) -> Injection | None:
     if any(each.outcome == "sent_back" for each in earlier):
         return None
     faults: list[Fault] = []
-    for there in places_of(request, turn):
-        end = TurnEnd(there, turn)
-        faults += _faults_of(there, turn.conversation, lessons, end.tell)
+    for end in ends:
+        faults += _faults_of(end.request, turn.conversation, lessons, end.tell)
         # A line that a command wrote could not be refused beforehand.
-        faults += _faults_in(there, lessons, end.changes()) if any(map(is_about_lines, lessons)) else []
+        faults += _faults_in(end.request, lessons, end.changes()) if any(map(is_about_lines, lessons)) else []
     return _refuse(request, event, turn, faults, "sent_back") if faults else None
 
 
@@ -83,7 +82,7 @@ def _faults_of(request: Request, conversation: str, lessons: Sequence[Memory], d
 def _faults_in(request: Request, lessons: Sequence[Memory], changes: Sequence[Change]) -> Iterator[Fault]:
     for lesson in filter(is_about_lines, lessons):
         if breaches := breaches_in(lesson, changes, partial(lines_by_text_alone, request, lesson)):
-            rule, places = lesson.details["rule"], listed([f"{b.path}:{b.line + 1}" for b in breaches])
+            rule, places = lesson.details["rule"], listed([each.place for each in breaches])
             forbidden = rule.get("never_write") or rule_text(rule)
             yield Fault(lesson, f"`{forbidden}` must not be written, and it matches at {places}")
 

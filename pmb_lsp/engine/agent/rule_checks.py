@@ -21,6 +21,37 @@ from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.watch import Judgement, Watch
 
 
+class TurnEnd:
+    """The end of a turn in one checkout. The disk is looked at only if a rule needs it, and then once."""
+
+    def __init__(self, request: Request, turn: Turn) -> None:
+        self.request, self._turn = request, turn
+        self.changes = cache(self._agents_changes)
+        self._touched = cache(self._touched_files)
+
+    def tell(self, watch: Watch) -> list[Judgement]:
+        """A command may have changed the files of `also_change`, as an install changes a lock file."""
+        if "also_change" in watch.rule:
+            watch.edit(each.after.path for each in self.changes())
+            if watch.is_edited and not watch.is_met:  # it may be too large to compare, or binary
+                watch.edit(self._touched())
+        return watch.end_of_turn()
+
+    def _agents_changes(self) -> Sequence[Change]:
+        """Without what a person saved meanwhile."""
+        engine, root = self.request.engine, self.request.checkout.root
+        with engine.locked():
+            work = engine.workbench.turns.get((self._turn.id, root))
+        changes = changes_of(self.request, self._turn, work) if work else None
+        return [each for each in changes or () if last_writer(engine, root / each.after.path)]
+
+    def _touched_files(self) -> list[str]:
+        since = self._turn.started_at - CLOCK_TICK_SECONDS
+        return [
+            path for path, stamp in list_files(self.request.checkout).items() if stamp.changed_at >= since
+        ]
+
+
 def calls_of_deed(request: Request, event: Event, turn: Turn, work: Work | None) -> list[Call]:
     """For an edit or a command. A broken rule is told even if its lesson has been shown."""
     faults = judge(request, turn, event["at"], deed_of(request, event))
@@ -32,16 +63,16 @@ def calls_of_deed(request: Request, event: Event, turn: Turn, work: Work | None)
         return calls
     paths = own_edits(request, turn, paths_of(request, event))
     for lesson, breaches in judge_lines(request, turn, event["at"], lambda: work.snapshot.changes(paths)):
-        places = listed([f"{each.path}:{each.line + 1}" for each in breaches])
+        places = listed([each.place for each in breaches])
         why, remark = f"the edit breaks its rule at {places}", f"your edit breaks it at {places}"
         calls.append(Call(lesson, "broken", why, remark))
     return calls
 
 
-def judge_stop(request: Request, event: Event, turn: Turn) -> None:
+def judge_stop(request: Request, event: Event, turn: Turn, ends: Sequence[TurnEnd]) -> None:
     """Nothing is heard at a stop, so a lesson that was broken comes with the next reply."""
-    for there in places_of(request, turn):
-        for lesson, what in judge(there, turn, event["at"], TurnEnd(there, turn).tell):
+    for end in ends:
+        for lesson, what in judge(end.request, turn, event["at"], end.tell):
             call = Call(lesson, "broken", f"its rule was broken: {what}", f"your last turn broke it: {what}")
             with request.engine.locked():
                 request.engine.workbench.context(turn.conversation).owed[lesson.id] = call
@@ -60,41 +91,9 @@ def paths_of(request: Request, event: Event) -> list[str]:
     return [*filter(None, map(request.checkout.relative, named))]
 
 
-def places_of(request: Request, turn: Turn) -> list[Request]:
-    """The request in each checkout that the turn has worked in."""
+def turn_ends(request: Request, turn: Turn) -> list[TurnEnd]:
+    """One for each checkout that the turn has worked in."""
     with request.engine.locked():
         checkouts = [work.checkout for work in request.engine.workbench.works_of(turn.id)]
-    return [
-        request.moved_to(each) for each in dict.fromkeys([request.checkout, *checkouts]) if each.root.is_dir()
-    ]
-
-
-class TurnEnd:
-    """The end of a turn in one checkout. The disk is looked at only if a rule needs it, and then once."""
-
-    def __init__(self, request: Request, turn: Turn) -> None:
-        self._request, self._turn = request, turn
-        self.changes = cache(self._agents_changes)
-        self._touched = cache(self._touched_files)
-
-    def tell(self, watch: Watch) -> list[Judgement]:
-        """A command may have changed the files of `also_change`, as an install changes a lock file."""
-        if "also_change" in watch.rule:
-            watch.edit(each.after.path for each in self.changes())
-            if watch.is_edited and not watch.is_met:  # it may be too large to compare, or binary
-                watch.edit(self._touched())
-        return watch.end_of_turn()
-
-    def _agents_changes(self) -> Sequence[Change]:
-        """Without what a person saved meanwhile."""
-        engine, root = self._request.engine, self._request.checkout.root
-        with engine.locked():
-            work = engine.workbench.turns.get((self._turn.id, root))
-        changes = changes_of(self._request, self._turn, work) if work else None
-        return [each for each in changes or () if last_writer(engine, root / each.after.path)]
-
-    def _touched_files(self) -> list[str]:
-        since = self._turn.started_at - CLOCK_TICK_SECONDS
-        return [
-            path for path, stamp in list_files(self._request.checkout).items() if stamp.changed_at >= since
-        ]
+    existing = (each for each in dict.fromkeys([request.checkout, *checkouts]) if each.root.is_dir())
+    return [TurnEnd(request.moved_to(each), turn) for each in existing]
