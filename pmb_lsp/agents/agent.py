@@ -112,7 +112,7 @@ class Agent:
     rules_files: Sequence[tuple[str, ...]] = [("AGENTS.md",)]
     follows_includes = False  # `@FILE` in a rules file
     dialect: type[Dialect] | None = None
-    not_sent_back = ""  # a second agent under this name, whose turns cannot be, unlike the dialect's
+    not_sent_back = ""  # the title of a second agent under this name, whose turns cannot be sent back
     transcripts: TranscriptReader | None = None
 
     programs: tuple[str, ...]

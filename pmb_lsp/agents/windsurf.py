@@ -104,10 +104,8 @@ class Windsurf(Agent):
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, own_rules_file
 
-        server, actions = (
-            Server("mcpServers"),
-            (*map(Subscription, _CASCADE_ACTIONS), *map(Attempts, _CASCADE_ATTEMPTS)),
-        )
+        server = Server("mcpServers")
+        actions = (*map(Subscription, _CASCADE_ACTIONS), *map(Attempts, _CASCADE_ATTEMPTS))
         cascade = Hooks(self.name, actions, lambda _, line: {"command": line, "show_output": False})
         devin = Hooks.of(self, under=("hooks",) if user else ())
         if user:

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from pmb_lsp.cli.common import command, engine_api, id_argument, one_line, report, report_change, say, warn
-from pmb_lsp.cli.rule_options import rule_options, written_rule
+from pmb_lsp.cli.rule_options import rule_from_flags, rule_options
 from pmb_lsp.contract.commands import perform
 from pmb_lsp.contract.selection import Failure, SelectionChanged, distinct_ids
 from pmb_lsp.contract.sentences import secrets_notice
@@ -90,7 +90,7 @@ def remember(
       pmb-lsp remember "Keep pull requests small" --scope user
       pmb-lsp remember "Run make lint first" --command 'git commit' --when 'opening a pull request'
     """
-    rule = written_rule(rule_flags)
+    rule = rule_from_flags(rule_flags)
     triggers = {"when": [*when], "commands": [*commands], "always": always}
     remembered = engine_api(workspace).memories.remember(
         text=text, anchor=anchor, scope=scope, rule=rule, triggers=triggers, enforce=enforce
@@ -147,7 +147,9 @@ def edit(
         }
     )
     api, changes = engine_api(workspace), []
-    rule = written_rule(rule_flags, lambda: api.browsing.show(memory_id=memory_id)["details"].get("rule", {}))
+    rule = rule_from_flags(
+        rule_flags, lambda: api.browsing.show(memory_id=memory_id)["details"].get("rule", {})
+    )
     corrections = api.corrections
     # An anchor is set in the project's scope, where any kind is allowed. A shared lesson's move is refused,
     # which must come before words that were meant to be private reach its file.

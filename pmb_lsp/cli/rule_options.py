@@ -31,7 +31,7 @@ def rule_options(command: _Command) -> _Command:
     return command
 
 
-def written_rule(options: Mapping[str, str | None], present: Callable[[], Rule] | None = None) -> Any:
+def rule_from_flags(options: Mapping[str, str | None], present: Callable[[], Rule] | None = None) -> Any:
     """The `rule` for the engine: None without any flag. A form's second flag alone amends `present`."""
     given = {key: value for key, value in options.items() if value is not None}
     flag_by_form = {form: _flag(key) for key in _OPTIONS if key in given for form in [_form_with(key)]}

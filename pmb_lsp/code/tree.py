@@ -81,16 +81,8 @@ class Tree:
 
     @cached_property
     def _former(self) -> list[str]:
-        log = (
-            "log",
-            "--no-show-signature",
-            "--no-renames",
-            "--diff-filter=D",
-            "--name-only",
-            "--format=",
-            "-z",
-        )
-        removed = git_names(self.checkout, *log, f"-n{MAX_COMMITS}", "HEAD", "--")
+        log = ("log", "--no-show-signature", "--no-renames", "--diff-filter=D", "--name-only", "--format=")
+        removed = git_names(self.checkout, *log, "-z", f"-n{MAX_COMMITS}", "HEAD", "--")
         committed = git_names(self.checkout, "ls-tree", "-rz", "--name-only", "HEAD")
         return [*{*removed, *committed} - {*self.paths} - self._left_out]
 

@@ -1,12 +1,12 @@
 """What an audit found, and its report in words."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from typing import Protocol, TypedDict
 
 from pmb_lsp.contract.views import Progress
 from pmb_lsp.domain.rule import Rule, placed_rule
 from pmb_lsp.domain.text import count, headline
+from pmb_lsp.domain.times import local_day
 
 _TEXT_LENGTH = 110
 
@@ -96,7 +96,7 @@ def _describe_lesson(lesson: AuditedLesson) -> Iterator[str]:
         elif tally:
             yield f"In {place}: it never came up"
     for each in tried["examples"]:
-        day = datetime.fromtimestamp(each["at"]).astimezone().date()
+        day = local_day(each["at"])
         place = (
             f"commit {each['commit'][:10]}" if each["commit"] else f"conversation {each['conversation']!s:.8}"
         )

@@ -12,7 +12,7 @@ from pmb_lsp.domain.secrets.names import NOUN, Meaning, meaning_of
 from pmb_lsp.domain.secrets.nearby import nearby_secrets
 from pmb_lsp.domain.secrets.shapes import KINDS, UNLISTED_KEY
 from pmb_lsp.domain.secrets.values import is_random
-from pmb_lsp.domain.text import well_formed
+from pmb_lsp.domain.text import headline, well_formed
 
 LONGEST_SECRET = 5_000  # with the name before it
 
@@ -144,6 +144,10 @@ def redact_value(value: Any) -> Any:
 def redacted_start(text: str, length: int) -> str:
     """Half a secret is no longer recognised, so the text is redacted well past the cut."""
     return redact(text[: length + LONGEST_SECRET])[:length]
+
+
+def redacted_headline(text: str, length: int) -> str:
+    return headline(redacted_start(text, 10 * length), length)
 
 
 def _redact_name(name: Any) -> Any:

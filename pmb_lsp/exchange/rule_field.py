@@ -36,16 +36,15 @@ def with_rule_quoted(front_matter: str) -> str:
         if len(mapping[0]) > _MAX_QUOTED:
             return mapping[0]
         if re.match(r"[^:]*:\s*\{", mapping[0]):
-            return re.sub(_IN_FLOW, lambda pair: quoted(pair) if _is_bare(pair) else pair[0], mapping[0])
+            return re.sub(_IN_FLOW, _quoted_if_bare, mapping[0])
         indent = re.search(r"\n([ \t]*)[^\s#]|$", mapping[0])
         in_block = _IN_BLOCK.replace("INDENT", (indent and indent[1]) or " ")
-        return re.sub(in_block, lambda pair: quoted(pair) if _needs_quotes(pair) else pair[0], mapping[0])
+        return re.sub(in_block, _quoted_if_needed, mapping[0])
 
     return re.sub(_MAPPING, quoted_mapping, front_matter)
 
 
-def quoted(pair: re.Match[str]) -> str:
-    """Of a key and its value."""
+def with_value_quoted(pair: re.Match[str]) -> str:
     return "{} '{}'".format(pair[1], pair[2].replace("'", "''"))
 
 
@@ -98,9 +97,10 @@ def _spelled(name: str) -> str:
     return name.lower().replace("-", "_").replace(" ", "_")
 
 
-def _is_bare(pair: re.Match[str]) -> bool:
-    return not (pair[2].startswith(("'", '"')) or re.fullmatch(_A_LIST, pair[2]))
+def _quoted_if_bare(pair: re.Match[str]) -> str:
+    is_bare = not (pair[2].startswith(("'", '"')) or re.fullmatch(_A_LIST, pair[2]))
+    return with_value_quoted(pair) if is_bare else pair[0]
 
 
-def _needs_quotes(pair: re.Match[str]) -> bool:
-    return bool(re.match(_NOT_PLAIN, pair[2])) and _is_bare(pair)
+def _quoted_if_needed(pair: re.Match[str]) -> str:
+    return _quoted_if_bare(pair) if re.match(_NOT_PLAIN, pair[2]) else pair[0]

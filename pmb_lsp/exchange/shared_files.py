@@ -12,7 +12,13 @@ import yaml
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.rule import FORMS, Rule, read_rule
 from pmb_lsp.domain.text import require_text
-from pmb_lsp.exchange.rule_field import RuleFieldError, advice_on, quoted, rule_in, with_rule_quoted
+from pmb_lsp.exchange.rule_field import (
+    RuleFieldError,
+    advice_on,
+    rule_in,
+    with_rule_quoted,
+    with_value_quoted,
+)
 from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
 from pmb_lsp.workspace.files import decode
 
@@ -138,7 +144,7 @@ def _parsed(text: str) -> tuple[SharedLesson, dict[str, Any], Callable[[str, int
     front, body = (found[1], text[found.end() :]) if (found := FRONT_MATTER.match(text)) else ("", text)
     if not found and re.match(_UNCLOSED, text):
         raise InvalidInputError("its front matter has no closing line of ---")
-    front = with_rule_quoted(_UNQUOTED.sub(quoted, front.replace("\xa0", " ")))
+    front = with_rule_quoted(_UNQUOTED.sub(with_value_quoted, front.replace("\xa0", " ")))
     first_line = text.count("\n", 0, found.start(1)) + 1 if found else 1
     fields = _fields_in(front, first_line)
 

@@ -121,7 +121,7 @@ def _format(author: str, reader: TranscriptReader) -> Format:
         return [file for pattern in reader.patterns for file in user_path(reader.folder, homes).glob(pattern)]
 
     def stamp(part: Part) -> str:
-        """Its mark has a transcript read again whose acts an earlier version did not keep."""
+        """An earlier version kept no acts. The prefix differs from its stamps, so those are read again."""
         return f"acts:{reader.stamp(TranscriptFile(part.path), part.name) or records.file_stamp(part)}"
 
     return Format(

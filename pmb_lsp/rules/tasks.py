@@ -125,12 +125,7 @@ class Tasks:
             return not any(tree.had(each) and not tree.has(each) for each in runner.usual_names)
         try:
             return any(text is None or runner.may_define(text, task) for text in texts)
-        except (
-            ValueError,
-            AttributeError,
-            TypeError,
-            RecursionError,
-        ):  # a manifest that is broken may have it
+        except (ValueError, AttributeError, TypeError, RecursionError):  # a broken manifest may have it
             return True
 
     def _is_a_file(self, runner: _Runner, task: str) -> bool:

@@ -34,9 +34,7 @@ class Start:
 
     def begins(self, program: Program) -> bool:
         """Under any of its wrappers. Flags may stand anywhere."""
-        return any(
-            self._begins(usual_spelling([bare_name(name), *rest])) for name, *rest in program.spellings
-        )
+        return any(self._begins(_usual([bare_name(name), *rest])) for name, *rest in program.spellings)
 
     @property
     def follows_edits(self) -> bool:
@@ -62,7 +60,7 @@ class Start:
         return is_there and bool(re.search(rf"(?<![\w-]){re.escape(self.text)}(?![\w-])", prompt))
 
     def _begins(self, words: Sequence[str]) -> bool:
-        if words[0] != self.words[0] or not self.flags <= flags_among(words):
+        if words[0] != self.words[0] or not self.flags <= _flags_among(words):
             return False
         wanted = list(self.words[1:])
         for before, word in pairwise(words):
@@ -80,9 +78,9 @@ def read_start(text: str) -> Start | None:
     found = steps(text)
     if len(found) > 1 or not text.split():
         return None
-    program, *arguments = usual_spelling(found[0].program.words if found else text.split())
+    program, *arguments = _usual(found[0].program.words if found else text.split())
     words = (program, *(each for each in arguments if not each.startswith("-")))
-    return Start(text, words, flags_among(arguments), _kind_of([program, *arguments]))
+    return Start(text, words, _flags_among(arguments), _kind_of([program, *arguments]))
 
 
 def programs_related_to(programs: Sequence[Program]) -> set[str]:
@@ -101,13 +99,13 @@ def paths_shown_by(line: Sequence[Step]) -> Iterator[str]:
         yield from (posixpath.join(step.folder, each) for each in named if each)
 
 
-def usual_spelling(words: list[str]) -> list[str]:
+def _usual(words: list[str]) -> list[str]:
     """`npm run test` is `npm test`."""
     is_a_script = words[0] in ("npm", "pnpm", "yarn") and words[1:2] == ["run"] and len(words) > 2
     return [words[0], *words[2:]] if is_a_script else words
 
 
-def flags_among(words: Sequence[str]) -> frozenset[str]:
+def _flags_among(words: Sequence[str]) -> frozenset[str]:
     """`-rf` is `-r` and `-f`. `--target=x` is that, and `--target`."""
     flags: set[str] = set()
     for word in takewhile(lambda word: word != "--", words):

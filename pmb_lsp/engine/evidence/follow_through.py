@@ -84,7 +84,7 @@ def infer_marks(
             yield Mark("followed", "rule", turn_id)
     if inferred := _inferred(request, lesson, changes or [], commands):
         yield Mark(inferred, "inference", turn_id)
-    elif _is_narrowed(lesson) and changes and not any(lines for _, lines in scopes):
+    elif lesson.chosen_anchor and changes and not any(lines for _, lines in scopes):
         yield Mark("not_applicable", "inference", turn_id)
 
 
@@ -151,8 +151,3 @@ def _checked(request: Request, lesson: Memory, changes: Sequence[Change]) -> lis
     applying = (each for each in changes if applies_to(lesson.details["rule"], each.after))
     scopes = ((each, lines_of(request, lesson, each.after)) for each in applying)
     return [(each, lines) for each, lines in scopes if each.touches(lines)]
-
-
-def _is_narrowed(lesson: Memory) -> bool:
-    """Nobody chose an inferred anchor, so it does not limit the lesson."""
-    return lesson.anchor is not None and not lesson.anchor.inferred

@@ -10,8 +10,7 @@ from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.acts import Act
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.domain.redaction import redacted_start
-from pmb_lsp.domain.text import headline
+from pmb_lsp.domain.redaction import redacted_headline
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.chances import is_about_lines
 from pmb_lsp.engine.evidence.past_lines import LineJudge
@@ -53,7 +52,10 @@ class Past:
         breaches = [each for each in occasions if not each.is_kept]
         self.chances += len(occasions)
         self.broken += len(breaches)
-        newest = (Example(each.at, conversation, _shown(each.what)) for each in breaches[-_EXAMPLES:])
+        newest = (
+            Example(each.at, conversation, redacted_headline(each.what, _EXAMPLE_LENGTH))
+            for each in breaches[-_EXAMPLES:]
+        )
         self.examples = nlargest(_EXAMPLES, [*self.examples, *newest])
 
 
@@ -106,7 +108,7 @@ class Replay:
                 first = last = None
                 continue
             first, last = first or act, act
-            self._judge(_Deed(act), watches, edited)
+            self._judge(_ParsedAct(act), watches, edited)
             self.acts += 1
             if self.acts % _ACTS_PER_STEP == 0:
                 yield
@@ -115,12 +117,12 @@ class Replay:
             self.pasts[name].add(imported.conversation, occasions)
         yield
 
-    def _judge(self, deed: "_Deed", watches: dict[str, Watch], edited: dict[str, str]) -> None:
-        act = deed.act
+    def _judge(self, parsed: "_ParsedAct", watches: dict[str, Watch], edited: dict[str, str]) -> None:
+        act = parsed.act
         is_new = self._is_first_sight(act.key)
         for name, watch in watches.items():
             was_edited = watch.is_edited
-            found = watch.edit([act.subject]) if act.kind == "edit" else watch.command(deed.line)
+            found = watch.edit([act.subject]) if act.kind == "edit" else watch.command(parsed.line)
             if watch.is_edited and not was_edited:
                 edited[name] = act.subject
             if is_new:
@@ -128,7 +130,7 @@ class Replay:
         if is_new and act.kind == "edit" and act.new is not None:
             for name, judge in self._judges.items():
                 if judge.covers(act.subject):
-                    self._note(name, act.at, judge.judge([deed.change], is_whole=False), act.subject)
+                    self._note(name, act.at, judge.judge([parsed.change], is_whole=False), act.subject)
 
     def _end_turn(
         self, watches: dict[str, Watch], edited: dict[str, str], first: Act | None, last: Act | None
@@ -149,8 +151,8 @@ class Replay:
 
 
 @dataclass(frozen=True)
-class _Deed:
-    """An act, parsed once for all the rules."""
+class _ParsedAct:
+    """It is parsed once for all the rules."""
 
     act: Act
 
@@ -165,7 +167,3 @@ class _Deed:
 
 def _scope(lesson: Memory) -> tuple[object, ...]:
     return str(lesson.chosen_anchor), lesson.details.get("allowed")
-
-
-def _shown(text: str) -> str:
-    return headline(redacted_start(text, 10 * _EXAMPLE_LENGTH), _EXAMPLE_LENGTH)

@@ -9,7 +9,7 @@ from pmb_lsp.engine.evidence.chances import is_about_lines
 from pmb_lsp.engine.evidence.past import Occasion, Past
 from pmb_lsp.engine.evidence.past_lines import LineJudge
 from pmb_lsp.engine.evidence.rule_scope import files_of
-from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules.watch import Watch
 
 _FILES_PER_READ = 200
@@ -29,8 +29,7 @@ class CommitReplay:
         """It yields how many are done."""
         waiting: list[tuple[Commit, list[ChangedFile]]] = []
         for number, commit in enumerate(commits, 1):
-            # A shared lesson's file spells out what its rule forbids.
-            files = [each for each in commit.files if not each.path.startswith(f"{FOLDER}/")]
+            files = [each for each in commit.files if not is_a_lesson(each.path)]
             self._judge_files(commit, [each.path for each in files])
             read = [each for each in files if any(j.covers(each.path) for j in self._judges.values())]
             waiting += [(commit, read)] if 0 < len(read) <= _MAX_FILES else []

@@ -7,7 +7,7 @@ from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.rule_scope import files_of, lines_by_text_alone
+from pmb_lsp.engine.evidence.rule_scope import files_of, is_on_a_part, lines_by_text_alone
 from pmb_lsp.rules.lines import applies_to, breaches_in
 from pmb_lsp.rules.watch import Judgement
 
@@ -16,8 +16,7 @@ class LineJudge:
     def __init__(self, request: Request, lesson: Memory) -> None:
         self._request, self._lesson = request, lesson
         self._is_its_file = files_of(request, lesson)
-        anchor = lesson.chosen_anchor
-        self._is_on_a_part = bool(anchor and lesson.is_placed and anchor.kind != "file")
+        self._is_on_a_part = is_on_a_part(lesson)
 
     def covers(self, path: str) -> bool:
         return self._is_its_file(path) and applies_to(self._lesson.details["rule"], Source(path, ""))
@@ -46,8 +45,6 @@ class LineJudge:
         if not (source := self._request.newest_text(anchor.path) if anchor else None):
             return set(), set()
         lines, digests = lines_by_text_alone(self._request, self._lesson, source), source.line_digests
-        inside, outside = (
-            {*digests[lines.start : lines.stop]},
-            {*digests[: lines.start], *digests[lines.stop :]},
-        )
+        inside = {*digests[lines.start : lines.stop]}
+        outside = {*digests[: lines.start], *digests[lines.stop :]}
         return inside - outside - {0}, outside - inside - {0}

@@ -22,6 +22,11 @@ def files_of(request: Request, lesson: Memory) -> Callable[[str], bool]:
         return {anchor.path, request.engine.trails.of(lesson)[-1].path}.__contains__
 
 
+def is_on_a_part(lesson: Memory) -> bool:
+    """It covers a symbol or a line, and not whole files."""
+    return bool(lesson.chosen_anchor and lesson.is_placed and lesson.chosen_anchor.kind != "file")
+
+
 def lines_of(request: Request, lesson: Memory, source: Source) -> range:
     if not lesson.chosen_anchor:
         return range(len(source.lines))
@@ -32,7 +37,7 @@ def lines_by_text_alone(request: Request, lesson: Memory, source: Source) -> ran
     """For a text that is not saved, or a version of the lesson that the tracker does not follow."""
     if not files_of(request, lesson)(source.path):
         return range(0)
-    if not (lesson.chosen_anchor and lesson.is_placed and lesson.chosen_anchor.kind != "file"):
+    if not (lesson.chosen_anchor and is_on_a_part(lesson)):
         return range(len(source.lines))
     with request.engine.locked():
         trail = request.engine.trails.of(lesson)

@@ -12,11 +12,11 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.author import is_agent, remote_token
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_start
+from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_headline
 from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of, has_files
-from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.exchange.shared_files import FOLDER
+from pmb_lsp.engine.evidence.rule_scope import lines_by_text_alone
+from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.lines import applies_to, violations
 from pmb_lsp.rules.mentions import needed_programs
@@ -56,9 +56,8 @@ class RuleExamples:
             return self._forbidden_command(rule)
         for path in self._files(lesson, rule):
             watch, edit = Watch(rule, path.__eq__), f"an edit of {_shown(path)}"
-            found = watch.edit([path]) + (
-                watch.command(self._line(rule["before"])) if "before" in rule else []
-            )
+            found = watch.edit([path])
+            found += watch.command(self._line(rule["before"])) if "before" in rule else []
             if any(each.fault for each in found + watch.end_of_turn()):
                 if "run" in rule:
                     then = f"`{rule['before']}`" if "before" in rule else "a turn that ends"
@@ -84,7 +83,7 @@ class RuleExamples:
         if anchor and anchor.kind != "glob" and has_files(rule):
             return [anchor.path]
         glob = rule.get("never_edit") or (anchor.path if anchor else "*")
-        real = (each for each in matching(glob, self._tree.paths) if not each.startswith(f"{FOLDER}/"))
+        real = (each for each in matching(glob, self._tree.paths) if not is_a_lesson(each))
         ranked = sorted(real, key=lambda path: language_of(path) is None)
         return [*ranked, *filter(None, [made_up_path(glob)])]
 
@@ -93,8 +92,9 @@ class RuleExamples:
         for source in sources_under(self._request.checkout.root, filter(self._listed.__contains__, paths)):
             if time.thread_time() > self._deadline:
                 break
+            scope = lines_by_text_alone(self._request, lesson, source)
             for found in violations(rule, source) if is_written_by_hand(source) else ():
-                if _is_in_scope(lesson, source, found.line):
+                if found.line in scope:
                     place = f"{_shown(source.path)}:{found.line + 1}"
                     return f"`{_shown(_redacted_line(source, found.line))}`, as at {place}"
         return None
@@ -121,15 +121,6 @@ class RuleExamples:
         return time.thread_time() + _SEARCH_SECONDS
 
 
-def _is_in_scope(lesson: Memory, source: Source, line: int) -> bool:
-    anchor = lesson.chosen_anchor
-    if anchor and anchor.kind == "line":
-        return line + 1 == anchor.line
-    if anchor and anchor.symbol:
-        return any(each.span.line <= line <= each.last_line for each in source.named.get(anchor.symbol, ()))
-    return True
-
-
 def _redacted_line(source: Source, line: int) -> str:
     """A secret may be known only by the lines before it, as a private key's are."""
     before = "\n".join(source.lines[max(0, line - _LINES_BEFORE) : line])[-LONGEST_SECRET:]
@@ -137,4 +128,4 @@ def _redacted_line(source: Source, line: int) -> str:
 
 
 def _shown(text: str) -> str:
-    return headline(redacted_start(text, 10 * _LENGTH), _LENGTH)
+    return redacted_headline(text, _LENGTH)

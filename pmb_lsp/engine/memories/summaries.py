@@ -211,9 +211,8 @@ def _consequences(engine: Engine, before: Memory, after: Memory) -> Iterator[str
 
 
 def _on_pause(engine: Engine, change: ChangeRecord) -> Iterator[str]:
-    if not engine.ledger.trials.get(change.memory_id) or not (
-        lesson := engine.catalog.find(change.memory_id)
-    ):
+    lesson = engine.catalog.find(change.memory_id)
+    if not (lesson and engine.ledger.trials.get(lesson.id)):
         return
     own = [pair for pair in revised_in(engine, change) if pair[1].id == lesson.id] or [(lesson, lesson)]
     now = lesson.id in engine.enforcements

@@ -71,9 +71,8 @@ class Ledger:
 
     def evidence(self, lesson: Memory, code: State = "here") -> Evidence:
         lifetime, rule = self.totals(lesson.id), lesson.details.get("rule")
-        obstacle = obstacle_to_trial(lesson, is_enforced=lesson.id in self._enforcements) or _UNSERVED.get(
-            code
-        )
+        is_enforced = lesson.id in self._enforcements
+        obstacle = obstacle_to_trial(lesson, is_enforced=is_enforced) or _UNSERVED.get(code)
         digest = digest_of(rule) if rule else ""
         totals = lifetime.of_rule(digest)
         last_broken = self.findings.last_broken(lesson.id, digest) if totals.tally("chance").failed else None
@@ -88,11 +87,8 @@ class Ledger:
 
     def chances_before(self, lesson: Memory) -> Group | None:
         """From before it existed. A lesson that came from a file may have stood there for any time."""
-        is_from_a_file = is_teammate(lesson.author) or lesson.details.keys() & {
-            "rules_file",
-            "from_shared_file",
-        }
-        if "rule" not in lesson.details or is_from_a_file:
+        is_from_a_file = "rules_file" in lesson.details or "from_shared_file" in lesson.details
+        if "rule" not in lesson.details or is_from_a_file or is_teammate(lesson.author):
             return None
         since = Totals(self.findings.totals_since(lesson.id, lesson.occurred_at))
         digest = digest_of(lesson.details["rule"])
