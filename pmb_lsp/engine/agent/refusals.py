@@ -14,8 +14,8 @@ from pmb_lsp.domain.rule import has_files, rule_text
 from pmb_lsp.engine.agent import moves
 from pmb_lsp.engine.agent.rule_checks import TurnEnd, deed_of, paths_of
 from pmb_lsp.engine.checkout.request import Located, Request
+from pmb_lsp.engine.checkout.rule_scope import files_of, lines_by_text_alone
 from pmb_lsp.engine.evidence.chances import Deed, Fault, is_about_lines, record_chances, watches_of
-from pmb_lsp.engine.evidence.rule_scope import files_of, lines_by_text_alone
 from pmb_lsp.engine.notes import Offer, notes_for, own_note
 from pmb_lsp.outcomes.journal import listed
 from pmb_lsp.rules.lines import breaches_in

@@ -8,8 +8,8 @@ from pmb_lsp.domain.evidence import Chance, ChanceOutcome, Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import ABOUT_LINES, digest_of, form_of
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.rule_scope import files_of
 from pmb_lsp.engine.evidence.knowledge import Knowledge
-from pmb_lsp.engine.evidence.rule_scope import files_of
 from pmb_lsp.rules.watch import Judgement, Watch
 
 # What an agent did, as a watch is told of it.

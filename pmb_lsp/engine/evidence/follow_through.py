@@ -13,8 +13,8 @@ from pmb_lsp.domain.evidence import Follow, Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.rule_scope import lines_of
 from pmb_lsp.engine.evidence.chances import is_about_lines, outcome_of, record_chances
-from pmb_lsp.engine.evidence.rule_scope import lines_of
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.memories.summaries import summarise

@@ -12,9 +12,9 @@ from pmb_lsp.domain.acts import Act
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redacted_headline
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.rule_scope import files_of
 from pmb_lsp.engine.evidence.chances import is_about_lines
 from pmb_lsp.engine.evidence.past_lines import LineJudge
-from pmb_lsp.engine.evidence.rule_scope import files_of
 from pmb_lsp.engine.past_acts import ActPlacer, acts_of
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.watch import Judgement, Watch

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pmb_lsp.code.commits import ChangedFile, Commit, changes_in
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.rule_scope import files_of
 from pmb_lsp.engine.evidence.chances import is_about_lines
 from pmb_lsp.engine.evidence.past import Occasion, Past
 from pmb_lsp.engine.evidence.past_lines import LineJudge
-from pmb_lsp.engine.evidence.rule_scope import files_of
 from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules.watch import Watch
 

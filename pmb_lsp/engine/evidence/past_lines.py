@@ -7,7 +7,7 @@ from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.rule_scope import files_of, is_on_a_part, lines_by_text_alone
+from pmb_lsp.engine.checkout.rule_scope import files_of, is_on_a_part, lines_by_text_alone
 from pmb_lsp.rules.lines import applies_to, breaches_in
 from pmb_lsp.rules.watch import Judgement
 

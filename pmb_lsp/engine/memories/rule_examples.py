@@ -15,7 +15,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_headline
 from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of, has_files
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.rule_scope import lines_by_text_alone
+from pmb_lsp.engine.checkout.rule_scope import lines_by_text_alone
 from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.lines import applies_to, violations
