@@ -1,6 +1,7 @@
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -234,6 +235,40 @@ def test_what_it_finds_joins_the_evidence_once_and_never_beside_a_hooks_record(p
         rows = project.query("SELECT outcome, turn_id IS NULL, at FROM chances ORDER BY at")
         assert [row[:2] for row in rows] == [("broken", 1), ("kept", 1), ("broken", 0)]
         assert START < rows[0][2] < START + 60
+
+
+def test_a_fork_that_ended_first_does_not_repeat_what_hooks_saw_in_its_parent(project):
+    lesson = ruled(project, "--never-run", "pip")
+    parent, fork = project.hooked(), project.hooked()
+    parent.prompt("Go")
+    # Its call is the second record, so it is dated now.
+    first = worked(project, parent.id, start=time.time() - 2).prompt("Go").ran("pip install a")
+    parent.ran("pip install a")
+    parent.stop()
+    fork.prompt("Again")
+    first.resumed_as(fork.id).catch_up().prompt("Again").ran("pip install b")
+    fork.ran("pip install b")
+    fork.stop()
+    first.catch_up().prompt("Thanks").prompt("Really").prompt("Bye").prompt("Bye now")
+    project.printed("import")
+    assert "In conversations: broken 2 times" in project.printed("audit")
+    assert project.impact_of(lesson)["recurrence"]["broken"] == 2
+
+
+def test_a_new_rule_is_tried_where_hooks_judged_the_old_one_which_keeps_its_count(project):
+    lesson, live = ruled(project, "--never-run", "pip"), project.hooked()
+    worked(project).prompt("Earlier").ran("pip install a")
+    live.prompt("Go")
+    live.ran("pip install b && npm ci")
+    live.stop()
+    worked(project, live.id).catch_up().prompt("Go").ran("pip install b && npm ci")
+    project.printed("import")
+    project.printed("audit")
+    project.ask("edit", lesson, "--never-run", "npm")
+    project.printed("audit")
+    assert project.impact_of(lesson)["recurrence"]["broken"] == 1
+    project.ask("edit", lesson, "--never-run", "pip")
+    assert project.impact_of(lesson)["recurrence"]["broken"] == 2
 
 
 def test_a_suggested_rule_is_tried_apart_and_stores_nothing(project):

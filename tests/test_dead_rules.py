@@ -1,5 +1,6 @@
 """No rule dies silently: saving one shows what it catches, and review shows one that no longer can."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -118,3 +119,45 @@ def test_a_program_that_a_rule_needs_is_missed_unless_the_project_installs_it(pr
     assert reasons(project) == {lesson: "its rule cannot work here: `nosuchlinter` is not installed"}
     project.write("requirements-dev.txt", "nosuchlinter==1\n")
     assert reasons(project) == {}
+
+
+def test_hooks_that_someone_else_wired_are_missed_too(project):
+    project.printed("connect", "claude-code")
+    shutil.rmtree(project.machine.home / "hooked")
+    lesson = saved(project, "--never-run", "pip")["id"]
+    (project.root / ".claude/settings.local.json").unlink()
+    assert "no agent's hooks report to it any more" in reasons(project)[lesson]
+
+
+@pytest.mark.parametrize(
+    ("makefile", "is_gone"),
+    [
+        ("include $(wildcard parts/*.mk)\n-include .env\n", True),
+        ("BINARY := shop\n$(BINARY):\n", True),
+        ("include $(SHARED)/go.mk\n", False),
+        ("-include local.mk\n", False),
+        ("CHECKS = fmt lint\n$(CHECKS):\n", False),
+        ("CHECKS = fmt\nCHECKS += lint\n$(CHECKS):\n", False),
+    ],
+)
+def test_a_makefile_is_read_with_its_own_parts_and_plain_variables(project, makefile, is_gone):
+    project.write("parts/docs.mk", "docs:\n")
+    project.write("Makefile", makefile)
+    assert ("has no `make lint`" in saved(project, "--run", "make lint")["done"]) == is_gone
+
+
+def test_nobody_is_advised_to_enforce_a_rule_that_cannot_be_kept(project):
+    project.write("CLAUDE.md", "- Run `make lint` before committing.\n")
+    project.write("Makefile", "check:\n")
+    for name in "abc":
+        agent = Worked(Path(project.machine.env["HOME"]), project.root, name)
+        agent.prompt("Go").edit("a.py").ran("git commit")
+    project.printed("import")
+    [(lesson, reason)] = reasons(project).items()
+    assert reason.endswith("But this project has no `make lint`")
+    project.printed("accept", lesson)
+    assert "`pmb-lsp audit` counts" in project.printed("impact")
+    project.printed("audit")
+    assert project.ask("impact")["next_steps"] == []
+    project.write("Makefile", "lint:\n")
+    assert [each["step"] for each in project.ask("impact")["next_steps"]] == ["enforce"]

@@ -5,6 +5,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.rule import read_rule
 from pmb_lsp.rules.lines import violations
+from pmb_lsp.rules.patterns import may_differ
 from pmb_lsp.rules.validation import with_rule
 
 MONEY = "ledgerly/money.py"
@@ -155,3 +156,17 @@ def test_a_rule_moves_with_its_lesson_into_another_language_or_the_move_is_refus
     )
     assert "in typescript" in project.refusal("edit", pythonic, "--at", "web/total.ts")
     assert project.ask("show", pythonic)["anchor"] == MONEY
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "code", "may_match"),
+    [
+        ("a.py", "float($X)", "def f(a: float) -> float: return to_float(a), floats(a)", False),
+        ("a.py", "$A == None", "x == NoneType", False),
+        ("a.py", "float($X)", "x = float \\\n (a)", True),
+        ("a.py", "$A.run($$$)", "(shell\n .run  # now\n ())", True),
+        ("a.js", "$Element.hide()", "$Element.hide ()", True),
+    ],
+)
+def test_a_change_is_parsed_only_if_it_has_a_patterns_words_as_that_uses_them(path, pattern, code, may_match):
+    assert may_differ(pattern, Source(path, ""), Source(path, code)) == may_match

@@ -54,7 +54,7 @@ def test_an_agents_rule_has_the_same_preview_and_stands_in_for_the_suggestion(pr
     agent.call("annotate_lesson", ulid=lesson, rule={"never_run": "pip"})
 
     [[reason]] = (each["reasons"] for each in project.ask("review"))
-    assert "proposes the rule “never run `pip`”. In past conversations it was broken 1 of 1 time" in reason
+    assert "proposes the rule “never run `pip`”. In past conversations it was broken 1 time," in reason
     project.ask("confirm", lesson)
     assert project.ask("review") == []
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Protocol, TypedDict
 
 from pmb_lsp.contract.views import Progress
-from pmb_lsp.domain.rule import Rule, placed_rule
+from pmb_lsp.domain.rule import Rule, can_be_seen_kept, placed_rule
 from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.times import local_day
 
@@ -82,6 +82,7 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
         )
     if any(each["suggested"] for each in lessons):
         yield "A suggested rule does nothing until you accept it in `pmb-lsp review`."
+        yield "Audit again after that, and its counts join the evidence in `pmb-lsp impact`."
 
 
 def _describe_lesson(lesson: AuditedLesson) -> Iterator[str]:
@@ -89,12 +90,8 @@ def _describe_lesson(lesson: AuditedLesson) -> Iterator[str]:
     if rule := tried["rule"]:
         named = placed_rule(rule, tried["anchor"])
         yield f"It has no rule. Suggested: {named}" if lesson["suggested"] else f"It has {named}"
-    for place, tally in (("conversations", tried["conversations"]), ("commits", tried["commits"])):
-        if tally and tally["chances"]:
-            kept = tally["chances"] - tally["broken"]
-            yield f"In {place}: kept {kept:,} of {count(tally['chances'], 'time')}"
-        elif tally:
-            yield f"In {place}: it never came up"
+        tallies = {"conversations": tried["conversations"], "commits": tried["commits"]}
+        yield from (f"In {place}: {_figures(rule, tally)}" for place, tally in tallies.items() if tally)
     for each in tried["examples"]:
         day = local_day(each["at"])
         place = (
@@ -103,3 +100,10 @@ def _describe_lesson(lesson: AuditedLesson) -> Iterator[str]:
         yield f"Broken on {day}, in {place}: {each['what']}"
     if lesson["missing"]:
         yield f"Missing: {', '.join(lesson['missing'])}"
+
+
+def _figures(rule: Rule, tally: Tally) -> str:
+    if not can_be_seen_kept(rule):
+        return f"broken {count(tally['broken'], 'time')}" if tally["broken"] else "never broken"
+    kept = tally["chances"] - tally["broken"]
+    return f"kept {kept:,} of {count(tally['chances'], 'time')}" if tally["chances"] else "it never came up"

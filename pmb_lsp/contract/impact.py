@@ -137,6 +137,8 @@ def describe_impact(impact: Impact) -> Iterator[str]:
         yield from ("", *textwrap.wrap(impact["caveat"], _WIDTH))
     if lessons:
         yield from ("", *_describe_next_steps(impact["next_steps"]))
+    if lessons and not ruled and not impact["next_steps"]:
+        yield "`pmb-lsp review` proposes rules, and `pmb-lsp audit` counts how often they were kept before."
 
 
 def _describe_next_steps(steps: Sequence[NextStep]) -> Iterator[str]:

@@ -67,6 +67,11 @@ def has_files(rule: Rule) -> bool:
     return form_of(rule) not in _WITHOUT_FILES
 
 
+def can_be_seen_kept(rule: Rule) -> bool:
+    """Nothing shows that an agent refrained from a command or an edit."""
+    return "never_edit" not in rule and ("never_run" not in rule or "instead" in rule)
+
+
 def digest_of(rule: Rule, anchor: str = "") -> str:
     """Tells a lesson's rule from its earlier ones."""
     return f"{zlib.crc32((ascii(sorted(rule.items())) + anchor).encode()):08x}"

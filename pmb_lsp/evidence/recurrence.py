@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pmb_lsp.domain.rule import Rule
+from pmb_lsp.domain.rule import Rule, can_be_seen_kept
 from pmb_lsp.evidence.statistics import MIN_N, Tally, direction
 from pmb_lsp.evidence.totals import Totals
 
@@ -30,8 +30,7 @@ class Recurrence:
 
     @property
     def can_be_seen_kept(self) -> bool:
-        """Nothing shows that an agent refrained from a command or an edit."""
-        return "never_edit" not in self.rule and ("never_run" not in self.rule or "instead" in self.rule)
+        return can_be_seen_kept(self.rule)
 
     @property
     def current(self) -> Totals:

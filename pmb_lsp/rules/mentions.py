@@ -40,6 +40,10 @@ def needed_programs(rule: Rule) -> list[Program]:
     return [*filter(None, map(simple_command, filter(None, starts)))]
 
 
+def missing_tasks(tasks: Tasks, rule: Rule) -> list[str]:
+    return [*filter(None, map(tasks.missing, needed_programs(rule)))]
+
+
 def missing_in(tasks: Tasks, text: str) -> Iterator[str]:
     """Files and commands."""
     for sentence in _SENTENCE_END.split(text[:_READ]):

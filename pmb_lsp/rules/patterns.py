@@ -18,6 +18,8 @@ _MAX_TREE_DEPTH = 1_000
 _BLOCKS = ("block", "statement_list")
 _ELLIPSIS = re.compile(r"\$\$\$[A-Z_0-9]*")
 _HOLE = re.compile(r"\$[A-Z_][A-Z_0-9]*")
+_CALL = re.compile(r"([\w.$]+)\(.*\)", re.DOTALL)
+_OPENING = r"(?=[\s\\?.*]*[(#/-])"  # or a comment before it
 _PASSAGE = re.compile(r"([ \t]*).*(?:\n+\1[ \t].*)*")
 
 
@@ -41,7 +43,7 @@ def require_pattern(rule: Rule) -> None:
 def matches_in(pattern: str, source: Source) -> list[tuple[int, int, int, int]]:
     """The line and the column that each starts and ends at."""
     assert source.language is not None
-    if not all(word in source.text for word in _words(pattern)):
+    if not all(word.search(source.text) for word in _words(pattern)):
         return []  # spares most keystrokes a parse
     matcher = _matcher(pattern, source.language)
     nodes = root.find_all(matcher) if matcher and (root := _parsed(source)) else []
@@ -57,7 +59,7 @@ def filled_in(pattern: str) -> list[str]:
 def may_differ(pattern: str, before: Source, after: Source) -> bool:
     """Whether a change is worth parsing: it is in a passage that has one of the pattern's words."""
     words = _words(pattern)
-    if not any(all(word in source.text for word in words) for source in (after, before)):
+    if not any(all(word.search(source.text) for word in words) for source in (after, before)):
         return False
     return not words or any(_passages(before.text, word) != _passages(after.text, word) for word in words)
 
@@ -133,11 +135,11 @@ def _finds(root: SgNode, matcher: Any, text: str) -> bool:
         return False
 
 
-def _passages(text: str, word: str) -> list[str]:
+def _passages(text: str, word: re.Pattern[str]) -> list[str]:
     """Each line that has the word, with the lines below it that are indented further."""
     found, end = [], 0
-    while (at := text.find(word, end)) >= 0:
-        passage = _PASSAGE.match(text, text.rfind("\n", 0, at) + 1)
+    while mention := word.search(text, end):
+        passage = _PASSAGE.match(text, text.rfind("\n", 0, mention.start()) + 1)
         assert passage is not None
         found.append(passage[0])
         end = passage.end()
@@ -145,8 +147,16 @@ def _passages(text: str, word: str) -> list[str]:
 
 
 @lru_cache(maxsize=1_024)
-def _words(pattern: str) -> list[str]:
-    return re.findall(r"\w+", _literal_part(pattern))
+def _words(pattern: str) -> list[re.Pattern[str]]:
+    """What any text with a match has: each of its words, whole, and a bracket after the one that it calls."""
+    literal = _HOLE.sub("$", _ELLIPSIS.sub("$", pattern))
+    call, words = _CALL.fullmatch(literal), []
+    for found in re.finditer(r"(\$?)(\w+)(?=(\$?))", literal):
+        # The word comes first, where `re` finds it fastest. One beside a `$` may be part of a longer name.
+        start = "" if found[1] else rf"(?<!\w{found[2]})"
+        end = _OPENING if call and call.end(1) == found.end() else "" if found[3] else r"\b"
+        words.append(re.compile(found[2] + start + end))
+    return words
 
 
 def _literal_part(pattern: str) -> str:

@@ -19,6 +19,7 @@ from pmb_lsp.workspace.files import read_source
 _TASK = r"(\w[\w:.-]*)"
 _PLACEHOLDER = re.compile(r"[A-Z_]+|target|task|script|name|command|recipe|foo|xxx?|.*[:.-]")
 _SCRIPT = re.compile(r"\./[\w./-]+|[\w-][\w./-]*\.(?:sh|py|[cm]?js|ts|rb)")
+_PLAIN_MAKEFILE = re.compile(r"(?:[\w*-]+/)*(?:[\w*.-]+\.mk|Makefile)")
 _MAX_MANIFESTS = 200
 _OWN_PROGRAMS = (".venv/bin", "venv/bin", ".venv/Scripts", "node_modules/.bin", "vendor/bin", "bin")
 # An engine that an editor started may lack the PATH of the user's shell.
@@ -40,13 +41,33 @@ class _Runner(NamedTuple):
 
 
 def _in_makefile(text: str, task: str) -> bool:
-    is_open = re.search(r"(?m)^(?:-?s?include\s|\.DEFAULT\b(?!_))|\$\(eval\b", text)
-    heads = re.findall(r"(?m)^(?!\.PHONY)([^\s#:=][^#:=\n]*)::?(?![:=])", text.replace("\\\n", " "))
-    # A variable or a `%` can stand for anything.
+    text = text.replace("\\\n", " ")
+    is_open = re.search(r"(?m)^\.DEFAULT\b(?!_)|\$\(eval\b", text)
+    heads = _expanded(re.findall(r"(?m)^(?!\.PHONY)([^\s#:=][^#:=\n]*)::?(?![:=])", text), text)
+    # Any other variable, or a `%`, can stand for anything.
     targets = (
         re.split(r"%|\$[({].*[)}]", each) for head in heads for each in re.findall(r"(?:\$\(.*\)|\S)+", head)
     )
     return bool(is_open) or any(re.fullmatch(".*".join(map(re.escape, each[:4])), task) for each in targets)
+
+
+def _expanded(heads: list[str], makefile: str) -> list[str]:
+    """With the value of each variable that is set once, to plain words."""
+    values: dict[str, str] = {}
+    for name, sign, value in re.findall(r"(?m)^[ \t]*(?:\w+ +)?(\w+) *([:?+!]*)=([^#\n]*)", makefile):
+        is_plain = name not in values and not {*sign} & {*"+!"} and "$" not in value
+        values[name] = value.strip() if is_plain else f"$({name})"
+    return [re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), each) for each in heads]
+
+
+def _includes_others(makefile: str, paths: list[str]) -> bool:
+    """Whether it may include a file with targets that is none of the project's own makefiles."""
+    lines = re.findall(r"(?m)^ *-?s?include\s([^#\n]*)", makefile.replace("\\\n", " "))
+    names = (name for line in lines for name in re.sub(r"\$\(wildcard ([^$()]*)\)", r"\1", line).split())
+    return any(
+        not (name.startswith(".env") or (_PLAIN_MAKEFILE.fullmatch(name) and matching(name, paths)))
+        for name in names
+    )
 
 
 def _in_package(text: str, task: str) -> bool:
@@ -123,6 +144,8 @@ class Tasks:
             return True
         if not texts:  # it may be generated, or be another project's
             return not any(tree.had(each) and not tree.has(each) for each in runner.usual_names)
+        if runner.may_define is _in_makefile and any(_includes_others(t, tree.paths) for t in texts if t):
+            return True
         try:
             return any(text is None or runner.may_define(text, task) for text in texts)
         except (ValueError, AttributeError, TypeError, RecursionError):  # a broken manifest may have it

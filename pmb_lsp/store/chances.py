@@ -16,13 +16,14 @@ class ChanceTable(Table):
         sql = f"SELECT {', '.join(Chance._fields)} FROM chances WHERE conversation = ? AND turn_id IS ?"
         return [Chance(*row) for row in self._execute(f"{sql} ORDER BY id", conversation, turn_id)]
 
-    def watched_conversations(self) -> set[str]:
-        """Those in which hooks have recorded a chance."""
-        return set(self._column("SELECT DISTINCT conversation FROM chances WHERE turn_id IS NOT NULL"))
+    def first_watched(self) -> dict[str, float]:
+        """By conversation, the first chance that hooks recorded."""
+        sql = "SELECT conversation, min(at) FROM chances WHERE turn_id IS NOT NULL GROUP BY conversation"
+        return {row[0]: row[1] for row in self._execute(sql)}
 
-    def replace_audited(self, conversation: str, memory_id: str, chances: list[Chance]) -> None:
-        sql = "DELETE FROM chances WHERE conversation = ? AND memory_id = ? AND turn_id IS NULL"
-        self._execute(sql, conversation, memory_id)
+    def replace_audited(self, conversation: str, memory_id: str, rule: str, chances: list[Chance]) -> None:
+        sql = "DELETE FROM chances WHERE (conversation, memory_id, rule) = (?, ?, ?) AND turn_id IS NULL"
+        self._execute(sql, conversation, memory_id, rule)
         for each in chances:
             self.add(conversation, each)
 

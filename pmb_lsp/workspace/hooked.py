@@ -11,8 +11,9 @@ from pmb_lsp.workspace.home import home_folder
 
 def note_hooked(checkout: Checkout | None) -> None:
     """None stands for all of the user's projects."""
-    private_folder((mark := _mark(checkout)).parent)
-    mark.touch(0o600)
+    if not (mark := _mark(checkout)).exists():
+        private_folder(mark.parent)
+        mark.touch(0o600)
 
 
 def was_hooked(checkout: Checkout) -> bool:

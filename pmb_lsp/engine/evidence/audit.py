@@ -50,10 +50,11 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
     engine, records = request.engine, request.engine.records
     tried = {each.id: ruled for each in lessons if (ruled := _with_a_rule(each))}
     with engine.locked():
-        hooked = records.chances.watched_conversations()
-        # Of conversations that repeat an entry, the one that hooks saw must have it, or it would count twice.
+        hooked = records.chances.first_watched()
+        # A repeated entry belongs to the conversation in which hooks saw it, or it would count twice.
         conversations = sorted(
-            records.acts.conversations(), key=lambda each: (each.conversation not in hooked, each.ended_at)
+            records.acts.conversations(),
+            key=lambda each: (hooked.get(each.conversation, math.inf), each.ended_at),
         )
     commits = newest_commits(request.checkout, MAX_COMMITS + 1)
     report["has_older_commits"], commits = len(commits) > MAX_COMMITS, commits[:MAX_COMMITS]
@@ -100,29 +101,30 @@ def _store(request: Request, conversation: str, lessons: Sequence[Memory], repla
     engine, records = request.engine, request.engine.records
 
     def write() -> None:
-        for lesson_id, chances in news.items():
-            records.chances.replace_audited(conversation, lesson_id, chances)
+        for (lesson_id, rule), chances in news.items():
+            records.chances.replace_audited(conversation, lesson_id, rule, chances)
 
     with engine.locked():
         stored, news = records.chances.of(conversation), {}
         for lesson in lessons:
-            known = [each for each in stored if each.memory_id == lesson.id]
+            rule = digest_of(lesson.details["rule"])
+            known = [each for each in stored if (each.memory_id, each.rule) == (lesson.id, rule)]
             audited = [each for each in known if each.turn_id is None]
-            since, rule = _watched_since(records, conversation, known), digest_of(lesson.details["rule"])
+            since = _watched_since(records, conversation, known)
             found = [
                 Chance(lesson.id, lesson.wording, rule, outcome_of(each.is_kept), None, each.at)
                 for each in replay.occasions[lesson.id]
                 if each.at < since
             ]
-            is_better_known = replay.is_outline and any(each.rule == rule for each in audited)
+            is_better_known = replay.is_outline and audited
             if found != audited and not is_better_known and request.catalog.find(lesson.id):
-                news[lesson.id] = found
+                news[lesson.id, rule] = found
         if news:
             engine.commit(None, write)
 
 
 def _watched_since(records: Records, conversation: str, chances: Sequence[Chance]) -> float:
-    """From the start of that turn on, hooks have recorded the lesson's chances, or still will."""
+    """From the start of that turn on, hooks have recorded the rule's chances, or still will."""
     first = next((each.turn_id for each in chances if each.turn_id is not None), None)
     turn = records.turns.get(first) if first is not None else records.turns.open_in(conversation)
     return turn.started_at if turn else math.inf

@@ -43,7 +43,7 @@ def impact(request: Request, window_days: float) -> Impact:
         project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
         turns, baseline = project.tally("turn"), project.tally("baseline")
         lessons = [impact_of(request, each, since, baseline) for each in located]
-        steps = next_steps(request, located)
+    steps = next_steps(request, located)
     sufficiency = signal_sufficiency(turns.n, baseline.n)
     judged = count_verdicts(lessons)
     return {

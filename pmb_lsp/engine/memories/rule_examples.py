@@ -19,11 +19,12 @@ from pmb_lsp.engine.checkout.rule_scope import lines_by_text_alone
 from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.lines import applies_to, violations
-from pmb_lsp.rules.mentions import needed_programs
+from pmb_lsp.rules.mentions import missing_tasks
 from pmb_lsp.rules.specimens import made_up_line, made_up_path
 from pmb_lsp.rules.starts import as_written
 from pmb_lsp.rules.tasks import Tasks
 from pmb_lsp.rules.watch import Watch
+from pmb_lsp.workspace.hooked import note_hooked
 
 _SEARCH_SECONDS = 0.25  # of the processor, for all the rules that are saved together
 _PAST_COMMANDS = 50
@@ -71,10 +72,10 @@ class RuleExamples:
             own = anchor.path if anchor and anchor.kind == "glob" else None
             globs = filter(None, (own, rule.get("never_edit"), rule.get("also_change")))
             yield from (f"`{each}` matches no file here." for each in globs if not self._tree.matches(each))
-            gone = filter(None, map(self._tasks.missing, needed_programs(rule)))
-            yield from (f"This project has no `{each}`." for each in gone)
-        is_unwatched = form_of(rule) not in ABOUT_LINES and not is_agent(self._request.author)
-        if is_unwatched and not is_reported(self._request.checkout, rule):
+            yield from (f"This project has no `{each}`." for each in missing_tasks(self._tasks, rule))
+        if is_reported(self._request.checkout, rule):
+            note_hooked(self._request.checkout)
+        elif form_of(rule) not in ABOUT_LINES and not is_agent(self._request.author):
             yield "No agent's hooks report to it yet; `pmb-lsp setup` connects them."
 
     def _files(self, lesson: Memory, rule: Rule) -> list[str]:

@@ -56,7 +56,7 @@ def lessons_page(request: Request, shelves: Shelves, offset: int, limit: int) ->
     with request.engine.locked():
         baseline = request.engine.ledger.totals(ALL_MEMORY).tally("baseline")
         impacts = [impact_of(request, each, 0, baseline) for each in located]
-        steps = next_steps(request, suspects)[:limit]
+    steps = next_steps(request, suspects)[:limit]
     return {
         "lessons": [{**each, "impact": impact} for each, impact in zip(listed, impacts, strict=True)],
         "total": total,

@@ -11,9 +11,9 @@ from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.rules.mentions import missing_globs, needed_programs
+from pmb_lsp.rules.mentions import missing_globs, missing_tasks, needed_programs
 from pmb_lsp.rules.tasks import Tasks
-from pmb_lsp.workspace.hooked import was_hooked
+from pmb_lsp.workspace.hooked import note_hooked, was_hooked
 
 _OVERRULED_DAYS = 30
 
@@ -32,9 +32,8 @@ class DeadRules:
         programs = needed_programs(rule) if lesson.scope == "project" else []
         globs = missing_globs(self._tasks.tree, rule) if lesson.scope == "project" else []
         causes = [f"`{each}` matches no file" for each in globs]
-        causes += [
-            f"this project has no `{each}`" for each in filter(None, map(self._tasks.missing, programs))
-        ]
+        tasks = missing_tasks(self._tasks, rule) if lesson.scope == "project" else []
+        causes += [f"this project has no `{each}`" for each in tasks]
         if causes:
             yield "dead rule", printable(f"its rule no longer works: {', and '.join(causes)}")
         # The agent may have a PATH or hooks that cannot be seen from here, so a person can overrule these.
@@ -53,6 +52,8 @@ class DeadRules:
             return False
         if (keys := tuple(rule)) not in self._reported:
             self._reported[keys] = is_reported(checkout, rule)
+            if self._reported[keys]:  # an earlier version or a teammate may have wired them
+                note_hooked(checkout)
         return not self._reported[keys] and was_hooked(checkout)
 
 

@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
+from pmb_lsp.domain.rule import can_be_seen_kept
 from pmb_lsp.domain.text import count, printable
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.past import Past, try_on_past
 from pmb_lsp.engine.memories.proposals import OfferedRule, offered_rule, proposed_rule
 from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
+from pmb_lsp.rules.mentions import missing_tasks
+from pmb_lsp.rules.tasks import Tasks
 
 # Somebody is waiting for review. A lesson's menu has its suggestion, whatever these leave out.
 _MAX_READ, _MAX_TRIED = 1_000, 100
@@ -29,7 +32,7 @@ def rule_offers(request: Request) -> dict[str, RuleOffer]:
     with request.engine.locked():
         lessons = request.catalog.select(LESSON_KINDS)
         has_a_past = bool(request.engine.records.acts.conversations())
-    newest, tree = lessons[:_MAX_READ], Tree(request.checkout)
+    newest, tasks = lessons[:_MAX_READ], Tasks(Tree(request.checkout))
     suggested = (
         each for each in newest if not proposed_rule(each) and waiting_suggestion(request.engine, each)
     )
@@ -43,8 +46,9 @@ def rule_offers(request: Request) -> dict[str, RuleOffer]:
         broken = past.broken if past else 0
         concern = "proposed rule" if offer.author else "broken suggestion" if broken else "suggestion"
         is_crowded_out = concern == "suggestion" and unbroken == _MAX_UNBROKEN
-        if not (is_crowded_out or _would_be_stale(tree, lesson, offer)):
-            rows[lesson.id] = RuleOffer(lesson, concern, printable(_reason(lesson, offer, past)), broken)
+        if not (is_crowded_out or _would_be_stale(tasks.tree, lesson, offer)):
+            reason = _reason(lesson, offer, past) + _caution(tasks, offer.lesson)
+            rows[lesson.id] = RuleOffer(lesson, concern, printable(reason), broken)
             unbroken += concern == "suggestion"
     return rows
 
@@ -62,9 +66,17 @@ def _reason(lesson: Memory, offer: OfferedRule, past: Past | None) -> str:
         reason += ", which becomes its anchor"
     if past is None:
         return reason
+    shows_keeping = can_be_seen_kept(offer.lesson.details["rule"])
+    if shows_keeping and not past.chances:
+        return f"{reason}. In past conversations it never came up"
     if not past.broken:
         chances = f", in {count(past.chances, 'chance')}" if past.chances else ""
         return f"{reason}. In past conversations it was never broken{chances}"
-    times, newest = f"{past.broken:,} of {count(past.chances, 'time')}", past.examples[0]
+    times, newest = f"{past.broken:,} of " * shows_keeping + count(past.chances, "time"), past.examples[0]
     last = f"last on {format_moment(newest.at)}: `{newest.what}`"
     return f"{reason}. In past conversations it was broken {times}, {last}"
+
+
+def _caution(tasks: Tasks, lesson: Memory) -> str:
+    gone = missing_tasks(tasks, lesson.details["rule"]) if lesson.scope == "project" else []
+    return f". But this project has no `{gone[0]}`" if gone else ""
