@@ -8,7 +8,7 @@ from hypothesis.internal.constants_ast import Constants
 
 from tests.support.helpers import RESOLVING
 from tests.support.in_process import FrontEndsInProcess, InProcessMachine, engine_threads
-from tests.support.machine import MODEL_CACHE, Machine, eventually
+from tests.support.machine import MODEL_CACHE, Machine, Project, eventually
 
 settings.register_profile(
     "seeded",
@@ -82,3 +82,12 @@ def semantic_project(model, project):
 @pytest.fixture(scope="session")
 def worker():
     return RESOLVING
+
+
+@pytest.fixture
+def elsewhere(tmp_path, project):
+    """A clone at another path, with a home of its own."""
+    machine = InProcessMachine(tmp_path / "laptop")
+    project.git("clone", "-q", ".", str(machine.folder / "clone"))
+    yield Project(machine, machine.folder / "clone")
+    machine.close()

@@ -3,25 +3,12 @@
 import json
 import shutil
 
-import pytest
-
 from tests.support.hooked import surface_id
-from tests.support.in_process import InProcessMachine
-from tests.support.machine import Project
 
 MONEY = "Never use float for money"
 CENTS = "ledgerly/money.py::to_cents"
 AGENT_SHELL = {"CLAUDECODE": "1"}
 KEY = "sk-ant-" + "api03-" + "Qx7" * 12
-
-
-@pytest.fixture
-def elsewhere(tmp_path, project):
-    """A clone at another path, with a home of its own."""
-    machine = InProcessMachine(tmp_path / "laptop")
-    project.git("clone", "-q", ".", str(machine.folder / "clone"))
-    yield Project(machine, machine.folder / "clone")
-    machine.close()
 
 
 def exported(project):

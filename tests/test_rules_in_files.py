@@ -8,8 +8,6 @@ import pytest
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange.shared_files import FOLDER, parse
 from tests.support.agent import ToolError
-from tests.support.in_process import InProcessMachine
-from tests.support.machine import Project
 from tests.support.team import clone_of, commit
 
 UV = {"never_run": "pip", "instead": "uv"}
@@ -23,14 +21,6 @@ RULES = [
     {"run": "make lint", "before": "git commit"},
     {"also_change": "**/CHANGELOG.md"},
 ]
-
-
-@pytest.fixture
-def elsewhere(tmp_path, project):
-    machine = InProcessMachine(tmp_path / "laptop")
-    project.git("clone", "-q", ".", str(machine.folder / "clone"))
-    yield Project(machine, machine.folder / "clone")
-    machine.close()
 
 
 def record_all(agent):

@@ -493,8 +493,8 @@ def test_disconnect_removes_nothing_while_git_will_not_say_what_it_tracks(projec
     assert snapshot(project.root) == before
 
 
-def standings(checkout, rule):
-    return [(hold.agent.name, hold.standing) for hold in holds(checkout, rule)]
+def statuses(checkout, rule):
+    return [(hold.agent.name, hold.status) for hold in holds(checkout, rule)]
 
 
 def trust(project, user, *hooks):
@@ -514,7 +514,7 @@ def test_which_agents_a_rule_can_stop(project, user, checkout):
         "It can stop Claude Code, Codex, Gemini CLI, opencode, Cursor, VS Code, Windsurf and Kiro. "
         "Zed has no hooks, so it cannot be stopped."
     )
-    assert [name for name, standing in standings(checkout, AT_STOP) if standing == "not_sent_back"] == [
+    assert [name for name, status in statuses(checkout, AT_STOP) if status == "not_sent_back"] == [
         "opencode",
         "windsurf",
         "kiro",
@@ -525,12 +525,12 @@ def test_which_agents_a_rule_can_stop(project, user, checkout):
 def test_the_releases_wiring_sends_back_but_refuses_only_once_it_is_updated(project, user, checkout):
     wire_as_released(project)
     trust(project, user, "pre_tool_use:0:0", "stop:0:0")
-    assert {standing for _, standing in standings(checkout, NEVER_RUN)} == {"outdated"}
-    assert [each for _, each in standings(checkout, AT_STOP)] == [*["stopped"] * 3, "not_sent_back"]
+    assert {status for _, status in statuses(checkout, NEVER_RUN)} == {"outdated"}
+    assert [each for _, each in statuses(checkout, AT_STOP)] == [*["stopped"] * 3, "not_sent_back"]
 
     update(outdated_wiring(checkout))
 
-    assert [each for _, each in standings(checkout, NEVER_RUN)] == ["stopped", "untrusted", *["stopped"] * 2]
+    assert [each for _, each in statuses(checkout, NEVER_RUN)] == ["stopped", "untrusted", *["stopped"] * 2]
     assert [connect(AGENTS[name], checkout, dry_run=True)["files"] for name in ("codex", "gemini")] == [
         [],
         [],
@@ -551,15 +551,15 @@ def test_a_rule_is_reported_while_some_agents_hooks_send_its_events(project, che
     for text in (json.dumps(settings | {"disableAllHooks": True}), f"// mine\n{json.dumps(settings)}"):
         file.write_text(text)
         assert not is_reported(checkout, NEVER_RUN)
-        assert standings(checkout, NEVER_RUN)[0] == ("claude-code", "switched_off")
+        assert statuses(checkout, NEVER_RUN)[0] == ("claude-code", "switched_off")
 
 
 @pytest.mark.parametrize("name", ["claude-code", "gemini", "cursor"])
 def test_an_agent_is_stopped_by_the_users_own_hooks_until_they_are_gone(checkout, name):
     connect(AGENTS[name], checkout, user=True)
-    assert standings(checkout, NEVER_RUN) == [(name, "stopped")]
+    assert statuses(checkout, NEVER_RUN) == [(name, "stopped")]
     disconnect(AGENTS[name], checkout, user=True)
-    assert standings(checkout, NEVER_RUN) == []
+    assert statuses(checkout, NEVER_RUN) == []
 
 
 def test_doctor_and_the_hover_name_the_agents_that_cannot_be_stopped(project, checkout):

@@ -19,14 +19,14 @@ from pmb_lsp.workspace.checkout import Checkout
 
 NO_AGENT = "No agent is connected here, so none can be stopped; run `pmb-lsp setup`."
 
-Standing = Literal["stopped", "not_refused", "not_sent_back", "outdated", "switched_off", "untrusted"]
+Status = Literal["stopped", "not_refused", "not_sent_back", "outdated", "switched_off", "untrusted"]
 
 
 class Hold(NamedTuple):
     """What enforcing a rule does to one connected agent."""
 
     agent: Agent
-    standing: Standing
+    status: Status
     is_users: bool = False  # its hooks are in the user's own files
 
     @property
@@ -39,7 +39,7 @@ class Hold(NamedTuple):
             "outdated": f"{title} cannot be stopped until `{connect}` has updated its hooks.",
             "switched_off": f"{title} cannot be stopped while its settings keep the hooks from running.",
             "untrusted": f"{title} cannot be stopped until our hooks are trusted and on in /hooks.",
-        }.get(self.standing)
+        }.get(self.status)
 
 
 def holds(checkout: Checkout, rule: Rule) -> list[Hold]:
@@ -51,7 +51,7 @@ def describe_holds(checkout: Checkout, rule: Rule) -> str:
     found = holds(checkout, rule)
     if not found:
         return NO_AGENT
-    stopped = [hold.agent.title for hold in found if hold.standing == "stopped"]
+    stopped = [hold.agent.title for hold in found if hold.status == "stopped"]
     obstacles = filter(None, (hold.obstacle for hold in found))
     return " ".join([*([f"It can stop {listed(stopped)}."] if stopped else []), *obstacles])
 
