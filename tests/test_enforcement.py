@@ -1,5 +1,7 @@
 """Rules about commands and files in a live conversation: follow-through, refusals, and who may enforce."""
 
+import time
+
 import pytest
 
 from tests.story.play import FILE
@@ -226,6 +228,106 @@ def test_a_line_that_a_command_wrote_sends_the_turn_back_and_one_of_the_persons_
     claude.ran("python write_notes.py")
 
     assert "notes.txt:2" in sent_back(claude)
+
+
+def test_a_file_that_git_ignores_is_a_rules_only_if_the_rule_names_it(project):
+    project.write(".gitignore", "plans/\n*.local\n")
+    project.write("env.local", "A=1\n")
+    give(project, LINT, "--run", "make lint", "--before", "git commit", "--enforce")
+    give(project, "Leave no notes to self", "--never-write", "FIXME", "--enforce")
+    give(project, "List each setting", "--at", "env.local", "--also-change", "env.example", "--enforce")
+    give(project, "Old plans are final", "--never-edit", "plans/old/", "--enforce")
+    claude = begin(project)
+
+    assert refusal(claude, {"file_path": "plans/next.md", "content": "FIXME\n"}, "Write") == ""
+    assert refusal(claude, {"file_path": "plans/old/first.md", "content": ""}, "Write")
+    touch(claude, "plans/next.md")
+    touch(claude, "env.local")
+    assert refusal(claude, "echo Fix > .git/MESSAGE && git commit -F .git/MESSAGE") == ""
+    assert "`env.example`" in sent_back(claude)
+
+
+def test_a_commands_folder_is_found_through_links_worktrees_and_nested_repositories(project, machine):
+    give(project, LINT, "--run", "make lint", "--before", "git commit", "--enforce")
+    home = machine.folder / "user"
+    home.mkdir(exist_ok=True)
+    (home / "link").symlink_to(project.root)
+    project.git("init", "-q", "scratch")
+    project.git("worktree", "add", "-q", "../fix")
+    project.git("worktree", "add", "-q", ".worktrees/other")
+    claude = begin(project)
+    touch(claude)
+
+    def is_refused(line):
+        claude.prompt("commit that")
+        return bool(refusal(claude, line))
+
+    assert is_refused(f"cd {home}/link && git commit")
+    assert is_refused("cd ~/link && git commit")
+    assert not is_refused("cd scratch && git commit")
+    assert not is_refused("git -C .worktrees/other commit")
+    assert not is_refused(f"git -C {machine.folder}/fix commit")
+    touch(claude, f"../fix/{FILE}")
+    assert is_refused(f"git -C {machine.folder}/fix commit")
+
+
+@pytest.mark.parametrize("glob", ["ledgerly/", "./ledgerly/**", "./ledgerly/{money,tax}.py"])
+def test_a_glob_may_be_written_as_in_a_shell(project, glob):
+    give(project, "The money code is frozen", "--never-edit", glob, "--enforce")
+    claude = begin(project)
+
+    assert refusal(claude, f"sed -i s/a/b/ {FILE}")
+    assert refusal(claude, f"sed -i s/a/b/ docs/{FILE}") == ""
+
+
+def test_an_edit_is_judged_where_its_tool_would_make_it(project):
+    project.write("app.py", "def first():\n    log(1)\n\ndef second():\n    log(1)\n")
+    project.write("old.txt", "FIXME\n")
+    give(project, "Log in the second", "--at", "app.py::second", "--rule", "print($$$)", "--enforce")
+    give(project, "Leave no notes to self", "--never-write", "FIXME", "--enforce")
+    claude = begin(project)
+    edit = {"file_path": "app.py", "old_string": "log(", "new_string": "print("}
+    hunk = "*** Update File: app.py\n@@ def {}():\n-    log(1)\n+    print(1)"
+
+    def patch(text):
+        return refusal(claude, f"apply_patch <<'EOF'\n*** Begin Patch\n{text}\n*** End Patch\nEOF")
+
+    assert refusal(claude, edit | {"replace_all": False}, "Edit") == ""
+    assert "app.py:5" in refusal(claude, edit | {"replace_all": True}, "Edit")
+    assert patch(hunk.format("first")) == ""
+    assert "app.py:5" in patch(hunk.format("second"))
+    assert patch("*** Delete File: old.txt\n*** Add File: new.txt\n+FIXME") == ""
+
+
+def test_an_edit_that_is_taken_back_calls_for_no_other_change(project):
+    give(project, "Note each change", "--also-change", "CHANGES.md", "--enforce")
+    claude = begin(project)
+
+    touch(claude)
+    claude.edit(FILE, "# touched\n", "")
+    touch(claude, "try_it.py")
+    (project.root / "try_it.py").unlink()
+    assert (sent_back(claude), outcomes(project)) == ("", [])
+    claude.prompt("remove it")
+    touch(claude)
+    (project.root / FILE).unlink()
+
+    assert sent_back(claude)
+
+
+def test_a_refusal_that_would_come_too_late_is_not_counted(project):
+    give(project, UV, "--never-run", "pip", "--enforce")
+    attempt = {"id": "1", "kind": "attempt", "agent": "codex", "conversation": "late", "room": 0}
+    attempt |= {"at": time.time(), "cwd": str(project.root), "command": "pip list"}
+    channel = project.channel()
+
+    answers = [
+        channel.call("lifecycle.observe", {"event": attempt | {"answer_by": time.time() + seconds}})
+        for seconds in (-1, 60)
+    ]
+    channel.close()
+
+    assert ([*map(bool, answers)], outcomes(project)) == ([False, True], ["refused"])
 
 
 def test_a_user_wide_rule_is_enforced_in_every_project_until_it_is_moved_back(project, machine):

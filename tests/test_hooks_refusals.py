@@ -136,8 +136,9 @@ def test_a_patch_gives_each_hunk_and_names_what_it_deletes_or_renames(name, text
 
     assert event["paths"] == [f"{folder}{each}.py" for each in ("new", "old", "moved", "dead")]
     assert event["edits"] == [
+        {"path": f"{folder}dead.py", "new": ""},
         {"path": f"{folder}new.py", "new": "a = 1\n"},
-        {"path": f"{folder}old.py", "old": "kept\ngone\n\n", "new": "kept\n\ncome\n"},
+        {"path": f"{folder}old.py", "old": "kept\ngone\n\n", "new": "kept\n\ncome\n", "below": "def f():"},
         {"path": f"{folder}old.py", "old": "", "new": "last\n"},
     ]
 

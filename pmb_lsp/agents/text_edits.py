@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _OLD_KEYS = ("old_string", "oldString", "old_str", "oldStr")
 _NEW_KEYS = ("new_string", "newString", "new_str", "newStr")
+_EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple", "expected_replacements")
 _WHOLE_KEYS = ("content", "contents", "file_text", "text")
 _PATCH_KEYS = ("command", "input", "patchText", "patch")
 _HEADERS = ("*** Add File", "*** Update File", "*** Delete File", "*** Move to")
@@ -31,7 +32,8 @@ def edits_in(arguments: dict[str, Any], path: str = "") -> list[TextEdit]:
     if not path:
         return []
     if (new := _text(arguments, _NEW_KEYS)) is not None:
-        return [{"path": path, "old": _text(arguments, _OLD_KEYS) or "", "new": new}]
+        edit: TextEdit = {"path": path, "old": _text(arguments, _OLD_KEYS) or "", "new": new}
+        return [{**edit, "everywhere": True} if any(map(arguments.get, _EVERYWHERE_KEYS)) else edit]
     return [] if (whole := _text(arguments, _WHOLE_KEYS)) is None else [{"path": path, "new": whole}]
 
 
@@ -53,16 +55,20 @@ class Patch:
         return list(dict.fromkeys(filter(None, map(self._path_in, self._lines))))
 
     def edits(self) -> list[TextEdit]:
-        edits: list[TextEdit] = []
-        for header, hunk in self._hunks():
+        """A file that it deletes is emptied, since its lines may only be moving to another."""
+        deleted = (line for line in self._lines if line.startswith("*** Delete File"))
+        edits: list[TextEdit] = [{"path": path, "new": ""} for path in map(self._path_in, deleted) if path]
+        for header, below, hunk in self._hunks():
             old, new = ("".join(f"{line[1:]}\n" for line in hunk if line[:1] != sign) for sign in "+-")
             edit: TextEdit = {"path": self._path_in(header), "new": new}
+            if below:
+                edit["below"] = below
             edits.append(edit if header.startswith("*** Add") else {**edit, "old": old})
         return edits
 
-    def _hunks(self) -> Iterator[tuple[str, list[str]]]:
-        """Each with the header of its file."""
-        header, hunk = "", list[str]()
+    def _hunks(self) -> Iterator[tuple[str, str, list[str]]]:
+        """Each with the header of its file, and the text after its `@@`."""
+        header, below, hunk = "", "", list[str]()
         for line in (*self._lines, "*** End Patch"):
             if not line.startswith(("@@", "*** ")):
                 hunk.append(line)
@@ -70,8 +76,8 @@ class Patch:
             while hunk and not hunk[-1]:  # a gap before the next header
                 hunk.pop()
             if header and hunk:
-                yield header, hunk
-            hunk = []
+                yield header, below, hunk
+            below, hunk = line[2:].strip() if line.startswith("@@") else "", []
             if not line.startswith(("@@", "*** Move to", "*** End of File")):
                 header = line if self._path_in(line) else ""
 

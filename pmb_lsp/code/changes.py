@@ -59,6 +59,15 @@ class Snapshot:
         found = (self._change(path, removed) for path in sorted(paths)[:MAX_CHANGED_FILES])
         return [change for change in found if change and change.blocks]
 
+    def is_restored(self, path: str) -> bool:
+        """It has been written since, and is as it was: with the same text, or again not there."""
+        self.wait()
+        before, stamp = self._before(path), stamp_of(self._checkout, path)
+        if before is None or stamp is None:
+            return before is not None and not before.text
+        after = saved_source(self._checkout, path)
+        return stamp.changed_at > self._moment and after is not None and after.text == before.text
+
     def _change(self, path: str, removed: Callable[[], list[Source]]) -> Change | None:
         if (after := saved_source(self._checkout, path)) is None or (before := self._before(path)) is None:
             return None

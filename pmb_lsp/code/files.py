@@ -55,6 +55,12 @@ def git_names(checkout: Checkout, *arguments: str) -> list[str]:
     return (git(checkout, *arguments) or "").split("\0")[:-1]
 
 
+def is_ignored(checkout: Checkout, path: str) -> bool:
+    """It need not exist. A tracked file never is, and git's own always are."""
+    ask = ("--no-literal-pathspecs", "check-ignore", "--", f"./{path}")
+    return path.startswith(".git/") or bool(git(checkout, *ask))
+
+
 def ignored_among(checkout: Checkout, paths: Iterable[str]) -> set[str]:
     """They need not exist. One that git cannot be asked about counts as ignored."""
     ask = ("--no-literal-pathspecs", "-c", "core.quotePath=false", "check-ignore", "--no-index", "--")

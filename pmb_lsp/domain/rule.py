@@ -126,4 +126,6 @@ def _read_value(key: str, value: object) -> str:
     text = require_text(value, f"the rule's {key}", 40 if key == "language" else _MAX_LENGTH)
     if key == "never_write":  # a space at either end is part of the expression
         return str(value)
+    if key in ("never_edit", "also_change") and text.endswith("/"):  # a folder stands for its files
+        return f"{text}**"
     return text.lower() if key == "language" else text

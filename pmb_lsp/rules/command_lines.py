@@ -2,17 +2,19 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from pmb_lsp.outcomes.shell import Step, steps, unwrap
 from pmb_lsp.rules.arguments import read_arguments
+from pmb_lsp.workspace.checkout import Checkout, find_git_project
 
 _IN_PLACE = re.compile(r"-[npElrsuw0]*i(?:\.\w+|~)?|--in-place(?:=.*)?")
 _SCRIPT_FOLLOWS = re.compile(r"-[a-zA-Z0]*[ef]|--expression|--file")
 _COMPUTED = re.compile(r"[$<>]\(|`")
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _THE_ROOT = "$(git rev-parse --show-toplevel)"
 
 
@@ -22,6 +24,8 @@ class CommandLine:
     cwd: str  # absolute, as is the checkout's root
     root: str
     exit_code: int | None = None  # None if it is unknown, or the line has yet to run
+    checkout: Checkout | None = None  # if it runs now, the disk tells of links and nested repositories
+    _written: dict[int, list[str]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -34,13 +38,18 @@ class CommandLine:
 
     def is_here(self, step: Step) -> bool:
         """It is known to work in this checkout, and not in a scratch repository, say."""
-        settings = [*step.program.variables, *read_arguments(step.program.words).own_options]
-        pairs = (each.partition("=") for each in settings)
-        folders = [value for name, _, value in pairs if name in ("-C", "--git-dir", "GIT_DIR")]
-        return self._inside(posixpath.join(step.folder, *folders)) is not None
+        folder = self._inside(working_folder(step))
+        if folder is None or not (self.checkout and self.checkout.is_git):
+            return folder is not None
+        return find_git_project(self.checkout.root / folder) == self.checkout
 
     def written_by_hand(self, step: Step) -> list[str]:
         """The checkout's files that get text which is spelled out in the line. A generator writes none."""
+        if id(step) not in self._written:  # every rule asks
+            self._written[id(step)] = self._find_written(step)
+        return self._written[id(step)]
+
+    def _find_written(self, step: Step) -> list[str]:
         if any(words[0].startswith(("docker", "podman")) for words in step.program.spellings):
             return []  # its paths are the container's
         name, *arguments = step.program.words
@@ -68,10 +77,22 @@ class CommandLine:
         cwd, root = (PurePath(each).as_posix() for each in (self.cwd, self.root))
         if written.startswith(_THE_ROOT):
             cwd, written = root, f".{written.removeprefix(_THE_ROOT)}"
+        if self.checkout:
+            written = _HOME.sub(lambda _: Path.home().as_posix(), written)
         if written.startswith("~") or "$" in written or _COMPUTED.search(written):
             return None
         path = PurePath(posixpath.normpath(PurePath(cwd, written).as_posix()))
+        if self.checkout:
+            return self.checkout.relative(Path(path)) if self.checkout.worktree_of(Path(path)) else None
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
+
+
+def working_folder(step: Step) -> str:
+    """As the line spells it: where `cd` has led, or an option such as git's `-C`."""
+    settings = [*step.program.variables, *read_arguments(step.program.words).own_options]
+    pairs = (each.partition("=") for each in settings)
+    folders = [value for name, _, value in pairs if name in ("-C", "--git-dir", "GIT_DIR")]
+    return posixpath.join(step.folder, *folders)
 
 
 def _spells_out_text(step: Step) -> bool:

@@ -78,7 +78,7 @@ class Watch:
         if unwrapped(self.rule["run"]).is_done_by(step.program):
             self.is_met |= not line.has_failed(step)
         elif "before" in self.rule and unwrapped(self.rule["before"]).is_done_by(step.program):
-            fault = f"{self._missing_run}, and it must before `{self.rule['before']}`"
+            fault = f"{self._missing_run}, and must pass before `{self.rule['before']}`"
             return self._chance(fault) if line.is_here(step) else []
         return []
 

@@ -35,11 +35,12 @@ def matching(pattern: str, paths: Sequence[str]) -> list[str]:
 @lru_cache(maxsize=4_096)  # wcmatch itself keeps too few for a store with many globs
 def _matcher(pattern: str) -> Callable[[str], object]:
     """Most globs have only names and stars. Those do without wcmatch, whose import would slow `check`."""
-    names = pattern.split("/") if "/" in pattern else ["**", pattern]
+    names = pattern.removeprefix("./").split("/") if "/" in pattern else ["**", pattern]
     if not all(map(_PLAIN_NAME.fullmatch, names)):
         from wcmatch import glob
 
-        return glob.compile(pattern, flags=_flags()).match
+        match, start = glob.compile(pattern, flags=_flags()).match, "./" * pattern.startswith("./")
+        return lambda path: match(start + path)
     folders = "".join("(?:[^/]+/)*" if name == "**" else f"{_expression(name)}/" for name in names[:-1])
     return re.compile(folders + (".+" if names[-1] == "**" else _expression(names[-1])), re.DOTALL).fullmatch
 

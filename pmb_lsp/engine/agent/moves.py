@@ -12,6 +12,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.runs import runs_of_event
 from pmb_lsp.engine.state.context import Whereabouts
 from pmb_lsp.outcomes.shell import HARMLESS, steps
+from pmb_lsp.rules.command_lines import working_folder
 from pmb_lsp.triggers.commands import paths_shown_by
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -53,7 +54,7 @@ def whereabouts_of(request: Request, event: Event) -> Whereabouts:
 def _checkout_named(request: Request, event: Event) -> Checkout | None:
     """The checkout that holds the event's files, or the folder that its command ran in."""
     line = [step for step in steps(event.get("command", "")) if step.name not in HARMLESS]
-    written = dict.fromkeys([*event.get("paths", []), *(step.folder for step in line), *paths_shown_by(line)])
+    written = dict.fromkeys([*event.get("paths", []), *map(working_folder, line), *paths_shown_by(line)])
     paths = (Path(event["cwd"], each) for each in list(written)[:_MAX_PLACES])
     found = list(dict.fromkeys(filter(None, map(request.checkout.worktree_of, paths))))
     if len(found) > 1 and line:  # `git fetch && cd ../fix && pytest` is about where its check ran

@@ -1,5 +1,7 @@
 """Refuses a tool call, or sends a finished turn back, where it would break a rule that a person enforces."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,7 +16,7 @@ from pmb_lsp.domain.rule import has_files, rule_text
 from pmb_lsp.engine.agent import moves
 from pmb_lsp.engine.agent.rule_checks import TurnEnd, deed_of, paths_of
 from pmb_lsp.engine.checkout.request import Located, Request
-from pmb_lsp.engine.checkout.rule_scope import files_of, lines_by_text_alone
+from pmb_lsp.engine.checkout.rule_scope import kept_files_of, lines_by_text_alone
 from pmb_lsp.engine.evidence.chances import Deed, Fault, is_about_lines, record_chances, watches_of
 from pmb_lsp.engine.notes import Offer, notes_for, own_note
 from pmb_lsp.outcomes.journal import listed
@@ -89,7 +91,7 @@ def _faults_in(request: Request, lessons: Sequence[Memory], changes: Sequence[Ch
 
 def _intended_changes(request: Request, event: Event, lessons: Sequence[Memory]) -> list[Change]:
     """Of the files that a rule about lines covers."""
-    covering = [files_of(request, each) for each in lessons if is_about_lines(each)]
+    covering = kept_files_of(request, filter(is_about_lines, lessons))
     by_path: dict[str, list[TextEdit]] = {}
     for edit in event.get("edits", []) if covering else ():
         for path in paths_of(request, {**event, "paths": [edit["path"]]}):
@@ -105,8 +107,9 @@ def _applied(saved: Source, edits: Sequence[TextEdit]) -> Change:
     before = after = saved.text
     for edit in edits:
         old, new = (text.replace("\r\n", "\n") for text in (edit.get("old", after), edit["new"]))
-        if old in after and (old or not after):
-            after = after.replace(old, new, 1)
+        start = max(0, after.find(edit.get("below", "")))
+        if after.find(old, start) >= 0 and (old or not after):
+            after = after[:start] + after[start:].replace(old, new, -1 if edit.get("everywhere") else 1)
         else:
             before, after = f"{before}\n{old}", f"{after}\n{new}"
     return Change(Source(saved.path, before), Source(saved.path, after))
@@ -128,7 +131,9 @@ def _turn_of(request: Request, event: Event) -> Turn:
 
 def _refuse(
     request: Request, event: Event, turn: Turn, faults: Sequence[Fault], outcome: ChanceOutcome
-) -> Injection:
+) -> Injection | None:
+    if time.time() > event.get("answer_by", math.inf):  # the hook has given up, and the agent goes on
+        return None
     records, subagent = request.engine.records, event.get("subagent", "")
     given = [*{each.lesson.id: each for each in faults}.values()][:_MAX_LESSONS]
     opening = own_note(f"{_OPENINGS[outcome]}: {'; '.join(each.what for each in given)}.")

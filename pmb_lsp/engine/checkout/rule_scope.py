@@ -1,11 +1,12 @@
 """The files and lines that a lesson's rule covers. Nobody chose an inferred anchor, so it limits nothing."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from pmb_lsp.code.anchors.file_sets import OneFile
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.search import follow
+from pmb_lsp.code.files import is_ignored
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.placement import memories_on
@@ -25,6 +26,17 @@ def files_of(request: Request, lesson: Memory) -> Callable[[str], bool]:
 def is_on_a_part(lesson: Memory) -> bool:
     """It covers a symbol or a line, and not whole files."""
     return bool(lesson.chosen_anchor and lesson.is_placed and lesson.chosen_anchor.kind != "file")
+
+
+def kept_files_of(request: Request, lessons: Iterable[Memory]) -> list[Callable[[str], bool]]:
+    """For each, without what git ignores, such as a plan or a scratch file, unless its anchor is in one."""
+    ignores = cache(partial(is_ignored, request.checkout))
+
+    def kept(lesson: Memory) -> Callable[[str], bool]:
+        has, is_named = files_of(request, lesson), lesson.chosen_anchor and lesson.is_placed
+        return has if is_named else lambda path: has(path) and not ignores(path)
+
+    return [*map(kept, lessons)]
 
 
 def lines_of(request: Request, lesson: Memory, source: Source) -> range:

@@ -8,7 +8,7 @@ from pmb_lsp.domain.evidence import Chance, ChanceOutcome, Mark, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import ABOUT_LINES, digest_of, form_of
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.checkout.rule_scope import files_of
+from pmb_lsp.engine.checkout.rule_scope import kept_files_of
 from pmb_lsp.engine.evidence.knowledge import Knowledge
 from pmb_lsp.rules.watch import Judgement, Watch
 
@@ -29,10 +29,10 @@ def watches_of(request: Request, conversation: str, lessons: Iterable[Memory]) -
     """As the conversation has left them in this checkout. What they are told is not stored."""
     with request.engine.locked():
         states = request.engine.records.watches.of(conversation, request.root)
+    watched = [each for each in lessons if not is_about_lines(each)]
     return [
-        (each, Watch(each.details["rule"], files_of(request, each), *states.get(_key(each), ())))
-        for each in lessons
-        if not is_about_lines(each)
+        (each, Watch(each.details["rule"], covers, *states.get(_key(each), ())))
+        for each, covers in zip(watched, kept_files_of(request, watched), strict=True)
     ]
 
 
