@@ -1,11 +1,11 @@
 """Proposes a rule from a lesson's words, with no model. What it proposes does nothing until accepted.
 
-`wording` and `clauses` read the text. `prohibitions` and `requirements` turn a clause into a rule, but only
-if they understand all that limits it: a lesson is better off with no rule than with one that says more.
+`wording` and `clauses` read the text, and `bans` finds the names that it speaks against. `prohibitions` and
+`requirements` turn a clause into a rule, unless `circumstances` finds a limit on it that no rule can check:
+a lesson is better off with no rule than with one that says more.
 """
 
 import re
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
@@ -15,9 +15,9 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Draft
 from pmb_lsp.domain.rule import Rule
-from pmb_lsp.rules.suggestions import prohibitions, requirements
-from pmb_lsp.rules.suggestions.clauses import CONDITIONS, clauses_of
-from pmb_lsp.rules.suggestions.reading import Reading, Suggestion
+from pmb_lsp.rules.suggestions import bans, prohibitions, requirements
+from pmb_lsp.rules.suggestions.clauses import readings_of
+from pmb_lsp.rules.suggestions.suggestion import Suggestion
 from pmb_lsp.rules.validation import with_rule
 
 __all__ = ["Suggestion", "suggested_rule", "suggestion_for", "with_suggestion"]
@@ -26,7 +26,8 @@ _Lesson = TypeVar("_Lesson", bound=Draft)
 # A longer text says more than one rule can. The limits also bound the time that reading one takes.
 _MAX_LENGTH, _MAX_WORD = 1_200, 200
 _EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|(?<!no )(?<!without )exceptions?(?= is| are|:| for)|other than|apart from"
+    r"(?i)\b(?:unless|except|(?:the|one|only) exception|either works"
+    r"|(?<!no )(?<!without )exceptions?(?= is| are|:| for)|other than|apart from"
     r"|(?:is|are|'s) (?:\w+ )?(?<!not )(?<!never )(?:fine|ok|okay|acceptable|allowed|permitted)"
     r"|sparingly|last resort|optional(?:ly)?|consider (?:using|running))\b"
 )
@@ -63,22 +64,13 @@ def with_suggestion(lesson: _Lesson, suggestion: Suggestion) -> _Lesson:
 def _suggestions(text: str, is_anchored: bool, own_files: str | None) -> tuple[Suggestion, ...]:
     if max(map(len, text.split()), default=0) > _MAX_WORD or _EXCEPTION.search(re.sub(r"`[^`]*`", "`", text)):
         return ()
-    clauses = clauses_of(text)
-    readings = (
-        Reading(clause, clauses[:at], clauses[at + 1 :], is_anchored, own_files)
-        for at, clause in enumerate(clauses)
-    )
-    found = (form(reading) for reading in readings for form in _forms_for(reading))
+    readings = readings_of(text, is_anchored, own_files)
+    found: list[Suggestion | None] = []
+    for reading in readings:
+        found += [prohibitions.rule_for(ban, reading) for ban in bans.denials_in(reading)]
+        found += [requirements.run(reading), requirements.also_change(reading)]
+    # What a lesson orders comes before what it only implies.
+    found += [
+        prohibitions.rule_for(ban, reading) for reading in readings for ban in bans.verdicts_in(reading)
+    ]
     return tuple(each for each in found if each and not (each.files and fault_of(each.files)))
-
-
-def _forms_for(reading: Reading) -> Sequence[Callable[[Reading], Suggestion | None]]:
-    clause = reading.clause
-    if not clause.may_be_order or any(each.head in CONDITIONS for each in reading.modifiers):
-        return ()
-    if clause.is_negative:
-        is_an_edit = clause.verb == "edit"
-        return [prohibitions.never_edit] if is_an_edit else [prohibitions.never_run, prohibitions.never_write]
-    if clause.verb in ("edit", "write"):
-        return [requirements.also_change]
-    return [requirements.run] if clause.verb in ("run", "use", "") else ()

@@ -1,14 +1,18 @@
 """What a clause says of where and when it holds: some files, a moment, or what no rule can check."""
 
 import re
-from collections.abc import Iterable
 
-from pmb_lsp.rules.suggestions.clauses import PLACES, Phrase
-from pmb_lsp.rules.suggestions.names import glob_of, is_command, is_path, start_of
+from pmb_lsp.rules.suggestions.clauses import Reading, words_of
+from pmb_lsp.rules.suggestions.names import MARK, NAMES, glob_of, globs_of, is_command, is_path, start_of
 from pmb_lsp.triggers.inference import TEST_FILES
 
+A_CHANGE = (
+    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|(?:edit|touch|finish|work|add"
+    r"|alter)(?:s|ed|ing)?"
+    r"|implement\w*|perform\w*|done|tasks?"
+)
 _KINDS_OF_FILE = {
-    "tests?|testing": TEST_FILES,
+    "tests?|testing|specs": TEST_FILES,
     "python": "*.py",
     "go|golang": "*.go",
     "rust": "*.rs",
@@ -17,89 +21,144 @@ _KINDS_OF_FILE = {
     "swift": "*.swift",
     "dart": "*.dart",
     "ruby": "*.rb",
+    "php": "*.php",
+    "c#": "*.cs",
+    "sql": "*.sql",
+    "terraform": "*.tf",
     "typescript|ts": "*.{ts,tsx}",
     "javascript|js": "*.{js,jsx}",
-    "css": "*.{css,scss}",
+    "css|stylesheets?": "*.{css,scss}",
     "markdown": "*.md",
     "protos?|protobuf": "*.proto",
+    "components?": "*.{tsx,jsx,vue,svelte,component.ts}",
 }
+# By custom, projects name a folder or a file after each of these.
+_NAMED_PARTS = re.compile(r"(schema|migration|model|route|controller|template|locale|frontend|backend)s?")
 # Words that narrow nothing, since they speak of the whole project, or of anyone who works on it.
 _ANYWHERE = re.compile(
     r"an?|the|this|these|our|your|any|all|each|every|and|or|of|to|in|under|single|new|whole|entire|always"
-    r"|you|you've|you're|we|i|have|are|is|agents?|claude|contributors?|(?:any|every)(?:where|thing)|here"
-    r"|projects?|repo|repository|monorepo|workspace|codebase|code|source|files?|folders?|director(?:y|ies)"
-    r"|packages?|modules?|committed|root|contents?|first|also|unit|please"
+    r"|you|you've|you're|we|i|have|has|been|are|is|agents?|claude|contributors?|(?:any|every)(?:where|thing)"
+    r"|projects?|repo|repository|monorepo|workspace|codebase|code|sources?|files?|folders?|director(?:y|ies)"
+    r"|committed|merged|root|contents?|first|also|unit|please|here|set|series|batch|round|piece|features?"
+    r"|\w+ly"
+    r"|team|machines?|react|application|app|must|should"
 )
-_A_CHANGE = re.compile(
-    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|(?:edit|touch|finish|work|add|perform)\w*"
-    r"|implement\w*|done|tasks?|set|series|batch|round|features?"
+_A_PART_OF_THE_CODE = re.compile(
+    r"\b(?:code|packages?|modules?|crates?|layers?|librar(?:y|ies)|handlers?|services?|components?"
+    r"|controllers?"
+    r"|scripts?|tests?|views?|workers?|routes?|models?|migrations?|templates?)\b"
 )
-# What a tool is for anyway, so that "for ..." leaves no other use of it open.
-_OWN_PURPOSE = re.compile(
-    r"(?:dependenc|manag|install|run|execut|script|command|operation|task|test|log|debug|output|diagnostic"
-    r"|structured|error|handl|format|lint|build|stag|bypass|skip|hook|check|commit|change|add|environment"
-    r"|virtual|tool|search)\w*|deps|git|pre-commit"
+_CONDITION = re.compile(
+    r"\b(?:if|when(?:ever)?(?! \w+ing)|while|until|without|outside|during|where(?:ver)?|after|before|against"
+    r"|together|in parallel|twice|once|as an?|as needed|only (?:in|for|on)|inside an?|that|whose)\b"
+    r"|\b(?:for|to|on|in) (?:the )?(?:production|staging|main|master|windows|macos|linux|ci)\b"
 )
+_PREPOSITION = (
+    r"in|inside|within|under|across|throughout|from|on|into|for|to|when|with|via|through|using|by|as"
+)
+_PHRASE = re.compile(rf"(?<![\w-])({_PREPOSITION}) ((?:(?!\b(?:{_PREPOSITION}|use|call|run) )[^,])*)")
 _HANDING_IN = {
     "git commit": r"commit(?:s|ting|ted)?",
     "git push": r"push(?:es|ing|ed)?",
     "gh pr create": r"prs?|pull",
     "": r"(?:finish|complet|finaliz|conclud|hand|wrap|submit|respond|report|claim|declar|consider)\w*"
-    r"|done|end(?:ing)?|stop(?:ping)?",
+    r"|done|ready|end(?:ing)?|stop(?:ping)?",
 }
 
 
-def narrows(words: Iterable[str]) -> bool:
-    return not all(_ANYWHERE.fullmatch(each) for each in words)
+def narrows(text: str) -> bool:
+    return not all(_ANYWHERE.fullmatch(each) for each in words_of(text))
 
 
-def kind_of_file(word: str) -> str | None:
-    return next((glob for kind, glob in _KINDS_OF_FILE.items() if re.fullmatch(kind, word)), None)
-
-
-def files_of(phrase: Phrase) -> list[str] | None:
+def files_of(place: str, reading: Reading) -> list[str] | None:
     """Globs, or none for all files. None if it speaks of something that no glob stands for."""
-    others = [each for each in phrase.words if not (_A_CHANGE.fullmatch(each) or kind_of_file(each))]
-    if not phrase.names or phrase.names == ["python"]:
-        kinds = [glob for each in (*phrase.words, *phrase.names) if (glob := kind_of_file(each))]
-        return None if narrows(others) else [TEST_FILES] if TEST_FILES in kinds else kinds
-    if not (re.search(r"§ (?:package|folder|directory)", phrase.text) or all(map(is_path, phrase.names))):
+    names, words = reading.named(place), words_of(place)
+    if names and names != ["python"]:
+        if package := re.search(rf"{MARK} (package|folder|directory|module|layer|crate)", place):
+            is_flat = package[1] == "package" and not is_path(names[0])  # those below it are other packages
+            return [f"**/{each}/*" if is_flat else glob_of(each) for each in names]
+        return globs_of(names) if all(map(is_path, names)) else None
+    kinds = [
+        glob for kind, glob in _KINDS_OF_FILE.items() for each in words + names if re.fullmatch(kind, each)
+    ]
+    parts = [found[1] for each in words if (found := _NAMED_PARTS.fullmatch(each))]
+    if tool := re.search(r"\b(?!the|any|our)(\w+) config(?:uration)?\b", place):
+        return [f"*{tool[1]}*"]
+    others = [each for each in words if not any(re.fullmatch(kind, each) for kind in _KINDS_OF_FILE)]
+    if parts and TEST_FILES not in kinds and sum(map(narrows, others)) <= 2:  # as in "the billing schema"
+        return [f"**/*{parts[0]}*", f"**/{parts[0]}*/**"]
+    return None if any(map(narrows, others)) else [TEST_FILES] if TEST_FILES in kinds else kinds
+
+
+def places_in(text: str, reading: Reading, *, is_advice: bool = False) -> list[str] | None:
+    """The files that an order is limited to. None if it has a limit that no rule can check.
+
+    In advice, such as "keep it in a table", a place is mostly part of what is advised.
+    """
+    text = re.sub(r"\bto be able\b.*|\bto (?:avoid|prevent|keep|ensure)\b.*", "", text)  # these give a reason
+    if _CONDITION.search(re.sub(r"\b(?:that|as an?|once)\b", "", text) if is_advice else text):
         return None
-    globs = [*map(glob_of, phrase.names)]
-    # Other words say what a folder holds, but they pick out a part of a file.
-    return globs if all("*" in each for each in globs) or not narrows(others) else None
+    files: list[str] = []
+    for head, place in _PHRASE.findall(re.sub(r"\w+ (?:it|them)$", "", text)):
+        is_a_place = head in ("in", "inside", "within", "under", "across", "throughout")
+        is_code = _A_PART_OF_THE_CODE.search(place) or any(each[-1] == "/" for each in reading.named(place))
+        if (is_a_place and is_code) if is_advice else (is_a_place or head in ("from", "on", "into")):
+            if (found := files_of(place, reading)) is None and not (reading.is_anchored and head != "on"):
+                return None
+            files += found or []
+    return files
 
 
-def changed_files(phrase: Phrase) -> list[str] | None:
+def files_of_subject(subject: str, reading: Reading, *, is_advice: bool) -> list[str] | None:
+    """Who must not do a thing says where that holds. Advice is more often about a topic than a place."""
+    if is_advice:
+        opening = " ".join(
+            re.split(rf"{MARK}|,|\b(?:{_PREPOSITION}|use|the|a|run)\b", subject)[0].split()[:3]
+        )
+        part = _A_PART_OF_THE_CODE.search(opening) or re.search("this (?:package|module|layer)", subject)
+        is_its_object = part and re.fullmatch(
+            r"(?:writ|mak|creat|build|install|add|format|lint)\w* ", opening[: part.start()]
+        )
+        located = re.match(rf"(?:\S+ ){{1,3}}(?:in|under) {NAMES} (?!with|via|through|using|$)", subject)
+        subject = part.string[: part.end()] if part and not is_its_object else ""
+        subject = located[0] if located and part else subject
+    names = reading.named(subject)
+    if (
+        len(names) == 1
+        and re.fullmatch(r"[a-z]+", names[0])
+        and not (is_command(names[0]) or words_of(subject))
+    ):
+        return [glob_of(names[0])]
+    found = [] if subject.strip() in ("modules", "packages") else files_of(subject, reading)
+    return [] if found is None and reading.is_anchored else found
+
+
+def changed_files(change: str, reading: Reading) -> list[str] | None:
     """Those of "after you change ...". To add a file is not just any change to one."""
-    if all(each.startswith("add") for each in phrase.words if _A_CHANGE.fullmatch(each)):
+    verbs = re.findall(rf"\b(?:{A_CHANGE})\b", change)
+    if all(each.startswith("add") for each in verbs) or re.search(
+        r"\w (?:that|which) ", re.sub(A_CHANGE, "", change)
+    ):
         return None
-    # Of several occasions, the first is enough, if it is whole by itself.
-    first = phrase.up_to(r",| and | or ")
-    is_whole = re.search(r"§|\b(?:each|every|any|all|changes|edits|code|files)\b", first.text)
-    whole = files_of(phrase)
-    return files_of(first) if whole is None and is_whole else whole
+    rest = re.sub(rf"\b(?:{A_CHANGE})\b", "", change)
+    if re.fullmatch(
+        r"(?:you|any|each|every|to|of|\s)*(?:it|them|th[eo]se|one|either|there)(?: files?)? *", rest
+    ):
+        earlier = reading.earlier[0].text if reading.earlier else ""
+        rest = reading.antecedent(is_path) or "".join(re.findall(MARK, earlier)[:1]) or rest
+    elif re.search(r"\b(?:this|these) (?:file|folder|director|package|module)|\bhere\b", rest):
+        rest = reading.antecedent(is_path) or "some part"
+    found = files_of(rest, reading)
+    if found is None:  # of several occasions, the first is enough
+        found = files_of(re.split(r",| and | or ", rest)[0], reading) or None
+    return [] if found is None and reading.is_anchored else found
 
 
-def command_after(phrase: Phrase) -> str | None:
+def command_after(moment: str, reading: Reading) -> str | None:
     """What "before ..." comes before: a command, or "" for the end of the turn. None if it is neither."""
-    if re.match(r" (?:(?:you|run|running|any|each|every|a) )*§", phrase.text):
-        return start_of(phrase.names[0]) if is_command(phrase.names[0]) else None
-    words = [] if phrase.words[:1] == ["merging"] else phrase.words
+    if re.match(rf"(?:(?:you|run|running|any|each|every|a) )*{MARK}", moment):
+        name = reading.named(moment)[0]
+        return start_of(name) if is_command(name) else None
+    words = [] if moment.startswith("merging") else words_of(moment)
     starts = (start for start, verb in _HANDING_IN.items() if any(re.fullmatch(verb, each) for each in words))
     return next(starts, None)
-
-
-def is_own_purpose(word: str) -> bool:
-    return bool(_OWN_PURPOSE.fullmatch(word))
-
-
-def holds_everywhere(phrase: Phrase) -> bool:
-    """Such as "in this project", or "to install packages"."""
-    words = [each for each in phrase.words if each == "test" or not kind_of_file(each)]
-    are_examples = phrase.head == "for" and phrase.words and all(map(is_command, phrase.names))
-    if set(phrase.names) - {"python", "node", "git"} and not are_examples:
-        return False
-    if phrase.head in ("for", "to", "when", "whenever"):
-        return not narrows(each for each in words if not is_own_purpose(each))
-    return phrase.head in (*PLACES, "from", "on") and not narrows(words) and "tests" not in phrase.words

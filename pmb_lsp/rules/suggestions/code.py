@@ -18,6 +18,9 @@ _CONSTRUCTS = {
     r"interface\{\}": Rule(pattern="interface{}", language="go"),
     r"panic(?:\(\))?": Rule(pattern="panic($$$)", language="go"),
     r"\.?unwrap(?:\(\))?": Rule(pattern="$X.unwrap()", language="rust"),
+    r"datetime\.now\(\)": Rule(pattern="datetime.now()", language="python"),  # with a zone, it is sound
+    r"enum": Rule(never_write=r"^\s*(export )?(const )?enum \w"),
+    r"\.\./\.\./\S*": Rule(never_write=r"""(from |import |require\()["']\.\./\.\./"""),
     r"!important": Rule(never_write=r"!important *[;}]"),
     r"em[- ]dash(?:es)?|—": Rule(never_write="—"),
 }
@@ -29,19 +32,27 @@ _CALL = re.compile(r"(\.?[A-Za-z_][\w.:]*!?)\((?:\.\.\.|…|[a-z]\w*(?:, [a-z]\w
 _QUALIFIED = re.compile(r"\.?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)+")
 _IDENTIFIER = re.compile(r"(?!\w*[cC]ase$)(?=\w*(?:[a-z][A-Z]|[a-z]_[a-z]))\w+")
 _ARGUMENT = re.compile(r"\w+=(?:True|False|None)")
+# A pattern sees neither part of a name, nor a name in an import, a type or a string.
+_ONLY_AS_TEXT = re.compile(
+    r"[\w.:-]{3,}\*|[\w-]+-\[.+\]|[a-z]+-[a-z]+-\d+"  # a wildcard, or a class of a style sheet
+    r"|(?:\w+\.)+[A-Z]\w*|(?!\w*Case$)(?:[A-Z][a-z]+){2,}|[A-Z]{3}[a-z]+|[A-Z]+(?:_[A-Z]+)+|\w+<.+>"
+    r"|[\w.-]+(?:=|: )(?!True|False|None)[\w'\"]+|<\w+>|\w+=\{.*\}"  # a setting, a tag or an attribute
+    r"|[\w.:]+\(.+\)|(?:new|unsafe|SELECT) \S.*|@[A-Z][\w.]*|#\[.+\]"
+)
 _MODULE = re.compile(r"@?[a-z][\w.:-]*(?:/[\w.-]+)*|@/[\w./-]+")
+_NOT_IN_PROSE = r"^\s*([^\s#/*`][^`]*)?"
 
 
 def rule_against_code(name: str) -> Rule | None:
-    """None unless the name is plainly code, and stands for more than one example of it."""
+    """None unless the name is plainly code."""
     if construct := next((rule for said, rule in _CONSTRUCTS.items() if re.fullmatch(said, name)), None):
         return construct
     if directive := _DIRECTIVE.fullmatch(name):
         return Rule(never_write=rf"^[^`]*(//|/\*|#) *{directive[1]}")
-    if name.endswith("*") and is_qualified(name[:-1]):  # no pattern matches part of a name
-        return Rule(never_write=rf"^[^`\"'#/]*\b{re.escape(name[:-1])}\w*\(")
     if call := _CALL.fullmatch(name):
         pattern = f"{call[1] or call[2]}($$$)"
+    elif _ONLY_AS_TEXT.fullmatch(name):
+        return Rule(never_write=_NOT_IN_PROSE + _expression(name))
     elif name.islower() and callable(getattr(builtins, name, None)):
         pattern = f"{name}($$$)"
     elif any(each.fullmatch(name) for each in (_QUALIFIED, _IDENTIFIER, _ARGUMENT)):
@@ -51,32 +62,62 @@ def rule_against_code(name: str) -> Rule | None:
     return Rule(pattern=f"$X{pattern}" if pattern.startswith(".") else pattern, language=None)
 
 
-def rule_against_imports(names: list[str]) -> Rule | None:
-    """Imports differ too much for one pattern, so this matches the lines that are written as one is."""
-    whole = (each.removesuffix("/*") for each in names)
+def rule_against_all(names: list[str], allowed: list[str]) -> Rule | None:
+    """Several names take a regular expression, as does a call that is only wrong with no arguments."""
+    first = rule_against_code(names[0])
+    if names[0].endswith("()") and any(each.startswith(names[0][:-1]) for each in allowed):
+        return Rule(pattern=names[0], language=None)
+    plain = [each for each in names if _is_spelled_out(each)]
+    if len(plain) < 2 or plain[0] != names[0]:
+        return first
+    return Rule(never_write=f"{_NOT_IN_PROSE}({'|'.join(map(_expression, plain))})")
+
+
+def rule_against_imports(names: list[str], *, is_own: bool) -> Rule | None:
+    """Imports differ too much for one pattern, so this matches the lines that are written as one is.
+
+    A module that `is_own` is part of the project, so it may stand at the end of a longer path.
+    """
+    whole = (each.removesuffix("*").removesuffix("/") for each in names)
     modules = [each.replace(".", r"\.") for each in whole if _may_be_a_module(each)]
     if not modules:
         return None
     module = modules[0] if len(modules) == 1 else f"({'|'.join(modules)})"
-    in_python = rf"import (\w+, *)*{module}($|[.,]| as )|from {module}(\.\S+)? import "
-    quoted = rf"""((import|export|const|\}}).*[ (])?["']{module}(/.*)?["']\)?;?$"""
-    is_python = all(re.fullmatch(r"[\w\\.]+", each) for each in modules)
-    return Rule(never_write=rf"^\s*({in_python}|{quoted})" if is_python else rf"^\s*{quoted}")
+    parents, folders = (r"([\w.]*\.)?", "(.*/)?") if is_own else ("", "")
+    in_python = rf"import (\w+, *)*{parents}{module}($|[.,]| as )|from {parents}{module}(\.\S+)? import "
+    dotted = f"{in_python}|use {module}::"
+    in_script = rf"""(import|export|const|\}}).*(from |\()["']{folders}{module}(/.*)?["']"""
+    alone = rf"""(import )?(\w+ )?["']{folders}{module}{"" if is_own else "(/.*)?"}["'];?$"""
+    is_dotted = all(re.fullmatch(r"[\w\\.]+", each) for each in modules)
+    return Rule(never_write=rf"^\s*({'|'.join([dotted] * is_dotted + [in_script, alone])})")
+
+
+def has_many_uses(name: str) -> bool:
+    """Such as `float`, where `os.Getwd()` does one thing."""
+    return bool(re.fullmatch(r"\w+(?:\(\))?", name)) and not _DIRECTIVE.fullmatch(name)
+
+
+def _is_spelled_out(name: str) -> bool:
+    return any(each.fullmatch(name) for each in (_CALL, _QUALIFIED, _IDENTIFIER, _ONLY_AS_TEXT))
+
+
+def _expression(name: str) -> str:
+    """A wildcard stands for the rest of a name, and a number in brackets for any."""
+    if (call := _CALL.fullmatch(name)) and "$$$" in (rule_against_code(name) or {}).get("pattern", ""):
+        name = f"{call[1] or call[2]}("
+    if re.fullmatch(r"<\w+>|\w+=\{+ ?(?:\.\.\.|…)? ?\}+", name):  # a tag or an attribute, whatever is in it
+        name = name.rstrip(">}.… ")
+    text = re.escape(name).replace(r"\-", "-").replace(r"\ ", " ")
+    text = re.sub(r"(?<=\w)\\\*|(?<=[-.])\\\*", r"\\w+" if name[-2:-1] in ".-" else r"\\w*", text)
+    text = re.sub(r"(?<=\\\[)\d[\d\\.]*", r"[\\d.]+", re.sub(r"(?<=\\\[)\\#\w+", r"#\\w+", text))
+    text = re.sub(r" ?(?:\\\.){3} ?", ".*", re.sub("=|: ", " *[=:] *", text))
+    return r"\b" * name[0].isalnum() + re.sub("['\"]", "['\"]", text) + r"\b" * name[-1].isalnum()
 
 
 def plain_name(name: str) -> str | None:
     """Without its arguments, if it is one word or a dotted one."""
     found = re.fullmatch(r"([A-Za-z_]\w*(?:\.\w+)*)(?:\(.*\))?", name)
     return found[1] if found else None
-
-
-def is_directive(name: str) -> bool:
-    return bool(_DIRECTIVE.fullmatch(name))
-
-
-def is_qualified(name: str) -> bool:
-    """Such as `os.Getwd()`, which does one thing, where `float` does many."""
-    return bool(_QUALIFIED.fullmatch(name.partition("(")[0]))
 
 
 def _may_be_a_module(name: str) -> bool:

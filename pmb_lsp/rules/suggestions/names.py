@@ -1,11 +1,16 @@
 """Finds the commands, files and code that a lesson names, with or without backticks, and tells them apart."""
 
+import keyword
 import re
 
 from pmb_lsp.outcomes.shell import simple_command
 
 # In prose, each name is one character of a private range, which says which name it is.
 MARK, _FIRST_MARK = "[\ue000-\uf8ff]", 0xE000
+NAMES = (
+    rf"{MARK}(?:(?:(?:,? (?:and|n?or|as well as)|,| ?[/+]) ?)(?:an? |the |\w+'s )?(?:bare |plain |raw "
+    rf"|\w+ed )?{MARK})*"
+)
 
 PACKAGE_MANAGERS = r"npm|npx|pnpm|pnpx|yarn|bun|bunx|pip3?|pipx|pipenv|uvx?|poetry|pdm|conda"
 # Only knowing them tells these from other words. Any other library is known by the words around it.
@@ -24,7 +29,11 @@ _WITHOUT_SUBCOMMANDS = (
 # These are programs only in backticks, or where something is said to be run.
 _ALSO_WORDS = r"make|go|just|task|rake|bundle|mix|swift|dart|hatch|pre-commit|black|node|cat|find|kill|cd"
 _PROGRAM = re.compile(rf"{_WITH_SUBCOMMANDS}|{_WITHOUT_SUBCOMMANDS}|{_ALSO_WORDS}|bash|sh")
-_SCRIPT = re.compile(r"\./[\w./-]*\w|(?:scripts?|bin|tools)/[\w./-]*\w|[\w./-]+\.sh")
+_TWO_WORDS = re.compile(
+    r"(?!(?:export|new|use|let|const|var|type|unsafe|pub|static|throw|public|select|extends|using) )"
+    r"[a-z][\w/-]+ [a-z][\w:-]*(?: [\w:./-]+)*$"
+)
+_SCRIPT = re.compile(r"\./[\w./-]*\w|(?:scripts?|(?:[\w.]+/)?\.?bin|tools)/[\w./-]*\w|[\w./-]+\.sh")
 _FILE_NAME = (
     r"[\w*.{},-]*\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|[ch]|[ch]pp|swift|dart|lua|sh|sql|s?css|html"
     r"|vue|mdx?|rst|json|ya?ml|toml|xml|proto|graphql|prisma|tf|tfstate|lockb?|sum|mod|txt|ini|cfg|snap|csv"
@@ -65,7 +74,9 @@ def marked(text: str) -> tuple[str, list[str]]:
     names: list[str] = []
 
     def mark(found: re.Match[str]) -> str:
-        if (spoken := found["spoken"]) and not (is_command(spoken) or is_path(spoken) or "(" in spoken):
+        if (spoken := found["spoken"]) and not (
+            _PROGRAM.fullmatch(spoken.split(" ")[0]) or is_path(spoken) or "(" in spoken
+        ):
             return "something"
         name = (found["quoted"] or spoken or found[0]).strip()
         names.append(name.lower() if not found["quoted"] and _PROGRAM.fullmatch(name.lower()) else name)
@@ -84,7 +95,12 @@ def is_command(name: str) -> bool:
     program, *arguments = name.split() or [""]
     has_flag = any(re.match(r"--?[a-z]", each) for each in arguments)
     is_known = _PROGRAM.fullmatch(program) or _SCRIPT.fullmatch(program)
-    return bool(is_known or (has_flag and may_be_run(program)))
+    has_subcommand = _TWO_WORDS.match(name) and not keyword.iskeyword(program)
+    is_a_check = re.fullmatch(r"[a-z-]+(?:lint|fmt|check)", name)
+    is_a_package_script = re.fullmatch(r"(?:build|test|lint|dev|db|generate|start|deploy)(?::[\w-]+)+", name)
+    return bool(
+        is_known or is_a_check or has_subcommand or is_a_package_script or (has_flag and may_be_run(program))
+    )
 
 
 def may_be_run(name: str) -> bool:
@@ -113,9 +129,19 @@ def glob_of(path: str) -> str:
     if re.fullmatch(r"\.(?!env)[a-z.]+", path) and re.fullmatch(_FILE_NAME, f"x{path}"):
         return f"*{path}"
     if last != "node_modules" and (re.search(r"\*|\w\.\w", last) or re.fullmatch(_FILE_NAME, last)):
-        return f"{path}*" if last in ("CHANGELOG", "README") else path
+        # Each part of a project may have a folder for its output.
+        is_output = re.match(r"(?:dist|build|out)/", path)
+        return f"{path}*" if last in ("CHANGELOG", "README") else f"**/{path}" if is_output else path
     folder = path.rstrip("/")
     return f"{folder}/**" if "/" in folder else f"**/{folder}/**"
+
+
+def globs_of(paths: list[str]) -> list[str]:
+    """Of "`a.ts` and `b.ts` in `gen/`", the folder only says where the others are."""
+    *files, last = paths or [""]
+    if files and last.endswith("/") and not any("/" in each for each in files):
+        return [glob_of(last).removesuffix("**") + each for each in files]
+    return [*map(glob_of, paths)]
 
 
 def one_glob(globs: list[str]) -> str | None:

@@ -1,41 +1,50 @@
-"""The rule for a clause that forbids a command, a piece of code, or editing some files."""
+"""The rule for a ban on a command, on a piece of code, or on editing some files."""
 
 import keyword
 import re
 import sys
-from collections.abc import Iterable
 
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.rules.suggestions import code
-from pmb_lsp.rules.suggestions.circumstances import (
-    files_of,
-    holds_everywhere,
-    is_own_purpose,
-    kind_of_file,
-    narrows,
-)
-from pmb_lsp.rules.suggestions.clauses import CHANGES, MEANS, PLACES, Clause, Phrase
+from pmb_lsp.rules.suggestions.bans import EDITING, Ban, alternatives
+from pmb_lsp.rules.suggestions.circumstances import files_of, files_of_subject, narrows, places_in
+from pmb_lsp.rules.suggestions.clauses import Reading
 from pmb_lsp.rules.suggestions.names import (
     LIBRARIES,
-    PACKAGE_MANAGERS,
-    glob_of,
+    MARK,
+    globs_of,
     is_command,
     is_path,
     may_be_run,
     one_glob,
     start_of,
 )
-from pmb_lsp.rules.suggestions.reading import Reading, Suggestion
+from pmb_lsp.rules.suggestions.suggestion import Suggestion
 
-# What may stand beside a name without changing what is meant by it.
-_BESIDE_A_NAME = re.compile(
-    r"raw|bare|plain|direct|directly|native|global|built-?in|standard|stdlib|deprecated|legacy|old|manually"
-    r"|typescript|node|go|[\w-]+'s|commands?|calls?|statements?|functions?|methods?|types?|typings?|keyword"
-    r"|comments?|macros?|flags?|options?|library|crate|cli|binary|ever|yourself|itself|again|alone|etc|nor"
-    r"|instead|behind|debug|debugging|either|anymore|usage|but|other|similar|directives?|casts?|annotations?"
+_MEANS = r"\b(?:with|via|through|using|by \w+ing|like|such as|e\.g\.,?)(?: [\w'-]+){0,3}$"
+# One verb and its particle, then what describes the name. With more, the name is not the verb's object.
+_LEADS_TO_ITS_OBJECT = re.compile(
+    r"(?:(?:\w+ly|ever|just) )?(?:[\w-]+(?:,| or|, or) )*[\w'-]*(?: back| out| \w+ly)?(?: (?:to|for|on|in"
+    r"|from))?"
+    r"(?: (?!(?:in|into|inside|under|to|on|for|from|of|at|by|and|or)\b)[\w'.-]+){0,3}(?: calls to)?"
 )
-_A_WHOLE_FILE = re.compile(r"it|them|those|that|there|(?:auto-?)?generated|vendored|output|directly|manually")
+# These do something to a thing that is there, or only tell what is so. Any other verb may bring it in.
+_NOT_A_USE = re.compile(
+    r"(?:(?:remov|delet|renam|mov|replac|ignor|disabl|cach|expos|assum|overrid|duplicat|confus|shar|stor|nam)"
+    r"(?:e|ing)|(?:drop|skip|forget|omit|mock|stub|wrap|bypass|catch|swallow|trust|expect|await|mix"
+    r"|commit|index"
+    r"|reorder|reimplement|worry|wait|treat|return|log|print|block|be)(?:\w?ing)?|(?!its)\w+(?<![su])s"
+    r"|\w+ed)\b(?!-)"
+)
+_ONLY_SOME = re.compile(
+    r"\b(?:multiple|repeated|redundant|unnecessary|needless|excessive|extra|nested|many|second|another"
+    r"|unused)\b"
+)
+# These serve many ends, so a ban for one purpose leaves the others open. So does an unqualified name in code.
+_MANY_PURPOSES = re.compile(r"grep|sed|awk|cat|find|curl|wget|rm\b.*|git(?: checkout)?")
+_OWN_PURPOSE = re.compile(r"\b(?:log|debug|output|diagnos|error|search|silenc|suppress|anything|everything)")
+_WHOLE_FILES = re.compile(r"(?:files?|anything|code|contents?|output|\w+ly|edits|changes|folder|directory)\b")
 # A new one may still be written, which no glob can tell.
 _NOT_NEW = re.compile(r"\b(?:existing|applied|old|other|merged|committed|released|published)\b")
 _GIT_IN_PROSE = {
@@ -44,144 +53,181 @@ _GIT_IN_PROSE = {
     r"commit(?: or push)?|(?:create|make) commits": "git commit",
     r"push": "git push",
 }
+_SHORT_LESSON = 250  # characters, apart from its names
 _FLAGS_OF_COMMIT = ("--no-verify", "--amend", "--no-gpg-sign")
 
 
-def never_run(reading: Reading) -> Suggestion | None:
-    instead = _command_instead(reading)
-    forbidden = start_of(_forbidden_command(reading.clause, has_alternative=instead is not None) or "")
-    if forbidden is None:
+def rule_for(ban: Ban, reading: Reading) -> Suggestion | None:
+    names = reading.named(ban.marks)
+    has_no_verb = re.fullmatch(r"(?:in|to)? ?(?:the(?: \w+ in)?)? ?(?:\w+ed)?", ban.lead)
+    is_a_means = re.search(_MEANS, ban.lead)
+    editing = re.search(EDITING, ban.before if has_no_verb else ban.lead)
+    is_ambiguous = has_no_verb or ban.lead.startswith("touch")
+    if (
+        editing
+        and not (is_a_means and is_a_means.start() > editing.start())
+        and (not is_ambiguous or all(map(is_path, names)))
+    ):
+        return _never_edit(ban, reading)
+    if not (is_a_means or _git_command(ban) or _is_its_object(ban)):
         return None
-    for phrase in reading.modifiers:
-        is_its_means = phrase.head in MEANS and (phrase.names or instead)
-        # A package manager has one job, however that is described.
-        is_its_job = re.fullmatch(PACKAGE_MANAGERS, forbidden) and any(map(is_own_purpose, phrase.words))
-        if not (is_its_means or (is_its_job and phrase.head in ("for", "to")) or holds_everywhere(phrase)):
-            return None
+    if _ONLY_SOME.search(ban.lead) and not ban.lead.endswith("with"):
+        return None
+    if (files := _files(ban, reading)) is None:
+        return None
+    return _never_run(ban, reading, files) or (_never_write(ban, reading, files) if names else None)
+
+
+def _is_its_object(ban: Ban) -> bool:
+    tells = rf"\b(?:was|were|uses|used|calls|returns) (?:\w+ )?{MARK},? $|^{MARK} \w\w+s "
+    if ban.is_contrast and re.search(tells, ban.before):
+        return False  # "it returns `a`, not `b`" only tells what is so
+    is_described = re.match(r"\w+(?:'s|ed)\b", ban.lead)
+    return bool(_LEADS_TO_ITS_OBJECT.fullmatch(ban.lead) and (is_described or not _NOT_A_USE.match(ban.lead)))
+
+
+def _files(ban: Ban, reading: Reading) -> list[str] | None:
+    opener = re.match(r"(?:in|inside|within|under|on|for|if|when\w*|while|to) [^,]*,", ban.before)
+    before = ban.before[opener.end() :].strip() if opener else ban.before
+    is_about_code = not any(map(is_command, reading.named(ban.marks)))
+    parts = [places_in(before, reading, is_advice=True)]
+    if before.strip() and (is_about_code or not ban.is_contrast):
+        parts.append(files_of_subject(before, reading, is_advice=ban.is_contrast))
+    if is_about_code and re.match(r" *$|it |they ", before) and not re.search(r"\b(?:in|from) ", ban.tail):
+        # "Handlers read it from `env`; never ..." goes on about the same files.
+        earlier = next((each.text for each in reading.earlier if not each.is_reason), "")
+        parts += [files_of_subject(earlier, reading, is_advice=True)] if reading.named(earlier) else []
+    parts += [
+        places_in(each, reading) for each in (reading.clause.opener, opener[0] if opener else "", ban.tail)
+    ]
+    return None if None in parts else next((each for each in reversed(parts) if each), [])
+
+
+def _has_other_purposes(ban: Ban, reading: Reading) -> bool:
+    said = f"{reading.clause.opener} {ban.before if ban.is_contrast else ''}, {ban.tail}"
+    purposes = re.findall(rf"\b(?:for|to(?! avoid| prevent| keep)) ((?:(?!{MARK})[^,])+)", said)
+    if re.search(r"\w \w.* (?:with|via|through|using)$", ban.lead):
+        purposes.append(ban.lead)
+    return not reading.is_anchored and any(
+        narrows(each) and not _OWN_PURPOSE.search(each) for each in purposes
+    )
+
+
+def _git_command(ban: Ban) -> str | None:
+    said = re.sub(r" with$|,.*", "", ban.lead)
+    return next((start for words, start in _GIT_IN_PROSE.items() if re.fullmatch(words, said)), None)
+
+
+def _never_run(ban: Ban, reading: Reading, files: list[str]) -> Suggestion | None:
+    others, in_prose = alternatives(reading, ban.marks), _git_command(ban)
+    name = next(iter(reading.named(ban.marks)), in_prose or "")
+    is_run = re.match(r"run|execut", ban.lead) and may_be_run(name)
+    if name.startswith("--"):
+        named = [each for each in reading.named(ban.tail + ban.before) if is_command(each)]
+        command = in_prose or next(iter(named), "git commit" if name in _FLAGS_OF_COMMIT else "")
+        name = f"{command} {name}" if command else ""
+    elif not (is_command(name) or is_run) or re.match(r"import|writ", ban.lead):
+        return None
+    elif means := re.match(rf" with (?:the |an? )?({MARK})?", ban.tail):
+        flag = "".join(reading.named(means[0]))
+        name = f"{name} {flag}" if flag.startswith("-") else ""
+    elif ":" in name and " " not in name:  # a script of the package, which is run as its neighbours are
+        runner = next(filter(None, (re.match(r"\w+ run |(?:pnpm|yarn) ", each) for each in others)), None)
+        name = runner[0] + name if runner else name
+    forbidden = start_of(name)
+    if name.startswith("git push") and " to " in ban.tail:
+        return None
+    if not forbidden or (_MANY_PURPOSES.fullmatch(forbidden) and _has_other_purposes(ban, reading)):
+        return None
+    if re.match(" (?:folder|directory)", ban.tail) or (
+        files and re.search(r"\b(?:in|from|under) ", ban.tail)
+    ):
+        return None  # this form holds everywhere
+    fitting = [each for each in others if is_command(each)]
+    if ban.is_contrast and not fitting:
+        fitting = [each for each in reading.named(ban.before) if re.fullmatch(r"[a-z-]+", each)]
+    instead = start_of(fitting[0]) if fitting else None
     rule = Rule(never_run=forbidden)
     return Suggestion(rule | Rule(instead=instead) if instead and instead != forbidden else rule)
 
 
-def never_write(reading: Reading) -> Suggestion | None:
-    clause = reading.clause
-    names = clause.object.names or [each for each in clause.means if code.is_directive(each)]
-    if not names or clause.verb in ("run", "start") or not _is_about_its_name(reading):
-        return None
-    files: list[str] = []
-    for phrase in reading.modifiers:
-        place = files_of(phrase) if phrase.head in (*PLACES, *CHANGES, "from") else None
-        if place is None and not _leaves_no_other_use(phrase, names[0], reading):
-            return None
-        files += place or []
-    if (rule := _rule_against(names, reading)) is None:
-        return None
-    replacement = next(filter(None, map(code.plain_name, reading.alternatives)), None)
-    return _limited(Suggestion(rule, one_glob(files or _labelled_files(reading)), replacement))
-
-
-def never_edit(reading: Reading) -> Suggestion | None:
-    said, paths = reading.clause.object, reading.clause.object.names
-    if _NOT_NEW.search(said.text) or (paths and _changes_the_meaning(_after_first_name(said))):
-        return None
-    parts = [each for each in said.words if not _A_WHOLE_FILE.fullmatch(each)]
-    for phrase in reading.modifiers:
-        # "The version in `package.json`" is only a part of it.
-        if phrase.head in PLACES and phrase.names and not paths and not narrows(parts[-1:]):
-            paths = phrase.names
-        elif not holds_everywhere(phrase):
-            return None
-    is_a_folder = any(re.search("director|folder", each.text) for each in (said, *reading.modifiers))
-    globs = [
-        glob_of(each) for each in paths if is_path(each) or (is_a_folder and re.fullmatch(r"[\w.-]+", each))
-    ]
-    if not paths and not narrows(parts):
-        globs = _files_spoken_of(reading)
-    return Suggestion(Rule(never_edit=glob)) if (glob := one_glob(globs)) else None
-
-
-def _command_instead(reading: Reading) -> str | None:
-    """What is set against a command is one too, as in "use `fd`, not `find`"."""
-    is_opposed = reading.clause.is_contrast and any(map(is_command, reading.clause.names))
-    for name in reading.alternatives:
-        if is_command(name) or (is_opposed and may_be_run(name) and not code.rule_against_code(name)):
-            return start_of(name)
-    return None
-
-
-def _forbidden_command(clause: Clause, *, has_alternative: bool) -> str | None:
-    said = clause.object.up_to("§").text.strip(" ,")
-    in_prose = next((start for words, start in _GIT_IN_PROSE.items() if re.fullmatch(words, said)), None)
-    name, *others = [*clause.object.names, *clause.means] or [""]
-    if name.startswith("--"):
-        command = in_prose or next(
-            filter(is_command, others), "git commit" if name in _FLAGS_OF_COMMIT else ""
-        )
-        return f"{command} {name}" if command else None
-    if not name:
-        return in_prose
-    has_own_verb = not clause.verb or clause.is_contrast or clause.means  # as in "never mock `git`"
-    if clause.verb in ("import", "write") or _changes_the_meaning(_after_first_name(clause.object)):
-        return None
-    before = [
-        each for each in _before_examples(clause.object) if clause.object.names or not is_own_purpose(each)
-    ]
-    if has_own_verb and not in_prose and _changes_the_meaning(before):
-        return None
-    is_run = clause.verb == "run" or (has_alternative and " " in name)
-    if not (is_command(name) or (is_run and may_be_run(name))):
-        return None
-    if clause.means and clause.object.names:
-        return f"{name} {clause.means[0]}" if clause.means[0].startswith("-") else None
-    return name
-
-
-def _is_about_its_name(reading: Reading) -> bool:
-    """It forbids the name itself, and not one thing that may be done with it."""
-    clause = reading.clause
-    if not clause.object.names:
-        return True
-    if clause.is_contrast and not (reading.earlier[-1].is_order or reading.earlier[-1].means):
-        return False  # "the field is `a`, not `b`" only tells what is so
-    return not _changes_the_meaning([*_before_examples(clause.object), *_after_first_name(clause.object)])
-
-
-def _leaves_no_other_use(phrase: Phrase, name: str, reading: Reading) -> bool:
-    if phrase.head in MEANS:
-        return name in phrase.names or phrase not in reading.clause.modifiers
-    if phrase.head == "from":
-        return phrase not in reading.clause.modifiers
-    if phrase.head not in ("for", "to"):
-        return holds_everywhere(phrase) or (reading.is_anchored and phrase.head in PLACES)
-    # Where one function takes the place of another, a purpose says what both of them do.
-    is_replaced = code.is_qualified(name) and any(map(code.rule_against_code, reading.alternatives))
-    says_what_both_do = is_replaced and (phrase.head == "to" or phrase not in reading.clause.modifiers)
-    return says_what_both_do or code.is_directive(name) or reading.is_anchored or holds_everywhere(phrase)
-
-
-def _rule_against(names: list[str], reading: Reading) -> Rule | None:
-    clause, name = reading.clause, names[0]
-    is_called_a_module = re.search(r"§ (?:package|library|module|dependency)", clause.object.text)
-    if clause.verb == "import" or is_called_a_module or re.fullmatch(LIBRARIES, name):
-        return code.rule_against_imports(names) or code.rule_against_code(name)
-    if is_command(name) or (is_path(name) and "/" not in name):
-        return None
-    if rule := code.rule_against_code(name):
-        return rule
-    # A plain word may be anything, such as a branch. What it is set against tells.
-    others = [each for other in (*reading.earlier, *reading.later) for each in other.names]
-    opposite = next(iter(reading.alternatives), "") if clause.is_contrast else ""
-    is_like_a_module = re.search(r"\w:\w|^@", name) or (opposite and name in sys.stdlib_module_names)
-    if clause.verb == "use" and (is_like_a_module or any(map(_is_an_interface, others))):
-        return code.rule_against_imports(names)
-    is_a_function = clause.verb == "call" or code.rule_against_code(opposite)
-    return code.rule_against_code(f"{name}()") if is_a_function and not keyword.iskeyword(name) else None
-
-
-def _is_an_interface(name: str) -> bool:
-    """Such as `Bun.sql`, `bun:sqlite` or `WebSocket`."""
-    return not is_path(name) and bool(
-        code.is_qualified(name) or re.fullmatch(r"\w+:\w+|(?:[A-Z][a-z]+){2,}", name)
+def _never_write(ban: Ban, reading: Reading, files: list[str]) -> Suggestion | None:
+    names, others = reading.named(ban.marks), alternatives(reading, ban.marks)
+    # Deep in a long lesson, a piece of code is mostly an example of its point.
+    is_an_example = (
+        reading.clause.sentence > 0 and sum(len(each.text) for each in reading.clauses) > _SHORT_LESSON
     )
+    if (
+        is_an_example
+        or re.match(r"run|start", ban.lead)
+        or re.match(r" (?:column|table|branch|as|with)\b", ban.tail)
+    ):
+        return None
+    replacement = next(filter(None, map(code.plain_name, others)), None)
+    if _is_a_module(ban, reading, others) and (rule := code.rule_against_imports(names, is_own=bool(files))):
+        return Suggestion(rule, one_glob(files), replacement)
+    if re.search(r"\bits\b|'s\b", ban.lead) or ban.tail.startswith(" method"):
+        names = [f".{each}" if re.match(r"\w+\(", each) else each for each in names]
+    name = names[0]
+    # Such a name is as often that of a field or a setting, unless it is said to be used.
+    is_used = re.search(r"\b(?:use|call|prefer|writ|\w+ing$)", ban.lead or ban.before)
+    is_data = not is_used and re.fullmatch(r"[a-z]\w*[_A-Z]\w*|[A-Z_]+|id|type|list|dict|set|int|str", name)
+    if is_command(name) or (is_path(name) and not name.startswith("../")) or is_data:
+        return None
+    if code.has_many_uses(name) and _has_other_purposes(ban, reading):
+        return None
+    is_called = ban.lead.startswith("call") or (
+        ban.is_contrast and any(map(code.rule_against_code, others[:1]))
+    )
+    if is_called and name.isalpha() and not (keyword.iskeyword(name) or code.rule_against_code(name)):
+        names = [f"{name}()"]
+    if (rule := code.rule_against_all(names, others)) is None:
+        return None
+    return _limited(Suggestion(rule, one_glob(files), replacement))
+
+
+def _is_a_module(ban: Ban, reading: Reading, others: list[str]) -> bool:
+    name = reading.named(ban.marks)[0]
+    is_imported = re.search(r"\b(?:import|depend|install|pull in)", ban.lead or ban.before.partition(" ")[0])
+    is_called_one = re.match(r" (?:package|library|module|dependency|crate)\b", ban.tail)
+    if is_imported or is_called_one or re.fullmatch(LIBRARIES, name):
+        return True
+    if is_command(name) or code.rule_against_code(name) or re.search(r"/$|\.\w+$", name):
+        return False
+    # A plain word may be anything, such as a branch. Its looks, or the rest of the lesson, must tell.
+    said = " ".join(each.text for each in reading.clauses)
+    is_like_one = re.fullmatch(r"node:\w+|@[\w./-]+|[\w.-]+(?:/[\w-]+)+", name) and "branch" not in said
+    return bool(
+        is_like_one
+        or (others and name in sys.stdlib_module_names)
+        or re.search(r"\b(?:librar|dependenc|import|bundle)", said)
+        or any(
+            re.fullmatch(rf"\w+[.:]\w+(?:\(\))?|(?:[A-Z][a-z]+){{2,}}|{LIBRARIES}", each)
+            and not is_path(each)
+            for each in others
+        )
+    )
+
+
+def _never_edit(ban: Ban, reading: Reading) -> Suggestion | None:
+    names = reading.named(ban.marks)
+    place = re.search(r"(\S+) (?:in|inside|under|within|of)(?: the| any)?$", ban.lead)
+    is_a_part = place and not (_WHOLE_FILES.match(place[1]) or re.match(EDITING, place[1]))
+    if _NOT_NEW.search(ban.lead) or (is_a_part and not (names and names[0].endswith("/"))):
+        return None  # "the version in `package.json`" is only a part of it
+    subject = "" if ban.is_contrast else ban.before
+    limits = (places_in(each, reading) for each in (reading.clause.opener, subject, ban.tail))
+    if any(each is None for each in limits) or narrows(subject) or re.match(r",? (?:to|for) ", ban.tail):
+        return None
+    if not names:
+        is_its_own = reading.own_files and ban.lead.endswith("this file")
+        is_generated = re.search(r"generated (?:files?|code|output)", ban.lead)
+        names = reading.named(reading.antecedent(is_path)) if is_generated else []
+        if is_its_own:
+            return Suggestion(Rule(never_edit=str(reading.own_files)))
+    is_a_folder = re.match(" (?:director|folder)", ban.tail)
+    globs = files_of(ban.marks + ban.tail, reading) if is_a_folder else globs_of([*filter(is_path, names)])
+    return Suggestion(Rule(never_edit=glob)) if (glob := one_glob(globs or [])) else None
 
 
 def _limited(suggestion: Suggestion) -> Suggestion:
@@ -191,36 +237,3 @@ def _limited(suggestion: Suggestion) -> Suggestion:
     if language is None:
         return suggestion
     return suggestion._replace(rule=Rule(pattern=rule["pattern"], language=language.name), files=None)
-
-
-def _labelled_files(reading: Reading) -> list[str]:
-    """Those of a heading or a label, as in "Tests: never sleep"."""
-    labels = (each.object for each in reading.earlier if not each.is_order and len(each.object.words) <= 3)
-    return [
-        glob for each in labels for word in each.words if word[:4] == "test" and (glob := kind_of_file(word))
-    ]
-
-
-def _files_spoken_of(reading: Reading) -> list[str]:
-    """What "it" is, in "`schema.ts` is generated. Never edit it"."""
-    for statement in (each for each in reversed(reading.earlier) if not each.is_order):
-        places = [name for each in statement.modifiers[:1] if each.head in PLACES for name in each.names]
-        if paths := [each for each in statement.object.names or places if is_path(each)]:
-            return [*map(glob_of, paths)]
-    return [reading.own_files] if reading.own_files and reading.clause.object.words else []
-
-
-def _changes_the_meaning(words: Iterable[str]) -> bool:
-    return narrows(each for each in words if not _BESIDE_A_NAME.fullmatch(each))
-
-
-def _before_examples(phrase: Phrase) -> list[str]:
-    """The words before its first name, unless that is an example of them."""
-    before = phrase.up_to("§")
-    return [] if re.search(r"\b(?:like|such as|e\.g\.),? $", before.text) and phrase.head else before.words
-
-
-def _after_first_name(phrase: Phrase) -> list[str]:
-    rest = Phrase("", phrase.text.partition("§")[2])
-    is_one_act = re.search(r"\b(?:together|parallel|twice|simultaneously)\b", rest.text)
-    return (rest if is_one_act else rest.up_to(r",| or | and ")).words

@@ -5,75 +5,135 @@ import re
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.outcomes.runners import find_runner
 from pmb_lsp.rules.starts import unwrapped
-from pmb_lsp.rules.suggestions.circumstances import changed_files, command_after, narrows
-from pmb_lsp.rules.suggestions.clauses import CHANGES, PLACES
-from pmb_lsp.rules.suggestions.names import glob_of, is_command, is_path, may_be_run, one_glob, start_of
-from pmb_lsp.rules.suggestions.reading import Reading, Suggestion
+from pmb_lsp.rules.suggestions.circumstances import A_CHANGE, changed_files, command_after
+from pmb_lsp.rules.suggestions.clauses import Reading
+from pmb_lsp.rules.suggestions.names import (
+    MARK,
+    NAMES,
+    glob_of,
+    is_command,
+    is_path,
+    may_be_run,
+    one_glob,
+    start_of,
+)
+from pmb_lsp.rules.suggestions.suggestion import Suggestion
+
+_NEEDS = (
+    r"(?:needs?|requires?|must|should|ha(?:s|ve) to|means|calls? for|gets?|go(?:es)?|ends?|(?:is"
+    r"|are)(?:n't| not)?)\b"
+)
+# Up to a pause that is not in a list, or to the order itself.
+_PHRASE = (
+    rf"(?:{NAMES}|(?!\b(?:before|(?:re-?)?run|then|also|always|with|to \w+ (?:for|that|it)|to (?:confirm"
+    r"|verify|check|catch|keep|ensure)|and (?:fix|commit))\b)[^,])*"
+)
+_WHERE = rf"(?: there| here| (?:to|in|under) (?:{NAMES}|[a-z ]+?(?= with| by|,|$)))?"
+_DEADLINE = re.compile(r"\bbefore (?=([^,]*))")
+_OCCASIONS = (
+    re.compile(rf"\b(?:after|when|whenever|if|once|following|having) ({_PHRASE})"),
+    re.compile(
+        rf"^((?:\S+ ){{0,4}}?(?:chang(?:es?|ing)|edit(?:s|ing)?|modif\w+"
+        rf"|touch(?:ing)?)\b[^,]*?) (?:also )?{_NEEDS}"
+    ),
+    re.compile(rf"\b((?:each|every|any|all) (?:\S+ )?(?:change|edit|task)s?\b{_WHERE})"),
+    re.compile(
+        rf"^(?:check|verify|validate|test|finish|follow) ((?:\S+ ){{0,2}}(?:change|edit|task)s?\b{_WHERE})"
+    ),
+)
+_NOT_ASKED = re.compile(
+    r"\b(?:never|avoid|no need|not need|needn't|only (?:run|if|when)|will|automatically|can|could|may)\b"
+    r"|^(?:i|it) |^only\b|\b(?:start|runs|ran|executes|triggers|calls(?! for)|invokes)\b"
+)
+_ALSO = re.compile(
+    r"\b(?:updat|mirror|reflect|sync|bump|match|record|document|entry|line|current|up to date|not(?:e"
+    r"|ed)\b|add|list|too\b|also|as well|same)"
+)
 
 
 def run(reading: Reading) -> Suggestion | None:
     """Of several commands it takes one, a check if there is one, as a lesson has one rule."""
-    commands, files = _commands(reading), _changed_files(reading)
-    deadlines = [command_after(each) for each in reading.times if each.head == "before"]
-    is_after_a_change = any(each.head in CHANGES for each in reading.times)
-    is_due = is_after_a_change or any(each is not None for each in deadlines) or _is_always_due(reading)
-    if not commands or files is None or not is_due:
+    text = _order(reading)
+    deadlines = [command_after(each, reading) for each in _DEADLINE.findall(text)] or _gate(reading)
+    occasions, files = _occasions(text, reading)
+    if re.search(r"\b(?:if|when|only)\b", text) and not occasions:
+        return None
+    is_always_due = re.fullmatch(rf"always run {NAMES}", text) and not reading.later
+    if files is None or not (occasions or is_always_due or any(each is not None for each in deadlines)):
+        return None
+    before = next(filter(None, deadlines), None)
+    commands = [each for each in _commands(text, reading) if each != before]
+    if not commands:
         return None
     rule = Rule(run=next(filter(_is_a_check, commands), commands[0]))
-    if before := next(filter(None, deadlines), None):
-        rule["before"] = before
-    return Suggestion(rule, one_glob(files))
+    return Suggestion(rule | Rule(before=before) if before else rule, one_glob(files))
 
 
 def also_change(reading: Reading) -> Suggestion | None:
-    clause, files = reading.clause, _changed_files(reading)
-    places = [name for each in clause.modifiers[:1] if each.head in ("to", *PLACES) for name in each.names]
-    target = next(iter(clause.object.names or places), "")
-    is_due = any(each.head in CHANGES for each in reading.times)
-    if not is_path(target) or files is None or not is_due or glob_of(target) in files:
+    text = _order(reading)
+    occasions, files = _occasions(text, reading)
+    for each in occasions:
+        text = text.replace(each, "")
+    if occasions and not reading.named(text) and re.match(r"(?:record|note|log|list|document) ", text):
+        # In "record each change in `NEWS.md`", the place is that of the record.
+        text, files = text + occasions[0], []
+    if re.search(r"\b(?:there|it|they|them)\b", text) and not reading.named(text):
+        text += reading.antecedent(is_path)
+    target = next(filter(is_path, reading.named(text)), None)
+    if not (target and occasions and _ALSO.search(text)) or files is None or glob_of(target) in files:
+        return None
+    if any(map(is_command, reading.named(text))) and not is_command(target):
         return None
     return Suggestion(Rule(also_change=glob_of(target)), one_glob(files))
 
 
-def _is_always_due(reading: Reading) -> bool:
-    """A bare "always run `make lint`" can only mean after a change."""
+def _order(reading: Reading) -> str:
+    """The clause with its opener, and with a list that it announces. Empty if it asks for nothing."""
     clause = reading.clause
-    is_bare = not (
-        reading.modifiers or clause.object.words or any(each.is_negative for each in reading.later)
+    listed = [each.text for each in reading.later[:1] if re.match(rf"(?:run )?{NAMES}$", each.text)]
+    text = " ".join(
+        [clause.opener.replace(":", ","), clause.text, *(f", run {each}" for each in listed)]
+    ).strip()
+    text = re.split(r",? (?:not|rather than|instead of) (?!done|\w+ed)|, never", text)[0]
+    return "" if clause.is_reason or _NOT_ASKED.search(text) else text
+
+
+def _occasions(text: str, reading: Reading) -> tuple[list[str], list[str] | None]:
+    """The changes that call for the order, and their files. Those are None if it takes more than a change."""
+    for pattern in _OCCASIONS:
+        if found := pattern.search(text):
+            commands = (mark for mark in re.findall(MARK, found[1]) if " " in reading.named(mark)[0])
+            change = found[1].partition(next(commands, "\n"))[0]
+            if change and (pattern is not _OCCASIONS[0] or re.search(rf"\b(?:{A_CHANGE})\b", change)):
+                return [change], changed_files(change, reading)
+            return [], None
+    return [], []
+
+
+def _gate(reading: Reading) -> list[str | None]:
+    """In "a hook checks each commit, so run it first", the deadline stands in an earlier clause."""
+    if not re.search(r"\b(?:first|beforehand)\b", reading.clause.text):
+        return []
+    said = " ".join(each.text for each in reading.clauses if each.sentence == reading.clause.sentence)
+    return [command_after(" ".join(re.findall(r"commit|push", said)), reading)]
+
+
+def _commands(text: str, reading: Reading) -> list[str]:
+    names = reading.named(text)
+    if not any(map(is_command, names)) and re.search(r"\b(?:run|get) (?:it|them|both|all|th[eo]se)\b", text):
+        names = reading.named(reading.antecedent(is_command))
+    said_to_be_run = reading.named("".join(re.findall(rf"run(?:ning)? {NAMES}|{NAMES} (?:must )?pass", text)))
+    fitting = [each for each in names if (may_be_run(each) if each in said_to_be_run else is_command(each))]
+    changed = reading.named("".join(_occasions(text, reading)[0]))
+    parts = (
+        re.sub(r" (?:\.|-- .*)$", "", each.strip())
+        for name in fitting
+        if name not in changed
+        for each in name.split("&&")
     )
-    return clause.is_habit and clause.verb == "run" and is_bare
-
-
-def _commands(reading: Reading) -> list[str]:
-    clause = reading.clause
-    if clause.subject and narrows(clause.subject.words):
-        return []  # something else runs it, such as a hook
-    # "Run the linter before you push (`make lint`)" names it last.
-    last = [
-        name
-        for each in clause.modifiers
-        if each.head == "before" and re.search(r"\w §", each.text)
-        for name in each.names
-    ]
-    names = clause.object.names or clause.means or (last if clause.verb == "run" else [])
-    fits = may_be_run if clause.verb == "run" else is_command
-    parts = (re.sub(r" (?:\.|-- .*)$", "", each.strip()) for name in names for each in name.split("&&"))
-    return [start for each in parts if fits(each) and each[:3] != "cd " and (start := start_of(each))]
+    return [start for each in parts if each[:3] != "cd " and (start := start_of(each))]
 
 
 def _is_a_check(command: str) -> bool:
     found = find_runner(list(unwrapped(command).words))
     return bool(found and found[0].known_by == "command" and found[0].kind in ("lint", "test"))
-
-
-def _changed_files(reading: Reading) -> list[str] | None:
-    """None if it takes more than a change to some files to call for the order."""
-    files: list[str] = []
-    for phrase in (each for each in reading.times if each.head in CHANGES):
-        found = changed_files(phrase)
-        # An anchor says where "the schema" is.
-        is_its_code = reading.is_anchored and re.match(r" (?:you )?(?:chang|edit|modif|touch)", phrase.text)
-        if found is None and not is_its_code:
-            return None
-        files += found or []
-    return files

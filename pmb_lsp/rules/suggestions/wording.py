@@ -2,47 +2,61 @@
 
 import re
 
-from pmb_lsp.rules.suggestions.names import MARK, marked
+from pmb_lsp.rules.suggestions.names import MARK, NAMES, marked
 
-_NAMES = rf"{MARK}(?:(?:,? (?:and|or)|,) {MARK})*"
 _ANY = r"(?:all|any|each|every)"
-_ENSURE = r"(?:ensure|make sure|verify|confirm|check)(?: that)?"
-_CHECKS = r"(?:\b(?:all|the|unit|tests?|suite|lint|linter|checks?) ){0,4}"
-_EDITED = r"(?:\w+ )?(?:hand-)?(?:edited|modified|changed|touched)"
-_FOLLOWED_BY = r"(?:be )?(?:reflected in|mirrored in|updat(?:e|ing)|an update to)"
+_HANDING_IN, _SHORT_OF = r"(commit|push|finish|done|pr|pull request)", r"(?:without|before|until)\b"
 # Other ways to give an order, each with what it comes to. They apply in this order.
 _PARAPHRASES = {
     r"\b(?:do not|don't|never) forget to\b|\b(?:(?:make|be) sure|remember) (?:to|you)\b": "always",
-    r"\b(?:you|we|and) (?:\w+ )?(?<!not )(?<!n't )(?<!never )(?:need|have) to\b": "you must",
     r"\b(?:(?:do|must|should|shall|may) not|don'?t|mustn't|shouldn't|(?:must|should) never)\b": "never",
-    r"\b(?:what not to do|never(?: do)?|don'ts|avoid|forbidden|prohibited): ": "never ",
+    r"\b(?:(?:stay|keep) (?:away from|off)|steer clear of|refrain from|resist|stop(?= using))\b": "avoid",
+    r"\b(?:is|are) (?:not|never) to be\b": "never be",
+    r"\b(?:nothing|no (?:code|files?))( (?:in|under) [^,;]*?)? (?:may|should|must|can)\b": r"code\1 never",
+    r"\bthere(?:'s| is) no (?:point in|reason to)\b": "never",
+    r"\bunder no circumstances|\bno(?:body| one) (?:should|may)": "never",
+    rf"(?:, which)? rules out\b|(?:, which)? makes(?= {NAMES} (?:unnecessary|redundant))": "; never use",
+    rf"\b(?:stays?|remains?|kept|be) free (?:of|from) ({NAMES}) imports": r"never import \1",
+    rf"\b(prefer [^,;]*?) to (?={MARK})": r"\1 over ",
+    r"\b(changes?|edits?)\b([^,;:]*?) (?:never|won't|ha(?:s|ve) no) (?:\w+ ){1,3}until\b": r"\1\2 need",
+    rf"\b(?:edit|change|modify) ({NAMES}),? (?:and then|and|then) (?=(?:re-?)?run|re(?:generate|build))": (
+        r"after changing \1, "
+    ),
+    r"\bnothing (?:is|gets) (commit|push)\w+(?: here)? (?:before|until|without)\b": r"before \1,",
+    rf"\breplace[sd]? ({NAMES}) with ({NAMES})": r"use \2, not \1",
+    r"\b(?:no longer use|(?:moved|migrated|switched) (?:away from|off(?: of)?))\b": "never use",
+    rf"\b(?:keep|leave) ({NAMES}) out of\b": r"never use \1 in",
+    rf"\b(?:keep|leave) ({NAMES}) out\b": r"never use \1",
+    r"\bcan(?:no|')t(?= be (?:used|left|imported|edited)\b)": "never",
+    r"^([\w-]+ing) is (?:forbidden|banned|prohibited|not allowed)(?: here)?": r"never \1",
+    r",? so [^,;]*(?=, not )": "",  # a reason that parts a contrast from its order
+    rf"\bleave ({NAMES}|it|them) (?:alone|untouched|as (?:it )?is)\b": r"never edit \1",
+    rf"\btreat ({NAMES}|it|them) as read-only": r"never edit \1",
+    r"\b(?:what not to do|never(?: do)?|don'ts|avoid|forbidden|prohibited): (?:never )?": "never ",
+    r"\b(never \w+): ": r"\1 ",
+    r"\b(?:never|not) by hand\b": "never edit it",
     r",? (?:under any circumstances?|for any reason|at all|without exception|no exceptions?|by hand)\b": "",
     r" until (?:\w+ ){1,2}(?:pass(?:es)?|clean|green)\b": "",
     r", (?=(?:it|they|this|that)(?:'s| is| are| will| gets?)\b)": "; ",
-    r"\bprior to\b": "before",
+    r"\b(?:prior to|ahead of(?! time))\b": "before",
     rf"\bat the end of (?:{_ANY}|the|a|your) (?:task|turn|session|work|change)\b": "before finishing",
-    rf"\b(?:with|for|on|in the same \w+ as) (?={_ANY} (?:code )?changes?(?: to\b|[,;:]|$))": "after ",
     r" in the same (?:commit|change|pr)\b(?! as)": "",
-    rf"\b(?:only (commit|push)|(commit|push) only) (?:after|once|when|if) ({_NAMES}) pass(?:es)?": (
+    rf"\b(?:only (commit|push)|(commit|push) only) (?:after|once|when|if) ({NAMES}) pass(?:es)?": (
         r"before \1\2, run \3"
     ),
     rf"\b{_ANY} ?time\b": "whenever",
     r"\b(?:this|the|our) (?:project|repo|repository|codebase|monorepo|workspace) uses\b": "use",
-    rf"(^|[;:] )([^;:]*?) never be {_EDITED}\b": r"\1never edit \2",
-    rf"({_NAMES}) never be (?:used|run|called)\b": r"never use \1",
-    rf"({_NAMES}) (?:is|are) (?:strictly )?(?:forbidden|banned|prohibited|not allowed)\b": r"never use \1",
-    rf"({_NAMES}) (?:is|are) (?:read-only|off[- ]limits)\b": r"never edit \1",
-    r"^[\w ]+ not (?:done|complete|finished) until (.*) pass(?:es)?\b": r"before finishing, run \1",
-    r"\bnever (commit|push)(?: \w+)? (?:without|before|until) (?:first )?(?:running )?": r"before \1, run ",
-    rf"\b{_ENSURE} {_CHECKS}({_NAMES}) (?:pass|succeed)\w*": r"run \1",
-    rf"\b{_ENSURE} [\w ]+ (?:is|are) \w+ed (?:with|by|using) (?={MARK})": "run ",
-    rf"{_CHECKS}({_NAMES}) (?:must|should|has to) (?:\w+ )?(?:pass|succeed|be run|be clean)\b": r"run \1",
-    rf"({_NAMES}) (?:must|should) (?:also )?be updated\b": r"update \1",
-    rf"\bnever skip(?: running)?(?= {_CHECKS}{MARK})": "always run",
-    rf"\b(?:{_ANY} )?(?:change|edit)s? (?:to|in|under) ([^;:,]*?) (?:requires?|must|should|needs?)(?: also)? "
-    + _FOLLOWED_BY: r"after changing \1, update",
-    rf"^{_ANY} changes? (?:must|should|needs?|requires?)(?: include| have| add)?": "after each change, add",
-    rf"\bkeep ({MARK}) (?:in sync|up to date) with\b": r"update \1 after changing",
+    r"^[\w ]*\b(?:task|work|nothing|no change) (?:\w+ )?(?:is|isn't|counts as) (?:not |only )?"
+    r"(?:done|complete|finished) (?:until|once|when|without)\b": "before finishing,",
+    r"^always (?:end|finish) (?:with|by)": "before finishing,",
+    rf"\bnever (?:\w+ ){{0,3}}?{_HANDING_IN}(?: \w+){{0,2}} {_SHORT_OF}": r"before \1,",
+    rf"\b{_HANDING_IN}s? never be \w+ {_SHORT_OF}": r"before \1,",
+    rf"(?:^|\b{_ANY} )(commit|push)e?s? (?:must|should|needs?|requires?|has to|have to)\b": r"before \1,",
+    rf"\bnever skip(?: running)?(?= {MARK})": "always run",
+    rf"(?:keep )?({MARK}) and ({MARK}) (?:\w+ ){{0,4}}(?:in sync|in step|change together)\b": (
+        r"update \2 after changing \1"
+    ),
+    rf"\bkeep ({MARK}) (?:in sync|in step|up to date) with\b": r"update \1 after changing",
 }
 _FENCE = re.compile(r"```[^\n`]*\n([^`]*)```")
 _ITEM = r"\n\s*(?:[-*]|\d+\.) "
@@ -76,7 +90,7 @@ def _inlined(aside: re.Match[str]) -> str:
     if re.match(r"(?:not|never|no|instead of|rather than|use|only|if|when|in|for|before|after) ", inside):
         return f", {inside},"
     examples = r"(?:(?:e\.g\.|i\.e\.|such as|like|including|for example),? )?"
-    named = re.fullmatch(rf"{examples}({_NAMES})(?:,? etc\.?)?", inside)
+    named = re.fullmatch(rf"{examples}({NAMES})(?:,? etc\.?)?", inside)
     return f" {named[1]}" if named and not follows_a_name else ""
 
 
