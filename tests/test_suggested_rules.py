@@ -120,3 +120,12 @@ def test_a_suggestion_infers_follow_through_but_refuses_nothing(project):
         (each["follow"], each["follow_source"]) for told in project.ask("told") for each in told["lessons"]
     }
     assert ("ignored", "inference") in marks
+
+
+def test_confirming_a_stale_lesson_does_not_decline_its_suggestion(project):
+    lesson = project.remember(LINT, FILE)
+    (project.root / FILE).unlink()
+
+    project.ask("confirm", lesson)
+
+    assert [each["id"] for each in offers(project)] == [lesson]

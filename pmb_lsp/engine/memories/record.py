@@ -119,12 +119,16 @@ def remember(
     lesson = {"type": "lesson", "content": content, "anchor": anchor, "scope": scope, "rule": rule}
     engine, item = request.engine, _read(request, {**read_triggers(triggers or {}), **lesson}, source)
     draft = item.draft
+
+    def store() -> _Stored:
+        stored = _store(request, item)
+        if enforce:
+            enforce_new(request, engine.tables[draft.scope].get(stored["id"]))
+        return stored
+
     with engine.locked():
         if (twin := find_duplicate(request, draft, request.author)) is None:
-            stored = engine.commit(request.key, partial(_store, request, item), draft.scope)
-            new = request.catalog.get(stored["id"])
-            if enforce:
-                engine.commit(None, partial(enforce_new, request, new), draft.scope)
+            new = request.catalog.get(engine.commit(request.key, store, draft.scope)["id"])
     if twin is None:
         view = new_lesson_view(new, content, is_enforced=bool(enforce))
         return with_example(request, view, new, new.details.get("rule"))

@@ -121,7 +121,9 @@ def confirm(request: Request, memory_id: str, revision: int | None = None) -> Ch
         details = without_branch(now.details) if has_lost_its_branch else now.details
         return changes | {"details": without_proposed_rule(details)}
 
-    reason = DECLINED if waiting_suggestion(request.engine, memory) else "still true"
+    answers_another_question = located.stale or has_lost_its_branch
+    is_declined = not answers_another_question and waiting_suggestion(request.engine, memory)
+    reason = DECLINED if is_declined else "still true"
     return _revise(request, memory_id, "confirm", confirmed, reason, revision)
 
 
