@@ -1,10 +1,11 @@
 """Tries the rules on what an agent has just done, and finds the lessons that it must hear it broke."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
 from pmb_lsp.agents.events import Event
+from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.code.change import Change
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
 from pmb_lsp.code.files import list_files
@@ -28,21 +29,32 @@ class TurnEnd:
         self.request, self._turn = request, turn
         self.changes = cache(self._agents_changes)
         self._touched = cache(self._touched_files)
+        with request.engine.locked():
+            self._work = request.engine.workbench.turns.get((turn.id, request.checkout.root))
 
     def tell(self, watch: Watch) -> list[Judgement]:
         """A command may have changed the files of `also_change`, as an install changes a lock file."""
         if "also_change" in watch.rule:
+            if watch.is_edited and self._has_taken_back(watch.covers):
+                watch.is_edited = False
             watch.edit(each.after.path for each in self.changes())
             if watch.is_edited and not watch.is_met:  # it may be too large to compare, or binary
-                watch.edit(self._touched())
+                watch.edit(matching(watch.rule["also_change"], self._touched()))
         return watch.end_of_turn()
+
+    def _has_taken_back(self, covers: Callable[[str], bool]) -> bool:
+        """All its edits of these files, as of a debugging line or a scratch script."""
+        if (work := self._work) is None:
+            return False
+        with self.request.engine.locked():
+            edited = sorted(work.edited)
+        own = [*filter(covers, edited)]
+        return bool(own) and all(map(work.snapshot.is_restored, own))
 
     def _agents_changes(self) -> Sequence[Change]:
         """Without what a person saved meanwhile."""
         engine, root = self.request.engine, self.request.checkout.root
-        with engine.locked():
-            work = engine.workbench.turns.get((self._turn.id, root))
-        changes = changes_of(self.request, self._turn, work) if work else None
+        changes = changes_of(self.request, self._turn, self._work) if self._work else None
         return [each for each in changes or () if last_writer(engine, root / each.after.path)]
 
     def _touched_files(self) -> list[str]:
@@ -81,7 +93,8 @@ def judge_stop(request: Request, event: Event, turn: Turn, ends: Sequence[TurnEn
 def deed_of(request: Request, event: Event) -> Deed:
     """What an edit or a command did, or what an attempt would do."""
     paths = paths_of(request, event)
-    line = CommandLine(event.get("command", ""), event["cwd"], request.root, event.get("exit_code"))
+    text, exit_code = event.get("command", ""), event.get("exit_code")
+    line = CommandLine(text, event["cwd"], request.root, exit_code, request.checkout)
     return lambda watch: watch.edit(paths) + (watch.command(line) if "command" in event else [])
 
 
