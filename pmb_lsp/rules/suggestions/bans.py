@@ -42,7 +42,8 @@ _GENERATED = re.compile(
     r"|(?:recreated|exported)(?= (?:[\w-]+ ){0,5}by))\b(?! into| only)"
 )
 _EDITS_ARE_LOST = re.compile(
-    r"^(?:manual|hand)[ -](?:edit|change)|^(?:any |your )?(?:direct |local )?(?:edit(?:s|ing)?|changes?)\b[^,]*"
+    r"^(?:manual|hand)[ -](?:edit|change)"
+    r"|^(?:any |your )?(?:direct |local )?(?:edit(?:s|ing)?|changes?)\b[^,]*"
     r" (?:lost|overwritten|wiped|discarded|clobbered|reverted|pointless|futile|wasted)"
 )
 _HARM = re.compile(
@@ -51,7 +52,7 @@ _HARM = re.compile(
 )
 # Lessons hardly ever make these their subject, other than to warn of them.
 _NOTORIOUS = re.compile(
-    r"any|as any|eval(?:\(\))?|@ts-ignore|--no-verify|pkill|killall"
+    r"any|as any|var|eval(?:\(\))?|@ts-ignore|--no-verify|pkill|killall"
     r"|git (?:add (?:-A|\.)|reset --hard|push (?:--force|-f)|clean -f\w*|commit --(?:amend|no-verify))"
 )
 # These are made their subject for other reasons too, but not beside advice to use something else.
@@ -60,14 +61,17 @@ _OFTEN_REPLACED = re.compile(
     r"|\.?unwrap)(?:\(\))?"
 )
 _ADVICE = re.compile(
-    rf"\b(?:use|using|only|run|call|say|prefer|with|through|via|from|by|to|is|it's) (?:[\w'-]+ ){{0,2}}{MARK}"
+    r"\b(?:use|using|only|run|call|say|prefer|with|through|via|from|by|in|to|is|it's)"
+    rf" (?:[\w'-]+ ){{0,2}}{MARK}"
 )
 _ONLY_DESCRIBES = re.compile(
     r"\b(?:if|when|without|until|while|twice|before|after|needs?|requires?|expects?)\b"
-    r"|^ \w+ on (?!its own)|^ (?:is|are) (?:how|what|used)"
+    r"|^ \w+ (?:on|for) (?!its own)|^ (?:is|are) (?:how|what|used)"
 )
 _AS_WELL = r"\b(?:first|both|too|also|again|before|after|as well|whereas|while|when|if)\b"
-_PAUSE = re.compile(r",(?! (?:in|on|for|if|when|while|only|outside)\b)| and (?!\S+ (?:together|in parallel))")
+_PAUSE = re.compile(
+    r",(?! (?:in|on|for|if|when|while|until|only|outside)\b)| and (?!\S+ (?:together|in parallel))"
+)
 
 
 class Ban(NamedTuple):

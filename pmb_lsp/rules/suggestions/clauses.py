@@ -97,4 +97,4 @@ def _clauses_in(sentence: str, number: int) -> Iterator[Clause]:
             yield Clause(text, number, opener if at else "")
         for reason in _REASON.findall(part):
             link, _, text = reason.strip(" ,").partition(" ")
-            yield Clause(text, number, "", link)
+            yield from (Clause(each, number, "", link) for each in re.split(rf" and (?=an? {MARK})", text))

@@ -110,6 +110,7 @@ def _expression(name: str) -> str:
     text = re.escape(name).replace(r"\-", "-").replace(r"\ ", " ")
     text = re.sub(r"(?<=\w)\\\*|(?<=[-.])\\\*", r"\\w+" if name[-2:-1] in ".-" else r"\\w*", text)
     text = re.sub(r"(?<=\\\[)\d[\d\\.]*", r"[\\d.]+", re.sub(r"(?<=\\\[)\\#\w+", r"#\\w+", text))
+    text = re.sub(r"(?<=\\\()\d\d+", r"\\d+", text)
     text = re.sub(r" ?(?:\\\.){3} ?", ".*", re.sub("=|: ", " *[=:] *", text))
     return r"\b" * name[0].isalnum() + re.sub("['\"]", "['\"]", text) + r"\b" * name[-1].isalnum()
 

@@ -27,7 +27,8 @@ _MEANS = r"\b(?:with|via|through|using|by \w+ing|like|such as|e\.g\.,?)(?: [\w'-
 _LEADS_TO_ITS_OBJECT = re.compile(
     r"(?:(?:\w+ly|ever|just) )?(?:[\w-]+(?:,| or|, or) )*[\w'-]*(?: back| out| \w+ly)?(?: (?:to|for|on|in"
     r"|from))?"
-    r"(?: (?!(?:in|into|inside|under|to|on|for|from|of|at|by|and|or)\b)[\w'.-]+){0,3}(?: calls to)?"
+    r"(?: (?!(?:in|into|inside|under|to|on|for|from|of|at|by|and|or)\b)[\w'.-]+){0,3}"
+    r"(?: calls to| imports from)?"
 )
 # These do something to a thing that is there, or only tell what is so. Any other verb may bring it in.
 _NOT_A_USE = re.compile(
@@ -91,12 +92,15 @@ def _files(ban: Ban, reading: Reading) -> list[str] | None:
     before = ban.before[opener.end() :].strip() if opener else ban.before
     is_about_code = not any(map(is_command, reading.named(ban.marks)))
     parts = [places_in(before, reading, is_advice=True)]
-    if before.strip() and (is_about_code or not ban.is_contrast):
+    has_own_subject = not re.fullmatch(r"(?:it|they)? *", before)
+    if has_own_subject and (is_about_code or not ban.is_contrast):
         parts.append(files_of_subject(before, reading, is_advice=ban.is_contrast))
-    if is_about_code and re.match(r" *$|it |they ", before) and not re.search(r"\b(?:in|from) ", ban.tail):
+    if is_about_code and re.match(r"$|(?:it|they)\b", before) and not re.search(r"\b(?:in|from) ", ban.tail):
         # "Handlers read it from `env`; never ..." goes on about the same files.
         earlier = next((each.text for each in reading.earlier if not each.is_reason), "")
-        parts += [files_of_subject(earlier, reading, is_advice=True)] if reading.named(earlier) else []
+        parts += (
+            [files_of_subject(earlier, reading, is_advice=True)] if before or reading.named(earlier) else []
+        )
     parts += [
         places_in(each, reading) for each in (reading.clause.opener, opener[0] if opener else "", ban.tail)
     ]
@@ -190,6 +194,8 @@ def _is_a_module(ban: Ban, reading: Reading, others: list[str]) -> bool:
     name = reading.named(ban.marks)[0]
     is_imported = re.search(r"\b(?:import|depend|install|pull in)", ban.lead or ban.before.partition(" ")[0])
     is_called_one = re.match(r" (?:package|library|module|dependency|crate)\b", ban.tail)
+    if is_path(name) and "/" not in name:
+        return False
     if is_imported or is_called_one or re.fullmatch(LIBRARIES, name):
         return True
     if is_command(name) or code.rule_against_code(name) or re.search(r"/$|\.\w+$", name):

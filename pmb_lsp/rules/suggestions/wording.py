@@ -48,6 +48,7 @@ _PARAPHRASES = {
     r"\b(?:this|the|our) (?:project|repo|repository|codebase|monorepo|workspace) uses\b": "use",
     r"^[\w ]*\b(?:task|work|nothing|no change) (?:\w+ )?(?:is|isn't|counts as) (?:not |only )?"
     r"(?:done|complete|finished) (?:until|once|when|without)\b": "before finishing,",
+    r"^[\w ]*\b(?:task|work) (?:is|counts as) (?:done|complete|finished) only \w+": "before finishing,",
     r"^always (?:end|finish) (?:with|by)": "before finishing,",
     rf"\bnever (?:\w+ ){{0,3}}?{_HANDING_IN}(?: \w+){{0,2}} {_SHORT_OF}": r"before \1,",
     rf"\b{_HANDING_IN}s? never be \w+ {_SHORT_OF}": r"before \1,",
