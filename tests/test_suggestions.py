@@ -138,6 +138,7 @@ def test_a_rule_that_holds_only_on_some_files_comes_with_them(text, rule, files)
         "Rows are matched by `shop_id`, not `owner_id`, so that staff share them.",
         "Avoid slow pages by using `prefetch()`.",
         "`cart.owner()` must never be empty.",
+        "The till runs offline, so it can't import `requests`.",
         "Avoid redundant `cache.clear()` calls.",
         "Billing services must not call `db.execute()`, because the ledger owns the tables.",
         "The nightly job runs `make audit` after each change, and mails the result.",

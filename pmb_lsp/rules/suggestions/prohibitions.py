@@ -98,9 +98,10 @@ def _files(ban: Ban, reading: Reading) -> list[str] | None:
     if is_about_code and re.match(r"$|(?:it|they)\b", before) and not re.search(r"\b(?:in|from) ", ban.tail):
         # "Handlers read it from `env`; never ..." goes on about the same files.
         earlier = next((each.text for each in reading.earlier if not each.is_reason), "")
-        parts += (
-            [files_of_subject(earlier, reading, is_advice=True)] if before or reading.named(earlier) else []
-        )
+        if before or reading.named(earlier):
+            inherited = files_of_subject(earlier, reading, is_advice=True)
+            is_unknown = before.strip() in ("it", "they") and not (inherited or reading.is_anchored)
+            parts.append(None if is_unknown else inherited)
     parts += [
         places_in(each, reading) for each in (reading.clause.opener, opener[0] if opener else "", ban.tail)
     ]
