@@ -330,6 +330,18 @@ def test_a_refusal_that_would_come_too_late_is_not_counted(project):
     assert ([*map(bool, answers)], outcomes(project)) == ([False, True], ["refused"])
 
 
+def test_hooks_leave_the_totals_to_a_reader_so_that_a_long_conversation_does_not_slow_them(project):
+    lesson = give(project, UV, "--never-run", "pip")
+    give(project, LINT, "--never-write", "touched")
+    database, claude = project.store / "memory.sqlite", begin(project)
+
+    assert "breaks it" in claude.ran("pip list")
+    assert "breaks it" in touch(claude)
+
+    assert project.query("SELECT n FROM totals WHERE measure = 'chance'", database) == []
+    assert project.impact_of(lesson)["times_ignored"] == 1
+
+
 def test_a_user_wide_rule_is_enforced_in_every_project_until_it_is_moved_back(project, machine):
     lesson = give(project, UV, "--never-run", "pip", "--enforce")
     other = machine.project("other")

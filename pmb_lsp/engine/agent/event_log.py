@@ -38,7 +38,7 @@ def log_event(request: Request, event: Event, runs: list[Run]) -> tuple[bool, Tu
 
     with engine.locked():
         engine.end_idle_turns()
-        durable = event["kind"] not in ("prompt", "read", "edit", "command", "web", "memory_call")
+        durable = event["kind"] not in ("prompt", *_DURING_A_TURN)
         engine.commit(f"event/{conversation}/{event['id']}", write, durable=durable)
         return bool(news), records.turns.get(news[0]) if news and news[0] else None
 

@@ -144,6 +144,8 @@ def _end_turn(request: Request, event: Event, turn: Turn) -> Injection | None:
     ends = [] if event.get("waiting") else rule_checks.turn_ends(request, turn)
     if not (refusal := refusals.send_back(request, event, turn, ends)):
         rule_checks.judge_stop(request, event, turn, ends)
+    if not refusal:  # which must not wait for the totals
+        request.engine.commit(None, request.engine.ledger.settle)
     return _with_notice(refusal, _settle_speaker(request, event, turn))
 
 

@@ -78,7 +78,7 @@ def delivered(request: Request, injection_id: int) -> None:
             for surface_id in (each["surface_id"] for each in told.memories if each["surface_id"]):
                 records.surfacings.confirm(surface_id)
 
-    engine.commit(None, write)
+    engine.commit(None, write, durable=False)
 
 
 def _record(reply: Reply, settled: list[str]) -> Injection | None:

@@ -61,7 +61,7 @@ def judge(request: Request, turn: Turn, at: float, deed: Deed) -> list[Fault]:
             record_chances(request, turn, at, outcomes)
 
         if found or after != before:
-            engine.commit(None, write, durable=bool(found))
+            engine.commit(None, write, durable=False)  # the totals take longer as a conversation grows
     return [Fault(lesson, each.fault) for lesson, each in found if each.fault]
 
 

@@ -48,10 +48,11 @@ def judge_lines(
     kept = [each for each, breaches in found if not breaches and _checked(request, each, changes)]
     with engine.locked():
         known = records.surfacings.caught(turn.conversation)
-        earlier = {each.memory_id for each in records.chances.in_turn(turn.conversation, turn.id)}
+        reported = records.chances.in_turn(turn.conversation, turn.id) if is_whole_turn else []
+        earlier = {each.memory_id for each in reported}
         news = ((each, [b for b in breaches if (each.id, b.key) not in known]) for each, breaches in found)
         broken = [(each, breaches) for each, breaches in news if breaches]
-        outcomes = [(each, outcome_of(True)) for each in kept if not (is_whole_turn and each.id in earlier)]
+        outcomes = [(each, outcome_of(True)) for each in kept if each.id not in earlier]
         outcomes += [(each, outcome_of(False)) for each, _ in broken]
 
         def write() -> None:
@@ -61,7 +62,7 @@ def judge_lines(
                     records.surfacings.catch(turn.conversation, lesson, each.key)
 
         if outcomes:
-            engine.commit(None, write, durable=bool(broken))
+            engine.commit(None, write, durable=False)
     return broken
 
 

@@ -136,7 +136,7 @@ class Engine:
     ) -> _Answer:
         """Run a write once for its key. On return it is durable, findable by words, and announced.
 
-        The notes that a read leaves need not be `durable`. Their flush to disk, and the totals of the
+        The notes that a read or a hook leaves need not be `durable`. Their flush to disk, and the totals of the
         evidence, are left to the next write.
         """
 
