@@ -214,11 +214,17 @@ def test_no_secret_ignored_file_or_erased_lesson_is_kept(project):
     lesson = project.remember(late)
     agent = worked(project).prompt("Go").edit("local.cfg", "", "plain pelican").edit(".env", "", "A=pelican")
     agent.edit(MONEY, "", f"key = '{TOKEN}'").edit("NOTES.md", "", f"- {early}\n- {late}\n")
+    agent.edit("CLAUDE.md", "", late.replace(" the ", " the\n  ")).edit("prod.env", "", "A=pelican")
+    agent.ran("cd api && cat > .env <<'EOF'\nA=pelican\nEOF\npip list").ran(
+        "cat <<EOF | sh >log\npip list\nEOF"
+    )
     project.printed("import")
     assert late in str(project.query("SELECT * FROM acts"))
     project.printed("delete", lesson, "--yes")
     kept = str(project.query("SELECT * FROM acts"))
     assert [word for word in ("pelican", TOKEN, "walrus", "narwhal") if word in kept] == []
+    assert "EOF\\npip list" in kept
+    assert "sh >log\\npip list" in kept
 
 
 def test_what_it_finds_joins_the_evidence_once_and_never_beside_a_hooks_record(project):

@@ -134,6 +134,9 @@ def test_hooks_that_someone_else_wired_are_missed_too(project):
     [
         ("include $(wildcard parts/*.mk)\n-include .env\n", True),
         ("BINARY := shop\n$(BINARY):\n", True),
+        ("BINARY := $(shell pwd)/shop\n$(BINARY):\n", True),
+        ("$(OUT)/a lint $(OUT)/b:\n", False),
+        ("CHECKS = $(sort $(shell ls checks))\n$(CHECKS):\n", False),
         ("include $(SHARED)/go.mk\n", False),
         ("-include local.mk\n", False),
         ("CHECKS = fmt lint\n$(CHECKS):\n", False),

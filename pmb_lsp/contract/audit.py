@@ -65,7 +65,7 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
     listed = [each for each in lessons if each["rule"] or each["suggested"] or each["missing"]]
     for lesson in listed:
         yield f"{lesson['id']}  {headline(lesson['content'], _TEXT_LENGTH)}"
-        yield from (f"  {line}" for line in _describe_lesson(lesson))
+        yield from (f"  {line}" for line in _describe_lesson(lesson, report))
         yield ""
     commits = f"{'the newest ' * report['has_older_commits']}{count(report['commits'], 'commit')}"
     past = f"{count(report['conversations'], 'imported conversation')}, {commits}"
@@ -85,12 +85,13 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
         yield "Audit again after that, and its counts join the evidence in `pmb-lsp impact`."
 
 
-def _describe_lesson(lesson: AuditedLesson) -> Iterator[str]:
+def _describe_lesson(lesson: AuditedLesson, report: AuditReport) -> Iterator[str]:
     tried = lesson["suggested"] or lesson
     if rule := tried["rule"]:
         named = placed_rule(rule, tried["anchor"])
         yield f"It has no rule. Suggested: {named}" if lesson["suggested"] else f"It has {named}"
-        tallies = {"conversations": tried["conversations"], "commits": tried["commits"]}
+        in_conversations = tried["conversations"] if report["conversations"] else None
+        tallies = {"conversations": in_conversations, "commits": tried["commits"]}
         yield from (f"In {place}: {_figures(rule, tally)}" for place, tally in tallies.items() if tally)
     for each in tried["examples"]:
         day = local_day(each["at"])

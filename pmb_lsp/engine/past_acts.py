@@ -23,6 +23,11 @@ _FIRST_MOVE = re.compile(r"""\s*cd\s+["']?(/[^\s"';&]+)""")
 _WORKTREE_FOLDERS = ("worktrees", ".worktrees")
 _QUOTED = re.compile(r'"([^"]{12,})"|\'([^\']{12,})\'')
 _LIST_ITEM = re.compile(r"(?m)^[ \t]*(?:[-*+] |\d+\. )?(\S.{11,}?)[ \t]*$")
+# No rule reads the text that a here-document sends to a file, and the file may be one of secrets.
+_FILED_TEXT = re.compile(
+    r"""(?m)^((?:[^\n'"#]{0,200}[;&])?[ \t]*(?:tee |cat (?=[^\n|]{0,300}>))[^\n<]{0,300}"""
+    r"""<<-? ?['"]?([\w.-]{1,40})(?![\w.-])[^\n|]{0,300}\n)(?s:.*?)(^\t*\2$|\Z)"""
+)
 # The line that a message keeps of a tool call.
 _COMMAND_LINE = re.compile(r"(?:Bash|PowerShell|shell|run_shell_command|bash) (.+)")
 _EDIT_LINE = re.compile(r"(?i:edit|multiedit|write|replace|write_file|apply_patch) (.*[^…])")
@@ -60,9 +65,11 @@ class ActPlacer:
         """Without the text of files that git ignores, which is where secrets are usually kept."""
         written = {act.subject for act in acts if act.kind == "edit" and (act.old or act.new)}
         ignored = ignored_among(self._request.checkout, written)
-        ignored |= {path for path in written if Path(path).name.startswith(".env")}
+        ignored |= {path for path in written if Path(path).name.startswith(".env") or path.endswith(".env")}
         kept = []
         for act in acts:
+            if act.kind == "command" and "<<" in act.subject and len(act.subject) <= MAX_TEXT_LENGTH:
+                act = act._replace(subject=_FILED_TEXT.sub(r"\1\3", act.subject))
             if len(act.subject) > MAX_TEXT_LENGTH:
                 act = act._replace(subject="", old="", new=None)
             elif act.subject in ignored or len(act.old) + len(act.new or "") > MAX_TEXT_LENGTH:

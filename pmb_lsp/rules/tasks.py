@@ -21,6 +21,7 @@ _PLACEHOLDER = re.compile(r"[A-Z_]+|target|task|script|name|command|recipe|foo|x
 _SCRIPT = re.compile(r"\./[\w./-]+|[\w-][\w./-]*\.(?:sh|py|[cm]?js|ts|rb)")
 _PLAIN_MAKEFILE = re.compile(r"(?:[\w*-]+/)*(?:[\w*.-]+\.mk|Makefile)")
 _MAX_MANIFESTS = 200
+_MAX_NESTING = 3
 _OWN_PROGRAMS = (".venv/bin", "venv/bin", ".venv/Scripts", "node_modules/.bin", "vendor/bin", "bin")
 # An engine that an editor started may lack the PATH of the user's shell.
 _USUAL_FOLDERS = (
@@ -44,20 +45,19 @@ def _in_makefile(text: str, task: str) -> bool:
     text = text.replace("\\\n", " ")
     is_open = re.search(r"(?m)^\.DEFAULT\b(?!_)|\$\(eval\b", text)
     heads = _expanded(re.findall(r"(?m)^(?!\.PHONY)([^\s#:=][^#:=\n]*)::?(?![:=])", text), text)
-    # Any other variable, or a `%`, can stand for anything.
-    targets = (
-        re.split(r"%|\$[({].*[)}]", each) for head in heads for each in re.findall(r"(?:\$\(.*\)|\S)+", head)
-    )
+    targets = (each.split("%") for head in heads for each in head.split())
     return bool(is_open) or any(re.fullmatch(".*".join(map(re.escape, each[:4])), task) for each in targets)
 
 
 def _expanded(heads: list[str], makefile: str) -> list[str]:
-    """With the value of each variable that is set once, to plain words."""
+    """With the value of each variable that is set once. Any other becomes `%`, which stands for anything."""
     values: dict[str, str] = {}
     for name, sign, value in re.findall(r"(?m)^[ \t]*(?:\w+ +)?(\w+) *([:?+!]*)=([^#\n]*)", makefile):
-        is_plain = name not in values and not {*sign} & {*"+!"} and "$" not in value
-        values[name] = value.strip() if is_plain else f"$({name})"
-    return [re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), each) for each in heads]
+        values[name] = "%" if name in values or {*sign} & {*"+!"} else value.strip()
+    heads = [re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], "%"), each) for each in heads]
+    for _ in range(_MAX_NESTING):
+        heads = [re.sub(r"\$[({][^(){}]*[)}]", "%", each) for each in heads]
+    return ["%" if "$" in each else each for each in heads]
 
 
 def _includes_others(makefile: str, paths: list[str]) -> bool:

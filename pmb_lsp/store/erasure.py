@@ -1,5 +1,6 @@
 """Erasures that are under way, and the copies of a text that a store holds outside its revisions."""
 
+import re
 from collections.abc import Callable, Collection
 
 from pmb_lsp.store.database import Database, Table
@@ -10,6 +11,7 @@ Terms = Callable[[str], list[str]]
 _GONE = "[deleted]"
 # A shorter text would be found in messages and output that have nothing to do with it.
 _MIN_QUOTED_LENGTH = 12
+_WORDS_SOUGHT = 4
 _QUOTING = {"outcomes": ("excerpt", "command", "error"), "acts": ("subject", "old", "new")}
 _AMONG = "memory_id IN (SELECT value FROM json_each(?))"
 
@@ -46,10 +48,9 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
     database.execute("DELETE FROM proposals WHERE memory_id = ?", memory_id)
     for table in ("shares", "holdings"):  # its file is named after the text
         database.execute(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
-    for text in (each for each in texts if len(each) >= _MIN_QUOTED_LENGTH):
+    for text in (each for each in texts if len(each.strip()) >= _MIN_QUOTED_LENGTH):
         for table, column in ((name, each) for name, columns in _QUOTING.items() for each in columns):
-            sql = f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE instr({column}, ?)"
-            database.execute(sql, text, _GONE, text)
+            _erase_quotes(database, table, column, text.split())
         quoting = database.execute("SELECT id, text FROM messages WHERE instr(text, ?)", text)
         for number, message in quoting:
             rest = message.replace(text, _GONE)
@@ -59,3 +60,12 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
             database.execute(sql, None, number, " ".join(terms(rest)))
         if quoting:  # until its segments are merged, the index keeps what was deleted from it
             database.execute("INSERT INTO message_terms (message_terms) VALUES ('optimize')")
+
+
+def _erase_quotes(database: Database, table: str, column: str, words: list[str]) -> None:
+    """However they are spaced, since a rules file wraps its lines."""
+    quote, longest = re.compile(r"\s+".join(map(re.escape, words))), sorted(words, key=len)[-_WORDS_SOUGHT:]
+    tests = " AND ".join(f"instr({column}, ?)" for _ in longest)
+    for row, cell in database.execute(f"SELECT rowid, {column} FROM {table} WHERE {tests}", *longest):
+        if (rest := quote.sub(_GONE, cell)) != cell:
+            database.execute(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", rest, row)
