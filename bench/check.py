@@ -30,6 +30,7 @@ LESSONS = [
     *(SharedLesson(f"A lesson without a rule, number {n}", when=("adding a feature",)) for n in range(11)),
 ]
 KEEPING = "\n\ndef total_{0}(prices):\n    return sum(prices) + {0}\n"
+MENTIONING = "\n\ndef tax_{0}(price: float) -> float:\n    return price * {0}  # do not print it\n"
 BREAKING = "\n\ndef price_{0}(text):\n    return float(text) + {0}  # type: ignore\n"
 
 
@@ -38,7 +39,7 @@ def git(root: Path, *arguments: str) -> None:
     subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
 
 
-def changed_repository(root: Path, breaking: int) -> Path:
+def changed_repository(root: Path, breaking: int, keeping: str = KEEPING) -> Path:
     sources = sorted(each for each in (REPOSITORY / "pmb_lsp").rglob("*.py") if each.name != "__init__.py")
     texts = {f"src/part_{n % 10}/module_{n}.py": each.read_text() for n, each in enumerate(sources[:FILES])}
     lessons = {f"{FOLDER}/{n}.md": rendered(each) for n, each in enumerate(LESSONS)}
@@ -49,7 +50,7 @@ def changed_repository(root: Path, breaking: int) -> Path:
     git(root, "add", "-A")
     git(root, "commit", "-m", "Start")
     for number, (path, text) in enumerate(texts.items()):
-        (root / path).write_text(text + (BREAKING if number < breaking else KEEPING).format(number))
+        (root / path).write_text(text + (BREAKING if number < breaking else keeping).format(number))
     (root / "CHANGELOG.md").write_text("Totals\n")
     git(root, "add", "-A")
     return root
@@ -67,10 +68,12 @@ def main() -> None:
         python = str(plain_python(folder / "python"))
         check = [python, "-c", PROGRAM, "check"]
         kept, some, every = (changed_repository(folder / str(n), n) for n in (0, 5, FILES))
+        mentioning = changed_repository(folder / "mentioning", 0, MENTIONING)
         actions = {
             "No rule broken": partial(run, check, kept, 0),
             "The same, `--staged`": partial(run, [*check, "--staged"], kept, 0),
             "The same, `--base main`": partial(run, [*check, "--base", "main"], kept, 0),
+            "None broken, with a pattern's words in every file": partial(run, check, mentioning, 0),
             "Two rules broken in 5 files": partial(run, check, some, 1),
             "Two rules broken in every file": partial(run, check, every, 1),
         }
