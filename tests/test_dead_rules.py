@@ -118,6 +118,7 @@ def test_a_program_that_a_rule_needs_is_missed_unless_the_project_installs_it(pr
     lesson = saved(project, "--run", "nosuchlinter .")["id"]
     assert reasons(project) == {lesson: "its rule cannot work here: `nosuchlinter` is not installed"}
     project.write("requirements-dev.txt", "nosuchlinter==1\n")
+    project.ask("remember", "Mind the installer", "--never-run", "pip", "--instead", "nosuchinstaller")
     assert reasons(project) == {}
 
 

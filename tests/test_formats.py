@@ -63,6 +63,8 @@ def test_it_opens_whole(project, machine, kept, way):
         del export["deletion_keys"]  # the new store has one of its own as well
         for trial in export["trials"]:
             del trial["stopped_at"]  # an imported trial arrives stopped
+        for lesson in said["list"]:
+            lesson["enforced"] = False  # and no import enforces a rule
     del export["version"]
     for section, key in (("memories", "trail"), ("shares", "digests")):  # these follow the checkout
         for record in export[section]:

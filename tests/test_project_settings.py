@@ -174,8 +174,12 @@ def test_a_hook_with_no_engine_spools_a_shared_check_without_its_secret(project,
     project.run("config", "set", "checks.test", "./mine", "--shared")
     for command in ("./mine", "./other"):
         project.hooked().ran(command, f"using {SECRET}")
-    [spooled] = machine.home.glob("stores/*/spool/*.json")
-    assert "using [REDACTED:own]" in spooled.read_text()
+    spooled = "".join(each.read_text() for each in machine.home.glob("stores/*/spool/*.json"))
+    assert (spooled.count("using"), "using [REDACTED:own]" in spooled, "./other" in spooled) == (
+        1,
+        True,
+        False,
+    )
 
 
 def test_a_report_that_an_accepted_glob_names_is_a_run(project):

@@ -34,14 +34,19 @@ def missing_globs(tree: Tree, rule: Rule) -> list[str]:
     return [each for each in globs if not tree.matches(each) and not tree.is_ignored(each.replace("*", "x"))]
 
 
-def needed_programs(rule: Rule) -> list[Program]:
+def _needed_programs(rule: Rule) -> list[Program]:
     """Those that must be run for the rule to be kept, or to come up. What it forbids need not exist."""
     starts = (cast(dict[str, str], rule).get(key) for key in ("run", "before", "instead"))
     return [*filter(None, map(simple_command, filter(None, starts)))]
 
 
 def missing_tasks(tasks: Tasks, rule: Rule) -> list[str]:
-    return [*filter(None, map(tasks.missing, needed_programs(rule)))]
+    return [*filter(None, map(tasks.missing, _needed_programs(rule)))]
+
+
+def uninstalled_programs(tasks: Tasks, rule: Rule) -> list[str]:
+    """`never_run` fires whether or not this machine has what to run instead."""
+    return [*filter(None, map(tasks.uninstalled, _needed_programs(rule)))] if "run" in rule else []
 
 
 def missing_in(tasks: Tasks, text: str) -> Iterator[str]:

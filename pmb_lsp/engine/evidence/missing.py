@@ -6,7 +6,7 @@ from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
-from pmb_lsp.rules.mentions import missing_globs, missing_in, needed_programs, symbols_in
+from pmb_lsp.rules.mentions import missing_globs, missing_in, missing_tasks, symbols_in, uninstalled_programs
 from pmb_lsp.rules.tasks import Tasks
 
 
@@ -50,6 +50,4 @@ def _lost_anchor(tree: Tree, located: Located) -> str | None:
 def _in_rule(tasks: Tasks, lesson: Memory) -> Iterator[str]:
     if rule := lesson.details.get("rule"):
         yield from missing_globs(tasks.tree, rule)
-        yield from filter(
-            None, (tasks.missing(each) or tasks.uninstalled(each) for each in needed_programs(rule))
-        )
+        yield from missing_tasks(tasks, rule) or uninstalled_programs(tasks, rule)

@@ -136,8 +136,8 @@ class Engine:
     ) -> _Answer:
         """Run a write once for its key. On return it is durable, findable by words, and announced.
 
-        The notes that a read or a hook leaves need not be `durable`. Their flush to disk, and the totals of the
-        evidence, are left to the next write.
+        The notes that a read or a hook leaves need not be `durable`. Their flush to disk, and the totals of
+        the evidence, are left to the next write.
         """
 
         def write_and_settle() -> _Answer:

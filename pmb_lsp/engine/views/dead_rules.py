@@ -11,7 +11,7 @@ from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of
 from pmb_lsp.domain.text import printable
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.rules.mentions import missing_globs, missing_tasks, needed_programs
+from pmb_lsp.rules.mentions import missing_globs, missing_tasks, uninstalled_programs
 from pmb_lsp.rules.tasks import Tasks
 from pmb_lsp.workspace.hooked import note_hooked, was_hooked
 
@@ -29,7 +29,7 @@ class DeadRules:
         """A user-wide rule may have its files and its commands in another project."""
         if lesson.state != "live" or not (rule := lesson.details.get("rule")):
             return
-        programs = needed_programs(rule) if lesson.scope == "project" else []
+        programs = uninstalled_programs(self._tasks, rule) if lesson.scope == "project" else []
         globs = missing_globs(self._tasks.tree, rule) if lesson.scope == "project" else []
         causes = [f"`{each}` matches no file" for each in globs]
         tasks = missing_tasks(self._tasks, rule) if lesson.scope == "project" else []
@@ -37,9 +37,7 @@ class DeadRules:
         if causes:
             yield "dead rule", printable(f"its rule no longer works: {', and '.join(causes)}")
         # The agent may have a PATH or hooks that cannot be seen from here, so a person can overrule these.
-        doubts = [
-            f"`{each}` is not installed" for each in filter(None, map(self._tasks.uninstalled, programs))
-        ]
+        doubts = [f"`{each}` is not installed" for each in programs]
         if self._is_unhooked(lesson, rule):
             doubts.append("no agent's hooks report to it any more; `pmb-lsp setup` connects them")
         if doubts and not _is_overruled(lesson):
