@@ -26,7 +26,7 @@ _Lesson = TypeVar("_Lesson", bound=Draft)
 # A longer text says more than one rule can. The limits also bound the time that reading one takes.
 _MAX_LENGTH, _MAX_WORD = 1_200, 200
 _EXCEPTION = re.compile(
-    r"(?i)\b(?:unless|except|(?:the|one|only) exception|either works"
+    r"(?i)\b(?:unless|(?<!bare )except|(?:the|one|only) exception|either works"
     r"|(?<!no )(?<!without )exceptions?(?= is| are|:| for)|other than|apart from"
     r"|(?:is|are|'s) (?:\w+ )?(?<!not )(?<!never )(?:fine|ok|okay|acceptable|allowed|permitted)"
     r"|sparingly|last resort|optional(?:ly)?|consider (?:using|running))\b"
@@ -70,7 +70,6 @@ def _suggestions(text: str, is_anchored: bool, own_files: str | None) -> tuple[S
         found += [prohibitions.rule_for(ban, reading) for ban in bans.denials_in(reading)]
         found += [requirements.run(reading), requirements.also_change(reading)]
     # What a lesson orders comes before what it only implies.
-    found += [
-        prohibitions.rule_for(ban, reading) for reading in readings for ban in bans.verdicts_in(reading)
-    ]
+    found += [prohibitions.rule_for(ban, each) for each in readings for ban in bans.verdicts_in(each)]
+    found += map(prohibitions.rival_manager, readings)
     return tuple(each for each in found if each and not (each.files and fault_of(each.files)))

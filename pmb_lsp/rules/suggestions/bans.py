@@ -23,7 +23,7 @@ _SUBJECT = re.compile(
     r"(?!if |when|after |before |once |only |with)"
     r"(?!(?:(?!it |they )\w+ ){0,2}(?:never|no|not|avoid|use|run|prefer) )"
     r"(?P<lead>\w+ing (?:[\w-]+ ){0,5}?|(?:[\w'-]+ ){0,3}?)"
-    rf"(?P<names>{NAMES}(?: (?:in|under) {MARK})?|^(?:it|they|th[eo]se|both|this file))"
+    rf"(?P<names>{NAMES}(?: (?:in|under) {MARK})?|^(?:it|they|th[eo]se|both(?! {MARK})|this file))"
     r"(?: (?:\w+ly|alone|both|all|by itself|on its own|here|calls?|files"
     r"|(?!is |are )[a-z]+(?= (?:is|are|never|isn't)\b)))*"
 )
@@ -50,16 +50,6 @@ _HARM = re.compile(
     r"\b(?:break|skip|bypass|corrupt|wipe|destroy|clobber|leak|crash|hang|fail|throw|blow|lose|miss|ignore"
     r"|swallow|discard|defeat|wrong|stale|unsafe|broken|slow|flaky|not|\w+n't)(?:e?s)?\b"
 )
-# Lessons hardly ever make these their subject, other than to warn of them.
-_NOTORIOUS = re.compile(
-    r"any|as any|var|eval(?:\(\))?|@ts-ignore|--no-verify|pkill|killall"
-    r"|git (?:add (?:-A|\.)|reset --hard|push (?:--force|-f)|clean -f\w*|commit --(?:amend|no-verify))"
-)
-# These are made their subject for other reasons too, but not beside advice to use something else.
-_OFTEN_REPLACED = re.compile(
-    r"(?:console\.log|print(?:ln!)?|fmt\.Print\w*\*?|System\.out\.\w+|\w+\.[sS]leep|[\w.]*utcnow"
-    r"|\.?unwrap)(?:\(\))?"
-)
 _ADVICE = re.compile(
     r"\b(?:use|using|only|run|call|say|prefer|with|through|via|from|by|in|to|is|it's)"
     rf" (?:[\w'-]+ ){{0,2}}{MARK}"
@@ -69,9 +59,7 @@ _ONLY_DESCRIBES = re.compile(
     r"|^ \w+ (?:on|for) (?!its own)|^ (?:is|are) (?:how|what|used)"
 )
 _AS_WELL = r"\b(?:first|both|too|also|again|before|after|as well|whereas|while|when|if)\b"
-_PAUSE = re.compile(
-    r",(?! (?:in|on|for|if|when|while|until|only|outside)\b)| and (?!\S+ (?:together|in parallel))"
-)
+_PAUSE = re.compile(r",(?! (?:in|on|for|if|when|while|until|only|outside)\b)| and (?!\S+ together)")
 
 
 class Ban(NamedTuple):
@@ -93,7 +81,7 @@ def denials_in(reading: Reading) -> Iterator[Ban]:
             continue  # two denials cancel out
         fits = is_path if re.search(EDITING, span) else bool
         if pronoun := re.match(
-            rf" (?:[\w-]+,? ){{0,4}}?{PRONOUN}(?: files?| folder| directory| command)?", span
+            rf" (?:[\w-]+,? ){{0,4}}?{PRONOUN}(?! off)(?: files?| folder| directory| command)?", span
         ):
             verb = re.split(PRONOUN, span)[0]
             span = verb + (reading.antecedent(fits, before) or "this file") + span[pronoun.end() :]
@@ -138,23 +126,25 @@ def _is_a_warning(lead: str, marks: str, said: str, reading: Reading) -> bool:
     remarks = " ".join(each.text for each in reading.later[:1] if each.is_reason)
     if _ONLY_DESCRIBES.search(said) or re.search(r"\b(?:useful|handy|helps|way to)\b", said + remarks):
         return False
-    name, is_a_reason = reading.named(marks)[0], reading.clause.is_reason
     before, after = (_advice_in(each) for each in (reading.earlier, reading.later))
-    advised = [each for each in reading.named(before + after) if each != name]
+    advised = [each for each in reading.named(before + after) if each not in reading.named(marks)]
     is_an_act = re.search(r"^\w+ing\b|\b(?:plain|bare|raw|direct|stray|old|older|legacy)\b", lead)
-    is_harmful, is_foreseen = _HARM.search(said), said.startswith(" will")
-    if _NOTORIOUS.fullmatch(name) or re.match(" would (?!be the)", said):
-        return True
+    is_harmful, is_a_reason = _HARM.search(said), reading.clause.is_reason
+    is_a_rival = any(_are_rivals(reading.named(marks)[0], each) for each in advised)
     return bool(
-        re.search(r"\binstead\b(?! of)", before + after)
-        or (_OFTEN_REPLACED.fullmatch(name) and (advised or is_harmful))
+        re.match(" would (?!be the)", said)
+        or re.search(r"\binstead\b(?! of)", before + after)
         or (is_an_act and before and advised)
-        or (is_harmful and (is_an_act or is_foreseen or (advised and is_a_reason)))
-        or (
-            (is_a_reason or is_an_act or is_harmful or is_foreseen)
-            and any(_are_rivals(name, each) for each in advised)
-        )
+        or (is_harmful and (is_an_act or said.startswith(" will") or (advised and is_a_reason)))
+        or (is_a_rival and (is_a_reason or is_an_act or is_harmful or said.startswith(" will")))
     )
+
+
+def _are_rivals(name: str, other: str) -> bool:
+    """They do the same job, by the look of them."""
+    words, other_words = (set(re.findall(r"[a-z]+", each.lower())) for each in (name, other))
+    are_managers = all(re.match(rf"(?:{PACKAGE_MANAGERS})\b", each) for each in (name, other))
+    return are_managers or (is_command(name) == is_command(other) and bool(words & other_words))
 
 
 def _advice_in(clauses: list[Clause]) -> str:
@@ -163,29 +153,12 @@ def _advice_in(clauses: list[Clause]) -> str:
     return " ".join(each for each in texts if _ADVICE.search(each) and not re.search(_AS_WELL, each))
 
 
-def _are_rivals(name: str, other: str) -> bool:
-    """They do the same job, by the look of them."""
-    words, other_words = (re.findall(r"[a-z]+", each.lower()) for each in (name, other))
-    are_managers = all(re.match(rf"(?:{PACKAGE_MANAGERS}|python3?|node)\b", each) for each in (name, other))
-    return are_managers or (is_command(name) == is_command(other) and not set(words).isdisjoint(other_words))
-
-
 def alternatives(reading: Reading, banned: str) -> list[str]:
     """What the lesson says to use, the nearest first."""
-    nearby = [
-        reading.clause,
-        *reading.earlier[:1],
-        *reading.later[:1],
-        *reading.earlier[1:],
-        *reading.later[1:],
-    ]
-    spans = (
-        re.split(r",", each.text, maxsplit=1)[-1]
-        if _DENIAL.match(each.text) and ", " in each.text
-        else each.text
-        for each in nearby
-        if not (each.is_reason or re.search(r"\b(?:before|after)\b", each.text))
-    )
+    earlier, later = reading.earlier, reading.later
+    nearby = [reading.clause, *earlier[:1], *later[:1], *earlier[1:], *later[1:]]
+    texts = [each.text for each in nearby if not (each.is_reason or re.search(r"before|after", each.text))]
+    spans = (each.partition(", ")[2] if _DENIAL.match(each) else each for each in texts)
     marks = "".join(_DENIAL.split(each)[0] for each in spans)
     names = reading.named(banned)
     others = [each for each in reading.named(marks) if each not in names]

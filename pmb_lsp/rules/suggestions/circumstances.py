@@ -3,50 +3,26 @@
 import re
 
 from pmb_lsp.rules.suggestions.clauses import Reading, words_of
+from pmb_lsp.rules.suggestions.file_kinds import files_of_kind
 from pmb_lsp.rules.suggestions.names import MARK, NAMES, glob_of, globs_of, is_command, is_path, start_of
 from pmb_lsp.triggers.inference import TEST_FILES
 
 A_CHANGE = (
-    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|(?:edit|touch|finish|work|add"
-    r"|alter)(?:s|ed|ing)?"
-    r"|implement\w*|perform\w*|done|tasks?"
+    r"(?:chang|updat|mak|writ|complet)(?:e[sd]?|ing)|made|modif\w+|implement\w*|perform\w*|done|tasks?"
+    r"|(?:edit|touch|finish|work|add|alter)(?:s|ed|ing)?"
 )
-_KINDS_OF_FILE = {
-    "tests?|testing|specs": TEST_FILES,
-    "python": "*.py",
-    "go|golang": "*.go",
-    "rust": "*.rs",
-    "java": "*.java",
-    "kotlin": "*.kt",
-    "swift": "*.swift",
-    "dart": "*.dart",
-    "ruby": "*.rb",
-    "php": "*.php",
-    "c#": "*.cs",
-    "sql": "*.sql",
-    "terraform": "*.tf",
-    "typescript|ts": "*.{ts,tsx}",
-    "javascript|js": "*.{js,jsx}",
-    "css|stylesheets?": "*.{css,scss}",
-    "markdown": "*.md",
-    "protos?|protobuf": "*.proto",
-    "components?": "*.{tsx,jsx,vue,svelte,component.ts}",
-}
-# By custom, projects name a folder or a file after each of these.
-_NAMED_PARTS = re.compile(r"(schema|migration|model|route|controller|template|locale|frontend|backend)s?")
 # Words that narrow nothing, since they speak of the whole project, or of anyone who works on it.
 _ANYWHERE = re.compile(
     r"an?|the|this|these|our|your|any|all|each|every|and|or|of|to|in|under|single|new|whole|entire|always"
     r"|you|you've|you're|we|i|have|has|been|are|is|agents?|claude|contributors?|(?:any|every)(?:where|thing)"
     r"|projects?|repo|repository|monorepo|workspace|codebase|code|sources?|files?|folders?|director(?:y|ies)"
     r"|committed|merged|root|contents?|first|also|unit|please|here|set|series|batch|round|piece|features?"
-    r"|\w+ly"
-    r"|team|machines?|react|application|app|must|should"
+    r"|team|machines?|react|application|app|must|should|on|async|\w+ly"
+    r"|substantive|significant|notable|meaningful|non-trivial"
 )
 _A_PART_OF_THE_CODE = re.compile(
     r"\b(?:code|packages?|modules?|crates?|layers?|librar(?:y|ies)|handlers?|services?|components?"
-    r"|controllers?"
-    r"|scripts?|tests?|views?|workers?|routes?|models?|migrations?|templates?)\b"
+    r"|controllers?|scripts?|tests?|views?|workers?|routes?|models?|migrations?|templates?)\b"
 )
 _CONDITION = re.compile(
     r"\b(?:if|when(?:ever)?(?! \w+ing)|while|until|without|outside|during|where(?:ver)?|after|before|against"
@@ -77,17 +53,14 @@ def files_of(place: str, reading: Reading) -> list[str] | None:
         if package := re.search(rf"{MARK} (package|folder|directory|module|layer|crate)", place):
             is_flat = package[1] == "package" and not is_path(names[0])  # those below it are other packages
             return [f"**/{each}/*" if is_flat else glob_of(each) for each in names]
-        return globs_of(names) if all(map(is_path, names)) else None
-    kinds = [
-        glob for kind, glob in _KINDS_OF_FILE.items() for each in words + names if re.fullmatch(kind, each)
-    ]
-    parts = [found[1] for each in words if (found := _NAMED_PARTS.fullmatch(each))]
-    if tool := re.search(r"\b(?!the|any|our)(\w+) config(?:uration)?\b", place):
-        return [f"*{tool[1]}*"]
-    others = [each for each in words if not any(re.fullmatch(kind, each) for kind in _KINDS_OF_FILE)]
-    if parts and TEST_FILES not in kinds and sum(map(narrows, others)) <= 2:  # as in "the billing schema"
-        return [f"**/*{parts[0]}*", f"**/{parts[0]}*/**"]
-    return None if any(map(narrows, others)) else [TEST_FILES] if TEST_FILES in kinds else kinds
+        names = [f"*{each}" if re.fullmatch(r"\.\w+", each) and not is_path(each) else each for each in names]
+        return globs_of(names, place) if all(is_path(each) or each[:2] == "*." for each in names) else None
+    if tool := re.search(r"\b(tailwind|vite|vitest|webpack|jest|eslint|babel|postcss) config", place):
+        return [f"{tool[1]}.config.*"]  # the tool itself looks for this name
+    if any(narrows(each) and not files_of_kind(each) for each in words):
+        return None
+    kinds = [*filter(None, map(files_of_kind, words + names))]
+    return [TEST_FILES] if TEST_FILES in kinds else kinds
 
 
 def places_in(text: str, reading: Reading, *, is_advice: bool = False) -> list[str] | None:
@@ -112,23 +85,16 @@ def places_in(text: str, reading: Reading, *, is_advice: bool = False) -> list[s
 def files_of_subject(subject: str, reading: Reading, *, is_advice: bool) -> list[str] | None:
     """Who must not do a thing says where that holds. Advice is more often about a topic than a place."""
     if is_advice:
-        opening = " ".join(
-            re.split(rf"{MARK}|,|\b(?:{_PREPOSITION}|use|the|a|run)\b", subject)[0].split()[:3]
-        )
+        head = re.split(rf"{MARK}|,|\b(?:{_PREPOSITION}|use|the|a|run)\b", subject)[0]
+        opening = " ".join(head.split()[:3])
         part = _A_PART_OF_THE_CODE.search(opening) or re.search("this (?:package|module|layer)", subject)
-        is_its_object = part and re.fullmatch(
-            r"(?:writ|mak|creat|build|install|add|format|lint)\w* ", opening[: part.start()]
-        )
+        is_its_object = re.match(r"(?:writ|mak|creat|build|install|add|format|lint)\w* ", opening)
         located = re.match(rf"(?:\S+ ){{1,3}}(?:in|under) {NAMES} (?!with|via|through|using|$)", subject)
         subject = part.string[: part.end()] if part and not is_its_object else ""
         subject = located[0] if located and part else subject
     names = reading.named(subject)
-    if (
-        len(names) == 1
-        and re.fullmatch(r"[a-z]+", names[0])
-        and not (is_command(names[0]) or words_of(subject))
-    ):
-        return [glob_of(names[0])]
+    if len(names) == 1 and names[0].isalpha() and names[0].islower() and not words_of(subject):
+        return None if is_command(names[0]) else [glob_of(names[0])]
     found = [] if subject.strip() in ("modules", "packages") else files_of(subject, reading)
     return [] if found is None and reading.is_anchored else found
 
@@ -136,13 +102,11 @@ def files_of_subject(subject: str, reading: Reading, *, is_advice: bool) -> list
 def changed_files(change: str, reading: Reading) -> list[str] | None:
     """Those of "after you change ...". To add a file is not just any change to one."""
     verbs = re.findall(rf"\b(?:{A_CHANGE})\b", change)
-    if all(each.startswith("add") for each in verbs) or re.search(
-        r"\w (?:that|which) ", re.sub(A_CHANGE, "", change)
-    ):
-        return None
     rest = re.sub(rf"\b(?:{A_CHANGE})\b", "", change)
+    if all(each.startswith("add") for each in verbs) or re.search(r"\w (?:that|which) ", rest):
+        return None
     if re.fullmatch(
-        r"(?:you|any|each|every|to|of|\s)*(?:it|them|th[eo]se|one|either|there)(?: files?)? *", rest
+        r"(?:you|any|each|every|to|of| )*(?:it|them|th[eo]se|one|either|there)( files?)? *", rest
     ):
         earlier = reading.earlier[0].text if reading.earlier else ""
         rest = reading.antecedent(is_path) or "".join(re.findall(MARK, earlier)[:1]) or rest

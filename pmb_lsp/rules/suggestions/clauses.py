@@ -25,8 +25,8 @@ _REASON = re.compile(
 _OPENER = re.compile(
     r"(?:in|inside|within|under|on|for|if|when\w*|while|during|after|before|once|having) [^,:]*[,:]"
 )
-# The names after these are where a thing comes from, and not the thing.
-_SOURCE = re.compile(rf"\b(?:from|by|with|via|using|of) (?:[\w-]+ ){{0,2}}{NAMES}")
+# The names after these are where a thing comes from or is changed, and not the thing.
+_SOURCE = re.compile(rf"\b(?:from|by|with|via|using|of|changes? (?:in|to)|^edit) (?:[\w-]+ ){{0,2}}{NAMES}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,11 @@ class Reading:
     def later(self) -> list[Clause]:
         return self.clauses[self.at + 1 :]
 
+    @property
+    def prose(self) -> str:
+        """All of the lesson."""
+        return " ".join(each.text for each in self.clauses)
+
     def named(self, text: str) -> list[str]:
         return names_in(text, self.names)
 
@@ -87,7 +92,7 @@ def readings_of(text: str, is_anchored: bool, own_files: str | None) -> list[Rea
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[a-z][\w'#-]*", text)
+    return re.findall(r"[a-z][\w'#+-]*", text)
 
 
 def _clauses_in(sentence: str, number: int) -> Iterator[Clause]:

@@ -11,9 +11,9 @@ _CONSTRUCTS = {
     r"as any": Rule(pattern="$X as any", language="typescript"),
     r"var": Rule(pattern="var $X = $Y", language="javascript"),
     r"debugger;?": Rule(pattern="debugger", language="javascript"),
-    r"export default": Rule(pattern="export default $X", language="javascript"),
+    r"export default|default exports?": Rule(pattern="export default $X", language="javascript"),
     r"console(?:\.\*)?": Rule(pattern="console.$METHOD($$$)", language="javascript"),
-    r"except:": Rule(pattern="except: $$$", language="python"),
+    r"except:|bare except": Rule(pattern="except: $$$", language="python"),
     r"(?:from \S+ )?import \*": Rule(pattern="from $X import *", language="python"),
     r"interface\{\}": Rule(pattern="interface{}", language="go"),
     r"panic(?:\(\))?": Rule(pattern="panic($$$)", language="go"),
@@ -23,22 +23,25 @@ _CONSTRUCTS = {
     r"\.\./\.\./\S*": Rule(never_write=r"""(from |import |require\()["']\.\./\.\./"""),
     r"!important": Rule(never_write=r"!important *[;}]"),
     r"em[- ]dash(?:es)?|—": Rule(never_write="—"),
+    r"emojis?": Rule(never_write="[🌀-🫿✅❌✨]"),
 }
 # These live in comments, so only their text can be matched. A document puts them in backticks.
 _DIRECTIVE = re.compile(
-    r"(?://|/\*|#)? ?(@ts-[\w-]+|eslint-disable[\w-]*|biome-ignore|nolint|noqa|type: ignore|TODO|FIXME)"
+    r"(?://|/\*|#)? ?(@ts-[\w-]+|[a-z]+-(?:disable|ignore)[\w-]*|nolint|noqa|TODO|FIXME"
+    r"|(?:typed?|pyright|pylint|pragma|rubocop): ?[\w ]+)"
 )
 _CALL = re.compile(r"(\.?[A-Za-z_][\w.:]*!?)\((?:\.\.\.|…|[a-z]\w*(?:, [a-z]\w*)*)?\)|(\w+!)")
 _QUALIFIED = re.compile(r"\.?[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)+")
-_IDENTIFIER = re.compile(r"(?!\w*[cC]ase$)(?=\w*(?:[a-z][A-Z]|[a-z]_[a-z]))\w+")
+_IDENTIFIER = re.compile(r"(?!\w*Case$)[a-z]+[A-Z]\w*")
 _ARGUMENT = re.compile(r"\w+=(?:True|False|None)")
 # A pattern sees neither part of a name, nor a name in an import, a type or a string.
 _ONLY_AS_TEXT = re.compile(
     r"[\w.:-]{3,}\*|[\w-]+-\[.+\]|[a-z]+-[a-z]+-\d+"  # a wildcard, or a class of a style sheet
-    r"|(?:\w+\.)+[A-Z]\w*|(?!\w*Case$)(?:[A-Z][a-z]+){2,}|[A-Z]{3}[a-z]+|[A-Z]+(?:_[A-Z]+)+|\w+<.+>"
-    r"|[\w.-]+(?:=|: )(?!True|False|None)[\w'\"]+|<\w+>|\w+=\{.*\}"  # a setting, a tag or an attribute
-    r"|[\w.:]+\(.+\)|(?:new|unsafe|SELECT) \S.*|@[A-Z][\w.]*|#\[.+\]"
+    r"|(?:\w+\.)+[A-Z]\w*|(?!\w*[cC]ase$)(?:(?:[A-Z][a-z]+){2,}|[A-Z]{3}[a-z]+|\w+_\w+)|\.[a-z]\w+"
+    r"|(?!\w+=(?:True|False|None)$|-|.* \| )(?=.*\w\w).*(?:[(<>=]|: |[\w#]\[).*"  # punctuated as code is
+    r"|(?:new|unsafe|from|using|[A-Z]{4,}) \S.*|@[A-Z][\w.]*"
 )
+_STANDS_FOR_ANY = re.compile(r"""["'][^"']*\b(?:foo|bar)\b[^"']*["']|(?<=[][( ])[A-Za-z](?=[]), ]|$)""")
 _MODULE = re.compile(r"@?[a-z][\w.:-]*(?:/[\w.-]+)*|@/[\w./-]+")
 _NOT_IN_PROSE = r"^\s*([^\s#/*`][^`]*)?"
 
@@ -94,7 +97,7 @@ def rule_against_imports(names: list[str], *, is_own: bool) -> Rule | None:
 
 def has_many_uses(name: str) -> bool:
     """Such as `float`, where `os.Getwd()` does one thing."""
-    return bool(re.fullmatch(r"\w+(?:\(\))?", name)) and not _DIRECTIVE.fullmatch(name)
+    return bool(re.fullmatch(r"\w+(?:\(\)|<.+>)?", name)) and not _DIRECTIVE.fullmatch(name)
 
 
 def _is_spelled_out(name: str) -> bool:
@@ -105,13 +108,15 @@ def _expression(name: str) -> str:
     """A wildcard stands for the rest of a name, and a number in brackets for any."""
     if (call := _CALL.fullmatch(name)) and "$$$" in (rule_against_code(name) or {}).get("pattern", ""):
         name = f"{call[1] or call[2]}("
-    if re.fullmatch(r"<\w+>|\w+=\{+ ?(?:\.\.\.|…)? ?\}+", name):  # a tag or an attribute, whatever is in it
+    if re.fullmatch(
+        r"<[\w ]+>|\w+=\{+ ?(?:\.\.\.|…)? ?\}+", name
+    ):  # a tag or an attribute, whatever is in it
         name = name.rstrip(">}.… ")
-    text = re.escape(name).replace(r"\-", "-").replace(r"\ ", " ")
+    text = re.escape(_STANDS_FOR_ANY.sub("...", name)).replace(r"\-", "-").replace(r"\ ", " ")
     text = re.sub(r"(?<=\w)\\\*|(?<=[-.])\\\*", r"\\w+" if name[-2:-1] in ".-" else r"\\w*", text)
     text = re.sub(r"(?<=\\\[)\d[\d\\.]*", r"[\\d.]+", re.sub(r"(?<=\\\[)\\#\w+", r"#\\w+", text))
     text = re.sub(r"(?<=\\\()\d\d+", r"\\d+", text)
-    text = re.sub(r" ?(?:\\\.){3} ?", ".*", re.sub("=|: ", " *[=:] *", text))
+    text = re.sub(r" ?(?:\\\.){3} ?", ".*", re.sub("(?<![=!<>])=(?![=>])|: ", " *[=:] *", text))
     return r"\b" * name[0].isalnum() + re.sub("['\"]", "['\"]", text) + r"\b" * name[-1].isalnum()
 
 

@@ -8,8 +8,8 @@ from pmb_lsp.outcomes.shell import simple_command
 # In prose, each name is one character of a private range, which says which name it is.
 MARK, _FIRST_MARK = "[\ue000-\uf8ff]", 0xE000
 NAMES = (
-    rf"{MARK}(?:(?:(?:,? (?:and|n?or|as well as)|,| ?[/+]) ?)(?:an? |the |\w+'s )?(?:bare |plain |raw "
-    rf"|\w+ed )?{MARK})*"
+    rf"{MARK}(?:(?:,? (?:and|n?or|as well as)|,| ?[/+]) ?"
+    rf"(?:an? |the |\w+'s )?(?:bare |plain |raw |\w+ed )?{MARK})*"
 )
 
 PACKAGE_MANAGERS = r"npm|npx|pnpm|pnpx|yarn|bun|bunx|pip3?|pipx|pipenv|uvx?|poetry|pdm|conda"
@@ -17,9 +17,9 @@ PACKAGE_MANAGERS = r"npm|npx|pnpm|pnpx|yarn|bun|bunx|pip3?|pipx|pipenv|uvx?|poet
 LIBRARIES = r"axios|dotenv|jquery|lodash|pandas|unittest|pickle|urllib3?|requests|express|moment"
 # Programs that take a subcommand, and those that take none. Neither sort is an ordinary word.
 _WITH_SUBCOMMANDS = (
-    rf"{PACKAGE_MANAGERS}|git|gh|glab|jj|deno|ruff|cargo|mise|golangci-lint|mvn|gradlew?|dotnet|podman"
+    rf"{PACKAGE_MANAGERS}|git|gh|glab|jj|deno|ruff|cargo|mise|golangci-lint|mvn|gradlew?|dotnet|podman|nx"
     r"|docker(?:-compose)?|kubectl|helm|terraform|gcloud|aws|alembic|apt(?:-get)?|brew|prisma|drizzle-kit"
-    r"|biome|flutter|bazel|composer|rails|turbo|nx|playwright|wrangler"
+    r"|biome|flutter|bazel|composer|rails|turbo|playwright|wrangler"
 )
 _WITHOUT_SUBCOMMANDS = (
     r"python3?|pytest|tox|nox|mypy|pyright|flake8|pylint|isort|eslint|prettier|tsc|tsx|ts-node|jest|vitest"
@@ -28,10 +28,10 @@ _WITHOUT_SUBCOMMANDS = (
 )
 # These are programs only in backticks, or where something is said to be run.
 _ALSO_WORDS = r"make|go|just|task|rake|bundle|mix|swift|dart|hatch|pre-commit|black|node|cat|find|kill|cd"
-_PROGRAM = re.compile(rf"{_WITH_SUBCOMMANDS}|{_WITHOUT_SUBCOMMANDS}|{_ALSO_WORDS}|bash|sh")
+_PROGRAM = re.compile(rf"{_WITH_SUBCOMMANDS}|{_WITHOUT_SUBCOMMANDS}|{_ALSO_WORDS}|bash|sh|ruby")
 _TWO_WORDS = re.compile(
-    r"(?!(?:export|new|use|let|const|var|type|unsafe|pub|static|throw|public|select|extends|using) )"
-    r"[a-z][\w/-]+ [a-z][\w:-]*(?: [\w:./-]+)*$"
+    r"(?!(?:export|new|use|let|const|var|type|unsafe|pub|static|throw|public|select|extends|using|default"
+    r"|bare) )[a-z][\w/-]+ [a-z][\w:-]*(?: [\w:./-]+)*$"
 )
 _SCRIPT = re.compile(r"\./[\w./-]*\w|(?:scripts?|(?:[\w.]+/)?\.?bin|tools)/[\w./-]*\w|[\w./-]+\.sh")
 _FILE_NAME = (
@@ -42,10 +42,9 @@ _FILE_NAME = (
 )
 _PATH = re.compile(rf"(?:[\w.*{{}},-]+/)+[\w.*{{}},-]*|{_FILE_NAME}")
 _NO_SUBCOMMAND = (
-    r"(?:an?|after|and|any|are|as|at|because|before|but|by|command|each|every|first"
-    r"|for|from|here|if|in|instead|it|must|never|not|on|once|or|over|pass"
-    r"|prior|rather|should|since|so|sure|that|the|then|to|unless|until|when|whenever|which|with|without"
-    r"|yourself|everywhere|anywhere|\w+(?<!statu)s|\w+(?<!app)ly|\w+ing)(?![\w:-])"
+    r"(?:an?|after|and|any|are|as|at|because|before|but|by|command|each|every|first|for|from|here|if|in|it"
+    r"|instead|must|never|not|on|once|or|over|pass|prior|rather|should|since|so|sure|that|the|then|to|until"
+    r"|when|whenever|which|with|without|yourself|\w+where|\w+(?<!statu)s|\w+(?<!app)ly|\w+ing)(?![\w:-])"
 )
 _ARGUMENT = rf" (?!{_NO_SUBCOMMAND})[a-z](?:[\w:-]*\w)?(?![\w/]|\.\w)"
 _FLAGS = r"(?: --?[A-Za-z][\w=-]*| \./\.\.\.| \.(?=[ ,;]))*"
@@ -57,7 +56,8 @@ _UNQUOTED_COMMAND = (
 )
 _UNQUOTED_PATH = rf"(?![A-Z][a-z]+\.js\b)(?:[\w.*-]+/)*(?:{_FILE_NAME})|(?:[\w.*-]+/)+\**|\./[\w./-]*\w"
 _UNQUOTED_CODE = (
-    r"@ts-[\w-]+|eslint-disable|[A-Za-z_][\w.]*!?\(\)|(?!\w+\.js\b)[A-Za-z]\w+(?:\.\w\w+)+|em[- ]dash(?:es)?"
+    r"@ts-[\w-]+|eslint-disable|[A-Za-z_][\w.]*!?\(\)|(?!\w+\.js\b)[A-Za-z]\w+(?:\.\w\w+)+"
+    r"|em[- ]dash(?:es)?|emojis?|default exports?|bare except"
     rf"|print(?= statement| call)|any(?= types?\b)|TODO(?= comment)|(?<=[Uu]se )(?:{LIBRARIES})"
 )
 _NAME = re.compile(
@@ -136,10 +136,11 @@ def glob_of(path: str) -> str:
     return f"{folder}/**" if "/" in folder else f"**/{folder}/**"
 
 
-def globs_of(paths: list[str]) -> list[str]:
+def globs_of(paths: list[str], said: str) -> list[str]:
     """Of "`a.ts` and `b.ts` in `gen/`", the folder only says where the others are."""
     *files, last = paths or [""]
-    if files and last.endswith("/") and not any("/" in each for each in files):
+    is_a_place = last.endswith("/") and re.search(rf"{MARK}.* (?:in|under) .*{MARK}", said)
+    if files and is_a_place and not any("/" in each for each in files):
         return [glob_of(last).removesuffix("**") + each for each in files]
     return [*map(glob_of, paths)]
 

@@ -7,6 +7,7 @@ from pmb_lsp.outcomes.runners import find_runner
 from pmb_lsp.rules.starts import unwrapped
 from pmb_lsp.rules.suggestions.circumstances import A_CHANGE, changed_files, command_after
 from pmb_lsp.rules.suggestions.clauses import Reading
+from pmb_lsp.rules.suggestions.file_kinds import files_of_language, files_of_linters
 from pmb_lsp.rules.suggestions.names import (
     MARK,
     NAMES,
@@ -19,16 +20,15 @@ from pmb_lsp.rules.suggestions.names import (
 )
 from pmb_lsp.rules.suggestions.suggestion import Suggestion
 
-_NEEDS = (
-    r"(?:needs?|requires?|must|should|ha(?:s|ve) to|means|calls? for|gets?|go(?:es)?|ends?|(?:is"
-    r"|are)(?:n't| not)?)\b"
-)
+_NEEDS = r"(?:needs?|requires?|must|should|ha(?:s|ve) to|means|calls? for|gets?|go(?:es)?|is|are|isn't)\b"
 # Up to a pause that is not in a list, or to the order itself.
 _PHRASE = (
     rf"(?:{NAMES}|(?!\b(?:before|(?:re-?)?run|then|also|always|with|to \w+ (?:for|that|it)|to (?:confirm"
     r"|verify|check|catch|keep|ensure)|and (?:fix|commit))\b)[^,])*"
 )
 _WHERE = rf"(?: there| here| (?:to|in|under) (?:{NAMES}|[a-z ]+?(?= with| by|,|$)))?"
+_YOUR_FILES = rf"(?:(?:files?|code) you(?:'ve)? (?:{A_CHANGE})|(?:changed|modified|edited) (?:\w+ )?files)"
+_ALWAYS = rf"always (?:run|(?:format|lint) (?:\w+ )?(?:code )?with) {NAMES}"
 _DEADLINE = re.compile(r"\bbefore (?=([^,]*))")
 _OCCASIONS = (
     re.compile(rf"\b(?:after|when|whenever|if|once|following|having) ({_PHRASE})"),
@@ -38,12 +38,14 @@ _OCCASIONS = (
     ),
     re.compile(rf"\b((?:each|every|any|all) (?:\S+ )?(?:change|edit|task)s?\b{_WHERE})"),
     re.compile(
-        rf"^(?:check|verify|validate|test|finish|follow) ((?:\S+ ){{0,2}}(?:change|edit|task)s?\b{_WHERE})"
+        r"^(?:always )?(?:check|verify|validate|test|lint|format|finish|follow) ((?:\S+ ){0,2}"
+        rf"(?:(?:change|edit|task)s?\b{_WHERE}|{_YOUR_FILES}))"
     ),
+    re.compile(rf"\brun {NAMES} on ((?:\S+ ){{0,2}}{_YOUR_FILES})"),
 )
 _NOT_ASKED = re.compile(
-    r"\b(?:never|avoid|no need|not need|needn't|only (?:run|if|when)|will|automatically|can|could|may)\b"
-    r"|^(?:i|it) |^only\b|\b(?:start|runs|ran|executes|triggers|calls(?! for)|invokes)\b"
+    r"\b(?:never|avoid|no need|not need|needn't|only (?:run|if|when)|will|can|could|may)\b|^(?:i|it|only) "
+    r"|^(?!(?:always )?run ).*automatically|\b(?:start|runs|ran|executes|triggers|calls(?! for)|invokes)\b"
 )
 _ALSO = re.compile(
     r"\b(?:updat|mirror|reflect|sync|bump|match|record|document|entry|line|current|up to date|not(?:e"
@@ -58,14 +60,21 @@ def run(reading: Reading) -> Suggestion | None:
     occasions, files = _occasions(text, reading)
     if re.search(r"\b(?:if|when|only)\b", text) and not occasions:
         return None
-    is_always_due = re.fullmatch(rf"always run {NAMES}", text) and not reading.later
-    if files is None or not (occasions or is_always_due or any(each is not None for each in deadlines)):
+    is_always_due = re.fullmatch(_ALWAYS, text) and not reading.later
+    if not (occasions or is_always_due or any(each is not None for each in deadlines)):
         return None
     before = next(filter(None, deadlines), None)
     commands = [each for each in _commands(text, reading) if each != before]
     if not commands:
         return None
     rule = Rule(run=next(filter(_is_a_check, commands), commands[0]))
+    if files == []:
+        said = " ".join([text, *(each.text for each in reading.earlier)])  # what follows is mostly an aside
+        said = " ".join([said, *reading.named(said)])
+        files = files_of_language(said) or files_of_linters(said)
+    # Whatever part of the code the lesson means, a linter is worth running on its own language.
+    elif files is None and not (files := files_of_linters(rule["run"])):
+        return None
     return Suggestion(rule | Rule(before=before) if before else rule, one_glob(files))
 
 
@@ -91,9 +100,7 @@ def _order(reading: Reading) -> str:
     """The clause with its opener, and with a list that it announces. Empty if it asks for nothing."""
     clause = reading.clause
     listed = [each.text for each in reading.later[:1] if re.match(rf"(?:run )?{NAMES}$", each.text)]
-    text = " ".join(
-        [clause.opener.replace(":", ","), clause.text, *(f", run {each}" for each in listed)]
-    ).strip()
+    text = " ".join([clause.opener.replace(":", ","), clause.text, *(f", run {it}" for it in listed)]).strip()
     text = re.split(r",? (?:not|rather than|instead of) (?!done|\w+ed)|, never", text)[0]
     return "" if clause.is_reason or _NOT_ASKED.search(text) else text
 

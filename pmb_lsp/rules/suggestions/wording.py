@@ -5,39 +5,26 @@ import re
 from pmb_lsp.rules.suggestions.names import MARK, NAMES, marked
 
 _ANY = r"(?:all|any|each|every)"
-_HANDING_IN, _SHORT_OF = r"(commit|push|finish|done|pr|pull request)", r"(?:without|before|until)\b"
 # Other ways to give an order, each with what it comes to. They apply in this order.
 _PARAPHRASES = {
     r"\b(?:do not|don't|never) forget to\b|\b(?:(?:make|be) sure|remember) (?:to|you)\b": "always",
-    r"\b(?:(?:do|must|should|shall|may) not|don'?t|mustn't|shouldn't|(?:must|should) never)\b": "never",
+    r"\b(?:(?:do|must|should|shall|may) not|don'?t|(?:must|should)(?:n't| never| no longer))\b": "never",
+    r"\bimports? nothing from\b": "never import",
     r"\b(?:(?:stay|keep) (?:away from|off)|steer clear of|refrain from|resist|stop(?= using))\b": "avoid",
-    r"\b(?:is|are) (?:not|never) to be\b": "never be",
     r"\b(?:nothing|no (?:code|files?))( (?:in|under) [^,;]*?)? (?:may|should|must|can)\b": r"code\1 never",
-    r"\bthere(?:'s| is) no (?:point in|reason to)\b": "never",
-    r"\bunder no circumstances|\bno(?:body| one) (?:should|may)": "never",
-    rf"(?:, which)? rules out\b|(?:, which)? makes(?= {NAMES} (?:unnecessary|redundant))": "; never use",
-    rf"\b(?:stays?|remains?|kept|be) free (?:of|from) ({NAMES}) imports": r"never import \1",
     rf"\b(prefer [^,;]*?) to (?={MARK})": r"\1 over ",
     r"\b(changes?|edits?)\b([^,;:]*?) (?:never|won't|ha(?:s|ve) no) (?:\w+ ){1,3}until\b": r"\1\2 need",
-    rf"\b(?:edit|change|modify) ({NAMES}),? (?:and then|and|then) (?=(?:re-?)?run|re(?:generate|build))": (
-        r"after changing \1, "
-    ),
+    rf"\b(?:edit|change|modify) ({NAMES}),? (?:and )?(?:then|and) (?=(?:re-?)?run)": r"after changing \1, ",
     r"\bnothing (?:is|gets) (commit|push)\w+(?: here)? (?:before|until|without)\b": r"before \1,",
+    r",? so [^,;]*(?=, not )": "",  # a reason that parts a contrast from its order
     rf"\breplace[sd]? ({NAMES}) with ({NAMES})": r"use \2, not \1",
     r"\b(?:no longer use|(?:moved|migrated|switched) (?:away from|off(?: of)?))\b": "never use",
-    rf"\b(?:keep|leave) ({NAMES}) out of\b": r"never use \1 in",
-    rf"\b(?:keep|leave) ({NAMES}) out\b": r"never use \1",
-    r"\bcan(?:no|')t(?= be (?:used|left|imported|edited)\b)": "never",
-    r"^([\w-]+ing) is (?:forbidden|banned|prohibited|not allowed)(?: here)?": r"never \1",
-    r",? so [^,;]*(?=, not )": "",  # a reason that parts a contrast from its order
     rf"\bleave ({NAMES}|it|them) (?:alone|untouched|as (?:it )?is)\b": r"never edit \1",
-    rf"\btreat ({NAMES}|it|them) as read-only": r"never edit \1",
     r"\b(?:what not to do|never(?: do)?|don'ts|avoid|forbidden|prohibited): (?:never )?": "never ",
     r"\b(never \w+): ": r"\1 ",
     r"\b(?:never|not) by hand\b": "never edit it",
     r",? (?:under any circumstances?|for any reason|at all|without exception|no exceptions?|by hand)\b": "",
     r" until (?:\w+ ){1,2}(?:pass(?:es)?|clean|green)\b": "",
-    r", (?=(?:it|they|this|that)(?:'s| is| are| will| gets?)\b)": "; ",
     r"\b(?:prior to|ahead of(?! time))\b": "before",
     rf"\bat the end of (?:{_ANY}|the|a|your) (?:task|turn|session|work|change)\b": "before finishing",
     r" in the same (?:commit|change|pr)\b(?! as)": "",
@@ -46,14 +33,13 @@ _PARAPHRASES = {
     ),
     rf"\b{_ANY} ?time\b": "whenever",
     r"\b(?:this|the|our) (?:project|repo|repository|codebase|monorepo|workspace) uses\b": "use",
-    r"^[\w ]*\b(?:task|work|nothing|no change) (?:\w+ )?(?:is|isn't|counts as) (?:not |only )?"
-    r"(?:done|complete|finished) (?:until|once|when|without)\b": "before finishing,",
-    r"^[\w ]*\b(?:task|work) (?:is|counts as) (?:done|complete|finished) only \w+": "before finishing,",
-    r"^always (?:end|finish) (?:with|by)": "before finishing,",
-    rf"\bnever (?:\w+ ){{0,3}}?{_HANDING_IN}(?: \w+){{0,2}} {_SHORT_OF}": r"before \1,",
-    rf"\b{_HANDING_IN}s? never be \w+ {_SHORT_OF}": r"before \1,",
+    r"\b(?:nothing|no change) (?:is|counts as)\b": "work is",
+    r"((?:[^\s,;]+ ){0,3}(?:task|work|change|edit)s?\b[^,;]*?) (?:is|are|counts as)(?:n't| not| only)? "
+    r"(?:done|complete|finished|ready|verified) (?:only )?(?:until|once|when|after|without)\b": r"after \1,",
+    r"\bnever (?:\w+ ){0,3}?(commit|push|finish|done|pr|pull request)(?: \w+){0,2} "
+    r"(?:without|before|until)\b": r"before \1,",
     rf"(?:^|\b{_ANY} )(commit|push)e?s? (?:must|should|needs?|requires?|has to|have to)\b": r"before \1,",
-    rf"\bnever skip(?: running)?(?= {MARK})": "always run",
+    r"^(.*\b(?:code|files|scripts|changes)) (?:must|should|ha(?:s|ve) to) pass\b": r"after changing \1, run",
     rf"(?:keep )?({MARK}) and ({MARK}) (?:\w+ ){{0,4}}(?:in sync|in step|change together)\b": (
         r"update \2 after changing \1"
     ),
