@@ -5,16 +5,17 @@ import os
 import sys
 from contextlib import suppress
 from getopt import GetoptError, getopt
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 from pmb_lsp.check.diff import read_diff
-from pmb_lsp.check.findings import check
-from pmb_lsp.check.formats import FORMATS, remarks
 from pmb_lsp.domain.errors import InvalidInputError, PmbError
 from pmb_lsp.domain.text import printable
 from pmb_lsp.workspace.projects import git_roots
 
 KEPT, BROKEN, FAILED = 0, 1, 2
+FORMAT_NAMES = ("text", "json", "github", "sarif")
 
 
 def run_without_click(arguments: list[str]) -> None:
@@ -25,10 +26,13 @@ def run_without_click(arguments: list[str]) -> None:
         return
     options = dict(pairs)
     format_ = "json" if "--json" in options else options.get("--format", "text")
-    if rest or format_ not in FORMATS:
+    if rest or format_ not in FORMAT_NAMES:
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
+    # YAML and the matchers take as long to load as git takes to answer, so the two overlap.
+    sys.setswitchinterval(0.0002)
+    Thread(target=import_module, args=["pmb_lsp.check.formats"], daemon=True).start()
     code = run(Path(options.get("--workspace", ".")), "--staged" in options, options.get("--base"), format_)
     os._exit(code)  # Python's own clean-up takes half as long as its start
 
@@ -38,7 +42,11 @@ def run(folder: Path, staged: bool, base: str | None, format_: str) -> int:
         if staged and base is not None:
             raise InvalidInputError("give --staged or --base, not both")
         root = _root_of(folder)
-        report = check(root, read_diff(root, staged=staged, base=base))
+        diff = read_diff(root, staged=staged, base=base)
+        from pmb_lsp.check.findings import check
+        from pmb_lsp.check.formats import FORMATS, remarks
+
+        report = check(root, diff)
         for line in remarks(report):
             print(line, file=sys.stderr, flush=True)
         with suppress(BrokenPipeError):  # as after `| head`

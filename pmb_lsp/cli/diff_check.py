@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from pmb_lsp.check.formats import FORMATS
-from pmb_lsp.check.process import run
+from pmb_lsp.check.process import FORMAT_NAMES, run
 
 
 @click.command()
 @click.option("--staged", is_flag=True, help="Check what is staged, as a pre-commit hook does.")
 @click.option("--base", metavar="REF", help="Check all that has changed since this branch parted from REF.")
-@click.option("--format", "format_", type=click.Choice([*FORMATS]), default="text", show_default=True)
+@click.option("--format", "format_", type=click.Choice(FORMAT_NAMES), default="text", show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option(
     "--workspace",

@@ -10,6 +10,7 @@ from pmb_lsp.rules.suggestions.names import MARK, NAMES, PACKAGE_MANAGERS, is_co
 EDITING = (
     r"\b(?:(?:hand-)?(?:edit|modif|touch|alter|chang|updat|overwrit|patch|tweak|fix)\w*|writ\w+ (?:in)?to)\b"
 )
+_RUNNING = r"\b(?:run|us(?:e|ing)|call|invok|execut|start)|^ $"
 _CONTRAST = (
     rf"instead of|rather than|in (?:place|favou?r) of|over(?= {MARK})|(?:(?<=, )|(?<={MARK} )|and |but |^)not"
 )
@@ -84,7 +85,10 @@ def denials_in(reading: Reading) -> Iterator[Ban]:
             rf" (?:[\w-]+,? ){{0,4}}?{PRONOUN}(?! off)(?: files?| folder| directory| command)?", span
         ):
             verb = re.split(PRONOUN, span)[0]
-            span = verb + (reading.antecedent(fits, before) or "this file") + span[pronoun.end() :]
+            meant = reading.antecedent(fits, before)
+            if any(map(is_command, reading.named(meant))) and not re.search(_RUNNING, verb):
+                continue  # "never interrupt it" takes for granted that it is run
+            span = verb + (meant or "this file") + span[pronoun.end() :]
         elif fits is is_path and re.fullmatch(r" [\w-]+(?: \w+ly)?,? ?", span):
             span = f"{span} {reading.antecedent(fits, before)}"
         follows_advice = re.search(rf"(?:{MARK}|,|\band|\bbut) $", before) and " " in before.strip()

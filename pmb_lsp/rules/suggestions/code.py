@@ -108,6 +108,7 @@ def _expression(name: str) -> str:
     """A wildcard stands for the rest of a name, and a number in brackets for any."""
     if (call := _CALL.fullmatch(name)) and "$$$" in (rule_against_code(name) or {}).get("pattern", ""):
         name = f"{call[1] or call[2]}("
+    name = re.sub(r"(->\w+\()\)$", r"\1", name)  # a method, with any arguments
     if re.fullmatch(
         r"<[\w ]+>|\w+=\{+ ?(?:\.\.\.|…)? ?\}+", name
     ):  # a tag or an attribute, whatever is in it
