@@ -115,7 +115,20 @@ def test_a_rule_is_chosen_in_plain_words_corrected_enforced_and_removed(project)
     # The refused command is asked for again, and Enter keeps the other field as it was typed.
     fields = ["pip && ls", "uv", "pip", ""]
     added = pick(
-        project, "add", "Use uv", "", "r", "1", "never run", "1", *fields, "", "enforce", "1", "", ""
+        project,
+        "add",
+        "Mind the installer",
+        "",
+        "r",
+        "1",
+        "never run",
+        "1",
+        *fields,
+        "",
+        "enforce",
+        "1",
+        "",
+        "",
     )
 
     assert "the start of one command" in added.stderr
