@@ -2,8 +2,8 @@ import pytest
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.lists import read_list
-from pmb_lsp.exchange.rules import read_rules
-from pmb_lsp.exchange.rules_files import LoadedRules, is_loaded_by
+from pmb_lsp.exchange.rules_files.loading import LoadedRules, is_loaded_by
+from pmb_lsp.exchange.rules_files.reader import read_rules
 
 GUIDE = """\
 # Guide

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from pmb_lsp.domain.memory import Draft
-from pmb_lsp.exchange.rules_authors import Authors
+from pmb_lsp.exchange.rules_files.authors import Authors
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.memories import MemoryTable
 from tests.support.hooked import surface_id

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.exchange import lists, peer, reviews, rules_files
+from pmb_lsp.exchange import lists, peer, reviews
 from pmb_lsp.exchange.archive import files as archive
 from pmb_lsp.exchange.records import Format, Part
+from pmb_lsp.exchange.rules_files import finding as rules_files
 from pmb_lsp.exchange.transcripts import TRANSCRIPTS
 from pmb_lsp.exchange.vault import reader as vault
 

@@ -48,6 +48,9 @@ class MarkdownItem(NamedTuple):
     words: str
     kind: str = "lesson"
     always: bool = False  # its rules file says that it always applies
+    on_request: bool = False  # its rules file says that it applies only when asked for
+    lines: range = range(0)  # where it stands in its file, from 0
+    folders: tuple[str, ...] = ()  # the folders or globs that its headings name
     # Of a rule, once its file has a place in the repository:
     path: str = ""
     glob: str = ""  # empty if it holds everywhere

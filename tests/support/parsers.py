@@ -28,7 +28,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.json_files import why_unreadable
-from pmb_lsp.exchange.rules import read_rules
+from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.exchange.vault.markup import escaped, unescaped
 from pmb_lsp.exchange.vault.page import render
 from pmb_lsp.mcp.relay import Relay

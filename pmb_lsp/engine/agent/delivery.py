@@ -16,7 +16,7 @@ from pmb_lsp.domain.rule import rule_text
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
-from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.exchange.rules_files.loading import LoadedRules
 from pmb_lsp.recall.copies import without_copies
 
 log = logging.getLogger(__name__)

@@ -17,11 +17,11 @@ from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.rules_files.sync import follow_rules_files
 from pmb_lsp.engine.state.context import Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import Announcement, Work
 from pmb_lsp.engine.team.sync import try_shared_files
-from pmb_lsp.engine.transfer.rule_sync import follow_rules_files
 from pmb_lsp.outcomes.shell import steps
 from pmb_lsp.outcomes.working_tree import leaves_work_stashed
 from pmb_lsp.triggers.commands import paths_shown_by

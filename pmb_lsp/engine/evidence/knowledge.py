@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pmb_lsp.domain.evidence import EDITED, MARKED, Surfacing, Turn
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.exchange.rules_files.loading import LoadedRules
 
 
 class Knowledge:

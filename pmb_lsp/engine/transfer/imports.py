@@ -11,16 +11,16 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableE
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import count
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.rules_files.sync import followed_files, import_rules
 from pmb_lsp.engine.steps import Steps, advance
 from pmb_lsp.engine.transfer.conversations import import_conversations
 from pmb_lsp.engine.transfer.memory_import import import_memories
-from pmb_lsp.engine.transfer.rule_sync import followed_files, import_rules
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange import formats
 from pmb_lsp.exchange.formats import FORMATS, Found, recognise
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.records import Format, Part
-from pmb_lsp.exchange.rules_files import BY_NAME, find_rules_files, read_rules_file
+from pmb_lsp.exchange.rules_files.finding import BY_NAME, find_rules_files, read_rules_file
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import database_in, is_peer_store_of, peer_databases
 from pmb_lsp.store.foreign import table_names

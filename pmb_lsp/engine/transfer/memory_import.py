@@ -25,7 +25,7 @@ from pmb_lsp.engine.transfer.shared_lessons import Source, other_signer
 from pmb_lsp.exchange.archive.memories import new_record
 from pmb_lsp.exchange.archive.translation import Translation, chunks, credit_to_teammate, memory_chunks
 from pmb_lsp.exchange.records import Format, ImportBatch, Part, Record, Sections
-from pmb_lsp.exchange.rules_authors import Authors
+from pmb_lsp.exchange.rules_files.authors import Authors
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.inbound import Inbound
 from pmb_lsp.store.shares import Link

@@ -37,7 +37,7 @@ from pmb_lsp.evidence.descriptions import (
     trial_standing,
 )
 from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.exchange.rules_files.loading import LoadedRules
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7

@@ -12,7 +12,7 @@ from pmb_lsp.domain.times import format_moment
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import require_lesson
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.exchange.rules_files import LoadedRules
+from pmb_lsp.exchange.rules_files.loading import LoadedRules
 from pmb_lsp.store.calls import ALREADY_TOLD, CallRow
 from pmb_lsp.store.conversations import ToldMemory
 from pmb_lsp.triggers.inference import inferred_triggers

@@ -24,8 +24,8 @@ from pmb_lsp.engine.transfer.revisions import RETIRE, bare_texts, is_retired, ke
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.markdown import endings, unstruck
 from pmb_lsp.exchange.records import SEPARATOR, ImportBatch, MarkdownItem
-from pmb_lsp.exchange.rules_authors import Authors
-from pmb_lsp.exchange.rules_files import find_rules_files, governed_folder, read_rules_file
+from pmb_lsp.exchange.rules_files.authors import Authors
+from pmb_lsp.exchange.rules_files.finding import find_rules_files, governed_folder, read_rules_file
 from pmb_lsp.workspace.checkout import Checkout, worktrees
 
 

@@ -1,0 +1,1 @@
+"""Rules files such as AGENTS.md, which stay the truth for their lessons."""
