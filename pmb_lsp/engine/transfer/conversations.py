@@ -11,9 +11,9 @@ from pmb_lsp.domain.author import PERSON, is_agent, is_outsider
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.revisions import keeps_out
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.acts import import_acts
-from pmb_lsp.engine.transfer.revisions import keeps_out
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, StatedLesson
 from pmb_lsp.recall.words import terms

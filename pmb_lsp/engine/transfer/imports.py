@@ -11,10 +11,11 @@ from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableE
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import count
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.rules_files.sync import followed_files, import_rules
+from pmb_lsp.engine.rules_files.sync import followed_files
 from pmb_lsp.engine.steps import Steps, advance
 from pmb_lsp.engine.transfer.conversations import import_conversations
 from pmb_lsp.engine.transfer.memory_import import import_memories
+from pmb_lsp.engine.transfer.rules import import_rules
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange import formats
 from pmb_lsp.exchange.formats import FORMATS, Found, recognise

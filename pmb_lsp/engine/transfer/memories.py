@@ -18,10 +18,10 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, read_triggers, with_triggers
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.revisions import History
 from pmb_lsp.engine.state.versions import needs_a_file
 from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edit
-from pmb_lsp.engine.transfer.revisions import History
 from pmb_lsp.engine.transfer.shared_lessons import Source, counterpart, decide_shared, displace
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.rules.validation import with_rule

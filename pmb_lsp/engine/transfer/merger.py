@@ -27,8 +27,7 @@ from pmb_lsp.domain.triggers import (
     with_added,
     with_triggers,
 )
-from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.transfer.revisions import (
+from pmb_lsp.engine.memories.revisions import (
     History,
     bare_texts,
     by_a_person,
@@ -37,6 +36,7 @@ from pmb_lsp.engine.transfer.revisions import (
     mended,
     next_revision,
 )
+from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange.vault.reader import FROM_A_VAULT
 from pmb_lsp.store.shares import Link
 

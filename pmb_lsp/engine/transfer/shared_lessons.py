@@ -8,6 +8,7 @@ from ulid import ULID
 
 from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me, teammate
 from pmb_lsp.domain.memory import CHECKOUT, FILE_DETAILS, Details, Memory
+from pmb_lsp.engine.memories.revisions import History, next_revision
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import (
     follows_its_file,
@@ -20,7 +21,6 @@ from pmb_lsp.engine.state.versions import (
 from pmb_lsp.engine.team.identity import said_by
 from pmb_lsp.engine.team.intake import FILE_ACTIONS
 from pmb_lsp.engine.transfer.merger import Decision, Displaced, Merger
-from pmb_lsp.engine.transfer.revisions import History, next_revision
 from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.shared_files import name_for
 from pmb_lsp.store.enforcements import EnforcementTable

@@ -12,11 +12,11 @@ from pmb_lsp.domain.items import require_choice
 from pmb_lsp.domain.memory import Memory, plain
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.checkout.tracker import Tracker
+from pmb_lsp.engine.memories.revisions import history_of
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.steps import STEP_SECONDS, Steps, advance
 from pmb_lsp.engine.transfer.code_pages import CodePages, pages_for
 from pmb_lsp.engine.transfer.merger import editable
-from pmb_lsp.engine.transfer.revisions import history_of
 from pmb_lsp.evidence.descriptions import summary
 from pmb_lsp.exchange.vault import layout
 from pmb_lsp.exchange.vault.folder import Folder
