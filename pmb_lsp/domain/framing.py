@@ -77,8 +77,13 @@ def _label(source: str) -> str:
     return f"- [{_inert(source).replace(']', ')').replace('[', '(')}]"
 
 
-def without_injections(text: str) -> str:
-    return _NOTE.sub("", _FRAMED.sub("", text).replace(_PREAMBLE, ""))
+def without_injections(text: str, line_mark: str = "") -> str:
+    """`line_mark` is left for each line break that is taken out."""
+
+    def marks(match: re.Match[str]) -> str:
+        return line_mark * match[0].count("\n")
+
+    return _NOTE.sub(marks, _FRAMED.sub(marks, text).replace(_PREAMBLE, ""))
 
 
 def visible(text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_args
 
 from pmb_lsp.domain.errors import InvalidInputError
@@ -101,26 +101,28 @@ def _require_no_match(pattern: Any, texts: Iterable[str]) -> None:
         )
 
 
-def redact(text: str, context: str = "", *, may_be_an_id: bool = False) -> str:
+def redact(text: str, context: str = "", *, may_be_an_id: bool = False, line_mark: str = "") -> str:
+    """`line_mark` is left for each line break inside a secret, so that lines can still be numbered."""
+    replace, without = partial(_replace, line_mark), partial(_without, line_mark)
     text = well_formed(text)
     lowered = text.lower()
     if _any_hint().search(lowered):
         for kind in KINDS:
             if any(hint in lowered for hint in kind.hints):
-                text = _replace(_compiled(kind.pattern), kind.name, text, kind.is_secret)
+                text = replace(_compiled(kind.pattern), kind.name, text, kind.is_secret)
     if _compiled(NOUN).search(lowered):
-        text = _without(named_secrets(text), text)
+        text = without(named_secrets(text), text)
     if _LONG_RUN.search(text) and not (may_be_an_id and _ONE_TOKEN.fullmatch(text)):
-        text = _replace(_compiled(UNLISTED_KEY.pattern), UNLISTED_KEY.name, text, UNLISTED_KEY.is_secret)
-        text = _without(nearby_secrets(text), text)
+        text = replace(_compiled(UNLISTED_KEY.pattern), UNLISTED_KEY.name, text, UNLISTED_KEY.is_secret)
+        text = without(nearby_secrets(text), text)
     # An AWS secret has no prefix of its own, but usually travels beside its key id or the word AWS.
     may_mention_aws = "aws" in lowered or "ia" in lowered
     if _MENTIONS_AWS.search(context) or (may_mention_aws and _MENTIONS_AWS.search(lowered)):
-        text = _replace(_BARE_AWS_SECRET, "aws-secret", text, lambda match: is_random(match[0]))
+        text = replace(_BARE_AWS_SECRET, "aws-secret", text, lambda match: is_random(match[0]))
     is_ours = _Own.patterns and (_OWN_ID.fullmatch(text) or (may_be_an_id and text in _stored_words()))
     for pattern in () if is_ours else _Own.patterns:
         parts = _PLACEHOLDER.split(text)
-        parts[::2] = (_replace(pattern, "own", part) for part in parts[::2])
+        parts[::2] = (replace(pattern, "own", part) for part in parts[::2])
         text = "".join(parts)
     return text
 
@@ -182,13 +184,13 @@ def _redact_expression(written: str) -> str:
     return "".join(parts)
 
 
-def _without(secrets: Iterable[tuple[int, int]], text: str) -> str:
+def _without(line_mark: str, secrets: Iterable[tuple[int, int]], text: str) -> str:
     kept, position = [], 0
     for start, end in secrets:
         if text[start:end] not in _Own.exceptions:
-            kept.append(text[position:start])
+            kept += [text[position:start], "[REDACTED:secret]", line_mark * text.count("\n", start, end)]
             position = end
-    return "[REDACTED:secret]".join([*kept, text[position:]])
+    return "".join([*kept, text[position:]])
 
 
 @cache
@@ -196,13 +198,16 @@ def _any_hint() -> re.Pattern[str]:
     return re.compile("|".join(re.escape(hint) for kind in KINDS for hint in kind.hints))
 
 
-def _replace(pattern: Any, name: str, text: str, is_secret: Callable[[re.Match[str]], bool] = bool) -> str:
+def _replace(
+    line_mark: str, pattern: Any, name: str, text: str, is_secret: Callable[[re.Match[str]], bool] = bool
+) -> str:
     group = pattern.groupindex.get("secret", 0)
 
     def without_secret(match: Any) -> str:
         if not match[group] or match[group] in _Own.exceptions or not is_secret(match):
             return str(match[0])
         before, after = text[match.start() : match.start(group)], text[match.end(group) : match.end()]
-        return f"{before}[REDACTED:{name}]{after}"
+        marks = line_mark * match[group].count("\n")
+        return f"{before}[REDACTED:{name}]{marks}{after}"
 
     return str(pattern.sub(without_secret, text))

@@ -7,6 +7,7 @@ headings turn an item around. Every item keeps all of them, so in any language i
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -21,8 +22,13 @@ COLONS = (":", "：")
 
 _MAX_PART_LENGTH = 200
 _MAX_TAGS = 4
-_OUR_BLOCK = re.compile(r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)", re.DOTALL)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_CUT = "\r"  # marks where a line break was taken out; the text has none of its own by then
+_OUR_BLOCK = r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)"
+_FENCED = r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n.*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
+_CODE_SPAN = r"(?<!`)`++[^`\n]++`++"
+# Only a comment that starts a line may be left open.
+_COMMENT = r"^<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->"
+_HIDDEN = re.compile(rf"(?P<code>{_FENCED}|{_CODE_SPAN})|{_OUR_BLOCK}|{_COMMENT}", re.DOTALL | re.MULTILINE)
 _SECTION_TAG = re.compile(r"^<(/?)([\w-]+)>[ \t]*$", re.MULTILINE)
 _LAYOUT_TAGS = ("details", "div", "section", "p", "br", "hr")
 _HTML_TAG = re.compile(r"</?\w[^<>]*>")
@@ -59,6 +65,34 @@ class Context:
         return replace(self, lead_ins=(*self.lead_ins, lead_in))
 
 
+class _Numbered(NamedTuple):
+    """A text, and for each of its lines the lines of the file that it came from."""
+
+    text: str
+    origins: list[range]
+
+    def cut(self, marked: str) -> "_Numbered":
+        """`marked` is this text with parts taken out, and a mark for each line break in them."""
+        if _CUT not in marked:
+            return self._replace(text=marked)
+        origins, first = [], 0
+        for line in marked.split("\n"):
+            last = first + line.count(_CUT)
+            first += line.count(_CUT, 0, len(line) - len(line.lstrip()))
+            origins.append(range(self.origins[first].start, self.origins[last].stop))
+            first = last + 1
+        return _Numbered(marked.replace(_CUT, ""), origins)
+
+    def with_tags_apart(self) -> "_Numbered":
+        """Without blank lines around a tag, all that follows it would be one block of HTML."""
+        lines = [
+            (part, origin)
+            for line, origin in zip(self.text.split("\n"), self.origins, strict=True)
+            for part in (("", line, "") if _SECTION_TAG.match(line) else (line,))
+        ]
+        return _Numbered("\n".join(line for line, _ in lines), [origin for _, origin in lines])
+
+
 def endings(text: str) -> list[str]:
     """The text, then the text without its first heading, without its first two, and so on."""
     parts = text.split(SEPARATOR, 12)
@@ -67,15 +101,32 @@ def endings(text: str) -> list[str]:
 
 def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
-    text = without_injections(_OUR_BLOCK.sub("", re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")))
-    match = FRONT_MATTER.match(text)
+    text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\n\ufeff", "\n").removeprefix("\ufeff")
+    body = _Numbered(text, [range(line, line + 1) for line in range(text.count("\n") + 1)])
+    body = body.cut(without_injections(text, _CUT))
+    front = ""
     # With no field between them, the two lines are only horizontal rules.
-    front, body = (match[1], text[match.end() :]) if match and _FIELD.search(match[1]) else ("", text)
+    if (match := FRONT_MATTER.match(body.text)) and _FIELD.search(match[1]):
+        front, body = match[1], body.cut(_marks(match[0]) + body.text[match.end() :])
+    body = body.cut(_HIDDEN.sub(lambda match: match["code"] or _marks(match[0]), body.text))
     # Redacted whole, since a secret can span what become several items.
-    body = redact(_SECTION_TAG.sub("\n\\g<0>\n", _COMMENT.sub("", body)))
+    body = body.cut(redact(body.text, line_mark=_CUT)).with_tags_apart()
     # Only blocks are needed, and a long paragraph's inline markup is slow to parse.
-    tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body)
+    tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body.text)
+    for token in tokens:
+        if token.map and token.type in ("paragraph_open", "fence", "tr_open", "html_block"):
+            token.meta["origins"] = body.origins[slice(*token.map)]
     return front, SyntaxTreeNode(tokens).children
+
+
+def _marks(removed: str) -> str:
+    return _CUT * removed.count("\n")
+
+
+def lines_of(block: SyntaxTreeNode) -> range:
+    """Where a paragraph, fenced block or table row stands in the text as it was given, from 0."""
+    origins = block.meta["origins"]
+    return range(origins[0].start, origins[-1].stop)
 
 
 def text_of(block: SyntaxTreeNode) -> str:

@@ -66,7 +66,7 @@ class Rules(NamedTuple):
 
     @property
     def texts(self) -> tuple[str, ...]:
-        return tuple(item.text for item in self.items)
+        return tuple(dict.fromkeys(item.text for item in self.items))
 
 
 @lru_cache(maxsize=64)
@@ -75,14 +75,17 @@ def read_rules(text: str) -> Rules:
     always = bool(_ALWAYS.search(front))
     listed = "" if always else " ".join(_GLOBS.findall(front))
     rules = _rules_in(blocks, Context())
-    found = (MarkdownItem(context.text, plain(words), always=always) for context, words in rules)
+    found = (
+        MarkdownItem(context.text, plain(words), lines=lines, always=always)
+        for context, words, lines in rules
+    )
     return Rules(
-        tuple(dict.fromkeys(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH)),
+        tuple(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH),
         tuple(glob for glob in _GLOB.findall(listed) if glob != "-"),
     )
 
 
-def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str]]:
+def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str, range]]:
     for block, context in markdown.in_context(blocks, outer):
         if block.type == "paragraph":
             *sentences, last = _sentences(markdown.text_of(block))
@@ -90,7 +93,8 @@ def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Co
             introduces = last.endswith(COLONS) or heads_a_list
             if introduces and (command := _command_after(block)) and _is_rule(last):
                 sentences.append(f"{last} {command}")
-            yield from _rules_in_prose(sentences if introduces else [*sentences, last], context)
+            rules = _rules_in_prose(sentences if introduces else [*sentences, last], context)
+            yield from ((*rule, markdown.lines_of(block)) for rule in rules)
         elif markdown.is_list(block):
             headings = context.headings or (context.title,)
             lead_ins = [each for each in context.lead_ins if each.endswith(COLONS)]
@@ -117,7 +121,7 @@ def _rules_in_prose(sentences: list[str], context: Context) -> list[tuple[Contex
 
 def _rules_in_list(
     items: SyntaxTreeNode, context: Context, among_rules: bool, are_all_rules: bool
-) -> Iterator[tuple[Context, str]]:
+) -> Iterator[tuple[Context, str, range]]:
     depth = len(context.lead_ins)
     for item in items.children:
         paragraphs = [child for child in item.children if child.type == "paragraph"]
@@ -132,7 +136,9 @@ def _rules_in_list(
         is_step = items.type == "ordered_list" and not among_rules
         if text and not introduces and (are_all_rules or _is_listed_rule(text, among_rules, is_step)):
             is_long = len(text) > _MAX_RULE_LENGTH
-            yield from _rules_in_prose(_sentences(text), context) if is_long else [(context, text)]
+            rules = _rules_in_prose(_sentences(text), context) if is_long else [(context, text)]
+            lines = range(markdown.lines_of(paragraphs[0]).start, markdown.lines_of(paragraphs[-1]).stop)
+            yield from ((*rule, lines) for rule in rules)
         # What stands under a rule is mostly its explanation.
         binds = are_all_rules or (introduces and _leads_to_rules(f"{text.rstrip(':：')}:"))
         for child in inner:
