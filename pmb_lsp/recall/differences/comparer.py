@@ -86,8 +86,8 @@ def is_variant(one: str, other: str) -> bool:
     first, second = _outline(one), _outline(other)
     if first.decisive != second.decisive:
         return False
-    own, others = _unmatched(first.words, second.words)
-    if any(_are_opposite(a, b, first.lexicon) for a in own for b in others):
+    own, others = unmatched(first.words, second.words)
+    if any(are_opposite(a, b, first.lexicon) for a in own for b in others):
         return False
     a, b = _without(own, first.words), _without(others, second.words)
     return len(a) == len(b) and all(map(Word.means, a, b))
@@ -126,7 +126,7 @@ def _has_small_words_exchanged(one: list[Token], other: list[Token], lexicon: Le
 
 
 def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> Difference:
-    own, others = _unmatched(one, other)
+    own, others = unmatched(one, other)
     shared = len(one) - len(own)
     is_alone = max(len(own), len(others)) <= min(_SPOT, shared)
     if not own and not others:
@@ -134,7 +134,7 @@ def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> D
         if links and all(map(Word.means, one, other)):
             return Difference("term", *links[0], is_alone=True)
         return Difference("order", is_alone=True)
-    if opposites := next(((a, b) for a in own for b in others if _are_opposite(a, b, lexicon)), None):
+    if opposites := next(((a, b) for a in own for b in others if are_opposite(a, b, lexicon)), None):
         return Difference("antonym", opposites[0].text, opposites[1].text, is_alone)
     for word_kind, kind in _DECISIVE.items():
         a, b = ([word for word in each if word.kind == word_kind] for each in (own, others))
@@ -143,7 +143,7 @@ def _named_difference(one: list[Word], other: list[Word], lexicon: Lexicon) -> D
     return Difference("term" if is_alone else "wording", _quote(own), _quote(others), is_alone)
 
 
-def _unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Word]]:
+def unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Word]]:
     """The words that each has and the other lacks; of long texts, those near the first difference."""
     start = sum(takewhile(bool, map(Word.means, one, other)))
     own, others = [], other[start : start + _LONGEST_MATCHED]
@@ -155,7 +155,7 @@ def _unmatched(one: list[Word], other: list[Word]) -> tuple[list[Word], list[Wor
     return own, others
 
 
-def _are_opposite(one: Word, other: Word, lexicon: Lexicon) -> bool:
+def are_opposite(one: Word, other: Word, lexicon: Lexicon) -> bool:
     return any(
         _is_prefixed(a.text.lower(), b.text.lower())
         or any(not b.senses.isdisjoint(lexicon.opposites.get(sense, ())) for sense in a.senses)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from pmb_lsp.recall.differences.tokens import Token, tokens
 
@@ -15,6 +16,13 @@ LONGEST_PHRASE = 7
 _SHORTEST_STEM = 2
 _SAMPLE = 200
 _SCRIPT_SHARE = 0.15
+
+
+class Rivals(NamedTuple):
+    """Choices that rule each other out."""
+
+    choices: frozenset[str]
+    topic: frozenset[str]  # words that only say what is being chosen
 
 
 @dataclass(eq=False)
@@ -27,6 +35,7 @@ class Lexicon:
     endings: list[tuple[str, str]] = field(default_factory=list)
     bases: dict[str, str] = field(default_factory=dict)
     opposites: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    rivals: list[Rivals] = field(default_factory=list)
     lists: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def forms(self, word: str) -> set[str]:
@@ -51,8 +60,9 @@ class Lexicon:
         elif role == "script":
             self.script = entries[0]
         elif role == "opposite":
-            for entry in entries:
-                self._learn_opposites(*entry.split("/"))
+            self._learn_opposites(entries)
+        elif role == "rivals":
+            self.rivals.append(Rivals(frozenset(entries), frozenset(name.split())))
         elif role == "endings":
             self.endings += [(old, new) for old, _, new in (each.partition(">") for each in entries)]
         elif role == "irregular":
@@ -71,9 +81,10 @@ class Lexicon:
             self.senses[phrase].add(sense)
             self.continuations.update(form for word in phrase[1:2] for form in (word, f"{word}s"))
 
-    def _learn_opposites(self, one: str, other: str) -> None:
-        for sense in self.senses_of((one,)):
-            self.opposites[sense] |= self.senses_of((other,))
+    def _learn_opposites(self, pairs: list[str]) -> None:
+        for one, other in (pair.split("/") for pair in pairs):
+            for sense in self.senses_of((one,)):
+                self.opposites[sense] |= self.senses_of((other,))
 
 
 def lexicon_for(text: Sequence[Token]) -> Lexicon:

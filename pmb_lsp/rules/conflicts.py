@@ -1,0 +1,100 @@
+"""Whether two rules contradict or repeat each other. In doubt, they do neither.
+
+A rule is given as a lesson words it: its headings, and then its own words.
+"""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from pmb_lsp.exchange.records import SEPARATOR
+from pmb_lsp.recall.differences.comparer import is_restatement
+from pmb_lsp.recall.differences.stances import Stance, clash, stances_in
+
+_MAX_LENGTH = 600
+_CODE = re.compile(r"`[^`]*`")
+_PART = re.compile(rf"(?:`[^`]*`|(?!{SEPARATOR}).)+")  # a heading, a label or the rule's words
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
+_FORBIDDING = re.compile(
+    r"(?i)\b(?:don['’]?ts?|not|never|avoid|forbidden|prohibited|banned|bad|wrong|anti-?patterns?)\b|[❌🚫⛔]"
+)
+_BOTH_WAYS = re.compile(r"(?i)\bdo['’]?s?\W+(?:and\W+)?do(?:n| not)")
+_NEGATED = re.compile(r"(?i)\b(?:never|not|no|avoid|instead|rather)\b|n['’]t\b")
+_EXCEPTION = re.compile(r"(?i)\b(?:unless|except\w*|otherwise|however|but|either|or|alternatively|also)\b")
+_CONDITION = re.compile(r"(?i)\b(?:if|when\w*|while|only|in|inside|under|on|from|within)\b")
+# A heading that names a condition, a folder, a language or a part of a system limits what stands under it.
+_LIMITING = re.compile(
+    r"(?i)`[^`]+`|\S+/(?!\w)|^(?:if|when|while|in|on|for|before|after|during)\b.*|\b(?:front-?end|back-?end|client"
+    r"|server|web|mobile|ios|android|windows|linux|macos|legacy|production|ci|python|go|rust|java|kotlin|swift"
+    r"|ruby|php|typescript|javascript|s?css|html|sql|ya?ml|json|markdown|makefiles?|shell|bash)\b"
+)
+# These say what kind of rule follows, and not where it holds.
+_GENERAL = re.compile(
+    r"(?:rule|guide|guideline|convention|standard|style|practice|principle|instruction|note|tip|gotcha|pitfall"
+    r"|reminder|summary|checklist|general|important|critical|key|core|common|best|quick|reference|other|misc"
+    r"|more|additional|cod(?:e|ing)|format(?:ting)?|command|tool(?:ing)?|workflow|develop(?:ment)?|dev|setup"
+    r"|run|build|test(?:ing)?|project|repo(?:sitory)?|agent|do|don|t|not|never|always|avoid|must|and|the|to|what|s)s?"
+)
+_MANAGED = re.compile(r"`(npm|pnpm|yarn|bun) (?:run )?(\w[\w:-]*)([^`]*)`")
+
+
+class _Claim(NamedTuple):
+    words: str  # with the "never" that a heading gave them
+    limits: frozenset[str]
+    topics: frozenset[str]  # the words of its headings that may be limits
+    stances: list[Stance]
+    managers: dict[str, str]  # by script, the package manager that it says to run that with
+
+
+def contradicts(one: str, other: str) -> bool:
+    """Whether nobody could obey both. The caller knows whether they are about the same files."""
+    a, b = _claim(one), _claim(other)
+    if a.limits != b.limits or _are_apart(a, b):
+        return False
+    if any(b.managers.get(script, manager) != manager for script, manager in a.managers.items()):
+        return True
+    return any(clash(*pair) for pair in product(a.stances, b.stances))
+
+
+def repeats(one: str, other: str) -> bool:
+    a, b = _claim(one), _claim(other)
+    return a.limits == b.limits and not _are_apart(a, b) and is_restatement(a.words, b.words)
+
+
+def subjects_of(rule: str) -> Iterator[Hashable]:
+    """Rules that contradict or repeat each other have one of these in common."""
+    claim = _claim(rule)
+    subjects = (claim.words.casefold().rstrip("."), *(s for each in claim.stances for s in each.subjects()))
+    return ((claim.limits, each) for each in (*subjects, *(("script", name) for name in claim.managers)))
+
+
+def _are_apart(one: _Claim, other: _Claim) -> bool:
+    """Each stands under a heading of its own, such as "Models" and "Views"."""
+    return bool(one.topics - other.topics and other.topics - one.topics)
+
+
+@lru_cache(maxsize=16_384)  # every rule of a file is asked about at each keystroke
+def _claim(rule: str) -> _Claim:
+    *headings, words = [part.strip() for part in _PART.findall(rule.replace("\n", " "))] or [""]
+    # The first of several headings is mostly a title, which names the project.
+    topical = headings[len(headings) > 1 :]
+    is_forbidden = any(_FORBIDDING.search(each) and not _BOTH_WAYS.search(each) for each in headings[-2:])
+    if is_forbidden and not _NEGATED.search(_CODE.sub("", words)):
+        words = f"Never {words[:1].lower()}{words[1:]}"
+    limits = frozenset(each.casefold() for heading in headings for each in _LIMITING.findall(heading))
+    named = re.findall(r"[^\W\d_]+", " ".join(topical).casefold())
+    topics = frozenset(each for each in named if not _GENERAL.fullmatch(each))
+    if len(words) > _MAX_LENGTH or _EXCEPTION.search(_CODE.sub("", words)):
+        return _Claim(words, limits, topics, [], {})
+    # A later sentence may lean on the first for where it holds.
+    first = _SENTENCE_END.split(words)[0]
+    return _Claim(words, limits, topics, stances_in(first), _managers_in(first))
+
+
+def _managers_in(sentence: str) -> dict[str, str]:
+    prose, runs = _CODE.sub("", sentence), _MANAGED.findall(sentence)
+    if _NEGATED.search(prose) or _CONDITION.search(prose) or len({each[0] for each in runs}) > 1:
+        return {}
+    return {script: manager for manager, script, rest in runs if not re.search(r" (?:-g|--global)\b", rest)}
