@@ -2,6 +2,7 @@ import pytest
 
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.lists import read_list
+from pmb_lsp.exchange.rules_files.front_matter import activation_of
 from pmb_lsp.exchange.rules_files.loading import LoadedRules, is_loaded_by
 from pmb_lsp.exchange.rules_files.reader import read_rules
 
@@ -91,8 +92,8 @@ def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
     ],
 )
 def test_front_matter_limits_rules_to_files(front, globs):
-    rules = read_rules(f"---\n{front}\n---\n- Never use any\n")
-    assert (rules.texts, rules.globs) == (("Never use any",), globs)
+    text = f"---\n{front}\n---\n- Never use any\n"
+    assert (read_rules(text).texts, activation_of("a.mdc", text).globs) == (("Never use any",), globs)
 
 
 @pytest.mark.parametrize(

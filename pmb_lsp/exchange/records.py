@@ -68,7 +68,6 @@ class ImportBatch:
     notes: list[StatedLesson] = field(default_factory=list)
     skipped: int = 0  # torn, unknown or non-JSON records
     items: Sequence[MarkdownItem] = ()
-    globs: Sequence[str] = ()  # the files that a rules file limits its items to
     sections: Sections = field(default_factory=dict)
     made_by: str = ""  # a git name, if the source gives one
     settings: Mapping[str, Any] = field(default_factory=dict)  # by key, and not yet checked

@@ -70,7 +70,7 @@ def _take_in(request: Request, event: Event) -> Injection | None:
         try_shared_files(request, patience=BRIEFLY)
     if event["kind"] != "start":
         return _respond(request, event, turn, runs)
-    rules = follow_rules_files(engine, request.checkout)
+    rules = follow_rules_files(request)
     if rules.retired:  # a shared file may say the same
         try_shared_files(request, patience=BRIEFLY)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(rules.notices))

@@ -7,20 +7,19 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from wcmatch import glob
-
-from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.memory import Details, Memory, plain
 from pmb_lsp.domain.triggers import with_triggers
+from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.revisions import RETIRE, is_retired, lacks_heading, mended
+from pmb_lsp.engine.rules_files.finding import placed_rules, rules_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.exchange.markdown import endings, unstruck
-from pmb_lsp.exchange.records import SEPARATOR, ImportBatch, MarkdownItem
-from pmb_lsp.exchange.rules_files.finding import find_rules_files, governed_folder, read_rules_file
-from pmb_lsp.workspace.checkout import Checkout, worktrees
+from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
+from pmb_lsp.exchange.rules_files.finding import governed_folder, read_rules_file
+from pmb_lsp.workspace.checkout import worktrees
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,30 +43,19 @@ def details_of(rule: MarkdownItem) -> Details:
     return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit, **always}
 
 
-def placed_rules(rules: ImportBatch, path: str) -> list[MarkdownItem]:
-    """With the path of their file, from the root or else absolute, and the glob that they hold for."""
-    folder = "" if Path(path).is_absolute() else glob.escape(governed_folder(path) or "", unix=True)
-    # A pattern with no slash matches at any depth, also below a folder.
-    deep = (f"**/{each}" if folder and "/" not in each else each.removeprefix("./") for each in rules.globs)
-    patterns = [folder + each.lstrip("/") for each in deep] or [f"{folder}**"]
-    pattern = patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
-    limit = "" if pattern in ("*", "**", "**/*") else pattern
-    # In a subfolder, a file that always applies does so only there.
-    return [rule._replace(path=path, glob=limit, always=rule.always and not limit) for rule in rules.items]
-
-
 class RuleSearch:
     """Finds the rule that a lesson stands for, reading each file once.
 
     `taken` has the texts and globs of the rules that have a lesson already.
     """
 
-    def __init__(self, checkout: Checkout, taken: Collection[tuple[str, str]]) -> None:
+    def __init__(self, request: Request, taken: Collection[tuple[str, str]]) -> None:
+        self._request, checkout = request, request.checkout
         self._faults: dict[Path, str] = {}
         self._root = checkout.root
         self._taken = set(taken)
         self._roots = cache(lambda: worktrees(checkout))
-        self._paths = cache(lambda: find_rules_files(checkout.root, list_files(checkout)))
+        self._paths = cache(lambda: list(rules_files(request)))
         self._by_words = cache(self._read)
 
     def in_own_file(self, lesson: Memory) -> MarkdownItem | None:
@@ -112,7 +100,7 @@ class RuleSearch:
     def _read(self, root: Path, path: str) -> dict[str, list[MarkdownItem]]:
         found: defaultdict[str, list[MarkdownItem]] = defaultdict(list)
         try:
-            for rule in placed_rules(read_rules_file(root / path), path):
+            for rule in placed_rules(self._request, path, read_rules_file(root / path)):
                 found[rule.words].append(rule)
         except InvalidInputError as error:
             self._faults[root / path] = str(error)
@@ -130,14 +118,15 @@ def followed_files(engine: Engine) -> list[str]:
     return [lesson.details["rules_file"] for lesson in lessons]
 
 
-def follow_rules_files(engine: Engine, checkout: Checkout, *, dry_run: bool = False) -> RuleChanges:
+def follow_rules_files(request: Request, *, dry_run: bool = False) -> RuleChanges:
     """Retire the rules that no worktree's files hold any more, bring back those that have returned, and give
     each the headings that it stands under. A file that cannot be read changes nothing.
 
     It adds no new rule. Call it outside the lock.
     """
+    engine, checkout = request.engine, request.checkout
     lessons, result = _rule_lessons(engine), RuleChanges()
-    search = RuleSearch(checkout, [(m.content, m.details.get("glob", "")) for _, m, _ in lessons])
+    search = RuleSearch(request, [(m.content, m.details.get("glob", "")) for _, m, _ in lessons])
     changes: list[tuple[Memory, MarkdownItem | None]] = []
     for lesson, as_read, follows in lessons:
         rule = search.in_own_file(as_read)

@@ -21,7 +21,7 @@ from pmb_lsp.exchange import formats
 from pmb_lsp.exchange.formats import FORMATS, Found, recognise
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.records import Format, Part
-from pmb_lsp.exchange.rules_files.finding import BY_NAME, find_rules_files, read_rules_file
+from pmb_lsp.exchange.rules_files.finding import BY_NAME, find_rules_files
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import database_in, is_peer_store_of, peer_databases
 from pmb_lsp.store.foreign import table_names
@@ -164,7 +164,7 @@ def _find_usual(checkout: Checkout, homes: Mapping[str, str], followed: Iterable
 
 def _may_hold_rules(file: Path) -> bool:
     try:
-        return bool(read_rules_file(file).items)
+        return bool(BY_NAME.read(Part(file)).items)
     except InvalidInputError:
         return True  # importing it names the cause
 

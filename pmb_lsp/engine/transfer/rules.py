@@ -10,11 +10,11 @@ from pmb_lsp.domain.memory import Draft, text_identity
 from pmb_lsp.engine.checkout.agent_writes import editing_agent
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.revisions import bare_texts, is_retired, keeps_out
+from pmb_lsp.engine.rules_files.finding import placed_rules
 from pmb_lsp.engine.rules_files.sync import (
     details_of,
     follow_rules_files,
     follows_its_file,
-    placed_rules,
     revive,
 )
 from pmb_lsp.engine.state.engine import Engine
@@ -22,14 +22,15 @@ from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import ImportBatch, MarkdownItem
 from pmb_lsp.exchange.rules_files.authors import Authors
+from pmb_lsp.exchange.rules_files.finding import read_rules_file
 
 
 def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
     """Makes lessons of the rules in one file that have none yet."""
     request, engine = run.request, run.request.engine
     path = request.checkout.relative(file) or file.as_posix()
-    rules = placed_rules(batch, path)
-    changes = follow_rules_files(engine, request.checkout, dry_run=run.dry_run)
+    rules = placed_rules(request, path, read_rules_file(file))
+    changes = follow_rules_files(request, dry_run=run.dry_run)
     for lesson in changes.retired:
         run.list_lesson("retired", lesson, lesson.id, lesson.author, lesson.details["rules_file"])
     for lesson in changes.mended:

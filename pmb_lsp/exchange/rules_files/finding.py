@@ -43,19 +43,18 @@ def find_rules_files(root: Path, listed: Iterable[str]) -> list[str]:
     return sorted(files, key=lambda path: (path.count("/"), path != "AGENTS.md", path))
 
 
-def read_rules_file(file: Path) -> ImportBatch:
+def read_rules_file(file: Path) -> str:
     """Empty if it is gone. One that is there but cannot be read whole says nothing about its rules."""
     try:
         if not file.is_file():
-            return ImportBatch()
+            return ""
         if file.stat().st_size > MAX_SOURCE_BYTES:
             raise UnreadableError(f"it is larger than {MAX_SOURCE_BYTES >> 20} MB")
-        rules = read_rules(read_intact(file))
+        return read_intact(file)
     except OSError as error:
         raise InvalidInputError(f"cannot read {file}: {error.strerror}") from error
     except UnreadableError as error:
         raise InvalidInputError(f"cannot read {file}: {error}") from error
-    return ImportBatch(items=rules.items, globs=rules.globs)
 
 
 def _is_prose_with_rules(file: Path) -> bool:
@@ -72,7 +71,7 @@ BY_NAME = Format(
     noun="rules file",
     holds="rules",
     parts_of=lambda file: [] if governed_folder(file.as_posix()) is None else [Part(file)],
-    read=lambda part: read_rules_file(part.path),
+    read=lambda part: ImportBatch(items=read_rules(read_rules_file(part.path)).items),
     stamp=_stamp,
 )
 BY_CONTENT = replace(BY_NAME, parts_of=lambda file: [Part(file)] if _is_prose_with_rules(file) else [])

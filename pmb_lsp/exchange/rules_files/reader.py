@@ -15,15 +15,6 @@ from pmb_lsp.exchange.markdown import COLONS, Context
 from pmb_lsp.exchange.records import MarkdownItem
 
 _MAX_RULE_LENGTH = 500
-# Cursor's front matter is not YAML: its globs are unquoted, and start with a star.
-_GLOBS = re.compile(r"^(?:globs|paths|applyTo|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.MULTILINE)
-# As Cursor and Continue, Windsurf, Kiro and Copilot each say it.
-_ALWAYS = re.compile(
-    r"""^(?:alwaysApply:[ \t]*["']?(?i:true)|trigger:[ \t]*["']?always_on|inclusion:[ \t]*["']?always"""
-    r"""|applyTo:[ \t]*["']?\*\*(?:/\*)?)["']?[ \t]*(?:#.*)?$""",
-    re.MULTILINE,
-)
-_GLOB = re.compile(r"(?:\{[^{}]*\}|\[[^\[\]\"',/*]+\]|[^\s,\"'\[\]])+")
 _CODE = re.compile(r"`[^`]*`")
 _SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！])")
 
@@ -62,7 +53,6 @@ _OPENING_LABEL = re.compile(r"[^.:：`]{1,30}(?::(?= |$)|：)|[^\w\s\x00-\x7f„
 
 class Rules(NamedTuple):
     items: tuple[MarkdownItem, ...]  # redacted, each on one line
-    globs: tuple[str, ...]  # the files that they are limited to
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -71,18 +61,10 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
-    front, blocks = markdown.read_blocks(text)
-    always = bool(_ALWAYS.search(front))
-    listed = "" if always else " ".join(_GLOBS.findall(front))
+    _, blocks = markdown.read_blocks(text)
     rules = _rules_in(blocks, Context())
-    found = (
-        MarkdownItem(context.text, plain(words), lines=lines, always=always)
-        for context, words, lines in rules
-    )
-    return Rules(
-        tuple(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH),
-        tuple(glob for glob in _GLOB.findall(listed) if glob != "-"),
-    )
+    found = (MarkdownItem(context.text, plain(words), lines=lines) for context, words, lines in rules)
+    return Rules(tuple(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH))
 
 
 def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str, range]]:
