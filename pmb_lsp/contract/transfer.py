@@ -2,7 +2,7 @@
 
 from typing import NotRequired, Protocol, TypedDict
 
-from pmb_lsp.contract.views import Progress
+from pmb_lsp.contract.views import Changed, Progress
 
 
 class ImportSource(TypedDict):
@@ -71,6 +71,13 @@ class VaultReport(Progress):
     folder: str
     pages: int
     kept: list[str]  # pages that a person wrote or edited, and that would have been replaced or removed
+
+
+class MovedOut(Changed):
+    """The lesson that a rule has become, and what the caller must now delete from the rules file."""
+
+    path: str  # from the repository's root
+    range: tuple[int, int, int, int]  # a line from 0 and a column in code points, twice
 
 
 class TransferApi(Protocol):

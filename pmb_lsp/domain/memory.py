@@ -88,6 +88,7 @@ class Details(TypedDict, total=False):
     when: list[str]  # tasks or symptoms in which it matters; searched, never told
     commands: list[str]  # the starts of the shell commands that it concerns
     always: bool  # it is told when a conversation starts
+    when_needed: bool  # it is not told at a start merely for having no anchor
     annotated: Annotations
     rule: Rule
     proposed_rule: ProposedRule  # which does nothing until a person accepts it

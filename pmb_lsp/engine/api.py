@@ -17,6 +17,7 @@ from pmb_lsp.engine.duplicates import decisions, pairs
 from pmb_lsp.engine.evidence import audit, follow_through, impact, runs, trials, turn_end
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
+from pmb_lsp.engine.rules_files import moving
 from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
@@ -235,6 +236,7 @@ class _Insight:
 class _Team:
     def __init__(self, request: Request) -> None:
         self.share = _bind(revise.share, request)
+        self.move_out = _bind(moving.move_out, request)
         self.shared = _bind(sharing.list_shared, request)
         self.hidden = _bind(sharing.hidden, request)
 

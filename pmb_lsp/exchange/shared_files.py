@@ -29,8 +29,10 @@ FOLDER = ".pmb-lsp/lessons"
 MAX_FILES = 1_000
 MAX_TEXT = 4_000
 _MAX_BYTES = 32_000
-_FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by")
+_FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by", "given")
 _NAMES = (*_FIELDS, "when", "commands", "always")
+# The values of `given`, each with the key that it sets in a lesson's details.
+GIVEN = {"when needed": "when_needed"}
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(
     rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@](?:.*?\S)??)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I
@@ -52,6 +54,7 @@ class SharedLesson(NamedTuple):
     commands: tuple[str, ...] = ()
     always: bool = False
     id: str = ""
+    given: str = ""
 
     @property
     def triggers(self) -> "Triggers":
@@ -69,7 +72,7 @@ class SharedLesson(NamedTuple):
         import hashlib  # it loads OpenSSL, which `check` has no time for
 
         said = (self.text, self.anchor, self.rule, self.language, self.when, self.commands, self.always)
-        return hashlib.blake2b(ascii(said).encode(), digest_size=8).hexdigest()
+        return hashlib.blake2b((ascii(said) + self.given).encode(), digest_size=8).hexdigest()
 
 
 def is_a_lesson(path: str) -> bool:
@@ -159,6 +162,9 @@ def _parsed(text: str) -> tuple[SharedLesson, dict[str, Any], Callable[[str, int
         language = rule.get("language") or fields.get("language", "")
         fields |= {"rule": rule.get("pattern", ""), "language": language if "pattern" in rule else ""}
     known: dict[str, Any] = {name: fields.pop(name, "").strip() for name in _FIELDS}
+    known["given"] = re.sub(r"[\s_-]+", " ", known["given"].lower())
+    if known["given"] not in ("", *GIVEN):
+        raise InvalidInputError(f"at line {line_number('given')}, given must be `{'` or `'.join(GIVEN)}`")
     known["rule"] = known["rule"] or ("" if isinstance(rule, str) else rule)
     return SharedLesson(require_text(body, "its text", MAX_TEXT), **known), fields, line_number
 

@@ -195,18 +195,24 @@ def share(request: Request, memory_id: str, shared: bool, revision: int | None =
         nonlocal name
         memory = as_seen(request, memory_id, revision)
         name = file_of(request, memory) or new_name(request, memory)
-        text, is_theirs = text_of(request, name), is_teammate(memory.author)
         if not shared:
+            text, is_theirs = text_of(request, name), is_teammate(memory.author)
             fields = {"state": "archived"} if is_theirs and text and memory.state == "live" else {}
             return [Step(memory, "unshare", fields, file=FileDraft(name, None))]
-        if not memory.is_lesson or (memory.state, memory.scope) != ("live", "project"):
-            raise InvalidInputError(f"{memory.id} cannot be shared: only a live lesson of this project can")
-        file = FileDraft(name, text or "", memory if text else None, gives_an_id=True)
-        # A new file has every trigger that the person sees, so an agent's become the lesson's own.
-        adopted = {} if text else {"details": with_triggers(memory, triggers_of(memory))}
-        return [Step(memory, "share", adopted, file=file)]
+        return [step_to_share(request, memory)]
 
     return {**make_change(request, plan), "file": f"{FOLDER}/{name}", "shared": shared}
+
+
+def step_to_share(request: Request, memory: Memory) -> Step:
+    if not memory.is_lesson or (memory.state, memory.scope) != ("live", "project"):
+        raise InvalidInputError(f"{memory.id} cannot be shared: only a live lesson of this project can")
+    name = file_of(request, memory) or new_name(request, memory)
+    text = text_of(request, name)
+    file = FileDraft(name, text or "", memory if text else None, gives_an_id=True)
+    # A new file has every trigger that the person sees, so an agent's become the lesson's own.
+    adopted = {} if text else {"details": with_triggers(memory, triggers_of(memory))}
+    return Step(memory, "share", adopted, file=file)
 
 
 def update_goal(

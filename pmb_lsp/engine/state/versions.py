@@ -11,10 +11,11 @@ from typing import cast
 from pmb_lsp.domain.author import is_me, is_teammate
 from pmb_lsp.domain.memory import Details, Memory
 from pmb_lsp.domain.triggers import own_triggers, with_own_triggers
+from pmb_lsp.exchange.shared_files import GIVEN
 from pmb_lsp.store.memories import not_undone
 from pmb_lsp.store.shares import REMOVED, Holding
 
-_OF_A_VERSION = ("file_version", "file_seen", "from_shared_file", "heading")
+_OF_A_VERSION = ("file_version", "file_seen", "from_shared_file", "heading", *GIVEN.values())
 _OF_A_RULE = ("rule", "allowed")
 
 

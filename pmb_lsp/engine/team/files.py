@@ -15,7 +15,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.domain.triggers import TRIGGER_KEYS, own_triggers
 from pmb_lsp.engine.checkout.request import Located, Request
-from pmb_lsp.engine.team.identity import said_by, stored_name
+from pmb_lsp.engine.team.identity import given_of, said_by, stored_name
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_TEXT, SharedLesson, name_for, read_whole
 from pmb_lsp.store.changes import SharedFileEdit
@@ -206,6 +206,7 @@ def _differing(before: Memory, after: Memory) -> tuple[str, ...]:
         ("text", "corrected_by"): before.content != after.content,
         ("anchor",): before.chosen_anchor != after.chosen_anchor,
         ("rule", "language"): before.details.get("rule") != after.details.get("rule"),
+        ("given",): given_of(before) != given_of(after),
         **{(key,): old[key] != new[key] for key in TRIGGER_KEYS},
     }
     return tuple(field for fields, differs in changed.items() if differs for field in fields)

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator
 from itertools import pairwise, product
+from typing import cast
 
 from pmb_lsp.domain.author import is_agent, is_me
-from pmb_lsp.domain.memory import Memory, text_identity
+from pmb_lsp.domain.memory import Details, Memory, text_identity
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import well_formed
 from pmb_lsp.domain.triggers import hashable, own_triggers
@@ -15,7 +16,7 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.engine.state.versions import needs_a_file
 from pmb_lsp.exchange.rule_field import written_rule
-from pmb_lsp.exchange.shared_files import FOLDER, SharedLesson, id_in, is_named_for
+from pmb_lsp.exchange.shared_files import FOLDER, GIVEN, SharedLesson, id_in, is_named_for
 
 _ULID = re.compile(r"[0-7][0-9A-HJKMNP-TV-Z]{25}")
 
@@ -124,7 +125,16 @@ def standing_in_the_way(request: Request, lesson: SharedLesson) -> str | None:
 def said_by(memory: Memory) -> SharedLesson:
     """What its file would say, but for the anchor and the language, which can be written in many ways."""
     rule = written_rule(memory.details.get("rule", {}))
-    return SharedLesson(memory.content, rule=rule, **hashable(own_triggers(memory)))
+    return SharedLesson(memory.content, rule=rule, given=given_of(memory), **hashable(own_triggers(memory)))
+
+
+def given_of(memory: Memory) -> str:
+    return next((value for value, key in GIVEN.items() if memory.details.get(key)), "")
+
+
+def with_given(details: Details, given: str) -> Details:
+    others = {key: value for key, value in details.items() if key not in GIVEN.values()}
+    return cast(Details, others | ({GIVEN[given]: True} if given else {}))
 
 
 def describes(memory: Memory, lesson: SharedLesson) -> bool:

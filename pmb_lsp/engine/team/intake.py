@@ -17,7 +17,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.triggers import with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
-from pmb_lsp.engine.team.identity import describes, has_anchor
+from pmb_lsp.engine.team.identity import describes, has_anchor, with_given
 from pmb_lsp.exchange.shared_files import SharedLesson
 from pmb_lsp.rules.validation import with_rule
 from pmb_lsp.store.memories import meaning_of
@@ -43,7 +43,7 @@ def draft_of(request: Request, lesson: SharedLesson, before: Memory | None) -> D
     if lesson.anchor and not (before and has_anchor(before, lesson.anchor) and not before.is_waiting):
         found = _anchor(request, lesson.anchor)
         anchor = anchor if anchor and (anchor.kind, str(anchor)) == (found.kind, str(found)) else found
-    details = Details(from_shared_file=True, file_version=lesson.version)
+    details = with_given(Details(from_shared_file=True, file_version=lesson.version), lesson.given)
     draft = Draft(kind="lesson", content=lesson.text, occurred_at=time.time(), anchor=anchor, details=details)
     return replace(draft, details=with_added(with_rule(draft, lesson.whole_rule), lesson.triggers))
 
@@ -116,6 +116,7 @@ def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory], seen: s
     anchor = draft.anchor or (None if newest.chosen_anchor else newest.anchor)
     lesson = replace(newest, anchor=anchor)
     details = with_rule(lesson, draft.details.get("rule")) | {"file_version": arrival.lesson.version}
+    details = with_given(details, arrival.lesson.given)
     details.pop("from_shared_file", None)
     details.pop("removal_seen", None)
     details.pop("file_seen", None)

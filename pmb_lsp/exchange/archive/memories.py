@@ -113,6 +113,7 @@ class _Details(TypedDict, total=False):
     file_version: str
     file_seen: _CommitId
     removal_seen: _CommitId
+    when_needed: bool
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name
