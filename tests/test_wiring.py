@@ -440,13 +440,6 @@ def test_setup_asks_in_a_terminal_and_never_waits_without_one(project, machine):
         os.close(descriptor)
 
 
-def test_setup_gets_the_model_even_with_no_agent(semantic_project, user):
-    assert semantic_project.run("setup").stdout.splitlines()[:2] == [
-        "Found no agent. `pmb-lsp connect --help` lists them.",
-        "The search model is ready.",
-    ]
-
-
 @pytest.mark.parametrize("name", AGENTS)
 def test_disconnecting_leaves_what_the_team_has_committed_in_every_worktree(project, checkout, name):
     connect(AGENTS[name], checkout)

@@ -15,25 +15,23 @@ from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.parts import program_on_path
 from pmb_lsp.agents.wiring.setup import Wiring, installed_agents, reach, titles, unconnected_agents
 from pmb_lsp.agents.wiring.sites import teams_sites
+from pmb_lsp.cli.audit import run_audit
 from pmb_lsp.cli.common import (
     command,
     engine_api,
-    progress_bar,
     report,
     say,
     shell_author,
-    store_of,
     wants_json,
     warn,
 )
-from pmb_lsp.cli.imports import run_import, show_import
+from pmb_lsp.cli.imports import run_import
+from pmb_lsp.contract.audit import AuditReport, describe_findings
 from pmb_lsp.contract.transfer import ImportReport
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import PmbError, RefusedError
-from pmb_lsp.vectors.model import Model
 from pmb_lsp.workspace.checkout import Checkout, find_checkout
 from pmb_lsp.workspace.projects import is_enforcing
-from pmb_lsp.workspace.settings import load_settings
 
 _AGENTS = all_agents()
 _agent_argument = click.argument(
@@ -53,6 +51,7 @@ class _Setup(TypedDict):
     found: list[str]
     connected: list[Wiring]
     imported: ImportReport | None
+    audit: AuditReport | None
     problems: list[str]
 
 
@@ -60,10 +59,10 @@ class _Setup(TypedDict):
 @click.option("--yes", "-y", is_flag=True, help="Accept every offer.")
 @_user_option
 def setup(yes: bool, user: bool, workspace: Path) -> None:
-    """Connect the agents on this machine, import their history, and get the model.
+    """Connect the agents on this machine, import their history and rules files, and audit them.
 
     It asks before it connects or imports. With no terminal to ask in, it does neither unless given --yes.
-    The model is a download of about 220 MB, once for all your repositories.
+    The search model, about 220 MB for all your repositories, is downloaded in the background.
 
     Example:
       pmb-lsp setup
@@ -71,7 +70,7 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
     checkout, found = find_checkout(workspace), installed_agents()
     # A project's files hold only the bare name.
     user = user or not program_on_path() or checkout.root == Path.home().resolve()
-    done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, problems=[])
+    done = _Setup(found=[agent.name for agent in found], connected=[], imported=None, audit=None, problems=[])
     tell = partial(click.echo, err=wants_json())
     tell(f"Found {titles(found)}." if found else "Found no agent. `pmb-lsp connect --help` lists them.")
     unconnected = unconnected_agents(checkout)
@@ -91,15 +90,19 @@ def setup(yes: bool, user: bool, workspace: Path) -> None:
         if new["sources"] and _agrees(f"Import {new['summary']}?", yes):
             imported = run_import(api.transfer, new)
             done["imported"] = imported["report"]
-            if not wants_json():
-                show_import(new, imported)
-    with _noting(done["problems"], "Searching by words only, until `pmb-lsp warmup` succeeds"):
-        if model := Model.chosen_in(load_settings(store_of(checkout))):
-            with progress_bar("Downloading the model", "B") as show:
-                model.fetch(show)
-            api.admin.warm()
-            tell("The search model is ready.")
-    report(done, "`pmb-lsp doctor` checks that it all works.")
+            tell(f"Imported {imported['summary']}. `pmb-lsp list` shows the lessons.")
+            for problem in imported["report"]["problems"]:
+                warn(problem)
+    with _noting(done["problems"], "The search model was not started"):
+        api.admin.warm()
+        if (status := api.admin.status())["model"] in ("downloading", "failed"):
+            tell(status["search_notice"])
+    tell("`pmb-lsp doctor` checks that it all works.")
+    with _noting(done["problems"], "The audit stopped"):
+        done["audit"] = run_audit(api.audit)
+    report(done)
+    if findings := [*describe_findings(done["audit"])] if done["audit"] else []:
+        say("", *findings)
     sys.exit(1 if done["problems"] else 0)
 
 

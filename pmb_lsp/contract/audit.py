@@ -1,14 +1,16 @@
 """What an audit found, and its report in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol, TypedDict
 
+from pmb_lsp.contract.rules_files import Problem
 from pmb_lsp.contract.views import Progress
 from pmb_lsp.domain.rule import Rule, can_be_seen_kept, placed_rule
 from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.times import local_day
 
 _TEXT_LENGTH = 110
+_AT_A_GLANCE = 5  # lessons, and problems of each file
 
 
 class Tally(TypedDict):
@@ -40,8 +42,18 @@ class AuditedLesson(Tried):
     suggested: Tried | None  # for a lesson with no rule, the one that review offers
 
 
+class AuditedFile(TypedDict):
+    """A rules file."""
+
+    path: str
+    tokens: int
+    cost: str  # that figure in words, with when it is paid
+    problems: list[Problem]
+
+
 class AuditReport(TypedDict):
     lessons: list[AuditedLesson]
+    rules_files: list[AuditedFile]  # none in the audit of one lesson
     conversations: int  # how many were gone through
     outlined: int  # of those, how many are known only by the start of each tool call
     commits: int
@@ -59,6 +71,7 @@ class AuditApi(Protocol):
 
 def describe_audit(report: AuditReport) -> Iterator[str]:
     lessons = report["lessons"]
+    yield from _describe_files(report["rules_files"], limit=None)
     if not lessons:
         yield "There are no lessons to audit. `pmb-lsp import` takes them from your rules files."
         return
@@ -67,9 +80,7 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
         yield f"{lesson['id']}  {headline(lesson['content'], _TEXT_LENGTH)}"
         yield from (f"  {line}" for line in _describe_lesson(lesson, report))
         yield ""
-    commits = f"{'the newest ' * report['has_older_commits']}{count(report['commits'], 'commit')}"
-    past = f"{count(report['conversations'], 'imported conversation')}, {commits}"
-    yield f"Tried {count(len(lessons), 'lesson')} on {past} and today's files."
+    yield _describe_extent(report)
     if others := len(lessons) - len(listed):
         has = "has no rule to try, and names" if others == 1 else "have no rule to try, and name"
         yield f"{count(others, 'lesson')} {has} nothing that is gone."
@@ -81,8 +92,56 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
             "written text, so those counts are rough."
         )
     if any(each["suggested"] for each in lessons):
-        yield "A suggested rule does nothing until you accept it in `pmb-lsp review`."
-        yield "Audit again after that, and its counts join the evidence in `pmb-lsp impact`."
+        yield "A suggested rule is only counted until you accept it in `pmb-lsp review`."
+
+
+def describe_findings(report: AuditReport) -> Iterator[str]:
+    """The audit on one screen: what is out of date, and the rules that came up most."""
+    yield from _describe_files(report["rules_files"], _AT_A_GLANCE)
+    tried = [(each, each["suggested"] or each) for each in report["lessons"]]
+    came_up = [(lesson, figures) for lesson, each in tried if (figures := _counts(each))]
+    for lesson, figures in came_up[:_AT_A_GLANCE]:
+        yield headline(lesson["content"], _TEXT_LENGTH)
+        yield f"  {'; '.join(figures)}{' (by its suggested rule)' * bool(lesson['suggested'])}"
+    if came_up:
+        yield ""
+    if tried:
+        broken = sum(bool(each["examples"]) for _, each in tried)
+        outdated = sum(bool(lesson["missing"]) for lesson, _ in tried)
+        yield _describe_extent(report)
+        yield (
+            f"Checkable: {sum(bool(each['rule']) for _, each in tried):,}. Broken at least once: {broken:,}. "
+            f"Naming something that is gone: {outdated:,}."
+        )
+        yield "`pmb-lsp audit` lists them all. In the editor, a rules file shows this on each line."
+
+
+def _describe_files(files: Sequence[AuditedFile], limit: int | None) -> Iterator[str]:
+    """With a `limit`, of many files only the first few and those with problems."""
+    for number, file in enumerate(files):
+        problems = file["problems"]
+        if limit is None or number < limit or problems:
+            yield f"{file['path']}: {file['cost']}"
+        yield from (f"  line {each['range'][0] + 1}: {each['message']}" for each in problems[:limit])
+        if limit and len(problems) > limit:
+            yield f"  and {len(problems) - limit:,} more"
+    if files:
+        yield ""
+
+
+def _describe_extent(report: AuditReport) -> str:
+    commits = f"{'the newest ' * report['has_older_commits']}{count(report['commits'], 'commit')}"
+    past = f"{count(report['conversations'], 'imported conversation')}, {commits}"
+    return f"Tried {count(len(report['lessons']), 'lesson')} on {past} and today's files."
+
+
+def _counts(tried: Tried) -> list[str]:
+    tallies = {"conversations": tried["conversations"], "commits": tried["commits"]}
+    return [
+        f"{_figures(rule, tally)} in {place}"
+        for place, tally in tallies.items()
+        if (rule := tried["rule"]) and tally and tally["chances"]
+    ]
 
 
 def _describe_lesson(lesson: AuditedLesson, report: AuditReport) -> Iterator[str]:

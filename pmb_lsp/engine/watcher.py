@@ -62,6 +62,7 @@ def _read_triggers(request: Request) -> None:
     engine = request.engine
     while True:
         with engine.locked():
-            if not request.catalog.triggers.read_ahead(_LESSONS_AT_ONCE):
+            indexes = (request.catalog.triggers, request.catalog.counted_rules)
+            if not any(each.read_ahead(_LESSONS_AT_ONCE) for each in indexes):
                 return
         engine.priority.give_way()

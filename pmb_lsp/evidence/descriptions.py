@@ -79,13 +79,14 @@ def trial_standing(evidence: Evidence) -> str | None:
 
 def summary(evidence: Evidence, today: date | None) -> str:
     """For a lens. It leads with a trial's verdict, and otherwise with what is known from the first day."""
-    recurrence, label = evidence.recurrence, standing(evidence)
+    recurrence, label = evidence.recurrence or evidence.suggested, standing(evidence)
     if recurrence and recurrence.chances.n:
         parts = [kept_or_broken(recurrence, recurrence.chances)]
         parts += [f"stopped {recurrence.stopped:,}×"] if recurrence.stopped else []
         if recurrence.last_broken is not None:
             last = "last broken" if recurrence.can_be_seen_kept else "last"
             parts.append(f"{last} {format_day(local_day(recurrence.last_broken), today)}")
+        parts += ["suggested rule"] if evidence.suggested else []
     else:
         parts = _showing_summary(evidence)
         is_used = evidence.current.follow_through.n or evidence.current.tally("shown").n
@@ -105,6 +106,8 @@ def explanation(evidence: Evidence) -> list[str]:
     """For a hover."""
     recurrence = evidence.recurrence
     lines = [*(_recurrence(recurrence) if recurrence else ()), *_use(evidence), *_observed(evidence)]
+    if evidence.suggested:
+        lines.insert(0, _suggested(evidence.suggested))
     if trial := evidence.trial:
         verdict = f"Verdict: {tried}. " if (tried := trial_standing(evidence)) else ""
         result = trial_result(evidence.trial_arms)
@@ -170,7 +173,7 @@ def _state(trial: Trial) -> str:
 
 
 def _has_chances(evidence: Evidence) -> bool:
-    return bool(evidence.recurrence and evidence.recurrence.chances.n)
+    return bool(evidence.suggested or (evidence.recurrence and evidence.recurrence.chances.n))
 
 
 def _showing_summary(evidence: Evidence) -> list[str]:
@@ -199,6 +202,14 @@ def _recurrence(recurrence: Recurrence) -> Iterator[str]:
     yield from (each.sentence for each in comparisons(recurrence))
     if (reminded := recurrence.current.tally("reminded")).n:
         yield f"When told only after a breach, {kept_or_broken(recurrence, reminded)}."
+
+
+def _suggested(recurrence: Recurrence) -> str:
+    day = recurrence.last_broken and format_day(local_day(recurrence.last_broken), None)
+    return (
+        f"The rule that its words suggest was {kept_or_broken(recurrence, recurrence.chances)}"
+        f"{f', and last broken {day}' if day else ''}. It is only counted until you accept it."
+    )
 
 
 def _use(evidence: Evidence) -> Iterator[str]:

@@ -80,6 +80,7 @@ class Evidence:
     trial: Trial | None = None
     can_be_tried: bool = True  # it can be withheld
     recurrence: Recurrence | None = None  # if it has a rule
+    suggested: Recurrence | None = None  # if it has none, and its suggested one has had a chance
 
     @cached_property
     def current(self) -> Totals:

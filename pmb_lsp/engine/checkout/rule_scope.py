@@ -40,8 +40,8 @@ def kept_files_of(request: Request, lessons: Iterable[Memory]) -> list[Callable[
 
 
 def lines_of(request: Request, lesson: Memory, source: Source) -> range:
-    if not lesson.chosen_anchor:
-        return range(len(source.lines))
+    if not lesson.chosen_anchor or lesson.chosen_anchor.kind == "glob":
+        return range(len(source.lines) if files_of(request, lesson)(source.path) else 0)
     return next((at.lines for each, at in memories_on(request, source) if each.id == lesson.id), range(0))
 
 

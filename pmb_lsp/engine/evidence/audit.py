@@ -2,10 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from pmb_lsp.code.commits import MAX_COMMITS, newest_commits
-from pmb_lsp.contract.audit import AuditedLesson, AuditReport, AuditStep, PastBreach, Tally, Tried
+from pmb_lsp.code.files import sources_under
+from pmb_lsp.contract.audit import (
+    AuditedFile,
+    AuditedLesson,
+    AuditReport,
+    AuditStep,
+    PastBreach,
+    Tally,
+    Tried,
+)
 from pmb_lsp.domain.evidence import Chance
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.rule import digest_of
@@ -15,9 +23,12 @@ from pmb_lsp.engine.evidence.follow_through import require_lesson
 from pmb_lsp.engine.evidence.missing import MissingNames
 from pmb_lsp.engine.evidence.past import Past, Replay
 from pmb_lsp.engine.evidence.past_commits import CommitReplay
-from pmb_lsp.engine.memories.proposals import proposed_rule
+from pmb_lsp.engine.memories.proposals import offered_rule, proposed_rule
+from pmb_lsp.engine.rules_files.cost import cost_of
+from pmb_lsp.engine.rules_files.finding import rules_files
+from pmb_lsp.engine.rules_files.problems import problems_in
+from pmb_lsp.engine.state.counted_rules import as_counted
 from pmb_lsp.engine.steps import Steps, advance
-from pmb_lsp.rules.suggestions import suggestion_for, with_suggestion
 from pmb_lsp.store.records import Records
 
 
@@ -31,8 +42,12 @@ class Auditor:
         if self._paused and not begin:
             report, steps = self._paused
         else:
-            report = AuditReport(lessons=[], conversations=0, outlined=0, commits=0, has_older_commits=False)
+            report = AuditReport(
+                lessons=[], rules_files=[], conversations=0, outlined=0, commits=0, has_older_commits=False
+            )
             steps = _audit(request, _chosen(request, memory_id), report)
+            if memory_id is None:
+                steps = _then_rules_files(request, steps, report)
         self._paused = None
         progress = advance(steps, request.engine.priority)
         if not progress["complete"]:
@@ -61,7 +76,9 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
     report["conversations"], report["commits"] = len(conversations), len(commits)
     total = len(conversations) + len(commits) + 1
 
-    replay, own = Replay(request, [*tried.values()]), [each for each in lessons if "rule" in each.details]
+    replay = Replay(request, [*tried.values()])
+    own = [each for each in lessons if "rule" in each.details]
+    own += filter(None, (as_counted(each) for each in lessons if not proposed_rule(each)))
     for done, each in enumerate(conversations if tried else []):
         yield from ((done, total) for _ in replay.through(each))
         report["outlined"] += replay.is_outline
@@ -86,14 +103,23 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
     report["lessons"].sort(key=_most_pressing_first)
 
 
+def _then_rules_files(request: Request, steps: Steps, report: AuditReport) -> Steps:
+    progress = (0, 1)
+    for progress in steps:
+        yield progress
+    for source in sources_under(request.checkout.root, rules_files(request)):
+        cost, problems = cost_of(request, source), problems_in(request, source)
+        file = AuditedFile(path=source.path, tokens=cost.tokens, cost=cost.summary, problems=problems)
+        report["rules_files"].append(file)
+        yield progress
+
+
 def _with_a_rule(lesson: Memory) -> Memory | None:
-    """Its own, or else one that is proposed for it."""
+    """Its own, or else the one that review offers."""
     if "rule" in lesson.details:
         return lesson
-    if proposed := proposed_rule(lesson):
-        return replace(lesson, details=lesson.details | {"rule": proposed["rule"]})
-    suggestion = suggestion_for(lesson)
-    return with_suggestion(lesson, suggestion) if suggestion else None
+    offered = offered_rule(lesson)
+    return offered and offered.lesson
 
 
 def _store(request: Request, conversation: str, lessons: Sequence[Memory], replay: Replay) -> None:

@@ -1,6 +1,6 @@
 """Records each chance that a conversation had to keep a rule, whether or not it was told the lesson."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from pmb_lsp.domain.author import ENGINE
@@ -46,9 +46,14 @@ def watched_lessons(request: Request) -> list[Memory]:
 def judge(request: Request, turn: Turn, at: float, deed: Deed) -> list[Fault]:
     """Tells every watch of a deed that is done, and stores what follows from it."""
     engine, records = request.engine, request.engine.records
+    with engine.locked():
+        # An enforced version of the same lesson has the say.
+        suggested = request.catalog.counted_rules.lessons()
+        only_counted = [each for each in suggested if each.id not in engine.enforcements]
+    silent = {each.id for each in only_counted}
     # Hooks of parallel tool calls overlap, and each must see what the other stored.
     with engine.workbench.judging:
-        watches = watches_of(request, turn.conversation, watched_lessons(request))
+        watches = watches_of(request, turn.conversation, [*watched_lessons(request), *only_counted])
         before = [(watch.is_edited, watch.is_met) for _, watch in watches]
         found = [(lesson, each) for lesson, watch in watches for each in deed(watch)]
         after = [(watch.is_edited, watch.is_met) for _, watch in watches]
@@ -58,11 +63,11 @@ def judge(request: Request, turn: Turn, at: float, deed: Deed) -> list[Fault]:
                 if new != old:
                     records.watches.save(turn.conversation, request.root, _key(lesson), new)
             outcomes = [(lesson, outcome_of(each.is_kept)) for lesson, each in found]
-            record_chances(request, turn, at, outcomes)
+            record_chances(request, turn, at, outcomes, unmarked=silent)
 
         if found or after != before:
             engine.commit(None, write, durable=False)  # the totals take longer as a conversation grows
-    return [Fault(lesson, each.fault) for lesson, each in found if each.fault]
+    return [Fault(lesson, each.fault) for lesson, each in found if each.fault and lesson.id not in silent]
 
 
 def outcome_of(is_kept: bool) -> ChanceOutcome:
@@ -70,9 +75,13 @@ def outcome_of(is_kept: bool) -> ChanceOutcome:
 
 
 def record_chances(
-    request: Request, turn: Turn, at: float, outcomes: Sequence[tuple[Memory, ChanceOutcome]]
+    request: Request,
+    turn: Turn,
+    at: float,
+    outcomes: Sequence[tuple[Memory, ChanceOutcome]],
+    unmarked: Container[str] = (),
 ) -> None:
-    """In a transaction. Each also marks the showing before it.
+    """In a transaction. Each also marks the showing before it, unless its lesson is among the `unmarked`.
 
     A rule about lines is marked at the turn's end instead, since a line can be mended until then.
     """
@@ -87,7 +96,7 @@ def record_chances(
         records.chances.add(turn.conversation, chance._replace(told=knowledge.has(lesson)))
         mark = Mark("followed" if outcome == "kept" else "ignored", "rule", turn.id)
         showing = present.get((lesson.id, lesson.wording))
-        if showing and mark not in showing.marks and not is_about_lines(lesson):
+        if showing and mark not in showing.marks and not is_about_lines(lesson) and lesson.id not in unmarked:
             records.surfacings.mark(showing.id, mark, ENGINE)
 
 

@@ -66,6 +66,18 @@ def judge_lines(
     return broken
 
 
+def count_suggested_lines(request: Request, turn: Turn, changes: Sequence[Change]) -> None:
+    """Nobody hears of a suggested rule's breach, so no hook waits for this. A whole turn is one chance."""
+    engine = request.engine
+    with engine.locked():
+        suggested = filter(is_about_lines, request.catalog.counted_rules.lessons())
+        lessons = [each for each in suggested if each.id not in engine.enforcements]
+    due = [each for each in lessons if _checked(request, each, changes)]
+    if outcomes := [(each, outcome_of(not breaches_of(request, each, changes))) for each in due]:
+        at = turn.ended_at or turn.started_at
+        engine.commit(None, lambda: record_chances(request, turn, at, outcomes), durable=False)
+
+
 def infer_marks(
     request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
 ) -> Iterator[Mark]:

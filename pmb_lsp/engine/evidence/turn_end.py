@@ -12,7 +12,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.branches.work import origin_of_work, own_events
 from pmb_lsp.engine.checkout.agent_writes import note_changes
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.evidence.follow_through import infer_marks, judge_lines, own_edits
+from pmb_lsp.engine.evidence.follow_through import count_suggested_lines, infer_marks, judge_lines, own_edits
 from pmb_lsp.engine.memories.record import find_duplicate
 from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.outcomes.classify import turn_result
@@ -40,6 +40,7 @@ def _conclude(request: Request, turn: Turn, work: Work) -> None:
     changes = changes_of(request, turn, work)
     note_changes(engine, request.checkout, (each.after.path for each in changes or []))
     judge_lines(request, turn, turn.ended_at or turn.started_at, lambda: changes, is_whole_turn=True)
+    count_suggested_lines(request, turn, changes or [])
     _judge(request, turn, work, changes)
     with engine.locked():
         outcomes = engine.records.outcomes.of(turn.id)

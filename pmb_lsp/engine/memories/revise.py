@@ -31,9 +31,10 @@ from pmb_lsp.engine.memories.enforcement import require_enforceable, require_per
 from pmb_lsp.engine.memories.permissions import as_seen, require_movable
 from pmb_lsp.engine.memories.relatives import active_subfacts, carry_over_from, revived_state, unmerged
 from pmb_lsp.engine.memories.steps import Step
-from pmb_lsp.engine.memories.suggested_rules import DECLINED, waiting_suggestion
+from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.memories.undo import reverted
 from pmb_lsp.engine.shapes import goal_view, memory_view
+from pmb_lsp.engine.state.counted_rules import DECLINED
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.files import FileDraft, file_of, new_name, text_of
 from pmb_lsp.engine.team.unseen import as_seen_now, unseen_changes

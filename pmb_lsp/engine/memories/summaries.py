@@ -11,8 +11,9 @@ from pmb_lsp.domain.rule import Rule, has_files, named_rule, placed_rule, rule_t
 from pmb_lsp.domain.triggers import MAX_TRIGGERS, absent_from, triggers_of
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.rule_examples import RuleExamples
-from pmb_lsp.engine.memories.suggested_rules import DECLINED, open_suggestion
+from pmb_lsp.engine.memories.suggested_rules import open_suggestion
 from pmb_lsp.engine.shapes import memory_view
+from pmb_lsp.engine.state.counted_rules import DECLINED
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
 from pmb_lsp.engine.team.files import file_of

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
+from pmb_lsp.engine.state.counted_rules import CountedRules
 from pmb_lsp.triggers.index import TriggerIndex
 
 _ERASED = ("deleted", "moved")
@@ -15,6 +16,7 @@ class Catalog:
     def __init__(self) -> None:
         self._memories: dict[str, Memory] = {}
         self.triggers = TriggerIndex()
+        self.counted_rules = CountedRules()
         self.branch_changes = 0  # to work on branches
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
@@ -22,6 +24,7 @@ class Catalog:
     def copy(self) -> "Catalog":
         twin = Catalog()
         twin._memories, twin.triggers = self._memories.copy(), self.triggers.copy()
+        twin.counted_rules = self.counted_rules.copy()
         twin._shelves.update((label, shelf.copy()) for label, shelf in self._shelves.items())
         return twin
 
@@ -35,6 +38,7 @@ class Catalog:
                 del self._shelves[label][memory.id]
         self._memories[memory.id] = memory
         self.triggers.track(memory)
+        self.counted_rules.track(memory)
         self.branch_changes += bool(memory.branch_places)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory

@@ -90,7 +90,7 @@ class Engine:
         self.parsing, self.resolving = Worker(), Worker()
         self.on_memory_change: Callable[[], None] = lambda: None
         self.enforcements = Enforcements(table.database for table in self.tables.values())
-        self.ledger = Ledger(self.records, project, self.enforcements)
+        self.ledger = Ledger(self.records, project, self.enforcements, self.history)
         self.workbench = Workbench()
         self.catalog = Catalog()  # the newest revisions. A request reads its own checkout's
         self.checkouts = Checkouts(self.catalog, self.tables["project"], self._index_version)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import date
 
 from pmb_lsp.code.anchors.location import State
@@ -9,8 +10,9 @@ from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.memory import Memory
-from pmb_lsp.domain.rule import digest_of
+from pmb_lsp.domain.rule import Rule, digest_of
 from pmb_lsp.domain.times import local_day
+from pmb_lsp.engine.state.counted_rules import as_counted, is_declined
 from pmb_lsp.engine.state.enforcements import Enforcements
 from pmb_lsp.evidence.descriptions import summary, trial_standing
 from pmb_lsp.evidence.findings import findings_of
@@ -31,7 +33,14 @@ _UNSERVED = {
 
 
 class Ledger:
-    def __init__(self, records: Records, database: Database, enforcements: Enforcements) -> None:
+    def __init__(
+        self,
+        records: Records,
+        database: Database,
+        enforcements: Enforcements,
+        history: Callable[[Memory], list[Memory]],
+    ) -> None:
+        self._history = history
         self._enforcements = enforcements
         self._database = database
         self._records = records
@@ -73,17 +82,28 @@ class Ledger:
         lifetime, rule = self.totals(lesson.id), lesson.details.get("rule")
         is_enforced = lesson.id in self._enforcements
         obstacle = obstacle_to_trial(lesson, is_enforced=is_enforced) or _UNSERVED.get(code)
-        digest = digest_of(rule) if rule else ""
-        totals = lifetime.of_rule(digest)
-        last_broken = self.findings.last_broken(lesson.id, digest) if totals.tally("chance").failed else None
         return Evidence(
             lifetime,
             lesson.wording,
             self.totals(ALL_MEMORY),
             self.trial(lesson.id, obstacle),
             can_be_tried=not obstacle,
-            recurrence=Recurrence(rule, totals, lesson.wording, last_broken) if rule else None,
+            recurrence=self._recurrence(lesson, rule) if rule else None,
+            suggested=self._of_suggested_rule(lesson),
         )
+
+    def _recurrence(self, lesson: Memory, rule: Rule) -> Recurrence:
+        digest = digest_of(rule)
+        totals = self.totals(lesson.id).of_rule(digest)
+        last_broken = self.findings.last_broken(lesson.id, digest) if totals.tally("chance").failed else None
+        return Recurrence(rule, totals, lesson.wording, last_broken)
+
+    def _of_suggested_rule(self, lesson: Memory) -> Recurrence | None:
+        counted = as_counted(lesson) if self.totals(lesson.id).tally("chance").n else None
+        if counted is None or is_declined(lesson, self._history(lesson)):
+            return None
+        found = self._recurrence(lesson, counted.details["rule"])
+        return found if found.chances.n else None
 
     def chances_before(self, lesson: Memory) -> Group | None:
         """From before it existed. A lesson that came from a file may have stood there for any time."""
