@@ -11,7 +11,6 @@ import click
 
 from pmb_lsp.cli.common import command, engine_api, progress_bar, report, say, store_of, wait_for, warn
 from pmb_lsp.contract.transfer import VaultReport
-from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import count
 from pmb_lsp.workspace.checkout import find_checkout, git_name
 from pmb_lsp.workspace.settings import saved_settings
@@ -95,21 +94,14 @@ def _rules_command(file: Path) -> str:
 
 def _export_rules(file: Path, check: bool, workspace: Path) -> None:
     from pmb_lsp.code.anchors.written import require_inside
-    from pmb_lsp.exchange.rules_files.export import plan_export, read_shared, write_export
+    from pmb_lsp.exchange.rules_files.export import plan_export, shared_lessons, write_export
     from pmb_lsp.exchange.shared_files import FOLDER
 
     root = find_checkout(workspace).root
     if Path(os.path.realpath(file)).is_relative_to(root / FOLDER):
         raise click.UsageError(f"{FOLDER} holds the lessons themselves; give a rules file, such as AGENTS.md")
-    lessons = read_shared(root)
-    for path, lesson in lessons.items():
-        try:
-            require_inside(lesson.anchor or ".")
-        except InvalidInputError as error:
-            raise InvalidInputError(
-                f"nothing was written, as {path} must be mended first: {error}"
-            ) from error
-    plan = plan_export(file, lessons.values())
+    lessons = shared_lessons(root, require_inside)
+    plan = plan_export(file, lessons)
     if is_written := not (check or plan.is_current):
         write_export(file, plan)
     removed = [{"line": number, "text": text} for number, text in plan.removed]
@@ -127,11 +119,8 @@ def _export_rules(file: Path, check: bool, workspace: Path) -> None:
     if not lessons:
         say("No lesson is shared: `pmb-lsp share ID` shares one.")
     if plan.removed:
-        warn(
-            f"No shared file says these lines of the block, so they {'would go' if check else 'were removed'}:"
-        )
-        for number, text in plan.removed:
-            warn(f"  {number}: {text}")
+        warn(f"No shared file has these lines of the block, so they {'would go' if check else 'are gone'}:")
+        warn("\n".join(f"  {number}: {text}" for number, text in plan.removed))
         warn(f"If one was edited by hand, put it outside the block, or in {FOLDER}.")
     if check and not plan.is_current:
         raise click.exceptions.Exit(1)

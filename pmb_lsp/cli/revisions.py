@@ -42,11 +42,11 @@ def change_all(workspace: Path, name: str, ids: Sequence[str], **fields: object)
     report(answer, answer["done"])
     if undo := answer["undo"]:
         say(f"To undo: pmb-lsp undo {undo['argument']['id']}")
-    _fail_for(answer["failed"])
+    fail_for(answer["failed"])
     return None
 
 
-def _fail_for(failed: Sequence[Failure]) -> None:
+def fail_for(failed: Sequence[Failure]) -> None:
     """The summary names only the first few."""
     for each in failed:
         warn(f"Not done: {each['id']}: {each['error']}")
@@ -224,7 +224,7 @@ def undo(memory_id: str, workspace: Path) -> None:
     """
     undone = perform(engine_api(workspace), "pmb.undo", {"id": memory_id})
     report(undone, undone["done"])
-    _fail_for(undone.get("failed", []))
+    fail_for(undone.get("failed", []))
 
 
 @command()

@@ -7,8 +7,11 @@ from pathlib import Path
 
 import click
 
+from pmb_lsp.agents import transcript_homes
 from pmb_lsp.cli import common
-from pmb_lsp.cli.revisions import change_all
+from pmb_lsp.cli.imports import run_import
+from pmb_lsp.cli.revisions import change_all, fail_for
+from pmb_lsp.contract.transfer import NotShared
 from pmb_lsp.daemon.in_process import InProcessEngines
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
@@ -17,21 +20,33 @@ from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.tokens import Token, Tokens
 
 _FILE = click.Path(exists=True, dir_okay=False)
+_NAMED = 20
 
 
 @common.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--off", is_flag=True, help="Stop sharing them: remove their files.")
-def share(ids: tuple[str, ...], off: bool, workspace: Path) -> None:
+@click.option(
+    "--from",
+    "rules_file",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True),
+    help="Share every rule of this rules file, which is imported first.",
+)
+def share(ids: tuple[str, ...], off: bool, rules_file: str | None, workspace: Path) -> None:
     """Write lessons into the repository, for teammates to get with a pull.
 
     With no ID, list the shared lessons, and the files that were skipped.
 
     Examples:
       pmb-lsp share ID ID && git add .pmb-lsp
+      pmb-lsp share --from AGENTS.md
       pmb-lsp share
     """
-    if ids:
+    if rules_file and (ids or off):
+        raise click.UsageError("--from takes no ID and no --off")
+    if rules_file:
+        _share_from(rules_file, workspace)
+    elif ids:
         change_all(workspace, "pmb.share", ids, shared=not off)
     elif off:
         raise click.UsageError("--off needs the ID of a lesson")
@@ -39,6 +54,37 @@ def share(ids: tuple[str, ...], off: bool, workspace: Path) -> None:
         sharing = common.report(common.engine_api(workspace).team.shared())
         lines = [line for each in sharing["lessons"] for line in common.entry(each, each["file"])]
         common.say(*lines + sharing["problems"] or ["No lesson is shared."])
+
+
+def _share_from(file: str, workspace: Path) -> None:
+    if is_agent(common.shell_author()):
+        raise RefusedError("only a person can share a lesson")
+    api = common.engine_api(workspace)
+    found = api.transfer.find_imports(path=file, homes=transcript_homes(), only_changed=False)
+    for source in found["sources"]:
+        if source["format"] not in ("rules", "list"):
+            raise InvalidInputError(f"{file} is no rules file: it is {found['summary']}")
+        source["format"] = "rules"
+    if problems := run_import(api.transfer, found)["report"]["problems"]:
+        raise InvalidInputError(f"Nothing was shared: {'; '.join(problems)}")
+    answer = api.team.share_from(files=[*dict.fromkeys([file, *(each["path"] for each in found["sources"])])])
+    common.report(answer, answer["done"])
+    if left := answer["not_shared"]:
+        common.say("Not shared, so keep these lines:", *map(_place_of, left[:_NAMED]))
+        common.say(*[f"  and {len(left) - _NAMED:,} more, which --json lists"] if left[_NAMED:] else [])
+    if (answer["changed"] or answer["unchanged"]) and not answer["failed"]:
+        common.say(
+            f"{Path(file).name} is as it was. Commit .pmb-lsp, and you may delete the shared rules from it.",
+            "For agents without pmb-lsp, `pmb-lsp export --format rules --out FILE` writes them back.",
+        )
+    if undo := answer["undo"]:
+        common.say(f"To undo: pmb-lsp undo {undo['argument']['id']}")
+    fail_for(answer["failed"])
+
+
+def _place_of(left: NotShared) -> str:
+    lines = "-".join(map(str, dict.fromkeys((left["first_line"], left["last_line"]))))
+    return common.one_line(f"{left['path']}:{lines} ({left['why']}) {left['text']}")
 
 
 @common.command()

@@ -10,7 +10,7 @@ from pmb_lsp.contract.duplicates import PairsApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
 from pmb_lsp.contract.selection import SelectionApi
-from pmb_lsp.contract.transfer import MovedOut, TransferApi
+from pmb_lsp.contract.transfer import FileShared, MovedOut, TransferApi
 from pmb_lsp.domain.rule import Rule
 
 
@@ -169,6 +169,9 @@ class LifecycleApi(Protocol):
 
 class TeamApi(Protocol):
     def share(self, *, memory_id: str, shared: bool, revision: int | None = None) -> views.SharingChanged: ...
+    def share_from(self, *, files: list[str]) -> FileShared:
+        """A rules file that has been imported, then those that it includes. The paths are absolute."""
+
     def move_out(self, *, path: str, line: int, column: int = 0) -> MovedOut:
         """Shares the rule at this place of a rules file, as the caller has it open. Both count from 0."""
 

@@ -2,6 +2,7 @@
 
 from typing import NotRequired, Protocol, TypedDict
 
+from pmb_lsp.contract.selection import SelectionChanged
 from pmb_lsp.contract.views import Changed, Progress
 
 
@@ -71,6 +72,18 @@ class VaultReport(Progress):
     folder: str
     pages: int
     kept: list[str]  # pages that a person wrote or edited, and that would have been replaced or removed
+
+
+class NotShared(TypedDict):
+    path: str
+    first_line: int  # from 1
+    last_line: int
+    text: str  # how it begins
+    why: str
+
+
+class FileShared(SelectionChanged):
+    not_shared: list[NotShared]  # what would be lost with the file
 
 
 class MovedOut(Changed):

@@ -44,6 +44,8 @@ ANNOTATE = "annotate"
 FOLLOW_BRANCH = "follow branch"
 # The action by which the engine makes a shared lesson's newest revision say what some checkout has.
 CHECKOUT = "checkout"
+# The action that forgets a rule which no rules file holds any more.
+RETIRE = "retire"
 # The details by which a revision is tied to a shared file.
 FILE_DETAILS = ("file_version", "file_seen", "removal_seen")
 

@@ -18,6 +18,7 @@ from pmb_lsp.engine.evidence import audit, follow_through, impact, runs, trials,
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.rules_files import moving
+from pmb_lsp.engine.rules_files.sharing import share_from
 from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
@@ -236,6 +237,7 @@ class _Insight:
 class _Team:
     def __init__(self, request: Request) -> None:
         self.share = _bind(revise.share, request)
+        self.share_from = _bind(share_from, request)
         self.move_out = _bind(moving.move_out, request)
         self.shared = _bind(sharing.list_shared, request)
         self.hidden = _bind(sharing.hidden, request)

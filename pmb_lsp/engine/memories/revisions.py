@@ -6,13 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from pmb_lsp.domain.author import ENGINE, is_outsider, is_person
-from pmb_lsp.domain.memory import Details, Memory
+from pmb_lsp.domain.memory import RETIRE, Details, Memory
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange.markdown import endings
 
 History = Sequence[Memory]  # oldest first
-
-RETIRE = "retire"  # the action that forgets a rule which no rules file holds any more
 
 
 def history_of(engine: Engine, memory_id: str) -> list[Memory]:

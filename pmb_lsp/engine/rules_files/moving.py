@@ -10,13 +10,14 @@ from pmb_lsp.contract.transfer import MovedOut
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.domain.memory import Details, Draft, Memory, plain, text_identity
+from pmb_lsp.domain.memory import Details, Draft, Memory
 from pmb_lsp.domain.triggers import MAX_TRIGGER_LENGTH, Triggers, with_added
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.revise import step_to_share
 from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
+from pmb_lsp.engine.rules_files.sharing import lesson_with_words
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.exchange.rules_files.authors import Authors
 from pmb_lsp.exchange.rules_files.removal import removal_of, rule_nearest
@@ -59,7 +60,7 @@ def _rule_at(request: Request, source: Source, line: int, column: int) -> tuple[
 def _standing_alone(request: Request, path: str, rule: MarkdownItem, lesson: Memory | None) -> Memory:
     """The rule's lesson, with the line's words and no longer tied to it, so that an undo leaves it live."""
     engine, table = request.engine, request.engine.tables["project"]
-    lesson = lesson or _with_its_words(request, rule)
+    lesson = lesson or lesson_with_words(request, rule)
     if lesson is None:
         author = Authors(request.checkout.root / path, request.author).of(rule.words)
         draft = Draft(
@@ -78,16 +79,6 @@ def _standing_alone(request: Request, path: str, rule: MarkdownItem, lesson: Mem
     if "rules_file" in lesson.details:
         engine.commit(None, partial(_untie, request, lesson.id, rule))
     return lesson
-
-
-def _with_its_words(request: Request, rule: MarkdownItem) -> Memory | None:
-    with request.engine.locked():
-        twins = (
-            request.catalog.find(each.id) for each in request.engine.ever_identical(text_identity(rule.text))
-        )
-        live = [each for each in twins if each and (each.state, each.scope) == ("live", "project")]
-    same = (each for each in live if each.is_lesson and plain(each.content) == rule.text)
-    return next((each for each in same if str(each.chosen_anchor or "") == rule.glob), None)
 
 
 def _untie(request: Request, memory_id: str, rule: MarkdownItem) -> None:

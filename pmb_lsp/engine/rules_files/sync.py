@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Details, Memory, plain
+from pmb_lsp.domain.memory import RETIRE, Details, Memory, plain
 from pmb_lsp.domain.triggers import with_triggers
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.revisions import RETIRE, is_retired, lacks_heading, mended
+from pmb_lsp.engine.memories.revisions import is_retired, lacks_heading, mended
 from pmb_lsp.engine.rules_files.finding import placed_rules, rules_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.repairs import mend_shared_files

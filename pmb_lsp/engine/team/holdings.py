@@ -4,9 +4,9 @@ from functools import cache, partial
 from itertools import islice
 
 from pmb_lsp.code.anchors.written import path_in
-from pmb_lsp.domain.author import teammate
+from pmb_lsp.domain.author import is_agent, teammate
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Draft
+from pmb_lsp.domain.memory import Draft, Memory
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.shared_folder import SharedFolder
@@ -98,6 +98,9 @@ def _hold(request: Request, folder: SharedFolder, names: list[str], arrivals: di
         if arrival and name in folder.owners:
             if (here := request.catalog.find(folder.owners[name])) and follows_its_file(here):
                 intake.update(request, arrival, here, folder.head or "")
+        elif arrival and (imported := _imported_twin(request, folder, arrival)):
+            folder.owners[name] = imported.id
+            intake.take_over(request, arrival, imported, folder.head or "")
         elif arrival and (twin := identity.standing_in_the_way(request, arrival.lesson)):
             folder.twins[name] = twin
             engine.checkouts.watch(root, twin)
@@ -108,6 +111,11 @@ def _hold(request: Request, folder: SharedFolder, names: list[str], arrivals: di
             link = engine.records.shares.link_copy if name in folder.copies else engine.records.shares.link
             link(holding.name, file_id, folder.owners[name])
             engine.checkouts.hold(root, folder.owners[name], holding)
+
+
+def _imported_twin(request: Request, folder: SharedFolder, arrival: Arrival) -> Memory | None:
+    """An agent cannot take over a person's lesson by writing a file with its words."""
+    return None if is_agent(arrival.writer) else identity.imported_twin(request, folder, arrival.lesson)
 
 
 def _new_holding(request: Request, folder: SharedFolder, name: str) -> Holding | None:

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from typing import cast
 
 from pmb_lsp.domain.author import is_agent, is_me
-from pmb_lsp.domain.memory import Details, Memory, text_identity
+from pmb_lsp.domain.memory import RETIRE, Details, Memory, text_identity
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import well_formed
 from pmb_lsp.domain.triggers import hashable, own_triggers
@@ -107,6 +107,22 @@ def id_for_new(engine: Engine, file_id: str) -> str | None:
     """The file's own, so that all clones know the lesson by one id."""
     is_free = _ULID.fullmatch(file_id) and not any(table.history(file_id) for table in engine.tables.values())
     return file_id if is_free else None
+
+
+def imported_twin(request: Request, folder: SharedFolder, lesson: SharedLesson) -> Memory | None:
+    """The lesson that this store took from the line of a rules file which a teammate has now shared.
+
+    The line may have gone in the same pull. A rule that is moved out gains a paragraph for its examples.
+    """
+    engine, taken = request.engine, set(folder.owners.values())
+    for identity in dict.fromkeys(map(text_identity, (lesson.text, lesson.text.partition("\n\n")[0]))):
+        for twin in engine.ever_identical(identity):
+            is_in_play = twin.scope == "project" and (twin.state == "live" or twin.action == RETIRE)
+            is_free = twin.id not in taken and not engine.records.shares.names_of(twin.id)
+            is_same = twin.identity == identity and has_anchor(twin, lesson.anchor)
+            if "rules_file" in twin.details and is_in_play and is_free and is_same:
+                return twin
+    return None
 
 
 def standing_in_the_way(request: Request, lesson: SharedLesson) -> str | None:

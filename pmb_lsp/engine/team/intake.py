@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from pmb_lsp.code.anchors.written import path_in, require_inside
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import ENGINE, is_agent, is_me, teammate
+from pmb_lsp.domain.author import ENGINE, PERSON, is_agent, is_me, teammate
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import CHECKOUT, Details, Draft, Memory
 from pmb_lsp.domain.redaction import redact
-from pmb_lsp.domain.triggers import with_added, with_own_triggers
+from pmb_lsp.domain.triggers import own_triggers, with_added, with_own_triggers
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
 from pmb_lsp.engine.team.identity import describes, has_anchor, with_given
@@ -58,6 +58,20 @@ def add(request: Request, arrival: Arrival, memory_id: str | None) -> str:
     if lesson.corrected_by and arrival.writer != author:
         table.revise(added, _PULL, arrival.writer, "its file says who corrected it", wording=2)
     return added.id
+
+
+def take_over(request: Request, arrival: Arrival, imported: Memory, head: str) -> None:
+    """In a transaction. The file now decides the lesson, so what only the person had is kept beside it."""
+    table, lesson = request.engine.tables["project"], arrival.lesson
+    own_rule, rule = imported.details.get("rule"), arrival.draft.details.get("rule")
+    is_news = not describes(imported, lesson)
+    fields = _fields(arrival, imported, table.history(imported.id), arrival.seen if is_news else head)
+    details = with_added(fields["details"], own_triggers(imported), as_annotation=True)
+    if own_rule and own_rule != rule:
+        details["proposed_rule"] = {"rule": own_rule, "author": PERSON}
+    fields |= {"details": details, "wording": imported.wording}
+    action, by = (_PULL, arrival.writer) if is_news else (CHECKOUT, ENGINE)
+    table.revise(imported, action, by, "it has been shared", **fields)
 
 
 def update(request: Request, arrival: Arrival, here: Memory, head: str) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from pmb_lsp.domain.text import conflict_line, printable
+from pmb_lsp.domain.text import conflict_line, printable, split_lines
 from pmb_lsp.workspace.files import UnreadableError
 
 BEGIN, END = "<!-- pmb-lsp:lessons:begin -->", "<!-- pmb-lsp:lessons:end -->"
@@ -20,7 +20,6 @@ _OPENING = (
     "",
 )
 
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n?|\n")
 _CODE = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
 _CODE_SPAN = re.compile(_CODE)
@@ -64,7 +63,7 @@ def without_block(text: str) -> str:
     """With empty lines in its place, so that the others keep their numbers."""
     if (block := intact_block(text)) is None:
         return text
-    lines = enumerate(_LINE.findall(text))
+    lines = enumerate(split_lines(text))
     return "".join(line[len(line.rstrip("\r\n")) :] if n in block.lines else line for n, line in lines)
 
 
@@ -112,7 +111,7 @@ def with_block(text: str, entries: Iterable[Entry]) -> str:
         first, last = block.lines[0], block.lines[-1]
         if _filled(lines[first : last + 1]) == _filled(wanted):  # a formatter may add or remove empty lines
             return text
-        written = _LINE.findall(text)
+        written = split_lines(text)
         body = "".join(line + line_end for line in wanted[1:-1])
         return "".join([*written[: first + 1], body, *written[last:]])
     if unclosed := [fence for fence in _fences([*lines, "", BEGIN]) if len(lines) + 1 in fence]:
@@ -137,7 +136,7 @@ def code_span(text: str) -> str:
 
 
 def _lines_of(text: str) -> list[str]:
-    return [line.rstrip("\r\n").lstrip("\ufeff") for line in _LINE.findall(text)]
+    return [line.rstrip("\r\n").lstrip("\ufeff") for line in split_lines(text)]
 
 
 def _filled(lines: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ import codecs
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,12 +48,14 @@ class Export(NamedTuple):
     removed: list[tuple[int, str]]  # the lines of the old block that go, with their numbers
 
 
-def read_shared(root: Path) -> dict[str, SharedLesson]:
-    """By path. A file that cannot be read is an error, since its lesson would drop out of the block."""
-    names, lessons = sorted(shared_files.stamps_in(root)), {}
-    for path in (f"{FOLDER}/{name}" for name in names[:MAX_FILES]):
+def shared_lessons(root: Path, require_anchor: Callable[[str], None]) -> list[SharedLesson]:
+    """A faulty file is an error, since its lesson would drop out of the block."""
+    lessons = []
+    for path in (f"{FOLDER}/{name}" for name in sorted(shared_files.stamps_in(root))[:MAX_FILES]):
         try:
-            lessons[path] = shared_files.read(root / path)
+            lessons.append(lesson := shared_files.read(root / path))
+            if lesson.anchor:
+                require_anchor(lesson.anchor)
         except (InvalidInputError, OSError) as error:
             raise InvalidInputError(
                 f"nothing was written, as {path} must be mended first: {error}"
