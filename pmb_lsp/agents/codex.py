@@ -106,15 +106,20 @@ def _record_at(path: str, offset: int) -> dict[str, Any]:
 def _files_of_threads(beside: Path, threads: set[str]) -> list[Path]:
     """Each is filed under the day on which it began, which may be after its parent's."""
     by_day = beside.parents[3:4] if beside.parent.name.isdigit() else ()
-    files = (by_day[0].glob("*/*/*/*.jsonl") if by_day else beside.parent.glob("*.jsonl")) if threads else ()
+    files = (
+        (by_day[0].glob("*/*/*/*.jsonl*") if by_day else beside.parent.glob("*.jsonl*")) if threads else ()
+    )
     endings = tuple(f"-{thread}.jsonl" for thread in threads)
-    return sorted(path for path in files if path.name.endswith(endings))
+    return sorted(path for path in files if path.name.removesuffix(".zst").endswith(endings))
 
 
 class CodexTranscripts(TranscriptReader):
     """A file of JSON lines for each conversation. Its events hold what was said, once."""
 
-    folder, patterns = _HOME, ("sessions/**/*.jsonl", "archived_sessions/**/*.jsonl")
+    folder = _HOME
+    patterns = tuple(
+        f"{each}/**/*.jsonl{zst}" for each in ("sessions", "archived_sessions") for zst in ("", ".zst")
+    )
 
     def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
         header = self._header(file)

@@ -41,13 +41,17 @@ def stamp_of(checkout: Checkout, path: str) -> Stamp | None:
 
 
 def list_files(checkout: Checkout) -> dict[str, Stamp]:
-    """Honours .gitignore, inside git or not."""
+    return {path: stamp for path in list_paths(checkout) if (stamp := stamp_of(checkout, path))}
+
+
+def list_paths(checkout: Checkout) -> list[str]:
+    """Honours .gitignore, inside git or not. Links are among them, and tracked files that are gone."""
     listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if listed and submodules(checkout):  # git lists only their tracked files
         listed += git(checkout, "ls-files", "-z", "--recurse-submodules", "--", *submodules(checkout)) or ""
     paths = _walk(checkout.root, "", []) if listed is None else listed.split("\0")[:-1]
     kept = (path for path in paths if not any(f"/{name}/" in f"/{path}" for name in _NEVER_SOURCE))
-    return {path: stamp for path in islice(kept, MAX_FILES) if (stamp := stamp_of(checkout, path))}
+    return list(islice(kept, MAX_FILES))
 
 
 def git_names(checkout: Checkout, *arguments: str) -> list[str]:

@@ -91,6 +91,7 @@ class Details(TypedDict, total=False):
     commands: list[str]  # the starts of the shell commands that it concerns
     always: bool  # it is told when a conversation starts
     when_needed: bool  # it is not told at a start merely for having no anchor
+    on_request: bool  # it is volunteered only for a prompt that its `when` describes
     annotated: Annotations
     rule: Rule
     proposed_rule: ProposedRule  # which does nothing until a person accepts it

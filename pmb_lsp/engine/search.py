@@ -13,6 +13,7 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.recall.fusion import Fusion
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.search import Found, Search
+from pmb_lsp.recall.words import terms
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,20 @@ def relevant_to(
     """`favoured` are the ids of lessons on the files in play, which need less evidence."""
     query = Query.in_prompt(redact(within_limit(prompt)))
     with open_search(request, query, query.gist if query.substance else "") as (search, semantic):
-        lessons = search.relevant(lessons=True, favoured=favoured)
+        found = search.relevant(lessons=True, favoured=favoured)
+        lessons = [each for each in found if _may_volunteer(each.memory, prompt)]
         return Relevant(lessons, [] if lessons_only else search.relevant(lessons=False), semantic)
+
+
+def _may_volunteer(lesson: Memory, prompt: str) -> bool:
+    """For one that applies on request, the prompt needs two words of a `when`, or half of a short one."""
+    if not lesson.details.get("on_request"):
+        return True
+    said, phrases = (
+        set(terms(within_limit(prompt))),
+        (set(terms(each)) for each in lesson.details.get("when", ())),
+    )
+    return any(phrase and len(phrase & said) >= min(2, len(phrase) / 2) for phrase in phrases)
 
 
 def _learn(engine: Engine, memory: Memory, stems: list[str]) -> None:

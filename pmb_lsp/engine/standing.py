@@ -136,7 +136,8 @@ def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str
     fired = engine.records.calls.fired_in(recent)
     ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
     for lesson in catalog.select(LESSON_KINDS):
-        if lesson.details.get("when_needed") and not (lesson.pinned or lesson.details.get("always")):
+        waits = lesson.details.get("when_needed") or lesson.details.get("on_request")
+        if waits and not (lesson.pinned or lesson.details.get("always")):
             continue
         inferred, calls = catalog.triggers.inferred(lesson), fired[lesson.id]
         share = calls / len(recent) if calls >= _AT_LEAST else 0

@@ -20,6 +20,7 @@ CONVERSATIONS = (*TRANSCRIPTS, reviews.FORMAT)
 # The first to recognise a path reads it.
 _ALL = (
     rules_files.BY_NAME,
+    rules_files.AUTO_MEMORY,
     lists.WITH_CONFLICTS,
     archive.STORE,
     peer.FORMAT,
@@ -30,7 +31,7 @@ _ALL = (
     rules_files.BY_CONTENT,
 )
 FORMATS = {each.name: each for each in _ALL}
-_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".db", ".sqlite")
+_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".zst", ".db", ".sqlite")
 
 
 class Found(NamedTuple):
@@ -57,7 +58,8 @@ def conversations_in(folder: Path) -> list[Found]:
 
 
 def rules_files_in(folder: Path) -> list[Found]:
-    return list(_search((file for file in _files_in(folder) if not file.is_symlink()), [rules_files.BY_NAME]))
+    files = (file for file in _files_in(folder) if not file.is_symlink())
+    return list(_search(files, [rules_files.BY_NAME, rules_files.AUTO_MEMORY]))
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -1,7 +1,9 @@
 """Reads JSON records from a file however it was saved, and goes on past those that are broken."""
 
+import io
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -14,6 +16,11 @@ from pmb_lsp.exchange.records import Record
 from pmb_lsp.exchange.texts import read_intact
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, UnreadableError, text_stream
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _HEAD_RECORDS = 500
 _DECODER = json.JSONDecoder(strict=False)
@@ -106,11 +113,12 @@ def _records(path: Path) -> Iterator[Record | None]:
 
 def _lines(path: Path) -> Iterator[str]:
     """Bytes that cannot be decoded become surrogates, which mark their record as broken."""
-    with path.open("rb") as file, text_stream(file, "surrogateescape") as lines:
-        try:
+    opened = cast(io.BufferedReader, zstd.open(path)) if path.suffix == ".zst" else path.open("rb")
+    try:
+        with opened as file, text_stream(file, "surrogateescape") as lines:
             yield from (line.lstrip("\ufeff") for line in lines)
-        except UnicodeDecodeError:  # UTF-16 that is cut short
-            yield "\udc80"
+    except (UnicodeDecodeError, EOFError, zstd.ZstdError):  # UTF-16 or compressed data that is cut short
+        yield "\udc80"
 
 
 def _values(text: str) -> Iterator[Any]:

@@ -54,6 +54,7 @@ class MarkdownItem(NamedTuple):
     # Of a rule, once its file has a place in the repository:
     path: str = ""
     glob: str = ""  # empty if it holds everywhere
+    when: str = ""  # the task that its file describes
 
     @property
     def text(self) -> str:

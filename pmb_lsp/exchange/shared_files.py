@@ -32,7 +32,7 @@ _MAX_BYTES = 32_000
 _FIELDS = ("id", "author", "anchor", "rule", "language", "corrected_by", "given")
 _NAMES = (*_FIELDS, "when", "commands", "always")
 # The values of `given`, each with the key that it sets in a lesson's details.
-GIVEN = {"when needed": "when_needed"}
+GIVEN = {"when needed": "when_needed", "on request": "on_request"}
 # No plain value of YAML starts so, but a glob, a decorator and a handle do.
 _UNQUOTED = re.compile(
     rf"^((?:{'|'.join((*_FIELDS, *FORMS))})[ \t]*:)[ \t]*([*@](?:.*?\S)??)(?:[ \t]+#.*)?[ \t]*$", re.M | re.I

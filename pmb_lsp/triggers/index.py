@@ -84,7 +84,7 @@ class TriggerIndex:
             if text not in self._starts:
                 self._starts[text] = read_start(text)
             yield self._by_start[text]
-        for name in () if lesson.chosen_anchor else code_named_in(lesson):
+        for name in () if lesson.chosen_anchor or lesson.details.get("on_request") else code_named_in(lesson):
             yield self._by_code[name.rpartition(".")[2]]
         for glob in inferred.files:
             plain = [name for name in glob.split("/") if not re.search(r"[*{]", name)]

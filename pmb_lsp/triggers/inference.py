@@ -72,7 +72,7 @@ class Inferred(NamedTuple):
 
 def inferred_triggers(lesson: Draft) -> Inferred:
     """Whoever anchored a lesson has said where it matters, so then only what it says to run is added."""
-    if not lesson.is_lesson:
+    if not lesson.is_lesson or lesson.details.get("on_request"):
         return Inferred()
     text, is_anchored = lesson.content[:_READ], bool(lesson.chosen_anchor)
     named = _quoted_commands(text, only_to_run=is_anchored), () if is_anchored else _commands_in_prose(text)

@@ -37,7 +37,8 @@ def test_every_dependency_has_a_wheel(platform, python):
 
     assert resolved.returncode == 0, resolved.stderr
     pinned = set(re.findall(r"^(\S+)==", resolved.stdout, re.MULTILINE))
-    assert pinned >= {Requirement(each).name for each in PROJECT["dependencies"]}
+    needed = (each for each in map(Requirement, PROJECT["dependencies"]) if not each.marker)
+    assert pinned >= {each.name for each in needed}
 
 
 def test_a_wheel_that_only_another_system_or_python_can_use_does_not_count(tmp_path):

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wcmatch import glob
-
-from pmb_lsp.code.anchors.globs import fault_of, first_match
+from pmb_lsp.code.anchors.globs import escaped, fault_of, first_match
 from pmb_lsp.code.anchors.inference import closest_name
 from pmb_lsp.code.anchors.regions import Region, RegionKind, regions, symbol_region
 from pmb_lsp.code.anchors.trail import fingerprint
@@ -47,7 +45,7 @@ class AnchorResolver:
             return self._line(self._source(match[1]), int(match[2]))
         path = self._inside(written)
         if (self.checkout.root / path).is_dir():
-            return Anchor("glob", "**" if path == "." else f"{glob.escape(path, unix=True)}/**")
+            return Anchor("glob", "**" if path == "." else f"{escaped(path)}/**")
         # A real file wins over a pattern: app/[id]/page.tsx is a path.
         if source := self.read(path):
             return self._whole_file(source)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from pmb_lsp.code.anchors.globs import concerns_folder, covers
+from pmb_lsp.code.anchors.globs import concerns_folder, covers, leaves_out
 from pmb_lsp.code.files import saved_source, stamp_of
 from pmb_lsp.domain.evidence import Run
 from pmb_lsp.domain.framing import note_line
@@ -41,13 +41,14 @@ def calls_of_prompt(request: Request, context: Context, prompt: str, cwd: str) -
         in_play = [*context.in_play, *edited[-_MAX_FILES:]]
         context.hear(words)
     favoured = {lesson.id for path in in_play for lesson in _lessons_on_file(request, path)}
-    found = relevant_to(request, prompt, favoured, lessons_only=True).lessons
+    named = checkout_files(request, cwd, _PATH.findall(start))
+    relevant = relevant_to(request, prompt, favoured, lessons_only=True).lessons
+    found = [each for each in relevant if not _leaves_out_all(_glob_of(each.memory) or "", named)]
     # The best few, told or not: a repeated prompt must not dig up ever weaker matches.
     ranked = sorted((each.memory for each in found), key=lambda lesson: lesson.scope == "user")
     best = [each.memory.id for each in best_lessons(request, ranked)]
     matches = {each.memory.id: Call(each.memory, "prompt", each.why) for each in found}
     outranked = "other lessons matched the prompt better, and `prepare.max_lessons` limits them"
-    named = checkout_files(request, cwd, _PATH.findall(start))
     asked_for = _by_command(request, lambda each: each.is_asked_for(start, words))
     return [
         *(matches[each] for each in best),
@@ -66,7 +67,7 @@ def calls_of_paths(request: Request, context: Context, cwd: str, written: Sequen
     folders = dict.fromkeys([*(path.rpartition("/")[0] or "." for path in files), *named])
     return [
         *(call for path in files for call in _of_file(request, context, path, f"the agent touched {path}")),
-        *(call for folder in folders for call in _of_folder(request, context, folder)),
+        *(call for folder in folders for call in _of_folder(request, context, folder, files)),
     ]
 
 
@@ -166,7 +167,7 @@ def _of_file(request: Request, context: Context, path: str, why: str) -> Iterato
     yield from ration(request, context, f"the code in {path}", calls, inferred=True)
 
 
-def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call]:
+def _of_folder(request: Request, context: Context, folder: str, files: Sequence[str]) -> Iterator[Call]:
     with request.engine.locked():
         is_new = folder not in context.folders
         context.folders.add(folder)
@@ -178,7 +179,7 @@ def _of_folder(request: Request, context: Context, folder: str) -> Iterator[Call
         names = [each.name for each in islice(entries, _MAX_IN_A_FOLDER) if each.is_file()]
     why = f"the agent touched the folder {folder}"
     for glob, lessons in globs.items():
-        if concerns_folder(glob, folder, names):
+        if concerns_folder(glob, folder, names) and not _leaves_out_all(glob, files):
             yield from ration(request, context, glob, [Call(each, "file", why) for each in lessons])
 
 
@@ -209,6 +210,10 @@ def _lessons_on_file(request: Request, path: str) -> list[Memory]:
 
 def _glob_of(lesson: Memory) -> str | None:
     return lesson.anchor.path if lesson.anchor and lesson.anchor.kind == "glob" else None
+
+
+def _leaves_out_all(glob: str, files: Sequence[str]) -> bool:
+    return bool(files) and all(leaves_out(glob, path) for path in files)
 
 
 def _by_glob(memories: Iterable[Memory]) -> dict[str, list[Memory]]:

@@ -20,6 +20,7 @@ from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.visibility import visible_to
 from pmb_lsp.engine.state.workbench import Work
+from pmb_lsp.exchange.rules_files.finding import RulesFile, find_rules_files
 from pmb_lsp.workspace.checkout import Checkout, head_commit
 
 # How long a request waits for lost code to be searched for: an agent's prompt, and a person's question.
@@ -132,6 +133,12 @@ class Request:
     @cached_property
     def is_visible(self) -> Callable[[Memory], bool]:
         return visible_to(self.engine, self.checkout.root, self.author)
+
+    @cached_property
+    def rules_files(self) -> dict[str, RulesFile]:
+        """By path. Ask outside the lock."""
+        paths = self.tracker.listing.paths()
+        return find_rules_files(self.checkout, paths.wanted, paths.all)
 
     @cached_property
     def _head(self) -> str:

@@ -14,12 +14,14 @@ from contextlib import nullcontext
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import CodeIndex, Indexer
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.locator import Locator
 from pmb_lsp.engine.checkout.upkeep import Upkeep
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.exchange.rules_files.finding import may_lead_to_rules
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,7 @@ class Tracker:
         self._spawn = spawn
         self._stopping = stopping
         self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
+        self.listing = Listing(checkout, may_lead_to_rules)
         self.locator = Locator(engine, checkout, cache)
         self._engine = engine
         self._checkout = checkout

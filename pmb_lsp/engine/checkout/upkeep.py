@@ -108,5 +108,5 @@ class Upkeep:
 
 
 def _may_name_code(memory: Memory) -> bool:
-    is_unanchored = memory.is_lesson and memory.anchor is None
+    is_unanchored = memory.is_lesson and memory.anchor is None and not memory.details.get("on_request")
     return is_unanchored and memory.scope == "project" and bool(mentions(memory.content))

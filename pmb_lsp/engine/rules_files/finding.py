@@ -1,25 +1,31 @@
-"""A checkout's rules files, and the files that each of their rules holds for."""
+"""A checkout's rules files, and the files that each of their rules holds for. Call these outside the lock."""
 
+import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from wcmatch import glob
-
-from pmb_lsp.code.files import list_files
+from pmb_lsp.code.files import is_ignored
+from pmb_lsp.domain.memory import plain
+from pmb_lsp.domain.text import clip, printable
+from pmb_lsp.domain.triggers import MAX_TRIGGER_LENGTH
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.exchange.records import MarkdownItem
-from pmb_lsp.exchange.rules_files.finding import find_rules_files, governed_folder
-from pmb_lsp.exchange.rules_files.front_matter import activation_of
+from pmb_lsp.engine.rules_files.anchors import as_one_glob, file_globs, narrowed
+from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
+from pmb_lsp.exchange.rules_files.auto_memory import is_auto_memory, notes_in
+from pmb_lsp.exchange.rules_files.finding import (
+    MARKUP_SUFFIXES,
+    RulesFile,
+    governed_folder,
+    included_file,
+    places_of_include,
+)
+from pmb_lsp.exchange.rules_files.front_matter import Activation, activation_of
 from pmb_lsp.exchange.rules_files.includes import Include, includes_in
 from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.workspace.files import read_source
-
-
-class RulesFile(NamedTuple):
-    path: str  # from the root, with links resolved
-    included_by: tuple[str, ...] = ()
 
 
 class BrokenInclude(NamedTuple):
@@ -28,48 +34,119 @@ class BrokenInclude(NamedTuple):
     message: str  # without the file and line
 
 
+class _Reach(NamedTuple):
+    """One way in which agents come to read a file."""
+
+    folder: str
+    activation: Activation
+
+
 def rules_files(request: Request) -> Mapping[str, RulesFile]:
-    """By path, with the files that they include. Call it outside the lock."""
-    root = request.checkout.root
-    found = {path: RulesFile(path) for path in find_rules_files(root, list_files(request.checkout))}
-    for path in (queue := list(found)):
-        for include in includes_in(read_source(root / path) or ""):
-            target = request.checkout.relative((root / path).parent / include.written)
-            if target and target.endswith(".md") and target not in found and (root / target).is_file():
-                found[target] = RulesFile(target, (path,))
-                queue.append(target)
-    return found
+    """By path, with the files that they include or link to. It is cheap enough for a poll."""
+    return request.rules_files
 
 
 def is_rules_file(request: Request, path: str) -> bool:
-    """By its name, or because a rules file includes it or links to it. Call it outside the lock."""
-    return governed_folder(path) is not None or (path.endswith(".md") and path in rules_files(request))
+    """By its name, or because a rules file includes it or links to it."""
+    may_be_prose = Path(path).suffix.lower() in (*MARKUP_SUFFIXES, ".txt", "")
+    return governed_folder(path) is not None or (may_be_prose and path in request.rules_files)
+
+
+def with_includes(request: Request, paths: Iterable[str]) -> list[str]:
+    """These files, and all that they include, however indirectly."""
+    return _closure(request, paths, lambda file: file.includes)
 
 
 def broken_includes(request: Request, path: str, text: str) -> list[BrokenInclude]:
     """In a rules file's saved or unsaved text."""
-    folder = request.checkout.root / posixpath.dirname(path)
-    return [
-        BrokenInclude(each, "missing", f"the included file {each.written} does not exist")
-        for each in includes_in(text)
-        if each.written.endswith(".md") and not (folder / each.written).exists()
-    ]
+    file, broken = _file_at(request, path), []
+    for each in includes_in(text):
+        target = included_file(request.checkout, file, each.written, request.tracker.listing.paths().all)
+        if target and path in with_includes(request, [target]):
+            broken.append(BrokenInclude(each, "loop", f"@{each.written} loops back to this file"))
+        elif not target and _is_missing(request, file, each.written):
+            broken.append(BrokenInclude(each, "missing", f"the included file {each.written} does not exist"))
+    return broken
 
 
 def placed_rules(request: Request, path: str, text: str) -> list[MarkdownItem]:
     """The rules in a file's saved or unsaved text, each with the glob that it holds for.
 
-    `path` is from the root, or else absolute. Call it outside the lock.
+    `path` is from the root, or else absolute.
     """
-    activation = activation_of(path, text)
-    folder = "" if Path(path).is_absolute() else glob.escape(governed_folder(path) or "", unix=True)
-    # A pattern with no slash matches at any depth, also below a folder.
-    deep = (
-        f"**/{each}" if folder and "/" not in each else each.removeprefix("./") for each in activation.globs
-    )
-    patterns = [folder + each.lstrip("/") for each in deep] or [f"{folder}**"]
-    pattern = patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
-    limit = "" if pattern in ("*", "**", "**/*") else pattern
+    if is_auto_memory(Path(path)):
+        when = _phrase(activation_of(path, text).description)
+        return [note._replace(path=path, when=when) for note in notes_in(text)]
+    reaches = list(_reaches(request, path, text))
+    on_request = all(each.activation.on_request for each in reaches)
+    reaches = [each for each in reaches if on_request or not each.activation.on_request]
     # In a subfolder, a file that always applies does so only there.
-    always = activation.always and not limit
-    return [rule._replace(path=path, glob=limit, always=always) for rule in read_rules(text).items]
+    always = any(each.activation.always and not each.folder for each in reaches)
+    when = _phrase(reaches[0].activation.description) if on_request else ""
+    known = request.tracker.listing.paths().folders
+
+    @cache
+    def glob_under(named: tuple[str, ...]) -> str:
+        ways = [narrowed(file_globs(at, how.globs, known), at, named, known) for at, how in reaches]
+        return as_one_glob([glob for way in ways for glob in way]) if all(map(as_one_glob, ways)) else ""
+
+    def placed(rule: MarkdownItem) -> MarkdownItem:
+        # An anchor would bring it with every file that it covers.
+        glob = "" if on_request else glob_under(rule.folders)
+        # The description is its condition, without which it would hold for every task.
+        is_said = when.rstrip(".").casefold() in rule.heading.casefold()
+        heading = SEPARATOR.join(filter(None, ["" if is_said else when.rstrip(".:"), rule.heading]))
+        return rule._replace(
+            heading=heading,
+            path=path,
+            glob=glob,
+            always=always and not glob,
+            on_request=on_request,
+            when=when,
+        )
+
+    return [placed(rule) for rule in read_rules(text).items]
+
+
+def _file_at(request: Request, path: str) -> RulesFile:
+    """Also one that is not saved yet, or was only given as PATH."""
+    return request.rules_files.get(path) or RulesFile(path, [] if Path(path).is_absolute() else [path])
+
+
+def _reaches(request: Request, path: str, text: str) -> Iterator[_Reach]:
+    """A file with a rules file's name has its own place. Any other has that of the files which include it."""
+    own = activation_of(path, text)
+    for includer in _closure(request, [path], lambda file: [] if file.names else file.included_by):
+        is_own = includer == path
+        source = text if is_own else read_source(request.checkout.root / includer) or ""
+        for name in _file_at(request, includer).names:
+            says_when = own.globs or own.on_request
+            activation = own if says_when and not is_own else activation_of(name, source)
+            yield _Reach(governed_folder(name) or "", activation)
+    if Path(path).is_absolute():
+        yield _Reach("", own)
+
+
+def _closure(
+    request: Request, paths: Iterable[str], following: Callable[[RulesFile], list[str]]
+) -> list[str]:
+    found = list(dict.fromkeys(paths))
+    for path in found:
+        found += [each for each in following(_file_at(request, path)) if each not in found]
+    return found
+
+
+def _is_missing(request: Request, file: RulesFile, written: str) -> bool:
+    """`@someone` and `@scope/package` name no file. One that git ignores may well be absent."""
+    checkout = request.checkout
+    places = [*filter(None, (checkout.relative(Path(each)) for each in places_of_include(file, written)))]
+    if not places or any(os.path.lexists(checkout.root / each) for each in places):
+        return False
+    is_in_a_folder = "/" in written and os.path.lexists(checkout.root / posixpath.dirname(places[0]))
+    suffix = Path(written).suffix.lower()
+    is_a_path = suffix in MARKUP_SUFFIXES or written.startswith(("./", "../")) or (suffix and is_in_a_folder)
+    return bool(is_a_path) and not is_ignored(checkout, places[0])
+
+
+def _phrase(description: str) -> str:
+    return clip(printable(plain(description)), MAX_TRIGGER_LENGTH - 1)

@@ -40,6 +40,8 @@ class _RuleLesson(NamedTuple):
 def details_of(rule: MarkdownItem) -> Details:
     limit: Details = {"glob": rule.glob} if rule.glob else {}
     always: Details = {"always": True} if rule.always else {}
+    limit |= {"on_request": True} if rule.on_request else {}
+    limit |= {"when": [rule.when]} if rule.when else {}
     return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit, **always}
 
 

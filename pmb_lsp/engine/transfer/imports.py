@@ -1,16 +1,16 @@
 """Finds what there is to import, and imports it in steps. A write that is made again changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from pmb_lsp.code.files import list_files
 from pmb_lsp.contract.transfer import FoundSources, ImportReport, ImportSource, ImportStep
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, UnavailableError
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import count
 from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.rules_files.finding import broken_includes, rules_files, with_includes
 from pmb_lsp.engine.rules_files.sync import followed_files
 from pmb_lsp.engine.steps import Steps, advance
 from pmb_lsp.engine.transfer.conversations import import_conversations
@@ -21,11 +21,13 @@ from pmb_lsp.exchange import formats
 from pmb_lsp.exchange.formats import FORMATS, Found, recognise
 from pmb_lsp.exchange.json_files import why_unreadable
 from pmb_lsp.exchange.records import Format, Part
-from pmb_lsp.exchange.rules_files.finding import BY_NAME, find_rules_files
+from pmb_lsp.exchange.rules_files.auto_memory import usual_notes
+from pmb_lsp.exchange.rules_files.finding import AUTO_MEMORY, BY_NAME, usual_names
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.exchange.stores import database_in, is_peer_store_of, peer_databases
 from pmb_lsp.store.foreign import table_names
 from pmb_lsp.workspace.checkout import Checkout, find_git_project, worktrees
+from pmb_lsp.workspace.files import read_source
 
 _KINDS = (
     "a transcript of Claude Code, Codex, Gemini CLI or opencode, a rules file such as AGENTS.md, "
@@ -37,7 +39,8 @@ def find_imports(
     request: Request, path: str | None, homes: dict[str, str], only_changed: bool
 ) -> FoundSources:
     engine, checkout = request.engine, request.checkout
-    found = find_at(checkout, Path(path)) if path else _find_usual(checkout, homes, followed_files(engine))
+    request.tracker.listing.expire()
+    found = _find_at(request, Path(path)) if path else _find_usual(request, homes)
     with engine.locked():
         stamps = engine.records.transcripts.stamps()
     sources = []
@@ -51,6 +54,9 @@ def find_imports(
         for database in (() if path else peer_databases(Path(homes["HOME"], ".pmb")))
         if is_peer_store_of(database, checkout)
     ]
+    read = {checkout.relative(part.path) for format_, part in found if format_ is BY_NAME}
+    notices += _broken_includes(request, [each for each in rules_files(request) if not path or each in read])
+    notices += () if path else _links_that_leave(checkout)
     return FoundSources(sources=sources, summary=_describe_sources(sources), notices=notices)
 
 
@@ -76,16 +82,19 @@ class Importer:
         return {**progress, "report": run.report, "summary": summary, "preview": run.preview}
 
 
-def find_at(checkout: Checkout, path: Path) -> list[Found]:
+def _find_at(request: Request, path: Path) -> list[Found]:
+    checkout = request.checkout
     if f"/{FOLDER}/" in f"{path.as_posix()}/":
         raise InvalidInputError(
             f"cannot import {path}: shared lessons are read by themselves, from {FOLDER} of this repository"
         )
     try:
         if path.is_dir():
-            return _in_folder(checkout, path)
+            return _in_folder(request, path)
         if not path.is_file():
             raise InvalidInputError(f"cannot import {path}: it is no file or folder; save it to a file first")
+        if (inside := checkout.relative(path)) and inside in rules_files(request):
+            return _rules_at(request, [inside])
         return _in_file(checkout, path)
     except OSError as error:
         raise UnavailableError(f"cannot read {error.filename or path}: {error.strerror}") from error
@@ -153,23 +162,42 @@ def _describe_report(report: ImportReport) -> str:
     return f"{lessons}, and {messages}" if report["messages"] else lessons
 
 
-def _find_usual(checkout: Checkout, homes: Mapping[str, str], followed: Iterable[str]) -> list[Found]:
-    """This repository's rules files and transcripts. A `followed` file that is gone has lessons to retire."""
-    root = checkout.root
-    present = [path for path in find_rules_files(root, list_files(checkout)) if _may_hold_rules(root / path)]
-    paths = (path for path in dict.fromkeys([*present, *followed]) if not Path(path).is_absolute())
-    rules = [Found(BY_NAME, Part(root / path)) for path in paths]
+def _find_usual(request: Request, homes: Mapping[str, str]) -> list[Found]:
+    """This repository's rules files and transcripts. A followed file that is gone has lessons to retire."""
+    checkout, root = request.checkout, request.checkout.root
+    present = [path for path in rules_files(request) if _may_hold_rules(BY_NAME, root / path)]
+    followed = (path for path in followed_files(request.engine) if not Path(path).is_absolute())
+    rules = [Found(BY_NAME, Part(root / path)) for path in dict.fromkeys([*present, *followed])]
+    notes = usual_notes(homes, [checkout.repository, *worktrees(checkout)])
+    rules += [Found(AUTO_MEMORY, Part(file)) for file in notes if _may_hold_rules(AUTO_MEMORY, file)]
     return rules + _held_here(checkout, formats.usual_transcripts(homes), in_doubt=False)
 
 
-def _may_hold_rules(file: Path) -> bool:
+def _rules_at(request: Request, paths: Iterable[str]) -> list[Found]:
+    return [Found(BY_NAME, Part(request.checkout.root / each)) for each in with_includes(request, paths)]
+
+
+def _may_hold_rules(format_: Format, file: Path) -> bool:
     try:
-        return bool(BY_NAME.read(Part(file)).items)
+        return bool(format_.read(Part(file)).items)
     except InvalidInputError:
         return True  # importing it names the cause
 
 
-def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
+def _broken_includes(request: Request, paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        for each in broken_includes(request, path, read_source(request.checkout.root / path) or ""):
+            yield f"{path}, line {each.include.line + 1}: {each.message}."
+
+
+def _links_that_leave(checkout: Checkout) -> Iterator[str]:
+    for name in sorted(usual_names(checkout.root)):
+        if checkout.relative(Path(name)) is None:
+            yield f"{name} is a link that leaves this repository. `pmb-lsp import {name}` follows it."
+
+
+def _in_folder(request: Request, folder: Path) -> list[Found]:
+    checkout = request.checkout
     if database := database_in(folder, checkout):
         if not table_names(database):
             raise InvalidInputError(f"cannot import {database}: it is empty, or no SQLite file")
@@ -179,7 +207,10 @@ def _in_folder(checkout: Checkout, folder: Path) -> list[Found]:
         found = recognise(folder)
     if not found:
         conversations = _held_here(checkout, formats.conversations_in(folder), in_doubt=True)
-        found = formats.rules_files_in(folder) + conversations
+        inside = (path for path in rules_files(request) if (checkout.root / path).is_relative_to(folder))
+        found = (
+            list(dict.fromkeys(_rules_at(request, inside) + formats.rules_files_in(folder))) + conversations
+        )
     if not found:
         raise NotFoundError(f"{folder} holds nothing of this repository's to import: looked for {_KINDS}")
     return found

@@ -114,6 +114,7 @@ class _Details(TypedDict, total=False):
     file_seen: _CommitId
     removal_seen: _CommitId
     when_needed: bool
+    on_request: bool
     rules_file: Name
     heading: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
     glob: Name

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pmb_lsp.agents import all_agents
 from pmb_lsp.domain.author import PERSON, agent, is_agent
+from pmb_lsp.exchange.rules_files import auto_memory
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git
 
 _BLAMED = re.compile(
@@ -23,6 +24,7 @@ class Authors:
     """`editing_agent` is known to have edited the file, so what is not committed may be its words."""
 
     def __init__(self, file: Path, importer: str, editing_agent: str | None = None) -> None:
+        importer = auto_memory.AUTHOR if auto_memory.is_auto_memory(file) else importer
         # What an agent imports is its own: it could commit under any name.
         checkout = None if is_agent(importer) else find_git_checkout(file.parent)
         self._default = importer if is_agent(importer) else editing_agent or importer

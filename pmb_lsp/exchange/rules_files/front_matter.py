@@ -36,7 +36,11 @@ def activation_of(path: str, text: str) -> Activation:
         return Activation(on_request=True, description=description)
     globs = tuple(glob for key in _GLOB_KEYS for glob in _globs_in(fields.get(key, "")))
     is_for_every_file = "applyto" in fields and globs and all(each in EVERY_FILE for each in globs)
-    if mode in ("always", "always_on") or text_of(fields, "alwaysapply").lower() == "true" or is_for_every_file:
+    if (
+        mode in ("always", "always_on")
+        or text_of(fields, "alwaysapply").lower() == "true"
+        or is_for_every_file
+    ):
         return Activation(always=True, description=description)
     on_request = not globs and (mode in ("glob", "filematch") or _waits_without_globs(f"/{path}", fields))
     return Activation(globs, on_request=on_request, description=description)

@@ -35,7 +35,7 @@ _EXCEPTION = re.compile(
 
 def suggestion_for(lesson: Draft) -> Suggestion | None:
     """Its `files` are None where the lesson has an anchor, which already says where it holds."""
-    if not lesson.is_lesson or len(lesson.content) > _MAX_LENGTH:
+    if not lesson.is_lesson or len(lesson.content) > _MAX_LENGTH or lesson.details.get("on_request"):
         return None
     anchor = lesson.chosen_anchor
     own_files = anchor.path if anchor and anchor.kind in ("file", "glob") else None
