@@ -20,7 +20,7 @@ from pmb_lsp.cli.common import command, credit, engine_api, one_line, warn
 from pmb_lsp.cli.memories import history
 from pmb_lsp.code.files import saved_source
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.commands import perform
+from pmb_lsp.contract.commands import Argument, perform, place_of
 from pmb_lsp.contract.pages import rule_actions, trigger_actions
 from pmb_lsp.contract.rule_forms import RuleChoice, RuleField, rule_choices
 from pmb_lsp.contract.sentences import on_branch, rule_lines, trigger_lines
@@ -204,6 +204,10 @@ class Picker:
             each["id"]: self.cursor.row - 1 - each["spans"][0][0]
             for each in self.api.editor.annotations(path=self.cursor.path)
         }
+        path, row, files = self.cursor.path, self.cursor.row - 1, self.api.rules_files
+        if files.is_rules_file(path=path):
+            rules = files.overview(path=path, text=None)["rules"]
+            lines_above |= {each["id"]: row - each["span"][0] for each in rules if each["id"]}
         near = sorted(lines_above, key=lambda each: (lines_above[each] < 0, abs(lines_above[each])))
         return sorted(live, key=lambda each: near.index(each["id"]) if each["id"] in near else len(near))
 
@@ -244,6 +248,8 @@ class Picker:
     def _run_named(self, seen: ListedMemory, *commands: str, asks: str = "") -> None:
         memory = self._show(seen["id"])
         named = [a for a in memory["actions"] if a["command"] in commands and a.get("asks", "") == asks]
+        if asks == "text":  # a rules file's lesson is edited on its line
+            named = [a for a in memory["actions"] if a["argument"].get("rulesFile")] or named
         if not named:
             raise InvalidInputError(f"that does not apply to it: it is a {memory['state']} {memory['kind']}")
         action = _choose("Action", named, lambda each: each["label"]) if len(named) > 1 else named[0]
@@ -284,7 +290,7 @@ class Picker:
         if "confirm" in action and not click.confirm(printable(action["confirm"])):
             return
         if command == "pmb.locate":
-            self._jump(memory)
+            self._jump(memory, argument)
         elif command == "pmb.history":
             click.get_current_context().invoke(history, memory_id=memory["id"], workspace=self.checkout.root)
         elif command == "pmb.why":
@@ -358,8 +364,8 @@ class Picker:
             click.echo(printable(perform(self.api, undo["command"], undo["argument"])["done"]))
         return typed
 
-    def _jump(self, memory: ListedMemory) -> None:
-        if (place := self.api.browsing.locate(memory_id=memory["id"])) is None:
+    def _jump(self, memory: ListedMemory, argument: dict[str, Any] | None = None) -> None:
+        if (place := place_of(self.api, Argument(argument or {"id": memory["id"]}))) is None:
             raise NotFoundError(f"its code is not in this checkout: {memory['anchor']}")
         target = f"{place['path']}:{place['line'] + 1}"
         click.echo(printable(target))  # an editor's terminal makes this a link

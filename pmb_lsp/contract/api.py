@@ -9,6 +9,7 @@ from pmb_lsp.contract.audit import AuditApi
 from pmb_lsp.contract.duplicates import PairsApi
 from pmb_lsp.contract.impact import Impact, TrialView
 from pmb_lsp.contract.insight import InsightApi
+from pmb_lsp.contract.rule_lines import RulesFilesApi
 from pmb_lsp.contract.selection import SelectionApi
 from pmb_lsp.contract.transfer import FileShared, MovedOut, TransferApi
 from pmb_lsp.domain.rule import Rule
@@ -211,3 +212,4 @@ class Api:
     secrets: SecretsApi
     selection: SelectionApi
     audit: AuditApi
+    rules_files: RulesFilesApi

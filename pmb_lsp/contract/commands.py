@@ -61,6 +61,12 @@ def _impact(api: Api, argument: Argument) -> Impact:
     return api.evidence.impact(window_days=argument.get("windowDays", int) or 30)
 
 
+def place_of(api: Api, argument: Argument) -> Place | None:
+    """Of a memory's code, or of its line in a rules file."""
+    locate = api.rules_files.locate if argument.get("rulesFile", bool) else api.browsing.locate
+    return locate(memory_id=argument.id)
+
+
 def _actions_of(row: object) -> list[Action]:
     actions = Argument(row).get("actions", list) or []
     for action in map(Argument, actions):
@@ -81,7 +87,7 @@ def _change_each(api: Api, name: str, argument: Argument) -> SelectionChanged:
 
 HANDLERS: dict[str, Callable[[Api, Argument], object]] = {
     "pmb.show": lambda api, argument: memory_page(api.browsing.show(memory_id=argument.id, patient=False)),
-    "pmb.locate": lambda api, argument: _as_uri(api.browsing.locate(memory_id=argument.id)),
+    "pmb.locate": lambda api, argument: _as_uri(place_of(api, argument)),
     "pmb.reanchor": lambda api, argument: api.corrections.edit(
         **argument.seen, text=None, anchor=argument.cursor, rule=None, why=None
     ),

@@ -273,6 +273,7 @@ class Annotation(TypedDict):
     enforced: bool
     inferred: bool
     whole_file: bool  # it is on the file or a glob, not on a place in it
+    rules_file: str | None  # that it was imported from
     stale: str | None
     spans: list[tuple[int, int, int]]
 

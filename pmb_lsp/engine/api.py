@@ -18,11 +18,12 @@ from pmb_lsp.engine.evidence import audit, follow_through, impact, runs, trials,
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.rules_files import moving
+from pmb_lsp.engine.rules_files.finding import is_rules_file
 from pmb_lsp.engine.rules_files.sharing import share_from
 from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
-from pmb_lsp.engine.views import dashboard, lenses, lists, review, status, told
+from pmb_lsp.engine.views import dashboard, lenses, lists, review, rule_lines, status, told
 from pmb_lsp.engine.views.shelves import Shelves
 
 _First = TypeVar("_First")
@@ -76,6 +77,7 @@ class Session:
             secrets=_Secrets(request),
             selection=_Selection(request),
             audit=_Audit(request, self._auditor),
+            rules_files=_RulesFiles(request),
         )
 
     def close(self) -> None:
@@ -200,6 +202,15 @@ class _Editor:
         self.annotations = _bind(lenses.annotations_on, request)
         self.violations = _bind(lenses.rule_violations, request)
         self.wait_for_change = _bind(lenses.wait_for_change, request)
+
+
+class _RulesFiles:
+    def __init__(self, request: Request) -> None:
+        self.is_rules_file = _bind(is_rules_file, request)
+        self.overview = _bind(rule_lines.overview, request)
+        self.rules_at = _bind(rule_lines.rules_at, request)
+        self.locate = _bind(rule_lines.locate, request)
+        self.problems = _bind(rule_lines.problems, request)
 
 
 class _Admin:

@@ -8,6 +8,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from pmb_lsp.contract.commands import HANDLERS, Argument, perform
+from pmb_lsp.contract.views import Action
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError, PmbError
 from pmb_lsp.domain.text import headline
 from pmb_lsp.domain.times import format_moment
@@ -15,6 +16,7 @@ from pmb_lsp.lsp.display import commands_for
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import ask
+from pmb_lsp.lsp.moving import move_out, put_back
 from pmb_lsp.lsp.offers import announce_kept_lessons, offer, start_dialogue
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.wire import data_of
@@ -23,8 +25,12 @@ _MENU_TEXT_LENGTH = 200
 _EXPLAINED_TURNS = 3  # a message has little room
 # These wait for indexing, or for the model.
 _PATIENT = ("pmb.review", "pmb.list", "pmb.recall", "pmb.locate", "pmb.origin")
+_NO_FORM = (
+    "This editor cannot ask for a rule. Run `pmb-lsp pick rule` in a terminal, "
+    'or in Zed the task "pmb: give a lesson a rule, or enforce it".'
+)
 
-COMMANDS = [*HANDLERS, "pmb.open"]
+COMMANDS = [*HANDLERS, "pmb.open", "pmb.import", "pmb.moveOut"]
 
 
 def register_commands(server: MemoryServer) -> None:
@@ -54,6 +60,18 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
     if question := argument.get("confirm", str):
         start_dialogue(server, _execute_if_agreed(server, question, name, fields))
         return None
+    if name == "pmb.import":
+        return await _import(server, argument.require("uri", str))
+    if name == "pmb.moveOut":
+        return await _move_out(server, argument)
+    if argument.get("asks", str) == "rule" and argument.rule is None:
+        start_dialogue(server, _leave_open(server, _NO_FORM))
+        return None
+    return await _ask_engine(server, name, fields)
+
+
+async def _ask_engine(server: MemoryServer, name: str, fields: Any) -> Any:
+    argument = Argument(fields)
     uri, memory_id = argument.get("uri", str), argument.get("id", str)
     if (ids := argument.get("ids", list)) and isinstance(ids[0], str):
         memory_id = ids[0]  # a selection is of one repository
@@ -63,10 +81,33 @@ async def _execute(server: MemoryServer, name: str, fields: Any) -> Any:
         fields = fields | {"path": str(path_of(argument.require("uri", str)))}
     call = owner.call_aside if name in _PATIENT else owner.call
     answer = await call(lambda api: perform(api, name, fields))
+    if name == "pmb.undo" and (line := argument.get("putBack", dict)):
+        answer["done"] = f"{answer['done']} {await put_back(server, Argument(line))}".rstrip()
     if argument.get("offerUndo", bool) and (message := _as_message(name, answer)):
         is_change = isinstance(answer, dict) and "done" in answer
         shown = offer(server, owner, message, answer["undo"]) if is_change else _leave_open(server, message)
         start_dialogue(server, shown)
+    return answer
+
+
+async def _import(server: MemoryServer, uri: str) -> None:
+    from pmb_lsp.lsp.auditing import import_rules_file  # the formats take long to load
+
+    [link], path = _links(server, uri), path_of(uri)
+    assert path is not None
+    await import_rules_file(server, link, path)
+
+
+async def _move_out(server: MemoryServer, argument: Argument) -> dict[str, Any]:
+    async def offer_undo(done: str, undo: Action) -> None:
+        if await ask(server, done, [undo["label"]]):
+            fields = undo["argument"] | {"uri": argument.get("uri", str), "offerUndo": True}
+            await _execute(server, undo["command"], fields)
+
+    answer = await move_out(server, argument)
+    if argument.get("offerUndo", bool):
+        done, undo = answer["done"], answer["undo"]
+        start_dialogue(server, offer_undo(done, undo) if undo else _leave_open(server, done))
     return answer
 
 

@@ -1,13 +1,14 @@
 """Memories on their lines: as lenses, or as hints for a client that draws no lenses."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from lsprotocol import types
 
 from pmb_lsp.contract.views import Action, Annotation
+from pmb_lsp.domain.text import count, printable
 from pmb_lsp.lsp.documents import Document
 
 SOURCE = "pmb-lsp"
@@ -15,28 +16,30 @@ _LABELS_PER_LINE = 3
 _FLAGS = ("enforced", "shared", "inferred", "stale")
 
 
-class _Label(NamedTuple):
+class Label(NamedTuple):
     title: str
-    about: dict[str, object]  # the argument of pmb.open
+    about: dict[str, object]  # the argument of its command
     span: tuple[int, int, int]
+    command: str = "pmb.open"
+    is_quiet: bool = False  # it says too little to be worth an underline
 
 
-def lenses(document: Document, annotations: Sequence[Annotation]) -> list[types.CodeLens]:
+def lenses(document: Document, labels: Iterable[Label]) -> list[types.CodeLens]:
     return [
-        types.CodeLens(document.range(*label.span), command(label.title, "pmb.open", document, **label.about))
-        for label in _labels(annotations)
+        types.CodeLens(document.range(*each.span), command(each.title, each.command, document, **each.about))
+        for each in labels
     ]
 
 
-def hints(document: Document, annotations: Sequence[Annotation]) -> list[types.Diagnostic]:
+def hints(document: Document, labels: Iterable[Label]) -> list[types.Diagnostic]:
     hint = partial(types.Diagnostic, severity=types.DiagnosticSeverity.Hint, source=SOURCE)
-    return [hint(document.range(*label.span), label.title) for label in _labels(annotations)]
+    return [hint(document.range(*label.span), label.title) for label in labels if not label.is_quiet]
 
 
-def inlay_hints(document: Document, annotations: Sequence[Annotation]) -> list[types.InlayHint]:
+def inlay_hints(document: Document, labels: Iterable[Label]) -> list[types.InlayHint]:
     return [
         types.InlayHint(document.end_of_line(label.span[0]), label.title, padding_left=True)
-        for label in _labels(annotations)
+        for label in labels
     ]
 
 
@@ -61,7 +64,7 @@ def commands_for(actions: Sequence[Action], uri: str | None, *, has_ui: bool) ->
     return commands
 
 
-def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:
+def labels_of(annotations: Sequence[Annotation]) -> Iterator[Label]:
     on_file: list[Annotation] = []
     by_line: defaultdict[int, list[Annotation]] = defaultdict(list)
     for annotation in annotations:
@@ -70,22 +73,41 @@ def _labels(annotations: Sequence[Annotation]) -> Iterator[_Label]:
         yield _shared_label(on_file)
     for _, group in sorted(by_line.items()):
         span, shown, folded = group[0]["spans"][0], group[:_LABELS_PER_LINE], group[_LABELS_PER_LINE:]
-        yield from (_Label(_title(each), {"id": each["id"]}, span) for each in shown)
+        yield from (Label(_title(each), {"id": each["id"]}, span) for each in shown)
         if folded:
-            yield _Label(f"+{len(folded)} more", {"ids": [each["id"] for each in folded]}, span)
+            yield Label(f"+{len(folded)} more", {"ids": [each["id"] for each in folded]}, span)
 
 
-def _shared_label(on_file: Sequence[Annotation]) -> _Label:
-    first, *others = on_file
-    about: dict[str, object] = {"ids": [each["id"] for each in on_file]}
-    if others:
-        return _Label(f"{_title(first)} · +{len(others)} more on this file", about, first["spans"][0])
-    return _Label(_title(first), {"id": first["id"], **about}, first["spans"][0])
+def folder_rules(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """The rules of rules files that cover the whole file. Several are only counted: there may be dozens."""
+    found = [each for each in annotations if each["whole_file"] and each["rules_file"]]
+    return found if len(found) > 1 else []
+
+
+def folder_summary(rules: Sequence[Annotation]) -> str:
+    first, *others = dict.fromkeys(str(each["rules_file"]) for each in rules)
+    more = f" and {count(len(others), 'other file')}" if others else ""
+    return f"{count(len(rules), 'rule')} from {printable(first)}{more}"
+
+
+def _shared_label(on_file: Sequence[Annotation]) -> Label:
+    rules = folder_rules(on_file)
+    own = [each for each in on_file if not (rules and each["rules_file"])]
+    parts = [_title(own[0])] if own else []
+    parts += [f"+{len(own) - 1} more on this file"] if len(own) > 1 else []
+    parts += [_without_icons(f"{'' if own else '💡 '}{folder_summary(rules)}")] if rules else []
+    about: dict[str, object] = {"id": on_file[0]["id"]} if len(on_file) == 1 else {}
+    about["ids"] = [each["id"] for each in (*own, *rules)]
+    return Label(" · ".join(parts), about, on_file[0]["spans"][0])
+
+
+def _without_icons(text: str) -> str:
+    """VS Code would draw $(name) as an icon."""
+    return text.replace("$(", "$\u200b(")
 
 
 def _title(annotation: Annotation) -> str:
     icon = "📌" if annotation["pinned"] else "💡"
-    # VS Code would draw $(name) as an icon.
-    text = annotation["headline"].replace("$(", "$\u200b(")
+    text = _without_icons(annotation["headline"])
     parts = [f"{icon} {text}", annotation["summary"] or annotation["kind"].replace("_", " ")]
     return " · ".join([*parts, *(flag for flag in _FLAGS if annotation.get(flag))])

@@ -28,6 +28,15 @@ class Document:
     def text(self) -> str:
         return "".join(self._lines)
 
+    def line(self, number: int) -> str:
+        return self._lines[number].rstrip("\r\n") if 0 <= number < len(self._lines) else ""
+
+    def cut(self, line: int, start: int, end_line: int, end: int) -> tuple[str, str, str]:
+        """The text before a range, in it, and after it."""
+        first, last = (sum(map(len, self._lines[:row])) + at for row, at in ((line, start), (end_line, end)))
+        text = self.text
+        return text[:first], text[first:last], text[last:]
+
     def apply(self, change: types.TextDocumentContentChangeEvent) -> None:
         if not isinstance(change, types.TextDocumentContentChangePartial):
             self._lines = split_lines(change.text)
@@ -51,8 +60,10 @@ class Document:
         return position.line, self._codec.position_from_client_units([text], inside).character
 
     def end_of_line(self, line: int) -> types.Position:
-        text = self._lines[line].rstrip("\r\n") if line < len(self._lines) else ""
-        return types.Position(line, self._codec.client_num_units(text))
+        return types.Position(line, self._codec.client_num_units(self.line(line)))
+
+    def range_between(self, line: int, start: int, end_line: int, end: int) -> types.Range:
+        return types.Range(self.range(line, start, start).start, self.range(end_line, end, end).end)
 
     def range(self, line: int, start: int, end: int) -> types.Range:
         text = self._lines[line] if line < len(self._lines) else ""

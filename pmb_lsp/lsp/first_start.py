@@ -17,11 +17,12 @@ from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.parts import is_home_moved, program_on_path
 from pmb_lsp.agents.wiring.setup import connect, connect_new_worktree, titles, unconnected_agents
-from pmb_lsp.contract.transfer import FoundSources, ImportSource, ImportStep
+from pmb_lsp.contract.transfer import FoundSources
 from pmb_lsp.domain.errors import PmbError
-from pmb_lsp.lsp.messages import ProgressBar, ask, tell
+from pmb_lsp.lsp.auditing import import_and_audit
+from pmb_lsp.lsp.messages import ask, tell
 from pmb_lsp.lsp.server import MemoryServer
-from pmb_lsp.rpc.client import Client, until_complete
+from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import write_atomically
@@ -70,7 +71,7 @@ class _FirstStart:
     def __init__(self, server: MemoryServer, checkout: Checkout, client: Client, record: Path) -> None:
         self._server = server
         self._checkout = checkout
-        self._transfer = client.api.transfer
+        self._api = client.api
         self._record = record
         self._has_tools = server.options.get("providesMcp")
         # A project's files hold only the bare name, which finds no private install and no moved home.
@@ -80,19 +81,15 @@ class _FirstStart:
         if not (agents := await asyncio.to_thread(unconnected_agents, self._checkout, self._has_tools)):
             return
         found = await asyncio.to_thread(
-            self._transfer.find_imports, path=None, homes=transcript_homes(), only_changed=True
+            self._api.transfer.find_imports, path=None, homes=transcript_homes(), only_changed=True
         )
         answer = await self._ask(agents, found)
         write_atomically(self._record, json.dumps({"answer": answer, "at": time.time()}))
         if answer in (_CONNECT, _WITH_IMPORT):
             news, problems = await asyncio.to_thread(self._connect, agents)
             if answer == _WITH_IMPORT:
-                try:
-                    done = await self._import(found["sources"])
-                    news.append(f"Imported {done['summary']}.")
-                    problems += [f"Not imported: {problem}." for problem in done["report"]["problems"][:3]]
-                except PmbError as error:
-                    problems.append(f"The import stopped: {error}. `pmb-lsp import` resumes it.")
+                imported, failures = await import_and_audit(self._server, self._api, found["sources"])
+                news, problems = news + imported, problems + failures
             kind = types.MessageType.Warning if problems else types.MessageType.Info
             tell(self._server, _message(*news, *problems), kind)
 
@@ -119,13 +116,6 @@ class _FirstStart:
                 steps += wiring["steps"] if tools else []
                 problems += wiring["warnings"]
         return [f"Connected {titles(connected)}.", *steps] if connected else [], problems
-
-    async def _import(self, sources: list[ImportSource]) -> ImportStep:
-        def step(last: ImportStep | None) -> ImportStep:
-            return self._transfer.import_step(sources=sources, dry_run=False, last=last)
-
-        bar = ProgressBar(self._server, "Importing past conversations")
-        return await bar.follow(lambda show: until_complete(step, show))
 
 
 def _message(*sentences: str) -> str:

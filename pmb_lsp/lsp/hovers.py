@@ -2,34 +2,78 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote
 
 from lsprotocol import types
 
+from pmb_lsp.contract.rule_lines import FileOverview, RuleDetail
 from pmb_lsp.contract.sentences import on_branch, rule_lines, trigger_lines
-from pmb_lsp.contract.views import MemoryDetail
+from pmb_lsp.contract.views import Annotation, MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
 from pmb_lsp.domain.text import printable
-from pmb_lsp.lsp.display import commands_for
+from pmb_lsp.lsp.display import commands_for, folder_summary
+
+_LISTED_RULES = 10
 
 
-def as_plain_text(memories: Sequence[MemoryDetail]) -> types.MarkupContent:
-    texts = (
-        "\n".join([f"{_kind(m)} {_byline(m)}", m["content"], *rule_lines(m), *_triggers(m), *_remarks(m)])
-        for m in memories
-    )
+class Section(NamedTuple):
+    """A part of a hover. All but its heading may hold anybody's text."""
+
+    heading: str
+    byline: str = ""
+    text: str = ""
+    memory: MemoryDetail | None = None  # for its rule, triggers and evidence
+    quotes: Sequence[tuple[str, str]] = ()
+    remarks: Sequence[str] = ()
+    commands: Sequence[types.Command] = ()
+
+
+def on_memory(memory: MemoryDetail, uri: str) -> Section:
+    commands = commands_for(memory["actions"], uri, has_ui=True)
+    return Section(_kind(memory), _byline(memory), memory["content"], memory, commands=commands)
+
+
+def on_rule(rule: RuleDetail, commands: Sequence[types.Command]) -> Section:
+    lesson = rule["lesson"]
+    byline = _byline(lesson) if lesson else "with no lesson yet"
+    heading = _kind(lesson) if lesson else "Rule"
+    return Section(heading, byline, rule["text"], lesson, rule["quotes"], rule["remarks"], commands)
+
+
+def on_rules_file(overview: FileOverview) -> Section:
+    return Section("Rules file", overview["summary"], remarks=overview["loading"])
+
+
+def on_folder_rules(rules: Sequence[Annotation]) -> Section:
+    listed = [each["headline"] for each in rules[:_LISTED_RULES]]
+    listed += [f"and {len(rules) - _LISTED_RULES:,} more"] if len(rules) > _LISTED_RULES else []
+    return Section("On this file", folder_summary(rules), "\n".join(listed))
+
+
+def as_plain_text(sections: Sequence[Section]) -> types.MarkupContent:
+    def lines(section: Section) -> Iterator[str]:
+        yield f"{section.heading} {section.byline}"
+        yield from filter(None, [section.text])
+        yield from (f"{label}: {text}" for label, text in section.quotes)
+        if memory := section.memory:
+            yield from (*rule_lines(memory), *_triggers(memory), *_remarks(memory))
+        yield from section.remarks
+
+    texts = ("\n".join(lines(each)) for each in sections)
     return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
 
 
-def as_markdown(memories: Sequence[MemoryDetail], commands_on: str | None) -> types.MarkupContent:
-    """With the URI of a file, each memory ends with links that run commands."""
-    texts = (_described(each) + (_links(each, commands_on) if commands_on else "") for each in memories)
+def as_markdown(sections: Sequence[Section], *, with_links: bool) -> types.MarkupContent:
+    texts = (
+        _described(each) + (_links(each.commands) if with_links and each.commands else "")
+        for each in sections
+    )
     return types.MarkupContent(types.MarkupKind.Markdown, "\n\n---\n\n".join(texts))
 
 
-def _links(memory: MemoryDetail, uri: str) -> str:
-    commands = commands_for(memory["actions"], uri, has_ui=True)
+def _links(commands: Sequence[types.Command]) -> str:
     # A label may quote a rule that an agent proposed.
     links = (
         f"[{_escaped(each.title)}](command:{each.command}?{_query(each.arguments)})" for each in commands
@@ -42,15 +86,18 @@ def _query(arguments: object) -> str:
     return quote(json.dumps(arguments).replace("%", "\\u0025"), safe="")
 
 
-def _described(memory: MemoryDetail) -> str:
+def _described(section: Section) -> str:
     # In a fence, no link, image or HTML in the text comes alive.
-    text = printable(memory["content"])
+    text = printable(section.text)
     fence = _fence(text, 3)
-    triggers = (f"{label}: {' · '.join(map(_code, entries))}" for label, entries in trigger_lines(memory))
-    lines = (*rule_lines(memory, _code), *triggers, *map(_escaped, _remarks(memory)))
-    remarks = "\n".join(f"- {line}" for line in lines)
-    heading = f"**{_kind(memory)}** {_escaped(_byline(memory))}"
-    return f"{heading}\n{fence}text\n{text}\n{fence}\n{remarks}".rstrip()
+    lines = [f"{_escaped(label)}: {_code(quoted)}" for label, quoted in section.quotes]
+    if memory := section.memory:
+        lines += rule_lines(memory, _code)
+        lines += (f"{label}: {' · '.join(map(_code, entries))}" for label, entries in trigger_lines(memory))
+        lines += map(_escaped, _remarks(memory))
+    remarks = "\n".join(f"- {line}" for line in (*lines, *map(_escaped, section.remarks)))
+    block = f"{fence}text\n{text}\n{fence}" if text else ""
+    return f"**{section.heading}** {_escaped(section.byline)}\n{block}\n{remarks}".rstrip()
 
 
 def _code(entry: str) -> str:

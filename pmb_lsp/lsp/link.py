@@ -37,11 +37,14 @@ class EngineLink:
         self.missing_model: tuple[str, str] | None = None
         self.indexing = (0, 0)
         self.settings_problems: list[str] = []
+        self.is_engine_running = False
         self._on_change = on_change
         self._calls = ThreadPoolExecutor(max_workers=1)
         self._client = Client(self._connect, self._resend_buffers)
         self._slow_calls = ThreadPoolExecutor(max_workers=1)
         self._slow_client = Client(self._connect)
+        self._rules_calls = ThreadPoolExecutor(max_workers=1)
+        self._rules_client = Client(self._connect)
         self._buffers: dict[str, str] = {}
         self._unsent: set[str] = set()
         self._failure: tuple[float, UnavailableError] | None = None
@@ -62,6 +65,10 @@ class EngineLink:
         await self.call(lambda _: None)
         return await asyncio.wrap_future(self._slow_calls.submit(action, self._slow_client.api))
 
+    async def call_about_rules(self, action: Callable[[Api], _Answer]) -> _Answer:
+        """On a third connection: a long rules file is read at every key, and other files must not wait."""
+        return await asyncio.wrap_future(self._rules_calls.submit(action, self._rules_client.api))
+
     def set_buffer(self, path: str, text: str | None) -> None:
         if text is None:
             self._buffers.pop(path, None)
@@ -74,7 +81,11 @@ class EngineLink:
         if self._closed:
             return
         self._closed = True
-        for calls, client in ((self._calls, self._client), (self._slow_calls, self._slow_client)):
+        for calls, client in (
+            (self._calls, self._client),
+            (self._slow_calls, self._slow_client),
+            (self._rules_calls, self._rules_client),
+        ):
             calls.submit(client.close)
             calls.shutdown(wait=False)
 
@@ -118,9 +129,11 @@ class EngineLink:
         while not self._closed:
             try:
                 if channel := self.connector.connect_if_running("api"):
+                    self.is_engine_running = True
                     self._follow(channel)
             except (PmbError, OSError) as error:
                 log.info("lost sight of the engine: %s", error)
+            self.is_engine_running = False
             self._engine_started.wait(_LOOK_FOR_ENGINE_SECONDS)
             self._engine_started.clear()
 

@@ -43,13 +43,14 @@ class MemoryServer(LanguageServer):
         self.retries = Retries(self._note_change)
         self.options: dict[str, Any] = {}
         self.welcoming = asyncio.Lock()  # one folder's questions at a time
+        self.importing: dict[Path, asyncio.Task[None]] = {}  # by rules file
         self.preferences = self._defaults = Preferences()
         self.on_engine_change: list[Callable[[EngineLink], Coroutine[Any, Any, None]]] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         # By URI: one file can be open twice, through a symlink.
         self._documents: dict[str, Document] = {}
         self._files: dict[str, OpenFile] = {}
-        self._diagnostics = Diagnostics(self, self.tell_once)
+        self.diagnostics = Diagnostics(self, self.tell_once)
         self._indexing = ProgressBar(self, "Indexing the code")
         self._changed: set[EngineLink] = set()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -95,7 +96,7 @@ class MemoryServer(LanguageServer):
     def closed(self, uri: str) -> None:
         uri = self._as_opened(uri)
         self._documents.pop(uri, None)
-        self._diagnostics.clear(uri)
+        self.diagnostics.clear(uri)
         if file := self._files.pop(uri, None):
             place = (file.link, file.path)
             twins = (each for each in self._files.values() if (each.link, each.path) == place)
@@ -125,7 +126,7 @@ class MemoryServer(LanguageServer):
         if self._loop and not self._loop.is_closed():
             self._loop.call_soon_threadsafe(callback, *arguments)
 
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def finished(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and task.exception():
@@ -134,6 +135,7 @@ class MemoryServer(LanguageServer):
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(finished)
+        return task
 
     def _as_opened(self, uri: str) -> str:
         if uri in self._documents or (path := path_of(uri)) is None:
@@ -148,7 +150,7 @@ class MemoryServer(LanguageServer):
 
     def _send(self, file: OpenFile) -> None:
         file.link.set_buffer(file.path, file.document.text)
-        self.in_background(self._diagnostics.update(file, self.preferences))
+        self.in_background(self.diagnostics.update(file, self.preferences))
 
     def _connector(self, checkout: Checkout) -> Connector:
         return replace(self._connector_for(checkout), on_superseded=partial(self.soon, self._hand_over))
@@ -185,7 +187,7 @@ class MemoryServer(LanguageServer):
                 self.in_background(react(link))
         for file in self._files.values():
             if file.link in changed:
-                self.in_background(self._diagnostics.update(file, self.preferences))
+                self.in_background(self.diagnostics.update(file, self.preferences))
         indexing = (link.indexing for link in self.folders.links)
         self.in_background(self._indexing.show(*max(indexing, key=lambda each: each[1], default=(0, 0))))
         if self.options.get("changeNotifications"):

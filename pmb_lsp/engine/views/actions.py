@@ -11,6 +11,7 @@ from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.memories.proposals import offered_rule
 from pmb_lsp.engine.memories.relatives import active_subfacts, erased_with
 from pmb_lsp.engine.memories.undo import last_change
+from pmb_lsp.engine.rules_files.sync import follows_its_file
 from pmb_lsp.engine.shapes import action_on, memory_view
 from pmb_lsp.engine.team.files import file_of, outdated_anchor
 from pmb_lsp.exchange.shared_files import FOLDER
@@ -25,6 +26,8 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
         change, erased = last_change(engine, request.catalog.get(memory.id)), erased_with(engine, memory)
         can_be_tried = is_lesson and engine.ledger.evidence(memory, located.state).can_be_tried
         can_move = is_live and not (memory.parent_id or active_subfacts(engine, memory))
+        is_followed = is_live and follows_its_file(engine, memory)
+    rules_file = memory.details["rules_file"] if is_followed else None  # which decides its words and anchor
     is_portable = not file and (anchor is None or anchor.kind in ("file", "glob"))
     rule_label, always = "Edit its rule" if "rule" in memory.details else "Add a rule", listed["always"]
     on, can_confirm = (
@@ -35,7 +38,8 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
     menu = [
         (not is_live and memory.state != "superseded", on("Restore", "pmb.restore")),
         (can_confirm, on("Still true", "pmb.confirm")),
-        (is_live, on("Edit", "pmb.edit", asks="text")),
+        (rules_file, on(printable(f"Edit its line in {rules_file}"), "pmb.locate", rulesFile=True)),
+        (is_live, on("Reword it here only" if rules_file else "Edit", "pmb.edit", asks="text")),
         (is_lesson, on("Mark followed", "pmb.markFollowed")),
         (is_lesson, on("Mark ignored", "pmb.markIgnored")),
         (is_live, on("Unpin" if memory.pinned else "Pin", "pmb.pin", pinned=not memory.pinned)),
@@ -50,7 +54,7 @@ def menu_of(request: Request, located: Located, listed: ListedMemory) -> list[Ac
             on("Edit its commands" if listed["commands"] else "Add commands", "pmb.edit", asks="commands"),
         ),
         (is_lesson, on("Edit its phrases" if listed["when"] else "Add phrases", "pmb.edit", asks="when")),
-        (is_live, on("Re-anchor", "pmb.edit", asks="anchor")),
+        (is_live and not rules_file, on("Re-anchor", "pmb.edit", asks="anchor")),
         (can_be_tried and not is_on_trial, on("Start a trial", "pmb.trial", on=True)),
         (is_on_trial, on("Stop its trial", "pmb.trial", on=False)),
         (is_live and memory.anchor, on("Go to its code", "pmb.locate")),

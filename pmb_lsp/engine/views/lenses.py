@@ -61,7 +61,8 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
     engine = request.engine
     if (source := request.newest_text(path)) is None:
         return []
-    placed = memories_on(request, source)
+    # A rules file shows its own lessons on their lines, whatever their anchors cover.
+    placed = [each for each in memories_on(request, source) if each[0].details.get("rules_file") != path]
     if work := [memory for memory, _ in placed if memory.branch]:
         told = {memory.id for memory in told_here(request, work)}
         placed = [(memory, at) for memory, at in placed if not memory.branch or memory.id in told]
@@ -79,6 +80,8 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
     scopes = {memory.id: location.lines for memory, location in memories_on(request, source)}
     found = []
     for lesson in ruled:
+        if lesson.details.get("rules_file") == path:  # its own line has to name what it forbids
+            continue
         lines = scopes.get(lesson.id) if lesson.chosen_anchor else range(len(source.lines))
         if not (broken := violations(lesson.details["rule"], source) if lines else []):
             continue
@@ -123,6 +126,7 @@ def _annotation(
         "enforced": request.is_enforced(memory.id),
         "inferred": location.anchor.inferred,
         "whole_file": location.anchor.kind in ("file", "glob"),
+        "rules_file": memory.details.get("rules_file"),
         "stale": location.stale,
         "spans": [*location.spans] or [source.whole_line(0)],
     }

@@ -142,6 +142,9 @@ function M.run(action, memory, uri)
 end
 
 local function is_same(action, wanted)
+  if action.argument.rulesFile then
+    return wanted.asks == "text" -- such a lesson is edited on its line
+  end
   local has_its_fields = vim.iter(wanted.argument or {}):all(function(name, value)
     return action.argument[name] == value
   end)
@@ -181,12 +184,15 @@ function M.execute(command)
   local name, argument = command.command, command.arguments[1]
   if name == "pmb.open" then
     require("pmb.menus").open(argument)
+  elseif name == "pmb.import" then
+    server.call(name, argument, function() end) -- the server asks, and shows the result
   elseif name == "pmb.remember" then
     M.remember(argument)
   elseif name == "pmb.edit" and names_only_a_memory(argument) then
     M.edit(argument)
   else
     local action = { command = name, argument = vim.deepcopy(argument), confirm = argument.confirm }
+    action.asks, action.argument.asks = argument.asks, nil
     action.argument.confirm = nil -- or the server would ask again
     M.run(action, nil, argument.uri)
   end

@@ -56,9 +56,12 @@ local function with_ids_at_cursor(use)
   client:request("textDocument/codeAction", params, function(_, offered)
     local ids = {}
     for _, action in ipairs(offered or {}) do
-      local id = action.command.command ~= "pmb.reanchor" and action.command.arguments[1].id
-      if id and not vim.list_contains(ids, id) then
-        table.insert(ids, id)
+      local command = action.command -- a quick fix has only an edit
+      local about = command and command.command ~= "pmb.reanchor" and command.arguments[1] or {}
+      for _, id in ipairs(about.ids or { about.id }) do
+        if not vim.list_contains(ids, id) then
+          table.insert(ids, id)
+        end
       end
     end
     use(ids)

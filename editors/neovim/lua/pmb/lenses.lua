@@ -118,8 +118,8 @@ function M.count(buffer)
   local count = 0
   for _, lenses in pairs(known[buffer] or {}) do
     for _, lens in ipairs(lenses) do
-      local ids = lens.command.arguments[1].ids
-      count = count + (ids and #ids or 1)
+      local about = lens.command.arguments[1]
+      count = count + #(about.ids or { about.id })
     end
   end
   return count

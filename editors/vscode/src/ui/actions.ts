@@ -40,7 +40,7 @@ export class Actions {
     const target = { id: action.argument.id ?? "", uri };
     switch (action.command) {
       case "pmb.locate":
-        return this.goToCode(target);
+        return this.goToCode({ ...action.argument, ...target });
       case "pmb.show":
         return this.showInFull(target);
       case "pmb.history":

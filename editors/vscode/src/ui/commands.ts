@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import type { Action, InFolder, Memory } from "../protocol";
 import type { Server } from "../server/server";
 import { Actions } from "./actions";
+import { change } from "./changes";
 import { guarded } from "./feedback";
 import { chooseFolder } from "./folders";
 import type { Pages } from "./pages";
@@ -23,6 +24,7 @@ type Given = Action["argument"] & {
   uri?: string;
   line?: number;
   confirm?: string;
+  asks?: string;
 };
 
 /** With the row that was clicked, the side view passes all the selected rows, if it is one of several. */
@@ -64,6 +66,8 @@ export function registerCommands(
           : await (ids ? pickAmong(server, ids, uri) : pickMemory(server, titleOf("pmb.open"))));
       if (target) await actions.offerMenu(target);
     },
+    "pmb.import": (given) => server.execute("pmb.import", given), // the server asks, and shows the result
+    "pmb.moveOut": ({ uri, ...argument }) => change(server, { command: "pmb.moveOut", argument }, uri),
     "pmb.triggers": (given) => offerPart("pmb.triggers", given),
     "pmb.rule": (given) => offerPart("pmb.rule", given),
     "pmb.recall": () => search(server, actions),
@@ -83,12 +87,12 @@ export function registerCommands(
     if (target) await actions.offerPart(command, target);
   }
 
-  async function act(command: string, { memory, uri, confirm, ...argument }: Given): Promise<void> {
+  async function act(command: string, { memory, uri, confirm, asks, ...argument }: Given): Promise<void> {
     if (argument.id) {
       // The server leaves the text of an edit to a client that says `promptsForText`.
       const lacksText = command === "pmb.edit" && Object.keys(argument).every((key) => SEEN.includes(key));
-      const asks = lacksText ? "text" : undefined;
-      return actions.perform({ command, argument, confirm, asks }, uri);
+      const field = asks ?? (lacksText ? "text" : undefined);
+      return actions.perform({ command, argument, confirm, asks: field }, uri);
     }
     const chosen = memory ?? (await pickMemory(server, titleOf(command), command));
     const action = chosen && actionFor(command, chosen);

@@ -6,6 +6,7 @@ import type { Action } from "../protocol";
 export function shortcutOf({ command, argument, asks }: Action): string | undefined {
   if ("always" in argument || asks === "commands" || asks === "when") return "pmb.triggers";
   if (command === "pmb.accept" || asks === "rule" || "enforce" in argument) return "pmb.rule";
+  if (argument.rulesFile) return "pmb.edit"; // such a lesson is edited on its line
   if (command === "pmb.edit" && asks !== "text") return undefined;
   if (argument.shared === false) return "pmb.unshare";
   return argument.pinned === false ? "pmb.unpin" : command;
