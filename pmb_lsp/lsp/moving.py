@@ -16,7 +16,8 @@ from pmb_lsp.lsp.server import MemoryServer
 def command_to_move(
     document: Document, line: int, column: int, *, is_alone: bool, has_ui: bool
 ) -> types.Command:
-    title = f"Move {'it' if is_alone else 'the rule at the cursor'} out to a shared lesson, given only when needed"
+    which = "it" if is_alone else "the rule at the cursor"
+    title = f"Move {which} out to a shared lesson, given only when needed"
     place = {"line": line, "column": column, "seen": _digest(document.line(line))}
     return display.command(title, "pmb.moveOut", document, **place, offerUndo=not has_ui)
 

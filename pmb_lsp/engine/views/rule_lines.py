@@ -103,7 +103,7 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
     ledger = request.engine.ledger
     with request.engine.locked():
         evidence = ledger.evidence(lesson)
-        recurrence, is_marked = evidence.recurrence, evidence.current.follow_through.n
+        recurrence, is_marked = evidence.recurrence or evidence.suggested, evidence.current.follow_through.n
         is_counted = bool((recurrence and recurrence.chances.n) or is_marked or evidence.trial)
         # Agents that load the file are not told its lines, so "not shown yet" would mislead here.
         summary = ledger.summary(lesson) if is_counted else None
