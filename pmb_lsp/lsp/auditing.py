@@ -41,7 +41,7 @@ async def import_and_audit(
         return api.audit.step(memory_id=None, begin=last is None)
 
     try:
-        bar = ProgressBar(server, "Importing rules and past conversations")
+        bar = ProgressBar(server, "Importing past conversations")
         done = await bar.follow(lambda show: until_complete(import_step, show))
     except PmbError as error:
         return [], [f"The import stopped: {error}. `pmb-lsp import` resumes it."]
