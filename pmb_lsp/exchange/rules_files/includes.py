@@ -20,13 +20,19 @@ class Include(NamedTuple):
     end: int
 
 
-@lru_cache(maxsize=256)
 def includes_in(text: str) -> tuple[Include, ...]:
     """Every `@word` outside code and comments. Only the files on disk can tell an include from a mention."""
-    if "@" not in text or not _INCLUDE.search(text := re.sub(r"\r\n?", "\n", text).replace("\ufeff", " ")):
+    text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", " ") if "@" in text else ""
+    if not (ends := [each.end() for each in _INCLUDE.finditer(text)]):
         return ()
     if front := FRONT_MATTER.match(text):
         text = _blanked(front) + text[front.end() :]
+    # Nothing below the last one's paragraph matters, so typing there parses nothing again.
+    return _includes_in_markdown(text[: f"{text}\n\n".index("\n\n", ends[-1])])
+
+
+@lru_cache(maxsize=256)
+def _includes_in_markdown(text: str) -> tuple[Include, ...]:
     lines, found = text.split("\n"), []
     for token in MarkdownIt("commonmark").disable("inline").parse(text):
         if token.type in ("inline", "html_block") and token.map and "@" in token.content:
