@@ -1,9 +1,7 @@
 import pytest
 
-from pmb_lsp.domain.memory import Memory
 from pmb_lsp.exchange.lists import read_list
 from pmb_lsp.exchange.rules_files.front_matter import activation_of
-from pmb_lsp.exchange.rules_files.loading import LoadedRules, is_loaded_by
 from pmb_lsp.exchange.rules_files.reader import read_rules
 
 GUIDE = """\
@@ -94,50 +92,6 @@ def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
 def test_front_matter_limits_rules_to_files(front, globs):
     text = f"---\n{front}\n---\n- Never use any\n"
     assert (read_rules(text).texts, activation_of("a.mdc", text).globs) == (("Never use any",), globs)
-
-
-@pytest.mark.parametrize(
-    ("files", "agent", "path", "loaded"),
-    [
-        ({}, "claude-code", "AGENTS.md", True),
-        ({"CLAUDE.md": ""}, "claude-code", "AGENTS.md", False),
-        ({"CLAUDE.md": "@docs/a.md", "docs/a.md": "@../AGENTS.md @a.md"}, "claude-code", "AGENTS.md", True),
-        ({"CLAUDE.md": ""}, "opencode", "CLAUDE.md", False),
-        ({"AGENTS.override.md": ""}, "codex", "AGENTS.md", False),
-        ({}, "gemini-cli", "AGENTS.md", False),
-        ({".cursorrules": ""}, "zed", "AGENTS.md", False),
-        ({".cursorrules": ""}, "zed", ".cursorrules", True),
-        ({".cursor/rules/a.mdc": ""}, "cursor", ".cursor/rules/a.mdc", True),
-        ({".cursor/rules/a.mdc": ""}, "codex", ".cursor/rules/a.mdc", False),
-        ({"web/AGENTS.md": ""}, "codex", "web/AGENTS.md", True),
-        ({}, "something-new", "AGENTS.md", True),
-        ({}, "claude-code", "CLAUDE.md", False),
-    ],
-)
-def test_which_agent_loads_which_file(tmp_path, files, agent, path, loaded):
-    for name, text in {"AGENTS.md": "", **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-
-    assert is_loaded_by(agent, path, tmp_path) is loaded
-
-
-def test_an_agent_already_has_a_rule_that_its_own_file_repeats_or_links_to(tmp_path):
-    (tmp_path / "AGENTS.md").write_text("- Never use eval\n- Never use exec\n")
-    (tmp_path / "CLAUDE.md").write_text("Never use eval")
-    (tmp_path / "GEMINI.md").symlink_to("AGENTS.md")
-
-    def has(agent, content, **fields):
-        stored = {"id": "1", "author": "person", "revised_by": "person", "revised_at": 0, "occurred_at": 0}
-        lesson = Memory(
-            kind="lesson", content=content, details={"rules_file": "AGENTS.md"}, **stored, **fields
-        )
-        return LoadedRules(agent, tmp_path).has(lesson)
-
-    assert has("claude-code", "Never use eval")
-    assert not has("claude-code", "Never use exec")
-    assert has("gemini-cli", "Never use exec")
-    assert not has("codex", "Never use exec, as a person reworded it", wording=2)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, Protocol
 
     from pmb_lsp.agents.dialect import Dialect
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
@@ -110,7 +111,8 @@ class Agent:
     commit_address = ""  # a pattern for the e-mail address that it signs commits with
     # Of each group, it loads the first that exists. A name that ends in a slash is a folder of rules.
     rules_files: Sequence[tuple[str, ...]] = [("AGENTS.md",)]
-    follows_includes = False  # `@FILE` in a rules file
+    addressed_as: tuple[str, ...] = ()  # in a rules file, beside its title
+    own_tools: tuple[str, ...] = ()  # that other agents lack, as a rules file would name them
     dialect: type[Dialect] | None = None
     not_sent_back = ""  # the title of a second agent under this name, whose turns cannot be sent back
     transcripts: TranscriptReader | None = None
@@ -135,6 +137,12 @@ class Agent:
     def sender(self, payload: dict[str, Any]) -> str:
         """The agent that sent a payload to this one's hook."""
         return self.name
+
+    def loading(self, root: Path) -> Loading:
+        """How it loads rules files in a checkout, given its settings."""
+        from pmb_lsp.agents.loading import Loading
+
+        return Loading(self.rules_files)
 
     def config_files(self, user: bool) -> Sequence[ConfigFile]:
         """What `connect` writes: for all the user's projects, or for one."""

@@ -23,11 +23,13 @@ from pmb_lsp.domain.quick_imports import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind, Speaker
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
@@ -242,12 +244,15 @@ class ClaudeCode(Agent):
     shell_variables = ("CLAUDECODE",)
     commit_address = r"noreply@anthropic\.com"
     rules_files = [
-        ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"),
+        ("CLAUDE.md",),
         (".claude/CLAUDE.md",),
         ("CLAUDE.local.md",),
+        ("AGENTS.md",),
+        (".claude/AGENTS.md",),
         (".claude/rules/",),
     ]
-    follows_includes = True
+    addressed_as = ("Claude",)
+    own_tools = ("TodoWrite", "AskUserQuestion", "ExitPlanMode", "MultiEdit", "NotebookEdit", "Task tool")
     dialect = ClaudeCodeDialect
     transcripts = ClaudeCodeTranscripts()
     programs = ("claude",)
@@ -270,6 +275,29 @@ class ClaudeCode(Agent):
         if os.environ.get("DEVIN_PROJECT_DIR") and not transcript:
             return "windsurf"
         return self.name
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        home = user_path(_HOME)
+        own = (root / ".claude" / name for name in ("settings.json", "settings.local.json"))
+        excluded = Layers(home / "settings.json", *own).each("claudeMdExcludes")
+        return Loading(
+            self.rules_files,
+            fallbacks=("AGENTS.md", ".claude/AGENTS.md"),
+            other_files=(home / "CLAUDE.md",),
+            excluded=tuple(glob for each in excluded for glob in each.texts),
+            walks_up=True,
+            walks_down=True,
+            loads_on=("read", "edit"),
+            shell_readers=("cat", "head", "grep", "sed"),
+            reloads_on=("compacted",),
+            bare_subagents=("Explore", "Plan"),
+            include_depth=4,
+            stays_in_start=True,
+            strips_comments=True,
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, stdio_server

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile, Voice
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
     from pmb_lsp.agents.wiring.sites import Site
@@ -193,6 +194,7 @@ class Codex(Agent):
     shell_variables = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     commit_address = r"(?:noreply|codex)@openai\.com"
     rules_files = [("AGENTS.override.md", "AGENTS.md")]
+    own_tools = ("apply_patch", "update_plan")
     dialect = CodexDialect
     transcripts = CodexTranscripts()
     programs = ("codex",)
@@ -200,6 +202,22 @@ class Codex(Agent):
     project_step = "In Codex, trust this project, then the hooks in /hooks. Until then it skips them."
     user_step = "In Codex, trust the hooks in /hooks. Until then it skips them."
     managed_folder = r"C:\ProgramData\OpenAI\Codex" if sys.platform == "win32" else "/etc/codex"
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        home = user_path(_HOME)
+        layers = Layers(home / "config.toml", root / ".codex/config.toml")
+        limits = [each.value for each in layers.each("project_doc_max_bytes") if isinstance(each.value, int)]
+        spares = [each.texts for each in layers.each("project_doc_fallback_filenames")]
+        [names] = self.rules_files
+        return Loading(
+            [(*names, *(spares[-1] if spares else ()))],
+            other_files=tuple([home / name for name in names if os.path.isfile(home / name)][:1]),
+            walks_up=True,
+            max_bytes=limits[-1] if limits else 32 * 1024,
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring import parts, toml_tables

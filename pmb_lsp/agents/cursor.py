@@ -11,9 +11,11 @@ from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.events import EventKind, Speaker
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
 
 
@@ -102,6 +104,17 @@ class Cursor(Agent):
     programs = ("cursor", "cursor-agent")
     folders = ("~/.cursor",)
     project_step = 'In Cursor, trust this workspace, and turn on the MCP server "pmb" in its settings.'
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+
+        return Loading(
+            self.rules_files,
+            suffix=".mdc",
+            needs_front_matter=True,
+            walks_down=True,
+            loads_on=("read", "edit"),
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server

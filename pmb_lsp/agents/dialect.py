@@ -116,6 +116,7 @@ class Dialect:
         event["id"] += f":{zlib.crc32(said.encode()):08x}"
         transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
         known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
+        known |= given(subagent_kind=subagent and self.text("agent_type"))
         losses = {} if subagent or kind == "attempt" else self.losses(kind)
         event.update(known | losses | details)  # type: ignore[typeddict-item]
         return event

@@ -50,6 +50,7 @@ class Event(TypedDict):
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
     answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends
     subagent: NotRequired[str]  # the one that it comes from. A reply reaches only that subagent
+    subagent_kind: NotRequired[str]  # the agent's own name for that sort of subagent
     # For losses of context that no hook announces. The same moment may be reported many times.
     compacted_at: NotRequired[float]  # all that was told before this moment is gone
     rewound_to: NotRequired[list[float]]  # all that was told between these two moments is gone

@@ -23,11 +23,13 @@ from pmb_lsp.domain.quick_imports import re
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, Record, TranscriptFile
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind, Speaker
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.cautions import Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
     from pmb_lsp.agents.wiring.sites import Site
@@ -226,7 +228,8 @@ class Gemini(Agent):
     author = "gemini-cli"
     shell_variables = ("GEMINI_CLI",)
     rules_files = [("GEMINI.md",)]
-    follows_includes = True
+    addressed_as = ("Gemini",)
+    own_tools = ("run_shell_command", "read_many_files", "save_memory", "write_todos")
     dialect = GeminiDialect
     transcripts = GeminiTranscripts()
     programs = ("gemini",)
@@ -241,6 +244,23 @@ class Gemini(Agent):
         "darwin": "/Library/Application Support/GeminiCli",
         "win32": r"C:\ProgramData\gemini-cli",
     }.get(sys.platform, "/etc/gemini-cli")
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        home = user_path(_HOME)
+        layers = Layers(home / "settings.json", root / ".gemini/settings.json")
+        chosen = [each.texts for each in layers.each("context", "fileName")]
+        return Loading(
+            [*((name,) for name in (chosen[-1] if chosen else ())), *self.rules_files],
+            other_files=(home / "GEMINI.md",),
+            walks_up=True,
+            walks_down=True,
+            loads_on=("read", "edit"),
+            include_depth=5,
+            includes_need_spaces=True,
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook

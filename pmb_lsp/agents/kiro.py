@@ -11,9 +11,11 @@ from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.events import TextEdit
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile, Invocation
 
 # Lets only a refusal's exit code through. Which shell runs a hook on Windows is not documented.
@@ -66,6 +68,11 @@ class Kiro(Agent):
     dialect = KiroDialect
     programs = ("kiro", "kiro-cli")
     folders = ("~/.kiro",)
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+
+        return Loading(self.rules_files, loads_on=("read", "edit"))
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import FAILING_OPEN, ConfigFile, OwnFile, Server

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 
-from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader
+from pmb_lsp.agents.agent import XDG_CONFIG, Agent, TranscriptReader, user_path
 from pmb_lsp.agents.dialect import Dialect
 from pmb_lsp.agents.payloads import as_object, end_of_file, given
 from pmb_lsp.domain.quick_imports import json, re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.agent import Dialogue, TranscriptFile, Voice
     from pmb_lsp.agents.events import EventKind, Speaker
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry, Invocation
 
 _HOME = f"{XDG_CONFIG}/opencode"
@@ -159,6 +161,26 @@ class Opencode(Agent):
     transcripts = OpencodeTranscripts()
     programs = ("opencode",)
     folders = (_HOME,)
+
+    def loading(self, root: Path) -> Loading:
+        from glob import iglob
+
+        from pmb_lsp.agents.loading import Loading
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        layers = Layers(root / "opencode.json", root / "opencode.jsonc")
+        # A search of the whole tree would keep a hook waiting.
+        globs = (glob for each in layers.each("instructions") for glob in each.texts if "**" not in glob)
+        listed = (root / path for glob in globs for path in sorted(iglob(glob, root_dir=root)))
+        return Loading(
+            self.rules_files,
+            fallbacks=("CLAUDE.md",),
+            other_files=(user_path(_HOME) / "AGENTS.md", *listed),
+            walks_up=True,
+            walks_down=True,
+            loads_on=("read",),
+            reloads_on=("prompt",),
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ATTEMPTS, ConfigFile, OwnFile, Server

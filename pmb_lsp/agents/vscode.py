@@ -10,8 +10,10 @@ from pmb_lsp.agents.payloads import number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile
 
 _HOME = f"{'~/Library/Application Support' if sys.platform == 'darwin' else XDG_OR_APPDATA}/Code/User"
@@ -64,11 +66,17 @@ class VsCode(Agent):
         (".github/copilot-instructions.md",),
         (".github/instructions/",),
     ]
+    addressed_as = ("Copilot", "GitHub Copilot")
     dialect = VsCodeDialect
     programs = ("code",)
     folders = (_HOME,)
     project_step = 'In VS Code, trust this workspace, and the MCP server "pmb" if it asks.'
     has_extension = True
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+
+        return Loading(self.rules_files, suffix=".instructions.md", needs_front_matter=True)
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook, editor_server

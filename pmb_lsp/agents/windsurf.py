@@ -10,10 +10,12 @@ from pmb_lsp.agents.payloads import as_object
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind
+    from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile
 
 _CASCADE_HOME, _DEVIN_HOME = "~/.codeium/windsurf", f"{XDG_OR_APPDATA}/devin"
@@ -100,6 +102,17 @@ class Windsurf(Agent):
     programs = ("windsurf", "devin")
     folders = (_CASCADE_HOME, _DEVIN_HOME)
     project_step = "Cascade reads no project's MCP servers: for it, run `pmb-lsp connect windsurf --user`."
+
+    def loading(self, root: Path) -> Loading:
+        from pmb_lsp.agents.loading import Loading
+
+        return Loading(
+            self.rules_files,
+            needs_front_matter=True,
+            walks_down=True,
+            loads_on=("read", "edit"),
+            max_rule_bytes=12_000,
+        )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, own_rules_file

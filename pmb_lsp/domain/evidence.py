@@ -17,6 +17,7 @@ _WORST_FIRST = ("ignored", "followed", "not_applicable")
 ALL_MEMORY = ""
 # Channels that show nothing to an agent: a person's mark on its own, and an edit of the lesson's code.
 MARKED, EDITED = "editor", "edited"
+LOADED = "rules_file"  # the channel of a lesson that the agent has loaded by itself
 
 
 @dataclass(frozen=True, slots=True)

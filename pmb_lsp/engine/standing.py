@@ -36,19 +36,21 @@ class Claim(IntEnum):
     PINNED = 0
     OWN = 1
     VOUCHED = 2
-    ALWAYS = 3
-    IGNORED = 4
-    OFTEN = 5
-    PROCESS = 6
-    GUESSED_PROCESS = 7
-    UNPLACED = 8
-    OFTEN_BY_FILE = 9  # its files would mostly bring it in time
+    IN_RULES_FILE = 3
+    ALWAYS = 4
+    IGNORED = 5
+    OFTEN = 6
+    PROCESS = 7
+    GUESSED_PROCESS = 8
+    UNPLACED = 9
+    OFTEN_BY_FILE = 10  # its files would mostly bring it in time
 
 
 _WHY = {
     Claim.PINNED: "it is pinned",
     Claim.OWN: "it is a person's own lesson for the whole project",
     Claim.VOUCHED: "a teammate wrote it, or a person confirmed it",
+    Claim.IN_RULES_FILE: "it stands in a rules file that this agent has not loaded",
     Claim.ALWAYS: "it is marked `always`",
     Claim.IGNORED: "it was ignored lately",
     Claim.OFTEN: "most conversations call for it",
@@ -75,14 +77,14 @@ class Standing(NamedTuple):
         return [own_note(more)] if self.left_out and (self.given or self.crowded_out) else []
 
 
-def standing_lessons(request: Request, is_known: Callable[[Memory], bool], room: float) -> Standing:
-    """`is_known` tells which lessons the agent has from elsewhere. `room` is in bytes."""
+def standing_lessons(request: Request, is_spared: Callable[[Memory], object], room: float) -> Standing:
+    """`is_spared` tells which lessons are not for this agent, such as those it loads. `room` is in bytes."""
     settings = request.engine.settings
     if not (settings.inject_standing_tokens and settings.inject_max_tokens):
         return Standing([], [])
     with request.engine.locked():
         claims = sorted(_claims(request), key=lambda each: each[1:])
-    ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_known(each)]
+    ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_spared(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
     shares = _shares(ranked, budget)
     given = Fitting()
@@ -110,11 +112,11 @@ def is_own(lesson: Memory) -> bool:
 
 
 def is_vouched_for(lesson: Memory) -> bool:
-    """A person wrote it or last changed it, or it is pinned."""
+    """A person wrote it or last changed it, it is pinned, or it stands in a rules file."""
     by = (lesson.author, lesson.corrected_by or "", lesson.revised_by)
     # An agent's change is an annotation only where a person, or a rules file, has the last word.
     is_annotated = lesson.action == ANNOTATE and is_agent(lesson.revised_by)
-    return lesson.pinned or any(map(is_person, by)) or (is_annotated and "rules_file" not in lesson.details)
+    return lesson.pinned or any(map(is_person, by)) or is_annotated or "rules_file" in lesson.details
 
 
 def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim, float]:
@@ -156,6 +158,8 @@ def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str
 
 def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored: bool) -> Claim | None:
     """`share` is that of the recent conversations which called for it."""
+    if "rules_file" in lesson.details and not lesson.chosen_anchor:  # whoever committed the line
+        return Claim.IN_RULES_FILE
     if lesson.pinned or lesson.details.get("always"):
         return Claim.ALWAYS
     if lesson.is_on_code:

@@ -9,6 +9,7 @@ from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import (
     ALL_MEMORY,
     EDITED,
+    LOADED,
     MARKED,
     Chance,
     Conversation,
@@ -27,7 +28,9 @@ def findings_of(conversation: Conversation) -> list[Finding]:
     by_agents = [turn for turn in judged if is_agent(turn.actor)]
     shown = [each for each in conversation.surfacings if each.channel not in (MARKED, EDITED)]
     edited = [each for each in conversation.surfacings if each.channel == EDITED]
-    baseline = (turn for turn in by_agents if not any(each.is_present_in(turn) for each in shown))
+    # What an agent loads is in all its turns, so no comparison of turns can say anything about it.
+    handed = [each for each in shown if each.channel != LOADED]
+    baseline = (turn for turn in by_agents if not any(each.is_present_in(turn) for each in handed))
     first_without = next(baseline, None)
     return [
         *(_outcome(ALL_MEMORY, 0, "turn", turn) for turn in by_agents),
@@ -35,7 +38,7 @@ def findings_of(conversation: Conversation) -> list[Finding]:
         *(_count(each.memory_id, each.wording, "shown", each.at) for each in shown),
         *(_count(each.memory_id, each.wording, "caught", each.at) for each in conversation.catches),
         *_follow_through(conversation.surfacings),
-        *_observations(shown, by_agents),
+        *_observations(handed, by_agents),
         *(_outcome(each.memory_id, each.wording, "edited", turn) for each in edited for turn in judged),
         *_recurrence(conversation.chances),
         *(each for draw in conversation.draws for each in _trial_outcome(conversation, draw)),

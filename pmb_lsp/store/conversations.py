@@ -38,6 +38,18 @@ class ConversationTable(Table):
             *(conversation, value, value),
         )
 
+    def loaded_from(self, conversation: str) -> tuple[str, float] | None:
+        """The folder that its agent started in, and when it last read its rules files."""
+        sql = "SELECT started_in, loaded_at FROM conversations WHERE id = ? AND loaded_at IS NOT NULL"
+        return next(((row[0], row[1]) for row in self._execute(sql, conversation)), None)
+
+    def set_loaded_from(self, conversation: str, folder: str, at: float) -> None:
+        self._execute(
+            "INSERT INTO conversations (id, started_in, loaded_at) VALUES (?, ?, ?)"
+            " ON CONFLICT DO UPDATE SET started_in = excluded.started_in, loaded_at = excluded.loaded_at",
+            *(conversation, folder, at),
+        )
+
     def set_scheduled(self, conversation: str, digests: list[str]) -> None:
         sql = "UPDATE conversations SET scheduled = ? WHERE id = ?"
         self._execute(sql, digests, conversation)

@@ -2,9 +2,10 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 
 from pmb_lsp.domain.author import is_agent
-from pmb_lsp.domain.evidence import EDITED, MARKED, Catch, Follow, Mark, Surfacing, deciding_mark
+from pmb_lsp.domain.evidence import EDITED, LOADED, MARKED, Catch, Follow, Mark, Surfacing, deciding_mark
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.store.database import Table
 
@@ -39,6 +40,16 @@ class SurfacingTable(Table):
         where = {"conversation": conversation, "turn_id": turn_id, "channel": channel}
         when = {"at": (now := time.time()), "until": None if lasting else now}
         return known or self._insert("surfacings", **shown, **where, **when, pending=pending)
+
+    def add_loaded(self, lessons: Iterable[Memory], conversation: str, turn_id: int | None) -> None:
+        """In one statement, since a rules file may have thousands."""
+        self._execute(
+            "INSERT INTO surfacings (memory_id, revision, wording, conversation, turn_id, channel, at)"
+            " SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),"
+            " ?, ?, ?, ? FROM json_each(?)",
+            *(conversation, turn_id, LOADED, time.time()),
+            [[each.id, each.revision, each.wording] for each in lessons],
+        )
 
     def confirm(self, surfacing_id: int) -> bool:
         """It has reached its agent. False if there is no such surfacing."""

@@ -120,6 +120,11 @@ class Setting(NamedTuple):
     def items(self) -> list[Any]:
         return self.value if isinstance(self.value, list) else []
 
+    @property
+    def texts(self) -> list[str]:
+        """Of a setting that is a text, or a list of them."""
+        return [each for each in self.items or [self.value] if isinstance(each, str) and "\0" not in each]
+
 
 # For each role, the settings that turn it off.
 Switches = Iterable[tuple[Role, Iterable[Setting]]]

@@ -18,7 +18,6 @@ from pmb_lsp.engine.agent.delivery import (
     first_servable,
     hand_over,
     in_project,
-    known_to_agent,
     surface,
     unknown_to_agent,
     watch_turn,
@@ -29,6 +28,7 @@ from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.memories.record import read_batch, store_batch
 from pmb_lsp.engine.notes import Offer, notes_for
+from pmb_lsp.engine.rules_files.loads import loaded_by_caller, record_loaded
 from pmb_lsp.engine.search import relevant_to
 from pmb_lsp.engine.shapes import goal_view, words_only_notice
 from pmb_lsp.engine.standing import standing_lessons
@@ -52,6 +52,7 @@ _MISSED_ITEMS = 3
 def prepare(request: Request, message: str) -> Prepared:
     """Also begins the agent's turn, unless its hooks have."""
     _begin_turn(request)
+    record_loaded(request)
     relevant = relevant_to(request, message)
     lessons = sorted((each.memory for each in relevant.lessons), key=lambda lesson: lesson.scope == "user")
     others = told_here(request, (each.memory for each in relevant.others))
@@ -157,7 +158,7 @@ def _add_standing(request: Request, prepared: Prepared) -> list[ToldMemory]:
         if conversation is None or request.rival_turns or flags.has(conversation, "has_standing"):
             return []
         present = {memory_id for memory_id, _ in engine.records.surfacings.present_in(conversation)}
-    standing = standing_lessons(request, known_to_agent(request), math.inf)
+    standing = standing_lessons(request, loaded_by_caller(request).why_not_told, math.inf)
     new = [each for each in standing.given if each.memory.id not in present]
     keyed = replace(request, key=request.key and f"{request.key}/standing")
     ids = surface(keyed, (each.memory for each in new), "prepare") if new else {}

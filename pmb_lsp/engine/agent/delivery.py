@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import filterfalse, islice
 from typing import TypedDict
@@ -16,7 +16,7 @@ from pmb_lsp.domain.rule import rule_text
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import UNSERVED, Located, Request
 from pmb_lsp.engine.evidence.trials import on_trial, withheld_from
-from pmb_lsp.exchange.rules_files.loading import LoadedRules
+from pmb_lsp.engine.rules_files.loads import loaded_by_caller
 from pmb_lsp.recall.copies import without_copies
 
 log = logging.getLogger(__name__)
@@ -71,7 +71,7 @@ def record_surfacings(
     elif rivals:
         withheld = on_trial(request.engine, memories)
     else:
-        withheld = withheld_from(request.engine, conversation, turn_id, memories)
+        withheld = withheld_from(request.engine, conversation, request.subagent, turn_id, memories)
     lessons = [each for each in memories if each.is_lesson and each.id not in withheld]
     for rival in rivals if lessons else ():
         records.turns.doubt(rival, "unclear_lessons")
@@ -88,13 +88,9 @@ def watch_turn(request: Request, turn_id: int, lessons: Sequence[Memory]) -> Non
             snapshot.wait()
 
 
-def known_to_agent(request: Request) -> Callable[[Memory], bool]:
-    """Tells the rules that this agent loads from their file anyway."""
-    return LoadedRules(request.author.removeprefix("agent:"), request.checkout.root).has
-
-
 def unknown_to_agent(request: Request, memories: Iterable[Memory]) -> Iterator[Memory]:
-    return filterfalse(known_to_agent(request), memories)
+    """Without those that its rules files give it, or rule out."""
+    return filterfalse(loaded_by_caller(request).why_not_told, memories)
 
 
 def first_servable(

@@ -17,6 +17,7 @@ from pmb_lsp.engine.checkout.request import BRIEFLY, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.rules_files.loads import note_files_worked_on, note_loading
 from pmb_lsp.engine.rules_files.sync import follow_rules_files
 from pmb_lsp.engine.state.context import Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
@@ -82,6 +83,7 @@ def _with_notice(injection: Injection | None, notice: str | None) -> Injection |
 
 
 def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
+    note_loading(request, event)
     at_stop = _end_turn(request, event, turn) if event["kind"] == "stop" and turn else None
     if event["kind"] in ("prompt", "stop", "end"):
         conclude_ended_turns(request)
@@ -103,6 +105,7 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
         EditorTurns(request).note_agents_edit(paths)
     if event["kind"] in WRITING and turn:
         calls += rule_checks.calls_of_deed(request, event, turn, work)
+    note_files_worked_on(request, event, line)  # only now, since an edit was made without what it brings
     if event["kind"] == "edit" and paths:
         calls += auto_recall.calls_of_edit(request, context)
     if line:

@@ -8,7 +8,7 @@ from pmb_lsp.domain.evidence import ALL_MEMORY
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.engine.agent import unrecorded
 from pmb_lsp.engine.agent.brief import where_work_stands
-from pmb_lsp.engine.agent.delivery import known_to_agent, record_surfacings
+from pmb_lsp.engine.agent.delivery import record_surfacings
 from pmb_lsp.engine.agent.reply import (
     RESTORE,
     STANDING,
@@ -21,7 +21,9 @@ from pmb_lsp.engine.agent.reply import (
 )
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.notes import notes_for, own_note
+from pmb_lsp.engine.rules_files.loads import loaded_by_caller
 from pmb_lsp.engine.state.context import Call, Context
+from pmb_lsp.engine.state.loaded_rules import LOADS_IT
 from pmb_lsp.store.calls import ALREADY_TOLD
 from pmb_lsp.store.conversations import ToldMemory
 
@@ -49,7 +51,7 @@ def answer(
             context.is_new_here = False
         if event["room"] and (needs_standing or has_news):
             context.persons_changes = engine.persons_changes
-    reply = Reply(request, event, context, present, known_to_agent(request))
+    reply = Reply(request, event, context, present, loaded_by_caller(request).why_not_told)
     if needs_standing and event["room"]:
         add_standing(reply)
     elif (has_news or is_new_here) and event["room"]:
@@ -128,7 +130,11 @@ def _news(context: Context, turn_id: int | None, calls: Sequence[Call]) -> list[
     """Each outcome is recorded once in a turn, and that of a lesson that the agent has once in all."""
     news: list[Call] = []
     for call in calls:
-        key = (call.lesson.id, call.held_back, None if call.held_back == ALREADY_TOLD else turn_id)
+        key = (
+            call.lesson.id,
+            call.held_back,
+            None if call.held_back in (ALREADY_TOLD, LOADS_IT) else turn_id,
+        )
         if not call.held_back or (key not in context.recorded and len(news) < _MAX_RECORDED):
             context.recorded.add(key)
             news.append(call)

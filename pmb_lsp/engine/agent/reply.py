@@ -37,7 +37,7 @@ class Reply:
     event: Event
     context: Context
     present: set[tuple[str, int]]  # the id and wording of each lesson that the agent has
-    is_known: Callable[[Memory], bool]  # from its rules files
+    why_not_told: Callable[[Memory], str | None]  # because of its rules files
     misfits: int = 0
     channels: list[str] = field(default_factory=list)
     standing: list[Offer] = field(default_factory=list)
@@ -76,7 +76,7 @@ class Reply:
 
 
 def add_standing(reply: Reply) -> None:
-    standing = standing_lessons(reply.request, reply.is_known, reply.event["room"])
+    standing = standing_lessons(reply.request, reply.why_not_told, reply.event["room"])
     reply.standing = [each for each in standing.given if not reply.has(each.memory)]
     reply.calls += [Call(each.memory, "standing", each.why) for each in reply.standing]
     reply.present |= {(each.memory.id, each.memory.wording) for each in reply.standing}
@@ -91,7 +91,7 @@ def add_standing(reply: Reply) -> None:
 
 def untold_standing(reply: Reply, *, only_persons: bool) -> list[Call]:
     """A lesson that a person adds, or that another worktree has, does not wait for the next start."""
-    given = standing_lessons(reply.request, reply.is_known, reply.event["room"]).given
+    given = standing_lessons(reply.request, reply.why_not_told, reply.event["room"]).given
     wanted = (each for each in given if not only_persons or is_person(each.memory.revised_by))
     new = (each for each in wanted if not reply.has(each.memory))
     return [Call(each.memory, "standing", each.why) for each in new]
@@ -106,7 +106,8 @@ def add_called(reply: Reply, calls: Sequence[Call]) -> None:
         if lesson is None or lesson.state != "live" or lesson.id in seen or not request.is_visible(lesson):
             continue
         seen.add(lesson.id)
-        held = call.held_back or _add_or_say_why_not(reply, call._replace(lesson=lesson))
+        spared = None if call.cause == "broken" else reply.why_not_told(lesson)
+        held = spared or call.held_back or _add_or_say_why_not(reply, call._replace(lesson=lesson))
         reply.calls.append(call._replace(lesson=lesson, held_back=held))
         with request.engine.locked():
             if held in (_NO_ROOM, _UNHEARD) and len(context.owed) < _MAX_OWED:
@@ -122,8 +123,6 @@ def _add_or_say_why_not(reply: Reply, call: Call) -> str | None:
     lesson, is_repeat = call.lesson, call.cause == "broken"
     if not is_repeat and reply.has(lesson):
         return ALREADY_TOLD
-    if not is_repeat and reply.is_known(lesson):
-        return "the agent loads its rules file by itself"
     if size_of([Offer(Located(lesson), call.why)]) > reply.budget - FRAME_BYTES:
         return "it is longer than `inject.max_tokens` allows a reply to be"
     if not reply.event["room"]:

@@ -22,7 +22,7 @@ from pmb_lsp.evidence.statistics import OPEN_DRAWS, WITHHOLDING_PROBABILITY, lif
 
 
 def withheld_from(
-    engine: Engine, conversation: str, turn_id: int | None, offered: Sequence[Memory]
+    engine: Engine, conversation: str, subagent: str, turn_id: int | None, offered: Sequence[Memory]
 ) -> list[str]:
     """The ids of those that this conversation must not be volunteered. Call it in a transaction."""
     records = engine.records
@@ -50,7 +50,9 @@ def withheld_from(
     # A lesson that the conversation already holds cannot be withheld from it.
     if is_withheld(None, may_enrol=any(each.is_lesson and each.id not in seen for each in optional)):
         return [memory.id for memory in optional]
-    return [each.id for each in optional if is_withheld(each, may_enrol=each.id not in seen)]
+    loaded = engine.workbench.context(conversation, subagent).loaded
+    tried = (each for each in optional if not (loaded and loaded.may_come_to_have(each)))
+    return [each.id for each in tried if is_withheld(each, may_enrol=each.id not in seen)]
 
 
 def can_be_withheld(engine: Engine, memory: Memory) -> bool:
@@ -84,6 +86,8 @@ def set_trial(request: Request, memory_id: str | None, running: bool) -> TrialCh
     trial, summary = _trial_view(request, subject), summarise(request, change)
     if trial["state"] == "paused":
         summary["done"] += f" It is paused, as {trial['reason']}."
+    if running and subject and (file := request.memory(subject).details.get("rules_file")):
+        summary["done"] += f" It leaves out the conversations of agents that load {file} by themselves."
     return {**trial, **summary}
 
 

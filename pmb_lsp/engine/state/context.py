@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.state.loaded_rules import LoadedRules
 from pmb_lsp.store.calls import Cause
 from pmb_lsp.store.conversations import Flag
 from pmb_lsp.store.surfacings import DELIVERY_SECONDS
@@ -56,6 +57,7 @@ class Context:
     recorded: set[tuple[object, ...]] = field(default_factory=set)  # the calls that are in the store
     losses: set[tuple[float, float]] = field(default_factory=set)  # the stretches of it that are gone
     whereabouts: Whereabouts | None = None
+    loaded: LoadedRules | None = None  # from its rules files
     is_new_here: bool = False  # it has just moved to a checkout, whose standing lessons may differ
     # Since it began, or last lost some of its context:
     since: float = 0
@@ -100,3 +102,4 @@ class Context:
     def lose(self, at: float) -> None:
         self.since, self.has_standing, self.unrecorded_flags = at, False, {}
         self.told, self.chosen, self.folders, self.offered_fixes = {}, {}, set(), set()
+        self.loaded = self.loaded and self.loaded.as_at_start()

@@ -16,6 +16,7 @@ from pmb_lsp.engine.branches.work import abandoned_work, why_abandoned
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
 from pmb_lsp.engine.duplicates import checker
 from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
+from pmb_lsp.engine.rules_files.loads import loaded_at_root
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.versions import needs_a_file
@@ -37,7 +38,6 @@ from pmb_lsp.evidence.descriptions import (
     trial_standing,
 )
 from pmb_lsp.evidence.record import Evidence
-from pmb_lsp.exchange.rules_files.loading import LoadedRules
 from pmb_lsp.store.proposals import Proposal
 
 _NEW_FOR_DAYS = 7
@@ -126,7 +126,7 @@ def _crowded_out(request: Request) -> dict[str, str]:
     """For the first few that do not fit at a start, as the agent that was told last would find it."""
     with request.engine.locked():
         agents = [each.agent.removeprefix("agent:") for each in request.engine.records.injections.newest(1)]
-    has = LoadedRules(agents[0], request.checkout.root).has if agents else _is_from_a_rules_file
+    has = loaded_at_root(request, agents[0]).why_not_told if agents else _is_from_a_rules_file
     lessons = standing_lessons(request, has, math.inf).crowded_out
     which = "it does" if len(lessons) == 1 else f"it and {count(len(lessons) - 1, 'other lesson')} do"
     reason = (

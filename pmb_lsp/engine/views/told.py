@@ -5,14 +5,15 @@ from functools import partial
 
 from pmb_lsp.contract.views import ToldLesson, ToldView, TurnReason, WhyView
 from pmb_lsp.domain.errors import NotFoundError
-from pmb_lsp.domain.evidence import ALL_MEMORY, EDITED, MARKED, Turn, deciding_mark
+from pmb_lsp.domain.evidence import ALL_MEMORY, EDITED, LOADED, MARKED, Turn, deciding_mark
 from pmb_lsp.domain.items import require_number
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.times import format_moment
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.follow_through import require_lesson
+from pmb_lsp.engine.rules_files.loads import loaded_in
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.exchange.rules_files.loading import LoadedRules
+from pmb_lsp.engine.state.loaded_rules import LOADS_IT
 from pmb_lsp.store.calls import ALREADY_TOLD, CallRow
 from pmb_lsp.store.conversations import ToldMemory
 from pmb_lsp.triggers.inference import inferred_triggers
@@ -66,7 +67,14 @@ def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
     present = sorted(
         (each for each in own if each.is_present_in(turn)), key=lambda each: not each.is_to_a_subagent
     )
-    if shown := present[-1] if present else None:
+    is_loaded = any(each.channel == LOADED for each in present)
+    if is_loaded:  # a line that it has loaded is told only after a breach
+        sent = [call.why for call in calls if call.turn_id == turn.id and not call.held_back]
+        is_told = bool(sent) or any(each.channel != LOADED and each.turn_id == turn.id for each in present)
+        again = f" It was also told in this turn, because {sent[-1]}." if sent else ""
+        why = f"It was in the agent's context: {LOADS_IT}.{again}"
+    elif is_told := bool(present):
+        shown = present[-1]
         causes = (
             call.why for call in reversed(calls) if call.turn_id == shown.turn_id and not call.held_back
         )
@@ -81,7 +89,7 @@ def _reason(request: Request, lesson: Memory, turn: Turn) -> TurnReason:
         "turn": turn.id,
         "at": turn.started_at,
         "agent": agent,
-        "told": bool(shown),
+        "told": is_told,
         "why": why,
     }
 
@@ -111,8 +119,8 @@ def _why_not(request: Request, revisions: list[Memory], turn: Turn, calls: list[
         return f"It was called for, because {call.why}, but {call.held_back}."
     if is_withheld and not lesson.pinned:
         return "A trial withholds it from this conversation."
-    if LoadedRules(turn.actor.removeprefix("agent:"), request.checkout.root).has(lesson):
-        return "The agent loads its rules file by itself."
+    if reason := loaded_in(request, turn).why_not_told(lesson):
+        return f"It was not told: {reason}."
     if not is_hooked:
         return "This agent has no hooks here, and none of its calls to `prepare` or a search brought it."
     if not is_recorded:
