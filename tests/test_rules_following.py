@@ -68,8 +68,10 @@ def test_the_start_of_a_conversation_mends_them_too_and_the_same_words_can_stand
 
     project.hooked().start()
 
-    assert texts_by_id(project) == {bare: "In tests: Use mocks", led: "Don't: Use mocks"}
-    assert [each["content"] for each in project.ask("import")["lessons"]] == ["Tabu: Use mocks"]
+    [new] = texts_by_id(project).keys() - {bare, led}
+    assert texts_by_id(project) == {bare: "In tests: Use mocks", led: "Don't: Use mocks"} | {
+        new: "Tabu: Use mocks"
+    }
 
 
 def test_a_lesson_follows_its_heading_and_has_evidence_only_under_the_one_that_earned_it(project):

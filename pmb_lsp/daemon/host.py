@@ -20,6 +20,7 @@ from pmb_lsp.domain.errors import InvalidInputError, PmbError, UnavailableError
 from pmb_lsp.engine.api import Session
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.jobs import Jobs
+from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.engine.views.shelves import Shelves
@@ -132,6 +133,7 @@ class Host:
         channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_slow": is_slow}})
         if hook is None:
             try_shared_files(request)  # so that the client finds what was just pulled
+            try_rules_files(request)
         elif is_cold:
             self._warm_up.wait(request, hook["kind"], hook["seconds"])
         with self._engine.priority.held() if hook else nullcontext():

@@ -46,6 +46,10 @@ FOLLOW_BRANCH = "follow branch"
 CHECKOUT = "checkout"
 # The action that forgets a rule which no rules file holds any more.
 RETIRE = "retire"
+# The action by which a lesson takes what its line in a rules file now says.
+FOLLOW_LINE = "follow line"
+# Who proposes the rule that a lesson had, once its line has come to mean something else.
+EARLIER_WORDS = "its line's earlier wording"
 # The details by which a revision is tied to a shared file.
 FILE_DETAILS = ("file_version", "file_seen", "removal_seen")
 

@@ -20,6 +20,7 @@ from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, 
 from pmb_lsp.engine.rules_files import moving
 from pmb_lsp.engine.rules_files.finding import is_rules_file
 from pmb_lsp.engine.rules_files.sharing import share_from
+from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
@@ -57,6 +58,8 @@ class Session:
             request, at_a_glance=not is_a_tool
         ):
             try_shared_files(replace(request, key=None))
+        if is_a_tool or not is_agent(request.author):
+            try_rules_files(replace(request, key=None))
         return Api(
             memories=_Memories(request),
             corrections=_Revisions(request),

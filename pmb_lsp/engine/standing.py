@@ -108,7 +108,8 @@ def standing_lessons(request: Request, is_spared: Callable[[Memory], object], ro
 def is_own(lesson: Memory) -> bool:
     """This person wrote its words, and not in a file that anyone who commits can sign."""
     writers = (lesson.author, lesson.corrected_by or "")
-    return any(map(is_me, writers)) and not lesson.details.get("from_shared_file")
+    is_anothers = lesson.details.get("from_shared_file") or is_agent(lesson.corrected_by or "")
+    return any(map(is_me, writers)) and not is_anothers
 
 
 def is_vouched_for(lesson: Memory) -> bool:
@@ -186,6 +187,8 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
     is_wanted = lesson.pinned or lesson.details.get("always") or not lesson.chosen_anchor
     history = [lesson] if lesson.is_as_recorded or not is_wanted else engine.history(lesson)
     changes = [(before, after) for before, after in pairwise(not_undone(history)) if is_me(after.revised_by)]
+    if is_an_agents := is_agent(lesson.corrected_by or ""):  # it has rewritten the line in a rules file
+        changes = [each for each in changes if each[1].wording == lesson.wording]
     actions = {after.action for _, after in changes}
     set_always = any(after.details.get("always") and not old.details.get("always") for old, after in changes)
     if lesson.pinned and (is_own(lesson) or "pin" in actions):
@@ -194,4 +197,4 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
         return None
     if is_own(lesson) or "repeat" in actions or (set_always and lesson.details.get("always")):
         return Claim.OWN
-    return Claim.VOUCHED if is_person(lesson.author) or "confirm" in actions else None
+    return Claim.VOUCHED if (is_person(lesson.author) and not is_an_agents) or "confirm" in actions else None

@@ -1,4 +1,4 @@
-"""Notices what nobody reports in a checkout: report files, ended turns, branches and shared lessons."""
+"""Notices what nobody reports in a checkout: test reports, ended turns, branches, rules and shared files."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from pmb_lsp.engine.branches.upkeep import watch_branches
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.runs import take_runs
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
+from pmb_lsp.engine.rules_files.sync import poll_rules_files
 from pmb_lsp.engine.team.settings import SettingsWatch
 from pmb_lsp.engine.team.sync import SharedFileWatcher
 from pmb_lsp.outcomes.junit.watcher import ReportWatcher
@@ -43,6 +44,7 @@ class CheckoutWatcher:
             if self._branch_pace.is_due:
                 with self._branch_pace.polling():
                     watch_branches(request)
+            poll_rules_files(request)
             self._files.poll(request)
             _read_triggers(request)
 

@@ -30,7 +30,7 @@ def watch_lock(engine: Engine, faults: list[str]) -> None:
     ]
     for part in state:
         for name, _ in inspect.getmembers(type(part), inspect.isfunction):
-            if not name.startswith("_") and name != "has_changed":
+            if not name.startswith("_") and name not in ("has_changed", "has_changed_lines"):
                 setattr(part, name, checked(getattr(part, name)))
     for table in engine.tables.values():
         table.database.execute = checked(table.database.execute)

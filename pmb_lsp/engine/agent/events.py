@@ -18,7 +18,7 @@ from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.rules_files.loads import note_files_worked_on, note_loading
-from pmb_lsp.engine.rules_files.sync import follow_rules_files
+from pmb_lsp.engine.rules_files.sync import check_rules_files, try_rules_files
 from pmb_lsp.engine.state.context import Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import Announcement, Work
@@ -70,11 +70,10 @@ def _take_in(request: Request, event: Event) -> Injection | None:
     if event["kind"] in WRITING:  # only now is it on record that this agent wrote a file
         try_shared_files(request, patience=BRIEFLY)
     if event["kind"] != "start":
+        try_rules_files(request, is_reported=True, patience=BRIEFLY)
         return _respond(request, event, turn, runs)
-    rules = follow_rules_files(request)
-    if rules.retired:  # a shared file may say the same
-        try_shared_files(request, patience=BRIEFLY)
-    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(rules.notices))
+    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(check_rules_files(request, BRIEFLY)))
+    try_shared_files(request, patience=BRIEFLY)  # one may say the same as a line that has gone
     return _with_notice(_respond(request, event, turn, runs), notice)
 
 

@@ -16,9 +16,11 @@ from pmb_lsp.engine.shapes import memory_view
 from pmb_lsp.engine.state.counted_rules import DECLINED
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.ledger import obstacle_to_trial
+from pmb_lsp.engine.state.versions import version_of
 from pmb_lsp.engine.team.files import file_of
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.changes import ChangeRecord
+from pmb_lsp.store.memories import meaning_of
 
 _HEADINGS = {
     "accept": "Proposal accepted",
@@ -149,6 +151,18 @@ def _on_itself(request: Request, change: ChangeRecord) -> Iterator[str]:
         yield from _consequences(engine, before, after)
         if before.state == "live" != after.state and (name := file_of(request, after)):
             yield f"Its file, {FOLDER}/{name}, stays for your team."
+        yield from _on_its_line(request, before, after)
+
+
+def _on_its_line(request: Request, before: Memory, after: Memory) -> Iterator[str]:
+    if not (path := after.details.get("rules_file")) or version_of(after):
+        return
+    if after.id not in request.engine.workbench.rules_watches[request.checkout.root].with_a_line:
+        return
+    if before.state == "live" and after.state == "forgotten":
+        yield f"Its line is still in {path}, where agents that load the file still read it."
+    elif meaning_of(before.content) != meaning_of(after.content) and after.action != "undo":
+        yield f"It no longer follows its line in {path}, which keeps its own words."
 
 
 def _on_others(engine: Engine, change: ChangeRecord) -> Iterator[str]:

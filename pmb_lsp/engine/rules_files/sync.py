@@ -1,231 +1,250 @@
-"""Lessons that come from rules files, which live as long as their files hold them."""
+"""Keeps each checkout's lessons as its imported rules files have them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+import logging
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from pmb_lsp.domain.author import ENGINE
-from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import RETIRE, Details, Memory, plain
-from pmb_lsp.domain.triggers import with_triggers
+from pmb_lsp.domain.errors import PmbError
+from pmb_lsp.domain.memory import Draft, Memory, Scope
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.revisions import is_retired, lacks_heading, mended
-from pmb_lsp.engine.rules_files.finding import placed_rules, rules_files
+from pmb_lsp.engine.memories.revisions import is_retired
+from pmb_lsp.engine.rules_files.alignment import key_of_lesson
+from pmb_lsp.engine.rules_files.lessons import rule_lesson
+from pmb_lsp.engine.rules_files.reading import Occasion, Reading
+from pmb_lsp.engine.rules_files.writers import agent_at_work
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.engine.state.rules_watch import FileStamp, RuleLesson, RulesWatch
+from pmb_lsp.engine.state.versions import version_of
 from pmb_lsp.engine.team.repairs import mend_shared_files
-from pmb_lsp.exchange.markdown import endings, unstruck
-from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
-from pmb_lsp.exchange.rules_files.finding import governed_folder, read_rules_file
-from pmb_lsp.workspace.checkout import worktrees
+from pmb_lsp.store.rules_files import Role
+
+log = logging.getLogger(__name__)
+
+_MAX_READINGS = 3
+_WRITES_PER_COMMIT = 100
 
 
-@dataclass(frozen=True, slots=True)
-class RuleChanges:
-    retired: list[Memory] = field(default_factory=list)
-    mended: list[Memory] = field(default_factory=list)  # with their new texts
-    # The texts and globs of rules whose lessons a person has changed or forgotten.
-    settled: set[tuple[str, str]] = field(default_factory=set)
-    notices: set[str] = field(default_factory=set)
+def try_rules_files(request: Request, *, is_reported: bool = False, patience: float = -1) -> None:
+    """Follows what has changed, for a stat of each file if nothing has. Call it outside the engine's lock.
 
-
-class _RuleLesson(NamedTuple):
-    now: Memory
-    as_read: Memory  # with the text that its file last gave it
-    follows: bool  # one that a person has changed, pinned or restored does not
-
-
-def details_of(rule: MarkdownItem) -> Details:
-    limit: Details = {"glob": rule.glob} if rule.glob else {}
-    always: Details = {"always": True} if rule.always else {}
-    limit |= {"on_request": True} if rule.on_request else {}
-    limit |= {"when": [rule.when]} if rule.when else {}
-    return {"source": "rules", "rules_file": rule.path, "heading": rule.heading, **limit, **always}
-
-
-class RuleSearch:
-    """Finds the rule that a lesson stands for, reading each file once.
-
-    `taken` has the texts and globs of the rules that have a lesson already.
+    `is_reported` says that whoever changed a file has said so by now, by a hook or by saving it. `patience`
+    bounds the wait for another's reading.
     """
+    changed = unread_files(request)
+    if changed is None or (not is_reported and _is_being_saved(request, changed)):
+        return
+    occasion = Occasion() if is_reported else Occasion(suspect=partial(agent_at_work, request))
+    _try(request, occasion, patience)
 
-    def __init__(self, request: Request, taken: Collection[tuple[str, str]]) -> None:
-        self._request, checkout = request, request.checkout
-        self._faults: dict[Path, str] = {}
-        self._root = checkout.root
-        self._taken = set(taken)
-        self._roots = cache(lambda: worktrees(checkout))
-        self._paths = cache(lambda: list(rules_files(request)))
-        self._by_words = cache(self._read)
 
-    def in_own_file(self, lesson: Memory) -> MarkdownItem | None:
-        """Word for word, in any worktree."""
-        path = lesson.details["rules_file"]
-        rules = (rule for root in self._each_root() for rule in self._with_its_words(lesson, root, path))
-        return next((rule for rule in rules if rule.text == lesson.content), None)
+def poll_rules_files(request: Request) -> None:
+    """While an agent works, a change is left to its next hook, which says whether the agent made it."""
+    changed = unread_files(request)
+    if changed is not None and not any(agent_at_work(request, each) for each in changed):
+        try_rules_files(request)
 
-    def fault_in_own_file(self, lesson: Memory) -> str | None:
-        """Why its file cannot be read in some worktree. Ask after `in_own_file` has found nothing."""
-        files = (root / lesson.details["rules_file"] for root in self._roots())
-        return next(filter(None, map(self._faults.get, files)), None)
 
-    def in_other_file(self, lesson: Memory) -> MarkdownItem | None:
-        rules = (rule for path in self._paths() for rule in self._with_its_words(lesson, self._root, path))
-        return next((rule for rule in rules if rule.text == lesson.content), None)
+def check_rules_files(request: Request, patience: float) -> list[str]:
+    """When a conversation starts. Returns notices for the person."""
+    _try(request, Occasion(is_thorough=True), patience)
+    watch = _watch(request)
+    mended = {key for key, news in watch.news.copy().items() if news == "mended"} - watch.mended_for_team
+    watch.mended_for_team |= mended
+    faults = mend_shared_files(request.engine, request.checkout.root, mended) if mended else {}
+    return [*(f"{each}. Its lessons stay as they were." for each in watch.faults.values()), *faults.values()]
 
-    def take_under_other_heading(self, lesson: Memory) -> MarkdownItem | None:
-        """Its words under headings that no other lesson has them under. Its own file comes first."""
-        own = [(root, lesson.details["rules_file"]) for root in self._roots()]
-        parts = set(lesson.content.split(SEPARATOR))
-        for root, path in own + [(self._root, path) for path in self._paths()]:
-            rules = self._with_its_words(lesson, root, path)
-            if free := [rule for rule in rules if (rule.text, rule.glob) not in self._taken]:
-                rule = max(free, key=lambda rule: len(parts.intersection(rule.text.split(SEPARATOR))))
-                self._taken.add((rule.text, rule.glob))
-                return rule
-        return None
 
-    def _each_root(self) -> Iterator[Path]:
-        yield self._root  # which mostly saves asking git for the others
-        yield from self._roots()[1:]
-
-    def _with_its_words(self, lesson: Memory, root: Path, path: str) -> list[MarkdownItem]:
-        if lacks_heading(lesson):
-            wordings = [*endings(lesson.content), *endings(plain(unstruck(lesson.content)))]
-        else:
-            wordings = [lesson.words]
-        rules, limit = self._by_words(root, path), lesson.details.get("glob", "")
-        return [rule for words in wordings for rule in rules.get(words, ()) if rule.glob == limit]
-
-    def _read(self, root: Path, path: str) -> dict[str, list[MarkdownItem]]:
-        found: defaultdict[str, list[MarkdownItem]] = defaultdict(list)
+def follow_rules_files(request: Request, occasion: Occasion, *, dry_run: bool = False) -> Reading:
+    """Returns the first reading. A second one takes in what that stored."""
+    engine, root = request.engine, request.checkout.root
+    with engine.workbench.following:
         try:
-            for rule in placed_rules(self._request, path, read_rules_file(root / path)):
-                found[rule.words].append(rule)
-        except InvalidInputError as error:
-            self._faults[root / path] = str(error)
-        return found
+            first = _read(request, occasion, dry_run=dry_run)
+            for _ in range(1, 0 if dry_run else _MAX_READINGS):
+                if engine.checkouts.has_changed_lines(root):
+                    _read(request, occasion._replace(is_thorough=False), dry_run=False)
+        except BaseException:  # a full disk, say. The next call starts afresh
+            _watch(request).stamps = None
+            raise
+    return first
 
 
-def follows_its_file(engine: Engine, memory: Memory) -> bool:
-    """It came from a rules file, and nobody has changed it. Call it in the lock."""
-    return "rules_file" in memory.details and _rule_lesson(engine, memory).follows
+def unread_files(request: Request) -> list[str] | None:
+    """Those that have changed. None if the lessons have not either. It waits for no lock."""
+    watch, root, now = _watch(request), request.checkout.root, time.time()
+    if (stamps := watch.stamps) is None:
+        return []
+    changed = [path for path, stamp in stamps.items() if stamp != _stamp(root / path)]
+    if changed or request.engine.checkouts.has_changed_lines(root):
+        return changed
+    watch.read_at = now
+    return None
 
 
 def followed_files(engine: Engine) -> list[str]:
-    """Those that a live lesson follows."""
-    lessons = (each.now for each in _rule_lessons(engine) if each.follows and not is_retired(each.now))
-    return [lesson.details["rules_file"] for lesson in lessons]
-
-
-def follow_rules_files(request: Request, *, dry_run: bool = False) -> RuleChanges:
-    """Retire the rules that no worktree's files hold any more, bring back those that have returned, and give
-    each the headings that it stands under. A file that cannot be read changes nothing.
-
-    It adds no new rule. Call it outside the lock.
-    """
-    engine, checkout = request.engine, request.checkout
-    lessons, result = _rule_lessons(engine), RuleChanges()
-    search = RuleSearch(request, [(m.content, m.details.get("glob", "")) for _, m, _ in lessons])
-    changes: list[tuple[Memory, MarkdownItem | None]] = []
-    for lesson, as_read, follows in lessons:
-        rule = search.in_own_file(as_read)
-        if rule is None and (fault := search.fault_in_own_file(as_read)):
-            result.notices.add(f"{fault}. Its lessons stay as they were.")
-            continue
-        if rule is None and follows and _is_from_a_deleted_list(checkout.root, lesson):
-            continue
-        if rule is None and (lacks_heading(as_read) or not is_retired(lesson)):
-            rule = _find_moved(search, as_read)
-        if not follows:
-            result.settled.update([(rule.text, rule.glob)] if rule else [])
-            # Pinning it approved no text, and without its heading it may say the opposite of its file.
-            if rule and rule.text != lesson.content and _only_lacks_heading(engine, lesson, as_read):
-                changes.append((lesson, rule))
-        elif rule is None:
-            changes += [] if is_retired(lesson) else [(lesson, None)]
-        elif is_retired(lesson) or _differs(rule, lesson):
-            changes.append((lesson, rule))
-    result.retired.extend(lesson for lesson, rule in changes if rule is None)
-    result.mended.extend(replace(m, content=r.text) for m, r in changes if r and r.text != m.content)
-    if changes and not dry_run:
-        _store(engine, changes)
-        faults = mend_shared_files(engine, checkout.root, {lesson.id for lesson in result.mended})
-        result.notices.update(faults.values())
-    return result
-
-
-def _differs(rule: MarkdownItem, lesson: Memory) -> bool:
-    details = lesson.details
-    return (rule.text, rule.path, rule.always) != (lesson.content, details["rules_file"], "always" in details)
-
-
-def revive(engine: Engine, lesson: Memory, rule: MarkdownItem) -> None:
-    table = engine.tables[lesson.scope]
-    may_follow = _rule_lesson(engine, lesson).follows or is_retired(lesson)
-    always = rule.always if may_follow else "always" in lesson.details
-    details = with_triggers(replace(lesson, details=lesson.details | details_of(rule)), {"always": always})
-    if rule.text == lesson.content:
-        is_in_place = lesson.state == "live" and rule.path == lesson.details.get("rules_file")
-        action, reason = ("pull", "as in") if is_in_place else ("restore", "found in")
-        table.revise(lesson, action, ENGINE, f"{reason} {rule.path}", state="live", details=details)
-    else:
-        table.append(mended(table.history(lesson.id), rule.text, details, f"its heading in {rule.path}"))
-
-
-def _rule_lessons(engine: Engine) -> list[_RuleLesson]:
-    """The live ones first, so that they have the first choice of a rule."""
+    """Those that a live lesson came from, and is not shared."""
     with engine.locked():
-        lessons = (m for m in engine.catalog.ever() if "rules_file" in m.details and m.kind == "lesson")
-        return [_rule_lesson(engine, lesson) for lesson in sorted(lessons, key=lambda m: m.state != "live")]
+        lessons = engine.catalog.select(["lesson"])
+    own = (each for each in reversed(lessons) if each.scope == "project" and not version_of(each))
+    return [*dict.fromkeys(each.details["rules_file"] for each in own if "rules_file" in each.details)]
 
 
-def _rule_lesson(engine: Engine, lesson: Memory) -> _RuleLesson:
-    first, *later = engine.tables[lesson.scope].in_effect(lesson)
-    read = [first, *(each for each in later if (each.action, each.revised_by) == ("mend", ENGINE))][-1]
-    follows = lesson.scope == "project" and all(each.revised_by == ENGINE for each in later)
-    is_in_play = lesson.state == "live" or is_retired(lesson)
-    as_read = lesson if follows else replace(lesson, content=read.content)
-    return _RuleLesson(lesson, as_read, follows and is_in_play)
+def _watch(request: Request) -> RulesWatch:
+    return request.engine.workbench.rules_watches[request.checkout.root]
 
 
-def _find_moved(search: RuleSearch, lesson: Memory) -> MarkdownItem | None:
-    """One that lacks its heading is mended first: the same words may stand bare in another file."""
-    if lacks_heading(lesson):
-        return search.take_under_other_heading(lesson) or search.in_other_file(lesson)
-    return search.in_other_file(lesson) or search.take_under_other_heading(lesson)
+def _is_being_saved(request: Request, paths: Iterable[str]) -> bool:
+    """An editor that has just saved a file is about to say so, which is how a person's words are known."""
+    with request.engine.locked():
+        is_open = partial(request.engine.sources.is_open_in, request.connection, request.checkout)
+        opened = [each for each in paths if is_open(each)]
+    return any(agent_at_work(request, each) for each in opened)
 
 
-def _only_lacks_heading(engine: Engine, lesson: Memory, as_read: Memory) -> bool:
-    """A user-wide one must have come from here: another project may give its words the opposite heading."""
+def _try(request: Request, occasion: Occasion, patience: float) -> None:
+    if not (following := request.engine.workbench.following).acquire(timeout=patience):
+        return
+    try:
+        is_in_doubt = occasion.is_thorough and _may_have_moved_unseen(request)
+        if is_in_doubt or unread_files(request) is not None:
+            follow_rules_files(request, occasion)
+    except (PmbError, OSError) as error:
+        log.warning("the rules files could not be followed: %s", error)
+    finally:
+        following.release()
+
+
+def _may_have_moved_unseen(request: Request) -> bool:
+    """No stamp shows a new file that holds a retired line, or the removal of another worktree."""
+    watch = _watch(request)
+    is_retired_or_away = (is_retired(each.newest) or each.id in watch.differing for each in watch.lessons)
+    return any(is_retired_or_away) or watch.has_files_to_reread
+
+
+def _read(request: Request, occasion: Occasion, *, dry_run: bool) -> Reading:
+    engine, root, watch, now = request.engine, request.checkout.root, _watch(request), time.time()
+    watched, watch.stamps = watch.stamps or {}, None
     with engine.locked():
-        is_from_here = bool(engine.tables["project"].history(lesson.id))
-    is_as_read = (lesson.state, lesson.content) == ("live", as_read.content)
-    return is_from_here and is_as_read and lacks_heading(lesson)
+        engine.checkouts.take_changed_lines(root)
+        known, memories = engine.records.rules_files.all(), engine.catalog.ever()
+    watch.lessons = _lessons(engine, watch, [each for each in memories if "rules_file" in each.details])
+    paths = {*watched, *known, *(each.path for each in watch.lessons), *occasion.imported}
+    stamps = {path: _stamp(root / path) for path in paths}  # first, so that a later change counts as new
+    reading = Reading(replace(request), watch, known, occasion)
+    if dry_run:
+        return reading
+    _store(request, reading, known, is_typed=not occasion.imported)
+    with engine.locked():
+        engine.checkouts.hold_lines(root, reading.differing)
+        if reading.differing != watch.differing:
+            engine.changes.announce()
+            engine.on_memory_change()
+    watch.lessons, watch.with_a_line = _in_order(watch.lessons, reading.order), set(reading.order)
+    watch.differing, watch.faults, watch.read_at = reading.differing, reading.faults, now
+    watch.has_files_to_reread = bool({each.path for each in watch.lessons} - {*known, *reading.files})
+    watch.stamps = {path: _stamp(root / path) for path in reading.watched} | stamps
+    return reading
 
 
-def _is_from_a_deleted_list(root: Path, lesson: Memory) -> bool:
-    """Deleting a file that was only given as PATH once retires none of its rules."""
-    path = lesson.details["rules_file"]
-    is_standing = governed_folder(path) is not None and not Path(path).is_absolute()
-    return not is_standing and not (root / path).exists()
+def _lessons(engine: Engine, watch: RulesWatch, memories: list[Memory]) -> list[RuleLesson]:
+    """In the order that they had, with the new ones last."""
+    before = {each.id: each for each in watch.lessons}
+    places = {key: number for number, key in enumerate(before)}
+    lessons = []
+    for memory in sorted(
+        memories, key=lambda each: (places.get(each.id, len(places)), each.occurred_at, each.id)
+    ):
+        lesson = before.get(memory.id)
+        if lesson is None or lesson.newest is not memory:
+            with engine.locked():
+                lesson = rule_lesson(engine, memory)
+        if (here := watch.differing.get(memory.id)) and here.state == "live":
+            same = (each for each in lesson.versions if key_of_lesson(each) == key_of_lesson(here))
+            lesson = lesson._replace(line=next(same, lesson.line))
+        lessons.append(lesson)
+    return lessons
 
 
-def _store(engine: Engine, changes: list[tuple[Memory, MarkdownItem | None]]) -> None:
-    for scope in {lesson.scope for lesson, _ in changes}:
-        in_scope = [(lesson, rule) for lesson, rule in changes if lesson.scope == scope]
-        engine.commit(None, partial(_apply, engine, in_scope), scope)
+def _in_order(lessons: list[RuleLesson], order: list[str]) -> list[RuleLesson]:
+    """One without a line stays after the lesson that it stood under."""
+    places, last = {key: number for number, key in enumerate(order)}, dict[str, float]()
+    ranks: dict[str, float] = {}
+    for lesson in lessons:
+        if lesson.id in places:
+            last[lesson.path] = places[lesson.id]
+        ranks[lesson.id] = places.get(lesson.id, last.get(lesson.path, -1) + 0.5)
+    return sorted(lessons, key=lambda each: ranks[each.id])
 
 
-def _apply(engine: Engine, changes: list[tuple[Memory, MarkdownItem | None]]) -> None:
-    for lesson, rule in changes:
-        table = engine.tables[lesson.scope]
-        if table.get(lesson.id).revision != lesson.revision:
-            continue
-        if rule:
-            revive(engine, lesson, rule)
-        else:
-            reason = f"no longer in {lesson.details['rules_file']}"
-            table.revise(lesson, RETIRE, ENGINE, reason, state="forgotten")
+def _store(request: Request, reading: Reading, known: dict[str, Role], *, is_typed: bool) -> None:
+    engine, watch = request.engine, _watch(request)
+    for scope in engine.tables:
+        revisions = (each for each in reading.revisions if each.scope == scope)
+        _commit_in_parts(engine, (partial(_revise, engine, watch, each) for each in revisions), scope)
+    writes: list[Callable[[], None]] = [
+        *(partial(_abandon, engine, each) for each in reading.abandoned),
+        *(partial(_add, engine, watch, draft, author, is_typed) for draft, author in reading.added),
+        *(partial(engine.records.rules_files.save, *each) for each in reading.files.items() - known.items()),
+    ]
+    _commit_in_parts(engine, writes, "project")
+
+
+def _commit_in_parts(engine: Engine, writes: Iterable[Callable[[], None]], scope: Scope) -> None:
+    def write(some: list[Callable[[], None]]) -> None:
+        for each in some:
+            each()
+
+    waiting = iter(writes)
+    while some := list(islice(waiting, _WRITES_PER_COMMIT)):
+        engine.commit(None, partial(write, some), scope)
+        if len(some) == _WRITES_PER_COMMIT:
+            engine.priority.give_way()
+
+
+def _revise(engine: Engine, watch: RulesWatch, revision: Memory) -> None:
+    """One that was changed meanwhile is left to the next reading."""
+    table = engine.tables[revision.scope]
+    if (before := table.get(revision.id)).revision != revision.revision - 1:
+        return
+    table.append(revision)
+    if is_retired(revision):
+        watch.news[revision.id] = "retired"
+    elif revision.state == "live" and before.state != "live":
+        watch.news[revision.id] = "lessons"
+    elif revision.state == "live" and revision.content != before.content:
+        watch.news[revision.id] = "lessons" if watch.news.get(revision.id) == "lessons" else "mended"
+
+
+def _abandon(engine: Engine, lesson: Memory) -> None:
+    """It leaves no digest, since nobody has rejected its words."""
+    table = engine.tables["project"]
+    if table.get(lesson.id).revision == lesson.revision:
+        table.erase(lesson, "moved", ENGINE)
+
+
+def _add(engine: Engine, watch: RulesWatch, draft: Draft, author: str, is_typed: bool) -> None:
+    table = engine.tables["project"]
+    # Another process may just have added it, or it differs from an earlier line only by case.
+    twins = (each for each in table.ever_identical(draft.identity) if each.state == "live")
+    if any(
+        (each.identity, key_of_lesson(each)[1]) == (draft.identity, draft.details.get("glob", ""))
+        for each in twins
+    ):
+        return
+    added = table.add(draft, author)
+    watch.news[added.id] = "lessons"
+    if is_typed:
+        watch.typed.add(added.id)
+
+
+def _stamp(file: Path) -> FileStamp:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

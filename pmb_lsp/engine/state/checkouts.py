@@ -1,4 +1,4 @@
-"""The memories as each checkout has them. Only shared lessons differ from one checkout to another."""
+"""The memories as each checkout has them. Only the lessons of shared files and rules files differ."""
 
 import hashlib
 import os
@@ -25,6 +25,8 @@ class _Checkout:
     catalog: Catalog | None = None  # it has one of its own only while some differ
     watched: set[str] = field(default_factory=set)
     changed: set[str] = field(default_factory=set)  # of the lessons that it holds or watches
+    lines: dict[str, Memory] = field(default_factory=dict)  # those that its rules files make differ
+    has_changed_lines: bool = True  # some lesson of a rules file has, since those were read
 
 
 class Checkouts:
@@ -90,6 +92,20 @@ class Checkouts:
         changed, checkout.changed = checkout.changed, set()
         return changed
 
+    def has_changed_lines(self, root: Path) -> bool:
+        """It needs no lock."""
+        return root not in self._checkouts or self._checkouts[root].has_changed_lines
+
+    def take_changed_lines(self, root: Path) -> None:
+        self._at(root).has_changed_lines = False
+
+    def hold_lines(self, root: Path, lessons: Mapping[str, Memory]) -> None:
+        """As its rules files have them. Each lasts until its lesson is revised."""
+        checkout = self._at(root)
+        changed = [key for key in {*checkout.lines, *lessons} if checkout.lines.get(key) != lessons.get(key)]
+        checkout.lines = dict(lessons)
+        self._follow(checkout, filter(None, map(self._newest.find, changed)))
+
     def hold(self, root: Path, memory_id: str, holding: Holding | None) -> None:
         """In a transaction."""
         self._holdings.save(root, memory_id, holding)
@@ -121,7 +137,9 @@ class Checkouts:
         Exports and the duplicate check read the newest, so it must not be a rejected branch's for good.
         """
         checkouts, found = [self._at(root), *self._checkouts.values()], []
-        for memory_id in {memory_id for each in checkouts for memory_id in each.differing}:
+        for memory_id in {
+            memory_id for each in checkouts for memory_id in each.differing.keys() - each.lines.keys()
+        }:
             newest = self._newest.get(memory_id)
             held = [each.differing.get(memory_id, newest) for each in checkouts]
             chosen = [each for each in held if each.state == "live"] or held
@@ -147,6 +165,7 @@ class Checkouts:
                 holdings[memory_id] = holding
         for root, checkout in self._checkouts.items():
             held = (self._newest.find(memory_id) for each, memory_id in saved if each == root)
+            checkout.has_changed_lines |= any(_concerns_lines(checkout, each) for each in changed)
             self._follow(checkout, [*changed, *filter(None, held)])
         return bool(saved)
 
@@ -165,6 +184,8 @@ class Checkouts:
         for newest in changed:
             memory_id, key = newest.id, f"{newest.id}@{checkout.tag}"
             held = as_held(newest, checkout.holdings.get(memory_id), self._table.history)
+            if (line := checkout.lines.get(memory_id)) and line.revision == newest.revision:
+                held = line
             before = checkout.differing.pop(memory_id, None)
             if (
                 before
@@ -185,3 +206,7 @@ class Checkouts:
                 checkout.catalog.track(held)
         if not checkout.differing:
             checkout.catalog = None
+
+
+def _concerns_lines(checkout: _Checkout, memory: Memory) -> bool:
+    return memory.id in checkout.lines or ("rules_file" in memory.details and memory.action != "infer")

@@ -10,6 +10,7 @@ from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.context import Context
+from pmb_lsp.engine.state.rules_watch import RulesWatch
 from pmb_lsp.engine.state.shared_folder import SharedFolder
 from pmb_lsp.store.branches import Branch
 from pmb_lsp.workspace.checkout import Checkout
@@ -115,10 +116,12 @@ class Workbench:
         self.judging = threading.Lock()  # likewise
         self.erasing = threading.Lock()  # likewise
         self.sharing = threading.RLock()  # likewise
+        self.following = threading.RLock()  # of rules files; likewise
         # When which conversation's hooks reported an edit of which file.
         self.touches: deque[tuple[float, str, Path]] = deque(maxlen=2_000)
         self.kept: deque[tuple[float, str]] = deque(maxlen=10)  # when each correction became which lesson
         self.shared_folders: defaultdict[Path, SharedFolder] = defaultdict(SharedFolder)
+        self.rules_watches: defaultdict[Path, RulesWatch] = defaultdict(RulesWatch)
         self.pasts: dict[str, object] = {}  # what each rule found in imported conversations
         self.duplicate_check = DuplicateCheck()
         self.branches = BranchWatch()
@@ -148,5 +151,6 @@ class Workbench:
         """Of a checkout that has been removed."""
         self.edits.pop(root, None)
         self.shared_folders.pop(root, None)
+        self.rules_watches.pop(root, None)
         for key in [each for each, work in self.turns.items() if work.root == root]:
             del self.turns[key]

@@ -102,6 +102,7 @@ def _find_at(request: Request, path: Path) -> list[Found]:
 
 def _import_all(run: ImportRun, sources: list[ImportSource]) -> Steps:
     report = run.report
+    run.rules_files = [Path(each["path"]) for each in sources if FORMATS[each["format"]].holds == "rules"]
     for source in sources[report["sources"] :]:
         format_, part = FORMATS[source["format"]], Part(Path(source["path"]), source["part"])
         if format_.holds == "memories":

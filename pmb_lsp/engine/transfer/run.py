@@ -1,8 +1,9 @@
 """What the importers of every format share: who imports, whether for real, and the report."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from pmb_lsp.contract.transfer import ImportedLesson, ImportReport, MemoryPreview
@@ -19,6 +20,7 @@ class ImportRun:
     dry_run: bool
     report: ImportReport
     preview: MemoryPreview | None = None
+    rules_files: list[Path] = field(default_factory=list)  # that are still to be imported
 
     @cached_property
     def placer(self) -> ActPlacer:

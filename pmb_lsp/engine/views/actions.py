@@ -11,7 +11,7 @@ from pmb_lsp.engine.checkout.request import Located, Request
 from pmb_lsp.engine.memories.proposals import offered_rule
 from pmb_lsp.engine.memories.relatives import active_subfacts, erased_with
 from pmb_lsp.engine.memories.undo import last_change
-from pmb_lsp.engine.rules_files.sync import follows_its_file
+from pmb_lsp.engine.rules_files.lessons import follows_its_file
 from pmb_lsp.engine.shapes import action_on, memory_view
 from pmb_lsp.engine.team.files import file_of, outdated_anchor
 from pmb_lsp.exchange.shared_files import FOLDER

@@ -13,6 +13,7 @@ from pmb_lsp.engine.branches.work import told_here
 from pmb_lsp.engine.checkout.placement import memories_on
 from pmb_lsp.engine.checkout.request import BRIEFLY, Located, Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns
+from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.team.sync import follow_shared_files
 from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.rules.lines import is_allowed, violations
@@ -41,6 +42,7 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
 def note_save(request: Request, path: str) -> list[Offer]:
     """Answers with an offer for each shared lesson whose code in this file has been renamed."""
     EditorTurns(request).note_save(path)
+    try_rules_files(request, is_reported=True)
     follow_shared_files(request)  # it may be one of them, or the code that one waits for
     with request.engine.locked():
         has_shared = bool(request.engine.checkouts.holdings(request.checkout.root))

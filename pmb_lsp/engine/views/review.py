@@ -103,7 +103,9 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
 
 def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
     since, is_correction = time.time() - _NEW_FOR_DAYS * DAY, memory.details.get("source") == CORRECTION
-    is_unasked = (is_correction or is_agent(memory.author)) and not needs_a_file(memory)
+    # An agent can reword a person's lesson by its line in a rules file.
+    writer = (memory.corrected_by or memory.author) if "rules_file" in memory.details else memory.author
+    is_unasked = (is_correction or is_agent(writer)) and not needs_a_file(memory)
     if memory.revised_at < since or memory.kind in EVENT_KINDS or not is_unasked:
         return {}
     last = memory
@@ -118,8 +120,9 @@ def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
     if is_correction and last.is_as_recorded:
         return {"new": "new, kept from a correction"}
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
-    is_untouched = is_agent(memory.author) and not is_person(last.revised_by)
-    return {"new": f"new from {memory.author}{after_web}"} if is_untouched else {}
+    is_untouched = is_agent(writer) and not is_person(last.revised_by)
+    news = "new from" if writer == memory.author else "reworded by"
+    return {"new": f"{news} {writer}{after_web}"} if is_untouched else {}
 
 
 def _crowded_out(request: Request) -> dict[str, str]:

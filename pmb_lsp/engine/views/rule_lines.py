@@ -17,9 +17,9 @@ from pmb_lsp.engine.memories.proposals import OfferedRule, offered_rule, propose
 from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.notes import BYTES_PER_TOKEN
 from pmb_lsp.engine.rules_files.cost import cost_of
+from pmb_lsp.engine.rules_files.lessons import follows_its_file
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
 from pmb_lsp.engine.rules_files.problems import problems_in
-from pmb_lsp.engine.rules_files.sync import follows_its_file
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.views.lists import show
 from pmb_lsp.exchange.records import MarkdownItem
