@@ -71,6 +71,6 @@ def test_a_subagent_gets_each_line_once(kind, project):
     )
 
     for options in [{}, {"subagent_type": "Explore"}] if kind is ClaudeCode else [{}]:
-        cli.converse("Look around", [read, cli.subagent(**options)], [read])
+        cli.converse("Look around", [read, cli.subagent(**options), cli.shell("sleep 1")], [read])
 
         assert [cli.subagent_requests[-1].count(rule(each)) for each in lines] == [1] * len(lines), options
