@@ -149,7 +149,7 @@ def test_a_lasting_correction_is_kept_as_the_persons_and_can_be_undone(project):
     claude.whole_turn("Looks good, thanks", passed=None)
 
     claude.whole_turn(correction, passed=None)
-    assert claude.prompt(correction) == ""
+    assert "the user has had to say this again" in claude.prompt(correction)
 
     [lesson] = project.ask("list")
     assert (lesson["content"], lesson["author"], lesson["session"]) == (correction, "person", claude.id)

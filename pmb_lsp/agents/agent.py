@@ -87,6 +87,7 @@ class TranscriptReader:
     folder: str  # where the agent keeps them
     patterns: tuple[str, ...]  # globs in that folder
     is_one_file = False  # for all conversations, so its hooks name no transcript
+    rejection_mark = b""  # in each line that holds the note with which a person rejected a tool call
 
     def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
         """Each one's name, which is empty if it has the file to itself, and the folder that it worked in.
@@ -97,6 +98,10 @@ class TranscriptReader:
 
     def read(self, file: TranscriptFile, dialogue: Dialogue) -> int:
         """Fills in the dialogue, and returns how many records were skipped."""
+        raise NotImplementedError
+
+    def take(self, record: Record, dialogue: Dialogue) -> None:
+        """Adds what was said in one line. Only a reader with a `rejection_mark` needs it."""
         raise NotImplementedError
 
     def stamp(self, file: TranscriptFile, conversation: str) -> str | None:

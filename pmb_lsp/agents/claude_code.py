@@ -186,10 +186,20 @@ def _prompt_in(line: str) -> dict[str, Any]:
     return record if is_prompt and not any(map(record.get, _NOT_SAID)) else {}
 
 
+def _as_prompt(record: Record) -> Record:
+    """A message that is typed while the agent works is filed as an attachment, as are tasks' notices."""
+    queued = as_object(record.get("attachment"))
+    if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
+        return record
+    marks = {key: queued[key] for key in ("origin", "isMeta") if key in queued}
+    return record | marks | {"type": "user", "message": {"content": queued["prompt"]}}
+
+
 class ClaudeCodeTranscripts(TranscriptReader):
     """A file of JSON lines for each conversation."""
 
     folder, patterns = _HOME, ("projects/*/*.jsonl",)
+    rejection_mark = b"the user said:"
 
     def conversations_in(self, file: TranscriptFile) -> list[tuple[str, str | None]]:
         spoken = (record for record in file.head() if record.get("type") in [*_VOICES])
@@ -200,11 +210,11 @@ class ClaudeCodeTranscripts(TranscriptReader):
         from pmb_lsp.agents.acts import take_claude_code
 
         def take(record: Record) -> None:
+            record = _as_prompt(record)
             if not re.fullmatch(_HOUSEKEEPING, record["type"]):
                 dialogue.conversation = str(record.get("sessionId", dialogue.conversation))
                 is_said = not any(map(record.get, _NOT_SAID))
-                if is_said:
-                    self._take(dialogue, record)
+                self.take(record, dialogue)
                 take_claude_code(dialogue.acts, record, may_prompt=is_said and not self._is_automatic(record))
 
         subagents = sorted(file.path.with_suffix("").glob("subagents/**/agent-*.jsonl"))
@@ -213,7 +223,9 @@ class ClaudeCodeTranscripts(TranscriptReader):
             file.feed(lambda record: take_claude_code(dialogue.acts, record, may_prompt=False), path)
         return skipped
 
-    def _take(self, dialogue: Dialogue, record: Record) -> None:
+    def take(self, record: Record, dialogue: Dialogue) -> None:
+        if any(map(record.get, _NOT_SAID)):
+            return
         speaker, content = _VOICES[record["type"]], record["message"]["content"]
         key, at = record.get("uuid"), record.get("timestamp")
         if speaker == "person" and self._is_automatic(record):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _HOME = f"{XDG_CONFIG}/opencode"
 _VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}
+_REJECTION = "The user rejected permission to use this specific tool call with the following feedback: "
 _HOUSEKEEPING = (
     *("step-start", "step-finish", "reasoning", "patch", "snapshot", "file", "agent", "subtask"),
     *("compaction", "retry"),
@@ -137,6 +138,8 @@ class OpencodeTranscripts(TranscriptReader):
         if piece["type"] == "tool":
             dialogue.call(key, at, piece["tool"], piece["state"].get("input"))
             dialogue.overhear(piece["state"].get("output"))
+            if (error := str(piece["state"].get("error"))).startswith(_REJECTION):
+                dialogue.say(f"{key}-note", "person", at, error.removeprefix(_REJECTION))
         elif piece["type"] != "text":
             raise LookupError(piece["type"])  # counted as skipped
         elif "time" not in piece or "end" in piece["time"]:  # else it is still being written

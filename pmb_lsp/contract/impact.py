@@ -93,6 +93,7 @@ class LessonImpact(TypedDict):
     times_shown: int
     times_followed: int
     times_ignored: int
+    times_repeated: int  # by a person, over all time
     violations_caught: int
     n_editor_turns: int
     editor_success_rate: float | None

@@ -1,4 +1,4 @@
-"""Finds the lasting part of a person's correction, by its wording alone. In doubt, there is none."""
+"""Finds what is lasting in a person's prompt, by its wording alone: what surely is, and what may be."""
 
 import re
 
@@ -8,6 +8,9 @@ from pmb_lsp.domain.framing import own_words
 _MAX_LENGTH, _MAX_LINES = 700, 6
 _MAX_NOTE_LENGTH = 320
 _MIN_SUBSTANCE = 3  # letters
+_READ_OF_EACH_END = 4_000  # of a long prompt, whose middle is what was pasted
+_MAX_SENTENCE_LENGTH, _MAX_REMARKS = 500, 6
+_MAX_LEAD_IN = 40  # a rule that comes later in its sentence is a reason for whatever that asks
 
 _PASTED = re.compile(
     r"```|~~~|\[Pasted |\A[\"“«'][^\n]*[\"”»']\Z|\A/\w"
@@ -22,6 +25,12 @@ _PASTED = re.compile(
 _CITED = re.compile(
     r"`[^`\n]*`|\"[^\"]*\"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|「[^」]*」|『[^』]*』|(?<!\w)(?:'[^'\n]*'|‘.*?’)(?!\w)"
 )
+_FENCED = re.compile(r"(?ms)^[ \t]*(```|~~~).*?(?:\1|\Z)")
+_ELEMENT = re.compile(r"(?ms)^<([\w-]+)[\s>].*?</\1>")
+# An agent's plan, or a skill's or a command's text, which the agent sends in the person's name.
+_GENERATED = re.compile(
+    r"Implement the following plan:|Base directory for this skill:|#+ \S.*\n|/\w\S*(?:\s|$)"
+)
 _END_TAG = re.compile(r"</[\w-]+[\s>]")  # programs wrap what they add to a prompt
 _WRAP = re.compile(r"(?:,|\b(?:the|an?|for|to|in|of|on|and|or|with)|.{60}\w)\r?\n(?=[a-z])")
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
@@ -32,7 +41,7 @@ def durable_note(prompt: str) -> str | None:
     text = own_words(prompt)
     if len(text) > _MAX_LENGTH or text.count("\n") >= _MAX_LINES or _PASTED.search(text):
         return None
-    said, plain = _sentences(text)
+    said, plain, _ = _sentences(text)
     if any(map(_END_TAG.search, plain)) or (plain and cues.ASKS_ABOUT.match(plain[-1])):
         return None
     kept: list[int] = []
@@ -51,18 +60,64 @@ def durable_note(prompt: str) -> str | None:
     return note if len(substance) >= _MIN_SUBSTANCE and len(note) <= _MAX_NOTE_LENGTH else None
 
 
-def _sentences(text: str) -> tuple[list[str], list[str]]:
-    """Each as it was written, and as cues see it: in lower case, with code and quotations blanked."""
+def remarks_in(prompt: str) -> list[str]:
+    """The person's own sentences that may hold a lasting correction, each with its reason if one follows."""
+    from pmb_lsp.domain.speech_acts import may_correct  # a hook that spools has no time to compile its cues
+
+    said, plain, openings = _sentences(_typed_lines(prompt))
+    remarks: list[list[str]] = []
+    last = None
+    for index, sentence in enumerate(plain):
+        if last == index - 1 and cues.SEQUEL.search(sentence) and not cues.STANDING.search(sentence):
+            remarks[-1].append(said[index])
+        elif len(sentence) > _MAX_SENTENCE_LENGTH or not any(map(may_correct, (sentence, openings[index]))):
+            continue
+        elif not (index and cues.POINTS_BACK.search(sentence)):
+            remarks.append([said[index]])
+        elif last == index - 1:
+            remarks[-1].append(said[index])
+        else:
+            remarks.append(said[index - 1 : index + 1])
+        last = index
+    return [*dict.fromkeys(map(" ".join, remarks))][:_MAX_REMARKS]
+
+
+def is_in_earnest(remark: str) -> bool:
+    """It is neither a doubt, nor a report of other people's words, nor meant for the moment alone."""
+    from pmb_lsp.domain.speech_acts import REPETITION, REPROACH
+
+    text = " ".join(_sentences(remark)[1])
+    is_hedged = any(cue.search(text) for cue in (cues.FOR_THE_MOMENT, cues.UNSURE, cues.REPORTED))
+    return not is_hedged or bool(REPROACH.search(text) or REPETITION.search(text))
+
+
+def _typed_lines(prompt: str) -> str:
+    text = own_words(prompt)
+    if _GENERATED.match(text):
+        return ""
+    text = _FENCED.sub("", text)
+    if len(text) > 2 * _READ_OF_EACH_END:  # half a line no longer looks pasted
+        start, end = text[:_READ_OF_EACH_END], text[-_READ_OF_EACH_END:]
+        text = "\n\n".join([start, end.partition("\n")[2] or end])
+    return "\n".join("" if _PASTED.search(line) else line for line in _ELEMENT.sub("", text).splitlines())
+
+
+def _sentences(text: str) -> tuple[list[str], list[str], list[str]]:
+    """Each as it was written, as cues see it, and its opening, such as "no, ", which both leave out.
+
+    Cues see it in lower case, with code and quotations blanked.
+    """
     blanked = _CITED.sub(lambda cited: "x" * len(cited[0]), text).replace("’", "'")
     blanked = _WRAP.sub(lambda wrap: wrap[0][:-1] + " ", blanked)
-    said, plain = [], []
+    said, plain, openings = [], [], []
     for sentence in _SENTENCE.finditer(blanked):
         opening = cues.OPENING.match(blanked, *sentence.span())
         start, end = opening.end() if opening else sentence.start(), sentence.end()
         if words := " ".join(text[start:end].split()):
             said.append(words)
             plain.append(" ".join(blanked[start:end].lower().split()))
-    return said, plain
+            openings.append(blanked[sentence.start() : start].lower())
+    return said, plain, openings
 
 
 def _is_rule(sentence: str, before: list[str], after: list[str]) -> bool:
@@ -74,8 +129,8 @@ def _is_rule(sentence: str, before: list[str], after: list[str]) -> bool:
     # After a task, even "always" describes what is to be built; after praise, what was done.
     if any(map(cues.TASK.match, so_far)) or cues.APPROVAL.match(" ".join(so_far)):
         return False
-    if cues.STANDING.search(sentence):
-        return True
+    if standing := cues.STANDING.search(sentence):
+        return standing.start() <= _MAX_LEAD_IN
     if any(cues.FOR_THE_MOMENT.search(each) or cues.TASK.match(each) for each in [*before, *after]):
         return False
     if cues.AVOIDANCE.match(sentence) or cues.SUBSTITUTION.fullmatch(sentence):

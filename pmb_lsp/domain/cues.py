@@ -7,16 +7,16 @@ since "it always fails" reports a fault.
 import re
 
 
-def _any_of(*phrases: str) -> re.Pattern[str]:
+def any_of(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(f"(?:{phrase})" for phrase in phrases))
 
 
-def _words(*alternatives: str) -> str:
+def words(*alternatives: str) -> str:
     return rf"\b(?:{'|'.join(alternatives)})\b"
 
 
-_CLAUSE = r"(?:^|[,;:] |\s[-–—]+\s|—)(?:(?:and|but|so|also|please|pls|just) )*"
-_DO_NOT = r"(?:do not|don'?t)"
+CLAUSE = r"(?:^|[,;:] |\s[-–—]+\s|—)(?:(?:and|but|so|also|please|pls|just) )*"
+DO_NOT = r"(?:do not|don'?t)"
 _NOT_AN_ORDER = (
     r"(?!(?:mind|the|an?|been|seen|had|heard|thought|knew|got|saw|said|told|was|is|so|good|nice|happy|glad"
     r"|true|false|null|none|empty|fun|ending|gonna|on|at|in|as|with|same|getting"
@@ -35,34 +35,34 @@ OPENING = re.compile(
 )
 
 # The person says outright that it holds beyond this task.
-OUTLASTING = _any_of(
-    _words(
+OUTLASTING = any_of(
+    words(
         "from now on|going forward(?! with)|from here on|as a (?:general )?rule|for future reference",
         "ab (?:jetzt|sofort)|von (?:nun|jetzt) an|in zukunft|(?:zu)?künftig",
         "a partir de (?:ahora|agora)|de (?:ahora|agora) e[nm] (?:adelante|diante)|daqui pa?ra frente",
         "désormais|dorénavant|à l'avenir|à partir de maintenant|впредь|отныне|на будущее|в дальнейшем",
     ),
-    rf"{_CLAUSE}(?:next time|in (?:the )?future),? (?!(?:we|i|it|the|this|that|there|is|will)\b)",
+    rf"{CLAUSE}(?:next time|in (?:the )?future),? (?!(?:we|i|it|the|this|that|there|is|will)\b)",
 )
 
-STANDING = _any_of(
-    rf"{_CLAUSE}(?:never|always|{_DO_NOT} ever)(?:,? ever)? {_NOT_AN_ORDER}[a-z]",
+STANDING = any_of(
+    rf"{CLAUSE}(?:never|always|{DO_NOT} ever)(?:,? ever)? {_NOT_AN_ORDER}[a-z]",
     # "It should never happen" is an expectation, so the subject must be named.
     r"^(?!(?:if|when|however)\b).*(?<!\bthat )(?<!\bwhich )(?<!\bthis )(?<!\bit )(?<!\bthey )"
     r"\b(?:must|should|(?:has|have|needs?) to) (?:always|never) (?!have \w+e[dn])",
     r"^(?:\w+ )?(?!this|its)\w{3,}s (?:must|(?:should|may)(?: not|n't))\b",
     r"^(?:all|every|each|any new) (?!(?:of )?(?:the|these|those|tests)\b).*"
     r"\b(?:must|belongs?|go(?:es)? in)\b",
-    rf"\bwe (?:always|never|only|{_DO_NOT}(?: ever)?) {_HABITS}\b|{_CLAUSE}we (?:prefer|avoid)\b",
-    rf"{_CLAUSE}we (?:always|never) (?!get|see|have|hit|end|need){_NOT_AN_ORDER}\w",
-    rf"{_CLAUSE}(?:we|(?:this|our) {_PROJECT}) {_HABITS}s?\b.*"
-    + _words(f"not(?! sure)|never|instead of|rather than|everywhere|in this {_PROJECT}|for (?:all|every)"),
-    rf"^in this {_PROJECT},? (?!wh|how|do\b|is\b)(?:we )?(?:{_HABITS}|{_DO_NOT}|.*\b(?:must|go|live))\b",
-    _words("(?:our|the) (?:convention|policy|house style)(?: here)? is|by convention"),
-    rf"{_CLAUSE}(?:stop|quit) (?!(?:try|work|runn|think|everyth|explain|talk)ing)"
+    rf"{CLAUSE}we (?:(?:only|{DO_NOT}(?: ever)?) {_HABITS}|prefer|avoid)\b",
+    rf"{CLAUSE}we (?:always|never) (?!get|see|have|hit|end|need|want){_NOT_AN_ORDER}\w",
+    rf"{CLAUSE}(?:we|(?:this|our) {_PROJECT}) {_HABITS}s?\b.*"
+    + words(f"not(?! sure)|never|instead of|rather than|everywhere|in this {_PROJECT}|for (?:all|every)"),
+    rf"^in this {_PROJECT},? (?!wh|how|do\b|is\b)(?:we )?(?:{_HABITS}|{DO_NOT}|.*\b(?:must|go|live))\b",
+    words("(?:our|the) (?:convention|policy|house style)(?: here)? is|by convention"),
+    rf"{CLAUSE}(?:stop|quit) (?!(?:try|work|runn|think|everyth|explain|talk)ing)"
     r"\w+ing\b(?! th(?:e|is|at)\b)",
-    rf"\b(?:told|keep telling) you(?: \w+)?[,:]? (?:not to|to never|{_DO_NOT})",
-    rf"{_CLAUSE}i (?:always )?prefer (?!the\b|this|that|it\b|your|option).* (?:over|to|rather than) ",
+    rf"\b(?:told|keep telling) you(?: \w+)?[,:]? (?:not to|to never|{DO_NOT})",
+    rf"{CLAUSE}i (?:always )?prefer (?!the\b|this|that|it\b|your|option).* (?:over|to|rather than) ",
     r"^make sure (?:you|to) (?:always|never) |^no \w.*, ever\b",
     # German
     r"^(?:bitte )?keine? .* (?:verwenden|benutzen|nutzen)\b",
@@ -77,16 +77,16 @@ STANDING = _any_of(
     r"|edites?|modifiques?|guardes?|subas?|añadas|adicione|toques|borres|altere)\b",
     r"(?:^|, )(?:por favor,? )?(?:(?:usa|use|utiliza|escribe|escreva|pon|añade|ejecuta|rode) s(?:i)?empre"
     r"|sempre (?:use|escreva|rode|coloque|adicione)|(?:no uses|não use) (?!es[aeost]|is[st]o|el |la |[oa] ))",
-    _words(
+    words(
         "(?:siempre|sempre|nunca|no|não) usamos|(?:siempre|sempre|nunca) de[bv]e[nms]?"
         "|de[bv]e[nm]? \\w* ?si?empre"
     ),
     # French
-    _words("(?:doit|doivent|faut) (?:toujours|jamais)"),
+    words("(?:doit|doivent|faut) (?:toujours|jamais)"),
     r"(?:^|, )(?:ne |n')(?!marche|fonctionne)\w+ (?:plus )?jamais\b|\bon n'utilise (?:pas|jamais)\b",
     r"(?:^|, )(?:utilise[sz]?|écris|écrivez|mets|mettez|ajoutez?|lancez?) toujours\b",
     # Russian
-    _words("мы (?:не |никогда не |всегда )использу\\w+"),
+    words("мы (?:не |никогда не |всегда )использу\\w+"),
     r"\b(?:никогда(?: больше)? не|всегда|больше не) \w+(?:й|йте|ите|ши|ди|ви|ь(?<!сь)(?<!шь))\b",
     r"^не (?:используй|хардкодь)(?:те)? (?!эт|его|её)|\b(?:всегда|никогда не) долж\w+",
     # Chinese and Japanese
@@ -97,7 +97,7 @@ STANDING = _any_of(
 )
 
 # A plain "don't" or "use this, not that" is a rule only when it is about a practice, not about one thing.
-PROHIBITION = re.compile(rf"(?:please |pls )?(?:{_DO_NOT}|(?:you|we) (?:must|should)(?: not|n't)) (\S+) (.+)")
+PROHIBITION = re.compile(rf"(?:please |pls )?(?:{DO_NOT}|(?:you|we) (?:must|should)(?: not|n't)) (\S+) (.+)")
 AVOIDANCE = re.compile(
     r"(?:please )?(?:avoid|no more) (?!.*\b(?:the|this|that|these)\b)|(?:please )?prefer .* (?:over|to) "
 )
@@ -125,18 +125,18 @@ ONE_THING = re.compile(
 A_VALUE = re.compile(
     r"\b(?:here|there|for (?:this|that|the)|red|green|blue|black|white|gr[ae]y|left|right|\w+day)\b"
 )
-REASON = _any_of(
-    _words("because|since|otherwise|by hand|manually|directly|public|without (?:asking|checking|my)"),
+REASON = any_of(
+    words("because|since|otherwise|by hand|manually|directly|public|without (?:asking|checking|my)"),
     r"\b(?:it's|it is|they're|they are|is|are) (?:auto-?)?(?:generated|vendored|deprecated|frozen|public)",
 )
 
 # What follows a rule and belongs to it: its reason, or what to do instead.
-SEQUEL = _any_of(
+SEQUEL = any_of(
     r"^(?:it|they|because|otherwise|we|our|use|prefer|instead)\b|\binstead\b",
     r"^(?:verwende|nutze|usa|use|utilise|используй)\b",
 )
-FOR_THE_MOMENT = _any_of(
-    _words(
+FOR_THE_MOMENT = any_of(
+    words(
         "for now|right now|just now|yet|this time|this once|today|tonight|tomorrow|at the moment"
         "|for the moment",
         "until|temporarily|for a (?:sec|second|minute|moment)|i'll|i will|let me|later|never ?mind|anymore",
@@ -149,22 +149,22 @@ FOR_THE_MOMENT = _any_of(
     ),
     "暂时|这次|今天|先不|先别|今回|今日|とりあえず|一旦",
 )
-UNSURE = _any_of(
-    _words("maybe|perhaps|probably|might|not sure|i wonder|i guess|i thought|what if|whether|kidding|lol"),
+UNSURE = any_of(
+    words("maybe|perhaps|probably|might|not sure|i wonder|i guess|i thought|what if|whether|kidding|lol"),
     r"^(?:why|how|what|should|shouldn't|can|could|would|is|are|does|did|do (?:we|you|i))\b",
     r"[?？¿]|[吗呢][。]?$|ですか",
 )
 # Somebody else's words, or what a feature is to do.
-REPORTED = _any_of(
-    _words("says?|said|reads|writes|wrote|told me|according to|here(?:'s| is| are)|(?:should|must) be(?=:)"),
-    _words("quote|translate|reword|rephrase|proofread|summari[sz]e"),
+REPORTED = any_of(
+    words("says?|said|reads|writes|wrote|told me|according to|here(?:'s| is| are)|(?:should|must) be(?=:)"),
+    words("quote|translate|reword|rephrase|proofread|summari[sz]e"),
     r"^(?:from|per) .*:|^(?!.*\b(?:things|rules|notes|changes|problems|issues)\b).*:$",
-    _words("but (?:it|they|i|now)|expected|acceptance criteria|requirements?:"),
+    words("but (?:it|they|i|now)|expected|acceptance criteria|requirements?:"),
 )
 TASK = re.compile(
     r"(?:(?:now|next|then|please|also|ok|okay|and|let's),? )*(?:add|implement|create|build|write|make|fix"
     r"|refactor|update|change|rename|generate|migrate|convert|set up|investigate|find|check|review|look|debug"
-    r"|i (?:need|want)|we need|can you|could you)\b"
+    r"|i (?:need|want)|we need|can (?:you|we)|could (?:you|we)|let's(?! not| always| never))\b"
     r"(?! sure\b| (?:it|that|this)(?: back)?(?:[.,!]|$))"
 )
 # A question at the end asks about what came before, unless it asks for the work again.
@@ -172,12 +172,12 @@ ASKS_ABOUT = re.compile(r"(?!(?:can|could|would|will) you|(?:ok|okay|got it|unde
 APPROVAL = re.compile(
     r"(?:perfect|great|lgtm|looks (?:good|great)|approved|nice|good (?:job|work)|exactly)\b(?!.*\bbut\b)"
 )
-POINTS_BACK = _any_of(
+POINTS_BACK = any_of(
     r"\b(?:do(?:ing)?|use|touch|change|edit) (?:that|this|it|them|those)\b(?! \w{4,}\b(?<!again))"
 )
 # Words that name nothing: a rule needs more than these.
-FILLER = _any_of(
-    _words(
+FILLER = any_of(
+    words(
         "never|always|ever|again|do|doing|don'?t|not|that|this|it|them|those|please|stop|from|now|on"
         "|use|the|a",
         "be|more|careful|next|time|going|forward|i|you|told|to|like|so|better|try|harder|give|up"

@@ -157,3 +157,19 @@ class Total(NamedTuple):
     positive: int
     n: int
     rule: str = ""
+
+
+class Remark(NamedTuple):
+    """A person's own words, in which they may have corrected an agent."""
+
+    conversation: str
+    at: float
+    words: str
+    message: str | None = None  # its message in a transcript, if it was read there
+
+
+class Repeats(NamedTuple):
+    """How often a person had to say a lesson again."""
+
+    n: int
+    last_at: float

@@ -29,6 +29,7 @@ class Item:
     draft: Draft
     subfacts: tuple[str, ...] = ()
     is_dated: bool = False  # else it is of this moment
+    twin_id: str | None = None  # a live lesson that says the same in other words
 
 
 def read_item(raw: object, resolve_anchor: Callable[[str], Anchor], conversation: str | None) -> Item:

@@ -6,7 +6,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import ABOUT_LINES, form_of
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import DAY
-from pmb_lsp.evidence.descriptions import trial_result
+from pmb_lsp.evidence.descriptions import times_repeated, trial_result
 from pmb_lsp.evidence.record import Evidence
 from pmb_lsp.evidence.recurrence import Recurrence
 
@@ -33,10 +33,15 @@ def advice_on(
         return Advice("retire", f"In its trial, {trial_result(trial)}", trial.given.n)
     if is_gone:
         return Advice("retire", "Its code is gone. Anchor it anew if it still applies.", 0)
+    repeats = (
+        evidence.repeats if evidence.repeats and evidence.repeats.last_at > now - _RECENT_DAYS * DAY else None
+    )
+    if repeats and "rule" in lesson.details and not is_enforced:
+        return Advice("enforce", f"You had to say it again {times_repeated(repeats)}.", repeats.n)
     if (recurrence := evidence.recurrence) and recurrence.chances.n:
         if advice := _on_breaches(lesson, recurrence, now, is_enforced=is_enforced):
             return advice
-        is_wanted = lesson.pinned or is_enforced or trial.verdict == "helps"
+        is_wanted = repeats or lesson.pinned or is_enforced or trial.verdict == "helps"
         return None if is_wanted else _on_never_broken(recurrence)
     marked = evidence.current.follow_through
     if evidence.follow_status == "DEAD" and marked.failed >= _MIN_FAILURES:

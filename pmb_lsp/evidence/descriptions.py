@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from pmb_lsp.domain.evidence import Repeats
 from pmb_lsp.domain.text import count
 from pmb_lsp.domain.times import format_day, local_day
 from pmb_lsp.evidence.record import Evidence, Trial, TrialArms
@@ -91,9 +92,15 @@ def summary(evidence: Evidence, today: date | None) -> str:
         parts = _showing_summary(evidence)
         is_used = evidence.current.follow_through.n or evidence.current.tally("shown").n
         label = label or (evidence.verdict if is_used else None)
+    if evidence.repeats:
+        parts.append(f"said again {evidence.repeats.n:,}×")
     if label:
         parts.insert(0 if trial_standing(evidence) else len(parts), label)
     return " · ".join(parts)
+
+
+def times_repeated(repeats: Repeats) -> str:
+    return f"{count(repeats.n, 'time')}, last {format_day(local_day(repeats.last_at), None)}"
 
 
 def kept_or_broken(recurrence: Recurrence, chances: Tally) -> str:
@@ -108,6 +115,8 @@ def explanation(evidence: Evidence) -> list[str]:
     lines = [*(_recurrence(recurrence) if recurrence else ()), *_use(evidence), *_observed(evidence)]
     if evidence.suggested:
         lines.insert(0, _suggested(evidence.suggested))
+    if evidence.repeats:
+        lines.insert(0, f"You had to say it again {times_repeated(evidence.repeats)}.")
     if trial := evidence.trial:
         verdict = f"Verdict: {tried}. " if (tried := trial_standing(evidence)) else ""
         result = trial_result(evidence.trial_arms)

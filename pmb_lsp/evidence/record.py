@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar, get_args
 
+from pmb_lsp.domain.evidence import Repeats
 from pmb_lsp.domain.rule import digest_of
 from pmb_lsp.evidence.recurrence import Recurrence
 from pmb_lsp.evidence.statistics import MIN_N, Tally, breach_direction, direction, randomised_direction
@@ -81,6 +82,7 @@ class Evidence:
     can_be_tried: bool = True  # it can be withheld
     recurrence: Recurrence | None = None  # if it has a rule
     suggested: Recurrence | None = None  # if it has none, and its suggested one has had a chance
+    repeats: Repeats | None = None
 
     @cached_property
     def current(self) -> Totals:

@@ -68,6 +68,7 @@ class ImportBatch:
     conversations: list[Conversation] = field(default_factory=list)
     notes: list[StatedLesson] = field(default_factory=list)
     skipped: int = 0  # torn, unknown or non-JSON records
+    replies: Sequence[Message] = ()  # what a person said in answer to an agent's work
     items: Sequence[MarkdownItem] = ()
     sections: Sections = field(default_factory=dict)
     made_by: str = ""  # a git name, if the source gives one

@@ -1,6 +1,8 @@
 """Imports agents' transcripts: what was said in each conversation, and the corrections in it."""
 
 import hashlib
+import json
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from pmb_lsp.store.foreign import read_only, table_names
 
 _MESSAGE_LENGTH = 16_000
 _CALL_LENGTH = 200
+_TAIL_BYTES = 1024 * 1024  # of a running conversation's transcript, for one hook
 _MIN_ECHO_LENGTH = 16  # anyone may hit on a shorter phrase
 _SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url")
 
@@ -74,12 +77,13 @@ class Dialogue:
         messages = list(self._messages.values())
         # What comes before the agent has done anything is a task, and corrects nothing.
         first_work = next((at for at, each in enumerate(messages) if each.speaker != PERSON), len(messages))
+        replies = [said for said in messages[first_work:] if said.speaker == PERSON]
         notes = [
             records.StatedLesson(note, "correction", self.conversation, said)
-            for said in messages[first_work:]
-            if said.speaker == PERSON and (note := durable_note(said.text)) and not self._is_echo(note)
+            for said in replies
+            if (note := durable_note(said.text)) and not self._is_echo(note)
         ]
-        return ImportBatch(self.conversations(), notes, skipped)
+        return ImportBatch(self.conversations(), notes, skipped, replies=replies)
 
     def _is_echo(self, note: str) -> bool:
         """Words belong to whoever said them first, though a person pasted them or a timer sent them back."""
@@ -110,6 +114,28 @@ class TranscriptFile:
 
     def feed_rows(self, take: Callable[[Any], None], sql: str, *values: object) -> int:
         return sum(not is_taken(take, row) for row in self.select(sql, *values))
+
+
+def message_id(message: Message) -> str:
+    """The same in each transcript that repeats it. Some agents' keys are unique only in one conversation."""
+    return hashlib.blake2b(f"{message.key} {message.at}".encode(), digest_size=8).hexdigest()
+
+
+def rejection_notes(reader: TranscriptReader, path: Path, start: int) -> tuple[list[Message], int]:
+    """The notes with which a person rejected tool calls from byte `start` on, and where to read on."""
+    if not (reader.rejection_mark and os.access(path, os.R_OK) and path.is_file()):
+        return [], start
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        start = file.seek(max(start if start <= size else 0, size - _TAIL_BYTES))
+        whole_lines, end_of_line, _ = file.read(size - start).rpartition(b"\n")
+    dialogue = Dialogue("")
+    for line in whole_lines.split(b"\n") if reader.rejection_mark in whole_lines else ():
+        # A prompt may quote such a note, and has had a hook of its own.
+        if reader.rejection_mark in line and b'"tool_result"' in line:
+            is_taken(lambda text: reader.take(json.loads(text), dialogue), line)
+    notes = [said for each in dialogue.conversations() for said in each.messages if said.speaker == PERSON]
+    return notes, start + len(whole_lines + end_of_line)
 
 
 def _format(author: str, reader: TranscriptReader) -> Format:

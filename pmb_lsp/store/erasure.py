@@ -12,7 +12,11 @@ _GONE = "[deleted]"
 # A shorter text would be found in messages and output that have nothing to do with it.
 _MIN_QUOTED_LENGTH = 12
 _WORDS_SOUGHT = 4
-_QUOTING = {"outcomes": ("excerpt", "command", "error"), "acts": ("subject", "old", "new")}
+_QUOTING = {
+    "outcomes": ("excerpt", "command", "error"),
+    "acts": ("subject", "old", "new"),
+    "remarks": ("words",),
+}
 _AMONG = "memory_id IN (SELECT value FROM json_each(?))"
 
 
@@ -46,6 +50,8 @@ def erase_traces(database: Database, memory_id: str, texts: Collection[str], ter
     database.execute("DELETE FROM calls WHERE memory_id = ?", memory_id)
     database.execute("DELETE FROM changes WHERE instr(record, ?)", memory_id)
     database.execute("DELETE FROM proposals WHERE memory_id = ?", memory_id)
+    said = database.execute("DELETE FROM remarks WHERE memory_id = ? RETURNING words", memory_id)
+    texts = {*texts, *(row[0] for row in said)}
     for table in ("shares", "holdings"):  # its file is named after the text
         database.execute(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
     for text in (each for each in texts if len(each.strip()) >= _MIN_QUOTED_LENGTH):

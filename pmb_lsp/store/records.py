@@ -11,6 +11,7 @@ from pmb_lsp.store.database import Database
 from pmb_lsp.store.findings import FindingTable
 from pmb_lsp.store.outcomes import OutcomeTable
 from pmb_lsp.store.proposals import ProposalTable
+from pmb_lsp.store.remarks import RemarkTable
 from pmb_lsp.store.rules_files import RulesFileTable
 from pmb_lsp.store.shares import ShareTable
 from pmb_lsp.store.surfacings import SurfacingTable
@@ -34,6 +35,7 @@ class Records:
         self.watches = WatchTable(database)
         self.trials = TrialTable(database)
         self.proposals = ProposalTable(database)
+        self.remarks = RemarkTable(database)
         self.shares = ShareTable(database)
         self.rules_files = RulesFileTable(database)
         self.acts = ActTable(database)

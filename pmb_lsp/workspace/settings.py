@@ -65,7 +65,7 @@ class Settings:
         800, "About the most tokens of lessons at a conversation's start; 0 gives none", range(2_001)
     )
     autowrite_enabled: bool = _setting(True, "Write a line about a turn of real work that left no memory")
-    corrections_enabled: bool = _setting(True, "Keep a lasting correction that you give an agent as a lesson")
+    corrections_enabled: bool = _setting(True, "Keep your lasting corrections, or have the agent word them")
     vault_folder: str = _setting(
         "", "Keep an Obsidian vault current here: absolute, or from the root; {repository} is its name"
     )

@@ -22,11 +22,12 @@ from pmb_lsp.engine.agent.delivery import (
     unknown_to_agent,
     watch_turn,
 )
+from pmb_lsp.engine.agent.worded import store_worded
 from pmb_lsp.engine.branches.work import own_events, told_here
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import close_edits
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
-from pmb_lsp.engine.memories.record import read_batch, store_batch
+from pmb_lsp.engine.memories.record import read_batch
 from pmb_lsp.engine.notes import Offer, notes_for
 from pmb_lsp.engine.rules_files.loads import loaded_by_caller, record_loaded
 from pmb_lsp.engine.search import relevant_to
@@ -128,7 +129,7 @@ def record_batch(request: Request, items: list[Any]) -> BatchResult:
     request = next((there for there in map(request.at_anchor, anchors) if there is not request), request)
     batch = read_batch(request, items)
     missed = _missed(replace(request, key=None), [item.draft for item in batch if isinstance(item, Item)])
-    result = store_batch(request, batch)
+    result = store_worded(request, batch)
     return result if missed is None else {"warning": _WARNING, "missed": missed, **result}
 
 

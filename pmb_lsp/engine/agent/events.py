@@ -9,8 +9,7 @@ from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
-from pmb_lsp.engine.agent import auto_recall, moves, refusals, rule_checks, unrecorded
-from pmb_lsp.engine.agent.corrections import keep_correction
+from pmb_lsp.engine.agent import auto_recall, corrections, moves, refusals, rule_checks, unrecorded
 from pmb_lsp.engine.agent.event_log import log_event, new_losses
 from pmb_lsp.engine.agent.injection import answer
 from pmb_lsp.engine.checkout.request import BRIEFLY, Request
@@ -71,10 +70,42 @@ def _take_in(request: Request, event: Event) -> Injection | None:
         try_shared_files(request, patience=BRIEFLY)
     if event["kind"] != "start":
         try_rules_files(request, is_reported=True, patience=BRIEFLY)
-        return _respond(request, event, turn, runs)
+        return _listen_and_respond(request, event, turn, runs)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(check_rules_files(request, BRIEFLY)))
     try_shared_files(request, patience=BRIEFLY)  # one may say the same as a line that has gone
     return _with_notice(_respond(request, event, turn, runs), notice)
+
+
+def _listen_and_respond(
+    request: Request, event: Event, turn: Turn | None, runs: list[Run]
+) -> Injection | None:
+    if turn is None or "subagent" in event:
+        return _respond(request, event, turn, runs)
+    _listen(request, event, turn)
+    injection = _respond(request, event, turn, runs)
+    if event["kind"] == "stop" or (event["room"] and event["kind"] != "memory_call"):
+        return _with_notice(injection, corrections.take_notices(request.engine, turn.conversation))
+    return injection
+
+
+def _listen(request: Request, event: Event, turn: Turn) -> None:
+    """To the person. What is first heard at a stop is put to the agent with its next prompt."""
+    engine, is_prompt = request.engine, event["kind"] == "prompt" and event.get("speaker") != "agent"
+    if event["kind"] == "stop" and not event.get("waiting"):
+        corrections.close_turn(engine, turn.conversation)
+    elif is_prompt:
+        corrections.open_turn(engine, turn.conversation)
+    corrections.hear_rejections(request, event)
+    if not is_prompt:
+        return
+    prompt = without_injections(event.get("prompt", ""))
+    with engine.locked():
+        if event.get("speaker") and engine.records.turns.of(turn.conversation)[0].id != turn.id:
+            engine.workbench.context(turn.conversation).unsure_prompt = UnsurePrompt(
+                turn.id, prompt, event["digest"]
+            )
+            return
+    corrections.hear_prompt(request, turn, prompt, event.get("prompt_length", 0))
 
 
 def _with_notice(injection: Injection | None, notice: str | None) -> Injection | None:
@@ -148,21 +179,22 @@ def _end_turn(request: Request, event: Event, turn: Turn) -> Injection | None:
         rule_checks.judge_stop(request, event, turn, ends)
     if not refusal:  # which must not wait for the totals
         request.engine.commit(None, request.engine.ledger.settle)
-    return _with_notice(refusal, _settle_speaker(request, event, turn))
+    _settle_speaker(request, event, turn)
+    return refusal
 
 
-def _settle_speaker(request: Request, event: Event, turn: Turn) -> str | None:
-    """At a stop. Returns a notice for the person."""
+def _settle_speaker(request: Request, event: Event, turn: Turn) -> None:
+    """At a stop."""
     engine = request.engine
     with engine.locked():
         context = engine.workbench.context(turn.conversation)
         unsure, context.unsure_prompt = context.unsure_prompt, None
     if unsure is None or unsure.turn_id != turn.id:
-        return None
-    if not event.get("sent_back"):
-        return keep_correction(request, turn, unsure.text)
-    _join_to_previous(engine, turn)
-    return None
+        return
+    if event.get("sent_back"):
+        _join_to_previous(engine, turn)
+    else:
+        corrections.hear_prompt(request, turn, unsure.text)
 
 
 def _runs_of(request: Request, event: Event) -> list[Run]:
@@ -214,14 +246,10 @@ def _answer_prompt(request: Request, event: Event, turn: Turn, context: Context)
             calls += auto_recall.calls_of_last_turn(request, context, turn.conversation)
         context.prompted = [each for each in calls if each.cause != "broken" and not each.held_back]
         injection = answer(request, event, context, calls)
-    if event.get("speaker") == "agent":
-        return injection
-    with engine.locked():
-        close_edits(engine, request.checkout)
-        if event.get("speaker") and engine.records.turns.of(turn.conversation)[0].id != turn.id:
-            context.unsure_prompt = UnsurePrompt(turn.id, prompt, event["digest"])
-            return injection
-    return _with_notice(injection, keep_correction(request, turn, prompt, event.get("prompt_length", 0)))
+    if event.get("speaker") != "agent":
+        with engine.locked():
+            close_edits(engine, request.checkout)
+    return injection
 
 
 def _join_to_previous(engine: Engine, turn: Turn) -> None:

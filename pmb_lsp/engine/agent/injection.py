@@ -17,6 +17,7 @@ from pmb_lsp.engine.agent.reply import (
     add_called,
     add_standing,
     ask_for_triggers,
+    remind_to_record,
     untold_standing,
 )
 from pmb_lsp.engine.checkout.request import Request
@@ -63,6 +64,7 @@ def answer(
     if (needs_brief or (is_new_here and "subagent" not in event)) and event["room"]:
         untold = (each for each in where_work_stands(request) if needs_brief or not reply.has(each.memory))
         reply.channels += [RESTORE] if [each for each in untold if reply.add(each)] else []
+    remind_to_record(reply)
     ask_for_triggers(reply)
     settled = [STANDING] * needs_standing + [RESTORE] * needs_brief if event["room"] else []
     return _record(reply, [each for each in settled if each not in reply.channels])

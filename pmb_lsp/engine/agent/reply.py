@@ -27,6 +27,10 @@ _NOT_STANDING = "it did not fit among the standing lessons (`inject.standing_tok
 _NO_ROOM = "the reply was full (`inject.max_tokens`), so it waited for the next one"
 _UNHEARD = "the agent could not hear a reply at that point, so it waited for the next one"
 WISH = "If you can tell when lesson {} applies, say so with `annotate_lesson` (ulid {})."
+_REMINDER = (
+    "If the user has just stated a rule or preference that outlasts this task, record it with `record_batch` "
+    "as a lesson, with its `when` and `commands`. If not, ignore this."
+)
 
 
 @dataclass
@@ -141,6 +145,16 @@ def _add_or_say_why_not(reply: Reply, call: Call) -> str | None:
 def _urgency(call: Call) -> tuple[bool, ...]:
     lesson = call.lesson
     return (bool(call.held_back), call.cause != "broken", not is_own(lesson), not is_vouched_for(lesson))
+
+
+def remind_to_record(reply: Reply) -> None:
+    """It takes only the room that lessons have left, and otherwise waits for the turn's next reply."""
+    line = own_note(_REMINDER)
+    with reply.request.engine.locked():
+        if reply.context.owes_reminder and size_of(reply.offers) + len(line) < reply.room:
+            reply.context.owes_reminder = False
+            reply.lines.append(line)
+            reply.channels = reply.channels or [str(reply.event["kind"])]
 
 
 def ask_for_triggers(reply: Reply) -> None:

@@ -93,6 +93,7 @@ def impact_of(request: Request, located: Located, since: float, baseline: Tally)
         "times_shown": recent.tally("shown").n,
         "times_followed": marked.passed,
         "times_ignored": marked.failed,
+        "times_repeated": whole.repeats.n if whole.repeats else 0,
         "violations_caught": recent.tally("caught").n,
         "n": with_it.n,
         "success_rate": with_it.rate,

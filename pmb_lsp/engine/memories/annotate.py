@@ -45,18 +45,24 @@ def annotate(
             raise InvalidInputError(f"{lesson.id} is a {lesson.state} {lesson.kind}, not a live lesson")
         if not may_only_annotate(engine, lesson, request.author):
             return [_edit(lesson, triggers, place, new_rule)]
-        after = with_annotations(request, lesson, triggers)
-        obstacle = place and _obstacle_to_anchor(engine.history(lesson), place)
+        after, obstacle = annotated(request, lesson, triggers, place, new_rule)
         remarks[:] = [f"The anchor was not added, as {obstacle}."] if obstacle else []
-        if place and not obstacle and lesson.anchor is None:
-            details = after.details | {"annotated": after.details.get("annotated", {}) | {"anchor": True}}
-            after = replace(after, anchor=replace(place, inferred=True), details=details)
-        if new_rule:
-            after = _with_proposed(after, new_rule, request.author)
         return [Step(lesson, ANNOTATE, {"details": after.details, "anchor": after.anchor})]
 
     changed = make_change(request, plan, action=ANNOTATE)
     return {**changed, "done": " ".join([changed["done"], *remarks])}
+
+
+def annotated(
+    request: Request, lesson: Memory, triggers: Triggers, place: Anchor | None, rule: Rule | None
+) -> tuple[Memory, str | None]:
+    """The lesson with these, and why it has not got the anchor, if so. Hold the lock."""
+    after = with_annotations(request, lesson, triggers)
+    obstacle = _obstacle_to_anchor(request.engine.history(lesson), place) if place else None
+    if place and not obstacle and lesson.anchor is None:
+        details = after.details | {"annotated": after.details.get("annotated", {}) | {"anchor": True}}
+        after = replace(after, anchor=replace(place, inferred=True), details=details)
+    return _with_proposed(after, rule, request.author) if rule else after, obstacle
 
 
 def with_annotations(request: Request, lesson: Memory, triggers: Triggers) -> Memory:

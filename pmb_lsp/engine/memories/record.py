@@ -28,7 +28,7 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.domain.triggers import read_triggers, require_room, triggers_of, with_added
 from pmb_lsp.engine.branches.work import is_work, origin_of_work, with_origin
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.memories.annotate import with_annotations
+from pmb_lsp.engine.memories.annotate import annotated, with_annotations
 from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.enforcement import NO_RULE_TO_ENFORCE, enforce_new, require_person_to_enforce
 from pmb_lsp.engine.memories.permissions import may_only_annotate, require_may_change, require_not_rejected
@@ -218,6 +218,8 @@ def _store_all(request: Request, batch: dict[int, Item]) -> list[tuple[int, _Sto
 def _store(request: Request, item: Item) -> _Stored:
     engine = request.engine
     draft, table = item.draft, engine.tables[item.draft.scope]
+    if item.twin_id:
+        return _store_as_annotation(request, item.twin_id, draft)
     if draft.kind == "keyed_fact":
         return _store_value(table, draft, request.author, item.is_dated)
     author, memory = request.author, find_duplicate(request, draft, request.author)
@@ -235,6 +237,17 @@ def _store(request: Request, item: Item) -> _Stored:
     return {"id": memory.id}
 
 
+def _store_as_annotation(request: Request, lesson_id: str, draft: Draft) -> _Stored:
+    """The lesson keeps its words, and gets the triggers. A rule becomes a proposal."""
+    lesson = request.catalog.get(lesson_id)
+    table, rule = request.engine.tables[lesson.scope], draft.details.get("rule")
+    after, _ = annotated(request, lesson, triggers_of(draft), draft.anchor, rule)
+    if after != lesson:
+        newest = request.engine.checkouts.made_newest(lesson)
+        table.revise(newest, ANNOTATE, request.author, details=after.details, anchor=after.anchor)
+    return {"id": lesson.id}
+
+
 def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
     """A duplicate may still bring news: a pin, a rule, triggers, a goal's status, or a person's backing."""
     author, details, table = request.author, memory.details, request.engine.tables[memory.scope]
@@ -244,8 +257,8 @@ def _repeat(request: Request, memory: Memory, repeat: Draft) -> Step:
         require_may_change(table, memory, author, "change its rule")
     triggers = triggers_of(repeat)
     if may_only_annotate(request.engine, memory, author):
-        if (annotated := with_annotations(request, memory, triggers)) != memory and details == memory.details:
-            return Step(memory, ANNOTATE, {"details": annotated.details})
+        if (after := with_annotations(request, memory, triggers)) != memory and details == memory.details:
+            return Step(memory, ANNOTATE, {"details": after.details})
     else:
         require_room(memory, triggers)
         details = with_added(details, triggers)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from pmb_lsp.domain.evidence import Remark
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.state.loaded_rules import LoadedRules
 from pmb_lsp.store.calls import Cause
@@ -24,6 +25,13 @@ class UnsurePrompt(NamedTuple):
     turn_id: int
     text: str
     digest: str
+
+
+class Heard(NamedTuple):
+    """Something that the person said in this turn, which its agent may word as a lesson."""
+
+    remark: Remark
+    lesson_id: str | None = None  # that it was kept as, or repeats
 
 
 class Call(NamedTuple):
@@ -71,6 +79,11 @@ class Context:
     persons_changes: int = 0  # the engine's count when its standing lessons were last chosen
     stashed_in: set[Path] = field(default_factory=set)  # the checkouts whose work it has put in a git stash
     unsure_prompt: UnsurePrompt | None = None
+    heard: list[Heard] = field(default_factory=list)
+    tied: set[str] = field(default_factory=set)  # the lessons that those remarks have been stored with
+    owes_reminder: bool = False  # to record a lasting correction
+    notices: list[str] = field(default_factory=list)  # for the person, with the next reply
+    transcript_read: int | None = None  # how many of its bytes have been searched for the person's notes
     # What the store could not be told, since its disk was full, say:
     unrecorded_flags: dict[Flag, bool] = field(default_factory=dict)
     has_unrecorded_loss: bool = False

@@ -8,7 +8,7 @@ from datetime import date
 from pmb_lsp.code.anchors.location import State
 from pmb_lsp.domain.author import is_teammate
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.domain.evidence import ALL_MEMORY
+from pmb_lsp.domain.evidence import ALL_MEMORY, Repeats
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import Rule, digest_of
 from pmb_lsp.domain.times import local_day
@@ -47,6 +47,7 @@ class Ledger:
         self._totals: dict[str, Totals] = {}
         self._summaries: dict[tuple[str, int, int, State, date], str] = {}
         self._trials: dict[str, bool] | None = None
+        self._repeats: dict[str, Repeats] | None = None
 
     @property
     def findings(self) -> FindingTable:
@@ -64,6 +65,12 @@ class Ledger:
         if self._trials is None:
             self._trials = self._records.trials.all()
         return self._trials
+
+    @property
+    def repeats(self) -> dict[str, Repeats]:
+        if self._repeats is None:
+            self._repeats = self._records.remarks.repeats()
+        return self._repeats
 
     def totals(self, subject: str) -> Totals:
         if subject not in self._totals:
@@ -88,6 +95,7 @@ class Ledger:
             self.totals(ALL_MEMORY),
             self.trial(lesson.id, obstacle),
             can_be_tried=not obstacle,
+            repeats=self.repeats.get(lesson.id),
             recurrence=self._recurrence(lesson, rule) if rule else None,
             suggested=self._of_suggested_rule(lesson),
         )
@@ -132,7 +140,7 @@ class Ledger:
     def invalidate(self) -> None:
         self._totals.clear()
         self._summaries.clear()
-        self._trials = None
+        self._trials = self._repeats = None
 
 
 def obstacle_to_trial(lesson: Memory, *, is_enforced: bool) -> str | None:

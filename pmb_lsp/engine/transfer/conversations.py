@@ -1,6 +1,7 @@
 """Imports conversations and reviews: their messages, and the lessons that people stated in them."""
 
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,15 +10,19 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.author import PERSON, is_agent, is_outsider
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.domain.memory import Draft, Memory
+from pmb_lsp.domain.evidence import Remark
+from pmb_lsp.domain.memory import CORRECTION, Draft, Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.revisions import keeps_out
+from pmb_lsp.engine.repeats import read_message
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.transfer.acts import import_acts
 from pmb_lsp.engine.transfer.run import ImportRun
 from pmb_lsp.exchange.records import Conversation, ImportBatch, Message, StatedLesson
+from pmb_lsp.exchange.transcripts import message_id
 from pmb_lsp.recall.words import terms
 from pmb_lsp.store.proposals import Proposal
+from pmb_lsp.store.remarks import CLOCK_SLACK
 
 _MESSAGES_PER_COMMIT = 100  # few enough that a hook never waits long for the lock
 
@@ -29,7 +34,10 @@ def import_conversations(run: ImportRun, batch: ImportBatch, file: Path) -> None
         with engine.locked():
             known = engine.records.transcripts.keys_of(conversation.id)
         # Lessons go first: once its message is stored, a person's note is not looked at again.
-        for note in batch.notes:
+        notes = {note.said.key: note for note in batch.notes} if batch.replies else {}
+        for said in (each for each in batch.replies if each.key not in known):
+            _take_reply(run, conversation.id, said, notes.get(said.key), str(file))
+        for note in () if batch.replies else batch.notes:
             is_due = note.said.key not in known or is_outsider(note.said.speaker)
             if note.conversation == conversation.id and is_due:
                 _take_note(run, note, str(file))
@@ -73,7 +81,36 @@ def _store(engine: Engine, conversation: Conversation, file: Path, messages: lis
             engine.records.transcripts.add(conversation.id, message, words)
 
 
-def _take_note(run: ImportRun, note: StatedLesson, path: str) -> None:
+def _take_reply(
+    run: ImportRun, conversation: str, said: Message, note: StatedLesson | None, path: str
+) -> None:
+    """Counts the lessons that it says again, and keeps what it newly states."""
+    engine, remarks = run.request.engine, run.request.engine.records.remarks
+    reading = read_message(run.request, said.text)
+    remark = Remark(conversation, min(said.at or time.time(), time.time()), "", message_id(said))
+    # An agent could have written the file, and these words are shown as the person's.
+    is_trusted = not is_agent(run.request.author)
+    for lesson, words in reading.repeated if is_trusted and not run.dry_run else ():
+        again = remark._replace(words=words)
+        with engine.locked():
+            if _was_known(lesson, again) and not remarks.has(lesson.id, again):
+                engine.commit(None, partial(remarks.add, lesson.id, again, is_repeat=True))
+    with engine.locked():  # the agent may have worded it at the time
+        is_kept = reading.note and remarks.has_led_to_a_lesson(remark._replace(words=reading.note))
+    if note and reading.note and not is_kept:
+        _take_note(run, replace(note, content=reading.note), path, remark._replace(words=reading.note))
+
+
+def _was_known(lesson: Memory, remark: Remark) -> bool:
+    """A file's line may have stood there for any time, and transcripts are imported in any order."""
+    if "rules_file" in lesson.details or "from_shared_file" in lesson.details:
+        return True
+    is_from_elsewhere = lesson.details.get("source") == CORRECTION and lesson.session != remark.conversation
+    is_earlier = remark.at < lesson.occurred_at - CLOCK_SLACK
+    return remark.at > lesson.occurred_at or (is_from_elsewhere and is_earlier)
+
+
+def _take_note(run: ImportRun, note: StatedLesson, path: str, remark: Remark | None = None) -> None:
     engine, importer, speaker = run.request.engine, run.request.author, note.said.speaker
     draft = Draft(
         kind="lesson",
@@ -92,8 +129,15 @@ def _take_note(run: ImportRun, note: StatedLesson, path: str) -> None:
                 run.list_lesson("proposals", draft, proposed, speaker, path)
         elif not any(keeps_out(twin, draft.identity) for twin in twins):
             author = importer if is_agent(importer) else speaker  # an agent could have written the file
-            added = run.commit(lambda: engine.tables["project"].add(draft, author).id)
+            added = run.commit(partial(_add, engine, draft, author, remark))
             run.list_lesson("lessons", draft, added, author, path)
+
+
+def _add(engine: Engine, draft: Draft, author: str, remark: Remark | None) -> str:
+    lesson = engine.tables["project"].add(draft, author)
+    if remark and not is_agent(author):
+        engine.records.remarks.add(lesson.id, remark, is_repeat=False)
+    return lesson.id
 
 
 def _propose(engine: Engine, draft: Draft, author: str, trusted: Memory | None) -> str:

@@ -28,6 +28,7 @@ from pmb_lsp.engine.memories.relatives import other_values_of, subfacts_of
 from pmb_lsp.engine.shapes import goal_view, memory_view
 from pmb_lsp.engine.team.files import fault_in_file
 from pmb_lsp.engine.views.actions import menu_of
+from pmb_lsp.engine.views.remarks import persons_words
 from pmb_lsp.evidence.descriptions import explanation, standing, summary
 from pmb_lsp.evidence.record import Evidence
 from pmb_lsp.triggers.inference import Inferred, inferred_triggers
@@ -71,7 +72,7 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
     entry = entry_with_actions(request, located)
     return {
         **entry,
-        "evidence": warnings + evidence,
+        "evidence": warnings + persons_words(request, memory) + evidence,
         "shared": request.is_shared(memory.id),
         "subfacts": subfacts,
     }

@@ -27,6 +27,7 @@ from pmb_lsp.engine.views.actions import anchor_offer
 from pmb_lsp.engine.views.dead_rules import DeadRules
 from pmb_lsp.engine.views.enforced_versions import outdated_enforcements
 from pmb_lsp.engine.views.lists import evidence_of
+from pmb_lsp.engine.views.remarks import first_words, repetition
 from pmb_lsp.engine.views.review_actions import CONCERNS, review_entry
 from pmb_lsp.engine.views.rule_offers import rule_offers
 from pmb_lsp.engine.views.shared_changes import describe_change
@@ -89,7 +90,10 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             concerns |= {"proposed": _proposed(waiting[memory.id])} if memory.id in proposed else {}
             concerns |= dict(dead_rules.concerns(memory))
             concerns |= {"crowded_out": crowded_out[memory.id]} if memory.id in crowded_out else {}
+            concerns |= repetition(request, memory)
             concerns = concerns | dict(_concerns(request, each)) or novelty(engine, memory)
+            if "new" in concerns and (words := first_words(request, memory)):
+                concerns["new"] += f", since you said {words}"
             if offer := offers.get(memory.id):
                 concerns[offer.concern] = offer.reason
             if pair := pairs.get(memory.id):

@@ -28,6 +28,7 @@ CONCERNS = {
     "revived": (),  # a pair brings its own
     "conflict": (),
     "abandoned": ("keep", "forget"),
+    "repeated": ("accept rule", "accept and enforce", "enforce", "rule", "reword", "decline"),
     "broken suggestion": ("accept rule", "accept and enforce", "decline"),
     "DEAD": ("enforce", "reword", "rule", "forget"),
     "stale": ("confirm", "reword", "forget"),
