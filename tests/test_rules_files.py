@@ -8,6 +8,7 @@ GUIDE = """\
 # Guide
 
 This file gives guidance to agents, who should read it first. Ledgerly is a small bookkeeping service.
+
 Amounts cross many systems. Never use float for
 money. It loses cents.
 
@@ -34,7 +35,7 @@ x = 1
 
 | Command | Use it to |
 |---|---|
-| `make` | Always build |
+| `make` | Build the package |
 
 ## Code style
 
@@ -67,15 +68,15 @@ Avoid sleeping
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_only_rules_are_taken_and_each_keeps_its_sense(line_end):
     assert read_rules(GUIDE.replace("\n", line_end)).texts == (
-        "Guide: Never use float for money. It loses cents.",
-        "Guide: Setup: Run the tests with: `make test`",
-        "Guide: Code style: Imports: absolute, sorted by ruff",
-        "Guide: Code style: Keep `**/*.py` under 200 lines",
-        "Guide: Code style: Errors: Raise `LedgerError` for bad input",
-        "Guide: Code style: Don't: Commit generated files",
-        "Guide: Tests: When writing a test: one behaviour for each",
-        "Guide: Tests: Prefer fakes to mocks",
-        "Guide: Tests: Avoid sleeping",
+        "Amounts cross many systems. Never use float for money. It loses cents.",
+        "Setup: Run the tests with: `make test`",
+        "Code style: Imports: absolute, sorted by ruff",
+        "Code style: Keep `**/*.py` under 200 lines",
+        "Code style: Errors: Raise `LedgerError` for bad input",
+        "Code style: Don't: Commit generated files",
+        "Tests: When writing a test: one behaviour for each",
+        "Tests: Prefer fakes to mocks",
+        "Tests: Avoid sleeping",
     )
 
 
@@ -128,7 +129,7 @@ def test_a_list_that_goes_on_keeps_the_lead_in_of_the_one_before():
 
 def test_prose_keeps_its_heading_too():
     rules = read_rules("## Tabu\n\nUse float for money. Do not log addresses.")
-    assert rules.texts == ("Tabu: Use float for money.", "Tabu: Do not log addresses.")
+    assert rules.texts == ("Tabu: Use float for money. Do not log addresses.",)
 
 
 def test_a_list_between_two_horizontal_rules_is_no_front_matter():

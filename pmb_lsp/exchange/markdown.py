@@ -7,6 +7,7 @@ headings turn an item around. Every item keeps all of them, so in any language i
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -39,6 +40,12 @@ _STRUCK = re.compile(
 _ONLY_A_REMARK = re.compile(r"[^\w(]*(?:\([^()]*\)\W*)?")  # as in "~~Use yarn~~ (retired)"
 _DECORATION = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?![\s/])(.+?)\*\*|^\[[ xX]\] ")
 _LABEL = re.compile(r"[^\w*]*(\*\*|__)[^*.]{1,60}\1[^\w*]*")
+_EXAMPLE_LABEL = re.compile(
+    r"\W*(?:also )?(?:(?:do|don['’]t|do not|not)(?: do)?(?: this)?|good|bad|(?:in)?correct|wrong|right|avoid"
+    r"|prefer(?:red)?|instead|before|after|(?:for )?examples?)(?: (?:example|pattern))?(?: \(.*\)"
+    r"| [-–—] .*)?\W*",
+    re.IGNORECASE,
+)
 _OWN_NAME = re.compile(r"^[\w.-]+\.mdc?(?:$| *[-–—:|] +)", re.IGNORECASE)
 # A title that is not known to say nothing is kept.
 _SAYS_NOTHING = re.compile(
@@ -59,7 +66,7 @@ class Context:
     def text(self) -> str:
         parts = [part.rstrip(":：.。 ") for part in (self.title, *self.headings, *self.lead_ins) if part]
         parts = parts[1:] if parts and _SAYS_NOTHING.fullmatch(parts[0]) else parts
-        return SEPARATOR.join(clip(part, _MAX_PART_LENGTH) for part in parts if part)
+        return SEPARATOR.join(_shortened(part) for part in parts if part)
 
     def under(self, lead_in: str) -> "Context":
         return replace(self, lead_ins=(*self.lead_ins, lead_in))
@@ -114,7 +121,7 @@ def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     # Only blocks are needed, and a long paragraph's inline markup is slow to parse.
     tokens = MarkdownIt("commonmark").enable("table").disable(["code", "inline"]).parse(body.text)
     for token in tokens:
-        if token.map and token.type in ("paragraph_open", "fence", "tr_open", "html_block"):
+        if token.map and token.type in ("paragraph_open", "heading_open", "fence", "tr_open", "html_block"):
             token.meta["origins"] = body.origins[slice(*token.map)]
     return front, SyntaxTreeNode(tokens).children
 
@@ -123,9 +130,13 @@ def _marks(removed: str) -> str:
     return _CUT * removed.count("\n")
 
 
+def origins_of(block: SyntaxTreeNode) -> list[range]:
+    """For each line of a paragraph, heading, fenced block or row, its lines in the text as given, from 0."""
+    return list(block.meta["origins"])
+
+
 def lines_of(block: SyntaxTreeNode) -> range:
-    """Where a paragraph, fenced block or table row stands in the text as it was given, from 0."""
-    origins = block.meta["origins"]
+    origins = origins_of(block)
     return range(origins[0].start, origins[-1].stop)
 
 
@@ -134,13 +145,17 @@ def text_of(block: SyntaxTreeNode) -> str:
     return unstruck(_DECORATION.sub(lambda match: match[1] or match[2] or "", _source(block)))
 
 
+def without_tags(html: SyntaxTreeNode) -> str:
+    return " ".join(_HTML_TAG.sub("", text_of(html)).split())
+
+
 def unstruck(written: str) -> str:
     standing = _STRUCK.sub(lambda match: match[1] or "", written)
     return "" if standing != written and _ONLY_A_REMARK.fullmatch(standing) else standing.strip()
 
 
 def is_struck(block: SyntaxTreeNode) -> bool:
-    return block.type in ("paragraph", "heading") and bool(_source(block)) and not text_of(block)
+    return block.type in ("paragraph", "heading", "td") and bool(_source(block)) and not text_of(block)
 
 
 def is_list(block: SyntaxTreeNode | None) -> bool:
@@ -150,6 +165,10 @@ def is_list(block: SyntaxTreeNode | None) -> bool:
 def is_label(paragraph: SyntaxTreeNode) -> bool:
     """A few words in bold, which serve as a heading."""
     return bool(_LABEL.fullmatch(_source(paragraph)))
+
+
+def labels_an_example(text: str) -> bool:
+    return len(text) < _MAX_PART_LENGTH and bool(_EXAMPLE_LABEL.fullmatch(text))
 
 
 def is_section_tag(block: SyntaxTreeNode) -> bool:
@@ -194,8 +213,8 @@ def _with_lead_ins(section: list[SyntaxTreeNode], above: Context) -> Iterator[tu
     lead_ins: list[str] = []  # a label and a sentence may lead in together
     opening = ""  # what led in to the first of several lists
     has_led = has_listed = is_retired = False
-    for block in section:
-        lead_in = _lead_in(block)
+    for block, after in zip_longest(section, section[1:]):
+        lead_in = _lead_in(block, after)
         starts_anew = lead_in is not None and (has_led or is_label(block))
         if starts_anew or (has_listed and block.type == "paragraph"):
             lead_ins, is_retired = [], False
@@ -214,22 +233,34 @@ def _with_lead_ins(section: list[SyntaxTreeNode], above: Context) -> Iterator[tu
         has_led, has_listed, is_retired = False, False, is_retired or is_struck(block)
 
 
-def _lead_in(block: SyntaxTreeNode) -> str | None:
+def _lead_in(block: SyntaxTreeNode, after: SyntaxTreeNode | None) -> str | None:
     """The end of a paragraph that introduces what follows it."""
     if block.type not in ("paragraph", "html_block"):
         return None
-    text, after = " ".join(text_of(block).split()), block.next_sibling
-    if block.type == "html_block":
-        text = _HTML_TAG.sub("", text).strip()
-    if is_label(block):
+    text = without_tags(block) if block.type == "html_block" else " ".join(text_of(block).split())
+    shows = after.type if after is not None and after.type in ("fence", "table") else None
+    # "Don't do this:" is about its code alone, and would turn the next paragraph around.
+    if is_label(block) and not (shows == "fence" and labels_an_example(text)):
         return text and f"{text.strip('_').rstrip(':：')}:"
-    shows_code = after is not None and after.type in ("fence", "table")
-    if not (is_list(after) or (text.endswith(COLONS) and not shows_code)):
-        return None
-    *earlier, ending = filter(None, _SENTENCE_END.split(text)) if text else [""]
-    while earlier and len(earlier[-1]) + len(ending) < _MAX_PART_LENGTH:
-        ending = f"{earlier.pop()} {ending}"
-    return ending
+    return ending(text) if is_list(after) or (text.endswith(COLONS) and not shows) else None
+
+
+def ending(text: str) -> str:
+    """As many of its last sentences as may stand before an item."""
+    *earlier, last = filter(None, _SENTENCE_END.split(text)) if text else [""]
+    while earlier and len(earlier[-1]) + len(last) < _MAX_PART_LENGTH:
+        last = f"{earlier.pop()} {last}"
+    return last
+
+
+def _shortened(part: str) -> str:
+    """Either end may hold the word that turns an item around."""
+    half = _MAX_PART_LENGTH // 2
+    return (
+        part
+        if len(part) <= 2 * _MAX_PART_LENGTH
+        else f"{clip(part, 3 * half)} {part[-half:].partition(' ')[2]}"
+    )
 
 
 def _source(block: SyntaxTreeNode) -> str:

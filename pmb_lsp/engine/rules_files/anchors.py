@@ -52,8 +52,10 @@ def _below(folder: str, glob: str, known_folders: Collection[str]) -> str:
 
 
 def _places(folder: str, name: str, known_folders: Collection[str]) -> list[str]:
-    if _WILDCARD.search(name) or not name.endswith("/"):
+    if _WILDCARD.search(name):
         return [_below(folder, name, known_folders)]
+    if not name.endswith("/"):  # "apps/web" is a folder, and "net/http" is none
+        return [_below(folder, name, known_folders)] if folder + name in known_folders else []
     path = posixpath.normpath(name).strip("/")
     if folder + path not in known_folders:
         if f"/{folder}".endswith(f"/{path}/") or not path.strip("./"):

@@ -1,54 +1,38 @@
-"""Picks the rules out of a rules file, and leaves its descriptions, examples and walk-throughs."""
+"""Picks the rules out of a rules file, and leaves its descriptions, catalogues and examples.
 
-import re
-from collections.abc import Iterator
+Each passage gets points for its own wording, for the headings above it, and for its neighbours: a plain
+statement among orders is a convention, and the same words in a map of the code are a description.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, reduce
 from typing import NamedTuple
 
-from markdown_it.tree import SyntaxTreeNode
-
-from pmb_lsp.domain import cues
 from pmb_lsp.domain.memory import plain
 from pmb_lsp.exchange import markdown
 from pmb_lsp.exchange.markdown import COLONS, Context
 from pmb_lsp.exchange.records import MarkdownItem
+from pmb_lsp.exchange.rules_files import grammar, headings, passages
+from pmb_lsp.exchange.rules_files.grammar import Force
+from pmb_lsp.exchange.rules_files.headings import Topic
+from pmb_lsp.exchange.rules_files.passages import MAX_LENGTH, Passage
 
-_MAX_RULE_LENGTH = 500
-_CODE = re.compile(r"`[^`]*`")
-_SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[^a-z])|(?<=[。！])")
-
-_VERBS = (
-    "use|prefer|avoid|keep|write|run|add|put|place|follow|make|ensure|name|check|test|validate|handle|document"
-    "|include|import|return|raise|throw|log|wrap|store|define|favou?r|update|commit|call|pass|declare|treat|ask"
-    "|format|limit|sort|split|mock|pin|prefix|indent|export|remove|delete|leave|stick|organi[sz]e|match|mark"
-    "|edit|install|annotate|inject|expose|catch|escape"
-)
-_ORDER = re.compile(
-    rf"(?:^\W*|: |^(?:when|if|for|before|after|in)\b[^,]*, )(?:please )?"
-    rf"(?:(?:{_VERBS}) (?!(?:is|are|of)\b)|no \w)"
-)
-_OBLIGATION = re.compile(
-    r"\b(?:must|shall|should|do not|don't|forbidden|prohibited|not allowed|mandatory|make sure)\b"
-    r"|(?:^\W*|[:,;] )(?:never|always|avoid|prefer|only use)\b"
-    r"|\b(?:are|is) (?:always|never|required|banned)\b"
-    r"|\b(?:muss|müssen|immer|niemals|keine?|verwende|debe|deben|deve|siempre|sempre|nunca|doit"
-    r"|doivent|toujours|jamais|всегда|никогда|нельзя|долж\w+|использ(?:уй|овать)\w*)\b"
-    r"|必须|不要|禁止|不得|应该|必ず|こと。?$|ください"
-)
-_NO_RULE = re.compile(
-    r"^\W*(?:this (?:file|document|guide)|you are|you're|see |note that|(?:for )?example\b)"
-    r"|\?$|\b(?:agents|claude|gemini)\.md"
-)
-_DEFINITION = re.compile(r"\W*x+\W*(?:[-–—:] |$)")  # `src/`: what is in it
-# These two only choose the items that are taken. What an item means never rests on them.
-_RULE_HEADING = re.compile(
-    r"rule|convention|guideline|style|standard|practice|principle|constraint|regel|regla|regra|règle|правил"
-    r"|规范|规则|约定|規約|ルール|anti-?pattern|mistake|avoid|don['’]?ts|not to",
-    re.IGNORECASE,
-)
-_CONDITION = re.compile(r"\W*(?:when|before|after|if|ask first)\b")
-_OPENING_LABEL = re.compile(r"[^.:：`]{1,30}(?::(?= |$)|：)|[^\w\s\x00-\x7f„“«¿¡「（]+")  # "Bad:", or a cross
+_POINTS_NEEDED = 4
+_FOR_WORDING = {Force.NONE: 0, Force.HINT: 2, Force.NORM: 4, Force.ORDER: 6, Force.OBLIGATION: 9}
+_FOR_TOPIC = {
+    Topic.DUTIES: 8,
+    Topic.RULES: 4,
+    Topic.PRACTICE: 2,
+    Topic.UNKNOWN: 0,
+    Topic.DESCRIPTION: -2,
+    Topic.EXAMPLES: -5,
+}
+_FOR_NEIGHBOURS = 5  # if they are all worded as instructions
+_MOST_FOR_PROSE = 3  # from what is around it: between rules, prose mostly explains them
+_FOR_AN_ENTRY = -3
+_LABEL_WORDS = 4
+_MAX_JOINED_LENGTH = 800  # of a rule with its list; agents are told the first 1,000 characters
 
 
 class Rules(NamedTuple):
@@ -61,114 +45,173 @@ class Rules(NamedTuple):
 
 @lru_cache(maxsize=64)
 def read_rules(text: str) -> Rules:
+    """A rule that is written twice is there twice."""
     _, blocks = markdown.read_blocks(text)
-    rules = _rules_in(blocks, Context())
-    found = (MarkdownItem(context.text, plain(words), lines=lines) for context, words, lines in rules)
-    return Rules(tuple(rule for rule in found if len(rule.words) <= _MAX_RULE_LENGTH))
+    heading_text, folders_of = cache(headings.heading_text), cache(headings.folders_of)
+    items = []
+    for section in passages.sections(blocks):
+        for rule in (part for whole in _rules_of(section) for part in _within_limit(whole)):
+            folders = folders_of(rule.context)
+            folders = () if folders and headings.reaches_beyond(rule.words, folders) else folders
+            heading = heading_text(rule.context)
+            items.append(MarkdownItem(heading, plain(rule.words), lines=rule.lines, folders=folders))
+    return Rules(tuple(items))
 
 
-def _rules_in(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[Context, str, range]]:
-    for block, context in markdown.in_context(blocks, outer):
-        if block.type == "paragraph":
-            *sentences, last = _sentences(markdown.text_of(block))
-            heads_a_list = markdown.is_label(block) and markdown.is_list(block.next_sibling)
-            introduces = last.endswith(COLONS) or heads_a_list
-            if introduces and (command := _command_after(block)) and _is_rule(last):
-                sentences.append(f"{last} {command}")
-            rules = _rules_in_prose(sentences if introduces else [*sentences, last], context)
-            yield from ((*rule, markdown.lines_of(block)) for rule in rules)
-        elif markdown.is_list(block):
-            headings = context.headings or (context.title,)
-            lead_ins = [each for each in context.lead_ins if each.endswith(COLONS)]
-            among_rules = any(map(_RULE_HEADING.search, (*headings, *lead_ins)))
-            are_all_rules = any(map(_states_obligation, headings)) or any(map(_leads_to_rules, lead_ins))
-            yield from _rules_in_list(block, context, among_rules, are_all_rules)
-        elif block.type == "blockquote":
-            yield from _rules_in(block.children, context)
+def _rules_of(section: list[Passage]) -> list[Passage]:
+    if (rules := _rules_among(section)) or not section:
+        return rules
+    # "Never commit secrets" may be a heading, with only its reason or an example below it.
+    heading = "".join(section[0].context.headings[-1:])
+    is_the_rule = grammar.force(heading) == Force.OBLIGATION and _is_an_order(heading)
+    return section[:1] if is_the_rule and section[0].form == "prose" else []
 
 
-def _rules_in_prose(sentences: list[str], context: Context) -> list[tuple[Context, str]]:
-    rules: list[tuple[Context, str]] = []
-    follows_rule, labelled = False, context
-    for sentence in sentences:
-        label = _OPENING_LABEL.match(sentence)
-        if follows_rule and re.match(r"(?:It|They|This|That|Otherwise)\b|.*\binstead\W*$", sentence):
-            rules[-1] = (rules[-1][0], f"{rules[-1][1]} {sentence}")
-        elif follows_rule := _is_rule(sentence):
-            rules.append((context if label else labelled, sentence))
-        if label or sentence.endswith(COLONS):
-            labelled = context.under(label[0] if label else sentence)
+def _rules_among(group: list[Passage], led_in: Topic = Topic.UNKNOWN) -> list[Passage]:
+    """`led_in` is what the passage that introduces the group says of it."""
+    votes = [grammar.force(passage.prose) >= Force.NORM for passage in group]
+    total = sum(votes)
+    rules: list[Passage] = []
+    listed_from = 0  # where the rules of the latest list start
+    for passage, vote in zip(group, votes, strict=True):
+        if passage.form == "prose" and listed_from < len(rules) and grammar.is_exception(passage.words):
+            rules[listed_from:] = (_with(rule, passage.words) for rule in rules[listed_from:])
+            listed_from = len(rules)
+            continue
+        # One order beside one description is no majority.
+        share = (total - vote) / max(len(group) - 1, 2)
+        found = _rules_in(passage, _points(passage, led_in, share) >= _POINTS_NEEDED, led_in)
+        listed_from = len(rules) if passage.form == "prose" else listed_from
+        rules += found
+        listed_from = len(rules) if passage.form == "prose" and not passage.below else listed_from
     return rules
 
 
-def _rules_in_list(
-    items: SyntaxTreeNode, context: Context, among_rules: bool, are_all_rules: bool
-) -> Iterator[tuple[Context, str, range]]:
-    depth = len(context.lead_ins)
-    for item in items.children:
-        paragraphs = [child for child in item.children if child.type == "paragraph"]
-        if paragraphs and markdown.is_struck(paragraphs[0]):
-            continue
-        text = " ".join(" ".join(map(markdown.text_of, paragraphs)).split())
-        inner = list(filter(markdown.is_list, item.children))
-        if paragraphs and text.endswith(COLONS) and (command := _command_after(paragraphs[-1])):
-            text = f"{text} {command}"
-        introduces = text.endswith(COLONS) or bool(inner and len(text.split()) <= 3)
-        # A numbered list is mostly a procedure, whose steps mean little apart.
-        is_step = items.type == "ordered_list" and not among_rules
-        if text and not introduces and (are_all_rules or _is_listed_rule(text, among_rules, is_step)):
-            is_long = len(text) > _MAX_RULE_LENGTH
-            rules = _rules_in_prose(_sentences(text), context) if is_long else [(context, text)]
-            lines = range(markdown.lines_of(paragraphs[0]).start, markdown.lines_of(paragraphs[-1]).stop)
-            yield from ((*rule, lines) for rule in rules)
-        # What stands under a rule is mostly its explanation.
-        binds = are_all_rules or (introduces and _leads_to_rules(f"{text.rstrip(':：')}:"))
-        for child in inner:
-            yield from _rules_in_list(child, context.under(text), among_rules and introduces, binds)
-        if introduces and not inner:  # the items that follow should have been indented
-            context = replace(context, lead_ins=(*context.lead_ins[:depth], text))
+def _rules_in(passage: Passage, is_rule: bool, led_in: Topic) -> list[Passage]:
+    if not passage.below:
+        return [passage] if is_rule and not _is_only_a_label(passage) else []
+    *earlier, last = grammar.sentences(passage.words)
+    is_label = len(passage.words.split()) <= _LABEL_WORDS and not passage.words.endswith(".")
+    instructs = is_rule and grammar.force(passage.prose) >= (Force.ORDER if is_label else Force.HINT)
+    if instructs and _is_one_rule(passage, last, is_label):
+        whole = _joined(passage)
+        if len(whole.words) <= _MAX_JOINED_LENGTH:
+            return [whole]
+    topic = _topic_below(last, is_label) or (led_in if is_label else Topic.UNKNOWN)
+    below = _rules_among(passage.below, topic)
+    announces = last.endswith(COLONS) or (
+        grammar.points_ahead(last) and len(last.split()) <= 2 * _LABEL_WORDS
+    )
+    only_leads_in = is_label or (announces and not _any_order(earlier))
+    if not instructs or (below and only_leads_in):
+        return below
+    exceptions = (each.words for each in passage.below if grammar.is_exception(each.words))
+    return [_with(passage, *exceptions), *below]
 
 
-def _states_obligation(heading: str) -> bool:
-    return bool(_OBLIGATION.search(shape := _normalised(heading)) or _CONDITION.match(shape))
-
-
-def _leads_to_rules(lead_in: str) -> bool:
-    return _states_obligation(last := _sentences(lead_in)[-1]) or _is_rule(last)
-
-
-def _is_listed_rule(text: str, among_rules: bool, is_step: bool) -> bool:
-    shape = _normalised(text)
-    if is_step:
-        return bool(_OBLIGATION.search(shape))
-    is_terse_rule = among_rules and _is_substantial(shape) and not _DEFINITION.match(shape)
-    return is_terse_rule or any(map(_is_rule, _sentences(text)))
-
-
-def _is_rule(sentence: str) -> bool:
-    shape = _normalised(sentence)
-    if not _is_substantial(shape):
+def _is_one_rule(passage: Passage, last: str, is_label: bool) -> bool:
+    """Whether its list completes it or gives its details, as against holding rules of its own."""
+    if passage.form == "prose" and not last.endswith(COLONS):
         return False
-    is_order = _ORDER.search(shape) and not _DEFINITION.match(shape)
-    return bool(is_order or _OBLIGATION.search(shape) or cues.STANDING.search(shape))
+    if not _any_order(each.prose for each in _descendants(passage)):
+        return not is_label or _is_an_order(last)
+    if is_label or grammar.points_ahead(last):
+        return False
+    return _is_an_order(last) or not last.endswith(COLONS)
 
 
-def _is_substantial(shape: str) -> bool:
-    is_a_sentence = (" " in shape or not shape.isascii()) and len(shape) <= _MAX_RULE_LENGTH
-    return is_a_sentence and not _NO_RULE.search(shape)
+def _is_an_order(lead_in: str) -> bool:
+    """As "Create `NAME.go`:" is. "In tests, never:" and "You must:" leave the verb to their items."""
+    return grammar.force(lead_in) >= Force.ORDER and not grammar.lacks_its_verb(lead_in)
 
 
-def _normalised(text: str) -> str:
-    return _CODE.sub("x", text).lower().replace("’", "'")
+def _any_order(texts: Iterable[str]) -> bool:
+    return any(grammar.force(text) >= Force.ORDER for text in texts)
 
 
-def _sentences(text: str) -> list[str]:
-    """Some files put a rule on each line, with no full stop; others wrap their lines."""
-    lines = re.split(rf"\n(?=(?=[A-Z])(?i:{_VERBS}|never|always|do|don't|no)\b)", text)
-    return [part for line in lines for part in _SENTENCE_BREAK.split(" ".join(line.split())) if part] or [""]
+def _topic_below(lead_in: str, is_label: bool) -> Topic | None:
+    if not is_label and not lead_in.endswith(COLONS):
+        return None
+    topic = headings.topic_of(lead_in)
+    if topic != Topic.DUTIES and not is_label and grammar.force(lead_in) >= Force.ORDER:
+        return Topic.RULES
+    return None if topic == Topic.UNKNOWN else topic
 
 
-def _command_after(paragraph: SyntaxTreeNode) -> str | None:
-    after = paragraph.next_sibling
-    is_one_line = after is not None and after.type == "fence" and after.content.count("\n") == 1
-    return f"`{after.content.strip()}`" if after and is_one_line else None
+def _is_only_a_label(passage: Passage) -> bool:
+    """What it leads in to has it among its headings."""
+    return passage.words.endswith(COLONS) and not _any_order(grammar.sentences(passage.words)[:-1])
+
+
+def _points(passage: Passage, led_in: Topic, neighbours: float) -> float:
+    force = grammar.force(passage.prose)
+    topic, is_near = (led_in, True) if led_in != Topic.UNKNOWN else _topic(passage.context)
+    if force < Force.ORDER and grammar.is_aside(passage.prose):
+        return 0
+    if passage.form == "commands":
+        return _POINTS_NEEDED * (force == Force.OBLIGATION or (topic == Topic.DUTIES and is_near))
+    if passage.form == "row" and headings.heads_rules(passage.header):
+        topic, is_near = Topic.DUTIES, True
+    around: float = _FOR_TOPIC[topic] if is_near else _FOR_TOPIC[topic] / 2
+    if topic == Topic.DESCRIPTION:
+        around = 2 * _FOR_TOPIC[topic] if passage.form == "step" else around  # a walk-through
+    elif topic != Topic.EXAMPLES:
+        around += _FOR_NEIGHBOURS * neighbours
+    if passage.form == "prose":
+        around = min(around, _MOST_FOR_PROSE)
+    is_entry = force < Force.NORM and topic != Topic.DUTIES and grammar.is_entry(passage.prose)
+    return _FOR_WORDING[force] + around + _FOR_AN_ENTRY * is_entry
+
+
+def _topic(context: Context) -> tuple[Topic, bool]:
+    """That of the nearest heading which has one, and whether no other heading stands between."""
+    above = context.headings or (context.title,)
+    topics = [headings.topic_of(heading) for heading in reversed(above)]
+    if topics[0] == Topic.PRACTICE and Topic.RULES in topics:  # "Conventions", then "Errors"
+        return Topic.RULES, True
+    for distance, topic in enumerate(topics):
+        if topic != Topic.UNKNOWN:
+            return topic, distance == 0 or headings.names_rules_in_another_language(above[-1 - distance])
+    return Topic.UNKNOWN, True
+
+
+def _descendants(passage: Passage) -> Iterator[Passage]:
+    for each in passage.below:
+        yield each
+        yield from _descendants(each)
+
+
+def _joined(passage: Passage) -> Passage:
+    """With its whole list."""
+    if not passage.below:
+        return passage
+    parts = list(map(_joined, passage.below))
+    listed = "; ".join(
+        f"[{part.words}]" if each.below else part.words
+        for each, part in zip(passage.below, parts, strict=True)
+    )
+    opening = passage.words if passage.words.endswith(COLONS) else f"{passage.words.rstrip('.')}:"
+    lines = range(passage.lines.start, max(passage.lines.stop, parts[-1].lines.stop))
+    return replace(passage, words=f"{opening} {listed.replace('.; ', '. ')}", lines=lines, below=[])
+
+
+def _with(rule: Passage, *exceptions: str) -> Passage:
+    return replace(rule, words=reduce(passages.in_sequence, exceptions, rule.words))
+
+
+def _within_limit(rule: Passage) -> Iterator[Passage]:
+    """A wall of text is cut between sentences, and each later part keeps the first sentence."""
+    if len(rule.words) <= MAX_LENGTH:
+        yield rule
+        return
+    first, *later = grammar.sentences(rule.words)
+    parts = [first]
+    for sentence in later:
+        room = MAX_LENGTH if grammar.leans_back(sentence) else _MAX_JOINED_LENGTH
+        if len(parts[-1]) + len(sentence) < room:
+            parts[-1] += f" {sentence}"
+        else:
+            parts.append(sentence)
+    for place, part in enumerate(parts):
+        if len(part) <= MAX_LENGTH and grammar.force(part) >= Force.ORDER:
+            yield replace(rule, words=part, context=rule.context.under(first) if place else rule.context)
