@@ -34,8 +34,7 @@ def imported(project, *lines, file="GEMINI.md"):
 
 def earn_evidence(project):
     told = (conversation := project.hooked()).prompt("fix invoice rounding with float")
-    [note] = [each for each in told.split("\n- ") if MONEY in each]
-    project.agent().call("mark_lesson_followed", surface_id=surface_id(note), followed=True)
+    project.agent().call("mark_lesson_followed", surface_id=surface_id(told, MONEY), followed=True)
     conversation.tests(passed=True)
     conversation.stop()
 
