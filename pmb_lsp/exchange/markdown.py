@@ -17,6 +17,7 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.exchange.records import SEPARATOR
+from pmb_lsp.exchange.rules_files.block import without_block
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
 COLONS = (":", "：")
@@ -109,8 +110,8 @@ def endings(text: str) -> list[str]:
 def read_blocks(text: str) -> tuple[str, list[SyntaxTreeNode]]:
     """A Markdown file's front matter and its blocks, without comments or what this memory wrote into it."""
     text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\n\ufeff", "\n").removeprefix("\ufeff")
-    body = _Numbered(text, [range(line, line + 1) for line in range(text.count("\n") + 1)])
-    body = body.cut(without_injections(text, _CUT))
+    body = _Numbered(without_block(text), [range(line, line + 1) for line in range(text.count("\n") + 1)])
+    body = body.cut(without_injections(body.text, _CUT))
     front = ""
     # With no field between them, the two lines are only horizontal rules.
     if (match := FRONT_MATTER.match(body.text)) and _FIELD.search(match[1]):

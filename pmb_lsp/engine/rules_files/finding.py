@@ -13,6 +13,7 @@ from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.domain.triggers import MAX_TRIGGER_LENGTH
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.rules_files.anchors import as_one_glob, file_globs, narrowed
+from pmb_lsp.engine.rules_files.orphans import orphaned_rules
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.exchange.rules_files.auto_memory import is_auto_memory, notes_in
 from pmb_lsp.exchange.rules_files.finding import (
@@ -105,7 +106,8 @@ def placed_rules(request: Request, path: str, text: str) -> list[MarkdownItem]:
             when=when,
         )
 
-    return [placed(rule) for rule in read_rules(text).items]
+    orphans = (each if each.glob else placed(each) for each in orphaned_rules(request, path, text))
+    return sorted([*map(placed, read_rules(text).items), *orphans], key=lambda rule: rule.lines.start)
 
 
 def _file_at(request: Request, path: str) -> RulesFile:

@@ -2,22 +2,24 @@
 
 import time
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.sentences import quoted
 from pmb_lsp.contract.transfer import MovedOut
 from pmb_lsp.domain.anchor import Anchor
-from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
-from pmb_lsp.domain.memory import Details, Draft, Memory
+from pmb_lsp.domain.memory import FOLLOW_LINE, Details, Draft, Memory
 from pmb_lsp.domain.triggers import MAX_TRIGGER_LENGTH, Triggers, with_added
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.changes import make_change
 from pmb_lsp.engine.memories.revise import step_to_share
+from pmb_lsp.engine.memories.revisions import next_revision
 from pmb_lsp.engine.memories.steps import Step
+from pmb_lsp.engine.rules_files.lessons import details_of, on_line, rule_lesson
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
 from pmb_lsp.engine.rules_files.sharing import lesson_with_words
+from pmb_lsp.engine.rules_files.ties import untied, without_rules_file
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.exchange.rules_files.authors import Authors
 from pmb_lsp.exchange.rules_files.removal import removal_of, rule_nearest
@@ -40,7 +42,7 @@ def move_out(request: Request, path: str, line: int, column: int = 0) -> MovedOu
         memory = request.catalog.get(lesson.id)
         step = step_to_share(request, memory)
         fields: dict[str, Any] = {"details": _when_needed(step.after, rule)}
-        if removal.remarks:  # the rule is the same, and so is its evidence
+        if removal.remarks and removal.remarks not in memory.content:  # its evidence still holds
             fields |= {"content": f"{memory.content}\n\n{removal.remarks}", "wording": memory.wording}
         return [step._replace(fields=fields)]
 
@@ -68,7 +70,7 @@ def _standing_alone(request: Request, path: str, rule: MarkdownItem, lesson: Mem
             content=rule.text,
             occurred_at=time.time(),
             anchor=Anchor("glob", rule.glob) if rule.glob else None,
-            details=Details(source="rules", heading=rule.heading),
+            details=without_rules_file(details_of(rule)),
         )
         return request.memory(engine.commit(None, lambda: table.add(draft, author).id))
     if (lesson.state, lesson.scope) != ("live", "project"):
@@ -82,18 +84,29 @@ def _standing_alone(request: Request, path: str, rule: MarkdownItem, lesson: Mem
 
 
 def _untie(request: Request, memory_id: str, rule: MarkdownItem) -> None:
-    """In a transaction."""
-    lesson = request.engine.checkouts.made_newest(request.catalog.get(memory_id))
-    details = cast(Details, {key: value for key, value in lesson.details.items() if key != "rules_file"})
-    reason = f"moved out of {lesson.details['rules_file']}"
-    request.engine.tables["project"].revise(lesson, "pull", ENGINE, reason, details=details)
+    """In a transaction. The line may have been edited since it was last saved."""
+    engine, table = request.engine, request.engine.tables["project"]
+    lesson = engine.checkouts.made_newest(request.catalog.get(memory_id))
+    history = table.history(memory_id)
+    tied = rule_lesson(engine, lesson)
+    if rule.text not in (lesson.content, tied.line.content):
+        if request.is_shared(memory_id):
+            raise InvalidInputError(
+                f"{memory_id} is shared already, in other words: edit it, and delete the line"
+            )
+        anchor = Anchor("glob", rule.glob) if rule.glob else None
+        edited = on_line(tied, history, rule, anchor, is_reread=False)
+        table.append(lesson := next_revision(edited, FOLLOW_LINE, request.author, f"as in {rule.path}"))
+    table.append(untied(lesson))
 
 
 def _when_needed(lesson: Memory, rule: MarkdownItem) -> Details:
     """The files that its words name call for it without being stored, and an anchor would narrow it."""
     topic = rule.heading.rpartition(SEPARATOR)[2][:MAX_TRIGGER_LENGTH].strip()
     triggers = Triggers(commands=[*inferred_triggers(lesson).commands], when=[topic] if topic else [])
-    details = with_added(lesson.details, triggers) | {"when_needed": True}
+    details = with_added(lesson.details, triggers)
+    if not details.get("on_request"):  # which is given still less
+        details["when_needed"] = True
     details.pop("always", None)
     return details
 

@@ -24,6 +24,7 @@ from pmb_lsp.engine.rules_files.alignment import (
 from pmb_lsp.engine.rules_files.finding import is_rules_file, placed_rules, rules_files
 from pmb_lsp.engine.rules_files.lessons import details_of, has_said, is_up_to_date, on_line
 from pmb_lsp.engine.rules_files.rejected import Rejected
+from pmb_lsp.engine.rules_files.ties import tied_again, untied, was_shared_here
 from pmb_lsp.engine.rules_files.writers import Writers
 from pmb_lsp.engine.state.rules_watch import RuleLesson, RulesWatch
 from pmb_lsp.exchange.records import MarkdownItem
@@ -190,6 +191,8 @@ class Reading:
 
     def _lose(self, lesson: RuleLesson) -> None:
         newest = lesson.newest
+        if lesson.is_detached and was_shared_here(self._request, newest):
+            self.revisions.append(untied(newest))
         if not lesson.follows or lesson.outlives_its_line or is_retired(newest):
             return
         if any(map(self._stands_elsewhere, lesson.versions)):
@@ -219,7 +222,9 @@ class Reading:
         self.revisions = [each for each in self.revisions if each.id not in gone]
 
     def _add(self, rule: MarkdownItem) -> None:
-        if not self._rejected.keeps_out(rule):
+        if lesson := tied_again(self._request, rule):
+            self.revisions.append(lesson)
+        elif not self._rejected.keeps_out(rule):
             anchor, details = self._anchor(rule.glob), details_of(rule)
             draft = Draft(
                 kind="lesson", content=rule.text, occurred_at=time.time(), anchor=anchor, details=details

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pmb_lsp.engine.memories.revisions import is_retired
+from pmb_lsp.engine.rules_files.orphans import restore_orphans
 from pmb_lsp.engine.rules_files.reading import Occasion, Reading
 from pmb_lsp.engine.rules_files.sync import follow_rules_files
 from pmb_lsp.engine.state.rules_watch import News
@@ -21,6 +22,9 @@ def import_rules(run: ImportRun, batch: ImportBatch, file: Path) -> None:
 def _import(run: ImportRun, paths: list[str]) -> None:
     """The report also has what the lessons have followed by themselves since the last import."""
     request, engine = run.request, run.request.engine
+    for path in paths:
+        for restored in restore_orphans(request, path, dry_run=run.dry_run):
+            run.list_lesson("lessons", restored, restored.id, restored.author, path)
     with engine.workbench.following:
         reading = follow_rules_files(request, Occasion(paths, is_thorough=True), dry_run=run.dry_run)
         watch = engine.workbench.rules_watches[request.checkout.root]
@@ -42,4 +46,5 @@ def _list_planned(run: ImportRun, reading: Reading) -> None:
         run.list_lesson("lessons", draft, None, author, draft.details["rules_file"])
     for each in (each for each in reading.revisions if each.state == "live" or is_retired(each)):
         name: News = "retired" if is_retired(each) else "mended"
-        run.list_lesson(name, each, each.id, each.author, each.details["rules_file"])
+        if "rules_file" in each.details:  # a shared lesson only lets go of its line
+            run.list_lesson(name, each, each.id, each.author, each.details["rules_file"])

@@ -54,7 +54,6 @@ def one_line(text: str) -> str:
 
 
 def texts_in_block(text: str) -> frozenset[str]:
-    """What a file's block tells whoever reads it. Look a lesson up by `one_line(lesson.content)`."""
     block = intact_block(text)
     return frozenset(entry.text for entry in block.entries.values()) if block else frozenset()
 

@@ -17,7 +17,6 @@ from pmb_lsp.exchange.rules_files.block import (
     find_block,
     lines_lost,
     with_block,
-    without_block,
 )
 from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, SharedLesson
@@ -64,9 +63,10 @@ def shared_lessons(root: Path, require_anchor: Callable[[str], None]) -> list[Sh
 
 
 def plan_export(file: Path, lessons: Iterable[SharedLesson]) -> Export:
+    """A lesson that is given on request is left out, since the block would make it hold for every task."""
     try:
         text, encoding = _read(file)
-        stated, entries = _stated_in(text), {*map(_entry, lessons)}
+        stated, entries = _stated_in(text), {_entry(each) for each in lessons if each.given != "on request"}
         listed = [each for each in entries if _folded(each.text) not in stated]
         wanted = with_block(text, listed)
     except UnreadableError as error:
@@ -114,7 +114,7 @@ def _entry(lesson: SharedLesson) -> Entry:
 
 def _stated_in(text: str) -> set[str]:
     """Words under a heading that names folders say less than a lesson with no heading."""
-    rules = read_rules(without_block(text)).items
+    rules = read_rules(text).items
     unlimited = (rule.words for rule in rules if not rule.folders)
     return {*map(_folded, (*(rule.text for rule in rules), *unlimited))}
 

@@ -11,8 +11,9 @@ from pathlib import Path
 from pmb_lsp.agents import all_agents
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.exchange.json_files import why_unreadable
-from pmb_lsp.exchange.records import Format, ImportBatch, Part
+from pmb_lsp.exchange.records import Format, ImportBatch, MarkdownItem, Part
 from pmb_lsp.exchange.rules_files.auto_memory import is_auto_memory, notes_in
+from pmb_lsp.exchange.rules_files.block import texts_in_block
 from pmb_lsp.exchange.rules_files.includes import includes_in
 from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.exchange.texts import read_intact
@@ -146,7 +147,12 @@ def read_rules_file(file: Path) -> str:
 
 def _is_prose_with_rules(file: Path) -> bool:
     is_prose = file.suffix.lower() in _PROSE_SUFFIXES and not why_unreadable(file)
-    return is_prose and bool(read_rules(read_source(file) or "").items)
+    return is_prose and bool(_read_items(read_source(file) or ""))
+
+
+def _read_items(text: str) -> list[MarkdownItem]:
+    """With the lines of an exported block, since only the engine knows which of those need a lesson."""
+    return [*read_rules(text).items, *(MarkdownItem("", each) for each in texts_in_block(text))]
 
 
 def _stamp(part: Part) -> str:
@@ -158,7 +164,7 @@ BY_NAME = Format(
     noun="rules file",
     holds="rules",
     parts_of=lambda file: [] if governed_folder(file.as_posix()) is None else [Part(file)],
-    read=lambda part: ImportBatch(items=read_rules(read_rules_file(part.path)).items),
+    read=lambda part: ImportBatch(items=_read_items(read_rules_file(part.path))),
     stamp=_stamp,
 )
 AUTO_MEMORY = replace(

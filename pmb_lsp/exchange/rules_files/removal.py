@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import split_lines
 from pmb_lsp.exchange.records import MarkdownItem
+from pmb_lsp.exchange.rules_files.block import intact_block
 from pmb_lsp.exchange.rules_files.reader import read_rules
 
 _BULLET = re.compile(r"(?P<indent>[\s>\ufeff]*)(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?")
@@ -27,6 +28,10 @@ class Removal(NamedTuple):
 def removal_of(text: str, rule: MarkdownItem) -> Removal:
     """Refuses if another rule would go with it, or would then read differently."""
     lines, rules = split_lines(text), read_rules(text).items
+    if (block := intact_block(text)) and rule.lines.start in block.lines:
+        raise InvalidInputError("it is in the exported block; share its lesson, and export again")
+    # Placing a rule may have added to its heading.
+    rule = next((each for each in rules if (each.lines, each.words) == (rule.lines, rule.words)), rule)
     starts = [0, *accumulate(map(len, lines))]
     start, end, remarks = starts[rule.lines.start], starts[rule.lines.stop], ""
     neighbours = [each for each in rules if _overlap(each.lines, rule.lines)]

@@ -1,0 +1,44 @@
+"""A lesson that has left its rules file for a shared one is not retired when its sharing is undone."""
+
+from typing import cast
+
+from pmb_lsp.domain.author import ENGINE, is_me
+from pmb_lsp.domain.memory import CHECKOUT, FOLLOW_LINE, Details, Memory, text_identity
+from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.memories.revisions import next_revision
+from pmb_lsp.engine.state.versions import version_of
+from pmb_lsp.exchange.records import MarkdownItem
+
+
+def untied(lesson: Memory) -> Memory:
+    """Its next revision."""
+    reason = f"moved out of {lesson.details['rules_file']}"
+    return next_revision(lesson, CHECKOUT, ENGINE, reason, details=without_rules_file(lesson.details))
+
+
+def without_rules_file(details: Details) -> Details:
+    return cast(Details, {key: value for key, value in details.items() if key != "rules_file"})
+
+
+def was_shared_here(request: Request, lesson: Memory) -> bool:
+    """By this person. A teammate's copy stays tied, so that it ends if the team removes its file too."""
+    if lesson.state != "live" or not request.is_shared(lesson.id):
+        return False
+    with request.engine.locked():
+        return any(
+            each.action == "share" and is_me(each.revised_by) for each in request.engine.history(lesson)
+        )
+
+
+def tied_again(request: Request, rule: MarkdownItem) -> Memory | None:
+    """The next revision of a lesson whose line was saved again after its sharing was undone."""
+    with request.engine.locked():
+        twins = request.engine.tables["project"].ever_identical(text_identity(rule.text))
+    for twin in twins:
+        details = twin.details
+        is_untied = details.get("source") == "rules" and "rules_file" not in details and not version_of(twin)
+        is_same = (twin.state, twin.content, details.get("glob", "")) == ("live", rule.text, rule.glob)
+        if is_untied and is_same and (request.checkout.root / rule.path).stat().st_mtime > twin.revised_at:
+            tied = details | {"rules_file": rule.path}
+            return next_revision(twin, FOLLOW_LINE, ENGINE, f"as in {rule.path}", details=tied)
+    return None
