@@ -51,6 +51,7 @@ CHAIN = {"CLAUDE.md": "@a.md", "GEMINI.md": "@a.md"} | {
         ("claude-code", {"CLAUDE.md": f"`@AGENTS.md` (@AGENTS.md) @gone.md @{'é' * 200}"}, "CLAUDE.md"),
         ("claude-code", CHAIN | {"e.md": ""}, "CLAUDE.md a.md b.md c.md d.md"),
         ("claude-code", {".claude/settings.json": '{"claudeMdExcludes": ["**/AGENTS.md", 7]}'}, ""),
+        ("claude-code", {".claude/rules/a.md": GLOBBED}, "AGENTS.md a.md"),
         ("gemini-cli", CHAIN | {"e.md": ""}, "GEMINI.md a.md b.md c.md d.md e.md"),
         ("gemini-cli", {"GEMINI.md": "Read @AGENTS.md."}, "GEMINI.md"),
         ("gemini-cli", {".gemini/settings.json": '{"context": {"fileName": "AGENTS.md"}}'}, "AGENTS.md"),
@@ -229,3 +230,35 @@ def test_a_root_files_line_is_a_standing_lesson_whoever_committed_it(project):
     project.ask("config", "set", "inject.standing_tokens", "200")
 
     assert RULE in project.hooked().start()
+
+
+def costs(project, path, text=None):
+    project.remember("The engine runs from here on")
+    with project.channel() as channel:
+        return channel.call("rules_files.overview", {"path": path, "text": text})["loading"]
+
+
+def test_a_files_cost_is_what_each_agent_loads_of_it(project):
+    project.write("CLAUDE.md", f"<!-- {'c' * 390} -->\n@docs/a.md\n")
+    project.write("docs/a.md", "a" * 4_000)
+    project.write("AGENTS.md", FILLER)
+
+    claude, vscode = costs(project, "CLAUDE.md")
+    *_, codex = costs(project, "AGENTS.md")
+
+    assert claude.startswith("Claude Code: about 1,003 tokens per conversation, of which 1,000 are in")
+    assert vscode.endswith("about 103 tokens per conversation.")
+    assert codex == "Codex: about 8,184 tokens per conversation. Nothing from line 1,365 on is loaded."
+    assert "about 2 tokens" in costs(project, "AGENTS.md", "Unsaved\n")[0]
+
+
+def test_a_subfolders_file_and_what_it_includes_cost_only_there(project):
+    project.write("web/AGENTS.md", "@../docs/web.md\n")
+    project.write("docs/web.md", "w" * 400)
+    project.write(".cursor/rules/a.mdc", "---\ndescription: Releases\n---\n")
+
+    assert costs(project, "docs/web.md") == [
+        "Claude Code: about 100 tokens once the agent works on its files."
+    ]
+    assert costs(project, "web/AGENTS.md")[-1].endswith("per conversation that starts in its folder.")
+    assert costs(project, ".cursor/rules/a.mdc") == ["Cursor: about 8 tokens when it is asked for."]

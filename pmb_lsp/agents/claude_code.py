@@ -300,6 +300,7 @@ class ClaudeCode(Agent):
             fallbacks=("AGENTS.md", ".claude/AGENTS.md"),
             other_files=(home / "CLAUDE.md",),
             excluded=tuple(glob for each in excluded for glob in each.texts),
+            only_field="paths",
             walks_up=True,
             walks_down=True,
             loads_on=("read", "edit"),

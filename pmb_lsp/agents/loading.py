@@ -14,6 +14,7 @@ class Loading(NamedTuple):
     other_files: tuple[Path, ...] = ()  # the user's own, and those that its settings list
     excluded: tuple[str, ...] = ()  # globs for absolute paths
     suffix: str = ".md"  # of the files in a folder of rules
+    only_field: str = ""  # of their front matter, if it heeds no other than this one with globs
     needs_front_matter: bool = False  # without any, a file in a folder of rules waits to be asked for
 
     # When:

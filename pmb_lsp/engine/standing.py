@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from itertools import pairwise
+from pathlib import PurePath
 from typing import NamedTuple
 
 from pmb_lsp.domain.author import is_agent, is_me, is_person
@@ -116,8 +117,15 @@ def is_vouched_for(lesson: Memory) -> bool:
     """A person wrote it or last changed it, it is pinned, or it stands in a rules file."""
     by = (lesson.author, lesson.corrected_by or "", lesson.revised_by)
     # An agent's change is an annotation only where a person, or a rules file, has the last word.
-    is_annotated = lesson.action == ANNOTATE and is_agent(lesson.revised_by)
-    return lesson.pinned or any(map(is_person, by)) or is_annotated or "rules_file" in lesson.details
+    is_annotated = (
+        lesson.action == ANNOTATE and is_agent(lesson.revised_by) and "rules_file" not in lesson.details
+    )
+    return lesson.pinned or any(map(is_person, by)) or is_annotated or _is_the_projects_rule(lesson)
+
+
+def _is_the_projects_rule(lesson: Memory) -> bool:
+    """Whoever committed the line. A file outside the repository may hold an agent's own notes."""
+    return "rules_file" in lesson.details and not PurePath(lesson.details["rules_file"]).is_absolute()
 
 
 def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim, float]:
@@ -159,7 +167,7 @@ def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str
 
 def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored: bool) -> Claim | None:
     """`share` is that of the recent conversations which called for it."""
-    if "rules_file" in lesson.details and not lesson.chosen_anchor:  # whoever committed the line
+    if _is_the_projects_rule(lesson) and not lesson.chosen_anchor:
         return Claim.IN_RULES_FILE
     if lesson.pinned or lesson.details.get("always"):
         return Claim.ALWAYS

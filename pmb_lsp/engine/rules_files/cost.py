@@ -1,7 +1,7 @@
 """What a rules file costs each agent that loads it, in tokens."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -18,6 +18,7 @@ from pmb_lsp.exchange.texts import FRONT_MATTER
 from pmb_lsp.workspace.files import read_source
 
 When = Literal["always", "files", "folder", "request"]  # the dearest first
+_Read = Callable[[Path], str | None]
 
 _OCCASIONS: dict[When, str] = {
     "always": "per conversation",
@@ -68,14 +69,24 @@ def cost_of(request: Request, source: Source) -> Cost:
         text = source.text.replace("\n", "\r\n") if "\r\n" in (saved or "") else source.text
         return text if path == file else saved
 
-    found = (_cost_to(agent, root, root / source.path, read) for agent in all_agents().values())
+    ways = [root / name for name in _names_that_bring(request, source.path)]
+    found = (_cost_to(agent, root, ways, read) for agent in all_agents().values())
     costs = sorted(filter(None, found), key=lambda each: (get_args(When).index(each.when), -each.tokens))
     return Cost(costs[0].tokens if costs else _tokens(source.text), tuple(costs))
 
 
-def _cost_to(agent: Agent, root: Path, path: Path, read: Callable[[Path], str | None]) -> AgentCost | None:
-    loading, real = agent.loading(root), path.resolve()
-    for when, files in _ways_to_load(loading, root, path, read):
+def _names_that_bring(request: Request, path: str) -> list[str]:
+    """Its own first, and then those of the links to it and of the files that include it."""
+    found = [path]
+    for each in found:
+        if file := request.rules_files.get(each):
+            found += [name for name in (*file.names, *file.included_by) if name not in found]
+    return found
+
+
+def _cost_to(agent: Agent, root: Path, ways: Sequence[Path], read: _Read) -> AgentCost | None:
+    loading, real = agent.loading(root), ways[0].resolve()
+    for when, files in _loads(loading, root, ways, read):
         if own := next((each for each in files if each.path == real), None):
             included = sum(_loaded_tokens(loading, each) for each in files if real in each.includers)
             occasion: When = "request" if own.on_request else "files" if own.globs else when
@@ -85,15 +96,15 @@ def _cost_to(agent: Agent, root: Path, path: Path, read: Callable[[Path], str | 
     return None
 
 
-def _ways_to_load(
-    loading: Loading, root: Path, path: Path, read: Callable[[Path], str | None]
+def _loads(
+    loading: Loading, root: Path, ways: Sequence[Path], read: _Read
 ) -> Iterator[tuple[When, list[LoadedFile]]]:
     from_root = Loader(loading, root, root, read)
     yield "always", from_root.at_start()
-    for folder in from_root.folders_above(path):
+    for folder in dict.fromkeys(each for path in ways for each in from_root.folders_above(path)):
         yield "files", from_root.in_folder(folder)
-    if loading.walks_up and root in path.parent.parents:
-        yield "folder", Loader(loading, root, path.parent, read).at_start()
+    for folder in dict.fromkeys(path.parent for path in ways if loading.walks_up):
+        yield "folder", Loader(loading, root, folder, read).at_start()
 
 
 def _loaded_tokens(loading: Loading, file: LoadedFile) -> int:

@@ -100,7 +100,7 @@ class LoadedRules:
     def _why_not_for_it(self, lesson: Memory) -> str | None:
         path, scope = lesson.details["rules_file"], lesson.details.get("glob", "")
         named = files_named(lesson.content, "" if scope else path)
-        if named and not any(map(self._reads, named)):
+        if named and not any(map(self._reads, (*named, PurePath(path).name))):
             return f"it is about {min(named)}, which this agent does not load"
         if (meant := addressees(lesson.content, path)) and self.agent not in meant:
             return f"it is meant for {meant[0].title}"

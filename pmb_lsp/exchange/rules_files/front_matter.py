@@ -34,7 +34,7 @@ def activation_of(path: str, text: str) -> Activation:
     mode = (text_of(fields, "trigger") or text_of(fields, "inclusion")).lower()
     if mode in ("manual", "model_decision", "auto"):
         return Activation(on_request=True, description=description)
-    globs = tuple(glob for key in _GLOB_KEYS for glob in _globs_in(fields.get(key, "")))
+    globs = tuple(glob for key in _GLOB_KEYS for glob in globs_in(fields.get(key, "")))
     is_for_every_file = "applyto" in fields and globs and all(each in EVERY_FILE for each in globs)
     if (
         mode in ("always", "always_on")
@@ -80,9 +80,9 @@ def _value(written: str) -> Any:
         return bare  # such as `*.go`, or a description with a colon
 
 
-def _globs_in(value: Any) -> list[str]:
+def globs_in(value: Any) -> list[str]:
     if isinstance(value, list):
-        return [glob for each in value for glob in _globs_in(each)]
+        return [glob for each in value for glob in globs_in(each)]
     written = value.strip() if isinstance(value, str) else ""
     if written.startswith("[") and written.endswith("]"):
         written = written[1:-1]

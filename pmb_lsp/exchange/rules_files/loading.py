@@ -13,7 +13,7 @@ from wcmatch import glob
 
 from pmb_lsp.agents.loading import Loading
 from pmb_lsp.domain.text import split_lines
-from pmb_lsp.exchange.rules_files.front_matter import Activation, activation_of
+from pmb_lsp.exchange.rules_files.front_matter import Activation, activation_of, fields_in, globs_in
 from pmb_lsp.exchange.rules_files.includes import includes_in
 from pmb_lsp.workspace.files import read_source
 
@@ -103,6 +103,8 @@ class Loader:
             if file is None or (file.path != path and not self._may_follow(file.path)):
                 continue
             when = activation_of(path.as_posix(), file.text)
+            if field := self.loading.only_field:
+                when = Activation(tuple(globs_in(fields_in(file.text).get(field))))
             is_unsaid = self.loading.needs_front_matter and when._replace(description="") == Activation()
             globs = () if when.globs and _EVERY_FILE.issuperset(when.globs) else when.globs
             file = file._replace(globs=globs, on_request=when.on_request or is_unsaid)
