@@ -1,34 +1,19 @@
 """A rules file's lenses, hovers, diagnostics and code actions, through the language server."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from tests.support.jsonrpc import RpcError
 from tests.support.machine import eventually
-from tests.support.transcripts import Worked
+from tests.support.rules_past import LINT, POLITE, TEXT, with_a_past
 
 RULES = "AGENTS.md"
-LINT, POLITE = "Run `make lint` before each commit.", "Keep error messages polite."
-TEXT = f"# Rules\n\n- {LINT}\n- {POLITE}\n"
 MONEY = "ledgerly/money.py"
 EDITING = {
     "workspace": {"applyEdit": True, "codeLens": {"refreshSupport": True}},
     "textDocument": {"publishDiagnostics": {"relatedInformation": True}},
 }
-
-
-def with_a_past(project):
-    """An agent made three commits, and ran the linter before two."""
-    project.write("Makefile", "lint:\n\ttrue\n")
-    project.write(RULES, TEXT)
-    past = Worked(Path(project.machine.env["HOME"]), project.root, "one").prompt("Round the totals")
-    for number in range(3):
-        past.edit(MONEY)
-        if number:
-            past.ran("make lint")
-        past.ran(f"git commit -m try{number}")
 
 
 def opened(project, path=RULES, **options):

@@ -239,8 +239,8 @@ async def _actions_on_rules(
     ]
     has_ui = bool(server.options.get("promptsForText"))
     found += map(actions.to_run, rule_lines.named_commands(document, rules, has_ui=has_ui))
-    if moving := _moving(document, rules, *document.locate(params.range.start), has_ui=has_ui):
-        found.append(actions.to_run(moving))
     if first == 0 or any(each["lesson"] is None for each in rules):
         found.append(actions.to_run(display.command(rule_lines.IMPORT, "pmb.import", document)))
+    if moving := _moving(document, rules, *document.locate(params.range.start), has_ui=has_ui):
+        found.append(actions.to_run(moving))
     return found
