@@ -28,7 +28,7 @@ def test_a_rules_file_in_vscode(project, window):
     hover_link("messages polite", "Add a rule")
     window.choose("Never write certain text")
     window.answer("rule", "stupid")
-    expect(window.lenses).to_contain_text(["no breach seen"])
+    expect(window.lenses).to_contain_text(["no chance yet"])
 
     hover_link("before each commit", "Move it out")
     expect(window.text).not_to_contain_text("make lint")
