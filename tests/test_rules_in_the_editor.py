@@ -70,7 +70,7 @@ def test_the_only_lens_of_a_new_file_imports_and_audits_it(project):
 
     editor.execute(lens["command"])
     assert (
-        "Tried 1 rule on 1 past conversation: agents broke 1."
+        "Agents broke 1 of 1 checked rule in 1 past conversation."
         in editor.expect("window/showMessage")["message"]
     )
     top, lint, polite = editor.titles(RULES)
@@ -89,12 +89,13 @@ def test_a_hover_has_the_lesson_its_breaches_and_its_cost(project):
     for words in (
         LINT,
         "whole project",
-        "Its words suggest",
+        "Suggested rule: run `make lint`",
         "kept 2 of 3",
         "`git commit -m try0`",
         "9 tokens",
     ):
         assert words in hover
+    assert "No agent has been shown" not in hover  # they have read the file
     assert "Codex" in editor.hover(RULES, 0, 2)
     assert editor.hover(RULES, 1, 0) is None
 
@@ -208,6 +209,21 @@ def test_problems_show_while_typing_and_follow_the_files(project):
     diagnostics_once(editor, lambda found: {each["code"] for each in found} == {"contradiction"})
     editor.notify("workspace/didChangeConfiguration", {"settings": {"pmb": {"display": {"rules": False}}}})
     diagnostics_once(editor, lambda found: not found)
+
+
+def test_a_near_match_is_a_quick_fix(project):
+    project.write(RULES, "- Keep amounts in `ledgerly/moneys.py`.\n")
+    editor = opened(project)
+    [fix] = (each for each in editor.actions(RULES, 0) if "edit" in each)
+    [edit] = fix["edit"]["changes"][editor.uri(RULES)]
+    assert (edit["newText"], edit["range"]) == (MONEY, fix["diagnostics"][0]["range"])
+
+
+def test_the_first_line_past_an_agents_limit_is_marked(project):
+    project.write(RULES, f"{'x' * 1022}\n\n" * 40)
+    [past] = diagnostics_once(opened(project), bool)
+    assert "size limit of Codex" in past["message"]
+    assert past["range"]["start"]["line"] == 64  # 32 KiB
 
 
 def test_a_repeat_is_only_information(project):

@@ -4,6 +4,7 @@ from typing import Protocol, TypedDict
 
 from pmb_lsp.contract.rules_files import Problem
 from pmb_lsp.contract.views import Action, MemoryDetail, Place
+from pmb_lsp.domain.rule import Rule
 
 
 class RuleLens(TypedDict):
@@ -20,16 +21,23 @@ class FileOverview(TypedDict):
     imported: bool
     summary: str  # its rules, how many are checked and broken, and its cost
     loading: list[str]  # sentences on the agents that load it
-    rules: list[RuleLens]  # none until it is imported
+    rules: list[RuleLens]
+
+
+class WaitingRule(TypedDict):
+    rule: Rule
+    anchor: str | None  # that it would give its lesson
+    author: str | None  # None if the line's words suggest it
 
 
 class RuleDetail(TypedDict):
-    lines: tuple[int, int]  # its first and last
     lesson: MemoryDetail | None
     words: str  # as the line has them
     text: str  # as agents get it
-    remarks: list[str]
-    quotes: list[tuple[str, str]]  # a label, and somebody's text
+    anchor: str | None
+    tokens: int  # that it takes of the file
+    waiting: WaitingRule | None
+    breaches: list[tuple[str, str]]  # the last few: the day in words, and the command or file
     actions: list[Action]
     can_move: bool  # out, to a shared lesson
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypedDict
 
-ProblemKind = Literal["file", "symbol", "task", "include", "glob", "contradiction", "repeat"]
+ProblemKind = Literal["file", "symbol", "task", "include", "glob", "contradiction", "repeat", "size"]
 
 
 class RelatedPlace(TypedDict):

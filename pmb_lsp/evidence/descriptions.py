@@ -13,6 +13,7 @@ from pmb_lsp.evidence.statistics import FALSE_ALARM_RATE, MIN_N, Tally
 from pmb_lsp.evidence.totals import Totals
 
 _SOURCES = {"person": "your mark", "rule": "its rule", "agent": "the agent's word", "inference": "inference"}
+_UNSHOWN = "No agent has been shown"
 _TRIED = {"helps": "helps (trial)", "hurts": "hurts (trial)"}
 _IN_TRIAL = {"running": "on trial", "paused": "trial paused"}
 OBSERVED = {"useful": "more passes (observed)", "harmful": "fewer passes (observed)"}
@@ -129,6 +130,11 @@ def explanation(evidence: Evidence) -> list[str]:
     return lines
 
 
+def is_bare_notice(line: str) -> bool:
+    """The line of an explanation that says only that no agent was shown the lesson."""
+    return line.startswith(_UNSHOWN) and ". " not in line
+
+
 def comparisons(recurrence: Recurrence, before: Group | None = None) -> Iterator[Comparison]:
     def compared(name: str, *groups: tuple[str, Group]) -> Comparison:
         without, with_it = (
@@ -229,7 +235,7 @@ def _use(evidence: Evidence) -> Iterator[str]:
     if shown:
         yield _showings(current) + (f" Before that, you {own_mark}" if unseen.n else "")
     else:
-        unshown = f"No agent has been shown {'these words' if earlier else 'it'} yet"
+        unshown = f"{_UNSHOWN} {'these words' if earlier else 'it'} yet"
         ending = "." if _has_chances(evidence) else ", so there is no evidence either way."
         yield f"{unshown}. You {own_mark}" if unseen.n else unshown + ending
     if earlier:

@@ -52,7 +52,7 @@ async def import_and_audit(
     except PmbError as error:
         return news, [*problems, f"The audit stopped: {error}. `pmb-lsp audit` begins it again."]
     assert audited["report"] is not None
-    return [*news, *_findings(audited["report"])], problems
+    return _findings(audited["report"], news), problems
 
 
 async def _import_rules_file(server: MemoryServer, link: EngineLink, file: Path) -> None:
@@ -74,12 +74,13 @@ async def _import_rules_file(server: MemoryServer, link: EngineLink, file: Path)
     tell(server, " ".join(["pmb-lsp:", *news, *problems]), kind)
 
 
-def _findings(report: AuditReport) -> list[str]:
+def _findings(report: AuditReport, news: list[str]) -> list[str]:
+    """The figure comes first, since VS Code shows only a message's first line."""
     tallies = [tally for each in report["lessons"] if (tally := (each["suggested"] or each)["conversations"])]
     if not report["conversations"]:
-        return ["There are no past conversations to audit, so counts begin with the next one."]
+        return [*news, "There are no past conversations to audit, so counts begin with the next one."]
     if not tallies:
-        return []
+        return news
     broken = sum(bool(each["broken"]) for each in tallies)
     past = count(report["conversations"], "past conversation")
-    return [f"Tried {count(len(tallies), 'rule')} on {past}: agents broke {broken or 'none'}."]
+    return [f"Agents broke {broken:,} of {count(len(tallies), 'checked rule')} in {past}.", *news]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -12,7 +12,8 @@ from pmb_lsp.contract.rule_lines import FileOverview, RuleDetail
 from pmb_lsp.contract.sentences import on_branch, rule_lines, trigger_lines
 from pmb_lsp.contract.views import Annotation, MemoryDetail
 from pmb_lsp.domain.author import PERSON, is_agent, is_teammate
-from pmb_lsp.domain.text import printable
+from pmb_lsp.domain.rule import in_backticks, rule_in_words
+from pmb_lsp.domain.text import count, printable
 from pmb_lsp.lsp.display import commands_for, folder_summary
 
 _LISTED_RULES = 10
@@ -25,7 +26,7 @@ class Section(NamedTuple):
     byline: str = ""
     text: str = ""
     memory: MemoryDetail | None = None  # for its rule, triggers and evidence
-    quotes: Sequence[tuple[str, str]] = ()
+    rule: RuleDetail | None = None  # for what waits on its line, and its breaches
     remarks: Sequence[str] = ()
     commands: Sequence[types.Command] = ()
 
@@ -37,9 +38,13 @@ def on_memory(memory: MemoryDetail, uri: str) -> Section:
 
 def on_rule(rule: RuleDetail, commands: Sequence[types.Command]) -> Section:
     lesson = rule["lesson"]
-    byline = _byline(lesson) if lesson else "with no lesson yet"
+    traits = [
+        _byline(lesson) if lesson else "with no lesson yet",
+        f"on {rule['anchor'] or 'the whole project'}",
+        f"about {count(rule['tokens'], 'token')}",
+    ]
     heading = _kind(lesson) if lesson else "Rule"
-    return Section(heading, byline, rule["text"], lesson, rule["quotes"], rule["remarks"], commands)
+    return Section(heading, " · ".join(traits), rule["text"], lesson, rule, commands=commands)
 
 
 def on_rules_file(overview: FileOverview) -> Section:
@@ -56,10 +61,7 @@ def as_plain_text(sections: Sequence[Section]) -> types.MarkupContent:
     def lines(section: Section) -> Iterator[str]:
         yield f"{section.heading} {section.byline}"
         yield from filter(None, [section.text])
-        yield from (f"{label}: {text}" for label, text in section.quotes)
-        if memory := section.memory:
-            yield from (*rule_lines(memory), *_triggers(memory), *_remarks(memory))
-        yield from section.remarks
+        yield from _facts(section, in_backticks, str)
 
     texts = ("\n".join(lines(each)) for each in sections)
     return types.MarkupContent(types.MarkupKind.PlainText, printable("\n\n".join(texts)))
@@ -90,14 +92,24 @@ def _described(section: Section) -> str:
     # In a fence, no link, image or HTML in the text comes alive.
     text = printable(section.text)
     fence = _fence(text, 3)
-    lines = [f"{_escaped(label)}: {_code(quoted)}" for label, quoted in section.quotes]
-    if memory := section.memory:
-        lines += rule_lines(memory, _code)
-        lines += (f"{label}: {' · '.join(map(_code, entries))}" for label, entries in trigger_lines(memory))
-        lines += map(_escaped, _remarks(memory))
-    remarks = "\n".join(f"- {line}" for line in (*lines, *map(_escaped, section.remarks)))
+    remarks = "\n".join(f"- {line}" for line in _facts(section, _code, _escaped))
     block = f"{fence}text\n{text}\n{fence}" if text else ""
     return f"**{section.heading}** {_escaped(section.byline)}\n{block}\n{remarks}".rstrip()
+
+
+def _facts(section: Section, code: Callable[[str], str], inert: Callable[[str], str]) -> Iterator[str]:
+    """`code` marks what somebody typed, and `inert` a sentence that may quote it."""
+    memory, rule = section.memory, section.rule
+    yield from rule_lines(memory, code) if memory else ()
+    if rule and (waiting := rule["waiting"]):
+        label = f"Rule proposed by {inert(waiting['author'])}" if waiting["author"] else "Suggested rule"
+        place = f" (on {code(waiting['anchor'])})" if waiting["anchor"] else ""
+        yield f"{label}: {rule_in_words(waiting['rule'], code)}{place}"
+    if memory:
+        yield from (f"{label}: {' · '.join(map(code, entries))}" for label, entries in trigger_lines(memory))
+        yield from map(inert, _remarks(memory))
+    yield from (f"Broken {day}: {code(what)}" for day, what in (rule["breaches"] if rule else ()))
+    yield from map(inert, section.remarks)
 
 
 def _code(entry: str) -> str:
@@ -109,10 +121,6 @@ def _code(entry: str) -> str:
 
 def _fence(text: str, least: int) -> str:
     return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
-
-
-def _triggers(memory: MemoryDetail) -> list[str]:
-    return [f"{label}: {' · '.join(entries)}" for label, entries in trigger_lines(memory)]
 
 
 def _escaped(remark: str) -> str:

@@ -35,7 +35,7 @@ from pmb_lsp.triggers.inference import Inferred, inferred_triggers
 
 _JUST_NOW_SECONDS = 30
 # By the detail that calls for each.
-_WARNINGS = {
+WARNINGS = {
     "after_web": "The agent wrote this after reading from the web, so it may repeat a stranger's words.",
     "from_shared_file": "Its text is from a shared file, which anyone who commits can write and sign.",
     "rules_file": "It was imported from a rules file, which agents and anyone who commits can write.",
@@ -66,7 +66,7 @@ def show(request: Request, memory_id: str, patient: bool = True) -> MemoryDetail
         enforced = engine.enforcements.versions.get(memory.id)
     [located] = request.locate([memory], patience=PATIENTLY if patient else 0)
     evidence = explanation(record) if (record := evidence_of(request, located)) else []
-    warnings = [warning for detail, warning in _WARNINGS.items() if memory.details.get(detail)]
+    warnings = [warning for detail, warning in WARNINGS.items() if memory.details.get(detail)]
     warnings += [f"{fault[0].upper()}{fault[1:]}."] if (fault := fault_in_file(request, memory)) else []
     warnings += [describe_holds(request.checkout, enforced["details"]["rule"])] if enforced else []
     entry = entry_with_actions(request, located)

@@ -1,15 +1,17 @@
 """What an editor draws on a rules file: a summary at the top, and how each rule has fared."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.contract.rule_lines import FileOverview, RuleDetail, RuleLens
+from pmb_lsp.contract.rule_lines import FileOverview, RuleDetail, RuleLens, WaitingRule
 from pmb_lsp.contract.rules_files import Problem
 from pmb_lsp.contract.views import Action, Place
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import can_be_seen_kept
-from pmb_lsp.domain.text import count, printable
+from pmb_lsp.domain.text import count, headline
 from pmb_lsp.domain.times import format_day, local_day
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.past import try_on_past
@@ -21,10 +23,12 @@ from pmb_lsp.engine.rules_files.lessons import follows_its_file
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
 from pmb_lsp.engine.rules_files.problems import problems_in
 from pmb_lsp.engine.shapes import action_on
-from pmb_lsp.engine.views.lists import show
+from pmb_lsp.engine.views.lists import WARNINGS, show
+from pmb_lsp.evidence.descriptions import is_bare_notice
 from pmb_lsp.exchange.records import MarkdownItem
 
-_NO_LESSON = "no lesson yet"
+_STILL_READ = "Agents that load the file still read this line."
+_LABEL_LENGTH = 90
 
 
 class _Record(NamedTuple):
@@ -35,11 +39,11 @@ class _Record(NamedTuple):
 
 
 def overview(request: Request, path: str, text: str | None) -> FileOverview:
-    source = _source(request, path, text)
+    source, imported = _source(request, path, text), _is_imported(request, path)
     lines, cost = lessons_on_lines(request, source), cost_of(request, source)
-    figures = [count(len(lines), "rule")]
-    if not (imported := _is_imported(request, path)):
-        lines = []
+    figures = [count(len(lines), "rule") if lines else "no rules of its own"]
+    if not imported:  # though a line may have moved here from a file that is
+        lines = [(rule, each) for rule, each in lines if each and each.details.get("rules_file") == path]
     records = [_record(request, rule, lesson) for rule, lesson in lines]
     if imported and lines:
         checked = sum(each.is_checked for each in records)
@@ -60,7 +64,8 @@ def rules_at(request: Request, path: str, text: str, line: int, with_breaches: b
 
 
 def problems(request: Request, path: str, text: str) -> list[Problem]:
-    return problems_in(request, _source(request, path, text))
+    source = _source(request, path, text)
+    return [*problems_in(request, source), *_beyond_limits(request, source)]
 
 
 def locate(request: Request, memory_id: str) -> Place | None:
@@ -80,14 +85,39 @@ def _source(request: Request, path: str, text: str | None) -> Source:
     return held if held and (text is None or held.text == given.text) else given
 
 
+def _beyond_limits(request: Request, source: Source) -> Iterator[Problem]:
+    """On the first line that each agent does not load."""
+    agents: defaultdict[int, list[str]] = defaultdict(list)
+    for each in cost_of(request, source).agents:
+        if each.cut_at is not None:
+            agents[min(each.cut_at, len(source.lines) - 1)].append(each.agent)
+    for line, titles in agents.items():
+        yield Problem(
+            kind="size",
+            range=(line, 0, line, len(source.lines[line])),
+            message=f"From here on, this file is past the size limit of {' and '.join(titles)}, and not loaded.",
+            related=None,
+            replacement=None,
+        )
+
+
 def _is_imported(request: Request, path: str) -> bool:
     with request.engine.locked():
-        return any(each.details.get("rules_file") == path for each in request.catalog.ever())
+        if role := request.engine.records.rules_files.all().get(path):
+            return role != "host"
+        # An earlier version kept no list of the files.
+        return any(each.details.get("rules_file") == path for each in request.catalog.select(["lesson"]))
 
 
 def _is_reworded(request: Request, rule: MarkdownItem, lesson: Memory) -> bool:
+    if lesson.content.casefold() == rule.text.casefold():
+        return False
     with request.engine.locked():
-        return lesson.content != rule.text and not follows_its_file(request.engine, lesson)
+        return not follows_its_file(request.engine, lesson)
+
+
+def _fate(lesson: Memory) -> str:
+    return "replaced" if lesson.state == "superseded" else lesson.state
 
 
 def _waiting_rule(request: Request, lesson: Memory) -> OfferedRule | None:
@@ -97,14 +127,16 @@ def _waiting_rule(request: Request, lesson: Memory) -> OfferedRule | None:
 
 def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Record:
     if lesson is None:
-        return _Record(_NO_LESSON)
+        return _Record("no lesson yet")
     if lesson.state != "live":
-        return _Record(f"its lesson was {'replaced' if lesson.state == 'superseded' else lesson.state}")
+        return _Record(f"its lesson was {_fate(lesson)}")
     ledger = request.engine.ledger
     with request.engine.locked():
         evidence = ledger.evidence(lesson)
         recurrence, is_marked = evidence.recurrence or evidence.suggested, evidence.current.follow_through.n
-        is_counted = bool((recurrence and recurrence.chances.n) or is_marked or evidence.trial)
+        is_counted = bool(
+            (recurrence and recurrence.chances.n) or is_marked or evidence.trial or evidence.repeats
+        )
         # Agents that load the file are not told its lines, so "not shown yet" would mislead here.
         summary = ledger.summary(lesson) if is_counted else None
     own = lesson.details.get("rule")
@@ -134,60 +166,52 @@ def _lens(
 
 def _detail(request: Request, rule: MarkdownItem, lesson: Memory | None, with_breaches: bool) -> RuleDetail:
     detail = RuleDetail(
-        lines=(rule.lines[0], rule.lines[-1]),
         lesson=None,
         words=rule.words,
         text=rule.text,
-        remarks=[],
-        quotes=[],
+        anchor=rule.glob or None,
+        tokens=max(1, round(len(rule.words.encode()) / BYTES_PER_TOKEN)),
+        waiting=None,
+        breaches=[],
         actions=[],
         can_move=lesson is None or (lesson.state, lesson.scope) == ("live", "project"),
     )
-    anchor = rule.glob
-    if lesson:
-        detail["lesson"] = shown = show(request, lesson.id, patient=False)
-        detail["text"], anchor = lesson.content, str(lesson.chosen_anchor or "")
-        detail["actions"] = [*_actions(request, lesson, shown["actions"])]
-    if anchor:
-        detail["quotes"].append(("Applies to", anchor))
-    else:
-        detail["remarks"].append("It applies to the whole project.")
-    if lesson and lesson.state != "live":
-        detail["remarks"].append(
-            "pmb-lsp neither tells nor checks it. Agents that load the file still read it."
+    if lesson is None:
+        return detail
+    shown, waiting = show(request, lesson.id, patient=False), _waiting_rule(request, lesson)
+    shown["evidence"] = [*_remarks(request, rule, lesson, shown["evidence"])]
+    detail["lesson"], detail["text"] = shown, lesson.content
+    detail["anchor"] = str(lesson.chosen_anchor) if lesson.chosen_anchor else None
+    detail["actions"] = [*_actions(lesson, waiting, shown["actions"])]
+    if waiting:
+        anchor = waiting.lesson.chosen_anchor
+        detail["waiting"] = WaitingRule(
+            rule=waiting.lesson.details["rule"],
+            anchor=str(anchor) if anchor != lesson.chosen_anchor else None,
+            author=waiting.author,
         )
-    elif lesson:
-        if _is_reworded(request, rule, lesson):
-            detail["remarks"].append(
-                "Its lesson was reworded. Agents that load the file still read this line."
-            )
-        waiting = _waiting_rule(request, lesson)
-        if waiting:
-            offer = f"{waiting.author} proposes" if waiting.author else "Its words suggest"
-            detail["quotes"].append((offer, waiting.words.replace("`", "")))
-        if with_breaches:
-            detail["quotes"] += _breaches(
-                request, lesson if "rule" in lesson.details or not waiting else waiting.lesson
-            )
-    tokens = max(1, round(len(rule.words.encode()) / BYTES_PER_TOKEN))
-    detail["remarks"].append(f"It takes about {count(tokens, 'token')} of the file.")
+    ruled = lesson if "rule" in lesson.details else waiting and waiting.lesson
+    if ruled and with_breaches:  # only imported conversations tell what the agent did
+        examples = try_on_past(request, [ruled])[ruled.id].examples
+        detail["breaches"] = [(format_day(local_day(each.at), None), each.what) for each in examples]
     return detail
 
 
-def _breaches(request: Request, lesson: Memory) -> list[tuple[str, str]]:
-    """Only imported conversations tell what the agent did."""
-    examples = try_on_past(request, [lesson])[lesson.id].examples if "rule" in lesson.details else []
-    return [(f"Broken {format_day(local_day(each.at), None)}", each.what) for each in examples]
+def _remarks(request: Request, rule: MarkdownItem, lesson: Memory, usual: list[str]) -> Iterator[str]:
+    """Without those that would mislead on a line which agents read for themselves, or that are plain here."""
+    if lesson.state != "live":
+        yield f"It was {_fate(lesson)}, so it is neither told nor checked. {_STILL_READ}"
+    elif _is_reworded(request, rule, lesson):
+        yield f"It was reworded. {_STILL_READ}"
+    yield from (each for each in usual if each != WARNINGS["rules_file"] and not is_bare_notice(each))
 
 
-def _actions(request: Request, lesson: Memory, menu: list[Action]) -> Iterator[Action]:
+def _actions(lesson: Memory, waiting: OfferedRule | None, menu: list[Action]) -> Iterator[Action]:
     """The few that concern the line. The whole menu is one more step away."""
-    if waiting := _waiting_rule(request, lesson):
-        label = printable(f"Add {waiting.words}")
-        yield action_on(lesson, label, "pmb.accept", proposal=waiting.stamp)
-        yield action_on(
-            lesson, "Add that rule, and enforce it", "pmb.accept", proposal=waiting.stamp, enforce=True
-        )
+    if waiting:
+        accept = partial(action_on, lesson, command="pmb.accept", proposal=waiting.stamp)
+        yield accept(headline(f"Add {waiting.words}", _LABEL_LENGTH))
+        yield accept("Add that rule, and enforce it", enforce=True)
     for action in menu:
         if action.get("asks") == "rule" and waiting and "rule" not in lesson.details:
             yield {**action, "label": "Add another rule"}

@@ -10,7 +10,6 @@ import { chooseFolder, folders } from "./folders";
 import { lessonFile } from "./lessonFiles";
 import { showAsProse } from "./pages";
 import { askForRule } from "./rules";
-import { actionFor } from "./shortcuts";
 
 const INPUT_BOX_LENGTH = 300;
 const TITLE_LENGTH = 50;
@@ -90,7 +89,7 @@ export async function askAndChange(
       prompt: `Tasks or symptoms in which it matters. ${LIST_HINT}`,
     },
   };
-  const label = action.label ?? actionFor(action.command, memory)?.label;
+  const label = action.label ?? memory.actions.find(({ asks }) => asks === field)?.label;
   const title = listed(label, headline(content, TITLE_LENGTH));
   const options = { title, ...boxes[field] };
   // With the list selected, typing one more entry would replace it.
