@@ -92,10 +92,11 @@ def _beyond_limits(request: Request, source: Source) -> Iterator[Problem]:
         if each.cut_at is not None:
             agents[min(each.cut_at, len(source.lines) - 1)].append(each.agent)
     for line, titles in agents.items():
+        names = " and ".join(titles)
         yield Problem(
             kind="size",
             range=(line, 0, line, len(source.lines[line])),
-            message=f"From here on, this file is past the size limit of {' and '.join(titles)}, and not loaded.",
+            message=f"From here on, nothing is loaded: it is past the size limit of {names}.",
             related=None,
             replacement=None,
         )
