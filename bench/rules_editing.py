@@ -15,14 +15,14 @@ from tests.support.machine import Machine
 
 RULES = "AGENTS.md"
 SIZES = (500, 5_000)
-ROUNDS = 20
+ROUNDS = 10
 _SECTION_LINES = 10
 
 
 def rules_file(lines: int) -> str:
     """Seven lines in ten are rules. The third line is the one that is typed in."""
     text = sentences(seed=lines)
-    rules = (f"- Always check this: {next(text)}" for _ in itertools.count())
+    rules = (f"- {next(text)}." for _ in itertools.count())
     sections = (
         [f"## Part {number}", "", *itertools.islice(rules, _SECTION_LINES - 3), ""]
         for number in range(lines // _SECTION_LINES)
