@@ -242,6 +242,10 @@ def test_descriptions_are_left_and_plain_statements_among_rules_are_taken():
         ("**Bad**\n\n```py\neval(x)\n```\n\nUse `json` for input.", ["Use `json` for input."]),
         ("Never edit these files:\n- `a.py`\n- `b.py`", ["Never edit these files: `a.py`; `b.py`"]),
         ("- `gen/` is built.\n- Never edit it by hand.", ["`gen/` is built. Never edit it by hand."]),
+        ("- Use tabs\n- Exceptions: never catch all", ["Use tabs", "Exceptions: never catch all"]),
+        ("- Never print\n\nExceptions:\n\n- `a.py`\n- `b.py`", ["Never print. Exceptions: `a.py`; `b.py`"]),
+        ("On a fork, the following applies.\n\nNever tag.", ["On a fork, the following applies: Never tag."]),
+        ("# [Shop](https://example.com)\n\n- Use tabs", ["Shop: Use tabs"]),
         ("- Use tabs\n- Exception: YAML", ["Use tabs. Exception: YAML"]),
         ("- Never call `eval`\n  - unless sandboxed", ["Never call `eval`: unless sandboxed"]),
         ("Never print.\n\nThe exception is `cli.py`.", ["Never print. The exception is `cli.py`."]),
@@ -293,6 +297,7 @@ def test_a_rule_is_known_by_its_grammar_or_its_place(text):
         "## Commands\n\n```sh\nmake test  # run the tests\n```",
         "| Folder | Purpose |\n|-|-|\n| `web/` | The shop |",
         "The script will:\n\n- Install the database\n- Start the server",
+        "## Conventions\n\n**Benefits:**\n\n- No global state\n- Keep your own tools",
         "## Architecture\n\n1. Load the file\n2. Build the plan",
         "- [Guide](https://example.com/guide): read the rest",
         "Test files are large. The parser never fails.",
@@ -329,6 +334,11 @@ def test_only_a_heading_that_plainly_limits_its_section_gives_folders(heading, f
 def test_a_rule_that_is_needed_outside_its_folder_is_not_limited_to_it():
     items = read_rules("## Docs (docs/)\n\n- Use short words\n- Add a page when a flag changes").items
     assert [item.folders for item in items] == [("docs/",), ()]
+
+
+def test_a_long_reason_does_not_part_a_list_from_the_sentence_that_forbids_it():
+    text = f"Never do the following. It is {'very ' * 40}slow:\n\n- Use eval"
+    assert read_rules(text).items[-1].heading.startswith("Never do the following.")
 
 
 def test_a_wall_of_text_is_cut_between_sentences_and_loses_none():

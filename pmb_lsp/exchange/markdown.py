@@ -52,6 +52,7 @@ _OWN_NAME = re.compile(r"^[\w.-]+\.mdc?(?:$| *[-–—:|] +)", re.IGNORECASE)
 _SAYS_NOTHING = re.compile(
     r"(?:(?:my|our|project|team) )?(?:notes|lessons|rules|memory)[:：]?", re.IGNORECASE
 )
+_ANNOUNCES = re.compile(r"\b(?:the following|below)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
@@ -251,7 +252,8 @@ def ending(text: str) -> str:
     *earlier, last = filter(None, _SENTENCE_END.split(text)) if text else [""]
     while earlier and len(earlier[-1]) + len(last) < _MAX_PART_LENGTH:
         last = f"{earlier.pop()} {last}"
-    return last
+    # "Never do the following" may be followed by a long reason.
+    return " ".join([*[each for each in earlier if _ANNOUNCES.search(each)][-1:], last])
 
 
 def _shortened(part: str) -> str:

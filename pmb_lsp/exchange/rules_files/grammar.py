@@ -65,6 +65,7 @@ _OBLIGATION = re.compile(
     r"|doivent|toujours|jamais|всегда|никогда|нельзя|долж\w+|использ(?:уй|овать)\w*)\b"
     r"|必须|不要|禁止|不得|应该|必ず|こと。?$|ください"
 )
+_NO_NEED = re.compile(r"\b(?:need|needed|required)\b")
 _ENGLISH = re.compile(r"\b(?:the|and|is|are|of|to|for|with)\b")
 _ABSOLUTE = re.compile(
     r"\W*(?:(?:please|so|but|and|you|we) )?(?:never|always|do not|don't|avoid|prefer)\b ?(\w*)"
@@ -75,7 +76,7 @@ _NORM = re.compile(
     r"|expected to|recommended|welcome|acceptable|(?:camel|pascal|snake|kebab|lower|upper)[ _-]?case"
     r"|max(?:imum)?|at (?:most|least)|we use|(?:start|end)s? with|named|line length|indent\w*)\b"
     r"|^(?:[\w-]+ )?[\w-]+s (?:are \w+ed (?:with|as|using)|use)\b"
-    r"|[,—(] ?not |^\W*(?:all|every|each|new|only|one) |[❌✅🚫⛔]"
+    r"|[,—(] ?not |^\W*(?:all|every|each|new|only|one) |[❌🚫⛔]"
 )
 _ABOUT_THE_FILE = re.compile(
     r"\W*(?:this (?:file|document|guide) (?!must|should)|you are |you're |see |note that|"
@@ -112,12 +113,14 @@ _BEFORE_A_VERB = re.compile(
     r"(?:\b(?:must|should|shall|not|never|always|do|to|you|avoid|sure)|n['’]t|[^\x00-\x7f])\W*$"
 )
 _LIMITS = re.compile(
-    r"\W*(?:(?:these|the following|this (?:section|part|file|document)|everything|the (?:rules"
-    r"|rest))\b.{0,40}?"
-    r"\b(?:appl(?:y|ies)|holds?|(?:is|are) (?:only|for|forbidden|banned|not allowed))|(?:only )?applies"
-    r"|only (?:for|when|on|in)\b[^,]*$)"
-    r"(?! to (?:every|all)\b)"
+    r"\W*(?:(?:if|when|for|in|on)\b[^,]*, )?"
+    r"(?:these|the following|this (?:section|part|file|document)|everything|the rules|the rest)\b.{0,40}?"
+    r"\b(?:appl(?:y|ies)|(?:is|are) (?:only|for|forbidden|banned|not allowed))\b(?! to (?:every|all)\b)"
+    r"|\W*(?:(?:only )?applies|only (?:for|when|on|in)\b[^,]*$)"
 )
+_THIRD_PERSON = re.compile(r"(?:^|: | [-–—] )\W*([a-z]+)s (?!(?:are|go|use|live|of|in|for)\b)")
+# As a heading, "Exceptions" may as well mean those that code raises.
+_RAISED = re.compile(r"^\W*exception.*\b(?:rais|thr[oe]w|catch|caught|error|handl|class|log|wrap|custom)")
 _POINTS_AHEAD = re.compile(r"\b(?:the following|follows|these|this|below|here)\b")
 
 
@@ -136,9 +139,11 @@ def force(text: str) -> Force:
 
 
 @lru_cache(maxsize=_PASSAGES_KEPT)
-def is_entry(text: str) -> bool:
-    """As in a map of folders, a catalogue of commands or a list of links."""
-    return _is_entry(_SENTENCE_BREAK.split(_shape(text), 1)[0])
+def describes(text: str) -> bool:
+    """It is an entry in a map or a catalogue, or says what something does, as "Checks the schema" does."""
+    first = _SENTENCE_BREAK.split(_shape(text), 1)[0]
+    verbs = (match[1] for match in _THIRD_PERSON.finditer(first))
+    return _is_entry(first) or "automatic" in first or any(verb in VERBS for verb in verbs)
 
 
 def is_aside(text: str) -> bool:
@@ -147,14 +152,15 @@ def is_aside(text: str) -> bool:
 
 
 def is_exception(text: str) -> bool:
-    return bool(_EXCEPTION.match(_shape(text[:_OPENING_LENGTH])))
+    shape = _shape(text[:_OPENING_LENGTH])
+    return bool(_EXCEPTION.match(shape)) and not _RAISED.match(shape)
 
 
 @lru_cache(maxsize=_PASSAGES_KEPT)
 def leans_back(text: str) -> bool:
     """It cannot be understood without the text before it, or it limits that text."""
-    shape = _shape(text[:_OPENING_LENGTH])
-    return bool(_EXCEPTION.match(shape) or _POINTS_BACK.match(shape) or text[:1] + text[-1:] == "()")
+    points_back = bool(_POINTS_BACK.match(_shape(text[:_OPENING_LENGTH])))
+    return points_back or is_exception(text) or text[:1] + text[-1:] == "()"
 
 
 def points_ahead(sentence: str) -> bool:
@@ -222,7 +228,7 @@ def _mood(clause: str) -> Force:
     first, second, *rest = words
     verb = first.rpartition("-")[2]
     if first == "no":
-        return Force.NONE if AUXILIARIES.intersection(rest) or "needed" in rest else Force.HINT
+        return Force.NONE if AUXILIARIES.intersection(rest) or _NO_NEED.search(clause) else Force.HINT
     if first in FUNCTION_WORDS or not verb.isalpha() or _is_inflected(verb) or second in (*AUXILIARIES, "of"):
         return Force.NONE
     is_verb = verb in VERBS or verb.removeprefix("re") in VERBS or bool(_VERB_ENDING.fullmatch(first))

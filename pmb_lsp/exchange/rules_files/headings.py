@@ -1,7 +1,6 @@
 """What the headings of a rules file say about the text under them."""
 
 import re
-from dataclasses import replace
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -18,38 +17,39 @@ class Topic(Enum):
     RULES = auto()
     PRACTICE = auto()  # "Errors", "Commits": a subject that projects have rules about
     DESCRIPTION = auto()
-    EXAMPLES = auto()
+    EXPLANATION = auto()  # "Benefits", "The script will:": even an order under it is none
 
 
 _MAX_HEADING_WORDS = 10  # in a longer sentence, one noun does not give the topic
+_CONDITION = r"(?:before|after|(?:when|if) (?:you|asked|\w+ing)\b)[^,]*(?:,[^,]{0,16})?$"
 _DUTIES = re.compile(
-    r"^\W*(?:\d+\W+)?(?:(?:when (?!to )|before|after|if )[^,]*(?:,[^,]{0,16})?$|ask first|do\W*$|dos\b"
-    r"|pre-?(?:commit|pr|push)\W*$)"
+    rf"^\W*(?:\d+\W+)?(?:{_CONDITION}|ask first|do\W*$|dos\b|pre-?(?:commit|pr|push)\W*$)"
     r"|checklist|\brequired (?:\w+ )?(?:checks|steps|before)|\bbefore (?:commit|push|submit)|quality gates"
-    r"|definition of done"
-    r"|don['’]?ts|not to\b|off limits"
+    r"|definition of done|don['’]?ts|not to\b|off limits"
 )
 _RULES = re.compile(
     r"\brules?\b|convention|guideline|style|standards|practice|principle|constraint|polic[yi]|naming"
-    r"|etiquette"
-    r"|invariant|boundaries|expectation|preference|guardrail|gotcha|pitfall|anti-?pattern|mistake|avoid"
+    r"|etiquette|invariant|boundaries|expectation|preference|guardrail|gotcha|pitfall|anti-?pattern"
+    r"|mistake|avoid"
 )
 # Only English is judged by its grammar, so these have to speak for all that is below them.
 _RULES_IN_OTHER_LANGUAGES = re.compile(
     r"regel|konvention|richtlinie|regla|regra|convenc|convenç|règle|правил|соглашени|规范|规则|约定|規約|ルール|규칙"
 )
+_TASK = re.compile(r"^\W*(?:\d+\W+)?(?:when|if|how to|adding|creating|writing|changing|updating)\b")
 _PRACTICE = re.compile(
     r"\b(?:testing|errors?|exceptions|imports|formatting|comments|docstrings|typing|type hints|logging"
-    r"|security"
-    r"|git|commits?|branch(?:es|ing)|pull requests?|prs?|reviews?|compatibility|contributing|quality)\b"
+    r"|security|git|commits?|branch(?:es|ing)|pull requests?|prs?|reviews?|compatibility|contributing)\b"
 )
 _DESCRIPTION = re.compile(
     r"overview|architecture|structure|layout|stack|commands|targets|scripts|\bfiles$|director(?:y|ies)"
-    r"|resources"
-    r"|references?\b|links|reading|components|concepts|features|modules|packages|about\b|set ?up|install"
-    r"|getting started|quick ?start|prerequisites|troubleshooting|\bflow\b|how it works|table of contents"
+    r"|resources|references?\b|links|reading|components|concepts|features|modules|packages|about\b|set ?up"
+    r"|install|getting started|quick ?start|prerequisites|troubleshooting|\bflow\b|table of contents"
 )
-_EXAMPLES = re.compile(r"^\W*(?:for )?examples?\W*$|\b(?:will|can|it|this \w+s)[:：]$")
+_EXPLANATION = re.compile(
+    r"^\W*(?:(?:for )?examples?|benefits|(?:common )?causes?|symptoms?|(?:the )?problem|why\b.*|see\b.* for"
+    r"|how (?:it|this) works.*|what (?:it|this|gets) .*)\W*$|\b(?:will|can|it|automatically|this \w+s)[:：]$"
+)
 _RULE_COLUMN = re.compile(
     r"(?:^|\| )(?:do|don['’]t|use|run|read)(?: first| this)?(?: \||$)|instead|never|prefer|[❌✅]"
 )
@@ -63,6 +63,7 @@ _EMPTY_TITLE = re.compile(
     r"|and)\b[\s:&()-]*+)++",
     re.IGNORECASE,
 )
+_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]*\)")
 _EMPTY_LEAD_IN = re.compile(
     r"See (?:\S*[/.]\w|\[)(?:(?!\. ).)*\.|This file provides guidance to (?:(?!\. ).)* in this repository\."
     r"|(?:Update|Keep) this (?:CLAUDE|GEMINI)\.md(?:(?!\. ).)*\."
@@ -104,13 +105,17 @@ def topic_of(heading: str) -> Topic:
     lowered = heading.lower()
     if grammar.force(f"{heading} ") == Force.OBLIGATION or _DUTIES.search(lowered):
         return Topic.DUTIES
-    if _EXAMPLES.search(lowered):
-        return Topic.EXAMPLES
-    if _RULES.search(lowered) or names_rules_in_another_language(heading):
+    if _EXPLANATION.search(lowered):
+        return Topic.EXPLANATION
+    is_short = lowered.count(" ") < _MAX_HEADING_WORDS
+    names_rules = _RULES.search(lowered) and (is_short or grammar.points_ahead(heading))
+    if names_rules or names_rules_in_another_language(heading):
         return Topic.RULES
     if lowered.endswith(("include:", "includes:")):
-        return Topic.EXAMPLES
-    if _DESCRIPTION.search(lowered) and lowered.count(" ") < _MAX_HEADING_WORDS:
+        return Topic.EXPLANATION
+    if _TASK.search(lowered):
+        return Topic.PRACTICE
+    if _DESCRIPTION.search(lowered) and is_short:
         return Topic.DESCRIPTION
     return Topic.PRACTICE if _PRACTICE.search(lowered) else Topic.UNKNOWN
 
@@ -130,7 +135,8 @@ def heading_text(context: Context) -> str:
     lead_ins = tuple(
         _PLAIN_HEADING.sub(r"\1", each) for each in context.lead_ins if not _EMPTY_LEAD_IN.fullmatch(each)
     )
-    return replace(context, title=title, lead_ins=lead_ins).text
+    title, *above = (_LINK.sub(r"\1", each) for each in (title, *context.headings))
+    return Context(title, tuple(above), lead_ins).text
 
 
 def folders_of(context: Context) -> tuple[str, ...]:

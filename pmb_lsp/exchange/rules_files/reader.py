@@ -26,11 +26,12 @@ _FOR_TOPIC = {
     Topic.PRACTICE: 2,
     Topic.UNKNOWN: 0,
     Topic.DESCRIPTION: -2,
-    Topic.EXAMPLES: -5,
+    Topic.EXPLANATION: -5,
 }
 _FOR_NEIGHBOURS = 5  # if they are all worded as instructions
 _MOST_FOR_PROSE = 3  # from what is around it: between rules, prose mostly explains them
-_FOR_AN_ENTRY = -3
+_SHARE_FROM_AFAR = 0.4  # of a topic's points, if another heading stands between
+_FOR_A_DESCRIPTION = -3
 _LABEL_WORDS = 4
 _MAX_JOINED_LENGTH = 800  # of a rule with its list; agents are told the first 1,000 characters
 
@@ -69,13 +70,13 @@ def _rules_of(section: list[Passage]) -> list[Passage]:
 
 def _rules_among(group: list[Passage], led_in: Topic = Topic.UNKNOWN) -> list[Passage]:
     """`led_in` is what the passage that introduces the group says of it."""
-    votes = [grammar.force(passage.prose) >= Force.NORM for passage in group]
+    votes = [_force(passage) >= Force.NORM for passage in group]
     total = sum(votes)
     rules: list[Passage] = []
     listed_from = 0  # where the rules of the latest list start
     for passage, vote in zip(group, votes, strict=True):
         if passage.form == "prose" and listed_from < len(rules) and grammar.is_exception(passage.words):
-            rules[listed_from:] = (_with(rule, passage.words) for rule in rules[listed_from:])
+            rules[listed_from:] = (_with(rule, _joined(passage).words) for rule in rules[listed_from:])
             listed_from = len(rules)
             continue
         # One order beside one description is no majority.
@@ -105,7 +106,7 @@ def _rules_in(passage: Passage, is_rule: bool, led_in: Topic) -> list[Passage]:
     only_leads_in = is_label or (announces and not _any_order(earlier))
     if not instructs or (below and only_leads_in):
         return below
-    exceptions = (each.words for each in passage.below if grammar.is_exception(each.words))
+    exceptions = (_joined(each).words for each in passage.below if grammar.is_exception(each.words))
     return [_with(passage, *exceptions), *below]
 
 
@@ -140,11 +141,15 @@ def _topic_below(lead_in: str, is_label: bool) -> Topic | None:
 
 def _is_only_a_label(passage: Passage) -> bool:
     """What it leads in to has it among its headings."""
-    return passage.words.endswith(COLONS) and not _any_order(grammar.sentences(passage.words)[:-1])
+    *earlier, last = grammar.sentences(passage.words)
+    is_complete = (
+        len(last.split()) > 2 * _LABEL_WORDS and _is_an_order(last) and not grammar.points_ahead(last)
+    )
+    return last.endswith(COLONS) and not is_complete and not _any_order(earlier)
 
 
 def _points(passage: Passage, led_in: Topic, neighbours: float) -> float:
-    force = grammar.force(passage.prose)
+    force = _force(passage)
     topic, is_near = (led_in, True) if led_in != Topic.UNKNOWN else _topic(passage.context)
     if force < Force.ORDER and grammar.is_aside(passage.prose):
         return 0
@@ -152,15 +157,21 @@ def _points(passage: Passage, led_in: Topic, neighbours: float) -> float:
         return _POINTS_NEEDED * (force == Force.OBLIGATION or (topic == Topic.DUTIES and is_near))
     if passage.form == "row" and headings.heads_rules(passage.header):
         topic, is_near = Topic.DUTIES, True
-    around: float = _FOR_TOPIC[topic] if is_near else _FOR_TOPIC[topic] / 2
+    around: float = _FOR_TOPIC[topic] if is_near else _FOR_TOPIC[topic] * _SHARE_FROM_AFAR
     if topic == Topic.DESCRIPTION:
         around = 2 * _FOR_TOPIC[topic] if passage.form == "step" else around  # a walk-through
-    elif topic != Topic.EXAMPLES:
+    elif topic != Topic.EXPLANATION:
         around += _FOR_NEIGHBOURS * neighbours
     if passage.form == "prose":
         around = min(around, _MOST_FOR_PROSE)
-    is_entry = force < Force.NORM and topic != Topic.DUTIES and grammar.is_entry(passage.prose)
-    return _FOR_WORDING[force] + around + _FOR_AN_ENTRY * is_entry
+    describes = force < Force.NORM and topic != Topic.DUTIES and grammar.describes(passage.prose)
+    return _FOR_WORDING[force] + around + _FOR_A_DESCRIPTION * describes
+
+
+def _force(passage: Passage) -> Force:
+    """In a numbered list, "Run the tests: `make test`" is an order and no entry in a catalogue."""
+    label = passage.prose.partition(": ")[0] if passage.form == "step" else ""
+    return max(grammar.force(passage.prose), grammar.force(label))
 
 
 def _topic(context: Context) -> tuple[Topic, bool]:
