@@ -328,7 +328,7 @@ def test_reading_history_runs_nothing_that_the_repository_names(project):
 
 NAMED = {
     "Keep handlers in `ledgerly/handlers.py`.": ["ledgerly/handlers.py"],
-    "See docs/old.md, and never edit `legacy/`.": ["legacy/", "docs/old.md"],
+    "See docs/old.md, and never edit `legacy/`.": ["docs/old.md", "legacy/"],
     "Call `old_total()` and not `to_cents`, `os.getcwd()` or `json_loads`.": ["old_total"],
     "Round in `ledgerly/money.py::round_down`.": ["ledgerly/money.py::round_down"],
     "Run `make lint && make fmt`, or `make test-unit`.": ["make fmt"],

@@ -2,105 +2,186 @@
 
 import os
 import posixpath
-import re
-from collections.abc import Collection, Iterator
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
 
 from pmb_lsp.code.anchors.globs import matches_a_file, matching
-from pmb_lsp.code.commits import MAX_COMMITS, changes_in, commits_mentioning
-from pmb_lsp.code.files import git_names, ignored_among, list_files, sources_under
-from pmb_lsp.code.syntax.languages import language_of
-from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.code.files import git_names, list_files
+from pmb_lsp.code.history import History
+from pmb_lsp.workspace.checkout import Checkout, exclude_file, git, head_commit
+from pmb_lsp.workspace.files import read_source
+from pmb_lsp.workspace.projects import own_git_folder, submodule_paths
 
-_PROSE = re.compile(r"\.(?:mdx?|mdc|markdown|rst|txt|adoc)$|rules$")
-_WORD = re.compile(r"\w+")
-_WORDS_PER_CALL = 200
-_VERSIONS_READ = 200
+_CLOCK_TICK = 20_000_000  # nanoseconds, by which a file's time may lag
+_JUST_CHANGED = -1
+
+
+class Places:
+    """Some files, and their folders."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self.files, self.folders = set(files), set[str]()
+        last = self.files
+        while last := {each.rpartition("/")[0] for each in last} - self.folders - {""}:
+            self.folders |= last
+        self.by_name: dict[str, list[str]] = {}
+        for path in sorted(self.files | self.folders):
+            self.by_name.setdefault(path.rpartition("/")[2], []).append(path)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.files or path in self.folders
+
+    def ending(self, tail: str) -> list[str]:
+        """Those that it names, with any number of the folders above it left out."""
+        namesakes = self.by_name.get(tail.rpartition("/")[2], [])
+        return [each for each in namesakes if each == tail or each.endswith(f"/{tail}")]
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in sorted(self.files | self.folders):
+            folder, _, name = path.rpartition("/")
+            found[folder].append(name)
+        return dict(found)
+
+    @cached_property
+    def extensions(self) -> set[str]:
+        return {posixpath.splitext(each)[1] for each in self.files} - {""}
 
 
 class Tree:
-    """One look at a checkout. It runs git, and only once it is asked something."""
+    """One look at a checkout. It runs git only once it is asked something, and never twice for one thing."""
 
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, before: "Tree | None" = None) -> None:
         self.checkout = checkout
+        self._made_at = time.time_ns() - _CLOCK_TICK
+        self._watched: dict[str, int | None] = {}
+        self._history: History | None = before._history if before else None
+
+    def watch(self, path: str) -> None:
+        """An answer depends on this file or folder."""
+        if path not in self._watched:
+            changed_at = self._changed_at(path)
+            # It may have changed again since it was read, and within one tick of the clock.
+            is_fresh = changed_at and self._made_at <= changed_at <= time.time_ns()
+            self._watched[path] = _JUST_CHANGED if is_fresh else changed_at
+
+    def is_outdated(self) -> bool:
+        """It runs no git: a file that comes or goes changes its folder."""
+        return any(self._changed_at(path) != at for path, at in [*self._watched.items()])
+
+    def read(self, path: str) -> str | None:
+        self.watch(path)
+        return read_source(self.checkout.root / path)
+
+    @cached_property
+    def history(self) -> History:
+        for name in ("HEAD", "logs/HEAD", "index") if self.checkout.is_git else ():
+            self.watch(f"{own_git_folder(str(self.checkout.root))}/{name}")
+        if not self._history or self._history.head != head_commit(self.checkout):
+            self._history = History(self.checkout)
+        return self._history
 
     @cached_property
     def paths(self) -> list[str]:
         return sorted(list_files(self.checkout))
 
+    @cached_property
+    def present(self) -> Places:
+        places = Places(self.paths)
+        for folder in ("", *places.folders):
+            self.watch(folder)
+        return places
+
+    @cached_property
+    def former(self) -> Places:
+        """The files that git has had, and that are gone."""
+        return Places(self.just_lost.files | self._absent(self.history.removed))
+
+    @cached_property
+    def just_lost(self) -> Places:
+        """The files that the last commit removed, or that were removed since."""
+        return Places(self._absent({*self._staged}.union(*self.history.recent_files)))
+
     def has(self, path: str) -> bool:
         """A file or folder. A lesson may leave out the folders above it."""
         name = posixpath.normpath(path)
-        return os.path.lexists(self.checkout.root / name) or name in self._endings
+        return self.has_exactly(name) or bool(self.present.ending(name))
 
-    def has_folder(self, name: str) -> bool:
-        """At the top, and with files that git does not ignore. A tool's own folder fills as it is used."""
-        return not name.startswith(".") and any(path.startswith(f"{name}/") for path in self.paths)
+    def has_exactly(self, path: str) -> bool:
+        """Even a link, or what git ignores."""
+        if path in self.present:
+            return True
+        self.watch(posixpath.dirname(path))
+        return os.path.lexists(self.checkout.root / path)
 
     def had(self, path: str) -> bool:
-        """One of the newest commits removed it, or the last one still has it."""
-        return posixpath.normpath(path) in self._former_endings
+        """One of the newest commits removed it, or git still has it."""
+        return bool(self.former.ending(posixpath.normpath(path)))
 
-    def had_exactly(self, path: str) -> bool:
-        name = posixpath.normpath(path)
-        return any(each == name or each.startswith(f"{name}/") for each in self._former)
+    def is_new(self, path: str) -> bool:
+        """The last commit added it, or it was added since."""
+        oldest = next(filter(None, reversed(self.history.recent_files)), self._staged)
+        return path not in oldest and not any(each.startswith(f"{path}/") for each in oldest)
 
     def matches(self, glob: str) -> bool:
         """Even a file that git ignores, as generated ones often are."""
         return bool(matching(glob, self.paths)) or matches_a_file(self.checkout, glob)
 
     def is_ignored(self, path: str) -> bool:
-        """Then it is built or local, and no checkout need have it."""
+        """Then it is built or local, and no checkout need have it. Nor need it have a submodule's files."""
         name = posixpath.normpath(path)
-        return bool(ignored_among(self.checkout, [name, f"{name}/file"]))
-
-    def removed_symbols(self, names: Collection[str]) -> Iterator[set[str]]:
-        """Those that the project's code once defined, and that now only its documents mention.
-
-        They come a few at a time, often none, so that the caller can give way in between.
-        """
-        absent = {each for each in names if _WORD.fullmatch(each)}
-        code = (path for path in self.paths if absent and not _PROSE.search(path))
-        for source in sources_under(self.checkout.root, code):
-            absent.difference_update(_WORD.findall(source.text))
-            yield set()
-        for start in range(0, len(words := sorted(absent)), _WORDS_PER_CALL):
-            yield from self._once_defined(words[start : start + _WORDS_PER_CALL])
-
-    def _once_defined(self, words: list[str]) -> Iterator[set[str]]:
-        commits = commits_mentioning(self.checkout, words)
-        code = [each for commit in commits for each in commit.files if language_of(each.path)]
-        for change in changes_in(self.checkout, code[:_VERSIONS_READ]).values():
-            for source in (change.before, change.after):
-                named = {word for word in words if word in source.text}
-                yield named and named & {symbol.short_name for symbol in source.symbols}
+        if f"{name}/".startswith(self._foreign):
+            return True
+        for folder, spec in self._ignores:
+            inner = name.removeprefix(folder)
+            # A path's tail may be of any folder's files, but not for a folder that ignores all of its own.
+            may_be_inside = name.startswith(folder) or not spec.match_file("\x01")
+            if may_be_inside and (spec.match_file(inner) or spec.match_file(f"{inner}/file")):
+                return True
+        return False
 
     @cached_property
-    def _endings(self) -> set[str]:
-        return _endings_of(self.paths)
+    def _ignores(self) -> list[tuple[str, GitIgnoreSpec]]:
+        """Asking git would take a process for each name that is typed."""
+        own = (git(self.checkout, "config", "--path", "core.excludesFile") or "").strip()
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+        files = [("", str(each)) for each in (own or usual, exclude_file(self.checkout)) if each]
+        listed = {".gitignore", *self.present.by_name.get(".gitignore", ())}
+        files += [(each.removesuffix(".gitignore"), each) for each in listed]
+        return [(folder, _ignore_spec(text)) for folder, path in files if (text := self.read(path))]
 
     @cached_property
-    def _former(self) -> list[str]:
-        log = ("log", "--no-show-signature", "--no-renames", "--diff-filter=D", "--name-only", "--format=")
-        removed = git_names(self.checkout, *log, "-z", f"-n{MAX_COMMITS}", "HEAD", "--")
-        committed = git_names(self.checkout, "ls-tree", "-rz", "--name-only", "HEAD")
-        return [*{*removed, *committed} - {*self.paths} - self._left_out]
+    def _foreign(self) -> tuple[str, ...]:
+        unfetched = (each for each in submodule_paths(str(self.checkout.root)) if each not in self.present)
+        return (".git/", *(f"{each}/" for each in unfetched))
 
     @cached_property
-    def _left_out(self) -> set[str]:
-        """By a sparse checkout."""
-        return {each[2:] for each in git_names(self.checkout, "ls-files", "-zt") if each.startswith("S ")}
+    def _index(self) -> list[str]:
+        return git_names(self.checkout, "ls-files", "-zt")
 
     @cached_property
-    def _former_endings(self) -> set[str]:
-        return _endings_of(self._former)
+    def _staged(self) -> set[str]:
+        return {each[2:] for each in self._index}
+
+    def _absent(self, paths: Collection[str]) -> set[str]:
+        left_out = {each[2:] for each in self._index if each.startswith("S ")}  # by a sparse checkout
+        unlisted = {*paths} - self.present.files - left_out
+        return {each for each in unlisted if not os.path.lexists(f"{self.checkout.root}/{each}")}
+
+    def _changed_at(self, path: str) -> int | None:
+        try:
+            status = Path(self.checkout.root, path).stat()
+        except (OSError, ValueError):  # it is not there, or is no possible name
+            return None
+        return max(status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _endings_of(paths: Collection[str]) -> set[str]:
-    """Each file and folder, with any number of the folders above it."""
-    places, last = set(paths), set(paths)
-    while last := {posixpath.dirname(each) for each in last} - places - {""}:
-        places |= last
-    return {
-        "/".join(parts[at:]) for parts in (each.split("/") for each in places) for at in range(len(parts))
-    }
+def _ignore_spec(text: str) -> GitIgnoreSpec:
+    """git skips a line that is no pattern, where pathspec refuses the whole file."""
+    return GitIgnoreSpec.from_lines(line for line in text.splitlines() if line != "!" and "\\" not in line)

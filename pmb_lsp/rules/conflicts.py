@@ -4,7 +4,7 @@ A rule is given as a lesson words it: its headings, and then its own words.
 """
 
 import re
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from pmb_lsp.recall.differences.comparer import is_restatement
 from pmb_lsp.recall.differences.stances import Stance, clash, stances_in
 
 _MAX_LENGTH = 600
+_CACHED = 16_384  # every rule of a file is asked about at each keystroke
 _CODE = re.compile(r"`[^`]*`")
 _PART = re.compile(rf"(?:`[^`]*`|(?!{SEPARATOR}).)+")  # a heading, a label or the rule's words
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z`])")
@@ -63,11 +64,15 @@ def repeats(one: str, other: str) -> bool:
     return a.limits == b.limits and not _are_apart(a, b) and is_restatement(a.words, b.words)
 
 
-def subjects_of(rule: str) -> Iterator[Hashable]:
+@lru_cache(maxsize=_CACHED)
+def subjects_of(rule: str) -> tuple[Hashable, ...]:
     """Rules that contradict or repeat each other have one of these in common."""
     claim = _claim(rule)
-    subjects = (claim.words.casefold().rstrip("."), *(s for each in claim.stances for s in each.subjects()))
-    return ((claim.limits, each) for each in (*subjects, *(("script", name) for name in claim.managers)))
+    subjects: tuple[Hashable, ...] = (
+        claim.words.casefold().rstrip("."),
+        *(s for each in claim.stances for s in each.subjects()),
+    )
+    return tuple((claim.limits, each) for each in (*subjects, *(("script", name) for name in claim.managers)))
 
 
 def _are_apart(one: _Claim, other: _Claim) -> bool:
@@ -75,7 +80,7 @@ def _are_apart(one: _Claim, other: _Claim) -> bool:
     return bool(one.topics - other.topics and other.topics - one.topics)
 
 
-@lru_cache(maxsize=16_384)  # every rule of a file is asked about at each keystroke
+@lru_cache(maxsize=_CACHED)
 def _claim(rule: str) -> _Claim:
     *headings, words = [part.strip() for part in _PART.findall(rule.replace("\n", " "))] or [""]
     # The first of several headings is mostly a title, which names the project.

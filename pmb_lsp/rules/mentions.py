@@ -1,37 +1,118 @@
-"""The files, symbols and commands that a lesson names, and those of them that are gone."""
+"""Which of the files, symbols and commands that a lesson or a rules file names are gone."""
 
+import posixpath
 import re
-from collections.abc import Iterator
-from typing import cast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple, cast
 
+from pmb_lsp.code.removed_symbols import RemovedSymbols
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.outcomes.shell import Program, simple_command, steps
+from pmb_lsp.rules.documents import Reference
+from pmb_lsp.rules.paths import Verdict, judge_path
+from pmb_lsp.rules.references import Mention
 from pmb_lsp.rules.tasks import Tasks
-from pmb_lsp.workspace.files import read_source
 
-_READ = 4_000  # characters of a lesson
-_QUOTED = re.compile(r"`([^`\n]{1,200})`")
-_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+(?=[A-Z`])|\n")
-_PATH = re.compile(r"(?:\./)?((?:[\w.@-]+/)*[\w.-]+/?)(?:::([\w.]+)|:\d+)?")
-_BARE_PATH = re.compile(r"(?<![^\s(])(?:[\w.-]+/)*[\w-][\w.-]*\.[a-z]{1,5}(?=[.,;:)]?(?:\s|$))")
-_BARE_COMMAND = re.compile(
-    r"(?<=\b[Rr]un )(?:make|just) \w[\w:-]*|\b(?:npm|pnpm|yarn|bun|mise) run \w[\w:-]*"
-)
-_EXTENSION = re.compile(r"\w\.[a-z]{1,5}$")
-_SYMBOL = re.compile(r"(?:\w+(?:\.|::))*(\w+)(\(.*\))?")
-_CODE_LIKE = re.compile(r"[^\W_]_+[^\W_]|[a-z][A-Z]")
-# Such a sentence may name what should not exist, what does not yet, or what is only like the real thing.
-_HYPOTHETICAL = re.compile(
-    r"(?i)\b(?:never|not|no|don't|avoid|instead|if|create[sd]?|add|new|generat\w+|writes|written|output|"
-    r"example|e\.g|such as|like|named?|foo|bar)\b|n't\b|\b(?:my|your)[_A-Z-]"
-)
+_CACHED = 32_768
+_FOREIGN = 3  # unknown names, at least, in a section that is about some other tree
+
+
+class Missing(NamedTuple):
+    kind: Literal["file", "symbol", "task"]
+    name: str  # as in `docs/old.md` or `make lint`
+    line: int
+    start: int
+    end: int
+    near: str | None = None  # what the text between those columns may have become
+
+
+class Mentions:
+    """Judges names against one look at a checkout, and each of them once."""
+
+    def __init__(self, tree: Tree, before: "Mentions | None" = None) -> None:
+        self.tree, self.tasks = tree, Tasks(tree)
+        self.removed_symbols: RemovedSymbols = RemovedSymbols(
+            tree, before.removed_symbols if before else None
+        )
+        self._path = lru_cache(maxsize=_CACHED)(lambda *arguments: judge_path(tree, *arguments))
+        self.matches = lru_cache(maxsize=_CACHED)(lambda glob: not _matches_nothing(tree, glob))
+        self._command = lru_cache(maxsize=_CACHED)(self._judge_command)
+
+    def missing(self, references: Sequence[Reference], file: str = "") -> list[Missing]:
+        """`file` is where they stand. A symbol is missing only once `removed_symbols` has searched."""
+        found = [*self._missing_files(references, file)]
+        for mention, line, folders, _, topic in references:
+            if mention.mood == "denied":
+                continue
+            if mention.form == "symbol" and mention.name in self.removed_symbols:
+                found.append(Missing("symbol", mention.name, line, mention.start, mention.end))
+            elif mention.form == "command":
+                found += (each._replace(line=line) for each in self._command(mention, folders, file, topic))
+        return sorted(found, key=lambda each: (each.line, each.start))
+
+    def _missing_files(self, references: Sequence[Reference], file: str) -> Iterator[Missing]:
+        sections: defaultdict[int, list[tuple[Reference, Verdict]]] = defaultdict(list)
+        for each in references:
+            if each.mention.form not in ("command", "symbol"):
+                sections[each.section].append((each, self._path(each.mention, each.folders, file)))
+        for judged in sections.values():
+            # Where few names are ours, the text describes another project, or what a program makes.
+            guessed = {verdict.lost_part for _, verdict in judged if verdict.state == "probably gone"}
+            present = sum(verdict.state == "present" for _, verdict in judged)
+            is_drawn = judged[0][0].mention.form == "branch"
+            is_foreign = len(guessed) > present and (is_drawn or len(guessed) >= _FOREIGN)
+            for (mention, line, *_), verdict in judged:
+                if verdict.state == "gone" or (verdict.state == "probably gone" and not is_foreign):
+                    end = mention.start + len(mention.name) if mention.symbol else mention.end
+                    yield Missing(
+                        "file", mention.name.removeprefix("./"), line, mention.start, end, verdict.near
+                    )
+                elif verdict.state == "lacks the symbol":
+                    yield Missing(
+                        "symbol", f"{mention.name}::{mention.symbol}", line, mention.start, mention.end
+                    )
+
+    def _judge_command(
+        self, mention: Mention, folders: tuple[str, ...], file: str, topic: str
+    ) -> list[Missing]:
+        if not re.search(r"\b(?:make|just|mise|p?npm|yarn|bun) ", mention.name):
+            return []
+        places = [posixpath.dirname(file)]
+        while places[-1].strip("/"):
+            places.append(posixpath.dirname(places[-1]))
+        named = (each for folder in folders for each in self.tree.present.ending(posixpath.normpath(folder)))
+        places, found, at = [*places, *named], [], 0
+        # A shell would take `<name>` for a redirection.
+        for step in steps(re.sub(r"<[\w -]+>", "NAME", mention.name)):
+            if step.folder.startswith(("/", "~", "..", "$")):
+                continue
+            inside = self.tree.present.ending(posixpath.normpath(step.folder)) if step.folder else []
+            for task in self.tasks.missing_tasks(step.program, [*places, *inside], topic):
+                if word := re.compile(rf"(?<= )['\"]?({re.escape(task.name)})(?![\w:-])").search(
+                    mention.name, at
+                ):
+                    start, at = word.span(1)
+                    found.append(
+                        Missing("task", task.command, 0, mention.start + start, mention.start + at, task.near)
+                    )
+        return found
+
+
+def symbols_among(references: Iterable[Reference]) -> set[str]:
+    return {each.mention.name for each in references if each.mention.form == "symbol"}
 
 
 def missing_globs(tree: Tree, rule: Rule) -> list[str]:
-    """Files that git ignores come and go, so a rule about them is still of use."""
     globs = filter(None, (rule.get("never_edit"), rule.get("also_change")))
-    return [each for each in globs if not tree.matches(each) and not tree.is_ignored(each.replace("*", "x"))]
+    return [each for each in globs if _matches_nothing(tree, each)]
+
+
+def _matches_nothing(tree: Tree, glob: str) -> bool:
+    """Files that git ignores come and go, so a glob for them is still of use."""
+    return not tree.matches(glob) and not tree.is_ignored(glob.replace("*", "x"))
 
 
 def _needed_programs(rule: Rule) -> list[Program]:
@@ -47,44 +128,3 @@ def missing_tasks(tasks: Tasks, rule: Rule) -> list[str]:
 def uninstalled_programs(tasks: Tasks, rule: Rule) -> list[str]:
     """`never_run` fires whether or not this machine has what to run instead."""
     return [*filter(None, map(tasks.uninstalled, _needed_programs(rule)))] if "run" in rule else []
-
-
-def missing_in(tasks: Tasks, text: str) -> Iterator[str]:
-    """Files and commands."""
-    for sentence in _SENTENCE_END.split(text[:_READ]):
-        quoted, prose = _QUOTED.findall(sentence), _QUOTED.sub("`", sentence)
-        is_asserted = not _HYPOTHETICAL.search(sentence)
-        for name in (*quoted, *_BARE_PATH.findall(prose)):
-            if (path := _PATH.fullmatch(name)) and _is_gone(tasks.tree, path[1], path[2], is_asserted):
-                yield path[1] if not tasks.tree.has(path[1]) else name
-        for line in (*quoted, *_BARE_COMMAND.findall(prose)):
-            if " " in line or line.startswith("./"):
-                programs = (
-                    step.program for step in steps(line) if not step.folder.startswith(("/", "~", ".."))
-                )
-                yield from filter(None, map(tasks.missing, programs))
-
-
-def _is_gone(tree: Tree, path: str, symbol: str | None, is_asserted: bool) -> bool:
-    """Git has had it, or the sentence takes it for granted in a folder that is there."""
-    if ".." in path or not re.search(r"\w\.\w|/", path):
-        return False
-    if tree.has(path):
-        text = read_source(tree.checkout.root / path) if symbol and is_asserted else None
-        return bool(text and symbol and symbol.rpartition(".")[2] not in text)
-    folder, _, rest = path.partition("/")
-    is_granted = is_asserted and rest and _EXTENSION.search(path) and tree.has_folder(folder)
-    # A name alone, such as `config.json`, may be any file's that was ever called so.
-    is_former = tree.had(path) if rest else tree.had_exactly(path) or (is_asserted and tree.had(path))
-    return bool(is_former or is_granted) and not tree.is_ignored(path)
-
-
-def symbols_in(text: str) -> Iterator[tuple[str, str]]:
-    """Each as it is written, and its last word."""
-    text = text[:_READ]
-    for written in _QUOTED.findall(text):
-        if (found := _SYMBOL.fullmatch(written)) and (found[2] or len(found[1]) > 3):
-            yield written.partition("(")[0], found[1]
-    for word in re.findall(r"(?<![\w./-])\w+(?![\w/-]|\.\w)", _QUOTED.sub("`", text)):
-        if _CODE_LIKE.search(word):
-            yield word, word

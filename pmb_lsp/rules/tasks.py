@@ -1,27 +1,24 @@
 """Whether a command can still be run in a checkout. In doubt, it can."""
 
-import json
 import os
 import posixpath
 import re
 import shutil
-import tomllib
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from pmb_lsp.code.anchors.globs import matching
+from pmb_lsp.code.near_names import nearest
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.outcomes.shell import HARMLESS, Program
-from pmb_lsp.workspace.files import read_source
+from pmb_lsp.rules.task_runners import MAKE, MISE, PACKAGE, Call, Defined, Runner, calls_in
 
-_TASK = r"(\w[\w:.-]*)"
-_PLACEHOLDER = re.compile(r"[A-Z_]+|target|task|script|name|command|recipe|foo|xxx?|.*[:.-]")
+_PLACEHOLDER = re.compile(r"[A-Z_]+|target|task|script|name|command|recipe|foo|bar|xxx?|.*[:.-]")
 _SCRIPT = re.compile(r"\./[\w./-]+|[\w-][\w./-]*\.(?:sh|py|[cm]?js|ts|rb)")
-_PLAIN_MAKEFILE = re.compile(r"(?:[\w*-]+/)*(?:[\w*.-]+\.mk|Makefile)")
 _MAX_MANIFESTS = 200
-_MAX_NESTING = 3
+_MAX_RECENT = 8  # manifests whose earlier versions are read
 _OWN_PROGRAMS = (".venv/bin", "venv/bin", ".venv/Scripts", "node_modules/.bin", "vendor/bin", "bin")
 # An engine that an editor started may lack the PATH of the user's shell.
 _USUAL_FOLDERS = (
@@ -34,97 +31,36 @@ _DECLARING = (
 )
 
 
-class _Runner(NamedTuple):
-    call: str  # a pattern for the command, with the task as its group
-    manifests: str  # a glob
-    usual_names: tuple[str, ...]
-    may_define: Callable[[str, str], bool]  # given a manifest's text and the task
-
-
-def _in_makefile(text: str, task: str) -> bool:
-    text = text.replace("\\\n", " ")
-    is_open = re.search(r"(?m)^\.DEFAULT\b(?!_)|\$\(eval\b", text)
-    heads = _expanded(re.findall(r"(?m)^(?!\.PHONY)([^\s#:=][^#:=\n]*)::?(?![:=])", text), text)
-    targets = (each.split("%") for head in heads for each in head.split())
-    return bool(is_open) or any(re.fullmatch(".*".join(map(re.escape, each[:4])), task) for each in targets)
-
-
-def _expanded(heads: list[str], makefile: str) -> list[str]:
-    """With the value of each variable that is set once. Any other becomes `%`, which stands for anything."""
-    values: dict[str, str] = {}
-    for name, sign, value in re.findall(r"(?m)^[ \t]*(?:\w+ +)?(\w+) *([:?+!]*)=([^#\n]*)", makefile):
-        values[name] = "%" if name in values or {*sign} & {*"+!"} else value.strip()
-    heads = [re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], "%"), each) for each in heads]
-    for _ in range(_MAX_NESTING):
-        heads = [re.sub(r"\$[({][^(){}]*[)}]", "%", each) for each in heads]
-    return ["%" if "$" in each else each for each in heads]
-
-
-def _includes_others(makefile: str, paths: list[str]) -> bool:
-    """Whether it may include a file with targets that is none of the project's own makefiles."""
-    lines = re.findall(r"(?m)^ *-?s?include\s([^#\n]*)", makefile.replace("\\\n", " "))
-    names = (name for line in lines for name in re.sub(r"\$\(wildcard ([^$()]*)\)", r"\1", line).split())
-    return any(
-        not (name.startswith(".env") or (_PLAIN_MAKEFILE.fullmatch(name) and matching(name, paths)))
-        for name in names
-    )
-
-
-def _in_package(text: str, task: str) -> bool:
-    """`yarn run` and its kin also run the programs of dependencies."""
-    package = json.loads(text)
-    lists = (package.get(key) or {} for key in ("dependencies", "devDependencies"))
-    return task in (package.get("scripts") or {}) or any(
-        task in name.lstrip("@").split("/") for each in lists for name in each
-    )
-
-
-def _in_mise(text: str, task: str) -> bool:
-    config = tomllib.loads(text)
-    tasks = config.get("tasks", {})
-    aliases = str([each.get("alias") for each in tasks.values() if isinstance(each, dict)])
-    return task in tasks or repr(task) in aliases or "includes" in config.get("task_config", {})
-
-
-def _in_justfile(text: str, task: str) -> bool:
-    return bool(
-        re.search(rf"(?m)^(?:import|mod|set fallback)\b|^(?:@|alias )?{re.escape(task)}(?![\w-])", text)
-    )
-
-
-_RUNNERS = (
-    _Runner(rf"make {_TASK}", "{[Mm]akefile,GNUmakefile,*.mk}", ("Makefile", "makefile"), _in_makefile),
-    _Runner(
-        rf"(?:npm|pnpm|yarn|bun) run(?:-script)? {_TASK}", "package.json", ("package.json",), _in_package
-    ),
-    # Without `run`, only a name with a colon cannot be one of the program's own commands.
-    _Runner(r"(?:pnpm|yarn|bun) (\w[\w-]*:[\w:-]+)", "package.json", ("package.json",), _in_package),
-    _Runner(r"npm (test)", "package.json", ("package.json",), _in_package),
-    _Runner(rf"mise (?:run|r) {_TASK}", "{*mise*.toml,**/*mise/config.toml}", ("mise.toml",), _in_mise),
-    _Runner(rf"just {_TASK}", "{[Jj]ustfile,.justfile}", ("justfile", "Justfile"), _in_justfile),
-)
+class MissingTask(NamedTuple):
+    command: str  # as in `make lint`
+    name: str
+    near: str | None
 
 
 class Tasks:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._texts = cache(self._read)
+        self._paths = cache(lambda glob: matching(glob, tree.paths))
+        self._defined = cache(lambda runner, path: runner.read(tree.read(path), tree.paths))
+        self._once_defined = cache(self._read_recent)
 
     def missing(self, program: Program) -> str | None:
         """The task or script that it runs, if the project no longer has that."""
-        for runner in _RUNNERS:
-            if called := re.match(rf"{runner.call}(?= |$)", " ".join(program.words)):
-                is_elsewhere = any(
-                    re.match(r"-[Cf]$|--(?:prefix|cwd|\w*file)", word) for word in program.words
-                )
-                return None if is_elsewhere or self._may_have(runner, called[1]) else called[0]
-        script = program.spellings[-1][0] if program.spellings else ""
-        if not _SCRIPT.fullmatch(script) or ".." in script or self.tree.has(script):
-            return None
-        is_ours = self.tree.had(script) or (
-            "/" in script.removeprefix("./") and "." in posixpath.basename(script)
-        )
-        return script.removeprefix("./") if is_ours and not self.tree.is_ignored(script) else None
+        task = next(self.missing_tasks(program), None)
+        return task.command if task else self._missing_script(program)
+
+    def missing_tasks(
+        self, program: Program, folders: Sequence[str] = ("",), topic: str | None = None
+    ) -> Iterator[MissingTask]:
+        """`folders` are where it may be run, and `topic` is the text around it, which may name another."""
+        for call in calls_in(program.words):
+            if _PLACEHOLDER.fullmatch(call.task) or self._is_a_file(call):
+                continue
+            paths = self._manifests(call, folders, topic)
+            defined = [self._defined(call.runner, path) for path in paths[:_MAX_MANIFESTS]]
+            if len(paths) <= _MAX_MANIFESTS and self._lacks(call, paths, defined):
+                names = {name for each in defined for name in each.names}
+                yield MissingTask(call.command, call.task, nearest(call.task, names))
 
     def uninstalled(self, program: Program) -> str | None:
         """Its outermost program, if this machine lacks it and no file of the project's would install it."""
@@ -135,32 +71,63 @@ class Tasks:
         folders = [*os.get_exec_path(), *own, *(Path(each).expanduser() for each in _USUAL_FOLDERS)]
         if shutil.which(name, path=os.pathsep.join(map(str, folders))):
             return None
-        is_declared = any(name in (text or "") for text in self._texts(_DECLARING))
+        is_declared = any(
+            name in (self.tree.read(path) or "") for path in self._paths(_DECLARING)[:_MAX_MANIFESTS]
+        )
         return None if is_declared or self.tree.has(f"{name}.toml") else name
 
-    def _may_have(self, runner: _Runner, task: str) -> bool:
-        tree, texts = self.tree, self._texts(runner.manifests)
-        if _PLACEHOLDER.fullmatch(task) or self._is_a_file(runner, task):
-            return True
-        if not texts:  # it may be generated, or be another project's
-            return not any(tree.had(each) and not tree.has(each) for each in runner.usual_names)
-        if runner.may_define is _in_makefile and any(_includes_others(t, tree.paths) for t in texts if t):
-            return True
-        try:
-            return any(text is None or runner.may_define(text, task) for text in texts)
-        except (ValueError, AttributeError, TypeError, RecursionError):  # a broken manifest may have it
-            return True
+    def _missing_script(self, program: Program) -> str | None:
+        script = program.spellings[-1][0] if program.spellings else ""
+        if not _SCRIPT.fullmatch(script) or ".." in script or self.tree.has(script):
+            return None
+        is_ours = self.tree.had(script) or (
+            "/" in script.removeprefix("./") and "." in posixpath.basename(script)
+        )
+        return script.removeprefix("./") if is_ours and not self.tree.is_ignored(script) else None
 
-    def _is_a_file(self, runner: _Runner, task: str) -> bool:
+    def _manifests(self, call: Call, folders: Sequence[str], topic: str | None) -> list[str]:
+        """The files that may define it: all of its runner's, unless something says which is meant."""
+        paths = self._paths(call.runner.manifests)
+        own = [path for path in paths if posixpath.dirname(path) in folders]
+        if call.folder:
+            inside = [path for path in paths if f"/{posixpath.dirname(path)}".endswith(f"/{call.folder}")]
+            return inside and [*inside, *(path for path in paths if path.endswith(".mk"))]
+        if topic is None or call.is_anywhere or not own:
+            return paths
+        # The scripts of a monorepo's packages are often given with no word of where to run them.
+        if call.runner is not MAKE and not self._was_defined(call, own):
+            return paths
+        words = {*re.findall(r"[\w-]+", topic.lower())}
+        return [p for p in paths if p in own or p.endswith(".mk") or p.lower().split("/")[-2] in words]
+
+    def _lacks(self, call: Call, paths: list[str], defined: list[Defined]) -> bool:
+        if not paths:  # it may be generated, or be another project's
+            was_removed = any(
+                self.tree.had(each) and not self.tree.has(each) for each in call.runner.usual_names
+            )
+            return was_removed and not call.folder
+        runs_programs = not call.command.startswith("npm")
+        if any(each.has(call.task) if runs_programs else call.task in each.names for each in defined):
+            return False
+        if not any(each.is_open for each in defined):
+            return True
+        # Some of its tasks are made in ways that cannot be read here, so only its past can tell.
+        return self._was_defined(call, paths)
+
+    def _was_defined(self, call: Call, paths: list[str]) -> bool:
+        return any(call.task in self._once_defined(call.runner, path) for path in paths[:_MAX_RECENT])
+
+    def _read_recent(self, runner: Runner, path: str) -> set[str]:
+        texts = self.tree.history.recent_texts(path) if self.tree.read(path) else ()
+        return {name for text in texts for name in runner.read(text, self.tree.paths).names}
+
+    def _is_a_file(self, call: Call) -> bool:
         """make builds a file with no rule of its own, bun runs one, and mise has folders of tasks."""
-        if runner.may_define is _in_mise:
-            stem = re.escape(task.replace(":", "/"))
+        if call.runner is MISE:
+            stem = re.escape(call.task.replace(":", "/"))
             return any(re.search(rf"mise[-/]tasks/{stem}(?:[./]|$)", path) for path in self.tree.paths)
-        is_installed = (self.tree.checkout.root / "node_modules/.bin" / task).exists()
-        return "." in task or is_installed or (runner.may_define is _in_package and task == "tsc")
-
-    def _read(self, glob: str) -> list[str | None]:
-        """None stands for what cannot be read."""
-        paths = matching(glob, self.tree.paths)
-        texts = [read_source(self.tree.checkout.root / path) for path in paths[:_MAX_MANIFESTS]]
-        return texts + [None] * (len(paths) > _MAX_MANIFESTS)
+        is_installed = call.runner is PACKAGE and self.tree.has_exactly(f"node_modules/.bin/{call.task}")
+        is_named_so = bool(re.search("[./]", call.task)) and not self._was_defined(
+            call, self._paths(call.runner.manifests)
+        )
+        return is_named_so or is_installed or (call.runner is PACKAGE and call.task == "tsc")

@@ -17,6 +17,7 @@ from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.code.listing import Listing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.cache import TrackerCache
+from pmb_lsp.engine.checkout.known_names import KnownNames
 from pmb_lsp.engine.checkout.locator import Locator
 from pmb_lsp.engine.checkout.upkeep import Upkeep
 from pmb_lsp.engine.state.catalog import Catalog
@@ -52,6 +53,7 @@ class Tracker:
         self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
         self.listing = Listing(checkout, may_lead_to_rules)
         self.locator = Locator(engine, checkout, cache)
+        self.names = KnownNames(checkout, spawn, stopping, engine.changes.announce)
         self._engine = engine
         self._checkout = checkout
         self._upkeep = Upkeep(engine, checkout, self.locator, cache)
@@ -185,6 +187,7 @@ class Tracker:
             rescan = rescan or self._rescan_pace.is_due
             if not rescan:
                 with self._poll_pace.polling():
+                    self.names.poll()
                     rescan = self.locator.has_outdated_files()
             if rescan or is_due or ticket != self._done:
                 return ticket, rescan

@@ -17,7 +17,7 @@ from pmb_lsp.contract.audit import (
 from pmb_lsp.domain.evidence import Chance
 from pmb_lsp.domain.memory import LESSON_KINDS, Memory
 from pmb_lsp.domain.rule import digest_of
-from pmb_lsp.engine.checkout.request import Request
+from pmb_lsp.engine.checkout.request import PATIENTLY, Request
 from pmb_lsp.engine.evidence.chances import outcome_of
 from pmb_lsp.engine.evidence.follow_through import require_lesson
 from pmb_lsp.engine.evidence.missing import MissingNames
@@ -108,7 +108,7 @@ def _then_rules_files(request: Request, steps: Steps, report: AuditReport) -> St
     for progress in steps:
         yield progress
     for source in sources_under(request.checkout.root, rules_files(request)):
-        cost, problems = cost_of(request, source), problems_in(request, source)
+        cost, problems = cost_of(request, source), problems_in(request, source, PATIENTLY)
         file = AuditedFile(path=source.path, tokens=cost.tokens, cost=cost.summary, problems=problems)
         report["rules_files"].append(file)
         yield progress

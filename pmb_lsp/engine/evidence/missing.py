@@ -1,13 +1,17 @@
 """What a lesson names and the checkout no longer has."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
-from pmb_lsp.rules.mentions import missing_globs, missing_in, missing_tasks, symbols_in, uninstalled_programs
+from pmb_lsp.rules.documents import references_in
+from pmb_lsp.rules.mentions import Mentions, missing_globs, missing_tasks, symbols_among, uninstalled_programs
 from pmb_lsp.rules.tasks import Tasks
+
+_READ = 4_000  # characters of a lesson
 
 
 class MissingNames:
@@ -19,17 +23,15 @@ class MissingNames:
 
     def search(self) -> Iterator[None]:
         """It yields now and then, so that the caller can give way."""
-        tasks, removed = Tasks(Tree(self._request.checkout)), set[str]()
-        symbols = {each.id: dict(symbols_in(each.content)) for each in self._lessons}
-        for found in tasks.tree.removed_symbols(
-            {word for each in symbols.values() for word in each.values()}
-        ):
-            removed |= found
-            yield
+        mentions = Mentions(Tree(self._request.checkout))
+        named = {each.id: [*references_in(each.content[:_READ].split("\n"))] for each in self._lessons}
+        yield from mentions.removed_symbols.search(symbols_among(chain(*named.values())))
         for located in self._request.locate(self._lessons, drop=["elsewhere"], patience=PATIENTLY):
-            lesson, anchor = located.memory, _lost_anchor(tasks.tree, located)
-            names = [*missing_in(tasks, lesson.content), *_in_rule(tasks, lesson)]
-            names += [name for name, word in symbols[lesson.id].items() if word in removed]
+            lesson, anchor = located.memory, _lost_anchor(mentions.tree, located)
+            missing = mentions.missing(named[lesson.id], lesson.details.get("rules_file", ""))
+            in_rule = [*_in_rule(mentions.tasks, lesson)]
+            in_text = (each.name for each in missing if not any(r.startswith(each.name) for r in in_rule))
+            names = [*in_text, *in_rule]
             # An inferred anchor is something that the text names.
             if anchor and (lesson.chosen_anchor or not any(map(anchor.endswith, names))):
                 names.insert(0, anchor)

@@ -1,59 +1,86 @@
 """What is wrong in a rules file: names that are gone, and lines that contradict or repeat each other."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
+import re
+from collections.abc import Iterator
 
+from pmb_lsp.code.files import saved_source
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.code.tree import Tree
 from pmb_lsp.contract.rules_files import Problem, ProblemKind
-from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.exchange.records import MarkdownItem
-from pmb_lsp.exchange.rules_files.reader import read_rules
-from pmb_lsp.rules.conflicts import contradicts, repeats, subjects_of
-from pmb_lsp.rules.mentions import missing_in
-from pmb_lsp.rules.tasks import Tasks
+from pmb_lsp.domain.redaction import redact
+from pmb_lsp.engine.checkout.request import BRIEFLY, Request
+from pmb_lsp.engine.rules_files.conflicts import conflicts_in
+from pmb_lsp.engine.rules_files.finding import broken_includes
+from pmb_lsp.exchange.rules_files.finding import governed_folder
+from pmb_lsp.exchange.rules_files.front_matter import activation_of
+from pmb_lsp.rules.documents import references_in
+from pmb_lsp.rules.mentions import Mentions, Missing, symbols_among
+
+_WHILE_TYPING = 0.02  # seconds
+_ONLY_AN_EXTENSION = re.compile(r"(?:\*\*/)?\*\.[\w.{},]+")
 
 
-def problems_in(request: Request, source: Source) -> list[Problem]:
-    """In the order of their lines. Call it outside the lock."""
-    return sorted([*_missing(request, source), *_conflicts(source)], key=lambda each: each["range"])
+def problems_in(request: Request, source: Source, patience: float = BRIEFLY) -> list[Problem]:
+    """In the order of their lines. Call it outside the lock.
+
+    If the search for symbols takes longer than `patience`, editors are told to ask again when it ends.
+    """
+    mentions, references = request.tracker.names.current(), [*references_in(source.lines)]
+    saved = saved_source(request.checkout, source.path)
+    patience = patience if saved and saved.text == source.text else _WHILE_TYPING
+    request.tracker.names.search(mentions, symbols_among(references), patience)
+    found = [
+        *(_missing(source, each) for each in mentions.missing(references, source.path)),
+        *_includes(request, source),
+        *_globs(mentions, source),
+        *conflicts_in(request, source),
+    ]
+    return sorted(found, key=lambda each: each["range"])
 
 
-def _missing(request: Request, source: Source) -> Iterator[Problem]:
-    tasks = Tasks(Tree(request.checkout))
-    for number, line in enumerate(source.lines):
-        for name in dict.fromkeys(missing_in(tasks, line)):
-            start = max(line.find(name), 0)
-            yield {
-                "kind": "task" if " " in name else "file",
-                "range": (number, start, number, start + len(name)),
-                "message": f"`{name}` does not exist.",
-                "related": None,
-                "replacement": None,
-            }
+def _missing(source: Source, missing: Missing) -> Problem:
+    kind, name, line, start, end, near = missing
+    message = {
+        "file": f"`{name}` does not exist.",
+        "task": f"This project has no `{name}`.",
+        "symbol": f"`{source.lines[line][start:end]}` is no longer in the code.",
+    }[kind]
+    return _problem(kind, line, (start, end), message + (f" Did you mean `{near}`?" if near else ""), near)
 
 
-def _conflicts(source: Source) -> Iterator[Problem]:
-    earlier: defaultdict[Hashable, list[MarkdownItem]] = defaultdict(list)
-    for item in read_rules(source.text).items:
-        subjects = [*subjects_of(item.text)]
-        for other in dict.fromkeys(each for subject in subjects for each in earlier[subject][:8]):
-            is_contradiction = contradicts(item.text, other.text)
-            if is_contradiction or repeats(item.text, other.text):
-                kind: ProblemKind = "contradiction" if is_contradiction else "repeat"
-                verb = "contradicts" if is_contradiction else "repeats"
-                yield {
-                    "kind": kind,
-                    "range": _range(source, item),
-                    "message": f"This {verb} line {other.lines.start + 1}.",
-                    "related": {"path": source.path, "range": _range(source, other), "message": other.words},
-                    "replacement": None,
-                }
-                break
-        for subject in subjects:
-            earlier[subject].append(item)
+def _includes(request: Request, source: Source) -> Iterator[Problem]:
+    for include, _, message in broken_includes(request, source.path, source.text):
+        sentence = f"{message[0].upper()}{message[1:]}."
+        yield _problem("include", include.line, (include.start, include.end), sentence)
 
 
-def _range(source: Source, item: MarkdownItem) -> tuple[int, int, int, int]:
-    last = max(item.lines, default=0)
-    return item.lines.start, 0, last, len(source.lines[last])
+def _globs(mentions: Mentions, source: Source) -> Iterator[Problem]:
+    """A list of extensions is often longer than the project needs, so one match is enough for it."""
+    folder = governed_folder(source.path) or ""
+    globs = [each for each in activation_of(source.path, source.text).globs if not each.startswith("!")]
+    idle = [each for each in globs if not any(map(mentions.matches, _readings(each, folder)))]
+    for glob in idle:
+        if len(idle) < len(globs) and _ONLY_AN_EXTENSION.fullmatch(glob):
+            continue
+        written = re.compile(rf"(?<![\w*/.]){re.escape(glob)}(?![\w*/.])")
+        places = (
+            (at, found.span()) for at, line in enumerate(source.lines) if (found := written.search(line))
+        )
+        yield _problem("glob", *next(places, (0, (0, len(source.lines[0])))), f"`{glob}` matches no file.")
+
+
+def _readings(glob: str, folder: str) -> list[str]:
+    """Tools differ in whether a glob is from the root, and in whether it may name a folder."""
+    glob = glob.removeprefix("./").strip("/")
+    return [start + glob + end for start in {"", folder} for end in ("", "/**")]
+
+
+def _problem(
+    kind: ProblemKind, line: int, columns: tuple[int, int], message: str, replacement: str | None = None
+) -> Problem:
+    return {
+        "kind": kind,
+        "range": (line, columns[0], line, columns[1]),
+        "message": redact(message),
+        "related": None,
+        "replacement": replacement,
+    }
