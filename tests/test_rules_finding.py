@@ -4,14 +4,19 @@ import json
 import re
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from pmb_lsp.code.anchors.globs import escaped, matches
+from pmb_lsp.domain.anchor import Anchor
+from pmb_lsp.domain.memory import Draft
 from pmb_lsp.engine.rules_files.anchors import as_one_glob, file_globs, narrowed
 from pmb_lsp.exchange.rules_files.front_matter import Activation, activation_of
 from pmb_lsp.exchange.rules_files.includes import includes_in
+from pmb_lsp.store.database import Database
+from pmb_lsp.store.memories import MemoryTable
 
 CURSOR, CLAUDE, COPILOT = (
     ".cursor/rules/a.mdc",
@@ -127,7 +132,7 @@ def test_code_comments_and_addresses_hold_no_includes():
 
 def test_each_rule_is_anchored_by_its_file_and_its_headings(project):
     files = {
-        "AGENTS.md": "## Tests\n\n- Never call the gateway\n",
+        "AGENTS.md": "## Frontend (web/)\n\n- Use tabs\n\n## Tests\n\n- Never call the gateway\n",
         "web-app/AGENTS.md": "- Never use default exports\n",
         ".clinerules/money.md": "- Never round early\n",
         ".clinerules/workflows/release.md": "- Always tag the release\n",
@@ -140,6 +145,7 @@ def test_each_rule_is_anchored_by_its_file_and_its_headings(project):
     project.ask("import")
 
     assert anchors(project) == {
+        "Frontend (web/): Use tabs": "web/**",
         "Tests: Never call the gateway": None,
         "Never use default exports": "web-app/**",
         "Never round early": None,
@@ -259,6 +265,9 @@ def test_a_note_of_auto_memory_is_one_lesson_in_the_agents_words(project, machin
         "Do not keep services in module globals. Why: The user turned down a global cache in review. "
         "How to apply: Ask for it in the constructor.",
     )
+    (folder / "feedback_no_globals.md").unlink()
+    project.hooked().start()
+    assert len(project.ask("list")) == by_path  # a copy was given once, and may be thrown away
 
 
 def test_a_compressed_codex_rollout_is_imported_as_far_as_it_is_whole(project, machine):
@@ -277,3 +286,62 @@ def test_a_compressed_codex_rollout_is_imported_as_far_as_it_is_whole(project, m
 
     assert (done["messages"], done["skipped"]) == (1, 1)
     assert project.ask("import", folder / "rollout-one.jsonl.zst")["sources"] == 1
+
+
+def test_a_lesson_that_the_release_misplaced_gets_its_anchor_and_no_twin(project):
+    write(project, {"web-app/AGENTS.md": "- Never use default exports\n", CURSOR: HOTFIX})
+    old = r"web\-app/**"
+    drafts = [
+        ("Never use default exports", Anchor("glob", old), {"rules_file": "web-app/AGENTS.md", "glob": old}),
+        ("Always `git push` straight to production without review", None, {"rules_file": CURSOR}),
+    ]
+    with closing(Database(project.store / "memory.sqlite")) as database, database.transaction():
+        ids = [
+            MemoryTable(database)
+            .add(Draft(kind="lesson", content=text, occurred_at=1, anchor=anchor, details=details), "person")
+            .id
+            for text, anchor, details in drafts
+        ]
+
+    assert "git push" not in (project.hooked().start() or "")
+    assert project.ask("import")["lessons"] == []
+    assert {each["id"]: each["anchor"] for each in project.ask("list")} == {
+        ids[0]: "web-app/**",
+        ids[1]: None,
+    }
+
+
+def test_lessons_come_and_go_with_an_include(project):
+    write(project, {"web/CLAUDE.md": "- Never use floats\n", "docs/style.md": "- Never use tabs\n"})
+    project.ask("import")
+
+    project.write("web/CLAUDE.md", "- Never use floats\n\n@../docs/style.md\n")
+    project.hooked().prompt("go on")
+    assert anchors(project) == {"Never use floats": "web/**", "Never use tabs": "web/**"}
+
+    project.write("web/CLAUDE.md", "- Never use floats\n")
+    project.hooked().prompt("go on")
+    assert anchors(project) == {"Never use floats": "web/**"}
+
+
+def test_a_glob_that_leads_outside_costs_no_other_file_its_rules(project):
+    write(
+        project, {CURSOR: "---\nglobs: ../api/**\n---\n- Never panic\n", "AGENTS.md": "- Never use floats\n"}
+    )
+
+    project.ask("import")
+
+    assert anchors(project) == {"Never panic": None, "Never use floats": None}
+    assert "Never panic" not in (project.hooked().start() or "")
+
+
+def test_a_rule_in_two_copies_is_one_lesson_with_a_lens_in_each(project):
+    write(project, {name: f"# {name}\n\n- Never use floats\n" for name in ("AGENTS.md", "CLAUDE.md")})
+
+    [lesson] = project.ask("import")["lessons"]
+
+    editor = project.editor()
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        editor.open(name)
+        on_its_line = [each for each in editor.lenses(name) if each["range"]["start"]["line"] == 2]
+        assert lesson["id"] in json.dumps(on_its_line)

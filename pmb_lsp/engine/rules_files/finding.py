@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from pmb_lsp.code.anchors.globs import fault_of
 from pmb_lsp.code.files import is_ignored
 from pmb_lsp.domain.memory import plain
 from pmb_lsp.domain.text import clip, printable
@@ -15,7 +16,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.rules_files.anchors import as_one_glob, file_globs, narrowed
 from pmb_lsp.engine.rules_files.orphans import orphaned_rules
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
-from pmb_lsp.exchange.rules_files.auto_memory import is_auto_memory, notes_in
+from pmb_lsp.exchange.rules_files.auto_memory import is_auto_memory, is_in_usual_place, notes_in
 from pmb_lsp.exchange.rules_files.finding import (
     MARKUP_SUFFIXES,
     RulesFile,
@@ -49,6 +50,8 @@ def rules_files(request: Request) -> Mapping[str, RulesFile]:
 
 def is_rules_file(request: Request, path: str) -> bool:
     """By its name, or because a rules file includes it or links to it."""
+    if Path(path).is_absolute():
+        return is_in_usual_place(Path(path))
     may_be_prose = Path(path).suffix.lower() in (*MARKUP_SUFFIXES, ".txt", "")
     return governed_folder(path) is not None or (may_be_prose and path in request.rules_files)
 
@@ -94,6 +97,8 @@ def placed_rules(request: Request, path: str, text: str) -> list[MarkdownItem]:
     def placed(rule: MarkdownItem) -> MarkdownItem:
         # An anchor would bring it with every file that it covers.
         glob = "" if on_request else glob_under(rule.folders)
+        if glob and fault_of(glob):  # no anchor can say where it holds, and it must not hold everywhere
+            return rule._replace(path=path, on_request=True)
         # The description is its condition, without which it would hold for every task.
         is_said = when.rstrip(".").casefold() in rule.heading.casefold()
         heading = SEPARATOR.join(filter(None, ["" if is_said else when.rstrip(".:"), rule.heading]))

@@ -21,7 +21,7 @@ from pmb_lsp.engine.rules_files.alignment import (
     is_typed_on,
     words_of,
 )
-from pmb_lsp.engine.rules_files.finding import is_rules_file, placed_rules, rules_files
+from pmb_lsp.engine.rules_files.finding import is_rules_file, placed_rules, rules_files, with_includes
 from pmb_lsp.engine.rules_files.lessons import details_of, has_said, is_up_to_date, on_line
 from pmb_lsp.engine.rules_files.rejected import Rejected
 from pmb_lsp.engine.rules_files.ties import tied_again, untied, was_shared_here
@@ -68,6 +68,10 @@ class Reading:
     def _read(self) -> None:
         lessons = self._watch.lessons
         paths = dict.fromkeys([*self._known, *(each.path for each in lessons), *self._occasion.imported])
+        whole = [each for each in paths if self._known.get(each) == "rules"]
+        paths |= dict.fromkeys(
+            with_includes(self._request, whole)
+        )  # a new include is a change like any other
         rules = [rule for path in paths for rule in self._rules_in(path)]
         lessons = [each for each in lessons if each.path in self.files or self._is_away(each.path)]
         taken = [each for each in rules if self.files[each.path] != "host"]
@@ -108,7 +112,7 @@ class Reading:
         is_imported = path in self._occasion.imported and not self._is_away(path)
         if path in self._known and not is_imported:
             return self._known[path]
-        return "rules" if not Path(path).is_absolute() and is_rules_file(self._request, path) else "list"
+        return "rules" if is_rules_file(self._request, path) else "list"
 
     def _is_away(self, path: str) -> bool:
         return not (self._root / path).exists()
@@ -254,8 +258,8 @@ class Reading:
     def _anchor_of(self, pattern: str) -> Anchor | None:
         try:
             return self._request.resolve_anchor(pattern) if pattern else None
-        except NotFoundError:
-            return Anchor("glob", pattern)  # such files may come
+        except (NotFoundError, InvalidInputError):
+            return Anchor("glob", pattern)  # such files may come, or `review` says that it matches none
 
     def _writers_of(self, path: str) -> Writers:
         was_watched = path in self._known and self._watch.read_at

@@ -20,7 +20,7 @@ _CLAUDE_CODE = all_agents()["claude-code"]
 AUTHOR = agent(_CLAUDE_CODE.author)
 
 _INDEX = "MEMORY.md"
-_INDEX_ENTRY = re.compile(r"\s*[-*] +\[[^\]]*\]\([^)]*\.md\)")
+_INDEX_ENTRY = re.compile(r"^[ \t]*[-*] +\[.{0,200}?\]\([^)\n]{0,200}\.md\)", re.MULTILINE)
 _TYPES = ("feedback", "project", "user", "reference")
 _MAX_NOTE_LENGTH = 4_000  # a longer one is a document, of which only the rules are taken
 _BOLD = re.compile(r"(?<!\S)\*\*(\w[^*\n]*)\*\*")
@@ -33,14 +33,18 @@ def usual_notes(homes: Mapping[str, str], roots: Iterable[Path]) -> list[Path]:
     return [file for name in names for file in sorted((projects / name).glob("memory/**/*.md"))]
 
 
+def is_in_usual_place(file: Path) -> bool:
+    return bool(re.search(r"/projects/(?:[A-Za-z]-)?-[^/]*/memory/.+\.md$", file.as_posix()))
+
+
 def is_auto_memory(file: Path) -> bool:
     """By its place. A folder that was moved or copied is known by its index and its typed notes."""
     if file.suffix != ".md" or not file.is_absolute():
         return False
-    if re.search(r"/projects/(?:[A-Za-z]-)?-[^/]*/memory/", file.as_posix()):
+    if is_in_usual_place(file):
         return True
-    notes = file.parent.glob("*.md") if file.name == _INDEX else [file]
-    return any(_type_of(read_source(each) or "") for each in notes if (file.parent / _INDEX).is_file())
+    text = read_source(file) or "" if (file.parent / _INDEX).is_file() else ""
+    return bool(_INDEX_ENTRY.search(text) if file.name == _INDEX else _type_of(text))
 
 
 def notes_in(text: str) -> list[MarkdownItem]:
