@@ -34,7 +34,7 @@ def texts_by_id(project):
 
 def follow(project):
     told = (conversation := project.hooked()).prompt(TASK)
-    project.agent().call("mark_lesson_followed", surface_id=surface_id(told), followed=True)
+    project.agent().call("mark_lesson_followed", surface_id=surface_id(told, BARE), followed=True)
     conversation.tests(passed=True)
     conversation.stop()
     return told
@@ -221,3 +221,21 @@ def test_a_user_wide_lesson_is_mended_by_the_project_that_it_came_from(project, 
     for _ in range(2):
         project.ask("import")
         assert texts_by_id(project) == {lesson: f"Not allowed: {BARE}"}
+
+
+@pytest.mark.parametrize("taken_back", [None, "forget", "delete"])
+def test_sentences_that_an_earlier_version_took_apart_become_one_lesson(project, taken_back):
+    first, second = "Never log card numbers.", f"{BARE}."
+    project.write("GEMINI.md", f"## Money\n\n- {first} {second}\n")
+    other, kept = imported_without_headings(project, first, second, file="GEMINI.md")
+    follow(project)
+    if taken_back:
+        project.ask(taken_back, other, *["--yes"] * (taken_back == "delete"))
+
+    for _ in range(2):
+        project.ask("import")
+        assert texts_by_id(project) == {
+            kept: f"Money: {second}" if taken_back else f"Money: {first} {second}"
+        }
+        assert project.impact_of(kept)["n_followed"] == 1
+        project.ask("stop")

@@ -67,7 +67,7 @@ def _show_lessons(done: ImportReport, summary: str, dry_run: bool) -> None:
         say("Nothing new.")
     if done["mended"]:
         lessons = count(len(done["mended"]), "lesson")
-        say(f"{'Would mend' if dry_run else 'Mended'} the headings of {lessons}.")
+        say(f"{'Would update' if dry_run else 'Updated'} {lessons} from their rules files.")
     if done["retired"]:
         rules = count(len(done["retired"]), "rule")
         say(f"{'Would retire' if dry_run else 'Retired'} {rules} that no rules file holds any more.")

@@ -36,7 +36,7 @@ class ImportReport(TypedDict):
     lessons: list[ImportedLesson]
     proposals: list[ImportedLesson]  # outsiders' rules, which wait in review
     retired: list[ImportedLesson]  # rules that their files no longer hold
-    mended: list[ImportedLesson]  # lessons that were given the headings that they stand under
+    mended: list[ImportedLesson]  # lessons that took other words or headings from their rules files
     skipped: int  # torn, unknown or non-JSON records
     problems: list[str]  # sources that could not be read
     # Only for a source of whole memories:

@@ -69,10 +69,11 @@ def _take_in(request: Request, event: Event) -> Injection | None:
     if event["kind"] in WRITING:  # only now is it on record that this agent wrote a file
         try_shared_files(request, patience=BRIEFLY)
     if event["kind"] != "start":
-        try_rules_files(request, is_reported=True, patience=BRIEFLY)
+        try_rules_files(request, is_a_hook=True, patience=BRIEFLY)
         return _listen_and_respond(request, event, turn, runs)
     notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(check_rules_files(request, BRIEFLY)))
-    try_shared_files(request, patience=BRIEFLY)  # one may say the same as a line that has gone
+    if engine.checkouts.has_changed(request.checkout.root):  # a shared file may say what a line said
+        try_shared_files(request, patience=BRIEFLY)
     return _with_notice(_respond(request, event, turn, runs), notice)
 
 

@@ -24,22 +24,31 @@ Gap = tuple[str, str]  # a path, and the lesson that last stands unchanged above
 
 TYPING_SECONDS = 600  # for so long, a line that is gone may be being retyped
 _IN_PLACE, _ELSEWHERE = 0.4, 0.7  # how similar an edited line must be
+_SAME = 3  # the least score of words that mean the same
 _MAX_CANDIDATES, _MAX_COMPARED = 30, 3
 _CLAUSE_END = re.compile(r"[.!?:;](?:\s+|$)|[。！？：；]|\s\(|\)(?=[\s.]|$)")
 _SAYS_LITTLE = frozenset(terms("never always use must should avoid prefer don't"))
 
 
 class Alignment:
-    """`lessons` are in the order of their lines. `was_erased` says if a rule holds words that were erased."""
+    """`lessons` are in the order of their lines. `was_erased` says if a rule holds words that were erased.
+
+    Of several lessons that become one rule, that with the most `evidence` goes on. Nobody has touched the
+    `unedited` files, so no lesson of theirs has come to say something else.
+    """
 
     def __init__(
         self,
         rules: Iterable[MarkdownItem],
         lessons: Sequence[RuleLesson],
         was_erased: Callable[[MarkdownItem], bool] = lambda _: False,
+        evidence: Callable[[RuleLesson], int] = lambda _: 0,
+        unedited: Collection[str] = (),
     ) -> None:
         self.rules: dict[str, MarkdownItem] = {}  # by lesson. It may be a part of the rule that the file has
         self.lessons: dict[Key, RuleLesson] = {}
+        self.heirs: dict[str, str] = {}  # by lesson: the one whose rule now has its words too
+        self._evidence, self._unedited = evidence, unedited
         self._copies: defaultdict[Key, list[MarkdownItem]] = defaultdict(list)
         self._all_rules = list(rules)
         for rule in self._all_rules:
@@ -103,10 +112,15 @@ class Alignment:
                     for lesson, words in sorted(members, key=lambda each: not each[0].follows):
                         self._join(lesson, key, words)
                     continue
-                self._join(max((each for each, _ in members), key=_is_dear), key)
+                self._join(max((each for each, _ in members), key=self._worth), key)
             for lesson, words in members:
                 if lesson.id not in self.rules and _is_dear(lesson):
                     self._join(lesson, key, words)
+                elif lesson.id not in self.rules:
+                    self.heirs[lesson.id] = self.lessons[key].id
+
+    def _worth(self, lesson: RuleLesson) -> tuple[bool, int]:
+        return _is_dear(lesson), self._evidence(lesson)
 
     @property
     def _has_new_rules(self) -> bool:
@@ -143,6 +157,7 @@ class Alignment:
             for rule, candidates in (self._candidates(lessons) if lessons else ())
             for lesson, is_in_place in candidates
             if (score := _score(lesson, rule, is_in_place=is_in_place))
+            and (score >= _SAME or not (lesson.is_detached or lesson.path in self._unedited))
         ]
         for _, lesson, rule in sorted(pairs, key=lambda pair: -pair[0]):
             if lesson.id not in self.rules and key_of(rule) not in self.lessons:
@@ -242,8 +257,8 @@ def _score(lesson: RuleLesson, rule: MarkdownItem, *, is_in_place: bool) -> floa
         is_edited = is_typed_on(old, new) or _is_one_word_apart(old, new) or _is_spelled_alike(old, new)
         likeness = likeness + _IN_PLACE if is_edited else likeness
     if likeness >= _IN_PLACE and words_hold(old, new):
-        return 3 + likeness
-    if lesson.is_detached or likeness < (_IN_PLACE if is_in_place else _ELSEWHERE):
+        return _SAME + likeness
+    if likeness < (_IN_PLACE if is_in_place else _ELSEWHERE):
         return 0
     return likeness + is_in_place / 2 + (not is_retired(lesson.newest)) / 2
 

@@ -75,7 +75,8 @@ class Reading:
         rules = [rule for path in paths for rule in self._rules_in(path)]
         lessons = [each for each in lessons if each.path in self.files or self._is_away(each.path)]
         taken = [each for each in rules if self.files[each.path] != "host"]
-        alignment = Alignment(taken, lessons, self._rejected.was_erased)
+        unedited = {each for each in self.files.keys() - self._known.keys() if not self._is_edited(each)}
+        alignment = Alignment(taken, lessons, self._rejected.was_erased, self._evidence, unedited)
         found = dict(alignment.rules)
         if lost := [each for each in alignment.without_a_line if self._is_sought(each)]:
             found |= self._moved(lost, [each for each in rules if self.files[each.path] == "host"])
@@ -83,7 +84,7 @@ class Reading:
             if rule := found.get(lesson.id):
                 self._follow(lesson, rule)
             elif lesson.path in self.files:
-                self._lose(lesson)
+                self._lose(lesson, alignment.heirs.get(lesson.id))
         self._drop_half_typed(lessons, found)
         for rule in alignment.new_rules:
             self._add(rule)
@@ -119,10 +120,16 @@ class Reading:
 
     def _is_edited(self, path: str) -> bool:
         file = self._root / path
-        return file.is_file() and file.stat().st_mtime > self._last_followed(path)
+        return file.is_file() and file.stat().st_mtime > self._followed_at.get(path, 0)
 
-    def _last_followed(self, path: str) -> float:
-        return max((each.line.revised_at for each in self._watch.lessons if each.path == path), default=0)
+    @cached_property
+    def _followed_at(self) -> dict[str, float]:
+        in_time = sorted(self._watch.lessons, key=lambda each: each.line.revised_at)
+        return {each.path: each.line.revised_at for each in in_time}
+
+    def _evidence(self, lesson: RuleLesson) -> int:
+        with self._request.engine.locked():
+            return len(self._request.engine.ledger.totals(lesson.id).rows)
 
     def _is_sought(self, lesson: RuleLesson) -> bool:
         is_recent = lesson.newest.revised_at > time.time() - TYPING_SECONDS
@@ -193,13 +200,13 @@ class Reading:
             changes = {"content": text, "details": newest.details | {"heading": rule.heading}}
             self.revisions.append(next_revision(newest, "mend", ENGINE, f"as in {rule.path}", **changes))
 
-    def _lose(self, lesson: RuleLesson) -> None:
+    def _lose(self, lesson: RuleLesson, heir: str | None) -> None:
         newest = lesson.newest
         if lesson.is_detached and was_shared_here(self._request, newest):
             self.revisions.append(untied(newest))
         if not lesson.follows or lesson.outlives_its_line or is_retired(newest):
             return
-        if any(map(self._stands_elsewhere, lesson.versions)):
+        if not heir and any(map(self._stands_elsewhere, lesson.versions)):
             self.differing[lesson.id] = replace(newest, state="archived")
             return
         whole = finished(lesson)
@@ -209,7 +216,7 @@ class Reading:
             heading, glob = whole.details.get("heading", ""), newest.details.get("glob", "")
             rule = MarkdownItem(heading, whole.words, path=lesson.path, glob=glob)
             newest = on_line(lesson, history, rule, None, is_reread=False)
-        reason = f"no longer in {lesson.path}"
+        reason = f"now a part of {heir}" if heir else f"no longer in {lesson.path}"
         self.revisions.append(next_revision(newest, RETIRE, ENGINE, reason, state="forgotten"))
 
     def _drop_half_typed(self, lessons: list[RuleLesson], found: dict[str, MarkdownItem]) -> None:
@@ -263,6 +270,6 @@ class Reading:
 
     def _writers_of(self, path: str) -> Writers:
         was_watched = path in self._known and self._watch.read_at
-        since = self._watch.read_at if was_watched else self._last_followed(path)
+        since = self._watch.read_at if was_watched else self._followed_at.get(path, 0)
         importer = self._request.author if path in self._occasion.imported else PERSON
         return Writers(self._request, self._root / path, importer, since, self._occasion.suspect(path))

@@ -11,6 +11,7 @@ from pathlib import Path
 from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.memory import Draft, Memory, Scope
+from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.revisions import is_retired
 from pmb_lsp.engine.rules_files.alignment import key_of_lesson
@@ -29,17 +30,22 @@ _MAX_READINGS = 3
 _WRITES_PER_COMMIT = 100
 
 
-def try_rules_files(request: Request, *, is_reported: bool = False, patience: float = -1) -> None:
+def try_rules_files(
+    request: Request, *, saved: str = "", is_a_hook: bool = False, patience: float = -1
+) -> None:
     """Follows what has changed, for a stat of each file if nothing has. Call it outside the engine's lock.
 
-    `is_reported` says that whoever changed a file has said so by now, by a hook or by saving it. `patience`
-    bounds the wait for another's reading.
+    `saved` is a file that a person has just saved. A hook's conversation has reported all that it wrote.
+    `patience` bounds the wait for another's reading.
     """
     changed = unread_files(request)
-    if changed is None or (not is_reported and _is_being_saved(request, changed)):
+    if changed is None or _is_being_saved(request, (each for each in changed if each != saved)):
         return
-    occasion = Occasion() if is_reported else Occasion(suspect=partial(agent_at_work, request))
-    _try(request, occasion, patience)
+
+    def suspect(path: str) -> str | None:
+        return None if path == saved else agent_at_work(request, path, but_its_own=is_a_hook)
+
+    _try(request, Occasion(suspect=suspect), patience)
 
 
 def poll_rules_files(request: Request) -> None:
@@ -51,7 +57,11 @@ def poll_rules_files(request: Request) -> None:
 
 def check_rules_files(request: Request, patience: float) -> list[str]:
     """When a conversation starts. Returns notices for the person."""
-    _try(request, Occasion(is_thorough=True), patience)
+    _try(
+        request,
+        Occasion(is_thorough=True, suspect=partial(agent_at_work, request, but_its_own=True)),
+        patience,
+    )
     watch = _watch(request)
     mended = {key for key, news in watch.news.copy().items() if news == "mended"} - watch.mended_for_team
     watch.mended_for_team |= mended
@@ -122,8 +132,8 @@ def _try(request: Request, occasion: Occasion, patience: float) -> None:
 def _may_have_moved_unseen(request: Request) -> bool:
     """No stamp shows a new file that holds a retired line, or the removal of another worktree."""
     watch = _watch(request)
-    is_retired_or_away = (is_retired(each.newest) or each.id in watch.differing for each in watch.lessons)
-    return any(is_retired_or_away) or watch.has_files_to_reread
+    retired_at = max((each.newest.revised_at for each in watch.lessons if is_retired(each.newest)), default=0)
+    return retired_at > time.time() - DAY or bool(watch.differing) or watch.has_files_to_reread
 
 
 def _read(request: Request, occasion: Occasion, *, dry_run: bool) -> Reading:

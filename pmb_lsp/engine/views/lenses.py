@@ -42,7 +42,7 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
 def note_save(request: Request, path: str) -> list[Offer]:
     """Answers with an offer for each shared lesson whose code in this file has been renamed."""
     EditorTurns(request).note_save(path)
-    try_rules_files(request, is_reported=True)
+    try_rules_files(request, saved=path)
     follow_shared_files(request)  # it may be one of them, or the code that one waits for
     with request.engine.locked():
         has_shared = bool(request.engine.checkouts.holdings(request.checkout.root))
