@@ -34,6 +34,7 @@ _LIMITING = re.compile(
 # These say what kind of rule follows, and not where it holds.
 _GENERAL = re.compile(
     r"(?:rule|guide|guideline|convention|standard|style|practice|principle|instruction|note|tip|gotcha|pitfall"
+    r"|package|manage(?:r|ment)|dependencie|install(?:ation)?|script"
     r"|reminder|summary|checklist|general|important|critical|key|core|common|best|quick|reference|other|misc"
     r"|more|additional|cod(?:e|ing)|format(?:ting)?|command|tool(?:ing)?|workflow|develop(?:ment)?|dev|setup"
     r"|run|build|test(?:ing)?|project|repo(?:sitory)?|agent|do|don|t|not|never|always|avoid|must|and|the|to|what|s)s?"
@@ -54,25 +55,32 @@ def contradicts(one: str, other: str) -> bool:
     a, b = _claim(one), _claim(other)
     if a.limits != b.limits or _are_apart(a, b):
         return False
-    if any(b.managers.get(script, manager) != manager for script, manager in a.managers.items()):
+    # One part of a project, such as its docs, may well have a package manager of its own.
+    if a.managers and b.managers and a.topics != b.topics:
+        return False
+    if any(b.managers.get(script, own) != own for script, own in a.managers.items()):
         return True
     return any(clash(*pair) for pair in product(a.stances, b.stances))
 
 
 def repeats(one: str, other: str) -> bool:
     a, b = _claim(one), _claim(other)
+    if " " not in _CODE.sub("`", a.words) and a.words.isascii():  # only its label says what it is for
+        return one.casefold() == other.casefold()
     return a.limits == b.limits and not _are_apart(a, b) and is_restatement(a.words, b.words)
 
 
 @lru_cache(maxsize=_CACHED)
-def subjects_of(rule: str) -> tuple[Hashable, ...]:
-    """Rules that contradict or repeat each other have one of these in common."""
+def subjects_of(rule: str) -> set[int]:
+    """Rules that contradict or repeat each other have one of these hashes in common."""
     claim = _claim(rule)
     subjects: tuple[Hashable, ...] = (
         claim.words.casefold().rstrip("."),
         *(s for each in claim.stances for s in each.subjects()),
     )
-    return tuple((claim.limits, each) for each in (*subjects, *(("script", name) for name in claim.managers)))
+    return {
+        hash((claim.limits, each)) for each in (*subjects, *(("script", name) for name in claim.managers))
+    }
 
 
 def _are_apart(one: _Claim, other: _Claim) -> bool:
@@ -95,7 +103,9 @@ def _claim(rule: str) -> _Claim:
         return _Claim(words, limits, topics, [], {})
     # A later sentence may lean on the first for where it holds.
     first = _SENTENCE_END.split(words)[0]
-    return _Claim(words, limits, topics, stances_in(first), _managers_in(first))
+    clauses = first.split("; ")[: 1 if _CONDITION.search(_CODE.sub("", first)) else None]
+    stances = [each for clause in clauses for each in stances_in(clause)]
+    return _Claim(words, limits, topics, stances, _managers_in(first))
 
 
 def _managers_in(sentence: str) -> dict[str, str]:

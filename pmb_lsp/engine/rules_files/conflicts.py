@@ -1,7 +1,7 @@
 """The rules of a file that contradict or repeat another, there or in a file about the same code."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -31,8 +31,8 @@ class _Index:
     """Rules by their files and subjects, so that only a few pairs are ever compared."""
 
     def __init__(self) -> None:
-        self._rules: defaultdict[tuple[str, Hashable], list[MarkdownItem]] = defaultdict(list)
-        self._counts = Counter[tuple[str, str, Hashable]]()
+        self._rules: defaultdict[tuple[str, int], list[MarkdownItem]] = defaultdict(list)
+        self._counts = Counter[tuple[str, str, int]]()
 
     def add(self, rule: MarkdownItem) -> None:
         for subject in subjects_of(rule.text):

@@ -30,6 +30,7 @@ class Stance(NamedTuple):
         fixed = [word for word in self.words if word.kind != "number" and word.senses.isdisjoint(varying)]
         words = choice.rest if choice else fixed
         yield (stems := frozenset({min(choice.rivals.choices) if choice else "", *map(_stem, words)}))
+        yield frozenset({"", *map(_stem, _without_purpose(self.words))})
         for word in words:
             yield from (stems - {_stem(word)} | {sense} for sense in word.senses if sense.startswith("="))
 
@@ -43,6 +44,7 @@ class _Choice(NamedTuple):
 
 def stances_in(sentence: str) -> list[Stance]:
     """ "Use X instead of Y" has two. A sentence with several negations has none that is plain."""
+    sentence = re.sub(r"(?i)(\b(?:prefer|favou?r) .*?) over ", r"\1 instead of ", sentence)
     found = tokens(re.sub(r"(?<=\d)-(?=[a-z])", " ", sentence))
     lexicon = lexicon_for(found)
     said = takewhile(lambda word: word.link != "because", without_use(parse(found, lexicon).words))
@@ -81,12 +83,19 @@ def clash(one: Stance, other: Stance) -> bool:
     if a and b and a.rivals == b.rivals:
         return _choices_clash(a, b, one.is_denied or other.is_denied, one.lexicon)
     if one.is_denied or other.is_denied:
-        return say_the_same(one.words, other.words, one.lexicon)
+        denied, asked = (one, other) if one.is_denied else (other, one)
+        versions = (asked.words, _without_purpose(asked.words))
+        return any(say_the_same(denied.words, each, one.lexicon) for each in versions)
     own, others = unmatched([*one.words], [*other.words])
     if len(own) != 1 or len(others) != 1 or not _exclude_each_other(own[0], others[0], one):
         return False
     swapped = [replace(others[0], link=word.link) if word is own[0] else word for word in one.words]
     return say_the_same(swapped, other.words, one.lexicon)
+
+
+def _without_purpose(words: Sequence[Word]) -> list[Word]:
+    """ "Never use X" also rules out "use X for Y"."""
+    return [*takewhile(lambda word: word.link != "for", words)] or [*words]
 
 
 def _choices_clash(one: _Choice, other: _Choice, is_one_denied: bool, lexicon: Lexicon) -> bool:
