@@ -70,7 +70,7 @@ def send(agent, transcript, event="PostToolUse", **fields):
         "can we not commit the scratch files?",
         "we use loguru here",
         "you forgot the changelog",
-        "please add that to CLAUDE.md",
+        "please put a line about tabs in CLAUDE.md",
         "Wir verwenden hier Tabs.",
         "te lo dije, los tests van primero",
         "Pourquoi as-tu modifié ce fichier ?",
@@ -83,6 +83,12 @@ def test_each_kind_of_correcting_remark_is_found_beside_a_long_log(remark):
     log = "2026-01-02 10:00:00 ERROR never call this twice\n" * 400
 
     assert remarks_in(f"It crashed.\n{log}```\nalways use tabs\n```\n{remark}") == [remark]
+
+
+def test_a_request_to_remember_brings_what_it_points_at():
+    prompt = "Hashes change. The trailer is the stable link. Please remember this."
+
+    assert remarks_in(f"Thanks for the fix. {prompt}") == [prompt]
 
 
 @pytest.mark.parametrize(
@@ -148,10 +154,12 @@ def test_the_reminder_waits_for_room_that_lessons_leave(project, agent):
 
 
 def test_the_agents_lesson_keeps_the_persons_words_and_stays_the_agents(project, agent):
-    editor = project.editor()
+    editor, anchored = project.editor(), {"content": WORDED, "anchor": "ledgerly/money.py"}
+    editor.open("ledgerly/money.py")
+    editor.command("pmb.status")
     agent.prompt(f"The build is green. {SAID}, the password=hunter2swordfish9 too. Then go on.")
 
-    worded, unrelated = record(project, WORDED, "The staging server restarts at noon.")
+    worded, unrelated = record(project, anchored, "The staging server restarts at noon.")
     agent.stop()
 
     assert f"pmb-lsp forget {worded}" in agent.reply["systemMessage"]
@@ -161,11 +169,20 @@ def test_the_agents_lesson_keeps_the_persons_words_and_stays_the_agents(project,
     assert "You said" not in evidence(project, unrelated)
     assert project.ask("show", worded)["author"] == "agent:claude-code"
     assert "wherever we can" in str(editor.command("pmb.review"))
+    assert "wherever we can" in editor.hover("ledgerly/money.py", 0, 0)
+    assert editor.expect("window/showMessageRequest")["actions"] == [{"title": "Undo"}]
+    assert "wherever" not in str(project.agent().call("recall", query="strong types"))
     project.ask("share", worded)
     [file] = (project.root / ".pmb-lsp").rglob("*.md")
     assert "wherever" not in file.read_text()
     project.ask("delete", worded, "--yes")
     assert project.query("SELECT * FROM remarks") == []
+
+
+def test_a_lesson_that_says_the_opposite_gets_no_words(project, agent):
+    agent.prompt("can we not mock the database?")
+
+    assert "You said" not in evidence(project, *record(project, "Always mock the database."))
 
 
 def test_a_lesson_of_a_later_turn_gets_no_words(project, agent):

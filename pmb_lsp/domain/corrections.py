@@ -31,6 +31,7 @@ _ELEMENT = re.compile(r"(?ms)^<([\w-]+)[\s>].*?</\1>")
 _GENERATED = re.compile(
     r"Implement the following plan:|Base directory for this skill:|#+ \S.*\n|/\w\S*(?:\s|$)"
 )
+_THIS = re.compile(r"\b(?:this|that)\b(?! \w{5,})")
 _END_TAG = re.compile(r"</[\w-]+[\s>]")  # programs wrap what they add to a prompt
 _WRAP = re.compile(r"(?:,|\b(?:the|an?|for|to|in|of|on|and|or|with)|.{60}\w)\r?\n(?=[a-z])")
 _SENTENCE = re.compile(r"\S.*?(?:(?<!e\.g)(?<!i\.e)(?<!\bvs)[.!?]+(?=\s|$)|[。！？]+|$)", re.MULTILINE)
@@ -62,22 +63,24 @@ def durable_note(prompt: str) -> str | None:
 
 def remarks_in(prompt: str) -> list[str]:
     """The person's own sentences that may hold a lasting correction, each with its reason if one follows."""
-    from pmb_lsp.domain.speech_acts import may_correct  # a hook that spools has no time to compile its cues
+    # A hook that spools has no time to compile these cues.
+    from pmb_lsp.domain.speech_acts import REQUEST_TO_REMEMBER, may_correct
 
     said, plain, openings = _sentences(_typed_lines(prompt))
     remarks: list[list[str]] = []
     last = None
     for index, sentence in enumerate(plain):
-        if last == index - 1 and cues.SEQUEL.search(sentence) and not cues.STANDING.search(sentence):
+        is_sequel = cues.SEQUEL.search(sentence) and not cues.STANDING.search(sentence)
+        # "Never do that" is about the sentence before it, and "remember this" about a few.
+        is_reminder = REQUEST_TO_REMEMBER.search(sentence) and _THIS.search(sentence)
+        reach = 2 if is_reminder else 1 if cues.POINTS_BACK.search(sentence) else 0
+        is_cued = len(sentence) <= _MAX_SENTENCE_LENGTH and any(map(may_correct, (sentence, openings[index])))
+        if last == index - 1 and (is_sequel or (is_cued and reach)):
             remarks[-1].append(said[index])
-        elif len(sentence) > _MAX_SENTENCE_LENGTH or not any(map(may_correct, (sentence, openings[index]))):
-            continue
-        elif not (index and cues.POINTS_BACK.search(sentence)):
-            remarks.append([said[index]])
-        elif last == index - 1:
-            remarks[-1].append(said[index])
+        elif is_cued:
+            remarks.append(said[max(0, index - reach) : index + 1])
         else:
-            remarks.append(said[index - 1 : index + 1])
+            continue
         last = index
     return [*dict.fromkeys(map(" ".join, remarks))][:_MAX_REMARKS]
 
@@ -98,7 +101,7 @@ def _typed_lines(prompt: str) -> str:
     text = _FENCED.sub("", text)
     if len(text) > 2 * _READ_OF_EACH_END:  # half a line no longer looks pasted
         start, end = text[:_READ_OF_EACH_END], text[-_READ_OF_EACH_END:]
-        text = "\n\n".join([start, end.partition("\n")[2] or end])
+        text = "\n\n".join([start.rpartition("\n")[0] or start, end.partition("\n")[2] or end])
     return "\n".join("" if _PASTED.search(line) else line for line in _ELEMENT.sub("", text).splitlines())
 
 

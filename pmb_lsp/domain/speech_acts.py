@@ -13,6 +13,7 @@ PROHIBITION = any_of(
     rf"(?:{CLAUSE}|\b(?:please|pls|and|but|so|we|you) )(?:{DO_NOT}|dont) (?!(?:{_NO_DEED})\b)\w[^?]*$",
     r"(?<!^)(?<!\bit )(?<!\bthis )(?<!\bthat )\b(?:should|must)(?: not|n'?t)\b(?!.*\?)|\blet's not\b",
     rf"{CLAUSE}(?:stop|quit) \w+ing\b|{CLAUSE}no (?:more|need|\w+s (?:in|on)|\w+ing)\b",
+    r"\b(?:can|could) (?:we|you) (?:please )?(?:not|stop|stick)\b|\b(?:no|don't|do not) need (?:to|for)\b",
     words("(?<!to )avoid|not allowed|forbidden|banned|off[- ]limits|refrain|hands off"),
     words(
         "bitte (?:nicht|keine?n?)|vermeide\\w*|verboten|(?:darfst|dürfen|sollst) .*(?:nicht|keine?n?)|hör auf"
@@ -32,6 +33,7 @@ GENERALISATION = any_of(
     words(
         "whenever|wherever|(?:every|each|any|next) ?time|(?:before|after) (?:each|every)|in general|generally"
     ),
+    words("(?:all|any|every) (?:new|future)|as usual|we (?:usually|normally|typically)"),
     words("(?:happen|happening|do (?:this|that|it)) again"),
     words("(?:in|for) (?:the )?future|everywhere|ever|(?:where|when) possible|(?:make|be) sure (?:to|you)"),
     rf"{CLAUSE}(?:when|before|after) you\b[^?]*$",
@@ -56,7 +58,7 @@ PREFERENCE = any_of(
     rf"{CLAUSE}(?:(?:you|we) (?:should|can|must) )?(?:only )?(?:use|run)\b.*(?:\bnot\b|instead|rather than)",
     rf"{CLAUSE}(?:please )?use (?!(?:an?|this|that|option)\b)[^?]*$",
     rf"{CLAUSE}we should (?:be \w+ing|use|only|keep|stick|try to)\b",
-    rf"{CLAUSE}only (?:use|run|commit|push|edit)\b",
+    rf"{CLAUSE}(?:only (?:use|run|commit|push|edit)|keep(?! going))\b",
     words(
         "bevorzug\\w+|lieber|prefiero|prefiro|preferimos|préf[èé]r\\w+|предпочита\\w+|no me gusta|não gosto"
     ),
@@ -65,7 +67,7 @@ PREFERENCE = any_of(
     "我喜欢|不喜欢|优先|而不是|ではなく|じゃなく|好み",
 )
 REPROACH = any_of(
-    r"\bwhy (?:did|do|are|have|would|were)(?:n'?t)? (?:you|u)\b",
+    r"\bwhy (?:did|do|are|have|would|were)(?:n'?t)? (?:you|u|we)\b|\byou(?:'ve|'re) \w+(?:ed|ing)\b",
     r"\byou(?:'ve| have)? (?:just )?(?:forgot|missed|ignored|skipped|broke|didn'?t|did not|keep|never)",
     r"\byou(?:'re| are| were)(?: not|n'?t)? supposed\b|\byou (?:should|must|need to|have to)\b",
     words("warum hast du|du hast .*vergessen|por qué (?:has|hiciste|usaste)|olvidaste|por que você|esqueceu"),
@@ -102,20 +104,22 @@ _KINDS = (PROHIBITION, GENERALISATION, REQUEST_TO_REMEMBER, PREFERENCE, REPROACH
 # People seldom give an order. They say what ought to be, or ask. That is too common to count alone, so it
 # counts only when it is about how the work is done, which outlasts a task as a feature's details do not.
 JUDGEMENT = any_of(
-    r"\b(?:we|you) (?:really |also )?(?:should|must|need to|have to|ought)\b|\bshould(?:n'?t)?\b",
-    r"\b(?:can|could) (?:we|you) (?:please )?(?:not|stop|keep|stick|follow)\b|\bwhy (?:do|are"
-    r"|did)(?:n'?t)? we\b",
+    words("should(?:n'?t)?|must|(?:we|you) (?:really |also )?(?:need|have|ought) to|make sure|ensure"),
+    words("why|did you|i (?:don't|do not) think|(?:can|could) (?:we|you) (?:please )?(?:keep|follow)"),
     rf"{CLAUSE}(?:let's )?(?:keep(?! going)|stick|follow|match|only|not|no)\s|\bi(?:'d| would) like\b",
     r"(?:\bnot|n't|\bno) (?:\w+ )?(?:sense|point|good|great|ok|okay|right|correct|acceptable|needed"
     r"|necessary)\b",
-    words("instead|rather than|too (?:\\w+)|first(?=\\W*$| and| then| in)|(?:when|before|after) \\w+ing"),
+    words("instead|rather than|too \\w+|(?:before|after) \\w+ing"),
     words("sollten|müssen|deberíamos|debemos|hay que|devemos|deveríamos|il faut|devrait|надо|нужно|должны"),
     "应该|需要|べき|ほうがいい",
 )
 WAY_OF_WORKING = any_of(
-    r"\b(?:commit(?:ting)?|push\w*|rebas\w+|amend\w*|prs?|pull requests?|ci|tdd|tests|testing|lint\w*|mock\w*"
-    r"|format(?:ter|ting)|docs|documentation|comments|changelog|plans?|planning|review(?:s|ing)?|sub-?agents?"
-    r"|workflow|style|naming|terminology|types|logging|errors|dependencies|helpers)\b",
+    words(
+        r"commit(?:s|ting)?|push\w*|rebas\w+|amend\w*|prs?|pull requests?|tickets?|review(?:s|ing)?",
+        r"ci|tdd|tests|testing|mock\w*|lint\w*|fmt|format(?:ter|ting)|plans?|planning|sub-?agents?|workflow",
+        "docs|documentation|comments|changelog|style|names|naming|terminology|language|patterns?",
+        r"types|interfaces?|constants?|logs|logging|errors|dependencies|librar\w+|packages?|imports?|helpers",
+    ),
     r"\b(?:kommentar|dokument|prueba|comentario|testes|comentário|commentaire|коммит|тест|комментари)",
     "提交|测试|注释|文档|コミット|テスト|コメント",
 )

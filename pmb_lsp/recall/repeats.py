@@ -15,7 +15,8 @@ _WANTED, _UNWANTED, _CIRCUMSTANCE = 1, -1, 0
 _Clause = dict[str, int]  # the stance on each of its terms
 
 _MOST, _HALF = 0.7, 0.5
-_PARAPHRASE_COSINE, _RELATED_COSINE = 0.8, 0.35
+_PARAPHRASE_COSINE, _RELATED_COSINE, _RELATED_COSINE_WITH_WORDS = 0.8, 0.4, 0.25
+_RELATED_WORDS = 0.8
 _READ = 600  # characters of each text
 
 _BREAK = re.compile(r"([.;:!?,]+(?:\s|$)|[。；：！？，、()—\n]|\s[-–]\s|\bbut\b)")
@@ -99,17 +100,18 @@ def words_again(wording: str, remark: str, cosine: float | None = None) -> bool:
 
 
 def is_about(wording: str, remark: str, cosine: float | None = None) -> bool:
-    """Whether the two share a subject, and do not disagree on it."""
-    return closeness_of(wording, remark, cosine) >= 1 and not _disagree(_clauses(remark), _clauses(wording))
+    """Whether the two share a subject, and do not mostly disagree on it."""
+    agreement = sum(worth * sign for worth, sign in _signs(_clauses(remark), _clauses(wording)))
+    return closeness_of(wording, remark, cosine) >= 1 and agreement >= 0
 
 
 def closeness_of(wording: str, remark: str, cosine: float | None = None) -> float:
-    """From 1 on, they share a subject: by one rare word, by a few common ones, or by their meaning."""
-    shared, _ = _shared(
-        dict.fromkeys(search_terms(remark), _CIRCUMSTANCE),
-        dict.fromkeys(search_terms(wording[:_READ]), _CIRCUMSTANCE),
-    )
-    return max(sum(map(telling, shared)) / _HALF, (cosine or 0) / _RELATED_COSINE)
+    """From 1 on, they share a subject: by their meaning, or else by one rare word or a few common ones."""
+    own, others = (dict.fromkeys(search_terms(each[:_READ]), _CIRCUMSTANCE) for each in (remark, wording))
+    by_words = sum(map(telling, _shared(own, others)[0])) / _RELATED_WORDS
+    if cosine is None:
+        return by_words
+    return cosine / (_RELATED_COSINE_WITH_WORDS if by_words >= 1 else _RELATED_COSINE)
 
 
 @lru_cache(maxsize=1024)
@@ -155,10 +157,15 @@ def _stances(clauses: list[_Clause]) -> _Clause:
 
 def _disagree(one: list[_Clause], other: list[_Clause]) -> bool:
     """A common word such as "run" decides only where no rarer word does."""
-    own, others = _stances(one), _stances(other)
-    signs = [(telling(term), stance * others.get(term, 0)) for term, stance in own.items()]
+    signs = _signs(one, other)
     rarest = max((worth for worth, sign in signs if sign), default=0)
     return any(sign < 0 and worth == rarest for worth, sign in signs)
+
+
+def _signs(one: list[_Clause], other: list[_Clause]) -> list[tuple[float, int]]:
+    """How telling each term is, and whether the two agree on it (1), disagree (-1) or neither."""
+    others = _stances(other)
+    return [(telling(term), stance * others.get(term, 0)) for term, stance in _stances(one).items()]
 
 
 def _shared(own: _Clause, others: _Clause) -> tuple[set[str], set[str]]:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pmb_lsp.contract.views import BatchResult
+from pmb_lsp.domain.author import remote_token
+from pmb_lsp.domain.corrections import is_in_earnest
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.items import Item
 from pmb_lsp.domain.memory import Draft, Memory
@@ -27,7 +29,7 @@ class _Tie(NamedTuple):
 
 def store_worded(request: Request, batch: list[Item | PmbError]) -> BatchResult:
     """A lesson that only words one which the person has just stated, or said again, is added to that one."""
-    heard = _heard_by(request)
+    heard = _heard_by(request) if remote_token(request.author) is None else []
     lessons = [
         (n, each) for n, each in enumerate(batch) if heard and isinstance(each, Item) and each.draft.is_lesson
     ]
@@ -91,5 +93,5 @@ def _attach(request: Request, lesson_id: str, tie: _Tie) -> None:
         if tie.twin is None:
             engine.commit(None, lambda: engine.records.remarks.add(lesson_id, remark, is_repeat=False))
             announce_lesson(engine, tie.context, lesson_id, lesson.content, "The agent kept your correction")
-        elif not (lesson.session == remark.conversation and lesson.occurred_at >= remark.at):
+        elif lesson.occurred_at < remark.at and is_in_earnest(remark.words):
             count_repeat(engine, tie.context, lesson, remark)
