@@ -108,6 +108,16 @@ def test_damaged_markers_are_refused_with_their_line(project, lines, fault):
     assert written(project) == text
 
 
+def test_a_long_heading_is_written_once_and_read_back_with_each_lesson():
+    heading = "Contributing to the shop: What is never allowed"
+    entries = {Entry(f"{heading}: {words}", "web/**") for words in ("Tabs", "# Titles", "`a: b`")}
+
+    text = with_block("", entries)
+
+    assert f"- In `web/**`:\n  - {heading}:\n    - \\# Titles\n    - Tabs\n    - `a: b`\n" in text
+    assert set(find_block(text).entries.values()) == entries
+
+
 def test_quoted_markers_are_no_markers():
     text = f"```md\n{BEGIN}\n{END}\n```\n\nThe block starts at `{BEGIN}`.\n"
 

@@ -26,6 +26,7 @@ The shop was started in 2019.
 
 - Run `make lint` before you commit
 """
+LONG = " or ".join(f"the table of region {n}" for n in range(28))  # a paragraph of these is cut into rules
 SHARE = ("share", "--from", "AGENTS.md")
 
 
@@ -238,9 +239,10 @@ def test_a_move_takes_the_unsaved_text_and_the_examples_below_an_item(project):
 
 
 def test_a_move_takes_the_sentence_at_the_cursor_and_refuses_a_line_with_no_rule(project):
-    project.write("AGENTS.md", "Never use tabs. Always write tests first.\n\nThe shop is old.\n")
+    first, second, third = (f"Never {verb} {LONG}." for verb in ("edit", "delete", "rename"))
+    project.write("AGENTS.md", f"{first} {second} {third}\n\nThe shop is old.\n")
 
-    assert move_out(project, 0, 20)[1] == "Never use tabs.\n\nThe shop is old.\n"
+    assert move_out(project, 0, len(first) + 9)[1] == f"{first} {third}\n\nThe shop is old.\n"
     with pytest.raises(PmbError, match=r"line 3 of AGENTS\.md holds no rule"):
         move_out(project, 2)
 
@@ -252,9 +254,10 @@ def test_a_move_takes_the_sentence_at_the_cursor_and_refuses_a_line_with_no_rule
         "- Never use eval\r\n«- Never use tabs»",
         "\ufeff«- Never use tabs\n»- Never use eval\n",
         "# A\n\n«Never use tabs.\n\n»Never use eval.\n",
-        "The shop is old. «**Never** use `tabs`.\n»Always write tests.\n",
-        "The shop is 😀 old.«\nNever use tabs (ever).»\n",
-        "> «Never use tabs. »Always write tests.\n",
+        "Never use eval\n«**Never** use `tabs`\n»Always write tests\n",
+        "- Never use eval\n«- [x] Never use tabs <!-- why -->\n  ```sh\n  expand -i\n  ```\n»",
+        f"> Never edit 😀 {LONG}. «**Never** put `tabs`\n> in {LONG}.\n> »Never delete {LONG}.\n",
+        f"- Never edit {LONG}. Never delete {LONG}.«\n  Never put tabs in {LONG} (ever).»\n",
         "| Rule | Why |\n|---|---|\n«| Never use tabs | Diffs |\n»| Never use eval | Safety |\n",
     ],
 )
@@ -265,8 +268,8 @@ def test_only_the_rules_own_text_goes(marked):
     assert without(text, removal_of(text, rule).range) == marked.partition("«")[0] + marked.partition("»")[2]
 
 
-def test_a_rule_with_another_under_it_is_not_moved():
-    text = "- Always validate the input of a handler\n  - Never trust a header\n"
+def test_a_rule_that_leads_in_to_another_is_not_moved():
+    text = f"Never edit {LONG}. Never delete {LONG}. Never rename {LONG}.\n"
 
-    with pytest.raises(PmbError, match="line 2 depends on it"):
+    with pytest.raises(PmbError, match="line 1 depends on it"):
         removal_of(text, read_rules(text).items[0])

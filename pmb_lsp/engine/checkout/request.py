@@ -51,6 +51,7 @@ class Request:
     subagent: str = ""  # whose hook is calling, if not that of the conversation's own agent
     is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
     is_in_selection: bool = False  # which reads the shared files before and after all its changes
+    git_name: str | None = None  # a selection asks git once, for all the files that it signs
 
     def moved_to(self, checkout: Checkout) -> "Request":
         """The same request in another worktree of the repository. Call it outside the lock."""

@@ -24,6 +24,7 @@ from pmb_lsp.engine.team.settings import is_settings_id
 from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.store.changes import ChangeRecord, ChangeTable
+from pmb_lsp.workspace.checkout import git_name
 
 _NAMED = 3  # of each list in a summary
 _REASONS = 10
@@ -61,7 +62,7 @@ def change(request: Request, verb: Verb, ids: list[str], revisions: dict[str, in
         each: partial(use_case, memory_id=each, revision=seen.get(each))
         for each in _trees_first(request, distinct_ids(ids))
     }
-    request = replace(request, key=request.key or str(ULID()))
+    request = replace(request, key=request.key or str(ULID()), git_name=git_name(request.checkout))
     if refused := _carry_out(replace(request, is_rehearsal=True), parts).failed:
         raise _refusal(request, refused, len(parts))
     return _concluded(request, _carry_out(request, parts))
@@ -78,7 +79,7 @@ def undo_any(
     parts: dict[str, _Part] = {
         each.memory_id: partial(undo.undo, memory_id=each.memory_id, change=each.id) for each in records
     }
-    request = replace(request, key=request.key or str(ULID()))
+    request = replace(request, key=request.key or str(ULID()), git_name=git_name(request.checkout))
     outcome = _carry_out(request, parts)
     outcome.unrecorded = len(whole.parts) - len(parts)
     return _concluded(request, outcome)

@@ -235,7 +235,7 @@ def _writer(request: Request, before: Memory, after: Memory) -> str:
 
 def _signature(request: Request, author: str) -> str:
     name = author.partition(":")[2].removeprefix("team:")
-    own = git_name(request.checkout)
+    own = git_name(request.checkout) if request.git_name is None else request.git_name
     if is_agent(author):
         return f"{own} (from {name})".strip()
     return name or (own or "unnamed" if is_person(author) else author)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 from pmb_lsp.domain.text import conflict_line, printable, split_lines
+from pmb_lsp.exchange.records import SEPARATOR
 from pmb_lsp.workspace.files import UnreadableError
 
 BEGIN, END = "<!-- pmb-lsp:lessons:begin -->", "<!-- pmb-lsp:lessons:end -->"
@@ -19,6 +20,9 @@ _OPENING = (
     "## Team lessons",
     "",
 )
+
+_SHARED_BY, _WORTH_NESTING = 3, 30  # lessons, and characters
+_MAX_NESTING = 6
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _CODE = r"(?<!`)(?P<ticks>`+)(?!`)(?P<code>.+?)(?<!`)(?P=ticks)(?!`)"
@@ -160,9 +164,29 @@ def _listed(entries: Iterable[Entry]) -> Iterator[str]:
     for scope, group in groupby(ordered, key=_scope_of):
         if scope:
             yield f"- {scope}:"
-        for entry in group:
-            rule = f" _(Rule: {entry.rule})_" if entry.rule else ""
-            yield f"{'  ' if scope else ''}- {_escaped(entry.text)}{rule}"
+        yield from _nested([*group], "  " if scope else "", "")
+
+
+def _nested(entries: list[Entry], indent: str, said: str, depth: int = 1) -> Iterator[str]:
+    """Imported lessons begin with their headings. A long beginning that several share is written once."""
+    for start, members in groupby(entries, key=lambda each: _beginning(each.text, depth)):
+        group, new = [*members], start.removeprefix(said)
+        if not start or len(group) < _SHARED_BY:
+            for entry in group:
+                rule = f" _(Rule: {entry.rule})_" if entry.rule else ""
+                yield f"{indent}- {_escaped(entry.text.removeprefix(said))}{rule}"
+        elif len(new) < _WORTH_NESTING or _SCOPE.fullmatch(new.rstrip()):
+            yield from _nested(group, indent, said, depth + 1)
+        else:
+            yield f"{indent}- {_escaped(new.rstrip())}"
+            yield from _nested(group, f"{indent}  ", start, depth + 1)
+
+
+def _beginning(text: str, parts: int) -> str:
+    """Its first parts, each with its colon and space. Empty if it has no more, or that would cut code."""
+    *first, _ = text.split(SEPARATOR, parts)
+    start = "".join(each + SEPARATOR for each in first)
+    return start if len(first) == parts <= _MAX_NESTING and "`" not in _CODE_SPAN.sub("", start) else ""
 
 
 def _scope_of(entry: Entry) -> str:
@@ -174,16 +198,19 @@ def _scope_of(entry: Entry) -> str:
 
 def _entries(lines: list[str], numbers: range) -> Iterator[tuple[int, Entry]]:
     items = [(number, item) for number in numbers if (item := _ITEM.fullmatch(lines[number]))]
-    anchor, commands = "", tuple[str, ...]()
+    above: list[re.Match[str]] = []
     for index, (number, item) in enumerate(items):
-        if not item["indent"]:
-            has_children = any(each["indent"] for _, each in items[index + 1 : index + 2])
-            scope = _SCOPE.fullmatch(item["text"]) if has_children else None
-            anchor = "".join(_spans_in(scope["anchor"])) if scope else ""
-            commands = _spans_in(scope["commands"]) if scope else ()
-            if scope:
-                continue
-        yield number, Entry(_unescaped(item["text"]), anchor, commands, item["rule"] or "")
+        above = [each for each in above if len(each["indent"]) < len(item["indent"])]
+        has_children = any(
+            len(each["indent"]) > len(item["indent"]) for _, each in items[index + 1 : index + 2]
+        )
+        if has_children and item["text"].endswith(":"):
+            above.append(item)
+            continue
+        scope = _SCOPE.fullmatch(above[0]["text"]) if above and not above[0]["indent"] else None
+        text = " ".join(_unescaped(each["text"]) for each in (*above[bool(scope) :], item))
+        anchor, commands = (_spans_in(scope and scope[key]) for key in ("anchor", "commands"))
+        yield number, Entry(text, "".join(anchor), commands, item["rule"] or "")
 
 
 def _spans_in(written: str | None) -> tuple[str, ...]:

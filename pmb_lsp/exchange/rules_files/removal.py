@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-from collections import Counter
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
@@ -16,6 +15,9 @@ from pmb_lsp.exchange.rules_files.reader import read_rules
 _BULLET = re.compile(r"(?P<indent>[\s>\ufeff]*)(?:[-*+]|\d+[.)])\s+(?:\[[ xX]\] )?")
 _MARGIN = re.compile(r"[ \t>\ufeff]*")
 _WORD = re.compile(r"[^\W_]+")
+_FENCED = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?^[ \t]*\1")
+_NO_WORDS = re.compile(r"(?m)^[\s>]*(?:(?:```|~~~).*|\d+[.)]|[-*+] \[[xX]\])|<!--.*?-->|~~.*?~~")
+_QUOTED_LENGTH = 40  # a long lead-in is clipped in a heading
 _OPENING = re.compile(r"(?:(?<!\S)[^\w\s]+|[*_`\[(\"'“„«「（¿¡]*)\Z")
 _CLOSING = re.compile(r"(?:[。！？]|[^\w\s]|_)*")
 
@@ -34,18 +36,20 @@ def removal_of(text: str, rule: MarkdownItem) -> Removal:
     rule = next((each for each in rules if (each.lines, each.words) == (rule.lines, rule.words)), rule)
     starts = [0, *accumulate(map(len, lines))]
     start, end, remarks = starts[rule.lines.start], starts[rule.lines.stop], ""
-    neighbours = [each for each in rules if _overlap(each.lines, rule.lines)]
-    first = lines[rule.lines.start]
-    if len(neighbours) == 1 and _BULLET.match(first):
-        stop = _end_of_item(lines, rule.lines)
-        end, remarks = starts[stop], _remarks(lines[rule.lines.stop : stop], rule)
+    written = text[start:end]
+    is_alone = sum(_overlap(each.lines, rule.lines) for each in rules) == 1
+    if is_alone and not _adds_to(rule, _FENCED.sub("", written)):
+        stop = _end_of_item(lines, rule.lines) if _BULLET.match(written) else rule.lines.stop
+        extras = [*(each[0] for each in _FENCED.finditer(written)), text[end : starts[stop]]]
+        end, remarks = starts[stop], "\n\n".join(_dedented(each) for each in extras if _adds_to(rule, each))
     elif not _is_row(lines, rule.lines):
         start, end = _sentences(text, start, end, rule)
     if start in starts and end in starts:
         start, end = _with_gap(lines, starts, start, end)
     start += text.startswith("\ufeff", start)
-    _require_others_kept(rules, rule, text[:start] + text[end:])
-    return Removal((*_position(text, start), *_position(text, end)), remarks)
+    span = (*_position(text, start), *_position(text, end))
+    _require_others_kept(rules, rule, range(span[0], span[2] + bool(span[3])), text[:start] + text[end:])
+    return Removal(span, remarks)
 
 
 def rule_nearest(text: str, rules: list[MarkdownItem], line: int, column: int) -> MarkdownItem:
@@ -88,10 +92,12 @@ def _end_of_item(lines: list[str], span: range) -> int:
     return stop
 
 
-def _remarks(lines: list[str], rule: MarkdownItem) -> str:
-    below = textwrap.dedent("\n".join(line.rstrip() for line in lines)).strip("\n")
-    unfenced = re.sub(r"(?m)^\s*(?:```|~~~).*", "", below)
-    return below if {*_WORD.findall(unfenced)} - {*_WORD.findall(rule.words)} else ""
+def _adds_to(rule: MarkdownItem, written: str) -> bool:
+    return bool({*_WORD.findall(_NO_WORDS.sub("", written))} - {*_WORD.findall(rule.text)})
+
+
+def _dedented(written: str) -> str:
+    return textwrap.dedent("\n".join(line.rstrip() for line in split_lines(written))).strip("\n")
 
 
 def _sentences(text: str, start: int, end: int, rule: MarkdownItem) -> tuple[int, int]:
@@ -122,13 +128,17 @@ def _with_gap(lines: list[str], starts: list[int], start: int, end: int) -> tupl
     return (start, starts[stop + 1]) if is_apart else (start, end)
 
 
-def _require_others_kept(rules: tuple[MarkdownItem, ...], rule: MarkdownItem, rest: str) -> None:
-    left = Counter(each.text for each in read_rules(rest).items)
-    lost = Counter(each.text for each in rules if each != rule) - left
-    if other := next((each for each in rules if each.text in lost and each != rule), None):
-        raise InvalidInputError(
-            f"the rule at line {other.lines.start + 1} depends on it; move that one first"
-        )
+def _require_others_kept(rules: tuple[MarkdownItem, ...], rule: MarkdownItem, cut: range, rest: str) -> None:
+    """A doubtful line may stop counting as a rule without its neighbour, but it says what it said."""
+    left = read_rules(rest).items
+    texts, words = {each.text for each in left}, {each.words for each in left}
+    for other in (each for each in rules if each != rule and each.text not in texts):
+        is_below = rule.words.rstrip(".:")[:_QUOTED_LENGTH] in other.heading
+        is_cut = _overlap(other.lines, cut) and not any(other.words in each for each in words)
+        if is_below or is_cut or other.words in words:
+            raise InvalidInputError(
+                f"the rule at line {other.lines.start + 1} depends on it; move that one first"
+            )
 
 
 def _position(text: str, offset: int) -> tuple[int, int]:
