@@ -70,11 +70,7 @@ def _with_routes(pattern: str) -> str:
 
 def escaped(path: str) -> str:
     """A glob for this path. It has no backslashes, which an anchor takes for the separators of Windows."""
-    names = (
-        re.sub(r"[*?\[]", r"[\g<0>]", name) if not _ROUTE.fullmatch(name) else name
-        for name in path.split("/")
-    )
-    return re.sub(r"^!|[{},\\]", "?", "/".join(names))
+    return re.sub(r"^!|[{},\\]", "?", re.sub(r"[*?\[]", r"[\g<0>]", path))
 
 
 def leaves_out(pattern: str, path: str) -> bool:
