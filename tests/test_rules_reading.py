@@ -358,3 +358,17 @@ def test_the_benchmark_counts_missed_rules_and_wrong_lessons(tmp_path, monkeypat
     missed, wrong, *_, total = capsys.readouterr().out.splitlines()
     assert (missed, wrong) == ("missed a:3 The sky is blue.", "no rule a:7 Use fakes.")
     assert total == "| All 1 | 1/2 (50%) | 1/3 (33%) |"
+
+
+def test_an_import_gives_one_lesson_for_a_repeat_and_anchors_only_to_folders(project):
+    project.write("apps/web/cart.js", "")
+    sections = "\n## Shop (`apps/web`)\n\n- Use tabs\n\n## Calls (`net/http`)\n\n- Set a timeout\n"
+    project.write("AGENTS.md", f"- Never use eval\n- Never use eval\n{sections}")
+
+    project.ask("import")
+
+    assert sorted((each["content"], each["anchor"]) for each in project.ask("list")) == [
+        ("Calls (`net/http`): Set a timeout", None),
+        ("Never use eval", None),
+        ("Shop (`apps/web`): Use tabs", "apps/web/**"),
+    ]
