@@ -196,14 +196,14 @@ def test_a_rule_on_request_comes_only_for_the_task_that_it_describes(project, tm
 
 def test_an_included_file_has_its_own_lessons_with_the_anchor_of_its_includer(project):
     files = {
-        "CLAUDE.md": "See @docs/money.md, @.env, @secrets.txt and @../outside.md.\n\n# Git\n\n- Never push unlinted\n",
+        "CLAUDE.md": "See @docs/money.md, @.env, @secrets.txt and @../out.md.\n\n# Git\n\n- Never push -f\n",
         "docs/money.md": "- Never use floats\n\n@cents.md\n",
         "docs/cents.md": "- Always count in cents\n",
         "web/CLAUDE.md": "@../docs/style.md\n",
         "docs/style.md": "- Never use default exports\n",
         ".gitignore": "secrets.txt\n",
     }
-    write(project, files | dict.fromkeys([".env", "secrets.txt", "../outside.md"], "- Never read this\n"))
+    write(project, files | dict.fromkeys([".env", "secrets.txt", "../out.md"], "- Never read this\n"))
 
     assert len(project.ask("import", "CLAUDE.md")["lessons"]) == 3
     [style] = project.ask("import")["lessons"]
