@@ -349,3 +349,41 @@ def test_random_edits_keep_one_lesson_for_each_line(project, seed):
         lessons = save(project, *(lines[each] for each in order))
         assert lessons == {lines[each]: ids.setdefault(each, lessons.get(lines[each])) for each in order}
         assert len(set(ids.values())) == len(ids)
+
+
+def test_two_files_that_repeat_a_rule_keep_its_lesson_while_they_are_corrected_in_turn(project):
+    misspelled = MONEY.replace("rounding", "ruonding")
+    save(project, misspelled, file="AGENTS.md")
+    [money] = imported(project, misspelled)
+
+    assert save(project, MONEY, file="AGENTS.md") == {misspelled: money}
+    assert save(project, MONEY) == {MONEY: money}
+
+
+def test_a_followed_lesson_survives_an_export(project, machine, tmp_path):
+    [pip] = imported(project, PIP)
+    project.ask("edit", pip, "--never-run", "pip")
+    save(project, turned := "Always run `pip` in this repository")
+    project.ask("export", "--out", tmp_path / "memory.json")
+    save(other := machine.project("other"), turned)
+
+    other.ask("import", tmp_path / "memory.json")
+
+    assert "earlier wording proposes" in str(reasons(other)[pip])
+    assert save(other, PIP) == {PIP: pip}
+    assert other.ask("show", pip)["details"]["rule"] == {"never_run": "pip"}
+
+
+def test_a_person_who_saves_while_an_agent_works_is_the_author(project):
+    imported(project, MONEY)
+    database = project.store / "memory.sqlite"
+    (editor := project.editor()).open("GEMINI.md")
+    editor.lenses("GEMINI.md")
+    project.hooked().prompt("tidy the tests")
+
+    project.write("GEMINI.md", f"- {MONEY}\n- {LOGS}\n")
+    editor.lenses("GEMINI.md")
+    editor.notify("textDocument/didSave", {"textDocument": {"uri": editor.uri("GEMINI.md")}})
+
+    eventually(lambda: project.query("SELECT id FROM memories LIMIT 1 OFFSET 1", database))
+    assert {each["author"] for each in project.ask("list")} == {"person"}

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pmb_lsp.domain.author import ENGINE, is_outsider, is_person
-from pmb_lsp.domain.memory import RETIRE, Details, Memory
+from pmb_lsp.domain.author import is_outsider, is_person
+from pmb_lsp.domain.memory import RETIRE, Memory
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange.markdown import endings
 
@@ -48,16 +48,3 @@ def lacks_heading(memory: Memory) -> bool:
 def bare_texts(text: str, words: str) -> list[str]:
     """The texts that such a version may have stored for an item."""
     return [each for each in endings(text)[1:] if each.endswith(words)]
-
-
-def mended(history: History, text: str, details: Details, reason: str) -> Memory:
-    """Gives an imported memory the headings that its item stands under now.
-
-    It keeps its wording, and so its evidence, if the heading was only missing or the text has returned.
-    Any other new heading may turn the rule around, so its evidence starts anew.
-    """
-    memory = history[-1]
-    same = [memory] if lacks_heading(memory) else [each for each in history if each.content == text]
-    wording = same[-1].wording if same else memory.revision + 1
-    changes: dict[str, Any] = {"content": text, "details": details, "wording": wording, "state": "live"}
-    return next_revision(memory, "mend", ENGINE, reason, **changes)

@@ -47,6 +47,7 @@ class Alignment:
     ) -> None:
         self.rules: dict[str, MarkdownItem] = {}  # by lesson. It may be a part of the rule that the file has
         self.lessons: dict[Key, RuleLesson] = {}
+        self.restated: dict[Key, RuleLesson] = {}  # those among them whose own line is in another file
         self.heirs: dict[str, str] = {}  # by lesson: the one whose rule now has its words too
         self._evidence, self._unedited = evidence, unedited
         self._copies: defaultdict[Key, list[MarkdownItem]] = defaultdict(list)
@@ -58,6 +59,7 @@ class Alignment:
         self._by_same_words()
         self._by_sentences()
         self._by_similarity()
+        self._by_restating()
 
     @property
     def new_rules(self) -> list[MarkdownItem]:
@@ -162,6 +164,21 @@ class Alignment:
         for _, lesson, rule in sorted(pairs, key=lambda pair: -pair[0]):
             if lesson.id not in self.rules and key_of(rule) not in self.lessons:
                 self._join(lesson, key_of(rule))
+
+    def _by_restating(self) -> None:
+        """Of two files that repeat a rule, one is always corrected first. They still share its lesson."""
+        new = self.new_rules
+        headings = {(rule.heading, rule.glob) for rule in new}
+        by_term: defaultdict[tuple[str, str, str], list[MarkdownItem]] = defaultdict(list)
+        for rule in (self._copies[key][0] for key in self.lessons):
+            for term in _subject(rule.words) if (rule.heading, rule.glob) in headings else ():
+                by_term[rule.heading, rule.glob, term].append(rule)
+        for rule in new if by_term else ():
+            groups = (by_term[rule.heading, rule.glob, term] for term in sorted(_subject(rule.words)))
+            others = (each for group in groups for each in group[:_MAX_CANDIDATES] if each.path != rule.path)
+            for other, _ in Counter(others).most_common(1):
+                if words_hold(other.words, rule.words):
+                    self.lessons[key_of(rule)] = self.restated[key_of(rule)] = self.lessons[key_of(other)]
 
     def _candidates(
         self, lessons: list[RuleLesson]

@@ -16,10 +16,12 @@ def lessons_on_lines(request: Request, source: Source) -> list[tuple[MarkdownIte
     """
     engine, rules = request.engine, placed_rules(request, source.path, source.text)
     keys = set(map(key_of, rules))
-    known = engine.workbench.rules_watches[request.checkout.root].lessons
+    watch = engine.workbench.rules_watches[request.checkout.root]
     # Two files that repeat a rule share its lesson.
-    lessons = [each for each in known if each.path == source.path or key_of_lesson(each.line) in keys]
-    aligned = Alignment(rules, lessons).lessons
+    lessons = [each for each in watch.lessons if each.path == source.path or key_of_lesson(each.line) in keys]
+    aligned = {key: each for key, each in watch.restated.items() if key in keys} | Alignment(
+        rules, lessons
+    ).lessons
     with engine.locked():
         found = {key: request.catalog.find(each.id) for key, each in aligned.items()}
         others = request.catalog.select(LESSON_KINDS) if len(found) < len(keys) else []

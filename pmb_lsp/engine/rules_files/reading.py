@@ -16,6 +16,7 @@ from pmb_lsp.engine.memories.revisions import is_retired, lacks_heading, next_re
 from pmb_lsp.engine.rules_files.alignment import (
     TYPING_SECONDS,
     Alignment,
+    Key,
     clauses,
     finished,
     is_typed_on,
@@ -63,6 +64,7 @@ class Reading:
         self.abandoned: list[Memory] = []  # half-typed lines, which turned out to be an older lesson's
         self.differing: dict[str, Memory] = {}  # as this checkout has them, while another keeps the newest
         self.order: list[str] = []  # of the lessons that have a line
+        self.restated: dict[Key, RuleLesson] = {}
         self._read()
 
     def _read(self) -> None:
@@ -88,6 +90,9 @@ class Reading:
         self._drop_half_typed(lessons, found)
         for rule in alignment.new_rules:
             self._add(rule)
+        for key, held in self._watch.differing.items():  # a file that cannot be read changes nothing
+            self.differing |= {key: held} if held.details["rules_file"] in self.faults else {}
+        self.restated = alignment.restated
         self.order = sorted(found, key=lambda each: found[each].lines.start)
 
     def _rules_in(self, path: str) -> list[MarkdownItem]:

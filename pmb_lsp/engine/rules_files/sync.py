@@ -38,14 +38,15 @@ def try_rules_files(
     `saved` is a file that a person has just saved. A hook's conversation has reported all that it wrote.
     `patience` bounds the wait for another's reading.
     """
-    changed = unread_files(request)
-    if changed is None or _is_being_saved(request, (each for each in changed if each != saved)):
+    if (changed := unread_files(request)) is None:
         return
 
     def suspect(path: str) -> str | None:
         return None if path == saved else agent_at_work(request, path, but_its_own=is_a_hook)
 
-    _try(request, Occasion(suspect=suspect), patience)
+    # An editor that has just saved a file is about to say so, which is how a person's words are known.
+    if is_a_hook or not any(_is_open(request, each) and suspect(each) for each in changed):
+        _try(request, Occasion(suspect=suspect), patience)
 
 
 def poll_rules_files(request: Request) -> None:
@@ -108,12 +109,9 @@ def _watch(request: Request) -> RulesWatch:
     return request.engine.workbench.rules_watches[request.checkout.root]
 
 
-def _is_being_saved(request: Request, paths: Iterable[str]) -> bool:
-    """An editor that has just saved a file is about to say so, which is how a person's words are known."""
+def _is_open(request: Request, path: str) -> bool:
     with request.engine.locked():
-        is_open = partial(request.engine.sources.is_open_in, request.connection, request.checkout)
-        opened = [each for each in paths if is_open(each)]
-    return any(agent_at_work(request, each) for each in opened)
+        return request.engine.sources.buffer(request.connection, request.checkout, path) is not None
 
 
 def _try(request: Request, occasion: Occasion, patience: float) -> None:
@@ -156,6 +154,7 @@ def _read(request: Request, occasion: Occasion, *, dry_run: bool) -> Reading:
             engine.on_memory_change()
     watch.lessons, watch.with_a_line = _in_order(watch.lessons, reading.order), set(reading.order)
     watch.differing, watch.faults, watch.read_at = reading.differing, reading.faults, now
+    watch.restated = reading.restated
     watch.has_files_to_reread = bool({each.path for each in watch.lessons} - {*known, *reading.files})
     watch.stamps = {path: _stamp(root / path) for path in reading.watched} | stamps
     return reading

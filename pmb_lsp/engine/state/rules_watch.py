@@ -39,6 +39,9 @@ class RulesWatch:
     read_at: float = 0
     lessons: list[RuleLesson] = field(default_factory=list)  # in the order of their lines
     with_a_line: set[str] = field(default_factory=set)  # of those lessons
+    restated: dict[tuple[str, str], RuleLesson] = field(
+        default_factory=dict
+    )  # by another file's text and glob
     typed: set[str] = field(
         default_factory=set
     )  # the lessons of lines that appeared since the engine started

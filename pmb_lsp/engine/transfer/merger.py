@@ -33,7 +33,6 @@ from pmb_lsp.engine.memories.revisions import (
     by_a_person,
     history_of,
     is_retired,
-    mended,
     next_revision,
 )
 from pmb_lsp.engine.state.engine import Engine
@@ -178,7 +177,9 @@ class Merger:
             return _refused_for(bare)
         if is_agent(self.importer) and by_a_person(self.history(bare.id)):
             return Decision("kept", bare.id, "a person imported it, so only a person can mend it")
-        revision = mended([bare], head.content, head.details | bare.details, "its heading")
+        revision = next_revision(
+            bare, "mend", ENGINE, "its heading", content=head.content, details=head.details | bare.details
+        )
         return Decision("updated", bare.id, appended=[revision])
 
     def _endorsed(self, twin: Memory, theirs: History) -> Decision | None:
