@@ -39,7 +39,7 @@ class Lines:
 
     @cached_property
     def _by_subject(self) -> dict[Hashable, list[str]]:
-        found = defaultdict(list)
+        found: defaultdict[Hashable, list[str]] = defaultdict(list)
         for text in self.texts:
             for subject in subjects_of(text):
                 found[subject].append(text)
