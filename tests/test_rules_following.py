@@ -16,9 +16,9 @@ BARE = "Use float for invoice rounding"
 TASK = "fix invoice rounding with float"
 
 
-def imported_without_headings(project, *texts, file="AGENTS.md"):
+def imported_without_headings(project, *texts, file="AGENTS.md", **more):
     """As store format 7 has the rules of a file, or with no file the items of a list."""
-    details = {"source": "rules", "rules_file": file} if file else {}
+    details = {"source": "rules", "rules_file": file, **more} if file else {}
     with closing(Database(project.store / "memory.sqlite")) as database, database.transaction():
         table = MemoryTable(database)
         drafts = (Draft(kind="lesson", content=t, occurred_at=time.time(), details=details) for t in texts)
@@ -239,3 +239,15 @@ def test_sentences_that_an_earlier_version_took_apart_become_one_lesson(project,
         }
         assert project.impact_of(kept)["n_followed"] == 1
         project.ask("stop")
+
+
+def test_a_heading_that_an_earlier_version_read_with_its_link_keeps_its_evidence(project):
+    heading = "Rules of [Ledgerly](https://example.invalid/ledgerly), v2"
+    project.write("GEMINI.md", f"## {heading}\n\n- {BARE}\n")
+    [lesson] = imported_without_headings(project, f"{heading}: {BARE}", file="GEMINI.md", heading=heading)
+    follow(project)
+
+    project.ask("import")
+
+    assert texts_by_id(project) == {lesson: f"Rules of Ledgerly, v2: {BARE}"}
+    assert project.impact_of(lesson)["n_followed"] == 1

@@ -27,6 +27,7 @@ _IN_PLACE, _ELSEWHERE = 0.4, 0.7  # how similar an edited line must be
 _SAME = 3  # the least score of words that mean the same
 _MAX_CANDIDATES, _MAX_COMPARED = 30, 3
 _CLAUSE_END = re.compile(r"[.!?:;](?:\s+|$)|[。！？：；]|\s\(|\)(?=[\s.]|$)")
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
 _SAYS_LITTLE = frozenset(terms("never always use must should avoid prefer don't"))
 
 
@@ -160,6 +161,7 @@ class Alignment:
             for lesson, is_in_place in candidates
             if (score := _score(lesson, rule, is_in_place=is_in_place))
             and (score >= _SAME or not (lesson.is_detached or lesson.path in self._unedited))
+            and (rule.path == lesson.path or lesson.path not in self._unedited)
         ]
         for _, lesson, rule in sorted(pairs, key=lambda pair: -pair[0]):
             if lesson.id not in self.rules and key_of(rule) not in self.lessons:
@@ -235,7 +237,9 @@ def words_of(lesson: Memory) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def clauses(text: str) -> frozenset[str]:
-    return frozenset(filter(None, (re.sub(r"\W+", "", each) for each in _CLAUSE_END.split(text))))
+    """By their letters, since versions of pmb-lsp have kept more or less of the markup."""
+    found = _CLAUSE_END.split(_LINK_TARGET.sub("", text))
+    return frozenset(filter(None, (re.sub(r"[\W_]+", "", each) for each in found)))
 
 
 def finished(lesson: RuleLesson) -> Memory:

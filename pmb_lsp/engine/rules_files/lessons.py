@@ -14,7 +14,7 @@ from pmb_lsp.engine.rules_files.meaning import heading_holds, words_hold
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.rules_watch import RuleLesson
 from pmb_lsp.engine.state.versions import is_taken_back, version_of
-from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
+from pmb_lsp.exchange.records import MarkdownItem
 from pmb_lsp.rules.suggestions import suggestion_for
 from pmb_lsp.store.memories import UNDO_OF, meaning_of, not_undone
 from pmb_lsp.store.shares import REMOVED
@@ -152,13 +152,8 @@ def _is_another_reading(old: Memory, rule: MarkdownItem) -> bool:
     if not any(clauses(each) <= clauses(rule.text) or new <= clauses(each) for each in words_of(old)):
         return False
     before = old.details.get("heading", "")
-    one, other = (set(filter(None, each.split(SEPARATOR))) for each in (before, rule.heading))
-    return (
-        one <= other
-        or other <= one
-        or clauses(before) <= clauses(rule.text)
-        or heading_holds(before, rule.heading)
-    )
+    one, other = clauses(before), clauses(rule.heading)
+    return one <= clauses(rule.text) or other <= one or heading_holds(before, rule.heading)
 
 
 def _with_rule_for_its_words(lesson: Memory, history: Sequence[Memory]) -> Memory:
