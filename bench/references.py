@@ -81,7 +81,7 @@ def named_in(root: Path, file: str, paths: list[str]) -> Iterator[Named]:
 
 
 def definition(task: str) -> re.Pattern[str]:
-    return re.compile(rf'(?m)^{re.escape(task)}(?= *:(?!=))|(?<="){re.escape(task)}(?=" *:)')
+    return re.compile(rf'(?m)^ *{re.escape(task)}(?= *:(?!=))|(?<="){re.escape(task)}(?=" *:)')
 
 
 def other_name(name: str, chance: random.Random) -> str:

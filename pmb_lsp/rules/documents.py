@@ -144,7 +144,11 @@ def _mood_below(line: str, is_heading: bool) -> Mood:
     """ "Examples:" and "Create these files:" speak for the lines that they lead in."""
     if is_heading:
         return "possible" if re.search(r"(?i)\bexamples?\W*$|^#+ examples?:|\bnaming\b", line) else "asserted"
-    return mood_of(re.sub("`[^`]*`", "`", line)) if line.rstrip("* ").endswith(":") else "asserted"
+    is_a_purpose = re.match(
+        r"(?i)\W*(?:when|to|if|for(?! example| instance))\b", line
+    )  # "To add a new page:"
+    leads_in = line.rstrip("* ").endswith(":") and not is_a_purpose
+    return mood_of(re.sub("`[^`]*`", "`", line)) if leads_in else "asserted"
 
 
 @lru_cache(maxsize=256)

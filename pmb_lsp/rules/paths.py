@@ -157,7 +157,9 @@ def _looks_like_ours(tree: Tree, mention: Mention, path: str, meanings: list[str
         return "/" in parent and parent in tree.present
     if is_rooted or ((is_file or is_folder or "/" in parent) and tree.present.ending(top)):
         is_a_tools = top.startswith(".") and top != ".github"  # which fills it as it is used
-        return not is_a_tools or bool(tree.present.ending(parent) and _is_source(tree, path))
+        return not is_a_tools or bool(
+            tree.present.ending(parent) and (_is_source(tree, path) or mention.form == "entry")
+        )
     if is_file or is_folder or mention.name.startswith("./"):
         is_a_script = path.endswith(".sh")
         return (
