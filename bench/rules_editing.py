@@ -3,6 +3,7 @@
 import itertools
 import statistics
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ RULES = "AGENTS.md"
 SIZES = (500, 5_000)
 ROUNDS = 10
 _SECTION_LINES = 10
+_HEAD_START_SECONDS = 0.1
 
 
 def rules_file(lines: int) -> str:
@@ -63,12 +65,14 @@ def hover_on_code(editor: Editor) -> None:
     assert editor.hover(FILE, LINE, 6)
 
 
-def hover_beside_lenses(editor: Editor) -> float:
-    """The client fails unless the hover is answered before the lenses that were asked for first."""
+def hover_beside_a_reading(editor: Editor) -> float:
+    """A hover on the changed line has the file read again. The client fails unless it is answered last."""
     press_key(editor)
-    lenses = editor.begin("textDocument/codeLens", {"textDocument": {"uri": editor.uri(RULES)}})
+    place = {"textDocument": {"uri": editor.uri(RULES)}, "position": {"line": 2, "character": 5}}
+    reading = editor.begin("textDocument/hover", place)
+    time.sleep(_HEAD_START_SECONDS)
     taken = milliseconds(lambda: hover_on_code(editor))
-    editor.result(lenses)
+    editor.result(reading)
     return taken
 
 
@@ -87,8 +91,8 @@ def main() -> None:
                 at_small, at_large = medians(ROUNDS, *(partial(action, each) for each in editors))
                 row(f"Keystroke, then {name}, at 5,000 lines", at_large, "At 500 lines", at_small)
             [idle] = medians(ROUNDS, lambda: hover_on_code(editors[-1]))
-            beside = statistics.median(hover_beside_lenses(editors[-1]) for _ in range(ROUNDS))
-            row("Hover in another file, while those lenses are made", beside, "While idle", idle)
+            beside = statistics.median(hover_beside_a_reading(editors[-1]) for _ in range(ROUNDS))
+            row("Hover in another file, while 5,000 lines are read", beside, "While idle", idle)
         finally:
             machine.close()
 

@@ -133,6 +133,16 @@ def test_lenses_follow_unsaved_text_and_say_what_became_of_a_lesson(project):
     assert action_titles(editor, 3) == ["Restore", "More actions…"]
 
 
+def test_a_long_file_is_read_again_only_once_typing_pauses(project):
+    editor = imported(project, "\n" * 1_100 + TEXT)
+    assert [line for line, _ in editor.titles(RULES)] == [0, 1102, 1103]
+    editor.type(RULES, "- Never commit secrets.\n", (1103, 0))
+    titles = dict(editor.titles(RULES))
+    assert (titles[1102], titles[1104]) == ("a rule is suggested", "not checked")
+    assert POLITE in editor.hover(RULES, 1104, 5)
+    editor.titles_once(RULES, lambda titles: (1103, "no lesson yet") in titles)
+
+
 def test_a_suggested_rule_is_added_and_enforced_from_its_line(project):
     editor = imported(project, options={"promptsForText": True})
     assert not any("here" in title for title in action_titles(editor, 1) + action_titles(editor, 2))

@@ -14,16 +14,20 @@ from pmb_lsp.domain.text import printable
 from pmb_lsp.lsp import display, rule_lines
 from pmb_lsp.lsp.documents import Document
 from pmb_lsp.lsp.folders import OpenFile
+from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.preferences import Preferences
 
-_TYPING_PAUSE_SECONDS = 0.15
+_TYPING_PAUSE_SECONDS, _LONG_FILE_PAUSE_SECONDS = 0.15, 0.5
 # A rules file is looked at again, since what it names comes and goes, and not every editor reports that.
 _REST_SECONDS, _LONGEST_REST_SECONDS = 2, 30
 _RESTS_PER_LOOK = 50
 
 
 class Diagnostics:
-    def __init__(self, server: LanguageServer, tell: Callable[[str], None]) -> None:
+    def __init__(
+        self, server: LanguageServer, tell: Callable[[str], None], redraw: Callable[[EngineLink], None]
+    ) -> None:
+        self._redraw = redraw
         self._server = server
         self._tell = tell
         self._latest: dict[str, object] = {}
@@ -32,10 +36,14 @@ class Diagnostics:
     async def update(self, file: OpenFile, preferences: Preferences) -> None:
         uri, mine = file.document.uri, object()
         self._latest[uri] = mine
-        await asyncio.sleep(_TYPING_PAUSE_SECONDS)
+        await asyncio.sleep(
+            _LONG_FILE_PAUSE_SECONDS if file.last_reading.of_long_file else _TYPING_PAUSE_SECONDS
+        )
         if self._latest.get(uri) is not mine:
             return
         try:
+            if await rule_lines.catch_up(file):
+                self._redraw(file.link)
             on_code = await _on_code(file, preferences)
             problems = await rule_lines.problems_of(file) if preferences.rules else None
             while self._latest.get(uri) is mine:  # else the text has changed again

@@ -230,6 +230,8 @@ async def _actions_on_rules(
 ) -> list[types.CodeAction] | None:
     """None unless it is a rules file."""
     document, first, last = file.document, params.range.start.line, params.range.end.line
+    if params.context.trigger_kind == types.CodeActionTriggerKind.Automatic and rule_lines.is_behind(file):
+        return []  # an editor asks at every key
     if (rules := await rule_lines.rules_at(file, first)) is None:
         return None
     found = [

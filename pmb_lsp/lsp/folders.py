@@ -1,10 +1,11 @@
 """Which engine serves which file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pmb_lsp.lsp.documents import Document
+from pmb_lsp.lsp.last_reading import LastReading
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.rpc.connector import Connector
 from pmb_lsp.workspace.checkout import Checkout, find_checkout, find_git_project
@@ -17,6 +18,7 @@ class OpenFile:
     document: Document
     link: EngineLink
     path: str  # from the checkout's root
+    last_reading: LastReading = field(default_factory=LastReading)  # of a rules file
 
 
 class Folders:

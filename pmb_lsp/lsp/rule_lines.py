@@ -33,7 +33,26 @@ async def ask_about(file: OpenFile, question: Callable[[RulesFilesApi, str], _An
 
 
 async def overview_of(file: OpenFile) -> FileOverview | None:
-    return await ask_about(file, lambda api, text: api.overview(path=file.path, text=text))
+    shift = file.last_reading.shift_to(file.document.text)
+    return shift.overview_now() if shift else await _read(file)
+
+
+async def catch_up(file: OpenFile) -> bool:
+    """For a pause in the typing. Whether the lenses of a long file must be drawn again."""
+    return is_behind(file) and await _read(file) is not None
+
+
+def is_behind(file: OpenFile) -> bool:
+    return file.last_reading.shift_to(file.document.text) is not None
+
+
+async def _read(file: OpenFile) -> FileOverview | None:
+    def read(api: RulesFilesApi, text: str) -> FileOverview:
+        overview = api.overview(path=file.path, text=text)
+        file.last_reading.keep(text, overview)
+        return overview
+
+    return await ask_about(file, read)
 
 
 async def problems_of(file: OpenFile) -> list[Problem] | None:
@@ -41,10 +60,12 @@ async def problems_of(file: OpenFile) -> list[Problem] | None:
 
 
 async def rules_at(file: OpenFile, line: int, *, with_breaches: bool = False) -> list[RuleDetail] | None:
-    return await ask_about(
-        file,
-        lambda api, text: api.rules_at(path=file.path, text=text, line=line, with_breaches=with_breaches),
-    )
+    def ask(api: RulesFilesApi, text: str) -> list[RuleDetail]:
+        if (shift := file.last_reading.shift_to(text)) and (then := shift.line_then(line)) is not None:
+            return api.rules_at(path=file.path, text=shift.text, line=then, with_breaches=with_breaches)
+        return api.rules_at(path=file.path, text=text, line=line, with_breaches=with_breaches)
+
+    return await ask_about(file, ask)
 
 
 def labels(overview: FileOverview) -> Iterator[display.Label]:

@@ -50,7 +50,7 @@ class MemoryServer(LanguageServer):
         # By URI: one file can be open twice, through a symlink.
         self._documents: dict[str, Document] = {}
         self._files: dict[str, OpenFile] = {}
-        self.diagnostics = Diagnostics(self, self.tell_once)
+        self.diagnostics = Diagnostics(self, self.tell_once, self._note_change)
         self._indexing = ProgressBar(self, "Indexing the code")
         self._changed: set[EngineLink] = set()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -29,6 +29,7 @@ from pmb_lsp.exchange.records import MarkdownItem
 
 _STILL_READ = "Agents that load the file still read this line."
 _LABEL_LENGTH = 90
+_LINES_PER_LOCK = 50
 
 
 class _Record(NamedTuple):
@@ -44,7 +45,13 @@ def overview(request: Request, path: str, text: str | None) -> FileOverview:
     figures = [count(len(lines), "rule") if lines else "no rules of its own"]
     if not imported:  # though a line may have moved here from a file that is
         lines = [(rule, each) for rule, each in lines if each and each.details.get("rules_file") == path]
-    records = [_record(request, rule, lesson) for rule, lesson in lines]
+    records: list[_Record] = []
+    lenses: list[RuleLens] = []
+    for start in range(0, len(lines), _LINES_PER_LOCK):
+        with request.engine.locked():  # taking it for each line would double the time
+            for rule, lesson in lines[start : start + _LINES_PER_LOCK]:
+                records.append(_record(request, rule, lesson))
+                lenses.append(_lens(request, source, rule, lesson, records[-1]))
     if imported and lines:
         checked = sum(each.is_checked for each in records)
         figures += [f"{checked:,} checked" if checked else "none checked"]
@@ -53,7 +60,7 @@ def overview(request: Request, path: str, text: str | None) -> FileOverview:
         imported=imported,
         summary=" · ".join([*figures, cost.summary]),
         loading=cost.details,
-        rules=[_lens(request, source, *line, record) for line, record in zip(lines, records, strict=True)],
+        rules=lenses,
     )
 
 
@@ -127,19 +134,18 @@ def _waiting_rule(request: Request, lesson: Memory) -> OfferedRule | None:
 
 
 def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Record:
+    """Call it in the lock."""
     if lesson is None:
         return _Record("no lesson yet")
     if lesson.state != "live":
         return _Record(f"its lesson was {_fate(lesson)}")
-    ledger = request.engine.ledger
-    with request.engine.locked():
-        evidence = ledger.evidence(lesson)
-        recurrence, is_marked = evidence.recurrence or evidence.suggested, evidence.current.follow_through.n
-        is_counted = bool(
-            (recurrence and recurrence.chances.n) or is_marked or evidence.trial or evidence.repeats
-        )
-        # Agents that load the file are not told its lines, so "not shown yet" would mislead here.
-        summary = ledger.summary(lesson) if is_counted else None
+    evidence = request.engine.ledger.evidence(lesson)
+    recurrence, is_marked = evidence.recurrence or evidence.suggested, evidence.current.follow_through.n
+    is_counted = bool(
+        (recurrence and recurrence.chances.n) or is_marked or evidence.trial or evidence.repeats
+    )
+    # Agents that load the file are not told its lines, so "not shown yet" would mislead here.
+    summary = request.engine.ledger.summary(lesson) if is_counted else None
     own = lesson.details.get("rule")
     if summary is None and own:
         summary = "no chance yet" if can_be_seen_kept(own) else "no breach seen"
@@ -153,6 +159,7 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
 def _lens(
     request: Request, source: Source, rule: MarkdownItem, lesson: Memory | None, record: _Record
 ) -> RuleLens:
+    """Call it in the lock."""
     live = lesson if lesson and lesson.state == "live" else None
     return RuleLens(
         id=lesson.id if lesson else None,
@@ -160,8 +167,8 @@ def _lens(
         summary=record.summary,
         is_counted=record.is_counted,
         pinned=bool(live and live.pinned),
-        shared=bool(live and request.is_shared(live.id)),
-        enforced=bool(live and request.is_enforced(live.id)),
+        shared=bool(live and request.engine.checkouts.file_of(request.checkout.root, live.id)),
+        enforced=bool(live and live.id in request.engine.enforcements),
     )
 
 
