@@ -9,6 +9,7 @@ from tests.support.machine import eventually
 from tests.support.rules_past import LINT, POLITE, TEXT, with_a_past
 
 RULES = "AGENTS.md"
+SUGGESTED = "no chance yet · suggested rule"
 MONEY = "ledgerly/money.py"
 EDITING = {
     "workspace": {"applyEdit": True, "codeLens": {"refreshSupport": True}},
@@ -117,7 +118,7 @@ def test_lenses_follow_unsaved_text_and_say_what_became_of_a_lesson(project):
     editor = imported(project, TEXT.replace("\n", "\r\n"))
     lint, polite = (lens["command"]["arguments"][0]["id"] for lens in editor.lenses(RULES)[1:])
     editor.type(RULES, "- Never commit secrets.\r\n", (2, 0))
-    assert editor.titles(RULES)[1:] == [(2, "no lesson yet"), (3, "a rule is suggested"), (4, "not checked")]
+    assert editor.titles(RULES)[1:] == [(2, "no lesson yet"), (3, SUGGESTED), (4, "not checked")]
 
     assert editor.command("pmb.locate", id=polite, rulesFile=True) == {"uri": editor.uri(RULES), "line": 4}
     labels = [each["label"] for each in editor.command("pmb.show", id=polite)["actions"]]
@@ -138,7 +139,7 @@ def test_a_long_file_is_read_again_only_once_typing_pauses(project):
     assert [line for line, _ in editor.titles(RULES)] == [0, 1102, 1103]
     editor.type(RULES, "- Never commit secrets.\n", (1103, 0))
     titles = dict(editor.titles(RULES))
-    assert (titles[1102], titles[1104]) == ("a rule is suggested", "not checked")
+    assert (titles[1102], titles[1104]) == (SUGGESTED, "not checked")
     assert POLITE in editor.hover(RULES, 1104, 5)
     editor.titles_once(RULES, lambda titles: (1103, "no lesson yet") in titles)
 

@@ -37,8 +37,12 @@ def hints(document: Document, labels: Iterable[Label]) -> list[types.Diagnostic]
 
 
 def inlay_hints(document: Document, labels: Iterable[Label]) -> list[types.InlayHint]:
+    def set_off(title: str) -> str:
+        """Without an icon, it would read as the end of the line's sentence."""
+        return f"· {title}" if title[0].isalpha() else title
+
     return [
-        types.InlayHint(document.end_of_line(label.span[0]), label.title, padding_left=True)
+        types.InlayHint(document.end_of_line(label.span[0]), set_off(label.title), padding_left=True)
         for label in labels
     ]
 

@@ -158,7 +158,7 @@ async def _sections_on_rules(file: OpenFile, line: int, column: int) -> list[hov
     overview = await rule_lines.overview_of(file) if line == 0 else None
     commands = [*rule_lines.commands_on(file.document, rules, has_ui=True)]
     if len(rules) == 1 and (moving := _moving(file.document, rules, line, column, has_ui=True)):
-        commands[0].append(moving)
+        commands[0].insert(-1, moving)
     return [*([hovers.on_rules_file(overview)] if overview else ()), *map(hovers.on_rule, rules, commands)]
 
 
@@ -245,4 +245,4 @@ async def _actions_on_rules(
         found.append(actions.to_run(display.command(rule_lines.IMPORT, "pmb.import", document)))
     if moving := _moving(document, rules, *document.locate(params.range.start), has_ui=has_ui):
         found.append(actions.to_run(moving))
-    return found
+    return sorted(found, key=lambda each: each.title.startswith(rule_lines.MORE))

@@ -17,7 +17,7 @@ from pmb_lsp.workspace.files import MAX_SOURCE_BYTES
 
 _Answer = TypeVar("_Answer")
 
-IMPORT = "Import and audit this file"
+IMPORT, MORE = "Import and audit this file", "More actions…"
 _TEXT_LENGTH = 40
 
 
@@ -99,7 +99,7 @@ def commands_on(
             yield []
             continue
         commands = display.commands_for([*map(_asking, rule["actions"])], document.uri, has_ui=has_ui)
-        yield [*commands, display.command("More actions…", "pmb.open", document, id=lesson["id"])]
+        yield [*commands, display.command(MORE, "pmb.open", document, id=lesson["id"])]
 
 
 def named_commands(document: Document, rules: list[RuleDetail], *, has_ui: bool) -> Iterator[types.Command]:

@@ -11,7 +11,7 @@ from pmb_lsp.contract.rules_files import Problem
 from pmb_lsp.contract.views import Action, Place
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import can_be_seen_kept
-from pmb_lsp.domain.text import count, headline
+from pmb_lsp.domain.text import count, printable
 from pmb_lsp.domain.times import format_day, local_day
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.past import try_on_past
@@ -144,16 +144,20 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
     is_counted = bool(
         (recurrence and recurrence.chances.n) or is_marked or evidence.trial or evidence.repeats
     )
-    # Agents that load the file are not told its lines, so "not shown yet" would mislead here.
-    summary = request.engine.ledger.summary(lesson) if is_counted else None
     own = lesson.details.get("rule")
-    if summary is None and own:
-        summary = "no chance yet" if can_be_seen_kept(own) else "no breach seen"
-    elif summary is None:
-        summary = "a rule is suggested" if _waiting_rule(request, lesson) else "not checked"
-    if _is_reworded(request, rule, lesson):
-        summary = f"its lesson was reworded · {summary}"
-    return _Record(summary, is_counted, bool(recurrence), bool(recurrence and recurrence.chances.failed))
+    suggestion = None if own else waiting_suggestion(request.engine, lesson)
+    checked = own or (suggestion and suggestion.rule)
+    parts = ["its lesson was reworded"] if _is_reworded(request, rule, lesson) else []
+    if is_counted:
+        parts.append(request.engine.ledger.summary(lesson))
+    elif checked:  # the ledger's "not shown yet" would mislead, since agents read the file for themselves
+        parts.append("no chance yet" if can_be_seen_kept(checked) else "no breach seen")
+        parts += ["suggested rule"] if suggestion else []
+    else:
+        parts.append("not checked")
+    return _Record(
+        " · ".join(parts), is_counted, bool(checked), bool(recurrence and recurrence.chances.failed)
+    )
 
 
 def _lens(
@@ -218,7 +222,9 @@ def _actions(lesson: Memory, waiting: OfferedRule | None, menu: list[Action]) ->
     """The few that concern the line. The whole menu is one more step away."""
     if waiting:
         accept = partial(action_on, lesson, command="pmb.accept", proposal=waiting.stamp)
-        yield accept(headline(f"Add {waiting.words}", _LABEL_LENGTH))
+        # The hover has a long suggestion whole. Nobody should accept an agent's proposal unseen.
+        is_named = waiting.author or len(waiting.words) <= _LABEL_LENGTH
+        yield accept(printable(f"Add {waiting.words}") if is_named else "Add the rule that its words suggest")
         yield accept("Add that rule, and enforce it", enforce=True)
     for action in menu:
         if action.get("asks") == "rule" and waiting and "rule" not in lesson.details:

@@ -19,18 +19,22 @@ def test_a_rules_file_in_vscode(project, window):
     window.choose("Edit its line in AGENTS.md")
     expect(window.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 5,")
 
-    def hover_link(words, link):
-        window.text.get_by_text(words).click()
+    def hover_link(line, link):
+        window.page.keyboard.press("Escape")
+        window.page.keyboard.press("Control+g")
+        window.picker.locator("input").fill(f":{line}:5")
+        window.page.keyboard.press("Enter")
+        expect(window.picker).to_be_hidden()
         window.page.keyboard.press("Control+k")
         window.page.keyboard.press("Control+i")
         window.page.locator(".monaco-hover:visible").get_by_text(link).click()
 
-    hover_link("messages polite", "Add a rule")
+    hover_link(4, "Add a rule")
     window.choose("Never write certain text")
     window.answer("rule", "stupid")
     expect(window.lenses).to_contain_text(["no chance yet"])
 
-    hover_link("before each commit", "Move it out")
+    hover_link(3, "Move it out")
     expect(window.text).not_to_contain_text("make lint")
     window.press("Undo", on=".pmb-lsp")
     expect(window.text).to_contain_text("make lint")
