@@ -85,7 +85,7 @@ def _includes_others(makefile: str, paths: Sequence[str]) -> bool:
     lines = re.findall(r"(?m)^ *-?s?include\s([^#\n]*)", makefile)
     names = (name for line in lines for name in re.sub(r"\$\(wildcard ([^$()]*)\)", r"\1", line).split())
     return any(
-        not (re.match(r"\.env|.*local", name) or (_PLAIN_MAKEFILE.fullmatch(name) and matching(name, paths)))
+        not (name.startswith(".env") or (_PLAIN_MAKEFILE.fullmatch(name) and matching(name, paths)))
         for name in names
     )
 
