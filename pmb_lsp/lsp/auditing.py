@@ -12,7 +12,6 @@ from pmb_lsp.contract.audit import AuditReport, AuditStep
 from pmb_lsp.contract.transfer import ImportSource, ImportStep
 from pmb_lsp.domain.errors import PmbError
 from pmb_lsp.domain.text import count
-from pmb_lsp.exchange.formats import FORMATS
 from pmb_lsp.lsp.link import EngineLink
 from pmb_lsp.lsp.messages import ProgressBar, tell
 from pmb_lsp.lsp.server import MemoryServer
@@ -60,7 +59,7 @@ async def _import_rules_file(server: MemoryServer, link: EngineLink, file: Path)
         homes = transcript_homes()
         own = api.transfer.find_imports(path=str(file), homes=homes, only_changed=False)["sources"]
         usual = api.transfer.find_imports(path=None, homes=homes, only_changed=True)["sources"]
-        return own + [each for each in usual if FORMATS[each["format"]].holds != "rules"]
+        return own + [each for each in usual if each["format"] != "rules"]  # not the other rules files
 
     # On a connection of its own, since lenses must not wait for it.
     with closing(Client(lambda: link.connector.connect("api"))) as client:

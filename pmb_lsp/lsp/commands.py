@@ -91,7 +91,7 @@ async def _ask_engine(server: MemoryServer, name: str, fields: Any) -> Any:
 
 
 async def _import(server: MemoryServer, uri: str) -> None:
-    from pmb_lsp.lsp.auditing import import_rules_file  # the formats take long to load
+    from pmb_lsp.lsp.auditing import import_rules_file  # so that a start need not load every agent
 
     [link], path = _links(server, uri), path_of(uri)
     assert path is not None

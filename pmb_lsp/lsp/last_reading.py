@@ -45,6 +45,13 @@ class LastReading:
     def keep(self, text: str, overview: FileOverview) -> None:
         self.of_long_file = (text, overview) if text.count("\n") > _LONG_LINES else None
 
+    def place_of(self, text: str, line: int) -> tuple[str, int] | None:
+        """The text that was read, and where it had this line, if it did."""
+        if self.of_long_file and self.of_long_file[0] == text:
+            return text, line
+        shift = self.shift_to(text)
+        return (shift.text, then) if shift and (then := shift.line_then(line)) is not None else None
+
     def shift_to(self, text: str) -> Shift | None:
         """None if the engine should be asked about this very text."""
         if self.of_long_file is None or self.of_long_file[0] == text:

@@ -60,11 +60,11 @@ async def problems_of(file: OpenFile) -> list[Problem] | None:
 
 
 async def rules_at(file: OpenFile, line: int, *, with_breaches: bool = False) -> list[RuleDetail] | None:
-    def ask(api: RulesFilesApi, text: str) -> list[RuleDetail]:
-        if (shift := file.last_reading.shift_to(text)) and (then := shift.line_then(line)) is not None:
-            return api.rules_at(path=file.path, text=shift.text, line=then, with_breaches=with_breaches)
+    def ask(api: RulesFilesApi, text: str, line: int = line) -> list[RuleDetail]:
         return api.rules_at(path=file.path, text=text, line=line, with_breaches=with_breaches)
 
+    if known := file.last_reading.place_of(file.document.text, line):  # so it need not wait for the next one
+        return await file.link.call_aside(lambda api: ask(api.rules_files, *known))
     return await ask_about(file, ask)
 
 
