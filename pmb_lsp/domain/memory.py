@@ -42,6 +42,10 @@ AUTOWRITE, CORRECTION = "autowrite", "correction"
 ANNOTATE = "annotate"
 # The action by which the engine notes that a memory's branch has merged, or has another name.
 FOLLOW_BRANCH = "follow branch"
+
+_LONGEST_RULE = (
+    3_000  # characters: the 2,000 that a rules file gives a rule, and its headings once it is shared
+)
 # The action by which the engine makes a shared lesson's newest revision say what some checkout has.
 CHECKOUT = "checkout"
 # The action that forgets a rule which no rules file holds any more.
@@ -155,6 +159,12 @@ class Draft:
     def words(self) -> str:
         """Its text without the headings that it was imported with."""
         return without_heading(self.content, self.details.get("heading"))
+
+    @property
+    def is_told_whole(self) -> bool:
+        """A rule of a file may end in its exception, so to cut it short would widen it."""
+        is_from_a_file = "rules_file" in self.details or self.details.get("from_shared_file")
+        return bool(self.is_lesson and is_from_a_file and len(self.words) <= _LONGEST_RULE)
 
     @property
     def project(self) -> str:

@@ -128,6 +128,8 @@ def _remarks(offer: Offer) -> list[str]:
 
 
 def _length(memory: Memory) -> int:
+    if memory.is_told_whole:
+        return len(memory.content)
     is_a_rule = memory.is_lesson and is_person(memory.corrected_by or memory.author)
     # In bytes, so that in any script it fits the default budgets.
     whole = len(memory.content.encode(errors="replace")[:_PERSONS_NOTE_BYTES].decode(errors="ignore"))

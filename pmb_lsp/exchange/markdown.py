@@ -7,6 +7,7 @@ headings turn an item around. Every item keeps all of them, so in any language i
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -17,12 +18,16 @@ from pmb_lsp.domain.framing import without_injections
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.exchange.records import SEPARATOR
+from pmb_lsp.exchange.rules_files import code_spans, grammar
 from pmb_lsp.exchange.rules_files.block import without_block
+from pmb_lsp.exchange.rules_files.grammar import Force
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
 COLONS = (":", "：")
 
 _MAX_PART_LENGTH = 200
+_MAX_LEAD_IN_LENGTH = 1_000  # with the conditions that its paragraph sets
+_MAX_TITLE_LENGTH = 100
 _MAX_TAGS = 4
 _CUT = "\r"  # marks where a line break was taken out; the text has none of its own by then
 _OUR_BLOCK = r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)"
@@ -36,11 +41,13 @@ _LAYOUT_TAGS = ("details", "div", "section", "p", "br", "hr")
 _HTML_TAG = re.compile(r"</?\w[^<>]*>")
 _FIELD = re.compile(r"^[\w\"'][\w\"' -]*:", re.MULTILINE)
 _STRUCK = re.compile(
-    r"(`[^`]*`)|~~(?=\S)(?:(?!~~).)+~~ ?|<(del|s|strike)>(?:(?!<\2>).)*?</\2> ?", re.DOTALL | re.IGNORECASE
+    r"~~(?=\S)(?:(?!~~).)+~~ ?|<(del|s|strike)>(?:(?!<\1>).)*?</\1> ?", re.DOTALL | re.IGNORECASE
 )
 _ONLY_A_REMARK = re.compile(r"[^\w(]*(?:\([^()]*\)\W*)?")  # as in "~~Use yarn~~ (retired)"
-_DECORATION = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?![\s/])(.+?)\*\*|^\[[ xX]\] ")
-_LABEL = re.compile(r"[^\w*]*(\*\*|__)[^*.]{1,60}\1[^\w*]*")
+_DECORATION = re.compile(r"(?<![\w/*])\*\*(?![\s/])(?P<kept>(?:(?!\s\*\*\w).)+?)\*\*|^\[[ xX]\] ", re.DOTALL)
+_BOLD = r"(?P<mark>\*\*|__)(?P<number>\d+[.)] )?[^*.]{1,60}(?P=mark)"
+_BOLD_OPENING = re.compile(rf"[^\w*]*{_BOLD}[:：]?")
+_LABEL = re.compile(rf"[^\w*]*{_BOLD}[^\w*]*")
 _EXAMPLE_LABEL = re.compile(
     r"\W*(?:also )?(?:(?:do|don['’]t|do not|not)(?: do)?(?: this)?|good|bad|(?:in)?correct|wrong|right|avoid"
     r"|prefer(?:red)?|instead|before|after|(?:for )?examples?)(?: (?:example|pattern))?(?: \(.*\)"
@@ -52,8 +59,6 @@ _OWN_NAME = re.compile(r"^[\w.-]+\.mdc?(?:$| *[-–—:|] +)", re.IGNORECASE)
 _SAYS_NOTHING = re.compile(
     r"(?:(?:my|our|project|team) )?(?:notes|lessons|rules|memory)[:：]?", re.IGNORECASE
 )
-_ANNOUNCES = re.compile(r"\b(?:the following|below)\b", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,15 +149,20 @@ def lines_of(block: SyntaxTreeNode) -> range:
 
 def text_of(block: SyntaxTreeNode) -> str:
     """A paragraph's or heading's words, without bold marks and without what is struck through."""
-    return unstruck(_DECORATION.sub(lambda match: match[1] or match[2] or "", _source(block)))
+    return _undecorated(_source(block))
+
+
+@lru_cache(maxsize=16_384)  # while a file is typed in, all but one of its blocks stay the same
+def _undecorated(written: str) -> str:
+    return unstruck(code_spans.unwrapped(_DECORATION, written))
 
 
 def without_tags(html: SyntaxTreeNode) -> str:
-    return " ".join(_HTML_TAG.sub("", text_of(html)).split())
+    return " ".join(code_spans.unwrapped(_HTML_TAG, text_of(html)).split())
 
 
 def unstruck(written: str) -> str:
-    standing = _STRUCK.sub(lambda match: match[1] or "", written)
+    standing = code_spans.unwrapped(_STRUCK, written)
     return "" if standing != written and _ONLY_A_REMARK.fullmatch(standing) else standing.strip()
 
 
@@ -166,7 +176,7 @@ def is_list(block: SyntaxTreeNode | None) -> bool:
 
 def is_label(paragraph: SyntaxTreeNode) -> bool:
     """A few words in bold, which serve as a heading."""
-    return bool(_LABEL.fullmatch(_source(paragraph)))
+    return bool(_LABEL.fullmatch(code_spans.masked(_source(paragraph))))
 
 
 def labels_an_example(text: str) -> bool:
@@ -184,24 +194,74 @@ def in_context(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[S
 
 
 def _sections(blocks: list[SyntaxTreeNode], outer: Context) -> Iterator[tuple[list[SyntaxTreeNode], Context]]:
-    """Tags such as <forbidden> make sections too."""
+    """Tags such as <forbidden> make sections too, and so do titles in bold."""
+    titles, after_titled = _bold_titles(blocks)
     headings: list[SyntaxTreeNode] = []
     tags: list[tuple[str, list[SyntaxTreeNode]]] = []  # each with the headings outside it
     section: list[SyntaxTreeNode] = []
-    for block in [*blocks, None]:
-        if block is not None and block.type != "heading" and not is_section_tag(block):
+    for place, block in enumerate([*blocks, None]):
+        is_heading = block is not None and (block.type == "heading" or place in titles)
+        is_content = block is not None and not is_heading and not is_section_tag(block)
+        if block is not None and is_content and place not in after_titled:
             section.append(block)
             continue
         if section and not any(map(is_struck, headings)):
             yield section, _above(outer, headings, [name for name, _ in tags])
         section = []
-        if block is not None and block.type == "heading":
+        if block is not None and is_content:
+            section, headings = [block], [each for each in headings if each.type == "heading"]
+        elif block is not None and is_heading:  # a paragraph's tag, "p", sorts after "h6"
             headings = [*(each for each in headings if each.tag < block.tag), block]
         elif block is not None and (tag := _SECTION_TAG.fullmatch(_source(block))):
             if not tag[1] and tag[2].lower() not in _LAYOUT_TAGS:
                 tags = [*tags[1 - _MAX_TAGS :], (tag[2], headings)]
             elif tag[1] and tags and tags[-1][0] == tag[2]:
                 _, headings = tags.pop()
+
+
+def _bold_titles(blocks: list[SyntaxTreeNode]) -> tuple[set[int], set[int]]:
+    """The places of the paragraphs that serve as headings, and of the blocks before which their sections end.
+
+    That is at a horizontal rule, or at the next bold words of the same form.
+    """
+    titles, ends = set(), set()
+    open_form = None
+    for place, (block, after) in enumerate(zip_longest(blocks, blocks[1:])):
+        form = _bold_form(block)
+        is_a_part = form and (place - 1 in titles or labels_an_example(text_of(block)))
+        if form and not is_a_part and open_form in (None, form) and _is_title(block, after):
+            titles.add(place)
+            open_form = form
+        elif block.type == "heading":
+            open_form = None
+        elif open_form and (block.type == "hr" or (form == open_form and not is_a_part)):
+            ends.add(place)
+            open_form = None
+    return titles, ends
+
+
+def _bold_form(block: SyntaxTreeNode) -> tuple[bool, bool] | None:
+    """Whether the bold words that open it are numbered, and whether they have a colon."""
+    bold = _BOLD_OPENING.match(code_spans.masked(_source(block))) if block.type == "paragraph" else None
+    return (bool(bold["number"]), bold[0].rstrip("*_").endswith(COLONS)) if bold else None
+
+
+def _is_title(block: SyntaxTreeNode, after: SyntaxTreeNode | None) -> bool:
+    """It stands above more than one list. An order or a ban is left to lead in to what follows it alone."""
+    text = text_of(block)
+    if after is None or len(text) > _MAX_TITLE_LENGTH or text.endswith(".") or "\n" in text:
+        return False
+    is_prose = after.type == "paragraph"
+    if is_prose and grammar.limit_in(text_of(after)):
+        return True
+    name = text.lstrip("0123456789.) ")
+    if grammar.force(name.partition(" → ")[0]) >= Force.ORDER or grammar.may_forbid(name):
+        return False
+    if name != text:
+        return True
+    if text.endswith(COLONS):
+        return is_label(block) and is_prose and is_label(after)
+    return is_label(block) and (is_prose or grammar.opens_with_setting(text))
 
 
 def _above(outer: Context, headings: list[SyntaxTreeNode], tags: list[str]) -> Context:
@@ -212,27 +272,43 @@ def _above(outer: Context, headings: list[SyntaxTreeNode], tags: list[str]) -> C
 
 
 def _with_lead_ins(section: list[SyntaxTreeNode], above: Context) -> Iterator[tuple[SyntaxTreeNode, Context]]:
+    label = ""  # it outlasts the prose between it and its list
     lead_ins: list[str] = []  # a label and a sentence may lead in together
     opening = ""  # what led in to the first of several lists
     has_led = has_listed = is_retired = False
     for block, after in zip_longest(section, section[1:]):
         lead_in = _lead_in(block, after)
         starts_anew = lead_in is not None and (has_led or is_label(block))
-        if starts_anew or (has_listed and block.type == "paragraph"):
-            lead_ins, is_retired = [], False
+        if (has_listed and block.type == "paragraph") or block.type == "hr" or is_label(block):
+            label = ""
+        if starts_anew or (has_listed and block.type == "paragraph") or block.type == "hr":
+            lead_ins, is_retired = [label] if label else [], False
         if not is_retired:
             yield block, replace(above, lead_ins=(*above.lead_ins, *lead_ins))
         if lead_in is None:
-            has_led, has_listed = True, has_listed or is_list(block)
+            # A quotation completes an order such as "End the review with:".
+            completes = block.type == "blockquote" and grammar.force("".join(lead_ins[-1:])) >= Force.ORDER
+            has_led, has_listed = True, has_listed or is_list(block) or completes
             opening = opening or (Context(lead_ins=tuple(lead_ins)).text if is_list(block) else "")
             continue
-        if is_label(block) or len(lead_in) > _MAX_PART_LENGTH // 2:
+        if is_label(block) and not (labels_an_example(lead_in) or grammar.may_forbid(lead_in)):
+            label = lead_in
+        if not _may_go_on(opening, lead_in, is_label(block)):
             opening = ""
         elif opening and lead_in:
-            # "Also:" goes on from the earlier lead-in and "Do:" turns against it, so a reader needs both.
             lead_in = f'{lead_in.rstrip(":：.。")} (after "{clip(opening, _MAX_PART_LENGTH // 3)}"):'
         lead_ins = [*lead_ins[:1], lead_in]
         has_led, has_listed, is_retired = False, False, is_retired or is_struck(block)
+
+
+def _may_go_on(opening: str, lead_in: str, is_bold: bool) -> bool:
+    """ "Also:" needs the lead-in before it. In another language, or after a ban, any short one may."""
+    if len(lead_in) > _MAX_PART_LENGTH // 2:
+        return False
+    if grammar.adds_on(lead_in):
+        return True
+    is_english = grammar.is_english(f"{opening} {lead_in}")
+    return not is_bold and not labels_an_example(lead_in) and (grammar.may_forbid(opening) or not is_english)
 
 
 def _lead_in(block: SyntaxTreeNode, after: SyntaxTreeNode | None) -> str | None:
@@ -248,22 +324,21 @@ def _lead_in(block: SyntaxTreeNode, after: SyntaxTreeNode | None) -> str | None:
 
 
 def ending(text: str) -> str:
-    """As many of its last sentences as may stand before an item."""
-    *earlier, last = filter(None, _SENTENCE_END.split(text)) if text else [""]
+    """As many of its last sentences as may stand before an item, and any earlier ones that govern it."""
+    *earlier, last = grammar.sentences(text)
     while earlier and len(earlier[-1]) + len(last) < _MAX_PART_LENGTH:
         last = f"{earlier.pop()} {last}"
     # "Never do the following" may be followed by a long reason.
-    return " ".join([*[each for each in earlier if _ANNOUNCES.search(each)][-1:], last])
+    governing = (each for place, each in enumerate(earlier) if grammar.may_govern(each, is_first=not place))
+    return " ".join([*governing, last])
 
 
 def _shortened(part: str) -> str:
     """Either end may hold the word that turns an item around."""
-    half = _MAX_PART_LENGTH // 2
-    return (
-        part
-        if len(part) <= 2 * _MAX_PART_LENGTH
-        else f"{clip(part, 3 * half)} {part[-half:].partition(' ')[2]}"
-    )
+    if len(part) <= _MAX_LEAD_IN_LENGTH:
+        return part
+    start = clip(part, _MAX_LEAD_IN_LENGTH - _MAX_PART_LENGTH)
+    return f"{start} {part[-_MAX_PART_LENGTH:].partition(' ')[2]}"
 
 
 def _source(block: SyntaxTreeNode) -> str:

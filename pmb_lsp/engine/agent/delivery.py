@@ -159,6 +159,7 @@ def _note(located: Located, surface_id: int | None, standing: str | None) -> Not
 
 def _stored_note(memory: Memory) -> Note:
     length = _NOTE_LENGTH + len(memory.details.get("heading", ""))
+    length = len(memory.content) if memory.is_told_whole else length
     content = visible(clip(memory.content, length))
     note = Note(ulid=memory.id, content=content, kind=memory.kind, author=memory.author)
     if memory.corrected_by:

@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import lru_cache
 
 from pmb_lsp.domain import cues
+from pmb_lsp.exchange.rules_files import code_spans
 from pmb_lsp.exchange.rules_files.words import (
     AUXILIARIES,
     FUNCTION_WORDS,
@@ -33,7 +34,7 @@ _TAG = re.compile(r"</?[\w-]+>")
 _QUOTED = r"\"[^\"]{1,200}\"|“[^“”]{1,200}”"
 _PATH = r"(?<![^\s(])(?:[\w.@*-]*+/(?:[\w.*-]++/)*+(?=[\s:,)]|$)|[\w/*-]++\.[a-z]{1,4}\b(?!\.\w))"
 _NAME = re.compile(f"{_LINK}|{_QUOTED}|{_PATH}")
-_SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<=[.!?])\s+|(?<=[。！])")
+_SENTENCE_BREAK = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<=[.!?])\s+|(?<=[。！？])")
 _DASH = r" [-–]+ | ?— ?"
 _CLAUSE_BREAK = re.compile(
     rf"[;:] |：|{_DASH}| → (?!.*→)| \((?=do|never|always|use|avoid)|, (?=(?:so|but|then|and then|never"
@@ -94,15 +95,19 @@ _COMMAND = re.compile(
     rf"(?:[^`:.,]{{1,50}})(?::|{_DASH}) ?`(?:[ ,;]+(?:(?:or|and) )?`)*(?: \(.*\)|(?:{_DASH}).*)?\.?$"
 )
 _BY_MEANS_OF = re.compile(r"\b(?:with|using|via|by|run|use): `|\b(?:before|after|when)\b")
+_THESE = r"(?:this|that|these|it|the above|the(?= \w+ above))(?: \w+)?(?: above)?"
 _EXCEPTION = re.compile(
-    r"\W*(?:(?:(?:the|an?|one|only|sole) ){0,2}exceptions?(?: is| are| to| for|:)|except\b|unless\b[^,]*$"
-    r"|(?:this|that|these|it)(?: \w+)? (?:(?:does|do) not|doesn't|don't|only) (?:appl|prohibit|cover)"
-    r"|(?:this|that|these|it)(?: \w+)? appl(?:ies|y)\b|[^.]{1,60} (?:is|are) exempt"
+    r"\W*(?:\w+\W*[:\]] ?|however, |but )?"
+    r"(?:(?:(?:the|an?|one|only|sole|known|allowed) ){0,2}(?:exception|exemption)s?"
+    r"(?: is| are| to| for|:|\W*$| [-–—(])|except\b|unless\b[^,]*$"
+    rf"|{_THESE} (?:(?:does|do) not|doesn't|don't|only) (?:appl|prohibit|cover)"
+    rf"|(?:none of )?{_THESE} appl(?:ies|y)\b|[^.]{{1,60}} (?:is|are) (?:exempt|(?:an|the) exception)"
     r"|(?:ausnahme|excepci[oó]n|exceção|sauf|исключение|例外))"
 )
 _POINTS_BACK = re.compile(
     r"\W*(?:(?:however|but|otherwise|instead(?! of)|why(?=:)|reason(?=:)|rationale|how to apply"
-    r"|in that case)\b"
+    r"|in that case|or|alternatively|failing that"
+    r"|if (?:so|not|none|neither|that|[^,.]* (?:still|remains?)))\b"
     r"|(?:(?:never|always|do not|don't|you|must|should|not|so) )*(?:\w+ )?"
     r"(?:them|it(?! (?:simple|short|is \w+ (?:to|that)))|there(?! is| are))\b"
     r"|they\b|(?:this|that) (?:is|means|keeps|ensures|will|must|should)\b"
@@ -116,8 +121,40 @@ _LIMITS = re.compile(
     r"\W*(?:(?:if|when|for|in|on)\b[^,]*, )?"
     r"(?:these|the following|this (?:section|part|file|document)|everything|the rules|the rest)\b.{0,40}?"
     r"\b(?:appl(?:y|ies)|(?:is|are) (?:only|for|forbidden|banned|not allowed))\b(?! to (?:every|all)\b)"
-    r"|\W*(?:(?:only )?applies|only (?:for|when|on|in)\b[^,]*$)"
+    r"|\W*(?:(?:only )?applies(?! to (?:every|all)\b)|scope:(?= `| only)|only (?:for|when|on|in)\b[^,]*$)"
 )
+_ALL_THE_RULES = (
+    r"(?:these (?:rules|principles|guidelines|conventions|limits|steps|checks)|the (?:\w+ )?above)"
+)
+_LIMITS_ITS_LIST = re.compile(
+    rf"{_ALL_THE_RULES} (?:\S+ ){{0,3}}?(?:appl(?:y|ies)|holds?)\b(?! to (?:every|all)\b)"
+    rf"|\b(?:apply|follow|skip|ignore) {_ALL_THE_RULES} (?:only|when|if|unless|for|in|to)\b"
+)
+_PERMITS = re.compile(
+    r"(?<!not )(?<!n't )(?<!never )(?<!only )\b"
+    r"(?:(?:fine|ok|okay|acceptable|allowed|permitted|appropriate|tolerated)"
+    r" (?:in|for|when|if|only|during|inside|on)|(?:may|can) (?:still )?(?:be )?(?:use|skip|omit|exceed|call))"
+)
+# The end of a lead-in whose items are no rules one by one: they are its conditions, or one of them is enough.
+_BINDS_ITS_LIST = re.compile(
+    r"\b(?:(?:unless|except|only (?:if|when))(?: \w+){0,2}|(?<!\w )instead"
+    r"|(?:exceptions?|either|(?:one|any) of|at least one|alternatives|(?:choose|pick) (?:one|from|between)"
+    r"|(?:are|have) (?:two|three|several) (?:options|ways)|entweder|einer? der|l'une? des|un[oa] de)"
+    r"\b[^.,:]{0,40}):$|(?:任选|之一|いずれか).{0,12}[:：]$"
+)
+_RESTRICTS = re.compile(r"\b(?:no|not|never|avoid|only|always|must|max\w*|at most|forbidden)\b|n't")
+_FORM = re.compile(r"[^`:.]{1,50}: `[^`\s/.]+`")
+_ALTERNATIVE = re.compile(r"^\W*(?:or|alternatively|option (?:\d|[a-c]))\b|\bor\W*$")
+_NEXT_STEP = re.compile(r"\W*(?:also|then|next|afterwards|after that|follow (?:with|up)|in addition)\b")
+_ADDS_ON = re.compile(
+    r"^\W*(?:and|or|nor|then|plus|but)\b|\b(?:also|too|as well|more|same|likewise|similarly|additional\w*"
+    r"|addition|further\w*|others?|otherwise)\b"
+)
+_FORBIDS = re.compile(
+    r"\b(?:no|not|never|nor|avoid\w*|forbid\w*|prohibit\w*|ban(?:ned)?|disallow\w*|off|out of"
+    r"|anti\W?patterns?|bad|wrong|mistakes?|pitfalls?|deprecated|retired)\b|n['’]ts?\b|[❌🚫⛔]"
+)
+_GOVERNS = re.compile(r"\b(?:the following|below|unless|except|exempt|only (?:if|when|for|on|in))\b")
 _THIRD_PERSON = re.compile(r"(?:^|: | [-–—] )\W*([a-z]+)s (?!(?:are|go|use|live|of|in|for)\b)")
 # As a heading, "Exceptions" may as well mean those that code raises.
 _RAISED = re.compile(r"^\W*exception.*\b(?:rais|thr[oe]w|catch|caught|error|handl|class|log|wrap|custom)")
@@ -151,6 +188,7 @@ def is_aside(text: str) -> bool:
     return bool(_ABOUT_THE_FILE.match(text[:40].lower()))
 
 
+@lru_cache(maxsize=_PASSAGES_KEPT)
 def is_exception(text: str) -> bool:
     shape = _shape(text[:_OPENING_LENGTH])
     return bool(_EXCEPTION.match(shape)) and not _RAISED.match(shape)
@@ -163,6 +201,10 @@ def leans_back(text: str) -> bool:
     return points_back or is_exception(text) or text[:1] + text[-1:] == "()"
 
 
+def is_about_errors(exceptions: str) -> bool:
+    return bool(_RAISED.match(exceptions.lower()))
+
+
 def points_ahead(sentence: str) -> bool:
     return bool(_POINTS_AHEAD.search(_shape(sentence)))
 
@@ -171,8 +213,74 @@ def lacks_its_verb(lead_in: str) -> bool:
     return bool(_BEFORE_A_VERB.search(lead_in.lower()))
 
 
-def limits_what_follows(sentence: str) -> bool:
-    return bool(_LIMITS.match(sentence.lower()))
+@lru_cache(maxsize=_PASSAGES_KEPT)
+def limit_in(paragraph: str) -> str:
+    """Its sentence, if any, that says where the rules after it hold. A later one may need its subject."""
+    first, *later = sentences(" ".join(paragraph.split()))
+    if _LIMITS.match(first.lower()):
+        return first
+    limit = next((each for each in later if _LIMITS.match(each.lower()) and "only" in each), "")
+    return limit and f"{first} {limit}"
+
+
+@lru_cache(maxsize=_PASSAGES_KEPT)
+def limit_on_its_list(item: str) -> str:
+    """Its sentence, if any, such as "These rules do not apply to tests"."""
+    return next((each for each in sentences(item) if _LIMITS_ITS_LIST.search(each.lower())), "")
+
+
+@lru_cache(maxsize=_PASSAGES_KEPT)
+def permits(text: str) -> bool:
+    """Its first sentence allows something, as "`print` is fine in scripts" does."""
+    first = sentences(text)[0]
+    return bool(_PERMITS.search(_shape(first))) and force(first) < Force.ORDER
+
+
+@lru_cache(maxsize=_PASSAGES_KEPT)
+def restricts(text: str) -> bool:
+    return bool(_RESTRICTS.search(_shape(text)))
+
+
+@lru_cache(maxsize=_PASSAGES_KEPT)
+def subject_words(text: str) -> frozenset[str]:
+    """The names in its code, and its longer words."""
+    code = " ".join(match[0] for match in _CODE.finditer(text))
+    prose = (word for word in re.findall(r"[a-z]{4,}", _shape(text)) if word not in FUNCTION_WORDS | VERBS)
+    return frozenset([*re.findall(r"\w{3,}", code.lower()), *(word.removesuffix("s") for word in prose)])
+
+
+def gives_a_form(item: str) -> bool:
+    """As "Classes: `PascalCase`" does. A command or a path after the label would make it an entry."""
+    return bool(_FORM.match(item))
+
+
+def binds_its_list(lead_in: str) -> bool:
+    return bool(_BINDS_ITS_LIST.search(shape := _shape(lead_in))) and not _RAISED.search(shape)
+
+
+def is_alternative(item: str) -> bool:
+    return bool(_ALTERNATIVE.search(item.lower()))
+
+
+def is_next_step(text: str) -> bool:
+    return bool(_NEXT_STEP.match(text[:_OPENING_LENGTH].lower()))
+
+
+def adds_on(lead_in: str) -> bool:
+    return bool(_ADDS_ON.search(lead_in.lower()))
+
+
+def may_forbid(lead_in: str) -> bool:
+    return bool(_FORBIDS.search(lead_in.lower()))
+
+
+def may_govern(sentence: str, *, is_first: bool) -> bool:
+    """Whether a sentence early in a long paragraph may still limit the list below that."""
+    return bool(_GOVERNS.search(_shape(sentence))) or (is_first and opens_with_setting(sentence))
+
+
+def is_english(text: str) -> bool:
+    return bool(_ENGLISH.search(text.lower()))
 
 
 def opens_with_setting(text: str) -> bool:
@@ -181,7 +289,7 @@ def opens_with_setting(text: str) -> bool:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_BREAK.split(text) if sentence] or [""]
+    return code_spans.split(_SENTENCE_BREAK, text) or [""]
 
 
 def _shape(text: str) -> str:

@@ -1,12 +1,15 @@
 """What the headings of a rules file say about the text under them."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 from enum import Enum, auto
 from functools import lru_cache
 
 from pmb_lsp.exchange.markdown import Context
-from pmb_lsp.exchange.rules_files import grammar
+from pmb_lsp.exchange.rules_files import code_spans, grammar
 from pmb_lsp.exchange.rules_files.grammar import Force
+from pmb_lsp.exchange.rules_files.words import AUXILIARIES
 
 
 class Topic(Enum):
@@ -63,13 +66,22 @@ _EMPTY_TITLE = re.compile(
     r"|and)\b[\s:&()-]*+)++",
     re.IGNORECASE,
 )
-_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]*\)")
+_LINK = re.compile(r"\[(?P<kept>[^\[\]]+)\]\([^()\s]*\)")
 _EMPTY_LEAD_IN = re.compile(
     r"See (?:\S*[/.]\w|\[)(?:(?!\. ).)*\.|This file provides guidance to (?:(?!\. ).)* in this repository\."
     r"|(?:Update|Keep) this (?:CLAUDE|GEMINI)\.md(?:(?!\. ).)*\."
 )
 # A heading without its hashes does not go on from the one before it.
 _PLAIN_HEADING = re.compile(r'^([A-Z][\w./-]*(?: (?:and |& )?[A-Z][\w./-]*)+) \(after ".*"\):$')
+_EXCEPTIONS = re.compile(
+    r"[\W\d]*(?:(?:the|known|allowed) )?(?:exception|exemption)s?(?: to .*)?\W*", re.IGNORECASE
+)
+_OWN_BAN = re.compile(r"[\W\d]*(?:do not|don['’]t|never|avoid) (?!do\b)\S+ \S", re.IGNORECASE)
+# It forbids, and says nothing of where or when.
+_BARE_BAN = re.compile(
+    r"(?:\W|\b(?:do|not|don['’]?ts?|never|avoid|to|what|things|these|this|common|anti-?patterns?)\b)++",
+    re.IGNORECASE,
+)
 
 _PLACE = r"`?((?:\./|/)?(?:(?:[\w.@*{},\[\]-]+/)+|(?:[\w.@*{},\[\]-]+/)*[\w.-]*\*[\w.*{},-]*))`?"
 _PLACES = rf"{_PLACE}(?:(?:,? and |, | & | or ){_PLACE})*"
@@ -89,6 +101,7 @@ _PERHAPS_SCOPED = re.compile(
 )
 _NOT_THERE = re.compile(
     r"\b(?:not|no|non|never|except|excluding|outside|other|else|beyond|but|from|see|e\.g|like|formerly|was"
+    r"|lives?|located|defined|kept|stored|generated (?:by|in)"
     r"|branch(?:es)?|tags?|routes?|endpoints?|urls?|imports?|alias(?:es)?|output"
     r"|au(?:ß|ss)er\w*|nicht|sauf|hors|excepto|fuera|кроме)\b|以外|除|n['’]t",
     re.IGNORECASE,
@@ -96,6 +109,10 @@ _NOT_THERE = re.compile(
 _ACCOMPANIES_CODE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__|e2e|docs?|changelog\w*|migrations|gen|generated)/?$"
 )
+_ELSEWHERE = re.compile(r"\b(?:everywhere|anywhere|elsewhere|outside|callers?|(?:repo|project)\w*-wide)\b")
+_EVERYONE = re.compile(r"\b(?:every|all|any|other)\b", re.IGNORECASE)
+_CHANGED_PATH = re.compile(r"\b(?:when(?:ever)?|if|after|before) [^,.`]*`([^`\s]*/[^`\s]*)`", re.IGNORECASE)
+_MAX_WORDS_BESIDE_A_PLACE = 4  # in a lead-in: a sentence may name a folder for any reason
 _OCCASION = re.compile(r"\b(?:when(?:ever)?|if|after|before|every|new|changes?|run)\b", re.IGNORECASE)
 
 
@@ -129,20 +146,46 @@ def heads_rules(header: str) -> bool:
     return bool(_RULE_COLUMN.search(header.lower()) or _RULES.search(header.lower()))
 
 
+def names_exceptions(heading: str) -> bool:
+    return bool(_EXCEPTIONS.fullmatch(heading))
+
+
+def with_own_bans(contexts: Iterable[Context]) -> set[tuple[str, ...]]:
+    """The headings such as "Do not do these" that have a subheading such as "Do not use `eval`".
+
+    That shows that their subheadings say what to do, and are not what is forbidden.
+    """
+    paths = (context.headings for context in contexts if len(context.headings) > 1)
+    return {path[:-1] for path in paths if _OWN_BAN.match(path[-1]) and _BARE_BAN.fullmatch(path[-2])}
+
+
+def without_outer_ban(context: Context, *, is_prose: bool) -> Context:
+    """A list under a subheading such as "In handlers" may still be what is forbidden."""
+    *outer, _, own = context.headings
+    name = own.lstrip("0123456789.) ")
+    speaks_for_itself = grammar.force(name) >= Force.ORDER or (is_prose and name != own)
+    return replace(context, headings=(*outer, own)) if speaks_for_itself else context
+
+
 def heading_text(context: Context) -> str:
     """All that stands above a rule, but for what only says what kind of file this is, or points elsewhere."""
     title = "" if _EMPTY_TITLE.fullmatch(context.title[:100]) else context.title
     lead_ins = tuple(
         _PLAIN_HEADING.sub(r"\1", each) for each in context.lead_ins if not _EMPTY_LEAD_IN.fullmatch(each)
     )
-    title, *above = (_LINK.sub(r"\1", each) for each in (title, *context.headings))
+    title, *above = (code_spans.unwrapped(_LINK, each) for each in (title, *context.headings))
     return Context(title, tuple(above), lead_ins).text
 
 
 def folders_of(context: Context) -> tuple[str, ...]:
     """The folders or globs that the headings plainly limit their section to."""
-    above = (context.title, *context.headings, *context.lead_ins)
+    labels = (each for each in context.lead_ins if _words_beside_places(each) <= _MAX_WORDS_BESIDE_A_PLACE)
+    above = (context.title, *context.headings, *labels)
     return _innermost(above, _SCOPED) or _innermost(above, _PERHAPS_SCOPED)
+
+
+def _words_beside_places(lead_in: str) -> int:
+    return sum("/" not in word and "*" not in word for word in lead_in.split())
 
 
 def _innermost(above: tuple[str, ...], form: re.Pattern[str]) -> tuple[str, ...]:
@@ -155,11 +198,15 @@ def _innermost(above: tuple[str, ...], form: re.Pattern[str]) -> tuple[str, ...]
     return folders
 
 
-def reaches_beyond(words: str, folders: tuple[str, ...]) -> bool:
+def reaches_beyond(words: str, folders: tuple[str, ...], context: Context) -> bool:
     """Whether a rule is also needed elsewhere, as "Update the docs when a flag changes" is under "docs/"."""
     if any(map(_ACCOMPANIES_CODE.search, folders)) and _OCCASION.search(words):
         return True
-    return bool(re.search(r"\b(?:everywhere|anywhere|elsewhere|outside|(?:repo|project)\w*-wide)\b", words))
+    if any(not path.removeprefix("./").startswith(folders) for path in _CHANGED_PATH.findall(words)):
+        return True
+    # In a map of the code, a folder says where a thing is defined, and not who must heed it.
+    is_in_a_map = Topic.DESCRIPTION in map(topic_of, context.headings)
+    return bool(_ELSEWHERE.search(words) or (is_in_a_map and _EVERYONE.search(code_spans.masked(words))))
 
 
 def _named_by(heading: str, form: re.Pattern[str]) -> tuple[str, ...]:
@@ -168,9 +215,14 @@ def _named_by(heading: str, form: re.Pattern[str]) -> tuple[str, ...]:
         return ()
     places = match["bracketed"] or match["bare"]
     rest = heading.replace(places, "")
-    if _NOT_THERE.search(rest) or grammar.force(rest) >= Force.ORDER:
+    if (
+        _NOT_THERE.search(rest)
+        or AUXILIARIES.intersection(rest.lower().split())
+        or grammar.force(rest) >= Force.ORDER
+    ):
         return ()
     named = (each.strip("`") for each in re.split(r",? and |, | & | or ", places))
-    found = tuple(each.removeprefix("./").removeprefix("/") for each in named)
+    # In a heading, `packages/*` means all that is below it.
+    found = tuple(re.sub(r"^\.?/|(?<=/)(\*)$", r"\1\1", each) for each in named)
     is_emphasis = any(re.fullmatch(r"[\w*-]*", each) for each in found)
     return () if is_emphasis or any(".." in each or each.startswith("@") for each in found) else found

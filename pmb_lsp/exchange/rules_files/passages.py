@@ -23,6 +23,7 @@ _MAX_CODE_LENGTH = 300
 _CODE_LEFT_OUT = "(see the code in the rules file)"
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "fish", "console", "powershell", "pwsh", "cmd", "bat")
 _LABEL_WORDS = 4
+_ENDS = (".", "!", "?", "。")
 _SHELL_COMMENT = re.compile(r"(?:^|\s)# ?(.*)")
 _LEFT_OPEN = re.compile(r"(?:,|\b(?:the|an?|of|to|in|on|for|with|and|or|by|from|use|is|are))$")
 _OPENS_A_LINE = re.compile(r"[^\w`(\"]*+[^\W\d_a-z]")
@@ -41,15 +42,17 @@ class Passage:
     prose: str  # what it is judged by: without its code blocks or its table's header
     header: str = ""  # of its table
     below: list["Passage"] = field(default_factory=list)  # the list or table that it introduces
+    exceptions: list[str] = field(default_factory=list)  # those that it has taken in
 
     def take_in(self, other: "Passage") -> None:
         self.words, self.prose = in_sequence(self.words, other.words), in_sequence(self.prose, other.prose)
         self.lines = range(self.lines.start, other.lines.stop)
         self.below = other.below
+        self.exceptions += [other.words] if grammar.is_exception(other.words) else []
 
 
 def sections(blocks: list[SyntaxTreeNode]) -> Iterator[list[Passage]]:
-    placed = _with_limits(markdown.in_context(blocks, Context()))
+    placed = _with_limits(list(markdown.in_context(blocks, Context())))
     for _, section in groupby(placed, lambda each: _path(each[1])):
         yield _passages(list(section))
 
@@ -58,21 +61,28 @@ def _path(context: Context) -> tuple[str, ...]:
     return (context.title, *context.headings)
 
 
-def _with_limits(placed: Iterable[Placed]) -> Iterator[Placed]:
+def _with_limits(placed: list[Placed]) -> Iterator[Placed]:
     """A sentence such as "These rules apply to the old service" holds for the rest of its section."""
     limits: dict[tuple[str, ...], str] = {}
-    for block, context in placed:
+    for (block, context), (following, _) in zip(placed, placed[1:] + placed[-1:], strict=True):
         path = _path(context)
-        limits = {outer: limit for outer, limit in limits.items() if path[: len(outer)] == outer}
+        new = grammar.limit_in(_words(block)) if block.type == "paragraph" else ""
+        limits = {
+            outer: limit
+            for outer, limit in limits.items()
+            if path[: len(outer)] == outer and not (new and outer == path)
+        }
         unsaid = [
             each
             for each in limits.values()
             if not any(each.rstrip(".:") in said for said in context.lead_ins)
         ]
         yield block, replace(context, lead_ins=(*unsaid, *context.lead_ins)) if unsaid else context
-        if block.type == "paragraph":
-            opening = grammar.sentences(_words(block))[0]
-            limits |= {path: opening} if grammar.limits_what_follows(opening) else {}
+        if new.endswith(COLONS) and markdown.is_list(following):
+            listed = _items(following, context)
+            if not any(grammar.force(each.prose) >= Force.ORDER for each in listed):  # they say where
+                new = f"{new} {in_a_row(each.words for each in listed)}"
+        limits |= {path: new} if new else {}
 
 
 def _passages(placed: list[Placed]) -> list[Passage]:
@@ -94,7 +104,7 @@ def _passages(placed: list[Placed]) -> list[Passage]:
             comments = ". ".join(_SHELL_COMMENT.findall(block.content))
             found.append(Passage("commands", context, commands, markdown.lines_of(block), comments))
         elif block.type == "blockquote":
-            found += _passages(list(markdown.in_context(block.children, context)))
+            _extend(found, _passages(list(markdown.in_context(block.children, context))))
         elif block.type == "html_block" and (words := markdown.without_tags(block)):
             found.append(Passage("prose", context, words, markdown.lines_of(block), words))
         previous = block
@@ -114,7 +124,8 @@ def _goes_on(earlier: Passage, later: Passage) -> bool:
     """It leans on the earlier passage, or is what that one left open, as after "End a review with:"."""
     if later.form == "prose" and earlier.words.endswith(COLONS) and not later.words.endswith(COLONS):
         return grammar.force(earlier.prose) >= Force.ORDER > grammar.force(later.prose)
-    return grammar.leans_back(later.words)
+    shares_its_condition = grammar.is_next_step(later.words) and grammar.opens_with_setting(earlier.words)
+    return shares_its_condition or grammar.leans_back(later.words)
 
 
 def _may_join(earlier: Passage, later: Passage) -> bool:
@@ -208,7 +219,7 @@ def _rows(table: SyntaxTreeNode, context: Context) -> Iterator[Passage]:
         cells = [
             (name, text) for name, cell in zip(names, row.children, strict=False) if (text := _words(cell))
         ]
-        words = "; ".join(f"{name}: {text}" if name else text for name, text in cells).replace(".; ", ". ")
+        words = in_a_row(f"{name}: {text}" if name else text for name, text in cells)
         prose = ": ".join(text for _, text in cells)
         if cells:
             yield Passage("row", context, words, markdown.lines_of(row), prose, " | ".join(names))
@@ -250,5 +261,10 @@ def _words(block: SyntaxTreeNode) -> str:
     return " ".join(markdown.text_of(block).split())
 
 
+def in_a_row(parts: Iterable[str]) -> str:
+    *earlier, last = [*parts] or [""]
+    return " ".join([*(each if each.endswith(".") else f"{each};" for each in earlier), last])
+
+
 def in_sequence(earlier: str, later: str) -> str:
-    return f"{earlier} {later}" if earlier.endswith((".", "!", "?", "。", *COLONS)) else f"{earlier}. {later}"
+    return f"{earlier} {later}" if earlier.endswith((*_ENDS, *COLONS)) else f"{earlier}. {later}"

@@ -33,7 +33,10 @@ _MOST_FOR_PROSE = 3  # from what is around it: between rules, prose mostly expla
 _SHARE_FROM_AFAR = 0.4  # of a topic's points, if another heading stands between
 _FOR_A_DESCRIPTION = -3
 _LABEL_WORDS = 4
-_MAX_JOINED_LENGTH = 800  # of a rule with its list; agents are told the first 1,000 characters
+_MAX_JOINED_LENGTH = 800  # of a rule with a list that could also stand apart
+_MAX_LIMITS = 4  # that the other items of its list add to a rule
+
+_plain = lru_cache(maxsize=16_384)(plain)
 
 
 class Rules(NamedTuple):
@@ -48,19 +51,41 @@ class Rules(NamedTuple):
 def read_rules(text: str) -> Rules:
     """A rule that is written twice is there twice."""
     _, blocks = markdown.read_blocks(text)
+    sections = [section for section in passages.sections(blocks) if section]
+    corrected = headings.with_own_bans(section[0].context for section in sections)
     heading_text, folders_of = cache(headings.heading_text), cache(headings.folders_of)
     items = []
-    for section in passages.sections(blocks):
-        for rule in (part for whole in _rules_of(section) for part in _within_limit(whole)):
-            folders = folders_of(rule.context)
-            folders = () if folders and headings.reaches_beyond(rule.words, folders) else folders
-            heading = heading_text(rule.context)
-            items.append(MarkdownItem(heading, plain(rule.words), lines=rule.lines, folders=folders))
+    for rule in (part for whole in _rules_under_headings(sections) for part in _within_limit(whole)):
+        context = rule.context
+        if context.headings[:-1] in corrected:
+            context = headings.without_outer_ban(context, is_prose=rule.form == "prose")
+        folders = folders_of(context)
+        folders = () if folders and headings.reaches_beyond(rule.words, folders, context) else folders
+        items.append(
+            MarkdownItem(heading_text(context), _plain(rule.words), lines=rule.lines, folders=folders)
+        )
     return Rules(tuple(items))
 
 
+def _rules_under_headings(sections: list[list[Passage]]) -> list[Passage]:
+    """A section called "Exceptions" goes with each rule of the section before it."""
+    rules: list[Passage] = []
+    latest = 0  # where the rules of that section start
+    for section in sections:
+        heading = "".join(section[0].context.headings[-1:])
+        if latest < len(rules) and headings.names_exceptions(heading):
+            exceptions = f"{heading}: {passages.in_a_row(_joined(each).words for each in section)}"
+            if not grammar.is_about_errors(exceptions):
+                rules[latest:] = (_with(rule, exceptions) for rule in rules[latest:])
+                latest = len(rules)
+                continue
+        latest = len(rules)
+        rules += _rules_of(section)
+    return rules
+
+
 def _rules_of(section: list[Passage]) -> list[Passage]:
-    if (rules := _rules_among(section)) or not section:
+    if rules := _rules_among(section):
         return rules
     # "Never commit secrets" may be a heading, with only its reason or an example below it.
     heading = "".join(section[0].context.headings[-1:])
@@ -75,7 +100,7 @@ def _rules_among(group: list[Passage], led_in: Topic = Topic.UNKNOWN) -> list[Pa
     rules: list[Passage] = []
     listed_from = 0  # where the rules of the latest list start
     for passage, vote in zip(group, votes, strict=True):
-        if passage.form == "prose" and listed_from < len(rules) and grammar.is_exception(passage.words):
+        if passage.form == "prose" and listed_from < len(rules) and _is_exception(passage):
             rules[listed_from:] = (_with(rule, _joined(passage).words) for rule in rules[listed_from:])
             listed_from = len(rules)
             continue
@@ -85,7 +110,43 @@ def _rules_among(group: list[Passage], led_in: Topic = Topic.UNKNOWN) -> list[Pa
         listed_from = len(rules) if passage.form == "prose" else listed_from
         rules += found
         listed_from = len(rules) if passage.form == "prose" and not passage.below else listed_from
+    return _with_limits_among(group, rules)
+
+
+def _is_exception(passage: Passage) -> bool:
+    return grammar.is_exception(passage.words) and not grammar.is_about_errors(_joined(passage).words)
+
+
+def _with_limits_among(group: list[Passage], rules: list[Passage]) -> list[Passage]:
+    """One passage may limit all the others, or allow what another forbids under the same name."""
+    for limit in [limit for each in group if each.form != "prose" and (limit := _limit_on_list(each))][
+        :_MAX_LIMITS
+    ]:
+        rules = [_with(rule, limit) for rule in rules]
+    for allowance in [allowance for each in group for allowance in _allowances(each)][:_MAX_LIMITS]:
+        subject = grammar.subject_words(allowance)
+        rules = [
+            _with(rule, allowance)
+            if grammar.restricts(rule.words) and subject & grammar.subject_words(rule.words)
+            else rule
+            for rule in rules
+        ]
     return rules
+
+
+def _limit_on_list(item: Passage) -> str:
+    return grammar.limit_on_its_list(item.words)
+
+
+def _allowances(passage: Passage) -> list[str]:
+    """An exception that opens an item has been joined to the item before it, but may be to any."""
+    if passage.form == "row":
+        return []
+    if grammar.permits(passage.words):
+        return [
+            _joined(passage).words if passage.words.endswith(COLONS) else grammar.sentences(passage.words)[0]
+        ]
+    return passage.exceptions
 
 
 def _rules_in(passage: Passage, is_rule: bool, led_in: Topic) -> list[Passage]:
@@ -93,12 +154,15 @@ def _rules_in(passage: Passage, is_rule: bool, led_in: Topic) -> list[Passage]:
         return [passage] if is_rule and not _is_only_a_label(passage) else []
     *earlier, last = grammar.sentences(passage.words)
     is_label = len(passage.words.split()) <= _LABEL_WORDS and not passage.words.endswith(".")
+    topic = _topic_below(last, is_label) or (led_in if is_label else Topic.UNKNOWN)
+    if _is_inseparable(passage, last):
+        is_a_choice = _any_order(each.prose for each in passage.below) and grammar.binds_its_list(last)
+        return [_joined(passage)] if is_rule or is_a_choice or _rules_among(passage.below, topic) else []
     instructs = is_rule and grammar.force(passage.prose) >= (Force.ORDER if is_label else Force.HINT)
     if instructs and _is_one_rule(passage, last, is_label):
         whole = _joined(passage)
         if len(whole.words) <= _MAX_JOINED_LENGTH:
             return [whole]
-    topic = _topic_below(last, is_label) or (led_in if is_label else Topic.UNKNOWN)
     below = _rules_among(passage.below, topic)
     announces = last.endswith(COLONS) or (
         grammar.points_ahead(last) and len(last.split()) <= 2 * _LABEL_WORDS
@@ -106,8 +170,24 @@ def _rules_in(passage: Passage, is_rule: bool, led_in: Topic) -> list[Passage]:
     only_leads_in = is_label or (announces and not _any_order(earlier))
     if not instructs or (below and only_leads_in):
         return below
-    exceptions = (_joined(each).words for each in passage.below if grammar.is_exception(each.words))
-    return [_with(passage, *exceptions), *below]
+    return [_with(passage, *_exceptions_below(passage)), *below]
+
+
+def _is_inseparable(passage: Passage, last: str) -> bool:
+    """Its items are alternatives or conditions, or one of them is an exception to it."""
+    if grammar.binds_its_list(last) or any(grammar.is_alternative(each.words) for each in passage.below):
+        return True
+    return passage.form != "prose" and _any_order([passage.prose]) and bool(_exceptions_below(passage))
+
+
+def _exceptions_below(passage: Passage) -> list[str]:
+    return [
+        exception
+        for each in passage.below
+        for exception in (
+            [_joined(each).words] if _is_exception(each) or grammar.permits(each.words) else each.exceptions
+        )
+    ]
 
 
 def _is_one_rule(passage: Passage, last: str, is_label: bool) -> bool:
@@ -164,7 +244,9 @@ def _points(passage: Passage, led_in: Topic, neighbours: float) -> float:
         around += _FOR_NEIGHBOURS * neighbours
     if passage.form == "prose":
         around = min(around, _MOST_FOR_PROSE)
+    is_a_convention = topic == Topic.RULES and is_near and grammar.gives_a_form(passage.prose)
     describes = force < Force.NORM and topic != Topic.DUTIES and grammar.describes(passage.prose)
+    describes = describes and not is_a_convention
     return _FOR_WORDING[force] + around + _FOR_A_DESCRIPTION * describes
 
 
@@ -197,21 +279,22 @@ def _joined(passage: Passage) -> Passage:
     if not passage.below:
         return passage
     parts = list(map(_joined, passage.below))
-    listed = "; ".join(
+    listed = passages.in_a_row(
         f"[{part.words}]" if each.below else part.words
         for each, part in zip(passage.below, parts, strict=True)
     )
     opening = passage.words if passage.words.endswith(COLONS) else f"{passage.words.rstrip('.')}:"
     lines = range(passage.lines.start, max(passage.lines.stop, parts[-1].lines.stop))
-    return replace(passage, words=f"{opening} {listed.replace('.; ', '. ')}", lines=lines, below=[])
+    return replace(passage, words=f"{opening} {listed}", lines=lines, below=[])
 
 
 def _with(rule: Passage, *exceptions: str) -> Passage:
-    return replace(rule, words=reduce(passages.in_sequence, exceptions, rule.words))
+    unsaid = [each for each in exceptions if each not in rule.words]
+    return replace(rule, words=reduce(passages.in_sequence, unsaid, rule.words)) if unsaid else rule
 
 
 def _within_limit(rule: Passage) -> Iterator[Passage]:
-    """A wall of text is cut between sentences, and each later part keeps the first sentence."""
+    """A wall of text is cut between sentences, and each part keeps the first sentence and any exception."""
     if len(rule.words) <= MAX_LENGTH:
         yield rule
         return
@@ -223,6 +306,9 @@ def _within_limit(rule: Passage) -> Iterator[Passage]:
             parts[-1] += f" {sentence}"
         else:
             parts.append(sentence)
+    exceptions = [each for each in later if grammar.is_exception(each) or grammar.permits(each)]
     for place, part in enumerate(parts):
-        if len(part) <= MAX_LENGTH and grammar.force(part) >= Force.ORDER:
-            yield replace(rule, words=part, context=rule.context.under(first) if place else rule.context)
+        context = rule.context.under(first) if place else rule.context
+        whole = _with(replace(rule, words=part, context=context), *exceptions)
+        if len(whole.words) <= MAX_LENGTH and grammar.force(part) >= Force.ORDER:
+            yield whole

@@ -114,6 +114,9 @@ def verdicts_in(reading: Reading) -> Iterator[Ban]:
     is_about_edits = _GENERATED.search(rest) or re.search(rf"\bbe (?:\w+ly )?{EDITING}", rest)
     marks = subject["names"]
     if not reading.named(marks):
+        previous = reading.earlier[0].text if reading.earlier else ""
+        if _DENIAL.match(previous) and not reading.named(previous):
+            return  # "it" is what that clause forbids, and not a name further back
         marks = reading.antecedent(is_path if is_about_edits else bool)
     names = reading.named(marks)
     if _GENERATED.search(rest):
@@ -153,7 +156,7 @@ def _are_rivals(name: str, other: str) -> bool:
 
 def _advice_in(clauses: list[Clause]) -> str:
     """What they say to use in any case, and not as a further step."""
-    texts = (each.text for each in clauses if not each.is_reason)
+    texts = (each.text for each in clauses if not (each.is_reason or _DENIAL.match(each.text)))
     return " ".join(each for each in texts if _ADVICE.search(each) and not re.search(_AS_WELL, each))
 
 

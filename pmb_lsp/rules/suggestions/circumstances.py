@@ -110,7 +110,7 @@ def changed_files(change: str, reading: Reading) -> list[str] | None:
     ):
         earlier = reading.earlier[0].text if reading.earlier else ""
         rest = reading.antecedent(is_path) or "".join(re.findall(MARK, earlier)[:1]) or rest
-    elif re.search(r"\b(?:this|these) (?:file|folder|director|package|module)|\bhere\b", rest):
+    elif re.search(r"\b(?:this|these) (?:file|folder|director|package|module|source)|\bhere\b", rest):
         rest = reading.antecedent(is_path) or "some part"
     found = files_of(rest, reading)
     if found is None:  # of several occasions, the first is enough

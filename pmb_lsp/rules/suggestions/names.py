@@ -31,7 +31,7 @@ _ALSO_WORDS = r"make|go|just|task|rake|bundle|mix|swift|dart|hatch|pre-commit|bl
 _PROGRAM = re.compile(rf"{_WITH_SUBCOMMANDS}|{_WITHOUT_SUBCOMMANDS}|{_ALSO_WORDS}|bash|sh|ruby")
 _TWO_WORDS = re.compile(
     r"(?!(?:export|new|use|let|const|var|type|unsafe|pub|static|throw|public|select|extends|using|default"
-    r"|bare) )[a-z][\w/-]+ [a-z][\w:-]*(?: [\w:./-]+)*$"
+    r"|bare|em) )[a-z][\w/-]+ [a-z][\w:-]*(?: [\w:./-]+)*$"
 )
 _SCRIPT = re.compile(r"\./[\w./-]*\w|(?:scripts?|(?:[\w.]+/)?\.?bin|tools)/[\w./-]*\w|[\w./-]+\.sh")
 _FILE_NAME = (

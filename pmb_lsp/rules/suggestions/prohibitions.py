@@ -28,7 +28,8 @@ _MEANS = r"\b(?:with|via|through|using|by \w+ing|like|such as|e\.g\.,?)(?: [\w'-
 _LEADS_TO_ITS_OBJECT = re.compile(
     r"(?:(?:\w+ly|ever|just) )?(?:[\w-]+(?:,| or|, or) )*[\w'-]*"
     r"(?: back| out| \w+ly)?(?: (?:to|for|on|in|from))?"
-    r"(?: (?!(?:in|into|inside|under|to|on|for|from|of|at|by|and|or|that)\b)[\w'.-]+){0,3}"
+    r"(?: (?!(?:in|into|inside|under|to|on|for|from|of|at|by|and|or|that|after|before|outside)\b)"
+    r"[\w'.-]+){0,3}"
     r"(?: calls to| imports from)?"
 )
 # These do something to a thing that is there, or only tell what is so. Any other verb may bring it in.
@@ -76,6 +77,9 @@ def rule_for(ban: Ban, reading: Reading) -> Suggestion | None:
     if _ONLY_SOME.search(ban.lead) and not ban.lead.endswith("with"):
         return None
     if (files := _files(ban, reading)) is None:
+        return None
+    # Deep in a long lesson, a name is mostly an example of its point.
+    if reading.clause.sentence > 0 and len(reading.prose) > _SHORT_LESSON:
         return None
     return _never_run(ban, reading, files) or (_never_write(ban, reading, files) if names else None)
 
@@ -172,12 +176,10 @@ def _never_run(ban: Ban, reading: Reading, files: list[str]) -> Suggestion | Non
 
 def _never_write(ban: Ban, reading: Reading, files: list[str]) -> Suggestion | None:
     names, others = reading.named(ban.marks), alternatives(reading, ban.marks)
-    # Deep in a long lesson, a piece of code is mostly an example of its point.
-    is_an_example = reading.clause.sentence > 0 and len(reading.prose) > _SHORT_LESSON
     is_no_code = _NOT_IN_A_FILE.search(reading.prose) and not re.search(r"\bcode\b", reading.prose)
-    if is_an_example or is_no_code or re.match(r"run|start", ban.lead):
+    if is_no_code or re.match(r"run|start", ban.lead):
         return None
-    if re.match(r" (?:column|table|branch|as|with)\b", ban.tail):
+    if re.match(r" (?:column|table|branch|file|prefix|as|with)\b", ban.tail):
         return None
     replacement = next(filter(None, map(code.plain_name, others)), None)
     if _is_a_module(ban, reading, others) and (rule := code.rule_against_imports(names, is_own=bool(files))):

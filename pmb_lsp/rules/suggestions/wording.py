@@ -46,6 +46,7 @@ _PARAPHRASES = {
     rf"\bkeep ({MARK}) (?:in sync|in step|up to date) with\b": r"update \1 after changing",
 }
 _FENCE = re.compile(r"```[^\n`]*\n([^`]*)```")
+_CODE_OR_LINK = re.compile(r"`[^`]*`(?P<more_lines>(?: `[^`]*`)+)?|\[(?P<label>[^\[\]]+)\]\([^()\s]*\)")
 _ITEM = r"\n\s*(?:[-*]|\d+\.) "
 _ASIDE = re.compile(r" ?\(([^()]*)\)")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)[.!?]+(?: |$)")
@@ -66,9 +67,19 @@ def _on_one_line(text: str) -> str:
         lines = (line.partition("#")[0].strip().removeprefix("$ ") for line in block[1].splitlines())
         return " " + ", ".join(f"`{line}`" for line in lines if line) + ". "
 
-    text = re.sub(rf"(?<=:){_ITEM}", " ", _FENCE.sub(listed, text))
+    text = _CODE_OR_LINK.sub(_without_remark, _FENCE.sub(listed, text))
+    text = re.sub(rf"(?<=:){_ITEM}", " ", text)
     text = re.sub(rf"{_ITEM}(`)?", lambda item: ", `" if item[1] else ". ", text)
     return " ".join(re.sub(r"(?<![\w/.*`])\*\*|(?<![/*])\*\*(?![/*])", "", text).split())
+
+
+def _without_remark(found: re.Match[str]) -> str:
+    """A block of example code, a shell comment and a link to further reading name nothing to act on."""
+    if found["more_lines"]:
+        return "an example"
+    if found["label"] is None:
+        return re.sub(r"(?<=\w) +# [^`]*", "", found[0])
+    return found["label"] if " " not in found["label"] or found["label"].startswith("`") else "a page"
 
 
 def _inlined(aside: re.Match[str]) -> str:
