@@ -9,7 +9,9 @@ import pytest
 from tests.support.transcripts import Worked
 
 LINT = "Run `make lint` before each commit."
-RULES = f"# Rules\n\n- {LINT}\n- Never use `print` in `ledgerly/`.\n- Keep handlers in `ledgerly/handlers.py`.\n"
+RULES = (
+    f"# Rules\n\n- {LINT}\n- Never use `print` in `ledgerly/`.\n- Keep handlers in `ledgerly/handlers.py`.\n"
+)
 MONEY = "ledgerly/money.py"
 
 
