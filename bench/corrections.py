@@ -40,6 +40,8 @@ def report_written() -> None:
         "Held out, English": [row for row in held_out if row[1] == "en"],
         "Held out, other languages": [row for row in held_out if row[1] != "en"],
         "Tuned on": labelled_prompts("tuning"),
+        "Indirect, held out": labelled_prompts("indirect_held_out"),
+        "Indirect, tuned on": labelled_prompts("indirect_tuning"),
     }.items():
         rules, others = ([text for is_rule, _, text in rows if is_rule == each] for each in (True, False))
         kept, wrong = (sum(bool(durable_note(text)) for text in texts) for texts in (rules, others))

@@ -74,7 +74,8 @@ def remarks_in(prompt: str) -> list[str]:
         # "Never do that" is about the sentence before it, and "remember this" about a few.
         is_reminder = REQUEST_TO_REMEMBER.search(sentence) and _THIS.search(sentence)
         reach = 2 if is_reminder else 1 if cues.POINTS_BACK.search(sentence) else 0
-        is_cued = len(sentence) <= _MAX_SENTENCE_LENGTH and any(map(may_correct, (sentence, openings[index])))
+        readings = (sentence, openings[index] + sentence)
+        is_cued = len(readings[1]) <= _MAX_SENTENCE_LENGTH and any(map(may_correct, readings))
         if last == index - 1 and (is_sequel or (is_cued and reach)):
             remarks[-1].append(said[index])
         elif is_cued:
