@@ -85,6 +85,7 @@ def test_a_private_install_goes_from_an_empty_home_to_a_first_lens(project, mach
     assert all(
         words in news for words in ("Connected Claude Code and Codex.", "/hooks", "Imported 1 lesson.")
     )
+    assert "no past conversations to audit" in news
     assert snapshot(project.root) == before
 
     agent = codex_with_its_users_entry(project)

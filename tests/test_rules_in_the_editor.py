@@ -262,3 +262,32 @@ def test_a_folders_rules_are_folded_on_its_files(project):
     assert editor.titles(MONEY) == [
         (0, "💡 Amounts are cents · not shown yet · 30 rules from ledgerly/AGENTS.md")
     ]
+
+
+@pytest.mark.parametrize(
+    "text", [f"\ufeff{TEXT}", TEXT.rstrip(), TEXT.replace("\n\n", "\n<!-- a note -->\n")]
+)
+def test_a_file_as_people_save_it_has_the_same_lenses_also_through_a_link(project, text):
+    editor = imported(project, text)
+    (project.root / "CLAUDE.md").symlink_to(RULES)
+    editor.open("CLAUDE.md")
+    for path in (RULES, "CLAUDE.md"):
+        assert editor.titles(path)[1:] == [(2, SUGGESTED), (3, "not checked")]
+
+
+def test_a_file_that_only_includes_another_imports_that_one(project):
+    project.write("docs/style.md", TEXT)
+    project.write("CLAUDE.md", "@docs/style.md\n")
+    editor = opened(project, "CLAUDE.md")
+    [lens] = editor.lenses("CLAUDE.md")
+    editor.execute(lens["command"])
+    editor.open("docs/style.md")
+    assert [line for line, _ in editor.titles("docs/style.md")] == [0, 2, 3]
+    assert editor.titles("CLAUDE.md")[0][1].startswith("💡 no rules of its own · about ")
+
+
+def test_the_picker_starts_with_the_rule_at_the_cursor_and_edits_it_on_its_line(project):
+    imported(project)
+    for row in (3, 4):
+        shown = project.run("pick", "edit", "--at", f"{RULES}:{row}", input="1\n").stdout
+        assert shown.rstrip().endswith(f"{project.root / RULES}:{row}")
