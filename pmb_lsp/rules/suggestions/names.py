@@ -66,7 +66,7 @@ _NAME = re.compile(
     rf"|(?<![\w./@*{{}},-])(?:{_UNQUOTED_CODE}|{_UNQUOTED_COMMAND}|{_UNQUOTED_PATH})(?![\w/-]|\.\w)"
 )
 _SLASHED_PROGRAMS = re.compile(rf"(?<![\w/.`-])(?:(?:{_PROGRAM.pattern})/)+(?:{_PROGRAM.pattern})(?![\w/`-])")
-_PLACEHOLDER = re.compile(r"<.*|\[.*|\{.*|\.\.\.|…|\*|\$.*|path/to/.*")
+_PLACEHOLDER = re.compile(r"<.*|\[.*|\{.*|\.\.\.|…|\*|\$.*|path/to/.*|.*\b(?:BRANCH|NAME|FILE)\b.*")
 
 
 def marked(text: str) -> tuple[str, list[str]]:

@@ -182,6 +182,8 @@ def _never_write(ban: Ban, reading: Reading, files: list[str]) -> Suggestion | N
     if re.match(r" (?:column|table|branch|file|prefix|as|with)\b", ban.tail):
         return None
     replacement = next(filter(None, map(code.plain_name, others)), None)
+    if replacement == names[0]:  # a ban on `a.b` would also catch the `a.b()` that is asked for
+        return None
     if _is_a_module(ban, reading, others) and (rule := code.rule_against_imports(names, is_own=bool(files))):
         return Suggestion(rule, one_glob(files), replacement)
     if re.search(r"\bits\b|'s\b", ban.lead) or ban.tail.startswith(" method"):
@@ -240,7 +242,10 @@ def _never_edit(ban: Ban, reading: Reading) -> Suggestion | None:
         names = reading.named(reading.antecedent(is_path))
     paths, is_a_folder = [*filter(is_path, names)], re.match(" (?:director|folder)", ban.tail)
     globs = files_of(ban.marks + ban.tail, reading) if is_a_folder else globs_of(paths, ban.marks)
-    return Suggestion(Rule(never_edit=glob)) if (glob := one_glob(globs or [])) else None
+    # Beside `internal/docs`, `docs/` is the one at the root.
+    inner = {f"**/{folder}/**" for each in reading.names if is_path(each) for folder in each.split("/")[1:]}
+    globs = [each.removeprefix("**/") if each in inner else each for each in globs or []]
+    return Suggestion(Rule(never_edit=glob)) if (glob := one_glob(globs)) else None
 
 
 def _limited(suggestion: Suggestion) -> Suggestion:

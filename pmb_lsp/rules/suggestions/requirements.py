@@ -47,7 +47,6 @@ _NOT_ASKED = re.compile(
     r"\b(?:never|avoid|no need|not need|needn't|only (?:run|if|when)|will|can|could|may)\b|^(?:i|it|only) "
     r"|^(?!(?:always )?run ).*automatically|\b(?:start|runs|ran|executes|triggers|calls(?! for)|invokes)\b"
 )
-_ONLY_LOOKS = re.compile(r"cd |git (?:log|show)\b")
 _ALSO = re.compile(
     r"\b(?:updat|mirror|reflect|sync|bump|match|record|document|entry|line|current|up to date|not(?:e"
     r"|ed)\b|add|list|too\b|also|as well|same)"
@@ -139,7 +138,7 @@ def _commands(text: str, reading: Reading) -> list[str]:
         if name not in changed
         for each in name.split("&&")
     )
-    return [start for each in parts if not _ONLY_LOOKS.match(each) and (start := start_of(each))]
+    return [start for each in parts if each[:3] != "cd " and (start := start_of(each))]
 
 
 def _is_a_check(command: str) -> bool:
