@@ -113,3 +113,24 @@ def test_a_faulty_file_does_not_share_what_i_have_since_written_in_private(proje
     project.write(file, f"---\nid: {lesson}\nanchors: ledgerly/\n---\n\nRound down\n")
 
     assert (call("guest", "find_lessons"), project.contents()) == ("[]", [CAPTURED])
+
+
+def test_a_personal_rules_file_stays_with_the_host_until_its_lesson_is_confirmed(project, machine, call):
+    project.write(".gitignore", "CLAUDE.local.md\n")
+    project.write("CLAUDE.local.md", f"- {CAPTURED}\n")
+    project.write("AGENTS.md", "- Always round an invoice once.\n")
+    note = machine.folder / "user/.claude/projects/-work-ledgerly/memory/staff.md"
+    note.parent.mkdir(parents=True)
+    note.write_text("---\ntype: feedback\n---\nDo not bring up the invoice layoffs in reviews.\n")
+    (ideas := machine.folder / "ideas.md").write_text("- Number each invoice\n- Date each invoice\n")
+    [ignored] = (each["id"] for each in project.ask("import")["lessons"] if "layoffs" in each["content"])
+    assert project.ask("import", str(note))["lessons"]
+    project.ask("import", str(ideas))
+
+    assert [tool for tool, arguments in READS if "layoffs in" in call("reader", tool, **arguments)] == []
+    found = call("reader", "recall", query="invoice", top_k=10)
+    assert "round an invoice once" in found
+    assert "Number each invoice" in found
+
+    project.ask("confirm", ignored)
+    assert CAPTURED in call("reader", "find_lessons")

@@ -18,7 +18,7 @@ from pmb_lsp.engine.evidence import audit, follow_through, impact, runs, trials,
 from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.memories import annotate, erase, proposals, record, revise, secrets, selection
 from pmb_lsp.engine.rules_files import moving
-from pmb_lsp.engine.rules_files.finding import is_rules_file
+from pmb_lsp.engine.rules_files.finding import is_rules_file, public_rules_files
 from pmb_lsp.engine.rules_files.sharing import share_from
 from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.team import settings, sharing
@@ -60,6 +60,8 @@ class Session:
             try_shared_files(replace(request, key=None))
         if is_a_tool or not is_agent(request.author):
             try_rules_files(replace(request, key=None))
+        if remote_token(request.author) is not None:
+            request = replace(request, public_rules_files=public_rules_files(request))
         return Api(
             memories=_Memories(request),
             corrections=_Revisions(request),

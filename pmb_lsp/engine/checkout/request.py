@@ -52,6 +52,7 @@ class Request:
     is_rehearsal: bool = False  # a change is planned, and refused if it would be, but not made
     is_in_selection: bool = False  # which reads the shared files before and after all its changes
     git_name: str | None = None  # a selection asks git once, for all the files that it signs
+    public_rules_files: frozenset[str] = frozenset()  # of a token's request: those whose lessons it may read
 
     def moved_to(self, checkout: Checkout) -> "Request":
         """The same request in another worktree of the repository. Call it outside the lock."""
@@ -133,7 +134,7 @@ class Request:
 
     @cached_property
     def is_visible(self) -> Callable[[Memory], bool]:
-        return visible_to(self.engine, self.checkout.root, self.author)
+        return visible_to(self.engine, self.checkout.root, self.author, self.public_rules_files)
 
     @cached_property
     def rules_files(self) -> dict[str, RulesFile]:

@@ -56,6 +56,24 @@ def is_rules_file(request: Request, path: str) -> bool:
     return governed_folder(path) is not None or (may_be_prose and path in request.rules_files)
 
 
+def public_rules_files(request: Request) -> frozenset[str]:
+    """The followed files, without auto memory and without rules files that git ignores."""
+    with request.engine.locked():
+        roles = request.engine.records.rules_files.all()
+    lessons = request.engine.workbench.rules_watches[request.checkout.root].lessons
+    paths = {*roles, *(each.path for each in lessons)}
+    listed = request.tracker.listing.paths().all if paths else ()
+
+    def is_public(path: str) -> bool:
+        if path in listed:
+            return True
+        # A list was imported by name, into the project's memory.
+        is_a_list = roles[path] == "list" if path in roles else not is_rules_file(request, path)
+        return is_a_list and not is_auto_memory(Path(path))
+
+    return frozenset(filter(is_public, paths))
+
+
 def with_includes(request: Request, paths: Iterable[str]) -> list[str]:
     """These files, and all that they include, however indirectly."""
     return _closure(request, paths, lambda file: file.includes)

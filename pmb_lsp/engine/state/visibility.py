@@ -1,6 +1,6 @@
 """Which memories leave this machine through `host`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from pathlib import Path
 
@@ -12,27 +12,42 @@ from pmb_lsp.workspace.tokens import Tokens
 _CONFIRMING = ("confirm", "edit", "pin", "share", "repeat")
 
 
-def visible_to(engine: Engine, root: Path, author: str) -> Callable[[Memory], bool]:
-    """The test takes any revision of a memory, since a search of the past finds earlier ones."""
+def visible_to(
+    engine: Engine, root: Path, author: str, public_files: Container[str]
+) -> Callable[[Memory], bool]:
+    """The test takes any revision of a memory, since a search of the past finds earlier ones.
+
+    `public_files` are the rules files that are not the host's alone.
+    """
     if (name := remote_token(author)) is None:
         return lambda _: True
     sees_the_project = any(each.name == name and not each.shared_only for each in Tokens(engine.store).all())
-    return partial(_is_the_projects if sees_the_project else _is_shared, engine, root)
+    if sees_the_project:
+        return partial(_is_the_projects, engine, root, public_files)
+    return partial(_is_shared, engine, root)
 
 
-def _is_the_projects(engine: Engine, root: Path, memory: Memory) -> bool:
+def _is_the_projects(engine: Engine, root: Path, public_files: Container[str], memory: Memory) -> bool:
     with engine.locked():
         now = engine.checkouts.catalog(root).find(memory.id)
         if now is None or now.state == "forgotten" or "user" in (now.scope, memory.scope):
             return False
-        if memory.details.get("source") not in (CORRECTION, AUTOWRITE):
+        if not _is_personal(memory, public_files):
             return True
-        # It was taken from the host's conversations unasked, so a person must have vouched for these words.
+        # Nobody meant it for others, so a person must have vouched for these words.
         revisions = engine.tables["project"].in_effect(now)
     return any(
         is_person(each.revised_by) and each.action in _CONFIRMING and each.content == memory.content
         for each in revisions
     )
+
+
+def _is_personal(memory: Memory, public_files: Container[str]) -> bool:
+    """It was taken from the host's conversations, or from a rules file that is the host's alone."""
+    details = memory.details
+    if "rules_file" in details and "file_version" not in details:
+        return details["rules_file"] not in public_files
+    return details.get("source") in (CORRECTION, AUTOWRITE)
 
 
 def _is_shared(engine: Engine, root: Path, memory: Memory) -> bool:
