@@ -45,7 +45,7 @@ class Event(TypedDict):
     digest: NotRequired[str]  # of a prompt
     scheduled: NotRequired[list[str]]  # the digests of all the prompts that the agent will send itself
     waiting: NotRequired[bool]  # at a stop: subagents are still at work
-    answer_by: NotRequired[float]  # a refusal that comes later stops nothing
+    answer_by: NotRequired[float]  # when the hook gives up. A spooled event has none
     can_send_back: NotRequired[bool]  # at a stop: the agent would go on if it were refused
     sent_back: NotRequired[bool]  # at a stop: a hook refused the one before it
     answers: NotRequired[str]  # at a stop: the digest of the person's prompt that it ends

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pmb_lsp.engine.agent.events import WRITING
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.jobs import Jobs
+from pmb_lsp.engine.rules_files.sync import changed_rules_files
 from pmb_lsp.engine.team.sync import has_unread_files
 from pmb_lsp.vectors.index import VectorIndex
 
@@ -30,6 +31,7 @@ class WarmUp:
             or time.monotonic() < self._young_until
             or request.engine.vectors.state in ("idle", "loading")
             or request.tracker.is_starting
+            or changed_rules_files(request) is not None
         )
 
     def wait(self, request: Request, kind: str, seconds: float) -> None:

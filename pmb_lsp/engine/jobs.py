@@ -13,7 +13,6 @@ from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.checkout.tracker import Tracker
 from pmb_lsp.engine.duplicates import checker
-from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.sync import try_shared_files
 from pmb_lsp.engine.transfer.vault import VaultKeeper, Vaults
@@ -52,7 +51,6 @@ class Jobs:
         moved = replace(request, checkout=checkout, tracker=self.tracker_of(checkout))
         self.start_for(moved)
         try_shared_files(replace(moved, key=None))
-        try_rules_files(replace(moved, key=None))
         return moved
 
     def read_shared_files_aside(self, request: Request) -> threading.Thread:

@@ -16,7 +16,7 @@ from pmb_lsp.outcomes.same_run import JUNIT
 
 _POLL_SECONDS, _LONGEST_REST_SECONDS = 0.5, 3
 _LONGEST_REST_OF_REPORTS_SECONDS = 5
-_LESSONS_AT_ONCE = 200
+_LESSONS_AT_ONCE = 100
 
 
 class CheckoutWatcher:
@@ -64,7 +64,6 @@ def _read_triggers(request: Request) -> None:
     engine = request.engine
     while True:
         with engine.locked():
-            indexes = (request.catalog.triggers, request.catalog.counted_rules)
-            if not any(each.read_ahead(_LESSONS_AT_ONCE) for each in indexes):
+            if not request.catalog.read_ahead(_LESSONS_AT_ONCE):
                 return
         engine.priority.give_way()

@@ -105,8 +105,7 @@ class Connection:
     def observe(self, event: Event) -> Injection | None:
         self.connect(event)
         self._channel.socket.settimeout(self._patience())
-        if can_be_refused(event):
-            event = {**event, "answer_by": time.time() + self.deadline.seconds_left}
+        event = {**event, "answer_by": time.time() + self.deadline.seconds_left}
         injection: Injection | None = self._channel.call("lifecycle.observe", {"event": event})
         return injection
 

@@ -42,7 +42,8 @@ class Watch:
             own, companions = own_and_companions(rule, self.covers, paths)
             self.is_met |= bool(companions)
             self.is_edited |= bool(own)
-        elif "run" in rule and any(map(self.covers, paths)):
+        # `covers` may have to ask git, so it is spared while a run is owed anyway.
+        elif "run" in rule and (self.is_met or not self.is_edited) and any(map(self.covers, paths)):
             self.is_edited, self.is_met = True, False
         return []
 

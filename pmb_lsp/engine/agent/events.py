@@ -1,5 +1,6 @@
 """Takes in the events of agents' hooks, and answers each with what is worth saying then."""
 
+import time
 from dataclasses import replace
 
 from pmb_lsp.agents.events import Event, Injection
@@ -17,7 +18,7 @@ from pmb_lsp.engine.evidence.editor_turns import EditorTurns, close_edits
 from pmb_lsp.engine.evidence.runs import runs_of_event, update_result
 from pmb_lsp.engine.evidence.turn_end import conclude_ended_turns
 from pmb_lsp.engine.rules_files.loads import note_files_worked_on, note_loading
-from pmb_lsp.engine.rules_files.sync import check_rules_files, try_rules_files
+from pmb_lsp.engine.rules_files.sync import follow_for_hook, settle_at_start
 from pmb_lsp.engine.state.context import Context, UnsurePrompt
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.workbench import Announcement, Work
@@ -68,13 +69,20 @@ def _take_in(request: Request, event: Event) -> Injection | None:
         return None
     if event["kind"] in WRITING:  # only now is it on record that this agent wrote a file
         try_shared_files(request, patience=BRIEFLY)
+    follow_for_hook(request, _patience(event), is_a_start=event["kind"] == "start")
     if event["kind"] != "start":
-        try_rules_files(request, is_a_hook=True, patience=BRIEFLY)
         return _listen_and_respond(request, event, turn, runs)
-    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(check_rules_files(request, BRIEFLY)))
+    notice = "\n".join(f"pmb-lsp: {fault}" for fault in sorted(settle_at_start(request)))
     if engine.checkouts.has_changed(request.checkout.root):  # a shared file may say what a line said
         try_shared_files(request, patience=BRIEFLY)
     return _with_notice(_respond(request, event, turn, runs), notice)
+
+
+def _patience(event: Event) -> float:
+    """Seconds that the hook can wait for a rules file, and still be answered. A refusal must not be late."""
+    if "answer_by" not in event:
+        return BRIEFLY
+    return (event["answer_by"] - time.time()) / (4 if event.get("can_send_back") else 2)
 
 
 def _listen_and_respond(
@@ -114,7 +122,7 @@ def _with_notice(injection: Injection | None, notice: str | None) -> Injection |
 
 
 def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run]) -> Injection | None:
-    note_loading(request, event)
+    note_loading(request, event, _patience(event))
     at_stop = _end_turn(request, event, turn) if event["kind"] == "stop" and turn else None
     if event["kind"] in ("prompt", "stop", "end"):
         conclude_ended_turns(request)

@@ -16,6 +16,7 @@ from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.index import CodeIndex, Indexer
 from pmb_lsp.code.listing import Listing
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.engine.checkout.background import Background
 from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.known_names import KnownNames
 from pmb_lsp.engine.checkout.locator import Locator
@@ -54,6 +55,7 @@ class Tracker:
         self.listing = Listing(checkout, may_lead_to_rules)
         self.locator = Locator(engine, checkout, cache)
         self.names = KnownNames(checkout, spawn, stopping, engine.changes.announce)
+        self.background = Background(spawn, engine.priority)
         self._engine = engine
         self._checkout = checkout
         self._upkeep = Upkeep(engine, checkout, self.locator, cache)

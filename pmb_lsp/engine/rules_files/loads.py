@@ -47,23 +47,33 @@ def loaded_by_caller(request: Request) -> LoadedRules:
         return loaded_at_root(request, request.author)
     with request.engine.locked():
         loaded = _context(request).loaded
+    if loaded is None and _is_being_read(request):  # in doubt a line is not loaded
+        return LoadedRules(*_loader(request, request.author, request.checkout.root))
     return loaded or _begin(request, request.checkout.root, time.time())
 
 
-def note_loading(request: Request, event: Event) -> None:
-    """At each event of a hook, before anything is told or judged."""
+def note_loading(request: Request, event: Event, patience: float) -> None:
+    """At each event of a hook, before anything is told or judged. It waits `patience` seconds for files."""
     with request.engine.locked():
         before = _context(request).loaded
-    if before is None:
-        _begin(request, _start_of(request, event), event["at"], event.get("subagent_kind", ""))
-    elif event["kind"] in before.loader.loading.reloads_on and not request.subagent:
-        _reload(request, event)
-    if before is None or event["kind"] in ("prompt", "compacted"):  # a file may have been imported meanwhile
+
+    def read() -> None:
+        if before is None:
+            _begin(request, _start_of(request, event), event["at"], event.get("subagent_kind", ""))
+        else:
+            _reload(request, event)
+        record_loaded(request)
+
+    if before is None or (event["kind"] in before.loader.loading.reloads_on and not request.subagent):
+        request.tracker.background.run(_job_name(request), read, patience)
+    elif event["kind"] in ("prompt", "compacted"):  # a file may have been imported meanwhile
         record_loaded(request)
 
 
 def note_files_worked_on(request: Request, event: Event, line: Sequence[Step]) -> None:
     """They may bring the rules files of their folders, and those with globs."""
+    if _is_being_read(request):
+        return
     before = loaded_by_caller(request)
     loading, written = before.loader.loading, event.get("paths", [])
     if len(line) == 1 and line[0].name in loading.shell_readers and not line[0].stdout_file:
@@ -145,14 +155,26 @@ def _start_of(request: Request, event: Event) -> Path:
 
 def _load(request: Request, author: str, start: Path, at: float) -> LoadedRules:
     """What the agent found in a file that has changed since `at` cannot be known."""
-    name, root = author.removeprefix("agent:"), request.checkout.root
-    agent = agent_of_author(name) or Agent(name)
-    loader = Loader(agent.loading(root), root, start)
+    agent, loader = _loader(request, author, start)
     files = loader.at_start()
     changed = {each.path for each in files if _changed_at(each.path) > at}
     files = [each for each in files if changed.isdisjoint((each.path, *each.includers))]
     first = [Lines(each) for each in files if not each.waits]
     return LoadedRules(agent, loader, first, [each for each in files if each.waits])
+
+
+def _loader(request: Request, author: str, start: Path) -> tuple[Agent, Loader]:
+    name, root = author.removeprefix("agent:"), request.checkout.root
+    agent = agent_of_author(name) or Agent(name)
+    return agent, Loader(agent.loading(root), root, start)
+
+
+def _job_name(request: Request) -> str:
+    return f"reading the rules files of {request.conversation} {request.subagent}".rstrip()
+
+
+def _is_being_read(request: Request) -> bool:
+    return request.tracker.background.is_running(_job_name(request))
 
 
 def _changed_at(path: Path) -> float:

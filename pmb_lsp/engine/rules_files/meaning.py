@@ -1,6 +1,7 @@
 """Whether a rule still means what it did, after an edit of its words or headings. In doubt it does not."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 from pmb_lsp.exchange.records import SEPARATOR
@@ -22,6 +23,7 @@ _VERDICT = re.compile(
 )
 
 
+@lru_cache(maxsize=20_000)  # a pair is judged when it is aligned, and again when its lesson is revised
 def words_hold(old: str, new: str) -> bool:
     """They differ only by markup, punctuation, typos, or what the comparer knows to be harmless."""
     old, new = _without_emphasis(old), _without_emphasis(new)
@@ -52,9 +54,10 @@ def _without_emphasis(text: str) -> str:
     return _MARKUP.sub(lambda match: match[1] or match[3], text)
 
 
-def _spelling(text: str) -> list[str]:
+@lru_cache(maxsize=256)  # a line is compared with each of its neighbours
+def _spelling(text: str) -> tuple[str, ...]:
     found = (each for each in tokens(text) if each.kind in ("word", "literal"))
-    return [each.text.casefold() if each.kind == "word" else each.text for each in found]
+    return tuple(each.text.casefold() if each.kind == "word" else each.text for each in found)
 
 
 def _with_spelling_of(new: str, old: str) -> str:

@@ -27,42 +27,43 @@ from pmb_lsp.store.rules_files import Role
 log = logging.getLogger(__name__)
 
 _MAX_READINGS = 3
-_WRITES_PER_COMMIT = 100
+_WRITES_PER_COMMIT = 50
 
 
-def try_rules_files(
-    request: Request, *, saved: str = "", is_a_hook: bool = False, patience: float = -1
-) -> None:
+def try_rules_files(request: Request, *, saved: str = "") -> None:
     """Follows what has changed, for a stat of each file if nothing has. Call it outside the engine's lock.
 
-    `saved` is a file that a person has just saved. A hook's conversation has reported all that it wrote.
-    `patience` bounds the wait for another's reading.
+    `saved` is a file that a person has just saved.
     """
-    if (changed := unread_files(request)) is None:
+    if (changed := changed_rules_files(request)) is None:
         return
 
     def suspect(path: str) -> str | None:
-        return None if path == saved else agent_at_work(request, path, but_its_own=is_a_hook)
+        return None if path == saved else agent_at_work(request, path)
 
     # An editor that has just saved a file is about to say so, which is how a person's words are known.
-    if is_a_hook or not any(_is_open(request, each) and suspect(each) for each in changed):
-        _try(request, Occasion(suspect=suspect), patience)
+    if not any(_is_open(request, each) and suspect(each) for each in changed):
+        _try(request, Occasion(suspect=suspect))
+
+
+def follow_for_hook(request: Request, patience: float, *, is_a_start: bool) -> None:
+    """After `patience` seconds, the hook goes on with the lessons as they are, and the reading without it."""
+    is_in_doubt = is_a_start and _may_have_moved_unseen(request)
+    if is_in_doubt or changed_rules_files(request) is not None:
+        suspect = partial(agent_at_work, request, reported_until=time.time())
+        follow = partial(_try, replace(request, key=None), Occasion(is_thorough=is_a_start, suspect=suspect))
+        request.tracker.background.run("following the rules files", follow, patience)
 
 
 def poll_rules_files(request: Request) -> None:
     """While an agent works, a change is left to its next hook, which says whether the agent made it."""
-    changed = unread_files(request)
+    changed = changed_rules_files(request)
     if changed is not None and not any(agent_at_work(request, each) for each in changed):
         try_rules_files(request)
 
 
-def check_rules_files(request: Request, patience: float) -> list[str]:
-    """When a conversation starts. Returns notices for the person."""
-    _try(
-        request,
-        Occasion(is_thorough=True, suspect=partial(agent_at_work, request, but_its_own=True)),
-        patience,
-    )
+def settle_at_start(request: Request) -> list[str]:
+    """Gives shared files the headings that their lessons have gained. Returns notices for the person."""
     watch = _watch(request)
     mended = {key for key, news in watch.news.copy().items() if news == "mended"} - watch.mended_for_team
     watch.mended_for_team |= mended
@@ -85,8 +86,8 @@ def follow_rules_files(request: Request, occasion: Occasion, *, dry_run: bool = 
     return first
 
 
-def unread_files(request: Request) -> list[str] | None:
-    """Those that have changed. None if the lessons have not either. It waits for no lock."""
+def changed_rules_files(request: Request) -> list[str] | None:
+    """None if there is nothing to follow, and empty if only lessons have changed. It waits for no lock."""
     watch, root, now = _watch(request), request.checkout.root, time.time()
     if (stamps := watch.stamps) is None:
         return []
@@ -114,17 +115,16 @@ def _is_open(request: Request, path: str) -> bool:
         return request.engine.sources.buffer(request.connection, request.checkout, path) is not None
 
 
-def _try(request: Request, occasion: Occasion, patience: float) -> None:
-    if not (following := request.engine.workbench.following).acquire(timeout=patience):
-        return
+def _try(request: Request, occasion: Occasion) -> None:
     try:
-        is_in_doubt = occasion.is_thorough and _may_have_moved_unseen(request)
-        if is_in_doubt or unread_files(request) is not None:
-            follow_rules_files(request, occasion)
+        with request.engine.workbench.following:
+            is_in_doubt = occasion.is_thorough and _may_have_moved_unseen(request)
+            if is_in_doubt or changed_rules_files(request) is not None:
+                follow_rules_files(request, occasion)
     except (PmbError, OSError) as error:
         log.warning("the rules files could not be followed: %s", error)
-    finally:
-        following.release()
+    except Exception:  # the job's boundary: every request comes by here, and one file must not fail them all
+        log.exception("the rules files could not be followed")
 
 
 def _may_have_moved_unseen(request: Request) -> bool:
@@ -194,24 +194,27 @@ def _store(request: Request, reading: Reading, known: dict[str, Role], *, is_typ
     engine, watch = request.engine, _watch(request)
     for scope in engine.tables:
         revisions = (each for each in reading.revisions if each.scope == scope)
-        _commit_in_parts(engine, (partial(_revise, engine, watch, each) for each in revisions), scope)
+        _commit_in_parts(request, (partial(_revise, engine, watch, each) for each in revisions), scope)
     writes: list[Callable[[], None]] = [
         *(partial(_abandon, engine, each) for each in reading.abandoned),
         *(partial(_add, engine, watch, draft, author, is_typed) for draft, author in reading.added),
         *(partial(engine.records.rules_files.save, *each) for each in reading.files.items() - known.items()),
     ]
-    _commit_in_parts(engine, writes, "project")
+    _commit_in_parts(request, writes, "project")
 
 
-def _commit_in_parts(engine: Engine, writes: Iterable[Callable[[], None]], scope: Scope) -> None:
+def _commit_in_parts(request: Request, writes: Iterable[Callable[[], None]], scope: Scope) -> None:
     def write(some: list[Callable[[], None]]) -> None:
         for each in some:
             each()
 
-    waiting = iter(writes)
+    engine, waiting = request.engine, iter(writes)
     while some := list(islice(waiting, _WRITES_PER_COMMIT)):
         engine.commit(None, partial(write, some), scope)
         if len(some) == _WRITES_PER_COMMIT:
+            engine.priority.give_way()
+            with engine.locked():  # the watcher, which would do this, may be waiting for this reading
+                request.catalog.read_ahead(_WRITES_PER_COMMIT)
             engine.priority.give_way()
 
 

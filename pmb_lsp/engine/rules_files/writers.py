@@ -33,14 +33,15 @@ class Writers:
         return Authors(self._file, self._importer, agent, self._since)
 
 
-def agent_at_work(request: Request, path: str, *, but_its_own: bool = False) -> str | None:
-    """One whose turn was open when the file last changed, and still is."""
+def agent_at_work(request: Request, path: str, reported_until: float = 0) -> str | None:
+    """One whose turn was open when the file last changed, and still is.
+
+    The request's own conversation has reported all that it wrote before `reported_until`.
+    """
     try:
         changed_at = (request.checkout.root / path).stat().st_ctime
     except OSError:  # it has no new words then
         return None
     turns = (each for each in request.agent_turns_at(changed_at) if each.ended_at is None)
-    return next(
-        (each.actor for each in turns if not (but_its_own and each.conversation == request.conversation)),
-        None,
-    )
+    cleared = request.conversation if changed_at <= reported_until else None
+    return next((each.actor for each in turns if each.conversation != cleared), None)

@@ -28,6 +28,11 @@ class Catalog:
         twin._shelves.update((label, shelf.copy()) for label, shelf in self._shelves.items())
         return twin
 
+    def read_ahead(self, limit: int) -> bool:
+        """Infers so many lessons' triggers and rules before a hook asks. True if any are left."""
+        are_left = [each.read_ahead(limit) for each in (self.triggers, self.counted_rules)]
+        return any(are_left)
+
     def is_ahead_of(self, memory: Memory) -> bool:
         """A memory that changed its scope is in both files, and the higher revision stands."""
         return memory.id in self._memories and self._memories[memory.id].revision > memory.revision

@@ -43,6 +43,19 @@ class Priority:
                 del self._held_until[threading.get_ident()]
                 self._released.notify_all()
 
+    @contextmanager
+    def released(self) -> Iterator[None]:
+        """While a hook waits for long work."""
+        with self._released:
+            until = self._held_until.pop(threading.get_ident(), None)
+            self._released.notify_all()
+        try:
+            yield
+        finally:
+            if until is not None:
+                with self._released:
+                    self._held_until[threading.get_ident()] = time.monotonic() + _HELD_SECONDS
+
     def await_hooks(self) -> None:
         """Call it outside the engine's lock. Hooks that come meanwhile do not stop it."""
         with self._released:
