@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from pmb_lsp.engine.rules_files.meaning import heading_holds, words_hold
+from pmb_lsp.rules.meaning import heading_holds, words_hold
 from tests.support.hooked import surface_id
 from tests.support.machine import eventually
 from tests.support.team import commit, worktree_of

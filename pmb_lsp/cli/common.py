@@ -106,8 +106,9 @@ def warn(message: str) -> None:
     click.secho(printable(message), err=True, fg="yellow")
 
 
-def one_line(text: str, indent: int = 2) -> str:
-    return " " * indent + headline(text, max(40, shutil.get_terminal_size((160, 24)).columns - indent))
+def one_line(text: str, indent: int = 2, heading: str | None = None) -> str:
+    width = max(40, shutil.get_terminal_size((160, 24)).columns - indent)
+    return " " * indent + headline(text, width, heading)
 
 
 def credit(memory: MemoryView) -> str:
@@ -121,7 +122,7 @@ def entry(memory: MemoryView, *remarks: object) -> list[str]:
     traits += [on_branch(memory["branch"])]
     return [
         f"{memory['id']}  {' · '.join(str(trait) for trait in [*traits, *remarks] if trait)}",
-        one_line(memory["content"]),
+        one_line(memory["content"], heading=memory["details"].get("heading")),
     ]
 
 

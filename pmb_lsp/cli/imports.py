@@ -89,7 +89,7 @@ def _list_lessons(done: ImportReport) -> None:
         for lesson in lessons:
             traits = [Path(lesson["path"]).name, lesson["author"], lesson["anchor"]]
             say(f"{sign} {lesson['id'] + '  ' if lesson['id'] else ''}{' · '.join(filter(None, traits))}")
-            say(one_line(lesson["content"], 4))
+            say(one_line(lesson["content"], 4, lesson["heading"]))
 
 
 def _show_memories(done: ImportReport, preview: MemoryPreview, dry_run: bool) -> None:

@@ -75,6 +75,7 @@ def _share_from(file: str, workspace: Path) -> None:
     if (answer["changed"] or answer["unchanged"]) and not answer["failed"]:
         common.say(
             f"{Path(file).name} is as it was. Commit .pmb-lsp, and you may delete the shared rules from it.",
+            "From now on edit them in .pmb-lsp/lessons: they no longer follow its lines.",
             "For agents without pmb-lsp, `pmb-lsp export --format rules --out FILE` writes them back.",
         )
     if undo := answer["undo"]:

@@ -38,6 +38,7 @@ class Tried(TypedDict):
 class AuditedLesson(Tried):
     id: str
     content: str
+    heading: str  # with which the content begins
     missing: list[str]
     suggested: Tried | None  # for a lesson with no rule, the one that review offers
 
@@ -77,7 +78,7 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
         return
     listed = [each for each in lessons if each["rule"] or each["suggested"] or each["missing"]]
     for lesson in listed:
-        yield f"{lesson['id']}  {headline(lesson['content'], _TEXT_LENGTH)}"
+        yield f"{lesson['id']}  {_named(lesson)}"
         yield from (f"  {line}" for line in _describe_lesson(lesson, report))
         yield ""
     yield _describe_extent(report)
@@ -101,9 +102,13 @@ def describe_findings(report: AuditReport) -> Iterator[str]:
     tried = [(each, each["suggested"] or each) for each in report["lessons"]]
     came_up = [(lesson, figures) for lesson, each in tried if (figures := _counts(each))]
     for lesson, figures in came_up[:_AT_A_GLANCE]:
-        yield headline(lesson["content"], _TEXT_LENGTH)
+        yield _named(lesson)
         yield f"  {'; '.join(figures)}{' (by its suggested rule)' * bool(lesson['suggested'])}"
-    if came_up:
+    said = " ".join(each["message"] for file in report["rules_files"] for each in file["problems"])
+    unsaid = [each for each in report["lessons"] if any(name not in said for name in each["missing"])]
+    for lesson in unsaid[:_AT_A_GLANCE]:
+        yield from (_named(lesson), f"  Missing: {', '.join(lesson['missing'])}")
+    if came_up or unsaid:
         yield ""
     if tried:
         broken = sum(bool(each["examples"]) for _, each in tried)
@@ -114,6 +119,10 @@ def describe_findings(report: AuditReport) -> Iterator[str]:
             f"Naming something that is gone: {outdated:,}."
         )
         yield "`pmb-lsp audit` lists them all. In the editor, a rules file shows this on each line."
+
+
+def _named(lesson: AuditedLesson) -> str:
+    return headline(lesson["content"], _TEXT_LENGTH, lesson["heading"])
 
 
 def _describe_files(files: Sequence[AuditedFile], limit: int | None) -> Iterator[str]:

@@ -11,8 +11,8 @@ _NAMED = 10
 _TEXT_LENGTH = 60
 
 
-def quoted(text: str) -> str:
-    return f"“{headline(text, _TEXT_LENGTH)}”"
+def quoted(text: str, heading: str | None = None) -> str:
+    return f"“{headline(text, _TEXT_LENGTH, heading)}”"
 
 
 def on_branch(name: str | None) -> str:
@@ -23,7 +23,7 @@ def on_branch(name: str | None) -> str:
 def named(memories: Sequence[MemoryView]) -> str:
     """The pinned come first, since a long list is cut."""
     names = [
-        quoted(each["content"]) + (" (pinned)" if each["pinned"] else "")
+        quoted(each["content"], each["details"].get("heading")) + (" (pinned)" if each["pinned"] else "")
         for each in sorted(memories, key=lambda each: not each["pinned"])[:_NAMED]
     ]
     rest = f", and {len(memories) - _NAMED:,} more" if len(memories) > _NAMED else ""

@@ -22,6 +22,7 @@ class FoundSources(TypedDict):
 class ImportedLesson(TypedDict):
     id: str | None  # None in a dry run
     content: str
+    heading: str  # with which the content begins
     author: str
     anchor: str | None
     path: str  # where it was read

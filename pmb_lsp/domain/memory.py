@@ -156,9 +156,13 @@ class Draft:
         return text_identity(self.content)
 
     @property
+    def heading(self) -> str:
+        return self.details.get("heading", "")
+
+    @property
     def words(self) -> str:
         """Its text without the headings that it was imported with."""
-        return without_heading(self.content, self.details.get("heading"))
+        return without_heading(self.content, self.heading)
 
     @property
     def is_told_whole(self) -> bool:

@@ -41,8 +41,15 @@ def clip(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1].rstrip() + "…"
 
 
-def headline(text: str, width: int) -> str:
-    """The start of a text, on one line."""
+def headline(text: str, width: int, heading: str | None = None) -> str:
+    """The start of a text, on one line. The outer ones of its headings give way to its own words."""
+    if heading and text.startswith(heading):
+        *outer, _ = heading.split(": ")
+        rest = text
+        for each in outer:
+            if len(text) > width:
+                rest = rest.removeprefix(f"{each}: ")
+                text = f"…{rest}"
     return printable(clip(" ".join(text.split(maxsplit=width)[:width]), width))
 
 

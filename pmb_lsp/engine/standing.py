@@ -16,6 +16,7 @@ from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.checkout.request import UNSERVED, Request
 from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Fitting, Offer, own_note, size_of
 from pmb_lsp.engine.state.engine import Engine
+from pmb_lsp.exchange.rules_files.grammar import restricts
 from pmb_lsp.store.memories import not_undone
 from pmb_lsp.triggers.inference import Inferred, is_about_every_step
 
@@ -161,8 +162,11 @@ def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str
         comes_by_file = bool(is_anchored or inferred.files) and not _has_commands(lesson, inferred)
         if claim == Claim.UNPLACED:  # what prompts find by themselves needs a place no more than the rest
             calls = 0
-        order = (not lesson.details.get("always"), lesson.scope == "user", comes_by_file, -calls)
-        yield lesson, claim, (*order, -lesson.importance, lesson.id)  # the oldest first, as in a rules file
+        # One import can fill the budget many times over. What was given one by one must not be lost in it.
+        is_in_bulk = "rules_file" in lesson.details and "rule" not in lesson.details
+        is_mild = is_in_bulk and not restricts(lesson.words)
+        order = (is_in_bulk, not lesson.details.get("always"), lesson.scope == "user", comes_by_file, -calls)
+        yield lesson, claim, (*order, is_mild, -lesson.importance, lesson.id)  # the oldest first
 
 
 def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored: bool) -> Claim | None:

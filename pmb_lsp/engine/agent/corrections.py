@@ -94,7 +94,7 @@ def count_repeat(engine: Engine, context: Context, lesson: Memory, remark: Remar
     offer = "to enforce it" if "rule" in lesson.details else "a rule that checks it"
     advice = "" if lesson.id in engine.enforcements else f" `pmb-lsp review` offers {offer}."
     context.notices.append(
-        f'You have said this before: "{headline(lesson.content, _NOTICE_LENGTH)}".{advice}'
+        f'You have said this before: "{headline(lesson.content, _NOTICE_LENGTH, lesson.heading)}".{advice}'
     )
 
 

@@ -95,6 +95,7 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
         audited: AuditedLesson = {
             "id": lesson.id,
             "content": lesson.content,
+            "heading": lesson.heading,
             **(_tried(None, None, None) if is_suggested else found),
             "missing": missing.by_id[lesson.id],
             "suggested": found if is_suggested else None,

@@ -177,7 +177,9 @@ def _record(request: Request, parts: Sequence[ChangeRecord]) -> Action:
 def _summary(request: Request, outcome: _Outcome) -> Iterator[str]:
     changed, failed = outcome.changed, outcome.failed
     if changed:
-        names = ", ".join(quoted(answer["content"]) for answer, _ in changed[:_NAMED])
+        names = ", ".join(
+            quoted(each["content"], each["details"].get("heading")) for each, _ in changed[:_NAMED]
+        )
         rest = f", and {len(changed) - _NAMED:,} more" if len(changed) > _NAMED else ""
         yield f"{heading_of(changed[0][1])}: {_memories(len(changed))}: {names}{rest}."
     if failed:
@@ -218,7 +220,11 @@ def _reasons(request: Request, failed: Sequence[Failure]) -> str:
     def name(memory_id: str) -> str:
         with request.engine.locked():
             memory = request.catalog.find(memory_id)
-        return f"{memory.id} {quoted(memory.content)}" if memory else headline(memory_id, _ID_LENGTH)
+        return (
+            f"{memory.id} {quoted(memory.content, memory.heading)}"
+            if memory
+            else headline(memory_id, _ID_LENGTH)
+        )
 
     reasons = [f"{name(each['id'])}: {each['error'].rstrip('.')}." for each in failed[:_REASONS]]
     rest = [f"And {len(failed) - _REASONS:,} more."] if len(failed) > _REASONS else []

@@ -67,7 +67,10 @@ def with_example(request: Request, changed: Changed, lesson: Memory, rule: Rule 
 
 
 def new_lesson_view(lesson: Memory, given: str, *, is_enforced: bool) -> Changed:
-    sentences = [f"Remembered, {_place(lesson)}: {quoted(lesson.content)}.", *_on_secrets(given)]
+    sentences = [
+        f"Remembered, {_place(lesson)}: {quoted(lesson.content, lesson.heading)}.",
+        *_on_secrets(given),
+    ]
     if is_enforced:
         sentences.append(f"On this machine, {what_enforcing_does(lesson.details['rule'])}.")
     if found := open_suggestion(lesson):
@@ -87,7 +90,7 @@ def summarise(request: Request, change: ChangeRecord, given: str | None = None) 
         memory = request.catalog.find(change.memory_id)
         nameless = "an erased lesson" if change.memory_id else "memory as a whole"
         sentences = [
-            f"{heading}: {quoted(memory.content) if memory else nameless}.",
+            f"{heading}: {quoted(memory.content, memory.heading) if memory else nameless}.",
             *side_effects(request, change),
             *_on_secrets(given or ""),
             *_on_trial(change),
@@ -171,7 +174,7 @@ def _on_others(engine: Engine, change: ChangeRecord) -> Iterator[str]:
         yield f"With it {'came back' if subfacts[0]['state'] == 'live' else 'went'} {named(subfacts)}."
     for before, after in others:
         if before.state == after.state and (news := [*_news(engine, before, after)]):
-            yield f"{quoted(after.content)} now {' and '.join(news)}."
+            yield f"{quoted(after.content, after.heading)} now {' and '.join(news)}."
             yield from _consequences(engine, before, after)
 
 
@@ -179,7 +182,9 @@ def _news(engine: Engine, before: Memory, after: Memory) -> Iterator[str]:
     """What differs, apart from the text and from what the action's name says. Each follows "It now"."""
 
     def other(memory_id: str) -> str:
-        return quoted(found.content) if (found := engine.catalog.find(memory_id)) else memory_id
+        return (
+            quoted(found.content, found.heading) if (found := engine.catalog.find(memory_id)) else memory_id
+        )
 
     if after.state == "merged" != before.state:
         yield f"is merged into {other(after.details['merged_into'])}"

@@ -208,4 +208,4 @@ def _revert_evidence(request: Request, change: ChangeRecord) -> dict[str, Any]:
 
 
 def _refusal(memory: Memory, why: str) -> InvalidInputError:
-    return InvalidInputError(f"That cannot be undone on {quoted(memory.content)}: {why}.")
+    return InvalidInputError(f"That cannot be undone on {quoted(memory.content, memory.heading)}: {why}.")

@@ -13,11 +13,11 @@ from itertools import islice
 
 from pmb_lsp.domain.memory import Memory, plain
 from pmb_lsp.engine.memories.revisions import is_retired, lacks_heading
-from pmb_lsp.engine.rules_files.meaning import words_hold
 from pmb_lsp.engine.state.rules_watch import RuleLesson
 from pmb_lsp.exchange.markdown import endings, unstruck
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.recall.words import terms
+from pmb_lsp.rules.meaning import words_hold
 
 Key = tuple[str, str]  # a text and its glob. Two files that repeat a rule share its lesson
 Gap = tuple[str, str]  # a path, and the lesson that last stands unchanged above
@@ -105,7 +105,7 @@ class Alignment:
 
     def _by_sentences(self) -> None:
         """A rule that has gained sentences, as when two lines are joined."""
-        is_wanted = (each for each in self.without_a_line if self._has_new_rules or _is_dear(each))
+        is_wanted = (each for each in self.without_a_line if self._has_new_rules or is_dear(each))
         for key, held in self._holders(list(is_wanted)).items():
             members = [each for each in held if not is_retired(each[0].newest)] or held[:1]
             if key not in self.lessons:
@@ -117,13 +117,13 @@ class Alignment:
                     continue
                 self._join(max((each for each, _ in members), key=self._worth), key)
             for lesson, words in members:
-                if lesson.id not in self.rules and _is_dear(lesson):
+                if lesson.id not in self.rules and is_dear(lesson):
                     self._join(lesson, key, words)
                 elif lesson.id not in self.rules:
                     self.heirs[lesson.id] = self.lessons[key].id
 
     def _worth(self, lesson: RuleLesson) -> tuple[bool, int]:
-        return _is_dear(lesson), self._evidence(lesson)
+        return is_dear(lesson), self._evidence(lesson)
 
     @property
     def _has_new_rules(self) -> bool:
@@ -260,7 +260,7 @@ def _is_cut_from(whole: str, start: str) -> bool:
     return len(start) < 0.7 * len(whole) and whole.startswith(start) and not start.endswith((".", "。"))
 
 
-def _is_dear(lesson: RuleLesson) -> bool:
+def is_dear(lesson: RuleLesson) -> bool:
     """A person has given it something that another lesson would lack."""
     newest = lesson.newest
     return lesson.follows and not is_retired(newest) and (newest.pinned or "rule" in newest.details)

@@ -10,11 +10,11 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.memory import CHECKOUT, EARLIER_WORDS, FOLLOW_LINE, RETIRE, Details, Memory
 from pmb_lsp.engine.memories.revisions import is_retired, lacks_heading
 from pmb_lsp.engine.rules_files.alignment import clauses, key_of, key_of_lesson, words_of
-from pmb_lsp.engine.rules_files.meaning import heading_holds, words_hold
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.state.rules_watch import RuleLesson
 from pmb_lsp.engine.state.versions import is_taken_back, version_of
 from pmb_lsp.exchange.records import MarkdownItem
+from pmb_lsp.rules.meaning import heading_holds, words_hold
 from pmb_lsp.rules.suggestions import suggestion_for
 from pmb_lsp.store.memories import UNDO_OF, meaning_of, not_undone
 from pmb_lsp.store.shares import REMOVED

@@ -18,8 +18,7 @@ from pmb_lsp.engine.memories.revisions import next_revision
 from pmb_lsp.engine.memories.steps import Step
 from pmb_lsp.engine.rules_files.lessons import details_of, on_line, rule_lesson
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
-from pmb_lsp.engine.rules_files.sharing import lesson_with_words
-from pmb_lsp.engine.rules_files.ties import untied, without_rules_file
+from pmb_lsp.engine.rules_files.ties import lesson_with_words, untied, without_rules_file
 from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.exchange.rules_files.authors import Authors
 from pmb_lsp.exchange.rules_files.removal import removal_of, rule_nearest

@@ -19,13 +19,14 @@ from pmb_lsp.engine.rules_files.alignment import (
     Key,
     clauses,
     finished,
+    is_dear,
     is_typed_on,
     words_of,
 )
 from pmb_lsp.engine.rules_files.finding import is_rules_file, placed_rules, rules_files, with_includes
 from pmb_lsp.engine.rules_files.lessons import details_of, has_said, is_up_to_date, on_line
 from pmb_lsp.engine.rules_files.rejected import Rejected
-from pmb_lsp.engine.rules_files.ties import tied_again, untied, was_shared_here
+from pmb_lsp.engine.rules_files.ties import lesson_with_words, tied_again, untied, was_shared_here
 from pmb_lsp.engine.rules_files.writers import Writers
 from pmb_lsp.engine.state.rules_watch import RuleLesson, RulesWatch
 from pmb_lsp.exchange.records import MarkdownItem
@@ -82,13 +83,15 @@ class Reading:
         found = dict(alignment.rules)
         if lost := [each for each in alignment.without_a_line if self._is_sought(each)]:
             found |= self._moved(lost, [each for each in rules if self.files[each.path] == "host"])
+        twins = {each.id: twin for each in lessons if (twin := self._twin(each, found.get(each.id)))}
+        taken_over = [found.pop(each) for each in twins]
         for lesson in lessons:
             if rule := found.get(lesson.id):
                 self._follow(lesson, rule)
             elif lesson.path in self.files:
-                self._lose(lesson, alignment.heirs.get(lesson.id))
+                self._lose(lesson, twins.get(lesson.id) or alignment.heirs.get(lesson.id))
         self._drop_half_typed(lessons, found)
-        for rule in alignment.new_rules:
+        for rule in (*alignment.new_rules, *taken_over):
             self._add(rule)
         for key, held in self._watch.differing.items():  # a file that cannot be read changes nothing
             self.differing |= {key: held} if held.details["rules_file"] in self.faults else {}
@@ -165,6 +168,14 @@ class Reading:
             return placed_rules(self._request, path, read_rules_file(self._root / path))
         except InvalidInputError:  # nobody has asked for its rules
             return []
+
+    def _twin(self, lesson: RuleLesson, rule: MarkdownItem | None) -> str | None:
+        """A lesson from elsewhere that already says what this one's line has come to say."""
+        newest = lesson.newest
+        if not (rule and lesson.follows) or (newest.state, newest.content) == ("live", rule.text):
+            return None
+        twin = lesson_with_words(self._request, rule)
+        return twin.id if twin and "rules_file" not in twin.details and not is_dear(lesson) else None
 
     def _follow(self, lesson: RuleLesson, rule: MarkdownItem) -> None:
         newest = lesson.newest

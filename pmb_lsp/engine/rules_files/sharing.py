@@ -7,12 +7,12 @@ from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.selection import SelectionChanged
 from pmb_lsp.contract.transfer import FileShared, NotShared
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.domain.memory import Memory, plain, text_identity
+from pmb_lsp.domain.memory import Memory, plain
 from pmb_lsp.domain.text import count
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories import relatives, selection
 from pmb_lsp.engine.rules_files.lines import lessons_on_lines
-from pmb_lsp.exchange.records import MarkdownItem
+from pmb_lsp.engine.rules_files.ties import lesson_with_words
 from pmb_lsp.exchange.rules_files.finding import read_rules_file
 from pmb_lsp.exchange.rules_files.remainder import remainder_of
 from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, stamps_in
@@ -42,16 +42,6 @@ def share_from(request: Request, files: list[str]) -> FileShared:
     known = [each for each in lessons if each not in new]
     changed = selection.change(request, "share", new, {}) if new else _nothing_to_share(known)
     return {**changed, "unchanged": [*known, *changed["unchanged"]], "not_shared": left}
-
-
-def lesson_with_words(request: Request, rule: MarkdownItem) -> Memory | None:
-    """One that the person or the team already had, so that the line was given none of its own."""
-    with request.engine.locked():
-        twins = request.engine.ever_identical(identity := text_identity(rule.text))
-        here = (request.catalog.find(each.id) for each in twins)
-        live = [each for each in here if each and (each.state, each.scope) == ("live", "project")]
-    same = (each for each in live if each.is_lesson and each.identity == identity)
-    return next((each for each in same if str(each.chosen_anchor or "") in ("", rule.glob)), None)
 
 
 def _gather(request: Request, source: Source, lessons: dict[str, Memory]) -> list[NotShared]:

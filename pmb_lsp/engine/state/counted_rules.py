@@ -60,4 +60,6 @@ def is_declined(lesson: Memory, history: Sequence[Memory]) -> bool:
 
 
 def _is_counted(memory: Memory) -> bool:
-    return memory.state == "live" and "rules_file" in memory.details and "rule" not in memory.details
+    """One that was moved out of its file goes on being counted."""
+    is_from_a_file = "rules_file" in memory.details or memory.details.get("source") == "rules"
+    return memory.state == "live" and is_from_a_file and "rule" not in memory.details

@@ -8,11 +8,13 @@ from pathlib import Path, PurePath
 
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.exchange.records import SEPARATOR
 from pmb_lsp.exchange.rules_files.audience import addressees, files_named
 from pmb_lsp.exchange.rules_files.block import intact_block, one_line
 from pmb_lsp.exchange.rules_files.loading import LoadedFile, Loader
 from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.rules.conflicts import contradicts, subjects_of
+from pmb_lsp.rules.meaning import heading_holds
 
 LOADS_IT = "it loads this itself, from a rules file"
 
@@ -22,16 +24,21 @@ class Lines:
 
     def __init__(self, file: LoadedFile) -> None:
         self.file = file
-        rules = (each.text for each in read_rules(file.text).items if file.has_lines(each.lines))
+        rules = [each for each in read_rules(file.text).items if file.has_lines(each.lines)]
         block = intact_block(file.text)
         entries = block.entries.items() if block else ()
-        self.texts = frozenset(rules)
+        self.texts = frozenset(each.text for each in rules)
+        self._headings = {_unpunctuated(each.words): each.heading for each in rules}
         self.exported = frozenset(each.text for line, each in entries if file.has_lines(range(line + 1)))
 
     def has(self, lesson: Memory) -> bool:
-        return lesson.content in self.texts or bool(
-            self.exported and one_line(lesson.content) in self.exported
-        )
+        """It may have been typed without a heading, or come from a copy of this file with another title."""
+        if lesson.content in self.texts or (self.exported and one_line(lesson.content) in self.exported):
+            return True
+        if (heading := self._headings.get(_unpunctuated(lesson.words))) is None:
+            return False
+        nearest = {each.rpartition(SEPARATOR)[2].casefold() for each in (lesson.heading, heading) if each}
+        return len(nearest) <= 1 and heading_holds(lesson.heading, heading)
 
     def contradict(self, text: str) -> bool:
         rivals = {each for subject in subjects_of(text) for each in self._by_subject.get(subject, ())}
@@ -117,3 +124,7 @@ class LoadedRules:
     def _reads(self, name: str) -> bool:
         files = (each.file for each in (*self.first, *self.later))
         return self.loader.reads_name(name) or any(name in (each.name, each.path.name) for each in files)
+
+
+def _unpunctuated(words: str) -> str:
+    return words[:1].lower() + words[1:].rstrip(".")

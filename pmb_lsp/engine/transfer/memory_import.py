@@ -168,6 +168,7 @@ def _lesson(run: ImportRun, record: Record, path: Path) -> ImportedLesson:
     return ImportedLesson(
         id=None if run.dry_run else record["id"],
         content=redact(record["content"]),
+        heading=redact(record["details"].get("heading", "")),
         author=record["author"],
         anchor=record["anchor"] and str(Anchor(**record["anchor"])),
         path=str(path),

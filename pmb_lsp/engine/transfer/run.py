@@ -34,5 +34,12 @@ class ImportRun:
         self, name: LessonList, lesson: Draft, memory_id: str | None, author: str, path: str
     ) -> None:
         anchor = str(lesson.anchor) if lesson.anchor else None
-        listed = ImportedLesson(id=memory_id, content=lesson.content, author=author, anchor=anchor, path=path)
+        listed = ImportedLesson(
+            id=memory_id,
+            content=lesson.content,
+            heading=lesson.heading,
+            author=author,
+            anchor=anchor,
+            path=path,
+        )
         self.report[name].append(listed)

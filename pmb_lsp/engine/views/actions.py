@@ -90,7 +90,7 @@ def _accepting_a_rule(lesson: Memory) -> list[Action]:
 
 
 def _erasure(memory: Memory, others: list[Memory], file: str | None) -> Action:
-    sentences = [f"Erase {quoted(memory.content)} and its history for good?"]
+    sentences = [f"Erase {quoted(memory.content, memory.heading)} and its history for good?"]
     if others:
         sentences.append(f"That also erases {named([*map(memory_view, others)])}.")
     if file and not is_teammate(memory.author):

@@ -53,7 +53,7 @@ def note_save(request: Request, path: str) -> list[Offer]:
         if request.is_shared(memory.id)
     )
     return [
-        {**offer, "message": f"{quoted(each.memory.content)}: {offer['message']}."}
+        {**offer, "message": f"{quoted(each.memory.content, each.memory.heading)}: {offer['message']}."}
         for each in located
         if (offer := anchor_offer(request, each))
     ]
@@ -89,7 +89,7 @@ def rule_violations(request: Request, path: str) -> list[ViolationView]:
             continue
         inside = (each for each in broken if lines and each.line in lines)
         flagged = (each for each in inside if not is_allowed(lesson, source, each.line))
-        message = headline(lesson.content, _MESSAGE_LENGTH)
+        message = headline(lesson.content, _MESSAGE_LENGTH, lesson.heading)
         standing = request.trial_standings([lesson]).get(lesson.id)
         found += [
             ViolationView(id=lesson.id, message=message, standing=standing, range=each)
@@ -121,7 +121,7 @@ def _annotation(
         "id": memory.id,
         "revision": memory.revision,
         "kind": memory.kind,
-        "headline": headline(memory.content, _HEADLINE_LENGTH),
+        "headline": headline(memory.content, _HEADLINE_LENGTH, memory.heading),
         "summary": evidence,
         "pinned": memory.pinned,
         "shared": request.is_shared(memory.id),

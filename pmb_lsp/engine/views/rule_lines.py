@@ -147,7 +147,9 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
     own = lesson.details.get("rule")
     suggestion = None if own else waiting_suggestion(request.engine, lesson)
     checked = own or (suggestion and suggestion.rule)
-    parts = ["its lesson was reworded"] if _is_reworded(request, rule, lesson) else []
+    # Once it is shared, either of the two may have been edited.
+    differs = "differs from its lesson" if request.is_shared(lesson.id) else "its lesson was reworded"
+    parts = [differs] if _is_reworded(request, rule, lesson) else []
     if is_counted:
         parts.append(request.engine.ledger.summary(lesson))
     elif checked:  # the ledger's "not shown yet" would mislead, since agents read the file for themselves
@@ -214,7 +216,10 @@ def _remarks(request: Request, rule: MarkdownItem, lesson: Memory, usual: list[s
     if lesson.state != "live":
         yield f"It was {_fate(lesson)}, so it is neither told nor checked. {_STILL_READ}"
     elif _is_reworded(request, rule, lesson):
-        yield f"It was reworded. {_STILL_READ}"
+        how = (
+            "is shared, so it no longer follows this line" if request.is_shared(lesson.id) else "was reworded"
+        )
+        yield f"It {how}. {_STILL_READ}"
     yield from (each for each in usual if each != WARNINGS["rules_file"] and not is_bare_notice(each))
 
 
