@@ -11,6 +11,9 @@ CONTRADICTIONS = [
         "Guide: Testing: Use `yarn test` before committing",
     ),
     ("Use tabs.", "Use spaces."),
+    ("App: Code style: Indentation: Use tabs", "App: Git workflow: Use spaces for indentation"),
+    ("App: Testing: Run `npm test`", "App: Before you commit: Always run `pnpm test`"),
+    ("App: Git: Always rebase before merging", "App: Pull requests: Never rebase before merging"),
     ("Style: Indent with tabs", "Formatting: Use 4 spaces for indentation"),
     ("Use 2-space indentation", "Indent with 4 spaces"),
     ("Use tabs, not spaces", "Use spaces instead of tabs"),
@@ -37,6 +40,8 @@ REPEATS = [
     ("Delete unused imports", "Remove unused imports"),
 ]
 NEITHER = [
+    ("App: Unit tests: Always mock the database", "App: Integration tests: Never mock the database"),
+    ("App: Before a release: Always bump the version", "Never bump the version"),
     ("Python: Use spaces", "Go: Use tabs"),
     ("Use spaces", "Makefiles: Use tabs"),
     ("App: Models: Use plural names", "App: Tables: Use singular names"),

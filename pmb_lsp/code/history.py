@@ -18,6 +18,7 @@ class History:
     def __init__(self, checkout: Checkout) -> None:
         self.checkout, self.head = checkout, head_commit(checkout)
         self.recent_texts = cache(self._read_recent)
+        self.renamed_to = cache(self._read_rename)
 
     @cached_property
     def removed(self) -> list[str]:
@@ -38,6 +39,15 @@ class History:
             for source in (change.before, change.after):
                 named = {word for word in words if word in source.text}
                 yield source.path, named and named & {symbol.short_name for symbol in source.symbols}
+
+    def _read_rename(self, path: str) -> str | None:
+        """What the commit that removed a file renamed it to."""
+        log = ("log", "--no-show-signature", "--no-renames", "--diff-filter=D", "--format=%H", "-n1")
+        if not (commit := (git(self.checkout, *log, "HEAD", "--", path) or "").strip()):
+            return None
+        diff = ("diff-tree", "-r", "-M", "--relative", "--no-commit-id", "--diff-filter=R", "--name-status")
+        fields = git_names(self.checkout, *diff, "-z", commit)
+        return dict(zip(fields[1::3], fields[2::3], strict=True)).get(path)
 
     def _read_recent(self, path: str) -> list[str]:
         """A file in the last commit, and in the one before it."""

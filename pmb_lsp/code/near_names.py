@@ -9,6 +9,7 @@ from pmb_lsp.code.tree import Places
 
 _ALIKE = 0.82
 _SHORTEST = 2
+_MAX_NAMESAKES = 3
 
 
 def nearest(name: str, names: Iterable[str]) -> str | None:
@@ -18,13 +19,16 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
     for other in names:
         other_stem, other_extension = posixpath.splitext(other.casefold())
         is_its_test = extension and ("test" in other) != ("test" in name)
-        if other_extension != extension or other == name or is_its_test:
+        is_same_kind = other_extension == extension and other.endswith(".d.ts") == name.endswith(".d.ts")
+        if not is_same_kind or other == name or is_its_test:
             continue
         matcher.set_seq1(other_stem)
         short, long = sorted((stem, other_stem), key=len)
         is_affixed = short in long and re.fullmatch(
             rf"{re.escape(short)}[-_:][^\W_]+|[^\W_]+[-_]{re.escape(short)}", long
         )
+        if extension and re.fullmatch(rf".+[-_]{re.escape(short)}", long):
+            continue  # `go_version.go` is about another thing than `version.go`
         is_spelled_alike = (
             matcher.real_quick_ratio() >= _ALIKE <= matcher.quick_ratio() and matcher.ratio() >= _ALIKE
         )
@@ -34,12 +38,16 @@ def nearest(name: str, names: Iterable[str]) -> str | None:
 
 
 def near_path(places: Places, path: str) -> str | None:
-    """The one other place that has its name, or else the path with one name in it changed a little."""
+    """The closest other place that has its name, or else the path with one name in it changed a little."""
     *folders, name = parts = path.split("/")
     namesakes = places.by_name.get(name, [])
     moved = places.ending("/".join(parts[-2:])) or [each for each in namesakes if each in places.files]
-    if folders and len(moved) == 1:
-        return moved[0]
+    shared = {each: len({*folders} & {*each.split("/")[:-1]}) for each in moved}
+    most = max(shared.values(), default=0)
+    closest = [each for each in moved if shared[each] == most]
+    # A name that many folders have, such as `index.ts`, says little about where it went.
+    if folders and len(closest) == 1 and len(moved) <= _MAX_NAMESAKES:
+        return closest[0]
     for at in reversed(range(len(parts))):
         above, below = "/".join(parts[:at]), parts[at + 1 :]
         if above:

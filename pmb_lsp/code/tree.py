@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -19,6 +20,13 @@ from pmb_lsp.workspace.projects import own_git_folder, submodule_paths
 
 _CLOCK_TICK = 20_000_000  # nanoseconds, by which a file's time may lag
 _JUST_CHANGED = -1
+_BUILD_SCRIPTS = (
+    "{[Mm]akefile,GNUmakefile,*.mk,[Jj]ustfile,Taskfile.y*ml,Rakefile,noxfile.py,tox.ini,package.json,"
+    "turbo.json,Dockerfile,*.sh}"
+)
+_MAX_BUILD_SCRIPTS = 200
+# A comment, an address, a folder that a script enters, and the packages that Go is given.
+_NOT_MADE = re.compile(r"(?m)^[ \t]*#.*|://\S+|\bcd \S+|(?<!\S)\./\S*\.\.\.")
 
 
 class Places:
@@ -97,6 +105,15 @@ class Tree:
         for folder in ("", *places.folders):
             self.watch(folder)
         return places
+
+    @cached_property
+    def scripted(self) -> Places:
+        """The paths that build scripts name and so may make, without the variables that lead up to them."""
+        scripts = sorted(matching(_BUILD_SCRIPTS, self.paths), key=lambda path: path.count("/"))
+        texts = (self.read(path) or "" for path in scripts[:_MAX_BUILD_SCRIPTS])
+        code = (_NOT_MADE.sub("", text) for text in texts)
+        words = {word for text in code for word in re.findall(r"[\w./-]+", text)}
+        return Places(posixpath.normpath(each).strip("/") for each in words if "/" in each or "." in each)
 
     @cached_property
     def former(self) -> Places:

@@ -32,13 +32,21 @@ _LIMITING = re.compile(
     r"|ruby|php|typescript|javascript|s?css|html|sql|ya?ml|json|markdown|makefiles?|shell|bash)\b"
 )
 # These say what kind of rule follows, and not where it holds.
+_KIND_OF_TEXT = re.compile(
+    r"(?:rule|guide|guideline|convention|standard|style|practice|principle|instruction|note|tip|gotcha|pitfall)s?"
+)
 _GENERAL = re.compile(
-    r"(?:rule|guide|guideline|convention|standard|style|practice|principle|instruction|note|tip|gotcha|pitfall"
-    r"|package|manage(?:r|ment)|dependencie|install(?:ation)?|script"
+    rf"{_KIND_OF_TEXT.pattern}|(?:package|manage(?:r|ment)|dependencie|install(?:ation)?|script"
     r"|reminder|summary|checklist|general|important|critical|key|core|common|best|quick|reference|other|misc"
     r"|more|additional|cod(?:e|ing)|format(?:ting)?|command|tool(?:ing)?|workflow|develop(?:ment)?|dev|setup"
     r"|run|build|test(?:ing)?|project|repo(?:sitory)?|agent|do|don|t|not|never|always|avoid|must|and|the|to|what|s)s?"
 )
+_MOMENT = re.compile(r"(?:before|after) ")
+# These often have tools of their own.
+_SIDE_PROJECTS = frozenset({"docs", "documentation", "site", "website", "example", "examples", "extension"})
+# A project settles these once, so the heading that they stand under does not limit them.
+_SETTLED_ONCE = re.compile(r"(?i)\b(?:tabs|spaces|indent\w*|semicolons|p?npm|yarn|bun)\b")
+_UNIVERSAL = re.compile(r"(?i)\W*(?:always|never)\b")
 _MANAGED = re.compile(r"`(npm|pnpm|yarn|bun) (?:run )?(\w[\w:-]*)([^`]*)`")
 
 
@@ -46,27 +54,32 @@ class _Claim(NamedTuple):
     words: str  # with the "never" that a heading gave them
     limits: frozenset[str]
     topics: frozenset[str]  # the words of its headings that may be limits
+    titles: frozenset[tuple[str, ...]]  # the words of each heading
     stances: list[Stance]
     managers: dict[str, str]  # by script, the package manager that it says to run that with
+
+    @property
+    def places(self) -> frozenset[str]:
+        """Its limits, but for those that only say when."""
+        return frozenset(each for each in self.limits if not _MOMENT.match(each))
 
 
 def contradicts(one: str, other: str) -> bool:
     """Whether nobody could obey both. The caller knows whether they are about the same files."""
     a, b = _claim(one), _claim(other)
-    if a.limits != b.limits or _are_apart(a, b):
-        return False
-    # One part of a project, such as its docs, may well have a package manager of its own.
-    if a.managers and b.managers and a.topics != b.topics:
+    if a.places != b.places or _are_apart(a, b):
         return False
     if any(b.managers.get(script, own) != own for script, own in a.managers.items()):
         return True
-    return any(clash(*pair) for pair in product(a.stances, b.stances))
+    return a.limits == b.limits and any(clash(*pair) for pair in product(a.stances, b.stances))
 
 
 def repeats(one: str, other: str) -> bool:
     a, b = _claim(one), _claim(other)
     if " " not in _CODE.sub("`", a.words) and a.words.isascii():  # only its label says what it is for
         return one.casefold() == other.casefold()
+    if a.managers and a.topics != b.topics:  # one command is a step of many tasks
+        return False
     return a.limits == b.limits and not _are_apart(a, b) and is_restatement(a.words, b.words)
 
 
@@ -78,14 +91,21 @@ def subjects_of(rule: str) -> set[int]:
         claim.words.casefold().rstrip("."),
         *(s for each in claim.stances for s in each.subjects()),
     )
-    return {
-        hash((claim.limits, each)) for each in (*subjects, *(("script", name) for name in claim.managers))
-    }
+    scripts = {hash((claim.places, "script", name)) for name in claim.managers}
+    return {hash((claim.limits, each)) for each in subjects} | scripts
 
 
 def _are_apart(one: _Claim, other: _Claim) -> bool:
-    """Each stands under a heading of its own, such as "Models" and "Views"."""
-    return bool(one.topics - other.topics and other.topics - one.topics)
+    """Each stands under a heading of its own, such as "Models" and "Views", and may hold only there."""
+    is_settled_once = all(_SETTLED_ONCE.search(each.words) for each in (one, other))
+    if is_settled_once and not _SIDE_PROJECTS.isdisjoint(one.topics ^ other.topics):
+        return True
+    if not (one.topics - other.topics and other.topics - one.topics):
+        return False
+    # Headings such as "Unit tests" and "Integration tests" are there to tell two cases apart.
+    pairs = product(one.titles - other.titles, other.titles - one.titles)
+    are_parallel = any(a[-1] == b[-1] and not _KIND_OF_TEXT.fullmatch(a[-1]) for a, b in pairs)
+    return are_parallel or not (is_settled_once or all(_UNIVERSAL.match(each.words) for each in (one, other)))
 
 
 @lru_cache(maxsize=_CACHED)
@@ -97,15 +117,15 @@ def _claim(rule: str) -> _Claim:
     if is_forbidden and not _NEGATED.search(_CODE.sub("", words)):
         words = f"Never {words[:1].lower()}{words[1:]}"
     limits = frozenset(each.casefold() for heading in headings for each in _LIMITING.findall(heading))
-    named = re.findall(r"[^\W\d_]+", " ".join(topical).casefold())
-    topics = frozenset(each for each in named if not _GENERAL.fullmatch(each))
+    titles = frozenset(filter(None, (tuple(re.findall(r"[^\W\d_]+", each.casefold())) for each in topical)))
+    topics = frozenset(each for title in titles for each in title if not _GENERAL.fullmatch(each))
     if len(words) > _MAX_LENGTH or _EXCEPTION.search(_CODE.sub("", words)):
-        return _Claim(words, limits, topics, [], {})
+        return _Claim(words, limits, topics, titles, [], {})
     # A later sentence may lean on the first for where it holds.
     first = _SENTENCE_END.split(words)[0]
     clauses = first.split("; ")[: 1 if _CONDITION.search(_CODE.sub("", first)) else None]
     stances = [each for clause in clauses for each in stances_in(clause)]
-    return _Claim(words, limits, topics, stances, _managers_in(first))
+    return _Claim(words, limits, topics, titles, stances, _managers_in(first))
 
 
 def _managers_in(sentence: str) -> dict[str, str]:

@@ -26,6 +26,7 @@ _HEADING = re.compile(r"(#{1,6}) ")
 _ITEM = re.compile(r"(\s*)(?:[-*+]|\d+[.)]) |\s*\|")
 _BRANCH = re.compile(r"((?:[\s│├└─┬|+`\\*-])*)([^\s#]+)(.*)")
 _DRAWN = re.compile(r"[├└]|[|`+]-- ")
+_UNREAL_BELOW = re.compile(r"(?i)\bexamples?\W*$|^#+ (?:examples?:|scaffolded )|\bnaming\b")
 _SHELLS = ("", "sh", "bash", "zsh", "fish", "shell", "console", "shell-session", "terminal", "powershell")
 _PLAIN = ("text", "txt", "plain", "plaintext", "tree")
 _MAX_FOLDERS = 6
@@ -36,7 +37,7 @@ class Reference(NamedTuple):
     line: int
     folders: tuple[str, ...]  # as the text names them, the nearest first
     section: int  # the first line of its section, or of its drawn tree
-    topic: str = ""  # the heading and the line that lead up to it
+    topic: str = ""  # the headings and the lines that lead up to it
 
 
 class _Above(NamedTuple):
@@ -125,7 +126,7 @@ class _Outline:
             if mention.mood == "asserted" and mention.form != "link" and self._above[-1].mood != "asserted":
                 mention = mention._replace(mood=self._above[-1].mood)
             topic = (
-                " ".join([*(each.text for each in self._above), line]) if mention.form == "command" else ""
+                "\n".join([*(each.text for each in self._above), line]) if mention.form == "command" else ""
             )
             yield Reference(mention, number, folders, self._section, topic)
 
@@ -143,7 +144,7 @@ def _folders_named(mentions: tuple[Mention, ...], outer: tuple[str, ...]) -> tup
 def _mood_below(line: str, is_heading: bool) -> Mood:
     """ "Examples:" and "Create these files:" speak for the lines that they lead in."""
     if is_heading:
-        return "possible" if re.search(r"(?i)\bexamples?\W*$|^#+ examples?:|\bnaming\b", line) else "asserted"
+        return "possible" if _UNREAL_BELOW.search(line) else "asserted"
     is_a_purpose = re.match(
         r"(?i)\W*(?:when|to|if|for(?! example| instance))\b", line
     )  # "To add a new page:"

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, chain
 from typing import Literal, NamedTuple, cast
 
 from pmb_lsp.code.removed_symbols import RemovedSymbols
@@ -58,6 +59,12 @@ class Mentions:
         for each in references:
             if each.mention.form not in ("command", "symbol"):
                 sections[each.section].append((each, self._path(each.mention, each.folders, file)))
+        # What one sentence calls generated, optional or an example is no more certain in another.
+        excused = {
+            posixpath.normpath(each.mention.name)
+            for each, verdict in chain(*sections.values())
+            if verdict.state == "may be made"
+        }
         for judged in sections.values():
             # Where few names are ours, the text describes another project, or what a program makes.
             guessed = {verdict.lost_part for _, verdict in judged if verdict.state == "probably gone"}
@@ -65,7 +72,8 @@ class Mentions:
             is_drawn = judged[0][0].mention.form == "branch"
             is_foreign = len(guessed) > present and (is_drawn or len(guessed) >= _FOREIGN)
             for (mention, line, *_), verdict in judged:
-                if verdict.state == "gone" or (verdict.state == "probably gone" and not is_foreign):
+                is_likely = verdict.state == "probably gone" and not is_foreign
+                if verdict.state == "gone" or (is_likely and not _is_within(mention.name, excused)):
                     end = mention.start + len(mention.name) if mention.symbol else mention.end
                     yield Missing(
                         "file", mention.name.removeprefix("./"), line, mention.start, end, verdict.near
@@ -99,6 +107,11 @@ class Mentions:
                         Missing("task", task.command, 0, mention.start + start, mention.start + at, task.near)
                     )
         return found
+
+
+def _is_within(name: str, places: set[str]) -> bool:
+    parts = posixpath.normpath(name).split("/")
+    return not places.isdisjoint(accumulate(parts, "{}/{}".format))
 
 
 def symbols_among(references: Iterable[Reference]) -> set[str]:

@@ -33,7 +33,8 @@ _CODE_LIKE = re.compile(r"(?<![\w./-])(?=\w*?(?:[^\W_]_+[^\W_]|[a-z][A-Z]))\w+(?
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?;](?=\s|$)|\|")
 _WRITES = re.compile(
     r"(?:>|\s(?:-o|--?out\S*|-coverprofile))[ =]*$"
-    r"|\b(?:mkdir|touch|rm|cp|mv|tee|clone|curl|wget|echo|git|docker|create|new|init)\s"
+    r"|\b(?:mkdir|touch|rm|cp|mv|tee|clone|curl|wget|echo|git|docker|create|new|init|add|install)\s"
+    r"|\b(?:GET|POST|PUT|PATCH|DELETE) $"
 )
 
 _WORD_BETWEEN, _GAP = r"(?:[\s:,*(]+[\w'`/-]+)", r"[\s:,*(\[\"]*$"
@@ -41,17 +42,18 @@ _POSSIBLE_BEFORE = re.compile(
     r"(?i)\b(?:e\.g\.?|examples?|for instance|such as|like|named|naming|called"
     r"|if|unless|branch(?:es)?|(?:kebab|snake|camel|pascal).?case)"
     rf"{_WORD_BETWEEN}{{0,7}}{_GAP}"
-    r"|\b(?:creat\w+|new(?! \w+s )|generat(?:es?|ing)|produces?|emits?|writes?|outputs?|becomes?"
+    r"|\b(?:creat\w+|new(?! \w+s )|generat(?:es?|ing)|produces?|scaffolds?|emits?|writes?|outputs?|becomes?"
     r"|downloads?|your"
     r"|(?:written|saved?|stored?|generated|install(?:s|ed)?|copy|copied|cached|rename|builds?) (?:\S+ ){0,3}"
     rf"(?:to|into|as|in|at|under)|add(?= an? | `)|start with|prefix\w*){_WORD_BETWEEN}{{0,3}}{_GAP}"
-    r"|^\W*(?:if|when) an? `.*"
+    r"|\bgenerated[\s:*]*$|^\W*(?:if|when) an? `.*"
 )
 _POSSIBLE_AFTER = re.compile(
     r"(?i)[\s*]*(?:\w+ )?\(?(?:(?:is|are|gets?|will be) (?:\w+ )?(?:created|generated|written|optional)"
     r"|if (?:it|present|any|one)|optional|created|prefix|branch)"
     r"|.{0,60}\b(?:git-?ignored|untracked|not (?:committed|tracked|checked in))"
 )
+_DESCRIBED_AS_MADE = re.compile(r"(?i)[^\s:]*[\s:|*(–—→-]+(?:auto-?)?(?:generated|created|git-?ignored)\b")
 _DENIED_BEFORE = re.compile(
     r"(?i)(?:\b(?:formerly|previously|former|old|removed|deleted|instead of|rather than|replaces|avoid)"
     rf"|(?:\bnever|\bnot|n't) (?:create|add|use|commit|introduce|recreate|have)){_WORD_BETWEEN}{{0,2}}{_GAP}"
@@ -117,7 +119,9 @@ def path_in(written: str, start: int, form: Form) -> Mention | None:
     if not (found := _PATH.fullmatch(written)):
         return None
     end = found.end("symbol" if found["symbol"] else "path")
-    is_a_template = "<" in written and found["path"].count("/") == 1
+    is_a_template = (
+        ("<" in written or written.endswith("...")) and written[0] != "." and found["path"].count("/") == 1
+    )
     return Mention(
         found["path"],
         start,
@@ -164,7 +168,10 @@ def _operands(command: str, start: int) -> Iterator[Mention]:
     for each in _paths_among_words(command, start, "operand"):
         before = re.split(r"&&|[;|]", command[: each.start - start])[-1]
         is_a_program = not before.strip() and "." not in each.name.rpartition("/")[2]  # which may be built
-        yield each._replace(mood="possible") if is_a_program or _WRITES.search(before) else each
+        is_a_filter = "/" not in each.name and re.search(r"(?:\btest|vitest|jest)\b", before)
+        yield (
+            each._replace(mood="possible") if is_a_program or is_a_filter or _WRITES.search(before) else each
+        )
 
 
 def _paths_among_words(text: str, start: int, form: Form) -> Iterator[Mention]:
@@ -191,6 +198,8 @@ def _in_its_mood(mention: Mention, above: str, prose: str) -> Mention:
         and prose.startswith("**", mention.end)
     ):
         return mention._replace(form="entry")
+    if mention.form == "entry" and _DESCRIBED_AS_MADE.match(prose, mention.end):
+        return mention._replace(mood="possible")
     if mention.form in ("link", "entry") or mention.mood != "asserted":
         return mention
     before, after = prose[: mention.start].rstrip("`"), prose[mention.end :].lstrip("`")

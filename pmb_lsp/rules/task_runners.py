@@ -14,15 +14,18 @@ _PLAIN_MAKEFILE = re.compile(r"(?:[\w*-]+/)*(?:[\w*.-]+\.mk|Makefile(?:\.\w+)?)"
 _MAX_NESTING = 3
 _FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 _PACKAGE_OPTIONS = ("--filter", "-F", "--workspace", "workspace")
+_WORKSPACE_FLAGS = ("-r", "--recursive", "--workspaces", "-ws", "-w", "--workspace-root")
+_FLAGS = (*_WORKSPACE_FLAGS, "--parallel", "--stream", "--silent", "-s", "--bun")
 _SMALL_WORDS = frozenset({"sure", "a", "an", "the", "it", "to", "your", "and", "or"})
 _FILE_OPTION = re.compile(r"-f|--\w*file")
-# Any other word after pnpm, yarn or bun is a script.
+# Any other word after pnpm, yarn or bun is a script. The shortest words are aliases of these.
 _OWN_COMMANDS = re.compile(
     r"add|approve-builds|audit|autoclean|bin|cache|cat-\w+|check|ci|config|constraints|create|dedupe|deploy|dlx"
-    r"|doctor|env|exec|explain|fetch|global|help|i|import|info|init|install(?:-test)?|it|licenses|link|list|ln"
-    r"|login|logout|ls|node|npm|outdated|owner|pack|patch(?:-\w+)?|plugin|pm|prune|publish|rb|rebuild|remove"
-    r"|repl|rm|root|run|search|self-update|server|set|setup|stage|store|tag|uninstall|unlink|unplug|up|update"
-    r"|upgrade(?:-interactive)?|versions?|view|why|workspaces?|x"
+    r"|doctor|env|exec|explain|fetch|global|help|import|info|init|install(?:-test)?|licenses|link|list"
+    r"|login|logout|node|npm|outdated|owner|pack|patch(?:-\w+)?|plugin|pm|prune|publish|rebuild|remove"
+    r"|repl|root|run|search|self-update|server|set|setup|stage|store|tag|uninstall|unlink|unplug|update"
+    r"|upgrade(?:-interactive)?|versions?|view|why|workspaces?|recursive|ignored-builds|sbom|get|tst|\w\w?|v?\d.*"
+    r"|access|adduser|bugs|deprecate|dist-tag|docs|ping|pkg|prefix|repo|show|token|unpublish|whoami"  # npm's
 )
 
 
@@ -126,27 +129,28 @@ JUST = Runner("{[Jj]ustfile,.justfile}", ("justfile", "Justfile"), _in_justfile)
 def calls_in(words: Sequence[str]) -> Iterator[Call]:
     if not words or words[0] not in ("make", "just", "mise", "npm", "pnpm", "yarn", "bun"):
         return
-    program, (operands, options) = words[0], _split(words[1:])
+    program, (operands, options) = words[0], _split(words[0], words[1:])
     folder = next((posixpath.normpath(options[each]) for each in _FOLDER_OPTIONS if each in options), "")
     if folder.startswith(("..", "/", "~", "$")) or any(map(_FILE_OPTION.fullmatch, options)):
         return
-    is_anywhere = not options.keys().isdisjoint(
-        {*_PACKAGE_OPTIONS, "-r", "--recursive", "--workspaces", "-w"}
-    )
+    is_anywhere = not options.keys().isdisjoint({*_PACKAGE_OPTIONS, *_WORKSPACE_FLAGS})
     for runner, start, task in _tasks(program, operands):
         if _TASK.fullmatch(task) and "--if-present" not in options:
             yield Call(runner, f"{start} {task}", task, "" if folder == "." else folder, is_anywhere)
 
 
-def _split(arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+def _split(program: str, arguments: Sequence[str]) -> tuple[list[str], dict[str, str]]:
     operands, options, rest = list[str](), dict[str, str](), iter(arguments)
     for word in rest:
         option, equals, value = word.partition("=")
         if word == "--":
             break
-        if option in (*_FOLDER_OPTIONS, *_PACKAGE_OPTIONS) or (option == "-w" and "run" in arguments[:1]):
+        if option in (*_FOLDER_OPTIONS, *_PACKAGE_OPTIONS) or (program, option) == ("npm", "-w"):
             options[option] = value if equals else next(rest, "")
         elif word.startswith("-") or equals:
+            is_before_the_script = program != "make" and operands in ([], ["run"])
+            if is_before_the_script and not equals and option not in _FLAGS:
+                return [], {}  # the next word may be its value
             options[option] = value
         elif not word.isdigit():  # as after -j
             operands.append(word)

@@ -1,7 +1,8 @@
 """The rules of a file that contradict or repeat another, there or in a file about the same code."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,14 +12,16 @@ from pmb_lsp.contract.rules_files import Problem
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.rules_files.finding import placed_rules, rules_files
-from pmb_lsp.exchange.records import MarkdownItem
+from pmb_lsp.exchange.records import SEPARATOR, MarkdownItem
 from pmb_lsp.exchange.rules_files.finding import governed_folder
 from pmb_lsp.rules.conflicts import contradicts, repeats, subjects_of
+from pmb_lsp.rules.documents import Reference
 
 _Kind = Literal["contradiction", "repeat"]
 _COMPARED = 3  # earlier rules on one subject, of each file
 _COPIED = 3  # repeats, at least, in a file that was copied and then changed
 _QUOTED = 80
+_SCRIPT_RUN = re.compile(r"(npm|pnpm|yarn|bun) (?:run )?(?!(?:i|install|add|publish)$)(\w[\w:-]*)")
 
 
 class _Conflict(NamedTuple):
@@ -43,11 +46,17 @@ class _Index:
     def conflicts_of(self, rule: MarkdownItem) -> list[_Conflict]:
         text = rule.text
         others = {id(o): o for each in subjects_of(text) for o in self._rules.get((rule.glob, each), ())}
-        apart = (o for o in others.values() if o.path != rule.path or o.lines != rule.lines)
+        apart = (each for each in others.values() if not _are_one_passage(rule, each))
         return [_Conflict(kind, rule, other) for other in apart if (kind := _kind(text, other.text))]
 
 
-def conflicts_in(request: Request, source: Source) -> Iterator[Problem]:
+def _are_one_passage(one: MarkdownItem, other: MarkdownItem) -> bool:
+    """An exception is a rule of its own, and also ends each rule that it is an exception to."""
+    short, long = sorted((one.words, other.words), key=len)
+    return one.path == other.path and (one.lines == other.lines or long.endswith(f". {short}"))
+
+
+def conflicts_in(request: Request, source: Source, references: Sequence[Reference]) -> Iterator[Problem]:
     """At most one for a rule. Within a file, it is on the later of the two."""
     rules, index, found = _rules_in(request, source), _Index(), list[_Conflict]()
     sources = {each.path: each for each in _neighbours(request, source.path)}
@@ -61,6 +70,7 @@ def conflicts_in(request: Request, source: Source) -> Iterator[Problem]:
             each for each in index.conflicts_of(rule) if not rule.on_request or each.other.path == rule.path
         )
         index.add(rule)
+    found += _against_listed_commands(source, rules, references)
     repeated = Counter(path for path, _ in {(e.other.path, e.rule.text) for e in found if e.kind == "repeat"})
     copies = {
         path for path, listed in others.items() if _is_a_copy(repeated[path], len(own_texts), len(listed))
@@ -71,6 +81,28 @@ def conflicts_in(request: Request, source: Source) -> Iterator[Problem]:
         if not is_copied and id(each.rule) not in reported:
             reported.add(id(each.rule))
             yield _problem(each, source, sources.get(each.other.path, source))
+
+
+def _against_listed_commands(
+    source: Source, rules: list[MarkdownItem], references: Sequence[Reference]
+) -> Iterator[_Conflict]:
+    """A list of commands gives no rules, but a rule may name another package manager than it does."""
+    in_rules, listed = (
+        {at for rule in rules for at in rule.lines},
+        defaultdict[str, dict[str, Reference]](dict),
+    )
+    for each in references:
+        is_plain = each.mention.form == "command" and each.mention.mood == "asserted" and not each.folders
+        if is_plain and each.line not in in_rules and (run := _SCRIPT_RUN.fullmatch(each.mention.name)):
+            listed[run[2]].setdefault(run[1], each)
+    index, widest = _Index(), min((rule.glob for rule in rules), key=len, default="")
+    # A script that is listed with several package managers may be run with any.
+    for each in (each for by in listed.values() if len(by) == 1 for each in by.values()):
+        heading = SEPARATOR.join(re.findall(r"(?m)^#+ (.+)", each.topic))
+        words, lines = f"`{each.mention.name}`", range(each.line, each.line + 1)
+        index.add(MarkdownItem(heading, words, lines=lines, path=source.path, glob=widest))
+    for rule in rules if listed else ():
+        yield from (each for each in index.conflicts_of(rule) if each.kind == "contradiction")
 
 
 def _is_a_copy(repeated: int, own_rules: int, other_rules: int) -> bool:

@@ -32,7 +32,7 @@ def problems_in(request: Request, source: Source, patience: float = BRIEFLY) -> 
         *(_missing(source, each) for each in mentions.missing(references, source.path)),
         *_includes(request, source),
         *_globs(mentions, source),
-        *conflicts_in(request, source),
+        *conflicts_in(request, source, references),
     ]
     return sorted(found, key=lambda each: each["range"])
 
