@@ -60,6 +60,16 @@ def move_out(project, line, column=0, *, text=None):
     return answer, without(text or (project.root / "AGENTS.md").read_text(), answer["range"])
 
 
+def test_a_line_that_is_not_shared_is_listed_without_its_secret(project):
+    secret = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    project.write("AGENTS.md", RULES.replace("in 2019", f"in 2019 with {secret}"))
+
+    [left] = project.ask(*SHARE)["not_shared"]
+
+    assert left["text"].startswith("The shop was started")
+    assert secret not in left["text"]
+
+
 def test_a_whole_file_is_shared_with_its_lessons_ids_and_rules_and_can_then_be_deleted(project):
     project.write("AGENTS.md", RULES)
     project.ask("import")

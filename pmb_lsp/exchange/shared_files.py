@@ -20,7 +20,7 @@ from pmb_lsp.exchange.rule_field import (
     with_value_quoted,
 )
 from pmb_lsp.exchange.texts import FRONT_MATTER, FrontMatterError, line_of, load_front_matter, read_intact
-from pmb_lsp.workspace.files import decode
+from pmb_lsp.workspace.files import FileStamp, decode, file_stamp
 
 if TYPE_CHECKING:
     from pmb_lsp.domain.triggers import Triggers
@@ -39,8 +39,6 @@ _UNQUOTED = re.compile(
 )
 _UNCLOSED = rf"(?i)\s*---[ \t]*\n(?=(?:{'|'.join(_NAMES)}):)"
 _ID = re.compile(r"^id[ \t]*:[ \t]*['\"]?([^\s'\"]+)", re.MULTILINE | re.IGNORECASE)
-
-FileStamp = tuple[int, int, int]
 
 
 class SharedLesson(NamedTuple):
@@ -94,8 +92,7 @@ def stamps_in(root: Path) -> dict[str, FileStamp]:
                 if entry.is_dir(follow_symlinks=False) and os.access(entry, os.R_OK | os.X_OK):
                     prefixes.append(f"{prefix}{entry.name}/")
                 elif name.endswith(".md") and name != "readme.md" and entry.is_file(follow_symlinks=False):
-                    status = entry.stat(follow_symlinks=False)
-                    found[prefix + entry.name] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                    found[prefix + entry.name] = file_stamp(entry.stat(follow_symlinks=False))
     return found
 
 

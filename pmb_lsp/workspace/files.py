@@ -13,6 +13,7 @@ from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.domain.text import split_lines
 
 _Result = TypeVar("_Result")
+FileStamp = tuple[int, int, int]
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)
@@ -20,6 +21,11 @@ _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0)
 
 class UnreadableError(InvalidInputError):
     """A file is there, but what it says cannot be known. The message gives the cause, and not the file."""
+
+
+def file_stamp(status: os.stat_result) -> FileStamp:
+    """It changes with the file, even if a copy has kept the time of the last modification."""
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def encoding_of(data: bytes) -> str:

@@ -67,7 +67,7 @@ def judge_lines(
 
 
 def count_suggested_lines(request: Request, turn: Turn, changes: Sequence[Change]) -> None:
-    """Nobody hears of a suggested rule's breach, so no hook waits for this. A whole turn is one chance."""
+    """Nobody hears of a suggested rule's breach, so no edit is checked for it. A whole turn is one chance."""
     engine = request.engine
     with engine.locked():
         suggested = filter(is_about_lines, request.catalog.counted_rules.lessons())
@@ -79,7 +79,11 @@ def count_suggested_lines(request: Request, turn: Turn, changes: Sequence[Change
 
 
 def infer_marks(
-    request: Request, lesson: Memory, turn_id: int, changes: Sequence[Change] | None, commands: Sequence[str]
+    request: Request,
+    lesson: Memory,
+    turn_id: int,
+    changes: Sequence[Change] | None,
+    commands: Sequence[CommandLine],
 ) -> Iterator[Mark]:
     """`changes` is None where it is not known what the turn wrote."""
     scopes = [(each, lines_of(request, lesson, each.after)) for each in changes or ()]
@@ -146,7 +150,7 @@ def require_lesson(request: Request, memory_id: str, purpose: str) -> Memory:
 
 
 def _inferred(
-    request: Request, lesson: Memory, changes: Sequence[Change], commands: Sequence[str]
+    request: Request, lesson: Memory, changes: Sequence[Change], commands: Sequence[CommandLine]
 ) -> Follow | None:
     if (suggestion := waiting_suggestion(request.engine, lesson)) is None:
         return None
@@ -155,8 +159,7 @@ def _inferred(
         is_left_out = suggestion.files and not matching(suggestion.files, [source.path])
         return range(0) if is_left_out else lines_of(request, lesson, source)
 
-    lines = [CommandLine(each, request.root, request.root) for each in commands]
-    return infer_follow(lesson, suggestion, changes, lines, scope)
+    return infer_follow(lesson, suggestion, changes, commands, scope)
 
 
 def _checked(request: Request, lesson: Memory, changes: Sequence[Change]) -> list[tuple[Change, range]]:

@@ -18,6 +18,7 @@ from pmb_lsp.engine.state.workbench import Work
 from pmb_lsp.outcomes.classify import turn_result
 from pmb_lsp.outcomes.journal import entry_for, may_be_a_fix, repairs
 from pmb_lsp.outcomes.same_run import checks_of
+from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.store.outcomes import Fix
 
 _FIX_ITEMS = 4
@@ -80,7 +81,10 @@ def changes_of(request: Request, turn: Turn, work: Work) -> list[Change] | None:
 
 def _judge(request: Request, turn: Turn, work: Work, changes: list[Change] | None) -> None:
     engine = request.engine
-    surfacings, commands = engine.records.surfacings, [line for _, line in work.commands]
+    surfacings = engine.records.surfacings
+    commands = [
+        CommandLine(line, request.root, request.root) for _, line in work.commands
+    ]  # each parsed once
     with engine.locked():
         shown = surfacings.of(turn.conversation)
         present = {each.memory_id: each for each in shown if each.is_present_in(turn)}

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 _OUT_OF_REACH = [
     "the transcripts and contexts of agents that were told it",
     "exports, and backups that you keep outside the home",
+    "a rules file that it came from or was exported to",
     "git's history, if it was shared or came from a rules file",
 ]
 

@@ -19,10 +19,11 @@ from pmb_lsp.engine.rules_files.lessons import rule_lesson
 from pmb_lsp.engine.rules_files.reading import Occasion, Reading
 from pmb_lsp.engine.rules_files.writers import agent_at_work
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.state.rules_watch import FileStamp, RuleLesson, RulesWatch
+from pmb_lsp.engine.state.rules_watch import RuleLesson, RulesWatch
 from pmb_lsp.engine.state.versions import version_of
 from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.store.rules_files import Role
+from pmb_lsp.workspace.files import FileStamp, file_stamp
 
 log = logging.getLogger(__name__)
 
@@ -254,9 +255,8 @@ def _add(engine: Engine, watch: RulesWatch, draft: Draft, author: str, is_typed:
         watch.typed.add(added.id)
 
 
-def _stamp(file: Path) -> FileStamp:
+def _stamp(file: Path) -> FileStamp | None:
     try:
-        status = file.stat()
+        return file_stamp(file.stat())
     except OSError:
         return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

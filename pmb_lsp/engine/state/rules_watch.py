@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pmb_lsp.domain.memory import Memory
+from pmb_lsp.workspace.files import FileStamp
 
-FileStamp = tuple[int, int, int] | None  # None for a file that is missing
 News = Literal["lessons", "mended", "retired"]
 
 
@@ -35,16 +35,14 @@ class RuleLesson(NamedTuple):
 
 @dataclass(slots=True)
 class RulesWatch:
-    stamps: dict[str, FileStamp] | None = None  # by path. None until they have been read
+    stamps: dict[str, FileStamp | None] | None = (
+        None  # by path, of missing files too. None until they are read
+    )
     read_at: float = 0
     lessons: list[RuleLesson] = field(default_factory=list)  # in the order of their lines
     with_a_line: set[str] = field(default_factory=set)  # of those lessons
-    restated: dict[tuple[str, str], RuleLesson] = field(
-        default_factory=dict
-    )  # by another file's text and glob
-    typed: set[str] = field(
-        default_factory=set
-    )  # the lessons of lines that appeared since the engine started
+    restated: dict[tuple[str, str], RuleLesson] = field(default_factory=dict)  # by a copy's text and glob
+    typed: set[str] = field(default_factory=set)  # the lessons of lines added since the engine started
     differing: dict[str, Memory] = field(default_factory=dict)  # here, from their newest revisions
     mended_for_team: set[str] = field(default_factory=set)  # lessons whose shared files got their headings
     has_files_to_reread: bool = False  # which only an earlier version has read

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pmb_lsp.code.files import Stamp
-from pmb_lsp.exchange.shared_files import FileStamp, SharedLesson
+from pmb_lsp.exchange.shared_files import SharedLesson
+from pmb_lsp.workspace.files import FileStamp
 
 
 class Look(NamedTuple):

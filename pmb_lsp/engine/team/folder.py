@@ -9,8 +9,9 @@ from pmb_lsp.engine.state.shared_folder import Look, SharedFolder
 from pmb_lsp.engine.team.commits import committed, head_stamp
 from pmb_lsp.engine.team.identity import stored_name
 from pmb_lsp.exchange import shared_files
-from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES, FileStamp
+from pmb_lsp.exchange.shared_files import FOLDER, MAX_FILES
 from pmb_lsp.workspace.checkout import Checkout
+from pmb_lsp.workspace.files import FileStamp
 
 PAST_THE_LIMIT = f"only the first {MAX_FILES:,} are read"
 

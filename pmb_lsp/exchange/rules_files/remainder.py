@@ -28,8 +28,8 @@ def remainder_of(text: str, rules: Sequence[MarkdownItem]) -> list[tuple[range, 
             on_line[number] |= its_words
     runs: list[tuple[range, str]] = []
     is_in_a_run = False
-    for number, line in enumerate(without_block(text).split("\n")):
-        if not (written := {*_WORD.findall(redact(_LAYOUT.sub("", line)))}):
+    for number, line in enumerate(redact(without_block(text), line_mark="\n").split("\n")):
+        if not (written := {*_WORD.findall(_LAYOUT.sub("", line))}):
             continue
         # A lead-in or a table's header goes with the next rule, and a command with the last.
         after = bisect_left(starts, number)
