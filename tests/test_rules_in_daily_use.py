@@ -1,7 +1,10 @@
 """A rules file where its features meet: sharing, git, typed lessons, audits and long headings."""
 
+from pathlib import Path
+
 from pmb_lsp.domain.text import headline
 from tests.support.rules_past import LINT, POLITE, TEXT, with_a_past
+from tests.support.transcripts import Worked
 
 TITLES = (
     "# The shop that sells all kinds of everything\n\n## Guidelines for the development of its checkout\n\n"
@@ -116,3 +119,12 @@ def test_setup_names_what_is_gone_even_if_no_rules_file_does(project):
     project.remember("Keep amounts in `ledgerly/monies.py`.")
 
     assert "Missing: ledgerly/monies.py" in project.printed("setup", "--yes")
+
+
+def test_setup_and_the_lens_say_that_a_line_had_to_be_said_again(project):
+    project.write("AGENTS.md", "# Rules\n\n- Never use float for money.\n")
+    past = Worked(Path(project.machine.env["HOME"]), project.root, "one").prompt("Round the totals")
+    past.edit("ledgerly/money.py").prompt("No, never use float for money.")
+
+    assert "float for money.\n  You had to say it again 1 time" in project.printed("setup", "--yes")
+    assert lens_on(project, 2) == "💡 said again 1× · not checked"

@@ -40,6 +40,7 @@ class AuditedLesson(Tried):
     content: str
     heading: str  # with which the content begins
     missing: list[str]
+    times_repeated: int  # how often a person has had to say it again
     suggested: Tried | None  # for a lesson with no rule, the one that review offers
 
 
@@ -76,7 +77,7 @@ def describe_audit(report: AuditReport) -> Iterator[str]:
     if not lessons:
         yield "There are no lessons to audit. `pmb-lsp import` takes them from your rules files."
         return
-    listed = [each for each in lessons if each["rule"] or each["suggested"] or each["missing"]]
+    listed = [each for each in lessons if each["rule"] or each["suggested"] or _remarks(each)]
     for lesson in listed:
         yield f"{lesson['id']}  {_named(lesson)}"
         yield from (f"  {line}" for line in _describe_lesson(lesson, report))
@@ -105,9 +106,9 @@ def describe_findings(report: AuditReport) -> Iterator[str]:
         yield _named(lesson)
         yield f"  {'; '.join(figures)}{' (by its suggested rule)' * bool(lesson['suggested'])}"
     said = " ".join(each["message"] for file in report["rules_files"] for each in file["problems"])
-    unsaid = [each for each in report["lessons"] if any(name not in said for name in each["missing"])]
-    for lesson in unsaid[:_AT_A_GLANCE]:
-        yield from (_named(lesson), f"  Missing: {', '.join(lesson['missing'])}")
+    unsaid = [(each, remarks) for each in report["lessons"] if (remarks := _remarks(each, said))]
+    for lesson, remarks in unsaid[:_AT_A_GLANCE]:
+        yield from (_named(lesson), *(f"  {each}" for each in remarks))
     if came_up or unsaid:
         yield ""
     if tried:
@@ -167,8 +168,14 @@ def _describe_lesson(lesson: AuditedLesson, report: AuditReport) -> Iterator[str
             f"commit {each['commit'][:10]}" if each["commit"] else f"conversation {each['conversation']!s:.8}"
         )
         yield f"Broken on {day}, in {place}: {each['what']}"
-    if lesson["missing"]:
-        yield f"Missing: {', '.join(lesson['missing'])}"
+    yield from _remarks(lesson)
+
+
+def _remarks(lesson: AuditedLesson, said: str = "") -> list[str]:
+    """Without the missing names that have been `said`."""
+    missing, repeats = [each for each in lesson["missing"] if each not in said], lesson["times_repeated"]
+    remarks = [f"You had to say it again {count(repeats, 'time')}"] if repeats else []
+    return [*remarks, f"Missing: {', '.join(missing)}"] if missing else remarks
 
 
 def _figures(rule: Rule, tally: Tally) -> str:

@@ -94,10 +94,14 @@ def summary(evidence: Evidence, today: date | None) -> str:
         is_used = evidence.current.follow_through.n or evidence.current.tally("shown").n
         label = label or (evidence.verdict if is_used else None)
     if evidence.repeats:
-        parts.append(f"said again {evidence.repeats.n:,}×")
+        parts.append(said_again(evidence.repeats))
     if label:
         parts.insert(0 if trial_standing(evidence) else len(parts), label)
     return " · ".join(parts)
+
+
+def said_again(repeats: Repeats) -> str:
+    return f"said again {repeats.n:,}×"
 
 
 def times_repeated(repeats: Repeats) -> str:

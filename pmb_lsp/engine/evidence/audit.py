@@ -92,12 +92,15 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
         in_commits = history.pasts.get(lesson.id) if request.checkout.is_git else None
         found = _tried(tried.get(lesson.id), replay.pasts.get(lesson.id), in_commits)
         is_suggested = lesson.id in tried and "rule" not in lesson.details
+        with engine.locked():
+            repeats = engine.ledger.evidence(lesson).repeats
         audited: AuditedLesson = {
             "id": lesson.id,
             "content": lesson.content,
             "heading": lesson.heading,
             **(_tried(None, None, None) if is_suggested else found),
             "missing": missing.by_id[lesson.id],
+            "times_repeated": repeats.n if repeats else 0,
             "suggested": found if is_suggested else None,
         }
         report["lessons"].append(audited)
@@ -179,7 +182,7 @@ def _breaches(conversations: Past | None, commits: Past | None) -> Iterator[Past
         yield PastBreach(at=at, conversation=None, commit=name, what=what)
 
 
-def _most_pressing_first(lesson: AuditedLesson) -> tuple[int, bool]:
+def _most_pressing_first(lesson: AuditedLesson) -> tuple[int, int, bool]:
     tried = lesson["suggested"] or lesson
     broken = sum(each["broken"] for each in (tried["conversations"], tried["commits"]) if each)
-    return -broken, not lesson["missing"]
+    return -broken, -lesson["times_repeated"], not lesson["missing"]

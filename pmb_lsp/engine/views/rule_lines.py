@@ -24,7 +24,7 @@ from pmb_lsp.engine.rules_files.lines import lessons_on_lines
 from pmb_lsp.engine.rules_files.problems import problems_in
 from pmb_lsp.engine.shapes import action_on
 from pmb_lsp.engine.views.lists import WARNINGS, show
-from pmb_lsp.evidence.descriptions import is_bare_notice
+from pmb_lsp.evidence.descriptions import is_bare_notice, said_again
 from pmb_lsp.exchange.records import MarkdownItem
 
 _STILL_READ = "Agents that load the file still read this line."
@@ -141,22 +141,23 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
         return _Record(f"its lesson was {_fate(lesson)}")
     evidence = request.engine.ledger.evidence(lesson)
     recurrence, is_marked = evidence.recurrence or evidence.suggested, evidence.current.follow_through.n
-    is_counted = bool(
-        (recurrence and recurrence.chances.n) or is_marked or evidence.trial or evidence.repeats
-    )
+    has_figures = bool((recurrence and recurrence.chances.n) or is_marked or evidence.trial)
     own = lesson.details.get("rule")
     suggestion = None if own else waiting_suggestion(request.engine, lesson)
     checked = own or (suggestion and suggestion.rule)
     # Once it is shared, either of the two may have been edited.
     differs = "differs from its lesson" if request.is_shared(lesson.id) else "its lesson was reworded"
     parts = [differs] if _is_reworded(request, rule, lesson) else []
-    if is_counted:
+    if has_figures:
         parts.append(request.engine.ledger.summary(lesson))
     elif checked:  # the ledger's "not shown yet" would mislead, since agents read the file for themselves
         parts.append("no chance yet" if can_be_seen_kept(checked) else "no breach seen")
         parts += ["suggested rule"] if suggestion else []
     else:
         parts.append("not checked")
+    if evidence.repeats and not has_figures:
+        parts.insert(0, said_again(evidence.repeats))
+    is_counted = has_figures or bool(evidence.repeats)
     return _Record(
         " · ".join(parts), is_counted, bool(checked), bool(recurrence and recurrence.chances.failed)
     )
