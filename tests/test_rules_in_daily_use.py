@@ -128,3 +128,19 @@ def test_setup_and_the_lens_say_that_a_line_had_to_be_said_again(project):
 
     assert "float for money.\n  You had to say it again 1 time" in project.printed("setup", "--yes")
     assert lens_on(project, 2) == "💡 said again 1× · not checked"
+
+
+def test_an_exports_lessons_stay_where_their_file_never_was_and_follow_it_once_it_is(project, machine):
+    project.write("AGENTS.md", TEXT)
+    project.ask("import")
+    project.ask("export", "--out", export := str(machine.folder / "memory.json"))
+    other = machine.project("other")
+
+    other.ask("import", export)
+    other.hooked().start()
+    assert ids(other) == ids(project)
+
+    other.write("AGENTS.md", TEXT.replace("polite", "short"))
+    assert ids(other)["Keep error messages short."] == ids(project)[POLITE]
+    (other.root / "AGENTS.md").unlink()
+    assert ids(other) == {}

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pmb_lsp.store.database import Table
 
-# A "list" was given as PATH, and no agent loads it. A "host" was never imported: a line was moved into it.
+# No agent loads a "list": it was given as PATH, or its lessons came in an export and it was never here.
+# A "host" was never imported: a line was moved into it.
 Role = Literal["rules", "list", "host"]
 
 

@@ -118,8 +118,8 @@ class Reading:
         return placed_rules(self._request, path, text)
 
     def _role(self, path: str) -> Role:
-        is_imported = path in self._occasion.imported and not self._is_away(path)
-        if path in self._known and not is_imported:
+        is_in_question = path in self._occasion.imported or self._known.get(path) == "list"
+        if path in self._known and (self._is_away(path) or not is_in_question):
             return self._known[path]
         return "rules" if is_rules_file(self._request, path) else "list"
 

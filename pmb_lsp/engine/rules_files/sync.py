@@ -107,6 +107,18 @@ def followed_files(engine: Engine) -> list[str]:
     return [*dict.fromkeys(each.details["rules_file"] for each in own if "rules_file" in each.details)]
 
 
+def keep_without_files(request: Request, paths: Iterable[str]) -> None:
+    """For lessons that come from another store. A file that was never here has not been deleted."""
+    engine, files = request.engine, request.engine.records.rules_files
+
+    def write() -> None:
+        for path in sorted(absent - files.all().keys()):
+            files.save(path, "list")
+
+    if absent := {each for each in paths if _stamp(request.checkout.root / each) is None}:
+        engine.commit(None, write)
+
+
 def _watch(request: Request) -> RulesWatch:
     return request.engine.workbench.rules_watches[request.checkout.root]
 

@@ -17,6 +17,7 @@ from pmb_lsp.domain.memory import GOAL_KINDS, LESSON_KINDS, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.agent_writes import editing_agent
+from pmb_lsp.engine.rules_files.sync import keep_without_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.steps import Steps
 from pmb_lsp.engine.transfer.memories import Taken, take_memories
@@ -74,6 +75,8 @@ def import_memories(run: ImportRun, format_: Format, part: Part) -> Steps:
 
     outcomes = Counter(each.outcome for each in taken)
     added = [each.record for each in taken if each.outcome == "added"]
+    if not run.dry_run:
+        keep_without_files(request, {path for each in added if (path := each["details"].get("rules_file"))})
     is_unsigned = name in ("export", "vault") and not batch.made_by
     unsigned = added if is_unsigned else []
     user_wide = {each["id"]: redact(each["content"]) for each in unsigned if each["scope"] == "user"}
