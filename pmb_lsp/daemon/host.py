@@ -130,6 +130,7 @@ class Host:
         hook = hello.get("hook")
         is_cold = hook is not None and self._warm_up.is_cold(request, hook["kind"])
         is_slow = is_cold or self._engine.priority.has_long_work or self._engine.vectors.busy
+        is_slow |= hook is not None and hook["kind"] == "start"  # its rules files may never have been read
         channel.send({"result": {"settings_problems": self._engine.settings.problems, "is_slow": is_slow}})
         if hook is None:
             try_shared_files(request)  # so that the client finds what was just pulled

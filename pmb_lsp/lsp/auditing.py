@@ -18,6 +18,7 @@ from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.client import Client, until_complete
 
 _PROBLEMS_TOLD = 3
+_NOT_CONVERSATIONS = ("rules", "auto-memory")
 
 
 async def import_rules_file(server: MemoryServer, link: EngineLink, file: Path) -> None:
@@ -59,7 +60,7 @@ async def _import_rules_file(server: MemoryServer, link: EngineLink, file: Path)
         homes = transcript_homes()
         own = api.transfer.find_imports(path=str(file), homes=homes, only_changed=False)["sources"]
         usual = api.transfer.find_imports(path=None, homes=homes, only_changed=True)["sources"]
-        return own + [each for each in usual if each["format"] != "rules"]  # not the other rules files
+        return own + [each for each in usual if each["format"] not in _NOT_CONVERSATIONS]
 
     # On a connection of its own, since lenses must not wait for it.
     with closing(Client(lambda: link.connector.connect("api"))) as client:

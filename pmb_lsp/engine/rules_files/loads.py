@@ -118,6 +118,9 @@ def _begin(request: Request, start: Path, at: float, subagent_kind: str = "") ->
     if own is None:
         start, at = (Path(known[0]), known[1]) if known else (start, at)
         own = _load(request, request.author, start, at)
+        # Comparing other files' lines with its own is slow the first time, so no reply is left to do it.
+        for lesson in (each for each in request.memories(LESSON_KINDS) if not each.chosen_anchor):
+            own.why_not_told(lesson)
     with engine.locked():
         engine.workbench.context(conversation).loaded = own
         if not known:
