@@ -60,6 +60,9 @@ def applying_edits(editor):
 def test_the_only_lens_of_a_new_file_imports_and_audits_it(project):
     with_a_past(project)
     project.write("CLAUDE.md", "- Never push to the main branch.\n")
+    slug = re.sub(r"[^a-zA-Z0-9]", "-", str(project.root))
+    notes = project.at(project.machine.env["HOME"]).at(f".claude/projects/{slug}/memory")
+    notes.write("globals.md", "---\ntype: feedback\n---\nNever use globals.\n")
     editor = opened(project)
     [lens] = editor.lenses(RULES)
     assert re.fullmatch(
@@ -78,7 +81,7 @@ def test_the_only_lens_of_a_new_file_imports_and_audits_it(project):
     assert top[1].startswith("💡 2 rules · 1 checked · 1 broken · about ")
     assert lint == (2, "💡 kept 2 of 3 times · last broken on 15 Jun 2025 · suggested rule")
     assert polite == (3, "not checked")
-    assert len(project.contents()) == 2  # not the other file's
+    assert len(project.contents()) == 2  # not the other file's, nor the agent's note
     assert (project.root / RULES).read_text() == TEXT
 
 

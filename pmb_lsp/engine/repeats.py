@@ -15,7 +15,7 @@ _CANDIDATES = 4
 _WORDS_LENGTH = 500
 
 
-class Reading(NamedTuple):
+class MessageParts(NamedTuple):
     """What a person's message holds."""
 
     repeated: list[tuple[Memory, str]]  # each lesson once, with the words that say it again
@@ -23,12 +23,12 @@ class Reading(NamedTuple):
     remarks: list[str]  # all that may be a new rule
 
 
-def read_message(request: Request, text: str) -> Reading:
+def read_message(request: Request, text: str) -> MessageParts:
     """`text` is redacted. Call it outside the lock: it runs the model."""
     note, remarks = durable_note(text), remarks_in(text)
     whole = note or text.strip()
     if lesson := _with_these_words(request, whole):
-        return Reading([(lesson, bounded(whole))], None, [each for each in remarks if each not in whole])
+        return MessageParts([(lesson, bounded(whole))], None, [each for each in remarks if each not in whole])
     repeated: dict[str, tuple[Memory, str]] = {}
     new = []
     for remark in remarks or filter(None, [note]):
@@ -36,7 +36,7 @@ def read_message(request: Request, text: str) -> Reading:
             repeated.setdefault(lesson.id, (lesson, bounded(remark)))
         else:
             new.append(remark)
-    return Reading([*repeated.values()], durable_note(" ".join(new)) if repeated and note else note, new)
+    return MessageParts([*repeated.values()], durable_note(" ".join(new)) if repeated and note else note, new)
 
 
 def repeated_lesson(request: Request, words: str) -> Memory | None:
@@ -54,10 +54,9 @@ def repeated_lesson(request: Request, words: str) -> Memory | None:
 
 def cosine_between(engine: Engine, one: str, other: str) -> float | None:
     """None without the model."""
-    own, others = (engine.vectors.state == "ready" and (engine.encode(one), engine.encode(other))) or (
-        None,
-        None,
-    )
+    if engine.vectors.state != "ready":
+        return None
+    own, others = engine.encode(one), engine.encode(other)
     return None if own is None or others is None else float(own @ others)
 
 

@@ -19,7 +19,7 @@ from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import clip
 from pmb_lsp.exchange.records import SEPARATOR
 from pmb_lsp.exchange.rules_files import code_spans, grammar
-from pmb_lsp.exchange.rules_files.block import without_block
+from pmb_lsp.exchange.rules_files.block import CONNECT_BLOCK, without_block
 from pmb_lsp.exchange.rules_files.grammar import Force
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
@@ -30,12 +30,13 @@ _MAX_LEAD_IN_LENGTH = 1_000  # with the conditions that its paragraph sets
 _MAX_TITLE_LENGTH = 100
 _MAX_TAGS = 4
 _CUT = "\r"  # marks where a line break was taken out; the text has none of its own by then
-_OUR_BLOCK = r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)"
 _FENCED = r"^[ \t>]*(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n.*?(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)"
 _CODE_SPAN = r"(?<!`)`++[^`\n]++`++"
 # Only a comment that starts a line may be left open.
 _COMMENT = r"^<!--.*?(?:-->|\Z)|<!--(?:(?!<!--).)*?-->"
-_HIDDEN = re.compile(rf"(?P<code>{_FENCED}|{_CODE_SPAN})|{_OUR_BLOCK}|{_COMMENT}", re.DOTALL | re.MULTILINE)
+_HIDDEN = re.compile(
+    rf"(?P<code>{_FENCED}|{_CODE_SPAN})|{CONNECT_BLOCK.pattern}|{_COMMENT}", re.DOTALL | re.MULTILINE
+)
 _SECTION_TAG = re.compile(r"^<(/?)([\w-]+)>[ \t]*$", re.MULTILINE)
 _LAYOUT_TAGS = ("details", "div", "section", "p", "br", "hr")
 _HTML_TAG = re.compile(r"</?\w[^<>]*>")

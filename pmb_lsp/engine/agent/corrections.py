@@ -12,7 +12,7 @@ from pmb_lsp.domain.memory import CORRECTION, Draft, Memory
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.checkout.request import Request
-from pmb_lsp.engine.repeats import Reading, bounded, read_message
+from pmb_lsp.engine.repeats import MessageParts, bounded, read_message
 from pmb_lsp.engine.state.context import Call, Context, Heard
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange.transcripts import message_id, rejection_notes
@@ -26,14 +26,14 @@ def hear_prompt(request: Request, turn: Turn, prompt: str, length: int = 0) -> N
     engine = request.engine
     if not engine.settings.corrections_enabled:
         return
-    reading = read_message(request, redact(prompt))
+    parts = read_message(request, redact(prompt))
     with engine.locked():
         is_first = engine.records.turns.of(turn.conversation)[0].id == turn.id
     # A first prompt that says much else sets a task, whose conditions need not outlast it.
-    stated = len(reading.note or "") + sum(len(words) for _, words in reading.repeated)
+    stated = len(parts.note or "") + sum(len(words) for _, words in parts.repeated)
     if is_first and stated < (length or len(prompt)) * _MOST_OF_A_PROMPT:
-        reading = Reading([], None, reading.remarks)
-    _take_in(request, reading, Remark(turn.conversation, time.time(), ""))
+        parts = MessageParts([], None, parts.remarks)
+    _take_in(request, parts, Remark(turn.conversation, time.time(), ""))
 
 
 def hear_rejections(request: Request, event: Event) -> None:
@@ -98,21 +98,21 @@ def count_repeat(engine: Engine, context: Context, lesson: Memory, remark: Remar
     )
 
 
-def _take_in(request: Request, reading: Reading, said: Remark) -> None:
+def _take_in(request: Request, parts: MessageParts, said: Remark) -> None:
     engine = request.engine
     with engine.locked():
         context = engine.workbench.context(said.conversation)
-        for lesson, words in reading.repeated:
+        for lesson, words in parts.repeated:
             count_repeat(engine, context, lesson, remark := said._replace(words=words))
             why = "the person said it again"
             context.owed[lesson.id] = Call(lesson, "broken", why, "the user has had to say this again")
             context.heard.append(Heard(remark, lesson.id))
-        if reading.note and (lesson_id := _keep(engine, remark := said._replace(words=reading.note))):
-            announce_lesson(engine, context, lesson_id, reading.note)
+        if parts.note and (lesson_id := _keep(engine, remark := said._replace(words=parts.note))):
+            announce_lesson(engine, context, lesson_id, parts.note)
             context.heard.append(Heard(remark, lesson_id))
         context.tied |= {each.lesson_id for each in context.heard if each.lesson_id}
-        context.heard += [Heard(said._replace(words=bounded(each))) for each in reading.remarks]
-        context.owes_reminder |= bool(reading.remarks)
+        context.heard += [Heard(said._replace(words=bounded(each))) for each in parts.remarks]
+        context.owes_reminder |= bool(parts.remarks)
 
 
 def _keep(engine: Engine, remark: Remark) -> str | None:

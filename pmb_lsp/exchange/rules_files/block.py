@@ -13,6 +13,8 @@ from pmb_lsp.exchange.records import SEPARATOR
 from pmb_lsp.workspace.files import UnreadableError
 
 BEGIN, END = "<!-- pmb-lsp:lessons:begin -->", "<!-- pmb-lsp:lessons:end -->"
+# The other block that pmb-lsp writes into a rules file: what `connect` tells an agent.
+CONNECT_BLOCK = re.compile(r"<!-- pmb-lsp:begin -->.*?(?:<!-- pmb-lsp:end -->|\Z)", re.DOTALL)
 _NAME = "pmb-lsp:lessons"
 _OPENING = (
     "<!-- Do not edit: `pmb-lsp export --format rules` writes this from .pmb-lsp/lessons. -->",

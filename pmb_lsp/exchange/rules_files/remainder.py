@@ -7,18 +7,17 @@ from collections.abc import Sequence
 
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange.records import MarkdownItem
-from pmb_lsp.exchange.rules_files.block import without_block
+from pmb_lsp.exchange.rules_files.block import CONNECT_BLOCK, without_block
 from pmb_lsp.exchange.texts import FRONT_MATTER
 
 _WORD = re.compile(r"[^\W_]+")
-_CONNECT_BLOCK = re.compile(r"(?ms)^<!-- pmb-lsp:begin -->$.*?^<!-- pmb-lsp:end -->$")
 # A heading, a fence's first line, an include, or an item's number or checkbox.
 _LAYOUT = re.compile(r"^#{1,6} .*|^\s*(?:```|~~~).*|^\s*@\S+\s*$|^[\s>]*(?:\d+[.)]|[-*+] \[[ xX]\])")
 
 
 def remainder_of(text: str, rules: Sequence[MarkdownItem]) -> list[tuple[range, str]]:
     """The runs of lines with words that no rule beside them has, each with its first line."""
-    for pattern in (FRONT_MATTER, _CONNECT_BLOCK):
+    for pattern in (FRONT_MATTER, CONNECT_BLOCK):
         text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
     ordered = sorted(rules, key=lambda rule: rule.lines.start)
     starts, words = [rule.lines.start for rule in ordered], [{*_WORD.findall(rule.text)} for rule in ordered]
