@@ -6,12 +6,10 @@ import pytest
 
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError
-from pmb_lsp.engine.transfer.imports import find_at
 from pmb_lsp.exchange import shared_files
 from pmb_lsp.exchange.formats import recognise
 from pmb_lsp.exchange.json_files import feed
 from pmb_lsp.exchange.vault.reader import read_pages
-from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.files import read_source
 from tests.test_hooks import hook, prompt
 
@@ -50,12 +48,11 @@ def test_a_list_in_unicode_is_read_with_any_number_of_marks(tmp_path, encoding, 
     assert imported(file) == items
 
 
-def test_reviews_in_a_legacy_encoding_are_refused_with_the_cause(tmp_path):
+def test_reviews_in_a_legacy_encoding_are_refused_with_the_cause(project, tmp_path):
     review = {"id": 1, "pull_request_url": "", "user": {"login": "reviewer"}, "body": LEGACY[0][1]}
     (file := tmp_path / "reviews.json").write_text(json.dumps([review], ensure_ascii=False), "cp1251")
 
-    with pytest.raises(InvalidInputError, match="line 1 is not UTF-8"):
-        find_at(find_checkout(tmp_path), file)
+    assert "line 1 is not UTF-8" in project.refusal("import", str(file))
 
 
 @pytest.mark.parametrize(("encoding", "torn"), [("utf-8", b'{"n": "\xe9"}\n'), ("utf-16", b"{")])

@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
+from pmb_lsp.cli.common import connector_for
 from pmb_lsp.engine import steps
-from pmb_lsp.engine.transfer.imports import find_at
+from pmb_lsp.rpc.client import Client
 from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.transcripts import converse
 
@@ -58,13 +59,16 @@ def test_a_list_whose_client_left_is_finished_by_the_next_import(project, step, 
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="only POSIX ties locks to the process")
-def test_looking_at_an_open_database_keeps_its_locks(tmp_path):
-    (tmp_path / "AGENTS.md").write_text("- Never use eval\n")
-    with closing(sqlite3.connect(database := tmp_path / "open.sqlite")) as connection:
+def test_looking_at_an_open_database_keeps_its_locks(project):
+    project.write("notes/AGENTS.md", "- Never use eval\n")
+    with closing(sqlite3.connect(database := project.root / "notes" / "open.sqlite")) as connection:
         connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE revisions (id)")
 
-        for path in (tmp_path, database):
-            assert find_at(find_checkout(tmp_path), path)
+        connector = connector_for(find_checkout(project.root))
+        with closing(Client(lambda: connector.connect("api"))) as client:  # the engine is in this process
+            for path in (database.parent, database):
+                found = client.api.transfer.find_imports(path=str(path), homes={}, only_changed=False)
+                assert found["sources"]
 
         locking = subprocess.run(
             [sys.executable, "-c", TRY_TO_LOCK, database], capture_output=True, text=True
