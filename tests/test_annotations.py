@@ -149,7 +149,7 @@ def test_annotations_stay_out_of_a_teammates_file_and_outlast_a_pull(project, ag
     shown = project.ask("show", lesson)
     assert (shown["commands"], shown["when"], shown["anchor"]) == (["tox", "pytest"], ["one"], FILE)
     project.ask("edit", lesson, "--when", "one")
-    assert shared_files.read(file)[2:-1] == ("", "", "", "", ("one",), ("tox",), False)
+    assert shared_files.read(file)[2:-2] == ("", "", "", "", ("one",), ("tox",), False)
 
 
 def test_sharing_a_lesson_takes_its_annotations_along(project, agent):

@@ -9,7 +9,7 @@ from tests.support.machine import eventually
 from tests.support.rules_past import LINT, POLITE, TEXT, with_a_past
 
 RULES = "AGENTS.md"
-SUGGESTED = "no chance yet · suggested rule"
+SUGGESTED = "not counted yet · suggested rule"
 MONEY = "ledgerly/money.py"
 EDITING = {
     "workspace": {"applyEdit": True, "codeLens": {"refreshSupport": True}},
@@ -151,9 +151,9 @@ def test_a_suggested_rule_is_added_and_enforced_from_its_line(project):
     editor = imported(project, options={"promptsForText": True})
     assert not any("here" in title for title in action_titles(editor, 1) + action_titles(editor, 2))
     editor.execute(editor.action(RULES, 2, "Add the rule"))
-    assert editor.titles(RULES)[1] == (2, "no chance yet")
+    assert editor.titles(RULES)[1] == (2, "not counted yet")
     editor.execute(editor.action(RULES, 2, "Enforce"))
-    assert editor.titles(RULES)[1] == (2, "no chance yet · enforced")
+    assert editor.titles(RULES)[1] == (2, "not counted yet · enforced")
 
     form = editor.action(RULES, 3, "Add a rule")
     assert form["arguments"][0]["asks"] == "rule"

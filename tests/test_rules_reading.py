@@ -372,3 +372,13 @@ def test_an_import_gives_one_lesson_for_a_repeat_and_anchors_only_to_folders(pro
         ("Never use eval", None),
         ("Shop (`apps/web`): Use tabs", "apps/web/**"),
     ]
+
+
+@pytest.mark.parametrize("include", ["@AGENTS.md", "See @AGENTS.md", "@AGENTS.md\n@docs/money.md"])
+def test_an_include_is_no_heading_of_the_list_below_it(include):
+    assert read_rules(f"{include}\n\n- Never push\n").texts == ("Never push",)
+
+
+def test_the_code_after_a_bare_verb_is_its_object():
+    text = "Before you push, run:\n\n```sh\nmake lint\n```\n"
+    assert read_rules(text).texts == ("Before you push, run: `make lint`",)

@@ -12,7 +12,7 @@ from pmb_lsp.rules.references import Mention
 _PLACEHOLDER = re.compile(
     r"(?i:(?<![a-z])(?:foo|bar|baz|xxx+|xyz|my|your|some|something|whatever)(?![a-z])|path/to|\.\.\.|\["
     r"|^(?:package|dir|path)$|(?:^|/)(?:(?:file|filename|name|x|y|a|b)(?:[._]|$)|example\.|component\.)"
-    r"|[_-]name(?![a-z])"
+    r"|[_-]name(?![a-z])|^(?:some|any)?(?:package|pkg|module|dir|folder)(?:path|name)?(?<!^pkg)$"
     r"|(?:kebab|snake|camel|pascal|lower|upper)[_-]?case)|\b(?:[Mm]y|[Yy]our)[A-Za-z]|Name\b|NNN|YYYY|XX|X\.Y"
 )
 # What tools make, whether or not the project tells git to ignore it.

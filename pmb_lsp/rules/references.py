@@ -46,7 +46,7 @@ _POSSIBLE_BEFORE = re.compile(
     r"|downloads?|your"
     r"|(?:written|saved?|stored?|generated|install(?:s|ed)?|copy|copied|cached|rename|builds?) (?:\S+ ){0,3}"
     rf"(?:to|into|as|in|at|under)|add(?= an? | `)|start with|prefix\w*){_WORD_BETWEEN}{{0,3}}{_GAP}"
-    r"|\bgenerated[\s:*]*$|^\W*(?:if|when) an? `.*"
+    r"|\b(?:generated|git-?ignored|untracked)[\s:*]*$|^\W*(?:if|when) an? `.*"
 )
 _POSSIBLE_AFTER = re.compile(
     r"(?i)[\s*]*(?:\w+ )?\(?(?:(?:is|are|gets?|will be) (?:\w+ )?(?:created|generated|written|optional)"
@@ -58,6 +58,7 @@ _DENIED_BEFORE = re.compile(
     r"(?i)(?:\b(?:formerly|previously|former|old|removed|deleted|instead of|rather than|replaces|avoid)"
     rf"|(?:\bnever|\bnot|n't) (?:create|add|use|commit|introduce|recreate|have)){_WORD_BETWEEN}{{0,2}}{_GAP}"
     rf"|\bnot?(?: (?:an?|separate|more|top-level))?{_GAP}"
+    rf"|\bthere(?: is| are|'s) no{_WORD_BETWEEN}{{0,2}}{_GAP}"
 )
 _DENIED_AFTER = re.compile(
     r"(?i)[\s*]*(?:\w+ )?\(?(?:(?:was|were|has been|have been) (?:removed|deleted|renamed|moved|replaced)"

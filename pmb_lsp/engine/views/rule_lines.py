@@ -151,7 +151,7 @@ def _record(request: Request, rule: MarkdownItem, lesson: Memory | None) -> _Rec
     if has_figures:
         parts.append(request.engine.ledger.summary(lesson))
     elif checked:  # the ledger's "not shown yet" would mislead, since agents read the file for themselves
-        parts.append("no chance yet" if can_be_seen_kept(checked) else "no breach seen")
+        parts.append("not counted yet" if can_be_seen_kept(checked) else "no breach seen")
         parts += ["suggested rule"] if suggestion else []
     else:
         parts.append("not checked")

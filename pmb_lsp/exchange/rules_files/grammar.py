@@ -321,7 +321,8 @@ def _clauses(sentence: str) -> Iterator[str]:
     for clause in _CLAUSE_BREAK.split(sentence):
         yield clause
         if _SETTING.match(clause):
-            yield from clause.split(", ")[1:]
+            # The code after "Before you push, run:" is its verb's object.
+            yield from re.sub(r"(, \w+):$", r"\1 `", clause).split(", ")[1:]
 
 
 def _mood(clause: str) -> Force:

@@ -68,7 +68,8 @@ _EMPTY_TITLE = re.compile(
 )
 _LINK = re.compile(r"\[(?P<kept>[^\[\]]+)\]\([^()\s]*\)")
 _EMPTY_LEAD_IN = re.compile(
-    r"See (?:\S*[/.]\w|\[)(?:(?!\. ).)*\.|This file provides guidance to (?:(?!\. ).)* in this repository\."
+    r"(?:(?:See |Read )?@\S*[/.]\w\S* ?)+|See (?:\S*[/.]\w|\[)(?:(?!\. ).)*\."
+    r"|This file provides guidance to (?:(?!\. ).)* in this repository\."
     r"|(?:Update|Keep) this (?:CLAUDE|GEMINI)\.md(?:(?!\. ).)*\."
 )
 # A heading without its hashes does not go on from the one before it.

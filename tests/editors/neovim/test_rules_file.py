@@ -23,7 +23,7 @@ def test_a_rules_file_in_neovim(project, neovim):
     assert missing["lnum"] == 4
 
     neovim.do(CODE_ACTION, "Add a rule", "Never write certain text", "stupid", line=3)
-    shows("no chance yet")
+    shows("not counted yet")
 
     assert ".pmb-lsp" in neovim.answer_to(CODE_ACTION, "Move it out", line=2)
     assert LINT not in neovim.text()

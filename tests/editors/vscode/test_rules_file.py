@@ -32,7 +32,7 @@ def test_a_rules_file_in_vscode(project, window):
     hover_link(4, "Add a rule")
     window.choose("Never write certain text")
     window.answer("rule", "stupid")
-    expect(window.lenses).to_contain_text(["no chance yet"])
+    expect(window.lenses).to_contain_text(["not counted yet"])
 
     hover_link(3, "Move it out")
     expect(window.text).not_to_contain_text("make lint")
