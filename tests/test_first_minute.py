@@ -37,7 +37,7 @@ def summary_of(project, lesson):
 def test_setup_ends_with_the_findings(past):
     findings = past.run("setup", "--yes").stdout.partition("checks that it all works.\n")[2]
 
-    assert f"{LINT}\n  kept 1 of 2 times in conversations (by its suggested rule)" in findings
+    assert f"{LINT}\n  kept 1 of 2 times in conversations\n  by a suggestion: the rule" in findings
     assert "tokens per conversation\n  line 5: `ledgerly/handlers.py`" in findings
     assert "Broken at least once: 1. Naming something that is gone: 1." in findings
     assert len(json.loads(past.run("setup", "--yes", "--json").stdout)["audit"]["lessons"]) == 3

@@ -104,7 +104,9 @@ def describe_findings(report: AuditReport) -> Iterator[str]:
     came_up = [(lesson, figures) for lesson, each in tried if (figures := _counts(each))]
     for lesson, figures in came_up[:_AT_A_GLANCE]:
         yield _named(lesson)
-        yield f"  {'; '.join(figures)}{' (by its suggested rule)' * bool(lesson['suggested'])}"
+        yield f"  {'; '.join(figures)}"
+        if (guess := lesson["suggested"]) and guess["rule"]:  # which may say more than the lesson does
+            yield f"  by a suggestion: {headline(placed_rule(guess['rule'], guess['anchor']), _TEXT_LENGTH)}"
     said = " ".join(each["message"] for file in report["rules_files"] for each in file["problems"])
     unsaid = [(each, remarks) for each in report["lessons"] if (remarks := _remarks(each, said))]
     for lesson, remarks in unsaid[:_AT_A_GLANCE]:
