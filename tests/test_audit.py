@@ -375,3 +375,11 @@ def test_it_names_what_an_anchor_or_a_rule_needs_and_is_gone(project):
     shutil.rmtree(project.root / "gen")
     commit(project, {"b.py": "LIMIT = 'none'\n"})
     assert {each["id"]: each["missing"] for each in project.ask("audit")["lessons"]} == expected
+
+
+def test_a_task_in_a_subfolder_is_judged_for_a_rules_file_outside_the_project(project, tmp_path):
+    commit(project, {"Makefile": "lint:\n\ttrue\n", "web/Makefile": "bundle:\n\ttrue\n"})
+    (file := tmp_path / "AGENTS.md").write_text("- In `web/`, always run `make lint` and `make absent`.\n")
+    project.printed("import", str(file))
+    [found] = project.ask("audit")["lessons"]
+    assert found["missing"] == ["make absent"]

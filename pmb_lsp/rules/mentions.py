@@ -88,8 +88,8 @@ class Mentions:
     ) -> list[Missing]:
         if not re.search(r"\b(?:make|just|mise|p?npm|yarn|bun) ", mention.name):
             return []
-        places = [posixpath.dirname(file)]
-        while places[-1].strip("/"):
+        places = ["" if file.startswith("/") else posixpath.dirname(file)]
+        while places[-1]:
             places.append(posixpath.dirname(places[-1]))
         named = (each for folder in folders for each in self.tree.present.ending(posixpath.normpath(folder)))
         places, found, at = [*places, *named], [], 0
