@@ -48,14 +48,14 @@ class Listing:
     def _list(self) -> None:
         self._listed_ns, before = time.time_ns(), self._newest_change()
         paths = list_paths(self._checkout)
-        self._paths = Paths(frozenset(paths), _folders_of(paths), tuple(filter(self._is_wanted, paths)))
+        self._paths = Paths(frozenset(paths), folders_of(paths), tuple(filter(self._is_wanted, paths)))
         self._newest_ns, self._expires_at = before, time.monotonic() + _MAX_AGE_SECONDS
 
     def _newest_change(self) -> int:
         return max(_changed_at(f"{self._checkout.root}/{each}") for each in ("", *self._paths.folders))
 
 
-def _folders_of(paths: Iterable[str]) -> frozenset[str]:
+def folders_of(paths: Iterable[str]) -> frozenset[str]:
     folders: set[str] = set()
     for path in paths:
         while (path := path.rpartition("/")[0]) and path not in folders:

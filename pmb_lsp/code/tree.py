@@ -14,6 +14,7 @@ from pathspec import GitIgnoreSpec
 from pmb_lsp.code.anchors.globs import matches_a_file, matching
 from pmb_lsp.code.files import git_names, list_files
 from pmb_lsp.code.history import History
+from pmb_lsp.code.listing import folders_of
 from pmb_lsp.workspace.checkout import Checkout, exclude_file, git, head_commit
 from pmb_lsp.workspace.files import read_source
 from pmb_lsp.workspace.projects import own_git_folder, submodule_paths
@@ -33,10 +34,8 @@ class Places:
     """Some files, and their folders."""
 
     def __init__(self, files: Iterable[str]) -> None:
-        self.files, self.folders = set(files), set[str]()
-        last = self.files
-        while last := {each.rpartition("/")[0] for each in last} - self.folders - {""}:
-            self.folders |= last
+        self.files = set(files)
+        self.folders = folders_of(self.files)
         self.by_name: dict[str, list[str]] = {}
         for path in sorted(self.files | self.folders):
             self.by_name.setdefault(path.rpartition("/")[2], []).append(path)

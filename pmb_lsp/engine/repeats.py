@@ -47,7 +47,7 @@ def repeated_lesson(request: Request, words: str) -> Memory | None:
         lessons = [each.memory for each in found if each.score]
     for lesson in lessons:
         closeness = cosine_between(request.engine, words, lesson.words)
-        if repeats(words, lesson.words, closeness, lesson.details.get("heading", "")):
+        if repeats(words, lesson.words, closeness, lesson.heading):
             return lesson
     return None
 

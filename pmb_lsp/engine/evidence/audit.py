@@ -93,7 +93,7 @@ def _audit(request: Request, lessons: list[Memory], report: AuditReport) -> Step
         found = _tried(tried.get(lesson.id), replay.pasts.get(lesson.id), in_commits)
         is_suggested = lesson.id in tried and "rule" not in lesson.details
         with engine.locked():
-            repeats = engine.ledger.evidence(lesson).repeats
+            repeats = engine.ledger.repeats.get(lesson.id)
         audited: AuditedLesson = {
             "id": lesson.id,
             "content": lesson.content,

@@ -43,13 +43,17 @@ def watched_lessons(request: Request) -> list[Memory]:
     return [*{_key(each): each for each in lessons}.values()]
 
 
+def counted_lessons(request: Request) -> list[Memory]:
+    """Each with its suggested rule. An enforced version of the same lesson has the say."""
+    with request.engine.locked():
+        suggested = request.catalog.counted_rules.lessons()
+        return [each for each in suggested if each.id not in request.engine.enforcements]
+
+
 def judge(request: Request, turn: Turn, at: float, deed: Deed) -> list[Fault]:
     """Tells every watch of a deed that is done, and stores what follows from it."""
     engine, records = request.engine, request.engine.records
-    with engine.locked():
-        # An enforced version of the same lesson has the say.
-        suggested = request.catalog.counted_rules.lessons()
-        only_counted = [each for each in suggested if each.id not in engine.enforcements]
+    only_counted = counted_lessons(request)
     silent = {each.id for each in only_counted}
     # Hooks of parallel tool calls overlap, and each must see what the other stored.
     with engine.workbench.judging:

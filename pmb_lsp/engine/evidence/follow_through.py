@@ -14,7 +14,7 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import require_text
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.checkout.rule_scope import lines_of
-from pmb_lsp.engine.evidence.chances import is_about_lines, outcome_of, record_chances
+from pmb_lsp.engine.evidence.chances import counted_lessons, is_about_lines, outcome_of, record_chances
 from pmb_lsp.engine.memories.changes import change_evidence
 from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
 from pmb_lsp.engine.memories.summaries import summarise
@@ -68,10 +68,7 @@ def judge_lines(
 
 def count_suggested_lines(request: Request, turn: Turn, changes: Sequence[Change]) -> None:
     """Nobody hears of a suggested rule's breach, so no edit is checked for it. A whole turn is one chance."""
-    engine = request.engine
-    with engine.locked():
-        suggested = filter(is_about_lines, request.catalog.counted_rules.lessons())
-        lessons = [each for each in suggested if each.id not in engine.enforcements]
+    engine, lessons = request.engine, filter(is_about_lines, counted_lessons(request))
     due = [each for each in lessons if _checked(request, each, changes)]
     if outcomes := [(each, outcome_of(not breaches_of(request, each, changes))) for each in due]:
         at = turn.ended_at or turn.started_at
