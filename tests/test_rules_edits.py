@@ -387,3 +387,14 @@ def test_a_person_who_saves_while_an_agent_works_is_the_author(project):
 
     eventually(lambda: project.query("SELECT id FROM memories LIMIT 1 OFFSET 1", database))
     assert {each["author"] for each in project.ask("list")} == {"person"}
+
+
+def test_a_file_that_is_read_empty_in_mid_save_leaves_no_half_typed_lesson(project):
+    _, money = imported(project, LINT, MONEY)
+    retyped = "Do not use float for invoice rounding"
+    for line in ("", *(retyped[:end] for end in range(3, 38, 4))):
+        save(project, LINT, line)
+    save(project)
+
+    assert save(project, LINT, retyped)[retyped] == money
+    assert retired(project) == []

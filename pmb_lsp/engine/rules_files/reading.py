@@ -242,7 +242,7 @@ class Reading:
         for lesson in (each for each in typed if returned and each.newest.occurred_at > since):
             with self._request.engine.locked():
                 actions = {each.action for each in self._request.engine.history(lesson.newest)}
-            is_untouched = actions <= {"record", FOLLOW_LINE, "infer"}
+            is_untouched = actions <= {"record", FOLLOW_LINE, "infer", RETIRE}
             if is_untouched and any(is_typed_on(lesson.line.words, each.words) for each in returned):
                 self.abandoned.append(lesson.newest)
         gone = {each.id for each in self.abandoned}
