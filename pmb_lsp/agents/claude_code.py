@@ -66,6 +66,7 @@ _REJECTION = (
 
 class ClaudeCodeDialect(Dialect):
     command_tools = ("Bash", "PowerShell")
+    powershell_tools = ("PowerShell",)
     read_tools = ("Read",)
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     web_tools = ("WebFetch", "WebSearch")

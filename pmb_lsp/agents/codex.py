@@ -44,6 +44,7 @@ class CodexDialect(Dialect):
     )
     heard = (*Dialect.heard, "SubagentStart")
     command_tools = ("Bash",)
+    windows_shell = "powershell"
     edit_tools = ("apply_patch",)
 
     def project(self, folder: str) -> str:

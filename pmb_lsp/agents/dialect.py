@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from pmb_lsp.agents.events import Event, EventKind, Speaker, TextEdit
+    from pmb_lsp.domain.shell import Shell
 
     # An event's kind, and its other fields.
     Meaning = tuple[EventKind, dict[str, Any]]
@@ -69,6 +70,9 @@ class Dialect:
     edit_tools: tuple[str, ...] = ()
     web_tools: tuple[str, ...] = ()
     folder_argument = ""  # of a command tool
+    # Where neither of these names a command's shell, the line's own syntax decides.
+    powershell_tools: tuple[str, ...] = ()  # those of the command tools that are PowerShell on every system
+    windows_shell: Shell | None = None  # what the others are on Windows
     memory_prefix = "mcp__pmb__"
     probed = "UserPromptSubmit"  # the event that a probe, which has no payload, is answered as
 
@@ -117,6 +121,7 @@ class Dialect:
         transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
         known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
         known |= given(subagent_kind=subagent and self.text("agent_type"))
+        known |= given(shell="command" in details and self.shell())
         losses = {} if subagent or kind == "attempt" else self.losses(kind)
         event.update(known | losses | details)  # type: ignore[typeddict-item]
         return event
@@ -240,6 +245,12 @@ class Dialect:
 
     def command_line(self) -> str:
         return str(self.arguments().get("command") or "")
+
+    def shell(self) -> Shell | None:
+        """The shell that the command line is for, if that is known."""
+        if self.tool() in self.powershell_tools:
+            return "powershell"
+        return self.windows_shell if os.name == "nt" else None
 
     def place(self) -> dict[str, Any]:
         """Of a command: the `folder` that it begins in if that is not `cwd`, and `is_passing`."""

@@ -2,6 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict
 
+from pmb_lsp.domain.shell import Shell
+
 EventKind = Literal[
     "start",  # a conversation begins, is resumed or is cleared
     "compacted",  # its earlier turns have been replaced by a summary
@@ -59,6 +61,7 @@ class Event(TypedDict):
     paths: NotRequired[list[str]]  # absolute, or from `cwd`
     edits: NotRequired[list[TextEdit]]  # of an attempt, beside its `paths`
     command: NotRequired[str]
+    shell: NotRequired[Shell]  # that the command is for. Without it, the line's own syntax decides
     exit_code: NotRequired[int | None]  # None if unknown, or if it was interrupted or is still running
     output: NotRequired[str | None]  # its end; None if the agent does not tell
     finished: NotRequired[bool]  # false if it was interrupted, timed out or went to the background

@@ -47,6 +47,7 @@ _HOUSEKEEPING = ("info", "warning", "error")
 
 class GeminiDialect(Dialect):
     command_tools = ("run_shell_command",)
+    windows_shell = "powershell"
     read_tools = ("read_file",)
     edit_tools = ("replace", "write_file")
     web_tools = ("web_fetch", "google_web_search")

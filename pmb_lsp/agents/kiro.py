@@ -30,6 +30,7 @@ class KiroDialect(Dialect):
     sends_back = False
     refuses_by_exit_code = True
     command_tools = ("execute_bash", "execute_pwsh", "shell")
+    powershell_tools = ("execute_pwsh",)
     read_tools = ("fs_read", "read", "read_file")
     edit_tools = ("fs_write", "fs_append", "str_replace", "write")
     web_tools = ("web_fetch", "web_search")
