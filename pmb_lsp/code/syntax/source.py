@@ -6,6 +6,7 @@ from functools import cached_property
 
 import tree_sitter
 
+from pmb_lsp.code.syntax.comment_runs import ranges_joining_comments
 from pmb_lsp.code.syntax.languages import grammar, language_of, query
 from pmb_lsp.code.syntax.nodes import Match
 from pmb_lsp.code.syntax.symbols import Span, Symbol, read_symbols
@@ -42,6 +43,8 @@ class Source:
         assert self.language is not None
         parser = tree_sitter.Parser(grammar(self.language))
         data, before = self.data, self._parsed
+        if self.language.name == "python" and (ranges := ranges_joining_comments(data)):
+            parser.included_ranges = ranges
         tree = parser.parse(data, _edited(*before, data)) if before else parser.parse(data)
         self._parsed = (self.data, tree)
         return tree
