@@ -10,7 +10,8 @@ import pytest
 
 from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.wiring.enforcement import NO_AGENT, describe_holds, holds, is_reported
-from pmb_lsp.agents.wiring.parts import ATTEMPTS, FAILING_OPEN
+from pmb_lsp.agents.wiring.hook_lines import GUARD
+from pmb_lsp.agents.wiring.parts import ATTEMPTS, GUARD_NAMES
 from pmb_lsp.agents.wiring.setup import connect, disconnect
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.agents.wiring.updates import outdated_wiring, update
@@ -20,10 +21,10 @@ from tests.support.wiring import RELEASED, codex_with_its_users_entry, equip, sn
 
 AGENTS = all_agents()
 LACKING = {
-    "claude-code": f"SubagentStart, {ATTEMPTS}, {FAILING_OPEN}",
+    "claude-code": f"SubagentStart, {ATTEMPTS}, {GUARD_NAMES[GUARD]}",
     "codex": f"SubagentStart, PostCompact, {ATTEMPTS}",
-    "gemini": f"{ATTEMPTS}, {FAILING_OPEN}",
-    "opencode": f"message.removed, {ATTEMPTS}",
+    "gemini": f"{ATTEMPTS}, {GUARD_NAMES[GUARD]}",
+    "opencode": f"message.removed, {ATTEMPTS}, the start on Windows",
 }
 NEVER_RUN, AT_STOP = {"never_run": "pip"}, {"run": "make lint"}
 THEIRS = {

@@ -121,6 +121,9 @@ class Agent:
     dialect: type[Dialect] | None = None
     not_sent_back = ""  # the title of a second agent under this name, whose turns cannot be sent back
     transcripts: TranscriptReader | None = None
+    # What runs its hooks. On Windows: of each group, the first that is installed.
+    unix_shell = "sh"
+    windows_shells: Sequence[tuple[str, ...]] = [("pwsh", "powershell")]
 
     programs: tuple[str, ...]
     folders: tuple[str, ...]  # any of these, or of the programs, shows that it is installed

@@ -268,6 +268,7 @@ class ClaudeCode(Agent):
     own_tools = ("TodoWrite", "AskUserQuestion", "ExitPlanMode", "MultiEdit", "NotebookEdit", "Task tool")
     dialect = ClaudeCodeDialect
     transcripts = ClaudeCodeTranscripts()
+    windows_shells = [("bash", "pwsh", "powershell")]
     programs = ("claude",)
     folders = (_HOME,)
     project_step = 'When Claude Code next starts here, approve the MCP server "pmb".'

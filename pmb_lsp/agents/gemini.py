@@ -232,6 +232,7 @@ class Gemini(Agent):
     addressed_as = ("Gemini",)
     own_tools = ("run_shell_command", "read_many_files", "save_memory", "write_todos")
     dialect = GeminiDialect
+    unix_shell = "bash"
     transcripts = GeminiTranscripts()
     programs = ("gemini",)
     folders = (_HOME,)
@@ -278,7 +279,8 @@ class Gemini(Agent):
 
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
         from pmb_lsp.agents.wiring.cautions import Layers
-        from pmb_lsp.agents.wiring.parts import GUARD, SERVER_NAME
+        from pmb_lsp.agents.wiring.hook_lines import GUARD
+        from pmb_lsp.agents.wiring.parts import SERVER_NAME
 
         home, moved = user_path(_HOME), os.environ.get
         system = user_path(moved("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{self.managed_folder}/settings.json")

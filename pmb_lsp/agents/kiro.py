@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile, Invocation
 
-# Lets only a refusal's exit code through. Which shell runs a hook on Windows is not documented.
-_GUARD = "" if os.name == "nt" else "; exit $(($? == 2 ? 2 : 0))"
-
 
 class KiroDialect(Dialect):
     subscriptions = (*SESSION, Attempts("PreToolUse"), Subscription("PostToolUse"))
@@ -67,6 +64,7 @@ class Kiro(Agent):
     shell_variables = ("AGENT_CONTEXT_OUT",)  # in its CLI
     rules_files = [("AGENTS.md",), (".kiro/steering/",)]
     dialect = KiroDialect
+    windows_shells = [("pwsh", "powershell"), ("cmd",)]  # its CLI's and its editor's, by users' reports
     programs = ("kiro", "kiro-cli")
     folders = ("~/.kiro",)
 
@@ -76,17 +74,20 @@ class Kiro(Agent):
         return Loading(self.rules_files, loads_on=("read", "edit"))
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import FAILING_OPEN, ConfigFile, OwnFile, Server
+        from pmb_lsp.agents.wiring.hook_lines import REFUSAL_GUARD
+        from pmb_lsp.agents.wiring.parts import ConfigFile, OwnFile, Server
 
         folder = "~/.kiro" if user else ".kiro"
         return [
             ConfigFile(Server("mcpServers"), f"{folder}/settings/mcp.json"),
-            ConfigFile(OwnFile("hooks", self._hooks, {FAILING_OPEN: _GUARD}), f"{folder}/hooks/pmb-lsp.json"),
+            ConfigFile(OwnFile("hooks", self._hooks, guard=REFUSAL_GUARD), f"{folder}/hooks/pmb-lsp.json"),
         ]
 
     def _hooks(self, how: Invocation) -> str:
+        from pmb_lsp.agents.wiring.hook_lines import REFUSAL_GUARD
+
         def entry(each: Subscription) -> dict[str, Any]:
-            guard = _GUARD if each.event in self.dialect.fails_closed else ""
+            guard = REFUSAL_GUARD if each.event in self.dialect.fails_closed else ""
             action = {"type": "command", "command": how.shell_line("hook", self.name) + guard}
             name = f"pmb-lsp {each.event}"
             return given(name=name, trigger=each.event, action=action, timeout=each.timeout_seconds)

@@ -2,43 +2,55 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 
-const COMMAND = __COMMAND__;
+const [PROGRAM, ...ARGUMENTS] = __COMMAND__;
+const IS_BATCH_FILE = /\.(cmd|bat)$/i.test(PROGRAM); // only a shell can start one
 const TIMEOUT_MS = 10000;
 const REPORTED_TOOLS = /^(bash|read|edit|multiedit|write|apply_patch|webfetch|websearch)$/;
 const REFUSABLE_TOOLS = /^(bash|edit|multiedit|write|apply_patch)$/;
 const REPORTED_EVENTS = /^session\.(created|compacted|idle|deleted)$/;
 
-// Resolves to the hook's reply. Memory that is missing or broken never fails a turn.
-function runHook(payload) {
-  return new Promise((resolve) => {
-    const [program, ...words] = COMMAND;
-    const child = spawn(program, words, {
-      cwd: payload.cwd,
-      stdio: ["pipe", "pipe", "ignore"],
-      timeout: TIMEOUT_MS,
-      windowsHide: true,
-    });
-    let reply = "";
+// Resolves to the hook's reply.
+async function runHook(payload) {
+  const options = { cwd: payload.cwd, timeout: TIMEOUT_MS, windowsHide: true };
+  const child = IS_BATCH_FILE
+    ? spawn(`"${PROGRAM}" ${ARGUMENTS.join(" ")}`, { ...options, shell: true })
+    : spawn(PROGRAM, ARGUMENTS, options);
+  let [reply, complaint] = ["", ""];
+  const [code, signal] = await new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", (...ending) => resolve(ending));
     child.stdout.setEncoding("utf8").on("data", (chunk) => (reply += chunk));
-    child.on("error", () => resolve(""));
-    child.on("close", () => resolve(reply));
-    child.stdin.on("error", () => resolve(""));
+    child.stderr.setEncoding("utf8").on("data", (chunk) => (complaint += chunk));
+    child.stdin.on("error", (error) => (complaint ||= error.message));
     child.stdin.end(JSON.stringify(payload));
-  })
-    .then((reply) => JSON.parse(reply || "{}"))
-    .catch(() => ({}));
+  });
+  if (code !== 0) throw new Error(complaint.trim() || `it ended with ${signal ?? code}`);
+  return JSON.parse(reply || "{}");
 }
 
 export const PmbMemory = async ({ client, directory }) => {
   const roots = new Map(); // of subagents' sessions
   const reverted = new Map(); // by session: the first message that was taken back since its last prompt
   let last = Promise.resolve();
+  let hasWarned = false;
+
+  // A client that cannot reach its own server has nowhere else to say so.
+  const toast = (message, variant) => client.tui.showToast({ body: { message, variant } }).catch(() => {});
+
+  // Memory that is missing or broken never fails a turn. Each failure is logged, and the first is shown.
+  function warn(error) {
+    const message = `pmb-lsp's hook failed: ${error.message}. Run \`pmb-lsp doctor\`.`;
+    if (!hasWarned) toast(message, "warning");
+    hasWarned = true;
+    client.app.log({ body: { service: "pmb-lsp", level: "warn", message } }).catch(() => {});
+    return {};
+  }
 
   // opencode does not wait for its events' handlers, so the order is kept here.
   async function report(name, session, details) {
     const payload = { hook_event_name: name, cwd: directory, root_session: roots.get(session), ...details };
-    const { hookSpecificOutput, systemMessage: message } = await (last = last.then(() => runHook(payload)));
-    if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
+    last = last.then(() => runHook(payload)).catch(warn);
+    const { hookSpecificOutput, systemMessage } = await last;
+    if (systemMessage) toast(systemMessage, "info");
     return hookSpecificOutput ?? {};
   }
 

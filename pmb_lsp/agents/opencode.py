@@ -162,6 +162,7 @@ class Opencode(Agent):
     rules_files = [("AGENTS.md", "CLAUDE.md")]
     dialect = OpencodeDialect
     transcripts = OpencodeTranscripts()
+    windows_shells = [("cmd",)]  # in which our plugin starts the launcher
     programs = ("opencode",)
     folders = (_HOME,)
 
@@ -200,7 +201,12 @@ class Opencode(Agent):
                 return template.read().replace("__COMMAND__", json.dumps([how.program, "hook", self.name]))
 
         server = Server("mcp", entry, schema="https://opencode.ai/config.json")
-        hooks = OwnFile("hooks", plugin, {"message.removed": "message.removed", ATTEMPTS: "REFUSABLE_TOOLS"})
+        additions = {
+            "message.removed": "message.removed",
+            ATTEMPTS: "REFUSABLE_TOOLS",
+            "the start on Windows": "IS_BATCH_FILE",
+        }
+        hooks = OwnFile("hooks", plugin, additions)
         settings = f"{_HOME}/opencode.json" if user else "opencode.json"
         return [
             ConfigFile(server, settings, before=(f"{settings}c",)),

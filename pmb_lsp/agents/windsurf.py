@@ -98,6 +98,8 @@ class Windsurf(Agent):
     shell_variables = ("WINDSURF_CASCADE_TERMINAL",)
     rules_files = [("AGENTS.md",), (".windsurfrules",), (".windsurf/rules/",), (".devin/rules/",)]
     dialect = WindsurfDialect
+    unix_shell = "bash"
+    windows_shells = [("powershell", "pwsh")]
     not_sent_back = "Windsurf's Cascade"
     programs = ("windsurf", "devin")
     folders = (_CASCADE_HOME, _DEVIN_HOME)
@@ -115,11 +117,18 @@ class Windsurf(Agent):
         )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
+        from pmb_lsp.agents.wiring.hook_lines import REFUSAL_GUARD
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, own_rules_file
 
         server = Server("mcpServers")
         actions = (*map(Subscription, _CASCADE_ACTIONS), *map(Attempts, _CASCADE_ATTEMPTS))
-        cascade = Hooks(self.name, actions, lambda _, line: {"command": line, "show_output": False})
+        cascade = Hooks(
+            self.name,
+            actions,
+            lambda _, line: {"command": line, "show_output": False},
+            guarded=tuple(_CASCADE_ATTEMPTS),
+            guard=REFUSAL_GUARD,
+        )
         devin = Hooks.of(self, under=("hooks",) if user else ())
         if user:
             return [

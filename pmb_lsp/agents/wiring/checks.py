@@ -18,7 +18,8 @@ from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.wiring import cautions
 from pmb_lsp.agents.wiring.cautions import switched_off
 from pmb_lsp.agents.wiring.enforcement import NO_AGENT, holds
-from pmb_lsp.agents.wiring.parts import SHARED, Invocation, Server, program_on_path
+from pmb_lsp.agents.wiring.hook_lines import HookShell, hook_shells, is_windows, misspelled
+from pmb_lsp.agents.wiring.parts import QUOTING, SHARED, Hooks, Invocation, OwnFile, Server, program_on_path
 from pmb_lsp.agents.wiring.setup import missing_roles, titles
 from pmb_lsp.agents.wiring.sites import (
     Site,
@@ -140,6 +141,8 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> 
             return "warning", f"{subject} is not what {_connect(agent, site)} writes, so it was not tried"
     if isinstance(part, Server) and not part.is_exactly(text, how):
         return "warning", f"{subject} has added settings, so it was not tried"
+    if isinstance(part, OwnFile) and part.lacks(site.text) and is_windows():
+        return "warning", f"{subject} is an earlier version's, which may fail on Windows, so it was not tried"
     if part.role == "rules":
         return "ok", f"{subject} {_WORKS[part.role]}"
     if how == SHARED:
@@ -148,10 +151,13 @@ def _check_site(agent: Agent, site: Site, checkout: Checkout, probe: _Probe) -> 
         if _is_the_repositorys(Path(program), checkout):
             return "warning", f"{subject} would be {program}, a file in this project, so it was not tried"
         how = Invocation(program)
-    if part.role == "tools":
-        failure = probe(how, checkout.root)
+    if isinstance(part, Hooks | OwnFile):
+        start = (QUOTING in site.lacks and misspelled(how.program)) or how.shell_line()
+        line = f"{start} hook {agent.name}{part.guard if part.guard in site.text else ''}"
+        failures = (_probe_hook(shell, line, checkout.root) for shell in hook_shells(agent))
+        failure = next(filter(None, failures), None)
     else:
-        failure = _probe_hook(how, agent.name, checkout.root)
+        failure = probe(how, checkout.root)
     return ("error", f"{site.path}: {failure}") if failure else ("ok", f"{subject} {_WORKS[part.role]}")
 
 
@@ -165,21 +171,28 @@ def _is_the_repositorys(program: Path, checkout: Checkout) -> bool:
     return inside and program.parent != Path(sys.executable).parent
 
 
-def _probe_hook(how: Invocation, agent: str, folder: Path) -> str | None:
+def _probe_hook(shell: HookShell, line: str, folder: Path) -> str | None:
+    if not shell.program:
+        return f"the agent runs its hooks in {shell.name}, which is not on your PATH"
     nonce = os.urandom(8).hex()
     try:
         finished = subprocess.run(
-            how.shell_line("hook", agent),
-            shell=True,
+            shell.command(line),
             cwd=folder,
-            env=os.environ | {"PMB_LSP_PROBE": nonce},
+            env=os.environ | {"PMB_LSP_PROBE": nonce, "NO_COLOR": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PATIENCE_SECONDS,
         )
     except subprocess.TimeoutExpired:
         return f"it did not answer in {_PATIENCE_SECONDS} seconds"
-    return None if nonce.encode() in finished.stdout else _last_words(finished.stderr)
+    except OSError as error:
+        return f"{shell.program}: {error.strerror}"
+    if nonce.encode() in finished.stdout:
+        return None
+    return (
+        f"in {shell.name}: {_last_words(finished.stderr)}" if is_windows() else _last_words(finished.stderr)
+    )
 
 
 def _probe_server(how: Invocation, folder: Path) -> str | None:

@@ -11,7 +11,7 @@ from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.events import EventKind
 from pmb_lsp.agents.wiring.cautions import unreadable
-from pmb_lsp.agents.wiring.parts import ATTEMPTS
+from pmb_lsp.agents.wiring.parts import ATTEMPTS, QUOTING
 from pmb_lsp.agents.wiring.setup import listed
 from pmb_lsp.agents.wiring.sites import Site, sites_where, wired_checkout
 from pmb_lsp.domain.rule import Rule, form_of
@@ -122,6 +122,7 @@ def _kinds(agent: Agent, lacks: Iterable[str]) -> set[EventKind]:
     assert agent.dialect
     kinds: dict[str, set[EventKind]] = {name: {kind} for name, kind in agent.dialect.moments.items()}
     kinds[ATTEMPTS], kinds[agent.dialect.after_tool[0]] = {"attempt"}, {"edit", "command"}
+    kinds[QUOTING] = {"attempt", "edit", "command", "stop"}
     return {kind for name in lacks for kind in kinds.get(name, ())}
 
 

@@ -5,7 +5,6 @@ Each kind of part edits text, and knows nothing of disks.
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +15,7 @@ from pmb_lsp.agents.agent import Agent
 from pmb_lsp.agents.dialect import Attempts, Subscription
 from pmb_lsp.agents.payloads import given
 from pmb_lsp.agents.wiring import jsonc
+from pmb_lsp.agents.wiring.hook_lines import GUARD, REFUSAL_GUARD, spelled
 from pmb_lsp.domain.errors import InvalidInputError, RefusedError
 from pmb_lsp.workspace.home import child_environment, home_folder
 from pmb_lsp.workspace.launcher import launcher_path
@@ -34,11 +34,13 @@ If you have the tools of the `pmb` MCP server:
 Role = Literal["tools", "hooks", "rules"]
 Entry = dict[str, Any]
 PROGRAM = "pmb-lsp"
-# After a hook's command, where a failure would refuse the call. It means the same to sh and to PowerShell.
-GUARD = "; exit 0"
 # What earlier wiring may lack, other than an event.
 ATTEMPTS = "the check before commands and edits"
-FAILING_OPEN = "the guard against a missing pmb-lsp"
+QUOTING = "the quotes that PowerShell needs"
+GUARD_NAMES = {
+    GUARD: "the guard against a missing pmb-lsp",
+    REFUSAL_GUARD: "the guard that passes on only a refusal, in every shell",
+}
 # For each of our folders: our variable, the platform's, and where it is on Linux without either.
 _FOLDERS = (
     ("PMB_LSP_HOME", "XDG_DATA_HOME", ".local/share/pmb-lsp"),
@@ -55,11 +57,8 @@ class Invocation:
     environment: dict[str, str] = field(default_factory=dict, hash=False)
 
     def shell_line(self, *arguments: str) -> str:
-        if os.name == "nt":  # its shells share no way to set a variable, and the launcher knows its home
-            program = Path(self.program).as_posix()
-            return " ".join([f'"{program}"' if " " in program else program, *arguments])
-        settings = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
-        return " ".join([*settings, shlex.join([self.program, *arguments])])
+        """The arguments are plain words."""
+        return " ".join([spelled(self.program, self.environment), *arguments])
 
 
 SHARED = Invocation(PROGRAM)
@@ -186,6 +185,7 @@ class Hooks:
     under: tuple[str, ...] = ("hooks",)
     version: int | None = None
     guarded: tuple[str, ...] = ()  # events
+    guard: str = GUARD
     role: ClassVar[Role] = "hooks"
 
     @classmethod
@@ -212,14 +212,14 @@ class Hooks:
 
     def lacks(self, text: str) -> list[str]:
         names = [ATTEMPTS if isinstance(each, Attempts) else each.event for each in self._missing(text)]
-        return [*dict.fromkeys(names), *([FAILING_OPEN] if any(self._unguarded(text)) else [])]
+        return [*dict.fromkeys(names), *([GUARD_NAMES[self.guard]] if any(self._unguarded(text)) else [])]
 
     def updated(self, text: str) -> str:
         """New entries get the others' command. No entry moves, as Codex trusts a hook by its place."""
         for keys, line in list(self._unguarded(text)):
-            text = jsonc.put(text, keys, line + GUARD)
+            text = jsonc.put(text, keys, line + self.guard)
         for _, _, line in self.commands(text):
-            return self._append(text, self._missing(text), line.removesuffix(GUARD))
+            return self._append(text, self._missing(text), line.removesuffix(self.guard))
         return text
 
     def commands(self, text: str) -> Iterator[tuple[str, tuple[int | str, ...], str]]:
@@ -250,11 +250,11 @@ class Hooks:
 
     def _unguarded(self, text: str) -> Iterator[tuple[tuple[int | str, ...], str]]:
         for event, position, line in self.commands(text):
-            if event in self.guarded and not line.endswith(GUARD):
+            if event in self.guarded and not line.endswith(self.guard):
                 yield (*self.under, event, *position, "command"), line
 
     def _entry(self, subscription: Subscription, line: str) -> Entry:
-        return self.entry(subscription, line + GUARD if subscription.event in self.guarded else line)
+        return self.entry(subscription, line + self.guard if subscription.event in self.guarded else line)
 
     def _append(self, text: str, subscriptions: Iterable[Subscription], line: str) -> str:
         for each in subscriptions:
@@ -284,9 +284,11 @@ class OwnFile:
     content: Callable[[Invocation], str]
     # What an earlier version's lacks, each with words that show it in the content.
     additions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    guard: str = ""  # after some of the hooks' commands in it
 
     def lacks(self, text: str) -> list[str]:
-        return [name for name, words in self.additions.items() if words not in text]
+        missing = [name for name, words in self.additions.items() if words not in text]
+        return missing if self.guard in text else [*missing, GUARD_NAMES[self.guard]]
 
     def is_in(self, text: str) -> bool:
         return "pmb-lsp" in text

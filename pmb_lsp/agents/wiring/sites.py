@@ -1,5 +1,6 @@
 """Finds an agent's files on this machine, and decides how each may name pmb-lsp."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -8,7 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pmb_lsp.agents.agent import Agent, user_path
-from pmb_lsp.agents.wiring.parts import SHARED, ConfigFile, Hooks, Invocation, OwnFile, Role, personal
+from pmb_lsp.agents.wiring.hook_lines import misspelled
+from pmb_lsp.agents.wiring.parts import (
+    QUOTING,
+    SHARED,
+    ConfigFile,
+    Hooks,
+    Invocation,
+    OwnFile,
+    Role,
+    personal,
+)
 from pmb_lsp.agents.wiring.text_file import TextFile
 from pmb_lsp.domain.errors import InvalidInputError, PmbError, RefusedError
 from pmb_lsp.workspace.checkout import Checkout, find_git_checkout, git_blobs, git_refusal, may_be_tracked
@@ -64,12 +75,15 @@ class Site:
     def lacks(self) -> list[str]:
         """What our hooks in this file are without, as when an earlier version wrote them."""
         part = self.config.part
-        return part.lacks(self.text) if isinstance(part, Hooks | OwnFile) and self.is_wired else []
+        if not (isinstance(part, Hooks | OwnFile) and self.is_wired):
+            return []
+        text = self.text
+        return part.lacks(text) if _requoted(text) == text else [*part.lacks(text), QUOTING]
 
     def updated(self, text: str) -> str:
         """With what it lacks."""
         part = self.config.part
-        return part.updated(text) if isinstance(part, Hooks) else part.add(text, self.how)
+        return part.updated(_requoted(text)) if isinstance(part, Hooks) else part.add(text, self.how)
 
     def text_in_git(self, path: Path) -> str | None:
         """As it is committed or staged, or None if git does not track it."""
@@ -104,6 +118,19 @@ class Site:
 
     def _path(self, name: str) -> Path:
         return self.checkout.root / name if self.checkout else user_path(name)
+
+
+def _requoted(text: str) -> str:
+    """The JSON, with the launcher's path spelled for every shell."""
+    how = personal()
+    if released := misspelled(how.program):
+        for is_ascii in (True, False):  # the agent may have saved the file anew
+            old, new = (
+                json.dumps(f"{start} hook ", ensure_ascii=is_ascii).removesuffix('"')
+                for start in (released, how.shell_line())
+            )
+            text = text.replace(old, new)
+    return text
 
 
 def is_installed(agent: Agent) -> bool:

@@ -1,0 +1,7 @@
+.PHONY: test-powershell
+
+test-powershell: compiled $(TOOLS)/powershell/bin/pwsh
+	$(BIN)/pytest -m agents -n 2 --dist worksteal -v tests/powershell
+
+$(TOOLS)/powershell/bin/pwsh:
+	$(call from_conda_forge,PowerShell,powershell=7.6)
