@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import os
 import time
-import zlib
 
-from pmb_lsp.agents.payloads import MAX_OUTPUT, as_object, digest_of, given, is_notice, paths_in
+from pmb_lsp.agents.payloads import (
+    MAX_OUTPUT,
+    as_object,
+    digest_of,
+    digest_of_values,
+    given,
+    is_notice,
+    paths_in,
+)
 from pmb_lsp.agents.text_edits import Patch, edits_in
 from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.workspace.projects import git_roots
@@ -116,8 +123,11 @@ class Dialect:
             "room": self.room if self.name in self.heard and kind != "attempt" else 0,
         }
         # A message that is sent while the agent works may have the same turn as the one before it.
-        said = ascii([details.get(key) for key in ("prompt", "command", "paths")])
-        event["id"] += f":{zlib.crc32(said.encode()):08x}"
+        said = digest_of_values([details.get(key) for key in ("prompt", "command", "paths")])
+        event["id"] += f":{said}"
+        if not self.text("tool_use_id", "timestamp"):
+            traits = [subagent, self.turn(), *map(details.get, ("exit_code", "tool", "sent_back"))]
+            event["likeness"] = f"{self.author}:{conversation}:{kind}:{said}:{digest_of_values(traits)}"
         transcript = "" if subagent else self.text("transcript_path")  # a subagent may name its own
         known = given(turn=self.turn(), transcript=transcript, subagent=subagent)
         known |= given(subagent_kind=subagent and self.text("agent_type"))
@@ -157,7 +167,7 @@ class Dialect:
         return {}
 
     def occasion(self, kind: EventKind) -> str:
-        """Tells the event from others of its kind. Where nothing does, it counts each time that it comes."""
+        """Tells the event from others of its kind. Where nothing does, it is new each time."""
         if own := self.text("tool_use_id", "timestamp"):
             return own
         if kind == "prompt" and self.turn():

@@ -33,6 +33,9 @@ class TextEdit(TypedDict):
 
 class Event(TypedDict):
     id: str  # the same when one event is delivered twice, and for no two events
+    # Where the agent gives no id, two hooks may each make up their own. These two then tell a repeat.
+    likeness: NotRequired[str]  # the same for events that only their time tells apart
+    hook: NotRequired[str]  # the same for all that one entry in the agent's settings delivers
     kind: EventKind
     agent: str  # its name, without `agent:`
     conversation: str  # the agent's own id for it

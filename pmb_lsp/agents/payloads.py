@@ -97,6 +97,10 @@ def digest_of(prompt: str) -> str:
     return f"{zlib.crc32(prompt.strip()[:_COMPARED_LENGTH].encode(errors='replace')):08x}"
 
 
+def digest_of_values(values: list[Any]) -> str:
+    return f"{zlib.crc32(ascii(values).encode()):08x}"
+
+
 def lines_with(text: str, key: str, value: str) -> list[str]:
     """The lines of a JSON text in which the key has this very value."""
     written = json.dumps(value, ensure_ascii=False)

@@ -8,6 +8,7 @@ import sys
 import time
 
 from pmb_lsp.agents import dialect_for
+from pmb_lsp.agents.payloads import digest_of_values
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.quick_imports import json
 from pmb_lsp.hooks.connection import Connection, Deadline, NewerEngineError, can_be_refused, may_wait
@@ -54,6 +55,7 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
             if nonce:
                 _probe(connection, dialect, nonce)
             elif event:
+                event["hook"] = _own_entry(arguments)
                 routed = [(connection.root, event)] if workspace else routes(connection.root, event)
                 return _report([(connection.to(root), each) for root, each in routed], dialect)
             else:
@@ -145,6 +147,11 @@ def _parse(arguments: list[str]) -> tuple[str, str | None]:
         case [agent, "--workspace", folder] | ["--workspace", folder, agent]:
             return agent, folder
     raise ValueError("usage: pmb-lsp hook AGENT [--workspace DIR]")
+
+
+def _own_entry(arguments: list[str]) -> str:
+    """What tells this hook from the others that an agent may run: the user's, the project's, a plugin's."""
+    return digest_of_values([sys.argv[0], *arguments, os.environ.get("CLAUDE_PLUGIN_ROOT")])
 
 
 def _read_payload() -> dict[str, Any]:

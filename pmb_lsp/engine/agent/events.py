@@ -36,9 +36,12 @@ def observe(request: Request, event: Event) -> Injection | None:
     engine, conversation = request.engine, event["conversation"]
     request = replace(request, author=agent(event["agent"]), conversation=conversation, rival_turns=())
     request = replace(request, subagent=event.get("subagent", ""))
-    if event["kind"] == "attempt":  # it may never run, so it is no part of the record
-        return refusals.refuse_attempt(request, event)
-    return None if _is_anothers_stop(engine, event) else _take_in(request, event)
+    with engine.locked():
+        arrival = engine.workbench.arrivals.of(event)
+    with arrival.lock:  # two hooks may deliver it at once
+        if event["kind"] == "attempt":  # it may never run, so it is no part of the record
+            return refusals.refuse_attempt(request, event, arrival.refused_for)
+        return None if _is_anothers_stop(engine, event) else _take_in(request, {**event, "id": arrival.id})
 
 
 def _is_anothers_stop(engine: Engine, event: Event) -> bool:

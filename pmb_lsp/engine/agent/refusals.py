@@ -32,7 +32,8 @@ _OPENINGS = {
 }
 
 
-def refuse_attempt(request: Request, event: Event) -> Injection | None:
+def refuse_attempt(request: Request, event: Event, counted: set[str]) -> Injection | None:
+    """`counted` has the lessons that refused this very call at another hook, and gains those that now do."""
     engine, conversation = request.engine, event["conversation"]
     with engine.locked():
         if not engine.enforcements.versions:
@@ -43,12 +44,16 @@ def refuse_attempt(request: Request, event: Event) -> Injection | None:
     faults += _faults_in(request, lessons, _intended_changes(request, event, lessons))
     if not faults:
         return None
+    if again := [each for each in faults if each.lesson.id in counted]:
+        return {"id": 0, "text": "", "refusal": _reason(_one_for_each_lesson(again), "refused")}
     turn = _turn_of(request, event)
     with engine.locked():
         earlier = engine.records.chances.in_turn(conversation, turn.id)
     times = Counter(each.memory_id for each in earlier if each.outcome == "refused")
     due = [each for each in faults if times[each.lesson.id] < _MAX_REFUSALS or _has_another_way(each.lesson)]
-    return _refuse(request, event, turn, due, "refused") if due else None
+    if refusal := _refuse(request, event, turn, due, "refused") if due else None:
+        counted.update(each.lesson.id for each in due)
+    return refusal
 
 
 def send_back(request: Request, event: Event, turn: Turn, ends: Sequence[TurnEnd]) -> Injection | None:
@@ -135,10 +140,8 @@ def _refuse(
     if time.time() > event.get("answer_by", math.inf):  # the hook has given up, and the agent goes on
         return None
     records, subagent = request.engine.records, event.get("subagent", "")
-    given = [*{each.lesson.id: each for each in faults}.values()][:_MAX_LESSONS]
-    opening = own_note(f"{_OPENINGS[outcome]}: {'; '.join(each.what for each in given)}.")
-    offers = [Offer(Located(lesson), what, "enforced by the user") for lesson, what in given]
-    reason = "\n".join([opening, *notes_for(offers, {})])
+    given = _one_for_each_lesson(faults)
+    reason = _reason(given, outcome)
 
     def write() -> int:
         record_chances(request, turn, event["at"], [(each.lesson, outcome) for each in given])
@@ -155,3 +158,13 @@ def _refuse(
         )
 
     return {"id": request.engine.commit(None, write, durable=False), "text": "", "refusal": reason}
+
+
+def _one_for_each_lesson(faults: Sequence[Fault]) -> list[Fault]:
+    return [*{each.lesson.id: each for each in faults}.values()][:_MAX_LESSONS]
+
+
+def _reason(faults: Sequence[Fault], outcome: ChanceOutcome) -> str:
+    opening = own_note(f"{_OPENINGS[outcome]}: {'; '.join(each.what for each in faults)}.")
+    offers = [Offer(Located(lesson), what, "enforced by the user") for lesson, what in faults]
+    return "\n".join([opening, *notes_for(offers, {})])

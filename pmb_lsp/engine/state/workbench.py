@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.engine.state.arrivals import Arrivals
 from pmb_lsp.engine.state.context import Context
 from pmb_lsp.engine.state.rules_watch import RulesWatch
 from pmb_lsp.engine.state.shared_folder import SharedFolder
@@ -109,6 +110,7 @@ class Edits:
 class Workbench:
     def __init__(self) -> None:
         self.turns: dict[tuple[int, Path], Work] = {}  # by turn and checkout
+        self.arrivals = Arrivals()
         self.announcements: deque[Announcement] = deque(maxlen=_MAX_CONVERSATIONS)
         self.edits: dict[Path, Edits] = {}  # by checkout
         self.editing = threading.Lock()  # taken before the engine's lock, never inside it
