@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.engine.state.workbench import MAX_TURNS, Workbench
 from pmb_lsp.workspace.checkout import find_checkout
 
@@ -17,7 +18,7 @@ FILES = 50
 def folder(tmp_path):
     for number in range(FILES):
         (tmp_path / f"{number}.py").write_text(TEXT)
-    return find_checkout(tmp_path)
+    return Listing(find_checkout(tmp_path))
 
 
 def begin(workbench, turn_id, folder):
@@ -33,7 +34,7 @@ def test_turns_share_the_text_of_unchanged_files(folder):
     tracemalloc.start()
     try:
         for turn_id in range(1, 6):
-            (folder.root / "0.py").write_text(f"total = {turn_id}\n")
+            (folder.checkout.root / "0.py").write_text(f"total = {turn_id}\n")
             begin(workbench, turn_id, folder)
         held, _ = tracemalloc.get_traced_memory()
     finally:
@@ -43,7 +44,7 @@ def test_turns_share_the_text_of_unchanged_files(folder):
 
 
 def test_each_turn_keeps_the_text_that_it_began_with(folder):
-    workbench, file = Workbench(), folder.root / "0.py"
+    workbench, file = Workbench(), folder.checkout.root / "0.py"
     first = begin(workbench, 1, folder)
     file.write_text(TEXT.replace("1", "2"))
     second = begin(workbench, 2, folder)

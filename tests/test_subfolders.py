@@ -5,6 +5,7 @@ import time
 import pytest
 
 from pmb_lsp.code.changes import Snapshot
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.workspace.checkout import find_checkout
 from pmb_lsp.workspace.registry import open_store
 from tests.support.machine import Project
@@ -150,7 +151,7 @@ def test_a_lesson_on_a_submodules_code_is_shown_and_follows_it(project, submodul
 def test_an_edit_in_a_submodule_is_compared_with_how_its_file_was(project, submodule):
     earlier = (project.root / INNER).read_text() + "# uncommitted\n"
     project.write(INNER, earlier)
-    snapshot = Snapshot(find_checkout(project.root), time.time())
+    snapshot = Snapshot(Listing(find_checkout(project.root)), time.time())
     snapshot.wait()
 
     project.write(INNER, earlier + "RATE = 2\n")

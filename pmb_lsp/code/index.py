@@ -4,7 +4,7 @@ import logging
 import threading
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from pmb_lsp.code.anchors.regions import RegionKind, word_features
 from pmb_lsp.code.anchors.trail import Sighting
-from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, list_files, sources_under
+from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, sources_under
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.syntax.languages import Language
 from pmb_lsp.code.syntax.outline import Outline, read_outline
 from pmb_lsp.code.worker import Worker, WorkerError
@@ -46,7 +47,7 @@ class IndexedFile:
 class CodeIndex:
     """One state of a checkout. It never changes, so any thread may read it."""
 
-    stamps: dict[str, Stamp]
+    stamps: Mapping[str, Stamp]
     files: dict[str, IndexedFile]  # without those that are binary, minified, generated or too large
 
     def defining(self, short_name: str) -> list[tuple[str, str]]:
@@ -111,11 +112,15 @@ class CodeIndex:
 
 class Indexer:
     def __init__(
-        self, checkout: Checkout, worker: Worker, on_long_job: Callable[[], None] = lambda: None
+        self,
+        checkout: Checkout,
+        worker: Worker,
+        on_long_job: Callable[[], None] = lambda: None,
+        listing: Listing | None = None,
     ) -> None:
         self.index = CodeIndex({}, {})
         self.progress = (0, 0)  # files done, of how many
-        self._checkout = checkout
+        self._checkout, self._listing = checkout, listing or Listing(checkout)
         self._worker = worker
         self._on_long_job = on_long_job
         self._lock = threading.Lock()
@@ -123,8 +128,8 @@ class Indexer:
     def refresh(self) -> CodeIndex:
         """The same object as before if nothing has changed."""
         with self._lock:
-            stamps, old = list_files(self._checkout), self.index
-            if stamps == old.stamps:
+            stamps, old = self._listing.files(), self.index
+            if stamps is old.stamps or stamps == old.stamps:
                 return old
             files = {path: file for path, file in old.files.items() if old.stamps[path] == stamps.get(path)}
             readable = (path for path, stamp in stamps.items() if stamp.size <= MAX_INDEXED_BYTES)

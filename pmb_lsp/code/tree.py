@@ -12,10 +12,12 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from pmb_lsp.code.anchors.globs import matches_a_file, matching
-from pmb_lsp.code.files import git_names, list_files
+from pmb_lsp.code.files import git_names
 from pmb_lsp.code.history import History
-from pmb_lsp.code.listing import folders_of
-from pmb_lsp.workspace.checkout import Checkout, exclude_file, git, head_commit
+from pmb_lsp.code.ignores import ignore_spec, outer_ignore_files
+from pmb_lsp.code.listing import Listing, Paths
+from pmb_lsp.code.tracked import folders_of
+from pmb_lsp.workspace.checkout import head_commit
 from pmb_lsp.workspace.files import read_source
 from pmb_lsp.workspace.projects import own_git_folder, submodule_paths
 
@@ -64,8 +66,9 @@ class Places:
 class Tree:
     """One look at a checkout. It runs git only once it is asked something, and never twice for one thing."""
 
-    def __init__(self, checkout: Checkout, before: "Tree | None" = None) -> None:
-        self.checkout = checkout
+    def __init__(self, listing: Listing, before: "Tree | None" = None) -> None:
+        self.checkout, self._listing = listing.checkout, listing
+        self._listed: Paths | None = None
         self._made_at = time.time_ns() - _CLOCK_TICK
         self._watched: dict[str, int | None] = {}
         self._history: History | None = before._history if before else None
@@ -79,7 +82,8 @@ class Tree:
             self._watched[path] = _JUST_CHANGED if is_fresh else changed_at
 
     def is_outdated(self) -> bool:
-        """It runs no git: a file that comes or goes changes its folder."""
+        if self._listed and self._listed is not self._listing.paths():
+            return True
         return any(self._changed_at(path) != at for path, at in [*self._watched.items()])
 
     def read(self, path: str) -> str | None:
@@ -96,14 +100,12 @@ class Tree:
 
     @cached_property
     def paths(self) -> list[str]:
-        return sorted(list_files(self.checkout))
+        self._listed = self._listing.paths()
+        return sorted(self._listed.files)
 
     @cached_property
     def present(self) -> Places:
-        places = Places(self.paths)
-        for folder in ("", *places.folders):
-            self.watch(folder)
-        return places
+        return Places(self.paths)
 
     @cached_property
     def scripted(self) -> Places:
@@ -165,12 +167,10 @@ class Tree:
     @cached_property
     def _ignores(self) -> list[tuple[str, GitIgnoreSpec]]:
         """Asking git would take a process for each name that is typed."""
-        own = (git(self.checkout, "config", "--path", "core.excludesFile") or "").strip()
-        usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-        files = [("", str(each)) for each in (own or usual, exclude_file(self.checkout)) if each]
+        files = [("", str(each)) for each in outer_ignore_files(self.checkout)]
         listed = {".gitignore", *self.present.by_name.get(".gitignore", ())}
         files += [(each.removesuffix(".gitignore"), each) for each in listed]
-        return [(folder, _ignore_spec(text)) for folder, path in files if (text := self.read(path))]
+        return [(folder, ignore_spec(text)) for folder, path in files if (text := self.read(path))]
 
     @cached_property
     def _foreign(self) -> tuple[str, ...]:
@@ -196,8 +196,3 @@ class Tree:
         except (OSError, ValueError):  # it is not there, or is no possible name
             return None
         return max(status.st_mtime_ns, status.st_ctime_ns)
-
-
-def _ignore_spec(text: str) -> GitIgnoreSpec:
-    """git skips a line that is no pattern, where pathspec refuses the whole file."""
-    return GitIgnoreSpec.from_lines(line for line in text.splitlines() if line != "!" and "\\" not in line)

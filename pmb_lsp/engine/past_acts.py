@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from pmb_lsp.code.files import ignored_among
+from pmb_lsp.code.ignores import ignored_among
 from pmb_lsp.domain.acts import Act
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.domain.memory import text_identity

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pmb_lsp.agents import has_one_transcript_file
-from pmb_lsp.code.files import list_files
 from pmb_lsp.contract.views import Origin, PassageView
 from pmb_lsp.domain.author import PERSON, is_person
 from pmb_lsp.domain.errors import InvalidInputError
@@ -95,7 +94,7 @@ def _in_conversations(request: Request, query: str) -> list[PassageView]:
 
 def _in_markdown(request: Request, query: str) -> list[PassageView]:
     checkout = request.checkout
-    paths = sorted(path for path in list_files(checkout) if path.lower().endswith(_MARKDOWN))
+    paths = sorted(path for path in request.tracker.listing.paths().files if path.lower().endswith(_MARKDOWN))
     documents = ((path, text) for path in paths if (text := read_source(checkout.root / path)))
     return [
         PassageView(source="markdown", path=each.path, line=each.line, content=redact(each.text), score=score)

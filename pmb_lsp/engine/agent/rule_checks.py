@@ -8,7 +8,6 @@ from pmb_lsp.agents.events import Event
 from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.code.change import Change
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS
-from pmb_lsp.code.files import list_files
 from pmb_lsp.domain.evidence import Turn
 from pmb_lsp.engine.checkout.agent_writes import last_writer
 from pmb_lsp.engine.checkout.request import Request
@@ -58,10 +57,7 @@ class TurnEnd:
         return [each for each in changes or () if last_writer(engine, root / each.after.path)]
 
     def _touched_files(self) -> list[str]:
-        since = self._turn.started_at - CLOCK_TICK_SECONDS
-        return [
-            path for path, stamp in list_files(self.request.checkout).items() if stamp.changed_at >= since
-        ]
+        return self.request.tracker.listing.written_since(self._turn.started_at - CLOCK_TICK_SECONDS)
 
 
 def calls_of_deed(request: Request, event: Event, turn: Turn, work: Work | None) -> list[Call]:

@@ -5,10 +5,10 @@ import threading
 import time
 from collections.abc import Callable
 
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.exchange.records import MarkdownItem
 from pmb_lsp.rules.mentions import Mentions
-from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
 
@@ -20,12 +20,12 @@ class KnownNames:
 
     def __init__(
         self,
-        checkout: Checkout,
+        listing: Listing,
         spawn: Callable[[Callable[[], None]], threading.Thread],
         stopping: threading.Event,
         announce: Callable[[], None],
     ) -> None:
-        self._checkout, self._spawn, self._stopping, self._announce = checkout, spawn, stopping, announce
+        self._listing, self._spawn, self._stopping, self._announce = listing, spawn, stopping, announce
         # By path, a rules file's text and its rules, whose globs depend on the checkout's folders.
         self.placed_rules: dict[str, tuple[str, list[MarkdownItem]]] = {}
         self._lock = threading.Lock()
@@ -38,7 +38,7 @@ class KnownNames:
         with self._lock:
             before = self._mentions
             if before is None or self._is_outdated or self._has_changed(before.tree):
-                before = Mentions(Tree(self._checkout, before.tree if before else None), before)
+                before = Mentions(Tree(self._listing, before.tree if before else None), before)
                 self._mentions, self._is_outdated, self.placed_rules = before, False, {}
             return before
 
@@ -65,7 +65,7 @@ class KnownNames:
                 if self._stopping.is_set():
                     return
         except Exception:  # the job's boundary
-            log.exception("symbols could not be searched for in %s", self._checkout.root)
+            log.exception("symbols could not be searched for in %s", self._listing.checkout.root)
             return
         finally:
             with self._lock:

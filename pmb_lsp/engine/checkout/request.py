@@ -130,7 +130,7 @@ class Request:
     def work_in(self, turn_id: int, moment: float) -> Work:
         """What is known of an open turn. Its changes are counted from the first call."""
         with self.engine.locked():
-            return self.engine.workbench.work_in(turn_id, self.checkout, moment)
+            return self.engine.workbench.work_in(turn_id, self.tracker.listing, moment)
 
     @cached_property
     def is_visible(self) -> Callable[[Memory], bool]:
@@ -139,7 +139,7 @@ class Request:
     @cached_property
     def rules_files(self) -> dict[str, RulesFile]:
         """By path. Ask outside the lock."""
-        paths = self.tracker.listing.paths()
+        paths = self.tracker.listing.paths(may_lag=True)
         return find_rules_files(self.checkout, paths.wanted, paths.all)
 
     @cached_property

@@ -6,7 +6,6 @@ from functools import cache, partial
 from pmb_lsp.code.anchors.file_sets import OneFile
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.search import follow
-from pmb_lsp.code.files import is_ignored
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.placement import memories_on
@@ -30,7 +29,7 @@ def is_on_a_part(lesson: Memory) -> bool:
 
 def kept_files_of(request: Request, lessons: Iterable[Memory]) -> list[Callable[[str], bool]]:
     """For each, without what git ignores, such as a plan or a scratch file, unless its anchor is in one."""
-    ignores = cache(partial(is_ignored, request.checkout))
+    ignores = cache(request.tracker.listing.is_ignored)
 
     def kept(lesson: Memory) -> Callable[[str], bool]:
         has, is_named = files_of(request, lesson), lesson.chosen_anchor and lesson.is_placed

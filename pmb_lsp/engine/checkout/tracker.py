@@ -51,10 +51,10 @@ class Tracker:
     ) -> None:
         self._spawn = spawn
         self._stopping = stopping
-        self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce)
         self.listing = Listing(checkout, may_lead_to_rules)
+        self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce, self.listing)
         self.locator = Locator(engine, checkout, cache)
-        self.names = KnownNames(checkout, spawn, stopping, engine.changes.announce)
+        self.names = KnownNames(self.listing, spawn, stopping, engine.changes.announce)
         self.background = Background(spawn, engine.priority)
         self._engine = engine
         self._checkout = checkout

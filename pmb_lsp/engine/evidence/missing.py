@@ -23,7 +23,7 @@ class MissingNames:
 
     def search(self) -> Iterator[None]:
         """It yields now and then, so that the caller can give way."""
-        mentions = Mentions(Tree(self._request.checkout))
+        mentions = Mentions(Tree(self._request.tracker.listing))
         named = {each.id: [*references_in(each.content[:_READ].split("\n"))] for each in self._lessons}
         yield from mentions.removed_symbols.search(symbols_among(chain(*named.values())))
         for located in self._request.locate(self._lessons, drop=["elsewhere"], patience=PATIENTLY):

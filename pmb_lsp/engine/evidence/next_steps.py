@@ -22,7 +22,7 @@ def next_steps(request: Request, lessons: Iterable[Located]) -> list[NextStep]:
             evidence, is_enforced = ledger.evidence(lesson, code), lesson.id in request.engine.enforcements
             if advice := advice_on(lesson, evidence, now, is_enforced=is_enforced, is_gone=code == "gone"):
                 advised.append((lesson, advice))
-    tasks = Tasks(Tree(request.checkout))
+    tasks = Tasks(Tree(request.tracker.listing))
     # Enforcing a rule that nobody can keep would only block the agent. Review has it.
     advised = [each for each in advised if each[1].step != "enforce" or not _is_dead(tasks, each[0])]
     advised.sort(key=lambda each: (get_args(Step).index(each[1].step), -each[1].weight))

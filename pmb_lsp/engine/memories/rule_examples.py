@@ -36,7 +36,7 @@ class RuleExamples:
     """For one request. It reads files, so use it outside the lock."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._tree = request, Tree(request.checkout)
+        self._request, self._tree = request, Tree(request.tracker.listing)
         self._tasks = Tasks(self._tree)
 
     def describe(self, lesson: Memory, rule: Rule) -> str:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pmb_lsp.code.anchors.globs import fault_of
-from pmb_lsp.code.files import is_ignored
 from pmb_lsp.domain.memory import plain
 from pmb_lsp.domain.text import clip, printable
 from pmb_lsp.domain.triggers import MAX_TRIGGER_LENGTH
@@ -62,7 +61,7 @@ def public_rules_files(request: Request) -> frozenset[str]:
         roles = request.engine.records.rules_files.all()
     lessons = request.engine.workbench.rules_watches[request.checkout.root].lessons
     paths = {*roles, *(each.path for each in lessons)}
-    listed = request.tracker.listing.paths().all if paths else ()
+    listed = request.tracker.listing.paths(may_lag=True).all if paths else ()
 
     def is_public(path: str) -> bool:
         if path in listed:
@@ -83,7 +82,9 @@ def broken_includes(request: Request, path: str, text: str) -> list[BrokenInclud
     """In a rules file's saved or unsaved text."""
     file, broken = _file_at(request, path), []
     for each in includes_in(text):
-        target = included_file(request.checkout, file, each.written, request.tracker.listing.paths().all)
+        target = included_file(
+            request.checkout, file, each.written, request.tracker.listing.paths(may_lag=True).all
+        )
         if target and path in with_includes(request, [target]):
             broken.append(BrokenInclude(each, "loop", f"@{each.written} loops back to this file"))
         elif not target and _is_missing(request, file, each.written):
@@ -105,7 +106,7 @@ def placed_rules(request: Request, path: str, text: str) -> list[MarkdownItem]:
     # In a subfolder, a file that always applies does so only there.
     always = any(each.activation.always and not each.folder for each in reaches)
     when = _phrase(reaches[0].activation.description) if on_request else ""
-    known = request.tracker.listing.paths().folders
+    known = request.tracker.listing.paths(may_lag=True).folders
 
     @cache
     def glob_under(named: tuple[str, ...]) -> str:
@@ -170,7 +171,7 @@ def _is_missing(request: Request, file: RulesFile, written: str) -> bool:
     is_in_a_folder = "/" in written and os.path.lexists(checkout.root / posixpath.dirname(places[0]))
     suffix = Path(written).suffix.lower()
     is_a_path = suffix in MARKUP_SUFFIXES or written.startswith(("./", "../")) or (suffix and is_in_a_folder)
-    return bool(is_a_path) and not is_ignored(checkout, places[0])
+    return bool(is_a_path) and not request.tracker.listing.is_ignored(places[0])
 
 
 def _phrase(description: str) -> str:

@@ -146,7 +146,7 @@ class Reading:
     def _moved(self, lost: list[RuleLesson], rules: list[MarkdownItem]) -> dict[str, MarkdownItem]:
         """Into files that were never imported. A renamed file is followed as it was before."""
         if self._occasion.is_thorough or any(each.follows and not is_retired(each.newest) for each in lost):
-            self._request.tracker.listing.expire()
+            self._request.tracker.listing.paths()  # it may have lagged
             self._request = replace(self._request)  # which lists the rules files anew
         searched = [each for each in rules_files(self._request) if each not in self.files]
         self.watched.update(searched)  # a line that was cut may yet be pasted there

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pmb_lsp.code.files import list_files
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.contract.selection import SelectionChanged
 from pmb_lsp.contract.transfer import FileShared, NotShared
@@ -23,7 +22,7 @@ def share_from(request: Request, files: list[str]) -> FileShared:
     request.require_person("share a lesson")
     lessons: dict[str, Memory] = {}
     left: list[NotShared] = []
-    public = set(list_files(request.checkout)) if files[1:] else set()
+    public = request.tracker.listing.paths().files if files[1:] else ()
     for file in files:
         path = request.checkout.relative(Path(file)) or file
         text = read_rules_file(Path(file))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pmb_lsp.code.changes import Snapshot
 from pmb_lsp.code.files import Stamp
+from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.state.arrivals import Arrivals
 from pmb_lsp.engine.state.context import Context
@@ -129,11 +130,12 @@ class Workbench:
         self.branches = BranchWatch()
         self._contexts: dict[tuple[str, str], Context] = {}
 
-    def work_in(self, turn_id: int, checkout: Checkout, moment: float) -> Work:
+    def work_in(self, turn_id: int, listing: Listing, moment: float) -> Work:
         """The turn that has been silent longest makes room for a new one."""
+        checkout = listing.checkout
         if (work := self.turns.pop((turn_id, checkout.root), None)) is None:
             earlier = [each.snapshot for each in self.turns.values() if each.root == checkout.root]
-            work = Work(checkout, Snapshot(checkout, moment, earlier[-1] if earlier else None))
+            work = Work(checkout, Snapshot(listing, moment, earlier[-1] if earlier else None))
         self.turns[turn_id, checkout.root], work.concluded = work, False
         if len(self.turns) > MAX_TURNS:
             del self.turns[next(iter(self.turns))]

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pmb_lsp.code.files import list_files
 from pmb_lsp.contract.views import SharedView, Sharing
 from pmb_lsp.domain.memory import text_identity
 from pmb_lsp.engine.checkout.request import Request
@@ -67,7 +66,9 @@ def _problems(folder: SharedFolder, listed: set[str]) -> Iterator[str]:
 
 def _folders_not_read(request: Request) -> list[str]:
     above = {
-        path.partition(f"/{FOLDER}/")[0] for path in list_files(request.checkout) if f"/{FOLDER}/" in path
+        path.partition(f"/{FOLDER}/")[0]
+        for path in request.tracker.listing.paths().files
+        if f"/{FOLDER}/" in path
     }
     advice = f"only {FOLDER} at the project's root is read. Move its files there, and give them anchors"
     return [f"{each}/{FOLDER} was skipped: {advice}" for each in sorted(above)]

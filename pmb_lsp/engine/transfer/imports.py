@@ -39,7 +39,7 @@ def find_imports(
     request: Request, path: str | None, homes: dict[str, str], only_changed: bool
 ) -> FoundSources:
     engine, checkout = request.engine, request.checkout
-    request.tracker.listing.expire()
+    request.tracker.listing.paths()  # so that no rules file is missed where the listing may lag
     found = _find_at(request, Path(path)) if path else _find_usual(request, homes)
     with engine.locked():
         stamps = engine.records.transcripts.stamps()

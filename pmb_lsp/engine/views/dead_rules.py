@@ -22,7 +22,7 @@ class DeadRules:
     """For one review. It reads files, so use it outside the lock."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._tasks = request, Tasks(Tree(request.checkout))
+        self._request, self._tasks = request, Tasks(Tree(request.tracker.listing))
         self._reported: dict[tuple[str, ...], bool] = {}  # by a rule's keys
 
     def concerns(self, lesson: Memory) -> Iterator[tuple[str, str]]:

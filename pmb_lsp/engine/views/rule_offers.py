@@ -32,7 +32,7 @@ def rule_offers(request: Request) -> dict[str, RuleOffer]:
     with request.engine.locked():
         lessons = request.catalog.select(LESSON_KINDS)
         has_a_past = bool(request.engine.records.acts.conversations())
-    newest, tasks = lessons[:_MAX_READ], Tasks(Tree(request.checkout))
+    newest, tasks = lessons[:_MAX_READ], Tasks(Tree(request.tracker.listing))
     suggested = (
         each for each in newest if not proposed_rule(each) and waiting_suggestion(request.engine, each)
     )

@@ -1,0 +1,138 @@
+"""What an agent's turn and an idle engine cost as a repository grows, in CPU time.
+
+That of the engine's children counts, git included, and so does the work that a turn leaves behind.
+Its arguments are the sizes to compare, each with the one before, such as `3000 30000`.
+"""
+
+import compileall
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bench.datasets import QUICK
+from bench.timing import TABLE_HEAD, row
+from bench.trees import cpu_seconds, cpu_seconds_once_quiet, plant
+from pmb_lsp.code.syntax.source import Source
+from tests.support import jsonrpc
+from tests.support.machine import REPOSITORY, Machine, Project
+
+SIZES = (1, 600) if QUICK else (1, 6_000, 60_000)
+TURNS = 10
+# The slowest polls come every two minutes.
+IDLE_SECONDS = 20 if QUICK else 250
+LESSONS = 10
+_THINKING_SECONDS = 0.5
+_RULES_FILE = """# Rules
+
+- Run `pytest` before you commit.
+- Never use `eval` in `{path}`.
+- Keep each public function's docstring up to date.
+"""
+_REPORT = '<testsuite tests="1"><testcase classname="paths" name="test_{number}"/></testsuite>'
+
+jsonrpc.DEADLINE = 3_600
+
+
+class Workplace:
+    """A repository with anchored lessons, rules and an imported AGENTS.md, and an agent's conversation."""
+
+    def __init__(self, project: Project, paths: list[str]) -> None:
+        self.size, self._project, self._path = len(paths), project, paths[0]
+        self._numbers = itertools.count()
+        project.write("AGENTS.md", _RULES_FILE.format(path=self._path))
+        project.write(".gitignore", "reports/\n")
+        project.ask("import", "AGENTS.md")
+        source = Source(self._path, (project.root / self._path).read_text())
+        self._functions = [name for name, symbols in source.named.items() if len(symbols) == 1][:LESSONS]
+        for name in self._functions:
+            project.remember(f"Callers of {name} rely on it to accept strings", f"{self._path}::{name}")
+        project.ask("remember", "Leave no debugger behind", "--never-write", r"breakpoint\(")
+        project.ask("remember", "Test before each commit", "--run", "pytest", "--before", "git commit")
+        project.ask("remember", "Note each change", "--at", "**/*.py", "--also-change", "CHANGES.md")
+        self._agent = project.agent()  # its connection keeps the engine running
+        self.pid = project.ask("warmup")["pid"]
+        self._talk = project.hooked()
+        self._talk.start()
+
+    def turn(self) -> None:
+        """It reads, edits, writes a new file through the shell, runs tests that leave a report, and stops."""
+        project, talk, number = self._project, self._talk, next(self._numbers)
+        written = f"{Path(self._path).parent.as_posix()}/written{number}.py"
+        talk.prompt(f"Make {self._functions[number % LESSONS]} in {self._path} accept bytes")
+        time.sleep(_THINKING_SECONDS)
+        talk.read(self._path)
+        talk.read("AGENTS.md")
+        talk.edit(self._path, "\nimport os\n", f"\nimport os\n\nLIMIT_{number} = {number}\n")
+        time.sleep(_THINKING_SECONDS)
+        project.write(written, f"def helper_{number}():\n    return {number}\n")
+        talk.ran(f"./generate > {written}")
+        project.write("reports/junit.xml", _REPORT.format(number=number))
+        talk.tests(passed=True)
+        time.sleep(_THINKING_SECONDS)
+        talk.stop()
+
+    def milliseconds_a_turn(self, turns: int) -> float:
+        before = cpu_seconds_once_quiet(self.pid)
+        for _ in range(turns):
+            self.turn()
+        spent = cpu_seconds_once_quiet(self.pid, pause=6) - before
+        journal = " ".join(self._project.contents())
+        assert f"written{next(self._numbers) - 1}.py" in journal, "an edit through the shell was missed"
+        return spent / turns * 1000
+
+    def open_an_editor(self) -> None:
+        editor = self._project.editor()
+        for path in (self._path, "AGENTS.md"):
+            editor.open(path)
+            editor.lenses(path)
+
+
+def idle_milliseconds(places: list[Workplace]) -> list[float]:
+    """For each minute. The engines idle side by side."""
+    before = [cpu_seconds_once_quiet(each.pid) for each in places]
+    before = [cpu_seconds(each.pid) for each in places]
+    time.sleep(IDLE_SECONDS)
+    spent = (cpu_seconds(each.pid) - start for each, start in zip(places, before, strict=True))
+    return [each / IDLE_SECONDS * 60_000 for each in spent]
+
+
+def compare(what: str, places: list[Workplace], figures: list[float]) -> None:
+    for (small, floor), (large, figure) in itertools.pairwise(zip(places, figures, strict=True)):
+        row(f"{what}, {large.size:,} files", figure, f"{small.size:,}", floor)
+
+
+def measure(machine: Machine, sizes: list[int], *, in_git: bool) -> None:
+    places, where = [], "" if in_git else " outside git"
+    for size in sizes:
+        project, paths = plant(machine, size)
+        if not in_git:
+            shutil.rmtree(project.root / ".git")
+        places.append(Workplace(project, paths))
+    compare(f"An engine's first turn{where}", places, [each.milliseconds_a_turn(1) for each in places])
+    compare(f"A turn{where}", places, [each.milliseconds_a_turn(TURNS) for each in places])
+    compare(f"An idle minute{where}", places, idle_milliseconds(places))
+    for each in places:
+        each.open_an_editor()
+    compare(f"A turn{where}, with an editor", places, [each.milliseconds_a_turn(TURNS) for each in places])
+    compare(f"An idle minute{where}, with an editor", places, idle_milliseconds(places))
+
+
+def main() -> None:
+    compileall.compile_dir(REPOSITORY / "pmb_lsp", quiet=1)  # as an installer would have
+    print(TABLE_HEAD)
+    for in_git in (True, False):
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            machine = Machine(Path(folder))
+            os.environ["PMB_LSP_HOME"] = str(machine.home)
+            try:
+                measure(machine, [*map(int, sys.argv[1:])] or [*SIZES], in_git=in_git)
+            finally:
+                machine.close()
+
+
+if __name__ == "__main__":
+    main()
