@@ -1,7 +1,7 @@
 """What an agent's turn and an idle engine cost as a repository grows, in CPU time.
 
 That of the engine's children counts, git included, and so does the work that a turn leaves behind.
-Its arguments are the sizes to compare, each with the one before, such as `3000 30000`.
+Its arguments choose one part and its sizes, such as `git 3000 30000` or `plain 1 6000`.
 """
 
 import compileall
@@ -20,7 +20,7 @@ from pmb_lsp.code.syntax.source import Source
 from tests.support import jsonrpc
 from tests.support.machine import REPOSITORY, Machine, Project
 
-SIZES = (1, 600) if QUICK else (1, 6_000, 60_000)
+SIZES = {"git": (1, 600)} if QUICK else {"git": (1, 6_000, 60_000), "plain": (1, 3_000, 30_000)}
 TURNS = 10
 # The slowest polls come every two minutes.
 IDLE_SECONDS = 20 if QUICK else 250
@@ -93,7 +93,8 @@ class Workplace:
 
 def idle_milliseconds(places: list[Workplace]) -> list[float]:
     """For each minute. The engines idle side by side."""
-    before = [cpu_seconds_once_quiet(each.pid) for each in places]
+    for each in places:
+        cpu_seconds_once_quiet(each.pid)
     before = [cpu_seconds(each.pid) for each in places]
     time.sleep(IDLE_SECONDS)
     spent = (cpu_seconds(each.pid) - start for each, start in zip(places, before, strict=True))
@@ -124,12 +125,12 @@ def measure(machine: Machine, sizes: list[int], *, in_git: bool) -> None:
 def main() -> None:
     compileall.compile_dir(REPOSITORY / "pmb_lsp", quiet=1)  # as an installer would have
     print(TABLE_HEAD)
-    for in_git in (True, False):
+    for kind, sizes in ({sys.argv[1]: map(int, sys.argv[2:])} if sys.argv[1:] else SIZES).items():
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             machine = Machine(Path(folder))
             os.environ["PMB_LSP_HOME"] = str(machine.home)
             try:
-                measure(machine, [*map(int, sys.argv[1:])] or [*SIZES], in_git=in_git)
+                measure(machine, [*sizes], in_git=kind == "git")
             finally:
                 machine.close()
 
