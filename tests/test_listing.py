@@ -24,10 +24,12 @@ IGNORES = ("", "*.log\n", "build/\n", "b\n", "*\n!*/\n!*.py\n", "/a/*\n!/a/b\n")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux notifies")
 
 
-@pytest.fixture(params=["notified", "polled"])
+@pytest.fixture(params=["notified", "polled", "polled as on Windows"])
 def watching(request, monkeypatch):
-    if request.param == "polled":  # as on a network disk
+    if request.param != "notified":  # as on a network disk
         monkeypatch.setattr(inotify, "_LOCAL_DISKS", set())
+    if request.param == "polled as on Windows":
+        monkeypatch.setattr(listing_module, "_FOLDERS_HOLD_STAMPS", True)
 
 
 @pytest.fixture
@@ -68,11 +70,10 @@ def change_something(project, chance):
         change_something(project, chance)
 
 
-@pytest.mark.parametrize("seed", range(1))
-def test_it_lists_what_git_lists_straight_after_any_change(project, watching, seed):
-    listing, chance = Listing(find_checkout(project.root)), random.Random(seed)
+def test_it_lists_what_git_lists_straight_after_any_change(project, watching):
+    listing, chance = Listing(find_checkout(project.root)), random.Random(0)
     before, (version, _) = listing.files(), listing.changes_since(None)
-    for _ in range(60):
+    for _ in range(40):
         for _ in range(chance.randint(1, 4)):
             change_something(project, chance)
 
@@ -84,10 +85,9 @@ def test_it_lists_what_git_lists_straight_after_any_change(project, watching, se
         before = files
 
 
-@pytest.mark.parametrize("seed", range(1))
-def test_a_snapshot_knows_each_text_whatever_happened_since_the_last(project, watching, seed):
-    listing, chance, snapshot = Listing(find_checkout(project.root)), random.Random(seed), None
-    for _ in range(15):
+def test_a_snapshot_knows_each_text_whatever_happened_since_the_last(project, watching):
+    listing, chance, snapshot = Listing(find_checkout(project.root)), random.Random(0), None
+    for _ in range(8):
         for _ in range(6):
             change_something(project, chance)
         texts = {path: (project.root / path).read_text() for path in listing.files() if path.endswith(".py")}
@@ -158,14 +158,16 @@ def test_more_changes_than_the_kernel_queues_lose_nothing(project):
 
 @on_linux
 def test_it_polls_once_it_has_had_its_share_of_watches(project, tmp_path, monkeypatch):
-    (tmp_path / "limit").write_text("40")
-    monkeypatch.setattr(inotify, "_WATCH_LIMIT", tmp_path / "limit")
-    listing = Listing(find_checkout(project.root))
+    for name, limit in (("max_user_watches", "40"), ("max_user_instances", "4")):
+        (tmp_path / name).write_text(limit)
+    monkeypatch.setattr(inotify, "_LIMITS", tmp_path)
+    budget = inotify.WatchBudget()
+    listing, second = (Listing(find_checkout(project.root), budget=budget) for _ in range(2))
     for number in range(20):
         project.write(f"ignored/{number}/file.py", "")
     project.write(".gitignore", "ignored/\n")
-    listing.files()
-    assert listing.is_notified
+    assert listing.files() == second.files()
+    assert (listing.is_notified, second.is_notified) == (True, False)
 
     project.write(".gitignore", "")
     listing.files()

@@ -17,11 +17,15 @@ from pmb_lsp.code.ignores import matched_by_ignores
 from pmb_lsp.code.tracked import TrackedFiles, folders_of
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.folder_watch import FolderWatch
+from pmb_lsp.workspace.inotify import WatchBudget
 
 MAX_FILES = 100_000
 _MAX_REMEMBERED_CHANGES = 10_000
 _NEVER_LISTED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages|\.git)(?:/|$)")
 _FOLDERS_PER_SECOND = 500  # where it must poll, a larger tree rests for a second with each so many
+_FOLDERS_HOLD_STAMPS = os.name == "nt"  # there, a `stat` of each file would have to open it
+
+_Found = dict[str, os.DirEntry[str] | None]  # the paths to examine, some as their folder listed them
 
 
 class Paths:
@@ -53,11 +57,16 @@ class _Folder(NamedTuple):
 class Listing:
     """It honours .gitignore, inside git or not. Each answer takes in all that was written before the call."""
 
-    def __init__(self, checkout: Checkout, is_wanted: Callable[[str], bool] = lambda _: False) -> None:
+    def __init__(
+        self,
+        checkout: Checkout,
+        is_wanted: Callable[[str], bool] = lambda _: False,
+        budget: WatchBudget | None = None,
+    ) -> None:
         """`is_wanted` picks the paths of `Paths.wanted`."""
         self.checkout, self._is_wanted = checkout, is_wanted
         self._lock = threading.Lock()
-        self._watch = FolderWatch(checkout.root)
+        self._watch = FolderWatch(checkout.root, budget)
         self._tracked: TrackedFiles | None = None  # None until the files have been listed
         self._folders: dict[str, _Folder] = {}
         self._stamps: dict[str, Stamp] = {}
@@ -146,7 +155,10 @@ class Listing:
         for path in entries & self._stamps.keys():  # two quick writes may leave the same stamp
             self._note_change(path)
         if not self._watch.is_notified:
-            entries = {*self._stamps} if with_stamps else set()
+            if with_stamps and _FOLDERS_HOLD_STAMPS:
+                folders = {*self._folders}
+            elif with_stamps:
+                entries = {*self._stamps}
             entries |= {
                 _inside(name, ".gitignore") for name, each in self._folders.items() if each.ignore_file
             }
@@ -154,10 +166,11 @@ class Listing:
             self._paths = None
             entries.add(self._to_judge_again(path))
         folders |= {_parent(path) for path in entries if self._changes_what_is_ignored(path)}
+        found: _Found = dict.fromkeys(entries)
         for folder in sorted(folders):
             if folder in self._folders:
-                entries.update(self._read_folder(folder, tracked))
-        self._examine(entries, tracked)
+                found |= self._read_folder(folder, tracked)
+        self._examine(found, tracked)
 
     def _to_judge_again(self, path: str) -> str:
         """A file that git has begun or ceased to track, or else the ignored folder that holds it."""
@@ -175,29 +188,30 @@ class Listing:
         status = self._status(_inside(folder, ".gitignore"))
         return status and stamp_from(status), self._status(_inside(folder, ".git")) is not None
 
-    def _read_folder(self, folder: str, tracked: TrackedFiles) -> set[str]:
+    def _read_folder(self, folder: str, tracked: TrackedFiles) -> _Found:
         """Returns the paths that are in it, or were."""
         self._watch.add(folder)
         try:
-            names = os.listdir(f"{self.checkout.root}/{folder}")  # noqa: PTH208 (a Path for each is slow)
+            with os.scandir(f"{self.checkout.root}/{folder}") as entries:
+                names = {entry.name: entry for entry in entries}
         except OSError:  # removed meanwhile, or not ours to read
-            names = []
+            names = {}
         if sys.platform == "darwin" and tracked.is_answered:  # as git spells them there
-            names = [unicodedata.normalize("NFC", name) for name in names]
+            names = {unicodedata.normalize("NFC", name): entry for name, entry in names.items()}
         rules = self._rules_in(folder) if ".gitignore" in names or ".git" in names else (None, False)
         known = self._folders.setdefault(folder, _Folder({}, *rules))
         if rules != (known.ignore_file, known.is_a_repository):
             for path in [*known.entries]:
                 self._drop(path)
             self._folders[folder] = _Folder({}, *rules)
-        return {_inside(folder, name) for name in names} | known.entries.keys()
+        return dict.fromkeys(known.entries) | {_inside(folder, name): entry for name, entry in names.items()}
 
-    def _examine(self, paths: Iterable[str], tracked: TrackedFiles) -> None:
+    def _examine(self, found: _Found, tracked: TrackedFiles) -> None:
         """New folders are entered level by level, so that git is asked once about each level's paths."""
-        while paths:
-            new = {path: status for path in paths if (status := self._update_if_known(path))}
+        while found:
+            new = {path: status for path in found if (status := self._update_if_known(path, found[path]))}
             new = {path: new[path] for path in new if _parent(path) in self._folders}  # or it went since
-            left_out, paths = self._left_out(new, tracked), []
+            left_out, found = self._left_out(new, tracked), {}
             for path, status in sorted(new.items()):
                 self._folders[_parent(path)].entries[path] = is_folder = S_ISDIR(status.st_mode)
                 if path in left_out:
@@ -205,15 +219,15 @@ class Listing:
                 if max(len(self._stamps), len(self._folders)) >= MAX_FILES:
                     self._is_complete = False
                 elif is_folder:
-                    paths += self._read_folder(path, tracked)
+                    found |= self._read_folder(path, tracked)
                 else:
                     self._add_file(path, status)
 
-    def _update_if_known(self, path: str) -> os.stat_result | None:
+    def _update_if_known(self, path: str, entry: os.DirEntry[str] | None) -> os.stat_result | None:
         """Returns the status of a path that is new."""
         if not path or (folder := self._folders.get(_parent(path))) is None:
             return None
-        status, was_folder = self._status(path), folder.entries.get(path)
+        status, was_folder = self._status(path, entry), folder.entries.get(path)
         if status is None or S_ISDIR(status.st_mode) != was_folder:
             if was_folder is not None:
                 self._drop(path)
@@ -283,9 +297,9 @@ class Listing:
         self._oldest_version = self._version = self._version + 1
         self._changed.clear()
 
-    def _status(self, path: str) -> os.stat_result | None:
+    def _status(self, path: str, entry: os.DirEntry[str] | None = None) -> os.stat_result | None:
         try:
-            return os.lstat(f"{self.checkout.root}/{path}")
+            return entry.stat(follow_symlinks=False) if entry else os.lstat(f"{self.checkout.root}/{path}")
         except OSError:
             return None
 

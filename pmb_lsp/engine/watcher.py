@@ -25,7 +25,10 @@ class CheckoutWatcher:
     def __init__(self, request: Request, branch_pace: Pace) -> None:
         root, polls = request.checkout.root, request.engine.polls
         self._request = request
-        self._reports, self._shared_settings = ReportWatcher(root), SettingsWatch(root)
+        self._reports, self._shared_settings = (
+            ReportWatcher(root, request.engine.watches),
+            SettingsWatch(root),
+        )
         self._files = SharedFileWatcher(polls.pace(_POLL_SECONDS))
         self._pace = polls.pace(_POLL_SECONDS, _LONGEST_REST_SECONDS)
         self._report_pace = polls.pace(_POLL_SECONDS, _LONGEST_REST_OF_REPORTS_SECONDS)

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from pmb_lsp.workspace.inotify import Inotify
+from pmb_lsp.workspace.inotify import Inotify, WatchBudget
 
 log = logging.getLogger(__name__)
 
@@ -32,13 +32,13 @@ class FolderWatch:
     Paths are from the root, which is "". Use it from one thread at a time.
     """
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, budget: WatchBudget | None = None) -> None:
         self._root = root
         self._stamps: dict[str, _FolderStamp | None] = {}
         self._unsettled: set[str] = set()
         self._notifier: Inotify | None = None
         try:
-            self._notifier = Inotify(root) if sys.platform == "linux" else None
+            self._notifier = Inotify(root, budget or WatchBudget()) if sys.platform == "linux" else None
         except OSError as error:
             self._do_without_notifications(error)
 
@@ -90,7 +90,7 @@ class FolderWatch:
         return before != now
 
     def _do_without_notifications(self, reason: OSError) -> None:
-        log.info("changes in %s are found by polling: %s", self._root, reason)
+        log.info("changes in %s are found by polling: %s", self._root, str(reason))
         if self._notifier:
             self._notifier.close()
         self._notifier = None

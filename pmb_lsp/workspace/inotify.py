@@ -7,9 +7,11 @@ has happened so far. Libraries hide that behind a thread, and put watches on ign
 import ctypes
 import os
 import struct
+import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +24,7 @@ _HEADER = struct.Struct("iIII")
 _READ_BYTES = 65_536
 # Another machine, or the host of a container, can write to any other kind without this kernel's knowing.
 _LOCAL_DISKS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"}
-_WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")
-_SHARE_OF_WATCHES = 4  # the user's editor needs its own
+_LIMITS = Path("/proc/sys/fs/inotify")
 
 
 class Notification(NamedTuple):
@@ -32,12 +33,35 @@ class Notification(NamedTuple):
     is_a_moved_folder: bool = False
 
 
+class WatchBudget:
+    """Keeps an engine to a quarter of the user's queues and watches, since their editor needs its own."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._watches: weakref.WeakKeyDictionary[Inotify, int] = weakref.WeakKeyDictionary()
+
+    def claim(self, queue: "Inotify", watches: int) -> None:
+        """So many in all, for this queue."""
+        with self._lock:
+            self._watches[queue] = watches
+            used = {"max_user_instances": len(self._watches), "max_user_watches": sum(self._watches.values())}
+            for name, limit in self._limits.items():
+                if used[name] > limit:
+                    del self._watches[queue]
+                    raise OSError(f"this engine has had its quarter of {_LIMITS / name}")
+
+    @cached_property
+    def _limits(self) -> dict[str, int]:
+        names = ("max_user_instances", "max_user_watches")
+        return {name: int((_LIMITS / name).read_text()) // 4 for name in names}
+
+
 class Inotify:
     """Raises OSError wherever it cannot promise to hear of every change."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._max_watches = int(_WATCH_LIMIT.read_text()) // _SHARE_OF_WATCHES
+    def __init__(self, root: Path, budget: WatchBudget) -> None:
+        self._root, self._budget = root, budget
+        budget.claim(self, 0)
         self._libc = ctypes.CDLL(None, use_errno=True)
         self._queue = _checked(self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC))
         self.close = weakref.finalize(self, os.close, self._queue)
@@ -50,8 +74,7 @@ class Inotify:
         if device not in self._local_devices:
             _require_local_disk(os.path.realpath(path))
             self._local_devices.add(device)
-        if len(self._folders) >= self._max_watches:
-            raise OSError(f"it has over {self._max_watches:,} folders, a quarter of {_WATCH_LIMIT}")
+        self._budget.claim(self, len(self._folders) + 1)
         watch = _checked(self._libc.inotify_add_watch(self._queue, os.fsencode(path), _WANTED))
         if watch != self._watches.get(folder):
             self.discard(folder)

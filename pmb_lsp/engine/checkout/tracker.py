@@ -1,8 +1,7 @@
 """Follows the anchors of one checkout, on a thread of its own.
 
-It polls. Any move changes an anchored file, and those few are cheap to check often; the whole tree is listed
-only then, on request, or now and again. Unlike file events, that needs no watches on ignored folders and
-works on shared disks.
+It polls. Any move changes an anchored file, and those few are cheap to check often. The listing is asked
+about the other files only then, on request, or now and again.
 """
 
 import logging
@@ -51,7 +50,7 @@ class Tracker:
     ) -> None:
         self._spawn = spawn
         self._stopping = stopping
-        self.listing = Listing(checkout, may_lead_to_rules)
+        self.listing = Listing(checkout, may_lead_to_rules, engine.watches)
         self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce, self.listing)
         self.locator = Locator(engine, checkout, cache)
         self.names = KnownNames(self.listing, spawn, stopping, engine.changes.announce)

@@ -37,6 +37,7 @@ from pmb_lsp.vectors.index import VectorIndex
 from pmb_lsp.vectors.meaning import Closeness
 from pmb_lsp.vectors.model import Model
 from pmb_lsp.vectors.reranker import Reranker
+from pmb_lsp.workspace.inotify import WatchBudget
 from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import load_settings
 
@@ -76,6 +77,7 @@ class Engine:
         self._lock = threading.RLock()
         self.priority = Priority()
         self.polls = PollBudget()
+        self.watches = WatchBudget()
         project = Database(store.database, may_migrate=may_migrate)
         self.tables: dict[Scope, MemoryTable] = {
             "project": MemoryTable(project),

@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePath
 
 from pmb_lsp.workspace.folder_watch import FolderWatch
+from pmb_lsp.workspace.inotify import WatchBudget
 
 _REPORT_FILE = re.compile(r"(.*(junit|xunit).*|TEST-.*|pytest.*|(test[-_]?)?(reports?|results?))\.xml")
 # Folders of reports, and those on the way to one.
@@ -29,9 +30,9 @@ class _Folder:
 class ReportFinder:
     """Reports are mostly in ignored folders, so it keeps watch on those that it searches."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, budget: WatchBudget | None = None) -> None:
         self._root = root
-        self._watch = FolderWatch(root)
+        self._watch = FolderWatch(root, budget)
         self._folders: dict[str, _Folder] = {}
         self._earlier: dict[str, _Folder] = {}
         self._globs: dict[tuple[str, ...], bool] | None = (

@@ -15,6 +15,7 @@ from pmb_lsp.outcomes.junit.reader import Tests, read_report
 from pmb_lsp.outcomes.output import excerpt
 from pmb_lsp.outcomes.selection import PART
 from pmb_lsp.workspace.checkout import Checkout, git
+from pmb_lsp.workspace.inotify import WatchBudget
 
 MAX_REPORT_BYTES = 32 * 1024 * 1024
 _SETTLE_SECONDS = 1.0
@@ -42,9 +43,9 @@ class _Failure(NamedTuple):
 
 
 class ReportWatcher:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, budget: WatchBudget | None = None) -> None:
         self._root = root
-        self._finder = ReportFinder(root)
+        self._finder = ReportFinder(root, budget)
         self._started_at, self._started = time.time(), time.monotonic()
         self._stamps: dict[str, _Stamp] = {}
         self._digests: dict[str, bytes] = {}
