@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from pmb_lsp.code.anchors.file_sets import CheckoutFiles
-from pmb_lsp.code.anchors.git_search import follow_in_checkout
+from pmb_lsp.code.anchors.git_search import GitAnswers, follow_in_checkout
 from pmb_lsp.code.anchors.resolver import AnchorResolver
 from pmb_lsp.code.anchors.trail import first_trail
 from pmb_lsp.code.files import saved_source
@@ -26,7 +26,7 @@ def anchor_on(project, written):
 def locate(project, anchor):
     checkout = find_checkout(project.root)
     files = CheckoutFiles(checkout, Indexer(checkout, Worker()).refresh())
-    return follow_in_checkout(anchor, first_trail(anchor), files)[0]
+    return follow_in_checkout(anchor, first_trail(anchor), files, GitAnswers(files.checkout))[0]
 
 
 def commit_often(project, branches):

@@ -16,7 +16,8 @@ MAX_INDEXED_BYTES = 1024 * 1024
 _MINIFIED_LINE_LENGTH = 300
 _GENERATED = re.compile(r"(?m)^\W*(?:.*@generated|(?:Code |Auto-?)?[gG]enerated\b.*\b(?i:do not edit))")
 
-_shared_source = lru_cache(maxsize=32)(Source)
+# Each version of a file is parsed once, however many anchors are looked for in it.
+shared_source = lru_cache(maxsize=32)(Source)
 
 
 class Stamp(NamedTuple):
@@ -43,12 +44,12 @@ def git_names(checkout: Checkout, *arguments: str) -> list[str]:
 
 
 def sources_under(root: Path, paths: Iterable[str]) -> Iterator[Source]:
-    return (Source(path, text) for path in paths if (text := read_source(root / path)) is not None)
+    return (shared_source(path, text) for path in paths if (text := read_source(root / path)) is not None)
 
 
 def saved_source(checkout: Checkout, path: str) -> Source | None:
     text = read_source(checkout.root / path) if checkout.relative(Path(path)) else None
-    return None if text is None else _shared_source(path, text)
+    return None if text is None else shared_source(path, text)
 
 
 def is_written_by_hand(source: Source) -> bool:

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +22,6 @@ from pmb_lsp.engine.jobs import Jobs
 from pmb_lsp.engine.rules_files.sync import try_rules_files
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.engine.team.sync import try_shared_files
-from pmb_lsp.engine.views.shelves import Shelves
 from pmb_lsp.rpc import spool
 from pmb_lsp.rpc.dispatch import answer
 from pmb_lsp.rpc.wire import Channel, failure
@@ -42,7 +40,6 @@ class Host:
         self._engine = engine
         self._jobs = Jobs(engine)
         self._warm_up = WarmUp(self._jobs)
-        self._shelves = cache(partial(Shelves, engine))  # by checkout
         self._token = token
         self._rates = Rates()
         self._offering = threading.Lock()
@@ -80,7 +77,7 @@ class Host:
     def _session_for_backlog(self, checkout: Checkout, author: str) -> Session:
         if not is_store_of(self._engine.store, checkout):
             raise InvalidInputError(f"another project is now at {checkout.root}")
-        return Session(self._request(next(self._numbers), checkout, author, None), self._jobs, self._shelves)
+        return Session(self._request(next(self._numbers), checkout, author, None), self._jobs)
 
     def _request(self, number: int, checkout: Checkout, author: str, conversation: str | None) -> Request:
         tracker = self._jobs.tracker_of(checkout)
@@ -143,7 +140,7 @@ class Host:
     def _serve(self, connection: socket.socket, channel: Channel, hello: "Hello", request: Request) -> None:
         if self._token:  # else this is a front end's own engine, which may be gone in a moment
             self.backlog.drain()
-        session = Session(request, self._jobs, self._shelves)
+        session = Session(request, self._jobs)
 
         def bind(key: str | None, author: str | None = None, call: str | None = None) -> Api:
             self._rates.admit(author or hello["author"], self._engine.settings.engine_requests_per_minute)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from pmb_lsp.contract.api import Api
@@ -25,7 +24,6 @@ from pmb_lsp.engine.team import settings, sharing
 from pmb_lsp.engine.team.sync import has_unread_files, try_shared_files
 from pmb_lsp.engine.transfer import imports, vault
 from pmb_lsp.engine.views import dashboard, lenses, lists, review, rule_lines, status, told
-from pmb_lsp.engine.views.shelves import Shelves
 
 _First = TypeVar("_First")
 _Rest = ParamSpec("_Rest")
@@ -35,9 +33,8 @@ _Answer = TypeVar("_Answer")
 class Session:
     """One client's connection."""
 
-    def __init__(self, request: Request, jobs: Jobs, shelves: Callable[[Path], Shelves]) -> None:
+    def __init__(self, request: Request, jobs: Jobs) -> None:
         self._request = request
-        self._shelves = shelves
         self._vaults = jobs.vaults
         self._importer = imports.Importer()
         self._auditor = audit.Auditor()
@@ -75,7 +72,7 @@ class Session:
             admin=_Admin(request),
             lifecycle=_Lifecycle(request),
             transcripts=_Transcripts(request),
-            insight=_Insight(request, self._shelves(request.checkout.root)),
+            insight=_Insight(request),
             team=_Team(request),
             transfer=_Transfer(request, self._importer, self._vaults),
             pairs=_Pairs(request),
@@ -240,12 +237,12 @@ class _Transcripts:
 
 
 class _Insight:
-    def __init__(self, request: Request, shelves: Shelves) -> None:
-        self.summary = _bind(_bind(dashboard.summary, request), shelves)
-        self.shelf = _bind(_bind(dashboard.shelf_page, request), shelves)
-        self.lessons = _bind(_bind(dashboard.lessons_page, request), shelves)
-        self.to_review = _bind(_bind(dashboard.to_review, request), shelves)
-        self.neighbourhood = _bind(_bind(dashboard.neighbourhood, request), shelves)
+    def __init__(self, request: Request) -> None:
+        self.summary = _bind(dashboard.summary, request)
+        self.shelf = _bind(dashboard.shelf_page, request)
+        self.lessons = _bind(dashboard.lessons_page, request)
+        self.to_review = _bind(dashboard.to_review, request)
+        self.neighbourhood = _bind(dashboard.neighbourhood, request)
         self.due_for_archive = _bind(dashboard.due_for_archive, request)
         self.measurements = _bind(dashboard.measurements, request)
 

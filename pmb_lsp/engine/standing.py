@@ -79,13 +79,20 @@ class Standing(NamedTuple):
         return [own_note(more)] if self.left_out and (self.given or self.crowded_out) else []
 
 
-def standing_lessons(request: Request, is_spared: Callable[[Memory], object], room: float) -> Standing:
-    """`is_spared` tells which lessons are not for this agent, such as those it loads. `room` is in bytes."""
+def standing_lessons(
+    request: Request, is_spared: Callable[[Memory], object], room: float, *, wanted_only: bool = False
+) -> Standing:
+    """`is_spared` tells which lessons are not for this agent, such as those it loads. `room` is in bytes.
+
+    With `wanted_only`, the answer holds only for `crowded_out`, which no weaker claim can change.
+    """
     settings = request.engine.settings
     if not (settings.inject_standing_tokens and settings.inject_max_tokens):
         return Standing([], [])
     with request.engine.locked():
-        claims = sorted(_claims(request), key=lambda each: each[1:])
+        lessons = request.catalog.wanted_at_a_start() if wanted_only else request.catalog.select(LESSON_KINDS)
+        claims = [*_claims(request, lessons)]
+    claims.sort(key=lambda each: each[1:])
     ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_spared(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
     shares = _shares(ranked, budget)
@@ -141,13 +148,15 @@ def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim
     return {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
 
 
-def _claims(request: Request) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
+def _claims(
+    request: Request, lessons: list[Memory]
+) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
     """Each lesson that has a claim, with its rank among equal claims. Call it in the lock."""
     engine, catalog = request.engine, request.catalog
     recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
     fired = engine.records.calls.fired_in(recent)
     ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
-    for lesson in catalog.select(LESSON_KINDS):
+    for lesson in lessons:
         waits = lesson.details.get("when_needed") or lesson.details.get("on_request")
         if waits and not (lesson.pinned or lesson.details.get("always")):
             continue

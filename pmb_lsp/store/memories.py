@@ -180,7 +180,7 @@ class MemoryTable:
 
     def read_changes(self) -> list[Memory]:
         """The memories that were written since the last call, by any process."""
-        newest = newest_revision(self.database)
+        newest = self.database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0]
         changed = self._select(
             f"{_CURRENT} WHERE sequence > ? AND sequence <= ? ORDER BY sequence", self._last_read, newest
         )
@@ -249,15 +249,6 @@ def _memory(row: sqlite3.Row) -> Memory:
         "pinned": bool(row["pinned"]),
     }
     return Memory(**dict(row) | decoded)
-
-
-def newest_revision(database: Database) -> int:
-    return int(database.execute("SELECT coalesce(max(sequence), 0) FROM revisions")[0][0])
-
-
-def revised_after(database: Database, sequence: int) -> list[str]:
-    sql = "SELECT memory_id FROM revisions WHERE sequence > ?"
-    return [row[0] for row in database.execute(sql, sequence)]
 
 
 class Rejection(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import product
 
 from pmb_lsp.code.anchors.file_sets import CheckoutFiles, OneFile
@@ -10,7 +10,7 @@ from pmb_lsp.code.anchors.location import FOUND, Location, State
 from pmb_lsp.code.anchors.regions import Region, region_kind
 from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import Trail, extended, twins_in
-from pmb_lsp.code.files import git_names, sources_under
+from pmb_lsp.code.files import git_names, shared_source, sources_under
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, worktrees
@@ -22,7 +22,21 @@ _BRANCHES = ("--branches", "--remotes")
 _RENAMES = ("-z", "--name-status", "--find-renames", "--diff-filter=R")
 
 
-def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tuple[Location, Trail]:
+class GitAnswers:
+    """Each question is asked once. The anchors that were lost together mostly have the same ones."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.text = cache(partial(git, checkout))
+        self.worktrees = cache(partial(worktrees, checkout))
+
+    def words(self, *arguments: str) -> list[str]:
+        return (self.text(*arguments) or "").split()
+
+
+def follow_in_checkout(
+    anchor: Anchor, trail: Trail, files: CheckoutFiles, answers: GitAnswers
+) -> tuple[Location, Trail]:
     """The location, and the trail updated with it."""
     location, region = follow(anchor, trail, files)
     is_lost_binary = location.state == "gone" and anchor.kind == "file" and not anchor.fingerprint
@@ -35,11 +49,11 @@ def follow_in_checkout(anchor: Anchor, trail: Trail, files: CheckoutFiles) -> tu
     # On a branch that never had the code, a lookalike is no move, and a difference is no rewrite.
     has_moved = region and all((each.path, each.name) != (region.source.path, region.name) for each in trail)
     states: tuple[State, ...] = ("here",) if location.state == "changed" else FOUND
-    if (has_moved or location.state != "here") and _is_elsewhere(files.checkout, anchor, trail, states):
+    if (has_moved or location.state != "here") and _is_elsewhere(answers, anchor, trail, states):
         seen = replace(anchor, path=trail[-1].path)
         return Location("elsewhere", seen, stale="its code is on another branch or worktree"), trail
     is_newly_gone = location.state == "gone" and not trail[-1].buried
-    if is_newly_gone and _deletion_is_committed(files.checkout, anchor, trail):
+    if is_newly_gone and _deletion_is_committed(answers, anchor, trail):
         return location, (*trail[:-1], replace(trail[-1], buried=True))
     return location, extended(trail, anchor, region) if region else trail
 
@@ -49,7 +63,7 @@ def _with_committed_twins(anchor: Anchor, trail: Trail, candidate: Region, files
     last, commit, path = trail[-1], (anchor.fingerprint or {}).get("commit"), candidate.source.path
     if last.surveyed_at or not commit or any(each.path == path for each in trail):
         return trail
-    then = [Source(path, decode(blob)) for blob in git_blobs(files.checkout, [f"{commit}:{path}"])]
+    then = [shared_source(path, decode(blob)) for blob in git_blobs(files.checkout, [f"{commit}:{path}"])]
     return (*trail[:-1], last.with_twins(twins_in(then, region_kind(anchor), last.sketch)))
 
 
@@ -64,48 +78,50 @@ class _Sought:
         return any(follow(self.anchor, self.trail, OneFile(each))[0].state in self.states for each in sources)
 
 
-def _is_elsewhere(checkout: Checkout, anchor: Anchor, trail: Trail, states: tuple[State, ...]) -> bool:
+def _is_elsewhere(answers: GitAnswers, anchor: Anchor, trail: Trail, states: tuple[State, ...]) -> bool:
     """Whether another branch, stash or worktree has the code, and this checkout's commits never did."""
-    sought, paths = _Sought(checkout, anchor, trail, states), list(dict.fromkeys(each.path for each in trail))
-    stashes = _git_words(checkout, "rev-list", "--walk-reflogs", "refs/stash")
+    sought, paths = (
+        _Sought(answers.checkout, anchor, trail, states),
+        list(dict.fromkeys(each.path for each in trail)),
+    )
+    stashes = answers.words("rev-list", "--walk-reflogs", "refs/stash")
     # Untracked files are in a stash's third parent.
     tips = [*_BRANCHES, *stashes, *(f"{stash}^3" for stash in stashes)]
-    in_worktrees = (each for root in worktrees(checkout)[1:] for each in sources_under(root, paths))
-    is_there = _is_committed(sought, tips, paths) or sought.is_in(in_worktrees)
-    return is_there and not _was_ever_here(sought, paths)
+    in_worktrees = (each for root in answers.worktrees()[1:] for each in sources_under(root, paths))
+    is_there = _is_committed(answers, sought, tips, paths) or sought.is_in(in_worktrees)
+    return is_there and not _was_ever_here(answers, sought, paths)
 
 
-def _deletion_is_committed(checkout: Checkout, anchor: Anchor, trail: Trail) -> bool:
+def _deletion_is_committed(answers: GitAnswers, anchor: Anchor, trail: Trail) -> bool:
     """Whether HEAD lacks code that an earlier commit had. An uncommitted deletion may be half of a move."""
-    sought, paths = _Sought(checkout, anchor, trail, FOUND), [trail[-1].path]
-    return not _is_committed(sought, ["HEAD"], paths) and _was_ever_here(sought, paths)
+    sought, paths = _Sought(answers.checkout, anchor, trail, FOUND), [trail[-1].path]
+    return not _is_committed(answers, sought, ["HEAD"], paths) and _was_ever_here(answers, sought, paths)
 
 
-def _was_ever_here(sought: _Sought, paths: list[str]) -> bool:
-    return any(_is_committed(sought, each, paths) for each in _landmarks(sought, paths))
+def _was_ever_here(answers: GitAnswers, sought: _Sought, paths: list[str]) -> bool:
+    return any(_is_committed(answers, sought, each, paths) for each in _landmarks(answers, sought, paths))
 
 
-def _landmarks(sought: _Sought, paths: list[str]) -> Iterator[list[str]]:
+def _landmarks(answers: GitAnswers, sought: _Sought, paths: list[str]) -> Iterator[list[str]]:
     """The ancestors of HEAD likeliest to have the code. Parsing every version would take minutes."""
-    checkout = sought.checkout
-    yield _git_words(checkout, "rev-list", f"--max-count={_RECENT_VERSIONS}", "HEAD", "--", *paths)
+    yield answers.words("rev-list", f"--max-count={_RECENT_VERSIONS}", "HEAD", "--", *paths)
     # Where the branches that may still have it were forked.
-    outside = _git_words(checkout, "rev-list", "--boundary", *_BRANCHES, "^HEAD")
+    outside = answers.words("rev-list", "--boundary", *_BRANCHES, "^HEAD")
     yield [each.removeprefix("-") for each in outside if each.startswith("-")]
     branches = ("refs/heads", "refs/remotes")
-    yield _git_words(checkout, "for-each-ref", "--merged=HEAD", "--format=%(objectname)", *branches)
+    yield answers.words("for-each-ref", "--merged=HEAD", "--format=%(objectname)", *branches)
     # Where its name came and went, as with a squashed branch.
     for name in {each.name.rpartition(".")[2] for each in sought.trail if sought.anchor.symbol}:
         options = ("--no-textconv", "--no-show-signature", "--format=%H %P")
-        yield _git_words(checkout, "log", f"-S{name}", *options, "HEAD", "--", *paths)
+        yield answers.words("log", f"-S{name}", *options, "HEAD", "--", *paths)
 
 
-def _is_committed(sought: _Sought, commits: list[str], paths: list[str]) -> bool:
+def _is_committed(answers: GitAnswers, sought: _Sought, commits: list[str], paths: list[str]) -> bool:
     """Each version of a file is listed once, however many commits have it."""
     listing = ("rev-list", "--objects", "--no-walk", "--sparse", "--ignore-missing")
     for start, path in product(range(0, len(commits), _COMMITS_AT_ONCE), paths):
         some = commits[start : start + _COMMITS_AT_ONCE]
-        for line in (git(sought.checkout, *listing, *some, "--", path) or "").split("\n"):
+        for line in (answers.text(*listing, *some, "--", path) or "").split("\n"):
             blob, _, name = line.partition(" ")
             if name == path and _blob_holds(sought, path, blob):
                 return True
@@ -115,11 +131,12 @@ def _is_committed(sought: _Sought, commits: list[str], paths: list[str]) -> bool
 @lru_cache(maxsize=4_096)
 def _blob_holds(sought: _Sought, path: str, blob: str) -> bool:
     """A lost anchor is looked for again and again, and a blob never changes."""
-    return sought.is_in(Source(path, decode(data)) for data in git_blobs(sought.checkout, [blob]))
+    return sought.is_in(_blob_sources(sought.checkout, path, blob))
 
 
-def _git_words(checkout: Checkout, *arguments: str) -> list[str]:
-    return (git(checkout, *arguments) or "").split()
+@lru_cache(maxsize=8)
+def _blob_sources(checkout: Checkout, path: str, blob: str) -> list[Source]:
+    return [shared_source(path, decode(data)) for data in git_blobs(checkout, [blob])]
 
 
 def _renamed_to(checkout: Checkout, path: str) -> str | None:

@@ -3,18 +3,20 @@
 import heapq
 import re
 import zlib
+from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import groupby, pairwise
 from pathlib import PurePosixPath
 from typing import Literal
 
+from pmb_lsp.code.syntax.derived import derived
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span, Symbol
 from pmb_lsp.domain.anchor import Anchor
 
 MAX_SKETCHED_BYTES = 20_000
-_MAX_FEATURES = 256
+MAX_FEATURES = 256
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%<>=!&|^]")
 _PARAMETER = re.compile(rb"[(,]\s*\**([a-z_]\w*)(?=\s*[,:=)])")
 _NOT_WORD = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))  # a table for `bytes.translate`
@@ -82,12 +84,12 @@ def _features(text: bytes, parameters: frozenset[bytes]) -> frozenset[int]:
     tokens = [b"$" if token in parameters else token for token in _TOKEN.findall(text)]
     features = set(word_features(b" ".join(tokens)))
     features.update(zlib.crc32(b" ".join(pair)) & _WORD_BITS | 1 for pair in pairwise(tokens))
-    return frozenset(heapq.nsmallest(_MAX_FEATURES, features))
+    return frozenset(heapq.nsmallest(MAX_FEATURES, features))
 
 
 def _overlap(first: frozenset[int], second: frozenset[int]) -> tuple[int, int, int]:
     """Sizes of the intersection and of each. A full set keeps its smallest hashes: a fair sample."""
-    if limits := [max(each) for each in (first, second) if len(each) == _MAX_FEATURES]:
+    if limits := [max(each) for each in (first, second) if len(each) == MAX_FEATURES]:
         limit = min(limits)
         first, second = (frozenset(each for each in part if each <= limit) for part in (first, second))
     return len(first & second), len(first), len(second)
@@ -118,7 +120,7 @@ class Region:
     def overlaps(self, other: "Region") -> bool:
         return self.source is other.source and share_a_line(self.lines, other.lines)
 
-    @cached_property
+    @derived
     def sketch(self) -> Sketch:
         source, symbol = self.source, self.symbol
         if symbol is None or source.language is None:
@@ -142,9 +144,19 @@ def regions(source: Source, kind: RegionKind) -> list[Region]:
         return [symbol_region(source, symbol) for symbol in source.symbols]
     if kind == "file":
         return [Region(source, PurePosixPath(source.path).name, range(len(source.lines)))]
+    return [Region(source, "", lines) for lines in source.derive(_passages)]
+
+
+def passage_around(source: Source, line: int) -> Region:
+    """The line must have text."""
+    passages = source.derive(_passages)
+    return Region(source, "", passages[bisect_right(passages, line, key=lambda lines: lines.start) - 1])
+
+
+def _passages(source: Source) -> list[range]:
     runs = groupby(range(len(source.lines)), key=lambda line: bool(source.lines[line].strip()))
     passages = (list(lines) for has_text, lines in runs if has_text)
-    return [Region(source, "", range(lines[0], lines[-1] + 1)) for lines in passages]
+    return [range(lines[0], lines[-1] + 1) for lines in passages]
 
 
 def symbol_region(source: Source, symbol: Symbol) -> Region:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pmb_lsp.code.anchors.globs import escaped, fault_of, first_match
 from pmb_lsp.code.anchors.inference import closest_name
-from pmb_lsp.code.anchors.regions import Region, RegionKind, regions, symbol_region
+from pmb_lsp.code.anchors.regions import Region, RegionKind, passage_around, regions, symbol_region
 from pmb_lsp.code.anchors.trail import fingerprint
 from pmb_lsp.code.calls.python import find_definition
 from pmb_lsp.code.syntax.source import Source
@@ -96,7 +96,7 @@ class AnchorResolver:
         if line is None:
             return self._whole_file(source)
         if (symbol := source.symbol_around(line)) is None:
-            [passage] = (each for each in regions(source, "passage") if line in each.lines)
+            passage = passage_around(source, line)
             return Anchor("line", source.path, None, line + 1, self._fingerprint(passage, "passage", line))
         if symbol.span.line == line:
             return self._on_symbol(source, symbol)

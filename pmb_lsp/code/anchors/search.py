@@ -5,10 +5,18 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from pmb_lsp.code.anchors.comparison import region_keys, resembling
 from pmb_lsp.code.anchors.file_sets import Files, OneFile
 from pmb_lsp.code.anchors.lines import LineMark, find_in_place, find_unchanged, shared_neighbours
 from pmb_lsp.code.anchors.location import Location, location_in, location_on_line, lost_location
-from pmb_lsp.code.anchors.regions import Region, RegionKind, region_kind, regions, symbol_region
+from pmb_lsp.code.anchors.regions import (
+    Region,
+    RegionKind,
+    passage_around,
+    region_kind,
+    regions,
+    symbol_region,
+)
 from pmb_lsp.code.anchors.trail import Sighting, Trail, Twin, first_sketch
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Span
@@ -73,7 +81,7 @@ def _by_line(mark: LineMark, sighting: Sighting, source: Source) -> tuple[int, R
     line = find_unchanged(mark, source, everywhere) if line is None else line
     if line is None:
         return None
-    passage = next(each for each in regions(source, "passage") if line in each.lines)
+    passage = passage_around(source, line)
     # The same text among other neighbours is another line, such as the same setting in another section.
     if shared_neighbours(mark, source, line) or sighting.sketch.likeness(passage.sketch) >= _RECOGNISABLE:
         return line, passage
@@ -104,7 +112,7 @@ def _half_typed(anchor: Anchor, last: Sighting, files: Files) -> Location | None
     if not (anchor.symbol and anchor.fingerprint and source and source.has_syntax_errors):
         return None
     short = last.name.rpartition(".")[2]
-    if (line := _by_indentation(last.name, source)) is None:
+    if (line := source.derive(_by_indentation).get(last.name)) is None:
         line = find_unchanged(anchor.fingerprint["line"], source, range(len(source.lines)))
     if line is None:
         return None
@@ -114,15 +122,16 @@ def _half_typed(anchor: Anchor, last: Sighting, files: Files) -> Location | None
     return Location("here", located, (span,), range(line, line + 1))
 
 
-def _by_indentation(name: str, source: Source) -> int | None:
+def _by_indentation(source: Source) -> dict[str, int]:
+    """The first line that defines each name."""
+    lines: dict[str, int] = {}
     enclosing: list[tuple[int, str]] = []
     for line, text in enumerate(source.lines):
         if match := _DEFINITION.match(text):
             enclosing = [outer for outer in enclosing if outer[0] < len(match[1])]
             enclosing.append((len(match[1]), match[2].rstrip(":").replace(":", ".")))
-            if ".".join(part for _, part in enclosing) == name:
-                return line
-    return None
+            lines.setdefault(".".join(part for _, part in enclosing), line)
+    return lines
 
 
 def _lookalikes(kind: RegionKind, trail: Trail, files: Files) -> list[_Candidate]:
@@ -132,8 +141,7 @@ def _lookalikes(kind: RegionKind, trail: Trail, files: Files) -> list[_Candidate
     found = []
     for path in dict.fromkeys([last.path, *files.resembling(last, kind)]):
         source = files.source(path)
-        for region in regions(source, kind) if source else []:
-            likeness = last.sketch.likeness(region.sketch)
+        for region, likeness in resembling(source, kind, last.sketch, _RECOGNISABLE) if source else []:
             if likeness < _needed_likeness(last, region):
                 continue
             is_a_twin = (path, region.key) in twins or (path, region.content_key) in twins
@@ -153,7 +161,7 @@ def _needed_likeness(last: Sighting, region: Region) -> float:
     if last.buried:
         usual, slight = 0.98, 1.0
     elif same_name and (in_same_file or region.name == last.name != ""):
-        usual, slight = 0.5, 0.6
+        usual, slight = _RECOGNISABLE, 0.6
     elif same_name and last.name:
         usual, slight = 0.65, 0.7
     elif in_same_file:
@@ -188,7 +196,7 @@ def _could_be_a_twin(candidate: _Candidate, kind: RegionKind, last: Sighting, fi
     def has_left(twin: Twin) -> bool:
         if (source := files.source(twin.path)) is None:
             return not isinstance(files, OneFile)
-        return all(region.key != twin.key for region in regions(source, kind))
+        return twin.key not in region_keys(source, kind)
 
     ours = _kinship(last.path, last.name, candidate.region)
     return any(

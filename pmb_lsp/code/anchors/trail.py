@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from pmb_lsp.code.anchors.comparison import resembling
 from pmb_lsp.code.anchors.lines import mark_line
-from pmb_lsp.code.anchors.regions import Region, RegionKind, Sketch, region_kind, regions
+from pmb_lsp.code.anchors.regions import Region, RegionKind, Sketch, region_kind, symbol_region
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.anchor import Anchor
 
@@ -90,13 +91,16 @@ def twins_in(
     sources: Sequence[Source], kind: RegionKind, sketch: Sketch, but: Region | None = None
 ) -> list[Twin]:
     """The regions that resemble a sketch. `but` is left out, and its overloads always count."""
+    found = [each for source in sources for each in resembling(source, kind, sketch, TWIN_LIKENESS)]
+    if but and but.symbol:
+        overloads = (symbol_region(but.source, each) for each in but.source.named[but.name])
+        found += [
+            (each, alike) for each in overloads if (alike := sketch.likeness(each.sketch)) < TWIN_LIKENESS
+        ]
     return [
-        Twin(source.path, region.key, round(likeness, 2))
-        for source in sources
-        for region in regions(source, kind)
-        for likeness in [sketch.likeness(region.sketch)]
+        Twin(region.source.path, region.key, round(likeness, 2))
+        for region, likeness in found
         if not (but and region.lines == but.lines)
-        and (likeness >= TWIN_LIKENESS or (but and but.symbol and region.name == but.name))
     ]
 
 

@@ -1,9 +1,10 @@
 """The calls that a file makes, as they are written.
 
 Captures: `@callee` (after its `@receiver`) or `@constructed` is what is called, and `@passed` is an
-argument. A `@binding` names a local variable of the innermost `@scope`, and a `@field` a member, either
-with its `@type` if that is plain to see. Inside a `@new_self`, `this` is no longer the class. A `@local`
-names a function that is known only in the scope around it, from there on; a `@hoisted` one also above itself.
+argument. `@decorator` is around a callee that decorates. A `@binding` names a local variable of the innermost
+`@scope`, and a `@field` a member, either with its `@type` if that is plain to see. Inside a `@new_self`,
+`this` is no longer the class. A `@local` names a function that is known only in the scope around it, from
+there on; a `@hoisted` one also above itself.
 """
 
 import math
@@ -57,7 +58,7 @@ def read_sites(source: Source) -> list[Site]:
             is_plain = len(written) < _LONGEST_CHAIN and not written.endswith("]")
             chain = variables.typed(chain_of(written), node, caller) if is_plain else ()
             factory = node.child_by_field_name("function") if node.type == "call" else None
-            decorator = node.parent if node.parent and node.parent.type == "decorator" else None
+            decorator = match["decorator"][0] if "decorator" in match else None
             following = decorator and decorator.next_named_sibling
             decorates = starting_at.get(following.start_byte) if following else None
             ends = (*_end_of(node, source), _end_of(factory, source) if factory else None)

@@ -2,15 +2,20 @@
 
 import zlib
 from collections import defaultdict
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import tree_sitter
 
 from pmb_lsp.code.syntax.comment_runs import ranges_joining_comments
+from pmb_lsp.code.syntax.derived import derived
 from pmb_lsp.code.syntax.languages import grammar, language_of, query
+from pmb_lsp.code.syntax.matching import find_matches
 from pmb_lsp.code.syntax.nodes import Match
 from pmb_lsp.code.syntax.symbols import Span, Symbol, read_symbols
 from pmb_lsp.domain.text import well_formed
+
+_Value = TypeVar("_Value")
 
 
 class Source:
@@ -20,12 +25,20 @@ class Source:
         self.language = language_of(path)
         self.text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
         self._parsed: tuple[bytes, tree_sitter.Tree] | None = before._parsed if before else None
+        self._derived: dict[Hashable, Any] = {}
 
-    @cached_property
+    def derive(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
+        """`compute(self, *arguments)`, worked out once for all the anchors in this text."""
+        if (key := (compute, *arguments)) not in self._derived:
+            self._derived[key] = compute(self, *arguments)
+        value: _Value = self._derived[key]
+        return value
+
+    @derived
     def data(self) -> bytes:
         return self.text.encode()
 
-    @cached_property
+    @derived
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
@@ -33,12 +46,12 @@ class Source:
         text = self.lines[line]
         return Span(line, len(text) - len(text.lstrip()), len(text))
 
-    @cached_property
+    @derived
     def line_digests(self) -> list[int]:
         """Recognise lines through changes of spacing; a blank one is 0. Too short to reveal a line."""
         return [zlib.crc32(line) & 0xFFFFFF for line in self.data.translate(None, b" \t").split(b"\n")]
 
-    @cached_property
+    @derived
     def tree(self) -> tree_sitter.Tree:
         assert self.language is not None
         parser = tree_sitter.Parser(grammar(self.language))
@@ -56,14 +69,13 @@ class Source:
     def matches(self, *sections: str) -> list[Match]:
         if self.language is None:
             return []
-        cursor = tree_sitter.QueryCursor(query(self.language, *sections))
-        return [captures for _, captures in cursor.matches(self.tree.root_node)]
+        return find_matches(query(self.language, *sections), self.tree.root_node)
 
-    @cached_property
+    @derived
     def symbols(self) -> list[Symbol]:
         return read_symbols(self.matches("definitions"), self.lines)
 
-    @cached_property
+    @derived
     def named(self) -> dict[str, list[Symbol]]:
         """Overloads, and a property's getter and setter, share a name."""
         found = defaultdict(list)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pmb_lsp.code.anchors.file_sets import CheckoutFiles
-from pmb_lsp.code.anchors.git_search import follow_in_checkout
+from pmb_lsp.code.anchors.git_search import GitAnswers, follow_in_checkout
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.anchors.search import follow
 from pmb_lsp.code.anchors.trail import Trail, extended
@@ -18,7 +18,7 @@ from pmb_lsp.domain.anchor import Anchor
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.workspace.checkout import Checkout, git, worktrees
+from pmb_lsp.workspace.checkout import Checkout, git
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +42,7 @@ class _Repository:
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
+        self.answers = GitAnswers(checkout)
 
     def state_for(self, anchor: Anchor, trail: Trail) -> object:
         """It changes when git's answers on this code may have."""
@@ -58,7 +59,7 @@ class _Repository:
 
     @cached_property
     def _others(self) -> list[Checkout]:
-        return [replace(self._checkout, root=root) for root in worktrees(self._checkout)[1:]]
+        return [replace(self._checkout, root=root) for root in self.answers.worktrees()[1:]]
 
 
 class Locator:
@@ -99,7 +100,7 @@ class Locator:
         """Whether any location has changed, other than by shifting in its file."""
         before, known, by_path = self._known, {}, defaultdict(set)
         repository = _Repository(self._checkout)
-        for memory in memories:
+        for memory in sorted(memories, key=_written_path):  # only the last few files stay parsed
             found = self._on_disk(memory, index, repository)
             live = self._live(memory, found.saved, index, unsaved)
             found = known[memory.id] = found if live is found.live else replace(found, live=live)
@@ -122,7 +123,9 @@ class Locator:
         if (location := self._at_a_known_place(memory)) is None:
             trail = self._trail(memory)
             in_git = repository.state_for(anchor, trail)
-            location, trail = follow_in_checkout(anchor, trail, CheckoutFiles(self._checkout, index))
+            location, trail = follow_in_checkout(
+                anchor, trail, CheckoutFiles(self._checkout, index), repository.answers
+            )
             self._save(memory, trail)
         stamp = stamp_of(self._checkout, location.anchor.path)
         if stamp and stamp.changed_at >= started:
@@ -157,7 +160,8 @@ class Locator:
         return location
 
     def _save(self, memory: Memory, trail: Trail) -> None:
-        with self._engine.locked():
+        """It waits for no flush to disk, since a rename may move hundreds at once."""
+        with self._engine.locked(), self._engine.tables["project"].database.unflushed():
             self._engine.trails.save(memory, trail)
 
     def _live(
@@ -175,6 +179,10 @@ class Locator:
     def _trail(self, memory: Memory) -> Trail:
         with self._engine.locked():
             return self._engine.trails.of(memory)
+
+
+def _written_path(memory: Memory) -> str:
+    return memory.anchor.path if memory.anchor else ""
 
 
 def _stays_absent(before: Location, anchor: Anchor, trail: Trail, changed: CheckoutFiles) -> bool:

@@ -93,7 +93,7 @@ class Upkeep:
             # Unless this is saved, the next engine searches a worktree's copies as if they were new.
             has_met_copies = not searched.items().isdisjoint(done.items())
             is_news = surveyed.twins != last.twins or not last.surveyed_at or has_met_copies
-            with engine.locked():
+            with engine.locked(), engine.tables["project"].database.unflushed():
                 keep = engine.trails.save if is_news else engine.trails.note
                 keep(memory, (*trail[:-1], surveyed))
             self._cache.surveyed[memory.id] = (replace(surveyed, surveyed_at=0), searched | done)

@@ -139,5 +139,5 @@ def _trial_of(request: Request, subject: str, lesson: Memory | None) -> Trial | 
     if subject != ALL_MEMORY:
         return Trial("ended", "the lesson was erased or has left this project")
     with engine.locked():
-        has_any = any(can_be_withheld(engine, each) for each in request.catalog.select(LESSON_KINDS))
+        has_any = any(can_be_withheld(engine, each) for each in request.catalog.newest(LESSON_KINDS))
         return engine.ledger.trial(subject, None if has_any else "there is no lesson that can be withheld")

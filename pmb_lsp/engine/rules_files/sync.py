@@ -29,12 +29,15 @@ log = logging.getLogger(__name__)
 
 _MAX_READINGS = 3
 _WRITES_PER_COMMIT = 50
+_FOLLOWING = "following the rules files"
+_PATIENCE_SECONDS = 2
 
 
 def try_rules_files(request: Request, *, saved: str = "") -> None:
     """Follows what has changed, for a stat of each file if nothing has. Call it outside the engine's lock.
 
-    `saved` is a file that a person has just saved.
+    `saved` is a file that a person has just saved. A long reading goes on in the background, and requests
+    meanwhile get the lessons as they are.
     """
     if (changed := changed_rules_files(request)) is None:
         return
@@ -44,7 +47,8 @@ def try_rules_files(request: Request, *, saved: str = "") -> None:
 
     # An editor that has just saved a file is about to say so, which is how a person's words are known.
     if not any(_is_open(request, each) and suspect(each) for each in changed):
-        _try(request, Occasion(suspect=suspect))
+        follow = partial(_try, request, Occasion(suspect=suspect))
+        request.tracker.background.run(_FOLLOWING, follow, _PATIENCE_SECONDS)
 
 
 def follow_for_hook(request: Request, patience: float, *, is_a_start: bool) -> None:
@@ -53,7 +57,7 @@ def follow_for_hook(request: Request, patience: float, *, is_a_start: bool) -> N
     if is_in_doubt or changed_rules_files(request) is not None:
         suspect = partial(agent_at_work, request, reported_until=time.time())
         follow = partial(_try, replace(request, key=None), Occasion(is_thorough=is_a_start, suspect=suspect))
-        request.tracker.background.run("following the rules files", follow, patience)
+        request.tracker.background.run(_FOLLOWING, follow, patience)
 
 
 def poll_rules_files(request: Request) -> None:
@@ -152,8 +156,8 @@ def _read(request: Request, occasion: Occasion, *, dry_run: bool) -> Reading:
     watched, watch.stamps = watch.stamps or {}, None
     with engine.locked():
         engine.checkouts.take_changed_lines(root)
-        known, memories = engine.records.rules_files.all(), engine.catalog.ever()
-    watch.lessons = _lessons(engine, watch, [each for each in memories if "rules_file" in each.details])
+        known, memories = engine.records.rules_files.all(), engine.catalog.from_rules_files()
+    watch.lessons = _lessons(engine, watch, memories)
     paths = {*watched, *known, *(each.path for each in watch.lessons), *occasion.imported}
     stamps = {path: _stamp(root / path) for path in paths}  # first, so that a later change counts as new
     reading = Reading(replace(request), watch, known, occasion)

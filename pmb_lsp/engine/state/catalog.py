@@ -1,12 +1,18 @@
 """The memories of both scopes as they are now, following the stores' commits."""
 
+import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from pmb_lsp.domain.author import is_person
 from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.text import headline
 from pmb_lsp.engine.state.counted_rules import CountedRules
+from pmb_lsp.engine.state.novelty import may_be_new
+from pmb_lsp.engine.state.timeline import Timeline, in_time
 from pmb_lsp.triggers.index import TriggerIndex
 
 _ERASED = ("deleted", "moved")
@@ -20,12 +26,16 @@ class Catalog:
         self.branch_changes = 0  # to work on branches
         # Live memories, by what is often asked about them.
         self._shelves: defaultdict[tuple[str, ...], dict[str, Memory]] = defaultdict(dict)
+        self._timelines: defaultdict[tuple[str, ...], Timeline] = defaultdict(Timeline)
+        self._unreviewed = Timeline()
 
     def copy(self) -> "Catalog":
         twin = Catalog()
         twin._memories, twin.triggers = self._memories.copy(), self.triggers.copy()
         twin.counted_rules = self.counted_rules.copy()
         twin._shelves.update((label, shelf.copy()) for label, shelf in self._shelves.items())
+        twin._timelines.update((label, each.copy()) for label, each in self._timelines.items())
+        twin._unreviewed = self._unreviewed.copy()
         return twin
 
     def read_ahead(self, limit: int) -> bool:
@@ -41,15 +51,25 @@ class Catalog:
         if before := self._memories.get(memory.id):
             for label in _labels(before):
                 del self._shelves[label][memory.id]
+            for label in _timeline_labels(before):
+                self._timelines[label].discard(before)
+            self._unreviewed.discard(before)
         self._memories[memory.id] = memory
         self.triggers.track(memory)
         self.counted_rules.track(memory)
         self.branch_changes += bool(memory.branch_places)
         for label in _labels(memory):
             self._shelves[label][memory.id] = memory
+        for label in _timeline_labels(memory):
+            self._timelines[label].add(memory)
+        if may_be_new(memory):
+            self._unreviewed.add(memory)
 
     def count(self, *scopes: str) -> int:
         return sum(len(self._shelves["scope", scope]) for scope in scopes or ("project", "user"))
+
+    def count_of(self, kinds: Iterable[str] | None, states: Iterable[str], since: float = -math.inf) -> int:
+        return sum(each.count_since(since) for each in self._timelines_of(kinds, states))
 
     def find(self, memory_id: str) -> Memory | None:
         memory = self._memories.get(memory_id.strip().upper())
@@ -67,12 +87,23 @@ class Catalog:
 
     def select(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
         """Newest first."""
-        wanted = None if kinds is None else set(kinds)
-        if wanted is not None and state == "live":
-            chosen = [memory for kind in wanted for memory in self._shelf("kind", kind)]
-        else:
-            chosen = [m for m in self.ever() if m.state == state and (wanted is None or m.kind in wanted)]
-        return sorted(chosen, key=lambda memory: (memory.occurred_at, memory.id), reverse=True)
+        return sorted(chain(*self._timelines_of(kinds, [state])), key=in_time, reverse=True)
+
+    def newest(self, kinds: Iterable[str] | None, states: Iterable[str] = ("live",)) -> Iterator[Memory]:
+        """As `select`, at the cost of only those that are taken. Take them before the lock is released."""
+        return heapq.merge(*self._timelines_of(kinds, states), key=in_time, reverse=True)
+
+    def newest_anchored(self) -> Iterator[Memory]:
+        return iter(self._timelines["anchored",])
+
+    def unreviewed(self) -> Iterator[Memory]:
+        """Those that may be new to the person, newest first."""
+        return iter(self._unreviewed)
+
+    def note_reviewed(self, memories: Iterable[Memory]) -> None:
+        """These are not new, and cannot become so without a revision."""
+        for memory in memories:
+            self._unreviewed.discard(memory)
 
     def ever(self) -> list[Memory]:
         """In any state, unless erased."""
@@ -94,6 +125,17 @@ class Catalog:
     def ruled(self) -> list[Memory]:
         return self._shelf("ruled")
 
+    def with_proposed_rules(self) -> list[Memory]:
+        return self._shelf("proposed rule")
+
+    def wanted_at_a_start(self) -> list[Memory]:
+        """The lessons that a person, a rules file or a pin may have made standing ones."""
+        return self._shelf("wanted at a start")
+
+    def from_rules_files(self) -> list[Memory]:
+        """In any state, unless erased."""
+        return [*self._timelines["rules file",]][::-1]
+
     def on_branches(self) -> list[Memory]:
         return self._shelf("on a branch")
 
@@ -103,12 +145,32 @@ class Catalog:
     def _shelf(self, *label: str) -> list[Memory]:
         return list(self._shelves.get(label, {}).values())
 
+    def _timelines_of(self, kinds: Iterable[str] | None, states: Iterable[str]) -> list[Timeline]:
+        if kinds is None:
+            return [self._timelines[state,] for state in states]
+        wanted = set(kinds)
+        return [self._timelines[state, kind] for state in states for kind in wanted]
+
+
+def _timeline_labels(memory: Memory) -> Iterator[tuple[str, ...]]:
+    if memory.state in _ERASED:
+        return
+    yield (memory.state,)
+    yield memory.state, memory.kind
+    if memory.anchor and memory.state == "live":
+        yield ("anchored",)
+    if "rules_file" in memory.details:
+        yield ("rules file",)
+
 
 def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
     if memory.state != "live":
         return
     yield "scope", memory.scope
-    yield "kind", memory.kind
+    if memory.is_lesson and memory.details.get("proposed_rule"):
+        yield ("proposed rule",)
+    if memory.is_lesson and _may_be_wanted_at_a_start(memory):
+        yield ("wanted at a start",)
     if memory.is_waiting:
         return
     if memory.anchor:
@@ -121,3 +183,10 @@ def _labels(memory: Memory) -> Iterator[tuple[str, ...]]:
         yield ("placed",)
     if "rule" in memory.details:
         yield ("ruled",)
+
+
+def _may_be_wanted_at_a_start(lesson: Memory) -> bool:
+    if lesson.pinned or lesson.details.get("always"):
+        return True
+    is_only_an_agents = lesson.is_as_recorded and not is_person(lesson.author)
+    return not lesson.chosen_anchor and ("rules_file" in lesson.details or not is_only_an_agents)

@@ -23,6 +23,7 @@ from pmb_lsp.engine.state.ledger import Ledger
 from pmb_lsp.engine.state.priority import Priority
 from pmb_lsp.engine.state.rejections import RejectionIndex
 from pmb_lsp.engine.state.sources import Sources
+from pmb_lsp.engine.state.timeline import in_time
 from pmb_lsp.engine.state.trails import Trails
 from pmb_lsp.engine.state.workbench import Workbench
 from pmb_lsp.recall.age import is_due_for_archive
@@ -266,9 +267,11 @@ class Engine:
         changed = [memory for memory in written if not self.catalog.is_ahead_of(memory)]
         if any(memory.state == "deleted" and self.catalog.find(memory.id) for memory in changed):
             self._drop_closed_vectors()
+        for memory in sorted(changed, key=in_time):
+            self.catalog.track(memory)
         for memory in changed:
-            for follower in (self.catalog, self.index, self.vectors):
-                follower.track(memory)
+            self.index.track(memory)
+            self.vectors.track(memory)
         self.persons_changes += sum(each.is_lesson and is_person(each.revised_by) for each in changed)
         if self.checkouts.take_in(changed) or any(memory.anchor or memory.is_lesson for memory in changed):
             self.on_memory_change()

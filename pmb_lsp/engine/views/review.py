@@ -1,16 +1,14 @@
 """What deserves a person's look, with the one-step actions that suit it."""
 
 import math
-import time
 from collections.abc import Iterator
 
 from pmb_lsp.code.anchors.globs import matches_a_file
 from pmb_lsp.contract.duplicates import PairView
 from pmb_lsp.contract.views import ReviewEntry
 from pmb_lsp.domain.author import is_agent, is_person
-from pmb_lsp.domain.memory import CORRECTION, EVENT_KINDS, Memory
+from pmb_lsp.domain.memory import CORRECTION, Memory
 from pmb_lsp.domain.text import count, headline
-from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.branches.upkeep import follow_branches
 from pmb_lsp.engine.branches.work import abandoned_work, why_abandoned
 from pmb_lsp.engine.checkout.request import PATIENTLY, Located, Request
@@ -19,7 +17,7 @@ from pmb_lsp.engine.duplicates.pairs import unseen_merges, waiting_pairs
 from pmb_lsp.engine.rules_files.loads import loaded_at_root
 from pmb_lsp.engine.standing import standing_lessons
 from pmb_lsp.engine.state.engine import Engine
-from pmb_lsp.engine.state.versions import needs_a_file
+from pmb_lsp.engine.state.novelty import may_be_new, new_since, writer_of
 from pmb_lsp.engine.team.files import fault_in_file
 from pmb_lsp.engine.team.settings import waiting_settings
 from pmb_lsp.engine.team.unseen import unseen_changes
@@ -41,7 +39,6 @@ from pmb_lsp.evidence.descriptions import (
 from pmb_lsp.evidence.record import Evidence
 from pmb_lsp.store.proposals import Proposal
 
-_NEW_FOR_DAYS = 7
 _PROPOSAL_LENGTH = 1_000
 _OTHER_LENGTH = 200
 _CROWDED_OUT = 5
@@ -59,7 +56,7 @@ def review(request: Request) -> list[ReviewEntry]:
 def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     """Of these, and of any other that has a proposal, has lost its branch or is in a pressing pair."""
     engine, dead_rules = request.engine, DeadRules(request)
-    merges = unseen_merges(engine, time.time() - _NEW_FOR_DAYS * DAY, _PAIRS)
+    merges = unseen_merges(engine, new_since(), _PAIRS)
     pairs = {p["memory"]["id"]: p for p in [*merges, *reversed(waiting_pairs(request, 0, _PAIRS))]}
     with engine.locked():
         find, waiting = request.catalog.find, engine.records.proposals.all()
@@ -106,22 +103,18 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
 
 
 def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
-    since, is_correction = time.time() - _NEW_FOR_DAYS * DAY, memory.details.get("source") == CORRECTION
-    # An agent can reword a person's lesson by its line in a rules file.
-    writer = (memory.corrected_by or memory.author) if "rules_file" in memory.details else memory.author
-    is_unasked = (is_correction or is_agent(writer)) and not needs_a_file(memory)
-    if memory.revised_at < since or memory.kind in EVENT_KINDS or not is_unasked:
+    if not may_be_new(memory):
         return {}
-    last = memory
+    last, writer = memory, writer_of(memory)
     if memory.revision > 1:
         with engine.locked():
             revisions = engine.tables[memory.scope].in_effect(memory)
         if not memory.pinned:  # a pin that was taken off again says nothing
             revisions = [each for each in revisions if each.action not in ("pin", "unpin")]
         last = revisions[-1] if revisions else memory
-    if last.revised_at < since:
+    if last.revised_at < new_since():
         return {}
-    if is_correction and last.is_as_recorded:
+    if memory.details.get("source") == CORRECTION and last.is_as_recorded:
         return {"new": "new, kept from a correction"}
     after_web = ", after it read from the web" if memory.details.get("after_web") else ""
     is_untouched = is_agent(writer) and not is_person(last.revised_by)
@@ -134,7 +127,7 @@ def _crowded_out(request: Request) -> dict[str, str]:
     with request.engine.locked():
         agents = [each.agent.removeprefix("agent:") for each in request.engine.records.injections.newest(1)]
     has = loaded_at_root(request, agents[0]).why_not_told if agents else _is_from_a_rules_file
-    lessons = standing_lessons(request, has, math.inf).crowded_out
+    lessons = standing_lessons(request, has, math.inf, wanted_only=True).crowded_out
     which = "it does" if len(lessons) == 1 else f"it and {count(len(lessons) - 1, 'other lesson')} do"
     reason = (
         f"not told at a start: {which} not fit in {request.engine.settings.inject_standing_tokens:,} tokens. "

@@ -12,6 +12,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.past import Past, try_on_past
 from pmb_lsp.engine.memories.proposals import OfferedRule, offered_rule, proposed_rule
 from pmb_lsp.engine.memories.suggested_rules import waiting_suggestion
+from pmb_lsp.engine.state.timeline import in_time
 from pmb_lsp.rules.mentions import missing_tasks
 from pmb_lsp.rules.tasks import Tasks
 
@@ -30,13 +31,14 @@ class RuleOffer(NamedTuple):
 def rule_offers(request: Request) -> dict[str, RuleOffer]:
     """By id: all that agents propose, all suggestions that would have caught something, and a few others."""
     with request.engine.locked():
-        lessons = request.catalog.select(LESSON_KINDS)
+        newest = [*islice(request.catalog.newest(LESSON_KINDS), _MAX_READ)]
+        proposed = sorted(request.catalog.with_proposed_rules(), key=in_time, reverse=True)
         has_a_past = bool(request.engine.records.acts.conversations())
-    newest, tasks = lessons[:_MAX_READ], Tasks(Tree(request.tracker.listing))
+    tasks = Tasks(Tree(request.tracker.listing))
     suggested = (
         each for each in newest if not proposed_rule(each) and waiting_suggestion(request.engine, each)
     )
-    waiting = [*filter(proposed_rule, lessons), *islice(suggested, _MAX_TRIED)]
+    waiting = [*proposed, *islice(suggested, _MAX_TRIED)]
     offered = [(each, offer) for each in waiting if (offer := offered_rule(each))]
     pasts = try_on_past(request, [offer.lesson for _, offer in offered]) if has_a_past else {}
     rows: dict[str, RuleOffer] = {}

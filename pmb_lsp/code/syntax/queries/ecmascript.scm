@@ -39,7 +39,7 @@
 ;; calls
 (call_expression function: (_) @callee)
 (new_expression constructor: (_) @constructed)
-(decorator [(identifier) (member_expression)] @callee)
+(decorator [(identifier) (member_expression)] @callee) @decorator
 [(function_declaration) (generator_function_declaration) (arrow_function) (method_definition)] @scope
 [(function_expression) (generator_function) (object)] @scope @new_self
 (variable_declarator name: (_) @binding value: (new_expression constructor: (_) @type))

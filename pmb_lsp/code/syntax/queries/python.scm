@@ -15,7 +15,7 @@
 
 ;; calls
 (call function: (_) @callee)
-(decorator (_) @callee)
+(decorator (_) @callee) @decorator
 (argument_list [(identifier) (attribute)] @passed)
 (keyword_argument value: [(identifier) (attribute)] @passed)
 (raise_statement . [(identifier) (attribute)] @constructed)
