@@ -4,6 +4,7 @@ Encoding 100,000 texts would take a quarter of an hour, so each memory gets a ra
 same to store, load and search.
 """
 
+import os
 import random
 import time
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from tests.editors.dashboard.scene import converse
 from tests.editors.dashboard.served import api_of
 from tests.support.machine import Machine, Project
 
+SMALL, LARGE = 1_000, 10_000 if os.environ.get("BENCH_QUICK") else 100_000
 AUTHOR = "agent:claude-code"
 _CONVERSATIONS = 30
 _DIMENSIONS = 384
