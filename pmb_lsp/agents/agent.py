@@ -164,6 +164,10 @@ class Agent:
         """Whether it skips one of our hooks for this event until the user has approved it."""
         return False
 
+    def left_out(self, sites: list[Site]) -> str | None:
+        """Says which of its programs reads none of these sites, and what to do about it."""
+        return None
+
     def obstacle(self, checkout: Checkout) -> str | None:
         """What else in its own state makes it pass over correct wiring without a word."""
         return None

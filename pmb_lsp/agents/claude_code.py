@@ -43,6 +43,8 @@ _SIGNS_OF_NO_END = (
     "tool_input.run_in_background",
     "tool_response.backgroundTaskId",  # also after a timeout
 )
+_POWERSHELL_MOVES = ("cd", "chdir", "sl", "set-location", "pushd", "push-location")
+_MOVE = r"""(?i)\s*\S+\s+(?:-(?:Literal)?Path\s+)?(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*"""
 
 _WORKTREES = os.path.join(os.sep, ".claude", "worktrees", "")
 _STRANDED = ".claude-empty-"  # it goes on in such a folder, in the home, once its own has been removed
@@ -122,9 +124,13 @@ class ClaudeCodeDialect(Dialect):
         """After `cd api && pytest` has succeeded, `cwd` is already `api`: the `cd` must not count again."""
         line = super().command_line()
         stayed = self.name != "PostToolUse" or self.subagent() or self._is_cut_short()
-        if stayed or line.split(None, 1)[:1] != ["cd"] or line.startswith("cd /"):  # most lines need no `re`
+        is_powershell = self.tool() in self.powershell_tools
+        plain = line.replace("\\", "/") if is_powershell else line
+        program = "".join(line.split(None, 1)[:1])
+        is_move = program.lower() in _POWERSHELL_MOVES if is_powershell else program == "cd"
+        if stayed or not is_move or line.startswith("cd /"):  # most lines need no `re`
             return line
-        moved = re.match(r"""\s*cd\s+(["']?)([\w.][\w./ -]*?)\1\s*(?:&&|;|\n)\s*""", line)
+        moved = re.match(_MOVE, plain)
         if not moved or "cwd was reset" in self.text("tool_response.stderr"):
             return line
         folder = os.path.normpath(moved[2])

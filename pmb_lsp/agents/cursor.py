@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.loading import Loading
     from pmb_lsp.agents.wiring.parts import ConfigFile, Entry
 
+# The first versions reported to hear a start and a prompt. The CLI's versions are dates.
+_HEARING_EDITOR, _HEARING_CLI = [3, 20], [2026, 7, 23]
+
 
 class CursorDialect(Dialect):
     command_tools = ("Shell",)
@@ -43,10 +46,18 @@ class CursorDialect(Dialect):
     }
     before_tool = ("preToolUse",)
     after_tool = ("postToolUse", "postToolUseFailure")
-    # It does not wait for sessionStart's reply, and documents no context for a prompt.
-    heard = ("postToolUse",)
+    heard: tuple[str, ...] = ("postToolUse",)
+    windows_shell = "powershell"
     folder_argument = "working_directory"
     probed = "postToolUse"
+
+    def __init__(self, author: str, payload: dict[str, Any]) -> None:
+        super().__init__(author, payload)
+        # Earlier versions drop these replies without a word, so their lessons wait for the first tool.
+        parts = self.text("cursor_version").partition("-")[0].split(".")
+        version = [int(part) for part in parts if part.isdecimal() and len(part) <= 4]
+        if version >= (_HEARING_CLI if version > [2000] else _HEARING_EDITOR):
+            self.heard = ("sessionStart", "beforeSubmitPrompt", *self.heard)
 
     def workspace(self) -> str:
         """The user's own hooks run in ~/.cursor. Of several folders the first has the conversation."""
@@ -55,7 +66,7 @@ class CursorDialect(Dialect):
 
     def reply(self, text: str = "", notice: str = "") -> str:
         if self.name == "beforeSubmitPrompt":
-            return json.dumps({"continue": True})
+            return json.dumps({"continue": True} | given(additional_context=text))
         # Before a tool, any JSON but a permission blocks the call, and a permission is not ours to give.
         return "" if self.name in self.before_tool else json.dumps(given(additional_context=text))
 
@@ -101,6 +112,7 @@ class Cursor(Agent):
     commit_address = r"cursoragent@cursor\.com"
     rules_files = [("AGENTS.md",), (".cursorrules",), (".cursor/rules/",)]
     dialect = CursorDialect
+    windows_shells = [("powershell", "pwsh")]
     programs = ("cursor", "cursor-agent")
     folders = ("~/.cursor",)
     project_step = 'In Cursor, trust this workspace, and turn on the MCP server "pmb" in its settings.'
@@ -117,7 +129,7 @@ class Cursor(Agent):
         )
 
     def config_files(self, user: bool) -> list[ConfigFile]:
-        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server
+        from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, editor_server, own_rules_file
 
         def entry(subscription: Subscription, line: str) -> Entry:
             return given(command=line, matcher=subscription.matcher, timeout=subscription.timeout_seconds)
@@ -125,4 +137,7 @@ class Cursor(Agent):
         folder = "~/.cursor" if user else ".cursor"
         server = Server("mcpServers", editor_server)
         hooks = Hooks.of(self, entry, version=1)
-        return [ConfigFile(server, f"{folder}/mcp.json"), ConfigFile(hooks, f"{folder}/hooks.json")]
+        files = [ConfigFile(server, f"{folder}/mcp.json"), ConfigFile(hooks, f"{folder}/hooks.json")]
+        # For versions that hear nothing before a tool. The user's own rules are kept in no file.
+        rule = ConfigFile(own_rules_file("alwaysApply: true"), ".cursor/rules/pmb-lsp.mdc")
+        return files if user else [*files, rule]

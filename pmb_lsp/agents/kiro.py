@@ -26,8 +26,9 @@ class KiroDialect(Dialect):
     fails_closed = ("UserPromptSubmit", "PreToolUse")
     sends_back = False
     refuses_by_exit_code = True
-    command_tools = ("execute_bash", "execute_pwsh", "shell")
+    command_tools = ("execute_bash", "execute_pwsh", "execute_cmd", "shell")
     powershell_tools = ("execute_pwsh",)
+    windows_shell = "powershell"
     read_tools = ("fs_read", "read", "read_file")
     edit_tools = ("fs_write", "fs_append", "str_replace", "write")
     web_tools = ("web_fetch", "web_search")

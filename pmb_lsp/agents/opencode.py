@@ -48,6 +48,11 @@ class OpencodeDialect(Dialect):
     memory_prefix = "pmb_"
     probed = "chat.message"
 
+    def __init__(self, author: str, payload: dict[str, Any]) -> None:
+        super().__init__(author, payload)
+        # Its tool is named `bash` whatever runs it. Git Bash sets the variable, and is then used.
+        self.windows_shell = None if os.environ.get("SHELL") else "powershell"
+
     def conversation(self) -> str:
         return self.text("root_session") or self._session()
 

@@ -58,6 +58,9 @@ class WindsurfDialect(Dialect):
         self.name = self.text("agent_action_name") or self.name
         self.refuses_by_exit_code = self.name in _CASCADE_ATTEMPTS
         self.sends_back = self.name not in _CASCADE_ACTIONS
+        self.windows_shell = (
+            "powershell" if self.text("agent_action_name") else None
+        )  # Devin's is not documented
 
     def workspace(self) -> str:
         return os.environ.get("DEVIN_PROJECT_DIR") or super().workspace()

@@ -136,6 +136,16 @@ def test_no_character_of_a_path_is_taken_for_syntax(machine, folder):
         assert run(shell, f"{spelled(str(program), {})} hook", machine).stdout == b"hook " + PAYLOAD
 
 
+def test_a_line_runs_at_the_end_of_the_pipeline_that_cursor_puts_it_in(machine):
+    put_echo(program := machine.folder / "pmb-lsp")
+    (payload := machine.folder / "payload.json").write_bytes(PAYLOAD)
+    line = f"{spelled(str(program), {})} hook cursor"
+
+    wrapped = f"Get-Content -LiteralPath $env:PAYLOAD -Raw | & {{ $input | {line} }}"
+
+    assert run(POWERSHELL, wrapped, machine, PAYLOAD=str(payload)).stdout.strip() == b"hook cursor " + PAYLOAD
+
+
 def test_doctor_fails_the_released_line_in_powershell_until_it_is_updated(project):
     project.printed("connect", "cursor", "--user")
     [site] = hook_sites("cursor", project, user=True)

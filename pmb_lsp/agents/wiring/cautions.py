@@ -34,6 +34,8 @@ def on_connecting(agent: Agent, checkout: Checkout, sites: list[Site], *, user: 
         yield found
     in_use = [*sites, *wired_sites(agent, checkout), *wired_sites(agent, None)]
     yield from (message for _, message in switched_off(agent, checkout, in_use))
+    if left_out := agent.left_out(in_use):
+        yield left_out
     if has_hooks(agent, checkout) and (user or has_hooks(agent, None)):
         yield twice(agent)
     elif not user and has_hooks(agent, None):

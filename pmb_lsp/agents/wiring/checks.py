@@ -108,8 +108,8 @@ def _check_agent(
     for worktree in worktrees(checkout)[1:] if in_project else ():
         if missing_roles(agent, worktree) > missing_roles(agent, checkout):
             yield "warning", f"not connected in the worktree {worktree.root}; {again}"
-    if is_wired and (found := cautions.obstacle(agent, checkout)):
-        yield "warning", found
+    hindrances = (cautions.obstacle(agent, checkout), agent.left_out(in_use)) if is_wired else ()
+    yield from (("warning", found) for found in hindrances if found)
 
 
 def _check_sites(
