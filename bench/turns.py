@@ -31,6 +31,8 @@ _RULES_FILE = """# Rules
 - Run `pytest` before you commit.
 - Never use `eval` in `{path}`.
 - Keep each public function's docstring up to date.
+- Always run `make lint` after a change to `scripts/release.py`.
+- Call `read_legacy_settings()` only once.
 """
 _REPORT = '<testsuite tests="1"><testcase classname="paths" name="test_{number}"/></testsuite>'
 

@@ -14,6 +14,9 @@ from pmb_lsp.code import listing as listing_module
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Snapshot
 from pmb_lsp.code.files import stamp_of
 from pmb_lsp.code.listing import Listing
+from pmb_lsp.code.places import Places
+from pmb_lsp.code.removed_symbols import RemovedSymbols
+from pmb_lsp.code.tree import Tree
 from pmb_lsp.outcomes.junit.finder import ReportFinder
 from pmb_lsp.workspace import inotify
 from pmb_lsp.workspace.checkout import find_checkout
@@ -80,7 +83,9 @@ def test_it_lists_what_git_lists_straight_after_any_change(project, watching):
         files, (version, changed) = listing.files(), listing.changes_since(version)
 
         assert files == listed_by_git(project)
-        assert {*listing.paths().files} == {*files}
+        places, anew = listing.places(), Places(files)
+        assert places.matching("a/**/*.py") == anew.matching("a/**/*.py")
+        assert vars(places) == vars(anew)
         assert changed is None or changed >= {path for path, _ in files.items() ^ before.items()}
         before = files
 
@@ -209,6 +214,27 @@ def test_a_later_turn_has_git_look_at_no_files(project, processes):
 
     assert [each.after.path for each in second.changes()] == ["deep/new.py"]
     assert not {"ls-files", "diff-index"} & {word for line in processes for word in line}
+
+
+def test_a_removed_symbol_is_sought_again_only_in_the_files_that_changed(project, watching):
+    listing = Listing(find_checkout(project.root))
+    for text in ("def old_total():\n    return 1\n", ""):
+        project.write("ledgerly/totals.py", text)
+        project.git("add", ".")
+        project.git("commit", "-qm", "Go on")
+    first = RemovedSymbols(tree := Tree(listing))
+    steps = len([*first.search(["old_total"])])
+    assert "old_total" in first
+    assert steps > 2
+    again = RemovedSymbols(Tree(listing, tree), first)
+    assert not [*again.search(["old_total"])]
+    assert "old_total" in again
+
+    project.write("ledgerly/money.py", "def old_total():\n    return 2\n")
+    second = RemovedSymbols(Tree(listing), first)
+
+    assert len([*second.search(["old_total"])]) == 1
+    assert "old_total" not in second
 
 
 def test_a_report_is_found_in_folders_that_came_after_the_last_search(tmp_path, watching):

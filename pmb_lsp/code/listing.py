@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pmb_lsp.code.files import Stamp, stamp_from
 from pmb_lsp.code.ignores import matched_by_ignores
+from pmb_lsp.code.places import Places
 from pmb_lsp.code.tracked import TrackedFiles, folders_of
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.folder_watch import FolderWatch
@@ -35,13 +36,13 @@ class Paths:
         self, files: Collection[str], links: Iterable[str], tracked: frozenset[str], wanted: Iterable[str]
     ) -> None:
         self.files = files  # the plain ones that are there
-        self.wanted = tuple(wanted)
-        self._links, self._tracked = tuple(links), tracked
+        self.tracked, self.wanted = tracked, tuple(wanted)
+        self._links = tuple(links)
 
     @cached_property
     def all(self) -> frozenset[str]:
         """With links, and tracked files that are gone."""
-        return self._tracked.union(self.files, self._links)
+        return self.tracked.union(self.files, self._links)
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -79,6 +80,8 @@ class Listing:
         self._files: dict[str, Stamp] | None = None
         self._paths: Paths | None = None
         self._rests_until = 0.0
+        self._arranging = threading.Lock()  # guards the places, which take long at first
+        self._places: tuple[Paths | None, Places] = (None, Places(()))
 
     @property
     def is_notified(self) -> bool:
@@ -100,6 +103,13 @@ class Listing:
                 tracked = self._tracked.paths if self._tracked else frozenset()
                 self._paths = Paths(self._copy_of_stamps().keys(), self._links, tracked, self._wanted)
             return self._paths
+
+    def places(self) -> Places:
+        """Of the plain files. It is the same object until one comes or goes."""
+        with self._arranging:
+            if (paths := self.paths()) is not self._places[0]:
+                self._places = (paths, self._places[1].updated(paths.files))
+            return self._places[1]
 
     def written_since(self, moment: float) -> list[str]:
         with self._lock:

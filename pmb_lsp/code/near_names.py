@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from pmb_lsp.code.tree import Places
+from pmb_lsp.code.places import Places
 
 _ALIKE = 0.82
 _SHORTEST = 2

@@ -4,19 +4,18 @@ import os
 import posixpath
 import re
 import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Set
 from functools import cached_property
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from pmb_lsp.code.anchors.globs import matches_a_file, matching
+from pmb_lsp.code.anchors.globs import matches_a_file
 from pmb_lsp.code.files import git_names
 from pmb_lsp.code.history import History
 from pmb_lsp.code.ignores import ignore_spec, outer_ignore_files
-from pmb_lsp.code.listing import Listing, Paths
-from pmb_lsp.code.tracked import folders_of
+from pmb_lsp.code.listing import Listing
+from pmb_lsp.code.places import Places
 from pmb_lsp.workspace.checkout import head_commit
 from pmb_lsp.workspace.files import read_source
 from pmb_lsp.workspace.projects import own_git_folder, submodule_paths
@@ -32,43 +31,12 @@ _MAX_BUILD_SCRIPTS = 200
 _NOT_MADE = re.compile(r"(?m)^[ \t]*#.*|://\S+|\bcd \S+|(?<!\S)\./\S*\.\.\.")
 
 
-class Places:
-    """Some files, and their folders."""
-
-    def __init__(self, files: Iterable[str]) -> None:
-        self.files = set(files)
-        self.folders = folders_of(self.files)
-        self.by_name: dict[str, list[str]] = {}
-        for path in sorted(self.files | self.folders):
-            self.by_name.setdefault(path.rpartition("/")[2], []).append(path)
-
-    def __contains__(self, path: str) -> bool:
-        return path in self.files or path in self.folders
-
-    def ending(self, tail: str) -> list[str]:
-        """Those that it names, with any number of the folders above it left out."""
-        namesakes = self.by_name.get(tail.rpartition("/")[2], [])
-        return [each for each in namesakes if each == tail or each.endswith(f"/{tail}")]
-
-    @cached_property
-    def children(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in sorted(self.files | self.folders):
-            folder, _, name = path.rpartition("/")
-            found[folder].append(name)
-        return dict(found)
-
-    @cached_property
-    def extensions(self) -> set[str]:
-        return {posixpath.splitext(each)[1] for each in self.files} - {""}
-
-
 class Tree:
     """One look at a checkout. It runs git only once it is asked something, and never twice for one thing."""
 
     def __init__(self, listing: Listing, before: "Tree | None" = None) -> None:
-        self.checkout, self._listing = listing.checkout, listing
-        self._listed: Paths | None = None
+        self.checkout, self.listing = listing.checkout, listing
+        self._present: Places | None = None
         self._made_at = time.time_ns() - _CLOCK_TICK
         self._watched: dict[str, int | None] = {}
         self._history: History | None = before._history if before else None
@@ -82,7 +50,7 @@ class Tree:
             self._watched[path] = _JUST_CHANGED if is_fresh else changed_at
 
     def is_outdated(self) -> bool:
-        if self._listed and self._listed is not self._listing.paths():
+        if self._present and self._present is not self.listing.places():
             return True
         return any(self._changed_at(path) != at for path, at in [*self._watched.items()])
 
@@ -98,19 +66,19 @@ class Tree:
             self._history = History(self.checkout)
         return self._history
 
-    @cached_property
+    @property
     def paths(self) -> list[str]:
-        self._listed = self._listing.paths()
-        return sorted(self._listed.files)
+        return self.present.paths
 
-    @cached_property
+    @property
     def present(self) -> Places:
-        return Places(self.paths)
+        self._present = self._present or self.listing.places()
+        return self._present
 
     @cached_property
     def scripted(self) -> Places:
         """The paths that build scripts name and so may make, without the variables that lead up to them."""
-        scripts = sorted(matching(_BUILD_SCRIPTS, self.paths), key=lambda path: path.count("/"))
+        scripts = sorted(self.present.matching(_BUILD_SCRIPTS), key=lambda path: path.count("/"))
         texts = (self.read(path) or "" for path in scripts[:_MAX_BUILD_SCRIPTS])
         code = (_NOT_MADE.sub("", text) for text in texts)
         words = {word for text in code for word in re.findall(r"[\w./-]+", text)}
@@ -119,12 +87,12 @@ class Tree:
     @cached_property
     def former(self) -> Places:
         """The files that git has had, and that are gone."""
-        return Places(self.just_lost.files | self._absent(self.history.removed))
+        return Places(self.just_lost.files | self._absent({*self.history.removed}))
 
     @cached_property
     def just_lost(self) -> Places:
         """The files that the last commit removed, or that were removed since."""
-        return Places(self._absent({*self._staged}.union(*self.history.recent_files)))
+        return Places(self._absent(*self.history.recent_files, self._staged))
 
     def has(self, path: str) -> bool:
         """A file or folder. A lesson may leave out the folders above it."""
@@ -149,7 +117,7 @@ class Tree:
 
     def matches(self, glob: str) -> bool:
         """Even a file that git ignores, as generated ones often are."""
-        return bool(matching(glob, self.paths)) or matches_a_file(self.checkout, glob)
+        return bool(self.present.matching(glob)) or matches_a_file(self.checkout, glob)
 
     def is_ignored(self, path: str) -> bool:
         """Then it is built or local, and no checkout need have it. Nor need it have a submodule's files."""
@@ -178,16 +146,18 @@ class Tree:
         return (".git/", *(f"{each}/" for each in unfetched))
 
     @cached_property
-    def _index(self) -> list[str]:
-        return git_names(self.checkout, "ls-files", "-zt")
+    def _staged(self) -> frozenset[str]:
+        return self.listing.paths().tracked
 
     @cached_property
-    def _staged(self) -> set[str]:
-        return {each[2:] for each in self._index}
+    def _left_out(self) -> set[str]:
+        """By a sparse checkout."""
+        return {each[2:] for each in git_names(self.checkout, "ls-files", "-zt") if each.startswith("S ")}
 
-    def _absent(self, paths: Collection[str]) -> set[str]:
-        left_out = {each[2:] for each in self._index if each.startswith("S ")}  # by a sparse checkout
-        unlisted = {*paths} - self.present.files - left_out
+    def _absent(self, *sets: Set[str]) -> set[str]:
+        unlisted = {path for each in sets for path in each - self.present.files}
+        if not unlisted.isdisjoint(self._staged):
+            unlisted -= self._left_out
         return {each for each in unlisted if not os.path.lexists(f"{self.checkout.root}/{each}")}
 
     def _changed_at(self, path: str) -> int | None:

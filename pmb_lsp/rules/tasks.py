@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from pmb_lsp.code.anchors.globs import matching
 from pmb_lsp.code.near_names import nearest
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.outcomes.shell import HARMLESS, Program
@@ -40,7 +39,6 @@ class MissingTask(NamedTuple):
 class Tasks:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._paths = cache(lambda glob: matching(glob, tree.paths))
         self._defined = cache(lambda runner, path: runner.read(tree.read(path), tree.paths))
         self._once_defined = cache(self._read_recent)
 
@@ -75,6 +73,9 @@ class Tasks:
             name in (self.tree.read(path) or "") for path in self._paths(_DECLARING)[:_MAX_MANIFESTS]
         )
         return None if is_declared or self.tree.has(f"{name}.toml") else name
+
+    def _paths(self, glob: str) -> list[str]:
+        return self.tree.present.matching(glob)
 
     def _missing_script(self, program: Program) -> str | None:
         script = program.spellings[-1][0] if program.spellings else ""
