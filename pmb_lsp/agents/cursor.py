@@ -138,6 +138,6 @@ class Cursor(Agent):
         server = Server("mcpServers", editor_server)
         hooks = Hooks.of(self, entry, version=1)
         files = [ConfigFile(server, f"{folder}/mcp.json"), ConfigFile(hooks, f"{folder}/hooks.json")]
-        # For versions that hear nothing before a tool. The user's own rules are kept in no file.
+        # For versions that hear nothing before a tool. Its docs name no file for a user's own rules.
         rule = ConfigFile(own_rules_file("alwaysApply: true"), ".cursor/rules/pmb-lsp.mdc")
         return files if user else [*files, rule]
