@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.files import sources_under
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.workspace.checkout import find_checkout
@@ -103,22 +104,22 @@ def against_a_trace(requirement: str, worker: Worker) -> tuple[set[Edge], set[Ed
         graph = CallGraph(checkout, Indexer(checkout, worker).refresh(), worker)
         graph.complete(float("inf"))
         seconds, lazy_lines = time.monotonic() - started, lazy_functions(root)
-    files = graph.index.files
-    lazy = {
-        (path, s.name)
-        for path, file in files.items()
-        for s in file.outline.symbols
-        if (path, s.span.line) in lazy_lines
-    }
+        resolved, found = dict(graph.resolved()), graph.calls()
+        lazy = {
+            (source.path, symbol.name)
+            for source in sources_under(root, resolved)
+            for symbol in source.symbols
+            if (source.path, symbol.span.line) in lazy_lines
+        }
     claimed = {
         (*(callee.caller or (path, site.caller)), *callee.target)
-        for path in files
-        for site, callees in graph.sites(path).items()
+        for path, sites in resolved.items()
+        for site, callees in sites.items()
         for callee in callees
         if callee.direct and (path, site.line + 1) in ran and callee.target not in lazy
     }
     made = {edge for edge, explicit in calls.items() if explicit and edge[2:] not in lazy}
-    invented, missed = claimed - calls.keys(), made - {(*caller, *callee) for caller, callee in graph.calls()}
+    invented, missed = claimed - calls.keys(), made - {(*caller, *callee) for caller, callee in found}
     precision, recall = 1 - len(invented) / len(claimed), 1 - len(missed) / len(made)
     print(f"| {requirement} | {len(made):,} | {precision:.3f} | {recall:.3f} | {seconds:.0f} |", flush=True)
     return invented, missed

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pmb_lsp.code.anchors.inference import infer_anchor
 from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.files import sources_under
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.syntax.languages import LANGUAGES
 from pmb_lsp.code.syntax.outline import read_outline
@@ -87,10 +88,10 @@ def test_only_files_that_someone_wrote_are_indexed(machine, worker, git):
     (project.root / "self.py").symlink_to("self.py")
     os.mkfifo(project.root / "pipe.py")
 
-    files = Indexer(find_checkout(project.root), worker).refresh().files
+    paths = Indexer(find_checkout(project.root), worker).refresh().code_paths()
 
     sample = {"ledgerly/__init__.py", "ledgerly/money.py", "tests/test_money.py"}
-    assert {path for path, file in files.items() if file.language} == {*sample, "sub/keep.tmp.py"}
+    assert set(paths) == {*sample, "sub/keep.tmp.py"}
 
 
 def test_a_refresh_reads_only_what_changed(project, worker):
@@ -102,9 +103,9 @@ def test_a_refresh_reads_only_what_changed(project, worker):
     (project.root / "pytest.ini").unlink()
     second = indexer.refresh()
 
-    assert second.files["tests/test_money.py"] is first.files["tests/test_money.py"]
+    assert second.changed_since(first.generation).mentioning(["def"]) == {"def": {"ledgerly/money.py"}}
     assert (second.defining("first"), second.defining("to_cents")) == ([("ledgerly/money.py", "first")], [])
-    assert "pytest.ini" not in second.files
+    assert second.file("pytest.ini") is None
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
@@ -114,10 +115,12 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, worker, encoding, 
     (tmp_path / "clean.py").write_bytes(text.encode())
     (tmp_path / "saved.py").write_bytes(text.replace("\n", newline).encode(encoding))
 
-    files = Indexer(find_checkout(tmp_path), worker).refresh().files
+    index = Indexer(find_checkout(tmp_path), worker).refresh()
 
-    assert files["saved.py"].outline == files["clean.py"].outline
-    assert files["saved.py"].outline.docs == {"café": "Says é."}
+    assert index.defining("café") == [("clean.py", "café"), ("saved.py", "café")]
+    clean, saved = map(read_outline, sources_under(tmp_path, ["clean.py", "saved.py"]))
+    assert saved == clean
+    assert saved.docs == {"café": "Says é."}
 
 
 def test_a_crash_in_the_helper_costs_only_its_job(worker):

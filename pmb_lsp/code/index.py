@@ -1,113 +1,149 @@
-"""The structure and the words of every file in a checkout, kept current by looking at what changed."""
+"""The names and the words of every file in a checkout, kept on disk, and brought up to date when asked."""
 
+import heapq
 import logging
 import threading
-import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pmb_lsp.code.anchors.regions import RegionKind, word_features
 from pmb_lsp.code.anchors.trail import Sighting
-from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp, is_written_by_hand, sources_under
+from pmb_lsp.code.files import MAX_INDEXED_BYTES, Stamp
 from pmb_lsp.code.listing import Listing
-from pmb_lsp.code.syntax.languages import Language
-from pmb_lsp.code.syntax.outline import Outline, read_outline
+from pmb_lsp.code.structure import Key, Structure, read_contents
+from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.code.worker import Worker, WorkerError
+from pmb_lsp.store.code_cache import CacheLostError, CodeCache, Content, FileRow, may_be_kept
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 _FILES_PER_JOB = 48
 # A few small files are read sooner than a helper starts.
 _INLINE_BYTES = 20_000
 _SHARED_WORDS = 0.6
 _MAX_RESEMBLING = 16
-
-
-@dataclass(frozen=True, slots=True)
-class IndexedFile:
-    language: Language | None
-    words: NDArray[np.uint32]  # sorted
-    outline: Outline
-    digest: int
-
-    def share_of(self, words: NDArray[np.uint32]) -> float:
-        if not len(self.words) or not len(words):
-            return 0
-        nearest = self.words.take(self.words.searchsorted(words), mode="clip")
-        return np.count_nonzero(nearest == words) / len(words)
+_CLOCK_TICK = 0.02
+_COARSE_CLOCK_TICK = 2  # FAT's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CodeIndex:
-    """One state of a checkout. It never changes, so any thread may read it."""
+    """A checkout's files in the cache. A new one is made when they change. Any thread may read it."""
 
-    stamps: Mapping[str, Stamp]
-    files: dict[str, IndexedFile]  # without those that are binary, minified, generated or too large
+    _cache: CodeCache = field(default_factory=CodeCache)
+    checkout_id: int = 0  # none has this one, so by default it is empty
+    generation: int = 0  # files that change later have a higher one
+    _epoch: int = 0
+    _after_generation: int = 0
 
-    def defining(self, short_name: str) -> list[tuple[str, str]]:
-        """The path and qualified name of each symbol with this name."""
-        return list(self._definitions.get(short_name, ()))
+    @property
+    def is_lost(self) -> bool:
+        return self._epoch != self._cache.epoch
 
-    def paths_ending(self, suffix: str) -> list[str]:
-        namesakes = self._by_file_name.get(suffix.rpartition("/")[2], [])
-        return [path for path in namesakes if f"/{path}".endswith(f"/{suffix}")]
+    @property
+    def cache(self) -> CodeCache:
+        if self.is_lost:
+            raise CacheLostError
+        return self._cache
 
-    def mentioning(self, names: Iterable[str], family: str) -> list[str]:
-        words = np.array(word_features(" ".join(names).encode()), np.uint32)
-        paths, all_words, ends = self._words_of_all
-        holders = np.unique(ends.searchsorted(np.flatnonzero(np.isin(all_words, words)), side="right"))
-        found = ((paths[number], self.files[paths[number]].language) for number in holders)
-        return [path for path, language in found if language and language.family == family]
-
-    def changed_since(self, older: "CodeIndex") -> "CodeIndex":
-        """Of only the files that are new or have changed."""
-        files = {path: file for path, file in self.files.items() if file is not older.files.get(path)}
-        return CodeIndex({path: self.stamps[path] for path in files}, files)
-
-    def resembling(self, sighting: Sighting, kind: RegionKind, changed_after: float = 0) -> list[str]:
-        """The few files that hold most of some code's words, those with its name first."""
-        words = np.array(sighting.sketch.words, np.uint32)
-        namesakes = {path for path, _ in self.defining(sighting.name.rpartition(".")[2])}
-        ranked = [
-            (path in namesakes, share, self.stamps[path].changed_at, path)
-            for path, file in self.files.items()
-            if self.stamps[path].changed_at > changed_after
-            and (kind != "symbol" or file.language)
-            and (share := file.share_of(words)) >= _SHARED_WORDS
-        ]
-        return [path for *_, path in sorted(ranked, reverse=True)[:_MAX_RESEMBLING]]
+    @cached_property
+    def file_count(self) -> int:
+        return self.cache.count(self.checkout_id)
 
     @cached_property
     def newest_change(self) -> float:
-        return max((stamp.changed_at for stamp in self.stamps.values()), default=0)
+        return self.cache.newest_change(self.checkout_id)
 
-    @cached_property
-    def _words_of_all(self) -> tuple[list[str], NDArray[np.uint32], NDArray[np.int64]]:
-        """The paths of the code, its words in one array, and where each file's end."""
-        words = {path: file.words for path, file in self.files.items() if file.language}
-        joined = np.concatenate([np.empty(0, np.uint32), *words.values()])
-        return list(words), joined, np.cumsum([len(each) for each in words.values()], dtype=np.int64)
+    def file(self, path: str) -> FileRow | None:
+        """Even one that is binary, minified, generated or too large, which has no digest."""
+        return self.cache.file(self.checkout_id, path)
 
-    @cached_property
-    def _definitions(self) -> dict[str, dict[tuple[str, str], None]]:
-        found: defaultdict[str, dict[tuple[str, str], None]] = defaultdict(dict)
-        for path, file in self.files.items():
-            for symbol in file.outline.symbols:
-                found[symbol.short_name][path, symbol.name] = None
-        return found
+    def digest(self, path: str) -> int | None:
+        return file.digest if (file := self.file(path)) else None
 
-    @cached_property
-    def _by_file_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self.stamps:
-            found[path.rpartition("/")[2]].append(path)
-        return found
+    def code_paths(self) -> list[str]:
+        """Sorted."""
+        files = self.cache.files(self.checkout_id)
+        return [each.path for each in files if each.digest and language_of(each.path)]
+
+    def structure(self, digest: int | None) -> Structure:
+        return Structure.read(digest and self.cache.structure(digest))
+
+    def defining(self, short_name: str) -> list[tuple[str, str]]:
+        """The path and qualified name of each symbol with this name."""
+        return self.cache.named(self.checkout_id, Key.DEFINES + short_name)
+
+    def has(self, key: Key, name: str) -> bool:
+        return self.cache.has_name(self.checkout_id, key + name)
+
+    def values(self, key: Key, name: str) -> set[str]:
+        return {value for _, value in self.cache.named(self.checkout_id, key + name)}
+
+    def paths_ending(self, suffix: str) -> list[str]:
+        namesakes = self.cache.paths_named(self.checkout_id, suffix.rpartition("/")[2])
+        return [path for path in namesakes if f"/{path}".endswith(f"/{suffix}")]
+
+    def mentioning(self, names: Iterable[str]) -> dict[str, set[str]]:
+        """The source files that hold each name. Words are known by short hashes, so a few may not."""
+        words = {name: word_features(name.encode()) for name in names}
+        holders: dict[int, set[str]] = {word: set() for each in words.values() for word in each}
+        for files, numbers, found in self._holding([*holders], changed_after=0):
+            for number, word in zip(numbers.tolist(), found.tolist(), strict=True):
+                if language_of(path := files[number][0]):
+                    holders[word].add(path)
+        return {name: set().union(*(holders[word] for word in each)) for name, each in words.items()}
+
+    def changed_since(self, generation: int) -> "CodeIndex":
+        """In it, `mentioning` and `resembling` see only the files that are new or have changed."""
+        return replace(self, _after_generation=generation)
+
+    def resembling(self, sighting: Sighting, kind: RegionKind, changed_after: float = 0) -> list[str]:
+        """The few files that hold most of some code's words, those with its name first."""
+        words, ranked = sighting.sketch.words, []
+        namesakes = {path for path, _ in self.defining(sighting.name.rpartition(".")[2])}
+        for files, numbers, _ in self._holding(words, changed_after):
+            shares = np.bincount(numbers) / len(words)
+            for number in np.flatnonzero(shares >= _SHARED_WORDS):
+                path, changed_at, _ = files[number]
+                if kind != "symbol" or language_of(path):
+                    ranked.append((path in namesakes, shares[number], changed_at, path))
+        return [path for *_, path in heapq.nlargest(_MAX_RESEMBLING, ranked)]
+
+    def _holding(
+        self, words: Collection[int], changed_after: float
+    ) -> Iterator[tuple[list[tuple[str, float, bytes]], NDArray[np.intp], NDArray[np.uint32]]]:
+        """Some files at a time, and for each find of one of the words: the file's number, and the word."""
+        sought = np.array(words, np.uint32)
+        pages = self.cache.words(self.checkout_id, changed_after, self._after_generation) if words else ()
+        for files in pages:
+            held = np.frombuffer(b"".join(each for *_, each in files), "<u4")
+            ends = np.cumsum([len(each) // held.itemsize for *_, each in files])
+            places = np.flatnonzero(_is_among(held, sought))
+            yield files, ends.searchsorted(places, side="right"), held[places]
+
+
+def again_if_lost(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """For work that begins by refreshing the index. A damaged cache may be rebuilt on a full disk."""
+
+    @wraps(work)
+    def retrying(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        for _ in ("damaged", "full"):
+            with suppress(CacheLostError):  # the cache has logged why
+                return work(*args, **kwargs)
+        return work(*args, **kwargs)
+
+    return retrying
 
 
 class Indexer:
@@ -117,49 +153,109 @@ class Indexer:
         worker: Worker,
         on_long_job: Callable[[], None] = lambda: None,
         listing: Listing | None = None,
+        cache: CodeCache | None = None,
     ) -> None:
-        self.index = CodeIndex({}, {})
         self.progress = (0, 0)  # files done, of how many
-        self._checkout, self._listing = checkout, listing or Listing(checkout)
+        self._checkout = checkout
+        self._listing = listing or Listing(checkout)
+        self._listed: int | None = None  # the version of the listing that the index has caught up with
         self._worker = worker
+        self._cache = cache or CodeCache()
         self._on_long_job = on_long_job
         self._lock = threading.Lock()
+        self._index = self._empty = CodeIndex()
 
+    @property
+    def index(self) -> CodeIndex:
+        """As of the last refresh. It is empty until the first, since what is on disk may be out of date."""
+        return self._empty if self._index.is_lost else self._index
+
+    @property
+    def is_built(self) -> bool:
+        return self.index is not self._empty
+
+    @again_if_lost
     def refresh(self) -> CodeIndex:
         """The same object as before if nothing has changed."""
         with self._lock:
-            stamps, old = self._listing.files(), self.index
-            if stamps is old.stamps or stamps == old.stamps:
-                return old
-            files = {path: file for path, file in old.files.items() if old.stamps[path] == stamps.get(path)}
-            readable = (path for path, stamp in stamps.items() if stamp.size <= MAX_INDEXED_BYTES)
-            changed = [path for path in readable if stamps[path] != old.stamps.get(path)]
-            if sum(stamps[path].size for path in changed) <= _INLINE_BYTES:
-                files |= index_files(self._checkout, changed)
-            else:
-                for start in range(0, len(changed), _FILES_PER_JOB):
-                    self.progress = (start, len(changed)) if start else (0, 0)  # one job is not worth a bar
-                    if start == _FILES_PER_JOB:
-                        self._on_long_job()
-                    files |= self._in_worker(changed[start : start + _FILES_PER_JOB])
-            self.index, self.progress = CodeIndex(stamps, files), (0, 0)
-            return self.index
+            self._cache.notice_deletion()
+            old = self.index if self.is_built else self._unchecked()
+            listed, touched = self._listing.changes_since(self._listed if self.is_built else None)
+            changed, gone = self._differences(old, touched)
+            try:
+                self._read(old, changed)
+            finally:
+                self.progress = (0, 0)
+            old.cache.remove(old.checkout_id, gone)  # only now, so that a renamed file is not parsed again
+            generation = max(old.generation, old.cache.generation(old.checkout_id))
+            if generation > old.generation or gone or not self.is_built:
+                old.cache.file_new_names()
+                old.cache.drop_removed_checkouts()
+                self._index = replace(old, generation=generation)
+            self._listed = listed
+            return self._index
 
-    def _in_worker(self, paths: Sequence[str]) -> dict[str, IndexedFile]:
+    def _unchecked(self) -> CodeIndex:
+        epoch = self._cache.epoch
+        return CodeIndex(self._cache, self._cache.checkout_id(self._checkout.root), _epoch=epoch)
+
+    def _differences(self, index: CodeIndex, touched: set[str] | None) -> tuple[dict[str, Stamp], list[str]]:
+        """The files that must be read, and those that are gone. If `touched` is None, any may be."""
+        if touched is not None:
+            paths = sorted(touched.union(index.cache.unsettled(index.checkout_id)))
+            stamps = self._listing.files() if paths else {}
+            gone = [path for path in paths if path not in stamps and index.file(path)]
+            return {path: stamps[path] for path in paths if path in stamps}, gone
+        changed, gone = dict(self._listing.files()), []
+        for file in index.cache.files(index.checkout_id):
+            if file.path not in changed:
+                gone.append(file.path)
+            elif file.is_settled and (file.size, file.changed_at) == changed[file.path]:
+                del changed[file.path]
+        return changed, gone
+
+    def _read(self, index: CodeIndex, changed: Mapping[str, Stamp]) -> None:
+        """Each job is saved, so an engine that stops loses little."""
+        paths = sorted(filter(may_be_kept, changed))
+        sizes = {path: size for path in paths if (size := changed[path].size) <= MAX_INDEXED_BYTES}
+        read = read_contents if sum(sizes.values()) <= _INLINE_BYTES else None
+        for start in range(0, len(paths), _FILES_PER_JOB):
+            self.progress = (start, len(paths)) if start else (0, 0)  # one job is not worth a bar
+            if start == _FILES_PER_JOB:
+                self._on_long_job()
+            batch, now = paths[start : start + _FILES_PER_JOB], time.time()
+            readable, known = [path for path in batch if path in sizes], index.cache.digests_at(batch)
+            digests, contents = (
+                read(self._checkout.root, readable, known) if read else self._in_worker(readable, known)
+            )
+            files = [FileRow(p, *changed[p], _is_settled(changed[p], now), digests.get(p)) for p in batch]
+            index.cache.save(index.checkout_id, files, contents)
+
+    def _in_worker(self, paths: Sequence[str], known: set[int]) -> tuple[dict[str, int], dict[int, Content]]:
         try:
-            return self._worker.run(index_files, self._checkout, paths)
+            return self._worker.run(read_contents, self._checkout.root, paths, known)
         except WorkerError as error:
             if len(paths) == 1:
                 log.warning("%s is skipped: %s", paths[0], error)
-                return {}
-            return {name: file for path in paths for name, file in self._in_worker([path]).items()}
+                return {}, {}
+        digests, contents = {}, {}
+        for path in paths:
+            digest, content = self._in_worker([path], known)
+            digests.update(digest)
+            contents.update(content)
+        return digests, contents
 
 
-def index_files(checkout: Checkout, paths: Sequence[str]) -> dict[str, IndexedFile]:
-    files = {}
-    for source in filter(is_written_by_hand, sources_under(checkout.root, paths)):
-        words = np.sort(np.array(word_features(source.data), np.uint32))
-        files[source.path] = IndexedFile(
-            source.language, words, read_outline(source), zlib.crc32(source.data)
-        )
-    return files
+def _is_settled(stamp: Stamp, read_at: float) -> bool:
+    """Two writes within one tick of the disk's clock can leave the same stamp."""
+    tick = _CLOCK_TICK if stamp.changed_at % 1 else _COARSE_CLOCK_TICK
+    return abs(read_at - stamp.changed_at) > tick
+
+
+def _is_among(words: NDArray[np.uint32], sought: NDArray[np.uint32]) -> NDArray[np.bool_]:
+    """A small table of their low bits rules out most, which is several times faster than `isin` alone."""
+    table = np.zeros(0x10000, np.bool_)
+    table[sought & 0xFFFF] = True
+    found: NDArray[np.bool_] = table[words & 0xFFFF]
+    found[found] = np.isin(words[found], sought)
+    return found

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from pmb_lsp.code.index import again_if_lost
 from pmb_lsp.domain.author import PERSON
 from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.checkout.request import Request
@@ -76,6 +77,7 @@ class Jobs:
             alive[0].join()
         self._engine.parsing.close()
         self._engine.resolving.close()
+        self._engine.code_cache.close()
 
     def _spawn(self, job: Callable[[], None]) -> threading.Thread:
         thread = threading.Thread(target=job, name="pmb-lsp job", daemon=True)
@@ -109,3 +111,4 @@ class Jobs:
         with self._engine.locked():
             self._singles.pop(root)
             self._engine.workbench.clear(root)
+        again_if_lost(self._engine.code_cache.drop_removed_checkouts)()

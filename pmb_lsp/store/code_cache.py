@@ -37,6 +37,7 @@ CREATE INDEX files_by_digest ON files (digest, checkout);
 CREATE INDEX files_by_name ON files (checkout, name);
 CREATE INDEX files_by_time ON files (checkout, changed_at);
 CREATE INDEX files_by_generation ON files (checkout, generation);
+CREATE INDEX unsettled_files ON files (checkout) WHERE NOT is_settled;
 CREATE TABLE words (digest INTEGER PRIMARY KEY, words);
 CREATE TABLE structures (digest INTEGER PRIMARY KEY, structure, names);
 CREATE TABLE sites (digest INTEGER PRIMARY KEY, sites);
@@ -52,6 +53,9 @@ _JSON_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 class CacheLostError(UnavailableError):
     """The cache has been emptied, and must be filled again."""
+
+    def __init__(self) -> None:
+        super().__init__("the code index is being rebuilt; ask again shortly")
 
 
 class FileRow(NamedTuple):
@@ -102,6 +106,10 @@ class CodeCache:
         while rows := self._rows(query, checkout, after, _ROWS_AT_ONCE):
             yield from map(FileRow._make, rows)
             after = rows[-1][0]
+
+    def unsettled(self, checkout: int) -> list[str]:
+        query = "SELECT path FROM files INDEXED BY unsettled_files WHERE checkout = ? AND NOT is_settled"
+        return [path for [path] in self._rows(query, checkout)]
 
     def count(self, checkout: int) -> int:
         return int(self._rows("SELECT count(digest) FROM files WHERE checkout = ?", checkout)[0][0])
@@ -172,8 +180,8 @@ class CodeCache:
     def drop_calls(self, batch_id: int) -> None:
         self._rows("DELETE FROM calls WHERE id = ?", batch_id)
 
-    def save(self, checkout: int, files: Sequence[FileRow], contents: dict[int, Content]) -> bool:
-        """Whether any file has changed. Their names are found only after `file_new_names`."""
+    def save(self, checkout: int, files: Sequence[FileRow], contents: dict[int, Content]) -> None:
+        """Their names are found only after `file_new_names`."""
         kept = {digest: (each.words, _redacted(each[1:])) for digest, each in contents.items()}
         with self._transaction() as sql:
             for digest, (words, (structure, names)) in kept.items():
@@ -183,12 +191,12 @@ class CodeCache:
                     sql.executemany(f"INSERT INTO new_names VALUES (?, {digest}, ?)", names)
             generation = max(self.generation(checkout) + 1, time.time_ns())
             before = [self.file(checkout, file.path) for file in files]
-            changed = [self._replace(checkout, *each, generation) for each in zip(before, files, strict=True)]
+            for old, new in zip(before, files, strict=True):
+                self._replace(checkout, old, new, generation)
             self._drop_unused(each.digest for each in before if each)
-        return any(changed)
 
     def file_new_names(self) -> None:
-        """In sorted order, since putting each name in its place at once would rewrite the table many times."""
+        """In sorted order. Putting each in its place at once would rewrite the table many times."""
         with self._transaction() as sql:
             sql.execute(
                 "INSERT OR IGNORE INTO names SELECT * FROM new_names "
@@ -225,25 +233,28 @@ class CodeCache:
                 self._connection.close()
                 self._connection = None
 
-    def _replace(self, checkout: int, old: FileRow | None, new: FileRow, generation: int) -> bool:
+    def _replace(self, checkout: int, old: FileRow | None, new: FileRow, generation: int) -> None:
         key = (checkout, new.path)
         if old and old._replace(is_settled=new.is_settled) == new:
-            self._rows("UPDATE files SET is_settled = ? WHERE checkout = ? AND path = ?", new.is_settled, *key)
-            return False
+            self._rows(
+                "UPDATE files SET is_settled = ? WHERE checkout = ? AND path = ?", new.is_settled, *key
+            )
+            return
         if new.digest and not self._rows("SELECT 1 FROM words WHERE digest = ?", new.digest):
             new = new._replace(is_settled=False, digest=None)  # another checkout has just let go of it
         if old and old.digest != new.digest:
             self._rows("DELETE FROM calls WHERE checkout = ? AND path = ?", *key)
         name = new.path.rpartition("/")[2]
         self._rows("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", checkout, *new, name, generation)
-        return True
 
     def _drop_unused(self, digests: Iterable[int | None]) -> None:
         with self._guarded() as sql:
             for digest in filter(None, set(digests)):
                 if not self._rows("SELECT 1 FROM files WHERE digest = ? LIMIT 1", digest):
                     names = self._value("SELECT names FROM structures WHERE digest = ?", digest) or ()
-                    sql.executemany(f"DELETE FROM names WHERE key = ? AND digest = {digest} AND value = ?", names)
+                    sql.executemany(
+                        f"DELETE FROM names WHERE key = ? AND digest = {digest} AND value = ?", names
+                    )
                     for table in ("words", "structures", "sites"):
                         sql.execute(f"DELETE FROM {table} WHERE digest = ?", [digest])
 
@@ -281,7 +292,7 @@ class CodeCache:
                 if isinstance(error, OSError) or not is_damage:
                     self._path = None
                 log.warning("the code index is rebuilt%s: %s", "" if self._path else " in memory", error)
-                raise CacheLostError("the code index is being rebuilt; ask again shortly") from error
+                raise CacheLostError from error
 
     def _open(self) -> sqlite3.Connection:
         version = self._version() % 0x7FFFFFFF + 1

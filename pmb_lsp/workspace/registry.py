@@ -197,6 +197,7 @@ class StoreFolder:
         self.decisions = self.path / "shared_settings.json"
         self.user_settings = self.home / "config.toml"
         self.vectors = self.path / "vectors"
+        self.code_index = self.path / "code.index"
         self.lock = self.path / "engine.lock"
         self.address = self.path / ADDRESS_FILE
         self.last_stop = self.path / "engine.stop"

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.files import sources_under
 from pmb_lsp.code.index import Indexer
+from pmb_lsp.code.syntax.outline import read_outline
 from pmb_lsp.workspace.checkout import find_checkout
 
 FOLDER = Path(__file__).parents[1] / "labelled"
@@ -27,8 +29,8 @@ def compare(language, root, worker):
     checkout = find_checkout(root)
     index = Indexer(checkout, worker).refresh()
     graph = CallGraph(checkout, index, worker)
-    graph.complete(float("inf"))
-    outlines = {path: file.outline for path, file in index.files.items()}
+    graph.complete(float("inf"))  # so that the calls below are those that were stored
+    outlines = {each.path: read_outline(each) for each in sources_under(root, index.code_paths())}
     found = {
         "symbols": {f"{path} {each.name}" for path, outline in outlines.items() for each in outline.symbols},
         "structure": {f"{path} {fact}" for path, outline in outlines.items() for fact in _facts(outline)},

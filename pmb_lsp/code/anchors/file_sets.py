@@ -33,7 +33,7 @@ class OneFile:
 @dataclass(frozen=True, slots=True)
 class CheckoutFiles:
     checkout: Checkout
-    index: CodeIndex
+    index: CodeIndex | None  # without one, no other saved file is searched
     unsaved: Mapping[str, Source] = field(default_factory=dict)
 
     def source(self, path: str) -> Source | None:
@@ -47,6 +47,8 @@ class CheckoutFiles:
         return float("inf") if path in self.unsaved or stamp is None else stamp.changed_at
 
     def resembling(self, sighting: Sighting, kind: RegionKind) -> Iterable[str]:
+        if self.index is None:
+            return [*self.unsaved]
         # A file that was just saved is the likeliest, and may rank below many that have not changed.
         recent = self.index.resembling(sighting, kind, changed_after=sighting.since - 1)
         return [*self.unsaved, *recent, *self.index.resembling(sighting, kind)]

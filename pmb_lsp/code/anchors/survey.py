@@ -26,7 +26,8 @@ def survey(
 ) -> tuple[Sighting, dict[str, int]]:
     """`searched` has the digests of files that need no search. So has the answer, of those looked at now."""
     resembling = index.resembling(sighting, kind, sighting.surveyed_at)
-    digests = {path: index.files[path].digest for path in resembling if path != sighting.path}
+    files = {path: file for path in resembling if path != sighting.path and (file := index.file(path))}
+    digests = {path: file.digest or 0 for path, file in files.items()}
     paths = [path for path, digest in digests.items() if searched.get(path) != digest]
     twins = worker.run(_find_twins, checkout, paths, sighting, kind) if paths else []
     now = time.time()
@@ -34,10 +35,10 @@ def survey(
     def is_fresh(twin: Twin) -> bool:
         is_namesake = twin.key.partition("#")[0] == sighting.name
         grace = _NAMESAKE_GRACE_SECONDS if is_namesake else _GRACE_SECONDS
-        return index.stamps[twin.path].changed_at > max(sighting.since, now - grace)
+        return files[twin.path].changed_at > max(sighting.since, now - grace)
 
     # A file that holds a fresh copy is looked at again.
-    again = {twin.path: index.stamps[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)}
+    again = {twin.path: files[twin.path].changed_at - 0.001 for twin in twins if is_fresh(twin)}
     surveyed = replace(sighting, surveyed_at=min(again.values(), default=index.newest_change))
     done = {path: digest for path, digest in digests.items() if path not in again}
     return surveyed.with_twins(twin for twin in twins if not is_fresh(twin)), done

@@ -1,57 +1,60 @@
-"""The call graph. Resolving is slow, so it is filled in for what is asked, and kept until files change."""
+"""Questions about calls. Resolving is slow, so each builds only the part of the graph that it needs."""
 
-import logging
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+import heapq
+import math
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
+from posixpath import commonpath
 
 import networkx
 
-from pmb_lsp.code.calls.linker import Linker
-from pmb_lsp.code.calls.python import resolve_calls
-from pmb_lsp.code.calls.targets import Callee, Target
-from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.calls.facts import Facts
+from pmb_lsp.code.calls.resolver import Resolved, Resolver
+from pmb_lsp.code.calls.targets import Callee, Target, is_test
 from pmb_lsp.code.index import CodeIndex
-from pmb_lsp.code.syntax.languages import BUILT_IN_NAMES
-from pmb_lsp.code.syntax.sites import MODULE, Site, read_sites
+from pmb_lsp.code.structure import Key
+from pmb_lsp.code.syntax.languages import BUILT_IN_NAMES, language_of
+from pmb_lsp.code.syntax.sites import MODULE, Site
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.code.worker import Worker, WorkerError
+from pmb_lsp.code.worker import Worker
 from pmb_lsp.workspace.checkout import Checkout
 
-log = logging.getLogger(__name__)
-
-_SITES_PER_JOB = 100
 _MAX_REACHED = 500
 _MAX_ANCESTORS = 6
+_CONSTRUCTORS = {"__init__", "constructor"}
+_NEAREST_FILES = 20
+_SAMPLED_FILES = 200
+_COMMONEST_NAMES = 30
 
 
 class CallGraph:
-    """The graph of one `CodeIndex`. A method stops at its deadline, and a later call goes on."""
+    """The calls of one `CodeIndex`. A method stops at its deadline, and a later call goes on."""
 
     def __init__(self, checkout: Checkout, index: CodeIndex, worker: Worker) -> None:
         self.index = index
-        self._checkout = checkout
-        self._worker = worker
-        self._linker = Linker(checkout, index)
-        self._written: dict[str, list[Site]] = {}
-        self._resolved: defaultdict[str, dict[Site, list[Callee]]] = defaultdict(dict)
-        self._finished: set[str] = set()
-        self._graph = networkx.DiGraph()
-        self._lock = threading.Lock()
+        self._resolver = partial(Resolver, checkout, index, worker, failed=set())
+        self._finished = 0
+        self._last_names: tuple[frozenset[Target], set[str]] = (frozenset(), set())
 
     def complete(self, deadline: float) -> tuple[int, int]:
         """Resolve every call. Returns the files done, and how many there are."""
-        paths = [path for path, file in self.index.files.items() if file.language]
-        for path in paths:
-            if path not in self._finished and self._resolve(path, lambda _: True, deadline):
-                self._finished.add(path)
-        return len(self._finished), len(paths)
+        resolver = self._resolver(deadline)
+        for number in range(self._finished, len(self._paths)):
+            resolver.resolve(self._paths[number])
+            if resolver.is_late:
+                break
+            self._finished = number + 1
+        return self._finished, len(self._paths)
+
+    def resolved(self) -> Iterator[tuple[str, Resolved]]:
+        """Every file's calls. After `complete`, they only have to be read."""
+        resolver = self._resolver(math.inf)
+        return ((path, resolver.resolve(path)) for path in self._paths)
 
     def calls(self) -> list[tuple[Target, Target]]:
-        with self._lock:
-            return sorted((caller, to) for caller, to, direct in self._graph.edges(data="direct") if direct)
+        return sorted({edge for each in self.resolved() for edge in _edges(*each, only_direct=True)})
 
     def callers(
         self, targets: Iterable[Target], max_depth: int, deadline: float
@@ -60,145 +63,143 @@ class CallGraph:
 
         The search is ours, as each level's calls must be resolved before the graph has their edges.
         """
-        distances = dict.fromkeys(targets, 0)
-        frontier, finished = list(distances), True
+        resolver, graph, distances = self._resolver(deadline), networkx.DiGraph(), dict.fromkeys(targets, 0)
+        frontier = list(distances)
         for depth in range(1, max_depth + 1):
-            frontier += [base for target in frontier for base in self._overridden_by(target)]
-            finished = self._resolve_calls_to(frontier, deadline) and finished
-            with self._lock:
-                reached = {caller for caller, _ in self._graph.in_edges(frontier)}
-            frontier = sorted(reached - distances.keys())
+            frontier += [base for target in frontier for base in _overridden_by(resolver.facts, target)]
+            graph.add_edges_from(self._calls_that_may_reach(frontier, resolver))
+            frontier = sorted({caller for caller, _ in graph.in_edges(frontier)} - distances.keys())
             distances.update(dict.fromkeys(frontier, depth))
             if not frontier or len(distances) > _MAX_REACHED:
                 break
-        return {target: depth for target, depth in distances.items() if depth}, finished and not frontier
+        finished = not (frontier or resolver.is_late or resolver.is_outdated)
+        return {target: depth for target, depth in distances.items() if depth}, finished
 
-    def sites(self, path: str) -> dict[Site, list[Callee]]:
-        """The file's calls that have been resolved so far."""
-        with self._lock:
-            return dict(self._resolved.get(path, {}))
+    def nearest_callers(
+        self, targets: Iterable[Target], deadline: float, give_way: Callable[[], None] = lambda: None
+    ) -> tuple[dict[Target, list[Target]], bool]:
+        """What calls each by name, in the nearest files that hold its name; and whether there was time."""
+        resolver, graph = self._resolver(deadline), networkx.DiGraph()
+        meant = {target: [target, *_overridden_by(resolver.facts, target)] for target in targets}
+        names = {target: self._names_for(each, resolver.facts) for target, each in meant.items()}
+        holders = self.index.mentioning(set().union(*names.values()) - _CONSTRUCTORS)
+        sought: defaultdict[str, set[str]] = defaultdict(set)
+        for target, own_names in names.items():
+            paths = {path for name in own_names - _CONSTRUCTORS for path in holders[name]}
+            for path in _by_nearness(target.path, _of_the_same_family([target], paths))[:_NEAREST_FILES]:
+                sought[path] |= own_names
+        for path, its_names in sought.items():
+            give_way()
+            graph.add_edges_from(_edges(path, resolver.resolve(path, partial(_is_named, its_names))))
+        callers = {target: {caller for caller, _ in graph.in_edges(each)} for target, each in meant.items()}
+        return {target: sorted(each - {target}) for target, each in callers.items()}, not resolver.is_late
+
+    def most_called(self, deadline: float) -> tuple[Counter[Target], bool]:
+        """Numbers of callers outside tests, for the commonest names in a sample of the files."""
+        resolver = self._resolver(deadline)
+        product = (path for path in self._paths if not is_test(Target(path, "")))
+        sample = heapq.nsmallest(_SAMPLED_FILES, product, key=lambda path: zlib.crc32(path.encode()))
+        written: Counter[str] = Counter()
+        for path in sample:
+            aliases = {each.alias: each.name for each in resolver.facts.structure(path).imports if each.name}
+            calls = {(site.caller, site.name) for site in resolver.sites(path) if not site.is_passed}
+            written.update(aliases.get(name) or name for _, name in calls if name not in BUILT_IN_NAMES)
+        defined = (name for name, _ in written.most_common() if resolver.facts.is_defined(name))
+        names = {name for name, _ in zip(defined, range(_COMMONEST_NAMES), strict=False)}
+        is_wanted = partial(_is_named, names | self._aliases_of(names))
+        resolved = ((path, resolver.resolve(path, is_wanted)) for path in sample)
+        edges = {edge for each in resolved for edge in _edges(*each, only_direct=True)}
+        return Counter(to for caller, to in sorted(edges) if not is_test(caller)), not resolver.is_late
 
     def callees(self, path: str, lines: range, deadline: float) -> set[Target]:
-        self._resolve(path, lambda site: site.line in lines, deadline)
-        called = (callees for site, callees in self.sites(path).items() if site.line in lines)
+        called = self._resolver(deadline).resolve(path, lambda site: site.line in lines).values()
         return {callee.target for callees in called for callee in callees if not callee.caller}
 
     def resolve_in(self, source: Source, sites: list[Site]) -> list[list[Callee]]:
         """For any text of a file, saved or not."""
-        if source.language and source.language.name == "python":
-            found, failures = self._worker.run(resolve_calls, self._checkout, source.path, source.text, sites)
-            if failures:
-                log.info("jedi failed on %d calls, first at %s", len(failures), failures[0])
-            return found
-        indexed = source.path in self.index.files
-        return [self._linker.callees(source.path, site) if indexed else [] for site in sites]
+        return self._resolver(math.inf).resolve_in(source, sites)[0]
 
     def names_for(self, targets: Iterable[Target]) -> set[str]:
-        """The names that may call these: their own, their classes' and subclasses', and aliases."""
-        names, classes = set(), set()
+        """The names that may call these. Each hover asks about the same ones."""
+        asked, (earlier, names) = frozenset(targets), self._last_names
+        if asked != earlier:
+            names = self._names_for(asked, self._resolver(math.inf).facts)
+            self._last_names = (asked, names)
+        return names
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return self.index.code_paths()
+
+    def _names_for(self, targets: Iterable[Target], facts: Facts) -> set[str]:
+        """Their own, their classes' and subclasses', and aliases."""
+        names, classes = set(), set[str]()
         for path, name in targets:
             owner, _, short = name.rpartition(".")
             names.add(short)
-            if short in ("__init__", "constructor", owner):
+            if short in (*_CONSTRUCTORS, owner):
                 classes.add(owner.rpartition(".")[2])
-            file = self.index.files.get(path)
-            if file and any(each.alias == "default" for each in file.outline.imports):
+            if any(each.alias == "default" for each in facts.structure(path).imports):
                 names.add("default")
-        for each in filter(self._inheritance.has_node, classes):
-            names |= networkx.descendants(self._inheritance, each)
+        newest = set(classes)
+        while newest := {each for base in newest for each in self.index.values(Key.EXTENDS, base)} - classes:
+            classes |= newest
         names |= classes
-        names |= {alias for name in names for alias in self._aliases.get(name, ())}
-        return names - {"default", MODULE}
+        return (names | self._aliases_of(names)) - {"default", MODULE}
 
-    @cached_property
-    def _inheritance(self) -> networkx.DiGraph:
-        """An edge from each class to each subclass, by their short names."""
-        graph = networkx.DiGraph()
-        for file in self.index.files.values():
-            for subclass, bases in file.outline.bases.items():
-                graph.add_edges_from((base.rpartition(".")[2], subclass.rpartition(".")[2]) for base in bases)
-        return graph
+    def _aliases_of(self, names: Iterable[str]) -> set[str]:
+        return {alias for name in names for alias in self.index.values(Key.RENAMES, name)}
 
-    @cached_property
-    def _aliases(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
-        for each in (each for file in self.index.files.values() for each in file.outline.imports):
-            if each.name and each.alias:
-                found[each.name].add(each.alias)
-        return found
-
-    def _overridden_by(self, method: Target, depth: int = 0) -> list[Target]:
-        """A call of a base class's method may land on its override."""
-        owner, _, name = method.name.rpartition(".")
-        file, found = self.index.files.get(method.path), []
-        is_inherited = file and owner and name not in ("__init__", "constructor") and depth < _MAX_ANCESTORS
-        for base in file.outline.bases.get(owner, []) if file and is_inherited else []:
-            classes = self.index.defining(base.rpartition(".")[2])
-            in_same_file = [each for each in classes if each[0] == method.path]
-            for path, base_name in in_same_file or (classes if len(classes) == 1 else []):
-                inherited = Target(path, f"{base_name}.{name}")
-                found += [inherited, *self._overridden_by(inherited, depth + 1)]
-        return found
-
-    def _resolve_calls_to(self, targets: list[Target], deadline: float) -> bool:
-        finished = True
-        indexed = [target for target in targets if target.path in self.index.files]
-        families = {language.family for path, _ in indexed if (language := self.index.files[path].language)}
-        names = self.names_for(indexed)
-        # Nearly every file mentions __init__, but one that calls it mentions the class too.
-        distinctive = names - {"__init__", "constructor"}
+    def _calls_that_may_reach(
+        self, targets: list[Target], resolver: Resolver
+    ) -> Iterator[tuple[Target, Target]]:
+        facts = resolver.facts
+        indexed = [target for target in targets if facts.indexed_digest(target.path)]
+        names = self._names_for(indexed, facts)
 
         def may_call_them(imported: set[str | None], site: Site) -> bool:
             if site.name in names or site.name == "super" or not site.name:
                 return True
             # A bare name that is neither defined nor imported is a variable, and could hold anything.
-            return len(site.chain) == 1 and site.name not in imported and not self.index.defining(site.name)
+            return len(site.chain) == 1 and site.name not in imported and not facts.is_defined(site.name)
 
-        for path in {path for family in families for path in self.index.mentioning(distinctive, family)}:
-            imported = {each.alias or each.name for each in self.index.files[path].outline.imports}
-            finished = self._resolve(path, partial(may_call_them, imported), deadline) and finished
-        return finished
+        # Nearly every file mentions __init__, but one that calls it mentions the class too.
+        holders = set().union(*self.index.mentioning(names - _CONSTRUCTORS).values())
+        # If time runs out, the likeliest callers have been found.
+        for path in _by_nearness(indexed[0].path, _of_the_same_family(indexed, holders)) if indexed else ():
+            if not resolver.is_late:
+                imported = {each.alias or each.name for each in facts.structure(path).imports}
+                yield from _edges(path, resolver.resolve(path, partial(may_call_them, imported)))
 
-    def _resolve(self, path: str, wanted: Callable[[Site], bool], deadline: float) -> bool:
-        if path in self._finished:
-            return True
-        if time.monotonic() > deadline:
-            return False
-        resolved = self._resolved[path]
-        sites = [site for site in self._sites_in(path) if site not in resolved and wanted(site)]
-        if not sites or not (source := saved_source(self._checkout, path)):
-            return True
-        for start in range(0, len(sites), _SITES_PER_JOB):
-            if start and time.monotonic() > deadline:
-                return False
-            batch = sites[start : start + _SITES_PER_JOB]
-            try:
-                results = self.resolve_in(source, batch)
-            except WorkerError as error:
-                log.warning("some calls in %s are left out: %s", path, error)
-                results = [[] for _ in batch]
-            self._add(path, dict(zip(batch, results, strict=True)))
-        return True
 
-    def _sites_in(self, path: str) -> list[Site]:
-        if path not in self._written:
-            source = saved_source(self._checkout, path) if path in self.index.files else None
-            sites = read_sites(source) if source else []
-            if source and source.language and source.language.name == "python":
-                sites = [site for site in sites if self._is_worth_resolving(site)]
-            self._written.setdefault(path, sites)
-        return self._written[path]
+def _overridden_by(facts: Facts, method: Target, depth: int = 0) -> list[Target]:
+    """A call of a base class's method may land on its override."""
+    owner, _, name = method.name.rpartition(".")
+    is_inherited, found = owner and name not in _CONSTRUCTORS and depth < _MAX_ANCESTORS, []
+    for base in facts.structure(method.path).bases.get(owner, []) if is_inherited else []:
+        classes = facts.defining(base.rpartition(".")[2])
+        in_same_file = [each for each in classes if each[0] == method.path]
+        for path, base_name in in_same_file or (classes if len(classes) == 1 else []):
+            inherited = Target(path, f"{base_name}.{name}")
+            found += [inherited, *_overridden_by(facts, inherited, depth + 1)]
+    return found
 
-    def _is_worth_resolving(self, site: Site) -> bool:
-        """Most calls are to built-ins and most arguments are data, and jedi is slow to say so."""
-        return bool(self.index.defining(site.name)) or not (site.is_passed or site.name in BUILT_IN_NAMES)
 
-    def _add(self, path: str, resolved: dict[Site, list[Callee]]) -> None:
-        with self._lock:
-            self._resolved[path].update(resolved)
-            for site, callees in resolved.items():
-                for target, direct, other_caller in callees:
-                    caller = other_caller or Target(path, site.caller)
-                    known = self._graph.get_edge_data(caller, target, {"direct": False})["direct"]
-                    if target.path in self.index.files:
-                        self._graph.add_edge(caller, target, direct=direct or known)
+def _edges(path: str, resolved: Resolved, *, only_direct: bool = False) -> Iterator[tuple[Target, Target]]:
+    for site, callees in resolved.items():
+        for target, direct, other_caller in callees:
+            if direct or not only_direct:
+                yield other_caller or Target(path, site.caller), target
+
+
+def _is_named(names: Collection[str], site: Site) -> bool:
+    return site.name in names
+
+
+def _of_the_same_family(targets: Iterable[Target], paths: Iterable[str]) -> list[str]:
+    families = {language.family for target in targets if (language := language_of(target.path))}
+    return [path for path in paths if (language := language_of(path)) and language.family in families]
+
+
+def _by_nearness(home: str, paths: Iterable[str]) -> list[str]:
+    return sorted(paths, key=lambda path: (path != home, -len(commonpath([home, path])), path))

@@ -1,27 +1,23 @@
 """Resolves calls outside Python, from scopes, imports, declared types and inheritance."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 
-from pmb_lsp.code.calls.modules import Modules
+from pmb_lsp.code.calls.facts import Facts
+from pmb_lsp.code.calls.modules import package_of
 from pmb_lsp.code.calls.targets import Callee, Target, is_test
-from pmb_lsp.code.index import CodeIndex
-from pmb_lsp.code.syntax.languages import Language
-from pmb_lsp.code.syntax.outline import Import, Outline
+from pmb_lsp.code.structure import Definition
+from pmb_lsp.code.syntax.languages import Language, language_of
+from pmb_lsp.code.syntax.outline import Import
 from pmb_lsp.code.syntax.sites import MODULE, SELF, Site
-from pmb_lsp.code.syntax.symbols import Symbol
-from pmb_lsp.workspace.checkout import Checkout
 
 # Imports and bases can form a circle.
 _MAX_DEPTH = 8
 
 
 class Linker:
-    def __init__(self, checkout: Checkout, index: CodeIndex) -> None:
-        self._index = index
-        self._modules = Modules(checkout, index)
-        self._symbols = cache(lambda path: {each.name: each for each in self._outline(path).symbols})
-        self._namespaces = {name for file in index.files.values() for name in file.outline.namespaces}
+    def __init__(self, facts: Facts) -> None:
+        """It learns only from `facts` and remembers nothing, so that they know what each answer rests on."""
+        self._facts = facts
 
     def callees(self, path: str, site: Site) -> list[Callee]:
         scope = "" if site.caller == MODULE else site.caller
@@ -30,7 +26,7 @@ class Linker:
             target = self._exported(target.path, "default", 0)
         if not target or not (symbol := self._symbol(target)):
             return []
-        if symbol.is_callable:
+        if symbol.kind in ("function", "method"):
             return [Callee(target, True)]
         language = self._language(path)
         constructs = site.constructs or site.chain == ("super",) or language.name == "cpp"
@@ -39,12 +35,12 @@ class Linker:
         if language.constructor:
             constructor = self._member(target, language.constructor, 0)
         else:
-            constructor = self._own_member(target, symbol.short_name)
+            constructor = self._own_member(target, target.name.rpartition(".")[2])
         return [Callee(target, False), *([Callee(constructor, True)] if constructor else [])]
 
     def _resolve(self, scope: Target, chain: Sequence[str], depth: int) -> Target | None:
         family = self._family(scope.path)
-        while family == "c" and len(chain) > 1 and chain[0] in self._namespaces:
+        while family == "c" and len(chain) > 1 and self._facts.is_namespace(chain[0]):
             chain = chain[1:]
         head, *members = chain
         if head in SELF or (head == "super" and family != "rust"):
@@ -64,7 +60,7 @@ class Linker:
         while outer:
             inner = self._symbol(Target(path, f"{outer}.{name}"))
             if inner and (inner.kind != "method" or (language.implicit_self and name != outer)):
-                return Target(path, inner.name)
+                return Target(path, f"{outer}.{name}")
             outer = outer.rpartition(".")[0]
         owner = self._class_around(scope, depth) if language.implicit_self else None
         member = owner and self._member(owner, name, depth)
@@ -78,18 +74,18 @@ class Linker:
     def _at_top_of(self, path: str, name: str, depth: int) -> Target | None:
         if depth > _MAX_DEPTH:
             return None
-        imports = [each for each in self._outline(path).imports if not each.exported]
+        imports = [each for each in self._facts.structure(path).imports if not each.exported]
         family = self._family(path)
         if named := [each for each in imports if family != "c" and _local_name(each) == name]:
             return self._imported(path, named[0], depth + 1)
         if (symbol := self._symbol(Target(path, name))) and symbol.kind != "method":
             return Target(path, name)
-        if family == "rust" and (module := self._modules.files(path, name)):
+        if family == "rust" and (module := self._facts.module_files(path, name)):
             return Target(module[0], "")
         return self._nearby(path, name) or self._through_a_star(path, imports, name, depth)
 
     def _imported(self, path: str, imported: Import, depth: int) -> Target | None:
-        files = self._modules.files(path, imported.module)
+        files = self._facts.module_files(path, imported.module)
         if imported.name is None:
             return Target(files[0], "") if files else None
         family = self._family(path)
@@ -108,7 +104,7 @@ class Linker:
     def _exported(self, path: str, name: str, depth: int) -> Target | None:
         if depth > _MAX_DEPTH:
             return None
-        exports = [each for each in self._outline(path).imports if each.exported]
+        exports = [each for each in self._facts.structure(path).imports if each.exported]
         if self._family(path) == "lua":  # a module is the table that it returns
             return _only(self._own_member(Target(path, each.name or ""), name) for each in exports)
         for each in exports:
@@ -140,7 +136,7 @@ class Linker:
         return self._nearby(owner.path, member.name) if is_findable else None
 
     def _bases(self, owner: Target, depth: int) -> list[Target]:
-        written = self._outline(owner.path).bases.get(owner.name, [])
+        written = self._facts.structure(owner.path).bases.get(owner.name, [])
         bases = (self._resolve(Target(owner.path, ""), base.split("."), depth + 1) for base in written)
         return [base for base in bases if base and base.name and base != owner]
 
@@ -159,9 +155,9 @@ class Linker:
     def _nearby(self, path: str, name: str) -> Target | None:
         """The one definition that needs no import: in the package, or anywhere for C and Rust's methods."""
         family = self._family(path)
-        others = [Target(*each) for each in self._index.defining(name.rpartition(".")[2]) if each[1] == name]
+        others = [Target(*each) for each in self._facts.defining(name.rpartition(".")[2]) if each[1] == name]
         if family in ("go", "java"):
-            return _only(each for each in others if each.path in self._modules.package_of(path))
+            return _only(each for each in others if package_of(each.path) == package_of(path))
         # A test's stand-in for a library function is not what the product calls.
         others = [each for each in others if is_test(Target(path, "")) or not is_test(each)]
         if family == "c" or (family == "rust" and "." in name):
@@ -175,24 +171,24 @@ class Linker:
 
     def _is_unique_type(self, owner: Target) -> bool:
         family = self._family(owner.path)
-        namesakes = [Target(*each) for each in self._index.defining(owner.name.rpartition(".")[2])]
+        namesakes = [Target(*each) for each in self._facts.defining(owner.name.rpartition(".")[2])]
         types = [each for each in namesakes if self._kind(each) == "class"]
         return sum(self._family(each.path) == family for each in types) == 1
 
-    def _symbol(self, target: Target) -> Symbol | None:
+    def _symbol(self, target: Target) -> Definition | None:
         return self._symbols(target.path).get(target.name)
 
     def _kind(self, target: Target) -> str | None:
         return symbol.kind if (symbol := self._symbol(target)) else None
 
-    def _outline(self, path: str) -> Outline:
-        return self._index.files[path].outline
+    def _symbols(self, path: str) -> dict[str, Definition]:
+        return self._facts.structure(path).symbols
 
     def _family(self, path: str) -> str:
         return self._language(path).family
 
     def _language(self, path: str) -> Language:
-        language = self._index.files[path].language
+        language = language_of(path)
         assert language is not None
         return language
 

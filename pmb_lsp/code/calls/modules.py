@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import cache, cached_property
 
 from pmb_lsp.code.index import CodeIndex
-from pmb_lsp.code.syntax.languages import LANGUAGES
+from pmb_lsp.code.syntax.languages import LANGUAGES, language_of
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.files import read_source
 
@@ -27,22 +27,18 @@ class Modules:
 
     def files(self, importer: str, module: str) -> list[str]:
         """Empty for what is outside the checkout, or could be several things."""
-        language = self._index.files[importer].language
+        language = language_of(importer)
         family = language.family if language else ""
         resolvers = {"go": self._go, "rust": self._rust, "java": self._java, "lua": self._lua}
         resolver = self._script if family == "ecmascript" else resolvers.get(family)
         return resolver(importer, module) if resolver else []
 
-    def package_of(self, path: str) -> list[str]:
-        """The files whose names need no import, in Go and Java."""
-        return self._packages[_package(path)]
-
     @cached_property
     def _packages(self) -> defaultdict[str, list[str]]:
         found = defaultdict(list)
-        for path in self._index.files:
+        for path in self._index.code_paths():
             if path.endswith((".go", ".java")):
-                found[_package(path)].append(path)
+                found[package_of(path)].append(path)
         return found
 
     def _script(self, importer: str, module: str) -> list[str]:
@@ -78,7 +74,7 @@ class Modules:
         if not name or not f"{module}/".startswith(f"{name[1]}/"):
             return []
         package = posixpath.normpath(f"{folder or '.'}/{module.removeprefix(name[1])}/x.go")
-        return [path for path in self.package_of(package) if not path.endswith("_test.go")]
+        return [path for path in self._packages.get(package_of(package), ()) if not path.endswith("_test.go")]
 
     def _rust(self, importer: str, module: str) -> list[str]:
         crate, manifest = self._nearest(posixpath.dirname(importer), "Cargo.toml")
@@ -104,15 +100,15 @@ class Modules:
         return found if len(found) == 1 else []
 
     def _first(self, *paths: str) -> list[str]:
-        return [path for path in paths if path in self._index.files and self._index.files[path].language][:1]
+        return [path for path in paths if language_of(path) and self._index.digest(path)][:1]
 
     def _find_nearest(self, folder: str, name: str) -> tuple[str, str | None]:
         path = posixpath.join(folder, name)
-        if path in self._index.stamps:
+        if self._index.file(path):
             return folder, read_source(self._checkout.root / path)
         return self._nearest(posixpath.dirname(folder), name) if folder else ("", None)
 
 
-def _package(path: str) -> str:
-    """Java's tests share a package with the code under another source root."""
+def package_of(path: str) -> str:
+    """In Go and Java. Java's tests share a package with the code under another source root."""
     return re.sub(r"\bsrc/test/", "src/main/", posixpath.dirname(path)) + posixpath.splitext(path)[1]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pmb_lsp.code.calls.facts import Reads
 from pmb_lsp.code.calls.jedi_setup import members, script_for
 from pmb_lsp.code.calls.targets import Callee, Target
 from pmb_lsp.code.files import saved_source
@@ -19,11 +20,11 @@ _sites = lru_cache(maxsize=16)(read_sites)
 
 def resolve_calls(
     checkout: Checkout, path: str, text: str, sites: Sequence[Site]
-) -> tuple[list[list[Callee]], list[str]]:
-    """What each site calls, of what is defined in the checkout; and where jedi failed."""
-    source, failures = Source(path, text), []
+) -> tuple[list[list[Callee]], Reads, list[str]]:
+    """What each site calls, of what is defined in the checkout; what that rests on; and where jedi failed."""
+    source, reads, failures = Source(path, text), Reads(checkout.root), []
     resolved: list[list[Callee]] = []
-    with script_for(checkout, source) as script:
+    with script_for(source, reads) as script:
         names = _Names(checkout, source, script)
         for site in sites:
             try:
@@ -31,13 +32,13 @@ def resolve_calls(
             except Exception as error:  # noqa: BLE001 - jedi fails in many ways; the engine logs it
                 failures.append(f"{path}:{site.line + 1}: {type(error).__name__}")
                 resolved.append([])
-    return resolved, failures
+    return resolved, reads, failures
 
 
 def find_definition(checkout: Checkout, path: str, text: str, name: str) -> Target | None:
     """What a dotted name means in a module, through its imports and inheritance."""
     source = Source(path, f"{text}\n{name}")
-    with script_for(checkout, source) as script:
+    with script_for(source, Reads(checkout.root)) as script:
         targets = set(_Names(checkout, source, script).targets(script.goto(follow_imports=True)))
     return targets.pop() if len(targets) == 1 else None
 

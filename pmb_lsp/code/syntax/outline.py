@@ -50,7 +50,7 @@ class Outline:
     namespaces: set[str] = field(default_factory=set)  # C++'s, which are left out of symbols' names
 
 
-def read_outline(source: Source) -> Outline:
+def read_outline(source: Source, *, with_prose: bool = True) -> Outline:
     matches = source.matches("definitions", "details")
     outline = Outline(read_symbols(matches, source.lines))
     symbols, comments = outline.symbols, []
@@ -71,7 +71,8 @@ def read_outline(source: Source) -> Outline:
             _add_base(outline, match, named_at)
         elif "namespace_name" in match:
             outline.namespaces.update(chain_of(captured(match, "namespace_name")))
-    _read_prose(outline, source, comments, decorated_at)
+    if with_prose:
+        _read_prose(outline, source, comments, decorated_at)
     return outline
 
 

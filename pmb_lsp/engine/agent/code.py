@@ -3,11 +3,15 @@
 import re
 import time
 from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from pmb_lsp.code.anchors.globs import covers
 from pmb_lsp.code.anchors.regions import share_a_line
-from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target, is_test
+from pmb_lsp.code.files import sources_under
+from pmb_lsp.code.index import CodeIndex, again_if_lost
+from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.code.syntax.outline import read_outline
 from pmb_lsp.code.syntax.sites import read_sites
 from pmb_lsp.contract.views import (
@@ -35,6 +39,7 @@ from pmb_lsp.engine.search import MAX_RESULTS
 _SLICE_SECONDS = 1
 _OVERVIEW_SECONDS = 3
 _OVERVIEW_ITEMS = 10
+_OVERVIEW_TAGS = ("TODO", "FIXME")
 
 _TOOL_SECONDS = 20
 _MAX_DEPTH = 6
@@ -54,6 +59,7 @@ def settle(request: Request) -> Progress:
     return {"complete": settled and not tracker.is_busy, "done": done, "total": total}
 
 
+@again_if_lost
 def call_graph(request: Request, rescan: bool) -> Calls:
     if not request.tracker.settle(_SLICE_SECONDS, rescan=rescan, index=True):
         done, total = request.tracker.indexer.progress
@@ -94,26 +100,23 @@ def outline_of(request: Request, path: str) -> OutlineView:
     return redact_value(view)  # type: ignore[no-any-return]
 
 
+@again_if_lost
 def overview(request: Request) -> CodeOverview:
     deadline = time.monotonic() + _OVERVIEW_SECONDS
     indexed = request.tracker.settle(_OVERVIEW_SECONDS, index=True)
     graph = request.tracker.graph()
-    done, total = graph.complete(deadline)
-    files, complete = graph.index.files, indexed and done == total
-    calls = graph.calls() if complete else ()
-    called = Counter(callee for caller, callee in calls if not is_test(caller))
-    tagged = [(path, each) for path in files for each in files[path].outline.tagged if each.tag != "NOTE"]
+    languages = filter(None, map(language_of, graph.index.code_paths()))
+    tagged = [*islice(_tagged_comments(request, graph.index, deadline), _OVERVIEW_ITEMS)]
+    called, is_counted = graph.most_called(deadline) if indexed else (Counter(), False)
     return {
-        "files": dict(Counter(file.language.name for file in files.values() if file.language).most_common()),
+        "files": dict(Counter(language.name for language in languages).most_common()),
         "most_called": [{"name": str(each), "callers": n} for each, n in called.most_common(_OVERVIEW_ITEMS)],
-        "tagged": [
-            f"{path}:{each.line + 1} {each.tag} {redact(each.text)}"
-            for path, each in sorted(tagged)[:_OVERVIEW_ITEMS]
-        ],
-        "complete": complete,
+        "tagged": tagged,
+        "complete": is_counted,
     }
 
 
+@again_if_lost
 def blast_radius(request: Request, anchor: str) -> BlastRadius:
     request, deadline = request.at_anchor(anchor), time.monotonic() + _TOOL_SECONDS
     asked, tracker = _asked(request, anchor), request.tracker
@@ -122,7 +125,7 @@ def blast_radius(request: Request, anchor: str) -> BlastRadius:
         progress = f"{done:,} of {total:,} files"
         raise UnavailableError(f"the code is still being indexed ({progress}); ask again shortly")
     graph = tracker.graph()
-    targets = _symbols_in(asked, graph)
+    targets = _symbols_in(asked, graph.index)
     distances, complete = graph.callers(targets, _MAX_DEPTH, deadline)
     reached = sorted(distances, key=lambda each: (distances[each], each))
     tests = [each for each in reached if is_test(each)]
@@ -140,17 +143,19 @@ def blast_radius(request: Request, anchor: str) -> BlastRadius:
     }
 
 
+@again_if_lost
 def lessons_at(request: Request, anchor: str) -> list[Note]:
     request = request.at_anchor(anchor)
     asked = _asked(request, anchor)
-    request.tracker.settle(_LOOKUP_SECONDS)
+    is_current = request.tracker.settle(_LOOKUP_SECONDS)
     called: set[Target] = set()
-    if asked.kind in ("symbol", "line") and request.tracker.locator.count:
+    if is_current and asked.kind in ("symbol", "line") and request.tracker.locator.count:
         deadline = time.monotonic() + _LOOKUP_SECONDS
         called = request.tracker.graph().callees(asked.path, _lines_of(request, asked), deadline)
     return _lesson_notes(request, "lessons_at", asked, sorted(called), "this calls")
 
 
+@again_if_lost
 def memories_at_call(request: Request, path: str, line: int, column: int) -> MemoriesAtCall | None:
     source, graph, anchored = request.newest_text(path), request.tracker.graph(), _anchored_symbols(request)
     words = re.finditer(r"[\w$#]+", source.lines[line]) if source and line < len(source.lines) else ()
@@ -158,7 +163,10 @@ def memories_at_call(request: Request, path: str, line: int, column: int) -> Mem
     if not (source and word and word[0] in graph.names_for(anchored)):
         return None
     sites = [site for site in read_sites(source) if (site.line, site.column) == (line, word.end())]
-    resolved = graph.resolve_in(source, sites) if sites else ()
+    # jedi reads the files themselves, where other languages go by the index.
+    is_python = source.language and source.language.name == "python"
+    is_current = sites and (is_python or request.tracker.settle(_LOOKUP_SECONDS))
+    resolved = request.tracker.graph().resolve_in(source, sites) if is_current else ()
     targets = {callee.target for callees in resolved for callee in callees}
     ids = [memory.id for target in sorted(targets) for memory in anchored.get(target, [])]
     return {"ids": ids, "span": (line, *word.span())} if ids else None
@@ -168,12 +176,25 @@ def _asked(request: Request, anchor: str) -> Anchor:
     return request.resolve_anchor(require_text(anchor, "anchor", MAX_NAME_LENGTH), lasting=False)
 
 
-def _symbols_in(asked: Anchor, graph: CallGraph) -> list[Target]:
+def _tagged_comments(request: Request, index: CodeIndex, deadline: float) -> Iterator[str]:
+    """The index keeps no prose, but knows which files have these words."""
+    paths = sorted(set().union(*index.mentioning(_OVERVIEW_TAGS).values()))
+    for source in sources_under(request.checkout.root, paths):
+        for each in sorted(read_outline(source).tagged):
+            if each.tag in _OVERVIEW_TAGS:
+                yield f"{source.path}:{each.line + 1} {each.tag} {redact(each.text)}"
+        if time.monotonic() > deadline:
+            return
+
+
+def _symbols_in(asked: Anchor, index: CodeIndex) -> list[Target]:
     if asked.kind == "line" and not asked.symbol:
         return []
-    files = {path: file for path, file in graph.index.files.items() if covers(asked, path)}
+    paths = (
+        (path for path in index.code_paths() if covers(asked, path)) if asked.kind == "glob" else [asked.path]
+    )
     inside = f"{asked.symbol}." if asked.symbol else ""
-    symbols = (Target(path, each.name) for path, file in files.items() for each in file.outline.symbols)
+    symbols = (Target(path, name) for path in paths for name in index.structure(index.digest(path)).symbols)
     return [each for each in symbols if f"{each.name}.".startswith(inside)]
 
 

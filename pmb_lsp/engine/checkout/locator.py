@@ -92,7 +92,7 @@ class Locator:
         if known and known.saved.intact and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp:
             return known.saved
         assert memory.anchor is not None
-        files = CheckoutFiles(self._checkout, CodeIndex({}, {}))
+        files = CheckoutFiles(self._checkout, None)
         location, _ = follow(memory.anchor, self._trail(memory), files)
         return location if location.intact else None
 
@@ -140,7 +140,7 @@ class Locator:
             return False
         if known.index is index:
             return True
-        changed = CheckoutFiles(self._checkout, index.changed_since(known.index))
+        changed = CheckoutFiles(self._checkout, index.changed_since(known.index.generation))
         return _stays_absent(known.saved, known.anchor, trail, changed)
 
     def _at_a_known_place(self, memory: Memory) -> Location | None:
@@ -151,7 +151,7 @@ class Locator:
         basis, location = self._intact_places.get(memory.id, (None, None))
         if basis == _basis(anchor, trail, sources):
             return location
-        location, region = follow(anchor, trail, CheckoutFiles(self._checkout, CodeIndex({}, {}), sources))
+        location, region = follow(anchor, trail, CheckoutFiles(self._checkout, None, sources))
         if not location.intact:
             return None
         if region:
@@ -171,7 +171,7 @@ class Locator:
             return saved
         assert memory.anchor is not None
         anchor, trail = memory.anchor, self._trail(memory)
-        if _stays_absent(saved, anchor, trail, CheckoutFiles(self._checkout, CodeIndex({}, {}), unsaved)):
+        if _stays_absent(saved, anchor, trail, CheckoutFiles(self._checkout, None, unsaved)):
             return saved
         location, _ = follow(anchor, trail, CheckoutFiles(self._checkout, index, unsaved))
         return saved if saved.state == "elsewhere" and not location.intact else location

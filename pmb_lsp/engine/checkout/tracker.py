@@ -12,7 +12,7 @@ from contextlib import nullcontext
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
-from pmb_lsp.code.index import CodeIndex, Indexer
+from pmb_lsp.code.index import CodeIndex, Indexer, again_if_lost
 from pmb_lsp.code.listing import Listing
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.background import Background
@@ -51,7 +51,9 @@ class Tracker:
         self._spawn = spawn
         self._stopping = stopping
         self.listing = Listing(checkout, may_lead_to_rules, engine.watches)
-        self.indexer = Indexer(checkout, engine.parsing, engine.changes.announce, self.listing)
+        self.indexer = Indexer(
+            checkout, engine.parsing, engine.changes.announce, self.listing, engine.code_cache
+        )
         self.locator = Locator(engine, checkout, cache)
         self.names = KnownNames(self.listing, spawn, stopping, engine.changes.announce)
         self.background = Background(spawn, engine.priority)
@@ -153,7 +155,8 @@ class Tracker:
         try:
             with self._engine.locked():
                 placed = self._catalog.placed()
-            self._upkeep.link_callers(placed, self.graph())
+            if not self._upkeep.link_callers(placed, self.graph()):
+                self._linked = (None, 0, time.monotonic())  # it goes on at a later search
         except Exception:  # the job's boundary
             log.exception("callers could not be linked")
 
@@ -193,6 +196,7 @@ class Tracker:
             if rescan or is_due or ticket != self._done:
                 return ticket, rescan
 
+    @again_if_lost
     def _look(self, rescan: bool) -> list[Memory]:
         engine = self._engine
         with engine.locked():
@@ -201,7 +205,7 @@ class Tracker:
         needs_index = self._index_wanted or to_anchor or placed
         if not self._checkout.root.is_dir():
             return []
-        if needs_index and (rescan or not self.indexer.index.stamps):
+        if needs_index and (rescan or not self.indexer.is_built):
             self.indexer.refresh()
         self._upkeep.infer_anchors(to_anchor, self.indexer.index)
         with engine.locked():

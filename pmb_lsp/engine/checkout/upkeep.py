@@ -65,17 +65,19 @@ class Upkeep:
                 with self._cache.surveying:  # or two checkouts would both search the files that they share
                     self._survey(memory, known, index)
 
-    def link_callers(self, memories: list[Memory], graph: CallGraph) -> None:
-        """Tell the search index which functions call each anchored one."""
-        deadline = time.monotonic() + _LINKING_SECONDS
+    def link_callers(self, memories: list[Memory], graph: CallGraph) -> bool:
+        """Tell the search index which functions call each anchored one. False if time ran out."""
+        deadline, targets = time.monotonic() + _LINKING_SECONDS, {}
         for memory in memories:
             known = self._locator.known(memory)
             if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
-                self._engine.priority.give_way()
-                callers, _ = graph.callers([Target(known.saved.anchor.path, symbol)], 1, deadline)
-                with self._engine.locked():
-                    key = self._engine.checkouts.key(self._checkout.root, memory.id)
-                    self._engine.index.link(key, [each.name.rpartition(".")[2] for each in callers])
+                targets[memory.id] = Target(known.saved.anchor.path, symbol)
+        callers, finished = graph.nearest_callers(targets.values(), deadline, self._engine.priority.give_way)
+        for memory_id, target in targets.items():
+            with self._engine.locked():
+                key = self._engine.checkouts.key(self._checkout.root, memory_id)
+                self._engine.index.link(key, [each.name.rpartition(".")[2] for each in callers[target]])
+        return finished
 
     def _survey(self, memory: Memory, known: Whereabouts, index: CodeIndex) -> None:
         engine = self._engine

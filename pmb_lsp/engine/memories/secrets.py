@@ -38,6 +38,7 @@ def redact_stored(request: Request) -> list[str]:
     memory_ids = [each for path in paths for each in find_secrets(path)[0]]
     names = redact_shared_files(engine, request.checkout.root, memory_ids)
     missed = []
+    engine.code_cache.clear()
     with engine.workbench.erasing:
         for backup in (backup for path in paths for backup in backups_of(path)):
             try:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from pmb_lsp.code.structure import reader_version
 from pmb_lsp.code.worker import Worker
 from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.author import ENGINE, is_person
@@ -28,6 +29,7 @@ from pmb_lsp.engine.state.trails import Trails
 from pmb_lsp.engine.state.workbench import Workbench
 from pmb_lsp.recall.age import is_due_for_archive
 from pmb_lsp.recall.index import SearchIndex
+from pmb_lsp.store.code_cache import CodeCache
 from pmb_lsp.store.database import Database
 from pmb_lsp.store.duplicates import PairTable
 from pmb_lsp.store.erasure import ErasureTable
@@ -91,6 +93,9 @@ class Engine:
         self.trails = Trails(TrailTable(project))
         # Two helpers, so that resolving calls never waits for indexing, nor indexing for it.
         self.parsing, self.resolving = Worker(), Worker()
+        self.code_cache = CodeCache(
+            store.code_index if elected else None, lambda: reader_version(self.settings.secrets_patterns)
+        )
         self.on_memory_change: Callable[[], None] = lambda: None
         self.enforcements = Enforcements(table.database for table in self.tables.values())
         self.ledger = Ledger(self.records, project, self.enforcements, self.history)

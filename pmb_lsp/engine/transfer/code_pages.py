@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target
-from pmb_lsp.code.syntax.outline import Outline
+from pmb_lsp.code.files import saved_source
+from pmb_lsp.code.syntax.outline import Outline, read_outline
 from pmb_lsp.code.syntax.sites import MODULE
+from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.syntax.symbols import Symbol
 from pmb_lsp.domain.redaction import redact
 from pmb_lsp.exchange.vault.layout import CODE
 from pmb_lsp.exchange.vault.markup import digest, escaped, link, safe_part
 from pmb_lsp.exchange.vault.page import render
+from pmb_lsp.workspace.checkout import Checkout
 
 
 def pages_for(paths: Iterable[str]) -> dict[str, str]:
@@ -25,9 +28,9 @@ def pages_for(paths: Iterable[str]) -> dict[str, str]:
 
 
 class CodePages:
-    def __init__(self, graph: CallGraph) -> None:
-        self._files = {path: file for path, file in graph.index.files.items() if file.language}
-        self.paths = pages_for(self._files)
+    def __init__(self, checkout: Checkout, graph: CallGraph) -> None:
+        self._checkout = checkout
+        self.paths = pages_for(graph.index.code_paths())
         calls: defaultdict[Target, list[Target]] = defaultdict(list)
         callers: defaultdict[Target, list[Target]] = defaultdict(list)
         for caller, callee in graph.calls():
@@ -36,9 +39,9 @@ class CodePages:
         self._edges = {"calls": calls, "called by": callers}
 
     def render(self, path: str) -> str:
-        file = self._files[path]
+        file = saved_source(self._checkout, path) or Source(path, "")
         assert file.language is not None
-        outline = file.outline
+        outline = read_outline(file)
         structure = [line for symbol in outline.symbols for line in self._symbol(path, symbol, outline)]
         modules = sorted({each.module for each in outline.imports} - {""})
         tagged = [f"- {each.tag}, line {each.line + 1}: {_inert(each.text)}" for each in outline.tagged]

@@ -77,7 +77,7 @@ class Vault:
         graph = tracker.graph()
         while (progress := graph.complete(time.monotonic() + STEP_SECONDS))[0] < progress[1]:
             yield progress
-        pages = CodePages(graph)
+        pages = CodePages(checkout, graph)
         yield from (progress for _ in folder.scan([CODE]))
         self._remove("code", set(folder.under(CODE)) - set(pages.paths.values()))
         for source, path in pages.paths.items():

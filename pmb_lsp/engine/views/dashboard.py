@@ -142,7 +142,7 @@ def measurements(request: Request) -> Measurements:
         "helpers_resident_bytes": helpers_resident_bytes(process),
         "disk_bytes": disk_bytes(engine.store, model.folder if model else None),
         "model": model.name if model else None,
-        "code_files": len(request.tracker.indexer.index.files),
+        "code_files": request.tracker.indexer.index.file_count,
         "latencies": engine.timings.latencies(),
     }
 

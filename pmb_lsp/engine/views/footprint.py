@@ -21,6 +21,7 @@ def disk_bytes(store: StoreFolder, model: Path | None) -> dict[str, int]:
     return {
         "Memories and evidence": _size(store.path.glob(f"{store.database.name}*")),
         "Vectors": _size(store.vectors.rglob("*")),
+        "Code index": _size(store.path.glob(f"{store.code_index.name}*")),
         "Backups": _size(store.path.glob("*.backup")),
         "Log": _size(store.path.glob(f"{store.log.name}*")),
         "User-wide memories (shared)": _size(store.home.glob(f"{store.user_database.name}*")),
