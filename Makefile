@@ -4,7 +4,7 @@ VERSION := $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' pmb_lsp/__init__.py)
 TOOLS := $(CURDIR)/.cache/tools
 EDITORS ?= neovim vscode zed shells dashboard
 BENCHMARKS ?= cost quality scale gate ablation speed hooks evidence indexing turns anchors calls outcomes verdicts \
-	corrections history secrets fuzz duplicates dashboard transfer teams check crashes long_day conversations delivery rules rules_editing release
+	corrections history secrets fuzz duplicates dashboard pauses large_files transfer teams check crashes long_day conversations delivery rules rules_editing release
 
 .PHONY: compiled demo test test-editors test-torch lint lint-editors references format bench wheel release
 

@@ -1,6 +1,7 @@
 """The longest that a hook takes at 100,000 memories, while the engine does each kind of long work.
 
-The hooks are whole processes, sent one after another and given time to finish. Its arguments choose among the jobs.
+The hooks are whole processes, sent one after another and given time to finish. Its arguments choose among
+the jobs.
 """
 
 import itertools

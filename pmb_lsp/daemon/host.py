@@ -153,7 +153,7 @@ class Host:
                 serve_connection(connection, bind, self._engine.timings)
                 return
             while True:
-                channel.send(answer(bind, channel.receive(), self._engine.timings))
+                channel.send_reply(answer(bind, channel.receive(), self._engine.timings))
         finally:
             session.close()
 

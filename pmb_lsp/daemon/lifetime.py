@@ -1,7 +1,6 @@
 """An elected engine, from listening to leaving."""
 
 import faulthandler
-import gc
 import logging
 import os
 import signal
@@ -16,6 +15,7 @@ from functools import partial
 from typing import NoReturn
 
 from pmb_lsp import __version__
+from pmb_lsp.daemon.collector import start_collecting
 from pmb_lsp.daemon.host import Host
 from pmb_lsp.daemon.listener import listen, remove_socket, withdraw
 from pmb_lsp.daemon.reserve import keep_or_release_reserve
@@ -38,8 +38,7 @@ def run_engine(store: StoreFolder, stop_mark: str, package: str, changed_at: int
     log_to_file(store.log)
     keep_or_release_reserve(store)
     daemon = Daemon(store, package, changed_at, abort=partial(os._exit, 0))
-    gc.freeze()  # else each full collection walks every memory, and a query waits for it
-    gc.enable()
+    start_collecting()
     sys.setswitchinterval(_SWITCH_SECONDS)
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=daemon.host.stop_requested.set).start())
     daemon.publish(stop_mark)
@@ -143,6 +142,8 @@ class Daemon:
         try:
             engine.tend_stores()
             engine.reload_settings()
+            while engine.archive_some_activity() and not host.stop_requested.is_set():
+                engine.priority.give_way()
             engine.end_idle_turns()
             settle_erasures(engine)
         except PmbError as error:

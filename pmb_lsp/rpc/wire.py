@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 # An open port answers at once. Windows takes two seconds to refuse a closed one, which no hook has.
 _LOOPBACK_SECONDS = 0.2
+_ITEMS_AT_ONCE = 1_000
 MAX_MESSAGE_BYTES = 256 * 1024 * 1024
 MAX_REQUEST_BYTES = MAX_MESSAGE_BYTES // 2
 TOO_LARGE = f"the request is too large: the limit is {MAX_REQUEST_BYTES >> 20} MiB"
@@ -90,6 +91,17 @@ class Channel:
 
     def send(self, message: object) -> None:
         self.socket.sendall(encode(message))
+
+    def send_reply(self, reply: dict[str, Any]) -> None:
+        """A long list is encoded in parts, since no other thread runs during one call of `dumps`."""
+        items = reply.get("result")
+        if not isinstance(items, list) or len(items) <= _ITEMS_AT_ONCE:
+            self.send(reply)
+            return
+        for start in range(0, len(items), _ITEMS_AT_ONCE):
+            part = json.dumps(items[start : start + _ITEMS_AT_ONCE])[1:-1]
+            self.socket.sendall(((", " if start else '{"result": [') + part).encode())
+        self.socket.sendall(b"]}\n")
 
     def receive(self) -> Any:
         return json.loads(self.receive_line())

@@ -200,19 +200,25 @@ class VectorIndex:
             self._on_state()
 
     def _adopt(self, meaning: Meaning, saved: dict[str, Vector]) -> None:
+        """One memory at a time: a write waits for this lock while it holds the engine's."""
         with self._changed:
-            self._pending.clear()
-            # The last is encoded first, and hooks wait for lessons.
-            for memory in sorted(self._live.values(), key=lambda memory: memory.kind == "lesson"):
-                if (vectors := saved.pop(_key(memory), None)) is None:
-                    self._pending[memory.id] = memory
+            live = [*self._live.values()]
+        # The last is encoded first, and hooks wait for lessons.
+        for memory in sorted(live, key=lambda memory: memory.kind == "lesson"):
+            key = _key(memory)
+            vectors = meaning.centred(saved[key]) if key in saved else None
+            with self._changed:
+                if (now := self._live.get(memory.id)) is None or (now is not memory and _key(now) != key):
+                    continue
+                self._pending.pop(memory.id, None)
+                if vectors is None:
+                    self._pending[memory.id] = now
                 else:
-                    self._matrix.put(
-                        self._rows.of(memory.id), meaning.centred(vectors), len(phrases_of(memory))
-                    )
-            if saved:  # some may have been erased while the table was closed
-                self._saver.remove(saved)
-                self._saver.scrub()
+                    del saved[key]
+                    self._matrix.put(self._rows.of(memory.id), vectors, len(phrases_of(memory)))
+        if saved:  # some may have been erased while the table was closed
+            self._saver.remove(saved)
+            self._saver.scrub()
 
     def _work(self, meaning: Meaning) -> None:
         with self._changed:

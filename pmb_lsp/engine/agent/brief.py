@@ -5,12 +5,13 @@ import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from pmb_lsp.contract.views import BatchResult, GoalView, Note, Prepared, ProjectOverview, SessionBrief
 from pmb_lsp.domain.framing import framed
 from pmb_lsp.domain.items import MAX_BATCH_ITEMS, Item, require_number
-from pmb_lsp.domain.memory import EVENT_KINDS, LESSON_KINDS, WORK_KINDS, Draft, Memory
+from pmb_lsp.domain.memory import EVENT_KINDS, GOAL_KINDS, LESSON_KINDS, Draft, Memory
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.engine.agent.delivery import (
     best_lessons,
@@ -103,17 +104,23 @@ def project_overview(request: Request, name: str) -> ProjectOverview:
 
 
 def where_work_stands(request: Request) -> list[Offer]:
-    live = told_here(request, request.memories(WORK_KINDS))
-    recent = [memory for memory in live if memory.occurred_at > time.time() - _RECENT_DAYS * DAY]
+    since = time.time() - _RECENT_DAYS * DAY
+    with request.engine.locked():
+        newest = request.catalog.newest(["decision", *EVENT_KINDS])
+        work = [
+            *request.catalog.select(GOAL_KINDS),
+            *takewhile(lambda each: each.occurred_at > since, newest),
+        ]
+    live = told_here(request, work)
     goals = [memory for memory in live if memory.is_open_goal]
     blocked = [goal for goal in goals if goal.details["status"] == "blocked"]
     unblocked = [goal for goal in goals if goal.details["status"] != "blocked"]
-    events = own_events(request, recent)
-    groups = {
+    events = own_events(request, live)
+    groups: dict[str, tuple[int, Iterable[Memory]]] = {
         "it is an unresolved blocker": (_PREPARED_ITEMS, blocked),
         "it is where work stopped": (1, events),
         "it is an open goal": (_PREPARED_ITEMS, unblocked),
-        "it is a recent decision": (_PREPARED_ITEMS, _of_kind(recent, ["decision"])),
+        "it is a recent decision": (_PREPARED_ITEMS, _of_kind(live, ["decision"])),
     }
     return [
         Offer(each, why, "where work stopped" if memories is events else "")

@@ -109,9 +109,14 @@ def _unknown_tag_hint(request: Request, project: str) -> str | None:
 def _recall_past(request: Request, query: Query, top_k: int, admits: _Admits, moment: float) -> Recalled:
     """On an index that lives for this query. A lesson of the past is not advice, so none is surfaced."""
     engine, past = request.engine, SearchIndex()
+
+    def history(memory: Memory) -> list[Memory]:
+        with engine.locked():
+            return engine.history(memory)
+
     with engine.locked():
-        memories = live_at(moment, request.catalog.ever(), engine.history)
-    for memory in memories:
+        memories = request.catalog.ever()
+    for memory in live_at(moment, memories, history):
         past.track(memory)
     if closeness := engine.closeness(query.text):
         with engine.locked():

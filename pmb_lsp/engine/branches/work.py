@@ -1,6 +1,6 @@
 """Ties goals, decisions and activity to the branch that they are recorded on, and says who is told them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ulid import ULID
@@ -49,13 +49,17 @@ def told_here(request: Request, memories: Iterable[Memory], patience: float = BR
     return list(firsts.values())
 
 
-def own_events(request: Request, memories: Iterable[Memory]) -> list[Memory]:
+def own_events(request: Request, memories: Iterable[Memory]) -> Iterator[Memory]:
     """This checkout's events, then those that name no checkout: imported, or stored by an earlier version."""
     here = request.author if remote_token(request.author) is not None else checkout_name(request.checkout)
-    events = [each for each in memories if each.kind in EVENT_KINDS and each.scope == "project"]
     made_at = checkout_made_at(request.checkout)  # git gives a removed worktree's name to the next one
-    own = [each for each in events if each.details.get("checkout") == here and _stored_at(each) >= made_at]
-    return own + [each for each in events if "checkout" not in each.details]
+    unnamed = []
+    for each in (each for each in memories if each.kind in EVENT_KINDS and each.scope == "project"):
+        if "checkout" not in each.details:
+            unnamed.append(each)
+        elif each.details["checkout"] == here and _stored_at(each) >= made_at:
+            yield each
+    yield from unnamed
 
 
 def abandoned_work(request: Request) -> list[Memory]:

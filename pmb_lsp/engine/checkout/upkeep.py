@@ -23,7 +23,6 @@ from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout
 
 _LINKING_SECONDS = 20
-_ADOPTED_AT_ONCE = 200
 
 
 class Upkeep:
@@ -53,8 +52,7 @@ class Upkeep:
                     inferred.append((lesson, resolve(written)))
                 except (NotFoundError, InvalidInputError):
                     continue  # the file has just changed, and the next index will show how
-        for start in range(0, len(inferred), _ADOPTED_AT_ONCE):
-            self._engine.commit(None, partial(self._adopt, inferred[start : start + _ADOPTED_AT_ONCE]))
+        self._engine.commit_in_parts(partial(self._adopt, *each) for each in inferred)
 
     def survey_twins(self, memories: list[Memory], index: CodeIndex, interrupted: Callable[[], bool]) -> None:
         for memory in memories:
@@ -100,13 +98,12 @@ class Upkeep:
                 keep(memory, (*trail[:-1], surveyed))
             self._cache.surveyed[memory.id] = (replace(surveyed, surveyed_at=0), searched | done)
 
-    def _adopt(self, inferred: list[tuple[Memory, Anchor]]) -> None:
+    def _adopt(self, lesson: Memory, anchor: Anchor) -> None:
         table = self._engine.tables["project"]
-        for lesson, anchor in inferred:
-            history = table.history(lesson.id)
-            # A lesson that someone detached from its code stays detached.
-            if history[-1].revision == lesson.revision and not any(each.anchor for each in history):
-                table.revise(history[-1], "infer", ENGINE, anchor=replace(anchor, inferred=True))
+        history = table.history(lesson.id)
+        # A lesson that someone detached from its code stays detached.
+        if history[-1].revision == lesson.revision and not any(each.anchor for each in history):
+            table.revise(history[-1], "infer", ENGINE, anchor=replace(anchor, inferred=True))
 
 
 def _may_name_code(memory: Memory) -> bool:

@@ -42,7 +42,10 @@ def impact(request: Request, window_days: float) -> Impact:
     with request.engine.locked():
         project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
         turns, baseline = project.tally("turn"), project.tally("baseline")
-        lessons = [impact_of(request, each, since, baseline) for each in located]
+    lessons = []
+    for each in located:
+        with request.engine.locked():
+            lessons.append(impact_of(request, each, since, baseline))
     steps = next_steps(request, located)
     sufficiency = signal_sufficiency(turns.n, baseline.n)
     judged = count_verdicts(lessons)

@@ -17,11 +17,11 @@ from pmb_lsp.rules.tasks import Tasks
 def next_steps(request: Request, lessons: Iterable[Located]) -> list[NextStep]:
     """It reads files, so call it outside the lock."""
     ledger, now, advised = request.engine.ledger, time.time(), []
-    with request.engine.locked():
-        for lesson, code, _ in lessons:
+    for lesson, code, _ in lessons:
+        with request.engine.locked():
             evidence, is_enforced = ledger.evidence(lesson, code), lesson.id in request.engine.enforcements
-            if advice := advice_on(lesson, evidence, now, is_enforced=is_enforced, is_gone=code == "gone"):
-                advised.append((lesson, advice))
+        if advice := advice_on(lesson, evidence, now, is_enforced=is_enforced, is_gone=code == "gone"):
+            advised.append((lesson, advice))
     tasks = Tasks(Tree(request.tracker.listing))
     # Enforcing a rule that nobody can keep would only block the agent. Review has it.
     advised = [each for each in advised if each[1].step != "enforce" or not _is_dead(tasks, each[0])]

@@ -149,9 +149,8 @@ def _write_journal(request: Request, turn: Turn, work: Work, runs: list[Run], ch
     )
 
     def is_the_latest() -> bool:
-        return any(
-            each.identity == draft.identity for each in own_events(request, request.memories(EVENT_KINDS))[:1]
-        )
+        latest = next(own_events(request, request.catalog.newest(EVENT_KINDS)), None)
+        return latest is not None and latest.identity == draft.identity
 
     def write() -> None:
         # An entry that comes again after another is where work stopped now.

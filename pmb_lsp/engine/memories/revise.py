@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import islice
 from typing import Any, get_args
 
 from pmb_lsp.code.syntax.languages import language_of
@@ -44,6 +45,8 @@ from pmb_lsp.rules.validation import with_rule, with_rule_moved
 from pmb_lsp.store.memories import UNDO_OF
 
 _Fields = dict[str, Any]
+
+_FORGOTTEN_PER_COMMIT = 250
 
 
 def edit(
@@ -153,15 +156,24 @@ def forget_auto(request: Request) -> list[MemoryView]:
     engine = request.engine
     table = engine.tables["project"]
 
-    def write() -> list[str]:
-        written = (m for m in request.catalog.select(["activity"]) if m.details.get("source") == AUTOWRITE)
-        untouched = [m for m in written if not (m.pinned or is_person(table.last_in_effect(m).revised_by))]
-        for memory in untouched:
-            table.revise(memory, "forget", request.author, "forget-auto", state="forgotten")
-        return [memory.id for memory in untouched]
+    written = (m for m in request.memories(["activity"]) if m.details.get("source") == AUTOWRITE)
 
-    with engine.locked():
-        return [memory_view(request.catalog.get(each)) for each in engine.commit(request.key, write)]
+    def write() -> list[str]:
+        current = (m for m in written if request.catalog.find(m.id) is m)
+        untouched = (m for m in current if not (m.pinned or is_person(table.last_in_effect(m).revised_by)))
+        some = [*islice(untouched, _FORGOTTEN_PER_COMMIT)]
+        for memory in some:
+            table.revise(memory, "forget", request.author, "forget-auto", state="forgotten")
+        return [memory.id for memory in some]
+
+    forgotten: list[MemoryView] = []
+    while True:
+        with engine.locked():
+            ids = engine.commit(request.key and f"{request.key}/{len(forgotten)}", write)
+            forgotten += [memory_view(request.catalog.get(each)) for each in ids]
+        if len(ids) < _FORGOTTEN_PER_COMMIT:
+            return forgotten
+        engine.priority.give_way()
 
 
 def restore(request: Request, memory_id: str) -> Changed:

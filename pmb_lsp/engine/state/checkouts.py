@@ -5,9 +5,10 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import get_args
 
 from pmb_lsp.domain.author import ENGINE
-from pmb_lsp.domain.memory import CHECKOUT, Memory
+from pmb_lsp.domain.memory import CHECKOUT, LESSON_KINDS, Memory, State
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.versions import as_held, follows_its_file, needs_a_file, version_of
 from pmb_lsp.recall.index import Selection
@@ -175,9 +176,8 @@ class Checkouts:
     def _open(self, root: Path, holdings: dict[str, Holding]) -> _Checkout:
         tag = hashlib.blake2b(os.fsencode(root), digest_size=4).hexdigest()
         self._checkouts[root] = checkout = _Checkout(tag, holdings)
-        self._follow(
-            checkout, [each for each in self._newest.ever() if each.id in holdings or needs_a_file(each)]
-        )
+        lessons = self._newest.newest(LESSON_KINDS, get_args(State))
+        self._follow(checkout, [each for each in lessons if each.id in holdings or needs_a_file(each)][::-1])
         return checkout
 
     def _follow(self, checkout: _Checkout, changed: Iterable[Memory]) -> None:

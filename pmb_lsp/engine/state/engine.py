@@ -4,10 +4,11 @@ import logging
 import shutil
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import chain
 from typing import TypeVar
 
 from pmb_lsp.code.structure import reader_version
@@ -15,7 +16,7 @@ from pmb_lsp.code.worker import Worker
 from pmb_lsp.contract.timings import Timings
 from pmb_lsp.domain.author import ENGINE, is_person
 from pmb_lsp.domain.errors import DamagedError, UnavailableError
-from pmb_lsp.domain.memory import Memory, Scope
+from pmb_lsp.domain.memory import LESSON_KINDS, Memory, Scope
 from pmb_lsp.domain.pacing import PollBudget
 from pmb_lsp.engine.state.catalog import Catalog
 from pmb_lsp.engine.state.checkouts import Checkouts
@@ -48,6 +49,8 @@ log = logging.getLogger(__name__)
 
 _HOUR = 3_600
 _CACHED_VECTORS = 4_096  # about 6 MB
+_PART_SECONDS = 0.05  # of CPU time: a hook may have to wait for several parts
+_LESSONS_READ_FOR_A_HOOK = 1_000
 
 _Answer = TypeVar("_Answer")
 
@@ -111,6 +114,7 @@ class Engine:
         self._open_vectors()
         self.reranker = Reranker()
         self._archived: tuple[int, float] | None = None
+        self._to_archive: Iterator[Callable[[], None]] | None = None
         self._next_sweep = 0.0
         if elected:
             self._finish(self.records.turns.cut_short)
@@ -121,6 +125,10 @@ class Engine:
             self.vectors.read_ahead()
         self._take_in(stored)
         self._catch_up(self.tables["user"])
+        # The first hook would have to read them all, and hold up the others.
+        self.catalog.read_ahead(
+            max(0, self.catalog.count_of(LESSON_KINDS, ["live"]) - _LESSONS_READ_FOR_A_HOOK)
+        )
         self.checkouts.load()
         if elected:
             self._finish(self._finish_moves)
@@ -165,6 +173,12 @@ class Engine:
         finally:
             self._lock.release()
 
+    def commit_in_parts(self, writes: Iterable[Callable[[], None]]) -> None:
+        """For the project's writes that need not stand or fall together. Call it outside the lock."""
+        waiting = iter(writes)
+        while self._commit_part(waiting):
+            self.priority.give_way()
+
     def history(self, memory: Memory) -> list[Memory]:
         """Its revisions, oldest first. Call it in the lock."""
         return self.tables[memory.scope].history(memory.id)
@@ -195,7 +209,20 @@ class Engine:
                 for memory in (*self.catalog.select(), *self.checkouts.indexed_versions()):
                     self.vectors.track(memory)
             self.want_model()
-            self._archive_old_activity()
+            self.archive_some_activity()
+
+    def archive_some_activity(self) -> bool:
+        """Begins once an hour, and when the setting changes. Returns whether more may be due."""
+        with self.locked():
+            days, now = self.settings.activity_archive_days, time.time()
+            if self._archived != (days, now // _HOUR):
+                self._archived = (days, now // _HOUR)
+                activity = reversed(self.catalog.select(["activity"])) if days and self.elected else None
+                self._to_archive = activity and (partial(self._archive, each, days) for each in activity)
+            writes, self._to_archive = self._to_archive, None  # after a failure, the rest waits too
+            if writes and self._commit_part(writes):
+                self._to_archive = writes
+            return self._to_archive is not None
 
     def want_model(self, *, searching: bool = False) -> None:
         """A repository pays for no model until it has memories, or the user-wide ones are searched."""
@@ -248,22 +275,26 @@ class Engine:
                 erase = partial(self.tables[scope].erase, left[-1], "moved", moved.revised_by)
                 self.commit(None, erase, scope)
 
-    def _archive_old_activity(self) -> None:
-        """Once an hour, and when the setting changes. User-wide memories answer to no one repository."""
-        days, now = self.settings.activity_archive_days, time.time()
-        if not (days and self.elected) or self._archived == (days, now // _HOUR):
-            return
-        self._archived = (days, now // _HOUR)
-        activity = (memory for memory in self.catalog.select(["activity"]) if memory.scope == "project")
+    def _commit_part(self, writes: Iterator[Callable[[], None]]) -> bool:
+        """Returns whether some may be left."""
 
-        def archive() -> None:
-            for memory in (
-                each for each in activity if is_due_for_archive(self.last_in_effect(each), now, days)
-            ):
-                why = f"activity.archive_days is {days}"
-                self.tables["project"].revise(memory, "archive", ENGINE, why, state="archived")
+        def write_some(first: Callable[[], None]) -> bool:
+            deadline = time.thread_time() + _PART_SECONDS
+            for write in chain([first], writes):
+                write()
+                if time.thread_time() > deadline:
+                    return True
+            return False
 
-        self.commit(None, archive)
+        first = next(writes, None)
+        return first is not None and self.commit(None, partial(write_some, first))
+
+    def _archive(self, memory: Memory, days: int) -> None:
+        """User-wide memories answer to no one repository."""
+        is_current = memory.scope == "project" and self.catalog.find(memory.id) is memory
+        if is_current and is_due_for_archive(self.last_in_effect(memory), time.time(), days):
+            why = f"activity.archive_days is {days}"
+            self.tables["project"].revise(memory, "archive", ENGINE, why, state="archived")
 
     def _catch_up(self, table: MemoryTable) -> None:
         self._take_in(table.read_changes())

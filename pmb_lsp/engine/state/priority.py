@@ -13,8 +13,8 @@ _LONGEST_STEP_SECONDS = 5
 class Priority:
     """A lock is not fair: whoever has just released it gets it again first.
 
-    So between its steps, long work lets in whoever waits for the engine's lock. For a hook, which takes that
-    lock many times, it pauses altogether.
+    So whoever wants the engine's lock goes behind those who wait for it. For a hook, which takes that lock
+    many times, long work pauses altogether between its steps.
     """
 
     def __init__(self) -> None:
@@ -28,7 +28,8 @@ class Priority:
         return time.monotonic() < self._last_step + _LONGEST_STEP_SECONDS
 
     def acquire(self, lock: "threading.RLock") -> None:
-        if not lock.acquire(blocking=False):
+        is_behind = self._turnstile.locked() and not lock._is_owned()  # type: ignore[attr-defined]
+        if is_behind or not lock.acquire(blocking=False):
             with self._turnstile:
                 lock.acquire()
 

@@ -123,9 +123,12 @@ def neighbourhood(request: Request, focus: str) -> Neighbourhood:
 
 def due_for_archive(request: Request, days: int) -> int:
     now = datetime.now().astimezone().timestamp()
-    with request.engine.locked():
-        activity = [*map(request.engine.last_in_effect, request.memories(["activity"]))]
-    return sum(each.scope == "project" and is_due_for_archive(each, now, days) for each in activity)
+
+    def is_due(memory: Memory) -> bool:
+        with request.engine.locked():
+            return is_due_for_archive(request.engine.last_in_effect(memory), now, days)
+
+    return sum(each.scope == "project" and is_due(each) for each in request.memories(["activity"]))
 
 
 def measurements(request: Request) -> Measurements:
