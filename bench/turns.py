@@ -23,7 +23,7 @@ from tests.support.machine import REPOSITORY, Machine, Project
 SIZES = {"git": (1, 600)} if QUICK else {"git": (1, 6_000, 60_000), "plain": (1, 3_000, 30_000)}
 TURNS = 10
 # The slowest polls come every two minutes.
-IDLE_SECONDS = 20 if QUICK else 250
+IDLE_SECONDS = 20 if QUICK else 130
 LESSONS = 10
 _THINKING_SECONDS = 0.5
 _RULES_FILE = """# Rules
@@ -91,6 +91,7 @@ class Workplace:
         for path in (self._path, "AGENTS.md"):
             editor.open(path)
             editor.lenses(path)
+        assert editor.expect("textDocument/publishDiagnostics")["diagnostics"]
 
 
 def idle_milliseconds(places: list[Workplace]) -> list[float]:
@@ -118,6 +119,8 @@ def measure(machine: Machine, sizes: list[int], *, in_git: bool) -> None:
     compare(f"An engine's first turn{where}", places, [each.milliseconds_a_turn(1) for each in places])
     compare(f"A turn{where}", places, [each.milliseconds_a_turn(TURNS) for each in places])
     compare(f"An idle minute{where}", places, idle_milliseconds(places))
+    # The helpers have exited by now, and recall's knowledge of callers is due to be renewed.
+    compare(f"A turn after a rest{where}", places, [each.milliseconds_a_turn(1) for each in places])
     for each in places:
         each.open_an_editor()
     compare(f"A turn{where}, with an editor", places, [each.milliseconds_a_turn(TURNS) for each in places])

@@ -76,13 +76,18 @@ class CallGraph:
         return {target: depth for target, depth in distances.items() if depth}, finished
 
     def nearest_callers(
-        self, targets: Iterable[Target], deadline: float, give_way: Callable[[], None] = lambda: None
+        self,
+        targets: Iterable[Target],
+        deadline: float,
+        give_way: Callable[[], None] = lambda: None,
+        after_generation: int = 0,
     ) -> tuple[dict[Target, list[Target]], bool]:
         """What calls each by name, in the nearest files that hold its name; and whether there was time."""
         resolver, graph = self._resolver(deadline), networkx.DiGraph()
         meant = {target: [target, *_overridden_by(resolver.facts, target)] for target in targets}
         names = {target: self._names_for(each, resolver.facts) for target, each in meant.items()}
-        holders = self.index.mentioning(set().union(*names.values()) - _CONSTRUCTORS)
+        searched = self.index.changed_since(after_generation)
+        holders = searched.mentioning(set().union(*names.values()) - _CONSTRUCTORS)
         sought: defaultdict[str, set[str]] = defaultdict(set)
         for target, own_names in names.items():
             paths = {path for name in own_names - _CONSTRUCTORS for path in holders[name]}
@@ -92,7 +97,8 @@ class CallGraph:
             give_way()
             graph.add_edges_from(_edges(path, resolver.resolve(path, partial(_is_named, its_names))))
         callers = {target: {caller for caller, _ in graph.in_edges(each)} for target, each in meant.items()}
-        return {target: sorted(each - {target}) for target, each in callers.items()}, not resolver.is_late
+        is_complete = not (resolver.is_late or resolver.is_outdated)
+        return {target: sorted(each - {target}) for target, each in callers.items()}, is_complete
 
     def most_called(self, deadline: float) -> tuple[Counter[Target], bool]:
         """Numbers of callers outside tests, for the commonest names in a sample of the files."""

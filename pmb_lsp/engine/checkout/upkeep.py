@@ -18,6 +18,7 @@ from pmb_lsp.domain.author import ENGINE
 from pmb_lsp.domain.errors import InvalidInputError, NotFoundError
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.cache import TrackerCache
+from pmb_lsp.engine.checkout.callers import KnownCallers
 from pmb_lsp.engine.checkout.locator import Locator, Whereabouts
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout
@@ -31,6 +32,7 @@ class Upkeep:
         self._engine = engine
         self._checkout = checkout
         self._locator = locator
+        self._callers = KnownCallers()
         self._unanchored: dict[str, tuple[int, CodeIndex]] = {}
         self._names_code: dict[tuple[str, int], bool] = {}
 
@@ -70,7 +72,9 @@ class Upkeep:
             known = self._locator.known(memory)
             if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
                 targets[memory.id] = Target(known.saved.anchor.path, symbol)
-        callers, finished = graph.nearest_callers(targets.values(), deadline, self._engine.priority.give_way)
+        callers, finished = self._callers.of(
+            {*targets.values()}, graph, deadline, self._engine.priority.give_way
+        )
         for memory_id, target in targets.items():
             with self._engine.locked():
                 key = self._engine.checkouts.key(self._checkout.root, memory_id)

@@ -1,0 +1,42 @@
+"""The functions that call each anchored one. After a first search, only changed files are looked at."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from pmb_lsp.code.calls.graph import CallGraph
+from pmb_lsp.code.calls.targets import Target
+from pmb_lsp.code.index import CodeIndex
+
+
+class _Search(NamedTuple):
+    index: CodeIndex
+    callers: dict[Target, int | None]  # each with its file's digest
+
+
+class KnownCallers:
+    def __init__(self) -> None:
+        self._finished: dict[Target, _Search] = {}
+
+    def of(
+        self, targets: Collection[Target], graph: CallGraph, deadline: float, give_way: Callable[[], None]
+    ) -> tuple[dict[Target, list[Target]], bool]:
+        """And whether there was time."""
+        index, by_generation = graph.index, defaultdict(list)
+        earlier = {t: each for t in targets if (each := self._finished.get(t)) and not each.index.is_lost}
+        for target in targets:
+            by_generation[earlier[target].index.generation if target in earlier else 0].append(target)
+        self._finished, found, has_finished = dict(earlier), {}, True
+        for generation, some in by_generation.items():
+            new, is_complete = graph.nearest_callers(some, deadline, give_way, after_generation=generation)
+            has_finished &= is_complete
+            for target in some:
+                before = earlier[target].callers if target in earlier else {}
+                callers = {
+                    each: digest for each, digest in before.items() if index.digest(each.path) == digest
+                }
+                callers |= {each: index.digest(each.path) for each in new[target]}
+                found[target] = sorted(callers)
+                if is_complete:
+                    self._finished[target] = _Search(index, callers)
+        return found, has_finished
