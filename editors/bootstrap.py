@@ -23,7 +23,7 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 if sys.platform == "win32":
     import msvcrt
@@ -56,6 +56,20 @@ UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_
 # The lines of pip and uv that show progress, up to the end of the package's name.
 STEP = re.compile(r"(Collecting|Downloading) (?!https?:)\w+(-[a-zA-Z]\w*)*|Installing collected")
 
+# The server runs without any of these groups: see pmb_lsp/domain/features.py.
+OPTIONAL = (
+    ("onnxruntime", "onnx", "sentencepiece", "tokenizers", "safetensors", "huggingface-hub"),
+    ("lancedb", "pyarrow"),
+    ("ast-grep-py",),
+    ("google-re2",),
+)
+PRINT_REQUIREMENTS = "import importlib.metadata as m; print(*m.requires('pmb-lsp'), sep='\\n')"
+# uv's words. A package's name may be followed by a marker in braces, and by versions.
+NO_WHEEL = re.compile(r"([\w.-]+)(?:\{[^}]*\})?(?:[<=>!]\S+)? ha(?:s|ve) no (?:usable wheels|wheels with)")
+PIP_FOUND_NONE = re.compile(
+    r"No matching distribution found for (?P<wanted>(?P<name>[\w.-]+?)([<=>!~]\S*?)?)[;.] "
+)
+
 GET_PYTHON = "Install Python 3.11 to 3.14, and try again."
 GET_VENV = "Install Python's venv module (python3-venv on Debian and Ubuntu) or uv, and try again."
 CHECK_NETWORK = "Check your connection, proxy and package index, and try again."
@@ -63,6 +77,17 @@ CHECK_NETWORK = "Check your connection, proxy and package index, and try again."
 
 class InstallError(Exception):
     """Its message is for the user: the cause, then what to do."""
+
+
+class NoWheelError(InstallError):
+    """The index answered, and has the package only for other systems or other versions of Python."""
+
+    def __init__(self, package: str) -> None:
+        super().__init__(
+            f"{package} has no wheel for this system and this version of Python. "
+            "Try another Python, or see Systems in pmb-lsp's docs/install.md."
+        )
+        self.package = package
 
 
 def main() -> None:
@@ -136,10 +161,19 @@ def install_with_uv(
     run(
         [uv, "venv", "--no-project", "--python", python or SUPPORTED, str(environment)], GET_PYTHON, variables
     )
-    options = ["--compile-bytecode", "--python", program_in(environment, "python")]
+    # Its cache shares files with the environment, so it takes no room, and an upgrade reuses them.
+    options = ["--python", program_in(environment, "python")]
+    if not caches_bytecode():
+        options.append("--compile-bytecode")
     if settings.get("no-index", "").lower() in ("1", "on", "t", "true", "y", "yes"):
         options.append("--no-index")
-    run([uv, "pip", "install", *options, *requirement], CHECK_NETWORK, variables)
+    if Path(requirement[-1]).is_dir():
+        options.append("--no-binary=pmb-lsp")
+
+    def add(arguments: list[str]) -> None:
+        run([uv, "pip", "install", "--only-binary=:all:", *options, *arguments], CHECK_NETWORK, variables)
+
+    install_what_has_wheels(add, environment, requirement)
 
 
 def install_with_pip(python: str, environment: Path, requirement: list[str]) -> None:
@@ -147,7 +181,61 @@ def install_with_pip(python: str, environment: Path, requirement: list[str]) -> 
     run([python, "-I", "-m", "venv", str(environment)], GET_VENV)
     # Without -I, pip would leave out any dependency that it finds on PYTHONPATH.
     pip = [program_in(environment, "python"), "-I", "-m", "pip", "--disable-pip-version-check"]
-    run([*pip, "install", "--no-input", "--no-user", *requirement], CHECK_NETWORK)
+    pip += ["install", "--no-input", "--no-user", "--no-cache-dir", "--only-binary=:all:"]
+    if caches_bytecode():
+        pip.append("--no-compile")
+
+    def add(arguments: list[str]) -> None:
+        try:
+            run([*pip, *arguments], CHECK_NETWORK)
+        except InstallError as error:
+            found = PIP_FOUND_NONE.match(str(error))
+            if found and has_only_other_wheels(pip, found["wanted"]):
+                raise NoWheelError(found["name"]) from None
+            raise
+
+    install_what_has_wheels(add, environment, requirement)
+
+
+def has_only_other_wheels(pip: list[str], wanted: str) -> bool:
+    """pip has the same words for an index that is down. Only its fullest log shows that it skipped files."""
+    log = output_of(*pip, "-vv", "--dry-run", "--no-deps", wanted, check=False) or ""
+    return "Would install" not in log and bool(
+        re.search("none of the wheel's tags|No sources permitted", log)
+    )
+
+
+def install_what_has_wheels(
+    add: Callable[[list[str]], None], environment: Path, requirement: list[str]
+) -> None:
+    """No marker tells musl, an old glibc or an old macOS, so there the index decides what is left out."""
+    try:
+        add(requirement)
+    except NoWheelError:
+        say("progress: installing only what this system can run")
+        install_in_groups(add, environment, requirement)
+
+
+def install_in_groups(add: Callable[[list[str]], None], environment: Path, requirement: list[str]) -> None:
+    add(["--no-deps", *requirement])
+    listed = output_of(program_in(environment, "python"), "-I", "-c", PRINT_REQUIREMENTS)
+    if listed is None:
+        raise InstallError(f"The Python in {environment} does not run. {GET_PYTHON}")
+    wanted = [(re.split(r"[^\w.-]", line)[0], line) for line in listed.splitlines() if "extra ==" not in line]
+    needed = [line for name, line in wanted if not any(name in group for group in OPTIONAL)]
+    add(needed)
+    for group in OPTIONAL:
+        more = [line for name, line in wanted if name in group]
+        try:
+            if more:
+                add(needed + more)
+        except NoWheelError as error:
+            say(f"Left out {', '.join(group)}, since {error.package} has no wheel here.")
+
+
+def caches_bytecode() -> bool:
+    """If so, Python compiles only the modules that are used, which are a small part."""
+    return not os.environ.get("PYTHONDONTWRITEBYTECODE")
 
 
 def uv_variables(settings: dict[str, str]) -> dict[str, str]:
@@ -237,10 +325,11 @@ def absolute(path: str) -> Path:
     return Path(path).absolute()
 
 
-def output_of(*command: str) -> str | None:
+def output_of(*command: str, check: bool = True) -> str | None:
     """None if the program fails, or cannot be started."""
     try:
-        return os.fsdecode(subprocess.check_output(command, stdin=subprocess.DEVNULL))
+        finished = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=check)
+        return os.fsdecode(finished.stdout)
     except (OSError, subprocess.CalledProcessError) as error:
         say(f"{command[0]} does not run: {error}")
         return None
@@ -269,7 +358,8 @@ def run(command: list[str], advice: str, variables: dict[str, str] | None = None
             process.kill()
             raise
     if process.returncode:
-        raise InstallError(f"{cause_in(lines)}. {advice}")
+        no_wheel = NO_WHEEL.search(" ".join(lines))
+        raise NoWheelError(no_wheel[1]) if no_wheel else InstallError(f"{cause_in(lines)}. {advice}")
 
 
 def cause_in(lines: list[str]) -> str:

@@ -8,7 +8,7 @@ from hypothesis.internal.constants_ast import Constants
 
 from tests.support.helpers import RESOLVING
 from tests.support.in_process import FrontEndsInProcess, InProcessMachine, engine_threads
-from tests.support.machine import MODEL_CACHE, Machine, Project, eventually
+from tests.support.machine import HUB_CACHE, MODEL_CACHE, MODEL_FILES, Machine, Project, eventually
 
 settings.register_profile(
     "seeded",
@@ -65,10 +65,15 @@ def agent(project):
 @pytest.fixture(scope="session")
 def model():
     """The real model, downloaded once into the ignored .cache folder."""
+    from huggingface_hub import hf_hub_download
+
     from pmb_lsp.vectors.model import Model
     from pmb_lsp.workspace.settings import Settings
 
     model = Model.chosen_in(Settings())
+    # The product keeps no weights of its own, and some tests prepare the model again.
+    for name in MODEL_FILES:
+        hf_hub_download(model.name, name, revision=model.revision, cache_dir=HUB_CACHE, token=False)
     model.fetch()
     return model
 

@@ -94,7 +94,9 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield from check_enforcement(checkout, enforced, wiring)
         if model and (table := VectorTable(store.vectors, model.key)).exists:
             yield _vectors_finding(table, admin.reindex)
-        yield _model_finding(model, status)
+        yield from (Finding(check="install", level="warning", detail=each) for each in status["missing"])
+        if status["search_notice"] not in status["missing"]:
+            yield _model_finding(model, status)
 
 
 def _settings_findings(store: StoreFolder, settings: Settings, checkout: Checkout) -> list[Finding]:

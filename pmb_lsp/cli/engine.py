@@ -72,8 +72,8 @@ def _report(status: Status) -> None:
     say(f"Engine     {engine}, version {status['version']}")
     say(f"Memories   {status['memories']:,}")
     say(f"Search     {f'by words and meaning{backlog}' if status['semantic'] else 'by words'}")
-    if status["search_notice"]:
-        say(status["search_notice"])
+    for notice in dict.fromkeys(filter(None, [status["search_notice"], *status["missing"]])):
+        say(notice)
 
 
 def _fetch_model(api: Api) -> None:

@@ -342,6 +342,7 @@ class Status(TypedDict):
     model: ModelState
     notice: str | None  # what is wrong in the settings, or else the search's notice
     search_notice: str | None
+    missing: list[str]  # what this install cannot do, and why
     unindexed: int
     workspace: str
     store: str

@@ -9,6 +9,10 @@ class InvalidInputError(PmbError):
     """The request is malformed, and nothing was changed."""
 
 
+class MissingPackageError(InvalidInputError):
+    """The request needs a package that this install has left out."""
+
+
 class NotFoundError(PmbError):
     """The request names something that is not there."""
 

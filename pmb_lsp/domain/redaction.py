@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any, get_args
 
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.features import EXPRESSIONS
 from pmb_lsp.domain.secrets.named import named_secrets
 from pmb_lsp.domain.secrets.names import NOUN, Meaning, meaning_of
 from pmb_lsp.domain.secrets.nearby import nearby_secrets
@@ -75,6 +76,7 @@ def shared_pattern_size(written: str) -> int:
 
 
 def _re2_pattern(written: str, max_memory: int | None = None) -> Any:
+    EXPRESSIONS.require()
     import re2
 
     options = re2.Options()

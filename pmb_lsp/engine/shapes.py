@@ -2,6 +2,7 @@
 
 from pmb_lsp.contract.sentences import model_failure_notice, words_only
 from pmb_lsp.contract.views import Action, GoalView, MemoryView
+from pmb_lsp.domain.features import MEANING
 from pmb_lsp.domain.framing import visible
 from pmb_lsp.domain.memory import FILE_DETAILS, Memory
 from pmb_lsp.domain.text import clip
@@ -56,6 +57,8 @@ def goal_view(goal: Memory) -> GoalView:
 
 def words_only_notice(engine: Engine) -> str | None:
     """Why search is by words alone, if it is."""
+    if absence := MEANING.absence:
+        return f"{absence}."
     if engine.vectors.state == "failed":
         return model_failure_notice(engine.vectors.failure)
     reasons = {

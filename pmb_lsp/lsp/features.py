@@ -15,6 +15,7 @@ from pmb_lsp.domain.errors import NotFoundError
 from pmb_lsp.lsp import actions, display, hovers, rule_lines
 from pmb_lsp.lsp.documents import Document, path_of
 from pmb_lsp.lsp.folders import OpenFile
+from pmb_lsp.lsp.missing import tell_what_is_missing
 from pmb_lsp.lsp.moving import command_to_move
 from pmb_lsp.lsp.server import MemoryServer
 from pmb_lsp.rpc.connector import Connector
@@ -41,6 +42,7 @@ def register_lifecycle(
         server.configure()
         for folder in folders:
             _add_folder(server, folder)
+        server.in_background(tell_what_is_missing(server))
         if isinstance(extension := server.options.get("zed"), dict):
             from pmb_lsp.lsp.zed import greet_zed
 

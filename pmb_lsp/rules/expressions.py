@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import re2
-
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.features import EXPRESSIONS
 
 _MAX_PROGRAM_SIZE = 2_500  # the time for each byte grows with this
 
@@ -31,6 +30,9 @@ def matches_in(written: str, text: str) -> Iterator[tuple[int, int, int]]:
 
 @lru_cache(maxsize=1_024)
 def _compiled(written: str) -> Any:
+    EXPRESSIONS.require()
+    import re2
+
     options = re2.Options()
     options.log_errors, options.never_nl, options.never_capture = False, True, True
     try:

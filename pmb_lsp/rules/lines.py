@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pmb_lsp.code.change import Change
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.domain.features import why_unchecked
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.exchange.shared_files import is_a_lesson
 from pmb_lsp.rules import expressions, patterns
@@ -34,6 +35,9 @@ class Breach(NamedTuple):
 
 
 def applies_to(rule: Rule, source: Source) -> bool:
+    """A rule that this install cannot check applies to nothing, so it is neither kept nor broken."""
+    if why_unchecked(rule):
+        return False
     if "pattern" in rule:
         return source.language is not None and patterns.is_written_in(rule, source.language)
     return "never_write" in rule and not is_a_lesson(source.path)

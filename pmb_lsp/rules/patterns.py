@@ -1,16 +1,20 @@
 """Patterns of code that must not appear, matched by ast-grep."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
-
-from ast_grep_py import SgNode, SgRoot
+from typing import TYPE_CHECKING, Any
 
 from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
+from pmb_lsp.domain.features import CODE_PATTERNS
 from pmb_lsp.domain.rule import Rule
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 # Each `$$$` can match in many ways, and they multiply.
 _MAX_ELLIPSES = 3
@@ -74,11 +78,18 @@ def is_written_in(rule: Rule, language: Language) -> bool:
     return rule["language"] is None or LANGUAGES[rule["language"]].family == language.family
 
 
+def _root(text: str, language: Language) -> SgNode:
+    CODE_PATTERNS.require()
+    from ast_grep_py import SgRoot
+
+    return SgRoot(text, language.name).root()
+
+
 @lru_cache(maxsize=4)
 def _parsed(source: Source) -> SgNode | None:
     """None if it is too deep: ast-grep's time grows with the depth, and its recursion can crash."""
     assert source.language is not None
-    root = SgRoot(source.text, source.language.name).root()
+    root = _root(source.text, source.language)
     level = [root]
     for left in range(_MAX_TREE_DEPTH, 0, -1):  # a short node cannot be deep
         level = [child for node in level for child in node.children() if _length(child) >= left]
@@ -111,7 +122,7 @@ def _matcher(pattern: str, language: Language) -> Any:
 
 def _readings(pattern: str, context: str, language: Language) -> list[tuple[str, Any]]:
     for example in filled_in(pattern):
-        root = SgRoot(context.format(example), language.name).root()
+        root = _root(context.format(example), language)
         for node in () if _is_faulty(root) else _spelling(root, example):
             rule = {"pattern": {"context": context.format(pattern), "selector": node.kind()}}
             if _finds(root, {"rule": rule}, example):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
-from huggingface_hub import get_token, hf_hub_download
+from huggingface_hub import get_token, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 from tqdm import tqdm
 
@@ -42,6 +42,7 @@ def prepare(model: Model) -> None:
         write_checksum(draft)
         draft.rename(model.folder)
         model.progress_file.unlink(missing_ok=True)
+        shutil.rmtree(model.downloads, ignore_errors=True)  # Windows keeps a log that is still open
 
 
 def _build(model: Model, folder: Path, token: str | None) -> None:
@@ -61,7 +62,9 @@ def _save_for_torch(model: Model, folder: Path, token: str | None) -> None:
 
     with suppress(FileNotFoundError):  # only for the progress bar; other layouts load without it
         _model_file(model, _WEIGHTS, token)
-    loaded = SentenceTransformer(model.name, device="cpu", revision=model.revision, token=token)
+    loaded = SentenceTransformer(
+        model.name, device="cpu", cache_folder=_hub_cache(model), revision=model.revision, token=token
+    )
     loaded.float().save(str(folder), create_model_card=False)  # most processors are slow at bfloat16
 
 
@@ -76,12 +79,27 @@ def _model_file(model: Model, name: str, token: str | None) -> Path:
 
     progress = SharedProgress if name == _WEIGHTS else None
     try:
-        return Path(
-            hf_hub_download(model.name, name, revision=model.revision, token=token, tqdm_class=progress)
+        file = hf_hub_download(
+            model.name,
+            name,
+            revision=model.revision,
+            cache_dir=_hub_cache(model),
+            token=token,
+            tqdm_class=progress,
         )
     except LocalEntryNotFoundError as error:
         reason = error.__cause__ or error
         raise FileNotFoundError(f"the model hub did not deliver {name} ({reason})") from error
+    return Path(file)
+
+
+def _hub_cache(model: Model) -> str | None:
+    """None is the user's own cache. It is used only if it has the weights, since nothing leaves it again."""
+    if Path(model.name).is_absolute():
+        return None
+    layouts = (_WEIGHTS, f"{_WEIGHTS}.index.json", "pytorch_model.bin")
+    found = (try_to_load_from_cache(model.name, name, revision=model.revision) for name in layouts)
+    return None if any(isinstance(each, str) for each in found) else str(model.downloads)
 
 
 def main() -> None:

@@ -12,13 +12,14 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import Literal
 
 from pmb_lsp.domain.errors import UnavailableError
+from pmb_lsp.domain.features import MEANING
 from pmb_lsp.workspace.files import private_folder
 from pmb_lsp.workspace.home import cache_folder, child_environment
 from pmb_lsp.workspace.settings import Settings
 
 ModelState = Literal["off", "idle", "downloading", "loading", "ready", "failed"]
 
-# Raise this when a back end's files or vectors change: caches and indexes are then rebuilt.
+# Raise this when a back end's files or vectors change: each user then downloads and indexes anew.
 _BUILD_FORMAT = 2
 _PROGRESS_SECONDS = 0.2
 _CHECKSUM = "checksum"
@@ -40,7 +41,8 @@ class Model:
 
     @classmethod
     def chosen_in(cls, settings: Settings) -> "Model | None":
-        return cls(settings.model_name, settings.model_backend) if settings.model_enabled else None
+        is_used = settings.model_enabled and not MEANING.absence
+        return cls(settings.model_name, settings.model_backend) if is_used else None
 
     def or_stand_in(self) -> "Model":
         """Until the default is downloaded, the former default serves whoever has it."""
@@ -62,6 +64,11 @@ class Model:
     def folder(self) -> Path:
         """Appears whole, by a rename, when the model is ready."""
         return cache_folder() / "models" / self.key
+
+    @property
+    def downloads(self) -> Path:
+        """Holds the hub's files until the model is prepared."""
+        return self.folder.with_suffix(".downloads")
 
     @property
     def progress_file(self) -> Path:
@@ -87,6 +94,7 @@ class Model:
         # A child process, as preparing takes a gigabyte that would otherwise stay with the caller.
         command = [sys.executable, "-P", "-m", "pmb_lsp.vectors.download", self.name, self.backend]
         folder, environment = private_folder(self.folder.parent), _download_environment()
+        environment["HF_XET_CACHE"] = str(self.downloads / "xet")
         with Popen(command, cwd=folder, env=environment, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child:
             while child.poll() is None:
                 with suppress(TimeoutExpired):

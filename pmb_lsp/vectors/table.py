@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from pmb_lsp.domain.errors import DamagedError, UnavailableError
+from pmb_lsp.domain.features import SAVED_VECTORS
 from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.encoders import Vector
 
@@ -47,7 +48,7 @@ class VectorTable:
 
     @property
     def exists(self) -> bool:
-        return (self._folder / f"{self._model_key}.lance").is_dir()
+        return not SAVED_VECTORS.absence and (self._folder / f"{self._model_key}.lance").is_dir()
 
     def load(self) -> dict[str, Vector]:
         """Nothing, if the table is missing."""
@@ -81,6 +82,8 @@ class VectorTable:
 
     def save(self, changes: Mapping[str, Vector | None], *, scrub: bool = False) -> bool:
         """Add the vectors given, and remove the keys that map to None. Whether that changed anything."""
+        if SAVED_VECTORS.absence:
+            return False
         removed = {key for key, vectors in changes.items() if vectors is None and key in self}
         added = {key: vectors for key, vectors in changes.items() if vectors is not None and key not in self}
         if changed := bool(removed or added or (scrub and self._keys)):

@@ -5,18 +5,18 @@ import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 
-def write_wheel(folder, name, *, requires=None, tag="py3-none-any"):
-    """Its program imports its dependency, and prints "it runs"."""
-    about = f"{name}-1.0.dist-info"
+def write_wheel(folder, name, *, requires=None, also=(), version="1.0", tag="py3-none-any"):
+    """Its program imports the one that it `requires`, and prints "it runs"."""
+    about = f"{name}-{version}.dist-info"
     files = {
         f"{name}.py": f"import {requires or 'sys'}\ndef main(): print('it runs')\n",
-        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n"
-        + (f"Requires-Dist: {requires}\n" if requires else ""),
+        f"{about}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        + "".join(f"Requires-Dist: {each}\n" for each in filter(None, [requires, *also])),
         f"{about}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         f"{about}/entry_points.txt": f"[console_scripts]\n{name.replace('_', '-')} = {name}:main\n",
     }
     files[f"{about}/RECORD"] = "".join(f"{path},,\n" for path in [*files, f"{about}/RECORD"])
-    wheel = folder / f"{name}-1.0-{tag}.whl"
+    wheel = folder / f"{name}-{version}-{tag}.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
         for path, text in files.items():
             archive.writestr(path, text)
@@ -35,7 +35,7 @@ class Index(ThreadingHTTPServer):
 
     def add(self, name, **options):
         (self.folder / "simple" / name).mkdir(parents=True)
-        write_wheel(self.folder / "simple" / name, name, **options)
+        write_wheel(self.folder / "simple" / name, name.replace("-", "_"), **options)
 
     def server_close(self):
         self.open.set()

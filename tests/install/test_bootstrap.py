@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from editors import bootstrap
+from pmb_lsp.domain import features
 from tests.install.index import Index, write_wheel
 from tests.install.installers import PYTHON
 from tests.support.machine import REPOSITORY, eventually, is_gone
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.install
 
 SCRIPT = REPOSITORY / "editors" / "bootstrap.py"
 UV = shutil.which(os.environ.get("UV_BINARY", "uv"))
+FOREIGN = "py3-none-win32"
 SYSTEM_TOOLS = ("dirname", "realpath", "uname")  # uv's scripts and pip call these
 
 
@@ -123,7 +125,63 @@ def test_uv_installs_from_pips_index_and_ignores_the_projects_settings(uv_user):
     uv_user.install()
 
     assert uv_user.installer() == "uv"
-    assert list(uv_user.environment.glob("lib/*/site-packages/__pycache__/helper.*.pyc"))
+
+
+def test_bytecode_is_compiled_ahead_only_where_python_would_not_keep_it(uv_user):
+    def compiled():
+        return list(uv_user.environment.glob("lib/*/site-packages/__pycache__/helper.*.pyc"))
+
+    uv_user.install()
+    assert not compiled()
+
+    uv_user.env["PYTHONDONTWRITEBYTECODE"] = "1"
+    uv_user.install("--stamp", "again")
+    assert compiled()
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_an_optional_group_that_lacks_a_wheel_is_left_out_whole(user, index, installer):
+    if installer == "uv":
+        user.put_on_path(UV)
+    optional = ["lancedb>=1,<2; os_name != 'nt'", "pyarrow", "ast-grep-py", "unwanted; extra == 'torch'"]
+    user.wheel = write_wheel(user.home, "pmb_lsp", requires="helper", also=optional)
+    index.add("lancedb", tag=FOREIGN)
+    index.add("pyarrow")
+    index.add("ast-grep-py")
+
+    output = user.install()
+
+    installed = {each.stem for each in user.environment.glob("lib/*/site-packages/[a-z]*.py")}
+    assert (user.installer(), installed) == (installer, {"pmb_lsp", "helper", "ast_grep_py"})
+    assert "Left out lancedb, pyarrow, since lancedb has no wheel" in output
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_a_needed_package_that_lacks_a_wheel_is_named_and_never_compiled(user, index, installer):
+    if installer == "uv":
+        user.put_on_path(UV)
+        user.env["UV_DEFAULT_INDEX"] = f"{index.url}/simple"  # so that pip is not tried as well
+    user.wheel = write_wheel(user.home, "pmb_lsp", requires="helper", also=["tree-sitter>=1"])
+    index.add("tree-sitter", tag=FOREIGN)
+    (index.folder / "simple/tree-sitter/tree_sitter-1.0.tar.gz").touch()
+
+    failure = user.failure()
+
+    assert failure.startswith("tree-sitter has no wheel for this system")
+    assert "connection" not in failure
+    assert not [path for path in index.asked if path.endswith(".tar.gz")]
+
+
+def test_an_optional_package_that_the_index_does_not_give_is_a_failure(uv_user):
+    uv_user.wheel = write_wheel(uv_user.home, "pmb_lsp", requires="helper", also=["lancedb"])
+
+    assert uv_user.failure().endswith(bootstrap.CHECK_NETWORK)
+
+
+def test_the_script_leaves_out_only_what_the_server_can_do_without():
+    known = [each.packages for each in vars(features).values() if isinstance(each, features.Feature)]
+
+    assert sorted(bootstrap.OPTIONAL) == sorted(known)
 
 
 def test_uv_alone_runs_the_script_and_the_server_outlives_its_cache(uv_user):
@@ -234,7 +292,7 @@ def test_both_installers_go_through_pips_proxy_and_a_failure_names_its_cause(uv_
 
     assert failure == f"helper was not found in the package registry. {bootstrap.CHECK_NETWORK}"
     # Only a proxy is sent the whole address.
-    assert index.asked == [f"{index.url}/empty/helper/"] * 2
+    assert index.asked == [f"{index.url}/empty/helper/"] * 3  # pip asks again, to find the cause
 
 
 def test_an_index_that_is_down_is_named(uv_user):

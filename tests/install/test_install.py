@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,9 @@ import psutil
 import pytest
 
 from pmb_lsp import __version__
+from tests.install.hub import hub_with
 from tests.story.play import FILE, LINE, LspEditor, Narrator, play
-from tests.support.machine import REPOSITORY, Machine, eventually, is_gone
+from tests.support.machine import MODEL_CACHE, REPOSITORY, Machine, eventually, is_gone
 from tests.support.wiring import snapshot
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(1800)]
@@ -25,17 +27,19 @@ WHEEL = REPOSITORY / "dist" / f"pmb_lsp-{__version__}-py3-none-any.whl"
 SDIST = REPOSITORY / "dist" / f"pmb_lsp-{__version__}.tar.gz"
 SOURCES = {"wheel": WHEEL, "git": f"git+{REPOSITORY.as_uri()}"}  # git gives the last commit
 UV = os.environ.get("UV_BINARY", "uv")
-MAX_BYTES = 10**9
+MAX_BYTES = 975 * 10**6  # with the model; bench/install_size.py measures it
 
 
 @pytest.fixture
 def machine(tmp_path, model):
-    with closing(Machine(tmp_path, model=True)) as machine:
+    with closing(Machine(tmp_path, model=True)) as machine, hub_with(model) as hub:
         user = Path(machine.env["HOME"])
         user.mkdir()
         machine.program = str(user / ".local/bin/pmb-lsp")
-        machine.env = {name: value for name, value in machine.env.items() if not name.startswith("PIPX_")}
+        ours = ("PIPX_", *MODEL_CACHE, "PYTHONDONTWRITEBYTECODE")
+        machine.env = {name: value for name, value in machine.env.items() if not name.startswith(ours)}
         machine.env |= {
+            "HF_ENDPOINT": hub,
             "PATH": os.pathsep.join(
                 [str(user / ".local/bin"), str(Path(shutil.which("git")).parent), os.defpath]
             ),
@@ -52,7 +56,7 @@ def run(machine, *command):
 
 
 def with_uv(machine, python, source):
-    run(machine, UV, "tool", "install", "--quiet", "--compile-bytecode", "--python", python, source)
+    run(machine, UV, "tool", "install", "--quiet", "--python", python, source)
     return [UV, "tool", "uninstall", "pmb-lsp"]
 
 
@@ -94,9 +98,10 @@ def test_it_is_installed_does_its_job_and_is_removed(machine, installer):
     engine = project.ask("status")["pid"]
     assert Path(psutil.Process(engine).cmdline()[0]).is_relative_to(environment)
     assert list(environment.glob("lib/*/site-packages/torch")) == []
-    size = sum(file.lstat().st_size for file in environment.rglob("*"))
-    print(f"{installer}: {size / 1e6:.0f} MB")
-    assert size < MAX_BYTES
+    assert project.ask("warmup")["semantic"]
+    kept = [*Path(machine.env["HOME"]).rglob("*")]
+    assert [file for file in kept if file.name == "model.safetensors"] == []
+    assert sum(file.lstat().st_size for file in kept) < MAX_BYTES
 
     project.ask("disconnect", "claude-code")
     for client in machine.clients:
@@ -107,7 +112,32 @@ def test_it_is_installed_does_its_job_and_is_removed(machine, installer):
 
     assert not Path(machine.program).exists()
     assert snapshot(project.root / ".git") == untouched
-    assert project.git("status", "--porcelain", "--ignored") == f" M {FILE}\n"
+    changed = project.git("status", "--porcelain", "--ignored").splitlines()
+    assert [each for each in changed if "__pycache__" not in each] == [f" M {FILE}"]  # the sample's tests ran
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the wheels that it gets are for Linux")
+def test_on_an_old_glibc_the_editors_installer_leaves_packages_out_and_the_rest_works(machine):
+    user = Path(machine.env["HOME"])
+    (user / "uv.toml").write_text(f'[pip]\npython-platform = "{platform.machine()}-manylinux_2_17"\n')
+    machine.env["UV_CONFIG_FILE"] = str(user / "uv.toml")
+    machine.env["PATH"] += f"{os.pathsep}{Path(shutil.which(UV)).parent}"
+    machine.program = str(user / "server/bin/pmb-lsp")
+
+    run(machine, os.environ["OLDEST_PYTHON"], REPOSITORY / "editors/bootstrap.py", WHEEL, user / "server")
+
+    project = machine.project()
+    editor = project.editor()
+    editor.open(FILE)
+    project.agent().record("Keep money in cents", anchor=f"{FILE}::to_cents")
+    assert "lacks onnxruntime" in editor.expect("window/showMessage")["message"]
+    assert [line for line, _ in editor.titles_once(FILE, bool)] == [LINE]
+    assert "Keep money in cents" in project.hooked().prompt(f"Fix the rounding in {FILE}")
+    assert project.ask("warmup")["missing"][1].startswith("Code patterns cannot be checked")
+    assert "lacks ast-grep-py" in project.refusal("remember", "No floats", "--rule", "float($X)")
+    assert project.ask("doctor")["ok"]
+    assert project.ask("graph")["calls"]
+    assert not (user / ".cache/pmb-lsp/models").exists()
 
 
 def later_version(folder):
@@ -122,7 +152,6 @@ def later_version(folder):
 
 
 def test_two_versions_installed_with_uv_share_one_memory(machine):
-    del machine.env["PYTHONDONTWRITEBYTECODE"]  # compiling only what is imported is much quicker
     run(machine, UV, "tool", "install", "--quiet", "--python", os.environ["NEWEST_PYTHON"], WHEEL)
     project = machine.project()
     project.ask("config", "set", "model.enabled", "false")

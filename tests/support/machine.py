@@ -29,6 +29,11 @@ MODEL_CACHE = {
     "PMB_LSP_CACHE": str(REPOSITORY / ".cache" / "pmb-lsp"),
     "HF_HOME": str(REPOSITORY / ".cache" / "huggingface"),
 }
+HUB_CACHE = Path(MODEL_CACHE["HF_HOME"], "hub")
+MODEL_FILES = (
+    *("config.json", "1_Pooling/config.json", "sentence_bert_config.json", "modules.json"),
+    *("tokenizer_config.json", "sentencepiece.bpe.model", "model.safetensors"),
+)
 # What would make a test's command an agent's, or lead it out of its scratch folder.
 _NOT_INHERITED = (
     "CLAUDE",

@@ -1,7 +1,8 @@
 """What a change does to a lesson's enforcement. Only the person at this machine can alter that."""
 
 from pmb_lsp.domain.author import is_me
-from pmb_lsp.domain.errors import InvalidInputError, RefusedError
+from pmb_lsp.domain.errors import InvalidInputError, MissingPackageError, RefusedError
+from pmb_lsp.domain.features import why_unchecked
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.memories.steps import Step
@@ -22,6 +23,8 @@ def require_enforceable(lesson: Memory) -> None:
         raise InvalidInputError(f"{lesson.id} is {lesson.state}, so it cannot be enforced")
     if "rule" not in lesson.details:
         raise InvalidInputError(NO_RULE_TO_ENFORCE)
+    if reason := why_unchecked(lesson.details["rule"]):
+        raise MissingPackageError(reason)
 
 
 def enforcement_edit(request: Request, step: Step, undoes: ChangeRecord | None) -> EnforcementEdit | None:

@@ -41,7 +41,7 @@ from pmb_lsp.engine.team.files import FileDraft, file_of, new_name, text_of
 from pmb_lsp.engine.team.unseen import as_seen_now, unseen_changes
 from pmb_lsp.exchange.shared_files import FOLDER
 from pmb_lsp.rules.lines import allowance_key
-from pmb_lsp.rules.validation import with_rule, with_rule_moved
+from pmb_lsp.rules.validation import with_existing_rule, with_rule, with_rule_moved
 from pmb_lsp.store.memories import UNDO_OF
 
 _Fields = dict[str, Any]
@@ -305,7 +305,7 @@ def _with_written_rule(lesson: Memory, written: Any, new_anchor: Anchor | None) 
     keeps_language = isinstance(written, str) and not (new_anchor and language_of(new_anchor.path))
     if new and "pattern" in old and keeps_language:
         new["language"] = old["language"]  # only the pattern was given
-    return without_proposed_rule(with_rule(lesson, new))
+    return without_proposed_rule((with_existing_rule if new == old else with_rule)(lesson, new))
 
 
 def _confirm_file(request: Request, memory_id: str, revision: int | None) -> Changed:

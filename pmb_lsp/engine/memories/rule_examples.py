@@ -11,6 +11,7 @@ from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.author import is_agent, remote_token
+from pmb_lsp.domain.features import why_unchecked
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.redaction import LONGEST_SECRET, redact, redacted_headline
 from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of, has_files
@@ -41,6 +42,8 @@ class RuleExamples:
 
     def describe(self, lesson: Memory, rule: Rule) -> str:
         """Sentences: what it catches, and what keeps it from firing."""
+        if reason := why_unchecked(rule):
+            return f"{reason}."
         caught = self._caught(lesson, rule)
         example = (
             f"It would catch {caught}." if caught else "Nothing was found that it catches; check the rule."

@@ -19,7 +19,7 @@ from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.state.versions import revision_of, version_of, while_shared
 from pmb_lsp.engine.team.identity import describes, has_anchor, with_given
 from pmb_lsp.exchange.shared_files import SharedLesson
-from pmb_lsp.rules.validation import with_rule
+from pmb_lsp.rules.validation import with_existing_rule
 from pmb_lsp.store.memories import meaning_of
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,8 @@ def draft_of(request: Request, lesson: SharedLesson, before: Memory | None) -> D
         anchor = anchor if anchor and (anchor.kind, str(anchor)) == (found.kind, str(found)) else found
     details = with_given(Details(from_shared_file=True, file_version=lesson.version), lesson.given)
     draft = Draft(kind="lesson", content=lesson.text, occurred_at=time.time(), anchor=anchor, details=details)
-    return replace(draft, details=with_added(with_rule(draft, lesson.whole_rule), lesson.triggers))
+    details = with_existing_rule(draft, lesson.whole_rule)
+    return replace(draft, details=with_added(details, lesson.triggers))
 
 
 def add(request: Request, arrival: Arrival, memory_id: str | None) -> str:
@@ -129,8 +130,8 @@ def _fields(arrival: Arrival, newest: Memory, history: Sequence[Memory], seen: s
     same = [each for each in history if meaning_of(redact(each.content)) == meaning_of(draft.content)]
     anchor = draft.anchor or (None if newest.chosen_anchor else newest.anchor)
     lesson = replace(newest, anchor=anchor)
-    details = with_rule(lesson, draft.details.get("rule")) | {"file_version": arrival.lesson.version}
-    details = with_given(details, arrival.lesson.given)
+    details = with_existing_rule(lesson, draft.details.get("rule"))
+    details = with_given(details | {"file_version": arrival.lesson.version}, arrival.lesson.given)
     details.pop("from_shared_file", None)
     details.pop("removal_seen", None)
     details.pop("file_seen", None)

@@ -24,7 +24,7 @@ from pmb_lsp.engine.team.repairs import mend_shared_files
 from pmb_lsp.engine.transfer.merger import Decision, Merger, Outcome, decide_edit
 from pmb_lsp.engine.transfer.shared_lessons import Source, counterpart, decide_shared, displace
 from pmb_lsp.exchange.records import Record
-from pmb_lsp.rules.validation import with_rule
+from pmb_lsp.rules.validation import with_existing_rule
 
 _STANDING_FIELDS = ("state", "scope", "pinned", "importance")
 _REVISION_FIELDS = ("revision", "wording", "action", "reason", "revised_at")
@@ -162,7 +162,7 @@ def _history_of(request: Request, record: Record) -> History:
     *earlier, head = (_revision(request, record, each) for each in (*record["earlier"], record))
     require_portable(head.scope, head.chosen_anchor)
     if "rule" in head.details:
-        with_rule(head, head.details["rule"])  # it refuses a pattern that cannot be used
+        with_existing_rule(head, head.details["rule"])  # it refuses a pattern that cannot be used
     if "page" in record:
         number = record["page"]["revision"]
         head = replace(head, revision=number, wording=number, anchor=_page_anchor(request, head))

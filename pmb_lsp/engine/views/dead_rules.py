@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pmb_lsp.agents.wiring.enforcement import is_reported
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.domain.author import is_person
+from pmb_lsp.domain.features import why_unchecked
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.domain.rule import ABOUT_LINES, Rule, form_of
 from pmb_lsp.domain.text import printable
@@ -40,6 +41,8 @@ class DeadRules:
         doubts = [f"`{each}` is not installed" for each in programs]
         if self._is_unhooked(lesson, rule):
             doubts.append("no agent's hooks report to it any more; `pmb-lsp setup` connects them")
+        if reason := why_unchecked(rule):
+            doubts = [reason]
         if doubts and not _is_overruled(lesson):
             yield "idle rule", printable(f"its rule cannot work here: {', and '.join(doubts)}")
 

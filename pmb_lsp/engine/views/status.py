@@ -4,6 +4,7 @@ import os
 
 from pmb_lsp import __version__
 from pmb_lsp.contract.views import Status
+from pmb_lsp.domain.features import absences, why_unchecked
 from pmb_lsp.domain.rule import Rule
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.duplicates import checker
@@ -25,6 +26,7 @@ def status(request: Request) -> Status:
             "model": engine.vectors.state,
             "notice": "\n".join(engine.settings.problems) or search_notice,
             "search_notice": search_notice,
+            "missing": absences(),
             "unindexed": max(engine.vectors.backlog, int(engine.reranker.loading), checker.wake(engine)),
             "workspace": str(request.checkout.root),
             "store": str(engine.store.path),
@@ -55,7 +57,8 @@ def check_stores(request: Request) -> None:
 
 def enforced_rules(request: Request) -> list[Rule]:
     with request.engine.locked():
-        return [each.details["rule"] for each in request.engine.enforcements.lessons(request.catalog)]
+        rules = [each.details["rule"] for each in request.engine.enforcements.lessons(request.catalog)]
+    return [rule for rule in rules if not why_unchecked(rule)]
 
 
 def _trouble(engine: Engine) -> str | None:
