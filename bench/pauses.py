@@ -14,6 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import psutil
+
 from bench.corpus import sentences
 from bench.hooks import Hooks
 from bench.large_store import AUTHOR, LARGE, project_holding
@@ -91,21 +93,29 @@ def measure(project: Project, chosen: list[str]) -> None:
     project.machine.env["PMB_LSP_HOOK_SECONDS"] = "60"  # or the deadline would hide a slow run
     hooks = Hooks(project)
     events, jobs, quiet = conversation(hooks), jobs_in(project, hooks), 0.0
-    print("| During | Seconds | Hooks | Longest, ms | Against a quiet engine | Share of the deadline |")
+    engine = psutil.Process(project.ask("status")["pid"])
+    print("| During | Hooks | Longest, ms | Against quiet | Most engine CPU, ms | Share of the deadline |")
     print("|---|--:|--:|--:|--:|--:|")
     with ThreadPoolExecutor(1) as beside:
         for what in ["nothing", *chosen] if chosen else jobs:
-            began, running, times = time.monotonic(), beside.submit(jobs[what]), []
-            last_seen = began
+            running, costs = beside.submit(jobs[what]), []
+            last_seen = time.monotonic()
             while time.monotonic() < last_seen + _AFTERWARDS_SECONDS:
                 is_running = not running.done()
-                times.append(milliseconds(next(events)))
+                costs.append(cost_of(next(events), engine))
                 time.sleep(_BETWEEN_HOOKS_SECONDS)
                 last_seen = time.monotonic() if is_running else last_seen
             running.result()
-            longest, quiet = max(times), quiet or max(times)
-            cells = f"{last_seen - began:.0f} | {len(times)} | {longest:,.0f} | {longest / quiet:.1f}"
-            print(f"| {what} | {cells} | {longest / DEADLINE_MS:.2f} |", flush=True)
+            longest, cpu = map(max, zip(*costs, strict=True))
+            quiet = quiet or longest
+            cells = f"{len(costs)} | {longest:,.0f} | {longest / quiet:.1f} | {cpu:,.0f}"
+            print(f"| {what} | {cells} | {cpu / DEADLINE_MS:.2f} |", flush=True)
+
+
+def cost_of(hook: Callable[[], object], engine: psutil.Process) -> tuple[float, float]:
+    """Its time, and the CPU time of all the engine's threads meanwhile, which a busy machine changes less."""
+    before = sum(engine.cpu_times()[:2])
+    return milliseconds(hook), (sum(engine.cpu_times()[:2]) - before) * 1000
 
 
 def main() -> None:

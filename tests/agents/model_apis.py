@@ -40,7 +40,10 @@ def openai_responses(call, number):
     return _named(
         {"type": "response.created", "response": {"id": f"resp_{number}"}},
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": f"resp_{number}", "output": [item], "usage": usage}},
+        {
+            "type": "response.completed",
+            "response": {"id": f"resp_{number}", "output": [item], "usage": usage},
+        },
     )
 
 

@@ -12,7 +12,9 @@ from tree_sitter import Range
 _RUN = rb"^(?P<indent>[ \t]*+)#.*+(?:\n(?:[ \t\f]*+\n)*+(?P=indent)[ \t]*+(?P<last>#).*+){100,}"
 _HAS_RUN = re.compile(_RUN, re.MULTILINE)
 # Lines in a string are no comments, and one of them may close it.
-_STRING = rb"(?P<quote>\"\"\"|''')(?s:\\.|.)*?(?:(?P=quote)|\Z)|\"(?:\\\n?.?|[^\"\n])*+\"?|'(?:\\\n?.?|[^'\n])*+'?"
+_STRING = (
+    rb"(?P<quote>\"\"\"|''')(?s:\\.|.)*?(?:(?P=quote)|\Z)|\"(?:\\\n?.?|[^\"\n])*+\"?|'(?:\\\n?.?|[^'\n])*+'?"
+)
 _RUN_OR_TEXT = re.compile(rb"|".join([_RUN, rb"#.*", _STRING]), re.MULTILINE)
 
 
