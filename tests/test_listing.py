@@ -123,6 +123,33 @@ def test_outside_git_it_follows_gitignore_and_then_a_new_repository(machine, wat
     assert listing.files().keys() - before == {"src/b.py", ".hidden/c.py"}
 
 
+def test_it_follows_the_ignore_file_that_gits_settings_name(project, tmp_path):
+    listing, own = Listing(find_checkout(project.root)), tmp_path / "ignore"
+    project.write("notes.txt", "")
+    own.write_text("*.txt\n*.py\n")
+    assert "notes.txt" in listing.files()
+
+    project.git("config", "core.excludesFile", str(own))
+    assert "notes.txt" not in listing.files()
+    assert [*map(listing.is_ignored, ["ledgerly/money.py", "ledgerly/new.py"])] == [False, True]
+
+    own.write_text("")
+    assert "notes.txt" in listing.files()
+
+
+def test_a_submodule_that_is_added_later_is_listed_by_its_own_rules(project, machine, watching):
+    library, listing = machine.project("library"), Listing(find_checkout(project.root))
+    listing.files()
+
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library.root), "lib")
+    project.write(".gitignore", "*.py\n")
+    for path, text in ((".gitignore", "*.log\n"), ("new.py", ""), ("run.log", "")):
+        project.write(f"lib/{path}", text)
+
+    paths = {"lib/ledgerly/money.py", "lib/new.py", "lib/run.log", "lib/.git"}
+    assert listing.files().keys() & paths == {"lib/ledgerly/money.py", "lib/new.py"}
+
+
 def test_a_nested_worktree_is_left_out_even_if_its_folder_came_first(project, watching):
     listing = Listing(find_checkout(project.root))
     (project.root / "inner").mkdir()

@@ -127,11 +127,10 @@ class Listing:
 
     def is_ignored(self, path: str) -> bool:
         """It need not exist. A tracked file never is, and git's own always are."""
-        with self._lock:
-            self._refresh(with_stamps=False)
-            if path in self._stamps or (self._tracked and path in self._tracked.paths):
-                return False
-            return path.startswith(".git/") or bool(self._matched_by_ignores([path]))
+        if path.startswith(".git/"):
+            return True
+        # In this order, so that a hook seldom waits for a first listing or a poll.
+        return bool(self._matched_by_ignores([path], self._tracked)) and path not in self.paths().tracked
 
     def _copy_of_stamps(self) -> dict[str, Stamp]:
         if self._files is None:
@@ -263,9 +262,9 @@ class Listing:
         is_ours = not folder or folder in tracked.folders or folder in tracked.submodules
         return self._folders[folder].is_a_repository and not is_ours
 
-    def _matched_by_ignores(self, paths: Iterable[str], tracked: TrackedFiles | None = None) -> set[str]:
+    def _matched_by_ignores(self, paths: Iterable[str], tracked: TrackedFiles | None) -> set[str]:
         """Each by the rules of the submodule that holds it, if one does."""
-        tracked, outer, matched = tracked or self._tracked, set(paths), set[str]()
+        outer, matched = set(paths), set[str]()
         for folder, checkout in tracked.submodules.items() if tracked else ():
             inner = {path.removeprefix(f"{folder}/"): path for path in outer if path.startswith(f"{folder}/")}
             matched.update(inner[each] for each in matched_by_ignores(checkout, inner))

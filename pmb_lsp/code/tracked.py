@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from pmb_lsp.code.ignores import outer_ignore_files, user_git_settings
@@ -19,21 +20,27 @@ class TrackedFiles:
         self.is_answered = False  # there is a repository, and git reads it
         self._checkout = checkout
         self.submodules = all_submodules(checkout)
-        repositories = [checkout, *self.submodules.values()] if checkout.is_git else []
-        declared = (
-            f"{each.root}/{path}" for each in repositories for path in submodule_paths(str(each.root))
-        )
-        self._is_repository = {
-            root: os.path.lexists(f"{root}/.git") for root in (str(checkout.root), *declared)
-        }
-        self._settings = _stamps(file for each in repositories for file in _settings_of(each))
-        self._indexes = [Path(own_git_folder(str(each.root)), "index") for each in repositories]
+        self._repositories = [checkout, *self.submodules.values()] if checkout.is_git else []
+        roots = [str(each.root) for each in self._repositories]
+        possible = [
+            str(checkout.root),
+            *(f"{root}/{path}" for root in roots for path in submodule_paths(root)),
+        ]
+        self._is_repository = {root: os.path.lexists(f"{root}/.git") for root in possible}
+        configs = (Path(common_git_folder(root) or f"{root}/.git", "config") for root in roots)
+        self._settings = _stamps([*configs, *user_git_settings()] if roots else ())
+        self._rules = self._stamps_of_rules()
+        self._indexes = [Path(own_git_folder(root), "index") for root in roots]
         self._index_stamps: dict[Path, FileStamp | None] = {}
         self._listed = ""
 
     def is_outdated(self) -> bool:
         """Any path may now be ignored that was not, or the reverse."""
-        return _stamps(self._settings) != self._settings or any(
+        if (settings := _stamps(self._settings)) != self._settings:  # mostly it is a branch's upstream
+            self._settings = settings
+            if not self.is_answered or self._stamps_of_rules() != self._rules:
+                return True
+        return _stamps(self._rules) != self._rules or any(
             os.path.lexists(f"{root}/.git") != was for root, was in self._is_repository.items()
         )
 
@@ -50,6 +57,10 @@ class TrackedFiles:
         self.folders |= folders_of(changed)
         return changed
 
+    def _stamps_of_rules(self) -> dict[Path, FileStamp | None]:
+        files = ((each.root / ".gitmodules", *outer_ignore_files(each)) for each in self._repositories)
+        return _stamps(chain.from_iterable(files))
+
 
 def folders_of(paths: Iterable[str]) -> frozenset[str]:
     folders: set[str] = set()
@@ -65,12 +76,6 @@ def all_submodules(checkout: Checkout) -> dict[str, Checkout]:
     for folder, inner in submodules(checkout).items() if checkout.is_git else ():
         found |= {f"{folder}/{path}": each for path, each in all_submodules(inner).items()} | {folder: inner}
     return found
-
-
-def _settings_of(checkout: Checkout) -> list[Path]:
-    root = checkout.root
-    config = Path(common_git_folder(str(root)) or root / ".git", "config")
-    return [config, root / ".gitmodules", *user_git_settings(), *outer_ignore_files(checkout)]
 
 
 def _stamps(files: Iterable[Path]) -> dict[Path, FileStamp | None]:
