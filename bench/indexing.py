@@ -1,64 +1,114 @@
-"""The cost of indexing a tree, and of lenses while typing, against the cost of only parsing."""
+"""What large repositories cost: `python -m bench.indexing [growth] [restart] [blast] [typing]`."""
 
-import os
-import random
+import compileall
+import statistics
+import sys
 import sysconfig
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
 import tree_sitter
 
-from bench.timing import TABLE_HEAD, medians, milliseconds, row
-from pmb_lsp.code.index import Indexer
+from bench.release import install
+from bench.timing import medians, row
+from bench.trees import cpu_seconds, cpu_seconds_once_quiet, plant
 from pmb_lsp.code.syntax.languages import LANGUAGES, grammar
 from pmb_lsp.code.syntax.source import Source
-from pmb_lsp.code.worker import Worker
-from pmb_lsp.workspace.checkout import find_checkout
-from tests.support.machine import Machine, Project
+from tests.support.machine import PMB_LSP, REPOSITORY, Machine, Project
 
-FILES = 2_000
+IN_MEMORY = "2dbf0a1"  # the last commit that kept the index in memory
+FILES = 6_000
 SCALE = 10
+LESSONS = 10
+RESTARTS = 3
+TOOL_SECONDS = 20  # an answer that took this long was cut short
+BLAST_ANCHORS = (
+    "copy0/jinja2/utils.py::urlize",
+    "copy0/click/parser.py::_unpack_args",
+    "copy0/_pytest/pathlib.py::cleanup_numbered_dir",
+)
 LONG_FILE_LINES = 5_000
 KEYSTROKES = 100
-IDLE_SECONDS = 20
 PARSER = tree_sitter.Parser(grammar(LANGUAGES["python"]))
 
 
-def real_files() -> list[Path]:
-    """Installed packages' files, up to 40 kB so that ten copies of the tree stay a bearable size."""
-    files = sorted(
-        file for file in Path(sysconfig.get_path("purelib")).rglob("*.py") if 0 < file.stat().st_size < 40_000
-    )
-    return random.Random(0).sample(files, FILES)
+@contextmanager
+def tree(files: int, program: str = PMB_LSP) -> Iterator[tuple[Project, list[str]]]:
+    with tempfile.TemporaryDirectory() as folder, closing(Machine(Path(folder), program=program)) as machine:
+        yield plant(machine, files)
 
 
-def plant(root: Path, files: list[Path], copies: range) -> None:
-    for copy in copies:
-        (root / f"copy{copy}").mkdir()
-        for number, file in enumerate(files):
-            (root / f"copy{copy}" / f"m{number}.py").write_bytes(file.read_bytes())
+def growth() -> None:
+    def first_indexing(files: int) -> tuple[float, float, float]:
+        with tree(files) as (project, _):
+            pid = project.ask("status")["pid"]
+            started = cpu_seconds_once_quiet(pid)
+            project.ask("warmup")
+            seconds, memory = cpu_seconds(pid) - started, psutil.Process(pid).memory_info().rss
+            disk = sum(file.stat().st_size for file in project.store.glob("code.index*"))
+            return seconds, memory / 2**20, disk / 2**20
+
+    small, large = first_indexing(FILES), first_indexing(SCALE * FILES)
+    labels = ("First indexing, CPU s", "The engine's memory after it, MiB", "The index on disk, MiB")
+    for label, ours, theirs in zip(labels, large, small, strict=True):
+        row(f"{label}, {SCALE * FILES:,} files", ours, f"{FILES:,} files", theirs)
 
 
-def indexing(project: Project, files: list[Path]) -> None:
-    def parse() -> None:
-        for file in (project.root / "copy0").iterdir():
-            PARSER.parse(file.read_bytes())
+def restart() -> None:
+    def restarts(files: int) -> list[float]:
+        with tree(files) as (project, paths):
+            text = (project.root / paths[0]).read_text()
+            functions = [each.name for each in Source(paths[0], text).symbols if each.kind == "function"]
+            for name in functions[:LESSONS]:
+                project.remember(f"Keep {name} free of side effects", f"{paths[0]}::{name}")
+            project.ask("warmup")
 
-    def index() -> None:
-        Indexer(find_checkout(project.root), Worker()).refresh()
+            def once(edited: bool) -> float:
+                project.printed("stop")
+                for path in paths[-50:] if edited and files > 1 else ():
+                    project.write(path, (project.root / path).read_bytes() + b"# edited\n")
+                pid = project.ask("status")["pid"]
+                assert functions[0] in str(project.hooked().prompt(f"Change {functions[0]} in {paths[0]}"))
+                with closing(project.editor()) as editor:
+                    editor.open(paths[0])
+                    assert len(editor.lenses(paths[0])) == LESSONS
+                    return cpu_seconds_once_quiet(pid)
 
-    plant(project.root, files, range(1))
-    small, parsing = medians(5, index, parse)
-    row(f"Indexing {FILES:,} files", small, "Only parsing them", parsing)
-    plant(project.root, files, range(1, SCALE))
-    row(
-        f"Indexing {SCALE * FILES:,} files",
-        milliseconds(index),
-        f"Indexing {FILES:,}",
-        small,
-    )
+            return [statistics.median(once(edited) for _ in range(RESTARTS)) for edited in (False, True)]
+
+    (one, _), (many, edited) = restarts(1), restarts(FILES)
+    row(f"A restart, CPU s, {FILES:,} files", many, "One file", one)
+    row("The same, after 50 files were edited", edited, "One file", one)
+
+
+def blast() -> None:
+    def after_a_restart(project: Project, anchor: str) -> tuple[float, Any]:
+        """An agent is told to ask again while the code is indexed, and may while the answer grows."""
+        project.printed("stop")
+        pid = project.ask("status")["pid"]
+        started = cpu_seconds_once_quiet(pid)
+        with closing(project.agent()) as agent:
+            while True:
+                asked_at = time.monotonic()
+                reply = agent.request("tools/call", {"name": "blast_radius", "arguments": {"anchor": anchor}})
+                if not reply.get("isError") and time.monotonic() - asked_at < TOOL_SECONDS:
+                    return cpu_seconds(pid) - started, reply["content"][0]["text"]
+
+    with tempfile.TemporaryDirectory() as folder:
+        program = install(IN_MEMORY, Path(folder))
+        with tree(FILES) as (now, _), tree(FILES, program) as (then, _):
+            now.ask("warmup")
+            for anchor in BLAST_ANCHORS:
+                theirs, answer = after_a_restart(then, anchor)
+                for history in ("never asked before", "asked before"):
+                    ours, own_answer = after_a_restart(now, anchor)
+                    assert own_answer == answer
+                    row(f"`{anchor.partition('::')[2]}`, {history}, CPU s", ours, f"At {IN_MEMORY}", theirs)
 
 
 def long_file() -> str:
@@ -69,14 +119,17 @@ def long_file() -> str:
     )
 
 
-def typing(project: Project, what: str, *, while_indexing: bool) -> None:
+def typing() -> None:
+    with tree(FILES) as (project, _):
+        _typing(project)
+
+
+def _typing(project: Project) -> None:
     text = long_file()
     methods = [symbol for symbol in Source("long.py", text).symbols if symbol.kind == "method"][20::40]
     project.write("long.py", text)
     for method in methods:
         project.remember(f"Lesson {method.span.line}", f"long.py::{method.name}")
-    if not while_indexing:
-        project.ask("warmup")
     editor, data = project.editor(), text.encode()
     editor.open("long.py")
     end = (methods[2].last_line, len(text.split("\n")[methods[2].last_line]))
@@ -86,45 +139,24 @@ def typing(project: Project, what: str, *, while_indexing: bool) -> None:
         editor.type("long.py", "x", (end[0], end[1] + 4))
         assert len(editor.lenses("long.py")) == len(methods)
 
+    while_indexing = medians(KEYSTROKES, keystroke, lambda: PARSER.parse(data))
+    assert editor.expect("$/progress")["value"]["kind"] == "begin"
+    assert all(each.get("params", {}).get("value", {}).get("kind") != "end" for each in editor.drain())
+    project.ask("warmup")
     lens, parsing = medians(KEYSTROKES, keystroke, lambda: PARSER.parse(data))
-    row(what, lens, "A full parse", parsing)
-    if while_indexing:
-        assert editor.expect("$/progress")["value"]["kind"] == "begin"
-        assert all(each.get("params", {}).get("value", {}).get("kind") != "end" for each in editor.drain())
-    editor.close()
+    row(f"Keystroke, then lenses, in {LONG_FILE_LINES:,} lines, ms", lens, "A full parse", parsing)
+    row("The same while indexing", while_indexing[0], "A full parse", while_indexing[1])
 
 
-def idling(project: Project) -> str:
-    engine = psutil.Process(project.ask("warmup")["pid"])
-
-    def spent() -> float:
-        return sum(engine.cpu_times()[:4])
-
-    time.sleep(IDLE_SECONDS / 4)
-    before = spent()
-    time.sleep(IDLE_SECONDS)
-    share, memory = (spent() - before) / IDLE_SECONDS, engine.memory_info().rss / 2**20
-    return (
-        f"Idle on {FILES:,} files, with no model, the engine uses {share:.1%} of a core and {memory:.0f} MiB."
-    )
+PARTS: dict[str, Callable[[], None]] = {each.__name__: each for each in (growth, restart, blast, typing)}
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        machine, files = Machine(Path(folder)), real_files()
-        os.environ["PMB_LSP_HOME"] = str(machine.home)
-        try:
-            large, small = machine.project("large"), machine.project("small")
-            print(TABLE_HEAD)
-            indexing(large, files)
-            plant(small.root, files, range(1))
-            typing(small, f"Keystroke, then lenses, in {LONG_FILE_LINES:,} lines", while_indexing=False)
-            idle = idling(small)
-            typing(large, "The same while indexing", while_indexing=True)
-            print(f"\n{idle}")
-        finally:
-            machine.close()
+def main(*parts: str) -> None:
+    compileall.compile_dir(REPOSITORY / "pmb_lsp", quiet=1)  # as an installer would have
+    print("| What | Figure | Against | Figure | Ratio |\n|---|--:|---|--:|--:|")
+    for name in parts or PARTS:
+        PARTS[name]()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

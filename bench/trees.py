@@ -11,7 +11,7 @@ from tests.support.machine import Machine, Project
 
 _PACKAGES = Path(psutil.__file__).parents[1]
 _FIRST = "_pytest/pathlib.py"
-_QUIET_SHARE = 0.05  # of a core
+_QUIET_SHARE = 0.02  # of a core
 
 
 def real_files() -> list[str]:

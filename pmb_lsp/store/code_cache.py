@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.domain.redaction import redact, redact_value
+from pmb_lsp.domain.redaction import redact_value
 
 log = logging.getLogger(__name__)
 
@@ -320,9 +320,9 @@ class CodeCache:
                 Path(f"{self._path}{ending}").unlink()
 
 
-def may_be_kept(path: str) -> bool:
-    """A path cannot be redacted and still name its file."""
-    return redact(path, may_be_an_id=True) == path
+def may_be_kept(name: str) -> bool:
+    """It holds no secret. A path must pass, since it cannot be redacted and still name its file."""
+    return bool(redact_value(name) == name)
 
 
 def _storable(text: str) -> str:
@@ -331,9 +331,9 @@ def _storable(text: str) -> str:
 
 
 def _redacted(value: Any) -> Any:
-    """Names seldom hold a secret, so all of them are first looked at as one text."""
-    names = "\n".join(set(_JSON_STRING.findall(json.dumps(value, ensure_ascii=False))))
-    return value if redact(names) == names else redact_value(value)
+    """Names repeat, and seldom hold a secret, so each is first looked at only once."""
+    names = set(_JSON_STRING.findall(json.dumps(value, ensure_ascii=False)))
+    return value if all(map(may_be_kept, names)) else redact_value(value)
 
 
 def _packed(value: object) -> bytes:
