@@ -65,6 +65,10 @@ class CodeIndex:
     def newest_change(self) -> float:
         return self.cache.newest_change(self.checkout_id)
 
+    @property
+    def has_calls(self) -> bool:
+        return self.cache.has_calls(self.checkout_id)
+
     def file(self, path: str) -> FileRow | None:
         """Even one that is binary, minified, generated or too large, which has no digest."""
         return self.cache.file(self.checkout_id, path)

@@ -22,7 +22,7 @@ from pmb_lsp.store.code_cache import Content
 
 
 class Key(StrEnum):
-    """The first letter of each key by which a file is found. A name follows it."""
+    """The kinds of name by which a file is found."""
 
     DEFINES = "d"  # a short name, with the qualified one as its value
     EXTENDS = "e"  # a base's short name, with its subclass's
@@ -82,10 +82,10 @@ def _content(source: Source) -> Content:
     return Content(words.tobytes(), structure, sorted(set(_names(outline))))
 
 
-def _names(outline: Outline) -> Iterator[tuple[str, str]]:
+def _names(outline: Outline) -> Iterator[tuple[str, str, str]]:
     for symbol in outline.symbols:
-        yield Key.DEFINES + symbol.short_name, symbol.name
+        yield Key.DEFINES, symbol.short_name, symbol.name
     for subclass, bases in outline.bases.items():
-        yield from ((Key.EXTENDS + base.rpartition(".")[2], subclass.rpartition(".")[2]) for base in bases)
-    yield from ((Key.RENAMES + each.name, each.alias) for each in outline.imports if each.name and each.alias)
-    yield from ((Key.NAMESPACE + name, "") for name in outline.namespaces)
+        yield from ((Key.EXTENDS, base.rpartition(".")[2], subclass.rpartition(".")[2]) for base in bases)
+    yield from ((Key.RENAMES, each.name, each.alias) for each in outline.imports if each.name and each.alias)
+    yield from ((Key.NAMESPACE, name, "") for name in outline.namespaces)

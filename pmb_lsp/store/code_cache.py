@@ -69,7 +69,7 @@ class FileRow(NamedTuple):
 class Content(NamedTuple):
     words: bytes  # their hashes
     structure: object
-    names: list[tuple[str, str]]  # keys by which its files are found, each with a value
+    names: list[tuple[str, str, str]]  # a kind and a name, which together are a key; and a value
 
 
 class CodeCache:
@@ -173,6 +173,9 @@ class CodeCache:
             query = "SELECT id, resolved FROM calls WHERE checkout = ? AND path = ?"
             return {key: _unpacked(each) for key, each in sql.execute(query, [checkout, path]).fetchall()}
 
+    def has_calls(self, checkout: int) -> bool:
+        return bool(self._rows("SELECT 1 FROM calls WHERE checkout = ? LIMIT 1", checkout))
+
     def save_calls(self, checkout: int, path: str, resolved: object) -> None:
         query = "INSERT INTO calls SELECT NULL, checkout, path, ? FROM files WHERE checkout = ? AND path = ?"
         self._rows(query, _packed(_redacted(resolved)), checkout, path)
@@ -188,7 +191,7 @@ class CodeCache:
                 if sql.execute("INSERT OR IGNORE INTO words VALUES (?, ?)", [digest, words]).rowcount:
                     packed = [digest, _packed(structure), _packed(names)]
                     sql.execute("INSERT INTO structures VALUES (?, ?, ?)", packed)
-                    sql.executemany(f"INSERT INTO new_names VALUES (?, {digest}, ?)", names)
+                    sql.executemany(f"INSERT INTO new_names VALUES (? || ?, {digest}, ?)", names)
             generation = max(self.generation(checkout) + 1, time.time_ns())
             before = [self.file(checkout, file.path) for file in files]
             for old, new in zip(before, files, strict=True):
@@ -253,7 +256,7 @@ class CodeCache:
                 if not self._rows("SELECT 1 FROM files WHERE digest = ? LIMIT 1", digest):
                     names = self._value("SELECT names FROM structures WHERE digest = ?", digest) or ()
                     sql.executemany(
-                        f"DELETE FROM names WHERE key = ? AND digest = {digest} AND value = ?", names
+                        f"DELETE FROM names WHERE key = ? || ? AND digest = {digest} AND value = ?", names
                     )
                     for table in ("words", "structures", "sites"):
                         sql.execute(f"DELETE FROM {table} WHERE digest = ?", [digest])

@@ -72,7 +72,7 @@ class CallGraph:
             distances.update(dict.fromkeys(frontier, depth))
             if not frontier or len(distances) > _MAX_REACHED:
                 break
-        finished = not (frontier or resolver.is_late or resolver.is_outdated)
+        finished = not (frontier or resolver.is_late or resolver.has_gaps)
         return {target: depth for target, depth in distances.items() if depth}, finished
 
     def nearest_callers(
@@ -81,8 +81,10 @@ class CallGraph:
         deadline: float,
         give_way: Callable[[], None] = lambda: None,
         after_generation: int = 0,
+        *,
+        only_stored: bool = False,
     ) -> tuple[dict[Target, list[Target]], bool]:
-        """What calls each by name, in the nearest files that hold its name; and whether there was time."""
+        """What calls each by name, in the nearest files that hold its name; and whether that is all."""
         resolver, graph = self._resolver(deadline), networkx.DiGraph()
         meant = {target: [target, *_overridden_by(resolver.facts, target)] for target in targets}
         names = {target: self._names_for(each, resolver.facts) for target, each in meant.items()}
@@ -95,9 +97,10 @@ class CallGraph:
                 sought[path] |= own_names
         for path, its_names in sought.items():
             give_way()
-            graph.add_edges_from(_edges(path, resolver.resolve(path, partial(_is_named, its_names))))
+            resolved = resolver.resolve(path, partial(_is_named, its_names), only_stored=only_stored)
+            graph.add_edges_from(_edges(path, resolved))
         callers = {target: {caller for caller, _ in graph.in_edges(each)} for target, each in meant.items()}
-        is_complete = not (resolver.is_late or resolver.is_outdated)
+        is_complete = not (resolver.is_late or resolver.has_gaps)
         return {target: sorted(each - {target}) for target, each in callers.items()}, is_complete
 
     def most_called(self, deadline: float) -> tuple[Counter[Target], bool]:

@@ -32,7 +32,7 @@ class Resolver:
         """`failed` has the files on which the helper has crashed. They are not tried again."""
         self.facts = Facts(checkout, index)
         self.is_late = False  # the deadline has made it leave something out
-        self.is_outdated = False  # so has a file that changed meanwhile
+        self.has_gaps = False  # so has a file that changed meanwhile, or `only_stored`
         self._checkout, self._index, self._worker = checkout, index, worker
         self._deadline, self._failed = deadline, failed
 
@@ -48,7 +48,9 @@ class Resolver:
         self._index.cache.save_sites(digest, sites := read_sites(source))
         return sites
 
-    def resolve(self, path: str, wanted: Callable[[Site], bool] = lambda _: True) -> Resolved:
+    def resolve(
+        self, path: str, wanted: Callable[[Site], bool] = lambda _: True, *, only_stored: bool = False
+    ) -> Resolved:
         """What the wanted calls in a saved file lead to."""
         every = enumerate(self.sites(path))
         sites = {
@@ -56,7 +58,8 @@ class Resolver:
         }
         known = self._stored(path) if sites else {}
         missing = [number for number in sites if number not in known]
-        source = self._indexed_source(path) if missing and path not in self._failed else None
+        self.has_gaps |= only_stored and bool(missing)
+        source = self._indexed_source(path) if missing and not only_stored else None
         for start in range(0, len(missing), _SITES_PER_JOB):
             self.is_late |= bool(start) and time.monotonic() > self._deadline
             if self.is_late or not source or path in self._failed:
@@ -107,7 +110,7 @@ class Resolver:
         source = saved_source(self._checkout, path)
         if source and digest_of(source) == self.facts.indexed_digest(path):
             return source
-        self.is_outdated = True
+        self.has_gaps = True
         return None
 
     def _is_worth_resolving(self, path: str, site: Site) -> bool:

@@ -120,7 +120,7 @@ def overview(request: Request) -> CodeOverview:
 def blast_radius(request: Request, anchor: str) -> BlastRadius:
     request, deadline = request.at_anchor(anchor), time.monotonic() + _TOOL_SECONDS
     asked, tracker = _asked(request, anchor), request.tracker
-    if not tracker.settle(_TOOL_SECONDS, index=True):
+    if not (tracker.settle(_TOOL_SECONDS, index=True) and tracker.indexer.is_built):
         done, total = tracker.indexer.progress
         progress = f"{done:,} of {total:,} files"
         raise UnavailableError(f"the code is still being indexed ({progress}); ask again shortly")

@@ -19,16 +19,24 @@ class KnownCallers:
         self._finished: dict[Target, _Search] = {}
 
     def of(
-        self, targets: Collection[Target], graph: CallGraph, deadline: float, give_way: Callable[[], None]
+        self,
+        targets: Collection[Target],
+        graph: CallGraph,
+        deadline: float,
+        give_way: Callable[[], None],
+        *,
+        only_stored: bool = False,
     ) -> tuple[dict[Target, list[Target]], bool]:
-        """And whether there was time."""
+        """And whether that is all."""
         index, by_generation = graph.index, defaultdict(list)
         earlier = {t: each for t in targets if (each := self._finished.get(t)) and not each.index.is_lost}
         for target in targets:
             by_generation[earlier[target].index.generation if target in earlier else 0].append(target)
         self._finished, found, has_finished = dict(earlier), {}, True
         for generation, some in by_generation.items():
-            new, is_complete = graph.nearest_callers(some, deadline, give_way, after_generation=generation)
+            new, is_complete = graph.nearest_callers(
+                some, deadline, give_way, generation, only_stored=only_stored
+            )
             has_finished &= is_complete
             for target in some:
                 before = earlier[target].callers if target in earlier else {}

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import partial
 
 from pmb_lsp.code.anchors.location import Location
 from pmb_lsp.code.calls.graph import CallGraph
@@ -142,7 +143,7 @@ class Tracker:
             is_time = now or time.monotonic() > at + _RELINK_SECONDS
             if outdated and is_time and self.locator.count and not self._is_linking():
                 self._linked = (self.indexer.index, self.locator.count, time.monotonic())
-                self._linking = self._spawn(self._link)
+                self._linking = self._spawn(partial(self._link, is_start=not now and at == float("-inf")))
 
     @property
     def _catalog(self) -> Catalog:
@@ -151,11 +152,13 @@ class Tracker:
     def _is_linking(self) -> bool:
         return bool(self._linking and self._linking.is_alive())
 
-    def _link(self) -> None:
+    def _link(self, *, is_start: bool) -> None:
+        """A start makes do with the calls that an earlier engine resolved, if there are any."""
         try:
             with self._engine.locked():
                 placed = self._catalog.placed()
-            if not self._upkeep.link_callers(placed, self.graph()):
+            graph = self.graph()
+            if not self._upkeep.link_callers(placed, graph, only_stored=is_start and graph.index.has_calls):
                 self._linked = (None, 0, time.monotonic())  # it goes on at a later search
         except Exception:  # the job's boundary
             log.exception("callers could not be linked")

@@ -65,15 +65,15 @@ class Upkeep:
                 with self._cache.surveying:  # or two checkouts would both search the files that they share
                     self._survey(memory, known, index)
 
-    def link_callers(self, memories: list[Memory], graph: CallGraph) -> bool:
-        """Tell the search index which functions call each anchored one. False if time ran out."""
+    def link_callers(self, memories: list[Memory], graph: CallGraph, *, only_stored: bool) -> bool:
+        """Tell the search index which functions call each anchored one. False if there is more to do."""
         deadline, targets = time.monotonic() + _LINKING_SECONDS, {}
         for memory in memories:
             known = self._locator.known(memory)
             if known and known.saved.is_found and (symbol := known.saved.anchor.symbol):
                 targets[memory.id] = Target(known.saved.anchor.path, symbol)
         callers, finished = self._callers.of(
-            {*targets.values()}, graph, deadline, self._engine.priority.give_way
+            {*targets.values()}, graph, deadline, self._engine.priority.give_way, only_stored=only_stored
         )
         for memory_id, target in targets.items():
             with self._engine.locked():
