@@ -75,7 +75,7 @@ def lessons(machine: Machine) -> None:
     for number in range(ROUNDS):
         line = text.count("\n", 0, text.index(functions[names[number]])) + 1
         editor.type(LONG, "(", (line, 0))
-        beside.append(max(milliseconds(partial(hover_behind_lenses, editor)), slowest_within(2, hover)))
+        beside.append(max(hover_behind_lenses(editor), slowest_within(2, hover)))
         editor.type(LONG, "", (line, 0), (line, 1))
         editor.lenses(LONG)
     row("Slowest hover in another file after typing `(`", statistics.median(beside), "While idle", idle)
@@ -92,12 +92,16 @@ def lessons(machine: Machine) -> None:
     assert followed > LESSONS * 0.8, followed
 
 
-def hover_behind_lenses(editor: Editor) -> None:
-    """An editor asks for a file's lenses at each key. This ends when both answers have come."""
+def hover_behind_lenses(editor: Editor) -> float:
+    """An editor asks for a file's lenses at each key. Either answer may come first."""
     editor.begin("textDocument/codeLens", {"textDocument": {"uri": editor.uri(LONG)}})
     place = {"textDocument": {"uri": editor.uri(FILE)}, "position": {"line": LINE, "character": 6}}
-    editor.begin("textDocument/hover", place)
-    assert all(editor._replies.get(timeout=DEADLINE)["result"] for _ in range(2))
+    began, hover, taken = time.perf_counter(), editor.begin("textDocument/hover", place), {}
+    for _ in range(2):
+        reply = editor._replies.get(timeout=DEADLINE)
+        assert reply["result"]
+        taken[reply["id"]] = (time.perf_counter() - began) * 1000
+    return taken[hover]
 
 
 def slowest_within(seconds: float, action: Callable[[], object]) -> float:

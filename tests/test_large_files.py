@@ -1,6 +1,7 @@
 """Long files get the same answers as short ones, by less work."""
 
 import random
+import threading
 
 import pytest
 
@@ -8,6 +9,9 @@ from pmb_lsp.code.anchors.comparison import resembling
 from pmb_lsp.code.anchors.regions import MAX_FEATURES, Sketch, regions
 from pmb_lsp.code.syntax.outline import TaggedComment, read_outline
 from pmb_lsp.code.syntax.source import Source
+from pmb_lsp.engine.views import lenses
+from tests.story.play import FILE, LINE
+from tests.support.jsonrpc import DEADLINE
 
 RUN = "# a comment\n" * 150
 
@@ -80,3 +84,26 @@ def test_a_function_is_compared_only_with_those_that_share_its_words(monkeypatch
     monkeypatch.setattr(Sketch, "likeness", lambda one, other: compared.append(other) or likeness(one, other))
     [(found, _)] = resembling(source, "symbol", regions(source, "symbol")[7].sketch, 0.5)
     assert (found.name, len(compared)) == ("f7", 1)
+
+
+def test_a_hover_does_not_wait_for_a_long_file_and_each_editor_keeps_its_own_text(project, monkeypatch):
+    project.write("long.py", "def f():\n    return 1\n" + RUN * 60)
+    project.remember("Keep f short", "long.py::f")
+    project.remember("Never use float for money", f"{FILE}::to_cents")
+    editor, other = project.editor(), project.editor()
+    for each, path in ((editor, FILE), (editor, "long.py"), (other, "long.py")):
+        each.open(path)
+        assert each.lenses(path)
+    other.type("long.py", "\n\n", (0, 0))
+    assert [each["range"]["start"]["line"] for each in other.lenses("long.py")] == [2]
+    may_answer, real = threading.Event(), lenses.memories_on
+
+    def slowly(request, source):
+        assert source.path == FILE or may_answer.wait(DEADLINE)
+        return real(request, source)
+
+    monkeypatch.setattr(lenses, "memories_on", slowly)
+    asked = editor.begin("textDocument/codeLens", {"textDocument": {"uri": editor.uri("long.py")}})
+    assert editor.hover(FILE, LINE, 6)
+    may_answer.set()
+    assert [each["range"]["start"]["line"] for each in editor.result(asked)] == [0]

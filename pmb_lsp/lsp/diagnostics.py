@@ -109,10 +109,10 @@ class Diagnostics:
 async def _on_code(file: OpenFile, preferences: Preferences) -> list[types.Diagnostic]:
     found = []
     if preferences.rules:
-        violations = await file.link.call(lambda api: api.editor.violations(path=file.path))
+        violations = await file.link.violations(file.path)
         found += [diagnostic(file.document, each) for each in violations]
     if preferences.hints:
-        annotations = await file.link.call(lambda api: api.editor.annotations(path=file.path))
+        annotations = await file.link.annotations(file.path)
         found += display.hints(file.document, display.labels_of(annotations))
         if overview := await rule_lines.overview_of(file):
             found += display.hints(file.document, rule_lines.labels(overview))

@@ -115,7 +115,7 @@ def register_displays(server: MemoryServer) -> None:
 
 
 async def _annotations(server: MemoryServer, file: OpenFile) -> list[Annotation]:
-    found = await server.quietly(file.link.call(lambda api: api.editor.annotations(path=file.path)))
+    found = await server.quietly(file.link.annotations(file.path))
     if found is None:
         server.retries.failed(file.link)
         return []
@@ -211,7 +211,7 @@ async def _actions(
     on_rules = await server.quietly(_actions_on_rules(server, file, params))
     found = [*(on_rules or ())]
     if server.preferences.rules:
-        violations = await server.quietly(file.link.call(lambda api: api.editor.violations(path=file.path)))
+        violations = await server.quietly(file.link.violations(file.path))
         for each in violations or ():
             if each["range"][0] <= last and first <= each["range"][2]:
                 found += actions.on_violation(document, each, has_ui=has_ui)

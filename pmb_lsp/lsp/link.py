@@ -10,7 +10,7 @@ from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from pmb_lsp.contract.api import Api
-from pmb_lsp.contract.views import Change
+from pmb_lsp.contract.views import Annotation, Change, ViolationView
 from pmb_lsp.domain.errors import PmbError, UnavailableError
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.rpc.connector import Connector
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _Answer = TypeVar("_Answer")
 
+_LONG_FILE_LENGTH = 100_000
 _LOOK_FOR_ENGINE_SECONDS = 0.5
 # An engine that cannot start is not tried again for every keystroke.
 RETRY_SECONDS = 3
@@ -43,10 +44,11 @@ class EngineLink:
         self._client = Client(self._connect, self._resend_buffers)
         self._slow_calls = ThreadPoolExecutor(max_workers=1)
         self._slow_client = Client(self._connect)
-        self._rules_calls = ThreadPoolExecutor(max_workers=1)
-        self._rules_client = Client(self._connect)
+        self._long_calls = ThreadPoolExecutor(max_workers=1)
+        self._long_client = Client(self._connect)
         self._buffers: dict[str, str] = {}
         self._unsent: set[str] = set()
+        self._holder: int | None = None  # of those texts, as the engine knows it
         self._failure: tuple[float, UnavailableError] | None = None
         self._closed = False
         self._engine_started = threading.Event()
@@ -67,7 +69,15 @@ class EngineLink:
 
     async def call_about_rules(self, action: Callable[[Api], _Answer]) -> _Answer:
         """On a third connection: a long rules file is read at every key, and other files must not wait."""
-        return await asyncio.wrap_future(self._rules_calls.submit(action, self._rules_client.api))
+        return await asyncio.wrap_future(self._long_calls.submit(action, self._long_client.api))
+
+    async def annotations(self, path: str) -> list[Annotation]:
+        return await self._call_about(
+            path, lambda api: api.editor.annotations(path=path, holder=self._holder)
+        )
+
+    async def violations(self, path: str) -> list[ViolationView]:
+        return await self._call_about(path, lambda api: api.editor.violations(path=path, holder=self._holder))
 
     def set_buffer(self, path: str, text: str | None) -> None:
         if text is None:
@@ -84,10 +94,17 @@ class EngineLink:
         for calls, client in (
             (self._calls, self._client),
             (self._slow_calls, self._slow_client),
-            (self._rules_calls, self._rules_client),
+            (self._long_calls, self._long_client),
         ):
             calls.submit(client.close)
             calls.shutdown(wait=False)
+
+    async def _call_about(self, path: str, action: Callable[[Api], _Answer]) -> _Answer:
+        """A long source file takes a while to parse at a key, so it too goes on the third connection."""
+        if len(self._buffers.get(path, "")) < _LONG_FILE_LENGTH:
+            return await self.call(action)
+        await self.call(lambda _: None)
+        return await self.call_about_rules(action)
 
     def _run(self, action: Callable[[Api], _Answer]) -> _Answer:
         self._send_buffers()
@@ -98,7 +115,7 @@ class EngineLink:
             path = self._unsent.pop()
             text = self._buffers.get(path)
             is_source = text is not None and len(text) <= MAX_SOURCE_BYTES  # as on disk
-            self._client.api.editor.set_buffer(path=path, text=text if is_source else None)
+            self._holder = self._client.api.editor.set_buffer(path=path, text=text if is_source else None)
             # Connecting resends the newest text first, which this older one has then replaced.
             if self._buffers.get(path) is not text:
                 self._unsent.add(path)

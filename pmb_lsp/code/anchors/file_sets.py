@@ -1,6 +1,6 @@
 """The files through which an anchor is followed: a whole checkout's, or just one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pmb_lsp.code.anchors.regions import RegionKind
@@ -35,9 +35,10 @@ class CheckoutFiles:
     checkout: Checkout
     index: CodeIndex | None  # without one, no other saved file is searched
     unsaved: Mapping[str, Source] = field(default_factory=dict)
+    read: Callable[[Checkout, str], Source | None] = saved_source
 
     def source(self, path: str) -> Source | None:
-        return self.unsaved.get(path) or saved_source(self.checkout, path)
+        return self.unsaved.get(path) or self.read(self.checkout, path)
 
     def exists(self, path: str) -> bool:
         return path in self.unsaved or (self.checkout.root / path).is_file()

@@ -46,8 +46,7 @@ def follow(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region
         return found
     known = _at_known_places(anchor, trail, files)
     if known and known.likeness >= _UNMISTAKABLE:
-        location = location_in(anchor, known.region)
-        return replace(location, intact=location.state == "here"), known.region
+        return _unmistakable(anchor, known)
     if not known and (half_typed := _half_typed(anchor, last, files)):
         return half_typed, None
     bar = known.likeness + 2 * _MARGIN if known else 0
@@ -59,6 +58,19 @@ def follow(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region
         location = location_in(anchor, known.region)
         return location, known.region if location.state == "here" else None
     return lost_location(anchor, last, [each.region for each in rivals], files), None
+
+
+def find_intact(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region | None] | None:
+    """What `follow` answers if the code is intact. It spares the search for code that is not."""
+    found = _by_path_or_line(anchor, trail, files)
+    if not found and (known := _at_known_places(anchor, trail, files)) and known.likeness >= _UNMISTAKABLE:
+        found = _unmistakable(anchor, known)
+    return found if found and found[0].intact else None
+
+
+def _unmistakable(anchor: Anchor, known: _Candidate) -> tuple[Location, Region]:
+    location = location_in(anchor, known.region)
+    return replace(location, intact=location.state == "here"), known.region
 
 
 def _by_path_or_line(anchor: Anchor, trail: Trail, files: Files) -> tuple[Location, Region | None] | None:

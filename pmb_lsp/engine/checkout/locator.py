@@ -2,14 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pmb_lsp.code.anchors.file_sets import CheckoutFiles
 from pmb_lsp.code.anchors.git_search import GitAnswers, follow_in_checkout
 from pmb_lsp.code.anchors.location import Location
-from pmb_lsp.code.anchors.search import follow
+from pmb_lsp.code.anchors.search import find_intact, follow
 from pmb_lsp.code.anchors.trail import Trail, extended
 from pmb_lsp.code.files import Stamp, saved_source, stamp_of
 from pmb_lsp.code.index import CodeIndex
@@ -19,6 +19,8 @@ from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine.checkout.cache import TrackerCache
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.workspace.checkout import Checkout, git
+
+_FILES_AT_HAND = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +39,13 @@ class Whereabouts:
         return self.saved if self.saved.is_found or not self.live.is_found else self.live
 
 
-class _Repository:
-    """What git knows beyond this checkout's files, asked once and only if some code is lost."""
+class _Look:
+    """One pass over the anchors. Those of one file share its reading, and git's answers if code is lost."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
+        self.started = time.time()
+        self.read = lru_cache(_FILES_AT_HAND)(saved_source)
         self.answers = GitAnswers(checkout)
 
     def state_for(self, anchor: Anchor, trail: Trail) -> object:
@@ -86,22 +90,28 @@ class Locator:
         stamps = {each.saved.anchor.path: each.stamp for each in self._known.values()}
         return any(stamp_of(self._checkout, path) != stamp for path, stamp in stamps.items())
 
-    def still_intact(self, memory: Memory) -> Location | None:
-        """The location, if it can be had without searching other files."""
-        known = self.known(memory)
-        if known and known.saved.intact and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp:
-            return known.saved
-        assert memory.anchor is not None
-        files = CheckoutFiles(self._checkout, None)
-        location, _ = follow(memory.anchor, self._trail(memory), files)
-        return location if location.intact else None
+    def still_intact(self, memories: Iterable[Memory]) -> dict[str, Location]:
+        """By id, the locations that can be had without searching other files."""
+        files, found = CheckoutFiles(self._checkout, None, read=_Look(self._checkout).read), {}
+        for memory in sorted(memories, key=_written_path):
+            assert memory.anchor is not None
+            known = self.known(memory)
+            if (
+                known
+                and known.saved.intact
+                and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp
+            ):
+                found[memory.id] = known.saved
+            elif intact := find_intact(memory.anchor, self._trail(memory), files):
+                found[memory.id] = intact[0]
+        return found
 
     def update(self, memories: list[Memory], index: CodeIndex, unsaved: Mapping[str, Source]) -> bool:
         """Whether any location has changed, other than by shifting in its file."""
         before, known, by_path = self._known, {}, defaultdict(set)
-        repository = _Repository(self._checkout)
+        look = _Look(self._checkout)
         for memory in sorted(memories, key=_written_path):  # only the last few files stay parsed
-            found = self._on_disk(memory, index, repository)
+            found = self._on_disk(memory, index, look)
             live = self._live(memory, found.saved, index, unsaved)
             found = known[memory.id] = found if live is found.live else replace(found, live=live)
             for location in (found.saved, found.live):
@@ -111,49 +121,47 @@ class Locator:
         renewed = ((each, before.get(key)) for key, each in known.items() if each is not before.get(key))
         return any(_gist(each) != _gist(earlier, each.anchor) for each, earlier in renewed)
 
-    def _on_disk(self, memory: Memory, index: CodeIndex, repository: _Repository) -> Whereabouts:
+    def _on_disk(self, memory: Memory, index: CodeIndex, look: _Look) -> Whereabouts:
         known = self.known(memory)
         if known and stamp_of(self._checkout, known.saved.anchor.path) == known.stamp:
             if known.saved.intact:
                 return known
-            if self._is_lost_as_before(known, self._trail(memory), index, repository):
+            if self._is_lost_as_before(known, self._trail(memory), index, look):
                 return replace(known, index=index)
-        anchor, started, in_git = memory.anchor, time.time(), None
+        anchor, in_git = memory.anchor, None
         assert anchor is not None
-        if (location := self._at_a_known_place(memory)) is None:
+        if (location := self._at_a_known_place(memory, look)) is None:
             trail = self._trail(memory)
-            in_git = repository.state_for(anchor, trail)
+            in_git = look.state_for(anchor, trail)
             location, trail = follow_in_checkout(
-                anchor, trail, CheckoutFiles(self._checkout, index), repository.answers
+                anchor, trail, CheckoutFiles(self._checkout, index, read=look.read), look.answers
             )
             self._save(memory, trail)
         stamp = stamp_of(self._checkout, location.anchor.path)
-        if stamp and stamp.changed_at >= started:
+        if stamp and stamp.changed_at >= look.started:
             stamp = None  # a file written while it was being read must be read again
         return Whereabouts(anchor, location, location, stamp, index, in_git)
 
-    def _is_lost_as_before(
-        self, known: Whereabouts, trail: Trail, index: CodeIndex, repository: _Repository
-    ) -> bool:
+    def _is_lost_as_before(self, known: Whereabouts, trail: Trail, index: CodeIndex, look: _Look) -> bool:
         """Asking git takes a dozen processes. An edit that has not brought the code here needs none."""
-        if known.in_git != repository.state_for(known.anchor, trail):
+        if known.in_git != look.state_for(known.anchor, trail):
             return False
         if known.index is index:
             return True
         changed = CheckoutFiles(self._checkout, index.changed_since(known.index.generation))
         return _stays_absent(known.saved, known.anchor, trail, changed)
 
-    def _at_a_known_place(self, memory: Memory) -> Location | None:
+    def _at_a_known_place(self, memory: Memory, look: _Look) -> Location | None:
         """The location if the code is intact, which takes neither git nor the index."""
         anchor, trail = memory.anchor, self._trail(memory)
         assert anchor is not None
-        sources = {each.path: source for each in trail if (source := saved_source(self._checkout, each.path))}
+        sources = {each.path: source for each in trail if (source := look.read(self._checkout, each.path))}
         basis, location = self._intact_places.get(memory.id, (None, None))
         if basis == _basis(anchor, trail, sources):
             return location
-        location, region = follow(anchor, trail, CheckoutFiles(self._checkout, None, sources))
-        if not location.intact:
+        if not (found := find_intact(anchor, trail, CheckoutFiles(self._checkout, None, sources))):
             return None
+        location, region = found
         if region:
             self._save(memory, trail := extended(trail, anchor, region))
             self._intact_places[memory.id] = (_basis(anchor, trail, sources), location)

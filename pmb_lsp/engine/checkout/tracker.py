@@ -123,7 +123,7 @@ class Tracker:
     def locate(self, memories: Sequence[Memory], patience: float) -> dict[str, Location]:
         """Leaves out a memory that is on no one place, and one whose search has not finished."""
         placed = [memory for memory in memories if memory.is_placed and memory.state == "live"]
-        found = {memory.id: location for memory in placed if (location := self.locator.still_intact(memory))}
+        found = self.locator.still_intact(placed)
         if lost := [memory for memory in placed if memory.id not in found]:
             self.settle(patience)
             found |= {memory.id: known.best for memory in lost if (known := self.locator.known(memory))}

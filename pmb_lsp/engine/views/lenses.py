@@ -26,7 +26,8 @@ _WAIT_SECONDS = 10  # only then is it seen that the editor has left
 _PROGRESS_SECONDS = 0.5
 
 
-def set_buffer(request: Request, path: str, text: str | None) -> None:
+def set_buffer(request: Request, path: str, text: str | None) -> int:
+    """Answers with the `holder` by which the same editor's other connections can ask about this text."""
     sources, who = request.engine.sources, (request.connection, request.checkout)
     with request.engine.locked():
         is_opening = not sources.is_open_in(*who, path)
@@ -37,6 +38,7 @@ def set_buffer(request: Request, path: str, text: str | None) -> None:
     if is_opening and request.tracker.locator.has_outdated_files():
         request.tracker.settle(BRIEFLY)  # code may just have been moved into this file
     request.tracker.nudge()
+    return request.connection
 
 
 def note_save(request: Request, path: str) -> list[Offer]:
@@ -59,9 +61,9 @@ def note_save(request: Request, path: str) -> list[Offer]:
     ]
 
 
-def annotations_on(request: Request, path: str) -> list[Annotation]:
+def annotations_on(request: Request, path: str, holder: int | None = None) -> list[Annotation]:
     engine = request.engine
-    if (source := request.newest_text(path)) is None:
+    if (source := _text_held(request, path, holder)) is None:
         return []
     # A rules file shows its own lessons on their lines, whatever their anchors cover.
     placed = [each for each in memories_on(request, source) if each[0].details.get("rules_file") != path]
@@ -73,11 +75,11 @@ def annotations_on(request: Request, path: str) -> list[Annotation]:
     return [_annotation(request, m, at, summaries.get(m.id), source) for m, at in placed]
 
 
-def rule_violations(request: Request, path: str) -> list[ViolationView]:
+def rule_violations(request: Request, path: str, holder: int | None = None) -> list[ViolationView]:
     engine = request.engine
     with engine.locked():
         ruled = request.catalog.ruled()
-    if not ruled or (source := request.newest_text(path)) is None:
+    if not ruled or (source := _text_held(request, path, holder)) is None:
         return []
     scopes = {memory.id: location.lines for memory, location in memories_on(request, source)}
     found = []
@@ -112,6 +114,10 @@ def wait_for_change(request: Request, since: int) -> Change:
         "indexing": indexer.progress,
         "settings_problems": list(engine.settings.problems),
     }
+
+
+def _text_held(request: Request, path: str, holder: int | None) -> Source | None:
+    return (request if holder is None else replace(request, connection=holder)).newest_text(path)
 
 
 def _annotation(
