@@ -13,6 +13,7 @@ from pmb_lsp.contract.rule_lines import RulesFilesApi
 from pmb_lsp.contract.selection import SelectionApi
 from pmb_lsp.contract.transfer import FileShared, MovedOut, TransferApi
 from pmb_lsp.domain.rule import Rule
+from pmb_lsp.domain.shell import Shell
 
 
 class MemoriesApi(Protocol):
@@ -126,6 +127,7 @@ class EvidenceApi(Protocol):
         output: str | None,
         source: str,
         seconds: float | None = None,
+        shell: Shell | None = None,
     ) -> None: ...
     def impact(self, *, window_days: float) -> Impact: ...
     def trials(self) -> list[TrialView]: ...

@@ -36,4 +36,5 @@ def spool_event(store: StoreFolder, connection: Connection, event: Event) -> Non
 
 
 def _is_check(settings: Settings, event: Event) -> bool:
-    return bool(checks_in(event["command"], event["exit_code"], event["output"], own=own_checks(settings)))
+    ran = event["command"], event["exit_code"], event["output"]
+    return bool(checks_in(*ran, own=own_checks(settings), shell=event.get("shell")))

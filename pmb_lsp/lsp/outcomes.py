@@ -5,6 +5,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from pmb_lsp.domain.shell import shell_named
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.lsp.documents import path_of
 from pmb_lsp.lsp.offers import offer, start_dialogue
@@ -26,8 +27,9 @@ def register_outcomes(server: MemoryServer) -> None:
 
     @server.feature("pmb/commandFinished")
     async def command_finished(params: Any) -> None:
-        command, cwd, exit_code, output, seconds = (
-            getattr(params, name, None) for name in ("command", "cwd", "exitCode", "output", "seconds")
+        command, cwd, exit_code, output, seconds, shell = (
+            getattr(params, name, None)
+            for name in ("command", "cwd", "exitCode", "output", "seconds", "shell")
         )
         if not (isinstance(command, str) and isinstance(cwd, str | None) and isinstance(output, str | None)):
             server.tell_once("pmb/commandFinished needs a command, a cwd and an output that are text")
@@ -43,5 +45,6 @@ def register_outcomes(server: MemoryServer) -> None:
                     output=output and output[-REPORTED_OUTPUT:],
                     seconds=seconds if isinstance(seconds, int | float) and 0 <= seconds <= DAY else None,
                     source="editor",
+                    shell=shell_named(shell) if isinstance(shell, str) else None,
                 )
             )

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Check, Result
+from pmb_lsp.domain.shell import Shell
+from pmb_lsp.outcomes.folders import is_absolute, on_this_system
 from pmb_lsp.outcomes.output import lacks_its_end, readable
 from pmb_lsp.outcomes.result import Invocation, endings, result_by_exit_code, result_of, said_by
 from pmb_lsp.outcomes.runners import NO_OWN_CHECKS, OwnChecks, Runner, checks_nothing, find_runner
@@ -37,13 +39,15 @@ def checks_in(
     scripts: Scripts | None = None,
     finished: bool = True,
     was_stashed: bool = False,
+    shell: Shell | None = None,
 ) -> list[Check]:
     """The checks that the line ran, in order. `output` is None if it was not captured.
 
     Those that ran on other code than the working tree's are left out. With `inside`, so are those that ran
     outside the checkout, or in a folder that a variable names.
     """
-    runs = _without_wrong_guesses(_runs(command_line, exit_code, output, inside, own, scripts, was_stashed))
+    runs = _runs(command_line, exit_code, output, inside, own, scripts, was_stashed, shell)
+    runs = _without_wrong_guesses(runs)
     checks, broken_chains = [], set()
     for run in runs:
         if run.step.in_chain in broken_chains:
@@ -80,7 +84,7 @@ def command_of(check: Check, command_line: str) -> str:
         return command_line
     step = run.step
     command = " ".join(map(_quoted, step.program.written))
-    is_below = step.folder and not (step.program.folder or step.folder.startswith("/"))
+    is_below = step.folder and not (step.program.folder or is_absolute(step.folder))
     return f"cd {_quoted(posixpath.normpath(step.folder))} && {command}" if is_below else command
 
 
@@ -131,8 +135,9 @@ def _runs(
     own: OwnChecks = NO_OWN_CHECKS,
     scripts: Scripts | None = None,
     was_stashed: bool = False,
+    shell: Shell | None = None,
 ) -> list[Invocation]:
-    found = steps(line.replace("\0", ""))
+    found = steps(line.replace("\0", ""), shell)
     is_cut = bool(exit_code) and lacks_its_end(output or "")
     output = None if output is None else readable(output)
     runs: list[Invocation] = []
@@ -146,7 +151,9 @@ def _runs(
             continue
         folder = _folder(step.folder, inside)
         if inside and folder == ".":
-            arguments = [(word.startswith("/") and inside(word)) or word for word in arguments]
+            arguments = [
+                (is_absolute(word) and inside(on_this_system(word) or "/")) or word for word in arguments
+            ]
         is_a_package = runner.name == "package script" and output is not None
         commands = commands_of(step, output or "", scripts) if is_a_package else []
         selection = selection_of(runner, folder or ".", step.program.variables, arguments)
@@ -181,8 +188,8 @@ def _inner_test_checks(script: Invocation) -> list[Check]:
 def _folder(written: str, inside: Inside | None) -> str | None:
     if inside is None:
         return posixpath.normpath(written)
-    folder = os.path.expanduser(written or ".")  # noqa: PTH111
-    return None if folder.startswith("~") or "$" in folder or "`" in folder else inside(folder)
+    folder = on_this_system(os.path.expanduser(written or "."))  # noqa: PTH111
+    return None if not folder or folder.startswith("~") or "$" in folder or "`" in folder else inside(folder)
 
 
 def _without_wrong_guesses(runs: list[Invocation]) -> list[Invocation]:

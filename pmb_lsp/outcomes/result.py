@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pmb_lsp.domain.evidence import Result
 from pmb_lsp.outcomes.runners import Runner
@@ -32,6 +32,9 @@ _NEVER_STARTED = (
     r"|.{0,40}(?:ERR_PNPM_NO_SCRIPT|Command \S+ not found|does not contain recipe)"
     r"|error: (?:could not find `Cargo.toml`|no such command|unexpected argument|Failed to spawn)"
     r"|error: unrecognized subcommand"
+    # PowerShell and cmd. The names of PowerShell's errors are the same in every language.
+    r"|.{0,200}(?:CommandNotFoundException|ParserError|PSSecurityException|running scripts is disabled)"
+    r"|(?:(?:Set|Push)-Location|cd) ?: |The system cannot find the (?:path|drive) specified"
 )
 # A complaint in any tool's words, but no file's name, row of a coverage table or count of zero.
 _COMPLAINT = (
@@ -104,6 +107,8 @@ class Invocation:
 
 def result_of(run: Invocation, inner: Sequence[Summary], has_tallies: bool, several_runs: bool) -> Result:
     """`inner` are the tools that a script may have run. With `has_tallies`, unfamiliar counts are its own."""
+    if run.step.shell == "powershell" and run.sight.exit_code == 0 and _never_started(run.sight):
+        run = replace(run, sight=replace(run.sight, exit_code=None))  # it may be an earlier program's
     runner, sight = run.runner, run.sight
     own = said_by(runner.summary, sight, several_runs)
     others = {said_by(summary, sight, several_runs=True) for summary in inner}

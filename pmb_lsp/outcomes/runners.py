@@ -26,7 +26,7 @@ class Runner:
     # What shows that it is a check: a row for its `command`, the user's `settings`, a `subcommand` called
     # test, test results in its output beside a `hint` in its name, or those results alone.
     known_by: Literal["command", "settings", "subcommand", "hint", "output"] = "command"
-    lenient: bool = False  # it was told to succeed if there is nothing to run
+    lenient: bool = False  # it may succeed with nothing checked, as when told to if there is nothing to run
 
 
 _1 = range(1, 2)
@@ -161,7 +161,10 @@ RUNNERS = [
     Runner("test", r"npm t", says.PACKAGE_SCRIPT, wraps=True),
     _task("test", "check"),
     replace(_task("build", ""), command=r"g?make(?=(?: -[Cfj] [^-]\S*| -\S+| \w+=\S*| all){0,8}$)"),
-    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.sh", says.SHELL_SCRIPT, wraps=True)
+    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.(?:sh|bat|cmd)", says.SHELL_SCRIPT, wraps=True)
+      for kind, names in _SCRIPT_NAMES.items()),
+    # A PowerShell script succeeds even if its last program has failed.
+    *(Runner(kind, rf"(?:run[-_]?)?(?:{names})\.ps1", says.SHELL_SCRIPT, wraps=True, lenient=True)
       for kind, names in _SCRIPT_NAMES.items()),
 ]
 _ABOUT_TESTS = r"(?:\S*[/_.-])?(?:tests?|specs?|e2e|check|verify|ci)(?:[/_.-]\S*)?"
@@ -196,7 +199,8 @@ def find_runner(words: list[str]) -> tuple[Runner, list[str]] | None:
     may_run_tests = bool(words) and not _NO_RUNNERS.fullmatch(words[0])
     for runner in [*RUNNERS, *_UNFAMILIAR] if may_run_tests else RUNNERS:
         if match := re.match(rf"(?:{runner.command})(?= |$)", command):
-            found = replace(runner, name=runner.name or match[0], lenient=not _LENIENT.isdisjoint(words))
+            lenient = runner.lenient or not _LENIENT.isdisjoint(words)
+            found = replace(runner, name=runner.name or match[0], lenient=lenient)
             return found, words[match[0].count(" ") + 1 :]
     return None
 

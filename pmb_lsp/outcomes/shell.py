@@ -1,13 +1,18 @@
 """The programs that a command line runs, each with what the line's exit code and output say about it."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import Literal
 
+from pmb_lsp.domain.shell import Shell, shell_named
+from pmb_lsp.outcomes.folders import join
 from pmb_lsp.outcomes.syntax import Command, Pipeline, ShellSyntaxError, parse
+from pmb_lsp.outcomes.windows.cmd import parse_cmd
+from pmb_lsp.outcomes.windows.powershell import parse_powershell
+from pmb_lsp.outcomes.windows.programs import Script, script_of_cmd, script_of_powershell
+from pmb_lsp.outcomes.windows.signs import guess_shell
 
 # A wrapper's own words, and those of its options that take a value.
 _UV = r"--(?:extra|group|only-group|with[\w-]*|python|package|from|env-file|index|project|directory)|-[pw]"
@@ -22,6 +27,7 @@ _WRAPPERS = [
         r"g?timeout": r"-[ks]|--kill-after|--signal",
         r"env|cross-env|time|nice|nohup|exec|sudo|stdbuf|unbuffer|xvfb-run|chronic|xargs": r"-[nuCIP]",
         r"command(?!(?: -p)? -p?[vV])|builtin|setsid": "",
+        r"wsl": r"-[du]|--(?:distribution|user|cd)",
         r"uv run|uvx|uv tool run": _UV,
         r"(?:poetry|pipenv|pipx|rye|conda|mamba|micromamba) run|bundle exec": r"-[npC]|--name|--prefix",
         rf"(?:{_COMPOSE}|docker|podman) (?:exec|run)": _CONTAINER,
@@ -43,14 +49,13 @@ _CHANGES_FOLDER = ("--workspace", "--directory", "-C")
 _IN_EACH_PACKAGE = re.compile(
     r"--workspaces|--?ws|--no-bail|--fail-never|-fn|-Dmaven\.test\.failure\.ignore(?:=true)?"
 )
+_OWN_SCRIPT = re.compile(r"(?:run[-_]?)?(?:tests?|build|lint|deploy)\.(?:bat|cmd)")  # known by its whole name
 _MAX_WRAPPERS = 12
 # Functions and `eval` can make a short line long, or endless.
 _MAX_COMMANDS, _MAX_DEPTH = 2_000, 25
 
-_SHELL = re.compile(r"(?:ba|z|da|k|fi)?sh")
-_WINDOWS_SHELLS = ("pwsh", "powershell", "cmd")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-mo-z]*c|-[Cc]ommand|/[Cc]")  # with -n, a shell runs nothing
-_CD, _PUSHD, _POPD = ("cd", "Set-Location"), ("pushd", "Push-Location"), ("popd", "Pop-Location")
+_PARSERS = {"posix": parse, "powershell": parse_powershell, "cmd": parse_cmd}
+_SCRIPT_FOLLOWS = re.compile(r"-[a-mo-z]*c")  # with -n, a shell runs nothing
 _LOOPS = ("for", "while", "until")
 # These fail seldom, and say so when they do.
 HARMLESS = ("cd", "pushd", "popd", "echo", "printf", "export", "unset", "source", ".", "set", "true", "pwd")
@@ -71,8 +76,6 @@ class Program:
 def unwrap(words: list[str]) -> Program:
     """Finds the program under `timeout`, `uv run`, `python -m` and the like."""
     program = Program([], written=words)
-    if words[1:2] == ["="] and words[0].startswith("$"):  # PowerShell's assignment
-        words = words[2:]
     for _ in range(_MAX_WRAPPERS):
         first = next((at for at, word in enumerate(words) if not _ASSIGNMENT.match(word)), len(words))
         program.variables += words[:first]
@@ -108,7 +111,7 @@ def _after_options(words: list[str], valued: re.Pattern[str], program: Program) 
         if valued.fullmatch(option) and not equals:
             value, at = "".join(words[at : at + 1]), at + 1
         if option in _CHANGES_FOLDER:
-            program.folder = posixpath.join(program.folder, value)
+            program.folder = join(program.folder, value)
         elif option in ("--", "-m"):
             break
         elif option in ("--help", "--version"):
@@ -121,7 +124,13 @@ def bare_name(program: str) -> str:
     if script := re.fullmatch(r"(?!/usr/|/bin/)(?:.*/)?(bin/(?:doc)?test)", program):
         return script[1]
     name = re.split(r"[/\\]", program)[-1]
-    return re.sub(r"(?:\.(?:exe|cmd|bat)|(?<=\w)@[\w.^~]+|(?<=jest)\.js|(?<=vitest)\.mjs)$", "", name)
+    if _OWN_SCRIPT.fullmatch(name):
+        return name
+    return re.sub(
+        r"(?:\.(?:exe|cmd|bat)|(?:(?<=np[mx])|(?<=yarn))\.ps1|(?<=\w)@[\w.^~]+|(?<=jest)\.js|(?<=vitest)\.mjs)$",
+        "",
+        name,
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,6 +152,7 @@ class Step:
     depth: int = 0  # of blocks around it
     in_chain: int | None = None
     ends_its_chain: bool = False  # and is all that could fail in it, so that a `$?` next is its own
+    shell: Shell = "posix"
 
     @property
     def name(self) -> str:
@@ -156,21 +166,40 @@ class Step:
 def simple_command(text: str) -> Program | None:
     """None unless the text is one program with its words."""
     try:
-        [pipeline] = parse(text)
+        [pipeline] = _parsed(text, None)[0]
         [command] = pipeline.commands
     except (ValueError, RecursionError):  # it does not parse, or has several
         return None
     words = [*dropwhile(_ASSIGNMENT.match, command.words)]
     if not any(words[:1]) or command.opener or command.redirections or command.substitutions:
         return None
-    return unwrap(words)
+    return _program_of(command, words)
 
 
-def steps(command_line: str, *, with_nested: bool = False) -> list[Step]:
+def _program_of(command: Command, words: list[str]) -> Program:
+    program = unwrap(words)
+    program.spellings[:0] = command.spellings
+    program.written = command.spellings[-1] if command.spellings else words
+    return program
+
+
+def _parsed(line: str, shell: Shell | None) -> tuple[list[Pipeline], Shell]:
+    """A line that is not valid in PowerShell or cmd may have been for a POSIX shell after all."""
+    shell = shell or guess_shell(line)
+    try:
+        return _PARSERS[shell](line), shell
+    except ShellSyntaxError:
+        if shell == "posix":
+            raise
+        return parse(line), "posix"
+
+
+def steps(command_line: str, shell: Shell | None = None, *, with_nested: bool = False) -> list[Step]:
     """What `$(...)` or `find -exec` runs cannot show a check's result, so it is left out unless asked for."""
     walk = _Walk(with_nested)
     try:
-        walk.block(parse(command_line), Step(Program([])))
+        pipelines, shell = _parsed(command_line, shell)
+        walk.block(pipelines, Step(Program([]), shell=shell))
     except (ShellSyntaxError, RecursionError):  # no shell ran this, or it is beyond us
         return []
     return walk.steps
@@ -191,12 +220,17 @@ class _Walk:
         """A chain is the pipelines that `&&` and `||` join."""
         chain: list[Pipeline] = []
         outer = replace(outer, depth=outer.depth + 1)
+        deciding = [each for each in pipelines if each.decides] or pipelines[-1:]
+        # On Windows, a failure's exit code may outlast an `echo` or a `popd` after it.
+        lasting = [each for each in pipelines if not (_is_harmless(each) and each.commands[0].is_builtin)]
         for pipeline in pipelines:
             chain.append(pipeline)
-            last = pipeline is pipelines[-1]
-            if last or pipeline.then in (";", "&"):
-                background = outer.background or pipeline.then == "&"
-                self._chain(chain, _masked(replace(outer, background=background), not last or background))
+            if pipeline is pipelines[-1] or pipeline.then in (";", "&"):
+                step = replace(outer, background=outer.background or pipeline.then == "&")
+                if pipeline is not deciding[0] or step.background:
+                    may_fail = lasting and pipeline is lasting[-1] and not deciding[0].decides
+                    step = replace(step, owns_success=False) if may_fail else _masked(step)
+                self._chain(chain, _masked(step, step.background))
                 chain = []
 
     def _chain(self, chain: list[Pipeline], outer: Step) -> None:
@@ -215,6 +249,8 @@ class _Walk:
                 in_chain=number,
                 ends_its_chain=pipeline is chain[-1] and len(risky) == 1 and last_or < 0,
             )
+            if pipeline.may_fail_falsely:
+                step = replace(step, owns_failure=False, owns_failure_if_started=False)
             self._pipeline(pipeline.commands, _masked(step, at <= last_or + 1))
 
     def _pipeline(self, commands: list[Command], outer: Step) -> None:
@@ -222,8 +258,10 @@ class _Walk:
         for at, command in enumerate(commands):
             filters = tuple(later.words for later in commands[at + 1 :])
             step = replace(outer, filters=filters + outer.filters, piped_into=at > 0)
-            if negated or (filters and not self._pipefail):
-                step = replace(_masked(step), chain=None, ends_its_chain=step.ends_its_chain and not negated)
+            keeps_code = outer.shell == "powershell" and all(each.is_builtin for each in commands[at + 1 :])
+            if negated or (filters and not (self._pipefail or keeps_code)):
+                can_be_echoed = step.ends_its_chain and not negated and outer.shell == "posix"
+                step = replace(_masked(step), chain=None, ends_its_chain=can_be_echoed)
             elif at or any("".join(words[:1]) not in _READS_ALL for words in filters):
                 step = replace(step, owns_failure=False, owns_failure_if_started=False)
             self._command(command, _redirected(step, command))
@@ -234,10 +272,10 @@ class _Walk:
             raise ShellSyntaxError("too long to be worth reading")
         for body in [*command.substitutions, *_run_by_find(command.words)] if self._with_nested else ():
             self._command(Command(opener="(", body=body), _masked(replace(step, filters=(), stdout_file="")))
-        program = unwrap(command.words[1:] if command.words[:1] == ["!"] else command.words)
+        program = _program_of(command, command.words[1:] if command.words[:1] == ["!"] else command.words)
         program.timed |= step.program.timed
         program.spellings[:0] = step.program.spellings  # `sudo sh -c` wraps each command of its script
-        step = replace(step, program=program, folder=posixpath.join(self._folder, program.folder))
+        step = replace(step, program=program, folder=join(self._folder, program.folder))
         if program.repeated or command.opener in _LOOPS:
             step = replace(step, repeated=True, shares_filters=bool(step.filters or step.stdout_file))
         self._enter(command, step)
@@ -246,6 +284,7 @@ class _Walk:
         """Walks the commands that this one holds. If it holds none, it is a step."""
         name, *arguments = step.program.words or [""]
         script = _script_of(name, arguments, command.here_text)
+        called = _masked(step, step.shell == "powershell")  # where a call succeeds whatever fails in it
         if command.opener in ("if", "case", *_LOOPS):
             self.block(command.body, _masked(step))
         elif command.opener == "{":
@@ -253,13 +292,20 @@ class _Walk:
         elif command.opener == "function":
             self._functions[name] = command.body
         elif command.words and (body := self._functions.get(command.words[0])):
-            self.block(body, step)
-        elif name == "eval":
+            self.block(body, called)
+        elif name == "eval" and step.shell == "posix":
             self.block(parse(" ".join(arguments)), step)
+        elif name == "eval":
+            self.steps.append(called)
+            self.block(_parsed(" ".join(arguments), step.shell)[0], called)
         elif command.opener or script is not None:
             before, self._folder = (self._folder, self._pipefail), step.folder
             self._pipefail = (self._pipefail and bool(command.opener)) or "pipefail" in arguments
-            self.block(command.body or parse(script or ""), step)
+            body, shell = command.body, step.shell
+            if script and not body:
+                body, shell = _parsed(script.text, shell_named(name))
+                self._folder = join(self._folder, script.folder) if script.folder else self._folder
+            self.block(body, replace(step, shell=shell))
             self._folder, self._pipefail = before
         elif name:
             self._follow_builtin(name, arguments)
@@ -268,22 +314,27 @@ class _Walk:
     def _follow_builtin(self, name: str, arguments: list[str]) -> None:
         if name == "set" and "pipefail" in arguments:
             self._pipefail = arguments[0].startswith("-")
-        elif name in _POPD or (name in _CD and arguments == ["-"]):
+        elif name == "popd" or (name == "cd" and arguments == ["-"]):
             self._folder = self._pushed.pop() if self._pushed else "~"
-        elif name in _CD + _PUSHD:
+        elif name in ("cd", "pushd"):
             self._pushed.append(self._folder)
             target = "".join(arguments[-1:]) or "~"
-            self._folder = target if target.startswith(("~", "$")) else posixpath.join(self._folder, target)
+            self._folder = target if target.startswith(("~", "$")) else join(self._folder, target)
 
 
-def _script_of(name: str, arguments: list[str], here_text: list[str]) -> str | None:
+def _script_of(name: str, arguments: list[str], here_text: list[str]) -> Script | None:
     """What a shell is given to run, if that is in the line."""
-    if not (_SHELL.fullmatch(name) or name in _WINDOWS_SHELLS):
-        return None
-    for at, word in enumerate(arguments[:-1], 1):
-        if _SCRIPT_FOLLOWS.fullmatch(word):
-            return " ".join(arguments[at:]) if name in _WINDOWS_SHELLS else arguments[at]
-    return "".join(here_text) if here_text and "-n" not in arguments else None
+    match shell_named(name):
+        case "posix":
+            given = (Script(text) for flag, text in pairwise(arguments) if _SCRIPT_FOLLOWS.fullmatch(flag))
+            script = next(given, None)
+        case "powershell":
+            script = script_of_powershell(name.lower(), arguments)
+        case "cmd":
+            script = script_of_cmd(arguments)
+        case None:
+            return None
+    return script or (Script("".join(here_text)) if here_text and "-n" not in arguments else None)
 
 
 def _run_by_find(words: list[str]) -> Iterator[list[Pipeline]]:

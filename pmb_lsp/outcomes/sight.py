@@ -22,6 +22,7 @@ _NUMBERS_LINES = re.compile(r"(?:e?grep|rg) (?:.* )?-[a-zA-Z]{0,8}n")
 _CUTS_LINES = re.compile(r"(?:cut|awk) |(?:e?grep|rg) (?:.* )?(?:-[a-zA-Z]*o[a-zA-Z]*|--only-matching) ")
 _EXIT_CODE = re.compile(r"\$\?|\$\{\?\}")
 _PIPED_EXIT_CODE = re.compile(r"\$\{PIPESTATUS\[0\]\}")
+_LAST_EXIT_CODE = re.compile(r"(?i)\$(?:lastexitcode\b|\{lastexitcode\}|\(\$lastexitcode\))")
 _MAX_ECHOED_LINES = 20
 _SHORTEST_SAFE_TAIL = 200  # bytes; fewer may begin within a summary, after its "1 failed,"
 
@@ -126,7 +127,8 @@ def _echoed_exit_code(step: Step, later: list[Step], output: str) -> int | None:
         return None
     if later[0].stdout_file or step.piped_into or not step.ends_its_chain:
         return None
-    around = (_PIPED_EXIT_CODE if step.filters else _EXIT_CODE).split(_echoed(later[0]))
+    in_posix = _PIPED_EXIT_CODE if step.filters else _EXIT_CODE
+    around = (in_posix if step.shell == "posix" else _LAST_EXIT_CODE).split(_echoed(later[0]))
     if len(around) != 2 or "$" in "".join(around):
         return None
     codes = re.findall(rf"^{re.escape(around[0])}(\d{{1,3}}){re.escape(around[1])}$", output, re.MULTILINE)

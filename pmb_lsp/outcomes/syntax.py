@@ -1,7 +1,7 @@
-"""Parses as much of a shell's grammar as decides what ran, and where its output and exit code went.
+"""Parses as much of a POSIX shell's grammar as decides what ran, and where its output and exit code went.
 
 tree-sitter-bash does not serve here. After a pipeline of three commands it can take the next line for more
-arguments, without an error, and it rejects common forms of here-documents and PowerShell.
+arguments, without an error, and it rejects common forms of here-documents.
 """
 
 import re
@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-_MAX_DEPTH = 20
-_MAX_TOKENS = 2_000
+MAX_DEPTH = 20
+MAX_TOKENS = 2_000
 _ARITHMETIC = r"\(\((?:[^()]++|\([^()]*+\))*+\)\)"
-# PowerShell has `<# comments #>`, and continues a line with a backtick.
 _BETWEEN_WORDS = re.compile(
-    rf"""(?:[ \t\r]|[\\`]\r?\n|\#[^\n]*|<\#(?s:.*?)(?:\#>|\Z))++
+    rf"""(?:[ \t\r]|\\\r?\n|\#[^\n]*)++
     |(?P<redirection>(?:\d|&)?(?:>>|>\||>&|>|<<<|<<-?|<&|<)(?!\())
     |(?P<operator>&&|\|\||\|&|;;|(?!{_ARITHMETIC})[|&;()\n])""",
     re.VERBOSE,
@@ -22,7 +21,6 @@ _BETWEEN_WORDS = re.compile(
 # A backslash before a letter stays, since it is more often part of a Windows path than an escape.
 _OUTSIDE_QUOTES = re.compile(
     rf"""(?P<expansion>\$?{_ARITHMETIC}|\$\{{[^{{}}()]*+\}})
-    |@(?P<mark>['"])\r?\n(?P<here_string>(?s:.*?))(?:\n(?P=mark)@|\Z)
     |\$'(?P<with_escapes>(?:[^'\\]++|\\.)*+)'
     |(?P<quote>")|(?P<nested>[$<>=@]\()|'(?P<quoted>[^']*+)'|\\\n|\\(?P<escaped>[^\w.])
     |`(?P<ticked>[^`]*+)`|(?P<plain>(?:[^ \t\r\n|&;()<>'"`\\$=@]++|[$=@](?![({{'"])|\\[\w.])++|[$=@])""",
@@ -33,7 +31,6 @@ _INSIDE_QUOTES = re.compile(
 )
 _CLOSERS = {"(": ")", "{": "}", "if": "fi", "case": "esac", "for": "done", "while": "done", "until": "done"}
 _BEFORE_A_COMMAND = ("then", "else", "elif", "do", "time")
-_BEFORE_A_SCRIPT_BLOCK = ("try", "ForEach-Object", "%")  # in PowerShell
 
 
 class ShellSyntaxError(ValueError):
@@ -50,12 +47,17 @@ class Command:
     body: list["Pipeline"] = field(default_factory=list)
     substitutions: list[list["Pipeline"]] = field(default_factory=list)  # what `$(...)` runs in its words
     here_text: list[str] = field(default_factory=list)  # its input, from a here-document or `<<<`
+    # PowerShell's and cmd's own commands have the `words` of the POSIX commands that do the same.
+    spellings: list[list[str]] = field(default_factory=list)  # its words before that
+    is_builtin: bool = False  # it starts no program, and so leaves the last program's exit code standing
 
 
 @dataclass(slots=True)
 class Pipeline:
     commands: list[Command]
     then: str = ";"  # what joins it to the next: `;`, `&`, `&&` or `||`
+    decides: bool = False  # its block ends with its exit code, whatever follows it
+    may_fail_falsely: bool = False  # the shell may report a failure where its program had none
 
 
 class _Token(NamedTuple):
@@ -71,7 +73,7 @@ def parse(line: str) -> list[Pipeline]:
 
 
 def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
-    if depth > _MAX_DEPTH:
+    if depth > MAX_DEPTH:
         raise ShellSyntaxError("nested too deeply")
     pipelines = [Pipeline([Command()])]
     for kind, text, unquoted, substitutions, _ in tokens:
@@ -91,7 +93,7 @@ def _block(tokens: Iterator[_Token], opener: str, depth: int) -> list[Pipeline]:
             command.words += [] if at_start and text in _BEFORE_A_COMMAND else [unquoted]
         elif text in ("|", "|&"):
             pipelines[-1].commands.append(Command())
-        # Else it is a blank line, a line that goes on, or PowerShell's call operator.
+        # Else it is a blank line, or a line that goes on.
         elif not (at_start or _names_a_function(command)):
             pipelines[-1].then = text if text in ("&", "&&", "||", ")") else ";"
             pipelines.append(Pipeline([Command()]))
@@ -124,7 +126,7 @@ def _names_a_function(command: Command) -> bool:
 
 
 def _takes_a_block(command: Command) -> bool:
-    return bool(command.opener) or _names_a_function(command) or command.words[0] in _BEFORE_A_SCRIPT_BLOCK
+    return bool(command.opener) or _names_a_function(command)
 
 
 def _open(pipelines: list[Pipeline], opener: str, body: list[Pipeline]) -> None:
@@ -132,7 +134,7 @@ def _open(pipelines: list[Pipeline], opener: str, body: list[Pipeline]) -> None:
     command = pipelines[-1].commands[-1]
     if body and _names_a_function(command):
         command.words, command.opener, command.body = command.words[-1:], "function", body
-    elif command.opener or (command.words and opener == "{"):  # as in PowerShell's `if (...) { ... }`
+    elif command.opener or (command.words and opener == "{"):  # a second block, which may not run
         pipelines.append(Pipeline([Command(opener="if", body=body)]))
     else:
         command.opener, command.body = opener, body
@@ -141,7 +143,7 @@ def _open(pipelines: list[Pipeline], opener: str, body: list[Pipeline]) -> None:
 def _ticked(text: str, depth: int) -> list[Pipeline]:
     try:
         return _block(_Lexer(text).tokens(depth), "", depth)
-    except ShellSyntaxError:  # in PowerShell, a backtick is an escape
+    except ShellSyntaxError:  # the rest of the line still runs
         return []
 
 
@@ -153,7 +155,7 @@ class _Lexer:
     def tokens(self, depth: int) -> Iterator[_Token]:
         """Comments are left out."""
         previous, documents = "", list[tuple[str, list[str]]]()
-        for _ in range(_MAX_TOKENS):
+        for _ in range(MAX_TOKENS):
             if self._position == len(self._line):
                 return
             if not (mark := self._take(_BETWEEN_WORDS)):

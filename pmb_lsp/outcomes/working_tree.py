@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from pmb_lsp.domain.shell import Shell
+from pmb_lsp.outcomes.folders import join
 from pmb_lsp.outcomes.shell import Step, steps
 
 _GIT = r"git(?: -[Cc] \S+| --[\w=-]+)*"
@@ -21,9 +23,9 @@ _RUNS_AN_IMAGE = re.compile(r"(?:docker|podman) run (?!(?:.* )?(?:-v|--volume|--
 _BUILDS_AN_IMAGE = re.compile(r"(?:docker|podman)(?: buildx| compose)? build")
 
 
-def leaves_work_stashed(command_line: str, was_stashed: bool) -> bool:
+def leaves_work_stashed(command_line: str, was_stashed: bool, shell: Shell | None = None) -> bool:
     """Whether the work is in a stash once the line has run."""
-    return _is_stashed(steps(command_line), was_stashed)
+    return _is_stashed(steps(command_line, shell), was_stashed)
 
 
 def _is_stashed(done: list[Step], was_stashed: bool) -> bool:
@@ -67,7 +69,7 @@ def _undoes(later: Step, earlier: Step) -> bool:
 
 
 def _path(step: Step, word: str) -> str:
-    return posixpath.normpath(posixpath.join(step.folder, word))
+    return posixpath.normpath(join(step.folder, word))
 
 
 def may_be_on_old_code(at: int, line: list[Step]) -> bool:

@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path, PurePath
 
+from pmb_lsp.domain.shell import Shell
+from pmb_lsp.outcomes.folders import join, on_this_system
 from pmb_lsp.outcomes.shell import Step, steps, unwrap
 from pmb_lsp.rules.arguments import read_arguments
 from pmb_lsp.workspace.checkout import Checkout, find_git_project
@@ -25,12 +27,13 @@ class CommandLine:
     root: str
     exit_code: int | None = None  # None if it is unknown, or the line has yet to run
     checkout: Checkout | None = None  # if it runs now, the disk tells of links and nested repositories
+    shell: Shell | None = None  # if none is named, the line's own syntax decides
     _written: dict[int, list[str]] = field(default_factory=dict, init=False, compare=False)
 
     @cached_property
     def steps(self) -> list[Step]:
         """There are none if it cannot be parsed."""
-        return steps(self.text, with_nested=True)
+        return steps(self.text, self.shell, with_nested=True)
 
     def has_failed(self, step: Step) -> bool:
         """For certain. Behind `| tail`, or among other commands that may fail, its result is unknown."""
@@ -65,7 +68,7 @@ class CommandLine:
         elif name in ("sed", "gsed", "perl") and any(map(_IN_PLACE.fullmatch, arguments)):
             scripts = {value for flag, value in pairwise(arguments) if _SCRIPT_FOLLOWS.fullmatch(flag)}
             named = [each for each in operands if each not in scripts] if scripts else operands[1:]
-        paths = (self._inside(posixpath.join(step.folder, each)) for each in named if each not in ("", "NUL"))
+        paths = (self._inside(join(step.folder, each)) for each in named if each not in ("", "NUL"))
         return [path for path in paths if path]
 
     @cached_property
@@ -79,9 +82,10 @@ class CommandLine:
             cwd, written = root, f".{written.removeprefix(_THE_ROOT)}"
         if self.checkout:
             written = _HOME.sub(lambda _: Path.home().as_posix(), written)
-        if written.startswith("~") or "$" in written or _COMPUTED.search(written):
+        local = on_this_system(written)
+        if local is None or local.startswith("~") or "$" in local or _COMPUTED.search(local):
             return None
-        path = PurePath(posixpath.normpath(PurePath(cwd, written).as_posix()))
+        path = PurePath(posixpath.normpath(PurePath(cwd, local).as_posix()))
         if self.checkout:
             return self.checkout.relative(Path(path)) if self.checkout.worktree_of(Path(path)) else None
         return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
@@ -92,7 +96,7 @@ def working_folder(step: Step) -> str:
     settings = [*step.program.variables, *read_arguments(step.program.words).own_options]
     pairs = (each.partition("=") for each in settings)
     folders = [value for name, _, value in pairs if name in ("-C", "--git-dir", "GIT_DIR")]
-    return posixpath.join(step.folder, *folders)
+    return join(step.folder, *folders)
 
 
 def _spells_out_text(step: Step) -> bool:

@@ -1,12 +1,12 @@
 """Matches the start of a command against what an agent runs, and foresees what it will run next."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, takewhile
 
+from pmb_lsp.outcomes.folders import join
 from pmb_lsp.outcomes.runners import find_runner
 from pmb_lsp.outcomes.shell import Program, Step, bare_name, steps
 from pmb_lsp.recall.vocabulary import telling
@@ -16,7 +16,7 @@ from pmb_lsp.recall.words import terms
 _HANDING_IN = (("git", "add"), ("git", "commit"), ("git", "push"), ("gh", "pr"), ("glab", "mr"))
 _SHOWS_FILES = re.compile(
     r"(?:git (?:diff|show|blame)|tee|cat|bat|nl|head|tail|less|more|sed|awk|jq|yq|[ef]?grep|rg|ag"
-    r"|ls|tree|find|fd|(?i:get-content|get-childitem|select-string|gc|type|dir)) "
+    r"|ls|tree|find|fd|gc|type|dir) "
 )
 # In a longer prompt, such as a pasted plan, a word like "migrate" asks for no command.
 _SHORT_PROMPT = 400
@@ -96,7 +96,7 @@ def paths_shown_by(line: Sequence[Step]) -> Iterator[str]:
         if shown := _SHOWS_FILES.match(f"{step.text[:40]} "):
             arguments = [each for each in step.program.words[shown[0].count(" ") :] if each[:1] != "-"]
             named += arguments if arguments or step.piped_into else ["."]
-        yield from (posixpath.join(step.folder, each) for each in named if each)
+        yield from (join(step.folder, each) for each in named if each)
 
 
 def _usual(words: list[str]) -> list[str]:

@@ -32,13 +32,14 @@ from pmb_lsp.exchange.rules_files.reader import read_rules
 from pmb_lsp.exchange.vault.markup import escaped, unescaped
 from pmb_lsp.exchange.vault.page import render
 from pmb_lsp.mcp.relay import Relay
-from pmb_lsp.outcomes.classify import classify
+from pmb_lsp.outcomes.classify import checks_in, classify
 from pmb_lsp.outcomes.junit.reader import read_report
 from pmb_lsp.outcomes.output import signature
 from pmb_lsp.recall.entities import named_code
 from pmb_lsp.recall.query import Query, within_limit
 from pmb_lsp.recall.words import terms
 from pmb_lsp.workspace.checkout import Checkout
+from tests.support.windows_lines import CMD_SAMPLES, POWERSHELL_SAMPLES
 
 TESTS = Path(__file__).parents[1]
 _worker = Worker()
@@ -67,6 +68,10 @@ def _anchor(text):
 
 def _command_line(text):
     return classify(text, 0, "1 passed in 0.1s"), classify(text, 1, None)
+
+
+def _windows_line(shell, text):
+    return checks_in(text, 0, "1 passed in 0.1s", shell=shell), classify(text, 1, None)
 
 
 def _output(text):
@@ -165,6 +170,8 @@ _PROSE = (
 PARSERS = {
     "anchors": Parser(_anchor, ["a.py", "a.py:3", "a.py::Cart.total", "**/*.{py,js}", "[a-c].py", "./"]),
     "command lines": Parser(_command_line, sorted({run["command"] for run in _RUNS})),
+    "PowerShell": Parser(partial(_windows_line, "powershell"), POWERSHELL_SAMPLES),
+    "cmd": Parser(partial(_windows_line, "cmd"), CMD_SAMPLES),
     "output": Parser(_output, [run["output"][-1_500:] for run in _RUNS if run["output"]]),
     "JUnit": Parser(lambda text: read_report(text.encode(errors="replace")), [_REPORT]),
     "prompts": Parser(_prompt, [_PROSE]),

@@ -131,6 +131,8 @@ export interface FinishedCommand {
   exitCode: number | null;
   output: string | null;
   seconds: number;
+  /** The name or path of the shell whose syntax the command has. */
+  shell?: string | undefined;
 }
 
 /** An answer, with the workspace folder that gave it. */

@@ -140,7 +140,7 @@ def _respond(request: Request, event: Event, turn: Turn | None, runs: list[Run])
         return None
     if event["kind"] == "read" and work:  # an edit may come next, and must not outrun it
         work.snapshot.wait()
-    line = steps(event.get("command", "")) if event["kind"] == "command" else []
+    line = steps(event.get("command", ""), event.get("shell")) if event["kind"] == "command" else []
     touched = event.get("paths") or [*paths_shown_by(line)]
     calls = auto_recall.calls_of_paths(request, context, event["cwd"], touched)
     if event["kind"] == "edit" and turn and work:
@@ -216,7 +216,7 @@ def _runs_of(request: Request, event: Event) -> list[Run]:
         # After a prompt or an edit, what is in the tree is the work.
         was_stashed = root in context.stashed_in and event["kind"] not in ("prompt", "edit")
         context.stashed_in -= {*context.stashed_in} if event["kind"] == "prompt" else {root}
-        if leaves_work_stashed(event.get("command", ""), was_stashed):
+        if leaves_work_stashed(event.get("command", ""), was_stashed, event.get("shell")):
             context.stashed_in.add(root)
         # A run in a worktree that it only visits checks other code, such as the default branch's.
         is_own = request.checkout in moves.whereabouts_of(request, event).worked_in

@@ -53,7 +53,7 @@ def whereabouts_of(request: Request, event: Event) -> Whereabouts:
 
 def _checkout_named(request: Request, event: Event) -> Checkout | None:
     """The checkout that holds the event's files, or the folder that its command ran in."""
-    line = [step for step in steps(event.get("command", "")) if step.name not in HARMLESS]
+    line = [step for step in steps(event.get("command", ""), event.get("shell")) if step.name not in HARMLESS]
     written = dict.fromkeys([*event.get("paths", []), *map(working_folder, line), *paths_shown_by(line)])
     paths = (Path(event["cwd"], each) for each in list(written)[:_MAX_PLACES])
     found = list(dict.fromkeys(filter(None, map(request.checkout.worktree_of, paths))))

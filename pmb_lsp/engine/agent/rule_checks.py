@@ -90,7 +90,7 @@ def deed_of(request: Request, event: Event) -> Deed:
     """What an edit or a command did, or what an attempt would do."""
     paths = paths_of(request, event)
     text, exit_code = event.get("command", ""), event.get("exit_code")
-    line = CommandLine(text, event["cwd"], request.root, exit_code, request.checkout)
+    line = CommandLine(text, event["cwd"], request.root, exit_code, request.checkout, event.get("shell"))
     return lambda watch: watch.edit(paths) + (watch.command(line) if "command" in event else [])
 
 

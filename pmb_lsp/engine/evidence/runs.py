@@ -10,6 +10,7 @@ from pmb_lsp.agents.shells import could_be_same_agent
 from pmb_lsp.domain.author import is_agent
 from pmb_lsp.domain.evidence import Run, Turn
 from pmb_lsp.domain.redaction import redact
+from pmb_lsp.domain.shell import Shell
 from pmb_lsp.domain.text import clip
 from pmb_lsp.engine.checkout.request import Request
 from pmb_lsp.engine.evidence.editor_turns import EditorTurns, Seen
@@ -31,8 +32,10 @@ def report_command(
     output: str | None,
     source: str,
     seconds: float | None = None,
+    shell: Shell | None = None,
 ) -> None:
-    take_runs(request, runs_in(request, command, cwd, exit_code, output, source, time.time(), seconds))
+    runs = runs_in(request, command, cwd, exit_code, output, source, time.time(), seconds, shell)
+    take_runs(request, runs)
 
 
 def take_runs(request: Request, runs: list[Run]) -> None:
@@ -65,9 +68,8 @@ def take_runs(request: Request, runs: list[Run]) -> None:
 def runs_of_event(request: Request, event: Event, *, was_stashed: bool = False) -> list[Run]:
     finished = event.get("finished", True)
     ran = (event.get("command", ""), event["cwd"], event.get("exit_code"), event.get("output"))
-    return runs_in(
-        request, *ran, "hook", event["at"], event.get("seconds"), finished=finished, was_stashed=was_stashed
-    )
+    how = (event["at"], event.get("seconds"), event.get("shell"))
+    return runs_in(request, *ran, "hook", *how, finished=finished, was_stashed=was_stashed)
 
 
 def runs_in(
@@ -79,6 +81,7 @@ def runs_in(
     source: str,
     at: float,
     seconds: float | None,
+    shell: Shell | None = None,
     *,
     finished: bool = True,
     was_stashed: bool = False,
@@ -92,6 +95,7 @@ def runs_in(
         scripts=scripts_under(Path(cwd)),
         finished=finished,
         was_stashed=was_stashed,
+        shell=shell,
     )
     line, checks = redact(command), read(command, exit_code, output)
     if line != command:

@@ -57,8 +57,9 @@ export function observeRuns(server: Server): vscode.Disposable[] {
       const seconds = secondsSince(run.startedAt);
       const [processId, output] = await Promise.all([terminal.processId, withinWait(run.output)]);
       const { commandLine, cwd } = execution;
+      const { shell } = terminal.state as { shell?: string }; // older versions of VS Code do not tell
       // A command that ends at once loses its output, so none is not known to be empty.
-      const seen = { command: commandLine.value, cwd: cwd?.fsPath ?? null, output: output || null };
+      const seen = { command: commandLine.value, cwd: cwd?.fsPath ?? null, output: output || null, shell };
       const isCommandCertain =
         commandLine.confidence === vscode.TerminalShellExecutionCommandLineConfidence.High;
       const handOver = handOvers.get(processId);
@@ -82,9 +83,10 @@ export function observeRuns(server: Server): vscode.Disposable[] {
       setTimeout(() => handOvers.delete(run.processId), REMEMBER_TASK_MS);
       const seconds = secondsSince(run.startedAt);
       const seen = await withinWait(run.seen);
-      const command = seen?.isCommandCertain ? seen.command : run.described.command;
+      const { command, shell } = seen?.isCommandCertain ? seen : run.described;
       report({
         command,
+        shell,
         cwd: seen?.cwd ?? run.described.cwd,
         output: seen?.output ?? null,
         exitCode,

@@ -4,7 +4,11 @@ import * as path from "node:path";
 
 import * as vscode from "vscode";
 
-export function describeTask({ execution, scope }: vscode.Task): { command: string; cwd: string | null } {
+import type { FinishedCommand } from "../protocol";
+
+type Described = Pick<FinishedCommand, "command" | "cwd" | "shell">;
+
+export function describeTask({ execution, scope }: vscode.Task): Described {
   const folder = (typeof scope === "object" ? scope : vscode.workspace.workspaceFolders?.[0])?.uri;
   const resolve = (text: string) =>
     text.replace(
@@ -15,20 +19,20 @@ export function describeTask({ execution, scope }: vscode.Task): { command: stri
     const text = resolve(typeof word === "string" ? word : word.value);
     return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
   };
-  const described = (command: string, cwd?: string) => ({
+  const described = (command: string, cwd?: string, shell?: string) => ({
     command,
+    shell,
     cwd: cwd ? path.resolve(folder?.fsPath ?? "", resolve(cwd)) : (folder?.fsPath ?? null),
   });
 
   if (execution instanceof vscode.ProcessExecution) {
-    return described([execution.process, ...execution.args].map(quote).join(" "), execution.options?.cwd);
+    const line = [execution.process, ...execution.args].map(quote).join(" ");
+    return described(line, execution.options?.cwd, "sh");
   }
   if (execution instanceof vscode.ShellExecution) {
-    const line = execution.commandLine && resolve(execution.commandLine);
-    return described(
-      line ?? [execution.command, ...execution.args].map(quote).join(" "),
-      execution.options?.cwd,
-    );
+    const { cwd, executable = vscode.env.shell } = execution.options ?? {};
+    if (execution.commandLine !== undefined) return described(resolve(execution.commandLine), cwd, executable);
+    return described([execution.command, ...execution.args].map(quote).join(" "), cwd, "sh");
   }
   return described(""); // an extension's own code, which has no command
 }

@@ -26,7 +26,8 @@ end
 function M.CmdlineLeave(event)
   local line = event.match == ":" and not vim.v.event.abort and vim.fn.getcmdline() or ""
   local command = line:find("!", 1, true) and shell_command(line)
-  local this = command and { command = vim.trim(command), cwd = vim.fn.getcwd(), started = report.now() }
+  local this = command
+    and { command = vim.trim(command), cwd = vim.fn.getcwd(), started = report.now(), shell = vim.o.shell }
   run = this
   if this then
     -- A write may run shell commands of its own; the user's is the last.

@@ -29,7 +29,7 @@ end
 
 function M.QuickFixCmdPre()
   local shellpipe, makeef, status_file = vim.o.shellpipe, vim.o.makeef, vim.fn.tempname()
-  local this = { cwd = vim.fn.getcwd(), started = report.now() }
+  local this = { cwd = vim.fn.getcwd(), started = report.now(), shell = vim.o.shell }
   local pipe_status = PIPE_STATUS[vim.fs.basename(vim.o.shell)]
   if pipe_status and shellpipe:match("^2>&1 ?| ?tee$") and not status_file:find("%", 1, true) then
     vim.o.shellpipe = ("%s %%s; echo %s >%s"):format(shellpipe, pipe_status, vim.fn.shellescape(status_file))

@@ -15,7 +15,7 @@ function M.now()
 end
 
 --- What is not known is left out of `run`, never guessed.
----@param run { command: string, cwd: string, started: number, ended: number?, exit_code: integer?, output: string? }
+---@param run { command: string, cwd: string, started: number, ended: number?, exit_code: integer?, output: string?, shell: string? }
 function M.finished(run)
   -- One server only, or it would count twice. Any of them serves a repository that has a memory.
   local clients = require("pmb.server").clients()
@@ -29,6 +29,7 @@ function M.finished(run)
       exitCode = run.exit_code and run.exit_code >= 0 and run.exit_code or vim.NIL,
       output = run.output and excerpt(run.output) or vim.NIL,
       seconds = (run.ended or M.now()) - run.started,
+      shell = run.shell,
     })
   end
 end

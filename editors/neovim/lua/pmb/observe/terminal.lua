@@ -5,27 +5,30 @@ local M = {}
 
 local runs = {}
 
+--- The line, and the shell whose syntax it has.
 local function command_line(argv)
   if
     #argv == 3
     and argv[2] == vim.o.shellcmdflag
     and vim.fs.basename(argv[1]) == vim.fs.basename(vim.o.shell)
   then
-    return argv[3]
+    return argv[3], argv[1]
   end
   local words = vim.tbl_map(function(word)
     return word:match("^[%w_./=:@+-]+$") or "'" .. word:gsub("'", [['\'']]) .. "'"
   end, argv)
-  return table.concat(words, " ")
+  return table.concat(words, " "), "sh"
 end
 
 function M.TermOpen(event)
   local argv = vim.api.nvim_get_chan_info(vim.bo[event.buf].channel).argv
   local folder = vim.api.nvim_buf_get_name(event.buf):match("^term://(.-)//%d+:")
+  local command, shell = command_line(argv or {})
   runs[event.buf] = argv
     and folder
     and {
-      command = command_line(argv),
+      command = command,
+      shell = shell,
       cwd = vim.fs.normalize(folder, { expand_env = false }),
       started = report.now(),
     }

@@ -1,0 +1,37 @@
+"""Lines that use each part of the grammars of PowerShell and cmd. Each runs `pip list`."""
+
+POWERSHELL_SAMPLES = [
+    "& 'C:\\x y\\python.exe' -m pip list",
+    "cd C:\\p\\; PIP.EXE list",
+    'cd "C:\\x y\\"; py -3 -m pip list 2>&1 | Select-Object -Last 20',
+    "$py = '.venv\\Scripts\\python.exe'; & $py -m pip list *> $null",
+    'git commit -m "say `"a`" and ""b"""; if ($?) { pip list }',
+    'Write-Host "it has $(pip list | Measure-Object) lines" -ForegroundColor Red',
+    '@"\nIt\'s $(pip list)\n"@ | Set-Content a.txt',
+    "$all = @{ a = 1; 'b' = pip list }; $all.Keys -join ', '",
+    "if (-not (Test-Path a)) {\n  exit 1\n}\nelseif ($a -gt 0x1F) { throw 'a' }\nelse { pip list }",
+    "switch -Regex ($env:A) { 'a' { pip list } default { break } }",
+    "function Show-All([string]$a = 'b') { pip list }; show-all <# a #> # b",
+    "$show = { param([Parameter(Mandatory)]$a) pip list }; & $show",
+    "Get-ChildItem a, b -Recurse |\n  ForEach-Object { pip list }",
+    "try { [IO.File]::WriteAllText('a', (pip list)) } catch [Exception] { $_ } finally { popd }",
+    "do { pip `\r\n list } until ($LASTEXITCODE -eq 0); exit $LASTEXITCODE",
+    "Invoke-Expression 'pip list'",
+    "Start-Process pip -ArgumentList 'list' -Wait",
+    "pwsh -NoProfile -ExecutionPolicy Bypass -Command { pip list }",
+    "powershell -nop -enc cABpAHAAIABsAGkAcwB0AA==",
+    "cmd.exe /d /s /c 'cd /d C:\\p && pip list'",
+    "$env:A = 1; pip --% list ; a",
+]
+CMD_SAMPLES = [
+    "cd /d C:\\x y & pip list",
+    'set "A=it\'s" && call .venv\\Scripts\\activate.bat && pip list >nul 2>&1',
+    "@echo off\r\nrem it's (a\r\n:start\r\npip ^\r\nlist",
+    'if not exist a (echo a) else ("C:\\x y\\pip.exe" list)',
+    'if "%A%"=="b" pip list || exit /b %errorlevel%',
+    "for %f in (a b) do pip list >nul",
+    "for /f \"tokens=1\" %%a in ('pip list ^| findstr a') do echo %%a",
+    'cd /d a & start "title" /wait pip list',
+    'cd /d a & cmd /c ""C:\\x y\\python.exe" -m pip list"',
+    'cd /d a & powershell -c "echo \\"a\\"; pip list"',
+]
