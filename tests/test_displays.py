@@ -64,6 +64,21 @@ def test_zed_gets_a_hint_underline_and_inline_text(project, zed):
     assert underlines_once(zed, lambda found: not found) == inlay_hints(zed) == []
 
 
+@pytest.mark.parametrize("version", ["0.234.0+preview.1bb4", "1.6.3+stable.306.601e"])
+def test_a_zed_that_draws_lenses_gets_them_in_place_of_inline_text(project, monkeypatch, request, version):
+    monkeypatch.setitem(ZED_GREETING["clientInfo"], "version", version)
+    project.remember("Mind the cents", TO_CENTS)
+    zed = request.getfixturevalue("zed")
+    [hint] = underlines_once(zed, bool)
+    assert len(inlay_hints(zed)) == 1  # it asks for no lenses until its user turns them on
+
+    assert zed.titles(MONEY) == [(5, hint["message"])]
+
+    assert inlay_hints(zed) == []
+    configure(zed, inlayHints=True)
+    assert len(inlay_hints(zed)) == len(zed.lenses(MONEY)) == 1
+
+
 def test_each_display_turns_off_and_on_again(project):
     project.ask("remember", "No floats", "--at", TO_CENTS, "--rule", "float($X)")
     editor = project.editor(options={"display": {"lenses": False}})

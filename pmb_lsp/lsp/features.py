@@ -84,6 +84,7 @@ def register_displays(server: MemoryServer) -> None:
 
     @server.feature(types.TEXT_DOCUMENT_CODE_LENS, types.CodeLensOptions(resolve_provider=False))
     async def code_lens(params: types.CodeLensParams) -> list[types.CodeLens]:
+        server.asked_for_lenses()
         file = server.open_file(params.text_document.uri)
         if not (file and server.preferences.lenses):
             return []

@@ -1,9 +1,13 @@
 """Which kinds of display are on: defaults that suit the client, under the user's own choices."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from lsprotocol import types
+
+_ZED_WITH_LENSES = (0, 234)  # an earlier one only lists them in a menu, with outdated titles
 _FIELDS = {name: name for name in ("lenses", "hovers", "rules", "hints")} | {"inlayHints": "inlay_hints"}
 
 
@@ -16,10 +20,13 @@ class Preferences:
     inlay_hints: bool = False
 
     @classmethod
-    def suiting(cls, client_name: str) -> Self:
-        """Zed only lists lenses in a menu, with outdated titles. It draws inlay hints if its user asks."""
-        is_zed = client_name.partition(" ")[0] == "Zed"  # also "Zed Preview" and "Zed Nightly"
-        return cls(lenses=not is_zed, hints=is_zed, inlay_hints=is_zed)
+    def suiting(cls, client: types.ClientInfo | None, *, has_asked_for_lenses: bool) -> Self:
+        """Zed draws lenses and inlay hints only if its user asks, and one of the two is enough."""
+        if not client or client.name.partition(" ")[0] != "Zed":  # also "Zed Preview" and "Zed Nightly"
+            return cls()
+        version = tuple(map(int, re.findall(r"\d{1,9}", client.version or "")[:2]))
+        lenses = version >= _ZED_WITH_LENSES
+        return cls(lenses=lenses, hints=True, inlay_hints=not (lenses and has_asked_for_lenses))
 
     def overridden_by(self, display: object, complain: Callable[[str], None]) -> Self:
         if not display:  # Lua writes an empty object as an empty array

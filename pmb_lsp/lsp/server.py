@@ -44,7 +44,10 @@ class MemoryServer(LanguageServer):
         self.options: dict[str, Any] = {}
         self.welcoming = asyncio.Lock()  # one folder's questions at a time
         self.importing: dict[Path, asyncio.Task[None]] = {}  # by rules file
-        self.preferences = self._defaults = Preferences()
+        self.preferences = Preferences()
+        self._client: types.ClientInfo | None = None
+        self._display: object = None
+        self._has_asked_for_lenses = False
         self.on_engine_change: list[Callable[[EngineLink], Coroutine[Any, Any, None]]] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         # By URI: one file can be open twice, through a symlink.
@@ -69,11 +72,18 @@ class MemoryServer(LanguageServer):
         self._loop = asyncio.get_running_loop()
         if isinstance(params.initialization_options, dict):
             self.options = params.initialization_options
-        self._defaults = Preferences.suiting(params.client_info.name if params.client_info else "")
+        self._client = params.client_info
+
+    def asked_for_lenses(self) -> None:
+        if not self._has_asked_for_lenses:
+            self._has_asked_for_lenses = True
+            self.configure(self._display)
 
     def configure(self, display: object = None) -> None:
         """Settings lie over the initialization options, so one that is removed falls back to them."""
-        initial = self._defaults.overridden_by(self.options.get("display"), self.tell_once)
+        self._display = display
+        defaults = Preferences.suiting(self._client, has_asked_for_lenses=self._has_asked_for_lenses)
+        initial = defaults.overridden_by(self.options.get("display"), self.tell_once)
         before, self.preferences = self.preferences, initial.overridden_by(display, self.tell_once)
         if self.preferences != before:
             for link in self.folders.links:
