@@ -5,6 +5,7 @@ export UV_BINARY ?= $(or $(shell command -v uv),$(TOOLS)/uv/bin/uv)
 VSCODE := editors/vscode
 VSCODE_MODULES := $(VSCODE)/node_modules/.package-lock.json
 VSIX := $(VSCODE)/pmb-lsp.vsix
+VSIX_PICTURES := docs/vscode.png docs/vscode-told.png
 # Folders too, so that removing a file rebuilds the package.
 VSIX_SOURCES := $(shell find pmb_lsp $(addprefix $(VSCODE)/,src media walkthrough) -name __pycache__ -prune -o -print)
 
@@ -21,10 +22,10 @@ ready-vscode: $(VSIX) $(filter $(TOOLS)/%,$(CODE_SERVER) $(UV_BINARY))
 lint-vscode: $(VSCODE_MODULES)
 	cd $(VSCODE) && npm run --silent lint && npm test --silent
 
-$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md editors/bootstrap.py pyproject.toml $(VSCODE_MODULES) | .venv/installed
+$(VSIX): $(VSIX_SOURCES) $(VSCODE)/README.md $(VSCODE)/page.mjs $(VSIX_PICTURES) editors/bootstrap.py pyproject.toml $(VSCODE_MODULES) | .venv/installed
 	rm -rf $(VSCODE)/dist
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir $(VSCODE)/dist .
-	cp editors/bootstrap.py $(VSCODE)/dist
+	cp editors/bootstrap.py $(VSIX_PICTURES) $(VSCODE)/dist
 	cp LICENSE $(VSCODE)/dist/LICENSE.txt
 	cd $(VSCODE) && ../../$(BIN)/python ../notices.py npm > dist/LICENSES-BUNDLED.txt
 	cd $(VSCODE) && npm run --silent package
