@@ -7,6 +7,7 @@ ready-shells: $(SHELLS_BIN)/fish
 
 lint-shells: ready-shells
 	$(SHELLS_BIN)/shellcheck --shell bash --severity warning pmb_lsp/outcomes/shell_init/init.bash
+	$(SHELLS_BIN)/shellcheck --severity warning editors/claude-code/pmb-lsp
 	$(SHELLS_BIN)/zsh -n pmb_lsp/outcomes/shell_init/init.zsh
 	$(SHELLS_BIN)/fish --no-config -n pmb_lsp/outcomes/shell_init/init.fish
 

@@ -156,6 +156,10 @@ class Agent:
         """What `connect` writes: for all the user's projects, or for one."""
         raise NotImplementedError
 
+    def plugin(self, checkout: Checkout) -> Path | None:
+        """The manifest of our plugin, if that is on here. It holds what the user's own files would."""
+        return None
+
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
         """The settings that turn off the hooks of these sites, and then those for their server."""
         return ()

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from pmb_lsp.agents.dialect import Meaning
     from pmb_lsp.agents.events import EventKind, Speaker
     from pmb_lsp.agents.loading import Loading
-    from pmb_lsp.agents.wiring.cautions import Switches
+    from pmb_lsp.agents.wiring.cautions import Layers, Switches
     from pmb_lsp.agents.wiring.parts import ConfigFile
     from pmb_lsp.agents.wiring.sites import Site
     from pmb_lsp.workspace.checkout import Checkout
@@ -51,6 +51,9 @@ _STRANDED = ".claude-empty-"  # it goes on in such a folder, in the home, once i
 
 _HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
 _STATE = "${CLAUDE_CONFIG_DIR:-~}/.claude.json"
+
+_PLUGIN = "pmb-lsp@pmb-lsp"
+_PLUGIN_PREFIX = "mcp__plugin_pmb-lsp_pmb__"  # of the MCP tools, where the plugin offers them
 
 _VOICES: dict[str, Voice] = {"user": "person", "assistant": "agent"}
 _HOUSEKEEPING = (
@@ -90,6 +93,9 @@ class ClaudeCodeDialect(Dialect):
         if _STRANDED in folder:
             return project if os.path.isdir(project) else project.partition(_WORKTREES)[0]
         return project if folder.startswith(project + os.sep) else folder
+
+    def tool(self) -> str:
+        return super().tool().replace(_PLUGIN_PREFIX, self.memory_prefix, 1)
 
     def meaning(self) -> Meaning | None:
         if self.name == "SessionStart" and self.text("source") == "startup":
@@ -330,17 +336,29 @@ class ClaudeCode(Agent):
             ConfigFile(hooks, settings, private=not user, plain=True),
         ]
 
+    def plugin(self, checkout: Checkout) -> Path | None:
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        if not self._settings(checkout)[0].set_to(True, "enabledPlugins", _PLUGIN):
+            return None
+        # A team's settings may enable it where nobody has installed it.
+        folder = user_path(os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR") or f"{_HOME}/plugins")
+        installs = Layers(folder / "installed_plugins.json").each("plugins", _PLUGIN)
+        places = (as_object(each).get("installPath") for setting in installs for each in setting.items)
+        manifests = (
+            folder / place / ".claude-plugin/plugin.json" for place in places if isinstance(place, str)
+        )
+        return next(filter(os.path.isfile, manifests), None)
+
     def switches(self, checkout: Checkout, sites: list[Site]) -> Switches:
         from pmb_lsp.agents.wiring.cautions import Layers
         from pmb_lsp.agents.wiring.parts import SERVER_NAME
 
-        folder = user_path(self.managed_folder)
-        managed = Layers(folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
-        own = [checkout.root / ".claude" / name for name in ("settings.json", "settings.local.json")]
-        layers = Layers(user_path(_HOME) / "settings.json", *own, *managed.files)
-
+        layers, managed = self._settings(checkout)
         yield "hooks", layers.set_to(True, "disableAllHooks")
         yield "hooks", managed.set_to(True, "allowManagedHooksOnly")
+        if self.plugin(checkout):  # the others concern only what `connect` writes
+            return
         lock = "strictPluginOnlyCustomization"
         yield "hooks", managed.set_to(True, lock) + managed.listing("hooks", lock)
         yield "tools", managed.set_to(True, lock) + managed.listing("mcp", lock)
@@ -372,3 +390,12 @@ class ClaudeCode(Agent):
             f'{state.path} has another MCP server named "{SERVER_NAME}" for this project, which hides '
             f"pmb-lsp. `claude mcp remove {SERVER_NAME} --scope local` removes it."
         )
+
+    def _settings(self, checkout: Checkout) -> tuple[Layers, Layers]:
+        """All of them, and an administrator's alone."""
+        from pmb_lsp.agents.wiring.cautions import Layers
+
+        folder = user_path(self.managed_folder)
+        managed = Layers(folder / "managed-settings.json", *sorted(folder.glob("managed-settings.d/*.json")))
+        own = [checkout.root / ".claude" / name for name in ("settings.json", "settings.local.json")]
+        return Layers(user_path(_HOME) / "settings.json", *own, *managed.files), managed

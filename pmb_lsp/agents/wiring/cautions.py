@@ -62,6 +62,8 @@ def on_disconnecting(agent: Agent, checkout: Checkout, *, user: bool) -> Iterato
     if wired_sites(agent, checkout if user else None):
         where, flag = ("in this project", "") if user else ("for all your projects", " --user")
         yield f"{agent.title} is still connected {where}: `pmb-lsp disconnect {agent.name}{flag}` ends that."
+    if agent.plugin(checkout):
+        yield f"{agent.title} is still connected by our plugin, until you uninstall that."
 
 
 def obstacle(agent: Agent, checkout: Checkout) -> str | None:

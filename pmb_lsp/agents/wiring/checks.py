@@ -26,6 +26,7 @@ from pmb_lsp.agents.wiring.sites import (
     has_hooks,
     is_installed,
     naming,
+    plugin_sites,
     sites_of,
     wired_checkout,
     wired_sites,
@@ -92,6 +93,9 @@ def _check_agent(
 ) -> Iterator[tuple[Level, str]]:
     in_project = wired_sites(agent, checkout)
     in_use = [*in_project, *wired_sites(agent, None)]
+    if plugin := plugin_sites(agent, checkout):
+        yield from _check_plugin(agent, checkout, plugin, in_use)
+        return
     if not ((is_wired := bool(in_use)) or is_installed(agent)):
         return
     if agent.only_at_root and folder != checkout.root and in_project and in_use == in_project:
@@ -110,6 +114,21 @@ def _check_agent(
             yield "warning", f"not connected in the worktree {worktree.root}; {again}"
     hindrances = (cautions.obstacle(agent, checkout), agent.left_out(in_use)) if is_wired else ()
     yield from (("warning", found) for found in hindrances if found)
+
+
+def _check_plugin(
+    agent: Agent, checkout: Checkout, plugin: list[Site], in_use: list[Site]
+) -> Iterator[tuple[Level, str]]:
+    """It is not probed, since that could start its install."""
+    off = [message for _, message in switched_off(agent, checkout, plugin)]
+    yield from (("error", message) for message in off)
+    if missing := ", ".join(name for site in plugin for name in site.lacks):
+        yield "warning", f"our plugin's hooks lack {missing}; update the plugin"
+    elif not off:
+        yield "ok", "our plugin is on"
+    for site in in_use:
+        removal = f"`pmb-lsp disconnect {agent.name}{'' if site.checkout else ' --user'}`"
+        yield "warning", f"{site.path} repeats what our plugin does; {removal} leaves only the plugin"
 
 
 def _check_sites(

@@ -13,7 +13,7 @@ from pmb_lsp.agents.events import EventKind
 from pmb_lsp.agents.wiring.cautions import unreadable
 from pmb_lsp.agents.wiring.parts import ATTEMPTS, QUOTING
 from pmb_lsp.agents.wiring.setup import listed
-from pmb_lsp.agents.wiring.sites import Site, sites_where, wired_checkout
+from pmb_lsp.agents.wiring.sites import Site, plugin_sites, sites_where, wired_checkout
 from pmb_lsp.domain.rule import Rule, form_of
 from pmb_lsp.workspace.checkout import Checkout
 
@@ -109,6 +109,7 @@ def _hook_sites(agent: Agent, checkout: Checkout) -> list[Site]:
 def _connected_sites(agent: Agent, checkout: Checkout, *, hooks: bool) -> Iterator[Site]:
     for scope in (wired_checkout(agent, checkout), None):
         yield from sites_where(lambda site: (site.role == "hooks") == hooks and site.is_wired, agent, scope)
+    yield from (site for site in plugin_sites(agent, checkout) if (site.role == "hooks") == hooks)
 
 
 def _is_sent(agent: Agent, sites: list[Site], kinds: set[EventKind]) -> bool:

@@ -17,6 +17,7 @@ from pmb_lsp.agents.wiring.sites import (
     has_hooks,
     is_installed,
     naming,
+    plugin_sites,
     sites_of,
     wired_checkout,
     wired_sites,
@@ -49,6 +50,9 @@ def connect(
     agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False, tools: bool = True
 ) -> Wiring:
     """`tools` is false where an editor's extension offers the MCP server."""
+    if plugin := plugin_sites(agent, checkout):
+        warnings = [message for _, message in cautions.switched_off(agent, checkout, plugin)]
+        return _report(agent, user, Edits(), warnings, [], [f"{agent.title} is connected by our plugin."])
     with one_at_a_time(dry_run):
         edits, sites = Edits(), _sites(agent, checkout, user)
         # An agent takes one server of a name, but would run a hook once for each file that has it.
@@ -103,6 +107,7 @@ def missing_roles(agent: Agent, checkout: Checkout) -> set[Role]:
     """Nothing, if the agent is connected: here, for all projects, or partly in each way."""
     scopes = (checkout, wired_checkout(agent, checkout), None)
     found = {site.role for scope in dict.fromkeys(scopes) for site in wired_sites(agent, scope)}
+    found |= {site.role for site in plugin_sites(agent, checkout)}
     return {config.part.role for config in agent.config_files(user=True)} - found
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pmb_lsp.agents.agent import Agent, user_path
@@ -151,6 +151,13 @@ def sites_where(test: Callable[[Site], bool], agent: Agent, checkout: Checkout |
 
 def wired_sites(agent: Agent, checkout: Checkout | None) -> list[Site]:
     return list(sites_where(lambda site: site.is_wired, agent, checkout))
+
+
+def plugin_sites(agent: Agent, checkout: Checkout) -> list[Site]:
+    """Only to be read: the agent keeps its plugins' files."""
+    if not (manifest := agent.plugin(checkout)):
+        return []
+    return [Site(replace(config, path=str(manifest)), None) for config in agent.config_files(user=True)]
 
 
 def wired_checkout(agent: Agent, checkout: Checkout) -> Checkout:
