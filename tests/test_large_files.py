@@ -10,6 +10,7 @@ from pmb_lsp.code.anchors.regions import MAX_FEATURES, Sketch, regions
 from pmb_lsp.code.syntax.outline import TaggedComment, read_outline
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.views import lenses
+from pmb_lsp.rules.patterns import matches_in
 from tests.story.play import FILE, LINE
 from tests.support.jsonrpc import DEADLINE
 
@@ -41,6 +42,13 @@ def test_lines_in_a_string_are_not_taken_for_comments():
     source = Source("a.py", f'x = """\n{RUN}# the end"""\n{RUN}def g():\n    return 2\n')
     assert not source.has_syntax_errors
     assert places(source) == [("x", 0, 151), ("g", 302, 303)]
+
+
+def test_a_pattern_is_found_at_its_place_below_a_long_run_of_comments():
+    run = RUN.replace("# a comment", "    # float(old)")
+    assert matches_in("float($X)", Source("a.py", f"def f(x):\n{run}    return float(x)\n")) == [
+        (151, 11, 151, 19)
+    ]
 
 
 def test_typing_can_break_up_a_run_of_comments_and_join_it_again():

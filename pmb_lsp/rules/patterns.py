@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from pmb_lsp.code.syntax.comment_runs import with_runs_blanked
 from pmb_lsp.code.syntax.languages import LANGUAGES, Language, language_of
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.domain.errors import InvalidInputError
@@ -89,7 +90,8 @@ def _root(text: str, language: Language) -> SgNode:
 def _parsed(source: Source) -> SgNode | None:
     """None if it is too deep: ast-grep's time grows with the depth, and its recursion can crash."""
     assert source.language is not None
-    root = _root(source.text, source.language)
+    text = with_runs_blanked(source.data).decode() if source.language.name == "python" else source.text
+    root = _root(text, source.language)
     level = [root]
     for left in range(_MAX_TREE_DEPTH, 0, -1):  # a short node cannot be deep
         level = [child for node in level for child in node.children() if _length(child) >= left]

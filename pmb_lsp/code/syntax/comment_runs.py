@@ -5,6 +5,7 @@ So the parser is shown only the two ends of a long run. It reads them as one com
 """
 
 import re
+from itertools import chain
 
 from tree_sitter import Range
 
@@ -20,15 +21,26 @@ _RUN_OR_TEXT = re.compile(rb"|".join([_RUN, rb"#.*", _STRING]), re.MULTILINE)
 
 def ranges_joining_comments(data: bytes) -> list[Range]:
     """The parts to parse. Empty where that is the whole text."""
-    if not _HAS_RUN.search(data):
+    if not (gaps := _gaps(data)):
         return []
-    offsets = [0]
-    for found in _RUN_OR_TEXT.finditer(data):
-        if found["last"]:
-            offsets += [found.end("indent") + 1, found.start("last")]
-    offsets.append(len(data))
+    offsets = [0, *chain.from_iterable(gaps), len(data)]
     points, row, previous = [], 0, 0
     for offset in offsets:
         row, previous = row + data.count(b"\n", previous, offset), offset
         points.append((row, offset - data.rfind(b"\n", 0, offset) - 1))
     return [Range(*points[at : at + 2], *offsets[at : at + 2]) for at in range(0, len(offsets), 2)]
+
+
+def with_runs_blanked(data: bytes) -> bytes:
+    """For a parser that takes no ranges. All that is left keeps its line and column."""
+    parts, kept_from = [], 0
+    for start, end in _gaps(data):
+        parts += [data[kept_from:start], b"\n" * data.count(b"\n", start, end)]
+        kept_from = data.rfind(b"\n", start, end) + 1
+    return b"".join([*parts, data[kept_from:]])
+
+
+def _gaps(data: bytes) -> list[tuple[int, int]]:
+    """From after each run's first `#` to its last line's."""
+    found = _RUN_OR_TEXT.finditer(data) if _HAS_RUN.search(data) else ()
+    return [(each.end("indent") + 1, each.start("last")) for each in found if each["last"]]
