@@ -20,6 +20,7 @@ _RECORDS = {
     "codex": "codex.Codex",
     "gemini": "gemini.Gemini",
     "opencode": "opencode.Opencode",
+    "copilot": "copilot.Copilot",
     "cursor": "cursor.Cursor",
     "vscode": "vscode.VsCode",
     "zed": "zed.Zed",
@@ -63,10 +64,17 @@ def has_one_transcript_file(author: str) -> bool:
     return bool(agent and agent.transcripts and agent.transcripts.is_one_file)
 
 
-def dialect_for(name: str, payload: dict[str, Any]) -> Dialect:
+def hooked_agent(name: str) -> Agent:
+    """By the name that its hook is run with."""
     if name not in _RECORDS:
         name = next((each.name for each in all_agents().values() if each.author == name), name)
-    agent = agent_named(agent_named(name).sender(payload)) if name in _RECORDS else None
-    if not (agent and agent.dialect):
+    if name not in _RECORDS or not agent_named(name).dialect:
         raise ValueError(f"there are no hooks for {name!r}; choose from {', '.join(hooked_agents())}")
+    return agent_named(name)
+
+
+def dialect_for(name: str, payload: dict[str, Any]) -> Dialect:
+    """That of the agent which truly sent the payload."""
+    agent = agent_named(hooked_agent(name).sender(payload))
+    assert agent.dialect
     return agent.dialect(agent.author, payload)

@@ -13,6 +13,8 @@ from pmb_lsp.agents.payloads import (
     digest_of,
     end_of_file,
     given,
+    is_from_copilot,
+    is_from_vscode,
     last_lines,
     lines_with,
     number_in,
@@ -86,6 +88,7 @@ class ClaudeCodeDialect(Dialect):
     )
     after_tool = ("PostToolUse", "PostToolUseFailure")
     heard = (*Dialect.heard, "SubagentStart", "PostToolUseFailure")
+    result_fields = {"tool_response.stdout": str, "error": str}
     fails_closed = ("PreToolUse",)  # in GitHub Copilot
 
     def project(self, folder: str) -> str:
@@ -296,11 +299,11 @@ class ClaudeCode(Agent):
         transcript = str(payload.get("transcript_path") or "")
         if "cursor_version" in payload:
             return "cursor"
-        if "github.copilot" in transcript.lower():
+        if is_from_vscode(payload):
             return "vscode"
         if os.environ.get("DEVIN_PROJECT_DIR") and not transcript:
             return "windsurf"
-        return self.name
+        return "copilot" if is_from_copilot(payload) else self.name
 
     def loading(self, root: Path) -> Loading:
         from pmb_lsp.agents.loading import Loading

@@ -48,6 +48,12 @@ class CursorDialect(Dialect):
     after_tool = ("postToolUse", "postToolUseFailure")
     heard: tuple[str, ...] = ("postToolUse",)
     windows_shell = "powershell"
+    unused = (
+        *("subagentStart", "subagentStop", "beforeShellExecution", "afterShellExecution", "workspaceOpen"),
+        *("beforeMCPExecution", "afterMCPExecution", "beforeReadFile", "afterFileEdit"),
+        *("afterAgentResponse", "afterAgentThought", "beforeTabFileRead", "afterTabFileEdit"),
+    )
+    result_fields = {"tool_output": (str, dict), "error_message": str}
     folder_argument = "working_directory"
     probed = "postToolUse"
 
@@ -122,7 +128,7 @@ class Cursor(Agent):
 
         return Loading(
             self.rules_files,
-            suffix=".mdc",
+            suffixes={".cursor/rules/": ".mdc"},
             needs_front_matter=True,
             walks_down=True,
             loads_on=("read", "edit"),

@@ -66,6 +66,16 @@ class Dialect:
     }
     before_tool: tuple[str, ...] = ("PreToolUse",)
     after_tool: tuple[str, ...] = ("PostToolUse",)
+    # Events that it may send and that tell us nothing. These are Claude Code's, which others follow.
+    unused: tuple[str, ...] = (
+        *("Setup", "Notification", "PermissionRequest", "PermissionDenied", "PostToolUseFailure"),
+        *("PostToolBatch", "SubagentStop", "StopFailure", "PreCompact", "PostCompact", "UserPromptExpansion"),
+        *("TeammateIdle", "TaskCreated", "TaskCompleted", "InstructionsLoaded", "ConfigChange", "CwdChanged"),
+        *("FileChanged", "WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult"),
+    )
+    # A prompt's payload, and a finished command's, must have one of these, with its type.
+    prompt_fields: Mapping[str, type | tuple[type, ...]] = {"prompt": str}
+    result_fields: Mapping[str, type | tuple[type, ...]] = {"tool_response": (str, dict)}
     heard: tuple[str, ...] = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
     # At these, the agent or another that runs its hooks takes a hook that fails or is missing for a refusal.
     fails_closed: tuple[str, ...] = ()
@@ -101,6 +111,38 @@ class Dialect:
         """Where the conversation began."""
         return folder
 
+    def fault(self) -> str | None:
+        """Why the payload has no shape that we know. It quotes nothing from the payload."""
+        if not self.payload or self.name not in self.known_events():
+            return None if self.payload and self.name in self.unused else "it names no known event"
+        if not self.conversation():
+            return f"its {self.name} event names no conversation"
+        lack = self._lack()
+        return lack and f"its {self.name} event has no {lack} in a known form"
+
+    def known_events(self) -> tuple[str, ...]:
+        subscribed = (each.event for each in self.subscriptions)
+        return (*self.moments, *self.before_tool, *self.after_tool, *subscribed)
+
+    def _lack(self) -> str | None:
+        is_about_a_tool = self.name in (*self.before_tool, *self.after_tool)
+        if is_about_a_tool and not self.tool():
+            return "tool"
+        kind = self.kind_of_tool() if is_about_a_tool else self.moments.get(self.name)
+        if self.name in self.before_tool:  # a model may give a tool the wrong arguments
+            return "arguments" if kind in ("command", "edit") and not self.arguments() else None
+        if kind == "prompt" and not self._has_one_of(self.prompt_fields):
+            return "prompt"
+        if kind == "command" and not self.command_line():
+            return "command"
+        if kind == "command" and not self._has_one_of(self.result_fields):
+            return "result"
+        # A dialect may leave out the paths of a call that failed.
+        return "path" if kind in ("read", "edit") and not (self.paths() or Dialect.paths(self)) else None
+
+    def _has_one_of(self, fields: Mapping[str, type | tuple[type, ...]]) -> bool:
+        return not fields or any(isinstance(self.get(path), kind) for path, kind in fields.items())
+
     def event(self, root: str) -> Event | None:
         """None if the payload tells of nothing that memory needs."""
         if not (conversation := self.conversation()) or not (meaning := self.meaning()):
@@ -120,7 +162,7 @@ class Dialect:
             "conversation": conversation,
             "at": time.time(),
             "cwd": os.path.realpath(os.path.join(cwd, details.pop("folder", ""))),
-            "room": self.room if self.name in self.heard and kind != "attempt" else 0,
+            "room": self.room if kind != "attempt" and self.is_heard() else 0,
         }
         # A message that is sent while the agent works may have the same turn as the one before it.
         said = digest_of_values([details.get(key) for key in ("prompt", "command", "paths")])
@@ -135,6 +177,10 @@ class Dialect:
         losses = {} if subagent or kind == "attempt" else self.losses(kind)
         event.update(known | losses | details)  # type: ignore[typeddict-item]
         return event
+
+    def is_heard(self) -> bool:
+        """Whether a text would reach the model: the agent listens here, and its form of reply has a place."""
+        return self.name in self.heard and self.reply("?") != self.reply()
 
     def reply(self, text: str = "", notice: str = "") -> str:
         """The text is for the model and the notice for the person. An agent may refuse any further key."""
@@ -186,8 +232,8 @@ class Dialect:
         if self.name in self.before_tool:
             tool = self.tool().removeprefix(self.memory_prefix)
             details = given(tool=tool, call=self.text("tool_use_id"))
-            return ("memory_call", details) if tool != self.tool() else self.attempt(self._kind_of_tool())
-        kind = self._kind_of_tool() if self.name in self.after_tool else self.moments.get(self.name)
+            return ("memory_call", details) if tool != self.tool() else self.attempt(self.kind_of_tool())
+        kind = self.kind_of_tool() if self.name in self.after_tool else self.moments.get(self.name)
         match kind:
             case "start" if self.text("source") == "compact":
                 return "compacted", {}
@@ -213,7 +259,7 @@ class Dialect:
         is_small = sum(len(each["new"]) + len(each.get("old", "")) for each in edits) <= _MAX_WRITTEN
         return "attempt", details | given(paths=paths[:_MAX_PATHS], edits=is_small and edits)
 
-    def _kind_of_tool(self) -> EventKind | None:
+    def kind_of_tool(self) -> EventKind | None:
         kinds: dict[EventKind, tuple[str, ...]] = {
             "command": self.command_tools,
             "read": self.read_tools,
@@ -254,7 +300,7 @@ class Dialect:
         return edits_in(arguments) or Patch.in_arguments(arguments).edits()
 
     def command_line(self) -> str:
-        return str(self.arguments().get("command") or "")
+        return line if isinstance(line := self.arguments().get("command"), str) else ""
 
     def shell(self) -> Shell | None:
         """The shell that the command line is for, if that is known."""

@@ -42,6 +42,7 @@ class Event(TypedDict):
     at: float
     cwd: str
     room: int  # how many bytes of a reply reach the model; 0 if none do, or if it comes late
+    is_new: NotRequired[bool]  # at a start: it resumes nothing, though its first prompt may have come first
     turn: NotRequired[str]  # the agent's own id for the turn
     transcript: NotRequired[str]
     prompt: NotRequired[str]

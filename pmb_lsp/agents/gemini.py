@@ -66,6 +66,8 @@ class GeminiDialect(Dialect):
     after_tool = ("AfterTool",)
     heard = ("SessionStart", "BeforeAgent", "AfterTool")
     fails_closed = ("BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent")  # on any exit code above 1
+    unused = ("BeforeModel", "AfterModel", "BeforeToolSelection", "Notification")
+    result_fields = {"tool_response.llmContent": str}
     folder_argument = "dir_path"
     memory_prefix = "mcp_pmb_"
     probed = "BeforeAgent"

@@ -32,6 +32,8 @@ class KiroDialect(Dialect):
     read_tools = ("fs_read", "read", "read_file")
     edit_tools = ("fs_write", "fs_append", "str_replace", "write")
     web_tools = ("web_fetch", "web_search")
+    unused = ("PreTaskExec", "PostTaskExec", "PostFileCreate", "PostFileSave", "PostFileDelete", "Manual")
+    prompt_fields = {}  # its editor passes the prompt in a variable
     folder_argument = "cwd"
     memory_prefix = "@pmb/"
 

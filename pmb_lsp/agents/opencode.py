@@ -44,6 +44,9 @@ class OpencodeDialect(Dialect):
     edit_tools = ("edit", "multiedit", "write", "apply_patch")
     web_tools = ("webfetch", "websearch")
     sends_back = False  # it tells of a stop only once the turn is over
+    unused = ("load", "event:file.edited", "event:message.part.updated")
+    prompt_fields = {"output.parts": list}
+    result_fields = {"output.output": str}
     folder_argument = "workdir"
     memory_prefix = "pmb_"
     probed = "chat.message"
@@ -92,7 +95,7 @@ class OpencodeDialect(Dialect):
         return self.text("input.tool")
 
     def arguments(self) -> dict[str, Any]:
-        return as_object(self.get("input.args"))
+        return as_object(self.get("input.args") or self.get("output.args"))
 
     def command(self) -> dict[str, Any]:
         exit_code = self.get("output.metadata.exit")  # null after a timeout or an abort

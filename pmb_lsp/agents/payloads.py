@@ -16,6 +16,7 @@ MAX_OUTPUT = 64_000  # as much as the engine reads
 RECENT_BYTES = 512 * 1024  # of a transcript: what even a hook on a tool call has the time to look through
 _BLOCK_BYTES = 64 * 1024
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
+_NOT_COPILOTS = ("hookEventName", "prompt_id", "tool_use_id", "tool_response")
 # An agent may cut a long prompt short when it lists what it has scheduled.
 _COMPARED_LENGTH = 500
 _NOTICE = (
@@ -39,6 +40,23 @@ def as_object(value: object) -> dict[str, Any]:
         except ValueError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def is_from_vscode(payload: dict[str, Any]) -> bool:
+    """From its Local agent, which keeps its transcripts in the extension's folder."""
+    return "github.copilot" in str(payload.get("transcript_path")).lower()
+
+
+def is_from_copilot(payload: dict[str, Any]) -> bool:
+    """It dates each payload, as Claude Code does not, and names its transcript only in a few.
+
+    Of its variables, only this one is not passed on to an agent that is started in its shell.
+    """
+    if "timestamp" not in payload or is_from_vscode(payload):
+        return False
+    transcript = str(payload.get("transcript_path") or "events.jsonl")
+    is_like_it = transcript.endswith("events.jsonl") and payload.keys().isdisjoint(_NOT_COPILOTS)
+    return is_like_it or "tool_result" in payload or "COPILOT_PROJECT_DIR" in os.environ
 
 
 def paths_in(value: object) -> list[str]:

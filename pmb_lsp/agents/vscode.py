@@ -1,4 +1,4 @@
-"""VS Code's own agent, by its documentation."""
+"""VS Code's Local agent, by its documentation. Its newer agent sends what Copilot CLI does."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import sys
 
 from pmb_lsp.agents.agent import XDG_OR_APPDATA, Agent
 from pmb_lsp.agents.dialect import SESSION, Attempts, Dialect, Subscription
-from pmb_lsp.agents.payloads import number_in, paths_in
+from pmb_lsp.agents.payloads import is_from_copilot, number_in, paths_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,9 +57,8 @@ class VsCodeDialect(Dialect):
 
 class VsCode(Agent):
     title = "VS Code"
-    aliases = ("visual-studio-code", "copilot")
-    shell_variables = ("COPILOT_AGENT", "COPILOT_CLI")
-    commit_address = r"(?:\d+\+)?copilot@(?:users\.noreply\.)?github\.com"
+    aliases = ("visual-studio-code",)
+    shell_variables = ("COPILOT_AGENT",)
     rules_files = [
         ("AGENTS.md",),
         ("CLAUDE.md",),
@@ -73,10 +72,14 @@ class VsCode(Agent):
     project_step = 'In VS Code, trust this workspace, and the MCP server "pmb" if it asks.'
     has_extension = True
 
+    def sender(self, payload: dict[str, Any]) -> str:
+        return "copilot" if is_from_copilot(payload) else self.name
+
     def loading(self, root: Path) -> Loading:
         from pmb_lsp.agents.loading import Loading
 
-        return Loading(self.rules_files, suffix=".instructions.md", needs_front_matter=True)
+        suffixes = {".github/instructions/": ".instructions.md"}
+        return Loading(self.rules_files, suffixes=suffixes, needs_front_matter=True)
 
     def config_files(self, user: bool) -> list[ConfigFile]:
         from pmb_lsp.agents.wiring.parts import ConfigFile, Hooks, Server, command_hook, editor_server

@@ -51,6 +51,13 @@ class WindsurfDialect(Dialect):
     }
     heard = ("UserPromptSubmit",)
     fails_closed = ("PreToolUse",)
+    unused = (
+        *Dialect.unused,
+        *("pre_read_code", "post_mcp_tool_use", "post_setup_worktree"),
+        "post_cascade_response_with_transcript",
+    )
+    prompt_fields = {"tool_info.user_prompt": str, "prompt": str}
+    result_fields = {"tool_info": dict, "tool_response": (str, dict)}  # Cascade tells no result
     folder_argument = "cwd"
 
     def __init__(self, author: str, payload: dict[str, Any]) -> None:
@@ -70,6 +77,9 @@ class WindsurfDialect(Dialect):
 
     def turn(self) -> str:
         return self.text("execution_id", "prompt_id")
+
+    def known_events(self) -> tuple[str, ...]:
+        return (*super().known_events(), *_CASCADE_ACTIONS, *_CASCADE_ATTEMPTS)
 
     def meaning(self) -> Meaning | None:
         if self.name == "pre_mcp_tool_use" and self.text("tool_info.mcp_server_name") == "pmb":

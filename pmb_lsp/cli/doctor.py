@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from pmb_lsp.agents import all_agents
 from pmb_lsp.agents.wiring import updates
 from pmb_lsp.agents.wiring.checks import Finding, check_enforcement, check_wiring
 from pmb_lsp.cli.common import command, connector_for, report, say, store_of, wants_json
@@ -14,6 +15,7 @@ from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
 from pmb_lsp.domain.text import count, printable
+from pmb_lsp.domain.times import format_moment
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
@@ -25,6 +27,7 @@ from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import Settings, obstacle_warnings, read_settings, saved_settings
 from pmb_lsp.workspace.settings_shared import SharedSettings
 from pmb_lsp.workspace.settings_shared_file import FILE
+from pmb_lsp.workspace.unknown_payloads import REPORTED_DAYS, last_unknown_payload
 
 _LOW_DISK_BYTES = 50 * 2**20
 
@@ -91,6 +94,7 @@ def _examine(workspace: Path) -> Iterator[Finding]:
         yield Finding(check=check, level="error", detail=str(error))
     else:
         yield from (wiring := list(check_wiring(checkout, workspace.resolve())))
+        yield from _unknown_payload_findings()
         yield from check_enforcement(checkout, enforced, wiring)
         if model and (table := VectorTable(store.vectors, model.key)).exists:
             yield _vectors_finding(table, admin.reindex)
@@ -111,6 +115,17 @@ def _settings_findings(store: StoreFolder, settings: Settings, checkout: Checkou
     if shared.note or not findings:
         findings.append(Finding(check="settings", level="ok", detail=shared.note or "valid"))
     return findings
+
+
+def _unknown_payload_findings() -> Iterator[Finding]:
+    for agent in all_agents().values():
+        if seen := last_unknown_payload(agent.author):
+            detail = (
+                f"a payload of an unknown shape was seen from {agent.title}, and got no reply. The last was "
+                f"at {format_moment(seen.at)}: {seen.fault}. A newer pmb-lsp may know it. This is shown for "
+                f"{REPORTED_DAYS} days, or until {seen.note} is removed"
+            )
+            yield Finding(check=agent.name, level="warning", detail=detail)
 
 
 def _disk_findings(folder: Path) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from pmb_lsp.agents import dialect_for
+from pmb_lsp.agents import dialect_for, hooked_agent
 from pmb_lsp.agents.payloads import digest_of_values
 from pmb_lsp.domain.errors import UnavailableError
 from pmb_lsp.domain.quick_imports import json
@@ -29,6 +29,14 @@ _REFUSED = 2  # the exit code, for an agent that hears a refusal in no other way
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024  # more could not be parsed in time
 
 
+class UnknownShapeError(Exception):
+    """`fault` is kept, so it holds nothing of the payload. `agent` is the sender, if that is known."""
+
+    def __init__(self, fault: str, agent: str = "", cause: Exception | None = None) -> None:
+        super().__init__(f"stdin is not an event that pmb-lsp knows: {fault}{f' ({cause})' if cause else ''}")
+        self.fault, self.agent = fault, agent
+
+
 def run(arguments: list[str]) -> NoReturn:
     exit_code = 0
     try:
@@ -48,9 +56,14 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
     """Answers the event on stdin, and returns the exit code. A probe has a nonce, and no event."""
     try:
         agent, workspace = _parse(arguments)
-        dialect = dialect_for(agent, {} if nonce else _read_payload())
-        connection = Connection(workspace or dialect.workspace(), dialect.author, deadline)
-        event = None if nonce else dialect.event(connection.root)
+        author = hooked_agent(agent).author
+        try:
+            dialect, connection, event = _translate(agent, workspace, deadline, is_probe=bool(nonce))
+        except UnknownShapeError as error:
+            from pmb_lsp.workspace.unknown_payloads import note_unknown_payload
+
+            note_unknown_payload(error.agent or author, error.fault)
+            raise
         try:
             if nonce:
                 _probe(connection, dialect, nonce)
@@ -73,18 +86,33 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
     return 0
 
 
+def _translate(
+    agent: str, workspace: str | None, deadline: Deadline, *, is_probe: bool
+) -> tuple[Dialect, Connection, Event | None]:
+    dialect = dialect_for(agent, {} if is_probe else _read_payload())
+    try:
+        if not is_probe and (fault := dialect.fault()):
+            raise UnknownShapeError(fault, dialect.author)
+        connection = Connection(workspace or dialect.workspace(), dialect.author, deadline)
+        return dialect, connection, None if is_probe else dialect.event(connection.root)
+    except (TypeError, AttributeError, LookupError, OverflowError) as error:
+        raise UnknownShapeError("a field has an unexpected type", dialect.author, error) from error
+
+
 def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> int:
     """One reply holds what each project's engine says."""
-    text, notices, given, unrecorded, reasons = "", [], [], [], []
+    text, notices, unrecorded, reasons = "", [], [], []
+    in_text, in_refusal = [], []  # the injections, each with its connection
     for connection, event in targets:
         event["room"] = max(0, event["room"] - len(text.encode(errors="replace")))
         injection = _observe(connection, event)
-        if injection and len(injection["text"]) <= event["room"]:
-            text += f"{injection['text']}\n"
-            notices.append(injection.get("notice", ""))
-            given += [(connection, injection["id"])] if injection["id"] else []
         if injection and injection.get("refusal") and can_be_refused(event):
             reasons.append(injection["refusal"])
+            in_refusal.append((connection, injection["id"]))
+        elif injection and 0 < len(injection["text"]) <= event["room"]:
+            text += f"{injection['text']}\n"
+            in_text.append((connection, injection["id"]))
+        notices.append(injection.get("notice", "") if injection else "")
         if injection and injection.get("is_unrecorded"):
             unrecorded.append((connection, event))
         notices.append(_offer(connection, dialect, event))
@@ -94,8 +122,9 @@ def _report(targets: list[tuple[Connection, Event]], dialect: Dialect) -> int:
         _write(reason, sys.stderr)
     else:
         _write(dialect.refusal(reason, notice) if reason else dialect.reply(text.strip(), notice))
-    for connection, injection_id in given:
-        connection.delivered(injection_id)
+    for connection, injection_id in in_refusal or in_text:  # a refusal has no place for the text
+        if injection_id:
+            connection.delivered(injection_id)
     for connection, event in unrecorded:
         from pmb_lsp.hooks.fallback import spool_for_later
 
@@ -165,7 +194,7 @@ def _read_payload() -> dict[str, Any]:
         if len(data) % 4096 and chunk.rstrip().endswith(b"}"):
             try:
                 return _decoded(data)
-            except ValueError:  # more is to come
+            except UnknownShapeError:  # more is to come
                 continue
     return _decoded(data)
 
@@ -174,10 +203,10 @@ def _decoded(data: bytearray) -> dict[str, Any]:
     try:
         encoding = "utf-8" if data[:1] == b"{" and data[1:2] != b"\0" else json.detect_encoding(data)
         payload = json.loads(data.decode(encoding, errors="replace").lstrip("\ufeff"))
-    except ValueError as error:
-        raise ValueError(f"stdin is not an event in JSON: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise UnknownShapeError("it is not JSON", cause=error) from error
     if not isinstance(payload, dict):
-        raise ValueError("stdin is not an event: it must be a JSON object")
+        raise UnknownShapeError("it is not a JSON object")
     return payload
 
 

@@ -38,6 +38,7 @@ class Relay:
         self._unanswered: dict[str | int, _Message] = {}
         self._answered = threading.Condition()
         self._attempts = 0
+        self._discovery: str | int | None = None  # the id of a request for the newer protocol
 
     def run(self, source: BinaryIO) -> None:
         while line := source.readline(MAX_REQUEST_BYTES):
@@ -71,10 +72,25 @@ class Relay:
                 self._unanswered[message["id"]] = message
             if method == "notifications/initialized":
                 self._handshake[method] = message
-            if self._channel:
+            if method == "server/discover":
+                self._discovery = message.get("id")
+            if method == "initialize" and self._discovery is not None:
+                self._fall_back(self._discovery)
+            elif self._channel:
                 _send(self._channel, message)
-            elif self._unanswered:
+            if self._unanswered and not self._channel:
                 self._reconnect()
+
+    def _fall_back(self, discovery: str | int) -> None:
+        """Copilot gives up on the newer protocol while an engine starts, and the SDK would hold it to that.
+
+        So the session is ended, and its reader opens another for what is unanswered.
+        """
+        self._discovery = None
+        self._settle(discovery)
+        if self._channel:
+            with suppress(OSError):  # the engine went first
+                self._channel.socket.shutdown(socket.SHUT_WR)
 
     def _reconnect(self) -> None:
         """Open a session, and send what is unanswered. The keys stop a write from being made twice."""

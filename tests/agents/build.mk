@@ -1,6 +1,7 @@
 # The agents' versions that the tests drive. Name some with AGENTS="claude-code codex".
-AGENTS ?= claude-code codex gemini opencode
-AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+AGENTS ?= claude-code codex gemini opencode copilot
+AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
+	@github/copilot@1.0.102
 
 .PHONY: test-agents
 

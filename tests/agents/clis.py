@@ -1,4 +1,4 @@
-"""The four agents: how each is started without a network, and how its model calls a tool."""
+"""The five agents: how each is started without a network, and how its model calls a tool."""
 
 import json
 import os
@@ -27,6 +27,7 @@ class Cli:
     author: str
     announces_subagents = True
     is_sent_back = True
+    has_transcripts = True  # that `import` reads
 
     def __init__(self, project):
         self.project = project
@@ -268,4 +269,54 @@ class Opencode(Cli):
         return _call(f"pmb_{tool}", **arguments)
 
 
-CLIS = (ClaudeCode, Codex, Gemini, Opencode)
+class Copilot(Cli):
+    name, author = "copilot", "agent:copilot-cli"
+    has_transcripts = False
+
+    def command(self, prompt):
+        return [str(PACKAGES / "@github" / f"copilot-{_PLATFORM}" / "copilot"), "--allow-all", "-p", prompt]
+
+    def env(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
+            "COPILOT_MODEL": "gpt-4.1",
+            "COPILOT_ALLOW_ALL": "true",
+            # A person would trust the folder, which a headless run cannot.
+            "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS": "true",
+            # It unpacks itself at its first start, which takes seconds.
+            "COPILOT_CACHE_HOME": str(PACKAGES.parent / "copilot-cache"),
+        }
+
+    def shell(self, command, **options):
+        return _call("bash", command=command, description="Run it", **options)
+
+    def read_shell(self, shell):
+        return _call("read_bash", shellId=shell, delay=60)
+
+    def read(self, path):
+        return _call("view", path=path)
+
+    def subagent(self, subagent_type="general-purpose"):
+        return _call("task", description="Subtask", name="subtask", prompt=SUBTASK, agent_type=subagent_type)
+
+    def edit(self, path, old, new):
+        return [_call("edit", path=path, old_str=old, new_str=new)]
+
+    def create(self, path, text):
+        return _call("create", path=path, file_text=text)
+
+    def memory(self, tool, **arguments):
+        return _call(f"pmb-{tool}", **arguments)
+
+
+class CopilotWithPatches(Copilot):
+    """It gives OpenAI's later models another tool for edits."""
+
+    edit = Codex.edit
+
+    def env(self):
+        return super().env() | {"COPILOT_MODEL": "gpt-5.3-codex", "COPILOT_PROVIDER_WIRE_API": "responses"}
+
+
+CLIS = (ClaudeCode, Codex, Gemini, Opencode, Copilot)

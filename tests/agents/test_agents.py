@@ -36,10 +36,12 @@ def cli(request, semantic_project):
     return connected(request.param, semantic_project)
 
 
-def connected(kind, project):
+def connected(kind, project, *wired):
+    """`wired` names the agents to connect in its place, whose files it reads too."""
     cli = kind(project)
-    finished = project.run("connect", cli.name, env={"PATH": cli.path})
-    assert finished.returncode == 0, finished.stderr
+    for name in wired or [cli.name]:
+        finished = project.run("connect", *name.split(), env={"PATH": cli.path})
+        assert finished.returncode == 0, finished.stderr
     return cli
 
 
@@ -220,6 +222,8 @@ def test_enforced_rules_refuse_calls_and_send_a_turn_back_once_and_stay_enforced
     assert sorted(stopped) == [("refused",)] * 4 + [("sent_back",)] * cli.is_sent_back
     assert project.query("SELECT ending FROM turns") == [("stop",)]
     assert len([each for each in project.ask("list") if each["kind"] == "lesson"]) == len(rules)
+    if not cli.has_transcripts:
+        return
     # In the agent's own transcript, only the one edit that went through has run.
     project.printed("import")
     audited = {each["content"]: each["conversations"] for each in project.ask("audit")["lessons"]}

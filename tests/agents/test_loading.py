@@ -4,7 +4,7 @@ import pytest
 
 from pmb_lsp.agents import agent_named
 from pmb_lsp.exchange.rules_files.loading import Loader
-from tests.agents.clis import CLIS, ClaudeCode
+from tests.agents.clis import CLIS, ClaudeCode, Copilot
 from tests.agents.test_agents import connected
 
 pytestmark = pytest.mark.agents
@@ -40,7 +40,8 @@ def test_each_line_reaches_the_model_once_whether_it_is_loaded_or_told(kind, pro
 
 @pytest.mark.parametrize("kind", CLIS, ids=lambda cli: cli.name)
 def test_an_agent_that_starts_in_a_subfolder_loads_what_its_record_says(kind, project):
-    names = (*NAMES, "CLAUDE.local.md", ".claude/CLAUDE.md")
+    copilots = (".github/copilot-instructions.md", ".github/instructions/all.instructions.md")
+    names = (*NAMES, "CLAUDE.local.md", ".claude/CLAUDE.md", *copilots, ".github/instructions/notes.md")
     paths = [folder + name for folder in ("", "a/", "a/b/", "a/b/below/", "side/") for name in names]
     chain = [f"a/b/part{number}.md" for number in range(7)]
     includes = {f"a/b/{name}": "@part0.md" for name in NAMES[:3]} | dict.fromkeys(NAMES[:3], "@outside.md")
@@ -69,8 +70,9 @@ def test_a_subagent_gets_each_line_once(kind, project):
         cli.read(str(project.root / "billing/invoice.py")),
         ("AGENTS", "CLAUDE", "GEMINI", "billing"),
     )
+    bare = {ClaudeCode: "Explore", Copilot: "explore"}.get(kind)
 
-    for options in [{}, {"subagent_type": "Explore"}] if kind is ClaudeCode else [{}]:
+    for options in [{}, {"subagent_type": bare}] if bare else [{}]:
         cli.converse("Look around", [read, cli.subagent(**options), cli.shell("sleep 1")], [read])
 
         assert [cli.subagent_requests[-1].count(rule(each)) for each in lines] == [1] * len(lines), options

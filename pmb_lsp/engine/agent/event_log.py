@@ -105,7 +105,7 @@ def _apply_losses(engine: Engine, event: Event) -> None:
 def _apply_to_conversation(records: Records, event: Event) -> None:
     conversation, kind = event["conversation"], event["kind"]
     # A conversation that is resumed still has what it was told.
-    if kind == "start" and not records.conversations.has(conversation, "informed"):
+    if kind == "start" and (event.get("is_new") or not records.conversations.has(conversation, "informed")):
         records.conversations.set(conversation, "owed_brief")
     # Memory is not searched for "ok".
     if kind == "prompt" and event["room"] and len(event.get("prompt", "")) > _SMALL_TALK_LENGTH:

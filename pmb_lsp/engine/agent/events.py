@@ -29,6 +29,7 @@ from pmb_lsp.triggers.commands import paths_shown_by
 from pmb_lsp.workspace.refs import current_branch
 
 WRITING = ("edit", "command")  # the events that may have changed a file
+_HANDOVER_SECONDS = 1
 _KEPT_OF_A_COMMAND = 1_000
 
 
@@ -41,7 +42,23 @@ def observe(request: Request, event: Event) -> Injection | None:
     with arrival.lock:  # two hooks may deliver it at once
         if event["kind"] == "attempt":  # it may never run, so it is no part of the record
             return refusals.refuse_attempt(request, event, arrival.refused_for)
-        return None if _is_anothers_stop(engine, event) else _take_in(request, {**event, "id": arrival.id})
+        event = {**event, "id": arrival.id}
+        if event["kind"] in ("start", "prompt") and event["room"]:
+            return _take_in_opening(request, event)
+        return None if _is_anothers_stop(engine, event) else _take_in(request, event)
+
+
+def _take_in_opening(request: Request, event: Event) -> Injection | None:
+    """One at a time, and once the reply to the one before counts as told."""
+    with request.engine.locked():
+        opening = request.engine.workbench.context(event["conversation"]).opening
+    with opening.lock:
+        if opening.reply_id:
+            opening.is_handed_over.wait(min(_patience(event) / 2, _HANDOVER_SECONDS))
+        injection = _take_in(request, event)
+        opening.is_handed_over.clear()
+        opening.reply_id = injection["id"] if injection else 0
+        return injection
 
 
 def _is_anothers_stop(engine: Engine, event: Event) -> bool:

@@ -78,6 +78,8 @@ def delivered(request: Request, injection_id: int) -> None:
             context = engine.workbench.context(told.conversation, told.subagent)
             context.confirm(each["id"] for each in told.memories)
             records.conversations.set(told.conversation, "informed")
+            if context.opening.reply_id == injection_id:
+                context.opening.is_handed_over.set()
             _settle(request, told.conversation, told.subagent, told.channel.split())
             for surface_id in (each["surface_id"] for each in told.memories if each["surface_id"]):
                 records.surfacings.confirm(surface_id)

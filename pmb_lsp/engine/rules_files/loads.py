@@ -128,7 +128,7 @@ def _begin(request: Request, start: Path, at: float, subagent_kind: str = "") ->
                 request, lambda: engine.records.conversations.set_loaded_from(conversation, str(start), at)
             )
         if request.subagent:  # it is given what its parent began with
-            is_bare = subagent_kind in own.loader.loading.bare_subagents
+            is_bare = own.loader.loading.is_bare(subagent_kind)
             own = _context(request).loaded = (
                 LoadedRules(own.agent, own.loader) if is_bare else own.as_at_start()
             )

@@ -1,6 +1,7 @@
 """What an agent has seen and been told in a conversation, as far as that is never stored."""
 
 import math
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -55,6 +56,15 @@ class Whereabouts:
 
 
 @dataclass(slots=True)
+class Opening:
+    """Copilot runs the hooks of a start and of its first prompt at once, and both would tell what is owed."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)  # taken before the engine's
+    reply_id: int = 0  # of the last of them
+    is_handed_over: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(slots=True)
 class Context:
     """What one agent or subagent of a conversation has seen and been told."""
 
@@ -75,6 +85,7 @@ class Context:
     chosen: dict[str, set[str]] = field(default_factory=dict)  # the lessons that each broad trigger may bring
     offered_fixes: set[str] = field(default_factory=set)
     # Of a conversation's own agent:
+    opening: Opening = field(default_factory=Opening)
     prompted: list[Call] = field(default_factory=list)  # what its last prompt called for
     persons_changes: int = 0  # the engine's count when its standing lessons were last chosen
     stashed_in: set[Path] = field(default_factory=set)  # the checkouts whose work it has put in a git stash

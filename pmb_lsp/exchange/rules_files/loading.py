@@ -88,17 +88,18 @@ class Loader:
         # In a subfolder, a name that shares a group with its rivals falls back for that folder alone.
         is_hidden = self._hides_fallbacks or self._has_own_file(folder)
         governed = "" if folder == self.root else f"{folder.relative_to(self.root).as_posix()}/"
-        for group in self.loading.names:
+        is_on_the_way = folder in self._folders[1:-1]
+        for group in (is_on_the_way and self.loading.names_on_the_way) or self.loading.names:
             hidden = self.loading.fallbacks if is_hidden and not (is_below and len(group) > 1) else ()
             present = (name for name in group if name not in hidden and os.path.exists(folder / name))
             if (name := next(present, None)) is None:
                 continue
             is_a_folder = os.path.isdir(folder / name)
-            files = self._rules_in(folder / name) if is_a_folder else [self._file(folder / name)]
+            files = self._rules_in(folder, name) if is_a_folder else [self._file(folder / name)]
             yield from (each._replace(folder=governed) for each in files if each)
 
-    def _rules_in(self, folder: Path) -> Iterator[LoadedFile]:
-        for path in sorted(folder.rglob(f"*{self.loading.suffix}")):
+    def _rules_in(self, folder: Path, name: str) -> Iterator[LoadedFile]:
+        for path in sorted((folder / name).rglob(f"*{self.loading.suffixes.get(name, '.md')}")):
             file = self._file(path)
             if file is None or (file.path != path and not self._may_follow(file.path)):
                 continue
@@ -130,7 +131,10 @@ class Loader:
             if known and (len(known.includers) <= len(file.includers) or file.waits > known.waits):
                 continue
             found[file.path] = file
-            if len(file.includers) < self.loading.include_depth:
+            if (
+                len(file.includers) < self.loading.include_depth
+                and file.name not in self.loading.no_includes_in
+            ):
                 pending += self._included_by(file)
         return [*found.values()]
 
