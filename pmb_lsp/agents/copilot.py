@@ -120,6 +120,9 @@ class CopilotDialect(Dialect):
             return ("command", self.command()) if has_ended else None
         return super().meaning()
 
+    def tells_a_result(self) -> bool:
+        return True
+
     def kind_of_tool(self) -> EventKind | None:
         kind = super().kind_of_tool()
         return "read" if kind == "edit" and self.arguments().get("command") == "view" else kind

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _MAX_PROMPT, _MAX_PATHS = 64_000, 200
 _MAX_WRITTEN = 1_000_000  # characters; of a larger edit only the paths could be judged in time
+_RESULT_WORDS = ("result", "response", "output", "outcome", "exit")
 _OF_A_SUBAGENT = ("subagent_start", "compacted", "attempt", "read", "edit", "command", "web", "memory_call")
 
 
@@ -73,7 +74,7 @@ class Dialect:
         *("TeammateIdle", "TaskCreated", "TaskCompleted", "InstructionsLoaded", "ConfigChange", "CwdChanged"),
         *("FileChanged", "WorktreeCreate", "WorktreeRemove", "Elicitation", "ElicitationResult"),
     )
-    # A prompt's payload, and a finished command's, must have one of these, with its type.
+    # Where a prompt and a command's result are known to be, and their types.
     prompt_fields: Mapping[str, type | tuple[type, ...]] = {"prompt": str}
     result_fields: Mapping[str, type | tuple[type, ...]] = {"tool_response": (str, dict)}
     heard: tuple[str, ...] = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
@@ -135,10 +136,18 @@ class Dialect:
             return "prompt"
         if kind == "command" and not self.command_line():
             return "command"
-        if kind == "command" and not self._has_one_of(self.result_fields):
+        if kind == "command" and not self._has_one_of(self.result_fields) and self.tells_a_result():
             return "result"
         # A dialect may leave out the paths of a call that failed.
         return "path" if kind in ("read", "edit") and not (self.paths() or Dialect.paths(self)) else None
+
+    def tells_a_result(self) -> bool:
+        """In any form. A command that comes with none has still run, with an unknown result."""
+        others = ((key.lower(), value) for key, value in self.payload.items() if key != "tool_input")
+        return any(
+            isinstance(value, dict) or (value is not None and any(word in key for word in _RESULT_WORDS))
+            for key, value in others
+        )
 
     def _has_one_of(self, fields: Mapping[str, type | tuple[type, ...]]) -> bool:
         return not fields or any(isinstance(self.get(path), kind) for path, kind in fields.items())

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pmb_lsp.contract.views import Status
 from pmb_lsp.daemon.left_behind import describe_offer, memories_left_behind
 from pmb_lsp.domain.errors import DamagedError, PmbError
 from pmb_lsp.domain.text import count, printable
-from pmb_lsp.domain.times import format_moment
+from pmb_lsp.domain.times import DAY, format_moment
 from pmb_lsp.rpc.client import Client
 from pmb_lsp.store.database import require_recent_sqlite
 from pmb_lsp.vectors.model import Model
@@ -27,9 +28,10 @@ from pmb_lsp.workspace.registry import StoreFolder
 from pmb_lsp.workspace.settings import Settings, obstacle_warnings, read_settings, saved_settings
 from pmb_lsp.workspace.settings_shared import SharedSettings
 from pmb_lsp.workspace.settings_shared_file import FILE
-from pmb_lsp.workspace.unknown_payloads import REPORTED_DAYS, last_unknown_payload
+from pmb_lsp.workspace.unknown_payloads import note_of
 
 _LOW_DISK_BYTES = 50 * 2**20
+_UNKNOWN_PAYLOAD_DAYS = 7
 
 
 @command()
@@ -119,11 +121,12 @@ def _settings_findings(store: StoreFolder, settings: Settings, checkout: Checkou
 
 def _unknown_payload_findings() -> Iterator[Finding]:
     for agent in all_agents().values():
-        if seen := last_unknown_payload(agent.author):
+        note = Path(note_of(agent.author))
+        if note.is_file() and (at := note.stat().st_mtime) > time.time() - _UNKNOWN_PAYLOAD_DAYS * DAY:
             detail = (
                 f"a payload of an unknown shape was seen from {agent.title}, and got no reply. The last was "
-                f"at {format_moment(seen.at)}: {seen.fault}. A newer pmb-lsp may know it. This is shown for "
-                f"{REPORTED_DAYS} days, or until {seen.note} is removed"
+                f"at {format_moment(at)}: {note.read_text('utf-8', 'replace')}. A newer pmb-lsp may know it. "
+                f"This is shown for {_UNKNOWN_PAYLOAD_DAYS} days, or until {note} is removed"
             )
             yield Finding(check=agent.name, level="warning", detail=detail)
 

@@ -63,7 +63,10 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
             from pmb_lsp.workspace.unknown_payloads import note_unknown_payload
 
             note_unknown_payload(error.agent or author, error.fault)
-            raise
+            if error.__cause__:  # whose words may need redacting
+                raise
+            _write(f"pmb-lsp hook: {error}\n", sys.stderr)
+            return 0
         try:
             if nonce:
                 _probe(connection, dialect, nonce)
