@@ -63,10 +63,9 @@ def respond(arguments: list[str], deadline: Deadline, nonce: str | None) -> int:
             from pmb_lsp.workspace.unknown_payloads import note_unknown_payload
 
             note_unknown_payload(error.agent or author, error.fault)
-            if error.__cause__:  # whose words may need redacting
+            if error.__cause__ or not error.agent:
                 raise
-            _write(f"pmb-lsp hook: {error}\n", sys.stderr)
-            return 0
+            return 0  # an agent may show a complaint at each call, and the note says it all
         try:
             if nonce:
                 _probe(connection, dialect, nonce)

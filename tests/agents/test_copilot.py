@@ -31,7 +31,7 @@ GOAL = "Move the ledger to whole cents before the audit"
 ALL = ("copilot", "vscode", "claude-code")
 
 
-@pytest.mark.parametrize("wired", [["vscode"], ["claude-code"], ["copilot --user"], ALL], ids="+".join)
+@pytest.mark.parametrize("wired", [["vscode"], ["claude-code"], ALL], ids="+".join)
 def test_each_event_counts_once_and_as_copilots_whichever_hooks_it_runs(project, wired):
     project.write(rota := str(project.root / "shifts/rota.txt"), "Monday\n")
     project.remember(ON_A_FILE, "shifts/rota.txt")
@@ -75,12 +75,13 @@ def test_every_tool_runs_when_pmb_lsp_is_gone_from_all_the_files_that_it_reads(p
     assert FIXED in (project.root / MONEY).read_text()
 
 
-def test_it_has_the_tools_in_all_projects_once_it_is_connected_for_the_user(project):
+def test_it_has_the_tools_and_hooks_in_all_projects_once_it_is_connected_for_the_user(project):
     cli = connected(Copilot, project, "copilot --user")
 
     cli.converse(PROMPT, [cli.memory("record_batch", items=[{"type": "fact", "content": FACT}])])
 
     assert [(each["content"], each["author"]) for each in project.ask("list")] == [(FACT, cli.author)]
+    assert project.query("SELECT actor, ending FROM turns") == [(cli.author, "stop")]
 
 
 def test_a_check_counts_once_when_it_is_read_later_or_its_output_is_long(project):
