@@ -1,9 +1,12 @@
 """The `pmb-lsp` program."""
 
+import io
+import os
 import sys
 
 
 def main() -> None:
+    _choose_encoding()
     # A hook has no time for click, whose exit code for bad usage would also block the agent.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
         from pmb_lsp.hooks.process import run
@@ -21,6 +24,14 @@ def main() -> None:
     from pmb_lsp import cli
 
     cli.main()
+
+
+def _choose_encoding() -> None:
+    """On Windows, Python would write to pipes and files in a code page that lacks most letters."""
+    encoding = "utf-8" if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING") else None
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors=errors)
 
 
 if __name__ == "__main__":

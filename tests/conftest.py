@@ -8,7 +8,15 @@ from hypothesis.internal.constants_ast import Constants
 
 from tests.support.helpers import RESOLVING
 from tests.support.in_process import FrontEndsInProcess, InProcessMachine, engine_threads
-from tests.support.machine import HUB_CACHE, MODEL_CACHE, MODEL_FILES, Machine, Project, eventually
+from tests.support.machine import (
+    HUB_CACHE,
+    MODEL_CACHE,
+    MODEL_FILES,
+    Machine,
+    Project,
+    eventually,
+    profile_in,
+)
 
 settings.register_profile(
     "seeded",
@@ -20,13 +28,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = [] if os.name == "nt" else ["windows"]
 _WITH_PROCESSES = ("processes", "editors", "agents", "install", "torch")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_real_home(tmp_path_factory):
     scratch = tmp_path_factory.mktemp("user")
-    os.environ.update(HOME=str(scratch), PMB_LSP_HOME=str(scratch / "home"), **MODEL_CACHE)
+    os.environ.update(profile_in(scratch), PMB_LSP_HOME=str(scratch / "home"), **MODEL_CACHE)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,4 @@
-"""What macOS and Windows do differently, staged on this system. Neither of them is run."""
+"""What macOS and Windows do differently, staged on this system. tests/windows runs a real Windows Python."""
 
 import json
 import os
@@ -15,7 +15,6 @@ import pytest
 from pmb_lsp import cli
 from pmb_lsp.rpc.wire import LOOPBACK, dial
 from pmb_lsp.workspace import files, projects
-from pmb_lsp.workspace.launcher import batch_script
 from tests.support.machine import Project
 
 
@@ -127,14 +126,3 @@ def test_windows_gets_a_glob_and_a_rule_as_they_were_typed(project, machine, mon
     [lesson] = project.ask("list")
     assert lesson["anchor"] == "ledgerly/*.py"
     assert "float($X)" in json.dumps(project.ask("show", lesson["id"]))
-
-
-@pytest.mark.parametrize(
-    ("interpreter", "written"),
-    [
-        (r"C:\Users\Jürgen\pipx\python.exe", r'@"%USERPROFILE%\pipx\python.exe"'),
-        (r"C:\Users\Jürgen2\100%\python.exe", r'@"C:\Users\Jürgen2\100%%\python.exe"'),
-    ],
-)
-def test_the_launcher_for_cmd_names_its_python_safely(interpreter, written):
-    assert written in batch_script(interpreter, r"c:\users\jürgen")

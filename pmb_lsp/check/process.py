@@ -1,6 +1,5 @@
 """From the command's arguments to its exit code."""
 
-import io
 import os
 import sys
 from contextlib import suppress
@@ -28,8 +27,6 @@ def run_without_click(arguments: list[str]) -> None:
     format_ = "json" if "--json" in options else options.get("--format", "text")
     if rest or format_ not in FORMAT_NAMES:
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
     # YAML and the matchers take as long to load as git takes to answer, so the two overlap.
     sys.setswitchinterval(0.0002)
     Thread(target=import_module, args=["pmb_lsp.check.formats"], daemon=True).start()

@@ -1,6 +1,5 @@
 """The `pmb-lsp` command. Wiring only; what is slow to import is imported where it is used."""
 
-import io
 import os
 import sys
 from importlib import import_module
@@ -92,8 +91,6 @@ def command_line() -> None:
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every character
     log_to_stderr()
     try:
         # On Windows, click would expand an anchor's glob and a rule's $NAME, even in quotes.

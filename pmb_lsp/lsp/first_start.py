@@ -158,6 +158,6 @@ def _import(store: str, workspace: str) -> subprocess.CompletedProcess[str]:
         env=child_environment(),
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         errors="replace",
     )

@@ -18,6 +18,7 @@ from pmb_lsp.domain.text import headline
 from pmb_lsp.vectors.child import exit_with_parent
 from pmb_lsp.vectors.encoders import OnnxBert
 from pmb_lsp.vectors.model import RERANKER, Model, write_checksum
+from pmb_lsp.vectors.runtime import load_runtime
 
 _Bar = tqdm[Any] if TYPE_CHECKING else tqdm
 _WEIGHTS = "model.safetensors"
@@ -51,6 +52,7 @@ def _build(model: Model, folder: Path, token: str | None) -> None:
     else:
         from pmb_lsp.vectors.onnx_build import build, build_reranker
 
+        load_runtime()  # before a download that would be of no use
         (build_reranker if model == RERANKER else build)(lambda name: _model_file(model, name, token), folder)
         OnnxBert(folder)([0])  # if the runtime crashes on this processor, let it be here
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pmb_lsp.vectors.model import Model
+from pmb_lsp.vectors.runtime import load_runtime
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -52,11 +53,7 @@ def load_tokenizer(folder: Path, max_tokens: int) -> "Tokenizer":
 
 
 def _session(folder: Path, threads: int) -> Any:
-    # onnxruntime's official builds report usage unless this is set before the import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = load_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     # Spinning gains a tenth on an idle machine, and doubles the time on a busy one.

@@ -20,4 +20,5 @@ def cache_folder() -> Path:
 
 def child_environment() -> dict[str, str]:
     """This environment for a child in another folder, where a relative home would mean something else."""
-    return {**os.environ, "PMB_LSP_HOME": str(home_folder()), "PMB_LSP_CACHE": str(cache_folder())}
+    folders = {"PMB_LSP_HOME": str(home_folder()), "PMB_LSP_CACHE": str(cache_folder())}
+    return {**os.environ, **folders, "PYTHONIOENCODING": "utf-8:replace"}  # as its parent reads it

@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
 import threading
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 from pmb_lsp import __version__
@@ -24,6 +27,7 @@ EXIT_NO_SOCKETS = 4
 # Not `-m pmb_lsp`, whose imports would add to every hook.
 _PROGRAM = "from pmb_lsp.__main__ import main; main()"
 _DYING_SECONDS = 10
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,33 +74,42 @@ def program_of_engine(home: Path, package: str, changed_at: int) -> list[str] | 
 
 
 def record_this_install(home: Path) -> None:
-    write_atomically(launcher_path(home), _script(home), mode=0o700)
+    for path, text in _launcher_files(home).items():
+        write_atomically(path, text, mode=0o700)
     write_atomically(home / "install.json", json.dumps(asdict(THIS_INSTALL)))
 
 
 def _has_launcher(home: Path) -> bool:
     """A home that was moved has one that names its old place."""
-    return launcher_path(home).exists() and launcher_path(home).read_bytes() == _script(home).encode()
+    files = _launcher_files(home).items()
+    return all(path.exists() and once_free(path.read_bytes) == os.fsencode(text) for path, text in files)
 
 
-def _script(home: Path) -> str:
-    """It names its home, since some agents hide the user's environment from what they run."""
+def _launcher_files(home: Path) -> dict[Path, str]:
+    """The launcher names its home, since some agents hide the user's environment from what they run."""
     if os.name == "nt":
-        return batch_script(sys.executable, str(Path.home()))
-    return (
+        return _batch_files(launcher_path(home), sys.executable)
+    script = (
         f'#!/bin/sh\n[ -n "$PMB_LSP_HOME" ] || export PMB_LSP_HOME={shlex.quote(str(home))}\n'
         f'exec {shlex.quote(sys.executable)} -P -c "{_PROGRAM}" "$@"\n'
     )
+    return {launcher_path(home): script}
 
 
-def batch_script(python: str, profile: str) -> str:
-    """cmd reads it in the console's code page, so the user's name, which may not be ASCII, stays out."""
-    inside = python.lower().startswith(f"{profile.lower()}\\")
-    start, rest = ("%USERPROFILE%", python[len(profile) :]) if inside else ("", python)
-    return (
-        '@setlocal\r\n@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."\r\n'
-        f'@"{start}{rest.replace("%", "%%")}" -P -c "{_PROGRAM}" %*\r\n'
-    )
+def _batch_files(launcher: Path, python: str) -> dict[Path, str]:
+    """cmd reads a script in the console's code page, but the names of files in Unicode.
+
+    So the script is ASCII, and gets any other letters of Python's path from the names of empty files.
+    """
+    files, lines = {}, ["@setlocal", '@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."']
+    program = python.replace("%", "%%")
+    for letters in sorted(set(_NOT_ASCII.findall(python)), key=lambda each: (-len(each), each)):
+        name = f"letters-{zlib.crc32(os.fsencode(letters)):08x}"
+        files[launcher.with_name(f"{name}.{letters}")] = ""
+        lines.append(f'@for %%f in ("%~dp0{name}.*") do @set "{name}=%%~xf"')
+        program = program.replace(letters, f"%{name}:~1%")
+    lines.append(f'@"{program}" -P -c "{_PROGRAM}" %*')
+    return files | {launcher: "".join(f"{line}\r\n" for line in lines)}
 
 
 class EngineStart:
@@ -109,23 +122,34 @@ class EngineStart:
         # Both are read now: a `stop` or an upgrade may come before the engine is able to look.
         circumstances = [store.stop_mark, install.package, str(last_change(install.package))]
         # -P and the folder keep a repository's own modules off the import path.
-        process = subprocess.Popen(
-            [install.python, "-P", "-m", "pmb_lsp.daemon", store.path, *circumstances],
-            cwd=store.home,
-            env=child_environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0)
-            | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+        command = [install.python, "-P", "-m", "pmb_lsp.daemon", str(store.path), *circumstances]
+        process = _start_detached(command, store.home)
         threading.Thread(target=self._reap, args=[process], daemon=True).start()
 
     def _reap(self, process: subprocess.Popen[bytes]) -> None:
         lines = process.communicate()[1].decode(errors="replace").strip().splitlines()
         self.last_words = lines[-1] if lines else f"exit code {process.returncode}"
         self.exit_code = process.returncode
+
+
+def _start_detached(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
+    start = partial(
+        subprocess.Popen,
+        command,
+        cwd=folder,
+        env=child_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    if sys.platform != "win32":
+        return start(start_new_session=True)
+    flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    try:
+        # An agent may keep its hooks and servers in a job object, whose processes all end with it.
+        return start(creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+    except PermissionError:  # the job lets none leave, so a later front end starts another engine
+        return start(creationflags=flags)
 
 
 def is_suspended(store: StoreFolder, pid: int) -> bool:

@@ -3,10 +3,10 @@
 import json
 import os
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
+import sysconfig
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -24,7 +24,7 @@ from tests.support.jsonrpc import DEADLINE
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SAMPLE = REPOSITORY / "tests" / "story" / "sample"
-PMB_LSP = str(Path(sys.executable).with_name("pmb-lsp"))
+PMB_LSP = str(Path(sysconfig.get_path("scripts"), "pmb-lsp.exe" if os.name == "nt" else "pmb-lsp"))
 MODEL_CACHE = {
     "PMB_LSP_CACHE": str(REPOSITORY / ".cache" / "pmb-lsp"),
     "HF_HOME": str(REPOSITORY / ".cache" / "huggingface"),
@@ -58,6 +58,13 @@ _NOT_INHERITED = (
 )
 
 
+def profile_in(folder):
+    """The variables that make a folder the user's own."""
+    windows = {"USERPROFILE": "", "APPDATA": "AppData/Roaming", "LOCALAPPDATA": "AppData/Local"}
+    places = {"HOME": ""} | (windows if os.name == "nt" else {})
+    return {name: str(folder / place) for name, place in places.items()}
+
+
 def eventually(condition, explain=lambda: "it never happened"):
     deadline = time.monotonic() + DEADLINE
     while not (value := condition()):
@@ -79,7 +86,7 @@ def _engines_in(folder):
         process
         for process in psutil.process_iter(["cmdline"])
         if "pmb_lsp.daemon" in (arguments := process.info["cmdline"] or [])
-        and any(argument.startswith(f"{folder}/") for argument in arguments)
+        and any(argument.startswith(f"{folder}{os.sep}") for argument in arguments)
     ]
 
 
@@ -93,7 +100,7 @@ class Machine:
         if own_cache:
             self.env |= {name: value for name, value in os.environ.items() if name == "XDG_CACHE_HOME"}
         else:
-            self.env |= {"HOME": str(self.folder / "user"), **MODEL_CACHE}
+            self.env |= profile_in(self.folder / "user") | MODEL_CACHE
         self.program = program
         self.clients = []
         self.home.mkdir(parents=True, mode=0o700)
@@ -111,6 +118,7 @@ class Machine:
 
     def run(self, arguments, cwd, env, **options):
         options = {"capture_output": True, "text": True, "timeout": 1800} | options
+        options.setdefault("encoding", "utf-8" if options["text"] else None)
         return subprocess.run([self.program, *arguments], cwd=cwd, env=self.env | env, **options)
 
     def server(self, name, cwd):
@@ -118,7 +126,7 @@ class Machine:
         return [self.program, name]
 
     def kill(self, pid):
-        os.kill(pid, signal.SIGKILL)
+        psutil.Process(pid).kill()
         eventually(lambda: is_gone(pid))
 
     def on_startup(self, code):
@@ -162,7 +170,7 @@ class Project:
             "commit.gpgsign=false",
         ]
         return subprocess.check_output(
-            ["git", *identity, *arguments], cwd=self.root, env=self.machine.env, text=True
+            ["git", *identity, *arguments], cwd=self.root, env=self.machine.env, input="", encoding="utf-8"
         )
 
     def run(self, *arguments, env=None, **options):
