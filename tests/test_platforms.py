@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -74,6 +75,16 @@ def test_a_file_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):
     files.write_atomically(tmp_path / "engine.json", "{}")
 
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("engine.json", "{}")]
+
+
+def test_a_database_on_a_windows_share_is_read(tmp_path):
+    """Its URI is file://server/folder. This system reads the path //server/folder as /server/folder."""
+    with closing(sqlite3.connect(tmp_path / "memory.sqlite")) as writer:
+        writer.execute("CREATE TABLE memories (id)")
+    share = SimpleNamespace(as_uri=lambda: (tmp_path / "memory.sqlite").as_uri().replace("///", "//", 1))
+
+    with closing(sqlite3.connect(projects.read_only_uri(share), uri=True)) as reader:
+        assert reader.execute("SELECT name FROM sqlite_master").fetchall() == [("memories",)]
 
 
 FILL_THE_LOG = """

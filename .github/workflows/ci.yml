@@ -31,7 +31,7 @@ jobs:
         if: matrix.python == '3.11'
       - run: make test
 
-  # The rest of the suite has tests that need Linux: /proc, namespaces and folder names that differ by case.
+  # Only the main job: much of the suite expects Linux's folders, /proc, and a disk that tells case apart.
   macos:
     runs-on: macos-15
     timeout-minutes: 30

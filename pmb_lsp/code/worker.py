@@ -15,7 +15,7 @@ from subprocess import PIPE, Popen
 from typing import IO, Any, ParamSpec, TypeVar, cast
 
 from pmb_lsp.domain.errors import UnavailableError
-from pmb_lsp.workspace.processes import claim_stdin
+from pmb_lsp.workspace.processes import claim_stdin, lower_priority
 
 log = logging.getLogger(__name__)
 
@@ -90,8 +90,7 @@ def _send(stream: IO[bytes], message: object) -> None:
 def _serve() -> None:
     source, sink = claim_stdin(), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    if hasattr(os, "nice"):
-        os.nice(10)
+    lower_priority()
     gc.set_threshold(50_000)  # syntax trees are many small objects, and few are garbage
     jobs: queue.Queue[Any] = queue.Queue()
 

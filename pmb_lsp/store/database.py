@@ -17,6 +17,7 @@ from pmb_lsp.domain.errors import DamagedError, UnavailableError
 from pmb_lsp.domain.redaction import redact_value
 from pmb_lsp.domain.times import DAY
 from pmb_lsp.workspace.mounts import remote_file_system
+from pmb_lsp.workspace.projects import read_only_uri
 
 # Each script is numbered by the format that it produces. The first makes a store from nothing.
 MIGRATIONS = {
@@ -93,7 +94,7 @@ def find_damage(path: Path) -> DamagedError | None:
     try:
         with (
             explained(path),
-            closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", _BUSY_SECONDS, uri=True)) as reader,
+            closing(sqlite3.connect(read_only_uri(path), _BUSY_SECONDS, uri=True)) as reader,
         ):
             require_intact(reader, path)
     except DamagedError as damage:

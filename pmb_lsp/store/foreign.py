@@ -9,6 +9,7 @@ from typing import Any
 
 from pmb_lsp.domain.errors import InvalidInputError
 from pmb_lsp.store.database import own_format, require_recent_sqlite, upgrade
+from pmb_lsp.workspace.projects import read_only_uri
 
 _MAGIC = b"SQLite format 3\0"
 _LOG_HEADER_BYTES = 32
@@ -17,7 +18,7 @@ Row = dict[str, Any]
 
 
 def _open(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    return sqlite3.connect(read_only_uri(path.absolute()), uri=True)
 
 
 @contextmanager
@@ -34,7 +35,7 @@ def read_only(
 
 def open_untouched(path: Path) -> sqlite3.Connection:
     """Even a reader would create a write-ahead log and its index, which only exist while a file is in use."""
-    address = f"{path.absolute().as_uri()}?mode=ro"
+    address = read_only_uri(path.absolute())
     has_log = _is_in_use(path) or _header(path)[18:] == b"\2"
     log = Path(f"{path}-wal")
     with suppress(FileNotFoundError):

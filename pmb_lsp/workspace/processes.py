@@ -1,4 +1,4 @@
-"""Finding a program to start, and keeping a process's own streams to itself."""
+"""Finding a program to start, and setting up a process's own streams and priority."""
 
 import os
 import sys
@@ -21,3 +21,12 @@ def claim_stdin() -> BinaryIO:
     os.dup2(nothing, 0)
     os.close(nothing)
     return source
+
+
+def lower_priority() -> None:
+    if sys.platform == "win32":
+        import psutil
+
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)

@@ -9,6 +9,7 @@ from pmb_lsp.domain.quick_imports import json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from pathlib import Path
     from typing import Any
 
 STORES = "stores"
@@ -118,11 +119,17 @@ def _may_have_rows(database: str, table: str) -> bool:
     from pathlib import Path
 
     try:
-        with closing(sqlite3.connect(f"{Path(database).as_uri()}?mode=ro", uri=True, timeout=1)) as reader:
+        with closing(sqlite3.connect(read_only_uri(Path(database)), uri=True, timeout=1)) as reader:
             tables = reader.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [table]).fetchall()
             return bool(tables and reader.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
     except sqlite3.Error:  # it may hold anything, and its engine says what is wrong with it
         return True
+
+
+def read_only_uri(database: Path) -> str:
+    """For SQLite, which refuses a host in a URI. So the server of a Windows share goes into the path."""
+    uri = database.as_uri()
+    return f"{uri if uri.startswith('file:///') else uri.replace('file:', 'file://', 1)}?mode=ro"
 
 
 def is_same_folder(one: str, other: str) -> bool:

@@ -46,8 +46,7 @@ $(WINDOWS)/prefix/system.reg: | wine
 
 $(WINDOWS)/ready: pyproject.toml $(wildcard tests/windows/wine/*.py) | \
 		$(WINDOWS)/python/python.exe $(WINDOWS)/prefix/system.reg $(TOOLS)/uv/bin/uv
-	rm -rf $(WINDOWS_PACKAGES)
-	$(TOOLS)/uv/bin/uv pip install --quiet --system-certs --target $(WINDOWS_PACKAGES) --only-binary :all: \
+	$(TOOLS)/uv/bin/uv pip install --quiet --system-certs --exact --target $(WINDOWS_PACKAGES) --only-binary :all: \
 		--python-platform x86_64-pc-windows-msvc --python-version $(WINDOWS_PYTHON) \
 		-r pyproject.toml pip pytest pytest-timeout hypothesis
 	cp tests/windows/wine/wine_gaps.py $(WINDOWS_PACKAGES)

@@ -26,7 +26,8 @@ from pmb_lsp.rules.command_lines import CommandLine
 from pmb_lsp.rules.inference import is_broken_by
 from pmb_lsp.triggers.commands import Start, programs_related_to
 
-_PATH = re.compile(r"(?<![\w./-])[\w./-]+\.\w+")
+_IN_A_PATH = rf"[\w./{re.escape(os.sep)}-]"
+_PATH = re.compile(rf"(?<!{_IN_A_PATH})(?:[A-Za-z]:(?=\\|/[^/]))?{_IN_A_PATH}+\.\w+")
 _MAX_FILES = 20
 _MAX_IN_A_FOLDER = 2_000
 _MAX_STEPS = 50
@@ -145,6 +146,8 @@ def _expanded(cwd: str, word: str) -> list[str]:
 
 def _in_checkout(request: Request, cwd: str, written: Iterable[str]) -> list[str]:
     paths = (Path(cwd) / each for each in islice(written, _MAX_FILES) if "\0" not in each)
+    # To look at a path on another share, Windows would call its server.
+    paths = (each for each in paths if each.drive[:2] != "\\\\" or each.is_relative_to(request.checkout.root))
     # Unlike `Path.exists`, this takes a word that is too long for a name, as a command's script may be.
     inside = (request.checkout.relative(path) for path in paths if os.access(path, os.F_OK))
     return list(dict.fromkeys(filter(None, inside)))

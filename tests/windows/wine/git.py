@@ -4,7 +4,8 @@
 streams go through files.
 """
 
-# ruff: noqa: PTH (pathlib would add to each call)
+# pathlib would add its import to each call.
+# ruff: noqa: PTH107, PTH109, PTH118, PTH123
 
 import ctypes
 import os
