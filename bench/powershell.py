@@ -24,13 +24,17 @@ from pmb_lsp.outcomes.syntax import Pipeline, ShellSyntaxError
 from pmb_lsp.outcomes.windows.powershell import parse_powershell
 from pmb_lsp.outcomes.windows.signs import guess_shell
 
-# For each text: the commands of each top-level statement. A name that is computed is null.
+# The commands of each statement of a text or of its functions. A name that is computed is empty.
 _ORACLE = """
 using namespace System.Management.Automation.Language
 $found = foreach ($text in Get-Content -Raw $env:TEXTS | ConvertFrom-Json) {
     $errors = $null
     $tree = [Parser]::ParseInput($text, [ref]$null, [ref]$errors)
-    foreach ($statement in $(if (-not $errors) { $tree.EndBlock.Statements })) {
+    if ($errors) { continue }
+    $functions = $tree.FindAll({ $args[0] -is [FunctionDefinitionAst] }, $true).Body
+    $blocks = @($tree.EndBlock) + $functions.EndBlock + $functions.ProcessBlock
+    foreach ($statement in $blocks.Statements) {
+        if (-not $statement -or $statement.Extent.Text.Length -gt 4000) { continue }
         $commands = $statement.FindAll({ $args[0] -is [CommandAst] }, $true)
         @{ text = $statement.Extent.Text; names = @($commands | ForEach-Object { "$($_.GetCommandName())" }) }
     }
