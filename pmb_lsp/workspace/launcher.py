@@ -101,14 +101,19 @@ def _batch_files(launcher: Path, python: str) -> dict[Path, str]:
 
     So the script is ASCII, and gets any other letters of Python's path from the names of empty files.
     """
-    files, lines = {}, ["@setlocal", '@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."']
+    files, readings = {}, []
     program = python.replace("%", "%%")
     for letters in sorted(set(_NOT_ASCII.findall(python)), key=lambda each: (-len(each), each)):
         name = f"letters-{zlib.crc32(os.fsencode(letters)):08x}"
         files[launcher.with_name(f"{name}.{letters}")] = ""
-        lines.append(f'@for %%f in ("%~dp0{name}.*") do @set "{name}=%%~xf"')
+        readings.append(f'@for %%f in ({name}.*) do @set "{name}=%%~xf"')
         program = program.replace(letters, f"%{name}:~1%")
-    lines.append(f'@"{program}" -P -c "{_PROGRAM}" %*')
+    lines = [
+        "@setlocal",
+        '@if not defined PMB_LSP_HOME set "PMB_LSP_HOME=%~dp0.."',
+        *(['@pushd "%~dp0"', *readings, "@popd"] if readings else []),
+        f'@"{program}" -P -c "{_PROGRAM}" %*',
+    ]
     return files | {launcher: "".join(f"{line}\r\n" for line in lines)}
 
 

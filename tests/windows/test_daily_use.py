@@ -15,6 +15,7 @@ def test_setup_connects_an_agent_and_a_rules_files_lines_become_lessons(project)
     rules = "\ufeff# Rules\r\n\r\n- Never run `pip install`; use `uv add`.\r\n- Keep prices in złoty.\r\n"
     project.write("CLAUDE.md", rules)
     project.write(".claude/settings.local.json", '{\r\n  "model": "ł"\r\n}\r\n')
+    (project.machine.folder / "user" / ".claude").mkdir(parents=True)  # Claude Code is installed
 
     project.printed("setup", "--yes")
 

@@ -103,7 +103,7 @@ def test_a_failed_check_counts_for_the_lesson_that_was_shown(project):
     conversation.stop()
 
     impact = project.impact_of(lesson)
-    assert (impact["n_with"], impact["success_with"]) == (1, 0), impact
+    assert (impact["n"], impact["success_rate"]) == (1, 0), impact
 
 
 def test_run_passes_a_checks_output_and_exit_code_on(project):
