@@ -31,6 +31,8 @@ def is_broken(rule, line, shell=None):
         "cmd /c pytest",
         'CMD.EXE /S /C "cd /d C:\\p && pytest"',
         "cmd //c pytest",
+        'cmd /c "python -m" pytest',
+        'cmd /c "C:\\x y\\python" -m pytest',
         "cd C:\\p\\; pytest",
         "cd C:\\p & pytest",
         "& 'C:\\x y\\python.exe' -m pytest",
@@ -164,6 +166,19 @@ def test_a_cmdlet_is_forbidden_under_any_of_its_names(forbidden):
     for line in ("Remove-Item a -Recurse -Force", "ri -r -fo a", "DEL -Path a -recurse -force"):
         assert is_broken({"never_run": forbidden}, line, "powershell")
     assert not is_broken({"never_run": forbidden}, "Remove-Item a", "powershell")
+
+
+@pytest.mark.parametrize("forbidden", ["cat", "sed", "grep", "awk", "echo", "tee"])
+def test_a_rule_about_a_posix_tool_is_not_about_powershells_filters(forbidden):
+    line = "$a | Select -Skip 1 | ? { $_ } | findstr a | Out-String | Out-File a; 'b'; (gc a)[0]"
+    assert not is_broken({"never_run": forbidden}, line, "powershell")
+
+
+def test_case_is_ignored_in_a_programs_name_on_windows_alone():
+    broken = [
+        is_broken({"never_run": "MSBuild"}, "msbuild a", shell) for shell in ("powershell", "cmd", "posix")
+    ]
+    assert broken == [True, True, False]
 
 
 @pytest.mark.parametrize(

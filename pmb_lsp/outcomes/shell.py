@@ -71,6 +71,7 @@ class Program:
     folder: str = ""
     timed: bool = False
     repeated: bool = False  # once for each of several inputs or packages
+    ignores_case: bool = False  # in its name, as on Windows
 
 
 def unwrap(words: list[str]) -> Program:
@@ -178,7 +179,7 @@ def simple_command(text: str) -> Program | None:
 
 def _program_of(command: Command, words: list[str]) -> Program:
     program = unwrap(words)
-    program.spellings[:0] = command.spellings
+    program.spellings = command.spellings + ([] if command.is_stand_in else program.spellings)
     program.written = command.spellings[-1] if command.spellings else words
     return program
 
@@ -274,6 +275,7 @@ class _Walk:
             self._command(Command(opener="(", body=body), _masked(replace(step, filters=(), stdout_file="")))
         program = _program_of(command, command.words[1:] if command.words[:1] == ["!"] else command.words)
         program.timed |= step.program.timed
+        program.ignores_case = step.shell != "posix"
         program.spellings[:0] = step.program.spellings  # `sudo sh -c` wraps each command of its script
         step = replace(step, program=program, folder=join(self._folder, program.folder))
         if program.repeated or command.opener in _LOOPS:

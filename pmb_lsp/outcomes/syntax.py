@@ -49,6 +49,7 @@ class Command:
     here_text: list[str] = field(default_factory=list)  # its input, from a here-document or `<<<`
     # PowerShell's and cmd's own commands have the `words` of the POSIX commands that do the same.
     spellings: list[list[str]] = field(default_factory=list)  # its words before that
+    is_stand_in: bool = False  # its `words` only show what becomes of output, so no rule is about them
     is_builtin: bool = False  # it starts no program, and so leaves the last program's exit code standing
 
 

@@ -1,7 +1,7 @@
 """Matches the commands that a rule names. It is stricter than a trigger, since it may refuse a call."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from pmb_lsp.domain.errors import InvalidInputError
@@ -22,6 +22,8 @@ class Start:
 
     def fit(self, program: Program) -> tuple[int, int, bool] | None:
         """None if the program does not begin so. A greater fit is under fewer wrappers, or more exact."""
+        if program.ignores_case and (name := self.words[0].lower()) != self.words[0]:
+            return replace(self, words=(name, *self.words[1:])).fit(program)
         for depth, spelling in enumerate(program.spellings):
             # Nearly every command is another program's, and reading its arguments is most of the work.
             if self.words[0] in spelling[0] and self._begins(given := read_arguments(spelling)):

@@ -8,7 +8,7 @@ POWERSHELL_SAMPLES = [
     'git commit -m "say `"a`" and ""b"""; if ($?) { pip list }',
     'Write-Host "it has $(pip list | Measure-Object) lines" -ForegroundColor Red',
     '@"\nIt\'s $(pip list)\n"@ | Set-Content a.txt',
-    "$all = @{ a = 1; 'b' = pip list }; $all.Keys -join ', '",
+    "$all = @{ a = if ($b) { 1 } else { 2 }; 'b' = pip list }; $all.Keys -join ', '",
     "if (-not (Test-Path a)) {\n  exit 1\n}\nelseif ($a -gt 0x1F) { throw 'a' }\nelse { pip list }",
     "switch -Regex ($env:A) { 'a' { pip list } default { break } }",
     "function Show-All([string]$a = 'b') { pip list }; show-all <# a #> # b",

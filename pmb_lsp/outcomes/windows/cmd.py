@@ -140,7 +140,10 @@ def _translated(text: str) -> Command:
         case _:
             posix = _POSIX_NAMES.get(name, name)
             flags = [_REMOVING[each] for each in switches if each in _REMOVING and posix == "rm"]
-            command.words = [posix, *flags, *map(_path, operands)]
+            command.words, command.is_stand_in = (
+                [posix, *flags, *map(_path, operands)],
+                name in ("type", "dir"),
+            )
     return command
 
 

@@ -66,6 +66,7 @@ _CMDLETS = {
 NAMES = tuple(_CMDLETS)
 _BY_ALIAS = {alias: name for name, each in _CMDLETS.items() for alias in (name, *each.aliases.split())}
 _PROGRAMS_ELSEWHERE = ("cat", "ls", "tee", "sort", "rm", "rmdir", "cp", "mv", "sleep", "kill")  # than Windows
+_EQUIVALENTS = ("cd", "pushd", "popd", "rm", "cp", "mv", "sleep")  # a rule about one is about its cmdlet too
 _COMMON_PARAMETERS = "erroraction ea warningaction wa errorvariable outvariable"
 _FLAGS = {"recurse": "-r", "force": "-f", "notmatch": "-v", "quiet": "-o", "whatif": "--dry-run"}
 _PARAMETER = re.compile(r"-([A-Za-z]\w*)(?::(.*))?", re.DOTALL)
@@ -75,7 +76,7 @@ Bound = dict[str, list[str]]  # by the parameter's full name. What fits none is 
 
 def translated(arguments: list[list[str]], *, is_piped: bool) -> Command:
     written = [",".join(each) for each in arguments]
-    alias = written[0].lower()
+    alias = re.sub(r"^microsoft\.powershell\.\w+\\", "", written[0].lower())
     if alias in ("cd..", "cd\\"):
         return translated([["cd"], [alias[2:]]], is_piped=is_piped)
     if not (name := _BY_ALIAS.get(alias)):
@@ -87,6 +88,7 @@ def translated(arguments: list[list[str]], *, is_piped: bool) -> Command:
         is_named = parameter and parameter not in _CMDLETS[name].positional.split()
         in_full += [f"-{parameter}"] * bool(is_named) + [*map(with_slashes, values)]
     command = Command(_posix_words(name, bound, is_piped), spellings=[in_full, [alias, *written[1:]]])
+    command.is_stand_in = _CMDLETS[name].posix not in _EQUIVALENTS
     # Once `Select-Object -First` has its lines it stops the program, and reports a success.
     stops_early = name == "select-object" and bool(bound.keys() & {"first", "index"})
     command.is_builtin = not (stops_early or alias in _PROGRAMS_ELSEWHERE or name == "invoke-expression")

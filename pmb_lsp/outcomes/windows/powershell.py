@@ -14,8 +14,9 @@ _BLANK = r"[^\S\n]|`\r?\n|<\#(?s:.*?)(?:\#>|\Z)|\#[^\n]*+"
 _SPACE, _LINES, _GAP = (re.compile(rf"(?:{_BLANK}{more})*+") for more in ("", r"|\n", r"|[\n;]"))
 _KEYWORD = re.compile(
     r"(?i)(?::\w+\s+)?(if|elseif|else|while|until|for|foreach|do|switch|try|catch|finally|trap|function|filter"
-    r"|param|begin|process|end|class|enum|exit|return|throw|break|continue)(?![^\s;(){}\[$\"'])"
+    r"|param|begin|process|end|class|enum|data|exit|return|throw|break|continue)(?![^\s;(){}\[$\"'])"
 )
+_NEXT_CLAUSE = re.compile(r"(?i)(?:else|elseif|catch|finally)\s*+[({\[]")
 _JUMPS = ("exit", "return", "throw", "break", "continue")
 _LOOPS = ("while", "until", "for", "foreach", "do")
 _HEADING = re.compile(r"[^(){}\n;]*+")  # a function's name, the types to catch, or a switch's options
@@ -24,10 +25,10 @@ _END_OF_COMMAND = re.compile(r"[\n;|&)}]|\Z")
 _PIPE = re.compile(r"\s*+\|(?!\|)")
 _JOINT = re.compile(r"&&|\|\||&")
 _CALL = re.compile(r"&(?!&)|\.(?=[\s$({\"'])")
-_EXPRESSION = re.compile(r"[$(\"'@\[{!,+-]|(?:0x[\da-fA-F]++|\d[\d.]*+)(?i:[kmgt]b)?(?![\w\\/-])")
+_EXPRESSION = re.compile(r"[$(\"'@\[{!,+-]|(?:0x[\da-fA-F]++|\d[\d.]*+)(?i:[kmgt]b)?(?![\w\\-]|/[A-Za-z])")
 _ASSIGNS = re.compile(r"(?:[-+*/%]|\?\?)?=")
 _REDIRECTION = re.compile(r"([1-6*]?)(?:>&([12])|(>>?))")
-_VARIABLE = r"\$(?:\{[^{}]*+\}|\w++(?::\w++)?+)"
+_VARIABLE = r"\$(?:\{[^{}]*+\}|\w++(?::(?:\w++|\?))?+)"
 _STRING = re.compile(
     r"""@(?P<mark>['"])[^\S\n]*+\n(?P<here>(?s:.*?))(?:\r?\n|(?<=\n))(?P=mark)@|'(?P<single>(?:[^']++|'')*+)'"""
 )
@@ -302,9 +303,10 @@ class _Parser:
     def _hash_table(self, nested: Nested) -> None:
         with self._deeper():
             while self._goes_on("}"):
-                self._expression(nested)
-                if not self._take(_ASSIGNS):
-                    raise ShellSyntaxError("a key has no value")
+                if not self._sees(_NEXT_CLAUSE):  # of the value before it
+                    self._expression(nested)
+                    if not self._take(_ASSIGNS):
+                        raise ShellSyntaxError("a key has no value")
                 self._take(_LINES)
                 nested.append(self._statement(prints=False).pipelines)
 

@@ -13,7 +13,7 @@ _ACTIVATES = re.compile(r"(?:.*/)?(?:de)?activate(?:\.ps1|\.bat)?")
 _CMD_RUNS = re.compile(r"(?i)(?:/[a-z])*?//?[ck](?![a-z]/)")  # Git Bash needs the slash doubled
 _A_PROGRAM_ALONE = re.compile(r"(?i)[a-z]:[\\/][^&|<>:]*\.(?:exe|bat|cmd)")
 # Of a script that begins with a quote, cmd removes that and the last one, unless they are a program's.
-_WRAPPED = re.compile(r'"(?![^"&|<>]*\.(?i:exe|bat|cmd)")')
+_WRAPPED = re.compile(r'"(?![^"&|<>]*\.(?i:exe|bat|cmd)"|[A-Za-z]:\\[^"&|<>/]*\\[\w.-]+")')
 # In the order in which PowerShell tries a name that is cut short.
 _SCRIPT_OPTIONS = ("command", "file", "encodedcommand")
 _VALUED = ["executionpolicy", "windowstyle", "workingdirectory"]
@@ -43,7 +43,7 @@ def program(written: list[str]) -> Command:
     if name.lower() in ("findstr", "findstr.exe"):
         flags = ["-" + each[1].lower() for each in arguments if re.fullmatch(r"(?i)/[vn]", each)]
         operands = [re.sub(r"(?i)^/c:", "", each) for each in arguments if not re.fullmatch(r"/\w", each)]
-        return Command(["grep", *flags, *operands], spellings=[written])
+        return Command(["grep", *flags, *operands], spellings=[["findstr", *written[1:]]], is_stand_in=True)
     return Command([path, *arguments], spellings=[] if name == name.lower() else [written])
 
 
@@ -51,11 +51,11 @@ def script_of_cmd(arguments: list[str]) -> Script | None:
     for at, word in enumerate(arguments, 1):
         if option := _CMD_RUNS.match(word):
             words = [each for each in (word[option.end() :], *arguments[at:]) if each]
-            if len(words) == 1 and not _A_PROGRAM_ALONE.fullmatch(words[0]):
-                is_wrapped = _WRAPPED.match(words[0])
-                return Script("".join(words[0][1:].rsplit('"', 1)) if is_wrapped else words[0])
-            # The caller quotes each argument that has a space, so cmd sees no operator in it.
-            return Script(" ".join(f'"{each}"' if re.search(r"\s", each) else each for each in words))
+            if len(words) != 1 or _A_PROGRAM_ALONE.fullmatch(words[0]):
+                # The caller quotes each argument that has a space, so cmd sees no operator in it.
+                words = [f'"{each}"' if re.search(r"\s", each) else each for each in words]
+            text = " ".join(words)
+            return Script("".join(text[1:].rsplit('"', 1)) if _WRAPPED.match(text) else text)
     return None
 
 

@@ -23,8 +23,8 @@ _POSIX = re.compile(
 )
 _POWERSHELL = re.compile(
     rf"{_START}(?:(?:(?:{_VERBS})-[A-Z][A-Za-z]++|(?i:{'|'.join(NAMES)}|gci|sls|iwr|irm))(?![^\s;|)}}])"
-    r"|\$[\w:]++ *+\+?=(?![=~])|(?i:foreach) *+\(\$|(?i:try) *+\{"
-    r"|(?i:if|while) *+\((?:[^\n{]{1,200}\) *\{|\$\?\))"
+    r"|(?:\[[\w.]++\])?\$[\w:.]++ *+\+?=(?![=~])|(?i:foreach) *+\(\$|(?i:try) *+\{"
+    r"|(?i:if|while) *+\((?:[^\n{]{1,200}\)\s{0,40}+\{|\$\?\))"
     r'|(?:echo )?"e"|\[[\w.]++\]::)'
     r"|(?:^|[\n;({]|&&|\|\|)[ \t]{0,40}+&[ \t]*+[\w\"$.({]"
     r"|\| *+(?:(?i:select) +-|[%?] *+\{|(?i:where|foreach) *+\{)"
@@ -38,7 +38,8 @@ _CMD = re.compile(
 _NAME = r"[\w.-]++"
 _WINDOWS_PATH = re.compile(
     rf'"p"|(?<![^\s=;&|(])(?:[A-Za-z]:\\|\.\.\\|\.\\(?:\w|\.\w++\\)|(?:{_NAME}\\(?=\w))++[\w-]++\.\w)'
-    rf"|{_START}(?:(?i:cd|pushd) ++)?\\?{_NAME}\\(?:\w|(?<!\S\.\\);)|{_START}(?i:cd\.\.)"
+    rf"|{_START}(?:(?i:cd|pushd) ++)?\\?{_NAME}\\(?:\w|(?<!\S\.\\);)"
+    rf"|{_START}(?:(?i:cd\.\.)|(?:CD|Cd|sl|chdir) ++[\w.\"]|[\w-]++\.(?:EXE|CMD|BAT)\b)"
 )
 # PowerShell puts no `&` between commands, and needs one before a quoted program.
 _NOT_POWERSHELL = re.compile(r'[^\s&>|;][ \t]*+&(?![&>])[ \t]*+\S|(?:^|&&)[ \t]*+"\w" ++[\w/-]|%\w++%')

@@ -41,7 +41,9 @@ class Statement:
 def builtin(words: list[str], nested: list[list[Pipeline]]) -> Command:
     """A command that the shell carries out by itself, unless something inside it starts a program."""
     inner = (command for body in nested for pipeline in body for command in pipeline.commands)
-    return Command(words, substitutions=nested, is_builtin=all(each.is_builtin for each in inner))
+    command = Command(words, substitutions=nested, is_builtin=all(each.is_builtin for each in inner))
+    command.spellings, command.is_stand_in = [["$"]] if words else [], True  # an expression has no name
+    return command
 
 
 def joined(statements: list[Statement]) -> list[Pipeline]:
