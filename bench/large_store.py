@@ -46,6 +46,8 @@ def project_holding(machine: Machine, size: int) -> Project:
     """An agent wrote all of it, so all but its activity awaits review."""
     project = machine.project(f"holding-{size}")
     agent, anchored = api_of(project, AUTHOR), stock(project, MODULES * LESSONS_PER_MODULE)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Add the modules")
     assert agent.memories.record(items=anchored)["ok"]
     for number, lesson in enumerate(anchored[:_CONVERSATIONS]):
         converse(project, agent, lesson["content"], passed=number % 2 == 0)

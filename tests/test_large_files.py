@@ -4,9 +4,11 @@ import random
 import threading
 
 import pytest
+from tree_sitter import QueryCursor
 
 from pmb_lsp.code.anchors.comparison import resembling
 from pmb_lsp.code.anchors.regions import MAX_FEATURES, Sketch, regions
+from pmb_lsp.code.syntax.languages import query
 from pmb_lsp.code.syntax.outline import TaggedComment, read_outline
 from pmb_lsp.code.syntax.source import Source
 from pmb_lsp.engine.views import lenses
@@ -66,6 +68,15 @@ def test_typing_can_break_up_a_run_of_comments_and_join_it_again():
 )
 def test_definitions_beside_thousands_of_unclosed_brackets_are_found_once(path, start):
     assert [each.name for each in Source(path, start + "(\n" * 2_000).symbols] == ["f"]
+
+
+@pytest.mark.parametrize("stray", ["(", "]", "* ", "else "])
+def test_what_is_around_stray_tokens_is_matched_as_one_cursor_would(stray):
+    source = Source("a.js", f"const a = 1;\nfunction f() {{ g(); {stray * 600} }}\nconst b = h();\n")
+    sections = ("definitions", "calls")
+    plain = QueryCursor(query(source.language, *sections)).matches(source.tree.root_node)
+    assert plain
+    assert sorted(map(str, source.matches(*sections))) == sorted(str(captures) for _, captures in plain)
 
 
 def functions(chance, count):

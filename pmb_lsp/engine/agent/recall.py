@@ -116,7 +116,7 @@ def _recall_past(request: Request, query: Query, top_k: int, admits: _Admits, mo
 
     with engine.locked():
         memories = request.catalog.ever()
-    for memory in live_at(moment, memories, history):
+    for memory in engine.priority.between_hooks(live_at(moment, memories, history)):
         past.track(memory)
     if closeness := engine.closeness(query.text):
         with engine.locked():

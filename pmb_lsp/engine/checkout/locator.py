@@ -110,7 +110,8 @@ class Locator:
         """Whether any location has changed, other than by shifting in its file."""
         before, known, by_path = self._known, {}, defaultdict(set)
         look = _Look(self._checkout)
-        for memory in sorted(memories, key=_written_path):  # only the last few files stay parsed
+        in_order = sorted(memories, key=_written_path)  # only the last few files stay parsed
+        for memory in self._engine.priority.between_hooks(in_order):
             found = self._on_disk(memory, index, look)
             live = self._live(memory, found.saved, index, unsaved)
             found = known[memory.id] = found if live is found.live else replace(found, live=live)

@@ -108,7 +108,7 @@ class Tracker:
     def settle(self, patience: float, *, rescan: bool = True, index: bool = False) -> bool:
         """Wait until locations reflect the present. `index` builds it even if no anchor needs it."""
         deadline = time.monotonic() + patience
-        with self._turn:
+        with self._engine.priority.released(), self._turn:
             self.start()
             self._asked = ticket = self._asked + 1
             self._rescan |= rescan

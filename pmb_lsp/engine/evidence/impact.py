@@ -43,7 +43,7 @@ def impact(request: Request, window_days: float) -> Impact:
         project = Totals(request.engine.ledger.findings.totals_since(ALL_MEMORY, since))
         turns, baseline = project.tally("turn"), project.tally("baseline")
     lessons = []
-    for each in located:
+    for each in request.engine.priority.between_hooks(located):
         with request.engine.locked():
             lessons.append(impact_of(request, each, since, baseline))
     steps = next_steps(request, located)

@@ -87,7 +87,10 @@ class Catalog:
 
     def select(self, kinds: Iterable[str] | None = None, state: str = "live") -> list[Memory]:
         """Newest first."""
-        return sorted(chain(*self._timelines_of(kinds, [state])), key=in_time, reverse=True)
+        timelines = [each for each in self._timelines_of(kinds, [state]) if each]
+        return (
+            [*timelines[0]] if len(timelines) == 1 else sorted(chain(*timelines), key=in_time, reverse=True)
+        )
 
     def newest(self, kinds: Iterable[str] | None, states: Iterable[str] = ("live",)) -> Iterator[Memory]:
         """As `select`, at the cost of only those that are taken. Take them before the lock is released."""

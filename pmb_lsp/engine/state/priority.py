@@ -2,12 +2,15 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 # By then a hook has given up, even on a busy machine. It may be waiting for a lock that the long work holds.
 _HELD_SECONDS = 3
 _LONGEST_STEP_SECONDS = 5
+
+_Item = TypeVar("_Item")
 
 
 class Priority:
@@ -64,6 +67,13 @@ class Priority:
             if ahead and threading.get_ident() not in ahead:
                 seconds = max(ahead.values()) - time.monotonic()
                 self._released.wait_for(lambda: ahead.keys().isdisjoint(self._held_until), seconds)
+
+    def between_hooks(self, items: Iterable[_Item]) -> Iterator[_Item]:
+        """For a long loop outside all locks, which would else share the interpreter with each hook."""
+        for item in items:
+            if self._held_until:
+                self.await_hooks()
+            yield item
 
     def give_way(self) -> None:
         """Call it between two steps, outside the engine's lock."""

@@ -102,7 +102,7 @@ def to_review(request: Request, offset: int, limit: int) -> list[ReviewEntry]:
         suspects |= {memory.id: memory for memory in request.catalog.on_globs()}
         memories = [*suspects.values(), *_new(request, offset + limit, but=suspects)]
     memories.sort(key=in_time, reverse=True)
-    return review_of(request, memories)[offset : offset + limit]
+    return review_of(request, memories, slice(offset, offset + limit))
 
 
 def neighbourhood(request: Request, focus: str) -> Neighbourhood:

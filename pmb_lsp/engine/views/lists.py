@@ -49,7 +49,8 @@ def list_memories(
     follow_branches(request, PATIENTLY)
     chosen = request.memories([kind] if kind else None, "forgotten" if forgotten else "live")
     entry = entry_with_actions if with_actions else list_entry
-    return [entry(request, each) for each in request.locate(chosen, patience=PATIENTLY)]
+    located = request.locate(chosen, patience=PATIENTLY)
+    return [entry(request, each) for each in request.engine.priority.between_hooks(located)]
 
 
 def entry_with_actions(request: Request, located: Located) -> ActionableMemory:

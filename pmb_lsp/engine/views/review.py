@@ -1,7 +1,8 @@
 """What deserves a person's look, with the one-step actions that suit it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from pmb_lsp.code.anchors.globs import matches_a_file
 from pmb_lsp.contract.duplicates import PairView
@@ -42,6 +43,7 @@ from pmb_lsp.store.proposals import Proposal
 _PROPOSAL_LENGTH = 1_000
 _OTHER_LENGTH = 200
 _CROWDED_OUT = 5
+_ALL = slice(None)
 _PAIRS = 100  # `duplicates` has the rest
 # The revisions by which a person deals with a lesson's follow-through.
 _SETTLING = ("confirm", "edit")
@@ -53,7 +55,7 @@ def review(request: Request) -> list[ReviewEntry]:
     return review_of(request, request.memories())
 
 
-def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
+def review_of(request: Request, live: list[Memory], page: slice = _ALL) -> list[ReviewEntry]:
     """Of these, and of any other that has a proposal, has lost its branch or is in a pressing pair."""
     engine, dead_rules = request.engine, DeadRules(request)
     merges = unseen_merges(engine, new_since(), _PAIRS)
@@ -73,8 +75,8 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
     outdated = {lesson.id: (lesson, reason) for lesson, reason in outdated_enforcements(request)}
     extra |= {key: lesson for key, (lesson, _) in outdated.items()}
     memories, crowded_out = [*({each.id: each for each in live} | extra).values()], _crowded_out(request)
-    entries: list[tuple[tuple[int, int], ReviewEntry]] = []
-    for each in request.locate(memories, patience=PATIENTLY):
+    entries: list[tuple[tuple[int, int], Callable[[], ReviewEntry]]] = []  # only the page's are made
+    for each in engine.priority.between_hooks(request.locate(memories, patience=PATIENTLY)):
         memory, pair = each.memory, None
         concerns = {"enforced version": outdated[memory.id][1]} if memory.id in outdated else {}
         if memory.id in news:
@@ -96,10 +98,13 @@ def review_of(request: Request, live: list[Memory]) -> list[ReviewEntry]:
             if pair := pairs.get(memory.id):
                 concerns = {pair["kind"]: _paired(pair)} | concerns
         if concerns:
-            entry = review_entry(request, each, concerns, pair, waiting.get(memory.id))
+            entry = partial(review_entry, request, each, concerns, pair, waiting.get(memory.id))
             broken = offers[memory.id].broken if memory.id in offers else 0
             entries.append(((min(map([*CONCERNS].index, concerns)), -broken), entry))
-    return waiting_settings(request) + [entry for _, entry in sorted(entries, key=lambda ranked: ranked[0])]
+    entries.sort(key=lambda ranked: ranked[0])
+    rows: list[ReviewEntry | Callable[[], ReviewEntry]] = [*waiting_settings(request)]
+    rows += (entry for _, entry in entries)
+    return [each() if callable(each) else each for each in engine.priority.between_hooks(rows[page])]
 
 
 def novelty(engine: Engine, memory: Memory) -> dict[str, str]:
