@@ -122,6 +122,7 @@ def test_a_check_that_powershell_never_started_is_unknown(exit_code, output):
         ("cd api; cd C:\\p\\; pytest", "C:/p/"),
         ("Push-Location a; Push-Location b; Pop-Location; pytest", "a"),
         ("cd /d %TEMP%\\x y && pytest", "${TEMP}/x y"),
+        ('cd "..\\other"; pytest', "../other"),
         ("pwsh -wd api -c pytest", "api"),
     ],
 )
@@ -238,3 +239,27 @@ def test_a_shell_is_named_by_its_program_or_by_an_agents_tool(tmp_path):
     payload = {"hook_event_name": "PreToolUse", "session_id": "a", "tool_input": {"command": "ri a"}}
     event = ClaudeCodeDialect("claude-code", payload | {"tool_name": "PowerShell"}).event(str(tmp_path))
     assert event["shell"] == "powershell"
+
+
+def stored_results(project):
+    return [row[0] for row in project.query("SELECT result FROM outcomes ORDER BY id")]
+
+
+def test_an_agents_run_counts_only_in_its_own_project(project):
+    project.remember("Mind invoice rounding")
+    claude = project.hooked()
+    claude.prompt("Fix the rounding")
+    for line in ("Set-Location ..\\other; pytest", "cd C:\\elsewhere\\; pytest"):
+        claude.tool("PowerShell", {"command": line}, "PostToolUseFailure", error=f"Exit code 1\n{FAILED}")
+    claude.tool("PowerShell", {"command": "Python -m pytest"}, tool_response={"stdout": PASSED})
+    assert stored_results(project) == ["pass"]
+
+
+def test_an_editor_names_the_shell_of_its_terminal(project):
+    project.remember("Mind invoice rounding")
+    editor = project.editor()
+    for shell in ("bash", "C:\\Windows\\System32\\cmd.exe"):
+        report = {"command": "git pull & mypy & echo done", "cwd": str(editor.root), "exitCode": 1}
+        editor.notify("pmb/commandFinished", report | {"shell": shell})
+        editor.command("pmb.status")
+    assert stored_results(project) == ["unknown", "fail"]

@@ -5,10 +5,11 @@ import re
 from pmb_lsp.domain.shell import Shell
 from pmb_lsp.outcomes.windows.cmdlets import NAMES
 
-# Quoted text is replaced by a letter in quotes, which says only this much about it.
+# Quoted text is replaced by a letter in quotes: h for a here-string, p for a folder that ends in a backslash,
+# r for a relative Windows path, e if it shows the exit code, s if it sets a variable, and otherwise q.
 _QUOTED = re.compile(
-    r"""(?P<h>@(?P<mark>['"])[^\S\n]*+\n(?s:.*?)(?:\n(?P=mark)@|\Z))"""  # a here-string
-    r"""|(?P<p>"(?:[A-Za-z]:|\.\.?)\\[^"\n]*+(?<=\\)"(?![^\s;&|)]))"""  # a folder that ends in a backslash
+    r"""(?P<h>@(?P<mark>['"])[^\S\n]*+\n(?s:.*?)(?:\n(?P=mark)@|\Z))"""
+    r"""|(?P<p>"(?:[A-Za-z]:|\.\.?)\\[^"\n]*+(?<=\\)"(?![^\s;&|)]))"""
     r"""|\\[\\'"]|'[^']*+'|"(?:[^"\\`]++|`"(?=[^"]*+")(?![\s;&|)])|\\(?s:.)|`)*+"|(?P<c>(?<!\S)\#[^\n]*+)"""
 )
 _HERE_DOCUMENT = re.compile(r"""<<-? ?['"\\]?[A-Za-z_]""")
@@ -39,7 +40,8 @@ _NAME = r"[\w.-]++"
 _WINDOWS_PATH = re.compile(
     rf'"p"|(?<![^\s=;&|(])(?:[A-Za-z]:\\|\.\.\\|\.\\(?:\w|\.\w++\\)|(?:{_NAME}\\(?=\w))++[\w-]++\.\w)'
     rf"|{_START}(?:(?i:cd|pushd) ++)?\\?{_NAME}\\(?:\w|(?<!\S\.\\);)"
-    rf"|{_START}(?:(?i:cd\.\.)|(?:CD|Cd|sl|chdir) ++[\w.\"]|[\w-]++\.(?:EXE|CMD|BAT)\b)"
+    rf"|{_START}(?:(?i:cd\.\.)|(?:cd|pushd) ++\"r\"|(?:CD|Cd|sl|chdir) ++[\w.\"]"
+    r"|[\w-]++\.(?:EXE|CMD|BAT)\b)"
 )
 # PowerShell puts no `&` between commands, and needs one before a quoted program.
 _NOT_POWERSHELL = re.compile(r'[^\s&>|;][ \t]*+&(?![&>])[ \t]*+\S|(?:^|&&)[ \t]*+"\w" ++[\w/-]|%\w++%')
@@ -68,4 +70,6 @@ def _in_short(quoted: re.Match[str]) -> str:
         return "<<"
     if text[0] == '"' and "$lastexitcode" in text.lower():
         return '"e"'
+    if text.startswith((".\\", "..\\"), 1):
+        return '"r"'
     return '"s"' if re.match(r'"\w+=', text) else '"q"'

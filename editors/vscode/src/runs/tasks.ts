@@ -31,7 +31,8 @@ export function describeTask({ execution, scope }: vscode.Task): Described {
   }
   if (execution instanceof vscode.ShellExecution) {
     const { cwd, executable = vscode.env.shell } = execution.options ?? {};
-    if (execution.commandLine !== undefined) return described(resolve(execution.commandLine), cwd, executable);
+    if (execution.commandLine !== undefined)
+      return described(resolve(execution.commandLine), cwd, executable);
     return described([execution.command, ...execution.args].map(quote).join(" "), cwd, "sh");
   }
   return described(""); // an extension's own code, which has no command
