@@ -1,7 +1,7 @@
 # The agents' versions that the tests drive. Name some with AGENTS="claude-code codex".
-AGENTS ?= claude-code codex gemini opencode copilot
+AGENTS ?= claude-code codex gemini opencode copilot continue
 AGENT_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
-	@github/copilot@1.0.102
+	@github/copilot@1.0.102 @continuedev/cli@1.5.47
 
 .PHONY: test-agents
 
