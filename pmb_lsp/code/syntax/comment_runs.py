@@ -28,7 +28,8 @@ def ranges_joining_comments(data: bytes) -> list[Range]:
     for offset in offsets:
         row, previous = row + data.count(b"\n", previous, offset), offset
         points.append((row, offset - data.rfind(b"\n", 0, offset) - 1))
-    return [Range(*points[at : at + 2], *offsets[at : at + 2]) for at in range(0, len(offsets), 2)]
+    starts = range(0, len(offsets), 2)
+    return [Range(points[at], points[at + 1], offsets[at], offsets[at + 1]) for at in starts]
 
 
 def with_runs_blanked(data: bytes) -> bytes:
