@@ -183,7 +183,11 @@ class Indexer:
         """The same object as before if nothing has changed."""
         with self._lock:
             self._cache.notice_deletion()
-            old = self.index if self.is_built else self._unchecked()
+            old = self._stored()
+            if self.index.checkout_id == old.checkout_id:
+                old = self.index
+            else:  # this is a start, or the checkout was removed and has come back
+                self._index = self._empty
             listed, touched = self._listing.changes_since(self._listed if self.is_built else None)
             changed, gone = self._differences(old, touched)
             try:
@@ -199,7 +203,7 @@ class Indexer:
             self._listed = listed
             return self._index
 
-    def _unchecked(self) -> CodeIndex:
+    def _stored(self) -> CodeIndex:
         epoch = self._cache.epoch
         return CodeIndex(self._cache, self._cache.checkout_id(self._checkout.root), _epoch=epoch)
 

@@ -98,7 +98,8 @@ class Resolver:
 
     def _stored(self, path: str) -> dict[int, list[Callee]]:
         """By the numbers of their sites."""
-        known, cache = {}, self._index.cache
+        known: dict[int, list[Callee]] = {}
+        cache = self._index.cache
         for batch_id, (digest, facts, resolved) in cache.calls(self._index.checkout_id, path).items():
             if digest == self.facts.indexed_digest(path) and self.facts.still_hold(facts):
                 known |= {number: [*map(_read_callee, callees)] for number, callees in resolved}
