@@ -224,7 +224,9 @@ def test_a_tree_beyond_the_limit_is_cut_off_and_git_still_tells_what_differed(pr
 
 
 @on_linux
-def test_a_later_turn_has_git_look_at_no_files(project, processes):
+@pytest.mark.parametrize("room", [0, 10**6])
+def test_a_later_turn_has_git_look_at_no_files(project, processes, monkeypatch, room):
+    monkeypatch.setattr("pmb_lsp.code.changes._MAX_KEPT_BYTES", room)
     listing = Listing(find_checkout(project.root))
     listing.files()
     first = Snapshot(listing, time.time())

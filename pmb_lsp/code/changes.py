@@ -14,6 +14,7 @@ from pmb_lsp.workspace.checkout import Checkout, git, git_blobs, head_commit
 from pmb_lsp.workspace.files import MAX_SOURCE_BYTES, decode, read_source
 
 _MAX_KEPT_BYTES = 16 * 1024 * 1024
+_BYTES_FOR_LATER_EDITS = 4 * 1024 * 1024  # so that a tree which fills the rest is not compared at each turn
 _MAX_SUBMODULES = 20
 _MAX_PRESUMED = 500
 CLOCK_TICK_SECONDS = 0.02  # files are stamped by a coarser clock than ours
@@ -118,6 +119,7 @@ class Snapshot:
         self._repositories = _repositories_of(self._checkout)
         if not (earlier and changed is not None and self._carry_on(earlier, changed)):
             self._keep(self._differing(), earlier)
+            self._room += _BYTES_FOR_LATER_EDITS
 
     def _carry_on(self, earlier: "Snapshot", changed: set[str]) -> bool:
         """Takes over the earlier one's files, and adds those that changed. False if git is better asked."""

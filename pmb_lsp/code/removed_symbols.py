@@ -10,6 +10,7 @@ from pmb_lsp.code.tree import Tree
 _PROSE = re.compile(r"\.(?:mdx?|mdc|markdown|rst|txt|adoc)$|rules$")
 _WORD = re.compile(r"\w+")
 _WORDS_PER_CALL = 200
+_FEW_WORDS = 50  # looking for each of so many is quicker than splitting a file into its words
 
 
 class _Verdict(NamedTuple):
@@ -54,7 +55,8 @@ class RemovedSymbols:
         paths = tree.listing.places().paths if changed is None else sorted(changed)
         code = (path for path in paths if absent and not _PROSE.search(path))
         for source in sources_under(tree.checkout.root, code):
-            for word in absent.intersection(_WORD.findall(source.text)):
+            may_hold_one = len(absent) > _FEW_WORDS or any(word in source.text for word in absent)
+            for word in absent.intersection(_WORD.findall(source.text) if may_hold_one else ()):
                 absent.remove(word)
                 self._absent_at.pop(word, None)
                 self._note(word, _Verdict(False, source.path, self._stamp(source.path)))
