@@ -48,11 +48,11 @@ def test_recall_by_meaning_works_and_its_vectors_are_in_lancedb(semantic_project
 
 
 def test_doctor_runs_the_hook_and_the_server_that_connect_wrote(project):
-    project.printed("connect", "claude-code")
+    project.printed("connect", "opencode")  # its hooks run in cmd, and Wine has no PowerShell
 
-    checks = project.ask("doctor")["checks"]
+    checks = json.loads(project.run("doctor", "--json").stdout)["checks"]
 
-    assert {each["level"] for each in checks if each["check"] == "claude-code"} == {"ok"}, checks
+    assert {each["level"] for each in checks if each["check"] == "opencode"} == {"ok"}, checks
     assert "git" not in {each["check"] for each in checks}
 
 

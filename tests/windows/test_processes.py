@@ -8,43 +8,47 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+import win32api
+import win32con
+import win32job
 
 from pmb_lsp.workspace.projects import ADDRESS_FILE
 from tests.support.machine import eventually, is_gone
 
 LESSON = "Never use float for money: 19.99 zł → 1999"
-# An agent that runs a hook inside a job object, which ends all of its processes when the agent exits.
-AGENT_WITH_A_JOB = """
-import subprocess, sys, win32api, win32job
-job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
-limits = win32job.QueryInformationJobObject(job, kind)
-flags = sum(getattr(win32job, f"JOB_OBJECT_LIMIT_{name}") for name in sys.argv[2:])
-limits["BasicLimitInformation"]["LimitFlags"] = flags
-win32job.SetInformationJobObject(job, kind, limits)
-win32job.AssignProcessToJobObject(job, win32api.GetCurrentProcess())
-subprocess.run([sys.argv[1], "hook", "claude-code"], input=sys.stdin.buffer.read())
-"""
+PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+# It runs the hook only once it has the event, and by then it is in the job.
+AGENT = "import subprocess, sys; subprocess.run(sys.argv[1:], input=sys.stdin.buffer.read())"
 
 
-def engine_started_in_a_job(project, *limits):
-    """The id of the engine that answered the hook. The job is closed by now."""
+def job_with(limits):
+    job, kind = win32job.CreateJobObject(None, ""), win32job.JobObjectExtendedLimitInformation
+    information = win32job.QueryInformationJobObject(job, kind)
+    information["BasicLimitInformation"]["LimitFlags"] = limits
+    win32job.SetInformationJobObject(job, kind, information)
+    return job
+
+
+def engine_started_in_a_job(project, limits=0):
+    """The id of the engine that answered a hook. Every process that was still in the job has been ended."""
     project.remember(LESSON, "ledgerly/money.py")
-    address = project.store / ADDRESS_FILE
     project.printed("stop")
     event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Tidy ledgerly/money.py"}
-    finished = subprocess.run(
-        [sys.executable, "-c", AGENT_WITH_A_JOB, project.machine.program, "KILL_ON_JOB_CLOSE", *limits],
-        cwd=project.root,
-        env=project.machine.env,
-        input=json.dumps(event | {"cwd": str(project.root)}).encode(),
-        capture_output=True,
-    )
-    assert b"Never use float" in finished.stdout, finished.stderr
-    return json.loads(address.read_bytes())["pid"]
+    job = job_with(limits | win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+    command = [sys.executable, "-c", AGENT, project.machine.program, "hook", "claude-code"]
+    with subprocess.Popen(command, cwd=project.root, env=project.machine.env, **PIPES) as agent:
+        handle = win32api.OpenProcess(win32con.PROCESS_ALL_ACCESS, False, agent.pid)
+        win32job.AssignProcessToJobObject(job, handle)
+        reply, errors = agent.communicate(json.dumps(event | {"cwd": str(project.root)}).encode())
+    assert b"Never use float" in reply, errors
+    [address] = project.machine.home.glob(f"stores/*/{ADDRESS_FILE}")
+    pid = json.loads(address.read_bytes())["pid"]
+    job.Close()
+    return pid
 
 
 def test_the_engine_outlives_a_job_that_lets_it_leave(project):
-    pid = engine_started_in_a_job(project, "BREAKAWAY_OK")
+    pid = engine_started_in_a_job(project, win32job.JOB_OBJECT_LIMIT_BREAKAWAY_OK)
 
     assert project.ask("status")["pid"] == pid
 
@@ -79,9 +83,8 @@ def test_a_client_that_dies_takes_its_server_with_it(project, machine):
     client = "import subprocess, sys; subprocess.call([sys.argv[1], 'mcp'], stdin=0, stdout=1)"
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "x", "version": "1"}}
     request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     command = [sys.executable, "-c", client, machine.program]
-    with subprocess.Popen(command, cwd=project.root, env=machine.env, **pipes) as process:
+    with subprocess.Popen(command, cwd=project.root, env=machine.env, **PIPES) as process:
         process.stdin.write(json.dumps(request).encode() + b"\n")
         process.stdin.flush()
         assert b"serverInfo" in process.stdout.readline()
