@@ -243,9 +243,10 @@ def test_a_files_cost_is_what_each_agent_loads_of_it(project):
     project.write("docs/a.md", "a" * 4_000)
     project.write("AGENTS.md", FILLER)
 
-    claude, vscode = costs(project, "CLAUDE.md")
+    copilot, claude, vscode = costs(project, "CLAUDE.md")
     *_, codex = costs(project, "AGENTS.md")
 
+    assert copilot.startswith("Copilot CLI: about 1,103 tokens")  # it keeps the comment
     assert claude.startswith("Claude Code: about 1,003 tokens per conversation, of which 1,000 are in")
     assert vscode.endswith("about 103 tokens per conversation.")
     assert codex == "Codex: about 8,184 tokens per conversation. Nothing from line 1,365 on is loaded."
@@ -258,7 +259,8 @@ def test_a_subfolders_file_and_what_it_includes_cost_only_there(project):
     project.write(".cursor/rules/a.mdc", "---\ndescription: Releases\n---\n")
 
     assert costs(project, "docs/web.md") == [
-        "Claude Code: about 100 tokens once the agent works on its files."
+        "Claude Code: about 100 tokens once the agent works on its files.",
+        "Copilot CLI: about 100 tokens per conversation that starts in its folder.",
     ]
     assert costs(project, "web/AGENTS.md")[-1].endswith("per conversation that starts in its folder.")
     assert costs(project, ".cursor/rules/a.mdc") == ["Cursor: about 8 tokens when it is asked for."]
