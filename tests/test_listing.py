@@ -87,6 +87,10 @@ def test_it_lists_what_git_lists_straight_after_any_change(project, watching):
         assert places.matching("a/**/*.py") == anew.matching("a/**/*.py")
         assert vars(places) == vars(anew)
         assert changed is None or changed >= {path for path, _ in files.items() ^ before.items()}
+        moment = chance.choice([*files.values()]).changed_at
+        assert {*listing.written_since(moment)} == {
+            path for path in files if files[path].changed_at >= moment
+        }
         before = files
 
 

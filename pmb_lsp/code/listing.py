@@ -76,6 +76,8 @@ class Listing:
         self._is_complete = True
         self._version = self._oldest_version = 0
         self._changed: dict[str, int] = {}  # each path with the version that it brought, the newest last
+        # A moment and a version, and the files that may have been written from the one to the other.
+        self._written: tuple[float, int | None, set[str]] = (0, None, set())
         # What callers were given, for as long as it holds.
         self._files: dict[str, Stamp] | None = None
         self._paths: Paths | None = None
@@ -114,16 +116,22 @@ class Listing:
     def written_since(self, moment: float) -> list[str]:
         with self._lock:
             self._refresh(with_stamps=True)
-            return [path for path, stamp in self._stamps.items() if stamp.changed_at >= moment]
+            since, version, written = self._written
+            if moment < since or (changed := self._changed_since(version)) is None:
+                since, written = (
+                    moment,
+                    {path for path, at in self._stamps.items() if at.changed_at >= moment},
+                )
+            else:
+                written = {path for path in written | changed if path in self._stamps}
+            self._written = (since, self._version, written)
+            return [path for path in written if self._stamps[path].changed_at >= moment]
 
     def changes_since(self, version: int | None) -> tuple[int, set[str] | None]:
         """The present version, and the files that came, went or were written after that one, if known."""
         with self._lock:
             self._refresh(with_stamps=True)
-            if version is None or version < self._oldest_version:
-                return self._version, None
-            newer = takewhile(lambda change: change[1] > version, reversed(self._changed.items()))
-            return self._version, {path for path, _ in newer}
+            return self._version, self._changed_since(version)
 
     def is_ignored(self, path: str) -> bool:
         """It need not exist. A tracked file never is, and git's own always are."""
@@ -131,6 +139,13 @@ class Listing:
             return True
         # In this order, so that a hook seldom waits for a first listing or a poll.
         return bool(self._matched_by_ignores([path], self._tracked)) and path not in self.paths().tracked
+
+    def _changed_since(self, version: int | None) -> set[str] | None:
+        if version is None or version < self._oldest_version:
+            return None
+        return {
+            path for path, _ in takewhile(lambda each: each[1] > version, reversed(self._changed.items()))
+        }
 
     def _copy_of_stamps(self) -> dict[str, Stamp]:
         if self._files is None:
