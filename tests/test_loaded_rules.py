@@ -259,8 +259,7 @@ def test_a_subfolders_file_and_what_it_includes_cost_only_there(project):
     project.write(".cursor/rules/a.mdc", "---\ndescription: Releases\n---\n")
 
     assert costs(project, "docs/web.md") == [
-        "Claude Code: about 100 tokens once the agent works on its files.",
-        "Copilot CLI: about 100 tokens per conversation that starts in its folder.",
+        "Claude Code, Copilot CLI: about 100 tokens once the agent works on its files."
     ]
     assert costs(project, "web/AGENTS.md")[-1].endswith("per conversation that starts in its folder.")
     assert costs(project, ".cursor/rules/a.mdc") == ["Cursor: about 8 tokens when it is asked for."]

@@ -238,7 +238,6 @@ class Copilot(Agent):
         return "vscode" if is_from_vscode(payload) else self.name
 
     def loading(self, root: Path) -> Loading:
-        """Of a rule with globs it lists only the name, and leaves the reading to the model."""
         from pmb_lsp.agents.loading import Loading
 
         everywhere = [("AGENTS.md",), ("GEMINI.md",), (".github/copilot-instructions.md",)]
@@ -253,6 +252,8 @@ class Copilot(Agent):
             other_files=(user_path(_HOME) / "copilot-instructions.md",),
             suffixes={".github/instructions/": ".instructions.md"},
             walks_up=True,
+            walks_down=True,
+            loads_on=("read",),
             only_subagents=("general-purpose",),
             include_depth=8,
             includes_need_spaces=True,
