@@ -114,7 +114,8 @@ def _is_imported(request: Request, path: str) -> bool:
         if role := request.engine.records.rules_files.all().get(path):
             return role != "host"
         # An earlier version kept no list of the files.
-        return any(each.details.get("rules_file") == path for each in request.catalog.select(["lesson"]))
+        lessons = request.catalog.from_rules_files()
+        return any(each.details["rules_file"] == path and each.state == "live" for each in lessons)
 
 
 def _is_reworded(request: Request, rule: MarkdownItem, lesson: Memory) -> bool:
