@@ -3,7 +3,7 @@ import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  { ignores: ["dist", "eslint.config.mjs"] },
+  { ignores: ["dist", "*.mjs"] },
   js.configs.recommended,
   typescript.configs.strictTypeChecked,
   {
