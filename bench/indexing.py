@@ -15,7 +15,7 @@ import psutil
 import tree_sitter
 
 from bench.release import install
-from bench.timing import medians, row
+from bench.timing import medians
 from bench.trees import cpu_seconds, cpu_seconds_once_quiet, plant
 from pmb_lsp.code.syntax.languages import LANGUAGES, grammar
 from pmb_lsp.code.syntax.source import Source
@@ -35,6 +35,13 @@ BLAST_ANCHORS = (
 LONG_FILE_LINES = 5_000
 KEYSTROKES = 100
 PARSER = tree_sitter.Parser(grammar(LANGUAGES["python"]))
+
+
+def row(what: str, figure: float, floor: str, floor_figure: float) -> None:
+    print(
+        f"| {what} | {figure:,.2f} | {floor} | {floor_figure:,.2f} | {figure / floor_figure:.2f} |",
+        flush=True,
+    )
 
 
 @contextmanager

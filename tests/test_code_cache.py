@@ -162,6 +162,22 @@ def test_a_question_resolves_only_the_files_that_bear_on_it(tree):
     assert (callers, finished, tree.resolved) == ({Target("app.py", "main"): 1}, True, ["app.py"])
 
 
+def test_no_statement_reads_a_whole_table_that_grows_with_the_files(tree, worker):
+    tree.write({"a.c": "int f() {}", "b.c": "int main() { f(); }", "c.c": ""})
+    checkout, cache, statements = find_checkout(tree.root), CodeCache(), set()
+    indexer = Indexer(checkout, worker, cache=cache)
+    indexer.refresh()
+    cache._connection.set_trace_callback(statements.add)
+
+    tree.write({"a.c": "int f() { }", "c.c": None})
+    CallGraph(checkout, indexer.refresh(), worker).callers([Target("a.c", "f")], 6, math.inf)
+
+    cache._connection.set_trace_callback(None)
+    steps = [step for each in statements for *_, step in cache._rows(f"EXPLAIN QUERY PLAN {each}")]
+    scanned = {step.replace("TABLE ", "").split()[1] for step in steps if step.startswith("SCAN")}
+    assert scanned == {"checkouts", "new_names"}
+
+
 def test_no_prose_no_secret_and_no_removed_file_is_kept(tree):
     key = "ghp_" + "Zx8Qw3Er7Ty1Ui5Op9As2Df6Gh0Jk4Lm8Nb3V"
     tree.write(

@@ -26,21 +26,24 @@ _PRAGMAS = (
     "journal_mode = WAL",
     "journal_size_limit = 4000000",
     "synchronous = NORMAL",
+    "cache_size = -8000",  # KiB
     "secure_delete = FAST",
 )
 _SCHEMA = """
 CREATE TABLE checkouts (id INTEGER PRIMARY KEY AUTOINCREMENT, root BLOB UNIQUE);
 CREATE TABLE files (
-    checkout, path, size, changed_at, is_settled, digest, name, generation, PRIMARY KEY (checkout, path)
+    checkout INTEGER, path, size, changed_at, is_settled, digest, name, generation,
+    PRIMARY KEY (checkout, path)
 ) WITHOUT ROWID;
 CREATE INDEX files_by_digest ON files (digest, checkout);
 CREATE INDEX files_by_name ON files (checkout, name);
 CREATE INDEX files_by_time ON files (checkout, changed_at);
 CREATE INDEX files_by_generation ON files (checkout, generation);
 CREATE INDEX unsettled_files ON files (checkout) WHERE NOT is_settled;
-CREATE TABLE words (digest INTEGER PRIMARY KEY, words);
-CREATE TABLE structures (digest INTEGER PRIMARY KEY, structure, names);
-CREATE TABLE sites (digest INTEGER PRIMARY KEY, sites);
+-- Digests are random. As primary keys, they would scatter these large rows over the whole file.
+CREATE TABLE words (digest UNIQUE, words);
+CREATE TABLE structures (digest UNIQUE, structure, names);
+CREATE TABLE sites (digest UNIQUE, sites);
 CREATE TABLE names (key, digest, value, PRIMARY KEY (key, digest, value)) WITHOUT ROWID;
 CREATE TABLE new_names (key, digest, value);
 CREATE TABLE calls (id INTEGER PRIMARY KEY AUTOINCREMENT, checkout, path, resolved);
