@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from pmb_lsp.code.calls.graph import CallGraph
 from pmb_lsp.code.calls.targets import Target
 from pmb_lsp.code.index import CodeIndex
 
 
-class _Search(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Search:
     index: CodeIndex
     callers: dict[Target, int | None]  # each with its file's digest
 
