@@ -65,9 +65,8 @@ class WindsurfDialect(Dialect):
         self.name = self.text("agent_action_name") or self.name
         self.refuses_by_exit_code = self.name in _CASCADE_ATTEMPTS
         self.sends_back = self.name not in _CASCADE_ACTIONS
-        self.windows_shell = (
-            "powershell" if self.text("agent_action_name") else None
-        )  # Devin's is not documented
+        if self.text("agent_action_name"):  # Devin's shell is not documented
+            self.windows_shell = "powershell"
 
     def workspace(self) -> str:
         return os.environ.get("DEVIN_PROJECT_DIR") or super().workspace()

@@ -50,7 +50,8 @@ def connect(
     agent: Agent, checkout: Checkout, *, user: bool = False, dry_run: bool = False, tools: bool = True
 ) -> Wiring:
     """`tools` is false where an editor's extension offers the MCP server."""
-    if plugin := plugin_sites(agent, checkout):
+    # The plugin may be on for this project alone.
+    if plugin := plugin_sites(agent, Checkout(Path.home(), Path.home()) if user else checkout):
         warnings = [message for _, message in cautions.switched_off(agent, checkout, plugin)]
         return _report(agent, user, Edits(), warnings, [], [f"{agent.title} is connected by our plugin."])
     with one_at_a_time(dry_run):
