@@ -108,7 +108,10 @@ def test_an_export_from_a_full_install_is_imported_with_its_rules(missing, machi
     assert "float($X)" in json.dumps(other.ask("show", other.ask("list")[0]["id"]))
 
 
-def test_a_secret_pattern_that_cannot_be_used_is_refused(missing, project):
+def test_a_persons_secret_pattern_redacts_without_re2(missing, project):
     missing.add("google-re2")
 
-    assert "lacks google-re2" in project.refusal("config", "set", "secrets.patterns", "shop_[0-9]{9}")
+    project.ask("config", "set", "secrets.patterns", "till_[0-9]{9}")
+
+    assert project.ask("remember", "Open it with till_123456789")["content"] == "Open it with [REDACTED:own]"
+    assert "needs google-re2" in project.refusal("config", "set", "secrets.patterns", "till_[[:digit:]]+")

@@ -34,7 +34,7 @@ MEANING = Feature(
 )
 SAVED_VECTORS = Feature("Each start computes the memories' vectors again", ("lancedb", "pyarrow"))
 CODE_PATTERNS = Feature("Code patterns cannot be checked", ("ast-grep-py",))
-EXPRESSIONS = Feature("Neither never_write nor secrets.patterns can be used", ("google-re2",))
+EXPRESSIONS = Feature("Neither never_write nor a team's secrets.patterns can be checked", ("google-re2",))
 
 
 def absences() -> list[str]:

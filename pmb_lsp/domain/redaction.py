@@ -61,7 +61,7 @@ def use_own_rules(patterns: Sequence[str], exceptions: Collection[str]) -> None:
 @cache
 def own_pattern(written: str) -> Any:
     """RE2 matches in linear time, so no pattern can stall the engine."""
-    pattern = _re2_pattern(written)
+    pattern = _backtracking_pattern(written) if EXPRESSIONS.absence else _re2_pattern(written)
     _require_no_match(pattern, [_OWN_WORDS])
     return pattern
 
@@ -88,6 +88,18 @@ def _re2_pattern(written: str, max_memory: int | None = None) -> Any:
         if "too large" in cause:
             raise _too_large(written) from error
         raise InvalidInputError(f"{written!r} is not a pattern in RE2's syntax: {cause}") from error
+
+
+def _backtracking_pattern(written: str) -> re.Pattern[str]:
+    """Without RE2, a pattern that the person chose may be slow, which is better than a leak."""
+    if "[:" in written:  # Python would read it, as other letters
+        raise InvalidInputError(f"{written!r} has a class such as [:alpha:], which needs google-re2")
+    try:
+        return re.compile(written, re.ASCII)
+    except (re.error, OverflowError) as error:
+        raise InvalidInputError(
+            f"{written!r} is no pattern that works without google-re2: {error}"
+        ) from error
 
 
 def _too_large(written: str) -> InvalidInputError:

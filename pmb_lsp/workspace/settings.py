@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from pmb_lsp.domain.errors import DamagedError, InvalidInputError
-from pmb_lsp.domain.features import EXPRESSIONS
 from pmb_lsp.domain.redaction import own_pattern, use_own_rules
 from pmb_lsp.workspace.checkout import Checkout
 from pmb_lsp.workspace.registry import StoreFolder
@@ -152,8 +151,6 @@ def saved_settings(store: StoreFolder, current: Settings | None = None) -> Setti
     except DamagedError as error:
         decisions, problems = current.decisions if current else (), (*settings.problems, str(error))
     patterns = tuple(dict.fromkeys([*settings.secrets_patterns, *accepted_entries(decisions, PATTERNS)]))
-    if patterns and (absence := EXPRESSIONS.absence):  # they were accepted on a fuller install
-        patterns, problems = (), (*problems, f"{absence}. The shared patterns redact nothing")
     return replace(settings, secrets_patterns=patterns, decisions=decisions, problems=problems)
 
 
