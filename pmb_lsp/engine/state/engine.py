@@ -49,7 +49,7 @@ log = logging.getLogger(__name__)
 
 _HOUR = 3_600
 _CACHED_VECTORS = 4_096  # about 6 MB
-_PART_SECONDS = 0.05  # of CPU time: a hook may have to wait for several parts
+_PART_SECONDS = 0.015  # of CPU time. Indexing what a part has written can take five times as long
 _LESSONS_READ_FOR_A_HOOK = 1_000
 
 _Answer = TypeVar("_Answer")
