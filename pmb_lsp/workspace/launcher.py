@@ -11,7 +11,6 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import partial
 from pathlib import Path
 
 from pmb_lsp import __version__
@@ -138,17 +137,20 @@ class EngineStart:
 
 
 def _start_detached(command: list[str], folder: Path) -> subprocess.Popen[bytes]:
-    start = partial(
-        subprocess.Popen,
-        command,
-        cwd=folder,
-        env=child_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-    )
+    def start(creationflags: int = 0) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env=child_environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+            creationflags=creationflags,
+        )
+
     if sys.platform != "win32":
-        return start(start_new_session=True)
+        return start()
     flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     try:
         # An agent may keep its hooks and servers in a job object, whose processes all end with it.

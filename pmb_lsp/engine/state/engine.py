@@ -217,8 +217,8 @@ class Engine:
             days, now = self.settings.activity_archive_days, time.time()
             if self._archived != (days, now // _HOUR):
                 self._archived = (days, now // _HOUR)
-                activity = reversed(self.catalog.select(["activity"])) if days and self.elected else None
-                self._to_archive = activity and (partial(self._archive, each, days) for each in activity)
+                activity = self.catalog.select(["activity"]) if days and self.elected else []
+                self._to_archive = (partial(self._archive, each, days) for each in reversed(activity))
             writes, self._to_archive = self._to_archive, None  # after a failure, the rest waits too
             if writes and self._commit_part(writes):
                 self._to_archive = writes
