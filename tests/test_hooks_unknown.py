@@ -74,6 +74,7 @@ def test_nothing_that_a_real_agent_has_sent_is_unknown(agent):
         ("gemini", tool("replace", "AfterTool", {"error": {"type": "no_match"}}, file_path="a.py")),
         ("cursor", {"hook_event_name": "afterAgentThought"}),
         ("vscode", {"hook_event_name": "SubagentStop"}),
+        ("opencode", {"hook_event_name": "experimental.session.compacting"}),
         ("windsurf", action("pre_mcp_tool_use", mcp_server_name="other")),
         ("windsurf", action("post_run_command", command_line="make")),
         ("windsurf", action("pre_write_code", file_path="a.py")),
@@ -100,3 +101,11 @@ def test_a_lesson_waits_while_the_form_of_reply_has_no_place_for_it(project, mon
 
     assert LESSON.encode() in hook(project, RUN).stdout
     assert len(project.ask("told")) == 1
+
+
+def test_a_tool_or_a_result_shows_the_sender_where_nothing_else_does():
+    attempt = COPILOTS | {"hook_event_name": "PreToolUse", "tool_name": "run_in_terminal"}
+    undated = {"session_id": "s", "tool_result": {"text_result_for_llm": "1 passed in 0.1s"}}
+
+    assert dialect_for("vscode", attempt).author == "vscode"
+    assert dialect_for("claude-code", undated).author == "copilot-cli"

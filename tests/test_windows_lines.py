@@ -263,3 +263,7 @@ def test_an_editor_names_the_shell_of_its_terminal(project):
         editor.notify("pmb/commandFinished", report | {"shell": shell})
         editor.command("pmb.status")
     assert stored_results(project) == ["unknown", "fail"]
+
+
+def test_a_line_that_goes_on_after_a_backslash_is_posix():
+    assert not is_broken({"never_run": "pip"}, "uv \\\n  pip install C:\\wheels\\a.whl")

@@ -44,7 +44,7 @@ class OpencodeDialect(Dialect):
     edit_tools = ("edit", "multiedit", "write", "apply_patch")
     web_tools = ("webfetch", "websearch")
     sends_back = False  # it tells of a stop only once the turn is over
-    unused = ("load", "event:file.edited", "event:message.part.updated")
+    unused = ("load", "experimental.session.compacting", "event:file.edited", "event:message.part.updated")
     prompt_fields = {"output.parts": list}
     result_fields = {"output.output": str}
     folder_argument = "workdir"

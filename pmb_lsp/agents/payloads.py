@@ -52,6 +52,8 @@ def is_from_copilot(payload: dict[str, Any]) -> bool:
 
     Of its variables, only this one is not passed on to an agent that is started in its shell.
     """
+    if "text_result_for_llm" in as_object(payload.get("tool_result")):
+        return True
     if "timestamp" not in payload or is_from_vscode(payload):
         return False
     transcript = str(payload.get("transcript_path") or "events.jsonl")

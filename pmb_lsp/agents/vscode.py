@@ -55,6 +55,12 @@ class VsCodeDialect(Dialect):
         return self.ran(exit_code, output, finished=not in_background)
 
 
+_OWN_TOOLS = (
+    *VsCodeDialect.command_tools,
+    *(tool for tool in VsCodeDialect.edit_tools if tool != "apply_patch"),  # Copilot has that one too
+)
+
+
 class VsCode(Agent):
     title = "VS Code"
     aliases = ("visual-studio-code",)
@@ -73,7 +79,8 @@ class VsCode(Agent):
     has_extension = True
 
     def sender(self, payload: dict[str, Any]) -> str:
-        return "copilot" if is_from_copilot(payload) else self.name
+        is_own_tool = payload.get("tool_name") in _OWN_TOOLS  # it does not always name its transcript
+        return "copilot" if is_from_copilot(payload) and not is_own_tool else self.name
 
     def loading(self, root: Path) -> Loading:
         from pmb_lsp.agents.loading import Loading

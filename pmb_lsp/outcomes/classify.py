@@ -9,12 +9,12 @@ from dataclasses import replace
 
 from pmb_lsp.domain.evidence import Check, Result
 from pmb_lsp.domain.shell import Shell
-from pmb_lsp.outcomes.folders import is_absolute, on_this_system
+from pmb_lsp.outcomes.folders import is_absolute, join, on_this_system
 from pmb_lsp.outcomes.output import lacks_its_end, readable
 from pmb_lsp.outcomes.result import Invocation, endings, result_by_exit_code, result_of, said_by
 from pmb_lsp.outcomes.runners import NO_OWN_CHECKS, OwnChecks, Runner, checks_nothing, find_runner
 from pmb_lsp.outcomes.scripts import Scripts, commands_of
-from pmb_lsp.outcomes.selection import covers, is_filtered, selection_of
+from pmb_lsp.outcomes.selection import covers, is_filtered, places_of, selection_of
 from pmb_lsp.outcomes.shell import HARMLESS, Step, steps
 from pmb_lsp.outcomes.sight import sight_of
 from pmb_lsp.outcomes.summaries import OF_OTHERS, OF_TESTS, Summary
@@ -24,6 +24,7 @@ from pmb_lsp.outcomes.working_tree import is_on_other_code, may_be_on_old_code
 MAX_COMMAND_LENGTH = 8_000
 _MAX_CHECKS = 24  # on one line; with more, nothing is concluded
 _ECHOED_WITHIN_LINES = 6
+_WITH_OWN_PATHS = ("docker", "podman", "wsl")
 
 # Gives a path as the checkout spells it, or None if it is outside.
 Inside = Callable[[str], str | None]
@@ -159,6 +160,7 @@ def _runs(
         selection = selection_of(runner, folder or ".", step.program.variables, arguments)
         sight = sight_of(at, found, exit_code, output, is_cut)
         is_here = bool(folder) and not is_on_other_code(at, found, was_stashed)
+        is_here = is_here and not (inside and _points_outside(step, runner, arguments, inside))
         may_be_stale = runner.known_by != "settings" and may_be_on_old_code(at, found)
         runs.append(Invocation(step, runner, selection, sight, is_here, commands, may_be_stale))
     return runs
@@ -190,6 +192,17 @@ def _folder(written: str, inside: Inside | None) -> str | None:
         return posixpath.normpath(written)
     folder = on_this_system(os.path.expanduser(written or "."))  # noqa: PTH111
     return None if not folder or folder.startswith("~") or "$" in folder or "`" in folder else inside(folder)
+
+
+def _points_outside(step: Step, runner: Runner, arguments: list[str], inside: Inside) -> bool:
+    """As `make -C ../other test` and `pytest ../other` do."""
+    if any(words[0].startswith(_WITH_OWN_PATHS) for words in step.program.spellings):
+        return False
+    places = places_of(runner, arguments)
+    return bool(places) and all(
+        (each.startswith("..") or is_absolute(each)) and not _folder(join(step.folder, each), inside)
+        for each in places
+    )
 
 
 def _without_wrong_guesses(runs: list[Invocation]) -> list[Invocation]:

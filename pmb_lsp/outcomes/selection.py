@@ -4,8 +4,10 @@ import posixpath
 import re
 import shlex
 import zlib
+from itertools import pairwise
 
 from pmb_lsp.outcomes.runners import Runner
+from pmb_lsp.outcomes.summaries import PACKAGE_SCRIPT, SCRIPT
 
 PART = "(part)"  # marks a run that covered less than its arguments suggest
 
@@ -32,6 +34,7 @@ _TAKES_A_NUMBER = re.compile(r"-[vnj]|--(?:verbosity|parallel|timeout|test-threa
 _COSMETIC_VARIABLE = re.compile(
     r"(?:CI|TERM|LANG|LC_ALL|COLUMNS|PATH|PYTHON(?!WARNINGS)[A-Z]+|RUST_(?:BACKTRACE|LOG)|\w*COLORS?)="
 )
+_NAMES_THE_PROJECT = re.compile(r"(?:-C|--(?:prefix|cwd|dir|directory|manifest-path))(?:=(.+))?")
 _MAX_LENGTH = 4_000
 _NO_GOAL = ("run", "run-script", "clean")
 
@@ -59,6 +62,28 @@ def selection_of(runner: Runner, folder: str, variables: list[str], arguments: l
     if len(selection) > _MAX_LENGTH:  # then only the same run again covers it
         return f"+{zlib.crc32(selection.encode(errors='replace')):x}"
     return selection
+
+
+def places_of(runner: Runner, arguments: list[str]) -> list[str]:
+    """The project or the paths that it was told to check. Empty if it names none for certain."""
+    if runner.operands == "paths" or runner.name.startswith("dotnet"):
+        words = _joined(arguments, runner)
+        # A word after an unfamiliar option may be that option's value.
+        return [
+            word
+            for before, word in pairwise(["", *words])
+            if not word.startswith("-") and not _may_take_a_value(before)
+        ]
+    # To a script, `--prefix` is where to install. Ninja's `-C` is a folder that the project is built in.
+    if not (runner.summary in (SCRIPT, PACKAGE_SCRIPT) or runner.command.startswith("cargo")):
+        return []
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    options = ((_NAMES_THE_PROJECT.fullmatch(word), value) for word, value in pairwise([*own, ""]))
+    return [option[1] or value for option, value in options if option]
+
+
+def _may_take_a_value(word: str) -> bool:
+    return word.startswith("-") and "=" not in word and not _COSMETIC.fullmatch(word)
 
 
 def covers(wide: str, narrow: str) -> bool:

@@ -21,6 +21,7 @@ _VERBS = (
 )
 _POSIX = re.compile(
     rf"{_START}(?:(?:export|source|then|fi|done|esac)(?![^\s;])|\[\[? |[A-Z_]++=\S*+ ++[\w./])|/dev/null"
+    r"| \\\n"  # a line that goes on
 )
 _POWERSHELL = re.compile(
     rf"{_START}(?:(?:(?:{_VERBS})-[A-Z][A-Za-z]++|(?i:{'|'.join(NAMES)}|gci|sls|iwr|irm))(?![^\s;|)}}])"
@@ -41,7 +42,7 @@ _WINDOWS_PATH = re.compile(
     rf'"p"|(?<![^\s=;&|(])(?:[A-Za-z]:\\|\.\.\\|\.\\(?:\w|\.\w++\\)|(?:{_NAME}\\(?=\w))++[\w-]++\.\w)'
     rf"|{_START}(?:(?i:cd|pushd) ++)?\\?{_NAME}\\(?:\w|(?<!\S\.\\);)"
     rf"|{_START}(?:(?i:cd\.\.)|(?:cd|pushd) ++\"r\"|(?:CD|Cd|sl|chdir) ++[\w.\"]"
-    r"|[\w-]++\.(?:EXE|CMD|BAT)\b)"
+    r"|(?:cd|pushd) ++\\\w|[A-Za-z]:[ \t]*+[;&\n]|[\w-]++\.(?:EXE|CMD|BAT)\b)"
 )
 # PowerShell puts no `&` between commands, and needs one before a quoted program.
 _NOT_POWERSHELL = re.compile(r'[^\s&>|;][ \t]*+&(?![&>])[ \t]*+\S|(?:^|&&)[ \t]*+"\w" ++[\w/-]|%\w++%')
