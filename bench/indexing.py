@@ -1,4 +1,4 @@
-"""What large repositories cost: `python -m bench.indexing [growth] [restart] [blast] [typing]`."""
+"""What large repositories cost: `python -m bench.indexing [restart] [blast] [typing]`."""
 
 import compileall
 import statistics
@@ -11,7 +11,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
 import tree_sitter
 
 from bench.release import install
@@ -23,7 +22,6 @@ from tests.support.machine import PMB_LSP, REPOSITORY, Machine, Project
 
 IN_MEMORY = "2dbf0a1"  # the last commit that kept the index in memory
 FILES = 6_000
-SCALE = 10
 LESSONS = 10
 RESTARTS = 3
 TOOL_SECONDS = 20  # an answer that took this long was cut short
@@ -48,22 +46,6 @@ def row(what: str, figure: float, floor: str, floor_figure: float) -> None:
 def tree(files: int, program: str = PMB_LSP) -> Iterator[tuple[Project, list[str]]]:
     with tempfile.TemporaryDirectory() as folder, closing(Machine(Path(folder), program=program)) as machine:
         yield plant(machine, files)
-
-
-def growth() -> None:
-    def first_indexing(files: int) -> tuple[float, float, float]:
-        with tree(files) as (project, _):
-            pid = project.ask("status")["pid"]
-            started = cpu_seconds_once_quiet(pid)
-            project.ask("warmup")
-            seconds, memory = cpu_seconds(pid) - started, psutil.Process(pid).memory_info().rss
-            disk = sum(file.stat().st_size for file in project.store.glob("code.index*"))
-            return seconds, memory / 2**20, disk / 2**20
-
-    small, large = first_indexing(FILES), first_indexing(SCALE * FILES)
-    labels = ("First indexing, CPU s", "The engine's memory after it, MiB", "The index on disk, MiB")
-    for label, ours, theirs in zip(labels, large, small, strict=True):
-        row(f"{label}, {SCALE * FILES:,} files", ours, f"{FILES:,} files", theirs)
 
 
 def restart() -> None:
@@ -155,7 +137,7 @@ def _typing(project: Project) -> None:
     row("The same while indexing", while_indexing[0], "A full parse", while_indexing[1])
 
 
-PARTS: dict[str, Callable[[], None]] = {each.__name__: each for each in (growth, restart, blast, typing)}
+PARTS: dict[str, Callable[[], None]] = {each.__name__: each for each in (restart, blast, typing)}
 
 
 def main(*parts: str) -> None:

@@ -1,4 +1,4 @@
-"""What an agent's turn and an idle engine cost as a repository grows, in CPU time.
+"""What the first indexing, an agent's turn and an idle engine cost as a repository grows, in CPU time.
 
 That of the engine's children counts, git included, and so does the work that a turn leaves behind.
 Its arguments choose one part and its sizes, such as `git 3000 30000` or `plain 1 6000`.
@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 from bench.datasets import QUICK
 from bench.timing import TABLE_HEAD, row
 from bench.trees import cpu_seconds, cpu_seconds_once_quiet, plant
@@ -21,11 +23,13 @@ from tests.support import jsonrpc
 from tests.support.machine import REPOSITORY, Machine, Project
 
 SIZES = {"git": (1, 600)} if QUICK else {"git": (1, 6_000, 60_000), "plain": (1, 3_000, 30_000)}
+MAX_FILE_BYTES = 20_000  # the few larger files would more than double the time to plant and index
 TURNS = 10
 # The slowest polls come every two minutes.
 IDLE_SECONDS = 20 if QUICK else 130
 LESSONS = 10
 _THINKING_SECONDS = 0.5
+_INDEXING_ROWS = ("CPU s of the first indexing", "MiB of memory after it", "MiB of index on disk")
 _RULES_FILE = """# Rules
 
 - Run `pytest` before you commit.
@@ -94,6 +98,16 @@ class Workplace:
         assert editor.expect("textDocument/publishDiagnostics")["diagnostics"]
 
 
+def first_indexing(project: Project) -> tuple[float, float, float]:
+    """Its CPU seconds, and then the MiB of the engine's memory and of the index on disk."""
+    pid = project.ask("status")["pid"]
+    started = cpu_seconds_once_quiet(pid)
+    project.ask("warmup")
+    seconds, memory = cpu_seconds(pid) - started, psutil.Process(pid).memory_info().rss
+    disk = sum(file.stat().st_size for file in project.store.glob("code.index*"))
+    return seconds, memory / 2**20, disk / 2**20
+
+
 def idle_milliseconds(places: list[Workplace]) -> list[float]:
     """For each minute. The engines idle side by side."""
     for each in places:
@@ -110,12 +124,15 @@ def compare(what: str, places: list[Workplace], figures: list[float]) -> None:
 
 
 def measure(machine: Machine, sizes: list[int], *, in_git: bool) -> None:
-    places, where = [], "" if in_git else " outside git"
+    places, indexings, where = [], [], "" if in_git else " outside git"
     for size in sizes:
-        project, paths = plant(machine, size)
+        project, paths = plant(machine, size, MAX_FILE_BYTES)
         if not in_git:
             shutil.rmtree(project.root / ".git")
+        indexings.append(first_indexing(project))
         places.append(Workplace(project, paths))
+    for what, figures in zip(_INDEXING_ROWS, zip(*indexings, strict=True), strict=True):
+        compare(f"{what}{where}", places, [*figures])
     compare(f"An engine's first turn{where}", places, [each.milliseconds_a_turn(1) for each in places])
     compare(f"A turn{where}", places, [each.milliseconds_a_turn(TURNS) for each in places])
     compare(f"An idle minute{where}", places, idle_milliseconds(places))

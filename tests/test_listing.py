@@ -13,6 +13,7 @@ import pytest
 from pmb_lsp.code import listing as listing_module
 from pmb_lsp.code.changes import CLOCK_TICK_SECONDS, Snapshot
 from pmb_lsp.code.files import stamp_of
+from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.places import Places
 from pmb_lsp.code.removed_symbols import RemovedSymbols
@@ -249,24 +250,25 @@ def test_a_later_turn_has_git_look_at_no_files(project, processes, monkeypatch, 
     assert not {"ls-files", "diff-index"} & {word for line in processes for word in line}
 
 
-def test_a_removed_symbol_is_sought_again_only_in_the_files_that_changed(project, watching):
+def test_a_removed_symbol_is_sought_again_only_in_the_files_that_changed(project, watching, worker):
     listing = Listing(find_checkout(project.root))
+    indexer = Indexer(listing.checkout, worker, listing=listing)
     for text in ("def old_total():\n    return 1\n", ""):
         project.write("ledgerly/totals.py", text)
         project.git("add", ".")
         project.git("commit", "-qm", "Go on")
     first = RemovedSymbols(tree := Tree(listing))
-    steps = len([*first.search(["old_total"])])
+    steps = len([*first.search(["old_total"], indexer)])
     assert "old_total" in first
     assert steps > 2
     again = RemovedSymbols(Tree(listing, tree), first)
-    assert not [*again.search(["old_total"])]
+    assert not [*again.search(["old_total"], indexer)]
     assert "old_total" in again
 
     project.write("ledgerly/money.py", "def old_total():\n    return 2\n")
     second = RemovedSymbols(Tree(listing), first)
 
-    assert len([*second.search(["old_total"])]) == 1
+    assert len([*second.search(["old_total"], indexer)]) == 1
     assert "old_total" not in second
 
 

@@ -35,11 +35,14 @@ def newest_commits(checkout: Checkout, limit: int) -> list[Commit]:
     return list(_commits(git(checkout, *_LOG, *_RAW, f"-n{limit}", "HEAD", "--") or "", is_shallow))
 
 
-def commits_mentioning(checkout: Checkout, words: Sequence[str]) -> list[Commit]:
-    """Those of the newest that add or remove a line with one of these words, each with only those files."""
+def commits_mentioning(checkout: Checkout, words: Sequence[str], after: str = "") -> list[Commit]:
+    """Those of the newest that add or remove a line with one of these words, each with only those files.
+
+    The commit `after` and those that lead to it are left out.
+    """
     newest = (git(checkout, "rev-list", "--no-merges", f"-n{MAX_COMMITS + 1}", "HEAD", "--") or "").split()
-    older = [f"^{each}" for each in newest[MAX_COMMITS:]]
-    found = git(checkout, *_LOG, *_RAW, f"-G{'|'.join(words)}", "HEAD", *older, "--")
+    older = [f"^{each}" for each in (*newest[MAX_COMMITS:], after) if each]
+    found = git(checkout, *_LOG, *_RAW, f"-G{'|'.join(words)}", "--ignore-missing", "HEAD", *older, "--")
     return list(_commits(found or "", is_shallow=False))
 
 

@@ -31,9 +31,9 @@ class History:
         """Those of the last commit, and of the one before it."""
         return [{*git_names(self.checkout, "ls-tree", "-rz", "--name-only", each)} for each in _RECENT]
 
-    def once_defined(self, words: list[str]) -> Iterator[tuple[str, set[str]]]:
+    def once_defined(self, words: list[str], after: str = "") -> Iterator[tuple[str, set[str]]]:
         """For each version of a file that it reads, the path and those of the words that were its symbols."""
-        commits = commits_mentioning(self.checkout, words)
+        commits = commits_mentioning(self.checkout, words, after)
         code = [each for commit in commits for each in commit.files if language_of(each.path)]
         for change in changes_in(self.checkout, code[:_VERSIONS_READ]).values():
             for source in (change.before, change.after):

@@ -4,10 +4,12 @@ import heapq
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
+from itertools import chain
 from typing import ParamSpec, TypeVar
 
 import numpy as np
@@ -20,13 +22,15 @@ from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.structure import Key, Structure, read_contents
 from pmb_lsp.code.syntax.languages import language_of
 from pmb_lsp.code.worker import Worker, WorkerError
-from pmb_lsp.store.code_cache import CacheLostError, CodeCache, Content, FileRow, may_be_kept
+from pmb_lsp.store.code_cache import CacheLostError, CodeCache, Content, FileRow, WordsRow, may_be_kept
 from pmb_lsp.workspace.checkout import Checkout
 
 log = logging.getLogger(__name__)
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+Holders = dict[str, list[str]]  # paths by word
 
 _FILES_PER_JOB = 48
 # A few small files are read sooner than a helper starts.
@@ -108,6 +112,16 @@ class CodeIndex:
                     holders[word].add(path)
         return {name: set().union(*(holders[word] for word in each)) for name, each in words.items()}
 
+    def sift(self, words: Collection[str], files: Mapping[str, Stamp]) -> Iterator[tuple[set[str], Holders]]:
+        """Some at a time: the files that it has with these stamps, and those that may hold each word."""
+        hashes = {word: word_features(word.encode()) for word in words}
+        for rows, numbers, found in self._holding([*chain(*hashes.values())], changed_after=0):
+            known = {path for path, at, size, settled, _ in rows if settled and files.get(path) == (size, at)}
+            by_hash: defaultdict[int, list[str]] = defaultdict(list)
+            for number, each in zip(numbers.tolist(), found.tolist(), strict=True):
+                by_hash[each].append(rows[number][0])
+            yield known, {word: by_hash[each[0]] for word, each in hashes.items() if each}
+
     def changed_since(self, generation: int) -> "CodeIndex":
         """In it, `mentioning` and `resembling` see only the files that are new or have changed."""
         return replace(self, _after_generation=generation)
@@ -119,14 +133,14 @@ class CodeIndex:
         for files, numbers, _ in self._holding(words, changed_after):
             shares = np.bincount(numbers) / len(words)
             for number in np.flatnonzero(shares >= _SHARED_WORDS):
-                path, changed_at, _ = files[number]
+                path, changed_at, *_ = files[number]
                 if kind != "symbol" or language_of(path):
                     ranked.append((path in namesakes, shares[number], changed_at, path))
         return [path for *_, path in heapq.nlargest(_MAX_RESEMBLING, ranked)]
 
     def _holding(
         self, words: Collection[int], changed_after: float
-    ) -> Iterator[tuple[list[tuple[str, float, bytes]], NDArray[np.intp], NDArray[np.uint32]]]:
+    ) -> Iterator[tuple[list[WordsRow], NDArray[np.intp], NDArray[np.uint32]]]:
         """Some files at a time, and for each find of one of the words: the file's number, and the word."""
         sought = np.array(words, np.uint32)
         pages = self.cache.words(self.checkout_id, changed_after, self._after_generation) if words else ()
@@ -183,7 +197,7 @@ class Indexer:
         """The same object as before if nothing has changed."""
         with self._lock:
             self._cache.notice_deletion()
-            old = self._stored()
+            old = self.stored()
             if self.index.checkout_id == old.checkout_id:
                 old = self.index
             else:  # this is a start, or the checkout was removed and has come back
@@ -203,7 +217,8 @@ class Indexer:
             self._listed = listed
             return self._index
 
-    def _stored(self) -> CodeIndex:
+    def stored(self) -> CodeIndex:
+        """As it is on disk, with no refresh. Only `sift` allows for its being out of date or unfinished."""
         epoch = self._cache.epoch
         return CodeIndex(self._cache, self._cache.checkout_id(self._checkout.root), _epoch=epoch)
 

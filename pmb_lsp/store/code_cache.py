@@ -69,6 +69,10 @@ class FileRow(NamedTuple):
     digest: int | None  # None if its text is not indexed
 
 
+# A file's path, time, size, whether it is settled, and words. A class would slow down a scan of all.
+WordsRow = tuple[str, float, int, bool, bytes]
+
+
 class Content(NamedTuple):
     words: bytes  # their hashes
     structure: object
@@ -133,19 +137,18 @@ class CodeCache:
         query = "SELECT digest FROM checkouts CROSS JOIN files ON checkout = id AND path = ? WHERE digest"
         return {digest for path in paths for [digest] in self._rows(query, path)}
 
-    def words(
-        self, checkout: int, changed_after: float, after_generation: int
-    ) -> Iterator[list[tuple[str, float, bytes]]]:
-        """Each file's path, time and words, some files at a time."""
+    def words(self, checkout: int, changed_after: float, after_generation: int) -> Iterator[list[WordsRow]]:
+        """Some files at a time."""
         order, start = ("generation", after_generation) if after_generation else ("changed_at", changed_after)
         query = f"""
-            SELECT path, changed_at, words, {order} FROM files CROSS JOIN words USING (digest)
+            SELECT path, changed_at, size, is_settled, words, {order}
+            FROM files CROSS JOIN words USING (digest)
             WHERE checkout = ? AND ({order}, path) > (?, ?) AND +changed_at > ? AND +generation > ?
             ORDER BY {order}, path LIMIT ?"""
         after = (start, "")
         while rows := self._rows(query, checkout, *after, changed_after, after_generation, _ROWS_AT_ONCE):
-            yield [row[:3] for row in rows]
-            after = (rows[-1][3], rows[-1][0])
+            yield [row[:-1] for row in rows]
+            after = (rows[-1][-1], rows[-1][0])
 
     def named(self, checkout: int, key: str) -> list[tuple[str, str]]:
         """The files that have this key, each with its value."""

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.listing import Listing
 from pmb_lsp.code.tree import Tree
 from pmb_lsp.exchange.records import MarkdownItem
@@ -21,11 +22,13 @@ class KnownNames:
     def __init__(
         self,
         listing: Listing,
+        indexer: Indexer,
         spawn: Callable[[Callable[[], None]], threading.Thread],
         stopping: threading.Event,
         announce: Callable[[], None],
     ) -> None:
         self._listing, self._spawn, self._stopping, self._announce = listing, spawn, stopping, announce
+        self._indexer = indexer
         # By path, a rules file's text and its rules, whose globs depend on the checkout's folders.
         self.placed_rules: dict[str, tuple[str, list[MarkdownItem]]] = {}
         self._lock = threading.Lock()
@@ -61,7 +64,7 @@ class KnownNames:
 
     def _run(self, mentions: Mentions, symbols: set[str]) -> None:
         try:
-            for _ in mentions.removed_symbols.search(symbols):
+            for _ in mentions.removed_symbols.search(symbols, self._indexer):
                 if self._stopping.is_set():
                     return
         except Exception:  # the job's boundary

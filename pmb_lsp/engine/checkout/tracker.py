@@ -56,7 +56,7 @@ class Tracker:
             checkout, engine.parsing, engine.changes.announce, self.listing, engine.code_cache
         )
         self.locator = Locator(engine, checkout, cache)
-        self.names = KnownNames(self.listing, spawn, stopping, engine.changes.announce)
+        self.names = KnownNames(self.listing, self.indexer, spawn, stopping, engine.changes.announce)
         self.background = Background(spawn, engine.priority)
         self._engine = engine
         self._checkout = checkout

@@ -23,9 +23,10 @@ class MissingNames:
 
     def search(self) -> Iterator[None]:
         """It yields now and then, so that the caller can give way."""
-        mentions = Mentions(Tree(self._request.tracker.listing))
+        tracker = self._request.tracker
+        mentions = Mentions(Tree(tracker.listing))
         named = {each.id: [*references_in(each.content[:_READ].split("\n"))] for each in self._lessons}
-        yield from mentions.removed_symbols.search(symbols_among(chain(*named.values())))
+        yield from mentions.removed_symbols.search(symbols_among(chain(*named.values())), tracker.indexer)
         for located in self._request.locate(self._lessons, drop=["elsewhere"], patience=PATIENTLY):
             lesson, anchor = located.memory, _lost_anchor(mentions.tree, located)
             missing = mentions.missing(named[lesson.id], lesson.details.get("rules_file", ""))
