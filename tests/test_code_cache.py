@@ -4,6 +4,7 @@ import math
 import os
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -13,6 +14,7 @@ from pmb_lsp.code.calls.targets import Target
 from pmb_lsp.code.index import Indexer
 from pmb_lsp.code.structure import reader_version
 from pmb_lsp.code.syntax.outline import read_outline
+from pmb_lsp.code.worker import WorkerError
 from pmb_lsp.store.code_cache import CodeCache
 from pmb_lsp.workspace.checkout import find_checkout
 from tests.support.machine import Project, eventually
@@ -203,6 +205,51 @@ def test_no_prose_no_secret_and_no_removed_file_is_kept(tree):
     assert "kept" in kept
     assert [each for each in ("telltale", key, "hunter2", "departed", "gone.py") if each in kept] == []
     assert tree.file.stat().st_mode & 0o077 == 0
+
+
+def kept_on_disk(project):
+    return b"".join(file.read_bytes() for file in project.store.glob("code.index*"))
+
+
+def test_the_words_of_an_erased_shared_lesson_are_not_kept_as_its_file_name(project):
+    lesson = project.remember("Telltale amounts are whole cents", f"{MONEY}::to_cents")
+    project.ask("share", lesson)
+    assert [*project.root.glob(".pmb-lsp/lessons/telltale-*")]
+    project.ask("warmup")
+
+    project.ask("delete", lesson, "--yes")
+
+    assert MONEY.encode() in kept_on_disk(project)
+    assert b"telltale" not in kept_on_disk(project)
+
+
+def test_a_new_secret_pattern_holds_for_what_a_running_engine_has_indexed(project):
+    project.write(API, "def acme_4711(): ...\n")
+    callers = callers_of(project)
+    assert b"acme_4711" in kept_on_disk(project)
+
+    project.ask("config", "set", "secrets.patterns", "acme_[0-9]+")
+
+    assert callers_of(project) == callers
+    assert b"acme_4711" not in kept_on_disk(project)
+
+
+def test_a_file_that_the_helper_failed_on_is_tried_again_only_by_the_next_engine(tree):
+    tree.write({"lib.py": TWO + "# filler\n" * 3_000})
+    time.sleep(0.03)  # until then, no stamp is trusted
+    jobs = []
+
+    class KilledHelper:
+        def run(self, *job):
+            jobs.append(job)
+            raise WorkerError("it was killed")
+
+    with closing(CodeCache(tree.file)) as cache:
+        indexer = Indexer(find_checkout(tree.root), KilledHelper(), cache=cache)
+        assert indexer.refresh() is indexer.refresh()
+        assert (indexer.index.code_paths(), len(jobs)) == ([], 1)
+
+    assert tree.ask(lambda graph: graph.index.code_paths()) == ["lib.py"]
 
 
 def test_another_version_reads_the_files_again(tree, parsed):

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
@@ -39,6 +39,7 @@ _SHARED_WORDS = 0.6
 _MAX_RESEMBLING = 16
 _CLOCK_TICK = 0.02
 _COARSE_CLOCK_TICK = 2  # FAT's
+_OWN_FOLDER = "/.pmb-lsp/"  # a shared lesson's file is named by its first words, which must be erasable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,6 +179,7 @@ class Indexer:
         self._listing = listing or Listing(checkout)
         self._listed: int | None = None  # the version of the listing that the index has caught up with
         self._worker = worker
+        self._failed: dict[str, Stamp] = {}  # the fault may be the helper's, so the next engine tries again
         self._cache = cache or CodeCache()
         self._on_long_job = on_long_job
         self._lock = threading.Lock()
@@ -239,7 +241,11 @@ class Indexer:
 
     def _read(self, index: CodeIndex, changed: Mapping[str, Stamp]) -> None:
         """Each job is saved, so an engine that stops loses little."""
-        paths = sorted(filter(may_be_kept, changed))
+        paths = sorted(
+            path
+            for path, stamp in changed.items()
+            if may_be_kept(path) and _OWN_FOLDER not in f"/{path}" and self._failed.get(path) != stamp
+        )
         sizes = {path: size for path in paths if (size := changed[path].size) <= MAX_INDEXED_BYTES}
         read = read_contents if sum(sizes.values()) <= _INLINE_BYTES else None
         for start in range(0, len(paths), _FILES_PER_JOB):
@@ -247,23 +253,27 @@ class Indexer:
             if start == _FILES_PER_JOB:
                 self._on_long_job()
             batch, now = paths[start : start + _FILES_PER_JOB], time.time()
-            readable, known = [path for path in batch if path in sizes], index.cache.digests_at(batch)
+            readable, known = {p: changed[p] for p in batch if p in sizes}, index.cache.digests_at(batch)
             digests, contents = (
-                read(self._checkout.root, readable, known) if read else self._in_worker(readable, known)
+                read(self._checkout.root, [*readable], known) if read else self._in_worker(readable, known)
             )
-            files = [FileRow(p, *changed[p], _is_settled(changed[p], now), digests.get(p)) for p in batch]
+            settled = {p for p in batch if _is_settled(changed[p], now) and self._failed.get(p) != changed[p]}
+            files = [FileRow(path, *changed[path], path in settled, digests.get(path)) for path in batch]
             index.cache.save(index.checkout_id, files, contents)
 
-    def _in_worker(self, paths: Sequence[str], known: set[int]) -> tuple[dict[str, int], dict[int, Content]]:
+    def _in_worker(
+        self, files: Mapping[str, Stamp], known: set[int]
+    ) -> tuple[dict[str, int], dict[int, Content]]:
         try:
-            return self._worker.run(read_contents, self._checkout.root, paths, known)
+            return self._worker.run(read_contents, self._checkout.root, [*files], known)
         except WorkerError as error:
-            if len(paths) == 1:
-                log.warning("%s is skipped: %s", paths[0], error)
+            if len(files) == 1:
+                log.warning("%s is skipped: %s", *files, error)
+                self._failed |= files
                 return {}, {}
         digests, contents = {}, {}
-        for path in paths:
-            digest, content = self._in_worker([path], known)
+        for path, stamp in files.items():
+            digest, content = self._in_worker({path: stamp}, known)
             digests.update(digest)
             contents.update(content)
         return digests, contents

@@ -203,6 +203,8 @@ class Engine:
             before, self.settings = self.settings, load_settings(self.store, self.settings)
             if self.settings != before:
                 self.changes.announce()
+            if self.settings.secrets_patterns != before.secrets_patterns:
+                self.code_cache.clear()
             if self.vectors.model != self._chosen_model():
                 self.vectors.close()
                 self._open_vectors()
