@@ -14,15 +14,15 @@ LESSON = "Never use float for money: 19.99 zł loses a grosz"
 def test_setup_connects_an_agent_and_a_rules_files_lines_become_lessons(project):
     rules = "\ufeff# Rules\r\n\r\n- Never run `pip install`; use `uv add`.\r\n- Keep prices in złoty.\r\n"
     project.write("CLAUDE.md", rules)
-    project.write(".claude/settings.local.json", '{\r\n  "model": "ł"\r\n}\r\n')
-    (project.machine.folder / "user" / ".claude").mkdir(parents=True)  # Claude Code is installed
+    project.at("../user").write(".claude/settings.json", before := '{\r\n  "model": "ł"\r\n}\r\n')
+    settings = project.machine.folder / "user" / ".claude" / "settings.json"
 
-    project.printed("setup", "--yes")
+    project.printed("setup", "--yes", "--user")
 
     assert "Keep prices in złoty." in project.contents()
-    assert b"hook claude-code" in (project.root / ".claude" / "settings.local.json").read_bytes()
-    project.printed("disconnect", "claude-code")
-    assert (project.root / "CLAUDE.md").read_bytes() == rules.encode()
+    assert b"hook claude-code" in settings.read_bytes()
+    project.printed("disconnect", "claude-code", "--user")
+    assert settings.read_bytes() == before.encode()
 
 
 def test_a_shared_lesson_reaches_a_crlf_clone_and_check_finds_what_breaks_it(project, machine):
