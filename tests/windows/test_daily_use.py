@@ -2,8 +2,7 @@
 
 import json
 import subprocess
-from http.cookiejar import CookieJar
-from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
+from urllib.request import ProxyHandler, build_opener
 
 from tests.support.machine import Project
 
@@ -74,8 +73,8 @@ def test_the_dashboard_shows_a_lesson(project, machine):
     command = [machine.program, "dashboard", "--no-open", "--port", "0"]
     with subprocess.Popen(command, cwd=project.root, env=machine.env, stdout=subprocess.PIPE) as server:
         try:
-            browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(CookieJar()))
-            with browser.open(server.stdout.readline().split()[-1].decode()) as page:
+            address = server.stdout.readline().split()[-1].decode()
+            with build_opener(ProxyHandler({})).open(f"{address}lessons") as page:
                 assert LESSON in page.read().decode()
         finally:
             server.kill()

@@ -48,7 +48,7 @@ def test_recall_by_meaning_works_and_its_vectors_are_in_lancedb(semantic_project
 
 
 def test_doctor_runs_the_hook_and_the_server_that_connect_wrote(project):
-    project.printed("connect", "opencode")  # its hooks run in cmd, and Wine has no PowerShell
+    project.printed("connect", "opencode", "--user")  # its hooks run in cmd, and Wine has no PowerShell
 
     checks = json.loads(project.run("doctor", "--json").stdout)["checks"]
 
