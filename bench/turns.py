@@ -11,6 +11,8 @@ import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -90,12 +92,19 @@ class Workplace:
         assert f"written{next(self._numbers) - 1}.py" in journal, "an edit through the shell was missed"
         return spent / turns * 1000
 
-    def open_an_editor(self) -> None:
-        editor = self._project.editor()
+    def milliseconds_an_idle_minute(self) -> float:
+        before = cpu_seconds_once_quiet(self.pid)
+        time.sleep(IDLE_SECONDS)
+        return (cpu_seconds(self.pid) - before) / IDLE_SECONDS * 60_000
+
+    def milliseconds_to_open_an_editor(self) -> float:
+        """The engine seeks the symbol that AGENTS.md names, in the code and in git's history."""
+        before, editor = cpu_seconds_once_quiet(self.pid), self._project.editor()
         for path in (self._path, "AGENTS.md"):
             editor.open(path)
             editor.lenses(path)
         assert editor.expect("textDocument/publishDiagnostics")["diagnostics"]
+        return (cpu_seconds_once_quiet(self.pid) - before) * 1000
 
 
 def first_indexing(project: Project) -> tuple[float, float, float]:
@@ -106,16 +115,6 @@ def first_indexing(project: Project) -> tuple[float, float, float]:
     seconds, memory = cpu_seconds(pid) - started, psutil.Process(pid).memory_info().rss
     disk = sum(file.stat().st_size for file in project.store.glob("code.index*"))
     return seconds, memory / 2**20, disk / 2**20
-
-
-def idle_milliseconds(places: list[Workplace]) -> list[float]:
-    """For each minute. The engines idle side by side."""
-    for each in places:
-        cpu_seconds_once_quiet(each.pid)
-    before = [cpu_seconds(each.pid) for each in places]
-    time.sleep(IDLE_SECONDS)
-    spent = (cpu_seconds(each.pid) - start for each, start in zip(places, before, strict=True))
-    return [each / IDLE_SECONDS * 60_000 for each in spent]
 
 
 def compare(what: str, places: list[Workplace], figures: list[float]) -> None:
@@ -133,15 +132,19 @@ def measure(machine: Machine, sizes: list[int], *, in_git: bool) -> None:
         places.append(Workplace(project, paths))
     for what, figures in zip(_INDEXING_ROWS, zip(*indexings, strict=True), strict=True):
         compare(f"{what}{where}", places, [*figures])
-    compare(f"An engine's first turn{where}", places, [each.milliseconds_a_turn(1) for each in places])
-    compare(f"A turn{where}", places, [each.milliseconds_a_turn(TURNS) for each in places])
-    compare(f"An idle minute{where}", places, idle_milliseconds(places))
-    # The helpers have exited by now, and recall's knowledge of callers is due to be renewed.
-    compare(f"A turn after a rest{where}", places, [each.milliseconds_a_turn(1) for each in places])
-    for each in places:
-        each.open_an_editor()
-    compare(f"A turn{where}, with an editor", places, [each.milliseconds_a_turn(TURNS) for each in places])
-    compare(f"An idle minute{where}, with an editor", places, idle_milliseconds(places))
+    one_turn, turns = (partial(Workplace.milliseconds_a_turn, turns=count) for count in (1, TURNS))
+    for what, cost in (
+        ("An engine's first turn", one_turn),
+        ("A turn", turns),
+        ("An idle minute", Workplace.milliseconds_an_idle_minute),
+        # The helpers have exited by now, and recall's knowledge of callers is due to be renewed.
+        ("A turn after a rest", one_turn),
+        ("Opening an editor", Workplace.milliseconds_to_open_an_editor),
+        ("A turn with an editor", turns),
+        ("An idle minute with an editor", Workplace.milliseconds_an_idle_minute),
+    ):
+        with ThreadPoolExecutor(len(places)) as pool:  # side by side, so that all meet the same load
+            compare(f"{what}{where}", places, [*pool.map(cost, places)])
 
 
 def main() -> None:

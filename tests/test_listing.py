@@ -84,6 +84,7 @@ def test_it_lists_what_git_lists_straight_after_any_change(project, watching):
         files, (version, changed) = listing.files(), listing.changes_since(version)
 
         assert files == listed_by_git(project)
+        assert listing.untracked() == files.keys() - project.git("ls-files", "-z").split("\0")
         places, anew = listing.places(), Places(files)
         assert places.matching("a/**/*.py") == anew.matching("a/**/*.py")
         assert vars(places) == vars(anew)
@@ -226,6 +227,28 @@ def test_a_tree_beyond_the_limit_is_cut_off_and_git_still_tells_what_differed(pr
     project.write(path, "later = 2\n")
 
     assert [each.before.text for each in second.changes([path])] == ["earlier = 1\n"]
+
+
+@on_linux
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_a_first_turn_has_git_walk_the_folders_only_for_files_that_are_not_listed(
+    project, processes, is_ignored
+):
+    paths = ["ledgerly/new.py", "web/node_modules/a/index.js"]
+    project.write(".gitignore", "node_modules/\n" * is_ignored)
+    for path in paths:
+        project.write(path, "earlier = 1\n")
+    listing = Listing(find_checkout(project.root))
+    listing.files()
+    snapshot = Snapshot(listing, time.time())
+    snapshot.wait()
+    for path in paths:
+        project.write(path, "later = 2\n")
+
+    assert [each.before.text for each in snapshot.changes(paths)] == ["earlier = 1\n"] * (
+        1 if is_ignored else 2
+    )
+    assert any("--others" in line for line in processes) != is_ignored
 
 
 @on_linux

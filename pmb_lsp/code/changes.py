@@ -160,13 +160,16 @@ class Snapshot:
         return kept if kept and kept.stamp.changed_at < self._moment - CLOCK_TICK_SECONDS else None
 
     def _differing(self) -> list[str]:
+        # git would have to walk every folder to find them.
+        untracked = self._listing.untracked() if self._listing.is_notified else None
         paths = []
         for start, (checkout, commit) in self._repositories.items():
             if commit and (differing := _differing_from(checkout, commit)) is not None:
+                differing += _untracked_in(checkout) if untracked is None else ()
                 paths += [start + path for path in differing]
             elif commit is not None:
                 paths += [path for path in self._listing.files() if path.startswith(start)]
-        return [*dict.fromkeys(paths)]
+        return [*dict.fromkeys([*paths, *sorted(untracked or ())])]
 
 
 def _repositories_of(checkout: Checkout) -> dict[str, _Repository]:
@@ -198,8 +201,11 @@ def _differing_from(checkout: Checkout, commit: str) -> list[str] | None:
         return None
     unfiltered = [word for name in filters for word in ("-c", f"{name}=")]
     compare = ("diff-index", "-z", "--name-only", "--ignore-submodules", commit, "--")
-    untracked = ("ls-files", "-z", "--others", "--exclude-standard")
-    return git_names(checkout, *unfiltered, *compare) + git_names(checkout, *untracked)
+    return git_names(checkout, *unfiltered, *compare)
+
+
+def _untracked_in(checkout: Checkout) -> list[str]:
+    return git_names(checkout, "ls-files", "-z", "--others", "--exclude-standard")
 
 
 def _has_switched(repository: _Repository) -> bool:

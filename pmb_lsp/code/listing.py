@@ -22,7 +22,8 @@ from pmb_lsp.workspace.inotify import WatchBudget
 
 MAX_FILES = 100_000
 _MAX_REMEMBERED_CHANGES = 10_000
-_NEVER_LISTED = re.compile(r"(?:^|/)(?:node_modules|__pycache__|site-packages|\.git)(?:/|$)")
+_PACKAGES_AND_CACHES = ("node_modules", "__pycache__", "site-packages")
+_NEVER_LISTED = re.compile(rf"(?:^|/)(?:{'|'.join(_PACKAGES_AND_CACHES)}|\.git)(?:/|$)")
 _FOLDERS_PER_SECOND = 500  # where it must poll, a larger tree rests for a second with each so many
 _FOLDERS_HOLD_STAMPS = os.name == "nt"  # there, a `stat` of each file would have to open it
 
@@ -132,6 +133,23 @@ class Listing:
         with self._lock:
             self._refresh(with_stamps=True)
             return self._version, self._changed_since(version)
+
+    def untracked(self) -> set[str] | None:
+        """The plain files that git neither tracks nor ignores. None if some may not be listed."""
+        with self._lock:
+            self._refresh(with_stamps=False)
+            unlisted = [
+                path
+                for name, folder in self._folders.items()
+                for inner in _PACKAGES_AND_CACHES
+                if (path := _inside(name, inner)) in folder.entries
+            ]
+            tracked = self._tracked
+            if not (tracked and self._is_complete) or {*unlisted} - self._matched_by_ignores(
+                unlisted, tracked
+            ):
+                return None
+            return self._stamps.keys() - tracked.paths
 
     def is_ignored(self, path: str) -> bool:
         """It need not exist. A tracked file never is, and git's own always are."""
