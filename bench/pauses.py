@@ -62,9 +62,17 @@ def jobs_in(project: Project, hooks: Hooks) -> Jobs:
         agent.briefing.project_overview(name="")
 
     def archive() -> None:
+        """Only its beginning, since all its parts are alike and there are thousands."""
+        due = person.insight.due_for_archive(days=30)
         project.ask("config", "set", "activity.archive_days", "30")
-        while person.insight.due_for_archive(days=30):
-            time.sleep(1)
+        time.sleep(20)
+        assert person.insight.due_for_archive(days=30) < due
+
+    def change_the_model() -> None:
+        for is_enabled in ("false", "true"):
+            project.ask("config", "set", "model.enabled", is_enabled)
+            time.sleep(_AFTERWARDS_SECONDS)
+        project.ask("warmup")
 
     return {
         "nothing": partial(time.sleep, 10),
@@ -85,6 +93,7 @@ def jobs_in(project: Project, hooks: Hooks) -> Jobs:
         "an erasure": lambda: person.corrections.delete(memory_id=write()),
         "an import": partial(project.printed, "import", str(folder / "list.md")),
         "encoding and comparing it": partial(time.sleep, 20),
+        "a change of model": change_the_model,
         "archiving old activity": archive,
     }
 

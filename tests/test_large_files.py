@@ -53,6 +53,16 @@ def test_a_pattern_is_found_at_its_place_below_a_long_run_of_comments():
     ]
 
 
+def test_a_long_file_that_is_parsed_again_in_pieces_keeps_its_names_and_places():
+    whole = "".join(f'def größe_{n}(数):\n    return "{"数" * (n % 7)}"\n' for n in range(2_000))
+    source = Source("a.py", whole)
+    assert len(source.symbols) == 2_000
+    for text in (whole.replace("return", "(return", 1), whole, f"x = 1\n{whole}"):
+        source = Source("a.py", text, source)
+        assert source.has_syntax_errors == ("(return" in text)
+        assert source.has_syntax_errors or source.symbols == Source("a.py", text).symbols
+
+
 def test_typing_can_break_up_a_run_of_comments_and_join_it_again():
     joined, broken = f"x = 1\n{RUN}{RUN}y = 2\n", f"x = 1\n{RUN}z = 3\n{RUN}y = 2\n"
     source = None

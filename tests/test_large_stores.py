@@ -5,11 +5,13 @@ import random
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 
 from pmb_lsp.daemon import collector
 from pmb_lsp.domain.memory import Memory
 from pmb_lsp.engine import standing
+from pmb_lsp.engine.checkout import upkeep
 from pmb_lsp.engine.memories import revise
 from pmb_lsp.engine.rules_files import sync
 from pmb_lsp.engine.state import engine
@@ -120,6 +122,35 @@ def test_a_thread_that_takes_the_lock_again_goes_behind_one_that_waits():
             take("its holder")
         take("a long list")
     assert order == ["its holder", "hook", "a long list"]
+
+
+def test_inferring_anchors_waits_between_lessons_for_a_hook(project, monkeypatch):
+    hook, is_waiting = ExitStack(), threading.Event()
+    infer, await_hooks, inferred, engines = upkeep.infer_anchor, Priority.await_hooks, [], []
+    start = engine.Engine.__init__
+
+    def infer_until_a_hook_comes(text, index):
+        inferred.append(threading.current_thread())
+        if len(inferred) == 1:
+            beside.submit(hook.enter_context, engines[0].priority.held()).result()
+        return infer(text, index)
+
+    def await_noticeably(self):
+        if threading.current_thread() in inferred:
+            is_waiting.set()
+        await_hooks(self)
+
+    monkeypatch.setattr(engine.Engine, "__init__", lambda *a, **k: engines.append(a[0]) or start(*a, **k))
+    monkeypatch.setattr(upkeep, "infer_anchor", infer_until_a_hook_comes)
+    monkeypatch.setattr(Priority, "await_hooks", await_noticeably)
+    with ThreadPoolExecutor(1) as beside:
+        lessons = [{"type": "lesson", "content": f"`to_cents` must {each}"} for each in ("round", "be pure")]
+        assert api_of(project).memories.record(items=lessons)["ok"]
+        assert is_waiting.wait(DEADLINE)
+        before_the_hook_ends = len(inferred)
+        beside.submit(hook.close).result()
+    assert before_the_hook_ends == 1
+    eventually(lambda: all(each["anchor"] for each in project.ask("list")))
 
 
 def test_a_long_list_arrives_whole():

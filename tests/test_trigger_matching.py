@@ -101,7 +101,8 @@ def test_a_command_line_shows_the_files_that_it_reads_or_writes():
     ],
 )
 def test_commands_and_files_are_inferred_only_from_what_plainly_names_them(text, commands, files):
-    assert inferred_triggers(lesson(text)) == Inferred(tuple(commands), tuple(files))
+    every_step = "each commit" in text
+    assert inferred_triggers(lesson(text)) == Inferred(tuple(commands), tuple(files), every_step)
 
 
 def test_what_somebody_gave_replaces_the_guess():

@@ -18,7 +18,7 @@ from pmb_lsp.engine.notes import BYTES_PER_TOKEN, Fitting, Offer, own_note, size
 from pmb_lsp.engine.state.engine import Engine
 from pmb_lsp.exchange.rules_files.grammar import restricts
 from pmb_lsp.store.memories import not_undone
-from pmb_lsp.triggers.inference import Inferred, is_about_every_step
+from pmb_lsp.triggers.inference import Inferred
 
 _RECENT_CONVERSATIONS = 20
 _IGNORED_DAYS = 30
@@ -84,15 +84,13 @@ def standing_lessons(
 ) -> Standing:
     """`is_spared` tells which lessons are not for this agent, such as those it loads. `room` is in bytes.
 
-    With `wanted_only`, the answer holds only for `crowded_out`, which no weaker claim can change.
+    With `wanted_only`, it leaves out the lessons that only agents have dealt with, which may be thousands.
+    Their claims are too weak to displace a person's, or to change `crowded_out`.
     """
     settings = request.engine.settings
     if not (settings.inject_standing_tokens and settings.inject_max_tokens):
         return Standing([], [])
-    with request.engine.locked():
-        lessons = request.catalog.wanted_at_a_start() if wanted_only else request.catalog.select(LESSON_KINDS)
-        claims = [*_claims(request, lessons)]
-    claims.sort(key=lambda each: each[1:])
+    claims = sorted(_claims(request, wanted_only), key=lambda each: each[1:])
     ranked = [(each, claim) for each, claim, _ in claims if request.is_visible(each) and not is_spared(each)]
     budget = min(settings.inject_standing_tokens * BYTES_PER_TOKEN, room)
     shares = _shares(ranked, budget)
@@ -148,19 +146,21 @@ def _shares(ranked: Sequence[tuple[Memory, Claim]], budget: float) -> dict[Claim
     return {Claim.UNPLACED: _SHARE_OF_A_SAMPLE} if sizes[Claim.UNPLACED] > budget else {}
 
 
-def _claims(
-    request: Request, lessons: list[Memory]
-) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
-    """Each lesson that has a claim, with its rank among equal claims. Call it in the lock."""
-    engine, catalog = request.engine, request.catalog
-    recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
-    fired = engine.records.calls.fired_in(recent)
-    ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
-    for lesson in lessons:
+def _claims(request: Request, wanted_only: bool) -> Iterator[tuple[Memory, Claim, tuple[float | str, ...]]]:
+    """Each lesson that has a claim, with its rank among equal claims. The lock is held only to look up."""
+    engine = request.engine
+    with engine.locked():
+        catalog = request.catalog
+        lessons = catalog.wanted_at_a_start() if wanted_only else catalog.select(LESSON_KINDS)
+        triggers = [*map(catalog.triggers.inferred, lessons)]
+        recent = engine.records.turns.recent_conversations(_RECENT_CONVERSATIONS)
+        fired = engine.records.calls.fired_in(recent)
+        ignored = engine.records.surfacings.ignored_since(time.time() - _IGNORED_DAYS * DAY)
+    for lesson, inferred in zip(lessons, triggers, strict=True):
         waits = lesson.details.get("when_needed") or lesson.details.get("on_request")
         if waits and not (lesson.pinned or lesson.details.get("always")):
             continue
-        inferred, calls = catalog.triggers.inferred(lesson), fired[lesson.id]
+        calls = fired[lesson.id]
         share = calls / len(recent) if calls >= _AT_LEAST else 0
         claim = _persons_claim(engine, lesson)
         if claim is None:
@@ -192,7 +192,7 @@ def _other_claim(lesson: Memory, inferred: Inferred, share: float, *, is_ignored
         return Claim.OFTEN_BY_FILE if share >= _NEARLY_ALWAYS else None
     if share >= _OFTEN and (_has_commands(lesson, inferred) or not inferred.files):
         return Claim.OFTEN
-    if "commands" in lesson.details or is_about_every_step(lesson):
+    if "commands" in lesson.details or inferred.every_step:
         return Claim.PROCESS
     return Claim.GUESSED_PROCESS if inferred.commands else Claim.UNPLACED
 
@@ -206,8 +206,7 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
     if lesson.is_as_recorded and not is_person(lesson.author):
         return None
     is_wanted = lesson.pinned or lesson.details.get("always") or not lesson.chosen_anchor
-    history = [lesson] if lesson.is_as_recorded or not is_wanted else engine.history(lesson)
-    changes = [(before, after) for before, after in pairwise(not_undone(history)) if is_me(after.revised_by)]
+    changes = _my_changes(engine, lesson) if is_wanted and not lesson.is_as_recorded else []
     if is_an_agents := is_agent(lesson.corrected_by or ""):  # it has rewritten the line in a rules file
         changes = [each for each in changes if each[1].wording == lesson.wording]
     actions = {after.action for _, after in changes}
@@ -219,3 +218,10 @@ def _persons_claim(engine: Engine, lesson: Memory) -> Claim | None:
     if is_own(lesson) or "repeat" in actions or (set_always and lesson.details.get("always")):
         return Claim.OWN
     return Claim.VOUCHED if (is_person(lesson.author) and not is_an_agents) or "confirm" in actions else None
+
+
+def _my_changes(engine: Engine, lesson: Memory) -> list[tuple[Memory, Memory]]:
+    """This person's revisions of it, each after the one that it replaced."""
+    with engine.locked():
+        history = engine.history(lesson)
+    return [(before, after) for before, after in pairwise(not_undone(history)) if is_me(after.revised_by)]

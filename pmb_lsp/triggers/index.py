@@ -42,7 +42,8 @@ class TriggerIndex:
             self._unread[memory.id] = memory
 
     def inferred(self, lesson: Memory) -> Inferred:
-        self._catch_up()
+        if self._unread:  # a start asks this of every lesson
+            self._catch_up()
         return self._read[lesson.id][1] if lesson.id in self._read else Inferred()
 
     def by_command(self) -> list[tuple[Start, list[Memory]]]:

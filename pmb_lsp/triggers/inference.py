@@ -68,6 +68,7 @@ _EVERY_STEP = re.compile(
 class Inferred(NamedTuple):
     commands: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # globs
+    every_step: bool = False  # such as "after each change", which no one file or command calls for
 
 
 def inferred_triggers(lesson: Draft) -> Inferred:
@@ -81,12 +82,8 @@ def inferred_triggers(lesson: Draft) -> Inferred:
     rule = cast(dict[str, str], lesson.details.get("rule", {}))
     by_rule = ([rule[key] for key in keys if key in rule] for keys in (_RULES_COMMANDS, _RULES_FILES))
     both = (chain(*each) for each in zip(by_rule, (commands, files), strict=True))
-    return Inferred(*(tuple(dict.fromkeys(each))[:_MOST] for each in both))
-
-
-def is_about_every_step(lesson: Draft) -> bool:
-    """Such as "after each change", which no one file or command calls for."""
-    return bool(_EVERY_STEP.search(lesson.content[:_READ]))
+    starts, globs = (tuple(dict.fromkeys(each))[:_MOST] for each in both)
+    return Inferred(starts, globs, every_step=bool(_EVERY_STEP.search(text)))
 
 
 def code_named_in(lesson: Draft) -> list[str]:

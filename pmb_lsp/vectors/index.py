@@ -93,6 +93,11 @@ class VectorIndex:
                 self._saver.remove([_key(before)])
             self._changed.notify_all()
 
+    def take_over(self, closed: "VectorIndex") -> None:
+        """Track what another model's index did. Tracking each memory anew would hold up hooks."""
+        with self._changed, closed._changed:
+            self._live, self._pending = closed._live.copy(), OrderedDict(closed._live)
+
     def read_ahead(self) -> None:
         """Begin to read the saved vectors, which takes a child process longer than all else at a start."""
         if self.model and self._saved is None:

@@ -1,5 +1,6 @@
 """One version of one file's text, with what is derived from it."""
 
+import threading
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -15,6 +16,8 @@ from pmb_lsp.code.syntax.nodes import Match
 from pmb_lsp.code.syntax.symbols import Span, Symbol, read_symbols
 from pmb_lsp.domain.text import well_formed
 
+_LONG_BYTES, _PIECE_BYTES = 50_000, 1_024
+
 _Value = TypeVar("_Value")
 
 
@@ -25,6 +28,7 @@ class Source:
         self.language = language_of(path)
         self.text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
         self._parsed: tuple[bytes, tree_sitter.Tree] | None = before._parsed if before else None
+        self._parsing = threading.Lock()  # the lenses and the tracker both ask, after each key
         self._derived: dict[Hashable, Any] = {}
 
     def derive(self, compute: Callable[..., _Value], *arguments: Hashable) -> _Value:
@@ -53,14 +57,23 @@ class Source:
 
     @derived
     def tree(self) -> tree_sitter.Tree:
+        with self._parsing:
+            if self._parsed is None or self._parsed[0] is not self.data:
+                self._parsed = (self.data, self._parse())
+            return self._parsed[1]
+
+    def _parse(self) -> tree_sitter.Tree:
         assert self.language is not None
         parser = tree_sitter.Parser(grammar(self.language))
         data, before = self.data, self._parsed
         if self.language.name == "python" and (ranges := ranges_joining_comments(data)):
             parser.included_ranges = ranges
-        tree = parser.parse(data, _edited(*before, data)) if before else parser.parse(data)
-        self._parsed = (self.data, tree)
-        return tree
+        if before is None:
+            return parser.parse(data)
+        if len(data) < _LONG_BYTES:
+            return parser.parse(data, _edited(*before, data))
+        # An open bracket has the whole rest parsed again. Other threads run only while a piece is fetched.
+        return parser.parse(lambda start, _: data[start : start + _PIECE_BYTES], _edited(*before, data))
 
     @property
     def has_syntax_errors(self) -> bool:

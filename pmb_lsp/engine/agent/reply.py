@@ -95,7 +95,8 @@ def add_standing(reply: Reply) -> None:
 
 def untold_standing(reply: Reply, *, only_persons: bool) -> list[Call]:
     """A lesson that a person adds, or that another worktree has, does not wait for the next start."""
-    given = standing_lessons(reply.request, reply.why_not_told, reply.event["room"]).given
+    room = reply.event["room"]
+    given = standing_lessons(reply.request, reply.why_not_told, room, wanted_only=only_persons).given
     wanted = (each for each in given if not only_persons or is_person(each.memory.revised_by))
     new = (each for each in wanted if not reply.has(each.memory))
     return [Call(each.memory, "standing", each.why) for each in new]

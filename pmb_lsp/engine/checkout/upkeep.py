@@ -47,7 +47,7 @@ class Upkeep:
         self._unanchored = {lesson.id: (lesson.revision, index) for lesson in lessons}
         resolver = AnchorResolver(self._checkout, partial(saved_source, self._checkout), self._engine.parsing)
         resolve, inferred = cache(resolver.resolve), []
-        for lesson in lessons:
+        for lesson in self._engine.priority.between_hooks(lessons):
             is_untried = tried.get(lesson.id) != self._unanchored[lesson.id]
             if is_untried and (written := infer_anchor(lesson.content, index)):
                 try:
@@ -57,7 +57,7 @@ class Upkeep:
         self._engine.commit_in_parts(partial(self._adopt, *each) for each in inferred)
 
     def survey_twins(self, memories: list[Memory], index: CodeIndex, interrupted: Callable[[], bool]) -> None:
-        for memory in memories:
+        for memory in self._engine.priority.between_hooks(memories):
             known = self._locator.known(memory)
             if interrupted():
                 return
@@ -75,7 +75,7 @@ class Upkeep:
         callers, finished = self._callers.of(
             {*targets.values()}, graph, deadline, self._engine.priority.give_way, only_stored=only_stored
         )
-        for memory_id, target in targets.items():
+        for memory_id, target in self._engine.priority.between_hooks(targets.items()):
             with self._engine.locked():
                 key = self._engine.checkouts.key(self._checkout.root, memory_id)
                 self._engine.index.link(key, [each.name.rpartition(".")[2] for each in callers[target]])

@@ -128,7 +128,7 @@ def _verdicts_on(engine: Engine, memories: list[Memory]) -> dict[str, list[Verdi
     nearest = vectors.nearest([memory.id for memory in memories], _NEIGHBOURS)
     return {
         memory.id: [*_revivals(engine, memory, own), *_among(engine, memory, own, nearest[memory.id])]
-        for memory in memories
+        for memory in engine.priority.between_hooks(memories)
         if memory.id in nearest and (own := vectors.vector(memory.id)) is not None
     }
 

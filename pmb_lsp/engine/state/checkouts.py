@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
@@ -74,11 +74,6 @@ class Checkouts:
         own = self._at(root)
         others = (key for each in self._checkouts.values() if each is not own for key in each.keys.values())
         return Selection([*own.differing, *others], own.keys)
-
-    def indexed_versions(self) -> Iterator[Memory]:
-        """Each with its key for an id."""
-        for each in self._checkouts.values():
-            yield from (replace(each.differing[memory_id], id=key) for memory_id, key in each.keys.items())
 
     def watch(self, root: Path, memory_id: str) -> None:
         """Have `take_changed` report a memory that has no file here."""

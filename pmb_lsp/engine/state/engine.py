@@ -206,10 +206,10 @@ class Engine:
             if self.settings.secrets_patterns != before.secrets_patterns:
                 self.code_cache.clear()
             if self.vectors.model != self._chosen_model():
-                self.vectors.close()
+                earlier = self.vectors
+                earlier.close()
                 self._open_vectors()
-                for memory in (*self.catalog.select(), *self.checkouts.indexed_versions()):
-                    self.vectors.track(memory)
+                self.vectors.take_over(earlier)
             self.want_model()
             self.archive_some_activity()
 

@@ -157,7 +157,7 @@ def list_entry(request: Request, located: Located) -> ListedMemory:
     is_elsewhere, evidence = located.state == "elsewhere", evidence_of(request, located)
     stale = None if is_elsewhere else located.stale
     inferred = inferred_triggers(located.memory) if located.memory.is_lesson else Inferred()
-    is_enforced = request.is_enforced(located.memory.id)
+    is_enforced = located.memory.is_lesson and request.is_enforced(located.memory.id)
     listed: ListedMemory = {
         **memory_view(located.memory),
         "inferred_triggers": {"commands": [*inferred.commands], "files": [*inferred.files]},
@@ -176,9 +176,10 @@ def list_entry(request: Request, located: Located) -> ListedMemory:
 
 
 def evidence_of(request: Request, located: Located) -> Evidence | None:
-    memory = located.memory
+    if not located.memory.is_lesson:  # a long list would take the lock for each
+        return None
     with request.engine.locked():
-        return request.engine.ledger.evidence(memory, located.state) if memory.is_lesson else None
+        return request.engine.ledger.evidence(located.memory, located.state)
 
 
 def _rule_text(memory: Memory) -> str | None:

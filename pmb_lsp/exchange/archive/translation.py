@@ -11,7 +11,7 @@ from pmb_lsp.exchange.records import Record, Sections
 _GONE = "[deleted]"
 _MIN_QUOTED_LENGTH = 12  # a shorter text would be found in output that has nothing to do with it
 _WHO = ("author", "revised_by", "speaker", "actor")
-_CHUNK_ROWS = 100  # few enough to hold the engine's lock only briefly
+_CHUNK_ROWS = 25  # few enough to hold the engine's lock only briefly
 
 
 def credit_to_teammate(sections: Sections, name: str) -> tuple[Sections, list[str]]:
