@@ -108,6 +108,7 @@ def test_a_failed_check_counts_for_the_lesson_that_was_shown(project):
 
 def test_run_passes_a_checks_output_and_exit_code_on(project):
     project.write("tests/test_sum.py", "def test_sum():\r\n    assert 1 + 1 == 3\r\n")
+    project.printed("status")  # `run` waits only so long for an engine to start
 
     finished = project.run("run", "--", sys.executable, "-m", "pytest", "-q", "tests/test_sum.py", input="")
 
