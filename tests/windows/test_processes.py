@@ -58,7 +58,7 @@ def test_in_a_job_that_lets_none_leave_the_hook_delivers_and_nothing_is_lost(pro
 
     eventually(lambda: is_gone(pid))
     assert project.contents() == [LESSON]
-    assert "Tidy ledgerly/money.py" in project.printed("told")
+    assert LESSON in project.printed("told")
 
 
 def test_the_launcher_is_ascii_and_passes_on_its_arguments_and_exit_code(project, machine, cmd):
