@@ -72,7 +72,8 @@ def jobs_in(project: Project, hooks: Hooks) -> Jobs:
         for is_enabled in ("false", "true"):
             project.ask("config", "set", "model.enabled", is_enabled)
             time.sleep(_AFTERWARDS_SECONDS)
-        project.ask("warmup")
+        while not person.admin.status()["semantic"]:
+            time.sleep(1)
 
     return {
         "nothing": partial(time.sleep, 10),
