@@ -121,6 +121,7 @@ def test_an_upgrade_that_keeps_the_version_number_replaces_the_engine(project, m
         (python.parent / "pmb_lsp").touch()
     if first_to_run != "command":
         payload = {"session_id": "s", "cwd": str(project.root), "hook_event_name": first_to_run}
+        payload |= {"prompt": "Go on"} if first_to_run == "UserPromptSubmit" else {}
         subprocess.run(
             [python, "-m", "pmb_lsp", "hook", "claude-code"],
             input=json.dumps(payload).encode(),

@@ -97,7 +97,8 @@ def test_commands_go_on_while_a_rules_file_is_being_read(project, monkeypatch):
     project.write("AGENTS.md", "- Always use tabs in this project.\n")
     project.printed("import")
     may_store, store = threading.Event(), sync._store
-    monkeypatch.setattr(sync, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(sync, "_MANY_LESSONS", 0)
+    monkeypatch.setattr(sync, "_PATIENCE_WITH_MANY_SECONDS", 0.05)
     monkeypatch.setattr(
         sync, "_store", lambda *all_, **named: may_store.wait(DEADLINE) and store(*all_, **named)
     )

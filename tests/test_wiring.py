@@ -505,8 +505,8 @@ def test_which_agents_a_rule_can_stop(project, user, checkout):
     trust(project, user, "pre_tool_use:0:0", "pre_tool_use:1:0", "stop:0:0")
 
     assert describe_holds(checkout, NEVER_RUN).startswith(
-        "It can stop Claude Code, Codex, Gemini CLI, opencode, Cursor, VS Code, Windsurf and Kiro. "
-        "Zed has no hooks, so it cannot be stopped."
+        "It can stop Claude Code, Codex, Gemini CLI, opencode, Copilot CLI, Cursor, VS Code, Windsurf and "
+        "Kiro. Zed has no hooks, so it cannot be stopped."
     )
     assert [name for name, status in statuses(checkout, AT_STOP) if status == "not_sent_back"] == [
         "opencode",

@@ -30,14 +30,15 @@ log = logging.getLogger(__name__)
 _MAX_READINGS = 3
 _WRITES_PER_COMMIT = 50
 _FOLLOWING = "following the rules files"
-_PATIENCE_SECONDS = 2
+_MANY_LESSONS = 1_000
+_PATIENCE_SECONDS, _PATIENCE_WITH_MANY_SECONDS = 60, 2
 
 
 def try_rules_files(request: Request, *, saved: str = "") -> None:
     """Follows what has changed, for a stat of each file if nothing has. Call it outside the engine's lock.
 
-    `saved` is a file that a person has just saved. A long reading goes on in the background, and requests
-    meanwhile get the lessons as they are.
+    `saved` is a file that a person has just saved. With very many lessons, a long reading goes on in the
+    background, and requests meanwhile get the lessons as they are.
     """
     if (changed := changed_rules_files(request)) is None:
         return
@@ -48,7 +49,9 @@ def try_rules_files(request: Request, *, saved: str = "") -> None:
     # An editor that has just saved a file is about to say so, which is how a person's words are known.
     if not any(_is_open(request, each) and suspect(each) for each in changed):
         follow = partial(_try, request, Occasion(suspect=suspect))
-        request.tracker.background.run(_FOLLOWING, follow, _PATIENCE_SECONDS)
+        has_many = len(_watch(request).lessons) > _MANY_LESSONS
+        patience = _PATIENCE_WITH_MANY_SECONDS if has_many else _PATIENCE_SECONDS
+        request.tracker.background.run(_FOLLOWING, follow, patience)
 
 
 def follow_for_hook(request: Request, patience: float, *, is_a_start: bool) -> None:
