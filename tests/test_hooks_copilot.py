@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
-from pmb_lsp.agents import dialect_for
+from pmb_lsp.agents import copilot, dialect_for
 from pmb_lsp.agents.shells import author_of_shell
 from tests.support.jsonrpc import RpcProcess
 from tests.test_hooks import LESSON, PROMPT, hook, outcomes
@@ -97,6 +99,26 @@ def test_its_tools_are_known_by_either_name():
     assert gist(translate("vscode", recall)) == ("memory_call", "recall")
     denied = payload("PostToolUseFailure", tool_name="Bash", tool_input={"command": "make"}, error="Denied")
     assert translate("claude-code", denied) is None
+
+
+@pytest.mark.parametrize(
+    ("reason", "speaker"), [("Never push", "agent"), ("Go on", None), ("no stop", None), ("no news", "agent")]
+)
+def test_a_prompt_is_a_persons_only_once_the_transcript_shows_it(transcript, monkeypatch, reason, speaker):
+    def prompted(text):
+        append(transcript, "hook.start", data={"hookType": "userPromptSubmitted", "input": {"prompt": text}})
+
+    def catch_up(_seconds):
+        if reason not in ("no stop", "no news"):
+            append(transcript, "hook.end", data={"hookType": "agentStop", "output": {"reason": reason}})
+        if reason != "no news":
+            prompted("Never push")
+
+    prompted(PROMPT)
+    monkeypatch.setattr(copilot, "time", SimpleNamespace(monotonic=time.monotonic, sleep=catch_up))
+
+    dialect = dialect_for("copilot", payload("UserPromptSubmit", prompt="Never push"))
+    assert dialect.speaker("Never push") == speaker
 
 
 def test_a_compaction_is_noticed_without_its_hook(transcript):

@@ -37,6 +37,7 @@ _SHELL_READERS = ("read_bash", "read_powershell")
 _EXITED = " completed with exit code "
 _SAVED = "Output too large to read at once"
 _RECENT_SESSIONS = 8
+_TRANSCRIPT_LAG_SECONDS = 0.5  # it is written about 0.1 s after the last event
 # A payload in camelCase names no event. The first of these fields that it has tells which it is.
 _EVENT_BY_FIELD = {
     "toolResult": "PostToolUse",
@@ -134,10 +135,25 @@ class CopilotDialect(Dialect):
 
     def speaker(self, prompt: str) -> Speaker | None:
         """The reason of a hook that refuses a stop comes as a prompt."""
-        endings = (as_object(each.get("data")) for each in self._records("hook.end"))
-        last_stop = next((each for each in endings if each.get("hookType") == "agentStop"), {})
-        reason = as_object(last_stop.get("output")).get("reason")
-        return "agent" if not prompt or str(reason).strip() == self.prompt().strip() else None
+        if not prompt:
+            return "agent"
+        deadline = time.monotonic() + _TRANSCRIPT_LAG_SECONDS
+        while (stop := self._stop_before_prompt()) is None and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return "agent" if stop is None or str(stop.get("reason")).strip() == self.prompt().strip() else None
+
+    def _stop_before_prompt(self) -> dict[str, Any] | None:
+        """What hooks answered to it; empty if there was none. None while the transcript is behind."""
+        has_this_prompt = False
+        for record in (each for each in self._records("hook.") if "agentId" not in each):
+            data = as_object(record.get("data"))
+            if (record.get("type"), data.get("hookType")) == ("hook.end", "agentStop"):
+                return as_object(data.get("output"))
+            if (record.get("type"), data.get("hookType")) == ("hook.start", "userPromptSubmitted"):
+                if as_object(data.get("input")).get("prompt") != self.prompt():  # its turn has no end yet
+                    return {} if has_this_prompt else None
+                has_this_prompt = True
+        return {}
 
     def tool(self) -> str:
         return self.text("tool_name", "toolName")
