@@ -181,7 +181,8 @@ def kill(store: StoreFolder, pid: int) -> bool:
         return False
     deadline = time.monotonic() + _DYING_SECONDS
     with suppress(psutil.NoSuchProcess):
-        while process.status() != psutil.STATUS_ZOMBIE:  # its parent may never collect it
+        # Its parent may never collect it. Its files stay locked until its last thread has ended.
+        while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.01)
