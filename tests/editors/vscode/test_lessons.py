@@ -327,14 +327,15 @@ def test_the_side_view_groups_lessons_and_leads_to_their_code(project, window):
     lesson = window.tree.filter(has_text=LESSON)
     lesson.click(position={"x": 60, "y": 10})
     expect(window.page.locator("[id='status.editor.selection']")).to_contain_text("Ln 6,")
-    window.act_on(lesson, "Forget")
+    window.act_in_tree(lesson, "Forget", window.tree.filter(has_text="Forgotten"))
     expect(window.lenses).to_have_count(0)
     window.tree.filter(has_text="Forgotten").click()
     expect(lesson.locator(".action-label")).to_have_count(2)  # Restore, and the menu
-    window.act_on(lesson, "Restore")
+    window.act_in_tree(lesson, "Restore", window.lenses)
     expect(window.lenses).to_have_count(1)
-    window.act_on(window.tree.filter(has_text="Gone"), "Open Lesson")
-    expect(window.rows.filter(has_text="Still true")).to_have_count(1)
+    still_true = window.rows.filter(has_text="Still true")
+    window.act_in_tree(window.tree.filter(has_text="Gone"), "Open Lesson", still_true)
+    expect(still_true).to_have_count(1)
     window.page.keyboard.press("Escape")
 
     window.tree.filter(has_text="Other memories").click()
@@ -342,7 +343,7 @@ def test_the_side_view_groups_lessons_and_leads_to_their_code(project, window):
     fact.click(position={"x": 60, "y": 10})
     expect(window.text).to_contain_text(re.compile(r"Subfact:\sThe\sdisk\swas\sfull"))
     window.clear_messages()
-    window.act_on(fact, "Forget")
+    window.act_in_tree(fact, "Forget", window.messages)
     window.says_once("The disk was full")
 
 

@@ -150,6 +150,21 @@ class Window:
         row.hover()
         row.get_by_label(re.compile(f"^{button}")).last.click()
 
+    def act_in_tree(self, row, button, outcome):
+        """While VS Code redraws a tree, it hands a command no row, and the command asks for a lesson."""
+        question = self.picker.locator("input[placeholder='Choose a lesson']:visible")
+
+        def is_taken():
+            self.act_on(row, button)
+            expect(outcome.or_(question).first).to_be_visible()
+            if not question.count():
+                return True
+            self.page.keyboard.press("Escape")
+            expect(question).to_have_count(0)
+            return False
+
+        eventually(is_taken)
+
     def open_terminal(self):
         self.page.keyboard.press("Control+Shift+Backquote")
         expect(self.page.locator(".terminal-command-decoration").first).to_be_attached()  # shell integration
